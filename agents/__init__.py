@@ -1,0 +1,1 @@
+"""The repair. It knows nothing of GitHub."""

@@ -1,0 +1,182 @@
+"""The git directory that trusted code uses. No repository's hooks, filters or config ever run in it."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+from agents.errors import InputError
+
+REGULAR, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+# A tracked .gitattributes must not change bytes on their way in or out, nor hide a diff.
+ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff !merge\n"
+
+ISOLATED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+
+
+class GitError(Exception):
+    """A git command failed. The message is what git said."""
+
+
+class File(BaseModel):
+    """A file's mode and bytes. For a submodule, the bytes are its commit id."""
+
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+    mode: str = REGULAR
+    content: bytes
+
+
+Changes = dict[str, File | None]
+"""How a tree differs from its baseline, by path. None means deleted."""
+
+
+class Entry(NamedTuple):
+    mode: str
+    blob: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Repository:
+    path: Path
+
+    @classmethod
+    def create(cls, path: Path, borrow_from: Path | None = None) -> "Repository":
+        """Open the bare repository at `path`, making it if need be. It can read another one's objects."""
+        repository = cls(path)
+        if not (path / "info/attributes").exists():
+            (path / "info").mkdir(parents=True, exist_ok=True)
+            repository.git("init", "--quiet", "--bare", "--template=")
+            (path / "info/attributes").write_text(ATTRIBUTES)
+        if borrow_from:
+            (path / "objects/info/alternates").write_text(f"{borrow_from.resolve()}\n")
+        return repository
+
+    def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        done = subprocess.run(
+            ["git", "-c", "core.quotePath=false", "-c", "gc.auto=0", *args],
+            input=stdin,
+            capture_output=True,
+            env={"PATH": os.environ["PATH"], "GIT_DIR": str(self.path.absolute()), **ISOLATED, **(env or {})},
+            cwd=(env or {}).get("GIT_WORK_TREE", self.path),
+        )
+        if done.returncode:
+            raise GitError(done.stderr.decode(errors="replace").strip())
+        return done.stdout
+
+    def line(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return self.git(*args, stdin=stdin, env=env).decode(errors="replace").strip()
+
+    def resolve(self, revision: str, kind: str = "commit") -> str:
+        try:
+            return self.line("rev-parse", "--verify", "--end-of-options", f"{revision}^{{{kind}}}")
+        except GitError:
+            raise InputError(f"the repository has no {kind} {revision!r}") from None
+
+    def tree_of(self, revision: str) -> str:
+        return self.resolve(revision, "tree")
+
+    @lru_cache(maxsize=16)  # noqa: B019 (a Repository is only a path, so holding one costs nothing)
+    def entries(self, tree: str) -> Mapping[str, Entry]:
+        """Every file in a tree or commit. Pass an id, never a branch: the answer is cached."""
+        entries = {}
+        for row in self.git("ls-tree", "-r", "-z", "--long", tree).split(b"\0")[:-1]:
+            meta, path = row.split(b"\t", 1)
+            mode, _, blob, size = meta.decode().split()
+            entries[os.fsdecode(path)] = Entry(mode, blob, 0 if mode == SUBMODULE else int(size))
+        return entries
+
+    def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
+        """The contents of many blobs, in order, from one git process. All are in memory at once."""
+        request = "".join(f"{blob}\n" for blob in ids).encode()
+        output, at = self.git("cat-file", "--batch", "--buffer", stdin=request) if request else b"", 0
+        while at < len(output):
+            start = output.index(b"\n", at) + 1
+            end = start + int(output[at:start].split()[2])
+            yield output[start:end]
+            at = end + 1
+
+    def read(self, tree: str, path: str) -> File | None:
+        entry = self.entries(tree).get(path)
+        return self._file(entry.mode, entry.blob) if entry else None
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        names = self.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+        return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
+
+    def changes(self, old: str, new: str) -> Changes:
+        fields = self.git("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")[:-1]
+        changes: Changes = {}
+        for meta, path in zip(fields[::2], fields[1::2], strict=True):
+            _, mode, _, blob, status = meta.decode().split()
+            changes[os.fsdecode(path)] = None if status == "D" else self._file(mode, blob)
+        return changes
+
+    def tree_with(self, base: str, changes: Changes) -> str:
+        """The tree of `base` with these changes. Only the folders on their paths are rewritten."""
+        return self._rewrite(self.tree_of(base), changes) or self.line("mktree")
+
+    def diff(self, old: str, new: str, *options: str) -> bytes:
+        """A patch that `git apply` takes."""
+        return self.git("diff-tree", "-r", "-p", "--binary", "--find-renames", *options, old, new)
+
+    def commit(self, tree: str, parents: Iterable[str], message: str, name: str, email: str) -> str:
+        people = {f"GIT_{role}_NAME": name for role in ("AUTHOR", "COMMITTER")}
+        people |= {f"GIT_{role}_EMAIL": email for role in ("AUTHOR", "COMMITTER")}
+        flags = [flag for parent in parents for flag in ("-p", parent)]
+        return self.line("commit-tree", tree, *flags, stdin=message.encode(), env=people)
+
+    def snapshot(self, folder: Path, base: str) -> str:
+        """The tree of `base` with each of its files as it now stands in `folder`."""
+        with tempfile.TemporaryDirectory() as scratch:
+            env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": str(folder.absolute())}
+            self.git("read-tree", base, env=env)
+            self.git("add", "--update", env=env)
+            return self.line("write-tree", env=env)
+
+    def _file(self, mode: str, blob: str) -> File:
+        return File(
+            mode=mode, content=blob.encode() if mode == SUBMODULE else self.git("cat-file", "blob", blob)
+        )
+
+    def _rewrite(self, tree: str | None, changes: Changes) -> str | None:
+        if not changes:
+            return tree
+        listing = self.git("ls-tree", "-z", tree).split(b"\0")[:-1] if tree else []
+        rows = {os.fsdecode(name): meta.decode() for meta, name in (row.split(b"\t", 1) for row in listing)}
+        folders: dict[str, Changes] = {}
+        for path, file in changes.items():
+            name, _, rest = path.partition("/")
+            if rest:
+                folders.setdefault(name, {})[rest] = file
+            elif file:
+                rows[name] = self._store(file)
+            elif " tree " not in rows.get(name, ""):
+                rows.pop(name, None)
+        for name, inner in folders.items():
+            old = rows[name].split()[2] if " tree " in rows.get(name, "") else None
+            if new := self._rewrite(old, inner):
+                rows[name] = f"040000 tree {new}"
+            elif old:
+                del rows[name]
+        text = b"".join(f"{meta}\t".encode() + os.fsencode(name) + b"\0" for name, meta in rows.items())
+        return self.line("mktree", "-z", "--missing", stdin=text) if rows else None
+
+    def _store(self, file: File) -> str:
+        if file.mode == SUBMODULE:
+            return f"{SUBMODULE} commit {file.content.decode()}"
+        return f"{file.mode} blob {self.line('hash-object', '-w', '--stdin', stdin=file.content)}"

@@ -1,0 +1,47 @@
+"""The `remend` command. Each subcommand is a module here, imported only when it is used."""
+
+import argparse
+import importlib
+import sys
+from typing import NoReturn
+
+from agents.errors import InputError
+
+COMMANDS = {
+    "serve": "run the web server and its workers",
+    "worker": "run workers only (needs Redis)",
+    "fix": "repair a local repository",
+    "replay": "give feedback to an agent or a step of a run, and go on from there",
+    "show": "print a stored run",
+    "locate": "rank the files that an issue is likely about, with no model",
+    "triage": "find the failures in a CI log, with no model",
+    "merge": "merge three versions of a file by syntax tree",
+    "migrate": "copy stored runs from SQLite to Redis",
+    "doctor": "check the set-up, and say how to mend it",
+    "demo": "show the product on a sample repository, with no keys",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = Parser(prog="remend", description="Repairs issues, pull requests and failing CI, with proof.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        if argv[:1] == [name]:
+            module = importlib.import_module(f"bot.cli.{name}")
+            module.configure(command)
+            command.set_defaults(main=module.main)
+    args = parser.parse_args(argv)
+    try:
+        return int(args.main(args))
+    except InputError as error:
+        print(f"remend: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

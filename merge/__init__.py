@@ -1,0 +1,1 @@
+"""A three-way merge on syntax trees."""
