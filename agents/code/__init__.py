@@ -1,0 +1,1 @@
+"""The code index, the read tools on top of it, and the hints that precede any model call."""
