@@ -1,0 +1,103 @@
+"""Git's plumbing, run so that no hook, filter or driver of a repository takes part."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from merge.results import MergeError
+
+_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false")
+_SETTINGS += ("core.sparseCheckout=false", "core.ignoreCase=false", "merge.conflictStyle=merge")
+_SETTINGS += ("safe.directory=*",)
+
+
+def run(
+    folder: Path, *args: str, stdin: bytes = b"", index: Path | None = None, worst: int = 0
+) -> subprocess.CompletedProcess[bytes]:
+    # As a merge driver or in a hook, the caller's GIT_DIR and GIT_INDEX_FILE would point git elsewhere.
+    env = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1"}
+    env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+    if index:
+        env["GIT_INDEX_FILE"] = str(index)
+    command = ["git", "-C", str(folder), *(part for each in _SETTINGS for part in ("-c", each)), *args]
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True, env=env, check=False)
+    except FileNotFoundError as error:
+        raise MergeError("git is not installed") from error
+    if not 0 <= done.returncode <= worst:
+        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise MergeError(f"git {args[0]} failed in {folder}: {cause}")
+    return done
+
+
+@dataclass(frozen=True)
+class Entry:
+    mode: str
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode.startswith("100")
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one side did to a path. `path` differs from the base's after a rename."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+@dataclass(frozen=True)
+class Repository:
+    folder: Path
+
+    def tree(self, revision: str) -> str:
+        args = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+        found = run(self.folder, *args, worst=1).stdout.decode().strip()
+        if not found:
+            raise MergeError(f"{revision} is not a commit or a tree in {self.folder}")
+        return found
+
+    def changes(self, base: str, side: str) -> dict[str, Change]:
+        """Each change from `base` to `side`, by its path in the base (for a new file, by its own)."""
+        args = ("diff-tree", "-r", "-z", "--raw", "-M", "-l2000", "--ignore-submodules=none", base, side)
+        fields = iter(run(self.folder, *args).stdout.split(b"\0")[:-1])
+        changes = {}
+        for header in fields:
+            old_mode, new_mode, old_id, new_id, status = header[1:].decode().split()
+            source = os.fsdecode(next(fields))
+            changes[source] = Change(
+                os.fsdecode(next(fields)) if status.startswith("R") else source,
+                None if status == "A" else Entry(old_mode, old_id),
+                None if status == "D" else Entry(new_mode, new_id),
+            )
+        return changes
+
+    def entries(self, tree: str) -> dict[str, Entry]:
+        entries = {}
+        for line in run(self.folder, "ls-tree", "-r", "-z", "--full-tree", tree).stdout.split(b"\0")[:-1]:
+            header, _, path = line.partition(b"\t")
+            mode, _, id_ = header.decode().split()
+            entries[os.fsdecode(path)] = Entry(mode, id_)
+        return entries
+
+    def read(self, entry: Entry) -> bytes:
+        return run(self.folder, "cat-file", "blob", entry.id).stdout
+
+    def write(self, content: bytes, mode: str) -> Entry:
+        done = run(self.folder, "hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+        return Entry(mode, done.stdout.decode().strip())
+
+    def write_tree(self, entries: Mapping[str, Entry]) -> str:
+        listing = b"".join(os.fsencode(f"{each.mode} {each.id}\t{path}\0") for path, each in entries.items())
+        with tempfile.TemporaryDirectory(prefix="remend-merge-") as scratch:
+            index = Path(scratch, "index")
+            added = run(self.folder, "update-index", "-z", "--index-info", stdin=listing, index=index)
+            if b"Ignoring path" in added.stderr:
+                raise MergeError(f"git refuses a path: {added.stderr.decode(errors='replace').strip()}")
+            return run(self.folder, "write-tree", "--missing-ok", index=index).stdout.decode().strip()

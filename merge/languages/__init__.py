@@ -1,0 +1,45 @@
+"""Languages as data, and their parsers."""
+
+from __future__ import annotations
+
+import threading
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any, cast
+
+from merge.languages.c import CPP, C
+from merge.languages.go import GO
+from merge.languages.java import JAVA
+from merge.languages.javascript import JAVASCRIPT, TSX, TYPESCRIPT
+from merge.languages.model import Declaration, Language
+from merge.languages.python import PYTHON
+from merge.languages.rust import RUST
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+__all__ = ["LANGUAGES", "Declaration", "Language", "grammar", "language_for", "parser"]
+
+LANGUAGES = {each.name: each for each in (PYTHON, JAVA, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, C, CPP)}
+_BY_EXTENSION = {extension: each for each in LANGUAGES.values() for extension in each.extensions}
+_parsers = threading.local()
+
+
+def language_for(path: str) -> Language | None:
+    return _BY_EXTENSION.get(PurePosixPath(path).suffix.lower())
+
+
+def grammar(language: Language) -> tree_sitter.Language:
+    """The compiled grammar, as queries need it."""
+    from tree_sitter_language_pack import get_language
+
+    return get_language(cast(Any, language.name))
+
+
+def parser(language: Language) -> tree_sitter.Parser:
+    """This thread's parser for `language`. A parser must not be shared between threads."""
+    from tree_sitter import Parser
+
+    mine: dict[str, Parser] = vars(_parsers)
+    if language.name not in mine:
+        mine[language.name] = Parser(grammar(language))
+    return mine[language.name]
