@@ -1,0 +1,1 @@
+"""Runs static analysers in the sandbox, and proves that their findings were fixed."""

@@ -1,0 +1,39 @@
+"""One thing that a static analyser reported."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable
+
+from pydantic import BaseModel, ConfigDict
+
+ID_LENGTH = 6
+
+
+class Finding(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str = ""  # given by `identify`
+    tool: str
+    rule: str
+    path: str | None
+    line: int | None
+    message: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or "(no file)"
+
+
+def identify(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings by file and line, each with an id of its own that survives a move to another line."""
+    seen: Counter[str] = Counter()
+    named: dict[str, Finding] = {}
+    for finding in sorted(findings, key=lambda f: (f.path or "", f.line or 0, f.rule, f.message)):
+        key = f"{finding.tool.lower()}\0{finding.rule}\0{finding.path}\0{finding.message}"
+        while True:
+            seen[key] += 1
+            short = hashlib.sha256(f"{key}\0{seen[key]}".encode(errors="replace")).hexdigest()[:ID_LENGTH]
+            if short not in named:
+                break
+        named[short] = finding.model_copy(update={"id": short})
+    return list(named.values())

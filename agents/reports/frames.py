@@ -1,0 +1,59 @@
+"""Finds the place in a stack trace that is most likely the project's own."""
+
+import re
+from typing import NamedTuple
+
+_FRAME = re.compile(
+    r"""File\ "(?P<python>[^"]+)",\ line\ (?P<python_line>\d{1,9})
+      | \bat\ (?:[\w.@-]*/){0,2}(?P<owner>[\w.$]+)\.[^.()]+\((?P<jvm>[\w$]+\.(?:java|kt|groovy|scala)):(?P<jvm_line>\d{1,9})\)
+      | (?<![^\s(\['"]) (?:file://)?
+        (?P<path>(?:/?[A-Za-z]:)?[\w./\\@+~-]+\.[A-Za-z][A-Za-z+]{0,5}):(?:line\ )?(?P<line>\d{1,9})\b""",
+    re.VERBOSE,
+)
+_FOREIGN_PATH = re.compile(
+    r"node_modules|(?:site|dist)-packages|hostedtoolcache|^(?:node:|<|/usr/(?:lib|include|local)/|/rustc/)"
+    r"|^internal/.*\.js$|[/\\](?:\.cargo|\.rustup|pkg[/\\]mod|gems|lib[/\\]python\d[\d.]*)[/\\]"
+    r"|[/\\]src[/\\](?:testing|runtime|reflect)[/\\]\w+\.go$|\.(?:com|org|net|io|local|internal)$"
+)
+_FOREIGN_CLASS = re.compile(
+    r"(?:javax?|jdk|sun|kotlinx?|scala|groovy|junit|com\.google\.common\.truth|org\.(?:junit|testng|hamcrest"
+    r"|assertj|opentest4j|mockito|gradle|spockframework|springframework|apache\.maven|codehaus))\."
+)
+MAX_LINE = 1000
+
+
+class Place(NamedTuple):
+    path: str
+    line: int
+
+
+def is_foreign(path: str) -> bool:
+    """Does the path belong to a dependency or to the language itself?"""
+    return bool(_FOREIGN_PATH.search(path))
+
+
+def own_place(trace: str, hint: str = "") -> Place | None:
+    """The innermost frame in the file that `hint` (a path, class or test id) names, else in the project."""
+    places = [
+        place
+        for line in trace.splitlines()
+        for frame in _FRAME.finditer(line, 0, MAX_LINE)
+        if (place := _place(frame))
+    ]
+    if places and places[0].path.endswith(".py"):
+        places.reverse()  # Python prints the innermost frame last
+    words = set(re.split(r"[\s./\\:$()]+", hint))
+    named = (place for place in places if words.issuperset(place.path.rpartition("/")[2].split(".")[:-1]))
+    return next(named, places[0] if places else None)
+
+
+def _place(frame: re.Match[str]) -> Place | None:
+    if frame["jvm"]:
+        if _FOREIGN_CLASS.match(frame["owner"]):
+            return None
+        package = frame["owner"].split(".")[:-1]
+        return Place("/".join([*package, frame["jvm"]]), int(frame["jvm_line"]))
+    path = frame["python"] or frame["path"]
+    if is_foreign(path):
+        return None
+    return Place(path.replace("\\", "/"), int(frame["python_line"] or frame["line"]))

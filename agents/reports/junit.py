@@ -1,0 +1,105 @@
+"""Reads JUnit XML in the dialects of pytest, unittest, Jest, Vitest, Surefire, Gradle, Go and nextest."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import iterparse
+
+from agents.errors import InputError
+from agents.reports.frames import own_place
+
+MAX_REPORT_BYTES = 50_000_000
+MAX_DEPTH = 50
+MAX_MESSAGE = 1_000
+MAX_DETAILS = 20_000
+_SOURCE_FILE = re.compile(r"[\w./\\@:+-]+\.(?:py|[cm]?[jt]sx?|rb|php)")
+
+Status = Literal["passed", "failed", "error", "skipped"]
+_STATUSES: dict[str, Status] = {"failure": "failed", "error": "error", "skipped": "skipped"}
+
+
+class NotJUnit(InputError):
+    """XML of another kind, such as a coverage report."""
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    classname: str
+    name: str
+    status: Status
+    message: str = ""
+    details: str = ""  # the stack trace
+    file: str | None = None  # where it failed, or else where it is declared
+    line: int | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.classname}::{self.name}" if self.classname not in ("", self.name) else self.name
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("failed", "error")
+
+
+def read_junit(data: bytes, name: str = "The JUnit report") -> list[Case]:
+    """Every test case in order. An id can repeat, and a test that passed on a retry has passed."""
+    if len(data) > MAX_REPORT_BYTES:
+        raise InputError(f"{name} is over the limit of {MAX_REPORT_BYTES:,} bytes.")
+    try:
+        return list(_cases(data.lstrip(), name))
+    except (ParseError, LookupError) as error:
+        raise InputError(f"{name} is not well-formed XML: {error}.") from error
+    except DefusedXmlException as error:
+        raise InputError(f"{name} declares XML entities, which are refused.") from error
+    except ValueError as error:
+        raise InputError(f"{name} cannot be read: {error}.") from error
+
+
+def _cases(data: bytes, name: str) -> Iterator[Case]:
+    parents: list[Element] = []
+    for event, element in iterparse(io.BytesIO(data), events=("start", "end")):
+        if event == "start":
+            element.tag = element.tag.rpartition("}")[2]
+            if not parents and element.tag not in ("testsuites", "testsuite"):
+                raise NotJUnit(f"{name} has the root <{element.tag[:40]}>, not <testsuites> or <testsuite>.")
+            if len(parents) == MAX_DEPTH:
+                raise InputError(f"{name} is nested more than {MAX_DEPTH} deep.")
+            parents.append(element)
+            continue
+        parents.pop()
+        if element.tag == "testcase":
+            yield _case(element, parents[-1])
+            element.clear()
+        elif element.tag in ("failure", "error") and parents[-1].tag == "testsuite":
+            holder = Element("testcase", name=parents[-1].get("name", ""))  # the suite's own set-up failed
+            holder.append(element)
+            yield _case(holder, parents[-1])
+
+
+def _case(element: Element, suite: Element) -> Case:
+    classname = element.get("classname") or suite.get("name") or ""
+    name = element.get("name", "")
+    names = (classname, suite.get("file", ""), suite.get("name", ""))
+    file = element.get("file") or next((name for name in names if _SOURCE_FILE.fullmatch(name)), None)
+    file = file.replace("\\", "/") if file else None
+    declared = element.get("line", "")
+    line = int(declared) if declared.isdecimal() and len(declared) < 10 else None
+    if line is not None and suite.get("name") == "pytest":
+        line += 1  # pytest counts from zero here
+    result = next((found for tag in _STATUSES if (found := element.find(tag)) is not None), None)
+    if result is None:
+        skipped = element.get("status") in ("notrun", "disabled", "skipped")
+        return Case(classname, name, "skipped" if skipped else "passed", file=file, line=line)
+    details = "".join(result.itertext()).strip()
+    if len(details) > MAX_DETAILS:
+        details = f"{details[: MAX_DETAILS // 2]}\n…\n{details[-MAX_DETAILS // 2 :]}"
+    message = (result.get("message") or "").strip() or re.split(r"\n\s+at ", details, maxsplit=1)[0].strip()
+    if result.tag != "skipped" and (place := own_place(details, file or classname)):
+        same = file and (f"/{place.path}".endswith(f"/{file}") or file.endswith(f"/{place.path}"))
+        file, line = file if same else place.path, place.line
+    return Case(classname, name, _STATUSES[result.tag], message[:MAX_MESSAGE], details, file, line)
