@@ -1,0 +1,138 @@
+"""Finds out whether a comment addresses Remend, and what it asks for."""
+
+import re
+from typing import Literal
+
+from pydantic import BaseModel
+
+from bot.triggers.markdown import normalise, own_words, visible_text
+
+Name = Literal[
+    "task",
+    "steer",
+    "fix_ci",
+    "fix_findings",
+    "address_review",
+    "rebase",
+    "apply",
+    "stop",
+    "help",
+    "pleasantry",
+]
+
+
+class Command(BaseModel, frozen=True):
+    name: Name
+    text: str = ""
+    """All that the person wrote, without the mention, a `steer` target or hidden text."""
+    target: str | None = None
+    """The agent or step to `steer`, in lower case and not yet checked; or the patch to `apply`."""
+    selectors: tuple[str, ...] = ()
+    """For `fix_findings`: ids, rules, paths or `all`. None asks for the list."""
+
+
+_MARK = "\ue000"
+_NUMBERED_MARK = re.compile(f"{_MARK}(\\d+){_MARK}")
+_MOST_MENTIONS = 5
+
+_POLITE = r"(?:(?:please|pls|kindly|now|(?:can|could|would) you)[ ,]+)*"
+_END = r"(?:[ ,]+(?:please|pls|now|again|thanks|thank you))*[ .!?)]*$"
+_END_OR_REMARK = rf"(?:{_END}| *[,.;:!—–](?: |$)| -+ )"
+_THIS = r"(?: (?:it|this|that|(?:this|the) (?:pr|pull request|branch|run|patch|fix)))?"
+_PATCH_ID = r"(?: (?:patch )?`?(?P<target>[a-z]+-\d+|[0-9a-f]{6,64}|\d+)`?)?"
+_ONTO_BASE = r"(?: on(?:to)? (?:the )?(?:main|master|trunk|base)(?: branch)?)?"
+_VERBS: dict[Name, str] = {
+    "stop": rf"(?:stop|cancel){_THIS}{_END_OR_REMARK}",
+    "help": rf"help{_END}",
+    "rebase": rf"rebase{_THIS}{_ONTO_BASE}{_END_OR_REMARK}",
+    # No remark may follow: "apply, but rename it first" is not consent to the patch as it stands.
+    "apply": rf"apply{_THIS}{_PATCH_ID}{_END}",
+    "fix_ci": rf"fix (?:the )?(?:failing )?(?:ci|checks)(?: failures?)?{_END_OR_REMARK}",
+    "fix_findings": r"fix (?:the |(?P<all>all) (?:the )?)?findings?\b:?(?P<selectors>.*)",
+    "address_review": rf"address (?:the |this |my |all )?(?:reviews?(?: comments)?|comments){_END_OR_REMARK}",
+}
+_TARGET = re.compile(r"[`*]*([a-z]+(?:-[a-z]+)?(?:-\d+)?)[`*]* ?[:：](?![/:\\\d])\**\s*", re.I)
+# Words that people put before a colon with no agent in mind.
+_LEAD_INS = re.compile(
+    "fix|feat|feature|bug|bugfix|chore|docs?|refactor|perf|style|tests?|build|ci|revert|add|implement|do|try|use"
+    "|note|nit|todo|question|q|suggestion|idea|hint|task|issue|problem|error|exception|warning|panic|traceback"
+    "|request|please|also|again|update|edit|example|expected|actual|important|urgent|see|fyi|ps|btw|ok|yes|no"
+    "|help|answer|follow-up|mailto"
+)
+_FILLERS = {"please", "pls", "and", "in", "for", "from", "under", "thanks"}
+_PLEASANTRY = re.compile(
+    r"(?:(?:(?:many )?thanks|thank you|thx|ty|cheers|lgtm|looks (?:good|great)|sounds good|makes sense"
+    r"|got it|well done|nice|great|perfect|awesome|cool|(?:good|nice|great) (?:work|job|catch|bot)|ship it"
+    r"|a lot|so much|very much|to me|for (?:the|this) (?:fix|help|patch)) ){0,8}"
+)
+
+
+def addressed_command(body: str | None, slug: str) -> Command | None:
+    """The command in a text that mentions the App in its author's own words, else None."""
+    source = normalise(body).replace(_MARK, "")
+    mentions = _mentions(source, slug)
+    commands = [_command_at(source, mention) for mention in mentions[:_MOST_MENTIONS]]
+    specific = (command for command in commands if command.name not in {"task", "pleasantry"})
+    return next(specific, commands[0] if commands else None)
+
+
+def remark(body: str | None) -> Command:
+    """A text that does not mention the App. It can be feedback, but never an order such as `apply`."""
+    return _plain(visible_text(body))
+
+
+def _mentions(source: str, slug: str) -> list[re.Match[str]]:
+    pattern = rf"(?<![a-z0-9/\\@])@{re.escape(slug)}(?:\[bot\])?|^ {{0,3}}/remend"
+    pattern = rf"(?:{pattern})(?![a-z0-9-]|[_/.][a-z0-9])"
+    found: list[re.Match[str]] = []
+
+    def mark(mention: re.Match[str]) -> str:
+        found.append(mention)
+        return f"{_MARK}{len(found) - 1}{_MARK}"
+
+    # Each candidate gets a numbered mark; those that are still there after rendering are real.
+    marked = re.sub(pattern, mark, source, flags=re.I | re.M | re.A)
+    shown = set(_NUMBERED_MARK.findall(own_words(marked))) if found else set()
+    return [mention for index, mention in enumerate(found) if str(index) in shown]
+
+
+def _command_at(source: str, mention: re.Match[str]) -> Command:
+    marked = visible_text(source[: mention.start()] + _MARK + source[mention.end() :])
+    before, _, after = marked.partition(_MARK)
+    after = re.sub(r"^(?:\]\(\S*\)|[*_]+(?=\s))?[ \t\xa0,:]*", "", after)
+    text = (before + after).strip()
+    line = " ".join(after.lstrip().partition("\n")[0].split())
+    for name, pattern in _VERBS.items():
+        if match := re.match(_POLITE + pattern, line, re.I):
+            parts = match.groupdict()
+            selectors = _selectors(parts.get("selectors") or "") or _selectors(parts.get("all") or "")
+            target = parts.get("target")
+            return Command(name=name, text=text, target=target and target.lower(), selectors=selectors)
+    if (match := _TARGET.match(after)) and _may_be_target(match[1]):
+        return Command(name="steer", text=(before + after[match.end() :]).strip(), target=match[1].lower())
+    return _plain(text)
+
+
+def _may_be_target(word: str) -> bool:
+    camel_case = re.search("[a-z][A-Z]", word)  # as in "TypeError: ..."
+    return not camel_case and not _LEAD_INS.fullmatch(word.lower())
+
+
+def _selectors(text: str) -> tuple[str, ...]:
+    """Words apart by spaces or commas; a path with spaces goes in backticks or quotes."""
+    found = re.findall(r"`([^`]+)`|\"([^\"]+)\"|([^\s,]+)", text)
+    words = (code or quoted or bare.rstrip(".!?") for code, quoted, bare in found)
+    return tuple(
+        "all" if word.lower() == "all" else word for word in words if word and word.lower() not in _FILLERS
+    )
+
+
+def _plain(text: str) -> Command:
+    return Command(name="pleasantry" if _is_pleasantry(text) else "task", text=text)
+
+
+def _is_pleasantry(text: str) -> bool:
+    said = re.sub(r"(?m)^>.*", "", text).lower()
+    said = re.sub(r":(?:\+1|thumbsup|tada|heart|pray|rocket):|\+1|[👍🎉❤🙏🚀💯]", " thanks ", said)
+    words = re.findall(r"[^\s.,!:;()*_-]+", re.sub("[\U0001f3fb-\U0001f3ff]", "", said))
+    return bool(words) and bool(_PLEASANTRY.fullmatch(" ".join(words) + " "))

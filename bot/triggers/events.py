@@ -1,0 +1,215 @@
+"""Which events matter, and the request that each one makes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ValidationError
+
+from agents.errors import InputError
+from bot.triggers import payloads
+from bot.triggers.commands import Command, addressed_command, remark
+from bot.triggers.markdown import visible_characters, visible_text
+from bot.triggers.requests import Button, Check, Message, PullChange, Push, Request, Sender
+
+LABEL = "remend"
+
+_Payload = dict[str, Any]
+
+
+def parse(event: str, payload: object, slug: str) -> Request | None:
+    """The request that a delivery makes of the App named `slug`, or None if it makes none."""
+    if not isinstance(payload, dict):
+        raise InputError("malformed payload: it is not a JSON object")
+    read = _READERS.get((event, str(payload.get("action", ""))))
+    try:
+        return read(payload, slug) if read else None
+    except ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        field = ".".join(map(str, first["loc"]))
+        raise InputError(f"malformed {event} payload: {field}: {first['msg']}") from None
+
+
+def _issue_opened(payload: _Payload, slug: str) -> Message | None:
+    event = payloads.Conversation.model_validate(payload)
+    command = _opening_command(event.issue, slug)
+    return _message(event, event.issue, command, source="issue") if command else None
+
+
+def _opening_command(issue: payloads.Issue, slug: str) -> Command | None:
+    command = addressed_command(issue.body, slug) or addressed_command(issue.title, slug)
+    # A new issue has no step to steer: "@remend parser: it crashes" describes the fault.
+    if command and command.name == "steer":
+        return Command(name="task", text=f"{command.target}: {command.text}")
+    return command
+
+
+def _labelled(payload: _Payload, slug: str) -> Message | None:
+    event = payloads.Labelled.model_validate(payload)
+    issue = event.issue
+    if not event.label or event.label.name.lower() != LABEL:
+        return None
+    # An issue filed with both the label and a mention sends two events for one wish.
+    just_filed = issue.created_at and issue.created_at == issue.updated_at and issue.user == event.sender
+    if just_filed and "issue" in payload and _opening_command(issue, slug):
+        return None
+    on_pull = "pull_request" in payload
+    label = payloads.Post(html_url=issue.html_url)
+    return _message(event, label, Command(name="task"), source="label", on_pull=on_pull)
+
+
+def _commented(payload: _Payload, slug: str) -> Message | None:
+    event = payloads.Commented.model_validate(payload)
+    comment = event.comment
+    command = None if _by_bot(event, comment) else addressed_command(comment.body, slug)
+    return _message(event, comment, command, source="comment", comment_id=comment.id) if command else None
+
+
+def _reviewed(payload: _Payload, slug: str) -> Message | None:
+    event = payloads.Reviewed.model_validate(payload)
+    review, state = event.review, event.review.state.lower()
+    addressed = addressed_command(review.body, slug)
+    command = addressed or remark(review.body)
+    says_nothing = command.name == "pleasantry" or not (addressed or command.text)
+    if says_nothing and state != "changes_requested":
+        return None
+    return _message(
+        event,
+        review,
+        command,
+        source="review",
+        mentioned=bool(addressed),
+        on_pull=True,
+        review_id=review.id,
+        review_state=state,
+    )
+
+
+def _review_commented(payload: _Payload, slug: str) -> Message | None:
+    event = payloads.Commented.model_validate(payload)
+    comment = event.comment
+    addressed = addressed_command(comment.body, slug)
+    return _message(
+        event,
+        comment,
+        addressed or remark(comment.body),
+        source="review_comment",
+        mentioned=bool(addressed),
+        on_pull=True,
+        comment_id=comment.id,
+        review_id=comment.pull_request_review_id,
+        in_reply_to=comment.in_reply_to_id,
+        path=comment.path,
+        line=comment.line or comment.original_line,
+        diff_hunk=comment.diff_hunk or "",
+    )
+
+
+def _message(
+    event: payloads.Conversation, post: payloads.Post, command: Command, **more: Any
+) -> Message | None:
+    if _by_bot(event, post):
+        return None
+    issue = event.issue
+    return Message(
+        **_origin(event),
+        **{"mentioned": True, "on_pull": issue.pull_request is not None, **more},
+        command=command,
+        number=issue.number,
+        open=issue.state == "open",
+        title=visible_characters(issue.title),
+        body=visible_text(issue.body),
+        author=(issue.user or payloads.User()).login,
+        url=post.html_url,
+    )
+
+
+def _by_bot(event: payloads.Event, post: payloads.Post) -> bool:
+    return any(user and user.is_bot for user in (event.sender, post.user))
+
+
+def _pull_changed(payload: _Payload, slug: str) -> PullChange:
+    event = payloads.PullChanged.model_validate(payload)
+    state = "merged" if event.merged else payload["action"]
+    return PullChange(**_origin(event), number=event.issue.number, state=state, branch=event.branch)
+
+
+def _pushed(payload: _Payload, slug: str) -> Push | None:
+    event = payloads.Pushed.model_validate(payload)
+    deleted = not event.after.strip("0")
+    if deleted or not event.ref.startswith("refs/heads/"):
+        return None
+    branch = event.ref.removeprefix("refs/heads/")
+    return Push(**_origin(event), branch=branch, before=event.before, after=event.after, forced=event.forced)
+
+
+def _checked(payload: _Payload, slug: str) -> Check | None:
+    event = payloads.Checked.model_validate(payload)
+    check = event.check
+    if check.app == slug:
+        return None
+    # A fork's branch may be called `main` too, and must not pass for this repository's.
+    from_fork = check.head_repo not in {None, event.repository.full_name}
+    return Check(
+        **_origin(event),
+        source=next(key for key in ("check_run", "check_suite", "workflow_run") if key in payload),
+        head_sha=check.head_sha,
+        name=check.name or check.app or "",
+        conclusion=check.conclusion or "neutral",
+        branch=None if from_fork else check.branch,
+        pulls=_pulls(event),
+    )
+
+
+def _pressed(payload: _Payload, slug: str) -> Button | None:
+    event = payloads.Pressed.model_validate(payload)
+    check = event.check
+    if check.app not in {None, slug}:
+        return None
+    return Button(
+        **_origin(event),
+        identifier=event.identifier,
+        external_id=check.external_id or "",
+        check_run_id=check.id,
+        head_sha=check.head_sha,
+        pulls=_pulls(event),
+    )
+
+
+def _pulls(event: payloads.Checked) -> tuple[int, ...]:
+    """GitHub also lists pull requests that carry this commit into other repositories."""
+    here = f"/{event.repository.full_name}"
+    pulls = filter(None, event.check.pull_requests or ())
+    return tuple(pull.number for pull in pulls if (pull.base_url or here).endswith(here))
+
+
+def _status(payload: _Payload, slug: str) -> Check | None:
+    event = payloads.Status.model_validate(payload)
+    if event.state == "pending":
+        return None
+    return Check(
+        **_origin(event), source="status", head_sha=event.sha, name=event.context, conclusion=event.state
+    )
+
+
+def _origin(event: payloads.Event) -> dict[str, Any]:
+    user = event.sender or payloads.User()
+    sender = Sender(login=user.login, id=user.id, is_bot=user.is_bot)
+    return {"installation_id": event.installation.id, "repo": event.repository, "sender": sender}
+
+
+_READERS: dict[tuple[str, str], Callable[[_Payload, str], Request | None]] = {
+    ("issues", "opened"): _issue_opened,
+    ("issues", "labeled"): _labelled,
+    ("issue_comment", "created"): _commented,
+    ("pull_request", "labeled"): _labelled,
+    ("pull_request", "closed"): _pull_changed,
+    ("pull_request", "reopened"): _pull_changed,
+    ("pull_request_review", "submitted"): _reviewed,
+    ("pull_request_review_comment", "created"): _review_commented,
+    ("push", ""): _pushed,
+    ("check_run", "completed"): _checked,
+    ("check_run", "requested_action"): _pressed,
+    ("check_suite", "completed"): _checked,
+    ("workflow_run", "completed"): _checked,
+    ("status", ""): _status,
+}

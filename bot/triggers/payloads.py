@@ -1,0 +1,132 @@
+"""The few fields of GitHub's payloads that Remend reads. All others are ignored."""
+
+from typing import Annotated
+
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
+
+from bot.triggers.requests import Repo
+
+# GitHub's own limit on a comment is 262,144 bytes.
+Body = Annotated[str, Field(max_length=262_144)] | None
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
+
+
+class User(BaseModel):
+    login: str = "ghost"
+    id: int = 0
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
+
+
+class Installation(BaseModel):
+    id: int
+
+
+class Event(BaseModel):
+    installation: Installation
+    repository: Repo
+    sender: User | None = None
+
+
+class Named(BaseModel):
+    name: str
+
+
+class Post(BaseModel):
+    body: Body = None
+    user: User | None = None
+    html_url: str = ""
+
+
+class Issue(Post):
+    """An issue or a pull request."""
+
+    number: int
+    title: str = ""
+    state: str = "open"
+    created_at: str | None = None
+    updated_at: str | None = None
+    pull_request: object = None
+
+
+class Comment(Post):
+    id: int
+    pull_request_review_id: int | None = None
+    in_reply_to_id: int | None = None
+    path: str | None = None
+    line: int | None = None
+    original_line: int | None = None
+    diff_hunk: str | None = None
+
+
+class Review(Post):
+    id: int
+    state: str
+
+
+class Conversation(Event):
+    """Any event on an issue or a pull request."""
+
+    issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
+
+
+class Labelled(Conversation):
+    label: Named | None = None
+
+
+class Commented(Conversation):
+    comment: Comment
+
+
+class Reviewed(Conversation):
+    review: Review
+
+
+class PullChanged(Conversation):
+    branch: str = Field("", validation_alias=AliasPath("pull_request", "head", "ref"))
+    merged: bool | None = Field(None, validation_alias=AliasPath("pull_request", "merged"))
+
+
+class Pushed(Event):
+    ref: str
+    before: Sha
+    after: Sha
+    forced: bool = False
+
+
+class Numbered(BaseModel):
+    number: int
+    base_url: str | None = Field(None, validation_alias=AliasPath("base", "repo", "url"))
+
+
+class CheckResult(BaseModel):
+    """A check run, a check suite or a workflow run."""
+
+    id: int = 0
+    head_sha: Sha
+    name: str | None = None
+    conclusion: str | None = None
+    external_id: str | None = None
+    app: str | None = Field(None, validation_alias=AliasPath("app", "slug"))
+    branch: str | None = Field(
+        None, validation_alias=AliasChoices("head_branch", AliasPath("check_suite", "head_branch"))
+    )
+    head_repo: str | None = Field(None, validation_alias=AliasPath("head_repository", "full_name"))
+    pull_requests: list[Numbered | None] | None = None
+
+
+class Checked(Event):
+    check: CheckResult = Field(validation_alias=AliasChoices("check_run", "check_suite", "workflow_run"))
+
+
+class Pressed(Checked):
+    identifier: str = Field(validation_alias=AliasPath("requested_action", "identifier"))
+
+
+class Status(Event):
+    sha: Sha
+    state: str
+    context: str = ""

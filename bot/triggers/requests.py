@@ -1,0 +1,126 @@
+"""What a webhook can ask of Remend. Requests wait in an inbox, so each one survives JSON."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from bot.triggers.commands import Command
+
+
+class Repo(BaseModel, frozen=True):
+    full_name: str = Field(pattern=r"^[^/\s#]+/[^/\s#]+$")
+    clone_url: str
+    default_branch: str
+    private: bool = False
+
+    @property
+    def owner(self) -> str:
+        return self.full_name.partition("/")[0]
+
+
+class Sender(BaseModel, frozen=True):
+    """Who caused the event. It says nothing of their rights: ask the permission endpoint."""
+
+    login: str = "ghost"
+    id: int = 0
+    is_bot: bool = False
+
+
+class _InRepo(BaseModel, frozen=True):
+    version: Literal[1] = 1
+    installation_id: int
+    repo: Repo
+    sender: Sender
+
+    @property
+    def thread(self) -> str:
+        """The name of the inbox that this request goes to."""
+        return self.repo.full_name
+
+
+class _InThread(_InRepo, frozen=True):
+    number: int
+
+    @property
+    def thread(self) -> str:
+        return f"{self.repo.full_name}#{self.number}"
+
+
+class Message(_InThread, frozen=True):
+    """Something a person said, frozen as it then stood and with hidden text removed."""
+
+    kind: Literal["message"] = "message"
+    source: Literal["issue", "label", "comment", "review", "review_comment"]
+    command: Command
+    mentioned: bool
+    """Whether it is addressed to the App, by a mention, `/remend` or the label."""
+    on_pull: bool = False
+    open: bool = True
+    title: str = ""
+    """Of the issue or pull request, as are `body` and `author`."""
+    body: str = ""
+    author: str = "ghost"
+    url: str = ""
+    comment_id: int | None = None
+    review_id: int | None = None
+    review_state: str | None = None
+    in_reply_to: int | None = None
+    path: str | None = None
+    line: int | None = None
+    diff_hunk: str = ""
+
+    @property
+    def reply_to(self) -> int | None:
+        """The comment to answer under: GitHub takes only the first of a review thread."""
+        return (self.in_reply_to or self.comment_id) if self.source == "review_comment" else None
+
+
+class PullChange(_InThread, frozen=True):
+    """A pull request was closed, merged or reopened."""
+
+    kind: Literal["pull"] = "pull"
+    state: Literal["closed", "merged", "reopened"]
+    branch: str
+
+
+class Push(_InRepo, frozen=True):
+    """A branch moved. Remend's own pushes count too."""
+
+    kind: Literal["push"] = "push"
+    branch: str
+    before: str
+    after: str
+    forced: bool = False
+
+
+class Check(_InRepo, frozen=True):
+    """A check on a commit finished. One commit sends many of these."""
+
+    kind: Literal["check"] = "check"
+    source: Literal["check_run", "check_suite", "workflow_run", "status"]
+    head_sha: str
+    name: str
+    conclusion: str
+    branch: str | None = None
+    pulls: tuple[int, ...] = ()
+    """Empty for a fork's commit and for a status, even when a pull request exists."""
+
+    @property
+    def failed(self) -> bool:
+        """A cancelled job is not a failure: it is usually the sibling of one."""
+        return self.conclusion in {"failure", "error", "timed_out", "startup_failure"}
+
+
+class Button(_InRepo, frozen=True):
+    """Someone pressed a button on one of Remend's check runs."""
+
+    kind: Literal["button"] = "button"
+    identifier: str
+    external_id: str
+    check_run_id: int
+    head_sha: str
+    pulls: tuple[int, ...] = ()
+
+
+Request = Message | PullChange | Push | Check | Button
+REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])
