@@ -85,9 +85,7 @@ class Files:
 
     def _refusal(self, path: str) -> str | None:
         if path in self.frozen:
-            return (
-                f"{path} belongs to the reproducer and is frozen. If that test is wrong, say so with `reply`."
-            )
+            return f"{path} belongs to the reproducer and is frozen. If it is wrong, say so in your summary."
         file = self.repository.read(self.tree, path)
         if file and file.content.startswith(LFS_POINTER):
             return f"{path} is a Git LFS pointer, and is never edited."

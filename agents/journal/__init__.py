@@ -1,0 +1,62 @@
+"""A run is a task and an append-only journal. Steps have parents, so the journal is a tree."""
+
+from collections.abc import Callable
+
+from agents.journal.entries import (
+    Attempt,
+    Call,
+    Check,
+    Ending,
+    Entry,
+    Feedback,
+    Hints,
+    Merge,
+    Message,
+    Outcome,
+    Patch,
+    Proof,
+    Results,
+    Round,
+    Step,
+    Task,
+    Usage,
+    Workflow,
+)
+from agents.journal.run import Run, spent
+
+__all__ = [
+    "Attempt",
+    "Call",
+    "Check",
+    "Ending",
+    "Entry",
+    "Feedback",
+    "Hints",
+    "Journal",
+    "Merge",
+    "Message",
+    "Outcome",
+    "Patch",
+    "Proof",
+    "Results",
+    "Round",
+    "Run",
+    "Step",
+    "Task",
+    "Usage",
+    "Workflow",
+    "spent",
+]
+
+
+class Journal:
+    """Writes to a run. `store` must keep all the entries that it is given, or raise and keep none."""
+
+    def __init__(self, run: Run, store: Callable[[list[Entry]], None]) -> None:
+        self.run = run
+        self._store = store
+
+    def write(self, *entries: Entry) -> None:
+        self._store(list(entries))
+        for entry in entries:
+            self.run.add(entry)

@@ -1,0 +1,247 @@
+"""The entries of a run's journal. They are stored as JSON and never rewritten."""
+
+import secrets
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from agents.code.places import Hint, Place
+from agents.evidence.record import Evidence
+from agents.reports.finding import Finding
+from agents.workspace.repository import Changes
+
+FORMAT = 1
+
+Message = dict[str, Any]
+"""A chat message, exactly as it was sent or received."""
+
+Outcome = Literal["verified", "checked", "unverified", "answered", "failed", "over_budget", "stopped"]
+Workflow = Literal["staged", "solo"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Dated(Record):
+    at: float = Field(default_factory=time.time)
+
+
+class Usage(Record):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cost_usd: float = 0.0
+    unpriced_calls: int = 0
+    """Calls to a model whose price is unknown. `cost_usd` leaves them out."""
+    seconds: float = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value + getattr(other, name) for name, value in self})
+
+
+class Check(Record):
+    """A build, test or lint command that is already known to fail."""
+
+    command: str | None = None
+    output: str = ""
+    upgrade_base: str | None = None
+    """The commit before a dependency upgrade that the fix must not undo."""
+
+
+class Task(Dated):
+    """The first entry: what was asked, frozen at the moment it was authorised."""
+
+    kind: Literal["task"] = "task"
+    format: Literal[1] = 1
+    run: str = Field(default_factory=lambda: secrets.token_hex(6))
+    text: str
+    """The issue or report. Its first line is the title."""
+    baseline: str
+    request: str = ""
+    """What the person who started the run said, beyond the text."""
+    author: str = ""
+    discussion: str = ""
+    instructions: str = ""
+    """The repository's AGENTS.md."""
+    workflow: Workflow = "staged"
+    places: list[Place] = []
+    images: list[str] = []
+    """Screenshots, as data URLs."""
+    check: Check | None = None
+    findings: list[Finding] = []
+    notes: list[str] = []
+    """What the reader should know of the input, such as what was cut from it."""
+    source: str = ""
+    """Where the task came from: a thread such as `owner/repo#12`, or a folder."""
+    private: bool = True
+    token: str = Field(default_factory=lambda: secrets.token_hex(16))
+    """Guards the run's page."""
+
+
+class Hints(Dated):
+    kind: Literal["hints"] = "hints"
+    hints: list[Hint]
+    notes: list[str] = []
+
+
+class Feedback(Dated):
+    """A remark by a person, by CI or by Self-Fix."""
+
+    kind: Literal["feedback"] = "feedback"
+    id: str
+    author: str
+    text: str
+    target: str | None = None
+    """An agent or a step. Without one, the run works out where to go on from."""
+    patch: str = ""
+    """The diff that the remark was about."""
+    path: str | None = None
+    line: int | None = None
+    check: Check | None = None
+    automatic: bool = False
+    """Not a person's: it needs no answer."""
+
+
+class Merge(Record):
+    """How a patch was carried onto code that had moved."""
+
+    methods: dict[str, str] = {}
+    conflicts: dict[str, str] = {}
+    """Path to reason. The patch agent resolves these."""
+    notes: list[str] = []
+
+
+class Round(Dated):
+    """One pass through the agents: `agent` goes on from the step `start`, and those after it follow."""
+
+    kind: Literal["round"] = "round"
+    number: int
+    cause: Literal["task", "feedback", "self-fix", "rebase"]
+    agent: str
+    start: str | None = None
+    feedback: list[str] = []
+
+
+class Call(Record):
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, which may be broken."""
+    result: str = ""
+    failed: bool = False
+
+
+class Step(Dated):
+    """One model reply. It is stored before its tools run; `Results` completes it.
+
+    A step with no `reply` made no model call: a rebase, or a reproducer that came with the task.
+    """
+
+    kind: Literal["step"] = "step"
+    id: str
+    agent: str
+    parent: str | None
+    round: int
+    candidate: int = 1
+    baseline: str
+    continues: str | None = None
+    """The step before this one in the same conversation."""
+    setup: str = ""
+    """A hash of the model, prompt and tools. A conversation goes on only while it stays the same."""
+    model: str = ""
+    prompt: list[Message] = []
+    """The messages added to the conversation just before the reply."""
+    reply: Message | None = None
+    heard: list[str] = []
+    """The feedback that `prompt` brought in."""
+    among: list[str] = []
+    """For `select`, the last step of each candidate."""
+    merge: Merge | None = None
+    usage: Usage = Usage()
+    calls: list[Call] = []
+
+    done: bool = False
+    changes: Changes | None = None
+    """The files as they then stand. None means the same as at the parent."""
+    submission: dict[str, Any] | None = None
+    answer: str | None = None
+    """The text of a `reply` call."""
+    misfire: Literal["malformed", "refused"] | None = None
+    """The reply was unusable, or its edits or submission were refused."""
+
+    @property
+    def thought(self) -> str:
+        content = (self.reply or {}).get("content")
+        return content if isinstance(content, str) else ""
+
+
+class Results(Dated):
+    """What came of a step's tool calls."""
+
+    kind: Literal["results"] = "results"
+    step: str
+    parent: str | None
+    """The step's own parent, except that a choice attaches to the candidate that it chose."""
+    calls: list[Call]
+    changes: Changes | None = None
+    submission: dict[str, Any] | None = None
+    answer: str | None = None
+    misfire: Literal["malformed", "refused"] | None = None
+    seconds: float = 0.0
+
+
+class Proof(Dated):
+    """The evidence for the files as they stand at a step."""
+
+    kind: Literal["proof"] = "proof"
+    step: str
+    evidence: Evidence
+    seconds: float = 0.0
+
+
+class Patch(Record):
+    baseline: str
+    tree: str
+    title: str
+    summary: str
+    diff: str
+    exact_diff: str | None = None
+    """Where `diff` lost bytes that are not UTF-8: the same change in git's binary form."""
+
+    @property
+    def id(self) -> str:
+        return self.tree[:7]
+
+
+class Ending(Dated):
+    """How a request ended. Feedback can always start the run again."""
+
+    kind: Literal["ending"] = "ending"
+    outcome: Outcome
+    cause: str
+    next_step: str
+    step: str | None
+    agent: str
+    """The agent that was at work."""
+    patch: Patch | None = None
+    answer: str | None = None
+    question: str | None = None
+    """What Self-Fix asks when it gives up."""
+
+
+class Attempt(Dated):
+    """A worker took the run up. Several in a row mean that it crashes there."""
+
+    kind: Literal["attempt"] = "attempt"
+
+
+Entry = Annotated[
+    Task | Hints | Feedback | Round | Step | Results | Proof | Ending | Attempt, Field(discriminator="kind")
+]

@@ -1,0 +1,216 @@
+"""A run: what its journal adds up to."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from agents.code.places import Hint
+from agents.errors import InputError
+from agents.evidence.record import Evidence
+from agents.journal.entries import (
+    FORMAT,
+    Attempt,
+    Ending,
+    Entry,
+    Feedback,
+    Hints,
+    Outcome,
+    Proof,
+    Results,
+    Round,
+    Step,
+    Task,
+    Usage,
+)
+from agents.journal.submissions import Answer, Submission
+from agents.workspace.repository import Changes
+
+E = TypeVar("E")
+S = TypeVar("S", bound=Submission)
+
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
+
+
+class Run:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.entries: list[Entry] = [task]
+        self.steps: dict[str, Step] = {}
+        """Every step, live or not, oldest first."""
+
+    @classmethod
+    def load(cls, records: Iterable[str]) -> "Run":
+        try:
+            task, *rest = (ENTRY.validate_json(record) for record in records)
+        except ValidationError as error:
+            raise InputError(
+                f"the run is not in format {FORMAT}: a newer Remend may have stored it"
+            ) from error
+        assert isinstance(task, Task)
+        run = cls(task)
+        for entry in rest:
+            run.add(entry)
+        return run
+
+    def add(self, entry: Entry) -> None:
+        if isinstance(entry, Step):
+            self.steps[entry.id] = entry
+        elif isinstance(entry, Results):
+            results = {name: value for name, value in entry if name not in ("kind", "at", "step", "seconds")}
+            self.steps[entry.step] = self.steps[entry.step].model_copy(update={**results, "done": True})
+        self.entries.append(entry)
+
+    def copy(self) -> "Run":
+        """The run as it stands, for another thread to read while this one grows."""
+        run = Run(self.task)
+        for entry in self.entries[1:]:
+            run.add(entry)
+        return run
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [entry for entry in self.entries if isinstance(entry, kind)]
+
+    @property
+    def id(self) -> str:
+        return self.task.run
+
+    @property
+    def hints(self) -> list[Hint]:
+        return [hint for entry in self.all(Hints) for hint in entry.hints]
+
+    @property
+    def notes(self) -> list[str]:
+        return self.task.notes + [note for entry in self.all(Hints) for note in entry.notes]
+
+    @property
+    def feedback(self) -> list[Feedback]:
+        return self.all(Feedback)
+
+    @property
+    def usage(self) -> Usage:
+        return spent(self.entries)
+
+    # Where the run stands.
+
+    @property
+    def round(self) -> Round | None:
+        """The round under way."""
+        last = next((e for e in reversed(self.entries) if isinstance(e, Round | Ending)), None)
+        return last if isinstance(last, Round) else None
+
+    @property
+    def ending(self) -> Ending | None:
+        """How the latest finished request ended."""
+        return next(reversed(self.all(Ending)), None)
+
+    @property
+    def result(self) -> Ending | None:
+        """The latest ending with a patch. It stands until another one replaces it."""
+        return next((ending for ending in reversed(self.all(Ending)) if ending.patch), None)
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None while there is work to do. An answer leaves the outcome of the patch standing."""
+        if self.busy or not self.ending:
+            return None
+        return (self.result if self.result and self.ending.outcome == "answered" else self.ending).outcome
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.round or self.waiting or not self.ending)
+
+    @property
+    def waiting(self) -> list[Feedback]:
+        """Feedback that no agent has been given yet. A stop calls off what came before it."""
+        waiting: dict[str, Feedback] = {}
+        for entry in self.entries:
+            if isinstance(entry, Feedback):
+                waiting[entry.id] = entry
+            elif isinstance(entry, Round | Step):
+                for given in entry.feedback if isinstance(entry, Round) else entry.heard:
+                    waiting.pop(given, None)
+            elif isinstance(entry, Ending) and entry.outcome == "stopped":
+                waiting.clear()
+        return list(waiting.values())
+
+    @property
+    def crashes(self) -> int:
+        """How many workers in a row took the run up and stored nothing."""
+        work = [entry for entry in self.entries if not isinstance(entry, Feedback)]
+        return next(count for count, entry in enumerate(reversed(work)) if not isinstance(entry, Attempt))
+
+    def request(self, ending: Ending | None = None) -> list[Entry]:
+        """The entries that led to an ending since the one before it; by default, those of the work under way."""
+        stop = next((at for at, entry in enumerate(self.entries) if entry is ending), len(self.entries))
+        start = max((at + 1 for at in range(stop) if isinstance(self.entries[at], Ending)), default=0)
+        return self.entries[start:stop]
+
+    # The tree of steps.
+
+    @property
+    def tip(self) -> str | None:
+        """The step that the latest work reached."""
+        for entry in reversed(self.entries):
+            if isinstance(entry, Step):
+                return entry.id
+            if isinstance(entry, Round | Ending):
+                return entry.start if isinstance(entry, Round) else entry.step
+        return None
+
+    @property
+    def head(self) -> str | None:
+        """The step of the patch that stands, or else the tip."""
+        return self.result.step if self.result else self.tip
+
+    @property
+    def live(self) -> list[Step]:
+        return self.history(self.head)
+
+    def history(self, step: str | None) -> list[Step]:
+        """A step and its ancestors, oldest first."""
+        steps = []
+        while step:
+            steps.append(self.steps[step])
+            step = steps[-1].parent
+        return steps[::-1]
+
+    def last_step(self, agent: str, at: str | None) -> Step | None:
+        return next((step for step in reversed(self.history(at)) if step.agent == agent), None)
+
+    def submitted(self, kind: type[S], agent: str, at: str | None) -> S | None:
+        """The agent's latest submission in the history of a step."""
+        steps = [step for step in self.history(at) if step.agent == agent and step.submission is not None]
+        return kind.model_validate(steps[-1].submission) if steps else None
+
+    def baseline_at(self, step: str | None) -> str:
+        return self.steps[step].baseline if step else self.task.baseline
+
+    def changes_at(self, step: str | None) -> Changes:
+        return next((s.changes for s in reversed(self.history(step)) if s.changes is not None), {})
+
+    def evidence_at(self, step: str | None) -> Evidence | None:
+        """The evidence for exactly the files of this step, if it has been computed."""
+        proofs = {proof.step: proof.evidence for proof in self.all(Proof)}
+        for ancestor in reversed(self.history(step)):
+            if ancestor.id in proofs:
+                return proofs[ancestor.id]
+            if ancestor.changes is not None or ancestor.agent in ("reproducer", "patch", "solo"):
+                break
+        return None
+
+    def answers(self, ending: Ending) -> dict[str, Answer]:
+        """By feedback id, what the agents said of each remark on the way to this ending."""
+        fresh = {entry.id for entry in self.request(ending) if isinstance(entry, Step)}
+        steps = [step for step in self.history(ending.step) if step.id in fresh and step.submission]
+        return {a.feedback: a for step in steps for a in Submission.model_validate(step.submission).answers}
+
+
+def spent(entries: Iterable[Entry]) -> Usage:
+    total = Usage()
+    for entry in entries:
+        if isinstance(entry, Step):
+            total += entry.usage
+        elif isinstance(entry, Results | Proof):
+            total += Usage(seconds=entry.seconds)
+    return total

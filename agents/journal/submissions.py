@@ -1,0 +1,89 @@
+"""What each agent hands in. These are also the arguments of its `submit_` tool, so the model reads the descriptions."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Answer(BaseModel):
+    feedback: str = Field(description="The remark's id, such as feedback-2.")
+    status: Literal["done", "declined", "question"]
+    text: Text = Field(description="What you changed, why you did not, or what you need to know.")
+
+
+class Note(BaseModel):
+    path: str
+    line: int | None = Field(None, description="In the file as it stands with the patch.")
+    text: Text
+
+
+class Location(BaseModel):
+    path: str
+    symbol: str | None = Field(
+        None, description="A function, Class.method or type. Leave out for the whole file."
+    )
+    intent: Text = Field(description="What this code is meant to do, and how it falls short now.")
+
+
+class Submission(BaseModel):
+    answers: list[Answer] = Field([], description="One for each person's remark that you dealt with.")
+
+
+class Reproduction(Submission):
+    command: str | None = Field(
+        description="Runs only the failing test, from the root. Null if there is none."
+    )
+    summary: Text = Field(description="What the test shows, or why there is none.")
+
+
+class Context(Submission):
+    locations: list[Location] = Field(min_length=1, max_length=12)
+
+
+class Change(Submission):
+    title: Text = Field(description="A commit subject: imperative, under 70 characters.")
+    summary: Text = Field(
+        description="For the maintainer: the cause, and what the whole patch does about it."
+    )
+    notes: list[Note] = Field(
+        [], description="The reason for each change that the diff does not make obvious."
+    )
+
+
+class Review(Submission):
+    patch_ok: bool
+    test_ok: bool
+    reasons: str | list[str] = Field(
+        description="Why, for each verdict. For a rejection: the input that goes wrong."
+    )
+    concerns: list[Note] = Field([], description="Lines that the maintainer should look at. Usually none.")
+
+    @property
+    def approves(self) -> bool:
+        return self.patch_ok and self.test_ok
+
+    @property
+    def text(self) -> str:
+        return self.reasons if isinstance(self.reasons, str) else "\n".join(self.reasons)
+
+
+class Choice(Submission):
+    candidate: int = Field(description="The number in its heading.")
+    reason: Text
+
+
+class Diagnosis(Submission):
+    agent: str = Field(description="The earliest agent whose work must change.")
+    feedback: Text = Field(
+        description="To that agent: what went wrong, how you know, and what to do instead."
+    )
+    question: str | None = Field(
+        None, description="The one thing to ask the maintainer if the next try fails too."
+    )
+
+
+class Fix(Change):
+    command: str | None = Field(description="Runs only the new test, from the root. Null if there is none.")
+    test_paths: list[str] = Field(description="The test files that you wrote or changed for it.")

@@ -1,0 +1,85 @@
+"""The operator's settings, read once from `REMEND_` variables."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from agents.errors import InputError
+
+
+def _words(value: Any) -> Any:
+    return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else value
+
+
+def _pairs(value: Any) -> Any:
+    return dict(word.partition("=")[::2] for word in _words(value)) if isinstance(value, str) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+Words = Annotated[list[str], NoDecode, BeforeValidator(_words)]
+Agent = Literal["reproducer", "context", "patch", "review", "select", "self-fix", "solo"]
+Effort = Annotated[Literal["minimal", "low", "medium", "high"] | None, BeforeValidator(_lower)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="REMEND_", env_ignore_empty=True, frozen=True, str_strip_whitespace=True
+    )
+
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("remend"))
+
+    # The model.
+    model: str | None = None
+    model_base_url: str | None = None
+    model_api_key: SecretStr | None = None
+    model_effort: Effort = None
+    model_timeout: PositiveFloat = 600
+    model_window: PositiveInt | None = None
+    model_vision: bool | None = None
+    agent_models: Annotated[
+        dict[Agent, Annotated[str, Field(min_length=1)]], NoDecode, BeforeValidator(_pairs)
+    ] = {}
+
+    # Limits for each request. A repository can lower them.
+    max_dollars: PositiveFloat = 5
+    max_tokens: PositiveInt = 3_000_000
+    max_steps: PositiveInt = 120
+    max_minutes: PositiveFloat = 60
+    max_candidates: PositiveInt = 5
+    max_self_fixes: int = Field(2, ge=0)
+    daily_dollars: PositiveFloat = 20
+
+    # The sandbox.
+    no_sandbox: bool = False
+    sandbox_env: Words = []
+    sandbox_paths: Words = []
+    sandbox_hosts: Words = []
+    cache_gb: PositiveFloat = 20
+
+    # The App.
+    app_id: str | None = None
+    private_key_file: Path | None = None
+    webhook_secret: SecretStr | None = None
+    github_api_url: str = "https://api.github.com"
+    public_url: str | None = None
+    redis_url: str | None = None
+    private_run_pages: bool = False
+
+    # Waits, in seconds, for a burst of events to end.
+    feedback_wait: float = Field(5, ge=0)
+    push_wait: float = Field(20, ge=0)
+    checks_wait: float = Field(600, ge=0)
+
+
+def load_settings(**overrides: Any) -> Settings:
+    try:
+        return Settings(**overrides)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"REMEND_{str(problem['loc'][0]).upper()}: {problem['msg']}") from None
