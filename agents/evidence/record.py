@@ -1,0 +1,143 @@
+"""What was run on a tree and what it showed, as the journal stores it and a comment renders it."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+MAX_OUTPUT = 4000
+MAX_NAMES = 50
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Attempt(Record):
+    """One run of a command."""
+
+    command: str
+    exit_code: int | None  # None: it could not be started
+    output: str = ""  # at most MAX_OUTPUT characters
+    limit: str | None = None  # the sandbox's limit that stopped it
+    seconds: float = 0
+
+
+class Regression(Record):
+    """The existing tests, compared with the baseline. Each list of names holds at most MAX_NAMES."""
+
+    commands: list[str] = []  # exactly what ran
+    related_only: bool = False  # the whole suite met a limit, so only tests near the change ran
+    by_exit_code: bool = False  # a suite gave no results test by test, so the counts leave it out
+    passed: int = 0
+    skipped: int = 0
+    already_failing: int = 0
+    could_not_run: int = 0  # errors in loading or setting up, on the baseline too
+    broken: list[str] = []
+    flaky: list[str] = []
+    vanished: list[str] = []  # passed on the baseline; now missing or skipped
+    output: str = ""  # why the broken ones fail
+
+    def summary(self) -> str:
+        counts = {
+            "broken": len(self.broken),
+            "missing or newly skipped": len(self.vanished),
+            "flaky": len(self.flaky),
+            "already failing": self.already_failing,
+            "could not run": self.could_not_run,
+            "skipped": self.skipped,
+        }
+        parts = [f"{self.passed} passed"] if self.passed or not self.by_exit_code else []
+        parts += [f"{count} {label}" for label, count in counts.items() if count]
+        parts += ["judged by exit code"] if self.by_exit_code else []
+        parts += ["only tests related to the change"] if self.related_only else []
+        return ", ".join(parts)
+
+
+class Check(Record):
+    """A lint or format command, which a patch must not break."""
+
+    command: str
+    status: Literal["passed", "broken", "already_failing", "could_not_run"]
+    output: str = ""
+
+
+class SetupProblem(Record):
+    """Why tests could not run: a sentence, the tool's own words, and lines to add to the configuration."""
+
+    summary: str
+    error: str = ""
+    config: str = ""
+
+
+class Evidence(Record):
+    """It speaks for `tree` alone. Any other tree needs its own."""
+
+    version: Literal[1] = 1
+    baseline: str
+    tree: str
+    command: str | None = None  # the reproducer
+    before: Attempt | None = None
+    after: Attempt | None = None
+    tests: list[str] = []  # those that failed before and pass after
+    regression: Regression | None = None
+    checks: list[Check] = []
+    test_edits: list[str] = []  # one sentence for each existing test that was changed, skipped or deleted
+    notes: list[str] = []  # worth knowing, and no bar to proof
+    problem: SetupProblem | None = None
+    faults: list[str] = []  # what the patch or the test did wrong, which another try could mend
+    gaps: list[str] = []  # what could not be shown here, which another try would not change
+    reproduced: bool = False  # the reproducer failed before and passes after
+
+    @property
+    def holds(self) -> bool:
+        """The patch is proven."""
+        return self.reproduced and not self.faults and not self.gaps
+
+    @property
+    def clean(self) -> bool:
+        """There was nothing new to test, and the existing tests ran and pass."""
+        ran = self.regression is not None and (self.regression.passed > 0 or self.regression.by_exit_code)
+        return self.command is None and ran and not self.faults and not self.gaps
+
+    def summary(self) -> str:
+        """Plain text for a prompt. It quotes the repository's output, which is data."""
+        verdict = "The patch is proven." if self.holds else "The patch is not proven."
+        if self.clean:
+            verdict = "There is no reproducer. The existing tests pass."
+        parts = [verdict, _list("Faults", self.faults), _list("Could not be shown here", self.gaps)]
+        parts += [_attempt("before the patch", self.before), _attempt("after the patch", self.after)]
+        parts.append(_list("Failed before and pass after", self.tests))
+        if regression := self.regression:
+            parts.append(f"Existing tests ({'; '.join(regression.commands)}): {regression.summary()}.")
+            parts.append(regression.output)
+        for check in self.checks:
+            parts.append(f"Check `{check.command}`: {check.status.replace('_', ' ')}.\n{check.output}")
+        parts += [_list("Edits to existing tests", self.test_edits), _list("Notes", self.notes)]
+        parts.append(self.problem.error if self.problem else "")
+        return "\n\n".join(part.strip() for part in parts if part)
+
+
+def clip(output: str, size: int = MAX_OUTPUT) -> str:
+    """The start and the end of a long output. Runners put the verdict last, so the end gets more room."""
+    if len(output) <= size:
+        return output
+    gap = "\n[… output left out …]\n"
+    head = size // 4
+    return output[:head] + gap + output[head + len(gap) - size :]
+
+
+def name_some(names: Iterable[str], most: int = 5) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+def _list(title: str, items: list[str]) -> str:
+    return f"{title}:\n" + "\n".join(f"- {item}" for item in items) if items else ""
+
+
+def _attempt(when: str, attempt: Attempt | None) -> str:
+    if attempt is None or attempt.exit_code is None:
+        return ""
+    ending = f"was stopped at {attempt.limit}" if attempt.limit else f"exited with {attempt.exit_code}"
+    return f"`{attempt.command}` {when} {ending}:\n{attempt.output}"

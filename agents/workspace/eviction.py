@@ -1,0 +1,97 @@
+"""Keeps a folder of caches or clones under a size, across threads and processes."""
+
+import fcntl
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+LOCKS = ".in-use"
+DOOMED = ".evicted-"
+
+
+@contextmanager
+def in_use(entry: Path) -> Iterator[None]:
+    """Keep `entry` from eviction. It need not exist yet, so enter this before looking for it."""
+    with _locked(entry, fcntl.LOCK_SH) as lock:
+        os.utime(lock)
+        yield
+
+
+def evict(folder: Path, max_bytes: int) -> list[Path]:
+    """Remove subfolders, least recently used first, until the rest fit. Returns those removed."""
+    for leftover in folder.glob(f"{DOOMED}*"):
+        remove(leftover)
+    entries = [path for path in folder.glob("[!.]*") if path.is_dir() and not path.is_symlink()]
+    sizes = {entry: sum(file_sizes(entry)) for entry in entries}
+    total, removed = sum(sizes.values()), []
+    for entry in sorted(entries, key=_last_used):
+        if total <= max_bytes:
+            break
+        doomed = folder / f"{DOOMED}{uuid.uuid4().hex}"
+        with suppress(BlockingIOError, FileNotFoundError):
+            with _locked(entry, fcntl.LOCK_EX | fcntl.LOCK_NB) as lock:
+                entry.rename(doomed)  # so that nobody ever finds half an entry
+                lock.unlink()
+            remove(doomed)
+            total -= sizes[entry]
+            removed.append(entry)
+    return removed
+
+
+def remove(folder: Path) -> None:
+    """Delete a tree, even one with read-only folders, as Go's module cache and some tests leave."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        with suppress(OSError):
+            folder.chmod(0o700)
+            for parent, names, _ in os.walk(folder):
+                for child in (Path(parent, name) for name in names):
+                    if not child.is_symlink():
+                        child.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def file_sizes(folder: Path) -> Iterator[int]:
+    """The space that each thing under `folder` takes. Links are not followed; hard links count once."""
+    pending, seen = [str(folder)], set()
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                try:
+                    status = entry.stat(follow_symlinks=False)
+                except OSError:
+                    continue
+                if stat.S_ISDIR(status.st_mode):
+                    pending.append(entry.path)
+                elif status.st_nlink > 1:
+                    if status.st_ino in seen:
+                        continue
+                    seen.add(status.st_ino)
+                yield max(status.st_blocks, 1) * 512
+
+
+def _lock_file(entry: Path) -> Path:
+    return entry.parent / LOCKS / entry.name
+
+
+def _last_used(entry: Path) -> float:
+    for path in (_lock_file(entry), entry):
+        with suppress(FileNotFoundError):
+            return path.stat().st_mtime
+    return 0
+
+
+@contextmanager
+def _locked(entry: Path, kind: int) -> Iterator[Path]:
+    path = _lock_file(entry)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    while True:
+        with path.open("a") as file:
+            fcntl.flock(file, kind)
+            if os.fstat(file.fileno()).st_nlink:  # else an eviction removed the lock while we waited
+                yield path
+                return

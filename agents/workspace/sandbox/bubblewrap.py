@@ -1,0 +1,109 @@
+"""Bubblewrap's command line, and what to do when it does not work."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from agents.workspace.sandbox.host import View
+from agents.workspace.sandbox.options import Mount
+
+HOME = "/home/sandbox"
+IN_MEMORY = ("/tmp", "/var/tmp", HOME, "/dev")
+
+# Not root inside: PostgreSQL refuses root, and tests of file permissions fail under it.
+ISOLATION = """
+    --unshare-all --unshare-user --uid 1000 --gid 1000 --cap-drop ALL --hostname sandbox
+    --die-with-parent --new-session --proc /proc --dev /dev
+"""
+
+FILES = {
+    "/etc/passwd": f"root:x:0:0::/root:/bin/sh\nsandbox:x:1000:1000::{HOME}:/bin/sh\n"
+    "nobody:x:65534:65534::/nonexistent:/bin/false\n",
+    "/etc/group": "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n",
+    "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
+    "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+}
+
+OPT_OUT = "To run repository code without a sandbox, pass --no-sandbox."
+MISSING = (
+    "Bubblewrap is not installed. Install the `bubblewrap` package (Linux only), "
+    f"for example with `sudo apt-get install bubblewrap`. {OPT_OUT}"
+)
+
+# Each kernel setting that stops bubblewrap, the value at which it does, and the mend.
+SWITCHES = (
+    (
+        "kernel/apparmor_restrict_unprivileged_userns",
+        "1",
+        "AppArmor restricts user namespaces, as on Ubuntu 24.04. Put `abi <abi/4.0>, profile bwrap "
+        "/usr/bin/bwrap flags=(unconfined) { userns, }` in /etc/apparmor.d/bwrap and run "
+        "`sudo apparmor_parser -r /etc/apparmor.d/bwrap`.",
+    ),
+    (
+        "kernel/unprivileged_userns_clone",
+        "0",
+        "User namespaces are off. Run `sudo sysctl kernel.unprivileged_userns_clone=1`.",
+    ),
+    (
+        "user/max_user_namespaces",
+        "0",
+        "User namespaces are off. Run `sudo sysctl user.max_user_namespaces=15000`.",
+    ),
+)
+IN_CONTAINER = (
+    "It needs user namespaces and its own /proc. In Docker, pass `--security-opt seccomp=unconfined "
+    "--security-opt apparmor=unconfined --security-opt systempaths=unconfined`."
+)
+
+
+def explain(error: str, settings: Path = Path("/proc/sys")) -> str:
+    """Why bubblewrap printed `error`, and how to mend it."""
+    mends = (
+        mend
+        for name, value, mend in SWITCHES
+        if (settings / name).exists() and (settings / name).read_text().strip() == value
+    )
+    said = re.sub(r"\s+", " ", error).strip().rstrip(".")
+    return f"Bubblewrap cannot start a sandbox here ({said}). {next(mends, IN_CONTAINER)} {OPT_OUT}"
+
+
+def arguments(
+    view: View, mounts: Sequence[Mount], files: Mapping[str, str], stack: ExitStack
+) -> tuple[list[str], list[int]]:
+    """The options that build the sandbox's files, and the descriptors that they read from."""
+    args, descriptors = ISOLATION.split(), []
+
+    def add_file(kind: str, path: str, text: str) -> None:
+        file = stack.enter_context(tempfile.TemporaryFile())
+        os.pwrite(file.fileno(), text.encode(), 0)
+        descriptors.append(file.fileno())
+        args.extend([kind, str(file.fileno()), path])
+
+    for folder in IN_MEMORY[:-1]:
+        args += ["--tmpfs", folder]
+    for path in view.shown:
+        args += ["--ro-bind-try", str(path), str(path)]
+    for link, target in view.links.items():
+        args += ["--symlink", str(target), str(link)]
+    sealed = ["/"]
+    for path in view.masks():
+        if path.is_dir():
+            args += ["--tmpfs", str(path)]
+            sealed.append(str(path))
+        else:  # Maven refuses an empty settings file
+            add_file("--ro-bind-data", str(path), "<settings/>" if path.name == "settings.xml" else "")
+    for mount in sorted(mounts, key=lambda mount: len(mount.target)):
+        source = str(mount.source.absolute())
+        if mount.mode == "overlay":
+            args += ["--overlay-src", source, "--tmp-overlay", mount.target]
+        else:
+            args += ["--bind" if mount.mode == "write" else "--ro-bind", source, mount.target]
+    for name, text in {**FILES, **files}.items():
+        if not view.shows(Path(name)):
+            add_file("--ro-bind-data", name, text)
+    for folder in sealed:
+        args += ["--remount-ro", folder]
+    return args, descriptors

@@ -1,0 +1,112 @@
+"""Measures a running command from outside, so that limits hold for root and without cgroups."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from agents.workspace.eviction import file_sizes
+from agents.workspace.sandbox.options import Limits, in_units
+
+PAGE = os.sysconf("SC_PAGE_SIZE")
+SECONDS_BETWEEN_WALKS = 15
+SECONDS_OF_WALKING = 0.02  # in one look, so that a large folder never delays the other limits
+
+
+class Meter:
+    def __init__(
+        self,
+        limits: Limits,
+        proc: Path,
+        in_memory: Sequence[Path],
+        on_disk: Sequence[Path],
+        session: int | None = None,
+    ) -> None:
+        """`proc` lists the command's processes. Where it lists others too, `session` tells them apart."""
+        self._limits = limits
+        self._proc = proc
+        self._in_memory = in_memory
+        self._on_disk = on_disk
+        self._session = session
+        self._walk: Iterator[int] | None = None
+        self._walked = self._disk = 0
+        self._walked_at = time.monotonic()
+        self._filled = _filled(on_disk)
+
+    def exceeded(self) -> str | None:
+        """The limit that the command is over now, if any."""
+        limits, tasks, resident = self._limits, 0, {}
+        for folder, threads, size in self.processes():
+            tasks += threads
+            resident[folder] = size
+            if tasks > limits.processes:
+                return f"the limit of {limits.processes} processes and threads"
+        files = _filled(self._in_memory)
+        if files + self._disk_used(list(resident)) > limits.disk_bytes:
+            return f"the disk limit of {in_units(limits.disk_bytes)}"
+        room = limits.memory_bytes - files
+        # Resident sizes count a shared page once for each process. The exact figure is slower to get.
+        if sum(resident.values()) > room and sum(_share(*item) for item in resident.items()) > room:
+            return f"the memory limit of {in_units(limits.memory_bytes)}"
+        return None
+
+    def processes(self) -> Iterator[tuple[Path, int, int]]:
+        """Each process's folder, threads and resident bytes."""
+        for folder in self._proc.glob("[0-9]*"):
+            with suppress(OSError, IndexError):
+                fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+                if self._session in (None, int(fields[3])):
+                    yield folder, int(fields[17]), int(fields[21]) * PAGE
+
+    def _disk_used(self, processes: list[Path]) -> int:
+        """Walking the folders is slow, so do it when their file system has grown, and now and then."""
+        now = time.monotonic()
+        if self._walk is None:
+            filled = _filled(self._on_disk)
+            grown = filled - self._filled > self._limits.disk_bytes / 16
+            self._filled = min(self._filled, filled)
+            if not grown and now - self._walked_at < SECONDS_BETWEEN_WALKS:
+                return self._disk
+            self._walk = chain(_unlinked_sizes(processes), *map(file_sizes, self._on_disk))
+            self._walked, self._filled = 0, filled
+        for size in self._walk:
+            self._walked += size
+            if time.monotonic() - now > SECONDS_OF_WALKING:
+                return max(self._disk, self._walked)
+        self._walk, self._walked_at, self._disk = None, now, self._walked
+        return self._disk
+
+
+def _filled(folders: Sequence[Path]) -> int:
+    """The bytes in use on the file systems that hold these folders."""
+    used = {}
+    for folder in folders:
+        with suppress(OSError):
+            status = os.statvfs(folder)
+            used[folder.stat().st_dev] = (status.f_blocks - status.f_bfree) * status.f_frsize
+    return sum(used.values())
+
+
+def _share(process: Path, resident: int) -> int:
+    try:
+        found = re.search(rb"^Pss: +(\d+)", (process / "smaps_rollup").read_bytes(), re.MULTILINE)
+    except PermissionError:
+        return resident
+    except OSError:
+        return 0
+    return int(found[1]) * 1024 if found else 0
+
+
+def _unlinked_sizes(processes: list[Path]) -> Iterator[int]:
+    """Files that are open but have no name, which no walk finds."""
+    seen = set()
+    for process in processes:
+        with suppress(OSError):
+            for descriptor in (process / "fd").iterdir():
+                status = descriptor.stat()
+                if status.st_nlink == 0 and (status.st_dev, status.st_ino) not in seen:
+                    seen.add((status.st_dev, status.st_ino))
+                    yield status.st_blocks * 512

@@ -1,0 +1,188 @@
+"""Starts one command, watches it, and leaves nothing of it behind."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from agents.errors import Cancelled
+from agents.workspace.sandbox.meter import Meter
+from agents.workspace.sandbox.options import MIB, Limits, in_units
+
+TICK = 0.025
+READY = b"\0"
+KILLED = 128 + signal.SIGKILL
+
+# Says that it is ready, and waits until it is being watched. Its standard input then serves as a lifeline:
+# the pipe closes when the worker dies, however it dies, and that ends the whole process group.
+PRELUDE = r"""
+ulimit -c 0; ulimit -f {blocks} 2>/dev/null
+echo 1000 2>/dev/null >/proc/self/oom_score_adj
+printf '\0'; read -r _ || exit
+exec 3<&0 </dev/null
+( (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & )
+exec nice -n 5 "$@" 3<&-
+"""
+# The kernel's own limit backs the meter up, though not for root. The shells differ on its flag.
+PROCESS_LIMIT = "{{ ulimit -u {0} || ulimit -p {0}; }} 2>/dev/null"
+
+
+class SandboxError(Exception):
+    """The sandbox could not be started, so the command never ran."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    output: str  # standard output and standard error, as they came
+    limit: str | None  # the one that stopped it, such as "the time limit of 60 s"
+    seconds: float
+
+    @property
+    def timed_out(self) -> bool:
+        return self.limit is not None and self.limit.startswith("the time limit")
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: Sequence[str]
+    env: Mapping[str, str]
+    cwd: str
+    limits: Limits
+    on_disk: Sequence[Path]
+    cancel: threading.Event | None
+    descriptors: Sequence[int] = ()
+
+
+def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[str]) -> Finished:
+    with ExitStack() as stack:
+        info = stack.enter_context(open(os.memfd_create("info"), "rb"))
+        # The variables go in as arguments: a repository's LD_PRELOAD must not reach bubblewrap itself.
+        args = [*bubblewrap, "--info-fd", str(info.fileno()), "--chdir", launch.cwd]
+        args += [part for name, value in launch.env.items() for part in ("--setenv", name, value)]
+        backstop = PROCESS_LIMIT.format(2 * launch.limits.processes + 256)
+        args += ["--", *_wrapped(launch, backstop)]
+        process = _start(stack, args, {}, "/", [*launch.descriptors, info.fileno()])
+
+        def attach() -> Meter:
+            first = json.loads(os.pread(info.fileno(), 4096, 0))["child-pid"]
+            stack.callback(_end_namespace, os.pidfd_open(first))
+            held = os.open(f"/proc/{first}/root", os.O_PATH)
+            stack.callback(os.close, held)
+            root = Path(f"/proc/self/fd/{held}")
+            folders = [root / folder.lstrip("/") for folder in in_memory]
+            return Meter(launch.limits, root / "proc", folders, launch.on_disk)
+
+        return _watch(process, launch, attach)
+
+
+def run_on_host(launch: Launch) -> Finished:
+    with ExitStack() as stack:
+        process = _start(stack, _wrapped(launch), launch.env, launch.cwd, launch.descriptors)
+        meter = Meter(launch.limits, Path("/proc"), (), launch.on_disk, session=process.pid)
+        stack.callback(_end_session, meter)
+        return _watch(process, launch, lambda: meter)
+
+
+def _wrapped(launch: Launch, first: str = "") -> list[str]:
+    prelude = first + PRELUDE.format(blocks=(launch.limits.disk_bytes + MIB) // 512)
+    return ["/bin/sh", "-c", prelude, "sh", *launch.command]
+
+
+def _start(
+    stack: ExitStack, args: Sequence[str], env: Mapping[str, str], cwd: str, descriptors: Sequence[int]
+) -> subprocess.Popen[bytes]:
+    try:
+        process = subprocess.Popen(
+            args,
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=env,
+            cwd=cwd,
+            pass_fds=descriptors,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        raise SandboxError(f"the command could not be started: {error}") from error
+    stack.enter_context(process)
+    stack.callback(_end_group, process)
+    return process
+
+
+def _watch(process: subprocess.Popen[bytes], launch: Launch, attach: Callable[[], Meter]) -> Finished:
+    assert process.stdin and process.stdout
+    limits, started = launch.limits, time.monotonic()
+    output, meter, limit, next_look = bytearray(), None, None, started + TICK
+    while limit is None:
+        if launch.cancel and launch.cancel.is_set():
+            raise Cancelled
+        ended = process.poll() is not None
+        more = _read(process.stdout, output, 0 if ended else TICK)
+        if meter is None and READY in output:
+            meter = attach()
+            del output[: output.index(READY) + 1]
+            process.stdin.write(b"\n")
+        now = time.monotonic()
+        if len(output) > limits.output_bytes:
+            limit = f"the output limit of {in_units(limits.output_bytes)}"
+        elif ended and not more:
+            limit = meter.exceeded() if meter and process.returncode else None
+            break
+        elif now - started > limits.seconds:
+            limit = f"the time limit of {limits.seconds:g} s"
+        elif meter and now >= next_look:
+            limit = meter.exceeded()
+            next_look = time.monotonic() + TICK
+        elif more is None:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(TICK)
+    text = output[: limits.output_bytes].decode(errors="replace")
+    if meter is None and limit is None:
+        raise SandboxError(text.strip())
+    code = KILLED if limit else process.returncode
+    return Finished(code if code >= 0 else 128 - code, text, limit, time.monotonic() - started)
+
+
+def _read(pipe: IO[bytes], output: bytearray, seconds: float) -> bool | None:
+    """Add what has been written. Returns whether there was any, or None when the pipe is closed."""
+    if not _readable(pipe.fileno(), seconds):
+        return False
+    chunk = pipe.read(MIB)
+    output += chunk
+    return True if chunk else None
+
+
+def _readable(descriptor: int, seconds: float) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(seconds * 1000))
+
+
+def _end_namespace(first: int) -> None:
+    """When a namespace's first process dies the kernel kills the rest, and only then reports its death."""
+    with suppress(ProcessLookupError):
+        signal.pidfd_send_signal(first, signal.SIGKILL)
+    _readable(first, 30)
+    os.close(first)
+
+
+def _end_group(process: subprocess.Popen[bytes]) -> None:
+    if process.returncode is None:  # once it has been waited for, its id may be another's
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _end_session(meter: Meter) -> None:
+    for folder, _, _ in meter.processes():
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(int(folder.name), signal.SIGKILL)
