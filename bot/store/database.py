@@ -1,0 +1,81 @@
+"""One SQLite file, shared between threads."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from agents.errors import InputError
+from bot.store.records import FORMAT, StoreDown, check_format
+
+BUSY_SECONDS = 5  # GitHub gives up on a webhook after ten
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():  # opening and closing it would drop this process's locks on it
+                path.touch(mode=0o600)
+            self._connection = sqlite3.connect(
+                path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            )
+            self._prepare()
+        except (OSError, StoreDown, sqlite3.Error) as error:
+            raise InputError(f"cannot open the store at {path}: {error.__cause__ or error}") from error
+
+    def _prepare(self) -> None:
+        if found := self.value("PRAGMA user_version"):
+            check_format(found, str(self._path))
+        else:
+            self._use_log()
+            schema = files("bot.store").joinpath("schema.sql").read_text()
+            self._connection.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version={FORMAT}; COMMIT")
+        self.rows("PRAGMA foreign_keys = ON")
+        self.rows("PRAGMA synchronous = FULL")  # what was answered with 2xx survives a power cut
+
+    def _use_log(self) -> None:
+        # Changing the journal mode ignores the busy time-out, and two processes may start at once.
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def rows(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            try:
+                return self._connection.execute(sql, values).fetchall()
+            except sqlite3.DatabaseError as error:
+                raise StoreDown(f"{self._path}: {error}") from error
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, *values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def transaction(self) -> Iterator[float]:
+        """Yields the time at which the transaction began."""
+        with self._lock:
+            self.rows("BEGIN IMMEDIATE")
+            try:
+                yield time.time()
+                self.rows("COMMIT")
+            finally:
+                if self._connection.in_transaction:
+                    self.rows("ROLLBACK")
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()

@@ -1,0 +1,116 @@
+"""What goes into a store and comes out of it. Times are seconds since the epoch, by the store's clock."""
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from agents.errors import Cancelled, InputError
+
+FORMAT = 1
+DAY = 24 * 60 * 60
+KEY_SECONDS = 8 * DAY  # GitHub Enterprise Server redelivers a webhook for seven days
+LOCAL = "local:"
+DELIVERY = "delivery:"
+
+
+class StoreDown(Exception):
+    """The store cannot be reached, or cannot write. Trying again may help."""
+
+
+class LeaseLost(Cancelled):
+    """This worker no longer holds the thread, and must do nothing more for it."""
+
+
+class Later(Exception):
+    """Raised by a job that wants its thread looked at again after a wait."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"again in {seconds:g} s")
+        self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class Post:
+    """A letter to send. Of all posts with one key, only the first arrives."""
+
+    thread: str
+    body: str
+    delay: float = 0
+    key: str | None = None
+
+
+@dataclass(frozen=True)
+class Letter:
+    id: int
+    body: str
+    received: float
+    not_before: float
+    key: str | None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The right to write to one thread. It lasts until it is released or another worker takes the thread."""
+
+    thread: str
+    token: str
+    failures: int
+
+
+@dataclass(frozen=True)
+class Change:
+    """One transaction on a thread. None leaves a value as it is."""
+
+    take: Sequence[int] = ()
+    append: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    state: str | None = None
+    unfinished: bool | None = None
+    pinned: bool | None = None
+    post: Sequence[Post] = ()
+    aliases: Sequence[str] = ()
+    counts: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Backlog:
+    letters: int  # in all inboxes, due or not
+    due: int  # threads that wait for a worker
+    held: int  # threads that have one
+
+
+@dataclass(frozen=True)
+class ThreadCopy:
+    """All that a store knows of one thread, on its way to another store."""
+
+    name: str
+    state: str | None
+    unfinished: bool
+    pinned: bool
+    alias: str | None
+    touched: float
+    letters: Sequence[Letter]
+    runs: Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class LedgerCopy:
+    """What belongs to no thread, on its way to another store."""
+
+    keys: Mapping[str, float]
+    counts: Mapping[str, float]
+    spent_today: Mapping[str, float]
+
+
+def local_thread() -> str:
+    """A new thread for a run from a terminal. Workers leave it alone."""
+    return LOCAL + secrets.token_hex(8)
+
+
+def today() -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime())
+
+
+def check_format(found: int, place: str) -> None:
+    if found != FORMAT:
+        raise InputError(f"{place} has format {found}, and this Remend reads format {FORMAT}: upgrade Remend")

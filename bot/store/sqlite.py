@@ -1,0 +1,248 @@
+"""The store for one machine."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bot.store.base import Store
+from bot.store.database import Database
+from bot.store.records import (
+    KEY_SECONDS,
+    LOCAL,
+    Backlog,
+    Change,
+    Claim,
+    LedgerCopy,
+    Letter,
+    Post,
+    ThreadCopy,
+    today,
+)
+
+NEXT_THREAD = """
+SELECT thread FROM (
+    SELECT served,
+        (SELECT name FROM threads WHERE repository = r.name AND due <= ?1 ORDER BY due LIMIT 1) AS thread,
+        (SELECT count(*) FROM threads INDEXED BY threads_held
+            WHERE repository = r.name AND token IS NOT NULL AND due > ?1) AS held
+    FROM repositories AS r
+) WHERE thread IS NOT NULL AND NOT (?2 AND held) ORDER BY held, served LIMIT 1
+"""
+
+BACKLOG = """
+SELECT (SELECT count(*) FROM letters),
+    (SELECT count(*) FROM threads INDEXED BY threads_due WHERE repository IS NOT NULL AND due <= ?1),
+    (SELECT count(*) FROM threads INDEXED BY threads_held
+        WHERE repository IS NOT NULL AND token IS NOT NULL AND due > ?1)
+"""
+
+IDLE_THREADS = """
+SELECT name FROM threads AS t
+WHERE touched < ?1 AND NOT pinned AND NOT unfinished AND (token IS NULL OR due <= ?2)
+    AND NOT EXISTS (SELECT 1 FROM letters WHERE thread = t.name)
+    AND NOT EXISTS (SELECT 1 FROM threads WHERE name = t.alias)
+LIMIT 20
+"""
+
+
+class SqliteStore(Store):
+    def __init__(self, path: Path) -> None:
+        self._db = Database(path)
+
+    def post(self, *posts: Post) -> list[bool]:
+        with self._db.transaction() as now:
+            return [self._post(post, now) for post in posts]
+
+    def resolve(self, thread: str) -> str:
+        return self._db.value("SELECT alias FROM threads WHERE name = ?", thread) or thread
+
+    def own_inbox(self, thread: str, delayed: bool) -> list[Letter]:
+        rows = self._db.rows(
+            "SELECT id, body, received, not_before, key FROM letters"
+            " WHERE thread = ? AND (? OR not_before <= ?) ORDER BY id",
+            *(thread, delayed, time.time()),
+        )
+        return [Letter(*row) for row in rows]
+
+    def own_state(self, thread: str) -> str | None:
+        state: str | None = self._db.value("SELECT state FROM states WHERE thread = ?", thread)
+        return state
+
+    def journal(self, run: str, offset: int = 0) -> list[str]:
+        sql = "SELECT entry FROM entries WHERE run = ? AND position >= ? ORDER BY position"
+        return [entry for (entry,) in self._db.rows(sql, run, offset)]
+
+    def thread_of(self, run: str) -> str | None:
+        thread: str | None = self._db.value("SELECT thread FROM runs WHERE id = ?", run)
+        return thread
+
+    def spend(self, repository: str, amount: float) -> float:
+        sql = "INSERT INTO spending VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET total = total + ?3"
+        return float(self._db.value(sql + " RETURNING total", repository, today(), amount))
+
+    def spent(self, repository: str) -> float:
+        sql = "SELECT total FROM spending WHERE repository = ? AND day = ?"
+        return self._db.value(sql, repository, today()) or 0.0
+
+    def once(self, key: str, seconds: float) -> bool:
+        return self._first(key, time.time(), seconds)
+
+    def counts(self) -> dict[str, float]:
+        return dict(self._db.rows("SELECT name, total FROM counts"))
+
+    def backlog(self) -> Backlog:
+        return Backlog(*self._db.rows(BACKLOG, time.time())[0])
+
+    def expire(self, idle_seconds: float) -> int:
+        now = time.time()
+        self._db.rows("DELETE FROM keys WHERE until <= ?", now)
+        self._db.rows("DELETE FROM spending WHERE day < ?", today())
+        total = 0
+        sql = f"DELETE FROM threads WHERE name IN ({IDLE_THREADS}) RETURNING 1"
+        while gone := len(self._db.rows(sql, now - idle_seconds, now)):  # in batches, to let webhooks in
+            total += gone
+        return total
+
+    def ping(self) -> None:
+        self._first("ping", time.time(), 0)  # a real write, which a full disk refuses
+
+    def close(self) -> None:
+        self._db.close()
+
+    def claim(self, thread: str, seconds: float) -> Claim | None:
+        with self._db.transaction() as now:
+            self._know(thread, now)
+            return self._claim(thread, now, seconds)
+
+    def claim_next(self, seconds: float, idle_only: bool = False) -> Claim | None:
+        with self._db.transaction() as now:
+            thread = self._db.value(NEXT_THREAD, now, idle_only)
+            if thread is None:
+                return None
+            self._db.rows("UPDATE repositories SET served = ? WHERE name = ?", now, repository_of(thread))
+            return self._claim(thread, now, seconds)
+
+    def renew(self, claim: Claim, seconds: float) -> bool:
+        sql = "UPDATE threads SET due = ? WHERE name = ? AND token = ? RETURNING 1"
+        return bool(self._db.rows(sql, time.time() + seconds, claim.thread, claim.token))
+
+    def apply(self, claim: Claim, number: int, change: Change) -> bool:
+        with self._db.transaction() as now:
+            sql = "SELECT commits FROM threads WHERE name = ? AND token = ?"
+            made = self._db.value(sql, claim.thread, claim.token)
+            if made is not None and made < number:
+                self._apply(claim.thread, number, change, now)
+            return made is not None
+
+    def release(self, claim: Claim, retry: float | None, failures: int) -> None:
+        with self._db.transaction() as now:
+            rows = self._db.rows(
+                "UPDATE threads SET token = NULL, due = NULL, failures = ? WHERE name = ? AND token = ?"
+                " RETURNING claimed, unfinished",
+                *(failures, claim.thread, claim.token),
+            )
+            for claimed, unfinished in rows:
+                self._forward(claim.thread, now)
+                if retry is not None or unfinished:
+                    self._bring_forward(claim.thread, now + (retry or 0), now)
+                self._schedule_letters(claim.thread, 0 if retry is None else claimed, now)
+
+    def copy_threads(self) -> Iterator[ThreadCopy]:
+        sql = "SELECT name, unfinished, pinned, alias, touched FROM threads"
+        for name, unfinished, pinned, alias, touched in self._db.rows(sql):
+            ids = self._db.rows("SELECT id FROM runs WHERE thread = ?", name)
+            runs = {run: self.journal(run) for (run,) in ids}
+            state, letters = self.own_state(name), self.own_inbox(name, delayed=True)
+            yield ThreadCopy(name, state, bool(unfinished), bool(pinned), alias, touched, letters, runs)
+
+    def copy_ledger(self) -> LedgerCopy:
+        keys = self._db.rows("SELECT key, until FROM keys")
+        spent = self._db.rows("SELECT repository, total FROM spending WHERE day = ?", today())
+        return LedgerCopy(dict(keys), self.counts(), dict(spent))
+
+    def _first(self, key: str, now: float, seconds: float) -> bool:
+        sql = "INSERT INTO keys VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until = ?2 WHERE until <= ?3"
+        return bool(self._db.rows(sql + " RETURNING 1", key, now + seconds, now))
+
+    def _post(self, post: Post, now: float) -> bool:
+        if post.key is not None and not self._first(post.key, now, KEY_SECONDS):
+            return False
+        thread = self.resolve(post.thread)
+        sql = "INSERT INTO letters (thread, body, received, not_before, key) VALUES (?, ?, ?, ?, ?)"
+        self._db.rows(sql, thread, post.body, now, now + post.delay, post.key)
+        self._bring_forward(thread, now + post.delay, now)
+        return True
+
+    def _know(self, thread: str, now: float) -> None:
+        sql = "INSERT INTO threads (name, repository, touched) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        self._db.rows(sql, thread, repository_of(thread), now)
+
+    def _bring_forward(self, thread: str, due: float, now: float) -> None:
+        """Make a thread due no later than this. One that is held is scheduled when it is released."""
+        self._db.rows(
+            "INSERT INTO threads (name, repository, touched, due) VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT DO UPDATE SET due = ?4 WHERE token IS NULL AND (due IS NULL OR due > ?4)",
+            *(thread, repository_of(thread), now, due),
+        )
+
+    def _schedule_letters(self, thread: str, since: float, now: float) -> None:
+        sql = "SELECT min(not_before) FROM letters WHERE thread = ? AND not_before >= ?"
+        if (earliest := self._db.value(sql, thread, since)) is not None:
+            self._bring_forward(thread, earliest, now)
+
+    def _claim(self, thread: str, now: float, seconds: float) -> Claim | None:
+        token = secrets.token_hex(16)
+        failures = self._db.value(
+            "UPDATE threads SET failures = failures + (token IS NOT NULL),"  # a token left behind is a crash
+            " token = ?1, claimed = ?2, due = ?3, commits = 0"
+            " WHERE name = ?4 AND (token IS NULL OR due <= ?2) RETURNING failures",
+            *(token, now, now + seconds, thread),
+        )
+        return None if failures is None else Claim(thread, token, failures)
+
+    def _apply(self, thread: str, number: int, change: Change, now: float) -> None:
+        self._db.rows(
+            "UPDATE threads SET commits = ?, touched = ?, unfinished = coalesce(?, unfinished),"
+            " pinned = coalesce(?, pinned) WHERE name = ?",
+            *(number, now, change.unfinished, change.pinned, thread),
+        )
+        for letter in change.take:
+            self._db.rows("DELETE FROM letters WHERE id = ? AND thread = ?", letter, thread)
+        for run, entries in change.append.items():
+            self._append(thread, run, entries)
+        if change.state is not None:
+            self._db.rows("INSERT OR REPLACE INTO states VALUES (?, ?)", thread, change.state)
+        for alias in change.aliases:
+            self._alias(alias, self.resolve(thread), now)
+        for post in change.post:
+            self._post(post, now)
+        for name, amount in change.counts.items():
+            sql = "INSERT INTO counts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET total = total + ?2"
+            self._db.rows(sql, name, amount)
+
+    def _append(self, thread: str, run: str, entries: Sequence[str]) -> None:
+        self._db.rows("INSERT INTO runs VALUES (?, ?) ON CONFLICT DO NOTHING", run, thread)
+        if self.thread_of(run) != thread:
+            raise ValueError(f"run {run} belongs to another thread")
+        start = self._db.value("SELECT coalesce(max(position) + 1, 0) FROM entries WHERE run = ?", run)
+        for position, entry in enumerate(entries, start):
+            self._db.rows("INSERT INTO entries VALUES (?, ?, ?)", run, position, entry)
+
+    def _alias(self, alias: str, thread: str, now: float) -> None:
+        if alias != thread:
+            self._know(alias, now)
+            self._db.rows("UPDATE threads SET alias = ?1 WHERE name = ?2 OR alias = ?2", thread, alias)
+            self._forward(alias, now)
+
+    def _forward(self, thread: str, now: float) -> None:
+        """Move an alias's letters on. Not while it is held: its worker may be acting on them."""
+        target = self._db.value("SELECT alias FROM threads WHERE name = ? AND token IS NULL", thread)
+        if target is not None:
+            self._db.rows("UPDATE letters SET thread = ? WHERE thread = ?", target, thread)
+            self._db.rows("UPDATE threads SET due = NULL WHERE name = ? AND NOT unfinished", thread)
+            self._schedule_letters(target, 0, now)
+
+
+def repository_of(thread: str) -> str | None:
+    return None if thread.startswith(LOCAL) else thread.partition("#")[0]
