@@ -1,0 +1,251 @@
+"""Git over HTTP, on a cached bare clone that threads and processes share."""
+
+import base64
+import fcntl
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import git
+
+from agents.workspace.repository import ISOLATED, GitError, Repository
+from bot.github.api import Api
+from bot.github.errors import (
+    GitHubError,
+    LostRace,
+    MissingPermission,
+    NoAccess,
+    NotFound,
+    PushRefused,
+    RateLimited,
+    Refused,
+    SignaturesWanted,
+    Unavailable,
+    WorkflowRefused,
+)
+from bot.github.models import RepositoryInfo
+from bot.github.rules import VIOLATION, rule_refusal
+from bot.github.signing import sign
+
+FETCHED = "refs/fetched"
+STALL_SECONDS = 120
+
+EXPIRED = re.compile(r"Authentication failed|could not read Username|returned error: 401")
+DENIED = re.compile(r"returned error: 403|Permission to .* denied|\(permission denied\)")
+ABSENT = re.compile(r"couldn't find remote ref|not our ref|unadvertised object|[Rr]epository .*not found")
+MOVED = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|fast.forward|already exists")
+WORKFLOW = re.compile(r"refusing to allow .* workflow")
+
+
+class RemoteError(Exception):
+    """A git command that talks to GitHub failed. The message is what git said."""
+
+
+class Clone:
+    """Objects are never pruned: runs hold commits and trees that no ref names."""
+
+    def __init__(self, api: Api, info: RepositoryInfo, cache: Path) -> None:
+        if not info.clone_url:
+            raise GitHubError(f"GitHub gave no address to clone {info.full_name} from")
+        self._api, self._url = api, info.clone_url
+        # The id keeps a new repository from seeing the objects of a deleted one with the same name.
+        self._path = cache.absolute() / f"{_digest(f'{info.id} {info.clone_url}')}.git"
+        cache.mkdir(parents=True, exist_ok=True)
+        with self._locked():
+            self.repository = Repository.create(self._path)
+
+    def fetch_branch(self, branch: str, fork_url: str | None = None) -> str:
+        """The commit at the tip of a branch, here or in a fork. Raises NotFound if there is none."""
+        return self._fetch(self._ref(branch), fork_url or self._url)
+
+    def fetch_pull(self, number: int) -> str:
+        """A pull request's head, even from a deleted fork. It can lag a push by a few seconds."""
+        return self._fetch(f"refs/pull/{number}/head", self._url)
+
+    def fetch_commit(self, sha: str) -> str:
+        """Make sure that a commit is here, even one that has been pushed over."""
+        if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", sha):
+            raise NotFound(f"{sha!r} is not a commit id")
+        with suppress(GitError):
+            # A fetch that was killed can leave a commit without its history, so ask for all of it.
+            self.repository.git("rev-list", "--quiet", "--objects", sha, "--not", "--all")
+            return sha
+        return self._fetch(sha, self._url)
+
+    def tip(self, branch: str, fork_url: str | None = None) -> str | None:
+        """Like `fetch_branch`, but None for a branch that does not exist."""
+        try:
+            return self.fetch_branch(branch, fork_url)
+        except NotFound:
+            return None
+
+    def push(
+        self, commit: str, branch: str, *, expected: str | None = None, fork_url: str | None = None
+    ) -> None:
+        """Create or fast-forward a branch. With `expected`, replace exactly that tip, and no other.
+
+        Raises a kind of PushRefused. Pushing the same commit again does nothing.
+        """
+        ref, url = self._ref(branch), fork_url or self._url
+        lease = [] if expected is None else [f"--force-with-lease={ref}:{expected}"]
+
+        def attempt() -> None:
+            token = self._api.credentials.get(renew=True)
+            if self._api.before_write:
+                self._api.before_write()
+            try:
+                self._git(token, url, "push", "--porcelain", *lease, "--", url, f"{commit}:{ref}")
+            except RemoteError as error:
+                raise self._refusal(str(error), branch, url) from None
+
+        self._api.retrying(attempt)
+
+    def publish(
+        self, commit: str, branch: str, *, expected: str | None = None, fork_url: str | None = None
+    ) -> str:
+        """`push`, with signed copies of the new commits where a rule wants them. Returns the new tip."""
+        try:
+            self.push(commit, branch, expected=expected, fork_url=fork_url)
+        except SignaturesWanted:
+            if fork_url not in (None, self._url):
+                raise
+            return self.push_signed(commit, branch, expected=expected)
+        except LostRace:
+            # An earlier call may have put a signed copy there, and died before it could say so.
+            tip = self.tip(branch, fork_url)
+            if tip and self._content(tip) == self._content(commit):
+                return tip
+            raise
+        return commit
+
+    def push_signed(self, commit: str, branch: str, *, expected: str | None = None) -> str:
+        """Like `push`, but GitHub makes and signs copies of the commits that it lacks. Returns the tip."""
+        tip = self.tip(branch)
+        forward = tip is None or not self.repository.line("rev-list", "-1", tip, "--not", commit)
+        if not (forward if expected is None else expected == (tip or "")):
+            raise LostRace(branch)
+        unknown = ("rev-list", "--reverse", "--topo-order", commit, "--not", f"--glob={FETCHED}", "--tags")
+        commits = self.repository.line(*unknown).split()
+        signed = sign(self._api, self.repository, commits) if commits else commit
+        if forward:
+            self._advance(branch, signed, exists=tip is not None)
+            self.fetch_branch(branch)
+        else:  # the API can force a branch, but only git can do so under a lease
+            self.push(self.fetch_commit(signed), branch, expected=expected)
+        return signed
+
+    def _advance(self, branch: str, sha: str, exists: bool) -> None:
+        try:
+            if exists:
+                self._api.call("PATCH", f"/git/refs/heads/{quote(branch)}", json={"sha": sha, "force": False})
+            else:
+                self._api.call("POST", "/git/refs", json={"ref": self._ref(branch), "sha": sha})
+        except Refused as error:
+            if self.tip(branch) != sha:  # else an attempt was applied, and only its answer was lost
+                raise self._refusal(str(error), branch, self._url, otherwise=PushRefused) from None
+
+    def _refusal(
+        self, said: str, branch: str, url: str, otherwise: type[GitHubError] = Unavailable
+    ) -> GitHubError:
+        if WORKFLOW.search(said):
+            return WorkflowRefused()
+        if VIOLATION.search(said):
+            return rule_refusal(self._api if url == self._url else None, branch, said)
+        if MOVED.search(said):
+            return LostRace(branch)
+        if DENIED.search(said) or ABSENT.search(said):
+            return NoAccess(branch)
+        if "returned error: 429" in said:
+            return RateLimited(60)
+        kind = PushRefused if "[remote rejected]" in said else otherwise
+        return kind(f"the push to {branch} failed: {_one_line(said)}")
+
+    def _fetch(self, source: str, url: str) -> str:
+        # Hashed names cannot collide as `fix` and `fix/ui` do, or `Fix` and `fix` on some disks.
+        local = f"{FETCHED}/{_digest(f'{url} {source}')}"
+        tags = ["+refs/tags/*:refs/tags/*"] if url == self._url else []
+        options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
+
+        def attempt() -> str:
+            token = self._api.credentials.get()
+            with self._locked():
+                self._drop_stale_locks()
+                try:
+                    self._git(token, url, "fetch", *options, "--", url, f"+{source}:{local}", *tags)
+                except RemoteError as error:
+                    raise self._fetch_failure(str(error), source) from None
+                return self.repository.resolve(local)
+
+        return self._api.retrying(attempt)
+
+    def _fetch_failure(self, said: str, source: str) -> GitHubError:
+        if ABSENT.search(said):
+            return NotFound(f"GitHub has no {source} in that repository")
+        if DENIED.search(said):
+            return MissingPermission("contents: read")
+        if "returned error: 429" in said:
+            return RateLimited(60)
+        if EXPIRED.search(said):
+            self._api.credentials.get(renew=True)
+        return Unavailable(f"cannot fetch {source}: {_one_line(said)}")
+
+    def _git(self, token: str, url: str, *args: str) -> None:
+        """The token travels in git's environment: in no file, address or argument."""
+        secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        config = {
+            f"http.{url}.extraHeader"
+            if "://" in url
+            else "http.extraHeader": f"Authorization: Basic {secret}",
+            "http.lowSpeedLimit": "1",
+            "http.lowSpeedTime": str(STALL_SECONDS),
+            "gc.auto": "0",
+            "maintenance.auto": "false",
+        }
+        env = {
+            **ISOLATED,
+            "GIT_DIR": str(self._path),
+            "GIT_ALLOW_PROTOCOL": "https:http:file",
+            "GIT_ASKPASS": "",
+            "GIT_CONFIG_COUNT": str(len(config)),
+        }
+        for index, (key, value) in enumerate(config.items()):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        status, output, errors = git.Git(self._path).execute(
+            ["git", *args], env=env, with_extended_output=True, with_exceptions=False
+        )
+        if status:
+            raise RemoteError(f"{errors}\n{output}")
+
+    def _ref(self, branch: str) -> str:
+        try:
+            self.repository.git("check-ref-format", f"refs/heads/{branch}")
+        except GitError:
+            raise Refused(f"{branch!r} is not a valid branch name") from None
+        return f"refs/heads/{branch}"
+
+    def _content(self, commit: str) -> str:
+        return self.repository.line("show", "--no-patch", "--format=%T %B", commit)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with self._path.with_suffix(".lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def _drop_stale_locks(self) -> None:
+        """Only a fetch writes these refs, and this one holds the clone: any lock is a killed process's."""
+        for folder in (FETCHED, "refs/tags"):
+            for lock in (self._path / folder).rglob("*.lock"):
+                lock.unlink(missing_ok=True)
+        (self._path / "packed-refs.lock").unlink(missing_ok=True)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:500]

@@ -1,0 +1,32 @@
+"""Who the App is on GitHub, and how it knows its own posts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from bot.github.models import Post, User
+
+P = TypeVar("P", bound=Post)
+
+
+@dataclass(frozen=True)
+class Identity:
+    app_id: int
+    slug: str
+    email: str
+
+    @property
+    def login(self) -> str:
+        return f"{self.slug}[bot]"
+
+    def owns(self, user: User) -> bool:
+        return user.login.lower() == self.login.lower()
+
+    def find(self, posts: Iterable[P], marker: str) -> P | None:
+        """The App's own post with this marker. Anyone can copy a marker, so the author counts too."""
+        return next((post for post in posts if marker in post.body and self.owns(post.user)), None)
+
+
+def marked(body: str, marker: str) -> str:
+    """A marker is a whole HTML comment, such as `<!-- remend:run:4f2a -->`, so none is part of another."""
+    return body if marker in body else f"{body}\n\n{marker}"

@@ -1,0 +1,47 @@
+"""Registering the App from app-manifest.yml."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import yaml
+
+from bot.github.api import Api, Patience
+from bot.github.auth import Anonymous
+from bot.github.connection import API_URL, Connection, web_url
+from bot.github.models import Registration
+
+LEVELS = ("none", "read", "write", "admin")
+
+
+def load_manifest() -> dict[str, Any]:
+    # The wheel holds the file beside this module; a checkout holds it at its root.
+    here = Path(__file__).parent
+    path = next(p for folder in (here, here.parents[1]) if (p := folder / "app-manifest.yml").exists())
+    manifest: dict[str, Any] = yaml.safe_load(path.read_bytes())
+    return manifest
+
+
+def missing_permissions(granted: Mapping[str, str]) -> list[str]:
+    """What the manifest asks for and an App or installation lacks, each like `checks: write`."""
+    return [
+        f"{name}: {level}"
+        for name, level in load_manifest()["default_permissions"].items()
+        if LEVELS.index(granted.get(name, "none")) < LEVELS.index(level)
+    ]
+
+
+def registration_url(api_url: str, state: str, organization: str = "") -> str:
+    """Where the browser posts the form whose one field, `manifest`, holds the manifest as JSON."""
+    owner = f"/organizations/{quote(organization, safe='')}" if organization else ""
+    return f"{web_url(api_url)}{owner}/settings/apps/new?{urlencode({'state': state})}"
+
+
+def convert_manifest(code: str, api_url: str = API_URL) -> Registration:
+    """Exchange the code that GitHub sent back for the new App. A code works once: store the answer first."""
+    patience = Patience()
+    connection = Connection(api_url, patience.timeout)
+    with connection.client:
+        path = f"/app-manifests/{quote(code, safe='')}/conversions"
+        return Api(connection, Anonymous(), patience).write(Registration, "POST", path, None)

@@ -1,0 +1,310 @@
+"""The fields of GitHub's answers that Remend uses. All but the identifying ones may be missing or null."""
+
+from datetime import datetime
+from typing import Any, TypeVar
+
+from pydantic import AliasPath, BaseModel, ConfigDict, Field, model_validator
+
+T = TypeVar("T")
+
+FAILED = frozenset({"failure", "timed_out", "startup_failure"})
+
+
+class Listing(list[T]):
+    """The rows of a paged answer. `cut` says that GitHub has more than were read."""
+
+    cut: bool = False
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, populate_by_name=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_default(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None}
+        return data
+
+
+class User(Model):
+    login: str = "ghost"
+    id: int = 0
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
+
+
+class App(Model):
+    id: int = 0
+    slug: str = ""
+    name: str = ""
+    html_url: str = ""
+    owner: User = Field(default_factory=User)
+    permissions: dict[str, str] = {}
+    events: list[str] = []
+
+
+class Registration(App):
+    """A new App, with the credentials that GitHub shows only once."""
+
+    pem: str = Field(repr=False)
+    webhook_secret: str = Field("", repr=False)
+
+
+class Installation(Model):
+    id: int
+    account: User = Field(default_factory=User)
+    permissions: dict[str, str] = {}
+    html_url: str = ""
+    suspended_at: datetime | None = None
+
+
+class Token(Model):
+    token: str = Field(repr=False)
+    expires_at: datetime | None = None
+
+
+class HookConfig(Model):
+    url: str = ""
+    content_type: str = "json"
+
+
+class Delivery(Model):
+    id: int
+    guid: str
+    event: str = ""
+    status_code: int = 0
+    delivered_at: datetime | None = None
+
+
+class RepositoryInfo(Model):
+    id: int = 0
+    full_name: str = ""
+    clone_url: str = ""
+    html_url: str = ""
+    default_branch: str = "main"
+    private: bool = False
+    archived: bool = False
+
+
+class Access(Model):
+    permission: str = "none"
+
+
+class Label(Model):
+    name: str
+
+
+class Post(Model):
+    """Something that a person or an App wrote."""
+
+    id: int = 0
+    body: str = ""
+    user: User = Field(default_factory=User)
+    html_url: str = ""
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+
+
+class Comment(Post):
+    id: int
+
+
+class Issue(Post):
+    number: int
+    title: str = ""
+    state: str = "open"
+    labels: list[Label] = []
+    body_html: str = ""
+    pull_request: dict[str, Any] | None = None
+
+    @property
+    def is_pull(self) -> bool:
+        return self.pull_request is not None
+
+
+class Branch(Model):
+    ref: str
+    sha: str = ""
+    repo: RepositoryInfo | None = None  # None once a fork is deleted
+
+
+class Pull(Post):
+    number: int
+    head: Branch
+    base: Branch
+    node_id: str = ""
+    title: str = ""
+    state: str = "open"
+    labels: list[Label] = []
+    draft: bool = False
+    merged: bool = False
+    merged_at: datetime | None = None
+    mergeable: bool | None = None  # None in lists, and while GitHub works it out
+    maintainer_can_modify: bool = False  # absent from lists
+
+    @property
+    def from_fork(self) -> bool:
+        head, base = self.head.repo, self.base.repo
+        return head is None or (base is not None and head.full_name != base.full_name)
+
+
+class ChangedFile(Model):
+    filename: str
+    status: str = "modified"
+    patch: str | None = None  # None for binary and very large changes
+
+
+class Commit(Model):
+    sha: str
+    author: User = Field(default_factory=User)
+    committer: User = Field(default_factory=User)
+    message: str = Field("", validation_alias=AliasPath("commit", "message"))
+
+
+class Review(Post):
+    state: str = "COMMENTED"  # or APPROVED, CHANGES_REQUESTED, DISMISSED, PENDING
+    commit_id: str = ""
+    submitted_at: datetime | None = None
+
+
+class ReviewComment(Comment):
+    path: str = ""
+    line: int | None = None  # None once the code under it has changed
+    original_line: int | None = None
+    start_line: int | None = None
+    diff_hunk: str = ""
+    commit_id: str = ""
+    in_reply_to_id: int | None = None
+    pull_request_review_id: int | None = None
+
+    @property
+    def thread(self) -> int:
+        """The id of the thread's first comment."""
+        return self.in_reply_to_id or self.id
+
+
+class Note(Model):
+    """A review comment to post, on lines of the new side of the diff."""
+
+    path: str
+    line: int
+    body: str
+    start_line: int | None = None
+
+
+class Task(Model):
+    """Something that CI runs."""
+
+    id: int
+    name: str = ""
+    head_sha: str = ""
+    status: str = "completed"
+    conclusion: str | None = None
+    html_url: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.conclusion in FAILED
+
+
+class CheckOutput(Model):
+    title: str = ""
+    summary: str = ""
+    text: str = ""
+    annotations_count: int | None = None
+
+
+class CheckRun(Task):
+    app: App = Field(default_factory=App)
+    external_id: str = ""
+    details_url: str = ""
+    output: CheckOutput = Field(default_factory=CheckOutput)
+
+
+class Button(Model):
+    label: str = Field(max_length=20)
+    identifier: str = Field(max_length=20)
+    description: str = Field(max_length=40)
+
+
+class Annotation(Model):
+    path: str = ""
+    start_line: int | None = None
+    end_line: int | None = None
+    annotation_level: str = "failure"
+    title: str = ""
+    message: str = ""
+    raw_details: str = ""
+
+
+class Status(Model):
+    context: str = "default"
+    state: str
+    description: str = ""
+    target_url: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.state in ("failure", "error")
+
+
+class WorkflowRun(Task):
+    head_branch: str = ""
+    event: str = ""
+    path: str = ""
+    run_attempt: int = 1
+    actor: User = Field(default_factory=User)
+
+
+class JobStep(Model):
+    name: str = ""
+    conclusion: str | None = None
+
+
+class Job(Task):
+    run_id: int = 0
+    run_attempt: int = 1
+    steps: list[JobStep] = []
+
+
+class Artifact(Model):
+    id: int
+    name: str = ""
+    size_in_bytes: int = 0
+    expired: bool = False
+
+
+class Alert(Model):
+    """A code-scanning alert, where it was last seen."""
+
+    number: int
+    html_url: str = ""
+    tool: str = Field("", validation_alias=AliasPath("tool", "name"))
+    rule_id: str | None = Field(None, validation_alias=AliasPath("rule", "id"))
+    severity: str | None = Field(None, validation_alias=AliasPath("rule", "severity"))
+    message: str = Field("", validation_alias=AliasPath("most_recent_instance", "message", "text"))
+    path: str = Field("", validation_alias=AliasPath("most_recent_instance", "location", "path"))
+    start_line: int | None = Field(
+        None, validation_alias=AliasPath("most_recent_instance", "location", "start_line")
+    )
+    end_line: int | None = Field(
+        None, validation_alias=AliasPath("most_recent_instance", "location", "end_line")
+    )
+
+
+class Rule(Model):
+    type: str
+    ruleset_id: int | None = None
+
+
+class Ruleset(Model):
+    name: str
+
+
+class GitObject(Model):
+    sha: str
+    verified: bool | None = Field(None, validation_alias=AliasPath("verification", "verified"))

@@ -1,0 +1,97 @@
+"""Images attached to an issue. Anyone can write an address there, so only GitHub's own are opened."""
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+import httpx
+
+from bot.github.connection import Connection, web_url
+
+MAX_IMAGES = 5
+MAX_BYTES = 5_000_000
+MAX_REDIRECTS = 3
+MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+IMAGE = re.compile(
+    r"""!\[[^\]\n]{0,500}\]\(\s*<?(https?://[^\s)>]+)|<img\s[^>]{0,1000}?\bsrc=["']?(https?://[^\s"'>]+)""",
+    re.IGNORECASE,
+)
+ATTACHMENT = re.compile(
+    r"https://(github\.com/(user-attachments|[\w.-]+/[\w.-]+)/assets"
+    r"|(private-)?user-images\.githubusercontent\.com"
+    r"|github-production-user-asset-6210df\.s3\.amazonaws\.com)/"
+)
+
+
+@dataclass(frozen=True)
+class Image:
+    url: str
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Screenshots:
+    images: list[Image] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # address -> why it was not read
+
+
+class Skipped(Exception):
+    pass
+
+
+def image_urls(text: str) -> list[str]:
+    return list(dict.fromkeys(html.unescape(first or second) for first, second in IMAGE.findall(text)))
+
+
+def download_screenshots(connection: Connection, urls: Sequence[str], signed: Sequence[str]) -> Screenshots:
+    """No token is sent. `signed` are links that may open the same files; each holds its file's id."""
+    result = Screenshots()
+    server = httpx.URL(web_url(connection.api_url))
+    tried = 0
+    for url in urls:
+        try:
+            _check(httpx.URL(url), server)
+            if (tried := tried + 1) > MAX_IMAGES:
+                raise Skipped(f"only the first {MAX_IMAGES} images are read")
+            name = PurePosixPath(httpx.URL(url).path).stem
+            link = next((link for link in signed if len(name) >= 32 and name in link), url)
+            result.images.append(Image(url, *_download(connection.client, httpx.URL(link), server)))
+        except Skipped as reason:
+            result.skipped[url] = str(reason)
+        except (httpx.HTTPError, httpx.InvalidURL):
+            result.skipped[url] = "it could not be downloaded"
+    return result
+
+
+def _check(url: httpx.URL, server: httpx.URL) -> None:
+    on_server = (url.scheme, url.port) == (server.scheme, server.port) and (
+        url.host in (server.host, f"media.{server.host}") and server.host != "github.com"
+    )
+    if url.userinfo or not (on_server or ATTACHMENT.match(str(url))):
+        raise Skipped("it is not an attachment on GitHub")
+
+
+def _download(client: httpx.Client, url: httpx.URL, server: httpx.URL) -> tuple[str, bytes]:
+    for _ in range(MAX_REDIRECTS + 1):
+        _check(url, server)
+        with client.stream("GET", url, headers={"Accept": "image/*"}, follow_redirects=False) as response:
+            if response.next_request is None:
+                return _read(response.raise_for_status())
+            url = response.next_request.url
+    raise Skipped("it redirects too often")
+
+
+def _read(response: httpx.Response) -> tuple[str, bytes]:
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type not in MEDIA_TYPES:
+        raise Skipped("it is not a PNG, JPEG, GIF or WebP image")
+    data = bytearray()
+    for chunk in response.iter_bytes():
+        data += chunk
+        if len(data) > MAX_BYTES:
+            raise Skipped(f"it is larger than {MAX_BYTES // 1_000_000} MB")
+    return media_type, bytes(data)

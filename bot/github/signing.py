@@ -1,0 +1,56 @@
+"""Commits made again through the Git Data API, where GitHub signs them for the App."""
+
+import base64
+
+from agents.workspace.repository import SUBMODULE, Repository
+from bot.github.api import Api
+from bot.github.errors import PushRefused
+from bot.github.models import GitObject
+
+MAX_UPLOADS = 100  # each is one request, and GitHub allows 500 writes an hour
+MAX_BLOB = 40 * 2**20
+
+
+def sign(api: Api, repository: Repository, commits: list[str]) -> str:
+    """Copy commits, parents first, with the same trees and messages. Returns the copy of the last one."""
+    copies: dict[str, str] = {}
+    for commit in commits:
+        parents = repository.line("rev-parse", f"{commit}^@").split()
+        message = repository.git("cat-file", "commit", commit).partition(b"\n\n")[2].decode(errors="replace")
+        # GitHub signs only a commit that names no author and no committer.
+        content = {
+            "message": message,
+            "tree": _upload_tree(api, repository, commit, parents),
+            "parents": [copies.get(parent, parent) for parent in parents],
+        }
+        copy = api.write(GitObject, "POST", "/git/commits", content)
+        if copy.verified is False:
+            raise PushRefused("the branch needs signed commits, and this server does not sign for Apps")
+        copies[commit] = copy.sha
+    return copies[commits[-1]]
+
+
+def _upload_tree(api: Api, repository: Repository, commit: str, parents: list[str]) -> str:
+    tree, base = repository.tree_of(commit), repository.tree_of(parents[0])
+    if tree == base:
+        return tree
+    old, new = repository.entries(base), repository.entries(tree)
+    paths = sorted(repository.changed_paths(base, tree), key=lambda path: path in new)  # deletions first
+    known = {entry.blob for parent in parents for entry in repository.entries(parent).values()}
+    sizes = {
+        e.blob: e.size for p in paths if (e := new.get(p)) and e.mode != SUBMODULE and e.blob not in known
+    }
+    if len(sizes) > MAX_UPLOADS or max(sizes.values(), default=0) > MAX_BLOB:
+        raise PushRefused(f"a signed commit can change at most {MAX_UPLOADS} files of 40 MiB each")
+    for blob in repository.blobs(sizes):
+        content = {"content": base64.b64encode(blob).decode(), "encoding": "base64"}
+        api.write(GitObject, "POST", "/git/blobs", content)
+    rows = []
+    for path in paths:
+        mode, sha = (new.get(path) or old[path]).mode, new[path].blob if path in new else None
+        rows.append(
+            {"path": path, "mode": mode, "type": "commit" if mode == SUBMODULE else "blob", "sha": sha}
+        )
+    if api.write(GitObject, "POST", "/git/trees", {"base_tree": base, "tree": rows}).sha != tree:
+        raise PushRefused("the files that GitHub stored for the signed commit differ from the tested ones")
+    return tree
