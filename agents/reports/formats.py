@@ -1,0 +1,252 @@
+"""How each tool prints a failure. Most formats are data; `parsers` reads them.
+
+A pattern is matched at the start of a line, and may name `test`, `path`, `line` and `message`. What it
+leaves out is looked for in the block that follows.
+"""
+
+import re
+from dataclasses import dataclass
+
+from agents.reports.sighting import Weight
+
+
+@dataclass(frozen=True)
+class Format:
+    weight: Weight
+    needle: str  # a quick test: without this in the text, the pattern cannot match
+    pattern: re.Pattern[str]
+    end: re.Pattern[str]
+
+
+def _format(weight: Weight, needle: str, pattern: str, end: str = "") -> Format:
+    """`end` matches the start of the first line after the block. By default the block is one line."""
+    return Format(weight, needle, re.compile(rf"\n(?:{pattern})", re.MULTILINE), re.compile(rf"\n(?:{end})"))
+
+
+_MARK = r"(?:##\[(?:error|warning)\]|Error: )?+"
+_PATH = r"(?P<path>(?:[A-Za-z]:)?[\w./\\@+~\[\]-]{1,300}+(?<=\w))"
+_LINE = r"(?P<line>\d{1,9})"
+_TEST = r"(?P<test>\S.{0,500}?)"
+_MESSAGE = r"(?P<message>.+)"
+_UNINDENTED = r"\S"
+_BLANK = r" *\n"
+_JVM_END = r"\[(?:INFO|ERROR|WARNING)\]|Tests run:|Running |\S.{0,300}<<< "
+_JS_END = r" {0,2}(?:● |FAIL |PASS )|Test Suites:|Snapshot Summary|Summary of all|-{5,}\||##\["
+
+PYTEST_SECTION = _format(
+    Weight.TEST,
+    "\n_",
+    r"_++ (?!_ |summary _|coverage: )(?:ERROR (?:collecting|at \w+ of) |\[doctest\] )?" + _TEST + r" _+$",
+    r"_++ (?!_ )\S|={3,} |-{3,} (?:Captured|generated|coverage)",
+)
+_NODE = r"(?P<test>(?P<path>[^\s:]{1,300}\.(?:py|rst|md|txt))(?:::[^\s\[]++(?:\[.{0,500}?\])?)?)"
+PYTEST_SUMMARY = _format(
+    Weight.TEST, "", rf"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR) {_NODE}(?: - {_MESSAGE}| *$)"
+)
+JEST_TEST = _format(
+    Weight.TEST,
+    "● ",
+    r" {0,4}● (?!Console$|Validation Warning|Deprecation|Cannot log)" + _TEST + "$",
+    _JS_END,
+)
+JEST_FILE = _format(
+    Weight.TEST,
+    "FAIL ",
+    r" ?FAIL +(?:[\w@/-]+ +)?(?P<path>\S{1,300}\.[cm]?[jt]sx?)(?: \(.{0,40}\))? *$",
+    _JS_END + "| +[✓✕√]",
+)
+VITEST = _format(
+    Weight.TEST,
+    " FAIL ",
+    r" FAIL +(?:\|?[\w@/():-]+\|? +)?(?P<test>(?P<path>\S{1,300}\.\w+)(?: > .{1,500})?)(?(path)(?: \[ .* \])?)(?<![\d ]s\))$",
+    r"⎯⎯| Test Files ",
+)
+GO_TEST = _format(Weight.TEST, "--- FAIL: ", r" *+--- FAIL: (?P<test>\S+)", r" *+--- |(?!panic: )\S")
+BUN_TEST = _format(Weight.TEST, "\n(fail) ", r"\(fail\) " + _TEST + r"(?: \[[\d.]+m?s\])?$")
+
+TESTS = [
+    # unittest
+    _format(
+        Weight.TEST,
+        "\n======",
+        r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: (?P<name>[\w.]++) \((?P<owner>[\w.]++)\).*",
+        r"={20}|-{20,}\nRan |Ran \d+ test|Stdout:",
+    ),
+    # pytest -v, which is all there is when the run was cut short
+    _format(Weight.TEST, ".py::", r"(?P<test>(?P<path>[^\s:]++)::\S.{0,500}?) (?:FAILED|ERROR)(?: +\[|$)"),
+    # cargo test, nextest
+    _format(Weight.TEST, " stdout ----", rf"---- {_TEST} stdout ----", r"---- |failures:|note: run with"),
+    _format(Weight.TEST, " ... FAILED", rf"test {_TEST}(?: - should panic)? \.\.\. FAILED"),
+    _format(Weight.TEST, " FAIL [", r" ++FAIL \[ *[\d.]+s\] (?:\(.{1,20}\) )?\S+ (?P<test>\S+)"),
+    # Surefire, Gradle
+    _format(
+        Weight.TEST,
+        "<<< ",
+        r"(?:\[ERROR\] )?(?!\[ERROR|Tests run)(?:(?P<name>\w++)\((?P<owner>[\w$]++\.[\w.$]++)\)|"
+        + _TEST
+        + r")(?: --)? {1,3}Time elapsed: .{1,30}<<< (?:FAILURE|ERROR)!",
+        _JVM_END,
+    ),
+    _format(
+        Weight.TEST,
+        " FAILED",
+        r"(?P<test>[\w.$][^>\n]{0,200}+(?<= )> .{1,400}?) FAILED *$",
+        r"(?!FAILURE: )\S",
+    ),
+    # Mocha, Playwright, PHPUnit
+    _format(
+        Weight.TEST,
+        " failing\n",
+        r"  \d+\) (?P<test>.{1,300}(?:\n {5,20}\S.{0,300}){0,8}?):$",
+        r"  \d+\) |\S",
+    ),
+    _format(
+        Weight.TEST,
+        ") [",
+        rf"  \d+\) \[.{{1,40}}\] › {_PATH}:{_LINE}:\d+ › {_TEST}[ ─]*+$",
+        r"  \d+\) |  \d+ failed|\S",
+    ),
+    _format(Weight.TEST, "\n1) ", r"\d+\) (?P<test>[\w\\]++::\w+.*)", r"\d+\) |FAILURES!|ERRORS!"),
+    # TAP and node:test, RSpec, .NET, GoogleTest, CTest
+    _format(
+        Weight.TEST, "not ok ", r" *+not ok \d+ (?:- )?(?!.*# (?i:TODO|SKIP))(?P<test>.+)", r" *\.\.\.$|\S"
+    ),
+    _format(Weight.TEST, "✖ failing tests:", rf"✖ {_TEST} \([\d.]+ms\)$", _UNINDENTED),
+    _format(Weight.TEST, "\nrspec ./", rf"rspec {_PATH}:{_LINE} # (?P<test>.+)"),
+    _format(Weight.TEST, "\n  Failed ", rf"  Failed {_TEST} \[[<\d .]+ ?m?s\]$", r"  (?:Failed|Passed) |\S"),
+    _format(Weight.TEST, "[  FAILED  ]", r"\[  FAILED  \] (?P<test>[\w/]+\.[\w/]+)"),
+    _format(Weight.TEST, "tests FAILED:", r"\s{1,8}\d+ - (?P<test>\S+) \((?P<message>[A-Z][\w ]+)\)"),
+]
+
+_CONTINUED = r"\S(?!\S{0,300} note: )|[ \t]*\n"
+DIAGNOSTICS = [
+    # gcc, clang, javac, mypy, pyright, go, flake8, pylint, ruff's concise form, tsc --pretty
+    _format(
+        Weight.DIAGNOSTIC,
+        "",
+        rf"(?:  (?=/|[A-Za-z]:\\)|vet: )?{_MARK}{_PATH}:{_LINE}(?:(?<=\d):\d+)?(?::| -) "
+        r"(?P<message>(?:(?:fatal )?error\b|[A-Z]{1,5}\d{3,4}\b|[CWEF]: |SyntaxError|invalid-syntax).*)",
+        _CONTINUED,
+    ),
+    _format(
+        Weight.DIAGNOSTIC,
+        ".go:",
+        rf"(?:vet: )?{_MARK}(?P<path>(?:[A-Za-z]:)?[\w./\\@+-]++(?<=\.go)):{_LINE}:\d+: (?!.*https?://){_MESSAGE}",
+        _CONTINUED,
+    ),
+    # tsc, MSVC, C#
+    _format(
+        Weight.DIAGNOSTIC,
+        "): ",
+        rf" *+{_MARK}{_PATH}\({_LINE}(?:,\d+)*\): (?P<message>(?:fatal )?error .+)",
+        _CONTINUED,
+    ),
+    # rustc, clippy, ruff
+    _format(
+        Weight.DIAGNOSTIC,
+        "--> ",
+        rf"{_MARK}(?P<message>(?:error|[A-Z]{{1,5}}\d{{3,4}} |[a-z]+(?:-[a-z]+)+: ).*+)\n *+--> {_PATH}:{_LINE}",
+        r"\n|error|warning",
+    ),
+    # Maven's compiler and Checkstyle, Kotlin
+    _format(
+        Weight.DIAGNOSTIC,
+        ":[",
+        rf"(?:\[ERROR\]|##\[error\]|Error:) ++{_PATH}:\[{_LINE}(?:,\d+)?\] {_MESSAGE}",
+        r"(?!\[ERROR\]   )\S|\n",
+    ),
+    _format(
+        Weight.DIAGNOSTIC, "[ERROR] ", rf"(?:\[ant:\w+\] )?\[ERROR\] {_PATH}:{_LINE}(?::\d+)?: {_MESSAGE}"
+    ),
+    _format(Weight.DIAGNOSTIC, "\ne: ", rf"e: (?:file://)?{_PATH}:(?: \()?{_LINE}[:, \d)]*+{_MESSAGE}"),
+    # formatters, and workflow commands as a terminal shows them
+    _format(Weight.DIAGNOSTIC, "ould reformat", rf"(?P<message>[Ww]ould reformat):? {_PATH}"),
+    _format(Weight.DIAGNOSTIC, "Code style issues", rf"\[warn\] {_PATH}$"),
+    _format(Weight.DIAGNOSTIC, "Imports are inc", rf"ERROR: {_PATH} (?P<message>Imports are incorrectly.*)"),
+    _format(
+        Weight.DIAGNOSTIC, "\nDiff in ", rf"(?P<message>Diff) in {_PATH}(?::| at line ){_LINE}", "Diff in|##"
+    ),
+    _format(
+        Weight.DIAGNOSTIC,
+        "\n::error ",
+        rf"::error .{{0,200}}?file={_PATH},line={_LINE}.{{0,200}}?::{_MESSAGE}",
+    ),
+]
+ESLINT = _format(
+    Weight.DIAGNOSTIC,
+    "  error  ",
+    rf"{_MARK} ++{_LINE}:\d+ +error +{_MESSAGE}",
+)
+ESLINT_WARNING = _format(
+    Weight.DIAGNOSTIC, "ESLint found too many warnings", rf"{_MARK} ++{_LINE}:\d+ +warning +{_MESSAGE}"
+)
+
+CRASHES = [
+    _format(
+        Weight.CRASH,
+        "Traceback (most",
+        r"Traceback \(most recent call last\):(?:\n[ \t].*+){1,200}+\n" + _MESSAGE,
+        r"\S|\n",
+    ),
+    _format(
+        Weight.CRASH, '  File "', r'  File ".{1,300}", line \d+(?:\n .*+){1,3}+\n(?P<message>\w+Error: .*)'
+    ),
+    _format(
+        Weight.CRASH,
+        " at ",
+        rf"{_MARK}(?P<message>(?:Exception in thread .{{1,60}} )?[\w.$]*(?:Error|Exception)\b.*+)(?=\n[ \t]+at )",
+        _UNINDENTED,
+    ),
+    _format(Weight.CRASH, "goroutine ", r"(?P<message>(?:panic|fatal error): .+)", r"FAIL|exit status"),
+    _format(Weight.CRASH, "CMake Error", rf" *+CMake Error at {_PATH}:{_LINE}.*+\n *+{_MESSAGE}", _BLANK),
+    _format(
+        Weight.CRASH, "\n------", r"(?P<path>[\w./-]*Dockerfile[\w.-]*):(?P<line>\d{1,9})\n-+$", r"-{20}"
+    ),
+    _format(Weight.CRASH, "\n* What went", r"\* What went wrong:\n" + _MESSAGE, r"\* Try"),
+]
+
+# A tool's own word that the repository is at fault.
+VERDICT = re.compile(
+    r"""\b[1-9]\d*\ (?:failed|failing|(?:snapshots?|tests?)\ failed|errors?\ (?:in|generated))\b
+      | ^FAIL(?:ED\ \(|\t) | test\ result:\ FAILED | (?:Failures|Errors):\ [1-9] | There\ (?:were|are)\ (?:failing|test\ fail)
+      | COMPILATION\ ERROR | Compilation\ fail | could\ not\ compile | undefined\ reference\ to
+      | Found\ [1-9]\d*\ error | \ problems?\ \([1-9] | \bSyntaxError\b
+      | [Cc]overage.{0,60}(?:not\ reached|not\ met|less\ than|does\ not\ meet)
+      | ERESOLVE\ (?:could\ not|unable) | ResolutionImpossible | OUTDATED_LOCKFILE | lock\ ?file.{0,60}needs\ to\ be\ updated
+      | are\ not\ up.to.date | files\ were\ modified\ by\ this\ hook""",
+    re.VERBOSE,
+)
+# One of these is in every line that `VERDICT` or `ERROR` matches. Searching for them is far quicker.
+ERROR_STEMS = (
+    *(
+        "rror",
+        "ERR",
+        "ail",
+        "FAIL",
+        "atal",
+        "FATAL",
+        "anic",
+        "xception",
+        " not ",
+        " NOT ",
+        "annot ",
+        "nable to",
+    ),
+    *("denied", "imed out", "No such", "No space", "undefined ref", "Killed", "egmentation", "needs to be"),
+    *("ResolutionImp", "modified by", "less than"),
+)
+ERROR = re.compile(
+    r"""(?<![\w/.=-]) (?: (?:[\w.]{0,80}(?:Error|Exception)|[Ee]rror|[Ff]atal|panic)(?:\[\w+\])?(?::|\ TS\d|\ -\ )
+                        | ERROR | FATAL | FAIL(?:ED|URE)?\b | ERR[!_] | Error\ \d | [Ff]ail(?:ed|ure)\b(?![-/=.]\w)
+                        | [Cc]ould\ (?:not|NOT) | [Cc]annot\ | [Uu]nable\ to | not\ (?:found|accessible) | denied\b | timed\ out
+                        | No\ (?:such|space) | Killed\b | Segmentation\ fault )
+      | ^\#\#\[error\] | ^(?:npm\ )?error\ """,
+    re.VERBOSE,
+)
+# Lines that may speak of errors without being one.
+HARMLESS = re.compile(
+    r"""\s*+(?: [✓✔√] | ok\s | PASS | \(pass\) | ===\ (?:RUN|CONT|PAUSE|NAME) | ---\ (?:PASS|SKIP) | SKIPPED | XFAIL | at\ | \d+\ *\|
+              | (?:\#\#)?\[?(?:warning|WARNING|WARN|debug|DEBUG|command)\b | npm\ (?:warn|WARN) | (?:Compiling|Checking|Download\w+)\  )
+      | .{0,400}?(?: \ (?:PASSED|SKIPPED|XFAIL)\b | \.\.\.\ (?:ok|skipped|ignored)\b | \ warning:\  | [ ;]0\ failed )""",
+    re.VERBOSE,
+)

@@ -1,0 +1,65 @@
+"""Turns the bytes of a log into plain lines, a block at a time."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from agents.errors import InputError
+
+BLOCK_BYTES = 1 << 19
+
+_TIME = r"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d[.\d]*+Z"
+_RAW_PREFIX = re.compile(rf"\n[\ufeff\[]?{_TIME}\]? ?")
+# `gh run view --log` puts the job and the step first, and can garble a byte order mark after them.
+_VIEW_PREFIX = re.compile(rf"\n[^\t\n]*+\t[^\t\n]*+\t(?:[^\x00-\x7f]{{0,3}}{_TIME} ?)?")
+_VIEW = re.compile(rf"\n[^\t\n]++\t[^\t\n]++\t[^\x00-\x7f]{{0,3}}{_TIME}")
+_COLOUR = re.compile(r"\x1b(?:\[[\d;?]*+[A-Za-z]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\(B|)")
+_SPELLED_COLOUR = re.compile(r"\^\[\[[\d;]*+m")
+_TASKS = ("test", "build", "lint", "typecheck")
+# What BuildKit, Turborepo and pnpm put before the lines of the tool that they run.
+_BUILDKIT = re.compile(r"\n#\d++ \d++\.\d++ ")
+_TASK = re.compile(rf"\n(?!FAIL|PASS|>)[@\w./-]++[: ](?:{'|'.join(_TASKS)})(?::[\w-]++)?:(?: |(?=\n))")
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive",
+    b"\x1f\x8b": "compressed with gzip",
+    b"\xff\xfe": "UTF-16",
+    b"\xfe\xff": "UTF-16",
+}
+
+
+def clean_blocks(chunks: Iterable[bytes], name: str) -> Iterator[str]:
+    """Blocks of whole lines without timestamps or colour. Each line has its line feed in front of it."""
+    prefix = None
+    for block in _blocks(chunks):
+        text = "\n" + block.decode("utf-8-sig", errors="replace")
+        if prefix is None:
+            _require_text(block, name)
+            prefix = _VIEW_PREFIX if _VIEW.search(text, 0, 4000) else _RAW_PREFIX
+        text = prefix.sub("\n", text.replace("\r\n", "\n").removesuffix("\r"))
+        text = _SPELLED_COLOUR.sub("", _COLOUR.sub("", text)).replace("\r", "\n").replace("\0", "")
+        text = _BUILDKIT.sub("\n", text)
+        yield _TASK.sub("\n", text) if _TASK.search(text, max(0, len(text) - 20_000)) else text
+
+
+def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    pending = bytearray()
+    for chunk in chunks:
+        for start in range(0, len(chunk), BLOCK_BYTES):
+            pending += chunk[start : start + BLOCK_BYTES]
+            while len(pending) >= BLOCK_BYTES:
+                end = pending.rfind(b"\n")
+                end = len(pending) if end < 0 else end  # a line this long is broken in two
+                yield bytes(pending[:end])
+                del pending[: end + 1]
+    if pending:
+        yield bytes(pending)
+
+
+def _require_text(head: bytes, name: str) -> None:
+    for magic, what in _NOT_TEXT.items():
+        if head.startswith(magic):
+            raise InputError(f"{name} is {what}; a log must be UTF-8 text.")
+    if (
+        b"\0" in head[:512]
+        and head[:512].decode(errors="replace").replace("\0", "\ufffd").count("\ufffd") > 50
+    ):
+        raise InputError(f"{name} is binary; a log must be UTF-8 text.")

@@ -1,0 +1,212 @@
+"""Finds the failures in a piece of a step's output."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+
+from agents.reports import formats
+from agents.reports.formats import Format
+from agents.reports.frames import own_place
+from agents.reports.sighting import Sighting, Weight
+
+MAX_BLOCK = 12_000
+MAX_MATCHES = 1_000  # for one format in one piece
+MAX_STEM_LINES = 100  # from each end of a piece
+MAX_LINE = 600
+
+_EXCEPTION = re.compile(r"\n(?:E {2,}(\S.*)|[ \t]*+((?:[\w.$]*(?:Error|Exception)|error)(?::.*|(?=\n|$))))")
+_PROSE = re.compile(
+    r"\n[ \t]*+(?![-=_─]{3}|at |FAIL|Error Message:|Traceback|thread '.* panicked at \S+:$|duration_ms)(\S.*)",
+    re.MULTILINE,
+)
+_PYTHON_EXCEPTION = re.compile(r"\n  [ F].*+\n([A-Za-z_][\w.]*+(?::.*|$))", re.MULTILINE)
+
+
+def _read(form: Format, text: str) -> Iterator[Sighting]:
+    if form.needle not in text:
+        return
+    for match in islice(form.pattern.finditer(text), MAX_MATCHES):
+        found = match.groupdict()
+        start = match.start() + 1
+        test = found.get("test")
+        if owner := found.get("owner"):
+            test = owner if owner.endswith(f".{found['name']}") else f"{owner}.{found['name']}"
+        yield Sighting(
+            form.weight,
+            start,
+            text[start : _block_end(text, match.end(), form.end)],
+            test=re.sub(r"\n *", " ", test) if test else None,
+            path=found.get("path"),
+            line=int(found["line"]) if found.get("line") else None,
+            message=found.get("message"),
+        )
+
+
+def _block_end(text: str, start: int, end: re.Pattern[str]) -> int:
+    if found := end.search(text, start, start + MAX_BLOCK):
+        return found.start()
+    if start + MAX_BLOCK >= len(text):
+        return len(text)
+    last_break = text.rfind("\n", start, start + MAX_BLOCK)
+    return last_break if last_break >= 0 else start + MAX_BLOCK
+
+
+def _complete(sighting: Sighting, body: str | None = None) -> Sighting:
+    """Fill in the message and the place from the lines under the first."""
+    if body is None:
+        body = "\n" + sighting.block.partition("\n")[2]
+    if len(body) < 2:
+        return sighting
+    if sighting.message is None:
+        raised = _PYTHON_EXCEPTION.findall(body) if "\nTraceback (" in body else None
+        said = None if raised else _EXCEPTION.search(body) or _PROSE.search(body)
+        sighting.message = raised[-1] if raised else said[said.lastindex or 0] if said else None
+    if sighting.line is None and (place := own_place(body, sighting.path or sighting.test or "")):
+        if not (sighting.path and place.path.endswith(sighting.path)):
+            sighting.path = place.path
+        sighting.line = place.line
+    return sighting
+
+
+def _plain(form: Format, text: str) -> Iterator[Sighting]:
+    sightings = _read(form, text)
+    return sightings if form.weight == Weight.DIAGNOSTIC else map(_complete, sightings)
+
+
+def _pytest(text: str) -> Iterator[Sighting]:
+    """Sections have the trace but only a short name. The summary has the full id."""
+    summary = list(_read(formats.PYTEST_SUMMARY, text))
+    by_title = defaultdict(list)
+    for entry in summary:
+        path, _, rest = (entry.test or "").partition("::")
+        by_title[rest.replace("::", ".") or path].append(entry)
+    for section in _read(formats.PYTEST_SECTION, text):
+        entries = by_title.get(section.test or "", [])
+        entry = next((e for e in entries if f"{e.path}:" in section.block), entries[0] if entries else None)
+        if entry:
+            section.test, section.path = entry.test, entry.path
+        if entry or "\nE  " in section.block:
+            yield _complete(section)
+    yield from summary
+
+
+def _jest(text: str) -> Iterator[Sighting]:
+    files = list(_read(formats.JEST_FILE, text))
+    starts = [file.offset for file in files]
+    for test in _read(formats.JEST_TEST, text):
+        if index := bisect(starts, test.offset):
+            test.path = files[index - 1].path
+        elif "    at " not in test.block:
+            continue  # other tools print bullets too
+        if test.test == "Test suite failed to run":
+            test.test = test.path
+        first = _PROSE.search(test.block)
+        test.message = first[1] if first else None
+        yield _complete(test)
+    for file in files:
+        said = _EXCEPTION.search(file.block)
+        file.message = said[2] if said else None
+        yield file
+
+
+def _vitest(text: str) -> Iterator[Sighting]:
+    for test in _read(formats.VITEST, text):
+        if test.test != test.path or " [ " in test.block.partition("\n")[0]:
+            yield _complete(test)
+
+
+def _go(text: str) -> Iterator[Sighting]:
+    for test in _read(formats.GO_TEST, text):
+        if "\n" not in test.block.strip() and (output := _go_verbose_output(text, test)):
+            yield test
+            test = output
+        yield _complete(test)
+
+
+def _go_verbose_output(text: str, test: Sighting) -> Sighting | None:
+    """With -v, a test's output comes under the line that last named it, well before its result."""
+    end = test.offset
+    for _ in range(5):
+        end = text.rfind(f" {test.test}\n    ", max(0, test.offset - 200_000), end)
+        start = text.rfind("\n", 0, max(end, 0)) + 1
+        if end < 0:
+            break
+        if text.startswith("=== ", start):
+            block = text[start : _block_end(text, end, formats.GO_TEST.end)]
+            return Sighting(Weight.TEST, start, block, test=test.test)
+    return None
+
+
+def _bun(text: str) -> Iterator[Sighting]:
+    """Bun prints the error first and the test's name last."""
+    previous = 0
+    for test in _read(formats.BUN_TEST, text):
+        start = text.rfind("\nerror: ", max(previous, test.offset - 3_000), test.offset)
+        previous = test.offset
+        if start >= 0:
+            body = text[start : test.offset]
+            test.block, test.offset, test.lead = body[1:] + test.block, start + 1, len(body) - 1
+            _complete(test, body)
+        yield test
+
+
+def _eslint(form: Format, text: str) -> Iterator[Sighting]:
+    """The file's name stands alone above its problems."""
+    for problem in _read(form, text):
+        above = text[max(0, problem.offset - MAX_BLOCK) : problem.offset]
+        start = above.rfind("\n\n") + 1
+        heading = re.compile(r"\n(?!##|Error: |> )(\S.*\.\w+)\n").search(above, start)
+        if heading:
+            problem.path, problem.lead = heading[1], len(above) - heading.start(1)
+            problem.offset -= problem.lead
+            problem.block = above[heading.start(1) :] + problem.block
+        problem.message = re.sub(r" {2,}", " ", problem.message or "")
+        yield problem
+
+
+def _error_lines(text: str) -> Iterator[Sighting]:
+    """The general fallback: lines that speak of an error, each with a few lines around it."""
+    for start in sorted({start for stem in formats.ERROR_STEMS for start in _lines_with(stem, text)}):
+        line = text[start : start + MAX_LINE].partition("\n")[0]
+        verdict = formats.VERDICT.search(line)
+        if (verdict or formats.ERROR.search(line)) and not formats.HARMLESS.match(line):
+            before = "\n".join(text[max(0, start - 600) : start].split("\n")[1:][-3:])
+            after = text[start : start + 2_000].split("\n", 7)
+            block = before + "\n".join(after[:-1] or after)
+            weight = Weight.VERDICT if verdict else Weight.ERROR
+            yield Sighting(
+                weight,
+                start - len(before),
+                block,
+                len(before),
+                message=block[len(before) :].partition("\n")[0],
+            )
+
+
+def _lines_with(stem: str, text: str) -> Iterator[int]:
+    """Where the first and the last lines that hold `stem` start."""
+    low, high = 0, len(text)
+    for _ in range(MAX_STEM_LINES):
+        if (found := text.find(stem, low, high)) < 0:
+            return
+        yield text.rfind("\n", 0, found) + 1
+        if (low := text.find("\n", found)) < 0 or (found := text.rfind(stem, low, high)) < 0:
+            return
+        high = text.rfind("\n", 0, found) + 1
+        yield high
+
+
+PARSERS: list[Callable[[str], Iterator[Sighting]]] = [
+    _pytest,
+    _jest,
+    _vitest,
+    _go,
+    _bun,
+    partial(_eslint, formats.ESLINT),
+    partial(_eslint, formats.ESLINT_WARNING),
+    *(partial(_plain, form) for form in [*formats.TESTS, *formats.DIAGNOSTICS, *formats.CRASHES]),
+    _error_lines,
+]

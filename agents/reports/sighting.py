@@ -1,0 +1,30 @@
+"""What a parser sees in a log."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Weight(IntEnum):
+    """How surely a sighting shows that the code is at fault. Lower is surer."""
+
+    TEST = 0
+    DIAGNOSTIC = 1  # from a compiler, a linter or a formatter
+    VERDICT = 2  # a tool's own summary: tests failed, too little coverage, a stale lock file
+    CRASH = 3  # an exception, which a network or a missing secret can cause too
+    ERROR = 4  # any other line that speaks of an error
+
+
+@dataclass(slots=True)
+class Sighting:
+    weight: Weight
+    offset: int  # of `block` in its step's output
+    block: str  # whole lines
+    lead: int = 0  # where in `block` the line that was recognised starts
+    test: str | None = None
+    path: str | None = None
+    line: int | None = None
+    message: str | None = None
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        return (self.test, self.path, self.line, self.message)

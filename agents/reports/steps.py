@@ -1,0 +1,96 @@
+"""Splits a log into the steps of its jobs, keeping a bounded amount of each."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from agents.reports.parsers import PARSERS
+from agents.reports.sighting import Sighting, Weight
+
+PIECE = 1_500_000  # characters that are parsed at once
+OVERLAP = 60_000  # parsed again with the next piece, so that no block is cut in two
+MAX_SIGHTINGS = 500  # of one weight in one step
+
+_BOUNDARY = re.compile(
+    r"""\n(?: \#\#\[group\]Run\ (?P<title>.*)
+            | (?P<exit>(?:\#\#\[error\]|Error:\ )Process\ completed\ with\ exit\ code.*)
+            | Complete\ job\ name:\ (?P<job>.*)
+            | (?P<runner>Current\ runner\ version:).*
+            | Post\ job\ cleanup\. | Cleaning\ up\ orphan\ processes )""",
+    re.VERBOSE,
+)
+_HEADER = re.compile(r"((?:\n.*+){0,400}?)\n(?:(shell: )|with:\n|env:\n|(?=##\[endgroup\]))")
+_ECHOED = re.compile(r"\n(?:\$|\++) (\S.*)")
+
+
+@dataclass
+class Step:
+    job: str = ""
+    job_number: int = 0
+    title: str = ""  # empty for output outside any step, and for a log that is not from GitHub Actions
+    script: str | None = None  # None for an action
+    exit: str = ""  # the runner's line about a non-zero exit code
+    last_error: str = ""  # the last line that the runner marked as an error
+    echoed: str | None = None  # the last command that a shell echoed
+    text: str = ""  # the end of the output; all of it, unless it is long
+    offset: int = 0  # of `text` in the output
+    _seen: dict[Weight, dict[tuple[object, ...], Sighting]] = field(default_factory=dict)
+
+    def add(self, text: str) -> None:
+        if self.title and not (self.text or self.offset):
+            text = self._take_header(text)
+        if (marked := text.rfind("\n##[error]")) >= 0:
+            self.last_error = text[marked + 1 : marked + 2_000].partition("\n")[0]
+        self.text += text
+        if len(self.text) > PIECE:
+            keep = self.text.find("\n", len(self.text) - OVERLAP)
+            keep = keep if keep >= 0 else len(self.text) - OVERLAP
+            self._parse(before=keep)
+            self.text, self.offset = self.text[keep:], self.offset + keep
+
+    def sightings(self) -> list[Sighting]:
+        """Everything seen in the step, in order. Call it once the step is complete."""
+        self._parse(before=len(self.text))
+        return sorted(
+            (s for seen in self._seen.values() for s in seen.values()), key=lambda s: s.offset + s.lead
+        )
+
+    def _take_header(self, text: str) -> str:
+        end = text.find("\n##[endgroup]", 0, 100_000)
+        header = _HEADER.match(text) if end >= 0 else None
+        if header and header[2]:
+            self.script = header[1].strip() or self.title
+        return text[end + len("\n##[endgroup]") :] if end >= 0 else text
+
+    def _parse(self, before: int) -> None:
+        if not self.title and (echoed := _ECHOED.findall(self.text)):
+            self.echoed = echoed[-1]
+        for parser in PARSERS:
+            for sighting in parser(self.text):
+                seen = self._seen.setdefault(sighting.weight, {})
+                if sighting.offset > before or sighting.key in seen:
+                    continue
+                if len(seen) == MAX_SIGHTINGS:
+                    if sighting.weight <= Weight.DIAGNOSTIC:
+                        break
+                    del seen[next(iter(seen))]  # of vague errors, the latest say most
+                sighting.offset += self.offset
+                seen[sighting.key] = sighting
+
+
+def read_steps(blocks: Iterable[str]) -> Iterator[Step]:
+    step = Step()
+    for block in blocks:
+        start = 0
+        for boundary in _BOUNDARY.finditer(block):
+            step.add(block[start : boundary.start()])
+            step.exit = boundary["exit"] or ""
+            yield step
+            start = boundary.end()
+            step = Step(
+                job="" if boundary["runner"] else boundary["job"] or step.job,
+                job_number=step.job_number + bool(boundary["runner"]),
+                title=boundary["title"] or "",
+            )
+        step.add(block[start:])
+    yield step

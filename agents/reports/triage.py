@@ -1,0 +1,217 @@
+"""Says what failed in a CI log or a test report, and whether a patch could mend it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, groupby
+from pathlib import Path
+
+from agents.errors import InputError
+from agents.redaction import MASK, Redactor
+from agents.reports.causes import Cause, find_cause
+from agents.reports.excerpt import MAX_EXCERPT, build_excerpt
+from agents.reports.formats import HARMLESS
+from agents.reports.frames import is_foreign
+from agents.reports.junit import MAX_REPORT_BYTES, Case, read_junit
+from agents.reports.lines import BLOCK_BYTES, clean_blocks
+from agents.reports.paths import tidy
+from agents.reports.sighting import Sighting, Weight
+from agents.reports.steps import Step, read_steps
+from agents.reports.verdict import MAX_EXCERPTS, MAX_FAILURES, Failure, Triage, combine
+
+__all__ = ["Failure", "Triage", "combine", "triage_cases", "triage_file", "triage_log", "triage_text"]
+
+Redact = Callable[[str], str]
+
+MAX_MESSAGE = 500
+MAX_COMMAND = 4_000
+MAX_FAILED_STEPS = 24  # that are kept of one log
+CAUSE_LINES = 40  # a cause further from the end of its step was survived
+_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|testsuite|!--|!DOCTYPE test)")
+# In source code this would match ordinary assignments. In a log it is a value that was printed.
+_ASSIGNED = re.compile(
+    r"""([=:](?:(?<=(?i:token).)|(?<=(?i:secret|passwd).)|(?<=(?i:password).)|(?<=[_-](?i:key).)
+             |(?<=(?i:token)".)|(?<=(?i:secret)".)|(?<=(?i:password)".))\ ?["']?)
+        (?=[\w+/=.~!@#$%^&*-]{0,40}\d)[\w+/=.~!@#$%^&*-]{8,}+(?![(\[])""",
+    re.VERBOSE,
+)
+_BARE_EXIT = re.compile(r"(?i)exit (?:code|status)|for more information|log of this run")
+
+
+def triage_file(path: Path, redact: Redact | None = None) -> Triage:
+    """Triage a log or a JUnit report."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(BLOCK_BYTES)
+            if _XML.match(head):
+                return triage_cases(read_junit(head + file.read(MAX_REPORT_BYTES), str(path)), redact)
+            return triage_log(chain([head], iter(partial(file.read, BLOCK_BYTES), b"")), redact, str(path))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def triage_text(text: str, redact: Redact | None = None) -> Triage:
+    """Triage a command's output or a check's summary, which may be empty."""
+    if not text.strip():
+        return Triage(fixable=True, explanation="It failed and printed nothing.")
+    return triage_log([text.encode(errors="replace")], redact)
+
+
+def triage_log(chunks: Iterable[bytes], redact: Redact | None = None, name: str = "The log") -> Triage:
+    """Triage a log of any size, in chunks of any size. It may hold several jobs."""
+    scrub = _scrubber(redact)
+    failed = _failed_steps(read_steps(clean_blocks(chunks, name)))
+    if not failed:
+        raise InputError(f"{name} is empty.")
+    jobs = [list(readings) for _, readings in groupby(failed, key=lambda r: r.step.job_number)]
+    readings = [reading for job in jobs for reading in _to_blame(job)]
+    triages = [_judge(reading, scrub) for reading in readings]
+    verdict = combine(triages)
+    shown: dict[frozenset[str], _Reading] = {}
+    for reading, triage in zip(readings, triages, strict=True):
+        if triage.kind == verdict.kind:
+            shown.setdefault(frozenset(f.test or f.path or "" for f in triage.failures), reading)
+    parts = sorted(shown.values(), key=lambda reading: reading.weight)[:MAX_EXCERPTS]
+    room = (MAX_EXCERPT + 2) // len(parts) - 2
+    excerpt = "\n\n".join(build_excerpt(part.step, part.sightings, scrub, room) for part in parts)
+    return verdict.model_copy(update={"excerpt": excerpt})
+
+
+def triage_cases(cases: Iterable[Case], redact: Redact | None = None) -> Triage:
+    """Triage the test cases of one or more JUnit reports."""
+    failed = list({case.id: case for case in cases if case.failed}.values())[:MAX_FAILURES]
+    if not failed:
+        return Triage(fixable=False, explanation="No test in the report failed.")
+    step, sightings = Step(), []
+    for case in failed:
+        details = case.details if case.message in case.details else f"{case.message}\n{case.details}"
+        block = f"FAILED {case.id}\n{details}"
+        sightings.append(
+            Sighting(Weight.TEST, step.offset, block, 0, case.id, case.file, case.line, case.message or None)
+        )
+        step.offset += len(block) + 1
+    scrub = _scrubber(redact)
+    verdict = _judge(_Reading(step, sightings, None), scrub)
+    return verdict.model_copy(update={"excerpt": build_excerpt(step, sightings, scrub, MAX_EXCERPT)})
+
+
+def _scrubber(redact: Redact | None) -> Redact:
+    known = redact or Redactor()
+    return lambda text: _ASSIGNED.sub(rf"\1{MASK}", known(text))
+
+
+@dataclass
+class _Reading:
+    step: Step
+    sightings: list[Sighting]
+    cause: tuple[Cause, str] | None
+
+    @property
+    def weight(self) -> Weight:
+        return min((sighting.weight for sighting in self.sightings), default=Weight.ERROR)
+
+
+def _read(step: Step) -> _Reading:
+    sightings = step.sightings()
+    reading = _Reading(step, sightings, None)
+    if reading.weight > Weight.VERDICT:
+        tail = [line for line in step.text[-20_000:].split("\n") if line.strip()][-CAUSE_LINES:]
+        tail = [line for line in tail if "total=0" in line or not HARMLESS.match(line)]
+        errors = [sighting.message or "" for sighting in sightings[-2:]]
+        reading.cause = find_cause([*errors, *tail, step.last_error, step.exit])
+    return reading
+
+
+def _failed_steps(steps: Iterator[Step]) -> list[_Reading]:
+    """The steps that failed. In a log that marks none, those that look as if they did."""
+    failed: list[_Reading] = []
+    unmarked: list[Step] = []
+    for step in steps:
+        # A script that exits with 0 has passed, whatever a problem matcher marked in its output.
+        if step.exit or (step.last_error and (step.script is None or find_cause([step.last_error]))):
+            failed.append(_read(step))
+            if len(failed) > MAX_FAILED_STEPS:
+                failed.remove(max(failed, key=lambda reading: reading.weight))
+        elif step.text.strip() or step.offset:
+            unmarked = [*unmarked[-7:], step]
+    if failed or not unmarked:
+        return failed
+    return [min(map(_read, reversed(unmarked)), key=lambda r: (r.weight, not r.sightings))]
+
+
+def _to_blame(job: list[_Reading]) -> list[_Reading]:
+    """Of one job's failed steps, those that matter: some may fail, and some fail because another did."""
+    if sure := [reading for reading in job if reading.weight <= Weight.VERDICT]:
+        return sure
+    scripts = [reading for reading in job if reading.step.exit]
+    telling = [reading for reading in scripts or job if reading.sightings or reading.cause]
+    return (telling or [reading for reading in job[-1:] if reading.cause] or scripts or job)[-1:]
+
+
+def _judge(reading: _Reading, scrub: Redact) -> Triage:
+    command = reading.step.script or reading.step.echoed
+    command = scrub(command)[:MAX_COMMAND] if command else None
+    if reading.cause:
+        cause, line = reading.cause
+        failure = Failure(message=scrub(line.removeprefix("##[error]").strip())[:MAX_MESSAGE])
+        return Triage(
+            fixable=False,
+            kind=cause.kind,
+            explanation=cause.explanation,
+            rerun=cause.rerun,
+            failures=(failure,),
+            command=command,
+        )
+    explanation = {
+        Weight.TEST: "Tests failed.",
+        Weight.DIAGNOSTIC: "A compiler, linter or formatter reported errors.",
+    }.get(
+        reading.weight,
+        "A command failed." if reading.sightings or reading.step.exit else "No error was recognised.",
+    )
+    rerun = _blames_infrastructure(reading.sightings)
+    if rerun:
+        explanation += " They point to the network or the runner, so a re-run may pass."
+    failures = _failures(reading.sightings, scrub)
+    return Triage(fixable=True, explanation=explanation, rerun=rerun, failures=failures, command=command)
+
+
+def _blames_infrastructure(sightings: list[Sighting]) -> bool:
+    traces = [s for s in sightings if s.weight <= Weight.DIAGNOSTIC and "\n" in s.block.strip()]
+    causes = (find_cause(s.block.split("\n")[1:]) for s in traces[:20])
+    return bool(traces) and all(found and found[0].rerun for found in causes)
+
+
+def _failures(sightings: list[Sighting], scrub: Redact) -> tuple[Failure, ...]:
+    chosen = _merged([s for s in sightings if s.weight <= Weight.DIAGNOSTIC])[:MAX_FAILURES]
+    if not chosen:
+        telling = [s for s in sightings if s.path or not _BARE_EXIT.search(s.message or "")] or sightings
+        chosen = sorted(telling[-20:], key=lambda s: s.weight)[:5]
+    # One pass over all the text is many times quicker than one for each field.
+    fields = [(text or "").replace("\0", "")[:10_000] for s in chosen for text in (s.path, s.test, s.message)]
+    clean = iter(scrub("\0".join(fields)).split("\0"))
+    failures = []
+    for sighting, path, test, message in zip(chosen, clean, clean, clean, strict=False):
+        own = bool(path) and (sighting.weight <= Weight.DIAGNOSTIC or not is_foreign(path))
+        failures.append(
+            Failure(
+                path=tidy(path) if own else None,
+                line=sighting.line if own else None,
+                test=test[:MAX_MESSAGE] or None,
+                message=message.removeprefix("##[error]").strip()[:MAX_MESSAGE] or None,
+            )
+        )
+    return tuple(dict.fromkeys(failures))
+
+
+def _merged(sightings: list[Sighting]) -> list[Sighting]:
+    """One sighting for each test, the fullest. A failed file gives way to its failed tests."""
+    best: dict[object, Sighting] = {}
+    for sighting in sightings:
+        key = sighting.test or sighting.key
+        known = best.setdefault(key, sighting)
+        if (bool(sighting.line), bool(sighting.message)) > (bool(known.line), bool(known.message)):
+            best[key] = sighting
+    files = {s.path for s in sightings if s.test}
+    return [s for s in best.values() if s.test or s.weight != Weight.TEST or s.path not in files]
