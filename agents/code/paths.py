@@ -1,6 +1,10 @@
 """What a path says about the file at it."""
 
 import re
+from enum import IntEnum
+from functools import lru_cache
+
+from merge.languages import language_for
 
 _TEST_FOLDER = re.compile(
     r"""(?:^|/) (?:
@@ -27,3 +31,47 @@ _TEST_FILE = re.compile(
 def is_test(path: str) -> bool:
     """Does this path hold tests or test data, by the conventions of its language?"""
     return bool(_TEST_FOLDER.search(path) or _TEST_FILE.search(path))
+
+
+_FOREIGN = re.compile(
+    r"(?:^|/)(?:_?vendor(?:ed)?|third[-_]?party|3rdparty|node_modules|extern(?:als?)?|deps|dist|generated)/"
+    r"|[.-]min\.\w+$|\.pb\.\w+$|_pb2\.py$|[._]generated\.\w+$",
+    re.IGNORECASE,
+)
+_PROSE = re.compile(
+    r"(?:^|/)(?:docs?|documentation|examples?|samples?|demos?|tutorials?|bench(?:es|marks?)?)/"
+    r"|\.(?:md|mdx|rst|txt|adoc)$|(?:^|/)(?:readme|changelog|changes|history|news|authors|licen[cs]e)$",
+    re.IGNORECASE,
+)
+_OPAQUE = re.compile(
+    r"\.(?:po|pot|mo|svg|map|lock|sum|csv|tsv|png|jpe?g|gif|ico|webp|pdf|eps|ttf|otf|woff2?|gz|zip|jar)$"
+    r"|-lock\.\w+$",
+    re.IGNORECASE,
+)
+
+
+class Role(IntEnum):
+    """What a file is for, in the order in which results are shown."""
+
+    SOURCE = 0
+    OTHER = 1
+    TEST = 2
+    DOCS = 3
+    FOREIGN = 4
+    """Vendored or generated."""
+    OPAQUE = 5
+    """Images, translations, lock files and the like, whose words say nothing about a fault."""
+
+
+@lru_cache(maxsize=1 << 16)
+def role_of(path: str) -> Role:
+    if _OPAQUE.search(path):
+        return Role.OPAQUE
+    if is_test(path):
+        return Role.TEST
+    if _FOREIGN.search(path):
+        return Role.FOREIGN
+    # In a JVM source set the folders are a package's name, as in com/example.
+    if _PROSE.search(path.partition("src/main/")[0] or "src") and not path.endswith("CMakeLists.txt"):
+        return Role.DOCS
+    return Role.SOURCE if language_for(path) else Role.OTHER

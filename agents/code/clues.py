@@ -1,0 +1,229 @@
+"""Everything that ties a task to a file, measured. `hints` weighs the measures."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from agents.code import mentions
+from agents.code.definitions import Definition, belongs_to
+from agents.code.excerpts import clip
+from agents.code.mentions import Mention, Name
+from agents.code.paths import Role, role_of
+from agents.code.places import Place
+from agents.code.relevance import Relevance
+from agents.code.resolver import Resolver
+from agents.code.snapshot import Snapshot
+from agents.code.symbols import Symbol
+from agents.code.terms import terms_of
+
+MAX_CHARACTERS = 70_000
+MAX_NAMES = 300
+MAX_DEFINERS = 20
+PHRASE_WORDS = 4
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+
+
+class Source(NamedTuple):
+    """One part of a task."""
+
+    label: str
+    text: str
+    weight: float
+    """For its words and names."""
+    path_weight: float
+    """For its paths and frames."""
+
+
+class Reason(NamedTuple):
+    signal: str
+    strength: float
+    text: str
+    line: int | None = None
+    function: str | None = None
+
+
+@dataclass
+class Candidate:
+    path: str
+    signals: dict[str, float] = field(default_factory=dict)
+    reasons: list[Reason] = field(default_factory=list)
+
+    def note(self, reason: Reason) -> None:
+        self.reasons.append(reason)
+        self.signals[reason.signal] = max(self.signals.get(reason.signal, 0), reason.strength)
+
+
+class Clues:
+    """`survey` measures every file from the index alone; `examine` then reads the likeliest."""
+
+    def __init__(self, snapshot: Snapshot, text: str, discussion: str, failure: str) -> None:
+        self._snapshot = snapshot
+        title, _, body = _bounded(text).partition("\n")
+        self._title = title[:300]
+        self._sources = [
+            Source("the title", self._title, 0, 1.5),
+            Source("the issue", title[300:] + "\n" + body, 1, 1),
+            Source("the discussion", _bounded(discussion), 0.5, 0.8),
+            Source("the failure", _bounded(failure), 0.4, 1),
+        ]
+        texts = {source.text: source.weight for source in reversed(self._sources[1:])}
+        self._relevance = Relevance(snapshot.records, self._title, texts)
+        self._resolver = Resolver(snapshot.files)
+        self.candidates = {path: Candidate(path) for path in snapshot.files}
+
+    def survey(self, places: Sequence[Place]) -> None:
+        relevance = self._relevance
+        self._scale("words", relevance.of_files(relevance.weights))
+        self._scale("title", relevance.of_files(relevance.title))
+        self._scale("path", {path: relevance.of_path(path) for path in self._snapshot.records})
+        for path, record in self._snapshot.records.items():
+            if role_of(path) == Role.SOURCE:
+                self.candidates[path].signals["size"] = min(math.log1p(record.length) / 10, 1)
+        for source in self._sources:
+            self._follow_frames(source)
+            self._follow_paths(source)
+        self._follow_names()
+        self._follow_places(places)
+
+    def examine(self, paths: list[str]) -> None:
+        paths = [
+            path for path in paths if path in self._snapshot.records and self._snapshot.records[path].length
+        ]
+        symbols = self._snapshot.symbols(paths)
+        asked = {
+            phrase for source in self._sources for phrase in _phrases(source.text.encode(errors="ignore"))
+        }
+        functions, quoted = {}, {}
+        for path, content in self._snapshot.contents(paths):
+            score, symbol = self._relevance.best_function(content.split(b"\n"), symbols[path])
+            functions[path] = score
+            if symbol:
+                self._explain(path, "function", f"{symbol.qualified} is most like the task", symbol)
+            quoted[path] = asked.intersection(_phrases(content))
+        self._scale("function", functions)
+        self._scale("named_like", {path: self._relevance.of_names(symbols[path]) for path in paths})
+        self._weigh_quotes(quoted)
+        spellings = self._spellings()
+        for path in paths:
+            words = [spellings[term] for term in self._relevance.shared_terms(path) if term in spellings]
+            if words:
+                self._explain(path, "words", f"mentions {', '.join(list(dict.fromkeys(words))[:4])}")
+
+    def _follow_frames(self, source: Source) -> None:
+        depth = 0
+        for frame in mentions.frames(source.text)[:200]:
+            files = self._resolver.file(frame.path)
+            for path, sure in files.items():
+                text = f"a stack frame or error in {source.label}{_at(frame)}"
+                strength = sure * min(source.path_weight, 1) / (1 + depth)
+                self.candidates[path].note(Reason("frame", strength, text, frame.line, frame.function))
+            depth += any(sure > 0.2 and role_of(path) == Role.SOURCE for path, sure in files.items())
+
+    def _follow_paths(self, source: Source) -> None:
+        found = [(each, self._resolver.file(each.path)) for each in mentions.paths(source.text)]
+        # One path is a pointer. Fifty are a listing.
+        crowd = math.sqrt(len({path for _, files in found for path in list(files)[:1]}) or 1)
+        for mention, files in found:
+            for path, sure in files.items():
+                text = f"{'linked' if mention.kind == 'link' else 'named'} in {source.label}{_at(mention)}"
+                strength = sure * source.path_weight / crowd
+                self.candidates[path].note(Reason("mention", strength, text, mention.line))
+
+    def _follow_names(self) -> None:
+        weights: dict[Name, float] = defaultdict(float)
+        for source in self._sources:
+            for name, count in Counter(mentions.names(source.text)).items():
+                weights[name] += (source.weight or 3) * (1 + math.log(count)) * (1 if name.code else 0.2)
+        definers = self._definers({part.lower() for name in weights for part in name.parts})
+        totals: dict[str, dict[str, float]] = defaultdict(dict)
+        for name in sorted(weights, key=weights.__getitem__, reverse=True)[:MAX_NAMES]:
+            for path, sure in self._resolver.module(name.parts).items():
+                self.candidates[path].note(Reason("module", sure, f"the module of {'.'.join(name.parts)}"))
+            for (path, symbol), sure in self._definitions(name, definers):
+                strength = weights[name] * sure * self._rarity(symbol.name)
+                if strength > totals[path].get(symbol.name, 0):
+                    totals[path][symbol.name] = strength
+                    reason = Reason(
+                        "defines", min(strength / 20, 1), f"defines {symbol.qualified}", symbol.line
+                    )
+                    self.candidates[path].reasons.append(reason)
+        self._scale("defines", {path: math.hypot(*each.values()) for path, each in totals.items()}, floor=5)
+
+    def _definers(self, names: set[str]) -> dict[str, list[str]]:
+        definers = defaultdict(list)
+        for path, record in self._snapshot.records.items():
+            for name in names.intersection(record.names.split("\n")):
+                definers[name].append(path)
+        return definers
+
+    def _definitions(
+        self, name: Name, definers: Mapping[str, list[str]]
+    ) -> Iterator[tuple[Definition, float]]:
+        """What each part of a name may mean. A name with many definitions says little about each."""
+        for at, part in enumerate(name.parts[:8]):
+            paths = definers.get(part.lower(), [])
+            paths = [path for path in paths if role_of(path) == Role.SOURCE] or paths
+            if len(paths) > (MAX_DEFINERS * 5 if at else MAX_DEFINERS):
+                continue
+            found = [Definition(p, each) for p in paths for each in self._snapshot.records[p].named(part)]
+            found = [each for each in found if each.symbol.name == part] or ([] if name.code else found)
+            if at:
+                found = [each for each in found if belongs_to(each, [name.parts[at - 1]])] or found
+            files = len({each.path for each in found})
+            for each in found:
+                yield each, (0.4 if each.symbol.kind in ("field", "variable", "prototype") else 1) / files
+
+    def _follow_places(self, places: Sequence[Place]) -> None:
+        for place in places:
+            if place.path in self.candidates:
+                signal = "line" if place.line else "place"
+                self.candidates[place.path].note(Reason(signal, 1, place.reason, place.line))
+
+    def _weigh_quotes(self, quoted: Mapping[str, set[tuple[bytes, ...]]]) -> None:
+        """A run of words that the task and a file share is often an error message, or pasted code."""
+        holders = Counter(phrase for phrases in quoted.values() for phrase in phrases)
+        for path, phrases in quoted.items():
+            texts = {b" ".join(phrase).decode(errors="ignore"): holders[phrase] for phrase in sorted(phrases)}
+            worth = {text: self._rarity(text) / 5 / count**2 for text, count in texts.items()}
+            if worth:
+                strength = min(math.log1p(sum(worth.values())) / 3, 1)
+                text = clip(max(worth, key=worth.__getitem__), 80)
+                self.candidates[path].note(Reason("quote", strength, f'has the words "{text}"'))
+
+    def _rarity(self, text: str) -> float:
+        return max((self._relevance.rarity.get(term, 0) for term in terms_of(text)), default=0)
+
+    def _spellings(self) -> dict[str, str]:
+        """Each term as the task spelled it, since a stem is no word."""
+        words = (word for source in self._sources for word in re.findall(r"\w{3,60}", source.text))
+        return {term: word for word in reversed(dict.fromkeys(words)) for term in terms_of(word)[-1:]}
+
+    def _explain(self, path: str, signal: str, text: str, symbol: Symbol | None = None) -> None:
+        self.candidates[path].reasons.append(Reason(signal, 0.5, text, symbol.line if symbol else None))
+
+    def _scale(self, signal: str, scores: Mapping[str, float], floor: float = 0) -> None:
+        """As a share of the best source file's score, so that no signal depends on the repository's size."""
+        best = max((score for path, score in scores.items() if role_of(path) == Role.SOURCE), default=0)
+        best = max(best, floor, max(scores.values(), default=0) / 2)
+        for path, score in scores.items():
+            if score:
+                self.candidates[path].signals[signal] = score / best
+
+
+def _bounded(text: str) -> str:
+    """A long text's two ends. A log has its failure last."""
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
+    return mentions.cleaned(text)
+
+
+def _phrases(text: bytes) -> Iterator[tuple[bytes, ...]]:
+    words = _WORD.findall(text)
+    return zip(*(words[at:] for at in range(PHRASE_WORDS)), strict=False)
+
+
+def _at(mention: Mention) -> str:
+    return f", at line {mention.line}" if mention.line else ""

@@ -1,0 +1,84 @@
+"""The files that a task is likely about, found with no model."""
+
+from collections.abc import Mapping, Sequence
+
+from agents.code.clues import Candidate, Clues
+from agents.code.index import View
+from agents.code.paths import Role, role_of
+from agents.code.places import Hint, Place
+from agents.code.symbols import Symbol, enclosing
+from agents.code.text import printable
+
+__all__ = ["Hint", "Place", "find_hints"]
+
+EXAMINED = 30
+MAX_REASONS = 4
+
+FITTED = {
+    "words": 3.0,
+    "title": 1.0,
+    "path": 1.5,
+    "size": 3.0,
+    "frame": 2.0,
+    "mention": 3.0,
+    "module": 1.0,
+    "defines": 2.0,
+    "function": 3.0,
+    "named_like": 1.0,
+    "quote": 2.0,
+}
+"""The weight of each signal, as `python -m benchmarks.localisation --fit` prints it."""
+
+GIVEN = {"line": 30.0, "place": 8.0}
+"""A commented line outranks any guess. A changed file outranks all but a strong one."""
+
+ROLES = {Role.SOURCE: 0, Role.OTHER: -2, Role.TEST: -6, Role.DOCS: -6, Role.FOREIGN: -4, Role.OPAQUE: -8}
+
+
+def find_hints(
+    view: View,
+    text: str,
+    *,
+    discussion: str = "",
+    failure: str = "",
+    places: Sequence[Place] = (),
+    limit: int = 10,
+) -> list[Hint]:
+    """The likeliest files, best first. The first line of `text` is its title."""
+    best = rank(Clues(view.snapshot, text, discussion, failure), places, max(limit, EXAMINED))[:limit]
+    symbols = view.snapshot.symbols(candidate.path for candidate in best)
+    return [_hint(candidate, symbols[candidate.path]) for candidate in best]
+
+
+def rank(clues: Clues, places: Sequence[Place], count: int) -> list[Candidate]:
+    clues.survey(places)
+    likely = sorted(clues.candidates.values(), key=score, reverse=True)[:count]
+    clues.examine([candidate.path for candidate in likely])
+    return sorted(likely, key=score, reverse=True)
+
+
+def score(candidate: Candidate, weights: Mapping[str, float] = FITTED | GIVEN) -> float:
+    # Tests and docs repeat a task's words, so they start low, unless the title names one.
+    prior = 0 if candidate.signals.get("mention", 0) > 1 else ROLES[role_of(candidate.path)]
+    return prior + sum(weights.get(signal, 0) * value for signal, value in candidate.signals.items())
+
+
+def _hint(candidate: Candidate, symbols: list[Symbol]) -> Hint:
+    weights = FITTED | GIVEN
+    reasons = sorted(candidate.reasons, key=lambda reason: -weights[reason.signal] * reason.strength)
+    texts = list(dict.fromkeys(printable(reason.text) for reason in reasons))[:MAX_REASONS]
+    line, symbol = None, None
+    if pointer := next((reason for reason in reasons if reason.line or reason.function), None):
+        line = pointer.line
+        symbol = enclosing(symbols, line) if line else None
+        # A trace from another release has other line numbers, but the function still has its name.
+        named = [each for each in symbols if each.name == pointer.function]
+        if named and not any(each.start <= (line or 0) <= each.end for each in named):
+            symbol = min(named, key=lambda each: abs(each.line - (pointer.line or 0)))
+            line = symbol.line
+    return Hint(
+        path=printable(candidate.path),
+        line=line,
+        symbol=symbol.qualified if symbol else None,
+        reasons=texts or ["nothing in the task points here"],
+    )

@@ -1,0 +1,109 @@
+"""The paths, stack frames and names in a text. Nothing here knows the repository."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+from urllib.parse import unquote
+
+MAX_LINE = 2000
+
+_LINE = r"(?P<line>\d{1,9})"
+_FILE = r"(?P<path>[^\s():\"']+\.\w+)"
+
+# Frames that list the outermost call first, as Python does.
+_OUTERMOST_FIRST = [
+    rf'File "(?P<path>[^"]+)", line {_LINE}(?:, in (?P<function>\w+))?',
+    rf"^\s*(?:File )?(?:\w:)?{_FILE}(?::{_LINE}[,:])? in (?P<function>[\w.]+)",  # pytest, IPython
+]
+_INNERMOST_FIRST = [
+    rf"\bat (?:\S*/)?(?P<package>(?:[\w$]+\.)*)[\w$]+\.(?P<function>[\w$<>]+)\({_FILE}:{_LINE}\)",  # JVM
+    rf"^\s*at (?:async |new )?(?P<function>[\w$.<>#]+)[^(]*\((?P<path>[^()]+?):{_LINE}:\d+\)",  # Node
+    rf"^\s*#\d+ +(?:0x\w+ in )?(?P<function>[\w:~]+).* {_FILE}:{_LINE}",  # gdb, sanitizers
+    rf"(?:^\s*at (?:async )?|panicked at (?:'.*', )?)(?P<path>\S+?\.\w+):{_LINE}",  # Node, Rust
+    rf"^\s+(?:\w:)?(?P<path>[^\s:]+\.go):{_LINE}(?: \+0x\w+)?\s*$",  # Go
+    rf"^\s*(?:\w:)?{_FILE}:{_LINE}(?::\d+)?: (?:fatal |runtime )?error\b",  # gcc, clang
+    rf"^\s*--> {_FILE}:{_LINE}",  # rustc
+]
+_FRAMES = [(re.compile(each), each in _OUTERMOST_FIRST) for each in _OUTERMOST_FIRST + _INNERMOST_FIRST]
+_MAYBE_FRAME = re.compile(r'\.\w+(?::\d|", line | in )')
+_PATH = re.compile(
+    r"(?<![\w./\\@%+~-])(?P<path>[\w./\\@%+~-]+)(?:\?[\w=&]*)?"
+    rf"(?:(?::|#L|\(|:\[|,? \(?line ){_LINE})?",
+    re.ASCII,
+)
+_PATH_OF_ANY_SCRIPT = re.compile(_PATH.pattern)
+_URL = re.compile(r"https?://\S+")
+_NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*(?:(?:\.|::|#|->)[A-Za-z_$][\w$]*)*", re.ASCII)
+_SPAN = re.compile(r"`([^`\n]{1,200})`")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+_TEMPLATE_COMMENT = re.compile(r"<!--(?:(?!<!--|-->).)*-->", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Mention:
+    path: str
+    kind: Literal["frame", "link", "path"]
+    line: int | None = None
+    function: str | None = None
+
+
+@dataclass(frozen=True)
+class Name:
+    parts: tuple[str, ...]
+    code: bool
+    """Is it spelled or set as code, and so not just a word?"""
+
+
+def cleaned(text: str) -> str:
+    """Without colours, a log's timestamps, an issue template's comments, or overlong lines."""
+    text = _TIMESTAMP.sub("", _COLOUR.sub("", _TEMPLATE_COMMENT.sub("", text.lstrip("\ufeff"))))
+    return text.replace("\r\n", "\n").strip()
+
+
+def frames(text: str) -> list[Mention]:
+    """Stack frames and compiler errors, the nearest to the fault first."""
+    reversed_: list[Mention] = []
+    straight: list[Mention] = []
+    for line in text.split("\n"):
+        if len(line) > MAX_LINE or not _MAYBE_FRAME.search(line):
+            continue
+        for pattern, outermost_first in _FRAMES:
+            if match := pattern.search(line):
+                (reversed_ if outermost_first else straight).append(_frame(match))
+                break
+    return list(dict.fromkeys([*reversed(reversed_), *straight]))
+
+
+def paths(text: str) -> list[Mention]:
+    """Whatever may be a path outside a stack frame: permalinks, `path:line`, and bare file names."""
+    prose = "\n".join(line for line in text.split("\n") if not frames(line))
+    found = [Mention(span, "path") for span in _SPAN.findall(prose) if " " in span and "." in span]
+    # Both patterns, because a script without spaces may run into a path, or be part of one.
+    for pattern in [_PATH] if prose.isascii() else [_PATH, _PATH_OF_ANY_SCRIPT]:
+        for match in pattern.finditer(prose):
+            mention = Mention(match["path"].rstrip("."), "path", int(match["line"] or 0) or None)
+            if mention.path.startswith("//"):
+                mention = replace(mention, path=unquote(mention.path), kind="link")
+            found.append(mention)
+    return list(dict.fromkeys(found))
+
+
+def names(text: str) -> Iterator[Name]:
+    """Every identifier, dotted or not, as often as it occurs."""
+    text = _URL.sub(" ", text)
+    in_code = {name for span in _SPAN.findall(text) for name in _NAME.findall(span)}
+    for match in _NAME.finditer(text):
+        name = match[0]
+        shaped = not name.isalpha() or not (name[1:].islower() or name.isupper())
+        if len(name) <= 200:
+            code = shaped or name in in_code or text.startswith("(", match.end())
+            yield Name(tuple(re.split(r"\.|::|#|->", name)), code)
+
+
+def _frame(match: re.Match[str]) -> Mention:
+    found = match.groupdict()
+    folder = (found.get("package") or "").replace(".", "/")
+    function = re.split(r"[.:]", found.get("function") or "")[-1]
+    return Mention(folder + found["path"], "frame", int(found["line"] or 0) or None, function or None)

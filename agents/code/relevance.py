@@ -1,0 +1,99 @@
+"""How well the words of a task match each file, each path and each function, by BM25."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from agents.code.records import Record
+from agents.code.symbols import Symbol
+from agents.code.terms import count_terms, terms_of
+
+SATURATION = 1.2
+LENGTH_PENALTY = 0.75
+TITLE_WEIGHT = 3.0
+MAX_TERMS = 300
+USUAL_FUNCTION_TERMS = 150
+MAX_FUNCTIONS = 1500
+
+Weights = Mapping[str, float]
+
+
+class Match(NamedTuple):
+    score: float
+    symbol: Symbol | None
+
+
+class Relevance:
+    def __init__(self, records: Mapping[str, Record], title: str, texts: Mapping[str, float]) -> None:
+        """`texts` gives each part of the task with its weight."""
+        asked: dict[str, float] = dict.fromkeys(terms_of(title), TITLE_WEIGHT)
+        in_title = set(asked)
+        for text, weight in texts.items():
+            for term, count in Counter(terms_of(text)).items():
+                asked[term] = asked.get(term, 0) + weight * (1 + math.log(count))
+
+        self._records = {path: record for path, record in records.items() if record.length}
+        self._found = {path: record.frequencies(asked.keys()) for path, record in self._records.items()}
+        self._usual = sum(record.length for record in self._records.values()) / max(len(self._records), 1)
+        files = Counter(term for found in self._found.values() for term in found)
+        self.rarity = {
+            term: math.log(1 + (len(self._records) - files[term] + 0.5) / (files[term] + 0.5))
+            for term in asked
+        }
+        self._asked = asked
+        weights = {term: asked[term] * self.rarity[term] for term in files}
+        self.weights = {term: weights[term] for term in sorted(weights, key=weights.__getitem__)[-MAX_TERMS:]}
+        self.title = {term: self.rarity[term] for term in in_title}
+
+    def of_files(self, weights: Weights) -> dict[str, float]:
+        return {
+            path: _bm25(weights, found, self._records[path].length / self._usual)
+            for path, found in self._found.items()
+        }
+
+    def of_path(self, path: str) -> float:
+        """The file's own name counts most. Of `forms/__init__.py`, that is its folder."""
+        *folders, name = re.sub(r"(?:/(?:__init__|index|mod))?\.\w+$", "", path).split("/")
+        own = set(terms_of(name))
+        score = sum(self._weight(term) for term in own) / math.sqrt(max(len(own), 1))
+        return score + sum(self._weight(term) for term in set(terms_of(" ".join(folders))) - own) / 2
+
+    def of_names(self, symbols: list[Symbol]) -> float:
+        """The definition whose name is most like the task."""
+        names = {symbol.qualified for symbol in symbols}
+        return max(
+            (sum(self.weights.get(term, 0) for term in set(terms_of(name))) for name in names), default=0
+        )
+
+    def best_function(self, lines: list[bytes], symbols: list[Symbol]) -> Match:
+        best = Match(0, None)
+        functions = [symbol for symbol in symbols if symbol.kind in ("function", "method")][:MAX_FUNCTIONS]
+        others = [
+            s
+            for s in symbols
+            if not s.parent and s.kind not in ("function", "method") and s.end - s.start < 60
+        ]
+        for symbol in functions + others[:MAX_FUNCTIONS]:
+            counts = count_terms(
+                b" ".join([symbol.qualified.encode(), *lines[symbol.start - 1 : symbol.end][:400]])
+            )
+            score = _bm25(self.weights, counts, counts.total() / USUAL_FUNCTION_TERMS)
+            if score > best.score:
+                best = Match(score, symbol)
+        return best
+
+    def shared_terms(self, path: str) -> list[str]:
+        """The task's terms that this file has, the weightiest first."""
+        found = self._found.get(path, {})
+        shared = [term for term in found if term in self.weights]
+        return sorted(shared, key=lambda term: -self.weights[term] * found[term] / (found[term] + SATURATION))
+
+    def _weight(self, term: str) -> float:
+        return self._asked.get(term, 0) * self.rarity.get(term, 0)
+
+
+def _bm25(weights: Weights, counts: Mapping[str, int], relative_length: float) -> float:
+    damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length)
+    return sum(weights[t] * count / (count + damping) for t, count in counts.items() if t in weights)

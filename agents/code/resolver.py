@@ -1,0 +1,72 @@
+"""From a path on someone else's machine, or a module's name, to the repository's own files."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from merge.languages import language_for
+
+_INSTALLED = re.compile(
+    r"site-packages/|node_modules/|/lib/python|/go/src/(?!\w+\.)|/rustc/|\.cargo/|/usr/include/|^node:"
+)
+_COMPILED = re.compile(r"\.[cm]?js$")
+_PACKAGE_FILES = ("__init__", "index", "mod", "lib")
+
+
+class Resolver:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._files: dict[str, list[str]] = defaultdict(list)
+        self._modules: dict[str, list[str]] = defaultdict(list)
+        for path in paths:
+            self._files[path.rpartition("/")[2].lower()].append(path)
+            self._modules[_module(path)[-1]].append(path)
+
+    def file(self, mention: str) -> dict[str, float]:
+        """The files that a path may mean, each with how sure that is, from 0 to 1."""
+        mention = mention.replace("\\", "/")
+        parts = [part for part in mention.lower().split("/") if part not in ("", ".", "..")]
+        if not parts or ("." not in parts[-1] and len(parts) == 1 and not mention.endswith("file")):
+            return {}
+        candidates = self._files.get(parts[-1], [])
+        if not candidates and _COMPILED.search(parts[-1]):
+            stem = _COMPILED.sub("", parts[-1])
+            candidates = [
+                path for end in ("ts", "tsx", "mts") for path in self._files.get(f"{stem}.{end}", [])
+            ]
+        shared = {path: 1 + _shared(parts[:-1], path.lower().split("/")[:-1]) for path in candidates}
+        most = max(shared.values(), default=0)
+        best = [path for path in shared if shared[path] == most]
+        best = [path for path in best if path.count("/") + 1 == most] or best
+        if most > 1 or len(parts) == 1:
+            sure = 1.0
+        elif _INSTALLED.search(mention):
+            sure = 0.1  # Another project's utils.py, most likely.
+        else:
+            sure = 1.0 if best and "/" not in best[0] else 0.3
+        return dict.fromkeys(best, sure / max(len(best), 1))
+
+    def module(self, parts: Sequence[str]) -> dict[str, float]:
+        """The files that a dotted name leads to: a/b.py for `a.b.Thing`, a/B.java for `a.B.method`."""
+        lower = [part.lower() for part in parts]
+        for length in range(len(lower), 1, -1):
+            candidates = self._modules.get(lower[length - 1], [])
+            shared = {path: _shared(lower[:length], _module(path)) for path in candidates}
+            most = max(shared.values(), default=0)
+            if most > 1 and (best := [p for p in shared if shared[p] == most and language_for(p)]):
+                return dict.fromkeys(best, 1 / len(best))
+        return {}
+
+
+def is_package_file(path: str) -> bool:
+    return path.rpartition("/")[2].partition(".")[0] in _PACKAGE_FILES
+
+
+def _module(path: str) -> list[str]:
+    *folders, name = path.lower().split("/")
+    return folders if folders and is_package_file(name) else [*folders, name.partition(".")[0]]
+
+
+def _shared(left: Sequence[str], right: Sequence[str]) -> int:
+    """How many parts two paths have in common at their ends."""
+    pairs = list(zip(reversed(left), reversed(right), strict=False))
+    return next((at for at, (one, other) in enumerate(pairs) if one != other), len(pairs))

@@ -1,0 +1,47 @@
+"""Text as the terms that ranking counts. `parseHTTPHeaders` gives pars, http, header, and itself."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from itertools import chain
+
+MAX_WORD = 120
+
+_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
+_PART = re.compile(r"[A-Z]+s?(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d{3,}")
+_UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)")
+_SUFFIX = re.compile(r"(?<=[a-z]{3})(?:ations?|ating|ate[ds]?|ings?|ions?|ie[ds]|e[ds]?|(?<![su])s|y)$")
+
+
+def count_terms(source: bytes) -> Counter[str]:
+    return Counter(chain.from_iterable(map(_terms, source.translate(_SEPARATORS).split())))
+
+
+def terms_of(text: str) -> list[str]:
+    words = text.encode(errors="ignore").translate(_SEPARATORS).split()
+    return list(chain.from_iterable(map(_terms, words)))
+
+
+@lru_cache(maxsize=1 << 17)
+def _terms(word: bytes) -> tuple[str, ...]:
+    if word.isascii():
+        return _split(word.decode()) if len(word) <= MAX_WORD else ()
+    terms: list[str] = []
+    for unspaced, spaced in _RUN.findall(word.decode(errors="ignore")):
+        if unspaced:  # These scripts do not mark where a word ends, so each pair of characters is a term.
+            terms += [unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1))]
+        else:
+            terms += _terms(spaced.encode()) if spaced.isascii() else spaced.lower().split("_")
+    return tuple(filter(None, terms))
+
+
+def _split(word: str) -> tuple[str, ...]:
+    parts = _PART.findall(word)
+    stems = tuple(_stem(part) for part in parts if len(part) > 1)
+    return (*stems, _stem("".join(parts))) if len(parts) > 1 else stems
+
+
+@lru_cache(maxsize=1 << 16)
+def _stem(part: str) -> str:
+    return _SUFFIX.sub("", part.lower())

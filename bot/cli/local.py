@@ -1,0 +1,36 @@
+"""A user's own repository, read without ever writing to it."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+from agents.errors import InputError
+from agents.workspace.repository import Repository
+from bot.settings import Settings
+
+
+def open_repository(folder: Path, settings: Settings) -> Repository:
+    """A trusted repository in the data folder that borrows the objects of the one at `folder`."""
+    objects = Path(_rev_parse(folder, "--path-format=absolute", "--git-path", "objects"))
+    name = hashlib.sha256(os.fsencode(objects)).hexdigest()[:16]
+    try:
+        return Repository.create(settings.data_dir / "local" / name, borrow_from=objects)
+    except OSError as error:
+        raise InputError(f"cannot write to the data folder {settings.data_dir}: {error.strerror}") from None
+
+
+def commit_of(folder: Path, revision: str = "HEAD") -> str:
+    """Branches and tags live only in the user's repository, so they are resolved there."""
+    try:
+        return _rev_parse(folder, "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    except InputError:
+        raise InputError(f"{folder} has no commit {revision!r}") from None
+
+
+def _rev_parse(folder: Path, *args: str) -> str:
+    done = subprocess.run(["git", "-C", folder, "rev-parse", *args], capture_output=True)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
+        raise InputError(f"cannot read a git repository at {folder}: {cause}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
