@@ -1,14 +1,13 @@
 """Bubblewrap's command line, and what to do when it does not work."""
 
-import os
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from agents.workspace.sandbox.host import View
 from agents.workspace.sandbox.options import Mount
+from agents.workspace.sandbox.process import memory_file
 
 HOME = "/home/sandbox"
 IN_MEMORY = ("/tmp", "/var/tmp", HOME, "/dev")
@@ -26,6 +25,8 @@ FILES = {
     "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
     "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 }
+BLANKS = {"settings.xml": "<settings/>"}  # Maven refuses an empty file
+MOUNT_FLAGS = {"read": "--ro-bind", "write": "--bind", "overlay": "--overlay-src"}
 
 OPT_OUT = "To run repository code without a sandbox, pass --no-sandbox."
 MISSING = (
@@ -74,36 +75,25 @@ def arguments(
     view: View, mounts: Sequence[Mount], files: Mapping[str, str], stack: ExitStack
 ) -> tuple[list[str], list[int]]:
     """The options that build the sandbox's files, and the descriptors that they read from."""
-    args, descriptors = ISOLATION.split(), []
-
-    def add_file(kind: str, path: str, text: str) -> None:
-        file = stack.enter_context(tempfile.TemporaryFile())
-        os.pwrite(file.fileno(), text.encode(), 0)
-        descriptors.append(file.fileno())
-        args.extend([kind, str(file.fileno()), path])
-
+    args = ISOLATION.split()
     for folder in IN_MEMORY[:-1]:
         args += ["--tmpfs", folder]
     for path in view.shown:
         args += ["--ro-bind-try", str(path), str(path)]
     for link, target in view.links.items():
         args += ["--symlink", str(target), str(link)]
-    sealed = ["/"]
-    for path in view.masks():
-        if path.is_dir():
-            args += ["--tmpfs", str(path)]
-            sealed.append(str(path))
-        else:  # Maven refuses an empty settings file
-            add_file("--ro-bind-data", str(path), "<settings/>" if path.name == "settings.xml" else "")
+
+    masks = view.masks()
+    emptied = [str(path) for path in masks if path.is_dir()]
+    args += [part for folder in emptied for part in ("--tmpfs", folder)]
     for mount in sorted(mounts, key=lambda mount: len(mount.target)):
-        source = str(mount.source.absolute())
-        if mount.mode == "overlay":
-            args += ["--overlay-src", source, "--tmp-overlay", mount.target]
-        else:
-            args += ["--bind" if mount.mode == "write" else "--ro-bind", source, mount.target]
-    for name, text in {**FILES, **files}.items():
-        if not view.shows(Path(name)):
-            add_file("--ro-bind-data", name, text)
-    for folder in sealed:
-        args += ["--remount-ro", folder]
-    return args, descriptors
+        source, flag = str(mount.source.absolute()), MOUNT_FLAGS[mount.mode]
+        args += [flag, source, *(["--tmp-overlay"] if mount.mode == "overlay" else []), mount.target]
+
+    texts = {name: text for name, text in {**FILES, **files}.items() if not view.shows(Path(name))}
+    texts |= {str(path): BLANKS.get(path.name, "") for path in masks if str(path) not in emptied}
+    descriptors = {name: memory_file(text, stack) for name, text in texts.items()}
+    for name, descriptor in descriptors.items():
+        args += ["--ro-bind-data", str(descriptor), name]
+    args += [part for folder in ("/", *emptied) for part in ("--remount-ro", folder)]
+    return args, list(descriptors.values())

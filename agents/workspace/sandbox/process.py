@@ -64,16 +64,16 @@ class Launch:
 
 def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[str]) -> Finished:
     with ExitStack() as stack:
-        info = stack.enter_context(open(os.memfd_create("info"), "rb"))
+        info = memory_file("", stack)
         # The variables go in as arguments: a repository's LD_PRELOAD must not reach bubblewrap itself.
-        args = [*bubblewrap, "--info-fd", str(info.fileno()), "--chdir", launch.cwd]
+        args = [*bubblewrap, "--info-fd", str(info), "--chdir", launch.cwd]
         args += [part for name, value in launch.env.items() for part in ("--setenv", name, value)]
         backstop = PROCESS_LIMIT.format(2 * launch.limits.processes + 256)
         args += ["--", *_wrapped(launch, backstop)]
-        process = _start(stack, args, {}, "/", [*launch.descriptors, info.fileno()])
+        process = _start(stack, args, {}, "/", [*launch.descriptors, info])
 
         def attach() -> Meter:
-            first = json.loads(os.pread(info.fileno(), 4096, 0))["child-pid"]
+            first = json.loads(os.pread(info, 4096, 0))["child-pid"]
             stack.callback(_end_namespace, os.pidfd_open(first))
             held = os.open(f"/proc/{first}/root", os.O_PATH)
             stack.callback(os.close, held)
@@ -90,6 +90,13 @@ def run_on_host(launch: Launch) -> Finished:
         meter = Meter(launch.limits, Path("/proc"), (), launch.on_disk, session=process.pid)
         stack.callback(_end_session, meter)
         return _watch(process, launch, lambda: meter)
+
+
+def memory_file(text: str, stack: ExitStack) -> int:
+    descriptor = os.memfd_create("remend")
+    stack.callback(os.close, descriptor)
+    os.pwrite(descriptor, text.encode(), 0)
+    return descriptor
 
 
 def _wrapped(launch: Launch, first: str = "") -> list[str]:

@@ -11,11 +11,14 @@ from functools import cached_property
 from pathlib import Path
 
 from agents.workspace.eviction import remove
-from agents.workspace.sandbox import bubblewrap, host
+from agents.workspace.sandbox import bubblewrap, host, installs
+from agents.workspace.sandbox.indexes import Indexes
 from agents.workspace.sandbox.options import Limits, Mount, SandboxOptions
 from agents.workspace.sandbox.process import Finished, Launch, SandboxError, run_isolated, run_on_host
+from agents.workspace.sandbox.proxy import Proxy
 
 VARIABLES = {"LANG": "C.UTF-8", "TERM": "dumb", "USER": "sandbox", "LOGNAME": "sandbox"}
+REFUSAL = "\nRemend refused a connection to {}, which is not public, a package index or an allowed host."
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Support:
 class Sandbox:
     def __init__(self, options: SandboxOptions) -> None:
         self.options = options
+        self._indexes = Indexes(options.environ)
 
     @property
     def isolated(self) -> bool:
@@ -76,23 +80,34 @@ class Sandbox:
             on_disk=[mount.source for mount in mounts if mount.mode == "write"],
             cancel=cancel,
         )
+        proxy = Proxy(self.options, self._indexes)
+        files = installs.cargo_settings(self._indexes.cargo)
         with ExitStack() as stack:
+            if install:
+                launch, settings = installs.open_network(launch, proxy, self.isolated, stack)
+                files |= settings
             if self.isolated:
-                return self._run_isolated(launch, mounts, self._support, stack)
-            home = _scratch(stack)
-            private = {"HOME": str(home), "TMPDIR": str(home)}
-            return run_on_host(
-                replace(launch, env={**private, **launch.env}, on_disk=[*launch.on_disk, home])
-            )
+                finished = self._run_isolated(launch, mounts, files, self._support, stack)
+            else:
+                home = _scratch(stack)
+                env = {"HOME": str(home), "TMPDIR": str(home), **launch.env}
+                finished = run_on_host(replace(launch, env=env, on_disk=[*launch.on_disk, home]))
+        refusals = "".join(REFUSAL.format(address) for address in sorted(proxy.refused.copy())[:10])
+        return replace(finished, output=finished.output + refusals)
 
     def _run_isolated(
-        self, launch: Launch, mounts: Sequence[Mount], support: Support, stack: ExitStack
+        self,
+        launch: Launch,
+        mounts: Sequence[Mount],
+        files: Mapping[str, str],
+        support: Support,
+        stack: ExitStack,
     ) -> Finished:
         if not support.overlays:
             copies = [_copy(mount, stack) for mount in mounts if mount.mode == "overlay"]
             mounts = [*copies, *(mount for mount in mounts if mount.mode != "overlay")]
             launch = replace(launch, on_disk=[*launch.on_disk, *(copy.source for copy in copies)])
-        args, descriptors = bubblewrap.arguments(self._view, mounts, {}, stack)
+        args, descriptors = bubblewrap.arguments(self._view, mounts, files, stack)
         launch = replace(
             launch,
             env={"HOME": bubblewrap.HOME, **launch.env},
@@ -128,7 +143,7 @@ class Sandbox:
             with ExitStack() as stack:
                 mounts = [Mount(_scratch(stack), "/probe", "overlay")]
                 try:
-                    self._run_isolated(launch, mounts, support, stack)
+                    self._run_isolated(launch, mounts, {}, support, stack)
                 except (SandboxError, OSError) as error:
                     said = str(error)
                 else:

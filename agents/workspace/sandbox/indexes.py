@@ -1,0 +1,201 @@
+"""The package indexes that the host's own package managers use. They are asked: no host is listed here."""
+
+import ast
+import json
+import netrc
+import re
+import ssl
+import subprocess
+import tempfile
+import threading
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from xml.etree.ElementTree import ParseError
+
+import httpx
+from defusedxml import ElementTree
+
+from agents.workspace.sandbox.network import Address, address_of, basic_login, upstream_proxy
+
+URL = re.compile(r"https?://[^\s\"'<>(),|]+")
+
+# A page of each kind of index that shows where its files come from, often another host.
+DOWNLOAD_PAGES = {"pip": "pip/", "cargo": "config.json"}
+DOWNLOAD_LINK = re.compile(r"""(?:href=|"url": ?|"dl": ?)["'](https?://[^/"'{]+)""")
+
+
+@dataclass(frozen=True)
+class Index:
+    manager: str
+    setting: str  # the manager's name for it
+    url: str  # with no login in it
+    authorization: str | None = field(default=None, repr=False)
+
+
+class Indexes:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self._home = Path(environ.get("HOME") or Path.home())
+        self._lock = threading.Lock()
+        self._defaults: dict[str, list[Index]] = {}
+        self._used: set[Index] = set()
+        self._downloads: dict[Index, set[Address]] = {}
+
+    @cached_property
+    def configured(self) -> list[Index]:
+        """Those that an install has to be told about."""
+        return [*self._pip(), *self._npm(), *self._go(), *self._maven(), *self.cargo]
+
+    @cached_property
+    def cargo(self) -> list[Index]:
+        folder = Path(self._environ.get("CARGO_HOME") or self._home / ".cargo")
+        with suppress(OSError, KeyError, tomllib.TOMLDecodeError):
+            config = tomllib.loads((folder / "config.toml").read_text())
+            name = config["source"]["crates-io"]["replace-with"]
+            url = config["source"].get(name, {}).get("registry") or config["registries"][name]["index"]
+            if url.startswith("sparse+"):
+                return [Index("cargo", "registry", self._index("cargo", "", url).url)]
+        return []
+
+    @cached_property
+    def authorities(self) -> ssl.SSLContext:
+        context = ssl.create_default_context()
+        for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"):
+            with suppress(KeyError, OSError):
+                context.load_verify_locations(self._environ[name])
+        return context
+
+    def client(self, index: Index) -> httpx.Client:
+        return httpx.Client(
+            headers={"Authorization": index.authorization} if index.authorization else {},
+            proxy=upstream_proxy(address_of(index.url), self._environ),
+            verify=self.authorities,
+            trust_env=False,
+            timeout=60,
+        )
+
+    def note_use(self, index: Index) -> None:
+        self._used.add(index)
+
+    def serve(self, address: Address) -> bool:
+        """Is this an index, or where one that an install has used keeps its files?"""
+        with self._lock:
+            others = [index for index in self._used.copy() if address_of(index.url) != address]
+            if any(address in self._download_hosts(index) for index in others):
+                return True
+            found = next((index for index in self._all() if address_of(index.url) == address), None)
+            if found:
+                self.note_use(found)
+            return found is not None
+
+    def _all(self) -> Iterator[Index]:
+        """Built-in defaults are slow to ask for, so each is asked for only when nothing earlier matched."""
+        yield from self.configured
+        askers: dict[str, Callable[[], list[str]]] = {
+            "pip": lambda: re.findall(r"default\W+(https://\S+/simple)", self._pip_says("install", "--help")),
+            "yarn": lambda: URL.findall(self._ask("yarn", "config", "get", "registry")),
+            "cargo": self._cargo_default,
+            "maven": lambda: re.findall(
+                r"\((https://\S+)\) in offline",
+                self._ask("mvn", "-B", "-o", "-Dmaven.repo.local=.", "a:b:1:c"),
+            ),
+        }
+        for manager, ask in askers.items():
+            if manager not in self._defaults:
+                self._defaults[manager] = [self._index(manager, "default", url) for url in ask()]
+            yield from self._defaults[manager]
+
+    def _download_hosts(self, index: Index) -> set[Address]:
+        if index.manager in DOWNLOAD_PAGES and index not in self._downloads:
+            with suppress(httpx.HTTPError), self.client(index) as client:
+                page = client.get(f"{index.url.rstrip('/')}/{DOWNLOAD_PAGES[index.manager]}", timeout=15)
+                links = [*DOWNLOAD_LINK.findall(page.text), *URL.findall(page.headers.get("location", ""))]
+                if not page.is_server_error:
+                    self._downloads[index] = set(map(address_of, links))
+        return self._downloads.get(index, set())
+
+    def _pip(self) -> Iterator[Index]:
+        said = dict(re.findall(r"^(\S+?)=('.*'|\".*\")$", self._pip_says("config", "list"), re.MULTILINE))
+        for setting, uv in (("index-url", "UV_DEFAULT_INDEX"), ("extra-index-url", "UV_INDEX")):
+            keys = (f"{section}.{setting}" for section in (":env:", "install", "global"))
+            value = next((ast.literal_eval(said[key]) for key in keys if key in said), None)
+            value = value or self._environ.get(f"PIP_{setting}".upper().replace("-", "_"))
+            for url in URL.findall(value or self._environ.get(uv, "")):
+                yield self._index("pip", setting, url)
+
+    def _npm(self) -> Iterator[Index]:
+        try:
+            config = json.loads(self._ask("npm", "config", "list", "--json"))
+        except ValueError:
+            return
+        # npm prints no logins, so they are read from the files that it names.
+        files = [Path(config[key]) for key in ("globalconfig", "userconfig") if config.get(key)]
+        text = "\n".join(file.read_text() for file in files if file.is_file())
+        text = re.sub(r"\$\{(\w+)\}", lambda name: self._environ.get(name[1], ""), text)
+        logins = re.findall(r"^\s*(//\S+?)/?:_auth(Token)?\s*=\s*\"?([^\s\"]+)", text, re.MULTILINE)
+        for setting, url in config.items():
+            if re.fullmatch(r"(@.+:)?registry", setting) and URL.match(url):
+                matching = [login for login in logins if f"{login[0]}/" in f"{url}/"]
+                _, bearer, secret = max(matching, default=("", "", ""))
+                yield self._index(
+                    "npm", setting, url, secret and f"{'Bearer' if bearer else 'Basic'} {secret}"
+                )
+
+    def _go(self) -> Iterator[Index]:
+        proxies, _, sums = self._ask("go", "env", "GOPROXY", "GOSUMDB").partition("\n")
+        for url in URL.findall(proxies):
+            yield self._index("go", "GOPROXY", url)
+        if name := re.fullmatch(r"[\w-]+\.[\w.-]+", sums.strip()):
+            yield Index("go", "GOSUMDB", f"https://{name[0]}")
+
+    def _maven(self) -> Iterator[Index]:
+        try:
+            settings = ElementTree.parse(self._home / ".m2/settings.xml")
+        except (OSError, ParseError):
+            return
+        logins = {
+            server.findtext("{*}id"): basic_login(
+                server.findtext("{*}username"), server.findtext("{*}password")
+            )
+            for server in settings.iterfind(".//{*}server")
+        }
+        for mirror in settings.iterfind(".//{*}mirror"):
+            url = URL.search(mirror.findtext("{*}url") or "")
+            if url and {"*", "external:*", "central"} & set(
+                (mirror.findtext("{*}mirrorOf") or "").split(",")
+            ):
+                yield self._index("maven", "mirror", url[0], logins.get(mirror.findtext("{*}id")))
+                return
+
+    def _cargo_default(self) -> list[str]:
+        """Even offline, cargo makes a folder that is named after its index's host."""
+        script = (
+            'CARGO_HOME="$PWD" cargo info --offline a; for name in registry/index/*; do echo "$name"; done'
+        )
+        hosts = re.findall(r"index/(\S+)-\w+$", self._ask("/bin/sh", "-c", script), re.MULTILINE)
+        return [f"https://{host}/" for host in hosts]
+
+    def _index(self, manager: str, setting: str, url: str, authorization: str | None = None) -> Index:
+        parts = urlsplit(url.removeprefix("sparse+"))
+        login = basic_login(unquote(parts.username or ""), unquote(parts.password or ""))
+        with suppress(OSError, netrc.NetrcParseError):
+            if not login and (saved := netrc.netrc(self._home / ".netrc").hosts.get(parts.hostname or "")):
+                login = basic_login(saved[0], saved[2])
+        bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        return Index(manager, setting, bare, authorization or login)
+
+    def _pip_says(self, *args: str) -> str:
+        return self._ask("pip3", *args) or self._ask("python3", "-m", "pip", *args)
+
+    def _ask(self, *command: str) -> str:
+        """What a package manager prints in an empty folder, where no project's settings apply."""
+        env = {**self._environ, "COREPACK_ENABLE_NETWORK": "0", "RUSTUP_AUTO_INSTALL": "0"}
+        with suppress(OSError, subprocess.TimeoutExpired), tempfile.TemporaryDirectory() as empty:
+            done = subprocess.run(command, input=b"", capture_output=True, cwd=empty, env=env, timeout=60)
+            return done.stdout.decode(errors="replace")
+        return ""

@@ -1,0 +1,80 @@
+"""Which addresses an install may reach. Nothing here touches the network."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+WEB_PORTS = (80, 443)
+
+# These count as global, yet carry an IPv4 address inside them or lead to a cloud's own services.
+NOT_PUBLIC = tuple(
+    map(ip_network, ("::/96", "64:ff9b::/32", "2002::/16", "fec0::/10", "192.0.0.0/24", "168.63.129.16/32"))
+)
+
+
+class Address(NamedTuple):
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+def address_of(url: str) -> Address:
+    parts = urlsplit(url)
+    return Address((parts.hostname or "").rstrip("."), parts.port or (80 if parts.scheme == "http" else 443))
+
+
+def is_open_to_all(resolved: Iterable[str], port: int) -> bool:
+    """Is this a web port on a name that leads only to public addresses?"""
+    addresses = [_plain(address) for address in resolved]
+    return port in WEB_PORTS and bool(addresses) and all(map(_is_public, addresses))
+
+
+def is_named(address: Address, patterns: Iterable[str]) -> bool:
+    """Did the operator name it? A name with no port means the web ports, and never Redis's beside them."""
+    for pattern in map(str.lower, patterns):
+        spellings = [pattern, *(f"{pattern}:{port}" for port in WEB_PORTS)]
+        if any(str(address) == name or fnmatchcase(str(address), name) for name in spellings):
+            return True
+    return False
+
+
+def is_link_local(resolved: Iterable[str]) -> bool:
+    """Clouds hand out credentials at such addresses, so not even a trusted name may lead to one."""
+    return any(_plain(address).is_link_local for address in resolved)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return _plain(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def upstream_proxy(address: Address, environ: Mapping[str, str]) -> str | None:
+    """The proxy through which the host itself would go there."""
+    names = ("http_proxy",) if address.port == 80 else ("https_proxy", "HTTPS_PROXY")
+    proxy = next((environ[name] for name in names if environ.get(name)), None)
+    exempt = [name.strip(" .*") for name in environ.get("no_proxy", environ.get("NO_PROXY", "-")).split(",")]
+    direct = is_loopback(address.host) or any(f".{address.host}".endswith(f".{name}") for name in exempt)
+    if proxy is None or direct:
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def basic_login(user: str | None, password: str | None) -> str | None:
+    pair = f"{user}:{password or ''}"
+    return f"Basic {base64.b64encode(pair.encode()).decode()}" if user else None
+
+
+def _plain(address: str) -> IPv4Address | IPv6Address:
+    parsed = ip_address(address)
+    return getattr(parsed, "ipv4_mapped", None) or parsed
+
+
+def _is_public(address: IPv4Address | IPv6Address) -> bool:
+    return address.is_global and not address.is_multicast and not any(address in net for net in NOT_PUBLIC)
