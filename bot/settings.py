@@ -70,6 +70,14 @@ class Settings(BaseSettings):
     public_url: str | None = None
     redis_url: str | None = None
     private_run_pages: bool = False
+    allowed_accounts: Words = []
+
+    # The server.
+    workers: PositiveInt = 24
+    lease_seconds: PositiveFloat = 30
+    keep_days: PositiveFloat = 90
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = "info"
+    log_format: Annotated[Literal["text", "json"] | None, BeforeValidator(_lower)] = None
 
     # Waits, in seconds, for a burst of events to end.
     feedback_wait: float = Field(5, ge=0)

@@ -72,9 +72,13 @@ class Lease:
                 raise self._lost()
 
     def release(self, retry: float | None = None, failures: int = 0) -> None:
+        self.abandon()
+        self._store.release(self._claim, retry, failures)
+
+    def abandon(self) -> None:
+        """Stop renewing, and let the lease run out."""
         self._released.set()
         self.ending.set()
-        self._store.release(self._claim, retry, failures)
 
     def _lost(self) -> LeaseLost:
         self.ending.set()

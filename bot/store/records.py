@@ -56,6 +56,7 @@ class Claim:
     thread: str
     token: str
     failures: int
+    unfinished: bool
 
 
 @dataclass(frozen=True)

@@ -141,7 +141,7 @@ local function claim(thread, a)
   set(thread, 'token', a.token, 'claimed', now, 'commits', 0)
   call('ZADD', 'touched', 'NX', now, thread)
   extend(thread, a.seconds)
-  return {thread, failures}
+  return {thread, failures, get(thread, 'unfinished') == '1'}
 end
 
 local function held_in(repository)

@@ -151,7 +151,7 @@ class RedisStore(Store):
     def _claim(self, operation: str, **arguments: object) -> Claim | None:
         token = secrets.token_hex(16)
         answer = self._run(operation, token=token, **arguments)
-        return Claim(answer[0], token, answer[1]) if answer else None
+        return Claim(answer[0], token, answer[1], bool(answer[2])) if answer else None
 
     def _call(self, command: str, key: str, *arguments: object) -> Any:
         return self._send(self._redis.execute_command, command, f"remend:{key}", *arguments)

@@ -193,13 +193,13 @@ class SqliteStore(Store):
 
     def _claim(self, thread: str, now: float, seconds: float) -> Claim | None:
         token = secrets.token_hex(16)
-        failures = self._db.value(
+        rows = self._db.rows(
             "UPDATE threads SET failures = failures + (token IS NOT NULL),"  # a token left behind is a crash
             " token = ?1, claimed = ?2, due = ?3, commits = 0"
-            " WHERE name = ?4 AND (token IS NULL OR due <= ?2) RETURNING failures",
+            " WHERE name = ?4 AND (token IS NULL OR due <= ?2) RETURNING failures, unfinished",
             *(token, now, now + seconds, thread),
         )
-        return None if failures is None else Claim(thread, token, failures)
+        return Claim(thread, token, rows[0][0], bool(rows[0][1])) if rows else None
 
     def _apply(self, thread: str, number: int, change: Change, now: float) -> None:
         self._db.rows(

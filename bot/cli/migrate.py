@@ -1,0 +1,52 @@
+"""`remend migrate`: copy the SQLite store to Redis."""
+
+import argparse
+import sys
+from collections import Counter
+from contextlib import closing
+
+from agents.errors import InputError
+from bot.settings import load_settings
+from bot.store import SQLITE_FILE, StoreDown
+from bot.store.redis import RedisStore
+from bot.store.sqlite import SqliteStore
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Stop the server first. The SQLite file is left as it is, and a second try doubles nothing."
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    settings = load_settings()
+    path = settings.data_dir / SQLITE_FILE
+    if not settings.redis_url:
+        raise InputError("set REMEND_REDIS_URL to the Redis that the runs should go to")
+    if not path.is_file():
+        raise InputError(f"there is no store at {path}: set REMEND_DATA_DIR to the server's data folder")
+    try:
+        with closing(SqliteStore(path)) as source, closing(RedisStore(settings.redis_url)) as target:
+            return migrate(source, target)
+    except StoreDown as error:
+        raise InputError(f"{error} (it is safe to run this again)") from None
+
+
+def migrate(source: SqliteStore, target: RedisStore) -> int:
+    if source.backlog().held:
+        raise InputError("a server is still working on the SQLite store: stop it first")
+    target.restore_ledger(source.copy_ledger())
+    threads: Counter[str] = Counter()
+    runs = letters = 0
+    for thread in source.copy_threads():
+        result = target.restore_thread(thread)
+        threads[result] += 1
+        if result == "copied":
+            runs, letters = runs + len(thread.runs), letters + len(thread.letters)
+        elif result == "in use":
+            print(f"{thread.name} was not copied: Redis has newer work on it", file=sys.stderr)
+    print(
+        f"Copied to Redis: threads {threads['copied']}, runs {runs}, waiting requests {letters}."
+        f" Threads copied before: {threads['copied before']}."
+    )
+    return 1 if threads["in use"] else 0

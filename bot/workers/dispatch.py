@@ -1,0 +1,65 @@
+"""Starting turns, in the process that holds the SQLite store."""
+
+import threading
+
+import structlog
+
+from bot.store import StoreDown
+from bot.workers.pool import Pool
+
+SWEEP_SECONDS = 0.25
+
+log = structlog.get_logger()
+
+
+class Outage:
+    """Logs the start and the end of a time without the store, and none of the tries between."""
+
+    def __init__(self) -> None:
+        self._down = False
+
+    def began(self, error: Exception) -> None:
+        if not self._down:
+            log.error("the store is down; workers keep trying", error=str(error))
+        self._down = True
+
+    def ended(self) -> None:
+        if self._down:
+            log.info("the store is back")
+        self._down = False
+
+
+class Dispatcher:
+    """Starts a turn for each due thread when it is woken. It also sweeps, so a lost call loses nothing."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._outage = Outage()
+        self._woken = threading.Event()
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="dispatcher", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> bool:
+        """Hand all work over. False if a job had to be cut off, and is still running."""
+        self._stopped.set()
+        self.wake()
+        left_off = self._pool.stop()
+        self._thread.join()
+        return left_off
+
+    def _run(self) -> None:
+        while not self._stopped.is_set():
+            self._woken.clear()
+            try:
+                while self._pool.start_one():
+                    pass
+                self._outage.ended()
+            except StoreDown as error:
+                self._outage.began(error)
+            self._woken.wait(SWEEP_SECONDS)

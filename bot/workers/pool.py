@@ -1,0 +1,109 @@
+"""The threads of one process that give jobs their turns."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+
+from bot.store import Later, Lease, Store, StoreDown
+from bot.store.records import DELIVERY, Claim
+
+Work = Callable[[Lease], None]
+
+GRACE_SECONDS = 3
+IDLE_TURN_SECONDS = 2
+MAX_BACK_OFF_SECONDS = 600
+
+log = structlog.get_logger()
+
+
+class Pool:
+    def __init__(self, store: Store, work: Work, size: int, lease_seconds: float) -> None:
+        self._store = store
+        self._work = work
+        self._size = size
+        self._lease_seconds = lease_seconds
+        self._leases: set[Lease] = set()
+        self._stopping = False
+        self._changed = threading.Condition()
+
+    def has_room(self) -> bool:
+        return not self._stopping and len(self._leases) < self._size
+
+    def start_one(self) -> bool:
+        """Start a turn for the thread that is next in line. False if none is, or there is no room."""
+        turn = self._next()
+        if turn:
+            # A daemon, so that a model call in flight cannot keep the process alive.
+            threading.Thread(target=self._drain, args=[turn], name="worker", daemon=True).start()
+        return turn is not None
+
+    def stop(self) -> bool:
+        """Ask the jobs to leave off, and hand their threads over. False if some had to be cut off."""
+        with self._changed:
+            self._stopping = True
+            for lease in self._leases:
+                lease.ending.set()
+            self._changed.wait_for(lambda: not self._leases, GRACE_SECONDS)
+            stuck = list(self._leases)
+        with suppress(StoreDown):  # the leases then run out by themselves
+            for lease in stuck:
+                lease.release(0, lease.failures)
+        return not stuck
+
+    def _next(self) -> tuple[Lease, Claim] | None:
+        with self._changed:
+            if not self.has_room():
+                return None
+            # The last sixth is kept for repositories with no worker, so that they wait for nobody's long run.
+            scarce = self._size - len(self._leases) <= self._size // 6
+            claim = self._store.claim_next(self._lease_seconds, idle_only=scarce)
+            if claim is None:
+                return None
+            lease = Lease(self._store, claim, self._lease_seconds)
+            self._leases.add(lease)
+            return lease, claim
+
+    def _drain(self, turn: tuple[Lease, Claim] | None) -> None:
+        with suppress(StoreDown):  # whoever starts turns reports it, and tries again
+            while turn:
+                lease, claim = turn
+                structlog.contextvars.clear_contextvars()
+                structlog.contextvars.bind_contextvars(thread=lease.thread)
+                try:
+                    lease.release(*self._turn(lease, claim))
+                finally:
+                    lease.abandon()
+                    with self._changed:
+                        self._leases.remove(lease)
+                        self._changed.notify_all()
+                turn = self._next()
+
+    def _turn(self, lease: Lease, claim: Claim) -> tuple[float | None, int]:
+        """Run the job. Returns when to try again, if that is not up to the inbox, and the failures so far."""
+        began = time.monotonic()
+        try:
+            letters = lease.inbox()
+            keys = [letter.key for letter in letters if letter.key and letter.key.startswith(DELIVERY)]
+            if keys:
+                structlog.contextvars.bind_contextvars(delivery=keys[0].removeprefix(DELIVERY))
+            self._work(lease)
+        except Later as later:
+            log.info("turn put off", seconds=later.seconds)
+            return max(later.seconds, 0), 0
+        except Exception:  # the edge of a job
+            if lease.ending.is_set():
+                log.info("turn handed over")
+                return 0, lease.failures
+            wait = back_off(lease.failures)
+            log.exception("turn failed", again_in=wait)
+            return wait, lease.failures + 1
+        log.debug("turn ended", seconds=round(time.monotonic() - began, 3))
+        stood_still = not lease.commits and (letters or claim.unfinished) and not lease.ending.is_set()
+        return IDLE_TURN_SECONDS if stood_still else None, 0
+
+
+def back_off(failures: int) -> float:
+    return min(2.0 ** min(failures + 1, 20), MAX_BACK_OFF_SECONDS)
