@@ -1,0 +1,75 @@
+"""The words for each thing that can keep tests from running, with the lines of remend.yml that would mend it."""
+
+import re
+from collections.abc import Iterator
+
+import yaml
+
+from agents.workspace.environment.folder import Folder
+from agents.workspace.environment.plans import Plan
+from agents.workspace.environment.results import Problem
+from agents.workspace.files import LFS_POINTER
+from agents.workspace.repository import SUBMODULE
+from agents.workspace.sandbox import Finished
+
+MAX_ERROR = 3_000
+MAX_POINTER_BYTES = 200
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def clip(output: str, limit: int) -> str:
+    """The start and, above all, the end of a long output, without its colours."""
+    head, tail = limit // 5, limit - limit // 5
+    if len(output) > limit:
+        output = f"{output[:head]}\n[{len(output) - limit:,} characters left out]\n{output[-tail:]}"
+    return _COLOUR.sub("", output)
+
+
+def config(folder: str, **keys: object) -> str:
+    return yaml.safe_dump({"paths": {folder: keys}} if folder else keys, sort_keys=False, width=200)
+
+
+def failed_install(plan: Plan, finished: Finished) -> Problem:
+    what = "The `setup` command" if plan.custom else "Installing the dependencies"
+    where = f" in `{plan.folder.path}`" if plan.folder.path else ""
+    how = f"was stopped at {finished.limit}" if finished.limit else "failed"
+    when = " with the changed manifests" if plan.relocks else ""
+    guessed = not (plan.custom or plan.relocks)
+    return Problem(
+        kind="install",
+        summary=f"{what}{where} {how}{when}.",
+        error=clip(finished.output, MAX_ERROR).strip(),
+        config=config(plan.folder.path, setup=plan.projects[0].toolchain.example) if guessed else "",
+    )
+
+
+def missing(program: str, toolchain: str = "") -> Problem:
+    needs = f"{toolchain} needs `{program}`, which" if toolchain else f"`{program}`"
+    return Problem(kind="toolchain", summary=f"{needs} is not installed on the machine that runs Remend.")
+
+
+def no_tests() -> Problem:
+    return Problem(
+        kind="no_tests",
+        summary="Remend found no way to run this code's tests.",
+        config=config("", test="make test"),
+    )
+
+
+def lacking(top: Folder) -> Iterator[Problem]:
+    """What a checkout of this tree does not have."""
+    entries = top.repository.entries(top.tree)
+    if submodules := [path for path, entry in entries.items() if entry.mode == SUBMODULE]:
+        yield Problem(kind="submodules", summary=f"Tests ran without the submodules: {_some(submodules)}.")
+    if any("filter=lfs" in text for text in top.texts(top.matching(r"(.*/)?\.gitattributes"))):
+        small = [path for path, entry in entries.items() if entry.size <= MAX_POINTER_BYTES]
+        texts = zip(small, top.texts(small), strict=True)
+        if pointers := [path for path, text in texts if text.startswith(LFS_POINTER.decode())]:
+            yield Problem(
+                kind="lfs", summary=f"Tests saw only pointers to the Git LFS files: {_some(pointers)}."
+            )
+
+
+def _some(paths: list[str]) -> str:
+    more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
+    return ", ".join(f"`{path}`" for path in paths[:5]) + more

@@ -1,0 +1,117 @@
+"""The keys of `.github/remend.yml` that say how to install, test and check a repository."""
+
+import posixpath
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+MAX_COMMAND = 10_000
+
+
+def _lines(value: Any) -> Any:
+    """A list of commands is one script, a line each. An empty one is as good as none."""
+    if isinstance(value, list) and all(isinstance(line, str) for line in value):
+        value = "\n".join(line for line in value if line.strip())
+    return value.replace("\r\n", "\n").strip() or None if isinstance(value, str) else value
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value) if isinstance(value, int | float) else value
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f"{name!r} is not the name of an environment variable")
+    return name
+
+
+def _folder(path: str) -> str:
+    folder = posixpath.normpath(path.strip().removesuffix("/**").strip("/"))
+    if folder.split("/")[0] in (".", "..") or "*" in folder:
+        raise ValueError(f"{path!r} is not a folder inside the repository")
+    return folder
+
+
+Text = Annotated[str, Field(max_length=MAX_COMMAND, pattern=r"^[^\x00]*$")]
+Script = Annotated[Text | None, BeforeValidator(_lines)]
+
+
+class Service(BaseModel):
+    """A server that tests need. `start` may stay in the foreground; tests wait until `ready` succeeds."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    start: Text
+    ready: Text = "true"
+    env: dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_scalar)]] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_name(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if known := SERVICES.get(value.strip().lower().replace("postgresql", "postgres")):
+            return known
+        raise ValueError(
+            f"{value!r} is not one of {', '.join(SERVICES)}; give its `start` and `ready` commands"
+        )
+
+
+SERVICES = {
+    "postgres": {
+        "start": 'PATH="$PATH:$(pg_config --bindir || ls -dv /usr/lib/postgresql/*/bin | tail -n 1)"\n'
+        "initdb --pgdata=/tmp/postgres --username=postgres --auth=trust --encoding=UTF8 --no-sync\n"
+        "exec postgres -D /tmp/postgres -F -h 127.0.0.1 -k /tmp",
+        "ready": "pg_isready",
+        "env": {
+            "PGHOST": "127.0.0.1",
+            "PGUSER": "postgres",
+            "DATABASE_URL": "postgresql://postgres@127.0.0.1:5432/postgres",
+        },
+    },
+    "redis": {
+        "start": "exec redis-server --bind 127.0.0.1 --save '' --dir /tmp",
+        "ready": "redis-cli ping",
+        "env": {"REDIS_URL": "redis://127.0.0.1:6379"},
+    },
+}
+
+
+class Override(BaseModel):
+    """What a folder's maintainers say, in place of what its files suggest."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    setup: Script = None
+    test: Script = None
+    check: Script = None
+    env: dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_scalar)]] = {}
+    services: Annotated[tuple[Service, ...], Field(max_length=10)] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return {} if value is None else value
+        value = {key: held for key, held in value.items() if held is not None or key not in cls.model_fields}
+        if isinstance(value.get("services"), str):
+            value["services"] = [value["services"]]
+        return value
+
+
+class Recipe(Override):
+    paths: dict[Annotated[str, AfterValidator(_folder)], Override] = {}
+
+    def scopes(self, path: str) -> list[tuple[str, Override]]:
+        """The overrides that cover a path, each with its folder, nearest first."""
+        covering = [
+            (folder, held) for folder, held in self.paths.items() if f"{path}/".startswith(f"{folder}/")
+        ]
+        return [*sorted(covering, key=lambda scope: -len(scope[0])), ("", self)]
+
+    def command(self, key: str, path: str) -> tuple[str, str] | None:
+        """The nearest `setup`, `test` or `check` that covers a path, after the folder it runs in."""
+        return next(((at, getattr(held, key)) for at, held in self.scopes(path) if getattr(held, key)), None)

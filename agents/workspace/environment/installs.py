@@ -1,0 +1,189 @@
+"""Runs each install once, and keeps what it made.
+
+A cache entry holds `prefix/` (what the package managers wrote there), `files/` (what they added to the checkout)
+and `install.json`, which is written last. Commands see an entry only through overlays that are thrown away.
+"""
+
+import fcntl
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from agents.errors import Cancelled
+from agents.workspace.checkout import Checkout, version_tag
+from agents.workspace.environment import advice
+from agents.workspace.environment.folder import MAX_MANIFEST_BYTES
+from agents.workspace.environment.plans import Plan
+from agents.workspace.environment.results import Problem, Record
+from agents.workspace.environment.stage import Stage
+from agents.workspace.environment.toolchains import named
+from agents.workspace.eviction import evict, in_use, remove
+from agents.workspace.repository import Changes, File
+from agents.workspace.sandbox import Sandbox
+
+MAX_CACHE_BYTES = 20 * 2**30
+
+
+class Made(Record):
+    format: Literal[1] = 1
+    native: str = ""  # stands for the sources that were compiled
+    modules: tuple[str, ...] = ()  # the node_modules folders, which are too large to copy
+    locks: Changes = {}  # noqa: RUF012 (pydantic copies it)
+
+
+@dataclass(frozen=True)
+class Install:
+    key: str
+    entry: Path
+    made: Made
+    problem: Problem | None = None
+
+
+class Installer:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        baseline: str,
+        cache: Path,
+        scratch: Path,
+        shared: bool,
+        cancel: threading.Event | None,
+    ) -> None:
+        """Unless `shared`, the cache is only read, and new installs go to `scratch`."""
+        self._sandbox = sandbox
+        self._baseline = baseline
+        self._cache = cache
+        self._scratch = scratch
+        self._shared = shared
+        self._cancel = cancel
+        self._known: dict[str, Install] = {}
+        self._lock = threading.Lock()
+        self._held = ExitStack()
+
+    def close(self) -> None:
+        self._held.close()
+
+    def get(self, plan: Plan, key: str) -> Install:
+        with self._lock:
+            if key not in self._known:
+                self._known[key] = self._find_or_make(plan, key)
+            return self._known[key]
+
+    def alias(self, key: str, install: Install) -> None:
+        """Let an install serve the lock files that it wrote, too."""
+        with self._lock:
+            self._known.setdefault(key, install)
+
+    def _find_or_make(self, plan: Plan, key: str) -> Install:
+        entry = self._cache / key
+        self._held.enter_context(in_use(entry))
+        if found := _load(key, entry):
+            return found
+        if not self._shared:
+            return self._make(plan, key, self._scratch / key)
+        entry.mkdir(parents=True, exist_ok=True)
+        with self._exclusive(entry / "lock"):
+            install = _load(key, entry) or self._make(plan, key, entry)
+        evict(self._cache, MAX_CACHE_BYTES)
+        return install
+
+    @contextmanager
+    def _exclusive(self, path: Path) -> Iterator[None]:
+        """Wait for another run that is making the same install."""
+        with path.open("w") as lock:
+            while True:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if self._cancel and self._cancel.is_set():
+                        raise Cancelled from None
+                    time.sleep(0.05)
+            yield
+
+    def _make(self, plan: Plan, key: str, entry: Path) -> Install:
+        for leftover in ("prefix", "files", "tmp"):
+            remove(entry / leftover)
+        (entry / "files.index").unlink(missing_ok=True)
+        repository = plan.folder.repository
+        checkout = Checkout(repository, entry / "files", _visible_tree(plan))
+        if plan.sees_files:
+            checkout.add_git_folder(version_tag(repository, self._baseline))
+        stage = Stage(self._sandbox, checkout, self._cancel)
+        for name in ("prefix", "tmp"):
+            (entry / name).mkdir()
+        stage.env["PREFIX"] = prefix = stage.show(entry / "prefix", f"/remend/{key}", "write")
+        stage.env["TMPDIR"] = stage.show(entry / "tmp", "/remend/tmp", "write")
+        for project in plan.projects:
+            stage.activate(project, prefix)
+        stage.configure(dict(plan.env))
+        finished = stage.run(f"set -e\n{plan.script}", install=True)
+        remove(entry / "tmp")
+        locks = _new_locks(plan, checkout) if plan.relocks else {}
+        made = Made(native=plan.native(checkout.tree), locks=locks, modules=_leave_additions(plan, checkout))
+        if finished.exit_code == 0:
+            (entry / "install.new").write_text(made.model_dump_json())
+            (entry / "install.new").replace(entry / "install.json")
+            return Install(key, entry, made)
+        # What did get installed still serves this run, but the next one tries again.
+        failed = self._scratch / f"{key}-failed"
+        failed.mkdir()
+        for name in ("prefix", "files"):
+            (entry / name).rename(failed / name)
+        return Install(key, failed, made, advice.failed_install(plan, finished))
+
+
+def _load(key: str, entry: Path) -> Install | None:
+    record = entry / "install.json"
+    return Install(key, entry, Made.model_validate_json(record.read_bytes())) if record.exists() else None
+
+
+def _visible_tree(plan: Plan) -> str:
+    """An install reaches the network, so it never sees both a repository's source and a model's edits."""
+    folder, repository = plan.folder, plan.folder.repository
+    if plan.sees_files and not plan.relocks:
+        return repository.tree_of(folder.tree)
+    files: Changes = {folder.full(".keep"): File(content=b"")}
+    if plan.relocks:
+        stubs = "|".join(project.toolchain.stubs for project in plan.projects)
+        files |= {folder.full(name): File(content=b"") for name in folder.files if named(stubs, name)}
+        files |= {path: repository.read(folder.tree, path) for path in plan.manifests}
+    return repository.tree_with(repository.line("mktree"), files)
+
+
+def _new_locks(plan: Plan, checkout: Checkout) -> Changes:
+    """The lock files that the repository tracks, as the install left them. Go cannot do without a go.sum."""
+    patterns = "|".join(project.toolchain.locks for project in plan.projects)
+    paths = [path for path in plan.manifests if named(patterns, path)]
+    paths += [f"{path[:-3]}sum" for path in plan.manifests if named(r"go\.mod", path)]
+    return {path: file for path, file in checkout.read(paths, MAX_MANIFEST_BYTES).items() if file}
+
+
+def _leave_additions(plan: Plan, checkout: Checkout) -> tuple[str, ...]:
+    """Delete the source, so that no test can ever import this copy. Returns the node_modules folders."""
+    keeps = plan.custom or any(project.toolchain.keeps for project in plan.projects)
+    tracked = checkout.repository.entries(checkout.tree)
+    modules, visited = [], []
+    for parent, folders, files in os.walk(checkout.folder):
+        visited.append(Path(parent))
+        for name in [*folders, *files]:
+            place = Path(parent, name)
+            path = place.relative_to(checkout.folder).as_posix()
+            real_folder = name in folders and not place.is_symlink()
+            if real_folder and name == "node_modules":
+                modules.append(path)
+                folders.remove(name)
+            elif real_folder and name in (".git", "__pycache__"):
+                remove(place)
+                folders.remove(name)
+            elif not real_folder and (path in tracked or not keeps):
+                place.unlink()
+    for place in reversed(visited[1:]):
+        if not any(place.iterdir()):
+            place.rmdir()
+    return tuple(modules)

@@ -1,0 +1,157 @@
+"""Records what pytest and unittest report, however they were started. Runs in any Python from 3.8 on.
+
+PYTEST_DONT_REWRITE
+"""
+
+from __future__ import annotations
+
+import importlib.machinery
+import os
+import sys
+
+TYPE_CHECKING = False  # every Python process imports this module, so it imports little
+if TYPE_CHECKING:
+    from typing import Any
+
+_reports = None
+
+
+def watch() -> None:
+    sys.meta_path.insert(0, _Watcher())
+
+
+class _Watcher:
+    """Attaches to a runner when it is imported."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name == "_pytest" and "REMEND_REPORTS" in os.environ:
+            os.environ["PYTEST_PLUGINS"] = ",".join(
+                filter(None, [os.environ.get("PYTEST_PLUGINS"), __name__])
+            )
+        if name != "unittest.runner":
+            return None
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path)
+        load = spec.loader.exec_module
+
+        def load_and_attach(module: Any) -> None:
+            load(module)
+            _attach(module.TextTestResult)
+
+        spec.loader.exec_module = load_and_attach
+        return spec
+
+
+def _claim() -> bool:
+    """Take the report for this run. A runner that a test starts finds none, and is not recorded."""
+    global _reports
+    folder = os.environ.pop("REMEND_REPORTS", None)
+    if folder:
+        import json
+        import time
+
+        root = os.environ["REMEND_ROOT"]
+        # Held open, and with what it needs at hand, since tests patch open() and the environment.
+        log = open(f"{folder}/{time.time_ns()}.jsonl", "a", buffering=1)  # noqa: SIM115, PTH123
+        _reports = (folder, root, log, json.dumps)
+    return bool(folder)
+
+
+def _release() -> None:
+    assert _reports
+    _reports[2].close()
+    os.environ["REMEND_REPORTS"] = _reports[0]
+
+
+def _record(file: str, name: str, status: str, message: str = "") -> None:
+    assert _reports
+    _, root, log, dumps = _reports
+    file = file[len(root) + 1 :] if file.startswith(f"{root}/") else file
+    row = {"id": "::".join(filter(None, [file, name])), "file": file or None, "status": status}
+    log.write(dumps({**row, "message": message[-4000:], "update": True}) + "\n")
+
+
+def pytest_load_initial_conftests(early_config: Any) -> None:
+    others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name not in ("", __name__)]
+    if others:
+        os.environ["PYTEST_PLUGINS"] = ",".join(others)
+    if _claim():
+        early_config.pluginmanager.register(_Pytest(early_config))
+        early_config.add_cleanup(_release)
+
+
+class _Pytest:
+    def __init__(self, config: Any) -> None:
+        self.config = config
+
+    def pytest_sessionstart(self) -> None:
+        # One broken file or test must not hide the results of the others.
+        self.config.option.continue_on_collection_errors = True
+        self.config.option.maxfail = 0
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self.record(report, "error" if report.failed else "skipped")
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            self.record(report, "failed" if report.when == "call" else "error")
+        elif (report.skipped or (report.passed and report.when == "call")) and not hasattr(report, "context"):
+            self.record(report, report.outcome)
+
+    def record(self, report: Any, status: str) -> None:
+        file, _, name = report.nodeid.partition("::")
+        crash = getattr(report.longrepr, "reprcrash", None)
+        path = os.path.normpath(f"{self.config.rootdir}/{file}")
+        _record(path, name, status, crash.message if crash else report.longreprtext)
+
+
+_UNITTEST = {
+    "addSuccess": "passed",
+    "addUnexpectedSuccess": "failed",
+    "addFailure": "failed",
+    "addError": "failed",  # as pytest has it: an exception in a test is that test's failure
+    "addSubTest": "failed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "skipped",
+}
+
+
+def _attach(result_class: Any) -> None:
+    def wrap(method: str) -> None:
+        original = getattr(result_class, method)
+
+        def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+            if method == "startTestRun":
+                self._recorded = _claim()
+            elif getattr(self, "_recorded", False):
+                _release() if method == "stopTestRun" else _record_unittest(method, *args)
+            return original(self, *args, **kwargs)
+
+        setattr(result_class, method, wrapper)
+
+    for method in ("startTestRun", "stopTestRun", *_UNITTEST):
+        wrap(method)
+
+
+def _record_unittest(method: str, test: Any, *details: Any) -> None:
+    import traceback
+
+    detail = details[-1] if details else ""
+    if detail is None or hasattr(test, "test_case"):  # a subtest that passed or was skipped
+        return
+    message = (
+        "".join(traceback.format_exception_only(*detail[:2])) if isinstance(detail, tuple) else str(detail)
+    )
+    kind, status = type(test), _UNITTEST[method]
+    if kind.__module__.startswith(
+        "unittest."
+    ):  # stands for a module that did not load, or a failed setUpClass
+        name = getattr(test, "_testMethodName", None) or test.id()
+        _record("", name, "skipped" if status == "skipped" else "error", message.strip())
+    elif kind.__module__ == "doctest":
+        _record("", test.id(), status, message.strip())
+    else:
+        file = os.path.realpath(
+            getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__
+        )
+        _record(file, f"{kind.__qualname__}::{test._testMethodName}", status, message.strip())

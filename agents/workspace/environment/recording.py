@@ -1,0 +1,114 @@
+"""Gets results test by test out of any command, without rewriting it.
+
+The files in `probes/` attach to each runner from the inside and write rows to a report folder. Whatever they
+wrote, and any JUnit XML there or in Maven's and Gradle's report folders, is read back as untrusted input.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from agents.errors import InputError
+from agents.reports.junit import MAX_REPORT_BYTES, read_junit
+from agents.workspace.environment.advice import clip
+from agents.workspace.environment.folder import Folder
+from agents.workspace.environment.results import Case, Status
+from agents.workspace.environment.stage import Stage
+
+MAX_MESSAGE = 2_000
+_JVM_REPORT = re.compile(r"/(target/(surefire|failsafe)-reports|build/test-results/[^/]+)/TEST-[^/]*\.xml$")
+_WORST_LAST: list[Status] = ["passed", "skipped", "error", "failed"]
+
+
+class Row(BaseModel):
+    id: str
+    status: Status
+    message: str = ""
+    file: str | None = None
+    update: bool = False  # more news of the same test, and not another test of the same name
+
+
+def attach(stage: Stage, reports: str, scripts: str) -> None:
+    """Have every runner that the command starts report to `reports`. `scripts` is all that it may run."""
+    stage.env |= {"REMEND_REPORTS": reports, "GTEST_OUTPUT": f"xml:{reports}/"}
+    stage.prepend("PATH", f"{stage.probes}/bin")
+    options = [f'--require "{stage.probes}/node_probe.cjs"']
+    # Node wants as many destinations as reporters, and counts those on the command line too.
+    if "--test-reporter-destination" not in scripts:
+        options += [f'--test-reporter="{stage.probes}/node_reporter.cjs"']
+        options += [] if "--test-reporter" in scripts else ["--test-reporter=spec"]
+        options += ["--test-reporter-destination=stdout"] * 2
+    stage.prepend("NODE_OPTIONS", " ".join(options), " ")
+
+
+def read_cases(reports: Path, checkout: Path, top: Folder, jvm: bool) -> tuple[Case, ...] | None:
+    """None if no runner reported. If a test ran twice, the worse result stands."""
+    paths = list(files_in(reports))
+    if jvm:
+        built = (path for path in files_in(checkout) if _JVM_REPORT.search(path.as_posix()))
+        paths += [path for path in built if not top.has(path.relative_to(checkout).as_posix())]
+    cases: dict[str, Case] = {}
+    recognised, room = False, 4 * MAX_REPORT_BYTES
+    for path in paths:
+        room -= path.stat().st_size
+        if path.suffix not in (".jsonl", ".xml"):
+            continue
+        try:
+            if room < 0:
+                raise InputError(f"The test reports are over the limit of {4 * MAX_REPORT_BYTES:,} bytes.")
+            rows = _junit(path, top) if path.suffix == ".xml" else _rows(path)
+        except InputError as error:
+            rows = [Row(id="test report", status="error", message=str(error))]
+        recognised = True
+        for case in _numbered(rows, top):
+            known = cases.get(case.id)
+            if not known or _WORST_LAST.index(case.status) > _WORST_LAST.index(known.status):
+                cases[case.id] = case
+    return tuple(cases.values()) if recognised else None
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """Regular files only: a link could lead out, and a pipe would never end."""
+    for parent, folders, names in os.walk(folder):
+        folders.sort()
+        paths = (Path(parent, name) for name in sorted(names))
+        yield from (
+            path for path in paths if not path.is_symlink() and path.is_file() and os.access(path, os.R_OK)
+        )
+
+
+def _rows(path: Path) -> list[Row]:
+    rows = []
+    for line in path.read_bytes().splitlines():
+        try:
+            rows.append(Row.model_validate_json(line))
+        except ValidationError:
+            continue  # the line that a stopped runner was writing
+    return rows
+
+
+def _junit(path: Path, top: Folder) -> list[Row]:
+    sources = {name.rpartition("/")[2].partition(".")[0]: name for name in top.matching(r".*\.(java|kt)")}
+    rows = []
+    for case in read_junit(path.read_bytes(), path.name):
+        declared = sources.get(case.classname.rpartition(".")[2].partition("$")[0])
+        # CTest calls a test that it could not start "not run", as it does a skipped one.
+        status: Status = "error" if case.message == "Unable to find executable" else case.status
+        rows.append(Row(id=case.id, status=status, message=case.message, file=declared or case.file))
+    return rows
+
+
+def _numbered(rows: list[Row], top: Folder) -> Iterator[Case]:
+    seen: Counter[str] = Counter()
+    for row in rows:
+        seen[row.id] += 1
+        yield Case(
+            id=row.id if row.update or seen[row.id] == 1 else f"{row.id} #{seen[row.id]}",
+            status=row.status,
+            message=clip(row.message, MAX_MESSAGE),
+            file=row.file if row.file and top.has(row.file) else None,
+        )

@@ -1,0 +1,64 @@
+"""What running a command in a repository gives back. Failures are data here, never exceptions."""
+
+from shlex import quote
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Status = Literal["passed", "failed", "error", "skipped"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Case(Record):
+    """One test's result. Its id is the same whichever command or checkout ran it.
+
+    A test file that does not load, or a package that does not compile, is one case with the status `error`.
+    """
+
+    id: str
+    status: Status
+    message: str = ""
+    file: str | None = None
+
+
+class Problem(Record):
+    """Why tests could not run, or what they lacked: a sentence, the tool's own words, and lines to add."""
+
+    kind: Literal["sandbox", "checkout", "toolchain", "install", "service", "no_tests", "submodules", "lfs"]
+    summary: str
+    error: str = ""
+    config: str = ""
+
+    @property
+    def blocking(self) -> bool:
+        """Whether a result that comes with this problem proves nothing."""
+        return self.kind not in ("submodules", "lfs")
+
+
+class Suite(Record):
+    """A project's own test or check command, and the folder it runs in ("" is the root)."""
+
+    folder: str
+    command: str
+
+    @property
+    def from_root(self) -> str:
+        """The command as it is run from the repository's root. One of several lines stops at a failure."""
+        enter = f"cd {quote(self.folder)}" if self.folder else ""
+        if "\n" in self.command:
+            return "\n".join(filter(None, ["set -e", enter, self.command]))
+        return " && ".join(filter(None, [enter, self.command]))
+
+
+class Result(Record):
+    command: str
+    exit_code: int | None  # None: the command never ran, and `problems` says why
+    output: str
+    tree: str  # after `run`, with the command's changes to tracked files; otherwise the tree that was given
+    limit: str | None = None  # the sandbox's limit that stopped the command
+    seconds: float = 0
+    cases: tuple[Case, ...] | None = None  # None: no runner was recognised, so only the exit code tells
+    problems: tuple[Problem, ...] = ()
