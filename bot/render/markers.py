@@ -1,0 +1,18 @@
+"""Hidden markers, by which Remend finds its own posts again. Trust one only in the App's own post."""
+
+import re
+from urllib.parse import quote
+
+from bot.render.text import Safe
+
+_STEP = re.compile(r"<!-- remend:step:([\w-]+)/([\w-]+) -->")
+
+
+def marker(kind: str, name: object) -> Safe:
+    return Safe(f"<!-- remend:{kind}:{quote(str(name), safe='/:#')} -->")
+
+
+def step_of(body: str) -> tuple[str, str] | None:
+    """The run and the step behind one of Remend's review comments."""
+    found = _STEP.search(body)
+    return (found[1], found[2]) if found else None

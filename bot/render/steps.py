@@ -1,0 +1,85 @@
+"""Steps and costs in a few words, as plain text."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from agents.journal import Call, Step, Usage
+
+_MAIN_ARGUMENTS = ("name", "pattern", "command", "path", "within")
+_RESULT_SIZE = 100
+
+
+@dataclass(frozen=True)
+class Action:
+    """A tool call."""
+
+    call: Call
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Empty where the model's JSON is broken."""
+        try:
+            arguments = json.loads(self.call.arguments)
+        except (ValueError, RecursionError):
+            return {}
+        return arguments if isinstance(arguments, dict) else {}
+
+    @property
+    def finishes(self) -> bool:
+        return self.call.name == "reply" or self.call.name.startswith("submit_")
+
+    @property
+    def title(self) -> str:
+        """The tool and what it was aimed at: `read_file lexer.py:10-40`."""
+        arguments = {} if self.finishes else self.arguments
+        title = " ".join(
+            [self.call.name, *(str(arguments[key]) for key in _MAIN_ARGUMENTS if arguments.get(key))]
+        )
+        start, end = arguments.get("start"), arguments.get("end")
+        return f"{title}:{start or 1}-{end or ''}" if start or end else title
+
+    @property
+    def result(self) -> str:
+        """One line: an error's first, a command's last, or how much there was to read."""
+        lines = self.call.result.strip().splitlines()
+        if not lines or (self.finishes and not self.call.failed):
+            return ""
+        if self.call.failed or len(lines) == 1:
+            return lines[0]
+        if self.call.name == "run":
+            return lines[-1].strip("= ")
+        if self.call.name in {"read_file", "outline", "list_files"}:
+            return count(len(lines), "line")
+        return f"{lines[0][:_RESULT_SIZE]} (+{count(len(lines) - 1, 'line')})"
+
+
+def actions(step: Step) -> list[Action]:
+    return [Action(call) for call in step.calls]
+
+
+def thought(step: Step) -> str:
+    """What the model said beside its calls, after its reasoning where the provider shows that."""
+    reasoning = (step.reply or {}).get("reasoning_content")
+    return "\n\n".join(
+        part.strip() for part in (reasoning, step.thought) if isinstance(part, str) and part.strip()
+    )
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def cost(usage: Usage) -> str:
+    if not usage.calls:
+        return "No model calls"
+    price = f"${usage.cost_usd:.2f}" if usage.cost_usd >= 0.005 or not usage.cost_usd else "Under $0.01"
+    if usage.unpriced_calls:
+        price = "Price unknown" if usage.unpriced_calls >= usage.calls else f"At least ${usage.cost_usd:.2f}"
+    parts = [price, count(usage.calls, "model call"), count(usage.tokens, "token")]
+    return " · ".join([*parts, duration(usage.seconds)] if usage.seconds >= 1 else parts)

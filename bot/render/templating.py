@@ -1,0 +1,113 @@
+"""Fills the Markdown templates. A value is escaped unless it is `Safe`, and a body always fits."""
+
+import re
+from collections.abc import Callable, Sized
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+from jinja2.runtime import Context
+
+from bot.render import steps, text
+from bot.render.markers import marker
+from bot.render.text import Safe
+
+# Under GitHub's 65,536, with room for a marker and for redactions that lengthen the text.
+MAX_BODY = 62_000
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much to show: characters of each kind of text, then entries of each kind of list."""
+
+    prose: int
+    line: int
+    thought: int
+    output: int
+    diff: int
+    rows: int
+    steps: int
+    calls: int
+
+
+_ROOMS = (
+    Room(prose=6000, line=600, thought=900, output=2400, diff=40_000, rows=100, steps=40, calls=12),
+    Room(prose=3000, line=400, thought=300, output=1500, diff=30_000, rows=50, steps=12, calls=6),
+    Room(prose=1500, line=200, thought=150, output=800, diff=12_000, rows=12, steps=4, calls=3),
+    Room(prose=400, line=120, thought=80, output=300, diff=3000, rows=4, steps=1, calls=1),
+    Room(prose=60, line=60, thought=0, output=100, diff=300, rows=1, steps=0, calls=0),
+)
+_ICONS = {
+    **dict.fromkeys(["good", "verified", "green"], "✅"),
+    **dict.fromkeys(["bad", "failed", "over_budget", "red"], "❌"),
+    **dict.fromkeys(["open", "unverified"], "⚠️"),
+    **dict.fromkeys([None, "waiting"], "⏳"),
+    **{"checked": "☑️", "answered": "💬", "stopped": "⏹️", "note": "▫️"},
+}
+_FENCE_OR_GAP = re.compile(r"^(?P<fence>(`{3,})[a-z+]*\n.*?\n\2$)|\n{3,}", re.S | re.M)
+
+
+def fill(template: str, limit: int = MAX_BODY, **values: object) -> str:
+    """With as much detail as fits. Text is cut before it is wrapped, so no cut breaks a section."""
+    for room in _ROOMS:
+        body = _ENVIRONMENT.get_template(f"{template}.md").render(room=room, **values)
+        body = _FENCE_OR_GAP.sub(lambda found: found["fence"] or "\n\n", body).strip()
+        if len(body) <= limit:
+            break
+    return body
+
+
+def _sized(show: Callable[[str, int], Safe], size: str) -> Callable[..., Safe]:
+    return jinja2.pass_context(lambda context, value: show(value, getattr(context["room"], size)))
+
+
+@jinja2.pass_context
+def _escape(context: Context, value: Any) -> str:
+    return str(value) if isinstance(value, Safe | int) else text.line(value, context["room"].line)
+
+
+@jinja2.pass_context
+def _rest(context: Context, rows: Sized) -> Safe:
+    """The last item of a list that shows only `room.rows` of these."""
+    missing = len(rows) - context["room"].rows
+    return Safe(f"- … and {missing:,} more, cut for length" if missing > 0 else "")
+
+
+def _diff(diff: str, limit: int) -> Safe:
+    shown = text.block(diff, limit, "diff")
+    if diff.strip("\n") in shown and not re.search("(?m)^Binary file|\ufffd", diff):
+        return shown
+    caveat = "This diff is cut or altered for display, so `git apply` may refuse it."
+    return Safe(f"{shown}\n\n{caveat} `remend show --json` on the server prints the exact patch.")
+
+
+def _link(url: str, title: str) -> Safe:
+    return Safe(f"[{title}](<{re.sub(r'[<>]', '', url)}>)")
+
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.PackageLoader("bot.render"),
+    undefined=jinja2.StrictUndefined,
+    finalize=_escape,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+    auto_reload=False,
+)
+_ENVIRONMENT.globals.update(marker=marker, actions=steps.actions, thought=steps.thought, count=steps.count)
+_ENVIRONMENT.filters.update(
+    prose=_sized(text.prose, "prose"),
+    quote=_sized(text.quote, "prose"),
+    sentences=_sized(text.line, "prose"),
+    brief=_sized(lambda value, limit: text.line(text.shorten(value, min(limit, 140))), "line"),
+    musing=_sized(text.prose, "thought"),
+    output=_sized(text.block, "output"),
+    diff=_sized(_diff, "diff"),
+    code=_sized(lambda value, limit: text.code(value, min(limit, 160)), "line"),
+    label=lambda value: text.label(value, 70),
+    place=lambda where: text.code(f"{where.path}:{where.line}" if where.line else where.path),
+    cost=lambda usage: Safe(steps.cost(usage)),
+    icon=lambda name: Safe(_ICONS[name]),
+    link=_link,
+    rest=_rest,
+)

@@ -1,0 +1,253 @@
+"""A run arranged for reading. The comment, the page and the terminal all show this."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from agents.evidence.record import Evidence
+from agents.journal import Ending, Feedback, Patch, Run, Step
+from agents.journal.submissions import Answer, Change, Choice, Context, Diagnosis, Reproduction, Review
+from agents.reports.finding import Finding
+from bot.render.diff import FileDiff, read_diff
+from bot.render.facts import Fact, facts
+from bot.render.steps import actions, count
+
+OUTCOMES = {
+    "verified": "Verified",
+    "checked": "Checked",
+    "unverified": "Not verified",
+    "answered": "Answered",
+    "failed": "Failed",
+    "over_budget": "Over budget",
+    "stopped": "Stopped",
+}
+_ACTIVITIES = {
+    "reproducer": "Writing a test that fails",
+    "context": "Finding the cause",
+    "patch": "Writing the patch",
+    "solo": "Working on a fix",
+    "evidence": "Running the tests",
+    "review": "Reviewing the patch",
+    "select": "Choosing among the candidates",
+    "self-fix": "Working out what went wrong",
+}
+_METHODS = {
+    "trivial": "only one side changed it",
+    "line": "line merge",
+    "syntax": "syntax-tree merge",
+    "rename": "syntax-tree merge, following a rename",
+    "move": "syntax-tree merge, following a move",
+}
+_STAGES = {"staged": ["reproducer", "context", "patch", "evidence", "review"], "solo": ["solo", "evidence"]}
+
+
+@dataclass(frozen=True)
+class Section:
+    """One agent's live steps."""
+
+    agent: str
+    steps: list[Step]
+    gist: str
+
+    @property
+    def title(self) -> str:
+        return self.agent.title()
+
+
+@dataclass(frozen=True)
+class Candidate:
+    number: int
+    steps: list[Step]
+    change: Change | None
+    facts: list[Fact]
+
+
+class View:
+    def __init__(self, run: Run, ending: Ending | None = None) -> None:
+        """The run as it stands, or as it stood at an ending."""
+        self.run = run
+        self.outcome = ending.outcome if ending else run.outcome
+        self.ending = ending or (
+            run.result if run.result and self.outcome == run.result.outcome else run.ending
+        )
+        self.at = ending.step if ending else run.head if self.outcome else run.tip
+        self.steps = run.history(self.at)
+        result = ending or run.result
+        self.patch: Patch | None = result.patch if result else None
+        self.evidence: Evidence | None = run.evidence_at(self.at)
+        self.author = "solo" if run.task.workflow == "solo" else "patch"
+        self.reproduction = run.submitted(Reproduction, "reproducer", self.at)
+        self.context = run.submitted(Context, "context", self.at)
+        self.change = run.submitted(Change, self.author, self.at)
+        self.review = run.submitted(Review, "review", self.at)
+        self.choice = run.submitted(Choice, "select", self.at)
+
+    @property
+    def title(self) -> str:
+        return self.run.task.text.strip().partition("\n")[0]
+
+    @property
+    def headline(self) -> str:
+        if self.outcome:
+            return OUTCOMES[self.outcome]
+        return _ACTIVITIES.get(self.stage, "Finishing") if self.steps or self.run.round else "Getting ready"
+
+    @property
+    def facts(self) -> list[Fact]:
+        return facts(self.evidence, self.review)
+
+    @cached_property
+    def files(self) -> list[FileDiff]:
+        return list(read_diff(self.patch.diff).values()) if self.patch else []
+
+    @property
+    def diff(self) -> str:
+        return "".join(file.text for file in self.files)
+
+    @property
+    def size(self) -> str:
+        added, removed = sum(f.added for f in self.files), sum(f.removed for f in self.files)
+        return f"{count(len(self.files), 'file')}, +{added:,} −{removed:,}"
+
+    @property
+    def stage(self) -> str:
+        """The agent now at work, or `evidence`."""
+        under_way = self.run.round
+        stages = _STAGES[self.run.task.workflow]
+        last = self.steps[-1] if self.steps else None
+        if under_way and (not last or last.round != under_way.number):
+            return under_way.agent
+        if not under_way or not last:
+            return self.author if last else stages[0]
+        if last.agent == "rebase":
+            return self.author if last.merge and last.merge.conflicts else "evidence"
+        if last.submission is None or last.agent not in stages[:-1]:
+            return last.agent
+        following = stages[stages.index(last.agent) + 1]
+        return stages[-1] if following == "evidence" and self.evidence else following
+
+    @property
+    def progress(self) -> list[tuple[str, Literal["done", "now", "later"]]]:
+        stages = _STAGES[self.run.task.workflow]
+        stages = stages if self.stage in stages else [*stages, self.stage]
+        now = stages.index(self.stage)
+        return [
+            (name.title(), "done" if at < now else "now" if at == now else "later")
+            for at, name in enumerate(stages)
+        ]
+
+    @property
+    def sections(self) -> list[Section]:
+        agents = dict.fromkeys(step.agent for step in self.steps if step.agent not in {"rebase", "self-fix"})
+        return [
+            Section(agent, [s for s in self.steps if s.agent == agent], self._gist(agent)) for agent in agents
+        ]
+
+    def _gist(self, agent: str) -> str:
+        if agent == "reproducer" and self.reproduction:
+            return self.reproduction.command or "no test"
+        if agent == "context" and self.context:
+            return ", ".join(place.symbol or place.path for place in self.context.locations)
+        if agent == self.author and self.change:
+            return self.change.title
+        if agent == "review" and self.review:
+            return "agrees" if self.review.approves else "rejects"
+        if agent == "select" and self.choice:
+            return f"candidate {self.choice.candidate}"
+        return ""
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """The patches that were written beside the live one."""
+        live = next((step for step in reversed(self.steps) if step.agent == "patch"), None)
+        others: dict[int, list[Step]] = {}
+        for step in self.run.steps.values():
+            beside = live and step.round == live.round and step.candidate != live.candidate
+            if beside and step.agent in {"patch", "review"}:
+                others.setdefault(step.candidate, []).append(step)
+        return [self._candidate(number, steps) for number, steps in sorted(others.items())]
+
+    def _candidate(self, number: int, steps: list[Step]) -> Candidate:
+        run, last = self.run, steps[-1].id
+        found = facts(run.evidence_at(last), run.submitted(Review, "review", last))
+        return Candidate(number, steps, run.submitted(Change, "patch", last), found)
+
+    @property
+    def self_fix_steps(self) -> list[Step]:
+        return [step for step in self.run.steps.values() if step.agent == "self-fix"]
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        return [Diagnosis.model_validate(step.submission) for step in self.self_fix_steps if step.submission]
+
+    @property
+    def other_steps(self) -> list[Step]:
+        """Steps that a replay left behind, or that led to no patch."""
+        shown = self.steps + self.self_fix_steps + [step for other in self.candidates for step in other.steps]
+        known = {step.id for step in shown}
+        return [step for step in self.run.steps.values() if step.id not in known]
+
+    @property
+    def remarks(self) -> list[tuple[Feedback, Answer | None]]:
+        """Feedback with its answers. Self-Fix's own has a section to itself."""
+        answers: dict[str, Answer] = {}
+        for ending in self.run.all(Ending):
+            answers |= self.run.answers(ending)
+        return [
+            (each, answers.get(each.id)) for each in self.run.feedback if each.author.lower() != "self-fix"
+        ]
+
+    @property
+    def merged(self) -> dict[str, str]:
+        """By path, how the patch was carried onto code that had moved."""
+        found: dict[str, str] = {}
+        for at, step in enumerate(self.steps):
+            if not step.merge:
+                continue
+            resolved = any(later.agent == self.author and later.submission for later in self.steps[at + 1 :])
+            how = "a model resolved a conflict" if resolved else "a conflict, not resolved"
+            # A later, easier merge must not hide that a model had a hand in the file.
+            found = {path: _METHODS.get(way, way) for path, way in step.merge.methods.items()} | {
+                path: way
+                for path, way in found.items()
+                if "conflict" in way or path not in step.merge.methods
+            }
+            found |= {path: f"{how} ({reason})" for path, reason in step.merge.conflicts.items()}
+        return found
+
+    @property
+    def model_resolved(self) -> bool:
+        return any(how.startswith("a model") for how in self.merged.values())
+
+    @property
+    def findings(self) -> list[tuple[Finding, Literal["done", "now", "later"]]]:
+        """At work, a finding is ticked once its file is edited. At the end only the evidence ticks it."""
+        findings = self.run.task.findings
+        if self.evidence or self.outcome:
+            gone = " ".join(self.evidence.tests) if self.evidence else ""
+            all_gone = bool(self.evidence and self.evidence.reproduced)
+            return [(each, "done" if all_gone or each.id in gone else "later") for each in findings]
+        work = [
+            act
+            for step in self.steps
+            if step.agent == self.author
+            for act in actions(step)
+            if not act.call.failed
+        ]
+        paths = [act.arguments.get("path") for act in work]
+        edited = [
+            path
+            for act, path in zip(work, paths, strict=True)
+            if act.call.name.startswith(("edit", "write", "delete"))
+        ]
+        waiting = [each for each in findings if each.path not in edited]
+        now = next((each for path in reversed(paths) for each in waiting if each.path == path), None)
+        now = now or next(iter(waiting), None)
+        return [
+            (each, "now" if each is now else "done" if each.path in edited else "later") for each in findings
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        merges = [note for step in self.steps if step.merge for note in step.merge.notes]
+        return list(dict.fromkeys(self.run.notes + (self.evidence.notes if self.evidence else []) + merges))
