@@ -57,11 +57,11 @@ def with_stored_app(settings: Settings) -> Settings:
     return settings.model_copy(update={name: value for name, value in values.items() if name not in given})
 
 
-def has_app(settings: Settings, needed: tuple[str, ...] = CREDENTIALS) -> bool:
+def has_app(settings: Settings) -> bool:
     """False if no credential is set. Some without the others are a mistake."""
     if not any(getattr(settings, name) for name in CREDENTIALS):
         return False
-    if missing := [f"REMEND_{name.upper()}" for name in needed if not getattr(settings, name)]:
+    if missing := [f"REMEND_{name.upper()}" for name in CREDENTIALS if not getattr(settings, name)]:
         raise InputError(f"the App's credentials are incomplete: set {' and '.join(missing)}")
     return True
 

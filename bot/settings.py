@@ -84,6 +84,11 @@ class Settings(BaseSettings):
     push_wait: float = Field(20, ge=0)
     checks_wait: float = Field(600, ge=0)
 
+    def allows(self, account: str) -> bool:
+        """Whether this server works for an account. With no list, it does for all that install the App."""
+        allowed = {name.lower().removeprefix("@") for name in self.allowed_accounts}
+        return not allowed or account.lower() in allowed
+
 
 def load_settings(**overrides: Any) -> Settings:
     try:

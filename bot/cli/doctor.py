@@ -1,0 +1,31 @@
+"""`remend doctor`: check the set-up, and say how to mend it."""
+
+import argparse
+
+from rich.console import Console
+from rich.text import Text
+
+from bot.assembly import make_redactor
+from bot.credentials import with_stored_app
+from bot.doctor import examine
+from bot.settings import load_settings
+
+COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "It makes one small call to each model. The exit status is 1 if a check fails."
+
+
+def main(args: argparse.Namespace) -> int:
+    settings = with_stored_app(load_settings())
+    redact = make_redactor(settings)
+    console = Console(soft_wrap=True, highlight=False)
+    failed = False
+    for verdict in examine(settings, redact):
+        level = (f"{verdict.level:<6}", COLOURS[verdict.level])
+        console.print(Text.assemble(level, f"{verdict.part:<13}{redact(verdict.found)}"))
+        if verdict.mend:
+            console.print(Text(f"{'':<19}{redact(verdict.mend)}", "cyan"))
+        failed |= verdict.level == "fail"
+    return int(failed)

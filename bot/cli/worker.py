@@ -1,0 +1,40 @@
+"""`remend worker`: workers only, beside a server on the same Redis."""
+
+import argparse
+
+import structlog
+
+from agents.errors import InputError
+from bot.assembly import make_redactor
+from bot.credentials import with_stored_app
+from bot.logs import configure_logging
+from bot.server import connect, real_jobs, run_until_signal
+from bot.settings import load_settings
+from bot.store import open_store
+from bot.workers import make_dispatcher
+
+log = structlog.get_logger()
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def main(args: argparse.Namespace) -> int:
+    settings = with_stored_app(load_settings())
+    if not settings.redis_url:
+        raise InputError("a worker needs REMEND_REDIS_URL; without Redis, `remend serve` does all the work")
+    if not (settings.app_id and settings.private_key_file):
+        raise InputError("a worker needs the server's App: set REMEND_APP_ID and REMEND_PRIVATE_KEY_FILE")
+    redactor = make_redactor(settings)
+    configure_logging(settings, redactor)
+    store = open_store(settings.data_dir, settings.redis_url)
+    jobs = real_jobs(settings, store, connect(settings, redactor), redactor)
+    dispatcher = make_dispatcher(settings, store, jobs.work)
+
+    def start() -> None:
+        dispatcher.start()
+        log.info("working", workers=settings.workers)
+
+    run_until_signal(start, dispatcher.stop)
+    return 0

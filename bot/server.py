@@ -1,0 +1,159 @@
+"""The serving process: the web server, the workers and the chores, started and stopped as one."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Protocol, Self
+
+import uvicorn
+
+from agents.errors import InputError
+from agents.redaction import Redactor
+from bot.assembly import make_redactor
+from bot.credentials import has_app, read_private_key, web_address, with_stored_app
+from bot.github import GitHubApp, Patience
+from bot.settings import Settings
+from bot.store import Lease, Store, open_store
+from bot.web.site import Site
+from bot.workers import Dispatcher, make_dispatcher
+from bot.workers.chores import Chores
+
+
+class Job(Protocol):
+    def work(self, lease: Lease, /) -> None: ...
+
+
+MakeJobs = Callable[[Settings, Store, GitHubApp, Redactor], Job]
+
+
+def real_jobs(settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> Job:
+    from bot.jobs import Jobs  # the set-up page need not wait for the whole repair to load
+
+    return Jobs(settings, store, app, redactor)
+
+
+class Server:
+    """`with Server(settings) as server:` serves at `server.url`, which is known before it starts.
+
+    Without an App it serves the set-up page at `setup_url`, and starts work once that has registered one.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        *,
+        jobs: MakeJobs = real_jobs,
+        patience: Patience = Patience(),  # noqa: B008 (frozen)
+    ) -> None:
+        self.settings = with_stored_app(settings)
+        configured = has_app(self.settings)
+        self.redactor = make_redactor(self.settings)
+        self.store = open_store(settings.data_dir, settings.redis_url)
+        self._jobs = jobs
+        self._patience = patience
+        self._working: tuple[GitHubApp, Dispatcher, Chores] | None = None
+        self._socket = listen(host, port)
+        self.url = local_url(self._socket)
+        self._site = Site(self.settings, self.store, self.redactor, None if configured else self._registered)
+        self.setup_url = None if configured else self.url + self._site.setup.path
+        config = uvicorn.Config(
+            self._site.app,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,  # the addresses of run pages and of the set-up page hold tokens
+            server_header=False,
+            timeout_graceful_shutdown=1,
+        )
+        self._web = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._web.run, args=[[self._socket]], name="web", daemon=True)
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        if self.setup_url is None:
+            self._start_work()
+        self._thread.start()
+        while self._thread.is_alive() and not self._web.started:
+            time.sleep(0.005)
+
+    def stop(self) -> bool:
+        """Hand all work over. False if a job had to be cut off, and is still running."""
+        self._web.should_exit = True
+        left_off = True
+        if self._working:
+            _, dispatcher, chores = self._working
+            chores.stop()
+            left_off = dispatcher.stop()
+        self._thread.join()
+        self.store.close()
+        if self._working:
+            self._working[0].close()
+        return left_off
+
+    def _registered(self) -> GitHubApp:
+        self.settings = with_stored_app(self.settings)
+        self.setup_url = None
+        return self._start_work()
+
+    def _start_work(self) -> GitHubApp:
+        app = connect(self.settings, self.redactor, self._patience)
+        chores = Chores(self.settings, self.store, app)
+        jobs = self._jobs(self.settings, self.store, app, self.redactor)
+        dispatcher = make_dispatcher(self.settings, self.store, jobs.work)
+        self._site.accept_webhooks(self.settings, app.slug, dispatcher.wake)
+        self._working = app, dispatcher, chores
+        dispatcher.start()
+        chores.start()
+        return app
+
+
+def connect(settings: Settings, redactor: Redactor, patience: Patience = Patience()) -> GitHubApp:  # noqa: B008
+    assert settings.app_id
+    key = read_private_key(settings)
+    redactor.add(key)
+    if settings.webhook_secret:
+        redactor.add(settings.webhook_secret.get_secret_value())
+    api_url = web_address(settings.github_api_url, "REMEND_GITHUB_API_URL")
+    return GitHubApp(settings.app_id, key, api_url, patience=patience)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on {host}:{port}: {error}") from None
+    # Connections inherit this. Without it an answer's body waits 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def run_until_signal(start: Callable[[], None], stop: Callable[[], bool]) -> None:
+    """Work until SIGTERM or SIGINT, then hand over."""
+    told: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: told.append(number))
+    start()
+    while not told:
+        time.sleep(0.1)
+    if not stop():
+        sys.stderr.flush()
+        os._exit(0)  # Python would wait for the threads of a job that no longer holds its lease

@@ -1,0 +1,152 @@
+"""POST /webhook: verify, put the request in its inbox, answer."""
+
+import asyncio
+import hmac
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from urllib.parse import unquote_plus
+
+import structlog
+from pydantic_core import from_json
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+
+from agents.errors import InputError
+from bot import triggers
+from bot.github import GitHubError, load_manifest
+from bot.metrics import Metrics
+from bot.settings import Settings
+from bot.store import Post, Store, StoreDown
+from bot.store.records import DELIVERY
+
+MAX_BYTES = 25_000_000
+SMALL_BYTES = 256_000  # a larger body waits on disk until it is verified
+MAX_DELIVERY_LENGTH = 200
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Refusal(Exception):
+    status: int
+    result: str
+    cause: str
+
+
+class Webhook:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        metrics: Metrics,
+        slug: Callable[[], str],
+        wake: Callable[[], None],
+    ) -> None:
+        assert settings.webhook_secret
+        self._secret = settings.webhook_secret.get_secret_value().encode()
+        self._allows = settings.allows
+        self._batches = Batches(store, wake)
+        self._metrics = metrics
+        self._slug = slug
+        # GitHub sends `check_suite` unasked to an App that may write checks.
+        self._events = {*load_manifest()["default_events"], "check_suite"}
+
+    async def answer(self, request: Request) -> Response:
+        began = time.perf_counter()
+        delivery = request.headers.get("x-github-delivery", "")
+        try:
+            result = await self._receive(request, delivery)
+            response = JSONResponse({"result": result}, 202)
+        except Refusal as refusal:
+            result = refusal.result
+            log.warning("webhook refused", delivery=delivery[:MAX_DELIVERY_LENGTH], cause=refusal.cause)
+            response = JSONResponse({"result": result, "error": refusal.cause}, refusal.status)
+        self._metrics.webhook(result, time.perf_counter() - began)
+        return response
+
+    async def _receive(self, request: Request, delivery: str) -> str:
+        body = await verified_body(request, self._secret)
+        event = request.headers.get("x-github-event")
+        if not event or not 0 < len(delivery) <= MAX_DELIVERY_LENGTH:
+            raise Refusal(400, "malformed", "the headers X-GitHub-Event and X-GitHub-Delivery are needed")
+        wish = await asyncio.to_thread(self._parse, event, body)  # a long comment can take seconds
+        if wish is None:
+            return "ignored"
+        if not self._allows(wish.repo.owner):
+            log.warning("account not in REMEND_ALLOWED_ACCOUNTS", delivery=delivery, account=wish.repo.owner)
+            return "account_not_allowed"  # 2xx, or it would be redelivered
+        try:
+            new = await self._batches.post(Post(wish.thread, wish.model_dump_json(), key=DELIVERY + delivery))
+        except StoreDown as error:
+            log.error("the store is down", delivery=delivery, error=str(error))
+            raise Refusal(503, "store_down", "the store is down; deliver this again later") from error
+        result = "queued" if new else "repeated"
+        log.info("webhook", delivery=delivery, thread=wish.thread, result=result)
+        return result
+
+    def _parse(self, event: str, body: bytes) -> triggers.Request | None:
+        try:
+            form = body.startswith(b"payload=")
+            payload = from_json(unquote_plus(body.decode().removeprefix("payload=")) if form else body)
+        except ValueError as error:
+            raise Refusal(400, "malformed", f"the body is not JSON: {error}") from error
+        try:
+            return triggers.parse(event, payload, self._slug() if event in self._events else "")
+        except InputError as error:
+            raise Refusal(400, "malformed", str(error)) from error
+        except GitHubError as error:
+            raise Refusal(503, "github_down", f"cannot learn the App's name: {error}") from error
+
+
+async def verified_body(request: Request, secret: bytes) -> bytes:
+    too_large = Refusal(413, "too_large", f"the body is over {MAX_BYTES // 1_000_000} MB")
+    if int(request.headers.get("content-length", 0)) > MAX_BYTES:
+        raise too_large
+    digest = hmac.new(secret, digestmod="sha256")
+    with SpooledTemporaryFile(SMALL_BYTES) as body:
+        try:
+            async for chunk in request.stream():
+                if body.tell() + len(chunk) > MAX_BYTES:
+                    raise too_large
+                digest.update(chunk)
+                body.write(chunk)
+        except ClientDisconnect:
+            raise Refusal(400, "malformed", "the body was cut short") from None
+        signature = request.headers.get("x-hub-signature-256", "").encode()
+        if not hmac.compare_digest(signature, f"sha256={digest.hexdigest()}".encode()):
+            raise Refusal(401, "bad_signature", "X-Hub-Signature-256 does not match the webhook secret")
+        body.seek(0)
+        return body.read()
+
+
+class Batches:
+    """Deliveries that arrive during one write share the next, and so share its wait for the disk."""
+
+    def __init__(self, store: Store, wake: Callable[[], None]) -> None:
+        self._store = store
+        self._wake = wake
+        self._waiting: list[tuple[Post, asyncio.Future[bool]]] = []
+        self._thread = ThreadPoolExecutor(1, "deliveries")  # its own, so that slow parses cannot hold it up
+        self._writer: asyncio.Task[None] | None = None
+
+    async def post(self, post: Post) -> bool:
+        answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._waiting.append((post, answer))
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write())
+        return await asyncio.shield(answer)
+
+    async def _write(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            writing = asyncio.wrap_future(self._thread.submit(self._store.post, *(post for post, _ in batch)))
+            (outcome,) = await asyncio.gather(writing, return_exceptions=True)
+            for position, (_, answer) in enumerate(batch):
+                if isinstance(outcome, BaseException):
+                    answer.set_exception(outcome)
+                else:
+                    answer.set_result(outcome[position])
+            self._wake()

@@ -1,0 +1,41 @@
+"""A real server against the GitHub stand-in, with a small job in place of the repair."""
+
+from bot.server import Server
+from bot.settings import Settings
+from bot.triggers import REQUEST
+
+
+class Notes:
+    """Writes each request's text in a journal that has the thread's name."""
+
+    def __init__(self, settings, store, app, redactor):
+        pass
+
+    def work(self, lease):
+        letters = lease.inbox()
+        texts = [REQUEST.validate_json(letter.body).command.text for letter in letters]
+        lease.commit(take=letters, append={lease.thread: texts})
+
+
+def settings_for(github, data_dir, **more):
+    app = {name.removeprefix("REMEND_").lower(): value for name, value in github.environment().items()}
+    return Settings(data_dir=data_dir, **app | more)
+
+
+def server_for(github, data_dir, jobs=Notes, **more):
+    """Not yet started. The stand-in's webhooks go to it."""
+    server = Server(settings_for(github, data_dir, **more), jobs=jobs)
+    github.webhooks.url = f"{server.url}/webhook"
+    return server
+
+
+def comment_payload(text, number=1, repository="acme/app"):
+    person = {"login": "maintainer", "id": 1, "type": "User"}
+    return {
+        "action": "created",
+        "installation": {"id": 77},
+        "repository": {"full_name": repository, "clone_url": "unused", "default_branch": "main"},
+        "sender": person,
+        "issue": {"number": number, "title": "It crashes", "body": None, "state": "open", "user": person},
+        "comment": {"id": 5, "body": text, "user": person},
+    }
