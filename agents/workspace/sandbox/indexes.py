@@ -4,6 +4,7 @@ import ast
 import json
 import netrc
 import re
+import socket
 import ssl
 import subprocess
 import tempfile
@@ -173,12 +174,17 @@ class Indexes:
                 return
 
     def _cargo_default(self) -> list[str]:
-        """Even offline, cargo makes a folder that is named after its index's host."""
-        script = (
-            'CARGO_HOME="$PWD" cargo info --offline a; for name in registry/index/*; do echo "$name"; done'
-        )
-        hosts = re.findall(r"index/(\S+)-\w+$", self._ask("/bin/sh", "-c", script), re.MULTILINE)
-        return [f"https://{host}/" for host in hosts]
+        """Cargo prints no default, so see what it asks of a proxy that never answers."""
+        with suppress(OSError), socket.create_server(("127.0.0.1", 0)) as listener:
+            proxy = f"http.proxy='127.0.0.1:{listener.getsockname()[1]}'"
+            settings = ("--config", proxy, "--config", "http.timeout=1", "--config", "net.retry=0")
+            self._ask("env", "CARGO_HOME=.", "cargo", *settings, "info", "a")
+            listener.setblocking(False)
+            with listener.accept()[0] as caller:
+                return [
+                    f"https://{host}/" for host in re.findall(r"^CONNECT (\S+)", caller.recv(512).decode())
+                ]
+        return []
 
     def _index(self, manager: str, setting: str, url: str, authorization: str | None = None) -> Index:
         parts = urlsplit(url.removeprefix("sparse+"))

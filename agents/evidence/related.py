@@ -1,0 +1,52 @@
+"""The test files that bear on a change."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from agents.code.paths import is_test
+from agents.workspace.repository import GitError, Repository
+
+MAX_RELATED = 50
+
+_RUNNABLE = re.compile(r"(?i)(test|spec)[^/]*\.(py|go|rs|java|kt|c|cc|cpp)$|\.([cm]?[jt]sx?|rs)$")
+_NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib", "main")
+
+
+def related_tests(repository: Repository, tree: str, changed: Sequence[str]) -> list[str]:
+    """Nearest first: those changed, those named after a changed file, and those that mention one."""
+    tests = [
+        path
+        for path in repository.entries(tree)
+        if is_test(path) and _RUNNABLE.search(path) and not re.search(r"(^|/)(conftest\.py|fixtures/)", path)
+    ]
+    sources = [path for path in changed if not is_test(path)]
+    names = {name for path in sources if (name := _module(path))}
+    packages = {posixpath.dirname(path) for path in sources if path.endswith(".go")}
+    lowered = {name.lower() for name in names}
+    found = [path for path in tests if path in changed]
+    found += [path for path in tests if _subject(path) in lowered]
+    found += [path for path in tests if path.endswith(".go") and posixpath.dirname(path) in packages]
+    mentioning = _mentioning(repository, tree, names)
+    found += [path for path in tests if path in mentioning]
+    return list(dict.fromkeys(found))[:MAX_RELATED]
+
+
+def _module(path: str) -> str:
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem in _NAMED_BY_FOLDER else file.stem
+
+
+def _subject(test: str) -> str:
+    return re.sub(r"^tests?[-_]?|[-_.]?(tests?|spec)$", "", PurePosixPath(test).stem.lower())
+
+
+def _mentioning(repository: Repository, tree: str, names: set[str]) -> set[str]:
+    with suppress(GitError):  # which is how git says that nothing matched
+        if names:
+            patterns = [part for name in sorted(names) for part in ("-e", name)]
+            rows = repository.git("grep", "-lzwFI", *patterns, tree).decode(errors="replace").split("\0")
+            return {row.removeprefix(f"{tree}:") for row in rows}
+    return set()

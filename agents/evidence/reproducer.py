@@ -1,0 +1,247 @@
+"""The test that must fail before a patch, and run and pass after it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from agents.code.paths import is_test
+from agents.evidence.record import clip, name_some
+from agents.evidence.regression import on_baseline
+from agents.evidence.results import FAILING, blocker, by_id, remembered, succeeded, with_status
+from agents.workspace.repository import Changes, File
+
+if TYPE_CHECKING:
+    from agents.workspace.environment import Environment, Result
+
+NOT_FOUND = (126, 127)
+NONSENSE = File(mode="100755", content=b") Remend spoiled this file, to see whether the command reads it (\n")
+
+_RUNNER = re.compile(r"\b(py\.?test|unittest|jest|vitest|mocha|mvnw?|gradlew?|ctest|test)\b")
+_COMPILED_BY_HAND = re.compile(r"\.(c|cc|cpp|cxx)$")
+# Commands that only look at text or make up an exit code, and programs written into the command itself.
+_INSPECTION = re.compile(
+    r"""(?mx) (?:^|[;&|(!`]) \s* (?:\w+=\S*\s+)* (?:\S*/)? (?:
+        (?:[ef]?grep|rg|git\ grep|test|\[\[?|exit|false|cat|cmp|diff|ls|find|stat|awk|sed|wc|head|tail|eval
+          |if|xargs) (?:\s|$)
+      | (?:python[\d.]*|node|perl|ruby|(?:ba)?sh) (?:\ -\S+)* \ +(?:-[a-z]*[ce]\b|--eval|-?\ *<<) )"""
+)
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    command: str | None
+    paths: tuple[str, ...] = ()
+    given: bool = False
+    """It stands for a failing check, so it may build or lint, and its tests may exist already."""
+    original: str | None = None
+    """The failing check's own command. That, or a line of it, counts whatever it runs."""
+    errors: tuple[str, ...] = ()
+    """Tests, files or messages that the failing check reported. One of them must show here too."""
+
+
+def check_reproducer(environment: Environment, tree: str, reproducer: Reproducer) -> str | None:
+    """Why it does not fail properly now, in words for its author. None, too, when nothing can run here."""
+    if objection := misplaced(reproducer):
+        return objection
+    if not reproducer.command:
+        return None
+    before = run_before(environment, tree, reproducer)
+    objection = None if blocker(before) else why_no_failure(environment, tree, reproducer, before)
+    return objection and f"{objection}\n\nOutput:\n{clip(before.output)}"
+
+
+def failure_output(environment: Environment, tree: str, reproducer: Reproducer) -> str:
+    """What the reproducer prints before the patch, or "" if it cannot run."""
+    before = run_before(environment, tree, reproducer) if reproducer.command else None
+    return "" if before is None or blocker(before) else clip(before.output)
+
+
+def misplaced(reproducer: Reproducer) -> str | None:
+    if others := [path for path in reproducer.paths if not is_test(path)]:
+        return (
+            f"The reproducer's files must hold only tests, and these do not: {name_some(others)}. "
+            "Undo those changes, and put the test where the repository keeps its tests."
+        )
+    return None
+
+
+def files_of(environment: Environment, tree: str, paths: Collection[str]) -> Changes:
+    return {path: environment.repository.read(tree, path) for path in paths}
+
+
+def run_before(environment: Environment, tree: str, reproducer: Reproducer) -> Result:
+    """On the baseline with the reproducer's files as they are in `tree`."""
+    return _on_baseline_with(environment, files_of(environment, tree, reproducer.paths), reproducer)
+
+
+def why_no_failure(environment: Environment, tree: str, reproducer: Reproducer, before: Result) -> str | None:
+    if before.limit:
+        return f"Before the patch, the reproducer is stopped at {before.limit}, which proves nothing."
+    if before.cases is not None and not with_status(before, "passed", *FAILING) and not reproducer.given:
+        return "Before the patch, the reproducer runs no test: none was found, or all were skipped."
+    if succeeded(before):
+        return "The reproducer passes before the patch, so it does not show the problem."
+    if reproducer.errors and not any(_shows(before, error) for error in reproducer.errors):
+        return "Before the patch, the reproducer fails, but not with what the failing check reported."
+    if with_status(before, *FAILING):
+        return _unreadable(before, reproducer)
+    if before.exit_code in NOT_FOUND:
+        return "Before the patch, the reproducer fails only because a program cannot be found or started."
+    if is_check(environment, reproducer):
+        return None
+    if before.cases is not None:
+        return "Before the patch, the command fails but none of its tests does."
+    if _failed_to_compile(before, reproducer):
+        return None
+    return _why_exit_code_fails(environment, tree, reproducer, before)
+
+
+def why_no_pass(
+    environment: Environment,
+    reproducer: Reproducer,
+    before: Result,
+    after: Result,
+    baseline: dict[str, str],
+) -> str | None:
+    """`baseline` is the status that each existing test has there."""
+    if after.limit:
+        return f"After the patch, the reproducer is stopped at {after.limit}."
+    now = by_id(after)
+    # An error that gives way to tests was a file that did not load; there is no test of that name to find.
+    lost = [name for name in with_status(before, "failed") if name not in now]
+    lost += [name for name in with_status(before, *FAILING) if name in with_status(after, "skipped")]
+    excused = _unrelated_failures(reproducer, before, after, baseline)
+    if failing := [name for name in with_status(after, *FAILING) if name not in excused]:
+        return f"After the patch, the reproducer still fails: {name_some(failing)}."
+    if after.exit_code and not excused:
+        return f"After the patch, the reproducer still fails, with exit code {after.exit_code}."
+    if lost:
+        return f"After the patch, these tests of the reproducer are skipped or missing: {name_some(lost)}."
+    if mended(before, after, baseline):
+        return None
+    if with_status(before, *FAILING) or not is_check(environment, reproducer):
+        return _why_no_named_test(environment, reproducer, before, after)
+    if after.cases is not None and not with_status(after, "passed"):
+        return "After the patch, the command runs no test."
+    return None
+
+
+def mended(before: Result, after: Result, baseline: dict[str, str]) -> list[str]:
+    """The tests that failed before, or did not load or compile, and that pass after."""
+    then, now = by_id(before), by_id(after)
+    did_not_load = before.cases is None or any(name not in now for name in with_status(before, "error"))
+    return [
+        name
+        for name in with_status(after, "passed")
+        if (then[name].status in FAILING if name in then else did_not_load and baseline.get(name) != "passed")
+    ]
+
+
+def is_check(environment: Environment, reproducer: Reproducer) -> bool:
+    """Is it a real build or lint command, whose exit code speaks for itself?"""
+    command = (reproducer.command or "").strip()
+    if not reproducer.given:
+        return False
+    original = reproducer.original or ""
+    known = [original, *original.splitlines(), environment.recipe.test or "", environment.recipe.check or ""]
+    if command in (text.strip() for text in known if not _is_exit(text)):
+        return True
+    return not _INSPECTION.search(command) and not _names_a_file(command, reproducer)
+
+
+def _is_exit(line: str) -> bool:
+    return bool(re.fullmatch(r"\s*(exit|false)\b[\s\d]*", line))
+
+
+def _on_baseline_with(environment: Environment, files: Changes, reproducer: Reproducer) -> Result:
+    tree, command = environment.repository.tree_with(environment.baseline, files), reproducer.command or ""
+    return remembered(environment, (tree, command), lambda: environment.test(tree, command))
+
+
+def _shows(result: Result, error: str) -> bool:
+    text = " ".join([result.output, *with_status(result, *FAILING)])
+    return " ".join(error.split()) in " ".join(text.split())
+
+
+def _unreadable(before: Result, reproducer: Reproducer) -> str | None:
+    """A test may fail to import what the patch will add. No patch can mend the test's own syntax."""
+    for case in before.cases or ():
+        if case.status == "error" and case.file in reproducer.paths:
+            name = re.escape(posixpath.basename(case.file))
+            if re.search(
+                rf'{name}", line \d+\n(?:.*\n){{1,3}}\W*E?\s*(Syntax|Indentation)Error', case.message
+            ):
+                return f"{case.file} has a syntax error."
+    return None
+
+
+def _names_a_file(text: str, reproducer: Reproducer) -> bool:
+    return any(posixpath.basename(path) in text for path in reproducer.paths)
+
+
+def _failed_to_compile(before: Result, reproducer: Reproducer) -> bool:
+    """A runner stopped at a test file before it could report. After the patch it must name its tests."""
+    command = reproducer.command or ""
+    for path in reproducer.paths:
+        command = command.replace(path, "")
+    runs_tests = _RUNNER.search(command) and not _INSPECTION.search(command)
+    return bool(runs_tests) and _names_a_file(before.output, reproducer)
+
+
+def _has_only_exit_codes(environment: Environment, reproducer: Reproducer) -> bool:
+    """C and C++ tests are often plain programs. Elsewhere it depends on the repository's own runner."""
+    if any(_COMPILED_BY_HAND.search(path) for path in reproducer.paths):
+        return True
+    suites = environment.suites(reproducer.paths)
+    return all(on_baseline(environment, suite).cases is None for suite in suites)
+
+
+def _why_exit_code_fails(
+    environment: Environment, tree: str, reproducer: Reproducer, before: Result
+) -> str | None:
+    if not reproducer.paths or not _has_only_exit_codes(environment, reproducer):
+        return (
+            "No test runner reported a failing test, and an exit code alone proves nothing. "
+            "Write the test in the repository's own framework, and give the command that runs it."
+        )
+    spoiled = _on_baseline_with(environment, dict.fromkeys(reproducer.paths, NONSENSE), reproducer)
+    if _gist(spoiled) == _gist(before):
+        return (
+            "The command fails in the same way whatever the reproducer's files hold, so it does not run them."
+        )
+    return None
+
+
+def _gist(result: Result) -> tuple[int | None, str]:
+    return result.exit_code, re.sub(r"\w*\d\w*", "", result.output)
+
+
+def _why_no_named_test(
+    environment: Environment, reproducer: Reproducer, before: Result, after: Result
+) -> str | None:
+    if (
+        before.cases is not None
+        or after.cases is not None
+        or not _has_only_exit_codes(environment, reproducer)
+    ):
+        return "After the patch, no test that failed before it runs and passes."
+    spoiled = environment.repository.tree_with(after.tree, dict.fromkeys(reproducer.paths, NONSENSE))
+    if succeeded(environment.test(spoiled, after.command)):
+        return "After the patch, the command passes whatever the reproducer's files hold."
+    return None
+
+
+def _unrelated_failures(
+    reproducer: Reproducer, before: Result, after: Result, baseline: dict[str, str]
+) -> set[str]:
+    """Tests that the command also runs, that failed all along, and that nobody asked to have mended."""
+    old = set(with_status(before, *FAILING)) & set(with_status(after, *FAILING))
+    if reproducer.given:
+        asked = {name for name in with_status(before, *FAILING) if any(e in name for e in reproducer.errors)}
+        return old - asked if asked else set()
+    is_new = any(baseline.get(name) not in FAILING for name in mended(before, after, baseline))
+    return {name for name in old if baseline.get(name) in FAILING} if is_new else set()

@@ -1,0 +1,67 @@
+"""Whether a patch takes back the dependency upgrade whose failure it was meant to mend."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from agents.evidence.weakening import text_of
+from agents.workspace.repository import GitError, Repository
+
+_LOCK = re.compile(r"(\.lock|\.lockfile|-lock\.(json|yaml)|npm-shrinkwrap\.json|go\.sum)$")
+_MANIFEST = re.compile(
+    r"""(?x) (?:requirements|constraints).*\.(?:txt|in)$ | (?:^|/)(?: pyproject\.toml | setup\.(?:py|cfg)
+      | Pipfile | uv\.toml | package\.json | pnpm-workspace\.yaml | go\.(?:mod|work) | Cargo\.toml | pom\.xml
+      | [^/]*\.gradle(?:\.kts)? | gradle\.properties | [^/]*\.versions\.toml | CMakeLists\.txt | vcpkg\.json
+      | conanfile\.\w+ | \.gitmodules )$"""
+)
+_VERSION = re.compile(r"(?<![\w.])v?\d+(?:\.\d+)+[\w.+-]*|(?<=[<>=^~])\d+\b")
+_PINNED_NAME = re.compile(r"""([\w@][\w@./-]*)(?:\[[^\]]*\])?["']?\s*(?:[<>=~!^:]| v\d)[^a-uw-zA-Z]*\d""")
+
+
+def undone_upgrades(repository: Repository, upgrade_base: str, baseline: str, tree: str) -> list[str]:
+    """`baseline` is `upgrade_base` with the upgrade. Every version that it brought in has to stay."""
+    with suppress(GitError):  # the base branch may have moved on since
+        upgrade_base = repository.line("merge-base", upgrade_base, baseline)
+    upgraded = [path for path in repository.changed_paths(upgrade_base, baseline) if _lists_versions(path)]
+    texts = {path: [text_of(repository, at, path) for at in (upgrade_base, baseline)] for path in upgraded}
+    names = {
+        name.lower()
+        for path, (old, new) in texts.items()
+        if not _LOCK.search(path)
+        for line in _added_lines(old, new)
+        for name in _PINNED_NAME.findall(line)
+    } - {"version"}
+    found = []
+    for path in filter(_lists_versions, repository.changed_paths(baseline, tree)):
+        current, patched = text_of(repository, baseline, path), text_of(repository, tree, path)
+        if path in texts and (lost := next(_lost_versions(texts[path][0], current, patched), None)):
+            found.append(f"The patch undoes the upgrade: {path} no longer has version {lost}.")
+        elif not _LOCK.search(path) and (name := next(_repinned(current, patched, names), None)):
+            found.append(f"The patch undoes the upgrade: {path} pins {name} anew.")
+    return found
+
+
+def _lists_versions(path: str) -> bool:
+    return bool(_LOCK.search(path) or _MANIFEST.search(path))
+
+
+def _lost_versions(old: str, upgraded: str, patched: str) -> Iterator[str]:
+    before, brought, now = (Counter(_VERSION.findall(text)) for text in (old, upgraded, patched))
+    return (version for version in brought - before if now[version] <= before[version])
+
+
+def _repinned(current: str, patched: str, names: set[str]) -> Iterator[str]:
+    """A cap, an override or a constraint elsewhere takes an upgrade back just as well."""
+
+    def pins(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+        for piece in re.split(r"""\n|(?<=["']),""", text):
+            for name in _PINNED_NAME.findall(piece):
+                yield name.lower(), tuple(_VERSION.findall(piece))
+
+    known = set(pins(current))
+    return (name for name, versions in pins(patched) if name in names and (name, versions) not in known)
+
+
+def _added_lines(old: str, new: str) -> set[str]:
+    return set(new.splitlines()) - set(old.splitlines())

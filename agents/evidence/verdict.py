@@ -1,0 +1,32 @@
+"""What the parts of the evidence have to say, collected as they run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from agents.evidence.results import blocker
+
+if TYPE_CHECKING:
+    from agents.workspace.environment import Problem, Result
+
+
+@dataclass
+class Verdict:
+    faults: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problem: Problem | None = None
+
+    def add_problem(self, problem: Problem, by_patch: bool = False) -> None:
+        if not problem.blocking:
+            self.notes.append(problem.summary)
+            return
+        (self.faults if by_patch and problem.kind != "sandbox" else self.gaps).append(problem.summary)
+        self.problem = self.problem or problem
+
+    def blocked(self, result: Result, by_patch: bool = False) -> bool:
+        """Take note of a result's set-up problems. Those that only the patched tree has are its fault."""
+        for problem in result.problems:
+            self.add_problem(problem, by_patch)
+        return blocker(result) is not None

@@ -1,0 +1,128 @@
+"""Ways to turn a failing check green without mending anything."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+
+from agents.workspace.files import MAX_FILE_BYTES
+from agents.workspace.repository import Repository
+
+_SUPPRESSION = re.compile(
+    r"""(?x)
+        \#\s*(?i: noqa | nosec | (?:type|pyright|ty|pyrefly):\s*ignore | mypy: | pylint:\s*(?:disable|skip)
+                | (?:ruff|flake8):\s*(?:noqa|disable|ignore) | pragma:\s*no\ (?:cover|branch)
+                | (?:fmt|isort):\s*(?:off|skip) | (?:shellcheck|yamllint)\ disable )
+      | no_type_check | (?:es|ox|style|markdown)lint-disable | /\*\s*eslint\s | (?:prettier|biome)-ignore
+      | @ts-(?:ignore|nocheck|expect-error) | (?:istanbul|[cv]8)\ ignore
+      | //\s*(?:nolint|lint:ignore) | //go:build\ ignore | \#!?\[(?:allow|expect)\( | rustfmt::skip
+      | @Suppress(?:FB)?(?:Warnings)?\b | NOPMD | NOSONAR | CHECKSTYLE:\s*OFF | spotless:off
+      | NOLINT | cppcheck-suppress | clang-format\ off | nosemgrep | (?:lgtm|codeql)\s*\[
+      | pragma\s+(?:\w+\s+diagnostic\s+ignored|warning\s*\(\s*disable)"""
+)
+_PROSE = re.compile(r"(?i)\.(rst|txt|adoc)$|(^|/)change[^/]*\.md$")
+_CHECK_SETTINGS = re.compile(
+    r"""(?x) ^\.github/(?:workflows/|actions/|codeql/|remend\.ya?ml$) | ^\.(?:circleci|buildkite)/
+      | (?:^|/)(?: \.?ruff\.toml | \.flake8 | \.?pylintrc | \.?mypy\.ini | pyrightconfig\.json | \.coveragerc
+                 | \.isort\.cfg | \.bandit | \.pre-commit-config\.ya?ml | noxfile\.py | tox\.ini
+                 | \.(?:eslint|prettier|stylelint|oxlint|markdownlint|yamllint|semgrep|shellcheck)[^/]*
+                 | (?:eslint|prettier|stylelint)\.config\.\w+ | biome\.jsonc? | [jt]sconfig[^/]*\.json
+                 | \.golangci\.\w+ | staticcheck\.conf | \.?(?:clippy|rustfmt)\.toml | \.clang-(?:tidy|format)
+                 | [^/]*(?:checkstyle|pmd|spotbugs|ruleset|suppressions)[^/]*\.xml | sonar-project\.properties
+                 | \.editorconfig | \.?codecov\.ya?ml | \.travis\.yml | Jenkinsfile | azure-pipelines\.ya?ml )$"""
+)
+# Files that hold dependencies too: only the sections on checks count.
+_CHECK_SECTION = re.compile(
+    r"""(?msx) ^\[+ (?:tool[.:]|workspace\.)?
+        (?:ruff|mypy|pyright|ty|pylint|flake8|pycodestyle|black|isort|coverage|bandit|tox|lints)\b
+        .*? (?=^\[+[\w"]|\Z)"""
+)
+_PACKAGE_KEYS = ("scripts", "eslintConfig", "eslintIgnore", "prettier", "xo", "standard", "c8", "nyc")
+_BUILD_FILE = re.compile(
+    r"(^|/)((GNUm|M|m)akefile|CMakeLists\.txt|pom\.xml|[^/]*\.(mk|cmake|gradle|gradle\.kts))$"
+)
+_STRICT = re.compile(
+    r"-W(?!no-|l,)\w|-Xlint|-pedantic|<goal>|add_test|(?m:^\t.*(?:lint|test|check|ruff|mypy))"
+)
+_LENIENT = re.compile(
+    r"\s-w\b|-Wno-|-fpermissive|\|\|\s*(?:true|:|exit 0)|(?m:^\t@?-)|--exit-zero"
+    r"|--(?:extend-)?(?:ignore|exclude)"
+    r"|<(?:\w+\.)*skip\w*>|<failOn\w+>\s*false|<exclude>|[iI]gnoreFailures|testFailureIgnore|DISABLED|WILL_FAIL"
+)
+_CHECK_SCRIPT = re.compile(
+    r"\.(ba)?sh$|(^|/)(scripts?|\.?ci|tools)/|(^|/)(run[-_]?)?(check|lint|verify)[^/]*$"
+)
+
+
+def weakenings(repository: Repository, baseline: str, tree: str, command: str = "") -> list[str]:
+    """A sentence for each change that silences a check. `command` is the check, if that is known."""
+    words = {posixpath.normpath(word) for word in re.findall(r"[\w./-]+", command)}
+    found: list[str] = []
+    for path in repository.changed_paths(baseline, tree):
+        old, new = text_of(repository, baseline, path), text_of(repository, tree, path)
+        found += _weakenings(path, old, new)
+        if old and path in words and _CHECK_SCRIPT.search(path) and _is_run(path, command):
+            found.append(f"The patch changes {path}, which is the check itself.")
+    return found
+
+
+def removals(repository: Repository, baseline: str, tree: str, complaint: str) -> list[str]:
+    """A sentence for each file that the check complained of, and that is emptied, deleted or ignored."""
+    changed = repository.changed_paths(baseline, tree)
+    found = [
+        f"The patch removes {path}, which the check complained of."
+        for path in changed
+        if path in complaint and not text_of(repository, tree, path).strip()
+    ]
+    for path in changed:
+        if posixpath.basename(path) in (".gitignore", ".ignore"):
+            found.append(f"The patch changes {path}, which decides the files that linters read.")
+    return found
+
+
+def text_of(repository: Repository, tree: str, path: str) -> str:
+    file = repository.read(tree, path)
+    return file.content[: 16 * MAX_FILE_BYTES].decode(errors="replace").replace("\r\n", "\n") if file else ""
+
+
+def _weakenings(path: str, old: str, new: str) -> Iterator[str]:
+    if _CHECK_SETTINGS.search(path) or _settings_in(path, old) != _settings_in(path, new):
+        yield f"The patch changes how checks are run, in {path}."
+    elif _BUILD_FILE.search(path) and (_grew(_LENIENT, old, new) or _grew(_STRICT, new, old)):
+        yield f"The patch makes the build more lenient, in {path}."
+    elif not _PROSE.search(path) and _suppresses_more(old, new):
+        yield f"The patch adds a suppression to {path}, which is not a fix."
+
+
+def _suppresses_more(old: str, new: str) -> bool:
+    """A suppression that names one more rule counts too. Taking a rule or a suppression away is fine."""
+
+    def tails(text: str) -> list[set[str]]:
+        found = (_SUPPRESSION.search(line) for line in text.splitlines())
+        return [set(re.findall(r"\w+", match.string[match.start() :])) for match in found if match]
+
+    before, after = tails(old), tails(new)
+    return len(after) > len(before) or any(not any(tail <= known for known in before) for tail in after)
+
+
+def _grew(pattern: re.Pattern[str], old: str, new: str) -> bool:
+    return len(pattern.findall(new)) > len(pattern.findall(old))
+
+
+def _settings_in(path: str, text: str) -> object:
+    name = posixpath.basename(path)
+    if name in ("pyproject.toml", "setup.cfg", "Cargo.toml"):
+        return "".join(_CHECK_SECTION.findall(text)).split()
+    if name == "package.json":
+        try:
+            package = json.loads(text.removeprefix("\ufeff") or "{}")
+        except ValueError:
+            package = None
+        return {key: package.get(key) for key in _PACKAGE_KEYS} if isinstance(package, dict) else None
+    return None
+
+
+def _is_run(path: str, command: str) -> bool:
+    """Is it the program, and not a file that the program checks?"""
+    start = r"(?:^|[;&|(\n]|\b(?:(?:ba)?sh|python[\d.]*|node|source)(?: -\w+)* )"
+    return bool(re.search(rf"{start}\s*(?:\./)?{re.escape(path)}(?:\s|$)", command))
