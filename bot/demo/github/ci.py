@@ -1,0 +1,224 @@
+"""Check runs, Actions, commit statuses and code-scanning alerts. Nothing runs: the caller gives results."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from bot.demo.github.hub import MAINTAINER, atomic
+from bot.demo.github.wire import Json, invalid
+
+if TYPE_CHECKING:
+    from bot.demo.github.repos import Repo
+
+ACTIONS = "github-actions"
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """No conclusion means still running, and no log means expired. An annotation is (path, line, message)."""
+
+    conclusion: str | None = "success"
+    log: str | bytes | None = ""
+    annotations: Sequence[tuple[str, int, str]] = ()
+
+
+@dataclass
+class Check:
+    id: int
+    sha: str
+    name: str
+    app: str
+    result: JobResult
+    output: Json = field(default_factory=dict)
+    external_id: str = ""
+    buttons: list[Json] = field(default_factory=list)
+    run: WorkflowRun | None = field(default=None, repr=False)
+    attempt: int = 1
+
+
+@dataclass
+class Artifact:
+    id: int
+    name: str
+    archive: bytes | None  # None once it has expired
+
+
+@dataclass
+class WorkflowRun:
+    id: int
+    sha: str
+    name: str
+    actor: str
+    attempt: int = 1
+    jobs: dict[str, Check] = field(default_factory=dict)
+    artifacts: list[Artifact] = field(default_factory=list)
+
+    @property
+    def conclusion(self) -> str | None:
+        results = {job.result.conclusion for job in self.jobs.values()}
+        if None in results:
+            return None
+        if results & {"failure", "timed_out"}:
+            return "failure"
+        return "cancelled" if "cancelled" in results else "success"
+
+
+class CI:
+    def __init__(self, repo: Repo) -> None:
+        self.repo, self.hub = repo, repo.hub
+        self.checks: dict[int, Check] = {}
+        self.runs: dict[int, WorkflowRun] = {}
+        self.statuses: dict[str, dict[str, Json]] = {}  # by commit, then by context
+        self.alerts: list[Json] = []
+
+    @property
+    def bot_checks(self) -> list[Check]:
+        return [check for check in list(self.checks.values()) if check.app == self.hub.slug]
+
+    @atomic
+    def workflow(
+        self,
+        revision: str,
+        jobs: Mapping[str, JobResult],
+        *,
+        name: str = "CI",
+        artifacts: Mapping[str, Mapping[str, str | bytes] | bytes | None] = {},
+        by: str = MAINTAINER,
+    ) -> WorkflowRun:
+        """Report an Actions run. An artifact is files by path, an archive's bytes, or None if expired."""
+        run = WorkflowRun(self.hub.new_id(), self.repo.sha(revision), name, by)
+        run.artifacts = [Artifact(self.hub.new_id(), key, _zip(files)) for key, files in artifacts.items()]
+        self.runs[run.id] = run
+        self.finish(run, jobs)
+        return run
+
+    @atomic
+    def finish(self, run: WorkflowRun, jobs: Mapping[str, JobResult]) -> None:
+        """Give results to jobs that were still running, or were started again."""
+        for name, result in jobs.items():
+            if name not in run.jobs or run.jobs[name].result.conclusion:
+                check = Check(self.hub.new_id(), run.sha, name, ACTIONS, result, run=run, attempt=run.attempt)
+                run.jobs[name] = self.checks[check.id] = check
+            run.jobs[name].result = result
+        for name in jobs:
+            self.announce(run.jobs[name])
+        if run.conclusion:
+            self.repo.emit("workflow_run", run.actor, action="completed", workflow_run=self.run_json(run))
+
+    @atomic
+    def check(
+        self,
+        revision: str,
+        name: str,
+        result: JobResult,
+        *,
+        app: str = "linter",
+        summary: str = "",
+        text: str = "",
+    ) -> Check:
+        """Report another App's check run."""
+        output = {"title": name, "summary": summary, "text": text}
+        check = Check(self.hub.new_id(), self.repo.sha(revision), name, app, result, output)
+        self.announce(check)
+        return check
+
+    @atomic
+    def status(self, revision: str, context: str, state: str, description: str = "", url: str = "") -> None:
+        sha = self.repo.sha(revision)
+        status = {"context": context, "state": state, "description": description, "target_url": url or None}
+        self.statuses.setdefault(sha, {})[context] = status
+        branches = [{"name": name} for name, tip in self.repo.branches.items() if tip == sha]
+        self.repo.emit("status", None, sha=sha, branches=branches, **status)
+
+    @atomic
+    def press(self, check: Check, button: str, *, by: str = MAINTAINER) -> None:
+        """Press the button with this label or identifier."""
+        names = [b["identifier"] for b in check.buttons if button in (b["label"], b["identifier"])]
+        if not names or not check.result.conclusion:
+            raise invalid(f"the check run {check.name} shows no button {button}")
+        pressed = {"check_run": self.check_json(check), "requested_action": {"identifier": names[0]}}
+        self.repo.emit("check_run", by, action="requested_action", **pressed)
+
+    @atomic
+    def alert(
+        self, rule: str, path: str, line: int, message: str, *, tool: str = "CodeQL", ref: str | None = None
+    ) -> None:
+        number = len(self.alerts) + 1
+        instance = {
+            "ref": ref or f"refs/heads/{self.repo.default_branch}",
+            "message": {"text": message},
+            "location": {"path": path, "start_line": line, "end_line": line},
+        }
+        self.alerts.append(
+            {
+                "number": number,
+                "state": "open",
+                "html_url": f"{self.repo.html_url}/security/code-scanning/{number}",
+                "rule": {"id": rule, "severity": "warning"},
+                "tool": {"name": tool},
+                "most_recent_instance": instance,
+            }
+        )
+
+    def announce(self, check: Check) -> None:
+        self.checks[check.id] = check
+        action = "completed" if check.result.conclusion else "created"
+        shown = self.check_json(check) | {"check_suite": {"head_branch": self._branch(check.sha)}}
+        self.repo.emit("check_run", f"{check.app}[bot]", action=action, check_run=shown)
+
+    def check_json(self, check: Check) -> Json:
+        output = {"title": None, "summary": None, "text": None, **check.output}
+        return self._task(check, check.result.conclusion) | {
+            "app": self.hub.app(check.app),
+            "external_id": check.external_id,
+            "output": output | {"annotations_count": len(check.result.annotations)},
+            "pull_requests": self._pulls(check.sha),
+        }
+
+    def job_json(self, job: Check, run: WorkflowRun) -> Json:
+        task = self._task(job, job.result.conclusion)
+        step = {"number": 1, "name": job.name, "status": task["status"], "conclusion": task["conclusion"]}
+        return task | {"run_id": run.id, "run_attempt": job.attempt, "steps": [step]}
+
+    def run_json(self, run: WorkflowRun) -> Json:
+        pull = next((pull for pull in self.repo.pulls if pull.head == run.sha), None)
+        return self._task(run, run.conclusion) | {
+            "run_attempt": run.attempt,
+            "event": "pull_request" if pull else "push",
+            "path": f".github/workflows/{run.name.lower()}.yml",
+            "actor": self.hub.user(run.actor),
+            "head_branch": pull.branch if pull else self._branch(run.sha),
+            "head_repository": {"full_name": (pull.source if pull else self.repo).full_name},
+            "pull_requests": self._pulls(run.sha),
+        }
+
+    def _task(self, task: Check | WorkflowRun, conclusion: str | None) -> Json:
+        return {
+            "id": task.id,
+            "name": task.name,
+            "head_sha": task.sha,
+            "status": "completed" if conclusion else "in_progress",
+            "conclusion": conclusion,
+            "html_url": f"{self.repo.html_url}/runs/{task.id}",
+        }
+
+    def _branch(self, sha: str) -> str | None:
+        return next((name for name, tip in self.repo.branches.items() if tip == sha), None)
+
+    def _pulls(self, sha: str) -> list[Json]:
+        """As on GitHub, pull requests from forks are left out."""
+        return [{"id": p.id, "number": p.number} for p in self.repo.pulls_from() if p.head == sha]
+
+
+def _zip(files: Mapping[str, str | bytes] | bytes | None) -> bytes | None:
+    if files is None or isinstance(files, bytes):
+        return files
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    return buffer.getvalue()

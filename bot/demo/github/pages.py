@@ -1,0 +1,68 @@
+"""The pages that a person passes through to register the App from a manifest and install it."""
+
+import json
+import re
+import secrets
+from html import escape
+from urllib.parse import urlencode
+
+from bot.demo.github.hub import Hub
+from bot.demo.github.wire import Json, Reply, Request, invalid, not_found
+
+FIELDS = {
+    *("name", "url", "description", "hook_attributes", "redirect_url", "callback_urls", "setup_url"),
+    *("setup_on_update", "public", "default_events", "default_permissions", "request_oauth_on_install"),
+}
+
+
+def serve_page(hub: Hub, request: Request) -> Reply:
+    line = f"{request.method} {request.path}"
+    if re.fullmatch(r"POST (/organizations/[^/]+)?/settings/apps/new", line):
+        manifest = _manifest(request)
+        fields = {"manifest": json.dumps(manifest), "state": request.query.get("state", "")}
+        return _form("/settings/apps", "Create GitHub App", fields)
+    if line == "POST /settings/apps":
+        manifest, code = _manifest(request), secrets.token_hex(20)
+        hub.registrations[code] = manifest
+        return _redirect(manifest["redirect_url"], code=code, state=request.form.get("state", ""))
+    if line == f"GET /apps/{hub.slug}/installations/new":
+        return _form(request.path, "Install", {})
+    if line == f"POST /apps/{hub.slug}/installations/new":
+        if setup_url := hub.manifest.get("setup_url"):
+            return _redirect(setup_url, installation_id=hub.installation_id, setup_action="install")
+        return _page("Installed", "")
+    if request.method == "GET" and request.path in hub.files:
+        return hub.files[request.path]
+    raise not_found()
+
+
+def _manifest(request: Request) -> Json:
+    try:
+        manifest = dict(json.loads(request.form["manifest"]))
+    except (KeyError, ValueError, TypeError):
+        raise invalid("manifest must be a JSON object") from None
+    if unknown := manifest.keys() - FIELDS:
+        raise invalid(f"{', '.join(sorted(unknown))} is not a permitted key")
+    if not (
+        manifest.get("url")
+        and manifest.get("redirect_url")
+        and manifest.get("hook_attributes", {}).get("url")
+    ):
+        raise invalid("url, redirect_url and hook_attributes.url must be supplied")
+    if len(manifest.get("name", "")) > 34:
+        raise invalid("Name cannot be longer than 34 characters")
+    return manifest
+
+
+def _redirect(url: str, **query: object) -> Reply:
+    return Reply(302, b"", {"Location": f"{url}{'&' if '?' in url else '?'}{urlencode(query)}"})
+
+
+def _form(action: str, button: str, fields: dict[str, str]) -> Reply:
+    inputs = "".join(f'<input type="hidden" name="{k}" value="{escape(v)}">' for k, v in fields.items())
+    return _page(button, f'<form method="post" action="{action}">{inputs}<button>{button}</button></form>')
+
+
+def _page(title: str, content: str) -> Reply:
+    page = f"<!doctype html><title>{title}</title><h1>GitHub stand-in</h1><p>{title}</p>{content}"
+    return Reply(200, page.encode(), {"Content-Type": "text/html; charset=utf-8"})

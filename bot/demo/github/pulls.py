@@ -1,0 +1,248 @@
+"""Pull requests and their reviews."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from agents.workspace.repository import GitError
+from bot.demo.github.hub import MAINTAINER, atomic
+from bot.demo.github.threads import Issue, Post
+from bot.demo.github.webhooks import now
+from bot.demo.github.wire import Json, Refusal, invalid
+
+if TYPE_CHECKING:
+    from bot.demo.github.repos import Repo
+
+CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)", re.IGNORECASE)
+STATUSES = {"A": "added", "D": "removed"}
+
+
+class Anchor(NamedTuple):
+    path: str
+    line: int
+    body: str
+    start_line: int | None = None
+
+
+class Review(Post):
+    def __init__(self, pull: Pull, body: str | None, author: str, state: str, commit: str) -> None:
+        super().__init__(pull.repo, body, author)
+        self.pull, self.state, self.commit = pull, state, commit
+        self.comments: list[ReviewComment] = []
+
+    def json(self) -> Json:
+        return {
+            "id": self.id,
+            "body": self.body,
+            "user": self.hub.user(self.author),
+            "state": self.state,
+            "commit_id": self.commit,
+            "submitted_at": self.created_at,
+            "html_url": f"{self.pull.html_url}#pullrequestreview-{self.id}",
+        }
+
+
+class ReviewComment(Post):
+    def __init__(self, review: Review, anchor: Anchor, hunk: str, first: ReviewComment | None = None) -> None:
+        super().__init__(review.repo, anchor.body, review.author)
+        self.review, self.hunk, self.first = review, hunk, first
+        self.path, self.line, self.start_line = anchor.path, anchor.line, anchor.start_line
+
+    @property
+    def replies(self) -> list[ReviewComment]:
+        return [comment for comment in self.review.pull.review_comments if comment.first is self]
+
+    @atomic
+    def reply(self, body: str, *, by: str = MAINTAINER) -> ReviewComment:
+        """Like GitHub, this wraps the reply in a review with no text."""
+        review = Review(self.review.pull, None, by, "COMMENTED", self.review.commit)
+        anchor = Anchor(self.path, self.line, body, self.start_line)
+        review.comments = [ReviewComment(review, anchor, self.hunk, self.first or self)]
+        return self.review.pull.submit(review).comments[0]
+
+    def json(self) -> Json:
+        return super().json() | {
+            "path": self.path,
+            "line": self.line,
+            "original_line": self.line,
+            "start_line": self.start_line,
+            "side": "RIGHT",
+            "diff_hunk": self.hunk,
+            "commit_id": self.review.commit,
+            "pull_request_review_id": self.review.id,
+            "html_url": f"{self.review.pull.html_url}#discussion_r{self.id}",
+            **({"in_reply_to_id": self.first.id} if self.first else {}),
+        }
+
+
+class Pull(Issue):
+    section = "pull"
+
+    def __init__(
+        self, repo: Repo, title: str, body: str | None, author: str, source: Repo, branch: str, base: str
+    ) -> None:
+        self.source, self.branch, self.base = source, branch, base
+        self.draft = self.maintainer_can_modify = False
+        self.merged_at: str | None = None
+        self.reviews: list[Review] = []
+        self._asked: list[tuple[str, str]] = []
+        super().__init__(repo, title, body, author)
+
+    def enter(self) -> None:
+        self._follow_head()
+        super().enter()
+
+    @property
+    def review_comments(self) -> list[ReviewComment]:
+        return [comment for review in list(self.reviews) for comment in review.comments]
+
+    @property
+    def base_sha(self) -> str:
+        return self.repo.branches.get(self.base, self._base_sha) if self.state == "open" else self._base_sha
+
+    @property
+    def mergeable(self) -> bool:
+        return self._merged_tree() is not None
+
+    def commits(self) -> list[str]:
+        """Oldest first."""
+        return self.repo.git.line("rev-list", "--reverse", self.head, "--not", self.base_sha).split()
+
+    def diff(self) -> str:
+        return self.repo.git.diff(self._fork_point(self.head), self.head).decode(errors="replace")
+
+    def files(self, commit: str | None = None) -> list[Json]:
+        git, trees = self.repo.git, (self._fork_point(commit or self.head), commit or self.head)
+        fields = (
+            git.git("diff-tree", "-r", "-z", "--name-status", *trees).decode(errors="replace").split("\0")
+        )
+        sections = re.split(r"(?m)^(diff --git .*)", git.line("diff-tree", "-r", "-p", *trees))
+        # A file that changes type has two sections under one heading.
+        patches = dict(zip(sections[1::2], sections[2::2], strict=True)).values()
+        files = []
+        for status, path, section in zip(fields[:-1:2], fields[1::2], patches, strict=True):
+            hunks = section.partition("\n@@")[2].rstrip("\n")
+            file = {"filename": path, "status": STATUSES.get(status, "modified")}
+            files.append(file | ({"patch": f"@@{hunks}"} if hunks else {}))
+        return files
+
+    def read(self, path: str) -> str | None:
+        return self.repo.read(path, self.head)
+
+    @atomic
+    def review(
+        self,
+        body: str | None = None,
+        comments: Iterable[tuple[str, int, str] | Anchor] = (),
+        *,
+        state: str = "COMMENTED",
+        by: str = MAINTAINER,
+        commit: str | None = None,
+    ) -> Review:
+        """Each comment is (path, line, text). `state` may be APPROVED or CHANGES_REQUESTED."""
+        review = Review(self, body, by, state, commit or self.head)
+        if review.commit != self.head and review.commit not in self.commits():
+            raise Refusal(422, "Unprocessable Entity", errors=["The commit is not part of the pull request"])
+        anchors = [Anchor(*comment) for comment in comments]
+        patches = {file["filename"]: file.get("patch", "") for file in self.files(commit)} if anchors else {}
+        review.comments = [ReviewComment(review, a, _hunk(patches.get(a.path, ""), a)) for a in anchors]
+        return self.submit(review)
+
+    def approve(self, body: str | None = None, *, by: str = MAINTAINER) -> Review:
+        return self.review(body, state="APPROVED", by=by)
+
+    @atomic
+    def merge(self, *, by: str = MAINTAINER) -> str:
+        """Make a merge commit, and close the issues that the text says it fixes."""
+        tree = self._merged_tree()
+        if tree is None or self.draft or self.state != "open":
+            raise Refusal(405, "Pull Request is not mergeable")
+        message, parents = f"Merge pull request #{self.number}", [self.base_sha, self.head]
+        commit = self.repo.git.commit(tree, parents, message, by, f"{by}@example.com")
+        self.merged_at = now()
+        self.close(by=by)
+        self.repo.move(self.base, commit, by)
+        for number in CLOSING.findall(self.body) if self.base == self.repo.default_branch else ():
+            if (issue := self.repo.threads.get(int(number))) and issue.state == "open":
+                issue.close(by=by)
+        return commit
+
+    @atomic
+    def set_draft(self, draft: bool, *, by: str = MAINTAINER) -> None:
+        if draft and not self.repo.allows_drafts:
+            raise invalid("Draft pull requests are not supported in this repository.")
+        self.draft = draft
+        self.emit("converted_to_draft" if draft else "ready_for_review", by)
+
+    def synchronize(self, by: str) -> None:
+        before = self.head
+        self._follow_head()
+        self.emit("synchronize", by, before=before, after=self.head)
+
+    def submit(self, review: Review) -> Review:
+        self.reviews.append(review)
+        if review.state != "PENDING":
+            by, pull = review.author, self.json()
+            shown = review.json() | {"state": review.state.lower(), "body": review.history[-1]}
+            self.repo.emit("pull_request_review", by, action="submitted", review=shown, pull_request=pull)
+            for comment in review.comments:
+                event = "pull_request_review_comment"
+                self.repo.emit(event, by, action="created", comment=comment.json(), pull_request=pull)
+        return review
+
+    def emit(self, action: str, by: str | None, **more: object) -> None:
+        pull = self.full_json(mergeable=None)
+        self.repo.emit("pull_request", by, action=action, number=self.number, pull_request=pull, **more)
+
+    def ask_mergeable(self) -> bool | None:
+        self._asked.append((self.base_sha, self.head))
+        waiting = self._asked.count(self._asked[-1]) <= self.hub.faults.unknown_mergeability
+        return None if waiting or self.state != "open" else self.mergeable
+
+    def json(self) -> Json:
+        source = None if self.source.deleted else self.source.json()
+        return super().json() | {
+            "draft": self.draft,
+            "merged_at": self.merged_at,
+            "head": {"ref": self.branch, "sha": self.head, "repo": source},
+            "base": {"ref": self.base, "sha": self.base_sha, "repo": self.repo.json()},
+        }
+
+    def full_json(self, mergeable: bool | None) -> Json:
+        more = {"merged": bool(self.merged_at), "maintainer_can_modify": self.maintainer_can_modify}
+        return self.json() | more | {"mergeable": mergeable}
+
+    def issue_json(self) -> Json:
+        return Issue.json(self) | {"pull_request": {"html_url": self.html_url, "merged_at": self.merged_at}}
+
+    def _follow_head(self) -> None:
+        self.head: str = self.source.branches[self.branch]
+        self._base_sha: str = self.repo.branches[self.base]
+        ref = f"refs/pull/{self.number}/head"
+        if self.source is self.repo:
+            self.repo.git.git("update-ref", ref, self.head)
+        else:
+            self.repo.git.git("fetch", "-q", "--no-tags", str(self.source.git.path), f"+{self.head}:{ref}")
+
+    def _fork_point(self, commit: str) -> str:
+        return self.repo.git.line("merge-base", self.base_sha, commit)
+
+    def _merged_tree(self) -> str | None:
+        try:
+            return self.repo.git.line("merge-tree", "--write-tree", self.base_sha, self.head)
+        except GitError:
+            return None
+
+
+def _hunk(patch: str, anchor: Anchor) -> str:
+    """The hunk that holds all of an anchor's lines."""
+    for hunk in re.split(r"(?m)^(?=@@ )", patch)[1:]:
+        heading, *rows = hunk.split("\n")
+        first = int(heading.split()[2].split(",")[0])
+        last = first + sum(row[:1] in ("+", " ") for row in rows) - 1
+        ordered = anchor.start_line is None or first <= anchor.start_line < anchor.line
+        if ordered and first <= anchor.line <= last:
+            return hunk.rstrip("\n")
+    raise Refusal(422, "Unprocessable Entity", errors=["Line could not be resolved"])

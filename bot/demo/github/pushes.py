@@ -1,0 +1,127 @@
+"""Git over HTTP through `git http-backend`, and the pushes that GitHub would refuse the App."""
+
+import base64
+import os
+import subprocess
+from typing import NamedTuple
+
+from agents.workspace.repository import ISOLATED
+from bot.demo.github.repos import NO_COMMIT, RULES, Repo
+from bot.demo.github.wire import Refusal, Reply, Request
+
+
+class Rejection(NamedTuple):
+    reason: str
+    rules: tuple[str, ...] = ()
+
+    @property
+    def listed(self) -> str:
+        return "".join(f"- {rule}\n\n" for rule in self.rules)
+
+
+def judge(repo: Repo, branch: str, commit: str) -> Rejection | None:
+    """Why the App may not move this branch to this commit, if it may not."""
+    if repo.parent and not any(pull.maintainer_can_modify for pull in repo.pulls_from(branch)):
+        return Rejection("permission denied")
+    if commit == NO_COMMIT:
+        return None
+    old = repo.branches.get(branch)
+    added = [commit, "--not", *([old] if old else ["--branches"])]
+    changed = repo.git.line("log", "-c", "--format=", "--name-only", *added, "--", ".github/workflows")
+    if changed and (repo.parent or repo.hub.permissions.get("workflows") != "write"):
+        what = f"create or update workflow `{changed.splitlines()[0]}`"
+        return Rejection(f"refusing to allow a GitHub App to {what} without `workflows` permission")
+    broken = tuple(RULES[rule] for _, rule in repo.rules(branch) if _breaks(repo, rule, old, commit))
+    return Rejection("push declined due to repository rule violations", broken) if broken else None
+
+
+def _breaks(repo: Repo, rule: str, old: str | None, commit: str) -> bool:
+    new = [commit, "--not", "--branches"]
+    match rule:
+        case "required_signatures":
+            return not repo.signed.issuperset(repo.git.line("rev-list", *new).split())
+        case "required_linear_history":
+            return bool(repo.git.line("rev-list", "--merges", *new))
+        case "non_fast_forward":
+            return old is not None and not repo.is_ancestor(old, commit)
+        case "creation":
+            return old is None
+    return old is not None
+
+
+def serve_git(repo: Repo, request: Request, service: str) -> Reply:
+    pushing = "git-receive-pack" in (service, request.query.get("service"))
+    with repo.hub.lock:
+        _authorise(repo, request, pushing)
+        if service == "git-receive-pack":
+            return _receive(repo, request)
+    return _backend(repo, request, service)
+
+
+def _authorise(repo: Repo, request: Request, pushing: bool) -> None:
+    secret = request.headers.get("Authorization", "").partition(" ")[2]
+    if not secret and not pushing and not repo.private:
+        return
+    try:
+        repo.hub.check_token(base64.b64decode(secret).decode().removeprefix("x-access-token:"))
+    except (Refusal, ValueError):
+        raise Refusal(
+            401, "Invalid username or token.", {"WWW-Authenticate": 'Basic realm="GitHub"'}
+        ) from None
+    repo.hub.check_permission("contents", "write" if pushing else "read")
+    if pushing and repo.parent and not any(pull.maintainer_can_modify for pull in repo.pulls_from()):
+        raise Refusal(403, f"Permission to {repo.full_name}.git denied to {repo.hub.bot}.")
+
+
+def _receive(repo: Repo, request: Request) -> Reply:
+    updates, at = {}, 0
+    while size := int(request.body[at : at + 4], 16):
+        line = request.body[at + 4 : at + size].partition(b"\0")[0].decode().strip()
+        if not line.startswith("shallow "):
+            _, commit, ref = line.split(" ")
+            updates[ref] = commit
+        at += size
+    if pack := request.body[at + 4 :]:
+        repo.git.git("unpack-objects", "-q", stdin=pack)  # so that the commits can be judged
+    for ref, commit in updates.items():
+        if not ref.startswith("refs/heads/"):
+            return _reject(ref, Rejection("deny updating a hidden ref"))
+        if rejection := judge(repo, ref.removeprefix("refs/heads/"), commit):
+            return _reject(ref, rejection)
+    reply = _backend(repo, request, "git-receive-pack")
+    for ref, commit in updates.items():
+        if isinstance(reply.body, bytes) and f"ok {ref}\n".encode() in reply.body:
+            repo.move(ref.removeprefix("refs/heads/"), commit, repo.hub.bot)
+    return reply
+
+
+def _reject(ref: str, rejection: Rejection) -> Reply:
+    """In git's protocol, band 2 is shown as `remote:` lines and band 1 holds the report."""
+
+    def packet(data: bytes) -> bytes:
+        return b"%04x%s" % (len(data) + 4, data)
+
+    said = f"error: GH013: Repository rule violations found for {ref}.\n\n{rejection.listed}"
+    report = packet(b"unpack ok\n") + packet(f"ng {ref} {rejection.reason}\n".encode()) + b"0000"
+    body = (packet(b"\2" + said.encode()) if rejection.rules else b"") + packet(b"\1" + report) + b"0000"
+    return Reply(200, body, {"Content-Type": "application/x-git-receive-pack-result"})
+
+
+def _backend(repo: Repo, request: Request, service: str) -> Reply:
+    env = {
+        **ISOLATED,
+        "PATH": os.environ["PATH"],
+        "GIT_PROJECT_ROOT": str(repo.git.path),
+        "GIT_HTTP_EXPORT_ALL": "1",
+        "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
+        "PATH_INFO": f"/{service}",
+        "QUERY_STRING": f"service={request.query.get('service', '')}",
+        "REQUEST_METHOD": request.method,
+        "REMOTE_USER": "app",
+        "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+    }
+    command = ["git", "-c", "receive.autoGc=false", "http-backend"]
+    output = subprocess.run(command, input=request.body, env=env, capture_output=True).stdout
+    head, _, body = output.partition(b"\r\n\r\n")
+    headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+    return Reply(int(headers.pop("Status", "200")[:3]), body, headers)

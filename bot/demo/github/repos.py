@@ -1,0 +1,224 @@
+"""A repository, and what people do to it."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.workspace.repository import REGULAR, File, Repository
+from bot.demo.github.ci import CI
+from bot.demo.github.hub import MAINTAINER, Hub, atomic
+from bot.demo.github.pulls import Pull
+from bot.demo.github.threads import Issue
+from bot.demo.github.wire import Json, invalid, not_found
+
+Files = Mapping[str, str | bytes | File | None]
+"""Contents by path. None deletes."""
+
+NO_COMMIT = "0" * 40
+RULES = {
+    "pull_request": "Changes must be made through a pull request.",
+    "non_fast_forward": "Cannot force-push to this branch",
+    "required_signatures": "Commits must have verified signatures.",
+    "required_linear_history": "This branch must not contain merge commits.",
+    "creation": "Cannot create ref due to creations being restricted.",
+    "update": "Cannot update this protected ref.",
+}
+
+
+@dataclass(frozen=True)
+class Ruleset:
+    id: int
+    name: str
+    rules: tuple[str, ...]
+    branches: str
+
+
+class Repo:
+    def __init__(
+        self, hub: Hub, full_name: str, default_branch: str, private: bool, parent: "Repo | None" = None
+    ) -> None:
+        self.hub, self.id, self.full_name, self.parent = hub, hub.new_id(), full_name, parent
+        self.owner, self.name = full_name.split("/")
+        self.default_branch, self.private, self.allows_drafts = default_branch, private, True
+        self.html_url, self.clone_url = f"{hub.url}/{full_name}", f"{hub.url}/{full_name}.git"
+        self.git = Repository.create(hub.folder / f"{full_name}.git")
+        self.git.git("symbolic-ref", "HEAD", f"refs/heads/{default_branch}")
+        self.access = {self.owner if parent else MAINTAINER: "admin"}
+        self.branches: dict[str, str] = {}
+        self.threads: dict[int, Issue] = {}
+        self.rulesets: list[Ruleset] = []
+        self.signed: set[str] = set()
+        self.ci = CI(self)
+        hub.repos[full_name.lower()] = self
+
+    @property
+    def pulls(self) -> list[Pull]:
+        return [thread for thread in list(self.threads.values()) if isinstance(thread, Pull)]
+
+    @property
+    def deleted(self) -> bool:
+        return self.hub.repos.get(self.full_name.lower()) is not self
+
+    def read(self, path: str, revision: str | None = None) -> str | None:
+        """A file's text on a branch or at a commit, or None if it is not there."""
+        file = self.git.read(self.sha(revision), path)
+        return file.content.decode() if file else None
+
+    def sha(self, revision: str | None = None) -> str:
+        revision = revision or self.default_branch
+        return self.branches.get(revision) or self.git.resolve(revision)
+
+    def checkout(self, folder: Path, branch: str | None = None) -> Path:
+        """A fresh clone with a working tree."""
+        branch = branch or self.default_branch
+        self.git.git("clone", "--quiet", "--branch", branch, "--", str(self.git.path), str(folder.absolute()))
+        return folder
+
+    def grant(self, login: str, role: str = "write") -> None:
+        """`role` is admin, maintain, write, triage or read."""
+        self.access[login] = role
+
+    def add_ruleset(self, name: str, *rules: str, branches: str = ".*") -> None:
+        """`rules` are keys of RULES, and `branches` is a regular expression. Only the App is held to them."""
+        self.rulesets.append(Ruleset(self.hub.new_id(), name, rules, branches))
+
+    def rules(self, branch: str) -> list[tuple[Ruleset, str]]:
+        return [(s, rule) for s in self.rulesets if re.fullmatch(s.branches, branch) for rule in s.rules]
+
+    @atomic
+    def push(
+        self,
+        branch: str,
+        files: Files,
+        message: str = "Change files",
+        *,
+        by: str = MAINTAINER,
+        onto: str | None = None,
+    ) -> str:
+        """Commit on a branch; a new one starts at the default branch. `onto` forces another parent."""
+        parent = self.sha(onto) if onto else self.branches.get(branch, self.branches.get(self.default_branch))
+        changes = {path: self._file(parent, path, content) for path, content in files.items()}
+        tree = self.git.tree_with(parent or self.git.line("mktree"), changes)
+        commit = self.git.commit(tree, [parent] if parent else [], message, by, f"{by}@example.com")
+        self.move(branch, commit, by)
+        return commit
+
+    def tag(self, name: str, revision: str | None = None) -> None:
+        self.git.git("update-ref", f"refs/tags/{name}", self.sha(revision))
+
+    def delete_branch(self, branch: str, *, by: str = MAINTAINER) -> None:
+        self.move(branch, NO_COMMIT, by)
+
+    @atomic
+    def fork(self, by: str) -> "Repo":
+        """The App is not installed on a fork."""
+        fork = Repo(self.hub, f"{by}/{self.name}", self.default_branch, self.private, parent=self)
+        fork.git.git("fetch", "--quiet", str(self.git.path), "refs/heads/*:refs/heads/*")
+        fork.branches = dict(self.branches)
+        return fork
+
+    @atomic
+    def delete(self) -> None:
+        del self.hub.repos[self.full_name.lower()]
+
+    @atomic
+    def open_issue(
+        self, title: str, body: str | None = None, *, by: str | None = MAINTAINER, labels: Iterable[str] = ()
+    ) -> Issue:
+        issue = Issue(self, title, body, by)
+        issue.labels = list(labels)
+        issue.emit("opened", by)
+        for label in issue.labels:
+            issue.emit("labeled", by, label={"name": label})
+        return issue
+
+    @atomic
+    def open_pull(
+        self,
+        branch: str,
+        title: str = "Change files",
+        body: str | None = None,
+        *,
+        by: str = MAINTAINER,
+        base: str | None = None,
+        fork: "Repo | None" = None,
+        draft: bool = False,
+        maintainer_can_modify: bool = True,
+    ) -> Pull:
+        source, base = fork or self, base or self.default_branch
+        if branch not in source.branches or base not in self.branches:
+            raise invalid("head or base is not a branch")
+        if any((p.source, p.branch, p.base, p.state) == (source, branch, base, "open") for p in self.pulls):
+            raise invalid(f"A pull request already exists for {source.owner}:{branch}.")
+        if not fork and self.is_ancestor(self.branches[branch], self.branches[base]):
+            raise invalid(f"No commits between {base} and {branch}")
+        if draft and not self.allows_drafts:
+            raise invalid("Draft pull requests are not supported in this repository.")
+        pull = Pull(self, title, body, by, source, branch, base)
+        pull.draft, pull.maintainer_can_modify = draft, bool(fork) and maintainer_can_modify
+        pull.emit("opened", by)
+        return pull
+
+    @atomic
+    def move(self, branch: str, commit: str, by: str) -> None:
+        """Point a branch at a commit, and tell everyone who would be told."""
+        self.git.git("update-ref", f"refs/heads/{branch}", commit)
+        before = self.branches.pop(branch, NO_COMMIT)
+        created, deleted = before == NO_COMMIT, commit == NO_COMMIT
+        if not deleted:
+            self.branches[branch] = commit
+        forced = not (created or deleted or self.is_ancestor(before, commit))
+        flags = {"created": created, "deleted": deleted, "forced": forced, "pusher": {"name": by}}
+        self.emit("push", by, ref=f"refs/heads/{branch}", before=before, after=commit, **flags)
+        for pull in self.pulls_from(branch):
+            pull.close(by=by) if deleted else pull.synchronize(by)
+
+    def pulls_from(self, branch: str | None = None) -> list[Pull]:
+        """The open pull requests, here or upstream, that come from this repository or one of its branches."""
+        pulls = self.pulls + (self.parent.pulls if self.parent else [])
+        return [p for p in pulls if p.state == "open" and p.source is self and branch in (None, p.branch)]
+
+    def is_ancestor(self, old: str, new: str) -> bool:
+        return not self.git.line("rev-list", "-1", old, "--not", new)
+
+    def thread(self, number: int | str) -> Issue:
+        if int(number) not in self.threads:
+            raise not_found()
+        return self.threads[int(number)]
+
+    def pull(self, number: int | str) -> Pull:
+        if isinstance(pull := self.thread(number), Pull):
+            return pull
+        raise not_found()
+
+    def emit(self, event: str, by: str | None, **payload: object) -> None:
+        if self.parent is None and event in self.hub.manifest["default_events"]:
+            origin = {
+                "repository": self.json(),
+                "sender": self.hub.user(by or "ghost"),
+                "installation": {"id": self.hub.installation_id},
+            }
+            self.hub.webhooks.send(event, payload | origin)
+
+    def json(self) -> Json:
+        return {
+            "id": self.id,
+            "name": self.name,
+            "full_name": self.full_name,
+            "owner": self.hub.user(self.owner),
+            "private": self.private,
+            "fork": self.parent is not None,
+            "archived": False,
+            "url": f"{self.hub.api_url}/repos/{self.full_name}",
+            "html_url": self.html_url,
+            "clone_url": self.clone_url,
+            "default_branch": self.default_branch,
+        }
+
+    def _file(self, parent: str | None, path: str, content: str | bytes | File | None) -> File | None:
+        if content is None or isinstance(content, File):
+            return content
+        old = self.git.entries(parent).get(path) if parent else None
+        data = content.encode() if isinstance(content, str) else content
+        return File(mode=old.mode if old else REGULAR, content=data)

@@ -1,0 +1,105 @@
+"""The App, its installation and webhook; users and repositories."""
+
+import re
+from datetime import UTC, datetime
+
+from bot.demo.github.hub import MAINTAINER, Hub
+from bot.demo.github.repos import Repo
+from bot.demo.github.rest.routes import by_id, route
+from bot.demo.github.wire import Json, Reply, Request, not_found
+
+
+@route("GET /app", "jwt")
+def app(hub: Hub, request: Request) -> Json:
+    grants = {"permissions": hub.manifest["default_permissions"], "events": hub.manifest["default_events"]}
+    return hub.app(hub.slug) | grants | {"owner": hub.user(MAINTAINER)}
+
+
+@route("POST /app-manifests/*/conversions", "nothing")
+def convert(hub: Hub, request: Request, code: str) -> Json:
+    if code not in hub.registrations:
+        raise not_found()
+    hub.manifest = {"default_permissions": {}, "default_events": []} | hub.registrations.pop(code)
+    hub.slug = re.sub(r"[^a-z0-9]+", "-", hub.manifest.get("name", hub.slug).lower()).strip("-")
+    hub.permissions = dict(hub.manifest["default_permissions"])
+    hub.webhooks.url = hub.manifest["hook_attributes"]["url"]
+    client = {"client_id": f"Iv1.{hub.app_id}", "client_secret": "unused"}
+    return app(hub, request) | client | {"pem": hub.private_key, "webhook_secret": hub.webhooks.secret}
+
+
+def _installation(hub: Hub) -> Json:
+    owner = next((repo.owner for repo in hub.repos.values()), MAINTAINER)
+    return {
+        "id": hub.installation_id,
+        "account": hub.user(owner),
+        "permissions": dict(hub.permissions),
+        "html_url": f"{hub.url}/settings/installations/{hub.installation_id}",
+        "suspended_at": None,
+    }
+
+
+@route("GET /app/installations", "jwt")
+def installations(hub: Hub, request: Request) -> Reply:
+    return request.page([_installation(hub)])
+
+
+@route("GET ~/installation", "jwt")
+def installation_of(hub: Hub, request: Request, full_name: str) -> Json:
+    if (repo := hub.repos.get(full_name.lower())) and not repo.parent:
+        return _installation(hub)
+    raise not_found()
+
+
+@route("POST /app/installations/#/access_tokens", "jwt")
+def new_token(hub: Hub, request: Request, installation_id: str) -> Json:
+    if int(installation_id) != hub.installation_id:
+        raise not_found()
+    token = hub.new_token()
+    expiry = f"{datetime.fromtimestamp(hub.tokens[token], UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return {"token": token, "expires_at": expiry, "permissions": dict(hub.permissions)}
+
+
+@route("GET /app/hook/config", "jwt")
+@route("PATCH /app/hook/config", "jwt")
+def hook(hub: Hub, request: Request) -> Json:
+    hub.webhooks.url = request.json.get("url", hub.webhooks.url)
+    hub.webhooks.secret = request.json.get("secret", hub.webhooks.secret)
+    return {"url": hub.webhooks.url, "content_type": "json", "secret": "********", "insecure_ssl": "0"}
+
+
+@route("GET /app/hook/deliveries", "jwt")
+def deliveries(hub: Hub, request: Request) -> Reply:
+    return request.page([delivery.json() for delivery in hub.webhooks.deliveries[::-1]], cursor="cursor")
+
+
+@route("POST /app/hook/deliveries/#/attempts", "jwt")
+def redeliver(hub: Hub, request: Request, delivery_id: str) -> Reply:
+    hub.webhooks.redeliver(by_id(hub.webhooks.deliveries, delivery_id))
+    return Reply(202, {})
+
+
+@route("GET /users/*", "token")
+def user(hub: Hub, request: Request, login: str) -> Json | None:
+    return hub.user(login)
+
+
+@route("GET ~", "metadata")
+def repository(repo: Repo, request: Request) -> Json:
+    return repo.json()
+
+
+@route("GET ~/collaborators/*/permission", "metadata")
+def permission(repo: Repo, request: Request, login: str) -> Json:
+    role = repo.access.get(login, "none" if repo.private else "read")
+    level = {"maintain": "write", "triage": "read"}.get(role, role)
+    return {"permission": level, "role_name": role, "user": repo.hub.user(login)}
+
+
+@route("GET ~/rules/branches/*", "metadata")
+def rules(repo: Repo, request: Request, branch: str) -> Reply:
+    return request.page([{"type": rule, "ruleset_id": ruleset.id} for ruleset, rule in repo.rules(branch)])
+
+
+@route("GET ~/rulesets/#", "metadata")
+def ruleset(repo: Repo, request: Request, ruleset_id: str) -> Json:
+    return {"id": int(ruleset_id), "name": by_id(repo.rulesets, ruleset_id).name, "enforcement": "active"}

@@ -1,0 +1,160 @@
+"""Issues, pull requests, comments and reviews."""
+
+import re
+
+from bot.demo.github.hub import Hub
+from bot.demo.github.pulls import Anchor
+from bot.demo.github.repos import Repo
+from bot.demo.github.rest.routes import by_id, route
+from bot.demo.github.threads import Comment, Post
+from bot.demo.github.wire import Json, Refusal, Reply, Request, invalid
+
+STATES = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
+
+
+def _comment(repo: Repo, comment_id: str) -> Comment:
+    return by_id((comment for thread in repo.threads.values() for comment in thread.comments), comment_id)
+
+
+@route("GET ~/issues/#", "issues")
+def issue(repo: Repo, request: Request, number: str) -> Json:
+    return repo.thread(number).issue_json()
+
+
+@route("GET ~/issues/#/comments", "issues")
+def comments(repo: Repo, request: Request, number: str) -> Reply:
+    return request.page([comment.json() for comment in repo.thread(number).comments])
+
+
+@route("POST ~/issues/#/comments", "issues")
+def create_comment(repo: Repo, request: Request, number: str) -> Json:
+    return repo.thread(number).comment(request.need("body"), by=repo.hub.bot).json()
+
+
+@route("PATCH ~/issues/comments/#", "issues")
+def edit_comment(repo: Repo, request: Request, comment_id: str) -> Json:
+    comment = _comment(repo, comment_id)
+    comment.edit(request.need("body"))
+    return comment.json()
+
+
+@route("POST ~/issues/#/reactions", "issues")
+def react_to_issue(repo: Repo, request: Request, number: str) -> Reply:
+    return _react(repo.thread(number), request)
+
+
+@route("POST ~/issues/comments/#/reactions", "issues")
+def react_to_comment(repo: Repo, request: Request, comment_id: str) -> Reply:
+    return _react(_comment(repo, comment_id), request)
+
+
+@route("POST ~/pulls/comments/#/reactions", "pull_requests")
+def react_to_review_comment(repo: Repo, request: Request, comment_id: str) -> Reply:
+    return _react(by_id((c for pull in repo.pulls for c in pull.review_comments), comment_id), request)
+
+
+def _react(post: Post, request: Request) -> Reply:
+    content = request.need("content")
+    if content not in ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"):
+        raise invalid(f"{content} is not a reaction")
+    new = content not in post.reactions
+    if new:
+        post.reactions.append(content)
+    return Reply(201 if new else 200, {"id": post.id, "content": content})
+
+
+@route("GET ~/pulls", "pull_requests")
+def pulls(repo: Repo, request: Request) -> Reply:
+    asked = request.query
+    return request.page(
+        [
+            pull.json()
+            for pull in reversed(repo.pulls)
+            if asked.get("state", "open") in (pull.state, "all")
+            and asked.get("base") in (None, pull.base)
+            and asked.get("head") in (None, f"{pull.source.owner}:{pull.branch}")
+        ]
+    )
+
+
+@route("POST ~/pulls", "pull_requests")
+def create_pull(repo: Repo, request: Request) -> Json:
+    branch = request.need("head").removeprefix(f"{repo.owner}:")
+    title, base, body = request.need("title"), request.need("base"), request.json.get("body")
+    pull = repo.open_pull(
+        branch, title, body, by=repo.hub.bot, base=base, draft=bool(request.json.get("draft"))
+    )
+    return pull.full_json(mergeable=None)
+
+
+@route("GET ~/pulls/#", "pull_requests")
+def get_pull(repo: Repo, request: Request, number: str) -> Json:
+    pull = repo.pull(number)
+    return pull.full_json(pull.ask_mergeable())
+
+
+@route("PATCH ~/pulls/#", "pull_requests")
+def update_pull(repo: Repo, request: Request, number: str) -> Json:
+    pull = repo.pull(number)
+    pull.edit(title=request.json.get("title"), body=request.json.get("body"), by=repo.hub.bot)
+    return pull.full_json(mergeable=None)
+
+
+@route("POST /api/graphql", "token")
+def graphql(hub: Hub, request: Request) -> Reply:
+    """Only the two mutations that REST lacks."""
+    mutation = re.search("convertPullRequestToDraft|markPullRequestReadyForReview", request.need("query"))
+    node = request.json.get("variables", {}).get("id", "").removeprefix("N_")
+    try:
+        if not mutation:
+            raise invalid("unknown query")
+        hub.check_permission("pull_requests", "write")
+        pull = by_id((pull for repo in hub.repos.values() for pull in repo.pulls), node)
+        pull.set_draft(mutation[0].startswith("convert"), by=hub.bot)
+    except Refusal as refusal:
+        return Reply(200, {"data": None, "errors": [{"message": str(refusal)}]})
+    return Reply(200, {"data": {mutation[0]: {"clientMutationId": None}}})
+
+
+@route("GET ~/pulls/#/files", "pull_requests")
+def files(repo: Repo, request: Request, number: str) -> Reply:
+    return request.page(repo.pull(number).files()[:3000])
+
+
+@route("GET ~/pulls/#/commits", "pull_requests")
+def commits(repo: Repo, request: Request, number: str) -> Reply:
+    rows = []
+    for sha in repo.pull(number).commits()[:250]:
+        author, committer, message = repo.git.line("show", "-s", "--format=%an%n%cn%n%B", sha).split("\n", 2)
+        people = {"author": repo.hub.user(author), "committer": repo.hub.user(committer)}
+        rows.append({"sha": sha, "commit": {"message": message}, **people})
+    return request.page(rows)
+
+
+@route("GET ~/pulls/#/reviews", "pull_requests")
+def reviews(repo: Repo, request: Request, number: str) -> Reply:
+    return request.page([review.json() for review in repo.pull(number).reviews])
+
+
+@route("POST ~/pulls/#/reviews", "pull_requests")
+def create_review(repo: Repo, request: Request, number: str) -> Reply:
+    sent = request.json
+    anchors = [Anchor(c["path"], c["line"], c["body"], c.get("start_line")) for c in sent.get("comments", [])]
+    state = STATES.get(sent.get("event", ""), "PENDING")
+    review = repo.pull(number).review(
+        sent.get("body"), anchors, state=state, by=repo.hub.bot, commit=sent.get("commit_id")
+    )
+    return Reply(200, review.json())
+
+
+@route("GET ~/pulls/#/comments", "pull_requests")
+def review_comments(repo: Repo, request: Request, number: str) -> Reply:
+    return request.page([comment.json() for comment in repo.pull(number).review_comments])
+
+
+@route("POST ~/pulls/#/comments/#/replies", "pull_requests")
+def reply(repo: Repo, request: Request, number: str, comment_id: str) -> Json:
+    comment = by_id(repo.pull(number).review_comments, comment_id)
+    if comment.first:
+        raise invalid("Replies to replies are not supported")
+    return comment.reply(request.need("body"), by=repo.hub.bot).json()

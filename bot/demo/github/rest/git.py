@@ -1,0 +1,81 @@
+"""The Git Data API."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from agents.errors import InputError
+from agents.workspace.repository import SUBMODULE, Changes, File, GitError
+from bot.demo.github.pushes import judge
+from bot.demo.github.repos import Repo
+from bot.demo.github.rest.routes import route
+from bot.demo.github.wire import Json, Refusal, Request
+
+
+@contextmanager
+def _known_objects() -> Iterator[None]:
+    try:
+        yield
+    except (GitError, InputError):
+        raise Refusal(422, "Object does not exist") from None
+
+
+@route("POST ~/git/blobs", "contents")
+def create_blob(repo: Repo, request: Request) -> Json:
+    content = request.need("content").encode()
+    if request.json.get("encoding") == "base64":
+        content = base64.b64decode(content)
+    return {"sha": repo.git.line("hash-object", "-w", "--stdin", stdin=content)}
+
+
+@route("POST ~/git/trees", "contents")
+@_known_objects()
+def create_tree(repo: Repo, request: Request) -> Json:
+    changes: Changes = {}
+    for row in request.need("tree"):
+        mode, sha = row["mode"], row["sha"]
+        content = sha and (sha.encode() if mode == SUBMODULE else repo.git.git("cat-file", "blob", sha))
+        changes[row["path"]] = File(mode=mode, content=content) if sha else None
+    return {"sha": repo.git.tree_with(request.json.get("base_tree") or repo.git.line("mktree"), changes)}
+
+
+@route("POST ~/git/commits", "contents")
+@_known_objects()
+def create_commit(repo: Repo, request: Request) -> Json:
+    bot, parents = repo.hub.bot, request.json.get("parents", [])
+    sha = repo.git.commit(
+        request.need("tree"), parents, request.need("message"), bot, f"{bot}@signed.invalid"
+    )
+    verified = not request.json.keys() & {"author", "committer", "signature"}
+    if verified:
+        repo.signed.add(sha)
+    return {"sha": sha, "verification": {"verified": verified, "reason": "valid" if verified else "unsigned"}}
+
+
+@route("POST ~/git/refs", "contents")
+@_known_objects()
+def create_ref(repo: Repo, request: Request) -> Json:
+    branch = request.need("ref").removeprefix("refs/heads/")
+    if branch in repo.branches:
+        raise Refusal(422, "Reference already exists")
+    return _move(repo, branch, request.need("sha"))
+
+
+@route("PATCH ~/git/refs/heads/*", "contents")
+@_known_objects()
+def update_ref(repo: Repo, request: Request, branch: str) -> Json:
+    if branch not in repo.branches:
+        raise Refusal(422, "Reference does not exist")
+    if not request.json.get("force") and not repo.is_ancestor(repo.branches[branch], request.need("sha")):
+        raise Refusal(422, "Update is not a fast forward")
+    return _move(repo, branch, request.need("sha"))
+
+
+def _move(repo: Repo, branch: str, sha: str) -> Json:
+    if rejection := judge(repo, branch, sha):
+        if rejection.rules:
+            raise Refusal(422, f"Repository rule violations found\n\n{' '.join(rejection.rules)}\n\n")
+        raise Refusal(403, "Resource not accessible by integration")
+    if repo.branches.get(branch) != sha:
+        repo.move(branch, sha, repo.hub.bot)
+    return {"ref": f"refs/heads/{branch}", "object": {"type": "commit", "sha": sha}}

@@ -1,0 +1,140 @@
+"""Issues and their comments."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bot.demo.github.hub import MAINTAINER, atomic
+from bot.demo.github.webhooks import now
+from bot.demo.github.wire import Json, invalid
+
+if TYPE_CHECKING:
+    from bot.demo.github.repos import Repo
+
+MAX_BODY, MAX_TITLE = 65_536, 256
+
+
+def within(limit: int, name: str, text: str | None) -> None:
+    if len(text or "") > limit:
+        raise invalid(f"{name} is too long (maximum is {limit} characters)")
+
+
+class Post:
+    """`history` holds every text that it has had, since anyone on GitHub can read them all."""
+
+    def __init__(self, repo: Repo, body: str | None, author: str | None) -> None:
+        self.repo, self.hub, self.id, self.author = repo, repo.hub, repo.hub.new_id(), author
+        self.history: list[str | None] = []
+        self.reactions: list[str] = []
+        self.rewrite(body)
+        self.created_at: str = self.updated_at
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(by {self.author}: {self.body!r})"
+
+    @property
+    def body(self) -> str:
+        return self.history[-1] or ""
+
+    def rewrite(self, body: str | None) -> None:
+        within(MAX_BODY, "body", body)
+        self.history.append(body)
+        self.updated_at = now()
+
+    def json(self) -> Json:
+        times = {"created_at": self.created_at, "updated_at": self.updated_at}
+        return {"id": self.id, "body": self.history[-1], "user": self.hub.user(self.author), **times}
+
+
+class Comment(Post):
+    def __init__(self, issue: Issue, body: str, author: str | None) -> None:
+        if not body.strip():
+            raise invalid("Body cannot be blank")
+        super().__init__(issue.repo, body, author)
+        self.issue = issue
+
+    @atomic
+    def edit(self, body: str) -> None:
+        before = self.body
+        self.rewrite(body)
+        self.emit("edited", self.author, changes={"body": {"from": before}})
+
+    @atomic
+    def delete(self, *, by: str = MAINTAINER) -> None:
+        self.issue.comments.remove(self)
+        self.emit("deleted", by)
+
+    def emit(self, action: str, by: str | None, **more: object) -> None:
+        subject = {"issue": self.issue.issue_json(), "comment": self.json()}
+        self.repo.emit("issue_comment", by, action=action, **subject, **more)
+
+    def json(self) -> Json:
+        return super().json() | {"html_url": f"{self.issue.html_url}#issuecomment-{self.id}"}
+
+
+class Issue(Post):
+    section = "issues"
+
+    def __init__(self, repo: Repo, title: str, body: str | None, author: str | None) -> None:
+        within(MAX_TITLE, "title", title)
+        super().__init__(repo, body, author)
+        self.number, self.title, self.state = len(repo.threads) + 1, title, "open"
+        self.html_url = f"{repo.html_url}/{self.section}/{self.number}"
+        self.labels: list[str] = []
+        self.comments: list[Comment] = []
+        self.enter()
+
+    def enter(self) -> None:
+        self.repo.threads[self.number] = self
+
+    @property
+    def bot_comments(self) -> list[Comment]:
+        return [comment for comment in list(self.comments) if comment.author == self.hub.bot]
+
+    @atomic
+    def comment(self, body: str, *, by: str | None = MAINTAINER) -> Comment:
+        comment = Comment(self, body, by)
+        self.comments.append(comment)
+        comment.emit("created", by)
+        return comment
+
+    @atomic
+    def edit(self, *, title: str | None = None, body: str | None = None, by: str = MAINTAINER) -> None:
+        within(MAX_TITLE, "title", title)
+        if body is not None:
+            self.rewrite(body)
+        self.title = title or self.title
+        self.emit("edited", by, changes={})
+
+    @atomic
+    def label(self, name: str, *, by: str = MAINTAINER) -> None:
+        self.labels.append(name)
+        self.updated_at = now()
+        self.emit("labeled", by, label={"name": name})
+
+    @atomic
+    def close(self, *, by: str = MAINTAINER) -> None:
+        self.state = "closed"
+        self.emit("closed", by)
+
+    @atomic
+    def reopen(self, *, by: str = MAINTAINER) -> None:
+        self.state = "open"
+        self.emit("reopened", by)
+
+    def emit(self, action: str, by: str | None, **more: object) -> None:
+        self.repo.emit("issues", by, action=action, issue=self.json(), **more)
+
+    def json(self) -> Json:
+        return super().json() | {
+            "node_id": f"N_{self.id}",
+            "number": self.number,
+            "title": self.title,
+            "state": self.state,
+            "labels": [{"name": name} for name in self.labels],
+            "html_url": self.html_url,
+        }
+
+    def issue_json(self) -> Json:
+        """As the issues API shows it, which lists pull requests too."""
+        return self.json()

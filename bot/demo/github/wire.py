@@ -1,0 +1,126 @@
+"""Requests and replies, and the loopback server that carries them."""
+
+import gzip
+import json
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from email.message import Message
+from functools import cached_property
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+Json = dict[str, Any]
+
+HANG_UP = 0  # as a status: close the connection with no answer
+
+
+@dataclass
+class Reply:
+    status: int = 200
+    body: object = b""  # bytes go out as they are, all else as JSON
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Refusal(Exception):
+    """GitHub says no."""
+
+    def __init__(self, status: int, message: str, headers: Mapping[str, str] = {}, **more: object) -> None:
+        super().__init__(message, *more.values())
+        self.reply = Reply(status, {"message": message, **more}, dict(headers))
+
+
+def not_found() -> Refusal:
+    return Refusal(404, "Not Found")
+
+
+def invalid(message: str) -> Refusal:
+    return Refusal(422, "Validation Failed", errors=[{"code": "custom", "message": message}])
+
+
+@dataclass
+class Request:
+    method: str
+    url: str  # without the query
+    query: dict[str, str]
+    headers: Message
+    body: bytes
+
+    @property
+    def path(self) -> str:
+        return urlsplit(self.url).path
+
+    @cached_property
+    def json(self) -> Json:
+        try:
+            return dict(json.loads(self.body or b"{}"))
+        except (ValueError, TypeError):
+            raise Refusal(400, "Problems parsing JSON") from None
+
+    @cached_property
+    def form(self) -> dict[str, str]:
+        return dict(parse_qsl(self.body.decode()))
+
+    def need(self, name: str) -> Any:
+        if self.json.get(name) is None:
+            raise Refusal(422, f'Invalid request.\n\n"{name}" wasn\'t supplied.')
+        return self.json[name]
+
+    def page(self, rows: Sequence[Json], key: str = "", cursor: str = "page", **more: object) -> Reply:
+        size, number = min(int(self.query.get("per_page", 30)), 100), int(self.query.get(cursor, 1))
+        shown = list(rows[(number - 1) * size : number * size])
+        link = f'<{self.url}?{urlencode({**self.query, cursor: number + 1})}>; rel="next"'
+        body = {"total_count": len(rows), key: shown, **more} if key else shown
+        return Reply(200, body, {"Link": link} if number * size < len(rows) else {})
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def __init__(self, answer: Callable[[Request], Reply]) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.answer, self.url = answer, f"http://127.0.0.1:{self.server_port}"
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # clients may be killed at any moment
+            super().handle_error(request, client_address)
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: Server
+
+    def serve(self) -> None:
+        path, _, query = self.path.partition("?")
+        request = Request(
+            self.command, self.server.url + path, dict(parse_qsl(query)), self.headers, self.read()
+        )
+        reply = self.server.answer(request)
+        if reply.status == HANG_UP:
+            self.close_connection = True
+            return
+        body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+        self.send_response(reply.status)
+        for name, value in {"Content-Type": "application/json", **reply.headers}.items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = serve
+
+    def read(self) -> bytes:
+        """git sends large requests in chunks, and compresses some."""
+        chunks = [self.rfile.read(int(self.headers.get("Content-Length", 0)))]
+        while self.headers.get("Transfer-Encoding") == "chunked":
+            size = int(self.rfile.readline().strip() or b"0", 16)
+            chunks.append(self.rfile.read(size + 2)[:size])
+            if not size:
+                break
+        body = b"".join(chunks)
+        return gzip.decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass

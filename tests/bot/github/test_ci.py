@@ -1,0 +1,114 @@
+import tracemalloc
+import zipfile
+
+import httpx
+import pytest
+
+from bot.demo.github import JobResult
+from bot.github import NotFound, Refused
+from bot.github.models import Button
+
+RED = JobResult("failure", "FAILED test_cart.py\n", [("cart.py", 5, "assert 1 == 2")])
+
+
+def test_a_failed_job_is_read_with_its_log_annotations_and_artifacts(shop, repo, pull, tmp_path):
+    shop.ci.workflow("feature", {"lint": JobResult(), "test": RED}, artifacts={"junit": {"r.xml": "<a/>"}})
+    [run] = repo.actions.runs(pull.head)
+    [job] = [job for job in repo.actions.jobs(run.id) if job.failed]
+    assert (run.failed, run.head_branch, repo.actions.job(job.id).run_id) == (True, "feature", run.id)
+    assert [check.id for check in repo.checks.on(pull.head) if check.failed] == [job.id]
+    assert [(a.path, a.start_line) for a in repo.checks.annotations(job.id)] == [("cart.py", 5)]
+
+    assert repo.actions.save_log(job.id, tmp_path / "log", limit=len(RED.log))
+    assert (tmp_path / "log").read_text() == RED.log
+    assert not repo.actions.save_log(job.id, tmp_path / "log", limit=6)
+    assert (tmp_path / "log").read_text() == "FAILED"
+
+    [artifact] = repo.actions.artifacts(run.id)
+    repo.actions.save_artifact(artifact, tmp_path / "zip")
+    assert zipfile.Path(tmp_path / "zip", "r.xml").read_text() == "<a/>"
+    with pytest.raises(Refused, match="junit is larger than 10 bytes"):
+        repo.actions.save_artifact(
+            artifact.model_copy(update={"size_in_bytes": 0}), tmp_path / "zip", limit=10
+        )
+    assert not (tmp_path / "zip").exists()
+
+
+def test_expired_logs_and_artifacts_are_not_found(shop, repo, tmp_path):
+    run = shop.ci.workflow("main", {"test": JobResult("failure", log=None)}, artifacts={"junit": None})
+    with pytest.raises(NotFound):
+        repo.actions.save_log(run.jobs["test"].id, tmp_path / "log")
+    with pytest.raises(NotFound):
+        repo.actions.save_artifact(repo.actions.artifacts(run.id)[0], tmp_path / "zip")
+
+
+def test_a_log_is_streamed_without_the_token_and_starts_over_if_it_breaks(repo, respx_mock, tmp_path):
+    def chunks(count, error=None):
+        yield from (bytes(100_000) for _ in range(count))
+        if error:
+            raise error
+
+    respx_mock.get(path__regex="/logs$").respond(302, headers={"Location": "https://storage.example.test/1"})
+    answers = [
+        httpx.Response(200, content=body) for body in (chunks(3, httpx.ReadError("reset")), chunks(300))
+    ]
+    storage = respx_mock.get(host="storage.example.test").mock(side_effect=answers)
+    tracemalloc.start()
+    repo.actions.save_log(1, tmp_path / "log")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (tmp_path / "log").stat().st_size == 30_000_000
+    assert peak < 10_000_000
+    assert "authorization" not in storage.calls.last.request.headers
+
+
+def test_failed_jobs_run_again_once(github, shop, repo):
+    run = shop.ci.workflow("main", {"lint": JobResult(), "test": RED})
+    github.faults.fail("rerun", applied=True)
+    repo.actions.rerun(run.id, attempt=1)
+    assert repo.actions.run(run.id).status == "in_progress"
+    shop.ci.finish(run, {"test": RED})
+    repo.actions.rerun(run.id, attempt=1)
+    assert [(job.name, job.run_attempt) for job in repo.actions.jobs(run.id)] == [("lint", 1), ("test", 2)]
+    assert len(repo.checks.on(shop.sha())) == 2
+
+
+def test_statuses_and_other_apps_checks(shop, repo):
+    shop.ci.status("main", "build", "pending")
+    shop.ci.status("main", "build", "error", "Out of disk")
+    check = repo.checks.get(shop.ci.check("main", "style", RED, summary="1 fault").id)
+    assert [(s.context, s.failed, s.description) for s in repo.checks.statuses(shop.sha())] == [
+        ("build", True, "Out of disk")
+    ]
+    assert (check.output.summary, check.app.slug, repo.checks.is_own(check)) == ("1 fault", "linter", False)
+
+
+def test_the_apps_check_run_is_made_once_and_its_button_answers(github, shop, repo):
+    github.faults.fail("POST .*/check-runs", applied=True)
+    repo.checks.put(shop.sha(), "Remend", "run-1", title="Working", summary="", conclusion=None)
+    button = Button(label="Apply fix", identifier="apply", description="Commit the fix")
+    repo.checks.put(shop.sha(), "Remend", "run-1", title="A fix", summary="Ready", buttons=[button])
+    [check] = shop.ci.bot_checks
+    shop.ci.press(check, "Apply fix")
+    github.webhooks.settle()
+    pressed = github.webhooks.deliveries[-1].payload
+    assert (pressed["requested_action"], pressed["check_run"]["external_id"]) == (
+        {"identifier": "apply"},
+        "run-1",
+    )
+
+
+def test_alerts_by_ref(shop, repo):
+    with pytest.raises(NotFound, match="no analysis"):
+        repo.alerts()
+    shop.ci.alert("py/unused", "cart.py", 3, "Unused")
+    shop.ci.alert("py/eval", "cart.py", 9, "Eval", ref="refs/pull/1/head")
+    [alert] = repo.alerts()
+    assert (alert.tool, alert.rule_id, alert.path, alert.start_line, alert.message) == (
+        "CodeQL",
+        "py/unused",
+        "cart.py",
+        3,
+        "Unused",
+    )
+    assert [alert.rule_id for alert in repo.alerts("refs/pull/1/head")] == ["py/eval"]
