@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from merge.results import MergeError
+from merge.errors import MergeError
 
 _SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false")
 _SETTINGS += ("core.sparseCheckout=false", "core.ignoreCase=false", "merge.conflictStyle=merge")

@@ -4,6 +4,8 @@ import tempfile
 from pathlib import Path
 
 from merge import git
+from merge.diff import choose, chunks
+from merge.names import find_word
 
 
 def merge_lines(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, int]:
@@ -13,3 +15,19 @@ def merge_lines(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, int]:
             Path(scratch, name).write_bytes(content)
         done = git.run(Path(scratch), "merge-file", "--stdout", "ours", "base", "theirs", worst=127)
     return done.stdout, done.returncode
+
+
+def mark_conflicts(base: bytes, ours: bytes, theirs: bytes, name: bytes) -> bytes:
+    """A line merge with markers around each change that mentions `name`, or around all if none does."""
+    parts = list(chunks(*(text.splitlines(keepends=True) for text in (base, ours, theirs))))
+    blamed = [mine != other and bool(name and find_word(b"".join(mine + other), name)) for _, mine, other in parts]
+    mark_all = not any(blamed)
+    newline = b"\r\n" if b"\r\n" in ours else b"\n"
+    lines = []
+    for (old, mine, other), at_fault in zip(parts, blamed, strict=True):
+        if mine == other or not (at_fault or mark_all or old not in (mine, other)):
+            lines += choose(old, mine, other)
+            continue
+        for line in (b"<<<<<<< ours", *mine, b"=======", *other, b">>>>>>> theirs"):
+            lines.append(line if line.endswith(b"\n") else line + newline)
+    return b"".join(lines)

@@ -7,10 +7,6 @@ from typing import Literal
 Method = Literal["trivial", "line", "syntax", "rename", "move", "conflict"]
 
 
-class MergeError(Exception):
-    """The merge could not be tried: git is missing, or a repository or revision does not exist."""
-
-
 @dataclass(frozen=True)
 class Conflict:
     path: str

@@ -2,9 +2,40 @@
 
 from dataclasses import replace
 
-from merge.languages.model import Declaration, Language, words
+from merge.languages.model import Declaration, Language, Naming, Shape, words
 
 _DECLARATOR = ("declarator",)
+# Parameters follow the name directly, as they do not in a pointer to a function.
+_PROTOTYPE = rb"[^=(]*\w\((?!\*)(?:\s*\)|[^)]*(?:\w[\s*&]+\w|[*&]\s*[,)]|\b(?:void|int)\b))"
+_C_HEADERS = {
+    "assert": rb"assert",
+    "ctype": rb"is(?:al|digit|space|upper|lower|print|punct|xdigit)\w*|to(?:upper|lower)",
+    "errno": rb"errno|E[A-Z]{3,}",
+    "limits": rb"\w+_(?:MAX|MIN|BIT)|numeric_limits",
+    "math": rb"(?:a?(?:sin|cos|tan)[h2]?|sqrt|pow|exp|log(?:2|10)?|ceil|floor|l?round|fabs|fmod|isnan)f?",
+    "stdarg": rb"va_\w+",
+    "stdbool": rb"bool|true|false",
+    "stddef": rb"size_t|ptrdiff_t|offsetof|NULL",
+    "stdint": rb"u?int\w+_t|U?INT\w+",
+    "stdio": rb"\w*(?:printf|scanf)|f?(?:put|get)(?:s|c|char)|f(?:open|close|read|write|flush|seek)"
+    rb"|perror|FILE|EOF|std(?:in|out|err)",
+    "stdlib": rb"(?:m|c|re)alloc|free|exit|abort|ato[ifl]|strto\w+|getenv|qsort|s?rand|l?abs",
+    "string": rb"(?:str|mem)\w+|to_string",
+    "time": rb"\w*time\w*|clock\w*",
+    "unistd": rb"read|write|close|fork|pipe|dup2?|exec\w+|u?sleep|unlink|access|getpid|getcwd",
+}
+_PROVIDES = {
+    **_C_HEADERS,
+    **{f"c{stem}": names for stem, names in _C_HEADERS.items()},
+    "algorithm": rb"\w*sort|(?:find|count|copy|remove)(?:_if)?|min|max|\w+_(?:of|bound|element)|reverse",
+    "functional": rb"function|bind|c?ref|hash",
+    "iostream": rb"cout|cerr|cin|endl",
+    "fstream": rb"[io]?fstream",
+    "sstream": rb"[io]?stringstream",
+    "memory": rb"\w+_ptr|make_(?:unique|shared)",
+    "stdexcept": rb"\w+_error|invalid_argument|out_of_range",
+    "utility": rb"move|forward|swap|(?:make_)?pair",
+}
 
 C = Language(
     name="c",
@@ -24,6 +55,44 @@ C = Language(
     imports=words("preproc_include"),
     comments=words("comment"),
     strings=words("string_literal char_literal system_lib_string"),
+    shape=Shape(
+        blocks=words(
+            "translation_unit compound_statement declaration_list field_declaration_list case_statement "
+            "preproc_if preproc_ifdef preproc_else preproc_elif initializer_list enumerator_list"
+        ),
+        unordered=words(
+            "function_definition struct_specifier union_specifier enum_specifier class_specifier "
+            "type_definition alias_declaration preproc_def preproc_function_def"
+        ),
+        unordered_if={"declaration": _PROTOTYPE, "field_declaration": _PROTOTYPE},
+        keys={"case_statement": "value", "initializer_pair": "designator"},
+        apart=words(
+            "declaration struct_specifier union_specifier enum_specifier preproc_def preproc_function_def"
+        ),
+        repeatable=rb"^namespace\b",
+    ),
+    naming=Naming(
+        names=words("identifier type_identifier namespace_identifier"),
+        binders=words(
+            "parameter_declaration.declarator optional_parameter_declaration.declarator "
+            "init_declarator.declarator for_range_loop.declarator preproc_params using_declaration"
+        ),
+        patterns=words(
+            "pointer_declarator.declarator array_declarator.declarator function_declarator.declarator "
+            "reference_declarator parenthesized_declarator structured_binding_declarator "
+            "qualified_identifier.name"
+        ),
+        functions=words("function_definition lambda_expression preproc_function_def"),
+        scopes=words("compound_statement for_statement for_range_loop catch_clause"),
+        classes=words("struct_specifier union_specifier class_specifier"),
+        accessors=words(". -> ::"),
+        selves=words("this"),
+        implicit_self=True,
+        sequential=words("init_declarator"),
+        macro_text={"preproc_arg": rb"(?<![.>])$"},
+        wildcard=rb"#\s*include\s*.(?:.*/)?([\w-]+)",
+        provides=_PROVIDES,
+    ),
 )
 
 CPP = replace(
@@ -38,5 +107,6 @@ CPP = replace(
         "alias_declaration": Declaration("type"),
     },
     wrappers={"template_declaration": None},
+    shape=replace(C.shape, overloads=words("function_definition declaration field_declaration")),
     strings=C.strings | words("raw_string_literal"),
 )

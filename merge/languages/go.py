@@ -1,4 +1,4 @@
-from merge.languages.model import Declaration, Language, words
+from merge.languages.model import Declaration, Language, Naming, Shape, words
 
 GO = Language(
     name="go",
@@ -17,4 +17,27 @@ GO = Language(
     imports=words("import_declaration import_spec"),
     comments=words("comment"),
     strings=words("interpreted_string_literal raw_string_literal rune_literal"),
+    shape=Shape(
+        blocks=words("source_file statement_list field_declaration_list literal_value"),
+        unordered=words("function_declaration method_declaration method_elem type_spec type_alias"),
+        keys={"keyed_element": "key", "expression_case": "value"},
+        repeatable=rb"func init$|\b_$",
+    ),
+    naming=Naming(
+        names=words("identifier type_identifier package_identifier"),
+        binders=words(
+            "parameter_declaration.name variadic_parameter_declaration.name short_var_declaration.left "
+            "range_clause.left type_switch_statement.alias import_spec"
+        ),
+        patterns=words("expression_list interpreted_string_literal"),
+        functions=words("function_declaration method_declaration func_literal function_type method_elem"),
+        scopes=words(
+            "block if_statement for_statement expression_switch_statement type_switch_statement "
+            "expression_case type_case default_case communication_case"
+        ),
+        classes=words("struct_type interface_type"),
+        members=words("method_declaration"),
+        labels=words("keyed_element.key"),
+        sequential=words("short_var_declaration var_spec range_clause"),
+    ),
 )

@@ -1,4 +1,4 @@
-from merge.languages.model import Declaration, Language, words
+from merge.languages.model import NO_CALL, Declaration, Language, Naming, Shape, words
 
 JAVA = Language(
     name="java",
@@ -19,4 +19,44 @@ JAVA = Language(
     imports=words("import_declaration"),
     comments=words("line_comment block_comment"),
     strings=words("string_literal character_literal"),
+    shape=Shape(
+        blocks=words(
+            "program block constructor_body class_body interface_body enum_body_declarations switch_block "
+            "switch_block_statement_group"
+        ),
+        unordered=words(
+            "class_declaration interface_declaration enum_declaration record_declaration "
+            "annotation_type_declaration method_declaration constructor_declaration annotation "
+            "marker_annotation"
+        ),
+        unordered_if={"field_declaration": NO_CALL, "constant_declaration": NO_CALL},
+        sets=words("type_list throws"),
+        keys={"element_value_pair": "key", "annotation": "name", "marker_annotation": "name"},
+        overloads=words("method_declaration constructor_declaration"),
+        repeatable=rb"^@\w+$",
+    ),
+    naming=Naming(
+        names=words("identifier type_identifier"),
+        binders=words(
+            "formal_parameter.name catch_formal_parameter.name variable_declarator.name "
+            "enhanced_for_statement.name resource.name lambda_expression.parameters inferred_parameters "
+            "instanceof_expression.name import_declaration"
+        ),
+        patterns=words("scoped_identifier.name"),
+        functions=words("method_declaration constructor_declaration lambda_expression"),
+        scopes=words(
+            "block constructor_body switch_block for_statement enhanced_for_statement catch_clause "
+            "try_with_resources_statement"
+        ),
+        classes=words(
+            "class_declaration interface_declaration enum_declaration record_declaration "
+            "object_creation_expression"
+        ),
+        accessors=words(". ::"),
+        selves=words("this"),
+        implicit_self=True,
+        labels=words("element_value_pair.key scoped_identifier.scope"),
+        sequential=words("variable_declarator local_variable_declaration"),
+        wildcard=rb"\*\s*;$",
+    ),
 )

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
-from merge.languages.model import Declaration, Language, words
+from merge.languages.model import NO_CALL, Declaration, Language, Naming, Shape, words
+
+# A function or an imported module: making either has no effect that depends on order.
+_INERT = rb"[\w${},\s]+=\s*(?:require\(|(?:async\s*)?(?:function\b|(?:\([^()]*\)[^=;\n]*|\w+\s*)=>))"
 
 JAVASCRIPT = Language(
     name="javascript",
@@ -19,6 +22,63 @@ JAVASCRIPT = Language(
     imports=words("import_statement"),
     comments=words("comment"),
     strings=words("string template_string regex"),
+    shape=Shape(
+        blocks=words(
+            "program statement_block class_body interface_body switch_body switch_case switch_default "
+            "object"
+        ),
+        unordered=words(
+            "function_declaration generator_function_declaration method_definition class_declaration "
+            "abstract_class_declaration interface_declaration enum_declaration type_alias_declaration "
+            "method_signature abstract_method_signature property_signature"
+        ),
+        unordered_if={
+            "variable_declarator": _INERT,
+            "field_definition": NO_CALL,
+            "public_field_definition": NO_CALL,
+            "export_statement": rb"export\s*(?:type\s*)?[{*]",
+        },
+        sets=words("named_imports export_clause"),
+        prefixes=words("decorator"),
+        keys={
+            "import_statement": "source",
+            "export_statement": "source",
+            "pair": "key",
+            "switch_case": "value",
+        },
+        overloads=words("function_signature method_signature abstract_method_signature"),
+        apart=words("interface_declaration type_alias_declaration internal_module"),
+        qualifiers=rb"\b(?:static|get|set|type)\s",
+    ),
+    naming=Naming(
+        names=words(
+            "identifier type_identifier shorthand_property_identifier "
+            "shorthand_property_identifier_pattern"
+        ),
+        binders=words(
+            "formal_parameters required_parameter.pattern optional_parameter.pattern "
+            "arrow_function.parameter catch_clause.parameter for_in_statement.left import_clause "
+            "namespace_import import_specifier"
+        ),
+        patterns=words(
+            "object_pattern array_pattern rest_pattern pair_pattern.value assignment_pattern.left "
+            "object_assignment_pattern.left"
+        ),
+        functions=words(
+            "function_declaration generator_function_declaration function_expression generator_function "
+            "arrow_function method_definition function_signature method_signature "
+            "abstract_method_signature function_type"
+        ),
+        scopes=words("statement_block for_statement for_in_statement catch_clause switch_body"),
+        classes=words("class_declaration abstract_class_declaration class interface_declaration object_type"),
+        members=words("method_definition"),
+        accessors=words(". ?. optional_chain"),
+        selves=words("this"),
+        stores=words("assignment_expression.left"),
+        labels=words("export_specifier.alias"),
+        shorthands=words("shorthand_property_identifier shorthand_property_identifier_pattern"),
+        hoisted=words("variable_declaration"),
+    ),
 )
 
 TYPESCRIPT = replace(

@@ -1,4 +1,4 @@
-from merge.languages.model import Declaration, Language, words
+from merge.languages.model import Declaration, Language, Naming, Shape, words
 
 PYTHON = Language(
     name="python",
@@ -12,4 +12,34 @@ PYTHON = Language(
     imports=words("import_statement import_from_statement future_import_statement"),
     comments=words("comment"),
     strings=words("string"),
+    shape=Shape(
+        blocks=words("module block"),
+        unordered=words("function_definition class_definition"),
+        sets=words("import_from_statement"),
+        keys={"import_from_statement": "module_name", "keyword_argument": "name", "pair": "key"},
+        qualifiers=rb"@\w+\.(?:setter|deleter|register.*)",
+        repeatable=rb"@(?:\w+\.)?overload\b|\b_$",
+        indented=True,
+    ),
+    naming=Naming(
+        names=words("identifier"),
+        binders=words(
+            "parameters lambda_parameters for_statement.left for_in_clause.left as_pattern_target "
+            "named_expression.name import_statement.name import_from_statement.name"
+        ),
+        patterns=words(
+            "pattern_list tuple_pattern list_pattern list_splat_pattern dictionary_splat_pattern "
+            "typed_parameter default_parameter.name typed_default_parameter.name dotted_name "
+            "aliased_import.alias"
+        ),
+        functions=words("function_definition lambda"),
+        scopes=words("list_comprehension set_comprehension dictionary_comprehension generator_expression"),
+        classes=words("class_definition"),
+        selves=words("self cls"),
+        stores=words("assignment.left pattern_list"),
+        labels=words("keyword_argument.name aliased_import.name import_from_statement.module_name"),
+        keywords=words("keyword_argument.name"),
+        escapes=words("global_statement nonlocal_statement"),
+        wildcard=rb"\*$",
+    ),
 )

@@ -1,4 +1,4 @@
-from merge.languages.model import Declaration, Language, words
+from merge.languages.model import Declaration, Language, Naming, Shape, words
 
 RUST = Language(
     name="rust",
@@ -22,4 +22,44 @@ RUST = Language(
     imports=words("use_declaration extern_crate_declaration"),
     comments=words("line_comment block_comment"),
     strings=words("string_literal raw_string_literal char_literal"),
+    shape=Shape(
+        blocks=words(
+            "source_file block declaration_list match_block field_declaration_list enum_variant_list"
+        ),
+        unordered=words(
+            "function_item function_signature_item struct_item enum_item union_item trait_item impl_item "
+            "type_item mod_item const_item static_item"
+        ),
+        sets=words("use_list"),
+        prefixes=words("attribute_item"),
+        keys={
+            "use_declaration": "argument",
+            "scoped_use_list": "path",
+            "field_initializer": "field",
+            "match_arm": "pattern",
+        },
+        apart=words("mod_item macro_definition impl_item field_declaration"),
+        qualifiers=rb"#\[cfg\(.*|\bimpl\b.* for\b",
+        repeatable=rb"^impl\b(?!.* for\b)|\b_$",
+    ),
+    naming=Naming(
+        names=words("identifier type_identifier shorthand_field_identifier"),
+        binders=words(
+            "parameter.pattern let_declaration.pattern let_condition.pattern for_expression.pattern "
+            "closure_parameters match_pattern use_declaration.argument use_list use_as_clause.alias"
+        ),
+        patterns=words(
+            "tuple_pattern tuple_struct_pattern struct_pattern field_pattern slice_pattern ref_pattern "
+            "mut_pattern reference_pattern or_pattern scoped_identifier.name"
+        ),
+        functions=words("function_item function_signature_item closure_expression"),
+        scopes=words("block for_expression if_expression while_expression match_arm mod_item"),
+        classes=words("impl_item trait_item struct_item enum_item union_item"),
+        accessors=words(". ::"),
+        selves=words("self Self"),
+        shorthands=words("shorthand_field_initializer shorthand_field_identifier"),
+        sequential=words("let_declaration let_condition"),
+        macro_text={"string_content": rb"(?<!\{)\{$"},
+        wildcard=rb"::\*",
+    ),
 )

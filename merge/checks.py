@@ -1,0 +1,188 @@
+"""Checks that any merge must pass, a clean line merge too. Each raises Doubt."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from merge.declarations import Signature, is_import, is_repeatable, name_span, outermost, signature, unwrap
+from merge.errors import Doubt
+from merge.names import Mention, Reach, find_word
+from merge.syntax import Node, Source
+from merge.versions import Change, Lines, Sides, Version
+
+
+def check(sides: Sides, merged: Version) -> None:
+    _check_syntax(sides, merged)
+    _check_duplicates(sides, merged)
+    for remover, user in sides.both_ways:
+        _check_bindings(remover, user, merged)
+        _check_wildcards(remover, user)
+
+
+def shown(name: bytes) -> str:
+    return f"`{name.decode(errors='replace')}`"
+
+
+def _check_syntax(sides: Sides, merged: Version) -> None:
+    errors = _errors(merged.source)
+    if errors and errors > _errors(sides.ours.source) + _errors(sides.theirs.source):
+        raise Doubt("the two changes together do not parse")
+
+
+def _errors(source: Source) -> int:
+    count, pending = 0, [source.root.raw]
+    while pending:
+        node = pending.pop()
+        if node.has_error:
+            count += node.is_error or node.is_missing
+            pending += node.children
+    if source.language.shape.indented:
+        count += sum(_is_empty_block(source, colon.start()) for colon in _NO_DEEPER.finditer(source.text))
+    return count
+
+
+# The grammar accepts a header whose block has no statement. This finds lines that may be such a header.
+_NO_DEEPER = re.compile(rb"^([ \t]*+)[^\s#].*:[ \t]*+(?:#.*)?\r?\n(?:[ \t]*+(?:#.*)?\r?\n)*+(?!\1[ \t])", re.MULTILINE)
+
+
+def _is_empty_block(source: Source, offset: int) -> bool:
+    end = source.text.index(b"\n", offset)
+    colon = source.at(offset + source.text[offset:end].partition(b"#")[0].rfind(b":"))
+    if colon.kind != ":" or colon.parent is None:
+        return False
+    return any(each.type == "block" and not each.child_count for each in colon.parent.raw.children)
+
+
+def _check_duplicates(sides: Sides, merged: Version) -> None:
+    ours, theirs = (change.added for change in sides.changes)
+    for name in sorted(ours.words.keys() & theirs.words.keys()):
+        added = _declared(ours.version, ours.words[name])
+        if not added or not added.keys() & _declared(theirs.version, theirs.words[name]).keys():
+            continue
+        counts = [_declared(each, find_word(each.text, name)) for each in (merged, sides.ours, sides.theirs)]
+        if any(count > max(1, counts[1][key], counts[2][key]) for key, count in counts[0].items()):
+            raise Doubt(f"both sides added {shown(name)}", name)
+
+
+Key = tuple[bytes, Signature]
+
+
+def _declared(version: Version, offsets: list[int]) -> Counter[Key]:
+    """The most declarations that one parent has of each signature, among those named at these offsets."""
+    found: dict[tuple[Key, object], set[Node]] = {}
+    for offset in offsets:
+        for key, parent, node in _declarations_at(version, offset):
+            found.setdefault((key, parent), set()).add(node)
+    most: Counter[Key] = Counter()
+    for (key, _), nodes in found.items():
+        most[key] = max(most[key], len(nodes))
+    return most
+
+
+def _declarations_at(version: Version, offset: int) -> Iterator[tuple[Key, object, Node]]:
+    leaf = version.source.at(offset)
+    path = list(leaf.ancestors())
+    if statement := next(filter(is_import, path), None):
+        yield (b"", Signature(statement.loose, "import", ())), statement.parent, statement
+        if name := _imported(version, leaf):
+            yield (b"", Signature(name, "", ())), statement.parent, leaf
+        return
+    for node in path:
+        span = name_span(node)
+        if span and span[0] <= offset < span[1]:
+            whole = outermost(node)
+            found = signature(whole) if unwrap(whole) is node else signature(node)
+            if found and not is_repeatable(whole) and not _is_reassignment(whole):
+                yield (_place(whole), found), _parent(whole), node
+            return
+    if leaf.parent and leaf.parent.field == "parameters" or (len(path) > 1 and path[1].field == "parameters"):
+        yield from _parameter(version, leaf, path)
+
+
+def _parameter(version: Version, leaf: Node, path: list[Node]) -> Iterator[tuple[Key, object, Node]]:
+    if leaf.text != b"_" and any(each.binder for each in version.names.at(leaf.text, [leaf.start])):
+        holder = next(node for node in path if node.field == "parameters")
+        yield (_place(holder), Signature(leaf.text, "parameter", ())), holder, leaf
+
+
+def _imported(version: Version, leaf: Node) -> bytes | None:
+    """The name that this leaf of an import binds. `import a.b` and `import a.c` share `a` in peace."""
+    whole = leaf.parent is not None and (leaf.parent.kind != "dotted_name" or len(leaf.parent.children) == 1)
+    is_static = any(each.text.startswith(b"import static") for each in leaf.ancestors() if is_import(each))
+    is_name = leaf.kind in version.language.naming.names and whole and not is_static
+    return leaf.text if is_name and any(m.binder for m in version.names.at(leaf.text, [leaf.start])) else None
+
+
+def _is_reassignment(node: Node) -> bool:
+    """Python has no declarations: in a function, each side may assign to a name as it likes."""
+    functions = node.source.language.naming.functions
+    return unwrap(node).kind == "assignment" and any(each.kind in functions for each in node.ancestors())
+
+
+def _place(node: Node) -> bytes:
+    names = (name_span(each) for each in node.ancestors())
+    return b" ".join(node.source.text[span[0] : span[1]] for span in names if span)
+
+
+def _parent(node: Node) -> object:
+    # All of a Rust type's own `impl` blocks share one set of names.
+    holder = node.parent.parent if node.parent else None
+    if holder and holder.kind == "impl_item" and not holder.child("trait"):
+        return holder.parent, signature(holder)
+    return node.parent
+
+
+def _check_bindings(remover: Change, user: Change, merged: Version) -> None:
+    """No name that one side began to use has lost its declaration to the other side."""
+    brought: Lines | None = None
+    for name in sorted(remover.removed.words.keys() & user.added.words.keys()):
+        if not any(each.binder for each in remover.old.names.at(name, remover.removed.words[name])):
+            continue
+        meant = set(_reaches(user.new, user.new.names.at(name, user.added.words[name])))
+        if not meant - {"outside"}:
+            continue
+        brought = brought or Change(remover.new, merged).added
+        for reach in _reaches(merged, merged.names.at(name, brought.words.get(name, []))).keys() - meant:
+            before, after = (
+                _reaches(each, each.names.within(name, each.source.root)) for each in (remover.old, remover.new)
+            )
+            # If the remover's own uses now lead there too, it moved the declaration and did not drop it.
+            if after[reach] <= before[reach]:
+                raise Doubt(f"one side removed or renamed {shown(name)}, which the other began to use", name)
+
+
+def _reaches(version: Version, mentions: list[Mention]) -> Counter[Reach]:
+    uses = (each for each in mentions if each.binder is None or each.receiver is not None)
+    return Counter(map(version.names.reach, uses))
+
+
+def _check_wildcards(remover: Change, user: Change) -> None:
+    """The same for `#include` and `import *`, which do not say what they bind."""
+    naming = remover.old.language.naming
+    for start, end in remover.removed.spans:
+        for line in remover.old.text[start:end].splitlines():
+            found = re.search(naming.wildcard, line.strip())
+            if not found or not _is_dropped_import(line, start, remover, user):
+                continue
+            stem = found[1] if found.groups() else b""
+            pattern = naming.provides.get(stem.decode(errors="replace"), rb"(?i)" + re.escape(stem) + rb"\w*")
+            for name, offsets in sorted(user.added.words.items()):
+                if re.fullmatch(pattern, name) and _needs_import(name, offsets, remover, user):
+                    reason = f"one side dropped {shown(line.strip())}, and the other began to use {shown(name)}"
+                    raise Doubt(reason, name)
+
+
+def _is_dropped_import(line: bytes, start: int, remover: Change, user: Change) -> bool:
+    line = line.strip()
+    if line in remover.new.lines or line not in user.new.lines:
+        return False
+    node = remover.old.source.at(remover.old.text.index(line, start))
+    return any(map(is_import, node.ancestors()))
+
+
+def _needs_import(name: bytes, offsets: list[int], remover: Change, user: Change) -> bool:
+    names = user.new.names
+    uses = [each for each in names.at(name, offsets) if each.receiver in (None, b"std") and not each.binder]
+    if not any(names.resolve(each) is None and not any(map(is_import, each.node.ancestors())) for each in uses):
+        return False
+    return not remover.new.names.within(name, remover.new.source.root)

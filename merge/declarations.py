@@ -1,0 +1,114 @@
+"""What a node declares, and whether its place among its siblings matters."""
+
+import re
+from typing import NamedTuple
+
+from merge.syntax import SPACE, WORD, Node
+
+
+class Signature(NamedTuple):
+    """Two siblings with one signature are one declaration."""
+
+    name: bytes
+    space: str
+    detail: tuple[bytes, ...]
+
+
+def unwrap(node: Node) -> Node:
+    """The declaration inside decorators, `export`, `template` and the like."""
+    wrappers = node.source.language.wrappers
+    while node.kind in wrappers:
+        field = wrappers[node.kind]
+        inner = node.child(field) if field else next((c for c in node.children[::-1] if c.named), None)
+        if inner is None:
+            break
+        node = inner
+    return node
+
+
+def outermost(node: Node) -> Node:
+    """A declaration with its wrappers."""
+    while node.parent and node.parent.kind in node.source.language.wrappers:
+        node = node.parent
+    return node
+
+
+def name_span(node: Node) -> tuple[int, int] | None:
+    """Where the name or key of an unwrapped node is."""
+    language = node.source.language
+    if node.kind in language.declarations:
+        name = language.name_node(node.raw)
+    elif node.kind in language.shape.keys:
+        name = node.raw.child_by_field_name(language.shape.keys[node.kind])
+        if name and name.type in language.shape.keys:
+            name = name.child_by_field_name(language.shape.keys[name.type]) or name
+    else:
+        return None
+    return name.byte_range if name else None
+
+
+def signature(node: Node) -> Signature | None:
+    inner = unwrap(node)
+    span = name_span(inner)
+    if span is None:
+        return None
+    text, shape = node.source.text, node.source.language.shape
+    detail = re.findall(shape.qualifiers, text[_header_start(node) : span[0]])
+    if inner.kind in shape.overloads:
+        detail += _parameter_types(inner)
+    if inner.raw.child_by_field_name("receiver"):
+        detail += receiver(inner)[-1:]
+    space = inner.kind if inner.kind in shape.apart or inner.kind in shape.keys else ""
+    return Signature(text[span[0] : span[1]].translate(None, SPACE), space, tuple(detail))
+
+
+def is_repeatable(node: Node) -> bool:
+    span = name_span(unwrap(node)) or (node.start, node.end)
+    return bool(re.search(node.source.language.shape.repeatable, node.source.text[node.start : span[1]]))
+
+
+def is_import(node: Node) -> bool:
+    return node.kind in node.source.language.imports
+
+
+def is_unordered(node: Node) -> bool:
+    shape = node.source.language.shape
+    if is_import(node) or (node.plays(shape.sets) and node.named and not node.is_comment):
+        return True
+    inner = unwrap(node)
+    pattern = shape.unordered_if.get(inner.kind)
+    return inner.kind in shape.unordered or bool(pattern and re.match(pattern, inner.text[:1000]))
+
+
+def receiver(node: Node) -> list[bytes]:
+    """The variable and the type of a Go method's receiver."""
+    raw = node.raw.child_by_field_name("receiver")
+    return WORD.findall(node.source.text[raw.start_byte : raw.end_byte].partition(b"[")[0]) if raw else []
+
+
+def _header_start(node: Node) -> int:
+    prefixes = node.source.language.shape.prefixes
+    while (before := node.sibling(-1)) and before.kind in prefixes:
+        node = before
+    return node.start
+
+
+def _parameter_types(node: Node) -> list[bytes]:
+    holder: Node | None = node
+    while holder and not holder.child("parameters"):
+        holder = holder.child("declarator") or (holder.children[-1] if holder.field and holder.children else None)
+    parameters = holder.child("parameters") if holder else None
+    if holder is None or parameters is None:
+        return []
+    # C++ overloads on what follows the parameters too: `const`, `&&`.
+    after = holder.children[parameters.index + 1 :] if holder is not node else []
+    types = [_without_name(each) for each in parameters.children if each.named and not each.is_comment]
+    return [b"(", *types, *(each.loose for each in after if each.loose in (b"const", b"&", b"&&"))]
+
+
+def _without_name(parameter: Node) -> bytes:
+    kind = parameter.child("type")
+    if kind is None:
+        return parameter.loose
+    rest = parameter.child("declarator") or parameter.child("dimensions")
+    return kind.loose + (WORD.sub(b"", rest.loose) if rest else b"")

@@ -1,0 +1,18 @@
+"""Ways in which a merge stops."""
+
+
+class MergeError(Exception):
+    """The merge could not be tried: git is missing, or a repository or revision does not exist."""
+
+
+class Doubt(Exception):
+    """The two sides cannot be joined with confidence. It becomes a conflict."""
+
+    def __init__(self, reason: str, name: bytes = b"") -> None:
+        super().__init__(reason)
+        self.name = name
+        """The name at fault, if one is: the lines that mention it get the markers."""
+
+
+class PastLimit(Exception):
+    """The file is too large or too deep to be merged by syntax."""

@@ -1,0 +1,89 @@
+"""A node's children as items: each with the comments, attributes and punctuation that belong to it."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from merge.syntax import Node, same
+
+
+@dataclass(eq=False, slots=True)
+class Item:
+    node: Node
+    lead: list[Node] = field(default_factory=list)
+    tail: list[Node] = field(default_factory=list)
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [*self.lead, self.node, *self.tail]
+
+    @property
+    def loose(self) -> bytes:
+        return b"".join(node.loose for node in self.nodes)
+
+
+def same_items(first: list[Item], second: list[Item]) -> bool:
+    return len(first) == len(second) and all(same(a.nodes, b.nodes) for a, b in zip(first, second, strict=True))
+
+
+def group(nodes: list[Node]) -> list[Item]:
+    items: list[Item] = []
+    for node in nodes:
+        if items and _trails(node, items[-1].node):
+            items[-1].tail.append(node)
+            continue
+        item = Item(node)
+        while items and node.named and not _is_prefix(node) and _leads(items[-1], item):
+            item.lead[:0] = items.pop().nodes
+        items.append(item)
+    return items
+
+
+def _is_prefix(node: Node) -> bool:
+    return node.is_comment or node.kind in node.source.language.shape.prefixes
+
+
+def _trails(node: Node, before: Node) -> bool:
+    if b"\n" in node.gap or before.kind == "start of file" or not before.named:
+        return False
+    return node.kind == ";" or (node.is_comment and not before.is_comment)
+
+
+def _leads(before: Item, item: Item) -> bool:
+    if not _is_prefix(before.node) or item.node.kind == "end of file":
+        return False
+    if not before.node.is_comment:
+        return True
+    # A comment above an import usually heads the file or a group of imports.
+    is_import = item.node.kind in item.node.source.language.imports
+    return not is_import and (item.lead[0] if item.lead else item.node).gap.count(b"\n") < 2
+
+
+class Commas:
+    """Says which children of a list have commas between them, so that the merge can write these afresh."""
+
+    def __init__(self, versions: list[list[Node]]) -> None:
+        self.fields: set[str | None] = set()
+        code = [[node for node in nodes if not _is_prefix(node)] for nodes in versions]
+        for nodes in code:
+            self.fields.update(a.field for a, b in pairwise(nodes) if b.kind == ",")
+        first = next((nodes[0] for nodes in code if nodes), None)
+        if first and not self.fields and first.plays(first.source.language.shape.sets):
+            self.fields.add([node.field for node in first.parent.children if node.named][-1])
+        if not all(self._explains(nodes) for nodes in code):
+            self.fields.clear()
+
+    def separates(self, node: Node) -> bool:
+        return node.field in self.fields and node.named and not _is_prefix(node)
+
+    def without(self, nodes: list[Node]) -> list[Node]:
+        return [node for node in nodes if node.kind != ","] if self.fields else nodes
+
+    def _explains(self, nodes: list[Node]) -> bool:
+        members = [node for node in nodes if self.separates(node)]
+        commas = sum(node.kind == "," for node in nodes)
+        return all(map(comma_after, members[:-1])) and commas == sum(bool(comma_after(m)) for m in members)
+
+
+def comma_after(node: Node) -> Node | None:
+    after = node.sibling(1)
+    return after if after and after.kind == "," else None

@@ -1,0 +1,136 @@
+"""Chooses the whitespace and commas between the children of a merged node."""
+
+from collections.abc import Iterator
+
+from merge.diff import choose
+from merge.items import Commas, comma_after
+from merge.picks import OURS, THEIRS, Pick
+from merge.syntax import Node, Source
+
+
+def reindent(source: Source, start: int, end: int, old: bytes, new: bytes) -> bytes:
+    """The text from `start` to `end`, moved from one indentation to another. Strings stay as they are."""
+    text = source.text[start:end]
+    if old == new:
+        return text
+    lines = text.split(b"\n")
+    offset = start + len(lines[0])
+    for index, line in enumerate(lines[1:], 1):
+        has_code = line.strip() or index == len(lines) - 1
+        if has_code and line.startswith(old) and not source.in_string(offset):
+            lines[index] = new + line[len(old) :]
+        offset += len(line) + 1
+    return b"\n".join(lines)
+
+
+def settle(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
+    """Merge whitespace. If the sides disagree, the choice does not depend on which is ours."""
+    changed = [each for each in (ours, theirs) if each is not None and each != base]
+    return max(changed, key=lambda each: (each.count(b"\n"), len(each), each)) if changed else base
+
+
+class Layout:
+    def __init__(self, runs: list[list[Node]], picks: list[Pick], commas: Commas, indent: bytes) -> None:
+        self.picks, self.commas, self.indent = picks, commas, indent
+        self.anchors = [run[0].indent for run in runs]
+        self.members = [[node for node in run if commas.separates(node)] for run in runs]
+        self.last_member = next((pick for pick in picks[::-1] if commas.separates(pick.node)), None)
+        # A child that one side added lines up with its siblings, even if the other side shifted those.
+        self.columns: dict[tuple[int, bytes], bytes] = {}
+        for pick in picks:
+            self._learn_column(pick)
+
+    def __iter__(self) -> Iterator[tuple[bytes, Pick, bytes, bytes]]:
+        """Each pick with the gap before it, its indentation, and the comma after it."""
+        before = None
+        for pick in self.picks:
+            gap = self._gap(before, pick) if before else b""
+            _, broken, indent = gap.rpartition(b"\n")
+            yield gap, pick, indent if broken else self.indent, self._comma(pick)
+            before = pick
+
+    def _learn_column(self, pick: Pick) -> None:
+        nodes = [node for node in pick.versions if node and b"\n" in node.gap]
+        if len(nodes) == 3 and pick.node.named and not pick.node.is_comment:
+            column = settle(*(self._shifted(version, node.indent) for version, node in enumerate(nodes)))
+            for version, node in enumerate(nodes):
+                self.columns.setdefault((version, node.indent), column or b"")
+
+    def _shifted(self, version: int, indent: bytes) -> bytes:
+        anchor = self.anchors[version]
+        return self.indent + indent[len(anchor) :] if indent.startswith(anchor) else indent
+
+    def _gap_before(self, version: int, node: Node, lined_up: bool = True) -> bytes:
+        head, broken, indent = node.gap.rpartition(b"\n")
+        if not broken or node.kind == "end of file":
+            return node.gap
+        column = self.columns.get((version, indent)) if lined_up and node.named else None
+        return head + broken + (self._shifted(version, indent) if column is None else column)
+
+    def _next(self, node: Node) -> Node | None:
+        return ((self.commas.fields and comma_after(node)) or node).sibling(1)
+
+    def _gap(self, before: Pick, pick: Pick) -> bytes:
+        lined_up = not all(pick.versions) or pick.node.source.language.shape.indented
+        gaps = [
+            self._gap_before(version, b, lined_up) if a and b and self._next(a) is b else None
+            for version, (a, b) in enumerate(zip(before.versions, pick.versions, strict=True))
+        ]
+        gap = settle(*gaps)
+        return self._new_gap(before, pick) if gap is None else gap
+
+    def _new_gap(self, before: Pick, pick: Pick) -> bytes:
+        """The gap between two children that are neighbours in no version."""
+        own = [(side, node) for side in (OURS, THEIRS) if (node := pick.versions[side])]
+        following = [
+            (side, after)
+            for side in (OURS, THEIRS)
+            if (node := _last(before, side)) and (after := self._next(node))
+        ]
+        # Best is a gap that stood between the same sorts of neighbours: two items, or a bracket and an item.
+        wanted = (_is_edge(before.node), _is_edge(pick.node))
+        order = own + following if wanted[1] or not wanted[0] else following + own
+        fitting = [(side, node) for side, node in order if _edges(node) == wanted]
+        if before.node.is_comment:
+            fitting = [(side, node) for side, node in fitting + order if b"\n" in node.gap] or fitting
+        if fitting:
+            first = self._gap_before(*fitting[0])
+            rivals = [each for each in fitting if (each in own) == (fitting[0] in own)]
+            return settle(None, first, self._gap_before(*rivals[-1])) or b""
+        return self._fallback(order, pick)
+
+    def _fallback(self, order: list[tuple[int, Node]], pick: Pick) -> bytes:
+        gap = self._gap_before(*order[0]) if order else b""
+        if b"\n" in gap or _is_edge(pick.node):
+            return gap
+        parent, text = pick.node.parent, pick.node.source.text
+        if parent and (parent.kind == "file" or parent.kind in pick.node.source.language.shape.blocks):
+            return (b"\r\n" if b"\r\n" in text else b"\n") + self.indent
+        return b" "
+
+    def _comma(self, pick: Pick) -> bytes:
+        if not self.commas.separates(pick.node):
+            return b""
+        if pick is self.last_member and not choose(*(bool(run and comma_after(run[-1])) for run in self.members)):
+            return b""
+        own = [self._comma_of(version, node) for version, node in enumerate(pick.versions)]
+        usual = (self._comma_of(version, run[0]) for version, run in enumerate(self.members) if run)
+        return settle(*own) or next(filter(None, usual), b",")
+
+    def _comma_of(self, version: int, node: Node | None) -> bytes | None:
+        comma = comma_after(node) if node else None
+        return self._gap_before(version, comma) + b"," if comma else None
+
+
+def _last(pick: Pick, side: int) -> Node | None:
+    """The last node that a pick stands for: after an unwrap it stands for a whole run."""
+    node = pick.versions[side]
+    return pick.graft.runs[side][-1] if pick.graft and node is pick.graft.runs[side][0] else node
+
+
+def _is_edge(node: Node | None) -> bool:
+    return node is None or node.kind in ("start of file", "end of file") or not (node.named or node.kind in ",;")
+
+
+def _edges(node: Node) -> tuple[bool, bool] | None:
+    return (_is_edge(node.sibling(-1)), _is_edge(node)) if node.index else None

@@ -1,0 +1,195 @@
+"""Finds, among the children of a node on one side, those of the same node in the base."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+
+from rapidfuzz.distance import Indel
+
+from merge.declarations import is_import, signature, unwrap
+from merge.diff import Pairs, common, gaps, rising, unique_pairs
+from merge.items import Item, group
+from merge.syntax import WORD, Node
+
+SIMILAR = 0.5
+SIMILAR_IF_RENAMED = 0.6
+# Similarity looks at the start of a node, and at the siblings near it.
+SAMPLE_BYTES = 8000
+REACH = 12
+
+
+@dataclass
+class Matching:
+    """Positions in the base, each with its position on the side."""
+
+    kept: dict[int, int]
+    moved: dict[int, int]
+
+    def get(self, position: int) -> int | None:
+        return self.kept.get(position, self.moved.get(position))
+
+
+def match(base: list[Item], side: list[Item]) -> Matching:
+    old, new = [item.node for item in base], [item.node for item in side]
+    pairs: Pairs = []
+    for key in (_code, _signature, _name, _slot):
+        _add_unique(pairs, old, new, key)
+    kept = rising(sorted(pairs))
+    moved = dict(set(pairs) - set(kept))
+    arrived = set(moved.values())
+    for align in (_equal, _similar):
+        for xs, ys in list(gaps(kept, len(old), len(new))):
+            left, right = [i for i in xs if i not in moved], [j for j in ys if j not in arrived]
+            if left and right:
+                found = align([old[i] for i in left], [new[j] for j in right])
+                kept += [(left[i], right[j]) for i, j in found]
+        kept.sort()
+    return Matching(dict(kept), moved)
+
+
+def _add_unique(pairs: Pairs, old: list[Node], new: list[Node], key: Callable[[Node], Hashable]) -> None:
+    left = sorted(set(range(len(old))) - {i for i, _ in pairs})
+    right = sorted(set(range(len(new))) - {j for _, j in pairs})
+    if left and right:
+        found = unique_pairs([key(old[i]) for i in left], [key(new[j]) for j in right])
+        pairs += [(left[i], right[j]) for i, j in found if not _nested(old[left[i]], new[right[j]])]
+
+
+def _text(node: Node) -> Hashable:
+    return node.field, node.kind, node.loose
+
+
+def _code(node: Node) -> Hashable:
+    return _text(node) if node.named and not node.is_comment else None
+
+
+def _signature(node: Node) -> Hashable:
+    found = signature(node)
+    return found and (unwrap(node).kind, found)
+
+
+def _name(node: Node) -> Hashable:
+    found = signature(node)
+    return found and (unwrap(node).kind, found.name)
+
+
+def _slot(node: Node) -> Hashable:
+    """A place that the grammar has once, such as the body of a function, whatever it holds."""
+    parent = node.parent
+    if parent is None or node.is_comment or not node.named or is_import(node):
+        return None
+    if node.kind in ("start of file", "end of file"):
+        return node.kind
+    if in_block(node) or node.plays(node.source.language.shape.sets) or signature(node):
+        return None
+    if len(parent.children) > REACH or (not node.field and any(c.kind == "," for c in parent.children)):
+        return None
+    return node.field, node.kind
+
+
+def in_block(node: Node) -> bool:
+    return bool(node.parent and node.parent.kind == "file") or node.plays(node.source.language.shape.blocks)
+
+
+def _equal(old: list[Node], new: list[Node]) -> Pairs:
+    return common([_text(node) for node in old], [_text(node) for node in new])
+
+
+def _similar(old: list[Node], new: list[Node]) -> Pairs:
+    old_words, new_words = [words(node) for node in old], [words(node) for node in new]
+    scored = []
+    for i, a in enumerate(old):
+        middle = i * len(new) // len(old)
+        for j in range(max(0, middle - REACH), min(len(new), middle + REACH + 1)):
+            if a.kind == new[j].kind and a.field == new[j].field and a.named:
+                score = Indel.normalized_similarity(old_words[i], new_words[j])
+                if score >= SIMILAR or (len(old) == len(new) == 1 and _is_operand(a)):
+                    scored.append((-score, abs(j - middle), i, j))
+    pairs: dict[int, int] = {}
+    taken = set()
+    for cost, _, i, j in sorted(scored):
+        if i not in pairs and j not in taken and _plausible(old[i], new[j], -cost):
+            pairs[i] = j
+            taken.add(j)
+    return rising(sorted(pairs.items()))
+
+
+def _is_operand(node: Node) -> bool:
+    return not in_block(node) and not signature(node)
+
+
+def _plausible(old: Node, new: Node, score: float) -> bool:
+    if old.plays(old.source.language.shape.sets) or _nested(old, new):
+        return False
+    if is_import(old):
+        # Two imports are one only if they take a list of names from a module that has changed.
+        return b"," in old.loose and score > SIMILAR_IF_RENAMED
+    inner = unwrap(old)
+    return inner.child("body") is None or _name(old) == _name(new) or score >= SIMILAR_IF_RENAMED or (
+        _body(old) == _body(new)
+    )
+
+
+def _body(node: Node) -> bytes | None:
+    body = unwrap(node).child("body")
+    return body.loose if body else None
+
+
+def words(node: Node) -> list[bytes]:
+    return WORD.findall(node.source.text, node.start, min(node.end, node.start + SAMPLE_BYTES))
+
+
+def _nested(a: Node, b: Node) -> bool:
+    """Whether one node wraps the other, and so is not the other with an edit."""
+    inner, outer = sorted((a, b), key=lambda node: len(node.loose))
+    if len(inner.loose) == len(outer.loose) or (inner.field == "body" or inner.kind in inner.source.language.shape.blocks):
+        return False
+    return any(found.kind == inner.kind for found in copies(inner, outer.children))
+
+
+def copies(wanted: Node, nodes: list[Node]) -> Iterator[Node]:
+    """The nodes with the text of `wanted`, among `nodes` and below them."""
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        if wanted.loose in node.loose:
+            if node.loose == wanted.loose and node.kind == wanted.kind:
+                yield node
+            else:
+                pending += node.children
+
+
+class Counterparts:
+    """Follows nodes of one version of a file into another."""
+
+    def __init__(self, root: Node, other_root: Node) -> None:
+        self._found: dict[Node, Node] = {root: other_root}
+        self._matched: set[Node] = set()
+
+    def of(self, node: Node) -> Node | None:
+        for parent in reversed(list(node.ancestors())):
+            if parent not in self._found:
+                return None
+            if parent not in self._matched:
+                self._matched.add(parent)
+                self._match_children(parent, self._found[parent])
+        return self._found.get(node)
+
+    def _match_children(self, node: Node, other: Node) -> None:
+        if node.kind != other.kind:
+            # One of the two gained a decorator or an `export`.
+            inner = unwrap(node)
+            self._found[inner] = other = unwrap(other)
+            if inner is not node:
+                return
+        old, new = group(node.children), group(other.children)
+        matching = match(old, new)
+        self._found.update((old[i].node, new[j].node) for i, j in (matching.kept | matching.moved).items())
+        # A short statement with a new name in it resembles nothing, but it still has its place.
+        for xs, ys in gaps(sorted(matching.kept.items()), len(old), len(new)):
+            for i, j in zip(xs, ys, strict=False):
+                if _outline(old[i].node) == _outline(new[j].node):
+                    self._found.setdefault(old[i].node, new[j].node)
+
+
+def _outline(node: Node) -> tuple[str, bytes]:
+    return node.kind, WORD.sub(b"x", node.text).translate(None, b" \t\r\n")

@@ -1,0 +1,218 @@
+"""Which binding a name refers to, as far as one file can tell."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from merge.declarations import is_import, name_span, receiver
+from merge.syntax import WORD, Node, Source
+
+# A local or top-level name is known by its scope; a member, by the name of its class.
+Binding = Node | bytes
+Reach = Literal["local", "file", "member", "outside"]
+
+
+@dataclass(frozen=True, eq=False)
+class Mention:
+    name: bytes
+    start: int
+    node: Node
+    binder: Node | None
+    """The declaration, if this is where the name is bound."""
+    receiver: bytes | None
+    """What stands before the dot, if there is one; empty unless that is a plain name."""
+
+
+class Names:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.naming = source.language.naming
+        self._mentions: dict[int, Mention | None] = {}
+        self._binders: dict[tuple[bytes, Node], list[Mention]] = {}
+        self._owners: dict[bytes, set[bytes]] = {}
+
+    def at(self, name: bytes, offsets: Iterable[int]) -> list[Mention]:
+        """The mentions at these offsets. A word in a comment, a string or a label is none."""
+        found = []
+        for offset in offsets:
+            if offset not in self._mentions:
+                self._mentions[offset] = self._read(name, offset)
+            if mention := self._mentions[offset]:
+                found.append(mention)
+        return found
+
+    def within(self, name: bytes, node: Node) -> list[Mention]:
+        return self.at(name, find_word(self.source.text, name, node.start, node.end))
+
+    def references(self, name: bytes, binding: Binding) -> list[Mention]:
+        scope = binding if isinstance(binding, Node) else self.source.root
+        return [mention for mention in self.within(name, scope) if self.resolve(mention) == binding]
+
+    def resolve(self, mention: Mention) -> Binding | None:
+        if mention.binder and self._binds_here(mention):
+            return self.bound_in(mention)
+        if mention.receiver is not None:
+            owner = self._receiver_type(mention)
+            return owner if owner and owner in self.owners(mention.name) else None
+        in_function = False
+        for scope in mention.node.ancestors():
+            if scope.kind in self.naming.classes or scope.kind in self.naming.functions:
+                in_function |= scope.kind in self.naming.functions
+                owner = self._owner_name(scope)
+                visible = self.naming.implicit_self or (not in_function and self.source.language.shape.indented)
+                if scope.kind in self.naming.functions and self._is_bound(mention, scope):
+                    return scope
+                if visible and owner and owner in self.owners(mention.name):
+                    return owner
+            elif (scope.kind in self.naming.scopes or scope.parent is None) and self._is_bound(mention, scope):
+                return scope
+        return None
+
+    def reach(self, mention: Mention) -> Reach:
+        binding = self.resolve(mention)
+        if isinstance(binding, Node):
+            return "local" if binding.parent else "file"
+        if binding is not None or (mention.receiver is not None and self.owners(mention.name)):
+            return "member"
+        return "outside"
+
+    def owners(self, name: bytes) -> set[bytes]:
+        """The classes in this file that have a member of this name."""
+        if name not in self._owners:
+            bindings = (self.bound_in(each) for each in self.within(name, self.source.root) if each.binder)
+            self._owners[name] = {each for each in bindings if isinstance(each, bytes)}
+        return self._owners[name]
+
+    def bound_in(self, mention: Mention) -> Binding:
+        binder, naming = mention.binder, self.naming
+        assert binder
+        if mention.receiver is not None and not any(map(is_import, mention.node.ancestors())):
+            return self._receiver_type(mention)
+        if binder.kind in naming.members:
+            return self._owner(binder)
+        declares = binder.kind in self.source.language.declarations and not mention.node.plays(naming.binders)
+        hoisted = bool(binder.parent and binder.parent.kind in naming.hoisted)
+        for scope in mention.node.ancestors():
+            if scope is binder and declares:
+                continue
+            if scope.kind in naming.classes:
+                return self._owner_name(scope)
+            if scope.kind in naming.functions or (scope.kind in naming.scopes and not hoisted):
+                return scope
+            if scope.field == "parameters" and not self._has_body(scope):
+                return scope
+        return self.source.root
+
+    def _has_body(self, parameters: Node) -> bool:
+        """False for the parameters of a C prototype, whose names mean nothing outside their brackets."""
+        holder = parameters.parent
+        while holder and holder.field in ("declarator", None) and holder.kind.endswith("declarator"):
+            holder = holder.parent
+        while holder and holder.kind.endswith("declarator"):
+            holder = holder.parent
+        return bool(holder and holder.kind in self.naming.functions)
+
+    def _binds_here(self, mention: Mention) -> bool:
+        scope = self.bound_in(mention) if self.naming.escapes else None
+        return not isinstance(scope, Node) or bool(self._binders_in(mention.name, scope))
+
+    def _is_bound(self, mention: Mention, scope: Node) -> bool:
+        for each in self._binders_in(mention.name, scope):
+            assert each.binder
+            late = scope.parent and each.binder.kind in self.naming.sequential
+            if not late or mention.start >= each.binder.end:
+                return True
+        return False
+
+    def _binders_in(self, name: bytes, scope: Node) -> list[Mention]:
+        if (name, scope) not in self._binders:
+            mentions = self.within(name, scope)
+            escapes = scope.parent and any(each.node.plays(self.naming.escapes) for each in mentions)
+            bound = [each for each in mentions if each.binder and self.bound_in(each) is scope]
+            self._binders[name, scope] = [] if escapes else bound
+        return self._binders[name, scope]
+
+    def _read(self, name: bytes, offset: int) -> Mention | None:
+        node, naming = self.source.at(offset), self.naming
+        if node.kind in naming.macro_text:
+            used = re.search(naming.macro_text[node.kind], self.source.text[offset - 2 : offset])
+            in_macro = node.kind == "preproc_arg" or any(a.kind == "token_tree" for a in node.ancestors())
+            return Mention(name, offset, node, None, None) if used and in_macro else None
+        if not node.named or node.is_comment or node.children:
+            return None
+        binder, before = self._binder(node), node.sibling(-1)
+        if before and before.kind in naming.accessors:
+            holder = before.sibling(-1)
+            owner = holder.text if holder and WORD.fullmatch(holder.text) else b""
+            if owner in map(str.encode, naming.selves) and node.parent and node.parent.plays(naming.stores):
+                binder = node.parent
+            return Mention(name, offset, node, binder, owner)
+        if binder or (node.kind in naming.names and not self._is_label(node)):
+            return Mention(name, offset, node, binder, None)
+        return None
+
+    def _is_label(self, node: Node) -> bool:
+        whole = node.parent if node.parent and len(node.parent.children) == 1 else node
+        if not (node.plays(self.naming.labels) or whole.plays(self.naming.labels)):
+            return False
+        # In Go, `{key: value}` names a field, except in a map.
+        literal = next((each for each in node.ancestors() if each.kind == "composite_literal"), None)
+        return not (literal and literal.text.startswith(b"map["))
+
+    def _binder(self, node: Node) -> Node | None:
+        naming, leaf = self.naming, node
+        while node.parent:
+            # In a pattern, `type` names what is matched, and an import with an alias binds only that.
+            if node.field == "type" and node.parent.kind not in self.source.language.declarations:
+                return None
+            if node.plays(naming.binders):
+                aliased = node.field != "alias" and node.parent.child("alias") and node.field == "name"
+                is_name = leaf.kind in naming.names or is_import(node.parent)
+                return node.parent if is_name and not aliased else None
+            if self._declares(node.parent, leaf):
+                return node.parent
+            if not node.plays(naming.patterns):
+                return None
+            node = node.parent
+        return None
+
+    def _declares(self, node: Node, leaf: Node) -> bool:
+        declaration = self.source.language.declarations.get(node.kind)
+        if declaration is None or declaration.name == ("type",):
+            return False
+        if declaration.needs and not node.child(declaration.needs):
+            return False
+        return any(c.field == declaration.name[0] and c.start <= leaf.start < c.end for c in node.children)
+
+    def _receiver_type(self, mention: Mention) -> bytes:
+        assert mention.receiver is not None
+        method = next((each for each in mention.node.ancestors() if each.child("receiver")), None)
+        is_self = mention.receiver.decode(errors="replace") in self.naming.selves
+        if is_self or (method and receiver(method)[:-1] == [mention.receiver]):
+            return self._owner(mention.node)
+        return mention.receiver
+
+    def _owner(self, node: Node) -> bytes:
+        return next(filter(None, map(self._owner_name, (node, *node.ancestors()))), b"")
+
+    def _owner_name(self, node: Node) -> bytes:
+        """The class that a node is, or is a method of by its own spelling."""
+        is_class = node.kind in self.naming.classes
+        if not is_class and node.kind not in self.naming.functions:
+            return b""
+        span = name_span(node) or (name_span(node.parent) if is_class and node.parent else None)
+        parts = WORD.findall(re.sub(rb"<.*>", b"", self.source.text[span[0] : span[1]])) if span else []
+        return b"".join(parts[-1:] if is_class else receiver(node)[-1:] or parts[-2:-1])
+
+
+def find_word(text: bytes, word: bytes, start: int = 0, end: int | None = None) -> list[int]:
+    found = []
+    while (start := text.find(word, start, end)) >= 0:
+        stop = start + len(word)
+        if not (start and WORD.match(text, start - 1, start)) and not WORD.match(text, stop, stop + 1):
+            found.append(start)
+        start = stop
+    return found

@@ -1,0 +1,187 @@
+"""Carries a rename that one side made into the code that the other side wrote.
+
+The rename is applied to the base and to the other side. After that it is no change at all, and what is left
+merges like any other edit.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from merge.declarations import is_import, name_span
+from merge.errors import Doubt
+from merge.matching import Counterparts
+from merge.names import Binding, Mention, find_word
+from merge.syntax import WORD, Node
+from merge.versions import Change, Sides, Version
+
+Splices = dict[tuple[int, int], bytes]
+
+
+@dataclass(frozen=True)
+class Rename:
+    old: bytes
+    new: bytes
+    binding: Binding
+    """In the base."""
+
+
+def carry_renames(sides: Sides) -> tuple[Sides, list[str]]:
+    """The same merge with renames carried over, and a note for each."""
+    splices: dict[Version, Splices] = {each: {} for each in (sides.base, sides.ours, sides.theirs)}
+    notes = []
+    for renamer, writer in sides.both_ways:
+        into_writer = None
+        for rename in _renames(renamer, writer):
+            into_writer = into_writer or Counterparts(sides.base.source.root, writer.new.source.root)
+            if carried := _carry(rename, writer, into_writer):
+                splices[writer.new] |= carried
+                splices[sides.base] |= _splices(rename, sides.base, rename.binding)
+                old, new = (name.decode(errors="replace") for name in (rename.old, rename.new))
+                notes.append(f"carried the rename of `{old}` to `{new}` into the other side's code")
+    if not notes:
+        return sides, []
+    return Sides(*(_spliced(version, found) for version, found in splices.items())), sorted(set(notes))
+
+
+def _renames(renamer: Change, writer: Change) -> Iterator[Rename]:
+    """The renames that could matter to the writer: it uses the old name, or has taken the new one."""
+    base, wanted = renamer.old, writer.added.words.keys()
+    suspects = renamer.removed.words.keys() & wanted
+    if _binds_any(renamer, writer):
+        suspects = set(renamer.removed.words)
+    counterparts, seen = None, set()
+    for name in sorted(suspects):
+        for mention in base.names.at(name, renamer.removed.words[name]):
+            binding = base.names.resolve(mention) if mention.binder else None
+            if binding is None or (name, binding) in seen:
+                continue
+            seen.add((name, binding))
+            counterparts = counterparts or Counterparts(base.source.root, renamer.new.source.root)
+            if new := _new_name(mention, binding, renamer, counterparts):
+                yield Rename(name, new, binding)
+
+
+def _binds_any(first: Change, second: Change) -> bool:
+    """Whether both sides bind one name in their new lines."""
+    return any(
+        all(any(m.binder for m in each.new.names.at(name, each.added.words[name])) for each in (first, second))
+        for name in first.added.words.keys() & second.added.words.keys()
+    )
+
+
+def _new_name(mention: Mention, binding: Binding, renamer: Change, counterparts: Counterparts) -> bytes | None:
+    """The name that a binding has on the renamer's side, if it is the same thing under another name."""
+    base, side = renamer.old.names, renamer.new.names
+    twin = counterparts.of(mention.node)
+    if twin is None or twin.text == mention.name or not WORD.fullmatch(twin.text):
+        return None
+    new = twin.text
+    renamed = next((each for each in side.at(new, [twin.start]) if each.binder), None)
+    if renamed is None or (there := side.resolve(renamed)) is None or not _same_thing(mention, renamed):
+        return None
+    if side.references(mention.name, there) or base.references(new, binding):
+        return None
+    others = [each for each in base.references(mention.name, binding) if each is not mention]
+    twins = [found.text for each in others if (found := counterparts.of(each.node))]
+    if any(text not in (new, mention.name) for text in twins):
+        return None
+    # Without a use that followed, only a declaration that is otherwise the same shows a rename.
+    return new if new in twins or _same_but_name(mention, renamed) else None
+
+
+def _same_but_name(old: Mention, new: Mention) -> bool:
+    assert old.binder and new.binder
+    if old.binder.child("body") or old.binder.kind.endswith("parameters"):
+        return True
+    return WORD.findall(old.binder.text.replace(old.name, new.name)) == WORD.findall(
+        new.binder.text.replace(old.name, new.name)
+    )
+
+
+def _same_thing(old: Mention, new: Mention) -> bool:
+    """A parameter of another type, or a function with other parameters, is a new thing: its uses must change."""
+    assert old.binder and new.binder
+    if any(map(is_import, old.node.ancestors())) and not _is_alias(old) and not _is_alias(new):
+        return False
+    return _interface(old.binder) == _interface(new.binder)
+
+
+def _is_alias(mention: Mention) -> bool:
+    return mention.node.field == "alias"
+
+
+def _interface(binder: Node) -> tuple[bytes | None, int]:
+    holder = binder if binder.child("parameters") else binder.child("declarator") or binder
+    parameters = holder.child("parameters")
+    kind = binder.child("type") or (binder.parent.child("type") if binder.parent and binder.field else None)
+    count = sum(each.named and not each.is_comment for each in parameters.children) if parameters else 0
+    return kind.loose if kind and not binder.child("body") else None, count
+
+
+def _carry(rename: Rename, writer: Change, counterparts: Counterparts) -> Splices:
+    """The edits that make the rename on the writer's side; none if that side has no stake in it."""
+    names = writer.new.names
+    binding = counterparts.of(rename.binding) if isinstance(rename.binding, Node) else rename.binding
+    if binding is None or not (references := names.references(rename.old, binding)):
+        return {}
+    scope = binding if isinstance(binding, Node) else writer.new.source.root
+    taken = names.at(rename.new, writer.added.words.get(rename.new, []))
+    if any(_captures(each, references, scope, binding, writer.new) for each in taken):
+        old, new = (name.decode(errors="replace") for name in (rename.old, rename.new))
+        raise Doubt(f"one side renamed `{old}` to `{new}`, a name that the other side took too", rename.new)
+    splices = _splices(rename, writer.new, binding)
+    added = set(writer.added.words.get(rename.old, []))
+    return splices if any(start in added for start, _ in splices) else {}
+
+
+def _captures(mention: Mention, references: list[Mention], scope: Node, binding: Binding, side: Version) -> bool:
+    """Whether a mention of the new name and the renamed references would come to mean each other."""
+    if not scope.start <= mention.start < scope.end:
+        return False
+    found = side.names.resolve(mention)
+    if found == binding:
+        return True
+    if isinstance(found, Node) and scope in found.ancestors():
+        return any(found.start <= each.start < found.end and each.receiver is None for each in references)
+    return mention.receiver is None and isinstance(binding, Node)
+
+
+def _splices(rename: Rename, version: Version, binding: Binding) -> Splices:
+    naming, splices = version.language.naming, {}
+    for each in version.names.references(rename.old, binding):
+        short = each.node.kind in naming.shorthands or each.node.plays(naming.shorthands)
+        text = rename.old + b": " + rename.new if short else rename.new
+        splices[each.start, each.start + len(rename.old)] = text
+    if naming.keywords and isinstance(binding, Node):
+        splices |= {(node.start, node.end): rename.new for node in _keywords(rename.old, version, binding)}
+    return splices
+
+
+def _keywords(name: bytes, version: Version, function: Node) -> Iterator[Node]:
+    """The keyword arguments that pass a parameter of `function`."""
+    span, parameters = name_span(function), function.child("parameters")
+    if span is None or parameters is None or not any(m.binder for m in version.names.within(name, parameters)):
+        return
+    declared = version.source.at(span[0])
+    if declared.text == b"__init__":
+        owner = next((name_span(each) for each in function.ancestors() if name_span(each)), None)
+        declared = version.source.at(owner[0]) if owner else declared
+    targets = [version.names.resolve(each) for each in version.names.at(declared.text, [declared.start])]
+    for offset in find_word(version.text, name):
+        label = version.source.at(offset)
+        call = list(label.ancestors())[2] if label.plays(version.language.naming.keywords) else None
+        if call and (callee := call.child("function")):
+            last = version.source.at(callee.end - 1)
+            for mention in version.names.at(last.text, [last.start]) if last.text == declared.text else []:
+                if version.names.resolve(mention) in (*targets, None):
+                    yield label
+
+
+def _spliced(version: Version, splices: Splices) -> Version:
+    if not splices:
+        return version
+    parts, position = [], 0
+    for (start, end), text in sorted(splices.items()):
+        parts += [version.text[position:start], text]
+        position = end
+    return Version(b"".join([*parts, version.text[position:]]), version.language)

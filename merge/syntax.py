@@ -1,0 +1,196 @@
+"""A syntax tree that keeps its bytes and whitespace, and is built only where someone looks."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from merge.errors import PastLimit
+from merge.languages import Language, parser
+
+if TYPE_CHECKING:
+    import tree_sitter
+
+MAX_BYTES = 2_000_000
+MAX_DEPTH = 200
+BOM = b"\xef\xbb\xbf"
+SPACE = b" \t\r\n\f\v"
+WORD = re.compile(rb"[\w$\x80-\xff]+")
+START = attrgetter("start")
+
+
+class Source:
+    """One version of a file."""
+
+    def __init__(self, text: bytes, language: Language) -> None:
+        if len(text) > MAX_BYTES:
+            raise PastLimit(f"is larger than {MAX_BYTES:,} bytes")
+        self.text = text
+        self.language = language
+        raw = parser(language).parse(text).root_node
+        if _too_deep(raw):
+            raise PastLimit(f"is nested deeper than {MAX_DEPTH} levels")
+        # Not the grammar's own type, which is ERROR in a file that it cannot read to the end.
+        self.root = Node(self, raw, "file", 0, len(text))
+
+    def line(self, offset: int) -> int:
+        return self.text.count(b"\n", 0, offset) + 1
+
+    def at(self, offset: int) -> Node:
+        """The smallest node that holds this byte."""
+        node = self.root
+        while index := bisect_right(node.children, offset, key=START):
+            if offset >= node.children[index - 1].end:
+                break
+            node = node.children[index - 1]
+        return node
+
+    def in_string(self, offset: int) -> bool:
+        """Whether the line break at `offset` is part of a value, so that what follows is no indentation."""
+        raw = self.root.raw.descendant_for_byte_range(offset, offset + 1)
+        if raw is None or raw.type in self.language.comments:
+            return False
+        strings = self.language.strings
+        return raw.type in strings or (raw.parent is not None and raw.parent.type in strings)
+
+
+class Node:
+    """A node, without the whitespace around it."""
+
+    __slots__ = (
+        *("_children", "_loose", "end", "field", "gap", "indent"),
+        *("index", "kind", "parent", "raw", "source", "start"),
+    )
+
+    def __init__(self, source: Source, raw: tree_sitter.Node, kind: str, start: int, end: int) -> None:
+        self.source, self.raw, self.kind, self.start, self.end = source, raw, kind, start, end
+        self.parent: Node | None = None
+        self.field: str | None = None
+        self.index = 0
+        self.gap = b""
+        """The text between the previous sibling and this node."""
+        self.indent = b""
+        """The indentation of the nearest node, from this one up, that starts a line."""
+        self._children: list[Node] | None = None
+        self._loose: bytes | None = None
+
+    @property
+    def text(self) -> bytes:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def loose(self) -> bytes:
+        """The text without whitespace. Good for finding a node again; only `same` proves two equal."""
+        if self._loose is None:
+            self._loose = self.text.translate(None, SPACE)
+        return self._loose
+
+    @property
+    def line(self) -> int:
+        return self.source.line(self.start)
+
+    @property
+    def named(self) -> bool:
+        return self.raw.is_named
+
+    @property
+    def is_comment(self) -> bool:
+        return self.kind in self.source.language.comments
+
+    @property
+    def is_atom(self) -> bool:
+        """Whether the node is merged as text: it has no parts, or its whitespace is part of its value."""
+        if self.is_comment or self.kind in self.source.language.strings or not self.children:
+            return True
+        if self.children[0].start != self.start or self.children[-1].end != self.end:
+            return True
+        return any(child.gap.strip(SPACE + b"\\") for child in self.children)
+
+    @property
+    def children(self) -> list[Node]:
+        if self._children is None:
+            self._children = self._expand()
+        return self._children
+
+    def child(self, field: str) -> Node | None:
+        return next((child for child in self.children if child.field == field), None)
+
+    def sibling(self, step: int) -> Node | None:
+        siblings = self.parent.children if self.parent else []
+        return siblings[self.index + step] if 0 <= self.index + step < len(siblings) else None
+
+    def ancestors(self) -> Iterator[Node]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+    def plays(self, roles: frozenset[str]) -> bool:
+        return bool(self.parent and (self.parent.kind in roles or f"{self.parent.kind}.{self.field}" in roles))
+
+    def _expand(self) -> list[Node]:
+        children = list(self._parts())
+        if self.kind == "file":
+            # The two ends hold the byte order mark, and give the first and last whitespace a place.
+            mark = len(BOM) * self.source.text.startswith(BOM)
+            children.insert(0, Node(self.source, self.raw, "start of file", 0, mark))
+            children.append(Node(self.source, self.raw, "end of file", self.end, self.end))
+            children[0]._children = children[-1]._children = []
+        text, position = self.source.text, self.start
+        for index, child in enumerate(children):
+            child.parent, child.index, child.gap = self, index, text[position : child.start]
+            _, broken, indent = child.gap.rpartition(b"\n")
+            child.indent = indent if broken else self.indent
+            position = child.end
+        return children
+
+    def _parts(self) -> Iterator[Node]:
+        text, cursor = self.source.text, self.raw.walk()
+        more = cursor.goto_first_child()
+        while more and (raw := cursor.node):
+            start, end = trimmed(text, *raw.byte_range)
+            if start < end:
+                child = Node(self.source, raw, raw.type, start, end)
+                child.field = cursor.field_name
+                yield child
+            more = cursor.goto_next_sibling()
+
+
+def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
+    while start < end and text[start] in SPACE:
+        start += 1
+    while start < end and text[end - 1] in SPACE:
+        end -= 1
+    return start, end
+
+
+def same(first: list[Node], second: list[Node]) -> bool:
+    """Whether two runs of nodes differ in layout at most."""
+    pending = [(first, second)]
+    while pending:
+        left, right = pending.pop()
+        if len(left) != len(right):
+            return False
+        for a, b in zip(left, right, strict=True):
+            if a.loose != b.loose:
+                return False
+            if a.is_comment or (a.text == b.text and a.indent == b.indent):
+                continue
+            if not (a.is_atom or b.is_atom):
+                pending.append((a.children, b.children))
+            elif a.text != b.text:
+                return False
+    return True
+
+
+def _too_deep(root: tree_sitter.Node) -> bool:
+    level = [root]
+    for left in range(MAX_DEPTH, 0, -1):
+        # A node with fewer descendants than there are levels left cannot reach the limit.
+        level = [child for node in level for child in node.children if child.descendant_count >= left]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,140 @@
+"""Writes the merge of three syntax trees by splicing their bytes. It descends only where both sides changed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from merge.declarations import unwrap
+from merge.diff import choose, chunks
+from merge.items import Commas, group
+from merge.layout import Layout, reindent
+from merge.picks import Graft, Pick
+from merge.siblings import changed_both, combine
+from merge.syntax import WORD, Node, Source, same
+
+_ARITHMETIC = frozenset(["<", "<=", ">", ">=", "==", "!=", "===", "!==", "+", "-", "*", "/", "%", "<<", ">>"])
+
+
+class Placed(NamedTuple):
+    """A node, and where it was written."""
+
+    node: Node
+    start: int
+    end: int
+
+
+@dataclass
+class Weave:
+    text: bytearray = field(default_factory=bytearray)
+    placed: list[Placed] = field(default_factory=list)
+
+
+# A step yields text, and the steps for its parts. A stack of them stands in for recursion.
+Steps = Iterator["bytes | Steps"]
+
+
+def weave(base: Source, ours: Source, theirs: Source) -> Weave:
+    """Raises Doubt where the sides cannot be joined."""
+    result = Weave()
+    stack = [_siblings([each.root.children for each in (base, ours, theirs)], b"", result)]
+    while stack:
+        step = next(stack[-1], None)
+        if step is None:
+            stack.pop()
+        elif isinstance(step, bytes):
+            result.text += step
+        else:
+            stack.append(step)
+    return result
+
+
+def _siblings(runs: list[list[Node]], indent: bytes, result: Weave) -> Steps:
+    commas = Commas(runs)
+    picks = combine(*(group(commas.without(run)) for run in runs))
+    for gap, pick, column, comma in Layout(runs, picks, commas, indent):
+        yield gap
+        start = len(result.text)
+        if pick.graft:
+            yield _grafted(pick.node, pick.graft, column, result)
+        else:
+            yield _pick(pick, column, result)
+            if pick.base is None or _changed_by_both(pick):
+                result.placed.append(Placed(pick.node, start, len(result.text)))
+        yield comma
+
+
+def _changed_by_both(pick: Pick) -> bool:
+    return len({(node.kind, node.loose) for node in pick.versions if node}) == 3 and (
+        len({node.kind for node in pick.versions if node}) == 1
+    )
+
+
+def _copy(node: Node, indent: bytes) -> bytes:
+    return reindent(node.source, node.start, node.end, node.indent, indent)
+
+
+def _pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
+    base, ours, theirs = pick.versions
+    if not (base and ours and theirs):
+        return max(_copy(node, indent) for node in (ours, theirs) if node)
+    for first, second, winner in ((base, ours, theirs), (base, theirs, ours), (ours, theirs, ours)):
+        if first.indent == second.indent and first.text == second.text:
+            return _copy(winner, indent)
+    nodes = [base, ours, theirs]
+    if len({node.kind for node in nodes}) > 1:
+        return _rewrapped(nodes, indent, result)
+    if any(node.is_atom for node in nodes):
+        return _atom(nodes, indent)
+    _check_arithmetic(nodes)
+    return _siblings([node.children for node in nodes], indent, result)
+
+
+def _rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
+    """A declaration that gained or lost a decorator or an `export` on a side."""
+    inner = [unwrap(node) for node in nodes]
+    shells = [
+        (node.source.text[node.start : core.start].split(), node.source.text[core.end : node.end].split())
+        for node, core in zip(nodes, inner, strict=True)
+    ]
+    if shells[0] != shells[1] != shells[2] != shells[0] or len({core.kind for core in inner}) > 1:
+        raise changed_both(nodes[1], "both sides changed what stands around a declaration")
+    side = shells.index(choose(*shells), 1)
+    return _grafted(nodes[side], Graft(side, [[core] for core in inner]), indent, result)
+
+
+def _grafted(host: Node, graft: Graft, indent: bytes, result: Weave) -> Steps:
+    run = graft.runs[graft.side]
+    inner = indent + run[0].indent.removeprefix(host.indent)
+    yield reindent(host.source, host.start, run[0].start, host.indent, indent)
+    yield _siblings(graft.runs, inner, result)
+    yield reindent(host.source, run[-1].end, host.end, host.indent, indent)
+
+
+def _atom(nodes: list[Node], indent: bytes) -> bytes:
+    """A token, a string or a comment. One of several lines is merged by line."""
+    base, ours, theirs = nodes
+    merged: list[bytes] = []
+    for old, mine, other in chunks(*(_copy(node, indent).split(b"\n") for node in nodes)):
+        if old != mine != other != old:
+            if same([base], [ours]) != same([base], [theirs]):
+                return _copy(theirs if same([base], [ours]) else ours, indent)
+            if same([ours], [theirs]):
+                return max(_copy(ours, indent), _copy(theirs, indent))
+            raise changed_both(ours, "both sides changed the same code")
+        merged += choose(old, mine, other)
+    return b"\n".join(merged)
+
+
+def _check_arithmetic(nodes: list[Node]) -> None:
+    """`i < n` may become `i <= n` on one side and `i < n + 1` on the other: one fix, made twice."""
+    base, ours, theirs = nodes
+    if len(base.children) != 3 or base.children[1].kind not in _ARITHMETIC or ours.loose == theirs.loose:
+        return
+    outlines = [WORD.sub(lambda word: word[0] if word[0].isdigit() else b"x", node.loose) for node in nodes]
+    if outlines[0] in outlines[1:] or not len(ours.children) == len(theirs.children) == 3:
+        return
+    touched = [
+        [a.loose != b.loose for a, b in zip(base.children, side.children, strict=True)] for side in (ours, theirs)
+    ]
+    if touched[0] != touched[1] and not all(node.child("left") and b'"' in node.loose for node in nodes):
+        raise changed_both(ours, "both sides changed the same calculation")
