@@ -9,7 +9,6 @@ from bot.render.steps import actions, cost
 from bot.render.view import View
 
 WIDTH = 100
-_SIGNS = {"good": "✓", "bad": "✗", "open": "!", "note": "·"}
 
 
 def step_line(step: Step) -> str:
@@ -30,11 +29,9 @@ def terminal(run: Run) -> str:
     ending = run.ending if view.outcome else None
     parts = [f"{view.headline}: {text.shorten(view.patch.title if view.patch else view.title, 80)}"]
     if ending and view.ending:
-        said = [view.ending.cause, ending.answer, ending.question, view.ending.next_step]
+        said = [view.cause, ending.answer, ending.question, view.ending.next_step]
         parts += [_wrap(each) for each in said if each]
-    facts = (
-        f"{_SIGNS[fact.standing]} {fact.subject} {fact.text}".replace("  ", " ", 1) for fact in view.facts
-    )
+    facts = (f"{fact.sign} {fact.subject} {fact.text}".replace("  ", " ", 1) for fact in view.facts)
     problem = view.evidence.problem if view.evidence else None
     parts += [
         _part("Evidence", facts),

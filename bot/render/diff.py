@@ -54,6 +54,11 @@ class FileDiff:
     hunks: list[Hunk]
 
     @property
+    def body(self) -> str:
+        """From the first hunk on. Without one, the header tells what happened to the file."""
+        return self.text[self.text.find("\n@@" if self.hunks else "\n") + 1 :]
+
+    @property
     def added(self) -> int:
         return sum(line[0] == "+" for hunk in self.hunks for line in hunk.lines)
 

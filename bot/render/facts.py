@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from agents.evidence.record import Evidence
 from agents.journal.submissions import Review
+from bot.render.steps import count
 
 Standing = Literal["good", "bad", "open", "note"]
 
@@ -22,10 +23,14 @@ class Fact(NamedTuple):
     subject: str = ""
     """A test or a command, to show as code before the text."""
 
+    @property
+    def sign(self) -> str:
+        return {"good": "✓", "bad": "✗", "open": "⚠", "note": "–"}[self.standing]
 
-def facts(evidence: Evidence | None, review: Review | None) -> list[Fact]:
+
+def facts(evidence: Evidence | None, review: Review | None, findings: int = 0) -> list[Fact]:
     """The reproducer first, then what stands in the way of proof, then the rest."""
-    found = list(_of_evidence(evidence)) if evidence else []
+    found = [*_of_reproducer(evidence, findings), *_of_the_rest(evidence)] if evidence else []
     if review:
         rejected = [part for part, ok in (("patch", review.patch_ok), ("test", review.test_ok)) if not ok]
         verdict = f"rejects the {' and the '.join(rejected)}" if rejected else "agrees"
@@ -33,8 +38,13 @@ def facts(evidence: Evidence | None, review: Review | None) -> list[Fact]:
     return found
 
 
-def _of_evidence(evidence: Evidence) -> Iterator[Fact]:
-    if evidence.reproduced:
+def _of_reproducer(evidence: Evidence, findings: int) -> Iterator[Fact]:
+    if findings:
+        if evidence.reproduced:
+            yield Fact(
+                "good", f"The analyser reports {count(findings, 'finding')} before the patch, gone after it"
+            )
+    elif evidence.reproduced:
         tests = evidence.tests or [evidence.command or "The reproducer"]
         verbs = "fails before the patch and passes"
         if len(tests) > 1:
@@ -42,6 +52,9 @@ def _of_evidence(evidence: Evidence) -> Iterator[Fact]:
         yield Fact("good", f"{verbs} after it", tests[0])
     elif evidence.command is None:
         yield Fact("note", "There is no new test")
+
+
+def _of_the_rest(evidence: Evidence) -> Iterator[Fact]:
     yield from (Fact("bad", fault) for fault in evidence.faults)
     yield from (Fact("open", gap) for gap in evidence.gaps)
     if tests_run := evidence.regression:

@@ -21,7 +21,8 @@ _TRAILER = re.compile(r"(?im)^\s*([\w-]+-by|change-id):")
 
 
 def pull_title(run: Run) -> str:
-    return text.shorten(text.plain(text.shorten(_patch(run).title, 200)), 120) or "Apply Remend's patch"
+    title = _TRAILER.sub(r"\1", text.plain(text.shorten(_patch(run).title, 200)))
+    return text.shorten(title, 120) or "Apply Remend's patch"
 
 
 def pull_body(

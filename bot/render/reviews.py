@@ -93,7 +93,7 @@ def _remarks(view: View, files: dict[str, FileDiff]) -> list[_Remark]:
         return [_Remark(step, note.path, note.line, note.text) for note in notes] if step else []
 
     reproducer = view.run.last_step("reproducer", view.at)
-    tests = [path for path in view.run.changes_at(reproducer and reproducer.id) if path in files]
+    tests = [path for path in view.run.changes_at(reproducer.id if reproducer else None) if path in files]
     code = [path for path in files if path not in tests and path in {file.path for file in view.files}]
     reasons, intents, on_test = [], [], []
     if view.change:

@@ -38,11 +38,17 @@ _ROOMS = (
     Room(prose=60, line=60, thought=0, output=100, diff=300, rows=1, steps=0, calls=0),
 )
 _ICONS = {
-    **dict.fromkeys(["good", "verified", "green"], "✅"),
-    **dict.fromkeys(["bad", "failed", "over_budget", "red"], "❌"),
-    **dict.fromkeys(["open", "unverified"], "⚠️"),
-    **dict.fromkeys([None, "waiting"], "⏳"),
-    **{"checked": "☑️", "answered": "💬", "stopped": "⏹️", "note": "▫️"},
+    None: "⏳",
+    "verified": "✅",
+    "checked": "☑️",
+    "unverified": "⚠️",
+    "answered": "💬",
+    "failed": "❌",
+    "over_budget": "❌",
+    "stopped": "⏹️",
+    "waiting": "⏳",
+    "green": "✅",
+    "red": "❌",
 }
 _FENCE_OR_GAP = re.compile(r"^(?P<fence>(`{3,})[a-z+]*\n.*?\n\2$)|\n{3,}", re.S | re.M)
 
@@ -95,12 +101,14 @@ _ENVIRONMENT = jinja2.Environment(
     auto_reload=False,
 )
 _ENVIRONMENT.globals.update(marker=marker, actions=steps.actions, thought=steps.thought, count=steps.count)
+# Two spaces break a line in any Markdown, and an editor would strip them from a template.
+_ENVIRONMENT.globals.update(line_break=Safe("  "))
 _ENVIRONMENT.filters.update(
     prose=_sized(text.prose, "prose"),
     quote=_sized(text.quote, "prose"),
     sentences=_sized(text.line, "prose"),
     brief=_sized(lambda value, limit: text.line(text.shorten(value, min(limit, 140))), "line"),
-    musing=_sized(text.prose, "thought"),
+    musing=_sized(text.line, "thought"),
     output=_sized(text.block, "output"),
     diff=_sized(_diff, "diff"),
     code=_sized(lambda value, limit: text.code(value, min(limit, 160)), "line"),

@@ -30,7 +30,7 @@ _SPECIAL = re.compile(r"[\\`*\[\]~|]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 _BLOCK_START = re.compile(r"^(?=[#>+=-]|:-)|^\d+(?=[.)](?:\s|$))")
 _DRAWN_FENCES = {"suggestion", "mermaid", "math", "geojson", "topojson", "stl"}
 _MARKER = re.compile(r"<!--(?=\s*/?remend)", re.I)
-_SKIP_CI = re.compile(r"\[((?:skip|no)[ _-]\w+|\w+[ _-]skip)\]", re.I)
+_SKIP_CI = re.compile(r"\[((?:skip|no)[\s_-]+(?:ci|actions)|(?:ci|actions)[\s_-]+skip)\]", re.I)
 _SKIP_TRAILER = re.compile(r"(skip-checks|\*\*\*NO)(?=\s*:|_CI\*\*\*)", re.I)
 _CLOSING = re.compile(
     r"(?<![a-z0-9])((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+)"

@@ -79,7 +79,7 @@ class View:
         self.reproduction = run.submitted(Reproduction, "reproducer", self.at)
         self.context = run.submitted(Context, "context", self.at)
         self.change = run.submitted(Change, self.author, self.at)
-        self.review = run.submitted(Review, "review", self.at)
+        self.review = _review_at(run, self.at)
         self.choice = run.submitted(Choice, "select", self.at)
 
     @property
@@ -94,7 +94,16 @@ class View:
 
     @property
     def facts(self) -> list[Fact]:
-        return facts(self.evidence, self.review)
+        return facts(self.evidence, self.review, len(self.run.task.findings))
+
+    @property
+    def cause(self) -> str:
+        """Without the sentences that `facts` shows beside it."""
+        cause = self.ending.cause if self.ending else ""
+        for fact in self.facts:
+            if fact.standing in {"bad", "open"} and fact.text.endswith("."):
+                cause = cause.replace(fact.text, "")
+        return cause.strip()
 
     @cached_property
     def files(self) -> list[FileDiff]:
@@ -169,7 +178,7 @@ class View:
 
     def _candidate(self, number: int, steps: list[Step]) -> Candidate:
         run, last = self.run, steps[-1].id
-        found = facts(run.evidence_at(last), run.submitted(Review, "review", last))
+        found = facts(run.evidence_at(last), _review_at(run, last), len(run.task.findings))
         return Candidate(number, steps, run.submitted(Change, "patch", last), found)
 
     @property
@@ -251,3 +260,9 @@ class View:
     def notes(self) -> list[str]:
         merges = [note for step in self.steps if step.merge for note in step.merge.notes]
         return list(dict.fromkeys(self.run.notes + (self.evidence.notes if self.evidence else []) + merges))
+
+
+def _review_at(run: Run, at: str | None) -> Review | None:
+    """A review speaks for the patch that it saw, and not for one written since."""
+    last = next((step for step in reversed(run.history(at)) if step.agent in {"patch", "review"}), None)
+    return run.submitted(Review, "review", at) if last and last.agent == "review" else None

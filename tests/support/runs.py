@@ -163,7 +163,9 @@ class Story:
 
     def feedback(self, text, **fields):
         name = f"feedback-{len(self.run.feedback) + 1}"
-        self.run.add(Feedback(id=name, text=self.say(text), **{"author": "maintainer", **fields}))
+        self.run.add(
+            Feedback(id=name, text=self.say(text), **{"author": "maintainer", "target": "patch", **fields})
+        )
         return self
 
 

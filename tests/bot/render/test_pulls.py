@@ -1,0 +1,133 @@
+import re
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot import render
+from bot.render.diff import read_diff
+from tests.support.markdown import Page, hostile
+from tests.support.runs import DIFF, Story, eventful, verified
+
+DELIVERY = render.Delivery(slug="remend")
+
+
+def test_the_body_has_intent_output_and_review():
+    body = render.pull_body(verified().run, DELIVERY, closes=12)
+    for words in ("Fixes #12", "should average", "assert 3 == 2.5", "1 passed", "pins the even case"):
+        assert words in body
+    assert "Fixes" not in render.pull_body(verified().run, DELIVERY)
+
+
+def test_the_template_is_kept_around_remends_part():
+    template = "\ufeff<!--\r\n# Summary\r\n-->\r\n## Description\r\nCloses #1\r\n## Checklist\r\n- [ ] Docs"
+    body = render.pull_body(verified().run, DELIVERY, 12, template)
+    assert re.search(r"(?s)^\s*Description\s+Fixes #12.*Verified.*Checklist", Page(body).text)
+    assert "Closes #1" not in body
+    assert render.pull_body(verified().run, DELIVERY, template="- [ ] Docs").endswith("-->\n\n- [ ] Docs")
+
+
+def test_an_update_keeps_what_people_wrote():
+    first = render.pull_body(verified().run, DELIVERY, 12, "- [ ] Docs")
+    edited = f"Ping @maintainer\n\n{first}".replace("[ ]", "[x]").replace("\n", "\r\n")
+    updated = render.pull_body(eventful().run, DELIVERY, 12, "- [ ] Docs", edited)
+    assert updated.startswith("Ping @maintainer\n")
+    assert updated.endswith("- [x] Docs")
+    assert (updated.count("Fixes #12"), "resolved a conflict" in updated) == (1, True)
+    assert render.pull_body(eventful().run, DELIVERY, 12, current=updated) == updated
+
+
+def test_a_rewritten_body_loses_nothing():
+    run = verified().run
+    assert render.pull_body(run, DELIVERY, current="Mine.").startswith("Mine.\n\n<!-- remend:pull:")
+    assert render.pull_body(run, DELIVERY, current="x" * 64_900) == "x" * 64_900
+
+
+def test_the_commit_message():
+    assert render.commit_message(verified().run, "remend[bot] <bot@example.com>") == (
+        "Average the middle pair in median()\n\n"
+        "`median` always took the upper middle value. For an even count it now\naverages the pair.\n\n"
+        "Signed-off-by: remend[bot] <bot@example.com>\n"
+    )
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(hostile)
+def test_nothing_that_may_become_a_commit_closes_or_skips(words):
+    run = verified(f"{words}\nCo-authored-by: x\n`[skip\nci]` [CI SKIP] `fixes #7`").run
+    message = render.commit_message(run)
+    assert not re.search(r"(?i)(?<![a-z0-9])@[a-z]|#\d|co-authored-by:|\0", message)
+    for text in (message, render.pull_body(run, DELIVERY), render.pull_title(run)):
+        assert not re.search(r"(?i)\[skip ci\]|\[ci skip\]|skip-checks:|\b(fixes|closes) \S*#\d", text)
+
+
+def test_review_notes_are_anchored_signed_and_lead_back_to_their_step():
+    run = verified().run
+    notes = render.review(run, DIFF).notes
+    assert [(note.path, note.line, render.step_of(note.body)) for note in notes] == [
+        ("stats.py", 12, (run.id, "context-2")),
+        ("stats.py", 12, (run.id, "patch-2")),
+        ("tests/test_stats.py", 1, (run.id, "reproducer-2")),
+    ]
+    assert "Context agent · `context-2`" in notes[0].body
+    assert render.step_of(render.message("`<!-- remend:step:a/patch-1 -->`")) is None
+
+
+def test_five_notes_at_most_and_those_outside_the_diff_move_to_the_body():
+    reasons = [{"path": "stats.py", "line": 13, "text": f"Reason {n}."} for n in range(9)]
+    concern = {"path": "stats.py", "line": 90, "text": "A caller expects an int."}
+    review = render.review(Story().locate().patch(notes=reasons).review(concerns=[concern]).end().run, DIFF)
+    assert re.search(r"(?s)`review-1`.*`stats.py:90`.*expects an int", review.body)
+    steps = [render.step_of(note.body)[1] for note in review.notes]
+    assert steps == ["context-2", "patch-2", "reproducer-2", "patch-2"]
+
+
+def git_diff(folder, old, new, name="a b é.py"):
+    """Git's own diff of one file."""
+    for side, lines in (("a", old), ("b", new)):
+        (folder / side).mkdir(exist_ok=True)
+        (folder / side / name).write_text("".join(f"{line}\n" for line in lines))
+    command = ["git", "diff", "--no-index", "--no-prefix", "--no-color", f"a/{name}", f"b/{name}"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
+
+
+LINES = st.lists(
+    st.sampled_from(["a", "b", "c", "", "  ```", "-- x", "++ y", "@visitor"]), min_size=1, max_size=12
+)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(LINES, LINES)
+def test_committing_every_suggestion_gives_the_patched_file(tmp_path_factory, old, new):
+    folder = tmp_path_factory.mktemp("diff")
+    offer = render.suggestions(
+        verified().run, git_diff(folder, old, new), git_diff(folder, [], old), DELIVERY
+    )
+    lines, untouched = list(old), len(old) + 1
+    for note in reversed(offer.notes):
+        assert note.path == "a b é.py"
+        assert note.line < untouched
+        untouched = note.start_line or note.line
+        content = re.match(r"(?s)(`+)suggestion\n(.*?)\1\n", note.body)[2]
+        lines[untouched - 1 : note.line] = content.split("\n")[:-1]
+    assert lines == new
+
+
+def test_what_suggestions_cannot_hold_stays_a_diff(tmp_path):
+    pull = git_diff(tmp_path, [], "x" * 20, "stats.py")
+    offer = render.suggestions(verified().run, DIFF, pull, DELIVERY)
+    assert [(note.path, note.line) for note in offer.notes] == [("stats.py", 12)]
+    assert "+++ b/tests/test_stats.py" in offer.body
+    assert "+++ b/stats.py" in render.suggestions(verified().run, DIFF, "", DELIVERY).body
+
+
+@pytest.mark.parametrize(
+    ("header", "path"),
+    [
+        ("a/x b/y.py b/x b/y.py\nold mode 100644", "x b/y.py"),
+        ('a/old.py "b/\\303\\251.py"\nrename from old.py\nrename to "\\303\\251.py"', "é.py"),
+    ],
+)
+def test_paths_of_diffs_without_hunks(header, path):
+    assert list(read_diff(f"diff --git {header}\n")) == [path]
