@@ -64,9 +64,7 @@ def score(folder: Path, labels: list[dict], verbose: bool) -> None:
         count = total[kind] or 1
         print(f"{kind:8} {total[kind]:8} {in_excerpt[kind] / count:8.1%} {in_tail[kind] / count:11.1%}")
     print(f"Failing tests or code called unfixable: {verdicts['wrongly_unfixable']} of {verdicts['code']}")
-    print(
-        f"Other infrastructure failures recognised: {verdicts['recognised']} of {verdicts['infrastructure']}"
-    )
+    print(f"Infrastructure failures recognised: {verdicts['recognised']} of {verdicts['infrastructure']}")
 
 
 def speed(logs: list[Path]) -> None:
@@ -76,10 +74,9 @@ def speed(logs: list[Path]) -> None:
             triage_file(log)
         return time.process_time() - start
 
+    seconds = min(once() for _ in range(5))
     megabytes = sum(log.stat().st_size for log in logs) / 1e6
-    print(
-        f"{len(logs)} logs, {megabytes:.1f} MB: {megabytes / min(once() for _ in range(5)):.1f} MB a CPU second"
-    )
+    print(f"{len(logs)} logs, {megabytes:.1f} MB: {megabytes / seconds:.1f} MB a CPU second")
 
 
 def large(logs: list[Path], megabytes: int) -> None:

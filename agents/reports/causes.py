@@ -25,86 +25,108 @@ CAUSES = [
         "runner",
         True,
         "The runner ran out of disk or memory. If a re-run fails too, use a larger runner.",
-        _signs("""no space left on device | not enough space on the disk | exit code 137 | oomkilled
-            cannot allocate memory | you are running out of disk space"""),
+        _signs("""
+            no space left on device | not enough space on the disk | exit code 137 | oomkilled
+            cannot allocate memory | you are running out of disk space
+        """),
     ),
     Cause(
         "runner",
         True,
         "The runner was lost, or could not do its work.",
-        _signs("""runner has received a shutdown signal | lost communication with the server | exit code 143
+        _signs("""
+            runner has received a shutdown signal | lost communication with the server | exit code 143
             cannot connect to the docker daemon | not acquired by runner | runner encountered an error
-            could not get lock /var/lib | failed to initialize container"""),
+            could not get lock /var/lib | failed to initialize container
+        """),
     ),
     Cause(
         "runner",
         True,
         "The job ran past its time limit. If a re-run does too, look for a hang or raise the limit.",
-        _signs("exceeded the maximum execution time | ##[error]the action…has timed out"),
+        _signs("""
+            exceeded the maximum execution time | ##[error]the action…has timed out
+        """),
     ),
     Cause(
         "runner",
         False,
         "The account's limit for GitHub Actions was reached. Check its billing and storage.",
-        _signs("storage quota has been hit | spending limit needs to be | account payments have failed"),
+        _signs("""
+            storage quota has been hit | spending limit needs to be | account payments have failed
+        """),
     ),
     Cause(
         "network",
         True,
         "A service limited the rate of requests.",
-        _signs(
-            "rate limit exceeded | toomanyrequests | too many requests | secondary rate limit | pull rate limit"
-        ),
+        _signs("""
+            rate limit exceeded | toomanyrequests | too many requests | secondary rate limit
+            pull rate limit
+        """),
     ),
     Cause(
         "secret",
         False,
-        "A secret is missing, expired or wrong. Check the repository's secrets; forks and Dependabot get none.",
-        _signs("""input required and not supplied:…token | input required and not supplied:…key
+        "A secret is missing, expired or wrong. Runs for forks and Dependabot do not get the usual ones.",
+        _signs("""
+            input required and not supplied:…token | input required and not supplied:…key
             input required and not supplied:…password | input required and not supplied:…secret
-            bad credentials | could not load credentials | unable to locate credentials | eneedauth | code e401
-            credentials could not be loaded | username and password required | authentication failed
-            could not read username | 401 unauthorized | 401 (unauthorized) | http 401 | returned error: 401
-            status code 401 | 401 client error | authentication required | incorrect username or password
-            token required | token is required | invalid api key | incorrect api key | token has expired
-            token…is not set | api_key…is not set | secret…is not set | missing…api key | missing…api_key | missing…_token
-            set the gh_token environment | security token included in the request is | permission denied (publickey
-            non-existent authentication information | ssh-private-key argument is empty | no gpg secret key"""),
+            bad credentials | could not load credentials | unable to locate credentials | eneedauth
+            code e401 | credentials could not be loaded | username and password required
+            authentication failed | could not read username | 401 unauthorized | 401 (unauthorized)
+            http 401 | returned error: 401 | status code 401 | 401 client error | authentication required
+            incorrect username or password | token required | token is required | invalid api key
+            incorrect api key | token has expired | token…is not set | api_key…is not set
+            secret…is not set | missing…api key | missing…api_key | missing…_token
+            set the gh_token environment | security token included in the request is
+            permission denied (publickey | non-existent authentication information
+            ssh-private-key argument is empty | no gpg secret key
+        """),
     ),
     Cause(
         "permission",
         False,
         "The job was refused access. Check the workflow's `permissions` and what its token may do.",
-        _signs("""resource not accessible by | permission to…denied to | returned error: 403 | 403 forbidden
+        _signs("""
+            resource not accessible by | permission to…denied to | returned error: 403 | 403 forbidden
             http 403 | code e403 | status code 403 | 403 client error | 403 (forbidden) | 403: forbidden
             write access to repository not granted | requested access to the resource is denied
             is not authorized to perform | not authorized to perform sts | denied: permission_denied
             denied: installation not allowed | protected branch update failed | repository rule violations
-            refusing to allow a github app | github actions is not permitted to | actions_id_token_request_url
-            insufficient_scope"""),
+            refusing to allow a github app | github actions is not permitted to
+            actions_id_token_request_url | insufficient_scope
+        """),
     ),
     Cause(
         "network",
         True,
         "A download or a remote service failed.",
-        _signs("""could not resolve host | temporary failure in name resolution | temporary failure resolving
-            name or service not known | no such host | unknownhostexception | eai_again | enotfound | econnreset
-            etimedout | esockettimedout | err_socket_timeout | socket hang up | tls handshake timeout | i/o timeout
-            connection reset | connection timed out | connect timed out | read timed out | operation timed out
-            network is unreachable | no route to host | bad gateway | service unavailable | gateway time
+        _signs("""
+            could not resolve host | temporary failure in name resolution | temporary failure resolving
+            name or service not known | no such host | unknownhostexception | eai_again | enotfound
+            econnreset | etimedout | esockettimedout | err_socket_timeout | socket hang up
+            tls handshake timeout | i/o timeout | connection reset | connection timed out
+            connect timed out | read timed out | operation timed out | network is unreachable
+            no route to host | bad gateway | service unavailable | gateway time
             service temporarily unavailable | 500 internal server error | returned error: 50 | http error 50
-            http 50 | status code 50 | status code: 50 | unexpected http response: 50 | code e50 | 50… server error
-            remote end hung up | rpc failed; | early eof | failed to connect to | max retries exceeded with url
-            client.timeout exceeded | condahttperror | hash sum mismatch | trouble with your network connection
-            spurious network error | incompleteread | remote host terminated the handshake | npm error network
-            npm err! network | unexpected status code…: 50 | unexpected status…: 50 | stream error: stream id"""),
+            http 50 | status code 50 | status code: 50 | unexpected http response: 50 | code e50
+            50… server error | remote end hung up | rpc failed; | early eof | failed to connect to
+            max retries exceeded with url | client.timeout exceeded | condahttperror | hash sum mismatch
+            trouble with your network connection | spurious network error | incompleteread
+            remote host terminated the handshake | npm error network | failed to fetch oauth token
+            httpreadseeker: failed open | npm err! network | unexpected status code…: 50
+            unexpected status…: 50 | stream error: stream id
+        """),
     ),
     Cause(
         "cancelled",
         False,
         "The job was cancelled. If another job of the run failed, the cause is there.",
-        _signs("""##[error]the operation was canceled | error: the operation was canceled | the job was canceled
-            ##[error]the run was canceled | canceling since a higher priority | configuration was canceled"""),
+        _signs("""
+            ##[error]the operation was canceled | error: the operation was canceled | the job was canceled
+            ##[error]the run was canceled | canceling since a higher priority | configuration was canceled
+        """),
     ),
 ]
 

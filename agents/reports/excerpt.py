@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 from agents.reports.frames import is_foreign
 from agents.reports.sighting import Sighting, Weight
@@ -15,11 +16,16 @@ GAP = "…"
 Line = tuple[int, str]  # its offset in the step's output, and its text
 
 _NOISE = re.compile(
-    r"""\s*+(?: $ | [-=_~^⎯─*+|\ ]++$ | \#\#\[(?:endgroup|debug) | [✓✔√] | ok\s | PASS\b | \(pass\) | ---\ (?:PASS|SKIP)
-              | ===\ (?:RUN|CONT|PAUSE) | \?\s.*\[no\ test | (?:\[INFO\]\ )?(?:Download(?:ing|ed)|Progress\ \() | go:\ downloading
-              | (?:Compiling|Checking)\ \S+\ v\d | Requirement\ already | Collecting\  | Using\ cached | \[INFO\][\ -]*+$
-              | [\d.]+s\ (?:call|setup|teardown) | \S+\s+\d+\s+\d+\s.{0,20}?\d% | \S+\ +\|\ +[\d.]+\ \| | test\ \S+\ \.\.\.\ ok
-              | \S+\ (?:PASSED|SKIPPED) | \S+\ [.sx]++\ *+\[\ *\d+%\] | [.sx]++\ *+\[\ *\d+%\] | \#\d+\ (?:DONE|CACHED|sha256|extracting)
+    r"""\s*+(?: $ | [-=_~^⎯─*+|\ ]++$ | \#\#\[(?:endgroup|debug) | [✓✔√] | ok\s | PASS\b | \(pass\)
+        | ---\ (?:PASS|SKIP)
+              | ===\ (?:RUN|CONT|PAUSE) | \?\s.*\[no\ test
+              | (?:\[INFO\]\ )?(?:Download(?:ing|ed)|Progress\ \() | go:\ downloading
+              | (?:Compiling|Checking)\ \S+\ v\d | Requirement\ already | Collecting\  | Using\ cached
+              | \[INFO\][\ -]*+$
+              | [\d.]+s\ (?:call|setup|teardown) | \S+\s+\d+\s+\d+\s.{0,20}?\d% | \S+\ +\|\ +[\d.]+\ \|
+              | test\ \S+\ \.\.\.\ ok
+              | \S+\ (?:PASSED|SKIPPED) | \S+\ [.sx]++\ *+\[\ *\d+%\] | [.sx]++\ *+\[\ *\d+%\]
+              | \#\d+\ (?:DONE|CACHED|sha256|extracting)
               | at\ (?:java\.|jdk\.|sun\.|org\.(?:junit|gradle|apache\.maven)) | [A-Za-z0-9+/]{64}$ )""",
     re.VERBOSE,
 )
@@ -62,17 +68,18 @@ def build_excerpt(step: Step, sightings: list[Sighting], redact: Callable[[str],
     verdicts = [s for s in sightings if s.weight == Weight.VERDICT]
     errors = _ends_first(_distinct([s for s in sightings if s.weight == Weight.ERROR], _shape))
     traces = _distinct([s for s in failures if "\n" in s.block] or crashes[::-1], _shape)
+    tail = [[line] for line in islice(_tail(step), 30 if failures else 150)]
 
-    chosen.take(([line] for line, _ in zip(_tail(step), range(8), strict=False)), 0.15)
+    chosen.take(tail[:8], 0.15)
     chosen.take(map(_lead, reversed(verdicts)), 0.08)
     chosen.take((_detail(s, room // 6) for s in traces[:3]), 0.4, repeats=True)
     chosen.take(_briefs(failures), 0.75)
     chosen.take(map(_lead, errors), 0.35)
-    chosen.take((_detail(s, room // 8) for s in traces[3:]), 0.5, repeats=True)
-    chosen.take(([line] for line, _ in zip(_tail(step), range(30), strict=False)), 0.4)
+    chosen.take((_detail(s, room // 8) for s in traces[3:20]), 0.5, repeats=True)
+    chosen.take(tail[:30], 0.4)
     chosen.take(_briefs(failures), 0.8)
-    chosen.take((_detail(s, room // 10) for s in [*crashes[::-1][:3], *errors]), 0.7)
-    chosen.take(([line] for line in _tail(step)), 1)
+    chosen.take((_detail(s, room // 10) for s in [*crashes[::-1][:3], *errors[:12]]), 0.7)
+    chosen.take(tail, 1)
     return "\n".join([*head, *_render(chosen.lines, redact), *foot])[:room]
 
 

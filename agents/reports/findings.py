@@ -161,7 +161,7 @@ def task_text(findings: Sequence[Finding]) -> str:
         raise InputError("There are no findings to fix.")
     if len(findings) > MAX_BATCH:
         raise InputError(
-            f"{len(findings):,} findings are over the limit of {MAX_BATCH} for one run. Name a rule, a path or ids."
+            f"{len(findings):,} findings are over the limit of {MAX_BATCH} for one run. Name fewer."
         )
     tools = ", ".join(sorted({finding.tool for finding in findings}))
     count = "1 finding" if len(findings) == 1 else f"{len(findings)} findings"

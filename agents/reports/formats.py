@@ -13,18 +13,21 @@ from agents.reports.sighting import Weight
 @dataclass(frozen=True)
 class Format:
     weight: Weight
-    needle: str  # a quick test: without this in the text, the pattern cannot match
+    needle: str  # is in every match or just beside it, so the pattern is tried only around it
     pattern: re.Pattern[str]
     end: re.Pattern[str]
+    far: bool  # the needle is a heading or a summary, which may stand far from the match
 
 
-def _format(weight: Weight, needle: str, pattern: str, end: str = "") -> Format:
+def _format(weight: Weight, needle: str, pattern: str, end: str = "", far: bool = False) -> Format:
     """`end` matches the start of the first line after the block. By default the block is one line."""
-    return Format(weight, needle, re.compile(rf"\n(?:{pattern})", re.MULTILINE), re.compile(rf"\n(?:{end})"))
+    return Format(
+        weight, needle, re.compile(rf"\n(?:{pattern})", re.MULTILINE), re.compile(rf"\n(?:{end})"), far
+    )
 
 
 _MARK = r"(?:##\[(?:error|warning)\]|Error: )?+"
-_PATH = r"(?P<path>(?:[A-Za-z]:)?[\w./\\@+~\[\]-]{1,300}+(?<=\w))"
+_PATH = r"(?P<path>(?:/?[A-Za-z]:)?[\w./\\@+~\[\]-]{1,300}+(?<=\w))"
 _LINE = r"(?P<line>\d{1,9})"
 _TEST = r"(?P<test>\S.{0,500}?)"
 _MESSAGE = r"(?P<message>.+)"
@@ -58,10 +61,12 @@ JEST_FILE = _format(
 VITEST = _format(
     Weight.TEST,
     " FAIL ",
-    r" FAIL +(?:\|?[\w@/():-]+\|? +)?(?P<test>(?P<path>\S{1,300}\.\w+)(?: > .{1,500})?)(?(path)(?: \[ .* \])?)(?<![\d ]s\))$",
+    r" FAIL +(?:\|?[\w@/():-]+\|? +)?(?P<test>(?P<path>\S{1,300}\.\w+)(?: > .{1,500})?)"
+    r"(?: \[ .* \])?$",
     r"⎯⎯| Test Files ",
 )
 GO_TEST = _format(Weight.TEST, "--- FAIL: ", r" *+--- FAIL: (?P<test>\S+)", r" *+--- |(?!panic: )\S")
+GO_PANIC_END = re.compile(r"\n(?:FAIL|exit status)")
 BUN_TEST = _format(Weight.TEST, "\n(fail) ", r"\(fail\) " + _TEST + r"(?: \[[\d.]+m?s\])?$")
 
 TESTS = [
@@ -99,6 +104,7 @@ TESTS = [
         " failing\n",
         r"  \d+\) (?P<test>.{1,300}(?:\n {5,20}\S.{0,300}){0,8}?):$",
         r"  \d+\) |\S",
+        far=True,
     ),
     _format(
         Weight.TEST,
@@ -111,41 +117,45 @@ TESTS = [
     _format(
         Weight.TEST, "not ok ", r" *+not ok \d+ (?:- )?(?!.*# (?i:TODO|SKIP))(?P<test>.+)", r" *\.\.\.$|\S"
     ),
-    _format(Weight.TEST, "✖ failing tests:", rf"✖ {_TEST} \([\d.]+ms\)$", _UNINDENTED),
+    _format(Weight.TEST, "✖ failing tests:", rf"✖ {_TEST} \([\d.]+ms\)$", _UNINDENTED, far=True),
     _format(Weight.TEST, "\nrspec ./", rf"rspec {_PATH}:{_LINE} # (?P<test>.+)"),
     _format(Weight.TEST, "\n  Failed ", rf"  Failed {_TEST} \[[<\d .]+ ?m?s\]$", r"  (?:Failed|Passed) |\S"),
     _format(Weight.TEST, "[  FAILED  ]", r"\[  FAILED  \] (?P<test>[\w/]+\.[\w/]+)"),
-    _format(Weight.TEST, "tests FAILED:", r"\s{1,8}\d+ - (?P<test>\S+) \((?P<message>[A-Z][\w ]+)\)"),
+    _format(
+        Weight.TEST, "tests FAILED:", r"\s{1,8}\d+ - (?P<test>\S+) \((?P<message>[A-Z][\w ]+)\)", far=True
+    ),
 ]
 
-_CONTINUED = r"\S(?!\S{0,300} note: )|[ \t]*\n"
+_CONTINUED = r"\S(?!\S{0,300} note: )|[ \t]*\n| ++\S{1,300}: (?:error|warning)"
 DIAGNOSTICS = [
     # gcc, clang, javac, mypy, pyright, go, flake8, pylint, ruff's concise form, tsc --pretty
     _format(
         Weight.DIAGNOSTIC,
         "",
-        rf"(?:  (?=/|[A-Za-z]:\\)|vet: )?{_MARK}{_PATH}:{_LINE}(?:(?<=\d):\d+)?(?::| -) "
+        rf" *+{_MARK}{_PATH}(?<!\.go):{_LINE}(?::\d+)?(?::| -) "
         r"(?P<message>(?:(?:fatal )?error\b|[A-Z]{1,5}\d{3,4}\b|[CWEF]: |SyntaxError|invalid-syntax).*)",
         _CONTINUED,
     ),
     _format(
         Weight.DIAGNOSTIC,
         ".go:",
-        rf"(?:vet: )?{_MARK}(?P<path>(?:[A-Za-z]:)?[\w./\\@+-]++(?<=\.go)):{_LINE}:\d+: (?!.*https?://){_MESSAGE}",
+        rf"(?:vet: )?{_MARK}(?P<path>(?:[A-Za-z]:)?[\w./\\@+-]++(?<=\.go)):{_LINE}:\d+: "
+        rf"(?!.*https?://){_MESSAGE}",
         _CONTINUED,
     ),
     # tsc, MSVC, C#
     _format(
         Weight.DIAGNOSTIC,
         "): ",
-        rf" *+{_MARK}{_PATH}\({_LINE}(?:,\d+)*\): (?P<message>(?:fatal )?error .+)",
+        rf" *+{_MARK}(?P<path>\S{{1,300}}?\.\w+)\({_LINE}(?:,\d+)*\): (?P<message>(?:fatal )?error .+)",
         _CONTINUED,
     ),
     # rustc, clippy, ruff
     _format(
         Weight.DIAGNOSTIC,
         "--> ",
-        rf"{_MARK}(?P<message>(?:error|[A-Z]{{1,5}}\d{{3,4}} |[a-z]+(?:-[a-z]+)+: ).*+)\n *+--> {_PATH}:{_LINE}",
+        rf"{_MARK}(?P<message>(?:error|[A-Z]{{1,5}}\d{{3,4}} |(?:unformatted|[a-z]+(?:-[a-z]+)+): ).*+)"
+        rf"\n *+--> {_PATH}:{_LINE}",
         r"\n|error|warning",
     ),
     # Maven's compiler and Checkstyle, Kotlin
@@ -161,7 +171,7 @@ DIAGNOSTICS = [
     _format(Weight.DIAGNOSTIC, "\ne: ", rf"e: (?:file://)?{_PATH}:(?: \()?{_LINE}[:, \d)]*+{_MESSAGE}"),
     # formatters, and workflow commands as a terminal shows them
     _format(Weight.DIAGNOSTIC, "ould reformat", rf"(?P<message>[Ww]ould reformat):? {_PATH}"),
-    _format(Weight.DIAGNOSTIC, "Code style issues", rf"\[warn\] {_PATH}$"),
+    _format(Weight.DIAGNOSTIC, "Code style issues", rf"\[warn\] {_PATH}$", far=True),
     _format(Weight.DIAGNOSTIC, "Imports are inc", rf"ERROR: {_PATH} (?P<message>Imports are incorrectly.*)"),
     _format(
         Weight.DIAGNOSTIC, "\nDiff in ", rf"(?P<message>Diff) in {_PATH}(?::| at line ){_LINE}", "Diff in|##"
@@ -178,7 +188,10 @@ ESLINT = _format(
     rf"{_MARK} ++{_LINE}:\d+ +error +{_MESSAGE}",
 )
 ESLINT_WARNING = _format(
-    Weight.DIAGNOSTIC, "ESLint found too many warnings", rf"{_MARK} ++{_LINE}:\d+ +warning +{_MESSAGE}"
+    Weight.DIAGNOSTIC,
+    "ESLint found too many warnings",
+    rf"{_MARK} ++{_LINE}:\d+ +warning +{_MESSAGE}",
+    far=True,
 )
 
 CRASHES = [
@@ -194,7 +207,8 @@ CRASHES = [
     _format(
         Weight.CRASH,
         " at ",
-        rf"{_MARK}(?P<message>(?:Exception in thread .{{1,60}} )?[\w.$]*(?:Error|Exception)\b.*+)(?=\n[ \t]+at )",
+        rf"{_MARK}(?P<message>(?:Exception in thread .{{1,60}} )?[\w.$]++(?:(?<=Error)|(?<=Exception)).*+)"
+        r"(?=\n[ \t]+at )",
         _UNINDENTED,
     ),
     _format(Weight.CRASH, "goroutine ", r"(?P<message>(?:panic|fatal error): .+)", r"FAIL|exit status"),
@@ -207,12 +221,14 @@ CRASHES = [
 
 # A tool's own word that the repository is at fault.
 VERDICT = re.compile(
-    r"""\b[1-9]\d*\ (?:failed|failing|(?:snapshots?|tests?)\ failed|errors?\ (?:in|generated))\b
-      | ^FAIL(?:ED\ \(|\t) | test\ result:\ FAILED | (?:Failures|Errors):\ [1-9] | There\ (?:were|are)\ (?:failing|test\ fail)
+    r"""\b[1-9]\d*+\ (?:failed|failing|(?:snapshots?|tests?)\ failed|errors?\ (?:in|generated))\b
+      | ^FAIL(?:ED\ \(|\t) | test\ result:\ FAILED | (?:Failures|Errors):\ [1-9]
+      | There\ (?:were|are)\ (?:failing|test\ fail)
       | COMPILATION\ ERROR | Compilation\ fail | could\ not\ compile | undefined\ reference\ to
       | Found\ [1-9]\d*\ error | \ problems?\ \([1-9] | \bSyntaxError\b
       | [Cc]overage.{0,60}(?:not\ reached|not\ met|less\ than|does\ not\ meet)
-      | ERESOLVE\ (?:could\ not|unable) | ResolutionImpossible | OUTDATED_LOCKFILE | lock\ ?file.{0,60}needs\ to\ be\ updated
+      | ERESOLVE\ (?:could\ not|unable) | ResolutionImpossible | OUTDATED_LOCKFILE
+      | lock\ ?file.{0,60}needs\ to\ be\ updated
       | are\ not\ up.to.date | files\ were\ modified\ by\ this\ hook""",
     re.VERBOSE,
 )
@@ -236,17 +252,25 @@ ERROR_STEMS = (
     *("ResolutionImp", "modified by", "less than"),
 )
 ERROR = re.compile(
-    r"""(?<![\w/.=-]) (?: (?:[\w.]{0,80}(?:Error|Exception)|[Ee]rror|[Ff]atal|panic)(?:\[\w+\])?(?::|\ TS\d|\ -\ )
-                        | ERROR | FATAL | FAIL(?:ED|URE)?\b | ERR[!_] | Error\ \d | [Ff]ail(?:ed|ure)\b(?![-/=.]\w)
-                        | [Cc]ould\ (?:not|NOT) | [Cc]annot\ | [Uu]nable\ to | not\ (?:found|accessible) | denied\b | timed\ out
+    r"""(?<![\w/.=-]) (?: (?:[\w.]++(?:(?<=Error)|(?<=Exception))|[Ee]rror|[Ff]atal|panic)
+                          (?:\[\w+\])?(?::|\ TS\d|\ -\ )
+                        | ERROR | FATAL | FAIL(?:ED|URE)?\b | ERR[!_] | Error\ \d
+                        | [Ff]ail(?:ed|ure)\b(?![-/=.]\w)
+                        | [Cc]ould\ (?:not|NOT) | [Cc]annot\ | [Uu]nable\ to
+                        | not\ (?:found|accessible) | denied\b | timed\ out
                         | No\ (?:such|space) | Killed\b | Segmentation\ fault )
       | ^\#\#\[error\] | ^(?:npm\ )?error\ """,
     re.VERBOSE,
 )
-# Lines that may speak of errors without being one.
-HARMLESS = re.compile(
-    r"""\s*+(?: [✓✔√] | ok\s | PASS | \(pass\) | ===\ (?:RUN|CONT|PAUSE|NAME) | ---\ (?:PASS|SKIP) | SKIPPED | XFAIL | at\ | \d+\ *\|
-              | (?:\#\#)?\[?(?:warning|WARNING|WARN|debug|DEBUG|command)\b | npm\ (?:warn|WARN) | (?:Compiling|Checking|Download\w+)\  )
-      | .{0,400}?(?: \ (?:PASSED|SKIPPED|XFAIL)\b | \.\.\.\ (?:ok|skipped|ignored)\b | \ warning:\  | [ ;]0\ failed )""",
+PASSED = re.compile(
+    r"""\s*+(?: [✓✔√] | ok\s | PASS | \(pass\) | ===\ (?:RUN|CONT|PAUSE|NAME) | ---\ (?:PASS|SKIP)
+              | SKIPPED | XFAIL | at\  | \d+\ *\| | npm\ (?:warn|WARN) | (?:Compiling|Checking|Download\w+)\s
+              | (?:\#\#|--\ )?\[?(?:[Ww]arning|WARNING|WARN|debug|DEBUG|command)\b )""",
     re.VERBOSE,
 )
+_PASSED_LATER = re.compile(r" (?:PASSED|SKIPPED|XFAIL|\.\.\. (?:ok|skipped|ignored)|0 failed)\b| warning: ")
+
+
+def is_harmless(line: str) -> bool:
+    """Is this a line that can speak of errors without being one?"""
+    return bool(PASSED.match(line) or _PASSED_LATER.search(line))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 _FRAME = re.compile(
     r"""File\ "(?P<python>[^"]+)",\ line\ (?P<python_line>\d{1,9})
-      | \bat\ (?:[\w.@-]*/){0,2}(?P<owner>[\w.$]+)\.[^.()]+\((?P<jvm>[\w$]+\.(?:java|kt|groovy|scala)):(?P<jvm_line>\d{1,9})\)
+      | \bat\ (?:[\w.@-]*/){0,2}(?P<owner>[\w.$]+)\.[^.()]+
+        \((?P<jvm>[\w$]+\.(?:java|kt|groovy|scala)):(?P<jvm_line>\d{1,9})\)
       | (?<![^\s(\['"]) (?:file://)?
         (?P<path>(?:/?[A-Za-z]:)?[\w./\\@+~-]+\.[A-Za-z][A-Za-z+]{0,5}):(?:line\ )?(?P<line>\d{1,9})\b""",
     re.VERBOSE,
@@ -19,6 +20,7 @@ _FOREIGN_CLASS = re.compile(
     r"(?:javax?|jdk|sun|kotlinx?|scala|groovy|junit|com\.google\.common\.truth|org\.(?:junit|testng|hamcrest"
     r"|assertj|opentest4j|mockito|gradle|spockframework|springframework|apache\.maven|codehaus))\."
 )
+_NUMBERED = re.compile(r":\d|line \d")
 MAX_LINE = 1000
 
 
@@ -37,6 +39,7 @@ def own_place(trace: str, hint: str = "") -> Place | None:
     places = [
         place
         for line in trace.splitlines()
+        if _NUMBERED.search(line)
         for frame in _FRAME.finditer(line, 0, MAX_LINE)
         if (place := _place(frame))
     ]

@@ -17,18 +17,26 @@ MAX_MATCHES = 1_000  # for one format in one piece
 MAX_STEM_LINES = 100  # from each end of a piece
 MAX_LINE = 600
 
-_EXCEPTION = re.compile(r"\n(?:E {2,}(\S.*)|[ \t]*+((?:[\w.$]*(?:Error|Exception)|error)(?::.*|(?=\n|$))))")
+_EXCEPTION = re.compile(
+    r"\n[ \t]*+((?:[\w.$]++(?:(?<=Error)|(?<=Exception))|error)(?: \[\w+\])?(?::.*|$))", re.MULTILINE
+)
+_PYTEST_ERROR = re.compile(r'\nE {2,7}(?!File ")(\S.*)')
+_PYTEST_SYNTAX_ERROR = re.compile(r"\nE +((?:Syntax|Indentation|Tab)Error: .*)")
 _PROSE = re.compile(
-    r"\n[ \t]*+(?![-=_─]{3}|at |FAIL|Error Message:|Traceback|thread '.* panicked at \S+:$|duration_ms)(\S.*)",
+    r"\n[ \t]*+(?![-=_─]{3}|at |FAIL|Error Message:|Traceback"
+    r"|thread '.* panicked at \S+:$|duration_ms)(\S.*)",
     re.MULTILINE,
 )
 _PYTHON_EXCEPTION = re.compile(r"\n  [ F].*+\n([A-Za-z_][\w.]*+(?::.*|$))", re.MULTILINE)
 
 
 def _read(form: Format, text: str) -> Iterator[Sighting]:
-    if form.needle not in text:
+    if (first := text.find(form.needle)) < 0:
         return
-    for match in islice(form.pattern.finditer(text), MAX_MATCHES):
+    reach = len(text) if form.far else MAX_BLOCK
+    last = text.find("\n", text.rfind(form.needle) + reach)
+    matches = form.pattern.finditer(text, max(0, first - reach), last if last >= 0 else len(text))
+    for match in islice(matches, MAX_MATCHES):
         found = match.groupdict()
         start = match.start() + 1
         test = found.get("test")
@@ -57,18 +65,24 @@ def _block_end(text: str, start: int, end: re.Pattern[str]) -> int:
 def _complete(sighting: Sighting, body: str | None = None) -> Sighting:
     """Fill in the message and the place from the lines under the first."""
     if body is None:
-        body = "\n" + sighting.block.partition("\n")[2]
+        body = "\n" + (
+            sighting.block if sighting.weight == Weight.CRASH else sighting.block.partition("\n")[2]
+        )
     if len(body) < 2:
         return sighting
-    if sighting.message is None:
-        raised = _PYTHON_EXCEPTION.findall(body) if "\nTraceback (" in body else None
-        said = None if raised else _EXCEPTION.search(body) or _PROSE.search(body)
-        sighting.message = raised[-1] if raised else said[said.lastindex or 0] if said else None
+    sighting.message = sighting.message or _message(body)
     if sighting.line is None and (place := own_place(body, sighting.path or sighting.test or "")):
         if not (sighting.path and place.path.endswith(sighting.path)):
             sighting.path = place.path
         sighting.line = place.line
     return sighting
+
+
+def _message(body: str) -> str | None:
+    if "\nTraceback (" in body and (raised := _PYTHON_EXCEPTION.findall(body)):
+        return str(raised[-1])
+    patterns = (_PYTEST_SYNTAX_ERROR, _PYTEST_ERROR, _EXCEPTION, _PROSE)
+    return next((said[1] for pattern in patterns if (said := pattern.search(body))), None)
 
 
 def _plain(form: Format, text: str) -> Iterator[Sighting]:
@@ -82,7 +96,8 @@ def _pytest(text: str) -> Iterator[Sighting]:
     by_title = defaultdict(list)
     for entry in summary:
         path, _, rest = (entry.test or "").partition("::")
-        by_title[rest.replace("::", ".") or path].append(entry)
+        name, bracket, parameters = rest.partition("[")
+        by_title[name.replace("::", ".") + bracket + parameters or path].append(entry)
     for section in _read(formats.PYTEST_SECTION, text):
         entries = by_title.get(section.test or "", [])
         entry = next((e for e in entries if f"{e.path}:" in section.block), entries[0] if entries else None)
@@ -108,7 +123,7 @@ def _jest(text: str) -> Iterator[Sighting]:
         yield _complete(test)
     for file in files:
         said = _EXCEPTION.search(file.block)
-        file.message = said[2] if said else None
+        file.message = said[1] if said else None
         yield file
 
 
@@ -120,7 +135,9 @@ def _vitest(text: str) -> Iterator[Sighting]:
 
 def _go(text: str) -> Iterator[Sighting]:
     for test in _read(formats.GO_TEST, text):
-        if "\n" not in test.block.strip() and (output := _go_verbose_output(text, test)):
+        if "\npanic: " in test.block:
+            test.block = text[test.offset : _block_end(text, test.offset, formats.GO_PANIC_END)]
+        elif "\n" not in test.block.strip() and (output := _go_verbose_output(text, test)):
             yield test
             test = output
         yield _complete(test)
@@ -167,12 +184,16 @@ def _eslint(form: Format, text: str) -> Iterator[Sighting]:
         yield problem
 
 
-def _error_lines(text: str) -> Iterator[Sighting]:
+def error_lines(text: str, since: int = 0) -> Iterator[Sighting]:
     """The general fallback: lines that speak of an error, each with a few lines around it."""
-    for start in sorted({start for stem in formats.ERROR_STEMS for start in _lines_with(stem, text)}):
+    seen: set[str] = set()
+    for start in sorted({start for stem in formats.ERROR_STEMS for start in _lines_with(stem, text, since)}):
         line = text[start : start + MAX_LINE].partition("\n")[0]
+        if line in seen or formats.PASSED.match(line):
+            continue
+        seen.add(line)
         verdict = formats.VERDICT.search(line)
-        if (verdict or formats.ERROR.search(line)) and not formats.HARMLESS.match(line):
+        if (verdict or formats.ERROR.search(line)) and not formats.is_harmless(line):
             before = "\n".join(text[max(0, start - 600) : start].split("\n")[1:][-3:])
             after = text[start : start + 2_000].split("\n", 7)
             block = before + "\n".join(after[:-1] or after)
@@ -186,9 +207,9 @@ def _error_lines(text: str) -> Iterator[Sighting]:
             )
 
 
-def _lines_with(stem: str, text: str) -> Iterator[int]:
+def _lines_with(stem: str, text: str, low: int) -> Iterator[int]:
     """Where the first and the last lines that hold `stem` start."""
-    low, high = 0, len(text)
+    high = len(text)
     for _ in range(MAX_STEM_LINES):
         if (found := text.find(stem, low, high)) < 0:
             return
@@ -208,5 +229,4 @@ PARSERS: list[Callable[[str], Iterator[Sighting]]] = [
     partial(_eslint, formats.ESLINT),
     partial(_eslint, formats.ESLINT_WARNING),
     *(partial(_plain, form) for form in [*formats.TESTS, *formats.DIAGNOSTICS, *formats.CRASHES]),
-    _error_lines,
 ]

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from agents.reports.parsers import PARSERS
+from agents.reports.parsers import PARSERS, error_lines
 from agents.reports.sighting import Sighting, Weight
 
 PIECE = 1_500_000  # characters that are parsed at once
 OVERLAP = 60_000  # parsed again with the next piece, so that no block is cut in two
+ENDING = 12_000
 MAX_SIGHTINGS = 500  # of one weight in one step
 
 _BOUNDARY = re.compile(
@@ -20,7 +21,7 @@ _BOUNDARY = re.compile(
     re.VERBOSE,
 )
 _HEADER = re.compile(r"((?:\n.*+){0,400}?)\n(?:(shell: )|with:\n|env:\n|(?=##\[endgroup\]))")
-_ECHOED = re.compile(r"\n(?:\$|\++) (\S.*)")
+_ECHOED = re.compile(r"\n\$ (\S.*)")
 
 
 @dataclass
@@ -66,16 +67,22 @@ class Step:
         if not self.title and (echoed := _ECHOED.findall(self.text)):
             self.echoed = echoed[-1]
         for parser in PARSERS:
-            for sighting in parser(self.text):
-                seen = self._seen.setdefault(sighting.weight, {})
-                if sighting.offset > before or sighting.key in seen:
-                    continue
-                if len(seen) == MAX_SIGHTINGS:
-                    if sighting.weight <= Weight.DIAGNOSTIC:
-                        break
-                    del seen[next(iter(seen))]  # of vague errors, the latest say most
-                sighting.offset += self.offset
-                seen[sighting.key] = sighting
+            self._keep(parser(self.text), before)
+        # Once a tool's own format has spoken, other talk of errors matters only near the end.
+        spoken = Weight.TEST in self._seen or Weight.DIAGNOSTIC in self._seen
+        self._keep(error_lines(self.text, max(0, len(self.text) - ENDING) if spoken else 0), before)
+
+    def _keep(self, sightings: Iterator[Sighting], before: int) -> None:
+        for sighting in sightings:
+            seen = self._seen.setdefault(sighting.weight, {})
+            if sighting.offset > before or sighting.key in seen:
+                continue
+            if len(seen) == MAX_SIGHTINGS:
+                if sighting.weight <= Weight.DIAGNOSTIC:
+                    return
+                del seen[next(iter(seen))]  # of vague errors, the latest say most
+            sighting.offset += self.offset
+            seen[sighting.key] = sighting
 
 
 def read_steps(blocks: Iterable[str]) -> Iterator[Step]:

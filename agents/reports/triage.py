@@ -11,7 +11,7 @@ from agents.errors import InputError
 from agents.redaction import MASK, Redactor
 from agents.reports.causes import Cause, find_cause
 from agents.reports.excerpt import MAX_EXCERPT, build_excerpt
-from agents.reports.formats import HARMLESS
+from agents.reports.formats import is_harmless
 from agents.reports.frames import is_foreign
 from agents.reports.junit import MAX_REPORT_BYTES, Case, read_junit
 from agents.reports.lines import BLOCK_BYTES, clean_blocks
@@ -117,7 +117,7 @@ def _read(step: Step) -> _Reading:
     reading = _Reading(step, sightings, None)
     if reading.weight > Weight.VERDICT:
         tail = [line for line in step.text[-20_000:].split("\n") if line.strip()][-CAUSE_LINES:]
-        tail = [line for line in tail if "total=0" in line or not HARMLESS.match(line)]
+        tail = [line for line in tail if "total=0" in line or not is_harmless(line)]
         errors = [sighting.message or "" for sighting in sightings[-2:]]
         reading.cause = find_cause([*errors, *tail, step.last_error, step.exit])
     return reading
@@ -186,8 +186,7 @@ def _blames_infrastructure(sightings: list[Sighting]) -> bool:
 def _failures(sightings: list[Sighting], scrub: Redact) -> tuple[Failure, ...]:
     chosen = _merged([s for s in sightings if s.weight <= Weight.DIAGNOSTIC])[:MAX_FAILURES]
     if not chosen:
-        telling = [s for s in sightings if s.path or not _BARE_EXIT.search(s.message or "")] or sightings
-        chosen = sorted(telling[-20:], key=lambda s: s.weight)[:5]
+        chosen = _most_telling(sightings)
     # One pass over all the text is many times quicker than one for each field.
     fields = [(text or "").replace("\0", "")[:10_000] for s in chosen for text in (s.path, s.test, s.message)]
     clean = iter(scrub("\0".join(fields)).split("\0"))
@@ -203,6 +202,15 @@ def _failures(sightings: list[Sighting], scrub: Redact) -> tuple[Failure, ...]:
             )
         )
     return tuple(dict.fromkeys(failures))
+
+
+def _most_telling(sightings: list[Sighting]) -> list[Sighting]:
+    """With no test or compiler to go by: exceptions and verdicts, or else the first and the last errors."""
+    if strong := [s for s in sightings if s.weight < Weight.ERROR]:
+        distinct = {s.message: s for s in sorted(strong, key=lambda s: bool(s.path))}
+        return sorted(distinct.values(), key=lambda s: (not s.path, -s.offset))[:5]
+    errors = [s for s in sightings if not _BARE_EXIT.search(s.message or "")] or sightings
+    return errors[:2] + errors[2:][-3:]
 
 
 def _merged(sightings: list[Sighting]) -> list[Sighting]:
