@@ -17,7 +17,7 @@ MAX_TEMPLATE = 20_000
 _DESCRIPTION = re.compile(
     r"\W*(?:description|summary|overview|what (?!type|kind)|(?:proposed )?changes)", re.I
 )
-_TRAILER = re.compile(r"(?im)^\s*([\w-]+-by|change-id):")
+_TRAILER = re.compile(r"(?i)(-by|change-id)\s*:+")
 
 
 def pull_title(run: Run) -> str:
@@ -47,8 +47,7 @@ def commit_message(run: Run, sign_off: str | None = None) -> str:
         textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)
         for line in summary.split("\n")
     )
-    # Wrapping can bring new words to the start of a line.
-    parts = [pull_title(run), _TRAILER.sub(r"\1", "\n".join(lines)).strip()]
+    parts = [pull_title(run), "\n".join(lines).strip()]
     parts += [f"Signed-off-by: {' '.join(sign_off.split())}"] if sign_off else []
     return "\n\n".join(filter(None, parts)) + "\n"
 
