@@ -150,6 +150,8 @@ class Clone:
     def _refusal(
         self, said: str, branch: str, url: str, otherwise: type[GitHubError] = Unavailable
     ) -> GitHubError:
+        # A branch may be named after any of the errors below.
+        said = said.replace(f"refs/heads/{quote(branch)}", "HEAD").replace(f"refs/heads/{branch}", "HEAD")
         if WORKFLOW.search(said):
             return WorkflowRefused()
         if VIOLATION.search(said):

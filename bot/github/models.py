@@ -95,7 +95,12 @@ class Access(Model):
 
 
 class Label(Model):
-    name: str
+    name: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_a_bare_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
 
 
 class Post(Model):

@@ -21,7 +21,9 @@ def branch_rules(api: Api, branch: str) -> list[Rule]:
 def rule_refusal(api: Api | None, branch: str, said: str) -> RuleRefused:
     """Read GitHub's account of a refused push. `api` is None for a fork, whose rulesets are out of sight."""
     broken = re.findall(r"^(?:remote: )?- (.+?)\s*$", said, re.MULTILINE)
-    broken = broken or re.findall(r"^remote: (?:error: )?(.*\S)", said, re.MULTILINE)[-1:] or [said]
+    if not broken:  # classic protection puts all of them on the last line
+        last = [said, *re.findall(r"^remote: (?:error: )?(.*\S)", said, re.MULTILINE)][-1]
+        broken = re.split(r"(?<=\.) ", " ".join(last.split()))
     signatures = all("signature" in rule.lower() for rule in broken)
     names = []
     if api:

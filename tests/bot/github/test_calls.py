@@ -168,7 +168,7 @@ def test_progress_edits_keep_under_both_of_githubs_limits():
     assert sum(second < 60 for second in edits) < 80
 
 
-def test_all_writes_of_an_installation_draw_on_one_budget(github, shop, app):
+def test_all_writes_of_an_installation_draw_on_one_budget(github, shop):
     issue = shop.open_issue("Totals are wrong")
     slow = GitHubApp(github.app_id, github.private_key, github.api_url, edits_per_hour=1)
     one, other = (slow.repo(github.installation_id, name) for name in ("acme/shop", "acme/other"))

@@ -20,6 +20,7 @@ from bot.github import (
     Unavailable,
     WorkflowRefused,
 )
+from bot.github.rules import rule_refusal
 from tests.support.repos import add_commit
 
 
@@ -155,6 +156,26 @@ def test_a_ruleset_is_named_when_it_can_be(github, shop, repo, clone, commit):
     github.faults.fail("/rules/", 404)
     with pytest.raises(RuleRefused, match=r"^a rule refuses .* through a pull request"):
         clone.publish(commit(), "main")
+
+
+@pytest.mark.parametrize(
+    ("said", "kind", "count"),
+    [
+        ("- Commits must have verified signatures.  \nremote:   Found 1 violation:  ", SignaturesWanted, 1),
+        ("error: Commits must have valid signatures.  ", SignaturesWanted, 1),
+        ("error: Commits must have valid signatures. Changes must be made by pull request.", RuleRefused, 2),
+    ],
+)
+def test_classic_protection_is_read_too(said, kind, count):
+    heading = "remote: error: GH006: Protected branch update failed for refs/heads/main."
+    refusal = rule_refusal(None, "main", f"{heading}\nremote: {said}\nTo the server")
+    assert (type(refusal), len(refusal.rules)) == (kind, count)
+
+
+def test_a_branch_named_after_an_error_is_not_mistaken_for_it(shop, clone, commit):
+    shop.push("fix-GH013", {"theirs.py": "1"})
+    with pytest.raises(LostRace):
+        clone.push(commit(), "fix-GH013")
 
 
 def test_a_fork_takes_a_push_only_where_its_owner_allows(shop, clone, commit):

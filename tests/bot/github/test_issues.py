@@ -27,6 +27,11 @@ def test_a_null_body_and_author_read_as_empty_and_ghost(shop, repo, pull):
     assert repo.issues.get(pull.number).is_pull
 
 
+def test_the_barest_answer_is_enough(repo, respx_mock):
+    respx_mock.get(path__regex="/issues/1$").respond(json={"number": 1, "labels": ["bug"]})
+    assert repo.issues.get(1).labels[0].name == "bug"
+
+
 def test_a_long_thread_is_read_whole_or_says_that_it_was_cut(issue, repo):
     for number in range(250):
         issue.comment(str(number), by="visitor")
