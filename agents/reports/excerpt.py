@@ -29,6 +29,7 @@ _NOISE = re.compile(
               | at\ (?:java\.|jdk\.|sun\.|org\.(?:junit|gradle|apache\.maven)) | [A-Za-z0-9+/]{64}$ )""",
     re.VERBOSE,
 )
+_RULE = re.compile(r"_{4,}")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -130,7 +131,7 @@ def _briefs(failures: list[Sighting]) -> Iterator[list[Line]]:
     """First the name of every failure, with its message where that is new. Then their places."""
     said: set[str | None] = set()
     named: set[str | None] = set()
-    for failure in sorted(failures, key=lambda s: bool(s.test) and s.test not in s.block):
+    for failure in sorted(failures, key=lambda s: (s.test or "") not in s.block):
         if failure.test in named:
             continue
         lines = _essentials(failure)
@@ -138,7 +139,7 @@ def _briefs(failures: list[Sighting]) -> Iterator[list[Line]]:
             named.add(failure.test)
             if failure.message in said:
                 at, text = _line_at(failure, failure.lead)
-                lines = [(at, text.removesuffix(f" - {failure.message}"))]
+                lines = [(at, _RULE.sub("___", text.removesuffix(f" - {failure.message}")))]
         said.add(failure.message)
         yield lines
     yield from map(_essentials, failures)

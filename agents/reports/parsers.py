@@ -94,10 +94,10 @@ def _pytest(text: str) -> Iterator[Sighting]:
     """Sections have the trace but only a short name. The summary has the full id."""
     summary = list(_read(formats.PYTEST_SUMMARY, text))
     by_title = defaultdict(list)
-    for entry in summary:
-        path, _, rest = (entry.test or "").partition("::")
+    for named in summary:
+        path, _, rest = (named.test or "").partition("::")
         name, bracket, parameters = rest.partition("[")
-        by_title[name.replace("::", ".") + bracket + parameters or path].append(entry)
+        by_title[name.replace("::", ".") + bracket + parameters or path].append(named)
     for section in _read(formats.PYTEST_SECTION, text):
         entries = by_title.get(section.test or "", [])
         entry = next((e for e in entries if f"{e.path}:" in section.block), entries[0] if entries else None)

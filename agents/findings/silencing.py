@@ -1,0 +1,34 @@
+"""Notices a patch that silences an analyser in place of mending the code."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from agents.evidence.weakening import removals, weakenings
+from agents.findings.tracking import Lines
+from agents.reports.finding import Finding
+from agents.workspace.environment import Environment
+
+_COMMENT = re.compile(r"\s*(?:#|//|/\*|--|<!--)")
+
+
+def silencing(
+    environment: Environment, tree: str, findings: Sequence[Finding], command: str
+) -> Iterator[str]:
+    """A sentence for each suppression, changed setting or removed file."""
+    repository, baseline = environment.repository, environment.baseline
+    targets = {finding.path for finding in findings if finding.path}
+    yield from weakenings(repository, baseline, tree)
+    yield from removals(repository, baseline, tree, "\n".join(targets))
+    named = {posixpath.normpath(word) for word in re.split(r"""[\s='",]+""", command)} - targets
+    for path in named.intersection(repository.changed_paths(baseline, tree)):
+        yield f"The patch changes {path}, which is part of the analyser."
+
+
+def only_commented(finding: Finding, old: Lines, new: Lines) -> bool:
+    """Did its line merely gain a comment? That catches a moved suppression, and unknown kinds."""
+    before = old(finding.path)
+    if not finding.line or not (line := "".join(before[finding.line - 1 : finding.line])):
+        return False
+    added = set(new(finding.path)).difference(before)
+    return any(text.startswith(line) and _COMMENT.match(text, len(line)) for text in added)

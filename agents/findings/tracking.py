@@ -1,0 +1,78 @@
+"""Tells which findings of one analysis are those of another, though their lines have moved."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+
+from rapidfuzz.distance import Levenshtein
+
+from agents.reports.finding import Finding
+
+Lines = Callable[[str | None], list[str]]  # a file's lines in one tree; none if it is not there
+Key = Callable[[Finding], Hashable]
+
+
+def recognise(asked: Sequence[Finding], reported: Sequence[Finding]) -> dict[Finding, Finding]:
+    """Each finding of a report made elsewhere, and perhaps earlier, as the analyser reports it here."""
+    keys: list[Key] = [lambda f: (f.line, f.message), lambda f: f.message, lambda f: f.line]
+    return _pair(asked, reported, [(key, key) for key in keys], lambda f: f.line or 0)
+
+
+def follow(
+    before: Sequence[Finding], after: Sequence[Finding], old: Lines, new: Lines
+) -> dict[Finding, Finding]:
+    """Each finding that outlived a patch, and what it became."""
+    moves = {path: _moves(old(path), new(path)) for path in {f.path for f in before}}
+
+    def expected(finding: Finding) -> int:
+        return moves[finding.path].get(finding.line or 0, finding.line or 0)
+
+    def by_source(lines: Lines) -> Key:
+        return lambda f: (_wording(f), "".join(lines(f.path)[(f.line or 1) - 1 : f.line or 1]))
+
+    return _pair(before, after, [(by_source(old), by_source(new)), (_wording, _wording)], expected)
+
+
+def _pair(
+    left: Sequence[Finding],
+    right: Sequence[Finding],
+    keys: list[tuple[Key, Key]],
+    line: Callable[[Finding], int],
+) -> dict[Finding, Finding]:
+    """Pair findings of one rule in one file by each key in turn, the nearest lines first."""
+    pairs: dict[Finding, Finding] = {}
+    taken: set[Finding] = set()
+    for left_key, right_key in keys:
+        alike = defaultdict(list)
+        for other in right:
+            if other not in taken:
+                alike[other.rule, other.path, right_key(other)].append(other)
+        for exact in (True, False):  # most have not moved, which spares comparing each with each
+            options = [
+                (abs(line(one) - (other.line or 0)), one, other)
+                for one in left
+                if one not in pairs
+                for other in alike.get((one.rule, one.path, left_key(one)), [])
+                if (line(one) == (other.line or 0) if exact else other not in taken)
+            ]
+            for _, one, other in sorted(options, key=lambda option: option[0]):
+                if one not in pairs and other not in taken:
+                    pairs[one] = other
+                    taken.add(other)
+    return pairs
+
+
+def _moves(old: list[str], new: list[str]) -> dict[int, int]:
+    """Where each line went. A line that was changed leads to where its replacement is."""
+    if old == new:
+        return {}
+    return {
+        index + 1: min(block.dest_start + index - block.src_start, block.dest_end) + 1
+        for block in Levenshtein.opcodes(old, new)
+        for index in range(block.src_start, block.src_end)
+    }
+
+
+def _wording(finding: Finding) -> str:
+    """A message without the numbers that an edit can change, such as a length or a line."""
+    return re.sub(r"\b\d+\b", "", finding.message)
