@@ -65,11 +65,19 @@ class Checkout:
         (git / "index").write_bytes(self._index.read_bytes())
 
     def snapshot(self) -> str:
-        """The tree with each tracked file as it now stands. One grown past the edit limit is left as it was."""
+        """The tree with each tracked file as it now stands, unless it has grown past the limit for edits."""
         # `git add` would run git inside a nested repository, under that repository's config.
         names = self.repository.git("diff-files", "-z", "--name-only", "--ignore-submodules", env=self._env)
-        changes = self.read(os.fsdecode(name) for name in names.split(b"\0")[:-1])
-        return self.repository.tree_with(self.tree, changes) if changes else self.tree
+        if not (touched := self.read(os.fsdecode(name) for name in names.split(b"\0")[:-1])):
+            return self.tree
+        entries = self.repository.entries(self.tree)
+        contents = self.repository.blobs(entries[path].blob for path in touched)
+        changes = {
+            path: file
+            for (path, file), content in zip(touched.items(), contents, strict=True)
+            if file != File(mode=entries[path].mode, content=content)
+        }
+        return self.repository.tree_with(self.tree, changes)
 
     def read(self, paths: Iterable[str], limit: int = MAX_FILE_BYTES) -> Changes:
         """These files as they stand, None where one is gone. Those over `limit` bytes are left out."""

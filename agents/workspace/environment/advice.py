@@ -1,4 +1,4 @@
-"""The words for each thing that can keep tests from running, with the lines of remend.yml that would mend it."""
+"""The words for what can keep tests from running, with the lines of remend.yml that would mend it."""
 
 import re
 from collections.abc import Iterator
@@ -46,6 +46,12 @@ def failed_install(plan: Plan, finished: Finished) -> Problem:
 def missing(program: str, toolchain: str = "") -> Problem:
     needs = f"{toolchain} needs `{program}`, which" if toolchain else f"`{program}`"
     return Problem(kind="toolchain", summary=f"{needs} is not installed on the machine that runs Remend.")
+
+
+def stale_lock(path: str) -> Problem:
+    return Problem(
+        kind="lock", summary=f"`{path}` is not updated, since it would name this machine's package mirror."
+    )
 
 
 def no_tests() -> Problem:

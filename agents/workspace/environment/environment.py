@@ -40,7 +40,7 @@ class Environment:
         shared_cache: bool = True,
         cancel: threading.Event | None = None,
     ) -> None:
-        """`focus` is the paths that the work is likely about. Without `shared_cache`, the cache is only read."""
+        """`focus` is the paths that the work is likely about. Unless shared, the cache is only read."""
         self.repository = repository
         self.baseline = baseline
         self.recipe = recipe
@@ -91,8 +91,8 @@ class Environment:
             lines.append(f"Services start empty with each command; see ${', $'.join(variables)}.")
         lines += [problem.summary for problem in self.problems()]
         lines.append(
-            "Commands start at the repository's root, with its dependencies installed and no network. "
-            "To add or move a dependency, edit the manifest: it is locked and installed before the next command."
+            "Commands start at the repository's root, with its dependencies installed and no network. To add "
+            "or move a dependency, edit the manifest: it is locked and installed before the next command."
         )
         return "\n".join(lines)
 
@@ -136,7 +136,7 @@ class Environment:
         self._open()
         try:
             return self._planner.prepare(Needs(projects=tuple(stale), places=tuple(changed)), tree).relocked
-        except (SandboxError, GitError):
+        except (SandboxError, GitError, OSError):
             return tree
 
     def run(self, tree: str, command: str, *, seconds: float | None = None) -> Result:
@@ -144,9 +144,11 @@ class Environment:
         with self._running:
             return self._execute(tree, command, seconds, kept=True)
 
-    def test(self, tree: str, command: str, *, seconds: float | None = None) -> Result:
+    def test(
+        self, tree: str, command: str, *, seconds: float | None = None, whole_output: bool = False
+    ) -> Result:
         """Run a command on a fresh checkout, with results test by test if its runner is a known one."""
-        return self._execute(tree, command, seconds)
+        return self._execute(tree, command, seconds, whole_output=whole_output)
 
     def run_suite(
         self,
@@ -157,13 +159,15 @@ class Environment:
         cases: Sequence[Case] = (),
         seconds: float | None = None,
     ) -> Result:
-        """Run a suite or a check on a fresh checkout. Given files or cases, it may run more, but never less."""
+        """Run a suite or a check on a fresh checkout. Narrowed, it may run more, but never less."""
         paths = [*files, *(case.file or "" for case in cases)]
         top = Folder(self.repository, tree)
         present = [path for path in dict.fromkeys(paths) if top.has(path) and within(path, suite.folder)]
         names = [posixpath.relpath(path, suite.folder or ".") for path in present if all(paths)]
         command = runners.narrowed(suite.command, names)
-        return self._execute(tree, Suite(folder=suite.folder, command=command).from_root, seconds)
+        return self._execute(
+            tree, Suite(folder=suite.folder, command=command).from_root, seconds, suite=suite
+        )
 
     @cached_property
     def _lacking(self) -> list[Problem]:
@@ -176,18 +180,29 @@ class Environment:
     def _open(self) -> None:
         with self._opening:
             if not self._opened:
+                # Takes this folder away at the end, with any that a worker left behind when it died.
+                self._stack.callback(evict, self._scratch.parent, -1)
                 self._stack.enter_context(in_use(self._scratch))
                 self._scratch.mkdir(parents=True, exist_ok=True)
-                self._stack.callback(remove, self._scratch)
-                evict(self._scratch.parent, 0)  # whatever a worker that died left behind
                 self._opened = True
 
-    def _execute(self, tree: str, command: str, seconds: float | None, kept: bool = False) -> Result:
+    def _execute(
+        self,
+        tree: str,
+        command: str,
+        seconds: float | None,
+        *,
+        kept: bool = False,
+        suite: Suite | None = None,
+        whole_output: bool = False,
+    ) -> Result:
         try:
             if self.sandbox.problem:
                 raise SandboxError(self.sandbox.problem)
             self._open()
-            prepared = self._planner.prepare(self._planner.needs(command, tree, self.focus), tree)
+            planner = self._planner
+            needs = planner.for_suite(suite) if suite else planner.for_command(command, tree, self.focus)
+            prepared = planner.prepare(needs, tree)
             with ExitStack() as stack:
                 folder = self._scratch / uuid.uuid4().hex
                 folder.mkdir()
@@ -195,13 +210,13 @@ class Environment:
                 keys = {part.install.key for part in prepared.parts}
                 checkout = self._move_kept(prepared.relocked, keys) if kept else self._check_out(folder, tree)
                 job = Job(self.sandbox, checkout, folder / "reports", prepared, self._cancel)
-                result = job.run(command, seconds) if kept else job.test(command, seconds)
+                result = job.run(command, seconds) if kept else job.test(command, seconds, whole_output)
             return result.model_copy(update={"problems": (*result.problems, *self._lacking)})
         except SandboxError as error:
             problem = Problem(kind="sandbox", summary=str(error))
-        except GitError as error:
+        except (GitError, OSError) as error:
             problem = Problem(
-                kind="checkout", summary="The files could not be checked out.", error=str(error)
+                kind="checkout", summary="The files could not be written out or read back.", error=str(error)
             )
         output = f"{problem.summary}\n{problem.error}".strip()
         return Result(command=command, exit_code=None, output=output, tree=tree, problems=(problem,))

@@ -54,7 +54,7 @@ class Folder:
         return [contents.get(name, b"").decode("utf-8-sig", "replace") for name in names]
 
     def data(self, name: str) -> dict[str, Any]:
-        """A TOML or JSON manifest. A broken one reads as empty: its package manager will say what is wrong."""
+        """A TOML or JSON manifest. A broken one reads as empty: its package manager will say why."""
         try:
             parsed = (tomllib.loads if name.endswith(".toml") else json.loads)(self.text(name))
         except (ValueError, RecursionError):

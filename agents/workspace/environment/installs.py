@@ -1,6 +1,6 @@
 """Runs each install once, and keeps what it made.
 
-A cache entry holds `prefix/` (what the package managers wrote there), `files/` (what they added to the checkout)
+A cache entry holds `prefix/` (what package managers wrote there), `files/` (what they added to the checkout)
 and `install.json`, which is written last. Commands see an entry only through overlays that are thrown away.
 """
 
@@ -14,10 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from agents.errors import Cancelled
 from agents.workspace.checkout import Checkout, version_tag
 from agents.workspace.environment import advice
-from agents.workspace.environment.folder import MAX_MANIFEST_BYTES
+from agents.workspace.environment.locks import new_locks
 from agents.workspace.environment.plans import Plan
 from agents.workspace.environment.results import Problem, Record
 from agents.workspace.environment.stage import Stage
@@ -33,7 +35,8 @@ class Made(Record):
     format: Literal[1] = 1
     native: str = ""  # stands for the sources that were compiled
     modules: tuple[str, ...] = ()  # the node_modules folders, which are too large to copy
-    locks: Changes = {}  # noqa: RUF012 (pydantic copies it)
+    locks: Changes = Field(default_factory=dict)
+    withheld: tuple[str, ...] = ()  # lock files that name a mirror
 
 
 @dataclass(frozen=True)
@@ -68,16 +71,16 @@ class Installer:
     def close(self) -> None:
         self._held.close()
 
-    def get(self, plan: Plan, key: str) -> Install:
+    def get(self, plan: Plan) -> Install:
         with self._lock:
-            if key not in self._known:
-                self._known[key] = self._find_or_make(plan, key)
-            return self._known[key]
+            if plan.key not in self._known:
+                self._known[plan.key] = self._find_or_make(plan, plan.key)
+            return self._known[plan.key]
 
-    def alias(self, key: str, install: Install) -> None:
+    def alias(self, plan: Plan, install: Install) -> None:
         """Let an install serve the lock files that it wrote, too."""
         with self._lock:
-            self._known.setdefault(key, install)
+            self._known.setdefault(plan.key, install)
 
     def _find_or_make(self, plan: Plan, key: str) -> Install:
         entry = self._cache / key
@@ -124,8 +127,9 @@ class Installer:
         stage.configure(dict(plan.env))
         finished = stage.run(f"set -e\n{plan.script}", install=True)
         remove(entry / "tmp")
-        locks = _new_locks(plan, checkout) if plan.relocks else {}
-        made = Made(native=plan.native(checkout.tree), locks=locks, modules=_leave_additions(plan, checkout))
+        locks, withheld = new_locks(plan, checkout) if plan.relocks else ({}, [])
+        modules = _leave_additions(plan, checkout)
+        made = Made(native=plan.native, locks=locks, withheld=tuple(withheld), modules=modules)
         if finished.exit_code == 0:
             (entry / "install.new").write_text(made.model_dump_json())
             (entry / "install.new").replace(entry / "install.json")
@@ -154,14 +158,6 @@ def _visible_tree(plan: Plan) -> str:
         files |= {folder.full(name): File(content=b"") for name in folder.files if named(stubs, name)}
         files |= {path: repository.read(folder.tree, path) for path in plan.manifests}
     return repository.tree_with(repository.line("mktree"), files)
-
-
-def _new_locks(plan: Plan, checkout: Checkout) -> Changes:
-    """The lock files that the repository tracks, as the install left them. Go cannot do without a go.sum."""
-    patterns = "|".join(project.toolchain.locks for project in plan.projects)
-    paths = [path for path in plan.manifests if named(patterns, path)]
-    paths += [f"{path[:-3]}sum" for path in plan.manifests if named(r"go\.mod", path)]
-    return {path: file for path, file in checkout.read(paths, MAX_MANIFEST_BYTES).items() if file}
 
 
 def _leave_additions(plan: Plan, checkout: Checkout) -> tuple[str, ...]:

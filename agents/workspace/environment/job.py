@@ -65,13 +65,13 @@ class Job:
         )
         return result.model_copy(update={"output": notes + result.output, "tree": self._checkout.snapshot()})
 
-    def test(self, command: str, seconds: float | None) -> Result:
+    def test(self, command: str, seconds: float | None, whole_output: bool) -> Result:
         scripts = [project.folder.text("package.json") for project in self._prepared.projects]
         indirect = re.search(r"\b(npm|pnpm|yarn)\b", command)
         recording.attach(
             self._stage, self._reports_inside, "\n".join([command, *(scripts if indirect else [])])
         )
-        result = self._execute(command, seconds)
+        result = self._execute(command, seconds, whole_output)
         jvm = any(project.toolchain.name in ("Maven", "Gradle") for project in self._prepared.projects)
         cases = recording.read_cases(self._reports, self._checkout.folder, self._top, jvm)
         return result.model_copy(update={"cases": cases})
@@ -84,19 +84,19 @@ class Job:
             stage.activate(project, prefix)
             stage.env |= project.toolchain.offline
         self._add_files(part)
-        if part.plan.relocks or install.made.native != part.plan.native(self._top.tree):
+        if part.stale:
             for project in part.plan.projects:
                 if link := in_folder(project.root.path, project.steps_in(self._top.tree).link):
                     self._add_step("link", join(["bash", "-ec", link]))
 
     def _add_files(self, part: Part) -> None:
-        """Lay out what the install added to its checkout. The copy runs inside, where a link leads nowhere."""
+        """Lay out what the install added to its checkout. The copy runs inside, where links are harmless."""
         stage, files = self._stage, part.install.entry / "files"
         if not any(files.iterdir()):
             return
         inside = quote(stage.show(files, f"/remend/{part.install.key}-files"))
         skip = "--exclude=node_modules" if stage.sandbox.isolated else ""
-        self._steps.append(f"tar -C {inside} {skip} -cf - . | tar -xf - --skip-old-files 2>/dev/null")
+        self._steps.append(f"tar -C {inside} {skip} -cf - . | tar -xkf - 2>/dev/null")
         for path in part.install.made.modules:
             place = self._checkout.folder / path
             if (
@@ -109,7 +109,7 @@ class Job:
     def _import_from_checkout(self, project: Project) -> None:
         for name in ("", "src"):
             folder = self._top.at(project.folder.full(name).rstrip("/"))
-            if not folder.has("__init__.py") and (not name or folder.matching(r".*\.py")):
+            if not folder.has("__init__.py") and (not name or folder.files):
                 self._stage.prepend("PYTHONPATH", f"{self._stage.root}/{folder.path}".rstrip("/"))
 
     def _add_step(self, name: str, command: str) -> None:
@@ -117,7 +117,7 @@ class Job:
         log = quote(f"{self._reports_inside}/{name}")
         self._steps.append(f"env -u REMEND_REPORTS {command} >{log}.log 2>&1 || mv {log}.log {log}.failed")
 
-    def _execute(self, command: str, seconds: float | None) -> Result:
+    def _execute(self, command: str, seconds: float | None, whole_output: bool = False) -> Result:
         stage, tree = self._stage, self._checkout.tree
         if self._prepared.services and not stage.sandbox.isolated:
             return Result(command=command, exit_code=None, output="", tree=tree, problems=(_NO_SERVICES,))
@@ -126,7 +126,7 @@ class Job:
         return Result(
             command=command,
             exit_code=finished.exit_code,
-            output=advice.clip(output, MAX_OUTPUT),
+            output=output if whole_output else advice.clip(output, MAX_OUTPUT),
             tree=tree,
             limit=finished.limit,
             seconds=finished.seconds,

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
+from agents.code.paths import is_test
 from agents.workspace.environment import advice
 from agents.workspace.environment.config import Override, Recipe, Service
-from agents.workspace.environment.folder import Folder, ancestors
+from agents.workspace.environment.folder import Folder, ancestors, within
 from agents.workspace.environment.installs import Install, Installer
-from agents.workspace.environment.plans import Plan, base_python, digest, plan
+from agents.workspace.environment.plans import Plan, Site, base_python, digest, plan
 from agents.workspace.environment.projects import Project, Projects
-from agents.workspace.environment.results import Problem
+from agents.workspace.environment.results import Problem, Suite
 from agents.workspace.environment.shell import Command
 from agents.workspace.sandbox import Sandbox
 
@@ -25,22 +26,13 @@ class Needs:
 
 
 @dataclass(frozen=True)
-class Site:
-    """Where one install runs."""
-
-    folder: Folder
-    members: tuple[Project, ...]  # the projects that it installs
-    users: tuple[Project, ...]  # those that the command is about
-    setup: str | None = None
-
-
-@dataclass(frozen=True)
 class Part:
     """One install, and the projects that the command uses it for."""
 
     plan: Plan
     install: Install
     projects: Sequence[Project]
+    stale: bool  # what it built from the source does not match the tree
 
 
 @dataclass
@@ -59,24 +51,57 @@ class Planner:
         self._recipe = recipe
         self._sandbox = sandbox
         self._installer = installer
+        self._plan = cache(self._new_plan)
 
     @cached_property
     def projects(self) -> Projects:
         return Projects(self._top)
 
-    def needs(self, text: str, tree: str, focus: Sequence[str]) -> Needs:
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {above for path in self._top.files for above in ancestors(path)[1:]}
+
+    def for_command(self, text: str, tree: str, focus: Sequence[str]) -> Needs:
         """A command is about the paths that it names; failing that, those that changed, or the focus."""
-        command, repository = Command.read(text), self._top.repository
+        command = Command.read(text)
         if not command.programs:
             return Needs(plain=True)
-        known = {folder for path in repository.entries(tree) for folder in ancestors(path)}
-        named = [path for path in command.paths if path in known]
-        hints = [
-            paths for paths in (named, repository.changed_paths(self._top.tree, tree), focus, [""]) if paths
+        changed = self._changed(tree)
+        # Tests come first, so that a reproducer gets the same install before and after the fix.
+        hints = [self._named(command, tree), list(filter(is_test, changed)), changed, list(focus), [""]]
+        hints = list(filter(None, hints))
+        projects = self.projects.needed_by(
+            command, hints, next(filter(None, map(self.projects.around, hints)), [])
+        )
+        return Needs(
+            tuple(projects), (*(p.folder.path for p in projects), *hints[0]), pytest="pytest" in text
+        )
+
+    def for_suite(self, suite: Suite) -> Needs:
+        """This depends on no patch, so that both sides of a comparison run alike."""
+        below = [p for p in self.projects.all if within(p.folder.path, suite.folder)]
+        here = [p for p in below if p.folder.path == suite.folder]
+        projects = [p for p in here if p.steps.test == suite.command]
+        named = self._named(command := Command.read(suite.command, suite.folder), self._top.tree)
+        if not projects:
+            likely = [p for p in here if p.declared] or [p for p in below if p.has_tests]
+            likely = [p for p in likely or self.projects.nearest(suite.folder) if not self.missing([p])]
+            projects = self.projects.needed_by(command, [named, [suite.folder]], likely)
+        others = {p.folder.path for p in below if p not in projects} - {suite.folder}
+        covered = [
+            folder
+            for folder, held in self._recipe.paths.items()
+            if within(folder, suite.folder) and not held.test and others.isdisjoint(ancestors(folder))
         ]
-        projects = self.projects.needed_by(command, hints)
-        places = (*(project.folder.path for project in projects), *hints[0])
-        return Needs(tuple(projects), places, pytest="pytest" in text)
+        places = (suite.folder, *(project.folder.path for project in projects), *named, *covered)
+        return Needs(tuple(projects), places, pytest="pytest" in suite.command)
+
+    def _named(self, command: Command, tree: str) -> list[str]:
+        files = self._top.repository.entries(tree)
+        return [path for path in command.paths if path in files or path in self._folders]
+
+    def _changed(self, tree: str) -> list[str]:
+        return self._top.repository.changed_paths(self._top.tree, tree)
 
     def missing(self, projects: Iterable[Project]) -> list[Problem]:
         needed = {program: p.toolchain.name for p in projects for program in p.toolchain.needs}
@@ -96,26 +121,27 @@ class Planner:
         return digest(self._sandbox.isolated, [(str(path), path.stat().st_mtime_ns) for path in paths])
 
     def services(self, places: Iterable[str]) -> list[Service]:
-        found = (service for _, held in self._overrides(places) for service in held.services)
+        found = (service for held in self._overrides(places) for service in held.services)
         return list({service.start: service for service in found}.values())
 
     def prepare(self, needs: Needs, tree: str) -> Prepared:
         services = [] if needs.plain else self.services(needs.places)
-        layers = [*services, *(held for _, held in self._overrides(needs.places))]
-        env = {name: value for layer in layers for name, value in layer.env.items()}
+        layers = [service.env for service in services] + [held.env for held in self._overrides(needs.places)]
+        env = {name: value for layer in layers for name, value in layer.items()}
         prepared = Prepared(needs.projects, env, services, tree, problems=self.missing(needs.projects))
         if needs.plain:
             return prepared
-        for site in self._sites(needs):
-            self._install(site, needs.pytest, prepared)
+        changed = self._changed(tree)
+        for site, users in self._sites(needs):
+            self._install(site, users, changed, prepared)
         return prepared
 
-    def _overrides(self, places: Iterable[str]) -> list[tuple[str, Override]]:
+    def _overrides(self, places: Iterable[str]) -> list[Override]:
         """Those that cover any of the places, the widest first."""
         scopes = {folder: held for place in places for folder, held in self._recipe.scopes(place)}
-        return sorted(scopes.items(), key=lambda scope: len(scope[0]))
+        return [scopes[folder] for folder in sorted(scopes, key=len)]
 
-    def _sites(self, needs: Needs) -> list[Site]:
+    def _sites(self, needs: Needs) -> list[tuple[Site, list[Project]]]:
         """A project has an install of its own, unless a `setup` covers it: that is one for all it covers."""
         usable = [project for project in needs.projects if not self.missing([project])]
         given = {self._recipe.command("setup", place) for place in needs.places}
@@ -128,24 +154,27 @@ class Planner:
             ]
             outermost = {p.toolchain: p for p in reversed(covered) if not self.missing([p])}
             users = [project for project in usable if project in covered]
-            sites.append(Site(self._top.at(folder), tuple(outermost.values()), tuple(users), setup))
-        served = [project for site in sites for project in site.users]
-        return sites + [Site(p.root, (self.projects.owner(p),), (p,)) for p in usable if p not in served]
+            sites.append((Site(self._top.at(folder), tuple(outermost.values()), setup, needs.pytest), users))
+        served = [project for _, users in sites for project in users]
+        rest = (project for project in usable if project not in served)
+        return sites + [(Site(p.root, (self.projects.owner(p),), None, needs.pytest), [p]) for p in rest]
 
-    def _install(self, site: Site, pytest: bool, prepared: Prepared) -> None:
-        def planned(tree: str) -> tuple[Plan, str] | None:
-            found = plan(site.members, site.folder, tree, self._recipe, site.setup, pytest)
-            return found and (found, found.key(self.machine(site.members)))
+    def _new_plan(self, site: Site, tree: str) -> Plan | None:
+        return plan(site, tree, self._recipe, self.machine(site.projects))
 
-        if not (wanted := planned(prepared.relocked)):
+    def _install(self, site: Site, users: list[Project], changed: list[str], prepared: Prepared) -> None:
+        baseline = self._top.tree
+        if not (wanted := self._plan(site, prepared.relocked if any(map(site.reads, changed)) else baseline)):
             return
-        install = self._installer.get(*wanted)
+        install = self._installer.get(wanted)
+        prepared.problems += map(advice.stale_lock, install.made.withheld)
         if install.problem:
             prepared.problems.append(install.problem)
-            if wanted[0].relocks and (fallback := planned(self._top.tree)):
-                wanted, install = fallback, self._installer.get(*fallback)
+            if wanted.relocks and (fallback := self._plan(site, baseline)):
+                wanted, install = fallback, self._installer.get(fallback)
         elif install.made.locks:
             prepared.relocked = self._top.repository.tree_with(prepared.relocked, install.made.locks)
-            if locked := planned(prepared.relocked):
-                self._installer.alias(locked[1], install)
-        prepared.parts.append(Part(wanted[0], install, site.users))
+            if locked := self._plan(site, prepared.relocked):
+                self._installer.alias(locked, install)
+        stale = wanted.relocks or install.made.native != wanted.native or any(map(wanted.compiles, changed))
+        prepared.parts.append(Part(wanted, install, users, stale))

@@ -4,9 +4,9 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from shlex import quote
 
@@ -21,6 +21,26 @@ PROBES = Path(__file__).with_name("probes")
 
 
 @dataclass(frozen=True)
+class Site:
+    """Where one install runs, on the baseline, and what it is for."""
+
+    folder: Folder
+    projects: tuple[Project, ...]
+    setup: str | None = None
+    pytest: bool = False  # a command asks for it, whether or not the projects do
+
+    def reads(self, path: str) -> bool:
+        if self.setup and path in self._named_by_setup:
+            return True
+        mine = any(within(path, p.root.path) and p.toolchain.reads(path) for p in self.projects)
+        return mine and not FOREIGN.search(path)
+
+    @cached_property
+    def _named_by_setup(self) -> set[str]:
+        return set(Command.read(self.setup or "", self.folder.path).paths)
+
+
+@dataclass(frozen=True)
 class Plan:
     folder: Folder  # in the tree that the manifests are from
     projects: tuple[Project, ...]
@@ -29,68 +49,56 @@ class Plan:
     manifests: tuple[str, ...]
     relocks: bool  # whether a patch changed the manifests, so that the install must see nothing else
     custom: bool  # whether the repository gave its own `setup`
+    machine: str
 
-    def key(self, machine: str) -> str:
+    @cached_property
+    def key(self) -> str:
         """Installs that see a repository's files belong to that repository. The others serve all."""
         owner = str(self.folder.repository.path.absolute()) if self.sees_files else ""
         files = identify(self.folder, self.manifests)
-        return digest(owner, self.folder.path, self.script, self.env, files, machine, _probes_digest())
+        return digest(owner, self.folder.path, self.script, self.env, files, self.machine, _probes_digest())
 
     @property
     def sees_files(self) -> bool:
         return bool(self.manifests) or self.custom
 
-    def native(self, tree: str) -> str:
-        """Stands for the sources in `tree` that this install would compile."""
-        folder = Folder(self.folder.repository, tree, self.folder.path)
-        patterns = "|".join(project.toolchain.native for project in self.projects)
-        return identify(folder, (folder.full(name) for name in folder.files if named(patterns, name)))
+    def compiles(self, path: str) -> bool:
+        return within(path, self.folder.path) and any(named(p.toolchain.native, path) for p in self.projects)
+
+    @cached_property
+    def native(self) -> str:
+        """Stands for the sources that this install compiles. A cached one may have compiled others."""
+        return identify(self.folder, filter(self.compiles, self.folder.at("").files))
 
 
-def plan(
-    projects: Sequence[Project], folder: Folder, tree: str, recipe: Recipe, setup: str | None, pytest: bool
-) -> Plan | None:
-    """The install at `folder` of the baseline, for the manifests in `tree`. None if there is nothing to do."""
-    patched = Folder(folder.repository, tree, folder.path)
-    before, after = (_manifests(projects, at, setup) for at in (folder, patched))
-    relocks = identify(folder, before) != identify(patched, after)
-    steps = [project.steps_in(tree) if relocks else project.steps for project in projects]
-    lines = [in_folder(p.root.path, s.tools) for p, s in zip(projects, steps, strict=True)]
-    guessed = [
-        in_folder(p.root.path, s.relock if relocks else s.install)
-        for p, s in zip(projects, steps, strict=True)
-    ]
-    python = any(project.toolchain is PYTHON for project in projects)
-    if setup:
-        lines.append("uv pip install -q pip" if python and re.search(r"\bpip3?\b", setup) else "")
-        # With no source beside it the repository's own command may fail, where the guessed one will not.
-        own = in_folder(folder.path, setup)
-        lines += (
-            [f"bash -ec {quote(own)} || bash -ec {quote(script(guessed) or 'false')}"] if relocks else [own]
-        )
-    else:
-        lines += guessed
-    lines += [in_folder(p.root.path, s.finish) for p, s in zip(projects, steps, strict=True)]
-    if python and pytest and ADD_PYTEST not in script(lines):
-        lines.append(ADD_PYTEST)
-    if not (setup or python or script(guessed)):
+def plan(site: Site, tree: str, recipe: Recipe, machine: str) -> Plan | None:
+    """The install for the manifests in `tree`, or None if there is nothing to install."""
+    folder = Folder(site.folder.repository, tree, site.folder.path)
+    relocks = tree != site.folder.tree
+    if not (commands := _commands(site, tree, relocks, bool(recipe.command("check", folder.path)))):
         return None
     env = {name: text for _, held in reversed(recipe.scopes(folder.path)) for name, text in held.env.items()}
-    source, manifests = (patched, after) if relocks else (folder, before)
-    return Plan(source, tuple(projects), script(lines), tuple(env.items()), manifests, relocks, bool(setup))
+    manifests = tuple(filter(site.reads, folder.at("").files))
+    return Plan(
+        folder, site.projects, commands, tuple(env.items()), manifests, relocks, bool(site.setup), machine
+    )
 
 
-def _manifests(projects: Sequence[Project], folder: Folder, setup: str | None) -> tuple[str, ...]:
-    paths = (folder.full(name) for name in folder.files)
-    found = {
-        path
-        for path in paths
-        if any(p.toolchain.reads(path) and within(path, p.root.path) for p in projects)
-        and not FOREIGN.search(path)
-    }
-    if setup:
-        found |= set(filter(folder.at("").has, Command.read(setup, folder.path).paths))
-    return tuple(sorted(found))
+def _commands(site: Site, tree: str, relocks: bool, checks: bool) -> str:
+    steps = [(p.root.path, p.steps_in(tree) if relocks else p.steps) for p in site.projects]
+
+    def each(name: str) -> str:
+        return script(in_folder(folder, getattr(held, name)) for folder, held in steps)
+
+    install = script([each("relock" if relocks else "install"), each("linters") if checks else ""])
+    python = any(project.toolchain is PYTHON for project in site.projects)
+    if site.setup:
+        pip = "uv pip install -q pip" if python and re.search(r"\bpip3?\b", site.setup) else ""
+        own = script([pip, in_folder(site.folder.path, site.setup)])
+        # With no source beside it the repository's own command may fail, where the guessed one will not.
+        install = f"bash -ec {quote(own)} || bash -ec {quote(install or 'false')}" if relocks else own
+    pytest = ADD_PYTEST if python and site.pytest and ADD_PYTEST not in each("finish") else ""
+    return script([each("tools"), install, pytest, each("finish")]) if install or python else ""
 
 
 def in_folder(folder: str, commands: str) -> str:

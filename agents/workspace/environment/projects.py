@@ -73,7 +73,9 @@ class Projects:
             (p for p in self.all if (p.toolchain, p.folder) == (project.toolchain, project.root)), project
         )
 
-    def needed_by(self, command: Command, hints: Sequence[Sequence[str]]) -> list[Project]:
+    def needed_by(
+        self, command: Command, hints: Sequence[Sequence[str]], likely: list[Project]
+    ) -> list[Project]:
         """The projects that a command needs installed. `hints` are lists of paths, the most telling first."""
         chosen, unknown = {}, False
         for program in command.programs:
@@ -84,7 +86,7 @@ class Projects:
             # A script may run anything, and so may a language that the repository has no project in.
             unknown = unknown or not (project and (project.declared or project.has_tests))
         if unknown:
-            for project in next(filter(None, map(self.around, hints)), []):
+            for project in likely:
                 chosen.setdefault(project.toolchain, project)
         return list(chosen.values())
 

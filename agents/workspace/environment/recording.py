@@ -35,7 +35,8 @@ class Row(BaseModel):
 def attach(stage: Stage, reports: str, scripts: str) -> None:
     """Have every runner that the command starts report to `reports`. `scripts` is all that it may run."""
     stage.env |= {"REMEND_REPORTS": reports, "GTEST_OUTPUT": f"xml:{reports}/"}
-    stage.prepend("PATH", f"{stage.probes}/bin")
+    for program in filter(stage.sandbox.which, ("go", "cargo", "ctest")):
+        stage.prepend("PATH", f"{stage.probes}/wrapped/{program}")
     options = [f'--require "{stage.probes}/node_probe.cjs"']
     # Node wants as many destinations as reporters, and counts those on the command line too.
     if "--test-reporter-destination" not in scripts:

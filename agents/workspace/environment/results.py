@@ -27,7 +27,9 @@ class Case(Record):
 class Problem(Record):
     """Why tests could not run, or what they lacked: a sentence, the tool's own words, and lines to add."""
 
-    kind: Literal["sandbox", "checkout", "toolchain", "install", "service", "no_tests", "submodules", "lfs"]
+    kind: Literal[
+        "sandbox", "checkout", "toolchain", "install", "service", "no_tests", "submodules", "lfs", "lock"
+    ]
     summary: str
     error: str = ""
     config: str = ""
@@ -35,7 +37,7 @@ class Problem(Record):
     @property
     def blocking(self) -> bool:
         """Whether a result that comes with this problem proves nothing."""
-        return self.kind not in ("submodules", "lfs")
+        return self.kind not in ("submodules", "lfs", "lock")
 
 
 class Suite(Record):

@@ -1,4 +1,4 @@
-"""A rough reading of a shell command. It only decides what to install first, so it may err on the side of more."""
+"""A rough reading of a shell command. It only decides what to install, so it may err towards more."""
 
 import posixpath
 import re

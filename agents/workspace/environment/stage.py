@@ -23,16 +23,20 @@ class Stage:
         self._mounts: list[Mount] = []
         self.root = self.show(checkout.folder, ROOT, "write")
         self.probes = self.show(PROBES, "/remend/probes")
-        uv = self.show(Path(find_uv_bin()), "/remend/bin/uv")
         self.env = {
             "CI": "true",
-            "PATH": f"{sandbox.path}:{Path(uv).parent}" if sandbox.path else str(Path(uv).parent),
+            "PATH": sandbox.path,
             "REMEND_ROOT": self.root,
             "REMEND_PROBES": self.probes,
             "REMEND_PYTHON": str(base_python()),
         }
-        if sandbox.isolated:  # ahead of any older uv on the machine
-            self.prepend("PATH", "/remend/bin")
+        uv = Path(self.show(Path(find_uv_bin()), "/remend/bin/uv"))
+        # Remend's own ruff comes last, for projects that have none. Outside a sandbox, it lies beside uv.
+        if (ruff := Path(find_uv_bin()).with_name("ruff")).exists():
+            self.env["PATH"] += f":{Path(self.show(ruff, '/remend/spare/ruff')).parent}"
+        self.env["PATH"] = (
+            f"{uv.parent}:{self.env['PATH']}" if sandbox.isolated else f"{self.env['PATH']}:{uv.parent}"
+        )
 
     def show(self, source: Path, target: str, mode: Literal["read", "write", "overlay"] = "read") -> str:
         """Make a host path visible. Returns the path at which the command finds it."""

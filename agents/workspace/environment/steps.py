@@ -19,6 +19,7 @@ class Steps:
     tools: str = ""  # gets the package manager; runs before the repository's `setup` too
     install: str = ""  # runs on the baseline, unless `setup` replaces it
     relock: str = ""  # runs in place of `install`, on a patch's manifests with no source beside them
+    linters: str = ""  # runs after `install` or `relock` if the repository has a `check`
     finish: str = ""
     link: str = ""  # runs offline before a command, when what `install` built from the source is out of date
 
@@ -26,18 +27,15 @@ class Steps:
 PYTHON_TESTS = r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py"
 _TEST_NAMES = ("test", "tests", "testing")
 _DEV_NAMES = ("dev", "develop", "development")
+_LINT_NAMES = (*_DEV_NAMES, "lint", "linting", "style", "format", "typing")
+_REQUIREMENTS = r"([\w-]+/)?[\w.-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt"
 _PYTEST = "python -m pytest"
 ADD_PYTEST = "uv pip install -q pytest"
 
 
 def python(folder: Folder, root: Folder) -> Steps:
     manifest = root.data("pyproject.toml")
-    wanted = quote(str(table(manifest, "project").get("requires-python", "3")))
-    tools = (
-        'uv venv -q --no-project -p "$REMEND_PYTHON" "$VIRTUAL_ENV"'
-        if not manifest and not root.has(".python-version")
-        else f'(PATH="${{REMEND_PYTHON%/*}}:$PATH"; uv venv -q "$VIRTUAL_ENV" || uv venv -q -p {wanted} "$VIRTUAL_ENV")'
-    )
+    tools, linters = _new_venv(root), ""
     builds = root.has("setup.py") or "build-system" in manifest
     if root.has("poetry.lock") or table(manifest, "tool", "poetry"):
         tools += "\nuv tool install -q poetry"
@@ -52,6 +50,7 @@ def python(folder: Folder, root: Folder) -> Steps:
         relock = f'uv lock\n{export} --no-emit-workspace\nuv pip install -r "$TMPDIR/locked.txt"'
     else:
         install, relock = _pip(root, builds)
+        linters = _pip_linters(root)
     if builds:  # fills uv's cache with what `link` will need
         needs = table(manifest, "build-system").get("requires")
         needs = [str(need) for need in needs] if isinstance(needs, list) else ["setuptools"]
@@ -64,9 +63,19 @@ def python(folder: Folder, root: Folder) -> Steps:
         tools,
         install,
         relock,
+        linters,
         finish=f'{ADD_PYTEST if pytest else ""}\npython "$REMEND_PROBES/prepare_venv.py"',
         link="uv pip install -q --offline --no-deps --reinstall -e ." if builds else "",
     )
+
+
+def _new_venv(root: Folder) -> str:
+    """On the Python that `.python-version` names if it is there, else on one that the project accepts."""
+    wanted = table(root.data("pyproject.toml"), "project").get("requires-python")
+    create = 'uv venv -q --no-project "$VIRTUAL_ENV"'
+    choices = [create] if root.has(".python-version") else []
+    choices.append(f"{create} -p {quote(str(wanted))}" if wanted else f'{create} -p "$REMEND_PYTHON"')
+    return f'(PATH="${{REMEND_PYTHON%/*}}:$PATH"; {" || ".join(choices)})'
 
 
 def _for_tests(names: list[str]) -> list[str]:
@@ -98,7 +107,7 @@ def _uv_choices(root: Folder) -> str:
 def _pip(root: Folder, builds: bool) -> tuple[str, str]:
     """The commands that install a project with its dependencies, and the dependencies alone."""
     extras, groups = _extras_and_groups(root)
-    lists = root.matching(r"([\w-]+/)?[\w.-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt")
+    lists = root.matching(_REQUIREMENTS)
     lists = [name for name in lists if _is_named(name, ("", "base"))] + _for_tests(lists)
     others = [f"--group={group}" for group in groups] + [f"--requirements={name}" for name in lists]
     if not (extras or groups or _for_tests(lists)):
@@ -107,9 +116,23 @@ def _pip(root: Folder, builds: bool) -> tuple[str, str]:
     declared = declared or ("setup.py" if root.has("setup.py") else "pyproject.toml" if builds else None)
     own = [f"--requirements={declared}", *(f"--extra={extra}" for extra in extras)] if declared else []
     alone = f"uv pip install {join(own + others)}" if own or others else ""
-    whole = f"uv pip install {join(['-e', f'.[{chr(44).join(extras)}]' if extras else '.', *others])}"
+    itself = f".[{','.join(extras)}]" if extras else "."
+    whole = f"uv pip install {join(['-e', itself, *others])}"
     # An application often has a [project] table and nothing that a build backend could package.
     return whole if builds else f"{whole} || {alone}" if declared else alone, alone
+
+
+def _pip_linters(root: Folder) -> str:
+    manifest = root.data("pyproject.toml")
+    sources = {
+        "--group=": table(manifest, "dependency-groups"),
+        "--requirements=pyproject.toml --extra=": table(manifest, "project", "optional-dependencies"),
+        "--requirements=": root.matching(_REQUIREMENTS),
+    }
+    options = (
+        flag + quote(name) for flag in sources for name in sources[flag] if _is_named(name, _LINT_NAMES)
+    )
+    return "\n".join(f"uv pip install {option} || true" for option in options)
 
 
 def _tox_dependencies(root: Folder) -> list[str]:
@@ -209,20 +232,21 @@ def cargo(folder: Folder, root: Folder) -> Steps:
 
 
 def maven(folder: Folder, root: Folder) -> Steps:
-    # Surefire fetches its provider only when it has a test class to run, so give it every class and no method.
+    # Surefire fetches its provider only for a test class to run, so give it every class and no method.
     install = (
         "mvn -B -q test '-Dtest=*#noSuchTest' -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false"
         " -Dmaven.test.failure.ignore"
     )
     # With no source there is no test class, so an empty one stands in.
     relock = (
-        'for module in $(find . -name pom.xml); do tests="${module%pom.xml}src/test/java"; mkdir -p "$tests"\n'
+        "for module in $(find . -name pom.xml); do\n"
+        'tests="${module%pom.xml}src/test/java"; mkdir -p "$tests"\n'
         f"echo 'public class EmptyTest {{}}' > \"$tests/EmptyTest.java\"; done\n{install}"
     )
     return Steps(
         "mvn -B -o test -Dmaven.test.failure.ignore",
         "mvn -B -o -q test -Dtest='SomeTest#someMethod' -Dsurefire.failIfNoSpecifiedTests=false",
-        install=install,
+        install=f"{install} || {{ find . -name '*.java' -delete\n{relock}; }}",  # a baseline may not compile
         relock=relock,
     )
 
@@ -231,24 +255,21 @@ def gradle(folder: Folder, root: Folder) -> Steps:
     program = (
         "sh gradlew" if root.has("gradlew") and root.has("gradle/wrapper/gradle-wrapper.jar") else "gradle"
     )
-    install = f'{program} --no-daemon --init-script "$REMEND_PROBES/resolve.gradle" testClasses remendResolve'
+    resolve = f'{program} --no-daemon --init-script "$REMEND_PROBES/resolve.gradle" remendResolve'
+    install = f"{resolve} testClasses || {resolve}"  # a baseline may not compile
     offline = f"{program} --no-daemon --offline"
     return Steps(
-        f"{offline} --continue test", f"{offline} test --tests SomeTest.someMethod", "", install, install
+        f"{offline} --continue test", f"{offline} test --tests SomeTest.someMethod", "", install, resolve
     )
 
 
 def cmake(folder: Folder, root: Folder) -> Steps:
-    build = 'cmake -S . -B _build && cmake --build _build -j "$(nproc)" && ctest --test-dir _build'
-    if "FetchContent" not in "".join(root.texts(root.matching(r"(.*/)?CMakeLists\.txt|.*\.cmake"))):
-        return Steps(f"{build} --output-on-failure", f"{build} --output-on-failure -R test_name")
-    fetch = 'cmake -S . -B "$TMPDIR/build" -DFETCHCONTENT_BASE_DIR="$FETCHED"'
-    build = build.replace(
-        "_build", '_build -DFETCHCONTENT_BASE_DIR="$FETCHED" -DFETCHCONTENT_FULLY_DISCONNECTED=ON', 1
-    )
-    return Steps(
-        f"{build} --output-on-failure", f"{build} --output-on-failure -R test_name", "", fetch, fetch
-    )
+    configure, fetch = "cmake -S . -B _build", ""
+    if "FetchContent" in "".join(root.texts(root.matching(r"(.*/)?CMakeLists\.txt|.*\.cmake"))):
+        configure += ' -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
+        fetch, configure = configure, f"{configure} -DFETCHCONTENT_FULLY_DISCONNECTED=ON"
+    test = f'{configure} && cmake --build _build -j "$(nproc)" && ctest --test-dir _build --output-on-failure'
+    return Steps(test, f"{test} -R test_name", "", fetch, fetch)
 
 
 def make(folder: Folder, root: Folder) -> Steps:
@@ -256,4 +277,4 @@ def make(folder: Folder, root: Folder) -> Steps:
     target = next(
         (name for name in ("check", "test", "tests") if re.search(rf"(?m)^{name} *:(?!=)", rules)), ""
     )
-    return Steps(f"make && make {target}" if target else "", "make, then the test's own program or target")
+    return Steps(f"make && make {target}" if target else "", "make path/to/test && path/to/test")

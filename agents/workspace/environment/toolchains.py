@@ -173,7 +173,6 @@ TOOLCHAINS = (
         nested=True,
         stubs=rf"{_C}|[^/]*\.in",
         example="cmake -S . -B _build",
-        env={"FETCHED": "{prefix}/fetched"},
     ),
     MAKE,
 )

@@ -102,7 +102,9 @@ class _Pytest:
         file, _, name = report.nodeid.partition("::")
         crash = getattr(report.longrepr, "reprcrash", None)
         path = os.path.normpath(f"{self.config.rootdir}/{file}")
-        _record(path, name, status, crash.message if crash else report.longreprtext)
+        text = crash.message if crash else report.longreprtext
+        raised = "\n".join(line[4:] for line in text.splitlines() if line.startswith("E   "))
+        _record(path, name, status, raised or text)
 
 
 _UNITTEST = {

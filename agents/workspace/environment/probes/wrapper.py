@@ -1,4 +1,4 @@
-"""Stands in for go, cargo and ctest, which take no plug-in: asks the real program for results, and records them."""
+"""Stands in for go, cargo and ctest, which take no plug-in: runs the real one, and records results."""
 
 import json
 import os
@@ -13,15 +13,13 @@ from pathlib import Path
 
 Row = dict[str, str | None]
 STATUSES = {"pass": "passed", "fail": "failed", "skip": "skipped", "ok": "passed", "FAILED": "failed"}
-OUTPUT_ONLY = ("-q", "--quiet", "--nocapture", "--no-capture", "--no-fail-fast")
+GARBLING = ("-q", "--quiet", "--nocapture", "--no-capture")  # with these, cargo prints no line for each test
 
 
 def main(program: str, *args: str) -> int:
-    here = f"{os.environ['REMEND_PROBES']}/bin"
+    here = f"{os.environ['REMEND_PROBES']}/wrapped/{program}"
     os.environ["PATH"] = ":".join(part for part in os.environ["PATH"].split(":") if part != here)
-    if not (real := shutil.which(program)):
-        print(f"bash: {program}: command not found", file=sys.stderr)
-        return 127
+    real = shutil.which(program) or program
     report = f"{os.environ['REMEND_REPORTS']}/{time.time_ns()}" if "REMEND_REPORTS" in os.environ else None
     if report and program == "ctest":
         os.environ.pop("GTEST_OUTPUT", None)
@@ -31,8 +29,8 @@ def main(program: str, *args: str) -> int:
     before, after = args[: args.index("test") + 1], args[args.index("test") + 1 :]
     if program == "go":
         return record([real, *before, "-json", *after], lambda lines: read_go(lines, real), report)
-    kept = [arg for arg in (*before, "--no-fail-fast", *(a for a in after if a != "--no-fail-fast"))]
-    return record([real, *(a for a in kept if a not in OUTPUT_ONLY[:-1])], read_cargo, report)
+    complete = [*before, "--no-fail-fast", *(arg for arg in after if arg != "--no-fail-fast")]
+    return record([real, *(arg for arg in complete if arg not in GARBLING)], read_cargo, report)
 
 
 def record(command: list[str], read: Callable[[Iterable[str]], Iterator[Row]], report: str) -> int:
@@ -90,42 +88,35 @@ def go_test_files(go: str) -> dict[tuple[str, str], str]:
 
 
 def read_cargo(lines: Iterable[str]) -> Iterator[Row]:
-    """Stable Rust has no structured output, so this reads the harness's fixed lines. A test is `binary::path`."""
-    binary, source, shown, errors = "", "", None, []
-    results: list[tuple[str, str]] = []
-    said: dict[str | None, str] = defaultdict(str)
-
-    def finished() -> Iterator[Row]:
-        file = os.path.relpath(source, os.environ["REMEND_ROOT"]) if source.startswith("tests/") else None
-        for name, status in results:
-            steady = re.sub(r" \(line \d+\)", "", name)  # a doc test moves with every edit above it
-            yield {"id": f"{binary}::{steady}", "status": status, "message": said[name].strip(), "file": file}
-        results.clear()
-        said.clear()
-
+    """Stable Rust has no structured output, so this reads the harness's fixed lines."""
+    binary = source = ""
+    said: list[str] = []
     for line in lines:
         print(line, end="", flush=True)
         if start := re.match(r" +(?:Running (?:unittests )?(\S+) \(.*/(\w+)-\w+\)|Doc-tests (\w+))", line):
-            yield from finished()
-            source, shown = start[1] or "", None
+            yield from cargo_results(binary, source, "".join(said))
+            source, said = start[1] or "", []
             binary = f"{start[2]} {source}" if source else f"{start[3]} doc"
-        elif shown is None and (
-            result := re.match(r"test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)", line)
-        ):
-            results.append((result[1], STATUSES.get(result[2], "skipped")))
-        elif heading := re.match(r"---- (.+) stdout ----", line):
-            shown = heading[1]
-        elif line.startswith("failures:"):
-            shown = ""
-        elif shown:
-            said[shown] += line
-        elif unbuilt := re.match(r"error: could not compile `(\S+)`", line):
-            yield {"id": unbuilt[1], "status": "error", "message": "".join(errors)[-4000:].strip()}
-        elif re.match(r" +process didn't exit successfully: .*\(signal", line):
-            yield {"id": binary, "status": "error", "message": line.strip()}
-        elif not binary and (errors or line.startswith("error")):
-            errors.append(line)
-    yield from finished()
+        said.append(line)
+    yield from cargo_results(binary, source, "".join(said))
+
+
+def cargo_results(binary: str, source: str, output: str) -> Iterator[Row]:
+    """What one test binary printed, or with no binary, the compiler. A test is `binary::path`."""
+    if not binary:
+        errors = output[max(output.find("error"), 0) :][:4000].strip()
+        for crate in dict.fromkeys(re.findall(r"(?m)^error: could not compile `(\S+)`", output)):
+            yield {"id": crate, "status": "error", "message": errors}
+        return
+    listing, *details = re.split(r"(?m)^(?:failures|successes):$", output)
+    messages = dict(re.findall(r"(?ms)^---- ([^\n]+) stdout ----$(.*?)(?=^---- |\Z)", "".join(details[:1])))
+    file = os.path.relpath(source, os.environ["REMEND_ROOT"]) if source.startswith("tests/") else None
+    for name, word in re.findall(r"(?m)^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)", listing):
+        steady = re.sub(r" \(line \d+\)", "", name)  # a doc test moves with every edit above it
+        status, message = STATUSES.get(word, "skipped"), messages.get(name, "").strip()
+        yield {"id": f"{binary}::{steady}", "status": status, "message": message, "file": file}
+    if "\nrunning " in output and "\ntest result: " not in output:  # it crashed
+        yield {"id": binary, "status": "error", "message": output[-4000:], "file": file}
 
 
 if __name__ == "__main__":

@@ -1,0 +1,51 @@
+"""The lock files that an install wrote, made fit to go into a patch."""
+
+import json
+import re
+
+from agents.workspace.checkout import Checkout
+from agents.workspace.environment.folder import MAX_MANIFEST_BYTES, table
+from agents.workspace.environment.plans import Plan
+from agents.workspace.environment.toolchains import named
+from agents.workspace.repository import Changes, File
+
+_DOWNLOAD_HOST = re.compile(r"""\b(?:registry|url|resolved|tarball)\b["=:\s]+https?://([^/"\s]+)""")
+
+
+def new_locks(plan: Plan, checkout: Checkout) -> tuple[Changes, list[str]]:
+    """The updated lock files, and those withheld because they would send others to this machine's mirror."""
+    patterns = "|".join(project.toolchain.locks for project in plan.projects)
+    paths = [path for path in plan.manifests if named(patterns, path)]
+    # Other lock files are optional, and are not added to a repository that does without them.
+    paths += [f"{path[:-3]}sum" for path in plan.manifests if named(r"go\.mod", path)]
+    top = plan.folder.at("")
+    manifests = "".join(top.texts(list(plan.manifests)))
+    locks: Changes = {}
+    withheld = []
+    for path, file in checkout.read(paths, MAX_MANIFEST_BYTES).items():
+        if not file or not file.content:
+            continue
+        old, new = top.text(path), file.content.decode(errors="replace")
+        if named(r"package-lock\.json|npm-shrinkwrap\.json", path):
+            new = _with_old_addresses(top.data(path), new)
+        strangers = [host for host in set(_DOWNLOAD_HOST.findall(new)) if host not in manifests]
+        if strangers and _DOWNLOAD_HOST.search(old):
+            withheld.append(path)
+        elif new != old:
+            locks[path] = File(content=new.encode())
+    return locks, withheld
+
+
+def _with_old_addresses(old: dict[str, object], text: str) -> str:
+    """npm is told to record no addresses here, and so drops those of packages that did not move."""
+    try:
+        new = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    packages = table(new, "packages")
+    for name in packages:
+        before = table(old, "packages", name)
+        if {key: value for key, value in before.items() if key != "resolved"} == packages[name]:
+            packages[name] = before
+    indent = re.search(r"\n([ \t]*)", text)
+    return json.dumps(new, indent=indent[1] if indent else None, ensure_ascii=False) + "\n"
