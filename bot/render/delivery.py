@@ -13,7 +13,7 @@ class Delivery(BaseModel, frozen=True):
     pull: int | None = None
     commit: str | None = None
     patch: Literal["published", "proposed", "held", "suggested", "refused"] | None = None
-    """What became of the run's latest patch. It is `held` when it is worse than the published one."""
+    """What became of the run's latest patch. It is `held` when it is too weak to push unasked."""
     reason: str = ""
     """Why it was refused or only suggested, as a sentence."""
     ci: str = ""

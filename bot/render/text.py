@@ -34,7 +34,7 @@ _SKIP_CI = re.compile(r"\[((?:skip|no)[\s_-]+(?:ci|actions)|(?:ci|actions)[\s_-]
 _SKIP_TRAILER = re.compile(r"(skip-checks|\*\*\*NO)(?=\s*:|_CI\*\*\*)", re.I)
 _CLOSING = re.compile(
     r"(?<![a-z0-9])((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+)"
-    r"(?=(?:[\w.-]+/[\w.-]+)?#\d|gh-\d|https?://\S+/(?:issues|pull)/\d)",
+    r"(?=[` ]*(?:(?:[\w.-]+/[\w.-]+)?#\d|gh-\d|https?://\S+/(?:issues|pull)/\d))",
     re.I,
 )
 

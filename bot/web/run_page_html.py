@@ -10,7 +10,8 @@ import jinja2
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from agents.journal import Ending, Feedback, Results, Run, Step
+from agents.journal import Ending, Entry, Feedback, Results, Run, Step
+from agents.journal.run import ENTRY
 from bot.render import steps, text
 from bot.render.view import OUTCOMES, View
 
@@ -32,6 +33,19 @@ POLICY = (
     f"default-src 'none'; style-src {_hash(_STYLE)}; script-src {_hash(_SCRIPT)}; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+
+
+class Reading:
+    """A run, with its entries as they are stored. The run's own list drops an ending that was withdrawn."""
+
+    def __init__(self, task: str) -> None:
+        self.run = Run.load([task])
+        self.entries: list[Entry] = [self.run.task]
+
+    def extend(self, records: list[str]) -> None:
+        for entry in map(ENTRY.validate_json, records):
+            self.run.add(entry)
+            self.entries.append(entry)
 
 
 class Html:
@@ -61,26 +75,30 @@ class Html:
             cost=steps.cost,
         )
 
-    def page(self, run: Run) -> str:
-        view = View(run)
-        parts = {"summary": self._summary(view), "timeline": self._timeline(view, 0).values()}
+    def page(self, reading: Reading) -> str:
+        view = View(reading.run)
+        parts = {"summary": self._summary(view), "timeline": self._timeline(view, reading, 0).values()}
         assets = {"style": Markup(_STYLE), "script": Markup(_SCRIPT)}
-        return self._fill("run.html", view=view, **parts, **assets)
+        return self._fill("run.html", view=view, seen=len(reading.entries), **parts, **assets)
 
-    def update(self, run: Run, seen: int) -> dict[str, object]:
+    def update(self, reading: Reading, seen: int) -> dict[str, object]:
         """What a reader who has seen so many of the journal's entries lacks."""
-        view = View(run)
+        view = View(reading.run)
         aside = [step.id for step in _set_aside(view)]
-        return {"summary": self._summary(view), "timeline": self._timeline(view, seen), "aside": aside}
+        return {
+            "summary": self._summary(view),
+            "timeline": self._timeline(view, reading, seen),
+            "aside": aside,
+        }
 
     def _summary(self, view: View) -> Markup:
         return self._fill("run_summary.html", view=view)
 
-    def _timeline(self, view: View, seen: int) -> dict[str, Markup]:
+    def _timeline(self, view: View, reading: Reading, seen: int) -> dict[str, Markup]:
         aside = {step.id for step in _set_aside(view)}
         return {
             name: self._fill("run_entry.html", name=name, entry=entry, aside=name in aside)
-            for name, entry in dict(_entries(view.run, seen)).items()
+            for name, entry in dict(_entries(reading, seen)).items()
         }
 
     def _fill(self, template: str, **values: object) -> Markup:
@@ -92,13 +110,14 @@ class Html:
         return value
 
 
-def _entries(run: Run, seen: int) -> Iterator[tuple[str, Step | Feedback | Ending]]:
+def _entries(reading: Reading, seen: int) -> Iterator[tuple[str, Step | Feedback | Ending]]:
     """What is new or changed on the timeline, by its element's id."""
-    for number, entry in enumerate(run.entries[seen:], seen):
+    run = reading.run
+    for number, entry in enumerate(reading.entries[seen:], seen):
         if isinstance(entry, Step | Results):
             step = run.steps[entry.id if isinstance(entry, Step) else entry.step]
             yield step.id, step
-        elif isinstance(entry, Feedback | Ending):
+        elif isinstance(entry, Feedback | Ending) and entry in run.entries:
             yield f"entry-{number}", entry
 
 

@@ -59,7 +59,7 @@ def test_nothing_that_may_become_a_commit_closes_or_skips(words):
     message = render.commit_message(run)
     assert not re.search(r"(?i)(?<![a-z0-9])@[a-z]|#\d|co-authored-by:|\0", message)
     for text in (message, render.pull_body(run, DELIVERY), render.pull_title(run)):
-        assert not re.search(r"(?i)\[skip ci\]|\[ci skip\]|skip-checks:|\b(fixes|closes) \S*#\d", text)
+        assert not re.search(r"(?i)\[skip ci\]|\[ci skip\]|skip-checks:|\b(fixes|closes) [`\w/]*#\d", text)
 
 
 def test_review_notes_are_anchored_signed_and_lead_back_to_their_step():

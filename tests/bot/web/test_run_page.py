@@ -9,6 +9,7 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 from starlette.applications import Starlette
 
+from agents.journal import Round
 from agents.redaction import Redactor
 from bot.store import open_store
 from bot.web import run_page
@@ -113,6 +114,16 @@ def test_a_stream_resumes_after_the_last_event(site):
     assert list(json.loads(update["data"])["timeline"]) == ["patch-1", f"entry-{int(update['id']) - 1}"]
     assert end == {"event": "end", "data": "stopped"}
     assert get(url.replace("?", "/events?after=-1&")).status_code == 400
+
+
+def test_event_ids_count_a_withdrawn_ending_too(site):
+    story = verified()
+    url = site.save(story)
+    resumed = Round(number=2, cause="rebase", agent="rebase", start="review-1", resumes=True)
+    with site.store.hold(story.run.task.source) as lease:
+        lease.commit(append={story.run.id: [resumed.model_dump_json()]})
+    assert [event["id"] for event in events(url, 0)] == [str(len(story.run.entries) + 1)]
+    assert "Verified" not in get(url).text
 
 
 def test_in_a_browser_it_follows_the_run_and_hostile_text_stays_text(site, page):
