@@ -79,6 +79,8 @@ TESTS = [
     ),
     # pytest -v, which is all there is when the run was cut short
     _format(Weight.TEST, ".py::", r"(?P<test>(?P<path>[^\s:]++)::\S.{0,500}?) (?:FAILED|ERROR)(?: +\[|$)"),
+    # gotestsum
+    _format(Weight.TEST, "\n=== FAIL: ", r"=== FAIL: \S+ (?P<test>\S+)", r"=== |DONE "),
     # cargo test, nextest
     _format(Weight.TEST, " stdout ----", rf"---- {_TEST} stdout ----", r"---- |failures:|note: run with"),
     _format(Weight.TEST, " ... FAILED", rf"test {_TEST}(?: - should panic)? \.\.\. FAILED"),
@@ -149,6 +151,12 @@ DIAGNOSTICS = [
         "): ",
         rf" *+{_MARK}(?P<path>\S{{1,300}}?\.\w+)\({_LINE}(?:,\d+)*\): (?P<message>(?:fatal )?error .+)",
         _CONTINUED,
+    ),
+    # next build
+    _format(
+        Weight.DIAGNOSTIC,
+        "\nType error: ",
+        rf"(?P<path>\S{{1,300}}?):{_LINE}:\d+\n(?P<message>Type error: .+)",
     ),
     # rustc, clippy, ruff
     _format(
@@ -225,7 +233,7 @@ VERDICT = re.compile(
       | ^FAIL(?:ED\ \(|\t) | test\ result:\ FAILED | (?:Failures|Errors):\ [1-9]
       | There\ (?:were|are)\ (?:failing|test\ fail)
       | COMPILATION\ ERROR | Compilation\ fail | could\ not\ compile | undefined\ reference\ to
-      | Found\ [1-9]\d*\ error | \ problems?\ \([1-9] | \bSyntaxError\b
+      | Found\ [1-9]\d*\ error | \ problems?\ \([1-9] | \b(?:Syntax|Assertion)Error\b
       | [Cc]overage.{0,60}(?:not\ reached|not\ met|less\ than|does\ not\ meet)
       | ERESOLVE\ (?:could\ not|unable) | ResolutionImpossible | OUTDATED_LOCKFILE
       | lock\ ?file.{0,60}needs\ to\ be\ updated

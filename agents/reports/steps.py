@@ -33,7 +33,7 @@ class Step:
     exit: str = ""  # the runner's line about a non-zero exit code
     last_error: str = ""  # the last line that the runner marked as an error
     echoed: str | None = None  # the last command that a shell echoed
-    text: str = ""  # the end of the output; all of it, unless it is long
+    text: str = ""  # the end of the output
     offset: int = 0  # of `text` in the output
     _seen: dict[Weight, dict[tuple[object, ...], Sighting]] = field(default_factory=dict)
 
@@ -47,14 +47,18 @@ class Step:
             keep = self.text.find("\n", len(self.text) - OVERLAP)
             keep = keep if keep >= 0 else len(self.text) - OVERLAP
             self._parse(before=keep)
-            self.text, self.offset = self.text[keep:], self.offset + keep
+            self._drop(keep)
 
     def sightings(self) -> list[Sighting]:
         """Everything seen in the step, in order. Call it once the step is complete."""
         self._parse(before=len(self.text))
+        self._drop(max(0, self.text.find("\n", max(0, len(self.text) - 2 * OVERLAP))))
         return sorted(
             (s for seen in self._seen.values() for s in seen.values()), key=lambda s: s.offset + s.lead
         )
+
+    def _drop(self, count: int) -> None:
+        self.text, self.offset = self.text[count:], self.offset + count
 
     def _take_header(self, text: str) -> str:
         end = text.find("\n##[endgroup]", 0, 100_000)

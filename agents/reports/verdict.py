@@ -70,7 +70,8 @@ def combine(triages: Sequence[Triage]) -> Triage:
     """One verdict on several jobs. A fixable failure outranks the rest, and a cancelled job comes last."""
     if not triages:
         raise InputError("There is no log or report to read.")
-    failed = [t for t in triages if t.kind != "cancelled"] or triages
+    red = [t for t in triages if t.fixable or t.kind] or triages  # a test report can be all green
+    failed = [t for t in red if t.kind != "cancelled"] or red
     fixable = [t for t in failed if t.fixable]
     located = [t for t in fixable if any(f.test or f.path for f in t.failures)]
     # A job that only reports "another job failed" must not hide that job's cause.

@@ -18,8 +18,9 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _describe(triage: Triage) -> str:
-    verdict = "A patch could mend this." if triage.fixable else "This needs no patch."
-    lines = [f"{triage.explanation} {verdict}"]
+    lines = [triage.explanation]
+    if triage.failures:
+        lines.append("A patch could mend this." if triage.fixable else "No patch can mend this.")
     if triage.rerun and not triage.fixable:
         lines.append("A re-run could help.")
     if triage.failures:

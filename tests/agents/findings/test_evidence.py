@@ -133,7 +133,7 @@ def test_a_long_report_is_read_whole(environment):
 
 @pytest.mark.skipif(not SANDBOX.which("pmd"), reason="PMD is optional, and not installed")
 def test_pmd_is_the_default_for_java(tmp_path):
-    code = "package a;\n\npublic class A {\n    public void f() {\n        int unused = 1;\n    }\n}\n"
+    code = "package a;\n\npublic class A {\n    public void f() {\n        int spare = 1;\n    }\n}\n"
     with environment_with(tmp_path, {"a/A.java": code}) as environment:
         found = analyse(environment, environment.baseline)
     assert ("UnusedLocalVariable", "a/A.java:5") in [(f.rule, f.place) for f in found]

@@ -92,6 +92,11 @@ OUTPUTS = {
         "=== RUN   TestA\n    a_test.go:3: got 1\n=== RUN   B\n    a_test.go:9: ok\n--- FAIL: TestA (0s)",
         ("a_test.go", 3, "TestA", "a_test.go:3: got 1"),
     ),
+    "gotestsum": (
+        "=== FAIL: g TestA (0s)\n    a_test.go:3: no",
+        ("a_test.go", 3, "TestA", "a_test.go:3: no"),
+    ),
+    "next": ("./app/(shop)/a.tsx:5:7\nType error: No.", ("app/(shop)/a.tsx", 5, None, "Type error: No.")),
     "go build": ("# example.com/g\n./g.go:2:11: undefined: x", ("g.go", 2, None, "undefined: x")),
     "cargo test": (
         "test adds ... FAILED\n\n---- adds stdout ----\nthread 'adds' (7) panicked at src/lib.rs:3:11:\nno\n",

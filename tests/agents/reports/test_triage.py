@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from agents.errors import InputError
 from agents.redaction import Redactor
-from agents.reports.triage import combine, triage_log, triage_text
+from agents.reports.triage import combine, triage_cases, triage_log, triage_text
 from bot.cli import main
 
 EXIT = "##[error]Process completed with exit code 1."
@@ -75,6 +75,7 @@ def test_infrastructure_failures_get_no_patch(line, kind, rerun):
         [OFFLINE, "a.c:1:1: error: expected ';'"],
         ["FAILED tests/test_api.py::test_login - HTTPError: 403 Forbidden"],
         ["ModuleNotFoundError: No module named 'x'", "FileNotFoundError: a.txt"],
+        ["AssertionError: got 503 Service Unavailable"],
         ["curl: (7) Failed to connect to localhost port 8000"],
         ["✓ retries on ECONNRESET", "error: something else"],
         [OFFLINE, "ERROR: Coverage failure: total of 61 is less than fail-under=76"],
@@ -119,6 +120,10 @@ def test_a_matrix_adds_up_to_its_distinct_failures():
 
 def test_a_job_that_only_mirrors_the_others_does_not_make_them_fixable():
     assert combine([failed(), failed(OFFLINE)]).kind == "network"
+
+
+def test_a_green_test_report_does_not_hide_the_logs_cause():
+    assert combine([triage_cases([]), failed(OFFLINE)]).kind == "network"
 
 
 def test_the_fingerprint_follows_the_failure_and_not_the_run():
