@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from agents.code.paths import is_test
 from agents.evidence.record import MAX_NAMES, Regression, clip, name_some
-from agents.evidence.related import related_tests
+from agents.evidence.related import is_among, related_tests
 from agents.evidence.results import FAILING, blocker, by_id, remembered, succeeded, with_status
 from agents.evidence.verdict import Verdict
 
@@ -174,7 +174,7 @@ class Comparison:
     def _note_what_cannot_run(self, base: Result, after: Result) -> None:
         errors = set(with_status(base, "error"))
         stuck = [case for case in after.cases or () if case.status == "error" and case.id in errors]
-        if near := [case.id for case in stuck if case.file is None or case.file in self._related]:
+        if near := [case.id for case in stuck if is_among(case, self._related)]:
             self._verdict.gaps.append(
                 f"These tests bear on the change, and cannot run even on the baseline: {name_some(near)}."
             )

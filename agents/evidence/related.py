@@ -1,13 +1,19 @@
 """The test files that bear on a change."""
 
+from __future__ import annotations
+
 import posixpath
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from agents.code.paths import is_test
 from agents.workspace.repository import GitError, Repository
+
+if TYPE_CHECKING:
+    from agents.workspace.environment import Case
 
 MAX_RELATED = 50
 
@@ -32,6 +38,15 @@ def related_tests(repository: Repository, tree: str, changed: Sequence[str]) -> 
     mentioning = _mentioning(repository, tree, names)
     found += [path for path in tests if path in mentioning]
     return list(dict.fromkeys(found))[:MAX_RELATED]
+
+
+def is_among(case: Case, files: Sequence[str]) -> bool:
+    """An error that names no file is matched by its module's or package's name."""
+    if case.file:
+        return case.file in files
+    paths = map(PurePosixPath, files)
+    names = {path.parent.name if path.suffix == ".go" else path.stem for path in paths}
+    return not names.isdisjoint(re.split(r"[^\w-]+", case.id))
 
 
 def _module(path: str) -> str:

@@ -27,7 +27,8 @@ _INSPECTION = re.compile(
     r"""(?mx) (?:^|[;&|(!`]) \s* (?:\w+=\S*\s+)* (?:\S*/)? (?:
         (?:[ef]?grep|rg|git\ grep|test|\[\[?|exit|false|cat|cmp|diff|ls|find|stat|awk|sed|wc|head|tail|eval
           |if|xargs) (?:\s|$)
-      | (?:python[\d.]*|node|perl|ruby|(?:ba)?sh) (?:\ -\S+)* \ +(?:-[a-z]*[ce]\b|--eval|-?\ *<<) )"""
+      | (?:python[\d.]*|(?:ba)?sh) (?:\ -\S+)* \ +(?:-[a-z]*c\b|-?\ *<<)
+      | (?:node|perl|ruby) (?:\ -\S+)* \ +(?:-[a-z]*[ep]\b|--eval|-?\ *<<) )"""
 )
 
 
@@ -81,7 +82,8 @@ def run_before(environment: Environment, tree: str, reproducer: Reproducer) -> R
 def why_no_failure(environment: Environment, tree: str, reproducer: Reproducer, before: Result) -> str | None:
     if before.limit:
         return f"Before the patch, the reproducer is stopped at {before.limit}, which proves nothing."
-    if before.cases is not None and not with_status(before, "passed", *FAILING) and not reproducer.given:
+    ran_nothing = before.cases is not None and not with_status(before, "passed", *FAILING)
+    if ran_nothing and not _is_original(environment, reproducer):
         return "Before the patch, the reproducer runs no test: none was found, or all were skipped."
     if succeeded(before):
         return "The reproducer passes before the patch, so it does not show the problem."
@@ -143,14 +145,17 @@ def mended(before: Result, after: Result, baseline: dict[str, str]) -> list[str]
 
 def is_check(environment: Environment, reproducer: Reproducer) -> bool:
     """Is it a real build or lint command, whose exit code speaks for itself?"""
-    command = (reproducer.command or "").strip()
-    if not reproducer.given:
-        return False
+    command = reproducer.command or ""
+    is_plain = not _INSPECTION.search(command) and not _names_a_file(command, reproducer)
+    return _is_original(environment, reproducer) or (reproducer.given and is_plain)
+
+
+def _is_original(environment: Environment, reproducer: Reproducer) -> bool:
+    """Did a maintainer write this command, and not a model?"""
     original = reproducer.original or ""
     known = [original, *original.splitlines(), environment.recipe.test or "", environment.recipe.check or ""]
-    if command in (text.strip() for text in known if not _is_exit(text)):
-        return True
-    return not _INSPECTION.search(command) and not _names_a_file(command, reproducer)
+    commands = {text.strip() for text in known if not _is_exit(text)}
+    return reproducer.given and (reproducer.command or "").strip() in commands
 
 
 def _is_exit(line: str) -> bool:

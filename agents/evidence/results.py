@@ -16,7 +16,7 @@ from agents.workspace.eviction import evict, in_use
 if TYPE_CHECKING:
     from agents.workspace.environment import Case, Environment, Problem, Result
 
-MAX_CACHE_BYTES = 200 * 2**20
+MAX_CACHE_BYTES = 64 * 2**20
 FAILING = ("failed", "error")
 
 

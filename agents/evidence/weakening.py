@@ -29,7 +29,8 @@ _CHECK_SETTINGS = re.compile(
                  | (?:eslint|prettier|stylelint)\.config\.\w+ | biome\.jsonc? | [jt]sconfig[^/]*\.json
                  | \.golangci\.\w+ | staticcheck\.conf | \.?(?:clippy|rustfmt)\.toml | \.clang-(?:tidy|format)
                  | [^/]*(?:checkstyle|pmd|spotbugs|ruleset|suppressions)[^/]*\.xml | sonar-project\.properties
-                 | \.editorconfig | \.?codecov\.ya?ml | \.travis\.yml | Jenkinsfile | azure-pipelines\.ya?ml )$"""
+                 | \.editorconfig | \.?codecov\.ya?ml | \.travis\.yml | Jenkinsfile
+                 | azure-pipelines\.ya?ml )$"""
 )
 # Files that hold dependencies too: only the sections on checks count.
 _CHECK_SECTION = re.compile(
@@ -97,12 +98,13 @@ def _weakenings(path: str, old: str, new: str) -> Iterator[str]:
 def _suppresses_more(old: str, new: str) -> bool:
     """A suppression that names one more rule counts too. Taking a rule or a suppression away is fine."""
 
-    def tails(text: str) -> list[set[str]]:
+    def rules(text: str) -> list[set[str]]:
         found = (_SUPPRESSION.search(line) for line in text.splitlines())
-        return [set(re.findall(r"\w+", match.string[match.start() :])) for match in found if match]
+        tails = (match.string[match.end() :] for match in found if match)
+        return [set(re.findall(r"\w+", tail)) or {"every rule"} for tail in tails]
 
-    before, after = tails(old), tails(new)
-    return len(after) > len(before) or any(not any(tail <= known for known in before) for tail in after)
+    before, after = rules(old), rules(new)
+    return len(after) > len(before) or any(not any(named <= known for known in before) for named in after)
 
 
 def _grew(pattern: re.Pattern[str], old: str, new: str) -> bool:

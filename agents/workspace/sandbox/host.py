@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,7 +69,7 @@ class View:
     def masks(self) -> list[Path]:
         """The places inside at which something private would show. Found anew for each command."""
         masks = set()
-        private = [path.resolve() for path in self.private if path.exists()]
+        private = [path.resolve() for path in self.private if _exists(path)]
         for root in self.shown:
             real = root.resolve()
             masks |= {root / path.relative_to(real) for path in private if path.is_relative_to(real)}
@@ -86,7 +85,7 @@ def survey(options: SandboxOptions) -> View:
     system = [path for name in SYSTEM if (path := Path("/", name)).exists()]
     links = {path: path.resolve() for path in system if path.is_symlink()}
     folders = [Path(part) for part in environ.get("PATH", os.defpath).split(":") if part.startswith("/")]
-    folders = [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]  # noqa: PTH112 (never raises)
+    folders = [folder for folder in dict.fromkeys(folders) if _exists(folder)]
 
     managers = dict(_managers(environ, home))
     prefixes = {Path(sys.base_prefix).resolve(), *managers.values()}
@@ -99,10 +98,10 @@ def survey(options: SandboxOptions) -> View:
     certificates = {
         name: value
         for name in CERTIFICATE_VARIABLES.split()
-        if (value := environ.get(name, "")).startswith("/") and os.path.exists(value)  # noqa: PTH110
+        if (value := environ.get(name, "")).startswith("/") and _exists(value)
     }
     shown = [path for path in system if path not in links]
-    shown += [path for pattern in ETC.split() for path in Path("/etc").glob(pattern) if path.exists()]
+    shown += [path for pattern in ETC.split() for path in Path("/etc").glob(pattern) if _exists(path)]
     shown += [*prefixes, *programs, *map(Path, certificates.values())]
     shown += [path.absolute() for path in options.read_only]
     outermost = _outermost([*shown, *links])
@@ -119,7 +118,7 @@ def survey(options: SandboxOptions) -> View:
 def _managers(environ: Mapping[str, str], home: Path) -> Iterator[tuple[str, Path]]:
     for name, default in MANAGERS.items():
         root = environ.get(name) or (default and home / default)
-        if root and os.path.isdir(root):  # noqa: PTH112
+        if root and _exists(root):
             yield name, Path(root).absolute()
 
 
@@ -132,7 +131,7 @@ def _add_folder(
     elif folder.name in ("bin", "sbin") and not folder.is_relative_to(home):
         programs.add(folder)
     for program in (folder / name for name in PROGRAMS.split()):
-        if not os.path.exists(program):  # noqa: PTH110
+        if not _exists(program):
             continue
         real = program.resolve()
         programs.add(real)
@@ -147,7 +146,7 @@ def _add_folder(
 
 def _prefix_of(folder: Path) -> Path | None:
     prefix = folder.parent
-    if folder.name not in ("bin", "condabin") or prefix == prefix.parent or (prefix / ".git").exists():
+    if folder.name not in ("bin", "condabin") or prefix == prefix.parent or _exists(prefix / ".git"):
         return None
     return prefix if any(any(prefix.glob(mark)) for mark in PREFIX_MARKS.split()) else None
 
@@ -155,10 +154,12 @@ def _prefix_of(folder: Path) -> Path | None:
 def _credentials(roots: Iterable[Path]) -> Iterator[Path]:
     for root in roots:
         for prefix in (root, *(path for pattern in NESTED_PREFIXES for path in root.glob(pattern))):
-            for name in CREDENTIALS.split():
-                with suppress(OSError):
-                    if (prefix / name).exists():
-                        yield prefix / name
+            yield from (prefix / name for name in CREDENTIALS.split() if _exists(prefix / name))
+
+
+def _exists(path: str | Path) -> bool:
+    """A path that we may not look at is as good as absent."""
+    return os.access(path, os.F_OK)
 
 
 def _outermost(paths: Iterable[Path]) -> list[Path]:

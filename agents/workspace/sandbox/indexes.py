@@ -23,7 +23,9 @@ from defusedxml import ElementTree
 
 from agents.workspace.sandbox.network import Address, address_of, basic_login, upstream_proxy
 
-URL = re.compile(r"https?://[^\s\"'<>(),|]+")
+URL = re.compile(
+    r"https?://(?:[^\s/]*@)?(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s\"'<>(),|]*)?(?![\w:@])"
+)
 
 # A page of each kind of index that shows where its files come from, often another host.
 DOWNLOAD_PAGES = {"pip": "pip/", "cargo": "config.json"}

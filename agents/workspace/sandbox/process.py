@@ -29,7 +29,7 @@ echo 1000 2>/dev/null >/proc/self/oom_score_adj
 printf '\0'; read -r _ || exit
 exec 3<&0 </dev/null
 ( (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & )
-exec nice -n 5 "$@" 3<&-
+exec "$(command -pv nice)" -n 5 "$@" 3<&-
 """
 # The kernel's own limit backs the meter up, though not for root. The shells differ on its flag.
 PROCESS_LIMIT = "{{ ulimit -u {0} || ulimit -p {0}; }} 2>/dev/null"
@@ -136,9 +136,8 @@ def _watch(process: subprocess.Popen[bytes], launch: Launch, attach: Callable[[]
         ended = process.poll() is not None
         more = _read(process.stdout, output, 0 if ended else TICK)
         if meter is None and READY in output:
-            meter = attach()
+            meter = _release(process.stdin, attach)
             del output[: output.index(READY) + 1]
-            process.stdin.write(b"\n")
         now = time.monotonic()
         if len(output) > limits.output_bytes:
             limit = f"the output limit of {in_units(limits.output_bytes)}"
@@ -158,6 +157,16 @@ def _watch(process: subprocess.Popen[bytes], launch: Launch, attach: Callable[[]
         raise SandboxError(text.strip())
     code = KILLED if limit else process.returncode
     return Finished(code if code >= 0 else 128 - code, text, limit, time.monotonic() - started)
+
+
+def _release(lifeline: IO[bytes], attach: Callable[[], Meter]) -> Meter:
+    """Let the command go, once it can be measured."""
+    try:
+        meter = attach()
+        lifeline.write(b"\n")
+    except OSError as error:
+        raise SandboxError(f"the command could not be watched: {error}") from error
+    return meter
 
 
 def _read(pipe: IO[bytes], output: bytearray, seconds: float) -> bool | None:

@@ -1,0 +1,46 @@
+import os
+
+from agents.workspace.eviction import evict, in_use, remove
+
+SIZE = 64 * 1024
+
+
+def fill(folder, *names):
+    for age, name in enumerate(names):
+        (folder / name).mkdir()
+        (folder / name / "file").write_bytes(os.urandom(SIZE))
+        os.utime(folder / name, (age, age))
+
+
+def test_the_least_recently_used_go_first(tmp_path):
+    fill(tmp_path, "used again", "old", "newer", "newest")
+    with in_use(tmp_path / "used again"):
+        pass
+    assert evict(tmp_path, 2 * SIZE + SIZE // 2) == [tmp_path / "old", tmp_path / "newer"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["newest", "used again"]
+
+
+def test_an_entry_in_use_is_spared_until_its_last_user_is_done(tmp_path):
+    fill(tmp_path, "busy", "idle")
+    with in_use(tmp_path / "busy"):
+        with in_use(tmp_path / "busy"):
+            pass
+        assert evict(tmp_path, 0) == [tmp_path / "idle"]
+    assert evict(tmp_path, 0) == [tmp_path / "busy"]
+    assert [path.name for path in tmp_path.rglob("*")] == [".in-use"]
+
+
+def test_a_folder_that_does_not_exist_yet_is_fine(tmp_path):
+    assert evict(tmp_path / "absent", 0) == []
+
+
+def test_links_are_neither_counted_nor_followed(tmp_path):
+    fill(tmp_path, "outside")
+    entry = tmp_path / "cache/entry"
+    (entry / "sealed").mkdir(parents=True)
+    (entry / "sealed/link").symlink_to(tmp_path / "outside")
+    (entry / "sealed").chmod(0o500)
+    assert evict(entry.parent, SIZE // 2) == []
+    remove(entry)
+    assert not entry.exists()
+    assert (tmp_path / "outside/file").exists()
