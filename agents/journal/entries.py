@@ -51,6 +51,8 @@ class Check(Record):
 
     command: str | None = None
     output: str = ""
+    errors: list[str] = []
+    """Names of failing tests, or short messages. The reproducer must show one of them."""
     upgrade_base: str | None = None
     """The commit before a dependency upgrade that the fix must not undo."""
 
@@ -68,6 +70,8 @@ class Task(Dated):
     """What the person who started the run said, beyond the text."""
     author: str = ""
     discussion: str = ""
+    diff: str = ""
+    """On a pull request, what it changes. The baseline has that already."""
     instructions: str = ""
     """The repository's AGENTS.md."""
     workflow: Workflow = "staged"
@@ -98,10 +102,12 @@ class Feedback(Dated):
     id: str
     author: str
     text: str
-    target: str | None = None
-    """An agent or a step. Without one, the run works out where to go on from."""
+    target: str
+    """An agent or a step."""
     patch: str = ""
     """The diff that the remark was about."""
+    quoted: str = ""
+    """What others said, which is material and not instruction."""
     path: str | None = None
     line: int | None = None
     check: Check | None = None
@@ -116,6 +122,8 @@ class Merge(Record):
     conflicts: dict[str, str] = {}
     """Path to reason. The patch agent resolves these."""
     notes: list[str] = []
+    by_people: list[str] = []
+    """Files that differ from the baseline through people's commits, for which the patch does not answer."""
 
 
 class Round(Dated):
@@ -127,6 +135,8 @@ class Round(Dated):
     agent: str
     start: str | None = None
     feedback: list[str] = []
+    resumes: bool = False
+    """The code moved before the last ending could be delivered, so that ending does not count."""
 
 
 class Call(Record):

@@ -59,13 +59,16 @@ class Run:
         elif isinstance(entry, Results):
             results = {name: value for name, value in entry if name not in ("kind", "at", "step", "seconds")}
             self.steps[entry.step] = self.steps[entry.step].model_copy(update={**results, "done": True})
+        elif isinstance(entry, Round) and entry.resumes:
+            withdrawn = self.ending
+            self.entries = [earlier for earlier in self.entries if earlier is not withdrawn]
         self.entries.append(entry)
 
     def copy(self) -> "Run":
         """The run as it stands, for another thread to read while this one grows."""
         run = Run(self.task)
-        for entry in self.entries[1:]:
-            run.add(entry)
+        run.entries = list(self.entries)
+        run.steps = dict(self.steps)
         return run
 
     def all(self, kind: type[E]) -> list[E]:
@@ -90,6 +93,16 @@ class Run:
     @property
     def usage(self) -> Usage:
         return spent(self.entries)
+
+    @property
+    def next_round(self) -> int:
+        return len(self.all(Round)) + 1
+
+    def next_step_id(self, agent: str) -> str:
+        return f"{agent}-{sum(step.agent == agent for step in self.steps.values()) + 1}"
+
+    def agent_of(self, target: str) -> str:
+        return self.steps[target].agent if target in self.steps else target
 
     # Where the run stands.
 
@@ -141,7 +154,7 @@ class Run:
         return next(count for count, entry in enumerate(reversed(work)) if not isinstance(entry, Attempt))
 
     def request(self, ending: Ending | None = None) -> list[Entry]:
-        """The entries that led to an ending since the one before it; by default, those of the work under way."""
+        """The entries between an ending and the one before it; by default, those of the work under way."""
         stop = next((at for at, entry in enumerate(self.entries) if entry is ending), len(self.entries))
         start = max((at + 1 for at in range(stop) if isinstance(self.entries[at], Ending)), default=0)
         return self.entries[start:stop]

@@ -1,4 +1,4 @@
-"""What each agent hands in. These are also the arguments of its `submit_` tool, so the model reads the descriptions."""
+"""What each agent hands in. These are the arguments of its `submit_` tool: the model reads them."""
 
 from typing import Annotated, Literal
 

@@ -30,6 +30,14 @@ class Files:
     def changes(self) -> Changes:
         return self.repository.changes(self.baseline, self.tree)
 
+    @property
+    def changed_paths(self) -> list[str]:
+        return self.repository.changed_paths(self.baseline, self.tree)
+
+    @property
+    def diff(self) -> str:
+        return self.repository.diff(self.baseline, self.tree).decode(errors="replace")
+
     def read(self, path: str) -> File:
         """A regular file, or a ToolError that says what is there instead."""
         path = clean_path(path)
@@ -65,6 +73,10 @@ class Files:
         if path not in self.repository.entries(self.tree):
             raise ToolError(f"There is no file {path}.")
         self.tree = self.repository.tree_with(self.tree, {path: None})
+
+    def revert(self, path: str) -> None:
+        path = self._writable(path)
+        self.tree = self.repository.tree_with(self.tree, {path: self.repository.read(self.baseline, path)})
 
     def adopt(self, tree: str) -> tuple[list[str], list[str]]:
         """Take over what a command did to tracked files. Returns the paths taken, and those refused."""

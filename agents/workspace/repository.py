@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -140,13 +139,34 @@ class Repository:
         flags = [flag for parent in parents for flag in ("-p", parent)]
         return self.line("commit-tree", tree, *flags, stdin=message.encode(), env=people)
 
-    def snapshot(self, folder: Path, base: str) -> str:
-        """The tree of `base` with each of its files as it now stands in `folder`."""
-        with tempfile.TemporaryDirectory() as scratch:
-            env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_WORK_TREE": str(folder.absolute())}
-            self.git("read-tree", base, env=env)
-            self.git("add", "--update", env=env)
-            return self.line("write-tree", env=env)
+    def merge_base(self, one: str, other: str) -> str:
+        try:
+            return self.line("merge-base", one, other)
+        except GitError:
+            raise InputError("the branch shares no history with its base") from None
+
+    def conflicts(self, one: str, other: str) -> bool:
+        """Whether git's own merge of two commits fails, as GitHub's would."""
+        try:
+            self.git("merge-tree", "--write-tree", "--no-messages", one, other)
+        except GitError:
+            return True
+        return False
+
+    def authors(self, start: str, end: str) -> set[str]:
+        """Who wrote the commits that `end` has and `start` lacks."""
+        return set(self.line("log", "--format=%an", f"{start}..{end}").splitlines())
+
+    def authored_paths(self, start: str, end: str, but: str) -> list[str]:
+        """The files that those commits change, leaving out the commits of the author `but`."""
+        commits = [
+            row.split(" ", 1) for row in self.line("log", "--format=%H %an", f"{start}..{end}").splitlines()
+        ]
+        others = "".join(f"{commit}\n" for commit, author in commits if author != but)
+        names = self.git(
+            "diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id", stdin=others.encode()
+        )
+        return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
     def _file(self, mode: str, blob: str) -> File:
         return File(

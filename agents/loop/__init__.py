@@ -1,0 +1,100 @@
+"""The one agent loop: ask the model, store its reply, run its tools, store what came of them.
+
+It keeps no state of its own. Called again after a crash, it finds its steps in the journal and goes on.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agents.bench import Bench, Desk
+from agents.errors import Cancelled
+from agents.journal import Round, Step, spent
+from agents.loop.actions import act
+from agents.loop.conversation import Prompt, fresh_prompt, next_prompt
+from agents.model import Model, Reply, WindowFull
+from agents.roles.role import Role
+from agents.routing import Redirected, turns_back
+
+MAX_MISFIRES = 4
+
+
+@dataclass(frozen=True)
+class Loop:
+    bench: Bench
+    role: Role[Any]
+    round: Round
+    candidate: int = 1
+    among: Sequence[str] = ()
+
+    def run(self, start: str | None) -> Step:
+        """Work until the agent submits, replies, or misfires too often in a row. Returns its last step."""
+        while True:
+            steps = self._steps()
+            if not steps:
+                self._think(start)
+            elif not steps[-1].done:
+                self.bench.journal.write(act(self.role, self._desk(steps[-1].parent), steps[-1]))
+            elif steps[-1].submission is not None or steps[-1].answer is not None or _stuck(steps):
+                return steps[-1]
+            else:
+                self._think(steps[-1].id)
+
+    def _steps(self) -> list[Step]:
+        mine = (self.round.number, self.role.name, self.candidate)
+        return [s for s in self.bench.run.steps.values() if (s.round, s.agent, s.candidate) == mine]
+
+    def _desk(self, at: str | None) -> Desk:
+        return Desk(self.bench, at, self.bench.files_at(at, self.role.frozen(self.bench.run, at)), self.among)
+
+    def _think(self, at: str | None) -> None:
+        run = self.bench.run
+        self._check()
+        model = self.bench.models.for_agent(self.role.name)
+        desk = self._desk(at)
+        last = run.steps[at] if at and run.steps[at].agent == self.role.name else None
+        prompt = next_prompt(self.role, desk, model, last)
+        try:
+            reply = self._ask(model, prompt)
+        except WindowFull:
+            # The window is smaller than was thought, so aim well below what was just refused.
+            prompt = fresh_prompt(self.role, desk, model, min(model.window, len(str(prompt.messages)) // 4))
+            reply = self._ask(model, prompt)
+        step = Step(
+            id=run.next_step_id(self.role.name),
+            agent=self.role.name,
+            parent=at,
+            round=self.round.number,
+            candidate=self.candidate,
+            baseline=run.baseline_at(at),
+            continues=prompt.continues,
+            setup=self.role.setup(model),
+            model=model.name,
+            prompt=prompt.added,
+            reply=reply.message,
+            heard=prompt.heard,
+            among=list(self.among),
+            usage=reply.usage,
+            calls=reply.calls,
+        )
+        self.bench.journal.write(step)
+
+    def _check(self) -> None:
+        if self.bench.cancel.is_set():
+            raise Cancelled
+        self.bench.listen()
+        if turns_back(self.bench.run, self.role.name):
+            raise Redirected
+        self.bench.limits.check(spent(self.bench.run.request()))
+
+    def _ask(self, model: Model, prompt: Prompt) -> Reply:
+        limits = self.bench.limits
+        seconds = limits.seconds_left(spent(self.bench.run.request()))
+        try:
+            return model.complete(prompt.messages, self.role.schemas, self.bench.cancel, seconds)
+        except TimeoutError:
+            raise limits.out_of_time() from None
+
+
+def _stuck(steps: list[Step]) -> bool:
+    return len(steps) >= MAX_MISFIRES and all(step.misfire for step in steps[-MAX_MISFIRES:])

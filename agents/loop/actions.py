@@ -1,0 +1,104 @@
+"""The tool calls of one reply. Every call gets a result, and the edits land together or not at all."""
+
+import time
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from agents.bench import Desk
+from agents.errors import ToolError
+from agents.journal import Call, Results, Step
+from agents.journal.submissions import Choice, Submission
+from agents.roles.role import Role
+from agents.text import clip
+from agents.tools import Reply, Tool
+
+MAX_CALLS = 40
+MAX_RESULT_CHARACTERS = 24_000
+
+
+def act(role: Role[Any], desk: Desk, step: Step) -> Results:
+    started = time.monotonic()
+    turn = _Turn(role, desk)
+    for call in step.calls:
+        turn.take(call)
+    changed = role.edits and desk.files.tree != turn.first_tree
+    submission = turn.final if isinstance(turn.final, Submission) else None
+    return Results(
+        step=step.id,
+        parent=step.among[submission.candidate - 1] if isinstance(submission, Choice) else step.parent,
+        calls=turn.calls,
+        changes=desk.files.changes if changed else None,
+        submission=submission.model_dump(mode="json") if submission else None,
+        answer=turn.final.text if isinstance(turn.final, Reply) else None,
+        misfire="refused" if turn.refused else None if turn.understood else "malformed",
+        seconds=time.monotonic() - started,
+    )
+
+
+class _Turn:
+    def __init__(self, role: Role[Any], desk: Desk) -> None:
+        self.role = role
+        self.desk = desk
+        self.first_tree = desk.files.tree
+        self.calls: list[Call] = []
+        self.final: BaseModel | None = None
+        self.understood = False
+        self.refused = False
+        self.undone = False
+
+    def take(self, call: Call) -> None:
+        try:
+            result, failed = self._carry_out(call), False
+        except ToolError as error:
+            result, failed = f"Error: {error}", True
+            if self._edits(call):
+                self._undo()
+        result = clip(self.desk.bench.redact(result), MAX_RESULT_CHARACTERS)
+        self.calls.append(call.model_copy(update={"result": result, "failed": failed}))
+
+    def _carry_out(self, call: Call) -> str:
+        if self.final:
+            raise ToolError("Not run: your turn had already ended.")
+        if len(self.calls) >= MAX_CALLS:
+            raise ToolError(f"Not run: one reply may hold {MAX_CALLS} calls.")
+        request = self._parse(call)
+        self.understood = True
+        if self.undone and (self._edits(call) or call.name in ("run", self.role.submit, "reply")):
+            raise ToolError(
+                "Not run, because an edit before it failed. Send all of this reply's edits again."
+            )
+        if isinstance(request, Tool):
+            return request.use(self.desk)
+        seen = None
+        if isinstance(request, Submission):
+            self.refused = True
+            seen = self.role.accept(self.desk, request)
+            self.refused = False
+        self.final = request
+        return f"Received.\n{seen or ''}".strip()
+
+    def _parse(self, call: Call) -> BaseModel:
+        if call.name not in self.role.offered:
+            raise ToolError(f"There is no tool {call.name!r}. Yours are: {', '.join(self.role.offered)}.")
+        try:
+            return self.role.offered[call.name].model_validate_json(call.arguments or "{}")
+        except ValidationError as error:
+            problems = (
+                f"{'.'.join(map(str, p['loc'])) or 'arguments'}: {p['msg']}" for p in error.errors()[:5]
+            )
+            raise ToolError(f"Bad arguments for {call.name}. {'; '.join(problems)}") from None
+
+    def _edits(self, call: Call) -> bool:
+        return any(tool.edits and tool.tool == call.name for tool in self.role.tools)
+
+    def _undo(self) -> None:
+        if self.final or self.undone:
+            return
+        self.undone, self.refused = True, self.understood
+        self.desk.files.tree = self.first_tree
+        undone = {
+            "result": "Undone, because a later edit in this reply failed. Send it again.",
+            "failed": True,
+        }
+        self.calls = [call.model_copy(update=undone) if self._edits(call) else call for call in self.calls]

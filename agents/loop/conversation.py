@@ -1,0 +1,117 @@
+"""The messages of an agent's conversation. It only grows, or starts afresh from a digest."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents.bench import Desk
+from agents.journal import Feedback, Message, Run, Step
+from agents.model import Model
+from agents.roles.prompts import render
+from agents.roles.role import Role
+from agents.text import clip
+
+CHARACTERS_A_TOKEN = 3
+"""Fewer than is usual, so that estimates err on the side of fitting."""
+FULL = 0.8
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """The next request: what the conversation held, and what is added now."""
+
+    added: list[Message]
+    heard: list[str]
+    earlier: list[Message] = field(default_factory=list)
+    continues: str | None = None
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.earlier + self.added
+
+
+def next_prompt(role: Role[Any], desk: Desk, model: Model, last: Step | None) -> Prompt:
+    if last and last.setup == role.setup(model):
+        prompt = _go_on(role, desk, last)
+        if _tokens(prompt, last) < FULL * model.window:
+            return prompt
+    return fresh_prompt(role, desk, model, model.window)
+
+
+def fresh_prompt(role: Role[Any], desk: Desk, model: Model, window: int) -> Prompt:
+    """The opening, in at most half of the window. It has a digest of the agent's earlier steps."""
+    room = window * CHARACTERS_A_TOKEN // 2
+    own = [step for step in desk.run.history(desk.at) if step.agent == role.name and step.reply]
+    parts = [clip(role.opening(desk), room * 2 // 3)]
+    if own:
+        parts.append(clip(render("digest", steps=own, diff=desk.files.diff if role.edits else ""), room // 6))
+    if desk.run.feedback:
+        parts.append(clip(_feedback(role, desk.run, heard=set()), room // 3))
+    text = desk.bench.redact("\n\n".join(parts))
+    images = desk.run.task.images if role.sees_images and model.sees else []
+    content = [
+        {"type": "text", "text": text},
+        *({"type": "image_url", "image_url": {"url": u}} for u in images),
+    ]
+    opening: list[Message] = [
+        {"role": "system", "content": role.system},
+        {"role": "user", "content": content if images else text},
+    ]
+    return Prompt(opening, heard=[remark.id for remark in desk.run.feedback])
+
+
+def _go_on(role: Role[Any], desk: Desk, last: Step) -> Prompt:
+    steps = [last]
+    while steps[0].continues:
+        steps.insert(0, desk.run.steps[steps[0].continues])
+    heard = {remark for step in steps for remark in step.heard}
+    news = [remark.id for remark in desk.run.feedback if remark.id not in heard]
+    parts = [] if last.calls else [f"Error: no tool was called. Use the tools, and end with `{role.submit}`."]
+    if news:
+        parts.append(desk.bench.redact(_feedback(role, desk.run, heard)))
+    added = [{"role": "user", "content": "\n\n".join(parts)}] if parts else []
+    return Prompt(added, news, [message for step in steps for message in _messages(step)], last.id)
+
+
+def _feedback(role: Role[Any], run: Run, heard: set[str]) -> str:
+    remarks = [remark for remark in run.feedback if remark.id not in heard]
+    fresh = {entry.id for entry in run.request() if isinstance(entry, Feedback)}
+    fresh.update(run.round.feedback if run.round else ())
+    return render("feedback", remarks=remarks, fresh=fresh, run=run, role=role)
+
+
+def _messages(step: Step) -> list[Message]:
+    results = [
+        {"role": "tool", "tool_call_id": call.id, "content": call.result or "(empty)"} for call in step.calls
+    ]
+    return [*step.prompt, _sendable(step.reply or {}), *results]
+
+
+def _sendable(reply: Message) -> Message:
+    """A reply as it came, but for what providers refuse to be sent back: emptiness and broken JSON."""
+    if not reply.get("tool_calls"):
+        return {k: v for k, v in reply.items() if k != "tool_calls"} | {
+            "content": reply.get("content") or "(empty)"
+        }
+    calls = [
+        call
+        if _is_object(call["function"]["arguments"])
+        else call | {"function": call["function"] | {"arguments": "{}"}}
+        for call in reply["tool_calls"]
+    ]
+    return reply | {"tool_calls": calls}
+
+
+def _is_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _tokens(prompt: Prompt, last: Step) -> int:
+    """The provider counted up to the last reply; the rest is an estimate. Not every provider counts."""
+    texts = [m["content"] for m in prompt.messages if isinstance(m.get("content"), str)]
+    news = [call.result for call in last.calls] + [message["content"] for message in prompt.added]
+    counted = last.usage.tokens + sum(map(len, news)) // CHARACTERS_A_TOKEN
+    return max(counted, sum(map(len, texts)) // (CHARACTERS_A_TOKEN + 1))

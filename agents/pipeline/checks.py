@@ -1,0 +1,34 @@
+"""A failing check, as triage read it, becomes the substance of a task."""
+
+from typing import Any
+
+from agents.code.places import Place
+from agents.journal import Check
+from agents.reports.triage import Triage
+
+MAX_FAILURES = 20
+
+
+def check_of(triage: Triage, command: str | None = None, upgrade_base: str | None = None) -> Check:
+    tests = [failure.test for failure in triage.failures if failure.test]
+    return Check(
+        command=command or triage.command,
+        output=triage.excerpt,
+        errors=tests[:MAX_FAILURES],
+        upgrade_base=upgrade_base,
+    )
+
+
+def check_facts(
+    triage: Triage, command: str | None = None, upgrade_base: str | None = None
+) -> dict[str, Any]:
+    """The fields of a task to mend this failure."""
+    failures = [failure for failure in triage.failures[:MAX_FAILURES] if failure.path]
+    places = [Place(path=str(f.path), line=f.line, reason="the check fails there") for f in failures]
+    return {"check": check_of(triage, command, upgrade_base), "places": places}
+
+
+def check_text(triage: Triage) -> str:
+    names = (failure.test or failure.path for failure in triage.failures)
+    first = next(filter(None, names), None)
+    return f"Fix the failing check: {first}" if first else "Fix the failing check"

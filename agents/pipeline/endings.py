@@ -1,0 +1,131 @@
+"""How a request ends: one outcome, with its cause and what to do next."""
+
+import os
+
+from agents.bench import Bench
+from agents.journal import Ending, Entry, Journal, Outcome, Patch, Results, Run, Step
+from agents.journal.submissions import Diagnosis
+from agents.roles import work
+from agents.roles.self_fix import objections
+from agents.text import clip
+from agents.workspace.files import Files
+
+
+def with_patch(bench: Bench, step: Step, gave_up: str = "") -> Ending:
+    """Evidence and the review decide the outcome. Nothing that an agent says of its own work does."""
+    run = bench.run
+    evidence, review = run.evidence_at(step.id), work.review_at(run, step.id)
+    assert evidence
+    outcome: Outcome = "unverified"
+    next_step, question = "Review the patch, or reply to any step to change it.", None
+    if against := objections(run, step.id):
+        cause, next_step = (
+            f"{clip(' '.join(against), 1500)} {gave_up}".strip(),
+            "Answer the question, and it goes on.",
+        )
+        question = _question(run, step)
+    elif evidence.holds:
+        outcome, cause = (
+            "verified",
+            "The check failed before the patch and passes after it, and no test broke.",
+        )
+        if run.task.findings:
+            cause = "The analyser no longer reports the findings, and no test broke."
+        elif evidence.tests:
+            cause = "The test failed before the patch and passes after it, and no other test broke."
+    elif evidence.clean and (review or not work.change_at(run, step.id)):
+        outcome, cause = "checked", "There is nothing new to test, and the existing tests pass."
+    else:
+        cause = " ".join(evidence.gaps) or "No test shows that the patch does its job."
+        next_step = "Test the patch yourself, or mend what is missing and ask again."
+    return Ending(
+        outcome=outcome,
+        cause=bench.redact(cause),
+        next_step=next_step,
+        step=step.id,
+        agent=step.agent,
+        patch=_patch(bench, step),
+        question=question,
+    )
+
+
+def with_answer(step: Step) -> Ending:
+    cause = f"The {step.agent} agent replied, and changed nothing."
+    next_step = "Reply if you want it to go on."
+    return Ending(
+        outcome="answered",
+        cause=cause,
+        next_step=next_step,
+        step=step.id,
+        agent=step.agent,
+        answer=step.answer,
+    )
+
+
+def without_patch(run: Run, step: Step, gave_up: str) -> Ending:
+    cause = f"{clip(' '.join(objections(run, step.id)), 1500)} {gave_up}".strip()
+    next_step, question = "Answer the question, and it goes on.", _question(run, step)
+    return Ending(
+        outcome="failed", cause=cause, next_step=next_step, step=step.id, agent=step.agent, question=question
+    )
+
+
+def cut_short(
+    journal: Journal, outcome: Outcome, cause: str, next_step: str, agent: str | None = None
+) -> Ending:
+    """End where the work stands. Calls that never ran get a result, so the conversation can go on."""
+    run = journal.run
+    tip = run.steps[run.tip] if run.tip else None
+    entries: list[Entry] = []
+    if tip and not tip.done:
+        calls = [
+            call.model_copy(update={"result": f"Not run. {cause}", "failed": True}) for call in tip.calls
+        ]
+        entries.append(Results(step=tip.id, parent=tip.parent, calls=calls))
+    agent = agent or (tip.agent if tip else "solo" if run.task.workflow == "solo" else "reproducer")
+    ending = Ending(outcome=outcome, cause=cause, next_step=next_step, step=run.tip, agent=agent)
+    journal.write(*entries, ending)
+    return ending
+
+
+def _question(run: Run, step: Step) -> str:
+    diagnoses = [e for e in run.request() if isinstance(e, Results) and run.steps[e.step].agent == "self-fix"]
+    for results in reversed(diagnoses):
+        if results.submission and (question := Diagnosis.model_validate(results.submission).question):
+            return question
+    evidence, review = run.evidence_at(step.id), work.review_at(run, step.id)
+    if evidence and evidence.regression and (broken := evidence.regression.broken):
+        return f"Is `{broken[0]}` meant to keep passing, or may its behaviour change?"
+    if evidence and evidence.test_edits:
+        return f"May an existing test change here? {evidence.test_edits[0]}"
+    if evidence and evidence.command and not evidence.reproduced:
+        return f"Does `{evidence.command}` test the behaviour that you want?"
+    if review and not review.approves:
+        return f"Is the reviewer's objection right? It is: {clip(review.text, 400)}"
+    context = work.context_at(run, step.id)
+    return (
+        f"Is `{context.locations[0].path}` the right place for this?"
+        if context
+        else "Where does this belong?"
+    )
+
+
+def _patch(bench: Bench, step: Step) -> Patch:
+    files, change = bench.files_at(step.id), work.change_at(bench.run, step.id)
+    diff = files.diff
+    return Patch(
+        baseline=files.baseline,
+        tree=files.tree,
+        title=change.title if change else bench.run.task.text.partition("\n")[0],
+        summary=change.summary if change else "",
+        diff=diff,
+        exact_diff=_binary_diff(files) if "\ufffd" in diff else None,
+    )
+
+
+def _binary_diff(files: Files) -> str:
+    # Git takes a file over this threshold for binary, and then writes its change in ASCII.
+    options = ("-c", "core.bigFileThreshold=1", "-c", "core.quotePath=true")
+    return os.fsdecode(
+        files.repository.git(*options, "diff-tree", "-r", "-p", "--binary", files.baseline, files.tree)
+    )

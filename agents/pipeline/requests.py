@@ -1,0 +1,56 @@
+"""What a host can ask of a run. These only make entries; `advance` does the work."""
+
+from agents.errors import InputError
+from agents.journal import Check, Entry, Feedback, Merge, Round, Run, Step
+from agents.routing import check_target, default_target
+from agents.workspace.repository import Changes
+
+
+def feedback(
+    run: Run,
+    author: str,
+    text: str,
+    target: str | None = None,
+    *,
+    path: str | None = None,
+    line: int | None = None,
+    quoted: str = "",
+    check: Check | None = None,
+) -> Feedback:
+    """A remark for an agent or a step. Raises InputError, with the valid ones, if there is no such target."""
+    if not text.strip():
+        raise InputError("the feedback is empty")
+    if target:
+        check_target(run, target)
+    return Feedback(
+        id=f"feedback-{len(run.feedback) + 1}",
+        author=author,
+        text=text,
+        target=target or default_target(run, text, path),
+        patch=run.result.patch.diff if run.result and run.result.patch else "",
+        quoted=quoted,
+        path=path,
+        line=line,
+        check=check,
+        automatic=check is not None,
+    )
+
+
+def carry(
+    run: Run, parent: str | None, baseline: str, changes: Changes, merge: Merge, *, resumes: bool = False
+) -> list[Entry]:
+    """Go on from the patch at `parent`, merged with code that moved. Conflicts go to the patch agent."""
+    step = Step(
+        id=run.next_step_id("rebase"),
+        agent="rebase",
+        parent=parent,
+        round=run.next_round,
+        baseline=baseline,
+        merge=merge,
+        done=True,
+        changes=changes,
+    )
+    return [
+        Round(number=run.next_round, cause="rebase", agent="rebase", start=step.id, resumes=resumes),
+        step,
+    ]

@@ -1,0 +1,72 @@
+"""Self-Fix: when a result does not stand, blame an agent and replay it, as a person's remark would."""
+
+from agents.bench import Bench
+from agents.journal import Ending, Feedback, Round, Run, Step
+from agents.journal.submissions import Diagnosis
+from agents.pipeline import endings
+from agents.pipeline.stages import Stages, merit
+from agents.roles.self_fix import SELF_FIX, objections
+from agents.routing import Redirected
+
+
+def play(bench: Bench, stages: Stages) -> Ending | None:
+    """Play a round. Either it ends the request, or the next round is journalled and None is returned."""
+    run, at = bench.run, stages.round.start
+    if stages.round.agent != "self-fix":
+        step = stages.play()
+        bench.listen()
+        if run.waiting:
+            raise Redirected
+        if not objections(run, step.id):
+            return endings.with_patch(bench, step)
+        if (tries := len(_rounds(run)) - 1) >= bench.self_fixes:
+            return give_up(bench, f"Self-Fix reached its limit of {tries}." if tries else "")
+        at = step.id
+    _replay(bench, stages.ask(SELF_FIX, at))
+    return None
+
+
+def give_up(bench: Bench, why: str) -> Ending:
+    """End with the best patch that this request has had, if it has had one."""
+    run = bench.run
+    if best := best_try(run):
+        return endings.with_patch(bench, best, why)
+    return endings.without_patch(run, next(s for s in reversed(run.steps.values()) if s.misfire), why)
+
+
+def best_try(run: Run) -> Step | None:
+    rounds = _rounds(run)
+    judged = [
+        step
+        for step in reversed(run.steps.values())
+        if step.round in rounds
+        and (step.agent == "rebase" or (step.agent in ("review", "solo") and step.submission))
+        and run.evidence_at(step.id)
+    ]
+    return max(judged, key=lambda step: merit(run, step), default=None)
+
+
+def _rounds(run: Run) -> list[int]:
+    """The round that a person or the host last asked for, and those that Self-Fix has added since."""
+    rounds = run.all(Round)
+    asked = max(round.number for round in rounds if round.cause != "self-fix")
+    return [round.number for round in rounds if round.number >= asked]
+
+
+def _replay(bench: Bench, step: Step) -> None:
+    run = bench.run
+    diagnosis = Diagnosis.model_validate(step.submission)
+    remark = Feedback(
+        id=f"feedback-{len(run.feedback) + 1}",
+        author="self-fix",
+        text=diagnosis.feedback,
+        target=diagnosis.agent,
+        patch=bench.redact(bench.files_at(step.id).diff),
+        automatic=True,
+    )
+    # After a rebase, going back to the agent's own last step would go back to the old baseline too.
+    start = next(s for s in reversed(run.history(step.id)) if s.agent in (diagnosis.agent, "rebase"))
+    round = Round(
+        number=run.next_round, cause="self-fix", agent=diagnosis.agent, start=start.id, feedback=[remark.id]
+    )
+    bench.journal.write(remark, round)

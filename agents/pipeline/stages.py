@@ -1,0 +1,149 @@
+"""One round: the agents in their order, from the one that it starts with."""
+
+from typing import Any
+
+from agents.bench import Bench
+from agents.evidence import check_reproducer
+from agents.journal import Proof, Round, Run, Step
+from agents.journal.submissions import Reproduction
+from agents.loop import Loop
+from agents.pipeline.proof import prove
+from agents.roles import work
+from agents.roles.context import CONTEXT
+from agents.roles.patch import PATCH
+from agents.roles.reproducer import REPRODUCER
+from agents.roles.review import REVIEW
+from agents.roles.role import Role
+from agents.roles.select import SELECT
+from agents.roles.self_fix import objections
+from agents.roles.solo import SOLO
+
+
+class Unfinished(Exception):
+    """An agent replied, or misfired too often, so those after it have nothing to work on."""
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+
+
+class Repeated(Exception):
+    """Self-Fix led to a patch that had already failed."""
+
+
+class Stages:
+    def __init__(self, bench: Bench, round: Round) -> None:
+        self.bench, self.run, self.round = bench, bench.run, round
+        self.agent = round.agent
+        """The agent at work."""
+
+    def play(self) -> Step:
+        """Returns the last step of the round's best candidate."""
+        first, at = self.round.agent, self.round.start
+        if first == "rebase":
+            return self._carried()
+        if first == "solo":
+            return self._candidate(SOLO, at)
+        if first == "select":
+            assert at
+            return self.ask(SELECT, at, among=self.run.steps[at].among)
+        if first == "review":
+            assert at
+            prove(self.bench, at)
+            return self.ask(REVIEW, at)
+        if first == "patch" and at and self.run.steps[at].agent != "context":
+            return self._candidate(PATCH, at)
+        if first == "reproducer":
+            at = (self._given() or self.ask(REPRODUCER, at)).id
+        if first != "patch":
+            at = self.ask(CONTEXT, at).id
+        return self._choose(at, [self._candidate(PATCH, at, n) for n in range(1, self.bench.candidates + 1)])
+
+    def ask(
+        self, role: Role[Any], at: str | None, candidate: int = 1, among: list[str] | None = None
+    ) -> Step:
+        self.agent = role.name
+        step = Loop(self.bench, role, self.round, candidate, among or ()).run(at)
+        edits_failed = role.name in ("patch", "solo") and step.misfire == "refused"
+        if step.submission is None and not edits_failed:
+            raise Unfinished(step)
+        return step
+
+    def _candidate(self, author: Role[Any], at: str | None, number: int = 1) -> Step:
+        step = self.ask(author, at, number)
+        if step.submission is None:
+            return step
+        if self._repeats(step):
+            if self.bench.candidates > 1 and at and self.run.steps[at].agent == "context":
+                return step  # The other candidates may still be new.
+            raise Repeated
+        prove(self.bench, step.id)
+        return step if author is SOLO else self.ask(REVIEW, step.id, number)
+
+    def _choose(self, fork: str | None, candidates: list[Step]) -> Step:
+        judged = [step for step in candidates if step.agent == "review"]
+        if not judged:
+            if any(step.submission for step in candidates):
+                raise Repeated
+            return candidates[0]
+        best = max(merit(self.run, step) for step in judged)
+        survivors = [step for step in judged if merit(self.run, step) == best]
+        if len(survivors) == 1 or objections(self.run, survivors[0].id):
+            return survivors[0]
+        return self.ask(SELECT, fork, among=[step.id for step in survivors])
+
+    def _carried(self) -> Step:
+        step = self.run.last_step("rebase", self.round.start)
+        assert step
+        assert step.merge
+        if step.merge.conflicts:
+            return self._candidate(SOLO if self.run.task.workflow == "solo" else PATCH, step.id)
+        prove(self.bench, step.id)
+        return step
+
+    def _repeats(self, step: Step) -> bool:
+        if self.round.cause != "self-fix" or self.run.evidence_at(step.id):
+            return False
+        tried = {
+            (proof.evidence.tree, proof.evidence.command)
+            for proof in self.run.request()
+            if isinstance(proof, Proof) and self.run.steps[proof.step].round < self.round.number
+        }
+        return (self.bench.files_at(step.id).tree, work.reproducer_at(self.run, step.id).command) in tried
+
+    def _given(self) -> Step | None:
+        """A task that comes with a command that fails here too, or with findings, needs no test written."""
+        task = self.run.task
+        if self.round.cause != "task" or self.run.steps:
+            first = self.run.steps.get("reproducer-1")
+            return first if first and not first.reply and self.round.cause == "task" else None
+        if task.findings:
+            reproduction = Reproduction(
+                command=None, summary="The analyser is run before and after the patch."
+            )
+        elif task.check and task.check.command and self._fails_here(task.check.command):
+            reproduction = Reproduction(command=task.check.command, summary="It is the check that failed.")
+        else:
+            return None
+        step = Step(
+            id="reproducer-1",
+            agent="reproducer",
+            parent=None,
+            round=self.round.number,
+            baseline=task.baseline,
+            done=True,
+            submission=reproduction.model_dump(mode="json"),
+        )
+        self.bench.journal.write(step)
+        return step
+
+    def _fails_here(self, command: str) -> bool:
+        files = self.bench.files_at(None)
+        reproducer = work.reproducer_for(self.run.task.check, command, ())
+        return not check_reproducer(self.bench.environment(files.baseline), files.tree, reproducer)
+
+
+def merit(run: Run, step: Step) -> tuple[bool, bool, bool]:
+    """Orders candidates: those with no objection, then the proven, then those that break nothing."""
+    evidence = run.evidence_at(step.id)
+    assert evidence
+    return not objections(run, step.id), evidence.holds or evidence.clean, not evidence.faults

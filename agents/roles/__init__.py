@@ -1,0 +1,1 @@
+"""The agents: one a module, with its prompt beside it."""

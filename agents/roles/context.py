@@ -1,0 +1,58 @@
+from typing import Any
+
+from agents.bench import Desk
+from agents.code.hints import find_hints
+from agents.code.paths import is_test
+from agents.errors import ToolError
+from agents.journal.submissions import Context
+from agents.roles import work
+from agents.roles.role import Role
+from agents.tools import READ
+
+
+def facts(desk: Desk) -> dict[str, Any]:
+    task, failure = desk.run.task, _failure(desk)
+    hints = desk.run.hints
+    if failure:
+        hints = find_hints(
+            desk.code, task.text, discussion=task.discussion, failure=failure, places=task.places
+        )
+    likeliest = [(hint.path, hint.symbol) for hint in hints[:2] if hint.symbol and not is_test(hint.path)]
+    return {
+        "reproduction": work.reproduction_at(desk.run, desk.at),
+        "test_diff": work.reproducer_diff(desk),
+        "failure": failure,
+        "hints": hints,
+        "sources": work.sources(desk, likeliest),
+    }
+
+
+def _failure(desk: Desk) -> str:
+    step = desk.run.last_step("reproducer", desk.at)
+    calls = (
+        [call for call in step.calls if call.name == "submit_reproducer" and not call.failed] if step else []
+    )
+    return calls[0].result.partition("\n")[2] if calls else ""
+
+
+def accept(desk: Desk, context: Context) -> None:
+    misses = []
+    for location in context.locations:
+        try:
+            location.path = desk.code.locate(location.path, location.symbol).path
+        except ToolError as miss:
+            misses.append(str(miss))
+    if misses:
+        raise ToolError("\n".join(misses))
+
+
+CONTEXT = Role(
+    name="context",
+    duty="finds where the fault is, and says what each place is meant to do. The patch starts from that.",
+    tools=READ,
+    submit="submit_context",
+    submission=Context,
+    facts=facts,
+    accept=accept,
+    sees_images=True,
+)

@@ -1,0 +1,61 @@
+import re
+from typing import Any
+
+from agents.bench import Desk
+from agents.errors import ToolError
+from agents.journal import Run
+from agents.journal.submissions import Change
+from agents.roles import work
+from agents.roles.role import Role
+from agents.tools import ACT, READ
+
+CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+
+
+def facts(desk: Desk) -> dict[str, Any]:
+    context = work.context_at(desk.run, desk.at)
+    places = [(location.path, location.symbol) for location in context.locations] if context else []
+    return {
+        "reproduction": work.reproduction_at(desk.run, desk.at),
+        "test_diff": work.reproducer_diff(desk),
+        "context": context,
+        "sources": work.sources(desk, places[:6]),
+        "merge": work.merge_at(desk.run, desk.at),
+        "diff": desk.files.diff,
+        "environment": desk.environment.describe(),
+    }
+
+
+def frozen(run: Run, at: str | None) -> list[str]:
+    merge = work.merge_at(run, at)
+    return [path for path in work.reproducer_at(run, at).paths if not (merge and path in merge.conflicts)]
+
+
+def accept(desk: Desk, change: Change) -> None:
+    desk.files.tree = desk.environment.relock(desk.files.tree)
+    changes = desk.files.changes
+    if not changes.keys() - desk.files.frozen:
+        raise ToolError(
+            "There is no patch: you have changed no file. Edit first, or use `reply` to say why not."
+        )
+    if leaks := [
+        path for path, file in changes.items() if file and desk.bench.redact.holds_secret(file.content)
+    ]:
+        raise ToolError(f"A patch may not hold one of the server's secrets: {', '.join(leaks)}")
+    merge = work.merge_at(desk.run, desk.at)
+    for path in merge.conflicts if merge else ():
+        if (file := changes.get(path)) and CONFLICT_MARKER.search(file.content):
+            raise ToolError(f"{path} still has conflict markers.")
+
+
+PATCH = Role(
+    name="patch",
+    duty="edits the code. It cannot change the reproducer's files.",
+    tools=READ + ACT,
+    submit="submit_patch",
+    submission=Change,
+    facts=facts,
+    accept=accept,
+    frozen=frozen,
+    sees_images=True,
+)

@@ -1,0 +1,37 @@
+from typing import Any
+
+from agents.bench import Desk
+from agents.errors import ToolError
+from agents.evidence import check_reproducer, failure_output
+from agents.journal.submissions import Reproduction
+from agents.roles import work
+from agents.roles.role import Role
+from agents.tools import ACT, READ
+
+
+def facts(desk: Desk) -> dict[str, Any]:
+    return {"hints": desk.run.hints, "environment": desk.environment.describe()}
+
+
+def accept(desk: Desk, reproduction: Reproduction) -> str | None:
+    files = desk.files
+    if not (reproduction.command or "").strip():
+        # Tests that show nothing would only be frozen in the patch agent's way.
+        reproduction.command, files.tree = None, files.repository.tree_of(files.baseline)
+        return None
+    reproducer = work.reproducer_for(desk.run.task.check, reproduction.command, files.changed_paths)
+    if problem := check_reproducer(desk.environment, files.tree, reproducer):
+        raise ToolError(problem)
+    return failure_output(desk.environment, files.tree, reproducer)
+
+
+REPRODUCER = Role(
+    name="reproducer",
+    duty="writes the test that must fail before the patch and pass after it. Only it can change that test.",
+    tools=READ + ACT,
+    submit="submit_reproducer",
+    submission=Reproduction,
+    facts=facts,
+    accept=accept,
+    sees_images=True,
+)

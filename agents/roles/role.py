@@ -1,0 +1,59 @@
+"""An agent is data: a name, a prompt, its tools, and the result it submits."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
+
+from agents.bench import Desk
+from agents.journal import Message, Run
+from agents.journal.submissions import Submission
+from agents.model import Model
+from agents.roles.prompts import render, system_prompt
+from agents.tools import Reply, Tool, describe
+
+S = TypeVar("S", bound=Submission)
+
+
+@dataclass(frozen=True)
+class Role(Generic[S]):
+    name: str
+    duty: str
+    """One line on its job, which Self-Fix reads when it looks for the agent at fault."""
+    tools: Sequence[type[Tool]]
+    submit: str
+    submission: type[S]
+    facts: Callable[[Desk], dict[str, Any]]
+    """What its template needs, beyond the task."""
+    accept: Callable[[Desk, S], str | None] = lambda desk, submission: None
+    """Raises ToolError to send a submission back. It may return what it saw in checking it."""
+    frozen: Callable[[Run, str | None], Sequence[str]] = lambda run, at: ()
+    sees_images: bool = False
+
+    @property
+    def edits(self) -> bool:
+        return any(tool.edits for tool in self.tools)
+
+    @cached_property
+    def offered(self) -> dict[str, type[BaseModel]]:
+        return {tool.tool: tool for tool in self.tools} | {self.submit: self.submission, "reply": Reply}
+
+    @cached_property
+    def schemas(self) -> list[Message]:
+        finish = "Hand in your result. This ends your turn, unless it comes back with an error."
+        return [describe(name, kind.__doc__ or finish, kind) for name, kind in self.offered.items()]
+
+    @cached_property
+    def system(self) -> str:
+        return system_prompt(self.name)
+
+    def opening(self, desk: Desk) -> str:
+        return render(self.name, task=desk.run.task, **self.facts(desk))
+
+    def setup(self, model: Model) -> str:
+        setup = [model.name, model.options.effort, self.system, self.schemas]
+        return hashlib.sha256(json.dumps(setup).encode()).hexdigest()[:12]

@@ -1,0 +1,62 @@
+from typing import Any
+
+from agents.bench import Desk
+from agents.errors import ToolError
+from agents.journal import Run
+from agents.journal.submissions import Diagnosis
+from agents.roles import work
+from agents.roles.context import CONTEXT
+from agents.roles.patch import PATCH
+from agents.roles.reproducer import REPRODUCER
+from agents.roles.review import REVIEW
+from agents.roles.role import Role
+from agents.roles.solo import SOLO
+from agents.tools import READ
+
+
+def objections(run: Run, at: str | None) -> list[str]:
+    """Why the work up to this step does not stand, where another try could help."""
+    last = next(step for step in reversed(run.history(at)) if step.agent != "self-fix")
+    if last.misfire:
+        errors = dict.fromkeys(call.result for call in last.calls if call.failed)
+        return [f"No patch applied: the {last.agent} agent's edits kept failing.", *errors]
+    evidence, review = run.evidence_at(at), work.review_at(run, at)
+    rejection = [f"The reviewer rejected it: {review.text}"] if review and not review.approves else []
+    return [*(evidence.faults if evidence else []), *rejection]
+
+
+def suspects(run: Run, at: str | None) -> list[Role[Any]]:
+    if run.task.workflow == "solo":
+        return [SOLO]
+    if run.last_step("rebase", at):
+        return [PATCH]  # The others' work belongs to the old baseline.
+    roles: list[Role[Any]] = [REPRODUCER, CONTEXT, PATCH, REVIEW]
+    return [role for role in roles if run.last_step(role.name, at)]
+
+
+def facts(desk: Desk) -> dict[str, Any]:
+    return {
+        "roles": suspects(desk.run, desk.at),
+        "reproduction": work.reproduction_at(desk.run, desk.at),
+        "context": work.context_at(desk.run, desk.at),
+        "attempt": work.attempt_at(desk.bench, desk.at),
+        "reasons": objections(desk.run, desk.at),
+    }
+
+
+def accept(desk: Desk, diagnosis: Diagnosis) -> None:
+    names = [role.name for role in suspects(desk.run, desk.at)]
+    diagnosis.agent = diagnosis.agent.strip().lower()
+    if diagnosis.agent not in names:
+        raise ToolError(f"The agent must be one of: {', '.join(names)}.")
+
+
+SELF_FIX = Role(
+    name="self-fix",
+    duty="names the agent at fault, and writes it feedback.",
+    tools=READ,
+    submit="submit_diagnosis",
+    submission=Diagnosis,
+    facts=facts,
+    accept=accept,
+)

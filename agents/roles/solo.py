@@ -1,0 +1,39 @@
+from typing import Any
+
+from agents.bench import Desk
+from agents.code.paths import is_test
+from agents.errors import ToolError
+from agents.journal.submissions import Fix
+from agents.roles import patch, work
+from agents.roles.role import Role
+from agents.tools import ACT, READ
+from agents.workspace.files import clean_path
+
+
+def facts(desk: Desk) -> dict[str, Any]:
+    return {
+        "hints": desk.run.hints,
+        "merge": work.merge_at(desk.run, desk.at),
+        "diff": desk.files.diff,
+        "environment": desk.environment.describe(),
+    }
+
+
+def accept(desk: Desk, fix: Fix) -> None:
+    patch.accept(desk, fix)
+    fix.command = (fix.command or "").strip() or None
+    fix.test_paths = [clean_path(path) for path in fix.test_paths]
+    if others := [path for path in fix.test_paths if not is_test(path)]:
+        raise ToolError(f"test_paths may name only test files, and these are not: {', '.join(others)}")
+
+
+SOLO = Role(
+    name="solo",
+    duty="finds the fault, and writes both the test and the patch.",
+    tools=READ + ACT,
+    submit="submit_fix",
+    submission=Fix,
+    facts=facts,
+    accept=accept,
+    sees_images=True,
+)

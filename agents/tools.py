@@ -1,0 +1,203 @@
+"""The tools that agents share. A class is a tool: its docstring and fields are what the model reads."""
+
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, Field
+
+from agents.bench import Desk
+from agents.errors import ToolError
+from agents.journal import Message
+from agents.journal.submissions import Text
+from agents.workspace.edits import apply_edit, encode_like, new_syntax_error
+from agents.workspace.files import clean_path
+
+
+class Tool(BaseModel):
+    tool: ClassVar[str]
+    edits: ClassVar[bool] = False
+
+    def use(self, desk: Desk) -> str:
+        raise NotImplementedError
+
+
+class SearchSymbol(Tool):
+    """Find where a class, function, method, type or constant is defined, with its source."""
+
+    tool = "search_symbol"
+    name: Text
+    within: str | None = Field(None, description="A class, file or folder.")
+
+    def use(self, desk: Desk) -> str:
+        return desk.code.search_symbol(self.name, self.within)
+
+
+class FindReferences(Tool):
+    """Find the uses of a name, each with its enclosing function."""
+
+    tool = "find_references"
+    name: Text
+
+    def use(self, desk: Desk) -> str:
+        return desk.code.find_references(self.name)
+
+
+class SearchText(Tool):
+    """Search all files, tests and docs too, by regular expression."""
+
+    tool = "search_text"
+    pattern: str
+    path: str | None = Field(None, description="A file or folder.")
+
+    def use(self, desk: Desk) -> str:
+        return desk.code.search_text(self.pattern, self.path)
+
+
+class Outline(Tool):
+    """List a file's definitions, with signatures and lines."""
+
+    tool = "outline"
+    path: str
+
+    def use(self, desk: Desk) -> str:
+        return desk.code.outline(self.path)
+
+
+class ReadFile(Tool):
+    """Read a file, or its lines from start to end."""
+
+    tool = "read_file"
+    path: str
+    start: int | None = None
+    end: int | None = None
+
+    def use(self, desk: Desk) -> str:
+        return desk.code.read_file(self.path, self.start, self.end)
+
+
+class ListFiles(Tool):
+    """List the files in a folder, or in the repository."""
+
+    tool = "list_files"
+    path: str | None = None
+
+    def use(self, desk: Desk) -> str:
+        return desk.code.list_files(self.path)
+
+
+class EditFile(Tool):
+    """Replace the one place where `old` stands. If one edit in a reply fails, all of them are undone."""
+
+    tool = "edit_file"
+    edits = True
+    path: str
+    old: str = Field(description="Copied from the file, without line numbers; long enough to be unique.")
+    new: str
+
+    def use(self, desk: Desk) -> str:
+        edited = apply_edit(self.path, desk.files.read(self.path).content, self.old, self.new)
+        _write(desk, self.path, edited.content)
+        return edited.note
+
+
+class WriteFile(Tool):
+    """Create a file, or replace all of one. It becomes part of the patch."""
+
+    tool = "write_file"
+    edits = True
+    path: str
+    content: str
+
+    def use(self, desk: Desk) -> str:
+        previous = desk.files.repository.read(desk.files.tree, clean_path(self.path))
+        before = previous.content if previous else None
+        content = encode_like(before, self.content)
+        _write(desk, self.path, content)
+        return f"Wrote {self.path}. {new_syntax_error(self.path, before or b'', content) or ''}".strip()
+
+
+class DeleteFile(Tool):
+    """Delete a file."""
+
+    tool = "delete_file"
+    edits = True
+    path: str
+
+    def use(self, desk: Desk) -> str:
+        desk.files.delete(self.path)
+        return f"Deleted {self.path}."
+
+
+class RevertFile(Tool):
+    """Put a file back as it was before this run changed it."""
+
+    tool = "revert_file"
+    edits = True
+    path: str
+
+    def use(self, desk: Desk) -> str:
+        desk.files.revert(self.path)
+        return f"Reverted {self.path}."
+
+
+class RunCommand(Tool):
+    """Run a shell command at the repository's root, with no network. New files stay out of the patch."""
+
+    tool = "run"
+    command: Text
+
+    def use(self, desk: Desk) -> str:
+        result = desk.environment.run(desk.files.tree, self.command)
+        lines = [f"{problem.summary}\n{problem.error}".strip() for problem in result.problems]
+        if result.limit:
+            lines.append(f"It was stopped: {result.limit}")
+        if result.exit_code is not None:
+            lines += [f"Exit code {result.exit_code}.", result.output]
+        taken, refused = desk.files.adopt(result.tree)
+        if taken:
+            lines.append(f"It changed: {', '.join(taken)}")
+        if refused:
+            lines.append(
+                f"Its changes to these files were undone, since you may not edit them: {', '.join(refused)}"
+            )
+        return "\n".join(lines)
+
+
+class Reply(BaseModel):
+    """End your turn with no change, and a message: an answer, or one question that blocks you."""
+
+    text: Text
+
+
+READ: tuple[type[Tool], ...] = (SearchSymbol, FindReferences, SearchText, Outline, ReadFile, ListFiles)
+ACT: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile, RevertFile, RunCommand)
+
+
+def _write(desk: Desk, path: str, content: bytes) -> None:
+    if desk.bench.redact.holds_secret(content):
+        raise ToolError("That text holds one of the server's secrets, and cannot be part of a patch.")
+    desk.files.write(path, content)
+
+
+def describe(name: str, purpose: str, arguments: type[BaseModel]) -> Message:
+    schema = arguments.model_json_schema()
+    parameters = _plain(schema, schema.get("$defs", {}))
+    parameters.pop("description", None)
+    return {"type": "function", "function": {"name": name, "description": purpose, "parameters": parameters}}
+
+
+def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """A schema with no references, titles or unions: every provider takes it, and it costs fewer tokens."""
+    if "$ref" in schema:
+        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    plain: dict[str, Any] = {
+        key: schema[key] for key in ("type", "description", "enum", "required") if key in schema
+    }
+    if "anyOf" in schema:
+        first = _plain(schema["anyOf"][0], definitions)
+        must_say_null = "default" not in schema and {"type": "null"} in schema["anyOf"]
+        return first | plain | ({"type": [first["type"], "null"]} if must_say_null else {})
+    if "items" in schema:
+        plain["items"] = _plain(schema["items"], definitions)
+    if "properties" in schema:
+        plain["properties"] = {name: _plain(part, definitions) for name, part in schema["properties"].items()}
+    return plain
