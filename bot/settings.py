@@ -60,6 +60,7 @@ class Settings(BaseSettings):
     sandbox_env: Words = []
     sandbox_paths: Words = []
     sandbox_hosts: Words = []
+    cache_dir: Path | None = None
     cache_gb: PositiveFloat = 20
 
     # The App.
@@ -88,6 +89,10 @@ class Settings(BaseSettings):
         """Whether this server works for an account. With no list, it does for all that install the App."""
         allowed = {name.lower().removeprefix("@") for name in self.allowed_accounts}
         return not allowed or account.lower() in allowed
+
+    @property
+    def cache(self) -> Path:
+        return self.cache_dir or self.data_dir / "cache"
 
 
 def load_settings(**overrides: Any) -> Settings:

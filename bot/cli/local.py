@@ -12,12 +12,20 @@ from bot.settings import Settings
 
 def open_repository(folder: Path, settings: Settings) -> Repository:
     """A trusted repository in the data folder that borrows the objects of the one at `folder`."""
-    objects = Path(_rev_parse(folder, "--path-format=absolute", "--git-path", "objects"))
+    objects = git_path(folder, "objects")
     name = hashlib.sha256(os.fsencode(objects)).hexdigest()[:16]
     try:
         return Repository.create(settings.data_dir / "local" / name, borrow_from=objects)
     except OSError as error:
         raise InputError(f"cannot write to the data folder {settings.data_dir}: {error.strerror}") from None
+
+
+def git_path(folder: Path, name: str) -> Path:
+    return Path(_rev_parse(folder, "--path-format=absolute", "--git-path", name))
+
+
+def root_of(folder: Path) -> Path:
+    return Path(_rev_parse(folder, "--show-toplevel"))
 
 
 def commit_of(folder: Path, revision: str = "HEAD") -> str:

@@ -2,18 +2,15 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 
 from agents.code import Index
 from agents.code.hints import Hint, find_hints
-from agents.code.text import Text
 from agents.errors import InputError
 from agents.workspace.repository import GitError
+from bot.cli.inputs import read_issue
 from bot.cli.local import commit_of, open_repository
 from bot.settings import load_settings
-
-MAX_ISSUE_BYTES = 5_000_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,12 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.limit < 1:
         raise InputError("--limit must be at least 1")
-    issue = _read_issue(args.issue)
+    issue = read_issue(args.issue)
     settings = load_settings()
     repository = open_repository(args.repo, settings)
     commit = commit_of(args.repo, args.rev)
     try:
-        hints = find_hints(Index(repository, settings.data_dir / "index").at(commit), issue, limit=args.limit)
+        hints = find_hints(Index(repository, settings.cache / "index").at(commit), issue, limit=args.limit)
     except GitError as error:
         raise InputError(f"cannot read {args.repo}: {str(error).splitlines()[-1]}") from None
     if args.json:
@@ -41,22 +38,6 @@ def main(args: argparse.Namespace) -> int:
         for rank, hint in enumerate(hints, 1):
             print(f"{rank:2}. {_describe(hint)}")
     return 0
-
-
-def _read_issue(name: str) -> str:
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-            content = file.read(MAX_ISSUE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the issue {name}: {error.strerror}") from None
-    if len(content) > MAX_ISSUE_BYTES:
-        raise InputError(f"the issue {name} is over the limit of {MAX_ISSUE_BYTES:,} bytes")
-    text = Text(content)
-    if text.binary:
-        raise InputError(f"the issue {name} is not text")
-    if not text.shown.strip():
-        raise InputError(f"the issue {name} is empty")
-    return text.shown
 
 
 def _describe(hint: Hint) -> str:

@@ -1,0 +1,163 @@
+"""Builds the parts of a repair from the operator's settings and a repository's configuration."""
+
+import functools
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+from agents.bench import Bench
+from agents.budget import Limits
+from agents.code import Index
+from agents.errors import InputError
+from agents.journal import Journal, Run
+from agents.model import Models
+from agents.redaction import Redactor
+from agents.workspace.environment import Environment
+from agents.workspace.eviction import evict, in_use
+from agents.workspace.repository import Repository
+from agents.workspace.sandbox import Sandbox, SandboxOptions
+from bot.config import Config
+from bot.settings import Settings
+
+N = TypeVar("N", int, float)
+
+SECRET_VARIABLE = re.compile(r"(?:API_KEY|ACCESS_KEY|_TOKEN|_SECRET|_PASSWORD)$")
+
+
+def make_models(settings: Settings) -> Models:
+    if not settings.model:
+        raise InputError(
+            "no model is set: set REMEND_MODEL to a LiteLLM name, such as anthropic/claude-sonnet-4-5"
+        )
+    return Models(
+        default=settings.model,
+        by_agent={str(agent): model for agent, model in settings.agent_models.items()},
+        base_url=settings.model_base_url,
+        api_key=settings.model_api_key.get_secret_value() if settings.model_api_key else None,
+        effort=settings.model_effort,
+        timeout=settings.model_timeout,
+        window=settings.model_window,
+        vision=settings.model_vision,
+    )
+
+
+def make_sandbox(settings: Settings) -> Sandbox:
+    hidden = (settings.data_dir, settings.cache_dir, settings.private_key_file)
+    options = SandboxOptions(
+        enabled=not settings.no_sandbox,
+        hidden=tuple(path for path in hidden if path),
+        read_only=tuple(map(Path, settings.sandbox_paths)),
+        variables=tuple(settings.sandbox_env),
+        allowed_hosts=tuple(settings.sandbox_hosts),
+    )
+    return Sandbox(options)
+
+
+def make_redactor(settings: Settings) -> Redactor:
+    """It knows the server's own secrets, and the providers' keys that LiteLLM takes from the environment."""
+    secrets = [
+        secret.get_secret_value() for secret in (settings.model_api_key, settings.webhook_secret) if secret
+    ]
+    secrets += [value for name, value in os.environ.items() if SECRET_VARIABLE.search(name)]
+    secrets.append(urlsplit(settings.redis_url or "").password or "")
+    if settings.private_key_file:
+        with suppress(OSError):  # Whoever needs the key reports that it is missing.
+            secrets.append(settings.private_key_file.read_text(errors="replace"))
+    return Redactor(secrets)
+
+
+def lowest(operator: N, repository: N | None) -> N:
+    return operator if repository is None else min(operator, repository)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What all the runs of one process share."""
+
+    settings: Settings
+    redactor: Redactor
+
+    @functools.cached_property
+    def sandbox(self) -> Sandbox:
+        return make_sandbox(self.settings)
+
+    @contextmanager
+    def folder(self, kind: str, name: str) -> Iterator[Path]:
+        """A repository's own folder in a cache, spared from eviction while it is held."""
+        path = self.settings.cache / kind / hashlib.sha256(name.encode()).hexdigest()[:16]
+        with in_use(path):
+            yield path
+
+    def tidy(self) -> None:
+        for kind in ("clones", "environments"):
+            evict(self.settings.cache / kind, int(self.settings.cache_gb * 2**30 / 2))
+
+    @contextmanager
+    def environments(
+        self, repository: Repository, name: str, config: Config, cancel: threading.Event, trusted: bool = True
+    ) -> Iterator[Callable[[str, tuple[str, ...]], Environment]]:
+        """Opens a test environment for a baseline and the paths in focus, and closes them all at the end."""
+        with ExitStack() as stack:
+            cache = stack.enter_context(self.folder("environments", name))
+
+            @functools.cache
+            def environment(baseline: str, focus: tuple[str, ...]) -> Environment:
+                return stack.enter_context(
+                    Environment(
+                        repository,
+                        baseline,
+                        config,
+                        self.sandbox,
+                        cache,
+                        focus=focus,
+                        shared_cache=trusted,
+                        cancel=cancel,
+                    )
+                )
+
+            yield environment
+
+    @contextmanager
+    def bench(
+        self,
+        journal: Journal,
+        repository: Repository,
+        name: str,
+        config: Config,
+        cancel: threading.Event,
+        listen: Callable[[], None] = lambda: None,
+        trusted: bool = True,
+    ) -> Iterator[Bench]:
+        """`name` is the repository's, and keys its caches. Code from a fork is not `trusted` to fill them."""
+        settings, limits = self.settings, config.limits
+        with self.environments(repository, name, config, cancel, trusted) as environment:
+            yield Bench(
+                journal=journal,
+                repository=repository,
+                index=Index(repository, self.settings.cache / "index"),
+                environment=lambda baseline: environment(baseline, _focus(journal.run)),
+                models=make_models(settings),
+                redact=self.redactor,
+                limits=Limits(
+                    dollars=lowest(settings.max_dollars, limits.dollars),
+                    tokens=lowest(settings.max_tokens, limits.tokens),
+                    steps=lowest(settings.max_steps, limits.steps),
+                    minutes=lowest(settings.max_minutes, limits.minutes),
+                ),
+                candidates=lowest(settings.max_candidates, config.candidates),
+                self_fixes=lowest(settings.max_self_fixes, config.self_fixes),
+                analyser=config.analyser,
+                cancel=cancel,
+                listen=listen,
+            )
+
+
+def _focus(run: Run) -> tuple[str, ...]:
+    return tuple(hint.path for hint in run.hints[:3])

@@ -1,0 +1,25 @@
+"""Files that commands read."""
+
+import sys
+from pathlib import Path
+
+from agents.code.text import Text
+from agents.errors import InputError
+
+MAX_ISSUE_BYTES = 5_000_000
+
+
+def read_issue(name: str) -> str:
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            content = file.read(MAX_ISSUE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the issue {name}: {error.strerror}") from None
+    if len(content) > MAX_ISSUE_BYTES:
+        raise InputError(f"the issue {name} is over the limit of {MAX_ISSUE_BYTES:,} bytes")
+    text = Text(content)
+    if text.binary:
+        raise InputError(f"the issue {name} is not text")
+    if not text.shown.strip():
+        raise InputError(f"the issue {name} is empty")
+    return text.shown

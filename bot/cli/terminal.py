@@ -1,0 +1,168 @@
+"""A run from a terminal: what `fix`, `replay` and `show` share."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from agents import pipeline
+from agents.errors import InputError
+from agents.journal import Entry, Hints, Journal, Proof, Results, Run
+from agents.workspace.repository import Repository
+from bot import render
+from bot.assembly import Workshop, make_redactor
+from bot.cli.local import open_repository
+from bot.cli.working_copy import working_copy
+from bot.config import PATHS, Config, parse_config
+from bot.settings import Settings, load_settings
+from bot.store import Lease, Store, open_store
+
+
+class Local(BaseModel):
+    """What a terminal run's thread remembers."""
+
+    format: Literal[1] = 1
+    root: Path
+    test: str | None = None
+    applied: str | None = None
+    """The step whose patch was last merged into the working copy."""
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--apply", action="store_true", help="merge the patch into the working copy")
+    parser.add_argument(
+        "--no-sandbox", action="store_true", help="run the repository's code with no isolation"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def settings_for(args: argparse.Namespace) -> Settings:
+    return load_settings(**({"no_sandbox": True} if args.no_sandbox else {}))
+
+
+@contextmanager
+def stored(settings: Settings) -> Iterator[Store]:
+    with closing(open_store(settings.data_dir, settings.redis_url)) as store:
+        yield store
+
+
+def load_run(store: Store, name: str) -> Run:
+    if not (records := store.journal(name)):
+        raise InputError(f"there is no run {name!r} in this store")
+    return Run.load(records)
+
+
+@dataclass
+class Terminal:
+    settings: Settings
+    local: Local
+    workshop: Workshop
+    repository: Repository
+    config: Config
+
+    @classmethod
+    def open(cls, settings: Settings, local: Local) -> "Terminal":
+        repository = open_repository(local.root, settings)
+        path = next((path for path in PATHS if (local.root / path).is_file()), None)
+        config = parse_config((local.root / path).read_bytes(), path) if path else Config()
+        config = config.model_copy(update={"test": local.test}) if local.test else config
+        return cls(settings, local, Workshop(settings, make_redactor(settings)), repository, config)
+
+    def journal(self, lease: Lease, run: Run) -> Journal:
+        def store(entries: list[Entry]) -> None:
+            records = [entry.model_dump_json() for entry in entries]
+            lease.commit(append={run.id: records}, state=self.local.model_dump_json())
+            for entry in entries:
+                _progress(run, entry)
+
+        return Journal(run, store)
+
+    def work(self, lease: Lease, journal: Journal, args: argparse.Namespace) -> int:
+        """Take the run to its end, print the result, and return the exit code."""
+        run = journal.run
+        try:
+            with self.workshop.bench(
+                journal, self.repository, str(self.local.root), self.config, lease.ending
+            ) as bench:
+                while run.busy:
+                    pipeline.advance(bench)
+        except KeyboardInterrupt:
+            pipeline.stop(journal, "Ctrl-C")
+            print(f"Stopped. Go on with: remend replay {run.id} AGENT FEEDBACK", file=sys.stderr)
+            raise
+        self.workshop.tidy()
+        assert run.ending
+        print(f"\n{render.terminal(run)}", file=sys.stderr)
+        applied = self._apply(lease, run) if args.apply and run.ending.patch else None
+        if args.json:
+            print(json.dumps(summary(run) | {"applied": applied}, indent=2))
+        else:
+            sys.stdout.write(
+                f"{run.ending.answer}\n" if run.ending.answer else patch_of(run) if run.ending.patch else ""
+            )
+        return 0 if (run.ending.patch or run.ending.answer) and applied is not False else 1
+
+    def _apply(self, lease: Lease, run: Run) -> bool:
+        baseline = run.baseline_at(run.head)
+        patched = self.repository.tree_with(baseline, run.changes_at(run.head))
+        with working_copy(self.local.root, self.repository) as copy:
+            merged, diff = copy.merge(copy.base_for(baseline, self._applied_tree(run)), patched)
+        if not merged.clean:
+            conflicts = "".join(f"  {conflict.path}: {conflict.reason}\n" for conflict in merged.conflicts)
+            print(
+                f"Nothing was applied. The patch conflicts with your edits:\n{conflicts}",
+                end="",
+                file=sys.stderr,
+            )
+            return False
+        self.local.applied = run.head
+        lease.commit(state=self.local.model_dump_json())
+        print(f"Applied to the working copy:\n{diff}", end="", file=sys.stderr)
+        return True
+
+    def _applied_tree(self, run: Run) -> str | None:
+        step = self.local.applied
+        return self.repository.tree_with(run.baseline_at(step), run.changes_at(step)) if step else None
+
+
+def _progress(run: Run, entry: Entry) -> None:
+    if isinstance(entry, Hints):
+        line = f"{'hints':<14}{', '.join(ascii(hint.path)[1:-1] for hint in entry.hints[:3])}"
+    elif isinstance(entry, Results):
+        line = render.step_line(run.steps[entry.step].model_copy(update={"calls": entry.calls}))
+    elif isinstance(entry, Proof):
+        line = (
+            f"{'evidence':<14}{'holds' if entry.evidence.holds or entry.evidence.clean else 'does not hold'}"
+        )
+    else:
+        return
+    print(line, file=sys.stderr)
+
+
+def patch_of(run: Run) -> str:
+    patch = run.result.patch if run.result else None
+    return (patch.exact_diff or patch.diff) if patch else ""
+
+
+def summary(run: Run) -> dict[str, Any]:
+    ending, evidence = run.ending, run.evidence_at(run.head)
+    return {
+        "run": run.id,
+        "outcome": run.outcome,
+        "cause": ending and ending.cause,
+        "next_step": ending and ending.next_step,
+        "answer": ending and (ending.answer or ending.question),
+        "baseline": run.baseline_at(run.head),
+        "patch": patch_of(run),
+        "evidence": evidence and evidence.model_dump(mode="json"),
+        "steps": [{"id": step.id, "agent": step.agent} for step in run.live],
+        "model_calls": run.usage.calls,
+        "tokens": run.usage.tokens,
+        "cost_usd": run.usage.cost_usd,
+    }

@@ -1,0 +1,90 @@
+"""A user's uncommitted files: reading them as a tree, and merging a patch into them."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.errors import InputError
+from agents.workspace.repository import GitError, Repository
+from bot.cli.local import git_path
+from merge import TreeMerge, merge_trees
+
+MAX_UNTRACKED_BYTES = 1_000_000
+MAX_UNTRACKED_FILES = 2000
+
+
+@dataclass(frozen=True)
+class WorkingCopy:
+    """Git works from a throwaway directory: the user's index is not touched, and no hook or filter runs."""
+
+    root: Path
+    repository: Repository
+    scratch: Repository
+
+    def tree(self, also: Iterable[str] = ()) -> str:
+        """Tracked files as they stand, small new ones that are not ignored, and those in `also`."""
+        self._git("add", "--update")
+        new = self._git("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")[:MAX_UNTRACKED_FILES]
+        files = [name for name in map(os.fsdecode, new) if _small(self.root / name)]
+        files += [path for path in also if (self.root / path).is_file() or (self.root / path).is_symlink()]
+        self._git(
+            "update-index", "--add", "-z", "--stdin", stdin=b"".join(os.fsencode(f) + b"\0" for f in files)
+        )
+        return self._git("write-tree").decode().strip()
+
+    def base_for(self, baseline: str, applied: str | None) -> str:
+        """A revision replaces the patch applied before it, unless the user has taken that out again."""
+        if not applied:
+            return baseline
+        paths = set(self.repository.changed_paths(baseline, applied))
+        edited = self.repository.changed_paths(baseline, self.tree(also=paths))
+        return applied if paths.intersection(edited) else baseline
+
+    def merge(self, base: str, patched: str) -> tuple[TreeMerge, str]:
+        """Changes the files only if the merge is clean. Returns it, with the diff of what it changed."""
+        before = self.tree(also=self.repository.changed_paths(base, patched))
+        merged = merge_trees(self.repository.path, base, patched, before)
+        if not merged.clean:
+            return merged, ""
+        self._git("update-index", "-q", "--refresh")
+        self._git("read-tree", "-m", "-u", before, merged.tree)
+        return merged, self.repository.diff(before, merged.tree).decode(errors="replace")
+
+    def _git(self, *args: str, stdin: bytes = b"") -> bytes:
+        env = {
+            "GIT_WORK_TREE": str(self.root),
+            "GIT_OBJECT_DIRECTORY": str(self.repository.path.absolute() / "objects"),
+        }
+        try:
+            return self.scratch.git(*args, stdin=stdin, env=env)
+        except GitError as error:
+            raise InputError(f"cannot use the files in {self.root}: {' '.join(str(error).split())}") from None
+
+
+@contextmanager
+def working_copy(root: Path, repository: Repository) -> Iterator[WorkingCopy]:
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Repository(Path(folder))
+        scratch.git("init", "--quiet", "--bare", "--template=")
+        for name in ("index", "info/exclude"):
+            if (source := git_path(root, name)).exists():
+                (scratch.path / name).parent.mkdir(exist_ok=True)
+                shutil.copy2(source, scratch.path / name)
+        # How files are spelt on this disk is all that is taken from the user's configuration.
+        pattern = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase)$"
+        found = subprocess.run(
+            ["git", "-C", root, "config", "--get-regexp", pattern], capture_output=True, text=True
+        )
+        for line in found.stdout.splitlines():
+            key, _, value = line.partition(" ")
+            scratch.git("config", key, value or "true")
+        yield WorkingCopy(root, repository, scratch)
+
+
+def _small(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size <= MAX_UNTRACKED_BYTES

@@ -1,0 +1,103 @@
+"""A repository's `.github/remend.yml`. It can only lower limits, and sets no endpoint or credential."""
+
+import difflib
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
+
+from agents.errors import InputError
+from agents.journal import Workflow
+from agents.workspace.environment import Recipe
+from agents.workspace.repository import Repository
+
+PATHS = (".github/remend.yml", ".github/remend.yaml")
+MAX_BYTES = 64_000
+MAX_DEPTH = 10
+
+
+def _word(value: Any) -> Any:
+    """YAML reads a bare `off` as false."""
+    return "off" if value is False else value.strip().lower() if isinstance(value, str) else value
+
+
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+
+
+class Limits(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    dollars: PositiveFloat | None = None
+    tokens: PositiveInt | None = None
+    steps: PositiveInt | None = None
+    minutes: PositiveFloat | None = None
+    daily_dollars: PositiveFloat | None = None
+
+
+class Config(Recipe):
+    mode: Annotated[Literal["commit", "propose"], BeforeValidator(_word)] = "commit"
+    workflow: Annotated[Workflow, BeforeValidator(_word)] = "staged"
+    candidates: PositiveInt = 1
+    self_fixes: int | None = Field(None, ge=0)
+    limits: Limits = Limits()
+    sign_off: bool = False
+    ci: Annotated[Literal["suggest", "push", "off"], BeforeValidator(_word)] = "suggest"
+    ignore_checks: Names = ()
+    trusted_bots: Names = ("dependabot[bot]", "renovate[bot]")
+    analyser: str | None = None
+
+
+def load_config(repository: Repository, commit: str) -> Config:
+    for path in PATHS:
+        if file := repository.read(commit, path):
+            return parse_config(file.content, path)
+    return Config()
+
+
+def load_instructions(repository: Repository, commit: str) -> str:
+    file = repository.read(commit, "AGENTS.md")
+    return file.content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n") if file else ""
+
+
+def parse_config(content: bytes, path: str = PATHS[0]) -> Config:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES:,} bytes")
+    try:
+        _check_shape(content, path)
+        values = yaml.safe_load(content) or {}
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{path} must hold keys and values, such as `test: make check`")
+    try:
+        return Config.model_validate({str(key).lower(): value for key, value in values.items()})
+    except ValidationError as error:
+        raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()[:3]))}") from None
+
+
+def _check_shape(content: bytes, path: str) -> None:
+    """Deep nesting and aliases of aliases make a small file cost without bound."""
+    depth = aliases = 0
+    for event in yaml.parse(content, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        aliases += isinstance(event, yaml.AliasEvent)
+        if depth > MAX_DEPTH or aliases > 20:
+            raise InputError(f"{path} is over the limit of {MAX_DEPTH} levels or 20 aliases")
+
+
+def _explain(problem: Any) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] != "extra_forbidden":
+        return f"`{key}`: {problem['msg'].removeprefix('Value error, ')}"
+    near = difflib.get_close_matches(str(problem["loc"][-1]), [*Config.model_fields, *Limits.model_fields], 1)
+    return f"unknown key `{key}`" + (f" (did you mean `{near[0]}`?)" if near else "")

@@ -1,0 +1,47 @@
+"""The real server, wired to the stand-in for GitHub. The demo, the tests and the benchmarks all use it."""
+
+import time
+from pathlib import Path
+from typing import Any, Self
+
+from bot.demo.github import StandIn
+from bot.github import Patience
+from bot.server import Server
+from bot.settings import Settings, load_settings
+
+
+def settings_for(github: StandIn, folder: Path, **overrides: Any) -> Settings:
+    """The operator's own settings, with the stand-in's App, a store of its own and no waits."""
+    app = {name.removeprefix("REMEND_").lower(): value for name, value in github.environment().items()}
+    own = {"data_dir": folder / "data", "redis_url": None, "public_url": None, "allowed_accounts": []}
+    waits = {"feedback_wait": 0, "push_wait": 0, "checks_wait": 0}
+    return load_settings(**(app | own | waits | overrides))
+
+
+class Studio:
+    def __init__(self, github: StandIn, settings: Settings, patience: Patience | None = None) -> None:
+        self.github, self.settings = github, settings
+        self._patience = patience or Patience()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.server.stop()
+
+    def start(self) -> None:
+        self.server = Server(self.settings, patience=self._patience)
+        self.server.start()
+        self.github.webhooks.url = f"{self.server.url}/webhook"
+
+    def settle(self, seconds: float = 120) -> None:
+        """Wait until every webhook has been delivered, and all the work that it caused is done."""
+        deadline, quiet = time.monotonic() + seconds, 0
+        while quiet < 2:
+            self.github.webhooks.settle()
+            backlog = self.server.store.backlog()
+            quiet = 0 if backlog.letters or backlog.due or backlog.held else quiet + 1
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the server is still busy after {seconds:g} s: {backlog}")
+            time.sleep(0.03)

@@ -1,0 +1,73 @@
+"""The work of the App. A worker that holds a thread calls `Jobs.work`, which does what it needs."""
+
+import threading
+import time
+from contextlib import ExitStack
+
+from agents.model import load_litellm
+from agents.redaction import Redactor
+from bot.assembly import Workshop
+from bot.github import GitHubApp
+from bot.github.errors import RateLimited, Unavailable
+from bot.jobs import repair
+from bot.jobs.delivery import deliver
+from bot.jobs.inbox import Inbox, refuse
+from bot.jobs.state import State
+from bot.jobs.turn import Turn
+from bot.settings import Settings
+from bot.store import Later, Lease, Store
+from bot.triggers.requests import REQUEST
+
+UNAVAILABLE_SECONDS = 5
+MAX_FAILURES = 5
+TIDY_SECONDS = 600
+
+
+class Jobs:
+    def __init__(self, settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> None:
+        self._workshop, self._store, self._app = Workshop(settings, redactor), store, app
+        self._tidied = 0.0
+        threading.Thread(target=load_litellm, daemon=True).start()
+
+    def work(self, lease: Lease) -> None:
+        if not (state := _state(lease)):
+            return
+        try:
+            with ExitStack() as stack:
+                _serve(Turn(self._workshop, self._store, self._app, lease, state, stack))
+        except RateLimited as limit:
+            raise Later(limit.retry_after) from limit
+        except Unavailable as error:
+            raise Later(UNAVAILABLE_SECONDS) from error
+        if state.works and time.monotonic() - self._tidied > TIDY_SECONDS:
+            self._tidied = time.monotonic()
+            self._workshop.tidy()
+
+
+def _state(lease: Lease) -> State | None:
+    """The stored state, with the newest word on where the repository is: it may have been installed again."""
+    stored, letters = lease.state(), lease.inbox()
+    state = State.model_validate_json(stored) if stored else None
+    if not letters:
+        return state
+    request = REQUEST.validate_json(letters[-1].body)
+    place = {"installation_id": request.installation_id, "repo": request.repo}
+    return state.model_copy(update=place) if state else State.model_validate(place)
+
+
+def _serve(turn: Turn) -> None:
+    inbox = Inbox(turn)
+    if turn.lease.failures >= MAX_FAILURES and not turn.busy and not (turn.work and turn.work.due):
+        for letter, request in inbox.mail.read()[:1]:
+            refuse(turn, letter, request, "it keeps failing on this request; see the server's log")
+    while True:
+        if not (turn.work and turn.work.due):
+            inbox.attend()
+        if turn.work and turn.work.due:
+            deliver(turn, turn.work)
+        elif turn.work and turn.busy:
+            repair.advance(turn, turn.work, inbox.mail, inbox.listen)
+        elif inbox.waits:
+            raise Later(min(inbox.waits))
+        else:
+            return

@@ -1,0 +1,147 @@
+"""Hands each letter of a thread to the job that it asks for."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import structlog
+
+from agents import pipeline
+from agents.errors import Cancelled, InputError
+from bot import render
+from bot.github.errors import MissingPermission, NotFound, RateLimited, Refused, Unavailable
+from bot.jobs import apply, feedback, rebase
+from bot.jobs.mail import Mail, Said
+from bot.jobs.turn import Turn
+from bot.store import Later, Letter
+from bot.triggers.requests import Message, PullChange, Push, Request
+
+log = structlog.get_logger()
+
+REMARKS = ("task", "steer", "address_review")
+LONGEST_BURST = 12
+"""In waits. A burst that goes on for longer is cut short."""
+
+
+def _help(turn: Turn, said: Said) -> None:
+    _reply(turn, said, render.help_text(turn.github.bot.slug))
+
+
+def _stop(turn: Turn, said: Said) -> None:
+    if not (turn.work and turn.busy):
+        raise InputError("Nothing is running here.")
+    pipeline.stop(turn.journal(turn.work, [said.letter]), said.message.sender.login)
+
+
+def _pull_changed(turn: Turn, letter: Letter, change: PullChange) -> None:
+    works = [work for work in turn.state.works if work.destination.pull == change.number]
+    if not works:
+        return turn.lease.commit(take=[letter])
+    # Events come in any order, so ask how it stands now.
+    closed = turn.github.pulls.get(change.number).state != "open"
+    for work in works:
+        work.closed = closed
+    return turn.save(
+        [letter], pinned=any(work.destination.pull and not work.closed for work in turn.state.works)
+    )
+
+
+# Each handler takes its letter, or raises Later to leave it for then.
+COMMANDS: dict[str, Callable[[Turn, Said], None]] = {
+    "apply": apply.release,
+    "rebase": rebase.on_request,
+}
+EVENTS: dict[type[Request], Callable[[Turn, Letter, Any], None]] = {
+    PullChange: _pull_changed,
+    Push: rebase.on_push,
+}
+
+
+class Inbox:
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.mail = Mail(turn)
+        self.waits: list[float] = []
+
+    def listen(self) -> None:
+        """Between the steps of a run. Trouble with GitHub does not hold the run up: the letters can wait."""
+        with suppress(RateLimited, Unavailable):
+            self.attend(in_run=True)
+
+    def attend(self, in_run: bool = False) -> None:
+        """Deal with what can be dealt with now. While a run is busy, only remarks, `help` and `stop` can."""
+        turn, remarks = self.turn, []
+        self.waits = []
+        for letter, request in self.mail.read():
+            if turn.work and turn.work.due:
+                break
+            with self._guard(letter, request):
+                said = self.mail.judge(letter, request) if isinstance(request, Message) else None
+                if isinstance(request, Message) and not said:
+                    turn.lease.commit(take=[letter])
+                elif said and said.message.command.name in REMARKS:
+                    remarks.append(said)
+                elif said and said.message.command.name == "stop":
+                    if in_run:
+                        raise Cancelled
+                    self._remarks(remarks, patient=False)
+                    remarks = []
+                    _stop(turn, said)
+                elif said and said.message.command.name == "help":
+                    _help(turn, said)
+                elif not turn.busy and not remarks:
+                    self._other(letter, request, said)
+        if not (turn.work and turn.work.due):
+            self._remarks(remarks, patient=True)
+
+    def _other(self, letter: Letter, request: Request, said: Said | None) -> None:
+        if said and said.message.command.name in COMMANDS:
+            COMMANDS[said.message.command.name](self.turn, said)
+        elif type(request) in EVENTS:
+            EVENTS[type(request)](self.turn, letter, request)
+        else:
+            self.turn.lease.commit(take=[letter])
+
+    def _remarks(self, remarks: list[Said], patient: bool) -> None:
+        if patient and (wait := self._burst(remarks)) > 0:
+            self.waits.append(wait)
+            return
+        for said in remarks:
+            with self._guard(said.letter, said.message):
+                feedback.take(self.turn, said)
+
+    def _burst(self, remarks: list[Said]) -> float:
+        """Remarks that come close together make one replay. A first request for a repair does not wait."""
+        if not remarks or self.turn.busy or not (self.turn.work or remarks[0].message.review_id):
+            return 0
+        wait = self.turn.settings.feedback_wait
+        first, last = remarks[0].letter.received, remarks[-1].letter.received
+        return min(last + wait, first + wait * LONGEST_BURST) - time.time()
+
+    @contextmanager
+    def _guard(self, letter: Letter, request: Request) -> Iterator[None]:
+        """A request that can never work is answered with the cause, and taken, so that it blocks no other."""
+        try:
+            yield
+        except Later as later:
+            self.waits.append(later.seconds)
+        except (InputError, MissingPermission, NotFound, Refused) as error:
+            refuse(self.turn, letter, request, str(error))
+
+
+def refuse(turn: Turn, letter: Letter, request: Request, cause: str) -> None:
+    log.warning("refused a request", cause=cause)
+    if isinstance(request, Message):
+        with suppress(MissingPermission, NotFound, Refused):
+            if turn.github.can_write(request.sender.login):
+                sentence = cause if cause[:1].isupper() else f"Remend cannot do that: {cause}."
+                turn.say(
+                    request.number, render.message(sentence), Said(letter, request).key, request.reply_to
+                )
+    turn.lease.commit(take=[letter])
+
+
+def _reply(turn: Turn, said: Said, body: str) -> None:
+    turn.say(said.message.number, body, said.key, said.message.reply_to)
+    turn.lease.commit(take=[said.letter])

@@ -1,0 +1,81 @@
+"""The letters of an inbox, opened: who sent each, and whether it is Remend's business."""
+
+import threading
+from dataclasses import dataclass
+
+import structlog
+
+from bot import render
+from bot.github.issues import Subject
+from bot.jobs.turn import Turn
+from bot.store import Letter
+from bot.triggers.requests import REQUEST, Message, Request
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message by someone with write access, which is meant for Remend."""
+
+    letter: Letter
+    message: Message
+    note: tuple[str, str] | None = None
+    """The run and step behind the review comment that it answers."""
+
+    @property
+    def key(self) -> str:
+        return key_of(self.message) or f"letter:{self.letter.key or self.letter.id}"
+
+
+def key_of(message: Message) -> str | None:
+    number = message.review_id if message.source == "review" else message.comment_id
+    return f"{message.source}:{number}" if number else None
+
+
+class Mail:
+    """Both the job and its watcher read the inbox. Each message is judged, and acknowledged, once a turn."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._judged: dict[int, Said | None] = {}
+        self._lock = threading.Lock()
+
+    def read(self) -> list[tuple[Letter, Request]]:
+        return [(letter, REQUEST.validate_json(letter.body)) for letter in self._turn.lease.inbox()]
+
+    def judge(self, letter: Letter, message: Message) -> Said | None:
+        with self._lock:
+            if letter.id not in self._judged:
+                self._judged[letter.id] = self._judge(letter, message)
+            return self._judged[letter.id]
+
+    def _judge(self, letter: Letter, message: Message) -> Said | None:
+        turn, work = self._turn, self._turn.work
+        if message.command.name == "pleasantry" or key_of(message) in turn.state.seen:
+            return None
+        if not message.mentioned and not (work and message.open):
+            return None
+        note = self._note(message)
+        own_pull = work and work.destination.own and work.destination.pull == message.number
+        if not (message.mentioned or note or own_pull):
+            return None
+        if not turn.github.can_write(message.sender.login):
+            log.info("ignored a message from someone without write access", sender=message.sender.login)
+            return None
+        self._acknowledge(message)
+        return Said(letter, message, note)
+
+    def _note(self, message: Message) -> tuple[str, str] | None:
+        if not (message.in_reply_to and self._turn.work):
+            return None
+        github = self._turn.github
+        first = next(
+            (c for c in github.reviews.comments(message.number) if c.id == message.in_reply_to), None
+        )
+        return render.step_of(first.body) if first and github.bot.owns(first.user) else None
+
+    def _acknowledge(self, message: Message) -> None:
+        if message.source != "review":  # A review takes no reaction.
+            subject: Subject = "issue" if message.source in ("issue", "label") else message.source
+            self._turn.github.issues.react(subject, message.comment_id or message.number)

@@ -1,0 +1,189 @@
+"""Putting a patch on its branch and its pull request. Every part can be done again after a crash."""
+
+import re
+
+from agents.journal import Ending, Round, Run
+from bot import render
+from bot.github.errors import LostRace, MissingPermission, NoAccess, Refused
+from bot.github.models import Pull
+from bot.jobs import moves, tasks
+from bot.jobs.state import Work
+from bot.jobs.turn import Turn
+
+MAX_CARRIES = 3
+TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?", re.IGNORECASE)
+
+
+class Moved(Exception):
+    """The code has moved. The patch was carried over, and needs new evidence before it can be published."""
+
+
+def publish(turn: Turn, work: Work, ending: Ending) -> None:
+    """Sets `work.delivery` to what became of the patch."""
+    assert ending.patch
+    run = turn.run_of(work)
+    if fate := _held(run, work, ending):
+        return _settle(work, fate)
+    pull = turn.github.pulls.get(work.destination.pull) if work.destination.pull else None
+    if pull and pull.state != "open":
+        return _settle(work, "refused", "The pull request is closed.")
+    # This worker's disk may not have the tree.
+    turn.repository.tree_with(turn.clone.fetch_commit(ending.patch.baseline), run.changes_at(ending.step))
+    try:
+        _push(turn, work, ending, pull)
+        if work.destination.own and work.delivery.patch == "published":
+            _describe(turn, work, ending, pull)
+    except NoAccess as refusal:
+        if not pull:
+            return _settle(work, "refused", _sentence(refusal))
+        _suggest(turn, work, ending, pull, _sentence(refusal))
+    except (Refused, MissingPermission) as refusal:
+        _settle(work, "refused", _sentence(refusal))
+    return None
+
+
+def _held(run: Run, work: Work, ending: Ending) -> str | None:
+    if work.config.mode == "propose" and not (work.released or work.rebasing or work.offer):
+        return "proposed"
+    if ending.outcome != "unverified" or work.released == "unverified" or (work.offer and not work.released):
+        return None
+    worse = (work.released or work.published) in ("verified", "checked")
+    evidence = run.evidence_at(ending.step)
+    # A person's branch has no draft to put a patch in that is known to be wrong.
+    return "held" if worse or (not work.destination.own and evidence and evidence.faults) else None
+
+
+def _push(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> None:
+    assert ending.patch
+    for tries_left in reversed(range(MAX_CARRIES)):
+        if _catch_up(turn, work, ending, pull):
+            break
+        if pull and work.offer and not work.released:
+            return _suggest(turn, work, ending, pull, "")
+        try:
+            work.head = _commit(turn, work, ending, pull)
+            break
+        except LostRace:
+            if not tries_left:
+                raise
+    work.published, work.published_step, work.rebasing = ending.outcome, ending.step, None
+    work.delivery = work.delivery.model_copy(update={"commit": work.head, "ci": "", "ci_state": None})
+    return _settle(work, "published")
+
+
+def _catch_up(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> bool:
+    """Returns whether the branch has the patch already. Raises Moved if the patch must first be carried."""
+    assert ending.patch
+    run, destination = turn.run_of(work), work.destination
+    tip = tasks.head_of(turn, pull) if pull else turn.clone.tip(destination.branch)
+    if tip and turn.repository.tree_of(tip) == ending.patch.tree:
+        work.head = tip
+        return not work.rebasing or turn.repository.merge_base(work.rebasing, tip) == work.rebasing
+    carries = sum(isinstance(entry, Round) and entry.resumes for entry in run.request(ending))
+    if tip:
+        moves.notice(turn, work, tip, on_base=False)
+    elif carries < MAX_CARRIES:  # A pull request from a slightly older commit is better than none.
+        moves.notice(turn, work, turn.clone.fetch_branch(destination.base), on_base=True)
+    if not (lacking := moves.lacking(run, work, ending)):
+        return False
+    if carries >= MAX_CARRIES:
+        raise LostRace(destination.branch)
+    entries = moves.carry_over(turn, work, ending, lacking, resumes=ending.at > work.delivered)
+    work.due = False
+    turn.journal(work).write(*entries)
+    raise Moved
+
+
+def _commit(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> str:
+    assert ending.patch
+    bot, repository, destination = turn.github.bot, turn.repository, work.destination
+    fork_url = None
+    if pull and pull.from_fork:
+        if not (pull.head.repo and pull.maintainer_can_modify):
+            raise NoAccess(destination.branch)
+        fork_url = pull.head.repo.clone_url
+    sign_off = f"{bot.login} <{bot.email}>" if work.config.sign_off else None
+    message = turn.redact(render.commit_message(turn.run_of(work), sign_off))
+    parents, expected = [turn.clone.fetch_commit(work.head)], None
+    if work.rebasing and repository.authors(turn.clone.fetch_commit(work.rebasing), work.head) == {bot.login}:
+        parents, expected = [work.rebasing], work.head
+    elif work.rebasing:
+        parents.append(work.rebasing)
+        message = f"Merge the base branch ({work.rebasing[:12]})\n" + (
+            f"\nSigned-off-by: {sign_off}\n" if sign_off else ""
+        )
+    commit = repository.commit(ending.patch.tree, parents, message, bot.login, bot.email)
+    return turn.clone.publish(commit, destination.branch, expected=expected, fork_url=fork_url)
+
+
+def _describe(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> None:
+    """Open Remend's pull request or bring its text up to date, and add the agents' notes."""
+    run, pulls, destination = turn.run_of(work), turn.github.pulls, work.destination
+    draft = ending.outcome == "unverified"
+    if pull:
+        body = render.pull_body(run, work.delivery, work.closes, current=pull.body)
+        # A title that a person has changed is theirs.
+        ours = pull.title == work.title
+        work.title = turn.redact(render.pull_title(run))
+        pulls.update(pull.number, title=work.title if ours else None, body=turn.redact(body))
+        if draft or work.draft:
+            pulls.set_draft(pull, draft)
+        work.draft = draft
+        return
+    work.title, work.draft = turn.redact(render.pull_title(run)), draft
+    body = turn.redact(render.pull_body(run, work.delivery, work.closes, _template(turn, run)))
+    pull = pulls.create(
+        destination.branch, destination.base, work.title, body, render.marker("pull", run.id), draft
+    )
+    destination.pull, work.number = pull.number, work.number or pull.number
+    work.delivery = work.delivery.model_copy(update={"pull": pull.number})
+    turn.save(aliases=[f"{turn.name}#{pull.number}"], pinned=True)
+
+
+def annotate(turn: Turn, work: Work) -> None:
+    """The agents' notes go on the first patch. A revision is explained in the threads that asked for it."""
+    run, number = turn.run_of(work), work.destination.pull
+    assert number
+    assert run.result
+    assert run.result.patch
+    if work.annotated or not (review := render.review(run, run.result.patch.diff)):
+        return
+    _review(turn, number, work.head, review, f"{run.id}:notes")
+    work.annotated = True
+
+
+def _suggest(turn: Turn, work: Work, ending: Ending, pull: Pull, reason: str) -> None:
+    assert ending.patch
+    if work.rebasing:
+        return _settle(work, "refused", reason)
+    _settle(work, "suggested", reason)
+    repository, run = turn.repository, turn.run_of(work)
+    fix = repository.diff(work.head, ending.patch.tree).decode(errors="replace")
+    shown = repository.diff(tasks.fork_point(turn, pull.base.ref, work.head), work.head).decode(
+        errors="replace"
+    )
+    review = render.suggestions(run, fix, shown, work.delivery)
+    return _review(turn, pull.number, work.head, review, f"{run.id}:{ending.patch.id}")
+
+
+def _review(turn: Turn, number: int, commit: str, review: render.Review, key: str) -> None:
+    notes = [note.model_copy(update={"body": turn.redact(note.body)}) for note in review.notes]
+    turn.github.reviews.create(number, commit, turn.redact(review.body), notes, render.marker("review", key))
+
+
+def _template(turn: Turn, run: Run) -> str:
+    assert run.result
+    assert run.result.patch
+    baseline = run.result.patch.baseline
+    path = next((path for path in turn.repository.entries(baseline) if TEMPLATE.fullmatch(path)), None)
+    file = turn.repository.read(baseline, path) if path else None
+    return file.content.decode(errors="replace") if file else ""
+
+
+def _settle(work: Work, fate: str, reason: str = "") -> None:
+    work.delivery = work.delivery.model_copy(update={"patch": fate, "reason": reason})
+
+
+def _sentence(error: Exception) -> str:
+    cause = str(error).rstrip(".")
+    return f"{cause[:1].upper()}{cause[1:]}."

@@ -1,0 +1,52 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from bot.demo import sample
+from bot.demo.model import ScriptedModel
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_operator_settings():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("REMEND_")]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture
+def model():
+    """A scripted model that mends the sample bug, unless a test gives an agent other lines."""
+    with ScriptedModel() as scripted:
+        sample.script(scripted)
+        yield scripted
+    assert not scripted.refusals
+
+
+@pytest.fixture
+def make_world(tmp_path, model):
+    """Starts a World with these settings."""
+    from bot.demo.github import StandIn
+    from bot.demo.studio import settings_for
+    from tests.support.world import World
+
+    with ExitStack() as stack:
+
+        def make(**settings):
+            github = stack.enter_context(StandIn(tmp_path / "github"))
+            scripted = {
+                "model": "openai/scripted",
+                "model_base_url": model.url,
+                "model_api_key": "sk-the-model-key",
+            }
+            return stack.enter_context(
+                World(github, settings_for(github, tmp_path, **scripted | settings), model)
+            )
+
+        yield make
+
+
+@pytest.fixture
+def world(make_world):
+    return make_world()
