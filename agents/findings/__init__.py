@@ -1,6 +1,6 @@
 """Runs static analysers in the sandbox, and proves that their findings were fixed."""
 
-from agents.findings.analysers import OWN_RUFF, analyse
+from agents.findings.analysers import analyse
 from agents.findings.evidence import gather_findings, remaining
 
-__all__ = ["OWN_RUFF", "analyse", "gather_findings", "remaining"]
+__all__ = ["analyse", "gather_findings", "remaining"]

@@ -3,10 +3,8 @@
 import json
 import re
 import shlex
-import sysconfig
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from agents.errors import InputError
 from agents.evidence.record import Attempt, clip
@@ -19,7 +17,6 @@ RUFF = "ruff check --no-cache --no-fix --no-fix-only --exit-zero --output-format
 PMD = "pmd check --no-progress --no-cache --no-fail-on-violation --format sarif --dir . --rulesets"
 PMD_DEFAULT_RULES = "rulesets/java/quickstart.xml"
 NOT_FOUND = 127
-OWN_RUFF = Path(sysconfig.get_path("scripts"), "ruff")  # for projects without one; the sandbox must show it
 
 _PYTHON = (".py", ".pyi")
 _RUFF_RULE = re.compile(r"[A-Z]{1,5}\d{3,4}")
@@ -29,7 +26,6 @@ _DIVIDER = "\n=== SARIF ===\n"
 # checkout is removed first, so that only what the analyser writes now is read. The launcher in conda's PMD
 # package finds its files through CONDA_PREFIX, which no sandbox has.
 _SCRIPT = """\
-ruff() {{ "$(type -P ruff || echo {own_ruff})" "$@"; }}
 pmd() {{ CONDA_PREFIX=$(type -P pmd | sed 's,/bin/pmd$,,') command pmd "$@"; }}
 reports() {{
   find . -name node_modules -prune -o -type f \\( -name '*.sarif' -o -name '*.sarif.json' \\) "$@"
@@ -86,9 +82,7 @@ def analysers_for(
 
 
 def run_analyser(environment: Environment, tree: str, command: str) -> Analysis:
-    script = _SCRIPT.format(
-        own_ruff=shlex.quote(str(OWN_RUFF)), command=command, divider=shlex.quote(_DIVIDER)
-    )
+    script = _SCRIPT.format(command=command, divider=shlex.quote(_DIVIDER))
     result = environment.test(tree, script, whole_output=True)
     errors, _, printed = result.output.partition(_DIVIDER)
     reports = list(_reports(printed))

@@ -146,11 +146,14 @@ DIAGNOSTICS = [
         _CONTINUED,
     ),
     # tsc, MSVC, C#
-    _format(
-        Weight.DIAGNOSTIC,
-        "): ",
-        rf" *+{_MARK}(?P<path>\S{{1,300}}?\.\w+)\({_LINE}(?:,\d+)*\): (?P<message>(?:fatal )?error .+)",
-        _CONTINUED,
+    *(
+        _format(
+            Weight.DIAGNOSTIC,
+            f"): {level}",
+            rf" *+{_MARK}(?P<path>\S{{1,300}}?\.\w+)\({_LINE}(?:,\d+)*\): (?P<message>{level} .+)",
+            _CONTINUED,
+        )
+        for level in ("error", "fatal error")
     ),
     # next build
     _format(

@@ -35,7 +35,9 @@ def clean_blocks(chunks: Iterable[bytes], name: str) -> Iterator[str]:
             _require_text(block, name)
             prefix = _VIEW_PREFIX if _VIEW.search(text, 0, 4000) else _RAW_PREFIX
         text = prefix.sub("\n", text.replace("\r\n", "\n").removesuffix("\r"))
-        text = _SPELLED_COLOUR.sub("", _COLOUR.sub("", text)).replace("\r", "\n").replace("\0", "")
+        text = _COLOUR.sub("", text).replace("\r", "\n").replace("\0", "")
+        if "^[" in text:
+            text = _SPELLED_COLOUR.sub("", text)
         text = _BUILDKIT.sub("\n", text)
         yield _TASK.sub("\n", text) if _TASK.search(text, max(0, len(text) - 20_000)) else text
 

@@ -36,16 +36,22 @@ def _read(form: Format, text: str) -> Iterator[Sighting]:
     reach = len(text) if form.far else MAX_BLOCK
     last = text.find("\n", text.rfind(form.needle) + reach)
     matches = form.pattern.finditer(text, max(0, first - reach), last if last >= 0 else len(text))
+    traces: set[str] = set()
     for match in islice(matches, MAX_MATCHES):
-        found = match.groupdict()
         start = match.start() + 1
+        block = text[start : _block_end(text, match.end(), form.end)]
+        if block in traces:
+            continue  # printed again by a retry, a summary or another worker
+        if "\n" in block.strip():
+            traces.add(block)
+        found = match.groupdict()
         test = found.get("test")
         if owner := found.get("owner"):
             test = owner if owner.endswith(f".{found['name']}") else f"{owner}.{found['name']}"
         yield Sighting(
             form.weight,
             start,
-            text[start : _block_end(text, match.end(), form.end)],
+            block,
             test=re.sub(r"\n *", " ", test) if test else None,
             path=found.get("path"),
             line=int(found["line"]) if found.get("line") else None,

@@ -3,12 +3,9 @@
 import pytest
 
 from agents.errors import InputError
-from agents.findings import OWN_RUFF, analyse, gather_findings, remaining
+from agents.findings import analyse, gather_findings, remaining
 from agents.reports.finding import Finding
-from agents.workspace.sandbox import Sandbox, SandboxOptions
-from tests.support.environments import changed, make_environment
-
-SANDBOX = Sandbox(SandboxOptions(read_only=(OWN_RUFF,)))
+from tests.support.environments import SANDBOX, changed, make_environment
 
 CODE = "import os\nimport sys\n\n\ndef double(n):\n    return n * 2\n"
 MENDED = "def double(n):\n    return n * 2\n"
@@ -29,7 +26,7 @@ print(json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "tod
 
 
 def environment_with(folder, files):
-    return make_environment(folder, files, recipe={"test": "sh tests/check.sh"}, sandbox=SANDBOX)
+    return make_environment(folder, files, recipe={"test": "sh tests/check.sh"})
 
 
 @pytest.fixture(scope="module")
