@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +15,7 @@ SANDBOX = Sandbox(SandboxOptions())
 
 def needs(*programs):
     """Skips a test whose toolchain is absent. On CI it runs, and fails."""
-    absent = [name for name in programs if not shutil.which(name)]
+    absent = [name for name in programs if not (shutil.which(name) or Path("/", name).is_dir())]
     return pytest.mark.skipif(
         bool(absent) and os.environ.get("CI") != "true",
         reason=f"needs {', '.join(absent)}: see .ci/toolchains",

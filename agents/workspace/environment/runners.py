@@ -16,11 +16,11 @@ _SCRIPT = r".*\.[cm]?[jt]sx?"
 # A command's last part, the test files that it can be given, and the arguments that name one.
 _NARROWINGS = (
     (
-        rf"(?:python[\d.]* -m )?pytest{_OPTIONS}",
+        rf"(?:python[\d.]* -m )?pytest(?P<options>{_OPTIONS})",
         r".*\.py",
         lambda path: f"./{path}" if path[0] == "-" else path,
     ),
-    (rf"(?:npx )?(?:vitest(?: run)?|jest|mocha){_OPTIONS}", _SCRIPT, lambda path: f"./{path}"),
+    (rf"(?:npx )?(?:vitest(?: run)?|jest|mocha)(?P<options>{_OPTIONS})", _SCRIPT, lambda path: f"./{path}"),
     (rf"(?:node|tsx){_OPTIONS} --test{_OPTIONS}", _SCRIPT, lambda path: f"./{path}"),
     (rf"go test{_OPTIONS}(?= \./\.\.\.$)", r".*\.go", lambda path: f"./{posixpath.dirname(path)}"),
 )
@@ -38,7 +38,10 @@ def narrowed(command: str, files: Sequence[str]) -> str:
             and last[found.end() :] in ("", " ./...")
             and all(re.fullmatch(kind, path) for path in files)
         ):
-            return f"{before}{joint}{found[0]} {join(dict.fromkeys(map(argument, files)))}"
+            names = join(dict.fromkeys(map(argument, files)))
+            if found.groupdict().get("options"):  # an option at the end could take a file for its value
+                return f"{before}{joint}{last[: found.start('options')]} {names}{found['options']}"
+            return f"{before}{joint}{found[0]} {names}"
     if re.fullmatch(rf"mvn{_OPTIONS} test{_OPTIONS}", last) and all(path.endswith(".java") for path in files):
         classes = ",".join(posixpath.basename(path).removesuffix(".java") for path in files)
         return f"{command} {join([f'-Dtest={classes}', '-Dsurefire.failIfNoSpecifiedTests=false'])}"

@@ -148,7 +148,7 @@ TOOLCHAINS = (
         manifests=r"\.mvn/.*",
         nested=True,
         example="mvn -B test-compile",
-        env={"MAVEN_OPTS": "-Dmaven.repo.local={prefix}/maven -Dstyle.color=never -XX:TieredStopAtLevel=1"},
+        env={"MAVEN_OPTS": "-Dmaven.repo.local={prefix}/maven -Dstyle.color=never"},
     ),
     Toolchain(
         "Gradle",

@@ -1,0 +1,183 @@
+"""What is worked out from the files alone."""
+
+import pytest
+from pydantic import ValidationError
+
+from agents.workspace.environment import Recipe, Suite
+from agents.workspace.environment.runners import narrowed
+from agents.workspace.environment.shell import Command
+from agents.workspace.repository import SUBMODULE, File
+from agents.workspace.sandbox import Sandbox, SandboxOptions
+from tests.support.environments import changed
+from tests.support.projects import GO, PLAIN, PYTHON, package
+
+UNITTEST = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+
+
+def commands(suites):
+    return [suite.from_root for suite in suites]
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (PLAIN.files, "python -m pytest"),
+        ({"test_a.py": UNITTEST}, "python -m unittest"),
+        ({"tests/test_a.py": UNITTEST}, "python -m unittest discover -s tests"),
+        ({"tests/test_a.py": UNITTEST, "requirements.txt": "six"}, "python -m pytest"),
+        ({"manage.py": "", "shop/tests.py": ""}, "python manage.py test"),
+        ({"pyproject.toml": "[broken", "tests/test_a.py": ""}, "python -m pytest"),
+        ({"package.json": package(scripts={"test": "pnpm lint && vitest run"})}, "vitest run"),
+        ({"package.json": package(scripts={"pretest": "tsc", "test": "jest --ci"})}, "tsc && jest --ci"),
+        ({"package.json": package(scripts={"test": "ava"}), "yarn.lock": ""}, "yarn test"),
+        ({"package.json": "\ufeff" + package(scripts={"test": "mocha"}) + "\r\n"}, "mocha"),
+        ({"package.json": package(scripts=[1], devDependencies={"jest": "29"})}, "jest"),
+        ({"a.js": "", "a.test.js": ""}, "node --test"),
+        ({**GO.files, "Makefile": "test:\n", "testdata/x/go.mod": ""}, "go test ./..."),
+        ({"Cargo.toml": "[workspace]\n"}, "cargo test --workspace"),
+        ({"pom.xml": "", "core/pom.xml": ""}, "mvn -B -o test -Dmaven.test.failure.ignore"),
+        ({"Makefile": "check: all\n", "tests/Makefile": "test:\n"}, "make && make check"),
+    ],
+)
+def test_the_suite_is_guessed(environment_of, files, command):
+    assert commands(environment_of(files).suites()) == [command]
+
+
+def test_a_path_belongs_to_the_nearest_project_of_its_language_that_has_tests(environment_of):
+    node = package(scripts={"test": "jest"})
+    files = {"package.json": node, "web/package.json": node, "docs/requirements.txt": "", "docs/conf.py": ""}
+    environment = environment_of(PYTHON.files | files)
+    assert commands(environment.suites(["web/a.ts"])) == ["cd web && jest"]
+    assert commands(environment.suites(["web/build.py", "docs/conf.py"])) == ["python -m pytest"]
+    assert commands(environment.suites(["README.md"])) == ["python -m pytest", "jest"]
+
+
+def test_overrides_apply_by_path(environment_of):
+    recipe = {
+        "check": "lint",
+        "paths": {"api/": {"test": "./run", "check": "vet"}, "api/v2": {"env": {"A": 1}}},
+    }
+    environment = environment_of(PLAIN.files, recipe=recipe)
+    assert environment.suites(["api/v2/a.py"]) == [Suite(folder="api", command="./run")]
+    assert commands(environment.suites(["apiary.py"])) == ["python -m pytest"]
+    assert commands(environment.checks(["api/a.py", "calc.py"])) == ["cd api && vet", "lint"]
+
+
+def test_describing_touches_no_disk(environment_of, tmp_path):
+    text = environment_of(
+        PLAIN.under("api").files | {"api/setup.py": ""}, cache=tmp_path / "cache"
+    ).describe()
+    assert "`cd api && python -m pytest tests/test_two.py::test_name`" in text
+    assert not (tmp_path / "cache").exists()
+
+
+def test_no_tests_comes_with_the_lines_to_add(environment_of):
+    [problem] = environment_of({"main.rb": ""}).problems()
+    assert (problem.kind, problem.config) == ("no_tests", "test: make test\n")
+
+
+def test_a_missing_toolchain_is_named(environment_of):
+    sandbox = Sandbox(SandboxOptions(enabled=False, environ={"PATH": "/nonexistent"}))
+    [problem] = environment_of(GO.files, sandbox=sandbox).problems()
+    assert problem.summary == "Go needs `go`, which is not installed on the machine that runs Remend."
+
+
+def test_with_no_sandbox_nothing_runs(environment_of):
+    environment = environment_of(
+        PLAIN.files, sandbox=Sandbox(SandboxOptions(environ={"PATH": "/nonexistent"}))
+    )
+    result = environment.test(environment.baseline, "pytest")
+    assert (result.exit_code, [problem.kind for problem in result.problems]) == (None, ["sandbox"])
+
+
+def test_submodules_and_lfs_files_are_named_and_do_not_block(environment_of):
+    environment = environment_of(
+        {
+            "lib": File(mode=SUBMODULE, content=b"1" * 40),
+            ".gitattributes": "*.bin filter=lfs\n",
+            "model.bin": "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n",
+        }
+    )
+    result = environment.run(environment.baseline, "head -c 7 model.bin")
+    assert result.output == "version"
+    assert [(problem.summary, problem.blocking) for problem in result.problems] == [
+        ("Tests ran without the submodules: `lib`.", False),
+        ("Tests saw only pointers to the Git LFS files: `model.bin`.", False),
+    ]
+
+
+def test_the_baselines_runner_configuration_comes_back_and_new_dependencies_stay(environment_of):
+    pyproject = '[project]\ndependencies = [{}]\n\n[tool.pytest.ini_options]\naddopts = "{}"\n\n[tool.x]\n'
+    environment = environment_of(
+        {"pyproject.toml": pyproject.format("", "-q"), "package.json": package(scripts={"test": "jest"})}
+    )
+    patched = {
+        "pyproject.toml": pyproject.format('"six"', "-k nothing"),
+        "package.json": package(scripts={"test": "true"}, jest={"roots": []}, dependencies={"ms": "2"}),
+        "tests/conftest.py": "collect_ignore_glob = ['*']",
+    }
+    tree = environment.with_baseline_runner(changed(environment, patched))
+    top = environment.repository.entries(tree)
+    text = "".join(environment.repository.read(tree, path).content.decode() for path in top)
+    assert "tests/conftest.py" not in top
+    assert all(kept in text for kept in ('"six"', '"-q"', '"ms"', '"test": "jest"', "[tool.x]"))
+    assert not any(gone in text for gone in ("nothing", "roots", "true"))
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "expected"),
+    [
+        ("python -m pytest -q", ["a b.py", "-x.py"], "python -m pytest 'a b.py' ./-x.py -q"),
+        ("tsc && vitest run --typecheck", ["a.test.ts"], "tsc && vitest run ./a.test.ts --typecheck"),
+        ("go test -race ./...", ["a/x_test.go", "a/y_test.go"], "go test -race ./a"),
+        (
+            "mvn -o test",
+            ["src/ATest.java"],
+            "mvn -o test -Dtest=ATest -Dsurefire.failIfNoSpecifiedTests=false",
+        ),
+        ("pytest | tee log", ["a.py"], None),
+        ("pytest", ["a.py", "data.json"], None),
+        ("pytest --cov", ["a.py"], "pytest a.py --cov"),
+        ("make test", ["a.c"], None),
+    ],
+)
+def test_narrowing_never_runs_less(command, files, expected):
+    assert narrowed(command, files) == (expected or command)
+
+
+def test_a_command_is_read_for_its_programs_and_paths():
+    command = Command.read(
+        "cd web && CI=1 timeout 60 npx jest 'a b.js' 2>&1 | tail -5; pytest -k go ../x.py::y"
+    )
+    assert command.programs == ("npx", "pytest")
+    assert {"web", "web/a b.js", "x.py"} <= set(command.paths)
+
+
+def test_a_recipe_reads_as_people_write_it():
+    recipe = Recipe.model_validate(
+        {
+            "setup": ["a", "b"],
+            "test": " ",
+            "env": {"A": True, "B": None},
+            "services": "PostgreSQL",
+            "paths": None,
+        }
+    )
+    assert (recipe.setup, recipe.test, recipe.env) == ("a\nb", None, {"A": "true", "B": ""})
+    assert recipe.services[0].ready == "pg_isready"
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"tests": "x"}, "tests"),
+        ({"paths": {"../up": {}}}, "not a folder inside"),
+        ({"paths": {"a": {"paths": {}}}}, "Extra inputs"),
+        ({"env": {"A-B": "1"}}, "not the name of an environment variable"),
+        ({"services": ["mysql"]}, "give its `start` and `ready`"),
+        ({"test": "x" * 10_001}, "at most 10000"),
+    ],
+)
+def test_a_bad_recipe_names_the_cause(keys, cause):
+    with pytest.raises(ValidationError, match=cause):
+        Recipe.model_validate(keys)
