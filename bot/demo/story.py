@@ -1,0 +1,93 @@
+"""What happens in the demo, and how its posts are shown in a terminal."""
+
+import html
+import re
+import threading
+
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.panel import Panel
+from rich.text import Text
+
+from bot.demo import sample
+from bot.demo.github import Pull, Repo
+from bot.demo.studio import Studio
+
+PATIENCE_SECONDS = 3600
+
+
+class Printer:
+    def __init__(self, raw: bool) -> None:
+        self._raw = raw
+        self._console = Console(width=min(Console().width, 100), highlight=False, markup=False)
+
+    def scene(self, title: str) -> None:
+        self._console.print(f"\n## {title}" if self._raw else f"\n{title}", style="bold", soft_wrap=True)
+
+    def post(self, heading: str, body: str) -> None:
+        if self._raw:
+            print(f"\n### {heading}\n\n{body}")
+        else:
+            self._console.print(Panel(Markdown(_unfolded(body)), title=Text(heading), title_align="left"))
+
+    def diff(self, pull: Pull) -> None:
+        self.post(f"files changed in #{pull.number}", f"````diff\n{pull.diff()}````")
+
+
+def tell(studio: Studio, show: Printer) -> bool:
+    """Returns whether a pull request came of it."""
+    shop = studio.github.create_repo("acme/shop", sample.FILES)
+    show.scene("1. A maintainer mentions Remend on an issue.")
+    issue = shop.open_issue(sample.TITLE, sample.BODY)
+    show.post(f"issue #{issue.number}: {sample.TITLE}", sample.BODY)
+    show.post("maintainer", "@remend fix this")
+    renamed = _rename_once_work_begins(studio, shop)
+    issue.comment("@remend fix this")
+    studio.settle(PATIENCE_SECONDS)
+    if renamed.is_set():
+        show.scene(
+            "2. While it works, main moves: `values` is renamed to `scores`. Git would conflict there."
+        )
+    for comment in issue.bot_comments:
+        show.post(f"remend[bot] on #{issue.number}", comment.body)
+    if not shop.pulls:
+        return False
+    pull = shop.pulls[0]
+    show.scene("3. The pull request has the new name, and its evidence is for the merged code.")
+    show.diff(pull)
+    _reply(studio, show, pull)
+    return True
+
+
+def _rename_once_work_begins(studio: Studio, shop: Repo) -> threading.Event:
+    """The live comment is posted once the baseline is fixed, and before any pull request."""
+    renamed = threading.Event()
+
+    def rename(request: str) -> None:
+        if request.endswith("/comments") and not renamed.is_set():
+            renamed.set()
+            shop.push("main", {"shop/ratings.py": sample.RENAMED}, "Rename values to scores")
+
+    studio.github.faults.after_write = rename
+    return renamed
+
+
+def _reply(studio: Studio, show: Printer, pull: Pull) -> None:
+    show.scene("4. A reply to the patch agent replays it. The agents before it are not asked again.")
+    note = next((c for c in pull.review_comments if re.search(r"/patch-\d+ -->", c.body)), None)
+    if note:
+        show.post(f"remend[bot] on {note.path}:{note.line}", note.body)
+        note.reply(sample.REMARK)
+    else:
+        pull.comment(f"@remend patch: {sample.REMARK}")
+    show.post("maintainer", sample.REMARK)
+    studio.settle(PATIENCE_SECONDS)
+    show.post("remend[bot]", (note.replies if note else pull.bot_comments)[-1].body)
+    show.diff(pull)
+
+
+def _unfolded(body: str) -> str:
+    """A terminal cannot fold a section, so each is shown open, under its summary."""
+    body = re.sub(r"<!--.*?-->|</?details[^>]*>|</?sub>", "", body)
+    body = re.sub(r"</?code>", "`", re.sub(r"</?b>", "**", body))
+    return re.sub(r"<summary>(.*?)</summary>", lambda found: f"▾ {html.unescape(found[1])}", body)
