@@ -30,7 +30,7 @@ def configure_logging(settings: Settings, redact: Callable[[str], str]) -> None:
     structlog.configure(
         processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
     # Libraries say only what went wrong: below that they log addresses, which can hold tokens.
     formatter = structlog.stdlib.ProcessorFormatter

@@ -148,6 +148,7 @@ def local_url(listener: socket.socket) -> str:
 
 def run_until_signal(start: Callable[[], None], stop: Callable[[], bool]) -> None:
     """Work until SIGTERM or SIGINT, then hand over."""
+    sys.setswitchinterval(0.001)  # a webhook waits this long for a busy job's thread, after each system call
     told: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: told.append(number))

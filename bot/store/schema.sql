@@ -1,6 +1,7 @@
 CREATE TABLE IF NOT EXISTS threads (
     name       TEXT PRIMARY KEY,
-    repository TEXT,                        -- NULL for a terminal's thread, which no worker takes
+    -- NULL for a terminal's thread, which no worker takes
+    repository TEXT AS (iif(name GLOB 'local:*', NULL, substr(name, 1, instr(name || '#', '#') - 1))) STORED,
     alias      TEXT,                        -- the thread that this one leads to
     unfinished INTEGER NOT NULL DEFAULT 0,
     pinned     INTEGER NOT NULL DEFAULT 0,

@@ -1,15 +1,17 @@
 """The store for one machine."""
 
+import json
 import secrets
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain, compress
 from pathlib import Path
 
+from bot.store import statements
 from bot.store.base import Store
 from bot.store.database import Database
 from bot.store.records import (
     KEY_SECONDS,
-    LOCAL,
     Backlog,
     Change,
     Claim,
@@ -20,30 +22,7 @@ from bot.store.records import (
     today,
 )
 
-NEXT_THREAD = """
-SELECT thread FROM (
-    SELECT served,
-        (SELECT name FROM threads WHERE repository = r.name AND due <= ?1 ORDER BY due LIMIT 1) AS thread,
-        (SELECT count(*) FROM threads INDEXED BY threads_held
-            WHERE repository = r.name AND token IS NOT NULL AND due > ?1) AS held
-    FROM repositories AS r
-) WHERE thread IS NOT NULL AND NOT (?2 AND held) ORDER BY held, served LIMIT 1
-"""
-
-BACKLOG = """
-SELECT (SELECT count(*) FROM letters),
-    (SELECT count(*) FROM threads INDEXED BY threads_due WHERE repository IS NOT NULL AND due <= ?1),
-    (SELECT count(*) FROM threads INDEXED BY threads_held
-        WHERE repository IS NOT NULL AND token IS NOT NULL AND due > ?1)
-"""
-
-IDLE_THREADS = """
-SELECT name FROM threads AS t
-WHERE touched < ?1 AND NOT pinned AND NOT unfinished AND (token IS NULL OR due <= ?2)
-    AND NOT EXISTS (SELECT 1 FROM letters WHERE thread = t.name)
-    AND NOT EXISTS (SELECT 1 FROM threads WHERE name = t.alias)
-LIMIT 20
-"""
+MAX_ROWS = 1000  # well inside SQLite's limit on the values of one statement
 
 
 class SqliteStore(Store):
@@ -52,7 +31,7 @@ class SqliteStore(Store):
 
     def post(self, *posts: Post) -> list[bool]:
         with self._db.transaction() as now:
-            return [self._post(post, now) for post in posts]
+            return self._post(posts, now)
 
     def resolve(self, thread: str) -> str:
         return self._db.value("SELECT alias FROM threads WHERE name = ?", thread) or thread
@@ -86,26 +65,27 @@ class SqliteStore(Store):
         return self._db.value(sql, repository, today()) or 0.0
 
     def once(self, key: str, seconds: float) -> bool:
-        return self._first(key, time.time(), seconds)
+        sql = "INSERT INTO keys VALUES (?1, ?2 + ?3) ON CONFLICT DO UPDATE SET until = ?2 + ?3"
+        return bool(self._db.rows(sql + " WHERE until <= ?2 RETURNING 1", key, time.time(), seconds))
 
     def counts(self) -> dict[str, float]:
         return dict(self._db.rows("SELECT name, total FROM counts"))
 
     def backlog(self) -> Backlog:
-        return Backlog(*self._db.rows(BACKLOG, time.time())[0])
+        return Backlog(*self._db.rows(statements.BACKLOG, time.time())[0])
 
     def expire(self, idle_seconds: float) -> int:
         now = time.time()
         self._db.rows("DELETE FROM keys WHERE until <= ?", now)
         self._db.rows("DELETE FROM spending WHERE day < ?", today())
         total = 0
-        sql = f"DELETE FROM threads WHERE name IN ({IDLE_THREADS}) RETURNING 1"
+        sql = f"DELETE FROM threads WHERE name IN ({statements.IDLE_THREADS}) RETURNING 1"
         while gone := len(self._db.rows(sql, now - idle_seconds, now)):  # in batches, to let webhooks in
             total += gone
         return total
 
     def ping(self) -> None:
-        self._first("ping", time.time(), 0)  # a real write, which a full disk refuses
+        self.once("ping", 0)  # a real write, which a full disk refuses
 
     def close(self) -> None:
         self._db.close()
@@ -117,10 +97,10 @@ class SqliteStore(Store):
 
     def claim_next(self, seconds: float, idle_only: bool = False) -> Claim | None:
         with self._db.transaction() as now:
-            thread = self._db.value(NEXT_THREAD, now, idle_only)
+            thread = self._db.value(statements.NEXT_THREAD, now, idle_only)
             if thread is None:
                 return None
-            self._db.rows("UPDATE repositories SET served = ? WHERE name = ?", now, repository_of(thread))
+            self._db.rows("UPDATE repositories SET served = ? WHERE name = ?", now, thread.partition("#")[0])
             return self._claim(thread, now, seconds)
 
     def renew(self, claim: Claim, seconds: float) -> bool:
@@ -161,30 +141,30 @@ class SqliteStore(Store):
         spent = self._db.rows("SELECT repository, total FROM spending WHERE day = ?", today())
         return LedgerCopy(dict(keys), self.counts(), dict(spent))
 
-    def _first(self, key: str, now: float, seconds: float) -> bool:
-        sql = "INSERT INTO keys VALUES (?1, ?2) ON CONFLICT DO UPDATE SET until = ?2 WHERE until <= ?3"
-        return bool(self._db.rows(sql + " RETURNING 1", key, now + seconds, now))
-
-    def _post(self, post: Post, now: float) -> bool:
-        if post.key is not None and not self._first(post.key, now, KEY_SECONDS):
-            return False
-        thread = self.resolve(post.thread)
-        sql = "INSERT INTO letters (thread, body, received, not_before, key) VALUES (?, ?, ?, ?, ?)"
-        self._db.rows(sql, thread, post.body, now, now + post.delay, post.key)
-        self._bring_forward(thread, now + post.delay, now)
-        return True
+    def _post(self, posts: Sequence[Post], now: float) -> list[bool]:
+        """A few statements for any number of posts: after each, this thread must win the GIL back."""
+        keys = json.dumps([post.key for post in posts])
+        used = set(json.loads(self._db.value(statements.USED_KEYS, keys, now)))
+        arrived = []
+        for post in posts:
+            arrived.append(post.key is None or post.key not in used)
+            used.add(post.key)
+        new = [(post.thread, post.body, post.delay, post.key) for post in compress(posts, arrived)]
+        for start in range(0, len(new), MAX_ROWS):
+            rows = new[start : start + MAX_ROWS]
+            self._db.rows(
+                statements.ADD_LETTERS.format(", ".join(["(?, ?, ?, ?)"] * len(rows))), now, *chain(*rows)
+            )
+        self._db.rows(statements.USE_KEYS, len(new), KEY_SECONDS)
+        self._db.rows(statements.SCHEDULE, len(new))
+        return arrived
 
     def _know(self, thread: str, now: float) -> None:
-        sql = "INSERT INTO threads (name, repository, touched) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-        self._db.rows(sql, thread, repository_of(thread), now)
+        self._db.rows("INSERT INTO threads (name, touched) VALUES (?, ?) ON CONFLICT DO NOTHING", thread, now)
 
     def _bring_forward(self, thread: str, due: float, now: float) -> None:
-        """Make a thread due no later than this. One that is held is scheduled when it is released."""
-        self._db.rows(
-            "INSERT INTO threads (name, repository, touched, due) VALUES (?1, ?2, ?3, ?4)"
-            " ON CONFLICT DO UPDATE SET due = ?4 WHERE token IS NULL AND (due IS NULL OR due > ?4)",
-            *(thread, repository_of(thread), now, due),
-        )
+        sql = "INSERT INTO threads (name, touched, due) VALUES (?, ?, ?)" + statements.SOONER
+        self._db.rows(sql, thread, now, due)
 
     def _schedule_letters(self, thread: str, since: float, now: float) -> None:
         sql = "SELECT min(not_before) FROM letters WHERE thread = ? AND not_before >= ?"
@@ -215,8 +195,8 @@ class SqliteStore(Store):
             self._db.rows("INSERT OR REPLACE INTO states VALUES (?, ?)", thread, change.state)
         for alias in change.aliases:
             self._alias(alias, self.resolve(thread), now)
-        for post in change.post:
-            self._post(post, now)
+        if change.post:
+            self._post(change.post, now)
         for name, amount in change.counts.items():
             sql = "INSERT INTO counts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET total = total + ?2"
             self._db.rows(sql, name, amount)
@@ -242,7 +222,3 @@ class SqliteStore(Store):
             self._db.rows("UPDATE letters SET thread = ? WHERE thread = ?", target, thread)
             self._db.rows("UPDATE threads SET due = NULL WHERE name = ? AND NOT unfinished", thread)
             self._schedule_letters(target, 0, now)
-
-
-def repository_of(thread: str) -> str | None:
-    return None if thread.startswith(LOCAL) else thread.partition("#")[0]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
+from typing import Any
 from urllib.parse import unquote_plus
 
 import structlog
@@ -24,6 +25,7 @@ from bot.store.records import DELIVERY
 
 MAX_BYTES = 25_000_000
 SMALL_BYTES = 256_000  # a larger body waits on disk until it is verified
+QUICK_CHARACTERS = 2000  # more Markdown than this can take seconds, and is read off the event loop
 MAX_DELIVERY_LENGTH = 200
 
 log = structlog.get_logger()
@@ -50,7 +52,8 @@ class Webhook:
         self._allows = settings.allows
         self._batches = Batches(store, wake)
         self._metrics = metrics
-        self._slug = slug
+        self._ask_slug = slug
+        self._slug = ""
         # GitHub sends `check_suite` unasked to an App that may write checks.
         self._events = {*load_manifest()["default_events"], "check_suite"}
 
@@ -72,7 +75,7 @@ class Webhook:
         event = request.headers.get("x-github-event")
         if not event or not 0 < len(delivery) <= MAX_DELIVERY_LENGTH:
             raise Refusal(400, "malformed", "the headers X-GitHub-Event and X-GitHub-Delivery are needed")
-        wish = await asyncio.to_thread(self._parse, event, body)  # a long comment can take seconds
+        wish = await self._read(event, body)
         if wish is None:
             return "ignored"
         if not self._allows(wish.repo.owner):
@@ -87,18 +90,34 @@ class Webhook:
         log.info("webhook", delivery=delivery, thread=wish.thread, result=result)
         return result
 
-    def _parse(self, event: str, body: bytes) -> triggers.Request | None:
+    async def _read(self, event: str, body: bytes) -> triggers.Request | None:
         try:
-            form = body.startswith(b"payload=")
-            payload = from_json(unquote_plus(body.decode().removeprefix("payload=")) if form else body)
-        except ValueError as error:
-            raise Refusal(400, "malformed", f"the body is not JSON: {error}") from error
-        try:
-            return triggers.parse(event, payload, self._slug() if event in self._events else "")
+            payload = decode(body) if len(body) <= SMALL_BYTES else await asyncio.to_thread(decode, body)
+            if event not in self._events:
+                return None
+            self._slug = self._slug or await asyncio.to_thread(self._ask_slug)
+            if markdown_length(payload) <= QUICK_CHARACTERS:
+                return triggers.parse(event, payload, self._slug)
+            return await asyncio.to_thread(triggers.parse, event, payload, self._slug)
         except InputError as error:
             raise Refusal(400, "malformed", str(error)) from error
         except GitHubError as error:
             raise Refusal(503, "github_down", f"cannot learn the App's name: {error}") from error
+
+
+def decode(body: bytes) -> dict[str, Any]:
+    try:
+        form = body.startswith(b"payload=")
+        payload = from_json(unquote_plus(body.decode().removeprefix("payload=")) if form else body)
+    except ValueError as error:
+        raise InputError(f"the body is not JSON: {error}") from error
+    if not isinstance(payload, dict):
+        raise InputError("the body is not a JSON object")
+    return payload
+
+
+def markdown_length(payload: dict[str, Any]) -> int:
+    return sum(len(str(part.get("body"))) for part in payload.values() if isinstance(part, dict))
 
 
 async def verified_body(request: Request, secret: bytes) -> bytes:

@@ -5,7 +5,7 @@ import threading
 import structlog
 
 from bot.store import StoreDown
-from bot.workers.pool import Pool
+from bot.workers.pool import GRACE_SECONDS, Pool
 
 SWEEP_SECONDS = 0.25
 
@@ -50,7 +50,7 @@ class Dispatcher:
         self._stopped.set()
         self.wake()
         left_off = self._pool.stop()
-        self._thread.join()
+        self._thread.join(GRACE_SECONDS)
         return left_off
 
     def _run(self) -> None:

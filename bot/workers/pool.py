@@ -14,6 +14,9 @@ Work = Callable[[Lease], None]
 
 GRACE_SECONDS = 3
 IDLE_TURN_SECONDS = 2
+# After a first burst, turns start no faster than this. A flood then leaves the processor to the webhooks,
+# and each turn finds more letters to take at once.
+TURNS_PER_SECOND = 40
 MAX_BACK_OFF_SECONDS = 600
 
 log = structlog.get_logger()
@@ -27,10 +30,12 @@ class Pool:
         self._lease_seconds = lease_seconds
         self._leases: set[Lease] = set()
         self._stopping = False
+        self._paced_until = 0.0
         self._changed = threading.Condition()
 
     def has_room(self) -> bool:
-        return not self._stopping and len(self._leases) < self._size
+        in_pace = self._paced_until - time.monotonic() < 1
+        return in_pace and not self._stopping and len(self._leases) < self._size
 
     def start_one(self) -> bool:
         """Start a turn for the thread that is next in line. False if none is, or there is no room."""
@@ -62,6 +67,7 @@ class Pool:
             claim = self._store.claim_next(self._lease_seconds, idle_only=scarce)
             if claim is None:
                 return None
+            self._paced_until = max(self._paced_until, time.monotonic()) + 1 / TURNS_PER_SECOND
             lease = Lease(self._store, claim, self._lease_seconds)
             self._leases.add(lease)
             return lease, claim

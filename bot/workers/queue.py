@@ -72,12 +72,11 @@ class ArqDispatcher(Dispatcher):
             await asyncio.sleep(POLL_SECONDS)
         finally:
             await asyncio.gather(*worker.tasks.values(), return_exceptions=True)
-            taking.cancel()
-            try:
-                with suppress(asyncio.CancelledError):
-                    await taking
-            finally:
-                await connections.disconnect()
+            while taking.cancel():  # on Python 3.11, a write to Redis can swallow a cancellation
+                await asyncio.wait([taking], timeout=POLL_SECONDS)
+            await connections.disconnect()
+            if not taking.cancelled():
+                taking.result()
 
     async def _sweep(self, redis: ArqRedis, worker: Worker) -> None:
         """Keep a job queued for each thread that waits."""

@@ -115,7 +115,7 @@ def test_a_wrong_setting_is_named(github, tmp_path, change, cause):
 def test_a_port_in_use_is_named(github, tmp_path):
     with (
         server_for(github, tmp_path) as server,
-        pytest.raises(InputError, match="cannot listen on .* in use"),
+        pytest.raises(InputError, match=r"cannot listen on .* in use"),
     ):
         Server(settings_for(github, tmp_path), port=int(server.url.rpartition(":")[2]))
 

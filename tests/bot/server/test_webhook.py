@@ -123,7 +123,7 @@ def test_what_is_not_for_remend_gets_2xx_and_starts_nothing(server, send):
 def test_a_form_and_a_large_body_are_read(server, send):
     form = urlencode({"payload": json.dumps(comment_payload("@remend fix a+b é", 3))})
     assert send(server, form.encode()) == (202, "queued")
-    assert send(server, json.dumps(comment_payload("@remend fix c", 3)).encode() + MEGABYTE) == (
+    assert send(server, json.dumps(comment_payload("@remend fix c" + " " * 3000, 3)).encode() + MEGABYTE) == (
         202,
         "queued",
     )

@@ -70,6 +70,12 @@ def test_posts_arrive_in_order_and_once_for_each_key(store):
     assert bodies(store.inbox(ISSUE)) == [*map(str, range(12)), "k"]
 
 
+def test_a_batch_of_any_size_arrives(store):
+    assert store.post() == []
+    assert store.post(*(Post(ISSUE, str(n), key=str(n % 2500)) for n in range(2600))).count(True) == 2500
+    assert bodies(store.inbox(ISSUE)) == [str(n) for n in range(2500)]
+
+
 def test_a_delayed_letter_waits(store):
     store.post(Post(ISSUE, "tomorrow", delay=86400))
     assert store.inbox(ISSUE) == []

@@ -34,7 +34,7 @@ def test_a_new_store_is_private_and_may_be_opened_by_many_at_once(tmp_path):
 
 def test_a_file_that_is_no_store_is_refused_and_kept(tmp_path):
     (tmp_path / SQLITE_FILE).write_text("notes " * 100)
-    with pytest.raises(InputError, match="cannot open the store .* not a database"):
+    with pytest.raises(InputError, match=r"cannot open the store .* not a database"):
         open_store(tmp_path)
     assert (tmp_path / SQLITE_FILE).read_text() == "notes " * 100
 
@@ -44,7 +44,7 @@ def test_a_newer_format_is_refused(tmp_path, redis):
         connection.execute("PRAGMA user_version = 2")
     redis.client.set("remend:format", 2)
     for url in (None, redis.url):
-        with pytest.raises(InputError, match="format 2.*upgrade Remend"):
+        with pytest.raises(InputError, match=r"format 2.*upgrade Remend"):
             open_store(tmp_path, url).ping()
 
 
