@@ -123,7 +123,7 @@ def connect(settings: Settings, redactor: Redactor, patience: Patience = Patienc
     assert settings.app_id
     key = read_private_key(settings)
     redactor.add(key)
-    if settings.webhook_secret:
+    if settings.webhook_secret:  # they are new to the redactor if the set-up page has just stored them
         redactor.add(settings.webhook_secret.get_secret_value())
     api_url = web_address(settings.github_api_url, "REMEND_GITHUB_API_URL")
     return GitHubApp(settings.app_id, key, api_url, patience=patience)

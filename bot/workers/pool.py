@@ -16,7 +16,8 @@ GRACE_SECONDS = 3
 IDLE_TURN_SECONDS = 2
 # After a first burst, turns start no faster than this. A flood then leaves the processor to the webhooks,
 # and each turn finds more letters to take at once.
-TURNS_PER_SECOND = 40
+TURNS_PER_SECOND = 20
+BURST_SECONDS = 2
 MAX_BACK_OFF_SECONDS = 600
 
 log = structlog.get_logger()
@@ -34,12 +35,12 @@ class Pool:
         self._changed = threading.Condition()
 
     def has_room(self) -> bool:
-        in_pace = self._paced_until - time.monotonic() < 1
-        return in_pace and not self._stopping and len(self._leases) < self._size
+        """For one more worker. Those that are there already have the first right to a paced turn."""
+        return self._has_slot() and self._ahead() < BURST_SECONDS * 0.75
 
     def start_one(self) -> bool:
         """Start a turn for the thread that is next in line. False if none is, or there is no room."""
-        turn = self._next()
+        turn = self._next() if self.has_room() else None
         if turn:
             # A daemon, so that a model call in flight cannot keep the process alive.
             threading.Thread(target=self._drain, args=[turn], name="worker", daemon=True).start()
@@ -58,16 +59,23 @@ class Pool:
                 lease.release(0, lease.failures)
         return not stuck
 
+    def _has_slot(self) -> bool:
+        return not self._stopping and len(self._leases) < self._size
+
+    def _ahead(self) -> float:
+        """How many seconds the turns so far are ahead of their pace."""
+        return max(self._paced_until - time.monotonic(), 0)
+
     def _next(self) -> tuple[Lease, Claim] | None:
         with self._changed:
-            if not self.has_room():
+            if not self._has_slot():
                 return None
             # The last sixth is kept for repositories with no worker, so that they wait for nobody's long run.
             scarce = self._size - len(self._leases) <= self._size // 6
             claim = self._store.claim_next(self._lease_seconds, idle_only=scarce)
             if claim is None:
                 return None
-            self._paced_until = max(self._paced_until, time.monotonic()) + 1 / TURNS_PER_SECOND
+            self._paced_until = time.monotonic() + self._ahead() + 1 / TURNS_PER_SECOND
             lease = Lease(self._store, claim, self._lease_seconds)
             self._leases.add(lease)
             return lease, claim
@@ -85,6 +93,7 @@ class Pool:
                     with self._changed:
                         self._leases.remove(lease)
                         self._changed.notify_all()
+                time.sleep(max(self._ahead() - BURST_SECONDS, 0))
                 turn = self._next()
 
     def _turn(self, lease: Lease, claim: Claim) -> tuple[float | None, int]:

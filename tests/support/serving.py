@@ -1,7 +1,7 @@
 """A real server against the GitHub stand-in, with a small job in place of the repair."""
 
+from bot.demo.studio import settings_for
 from bot.server import Server
-from bot.settings import Settings
 from bot.triggers import REQUEST
 
 
@@ -17,14 +17,9 @@ class Notes:
         lease.commit(take=letters, append={lease.thread: texts})
 
 
-def settings_for(github, data_dir, **more):
-    app = {name.removeprefix("REMEND_").lower(): value for name, value in github.environment().items()}
-    return Settings(data_dir=data_dir, **app | more)
-
-
 def server_for(github, data_dir, jobs=Notes, **more):
     """Not yet started. The stand-in's webhooks go to it."""
-    server = Server(settings_for(github, data_dir, **more), jobs=jobs)
+    server = Server(settings_for(github, data_dir, data_dir=data_dir, **more), jobs=jobs)
     github.webhooks.url = f"{server.url}/webhook"
     return server
 

@@ -20,7 +20,7 @@ from bot.server import Server
 from bot.settings import Settings
 from bot.store import Post, open_store
 from tests.support.redis import RedisServer
-from tests.support.serving import comment_payload, server_for, settings_for
+from tests.support.serving import comment_payload, server_for
 from tests.support.waiting import eventually
 
 ISSUE = "acme/app#1"
@@ -117,7 +117,7 @@ def test_a_port_in_use_is_named(github, tmp_path):
         server_for(github, tmp_path) as server,
         pytest.raises(InputError, match=r"cannot listen on .* in use"),
     ):
-        Server(settings_for(github, tmp_path), port=int(server.url.rpartition(":")[2]))
+        Server(server.settings, port=int(server.url.rpartition(":")[2]))
 
 
 def test_a_worker_says_what_it_needs(tmp_path, monkeypatch, capsys):
