@@ -1,0 +1,106 @@
+"""Runs the model in REMEND_MODEL on real bugs, and checks each result against the upstream test.
+
+    python -m benchmarks.evaluate TASKS CLONES OUT
+
+TASKS is a bugs table (.tsv) or SWE-bench instances (.json, .jsonl). CLONES holds a git directory for each
+repository, as `owner+name`. OUT gets results.jsonl, predictions.jsonl for the SWE-bench harness, and each
+run's journal. Run the same command again to go on after an interruption.
+"""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+
+import yaml
+from rich.console import Console
+from rich.progress import track
+
+from agents.errors import InputError
+from benchmarks.evaluate.cases import read_cases
+from benchmarks.evaluate.trial import attempt
+from bot.assembly import make_models, make_redactor
+from bot.logs import configure_logging
+from bot.settings import load_settings
+
+
+def arguments(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("tasks", type=Path)
+    parser.add_argument("clones", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument(
+        "--issues", type=Path, default=Path(__file__).parent / "issues", help="for a bugs table"
+    )
+    parser.add_argument("--recipes", type=Path, help="YAML that maps owner/name to the keys of remend.yml")
+    parser.add_argument("--only", default="", help="only the tasks whose id holds this text")
+    parser.add_argument("--workflow", choices=["staged", "solo"])
+    parser.add_argument(
+        "--as-check", action="store_true", help="show the upstream test failing in CI, not the issue"
+    )
+    parser.add_argument("--reply", help="then write this under the patch agent's review comment")
+    return parser.parse_args(argv)
+
+
+def main(argv: list[str] | None = None) -> None:
+    args, settings = arguments(argv), load_settings(log_level="warning")
+    model = make_models(settings).default
+    configure_logging(settings, make_redactor(settings))
+    recipes = yaml.safe_load(args.recipes.read_bytes()) if args.recipes else {}
+    out = args.out.absolute()
+    out.mkdir(parents=True, exist_ok=True)
+    results = _read(out / "results.jsonl")
+    done = {result["instance_id"] for result in results}
+    cases = [
+        case for case in read_cases(args.tasks, args.issues) if args.only in case.id and case.id not in done
+    ]
+    clones = {case.repo: args.clones / case.repo.replace("/", "+") for case in cases}
+    if missing := [str(path) for path in clones.values() if not path.is_dir()]:
+        raise InputError(f"there is no clone at {', '.join(missing)}")
+    for case in track(cases, "Repairing", console=Console(stderr=True)):
+        config = recipes.get(case.repo, {}) | ({"workflow": args.workflow} if args.workflow else {})
+        results.append(attempt(case, clones[case.repo], out, config, args.as_check, args.reply))
+        predictions = [
+            {
+                "instance_id": r["instance_id"],
+                "model_name_or_path": f"remend/{model}",
+                "model_patch": r["model_patch"],
+            }
+            for r in results
+        ]
+        _write(out / "predictions.jsonl", predictions)
+        _write(out / "results.jsonl", results)
+    _report(results)
+
+
+def _read(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def _write(path: Path, rows: list[dict]) -> None:
+    """Whole or not at all, whenever the interruption comes."""
+    draft = path.with_suffix(".draft")
+    draft.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    draft.replace(path)
+
+
+def _report(results: list[dict]) -> None:
+    columns = ("instance_id", "outcome", "upstream_passes", "model_calls", "tokens", "cost_usd", "seconds")
+    for row in [dict(zip(columns, columns, strict=True)), *results]:
+        print("\t".join(str(row[column]) for column in columns))
+    verified = Counter(result["upstream_passes"] for result in results if result["outcome"] == "verified")
+    print(
+        f"\n{verified.total()} of {len(results)} verified. Of those, the upstream test passes on"
+        f" {verified[True]}, fails on {verified[False]}, and could not be run on {verified[None]}."
+    )
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
