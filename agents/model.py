@@ -1,6 +1,7 @@
 """Models, through LiteLLM. Nothing else in Remend knows of providers."""
 
 import functools
+import json
 import os
 import threading
 import time
@@ -9,7 +10,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from agents.errors import Cancelled
 from agents.journal import Call, Message, Usage
@@ -83,7 +84,8 @@ class Model:
         response = _interruptible(lambda stop: self._ask(messages, tools, stop), cancel, seconds)
         if not response.choices:
             raise ModelError(f"{self.name} sent a response with no reply in it.", "Ask again.")
-        message = response.choices[0].message.model_dump(exclude_none=True)
+        text = json.dumps(response.choices[0].message.model_dump(exclude_none=True), ensure_ascii=False)
+        message = json.loads(text.encode(errors="replace"))  # Half a surrogate pair could not be stored.
         calls = [
             Call(
                 id=call["id"],
@@ -95,12 +97,10 @@ class Model:
         return Reply(message, calls, _usage(response, time.monotonic() - started))
 
     def _ask(self, messages: list[Message], tools: list[Message], stop: threading.Event) -> Any:
-        litellm = load_litellm()
+        litellm, first = load_litellm(), self.options.first_retry_seconds
         retrying = Retrying(
             retry=retry_if_exception(lambda error: _passing(error) and not stop.is_set()),
-            wait=wait_exponential_jitter(
-                self.options.first_retry_seconds, 60, 3, self.options.first_retry_seconds
-            ),
+            wait=wait_exponential(first, max=60, exp_base=3) + wait_random(0, first),
             stop=stop_after_attempt(TRIES),
             sleep=lambda seconds: _sleep(seconds, stop),
             reraise=True,

@@ -80,7 +80,8 @@ def parse_config(content: bytes, path: str = PATHS[0]) -> Config:
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold keys and values, such as `test: make check`")
     try:
-        return Config.model_validate({str(key).lower(): value for key, value in values.items()})
+        given = {str(key).lower(): None if value == "" else value for key, value in values.items()}
+        return Config.model_validate(given)
     except ValidationError as error:
         raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()[:3]))}") from None
 

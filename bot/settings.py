@@ -15,7 +15,10 @@ def _words(value: Any) -> Any:
 
 
 def _pairs(value: Any) -> Any:
-    return dict(word.partition("=")[::2] for word in _words(value)) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    pairs = (word.partition("=") for word in _words(value))
+    return {name.strip().lower(): held.strip() for name, _, held in pairs}
 
 
 def _lower(value: Any) -> Any:

@@ -149,9 +149,16 @@ class Run:
 
     @property
     def crashes(self) -> int:
-        """How many workers in a row took the run up and stored nothing."""
-        work = [entry for entry in self.entries if not isinstance(entry, Feedback)]
-        return next(count for count, entry in enumerate(reversed(work)) if not isinstance(entry, Attempt))
+        """How many workers left off just where the run stands now."""
+        crashes, working = 0, False
+        for entry in self.entries:
+            if isinstance(entry, Attempt):
+                crashes, working = crashes + 1, True
+            elif isinstance(entry, Ending) or (isinstance(entry, Step) and entry.merge):
+                crashes, working = 0, False
+            elif not isinstance(entry, Feedback):
+                crashes = int(working)
+        return crashes
 
     def request(self, ending: Ending | None = None) -> list[Entry]:
         """The entries between an ending and the one before it; by default, those of the work under way."""

@@ -124,8 +124,8 @@ def _patch(bench: Bench, step: Step) -> Patch:
 
 
 def _binary_diff(files: Files) -> str:
-    # Git takes a file over this threshold for binary, and then writes its change in ASCII.
-    options = ("-c", "core.bigFileThreshold=1", "-c", "core.quotePath=true")
+    """Told that every file is binary, git writes its changes in ASCII."""
+    options = ("-c", "diff.default.binary=true", "-c", "core.quotePath=true")
     return os.fsdecode(
         files.repository.git(*options, "diff-tree", "-r", "-p", "--binary", files.baseline, files.tree)
     )

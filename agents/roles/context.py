@@ -2,10 +2,9 @@ from typing import Any
 
 from agents.bench import Desk
 from agents.code.hints import find_hints
-from agents.code.paths import is_test
 from agents.errors import ToolError
 from agents.journal.submissions import Context
-from agents.roles import work
+from agents.roles import reading, work
 from agents.roles.role import Role
 from agents.tools import READ
 
@@ -17,13 +16,12 @@ def facts(desk: Desk) -> dict[str, Any]:
         hints = find_hints(
             desk.code, task.text, discussion=task.discussion, failure=failure, places=task.places
         )
-    likeliest = [(hint.path, hint.symbol) for hint in hints[:2] if hint.symbol and not is_test(hint.path)]
     return {
         "reproduction": work.reproduction_at(desk.run, desk.at),
         "test_diff": work.reproducer_diff(desk),
         "failure": failure,
         "hints": hints,
-        "sources": work.sources(desk, likeliest),
+        "sources": reading.likeliest(desk, hints),
     }
 
 

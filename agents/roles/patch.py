@@ -5,7 +5,7 @@ from agents.bench import Desk
 from agents.errors import ToolError
 from agents.journal import Run
 from agents.journal.submissions import Change
-from agents.roles import work
+from agents.roles import reading, work
 from agents.roles.role import Role
 from agents.tools import ACT, READ
 
@@ -19,7 +19,8 @@ def facts(desk: Desk) -> dict[str, Any]:
         "reproduction": work.reproduction_at(desk.run, desk.at),
         "test_diff": work.reproducer_diff(desk),
         "context": context,
-        "sources": work.sources(desk, places[:6]),
+        "sources": reading.sources(desk, places[:6]),
+        "changelog": reading.changelog(desk),
         "merge": work.merge_at(desk.run, desk.at),
         "diff": desk.files.diff,
         "environment": desk.environment.describe(),

@@ -4,13 +4,17 @@ from agents.bench import Desk
 from agents.errors import ToolError
 from agents.evidence import check_reproducer, failure_output
 from agents.journal.submissions import Reproduction
-from agents.roles import work
+from agents.roles import reading, work
 from agents.roles.role import Role
 from agents.tools import ACT, READ
 
 
 def facts(desk: Desk) -> dict[str, Any]:
-    return {"hints": desk.run.hints, "environment": desk.environment.describe()}
+    return {
+        "hints": desk.run.hints,
+        "sources": reading.likeliest(desk, desk.run.hints) + reading.nearest_tests(desk, desk.run.hints),
+        "environment": desk.environment.describe(),
+    }
 
 
 def accept(desk: Desk, reproduction: Reproduction) -> str | None:

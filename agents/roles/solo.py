@@ -4,19 +4,14 @@ from agents.bench import Desk
 from agents.code.paths import is_test
 from agents.errors import ToolError
 from agents.journal.submissions import Fix
-from agents.roles import patch, work
+from agents.roles import patch, reproducer, work
 from agents.roles.role import Role
 from agents.tools import ACT, READ
 from agents.workspace.files import clean_path
 
 
 def facts(desk: Desk) -> dict[str, Any]:
-    return {
-        "hints": desk.run.hints,
-        "merge": work.merge_at(desk.run, desk.at),
-        "diff": desk.files.diff,
-        "environment": desk.environment.describe(),
-    }
+    return reproducer.facts(desk) | {"merge": work.merge_at(desk.run, desk.at), "diff": desk.files.diff}
 
 
 def accept(desk: Desk, fix: Fix) -> None:

@@ -1,12 +1,10 @@
 """The work that agents hand on to each other, read from the history of a step."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from agents.bench import Bench, Desk
 from agents.code.paths import is_test
-from agents.errors import ToolError
 from agents.evidence import Evidence, Reproducer
 from agents.journal import Check, Merge, Run
 from agents.journal.submissions import Change, Context, Fix, Reproduction, Review
@@ -73,13 +71,3 @@ def reproducer_for(check: Check | None, command: str | None, paths: Iterable[str
 def reproducer_diff(desk: Desk) -> str:
     last = desk.run.last_step("reproducer", desk.at)
     return desk.bench.files_at(last.id).diff if last else ""
-
-
-def sources(desk: Desk, places: Iterable[tuple[str, str | None]]) -> list[str]:
-    """The code at each place, which saves the agent its first reads."""
-    found = []
-    for path, symbol in places:
-        with suppress(ToolError):
-            location = desk.code.locate(path, symbol)
-            found.append(desk.code.read_file(location.path, location.start, location.end))
-    return found

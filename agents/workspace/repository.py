@@ -1,9 +1,10 @@
 """The git directory that trusted code uses. No repository's hooks, filters or config ever run in it."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,9 @@ ISOLATED = {
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
+
+OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+MAX_REMEMBERED, MAX_REMEMBERED_BYTES = 500, 100_000
 
 
 class GitError(Exception):
@@ -52,6 +56,7 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Repository:
     path: Path
+    _answers: dict[tuple[str | bytes, ...], bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def create(cls, path: Path, borrow_from: Path | None = None) -> "Repository":
@@ -82,14 +87,17 @@ class Repository:
 
     def resolve(self, revision: str, kind: str = "commit") -> str:
         try:
-            return self.line("rev-parse", "--verify", "--end-of-options", f"{revision}^{{{kind}}}")
+            found = self._about(
+                [revision], "rev-parse", "--verify", "--end-of-options", f"{revision}^{{{kind}}}"
+            )
+            return found.decode().strip()
         except GitError:
             raise InputError(f"the repository has no {kind} {revision!r}") from None
 
     def tree_of(self, revision: str) -> str:
         return self.resolve(revision, "tree")
 
-    @lru_cache(maxsize=16)  # noqa: B019 (a Repository is only a path, so holding one costs nothing)
+    @lru_cache(maxsize=16)  # noqa: B019 (it keeps few, and a Repository is small)
     def entries(self, tree: str) -> Mapping[str, Entry]:
         """Every file in a tree or commit. Pass an id, never a branch: the answer is cached."""
         entries = {}
@@ -114,11 +122,11 @@ class Repository:
         return self._file(entry.mode, entry.blob) if entry else None
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        names = self.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+        names = self._about([old, new], "diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
     def changes(self, old: str, new: str) -> Changes:
-        fields = self.git("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")[:-1]
+        fields = self._about([old, new], "diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")[:-1]
         changes: Changes = {}
         for meta, path in zip(fields[::2], fields[1::2], strict=True):
             _, mode, _, blob, status = meta.decode().split()
@@ -131,7 +139,9 @@ class Repository:
 
     def diff(self, old: str, new: str, *options: str) -> bytes:
         """A patch that `git apply` takes."""
-        return self.git("diff-tree", "-r", "-p", "--binary", "--find-renames", *options, old, new)
+        return self._about(
+            [old, new], "diff-tree", "-r", "-p", "--binary", "--find-renames", *options, old, new
+        )
 
     def commit(self, tree: str, parents: Iterable[str], message: str, name: str, email: str) -> str:
         people = {f"GIT_{role}_NAME": name for role in ("AUTHOR", "COMMITTER")}
@@ -168,15 +178,30 @@ class Repository:
         )
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
+    def _about(self, objects: Iterable[str], *args: str, stdin: bytes = b"") -> bytes:
+        """What git says of objects named by id never changes, and a run often asks the same things."""
+        key = (*args, stdin)
+        if (answer := self._answers.get(key)) is None:
+            answer = self.git(*args, stdin=stdin)
+            if len(self._answers) >= MAX_REMEMBERED:
+                self._answers.clear()
+            if len(answer) + len(stdin) <= MAX_REMEMBERED_BYTES and all(map(OBJECT_ID.fullmatch, objects)):
+                self._answers[key] = answer
+        return answer
+
+    def _write(self, *args: str, stdin: bytes) -> str:
+        return self._about([], *args, stdin=stdin).decode().strip()
+
     def _file(self, mode: str, blob: str) -> File:
         return File(
-            mode=mode, content=blob.encode() if mode == SUBMODULE else self.git("cat-file", "blob", blob)
+            mode=mode,
+            content=blob.encode() if mode == SUBMODULE else self._about([blob], "cat-file", "blob", blob),
         )
 
     def _rewrite(self, tree: str | None, changes: Changes) -> str | None:
         if not changes:
             return tree
-        listing = self.git("ls-tree", "-z", tree).split(b"\0")[:-1] if tree else []
+        listing = self._about([tree], "ls-tree", "-z", tree).split(b"\0")[:-1] if tree else []
         rows = {os.fsdecode(name): meta.decode() for meta, name in (row.split(b"\t", 1) for row in listing)}
         folders: dict[str, Changes] = {}
         for path, file in changes.items():
@@ -194,9 +219,9 @@ class Repository:
             elif old:
                 del rows[name]
         text = b"".join(f"{meta}\t".encode() + os.fsencode(name) + b"\0" for name, meta in rows.items())
-        return self.line("mktree", "-z", "--missing", stdin=text) if rows else None
+        return self._write("mktree", "-z", "--missing", stdin=text) if rows else None
 
     def _store(self, file: File) -> str:
         if file.mode == SUBMODULE:
             return f"{SUBMODULE} commit {file.content.decode()}"
-        return f"{file.mode} blob {self.line('hash-object', '-w', '--stdin', stdin=file.content)}"
+        return f"{file.mode} blob {self._write('hash-object', '-w', '--stdin', stdin=file.content)}"

@@ -1,0 +1,69 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bot.cli import main
+from bot.demo import sample
+
+
+class Shell:
+    """A user at a terminal, in a working copy of the sample repository."""
+
+    def __init__(self, folder, capsys):
+        self.folder, self._capsys = folder, capsys
+        folder.mkdir()
+        self.git("init", "--quiet", "--initial-branch=main")
+        self.commit(sample.FILES)
+
+    def git(self, *args, stdin=None):
+        who = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"]
+        done = subprocess.run(
+            ["git", *who, *args], cwd=self.folder, input=stdin, capture_output=True, check=True
+        )
+        return done.stdout.decode()
+
+    def write(self, files):
+        for path, content in files.items():
+            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / path).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def commit(self, files):
+        self.write(files)
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--message=Change files")
+
+    def read(self, path):
+        return (self.folder / path).read_bytes().decode()
+
+    def remend(self, *args):
+        code = main(list(map(str, args)))
+        self.out, self.err = self._capsys.readouterr()
+        return code
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def shell(tmp_path, model, capsys, monkeypatch):
+    settings = {"DATA_DIR": tmp_path / "data", "MODEL": "openai/scripted", "MODEL_BASE_URL": model.url}
+    for name, value in (settings | {"MODEL_API_KEY": "sk-the-model-key"}).items():
+        monkeypatch.setenv(f"REMEND_{name}", str(value))
+    shell = Shell(tmp_path / "shop", capsys)
+    monkeypatch.chdir(shell.folder)
+    return shell
+
+
+@pytest.fixture
+def hide_bubblewrap(tmp_path, monkeypatch):
+    """A PATH with the system's programs and Python, but for bwrap."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for program in Path("/usr/bin").iterdir():
+        if program.name != "bwrap":
+            (folder / program.name).symlink_to(program)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{folder}")

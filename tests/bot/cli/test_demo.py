@@ -1,0 +1,11 @@
+from bot.cli import main
+
+
+def test_the_demo_shows_a_merge_and_a_replay_even_without_bubblewrap(capsys, hide_bubblewrap):
+    assert main(["demo"]) == 0
+    shown = capsys.readouterr().out
+    assert "The model is scripted" in shown
+    assert "no bubblewrap" in shown
+    assert shown.count("Verified") == 2
+    assert shown.count("+    if not scores:") == 2
+    assert "The mean to one decimal" in shown

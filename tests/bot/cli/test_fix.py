@@ -1,0 +1,118 @@
+"""`remend fix`, `replay` and `show`."""
+
+import pytest
+
+from bot.demo import sample
+from bot.demo.model import Failure
+from tests.support.rig import edit, patch, reply, solo_fix
+from tests.support.world import calls
+
+
+def test_fix_show_and_replay(shell, model):
+    assert shell.remend("fix", sample.TITLE, "--json") == 0
+    first = shell.json
+    assert (first["outcome"], first["baseline"]) == ("verified", shell.git("rev-parse", "HEAD").strip())
+    assert first["steps"][0] == {"id": "reproducer-1", "agent": "reproducer"}
+    assert "patch-1" in shell.err
+    assert shell.git("status", "--porcelain") == ""
+
+    assert shell.remend("show", first["run"], "--json") == 0
+    assert shell.json.items() <= first.items()
+    assert shell.remend("show", first["run"]) == 0
+    assert "Verified" in shell.out
+
+    model.requests.clear()
+    assert shell.remend("replay", first["run"], "patch", sample.REMARK) == 0
+    assert calls(model) == {"patch": 1, "review": 1}
+    shell.git("apply", stdin=shell.out.encode())
+    assert "The mean to one decimal" in shell.read("shop/ratings.py")
+    assert shell.read("tests/test_no_reviews.py") == sample.NEW_TEST
+
+    model.script("context", reply("Because it divides."))
+    assert (shell.remend("replay", first["run"], "context", "Why?"), shell.out) == (
+        0,
+        "Because it divides.\n",
+    )
+    assert shell.remend("replay", first["run"], "lexer", "Hello") == 2
+    assert "patch-2" in shell.err
+
+
+def test_apply_merges_into_uncommitted_edits_and_a_revision_replaces_it(shell, model):
+    note = edit("# Shop", "# Shop, revised", "README.md")
+    model.script("patch", patch(sample.GUARD, note), patch(edit("# Shop, revised", "# Shop", "README.md")))
+    shell.write({"shop/ratings.py": sample.RENAMED, "notes.txt": "Mine.\n"})
+    assert shell.remend("fix", sample.TITLE, "--apply", "--json") == 0
+    assert "it has uncommitted edits" in model.requests[0].text
+    assert "+    if not scores:" in shell.err
+    assert "revised" in shell.read("README.md")
+
+    assert shell.remend("replay", shell.json["run"], "patch", "Leave the README.", "--apply") == 0
+    assert (
+        shell.git("status", "--porcelain")
+        == " M shop/ratings.py\n?? notes.txt\n?? tests/test_no_reviews.py\n"
+    )
+    assert "if not scores:" in shell.read("shop/ratings.py")
+
+
+def test_apply_changes_nothing_on_a_conflict(shell):
+    mine = sample.RATINGS.replace("(values):\n", "(values):\n    assert values\n")
+    shell.write({"shop/ratings.py": mine})
+    assert shell.remend("fix", sample.TITLE, "--apply") == 1
+    assert "conflicts with your edits:\n  shop/ratings.py" in shell.err
+    assert (shell.read("shop/ratings.py"), shell.git("status", "--porcelain")) == (
+        mine,
+        " M shop/ratings.py\n",
+    )
+
+
+def test_apply_keeps_the_line_endings_of_the_working_copy(shell):
+    shell.git("config", "core.autocrlf", "true")
+    (shell.folder / "shop/ratings.py").unlink()
+    shell.git("checkout", "shop/ratings.py")
+    assert shell.remend("fix", sample.TITLE, "--apply") == 0
+    assert "    if not values:\r\n" in shell.read("shop/ratings.py")
+
+
+def test_the_patch_of_a_latin_1_file_applies_and_keeps_every_other_byte(shell, model, tmp_path):
+    source = b"# coding: latin-1\r\n# caf\xe9\r\n" + sample.RATINGS.replace("\n", "\r\n").encode().rstrip()
+    shell.commit({"shop/ratings.py": source})
+    model.script("solo", solo_fix(sample.GUARD))
+    (tmp_path / "issue.md").write_bytes(b"\xef\xbb\xbfNo stars\r\n<!-- hidden -->\r\nIt crashes.\r\n")
+    assert shell.remend("fix", "--issue", tmp_path / "issue.md", "--workflow", "solo", "--json") == 0
+    assert '"issue">\nNo stars\n' in model.requests[0].text
+    assert "hidden" not in model.requests[0].text
+    shell.git("apply", stdin=shell.json["patch"].encode())
+    guarded = source.replace(b"(values):\r\n", b"(values):\r\n    if not values:\r\n        return 0.0\r\n")
+    assert (shell.folder / "shop/ratings.py").read_bytes() == guarded
+
+
+def test_without_a_sandbox_no_code_runs_and_the_outcome_says_so(shell, hide_bubblewrap):
+    assert shell.remend("fix", sample.TITLE, "--json") == 0
+    assert shell.json["outcome"] == "unverified"
+    assert "bubblewrap" in shell.json["cause"]
+    assert shell.json["evidence"]["before"] is None or shell.json["evidence"]["before"]["exit_code"] is None
+
+
+def test_no_patch_exits_with_1(shell, model):
+    model.script("reproducer", Failure(401, "Incorrect API key"))
+    assert shell.remend("fix", sample.TITLE, "--json") == 1
+    assert (shell.json["outcome"], shell.json["patch"]) == ("failed", "")
+
+
+@pytest.mark.parametrize(
+    ("args", "variables", "cause"),
+    [
+        (["fix"], {}, "nothing to fix"),
+        (["fix", "x"], {"REMEND_MODEL": ""}, "REMEND_MODEL"),
+        (["fix", "x"], {"REMEND_MAX_STEPS": "many"}, "REMEND_MAX_STEPS"),
+        (["fix", "x", "--repo", "absent"], {}, "absent"),
+        (["fix", "--issue", "absent.md"], {}, "absent.md"),
+        (["show", "absent"], {}, "no run 'absent'"),
+        (["replay", "absent", "patch", "x"], {}, "no run 'absent'"),
+    ],
+)
+def test_bad_input_gets_one_line_that_names_the_cause(shell, monkeypatch, args, variables, cause):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert (shell.remend(*args), shell.out, shell.err.count("\n")) == (2, "", 1)
+    assert cause in shell.err
