@@ -1,6 +1,6 @@
 """Lists the files that both parents of a merge commit changed, as a table for `benchmarks.merge`.
 
-    python -m benchmarks.merge_mine CLONES OWNER/NAME... > more-merges.tsv
+python -m benchmarks.merge_mine CLONES OWNER/NAME... > more-merges.tsv
 """
 
 import argparse
@@ -33,7 +33,7 @@ def changed_by_both(clone: git.Repository) -> Iterator[tuple[str, str, list[git.
         bases = git.run(clone.folder, "merge-base", "--all", *parents, worst=1).stdout.decode().split()
         if len(bases) != 1 or bases[0] in parents:
             continue
-        ours, theirs = (clone.changes(bases[0], parent) for parent in parents)
+        ours, theirs = (clone.changes(bases[0], parent, renames=False) for parent in parents)
         paths = sorted(path for path in ours.keys() & theirs.keys() if language_for(path))
         merged = clone.entries(commit) if paths else {}
         for path in paths:

@@ -2,20 +2,25 @@
 
 from collections import Counter
 
-from merge.checks import shown
 from merge.diff import choose
-from merge.errors import Doubt
+from merge.errors import Doubt, shown
 from merge.syntax import WORD, Source, trimmed
 from merge.versions import Change, Sides, Version
 from merge.weave import Placed
 
+# Dropping this many uses of a name is taken to be deliberate.
+RETIRED_USES = 3
 _PAIRS = ((b"(", b")"), (b"[", b"]"), (b"{", b"}"), (b"#if", b"#endif"))
 
 
 def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
     _audit_words(sides, merged)
+    for remover, user in sides.both_ways:
+        _audit_retired(remover, user, merged)
     for opening, closing in _PAIRS:
-        base, ours, theirs, result = (t.count(opening) - t.count(closing) for t in (*sides.texts, merged.text))
+        base, ours, theirs, result = (
+            t.count(opening) - t.count(closing) for t in (*sides.texts, merged.text)
+        )
         if result not in (choose(base, ours, theirs), ours + theirs - base):
             raise Doubt(f"the merge would leave {shown(opening)} unbalanced")
     for each in placed:
@@ -41,6 +46,20 @@ def _audit_words(sides: Sides, merged: Version) -> None:
         for word in sorted(growth.keys() - other.added.words.keys() - other.removed.words.keys()):
             if growth[word] != result[word]:
                 raise Doubt(f"the merge would lose or repeat an edit that involves {shown(word)}", word)
+
+
+def _audit_retired(remover: Change, user: Change, merged: Version) -> None:
+    """A name from another file that one side stopped using altogether may no longer exist there."""
+    for name in sorted(remover.removed.words.keys() & user.added.words.keys()):
+        dropped = remover.removed.words[name]
+        if len(dropped) < RETIRED_USES or name in remover.added.words or name.isdigit():
+            continue
+        if len(user.added.words[name]) <= len(user.removed.words.get(name, ())):
+            continue
+        if len(remover.old.names.at(name, dropped)) < RETIRED_USES or remover.new.mentions(name):
+            continue
+        if any(merged.names.reach(each) == "outside" for each in merged.mentions(name)):
+            raise Doubt(f"one side removed every use of {shown(name)}, and the other added one", name)
 
 
 def _reads_back(placed: Placed, source: Source) -> bool:

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from merge.blocks import count_empty_blocks
 from merge.declarations import Signature, is_import, is_repeatable, name_span, outermost, signature, unwrap
-from merge.errors import Doubt
-from merge.names import Mention, Reach, find_word
+from merge.errors import Doubt, shown
+from merge.names import Mention, Reach
 from merge.syntax import Node, Source
 from merge.versions import Change, Lines, Sides, Version
 
@@ -17,10 +18,6 @@ def check(sides: Sides, merged: Version) -> None:
     for remover, user in sides.both_ways:
         _check_bindings(remover, user, merged)
         _check_wildcards(remover, user)
-
-
-def shown(name: bytes) -> str:
-    return f"`{name.decode(errors='replace')}`"
 
 
 def _check_syntax(sides: Sides, merged: Version) -> None:
@@ -36,21 +33,7 @@ def _errors(source: Source) -> int:
         if node.has_error:
             count += node.is_error or node.is_missing
             pending += node.children
-    if source.language.shape.indented:
-        count += sum(_is_empty_block(source, colon.start()) for colon in _NO_DEEPER.finditer(source.text))
-    return count
-
-
-# The grammar accepts a header whose block has no statement. This finds lines that may be such a header.
-_NO_DEEPER = re.compile(rb"^([ \t]*+)[^\s#].*:[ \t]*+(?:#.*)?\r?\n(?:[ \t]*+(?:#.*)?\r?\n)*+(?!\1[ \t])", re.MULTILINE)
-
-
-def _is_empty_block(source: Source, offset: int) -> bool:
-    end = source.text.index(b"\n", offset)
-    colon = source.at(offset + source.text[offset:end].partition(b"#")[0].rfind(b":"))
-    if colon.kind != ":" or colon.parent is None:
-        return False
-    return any(each.type == "block" and not each.child_count for each in colon.parent.raw.children)
+    return count + count_empty_blocks(source)
 
 
 def _check_duplicates(sides: Sides, merged: Version) -> None:
@@ -59,7 +42,10 @@ def _check_duplicates(sides: Sides, merged: Version) -> None:
         added = _declared(ours.version, ours.words[name])
         if not added or not added.keys() & _declared(theirs.version, theirs.words[name]).keys():
             continue
-        counts = [_declared(each, find_word(each.text, name)) for each in (merged, sides.ours, sides.theirs)]
+        counts = [
+            _declared(each, each.names.find(name, each.source.root))
+            for each in (merged, sides.ours, sides.theirs)
+        ]
         if any(count > max(1, counts[1][key], counts[2][key]) for key, count in counts[0].items()):
             raise Doubt(f"both sides added {shown(name)}", name)
 
@@ -70,7 +56,7 @@ Key = tuple[bytes, Signature]
 def _declared(version: Version, offsets: list[int]) -> Counter[Key]:
     """The most declarations that one parent has of each signature, among those named at these offsets."""
     found: dict[tuple[Key, object], set[Node]] = {}
-    for offset in offsets:
+    for offset in filter(version.names.may_declare, offsets):
         for key, parent, node in _declarations_at(version, offset):
             found.setdefault((key, parent), set()).add(node)
     most: Counter[Key] = Counter()
@@ -95,7 +81,7 @@ def _declarations_at(version: Version, offset: int) -> Iterator[tuple[Key, objec
             if found and not is_repeatable(whole) and not _is_reassignment(whole):
                 yield (_place(whole), found), _parent(whole), node
             return
-    if leaf.parent and leaf.parent.field == "parameters" or (len(path) > 1 and path[1].field == "parameters"):
+    if (leaf.parent and leaf.parent.field == "parameters") or (len(path) > 1 and path[1].field == "parameters"):
         yield from _parameter(version, leaf, path)
 
 
@@ -135,17 +121,15 @@ def _parent(node: Node) -> object:
 def _check_bindings(remover: Change, user: Change, merged: Version) -> None:
     """No name that one side began to use has lost its declaration to the other side."""
     brought: Lines | None = None
-    for name in sorted(remover.removed.words.keys() & user.added.words.keys()):
-        if not any(each.binder for each in remover.old.names.at(name, remover.removed.words[name])):
+    for name in sorted(remover.lost & user.added.words.keys()):
+        if not remover.removed.binders(name):
             continue
-        meant = set(_reaches(user.new, user.new.names.at(name, user.added.words[name])))
+        meant = set(_reaches(user.new, user.added.mentions(name)))
         if not meant - {"outside"}:
             continue
         brought = brought or Change(remover.new, merged).added
-        for reach in _reaches(merged, merged.names.at(name, brought.words.get(name, []))).keys() - meant:
-            before, after = (
-                _reaches(each, each.names.within(name, each.source.root)) for each in (remover.old, remover.new)
-            )
+        for reach in _reaches(merged, brought.mentions(name)).keys() - meant:
+            before, after = (_reaches(each, each.mentions(name)) for each in (remover.old, remover.new))
             # If the remover's own uses now lead there too, it moved the declaration and did not drop it.
             if after[reach] <= before[reach]:
                 raise Doubt(f"one side removed or renamed {shown(name)}, which the other began to use", name)
@@ -168,7 +152,9 @@ def _check_wildcards(remover: Change, user: Change) -> None:
             pattern = naming.provides.get(stem.decode(errors="replace"), rb"(?i)" + re.escape(stem) + rb"\w*")
             for name, offsets in sorted(user.added.words.items()):
                 if re.fullmatch(pattern, name) and _needs_import(name, offsets, remover, user):
-                    reason = f"one side dropped {shown(line.strip())}, and the other began to use {shown(name)}"
+                    reason = (
+                        f"one side dropped {shown(line.strip())}, and the other began to use {shown(name)}"
+                    )
                     raise Doubt(reason, name)
 
 
@@ -183,6 +169,8 @@ def _is_dropped_import(line: bytes, start: int, remover: Change, user: Change) -
 def _needs_import(name: bytes, offsets: list[int], remover: Change, user: Change) -> bool:
     names = user.new.names
     uses = [each for each in names.at(name, offsets) if each.receiver in (None, b"std") and not each.binder]
-    if not any(names.resolve(each) is None and not any(map(is_import, each.node.ancestors())) for each in uses):
+    if not any(
+        names.resolve(each) is None and not any(map(is_import, each.node.ancestors())) for each in uses
+    ):
         return False
-    return not remover.new.names.within(name, remover.new.source.root)
+    return not remover.new.mentions(name)

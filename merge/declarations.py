@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from merge.syntax import SPACE, WORD, Node
 
+# Patterns are matched against this much of a node.
+_HEAD = 1000
+
 
 class Signature(NamedTuple):
     """Two siblings with one signature are one declaration."""
@@ -43,7 +46,9 @@ def name_span(node: Node) -> tuple[int, int] | None:
         if name and name.type in language.shape.keys:
             name = name.child_by_field_name(language.shape.keys[name.type]) or name
     else:
-        return None
+        pattern = language.shape.unordered_if.get(node.kind)
+        found = pattern and re.compile(pattern).match(node.source.text, node.start, node.start + _HEAD)
+        return found.span(1) if found and found.groups() else None
     return name.byte_range if name else None
 
 
@@ -77,7 +82,7 @@ def is_unordered(node: Node) -> bool:
         return True
     inner = unwrap(node)
     pattern = shape.unordered_if.get(inner.kind)
-    return inner.kind in shape.unordered or bool(pattern and re.match(pattern, inner.text[:1000]))
+    return inner.kind in shape.unordered or bool(pattern and re.match(pattern, inner.text[:_HEAD]))
 
 
 def receiver(node: Node) -> list[bytes]:
@@ -96,7 +101,9 @@ def _header_start(node: Node) -> int:
 def _parameter_types(node: Node) -> list[bytes]:
     holder: Node | None = node
     while holder and not holder.child("parameters"):
-        holder = holder.child("declarator") or (holder.children[-1] if holder.field and holder.children else None)
+        holder = holder.child("declarator") or (
+            holder.children[-1] if holder.field and holder.children else None
+        )
     parameters = holder.child("parameters") if holder else None
     if holder is None or parameters is None:
         return []

@@ -16,3 +16,8 @@ class Doubt(Exception):
 
 class PastLimit(Exception):
     """The file is too large or too deep to be merged by syntax."""
+
+
+def shown(name: bytes) -> str:
+    """A name from a file, as it stands in a reason or a note."""
+    return f"`{name[:100].decode(errors='replace')}`"

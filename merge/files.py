@@ -1,20 +1,20 @@
 """Merges three versions of one file, by the cheapest method whose result passes the checks."""
 
 from merge.audit import audit
+from merge.blocks import check_blocks
 from merge.checks import check
 from merge.diff import choose
 from merge.errors import Doubt, PastLimit
 from merge.languages import Language, language_for
-from merge.lines import mark_conflicts, merge_lines
+from merge.lines import mark_conflicts, merge_lines, narrowed
 from merge.renames import carry_renames
-from merge.results import Conflict, FileMerge
-from merge.syntax import MAX_BYTES
+from merge.results import Conflict, FileMerge, Method
+from merge.syntax import MAX_BYTES, Source
 from merge.versions import Sides, Version
-from merge.weave import weave
+from merge.weave import Weave, weave
 
 
 def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str) -> FileMerge:
-    """Merge the changes from `base` to `ours` and to `theirs`. `path` chooses the language."""
     if base in (ours, theirs) or ours == theirs:
         return FileMerge(choose(base, ours, theirs), "trivial")
     if any(b"\0" in each for each in (base, ours, theirs)):
@@ -22,15 +22,14 @@ def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str) -> FileMerge:
     language = language_for(path)
     if language is None:
         return _by_line(base, ours, theirs, path)
-    texts = _one_line_ending(base, ours, theirs)
     try:
-        return _by_syntax(texts, language)
+        if max(map(len, (base, ours, theirs))) > MAX_BYTES:
+            raise PastLimit(f"is larger than {MAX_BYTES:,} bytes")
+        return _by_syntax(_one_line_ending(base, ours, theirs), language, path)
     except PastLimit as limit:
-        return _by_line(base, ours, theirs, path, f"the file {limit}, so it was merged by line and not checked")
-    except Doubt as doubt:
-        content, marked = merge_lines(*texts)
-        content = content if marked else mark_conflicts(*texts, doubt.name)
-        return FileMerge(content, "conflict", (Conflict(path, str(doubt)),))
+        return _by_line(
+            base, ours, theirs, path, f"the file {limit}, so it was merged by line and not checked"
+        )
 
 
 def _by_line(base: bytes, ours: bytes, theirs: bytes, path: str, *notes: str) -> FileMerge:
@@ -49,28 +48,49 @@ def _one_line_ending(*texts: bytes) -> tuple[bytes, ...]:
     return tuple(text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n" if crlf else b"\n") for text in texts)
 
 
-def _by_syntax(texts: tuple[bytes, ...], language: Language) -> FileMerge:
-    if max(map(len, texts)) > MAX_BYTES:
-        raise PastLimit(f"is larger than {MAX_BYTES:,} bytes")
-    sides, renames = carry_renames(Sides(*(Version(text, language) for text in texts)))
-    content, marked = merge_lines(*sides.texts)
+def _by_syntax(texts: tuple[bytes, ...], language: Language, path: str) -> FileMerge:
+    by_line = merge_lines(*texts)
     try:
-        if marked:
-            raise Doubt("both sides changed the same lines")
-        check(sides, Version(content, language))
-        method = "line"
+        sides, renames = carry_renames(Sides(*(Version(text, language) for text in texts)))
+        content, method = _cheapest(sides, *(merge_lines(*sides.texts) if renames else by_line))
     except Doubt as doubt:
-        try:
-            content, method = _woven(sides), "syntax"
-        except Doubt:
-            if marked:
-                raise
-            raise doubt from None
+        content, marked = by_line
+        content = content if marked else mark_conflicts(*texts, name=doubt.name)
+        return FileMerge(content, "conflict", (Conflict(path, str(doubt)),))
     return FileMerge(content, "rename" if renames else method, (), tuple(renames))
 
 
+def _cheapest(sides: Sides, by_line: bytes, marked: int) -> tuple[bytes, Method]:
+    if marked:
+        return _woven(sides), "syntax"
+    try:
+        merged = Version(by_line, sides.base.language)
+        check(sides, merged)
+        check_blocks(sides, merged)
+    except Doubt as doubt:
+        try:
+            return _checked(sides, weave(*sides.sources)), "syntax"
+        except Doubt:
+            raise doubt from None
+    return by_line, "line"
+
+
 def _woven(sides: Sides) -> bytes:
-    result = weave(sides.base.source, sides.ours.source, sides.theirs.source)
+    try:
+        result = weave(*sides.sources)
+    except Doubt as doubt:
+        # The trees may differ too much to be matched in a place where the lines merge well.
+        texts = narrowed(*sides.texts)
+        if texts == sides.texts:
+            raise
+        try:
+            result = weave(*(Source(text, sides.base.language) for text in texts))
+        except Doubt:
+            raise doubt from None
+    return _checked(sides, result)
+
+
+def _checked(sides: Sides, result: Weave) -> bytes:
     merged = Version(bytes(result.text), sides.base.language)
     check(sides, merged)
     audit(sides, merged, result.placed)

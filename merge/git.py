@@ -1,25 +1,34 @@
 """Git's plumbing, run so that no hook, filter or driver of a repository takes part."""
 
+import io
 import os
+import re
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from merge.errors import MergeError
 
-_SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false")
-_SETTINGS += ("core.sparseCheckout=false", "core.ignoreCase=false", "merge.conflictStyle=merge")
-_SETTINGS += ("safe.directory=*",)
+MAX_RENAME_CANDIDATES = 2000
+
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.sparseCheckout=false",
+    "core.ignoreCase=false",
+    "merge.conflictStyle=merge",
+)
 
 
 def run(
     folder: Path, *args: str, stdin: bytes = b"", index: Path | None = None, worst: int = 0
 ) -> subprocess.CompletedProcess[bytes]:
     # As a merge driver or in a hook, the caller's GIT_DIR and GIT_INDEX_FILE would point git elsewhere.
-    env = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1"}
-    env |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+    env = {key: value for key, value in os.environ.items() if not re.match("GIT_(?!CONFIG)", key)}
+    env |= {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1"}
     if index:
         env["GIT_INDEX_FILE"] = str(index)
     command = ["git", "-C", str(folder), *(part for each in _SETTINGS for part in ("-c", each)), *args]
@@ -56,6 +65,11 @@ class Change:
 class Repository:
     folder: Path
 
+    @classmethod
+    def open(cls, path: Path) -> "Repository":
+        """Working from the git folder keeps a working copy, and the current folder within it, out of play."""
+        return cls(Path(os.fsdecode(run(path, "rev-parse", "--absolute-git-dir").stdout.removesuffix(b"\n"))))
+
     def tree(self, revision: str) -> str:
         args = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{tree}}")
         found = run(self.folder, *args, worst=1).stdout.decode().strip()
@@ -63,9 +77,20 @@ class Repository:
             raise MergeError(f"{revision} is not a commit or a tree in {self.folder}")
         return found
 
-    def changes(self, base: str, side: str) -> dict[str, Change]:
+    def changes(self, base: str, side: str, renames: bool = True) -> dict[str, Change]:
         """Each change from `base` to `side`, by its path in the base (for a new file, by its own)."""
-        args = ("diff-tree", "-r", "-z", "--raw", "-M", "-l2000", "--ignore-submodules=none", base, side)
+        find = f"-l{MAX_RENAME_CANDIDATES}", "-M" if renames else "--no-renames"
+        args = (
+            "diff-tree",
+            "-r",
+            "-z",
+            "--raw",
+            *find,
+            "--no-rename-empty",
+            "--ignore-submodules=none",
+            base,
+            side,
+        )
         fields = iter(run(self.folder, *args).stdout.split(b"\0")[:-1])
         changes = {}
         for header in fields:
@@ -88,6 +113,21 @@ class Repository:
 
     def read(self, entry: Entry) -> bytes:
         return run(self.folder, "cat-file", "blob", entry.id).stdout
+
+    def read_all(self, entries: Iterable[Entry]) -> dict[str, bytes]:
+        """The blobs that can be read, by id."""
+        ids = "".join(f"{id_}\n" for id_ in {entry.id for entry in entries})
+        stream = io.BytesIO(run(self.folder, "cat-file", "--batch", stdin=ids.encode()).stdout)
+        blobs = {}
+        while header := stream.readline().split():
+            if header[1] == b"blob":
+                blobs[header[0].decode()] = stream.read(int(header[2]) + 1)[:-1]
+        return blobs
+
+    def mentions(self, tree: str, word: bytes, extensions: Iterable[str]) -> bool:
+        patterns = [f"*{extension}" for extension in extensions]
+        args = ("grep", "--quiet", "--no-recurse-submodules", "-w", "-F", "-e", os.fsdecode(word), tree)
+        return run(self.folder, *args, "--", *patterns, worst=1).returncode == 0
 
     def write(self, content: bytes, mode: str) -> Entry:
         done = run(self.folder, "hash-object", "-w", "--no-filters", "--stdin", stdin=content)

@@ -22,7 +22,9 @@ class Item:
 
 
 def same_items(first: list[Item], second: list[Item]) -> bool:
-    return len(first) == len(second) and all(same(a.nodes, b.nodes) for a, b in zip(first, second, strict=True))
+    return len(first) == len(second) and all(
+        same(a.nodes, b.nodes) for a, b in zip(first, second, strict=True)
+    )
 
 
 def group(nodes: list[Node]) -> list[Item]:

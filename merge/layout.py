@@ -111,7 +111,9 @@ class Layout:
     def _comma(self, pick: Pick) -> bytes:
         if not self.commas.separates(pick.node):
             return b""
-        if pick is self.last_member and not choose(*(bool(run and comma_after(run[-1])) for run in self.members)):
+        if pick is self.last_member and not choose(
+            *(bool(run and comma_after(run[-1])) for run in self.members)
+        ):
             return b""
         own = [self._comma_of(version, node) for version, node in enumerate(pick.versions)]
         usual = (self._comma_of(version, run[0]) for version, run in enumerate(self.members) if run)
@@ -129,7 +131,9 @@ def _last(pick: Pick, side: int) -> Node | None:
 
 
 def _is_edge(node: Node | None) -> bool:
-    return node is None or node.kind in ("start of file", "end of file") or not (node.named or node.kind in ",;")
+    return (
+        node is None or node.kind in ("start of file", "end of file") or not (node.named or node.kind in ",;")
+    )
 
 
 def _edges(node: Node) -> tuple[bool, bool] | None:

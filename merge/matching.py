@@ -51,7 +51,11 @@ def _add_unique(pairs: Pairs, old: list[Node], new: list[Node], key: Callable[[N
     right = sorted(set(range(len(new))) - {j for _, j in pairs})
     if left and right:
         found = unique_pairs([key(old[i]) for i in left], [key(new[j]) for j in right])
-        pairs += [(left[i], right[j]) for i, j in found if not _nested(old[left[i]], new[right[j]])]
+        pairs += [
+            (left[i], right[j])
+            for i, j in found
+            if key is not _slot or not _nested(old[left[i]], new[right[j]])
+        ]
 
 
 def _text(node: Node) -> Hashable:
@@ -75,10 +79,13 @@ def _name(node: Node) -> Hashable:
 def _slot(node: Node) -> Hashable:
     """A place that the grammar has once, such as the body of a function, whatever it holds."""
     parent = node.parent
-    if parent is None or node.is_comment or not node.named or is_import(node):
+    if parent is None or node.is_comment or not node.named:
         return None
     if node.kind in ("start of file", "end of file"):
         return node.kind
+    if is_import(node):
+        # Go has one bracketed list for all imports.
+        return node.kind if node.loose.startswith(b"import(") else None
     if in_block(node) or node.plays(node.source.language.shape.sets) or signature(node):
         return None
     if len(parent.children) > REACH or (not node.field and any(c.kind == "," for c in parent.children)):
@@ -124,8 +131,11 @@ def _plausible(old: Node, new: Node, score: float) -> bool:
         # Two imports are one only if they take a list of names from a module that has changed.
         return b"," in old.loose and score > SIMILAR_IF_RENAMED
     inner = unwrap(old)
-    return inner.child("body") is None or _name(old) == _name(new) or score >= SIMILAR_IF_RENAMED or (
-        _body(old) == _body(new)
+    return (
+        inner.child("body") is None
+        or _name(old) == _name(new)
+        or score >= SIMILAR_IF_RENAMED
+        or (_body(old) == _body(new))
     )
 
 
@@ -141,7 +151,9 @@ def words(node: Node) -> list[bytes]:
 def _nested(a: Node, b: Node) -> bool:
     """Whether one node wraps the other, and so is not the other with an edit."""
     inner, outer = sorted((a, b), key=lambda node: len(node.loose))
-    if len(inner.loose) == len(outer.loose) or (inner.field == "body" or inner.kind in inner.source.language.shape.blocks):
+    if len(inner.loose) == len(outer.loose) or (
+        inner.field == "body" or inner.kind in inner.source.language.shape.blocks
+    ):
         return False
     return any(found.kind == inner.kind for found in copies(inner, outer.children))
 

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Literal
 
 from merge.declarations import is_import, name_span, receiver
+from merge.errors import PastLimit
+from merge.languages import Language
 from merge.syntax import WORD, Node, Source
+
+MAX_LOOKUPS = 200_000
+# Searching the text is quicker than indexing it, until it has been searched about this many times.
+INDEX_AFTER = 100
 
 # A local or top-level name is known by its scope; a member, by the name of its class.
 Binding = Node | bytes
@@ -33,19 +42,50 @@ class Names:
         self._mentions: dict[int, Mention | None] = {}
         self._binders: dict[tuple[bytes, Node], list[Mention]] = {}
         self._owners: dict[bytes, set[bytes]] = {}
+        self._searched = self._lookups = 0
 
     def at(self, name: bytes, offsets: Iterable[int]) -> list[Mention]:
         """The mentions at these offsets. A word in a comment, a string or a label is none."""
         found = []
         for offset in offsets:
             if offset not in self._mentions:
+                self._spend()
                 self._mentions[offset] = self._read(name, offset)
             if mention := self._mentions[offset]:
                 found.append(mention)
         return found
 
+    def binders(self, name: bytes, offsets: Iterable[int]) -> list[Mention]:
+        return [each for each in self.at(name, filter(self.may_declare, offsets)) if each.binder]
+
+    def may_declare(self, offset: int) -> bool:
+        """A quick look at the parser's own tree, which spares building ours around most words."""
+        self._spend()
+        leaf = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
+        if leaf is None or not leaf.is_named or leaf.is_extra or (parent := leaf.parent) is None:
+            return False
+        near, far = _declaring_types(self.source.language)
+        return parent.type in near or (parent.parent is not None and parent.parent.type in far)
+
+    def find(self, name: bytes, node: Node) -> list[int]:
+        """The offsets of a word inside a node."""
+        self._searched += node.end - node.start
+        if self._searched < INDEX_AFTER * len(self.source.text):
+            return find_word(self.source.text, name, node.start, node.end)
+        offsets = self._index.get(name, [])
+        return offsets[bisect_left(offsets, node.start) : bisect_left(offsets, node.end)]
+
+    @cached_property
+    def _index(self) -> dict[bytes, list[int]]:
+        return index_words(self.source.text, [(0, len(self.source.text))])
+
+    def _spend(self) -> None:
+        self._lookups += 1
+        if self._lookups > MAX_LOOKUPS:
+            raise PastLimit(f"has changes that touch more than {MAX_LOOKUPS:,} uses of names")
+
     def within(self, name: bytes, node: Node) -> list[Mention]:
-        return self.at(name, find_word(self.source.text, name, node.start, node.end))
+        return self.at(name, self.find(name, node))
 
     def references(self, name: bytes, binding: Binding) -> list[Mention]:
         scope = binding if isinstance(binding, Node) else self.source.root
@@ -62,12 +102,16 @@ class Names:
             if scope.kind in self.naming.classes or scope.kind in self.naming.functions:
                 in_function |= scope.kind in self.naming.functions
                 owner = self._owner_name(scope)
-                visible = self.naming.implicit_self or (not in_function and self.source.language.shape.indented)
+                visible = self.naming.implicit_self or (
+                    not in_function and self.source.language.shape.indented
+                )
                 if scope.kind in self.naming.functions and self._is_bound(mention, scope):
                     return scope
                 if visible and owner and owner in self.owners(mention.name):
                     return owner
-            elif (scope.kind in self.naming.scopes or scope.parent is None) and self._is_bound(mention, scope):
+            elif (scope.kind in self.naming.scopes or scope.parent is None) and self._is_bound(
+                mention, scope
+            ):
                 return scope
         return None
 
@@ -82,7 +126,7 @@ class Names:
     def owners(self, name: bytes) -> set[bytes]:
         """The classes in this file that have a member of this name."""
         if name not in self._owners:
-            bindings = (self.bound_in(each) for each in self.within(name, self.source.root) if each.binder)
+            bindings = map(self.bound_in, self.binders(name, self.find(name, self.source.root)))
             self._owners[name] = {each for each in bindings if isinstance(each, bytes)}
         return self._owners[name]
 
@@ -109,8 +153,6 @@ class Names:
     def _has_body(self, parameters: Node) -> bool:
         """False for the parameters of a C prototype, whose names mean nothing outside their brackets."""
         holder = parameters.parent
-        while holder and holder.field in ("declarator", None) and holder.kind.endswith("declarator"):
-            holder = holder.parent
         while holder and holder.kind.endswith("declarator"):
             holder = holder.parent
         return bool(holder and holder.kind in self.naming.functions)
@@ -129,9 +171,13 @@ class Names:
 
     def _binders_in(self, name: bytes, scope: Node) -> list[Mention]:
         if (name, scope) not in self._binders:
-            mentions = self.within(name, scope)
-            escapes = scope.parent and any(each.node.plays(self.naming.escapes) for each in mentions)
-            bound = [each for each in mentions if each.binder and self.bound_in(each) is scope]
+            bound = [
+                each for each in self.binders(name, self.find(name, scope)) if self.bound_in(each) is scope
+            ]
+            may_escape = bound and scope.parent and self.naming.escapes
+            escapes = may_escape and any(
+                each.node.plays(self.naming.escapes) for each in self.within(name, scope)
+            )
             self._binders[name, scope] = [] if escapes else bound
         return self._binders[name, scope]
 
@@ -189,7 +235,7 @@ class Names:
 
     def _receiver_type(self, mention: Mention) -> bytes:
         assert mention.receiver is not None
-        method = next((each for each in mention.node.ancestors() if each.child("receiver")), None)
+        method = next((each for each in mention.node.ancestors() if receiver(each)), None)
         is_self = mention.receiver.decode(errors="replace") in self.naming.selves
         if is_self or (method and receiver(method)[:-1] == [mention.receiver]):
             return self._owner(mention.node)
@@ -206,6 +252,23 @@ class Names:
         span = name_span(node) or (name_span(node.parent) if is_class and node.parent else None)
         parts = WORD.findall(re.sub(rb"<.*>", b"", self.source.text[span[0] : span[1]])) if span else []
         return b"".join(parts[-1:] if is_class else receiver(node)[-1:] or parts[-2:-1])
+
+
+@cache
+def _declaring_types(language: Language) -> tuple[set[str], set[str]]:
+    """The types that the parent, or else the grandparent, of a declared name or a key can have."""
+    naming, shape = language.naming, language.shape
+    near = {*naming.binders, *naming.patterns, *language.declarations, *language.imports, *shape.keys}
+    far = {*naming.stores, *language.imports, *shape.keys}
+    return {role.partition(".")[0] for role in near}, {role.partition(".")[0] for role in far}
+
+
+def index_words(text: bytes, spans: list[tuple[int, int]]) -> dict[bytes, list[int]]:
+    found = defaultdict(list)
+    for start, end in spans:
+        for word in WORD.finditer(text, start, end):
+            found[word[0]].append(word.start())
+    return dict(found)
 
 
 def find_word(text: bytes, word: bytes, start: int = 0, end: int | None = None) -> list[int]:

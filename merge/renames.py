@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from merge.declarations import is_import, name_span
-from merge.errors import Doubt
+from merge.errors import Doubt, shown
 from merge.matching import Counterparts
 from merge.names import Binding, Mention, find_word
 from merge.syntax import WORD, Node
@@ -24,6 +24,9 @@ class Rename:
     binding: Binding
     """In the base."""
 
+    def __str__(self) -> str:
+        return f"{shown(self.old)} to {shown(self.new)}"
+
 
 def carry_renames(sides: Sides) -> tuple[Sides, list[str]]:
     """The same merge with renames carried over, and a note for each."""
@@ -36,8 +39,7 @@ def carry_renames(sides: Sides) -> tuple[Sides, list[str]]:
             if carried := _carry(rename, writer, into_writer):
                 splices[writer.new] |= carried
                 splices[sides.base] |= _splices(rename, sides.base, rename.binding)
-                old, new = (name.decode(errors="replace") for name in (rename.old, rename.new))
-                notes.append(f"carried the rename of `{old}` to `{new}` into the other side's code")
+                notes.append(f"carried the rename of {rename} into the other side's code")
     if not notes:
         return sides, []
     return Sides(*(_spliced(version, found) for version, found in splices.items())), sorted(set(notes))
@@ -45,31 +47,26 @@ def carry_renames(sides: Sides) -> tuple[Sides, list[str]]:
 
 def _renames(renamer: Change, writer: Change) -> Iterator[Rename]:
     """The renames that could matter to the writer: it uses the old name, or has taken the new one."""
-    base, wanted = renamer.old, writer.added.words.keys()
-    suspects = renamer.removed.words.keys() & wanted
-    if _binds_any(renamer, writer):
-        suspects = set(renamer.removed.words)
+    shared = renamer.added.words.keys() & writer.added.words.keys()
+    suspects = renamer.lost & writer.added.words.keys()
+    for fewer, more in renamer.losses:
+        if any(writer.added.binders(name) and renamer.added.binders(name) for name in more & shared):
+            suspects |= fewer
     counterparts, seen = None, set()
     for name in sorted(suspects):
-        for mention in base.names.at(name, renamer.removed.words[name]):
-            binding = base.names.resolve(mention) if mention.binder else None
+        for mention in renamer.removed.binders(name):
+            binding = renamer.old.names.resolve(mention)
             if binding is None or (name, binding) in seen:
                 continue
             seen.add((name, binding))
-            counterparts = counterparts or Counterparts(base.source.root, renamer.new.source.root)
+            counterparts = counterparts or Counterparts(renamer.old.source.root, renamer.new.source.root)
             if new := _new_name(mention, binding, renamer, counterparts):
                 yield Rename(name, new, binding)
 
 
-def _binds_any(first: Change, second: Change) -> bool:
-    """Whether both sides bind one name in their new lines."""
-    return any(
-        all(any(m.binder for m in each.new.names.at(name, each.added.words[name])) for each in (first, second))
-        for name in first.added.words.keys() & second.added.words.keys()
-    )
-
-
-def _new_name(mention: Mention, binding: Binding, renamer: Change, counterparts: Counterparts) -> bytes | None:
+def _new_name(
+    mention: Mention, binding: Binding, renamer: Change, counterparts: Counterparts
+) -> bytes | None:
     """The name that a binding has on the renamer's side, if it is the same thing under another name."""
     base, side = renamer.old.names, renamer.new.names
     twin = counterparts.of(mention.node)
@@ -125,16 +122,17 @@ def _carry(rename: Rename, writer: Change, counterparts: Counterparts) -> Splice
     if binding is None or not (references := names.references(rename.old, binding)):
         return {}
     scope = binding if isinstance(binding, Node) else writer.new.source.root
-    taken = names.at(rename.new, writer.added.words.get(rename.new, []))
+    taken = writer.added.mentions(rename.new)
     if any(_captures(each, references, scope, binding, writer.new) for each in taken):
-        old, new = (name.decode(errors="replace") for name in (rename.old, rename.new))
-        raise Doubt(f"one side renamed `{old}` to `{new}`, a name that the other side took too", rename.new)
+        raise Doubt(f"one side renamed {rename}, a name that the other side took too", rename.new)
     splices = _splices(rename, writer.new, binding)
     added = set(writer.added.words.get(rename.old, []))
     return splices if any(start in added for start, _ in splices) else {}
 
 
-def _captures(mention: Mention, references: list[Mention], scope: Node, binding: Binding, side: Version) -> bool:
+def _captures(
+    mention: Mention, references: list[Mention], scope: Node, binding: Binding, side: Version
+) -> bool:
     """Whether a mention of the new name and the renamed references would come to mean each other."""
     if not scope.start <= mention.start < scope.end:
         return False
@@ -160,7 +158,11 @@ def _splices(rename: Rename, version: Version, binding: Binding) -> Splices:
 def _keywords(name: bytes, version: Version, function: Node) -> Iterator[Node]:
     """The keyword arguments that pass a parameter of `function`."""
     span, parameters = name_span(function), function.child("parameters")
-    if span is None or parameters is None or not any(m.binder for m in version.names.within(name, parameters)):
+    if (
+        span is None
+        or parameters is None
+        or not any(m.binder for m in version.names.within(name, parameters))
+    ):
         return
     declared = version.source.at(span[0])
     if declared.text == b"__init__":

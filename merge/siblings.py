@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from merge import wraps
-from merge.declarations import is_import, is_unordered
-from merge.diff import common, gaps
-from merge.errors import Doubt
+from merge.declarations import Signature, is_import, is_repeatable, is_unordered, signature
+from merge.diff import chunks, common, gaps
+from merge.errors import Doubt, shown
 from merge.items import Item, same_items
-from merge.matching import in_block, match
+from merge.matching import match
 from merge.picks import OURS, THEIRS, Pick, other
 from merge.syntax import Node
+
+SORTED_SHARE = 0.75
 
 
 @dataclass
@@ -47,7 +50,7 @@ class Siblings:
         self.origins = {
             self.items[side][j]: i for side in self.items for i, j in self.matchings[side].moved.items()
         }
-        self.added: dict[bytes, tuple[int, Item]] = {}
+        self.added: dict[bytes | Signature, tuple[int, Item]] = {}
 
     def combine(self) -> list[Pick]:
         ours, theirs = self.matchings[OURS].kept, self.matchings[THEIRS].kept
@@ -68,10 +71,18 @@ class Siblings:
 
     def _joined(self, position: int) -> list[Pick]:
         """An item that both sides still have."""
-        base, ours, theirs = self.base[position], self._version(OURS, position), self._version(THEIRS, position)
+        base, ours, theirs = (
+            self.base[position],
+            self._version(OURS, position),
+            self._version(THEIRS, position),
+        )
         assert ours and theirs
         lead, tail = (ours.lead, theirs.lead), (ours.tail, theirs.tail)
-        return [*_attached(base.lead, *lead), Pick(base.node, ours.node, theirs.node), *_attached(base.tail, *tail)]
+        return [
+            *_attached(base.lead, *lead),
+            Pick(base.node, ours.node, theirs.node),
+            *_attached(base.tail, *tail),
+        ]
 
     def _stretch(self, old: range, new: dict[int, range]) -> list[Pick]:
         """Merge what lies between two items that both sides kept in place."""
@@ -136,16 +147,31 @@ class Siblings:
             if a.old and b.old and bool(a.new) != bool(b.new):
                 shared = self.base[max(a.old.start, b.old.start) : min(a.old.stop, b.old.stop)]
                 if not _all_unordered(shared):
-                    raise changed_both((a.new or b.new)[0].node, "one side removed code that the other replaced")
-        adding = sorted((edit for edit in edits if edit.new), key=lambda edit: (edit.old.start, edit.old.stop))
+                    raise changed_both(
+                        (a.new or b.new)[0].node, "one side removed code that the other replaced"
+                    )
+        adding = sorted(
+            (edit for edit in edits if edit.new), key=lambda edit: (edit.old.start, edit.old.stop)
+        )
         placed = [(edit.side, item) for edit in adding for item in edit.new]
         runs = {side: [item for owner, item in placed if owner == side] for side in self.items}
         if runs[OURS] and runs[THEIRS]:
-            if all(_is_listed(item.node) for _, item in placed):
-                placed = _interleave(runs) or placed
+            if self._is_sorted and all(_is_listed(item.node) for _, item in placed):
+                placed = _interleave(runs)
             elif not all(a.precedes(b) for a, b in pairwise(adding)):
                 placed = _unite(runs, replacing=any(e.old and not self._loosely_held(e) for e in adding))
         return [pick for side, item in placed for pick in self._inserted(side, item)]
+
+    @cached_property
+    def _is_sorted(self) -> bool:
+        """Whether the imports here are kept in order. Each group of them may start afresh."""
+        rises = [
+            _sort_key(a) <= _sort_key(b)
+            for items in self.items.values()
+            for a, b in pairwise(items)
+            if _is_listed(a.node) and _is_listed(b.node) and b.node.gap.count(b"\n") < 2
+        ]
+        return sum(rises) >= SORTED_SHARE * len(rises)
 
     def _inserted(self, side: int, item: Item) -> list[Pick]:
         position = self.origins.get(item)
@@ -154,19 +180,31 @@ class Siblings:
                 return []
             moved_by_both = position in self.matchings[other(side)].moved
             return [] if moved_by_both and side == THEIRS else self._joined(position)
-        first_side, first = self.added.setdefault(item.node.loose, (side, item))
-        if first_side != side and item.node.named:
-            if is_unordered(item.node) and same_items([first], [item]):
-                return []
-            if in_block(item.node) and not item.node.is_comment:
-                raise changed_both(item.node, "both sides added the same code, in different places")
-        return [Pick.only(side, node) for node in item.nodes]
+        return [] if self._is_repeat(side, item) else [Pick.only(side, node) for node in item.nodes]
+
+    def _is_repeat(self, side: int, item: Item) -> bool:
+        """Whether the other side has added this already, elsewhere in the list."""
+        node = item.node
+        unordered = is_unordered(node)
+        declared = signature(node) if unordered and not is_import(node) and not is_repeatable(node) else None
+        first_side, first = self.added.setdefault(declared or node.loose, (side, item))
+        if first_side == side or node.is_comment or not (node.named or node.kind.isalpha()):
+            return False
+        if unordered and same_items([first], [item]):
+            return True
+        if declared:
+            raise Doubt(f"both sides added {shown(declared.name)}", declared.name)
+        raise changed_both(node, "both sides added the same code, in different places")
 
 
 def _attached(base: list[Node], ours: list[Node], theirs: list[Node]) -> list[Pick]:
     """Merge the comments or attributes on one side of an item."""
     if [node.loose for node in base] == [node.loose for node in ours] == [node.loose for node in theirs]:
         return [Pick(*nodes) for nodes in zip(base, ours, theirs, strict=True)]
+    # Lines of a comment are one text: edits to neighbouring lines seldom add up to a sentence.
+    prose = ([node.loose for node in nodes if node.is_comment] for nodes in (base, ours, theirs))
+    if any(old != mine != others != old for old, mine, others in chunks(*prose)):
+        raise changed_both((ours or theirs)[0], "both sides changed the same comment")
     return combine(*([Item(node) for node in nodes] for nodes in (base, ours, theirs)))
 
 
@@ -205,7 +243,8 @@ def _interleave(runs: dict[int, list[Item]]) -> list[tuple[int, Item]]:
 
 
 def _sort_key(item: Item) -> bytes:
-    return item.node.text.rstrip(b";")
+    found = signature(item.node)
+    return (found.name if found else item.node.text.rstrip(b";")).lower()
 
 
 def _unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item]]:

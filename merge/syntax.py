@@ -129,7 +129,9 @@ class Node:
             node = node.parent
 
     def plays(self, roles: frozenset[str]) -> bool:
-        return bool(self.parent and (self.parent.kind in roles or f"{self.parent.kind}.{self.field}" in roles))
+        return bool(
+            self.parent and (self.parent.kind in roles or f"{self.parent.kind}.{self.field}" in roles)
+        )
 
     def _expand(self) -> list[Node]:
         children = list(self._parts())

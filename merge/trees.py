@@ -1,30 +1,96 @@
 """Merges three git trees."""
 
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
 
-from merge.files import merge_file
-from merge.git import Repository
-from merge.results import Conflict, Method, TreeMerge
+from merge.across import Across
+from merge.git import Change, Entry, Repository
+from merge.lines import mark_conflicts
+from merge.paths import File, History, Outcome, both_added, histories, merge_path
+from merge.picks import OURS, THEIRS
+from merge.results import Conflict, TreeMerge
 
 
 def merge_trees(repo: Path, base: str, ours: str, theirs: str) -> TreeMerge:
-    """Merge three commits or trees. Only new objects are written to `repo`."""
-    store = Repository(repo)
-    old, mine, other = (store.entries(store.tree(each)) for each in (base, ours, theirs))
-    entries, conflicts = {}, []
-    methods: dict[str, Method] = {}
-    for path in sorted(mine.keys() | other.keys()):
-        b, o, t = old.get(path), mine.get(path), other.get(path)
-        if o == t or b in (o, t):
-            entry = t if b == o else o
-        elif o and t and o.is_file and t.is_file:
-            merged = merge_file(store.read(b) if b else b"", store.read(o), store.read(t), path)
-            entry = store.write(merged.content, t.mode if b and b.mode == o.mode else o.mode)
-            conflicts += merged.conflicts
-            methods[path] = merged.method
-        else:
-            entry, methods[path] = o or t, "conflict"
-            conflicts.append(Conflict(path, "one side deleted the file and the other changed it"))
-        if entry:
-            entries[path] = entry
-    return TreeMerge(store.write_tree(entries), tuple(conflicts), methods)
+    store = Repository.open(repo)
+    base, ours, theirs = (store.tree(each) for each in (base, ours, theirs))
+    if base in (ours, theirs):
+        return TreeMerge(theirs if ours == base else ours)
+    changes = store.changes(base, ours), store.changes(base, theirs)
+    files = histories(*changes)
+    outcomes = {key: merge_path(store, history) for key, history in files.items()}
+    across = Across(store, files, outcomes)
+    across.follow_moves()
+    for key, name, conflict in across.lost_names({OURS: ours, THEIRS: theirs}):
+        outcomes[key] = _marked(store, files[key], outcomes[key], name, conflict)
+
+    entries = {path: entry for path, entry in store.entries(base).items() if path not in files}
+    conflicts = [conflict for outcome in outcomes.values() for conflict in outcome.conflicts]
+    conflicts += _left_behind(entries, *changes)
+    conflicts += _left_behind(entries, *changes[::-1])
+    conflicts += _place(store, entries, files, outcomes)
+    conflicts += _make_room_for_folders(entries)
+    methods = {
+        outcome.files[0].path if outcome.files else key: outcome.method
+        for key, outcome in outcomes.items()
+        if outcome.method
+    }
+    methods |= {conflict.path: "conflict" for conflict in conflicts}
+    notes = tuple(note for outcome in outcomes.values() for note in outcome.notes)
+    return TreeMerge(store.write_tree(entries), tuple(conflicts), methods, notes)
+
+
+def _marked(
+    store: Repository, history: History, outcome: Outcome, name: bytes, conflict: Conflict
+) -> Outcome:
+    base, ours, theirs = (store.read(file.entry) if file else b"" for file in history)
+    path, entry = outcome.files[0]
+    entry = store.write(mark_conflicts(base, ours, theirs, name), entry.mode)
+    return Outcome([File(path, entry)], "conflict", [conflict], outcome.notes)
+
+
+def _place(
+    store: Repository,
+    entries: dict[str, Entry],
+    files: Mapping[str, History],
+    outcomes: Mapping[str, Outcome],
+) -> Iterator[Conflict]:
+    """Add the merged files to `entries`. A rename can bring two of them to one path."""
+    for key, outcome in outcomes.items():
+        for file in outcome.files:
+            if entries.setdefault(file.path, file.entry) != file.entry:
+                pair = [File(file.path, entries[file.path]), file]
+                is_ours = any(each and each.path == file.path for each in [files[key].ours])
+                clash = both_added(store, *(pair[::-1] if is_ours else pair))
+                entries[file.path] = clash.files[0].entry
+                yield from clash.conflicts
+
+
+def _folders(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:length]) for length in range(1, len(parts))]
+
+
+def _make_room_for_folders(entries: dict[str, Entry]) -> Iterator[Conflict]:
+    for path in sorted({folder for path in entries for folder in _folders(path)} & entries.keys()):
+        aside = f"{path}~file"
+        while aside in entries:
+            aside += "~"
+        entries[aside] = entries.pop(path)
+        yield Conflict(path, f"one side has a file here and the other a folder; the file is now {aside}")
+
+
+def _left_behind(
+    unchanged: Mapping[str, Entry], mover: Mapping[str, Change], adder: Mapping[str, Change]
+) -> Iterator[Conflict]:
+    """The files that one side added to a folder which the other side renamed."""
+    emptied = {str(PurePosixPath(old).parent) for old, change in mover.items() if change.path != old} - {"."}
+    if not emptied:
+        return
+    remaining = [*unchanged, *(change.path for change in mover.values() if change.new)]
+    remaining += [old for old, change in adder.items() if change.old and old not in mover]
+    emptied -= {folder for path in remaining for folder in _folders(path)}
+    for old, change in adder.items():
+        is_new_here = change.new and (change.old is None or change.path != old)
+        if is_new_here and emptied.intersection(_folders(change.path)):
+            yield Conflict(change.path, "one side added the file to a folder that the other side renamed")

@@ -1,12 +1,12 @@
 """The versions of a file, each parsed and compared only when that is needed."""
 
-from collections import defaultdict
+from collections import Counter
 from functools import cached_property
 from itertools import accumulate
 
 from merge.diff import common, gaps
 from merge.languages import Language
-from merge.names import Names
+from merge.names import Mention, Names, index_words
 from merge.syntax import WORD, Source
 
 
@@ -31,6 +31,9 @@ class Version:
     def offsets(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.text.split(b"\n"))]
 
+    def mentions(self, name: bytes) -> list[Mention]:
+        return self.names.within(name, self.source.root)
+
 
 class Lines:
     """Some lines of a version."""
@@ -42,11 +45,13 @@ class Lines:
     @cached_property
     def words(self) -> dict[bytes, list[int]]:
         """Each word in these lines, with its offsets."""
-        found = defaultdict(list)
-        for start, end in self.spans:
-            for word in WORD.finditer(self.version.text, start, end):
-                found[word[0]].append(word.start())
-        return dict(found)
+        return index_words(self.version.text, self.spans)
+
+    def binders(self, name: bytes) -> list[Mention]:
+        return self.version.names.binders(name, self.words.get(name, []))
+
+    def mentions(self, name: bytes) -> list[Mention]:
+        return self.version.names.at(name, self.words.get(name, []))
 
 
 class Change:
@@ -54,9 +59,25 @@ class Change:
 
     def __init__(self, old: Version, new: Version) -> None:
         self.old, self.new = old, new
-        hunks = list(gaps(common(old.lines, new.lines), len(old.lines), len(new.lines)))
+        self.kept = common(old.lines, new.lines)
+        self.hunks = hunks = list(gaps(self.kept, len(old.lines), len(new.lines)))
         self.removed = Lines(old, [before for before, _ in hunks])
         self.added = Lines(new, [after for _, after in hunks])
+
+    @cached_property
+    def losses(self) -> list[tuple[set[bytes], set[bytes]]]:
+        """For each hunk that removes lines, the words that it has fewer of, and those that it has more of."""
+        found = []
+        for before, after in self.hunks:
+            if before:
+                old = Counter(WORD.findall(b" ".join(self.old.lines[before.start : before.stop])))
+                new = Counter(WORD.findall(b" ".join(self.new.lines[after.start : after.stop])))
+                found.append((set(old - new), set(new - old)))
+        return found
+
+    @cached_property
+    def lost(self) -> set[bytes]:
+        return {word for fewer, _ in self.losses for word in fewer}
 
 
 class Sides:
@@ -69,6 +90,10 @@ class Sides:
     @property
     def texts(self) -> tuple[bytes, bytes, bytes]:
         return self.base.text, self.ours.text, self.theirs.text
+
+    @property
+    def sources(self) -> tuple[Source, Source, Source]:
+        return self.base.source, self.ours.source, self.theirs.source
 
     @property
     def both_ways(self) -> list[tuple[Change, Change]]:

@@ -134,7 +134,8 @@ def _check_arithmetic(nodes: list[Node]) -> None:
     if outlines[0] in outlines[1:] or not len(ours.children) == len(theirs.children) == 3:
         return
     touched = [
-        [a.loose != b.loose for a, b in zip(base.children, side.children, strict=True)] for side in (ours, theirs)
+        [a.loose != b.loose for a, b in zip(base.children, side.children, strict=True)]
+        for side in (ours, theirs)
     ]
     if touched[0] != touched[1] and not all(node.child("left") and b'"' in node.loose for node in nodes):
         raise changed_both(ours, "both sides changed the same calculation")

@@ -14,7 +14,12 @@ def follow(base: list[Item], runs: dict[int, list[Item]]) -> list[Pick] | None:
     """Merge a stretch of siblings as a wrap or an unwrap, if it is one."""
     for side in (OURS, THEIRS):
         mine, edited = runs[side], runs[other(side)]
-        if base and mine and edited and (picks := _wrap(side, base, mine, edited) or _unwrap(side, base, mine, edited)):
+        if (
+            base
+            and mine
+            and edited
+            and (picks := _wrap(side, base, mine, edited) or _unwrap(side, base, mine, edited))
+        ):
             return picks
     return None
 
@@ -26,6 +31,8 @@ def _wrap(side: int, base: list[Item], mine: list[Item], edited: list[Item]) -> 
         # Code added after the last wrapped item may belong inside the wrap or outside.
         return None
     before, edited = edited[: kept.get(0, 0)], edited[kept.get(0, 0) :]
+    if _find_run(base, [item.node for item in edited]):
+        return None  # Both wrapped the same code: which is outermost, and are both needed?
     host = next((item for item in mine if item.node in inner[0].ancestors()), None)
     if host is None or (before and host is not mine[0]):
         return None

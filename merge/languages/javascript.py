@@ -7,6 +7,9 @@ from merge.languages.model import NO_CALL, Declaration, Language, Naming, Shape,
 # A function or an imported module: making either has no effect that depends on order.
 _INERT = rb"[\w${},\s]+=\s*(?:require\(|(?:async\s*)?(?:function\b|(?:\([^()]*\)[^=;\n]*|\w+\s*)=>))"
 
+# Declaring a test does not run it.
+_TEST = rb"(?:\w+\.)?(?:describe|it|test)(?:\.\w+)?\(\s*(\"[^\"\n]*\"|'[^'\n]*'|`[^`]*`)\s*,"
+
 JAVASCRIPT = Language(
     name="javascript",
     extensions=(".js", ".jsx", ".mjs", ".cjs"),
@@ -24,8 +27,7 @@ JAVASCRIPT = Language(
     strings=words("string template_string regex"),
     shape=Shape(
         blocks=words(
-            "program statement_block class_body interface_body switch_body switch_case switch_default "
-            "object"
+            "program statement_block class_body interface_body switch_body switch_case switch_default object"
         ),
         unordered=words(
             "function_declaration generator_function_declaration method_definition class_declaration "
@@ -36,6 +38,7 @@ JAVASCRIPT = Language(
             "variable_declarator": _INERT,
             "field_definition": NO_CALL,
             "public_field_definition": NO_CALL,
+            "expression_statement": _TEST,
             "export_statement": rb"export\s*(?:type\s*)?[{*]",
         },
         sets=words("named_imports export_clause"),
@@ -52,8 +55,7 @@ JAVASCRIPT = Language(
     ),
     naming=Naming(
         names=words(
-            "identifier type_identifier shorthand_property_identifier "
-            "shorthand_property_identifier_pattern"
+            "identifier type_identifier shorthand_property_identifier shorthand_property_identifier_pattern"
         ),
         binders=words(
             "formal_parameters required_parameter.pattern optional_parameter.pattern "

@@ -41,7 +41,7 @@ class Shape:
     unordered: frozenset[str]
     """Nodes whose order among their siblings means nothing. Imports are always among them."""
     unordered_if: Mapping[str, bytes] = field(default_factory=dict)
-    """Nodes that are unordered when their text matches a pattern."""
+    """Nodes that are unordered when their text matches a pattern. Its group, if it has one, is their key."""
     sets: frozenset[str] = frozenset()
     """Lists, with commas between their children, whose order means nothing."""
     prefixes: frozenset[str] = frozenset()

@@ -1,0 +1,94 @@
+"""Merges one path of a tree: its presence, name, mode and content."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from merge.diff import choose
+from merge.files import merge_file
+from merge.git import Change, Entry, Repository
+from merge.lines import mark_conflicts
+from merge.results import Conflict, Method
+
+
+class File(NamedTuple):
+    path: str
+    entry: Entry
+
+
+class History(NamedTuple):
+    """One file in the base, ours and theirs."""
+
+    base: File | None
+    ours: File | None
+    theirs: File | None
+
+
+@dataclass
+class Outcome:
+    files: list[File]
+    method: Method | None = None
+    """None unless both sides changed the file."""
+    conflicts: list[Conflict] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def histories(ours: Mapping[str, Change], theirs: Mapping[str, Change]) -> dict[str, History]:
+    found = {}
+    for path in sorted(ours.keys() | theirs.keys()):
+        old = (ours.get(path) or theirs[path]).old
+        base = File(path, old) if old else None
+        found[path] = History(base, _after(base, ours.get(path)), _after(base, theirs.get(path)))
+    return found
+
+
+def _after(base: File | None, change: Change | None) -> File | None:
+    if change is None:
+        return base
+    return File(change.path, change.new) if change.new else None
+
+
+def merge_path(store: Repository, history: History) -> Outcome:
+    base, ours, theirs = history
+    if base in (ours, theirs) or ours == theirs:
+        file = choose(base, ours, theirs)
+        return Outcome([file] if file else [], "trivial" if ours == theirs else None)
+    if ours is None or theirs is None:
+        return _conflict(ours or theirs, "one side deleted the file, and the other changed or renamed it")
+    if base is None:
+        return both_added(store, ours, theirs)
+    if len({base.path, ours.path, theirs.path}) == 3:
+        outcome = _conflict(ours, f"both sides renamed {base.path}: to {ours.path} and to {theirs.path}")
+        outcome.files.append(theirs)
+        return outcome
+    path = choose(base.path, ours.path, theirs.path)
+    outcome = _merge_entries(store, path, base.entry, ours.entry, theirs.entry)
+    if ours.path != theirs.path:
+        outcome.notes.append(f"{path}: followed the file's rename from {base.path}")
+    return outcome
+
+
+def both_added(store: Repository, ours: File, theirs: File) -> Outcome:
+    if ours.entry.is_file and theirs.entry.is_file:
+        texts = store.read(ours.entry), store.read(theirs.entry)
+        if not any(b"\0" in text for text in texts):
+            ours = File(ours.path, store.write(mark_conflicts(b"", *texts), ours.entry.mode))
+    return _conflict(ours, "both sides added different files with this name")
+
+
+def _merge_entries(store: Repository, path: str, base: Entry, ours: Entry, theirs: Entry) -> Outcome:
+    entries = (base, ours, theirs)
+    if base in (ours, theirs) or ours == theirs:
+        return Outcome([File(path, choose(*entries))], "trivial")
+    if odd := next((each for each in (ours, theirs, base) if not each.is_file), None):
+        kind = "a submodule" if odd.mode == "160000" else "a symbolic link"
+        return _conflict(File(path, ours), f"both sides changed a path that is or was {kind}")
+    merged = merge_file(store.read(base), store.read(ours), store.read(theirs), path)
+    entry = store.write(merged.content, choose(*(each.mode for each in entries)))
+    notes = [f"{path}: {note}" for note in merged.notes]
+    return Outcome([File(path, entry)], merged.method, list(merged.conflicts), notes)
+
+
+def _conflict(file: File | None, reason: str) -> Outcome:
+    assert file
+    return Outcome([file], "conflict", [Conflict(file.path, reason)])
