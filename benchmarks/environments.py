@@ -1,4 +1,4 @@
-"""Can Remend run real repositories' tests? Shows each bug's upstream test failing before its fix and passing after.
+"""Runs real repositories' tests: each bug's upstream test should fail before its fix and pass after.
 
     python -m benchmarks.environments BUGS.tsv CLONES [--recipes FILE] [--only TEXT]
 

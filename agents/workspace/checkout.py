@@ -22,13 +22,15 @@ class Checkout:
         self.folder = folder
         self._index = folder.with_suffix(".index")
         self._env = {"GIT_INDEX_FILE": str(self._index), "GIT_WORK_TREE": str(folder)}
+        self._unchanged: str | None = None  # the tree that the last snapshot found untouched
         folder.mkdir(parents=True)
         self.move_to(tree)
 
     def move_to(self, tree: str) -> None:
         """Make the tracked files those of `tree`. Only those that differ are written."""
-        self.repository.git("read-tree", "--reset", "-u", tree, env=self._env)
-        self.tree = tree
+        if tree != self._unchanged:
+            self.repository.git("read-tree", "--reset", "-u", tree, env=self._env)
+        self.tree, self._unchanged = tree, None
 
     def rewrite(self) -> None:
         """Write every tracked file again, so that build tools find it newer than what they built before."""
@@ -68,6 +70,7 @@ class Checkout:
         """The tree with each tracked file as it now stands, unless it has grown past the limit for edits."""
         # `git add` would run git inside a nested repository, under that repository's config.
         names = self.repository.git("diff-files", "-z", "--name-only", "--ignore-submodules", env=self._env)
+        self._unchanged = None if names else self.tree
         if not (touched := self.read(os.fsdecode(name) for name in names.split(b"\0")[:-1])):
             return self.tree
         entries = self.repository.entries(self.tree)

@@ -150,7 +150,7 @@ RUST = Sample(
 # Debian's Maven repository serves as the remote one, so the install resolves artifacts with no network.
 _DEBIAN = "<id>central</id><url>file:///usr/share/maven-repo</url>"
 _JAVA = {
-    "src/main/java/calc/Calc.java": "package calc;\nclass Calc { static int twice(int n) { return n + 2; } }\n",
+    "src/main/java/calc/Calc.java": "package calc; class Calc { static int twice(int n) { return n + 2; } }",
     "src/test/java/calc/TwoTest.java": java_file("Two", 2),
 }
 MAVEN = Sample(

@@ -7,7 +7,7 @@ import yaml
 
 from agents.workspace.environment.folder import Folder
 from agents.workspace.environment.plans import Plan
-from agents.workspace.environment.results import Problem
+from agents.workspace.environment.results import Problem, Result, Suite
 from agents.workspace.files import LFS_POINTER
 from agents.workspace.repository import SUBMODULE
 from agents.workspace.sandbox import Finished
@@ -51,6 +51,15 @@ def missing(program: str, toolchain: str = "") -> Problem:
 def stale_lock(path: str) -> Problem:
     return Problem(
         kind="lock", summary=f"`{path}` is not updated, since it would name this machine's package mirror."
+    )
+
+
+def doubtful_guess(suite: Suite, result: Result) -> Problem:
+    return Problem(
+        kind="guess",
+        summary=f"Remend guessed the test command `{suite.from_root}`, which passes no test on the baseline.",
+        error=clip(result.output, MAX_ERROR).strip(),
+        config=config(suite.folder, test=suite.command),
     )
 
 

@@ -164,10 +164,26 @@ class Environment:
         top = Folder(self.repository, tree)
         present = [path for path in dict.fromkeys(paths) if top.has(path) and within(path, suite.folder)]
         names = [posixpath.relpath(path, suite.folder or ".") for path in present if all(paths)]
-        command = runners.narrowed(suite.command, names)
-        return self._execute(
-            tree, Suite(folder=suite.folder, command=command).from_root, seconds, suite=suite
+        narrow = Suite(folder=suite.folder, command=runners.narrowed(suite.command, names))
+        result = self._execute(tree, narrow.from_root, seconds, suite=suite)
+        if paths or not self._casts_doubt(suite, result):
+            return result
+        return result.model_copy(
+            update={"problems": (*result.problems, advice.doubtful_guess(suite, result))}
         )
+
+    def _casts_doubt(self, suite: Suite, result: Result) -> bool:
+        """Whether this is a guessed command that got nowhere with tests that the baseline has."""
+        if (
+            not result.exit_code
+            or result.limit
+            or any(case.status == "passed" for case in result.cases or ())
+        ):
+            return False
+        projects = self._planner.projects.all
+        guesses = [Suite(folder=p.folder.path, command=p.steps.test) for p in projects if p.has_tests]
+        guessed = suite in guesses and not self.recipe.command("test", suite.folder)
+        return guessed and result.tree == self.repository.tree_of(self.baseline)
 
     @cached_property
     def _lacking(self) -> list[Problem]:

@@ -163,6 +163,7 @@ def _visible_tree(plan: Plan) -> str:
 def _leave_additions(plan: Plan, checkout: Checkout) -> tuple[str, ...]:
     """Delete the source, so that no test can ever import this copy. Returns the node_modules folders."""
     keeps = plan.custom or any(project.toolchain.keeps for project in plan.projects)
+    locks = "|".join(project.toolchain.locks for project in plan.projects)
     tracked = checkout.repository.entries(checkout.tree)
     modules, visited = [], []
     for parent, folders, files in os.walk(checkout.folder):
@@ -177,7 +178,7 @@ def _leave_additions(plan: Plan, checkout: Checkout) -> tuple[str, ...]:
             elif real_folder and name in (".git", "__pycache__"):
                 remove(place)
                 folders.remove(name)
-            elif not real_folder and (path in tracked or not keeps):
+            elif not real_folder and (path in tracked or not (keeps or named(locks, path))):
                 place.unlink()
     for place in reversed(visited[1:]):
         if not any(place.iterdir()):

@@ -40,20 +40,20 @@ class Projects:
         self._top = top
         self._files = [path for path in top.files if not FOREIGN.search(path)]
         found = [project for toolchain in TOOLCHAINS for project in self._find(toolchain)]
-        # Beside another manifest, a Makefile is only a list of chores.
-        taken = {
-            p.folder.path
-            for p in found
-            if p.declared and p.toolchain is not MAKE and p.toolchain is not PYTHON
-        }
-        taken |= {p.folder.path for p in found if p.toolchain is PYTHON and p.declared and p.has_tests}
-        self.all = [p for p in found if p.toolchain is not MAKE or p.folder.path not in taken]
+        self.all = [project for project in found if not _is_spare(project, found)]
 
     def nearest(self, path: str, toolchain: Toolchain | None = None) -> list[Project]:
         """The projects whose tests bear on a file or folder: best those of its language, and with tests."""
         above = [p for p in self.all if within(path, p.folder.path) and toolchain in (None, p.toolchain)]
         akin = [p for p in above if named(p.toolchain.sources, path) or p.toolchain.reads(path)]
-        for group in ([p for p in akin if p.has_tests], [p for p in above if p.has_tests], akin, above):
+        tested = [p for p in above if p.has_tests]
+        for group in (
+            [p for p in akin if p.has_tests],
+            [p for p in tested if p.declared],
+            tested,
+            akin,
+            above,
+        ):
             if group:
                 depth = max(len(p.folder.path) for p in group)
                 return [p for p in group if len(p.folder.path) == depth]
@@ -130,3 +130,11 @@ class Projects:
             if any(re.search(toolchain.workspace, text) for text in texts):
                 return path
         return folder
+
+
+def _is_spare(project: Project, found: list[Project]) -> bool:
+    """A second build of the same sources, or a Makefile beside another manifest, which only lists chores."""
+    earlier = [p for p in found[: found.index(project)] if p.declared and p.folder == project.folder]
+    if project.toolchain is MAKE:
+        return any(p.has_tests for p in earlier)
+    return any(p.toolchain.sources == project.toolchain.sources for p in earlier)

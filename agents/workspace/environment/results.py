@@ -1,11 +1,13 @@
 """What running a command in a repository gives back. Failures are data here, never exceptions."""
 
 from shlex import quote
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
 Status = Literal["passed", "failed", "error", "skipped"]
+Blocking = Literal["sandbox", "checkout", "toolchain", "install", "service", "no_tests"]
+Advisory = Literal["submodules", "lfs", "lock", "guess"]
 
 
 class Record(BaseModel):
@@ -27,9 +29,7 @@ class Case(Record):
 class Problem(Record):
     """Why tests could not run, or what they lacked: a sentence, the tool's own words, and lines to add."""
 
-    kind: Literal[
-        "sandbox", "checkout", "toolchain", "install", "service", "no_tests", "submodules", "lfs", "lock"
-    ]
+    kind: Blocking | Advisory
     summary: str
     error: str = ""
     config: str = ""
@@ -37,7 +37,7 @@ class Problem(Record):
     @property
     def blocking(self) -> bool:
         """Whether a result that comes with this problem proves nothing."""
-        return self.kind not in ("submodules", "lfs", "lock")
+        return self.kind in get_args(Blocking)
 
 
 class Suite(Record):

@@ -31,6 +31,11 @@ _LINT_NAMES = (*_DEV_NAMES, "lint", "linting", "style", "format", "typing")
 _REQUIREMENTS = r"([\w-]+/)?[\w.-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt"
 _PYTEST = "python -m pytest"
 ADD_PYTEST = "uv pip install -q pytest"
+_PREPARE = 'python "$REMEND_PROBES/prepare_venv.py"'
+_LINK = (
+    'PYTHONPATH="$REMEND_BUILDERS" PATH="$REMEND_BUILDERS/bin:$PATH" '
+    "uv pip install -q --no-index --no-deps --no-build-isolation --reinstall -e ."
+)
 
 
 def python(folder: Folder, root: Folder) -> Steps:
@@ -51,10 +56,6 @@ def python(folder: Folder, root: Folder) -> Steps:
     else:
         install, relock = _pip(root, builds)
         linters = _pip_linters(root)
-    if builds:  # fills uv's cache with what `link` will need
-        needs = table(manifest, "build-system").get("requires")
-        needs = [str(need) for need in needs] if isinstance(needs, list) else ["setuptools"]
-        relock += f'\nuv pip install -q --target "$TMPDIR/builders" -- wheel editables {join(needs)}'
     test, one = _python_runner(folder, bare=not (install or manifest))
     pytest = test == _PYTEST and bool(install or folder.matching(PYTHON_TESTS))
     return Steps(
@@ -64,8 +65,10 @@ def python(folder: Folder, root: Folder) -> Steps:
         install,
         relock,
         linters,
-        finish=f'{ADD_PYTEST if pytest else ""}\npython "$REMEND_PROBES/prepare_venv.py"',
-        link="uv pip install -q --offline --no-deps --reinstall -e ." if builds else "",
+        finish="\n".join(
+            [*([_builders(root)] if builds else []), *([ADD_PYTEST] if pytest else []), _PREPARE]
+        ),
+        link=_LINK if builds else "",
     )
 
 
@@ -75,7 +78,17 @@ def _new_venv(root: Folder) -> str:
     create = 'uv venv -q --no-project "$VIRTUAL_ENV"'
     choices = [create] if root.has(".python-version") else []
     choices.append(f"{create} -p {quote(str(wanted))}" if wanted else f'{create} -p "$REMEND_PYTHON"')
-    return f'(PATH="${{REMEND_PYTHON%/*}}:$PATH"; {" || ".join(choices)})'
+    # pyenv's own folders go ahead of its shims, which fail for any version that is not the active one.
+    search = 'PATH="${REMEND_PYTHON%/*}:$(printf %s: "$PYENV_ROOT"/versions/3.*/bin)$PATH"'
+    return f"({search}; {' || '.join(choices)})"
+
+
+def _builders(root: Folder) -> str:
+    """Sets aside what it takes to build the project again with no network."""
+    needs = table(root.data("pyproject.toml"), "build-system").get("requires")
+    needs = [str(need) for need in needs] if isinstance(needs, list) else ["setuptools"]
+    install = 'UV_COMPILE_BYTECODE=0 uv pip install -q --target "$REMEND_BUILDERS"'
+    return f"{install} -- wheel editables {join(needs)} || true"
 
 
 def _for_tests(names: list[str]) -> list[str]:
@@ -148,7 +161,8 @@ def _tox_dependencies(root: Folder) -> list[str]:
 def _python_runner(folder: Folder, bare: bool) -> tuple[str, str]:
     """pytest, which runs unittest's tests too, unless the project can do without installing it."""
     tests = folder.matching(PYTHON_TESTS)
-    example = tests[0] if tests else "tests/test_example.py"
+    usual = (path for path in tests if posixpath.basename(path).startswith("test_"))
+    example = next(usual, tests[0] if tests else "tests/test_example.py")
     if folder.has("manage.py") and not re.search("pytest", "".join(folder.texts(_root_settings(folder)))):
         return "python manage.py test", "python manage.py test app.tests.SomeTests.test_name"
     if bare and tests and not folder.matching(r"(.*/)?(conftest\.py|pytest\.ini|[^/]*_test\.py)"):
@@ -199,6 +213,8 @@ def node(folder: Folder, root: Folder) -> Steps:
         "mocha": "npx mocha FILE -f NAME",
     }
     example = one.get(name, f"{name} --test-name-pattern=NAME FILE")
+    if script and not (runner or installed):
+        example = f"{manager} test -- FILE"
     return Steps(test, example, tools, install, relock, finish='rm -rf "$PREFIX/downloads"')
 
 

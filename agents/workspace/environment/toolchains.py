@@ -57,6 +57,7 @@ PYTHON = Toolchain(
     env={
         "PATH": "{prefix}/venv/bin:{prefix}/bin",
         "VIRTUAL_ENV": "{prefix}/venv",
+        "REMEND_BUILDERS": "{prefix}/builders",
         "UV_PROJECT_ENVIRONMENT": "{prefix}/venv",
         "UV_CACHE_DIR": "{prefix}/uv",
         "UV_TOOL_DIR": "{prefix}/tools",

@@ -36,6 +36,10 @@ def commands(suites):
         ({**GO.files, "Makefile": "test:\n", "testdata/x/go.mod": ""}, "go test ./..."),
         ({"Cargo.toml": "[workspace]\n"}, "cargo test --workspace"),
         ({"pom.xml": "", "core/pom.xml": ""}, "mvn -B -o test -Dmaven.test.failure.ignore"),
+        (
+            {"pom.xml": "", "build.gradle": "", "tools/a.test.js": ""},
+            "mvn -B -o test -Dmaven.test.failure.ignore",
+        ),
         ({"Makefile": "check: all\n", "tests/Makefile": "test:\n"}, "make && make check"),
     ],
 )

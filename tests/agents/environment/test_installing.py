@@ -161,3 +161,19 @@ PyMODINIT_FUNC PyInit_native(void) { return PyModule_Create(&module); }
     assert environment.test(environment.baseline, command).output == "baseline\n"
     patched = changed(environment, {"native.c": source.replace("baseline", "patched")})
     assert environment.test(patched, command).output == "patched\n"
+
+
+NPM_LOCK = {"packages": {"node_modules/a": {"version": "1", "resolved": "https://index.example/a"}}}
+
+
+@needs("npm")
+def test_a_lock_file_keeps_its_addresses_and_never_takes_a_mirrors(environment_of):
+    relocked = {"packages": {"node_modules/a": {"version": "1"}, "node_modules/b": {"version": "2"}}}
+    files = {"package-lock.json": json.dumps(NPM_LOCK), "yarn.lock": 'resolved "https://index.example/a"'}
+    setup = f"""echo '{json.dumps(relocked)}' >package-lock.json; sed -i s/index/mirror/ yarn.lock"""
+    environment = environment_of(FILES | files, recipe={"setup": setup})
+    result = environment.run(changed(environment, {"package.json": "{}"}), "seq 0")
+    lock = json.loads(environment.repository.read(result.tree, "package-lock.json").content)
+    assert lock["packages"] == relocked["packages"] | NPM_LOCK["packages"]
+    assert "yarn.lock" not in environment.repository.changed_paths(environment.baseline, result.tree)
+    assert [problem.kind for problem in result.problems] == ["lock"]

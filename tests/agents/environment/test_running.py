@@ -73,7 +73,9 @@ def test_a_suite_narrows_to_the_files_of_given_cases(environment_of):
 @pytest.mark.parametrize("options", ["", "--test-reporter=tap"])
 def test_node_names_nested_skipped_and_repeated_tests(environment_of, options):
     tests = """const { describe, it } = require("node:test");
-describe("a", () => { it("b", () => {}); it("b", () => { throw new Error("no") }); it.skip("c", () => {}) });"""
+describe("a", () => {
+  it("b", () => {}); it("b", () => { throw new Error("no") }); it.skip("c", () => {});
+});"""
     environment = environment_of({"a.test.js": tests, "b.test.js": "}", "c.test.js": ""})
     assert statuses(environment.test(environment.baseline, f"node --test {options}")) == {
         "a.test.js > a > b": "passed",
@@ -88,7 +90,9 @@ describe("a", () => { it("b", () => {}); it("b", () => { throw new Error("no") }
     ("runner", "version", "lock"), [("jest", "29", "pnpm-lock.yaml"), ("mocha", "10", "yarn.lock")]
 )
 def test_other_node_runners_and_package_managers(environment_of, runner, version, lock):
-    tests = 'describe("a", () => { it("b", () => {}); it("c", () => { throw new Error("no") }); it.skip("d", () => {}) });'
+    tests = """describe("a", () => {
+      it("b", () => {}); it("c", () => { throw new Error("no") }); it.skip("d", () => {});
+    });"""
     manifest = package(scripts={"test": runner}, devDependencies={runner: version})
     environment = environment_of({"package.json": manifest, lock: "", "test/a.test.js": tests})
     assert statuses(environment.test(environment.baseline, f"{lock[:4]} test")) == {
@@ -154,7 +158,8 @@ def test_a_link_left_by_a_command_is_neither_read_nor_written_through(environmen
 def test_a_repository_made_by_a_command_is_never_entered(environment_of, tmp_path):
     environment = environment_of({"lib": File(mode="160000", content=b"1" * 40)})
     identity = "-c user.name=visitor -c user.email=visitor@example.com"
-    command = f"cd lib; git init -q; git {identity} commit -qm x --allow-empty; git config core.fsmonitor 'touch {tmp_path}/ran'"
+    hook = f"git config core.fsmonitor 'touch {tmp_path}/ran'"
+    command = f"cd lib; git init -q; git {identity} commit -qm x --allow-empty; {hook}"
     result = environment.run(environment.baseline, command)
     assert result.tree == environment.run(result.tree, "true").tree == environment.baseline
     assert not (tmp_path / "ran").exists()
@@ -205,6 +210,13 @@ def test_a_service_that_fails_is_a_problem(environment_of):
     )
     [problem] = environment.test(environment.baseline, "seq 1").problems
     assert (problem.kind, problem.error) == ("service", "no port")
+
+
+def test_a_guess_that_passes_no_test_comes_with_the_lines_to_add(environment_of):
+    environment = environment_of({"lib/Makefile": "test:\n\t@echo run configure first; exit 1\n"})
+    [problem] = environment.run_suite(environment.baseline, *environment.suites()).problems
+    assert "run configure first" in problem.error
+    assert problem.config == "paths:\n  lib:\n    test: make && make test\n"
 
 
 def test_a_program_that_is_not_there_is_named(environment_of):
