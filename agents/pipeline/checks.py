@@ -1,5 +1,7 @@
 """A failing check, as triage read it, becomes the substance of a task."""
 
+import posixpath
+import re
 from typing import Any
 
 from agents.code.places import Place
@@ -8,13 +10,16 @@ from agents.reports.triage import Triage
 
 MAX_FAILURES = 20
 
+_DOTTED = re.compile(r"[\w$]+(?:[.#][\w$]+)+(?<!\.py)(?<!\.js)(?<!\.ts)")
+
 
 def check_of(triage: Triage, command: str | None = None, upgrade_base: str | None = None) -> Check:
-    tests = [failure.test for failure in triage.failures if failure.test]
+    tests = [_own_name(failure.test) for failure in triage.failures if failure.test]
+    files = [posixpath.basename(failure.path) for failure in triage.failures if failure.path]
     return Check(
         command=command or triage.command,
         output=triage.excerpt,
-        errors=tests[:MAX_FAILURES],
+        errors=list(dict.fromkeys(tests or files))[:MAX_FAILURES],
         upgrade_base=upgrade_base,
     )
 
@@ -32,3 +37,9 @@ def check_text(triage: Triage) -> str:
     names = (failure.test or failure.path for failure in triage.failures)
     first = next(filter(None, names), None)
     return f"Fix the failing check: {first}" if first else "Fix the failing check"
+
+
+def _own_name(test: str) -> str:
+    """Without its file or class, which a log, a JUnit report and a run on another system each spell anew."""
+    name = re.split("::| > | \u203a ", test.partition("[")[0])[-1].strip().replace("\\", "/")
+    return re.split("[.#]", name)[-1] if _DOTTED.fullmatch(name) else name or test

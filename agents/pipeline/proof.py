@@ -4,9 +4,14 @@ import time
 
 from agents.bench import Bench
 from agents.evidence import Evidence, gather
+from agents.evidence import reproducer as reproducing
+from agents.evidence.record import Check, clip
+from agents.evidence.results import blocker, remembered
+from agents.evidence.weakening import removals, weakenings
 from agents.findings import gather_findings
-from agents.journal import Proof
+from agents.journal import Ending, Feedback, Proof, Round, Run
 from agents.roles import work
+from agents.workspace.files import Files
 
 
 def prove(bench: Bench, step: str) -> None:
@@ -14,6 +19,8 @@ def prove(bench: Bench, step: str) -> None:
         return
     started = time.monotonic()
     evidence = _gather(bench, step)
+    if complaint := _open_complaint(bench.run):
+        evidence = _with_complaint(bench, step, evidence, *complaint)
     redacted = Evidence.model_validate(_redacted(bench, evidence.model_dump()))
     bench.journal.write(Proof(step=step, evidence=redacted, seconds=time.monotonic() - started))
 
@@ -25,6 +32,67 @@ def _gather(bench: Bench, step: str) -> Evidence:
         return gather_findings(environment, files.tree, task.findings, bench.analyser)
     upgrade_base = task.check.upgrade_base if task.check else None
     return gather(environment, files.tree, work.reproducer_at(bench.run, step), upgrade_base=upgrade_base)
+
+
+def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:
+    """A check that failed on an earlier patch, and that patch's step. It counts until a patch is proven."""
+    complaint, patched = None, None
+    for entry in run.entries:
+        if isinstance(entry, Ending) and entry.patch:
+            patched = entry.step
+            complaint = complaint if entry.outcome == "unverified" else None
+        elif isinstance(entry, Feedback) and entry.check:
+            complaint = (entry, patched)
+        elif isinstance(entry, Round) and complaint and complaint[0].id in entry.feedback:
+            # The host may have added people's commits to the patch before it passed the failure on.
+            complaint = (complaint[0], entry.start) if entry.agent in ("patch", "solo") else complaint
+    return complaint
+
+
+def _with_complaint(
+    bench: Bench, step: str, evidence: Evidence, remark: Feedback, failed_at: str | None
+) -> Evidence:
+    """The check must fail on the earlier patch and pass now. Where it does not fail here, CI will judge."""
+    assert remark.check
+    run, command = bench.run, remark.check.command
+    earlier, files = bench.files_at(failed_at), bench.files_at(step)
+    faults, notes, checks = list[str](), list[str](), list[Check]()
+    # After a move, the difference between the two holds other people's work too.
+    unmoved = run.last_step("rebase", step) in (None, run.last_step("rebase", failed_at))
+    if files.tree == earlier.tree:
+        faults.append("The patch is the same as the one that CI failed on.")
+    elif shown := _rerun(bench, remark, earlier, files):
+        checks, faults = [shown[0]], shown[1]
+    else:
+        notes.append("The failure in CI does not show in the sandbox, so only CI can tell if it is mended.")
+    if unmoved:
+        faults += weakenings(bench.repository, earlier.tree, files.tree, command or "")
+        faults += removals(bench.repository, earlier.tree, files.tree, remark.check.output)
+    more = {"faults": evidence.faults + faults, "notes": evidence.notes + notes}
+    update = {name: list(dict.fromkeys(sentences)) for name, sentences in more.items()}
+    others = [check for check in evidence.checks if not (checks and check.command == command)]
+    return evidence.model_copy(update={**update, "checks": others + checks})
+
+
+def _rerun(bench: Bench, remark: Feedback, earlier: Files, files: Files) -> tuple[Check, list[str]] | None:
+    """The check on the new patch, and its faults. None unless it fails here on the earlier one, as in CI."""
+    if not (remark.check and (command := remark.check.command)):
+        return None
+    then, now = bench.environment(earlier.baseline), bench.environment(files.baseline)
+    reproducer = work.reproducer_for(remark.check, command, ())
+    before = remembered(then, (earlier.tree, command), lambda: then.test(earlier.tree, command))
+    if blocker(before) or reproducing.why_no_failure(then, earlier.tree, reproducer, before):
+        return None
+    after = now.test(files.tree, command)
+    problem = blocker(after)
+    if (
+        objection := problem.summary
+        if problem
+        else reproducing.why_no_pass(now, reproducer, before, after, {})
+    ):
+        fault = f"The check that failed in CI is not mended. {objection.replace('the reproducer', 'it')}"
+        return Check(command=command, status="broken", output=clip(after.output)), [fault]
+    return Check(command=command, status="passed"), []
 
 
 def _redacted(bench: Bench, value: object) -> object:

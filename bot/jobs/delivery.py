@@ -8,6 +8,7 @@ from agents.journal import Ending, Run, spent
 from bot import metrics, render
 from bot.github.errors import MissingPermission, NotFound, Refused
 from bot.jobs import publish
+from bot.jobs.ci import follow_up
 from bot.jobs.state import Asker, Work
 from bot.jobs.turn import Turn
 
@@ -31,6 +32,8 @@ def deliver(turn: Turn, work: Work) -> None:
         if work.delivery.patch == "published":
             with suppress(*HOPELESS):
                 publish.annotate(turn, work)
+    with suppress(*HOPELESS):
+        follow_up.delivered(turn, work, ending)
     with suppress(*HOPELESS):
         turn.show(work)
     _answer(turn, work, run, ending)

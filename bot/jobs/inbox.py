@@ -11,11 +11,12 @@ from agents import pipeline
 from agents.errors import Cancelled, InputError
 from bot import render
 from bot.github.errors import MissingPermission, NotFound, RateLimited, Refused, Unavailable
-from bot.jobs import apply, feedback, rebase
+from bot.jobs import apply, feedback, findings, rebase
+from bot.jobs.ci import events as ci
 from bot.jobs.mail import Mail, Said
 from bot.jobs.turn import Turn
 from bot.store import Later, Letter
-from bot.triggers.requests import Message, PullChange, Push, Request
+from bot.triggers.requests import Button, Check, Message, PullChange, Push, Request
 
 log = structlog.get_logger()
 
@@ -50,9 +51,13 @@ def _pull_changed(turn: Turn, letter: Letter, change: PullChange) -> None:
 # Each handler takes its letter, or raises Later to leave it for then.
 COMMANDS: dict[str, Callable[[Turn, Said], None]] = {
     "apply": apply.release,
+    "fix_ci": ci.on_request,
+    "fix_findings": findings.on_request,
     "rebase": rebase.on_request,
 }
 EVENTS: dict[type[Request], Callable[[Turn, Letter, Any], None]] = {
+    Button: ci.on_button,
+    Check: ci.on_check,
     PullChange: _pull_changed,
     Push: rebase.on_push,
 }

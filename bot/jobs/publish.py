@@ -43,6 +43,8 @@ def publish(turn: Turn, work: Work, ending: Ending) -> None:
 
 
 def _held(run: Run, work: Work, ending: Ending) -> str | None:
+    if work.automatic and work.ci and ending.patch and ending.patch.tree in work.ci.failed_trees:
+        return "held"
     if work.config.mode == "propose" and not (work.released or work.rebasing or work.offer):
         return "proposed"
     if ending.outcome != "unverified" or work.released == "unverified" or (work.offer and not work.released):

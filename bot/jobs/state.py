@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from agents.journal import Outcome
 from bot.config import Config
+from bot.jobs.ci.memory import Memory, Mending
 from bot.render import Delivery
 from bot.triggers.requests import Repo
 
@@ -59,6 +60,7 @@ class Work(BaseModel):
     draft: bool = False
     """The title and draft state that Remend last gave its pull request. Others are a person's choice."""
     annotated: bool = False
+    ci: Mending | None = None
 
     head: str
     """The last commit that was seen, or put, at the destination."""
@@ -90,3 +92,4 @@ class State(BaseModel):
     """Automatic work since a person last asked for any."""
     seen: list[str] = []
     """Comments and reviews that a run has been given."""
+    ci: Memory = Memory()
