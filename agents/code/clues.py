@@ -23,6 +23,7 @@ MAX_CHARACTERS = 70_000
 MAX_NAMES = 300
 MAX_DEFINERS = 20
 PHRASE_WORDS = 4
+_FAILURE = "the failure"
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
@@ -67,11 +68,13 @@ class Clues:
             Source("the title", self._title, 0, 1.5),
             Source("the issue", title[300:] + "\n" + body, 1, 1),
             Source("the discussion", _bounded(discussion), 0.5, 0.8),
-            Source("the failure", _bounded(failure), 0.4, 1),
+            Source(_FAILURE, _bounded(failure), 0.4, 1),
         ]
         texts = {source.text: source.weight for source in reversed(self._sources[1:])}
         self._relevance = Relevance(snapshot.records, self._title, texts)
         self._resolver = Resolver(snapshot.files)
+        self._resolved: dict[str, str] = {}
+        """Each name in the task that has one clear definition, with its file."""
         self.candidates = {path: Candidate(path) for path in snapshot.files}
 
     def survey(self, places: Sequence[Place]) -> None:
@@ -94,32 +97,38 @@ class Clues:
         ]
         symbols = self._snapshot.symbols(paths)
         asked = {
-            phrase for source in self._sources for phrase in _phrases(source.text.encode(errors="ignore"))
+            phrase
+            for source in self._sources
+            for phrase in _phrases(_WORD.findall(source.text.encode(errors="ignore")))
         }
         functions, quoted = {}, {}
         for path, content in self._snapshot.contents(paths):
+            words = _WORD.findall(content)
+            self._note_uses(path, set(words))
             score, symbol = self._relevance.best_function(content.split(b"\n"), symbols[path])
             functions[path] = score
             if symbol:
                 self._explain(path, "function", f"{symbol.qualified} is most like the task", symbol)
-            quoted[path] = asked.intersection(_phrases(content))
+            quoted[path] = asked.intersection(_phrases(words))
         self._scale("function", functions)
         self._scale("named_like", {path: self._relevance.of_names(symbols[path]) for path in paths})
         self._weigh_quotes(quoted)
         spellings = self._spellings()
         for path in paths:
-            words = [spellings[term] for term in self._relevance.shared_terms(path) if term in spellings]
-            if words:
-                self._explain(path, "words", f"mentions {', '.join(list(dict.fromkeys(words))[:4])}")
+            shared = [spellings[term] for term in self._relevance.shared_terms(path) if term in spellings]
+            if shared:
+                self._explain(path, "words", f"mentions {', '.join(list(dict.fromkeys(shared))[:4])}")
 
     def _follow_frames(self, source: Source) -> None:
         depth = 0
         for frame in mentions.frames(source.text)[:200]:
             files = self._resolver.file(frame.path)
+            signal = "failure" if frame.kind == "error" or source.label == _FAILURE else "frame"
             for path, sure in files.items():
-                text = f"a stack frame or error in {source.label}{_at(frame)}"
+                what = "a compiler error" if frame.kind == "error" else "a stack frame"
+                text = f"{what} in {source.label}{_at(frame)}"
                 strength = sure * min(source.path_weight, 1) / (1 + depth)
-                self.candidates[path].note(Reason("frame", strength, text, frame.line, frame.function))
+                self.candidates[path].note(Reason(signal, strength, text, frame.line, frame.function))
             depth += any(sure > 0.2 and role_of(path) == Role.SOURCE for path, sure in files.items())
 
     def _follow_paths(self, source: Source) -> None:
@@ -143,6 +152,8 @@ class Clues:
             for path, sure in self._resolver.module(name.parts).items():
                 self.candidates[path].note(Reason("module", sure, f"the module of {'.'.join(name.parts)}"))
             for (path, symbol), sure in self._definitions(name, definers):
+                if name.code and sure == 1:
+                    self._resolved[symbol.name] = path
                 strength = weights[name] * sure * self._rarity(symbol.name)
                 if strength > totals[path].get(symbol.name, 0):
                     totals[path][symbol.name] = strength
@@ -176,6 +187,14 @@ class Clues:
             for each in found:
                 yield each, (0.4 if each.symbol.kind in ("field", "variable", "prototype") else 1) / files
 
+    def _note_uses(self, path: str, words: set[bytes]) -> None:
+        """A reference gives a reason but no weight: the file's words have counted it already."""
+        used = [name for name, home in self._resolved.items() if home != path and name.encode() in words]
+        if used:
+            self._explain(
+                path, "title", f"uses {', '.join(sorted(used, key=self._rarity, reverse=True)[:3])}"
+            )
+
     def _follow_places(self, places: Sequence[Place]) -> None:
         for place in places:
             if place.path in self.candidates:
@@ -188,7 +207,7 @@ class Clues:
         for path, phrases in quoted.items():
             texts = {b" ".join(phrase).decode(errors="ignore"): holders[phrase] for phrase in sorted(phrases)}
             worth = {text: self._rarity(text) / 5 / count**2 for text, count in texts.items()}
-            if worth:
+            if any(worth.values()):
                 strength = min(math.log1p(sum(worth.values())) / 3, 1)
                 text = clip(max(worth, key=worth.__getitem__), 80)
                 self.candidates[path].note(Reason("quote", strength, f'has the words "{text}"'))
@@ -220,8 +239,7 @@ def _bounded(text: str) -> str:
     return mentions.cleaned(text)
 
 
-def _phrases(text: bytes) -> Iterator[tuple[bytes, ...]]:
-    words = _WORD.findall(text)
+def _phrases(words: list[bytes]) -> Iterator[tuple[bytes, ...]]:
     return zip(*(words[at:] for at in range(PHRASE_WORDS)), strict=False)
 
 

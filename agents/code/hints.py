@@ -13,6 +13,7 @@ __all__ = ["Hint", "Place", "find_hints"]
 
 EXAMINED = 30
 MAX_REASONS = 4
+NEARLY_BEST = 1.5
 
 FITTED = {
     "words": 3.0,
@@ -29,8 +30,11 @@ FITTED = {
 }
 """The weight of each signal, as `python -m benchmarks.localisation --fit` prints it."""
 
-GIVEN = {"line": 30.0, "place": 8.0}
-"""A commented line outranks any guess. A changed file outranks all but a strong one."""
+GIVEN = {"line": 30.0, "place": 8.0, "failure": 7.0}
+"""A commented line outranks any guess. A changed file, or the one that failed, outranks most."""
+
+WEIGHTS = FITTED | GIVEN
+_POINTERS = (*GIVEN, "frame", "mention")
 
 ROLES = {Role.SOURCE: 0, Role.OTHER: -2, Role.TEST: -6, Role.DOCS: -6, Role.FOREIGN: -4, Role.OPAQUE: -8}
 
@@ -47,28 +51,32 @@ def find_hints(
     """The likeliest files, best first. The first line of `text` is its title."""
     best = rank(Clues(view.snapshot, text, discussion, failure), places, max(limit, EXAMINED))[:limit]
     symbols = view.snapshot.symbols(candidate.path for candidate in best)
-    return [_hint(candidate, symbols[candidate.path]) for candidate in best]
+    bar = max(score(best[0], WEIGHTS) - NEARLY_BEST, WEIGHTS["size"]) if best else 0
+    return [_hint(each, symbols[each.path], score(each, WEIGHTS) > bar) for each in best]
 
 
-def rank(clues: Clues, places: Sequence[Place], count: int) -> list[Candidate]:
+def rank(
+    clues: Clues, places: Sequence[Place], count: int, weights: Mapping[str, float] = WEIGHTS
+) -> list[Candidate]:
     clues.survey(places)
-    likely = sorted(clues.candidates.values(), key=score, reverse=True)[:count]
+    likely = sorted(clues.candidates.values(), key=lambda each: -score(each, weights))[:count]
     clues.examine([candidate.path for candidate in likely])
-    return sorted(likely, key=score, reverse=True)
+    return sorted(likely, key=lambda each: -score(each, weights))
 
 
-def score(candidate: Candidate, weights: Mapping[str, float] = FITTED | GIVEN) -> float:
+def score(candidate: Candidate, weights: Mapping[str, float]) -> float:
     # Tests and docs repeat a task's words, so they start low, unless the title names one.
     prior = 0 if candidate.signals.get("mention", 0) > 1 else ROLES[role_of(candidate.path)]
     return prior + sum(weights.get(signal, 0) * value for signal, value in candidate.signals.items())
 
 
-def _hint(candidate: Candidate, symbols: list[Symbol]) -> Hint:
-    weights = FITTED | GIVEN
-    reasons = sorted(candidate.reasons, key=lambda reason: -weights[reason.signal] * reason.strength)
+def _hint(candidate: Candidate, symbols: list[Symbol], nearly_best: bool) -> Hint:
+    reasons = sorted(candidate.reasons, key=lambda reason: -WEIGHTS[reason.signal] * reason.strength)
     texts = list(dict.fromkeys(printable(reason.text) for reason in reasons))[:MAX_REASONS]
     line, symbol = None, None
-    if pointer := next((reason for reason in reasons if reason.line or reason.function), None):
+    # A line that the task gives is better than one that is guessed.
+    given = [reason for reason in reasons if reason.signal in _POINTERS and reason.strength > 0.2]
+    if pointer := next((reason for reason in given + reasons if reason.line or reason.function), None):
         line = pointer.line
         symbol = enclosing(symbols, line) if line else None
         # A trace from another release has other line numbers, but the function still has its name.
@@ -81,4 +89,5 @@ def _hint(candidate: Candidate, symbols: list[Symbol]) -> Hint:
         line=line,
         symbol=symbol.qualified if symbol else None,
         reasons=texts or ["nothing in the task points here"],
+        strong=nearly_best or bool(given) or candidate.signals.get("defines", 0) > 0.7,
     )

@@ -21,7 +21,7 @@ from agents.workspace.files import clean_path
 from agents.workspace.repository import LINK, SUBMODULE, Repository
 
 SHOWN_IN_FULL = 3
-SHORT_CLASS_LINES = 30
+SHORT_CLASS_LINES = 150
 LOCATION_CHARACTERS = 8000
 MAX_LISTED = 200
 
@@ -157,23 +157,23 @@ class View:
             whole = not symbols or sum(map(len, lines)) + 5 * len(lines) < LOCATION_CHARACTERS
             room = LOCATION_CHARACTERS
             source = numbered(lines, 1, len(lines), room) if whole else _outline(symbols, room)
-            return Location(path, 1, max(len(lines), 1), source)
+            return Location(printable(path), 1, max(len(lines), 1), source)
 
         parts = split_name(symbol) if symbols else []
         if found := parts and definitions.find(self.snapshot, parts, [path]):
             # Overloads, or a property and its setter, are all meant by their one name.
             same = [each for each in found if each.symbol[:3] == found[0].symbol[:3]][:SHOWN_IN_FULL]
             source = "\n...\n".join(self._source(each, LOCATION_CHARACTERS // len(same)) for each in same)
-            return Location(path, same[0].symbol.start, same[-1].symbol.end, source)
+            return Location(printable(path), same[0].symbol.start, same[-1].symbol.end, source)
         # With no definitions to go by, as in a template or a settings file, the text itself will do.
         if not symbols and (line := next((n for n, text in enumerate(lines, 1) if symbol in text), None)):
             start, end = max(line - 5, 1), min(line + 25, len(lines))
-            return Location(path, start, end, numbered(lines, start, end, LOCATION_CHARACTERS))
+            return Location(printable(path), start, end, numbered(lines, start, end, LOCATION_CHARACTERS))
         near = self._near(parts, [path]) if parts else ""
         raise ToolError(printable(f"{path} does not define {clip(symbol)}.{near} Or name the file alone."))
 
     def _source(self, definition: Definition, room: int) -> str:
-        """A function's lines. A class comes as an outline, with the members that are defined outside it."""
+        """A function's lines. A long class comes as an outline, with members that are defined outside it."""
         path, symbol = definition
         lines = self.snapshot.text(path).lines
         if symbol.kind not in CONTAINERS:
@@ -181,8 +181,10 @@ class View:
         symbols = self.snapshot.symbols([path])[path]
         inside = [each for each in symbols if symbol.start <= each.start and each.end <= symbol.end]
         members = [each for each in inside if each.parent == symbol.qualified]
-        if members and symbol.end - symbol.start >= SHORT_CLASS_LINES:
-            body = _outline([symbol, *members], room // 2)
+        own = lines[symbol.start - 1 : symbol.end]
+        if members and (len(own) > SHORT_CLASS_LINES or sum(len(line) + 6 for line in own) > room // 2):
+            body = _outline([symbol, *members], room // 2 - 200)
+            body += "\n[This is an outline. For a member's lines, use search_symbol or read_file.]"
         else:
             body = numbered(lines, symbol.start, symbol.end, room // 2)
         # Go's and JavaScript's methods may stand apart from their type. Rust's stand in an `impl`.

@@ -15,6 +15,7 @@ _FILE = r"(?P<path>[^\s():\"']+\.\w+)"
 _OUTERMOST_FIRST = [
     rf'File "(?P<path>[^"]+)", line {_LINE}(?:, in (?P<function>\w+))?',
     rf"^\s*(?:File )?(?:\w:)?{_FILE}(?::{_LINE}[,:])? in (?P<function>[\w.]+)",  # pytest, IPython
+    rf"^(?P<path>[^\s:]+\.py):{_LINE}:(?: [\w.]+)? *$",  # pytest's long form
 ]
 _INNERMOST_FIRST = [
     rf"\bat (?:\S*/)?(?P<package>(?:[\w$]+\.)*)[\w$]+\.(?P<function>[\w$<>]+)\({_FILE}:{_LINE}\)",  # JVM
@@ -22,10 +23,12 @@ _INNERMOST_FIRST = [
     rf"^\s*#\d+ +(?:0x\w+ in )?(?P<function>[\w:~]+).* {_FILE}:{_LINE}",  # gdb, sanitizers
     rf"(?:^\s*at (?:async )?|panicked at (?:'.*', )?)(?P<path>\S+?\.\w+):{_LINE}",  # Node, Rust
     rf"^\s+(?:\w:)?(?P<path>[^\s:]+\.go):{_LINE}(?: \+0x\w+)?\s*$",  # Go
+]
+_ERRORS = [
     rf"^\s*(?:\w:)?{_FILE}:{_LINE}(?::\d+)?: (?:fatal |runtime )?error\b",  # gcc, clang
     rf"^\s*--> {_FILE}:{_LINE}",  # rustc
 ]
-_FRAMES = [(re.compile(each), each in _OUTERMOST_FIRST) for each in _OUTERMOST_FIRST + _INNERMOST_FIRST]
+_FRAMES = [re.compile(each) for each in _OUTERMOST_FIRST + _INNERMOST_FIRST + _ERRORS]
 _MAYBE_FRAME = re.compile(r'\.\w+(?::\d|", line | in )')
 _PATH = re.compile(
     r"(?<![\w./\\@%+~-])(?P<path>[\w./\\@%+~-]+)(?:\?[\w=&]*)?"
@@ -44,7 +47,7 @@ _TEMPLATE_COMMENT = re.compile(r"<!--(?:(?!<!--|-->).)*-->", re.DOTALL)
 @dataclass(frozen=True)
 class Mention:
     path: str
-    kind: Literal["frame", "link", "path"]
+    kind: Literal["frame", "error", "link", "path"]
     line: int | None = None
     function: str | None = None
 
@@ -69,9 +72,9 @@ def frames(text: str) -> list[Mention]:
     for line in text.split("\n"):
         if len(line) > MAX_LINE or not _MAYBE_FRAME.search(line):
             continue
-        for pattern, outermost_first in _FRAMES:
+        for pattern in _FRAMES:
             if match := pattern.search(line):
-                (reversed_ if outermost_first else straight).append(_frame(match))
+                (reversed_ if pattern.pattern in _OUTERMOST_FIRST else straight).append(_frame(match))
                 break
     return list(dict.fromkeys([*reversed(reversed_), *straight]))
 
@@ -106,4 +109,5 @@ def _frame(match: re.Match[str]) -> Mention:
     found = match.groupdict()
     folder = (found.get("package") or "").replace(".", "/")
     function = re.split(r"[.:]", found.get("function") or "")[-1]
-    return Mention(folder + found["path"], "frame", int(found["line"] or 0) or None, function or None)
+    kind: Literal["frame", "error"] = "error" if match.re.pattern in _ERRORS else "frame"
+    return Mention(folder + found["path"], kind, int(found["line"] or 0) or None, function or None)

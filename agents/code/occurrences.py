@@ -37,33 +37,34 @@ class Search:
     """One pass of a pattern over files, within a time limit."""
 
     pattern: regex.Pattern[str]
-    seconds: float = MATCH_SECONDS
     unread: int = 0
 
     def run(self, snapshot: Snapshot, paths: list[str]) -> dict[str, list[Hit]]:
         readable = sorted((p for p in paths if snapshot.entries[p].size <= MAX_READ_BYTES), key=role_of)
         self.unread = len(paths)
         deadline = time.monotonic() + SEARCH_SECONDS
-        found = {}
+        found: dict[str, list[Hit]] = {}
         for path, content in snapshot.contents(readable):
+            text = Text(content)
+            for hit in () if text.binary else self._hits(text.shown):
+                found.setdefault(path, []).append(hit)
+                if time.monotonic() > deadline:
+                    return found
+            self.unread -= 1
             if time.monotonic() > deadline:
                 break
-            self.unread -= 1
-            text = Text(content)
-            if not text.binary and (hits := list(self._hits(text.shown))):
-                found[path] = hits
         return found
 
     def _hits(self, text: str) -> Iterator[Hit]:
         at, line = 0, 1
         for _ in range(MAX_HITS_A_FILE):
             try:
-                match = self.pattern.search(text, at, timeout=self.seconds, concurrent=True)
+                match = self.pattern.search(text, at, timeout=MATCH_SECONDS, concurrent=True)
             except (TimeoutError, MemoryError):
                 raise ToolError(
                     "The pattern is too slow. Avoid a repeat inside a repeat, as in (a+)+."
                 ) from None
-            if match is None or at >= len(text):
+            if match is None or (match.start() >= len(text) and (at >= len(text) or text.endswith("\n"))):
                 return
             start = text.rfind("\n", 0, match.start()) + 1
             end = text.find("\n", match.start()) + 1 or len(text)
@@ -79,7 +80,7 @@ def search_text(snapshot: Snapshot, pattern: str, paths: list[str]) -> str:
         # `area(width)` is a valid expression, though hardly the one that was meant.
         search = Search(_compile(pattern, loosely=True))
         found, remark = search.run(snapshot, paths), ", but only as plain text or in another letter case"
-    unread = f"\n[{counted(search.unread, 'file')} too large or too many to search. Give a narrower path.]"
+    unread = f"\n[{counted(search.unread, 'file')} left unsearched, for size or for time. Narrow the search.]"
     if not found:
         return f"No match in {counted(len(paths) - search.unread, 'file')}.{unread if search.unread else ''}"
     order = sorted(found, key=lambda path: (role_of(path), -len(found[path]), path))

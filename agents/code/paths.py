@@ -8,11 +8,13 @@ from merge.languages import language_for
 
 _TEST_FOLDER = re.compile(
     r"""(?:^|/) (?:
-        (?i: (?:[^/]*[-_.])? (?:tests?|specs) | (?:unit|integration|e2e)?tests? | tests?[-_][^/]*
-           | test(?:data|suite|cases|fixtures) | spec | e2e | cypress | fixtures
+        (?i: (?:[^/]*[-_.])? tests? | (?:unit|integration|e2e)tests? | tests?[-_][^/]*
+           | test(?:data|suite|cases|fixtures) | e2e | cypress | fixtures
            | __(?:tests?|mocks|snapshots|fixtures)__ )
       | [a-z]+Tests?                      # Gradle's source sets: androidTest, integrationTest
-    ) /""",
+    ) /
+    | ^(?:testing|specs?|regress)/        # deeper down, these are as likely to be a library's own code
+    """,
     re.VERBOSE,
 )
 _TEST_FILE = re.compile(
@@ -34,7 +36,7 @@ def is_test(path: str) -> bool:
 
 
 _FOREIGN = re.compile(
-    r"(?:^|/)(?:_?vendor(?:ed)?|third[-_]?party|3rdparty|node_modules|extern(?:als?)?|deps|dist|generated)/"
+    r"(?:^|/)(?:_?vendor(?:ed)?|third[-_]?party|3rdparty|node_modules|extern(?:als?)?|bundled|deps|dist|generated)/"
     r"|[.-]min\.\w+$|\.pb\.\w+$|_pb2\.py$|[._]generated\.\w+$",
     re.IGNORECASE,
 )

@@ -22,3 +22,5 @@ class Hint(BaseModel):
     line: int | None = None
     symbol: str | None = None
     reasons: list[str]
+    strong: bool = False
+    """Does the task point at it, or is it nearly the best guess?"""

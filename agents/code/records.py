@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Set
+from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from agents.code.terms import count_terms
 from agents.code.text import Text
 from merge.languages import Language
 
-MAX_PROSE_BYTES = 32_000
+MAX_PROSE_BYTES = 16_000
 _ROW = "\n%s\t%s\t%s\t%d\t%d\t%d\t%s"
 
 
@@ -53,11 +54,16 @@ class Record(NamedTuple):
 
     def named(self, name: str) -> list[Symbol]:
         """The symbols with this name, in any letter case."""
-        return [_unpack(row) for row in re.findall(rf"\n((?i:{re.escape(name)})\t.*)", self.packed_symbols)]
+        return [_unpack(row) for row in _rows_of(name).findall(self.packed_symbols)]
 
     def frequencies(self, wanted: Set[str]) -> dict[str, int]:
         terms = self.terms.split()
         return dict(compress(zip(terms, self.counts, strict=True), map(wanted.__contains__, terms)))
+
+
+@lru_cache(maxsize=256)
+def _rows_of(name: str) -> re.Pattern[str]:
+    return re.compile(rf"\n((?i:{re.escape(name)})\t.*)")
 
 
 def _unpack(row: str) -> Symbol:

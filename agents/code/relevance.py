@@ -12,10 +12,18 @@ from agents.code.terms import count_terms, terms_of
 
 SATURATION = 1.2
 LENGTH_PENALTY = 0.75
-TITLE_WEIGHT = 3.0
+TITLE_WEIGHT = 4.0
 MAX_TERMS = 300
 USUAL_FUNCTION_TERMS = 150
 MAX_FUNCTIONS = 1500
+
+# Rarity alone does not discount these in a small repository, or in one with few comments.
+_FILLER_WORDS = """
+    a about after also am an and are as at be because been but by can could did do does for from had has have
+    how if in into is it its me my no not of on or our should so some such than that the their them then there
+    these they this those to us was we were what when where which while who why will with would you your
+"""
+_FILLER = frozenset(terms_of(_FILLER_WORDS))
 
 Weights = Mapping[str, float]
 
@@ -29,10 +37,11 @@ class Relevance:
     def __init__(self, records: Mapping[str, Record], title: str, texts: Mapping[str, float]) -> None:
         """`texts` gives each part of the task with its weight."""
         asked: dict[str, float] = dict.fromkeys(terms_of(title), TITLE_WEIGHT)
-        in_title = set(asked)
+        in_title = asked.keys() - _FILLER
         for text, weight in texts.items():
             for term, count in Counter(terms_of(text)).items():
                 asked[term] = asked.get(term, 0) + weight * (1 + math.log(count))
+        asked = {term: weight for term, weight in asked.items() if term not in _FILLER}
 
         self._records = {path: record for path, record in records.items() if record.length}
         self._found = {path: record.frequencies(asked.keys()) for path, record in self._records.items()}

@@ -11,7 +11,7 @@ from agents.code.paths import Role, role_of
 from agents.code.records import Record
 from agents.code.symbols import Symbol
 from agents.code.syntax import MAX_PARSED_BYTES
-from agents.code.text import Text
+from agents.code.text import Text, printable
 from agents.errors import ToolError
 from agents.workspace.files import clean_path
 from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, SUBMODULE, Entry, Repository
@@ -72,6 +72,8 @@ class Snapshot:
     def file(self, path: str) -> str:
         """The regular file that `path` names, or a ToolError that says what is there instead."""
         path = clean_path(path)
+        if path not in self.entries and not path.isascii():
+            path = next((other for other in self.entries if printable(other) == path), path)
         entry = self.entries.get(path)
         if entry is None and any(other.startswith(f"{path}/") for other in self.entries):
             raise ToolError(f"{path} is a folder. Use list_files.")

@@ -1,14 +1,14 @@
 """What a file defines: each name with its kind, span, signature and parents."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from tree_sitter import Node, Query, QueryCursor
 
 from agents.code.syntax import parse
-from merge.languages import Language, grammar
+from merge.languages import Declaration, Language, grammar
 
 MAX_DEPTH = 60
 MAX_SIGNATURE = 200
@@ -35,21 +35,21 @@ class Symbol(NamedTuple):
 
 _JS_VALUES = "[(function_expression) (arrow_function) (generator_function) (class)]"
 _JS = f"""
-    [(function_expression) (arrow_function) (generator_function)] @scope
-    (assignment_expression left: (member_expression) right: {_JS_VALUES}) @extra
-    (pair value: {_JS_VALUES}) @extra
+    [(function_expression) (arrow_function) (generator_function)] @node
+    (assignment_expression left: (member_expression) right: {_JS_VALUES}) @node
+    (pair value: {_JS_VALUES}) @node
 """
-_TS = f"{_JS} (enum_assignment) @extra (enum_body name: (_) @extra)"
+_TS = f"{_JS} (enum_assignment) @node (enum_body name: (_) @node)"
 
-# What the index needs beyond the declarations that it shares with the merge: `scope` is a function with no
-# name, whose variables are local; `extra` is a definition that the grammar does not call one.
+# What the index needs beyond the declarations that it shares with the merge: functions with no name, whose
+# variables are local, and definitions that the grammar does not call so.
 _PATTERNS = {
     "javascript": _JS,
     "typescript": _TS,
     "tsx": _TS,
-    "go": "(func_literal) @scope",
-    "rust": "(associated_type) @extra",
-    "java": "(annotation_type_element_declaration) @extra",
+    "go": "(func_literal) @node",
+    "rust": "(associated_type) @node",
+    "java": "(annotation_type_element_declaration) @node",
 }
 _VALUE_KINDS = {
     "function_expression": "function",
@@ -58,7 +58,12 @@ _VALUE_KINDS = {
     "class": "class",
 }
 _LEADING = ("decorated_definition", "template_declaration")
-_OWN_FIELD = re.compile(rb"(?:self|cls)\.\w+")
+_NAMELESS = ("function_expression", "arrow_function", "generator_function", "func_literal")
+_FUNCTIONS = ("function", "method")
+_OWNERS = ("class", "impl", "type")
+_VALUES = ("variable", "field")
+_LEAVES = (*_VALUES, "prototype", "macro")
+_COMMENT = re.compile(rb"\s#\s.*")
 _GENERICS = re.compile(r"(?<=\w)(?:<.*>|\[.*\])", re.DOTALL)
 _NAME = re.compile(r"operator\b.*|[~#]?[\w$]+", re.DOTALL)
 _NOT_OWNERS = frozenset({"prototype", "this", "self", "cls", "module", "exports", "mut", "dyn"})
@@ -77,14 +82,10 @@ def extract(language: Language, source: bytes) -> list[Symbol]:
         return []
     cursor = QueryCursor(_query(language))
     cursor.set_max_start_depth(MAX_DEPTH)
-    captures = cursor.captures(tree.root_node)
-    nodes = [(node.start_byte, -node.end_byte, role, node) for role in captures for node in captures[role]]
-    nodes.sort(key=lambda each: each[:3])
-
-    reader = _Reader(language, source)
-    for start, _, role, node in nodes:
-        reader.visit(node, role, start)
-    return reader.symbols
+    nodes = cursor.captures(tree.root_node).get("node", [])
+    nodes.sort(key=attrgetter("end_byte"), reverse=True)
+    nodes.sort(key=attrgetter("start_byte"))
+    return _Reader(language, source).read(nodes)
 
 
 def enclosing(symbols: list[Symbol], line: int) -> Symbol | None:
@@ -104,10 +105,9 @@ def name_parts(spelling: str) -> list[str]:
 
 @cache
 def _query(language: Language) -> Query:
-    compiled = grammar(language)
-    declared = " ".join(f"({type_})" for type_ in language.declarations)
-    leading = " ".join(f"({type_}) @leading" for type_ in _LEADING if type_ in language.wrappers)
-    return Query(compiled, f"[{declared}] @declaration {leading} {_PATTERNS.get(language.name, '')}")
+    types = [*language.declarations, *(type_ for type_ in _LEADING if type_ in language.wrappers)]
+    patterns = " ".join(f"({type_})" for type_ in types)
+    return Query(grammar(language), f"[{patterns}] @node {_PATTERNS.get(language.name, '')}")
 
 
 class _Reader:
@@ -121,51 +121,66 @@ class _Reader:
         self.first_lines: dict[int, int] = {}
         self.fields: set[tuple[str, str]] = set()
 
-    def visit(self, node: Node, role: str, start: int) -> None:
-        while self.open[-1].end <= start:
-            self.open.pop()
+    def read(self, nodes: list[Node]) -> list[Symbol]:
         outer = self.open[-1]
-        if role == "leading":
-            self.first_lines.setdefault(node.end_byte, node.start_point[0] + 1)
-        elif role == "scope":
+        for node in nodes:
+            start, type_ = node.start_byte, node.type
+            if outer.end <= start:
+                while self.open[-1].end <= start:
+                    self.open.pop()
+                outer = self.open[-1]
+            if type_ == "assignment" and outer.kind in _FUNCTIONS:
+                if self.source.startswith((b"self.", b"cls."), start):
+                    self._own_field(node)
+            elif type_ in _LEADING:
+                self.first_lines.setdefault(node.end_byte, node.start_point[0] + 1)
+            else:
+                self._visit(node, type_, outer)
+                outer = self.open[-1]
+        return self.symbols
+
+    def _visit(self, node: Node, type_: str, outer: _Scope) -> None:
+        if type_ in _NAMELESS:
             # A script is often wrapped whole in one nameless function, whose variables are its globals.
-            self.open.append(
-                _Scope(node.end_byte, "wrapper" if len(self.open) == 1 else "function", outer.name)
-            )
-        elif outer.kind in ("function", "method") and node.type == "assignment":
-            if _OWN_FIELD.match(self.source, start):
-                self._own_field(node)
-        elif kind := self._kind(node, role, outer):
-            self._define(node, kind, outer, role)
+            kind = "wrapper" if len(self.open) == 1 else "function"
+            self.open.append(_Scope(node.end_byte, kind, outer.name))
+            return
+        declaration = self.language.declarations.get(type_)
+        kind = "impl" if type_ == "impl_item" else declaration.kind if declaration else "field"
+        holder = node
+        if kind in _VALUES:
+            value = node.child_by_field_name("value") or node.child_by_field_name("right")
+            if value and value.type in _VALUE_KINDS:
+                kind, holder = _VALUE_KINDS[value.type], value
+            elif outer.kind in _FUNCTIONS or (
+                value and self.source.startswith(b"require(", value.start_byte)
+            ):
+                return
+            elif type_.endswith("declaration") and _is_prototype(node):
+                kind = "prototype"
+            elif outer.kind in _OWNERS:
+                kind = "field"
+        for name in self._names(node, declaration):
+            self._define(node, name, holder.child_by_field_name("body"), kind, outer)
 
-    def _kind(self, node: Node, role: str, outer: _Scope) -> str | None:
-        kind: str = self.language.declarations[node.type].kind if role == "declaration" else "field"
-        if node.type == "impl_item":
-            return "impl"
-        if kind not in ("variable", "field"):
-            return kind
-        value = node.child_by_field_name("value") or node.child_by_field_name("right")
-        if value and value.type in _VALUE_KINDS:
-            return _VALUE_KINDS[value.type]
-        if outer.kind in ("function", "method") or (value and self._is_import(value)):
-            return None
-        if _is_prototype(node):
-            return "prototype"
-        return "field" if outer.kind in ("class", "impl") else kind
-
-    def _define(self, node: Node, kind: str, outer: _Scope, role: str) -> None:
-        for name_node in self._names(node, role):
-            *owners, name = name_parts(self._text(name_node))
-            if not name or (owners and kind in ("variable", "field") and self.language.name == "python"):
-                continue
-            if receiver := node.child_by_field_name("receiver"):
-                owners = name_parts(self._text(receiver).partition("[")[0])[-1:]
-            parent = ".".join(filter(None, [outer.name, *owners]))
-            if kind == "function" and (owners or outer.kind in ("class", "impl", "type")):
-                kind = "method"
-            symbol = self._add(node, name_node, name, kind, parent)
-            if kind not in ("variable", "field", "prototype", "macro") or node.type == "variable_declarator":
-                self.open.append(_Scope(node.end_byte, kind, symbol.qualified))
+    def _define(self, node: Node, name_node: Node, body: Node | None, kind: str, outer: _Scope) -> None:
+        name, parent = self._text(name_node), outer.name
+        owners: list[str] = []
+        if not name.isidentifier():
+            *owners, name = name_parts(name)
+            if not name or node.type == "assignment":
+                return
+        elif self.language.name == "go" and (receiver := node.child_by_field_name("receiver")):
+            owners = name_parts(self._text(receiver).partition("[")[0])[-1:]
+        elif outer.kind == "type" and kind in ("class", "type") and node.type.endswith("_specifier"):
+            parent = parent.rpartition(".")[0]  # a typedef holds its struct, but does not own it
+        if owners:
+            parent = ".".join([parent, *owners]).lstrip(".")
+        if kind == "function" and (owners or outer.kind in _OWNERS):
+            kind = "method"
+        symbol = self._add(node, name_node, body, name, kind, parent)
+        if kind not in _LEAVES or node.type == "variable_declarator":
+            self.open.append(_Scope(node.end_byte, kind, symbol.qualified))
 
     def _own_field(self, node: Node) -> None:
         """Python declares a field by assigning to it in a method. The first assignment counts."""
@@ -173,63 +188,53 @@ class _Reader:
         owner = next((scope.name for scope in reversed(self.open) if scope.kind == "class"), None)
         name = self._text(target).partition(".")[2]
         if owner and name.isidentifier() and (owner, name) not in self.fields:
-            self._add(node, target, name, "field", owner)
+            self._add(node, target, None, name, "field", owner)
 
-    def _add(self, node: Node, name_node: Node, name: str, kind: str, parent: str) -> Symbol:
-        start, (last, column) = node.start_point[0] + 1, node.end_point
+    def _add(
+        self, node: Node, name_node: Node, body: Node | None, name: str, kind: str, parent: str
+    ) -> Symbol:
         if kind == "field":
             self.fields.add((parent, name))
         elif kind == "variable" and (name.isupper() or node.type.startswith("const_")):
             kind = "constant"
-        start = min(start, self.first_lines.pop(node.end_byte, start))
+        start = self.first_lines.pop(node.end_byte, 0) or node.start_point[0] + 1
+        last, column = node.end_point
         end = last + 1 if column else last  # a #define takes its line feed with it
-        symbol = Symbol(
-            name, kind, parent, start, end, name_node.start_point[0] + 1, self._signature(node, name_node)
-        )
+        line = name_node.start_point[0] + 1
+        symbol = Symbol(name, kind, parent, start, end, line, self._signature(node, name_node, body))
         self.symbols.append(symbol)
         return symbol
 
-    def _names(self, node: Node, role: str) -> Iterator[Node]:
-        if role == "extra":
-            fields = (node.child_by_field_name(field) for field in ("left", "key", "name"))
-            yield next(filter(None, fields), node)
-            return
+    def _names(self, node: Node, declaration: Declaration | None) -> list[Node]:
+        if declaration is None:
+            return [next(filter(None, map(node.child_by_field_name, ("left", "key", "name"))), node)]
+        # `int a, b;` declares more than one.
+        found = node.children_by_field_name(declaration.name[0])
+        if len(found) == 1 and found[0].type == "identifier" and not declaration.needs:
+            return found
         first = self.language.name_node(node)
         if first is None:
-            return
+            return []
         if first.type.endswith(("_pattern", "pattern_list")):
-            yield from (child for child in first.named_children if "identifier" in child.type)
-            return
-        yield first
-        # `int a, b;` declares more than one.
-        fields_ = self.language.declarations[node.type].name
-        for other in node.children_by_field_name(fields_[0])[1:]:
-            while inner := next(filter(None, map(other.child_by_field_name, fields_)), None):
-                other = inner
-            if other.is_named:
-                yield other
+            return [child for child in first.named_children if "identifier" in child.type]
+        for at, other in enumerate(found):
+            while inner := next(filter(None, map(other.child_by_field_name, declaration.name)), None):
+                found[at] = other = inner
+        return [first, *(other for other in found[1:] if other.is_named)]
 
-    def _signature(self, node: Node, name: Node) -> str:
+    def _signature(self, node: Node, name: Node, body: Node | None) -> str:
         """The definition up to its body, on one line, without the annotations on lines above it."""
-        start = max(node.start_byte, self.source.rfind(b"\n", node.start_byte, name.start_byte) + 1)
-        value = node.child_by_field_name("value") or node.child_by_field_name("right") or node
-        body = node.child_by_field_name("body") or value.child_by_field_name("body")
-        if body and body.start_byte > name.start_byte:
-            while (before := body.prev_sibling) and before.is_extra:
-                body = before
-            head = self.source[start : min(body.start_byte, start + 4 * MAX_SIGNATURE)]
-        else:
-            head = self.source[start : min(node.end_byte, start + 4 * MAX_SIGNATURE)].partition(b"\n")[0]
-        text = " ".join(head.decode(errors="ignore").split()).rstrip(":{; ")
+        start = self.source.rfind(b"\n", node.start_byte, name.start_byte) + 1 or node.start_byte
+        head = self.source[start : min(body.start_byte if body else node.end_byte, start + 4 * MAX_SIGNATURE)]
+        if body is None:
+            head = head.partition(b"\n")[0]
+        elif b"#" in head:
+            head = _COMMENT.sub(b"", head)
+        text = b" ".join(head.split()).rstrip(b":{; ").decode(errors="ignore")
         return text if len(text) <= MAX_SIGNATURE else f"{text[:MAX_SIGNATURE]}…"
 
-    def _is_import(self, value: Node) -> bool:
-        return self.source.startswith(b"require(", value.start_byte)
-
     def _text(self, node: Node) -> str:
-        return self.source[node.start_byte : min(node.end_byte, node.start_byte + 300)].decode(
-            errors="ignore"
-        )
+        return self.source[node.start_byte : node.end_byte][:300].decode(errors="ignore")
 
 
 def _is_prototype(node: Node) -> bool:

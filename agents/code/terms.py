@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import chain
 
 MAX_WORD = 120
+MAX_KNOWN_WORDS = 150_000
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
 _PART = re.compile(r"[A-Z]+s?(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d{3,}")
@@ -15,15 +16,29 @@ _SUFFIX = re.compile(r"(?<=[a-z]{3})(?:ations?|ating|ate[ds]?|ings?|ions?|ie[ds]
 
 
 def count_terms(source: bytes) -> Counter[str]:
-    return Counter(chain.from_iterable(map(_terms, source.translate(_SEPARATORS).split())))
+    return Counter(chain.from_iterable(map(_KNOWN.__getitem__, source.translate(_SEPARATORS).split())))
 
 
 def terms_of(text: str) -> list[str]:
     words = text.encode(errors="ignore").translate(_SEPARATORS).split()
-    return list(chain.from_iterable(map(_terms, words)))
+    return list(chain.from_iterable(map(_KNOWN.__getitem__, words)))
 
 
-@lru_cache(maxsize=1 << 17)
+class _Known(dict[bytes, tuple[str, ...]]):
+    """Asked once for every word of every file, which is too often for lru_cache's bookkeeping."""
+
+    def __missing__(self, word: bytes) -> tuple[str, ...]:
+        if len(word) > MAX_WORD:
+            return _terms(word)
+        if len(self) > MAX_KNOWN_WORDS:
+            self.clear()
+        terms = self[word] = _terms(word)
+        return terms
+
+
+_KNOWN = _Known()
+
+
 def _terms(word: bytes) -> tuple[str, ...]:
     if word.isascii():
         return _split(word.decode()) if len(word) <= MAX_WORD else ()
@@ -38,10 +53,12 @@ def _terms(word: bytes) -> tuple[str, ...]:
 
 def _split(word: str) -> tuple[str, ...]:
     parts = _PART.findall(word)
-    stems = tuple(_stem(part) for part in parts if len(part) > 1)
-    return (*stems, _stem("".join(parts))) if len(parts) > 1 else stems
+    if len(parts) < 2:
+        return tuple(filter(None, map(_stem, parts)))
+    whole = "".join(parts[:-1]).lower() + (_stem(parts[-1]) or parts[-1].lower())
+    return (*filter(None, map(_stem, parts)), whole)
 
 
 @lru_cache(maxsize=1 << 16)
 def _stem(part: str) -> str:
-    return _SUFFIX.sub("", part.lower())
+    return _SUFFIX.sub("", part.lower()) if len(part) > 1 else ""

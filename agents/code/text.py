@@ -1,6 +1,7 @@
 """A file's bytes as the model sees them, and the way back that leaves every other byte alone."""
 
 import codecs
+import re
 from functools import cached_property
 
 from rapidfuzz.distance import Indel
@@ -12,6 +13,7 @@ _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM
 # A byte that is not UTF-8 is shown as its character in Windows-1252, the superset of Latin-1.
 _SHOWN = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)}
 _STRAY = {ord(shown): chr(stray) for stray, shown in _SHOWN.items()}
+_CRLF = re.compile(r"(?<!\r)\r+\n")
 
 
 def printable(text: str) -> str:
@@ -34,7 +36,7 @@ class Text:
     @cached_property
     def shown(self) -> str:
         """Valid Unicode with no byte order mark, in which every line ends with a line feed alone."""
-        text = self._raw.replace("\r\n", "\n")
+        text = _CRLF.sub("\n", self._raw) if "\r" in self._raw else self._raw
         return text.translate(_SHOWN) if self._has_stray_bytes else text
 
     @cached_property
@@ -53,16 +55,15 @@ class Text:
         before = _keep_ends(self.shown[start_of_line:end_of_line])
         after = _keep_ends(self.shown[start_of_line:start] + new + self.shown[end:end_of_line])
 
-        result = raw[:first]
-        for step in Indel.opcodes(before, after):
-            at = first + step.src_start
-            if step.tag == "equal":
-                result += raw[at : first + step.src_end]
-            else:
-                ending = _ending_near(raw, at)
-                added = after[step.dest_start : step.dest_end]
-                result += [self._stored(line).replace("\n", ending) for line in added]
-        result += raw[first + len(before) :]
+        result, kept, added = raw[:first], first, 0
+        for same in Indel.opcodes(before, after).as_matching_blocks():  # the last is empty, at both ends
+            replaced = "".join(raw[kept : first + same.a])
+            lines = _keep_ends(self._stored("".join(after[added : same.b]), replaced))
+            for at, line in enumerate(lines, kept):
+                result.append(line.replace("\n", _ending_near(raw, min(at, max(first + same.a - 1, kept)))))
+            kept, added = first + same.a + same.size, same.b + same.size
+            result += raw[first + same.a : kept]
+        result += raw[kept:]
         return self._mark + "".join(result).encode(self._codec, "surrogateescape")
 
     @cached_property
@@ -73,27 +74,25 @@ class Text:
     def _has_stray_bytes(self) -> bool:
         return self._codec == "utf-8" and len(self._body.decode(errors="ignore")) != len(self._raw)
 
-    @cached_property
-    def _single_bytes(self) -> dict[int, str]:
-        """The characters that this file stores as one byte which is not UTF-8."""
+    def _stored(self, new: str, replaced: str) -> str:
+        """`new` as this file spells it, with a surrogate for each byte that is not UTF-8."""
+        if new.isascii():
+            return new
+        if half := re.search("[\ud800-\udfff]", new):
+            raise ToolError(f"The text holds {half[0]!a}, which is half of a character.")
         if not self._has_stray_bytes:
-            return {}
-        if self._is_latin:
-            return _STRAY
-        present = set(self._raw)
-        return {shown: stray for shown, stray in _STRAY.items() if stray in present}
-
-    @cached_property
-    def _is_latin(self) -> bool:
-        return self._has_stray_bytes and self._body.decode(errors="ignore").isascii()
-
-    def _stored(self, line: str) -> str:
-        for character in () if line.isascii() else line:
-            if "\ud800" <= character <= "\udfff":
-                raise ToolError(f"The text holds {character!a}, which is half of a character.")
-            if self._is_latin and not character.isascii() and ord(character) not in _STRAY:
-                raise ToolError(f"The file is in Latin-1, which has no {character!r}. Write it as an escape.")
-        return line.translate(self._single_bytes)
+            return new
+        if self._body.decode(errors="ignore").isascii():
+            if foreign := next((c for c in new if not c.isascii() and ord(c) not in _STRAY), None):
+                raise ToolError(f"The file is in Latin-1, which has no {foreign!r}. Write it as an escape.")
+            return new.translate(_STRAY)
+        # In a file of mixed encodings one character has two spellings, so what was there keeps its own.
+        return "".join(
+            replaced[step.src_start : step.src_end]
+            if step.tag == "equal"
+            else new[step.dest_start : step.dest_end]
+            for step in Indel.opcodes(replaced.translate(_SHOWN), new)
+        )
 
 
 def _keep_ends(text: str) -> list[str]:
@@ -104,4 +103,4 @@ def _keep_ends(text: str) -> list[str]:
 def _ending_near(lines: list[str], at: int) -> str:
     """The ending of line `at`, or of the last one before it that has an ending."""
     line = next((line for line in reversed(lines[max(at - 2, 0) : at + 1]) if line.endswith("\n")), "")
-    return "\r\n" if line.endswith("\r\n") else "\n"
+    return line[len(line.rstrip("\r\n")) :] or "\n"
