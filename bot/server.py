@@ -7,8 +7,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Protocol, Self
+from typing import NoReturn, Protocol, Self
 
+import structlog
 import uvicorn
 
 from agents.errors import InputError
@@ -21,6 +22,8 @@ from bot.store import Lease, Store, open_store
 from bot.web.site import Site
 from bot.workers import Dispatcher, make_dispatcher
 from bot.workers.chores import Chores
+
+log = structlog.get_logger()
 
 
 class Job(Protocol):
@@ -88,19 +91,17 @@ class Server:
         while self._thread.is_alive() and not self._web.started:
             time.sleep(0.005)
 
-    def stop(self) -> bool:
-        """Hand all work over. False if a job had to be cut off, and is still running."""
+    def stop(self) -> None:
+        """Hand all work over."""
         self._web.should_exit = True
-        left_off = True
         if self._working:
             _, dispatcher, chores = self._working
             chores.stop()
-            left_off = dispatcher.stop()
+            dispatcher.stop()
         self._thread.join()
         self.store.close()
         if self._working:
             self._working[0].close()
-        return left_off
 
     def _registered(self) -> GitHubApp:
         self.settings = with_stored_app(self.settings)
@@ -146,8 +147,8 @@ def local_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def run_until_signal(start: Callable[[], None], stop: Callable[[], bool]) -> None:
-    """Work until SIGTERM or SIGINT, then hand over."""
+def run_until_signal(start: Callable[[], None], stop: Callable[[], object]) -> NoReturn:
+    """Work until SIGTERM or SIGINT, then hand over and end the process."""
     sys.setswitchinterval(0.001)  # a webhook waits this long for a busy job's thread, after each system call
     told: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -155,6 +156,8 @@ def run_until_signal(start: Callable[[], None], stop: Callable[[], bool]) -> Non
     start()
     while not told:
         time.sleep(0.1)
-    if not stop():
-        sys.stderr.flush()
-        os._exit(0)  # Python would wait for the threads of a job that no longer holds its lease
+    log.info("handing work over")
+    stop()
+    log.info("stopped")
+    # Python would wait for any job that was cut off, and then take seconds to unload its modules.
+    os._exit(0)

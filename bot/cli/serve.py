@@ -32,4 +32,3 @@ def main(args: argparse.Namespace) -> int:
             )
 
     run_until_signal(start, server.stop)
-    return 0

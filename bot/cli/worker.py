@@ -37,4 +37,3 @@ def main(args: argparse.Namespace) -> int:
         log.info("working", workers=settings.workers)
 
     run_until_signal(start, dispatcher.stop)
-    return 0

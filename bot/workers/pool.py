@@ -106,7 +106,7 @@ class Pool:
                 structlog.contextvars.bind_contextvars(delivery=keys[0].removeprefix(DELIVERY))
             self._work(lease)
         except Later as later:
-            log.info("turn put off", seconds=later.seconds)
+            log.info("turn put off", seconds=round(later.seconds, 1))
             return max(later.seconds, 0), 0
         except Exception:  # the edge of a job
             if lease.ending.is_set():
