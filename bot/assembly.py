@@ -22,6 +22,7 @@ from agents.redaction import Redactor
 from agents.workspace.environment import Environment
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository
+from agents.workspace.sandbox import Limits as SandboxLimits
 from agents.workspace.sandbox import Sandbox, SandboxOptions
 from bot.config import Config
 from bot.settings import Settings
@@ -56,6 +57,7 @@ def make_sandbox(settings: Settings) -> Sandbox:
         read_only=tuple(map(Path, settings.sandbox_paths)),
         variables=tuple(settings.sandbox_env),
         allowed_hosts=tuple(settings.sandbox_hosts),
+        limits=SandboxLimits(settings.sandbox_seconds, int(settings.sandbox_memory_gb * 2**30)),
     )
     return Sandbox(options)
 

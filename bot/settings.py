@@ -63,6 +63,8 @@ class Settings(BaseSettings):
     sandbox_env: Words = []
     sandbox_paths: Words = []
     sandbox_hosts: Words = []
+    sandbox_seconds: PositiveFloat = 900
+    sandbox_memory_gb: PositiveFloat = 4
     cache_dir: Path | None = None
     cache_gb: PositiveFloat = 20
 
@@ -80,6 +82,7 @@ class Settings(BaseSettings):
     workers: PositiveInt = 24
     lease_seconds: PositiveFloat = 30
     keep_days: PositiveFloat = 90
+    edits_per_hour: PositiveFloat = 300  # of progress, for an installation; GitHub allows 500 writes in all
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(_lower)] = "info"
     log_format: Annotated[Literal["text", "json"] | None, BeforeValidator(_lower)] = None
 
