@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from agents.code.paths import is_test
 from agents.evidence import reproducer as reproducing
 from agents.evidence.edits import edited_tests
-from agents.evidence.record import MAX_NAMES, Check, Evidence, Regression, SetupProblem, clip
+from agents.evidence.record import MAX_NAMES, Check, Evidence, SetupProblem, clip
 from agents.evidence.regression import Comparison, on_baseline
 from agents.evidence.reproducer import Reproducer, files_of
 from agents.evidence.results import FAILING, attempt, blocker, succeeded
@@ -46,7 +46,8 @@ def gather(
             shown = _reproduce(environment, tree, reproducer, comparison, verdict)
         shown["regression"] = regression = comparison.record()
         shown["checks"] = list(_checks(environment, tree, changed, verdict))
-        _require_tests(environment, changed, regression, shown.get("reproduced", False), verdict)
+        if not (regression and (regression.passed or regression.by_exit_code)):
+            _judge_no_tests(environment, changed, comparison, shown.get("reproduced", False), verdict)
 
     problem = verdict.problem
     return Evidence(
@@ -162,18 +163,17 @@ def _checks(environment: Environment, tree: str, changed: list[str], verdict: Ve
             yield Check(command=command, status="already_failing", output=clip(after.output))
 
 
-def _require_tests(
-    environment: Environment,
-    changed: list[str],
-    regression: Regression | None,
-    reproduced: bool,
-    verdict: Verdict,
+def _judge_no_tests(
+    environment: Environment, changed: list[str], comparison: Comparison, reproduced: bool, verdict: Verdict
 ) -> None:
     """A run of zero tests proves nothing, unless the repository has none that a patch could break."""
-    if (regression and (regression.passed or regression.by_exit_code)) or verdict.faults or verdict.gaps:
+    if verdict.faults or verdict.gaps:
         return
-    if reproduced and not any(map(is_test, environment.repository.entries(environment.baseline))):
-        verdict.notes.append("The repository had no tests that the patch could break.")
+    suite_works = "passed" in comparison.statuses.values() and "skipped" not in comparison.baseline.values()
+    if reproduced and (
+        suite_works or not any(map(is_test, environment.repository.entries(environment.baseline)))
+    ):
+        verdict.notes.append("No test passed on the baseline, so there was none for the patch to break.")
         return
     for problem in environment.problems(changed):
         verdict.add_problem(problem)

@@ -41,6 +41,7 @@ class Comparison:
         self._broken: dict[str, str] = {}  # each with why
         self._vanished: list[str] = []
         self._flaky: list[str] = []
+        self._added: set[str] = set()
         self._related_only = self._by_exit_code = False
 
     def run(self, suite: Suite, original: str) -> None:
@@ -52,6 +53,7 @@ class Comparison:
         self._commands.append(after.command)
         self.baseline |= {case.id: case.status for case in base.cases or ()}
         self.statuses |= {case.id: case.status for case in after.cases or ()}
+        self._added |= self._added_tests(base, after)
         self._judge(suite, base, after, files)
         self._note_what_cannot_run(base, after)
         if original != self._tree and not self._broken:
@@ -69,9 +71,8 @@ class Comparison:
             )
         if not self._commands:
             return None
-        old = Counter(
-            status for name, status in self.statuses.items() if name not in self._broken and name not in flaky
-        )
+        uncounted = {*self._added, *self._broken, *flaky}
+        old = Counter(status for name, status in self.statuses.items() if name not in uncounted)
         return Regression(
             commands=list(dict.fromkeys(self._commands)),
             related_only=self._related_only,
@@ -161,15 +162,31 @@ class Comparison:
 
     def _new_failures(self, base: Result, after: Result) -> list[str]:
         """A test that the baseline could not even load is not held against the patch that lets it run."""
+        then, hidden = by_id(base), self._hidden_tests(base, after)
+        return [
+            name
+            for name in with_status(after, *FAILING)
+            if (then[name].status not in FAILING if name in then else name not in hidden)
+        ]
+
+    def _added_tests(self, base: Result, after: Result) -> set[str]:
         then, now = by_id(base), by_id(after)
-        unloaded = [then[name].file for name in with_status(base, "error") if name not in now]
-        found = []
-        for name in with_status(after, *FAILING):
-            file = now[name].file
-            was_hidden = base.cases is None or file in unloaded or None in unloaded
-            if then[name].status not in FAILING if name in then else file in self._changed or not was_hidden:
-                found.append(name)
-        return found
+        renamed = {_UNSTABLE.sub("", name) for name in then.keys() - now.keys()}
+        new = now.keys() - then.keys() - self._hidden_tests(base, after)
+        return {name for name in new if _UNSTABLE.sub("", name) not in renamed}
+
+    def _hidden_tests(self, base: Result, after: Result) -> set[str]:
+        """Those that the baseline had, in a file or a package that did not load there."""
+        then, now = by_id(base), by_id(after)
+        unloaded = {then[name].file for name in with_status(base, "error") if name not in now}
+        everywhere = base.cases is None or None in unloaded
+        return {
+            case.id
+            for case in now.values()
+            if case.id not in then
+            and case.file not in self._changed
+            and (everywhere or case.file in unloaded)
+        }
 
     def _note_what_cannot_run(self, base: Result, after: Result) -> None:
         errors = set(with_status(base, "error"))

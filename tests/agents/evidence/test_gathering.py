@@ -72,7 +72,7 @@ def test_a_fix_holds(environment):
     assert evidence.tree == changed(environment, FIX)
     assert (evidence.before.exit_code, evidence.after.exit_code) == (1, 0)
     assert evidence.tests == ["tests/test_add.py::test_add"]
-    assert (evidence.regression.commands, evidence.regression.passed) == (["python -m pytest"], 2)
+    assert (evidence.regression.commands, evidence.regression.passed) == (["python -m pytest"], 1)
     assert Evidence.model_validate_json(evidence.model_dump_json()) == evidence
     assert "assert -1 == 3" in evidence.summary()
 
@@ -101,7 +101,7 @@ def test_a_patch_may_add_tests_of_its_own(environment):
     evidence = evidence_for(
         environment, {**FIX, "tests/test_double.py": OLD_TEST + "\ndef test_more():\n    pass\n"}
     )
-    assert (evidence.holds, evidence.test_edits, evidence.regression.passed) == (True, [], 3)
+    assert (evidence.holds, evidence.test_edits, evidence.regression.passed) == (True, [], 1)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +170,11 @@ def test_zero_tests_are_not_clean(prove):
     assert evidence.gaps == ["None of the existing tests ran and passed, so they show nothing."]
 
 
+def test_a_repositorys_first_test_can_prove_a_fix(prove):
+    evidence = prove({"calc.py": BUGGY, "tests/test_none.py": ""}, FIX)
+    assert (evidence.holds, evidence.regression.passed) == (True, 0)
+
+
 def test_tests_that_were_already_failing_do_not_count(prove):
     project = {
         **PROJECT,
@@ -180,7 +185,7 @@ def test_tests_that_were_already_failing_do_not_count(prove):
     }
     evidence = prove(project, FIX)
     assert evidence.holds, evidence.summary()
-    assert evidence.regression.summary() == "3 passed, 1 already failing, 1 could not run"
+    assert evidence.regression.summary() == "2 passed, 1 already failing, 1 could not run"
 
 
 def test_a_related_test_that_cannot_run_leaves_a_gap(prove):
