@@ -2,7 +2,6 @@
 
 from bot.github.api import Patience
 from bot.github.app import GitHubApp
-from bot.github.budget import EditBudget
 from bot.github.clone import Clone
 from bot.github.errors import (
     BadCredentials,
@@ -26,7 +25,6 @@ from bot.github.repo import Repo
 __all__ = [
     "BadCredentials",
     "Clone",
-    "EditBudget",
     "GitHubApp",
     "GitHubError",
     "Identity",

@@ -10,7 +10,6 @@ from typing import Any, Protocol, TypeVar
 import httpx
 from pydantic import ValidationError
 
-from bot.github.budget import EditBudget
 from bot.github.connection import Connection
 from bot.github.errors import BadCredentials, GitHubError, RateLimited, Unavailable
 from bot.github.models import Listing, Model
@@ -43,7 +42,6 @@ class Api:
     prefix: str = ""
     permission: str = "metadata"
     before_write: Callable[[], object] | None = None
-    budget: EditBudget | None = None
 
     def needing(self, permission: str) -> "Api":
         return replace(self, permission=permission)
@@ -125,11 +123,8 @@ class Api:
             return self._send(self.credentials.get(renew=True), method, path, **options)
 
     def _send(self, token: str, method: str, path: str, accept: str = "", **options: Any) -> httpx.Response:
-        if method != "GET":
-            if self.before_write:
-                self.before_write()
-            if self.budget:
-                self.budget.spend()
+        if method != "GET" and self.before_write:
+            self.before_write()
         headers = ({"Authorization": f"Bearer {token}"} if token else {}) | (
             {"Accept": accept} if accept else {}
         )

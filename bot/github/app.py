@@ -12,7 +12,6 @@ import httpx
 
 from bot.github.api import MAX_ROWS, Api, Patience
 from bot.github.auth import AppJwt, InstallationToken
-from bot.github.budget import EditBudget
 from bot.github.connection import API_URL, Connection, web_url
 from bot.github.errors import GitHubError
 from bot.github.identity import Identity
@@ -32,11 +31,9 @@ class GitHubApp:
         api_url: str = API_URL,
         *,
         patience: Patience = Patience(),  # noqa: B008 (frozen)
-        edits_per_hour: float = 300,
     ) -> None:
         self.web_url = web_url(api_url)
         self._api = Api(Connection(api_url, patience.timeout), AppJwt(app_id, private_key), patience)
-        self._edits_per_hour = edits_per_hour
         self._installations: dict[int, Api] = {}
         self._info: App | None = None
         self._identity: Identity | None = None
@@ -97,11 +94,8 @@ class GitHubApp:
     def _as_installation(self, installation_id: int) -> Api:
         with self._lock:
             if installation_id not in self._installations:
-                self._installations[installation_id] = replace(
-                    self._api,
-                    credentials=InstallationToken(self._api, installation_id),
-                    budget=EditBudget(self._edits_per_hour),
-                )
+                token = InstallationToken(self._api, installation_id)
+                self._installations[installation_id] = replace(self._api, credentials=token)
             return self._installations[installation_id]
 
     def _identify(self, installation: Api) -> Identity:

@@ -37,6 +37,10 @@ class Refused(GitHubError):
     """GitHub understood the request and will not carry it out."""
 
 
+HOPELESS = (MissingPermission, NotFound, Refused)
+"""Trying again would not help, as with a thread that was deleted or locked."""
+
+
 class PushRefused(Refused):
     """A branch was not updated."""
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bot.github.api import Api
-from bot.github.budget import EditBudget
 from bot.github.ci import Actions, Checks
 from bot.github.clone import Clone
 from bot.github.errors import NotFound
@@ -19,7 +18,6 @@ from bot.github.rules import branch_rules
 class Repo:
     def __init__(self, api: Api, full_name: str, bot: Identity) -> None:
         self.full_name, self.bot, self._api = full_name, bot, api
-        self.budget = api.budget or EditBudget()
         self.issues = Issues(api.needing("issues"), bot)
         self.pulls = Pulls(api.needing("pull_requests"), bot, owner=full_name.partition("/")[0])
         self.reviews = Reviews(api.needing("pull_requests"), bot, self.pulls)

@@ -4,11 +4,13 @@ import threading
 import time
 from contextlib import ExitStack
 
+import structlog
+
 from agents.model import load_litellm
 from agents.redaction import Redactor
 from bot.assembly import Workshop
 from bot.github import GitHubApp
-from bot.github.errors import RateLimited, Unavailable
+from bot.github.errors import BadCredentials, RateLimited, Unavailable
 from bot.jobs import repair
 from bot.jobs.delivery import deliver
 from bot.jobs.inbox import Inbox, refuse
@@ -18,7 +20,10 @@ from bot.settings import Settings
 from bot.store import Later, Lease, Store
 from bot.triggers.requests import REQUEST
 
+log = structlog.get_logger()
+
 UNAVAILABLE_SECONDS = 5
+BAD_KEY_SECONDS = 60
 MAX_FAILURES = 5
 TIDY_SECONDS = 600
 
@@ -39,6 +44,9 @@ class Jobs:
             raise Later(limit.retry_after) from limit
         except Unavailable as error:
             raise Later(UNAVAILABLE_SECONDS) from error
+        except BadCredentials as error:  # The work waits until the operator has mended the key.
+            log.error("GitHub does not accept the App", cause=str(error))
+            raise Later(BAD_KEY_SECONDS) from error
         if state.works and time.monotonic() - self._tidied > TIDY_SECONDS:
             self._tidied = time.monotonic()
             self._workshop.tidy()
@@ -57,13 +65,12 @@ def _state(lease: Lease) -> State | None:
 
 def _serve(turn: Turn) -> None:
     inbox = Inbox(turn)
-    if turn.lease.failures >= MAX_FAILURES and not turn.busy and not (turn.work and turn.work.due):
-        for letter, request in inbox.mail.read()[:1]:
-            refuse(turn, letter, request, "it keeps failing on this request; see the server's log")
+    if turn.lease.failures - turn.state.failures >= MAX_FAILURES:
+        _give_up(turn, inbox)
     while True:
-        if not (turn.work and turn.work.due):
+        if not turn.due:
             inbox.attend()
-        if turn.work and turn.work.due:
+        if turn.work and turn.due:
             deliver(turn, turn.work)
         elif turn.work and turn.busy:
             repair.advance(turn, turn.work, inbox.mail, inbox.listen)
@@ -71,3 +78,15 @@ def _serve(turn: Turn) -> None:
             raise Later(min(inbox.waits))
         else:
             return
+
+
+def _give_up(turn: Turn, inbox: Inbox) -> None:
+    """Turn after turn has crashed and stored nothing. Say so, rather than try for ever in silence."""
+    cause = "it keeps failing on this; the server's log says why"
+    if turn.work and turn.due:
+        deliver(turn, turn.work, obstacle=cause)
+    elif turn.work and turn.busy:
+        repair.fail(turn, turn.work, cause)
+    else:
+        for letter, request in inbox.mail.read()[:1]:
+            refuse(turn, letter, request, cause)

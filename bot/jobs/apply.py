@@ -9,11 +9,13 @@ WAITING = ("proposed", "held", "suggested", "refused")
 
 
 def release(turn: Turn, said: Said) -> None:
-    work, message = turn.work, said.message
+    message = said.message
+    work = turn.work_on(message.number)
     if not work:
         raise InputError("There is no patch here to apply.")
     check(turn, work, message.command.target, said.letter.received)
     work.askers.append(Asker(feedback=None, number=message.number, thread=message.reply_to))
+    turn.resume(work)
     turn.save([said.letter])
 
 

@@ -6,25 +6,25 @@ import structlog
 
 from agents.journal import Ending, Run, spent
 from bot import metrics, render
-from bot.github.errors import MissingPermission, NotFound, Refused
+from bot.github.errors import HOPELESS
 from bot.jobs import publish
 from bot.jobs.ci import follow_up
-from bot.jobs.state import Asker, Work
+from bot.jobs.state import Work
 from bot.jobs.turn import Turn
 
 log = structlog.get_logger()
 
-HOPELESS = (MissingPermission, NotFound, Refused)
-"""Such as a thread that was deleted or locked. Trying again would not help."""
 
-
-def deliver(turn: Turn, work: Work) -> None:
+def deliver(turn: Turn, work: Work, obstacle: str = "") -> None:
+    """With an `obstacle`, the patch is only shown."""
     run = turn.run_of(work)
     assert run.ending
     # With no new ending, it is `apply` that asks for the standing patch to be delivered again.
     ending = run.ending if run.ending.at != work.delivered else run.result
     assert ending
-    if ending.patch:
+    if ending.patch and obstacle:
+        publish.refuse(work, obstacle)
+    elif ending.patch:
         try:
             publish.publish(turn, work, ending)
         except publish.Moved:
@@ -43,12 +43,14 @@ def deliver(turn: Turn, work: Work) -> None:
 def _answer(turn: Turn, work: Work, run: Run, ending: Ending) -> None:
     pending = {remark.id for remark in run.waiting} | set(run.round.feedback if run.round else ())
     askers = [asker for asker in work.askers if asker.feedback not in pending]
-    places: dict[tuple[int, int | None], Asker] = {(asker.number, asker.thread): asker for asker in askers}
     key = f"{run.id}:{work.deliveries}"
-    for asker in places.values():
+    for place in dict.fromkeys((asker.number, asker.thread) for asker in askers):
+        remarks = [each.feedback for each in askers if each.feedback and (each.number, each.thread) == place]
+        body = render.answer(run, ending, remarks, work.delivery, work.comment_url)
+        if ending.at <= work.delivered:
+            body = render.applied(run, work.delivery, work.comment_url)
         with suppress(*HOPELESS):
-            body = render.answer(run, ending, asker.feedback, work.delivery)
-            turn.say(asker.number, body, f"{key}:{asker.thread or 0}", asker.thread)
+            turn.say(place[0], body, f"{key}:{place[1] or 0}", place[1])
     number = work.destination.pull or work.number
     if not askers and number and (notice := render.notice(run, work.delivery, work.comment_url)):
         with suppress(*HOPELESS):
@@ -63,6 +65,5 @@ def _finish(turn: Turn, work: Work, run: Run, ending: Ending) -> None:
     )
     work.due, work.released, work.delivered = False, None, max(ending.at, work.delivered)
     work.deliveries += 1
-    pinned = True if work.destination.pull and not work.closed else None
-    turn.save(counts=counts, pinned=pinned)
+    turn.save(counts=counts, pinned=turn.state.pinned)
     log.info("delivered", outcome=ending.outcome, patch=work.delivery.patch, cost_usd=usage.cost_usd)

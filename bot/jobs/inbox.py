@@ -10,7 +10,7 @@ import structlog
 from agents import pipeline
 from agents.errors import Cancelled, InputError
 from bot import render
-from bot.github.errors import MissingPermission, NotFound, RateLimited, Refused, Unavailable
+from bot.github.errors import HOPELESS, RateLimited, Unavailable
 from bot.jobs import apply, feedback, findings, rebase
 from bot.jobs.ci import events as ci
 from bot.jobs.mail import Mail, Said
@@ -24,30 +24,6 @@ REMARKS = ("task", "steer", "address_review")
 LONGEST_BURST = 12
 """In waits. A burst that goes on for longer is cut short."""
 
-
-def _help(turn: Turn, said: Said) -> None:
-    _reply(turn, said, render.help_text(turn.github.bot.slug))
-
-
-def _stop(turn: Turn, said: Said) -> None:
-    if not (turn.work and turn.busy):
-        raise InputError("Nothing is running here.")
-    pipeline.stop(turn.journal(turn.work, [said.letter]), said.message.sender.login)
-
-
-def _pull_changed(turn: Turn, letter: Letter, change: PullChange) -> None:
-    works = [work for work in turn.state.works if work.destination.pull == change.number]
-    if not works:
-        return turn.lease.commit(take=[letter])
-    # Events come in any order, so ask how it stands now.
-    closed = turn.github.pulls.get(change.number).state != "open"
-    for work in works:
-        work.closed = closed
-    return turn.save(
-        [letter], pinned=any(work.destination.pull and not work.closed for work in turn.state.works)
-    )
-
-
 # Each handler takes its letter, or raises Later to leave it for then.
 COMMANDS: dict[str, Callable[[Turn, Said], None]] = {
     "apply": apply.release,
@@ -58,7 +34,6 @@ COMMANDS: dict[str, Callable[[Turn, Said], None]] = {
 EVENTS: dict[type[Request], Callable[[Turn, Letter, Any], None]] = {
     Button: ci.on_button,
     Check: ci.on_check,
-    PullChange: _pull_changed,
     Push: rebase.on_push,
 }
 
@@ -68,6 +43,8 @@ class Inbox:
         self.turn = turn
         self.mail = Mail(turn)
         self.waits: list[float] = []
+        self._in_run = False
+        self._remarks: list[Said] = []
 
     def listen(self) -> None:
         """Between the steps of a run. Trouble with GitHub does not hold the run up: the letters can wait."""
@@ -75,30 +52,56 @@ class Inbox:
             self.attend(in_run=True)
 
     def attend(self, in_run: bool = False) -> None:
-        """Deal with what can be dealt with now. While a run is busy, only remarks, `help` and `stop` can."""
-        turn, remarks = self.turn, []
-        self.waits = []
+        """Deal with what can be dealt with now. Other jobs wait for a busy run, and for earlier remarks."""
+        self.waits, self._remarks, self._in_run = [], [], in_run
         for letter, request in self.mail.read():
-            if turn.work and turn.work.due:
-                break
             with self._guard(letter, request):
-                said = self.mail.judge(letter, request) if isinstance(request, Message) else None
-                if isinstance(request, Message) and not said:
-                    turn.lease.commit(take=[letter])
-                elif said and said.message.command.name in REMARKS:
-                    remarks.append(said)
-                elif said and said.message.command.name == "stop":
-                    if in_run:
-                        raise Cancelled
-                    self._remarks(remarks, patient=False)
-                    remarks = []
-                    _stop(turn, said)
-                elif said and said.message.command.name == "help":
-                    _help(turn, said)
-                elif not turn.busy and not remarks:
-                    self._other(letter, request, said)
-        if not (turn.work and turn.work.due):
-            self._remarks(remarks, patient=True)
+                self._open(letter, request)
+            if self.turn.due:
+                return
+        if (wait := self._burst()) > 0:
+            self.waits.append(wait)
+        else:
+            self._take_remarks()
+
+    def _open(self, letter: Letter, request: Request) -> None:
+        turn = self.turn
+        said = self.mail.judge(letter, request) if isinstance(request, Message) else None
+        if isinstance(request, PullChange):
+            self._pull_changed(letter, request)
+        elif isinstance(request, Message) and not said:
+            turn.lease.commit(take=[letter])
+        elif said and said.message.command.name in REMARKS:
+            self._remarks.append(said)
+        elif said and said.message.command.name == "stop":
+            self._take_remarks()
+            self._stop(letter, said.message.sender.login)
+        elif said and said.message.command.name == "help":
+            help_text = render.help_text(turn.github.bot.slug)
+            turn.say(said.message.number, help_text, said.key, said.message.reply_to)
+            turn.lease.commit(take=[letter])
+        elif not turn.busy and not self._remarks:
+            self._other(letter, request, said)
+
+    def _stop(self, letter: Letter, by: str) -> None:
+        if not (self.turn.work and self.turn.busy):
+            raise InputError("Nothing is running here.")
+        if self._in_run:
+            raise Cancelled  # The letter is read again once the agents have left off.
+        pipeline.stop(self.turn.journal(self.turn.work, [letter]), by)
+
+    def _pull_changed(self, letter: Letter, change: PullChange) -> None:
+        turn = self.turn
+        works = [work for work in turn.state.works if work.destination.pull == change.number]
+        if not works:
+            return turn.lease.commit(take=[letter])
+        # Events come in any order, so ask how it stands now.
+        closed = turn.github.pulls.get(change.number).state != "open"
+        for work in works:
+            work.closed = closed
+        if closed and turn.busy and works[-1] is turn.work:
+            return self._stop(letter, f"{change.sender.login}, who {change.state} the pull request")
+        return turn.save([letter], pinned=turn.state.pinned)
 
     def _other(self, letter: Letter, request: Request, said: Said | None) -> None:
         if said and said.message.command.name in COMMANDS:
@@ -108,16 +111,15 @@ class Inbox:
         else:
             self.turn.lease.commit(take=[letter])
 
-    def _remarks(self, remarks: list[Said], patient: bool) -> None:
-        if patient and (wait := self._burst(remarks)) > 0:
-            self.waits.append(wait)
-            return
+    def _take_remarks(self) -> None:
+        remarks, self._remarks = self._remarks, []
         for said in remarks:
             with self._guard(said.letter, said.message):
                 feedback.take(self.turn, said)
 
-    def _burst(self, remarks: list[Said]) -> float:
+    def _burst(self) -> float:
         """Remarks that come close together make one replay. A first request for a repair does not wait."""
+        remarks = self._remarks
         if not remarks or self.turn.busy or not (self.turn.work or remarks[0].message.review_id):
             return 0
         wait = self.turn.settings.feedback_wait
@@ -131,22 +133,16 @@ class Inbox:
             yield
         except Later as later:
             self.waits.append(later.seconds)
-        except (InputError, MissingPermission, NotFound, Refused) as error:
+        except (InputError, *HOPELESS) as error:
             refuse(self.turn, letter, request, str(error))
 
 
 def refuse(turn: Turn, letter: Letter, request: Request, cause: str) -> None:
     log.warning("refused a request", cause=cause)
     if isinstance(request, Message):
-        with suppress(MissingPermission, NotFound, Refused):
+        with suppress(*HOPELESS):
             if turn.github.can_write(request.sender.login):
                 sentence = cause if cause[:1].isupper() else f"Remend cannot do that: {cause}."
-                turn.say(
-                    request.number, render.message(sentence), Said(letter, request).key, request.reply_to
-                )
+                key = Said(letter, request).key
+                turn.say(request.number, render.message(sentence), key, request.reply_to)
     turn.lease.commit(take=[letter])
-
-
-def _reply(turn: Turn, said: Said, body: str) -> None:
-    turn.say(said.message.number, body, said.key, said.message.reply_to)
-    turn.lease.commit(take=[said.letter])

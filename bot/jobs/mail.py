@@ -1,6 +1,7 @@
 """The letters of an inbox, opened: who sent each, and whether it is Remend's business."""
 
 import threading
+import time
 from dataclasses import dataclass
 
 import structlog
@@ -8,10 +9,13 @@ import structlog
 from bot import render
 from bot.github.issues import Subject
 from bot.jobs.turn import Turn
-from bot.store import Letter
+from bot.store import Later, Letter
 from bot.triggers.requests import REQUEST, Message, Request
 
 log = structlog.get_logger()
+
+ADOPTION_SECONDS = 120
+REACTION_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ def key_of(message: Message) -> str | None:
 
 
 class Mail:
-    """Both the job and its watcher read the inbox. Each message is judged, and acknowledged, once a turn."""
+    """Both the job and its watcher read the inbox. Each message is judged once a turn."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
@@ -51,9 +55,11 @@ class Mail:
             return self._judged[letter.id]
 
     def _judge(self, letter: Letter, message: Message) -> Said | None:
-        turn, work = self._turn, self._turn.work
+        turn, work = self._turn, self._turn.work_on(message.number)
         if message.command.name == "pleasantry" or key_of(message) in turn.state.seen:
             return None
+        if not work and message.on_pull and message.author == f"{turn.app.slug()}[bot]":
+            _await_adoption(letter)
         if not message.mentioned and not (work and message.open):
             return None
         note = self._note(message)
@@ -63,7 +69,7 @@ class Mail:
         if not turn.github.can_write(message.sender.login):
             log.info("ignored a message from someone without write access", sender=message.sender.login)
             return None
-        self._acknowledge(message)
+        self._acknowledge(letter, message)
         return Said(letter, message, note)
 
     def _note(self, message: Message) -> tuple[str, str] | None:
@@ -75,7 +81,15 @@ class Mail:
         )
         return render.step_of(first.body) if first and github.bot.owns(first.user) else None
 
-    def _acknowledge(self, message: Message) -> None:
-        if message.source != "review":  # A review takes no reaction.
+    def _acknowledge(self, letter: Letter, message: Message) -> None:
+        # A review takes no reaction, and a letter that waits is read in many turns.
+        key = f"reaction:{self._turn.lease.thread}:{letter.id}:{letter.received}"
+        if message.source != "review" and self._turn.store.once(key, REACTION_SECONDS):
             subject: Subject = "issue" if message.source in ("issue", "label") else message.source
             self._turn.github.issues.react(subject, message.comment_id or message.number)
+
+
+def _await_adoption(letter: Letter) -> None:
+    """Remend's pull request joins its issue's thread after it opens: late, if the worker died just then."""
+    if time.time() < letter.received + ADOPTION_SECONDS:
+        raise Later(1)

@@ -1,10 +1,12 @@
 """Putting a patch on its branch and its pull request. Every part can be done again after a crash."""
 
 import re
+from contextlib import suppress
 
-from agents.journal import Ending, Round, Run
+from agents.errors import InputError
+from agents.journal import Ending, Feedback, Round, Run, Step
 from bot import render
-from bot.github.errors import LostRace, MissingPermission, NoAccess, Refused
+from bot.github.errors import HOPELESS, LostRace, NoAccess, RuleRefused
 from bot.github.models import Pull
 from bot.jobs import moves, tasks
 from bot.jobs.state import Work
@@ -21,31 +23,45 @@ class Moved(Exception):
 def publish(turn: Turn, work: Work, ending: Ending) -> None:
     """Sets `work.delivery` to what became of the patch."""
     assert ending.patch
-    run = turn.run_of(work)
-    if fate := _held(run, work, ending):
+    if fate := _held(turn.run_of(work), work, ending):
         return _settle(work, fate)
+    try:
+        return _publish(turn, work, ending)
+    except (InputError, *HOPELESS) as refusal:
+        return refuse(work, refusal)
+
+
+def refuse(work: Work, cause: object) -> None:
+    _settle(work, "refused", _sentence(cause))
+
+
+def _publish(turn: Turn, work: Work, ending: Ending) -> None:
+    assert ending.patch
     pull = turn.github.pulls.get(work.destination.pull) if work.destination.pull else None
     if pull and pull.state != "open":
-        return _settle(work, "refused", "The pull request is closed.")
+        raise InputError("the pull request is closed")
+    if pull:
+        work.destination.base = pull.base.ref
     # This worker's disk may not have the tree.
-    turn.repository.tree_with(turn.clone.fetch_commit(ending.patch.baseline), run.changes_at(ending.step))
+    changes = turn.run_of(work).changes_at(ending.step)
+    turn.repository.tree_with(turn.clone.fetch_commit(ending.patch.baseline), changes)
     try:
         _push(turn, work, ending, pull)
-        if work.destination.own and work.delivery.patch == "published":
-            _describe(turn, work, ending, pull)
     except NoAccess as refusal:
         if not pull:
-            return _settle(work, "refused", _sentence(refusal))
+            raise
         _suggest(turn, work, ending, pull, _sentence(refusal))
-    except (Refused, MissingPermission) as refusal:
-        _settle(work, "refused", _sentence(refusal))
-    return None
+    if work.destination.own and work.delivery.patch == "published":
+        _describe(turn, work, ending, pull)
 
 
 def _held(run: Run, work: Work, ending: Ending) -> str | None:
-    if work.automatic and work.ci and ending.patch and ending.patch.tree in work.ci.failed_trees:
+    assert ending.patch
+    if work.automatic and work.ci and ending.patch.tree in work.ci.failed_trees:
         return "held"
-    if work.config.mode == "propose" and not (work.released or work.rebasing or work.offer):
+    revised = any(isinstance(entry, Feedback) and not entry.automatic for entry in run.request(ending))
+    only_rebased = work.rebasing and not revised
+    if work.config.mode == "propose" and not (work.released or only_rebased or work.offer):
         return "proposed"
     if ending.outcome != "unverified" or work.released == "unverified" or (work.offer and not work.released):
         return None
@@ -81,7 +97,8 @@ def _catch_up(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> bool
     if tip and turn.repository.tree_of(tip) == ending.patch.tree:
         work.head = tip
         return not work.rebasing or turn.repository.merge_base(work.rebasing, tip) == work.rebasing
-    carries = sum(isinstance(entry, Round) and entry.resumes for entry in run.request(ending))
+    fresh = ending.at > work.delivered
+    carries = sum(isinstance(entry, Round) and entry.resumes for entry in run.request(ending)) if fresh else 0
     if tip:
         moves.notice(turn, work, tip, on_base=False)
     elif carries < MAX_CARRIES:  # A pull request from a slightly older commit is better than none.
@@ -90,32 +107,43 @@ def _catch_up(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> bool
         return False
     if carries >= MAX_CARRIES:
         raise LostRace(destination.branch)
-    entries = moves.carry_over(turn, work, ending, lacking, resumes=ending.at > work.delivered)
+    entries = moves.carry_over(turn, work, ending, lacking, resumes=fresh)
+    if any(isinstance(entry, Step) and entry.merge and entry.merge.conflicts for entry in entries):
+        work.released = None  # What the model makes of the conflict is not the patch that was released.
     work.due = False
     turn.journal(work).write(*entries)
     raise Moved
 
 
 def _commit(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> str:
+    """Push the patch as one commit. A rebase replaces the branch only where that loses nobody's commit."""
     assert ending.patch
-    bot, repository, destination = turn.github.bot, turn.repository, work.destination
+    bot, tree, branch = turn.github.bot, ending.patch.tree, work.destination.branch
     fork_url = None
     if pull and pull.from_fork:
         if not (pull.head.repo and pull.maintainer_can_modify):
-            raise NoAccess(destination.branch)
+            raise NoAccess(branch)
         fork_url = pull.head.repo.clone_url
-    sign_off = f"{bot.login} <{bot.email}>" if work.config.sign_off else None
-    message = turn.redact(render.commit_message(turn.run_of(work), sign_off))
-    parents, expected = [turn.clone.fetch_commit(work.head)], None
-    if work.rebasing and repository.authors(turn.clone.fetch_commit(work.rebasing), work.head) == {bot.login}:
-        parents, expected = [work.rebasing], work.head
-    elif work.rebasing:
-        parents.append(work.rebasing)
-        message = f"Merge the base branch ({work.rebasing[:12]})\n" + (
-            f"\nSigned-off-by: {sign_off}\n" if sign_off else ""
-        )
-    commit = repository.commit(ending.patch.tree, parents, message, bot.login, bot.email)
-    return turn.clone.publish(commit, destination.branch, expected=expected, fork_url=fork_url)
+
+    def push(parents: list[str], message: str, expected: str | None = None) -> str:
+        trailer = f"\nSigned-off-by: {bot.login} <{bot.email}>\n" if work.config.sign_off else ""
+        commit = turn.repository.commit(tree, parents, turn.redact(message) + trailer, bot.login, bot.email)
+        return turn.clone.publish(commit, branch, expected=expected, fork_url=fork_url)
+
+    head, message = turn.clone.fetch_commit(work.head), render.commit_message(turn.run_of(work))
+    if not work.rebasing:
+        return push([head], message)
+    if _all_ours(turn, work.rebasing, head):
+        with suppress(RuleRefused):  # A rule against force-pushes may still allow a merge commit.
+            return push([work.rebasing], message, expected=head)
+    return push([head, work.rebasing], f"Merge {work.destination.base} ({work.rebasing[:12]})\n")
+
+
+def _all_ours(turn: Turn, base: str, head: str) -> bool:
+    """An amended commit keeps its author, so the committer counts too. GitHub signs as itself."""
+    login = turn.github.bot.login
+    makers = turn.repository.line("log", "--format=%an, %cn", f"{turn.clone.fetch_commit(base)}..{head}")
+    return set(makers.splitlines()) <= {f"{login}, {login}", f"{login}, GitHub"}
 
 
 def _describe(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> None:
@@ -160,11 +188,10 @@ def _suggest(turn: Turn, work: Work, ending: Ending, pull: Pull, reason: str) ->
         return _settle(work, "refused", reason)
     _settle(work, "suggested", reason)
     repository, run = turn.repository, turn.run_of(work)
+    start = tasks.fork_point(turn, pull.base.ref, work.head)
     fix = repository.diff(work.head, ending.patch.tree).decode(errors="replace")
-    shown = repository.diff(tasks.fork_point(turn, pull.base.ref, work.head), work.head).decode(
-        errors="replace"
-    )
-    review = render.suggestions(run, fix, shown, work.delivery)
+    shown = repository.diff(start, work.head).decode(errors="replace")
+    review = render.suggestions(run, fix, shown, work.delivery, turn.redact)
     return _review(turn, pull.number, work.head, review, f"{run.id}:{ending.patch.id}")
 
 
@@ -186,6 +213,6 @@ def _settle(work: Work, fate: str, reason: str = "") -> None:
     work.delivery = work.delivery.model_copy(update={"patch": fate, "reason": reason})
 
 
-def _sentence(error: Exception) -> str:
+def _sentence(error: object) -> str:
     cause = str(error).rstrip(".")
     return f"{cause[:1].upper()}{cause[1:]}."

@@ -19,22 +19,27 @@ LONGEST_BURST = 15
 
 
 def on_request(turn: Turn, said: Said) -> None:
-    message, work = said.message, turn.work
+    message, work = said.message, turn.work_on(said.message.number)
     number = message.number if message.on_pull else work.destination.pull if work else None
     if not number:
         raise InputError("There is no pull request here to rebase.")
     pull = turn.github.pulls.get(number)
     if pull.state != "open":
-        raise InputError("This pull request is closed, so nothing was changed.")
+        raise InputError(tasks.CLOSED)
+    if pull.from_fork and not (pull.head.repo and pull.maintainer_can_modify):
+        raise InputError("Remend may not push to this fork: it must allow edits by maintainers.")
     head, onto = tasks.head_of(turn, pull), turn.clone.fetch_branch(pull.base.ref)
     if turn.repository.merge_base(onto, head) == onto:
         raise InputError(f"This pull request is already up to date with `{pull.base.ref}`.")
     asker = Asker(feedback=None, number=message.number, thread=message.reply_to)
     turn.state.attempts = 0
     if work and work.destination.own and work.destination.pull == number:
+        work.config = turn.default_branch()[1]
+        entries = _rebase(turn, work, turn.run_of(work), pull, head, onto)
         work.askers.append(asker)
         work.automatic = False
-        turn.journal(work, [said.letter]).write(*_rebase(turn, work, turn.run_of(work), pull, head, onto))
+        turn.resume(work)
+        turn.journal(work, [said.letter]).write(*entries)
         return
     request = f"Bring this pull request up to date with `{pull.base.ref}`, and keep what it does."
     text = f"{message.title}\n\n{message.body}".strip()
@@ -48,29 +53,35 @@ def on_request(turn: Turn, said: Said) -> None:
 def on_push(turn: Turn, letter: Letter, push: Push) -> None:
     if turn.lease.thread == push.thread:
         return _route(turn, letter, push)
-    work = turn.work
-    if (
-        not work
-        or not work.destination.own
-        or not work.destination.pull
-        or work.delivery.patch != "published"
-    ):
-        return turn.lease.commit(take=[letter])
+    for work in [work for work in turn.state.works if work.destination.own and not work.closed]:
+        # The letter stays, so that the thread's other pull requests are looked at afterwards.
+        if work.destination.pull and work.delivery.patch == "published" and _mend(turn, work):
+            return None
+    return turn.lease.commit(take=[letter])
+
+
+def _mend(turn: Turn, work: Work) -> bool:
+    """Begin a rebase, if the pull request is in conflict and may be touched."""
+    assert work.destination.pull
     pull = turn.github.pulls.get(work.destination.pull)
     if pull.state != "open":
-        return turn.lease.commit(take=[letter])
+        return False
     head, onto = tasks.head_of(turn, pull), turn.clone.fetch_branch(pull.base.ref)
-    if not turn.repository.conflicts(head, onto) or turn.github.reviews.approved(pull.number):
-        return turn.lease.commit(take=[letter])
+    tried = onto == work.rebasing
+    if tried or not turn.repository.conflicts(head, onto) or turn.github.reviews.approved(pull.number):
+        return False
+    work.config = turn.default_branch()[1]
     if why := turn.may_automate(work.config):
-        sentence = (
-            f"This is in conflict. Remend leaves it, since {why}. Write `@{work.delivery.slug} rebase`."
-        )
-        turn.say(pull.number, render.message(sentence), f"conflict:{head}")
-        return turn.lease.commit(take=[letter])
+        sentence = f"This is in conflict. Remend leaves it, since {why}."
+        body = render.message(f"{sentence} To bring it up to date, write `@{work.delivery.slug} rebase`.")
+        turn.say(pull.number, body, f"conflict:{head}")
+        return False
+    entries = _rebase(turn, work, turn.run_of(work), pull, head, onto)
     work.automatic = True
     turn.state.attempts += 1
-    return turn.journal(work, [letter]).write(*_rebase(turn, work, turn.run_of(work), pull, head, onto))
+    turn.resume(work)
+    turn.journal(work).write(*entries)
+    return True
 
 
 def _route(turn: Turn, letter: Letter, push: Push) -> None:
@@ -89,11 +100,13 @@ def _route(turn: Turn, letter: Letter, push: Push) -> None:
 
 def _rebase(turn: Turn, work: Work, run: Run, pull: Pull, head: str, onto: str) -> list[Entry]:
     repository = turn.repository
+    start = repository.merge_base(onto, head)
+    merged = merge_trees(repository.path, start, head, onto)
+    if merged.clean and merged.tree == repository.tree_of(onto):
+        raise InputError(f"Nothing would be left of this pull request: `{pull.base.ref}` has all of it.")
     work.destination.base = pull.base.ref
     moves.notice(turn, work, head, on_base=False)
-    start = repository.merge_base(onto, head)
     work.moves.append(Move(before=work.rebasing or start, after=onto, baseline=onto))
     work.rebasing = onto
     by_people = repository.authored_paths(start, head, but=turn.github.bot.login)
-    merged = merge_trees(repository.path, start, head, onto)
     return moves.rebase_entries(turn, work, run, work.published_step, onto, [merged], by_people)

@@ -9,7 +9,8 @@ from agents import pipeline
 from agents.code.places import Place
 from agents.errors import Cancelled, InputError
 from agents.journal import Run
-from bot.github.errors import MissingPermission, NotFound, Refused
+from agents.routing import replay_round
+from bot.github.errors import HOPELESS
 from bot.jobs import tasks
 from bot.jobs.mail import Mail
 from bot.jobs.state import Work
@@ -33,7 +34,7 @@ def prepare(turn: Turn, message: Message, request: str) -> tuple[Work, Run]:
 
 
 def advance(turn: Turn, work: Work, mail: Mail, listen: Callable[[], None]) -> None:
-    """Returns when the run has ended, or when a `stop` is waiting in the inbox."""
+    """Returns when the run has ended, or when the inbox holds a reason to stop it."""
     structlog.contextvars.bind_contextvars(run=work.run)
     journal, cancel = turn.journal(work), threading.Event()
     trusted = not work.destination.from_fork
@@ -50,5 +51,12 @@ def advance(turn: Turn, work: Work, mail: Mail, listen: Callable[[], None]) -> N
             pipeline.advance(bench)
     except Cancelled:
         turn.lease.check()
-    except (InputError, MissingPermission, NotFound, Refused) as error:
-        pipeline.fail(journal, f"Remend cannot go on: {error}.", "Mend that, and ask again.")
+    except (InputError, *HOPELESS) as error:
+        fail(turn, work, str(error))
+
+
+def fail(turn: Turn, work: Work, cause: str) -> None:
+    run, journal = turn.run_of(work), turn.journal(work)
+    if run.waiting:  # Or they would start the run again, only to fail in the same way.
+        journal.write(replay_round(run, run.waiting, run.tip if run.round else run.head))
+    pipeline.fail(journal, f"Remend cannot go on: {cause.rstrip('.')}.", "Mend that, and ask again.")

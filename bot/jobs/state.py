@@ -90,6 +90,13 @@ class State(BaseModel):
     """The current one is last."""
     attempts: int = 0
     """Automatic work since a person last asked for any."""
+    failures: int = 0
+    """How many turns in a row had failed when this was stored. Only those since then got nowhere."""
     seen: list[str] = []
     """Comments and reviews that a run has been given."""
     ci: Memory = Memory()
+
+    @property
+    def pinned(self) -> bool:
+        """A thread never expires while one of its pull requests is open."""
+        return any(work.destination.pull and not work.closed for work in self.works)

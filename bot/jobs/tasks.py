@@ -19,6 +19,7 @@ from bot.triggers import visible_text
 MAX_DISCUSSION = 20_000
 MAX_DIFF = 20_000
 MAX_PLACES = 100
+CLOSED = "The pull request is closed, so nothing was changed."
 
 
 def for_branch(turn: Turn, number: int | None, text: str, **facts: Any) -> tuple[Work, Run]:
@@ -29,7 +30,7 @@ def for_branch(turn: Turn, number: int | None, text: str, **facts: Any) -> tuple
 def for_pull(turn: Turn, pull: Pull, text: str, **facts: Any) -> tuple[Work, Run]:
     """A repair on top of a pull request's head."""
     if pull.state != "open":
-        raise InputError("This pull request is closed, so nothing was changed.")
+        raise InputError(CLOSED)
     return _prepare(turn, pull.number, pull, text, facts)
 
 

@@ -55,6 +55,18 @@ class Turn:
     def busy(self) -> bool:
         return bool(self.work and self.run_of(self.work).busy)
 
+    @property
+    def due(self) -> bool:
+        return bool(self.work and self.work.due)
+
+    def work_on(self, number: int) -> Work | None:
+        """The run that a message on this issue or pull request is about. One issue can lead to several."""
+        return next((w for w in reversed(self.state.works) if w.destination.pull == number), self.work)
+
+    def resume(self, work: Work) -> None:
+        """Make an earlier run the current one."""
+        self.state.works = [*(other for other in self.state.works if other is not work), work]
+
     def run_of(self, work: Work) -> Run:
         if work.run not in self._runs:
             self._runs[work.run] = Run.load(self.store.journal(work.run))
@@ -70,16 +82,15 @@ class Turn:
         cap = lowest(self.settings.daily_dollars, config.limits.daily_dollars)
         if self.state.attempts >= MAX_ATTEMPTS:
             return f"it has made {MAX_ATTEMPTS} attempts by itself here"
-        return (
-            f"today's cap of ${cap:g} for this repository is spent"
-            if self.store.spent(self.name) >= cap
-            else None
-        )
+        if self.store.spent(self.name) >= cap:
+            return f"today's cap of ${cap:g} for this repository is spent"
+        return None
 
     # Storing. Whatever one call is given lands in one transaction, with the state.
 
     def save(self, take: Iterable[Letter] = (), **change: Any) -> None:
-        unfinished = bool(self.work and (self.work.due or self.busy or change.get("append")))
+        unfinished = self.due or self.busy or bool(change.get("append"))
+        self.state.failures = self.lease.failures
         self.lease.commit(take=take, state=self.state.model_dump_json(), unfinished=unfinished, **change)
 
     def begin(self, work: Work, run: Run, take: Iterable[Letter]) -> None:

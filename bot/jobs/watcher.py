@@ -68,7 +68,12 @@ class _Watcher:
         size = len(self.run.entries)
         if size == self.shown or time.monotonic() < self.next_edit or not self.run.busy:
             return
-        if self.work.comment_id and self.turn.github.budget.wait():
-            return
-        self.turn.show(self.work)
-        self.shown, self.next_edit = size, time.monotonic() + EDIT_SECONDS
+        self.next_edit = time.monotonic() + EDIT_SECONDS
+        if not self.work.comment_id or self._may_edit():
+            self.turn.show(self.work)
+            self.shown = size
+
+    def _may_edit(self) -> bool:
+        """All workers share one budget for an installation. Only progress is held to it."""
+        turn = self.turn
+        return turn.store.once(f"edit:{turn.state.installation_id}", 3600 / turn.settings.edits_per_hour)

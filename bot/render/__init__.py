@@ -2,12 +2,12 @@
 
 from bot.render.comments import (
     answer,
+    applied,
     findings_list,
     help_text,
     live_comment,
     message,
     notice,
-    unknown_target,
 )
 from bot.render.console import step_line, terminal
 from bot.render.delivery import Delivery, page_url
@@ -19,6 +19,7 @@ __all__ = [
     "Delivery",
     "Review",
     "answer",
+    "applied",
     "commit_message",
     "findings_list",
     "help_text",
@@ -34,5 +35,4 @@ __all__ = [
     "step_of",
     "suggestions",
     "terminal",
-    "unknown_target",
 ]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agents.journal import Ending, Run, spent
+from agents.journal import Ending, Run, Step, spent
 from agents.reports.finding import Finding
 from bot.render.delivery import Delivery
 from bot.render.diff import read_diff
@@ -22,29 +22,43 @@ def notice(run: Run, delivery: Delivery, comment_url: str | None = None) -> str 
     ending = run.ending
     if not ending or ending.outcome == "stopped":
         return None
-    if ending.patch and not ending.question and delivery.patch not in {"proposed", "held", "refused"}:
+    unpushed = delivery.patch in {"proposed", "held", "refused"}
+    # A new pull request speaks for itself, and so does a proven commit, unless a model resolved a conflict.
+    opens = delivery.pull and _changed_files(run, ending) is None
+    resolved = any(step.merge and step.merge.conflicts for step in _merges(run, ending))
+    doubtful = delivery.patch == "published" and not opens and (ending.outcome == "unverified" or resolved)
+    if ending.patch and not (ending.question or unpushed or doubtful):
         return None
-    return _answer(run, ending, None, delivery, comment_url)
+    return answer(run, ending, [], delivery, comment_url)
 
 
-def answer(run: Run, ending: Ending, feedback: str | None, delivery: Delivery) -> str:
-    """The answer to one remark, named by its id: what was done about it, what changed, and the cost."""
-    return _answer(run, ending, feedback, delivery, None)
-
-
-def _answer(
-    run: Run, ending: Ending, feedback: str | None, delivery: Delivery, comment_url: str | None
+def answer(
+    run: Run, ending: Ending, feedback: Sequence[str], delivery: Delivery, comment_url: str | None = None
 ) -> str:
+    """The answer to the remarks with these ids: what was done about each, what changed, and the cost."""
+    answers = run.answers(ending) if ending.patch else {}
+    remarks = [remark for remark in run.feedback if remark.id in feedback]
     return fill(
         "answer",
         run=run,
         view=View(run, ending),
-        said=run.answers(ending).get(feedback or "") if ending.patch else None,
+        answers=[(remark, answers[remark.id]) for remark in remarks if remark.id in answers],
+        several=len(remarks) > 1,
         changed=_changed_files(run, ending),
+        merged=bool(_merges(run, ending)),
         usage=spent(run.request(ending)),
         delivery=delivery,
         comment_url=comment_url,
     )
+
+
+def applied(run: Run, delivery: Delivery, comment_url: str | None = None) -> str:
+    """The answer to `apply`."""
+    return fill("applied", view=View(run, run.result), delivery=delivery, comment_url=comment_url)
+
+
+def _merges(run: Run, ending: Ending) -> list[Step]:
+    return [entry for entry in run.request(ending) if isinstance(entry, Step) and entry.merge]
 
 
 def _changed_files(run: Run, ending: Ending) -> list[str] | None:
@@ -67,15 +81,6 @@ def help_text(slug: str) -> str:
 def findings_list(findings: Sequence[Finding], slug: str, notes: Sequence[str] = ()) -> str:
     ordered = sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
     return fill("findings", findings=ordered, slug=slug, notes=notes)
-
-
-def unknown_target(run: Run, target: str) -> str:
-    """Says which agents and steps can be replayed."""
-    agents: dict[str, list[str]] = {}
-    for step in run.steps.values():
-        if step.agent not in {"rebase", "self-fix"}:
-            agents.setdefault(step.agent, []).append(step.id)
-    return fill("unknown_target", target=target, agents=agents)
 
 
 def message(sentence: str, output: str = "", mention: str | None = None) -> str:

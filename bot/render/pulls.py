@@ -40,16 +40,14 @@ def pull_body(
     return "\n\n".join(filter(None, parts))
 
 
-def commit_message(run: Run, sign_off: str | None = None) -> str:
-    """`sign_off` is `Name <address>`. The model's words can add no trailer of their own."""
+def commit_message(run: Run) -> str:
+    """The model's words can add no trailer of their own."""
     summary = _TRAILER.sub(r"\1", text.plain(text.cut(_patch(run).summary, 4000)))
     lines = (
         textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)
         for line in summary.split("\n")
     )
-    parts = [pull_title(run), "\n".join(lines).strip()]
-    parts += [f"Signed-off-by: {' '.join(sign_off.split())}"] if sign_off else []
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return "\n\n".join(filter(None, [pull_title(run), "\n".join(lines).strip()])) + "\n"
 
 
 def _patch(run: Run) -> Patch:

@@ -1,5 +1,6 @@
 """Reviews: the agents' notes on the changed lines, and a patch offered as suggestions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
@@ -50,7 +51,9 @@ def review(run: Run, diff: str) -> Review | None:
     return Review(fill("review", anchored=bool(notes), loose=loose), notes) if notes or loose else None
 
 
-def suggestions(run: Run, fix_diff: str, pull_diff: str, delivery: Delivery) -> Review:
+def suggestions(
+    run: Run, fix_diff: str, pull_diff: str, delivery: Delivery, redact: Callable[[str], str] = str
+) -> Review:
     """`fix_diff`, made on the pull request's head, as suggestions. A file that does not fit stays a diff."""
     view, shown = View(run, run.result), read_diff(pull_diff)
     step = run.last_step(view.author, view.at)
@@ -58,9 +61,9 @@ def suggestions(run: Run, fix_diff: str, pull_diff: str, delivery: Delivery) -> 
     rest = ""
     for file in read_diff(fix_diff).values():
         edits = [edit for hunk in file.hunks for edit in hunk.edits()]
-        fits = file.path in shown and all(_can_suggest(edit, shown[file.path]) for edit in edits)
+        fits = file.path in shown and all(_can_suggest(edit, shown[file.path], redact) for edit in edits)
         if not (fits and file.only_lines_change and len(notes) + len(edits) <= MAX_SUGGESTIONS):
-            rest += file.text
+            rest += redact(file.text)
             continue
         for edit in edits:
             suggestion = text.fence("\n".join(edit.lines), "suggestion") if edit.lines else _DELETION
@@ -72,10 +75,10 @@ def suggestions(run: Run, fix_diff: str, pull_diff: str, delivery: Delivery) -> 
 _DELETION = text.Safe("```suggestion\n```")
 
 
-def _can_suggest(edit: Edit, shown: FileDiff) -> bool:
+def _can_suggest(edit: Edit, shown: FileDiff, redact: Callable[[str], str]) -> bool:
     """A suggestion is committed as it stands, so it must need no altering for display."""
     content = "\n".join(edit.lines)
-    exact = text.literal(text.clean(content)) == content and "\ufffd" not in content
+    exact = redact(text.literal(text.clean(content))) == content and "\ufffd" not in content
     return exact and len(content) <= MAX_SUGGESTION_SIZE and shown.shows(edit.start, edit.end)
 
 

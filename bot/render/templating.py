@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 from jinja2.runtime import Context
 
+from agents.redaction import MASK
 from bot.render import steps, text
 from bot.render.markers import marker
 from bot.render.text import Safe
@@ -81,7 +82,7 @@ def _rest(context: Context, rows: Sized) -> Safe:
 
 def _diff(diff: str, limit: int) -> Safe:
     shown = text.block(diff, limit, "diff")
-    if diff.strip("\n") in shown and not re.search("(?m)^Binary file|\ufffd", diff):
+    if diff.strip("\n") in shown and not re.search("(?m)^Binary file|\ufffd", diff) and MASK not in diff:
         return shown
     caveat = "This diff is cut or altered for display, so `git apply` may refuse it."
     return Safe(f"{shown}\n\n{caveat} `remend show --json` on the server prints the exact patch.")

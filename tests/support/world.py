@@ -1,15 +1,20 @@
 """A running Remend, with GitHub and the model stood in for, and the sample repository."""
 
+import subprocess
+import sys
 import threading
 from collections import Counter
 
 from agents.journal import Run
 from bot.demo import sample
+from bot.demo.model import call, says
 from bot.demo.studio import Studio
 from bot.github import Patience
 from bot.jobs.state import State
+from tests.support.markdown import Page
 
 QUICK = Patience(backoff=0.01)
+RATINGS = "shop/ratings.py"
 
 
 class World(Studio):
@@ -36,6 +41,24 @@ class World(Studio):
         self.model.requests.clear()
         return repo, issue, pull
 
+    def say(self, thread, text, **options):
+        """Comment, wait for the work to end, and return the text of what Remend has newly posted there."""
+        before = len(thread.bot_comments)
+        thread.comment(text, **options)
+        self.settle()
+        return "\n".join(shown(comment) for comment in thread.bot_comments[before:])
+
+    def reply(self, note, text, **options):
+        """The same under a review comment."""
+        before = len(note.replies)
+        note.reply(text, **options)
+        self.settle()
+        return "\n".join(shown(each) for each in note.replies[before:] if each.author == self.github.bot)
+
+    def meanwhile(self, action, line):
+        """A line of the script that waits until the server has heard of what `action` does."""
+        return after(lambda: (action(), self.github.webhooks.settle()), line)
+
     def state(self, thread):
         return State.model_validate_json(self.server.store.state(f"acme/shop#{thread.number}"))
 
@@ -46,6 +69,54 @@ class World(Studio):
         self.server.stop()
         self.settings = self.settings.model_copy(update=settings)
         self.start()
+
+
+def shown(post):
+    """What a reader sees of a post, with every section open."""
+    return Page(post.body).text
+
+
+def live(thread):
+    """The text of the thread's one live comment."""
+    (comment,) = live_comments(thread)
+    return shown(comment)
+
+
+def live_comments(thread):
+    return [comment for comment in thread.bot_comments if comment.body.startswith("<!-- remend:run:")]
+
+
+def note_by(pull, agent):
+    return next(note for note in pull.review_comments if f"{agent.title()} agent ·" in note.body)
+
+
+def passes(folder):
+    """Whether the sample's new test passes in a checkout."""
+    done = subprocess.run([sys.executable, *sample.COMMAND.split()[1:]], cwd=folder, capture_output=True)
+    assert b"Ran 1 test" in done.stderr
+    return done.returncode == 0
+
+
+def edit(old, new, path=RATINGS):
+    return call("edit_file", path=path, old=old, new=new)
+
+
+def patch(*edits, title="Revise the guard", **answers):
+    """The patch agent's line. An answer is given as `feedback_1=("done", "It is renamed.")`."""
+    said = [
+        {"feedback": name.replace("_", "-"), "status": status, "text": text}
+        for name, (status, text) in answers.items()
+    ]
+    return says("I edit.", *edits, call("submit_patch", title=title, summary=sample.SUMMARY, answers=said))
+
+
+def replies(text):
+    return says("I answer.", call("reply", text=text))
+
+
+def heard(model, agent):
+    """All that the agent was shown in its latest request."""
+    return next(request.text for request in reversed(model.requests) if request.agent == agent)
 
 
 def calls(model):

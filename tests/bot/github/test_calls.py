@@ -8,7 +8,6 @@ import pytest
 from agents.errors import Cancelled, InputError
 from bot.github import (
     BadCredentials,
-    EditBudget,
     GitHubApp,
     GitHubError,
     MissingPermission,
@@ -155,27 +154,3 @@ def test_a_key_saved_with_crlf_works(github):
 )
 def test_addresses_of_each_kind_of_server(api, web, graphql):
     assert (web_url(api), Connection(api, timeout=1).graphql_url) == (web, graphql)
-
-
-def test_progress_edits_keep_under_both_of_githubs_limits():
-    now, edits = 0, []
-    budget = EditBudget(clock=lambda: now)
-    for now in range(3600):
-        while not budget.wait():
-            budget.spend()
-            edits.append(now)
-    assert 300 <= len(edits) < 500
-    assert sum(second < 60 for second in edits) < 80
-
-
-def test_all_writes_of_an_installation_draw_on_one_budget(github, shop):
-    issue = shop.open_issue("Totals are wrong")
-    slow = GitHubApp(github.app_id, github.private_key, github.api_url, edits_per_hour=1)
-    one, other = (slow.repo(github.installation_id, name) for name in ("acme/shop", "acme/other"))
-    comment = one.issues.comment(issue.number, "0", MARKER)
-    assert other.budget.wait() == 0
-    for step in range(45):
-        one.issues.edit_comment(comment.id, f"step {step}")
-    assert other.budget.wait() > 0
-    assert issue.comments[0].body == "step 44"
-    slow.close()

@@ -148,7 +148,7 @@ def test_notices_are_for_what_needs_a_person():
 def test_an_answer_leaves_the_outcome_standing():
     story = verified().feedback("Why?").round("patch", "patch-2", "feedback", ["feedback-1"])
     story.step("patch", answer="For even lists.").end("answered", answer="For even lists.")
-    answer = render.answer(story.run, story.run.ending, "feedback-1", DELIVERY)
+    answer = render.answer(story.run, story.run.ending, ["feedback-1"], DELIVERY)
     assert answer.startswith("For even lists.\n\n<sub>$0.01 · 1 model call")
     assert "### ✅ Verified" in comment(story)
 
@@ -160,7 +160,7 @@ def test_a_failed_revision_says_that_the_patch_stands():
 
 def test_a_threads_answer_says_what_changed_and_its_own_cost():
     run = eventful().run
-    answer = render.answer(run, run.all(Ending)[1], "feedback-1", DELIVERY)
+    answer = render.answer(run, run.all(Ending)[1], ["feedback-1"], DELIVERY)
     assert answer.startswith("**Done.** It divides as Fractions.")
     assert "This revision changes `stats.py`." in answer
     assert "5 model calls" in answer
@@ -179,7 +179,6 @@ def test_help_pings_nobody_and_its_examples_parse():
 
 
 def test_short_replies():
-    assert "`context`: `context-1`, `context-2`" in render.unknown_target(verified().run, "contxt")
     assert render.message("Ask @owner.", mention="visitor") == "@visitor Ask `@owner`."
     assert render.findings_list([], "remend") == "There are no findings."
 
@@ -218,7 +217,7 @@ def bodies(run):
     return [
         render.live_comment(run, refused),
         render.pull_body(run, DELIVERY),
-        render.answer(run, run.all(Ending)[1], "feedback-1", DELIVERY),
+        render.answer(run, run.all(Ending)[1], ["feedback-1"], DELIVERY),
         render.suggestions(run, DIFF, "", refused).body,
         render.message(run.task.text, run.task.text),
         review.body,

@@ -45,10 +45,9 @@ def test_a_rewritten_body_loses_nothing():
 
 
 def test_the_commit_message():
-    assert render.commit_message(verified().run, "remend[bot] <bot@example.com>") == (
+    assert render.commit_message(verified().run) == (
         "Average the middle pair in median()\n\n"
-        "`median` always took the upper middle value. For an even count it now\naverages the pair.\n\n"
-        "Signed-off-by: remend[bot] <bot@example.com>\n"
+        "`median` always took the upper middle value. For an even count it now\naverages the pair.\n"
     )
 
 
