@@ -49,7 +49,7 @@ def gather(
         if not (regression and (regression.passed or regression.by_exit_code)):
             _judge_no_tests(environment, changed, comparison, shown.get("reproduced", False), verdict)
 
-    problem = verdict.problem
+    problem = verdict.problem or (verdict.guess if verdict.gaps else None)
     return Evidence(
         baseline=baseline,
         tree=tree,

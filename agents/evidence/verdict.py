@@ -17,13 +17,16 @@ class Verdict:
     gaps: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problem: Problem | None = None
+    guess: Problem | None = None  # a test command that Remend guessed, and that ran no passing test
 
     def add_problem(self, problem: Problem, by_patch: bool = False) -> None:
-        if not problem.blocking:
+        if problem.kind == "guess":
+            self.guess = self.guess or problem
+        elif not problem.blocking:
             self.notes.append(problem.summary)
-            return
-        (self.faults if by_patch and problem.kind != "sandbox" else self.gaps).append(problem.summary)
-        self.problem = self.problem or problem
+        else:
+            (self.faults if by_patch and problem.kind != "sandbox" else self.gaps).append(problem.summary)
+            self.problem = self.problem or problem
 
     def blocked(self, result: Result, by_patch: bool = False) -> bool:
         """Take note of a result's set-up problems. Those that only the patched tree has are its fault."""

@@ -168,11 +168,12 @@ def test_zero_tests_are_not_clean(prove):
     evidence = prove({"calc.py": BUGGY, "tests/test_none.py": ""}, {"calc.py": FIXED}, Reproducer(None))
     assert not evidence.clean
     assert evidence.gaps == ["None of the existing tests ran and passed, so they show nothing."]
+    assert "test:" in evidence.problem.config
 
 
 def test_a_repositorys_first_test_can_prove_a_fix(prove):
     evidence = prove({"calc.py": BUGGY, "tests/test_none.py": ""}, FIX)
-    assert (evidence.holds, evidence.regression.passed) == (True, 0)
+    assert (evidence.holds, evidence.regression.passed, evidence.problem) == (True, 0, None)
 
 
 def test_tests_that_were_already_failing_do_not_count(prove):
