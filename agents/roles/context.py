@@ -10,14 +10,16 @@ from agents.tools import READ
 
 
 def facts(desk: Desk) -> dict[str, Any]:
-    task, failure = desk.run.task, _failure(desk)
-    hints = desk.run.hints
+    task, failure, hints = desk.run.task, _failure(desk), desk.run.hints
+    reproduction = work.reproduction_at(desk.run, desk.at)
+    # The reproducer has often seen the faulty code already, and said so.
+    thoughts = [step.thought for step in desk.run.history(desk.at) if step.agent == "reproducer"][-3:]
     if failure:
-        hints = find_hints(
-            desk.code, task.text, discussion=task.discussion, failure=failure, places=task.places
-        )
+        text = "\n".join([task.text, task.request, *thoughts])
+        hints = find_hints(desk.code, text, discussion=task.discussion, failure=failure, places=task.places)
     return {
-        "reproduction": work.reproduction_at(desk.run, desk.at),
+        "reproduction": reproduction,
+        "thoughts": "\n".join(filter(None, thoughts)),
         "test_diff": work.reproducer_diff(desk),
         "failure": failure,
         "hints": hints,

@@ -26,13 +26,13 @@ def sources(desk: Desk, places: Iterable[tuple[str, str | None]]) -> list[str]:
 
 def likeliest(desk: Desk, hints: Sequence[Hint]) -> list[str]:
     """The code at the best hint."""
-    best = [hint for hint in hints[:3] if hint.symbol and not is_test(hint.path)][:1]
-    return sources(desk, [(hint.path, hint.symbol) for hint in best])
+    best = _best(hints)
+    return sources(desk, [(best.path, best.symbol)]) if best and best.symbol else []
 
 
 def nearest_tests(desk: Desk, hints: Sequence[Hint]) -> list[str]:
     """The best hint's test file: whole if short, else its start, its end, and where it names the symbol."""
-    best = next((hint for hint in hints[:3] if not is_test(hint.path)), None)
+    best = _best(hints)
     tests = related_tests(desk.files.repository, desk.files.tree, [best.path]) if best else []
     found = []
     with suppress(ToolError):
@@ -44,6 +44,10 @@ def nearest_tests(desk: Desk, hints: Sequence[Hint]) -> list[str]:
             if best and best.symbol:
                 found.append(desk.code.search_text(rf"\b{re.escape(best.symbol.partition('.')[0])}\b", path))
     return found
+
+
+def _best(hints: Sequence[Hint]) -> Hint | None:
+    return next((hint for hint in hints[:3] if not is_test(hint.path)), None)
 
 
 def changelog(desk: Desk) -> list[str]:

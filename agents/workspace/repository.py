@@ -51,6 +51,7 @@ class Entry(NamedTuple):
     mode: str
     blob: str
     size: int
+    """Negative for a file that a partial clone lacks."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ class Repository:
         for row in self.git("ls-tree", "-r", "-z", "--long", tree).split(b"\0")[:-1]:
             meta, path = row.split(b"\t", 1)
             mode, _, blob, size = meta.decode().split()
-            entries[os.fsdecode(path)] = Entry(mode, blob, 0 if mode == SUBMODULE else int(size))
+            entries[os.fsdecode(path)] = Entry(
+                mode, blob, 0 if mode == SUBMODULE else int(size.replace("BAD", "-1"))
+            )
         return entries
 
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
