@@ -7,24 +7,83 @@ repository that it finds there, and files are read back without following links.
 import os
 import stat
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
+from agents.workspace.eviction import remove
 from agents.workspace.files import MAX_FILE_BYTES
 from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, Changes, File, GitError, Repository
 
 AUTHOR = ("Remend", "remend@localhost")
+FOLDER_MODE = 0o755
+
+
+@dataclass(frozen=True)
+class Pack:
+    """One tree's objects, for many throwaway `.git` folders to read. Commands find them at `seen_at`."""
+
+    tree: str
+    folder: Path
+    seen_at: str
+
+    @classmethod
+    def of(cls, repository: Repository, revision: str, folder: Path, seen_at: str) -> "Pack":
+        tree = repository.tree_of(revision)
+        _write_pack(repository, folder, [tree])
+        return cls(tree, folder, seen_at)
 
 
 class Checkout:
-    def __init__(self, repository: Repository, folder: Path, tree: str) -> None:
-        """Write out `tree` in a new folder. The index is kept beside it."""
+    tree: str
+    pack: Pack | None = None
+
+    def __init__(self, repository: Repository, folder: Path) -> None:
+        """The folder may be new or used: `reset` comes first. What is known of it is kept beside it."""
         self.repository = repository
         self.folder = folder
         self._index = folder.with_suffix(".index")
+        self._written = folder.with_suffix(".written")  # no file is older than this
+        self._sealed = folder.with_suffix(".sealed")  # a file that changed after this is not to be trusted
         self._env = {"GIT_INDEX_FILE": str(self._index), "GIT_WORK_TREE": str(folder)}
         self._unchanged: str | None = None  # the tree that the last snapshot found untouched
-        folder.mkdir(parents=True)
+
+    def reset(self, tree: str) -> None:
+        """Leave the files of `tree` in the folder, and nothing else."""
+        if self._sealed.exists() and self.folder.exists():
+            sealed = self._sealed.stat().st_ctime_ns
+            self._sealed.unlink()  # so that after a crash from here on, the next reset starts from nothing
+            self._sweep(tree, sealed)
+        else:
+            remove(self.folder)
+            self.folder.mkdir(parents=True)
+            self._index.unlink(missing_ok=True)
+            self._written.touch()
+        Path(f"{self._index}.lock").unlink(missing_ok=True)
+        self._unchanged = None
         self.move_to(tree)
+        self._sealed.touch()
+
+    def _sweep(self, tree: str, sealed: int) -> None:
+        """Delete what is not in `tree`, or was touched. No program can set a file's change time back."""
+        files = self.repository.entries(tree)
+        folders = folders_of(self.repository, tree)
+        pending = [""]
+        self.folder.chmod(FOLDER_MODE)
+        while pending:
+            parent = pending.pop()
+            with os.scandir(f"{self.folder}/{parent}") as entries:
+                for entry in entries:
+                    path, status = parent + entry.name, entry.stat(follow_symlinks=False)
+                    if not stat.S_ISDIR(status.st_mode):
+                        if path not in files or status.st_ctime_ns >= sealed:
+                            Path(entry).unlink()
+                    elif path in folders:
+                        if status.st_ctime_ns >= sealed:
+                            Path(entry).chmod(FOLDER_MODE)
+                        pending.append(f"{path}/")
+                    else:
+                        remove(Path(entry))
 
     def move_to(self, tree: str) -> None:
         """Make the tracked files those of `tree`. Only those that differ are written."""
@@ -32,36 +91,30 @@ class Checkout:
             self.repository.git("read-tree", "--reset", "-u", tree, env=self._env)
         self.tree, self._unchanged = tree, None
 
-    def rewrite(self) -> None:
-        """Write every tracked file again, so that build tools find it newer than what they built before."""
-        self._index.unlink()
-        self.move_to(self.tree)
+    def make_newer_than(self, time_ns: int) -> None:
+        """Write every file again if any is older, or a build tool would trust what it built at that time."""
+        if self._written.stat().st_mtime_ns < time_ns:
+            self._index.unlink()
+            self._unchanged = None
+            self.move_to(self.tree)
+            os.utime(self._written, ns=(time_ns, time_ns))
 
-    def add_git_folder(self, tag: str | None) -> None:
-        """Give a new checkout a throwaway `.git` of one commit, since builds ask git for their version."""
-        git = self.folder / ".git"
-        for name in ("objects/pack", "refs/heads"):
+    def add_git_folder(self, tag: str | None, pack: Pack | None = None) -> None:
+        """Give a checkout a throwaway `.git` of one commit, since builds ask git for their version."""
+        git, self.pack = self.folder / ".git", pack
+        for name in ("objects/info", "refs/heads"):
             (git / name).mkdir(parents=True)
-        env = {
-            "GIT_OBJECT_DIRECTORY": str(git / "objects"),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{self.repository.path.absolute()}/objects"',
-        }
+        env = _writing_to(self.repository, git / "objects")
         for role in ("AUTHOR", "COMMITTER"):
             env[f"GIT_{role}_NAME"], env[f"GIT_{role}_EMAIL"] = AUTHOR
         commit = self.repository.line("commit-tree", self.tree, "-m", "Checkout", env=env)
-        pack = (
-            "pack-objects",
-            "--quiet",
-            "--revs",
-            "--window=0",
-            "--compression=0",
-            f"{git}/objects/pack/pack",
-        )
-        self.repository.git(*pack, stdin=f"{commit}\n".encode(), env=env)
+        _write_pack(self.repository, git / "objects", [commit, *([f"^{pack.tree}"] if pack else [])])
         if tag:
             text = f"object {commit}\ntype commit\ntag {tag}\ntagger {AUTHOR[0]} <{AUTHOR[1]}> 0 +0000\n\n"
             tag_id = self.repository.line("mktag", stdin=text.encode(), env=env)
             (git / "packed-refs").write_text(f"{tag_id} refs/tags/{tag}\n")
+        if pack:
+            (git / "objects/info/alternates").write_text(f"{pack.seen_at}\n")
         (git / "refs/heads/main").write_text(f"{commit}\n")
         (git / "HEAD").write_text("ref: refs/heads/main\n")
         (git / "index").write_bytes(self._index.read_bytes())
@@ -101,6 +154,30 @@ class Checkout:
     def contains(self, place: Path) -> bool:
         """Whether the way from the checkout's root to `place` is free of links."""
         return Path(os.path.realpath(place)) == self.folder.resolve() / place.relative_to(self.folder)
+
+
+def _writing_to(repository: Repository, objects: Path) -> dict[str, str]:
+    source = f'"{repository.path.absolute()}/objects"'
+    return {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_ALTERNATE_OBJECT_DIRECTORIES": source}
+
+
+def _write_pack(repository: Repository, objects: Path, revisions: list[str]) -> None:
+    (objects / "pack").mkdir(parents=True, exist_ok=True)
+    quick = ("-c", "core.fsync=none", "pack-objects", "--quiet", "--window=0", "--compression=0")
+    request = "".join(f"{revision}\n" for revision in revisions).encode()
+    repository.git(
+        *quick, "--revs", f"{objects}/pack/pack", stdin=request, env=_writing_to(repository, objects)
+    )
+
+
+@lru_cache(maxsize=16)
+def folders_of(repository: Repository, tree: str) -> frozenset[str]:
+    """Every folder in a tree, the root as "". Pass an id, since the answer is cached."""
+    folders = {""}
+    for path in repository.entries(tree):
+        while (path := path.rpartition("/")[0]) not in folders:
+            folders.add(path)
+    return frozenset(folders)
 
 
 def version_tag(repository: Repository, commit: str) -> str | None:

@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from agents.workspace.checkout import Checkout, version_tag
+from agents.workspace.checkout import Checkout
 from agents.workspace.environment import advice, runners
+from agents.workspace.environment.checkouts import Checkouts
 from agents.workspace.environment.config import Recipe
 from agents.workspace.environment.folder import Folder, within
 from agents.workspace.environment.installs import Installer
@@ -50,7 +51,9 @@ class Environment:
         self.shared_cache = shared_cache
         self._cancel = cancel
         self._top = Folder(repository, baseline)
-        self._scratch = cache_dir / "checkouts" / uuid.uuid4().hex
+        self._scratch = cache_dir / "scratch" / uuid.uuid4().hex
+        pool = (cache_dir if shared_cache else self._scratch) / "checkouts"
+        self._checkouts = Checkouts(repository, baseline, pool, self._scratch, sandbox.isolated)
         self._installer = Installer(
             sandbox, baseline, cache_dir / "installs", self._scratch, shared_cache, cancel
         )
@@ -59,7 +62,6 @@ class Environment:
         self._opening, self._running = threading.Lock(), threading.Lock()
         self._opened = False
         self._kept: Checkout | None = None
-        self._kept_installs: set[str] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +86,7 @@ class Environment:
         for project in list(dict.fromkeys(found or projects.all))[:MAX_DESCRIBED]:
             folder = project.folder.path
             where, go = (f"in {folder}/", f"cd {folder} && ") if folder else ("at the root", "")
-            lines.append(f"{project.toolchain.name} {where}. One test: `{go}{project.steps.one}`")
+            lines.append(f"{project.toolchain.name} {where}. One test: `{go}{project.example(self.focus)}`")
         lines += [f"Suite: `{suite.from_root}`" for suite in self.suites()[:MAX_DESCRIBED]]
         lines += [f"A patch must not break: `{check.from_root}`" for check in self.checks()]
         if variables := [name for held in self._planner.services(self.focus or [""]) for name in held.env]:
@@ -189,10 +191,6 @@ class Environment:
     def _lacking(self) -> list[Problem]:
         return list(advice.lacking(self._top))
 
-    @cached_property
-    def _tag(self) -> str | None:
-        return version_tag(self.repository, self.baseline)
-
     def _open(self) -> None:
         with self._opening:
             if not self._opened:
@@ -220,12 +218,13 @@ class Environment:
             needs = planner.for_suite(suite) if suite else planner.for_command(command, tree, self.focus)
             prepared = planner.prepare(needs, tree)
             with ExitStack() as stack:
-                folder = self._scratch / uuid.uuid4().hex
-                folder.mkdir()
-                stack.callback(remove, folder)
-                keys = {part.install.key for part in prepared.parts}
-                checkout = self._move_kept(prepared.relocked, keys) if kept else self._check_out(folder, tree)
-                job = Job(self.sandbox, checkout, folder / "reports", prepared, self._cancel)
+                reports = self._scratch / uuid.uuid4().hex
+                stack.callback(remove, reports)
+                if kept:
+                    checkout = self._move_kept(prepared.relocked)
+                else:
+                    checkout = stack.enter_context(self._checkouts.lend(tree))
+                job = Job(self.sandbox, checkout, reports, prepared, self._cancel)
                 result = job.run(command, seconds) if kept else job.test(command, seconds, whole_output)
             return result.model_copy(update={"problems": (*result.problems, *self._lacking)})
         except SandboxError as error:
@@ -237,16 +236,8 @@ class Environment:
         output = f"{problem.summary}\n{problem.error}".strip()
         return Result(command=command, exit_code=None, output=output, tree=tree, problems=(problem,))
 
-    def _check_out(self, parent: Path, tree: str) -> Checkout:
-        checkout = Checkout(self.repository, parent / "repo", self.repository.tree_of(tree))
-        checkout.add_git_folder(self._tag)
-        return checkout
-
-    def _move_kept(self, tree: str, installs: set[str]) -> Checkout:
+    def _move_kept(self, tree: str) -> Checkout:
         """Its one commit is the baseline, so that `git diff` there shows the patch."""
-        self._kept = self._kept or self._check_out(self._scratch / uuid.uuid4().hex, self.baseline)
+        self._kept = self._kept or self._stack.enter_context(self._checkouts.lend(self.baseline))
         self._kept.move_to(tree)
-        if not installs <= self._kept_installs:
-            self._kept.rewrite()
-            self._kept_installs |= installs
         return self._kept

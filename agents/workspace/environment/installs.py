@@ -46,6 +46,11 @@ class Install:
     made: Made
     problem: Problem | None = None
 
+    @property
+    def time_ns(self) -> int:
+        """When it was over."""
+        return (self.entry if self.problem else self.entry / "install.json").stat().st_mtime_ns
+
 
 class Installer:
     def __init__(
@@ -112,9 +117,9 @@ class Installer:
     def _make(self, plan: Plan, key: str, entry: Path) -> Install:
         for leftover in ("prefix", "files", "tmp"):
             remove(entry / leftover)
-        (entry / "files.index").unlink(missing_ok=True)
         repository = plan.folder.repository
-        checkout = Checkout(repository, entry / "files", _visible_tree(plan))
+        checkout = Checkout(repository, entry / "files")
+        checkout.reset(_visible_tree(plan))
         if plan.sees_files:
             checkout.add_git_folder(version_tag(repository, self._baseline))
         stage = Stage(self._sandbox, checkout, self._cancel)

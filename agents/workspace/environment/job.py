@@ -83,6 +83,8 @@ class Job:
         for project in dict.fromkeys([*part.plan.projects, *part.projects]):
             stage.activate(project, prefix)
             stage.env |= project.toolchain.offline
+        if part.plan.sees_files:
+            self._checkout.make_newer_than(install.time_ns)
         self._add_files(part)
         if part.stale:
             for project in part.plan.projects:

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from agents.code.paths import is_test
+from agents.workspace.checkout import folders_of
 from agents.workspace.environment import advice
 from agents.workspace.environment.config import Override, Recipe, Service
 from agents.workspace.environment.folder import Folder, ancestors, within
@@ -57,10 +58,6 @@ class Planner:
     def projects(self) -> Projects:
         return Projects(self._top)
 
-    @cached_property
-    def _folders(self) -> set[str]:
-        return {above for path in self._top.files for above in ancestors(path)[1:]}
-
     def for_command(self, text: str, tree: str, focus: Sequence[str]) -> Needs:
         """A command is about the paths that it names; failing that, those that changed, or the focus."""
         command = Command.read(text)
@@ -98,7 +95,8 @@ class Planner:
 
     def _named(self, command: Command, tree: str) -> list[str]:
         files = self._top.repository.entries(tree)
-        return [path for path in command.paths if path in files or path in self._folders]
+        folders = folders_of(self._top.repository, self._top.tree)
+        return [path for path in command.paths if path in files or path in folders]
 
     def _changed(self, tree: str) -> list[str]:
         return self._top.repository.changed_paths(self._top.tree, tree)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from shlex import quote
 
 from agents.code.paths import is_test
 from agents.workspace.environment.folder import Folder, ancestors, within
@@ -29,6 +30,16 @@ class Project:
     @cached_property
     def steps(self) -> Steps:
         return self.toolchain.steps(self.folder, self.root)
+
+    def example(self, focus: Sequence[str]) -> str:
+        """How to run one test, in the test file whose name is most like that of a path in focus."""
+        pattern = PYTHON_TESTS if self.toolchain is PYTHON else self.toolchain.sources
+        tests = [path for path in self.folder.files if is_test(path) and named(pattern, path)]
+        stems = [posixpath.basename(path).partition(".")[0].strip("_") for path in focus]
+        alike = (
+            path for stem in stems for path in sorted(tests, key=len) if stem in posixpath.basename(path)
+        )
+        return self.steps.one.replace("FILE", quote(next(alike, tests[-1] if tests else "FILE")))
 
     @cached_property
     def has_tests(self) -> bool:

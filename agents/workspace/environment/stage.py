@@ -22,6 +22,8 @@ class Stage:
         self._cancel = cancel
         self._mounts: list[Mount] = []
         self.root = self.show(checkout.folder, ROOT, "write")
+        if checkout.pack:
+            self.show(checkout.pack.folder, checkout.pack.seen_at)
         self.probes = self.show(PROBES, "/remend/probes")
         self.env = {
             "CI": "true",

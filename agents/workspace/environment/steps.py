@@ -15,7 +15,7 @@ from agents.workspace.environment.folder import Folder, table
 @dataclass(frozen=True)
 class Steps:
     test: str  # the whole suite; "" if there is none
-    one: str  # an example that runs one test
+    one: str  # an example that runs one test, with FILE for a test file
     tools: str = ""  # gets the package manager; runs before the repository's `setup` too
     install: str = ""  # runs on the baseline, unless `setup` replaces it
     relock: str = ""  # runs in place of `install`, on a patch's manifests with no source beside them
@@ -161,8 +161,6 @@ def _tox_dependencies(root: Folder) -> list[str]:
 def _python_runner(folder: Folder, bare: bool) -> tuple[str, str]:
     """pytest, which runs unittest's tests too, unless the project can do without installing it."""
     tests = folder.matching(PYTHON_TESTS)
-    usual = (path for path in tests if posixpath.basename(path).startswith("test_"))
-    example = next(usual, tests[0] if tests else "tests/test_example.py")
     if folder.has("manage.py") and not re.search("pytest", "".join(folder.texts(_root_settings(folder)))):
         return "python manage.py test", "python manage.py test app.tests.SomeTests.test_name"
     if bare and tests and not folder.matching(r"(.*/)?(conftest\.py|pytest\.ini|[^/]*_test\.py)"):
@@ -170,8 +168,8 @@ def _python_runner(folder: Folder, bare: bool) -> tuple[str, str]:
         packaged = all(not home or folder.has(f"{home}/__init__.py") for home in homes)
         if (packaged or len(homes) == 1) and all(map(_is_unittest, folder.texts(tests))):
             start = "" if packaged else f" discover -s {quote(homes.pop())}"
-            return f"python -m unittest{start}", f"python -m unittest {quote(example)} -k test_name"
-    return _PYTEST, f"{_PYTEST} {quote(example)}::test_name"
+            return f"python -m unittest{start}", "python -m unittest FILE -k test_name"
+    return _PYTEST, f"{_PYTEST} FILE::test_name"
 
 
 def _root_settings(folder: Folder) -> list[str]:

@@ -66,7 +66,14 @@ PYTHON = Toolchain(
         "UV_COMPILE_BYTECODE": "1",
         "POETRY_KEYRING_ENABLED": "false",
     },
-    offline={"UV_OFFLINE": "1", "UV_NO_SYNC": "1", "PIP_NO_INDEX": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+    offline={
+        "UV_OFFLINE": "1",
+        "UV_NO_SYNC": "1",
+        "PIP_NO_INDEX": "1",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONUNBUFFERED": "1",
+        "PYTEST_ADDOPTS": "--tb=short",
+    },
 )
 
 NODE = Toolchain(

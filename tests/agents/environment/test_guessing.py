@@ -75,6 +75,11 @@ def test_describing_touches_no_disk(environment_of, tmp_path):
     assert not (tmp_path / "cache").exists()
 
 
+def test_the_example_names_a_test_file_that_fits_the_focus(environment_of):
+    files = {f"tests/test_{name}.py": "" for name in ("cache", "math", "strings")}
+    assert "tests/test_math.py::" in environment_of(files, focus=["lib/math.py"]).describe()
+
+
 def test_no_tests_comes_with_the_lines_to_add(environment_of):
     [problem] = environment_of({"main.rb": ""}).problems()
     assert (problem.kind, problem.config) == ("no_tests", "test: make test\n")

@@ -16,7 +16,7 @@ def prove(environment, sample):
     assert evidence.before.exit_code != 0
     assert evidence.after.exit_code == 0
     assert evidence.tests == ([sample.test] if sample.test else [])
-    assert evidence.regression.passed == (2 if sample.test else 0)
+    assert evidence.regression.passed == (1 if sample.test else 0)
     return evidence
 
 

@@ -1,6 +1,7 @@
 """Commands on checkouts, and results test by test."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -143,6 +144,42 @@ def test_run_takes_changes_to_tracked_files_only(environment_of):
     assert environment.test(tree, "ls").output.split() == ["a", "b", "c", "d", "new"]
 
 
+@pytest.mark.parametrize(
+    "mischief",
+    [
+        "cp -p a/one /tmp/was; echo 9 >a/one; touch -r /tmp/was a/one",  # the same size and time
+        "mv a c; mv b a; mv c b",
+        "rm -r a; ln -s b a; mkdir -p new/empty; echo x >.hidden; git commit -qm x --allow-empty",
+        "rm a/one; mkdir a/one; chmod 0 b/one b .",
+    ],
+)
+def test_a_fresh_checkout_shows_nothing_of_the_last_command(environment_of, mischief):
+    environment = environment_of({"a/one": "1\n", "b/one": "2\n"})
+    look = "find . -name .git -prune -o -printf '%p %y %m\\n' | sort; cat ?/one; git status --short"
+    pristine = environment.test(environment.baseline, look).output
+    environment.test(environment.baseline, mischief)
+    assert environment.test(environment.baseline, look).output == pristine
+
+
+def test_a_checkouts_git_knows_nothing_of_other_trees(environment_of):
+    environment = environment_of({"a": "baseline"})
+    look = "git fsck --no-dangling --no-progress; git cat-file --batch --batch-all-objects"
+    assert "candidate" in environment.test(changed(environment, {"a": "candidate"}), look).output
+    output = environment.test(environment.baseline, look).output
+    assert "baseline" in output
+    assert "candidate" not in output
+    assert "missing" not in output
+
+
+def test_commands_that_run_together_get_a_checkout_each(environment_of):
+    environment = environment_of({"a": ""})
+    trees = [changed(environment, {"a": name}) for name in "xyz"]
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(lambda tree: environment.test(tree, "sleep 0.2; cat a").output, trees)) == [
+            *"xyz"
+        ]
+
+
 def test_a_link_left_by_a_command_is_neither_read_nor_written_through(environment_of, tmp_path):
     (tmp_path / "a").write_text("outside")
     environment = environment_of({"folder/a": "1", "b": "1"})
@@ -184,14 +221,14 @@ def test_limits_and_long_output_are_reported(environment_of):
     assert len(environment.test(environment.baseline, "seq 100000", whole_output=True).output) > 500_000
 
 
-def test_cancelling_stops_a_command_and_closing_leaves_no_checkout(environment_of, tmp_path):
+def test_cancelling_stops_a_command_and_closing_leaves_no_scratch_files(environment_of, tmp_path):
     cancel = threading.Event()
     with environment_of({"a": "1"}, cache=tmp_path, cancel=cancel) as environment:
         environment.run(environment.baseline, "true")
         cancel.set()
         with pytest.raises(Cancelled):
             environment.run(environment.baseline, "sleep 60")
-    assert [path for path in (tmp_path / "checkouts").rglob("*") if path.name != ".in-use"] == []
+    assert [path for path in (tmp_path / "scratch").rglob("*") if path.name != ".in-use"] == []
 
 
 def test_variables_and_services_apply_by_path(environment_of):
