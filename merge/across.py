@@ -41,7 +41,7 @@ class Across:
         return self._blobs[file.entry.id] if file.entry.id in self._blobs else self.store.read(file.entry)
 
     def _changed(self, side: int) -> list[str]:
-        """The source files whose content a side changed. One that is too large, or is missing, is left out."""
+        """The source files whose content a side changed, except any that is too large or is missing."""
         return [
             key
             for key in self.languages

@@ -1,4 +1,4 @@
-"""Checks for a language in which indentation makes the blocks. Its grammar forgives what the language does not."""
+"""Checks for languages in which indentation makes the blocks, about which their grammars are lax."""
 
 import re
 

@@ -8,7 +8,7 @@ from merge.blocks import count_empty_blocks
 from merge.declarations import Signature, is_import, is_repeatable, name_span, outermost, signature, unwrap
 from merge.errors import Doubt, shown
 from merge.names import Mention, Reach
-from merge.syntax import Node, Source
+from merge.syntax import WORD, Node, Source
 from merge.versions import Change, Lines, Sides, Version
 
 
@@ -18,6 +18,13 @@ def check(sides: Sides, merged: Version) -> None:
     for remover, user in sides.both_ways:
         _check_bindings(remover, user, merged)
         _check_wildcards(remover, user)
+
+
+def check_removals(sides: Sides, merged: Version) -> None:
+    """A line merge brings back a line that one side removed, if the other side moved or wrapped it."""
+    survivors = {line for line, count in Counter(sides.base.lines).items() if count == 1} & set(merged.lines)
+    if any(map(WORD.search, survivors - (set(sides.ours.lines) & set(sides.theirs.lines)))):
+        raise Doubt("one side moved code that the other removed or changed")
 
 
 def _check_syntax(sides: Sides, merged: Version) -> None:
@@ -81,7 +88,9 @@ def _declarations_at(version: Version, offset: int) -> Iterator[tuple[Key, objec
             if found and not is_repeatable(whole) and not _is_reassignment(whole):
                 yield (_place(whole), found), _parent(whole), node
             return
-    if (leaf.parent and leaf.parent.field == "parameters") or (len(path) > 1 and path[1].field == "parameters"):
+    if (leaf.parent and leaf.parent.field == "parameters") or (
+        len(path) > 1 and path[1].field == "parameters"
+    ):
         yield from _parameter(version, leaf, path)
 
 

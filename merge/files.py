@@ -2,7 +2,7 @@
 
 from merge.audit import audit
 from merge.blocks import check_blocks
-from merge.checks import check
+from merge.checks import check, check_removals
 from merge.diff import choose
 from merge.errors import Doubt, PastLimit
 from merge.languages import Language, language_for
@@ -25,7 +25,7 @@ def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str) -> FileMerge:
     try:
         if max(map(len, (base, ours, theirs))) > MAX_BYTES:
             raise PastLimit(f"is larger than {MAX_BYTES:,} bytes")
-        return _by_syntax(_one_line_ending(base, ours, theirs), language, path)
+        return _by_syntax(base, ours, theirs, language, path)
     except PastLimit as limit:
         return _by_line(
             base, ours, theirs, path, f"the file {limit}, so it was merged by line and not checked"
@@ -48,14 +48,15 @@ def _one_line_ending(*texts: bytes) -> tuple[bytes, ...]:
     return tuple(text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n" if crlf else b"\n") for text in texts)
 
 
-def _by_syntax(texts: tuple[bytes, ...], language: Language, path: str) -> FileMerge:
-    by_line = merge_lines(*texts)
+def _by_syntax(base: bytes, ours: bytes, theirs: bytes, language: Language, path: str) -> FileMerge:
+    texts = base, ours, theirs = _one_line_ending(base, ours, theirs)
+    by_line = merge_lines(base, ours, theirs)
     try:
         sides, renames = carry_renames(Sides(*(Version(text, language) for text in texts)))
         content, method = _cheapest(sides, *(merge_lines(*sides.texts) if renames else by_line))
     except Doubt as doubt:
         content, marked = by_line
-        content = content if marked else mark_conflicts(*texts, name=doubt.name)
+        content = content if marked else mark_conflicts(base, ours, theirs, doubt.name)
         return FileMerge(content, "conflict", (Conflict(path, str(doubt)),))
     return FileMerge(content, "rename" if renames else method, (), tuple(renames))
 
@@ -67,6 +68,7 @@ def _cheapest(sides: Sides, by_line: bytes, marked: int) -> tuple[bytes, Method]
         merged = Version(by_line, sides.base.language)
         check(sides, merged)
         check_blocks(sides, merged)
+        check_removals(sides, merged)
     except Doubt as doubt:
         try:
             return _checked(sides, weave(*sides.sources)), "syntax"
@@ -85,6 +87,7 @@ def _woven(sides: Sides) -> bytes:
             raise
         try:
             result = weave(*(Source(text, sides.base.language) for text in texts))
+            check_removals(sides, Version(bytes(result.text), sides.base.language))
         except Doubt:
             raise doubt from None
     return _checked(sides, result)

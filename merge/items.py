@@ -69,7 +69,7 @@ class Commas:
         for nodes in code:
             self.fields.update(a.field for a, b in pairwise(nodes) if b.kind == ",")
         first = next((nodes[0] for nodes in code if nodes), None)
-        if first and not self.fields and first.plays(first.source.language.shape.sets):
+        if first and first.parent and not self.fields and first.plays(first.source.language.shape.sets):
             self.fields.add([node.field for node in first.parent.children if node.named][-1])
         if not all(self._explains(nodes) for nodes in code):
             self.fields.clear()

@@ -1,5 +1,6 @@
 """Chooses the whitespace and commas between the children of a merged node."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from merge.diff import choose
@@ -36,9 +37,8 @@ class Layout:
         self.members = [[node for node in run if commas.separates(node)] for run in runs]
         self.last_member = next((pick for pick in picks[::-1] if commas.separates(pick.node)), None)
         # A child that one side added lines up with its siblings, even if the other side shifted those.
-        self.columns: dict[tuple[int, bytes], bytes] = {}
-        for pick in picks:
-            self._learn_column(pick)
+        votes = Counter(vote for pick in picks for vote in self._columns_of(pick))
+        self.columns = {(version, old): new for (version, old, new), _ in votes.most_common()[::-1]}
 
     def __iter__(self) -> Iterator[tuple[bytes, Pick, bytes, bytes]]:
         """Each pick with the gap before it, its indentation, and the comma after it."""
@@ -49,12 +49,13 @@ class Layout:
             yield gap, pick, indent if broken else self.indent, self._comma(pick)
             before = pick
 
-    def _learn_column(self, pick: Pick) -> None:
+    def _columns_of(self, pick: Pick) -> list[tuple[int, bytes, bytes]]:
+        """For a child that starts a line in every version: its indentation there, and in the merge."""
         nodes = [node for node in pick.versions if node and b"\n" in node.gap]
-        if len(nodes) == 3 and pick.node.named and not pick.node.is_comment:
-            column = settle(*(self._shifted(version, node.indent) for version, node in enumerate(nodes)))
-            for version, node in enumerate(nodes):
-                self.columns.setdefault((version, node.indent), column or b"")
+        if len(nodes) < 3 or not pick.node.named or pick.node.is_comment:
+            return []
+        column = settle(*(self._shifted(version, node.indent) for version, node in enumerate(nodes)))
+        return [(version, node.indent, column or b"") for version, node in enumerate(nodes)]
 
     def _shifted(self, version: int, indent: bytes) -> bytes:
         anchor = self.anchors[version]
@@ -71,11 +72,9 @@ class Layout:
         return ((self.commas.fields and comma_after(node)) or node).sibling(1)
 
     def _gap(self, before: Pick, pick: Pick) -> bytes:
-        lined_up = not all(pick.versions) or pick.node.source.language.shape.indented
-        gaps = [
-            self._gap_before(version, b, lined_up) if a and b and self._next(a) is b else None
-            for version, (a, b) in enumerate(zip(before.versions, pick.versions, strict=True))
-        ]
+        pairs = zip(before.versions, pick.versions, strict=True)
+        nodes = [b if a and b and self._next(a) is b else None for a, b in pairs]
+        gaps = [self._gap_before(i, node, not all(nodes)) if node else None for i, node in enumerate(nodes)]
         gap = settle(*gaps)
         return self._new_gap(before, pick) if gap is None else gap
 

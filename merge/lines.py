@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from merge import git
@@ -15,7 +16,7 @@ _MARKER = re.compile(
 )
 
 
-def merge_lines(base: bytes, ours: bytes, theirs: bytes, *options: str) -> tuple[bytes, int]:
+def merge_lines(base: bytes, ours: bytes, theirs: bytes, options: Sequence[str] = ()) -> tuple[bytes, int]:
     """The merged text, and how many conflicts are marked in it."""
     with tempfile.TemporaryDirectory(prefix="remend-merge-") as scratch:
         for name, content in (("base", base), ("ours", ours), ("theirs", theirs)):
@@ -26,7 +27,7 @@ def merge_lines(base: bytes, ours: bytes, theirs: bytes, *options: str) -> tuple
 
 def narrowed(base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, ...]:
     """The three versions with every change that merges by line made in all of them."""
-    marked, _ = merge_lines(base, ours, theirs, "--diff3", f"--marker-size={_MARKER_SIZE}")
+    marked, _ = merge_lines(base, ours, theirs, ["--diff3", f"--marker-size={_MARKER_SIZE}"])
     pieces = _MARKER.split(marked)
     # The pieces go round: merged text, ours, base, theirs.
     return tuple(b"".join(piece for i, piece in enumerate(pieces) if i % 4 in (0, own)) for own in (2, 1, 3))

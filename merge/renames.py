@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from merge.declarations import is_import, name_span
 from merge.errors import Doubt, shown
 from merge.matching import Counterparts
-from merge.names import Binding, Mention, find_word
+from merge.names import Binding, Mention
 from merge.syntax import WORD, Node
 from merge.versions import Change, Sides, Version
 
@@ -49,9 +49,9 @@ def _renames(renamer: Change, writer: Change) -> Iterator[Rename]:
     """The renames that could matter to the writer: it uses the old name, or has taken the new one."""
     shared = renamer.added.words.keys() & writer.added.words.keys()
     suspects = renamer.lost & writer.added.words.keys()
-    for fewer, more in renamer.losses:
-        if any(writer.added.binders(name) and renamer.added.binders(name) for name in more & shared):
-            suspects |= fewer
+    shared &= {name for _, more in renamer.losses for name in more}
+    taken = {name for name in shared if writer.added.binders(name) and renamer.added.binders(name)}
+    suspects |= {name for fewer, more in renamer.losses if more & taken for name in fewer}
     counterparts, seen = None, set()
     for name in sorted(suspects):
         for mention in renamer.removed.binders(name):
@@ -96,7 +96,7 @@ def _same_but_name(old: Mention, new: Mention) -> bool:
 
 
 def _same_thing(old: Mention, new: Mention) -> bool:
-    """A parameter of another type, or a function with other parameters, is a new thing: its uses must change."""
+    """A variable of another type, or a function with other parameters, cannot stand in for the old."""
     assert old.binder and new.binder
     if any(map(is_import, old.node.ancestors())) and not _is_alias(old) and not _is_alias(new):
         return False
@@ -122,20 +122,17 @@ def _carry(rename: Rename, writer: Change, counterparts: Counterparts) -> Splice
     if binding is None or not (references := names.references(rename.old, binding)):
         return {}
     scope = binding if isinstance(binding, Node) else writer.new.source.root
-    taken = writer.added.mentions(rename.new)
+    taken = [each for each in names.within(rename.new, scope) if each.start in writer.added]
     if any(_captures(each, references, scope, binding, writer.new) for each in taken):
         raise Doubt(f"one side renamed {rename}, a name that the other side took too", rename.new)
     splices = _splices(rename, writer.new, binding)
-    added = set(writer.added.words.get(rename.old, []))
-    return splices if any(start in added for start, _ in splices) else {}
+    return splices if any(start in writer.added for start, _ in splices) else {}
 
 
 def _captures(
     mention: Mention, references: list[Mention], scope: Node, binding: Binding, side: Version
 ) -> bool:
     """Whether a mention of the new name and the renamed references would come to mean each other."""
-    if not scope.start <= mention.start < scope.end:
-        return False
     found = side.names.resolve(mention)
     if found == binding:
         return True
@@ -168,15 +165,20 @@ def _keywords(name: bytes, version: Version, function: Node) -> Iterator[Node]:
     if declared.text == b"__init__":
         owner = next((name_span(each) for each in function.ancestors() if name_span(each)), None)
         declared = version.source.at(owner[0]) if owner else declared
-    targets = [version.names.resolve(each) for each in version.names.at(declared.text, [declared.start])]
-    for offset in find_word(version.text, name):
-        label = version.source.at(offset)
-        call = list(label.ancestors())[2] if label.plays(version.language.naming.keywords) else None
-        if call and (callee := call.child("function")):
-            last = version.source.at(callee.end - 1)
-            for mention in version.names.at(last.text, [last.start]) if last.text == declared.text else []:
-                if version.names.resolve(mention) in (*targets, None):
-                    yield label
+    calls = version.mentions(declared.text)
+    targets = [version.names.resolve(each) for each in calls if each.node is declared]
+    for mention in calls:
+        if version.names.resolve(mention) in (*targets, None):
+            yield from (label for label in _labels(mention) if label.text == name)
+
+
+def _labels(callee: Mention) -> Iterator[Node]:
+    """The names of the keyword arguments with which a name is called."""
+    function = callee.node.parent if callee.receiver is not None else callee.node
+    arguments = function.sibling(1) if function and function.field == "function" else None
+    keywords = callee.node.source.language.naming.keywords
+    for argument in arguments.children if arguments else ():
+        yield from (part for part in argument.children if part.plays(keywords))
 
 
 def _spliced(version: Version, splices: Splices) -> Version:

@@ -60,7 +60,8 @@ def _place(
         for file in outcome.files:
             if entries.setdefault(file.path, file.entry) != file.entry:
                 pair = [File(file.path, entries[file.path]), file]
-                is_ours = any(each and each.path == file.path for each in [files[key].ours])
+                ours = files[key].ours
+                is_ours = ours and ours.path == file.path
                 clash = both_added(store, *(pair[::-1] if is_ours else pair))
                 entries[file.path] = clash.files[0].entry
                 yield from clash.conflicts
@@ -72,7 +73,8 @@ def _folders(path: str) -> list[str]:
 
 
 def _make_room_for_folders(entries: dict[str, Entry]) -> Iterator[Conflict]:
-    for path in sorted({folder for path in entries for folder in _folders(path)} & entries.keys()):
+    folders = {folder for path in entries for folder in _folders(path)}
+    for path in sorted(folders & entries.keys()):
         aside = f"{path}~file"
         while aside in entries:
             aside += "~"

@@ -1,8 +1,10 @@
 """The versions of a file, each parsed and compared only when that is needed."""
 
+from bisect import bisect_right
 from collections import Counter
 from functools import cached_property
 from itertools import accumulate
+from operator import itemgetter
 
 from merge.diff import common, gaps
 from merge.languages import Language
@@ -46,6 +48,10 @@ class Lines:
     def words(self) -> dict[bytes, list[int]]:
         """Each word in these lines, with its offsets."""
         return index_words(self.version.text, self.spans)
+
+    def __contains__(self, offset: int) -> bool:
+        index = bisect_right(self.spans, offset, key=itemgetter(0))
+        return index > 0 and offset < self.spans[index - 1][1]
 
     def binders(self, name: bytes) -> list[Mention]:
         return self.version.names.binders(name, self.words.get(name, []))

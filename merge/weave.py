@@ -1,4 +1,4 @@
-"""Writes the merge of three syntax trees by splicing their bytes. It descends only where both sides changed."""
+"""Merges three syntax trees by splicing their bytes. It descends only where both sides changed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -137,5 +137,6 @@ def _check_arithmetic(nodes: list[Node]) -> None:
         [a.loose != b.loose for a, b in zip(base.children, side.children, strict=True)]
         for side in (ours, theirs)
     ]
-    if touched[0] != touched[1] and not all(node.child("left") and b'"' in node.loose for node in nodes):
+    joins_text = base.children[1].kind == "+" and b'"' in base.loose
+    if touched[0] != touched[1] and not joins_text:
         raise changed_both(ours, "both sides changed the same calculation")

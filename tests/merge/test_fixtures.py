@@ -1,4 +1,4 @@
-"""Each folder in fixtures/ is a case: base, ours, theirs, and either the result or part of the conflict's reason."""
+"""Each folder in fixtures/ holds base, ours, theirs, and the result or part of the conflict's reason."""
 
 from pathlib import Path
 

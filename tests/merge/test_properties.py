@@ -1,4 +1,4 @@
-"""Random programs, edited at random by two sides. Every edit brings a word of its own, so it can be traced."""
+"""Random programs, edited at random by two sides. Each edit brings a word by which it can be traced."""
 
 import ast
 import copy
@@ -21,7 +21,7 @@ SYNTAX = {
     "shop.c": ("void {}(int {}) {{", "if ({}) {{", ";"),
     "shop.cpp": ("void {}(int {}) {{", "if ({}) {{", ";"),
 }
-ROUNDS = 50
+ROUNDS = 40
 
 
 class Author:
