@@ -16,17 +16,17 @@ MAX_REASONS = 4
 NEARLY_BEST = 1.5
 
 FITTED = {
-    "words": 3.0,
-    "title": 1.0,
-    "path": 1.5,
-    "size": 3.0,
-    "frame": 2.0,
-    "mention": 3.0,
-    "module": 1.0,
-    "defines": 2.0,
-    "function": 3.0,
-    "named_like": 1.0,
-    "quote": 2.0,
+    "words": 1.7,
+    "title": 1.9,
+    "path": 1.3,
+    "size": 2.0,
+    "frame": 1.3,
+    "mention": 2.4,
+    "module": 1.3,
+    "defines": 0.8,
+    "function": 1.8,
+    "named_like": 0.9,
+    "quote": 2.1,
 }
 """The weight of each signal, as `python -m benchmarks.localisation --fit` prints it."""
 

@@ -33,8 +33,10 @@ class Snapshot:
 
     @cached_property
     def files(self) -> list[str]:
-        """The regular files: no links, no submodules."""
-        return [path for path, entry in self.entries.items() if entry.mode in (REGULAR, EXECUTABLE)]
+        """The regular files: no links, no submodules, and none that a partial clone lacks."""
+        return [
+            p for p, entry in self.entries.items() if entry.mode in (REGULAR, EXECUTABLE) and entry.size >= 0
+        ]
 
     @cached_property
     def records(self) -> dict[str, Record]:
@@ -48,7 +50,7 @@ class Snapshot:
     def symbols(self, paths: Iterable[str]) -> dict[str, list[Symbol]]:
         """What these files define. It does not need the rest of the tree to be indexed."""
         symbols: dict[str, list[Symbol]] = {path: [] for path in paths}
-        code = [p for p in symbols if language_for(p) and self.entries[p].size <= MAX_PARSED_BYTES]
+        code = [p for p in symbols if language_for(p) and 0 <= self.entries[p].size <= MAX_PARSED_BYTES]
         return symbols | {path: record.symbols() for path, record in self._load(code).items()}
 
     def defining(self, name: str) -> list[str]:
@@ -79,6 +81,8 @@ class Snapshot:
             raise ToolError(f"{path} is a folder. Use list_files.")
         if entry is None:
             raise ToolError(f"There is no file {clip(path)}.{self.near_paths(path)}")
+        if entry.size < 0:
+            raise ToolError(f"{path} is missing from this partial clone.")
         if entry.mode == LINK:
             raise ToolError(f"{path} is a link to {clip(self.text(path).shown)}; links are not followed.")
         if entry.mode == SUBMODULE:
