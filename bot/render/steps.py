@@ -51,7 +51,9 @@ class Action:
             return lines[-1].strip("= ")
         if self.call.name in {"read_file", "outline", "list_files"}:
             return count(len(lines), "line")
-        return f"{lines[0][:_RESULT_SIZE]} (+{count(len(lines) - 1, 'line')})"
+        if self.call.name == "edit_file":  # The rest shows the edited lines.
+            return lines[0].rstrip(":")
+        return f"{lines[0][:_RESULT_SIZE]} ({count(len(lines) - 1, 'more line')})"
 
 
 def actions(step: Step) -> list[Action]:

@@ -39,7 +39,6 @@ def test_outcome_and_evidence_come_first():
     assert body.startswith(render.marker("run", "4f2a9c01b7de"))
     assert [line for line in Page(body.partition("<details")[0]).text.split("\n") if line] == [
         "✅ Verified: Average the middle pair in median()",
-        "The new test proves the fix, and nothing else broke.",
         "✓ tests/test_stats.py::test_median_of_even_list fails before the patch and passes after it",
         "✓ Existing tests: 42 passed",
         "✓ ruff check passes",
