@@ -26,7 +26,7 @@ def on_request(turn: Turn, said: Said) -> None:
     message = said.message
     pull = turn.github.pulls.get(message.number) if message.on_pull else None
     if pull and pull.state != "open":
-        raise InputError("This pull request is closed, so nothing was changed.")
+        raise InputError(tasks.CLOSED)
     tip, config = turn.default_branch()
     findings, notes = _gather(turn, config, tasks.head_of(turn, pull) if pull else tip, pull)
     if not (findings and message.command.selectors):

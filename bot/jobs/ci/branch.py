@@ -9,7 +9,7 @@ from bot.jobs import tasks
 from bot.jobs.ci import verdict
 from bot.jobs.ci.memory import MAX_REMEMBERED, Claim
 from bot.jobs.ci.reading import Report, read
-from bot.jobs.ci.scene import BRANCH, Scene
+from bot.jobs.ci.scene import BRANCH, Halt, Scene
 from bot.jobs.ci.survey import Survey, survey
 from bot.jobs.state import State
 from bot.jobs.turn import Turn
@@ -43,37 +43,37 @@ def watch(scene: Scene, checks: Survey, tip: str) -> None:
     claims = [
         each for each in memory.claims if report.keys.intersection(each.failures) or _is_open(turn, each)
     ]
-    report = report.without({key for claim in claims for key in claim.failures})
-    posts = []
-    if report.readings:
-        verdict.rule_out_infrastructure(scene, report)
-        verdict.keep_to_limits(scene, report, report.triage)
-        claims.append(Claim(thread=repairing_thread(turn.name, scene.commit), failures=sorted(report.keys)))
-        posts.append(Post(claims[-1].thread, scene.letter.body))
-    memory.claims = claims[-MAX_REMEMBERED:]
-    memory.close(scene.commit)
-    return turn.save([scene.letter], post=posts)
+    memory.claims = claims
+    report = _unclaimed(scene, report, claims)
+    verdict.rule_out_infrastructure(scene, report)
+    verdict.keep_to_limits(scene, report, report.triage)
+    return _hand_over(scene, report)
 
 
 def on_fix(scene: Scene, checks: Survey) -> None:
-    """The button overrides the limits and earlier repairs, and its own repair counts as any other."""
+    """The button overrides the limits, and repairs that are over."""
     turn = scene.turn
-    claim = Claim(
-        thread=repairing_thread(turn.name, scene.commit), failures=sorted(read(turn, checks.failed).keys)
-    )
-    if _is_open(turn, claim):
+    claims = [claim for claim in turn.state.ci.claims if _is_open(turn, claim)]
+    if any(claim.thread == repairing_thread(turn.name, scene.commit) for claim in claims):
         return turn.lease.commit(take=[scene.letter])
-    turn.state.ci.claims = [*(each for each in turn.state.ci.claims if each.thread != claim.thread), claim]
-    turn.state.ci.close(scene.commit)
-    return turn.save([scene.letter], post=[Post(claim.thread, scene.letter.body)])
+    return _hand_over(scene, _unclaimed(scene, read(turn, checks.failed), claims))
+
+
+def _hand_over(scene: Scene, report: Report) -> None:
+    memory = scene.turn.state.ci
+    claim = Claim(thread=repairing_thread(scene.turn.name, scene.commit), failures=sorted(report.keys))
+    others = [each for each in memory.claims if each.thread != claim.thread]
+    memory.claims = [*others, claim][-MAX_REMEMBERED:]
+    memory.close(scene.commit)
+    scene.turn.save([scene.letter], post=[Post(claim.thread, scene.letter.body)])
 
 
 def mend(scene: Scene, checks: Survey) -> None:
     """The repair starts from the branch's tip, which may be ahead of the red commit."""
     turn = scene.turn
-    report = _claimed(scene, read(turn, checks.failed))
-    if not report.readings:
+    if not checks.failed:  # It is being run again.
         return turn.lease.commit(take=[scene.letter])
+    report = _unclaimed(scene, read(turn, checks.failed), _claims_of_others(scene))
     verdict.rule_out_infrastructure(scene, report)
     triage = verdict.failure_of(scene, report, _parent(turn, scene.commit))
     work, run = tasks.for_branch(
@@ -89,11 +89,24 @@ def mend(scene: Scene, checks: Survey) -> None:
     return turn.begin(work, run, [scene.letter])
 
 
-def _claimed(scene: Scene, report: Report) -> Report:
-    """An automatic repair keeps to the failures that the watching thread gave it."""
-    watcher = None if scene.by else _state(scene.turn, watching_thread(scene.turn.name))
-    others = [each for each in watcher.ci.claims if each.thread != scene.turn.lease.thread] if watcher else []
-    return report.without({key for claim in others for key in claim.failures})
+def _claims_of_others(scene: Scene) -> list[Claim]:
+    """A person may ask for a failure to be repaired again, once its last repair is over."""
+    turn = scene.turn
+    watcher = _state(turn, watching_thread(turn.name))
+    others = [each for each in watcher.ci.claims if each.thread != turn.lease.thread] if watcher else []
+    return [claim for claim in others if not scene.by or _is_open(turn, claim)]
+
+
+def _unclaimed(scene: Scene, report: Report, claims: list[Claim]) -> Report:
+    rest = report.without({key for claim in claims for key in claim.failures})
+    if rest.readings:
+        return rest
+    repairs = (_open_repair(scene.turn, each) for each in claims if report.keys.intersection(each.failures))
+    repair = next(filter(None, repairs), None)
+    why = (
+        f"A repair {repair}." if repair else "It has had its repair, so Remend stops. Press Fix for another."
+    )
+    raise Halt("A known failure", f"{scene.fails(report.checks)}, as it did before. {why}", "known")
 
 
 def _mended_since(scene: Scene, checks: Survey, tip: str) -> bool:
@@ -101,18 +114,20 @@ def _mended_since(scene: Scene, checks: Survey, tip: str) -> bool:
 
 
 def _is_open(turn: Turn, claim: Claim) -> bool:
-    """Its letter, its run or its pull request. The letter is taken as the state is stored, so it goes first."""
-    if turn.store.inbox(claim.thread):
-        return True
+    return _open_repair(turn, claim) is not None
+
+
+def _open_repair(turn: Turn, claim: Claim) -> str | None:
+    """Where the repair stands, in words, unless it is over."""
+    # A letter is taken in the transaction that stores its run, so read in this order one of them shows.
+    waiting = turn.store.inbox(claim.thread)
     state = _state(turn, claim.thread)
-    if not state or not state.works:
-        return False
-    work = state.works[-1]
-    if not work.destination.pull:
-        return not work.deliveries
-    with suppress(NotFound):
-        return turn.github.pulls.get(work.destination.pull).state == "open"
-    return False
+    work = state.works[-1] if state and state.works else None
+    if work and (number := work.destination.pull):
+        with suppress(NotFound):
+            return f"is in pull request {number}" if turn.github.pulls.get(number).state == "open" else None
+        return None
+    return "is under way" if waiting or (work and not work.deliveries) else None
 
 
 def _state(turn: Turn, thread: str) -> State | None:

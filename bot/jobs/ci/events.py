@@ -9,9 +9,9 @@ import structlog
 from agents.errors import InputError
 from bot import render
 from bot.config import Config
-from bot.jobs import apply
+from bot.jobs import apply, tasks
 from bot.jobs.ci import branch, follow_up, pull, routing
-from bot.jobs.ci.scene import APPLY, FIX, Halt, Scene
+from bot.jobs.ci.scene import APPLY, FIX, Halt, Scene, marker_for, put_check
 from bot.jobs.ci.survey import Survey, survey
 from bot.jobs.mail import Said
 from bot.jobs.turn import Turn
@@ -32,9 +32,12 @@ def on_check(turn: Turn, letter: Letter, check: Check) -> None:
         return None
     if len(letters) > 1:
         turn.lease.commit(take=[other for other in letters if other != letter])
-    if check.pulls:
-        return _on_pull(turn, letter, check, check.pulls[0])
-    return _on_branch(turn, letter, check)
+    with _refusing(turn, letter, check):
+        if check.pulls:
+            _on_pull(turn, letter, check, check.pulls[0])
+        else:
+            _on_branch(turn, letter, check)
+    return None
 
 
 def _on_pull(turn: Turn, letter: Letter, check: Check, number: int) -> None:
@@ -91,7 +94,7 @@ def on_request(turn: Turn, said: Said) -> None:
     request = turn.github.pulls.get(number) if number else None
     if request and request.state != "open":
         if message.on_pull:
-            raise InputError("This pull request is closed, so nothing was changed.")
+            raise InputError(tasks.CLOSED)
         request = None
     tip, config = turn.default_branch()
     commit = request.head.sha if request else tip
@@ -112,7 +115,9 @@ def on_button(turn: Turn, letter: Letter, button: Button) -> None:
     elif button.identifier.startswith(APPLY):
         return _apply(turn, letter, button)
     elif button.identifier == FIX.identifier and not _pressed_twice(turn, letter, button):
-        return _fix(turn, letter, button)
+        with _refusing(turn, letter, button):
+            _fix(turn, letter, button)
+        return None
     return turn.lease.commit(take=[letter])
 
 
@@ -137,11 +142,12 @@ def _fix(turn: Turn, letter: Letter, button: Button) -> None:
 
 
 def _apply(turn: Turn, letter: Letter, button: Button) -> None:
-    work = turn.work
+    work = turn.work_on(button.pulls[0]) if button.pulls else turn.work
     if not work or (work.ci and work.ci.commit == button.head_sha and work.delivery.patch == "published"):
         return turn.lease.commit(take=[letter])
     try:
         apply.check(turn, work, button.identifier.removeprefix(APPLY), letter.received)
+        turn.resume(work)
     except InputError as error:
         if work.number:
             turn.say(work.number, render.message(str(error)), f"ci:{letter.key or letter.id}")
@@ -163,9 +169,16 @@ def _halting(scene: Scene) -> Iterator[None]:
         yield
     except Halt as halt:
         scene.halt(halt)
+
+
+@contextmanager
+def _refusing(turn: Turn, letter: Letter, event: Check | Button) -> Iterator[None]:
+    """A broken configuration or a missing model is named on the commit, since there is nobody to answer."""
+    try:
+        yield
     except InputError as error:
-        # Such as a server with no model. With a button or an event, nobody else would tell of it.
-        if scene.said:
-            raise
-        sentence = f"Remend cannot repair `{scene.commit[:7]}`: {str(error).rstrip('.')}."
-        scene.halt(Halt("Not repaired", sentence, "refused", final=False))
+        if isinstance(event, Button) or event.failed:
+            summary = render.message(f"Remend cannot repair this commit: {str(error).rstrip('.')}.")
+            marker = marker_for(event.pulls[0] if event.pulls else None)
+            put_check(turn, event.head_sha, marker, "Not repaired", summary, [FIX])
+        turn.lease.commit(take=[letter])

@@ -5,7 +5,7 @@ from contextlib import suppress
 from agents.evidence.record import name_some
 from agents.journal import Ending
 from bot import render
-from bot.github.errors import MissingPermission, NotFound, Refused
+from bot.github.errors import HOPELESS
 from bot.github.models import Button
 from bot.jobs.ci.scene import APPLY, FIX, put_check
 from bot.jobs.ci.survey import Survey
@@ -60,7 +60,7 @@ def report(turn: Turn, work: Work, checks: Survey) -> None:
     elif checks.green:
         _set(work, "green", f"CI is green on {commit}.")
     if work.delivery != before:
-        with suppress(MissingPermission, NotFound, Refused):
+        with suppress(*HOPELESS):
             turn.show(work)
 
 

@@ -148,12 +148,12 @@ def _give_feedback(scene: Scene, work: Work, report: Report, triage: Triage) -> 
     work.config = scene.config
     work.delivery = work.delivery.model_copy(update={"notes": report.notes[: verdict.MAX_NOTES]})
     verdict.count_attempt(scene, work, report, triage, marker=None)
-    turn.state.works = [*(other for other in turn.state.works if other is not work), work]
+    turn.resume(work)
     turn.journal(work, [scene.letter]).write(*entries, remark, replay)
 
 
 def _who_mends(run: Run, at: str | None, triage: Triage) -> tuple[str, str]:
-    """The patch's author, but for a linter's complaint about the new test: only the reproducer may edit it."""
+    """The patch's author, unless a linter complains of the new test, which only the reproducer may edit."""
     agent, frozen = AUTHOR[run.task.workflow], reproducer_at(run, at).paths
     in_test = triage.failures and all(each.path in frozen and not each.test for each in triage.failures)
     if in_test and run.last_step("reproducer", at) and not run.last_step("rebase", at):

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 from agents.errors import InputError
 from agents.reports.artifacts import read_artifact
 from agents.reports.triage import Failure, Triage, combine, triage_cases, triage_file, triage_text
-from bot.github.errors import MissingPermission, NotFound, Refused
+from bot.github.errors import HOPELESS, MissingPermission, NotFound
 from bot.github.models import CheckRun, Job, Status, WorkflowRun
 from bot.jobs.ci.survey import Source, name_of
 from bot.jobs.turn import Turn
@@ -21,7 +21,7 @@ ACTIONS = "github-actions"
 MAX_CHECKS = 20
 MAX_ARTIFACTS = 10
 REPORTS = re.compile(r"junit|test|report|result|surefire", re.IGNORECASE)
-UNREADABLE = (InputError, MissingPermission, NotFound, Refused)
+UNREADABLE = (InputError, *HOPELESS)
 NEVER_STARTED = Triage(
     fixable=False,
     kind="runner",
@@ -74,7 +74,7 @@ class Report:
     def triage(self) -> Triage:
         triages = [reading.triage for reading in self.readings if reading.telling or not self.telling]
         # The first one's command is taken, and it has to be the one that runs the failing tests.
-        return combine(sorted(triages, key=lambda triage: not _tests(triage)))
+        return combine(sorted(triages, key=lambda triage: not any(each.test for each in triage.failures)))
 
     def without(self, known: Collection[str]) -> "Report":
         return Report([new for reading in self.readings if (new := reading.without(known))], self.notes)
@@ -166,10 +166,6 @@ class _Reader:
 
 def _located(triage: Triage) -> list[Failure]:
     return [failure for failure in triage.failures if failure.test or failure.path]
-
-
-def _tests(triage: Triage) -> Iterable[str]:
-    return [failure.test for failure in triage.failures if failure.test]
 
 
 def _tells(triage: Triage) -> bool:

@@ -2,7 +2,7 @@
 
 from bot.jobs.ci.branch import repairing_thread, watching_thread
 from bot.jobs.ci.memory import MAX_REMEMBERED
-from bot.jobs.ci.scene import APPLY, BRANCH
+from bot.jobs.ci.scene import APPLY, marker_for
 from bot.jobs.turn import Turn
 from bot.store import Letter, Post
 from bot.triggers.requests import REQUEST, Button, Check
@@ -57,7 +57,7 @@ def route_button(turn: Turn, letter: Letter, button: Button) -> None:
     place, pulls = button.external_id.removeprefix("ci:"), tuple[int, ...]()
     if place.isascii() and place.isdigit():
         thread, pulls = f"{turn.name}#{place}", (int(place),)
-    elif place != BRANCH:
+    elif button.external_id != marker_for(None):
         return turn.lease.commit(take=[letter])
     elif button.identifier.startswith(APPLY):
         thread = repairing_thread(turn.name, button.head_sha)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from agents.evidence.record import name_some
 from bot import render
 from bot.config import Config
-from bot.github.errors import MissingPermission, NotFound, Refused
+from bot.github.errors import HOPELESS
 from bot.github.models import Button, Pull
 from bot.jobs.mail import Said
 from bot.jobs.turn import Turn
@@ -43,7 +43,7 @@ class Scene:
 
     @property
     def marker(self) -> str:
-        return f"ci:{self.pull.number if self.pull else BRANCH}"
+        return marker_for(self.pull.number if self.pull else None)
 
     @property
     def number(self) -> int | None:
@@ -62,7 +62,7 @@ class Scene:
     def halt(self, halt: Halt) -> None:
         """Say it in the conversation, if there is one, and take the letter."""
         turn = self.turn
-        with suppress(MissingPermission, NotFound, Refused):
+        with suppress(*HOPELESS):
             if self.number:
                 key = f"ci:{self.letter.key or self.letter.id}" if self.by else f"ci:{halt.key}"
                 thread = self.said.message.reply_to if self.said else None
@@ -72,6 +72,11 @@ class Scene:
         if halt.final:
             turn.state.ci.close(self.commit)
         turn.save([self.letter])
+
+
+def marker_for(pull: int | None) -> str:
+    """A pressed button sends it back."""
+    return f"ci:{pull or BRANCH}"
 
 
 def code(name: str) -> str:

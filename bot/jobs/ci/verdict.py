@@ -6,7 +6,7 @@ from typing import Any
 from agents.pipeline.checks import check_facts
 from agents.reports.triage import Triage
 from agents.text import clip
-from bot.github.errors import MissingPermission, NotFound, Refused
+from bot.github.errors import HOPELESS
 from bot.jobs.ci.memory import Mending
 from bot.jobs.ci.reading import Report
 from bot.jobs.ci.scene import Halt, Scene
@@ -34,7 +34,7 @@ def _rerun(scene: Scene, report: Report) -> bool:
     jobs = [reading.job for reading in report.readings if reading.triage.rerun]
     started = False
     for run in {job.run_id for job in jobs if job and job.run_attempt == 1}:
-        with suppress(MissingPermission, NotFound, Refused):
+        with suppress(*HOPELESS):
             scene.turn.github.actions.rerun(run)
             started = True
     return started
