@@ -80,11 +80,12 @@ def _start(run: Run, target: str, at: str | None) -> tuple[str, str | None]:
         return target, next(step.id for step in reversed(run.steps.values()) if step.agent == target)
     if step := run.last_step(target, at):
         return target, step.id
-    return _first_unfinished(run, run.history(at))
+    # The agent named has not worked yet, so the run goes on from where it stands.
+    return first_unfinished(run, run.history(at))
 
 
-def _first_unfinished(run: Run, history: list[Step]) -> tuple[str, str | None]:
-    """The agent named has not worked yet, so the run goes on from where it stands."""
+def first_unfinished(run: Run, history: list[Step]) -> tuple[str, str | None]:
+    """The agent whose turn it is after these steps, and the step that it goes on from."""
     order = ORDER[run.task.workflow]
     steps = [step for step in history if step.agent != "self-fix"]
     if not steps:

@@ -49,7 +49,8 @@ class Regression(Record):
         }
         parts = [f"{self.passed} passed"] if self.passed or not self.by_exit_code else []
         parts += [f"{count} {label}" for label, count in counts.items() if count]
-        parts += ["judged by exit code"] if self.by_exit_code else []
+        if self.by_exit_code:
+            parts.append(f"{'' if self.broken else 'no new failure, '}judged by exit code")
         parts += ["only tests related to the change"] if self.related_only else []
         return ", ".join(parts)
 

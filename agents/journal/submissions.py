@@ -24,6 +24,7 @@ class Location(BaseModel):
     symbol: str | None = Field(
         None, description="A function, Class.method or type. Leave out for the whole file."
     )
+    line: int | None = Field(None, description="In a long function or file, the line that matters most.")
     intent: Text = Field(description="What this code is meant to do, and how it falls short now.")
 
 

@@ -7,6 +7,7 @@ from agents.journal import Ending, Entry, Journal, Outcome, Patch, Results, Run,
 from agents.journal.submissions import Diagnosis
 from agents.roles import work
 from agents.roles.self_fix import objections
+from agents.routing import first_unfinished
 from agents.text import clip
 from agents.workspace.files import Files
 
@@ -82,10 +83,16 @@ def cut_short(
             call.model_copy(update={"result": f"Not run. {cause}", "failed": True}) for call in tip.calls
         ]
         entries.append(Results(step=tip.id, parent=tip.parent, calls=calls))
-    agent = agent or (tip.agent if tip else "solo" if run.task.workflow == "solo" else "reproducer")
+    agent = agent or _at_work(run, tip)
     ending = Ending(outcome=outcome, cause=cause, next_step=next_step, step=run.tip, agent=agent)
     journal.write(*entries, ending)
     return ending
+
+
+def _at_work(run: Run, tip: Step | None) -> str:
+    if run.round and tip and tip.round != run.round.number:
+        return run.round.agent
+    return first_unfinished(run, run.history(run.tip))[0]
 
 
 def _question(run: Run, step: Step) -> str:

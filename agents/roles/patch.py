@@ -14,12 +14,11 @@ CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 def facts(desk: Desk) -> dict[str, Any]:
     context = work.context_at(desk.run, desk.at)
-    places = [(location.path, location.symbol) for location in context.locations] if context else []
     return {
         "reproduction": work.reproduction_at(desk.run, desk.at),
         "test_diff": work.reproducer_diff(desk),
         "context": context,
-        "sources": reading.sources(desk, places[:6]),
+        "sources": reading.sources(desk, context.locations[:6] if context else []),
         "changelog": reading.changelog(desk),
         "merge": work.merge_at(desk.run, desk.at),
         "diff": desk.files.diff,

@@ -9,41 +9,53 @@ from agents.code.paths import is_test
 from agents.code.places import Hint
 from agents.errors import ToolError
 from agents.evidence.related import related_tests
+from agents.journal.submissions import Location
 
 CHANGELOG = re.compile(r"(?:changelog|changes|history|news)(?:\.(?:md|rst|txt))?", re.IGNORECASE)
-SHORT_FILE_LINES = 100
+SHORT_LINES = 100
 EDGE_LINES = 25
 
 
-def sources(desk: Desk, places: Iterable[tuple[str, str | None]]) -> list[str]:
+def sources(desk: Desk, places: Iterable[Hint | Location]) -> list[str]:
+    """Each definition whole, or for a long one, the part around its line."""
     found = []
-    for path, symbol in dict.fromkeys(places):
+    for place in places:
         with suppress(ToolError):
-            location = desk.code.locate(path, symbol)
-            found.append(f"{location.path}\n{location.source}")
-    return found
+            whole = desk.code.locate(place.path, place.symbol)
+            if (
+                place.line
+                and whole.start <= place.line <= whole.end
+                and whole.end - whole.start > SHORT_LINES
+            ):
+                start = max(whole.start, place.line - SHORT_LINES // 2)
+                found.append(desk.code.read_file(whole.path, start, start + SHORT_LINES))
+            else:
+                found.append(f"{whole.path}\n{whole.source}")
+    return list(dict.fromkeys(found))
 
 
 def likeliest(desk: Desk, hints: Sequence[Hint]) -> list[str]:
     """The code at the best hint."""
     best = _best(hints)
-    return sources(desk, [(best.path, best.symbol)]) if best and best.symbol else []
+    return sources(desk, [best]) if best and best.symbol else []
 
 
 def nearest_tests(desk: Desk, hints: Sequence[Hint]) -> list[str]:
-    """The best hint's test file: whole if short, else its start, its end, and where it names the symbol."""
+    """The best hint's test file: whole if it is short, else its imports and the first test of that code."""
     best = _best(hints)
     tests = related_tests(desk.files.repository, desk.files.tree, [best.path]) if best else []
-    found = []
+    if not (best and tests):
+        return []
     with suppress(ToolError):
-        for path in tests[:1]:
-            lines = desk.files.read(path).content.count(b"\n") + 1
-            if lines <= SHORT_FILE_LINES:
-                return [desk.code.read_file(path)]
-            found += [desk.code.read_file(path, 1, EDGE_LINES), desk.code.read_file(path, lines - EDGE_LINES)]
-            if best and best.symbol:
-                found.append(desk.code.search_text(rf"\b{re.escape(best.symbol.partition('.')[0])}\b", path))
-    return found
+        lines = desk.files.read(tests[0]).content.split(b"\n")
+        if len(lines) <= SHORT_LINES:
+            return [desk.code.read_file(tests[0])]
+        name = (best.symbol or "").partition(".")[0].encode()
+        uses = (at for at, line in enumerate(lines) if name and name in line and at > EDGE_LINES + 5)
+        start = next(uses, len(lines) - EDGE_LINES) - 4
+        head = desk.code.read_file(tests[0], 1, EDGE_LINES)
+        return [head, desk.code.read_file(tests[0], start, start + EDGE_LINES + 5)]
+    return []
 
 
 def _best(hints: Sequence[Hint]) -> Hint | None:

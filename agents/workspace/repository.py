@@ -166,12 +166,8 @@ class Repository:
             return True
         return False
 
-    def authors(self, start: str, end: str) -> set[str]:
-        """Who wrote the commits that `end` has and `start` lacks."""
-        return set(self.line("log", "--format=%an", f"{start}..{end}").splitlines())
-
     def authored_paths(self, start: str, end: str, but: str) -> list[str]:
-        """The files that those commits change, leaving out the commits of the author `but`."""
+        """The files that the commits from `start` to `end` change, but for those of one author."""
         commits = [
             row.split(" ", 1) for row in self.line("log", "--format=%H %an", f"{start}..{end}").splitlines()
         ]

@@ -20,6 +20,8 @@ _HTML = regex.compile(
 )
 _ADDRESS = regex.compile(r"""\s(?:src|href)=(?:"https?://[^"\s]+"|'https?://[^'\s]+')""", regex.I)
 _FENCE_OPENING = regex.compile(r"((?:`{3,}|~{3,}) *[\w+#.-]{0,20}).*")
+# One line with no markup, as most commands are. It needs no parser, which is most of a webhook's cost.
+_PROSE = regex.compile(r"[A-Za-z@/\ue000][[ -~\ue000]--[<>`*_\[\]\\&]]*+(?<! )", regex.V1)
 _QUOTING_TAGS = {"blockquote", "code", "pre", "kbd", "samp", "tt", "script", "style"}
 
 _Rule = Callable[[StateInline, bool], bool]
@@ -32,6 +34,8 @@ def visible_text(markdown: str | None) -> str:
     Comments, invisible characters, alt and title text, HTML attributes, link definitions and
     the tail of a fence's first line all go.
     """
+    if not markdown or _PROSE.fullmatch(markdown):
+        return markdown or ""
     source = _SMUGGLED.sub("", normalise(markdown))
     lines = [f"{line}\n" for line in source.split("\n")]
     env: EnvType = {}
@@ -65,7 +69,7 @@ def own_words(markdown: str) -> str:
 
     A line directly under a quoted one counts as quoted, because GitHub shows it so.
     """
-    return "".join(_Page(markdown).words)
+    return f"{markdown}\n" if _PROSE.fullmatch(markdown) else "".join(_Page(markdown).words)
 
 
 def normalise(markdown: str | None) -> str:

@@ -180,6 +180,31 @@ def test_a_stop_leaves_a_conversation_that_can_go_on(rig, model):
     assert rig.replay("Go on.").outcome == "verified"
 
 
+def test_after_a_stop_between_two_agents_the_next_one_goes_on(rig, model):
+    rig.crash_at = lambda entries: getattr(entries[0], "agent", None) == "patch"
+    with pytest.raises(Crash):
+        rig.work()
+    rig.crash_at = None
+    pipeline.stop(rig.journal, "maintainer")
+    model.script("patch", sample.PATCH)
+    assert rig.replay("Go on.").outcome == "verified"
+    assert calls(model) == {"patch": 1, "review": 1}
+
+
+def test_a_long_function_and_test_file_are_shown_where_it_matters(make_rig, model):
+    steps = "".join(f"    step_{number} = {number}\n" for number in range(400))
+    tests = "".join(f"def test_{n}():\n    assert {'tally' if n == 150 else 'other'}\n" for n in range(200))
+    place = {"path": "shop/tally.py", "symbol": "tally", "line": 350, "intent": "It counts."}
+    model.script("reproducer", says("", call("submit_reproducer", command=None, summary="None.")))
+    model.script("context", says("", call("submit_context", locations=[place])))
+    model.script("patch", reply("Which step?"))
+    files = {"shop/tally.py": f"def tally():\n{steps}", "tests/test_tally.py": tests}
+    make_rig(files=files, task={"text": "`tally` is wrong"}).work()
+    reproducer, _, patcher = (request.text for request in model.requests)
+    assert ("def test_150" in reproducer, "def test_100" in reproducer) == (True, False)
+    assert ("step_348 " in patcher, "step_100 " in patcher) == (True, False)
+
+
 def test_cancelling_interrupts_a_model_call(rig, model):
     gate = Gate(reply("Late."))
     model.script("reproducer", lambda asked: after(rig.cancel.set, gate)(asked)(asked))
