@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.bench import Desk
-from agents.journal import Feedback, Message, Run, Step
+from agents.journal import Feedback, Message, Step
 from agents.model import Model
 from agents.roles.prompts import render
 from agents.roles.role import Role
@@ -46,7 +46,7 @@ def fresh_prompt(role: Role[Any], desk: Desk, model: Model, window: int) -> Prom
     if own:
         parts.append(clip(render("digest", steps=own, diff=desk.files.diff if role.edits else ""), room // 6))
     if desk.run.feedback:
-        parts.append(clip(_feedback(role, desk.run, heard=set()), room // 3))
+        parts.append(clip(_feedback(role, desk, heard=set()), room // 3))
     text = desk.bench.redact("\n\n".join(parts))
     images = desk.run.task.images if role.sees_images and model.sees else []
     content = [
@@ -68,16 +68,18 @@ def _go_on(role: Role[Any], desk: Desk, last: Step) -> Prompt:
     news = [remark.id for remark in desk.run.feedback if remark.id not in heard]
     parts = [] if last.calls else [f"Error: no tool was called. Use the tools, and end with `{role.submit}`."]
     if news:
-        parts.append(desk.bench.redact(_feedback(role, desk.run, heard)))
+        parts.append(desk.bench.redact(_feedback(role, desk, heard)))
     added = [{"role": "user", "content": "\n\n".join(parts)}] if parts else []
     return Prompt(added, news, [message for step in steps for message in _messages(step)], last.id)
 
 
-def _feedback(role: Role[Any], run: Run, heard: set[str]) -> str:
+def _feedback(role: Role[Any], desk: Desk, heard: set[str]) -> str:
+    run = desk.run
+    last = run.steps[desk.at].agent if desk.at else None
     remarks = [remark for remark in run.feedback if remark.id not in heard]
     fresh = {entry.id for entry in run.request() if isinstance(entry, Feedback)}
     fresh.update(run.round.feedback if run.round else ())
-    return render("feedback", remarks=remarks, fresh=fresh, run=run, role=role)
+    return render("feedback", remarks=remarks, fresh=fresh, last=last, run=run, role=role)
 
 
 def _messages(step: Step) -> list[Message]:
