@@ -44,6 +44,8 @@ class Reason(NamedTuple):
     text: str
     line: int | None = None
     function: str | None = None
+    asked_for: bool = False
+    """Does the task name this very definition?"""
 
 
 @dataclass
@@ -160,7 +162,7 @@ class Clues:
                     reason = Reason(
                         "defines", min(strength / 20, 1), f"defines {symbol.qualified}", symbol.line
                     )
-                    self.candidates[path].reasons.append(reason)
+                    self.candidates[path].reasons.append(reason._replace(asked_for=name.code and sure >= 0.5))
         self._scale("defines", {path: math.hypot(*each.values()) for path, each in totals.items()}, floor=5)
 
     def _definers(self, names: set[str]) -> dict[str, list[str]]:

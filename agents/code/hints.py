@@ -72,11 +72,14 @@ def score(candidate: Candidate, weights: Mapping[str, float]) -> float:
 
 def _hint(candidate: Candidate, symbols: list[Symbol], nearly_best: bool) -> Hint:
     reasons = sorted(candidate.reasons, key=lambda reason: -WEIGHTS[reason.signal] * reason.strength)
-    texts = list(dict.fromkeys(printable(reason.text) for reason in reasons))[:MAX_REASONS]
     line, symbol = None, None
-    # A line that the task gives is better than one that is guessed.
+    # A line or a name that the task gives is better than one that is guessed.
     given = [reason for reason in reasons if reason.signal in _POINTERS and reason.strength > 0.2]
-    if pointer := next((reason for reason in given + reasons if reason.line or reason.function), None):
+    likest = {reason.line for reason in reasons if reason.signal == "function"}
+    asked = sorted((reason for reason in reasons if reason.asked_for), key=lambda r: r.line not in likest)
+    reasons = given + asked[:2] + reasons
+    texts = list(dict.fromkeys(printable(reason.text) for reason in reasons))[:MAX_REASONS]
+    if pointer := next((reason for reason in reasons if reason.line or reason.function), None):
         line = pointer.line
         symbol = enclosing(symbols, line) if line else None
         # A trace from another release has other line numbers, but the function still has its name.

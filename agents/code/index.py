@@ -21,6 +21,7 @@ from agents.workspace.files import clean_path
 from agents.workspace.repository import LINK, SUBMODULE, Repository
 
 SHOWN_IN_FULL = 3
+MAX_SHORT = 8
 SHORT_CLASS_LINES = 150
 LOCATION_CHARACTERS = 8000
 MAX_LISTED = 200
@@ -81,7 +82,8 @@ class View:
         if not found:
             where = f" within {clip(within)}" if within else ""
             return f"No definition of {name}{where}.{self._near(parts)} For other text use search_text."
-        if len(found) <= SHOWN_IN_FULL:
+        lengths = [each.symbol.end - each.symbol.start + 1 for each in found]
+        if len(found) <= SHOWN_IN_FULL or (len(found) <= MAX_SHORT and sum(lengths) <= SHORT_CLASS_LINES):
             room = MAX_CHARACTERS // len(found) - 300
             return "\n\n".join(f"{each}\n{self._source(each, room)}" for each in found)
         rows = [f"{each}: {each.symbol.signature}" for each in found]

@@ -50,6 +50,7 @@ _OPAQUE = re.compile(
     r"|-lock\.\w+$",
     re.IGNORECASE,
 )
+_STUBS = (".pyi", ".d.ts", ".d.mts", ".d.cts")
 
 
 class Role(IntEnum):
@@ -76,4 +77,4 @@ def role_of(path: str) -> Role:
     # In a JVM source set the folders are a package's name, as in com/example.
     if _PROSE.search(path.partition("src/main/")[0] or "src") and not path.endswith("CMakeLists.txt"):
         return Role.DOCS
-    return Role.SOURCE if language_for(path) else Role.OTHER
+    return Role.SOURCE if language_for(path) and not path.endswith(_STUBS) else Role.OTHER

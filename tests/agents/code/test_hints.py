@@ -135,6 +135,13 @@ def test_a_failure_points_at_its_innermost_frame_outside_the_tests(view_of):
     }
 
 
+def test_a_name_in_the_issue_is_its_files_symbol_and_a_stub_comes_second(view_of):
+    source = "def zip_evenly(a): pass\ndef last(items):\n    raise IndexError('empty list of items')\n"
+    view = view_of({"more.py": source, "more.pyi": "def zip_evenly(a): ...\n"})
+    text = "IndexError on an empty list of items\nI called `zip_evenly`."
+    assert first(view, text) == ("more.py", 1, "zip_evenly")
+
+
 def test_places_outrank_guesses(view):
     places = [
         Place(path="README.md", reason="changed in this pull request"),

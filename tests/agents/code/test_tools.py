@@ -26,6 +26,11 @@ def test_a_go_type_comes_with_its_methods(view_of):
     assert "3-3 func (s Set) Len() int" in view.search_symbol("Set")
 
 
+def test_several_short_definitions_come_in_full(view_of):
+    view = view_of({f"m{n}.py": f"def run():\n    return {n}" for n in range(5)})
+    assert view.search_symbol("run").count("2|    return") == 5
+
+
 def test_many_definitions_come_as_a_list_with_source_before_tests(view_of):
     files = {f"{folder}/m{n}.py": "def run(): pass" for folder in ("docs", "tests", "zoo") for n in range(15)}
     rows = view_of(files).search_symbol("run").split("\n")
