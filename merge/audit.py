@@ -15,6 +15,7 @@ _PAIRS = ((b"(", b")"), (b"[", b"]"), (b"{", b"}"), (b"#if", b"#endif"))
 
 def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
     _audit_words(sides, merged)
+    _audit_lines(sides, merged)
     for remover, user in sides.both_ways:
         _audit_retired(remover, user, merged)
     for opening, closing in _PAIRS:
@@ -46,6 +47,16 @@ def _audit_words(sides: Sides, merged: Version) -> None:
         for word in sorted(growth.keys() - other.added.words.keys() - other.removed.words.keys()):
             if growth[word] != result[word]:
                 raise Doubt(f"the merge would lose or repeat an edit that involves {shown(word)}", word)
+
+
+def _audit_lines(sides: Sides, merged: Version) -> None:
+    """No line of the base is doubled, as a comment is when each side ties it to other code."""
+    base, ours, theirs, result = (
+        Counter(each.lines) for each in (sides.base, sides.ours, sides.theirs, merged)
+    )
+    for line, count in base.items():
+        if count == ours[line] == theirs[line] == 1 < result[line] and WORD.search(line):
+            raise Doubt(f"the merge would repeat {shown(line)}")
 
 
 def _audit_retired(remover: Change, user: Change, merged: Version) -> None:

@@ -9,7 +9,7 @@ from merge.languages import Language, language_for
 from merge.lines import mark_conflicts, merge_lines, narrowed
 from merge.renames import carry_renames
 from merge.results import Conflict, FileMerge, Method
-from merge.syntax import MAX_BYTES, Source
+from merge.syntax import Source, check_size
 from merge.versions import Sides, Version
 from merge.weave import Weave, weave
 
@@ -23,8 +23,8 @@ def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str) -> FileMerge:
     if language is None:
         return _by_line(base, ours, theirs, path)
     try:
-        if max(map(len, (base, ours, theirs))) > MAX_BYTES:
-            raise PastLimit(f"is larger than {MAX_BYTES:,} bytes")
+        for text in (base, ours, theirs):
+            check_size(text)
         return _by_syntax(base, ours, theirs, language, path)
     except PastLimit as limit:
         return _by_line(

@@ -266,7 +266,7 @@ def _unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item
     x = y = 0
     for i, j in [*shared, (len(ours), len(theirs))]:
         between = [[(OURS, item) for item in ours[x:i]], [(THEIRS, item) for item in theirs[y:j]]]
-        between.sort(key=lambda run: not (run and is_import(run[0][1].node)))
+        between.sort(key=lambda run: not any(is_import(item.node) for _, item in run))
         placed += [*between[0], *between[1], *((OURS, item) for item in ours[i : i + 1])]
         x, y = i + 1, j + 1
     return placed

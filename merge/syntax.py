@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 200
+# Generated code has such lines, and the parser can take quadratic time over one long expression.
+MAX_LINE_BYTES = 10_000
 BOM = b"\xef\xbb\xbf"
 SPACE = b" \t\r\n\f\v"
 WORD = re.compile(rb"[\w$\x80-\xff]+")
@@ -26,8 +28,7 @@ class Source:
     """One version of a file."""
 
     def __init__(self, text: bytes, language: Language) -> None:
-        if len(text) > MAX_BYTES:
-            raise PastLimit(f"is larger than {MAX_BYTES:,} bytes")
+        check_size(text)
         self.text = text
         self.language = language
         raw = parser(language).parse(text).root_node
@@ -159,6 +160,13 @@ class Node:
                 child.field = cursor.field_name
                 yield child
             more = cursor.goto_next_sibling()
+
+
+def check_size(text: bytes) -> None:
+    if len(text) > MAX_BYTES:
+        raise PastLimit(f"is larger than {MAX_BYTES:,} bytes")
+    if max(map(len, text.split(b"\n"))) > MAX_LINE_BYTES:
+        raise PastLimit(f"has a line longer than {MAX_LINE_BYTES:,} bytes")
 
 
 def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:

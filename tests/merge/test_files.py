@@ -27,13 +27,14 @@ def test_a_binary_file_is_a_conflict_and_stays_ours():
     ("rest", "limit"),
     [
         (b"#" * MAX_BYTES, "larger than"),
-        (b"c = " + b"(" * 20_000 + b"1" + b")" * 20_000, "nested deeper"),
+        (b"c = " + b"/*a " * 20_000, "a line longer than"),
+        (b"c = " + b"(\n" * 5000 + b"1" + b")\n" * 5000, "nested deeper"),
         (
             b"".join(b" " * depth + b"if c:\n" for depth in range(700)) + b" " * 700 + b"pass\n",
             "nested deeper",
         ),
     ],
-    ids=["size", "brackets", "blocks"],
+    ids=["size", "line", "brackets", "blocks"],
 )
 def test_a_file_past_a_limit_gets_the_line_merge_and_a_note(rest, limit):
     merged = merge_file(*neighbours(after=rest), "shop.py")
