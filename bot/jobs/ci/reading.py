@@ -11,7 +11,7 @@ from pathlib import Path
 from agents.errors import InputError
 from agents.reports.artifacts import read_artifact
 from agents.reports.triage import Failure, Triage, combine, triage_cases, triage_file, triage_text
-from bot.github.errors import HOPELESS, MissingPermission, NotFound
+from bot.github.errors import HOPELESS, MissingPermission, NotFound, Unavailable
 from bot.github.models import CheckRun, Job, Status, WorkflowRun
 from bot.jobs.ci.survey import Source, name_of
 from bot.jobs.turn import Turn
@@ -21,7 +21,8 @@ ACTIONS = "github-actions"
 MAX_CHECKS = 20
 MAX_ARTIFACTS = 10
 REPORTS = re.compile(r"junit|test|report|result|surefire", re.IGNORECASE)
-UNREADABLE = (InputError, *HOPELESS)
+UNREADABLE = (InputError, Unavailable, *HOPELESS)
+"""Downloads come from another service than the API, and waiting for it would hold the thread up."""
 NEVER_STARTED = Triage(
     fixable=False,
     kind="runner",
