@@ -7,6 +7,7 @@ tree. Each run is timed from its webhook until its pull request, review and comm
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -52,10 +53,11 @@ def main() -> None:
         with Studio(github, settings) as studio:
             configure_logging(settings, studio.server.redactor)
             runs = [_run(studio, repo, model, longest[:4], number) for number in range(args.runs + 1)][1:]
-    first, own, tests = (statistics.median(column) for column in zip(*runs, strict=True))
+    first, own, tests, cpu = (statistics.median(column) for column in zip(*runs, strict=True))
     print(f"{len(entries):,} files, medians of {args.runs} runs")
     print(f"webhook to first model request   {first:.2f} s")
     print(f"{STEPS} steps, outside the tests      {own:.2f} s   (the tests: {tests:.2f} s)")
+    print(f"{STEPS} steps, processor time         {cpu:.2f} s   (with git and the stand-ins)")
     print(f"remend --help                    {_help_seconds():.2f} s")
 
 
@@ -83,13 +85,13 @@ def _run(
         return finished
 
     with mock.patch.object(Sandbox, "run", timed):
-        started = time.monotonic()
+        started, used = time.monotonic(), sum(os.times()[:4])
         issue.comment("@remend fix this")
         studio.settle(600)
-        seconds = time.monotonic() - started
+        seconds, cpu = time.monotonic() - started, sum(os.times()[:4]) - used
     assert len(model.requests) == STEPS, len(model.requests)
     assert "Verified" in issue.bot_comments[0].body, issue.bot_comments[0].body
-    return asked[0] - started, seconds - sum(in_sandbox), sum(in_sandbox)
+    return asked[0] - started, seconds - sum(in_sandbox), sum(in_sandbox), cpu
 
 
 def _script(model: ScriptedModel, paths: list[str], asked: list[float]) -> None:

@@ -76,7 +76,7 @@ def lacking(top: Folder) -> Iterator[Problem]:
     entries = top.repository.entries(top.tree)
     if submodules := [path for path, entry in entries.items() if entry.mode == SUBMODULE]:
         yield Problem(kind="submodules", summary=f"Tests ran without the submodules: {_some(submodules)}.")
-    if any("filter=lfs" in text for text in top.texts(top.matching(r"(.*/)?\.gitattributes"))):
+    if any("filter=lfs" in text for text in top.texts(top.called(r"\.gitattributes"))):
         small = [path for path, entry in entries.items() if entry.size <= MAX_POINTER_BYTES]
         texts = zip(small, top.texts(small), strict=True)
         if pointers := [path for path, text in texts if text.startswith(LFS_POINTER.decode())]:

@@ -34,6 +34,11 @@ class Folder:
     def matching(self, pattern: str) -> list[str]:
         return list(filter(re.compile(pattern).fullmatch, self.files))
 
+    def called(self, pattern: str) -> list[str]:
+        """The files at any depth whose own name matches."""
+        matches = re.compile(pattern).fullmatch
+        return [path for path in self.files if matches(path, path.rfind("/") + 1)]
+
     def has(self, name: str) -> bool:
         return self.full(name) in self.repository.entries(self.tree)
 

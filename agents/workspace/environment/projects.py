@@ -33,23 +33,29 @@ class Project:
 
     def example(self, focus: Sequence[str]) -> str:
         """How to run one test, in the test file whose name is most like that of a path in focus."""
-        pattern = PYTHON_TESTS if self.toolchain is PYTHON else self.toolchain.sources
-        tests = [path for path in self.folder.files if is_test(path) and named(pattern, path)]
+        if "FILE" not in self.steps.one:
+            return self.steps.one
+        if self.toolchain is PYTHON:
+            tests = self.folder.called(PYTHON_TESTS)
+        else:
+            tests = list(filter(is_test, self.folder.called(self.toolchain.sources)))
         stems = [posixpath.basename(path).partition(".")[0].strip("_") for path in focus]
         alike = (
             path for stem in stems for path in sorted(tests, key=len) if stem in posixpath.basename(path)
         )
-        return self.steps.one.replace("FILE", quote(next(alike, tests[-1] if tests else "FILE")))
+        usual = (path for path in reversed(tests) if re.search("test|spec", posixpath.basename(path)))
+        return self.steps.one.replace("FILE", quote(next(alike, None) or next(usual, "FILE")))
 
     @cached_property
     def has_tests(self) -> bool:
-        return bool(self.folder.matching(PYTHON_TESTS) if self.toolchain is PYTHON else self.steps.test)
+        return bool(self.folder.called(PYTHON_TESTS) if self.toolchain is PYTHON else self.steps.test)
 
 
 class Projects:
     def __init__(self, top: Folder) -> None:
         self._top = top
-        self._files = [path for path in top.files if not FOREIGN.search(path)]
+        markers = top.called("|".join(toolchain.markers for toolchain in TOOLCHAINS))
+        self._markers = [path for path in markers if not FOREIGN.search(path)]
         found = [project for toolchain in TOOLCHAINS for project in self._find(toolchain)]
         self.all = [project for project in found if not _is_spare(project, found)]
 
@@ -111,7 +117,7 @@ class Projects:
         return found[0] if found else None
 
     def _find(self, toolchain: Toolchain) -> list[Project]:
-        markers = [path for path in self._files if named(toolchain.markers, path)]
+        markers = [path for path in self._markers if named(toolchain.markers, path)]
         if toolchain is PYTHON:  # tests/requirements.txt belongs to the project above
             markers = [path for path in markers if not is_test(path)]
         folders = {posixpath.dirname(path) for path in markers}
@@ -122,7 +128,7 @@ class Projects:
             for folder in sorted(folders)
         ]
         if toolchain in (PYTHON, NODE) and "" not in folders:
-            sources = [path for path in self._files if named(toolchain.sources, path)]
+            sources = [path for path in self._top.called(toolchain.sources) if not FOREIGN.search(path)]
             loose = [path for path in sources if folders.isdisjoint(ancestors(path))]
             if any(map(is_test, loose)) if folders else loose:
                 found.insert(0, Project(toolchain, self._top, self._top, declared=False))

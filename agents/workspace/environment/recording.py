@@ -93,7 +93,7 @@ def _rows(path: Path) -> list[Row]:
 
 
 def _junit(path: Path, top: Folder) -> list[Row]:
-    sources = {name.rpartition("/")[2].partition(".")[0]: name for name in top.matching(r".*\.(java|kt)")}
+    sources = {name.rpartition("/")[2].partition(".")[0]: name for name in top.called(r".*\.(java|kt)")}
     rows = []
     for case in read_junit(path.read_bytes(), path.name):
         declared = sources.get(case.classname.rpartition(".")[2].partition("$")[0])

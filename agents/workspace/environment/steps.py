@@ -24,7 +24,7 @@ class Steps:
     link: str = ""  # runs offline before a command, when what `install` built from the source is out of date
 
 
-PYTHON_TESTS = r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py"
+PYTHON_TESTS = r"(test_[^/]*|[^/]*_test|tests)\.py"
 _TEST_NAMES = ("test", "tests", "testing")
 _DEV_NAMES = ("dev", "develop", "development")
 _LINT_NAMES = (*_DEV_NAMES, "lint", "linting", "style", "format", "typing")
@@ -57,7 +57,7 @@ def python(folder: Folder, root: Folder) -> Steps:
         install, relock = _pip(root, builds)
         linters = _pip_linters(root)
     test, one = _python_runner(folder, bare=not (install or manifest))
-    pytest = test == _PYTEST and bool(install or folder.matching(PYTHON_TESTS))
+    pytest = test == _PYTEST and bool(install or folder.called(PYTHON_TESTS))
     return Steps(
         test,
         one,
@@ -160,10 +160,10 @@ def _tox_dependencies(root: Folder) -> list[str]:
 
 def _python_runner(folder: Folder, bare: bool) -> tuple[str, str]:
     """pytest, which runs unittest's tests too, unless the project can do without installing it."""
-    tests = folder.matching(PYTHON_TESTS)
+    tests = folder.called(PYTHON_TESTS)
     if folder.has("manage.py") and not re.search("pytest", "".join(folder.texts(_root_settings(folder)))):
         return "python manage.py test", "python manage.py test app.tests.SomeTests.test_name"
-    if bare and tests and not folder.matching(r"(.*/)?(conftest\.py|pytest\.ini|[^/]*_test\.py)"):
+    if bare and tests and not folder.called(r"(conftest\.py|pytest\.ini|[^/]*_test\.py)"):
         homes = {posixpath.dirname(path) for path in tests}
         packaged = all(not home or folder.has(f"{home}/__init__.py") for home in homes)
         if (packaged or len(homes) == 1) and all(map(_is_unittest, folder.texts(tests))):
@@ -279,7 +279,7 @@ def gradle(folder: Folder, root: Folder) -> Steps:
 
 def cmake(folder: Folder, root: Folder) -> Steps:
     configure, fetch = "cmake -S . -B _build", ""
-    if "FetchContent" in "".join(root.texts(root.matching(r"(.*/)?CMakeLists\.txt|.*\.cmake"))):
+    if "FetchContent" in "".join(root.texts(root.called(r"CMakeLists\.txt|.*\.cmake"))):
         configure += ' -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
         fetch, configure = configure, f"{configure} -DFETCHCONTENT_FULLY_DISCONNECTED=ON"
     test = f'{configure} && cmake --build _build -j "$(nproc)" && ctest --test-dir _build --output-on-failure'

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 from agents.workspace.environment import steps
 from agents.workspace.environment.folder import Folder
@@ -33,7 +34,12 @@ class Toolchain:
 
 
 def named(pattern: str, path: str) -> bool:
-    return bool(re.search(f"(?:^|/)(?:{pattern})$", path))
+    return bool(_at_any_depth(pattern).fullmatch(path))
+
+
+@cache
+def _at_any_depth(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"(?s:.*/)?(?:{pattern})")
 
 
 _C = r"[^/]*\.(c|cc|cpp|cxx|h|hh|hpp)"
