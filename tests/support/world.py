@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from contextlib import suppress
 
 from agents.journal import Run
 from bot.demo import sample
@@ -11,7 +12,9 @@ from bot.demo.model import call, says
 from bot.demo.studio import Studio
 from bot.github import Patience
 from bot.jobs.state import State
+from bot.store import StoreDown
 from tests.support.markdown import Page
+from tests.support.waiting import eventually
 
 QUICK = Patience(backoff=0.01)
 RATINGS = "shop/ratings.py"
@@ -21,6 +24,23 @@ class World(Studio):
     def __init__(self, github, settings, model):
         super().__init__(github, settings, QUICK)
         self.model = model
+
+    def settle(self, seconds=120):
+        """Also through an outage of the store, and until work that was put off has been done."""
+
+        def idle():
+            with suppress(StoreDown):
+                Studio.settle(self, seconds)
+                return not any(map(self._unfinished, self.github.repos.values()))
+            return False
+
+        eventually(idle, seconds)
+
+    def _unfinished(self, repo):
+        store = self.server.store
+        states = filter(None, (store.state(f"{repo.full_name}#{number}") for number in [*repo.threads]))
+        works = [work for state in states for work in State.model_validate_json(state).works[-1:]]
+        return any(work.due or Run.load(store.journal(work.run)).busy for work in works)
 
     def shop(self, files=None, config=None, **options):
         extra = {".github/remend.yml": config} if config else {}

@@ -144,7 +144,7 @@ def test_stop_does_not_wait_for_the_model_and_the_run_can_go_on(world, model):
 
     model.requests.clear()
     assert "✅ Verified" in world.say(issue, "@remend")
-    assert "reproducer" not in calls(model)
+    assert calls(model) == {"patch": 1, "review": 1}
     assert len(repo.pulls) == 1
 
 
