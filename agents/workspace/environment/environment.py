@@ -86,7 +86,13 @@ class Environment:
         for project in list(dict.fromkeys(found or projects.all))[:MAX_DESCRIBED]:
             folder = project.folder.path
             where, go = (f"in {folder}/", f"cd {folder} && ") if folder else ("at the root", "")
-            lines.append(f"{project.toolchain.name} {where}. One test: `{go}{project.example(self.focus)}`")
+            # Where the maintainers had to give the suite's command, a guess at one test's would mislead.
+            one = (
+                ""
+                if self.recipe.command("test", folder)
+                else f" One test: `{go}{project.example(self.focus)}`"
+            )
+            lines.append(f"{project.toolchain.name} {where}.{one}")
         lines += [f"Suite: `{suite.from_root}`" for suite in self.suites()[:MAX_DESCRIBED]]
         lines += [f"A patch must not break: `{check.from_root}`" for check in self.checks()]
         if variables := [name for held in self._planner.services(self.focus or [""]) for name in held.env]:

@@ -80,6 +80,11 @@ def test_the_example_names_a_test_file_that_fits_the_focus(environment_of):
     assert "tests/test_math.py::" in environment_of(files, focus=["lib/math.py"]).describe()
 
 
+def test_no_example_is_guessed_where_the_suite_is_configured(environment_of):
+    text = environment_of(PLAIN.files, recipe={"test": "./check"}).describe()
+    assert text.startswith("Python at the root.\nSuite: `./check`\n")
+
+
 def test_no_tests_comes_with_the_lines_to_add(environment_of):
     [problem] = environment_of({"main.rb": ""}).problems()
     assert (problem.kind, problem.config) == ("no_tests", "test: make test\n")
