@@ -53,8 +53,9 @@ def _check_duplicates(sides: Sides, merged: Version) -> None:
             _declared(each, each.names.find(name, each.source.root))
             for each in (merged, sides.ours, sides.theirs)
         ]
-        if any(count > max(1, counts[1][key], counts[2][key]) for key, count in counts[0].items()):
-            raise Doubt(f"both sides added {shown(name)}", name)
+        for key, count in counts[0].items():
+            if count > max(1, counts[1][key], counts[2][key]):
+                raise Doubt(f"both sides added {shown(key[1].name)}", name)
 
 
 Key = tuple[bytes, Signature]
