@@ -5,7 +5,7 @@ FROM python:3.12-slim-trixie AS build
 WORKDIR /src
 COPY requirements.txt ./
 RUN python -m venv /opt/remend \
-    && /opt/remend/bin/pip install --no-cache-dir --require-hashes --requirement requirements.txt
+    && /opt/remend/bin/pip install --no-cache-dir --no-deps --require-hashes --requirement requirements.txt
 COPY . ./
 RUN /opt/remend/bin/pip install --no-cache-dir --no-deps .
 

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from merge.errors import PastLimit
-from merge.languages import Language, parser
+from merge.languages import MAX_PARSE_SECONDS, Language, parse
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -31,7 +31,9 @@ class Source:
         check_size(text)
         self.text = text
         self.language = language
-        raw = parser(language).parse(text).root_node
+        if not (tree := parse(language, text)):
+            raise PastLimit(f"takes over {MAX_PARSE_SECONDS:g} seconds to parse")
+        raw = tree.root_node
         if _too_deep(raw):
             raise PastLimit(f"is nested deeper than {MAX_DEPTH} levels")
         # Not the grammar's own type, which is ERROR in a file that it cannot read to the end.

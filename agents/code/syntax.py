@@ -1,7 +1,6 @@
 """Parsing within limits, and the syntax errors that an edit brings."""
 
 import json
-import time
 import tomllib
 import warnings
 from collections import Counter
@@ -12,11 +11,10 @@ from tree_sitter import Node, Tree
 
 from agents.code.excerpts import clip
 from agents.code.text import Text
-from merge.languages import Language, language_for, parser
+from merge import languages
+from merge.languages import Language, language_for
 
 MAX_PARSED_BYTES = 4_000_000
-MAX_PARSE_SECONDS = 5.0
-_CHUNK = 16_384
 
 warnings.filterwarnings("ignore", module="<edited>")  # compile() would print warnings about users' code
 
@@ -32,19 +30,7 @@ def is_minified(source: bytes) -> bool:
 
 def parse(language: Language, source: bytes) -> Tree | None:
     """The syntax tree, or None for a file that is too large or too slow to parse."""
-    if len(source) > MAX_PARSED_BYTES:
-        return None
-    deadline = time.thread_time() + MAX_PARSE_SECONDS
-    late = False
-
-    def read(offset: int, _: object) -> bytes:
-        # Error recovery can take quadratic time. Ending the input is the way to stop it.
-        nonlocal late
-        late = late or time.thread_time() > deadline
-        return b"" if late else source[offset : offset + _CHUNK]
-
-    tree = parser(language).parse(read)
-    return None if late else tree
+    return languages.parse(language, source) if len(source) <= MAX_PARSED_BYTES else None
 
 
 def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str | None:

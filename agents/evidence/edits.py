@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agents.code.paths import is_test
 from agents.workspace.files import MAX_FILE_BYTES
 from agents.workspace.repository import Repository
-from merge.languages import Language, language_for, parser
+from merge.languages import Language, language_for, parse
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -52,7 +52,9 @@ def first_edit(path: str, old: bytes, new: bytes) -> int | None:
     language = language_for(path)
     if language is None or max(len(old), len(new)) > MAX_FILE_BYTES:
         return _first_lost_word(old, new)
-    roots = [parser(language).parse(text.replace(b"\r\n", b"\n")).root_node for text in (old, new)]
+    roots = [tree.root_node for text in (old, new) if (tree := parse(language, text.replace(b"\r\n", b"\n")))]
+    if len(roots) < 2:
+        return _first_lost_word(old, new)
     parts = [_parts(root, language) if is_test(path) else list(_rust_tests(root)) for root in roots]
     try:
         lost = _lost_among(parts[0], parts[1], language)

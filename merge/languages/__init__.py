@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, cast
 
@@ -17,11 +18,14 @@ from merge.languages.rust import RUST
 if TYPE_CHECKING:
     import tree_sitter
 
-__all__ = ["LANGUAGES", "Declaration", "Language", "grammar", "language_for", "parser"]
+__all__ = ["LANGUAGES", "Declaration", "Language", "grammar", "language_for", "parse", "parser"]
 
 LANGUAGES = {each.name: each for each in (PYTHON, JAVA, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, C, CPP)}
 _BY_EXTENSION = {extension: each for each in LANGUAGES.values() for extension in each.extensions}
 _parsers = threading.local()
+
+MAX_PARSE_SECONDS = 5.0
+_CHUNK = 2048
 
 
 def language_for(path: str) -> Language | None:
@@ -43,3 +47,19 @@ def parser(language: Language) -> tree_sitter.Parser:
     if language.name not in mine:
         mine[language.name] = Parser(grammar(language))
     return mine[language.name]
+
+
+def parse(language: Language, source: bytes) -> tree_sitter.Tree | None:
+    """The syntax tree, or None if it takes too long: recovering from errors can take quadratic time."""
+    deadline = time.thread_time() + MAX_PARSE_SECONDS
+    parsing, late = True, False
+
+    def read(offset: int, _: object) -> bytes:
+        # Ending the input is the way to stop the parser. The tree reads its nodes' text through this too.
+        nonlocal late
+        late = late or (parsing and time.thread_time() > deadline)
+        return b"" if late else source[offset : offset + _CHUNK]
+
+    tree = parser(language).parse(read)
+    parsing = False
+    return None if late else tree

@@ -101,3 +101,11 @@ def test_threads_merge_side_by_side():
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(merge_one, range(16)))
+
+
+def test_a_file_that_is_too_slow_to_parse_gets_the_line_merge_and_a_note(monkeypatch):
+    monkeypatch.setattr("merge.languages.MAX_PARSE_SECONDS", -1)
+    base = b"a = 1\n\n\nb = 2\n"
+    merged = merge_file(base, base.replace(b"1", b"3"), base.replace(b"2", b"4"), "a.py")
+    assert (merged.content, merged.method) == (b"a = 3\n\n\nb = 4\n", "line")
+    assert "seconds to parse" in merged.notes[0]

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agents.code import occurrences, syntax
+from agents.code import occurrences
 from agents.code.paths import is_test
 from agents.errors import ToolError
 from agents.workspace.repository import LINK, SUBMODULE, File
@@ -146,7 +146,7 @@ def test_odd_files_never_stop_the_index(view_of):
 
 
 def test_a_parse_that_takes_too_long_leaves_the_text_searchable(view_of, monkeypatch):
-    monkeypatch.setattr(syntax, "MAX_PARSE_SECONDS", -1)
+    monkeypatch.setattr("merge.languages.MAX_PARSE_SECONDS", -1)
     view = view_of({"a.py": "def slow(): pass"})
     assert view.search_symbol("slow").startswith("No definition")
     assert "1|def slow" in view.search_text("slow")
