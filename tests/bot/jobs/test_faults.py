@@ -241,7 +241,7 @@ def test_progress_edits_keep_to_a_budget_that_all_workers_share(make_world, mode
 
 
 def test_a_run_outlives_kill_9_and_ends_on_another_disk(redis_server, make_world, model, tmp_path):
-    world = make_world(redis_url=redis_server.url)
+    world = make_world(redis_url=redis_server.url, cache_dir=tmp_path / "second disk")
     repo = world.shop()
     world.settle()
     world.server.stop()

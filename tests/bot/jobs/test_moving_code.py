@@ -167,6 +167,9 @@ def test_rebase_on_a_persons_pull_request_is_a_merge_commit(world, model):
     assert "following a rename" in answer
     assert parents(repo, pull.head) == [theirs, repo.sha()]
     assert "assert scores" in pull.read(RATINGS)
+
+    repo.push("main", {RATINGS: pull.read(RATINGS), "README.md": "# The shop\n"})
+    assert "Nothing would be left of this pull request" in world.say(pull, "@remend rebase")
     assert not model.requests
 
 

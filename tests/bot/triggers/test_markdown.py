@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from bot.triggers import image_urls, visible_text
 from bot.triggers.commands import addressed_command
+from bot.triggers.markdown import own_words
 
 
 @pytest.mark.parametrize(
@@ -77,3 +78,11 @@ def test_any_text_is_read(markdown):
     assert visible_text(markdown).count("word") <= markdown.count("word")
     assert "@remend" in markdown or addressed_command(markdown, "remend") is None
     assert addressed_command(f"@remend stop\n\n{markdown}", "remend").name == "stop"
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.from_regex(r"[A-Za-z@/][ -~]{0,30}", fullmatch=True))
+def test_a_plain_line_reads_the_same_without_the_parser(line):
+    parsed = f"{line}\n"
+    assert visible_text(line).strip() == visible_text(parsed).strip()
+    assert own_words(line).split() == own_words(parsed).split()
