@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from agents import text
+
 MAX_OUTPUT = 4000
 MAX_NAMES = 50
 
@@ -120,12 +122,7 @@ class Evidence(Record):
 
 
 def clip(output: str, size: int = MAX_OUTPUT) -> str:
-    """The start and the end of a long output. Runners put the verdict last, so the end gets more room."""
-    if len(output) <= size:
-        return output
-    gap = "\n[… output left out …]\n"
-    head = size // 4
-    return output[:head] + gap + output[head + len(gap) - size :]
+    return text.clip(output, size)
 
 
 def name_some(names: Iterable[str], most: int = 5) -> str:

@@ -62,9 +62,6 @@ class GitHubApp:
     def installations(self) -> Listing[Installation]:
         return self._api.listing(Installation, "/app/installations")
 
-    def installation_of(self, full_name: str) -> Installation:
-        return self._api.get(Installation, f"/repos/{quote(full_name)}/installation")
-
     def hook(self) -> HookConfig:
         return self._api.get(HookConfig, "/app/hook/config")
 

@@ -124,11 +124,6 @@ class Issue(Post):
     state: str = "open"
     labels: list[Label] = []
     body_html: str = ""
-    pull_request: dict[str, Any] | None = None
-
-    @property
-    def is_pull(self) -> bool:
-        return self.pull_request is not None
 
 
 class Branch(Model):

@@ -52,7 +52,7 @@ def conversation(turn: Turn, number: int, text: str, leave_out: int | None = Non
     shots = turn.github.issues.screenshots(number, text)
     notes = [f"A screenshot was not read: {why}" for why in shots.skipped.values()]
     if comments.cut or len(said) > MAX_DISCUSSION:
-        notes.append(f"The discussion was cut to its first and last {MAX_DISCUSSION // 2:,} characters.")
+        notes.append(f"The discussion was cut to {MAX_DISCUSSION:,} characters from its start and its end.")
     images = [
         f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}" for image in shots.images
     ]

@@ -12,6 +12,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
+from agents.text import clip
+
 
 class Safe(str):
     """Markdown that was made here, which a template takes as it is."""
@@ -51,15 +53,6 @@ def cut(text: str, limit: int) -> str:
     return f"{text[:limit].rstrip()}… ({len(text) - limit:,} characters cut)"
 
 
-def cut_middle(text: str, limit: int) -> str:
-    """Both ends of a program's output; the verdict is usually at the end."""
-    if len(text) <= limit:
-        return text
-    head, tail = text[: limit // 3], text[len(text) - limit * 2 // 3 :]
-    head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
-    return f"{head}\n… {len(text) - len(head) - len(tail):,} characters cut …\n{tail}"
-
-
 def shorten(text: str, limit: int) -> str:
     """One line of at most `limit` characters, for a title."""
     text = " ".join(clean(text[: limit * 20]).split())
@@ -81,7 +74,7 @@ def code(text: object, limit: int = 200) -> Safe:
 
 def block(text: str, limit: int = 4000, language: str = "text") -> Safe:
     """A code block. It must start at the start of a line."""
-    return fence(literal(cut_middle(clean(text).strip("\n"), limit)), language)
+    return fence(literal(clip(clean(text).strip("\n"), limit)), language)
 
 
 def fence(content: str, language: str) -> Safe:

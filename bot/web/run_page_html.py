@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from agents.journal import Ending, Entry, Feedback, Results, Run, Step
 from agents.journal.run import ENTRY
+from agents.text import clip
 from bot.render import steps, text
 from bot.render.view import OUTCOMES, View
 
@@ -106,7 +107,7 @@ class Html:
 
     def _shown(self, value: object) -> object:
         if isinstance(value, str) and not isinstance(value, Markup):
-            return text.cut_middle(self._redact(text.clean(value)), MAX_TEXT)
+            return clip(self._redact(text.clean(value)), MAX_TEXT)
         return value
 
 

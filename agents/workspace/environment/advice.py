@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import yaml
 
+from agents import text
 from agents.workspace.environment.folder import Folder
 from agents.workspace.environment.plans import Plan
 from agents.workspace.environment.results import Problem, Result, Suite
@@ -19,10 +20,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 def clip(output: str, limit: int) -> str:
     """The start and, above all, the end of a long output, without its colours."""
-    head, tail = limit // 5, limit - limit // 5
-    if len(output) > limit:
-        output = f"{output[:head]}\n[{len(output) - limit:,} characters left out]\n{output[-tail:]}"
-    return _COLOUR.sub("", output)
+    return _COLOUR.sub("", text.clip(output, limit))
 
 
 def config(folder: str, **keys: object) -> str:

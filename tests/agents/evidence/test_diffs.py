@@ -174,4 +174,6 @@ def test_related_tests_come_nearest_first(tmp_path):
 
 def test_long_output_keeps_its_start_and_end():
     clipped = clip("start" + "x" * 100_000 + "end")
-    assert (clipped[:5], clipped[-3:], len(clipped)) == ("start", "end", MAX_OUTPUT)
+    assert (clipped[:5], clipped[-3:]) == ("start", "end")
+    assert MAX_OUTPUT - 5 < len(clipped) <= MAX_OUTPUT
+    assert f"{100_008 - clipped.count('x') - 8:,} characters cut" in clipped

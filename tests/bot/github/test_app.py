@@ -44,7 +44,6 @@ def test_installations_show_what_they_lack(github, shop, app):
     github.permissions |= {"checks": "read", "statuses": "write"}
     del github.permissions["security_events"]
     [installation] = app.installations()
-    assert installation == app.installation_of("acme/shop")
     assert missing_permissions(installation.permissions) == ["checks: write", "security_events: read"]
 
 

@@ -21,10 +21,9 @@ def test_only_writers_can_write(shop, repo, github):
     assert repo.permission("ghost") == "none"
 
 
-def test_a_null_body_and_author_read_as_empty_and_ghost(shop, repo, pull):
+def test_a_null_body_and_author_read_as_empty_and_ghost(shop, repo):
     issue = repo.issues.get(shop.open_issue("No words", None, by=None, labels=["bug"]).number)
-    assert (issue.body, issue.user.login, issue.labels[0].name, issue.is_pull) == ("", "ghost", "bug", False)
-    assert repo.issues.get(pull.number).is_pull
+    assert (issue.body, issue.user.login, issue.labels[0].name) == ("", "ghost", "bug")
 
 
 def test_the_barest_answer_is_enough(repo, respx_mock):

@@ -63,5 +63,5 @@ def test_plain_text_pings_closes_and_skips_nothing(written):
 
 def test_cuts_say_how_much_is_missing():
     assert text.cut("x" * 1500, 100).endswith("(1,400 characters cut)")
-    output = text.cut_middle("first\n" + "noise\n" * 1000 + "verdict", 90)
+    output = text.clip("first\n" + "noise\n" * 1000 + "verdict", 90)
     assert re.fullmatch(r"(?s)first\n.*… 5,9\d\d characters cut ….*\nverdict", output)
