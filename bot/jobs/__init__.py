@@ -23,7 +23,7 @@ from bot.triggers.requests import REQUEST
 log = structlog.get_logger()
 
 UNAVAILABLE_SECONDS = 5
-BAD_KEY_SECONDS = 60
+BAD_KEY_SECONDS = 15
 MAX_FAILURES = 5
 TIDY_SECONDS = 600
 

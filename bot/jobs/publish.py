@@ -13,6 +13,7 @@ from bot.jobs.state import Work
 from bot.jobs.turn import Turn
 
 MAX_CARRIES = 3
+MAX_LOOK_BACK = 20
 TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?", re.IGNORECASE)
 
 
@@ -94,9 +95,9 @@ def _catch_up(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> bool
     assert ending.patch
     run, destination = turn.run_of(work), work.destination
     tip = tasks.head_of(turn, pull) if pull else turn.clone.tip(destination.branch)
-    if tip and turn.repository.tree_of(tip) == ending.patch.tree:
-        work.head = tip
-        return not work.rebasing or turn.repository.merge_base(work.rebasing, tip) == work.rebasing
+    if tip and (pushed := _pushed(turn, work, ending.patch.tree, tip)):
+        work.head = pushed
+        return True
     fresh = ending.at > work.delivered
     carries = sum(isinstance(entry, Round) and entry.resumes for entry in run.request(ending)) if fresh else 0
     if tip:
@@ -113,6 +114,16 @@ def _catch_up(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> bool
     work.due = False
     turn.journal(work).write(*entries)
     raise Moved
+
+
+def _pushed(turn: Turn, work: Work, tree: str, tip: str) -> str | None:
+    """The commit with this tree: an earlier try may have pushed it, and a person may have built on it."""
+    repository, seen = turn.repository, turn.clone.fetch_commit(work.head)
+    for commit in (tip, *repository.line("rev-list", f"-{MAX_LOOK_BACK}", f"{seen}..{tip}").split()):
+        if repository.tree_of(commit) == tree:
+            rebased = not work.rebasing or repository.merge_base(work.rebasing, commit) == work.rebasing
+            return commit if rebased else None
+    return None
 
 
 def _commit(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> str:

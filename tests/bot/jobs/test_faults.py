@@ -27,6 +27,7 @@ STEPS = ["reproducer-1", "context-1", "context-2", "patch-1", "review-1"]
 @pytest.fixture(autouse=True)
 def _no_long_waits(monkeypatch):
     monkeypatch.setattr(jobs, "UNAVAILABLE_SECONDS", 0.05)
+    monkeypatch.setattr(jobs, "BAD_KEY_SECONDS", 0.05)  # A kill can expire a token that was just renewed.
     monkeypatch.setattr(pool, "back_off", lambda failures: 0)
 
 
@@ -276,3 +277,22 @@ def test_a_run_outlives_kill_9_and_ends_on_another_disk(redis_server, make_world
     assert "if not values" in pull.read(RATINGS)
     assert "✅ Verified" in live(issue)
     assert calls(model) == {"reproducer": 1, "context": 2, "patch": 1, "review": 2}
+
+
+def test_a_push_whose_answer_was_lost_counts_even_if_a_person_has_built_on_it(world):
+    repo = world.shop()
+    repo.push("halves", {"NEWS": "Half stars.\n"})
+    pull = repo.open_pull("halves")
+
+    def build_on_it(line):
+        if line.endswith("git-receive-pack"):
+            repo.push("halves", {"NEWS": "Half stars, and no crash.\n"})
+
+    world.github.faults.fail("POST .*git-receive-pack", applied=True)
+    world.github.faults.after_write = build_on_it
+    world.say(pull, "@remend it crashes with no ratings")
+
+    _, ours, _ = pull.commits()
+    assert "✅ Verified" in live(pull)
+    assert ours[:7] in live(pull)
+    assert list(world.run(pull).steps) == STEPS
