@@ -63,8 +63,11 @@ class Comparison:
         """Call once, after the last suite."""
         vanished = [name for name in dict.fromkeys(self._vanished) if name not in self._broken]
         flaky = [name for name in dict.fromkeys(self._flaky) if name not in self._broken]
-        if self._broken:
-            self._verdict.faults.append(f"With the patch, these fail: {name_some(self._broken)}.")
+        broken = [name for name in self._broken if name not in self._added]
+        if broken:
+            self._verdict.faults.append(f"With the patch, these fail: {name_some(broken)}.")
+        if new := [name for name in self._broken if name in self._added]:
+            self._verdict.faults.append(f"These new tests fail: {name_some(new)}.")
         if vanished:
             self._verdict.faults.append(
                 f"These tests passed on the baseline and are now skipped or missing: {name_some(vanished)}."
@@ -81,7 +84,7 @@ class Comparison:
             skipped=old["skipped"],
             already_failing=old["failed"],
             could_not_run=old["error"],
-            broken=list(self._broken)[:MAX_NAMES],
+            broken=broken[:MAX_NAMES],
             flaky=flaky[:MAX_NAMES],
             vanished=vanished[:MAX_NAMES],
             output=clip("\n\n".join(f"{name}:\n{why}" for name, why in self._broken.items())),
