@@ -179,7 +179,7 @@ class Repository:
 
     def _about(self, objects: Iterable[str], *args: str, stdin: bytes = b"") -> bytes:
         """What git says of objects named by id never changes, and a run often asks the same things."""
-        key = (*args, stdin)
+        key: tuple[str | bytes, ...] = (*args, stdin)
         if (answer := self._answers.get(key)) is None:
             answer = self.git(*args, stdin=stdin)
             if len(self._answers) >= MAX_REMEMBERED:

@@ -13,7 +13,12 @@ from bot.settings import Settings, load_settings
 def settings_for(github: StandIn, folder: Path, **overrides: Any) -> Settings:
     """The operator's own settings, with the stand-in's App, a store of its own and no waits."""
     app = {name.removeprefix("REMEND_").lower(): value for name, value in github.environment().items()}
-    own = {"data_dir": folder / "data", "redis_url": None, "public_url": None, "allowed_accounts": []}
+    own: dict[str, Any] = {
+        "data_dir": folder / "data",
+        "redis_url": None,
+        "public_url": None,
+        "allowed_accounts": [],
+    }
     waits = {"feedback_wait": 0, "push_wait": 0, "checks_wait": 0}
     return load_settings(**(app | own | waits | overrides))
 

@@ -151,7 +151,7 @@ class Setup:
         return page("done", app=new, install=install, settings=self._settings, problem=problem)
 
 
-def page(name: str, status: int = 200, **values: object) -> Response:
+def page(name: str, status: int = 200, /, **values: object) -> Response:
     return HTMLResponse(TEMPLATES.get_template(f"setup/{name}.html").render(values), status, HEADERS)
 
 
