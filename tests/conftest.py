@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -6,6 +7,9 @@ import pytest
 from bot.demo import sample
 from bot.demo.model import ScriptedModel
 
+# With LiteLLM loaded, collecting garbage at the default rate takes a fifth of a test process's time.
+gc.set_threshold(50_000, 20, 100)
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _no_operator_settings():
@@ -13,6 +17,12 @@ def _no_operator_settings():
         for name in [name for name in os.environ if name.startswith("REMEND_")]:
             patch.delenv(name)
         yield
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory):
+    """Tests share a cache, as the runs of one server do, so that each environment is built once."""
+    return tmp_path_factory.mktemp("cache")
 
 
 @pytest.fixture
@@ -25,7 +35,7 @@ def model():
 
 
 @pytest.fixture
-def make_world(tmp_path, model):
+def make_world(tmp_path, model, shared_cache):
     """Starts a World with these settings."""
     from bot.demo.github import StandIn
     from bot.demo.studio import settings_for
@@ -36,6 +46,7 @@ def make_world(tmp_path, model):
         def make(**settings):
             github = stack.enter_context(StandIn(tmp_path / "github"))
             scripted = {
+                "cache_dir": shared_cache,
                 "model": "openai/scripted",
                 "model_base_url": model.url,
                 "model_api_key": "sk-the-model-key",

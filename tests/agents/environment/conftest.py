@@ -5,11 +5,6 @@ import pytest
 from tests.support.environments import make_environment
 
 
-@pytest.fixture(scope="session")
-def shared_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("environments")
-
-
 @pytest.fixture
 def environment_of(tmp_path_factory, shared_cache):
     """Makes environments, and closes them after the test. They share the installs that need no manifest."""

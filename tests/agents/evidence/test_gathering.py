@@ -38,20 +38,15 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="module")
-def cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory, cache):
-    with make_environment(tmp_path_factory.mktemp("project"), PROJECT, cache) as environment:
+def environment(tmp_path_factory, shared_cache):
+    with make_environment(tmp_path_factory.mktemp("project"), PROJECT, shared_cache) as environment:
         yield environment
 
 
 @pytest.fixture
-def prove(tmp_path, cache):
+def prove(tmp_path, shared_cache):
     def prove(project, files, reproducer=REPRODUCER, **options):
-        with make_environment(tmp_path, project, cache, **options) as environment:
+        with make_environment(tmp_path, project, shared_cache, **options) as environment:
             return evidence_for(environment, files, reproducer)
 
     return prove
@@ -195,7 +190,7 @@ def test_a_related_test_that_cannot_run_leaves_a_gap(prove):
     assert "tests/test_cloud.py" in evidence.gaps[0]
 
 
-def test_a_flaky_test_is_told_from_a_broken_one(tmp_path, cache):
+def test_a_flaky_test_is_told_from_a_broken_one(tmp_path, shared_cache):
     counter = tmp_path / "runs"
     flaky = f"""import calc
 def test_flaky():
@@ -205,7 +200,7 @@ def test_flaky():
 """
     opted_out = Sandbox(SandboxOptions(enabled=False))  # so that the test can count its runs
     with make_environment(
-        tmp_path, {**PROJECT, "tests/test_flaky.py": flaky}, cache, sandbox=opted_out
+        tmp_path, {**PROJECT, "tests/test_flaky.py": flaky}, shared_cache, sandbox=opted_out
     ) as env:
         evidence = evidence_for(env, FIX)
     assert evidence.holds, evidence.summary()
@@ -301,12 +296,12 @@ class TestFailingCheck:
         absent = Reproducer("pytest tests/test_absent.py", given=True)
         assert "runs no test" in check_reproducer(environment, environment.baseline, absent)
 
-    def test_undoing_the_upgrade_is_no_fix(self, tmp_path, cache):
+    def test_undoing_the_upgrade_is_no_fix(self, tmp_path, shared_cache):
         project = {**PROJECT, **TEST, "docs/requirements.txt": "lib==1.0\n"}
-        with make_environment(tmp_path, project, cache) as old:
+        with make_environment(tmp_path, project, shared_cache) as old:
             upgrade = add_commit(old.repository, old.baseline, {"docs/requirements.txt": "lib==2.0\n"})
         with Environment(
-            old.repository, upgrade, old.recipe, Sandbox(SandboxOptions(environ={"PATH": ""})), cache
+            old.repository, upgrade, old.recipe, Sandbox(SandboxOptions(environ={"PATH": ""})), shared_cache
         ) as new:
             evidence = gather(new, old.baseline, Reproducer(None, given=True), upgrade_base=old.baseline)
         assert "undoes the upgrade" in fault(evidence)

@@ -4,8 +4,8 @@ from tests.support.rig import Rig
 
 
 @pytest.fixture
-def make_rig(tmp_path, model):
-    return lambda **options: Rig(tmp_path, model, **options)
+def make_rig(tmp_path, model, shared_cache):
+    return lambda **options: Rig(tmp_path, model, cache_dir=shared_cache, **options)
 
 
 @pytest.fixture

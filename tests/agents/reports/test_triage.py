@@ -215,7 +215,12 @@ def test_the_command_explains_in_words(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "No such file"), (b" \n", "empty"), (gzip.compress(b"log", mtime=0), "gzip"), (b"<testsuite><", "XML")],
+    [
+        (None, "No such file"),
+        (b" \n", "empty"),
+        (gzip.compress(b"log", mtime=0), "gzip"),
+        (b"<testsuite><", "XML"),
+    ],
 )
 def test_the_command_names_what_is_wrong_with_its_input(tmp_path, capsys, content, cause):
     if content is not None:

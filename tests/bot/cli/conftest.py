@@ -49,9 +49,10 @@ class Shell:
 
 
 @pytest.fixture
-def shell(tmp_path, model, capsys, monkeypatch):
-    settings = {"DATA_DIR": tmp_path / "data", "MODEL": "openai/scripted", "MODEL_BASE_URL": model.url}
-    for name, value in (settings | {"MODEL_API_KEY": "sk-the-model-key"}).items():
+def shell(tmp_path, model, shared_cache, capsys, monkeypatch):
+    folders = {"DATA_DIR": tmp_path / "data", "CACHE_DIR": shared_cache}
+    scripted = {"MODEL": "openai/scripted", "MODEL_BASE_URL": model.url, "MODEL_API_KEY": "sk-the-model-key"}
+    for name, value in (folders | scripted).items():
         monkeypatch.setenv(f"REMEND_{name}", str(value))
     shell = Shell(tmp_path / "shop", capsys)
     monkeypatch.chdir(shell.folder)

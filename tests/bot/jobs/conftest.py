@@ -1,14 +1,6 @@
-from functools import partial
-
 import pytest
 
 from tests.support.redis import RedisServer
-
-
-@pytest.fixture
-def make_world(make_world, tmp_path_factory):
-    """These worlds share a cache, as the runs of one server do, so the sample's environment is built once."""
-    return partial(make_world, cache_dir=tmp_path_factory.getbasetemp() / "cache")
 
 
 @pytest.fixture
