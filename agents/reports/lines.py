@@ -31,11 +31,11 @@ def clean_blocks(chunks: Iterable[bytes], name: str) -> Iterator[str]:
     prefix = None
     for block in _blocks(chunks):
         text = "\n" + block.decode("utf-8-sig", errors="replace")
+        text = text.replace("\r\n", "\n").removesuffix("\r").replace("\r", "\n")
         if prefix is None:
             _require_text(block, name)
             prefix = _VIEW_PREFIX if _VIEW.search(text, 0, 4000) else _RAW_PREFIX
-        text = prefix.sub("\n", text.replace("\r\n", "\n").removesuffix("\r"))
-        text = _COLOUR.sub("", text).replace("\r", "\n").replace("\0", "")
+        text = _COLOUR.sub("", prefix.sub("\n", text)).replace("\0", "")
         if "^[" in text:
             text = _SPELLED_COLOUR.sub("", text)
         text = _BUILDKIT.sub("\n", text)

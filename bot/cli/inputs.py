@@ -22,4 +22,4 @@ def read_issue(name: str) -> str:
         raise InputError(f"the issue {name} is not text")
     if not text.shown.strip():
         raise InputError(f"the issue {name} is empty")
-    return text.shown
+    return text.shown.replace("\r", "\n")

@@ -37,7 +37,9 @@ def failed(*output):
     return triage_text(job(step("make", *output, EXIT)))
 
 
-@pytest.mark.parametrize("style", [{}, {"ending": "\r\n"}, {"prefix": "test (3.12)\tRun tests\t"}])
+@pytest.mark.parametrize(
+    "style", [{}, {"ending": "\r\n"}, {"ending": "\r"}, {"prefix": "test (3.12)\tRun tests\t"}]
+)
 def test_only_the_failed_step_is_shown_without_timestamps_or_colour(style):
     log = job(step("pip install .", "ok"), step("pytest -q", f"\x1b[31m{FAILING}\x1b[0m", EXIT), **style)
     triage = triage_text("\ufeff" + log)
