@@ -102,10 +102,10 @@ class Terminal:
         applied = self._apply(lease, run) if args.apply and run.ending.patch else None
         if args.json:
             print(json.dumps(summary(run) | {"applied": applied}, indent=2))
-        else:
-            sys.stdout.write(
-                f"{run.ending.answer}\n" if run.ending.answer else patch_of(run) if run.ending.patch else ""
-            )
+        elif run.ending.answer:
+            print(run.ending.answer)
+        elif run.ending.patch and not (applied and sys.stdout.isatty()):  # A terminal has just shown it.
+            sys.stdout.write(patch_of(run))
         return 0 if (run.ending.patch or run.ending.answer) and applied is not False else 1
 
     def _apply(self, lease: Lease, run: Run) -> bool:
