@@ -7,7 +7,7 @@ import structlog
 from agents.journal import Ending, Run, spent
 from bot import metrics, render
 from bot.github.errors import HOPELESS
-from bot.jobs import publish
+from bot.jobs import publish, pull_text
 from bot.jobs.ci import follow_up
 from bot.jobs.state import Work
 from bot.jobs.turn import Turn
@@ -31,7 +31,7 @@ def deliver(turn: Turn, work: Work, obstacle: str = "") -> None:
             return
         if work.delivery.patch == "published":
             with suppress(*HOPELESS):
-                publish.annotate(turn, work)
+                pull_text.annotate(turn, work)
     with suppress(*HOPELESS):
         follow_up.delivered(turn, work, ending)
     with suppress(*HOPELESS):

@@ -1,6 +1,5 @@
-"""Putting a patch on its branch and its pull request. Every part can be done again after a crash."""
+"""Putting a patch on its branch. Every part can be done again after a crash."""
 
-import re
 from contextlib import suppress
 
 from agents.errors import InputError
@@ -8,13 +7,12 @@ from agents.journal import Ending, Feedback, Round, Run, Step
 from bot import render
 from bot.github.errors import HOPELESS, LostRace, NoAccess, RuleRefused
 from bot.github.models import Pull
-from bot.jobs import moves, tasks
+from bot.jobs import moves, pull_text, tasks
 from bot.jobs.state import Work
 from bot.jobs.turn import Turn
 
 MAX_CARRIES = 3
 MAX_LOOK_BACK = 20
-TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?", re.IGNORECASE)
 
 
 class Moved(Exception):
@@ -53,7 +51,7 @@ def _publish(turn: Turn, work: Work, ending: Ending) -> None:
             raise
         _suggest(turn, work, ending, pull, _sentence(refusal))
     if work.destination.own and work.delivery.patch == "published":
-        _describe(turn, work, ending, pull)
+        pull_text.describe(turn, work, ending, pull)
 
 
 def _held(run: Run, work: Work, ending: Ending) -> str | None:
@@ -157,42 +155,6 @@ def _all_ours(turn: Turn, base: str, head: str) -> bool:
     return set(makers.splitlines()) <= {f"{login}, {login}", f"{login}, GitHub"}
 
 
-def _describe(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> None:
-    """Open Remend's pull request or bring its text up to date, and add the agents' notes."""
-    run, pulls, destination = turn.run_of(work), turn.github.pulls, work.destination
-    draft = ending.outcome == "unverified"
-    if pull:
-        body = render.pull_body(run, work.delivery, work.closes, current=pull.body)
-        # A title that a person has changed is theirs.
-        ours = pull.title == work.title
-        work.title = turn.redact(render.pull_title(run))
-        pulls.update(pull.number, title=work.title if ours else None, body=turn.redact(body))
-        if draft or work.draft:
-            pulls.set_draft(pull, draft)
-        work.draft = draft
-        return
-    work.title, work.draft = turn.redact(render.pull_title(run)), draft
-    body = turn.redact(render.pull_body(run, work.delivery, work.closes, _template(turn, run)))
-    pull = pulls.create(
-        destination.branch, destination.base, work.title, body, render.marker("pull", run.id), draft
-    )
-    destination.pull, work.number = pull.number, work.number or pull.number
-    work.delivery = work.delivery.model_copy(update={"pull": pull.number})
-    turn.save(aliases=[f"{turn.name}#{pull.number}"], pinned=True)
-
-
-def annotate(turn: Turn, work: Work) -> None:
-    """The agents' notes go on the first patch. A revision is explained in the threads that asked for it."""
-    run, number = turn.run_of(work), work.destination.pull
-    assert number
-    assert run.result
-    assert run.result.patch
-    if work.annotated or not (review := render.review(run, run.result.patch.diff)):
-        return
-    _review(turn, number, work.head, review, f"{run.id}:notes")
-    work.annotated = True
-
-
 def _suggest(turn: Turn, work: Work, ending: Ending, pull: Pull, reason: str) -> None:
     assert ending.patch
     if work.rebasing:
@@ -203,21 +165,7 @@ def _suggest(turn: Turn, work: Work, ending: Ending, pull: Pull, reason: str) ->
     fix = repository.diff(work.head, ending.patch.tree).decode(errors="replace")
     shown = repository.diff(start, work.head).decode(errors="replace")
     review = render.suggestions(run, fix, shown, work.delivery, turn.redact)
-    return _review(turn, pull.number, work.head, review, f"{run.id}:{ending.patch.id}")
-
-
-def _review(turn: Turn, number: int, commit: str, review: render.Review, key: str) -> None:
-    notes = [note.model_copy(update={"body": turn.redact(note.body)}) for note in review.notes]
-    turn.github.reviews.create(number, commit, turn.redact(review.body), notes, render.marker("review", key))
-
-
-def _template(turn: Turn, run: Run) -> str:
-    assert run.result
-    assert run.result.patch
-    baseline = run.result.patch.baseline
-    path = next((path for path in turn.repository.entries(baseline) if TEMPLATE.fullmatch(path)), None)
-    file = turn.repository.read(baseline, path) if path else None
-    return file.content.decode(errors="replace") if file else ""
+    return pull_text.post_review(turn, pull.number, work.head, review, f"{run.id}:{ending.patch.id}")
 
 
 def _settle(work: Work, fate: str, reason: str = "") -> None:
