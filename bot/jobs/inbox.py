@@ -12,11 +12,12 @@ from agents.errors import Cancelled, InputError
 from bot import render
 from bot.github.errors import HOPELESS, RateLimited, Unavailable
 from bot.jobs import apply, feedback, findings, rebase
+from bot.jobs.ci import branch
 from bot.jobs.ci import events as ci
 from bot.jobs.mail import Mail, Said
 from bot.jobs.turn import Turn
 from bot.store import Later, Letter
-from bot.triggers.requests import Button, Check, Message, PullChange, Push, Request
+from bot.triggers.requests import Button, Check, Claimed, Message, PullChange, Push, Request
 
 log = structlog.get_logger()
 
@@ -34,6 +35,7 @@ COMMANDS: dict[str, Callable[[Turn, Said], None]] = {
 EVENTS: dict[type[Request], Callable[[Turn, Letter, Any], None]] = {
     Button: ci.on_button,
     Check: ci.on_check,
+    Claimed: branch.on_claimed,
     Push: rebase.on_push,
 }
 

@@ -16,7 +16,7 @@ from bot.github import GitHubApp
 from bot.github.clone import Clone
 from bot.github.repo import Repo
 from bot.jobs.state import State, Work
-from bot.store import Lease, Letter, Store
+from bot.store import Lease, Letter, Post, Store
 
 MAX_ATTEMPTS = 3
 
@@ -93,12 +93,12 @@ class Turn:
         self.state.failures = self.lease.failures
         self.lease.commit(take=take, state=self.state.model_dump_json(), unfinished=unfinished, **change)
 
-    def begin(self, work: Work, run: Run, take: Iterable[Letter]) -> None:
+    def begin(self, work: Work, run: Run, take: Iterable[Letter], post: Sequence[Post] = ()) -> None:
         """Store a new run with the entries that it has so far, and make it the current one."""
         self._runs[run.id] = run
         self.state.works.append(work)
         structlog.contextvars.bind_contextvars(run=run.id)
-        self.save(take, append={run.id: [entry.model_dump_json() for entry in run.entries]})
+        self.save(take, append={run.id: [entry.model_dump_json() for entry in run.entries]}, post=post)
 
     def journal(self, work: Work, take: Sequence[Letter] = ()) -> Journal:
         def store(entries: list[Entry]) -> None:

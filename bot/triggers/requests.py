@@ -122,5 +122,13 @@ class Button(_InRepo, frozen=True):
     pulls: tuple[int, ...] = ()
 
 
-Request = Message | PullChange | Push | Check | Button
+class Claimed(_InRepo, frozen=True):
+    """Remend's note to the default branch's watcher: a person has asked another thread for this repair."""
+
+    kind: Literal["claimed"] = "claimed"
+    claimant: str
+    failures: tuple[str, ...]
+
+
+Request = Message | PullChange | Push | Check | Button | Claimed
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

@@ -7,13 +7,14 @@ from agents.pipeline.checks import check_text
 from bot.github.errors import NotFound
 from bot.jobs import tasks
 from bot.jobs.ci import verdict
-from bot.jobs.ci.memory import MAX_REMEMBERED, Claim
+from bot.jobs.ci.memory import Claim
 from bot.jobs.ci.reading import Report, read
 from bot.jobs.ci.scene import BRANCH, Halt, Scene
 from bot.jobs.ci.survey import Survey, survey
 from bot.jobs.state import State
 from bot.jobs.turn import Turn
-from bot.store import Post
+from bot.store import Letter, Post
+from bot.triggers.requests import Claimed
 
 
 def watching_thread(repository: str) -> str:
@@ -59,11 +60,15 @@ def on_fix(scene: Scene, checks: Survey) -> None:
     return _hand_over(scene, _unclaimed(scene, read(turn, checks.failed), claims))
 
 
+def on_claimed(turn: Turn, letter: Letter, claimed: Claimed) -> None:
+    turn.state.ci.record(Claim(thread=claimed.claimant, failures=list(claimed.failures)))
+    turn.save([letter])
+
+
 def _hand_over(scene: Scene, report: Report) -> None:
     memory = scene.turn.state.ci
     claim = Claim(thread=repairing_thread(scene.turn.name, scene.commit), failures=sorted(report.keys))
-    others = [each for each in memory.claims if each.thread != claim.thread]
-    memory.claims = [*others, claim][-MAX_REMEMBERED:]
+    memory.record(claim)
     memory.close(scene.commit)
     scene.turn.save([scene.letter], post=[Post(claim.thread, scene.letter.body)])
 
@@ -86,7 +91,22 @@ def mend(scene: Scene, checks: Survey) -> None:
             "A repair is under way", f"{scene.fails(report.checks)}. Remend will say here how it ends."
         )
     verdict.count_attempt(scene, work, report, triage, None if scene.number else scene.marker)
-    return turn.begin(work, run, [scene.letter])
+    return turn.begin(work, run, [scene.letter], _word_to_watcher(scene, report))
+
+
+def _word_to_watcher(scene: Scene, report: Report) -> list[Post]:
+    """It did not hand over a repair that was asked for on an issue, and would start a second one."""
+    if not scene.said:
+        return []
+    message = scene.said.message
+    claimed = Claimed(
+        installation_id=message.installation_id,
+        repo=message.repo,
+        sender=message.sender,
+        claimant=scene.turn.lease.thread,
+        failures=tuple(sorted(report.keys)),
+    )
+    return [Post(watching_thread(scene.turn.name), claimed.model_dump_json())]
 
 
 def _claims_of_others(scene: Scene) -> list[Claim]:

@@ -34,5 +34,9 @@ class Memory(BaseModel):
     pulls: dict[str, list[int]] = {}
     """The pull requests of commits whose checks name none."""
 
+    def record(self, claim: Claim) -> None:
+        others = [each for each in self.claims if each.thread != claim.thread]
+        self.claims = [*others, claim][-MAX_REMEMBERED:]
+
     def close(self, commit: str) -> None:
         self.commits = [*self.commits, commit][-MAX_REMEMBERED:]

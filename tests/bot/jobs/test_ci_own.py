@@ -99,6 +99,19 @@ def test_a_busy_default_branch_has_one_repair_for_each_failure(world, model):
     assert not model.requests
 
 
+def test_a_failure_that_was_repaired_on_request_gets_no_second_repair(world, model):
+    ci.script(model)
+    repo = world.shop({"shop/ratings.py": ci.BROKEN}, config="ci: off")
+    report(world, repo, "main", test=failed())
+    repo.open_issue("The build is red", "@remend fix ci")
+    world.settle()
+    (pull,) = repo.pulls
+
+    report(world, repo, repo.push("main", {".github/remend.yml": "{}\n"}), test=failed())
+    assert repo.pulls == [pull]
+    assert f"A repair is in pull request {pull.number}" in repo.ci.bot_checks[-1].output["summary"]
+
+
 def test_a_repair_of_the_default_branch_with_no_pull_request_speaks_on_the_commit(make_world, model):
     world = make_world(daily_dollars=1)
     ci.script(model)
