@@ -46,10 +46,6 @@ class Finished:
     limit: str | None  # the one that stopped it, such as "the time limit of 60 s"
     seconds: float
 
-    @property
-    def timed_out(self) -> bool:
-        return self.limit is not None and self.limit.startswith("the time limit")
-
 
 @dataclass(frozen=True)
 class Launch:

@@ -23,14 +23,13 @@ def python(code):
 @both_modes
 def test_time(enabled):
     finished = limited(enabled, seconds=0.3).run("exec >&- 2>&-; sleep 60", seconds=50)
-    assert (finished.limit, finished.timed_out, finished.exit_code) == ("the time limit of 0.3 s", True, 137)
+    assert (finished.limit, finished.exit_code) == ("the time limit of 0.3 s", 137)
 
 
 @both_modes
 def test_processes(enabled):
     finished = limited(enabled, processes=10).run("for n in $(seq 30); do sleep 60 & done; wait")
     assert finished.limit == "the limit of 10 processes and threads"
-    assert not finished.timed_out
 
 
 def test_threads_count_as_processes():
@@ -46,7 +45,7 @@ def test_memory_is_summed_over_processes(enabled):
 
 def test_shared_and_merely_reserved_memory_is_not_held_against_a_command():
     code = "import mmap; room = mmap.mmap(-1, 2**30); held = b'x' * 20 * 2**20; os.fork(); os.fork()"
-    assert limited(memory_bytes=60 * MIB).run(python(code), seconds=1).timed_out
+    assert limited(memory_bytes=60 * MIB).run(python(code), seconds=1).limit == "the time limit of 1 s"
 
 
 def test_files_in_memory_count_as_memory():
