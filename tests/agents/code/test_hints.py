@@ -202,6 +202,13 @@ def test_locate_prints_ten_files_of_a_bare_repository_as_json(locate, shop):
     assert (len(files), files[0]["path"]) == (10, "shop/tax.py")
 
 
+def test_locate_finds_the_title_of_an_issue_with_bare_carriage_returns(locate, shop):
+    issue = b"Cart.add_item fails\n\nThe levy is wrong.\n"
+    clean = locate(issue, "--repo", shop.path, "--json")
+    assert clean[0] == 0
+    assert locate(issue.replace(b"\n", b"\r"), "--repo", shop.path, "--json") == clean
+
+
 def test_locate_names_the_cause_of_bad_input(locate, shop, tmp_path):
     for issue, arguments, cause in [
         (b" \n", [], "is empty"),

@@ -1,5 +1,8 @@
 import gzip
 import json
+import os
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -213,6 +216,13 @@ def test_the_command_explains_in_words(tmp_path, capsys):
     (tmp_path / "log").write_text(OFFLINE)
     assert main(["triage", str(tmp_path / "log")]) == 0
     assert "A re-run could help." in capsys.readouterr().out
+
+
+def test_the_command_prints_utf_8_in_an_ascii_locale(tmp_path):
+    (tmp_path / "log").write_text(f"{FAILING} für ✓", encoding="utf-8")
+    command = [sys.executable, "-m", "bot", "triage", tmp_path / "log"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "für ✓" in printed.decode()
 
 
 @pytest.mark.parametrize(
