@@ -48,7 +48,7 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
         for start in range(0, len(chunk), BLOCK_BYTES):
             pending += chunk[start : start + BLOCK_BYTES]
             while len(pending) >= BLOCK_BYTES:
-                end = pending.rfind(b"\n")
+                end = pending.rfind(b"\n" if b"\n" in pending else b"\r")
                 end = len(pending) if end < 0 else end  # a line this long is broken in two
                 yield bytes(pending[:end])
                 del pending[: end + 1]

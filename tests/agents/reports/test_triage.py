@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from agents.errors import InputError
 from agents.redaction import Redactor
+from agents.reports.lines import BLOCK_BYTES, clean_blocks
 from agents.reports.triage import combine, triage_cases, triage_log, triage_text
 from bot.cli import main
 
@@ -48,6 +49,13 @@ def test_only_the_failed_step_is_shown_without_timestamps_or_colour(style):
     triage = triage_text("\ufeff" + log)
     assert triage.excerpt == f"Job: test\nRun pytest -q\n{FAILING}\n{EXIT}"
     assert triage.command == "pytest -q"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_no_line_of_a_large_log_is_cut_between_blocks(ending):
+    lines = [FAILING] * (3 * BLOCK_BYTES // len(FAILING))
+    blocks = clean_blocks([ending.join(lines).encode()], "log")
+    assert "".join(blocks).split("\n")[1:] == lines
 
 
 def test_the_size_of_the_chunks_does_not_matter():
