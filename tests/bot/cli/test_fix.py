@@ -54,6 +54,14 @@ def test_apply_merges_into_uncommitted_edits_and_a_revision_replaces_it(shell, m
     assert "if not scores:" in shell.read("shop/ratings.py")
 
 
+@pytest.mark.parametrize("terminal", [True, False])
+def test_an_applied_patch_is_shown_once_on_a_terminal_and_still_reaches_a_pipe(shell, monkeypatch, terminal):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: terminal)
+    assert shell.remend("fix", sample.TITLE, "--apply") == 0
+    assert "+    if not values:" in shell.err
+    assert ("+    if not values:" in shell.out) is not terminal
+
+
 def test_apply_changes_nothing_on_a_conflict(shell):
     mine = sample.RATINGS.replace("(values):\n", "(values):\n    assert values\n")
     shell.write({"shop/ratings.py": mine})
