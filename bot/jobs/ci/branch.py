@@ -95,7 +95,7 @@ def mend(scene: Scene, checks: Survey) -> None:
 
 
 def _word_to_watcher(scene: Scene, report: Report) -> list[Post]:
-    """It did not hand over a repair that was asked for on an issue, and would start a second one."""
+    """The watcher knows only the repairs that it started. Tell it of one that a person asked for."""
     if not scene.said:
         return []
     message = scene.said.message
