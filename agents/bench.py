@@ -14,7 +14,7 @@ from agents.workspace.repository import Repository
 
 if TYPE_CHECKING:
     from agents.code.index import Index, View
-    from agents.workspace.environment import Environment
+    from agents.environments import Environment
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from pathlib import Path
 
 import yaml
 
-from agents.workspace.environment import Environment, Recipe, Result
+from agents.environments import Environment, Recipe, Result
+from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.repository import Repository
-from agents.workspace.sandbox import Sandbox, SandboxOptions
 
 COLUMNS = (
     "Repository",

@@ -16,8 +16,8 @@ import time
 from pathlib import Path
 from unittest import mock
 
+from agents.sandbox import Sandbox
 from agents.workspace.repository import Repository
-from agents.workspace.sandbox import Sandbox
 from benchmarks.environments import clone
 from bot.demo import sample
 from bot.demo.github import Repo, StandIn

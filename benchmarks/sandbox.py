@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from agents.workspace.sandbox import Mount, Sandbox, SandboxOptions
+from agents.sandbox import Mount, Sandbox, SandboxOptions
 
 
 def milliseconds(run: Callable[[], object]) -> float:

@@ -15,15 +15,15 @@ from urllib.parse import urlsplit
 from agents.bench import Bench
 from agents.budget import Limits
 from agents.code import Index
+from agents.environments import Environment
 from agents.errors import InputError
 from agents.journal import Journal, Run
 from agents.model import Models
 from agents.redaction import Redactor
-from agents.workspace.environment import Environment
+from agents.sandbox import Limits as SandboxLimits
+from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository
-from agents.workspace.sandbox import Limits as SandboxLimits
-from agents.workspace.sandbox import Sandbox, SandboxOptions
 from bot.config import Config
 from bot.settings import Settings
 

@@ -14,9 +14,9 @@ from pydantic import (
     ValidationError,
 )
 
+from agents.environments import Recipe
 from agents.errors import InputError
 from agents.journal import Workflow
-from agents.workspace.environment import Recipe
 from agents.workspace.repository import Repository
 
 PATHS = (".github/remend.yml", ".github/remend.yaml")

@@ -10,7 +10,7 @@ from typing import Literal
 from agents.errors import InputError
 from agents.model import Model, ModelError
 from agents.redaction import Redactor
-from agents.workspace.sandbox import SandboxError
+from agents.sandbox import SandboxError
 from bot.assembly import make_models, make_sandbox
 from bot.credentials import has_app, webhook_url
 from bot.github import (

@@ -17,7 +17,7 @@ from agents.evidence.verdict import Verdict
 from agents.evidence.weakening import removals, weakenings
 
 if TYPE_CHECKING:
-    from agents.workspace.environment import Environment, Result
+    from agents.environments import Environment, Result
 
 
 def gather(

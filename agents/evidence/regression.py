@@ -15,7 +15,7 @@ from agents.evidence.results import FAILING, blocker, by_id, remembered, succeed
 from agents.evidence.verdict import Verdict
 
 if TYPE_CHECKING:
-    from agents.workspace.environment import Environment, Result, Suite
+    from agents.environments import Environment, Result, Suite
 
 # Parts of a test's name that may differ from run to run: parameters, and a Rust doctest's line.
 _UNSTABLE = re.compile(r"\[.*\]$|\(line \d+\)", re.DOTALL)

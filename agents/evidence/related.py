@@ -13,7 +13,7 @@ from agents.code.paths import is_test
 from agents.workspace.repository import GitError, Repository
 
 if TYPE_CHECKING:
-    from agents.workspace.environment import Case
+    from agents.environments import Case
 
 MAX_RELATED = 50
 

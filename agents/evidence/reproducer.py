@@ -15,7 +15,7 @@ from agents.evidence.results import FAILING, blocker, by_id, remembered, succeed
 from agents.workspace.repository import Changes, File
 
 if TYPE_CHECKING:
-    from agents.workspace.environment import Environment, Result
+    from agents.environments import Environment, Result
 
 NOT_FOUND = (126, 127)
 NONSENSE = File(mode="100755", content=b") Remend spoiled this file, to see whether the command reads it (\n")

@@ -14,7 +14,7 @@ from agents.evidence.record import Attempt, clip
 from agents.workspace.eviction import evict, in_use
 
 if TYPE_CHECKING:
-    from agents.workspace.environment import Case, Environment, Problem, Result
+    from agents.environments import Case, Environment, Problem, Result
 
 MAX_CACHE_BYTES = 64 * 2**20
 FAILING = ("failed", "error")
@@ -22,7 +22,7 @@ FAILING = ("failed", "error")
 
 def remembered(environment: Environment, key: object, run: Callable[[], Result]) -> Result:
     """What `run` gave when it was last asked under this key, which must name a tree and a command."""
-    from agents.workspace.environment import Result
+    from agents.environments import Result
 
     options = environment.sandbox.options
     # What ran for a fork is filed apart, so that no other run ever relies on it.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from agents.evidence.results import blocker
 
 if TYPE_CHECKING:
-    from agents.workspace.environment import Problem, Result
+    from agents.environments import Problem, Result
 
 
 @dataclass

@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from agents.environments import Environment
 from agents.errors import InputError
 from agents.evidence.record import Attempt, clip
 from agents.reports.finding import Finding
 from agents.reports.findings import settle
 from agents.reports.sarif import Sarif
-from agents.workspace.environment import Environment
 
 RUFF = "ruff check --no-cache --no-fix --no-fix-only --exit-zero --output-format sarif"
 PMD = "pmd check --no-progress --no-cache --no-fail-on-violation --format sarif --dir . --rulesets"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
+from agents.environments import Environment
 from agents.evidence import Evidence, Reproducer, gather
 from agents.evidence.record import Attempt, clip, name_some
 from agents.findings.analysers import Analysis, analysers_for, run_analyser
@@ -11,7 +12,6 @@ from agents.findings.silencing import only_commented, silencing
 from agents.findings.tracking import Lines, follow, recognise
 from agents.reports.finding import Finding
 from agents.reports.paths import RepositoryPaths
-from agents.workspace.environment import Environment
 from agents.workspace.repository import Repository
 
 

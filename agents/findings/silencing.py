@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from agents.environments import Environment
 from agents.evidence.weakening import removals, weakenings
 from agents.findings.tracking import Lines
 from agents.reports.finding import Finding
-from agents.workspace.environment import Environment
 
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|--|<!--)")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from agents.environments import Result
 from agents.journal import Ending, Run, spent
-from agents.workspace.environment import Result
 from agents.workspace.repository import Changes, Repository
 from benchmarks.environments import clone, verdict
 from benchmarks.evaluate.cases import Case

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from agents.workspace.environment import Environment, Recipe
-from agents.workspace.sandbox import Sandbox, SandboxOptions
+from agents.environments import Environment, Recipe
+from agents.sandbox import Sandbox, SandboxOptions
 from tests.support.repos import as_file, make_repository
 
 SANDBOX = Sandbox(SandboxOptions())

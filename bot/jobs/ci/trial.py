@@ -1,9 +1,9 @@
 """Some checks only say that they failed. The repository's own tests and checks may show why."""
 
+from agents.environments import Environment, Suite
 from agents.evidence.reproducer import NOT_FOUND
 from agents.evidence.results import FAILING, blocker, with_status
 from agents.reports.triage import Triage, triage_text
-from agents.workspace.environment import Environment, Suite
 from bot.config import Config
 from bot.jobs.turn import Turn
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
+from agents.environments import Environment
 from agents.errors import Cancelled
 from agents.evidence import Evidence, Reproducer, check_reproducer, failure_output, gather
-from agents.workspace.environment import Environment
-from agents.workspace.sandbox import Limits, Sandbox, SandboxOptions
+from agents.sandbox import Limits, Sandbox, SandboxOptions
 from tests.support.environments import changed, make_environment, needs
 from tests.support.repos import add_commit
 

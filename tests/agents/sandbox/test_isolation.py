@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from agents.errors import Cancelled, InputError
-from agents.workspace.sandbox import Limits, Mount, Sandbox, SandboxError, SandboxOptions, bubblewrap
+from agents.sandbox import Limits, Mount, Sandbox, SandboxError, SandboxOptions, bubblewrap
 from tests.support.waiting import eventually
 
 PYTHON = str(Path(sys.base_prefix, "bin/python3"))
@@ -177,7 +177,7 @@ def test_cancelling_ends_the_command(enabled):
 @both_modes
 def test_nothing_outlives_a_killed_worker(enabled, tmp_path):
     sleep, count = sleeper()
-    script = "from agents.workspace.sandbox import *\n"
+    script = "from agents.sandbox import *\n"
     script += f"Sandbox(SandboxOptions(enabled={enabled})).run('{sleep} & {sleep}')"
     env = {**os.environ, "TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parents[3], env=env) as worker:

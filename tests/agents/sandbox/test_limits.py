@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.workspace.sandbox import Limits, Mount, Sandbox, SandboxOptions
+from agents.sandbox import Limits, Mount, Sandbox, SandboxOptions
 
 MIB = 2**20
 PYTHON = str(Path(sys.base_prefix, "bin/python3"))

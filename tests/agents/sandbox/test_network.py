@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.workspace.sandbox.network import Address, is_link_local, is_named, is_open_to_all, upstream_proxy
+from agents.sandbox.network import Address, is_link_local, is_named, is_open_to_all, upstream_proxy
 
 PUBLIC = "93.184.215.14"
 

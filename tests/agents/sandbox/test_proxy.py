@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from agents.workspace.sandbox import Sandbox, SandboxOptions
-from agents.workspace.sandbox.indexes import Indexes
-from agents.workspace.sandbox.network import Address
+from agents.sandbox import Sandbox, SandboxOptions
+from agents.sandbox.indexes import Indexes
+from agents.sandbox.network import Address
 from tests.support.environments import needs
 
 PYTHON = str(Path(sys.base_prefix, "bin/python3"))

@@ -10,12 +10,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from shlex import quote
 
-from agents.workspace.environment.config import Recipe
-from agents.workspace.environment.folder import Folder, within
-from agents.workspace.environment.projects import FOREIGN, Project
-from agents.workspace.environment.shell import Command
-from agents.workspace.environment.steps import ADD_PYTEST
-from agents.workspace.environment.toolchains import PYTHON, named
+from agents.environments.config import Recipe
+from agents.environments.folder import Folder, within
+from agents.environments.projects import FOREIGN, Project
+from agents.environments.shell import Command
+from agents.environments.steps import ADD_PYTEST
+from agents.environments.toolchains import PYTHON, named
 
 PROBES = Path(__file__).with_name("probes")
 

@@ -8,10 +8,10 @@ from functools import cached_property
 from shlex import quote
 
 from agents.code.paths import is_test
-from agents.workspace.environment.folder import Folder, ancestors, within
-from agents.workspace.environment.shell import Command
-from agents.workspace.environment.steps import PYTHON_TESTS, Steps
-from agents.workspace.environment.toolchains import MAKE, NODE, PYTHON, TOOLCHAINS, Toolchain, named
+from agents.environments.folder import Folder, ancestors, within
+from agents.environments.shell import Command
+from agents.environments.steps import PYTHON_TESTS, Steps
+from agents.environments.toolchains import MAKE, NODE, PYTHON, TOOLCHAINS, Toolchain, named
 
 FOREIGN = re.compile(r"(^|/)(node_modules|vendor|third[-_]party|testdata|_*fixtures_*|\.?venv)/")
 

@@ -63,4 +63,5 @@ class Result(Record):
     limit: str | None = None  # the sandbox's limit that stopped the command
     seconds: float = 0
     cases: tuple[Case, ...] | None = None  # None: no runner was recognised, so only the exit code tells
+    trace: tuple[str, ...] = ()  # the names of what the command made in the folder $REMEND_TRACE
     problems: tuple[Problem, ...] = ()

@@ -17,10 +17,10 @@ from urllib.parse import unquote, urlsplit
 
 import httpx
 
-from agents.workspace.sandbox import network
-from agents.workspace.sandbox.indexes import Index, Indexes
-from agents.workspace.sandbox.network import Address, address_of
-from agents.workspace.sandbox.options import SandboxOptions
+from agents.sandbox import network
+from agents.sandbox.indexes import Index, Indexes
+from agents.sandbox.network import Address, address_of
+from agents.sandbox.options import SandboxOptions
 
 MAX_CONNECTIONS = 256
 IDLE_SECONDS = 300

@@ -21,7 +21,7 @@ from xml.etree.ElementTree import ParseError
 import httpx
 from defusedxml import ElementTree
 
-from agents.workspace.sandbox.network import Address, address_of, basic_login, upstream_proxy
+from agents.sandbox.network import Address, address_of, basic_login, upstream_proxy
 
 URL = re.compile(
     r"https?://(?:[^\s/]*@)?(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s\"'<>(),|]*)?(?![\w:@])"

@@ -9,19 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from agents.environments import advice, runners
+from agents.environments.checkouts import Checkouts
+from agents.environments.config import Recipe
+from agents.environments.folder import Folder, within
+from agents.environments.installs import Installer
+from agents.environments.job import Job
+from agents.environments.needs import Needs, Planner
+from agents.environments.plans import digest
+from agents.environments.results import Case, Problem, Result, Suite
+from agents.sandbox import Sandbox, SandboxError
 from agents.workspace.checkout import Checkout
-from agents.workspace.environment import advice, runners
-from agents.workspace.environment.checkouts import Checkouts
-from agents.workspace.environment.config import Recipe
-from agents.workspace.environment.folder import Folder, within
-from agents.workspace.environment.installs import Installer
-from agents.workspace.environment.job import Job
-from agents.workspace.environment.needs import Needs, Planner
-from agents.workspace.environment.plans import digest
-from agents.workspace.environment.results import Case, Problem, Result, Suite
 from agents.workspace.eviction import evict, in_use, remove
 from agents.workspace.repository import GitError, Repository
-from agents.workspace.sandbox import Sandbox, SandboxError
 
 MAX_DESCRIBED = 6
 
@@ -224,13 +224,13 @@ class Environment:
             needs = planner.for_suite(suite) if suite else planner.for_command(command, tree, self.focus)
             prepared = planner.prepare(needs, tree)
             with ExitStack() as stack:
-                reports = self._scratch / uuid.uuid4().hex
-                stack.callback(remove, reports)
+                scratch = self._scratch / uuid.uuid4().hex
+                stack.callback(remove, scratch)
                 if kept:
                     checkout = self._move_kept(prepared.relocked)
                 else:
                     checkout = stack.enter_context(self._checkouts.lend(tree))
-                job = Job(self.sandbox, checkout, reports, prepared, self._cancel)
+                job = Job(self.sandbox, checkout, scratch, prepared, self._cancel)
                 result = job.run(command, seconds) if kept else job.test(command, seconds, whole_output)
             return result.model_copy(update={"problems": (*result.problems, *self._lacking)})
         except SandboxError as error:

@@ -1,23 +1,26 @@
 """One command on one checkout, with its installs and services around it."""
 
+import os
 import re
 import threading
+from itertools import islice
 from pathlib import Path
 from shlex import join, quote
 
+from agents.environments import advice, recording
+from agents.environments.folder import Folder
+from agents.environments.needs import Part, Prepared
+from agents.environments.plans import in_folder
+from agents.environments.projects import Project
+from agents.environments.results import Problem, Result
+from agents.environments.shell import Command
+from agents.environments.stage import Stage
+from agents.environments.toolchains import PYTHON
+from agents.sandbox import Finished, Sandbox
 from agents.workspace.checkout import Checkout
-from agents.workspace.environment import advice, recording
-from agents.workspace.environment.folder import Folder
-from agents.workspace.environment.needs import Part, Prepared
-from agents.workspace.environment.plans import in_folder
-from agents.workspace.environment.projects import Project
-from agents.workspace.environment.results import Problem, Result
-from agents.workspace.environment.shell import Command
-from agents.workspace.environment.stage import Stage
-from agents.workspace.environment.toolchains import PYTHON
-from agents.workspace.sandbox import Finished, Sandbox
 
 MAX_OUTPUT = 20_000
+MAX_TRACE = 10_000
 
 # What the steps ahead of the command leave in the report folder when they fail.
 _FAILURES = {
@@ -35,11 +38,12 @@ class Job:
         self,
         sandbox: Sandbox,
         checkout: Checkout,
-        reports: Path,
+        scratch: Path,
         prepared: Prepared,
         cancel: threading.Event | None,
     ) -> None:
-        reports.mkdir()
+        reports = scratch / "reports"
+        reports.mkdir(parents=True)
         self._checkout = checkout
         self._top = Folder(checkout.repository, checkout.tree)
         self._prepared = prepared
@@ -71,10 +75,13 @@ class Job:
         recording.attach(
             self._stage, self._reports_inside, "\n".join([command, *(scripts if indirect else [])])
         )
+        trace = self._reports.with_name("trace")
+        trace.mkdir()
+        self._stage.env["REMEND_TRACE"] = self._stage.show(trace, "/remend/trace", "write")
         result = self._execute(command, seconds, whole_output)
         jvm = any(project.toolchain.name in ("Maven", "Gradle") for project in self._prepared.projects)
         cases = recording.read_cases(self._reports, self._checkout.folder, self._top, jvm)
-        return result.model_copy(update={"cases": cases})
+        return result.model_copy(update={"cases": cases, "trace": _names_in(trace)})
 
     def _use(self, part: Part) -> None:
         stage, install = self._stage, part.install
@@ -149,3 +156,8 @@ class Job:
             return []
         programs = dict.fromkeys(Command.read(command).programs)
         return [advice.missing(name) for name in programs if f" {name}: command not found" in finished.output]
+
+
+def _names_in(folder: Path) -> tuple[str, ...]:
+    with os.scandir(folder) as entries:
+        return tuple(sorted(entry.name for entry in islice(entries, MAX_TRACE)))

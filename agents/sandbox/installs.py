@@ -10,11 +10,11 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from xml.sax.saxutils import escape
 
-from agents.workspace.sandbox.bubblewrap import HOME
-from agents.workspace.sandbox.indexes import Index
-from agents.workspace.sandbox.network import address_of, is_loopback
-from agents.workspace.sandbox.process import Launch
-from agents.workspace.sandbox.proxy import Proxy
+from agents.sandbox.bubblewrap import HOME
+from agents.sandbox.indexes import Index
+from agents.sandbox.network import address_of, is_loopback
+from agents.sandbox.process import Launch
+from agents.sandbox.proxy import Proxy
 
 FIRST_PORT = 3128
 

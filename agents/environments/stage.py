@@ -7,10 +7,10 @@ from typing import Literal
 
 from uv import find_uv_bin
 
+from agents.environments.plans import PROBES, base_python
+from agents.environments.projects import Project
+from agents.sandbox import Finished, Mount, Sandbox
 from agents.workspace.checkout import Checkout
-from agents.workspace.environment.plans import PROBES, base_python
-from agents.workspace.environment.projects import Project
-from agents.workspace.sandbox import Finished, Mount, Sandbox
 
 ROOT = "/repo"
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import yaml
 
 from agents import text
-from agents.workspace.environment.folder import Folder
-from agents.workspace.environment.plans import Plan
-from agents.workspace.environment.results import Problem, Result, Suite
+from agents.environments.folder import Folder
+from agents.environments.plans import Plan
+from agents.environments.results import Problem, Result, Suite
+from agents.sandbox import Finished
 from agents.workspace.files import LFS_POINTER
 from agents.workspace.repository import SUBMODULE
-from agents.workspace.sandbox import Finished
 
 MAX_ERROR = 3_000
 MAX_POINTER_BYTES = 200

@@ -3,10 +3,10 @@
 import json
 import re
 
+from agents.environments.folder import MAX_MANIFEST_BYTES, table
+from agents.environments.plans import Plan
+from agents.environments.toolchains import named
 from agents.workspace.checkout import Checkout
-from agents.workspace.environment.folder import MAX_MANIFEST_BYTES, table
-from agents.workspace.environment.plans import Plan
-from agents.workspace.environment.toolchains import named
 from agents.workspace.repository import Changes, File
 
 _DOWNLOAD_HOST = re.compile(r"""\b(?:registry|url|resolved|tarball)\b["=:\s]+https?://([^/"\s]+)""")

@@ -6,16 +6,16 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from agents.code.paths import is_test
+from agents.environments import advice
+from agents.environments.config import Override, Recipe, Service
+from agents.environments.folder import Folder, ancestors, within
+from agents.environments.installs import Install, Installer
+from agents.environments.plans import Plan, Site, base_python, digest, plan
+from agents.environments.projects import Project, Projects
+from agents.environments.results import Problem, Suite
+from agents.environments.shell import Command
+from agents.sandbox import Sandbox
 from agents.workspace.checkout import folders_of
-from agents.workspace.environment import advice
-from agents.workspace.environment.config import Override, Recipe, Service
-from agents.workspace.environment.folder import Folder, ancestors, within
-from agents.workspace.environment.installs import Install, Installer
-from agents.workspace.environment.plans import Plan, Site, base_python, digest, plan
-from agents.workspace.environment.projects import Project, Projects
-from agents.workspace.environment.results import Problem, Suite
-from agents.workspace.environment.shell import Command
-from agents.workspace.sandbox import Sandbox
 
 
 @dataclass(frozen=True)

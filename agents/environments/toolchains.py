@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
-from agents.workspace.environment import steps
-from agents.workspace.environment.folder import Folder
+from agents.environments import steps
+from agents.environments.folder import Folder
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from agents.workspace.sandbox.host import View
-from agents.workspace.sandbox.options import Mount
-from agents.workspace.sandbox.process import memory_file
+from agents.sandbox.host import View
+from agents.sandbox.options import Mount
+from agents.sandbox.process import memory_file
 
 HOME = "/home/sandbox"
 IN_MEMORY = ("/tmp", "/var/tmp", HOME, "/dev")

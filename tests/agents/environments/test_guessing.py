@@ -3,11 +3,11 @@
 import pytest
 from pydantic import ValidationError
 
-from agents.workspace.environment import Recipe, Suite
-from agents.workspace.environment.runners import narrowed
-from agents.workspace.environment.shell import Command
+from agents.environments import Recipe, Suite
+from agents.environments.runners import narrowed
+from agents.environments.shell import Command
+from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.repository import SUBMODULE, File
-from agents.workspace.sandbox import Sandbox, SandboxOptions
 from tests.support.environments import changed
 from tests.support.projects import GO, PLAIN, PYTHON, package
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from agents.environments import Environment, installs
 from agents.evidence import Reproducer, gather
-from agents.workspace.environment import Environment, installs
 from tests.support.environments import changed, needs, statuses
 from tests.support.projects import PLAIN, PYTHON, package
 from tests.support.repos import add_commit

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from shlex import join
 
-from agents.workspace.environment.folder import Folder, table
-from agents.workspace.environment.toolchains import TOOLCHAINS, named
+from agents.environments.folder import Folder, table
+from agents.environments.toolchains import TOOLCHAINS, named
 from agents.workspace.repository import Changes, File
 
 _OPTIONS = r"(?: --?[\w:.=,/-]+)*"

@@ -16,17 +16,17 @@ from typing import Literal
 
 from pydantic import Field
 
+from agents.environments import advice
+from agents.environments.locks import new_locks
+from agents.environments.plans import Plan
+from agents.environments.results import Problem, Record
+from agents.environments.stage import Stage
+from agents.environments.toolchains import named
 from agents.errors import Cancelled
+from agents.sandbox import Sandbox
 from agents.workspace.checkout import Checkout, version_tag
-from agents.workspace.environment import advice
-from agents.workspace.environment.locks import new_locks
-from agents.workspace.environment.plans import Plan
-from agents.workspace.environment.results import Problem, Record
-from agents.workspace.environment.stage import Stage
-from agents.workspace.environment.toolchains import named
 from agents.workspace.eviction import evict, in_use, remove
 from agents.workspace.repository import Changes, File
-from agents.workspace.sandbox import Sandbox
 
 MAX_CACHE_BYTES = 20 * 2**30
 

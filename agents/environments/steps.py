@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from shlex import join, quote
 
-from agents.workspace.environment.folder import Folder, table
+from agents.environments.folder import Folder, table
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO
 
 from agents.errors import Cancelled
-from agents.workspace.sandbox.meter import Meter
-from agents.workspace.sandbox.options import MIB, Limits, in_units
+from agents.sandbox.meter import Meter
+from agents.sandbox.options import MIB, Limits, in_units
 
 TICK = 0.025
 READY = b"\0"

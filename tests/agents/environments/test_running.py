@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agents.errors import Cancelled
+from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.repository import LINK, File
-from agents.workspace.sandbox import Sandbox, SandboxOptions
 from tests.support.environments import changed, needs, statuses
 from tests.support.projects import GO, PLAIN, RUST, package
 
@@ -269,3 +269,10 @@ def test_opting_out_of_the_sandbox_runs_tests_but_no_services(environment_of):
     environment = environment_of(files, sandbox=UNSANDBOXED, recipe={"services": [{"start": "true"}]})
     result = environment.test(environment.baseline, "python -V")
     assert (result.exit_code, result.problems[0].kind) == (None, "service")
+
+
+def test_the_trace_lists_what_one_command_made_there(environment_of):
+    environment = environment_of({"README": ""})
+    marked = environment.test(environment.baseline, 'mkdir "$REMEND_TRACE/b" && touch "$REMEND_TRACE/a"')
+    assert marked.trace == ("a", "b")
+    assert environment.test(environment.baseline, "true").trace == ()

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from agents.sandbox import bubblewrap, host, installs
+from agents.sandbox.indexes import Indexes
+from agents.sandbox.options import Limits, Mount, SandboxOptions
+from agents.sandbox.process import Finished, Launch, SandboxError, run_isolated, run_on_host
+from agents.sandbox.proxy import Proxy
 from agents.workspace.eviction import remove
-from agents.workspace.sandbox import bubblewrap, host, installs
-from agents.workspace.sandbox.indexes import Indexes
-from agents.workspace.sandbox.options import Limits, Mount, SandboxOptions
-from agents.workspace.sandbox.process import Finished, Launch, SandboxError, run_isolated, run_on_host
-from agents.workspace.sandbox.proxy import Proxy
 
 VARIABLES = {"LANG": "C.UTF-8", "TERM": "dumb", "USER": "sandbox", "LOGNAME": "sandbox"}
 REFUSAL = "\nRemend refused a connection to {}, which is not public, a package index or an allowed host."

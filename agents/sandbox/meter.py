@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from agents.sandbox.options import Limits, in_units
 from agents.workspace.eviction import file_sizes
-from agents.workspace.sandbox.options import Limits, in_units
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 SECONDS_BETWEEN_WALKS = 15

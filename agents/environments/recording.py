@@ -12,12 +12,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from agents.environments.advice import clip
+from agents.environments.folder import Folder
+from agents.environments.results import Case, Status
+from agents.environments.stage import Stage
 from agents.errors import InputError
 from agents.reports.junit import MAX_REPORT_BYTES, read_junit
-from agents.workspace.environment.advice import clip
-from agents.workspace.environment.folder import Folder
-from agents.workspace.environment.results import Case, Status
-from agents.workspace.environment.stage import Stage
 
 MAX_MESSAGE = 2_000
 _JVM_REPORT = re.compile(r"/(target/(surefire|failsafe)-reports|build/test-results/[^/]+)/TEST-[^/]*\.xml$")

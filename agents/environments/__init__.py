@@ -1,0 +1,7 @@
+"""Finds out how a repository is installed and tested, and does so in the sandbox."""
+
+from agents.environments.config import Recipe
+from agents.environments.environment import Environment
+from agents.environments.results import Case, Problem, Result, Suite
+
+__all__ = ["Case", "Environment", "Problem", "Recipe", "Result", "Suite"]
