@@ -4,10 +4,10 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field
 
-from agents.bench import Desk
 from agents.errors import ToolError
 from agents.journal import Message
 from agents.journal.submissions import Text
+from agents.run_context import ToolContext
 from agents.workspace.edits import apply_edit, encode_like, new_syntax_error
 from agents.workspace.files import clean_path
 
@@ -16,7 +16,7 @@ class Tool(BaseModel):
     tool: ClassVar[str]
     edits: ClassVar[bool] = False
 
-    def use(self, desk: Desk) -> str:
+    def use(self, ctx: ToolContext) -> str:
         raise NotImplementedError
 
 
@@ -27,8 +27,8 @@ class SearchSymbol(Tool):
     name: Text
     within: str | None = Field(None, description="A class, file or folder.")
 
-    def use(self, desk: Desk) -> str:
-        return desk.code.search_symbol(self.name, self.within)
+    def use(self, ctx: ToolContext) -> str:
+        return ctx.code.search_symbol(self.name, self.within)
 
 
 class FindReferences(Tool):
@@ -37,8 +37,8 @@ class FindReferences(Tool):
     tool = "find_references"
     name: Text
 
-    def use(self, desk: Desk) -> str:
-        return desk.code.find_references(self.name)
+    def use(self, ctx: ToolContext) -> str:
+        return ctx.code.find_references(self.name)
 
 
 class SearchText(Tool):
@@ -48,8 +48,8 @@ class SearchText(Tool):
     pattern: str
     path: str | None = Field(None, description="A file or folder.")
 
-    def use(self, desk: Desk) -> str:
-        return desk.code.search_text(self.pattern, self.path)
+    def use(self, ctx: ToolContext) -> str:
+        return ctx.code.search_text(self.pattern, self.path)
 
 
 class Outline(Tool):
@@ -58,8 +58,8 @@ class Outline(Tool):
     tool = "outline"
     path: str
 
-    def use(self, desk: Desk) -> str:
-        return desk.code.outline(self.path)
+    def use(self, ctx: ToolContext) -> str:
+        return ctx.code.outline(self.path)
 
 
 class ReadFile(Tool):
@@ -70,8 +70,8 @@ class ReadFile(Tool):
     start: int | None = None
     end: int | None = None
 
-    def use(self, desk: Desk) -> str:
-        return desk.code.read_file(self.path, self.start, self.end)
+    def use(self, ctx: ToolContext) -> str:
+        return ctx.code.read_file(self.path, self.start, self.end)
 
 
 class ListFiles(Tool):
@@ -80,8 +80,8 @@ class ListFiles(Tool):
     tool = "list_files"
     path: str | None = None
 
-    def use(self, desk: Desk) -> str:
-        return desk.code.list_files(self.path)
+    def use(self, ctx: ToolContext) -> str:
+        return ctx.code.list_files(self.path)
 
 
 class EditFile(Tool):
@@ -93,9 +93,9 @@ class EditFile(Tool):
     old: str = Field(description="Copied from the file, without line numbers; long enough to be unique.")
     new: str
 
-    def use(self, desk: Desk) -> str:
-        edited = apply_edit(self.path, desk.files.read(self.path).content, self.old, self.new)
-        _write(desk, self.path, edited.content)
+    def use(self, ctx: ToolContext) -> str:
+        edited = apply_edit(self.path, ctx.files.read(self.path).content, self.old, self.new)
+        _write(ctx, self.path, edited.content)
         return edited.note
 
 
@@ -107,11 +107,11 @@ class WriteFile(Tool):
     path: str
     content: str
 
-    def use(self, desk: Desk) -> str:
-        previous = desk.files.repository.read(desk.files.tree, clean_path(self.path))
+    def use(self, ctx: ToolContext) -> str:
+        previous = ctx.files.repository.read(ctx.files.tree, clean_path(self.path))
         before = previous.content if previous else None
         content = encode_like(before, self.content)
-        _write(desk, self.path, content)
+        _write(ctx, self.path, content)
         return f"Wrote {self.path}. {new_syntax_error(self.path, before or b'', content) or ''}".strip()
 
 
@@ -122,8 +122,8 @@ class DeleteFile(Tool):
     edits = True
     path: str
 
-    def use(self, desk: Desk) -> str:
-        desk.files.delete(self.path)
+    def use(self, ctx: ToolContext) -> str:
+        ctx.files.delete(self.path)
         return f"Deleted {self.path}."
 
 
@@ -134,8 +134,8 @@ class RevertFile(Tool):
     edits = True
     path: str
 
-    def use(self, desk: Desk) -> str:
-        desk.files.revert(self.path)
+    def use(self, ctx: ToolContext) -> str:
+        ctx.files.revert(self.path)
         return f"Reverted {self.path}."
 
 
@@ -145,14 +145,14 @@ class RunCommand(Tool):
     tool = "run"
     command: Text
 
-    def use(self, desk: Desk) -> str:
-        result = desk.environment.run(desk.files.tree, self.command)
+    def use(self, ctx: ToolContext) -> str:
+        result = ctx.environment.run(ctx.files.tree, self.command)
         lines = [f"{problem.summary}\n{problem.error}".strip() for problem in result.problems]
         if result.limit:
             lines.append(f"It was stopped: {result.limit}")
         if result.exit_code is not None:
             lines += [f"Exit code {result.exit_code}.", result.output]
-        taken, refused = desk.files.adopt(result.tree)
+        taken, refused = ctx.files.adopt(result.tree)
         if taken:
             lines.append(f"It changed: {', '.join(taken)}")
         if refused:
@@ -172,10 +172,10 @@ READ: tuple[type[Tool], ...] = (SearchSymbol, FindReferences, SearchText, Outlin
 ACT: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile, RevertFile, RunCommand)
 
 
-def _write(desk: Desk, path: str, content: bytes) -> None:
-    if desk.bench.redact.holds_secret(content):
+def _write(ctx: ToolContext, path: str, content: bytes) -> None:
+    if ctx.run_context.redact.holds_secret(content):
         raise ToolError("That text holds one of the server's secrets, and cannot be part of a patch.")
-    desk.files.write(path, content)
+    ctx.files.write(path, content)
 
 
 def describe(name: str, purpose: str, arguments: type[BaseModel]) -> Message:

@@ -21,8 +21,8 @@ from agents.workspace.repository import Repository
 from benchmarks.environments import clone
 from bot.demo import sample
 from bot.demo.github import Repo, StandIn
+from bot.demo.harness import Harness, settings_for
 from bot.demo.model import ScriptedModel, call, says
-from bot.demo.studio import Studio, settings_for
 from bot.logs import configure_logging
 
 CONFIG = "setup: 'true'\ntest: python -m unittest tests/test_ratings.py\n"
@@ -50,9 +50,9 @@ def main() -> None:
         longest = sorted(
             (path for path in entries if path.endswith(".py")), key=lambda path: -entries[path].size
         )
-        with Studio(github, settings) as studio:
-            configure_logging(settings, studio.server.redactor)
-            runs = [_run(studio, repo, model, longest[:4], number) for number in range(args.runs + 1)][1:]
+        with Harness(github, settings) as harness:
+            configure_logging(settings, harness.server.redactor)
+            runs = [_run(harness, repo, model, longest[:4], number) for number in range(args.runs + 1)][1:]
     first, own, tests, cpu = (statistics.median(column) for column in zip(*runs, strict=True))
     print(f"{len(entries):,} files, medians of {args.runs} runs")
     print(f"webhook to first model request   {first:.2f} s")
@@ -68,12 +68,12 @@ def _one_commit(source: Repository, folder: Path) -> str:
 
 
 def _run(
-    studio: Studio, repo: Repo, model: ScriptedModel, paths: list[str], number: int
+    harness: Harness, repo: Repo, model: ScriptedModel, paths: list[str], number: int
 ) -> tuple[float, ...]:
     """Main moves before each run, so no run finds the one before it in a cache."""
     repo.push("main", {"README.md": f"Run {number}\n"}, "Move on")
     issue = repo.open_issue(sample.TITLE, sample.BODY)
-    studio.settle()
+    harness.settle()
     asked: list[float] = []
     _script(model, paths, asked)
     in_sandbox: list[float] = []
@@ -87,7 +87,7 @@ def _run(
     with mock.patch.object(Sandbox, "run", timed):
         started, used = time.monotonic(), sum(os.times()[:4])
         issue.comment("@remend fix this")
-        studio.settle(600)
+        harness.settle(600)
         seconds, cpu = time.monotonic() - started, sum(os.times()[:4]) - used
     assert len(model.requests) == STEPS, len(model.requests)
     assert "Verified" in issue.bot_comments[0].body, issue.bot_comments[0].body

@@ -32,8 +32,8 @@ from starlette.routing import Route
 
 from bot.demo import sample
 from bot.demo.github import StandIn
+from bot.demo.harness import settings_for
 from bot.demo.model import ScriptedModel, call, says
-from bot.demo.studio import settings_for
 from bot.logs import configure_logging
 from bot.server import Server, listen, local_url, real_jobs, run_until_signal
 from bot.store import open_store

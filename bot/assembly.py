@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
-from agents.bench import Bench
 from agents.budget import Limits
 from agents.code import Index
 from agents.environments import Environment
@@ -20,6 +19,7 @@ from agents.errors import InputError
 from agents.journal import Journal, Run
 from agents.model import Models
 from agents.redaction import Redactor
+from agents.run_context import RunContext
 from agents.sandbox import Limits as SandboxLimits
 from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.eviction import evict, in_use
@@ -80,7 +80,7 @@ def lowest(operator: N, repository: N | None) -> N:
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Services:
     """What all the runs of one process share."""
 
     settings: Settings
@@ -127,7 +127,7 @@ class Workshop:
             yield environment
 
     @contextmanager
-    def bench(
+    def run_context(
         self,
         journal: Journal,
         repository: Repository,
@@ -136,11 +136,11 @@ class Workshop:
         cancel: threading.Event,
         listen: Callable[[], None] = lambda: None,
         trusted: bool = True,
-    ) -> Iterator[Bench]:
+    ) -> Iterator[RunContext]:
         """`name` is the repository's, and keys its caches. Code from a fork is not `trusted` to fill them."""
         settings, limits = self.settings, config.limits
         with self.environments(repository, name, config, cancel, trusted) as environment:
-            yield Bench(
+            yield RunContext(
                 journal=journal,
                 repository=repository,
                 index=Index(repository, self.settings.cache / "index"),

@@ -17,7 +17,7 @@ from bot.github import (
     BadCredentials,
     GitHubApp,
     GitHubError,
-    Patience,
+    RetryPolicy,
     load_manifest,
     missing_permissions,
 )
@@ -134,7 +134,7 @@ def check_app(settings: Settings, redactor: Redactor) -> Iterator[Verdict]:
         mend = "Run `remend serve`, and open the link that it prints. `remend fix` works without one."
         yield Verdict("fail", "app", "no GitHub App is set up", mend)
         return
-    with closing(connect(settings, redactor, Patience(timeout=10, backoff=0.2))) as app:
+    with closing(connect(settings, redactor, RetryPolicy(timeout=10, backoff=0.2))) as app:
         try:
             info = app.info()
             yield Verdict("ok", "app", f"@{info.slug}, {info.html_url}")

@@ -16,7 +16,7 @@ from agents.errors import InputError
 from agents.redaction import Redactor
 from bot.assembly import make_redactor
 from bot.credentials import has_app, read_private_key, web_address, with_stored_app
-from bot.github import GitHubApp, Patience
+from bot.github import GitHubApp, RetryPolicy
 from bot.settings import Settings
 from bot.store import Lease, Store, open_store
 from bot.web.site import Site
@@ -52,14 +52,14 @@ class Server:
         port: int = 0,
         *,
         jobs: MakeJobs = real_jobs,
-        patience: Patience = Patience(),  # noqa: B008 (frozen)
+        retry_policy: RetryPolicy = RetryPolicy(),  # noqa: B008 (frozen)
     ) -> None:
         self.settings = with_stored_app(settings)
         configured = has_app(self.settings)
         self.redactor = make_redactor(self.settings)
         self.store = open_store(settings.data_dir, settings.redis_url)
         self._jobs = jobs
-        self._patience = patience
+        self._retry_policy = retry_policy
         self._working: tuple[GitHubApp, Dispatcher, Chores] | None = None
         self._socket = listen(host, port)
         self.url = local_url(self._socket)
@@ -109,7 +109,7 @@ class Server:
         return self._start_work()
 
     def _start_work(self) -> GitHubApp:
-        app = connect(self.settings, self.redactor, self._patience)
+        app = connect(self.settings, self.redactor, self._retry_policy)
         chores = Chores(self.settings, self.store, app)
         jobs = self._jobs(self.settings, self.store, app, self.redactor)
         dispatcher = make_dispatcher(self.settings, self.store, jobs.work)
@@ -120,14 +120,14 @@ class Server:
         return app
 
 
-def connect(settings: Settings, redactor: Redactor, patience: Patience = Patience()) -> GitHubApp:  # noqa: B008
+def connect(settings: Settings, redactor: Redactor, retry_policy: RetryPolicy = RetryPolicy()) -> GitHubApp:  # noqa: B008
     assert settings.app_id
     key = read_private_key(settings)
     redactor.add(key)
     if settings.webhook_secret:  # they are new to the redactor if the set-up page has just stored them
         redactor.add(settings.webhook_secret.get_secret_value())
     api_url = web_address(settings.github_api_url, "REMEND_GITHUB_API_URL")
-    return GitHubApp(settings.app_id, key, api_url, patience=patience)
+    return GitHubApp(settings.app_id, key, api_url, retry_policy=retry_policy)
 
 
 def listen(host: str, port: int) -> socket.socket:

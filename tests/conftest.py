@@ -38,7 +38,7 @@ def model():
 def make_world(tmp_path, model, shared_cache):
     """Starts a World with these settings."""
     from bot.demo.github import StandIn
-    from bot.demo.studio import settings_for
+    from bot.demo.harness import settings_for
     from tests.support.world import World
 
     with ExitStack() as stack:

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from agents.code.index import Index, Location, View
+    from agents.code.index import CodeView, Index, Location
 
-__all__ = ["Index", "Location", "View"]
+__all__ = ["CodeView", "Index", "Location"]
 
 
 def __getattr__(name: str) -> object:

@@ -11,7 +11,7 @@ from agents.code import mentions
 from agents.code.definitions import Definition, belongs_to
 from agents.code.excerpts import clip
 from agents.code.mentions import Mention, Name
-from agents.code.paths import Role, role_of
+from agents.code.paths import FileKind, kind_of
 from agents.code.places import Place
 from agents.code.relevance import Relevance
 from agents.code.resolver import Resolver
@@ -85,7 +85,7 @@ class Clues:
         self._scale("title", relevance.of_files(relevance.title))
         self._scale("path", {path: relevance.of_path(path) for path in self._snapshot.records})
         for path, record in self._snapshot.records.items():
-            if role_of(path) == Role.SOURCE:
+            if kind_of(path) == FileKind.SOURCE:
                 self.candidates[path].signals["size"] = min(math.log1p(record.length) / 10, 1)
         for source in self._sources:
             self._follow_frames(source)
@@ -131,7 +131,7 @@ class Clues:
                 text = f"{what} in {source.label}{_at(frame)}"
                 strength = sure * min(source.path_weight, 1) / (1 + depth)
                 self.candidates[path].note(Reason(signal, strength, text, frame.line, frame.function))
-            depth += any(sure > 0.2 and role_of(path) == Role.SOURCE for path, sure in files.items())
+            depth += any(sure > 0.2 and kind_of(path) == FileKind.SOURCE for path, sure in files.items())
 
     def _follow_paths(self, source: Source) -> None:
         found = [(each, self._resolver.file(each.path)) for each in mentions.paths(source.text)]
@@ -178,7 +178,7 @@ class Clues:
         """What each part of a name may mean. A name with many definitions says little about each."""
         for at, part in enumerate(name.parts[:8]):
             paths = definers.get(part.lower(), [])
-            paths = [path for path in paths if role_of(path) == Role.SOURCE] or paths
+            paths = [path for path in paths if kind_of(path) == FileKind.SOURCE] or paths
             if len(paths) > (MAX_DEFINERS * 5 if at else MAX_DEFINERS):
                 continue
             found = [Definition(p, each) for p in paths for each in self._snapshot.records[p].named(part)]
@@ -227,7 +227,7 @@ class Clues:
 
     def _scale(self, signal: str, scores: Mapping[str, float], floor: float = 0) -> None:
         """As a share of the best source file's score, so that no signal depends on the repository's size."""
-        best = max((score for path, score in scores.items() if role_of(path) == Role.SOURCE), default=0)
+        best = max((score for path, score in scores.items() if kind_of(path) == FileKind.SOURCE), default=0)
         best = max(best, floor, max(scores.values(), default=0) / 2)
         for path, score in scores.items():
             if score:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from agents.code.paths import role_of
+from agents.code.paths import kind_of
 from agents.code.snapshot import Snapshot
 from agents.code.symbols import Symbol, name_parts
 from agents.errors import ToolError
@@ -87,4 +87,4 @@ def _similar(name: str, names: set[str]) -> list[str]:
 
 def _rank(definition: Definition) -> tuple[int, int, int, str, int]:
     path, symbol = definition
-    return role_of(path), _MINOR.get(symbol.kind, 0), bool(symbol.parent), path, symbol.start
+    return kind_of(path), _MINOR.get(symbol.kind, 0), bool(symbol.parent), path, symbol.start

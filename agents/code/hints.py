@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from agents.code.clues import Candidate, Clues
-from agents.code.index import View
-from agents.code.paths import Role, role_of
+from agents.code.index import CodeView
+from agents.code.paths import FileKind, kind_of
 from agents.code.places import Hint, Place
 from agents.code.symbols import Symbol, enclosing
 from agents.code.text import printable
@@ -36,11 +36,18 @@ GIVEN = {"line": 30.0, "place": 8.0, "failure": 7.0}
 WEIGHTS = FITTED | GIVEN
 _POINTERS = (*GIVEN, "frame", "mention")
 
-ROLES = {Role.SOURCE: 0, Role.OTHER: -2, Role.TEST: -6, Role.DOCS: -6, Role.FOREIGN: -4, Role.OPAQUE: -8}
+KIND_WEIGHTS = {
+    FileKind.SOURCE: 0,
+    FileKind.OTHER: -2,
+    FileKind.TEST: -6,
+    FileKind.DOCS: -6,
+    FileKind.FOREIGN: -4,
+    FileKind.OPAQUE: -8,
+}
 
 
 def find_hints(
-    view: View,
+    view: CodeView,
     text: str,
     *,
     discussion: str = "",
@@ -66,7 +73,7 @@ def rank(
 
 def score(candidate: Candidate, weights: Mapping[str, float]) -> float:
     # Tests and docs repeat a task's words, so they start low, unless the title names one.
-    prior = 0 if candidate.signals.get("mention", 0) > 1 else ROLES[role_of(candidate.path)]
+    prior = 0 if candidate.signals.get("mention", 0) > 1 else KIND_WEIGHTS[kind_of(candidate.path)]
     return prior + sum(weights.get(signal, 0) * value for signal, value in candidate.signals.items())
 
 

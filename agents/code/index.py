@@ -43,9 +43,9 @@ class Index:
 
     def __init__(self, repository: Repository, cache_dir: Path) -> None:
         cache = shared_cache(cache_dir)
-        self._view = lru_cache(maxsize=4)(lambda tree: View(Snapshot(repository, cache, tree)))
+        self._view = lru_cache(maxsize=4)(lambda tree: CodeView(Snapshot(repository, cache, tree)))
 
-    def at(self, tree: str) -> "View":
+    def at(self, tree: str) -> "CodeView":
         """The files of a tree or commit. Pass an id, never a branch."""
         return self._view(tree)
 
@@ -63,7 +63,7 @@ def _tool(method: Callable[P, str]) -> Callable[P, str]:
     return answer
 
 
-class View:
+class CodeView:
     """Each tool returns bounded text for the model, or raises ToolError."""
 
     def __init__(self, snapshot: Snapshot) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import regex
 
 from agents.code.excerpts import MAX_CHARACTERS, clip, counted, listing
-from agents.code.paths import role_of
+from agents.code.paths import kind_of
 from agents.code.snapshot import MAX_READ_BYTES, Snapshot
 from agents.code.symbols import Symbol, enclosing
 from agents.code.syntax import parse
@@ -40,7 +40,7 @@ class Search:
     unread: int = 0
 
     def run(self, snapshot: Snapshot, paths: list[str]) -> dict[str, list[Hit]]:
-        readable = sorted((p for p in paths if snapshot.entries[p].size <= MAX_READ_BYTES), key=role_of)
+        readable = sorted((p for p in paths if snapshot.entries[p].size <= MAX_READ_BYTES), key=kind_of)
         self.unread = len(paths)
         deadline = time.monotonic() + SEARCH_SECONDS
         found: dict[str, list[Hit]] = {}
@@ -83,7 +83,7 @@ def search_text(snapshot: Snapshot, pattern: str, paths: list[str]) -> str:
     unread = f"\n[{counted(search.unread, 'file')} left unsearched, for size or for time. Narrow the search.]"
     if not found:
         return f"No match in {counted(len(paths) - search.unread, 'file')}.{unread if search.unread else ''}"
-    order = sorted(found, key=lambda path: (role_of(path), -len(found[path]), path))
+    order = sorted(found, key=lambda path: (kind_of(path), -len(found[path]), path))
     total = sum(map(len, found.values()))
     least = "At least " if any(len(hits) == MAX_HITS_A_FILE for hits in found.values()) else ""
     head = f"{least}{counted(total, 'matching line')} in {counted(len(found), 'file')}{remark}:"
@@ -98,7 +98,7 @@ def find_references(snapshot: Snapshot, parts: list[str]) -> str | None:
     code = [path for path in _holding(snapshot, name) if language_for(path)]
     found = Search(pattern).run(snapshot, code)
     near = set(_holding(snapshot, parts[-2])) if len(parts) > 1 else set()
-    order = sorted(found, key=lambda p: (p not in near, role_of(p), -len(found[p]), p))
+    order = sorted(found, key=lambda p: (p not in near, kind_of(p), -len(found[p]), p))
 
     # Telling a use from a comment takes a parse, which is spent only on the files that will be shown.
     uses: dict[str, list[Hit]] = {}

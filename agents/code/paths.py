@@ -53,7 +53,7 @@ _OPAQUE = re.compile(
 _STUBS = (".pyi", ".d.ts", ".d.mts", ".d.cts")
 
 
-class Role(IntEnum):
+class FileKind(IntEnum):
     """What a file is for, in the order in which results are shown."""
 
     SOURCE = 0
@@ -67,14 +67,14 @@ class Role(IntEnum):
 
 
 @lru_cache(maxsize=1 << 16)
-def role_of(path: str) -> Role:
+def kind_of(path: str) -> FileKind:
     if _OPAQUE.search(path):
-        return Role.OPAQUE
+        return FileKind.OPAQUE
     if is_test(path):
-        return Role.TEST
+        return FileKind.TEST
     if _FOREIGN.search(path):
-        return Role.FOREIGN
+        return FileKind.FOREIGN
     # In a JVM source set the folders are a package's name, as in com/example.
     if _PROSE.search(path.partition("src/main/")[0] or "src") and not path.endswith("CMakeLists.txt"):
-        return Role.DOCS
-    return Role.SOURCE if language_for(path) and not path.endswith(_STUBS) else Role.OTHER
+        return FileKind.DOCS
+    return FileKind.SOURCE if language_for(path) and not path.endswith(_STUBS) else FileKind.OTHER

@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process
 
 from agents.code.cache import Cache
 from agents.code.excerpts import clip
-from agents.code.paths import Role, role_of
+from agents.code.paths import FileKind, kind_of
 from agents.code.records import Record
 from agents.code.symbols import Symbol
 from agents.code.syntax import MAX_PARSED_BYTES
@@ -44,7 +44,7 @@ class Snapshot:
         return self._load(
             path
             for path in self.files
-            if self.entries[path].size <= MAX_PARSED_BYTES and role_of(path) != Role.OPAQUE
+            if self.entries[path].size <= MAX_PARSED_BYTES and kind_of(path) != FileKind.OPAQUE
         )
 
     def symbols(self, paths: Iterable[str]) -> dict[str, list[Symbol]]:

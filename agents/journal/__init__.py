@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 from agents.journal.entries import (
-    Attempt,
     Call,
-    Check,
     Ending,
     Entry,
+    FailingCommand,
     Feedback,
     Hints,
     Merge,
@@ -20,16 +19,16 @@ from agents.journal.entries import (
     Step,
     Task,
     Usage,
+    WorkerStart,
     Workflow,
 )
 from agents.journal.run import Run, spent
 
 __all__ = [
-    "Attempt",
     "Call",
-    "Check",
     "Ending",
     "Entry",
+    "FailingCommand",
     "Feedback",
     "Hints",
     "Journal",
@@ -44,6 +43,7 @@ __all__ = [
     "Step",
     "Task",
     "Usage",
+    "WorkerStart",
     "Workflow",
     "spent",
 ]

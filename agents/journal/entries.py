@@ -46,7 +46,7 @@ class Usage(Record):
         return Usage(**{name: value + getattr(other, name) for name, value in self})
 
 
-class Check(Record):
+class FailingCommand(Record):
     """A build, test or lint command that is already known to fail."""
 
     command: str | None = None
@@ -78,7 +78,7 @@ class Task(Dated):
     places: list[Place] = []
     images: list[str] = []
     """Screenshots, as data URLs."""
-    check: Check | None = None
+    check: FailingCommand | None = None
     findings: list[Finding] = []
     notes: list[str] = []
     """What the reader should know of the input, such as what was cut from it."""
@@ -110,7 +110,7 @@ class Feedback(Dated):
     """What others said, which is material and not instruction."""
     path: str | None = None
     line: int | None = None
-    check: Check | None = None
+    check: FailingCommand | None = None
     automatic: bool = False
     """Not a person's: it needs no answer."""
 
@@ -246,12 +246,13 @@ class Ending(Dated):
     """What Self-Fix asks when it gives up."""
 
 
-class Attempt(Dated):
+class WorkerStart(Dated):
     """A worker took the run up. Several in a row mean that it crashes there."""
 
     kind: Literal["attempt"] = "attempt"
 
 
 Entry = Annotated[
-    Task | Hints | Feedback | Round | Step | Results | Proof | Ending | Attempt, Field(discriminator="kind")
+    Task | Hints | Feedback | Round | Step | Results | Proof | Ending | WorkerStart,
+    Field(discriminator="kind"),
 ]

@@ -10,7 +10,6 @@ from agents.errors import InputError
 from agents.evidence.record import Evidence
 from agents.journal.entries import (
     FORMAT,
-    Attempt,
     Ending,
     Entry,
     Feedback,
@@ -22,6 +21,7 @@ from agents.journal.entries import (
     Step,
     Task,
     Usage,
+    WorkerStart,
 )
 from agents.journal.submissions import Answer, Submission
 from agents.workspace.repository import Changes
@@ -152,7 +152,7 @@ class Run:
         """How many workers left off just where the run stands now."""
         crashes, working = 0, False
         for entry in self.entries:
-            if isinstance(entry, Attempt):
+            if isinstance(entry, WorkerStart):
                 crashes, working = crashes + 1, True
             elif isinstance(entry, Ending) or (isinstance(entry, Step) and entry.merge):
                 crashes, working = 0, False

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from agents.bench import Bench, Desk
 from agents.errors import Cancelled
 from agents.journal import Round, Step, spent
 from agents.loop.actions import act
@@ -15,13 +14,14 @@ from agents.loop.conversation import Prompt, fresh_prompt, next_prompt
 from agents.model import Model, Reply, WindowFull
 from agents.roles.role import Role
 from agents.routing import Redirected, turns_back
+from agents.run_context import RunContext, ToolContext
 
 MAX_MISFIRES = 4
 
 
 @dataclass(frozen=True)
 class Loop:
-    bench: Bench
+    ctx: RunContext
     role: Role[Any]
     round: Round
     candidate: int = 1
@@ -34,7 +34,7 @@ class Loop:
             if not steps:
                 self._think(start)
             elif not steps[-1].done:
-                self.bench.journal.write(act(self.role, self._desk(steps[-1].parent), steps[-1]))
+                self.ctx.journal.write(act(self.role, self._tool_context(steps[-1].parent), steps[-1]))
             elif steps[-1].submission is not None or steps[-1].answer is not None or _stuck(steps):
                 return steps[-1]
             else:
@@ -42,23 +42,27 @@ class Loop:
 
     def _steps(self) -> list[Step]:
         mine = (self.round.number, self.role.name, self.candidate)
-        return [s for s in self.bench.run.steps.values() if (s.round, s.agent, s.candidate) == mine]
+        return [s for s in self.ctx.run.steps.values() if (s.round, s.agent, s.candidate) == mine]
 
-    def _desk(self, at: str | None) -> Desk:
-        return Desk(self.bench, at, self.bench.files_at(at, self.role.frozen(self.bench.run, at)), self.among)
+    def _tool_context(self, at: str | None) -> ToolContext:
+        return ToolContext(
+            self.ctx, at, self.ctx.files_at(at, self.role.frozen(self.ctx.run, at)), self.among
+        )
 
     def _think(self, at: str | None) -> None:
-        run = self.bench.run
+        run = self.ctx.run
         self._check()
-        model = self.bench.models.for_agent(self.role.name)
-        desk = self._desk(at)
+        model = self.ctx.models.for_agent(self.role.name)
+        tool_ctx = self._tool_context(at)
         last = run.steps[at] if at and run.steps[at].agent == self.role.name else None
-        prompt = next_prompt(self.role, desk, model, last)
+        prompt = next_prompt(self.role, tool_ctx, model, last)
         try:
             reply = self._ask(model, prompt)
         except WindowFull:
             # The window is smaller than was thought, so aim well below what was just refused.
-            prompt = fresh_prompt(self.role, desk, model, min(model.window, len(str(prompt.messages)) // 4))
+            prompt = fresh_prompt(
+                self.role, tool_ctx, model, min(model.window, len(str(prompt.messages)) // 4)
+            )
             reply = self._ask(model, prompt)
         step = Step(
             id=run.next_step_id(self.role.name),
@@ -77,21 +81,21 @@ class Loop:
             usage=reply.usage,
             calls=reply.calls,
         )
-        self.bench.journal.write(step)
+        self.ctx.journal.write(step)
 
     def _check(self) -> None:
-        if self.bench.cancel.is_set():
+        if self.ctx.cancel.is_set():
             raise Cancelled
-        self.bench.listen()
-        if turns_back(self.bench.run, self.role.name):
+        self.ctx.listen()
+        if turns_back(self.ctx.run, self.role.name):
             raise Redirected
-        self.bench.limits.check(spent(self.bench.run.request()))
+        self.ctx.limits.check(spent(self.ctx.run.request()))
 
     def _ask(self, model: Model, prompt: Prompt) -> Reply:
-        limits = self.bench.limits
-        seconds = limits.seconds_left(spent(self.bench.run.request()))
+        limits = self.ctx.limits
+        seconds = limits.seconds_left(spent(self.ctx.run.request()))
         try:
-            return model.complete(prompt.messages, self.role.schemas, self.bench.cancel, seconds)
+            return model.complete(prompt.messages, self.role.schemas, self.ctx.cancel, seconds)
         except TimeoutError:
             raise limits.out_of_time() from None
 

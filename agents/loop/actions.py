@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from agents.bench import Desk
 from agents.errors import ToolError
 from agents.journal import Call, Results, Step
 from agents.journal.submissions import Choice, Submission
 from agents.roles.role import Role
+from agents.run_context import ToolContext
 from agents.text import clip
 from agents.tools import Reply, Tool
 
@@ -17,18 +17,18 @@ MAX_CALLS = 40
 MAX_RESULT_CHARACTERS = 24_000
 
 
-def act(role: Role[Any], desk: Desk, step: Step) -> Results:
+def act(role: Role[Any], ctx: ToolContext, step: Step) -> Results:
     started = time.monotonic()
-    turn = _Turn(role, desk)
+    turn = _Turn(role, ctx)
     for call in step.calls:
         turn.take(call)
-    changed = role.edits and desk.files.tree != turn.first_tree
+    changed = role.edits and ctx.files.tree != turn.first_tree
     submission = turn.final if isinstance(turn.final, Submission) else None
     return Results(
         step=step.id,
         parent=step.among[submission.candidate - 1] if isinstance(submission, Choice) else step.parent,
         calls=turn.calls,
-        changes=desk.files.changes if changed else None,
+        changes=ctx.files.changes if changed else None,
         submission=submission.model_dump(mode="json") if submission else None,
         answer=turn.final.text if isinstance(turn.final, Reply) else None,
         misfire="refused" if turn.refused else None if turn.understood else "malformed",
@@ -37,10 +37,10 @@ def act(role: Role[Any], desk: Desk, step: Step) -> Results:
 
 
 class _Turn:
-    def __init__(self, role: Role[Any], desk: Desk) -> None:
+    def __init__(self, role: Role[Any], ctx: ToolContext) -> None:
         self.role = role
-        self.desk = desk
-        self.first_tree = desk.files.tree
+        self.ctx = ctx
+        self.first_tree = ctx.files.tree
         self.calls: list[Call] = []
         self.final: BaseModel | None = None
         self.understood = False
@@ -54,7 +54,7 @@ class _Turn:
             result, failed = f"Error: {error}", True
             if self._edits(call):
                 self._undo()
-        result = clip(self.desk.bench.redact(result), MAX_RESULT_CHARACTERS)
+        result = clip(self.ctx.run_context.redact(result), MAX_RESULT_CHARACTERS)
         self.calls.append(call.model_copy(update={"result": result, "failed": failed}))
 
     def _carry_out(self, call: Call) -> str:
@@ -69,11 +69,11 @@ class _Turn:
                 "Not run, because an edit before it failed. Send all of this reply's edits again."
             )
         if isinstance(request, Tool):
-            return request.use(self.desk)
+            return request.use(self.ctx)
         seen = None
         if isinstance(request, Submission):
             self.refused = True
-            seen = self.role.accept(self.desk, request)
+            seen = self.role.accept(self.ctx, request)
             self.refused = False
         self.final = request
         return f"Received.\n{seen or ''}".strip()
@@ -96,7 +96,7 @@ class _Turn:
         if self.final or self.undone:
             return
         self.undone, self.refused = True, self.understood
-        self.desk.files.tree = self.first_tree
+        self.ctx.files.tree = self.first_tree
         undone = {
             "result": "Undone, because a later edit in this reply failed. Send it again.",
             "failed": True,

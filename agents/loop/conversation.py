@@ -4,11 +4,11 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents.bench import Desk
 from agents.journal import Feedback, Message, Step
 from agents.model import Model
 from agents.roles.prompts import render
 from agents.roles.role import Role
+from agents.run_context import ToolContext
 from agents.text import clip
 
 CHARACTERS_A_TOKEN = 3
@@ -30,25 +30,25 @@ class Prompt:
         return self.earlier + self.added
 
 
-def next_prompt(role: Role[Any], desk: Desk, model: Model, last: Step | None) -> Prompt:
+def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | None) -> Prompt:
     if last and last.setup == role.setup(model):
-        prompt = _go_on(role, desk, last)
+        prompt = _go_on(role, ctx, last)
         if _tokens(prompt, last) < FULL * model.window:
             return prompt
-    return fresh_prompt(role, desk, model, model.window)
+    return fresh_prompt(role, ctx, model, model.window)
 
 
-def fresh_prompt(role: Role[Any], desk: Desk, model: Model, window: int) -> Prompt:
+def fresh_prompt(role: Role[Any], ctx: ToolContext, model: Model, window: int) -> Prompt:
     """The opening, in at most half of the window. It has a digest of the agent's earlier steps."""
     room = window * CHARACTERS_A_TOKEN // 2
-    own = [step for step in desk.run.history(desk.at) if step.agent == role.name and step.reply]
-    parts = [clip(role.opening(desk), room * 2 // 3)]
+    own = [step for step in ctx.run.history(ctx.at) if step.agent == role.name and step.reply]
+    parts = [clip(role.opening(ctx), room * 2 // 3)]
     if own:
-        parts.append(clip(render("digest", steps=own, diff=desk.files.diff if role.edits else ""), room // 6))
-    if desk.run.feedback:
-        parts.append(clip(_feedback(role, desk, heard=set()), room // 3))
-    text = desk.bench.redact("\n\n".join(parts))
-    images = desk.run.task.images if role.sees_images and model.sees else []
+        parts.append(clip(render("digest", steps=own, diff=ctx.files.diff if role.edits else ""), room // 6))
+    if ctx.run.feedback:
+        parts.append(clip(_feedback(role, ctx, heard=set()), room // 3))
+    text = ctx.run_context.redact("\n\n".join(parts))
+    images = ctx.run.task.images if role.sees_images and model.sees else []
     content = [
         {"type": "text", "text": text},
         *({"type": "image_url", "image_url": {"url": u}} for u in images),
@@ -57,25 +57,25 @@ def fresh_prompt(role: Role[Any], desk: Desk, model: Model, window: int) -> Prom
         {"role": "system", "content": role.system},
         {"role": "user", "content": content if images else text},
     ]
-    return Prompt(opening, heard=[remark.id for remark in desk.run.feedback])
+    return Prompt(opening, heard=[remark.id for remark in ctx.run.feedback])
 
 
-def _go_on(role: Role[Any], desk: Desk, last: Step) -> Prompt:
+def _go_on(role: Role[Any], ctx: ToolContext, last: Step) -> Prompt:
     steps = [last]
     while steps[0].continues:
-        steps.insert(0, desk.run.steps[steps[0].continues])
+        steps.insert(0, ctx.run.steps[steps[0].continues])
     heard = {remark for step in steps for remark in step.heard}
-    news = [remark.id for remark in desk.run.feedback if remark.id not in heard]
+    news = [remark.id for remark in ctx.run.feedback if remark.id not in heard]
     parts = [] if last.calls else [f"Error: no tool was called. Use the tools, and end with `{role.submit}`."]
     if news:
-        parts.append(desk.bench.redact(_feedback(role, desk, heard)))
+        parts.append(ctx.run_context.redact(_feedback(role, ctx, heard)))
     added = [{"role": "user", "content": "\n\n".join(parts)}] if parts else []
     return Prompt(added, news, [message for step in steps for message in _messages(step)], last.id)
 
 
-def _feedback(role: Role[Any], desk: Desk, heard: set[str]) -> str:
-    run = desk.run
-    last = run.steps[desk.at].agent if desk.at else None
+def _feedback(role: Role[Any], ctx: ToolContext, heard: set[str]) -> str:
+    run = ctx.run
+    last = run.steps[ctx.at].agent if ctx.at else None
     remarks = [remark for remark in run.feedback if remark.id not in heard]
     fresh = {entry.id for entry in run.request() if isinstance(entry, Feedback)}
     fresh.update(run.round.feedback if run.round else ())

@@ -1,15 +1,15 @@
 """The pipeline: takes a run from wherever its journal stands to its next ending."""
 
-from agents.bench import Bench
 from agents.budget import OverBudget
 from agents.code.hints import find_hints
-from agents.journal import Attempt, Ending, Hints, Journal, Outcome, Round, Step
+from agents.journal import Ending, Hints, Journal, Outcome, Round, Step, WorkerStart
 from agents.loop import MAX_MISFIRES
 from agents.model import ModelError
 from agents.pipeline import endings, self_fix
 from agents.pipeline.requests import carry, feedback
 from agents.pipeline.stages import Repeated, Stages, Unfinished
 from agents.routing import ORDER, Redirected, replay_round
+from agents.run_context import RunContext
 from agents.text import clip
 
 __all__ = ["advance", "answer", "carry", "fail", "feedback", "stop"]
@@ -18,27 +18,27 @@ MAX_CRASHES = 3
 GO_ON = "Ask again, and it goes on from where it left off."
 
 
-def advance(bench: Bench) -> Ending:
+def advance(ctx: RunContext) -> Ending:
     """Raises Cancelled when told to leave off; called again, it repeats no model call that was stored."""
-    run = bench.run
+    run = ctx.run
     if run.crashes >= MAX_CRASHES:
         return fail(
-            bench.journal,
+            ctx.journal,
             f"The worker crashed {MAX_CRASHES} times at the same step.",
             "See the server's log.",
         )
-    bench.journal.write(Attempt())
+    ctx.journal.write(WorkerStart())
     if not run.all(Round):
-        _begin(bench)
+        _begin(ctx)
     while True:
         if not run.round:
-            bench.journal.write(replay_round(run, run.waiting, run.head))
+            ctx.journal.write(replay_round(run, run.waiting, run.head))
         assert run.round
         try:
-            if ending := _play(bench, Stages(bench, run.round)):
+            if ending := _play(ctx, Stages(ctx, run.round)):
                 return ending
         except Redirected:
-            bench.journal.write(replay_round(run, run.waiting, run.tip))
+            ctx.journal.write(replay_round(run, run.waiting, run.tip))
 
 
 def stop(journal: Journal, by: str) -> Ending:
@@ -58,55 +58,55 @@ def fail(journal: Journal, cause: str, next_step: str) -> Ending:
     return endings.cut_short(journal, "failed", cause, next_step)
 
 
-def _begin(bench: Bench) -> None:
-    task = bench.run.task
+def _begin(ctx: RunContext) -> None:
+    task = ctx.run.task
     hints = find_hints(
-        bench.index.at(bench.repository.tree_of(task.baseline)),
+        ctx.index.at(ctx.repository.tree_of(task.baseline)),
         f"{task.text}\n{task.request}",
         discussion=task.discussion,
         failure=task.check.output if task.check else "",
         places=task.places,
     )
     first = ORDER[task.workflow][0]
-    model = bench.models.for_agent(first)
+    model = ctx.models.for_agent(first)
     notes = (
         [f"The screenshots were not read: {model.name} takes no images."]
         if task.images and not model.sees
         else []
     )
-    early = [remark.id for remark in bench.run.waiting]
-    bench.journal.write(
+    early = [remark.id for remark in ctx.run.waiting]
+    ctx.journal.write(
         Hints(hints=hints, notes=notes), Round(number=1, cause="task", agent=first, feedback=early)
     )
 
 
-def _play(bench: Bench, stages: Stages) -> Ending | None:
+def _play(ctx: RunContext, stages: Stages) -> Ending | None:
     """One round. Returns None when Self-Fix has begun another."""
     try:
-        ending = self_fix.play(bench, stages)
+        ending = self_fix.play(ctx, stages)
     except Repeated:
-        ending = self_fix.give_up(bench, "Self-Fix stopped, because it led to the same patch again.")
+        ending = self_fix.give_up(ctx, "Self-Fix stopped, because it led to the same patch again.")
     except Unfinished as unfinished:
-        return _unfinished(bench, stages, unfinished.step)
+        return _unfinished(ctx, stages, unfinished.step)
     except OverBudget as limit:
-        return _halt(bench, stages, "over_budget", str(limit), f"{GO_ON} Each request has a new budget.")
+        return _halt(ctx, stages, "over_budget", str(limit), f"{GO_ON} Each request has a new budget.")
     except ModelError as error:
-        return _halt(bench, stages, "failed", bench.redact(str(error)), error.next_step)
+        return _halt(ctx, stages, "failed", ctx.redact(str(error)), error.next_step)
     if ending:
-        bench.journal.write(ending)
+        ctx.journal.write(ending)
     return ending
 
 
-def _unfinished(bench: Bench, stages: Stages, step: Step) -> Ending:
-    run = bench.run
+def _unfinished(ctx: RunContext, stages: Stages, step: Step) -> Ending:
+    run = ctx.run
     if step.answer is None:
         error = next((call.result for call in step.calls if call.failed), "It called no tool.")
         cause = f"The {step.agent} agent's last {MAX_MISFIRES} replies could not be used. {clip(error, 600)}"
-        return _halt(bench, stages, "failed", cause, "Ask again with more detail, or use a stronger model.")
+        return _halt(ctx, stages, "failed", cause, "Ask again with more detail, or use a stronger model.")
     if self_fix.best_try(run) and step.agent != "select":
         # A question in the middle of a repair must not throw away the patch that there is.
-        ending = self_fix.give_up(bench, "").model_copy(update={"question": step.answer})
-        bench.journal.write(ending)
+        ending = self_fix.give_up(ctx, "").model_copy(update={"question": step.answer})
+        ctx.journal.write(ending)
         return ending
     ending = endings.with_answer(step)
     order = ORDER[run.task.workflow]
@@ -115,13 +115,13 @@ def _unfinished(bench: Bench, stages: Stages, step: Step) -> Ending:
     ]
     later = [remark for remark in given if order.index(run.agent_of(remark.target)) > order.index(step.agent)]
     # An answer by one agent does not deal with the remarks for those after it.
-    bench.journal.write(ending, *([replay_round(run, later, run.head)] if later and run.result else []))
+    ctx.journal.write(ending, *([replay_round(run, later, run.head)] if later and run.result else []))
     return ending
 
 
-def _halt(bench: Bench, stages: Stages, outcome: Outcome, cause: str, next_step: str) -> Ending:
-    if self_fix.best_try(bench.run):
-        ending = self_fix.give_up(bench, cause)
-        bench.journal.write(ending)
+def _halt(ctx: RunContext, stages: Stages, outcome: Outcome, cause: str, next_step: str) -> Ending:
+    if self_fix.best_try(ctx.run):
+        ending = self_fix.give_up(ctx, cause)
+        ctx.journal.write(ending)
         return ending
-    return endings.cut_short(bench.journal, outcome, cause, next_step, stages.agent)
+    return endings.cut_short(ctx.journal, outcome, cause, next_step, stages.agent)

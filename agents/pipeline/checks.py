@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from agents.code.places import Place
-from agents.journal import Check
+from agents.journal import FailingCommand
 from agents.reports.triage import Triage
 
 MAX_FAILURES = 20
@@ -13,10 +13,10 @@ MAX_FAILURES = 20
 _DOTTED = re.compile(r"[\w$]+(?:[.#][\w$]+)+(?<!\.py)(?<!\.js)(?<!\.ts)")
 
 
-def check_of(triage: Triage, command: str | None = None, upgrade_base: str | None = None) -> Check:
+def check_of(triage: Triage, command: str | None = None, upgrade_base: str | None = None) -> FailingCommand:
     tests = [_own_name(failure.test) for failure in triage.failures if failure.test]
     files = [posixpath.basename(failure.path) for failure in triage.failures if failure.path]
-    return Check(
+    return FailingCommand(
         command=command or triage.command,
         output=triage.excerpt,
         errors=list(dict.fromkeys(tests or files))[:MAX_FAILURES],

@@ -2,19 +2,19 @@
 
 import os
 
-from agents.bench import Bench
 from agents.journal import Ending, Entry, Journal, Outcome, Patch, Results, Run, Step
 from agents.journal.submissions import Diagnosis
 from agents.roles import work
 from agents.roles.self_fix import objections
 from agents.routing import first_unfinished
+from agents.run_context import RunContext
 from agents.text import clip
 from agents.workspace.files import Files
 
 
-def with_patch(bench: Bench, step: Step, gave_up: str = "") -> Ending:
+def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
     """Evidence and the review decide the outcome. Nothing that an agent says of its own work does."""
-    run = bench.run
+    run = ctx.run
     evidence, review = run.evidence_at(step.id), work.review_at(run, step.id)
     assert evidence
     outcome: Outcome = "unverified"
@@ -41,11 +41,11 @@ def with_patch(bench: Bench, step: Step, gave_up: str = "") -> Ending:
         next_step = "Test the patch yourself, or mend what is missing and ask again."
     return Ending(
         outcome=outcome,
-        cause=bench.redact(cause),
+        cause=ctx.redact(cause),
         next_step=next_step,
         step=step.id,
         agent=step.agent,
-        patch=_patch(bench, step),
+        patch=_patch(ctx, step),
         question=question,
     )
 
@@ -117,13 +117,13 @@ def _question(run: Run, step: Step) -> str:
     )
 
 
-def _patch(bench: Bench, step: Step) -> Patch:
-    files, change = bench.files_at(step.id), work.change_at(bench.run, step.id)
+def _patch(ctx: RunContext, step: Step) -> Patch:
+    files, change = ctx.files_at(step.id), work.change_at(ctx.run, step.id)
     diff = files.diff
     return Patch(
         baseline=files.baseline,
         tree=files.tree,
-        title=change.title if change else bench.run.task.text.partition("\n")[0],
+        title=change.title if change else ctx.run.task.text.partition("\n")[0],
         summary=change.summary if change else "",
         diff=diff,
         exact_diff=_binary_diff(files) if "\ufffd" in diff else None,

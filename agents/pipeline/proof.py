@@ -2,7 +2,6 @@
 
 import time
 
-from agents.bench import Bench
 from agents.evidence import Evidence, gather
 from agents.evidence import reproducer as reproducing
 from agents.evidence.record import Check, clip
@@ -11,27 +10,28 @@ from agents.evidence.weakening import removals, weakenings
 from agents.findings import gather_findings
 from agents.journal import Ending, Feedback, Proof, Round, Run
 from agents.roles import work
+from agents.run_context import RunContext
 from agents.workspace.files import Files
 
 
-def prove(bench: Bench, step: str) -> None:
-    if bench.run.evidence_at(step):
+def prove(ctx: RunContext, step: str) -> None:
+    if ctx.run.evidence_at(step):
         return
     started = time.monotonic()
-    evidence = _gather(bench, step)
-    if complaint := _open_complaint(bench.run):
-        evidence = _with_complaint(bench, step, evidence, *complaint)
-    redacted = Evidence.model_validate(_redacted(bench, evidence.model_dump()))
-    bench.journal.write(Proof(step=step, evidence=redacted, seconds=time.monotonic() - started))
+    evidence = _gather(ctx, step)
+    if complaint := _open_complaint(ctx.run):
+        evidence = _with_complaint(ctx, step, evidence, *complaint)
+    redacted = Evidence.model_validate(_redacted(ctx, evidence.model_dump()))
+    ctx.journal.write(Proof(step=step, evidence=redacted, seconds=time.monotonic() - started))
 
 
-def _gather(bench: Bench, step: str) -> Evidence:
-    task, files = bench.run.task, bench.files_at(step)
-    environment = bench.environment(files.baseline)
+def _gather(ctx: RunContext, step: str) -> Evidence:
+    task, files = ctx.run.task, ctx.files_at(step)
+    environment = ctx.environment(files.baseline)
     if task.findings:
-        return gather_findings(environment, files.tree, task.findings, bench.analyser)
+        return gather_findings(environment, files.tree, task.findings, ctx.analyser)
     upgrade_base = task.check.upgrade_base if task.check else None
-    return gather(environment, files.tree, work.reproducer_at(bench.run, step), upgrade_base=upgrade_base)
+    return gather(environment, files.tree, work.reproducer_at(ctx.run, step), upgrade_base=upgrade_base)
 
 
 def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:
@@ -50,35 +50,35 @@ def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:
 
 
 def _with_complaint(
-    bench: Bench, step: str, evidence: Evidence, remark: Feedback, failed_at: str | None
+    ctx: RunContext, step: str, evidence: Evidence, remark: Feedback, failed_at: str | None
 ) -> Evidence:
     """The check must fail on the earlier patch and pass now. Where it does not fail here, CI will judge."""
     assert remark.check
-    run, command = bench.run, remark.check.command
-    earlier, files = bench.files_at(failed_at), bench.files_at(step)
+    run, command = ctx.run, remark.check.command
+    earlier, files = ctx.files_at(failed_at), ctx.files_at(step)
     faults, notes, checks = list[str](), list[str](), list[Check]()
     # After a move, the difference between the two holds other people's work too.
     unmoved = run.last_step("rebase", step) in (None, run.last_step("rebase", failed_at))
     if files.tree == earlier.tree:
         faults.append("The patch is the same as the one that CI failed on.")
-    elif shown := _rerun(bench, remark, earlier, files):
+    elif shown := _rerun(ctx, remark, earlier, files):
         checks, faults = [shown[0]], shown[1]
     else:
         notes.append("The failure in CI does not show in the sandbox, so only CI can tell if it is mended.")
     if unmoved:
-        faults += weakenings(bench.repository, earlier.tree, files.tree, command or "")
-        faults += removals(bench.repository, earlier.tree, files.tree, remark.check.output)
+        faults += weakenings(ctx.repository, earlier.tree, files.tree, command or "")
+        faults += removals(ctx.repository, earlier.tree, files.tree, remark.check.output)
     more = {"faults": evidence.faults + faults, "notes": evidence.notes + notes}
     update = {name: list(dict.fromkeys(sentences)) for name, sentences in more.items()}
     others = [check for check in evidence.checks if not (checks and check.command == command)]
     return evidence.model_copy(update={**update, "checks": others + checks})
 
 
-def _rerun(bench: Bench, remark: Feedback, earlier: Files, files: Files) -> tuple[Check, list[str]] | None:
+def _rerun(ctx: RunContext, remark: Feedback, earlier: Files, files: Files) -> tuple[Check, list[str]] | None:
     """The check on the new patch, and its faults. None unless it fails here on the earlier one, as in CI."""
     if not (remark.check and (command := remark.check.command)):
         return None
-    then, now = bench.environment(earlier.baseline), bench.environment(files.baseline)
+    then, now = ctx.environment(earlier.baseline), ctx.environment(files.baseline)
     reproducer = work.reproducer_for(remark.check, command, ())
     before = remembered(then, (earlier.tree, command), lambda: then.test(earlier.tree, command))
     if blocker(before) or reproducing.why_no_failure(then, earlier.tree, reproducer, before):
@@ -95,9 +95,9 @@ def _rerun(bench: Bench, remark: Feedback, earlier: Files, files: Files) -> tupl
     return Check(command=command, status="passed"), []
 
 
-def _redacted(bench: Bench, value: object) -> object:
+def _redacted(ctx: RunContext, value: object) -> object:
     if isinstance(value, dict):
-        return {key: _redacted(bench, inner) for key, inner in value.items()}
+        return {key: _redacted(ctx, inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_redacted(bench, inner) for inner in value]
-    return bench.redact(value) if isinstance(value, str) else value
+        return [_redacted(ctx, inner) for inner in value]
+    return ctx.redact(value) if isinstance(value, str) else value

@@ -1,7 +1,7 @@
 """What a host can ask of a run. These only make entries; `advance` does the work."""
 
 from agents.errors import InputError
-from agents.journal import Check, Entry, Feedback, Merge, Round, Run, Step
+from agents.journal import Entry, FailingCommand, Feedback, Merge, Round, Run, Step
 from agents.routing import check_target, default_target
 from agents.workspace.repository import Changes
 
@@ -15,7 +15,7 @@ def feedback(
     path: str | None = None,
     line: int | None = None,
     quoted: str = "",
-    check: Check | None = None,
+    check: FailingCommand | None = None,
 ) -> Feedback:
     """A remark for an agent or a step. Raises InputError, with the valid ones, if there is no such target."""
     if not text.strip():

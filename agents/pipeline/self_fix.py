@@ -1,36 +1,36 @@
 """Self-Fix: when a result does not stand, blame an agent and replay it, as a person's remark would."""
 
-from agents.bench import Bench
 from agents.journal import Ending, Feedback, Round, Run, Step
 from agents.journal.submissions import Diagnosis
 from agents.pipeline import endings
 from agents.pipeline.stages import Stages, merit
 from agents.roles.self_fix import SELF_FIX, objections
 from agents.routing import Redirected
+from agents.run_context import RunContext
 
 
-def play(bench: Bench, stages: Stages) -> Ending | None:
+def play(ctx: RunContext, stages: Stages) -> Ending | None:
     """Play a round. Either it ends the request, or the next round is journalled and None is returned."""
-    run, at = bench.run, stages.round.start
+    run, at = ctx.run, stages.round.start
     if stages.round.agent != "self-fix":
         step = stages.play()
-        bench.listen()
+        ctx.listen()
         if run.waiting:
             raise Redirected
         if not objections(run, step.id):
-            return endings.with_patch(bench, step)
-        if (tries := len(_rounds(run)) - 1) >= bench.self_fixes:
-            return give_up(bench, f"Self-Fix reached its limit of {tries}." if tries else "")
+            return endings.with_patch(ctx, step)
+        if (tries := len(_rounds(run)) - 1) >= ctx.self_fixes:
+            return give_up(ctx, f"Self-Fix reached its limit of {tries}." if tries else "")
         at = step.id
-    _replay(bench, stages.ask(SELF_FIX, at))
+    _replay(ctx, stages.ask(SELF_FIX, at))
     return None
 
 
-def give_up(bench: Bench, why: str) -> Ending:
+def give_up(ctx: RunContext, why: str) -> Ending:
     """End with the best patch that this request has had, if it has had one."""
-    run = bench.run
+    run = ctx.run
     if best := best_try(run):
-        return endings.with_patch(bench, best, why)
+        return endings.with_patch(ctx, best, why)
     return endings.without_patch(run, next(s for s in reversed(run.steps.values()) if s.misfire), why)
 
 
@@ -53,15 +53,15 @@ def _rounds(run: Run) -> list[int]:
     return [round.number for round in rounds if round.number >= asked]
 
 
-def _replay(bench: Bench, step: Step) -> None:
-    run = bench.run
+def _replay(ctx: RunContext, step: Step) -> None:
+    run = ctx.run
     diagnosis = Diagnosis.model_validate(step.submission)
     remark = Feedback(
         id=f"feedback-{len(run.feedback) + 1}",
         author="self-fix",
         text=diagnosis.feedback,
         target=diagnosis.agent,
-        patch=bench.redact(bench.files_at(step.id).diff),
+        patch=ctx.redact(ctx.files_at(step.id).diff),
         automatic=True,
     )
     # After a rebase, going back to the agent's own last step would go back to the old baseline too.
@@ -69,4 +69,4 @@ def _replay(bench: Bench, step: Step) -> None:
     round = Round(
         number=run.next_round, cause="self-fix", agent=diagnosis.agent, start=start.id, feedback=[remark.id]
     )
-    bench.journal.write(remark, round)
+    ctx.journal.write(remark, round)

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from agents.bench import Bench
 from agents.evidence import check_reproducer
 from agents.journal import Proof, Round, Run, Step
 from agents.journal.submissions import Reproduction
@@ -17,6 +16,7 @@ from agents.roles.role import Role
 from agents.roles.select import SELECT
 from agents.roles.self_fix import objections
 from agents.roles.solo import SOLO
+from agents.run_context import RunContext
 
 
 class Unfinished(Exception):
@@ -31,8 +31,8 @@ class Repeated(Exception):
 
 
 class Stages:
-    def __init__(self, bench: Bench, round: Round) -> None:
-        self.bench, self.run, self.round = bench, bench.run, round
+    def __init__(self, ctx: RunContext, round: Round) -> None:
+        self.ctx, self.run, self.round = ctx, ctx.run, round
         self.agent = round.agent
         """The agent at work."""
 
@@ -48,7 +48,7 @@ class Stages:
             return self.ask(SELECT, at, among=self.run.steps[at].among)
         if first == "review":
             assert at
-            prove(self.bench, at)
+            prove(self.ctx, at)
             return self.ask(REVIEW, at)
         if first == "patch" and at and self.run.steps[at].agent != "context":
             return self._candidate(PATCH, at)
@@ -56,13 +56,13 @@ class Stages:
             at = (self._given() or self.ask(REPRODUCER, at)).id
         if first != "patch":
             at = self.ask(CONTEXT, at).id
-        return self._choose(at, [self._candidate(PATCH, at, n) for n in range(1, self.bench.candidates + 1)])
+        return self._choose(at, [self._candidate(PATCH, at, n) for n in range(1, self.ctx.candidates + 1)])
 
     def ask(
         self, role: Role[Any], at: str | None, candidate: int = 1, among: list[str] | None = None
     ) -> Step:
         self.agent = role.name
-        step = Loop(self.bench, role, self.round, candidate, among or ()).run(at)
+        step = Loop(self.ctx, role, self.round, candidate, among or ()).run(at)
         edits_failed = role.name in ("patch", "solo") and step.misfire == "refused"
         if step.submission is None and not edits_failed:
             raise Unfinished(step)
@@ -73,10 +73,10 @@ class Stages:
         if step.submission is None:
             return step
         if self._repeats(step):
-            if self.bench.candidates > 1 and at and self.run.steps[at].agent == "context":
+            if self.ctx.candidates > 1 and at and self.run.steps[at].agent == "context":
                 return step  # The other candidates may still be new.
             raise Repeated
-        prove(self.bench, step.id)
+        prove(self.ctx, step.id)
         return step if author is SOLO else self.ask(REVIEW, step.id, number)
 
     def _choose(self, fork: str | None, candidates: list[Step]) -> Step:
@@ -97,7 +97,7 @@ class Stages:
         assert step.merge
         if step.merge.conflicts:
             return self._candidate(SOLO if self.run.task.workflow == "solo" else PATCH, step.id)
-        prove(self.bench, step.id)
+        prove(self.ctx, step.id)
         return step
 
     def _repeats(self, step: Step) -> bool:
@@ -108,7 +108,7 @@ class Stages:
             for proof in self.run.request()
             if isinstance(proof, Proof) and self.run.steps[proof.step].round < self.round.number
         }
-        return (self.bench.files_at(step.id).tree, work.reproducer_at(self.run, step.id).command) in tried
+        return (self.ctx.files_at(step.id).tree, work.reproducer_at(self.run, step.id).command) in tried
 
     def _given(self) -> Step | None:
         """A task that comes with a command that fails here too, or with findings, needs no test written."""
@@ -133,13 +133,13 @@ class Stages:
             done=True,
             submission=reproduction.model_dump(mode="json"),
         )
-        self.bench.journal.write(step)
+        self.ctx.journal.write(step)
         return step
 
     def _fails_here(self, command: str) -> bool:
-        files = self.bench.files_at(None)
+        files = self.ctx.files_at(None)
         reproducer = work.reproducer_for(self.run.task.check, command, ())
-        return not check_reproducer(self.bench.environment(files.baseline), files.tree, reproducer)
+        return not check_reproducer(self.ctx.environment(files.baseline), files.tree, reproducer)
 
 
 def merit(run: Run, step: Step) -> tuple[bool, bool, bool]:

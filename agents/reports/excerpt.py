@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from agents.reports.frames import is_foreign
-from agents.reports.sighting import Sighting, Weight
+from agents.reports.log_match import LogMatch, Weight
 from agents.reports.steps import Step
 
 MAX_EXCERPT = 8_000
@@ -56,7 +56,7 @@ class _Selection:
             self._texts.update(text for _, text in new)
 
 
-def build_excerpt(step: Step, sightings: list[Sighting], redact: Callable[[str], str], room: int) -> str:
+def build_excerpt(step: Step, log_matches: list[LogMatch], redact: Callable[[str], str], room: int) -> str:
     head = [f"Job: {step.job}"] if step.job else []
     if command := step.script or step.title:
         head.append(f"Run {redact(command)[: room // 10]}")
@@ -64,10 +64,10 @@ def build_excerpt(step: Step, sightings: list[Sighting], redact: Callable[[str],
     foot = [redact(step.exit)[:MAX_LINE]] if step.exit else []
     chosen = _Selection(room - sum(len(line) + 1 for line in head + foot))
 
-    failures = _varied([s for s in sightings if s.weight <= Weight.DIAGNOSTIC])
-    crashes = [s for s in sightings if s.weight == Weight.CRASH]
-    verdicts = [s for s in sightings if s.weight == Weight.VERDICT]
-    errors = _ends_first(_distinct([s for s in sightings if s.weight == Weight.ERROR], _shape))
+    failures = _varied([s for s in log_matches if s.weight <= Weight.DIAGNOSTIC])
+    crashes = [s for s in log_matches if s.weight == Weight.CRASH]
+    verdicts = [s for s in log_matches if s.weight == Weight.VERDICT]
+    errors = _ends_first(_distinct([s for s in log_matches if s.weight == Weight.ERROR], _shape))
     traces = _distinct([s for s in failures if "\n" in s.block] or crashes[::-1], _shape)
     tail = [[line] for line in islice(_tail(step), 30 if failures else 150)]
 
@@ -96,10 +96,10 @@ def _render(lines: dict[int, str], redact: Callable[[str], str]) -> Iterator[str
         yield line if len(line) <= MAX_LINE else f"{line[: half + 79]}{GAP}{line[80 - half :]}"
 
 
-def _lines(sighting: Sighting) -> Iterator[Line]:
-    at = sighting.offset
-    for text in sighting.block.split("\n"):
-        if at == sighting.offset + sighting.lead or not _is_noise(text):
+def _lines(log_match: LogMatch) -> Iterator[Line]:
+    at = log_match.offset
+    for text in log_match.block.split("\n"):
+        if at == log_match.offset + log_match.lead or not _is_noise(text):
             yield at, text
         at += len(text) + 1
 
@@ -110,24 +110,24 @@ def _is_noise(text: str) -> bool:
     )
 
 
-def _line_at(sighting: Sighting, index: int) -> Line:
-    start = sighting.block.rfind("\n", 0, index) + 1
-    return sighting.offset + start, sighting.block[start:].partition("\n")[0]
+def _line_at(log_match: LogMatch, index: int) -> Line:
+    start = log_match.block.rfind("\n", 0, index) + 1
+    return log_match.offset + start, log_match.block[start:].partition("\n")[0]
 
 
-def _lead(sighting: Sighting) -> list[Line]:
-    return [_line_at(sighting, sighting.lead)]
+def _lead(log_match: LogMatch) -> list[Line]:
+    return [_line_at(log_match, log_match.lead)]
 
 
-def _essentials(sighting: Sighting) -> list[Line]:
+def _essentials(log_match: LogMatch) -> list[Line]:
     """The lines that name the failure, its message and its place."""
-    name = (sighting.path or "").replace("\\", "/").rpartition("/")[2]
-    marks = (sighting.message, f"{name}:{sighting.line}", f'{name}", line {sighting.line}')
-    found = [sighting.lead, 0, *(sighting.block.find(mark) for mark in marks if mark)]
-    return sorted({_line_at(sighting, index) for index in found if index >= 0})
+    name = (log_match.path or "").replace("\\", "/").rpartition("/")[2]
+    marks = (log_match.message, f"{name}:{log_match.line}", f'{name}", line {log_match.line}')
+    found = [log_match.lead, 0, *(log_match.block.find(mark) for mark in marks if mark)]
+    return sorted({_line_at(log_match, index) for index in found if index >= 0})
 
 
-def _briefs(failures: list[Sighting]) -> Iterator[list[Line]]:
+def _briefs(failures: list[LogMatch]) -> Iterator[list[Line]]:
     """First the name of every failure, with its message where that is new. Then their places."""
     said: set[str | None] = set()
     named: set[str | None] = set()
@@ -145,16 +145,16 @@ def _briefs(failures: list[Sighting]) -> Iterator[list[Line]]:
     yield from map(_essentials, failures)
 
 
-def _detail(sighting: Sighting, room: int) -> list[Line]:
+def _detail(log_match: LogMatch, room: int) -> list[Line]:
     """A block, or if it is too long, its lines that are nearest to the essential ones."""
-    essentials = _essentials(sighting)
+    essentials = _essentials(log_match)
 
     def distance(line: Line) -> float:
         nearest = min(line[0] - at if line[0] >= at else 2 * (at - line[0]) for at, _ in essentials)
         return nearest / 8 if line[1].startswith(("E ", ">", "  File ")) else nearest
 
     kept = []
-    for line in sorted(_lines(sighting), key=distance):
+    for line in sorted(_lines(log_match), key=distance):
         room -= min(len(line[1]), MAX_LINE) + 1
         if room < 0:
             break
@@ -173,28 +173,28 @@ def _tail(step: Step) -> Iterator[Line]:
             return
 
 
-def _shape(sighting: Sighting) -> str:
-    return _DIGITS.sub("", sighting.message or "")[:200]
+def _shape(log_match: LogMatch) -> str:
+    return _DIGITS.sub("", log_match.message or "")[:200]
 
 
-def _distinct(sightings: list[Sighting], key: Callable[[Sighting], str]) -> list[Sighting]:
-    first: dict[str, Sighting] = {}
-    for sighting in sightings:
-        first.setdefault(key(sighting), sighting)
+def _distinct(log_matches: list[LogMatch], key: Callable[[LogMatch], str]) -> list[LogMatch]:
+    first: dict[str, LogMatch] = {}
+    for log_match in log_matches:
+        first.setdefault(key(log_match), log_match)
     return list(first.values())
 
 
-def _ends_first(sightings: list[Sighting]) -> list[Sighting]:
+def _ends_first(log_matches: list[LogMatch]) -> list[LogMatch]:
     """The last error is nearest to the exit, and the first is often its cause."""
-    count = len(sightings)
-    return [sightings[i] for i in sorted(range(count), key=lambda i: min(2 * i + 1, count - 1 - i))]
+    count = len(log_matches)
+    return [log_matches[i] for i in sorted(range(count), key=lambda i: min(2 * i + 1, count - 1 - i))]
 
 
-def _varied(failures: list[Sighting]) -> list[Sighting]:
+def _varied(failures: list[LogMatch]) -> list[LogMatch]:
     """The first few in order, then by turns from each file, so that no file crowds out the rest."""
     turns: Counter[tuple[str | None, bool]] = Counter()
 
-    def turn(numbered: tuple[int, Sighting]) -> int:
+    def turn(numbered: tuple[int, LogMatch]) -> int:
         file = (numbered[1].path, "\n" in numbered[1].block)
         turns[file] += 1
         return 0 if numbered[0] < 5 else turns[file]

@@ -7,7 +7,7 @@ leaves out is looked for in the block that follows.
 import re
 from dataclasses import dataclass
 
-from agents.reports.sighting import Weight
+from agents.reports.log_match import Weight
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from itertools import islice
 from agents.reports import formats
 from agents.reports.formats import Format
 from agents.reports.frames import own_place
-from agents.reports.sighting import Sighting, Weight
+from agents.reports.log_match import LogMatch, Weight
 
 MAX_BLOCK = 12_000
 MAX_MATCHES = 1_000  # for one format in one piece
@@ -30,7 +30,7 @@ _PROSE = re.compile(
 _PYTHON_EXCEPTION = re.compile(r"\n  [ F].*+\n([A-Za-z_][\w.]*+(?::.*|$))", re.MULTILINE)
 
 
-def _read(form: Format, text: str) -> Iterator[Sighting]:
+def _read(form: Format, text: str) -> Iterator[LogMatch]:
     if (first := text.find(form.needle)) < 0:
         return
     reach = len(text) if form.far else MAX_BLOCK
@@ -48,7 +48,7 @@ def _read(form: Format, text: str) -> Iterator[Sighting]:
         test = found.get("test")
         if owner := found.get("owner"):
             test = owner if owner.endswith(f".{found['name']}") else f"{owner}.{found['name']}"
-        yield Sighting(
+        yield LogMatch(
             form.weight,
             start,
             block,
@@ -68,20 +68,20 @@ def _block_end(text: str, start: int, end: re.Pattern[str]) -> int:
     return last_break if last_break >= 0 else start + MAX_BLOCK
 
 
-def _complete(sighting: Sighting, body: str | None = None) -> Sighting:
+def _complete(log_match: LogMatch, body: str | None = None) -> LogMatch:
     """Fill in the message and the place from the lines under the first."""
     if body is None:
         body = "\n" + (
-            sighting.block if sighting.weight == Weight.CRASH else sighting.block.partition("\n")[2]
+            log_match.block if log_match.weight == Weight.CRASH else log_match.block.partition("\n")[2]
         )
     if len(body) < 2:
-        return sighting
-    sighting.message = sighting.message or _message(body)
-    if sighting.line is None and (place := own_place(body, sighting.path or sighting.test or "")):
-        if not (sighting.path and place.path.endswith(sighting.path)):
-            sighting.path = place.path
-        sighting.line = place.line
-    return sighting
+        return log_match
+    log_match.message = log_match.message or _message(body)
+    if log_match.line is None and (place := own_place(body, log_match.path or log_match.test or "")):
+        if not (log_match.path and place.path.endswith(log_match.path)):
+            log_match.path = place.path
+        log_match.line = place.line
+    return log_match
 
 
 def _message(body: str) -> str | None:
@@ -91,12 +91,12 @@ def _message(body: str) -> str | None:
     return next((said[1] for pattern in patterns if (said := pattern.search(body))), None)
 
 
-def _plain(form: Format, text: str) -> Iterator[Sighting]:
-    sightings = _read(form, text)
-    return sightings if form.weight == Weight.DIAGNOSTIC else map(_complete, sightings)
+def _plain(form: Format, text: str) -> Iterator[LogMatch]:
+    log_matches = _read(form, text)
+    return log_matches if form.weight == Weight.DIAGNOSTIC else map(_complete, log_matches)
 
 
-def _pytest(text: str) -> Iterator[Sighting]:
+def _pytest(text: str) -> Iterator[LogMatch]:
     """Sections have the trace but only a short name. The summary has the full id."""
     summary = list(_read(formats.PYTEST_SUMMARY, text))
     by_title = defaultdict(list)
@@ -114,7 +114,7 @@ def _pytest(text: str) -> Iterator[Sighting]:
     yield from summary
 
 
-def _jest(text: str) -> Iterator[Sighting]:
+def _jest(text: str) -> Iterator[LogMatch]:
     files = list(_read(formats.JEST_FILE, text))
     starts = [file.offset for file in files]
     for test in _read(formats.JEST_TEST, text):
@@ -133,13 +133,13 @@ def _jest(text: str) -> Iterator[Sighting]:
         yield file
 
 
-def _vitest(text: str) -> Iterator[Sighting]:
+def _vitest(text: str) -> Iterator[LogMatch]:
     for test in _read(formats.VITEST, text):
         if test.test != test.path or " [ " in test.block.partition("\n")[0]:
             yield _complete(test)
 
 
-def _go(text: str) -> Iterator[Sighting]:
+def _go(text: str) -> Iterator[LogMatch]:
     for test in _read(formats.GO_TEST, text):
         if "\npanic: " in test.block:
             test.block = text[test.offset : _block_end(text, test.offset, formats.GO_PANIC_END)]
@@ -149,7 +149,7 @@ def _go(text: str) -> Iterator[Sighting]:
         yield _complete(test)
 
 
-def _go_verbose_output(text: str, test: Sighting) -> Sighting | None:
+def _go_verbose_output(text: str, test: LogMatch) -> LogMatch | None:
     """With -v, a test's output comes under the line that last named it, well before its result."""
     end = test.offset
     for _ in range(5):
@@ -159,11 +159,11 @@ def _go_verbose_output(text: str, test: Sighting) -> Sighting | None:
             break
         if text.startswith("=== ", start):
             block = text[start : _block_end(text, end, formats.GO_TEST.end)]
-            return Sighting(Weight.TEST, start, block, test=test.test)
+            return LogMatch(Weight.TEST, start, block, test=test.test)
     return None
 
 
-def _bun(text: str) -> Iterator[Sighting]:
+def _bun(text: str) -> Iterator[LogMatch]:
     """Bun prints the error first and the test's name last."""
     previous = 0
     for test in _read(formats.BUN_TEST, text):
@@ -176,7 +176,7 @@ def _bun(text: str) -> Iterator[Sighting]:
         yield test
 
 
-def _eslint(form: Format, text: str) -> Iterator[Sighting]:
+def _eslint(form: Format, text: str) -> Iterator[LogMatch]:
     """The file's name stands alone above its problems."""
     for problem in _read(form, text):
         above = text[max(0, problem.offset - MAX_BLOCK) : problem.offset]
@@ -190,7 +190,7 @@ def _eslint(form: Format, text: str) -> Iterator[Sighting]:
         yield problem
 
 
-def error_lines(text: str, since: int = 0) -> Iterator[Sighting]:
+def error_lines(text: str, since: int = 0) -> Iterator[LogMatch]:
     """The general fallback: lines that speak of an error, each with a few lines around it."""
     seen: set[str] = set()
     for start in sorted({start for stem in formats.ERROR_STEMS for start in _lines_with(stem, text, since)}):
@@ -204,7 +204,7 @@ def error_lines(text: str, since: int = 0) -> Iterator[Sighting]:
             after = text[start : start + 2_000].split("\n", 7)
             block = before + "\n".join(after[:-1] or after)
             weight = Weight.VERDICT if verdict else Weight.ERROR
-            yield Sighting(
+            yield LogMatch(
                 weight,
                 start - len(before),
                 block,
@@ -226,7 +226,7 @@ def _lines_with(stem: str, text: str, low: int) -> Iterator[int]:
         yield high
 
 
-PARSERS: list[Callable[[str], Iterator[Sighting]]] = [
+PARSERS: list[Callable[[str], Iterator[LogMatch]]] = [
     _pytest,
     _jest,
     _vitest,

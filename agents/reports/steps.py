@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from agents.reports.log_match import LogMatch, Weight
 from agents.reports.parsers import PARSERS, error_lines
-from agents.reports.sighting import Sighting, Weight
 
 PIECE = 1_500_000  # characters that are parsed at once
 OVERLAP = 60_000  # parsed again with the next piece, so that no block is cut in two
 ENDING = 12_000
-MAX_SIGHTINGS = 500  # of one weight in one step
+MAX_LOG_MATCHES = 500  # of one weight in one step
 
 _BOUNDARY = re.compile(
     r"""\n(?: \#\#\[group\]Run\ (?P<title>.*)
@@ -35,7 +35,7 @@ class Step:
     echoed: str | None = None  # the last command that a shell echoed
     text: str = ""  # the end of the output
     offset: int = 0  # of `text` in the output
-    _seen: dict[Weight, dict[tuple[object, ...], Sighting]] = field(default_factory=dict)
+    _seen: dict[Weight, dict[tuple[object, ...], LogMatch]] = field(default_factory=dict)
 
     def add(self, text: str) -> None:
         if self.title and not (self.text or self.offset):
@@ -49,7 +49,7 @@ class Step:
             self._parse(before=keep)
             self._drop(keep)
 
-    def sightings(self) -> list[Sighting]:
+    def log_matches(self) -> list[LogMatch]:
         """Everything seen in the step, in order. Call it once the step is complete."""
         self._parse(before=len(self.text))
         self._drop(max(0, self.text.find("\n", max(0, len(self.text) - 2 * OVERLAP))))
@@ -76,17 +76,17 @@ class Step:
         spoken = Weight.TEST in self._seen or Weight.DIAGNOSTIC in self._seen
         self._keep(error_lines(self.text, max(0, len(self.text) - ENDING) if spoken else 0), before)
 
-    def _keep(self, sightings: Iterator[Sighting], before: int) -> None:
-        for sighting in sightings:
-            seen = self._seen.setdefault(sighting.weight, {})
-            if sighting.offset > before or sighting.key in seen:
+    def _keep(self, log_matches: Iterator[LogMatch], before: int) -> None:
+        for log_match in log_matches:
+            seen = self._seen.setdefault(log_match.weight, {})
+            if log_match.offset > before or log_match.key in seen:
                 continue
-            if len(seen) == MAX_SIGHTINGS:
-                if sighting.weight <= Weight.DIAGNOSTIC:
+            if len(seen) == MAX_LOG_MATCHES:
+                if log_match.weight <= Weight.DIAGNOSTIC:
                     return
                 del seen[next(iter(seen))]  # of vague errors, the latest say most
-            sighting.offset += self.offset
-            seen[sighting.key] = sighting
+            log_match.offset += self.offset
+            seen[log_match.key] = log_match
 
 
 def read_steps(blocks: Iterable[str]) -> Iterator[Step]:

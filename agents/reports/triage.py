@@ -15,8 +15,8 @@ from agents.reports.formats import is_harmless
 from agents.reports.frames import is_foreign
 from agents.reports.junit import MAX_REPORT_BYTES, Case, read_junit
 from agents.reports.lines import BLOCK_BYTES, clean_blocks
+from agents.reports.log_match import LogMatch, Weight
 from agents.reports.paths import tidy
-from agents.reports.sighting import Sighting, Weight
 from agents.reports.steps import Step, read_steps
 from agents.reports.verdict import MAX_EXCERPTS, MAX_FAILURES, Failure, Triage, combine
 
@@ -74,7 +74,7 @@ def triage_log(chunks: Iterable[bytes], redact: Redact | None = None, name: str 
             shown.setdefault(frozenset(f.test or f.path or "" for f in triage.failures), reading)
     parts = sorted(shown.values(), key=lambda reading: reading.weight)[:MAX_EXCERPTS]
     room = (MAX_EXCERPT + 2) // len(parts) - 2
-    excerpt = "\n\n".join(build_excerpt(part.step, part.sightings, scrub, room) for part in parts)
+    excerpt = "\n\n".join(build_excerpt(part.step, part.log_matches, scrub, room) for part in parts)
     return verdict.model_copy(update={"excerpt": excerpt})
 
 
@@ -83,17 +83,17 @@ def triage_cases(cases: Iterable[Case], redact: Redact | None = None) -> Triage:
     failed = list({case.id: case for case in cases if case.failed}.values())[:MAX_FAILURES]
     if not failed:
         return Triage(fixable=False, explanation="No test in the report failed.")
-    step, sightings = Step(), []
+    step, log_matches = Step(), []
     for case in failed:
         details = case.details if case.message in case.details else f"{case.message}\n{case.details}"
         block = f"FAILED {case.id}\n{details}"
-        sightings.append(
-            Sighting(Weight.TEST, step.offset, block, 0, case.id, case.file, case.line, case.message or None)
+        log_matches.append(
+            LogMatch(Weight.TEST, step.offset, block, 0, case.id, case.file, case.line, case.message or None)
         )
         step.offset += len(block) + 1
     scrub = _scrubber(redact)
-    verdict = _judge(_Reading(step, sightings, None), scrub)
-    return verdict.model_copy(update={"excerpt": build_excerpt(step, sightings, scrub, MAX_EXCERPT)})
+    verdict = _judge(_Reading(step, log_matches, None), scrub)
+    return verdict.model_copy(update={"excerpt": build_excerpt(step, log_matches, scrub, MAX_EXCERPT)})
 
 
 def _scrubber(redact: Redact | None) -> Redact:
@@ -104,21 +104,21 @@ def _scrubber(redact: Redact | None) -> Redact:
 @dataclass
 class _Reading:
     step: Step
-    sightings: list[Sighting]
+    log_matches: list[LogMatch]
     cause: tuple[Cause, str] | None
 
     @property
     def weight(self) -> Weight:
-        return min((sighting.weight for sighting in self.sightings), default=Weight.ERROR)
+        return min((log_match.weight for log_match in self.log_matches), default=Weight.ERROR)
 
 
 def _read(step: Step) -> _Reading:
-    sightings = step.sightings()
-    reading = _Reading(step, sightings, None)
+    log_matches = step.log_matches()
+    reading = _Reading(step, log_matches, None)
     if reading.weight > Weight.VERDICT:
         tail = [line for line in step.text[-20_000:].split("\n") if line.strip()][-CAUSE_LINES:]
         tail = [line for line in tail if "total=0" in line or not is_harmless(line)]
-        errors = [sighting.message or "" for sighting in sightings[-2:]]
+        errors = [log_match.message or "" for log_match in log_matches[-2:]]
         reading.cause = find_cause([*errors, *tail, step.last_error, step.exit])
     return reading
 
@@ -137,7 +137,7 @@ def _failed_steps(steps: Iterator[Step]) -> list[_Reading]:
             unmarked = [*unmarked[-7:], step]
     if failed or not unmarked:
         return failed
-    return [min(map(_read, reversed(unmarked)), key=lambda r: (r.weight, not r.sightings))]
+    return [min(map(_read, reversed(unmarked)), key=lambda r: (r.weight, not r.log_matches))]
 
 
 def _to_blame(job: list[_Reading]) -> list[_Reading]:
@@ -145,7 +145,7 @@ def _to_blame(job: list[_Reading]) -> list[_Reading]:
     if sure := [reading for reading in job if reading.weight <= Weight.VERDICT]:
         return sure
     scripts = [reading for reading in job if reading.step.exit]
-    telling = [reading for reading in scripts or job if reading.sightings or reading.cause]
+    telling = [reading for reading in scripts or job if reading.log_matches or reading.cause]
     return (telling or [reading for reading in job[-1:] if reading.cause] or scripts or job)[-1:]
 
 
@@ -168,35 +168,35 @@ def _judge(reading: _Reading, scrub: Redact) -> Triage:
         Weight.DIAGNOSTIC: "A compiler, linter or formatter reported errors.",
     }.get(
         reading.weight,
-        "A command failed." if reading.sightings or reading.step.exit else "No error was recognised.",
+        "A command failed." if reading.log_matches or reading.step.exit else "No error was recognised.",
     )
-    rerun = _blames_infrastructure(reading.sightings)
+    rerun = _blames_infrastructure(reading.log_matches)
     if rerun:
         explanation += " They point to the network or the runner, so a re-run may pass."
-    failures = _failures(reading.sightings, scrub)
+    failures = _failures(reading.log_matches, scrub)
     return Triage(fixable=True, explanation=explanation, rerun=rerun, failures=failures, command=command)
 
 
-def _blames_infrastructure(sightings: list[Sighting]) -> bool:
-    traces = [s for s in sightings if s.weight <= Weight.DIAGNOSTIC and "\n" in s.block.strip()]
+def _blames_infrastructure(log_matches: list[LogMatch]) -> bool:
+    traces = [s for s in log_matches if s.weight <= Weight.DIAGNOSTIC and "\n" in s.block.strip()]
     causes = (find_cause(s.block.split("\n")[1:]) for s in traces[:20])
     return bool(traces) and all(found and found[0].rerun for found in causes)
 
 
-def _failures(sightings: list[Sighting], scrub: Redact) -> tuple[Failure, ...]:
-    chosen = _merged([s for s in sightings if s.weight <= Weight.DIAGNOSTIC])[:MAX_FAILURES]
+def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]:
+    chosen = _merged([s for s in log_matches if s.weight <= Weight.DIAGNOSTIC])[:MAX_FAILURES]
     if not chosen:
-        chosen = _most_telling(sightings)
+        chosen = _most_telling(log_matches)
     # One pass over all the text is many times quicker than one for each field.
     fields = [(text or "").replace("\0", "")[:10_000] for s in chosen for text in (s.path, s.test, s.message)]
     clean = iter(scrub("\0".join(fields)).split("\0"))
     failures = []
-    for sighting, path, test, message in zip(chosen, clean, clean, clean, strict=False):
-        own = bool(path) and (sighting.weight <= Weight.DIAGNOSTIC or not is_foreign(path))
+    for log_match, path, test, message in zip(chosen, clean, clean, clean, strict=False):
+        own = bool(path) and (log_match.weight <= Weight.DIAGNOSTIC or not is_foreign(path))
         failures.append(
             Failure(
                 path=tidy(path) if own else None,
-                line=sighting.line if own else None,
+                line=log_match.line if own else None,
                 test=test[:MAX_MESSAGE] or None,
                 message=message.removeprefix("##[error]").strip()[:MAX_MESSAGE] or None,
             )
@@ -204,22 +204,22 @@ def _failures(sightings: list[Sighting], scrub: Redact) -> tuple[Failure, ...]:
     return tuple(dict.fromkeys(failures))
 
 
-def _most_telling(sightings: list[Sighting]) -> list[Sighting]:
+def _most_telling(log_matches: list[LogMatch]) -> list[LogMatch]:
     """With no test or compiler to go by: exceptions and verdicts, or else the first and the last errors."""
-    if strong := [s for s in sightings if s.weight < Weight.ERROR]:
+    if strong := [s for s in log_matches if s.weight < Weight.ERROR]:
         distinct = {s.message: s for s in sorted(strong, key=lambda s: bool(s.path))}
         return sorted(distinct.values(), key=lambda s: (not s.path, -s.offset))[:5]
-    errors = [s for s in sightings if not _BARE_EXIT.search(s.message or "")] or sightings
+    errors = [s for s in log_matches if not _BARE_EXIT.search(s.message or "")] or log_matches
     return errors[:2] + errors[2:][-3:]
 
 
-def _merged(sightings: list[Sighting]) -> list[Sighting]:
-    """One sighting for each test, the fullest. A failed file gives way to its failed tests."""
-    best: dict[object, Sighting] = {}
-    for sighting in sightings:
-        key = sighting.test or sighting.key
-        known = best.setdefault(key, sighting)
-        if (bool(sighting.line), bool(sighting.message)) > (bool(known.line), bool(known.message)):
-            best[key] = sighting
-    files = {s.path for s in sightings if s.test}
+def _merged(log_matches: list[LogMatch]) -> list[LogMatch]:
+    """One match for each test, the fullest. A failed file gives way to its failed tests."""
+    best: dict[object, LogMatch] = {}
+    for log_match in log_matches:
+        key = log_match.test or log_match.key
+        known = best.setdefault(key, log_match)
+        if (bool(log_match.line), bool(log_match.message)) > (bool(known.line), bool(known.message)):
+            best[key] = log_match
+    files = {s.path for s in log_matches if s.test}
     return [s for s in best.values() if s.test or s.weight != Weight.TEST or s.path not in files]

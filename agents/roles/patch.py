@@ -1,28 +1,28 @@
 import re
 from typing import Any
 
-from agents.bench import Desk
 from agents.errors import ToolError
 from agents.journal import Run
 from agents.journal.submissions import Change
 from agents.roles import reading, work
 from agents.roles.role import Role
+from agents.run_context import ToolContext
 from agents.tools import ACT, READ
 
 CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
-def facts(desk: Desk) -> dict[str, Any]:
-    context = work.context_at(desk.run, desk.at)
+def facts(ctx: ToolContext) -> dict[str, Any]:
+    context = work.context_at(ctx.run, ctx.at)
     return {
-        "reproduction": work.reproduction_at(desk.run, desk.at),
-        "test_diff": work.reproducer_diff(desk),
+        "reproduction": work.reproduction_at(ctx.run, ctx.at),
+        "test_diff": work.reproducer_diff(ctx),
         "context": context,
-        "sources": reading.sources(desk, context.locations[:6] if context else []),
-        "changelog": reading.changelog(desk),
-        "merge": work.merge_at(desk.run, desk.at),
-        "diff": desk.files.diff,
-        "environment": desk.environment.describe(),
+        "sources": reading.sources(ctx, context.locations[:6] if context else []),
+        "changelog": reading.changelog(ctx),
+        "merge": work.merge_at(ctx.run, ctx.at),
+        "diff": ctx.files.diff,
+        "environment": ctx.environment.describe(),
     }
 
 
@@ -31,18 +31,18 @@ def frozen(run: Run, at: str | None) -> list[str]:
     return [path for path in work.reproducer_at(run, at).paths if not (merge and path in merge.conflicts)]
 
 
-def accept(desk: Desk, change: Change) -> None:
-    desk.files.tree = desk.environment.relock(desk.files.tree)
-    changes = desk.files.changes
-    if not changes.keys() - desk.files.frozen:
+def accept(ctx: ToolContext, change: Change) -> None:
+    ctx.files.tree = ctx.environment.relock(ctx.files.tree)
+    changes = ctx.files.changes
+    if not changes.keys() - ctx.files.frozen:
         raise ToolError(
             "There is no patch: you have changed no file. Edit first, or use `reply` to say why not."
         )
     if leaks := [
-        path for path, file in changes.items() if file and desk.bench.redact.holds_secret(file.content)
+        path for path, file in changes.items() if file and ctx.run_context.redact.holds_secret(file.content)
     ]:
         raise ToolError(f"A patch may not hold one of the server's secrets: {', '.join(leaks)}")
-    merge = work.merge_at(desk.run, desk.at)
+    merge = work.merge_at(ctx.run, ctx.at)
     for path in merge.conflicts if merge else ():
         if (file := changes.get(path)) and CONFLICT_MARKER.search(file.content):
             raise ToolError(f"{path} still has conflict markers.")

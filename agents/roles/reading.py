@@ -4,57 +4,57 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from agents.bench import Desk
 from agents.code.paths import is_test
 from agents.code.places import Hint
 from agents.errors import ToolError
 from agents.evidence.related import related_tests
 from agents.journal.submissions import Location
+from agents.run_context import ToolContext
 
 CHANGELOG = re.compile(r"(?:changelog|changes|history|news)(?:\.(?:md|rst|txt))?", re.IGNORECASE)
 SHORT_LINES = 100
 EDGE_LINES = 25
 
 
-def sources(desk: Desk, places: Iterable[Hint | Location]) -> list[str]:
+def sources(ctx: ToolContext, places: Iterable[Hint | Location]) -> list[str]:
     """Each definition whole, or for a long one, the part around its line."""
     found = []
     for place in places:
         with suppress(ToolError):
-            whole = desk.code.locate(place.path, place.symbol)
+            whole = ctx.code.locate(place.path, place.symbol)
             if (
                 place.line
                 and whole.start <= place.line <= whole.end
                 and whole.end - whole.start > SHORT_LINES
             ):
                 start = max(whole.start, place.line - SHORT_LINES // 2)
-                found.append(desk.code.read_file(whole.path, start, start + SHORT_LINES))
+                found.append(ctx.code.read_file(whole.path, start, start + SHORT_LINES))
             else:
                 found.append(f"{whole.path}\n{whole.source}")
     return list(dict.fromkeys(found))
 
 
-def likeliest(desk: Desk, hints: Sequence[Hint]) -> list[str]:
+def likeliest(ctx: ToolContext, hints: Sequence[Hint]) -> list[str]:
     """The code at the best hint."""
     best = _best(hints)
-    return sources(desk, [best]) if best and best.symbol else []
+    return sources(ctx, [best]) if best and best.symbol else []
 
 
-def nearest_tests(desk: Desk, hints: Sequence[Hint]) -> list[str]:
+def nearest_tests(ctx: ToolContext, hints: Sequence[Hint]) -> list[str]:
     """The best hint's test file: whole if it is short, else its imports and the first test of that code."""
     best = _best(hints)
-    tests = related_tests(desk.files.repository, desk.files.tree, [best.path]) if best else []
+    tests = related_tests(ctx.files.repository, ctx.files.tree, [best.path]) if best else []
     if not (best and tests):
         return []
     with suppress(ToolError):
-        lines = desk.files.read(tests[0]).content.split(b"\n")
+        lines = ctx.files.read(tests[0]).content.split(b"\n")
         if len(lines) <= SHORT_LINES:
-            return [desk.code.read_file(tests[0])]
+            return [ctx.code.read_file(tests[0])]
         name = (best.symbol or "").partition(".")[0].encode()
         uses = (at for at, line in enumerate(lines) if name and name in line and at > EDGE_LINES + 5)
         start = next(uses, len(lines) - EDGE_LINES) - 4
-        head = desk.code.read_file(tests[0], 1, EDGE_LINES)
-        return [head, desk.code.read_file(tests[0], start, start + EDGE_LINES + 5)]
+        head = ctx.code.read_file(tests[0], 1, EDGE_LINES)
+        return [head, ctx.code.read_file(tests[0], start, start + EDGE_LINES + 5)]
     return []
 
 
@@ -62,8 +62,8 @@ def _best(hints: Sequence[Hint]) -> Hint | None:
     return next((hint for hint in hints[:3] if not is_test(hint.path)), None)
 
 
-def changelog(desk: Desk) -> list[str]:
-    paths = filter(CHANGELOG.fullmatch, desk.files.repository.entries(desk.files.baseline))
+def changelog(ctx: ToolContext) -> list[str]:
+    paths = filter(CHANGELOG.fullmatch, ctx.files.repository.entries(ctx.files.baseline))
     with suppress(ToolError):
-        return [desk.code.read_file(path, 1, EDGE_LINES) for path in paths][:1]
+        return [ctx.code.read_file(path, 1, EDGE_LINES) for path in paths][:1]
     return []

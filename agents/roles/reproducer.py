@@ -1,32 +1,32 @@
 from typing import Any
 
-from agents.bench import Desk
 from agents.errors import ToolError
 from agents.evidence import check_reproducer, failure_output
 from agents.journal.submissions import Reproduction
 from agents.roles import reading, work
 from agents.roles.role import Role
+from agents.run_context import ToolContext
 from agents.tools import ACT, READ
 
 
-def facts(desk: Desk) -> dict[str, Any]:
+def facts(ctx: ToolContext) -> dict[str, Any]:
     return {
-        "hints": desk.run.hints,
-        "sources": reading.likeliest(desk, desk.run.hints) + reading.nearest_tests(desk, desk.run.hints),
-        "environment": desk.environment.describe(),
+        "hints": ctx.run.hints,
+        "sources": reading.likeliest(ctx, ctx.run.hints) + reading.nearest_tests(ctx, ctx.run.hints),
+        "environment": ctx.environment.describe(),
     }
 
 
-def accept(desk: Desk, reproduction: Reproduction) -> str | None:
-    files = desk.files
+def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
+    files = ctx.files
     if not (reproduction.command or "").strip():
         # Tests that show nothing would only be frozen in the patch agent's way.
         reproduction.command, files.tree = None, files.repository.tree_of(files.baseline)
         return None
-    reproducer = work.reproducer_for(desk.run.task.check, reproduction.command, files.changed_paths)
-    if problem := check_reproducer(desk.environment, files.tree, reproducer):
+    reproducer = work.reproducer_for(ctx.run.task.check, reproduction.command, files.changed_paths)
+    if problem := check_reproducer(ctx.environment, files.tree, reproducer):
         raise ToolError(problem)
-    return failure_output(desk.environment, files.tree, reproducer)
+    return failure_output(ctx.environment, files.tree, reproducer)
 
 
 REPRODUCER = Role(

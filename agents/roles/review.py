@@ -1,17 +1,17 @@
 from typing import Any
 
-from agents.bench import Desk
 from agents.journal.submissions import Review
 from agents.roles import work
 from agents.roles.role import Role
+from agents.run_context import ToolContext
 from agents.tools import READ, RunCommand
 
 
-def facts(desk: Desk) -> dict[str, Any]:
+def facts(ctx: ToolContext) -> dict[str, Any]:
     return {
-        "reproduction": work.reproduction_at(desk.run, desk.at),
-        "context": work.context_at(desk.run, desk.at),
-        "attempt": work.attempt_at(desk.bench, desk.at),
+        "reproduction": work.reproduction_at(ctx.run, ctx.at),
+        "context": work.context_at(ctx.run, ctx.at),
+        "attempt": work.candidate_at(ctx.run_context, ctx.at),
     }
 
 

@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from agents.bench import Desk
 from agents.journal import Message, Run
 from agents.journal.submissions import Submission
 from agents.model import Model
 from agents.roles.prompts import render, system_prompt
+from agents.run_context import ToolContext
 from agents.tools import Reply, Tool, describe
 
 S = TypeVar("S", bound=Submission)
@@ -27,9 +27,9 @@ class Role(Generic[S]):
     tools: Sequence[type[Tool]]
     submit: str
     submission: type[S]
-    facts: Callable[[Desk], dict[str, Any]]
+    facts: Callable[[ToolContext], dict[str, Any]]
     """What its template needs, beyond the task."""
-    accept: Callable[[Desk, S], str | None] = lambda desk, submission: None
+    accept: Callable[[ToolContext, S], str | None] = lambda ctx, submission: None
     """Raises ToolError to send a submission back. It may return what it saw in checking it."""
     frozen: Callable[[Run, str | None], Sequence[str]] = lambda run, at: ()
     sees_images: bool = False
@@ -51,8 +51,8 @@ class Role(Generic[S]):
     def system(self) -> str:
         return system_prompt(self.name)
 
-    def opening(self, desk: Desk) -> str:
-        return render(self.name, task=desk.run.task, **self.facts(desk))
+    def opening(self, ctx: ToolContext) -> str:
+        return render(self.name, task=ctx.run.task, **self.facts(ctx))
 
     def setup(self, model: Model) -> str:
         setup = [model.name, model.options.effort, self.system, self.schemas]

@@ -1,20 +1,20 @@
 from typing import Any
 
-from agents.bench import Desk
 from agents.errors import ToolError
 from agents.journal.submissions import Choice
 from agents.roles import work
 from agents.roles.role import Role
+from agents.run_context import ToolContext
 
 
-def facts(desk: Desk) -> dict[str, Any]:
-    attempts = [work.attempt_at(desk.bench, step) for step in desk.among]
-    return {"context": work.context_at(desk.run, desk.at), "attempts": attempts}
+def facts(ctx: ToolContext) -> dict[str, Any]:
+    attempts = [work.candidate_at(ctx.run_context, step) for step in ctx.among]
+    return {"context": work.context_at(ctx.run, ctx.at), "attempts": attempts}
 
 
-def accept(desk: Desk, choice: Choice) -> None:
-    if not 1 <= choice.candidate <= len(desk.among):
-        raise ToolError(f"The candidates are numbered from 1 to {len(desk.among)}.")
+def accept(ctx: ToolContext, choice: Choice) -> None:
+    if not 1 <= choice.candidate <= len(ctx.among):
+        raise ToolError(f"The candidates are numbered from 1 to {len(ctx.among)}.")
 
 
 SELECT = Role(

@@ -1,6 +1,5 @@
 from typing import Any
 
-from agents.bench import Desk
 from agents.errors import ToolError
 from agents.journal import Run
 from agents.journal.submissions import Diagnosis
@@ -11,6 +10,7 @@ from agents.roles.reproducer import REPRODUCER
 from agents.roles.review import REVIEW
 from agents.roles.role import Role
 from agents.roles.solo import SOLO
+from agents.run_context import ToolContext
 from agents.tools import READ
 
 
@@ -34,18 +34,18 @@ def suspects(run: Run, at: str | None) -> list[Role[Any]]:
     return [role for role in roles if run.last_step(role.name, at)]
 
 
-def facts(desk: Desk) -> dict[str, Any]:
+def facts(ctx: ToolContext) -> dict[str, Any]:
     return {
-        "roles": suspects(desk.run, desk.at),
-        "reproduction": work.reproduction_at(desk.run, desk.at),
-        "context": work.context_at(desk.run, desk.at),
-        "attempt": work.attempt_at(desk.bench, desk.at),
-        "reasons": objections(desk.run, desk.at),
+        "roles": suspects(ctx.run, ctx.at),
+        "reproduction": work.reproduction_at(ctx.run, ctx.at),
+        "context": work.context_at(ctx.run, ctx.at),
+        "attempt": work.candidate_at(ctx.run_context, ctx.at),
+        "reasons": objections(ctx.run, ctx.at),
     }
 
 
-def accept(desk: Desk, diagnosis: Diagnosis) -> None:
-    names = [role.name for role in suspects(desk.run, desk.at)]
+def accept(ctx: ToolContext, diagnosis: Diagnosis) -> None:
+    names = [role.name for role in suspects(ctx.run, ctx.at)]
     diagnosis.agent = diagnosis.agent.strip().lower()
     if diagnosis.agent not in names:
         raise ToolError(f"The agent must be one of: {', '.join(names)}.")

@@ -1,21 +1,21 @@
 from typing import Any
 
-from agents.bench import Desk
 from agents.code.paths import is_test
 from agents.errors import ToolError
 from agents.journal.submissions import Fix
 from agents.roles import patch, reproducer, work
 from agents.roles.role import Role
+from agents.run_context import ToolContext
 from agents.tools import ACT, READ
 from agents.workspace.files import clean_path
 
 
-def facts(desk: Desk) -> dict[str, Any]:
-    return reproducer.facts(desk) | {"merge": work.merge_at(desk.run, desk.at), "diff": desk.files.diff}
+def facts(ctx: ToolContext) -> dict[str, Any]:
+    return reproducer.facts(ctx) | {"merge": work.merge_at(ctx.run, ctx.at), "diff": ctx.files.diff}
 
 
-def accept(desk: Desk, fix: Fix) -> None:
-    patch.accept(desk, fix)
+def accept(ctx: ToolContext, fix: Fix) -> None:
+    patch.accept(ctx, fix)
     fix.command = (fix.command or "").strip() or None
     fix.test_paths = [clean_path(path) for path in fix.test_paths]
     if others := [path for path in fix.test_paths if not is_test(path)]:

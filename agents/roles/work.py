@@ -3,25 +3,25 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from agents.bench import Bench, Desk
 from agents.code.paths import is_test
 from agents.evidence import Evidence, Reproducer
-from agents.journal import Check, Merge, Run
+from agents.journal import FailingCommand, Merge, Run
 from agents.journal.submissions import Change, Context, Fix, Reproduction, Review
+from agents.run_context import RunContext, ToolContext
 
 
 @dataclass(frozen=True)
-class Attempt:
+class PatchCandidate:
     change: Change | None
     diff: str
     evidence: Evidence | None
     review: Review | None
 
 
-def attempt_at(bench: Bench, step: str | None) -> Attempt:
-    run, files = bench.run, bench.files_at(step)
+def candidate_at(ctx: RunContext, step: str | None) -> PatchCandidate:
+    run, files = ctx.run, ctx.files_at(step)
     diff = files.repository.diff(files.baseline, files.tree, "--unified=10").decode(errors="replace")
-    return Attempt(change_at(run, step), diff, run.evidence_at(step), review_at(run, step))
+    return PatchCandidate(change_at(run, step), diff, run.evidence_at(step), review_at(run, step))
 
 
 def reproduction_at(run: Run, step: str | None) -> Reproduction | None:
@@ -61,13 +61,13 @@ def reproducer_at(run: Run, step: str | None) -> Reproducer:
     return reproducer_for(run.task.check, submission.command if submission else None, [*own, *theirs])
 
 
-def reproducer_for(check: Check | None, command: str | None, paths: Iterable[str]) -> Reproducer:
+def reproducer_for(check: FailingCommand | None, command: str | None, paths: Iterable[str]) -> Reproducer:
     paths = tuple(dict.fromkeys(paths))
     if not check:
         return Reproducer(command, paths)
     return Reproducer(command, paths, given=True, original=check.command, errors=tuple(check.errors))
 
 
-def reproducer_diff(desk: Desk) -> str:
-    last = desk.run.last_step("reproducer", desk.at)
-    return desk.bench.files_at(last.id).diff if last else ""
+def reproducer_diff(ctx: ToolContext) -> str:
+    last = ctx.run.last_step("reproducer", ctx.at)
+    return ctx.run_context.files_at(last.id).diff if last else ""

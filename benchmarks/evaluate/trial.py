@@ -13,11 +13,11 @@ from agents.workspace.repository import Changes, Repository
 from benchmarks.environments import clone, verdict
 from benchmarks.evaluate.cases import Case
 from bot import render
-from bot.assembly import Workshop
+from bot.assembly import Services
 from bot.cli.terminal import patch_of
 from bot.config import PATHS, Config
 from bot.demo.github import JobResult, Repo, StandIn
-from bot.demo.studio import Studio, settings_for
+from bot.demo.harness import Harness, settings_for
 from bot.jobs.state import State
 
 PATIENCE_SECONDS = 6 * 3600
@@ -27,20 +27,20 @@ def attempt(case: Case, source: Path, out: Path, config: dict, as_check: bool, r
     with tempfile.TemporaryDirectory() as scratch, StandIn(Path(scratch, "github")) as github:
         settings = settings_for(github, Path(scratch), cache_dir=out / "cache")
         original = clone(source, Path(scratch, "original"))
-        with Studio(github, settings) as studio:
+        with Harness(github, settings) as harness:
             judge = Judge(
-                case, original, Workshop(settings, studio.server.redactor), Config.model_validate(config)
+                case, original, Services(settings, harness.server.redactor), Config.model_validate(config)
             )
             repo = github.import_repo(case.repo, original.path, case.base)
             if config:
                 repo.push("main", {PATHS[0]: yaml.safe_dump(config)}, "Configure Remend")
             started = time.monotonic()
-            thread = _fail_check(studio, repo, judge) if as_check else _open_issue(studio, repo, case)
+            thread = _fail_check(harness, repo, judge) if as_check else _open_issue(harness, repo, case)
             seconds = time.monotonic() - started
             if reply and repo.pulls:
                 next(note for note in repo.pulls[0].review_comments if "/patch-" in note.body).reply(reply)
-                studio.settle(PATIENCE_SECONDS)
-            run = _stored_run(studio, thread)
+                harness.settle(PATIENCE_SECONDS)
+            run = _stored_run(harness, thread)
             _keep(out / "runs" / case.id, run, repo)
             upstream = judge.passes(run.changes_at(run.head)) if run.result else None
     return {
@@ -60,8 +60,8 @@ def attempt(case: Case, source: Path, out: Path, config: dict, as_check: bool, r
 class Judge:
     """Runs the upstream tests, from a repository of its own that no agent can reach."""
 
-    def __init__(self, case: Case, repository: Repository, workshop: Workshop, config: Config) -> None:
-        self.case, self.repository, self.workshop, self.config = case, repository, workshop, config
+    def __init__(self, case: Case, repository: Repository, services: Services, config: Config) -> None:
+        self.case, self.repository, self.services, self.config = case, repository, services, config
         self.tests, self.fixed = case.upstream(repository)
 
     def passes(self, patch: Changes) -> bool | None:
@@ -72,7 +72,7 @@ class Judge:
 
     def run(self, tree: str) -> Result | None:
         name, files = f"upstream of {self.case.repo}", tuple(self.tests)
-        with self.workshop.environments(
+        with self.services.environments(
             self.repository, name, self.config, threading.Event()
         ) as environments:
             environment = environments(self.case.base, files)
@@ -83,30 +83,30 @@ class Judge:
         return bool(result) and all(verdict(result, test).startswith("passed") for test in self.case.failing)
 
 
-def _open_issue(studio: Studio, repo: Repo, case: Case) -> str:
+def _open_issue(harness: Harness, repo: Repo, case: Case) -> str:
     title, _, body = case.issue.strip().partition("\n")
     issue = repo.open_issue(title[:256], body.strip())
     issue.comment("@remend fix this")
-    studio.settle(PATIENCE_SECONDS)
+    harness.settle(PATIENCE_SECONDS)
     return f"{case.repo}#{issue.number}"
 
 
-def _fail_check(studio: Studio, repo: Repo, judge: Judge) -> str:
+def _fail_check(harness: Harness, repo: Repo, judge: Judge) -> str:
     """The upstream test lands on main without its fix, and CI reports its real output."""
     repo.push("main", judge.tests, "Add a test")
     result = judge.run(judge.repository.tree_with(judge.case.base, judge.tests))
     step = f"##[group]Run {result.command}\n{result.command}\n##[endgroup]\n"
     log = f"{step}{result.output}\n##[error]Process completed with exit code {result.exit_code}.\n"
     repo.ci.workflow("main", {"test": JobResult("failure", log)})
-    studio.settle(PATIENCE_SECONDS)
+    harness.settle(PATIENCE_SECONDS)
     return f"{judge.case.repo}#{repo.pulls[0].number}" if repo.pulls else judge.case.repo
 
 
-def _stored_run(studio: Studio, thread: str) -> Run:
-    state = studio.server.store.state(thread)
+def _stored_run(harness: Harness, thread: str) -> Run:
+    state = harness.server.store.state(thread)
     if not state or not (works := State.model_validate_json(state).works):
         raise SystemExit(f"No run began for {thread}. The log above has the cause.")
-    return Run.load(studio.server.store.journal(works[-1].run))
+    return Run.load(harness.server.store.journal(works[-1].run))
 
 
 def _request(run: Run, ending: Ending) -> dict:

@@ -11,8 +11,8 @@ from typing import Any
 from bot.assembly import make_sandbox
 from bot.demo import sample, story
 from bot.demo.github import StandIn
+from bot.demo.harness import Harness, settings_for
 from bot.demo.model import ScriptedModel
-from bot.demo.studio import Studio, settings_for
 from bot.logs import configure_logging
 from bot.settings import load_settings
 
@@ -29,9 +29,9 @@ def main(args: argparse.Namespace) -> int:
         choices = stack.enter_context(_model())
         github = stack.enter_context(StandIn(folder / "github"))
         settings = settings_for(github, folder, log_level="warning", **choices)
-        studio = stack.enter_context(Studio(github, settings))
-        configure_logging(settings, studio.server.redactor)
-        return 0 if story.tell(studio, story.Printer(raw=args.markdown)) else 1
+        harness = stack.enter_context(Harness(github, settings))
+        configure_logging(settings, harness.server.redactor)
+        return 0 if story.tell(harness, story.Printer(raw=args.markdown)) else 1
 
 
 @contextmanager

@@ -78,7 +78,7 @@ def _task(
         edited = repository.changed_paths(baseline, copy.tree())
     facts["places"] += [Place(path=path, reason="it has uncommitted edits") for path in edited[:MAX_PLACES]]
     return Task(
-        text=terminal.workshop.redactor(text),
+        text=terminal.services.redactor(text),
         baseline=baseline,
         instructions=load_instructions(repository, baseline),
         workflow=args.workflow or terminal.config.workflow,
@@ -89,7 +89,7 @@ def _task(
 
 
 def _failure(terminal: Terminal, baseline: str, args: argparse.Namespace, has_text: bool) -> Triage | None:
-    redact = terminal.workshop.redactor
+    redact = terminal.services.redactor
     if args.log:
         triage = triage_file(args.log, redact)
     elif args.test and not (has_text or args.sarif):
@@ -104,7 +104,7 @@ def _failure(terminal: Terminal, baseline: str, args: argparse.Namespace, has_te
 
 def _failing_output(terminal: Terminal, baseline: str, command: str) -> str:
     repository, name = terminal.repository, str(terminal.local.root)
-    with terminal.workshop.environments(repository, name, terminal.config, threading.Event()) as environment:
+    with terminal.services.environments(repository, name, terminal.config, threading.Event()) as environment:
         result = environment(baseline, ()).test(repository.tree_of(baseline), command)
     if result.exit_code is None:
         raise InputError(

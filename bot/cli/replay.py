@@ -30,7 +30,7 @@ def main(args: argparse.Namespace) -> int:
             terminal = Terminal.open(settings, Local.model_validate_json(lease.state() or ""))
             terminal.repository.resolve(run.task.baseline)
             remark = pipeline.feedback(
-                run, "maintainer", terminal.workshop.redactor(args.feedback), args.target
+                run, "maintainer", terminal.services.redactor(args.feedback), args.target
             )
             make_models(settings)
             journal = terminal.journal(lease, run)

@@ -16,7 +16,7 @@ from agents.errors import InputError
 from agents.journal import Entry, Hints, Journal, Proof, Results, Run
 from agents.workspace.repository import Repository
 from bot import render
-from bot.assembly import Workshop, make_redactor
+from bot.assembly import Services, make_redactor
 from bot.cli.local import open_repository
 from bot.cli.working_copy import working_copy
 from bot.config import PATHS, Config, parse_config
@@ -62,7 +62,7 @@ def load_run(store: Store, name: str) -> Run:
 class Terminal:
     settings: Settings
     local: Local
-    workshop: Workshop
+    services: Services
     repository: Repository
     config: Config
 
@@ -72,7 +72,7 @@ class Terminal:
         path = next((path for path in PATHS if (local.root / path).is_file()), None)
         config = parse_config((local.root / path).read_bytes(), path) if path else Config()
         config = config.model_copy(update={"test": local.test}) if local.test else config
-        return cls(settings, local, Workshop(settings, make_redactor(settings)), repository, config)
+        return cls(settings, local, Services(settings, make_redactor(settings)), repository, config)
 
     def journal(self, lease: Lease, run: Run) -> Journal:
         def store(entries: list[Entry]) -> None:
@@ -87,16 +87,16 @@ class Terminal:
         """Take the run to its end, print the result, and return the exit code."""
         run = journal.run
         try:
-            with self.workshop.bench(
+            with self.services.run_context(
                 journal, self.repository, str(self.local.root), self.config, lease.ending
-            ) as bench:
+            ) as ctx:
                 while run.busy:
-                    pipeline.advance(bench)
+                    pipeline.advance(ctx)
         except KeyboardInterrupt:
             pipeline.stop(journal, "Ctrl-C")
             print(f"Stopped. Go on with: remend replay {run.id} AGENT FEEDBACK", file=sys.stderr)
             raise
-        self.workshop.tidy()
+        self.services.tidy()
         assert run.ending
         print(f"\n{render.terminal(run)}", file=sys.stderr)
         applied = self._apply(lease, run) if args.apply and run.ending.patch else None

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from bot.demo import sample
 from bot.demo.github import Pull, Repo
-from bot.demo.studio import Studio
+from bot.demo.harness import Harness
 
 PATIENCE_SECONDS = 3600
 
@@ -34,16 +34,16 @@ class Printer:
         self.post(f"files changed in #{pull.number}", f"````diff\n{pull.diff()}````")
 
 
-def tell(studio: Studio, show: Printer) -> bool:
+def tell(harness: Harness, show: Printer) -> bool:
     """Returns whether a pull request came of it."""
-    shop = studio.github.create_repo("acme/shop", sample.FILES)
+    shop = harness.github.create_repo("acme/shop", sample.FILES)
     show.scene("1. A maintainer mentions Remend on an issue.")
     issue = shop.open_issue(sample.TITLE, sample.BODY)
     show.post(f"issue #{issue.number}: {sample.TITLE}", sample.BODY)
     show.post("maintainer", "@remend fix this")
-    renamed = _rename_once_work_begins(studio, shop)
+    renamed = _rename_once_work_begins(harness, shop)
     issue.comment("@remend fix this")
-    studio.settle(PATIENCE_SECONDS)
+    harness.settle(PATIENCE_SECONDS)
     if renamed.is_set():
         show.scene(
             "2. While it works, main moves: `values` is renamed to `scores`. Git would conflict there."
@@ -55,11 +55,11 @@ def tell(studio: Studio, show: Printer) -> bool:
     pull = shop.pulls[0]
     show.scene("3. The pull request has the new name, and its evidence is for the merged code.")
     show.diff(pull)
-    _reply(studio, show, pull)
+    _reply(harness, show, pull)
     return True
 
 
-def _rename_once_work_begins(studio: Studio, shop: Repo) -> threading.Event:
+def _rename_once_work_begins(harness: Harness, shop: Repo) -> threading.Event:
     """The live comment is posted once the baseline is fixed, and before any pull request."""
     renamed = threading.Event()
 
@@ -68,11 +68,11 @@ def _rename_once_work_begins(studio: Studio, shop: Repo) -> threading.Event:
             renamed.set()
             shop.push("main", {"shop/ratings.py": sample.RENAMED}, "Rename values to scores")
 
-    studio.github.faults.after_write = rename
+    harness.github.faults.after_write = rename
     return renamed
 
 
-def _reply(studio: Studio, show: Printer, pull: Pull) -> None:
+def _reply(harness: Harness, show: Printer, pull: Pull) -> None:
     show.scene("4. A reply to the patch agent replays it. The agents before it are not asked again.")
     note = next((c for c in pull.review_comments if re.search(r"/patch-\d+ -->", c.body)), None)
     if note:
@@ -81,7 +81,7 @@ def _reply(studio: Studio, show: Printer, pull: Pull) -> None:
     else:
         pull.comment(f"@remend patch: {sample.REMARK}")
     show.post("maintainer", sample.REMARK)
-    studio.settle(PATIENCE_SECONDS)
+    harness.settle(PATIENCE_SECONDS)
     show.post("remend[bot]", (note.replies if note else pull.bot_comments)[-1].body)
     show.diff(pull)
 

@@ -1,6 +1,6 @@
 """The one GitHub client, and git over HTTP. GitHub's answers are in `bot.github.models`."""
 
-from bot.github.api import Patience
+from bot.github.api import RetryPolicy
 from bot.github.app import GitHubApp
 from bot.github.clone import Clone
 from bot.github.errors import (
@@ -32,11 +32,11 @@ __all__ = [
     "MissingPermission",
     "NoAccess",
     "NotFound",
-    "Patience",
     "PushRefused",
     "RateLimited",
     "Refused",
     "Repo",
+    "RetryPolicy",
     "RuleRefused",
     "SignaturesWanted",
     "Unavailable",

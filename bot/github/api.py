@@ -26,7 +26,7 @@ class Credentials(Protocol):
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     """In seconds. A rate limit longer than `rate_limit` is raised, so that the job can be put off."""
 
     timeout: float = 30
@@ -38,7 +38,7 @@ class Patience:
 class Api:
     connection: Connection
     credentials: Credentials
-    patience: Patience
+    retry_policy: RetryPolicy
     prefix: str = ""
     permission: str = "metadata"
     before_write: Callable[[], object] | None = None
@@ -108,9 +108,9 @@ class Api:
             try:
                 return action()
             except Unavailable:
-                time.sleep(self.patience.backoff * 3**attempt)
+                time.sleep(self.retry_policy.backoff * 3**attempt)
             except RateLimited as limit:
-                if limit.retry_after > self.patience.rate_limit:
+                if limit.retry_after > self.retry_policy.rate_limit:
                     raise
                 time.sleep(limit.retry_after)
         return action()

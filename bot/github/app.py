@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import httpx
 
-from bot.github.api import MAX_ROWS, Api, Patience
+from bot.github.api import MAX_ROWS, Api, RetryPolicy
 from bot.github.auth import AppJwt, InstallationToken
 from bot.github.connection import API_URL, Connection, web_url
 from bot.github.errors import GitHubError
@@ -30,10 +30,10 @@ class GitHubApp:
         private_key: str,
         api_url: str = API_URL,
         *,
-        patience: Patience = Patience(),  # noqa: B008 (frozen)
+        retry_policy: RetryPolicy = RetryPolicy(),  # noqa: B008 (frozen)
     ) -> None:
         self.web_url = web_url(api_url)
-        self._api = Api(Connection(api_url, patience.timeout), AppJwt(app_id, private_key), patience)
+        self._api = Api(Connection(api_url, retry_policy.timeout), AppJwt(app_id, private_key), retry_policy)
         self._installations: dict[int, Api] = {}
         self._info: App | None = None
         self._identity: Identity | None = None

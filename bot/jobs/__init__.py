@@ -8,7 +8,7 @@ import structlog
 
 from agents.model import load_litellm
 from agents.redaction import Redactor
-from bot.assembly import Workshop
+from bot.assembly import Services
 from bot.github import GitHubApp
 from bot.github.errors import BadCredentials, RateLimited, Unavailable
 from bot.jobs import repair
@@ -30,7 +30,7 @@ TIDY_SECONDS = 600
 
 class Jobs:
     def __init__(self, settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> None:
-        self._workshop, self._store, self._app = Workshop(settings, redactor), store, app
+        self._services, self._store, self._app = Services(settings, redactor), store, app
         self._tidied = 0.0
         threading.Thread(target=load_litellm, daemon=True).start()
 
@@ -39,7 +39,7 @@ class Jobs:
             return
         try:
             with ExitStack() as stack:
-                _serve(Turn(self._workshop, self._store, self._app, lease, state, stack))
+                _serve(Turn(self._services, self._store, self._app, lease, state, stack))
         except RateLimited as limit:
             raise Later(limit.retry_after) from limit
         except Unavailable as error:
@@ -49,7 +49,7 @@ class Jobs:
             raise Later(BAD_KEY_SECONDS) from error
         if state.works and time.monotonic() - self._tidied > TIDY_SECONDS:
             self._tidied = time.monotonic()
-            self._workshop.tidy()
+            self._services.tidy()
 
 
 def _state(lease: Lease) -> State | None:

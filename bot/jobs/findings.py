@@ -66,7 +66,7 @@ def _gather(turn: Turn, config: Config, commit: str, pull: Pull | None) -> tuple
         notes.append(f"Left out, since they name no file of this commit: {gone:,}.")
     if not findings:
         trusted, cancel = not (pull and pull.from_fork), turn.lease.ending
-        with turn.workshop.environments(turn.repository, turn.name, config, cancel, trusted) as environment:
+        with turn.services.environments(turn.repository, turn.name, config, cancel, trusted) as environment:
             findings = analyse(environment(commit, ()), turn.repository.tree_of(commit), config.analyser)
         notes.append("GitHub reports no findings, so the analyser was run in the sandbox.")
     redacted = (each.model_copy(update={"message": turn.redact(each.message)}) for each in findings)

@@ -17,7 +17,7 @@ from bot.jobs.ci import events as ci
 from bot.jobs.mail import Mail, Said
 from bot.jobs.turn import Turn
 from bot.store import Later, Letter
-from bot.triggers.requests import Button, Check, Claimed, Message, PullChange, Push, Request
+from bot.triggers.requests import Button, CheckEvent, Claimed, Message, PullChange, Push, Request
 
 log = structlog.get_logger()
 
@@ -34,7 +34,7 @@ COMMANDS: dict[str, Callable[[Turn, Said], None]] = {
 }
 EVENTS: dict[type[Request], Callable[[Turn, Letter, Any], None]] = {
     Button: ci.on_button,
-    Check: ci.on_check,
+    CheckEvent: ci.on_check,
     Claimed: branch.on_claimed,
     Push: rebase.on_push,
 }

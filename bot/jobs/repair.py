@@ -41,14 +41,14 @@ def advance(turn: Turn, work: Work, mail: Mail, listen: Callable[[], None]) -> N
     try:
         with (
             watching(turn, work, mail, cancel),
-            turn.workshop.bench(
+            turn.services.run_context(
                 journal, turn.repository, turn.name, work.config, cancel, listen, trusted
-            ) as bench,
+            ) as ctx,
         ):
             # This worker's disk may be new to the run.
-            for baseline in {bench.run.task.baseline, *(step.baseline for step in bench.run.steps.values())}:
+            for baseline in {ctx.run.task.baseline, *(step.baseline for step in ctx.run.steps.values())}:
                 turn.clone.fetch_commit(baseline)
-            pipeline.advance(bench)
+            pipeline.advance(ctx)
     except Cancelled:
         turn.lease.check()
     except (InputError, *HOPELESS) as error:

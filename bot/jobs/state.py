@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from agents.journal import Outcome
 from bot.config import Config
 from bot.jobs.ci.memory import Memory, Mending
-from bot.render import Delivery
+from bot.render import Publication
 from bot.triggers.requests import Repo
 
 
@@ -47,7 +47,7 @@ class Work(BaseModel):
     """The issue or pull request that has the live comment. None until a repair of a branch opens one."""
     config: Config
     destination: Destination
-    delivery: Delivery
+    delivery: Publication
     closes: int | None = None
     comment_id: int | None = None
     comment_url: str | None = None

@@ -92,7 +92,7 @@ def _prepare(
         destination = Destination(base=turn.state.repo.default_branch, branch=branch)
     run = Run(task)
     page = render.page_url(run, turn.settings.public_url, turn.settings.private_run_pages)
-    delivery = render.Delivery(slug=turn.github.bot.slug, page=page)
+    delivery = render.Publication(slug=turn.github.bot.slug, page=page)
     work = Work(
         run=run.id, number=number, config=config, destination=destination, delivery=delivery, head=baseline
     )

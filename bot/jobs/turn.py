@@ -10,7 +10,7 @@ import structlog
 from agents.journal import Ending, Entry, Journal, Run, Step
 from agents.workspace.repository import Repository
 from bot import render
-from bot.assembly import Workshop, lowest
+from bot.assembly import Services, lowest
 from bot.config import Config, load_config
 from bot.github import GitHubApp
 from bot.github.clone import Clone
@@ -23,10 +23,10 @@ MAX_ATTEMPTS = 3
 
 class Turn:
     def __init__(
-        self, workshop: Workshop, store: Store, app: GitHubApp, lease: Lease, state: State, stack: ExitStack
+        self, services: Services, store: Store, app: GitHubApp, lease: Lease, state: State, stack: ExitStack
     ) -> None:
-        self.workshop, self.store, self.lease, self.state = workshop, store, lease, state
-        self.settings, self.redact = workshop.settings, workshop.redactor
+        self.services, self.store, self.lease, self.state = services, store, lease, state
+        self.settings, self.redact = services.settings, services.redactor
         self.app = app
         self._stack = stack
         self._runs: dict[str, Run] = {}
@@ -37,7 +37,7 @@ class Turn:
 
     @cached_property
     def clone(self) -> Clone:
-        return self.github.clone(self._stack.enter_context(self.workshop.folder("clones", self.name)))
+        return self.github.clone(self._stack.enter_context(self.services.folder("clones", self.name)))
 
     @property
     def name(self) -> str:

@@ -10,13 +10,13 @@ from bot.render.comments import (
     notice,
 )
 from bot.render.console import step_line, terminal
-from bot.render.delivery import Delivery, page_url
 from bot.render.markers import marker, step_of
+from bot.render.publication import Publication, page_url
 from bot.render.pulls import commit_message, pull_body, pull_title
 from bot.render.reviews import Review, review, suggestions
 
 __all__ = [
-    "Delivery",
+    "Publication",
     "Review",
     "answer",
     "applied",

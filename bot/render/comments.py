@@ -5,35 +5,39 @@ from collections.abc import Sequence
 
 from agents.journal import Ending, Run, Step, spent
 from agents.reports.finding import Finding
-from bot.render.delivery import Delivery
 from bot.render.diff import read_diff
+from bot.render.publication import Publication
 from bot.render.templating import fill
 from bot.render.text import Safe
-from bot.render.view import View
+from bot.render.view import RunView
 
 
-def live_comment(run: Run, delivery: Delivery) -> str:
+def live_comment(run: Run, publication: Publication) -> str:
     """The run's one comment, which is edited in place."""
-    return fill("comment", run=run, view=View(run), delivery=delivery)
+    return fill("comment", run=run, view=RunView(run), publication=publication)
 
 
-def notice(run: Run, delivery: Delivery, comment_url: str | None = None) -> str | None:
+def notice(run: Run, publication: Publication, comment_url: str | None = None) -> str | None:
     """A short new comment where the latest ending needs a person: an edit notifies nobody."""
     ending = run.ending
     if not ending or ending.outcome == "stopped":
         return None
-    unpushed = delivery.patch in {"proposed", "held", "refused"}
+    unpushed = publication.patch in {"proposed", "held", "refused"}
     # A new pull request speaks for itself, and so does a proven commit, unless a model resolved a conflict.
-    opens = delivery.pull and _changed_files(run, ending) is None
+    opens = publication.pull and _changed_files(run, ending) is None
     resolved = any(step.merge and step.merge.conflicts for step in _merges(run, ending))
-    doubtful = delivery.patch == "published" and not opens and (ending.outcome == "unverified" or resolved)
+    doubtful = publication.patch == "published" and not opens and (ending.outcome == "unverified" or resolved)
     if ending.patch and not (ending.question or unpushed or doubtful):
         return None
-    return answer(run, ending, [], delivery, comment_url)
+    return answer(run, ending, [], publication, comment_url)
 
 
 def answer(
-    run: Run, ending: Ending, feedback: Sequence[str], delivery: Delivery, comment_url: str | None = None
+    run: Run,
+    ending: Ending,
+    feedback: Sequence[str],
+    publication: Publication,
+    comment_url: str | None = None,
 ) -> str:
     """The answer to the remarks with these ids: what was done about each, what changed, and the cost."""
     answers = run.answers(ending) if ending.patch else {}
@@ -41,20 +45,20 @@ def answer(
     return fill(
         "answer",
         run=run,
-        view=View(run, ending),
+        view=RunView(run, ending),
         answers=[(remark, answers[remark.id]) for remark in remarks if remark.id in answers],
         several=len(remarks) > 1,
         changed=_changed_files(run, ending),
         merged=bool(_merges(run, ending)),
         usage=spent(run.request(ending)),
-        delivery=delivery,
+        publication=publication,
         comment_url=comment_url,
     )
 
 
-def applied(run: Run, delivery: Delivery, comment_url: str | None = None) -> str:
+def applied(run: Run, publication: Publication, comment_url: str | None = None) -> str:
     """The answer to `apply`."""
-    return fill("applied", view=View(run, run.result), delivery=delivery, comment_url=comment_url)
+    return fill("applied", view=RunView(run, run.result), publication=publication, comment_url=comment_url)
 
 
 def _merges(run: Run, ending: Ending) -> list[Step]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from agents.journal import Run, Step
 from bot.render import text
 from bot.render.steps import actions, cost
-from bot.render.view import View
+from bot.render.view import RunView
 
 WIDTH = 100
 
@@ -25,7 +25,7 @@ def step_line(step: Step) -> str:
 
 def terminal(run: Run) -> str:
     """The outcome, the evidence, the steps and the cost. The patch is the caller's to print."""
-    view = View(run)
+    view = RunView(run)
     ending = run.ending if view.outcome else None
     parts = [f"{view.headline}: {text.shorten(view.patch.title if view.patch else view.title, 80)}"]
     if ending and view.ending:

@@ -8,10 +8,10 @@ from markdown_it import MarkdownIt
 
 from agents.journal import Patch, Run
 from bot.render import text
-from bot.render.delivery import Delivery
 from bot.render.markers import marker
+from bot.render.publication import Publication
 from bot.render.templating import MAX_BODY, fill
-from bot.render.view import View
+from bot.render.view import RunView
 
 MAX_TEMPLATE = 20_000
 _DESCRIPTION = re.compile(
@@ -26,14 +26,18 @@ def pull_title(run: Run) -> str:
 
 
 def pull_body(
-    run: Run, delivery: Delivery, closes: int | None = None, template: str = "", current: str | None = None
+    run: Run,
+    publication: Publication,
+    closes: int | None = None,
+    template: str = "",
+    current: str | None = None,
 ) -> str:
     """A new body, set in the repository's `template`; or the `current` one with Remend's part replaced."""
     start, end = marker("pull", run.id), marker("pull-end", run.id)
     before, after = _around_description(template) if current is None else _around(current, start, end)
     room = MAX_BODY - len(before) - len(after) - 200
     # A squash merge can make this body a commit message.
-    part = text.disarm(fill("pull", room, run=run, view=View(run, run.result), delivery=delivery))
+    part = text.disarm(fill("pull", room, run=run, view=RunView(run, run.result), publication=publication))
     if current is not None and len(part) > room:
         return current
     parts = [before.rstrip(), start, f"Fixes #{closes}" if closes else "", part, end, after.lstrip("\r\n")]

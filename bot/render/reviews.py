@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from agents.journal import Run, Step
 from agents.journal.submissions import Note as AgentNote
 from bot.render import text
-from bot.render.delivery import Delivery
 from bot.render.diff import Edit, FileDiff, read_diff
+from bot.render.publication import Publication
 from bot.render.templating import fill
-from bot.render.view import View
+from bot.render.view import RunView
 
 if TYPE_CHECKING:
     from bot.github.models import Note
@@ -39,7 +39,7 @@ def review(run: Run, diff: str) -> Review | None:
     """The notes most worth reading. Those outside the pull request's `diff` go in the body."""
     files = read_diff(diff)
     notes, loose = [], []
-    for remark in _remarks(View(run, run.result), files)[:MAX_NOTES]:
+    for remark in _remarks(RunView(run, run.result), files)[:MAX_NOTES]:
         file = files.get(remark.path)
         line = remark.line or (file and file.first_change())
         if file and line and file.shows(line, line):
@@ -52,10 +52,10 @@ def review(run: Run, diff: str) -> Review | None:
 
 
 def suggestions(
-    run: Run, fix_diff: str, pull_diff: str, delivery: Delivery, redact: Callable[[str], str] = str
+    run: Run, fix_diff: str, pull_diff: str, publication: Publication, redact: Callable[[str], str] = str
 ) -> Review:
     """`fix_diff`, made on the pull request's head, as suggestions. A file that does not fit stays a diff."""
-    view, shown = View(run, run.result), read_diff(pull_diff)
+    view, shown = RunView(run, run.result), read_diff(pull_diff)
     step = run.last_step(view.author, view.at)
     notes: list[Note] = []
     rest = ""
@@ -69,7 +69,9 @@ def suggestions(
             suggestion = text.fence("\n".join(edit.lines), "suggestion") if edit.lines else _DELETION
             body = fill("suggestion", run=run, step=step, suggestion=suggestion)
             notes.append(_note(file.path, edit.start, edit.end, body))
-    return Review(fill("suggestions", view=view, delivery=delivery, offered=len(notes), rest=rest), notes)
+    return Review(
+        fill("suggestions", view=view, publication=publication, offered=len(notes), rest=rest), notes
+    )
 
 
 _DELETION = text.Safe("```suggestion\n```")
@@ -88,7 +90,7 @@ def _note(path: str, start: int, end: int, body: str) -> "Note":
     return Note(path=path, line=end, start_line=start if start < end else None, body=body)
 
 
-def _remarks(view: View, files: dict[str, FileDiff]) -> list[_Remark]:
+def _remarks(view: RunView, files: dict[str, FileDiff]) -> list[_Remark]:
     """The reviewer's concerns first. The other agents then take turns, so that each can be answered."""
 
     def signed(agent: str, notes: list[AgentNote]) -> list[_Remark]:

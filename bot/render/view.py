@@ -62,7 +62,7 @@ class Candidate:
     facts: list[Fact]
 
 
-class View:
+class RunView:
     def __init__(self, run: Run, ending: Ending | None = None) -> None:
         """The run as it stands, or as it stood at an ending."""
         self.run = run

@@ -6,7 +6,7 @@ from bot.triggers.markdown import image_urls, visible_text
 from bot.triggers.requests import (
     REQUEST,
     Button,
-    Check,
+    CheckEvent,
     Message,
     PullChange,
     Push,
@@ -18,7 +18,7 @@ from bot.triggers.requests import (
 __all__ = [
     "REQUEST",
     "Button",
-    "Check",
+    "CheckEvent",
     "Command",
     "Message",
     "PullChange",

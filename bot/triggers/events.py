@@ -9,7 +9,7 @@ from agents.errors import InputError
 from bot.triggers import payloads
 from bot.triggers.commands import Command, addressed_command, remark
 from bot.triggers.markdown import visible_characters, visible_text
-from bot.triggers.requests import Button, Check, Message, PullChange, Push, Request, Sender
+from bot.triggers.requests import Button, CheckEvent, Message, PullChange, Push, Request, Sender
 
 LABEL = "remend"
 
@@ -142,14 +142,14 @@ def _pushed(payload: _Payload, slug: str) -> Push | None:
     return Push(**_origin(event), branch=branch, before=event.before, after=event.after, forced=event.forced)
 
 
-def _checked(payload: _Payload, slug: str) -> Check | None:
+def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
     event = payloads.Checked.model_validate(payload)
     check = event.check
     if check.app == slug:
         return None
     # A fork's branch may be called `main` too, and must not pass for this repository's.
     from_fork = check.head_repo not in {None, event.repository.full_name}
-    return Check(
+    return CheckEvent(
         **_origin(event),
         source=next(key for key in ("check_run", "check_suite", "workflow_run") if key in payload),
         head_sha=check.head_sha,
@@ -182,11 +182,11 @@ def _pulls(event: payloads.Checked) -> tuple[int, ...]:
     return tuple(pull.number for pull in pulls if (pull.base_url or here).endswith(here))
 
 
-def _status(payload: _Payload, slug: str) -> Check | None:
+def _status(payload: _Payload, slug: str) -> CheckEvent | None:
     event = payloads.Status.model_validate(payload)
     if event.state == "pending":
         return None
-    return Check(
+    return CheckEvent(
         **_origin(event), source="status", head_sha=event.sha, name=event.context, conclusion=event.state
     )
 

@@ -93,7 +93,7 @@ class Push(_InRepo, frozen=True):
     forced: bool = False
 
 
-class Check(_InRepo, frozen=True):
+class CheckEvent(_InRepo, frozen=True):
     """A check on a commit finished. One commit sends many of these."""
 
     kind: Literal["check"] = "check"
@@ -130,5 +130,5 @@ class Claimed(_InRepo, frozen=True):
     failures: tuple[str, ...]
 
 
-Request = Message | PullChange | Push | Check | Button | Claimed
+Request = Message | PullChange | Push | CheckEvent | Button | Claimed
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

@@ -14,7 +14,7 @@ from agents.journal import Ending, Entry, Feedback, Results, Run, Step
 from agents.journal.run import ENTRY
 from agents.text import clip
 from bot.render import steps, text
-from bot.render.view import OUTCOMES, View
+from bot.render.view import OUTCOMES, RunView
 
 MAX_TEXT = 200_000
 MAX_DIFF_LINES = 2000
@@ -77,14 +77,14 @@ class Html:
         )
 
     def page(self, reading: Reading) -> str:
-        view = View(reading.run)
+        view = RunView(reading.run)
         parts = {"summary": self._summary(view), "timeline": self._timeline(view, reading, 0).values()}
         assets = {"style": Markup(_STYLE), "script": Markup(_SCRIPT)}
         return self._fill("run.html", view=view, seen=len(reading.entries), **parts, **assets)
 
     def update(self, reading: Reading, seen: int) -> dict[str, object]:
         """What a reader who has seen so many of the journal's entries lacks."""
-        view = View(reading.run)
+        view = RunView(reading.run)
         aside = [step.id for step in _set_aside(view)]
         return {
             "summary": self._summary(view),
@@ -92,10 +92,10 @@ class Html:
             "aside": aside,
         }
 
-    def _summary(self, view: View) -> Markup:
+    def _summary(self, view: RunView) -> Markup:
         return self._fill("run_summary.html", view=view)
 
-    def _timeline(self, view: View, reading: Reading, seen: int) -> dict[str, Markup]:
+    def _timeline(self, view: RunView, reading: Reading, seen: int) -> dict[str, Markup]:
         aside = {step.id for step in _set_aside(view)}
         return {
             name: self._fill("run_entry.html", name=name, entry=entry, aside=name in aside)
@@ -122,5 +122,5 @@ def _entries(reading: Reading, seen: int) -> Iterator[tuple[str, Step | Feedback
             yield f"entry-{number}", entry
 
 
-def _set_aside(view: View) -> list[Step]:
+def _set_aside(view: RunView) -> list[Step]:
     return view.other_steps + [step for candidate in view.candidates for step in candidate.steps]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from agents import pipeline
 from agents.journal import Journal, Run, Task
 from agents.redaction import Redactor
-from bot.assembly import Workshop
+from bot.assembly import Services
 from bot.config import Config
 from bot.demo import sample
 from bot.demo.model import call, says
@@ -25,7 +25,7 @@ class Rig:
         self.model, self.config = model, Config.model_validate(config or {})
         self.repository, self.baseline = make_repository(folder / "git", sample.FILES | (files or {}))
         scripted = {"model": "openai/scripted", "model_base_url": model.url, "model_api_key": KEY}
-        self.workshop = Workshop(Settings(data_dir=folder / "data", **scripted | settings), Redactor([KEY]))
+        self.services = Services(Settings(data_dir=folder / "data", **scripted | settings), Redactor([KEY]))
         fields = {"text": f"{sample.TITLE}\n\n{sample.BODY}", "baseline": self.baseline} | (task or {})
         self.records = [Task(**fields).model_dump_json()]
         self.cancel = threading.Event()
@@ -47,20 +47,22 @@ class Rig:
         self.records += [entry.model_dump_json() for entry in entries]
 
     @contextmanager
-    def bench(self):
+    def run_context(self):
         journal = self.journal
 
         def listen():
             while self.incoming:
                 journal.write(pipeline.feedback(journal.run, "maintainer", *self.incoming.pop(0)))
 
-        with self.workshop.bench(journal, self.repository, "shop", self.config, self.cancel, listen) as bench:
-            yield bench
+        with self.services.run_context(
+            journal, self.repository, "shop", self.config, self.cancel, listen
+        ) as ctx:
+            yield ctx
 
     def work(self):
-        with self.bench() as bench:
-            while bench.run.busy:
-                pipeline.advance(bench)
+        with self.run_context() as ctx:
+            while ctx.run.busy:
+                pipeline.advance(ctx)
         return self.run.ending
 
     def tell(self, text, target=None, **place):

@@ -1,6 +1,6 @@
 """A real server against the GitHub stand-in, with a small job in place of the repair."""
 
-from bot.demo.studio import settings_for
+from bot.demo.harness import settings_for
 from bot.server import Server
 from bot.triggers import REQUEST
 

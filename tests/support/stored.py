@@ -11,8 +11,8 @@ from pathlib import Path
 
 from bot.demo import sample
 from bot.demo.github import StandIn
+from bot.demo.harness import settings_for
 from bot.demo.model import ScriptedModel
-from bot.demo.studio import settings_for
 from bot.store import SQLITE_FILE, open_store
 from bot.triggers import parse
 from tests.support.world import RATINGS, World, after, replies

@@ -8,19 +8,19 @@ from contextlib import suppress
 
 from agents.journal import Run
 from bot.demo import sample
+from bot.demo.harness import Harness
 from bot.demo.model import call, says
-from bot.demo.studio import Studio
-from bot.github import Patience
+from bot.github import RetryPolicy
 from bot.jobs.state import State
 from bot.store import StoreDown
 from tests.support.markdown import Page
 from tests.support.waiting import eventually
 
-QUICK = Patience(backoff=0.01)
+QUICK = RetryPolicy(backoff=0.01)
 RATINGS = "shop/ratings.py"
 
 
-class World(Studio):
+class World(Harness):
     def __init__(self, github, settings, model):
         super().__init__(github, settings, QUICK)
         self.model = model
@@ -30,7 +30,7 @@ class World(Studio):
 
         def idle():
             with suppress(StoreDown):
-                Studio.settle(self, seconds)
+                Harness.settle(self, seconds)
                 return not any(map(self._unfinished, self.github.repos.values()))
             return False
 

@@ -27,7 +27,7 @@ class JobResult:
 
 
 @dataclass
-class Check:
+class CheckRun:
     id: int
     sha: str
     name: str
@@ -54,7 +54,7 @@ class WorkflowRun:
     name: str
     actor: str
     attempt: int = 1
-    jobs: dict[str, Check] = field(default_factory=dict)
+    jobs: dict[str, CheckRun] = field(default_factory=dict)
     artifacts: list[Artifact] = field(default_factory=list)
 
     @property
@@ -70,13 +70,13 @@ class WorkflowRun:
 class CI:
     def __init__(self, repo: Repo) -> None:
         self.repo, self.hub = repo, repo.hub
-        self.checks: dict[int, Check] = {}
+        self.checks: dict[int, CheckRun] = {}
         self.runs: dict[int, WorkflowRun] = {}
         self.statuses: dict[str, dict[str, Json]] = {}  # by commit, then by context
         self.alerts: list[Json] = []
 
     @property
-    def bot_checks(self) -> list[Check]:
+    def bot_checks(self) -> list[CheckRun]:
         return [check for check in list(self.checks.values()) if check.app == self.hub.slug]
 
     @atomic
@@ -101,7 +101,9 @@ class CI:
         """Give results to jobs that were still running, or were started again."""
         for name, result in jobs.items():
             if name not in run.jobs or run.jobs[name].result.conclusion:
-                check = Check(self.hub.new_id(), run.sha, name, ACTIONS, result, run=run, attempt=run.attempt)
+                check = CheckRun(
+                    self.hub.new_id(), run.sha, name, ACTIONS, result, run=run, attempt=run.attempt
+                )
                 run.jobs[name] = self.checks[check.id] = check
             run.jobs[name].result = result
         for name in jobs:
@@ -119,10 +121,10 @@ class CI:
         app: str = "linter",
         summary: str = "",
         text: str = "",
-    ) -> Check:
+    ) -> CheckRun:
         """Report another App's check run."""
         output = {"title": name, "summary": summary, "text": text}
-        check = Check(self.hub.new_id(), self.repo.sha(revision), name, app, result, output)
+        check = CheckRun(self.hub.new_id(), self.repo.sha(revision), name, app, result, output)
         self.announce(check)
         return check
 
@@ -135,7 +137,7 @@ class CI:
         self.repo.emit("status", None, sha=sha, branches=branches, **status)
 
     @atomic
-    def press(self, check: Check, button: str, *, by: str = MAINTAINER) -> None:
+    def press(self, check: CheckRun, button: str, *, by: str = MAINTAINER) -> None:
         """Press the button with this label or identifier."""
         names = [b["identifier"] for b in check.buttons if button in (b["label"], b["identifier"])]
         if not names or not check.result.conclusion:
@@ -164,13 +166,13 @@ class CI:
             }
         )
 
-    def announce(self, check: Check) -> None:
+    def announce(self, check: CheckRun) -> None:
         self.checks[check.id] = check
         action = "completed" if check.result.conclusion else "created"
         shown = self.check_json(check) | {"check_suite": {"head_branch": self._branch(check.sha)}}
         self.repo.emit("check_run", f"{check.app}[bot]", action=action, check_run=shown)
 
-    def check_json(self, check: Check) -> Json:
+    def check_json(self, check: CheckRun) -> Json:
         output = {"title": None, "summary": None, "text": None, **check.output}
         return self._task(check, check.result.conclusion) | {
             "app": self.hub.app(check.app),
@@ -179,7 +181,7 @@ class CI:
             "pull_requests": self._pulls(check.sha),
         }
 
-    def job_json(self, job: Check, run: WorkflowRun) -> Json:
+    def job_json(self, job: CheckRun, run: WorkflowRun) -> Json:
         task = self._task(job, job.result.conclusion)
         step = {"number": 1, "name": job.name, "status": task["status"], "conclusion": task["conclusion"]}
         return task | {"run_id": run.id, "run_attempt": job.attempt, "steps": [step]}
@@ -196,7 +198,7 @@ class CI:
             "pull_requests": self._pulls(run.sha),
         }
 
-    def _task(self, task: Check | WorkflowRun, conclusion: str | None) -> Json:
+    def _task(self, task: CheckRun | WorkflowRun, conclusion: str | None) -> Json:
         return {
             "id": task.id,
             "name": task.name,

@@ -7,7 +7,7 @@ from agents.pipeline.checks import check_text
 from bot.github.errors import NotFound
 from bot.jobs import tasks
 from bot.jobs.ci import verdict
-from bot.jobs.ci.memory import Claim
+from bot.jobs.ci.memory import RepairedFailures
 from bot.jobs.ci.reading import Report, read
 from bot.jobs.ci.scene import BRANCH, Halt, Scene
 from bot.jobs.ci.survey import Survey, survey
@@ -61,13 +61,15 @@ def on_fix(scene: Scene, checks: Survey) -> None:
 
 
 def on_claimed(turn: Turn, letter: Letter, claimed: Claimed) -> None:
-    turn.state.ci.record(Claim(thread=claimed.claimant, failures=list(claimed.failures)))
+    turn.state.ci.record(RepairedFailures(thread=claimed.claimant, failures=list(claimed.failures)))
     turn.save([letter])
 
 
 def _hand_over(scene: Scene, report: Report) -> None:
     memory = scene.turn.state.ci
-    claim = Claim(thread=repairing_thread(scene.turn.name, scene.commit), failures=sorted(report.keys))
+    claim = RepairedFailures(
+        thread=repairing_thread(scene.turn.name, scene.commit), failures=sorted(report.keys)
+    )
     memory.record(claim)
     memory.close(scene.commit)
     scene.turn.save([scene.letter], post=[Post(claim.thread, scene.letter.body)])
@@ -109,7 +111,7 @@ def _word_to_watcher(scene: Scene, report: Report) -> list[Post]:
     return [Post(watching_thread(scene.turn.name), claimed.model_dump_json())]
 
 
-def _claims_of_others(scene: Scene) -> list[Claim]:
+def _claims_of_others(scene: Scene) -> list[RepairedFailures]:
     """A person may ask for a failure to be repaired again, once its last repair is over."""
     turn = scene.turn
     watcher = _state(turn, watching_thread(turn.name))
@@ -117,7 +119,7 @@ def _claims_of_others(scene: Scene) -> list[Claim]:
     return [claim for claim in others if not scene.by or _is_open(turn, claim)]
 
 
-def _unclaimed(scene: Scene, report: Report, claims: list[Claim]) -> Report:
+def _unclaimed(scene: Scene, report: Report, claims: list[RepairedFailures]) -> Report:
     rest = report.without({key for claim in claims for key in claim.failures})
     if rest.readings:
         return rest
@@ -133,11 +135,11 @@ def _mended_since(scene: Scene, checks: Survey, tip: str) -> bool:
     return tip != scene.commit and checks.red <= survey(scene.turn.github, tip, scene.config).passed
 
 
-def _is_open(turn: Turn, claim: Claim) -> bool:
+def _is_open(turn: Turn, claim: RepairedFailures) -> bool:
     return _open_repair(turn, claim) is not None
 
 
-def _open_repair(turn: Turn, claim: Claim) -> str | None:
+def _open_repair(turn: Turn, claim: RepairedFailures) -> str | None:
     """Where the repair stands, in words, unless it is over."""
     # A letter is taken in the transaction that stores its run, so read in this order one of them shows.
     waiting = turn.store.inbox(claim.thread)

@@ -16,7 +16,7 @@ from bot.jobs.ci.survey import Survey, survey
 from bot.jobs.mail import Said
 from bot.jobs.turn import Turn
 from bot.store import Later, Letter
-from bot.triggers.requests import Button, Check
+from bot.triggers.requests import Button, CheckEvent
 
 log = structlog.get_logger()
 
@@ -24,7 +24,7 @@ LOOK_SECONDS = 30
 """The last event can come while GitHub still says that its check is running, so events are not enough."""
 
 
-def on_check(turn: Turn, letter: Letter, check: Check) -> None:
+def on_check(turn: Turn, letter: Letter, check: CheckEvent) -> None:
     if turn.lease.thread == check.thread:
         return routing.route_check(turn, letter, check)
     letters, speaker = routing.together(turn, letter, check)
@@ -40,7 +40,7 @@ def on_check(turn: Turn, letter: Letter, check: Check) -> None:
     return None
 
 
-def _on_pull(turn: Turn, letter: Letter, check: Check, number: int) -> None:
+def _on_pull(turn: Turn, letter: Letter, check: CheckEvent, number: int) -> None:
     memory, commit = turn.state.ci, check.head_sha
     work = follow_up.followed(turn, number, commit)
     if not (work or (check.failed and commit not in memory.commits)):
@@ -62,7 +62,7 @@ def _on_pull(turn: Turn, letter: Letter, check: Check, number: int) -> None:
     return None
 
 
-def _on_branch(turn: Turn, letter: Letter, check: Check) -> None:
+def _on_branch(turn: Turn, letter: Letter, check: CheckEvent) -> None:
     memory, commit = turn.state.ci, check.head_sha
     if commit in memory.commits or not (check.failed or memory.claims):
         return turn.lease.commit(take=[letter])
@@ -172,7 +172,7 @@ def _halting(scene: Scene) -> Iterator[None]:
 
 
 @contextmanager
-def _refusing(turn: Turn, letter: Letter, event: Check | Button) -> Iterator[None]:
+def _refusing(turn: Turn, letter: Letter, event: CheckEvent | Button) -> Iterator[None]:
     """A broken configuration or a missing model is named on the commit, since there is nobody to answer."""
     try:
         yield

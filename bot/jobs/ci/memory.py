@@ -17,7 +17,7 @@ class Mending(BaseModel):
     """Of the check run on `commit` that shows how the run ends."""
 
 
-class Claim(BaseModel):
+class RepairedFailures(BaseModel):
     """Failures of the default branch that have had their repair, and the thread that made it."""
 
     thread: str
@@ -30,11 +30,11 @@ class Memory(BaseModel):
     fingerprints: list[str] = []
     trees: list[str] = []
     """What has been repaired, and in which trees, since CI was last green."""
-    claims: list[Claim] = []
+    claims: list[RepairedFailures] = []
     pulls: dict[str, list[int]] = {}
     """The pull requests of commits whose checks name none."""
 
-    def record(self, claim: Claim) -> None:
+    def record(self, claim: RepairedFailures) -> None:
         others = [each for each in self.claims if each.thread != claim.thread]
         self.claims = [*others, claim][-MAX_REMEMBERED:]
 

@@ -5,27 +5,27 @@ from bot.jobs.ci.memory import MAX_REMEMBERED
 from bot.jobs.ci.scene import APPLY, marker_for
 from bot.jobs.turn import Turn
 from bot.store import Letter, Post
-from bot.triggers.requests import REQUEST, Button, Check
+from bot.triggers.requests import REQUEST, Button, CheckEvent
 
 
-def together(turn: Turn, letter: Letter, check: Check) -> tuple[list[Letter], Letter | None]:
+def together(turn: Turn, letter: Letter, check: CheckEvent) -> tuple[list[Letter], Letter | None]:
     """The letters that say the same of one commit, and the oldest that speaks for them: a failure, if any."""
     requests = ((other, REQUEST.validate_json(other.body)) for other in turn.lease.inbox())
     same = {
         other: request
         for other, request in requests
-        if isinstance(request, Check) and _subject(request) == _subject(check)
+        if isinstance(request, CheckEvent) and _subject(request) == _subject(check)
     }
     if letter not in same:  # It went with an earlier one.
         return [], None
     return list(same), min(same, key=lambda other: (not same[other].failed, other.id))
 
 
-def _subject(check: Check) -> object:
+def _subject(check: CheckEvent) -> object:
     return check.head_sha, check.branch, check.pulls
 
 
-def route_check(turn: Turn, letter: Letter, check: Check) -> None:
+def route_check(turn: Turn, letter: Letter, check: CheckEvent) -> None:
     """A letter that is passed on names one pull request, or none for the default branch."""
     letters, speaker = together(turn, letter, check)
     if letter != speaker:
@@ -42,7 +42,7 @@ def route_check(turn: Turn, letter: Letter, check: Check) -> None:
     turn.save(letters, post=posts)
 
 
-def _pulls(turn: Turn, check: Check) -> list[int]:
+def _pulls(turn: Turn, check: CheckEvent) -> list[int]:
     """A status, and any check on a fork's commit, names no pull request. Listing them is dear."""
     known = turn.state.ci.pulls
     if check.head_sha not in known:

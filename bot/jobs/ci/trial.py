@@ -12,7 +12,7 @@ MAX_SUITES = 5
 
 def fails_here(turn: Turn, config: Config, commit: str, before: str | None, trusted: bool) -> Triage | None:
     """What fails at `commit` in the sandbox. What fails at `before` too may be the sandbox's own fault."""
-    with turn.workshop.environments(turn.repository, turn.name, config, turn.lease.ending, trusted) as open_:
+    with turn.services.environments(turn.repository, turn.name, config, turn.lease.ending, trusted) as open_:
         here = open_(commit, ())
         for suite in [*here.suites(), *here.checks()][:MAX_SUITES]:
             failures, output = _run(here, suite)

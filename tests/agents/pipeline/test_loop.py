@@ -157,8 +157,8 @@ def test_another_model_starts_a_fresh_conversation(make_rig, model):
     model.script("reproducer", reply("Which page?"))
     rig = make_rig()
     rig.work()
-    settings = rig.workshop.settings.model_copy(update={"agent_models": {"reproducer": "openai/other"}})
-    rig.workshop = type(rig.workshop)(settings, rig.workshop.redactor)
+    settings = rig.services.settings.model_copy(update={"agent_models": {"reproducer": "openai/other"}})
+    rig.services = type(rig.services)(settings, rig.services.redactor)
     rig.replay("The product page.")
     (request,) = model.requests
     assert (request.body["model"], len(request.body["messages"])) == ("other", 2)

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from bot.demo.github import StandIn
-from bot.github import GitHubApp, Patience
+from bot.github import GitHubApp, RetryPolicy
 
 
 @pytest.fixture
@@ -21,8 +21,10 @@ def shop(github):
 
 @pytest.fixture
 def app(github):
-    patience = Patience(backoff=0)
-    with closing(GitHubApp(github.app_id, github.private_key, github.api_url, patience=patience)) as app:
+    retry_policy = RetryPolicy(backoff=0)
+    with closing(
+        GitHubApp(github.app_id, github.private_key, github.api_url, retry_policy=retry_policy)
+    ) as app:
         yield app
 
 

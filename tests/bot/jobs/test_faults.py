@@ -13,7 +13,7 @@ import pytest
 
 from bot import jobs
 from bot.demo import sample
-from bot.github import Patience
+from bot.github import RetryPolicy
 from bot.jobs import delivery, publish, watcher
 from bot.store import Lease, LeaseLost, open_store
 from bot.triggers import parse
@@ -148,7 +148,7 @@ def test_github_applies_each_write_and_then_fails_while_redis_restarts(redis_ser
 
 
 def test_a_rate_limit_defers_the_work_and_is_no_missing_permission(make_world, monkeypatch):
-    monkeypatch.setattr("tests.support.world.QUICK", Patience(rate_limit=0))
+    monkeypatch.setattr("tests.support.world.QUICK", RetryPolicy(rate_limit=0))
     world = make_world()
     limits = [world.github.faults.rate_limit(pattern) for pattern in ("/permission", "POST .*/pulls$")]
     _, issue, _ = world.repaired()

@@ -7,7 +7,7 @@ import pytest
 
 from bot.demo import sample
 from bot.demo.github import StandIn
-from bot.demo.studio import settings_for
+from bot.demo.harness import settings_for
 from bot.jobs.state import State
 from bot.store import open_store
 from tests.support import stored

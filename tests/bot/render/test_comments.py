@@ -15,12 +15,12 @@ from tests.support.markdown import Page, assert_inert, hostile
 from tests.support.runs import DIFF, Story, eventful, verified
 
 PAGE = "https://remend.test/runs/1"
-DELIVERY = render.Delivery(slug="remend", pull=13, commit="9fceb02d0a", patch="published", page=PAGE)
+PUBLICATION = render.Publication(slug="remend", pull=13, commit="9fceb02d0a", patch="published", page=PAGE)
 OWN = {"tags": {"h3", "h4", "b", "sub", "br", "a", "input"}, "links": [PAGE], "references": ["#13"]}
 
 
-def comment(story, **delivery):
-    return render.live_comment(story.run, DELIVERY.model_copy(update=delivery))
+def comment(story, **publication):
+    return render.live_comment(story.run, PUBLICATION.model_copy(update=publication))
 
 
 def sections(body):
@@ -104,11 +104,11 @@ def test_what_stands_in_the_way_is_said_once_with_its_mend():
     [("proposed", "`@remend apply b7e23ec`"), ("held", "held back"), ("refused", "may not push workflows")],
 )
 def test_a_patch_that_is_not_pushed_is_shown_and_announced(patch, words):
-    delivery = render.Delivery(slug="remend", patch=patch, reason="Remend may not push workflows.")
-    body = render.live_comment(verified().run, delivery)
+    publication = render.Publication(slug="remend", patch=patch, reason="Remend may not push workflows.")
+    body = render.live_comment(verified().run, publication)
     assert words in body
     assert DIFF in Page(body).text
-    assert words in render.notice(verified().run, delivery)
+    assert words in render.notice(verified().run, publication)
 
 
 def test_a_diff_that_is_not_exact_says_so():
@@ -134,20 +134,20 @@ def test_findings_are_ticked_off():
 
 
 def test_notices_are_for_what_needs_a_person():
-    assert render.notice(verified().run, DELIVERY) is None
+    assert render.notice(verified().run, PUBLICATION) is None
     failed = Story().locate().end("failed", "The key is wrong.", next_step="Set a new key.")
-    notice = render.notice(failed.run, DELIVERY, "https://github.test/c/1")
+    notice = render.notice(failed.run, PUBLICATION, "https://github.test/c/1")
     assert all(
         words in notice for words in ("The key is wrong.", "Set a new key.", "$0.06", "github.test/c/1")
     )
     asking = Story().locate().patch().end("unverified", question="May the odd case change?")
-    assert "> May the odd case change?" in render.notice(asking.run, DELIVERY)
+    assert "> May the odd case change?" in render.notice(asking.run, PUBLICATION)
 
 
 def test_an_answer_leaves_the_outcome_standing():
     story = verified().feedback("Why?").round("patch", "patch-2", "feedback", ["feedback-1"])
     story.step("patch", answer="For even lists.").end("answered", answer="For even lists.")
-    answer = render.answer(story.run, story.run.ending, ["feedback-1"], DELIVERY)
+    answer = render.answer(story.run, story.run.ending, ["feedback-1"], PUBLICATION)
     assert answer.startswith("For even lists.\n\n<sub>$0.01 · 1 model call")
     assert "### ✅ Verified" in comment(story)
 
@@ -159,7 +159,7 @@ def test_a_failed_revision_says_that_the_patch_stands():
 
 def test_a_threads_answer_says_what_changed_and_its_own_cost():
     run = eventful().run
-    answer = render.answer(run, run.all(Ending)[1], ["feedback-1"], DELIVERY)
+    answer = render.answer(run, run.all(Ending)[1], ["feedback-1"], PUBLICATION)
     assert answer.startswith("**Done.** It divides as Fractions.")
     assert "This revision changes `stats.py`." in answer
     assert "5 model calls" in answer
@@ -212,11 +212,13 @@ def test_the_terminal_gets_no_control_codes():
 
 def bodies(run):
     review = render.review(run, DIFF)
-    refused = DELIVERY.model_copy(update={"patch": "refused", "reason": run.task.text, "ci": run.task.text})
+    refused = PUBLICATION.model_copy(
+        update={"patch": "refused", "reason": run.task.text, "ci": run.task.text}
+    )
     return [
         render.live_comment(run, refused),
-        render.pull_body(run, DELIVERY),
-        render.answer(run, run.all(Ending)[1], ["feedback-1"], DELIVERY),
+        render.pull_body(run, PUBLICATION),
+        render.answer(run, run.all(Ending)[1], ["feedback-1"], PUBLICATION),
         render.suggestions(run, DIFF, "", refused).body,
         render.message(run.task.text, run.task.text),
         review.body,

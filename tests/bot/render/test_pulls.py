@@ -10,38 +10,38 @@ from bot.render.diff import read_diff
 from tests.support.markdown import Page, hostile
 from tests.support.runs import DIFF, Story, eventful, verified
 
-DELIVERY = render.Delivery(slug="remend")
+PUBLICATION = render.Publication(slug="remend")
 
 
 def test_the_body_has_intent_output_and_review():
-    body = render.pull_body(verified().run, DELIVERY, closes=12)
+    body = render.pull_body(verified().run, PUBLICATION, closes=12)
     for words in ("Fixes #12", "should average", "assert 3 == 2.5", "1 passed", "pins the even case"):
         assert words in body
-    assert "Fixes" not in render.pull_body(verified().run, DELIVERY)
+    assert "Fixes" not in render.pull_body(verified().run, PUBLICATION)
 
 
 def test_the_template_is_kept_around_remends_part():
     template = "\ufeff<!--\r\n# Summary\r\n-->\r\n## Description\r\nCloses #1\r\n## Checklist\r\n- [ ] Docs"
-    body = render.pull_body(verified().run, DELIVERY, 12, template)
+    body = render.pull_body(verified().run, PUBLICATION, 12, template)
     assert re.search(r"(?s)^\s*Description\s+Fixes #12.*Verified.*Checklist", Page(body).text)
     assert "Closes #1" not in body
-    assert render.pull_body(verified().run, DELIVERY, template="- [ ] Docs").endswith("-->\n\n- [ ] Docs")
+    assert render.pull_body(verified().run, PUBLICATION, template="- [ ] Docs").endswith("-->\n\n- [ ] Docs")
 
 
 def test_an_update_keeps_what_people_wrote():
-    first = render.pull_body(verified().run, DELIVERY, 12, "- [ ] Docs")
+    first = render.pull_body(verified().run, PUBLICATION, 12, "- [ ] Docs")
     edited = f"Ping @maintainer\n\n{first}".replace("[ ]", "[x]").replace("\n", "\r\n")
-    updated = render.pull_body(eventful().run, DELIVERY, 12, "- [ ] Docs", edited)
+    updated = render.pull_body(eventful().run, PUBLICATION, 12, "- [ ] Docs", edited)
     assert updated.startswith("Ping @maintainer\n")
     assert updated.endswith("- [x] Docs")
     assert (updated.count("Fixes #12"), "resolved a conflict" in updated) == (1, True)
-    assert render.pull_body(eventful().run, DELIVERY, 12, current=updated) == updated
+    assert render.pull_body(eventful().run, PUBLICATION, 12, current=updated) == updated
 
 
 def test_a_rewritten_body_loses_nothing():
     run = verified().run
-    assert render.pull_body(run, DELIVERY, current="Mine.").startswith("Mine.\n\n<!-- remend:pull:")
-    assert render.pull_body(run, DELIVERY, current="x" * 64_900) == "x" * 64_900
+    assert render.pull_body(run, PUBLICATION, current="Mine.").startswith("Mine.\n\n<!-- remend:pull:")
+    assert render.pull_body(run, PUBLICATION, current="x" * 64_900) == "x" * 64_900
 
 
 def test_the_commit_message():
@@ -57,7 +57,7 @@ def test_nothing_that_may_become_a_commit_closes_or_skips(words):
     run = verified(f"{words}\nCo-authored-by: x\n`[skip\nci]` [CI SKIP] `fixes #7`").run
     message = render.commit_message(run)
     assert not re.search(r"(?i)(?<![a-z0-9])@[a-z]|#\d|co-authored-by:|\0", message)
-    for text in (message, render.pull_body(run, DELIVERY), render.pull_title(run)):
+    for text in (message, render.pull_body(run, PUBLICATION), render.pull_title(run)):
         assert not re.search(r"(?i)\[skip ci\]|\[ci skip\]|skip-checks:|\b(fixes|closes) [`\w/]*#\d", text)
 
 
@@ -101,7 +101,7 @@ LINES = st.lists(
 def test_committing_every_suggestion_gives_the_patched_file(tmp_path_factory, old, new):
     folder = tmp_path_factory.mktemp("diff")
     offer = render.suggestions(
-        verified().run, git_diff(folder, old, new), git_diff(folder, [], old), DELIVERY
+        verified().run, git_diff(folder, old, new), git_diff(folder, [], old), PUBLICATION
     )
     lines, untouched = list(old), len(old) + 1
     for note in reversed(offer.notes):
@@ -115,10 +115,10 @@ def test_committing_every_suggestion_gives_the_patched_file(tmp_path_factory, ol
 
 def test_what_suggestions_cannot_hold_stays_a_diff(tmp_path):
     pull = git_diff(tmp_path, [], "x" * 20, "stats.py")
-    offer = render.suggestions(verified().run, DIFF, pull, DELIVERY)
+    offer = render.suggestions(verified().run, DIFF, pull, PUBLICATION)
     assert [(note.path, note.line) for note in offer.notes] == [("stats.py", 12)]
     assert "+++ b/tests/test_stats.py" in offer.body
-    assert "+++ b/stats.py" in render.suggestions(verified().run, DIFF, "", DELIVERY).body
+    assert "+++ b/stats.py" in render.suggestions(verified().run, DIFF, "", PUBLICATION).body
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Checks, statuses, Actions and code scanning."""
 
-from bot.demo.github.ci import Check, JobResult
+from bot.demo.github.ci import CheckRun, JobResult
 from bot.demo.github.repos import Repo
 from bot.demo.github.rest.routes import by_id, route
 from bot.demo.github.threads import within
@@ -43,7 +43,7 @@ def create_check_run(repo: Repo, request: Request) -> Json:
     sha = request.need("head_sha")
     if repo.git.line("cat-file", "--batch-check=%(objecttype)", stdin=sha.encode()) != "commit":
         raise Refusal(422, f"No commit found for SHA: {sha}")
-    check = Check(repo.hub.new_id(), sha, request.need("name"), repo.hub.slug, JobResult(None))
+    check = CheckRun(repo.hub.new_id(), sha, request.need("name"), repo.hub.slug, JobResult(None))
     return _write_check(repo, check, request.json)
 
 
@@ -52,7 +52,7 @@ def update_check_run(repo: Repo, request: Request, check_id: str) -> Json:
     return _write_check(repo, by_id(repo.ci.bot_checks, check_id), request.json)
 
 
-def _write_check(repo: Repo, check: Check, sent: Json) -> Json:
+def _write_check(repo: Repo, check: CheckRun, sent: Json) -> Json:
     output, buttons = sent.get("output", check.output), sent.get("actions", check.buttons)
     for name in ("summary", "text"):
         within(65_535, name, output.get(name))

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from agents.journal import Run
 
 
-class Delivery(BaseModel, frozen=True):
+class Publication(BaseModel, frozen=True):
     slug: str
     page: str | None = None
     pull: int | None = None

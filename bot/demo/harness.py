@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from bot.demo.github import StandIn
-from bot.github import Patience
+from bot.github import RetryPolicy
 from bot.server import Server
 from bot.settings import Settings, load_settings
 
@@ -23,10 +23,10 @@ def settings_for(github: StandIn, folder: Path, **overrides: Any) -> Settings:
     return load_settings(**(app | own | waits | overrides))
 
 
-class Studio:
-    def __init__(self, github: StandIn, settings: Settings, patience: Patience | None = None) -> None:
+class Harness:
+    def __init__(self, github: StandIn, settings: Settings, retry_policy: RetryPolicy | None = None) -> None:
         self.github, self.settings = github, settings
-        self._patience = patience or Patience()
+        self._retry_policy = retry_policy or RetryPolicy()
 
     def __enter__(self) -> Self:
         self.start()
@@ -36,7 +36,7 @@ class Studio:
         self.server.stop()
 
     def start(self) -> None:
-        self.server = Server(self.settings, patience=self._patience)
+        self.server = Server(self.settings, retry_policy=self._retry_policy)
         self.server.start()
         self.github.webhooks.url = f"{self.server.url}/webhook"
 

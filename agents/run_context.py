@@ -1,4 +1,4 @@
-"""What a run works with, and what one agent has in front of it."""
+"""The dependencies of a run, and of one tool call in it."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -13,12 +13,12 @@ from agents.workspace.files import Files
 from agents.workspace.repository import Repository
 
 if TYPE_CHECKING:
-    from agents.code.index import Index, View
+    from agents.code.index import CodeView, Index
     from agents.environments import Environment
 
 
 @dataclass(frozen=True)
-class Bench:
+class RunContext:
     journal: Journal
     repository: Repository
     index: "Index"
@@ -43,22 +43,22 @@ class Bench:
 
 
 @dataclass(frozen=True)
-class Desk:
-    """An agent's view of the run after the step `at`."""
+class ToolContext:
+    """The run and its files after the step `at`, as an agent's tools see them."""
 
-    bench: Bench
+    run_context: RunContext
     at: str | None
     files: Files
     among: Sequence[str] = ()
 
     @property
     def run(self) -> Run:
-        return self.bench.run
+        return self.run_context.run
 
     @property
-    def code(self) -> "View":
-        return self.bench.index.at(self.files.tree)
+    def code(self) -> "CodeView":
+        return self.run_context.index.at(self.files.tree)
 
     @property
     def environment(self) -> "Environment":
-        return self.bench.environment(self.files.baseline)
+        return self.run_context.environment(self.files.baseline)

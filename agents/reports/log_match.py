@@ -5,7 +5,7 @@ from enum import IntEnum
 
 
 class Weight(IntEnum):
-    """How surely a sighting shows that the code is at fault. Lower is surer."""
+    """How surely a match shows that the code is at fault. Lower is surer."""
 
     TEST = 0
     DIAGNOSTIC = 1  # from a compiler, a linter or a formatter
@@ -15,7 +15,7 @@ class Weight(IntEnum):
 
 
 @dataclass(slots=True)
-class Sighting:
+class LogMatch:
     weight: Weight
     offset: int  # of `block` in its step's output
     block: str  # whole lines
