@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from merge.languages.model import Declaration, Language, Naming, Shape, words
+from merge.languages.testing import ASSERTION, Testing, Tracing
 
 _DECLARATOR = ("declarator",)
 # Parameters follow the name directly, as they do not in a pointer to a function.
@@ -36,6 +37,30 @@ _PROVIDES = {
     "stdexcept": rb"\w+_error|invalid_argument|out_of_range",
     "utility": rb"move|forward|swap|(?:make_)?pair",
 }
+
+# It includes no header, since a file may define macros that must come before the first one.
+_TRACE = r"""#ifndef REMEND_TRACING
+#define REMEND_TRACING
+extern char *remend_getenv(const char *) __asm__("getenv");
+extern int remend_mkdir(const char *, unsigned) __asm__("mkdir");
+extern int *remend_errno(void) __asm__("__errno_location");
+__attribute__((unused)) static int remend_write(const char *probe) {
+    char path[4096];
+    int saved = *remend_errno();
+    const char *folder = remend_getenv("REMEND_TRACE");
+    if (folder && __builtin_snprintf(path, sizeof path, "%s/%s", folder, probe) > 0) remend_mkdir(path, 0700);
+    *remend_errno() = saved;
+    return 0;
+}
+#if defined(__cplusplus) && __cplusplus >= 201103L
+__attribute__((unused)) static constexpr int remend_trace(const char *probe) {
+    return __builtin_is_constant_evaluated() ? 1 : remend_write(probe);
+}
+#else
+#define remend_trace remend_write
+#endif
+#endif
+"""
 
 C = Language(
     name="c",
@@ -92,6 +117,21 @@ C = Language(
         macro_text={"preproc_arg": rb"(?<![.>])$"},
         wildcard=rb"#\s*include\s*.(?:.*/)?([\w-]+)",
         provides=_PROVIDES,
+    ),
+    testing=Testing(
+        test=rb'(?:\w*TEST\w*|SCENARIO)\s*\((?:\s*\w+\s*,)?\s*(?:(\w+)\s*\)|"([^"]*)")|[\w\s]*?\b(\w*test\w*)\s*\(.*\{',
+        assertion=ASSERTION + rb"|\b(?:RUN_TEST|REQUIRE\w*|EXPECT\w*)\s*\(|\breturn\b[^;]*[!=]=",
+        failure=rb"\breturn\s+(?:-?[1-9]|EXIT_FAILURE)|\b(?:exit|abort|FAIL\w*)\s*\(",
+        tables=words("initializer_list"),
+        compiled=True,
+    ),
+    tracing=Tracing(
+        bodies=words("compound_statement case_statement"),
+        record='(void) remend_trace("PROBE")',
+        abort='if (remend_trace("") == 0) __builtin_trap()',
+        prelude=_TRACE,
+        # C89 lets no statement stand before a declaration.
+        fixed=rb"case\b|default\b|(?!return|else|goto|delete|throw)\w+[\s*]+\w",
     ),
 )
 

@@ -1,4 +1,5 @@
 from merge.languages.model import Declaration, Language, Naming, Shape, words
+from merge.languages.testing import ASSERTION, Testing, Tracing
 
 GO = Language(
     name="go",
@@ -39,5 +40,19 @@ GO = Language(
         members=words("method_declaration"),
         labels=words("keyed_element.key"),
         sequential=words("short_var_declaration var_spec range_clause"),
+    ),
+    testing=Testing(
+        test=rb"func ((?:Test|Example|Fuzz)\w*)|func \([^)]*\) (Test\w+)",
+        assertion=ASSERTION + rb"|\b(?:assert|require)\.\w|\w\(t,",
+        failure=rb"\b(?:t|tb|b|f)\.(?:Error|Fatal|Fail)",
+        tables=words("literal_value"),
+        compiled=True,
+    ),
+    tracing=Tracing(
+        bodies=words("statement_list"),
+        record='_ = remendos.Mkdir(remendos.Getenv("REMEND_TRACE")+"/PROBE", 0700)',
+        abort="remendos.Exit(1)",
+        prelude='; import remendos "os"',
+        prelude_after="package_clause",
     ),
 )

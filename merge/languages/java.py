@@ -1,4 +1,5 @@
 from merge.languages.model import NO_CALL, Declaration, Language, Naming, Shape, words
+from merge.languages.testing import ASSERTION, Testing, Tracing
 
 JAVA = Language(
     name="java",
@@ -58,5 +59,20 @@ JAVA = Language(
         labels=words("element_value_pair.key scoped_identifier.scope"),
         sequential=words("variable_declarator local_variable_declaration"),
         wildcard=rb"\*\s*;$",
+    ),
+    testing=Testing(
+        test=rb"(?s).*@(?:[\w.]*\.)?\w*Test(?:Factory|Template)?\b(?!.*\bclass\b).*\bvoid\s+(\w+)"
+        rb"|public void (test\w*)",
+        assertion=ASSERTION + rb"|\bexpected\s*=\s*\w+\.class",
+        failure=rb"\bfail\(|\bthrow new AssertionError",
+        tables=words("array_initializer element_value_array_initializer"),
+        compiled=True,
+    ),
+    tracing=Tracing(
+        bodies=words("block constructor_body switch_block_statement_group"),
+        # Not a bare call: linters that fail a build object to an unused result.
+        record='if (new java.io.File(System.getenv("REMEND_TRACE"), "PROBE").mkdir()) { /* recorded */ }',
+        abort="if (System.nanoTime() != 0) { throw new AssertionError(); }",
+        fixed=rb"(?:super|this)\s*\(|case\b|default\b",
     ),
 )

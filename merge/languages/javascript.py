@@ -3,12 +3,32 @@
 from dataclasses import replace
 
 from merge.languages.model import NO_CALL, Declaration, Language, Naming, Shape, words
+from merge.languages.testing import ASSERTION, Testing, Tracing
 
 # A function or an imported module: making either has no effect that depends on order.
 _INERT = rb"[\w${},\s]+=\s*(?:require\(|(?:async\s*)?(?:function\b|(?:\([^()]*\)[^=;\n]*|\w+\s*)=>))"
 
 # Declaring a test does not run it.
 _TEST = rb"(?:\w+\.)?(?:describe|it|test)(?:\.\w+)?\(\s*(\"[^\"\n]*\"|'[^'\n]*'|`[^`]*`)\s*,"
+
+# Those of the language, Node and browsers, and of the usual test runners and bundlers.
+_GLOBALS = (
+    rb"undefined|NaN|Infinity|arguments|global(?:This)?|eval|is(?:NaN|Finite)|parse(?:Int|Float)|(?:un)?escape"
+    rb"|(?:en|de)codeURI(?:Component)?|Object|Function|Boolean|Symbol|Number|BigInt|Math|Date|String|RegExp"
+    rb"|(?:Weak)?(?:Map|Set)|WeakRef|JSON|Promise|Reflect|Proxy|Intl|Temporal|Atomics|DataView|(?:Async)?Iterator"
+    rb"|(?:(?:Big)?(?:Int|Uint|Float)\d+\w*)?Array|(?:Shared)?ArrayBuffer|FinalizationRegistry|WebAssembly"
+    rb"|(?:Aggregate|Eval|Range|Reference|Syntax|Type|URI|Suppressed)?Error|\w*DisposableStack"
+    rb"|require|module|exports|process|console|Buffer|__\w+|(?:set|clear)(?:Timeout|Interval|Immediate)"
+    rb"|queueMicrotask|structuredClone|reportError|fetch|atob|btoa|crypto|performance|Deno|Bun|define"
+    rb"|URL\w*|Abort\w+|Text(?:En|De)coder\w*|Blob|File(?:List|Reader)?|FormData|Headers|Request|Response"
+    rb"|\w*Event(?:Target|Source)?|(?:Readable|Writable|Transform|\w*ompression)Stream\w*|Message(?:Channel|Port)"
+    rb"|BroadcastChannel|\w*Worker|WebSocket|Crypto\w*|window|self|document|navigator|location|history|screen"
+    rb"|(?:local|session)Storage|indexedDB|caches|customElements|alert|confirm|prompt|matchMedia|getComputedStyle"
+    rb"|(?:request|cancel)(?:AnimationFrame|IdleCallback)|(?:add|remove)EventListener|postMessage|chrome|browser"
+    rb"|(?:HTML|SVG|DOM|CSS|XML|IDB|RTC|WebGL|Media|Audio|Canvas|Offscreen|Image|Performance|Node|Document)\w*"
+    rb"|\w+Observer|Element|Text|Range|Selection|ShadowRoot|Window|Notification|DataTransfer|Storage|Option"
+    rb"|describe|it|test|expect|jest|vi|(?:before|after)(?:Each|All)?"
+)
 
 JAVASCRIPT = Language(
     name="javascript",
@@ -80,6 +100,22 @@ JAVASCRIPT = Language(
         labels=words("export_specifier.alias"),
         shorthands=words("shorthand_property_identifier shorthand_property_identifier_pattern"),
         hoisted=words("variable_declaration"),
+    ),
+    testing=Testing(
+        test=rb"(?:await\s+)?(?:\w+\.)?[xf]?(?:it|test|specify)(?:\.(?!describe|before|after)\w+)*\s*[(`]",
+        assertion=ASSERTION + rb"|\b(?:assert|should)\.\w|\bt\.(?!test|plan|end|teardown|log|mock)\w+\(",
+        failure=rb"\bthrow new \w*Error\b",
+        tables=words("array object"),
+        builtins=_GLOBALS,
+    ),
+    tracing=Tracing(
+        bodies=words("statement_block switch_case switch_default"),
+        # Inside a string, it needs no import and no types, whichever tool compiles the file.
+        record="globalThis.eval(\"try { globalThis.remend_PROBE ||= [process.getBuiltinModule('fs')"
+        ".mkdirSync(process.env.REMEND_TRACE + '/PROBE', { recursive: true })] } catch {}\")",
+        abort='globalThis.eval("throw new Error()")',
+        wrap=("(", ")"),
+        fixed=rb"""super\b|["']""",
     ),
 )
 

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from merge.languages.testing import Testing, Tracing
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -113,6 +115,8 @@ class Language:
     strings: frozenset[str]
     shape: Shape
     naming: Naming
+    testing: Testing
+    tracing: Tracing
     wrappers: Mapping[str, str | None] = field(default_factory=dict)
     """Nodes that decorate a declaration, each with the field that holds it (None: the last named child)."""
 

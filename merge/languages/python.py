@@ -1,4 +1,7 @@
+import builtins
+
 from merge.languages.model import Declaration, Language, Naming, Shape, words
+from merge.languages.testing import ASSERTION, Testing, Tracing
 
 PYTHON = Language(
     name="python",
@@ -41,5 +44,22 @@ PYTHON = Language(
         keywords=words("keyword_argument.name"),
         escapes=words("global_statement nonlocal_statement"),
         wildcard=rb"\*$",
+    ),
+    testing=Testing(
+        test=rb"(?s)(?:@.*\s)?(?:async\s+)?def\s+(test\w*)",
+        assertion=ASSERTION + rb"|\bassert\b|\b(?:raises|warns)\s*\(",
+        failure=rb"\b(?:self|pytest)\.fail\(|\braise AssertionError",
+        tables=words("list tuple set dictionary"),
+        doctest=rb">>> ",
+        builtins=rb"__\w+__|_|WindowsError|PythonFinalizationError|exit|quit|help|unicode|long|xrange|"
+        + "|".join(dir(builtins)).encode(),
+    ),
+    tracing=Tracing(
+        bodies=words("block"),
+        record='hasattr(__import__("sys"), "remend_PROBE") or __import__("builtins").exec("'
+        "import contextlib, os, sys\\nwith contextlib.suppress(Exception): "
+        "os.mkdir(os.environ['REMEND_TRACE'] + '/PROBE')\\nsys.remend_PROBE = True\", {})",
+        abort='__import__("os")._exit(1)',
+        fixed=rb"""[rRuU]?["']|case\b.*:""",
     ),
 )

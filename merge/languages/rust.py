@@ -1,4 +1,5 @@
 from merge.languages.model import Declaration, Language, Naming, Shape, words
+from merge.languages.testing import ASSERTION, Testing, Tracing
 
 RUST = Language(
     name="rust",
@@ -61,5 +62,21 @@ RUST = Language(
         sequential=words("let_declaration let_condition"),
         macro_text={"string_content": rb"(?<!\{)\{$"},
         wildcard=rb"::\*",
+    ),
+    testing=Testing(
+        test=rb"(?s)#\[.*\b(?:rs)?test(?:_case)?\b.*\bfn\s+(\w+)|\w*test\w*!\s*[({]\s*(\w+)",
+        assertion=ASSERTION + rb"|#\[should_panic|\beq\w*!|\.unwrap(?:_err)?\(\);",
+        failure=rb"\b(?:panic|unreachable)!",
+        tables=words("array_expression tuple_expression"),
+        inline=rb"(?s)(?:#\[.*)?#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?(?:rs)?test\b)",
+        doctest=rb"//[/!] *```",
+        compiled=True,
+    ),
+    tracing=Tracing(
+        bodies=words("block"),
+        record='{ extern crate std as remend; let _ = remend::env::var("REMEND_TRACE")'
+        '.map(|folder| remend::fs::create_dir(folder + "/PROBE")); }',
+        abort="::core::assert!(::core::line!() == 0)",
+        constant=rb"(?:pub\S* )?const\b",
     ),
 )

@@ -1,0 +1,53 @@
+"""What the evidence needs to know about a language. Patterns are matched against source text."""
+
+from dataclasses import dataclass
+
+NEVER = rb"(?!)"
+ASSERTION = (
+    rb"\b_?(?i:\w*assert\w*|expect|expect_\w+|check\w*|verify\w*|ensure\w*|should\w*)(?:::<.*>)?\s*[(!]"
+)
+"""Calls that assert, by the names that every language gives them."""
+
+
+@dataclass(frozen=True)
+class Testing:
+    """How tests are written."""
+
+    test: bytes
+    """The start of a test, its attributes included. The last group that matches is its name."""
+    assertion: bytes
+    """Found anywhere in a statement that asserts."""
+    tables: frozenset[str]
+    """Lists of values, which may be a test's cases."""
+    failure: bytes = NEVER
+    """Found in a statement that fails a test, so that the condition around it is the assertion."""
+    inline: bytes = NEVER
+    """The start of test code that stands in a file of product code."""
+    doctest: bytes = NEVER
+    """Found in documentation that holds a test."""
+    compiled: bool = False
+    """Whether a build finds undefined names, even in code that never runs."""
+    builtins: bytes | None = None
+    """The names that need no declaration. None where one file cannot tell what is undefined."""
+
+
+@dataclass(frozen=True)
+class Tracing:
+    """How to see which statements run."""
+
+    bodies: frozenset[str]
+    """Lists of statements, to which one may be added."""
+    record: str
+    """A statement that makes the folder `PROBE` in `$REMEND_TRACE`."""
+    abort: str
+    """A statement that fails the test, without making what follows it unreachable for a compiler."""
+    prelude: str = ""
+    """What those two need at the top of a file."""
+    prelude_after: str | None = None
+    """The node that must stay above the prelude."""
+    wrap: tuple[str, str] | None = None
+    """What goes around `record` and a function's body, where that body is one expression."""
+    fixed: bytes = NEVER
+    """The start of a statement before which no other may stand."""
+    constant: bytes = NEVER
+    """The start of a function that may hold no such statement."""
