@@ -4,12 +4,16 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field
 
+from agents.code.text import printable
 from agents.errors import ToolError
 from agents.journal import Message
 from agents.journal.submissions import Text
 from agents.run_context import ToolContext
 from agents.workspace.edits import apply_edit, encode_like, new_syntax_error
-from agents.workspace.files import clean_path
+from agents.workspace.files import Files, clean_path
+from agents.workspace.git_rules import LeftOut
+
+MAX_NAMED = 20
 
 
 class Tool(BaseModel):
@@ -95,12 +99,11 @@ class EditFile(Tool):
 
     def use(self, ctx: ToolContext) -> str:
         edited = apply_edit(self.path, ctx.files.read(self.path).content, self.old, self.new)
-        _write(ctx, self.path, edited.content)
-        return edited.note
+        return _with_causes(edited.note, _write(ctx, self.path, edited.content))
 
 
 class WriteFile(Tool):
-    """Create a file, or replace all of one. It becomes part of the patch."""
+    """Create a file, or replace all of one. It becomes part of the patch, unless git ignores it."""
 
     tool = "write_file"
     edits = True
@@ -111,8 +114,11 @@ class WriteFile(Tool):
         previous = ctx.files.repository.read(ctx.files.tree, clean_path(self.path))
         before = previous.content if previous else None
         content = encode_like(before, self.content)
-        _write(ctx, self.path, content)
-        return f"Wrote {self.path}. {new_syntax_error(self.path, before or b'', content) or ''}".strip()
+        left_out = _write(ctx, self.path, content)
+        if clean_path(self.path) in left_out:
+            return _with_causes(f"{self.path} was not written.", left_out)
+        error = new_syntax_error(self.path, before or b"", content)
+        return _with_causes(f"Wrote {self.path}. {error or ''}".strip(), left_out)
 
 
 class DeleteFile(Tool):
@@ -123,8 +129,7 @@ class DeleteFile(Tool):
     path: str
 
     def use(self, ctx: ToolContext) -> str:
-        ctx.files.delete(self.path)
-        return f"Deleted {self.path}."
+        return _with_causes(f"Deleted {self.path}.", ctx.files.delete(self.path))
 
 
 class RevertFile(Tool):
@@ -135,12 +140,15 @@ class RevertFile(Tool):
     path: str
 
     def use(self, ctx: ToolContext) -> str:
-        ctx.files.revert(self.path)
-        return f"Reverted {self.path}."
+        return _with_causes(f"Reverted {self.path}.", ctx.files.revert(self.path))
 
 
 class RunCommand(Tool):
-    """Run a shell command at the repository's root, with no network. New files stay out of the patch."""
+    """Run a shell command at the repository's root, with no network.
+
+    What it changes, moves or generates joins the patch, less ignored files and build or test output.
+    Keep scratch files in /tmp.
+    """
 
     tool = "run"
     command: Text
@@ -152,14 +160,9 @@ class RunCommand(Tool):
             lines.append(f"It was stopped: {result.limit}")
         if result.exit_code is not None:
             lines += [f"Exit code {result.exit_code}.", result.output]
-        taken, refused = ctx.files.adopt(result.tree)
-        if taken:
-            lines.append(f"It changed: {', '.join(taken)}")
-        if refused:
-            lines.append(
-                f"Its changes to these files were undone, since you may not edit them: {', '.join(refused)}"
-            )
-        return "\n".join(lines)
+        before = ctx.files.tree
+        left_out = result.left_out | ctx.files.adopt(result.tree)
+        return _with_causes("\n".join(lines + _changes_since(before, ctx.files)), left_out)
 
 
 class Reply(BaseModel):
@@ -172,17 +175,42 @@ READ: tuple[type[Tool], ...] = (SearchSymbol, FindReferences, SearchText, Outlin
 ACT: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile, RevertFile, RunCommand)
 
 
-def _write(ctx: ToolContext, path: str, content: bytes) -> None:
+def _write(ctx: ToolContext, path: str, content: bytes) -> LeftOut:
     if ctx.run_context.redact.holds_secret(content):
         raise ToolError("That text holds one of the server's secrets, and cannot be part of a patch.")
-    ctx.files.write(path, content)
+    return ctx.files.write(path, content)
+
+
+def _changes_since(tree: str, files: Files) -> list[str]:
+    old, new = files.repository.entries(tree), files.repository.entries(files.tree)
+    groups: dict[str, list[str]] = {}
+    for path in files.repository.changed_paths(tree, files.tree):
+        verb = "added to the patch" if path not in old else "changed" if path in new else "deleted"
+        groups.setdefault(verb, []).append(path)
+    return [f"It {verb}: {_some(paths)}" for verb, paths in groups.items()]
+
+
+def _with_causes(note: str, left_out: LeftOut) -> str:
+    groups: dict[str, list[str]] = {}
+    for path, cause in sorted(left_out.items()):
+        groups.setdefault(cause, []).append(path)
+    lines = [f"Left out of the patch: {_some(paths)} ({cause})." for cause, paths in groups.items()]
+    return "\n".join([note, *lines])
+
+
+def _some(paths: list[str]) -> str:
+    more = f" and {len(paths) - MAX_NAMED:,} more" if len(paths) > MAX_NAMED else ""
+    return printable(", ".join(paths[:MAX_NAMED])) + more
 
 
 def describe(name: str, purpose: str, arguments: type[BaseModel]) -> Message:
     schema = arguments.model_json_schema()
     parameters = _plain(schema, schema.get("$defs", {}))
     parameters.pop("description", None)
-    return {"type": "function", "function": {"name": name, "description": purpose, "parameters": parameters}}
+    return {
+        "type": "function",
+        "function": {"name": name, "description": " ".join(purpose.split()), "parameters": parameters},
+    }
 
 
 def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from agents.environments.folder import Folder
 from agents.environments.plans import Plan
 from agents.environments.results import Problem, Result, Suite
 from agents.sandbox import Finished
-from agents.workspace.files import LFS_POINTER
+from agents.workspace.git_rules import LFS_POINTER
 from agents.workspace.repository import SUBMODULE
 
 MAX_ERROR = 3_000

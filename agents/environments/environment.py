@@ -148,7 +148,7 @@ class Environment:
             return tree
 
     def run(self, tree: str, command: str, *, seconds: float | None = None) -> Result:
-        """Run a command on the kept checkout. The result's tree has what it did to tracked files."""
+        """Run a command on the kept checkout. The result's tree has what it did to the files."""
         with self._running:
             return self._execute(tree, command, seconds, kept=True)
 

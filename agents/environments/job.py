@@ -18,6 +18,7 @@ from agents.environments.stage import Stage
 from agents.environments.toolchains import PYTHON
 from agents.sandbox import Finished, Sandbox
 from agents.workspace.checkout import Checkout
+from agents.workspace.command_changes import listing_step, read_changes
 
 MAX_OUTPUT = 20_000
 MAX_TRACE = 10_000
@@ -63,11 +64,14 @@ class Job:
 
     def run(self, command: str, seconds: float | None) -> Result:
         """Problems are told in the output too, since that is what a model reads."""
+        self._steps.append(listing_step(f"{self._reports_inside}/listing"))
         result = self._execute(command, seconds)
+        installs = [part.install.entry / "files" for part in self._prepared.parts]
+        tree, left_out = read_changes(self._checkout, command, self._reports / "listing", installs)
         notes = "".join(
             f"[{problem.summary}]\n{problem.error}".strip() + "\n\n" for problem in result.problems
         )
-        return result.model_copy(update={"output": notes + result.output, "tree": self._checkout.snapshot()})
+        return result.model_copy(update={"output": notes + result.output, "tree": tree, "left_out": left_out})
 
     def test(self, command: str, seconds: float | None, whole_output: bool) -> Result:
         scripts = [project.folder.text("package.json") for project in self._prepared.projects]

@@ -59,7 +59,8 @@ class Result(Record):
     command: str
     exit_code: int | None  # None: the command never ran, and `problems` says why
     output: str
-    tree: str  # after `run`, with the command's changes to tracked files; otherwise the tree that was given
+    tree: str  # after `run`, with the command's changes; otherwise the tree that was given
+    left_out: dict[str, str] = {}  # after `run`, the changes that the tree lacks: by path, why
     limit: str | None = None  # the sandbox's limit that stopped the command
     seconds: float = 0
     cases: tuple[Case, ...] | None = None  # None: no runner was recognised, so only the exit code tells

@@ -46,7 +46,7 @@ class Checkout:
         self._written = folder.with_suffix(".written")  # no file is older than this
         self._sealed = folder.with_suffix(".sealed")  # a file that changed after this is not to be trusted
         self._env = {"GIT_INDEX_FILE": str(self._index), "GIT_WORK_TREE": str(folder)}
-        self._unchanged: str | None = None  # the tree that the last snapshot found untouched
+        self._unchanged: str | None = None  # the tree that was last found untouched
 
     def reset(self, tree: str) -> None:
         """Leave the files of `tree` in the folder, and nothing else."""
@@ -119,21 +119,12 @@ class Checkout:
         (git / "HEAD").write_text("ref: refs/heads/main\n")
         (git / "index").write_bytes(self._index.read_bytes())
 
-    def snapshot(self) -> str:
-        """The tree with each tracked file as it now stands, unless it has grown past the limit for edits."""
+    def touched(self) -> list[str]:
+        """The tracked files that may have changed since they were written."""
         # `git add` would run git inside a nested repository, under that repository's config.
         names = self.repository.git("diff-files", "-z", "--name-only", "--ignore-submodules", env=self._env)
         self._unchanged = None if names else self.tree
-        if not (touched := self.read(os.fsdecode(name) for name in names.split(b"\0")[:-1])):
-            return self.tree
-        entries = self.repository.entries(self.tree)
-        contents = self.repository.blobs(entries[path].blob for path in touched)
-        changes = {
-            path: file
-            for (path, file), content in zip(touched.items(), contents, strict=True)
-            if file != File(mode=entries[path].mode, content=content)
-        }
-        return self.repository.tree_with(self.tree, changes)
+        return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
     def read(self, paths: Iterable[str], limit: int = MAX_FILE_BYTES) -> Changes:
         """These files as they stand, None where one is gone. Those over `limit` bytes are left out."""

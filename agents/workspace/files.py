@@ -4,13 +4,16 @@ No path is ever opened, so none can lead outside the repository, through a link 
 """
 
 import posixpath
+import re
 from collections.abc import Collection
 
 from agents.errors import ToolError
+from agents.workspace.git_rules import ATTRIBUTES, IGNORE, LFS_POINTER, LeftOut, as_stored, ignored
 from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, SUBMODULE, Changes, File, Repository
 
 MAX_FILE_BYTES = 2_000_000
-LFS_POINTER = b"version https://git-lfs."
+# Git refuses what any file system would take for `.git`, and the journal a name that is not Unicode.
+_UNSTORABLE = re.compile(r"(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])|[\0\ud800-\udfff]", re.IGNORECASE)
 
 
 class Files:
@@ -52,56 +55,91 @@ class Files:
             raise ToolError(f"{path} is a submodule, and its files are not checked out.")
         return file
 
-    def write(self, path: str, content: bytes) -> None:
-        """Create or replace a file. One that exists keeps its mode."""
+    def write(self, path: str, content: bytes) -> LeftOut:
+        """Create or replace a file. One that exists keeps its mode, and one that is ignored stays out."""
         path = self._writable(path)
         if len(content) > MAX_FILE_BYTES:
             raise ToolError(f"{path} would be over the limit of {MAX_FILE_BYTES:,} bytes for an edited file.")
         entries = self.repository.entries(self.tree)
         if path in entries:
             mode = self.read(path).mode
-        elif clash := next(
-            (p for p in entries if p.startswith(f"{path}/") or path.startswith(f"{p}/")), None
-        ):
+        elif clash := next((other for other in entries if _clash(path, other)), None):
             raise ToolError(f"{path} cannot be a file while {clash} is one.")
         else:
             mode = EXECUTABLE if content.startswith(b"#!") else REGULAR
-        self.tree = self.repository.tree_with(self.tree, {path: File(mode=mode, content=content)})
+        if path not in entries and not is_storable(path):
+            raise ToolError(f"Git cannot store a file named {path!a}.")
+        is_new = path not in entries and path not in self.repository.entries(self.baseline)
+        if is_new and (left_out := ignored(self.repository, self.tree, [path])):
+            return left_out
+        tree, left_out = self._staged({path: File(mode=mode, content=content)})
+        if path in left_out:
+            raise ToolError(f"{path} cannot be part of the patch: {left_out[path]}.")
+        self.tree = tree
+        return left_out
 
-    def delete(self, path: str) -> None:
-        path = self._writable(path)
+    def delete(self, path: str) -> LeftOut:
+        path = self._writable(path, deleting=True)
         if path not in self.repository.entries(self.tree):
             raise ToolError(f"There is no file {path}.")
-        self.tree = self.repository.tree_with(self.tree, {path: None})
+        self.tree, left_out = self._staged({path: None})
+        return left_out
 
-    def revert(self, path: str) -> None:
-        path = self._writable(path)
-        self.tree = self.repository.tree_with(self.tree, {path: self.repository.read(self.baseline, path)})
+    def revert(self, path: str) -> LeftOut:
+        path = self._writable(path, deleting=True)
+        self.tree, left_out = self._staged({path: self.repository.read(self.baseline, path)})
+        return left_out
 
-    def adopt(self, tree: str) -> tuple[list[str], list[str]]:
-        """Take over what a command did to tracked files. Returns the paths taken, and those refused."""
+    def adopt(self, tree: str) -> LeftOut:
+        """Take over what a command did, but for the files that may not be edited."""
         changes = self.repository.changes(self.tree, tree)
-        taken = {
-            path: file
-            for path, file in changes.items()
-            if not self._refusal(path) and len(file.content if file else b"") <= MAX_FILE_BYTES
-        }
-        self.tree = self.repository.tree_with(self.tree, taken)
-        return list(taken), [path for path in changes if path not in taken]
+        refused = {path: cause for path, file in changes.items() if (cause := self._refusal(path, not file))}
+        for kept in [path for path in refused if changes[path] is None]:
+            refused |= {path: f"{kept} is in its way" for path in changes if _clash(path, kept)}
+        self.tree, left_out = self._staged({p: file for p, file in changes.items() if p not in refused})
+        return refused | left_out
 
-    def _writable(self, path: str) -> str:
+    def _staged(self, changes: Changes) -> tuple[str, LeftOut]:
+        """The tree with these changes as git would store them. A new rule bears on all the patch so far."""
+        repository, tracked = self.repository, self.repository.entries(self.baseline)
+        tree = repository.tree_with(self.tree, changes)
+        names = {posixpath.basename(path) for path in changes}
+        patch = [path for path in repository.changed_paths(self.baseline, tree) if path not in self.frozen]
+        added = [path for path in patch if path not in tracked] if IGNORE in names else []
+        left_out = ignored(repository, tree, added)
+        files = {
+            path: file
+            for path in patch
+            if (ATTRIBUTES in names or path in changes) and path not in left_out
+            if (file := changes[path] if path in changes else repository.read(tree, path))
+        }
+        converted, refused = as_stored(repository, self.baseline, tree, files)
+        undone = {path: repository.read(self.tree, path) if path in tracked else None for path in refused}
+        corrections: Changes = {**converted, **undone, **dict.fromkeys(left_out)}
+        return repository.tree_with(tree, corrections), left_out | refused
+
+    def _writable(self, path: str, deleting: bool = False) -> str:
         path = clean_path(path)
-        if refusal := self._refusal(path):
-            raise ToolError(refusal)
+        if refusal := self._refusal(path, deleting):
+            raise ToolError(f"You may not edit {path}: {refusal}.")
         return path
 
-    def _refusal(self, path: str) -> str | None:
+    def _refusal(self, path: str, deleting: bool) -> str | None:
         if path in self.frozen:
-            return f"{path} belongs to the reproducer and is frozen. If it is wrong, say so in your summary."
-        file = self.repository.read(self.tree, path)
+            return "it belongs to the reproducer and is frozen. If it is wrong, say so in your summary"
+        file = None if deleting else self.repository.read(self.tree, path)
         if file and file.content.startswith(LFS_POINTER):
-            return f"{path} is a Git LFS pointer, and is never edited."
+            return "it is a Git LFS pointer"
         return None
+
+
+def _clash(one: str, other: str) -> bool:
+    """Whether one path needs a folder where the other is a file."""
+    return one.startswith(f"{other}/") or other.startswith(f"{one}/")
+
+
+def is_storable(path: str) -> bool:
+    return not _UNSTORABLE.search(path)
 
 
 def clean_path(path: str) -> str:

@@ -129,10 +129,10 @@ def test_any_runner_can_report_through_junit_and_links_are_not_followed(environm
     assert statuses(environment.test(environment.baseline, command)) == {"a::b": "passed"}
 
 
-def test_run_takes_changes_to_tracked_files_only(environment_of):
+def test_run_takes_a_commands_changes_and_keeps_its_build_output(environment_of):
     environment = environment_of({"a": "1", "b": "1", "c": "1", "d": "1"})
     tree = changed(environment, {"new": "1"})
-    result = environment.run(tree, "echo 2 >a; rm b; chmod +x c; touch d; echo 2 >>new; echo built >out")
+    result = environment.run(tree, "echo 2 >a; rm b; chmod +x c; touch d; echo 2 >>new; echo built >out.o")
     changes = environment.repository.changes(tree, result.tree)
     assert changes == {
         "a": File(content=b"2\n"),
@@ -140,7 +140,7 @@ def test_run_takes_changes_to_tracked_files_only(environment_of):
         "c": File(mode="100755", content=b"1"),
         "new": File(content=b"12\n"),
     }
-    assert environment.run(tree, "cat a b out").output == "11built\n"
+    assert environment.run(tree, "cat a b out.o").output == "11built\n"
     assert environment.test(tree, "ls").output.split() == ["a", "b", "c", "d", "new"]
 
 

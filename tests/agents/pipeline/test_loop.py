@@ -65,7 +65,7 @@ def test_tools_keep_to_the_repository_and_the_frozen_test(make_rig, model):
         says("", call("write_file", path=path, content="x"), call("outline", path="x")) for path in refused
     ]
     look = says("", call("list_files"))
-    command = "echo b >> README.md; echo c > scratch.txt; echo > tests/test_no_reviews.py"
+    command = "echo b >> README.md; echo c > /tmp/scratch.txt; echo > tests/test_no_reviews.py"
     run = says("", call("run", command=command), edit("echo a", "echo b", "tool.sh"))
     model.script("patch", *lines[:3], look, *lines[3:], run, sample.PATCH)
     rig = make_rig(files=files)

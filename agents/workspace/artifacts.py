@@ -1,0 +1,94 @@
+"""Tells what builds and test runs leave behind from what belongs in a patch, with or without a .gitignore."""
+
+import re
+import shlex
+from collections.abc import Collection
+from itertools import groupby
+
+
+def _any_of(patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns.split()))
+
+
+_CACHE_FOLDER = _any_of(r"""
+    __pycache__ \.\w+_cache \.hypothesis \.tox \.nox \.eggs .*\.egg-info .*\.dist-info \.benchmarks htmlcov
+    \.ipynb_checkpoints node_modules \.nyc_output \.next \.nuxt \.turbo \.vite \.parcel-cache \.svelte-kit
+    \.cache \.gradle \.kotlin CMakeFiles \.deps \.libs autom4te\.cache test-results test-reports
+    playwright-report
+""")
+_CACHE_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt")
+# Source folders have these names too, so they count only at the top of a project.
+_BUILD_FOLDER = _any_of(r"_?build build[-_].* cmake-build-.* dist target out obj coverage Testing")
+_MANIFEST = _any_of(r"""
+    package\.json pyproject\.toml setup\.py Cargo\.toml go\.mod pom\.xml build\.gradle(\.kts)? CMakeLists\.txt
+    Makefile .*\.csproj
+""")
+_CACHE_FILE = _any_of(r"""
+    .*\.(py[co]|gcda|gcno|profraw|tsbuildinfo|snap\.new|pending-snap) \.coverage(\..*)? \.eslintcache
+    \.testmondata.* \.dmypy\.json
+""")
+# Test data has these names too.
+_OUTPUT_FILE = _any_of(r"""
+    .*\.(class|o|so|gcov|profdata|prof|orig|rej|log|pid|db|sqlite3?) coverage\.(xml|json|out|lcov) cover\.out
+    lcov\.info nohup\.out CMakeCache\.txt cmake_install\.cmake CTestTestfile\.cmake
+""")
+_OUTPUT_CONTENT = re.compile(rb"\x7fELF|\xcf\xfa\xed\xfe|!<arch>\n|(<\?xml[^>]*>\s*)?<testsuites?[\s>]")
+_TEST_DATA = re.compile(r"(^|/)(_*fixtures?_*|test[-_]?data|tests?/(data|resources))/")
+_SNAPSHOT = re.compile(
+    r"(^|[/_.-])(snap(shot)?s?|goldens?|approved|verified|expected|baselines?|cassettes)([/_.-]|$)"
+    r"|(^|/)testdata/|\.(ambr|stderr)$",
+    re.IGNORECASE,
+)
+
+_LAUNCHER = r"""
+    \w+=\S* | env | time | timeout | nice | npx | bunx | (ba)?sh | node | python[\d.]* | -\S* | \d+[sm]?
+    | (uv|poetry|pdm|hatch|pipenv|coverage)\ run | (pnpm|npm)\ exec | yarn | pnpm
+"""
+_RUNNER = r"""
+    py\.?test | unittest | jest | vitest | mocha | ava | tap | uvu | jasmine | ctest | --test
+    | run[_-]?tests?(\.py|\.sh)? | tests?\.(py|sh) | scripts/test | test_\w+\.py | \w+[._](test|spec)\.\w+
+    | (tox|nox)(?!.*\ -[es]\ ?(?!\ |py|test))
+    | (npm|pnpm|yarn|bun)(\ -\S+)*(\ run)?\ test(:\S+)?
+    | (go|cargo|deno|dotnet|hatch|playwright|manage\.py|django-admin)\ (test|nextest)
+    | (make|mvnw?|gradlew?)(\ -\S+|\ clean)*\ (\S*:)?(test|check|verify)
+"""
+_TEST_RUN = re.compile(rf"((\S*/)?({_LAUNCHER})\ )*(\S*/)?({_RUNNER})(\ .*)?", re.VERBOSE | re.DOTALL)
+_WRITES_NOTHING = re.compile(
+    r"(cd|export|set|true|echo|cat|head|tail|grep|ls|wc|sort|rm|git (status|diff))( [^>]*)?|tee .*"
+)
+# An option or a variable that asks a runner to write its expectations, wherever they are kept.
+_UPDATES = re.compile(r" --?[\w-]*(update|regen|bless)|\b[A-Z_]*(UPDATE|REGEN|BLESS)[A-Z_]*=")
+
+
+def is_artifact_folder(name: str, inside: Collection[str], beside: Collection[str], at_root: bool) -> bool:
+    """Whether a new folder is a cache, a build or an install, given the names in it and beside it."""
+    if _CACHE_FOLDER.fullmatch(name) or any(marker in inside for marker in _CACHE_MARKERS):
+        return True
+    return bool(_BUILD_FOLDER.fullmatch(name)) and (at_root or any(map(_MANIFEST.fullmatch, beside)))
+
+
+def is_cache(path: str) -> bool:
+    return bool(_CACHE_FILE.fullmatch(path.rpartition("/")[2]))
+
+
+def is_artifact(path: str, content: bytes = b"") -> bool:
+    """Whether a file is a cache, a compiled program, a log or a report."""
+    output = _OUTPUT_FILE.fullmatch(path.rpartition("/")[2]) or _OUTPUT_CONTENT.match(content)
+    return is_cache(path) or bool(output and not _TEST_DATA.search(path) and not is_snapshot(path))
+
+
+def is_snapshot(path: str) -> bool:
+    return bool(_SNAPSHOT.search(path))
+
+
+def only_runs_tests(command: str) -> bool:
+    """Whether the new files of a command can only be the tests' own. In doubt, they are not."""
+    lexer = shlex.shlex(re.sub(r"\d*>&\d", "", command), posix=True, punctuation_chars=";&|()\n")
+    lexer.whitespace, lexer.whitespace_split = " \t", True
+    try:
+        groups = groupby(lexer, lambda word: not word.strip(";&|()\n"))
+        parts = [" ".join(words) for separator, words in groups if not separator]
+    except ValueError:
+        return False
+    runs = [part for part in parts if not _WRITES_NOTHING.fullmatch(part)]
+    return bool(runs) and all(_TEST_RUN.fullmatch(part) and not _UPDATES.search(part) for part in runs)
