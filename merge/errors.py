@@ -18,6 +18,13 @@ class PastLimit(Exception):
     """The file is too large or too deep to be merged by syntax."""
 
 
+class Unreadable(PastLimit):
+    """The file is not valid in its format."""
+
+    def __init__(self, format_name: str) -> None:
+        super().__init__(f"does not parse as {format_name}")
+
+
 def shown(name: bytes) -> str:
     """A name from a file, as it stands in a reason or a note."""
     return f"`{name[:100].decode(errors='replace')}`"

@@ -1,12 +1,17 @@
 """Merges three versions of one file, by the cheapest method whose result passes the checks."""
 
+from pathlib import PurePosixPath
+
 from merge.audit import audit
 from merge.blocks import check_blocks
 from merge.checks import check, check_removals
 from merge.diff import choose
 from merge.errors import Doubt, PastLimit
+from merge.formats import format_for
+from merge.keyed.files import Format, merge_keyed
 from merge.languages import Language, language_for
 from merge.lines import mark_conflicts, merge_lines, narrowed
+from merge.locks import lock_command
 from merge.renames import carry_renames
 from merge.results import Conflict, FileMerge, Method
 from merge.syntax import Source, check_size
@@ -17,15 +22,18 @@ from merge.weave import Weave, weave
 def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str) -> FileMerge:
     if base in (ours, theirs) or ours == theirs:
         return FileMerge(choose(base, ours, theirs), "trivial")
+    if command := lock_command(path):
+        reason = f"both sides changed a lock file; it stays ours, so merge its manifest and run `{command}`"
+        return FileMerge(ours, "conflict", (Conflict(path, reason),))
     if any(b"\0" in each for each in (base, ours, theirs)):
         return FileMerge(ours, "conflict", (Conflict(path, "both sides changed a binary file"),))
-    language = language_for(path)
-    if language is None:
+    merger = language_for(path) or format_for(path)
+    if merger is None:
         return _by_line(base, ours, theirs, path)
     try:
         for text in (base, ours, theirs):
             check_size(text)
-        return _by_syntax(base, ours, theirs, language, path)
+        return _by_syntax(base, ours, theirs, merger, path)
     except PastLimit as limit:
         return _by_line(
             base, ours, theirs, path, f"the file {limit}, so it was merged by line and not checked"
@@ -48,11 +56,14 @@ def _one_line_ending(*texts: bytes) -> tuple[bytes, ...]:
     return tuple(text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n" if crlf else b"\n") for text in texts)
 
 
-def _by_syntax(base: bytes, ours: bytes, theirs: bytes, language: Language, path: str) -> FileMerge:
+def _by_syntax(base: bytes, ours: bytes, theirs: bytes, merger: Language | Format, path: str) -> FileMerge:
     texts = base, ours, theirs = _one_line_ending(base, ours, theirs)
     by_line = merge_lines(base, ours, theirs)
     try:
-        sides, renames = carry_renames(Sides(*(Version(text, language) for text in texts)))
+        if isinstance(merger, Format):
+            name = PurePosixPath(path).name.lower()
+            return FileMerge(*merge_keyed(texts, None if by_line[1] else by_line[0], merger, name))
+        sides, renames = carry_renames(Sides(*(Version(text, merger) for text in texts)))
         content, method = _cheapest(sides, *(merge_lines(*sides.texts) if renames else by_line))
     except Doubt as doubt:
         content, marked = by_line

@@ -1,0 +1,7 @@
+"""Changelogs in Markdown, reStructuredText and plain text."""
+
+from merge.changelogs.merging import check_headings, merge_changelogs
+from merge.changelogs.reading import read
+from merge.keyed.files import Format
+
+CHANGELOG = Format("changelog", read, merge_changelogs, check_headings)

@@ -1,0 +1,65 @@
+"""Looks up the releases and entries of a changelog."""
+
+import re
+from collections.abc import Iterator
+
+from merge.changelogs.headings import state
+from merge.keyed.entries import Entry
+from merge.keyed.matching import alike
+
+_PLACEHOLDER = re.compile(rb"\W*(?:xxx|todo|tb[ad]|n/a|none|nothing\b.{0,30}|no \w+( \w+)?( yet)?)?\W*", re.I)
+_NUMBER = re.compile(rb"\d+(?:\.\d+)+")
+
+Path = tuple[Entry, ...]
+"""A release, the heading in it if there is one, and an entry."""
+
+
+def releases_of(tree: Entry) -> list[Entry]:
+    return [child for child in tree.children if child.kind == "section"]
+
+
+def paths_of(tree: Entry) -> Iterator[Path]:
+    for release in releases_of(tree):
+        for child in release.children:
+            if child.kind == "section":
+                yield from ((release, child, entry) for entry in child.children)
+            else:
+                yield release, child
+
+
+def headings_of(path: Path) -> list[bytes | None]:
+    return [heading.key for heading in path[1:-1]]
+
+
+def find(parent: Entry, key: bytes | None) -> Entry | None:
+    return next((child for child in parent.children if child.key == key), None)
+
+
+def keys_of(tree: Entry) -> set[bytes | None]:
+    return {entry.key for entry in tree.walk() if entry.kind != "section"}
+
+
+def entry_keys(section: Entry) -> set[bytes | None]:
+    return {entry.key for entry in section.walk() if entry.kind != "section" and not is_placeholder(entry)}
+
+
+def was_released(before: Entry, after: Entry) -> bool:
+    return state(after) > state(before)
+
+
+def is_placeholder(entry: Entry) -> bool:
+    return entry.kind != "section" and not entry.children and bool(_PLACEHOLDER.fullmatch(entry.head))
+
+
+def drop_placeholders(tree: Entry, keep: set[bytes | None]) -> None:
+    for parent in tree.walk():
+        parent.children = [each for each in parent.children if each.key in keep or not is_placeholder(each)]
+
+
+def corrections(base: Entry, side: Entry) -> set[bytes | None]:
+    """The keys of the entries that a side reworded. With another version in it, an entry is a new one."""
+    old_keys, new_keys = keys_of(base), keys_of(side)
+    gone = [each for each in base.walk() if each.kind != "section" and each.key not in new_keys]
+    added = [each for each in side.walk() if each.kind != "section" and each.key not in old_keys]
+    pairs = ((gone[i], added[j]) for i, j in alike(gone, added))
+    return {new.key for old, new in pairs if _NUMBER.findall(old.head) == _NUMBER.findall(new.head)}

@@ -1,0 +1,118 @@
+"""Merges changelogs, and checks where their new entries end up."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from merge.changelogs.entries import (
+    Path,
+    corrections,
+    drop_placeholders,
+    find,
+    headings_of,
+    keys_of,
+    paths_of,
+    releases_of,
+    was_released,
+)
+from merge.changelogs.headings import State, state
+from merge.changelogs.releases import add_unreleased, follow_release
+from merge.errors import Doubt
+from merge.keyed.entries import Entry
+from merge.keyed.matching import alike
+from merge.keyed.order import label
+from merge.keyed.trees import merge_entries
+
+
+def merge_changelogs(base: Entry, ours: Entry, theirs: Entry) -> Entry:
+    _check_one_history(base, ours, theirs)
+    base, ours, theirs = map(_copy, (base, ours, theirs))
+    drop_placeholders(base, keep=keys_of(ours) | keys_of(theirs))
+    _drop_repeats(base, ours, theirs)
+    held_back = [each for old in releases_of(base) for each in follow_release(old, base, ours, theirs)]
+    for side in (ours, theirs):
+        _follow_edits(base, side)
+    merged = merge_entries(base, ours, theirs)
+    for entries in held_back:
+        add_unreleased(merged, entries)
+    return merged
+
+
+def check_headings(versions: Sequence[Entry], merged: Entry) -> None:
+    """Each new entry is under the heading that it was written for, and in no release that lacked it."""
+    base, ours, theirs = versions
+    places = {path[-1].key: path for path in paths_of(merged)}
+    releases = {release.key for release in releases_of(merged)}
+    for side, other in ((ours, theirs), (theirs, ours)):
+        known = keys_of(base) | keys_of(other) | corrections(base, side)
+        for own in paths_of(side):
+            found = places.get(own[-1].key)
+            if found is None or own[-1].key in known:
+                continue
+            if _is_repeated(own[-1], side):
+                continue
+            if was_released(own[0], found[0]):
+                raise Doubt(f"{label(own[-1])} would be in a release that was made without it")
+            strayed = found[0].key != own[0].key and own[0].key in releases and state(found[0])
+            if strayed or headings_of(found) != headings_of(own):
+                raise Doubt(f"{label(own[-1])} would be under another heading")
+
+
+def _check_one_history(base: Entry, ours: Entry, theirs: Entry) -> None:
+    """A release that is listed under a later one reads as part of it, which it is not if both are new."""
+    known = [{release.key for release in releases_of(tree)} for tree in (base, ours, theirs)]
+    made = [
+        next(
+            (each for each in releases_of(side) if each.key not in others and state(each) == State.RELEASED),
+            None,
+        )
+        for side, others in ((ours, known[0] | known[2]), (theirs, known[0] | known[1]))
+    ]
+    if made[0] and made[1]:
+        raise Doubt(f"each side made a release of its own: {label(made[0])} and {label(made[1])}")
+
+
+def _is_repeated(entry: Entry, tree: Entry) -> bool:
+    return sum(path[-1].key == entry.key for path in paths_of(tree)) > 1
+
+
+def _copy(entry: Entry) -> Entry:
+    return replace(entry, children=[*map(_copy, entry.children)])
+
+
+def _drop_repeats(base: Entry, ours: Entry, theirs: Entry) -> None:
+    """An entry that both sides added stays once, unless each has it in a release of its own."""
+    known = keys_of(base)
+    added = {path[-1].key: path for path in paths_of(ours) if path[-1].key not in known}
+    for path in list(paths_of(theirs)):
+        twin = added.pop(path[-1].key, None)
+        if twin is None or twin[-1].text.split() != path[-1].text.split():
+            continue
+        first, second = sorted(
+            (twin, path), key=lambda each: (-state(each[0]), each[0].key, headings_of(each))
+        )
+        if first[0].key == second[0].key:
+            if headings_of(first) != headings_of(second):
+                _remove(second, base)
+        elif state(second[0]) == State.UNRELEASED:
+            _remove(second, base)
+
+
+def _remove(path: Path, base: Entry) -> None:
+    """Takes out an entry, and a heading that was added only for it."""
+    release, parent, entry = path[0], path[-2], path[-1]
+    parent.children.remove(entry)
+    old = find(base, release.key)
+    if parent is not release and not parent.children and not (old and find(old, parent.key)):
+        release.children.remove(parent)
+
+
+def _follow_edits(base: Entry, side: Entry) -> None:
+    """Gives a reworded entry its old key."""
+    old, new = ({child.key: child for child in each.children} for each in (base, side))
+    gone = [child for key, child in old.items() if key not in new and child.kind in ("list", "mapping")]
+    added = [child for key, child in new.items() if key not in old]
+    for i, j in alike(gone, added):
+        added[j].key = gone[i].key
+    for child in side.children:
+        if child.key in old and child.children:
+            _follow_edits(old[child.key], child)

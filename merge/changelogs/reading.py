@@ -1,0 +1,186 @@
+"""Reads a changelog as releases, which hold entries and headings such as "Fixed", which hold entries."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from merge.changelogs.headings import UNRELEASED, is_status, newest_first, oldest_first, release_key
+from merge.errors import Unreadable
+from merge.keyed.entries import Builder, Entry, Kind, check_depth
+
+_LINE = re.compile(rb"^([ \t]*+)(\S(?:[^\n]*\S)?)", re.MULTILINE)
+_BULLET = re.compile(rb"(?:[-*+o]|\xe2\x80\xa2|\d{1,3}[.)])(?:[ \t]+|$)")
+_MARKED = re.compile(rb"(#{1,6}|={1,6})[ \t]+(.*)")
+_RULE = re.compile(rb"([-=~^*+#\"'`_.])\1{2,}")
+_LABEL = re.compile(rb"\*\*[^*]{1,50}\*\*:?|[A-Z][\w /&-]{1,40}:|[A-Z][A-Z /&-]{2,40}")
+_LINK = re.compile(rb"(\[[^\]]+\]|\.\. _[^:]+):\s")
+_FENCE = re.compile(rb"```(?=[^`]*$)|~~~(?=\w*$)")
+# A line of plain text that is shorter than this was not wrapped.
+SHORT_LINE = 60
+
+
+@dataclass
+class Block:
+    role: Literal["release", "heading", "bullet", "text", "link"]
+    start: int
+    end: int
+    indent: int
+    key: bytes = b""
+    children: list["Block"] = field(default_factory=list)
+
+
+def read(text: bytes, name: str) -> Entry:
+    blocks = _Scanner(text).blocks()
+    if b"\n<<<<<<< " in text or (blocks and all(each.role == "text" for each in blocks)):
+        raise Unreadable("a changelog")
+    for block in reversed(blocks):
+        if not (block.role == "text" and (link := _LINK.match(text, block.start))):
+            break
+        block.role, block.key = "link", link[1].lower()
+    build = Builder(text)
+    root = build.root([_entry(build, block, 1) for block in _nested(_with_first_release(blocks))])
+    root.orders, root.indent = (newest_first, oldest_first), None
+    return root
+
+
+class _Scanner:
+    def __init__(self, text: bytes) -> None:
+        self.text, self.lines = text, list(_LINE.finditer(text))
+        self.found: list[Block] = []
+        self.release_style: bytes | None = None
+
+    def blocks(self) -> list[Block]:
+        at = 0
+        while at < len(self.lines):
+            at = self._code(at) or self._heading(at) or self._line(at)
+        return self.found
+
+    def _adjoins(self, at: int) -> bool:
+        """Whether no blank line stands above this line."""
+        return (
+            0 < at < len(self.lines)
+            and self.text.count(b"\n", self.lines[at - 1].end(), self.lines[at].start()) == 1
+        )
+
+    def _is_rule(self, at: int) -> bool:
+        return at < len(self.lines) and not self.lines[at][1] and bool(_RULE.fullmatch(self.lines[at][2]))
+
+    def _code(self, at: int) -> int | None:
+        """Fenced code belongs to the entry above it, whatever its lines look like."""
+        fence = _FENCE.match(self.lines[at][2])
+        if not fence:
+            return None
+        later = range(at + 1, len(self.lines))
+        last = next((i for i in later if self.lines[i][2].startswith(fence[0])), at)
+        if not self.found or self.found[-1].role not in ("bullet", "text"):
+            self._add("text", at)
+        self.found[-1].end = self.lines[last].end()
+        return last + 1
+
+    def _heading(self, at: int) -> int | None:
+        line = self.lines[at]
+        if len(line[1]) > 1:
+            return None
+        title = at + (self._is_rule(at) and self._adjoins(at + 1) and self._is_rule(at + 2))
+        if marked := _MARKED.fullmatch(line[2]):
+            return self._titled(at, at, marked[2], marked[1])
+        if _BULLET.match(self.lines[title][2]):
+            return None
+        if self._adjoins(title + 1) and self._is_rule(title + 1) and self.lines[title + 1][2][:3] != b"```":
+            return self._titled(at, title + 1, self.lines[title][2], self.lines[title + 1][2][:1])
+        return self._plain_heading(at)
+
+    def _plain_heading(self, at: int) -> int | None:
+        title = self.lines[at][2]
+        after_text = self._adjoins(at) and self.found[-1].role in ("text", "bullet")
+        stands_out = not after_text or (self.found[-1].indent > 0 and not self.lines[at][1])
+        if not stands_out or self._is_status(at) or _LINK.match(title):
+            return None
+        is_release = not self.release_style and not title.endswith(b".") and release_key(title, after_text)
+        if not is_release and not _LABEL.fullmatch(title):
+            return None
+        return self._titled(at, at, title, b"")
+
+    def _titled(self, first: int, last: int, title: bytes, style: bytes) -> int:
+        key = release_key(title, strict=self.release_style not in (None, style))
+        if key and (style or not self.release_style):
+            self.release_style = style
+            self._add("release", first).key = key
+        else:
+            self._add("heading", first).key = b"# " + b" ".join(re.findall(rb"[\w\x80-\xff]+", title.lower()))
+        self.found[-1].end = self.lines[last].end()
+        return last + 1
+
+    def _is_status(self, at: int) -> bool:
+        return bool(self.found) and self.found[-1].role == "release" and is_status(self.lines[at][2])
+
+    def _line(self, at: int) -> int:
+        line = self.lines[at]
+        if _BULLET.match(line[2]):
+            self._add("bullet", at)
+        elif self._is_status(at) or self._continues(at):
+            self.found[-1].end = line.end()
+        else:
+            self._add("text", at)
+        return at + 1
+
+    def _continues(self, at: int) -> bool:
+        if not self._adjoins(at) or _LINK.match(self.lines[at][2]):
+            return False
+        above, line, block = self.lines[at - 1], self.lines[at], self.found[-1]
+        if block.role != "text":
+            return block.role == "bullet"
+        # Without bullets, each entry has a line of its own.
+        ended = len(above[2]) < SHORT_LINE or above[2].endswith((b".", b")"))
+        return not (ended and line[2][:1].isupper() and len(line[1].expandtabs()) == block.indent)
+
+    def _add(self, role: Literal["release", "heading", "bullet", "text"], at: int) -> Block:
+        line = self.lines[at]
+        self.found.append(Block(role, *line.span(2), len(line[1].expandtabs())))
+        return self.found[-1]
+
+
+def _with_first_release(blocks: list[Block]) -> list[Block]:
+    """Entries above the first release are unreleased, though no heading says so."""
+    first = next((at for at, block in enumerate(blocks) if block.role in ("bullet", "release")), None)
+    if first is None or blocks[first].role == "release" or any(block.key == UNRELEASED for block in blocks):
+        return blocks
+    first -= first > 1 and blocks[first - 1].role == "heading"
+    start = blocks[first - 1].end if first else 0
+    return [*blocks[:first], Block("release", start, start, 0, UNRELEASED), *blocks[first:]]
+
+
+def _nested(blocks: list[Block]) -> list[Block]:
+    top: list[Block] = []
+    path: list[Block] = []
+    for block in blocks:
+        while path and not _holds(path[-1], block):
+            path.pop()
+        (path[-1].children if path else top).append(block)
+        if path or block.role == "release":
+            path.append(block)
+    return top
+
+
+def _holds(outer: Block, block: Block) -> bool:
+    if block.role in ("release", "link") or outer.role == "release":
+        return outer.role == "release" and block.role not in ("release", "link")
+    if block.role == "heading" or outer.role == "heading":
+        return block.role != "heading"
+    return block.indent > outer.indent + (outer.role == "bullet")
+
+
+def _entry(build: Builder, block: Block, depth: int) -> Entry:
+    check_depth(depth)
+    if block.role == "link":
+        return build.value(block.key, block.start, block.end)
+    children = [_entry(build, child, depth + 1) for child in block.children]
+    end = children[-1].end if children else block.end
+    text = build.text[block.start : block.end]
+    bullet = _BULLET.match(text)
+    key = block.key or b" ".join(text[bullet.end() if bullet else 0 :].split())
+    is_section = block.role == "release" or (block.role == "heading" and depth > 1)
+    kind: Kind = "section" if is_section else "list" if bullet else "mapping"
+    entry = build.parent(kind, key, range(block.start, end), range(block.end, end), children)
+    entry.ordered, entry.orders, entry.indent = False, (), None
+    return entry

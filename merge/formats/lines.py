@@ -1,0 +1,105 @@
+"""Formats with one entry on a line: requirements, ignore files, go.mod and go.sum."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from merge.errors import Doubt, Unreadable, shown
+from merge.formats.schemas import requirement_key
+from merge.keyed.entries import Builder, Entry
+
+# A requirement goes on after a backslash, and in the indented comments that say what needs it.
+_REQUIREMENT = re.compile(rb"^[ \t]*+([^\s#](?:\\\r?\n|[ \t]*+[^\s#]|#)*+)(?:\s*?\n[ \t]+#[^\r\n]*)*", re.M)
+_OPTION = re.compile(rb"(?:-i|--index-url)\b")
+_PATTERN = re.compile(rb"^[ \t]*+([^\s#][^\r\n]*)", re.MULTILINE)
+_GO_LINE = re.compile(rb"^[ \t]*+((?:[ \t]*+(?!//)\S)++)", re.MULTILINE)
+_GO_DIRECTIVES = re.compile(rb"module|go|toolchain|godebug|require|replace|exclude|retract|tool|ignore|use")
+
+
+def read_requirements(text: bytes, name: str) -> Entry:
+    _refuse_markers(text, "a requirements file")
+    build, entries = Builder(text), []
+    for found in _REQUIREMENT.finditer(text):
+        line = re.sub(rb"\\\r?\n|--hash[= ]\S+", b"", found[1])
+        key = b"--index-url" if _OPTION.match(line) else requirement_key(line)
+        entries.append(build.value(key, found.start(1), found.end()))
+    return build.root(entries)
+
+
+def read_ignore(text: bytes, name: str) -> Entry:
+    _refuse_markers(text, "an ignore file")
+    build = Builder(text)
+    root = build.root([build.value(found[1].strip(), *found.span(1)) for found in _PATTERN.finditer(text)])
+    root.interact = _may_undo
+    return root
+
+
+def _refuse_markers(text: bytes, format_name: str) -> None:
+    """Any line is valid in these formats, but the markers of an earlier conflict are not entries."""
+    if b"\n<<<<<<< " in text:
+        raise Unreadable(format_name)
+
+
+def _may_undo(first: Entry, second: Entry) -> bool:
+    """Whether one pattern ignores and the other brings back, and some path may match both."""
+    if "comment" in (first.kind, second.kind) or first.head.startswith(b"!") == second.head.startswith(b"!"):
+        return False
+    a, b = (entry.head.strip().strip(b"!/").split(b"/") for entry in (first, second))
+    if all(re.search(rb"[*?[]", parts[-1]) for parts in (a, b)):
+        return True
+    return any(fnmatchcase(x, y) or fnmatchcase(y, x) for x in a for y in b)
+
+
+def read_go_sum(text: bytes, name: str) -> Entry:
+    build, entries = Builder(text), []
+    for found in _PATTERN.finditer(text):
+        if len(fields := found[1].split()) != 3:
+            raise Unreadable("go.sum")
+        entries.append(build.value(b" ".join(fields[:2]), *found.span(1)))
+    root = build.root(entries)
+    root.kind = "set"
+    return root
+
+
+def read_go_mod(text: bytes, name: str) -> Entry:
+    build, entries = Builder(text), []
+    lines = _GO_LINE.finditer(text)
+    for line in lines:
+        directive, *rest = line[1].replace(b"(", b" (").split()
+        if not _GO_DIRECTIVES.fullmatch(directive) or not rest:
+            raise Unreadable("go.mod")
+        if rest != [b"("]:
+            entries.append(build.value(_go_key(directive, rest), *line.span(1)))
+            continue
+        children = []
+        while (inner := next(lines, None)) and inner[1] != b")":
+            children.append(build.value(_go_key(directive, inner[1].split()), *inner.span(1)))
+        if inner is None:
+            raise Unreadable("go.mod")
+        outer, between = range(line.start(1), inner.end()), range(line.end(), inner.start(1))
+        block = build.parent("mapping", directive, outer, between, children)
+        if children and all(b"indirect" in child.tail for child in children):
+            block.key = directive + b" indirect"
+        entries.append(block)
+    return build.root(entries)
+
+
+def _go_key(directive: bytes, fields: list[bytes]) -> bytes:
+    if directive in (b"module", b"go", b"toolchain"):
+        return directive
+    named = b" ".join(fields[:1] if directive == b"require" else fields)
+    return directive + b" " + named.partition(b"=")[0].strip()
+
+
+def check_go_mod(versions: Sequence[Entry], merged: Entry) -> None:
+    """Blocks only group lines: a module is required once in the file, whichever block it is in."""
+    base, ours, theirs, result = (
+        Counter(entry.key or b"" for entry in tree.walk() if entry.kind == "value")
+        for tree in (*versions, merged)
+    )
+    for key, count in result.items():
+        if count > max(1, ours[key], theirs[key]):
+            raise Doubt(f"both sides added {shown(key)}", key.split()[-1])
+        if base[key] and not (ours[key] and theirs[key]):
+            raise Doubt(f"one side removed {shown(key)}, which the other moved", key.split()[-1])

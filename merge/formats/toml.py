@@ -1,0 +1,105 @@
+"""TOML. The standard library checks it, so the reader here only has to find where its parts lie."""
+
+import re
+import tomllib
+
+from merge.errors import PastLimit, Unreadable
+from merge.formats.schemas import apply_schema
+from merge.keyed.entries import MAX_DEPTH, Builder, Entry, check_depth
+
+_GAP = re.compile(rb"(?:[\s,]++|#[^\n]*+)*+")
+_QUOTED = rb""""(?:[^"\\]++|\\.)*+"|'[^']*+'"""
+_PART = re.compile(_QUOTED + rb"|[\w-]++")
+_KEY = rb"(?:" + _PART.pattern + rb"|[ \t.])++"
+_HEADER = re.compile(rb"(\[\[?)(" + _KEY + rb")\]\]?")
+_ASSIGNMENT = re.compile(rb"(" + _KEY + rb")=[ \t]*")
+_SCALAR = re.compile(
+    rb'"""(?:[^\\]|\\.)*?"{3,5}' + rb"|'''.*?'{3,5}|" + _QUOTED + rb"|[^\s,\]}#]++(?: \d\S++)?", re.DOTALL
+)
+_CLOSING = {b"{": b"}", b"[": b"]"}
+
+
+def read(text: bytes, name: str) -> Entry:
+    try:
+        tomllib.loads(text.decode(errors="replace"))
+    except RecursionError:
+        raise PastLimit(f"is nested deeper than {MAX_DEPTH} levels") from None
+    except ValueError:
+        raise Unreadable("TOML") from None
+    reader = _Reader(text)
+    children = reader.pairs(0, b"[", 1)
+    while (start := reader.skip(children[-1].end if children else 0)) < len(text):
+        children.append(reader.table(start))
+    root = reader.build.root(children)
+    root.interact = _same_array
+    apply_schema(root, name)
+    return root
+
+
+def _same_array(first: Entry, second: Entry) -> bool:
+    """Whether one table is an item of an array, and the other is an item of it too, or part of one."""
+    headers = [_HEADER.match(entry.head) if entry.kind == "section" else None for entry in (first, second)]
+    if not headers[0] or not headers[1]:
+        return False
+    outer, inner = sorted(filter(None, headers), key=lambda header: len(_dotted(header[2])))
+    if _dotted(outer[2]) == _dotted(inner[2]):
+        return first.key is None or second.key is None
+    return outer[1] == b"[[" and _dotted(inner[2]).startswith(_dotted(outer[2]) + b".")
+
+
+def _dotted(key: bytes) -> bytes:
+    return b".".join(part.strip(b"\"'") for part in _PART.findall(key))
+
+
+class _Reader:
+    def __init__(self, text: bytes) -> None:
+        self.text, self.build = text, Builder(text)
+        self.arrays: set[bytes] = set()
+
+    def skip(self, offset: int) -> int:
+        return self._match(_GAP, offset).end()
+
+    def table(self, start: int) -> Entry:
+        header = self._match(_HEADER, start)
+        children = self.pairs(header.end(), b"[", 2)
+        end = self.build.line_end(children[-1].end if children else header.end())
+        key = _dotted(header[2])
+        table = self.build.parent("section", key, range(start, end), range(header.end(), end), children)
+        if header[1] == b"[[":
+            self.arrays.add(key)
+        parts = key.split(b".")
+        if any(b".".join(parts[:length]) in self.arrays for length in range(1, len(parts) + 1)):
+            table.key, table.whole = None, True
+        return table
+
+    def pairs(self, offset: int, stop: bytes, depth: int) -> list[Entry]:
+        pairs = []
+        while (offset := self.skip(offset)) < len(self.text) and not self.text.startswith(stop, offset):
+            found = self._match(_ASSIGNMENT, offset)
+            pairs.append(self._value(_dotted(found[1]), offset, found.end(), depth))
+            offset = pairs[-1].end
+        return pairs
+
+    def _value(self, key: bytes | None, start: int, at: int, depth: int) -> Entry:
+        closing = _CLOSING.get(self.text[at : at + 1])
+        if closing is None:
+            return self.build.value(key, start, self._match(_SCALAR, at).end(), at)
+        check_depth(depth)
+        children = self.pairs(at + 1, closing, depth + 1) if closing == b"}" else self._items(at + 1, depth)
+        end = self.skip(children[-1].end if children else at + 1)
+        outer, inner = range(start, end + 1), range(at + 1, end)
+        entry = self.build.parent("mapping" if closing == b"}" else "list", key, outer, inner, children, True)
+        entry.whole = closing == b"}"
+        return entry
+
+    def _items(self, offset: int, depth: int) -> list[Entry]:
+        items = []
+        while not self.text.startswith(b"]", offset := self.skip(offset)):
+            items.append(self._value(None, offset, offset, depth + 1))
+            offset = items[-1].end
+        return items
+
+    def _match(self, pattern: re.Pattern[bytes], offset: int) -> re.Match[bytes]:
+        if found := pattern.match(self.text, offset):
+            return found
+        raise Unreadable("TOML")

@@ -1,0 +1,121 @@
+"""XML. A file that declares an entity is not read, so none is expanded."""
+
+import re
+from xml.parsers import expat
+
+from merge.errors import PastLimit, Unreadable
+from merge.keyed.entries import Builder, Entry, check_depth
+
+_BLOCK_COMMENT = rb"<!--.*?-->"
+_MARKUP = re.compile(
+    _BLOCK_COMMENT
+    + rb"""|<\?.*?\?>|<!\[CDATA\[.*?\]\]>|<(/?)([^\s/>!]++)((?:[^>"']++|"[^"]*+"|'[^']*+')*+)>""",
+    re.DOTALL,
+)
+_ATTRIBUTE = re.compile(rb"""([^\s=]++)\s*=\s*("[^"]*+"|'[^']*+')""")
+_NAMING_ATTRIBUTES = (b"id", b"name", b"key", b"Include", b"Update", b"android:name")
+_NAMING_CHILDREN = (b"groupId", b"artifactId", b"type", b"classifier", b"id")
+# In a POM each element has one child of a name, but for lists, and order matters only in these.
+_POM_LISTS = re.compile(rb"dependencies|exclusions|modules|profiles|(?:in|ex)cludes|developers|contributors")
+_POM_SEQUENCES = re.compile(
+    rb"plugins|executions|goals|(?:plugin)?[rR]epositories|\w*[rR]esources|\w*[aA]rg(?:ument)?s|target|tasks"
+)
+# MSBuild's references, and the resources of Android and .NET, are looked up by name.
+_LOOKED_UP = re.compile(
+    rb"<(?:(?:Package|Project)?Reference|PackageVersion|string|color|dimen|plurals|data)\s"
+)
+
+
+def read(text: bytes, name: str) -> Entry:
+    _check(text)
+    reader = _Reader(text, is_pom=name == "pom.xml" or name.endswith(".pom"))
+    return reader.build.root(reader.elements(), ordered=True)
+
+
+def _check(text: bytes) -> None:
+    def refuse(*_: object) -> None:
+        raise PastLimit("declares an XML entity")
+
+    parser = expat.ParserCreate("ISO-8859-1")
+    parser.EntityDeclHandler = refuse
+    try:
+        parser.Parse(re.sub(rb"[\x80-\xff]", b"x", text.lstrip()), True)
+    except expat.ExpatError:
+        raise Unreadable("XML") from None
+
+
+class _Reader:
+    def __init__(self, text: bytes, is_pom: bool) -> None:
+        self.text, self.is_pom, self.build = text, is_pom, Builder(text, _BLOCK_COMMENT)
+
+    def elements(self) -> list[Entry]:
+        tags: list[re.Match[bytes]] = []
+        levels: list[list[Entry]] = [[]]
+        for tag in _MARKUP.finditer(self.text):
+            if not tag[2]:
+                continue
+            if tag[1]:
+                children = levels.pop()
+                levels[-1].append(self._element(tags.pop(), tag, children))
+            elif tag[3].endswith(b"/"):
+                levels[-1].append(self._empty(tag))
+            else:
+                tags.append(tag)
+                levels.append([])
+                check_depth(len(tags))
+        levels[0][0].key = b""
+        return levels[0]
+
+    def _empty(self, tag: re.Match[bytes]) -> Entry:
+        """An element without content is a mapping of its attributes."""
+        attributes = [
+            self.build.value(found[1], *found.span(), found.start(2))
+            for found in _ATTRIBUTE.finditer(self.text, *tag.span(3))
+        ]
+        inner = range(tag.end(2), tag.end() - 2)
+        entry = self.build.parent("set", _key(tag), range(*tag.span()), inner, attributes)
+        entry.whole = True
+        return entry
+
+    def _element(self, tag: re.Match[bytes], closing: re.Match[bytes], children: list[Entry]) -> Entry:
+        outer, inner = range(tag.start(), closing.end()), range(tag.end(), closing.start())
+        edges = [inner.start, *(edge for child in children for edge in (child.start, child.end)), inner.stop]
+        between = b"".join(self.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        if re.sub(_BLOCK_COMMENT, b"", between, flags=re.DOTALL).strip():
+            return self.build.value(_key(tag), outer.start, outer.stop)
+        entry = self.build.parent("list", _key(tag), outer, inner, children)
+        entry.whole = entry.key is not None
+        if self.is_pom:
+            _apply_pom_schema(tag[2], entry)
+        elif all(child.key and _LOOKED_UP.match(self.text, child.start) for child in children):
+            entry.ordered = False
+        return entry
+
+
+def _key(tag: re.Match[bytes]) -> bytes | None:
+    attributes = dict(_ATTRIBUTE.findall(tag[3]))
+    name = next(filter(None, map(attributes.get, _NAMING_ATTRIBUTES)), None)
+    return name and tag[2] + b" " + name[1:-1]
+
+
+def _tag(entry: Entry) -> bytes:
+    return re.split(rb"[\s/>]", entry.head[1:], maxsplit=1)[0]
+
+
+def _apply_pom_schema(tag: bytes, entry: Entry) -> None:
+    entry.ordered = bool(_POM_SEQUENCES.fullmatch(tag))
+    if entry.ordered or _POM_LISTS.fullmatch(tag):
+        for item in entry.members:
+            names = [_text(item.field_value(name)) for name in _NAMING_CHILDREN] if item.children else []
+            names = [name for name in names if name not in (b"jar", b"org.apache.maven.plugins")]
+            own_text = _text(item.value) if not entry.ordered else b""
+            item.key, item.whole = b":".join(filter(None, names)) or own_text or None, True
+        return
+    for child in entry.members:
+        child.key = child.key or _tag(child)
+    # Elements of one name are a list that this table does not know.
+    entry.interact = lambda first, second: _tag(first) == _tag(second)
+
+
+def _text(element: bytes) -> bytes:
+    return element.partition(b">")[2].rpartition(b"<")[0].strip()

@@ -1,0 +1,175 @@
+"""A file as a tree of entries. Together the entries hold every byte of it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from merge.errors import PastLimit
+from merge.syntax import SPACE
+
+MAX_DEPTH = 100
+
+Kind = Literal["value", "comment", "mapping", "list", "set", "section"]
+"""A section has no closing bracket: it runs up to the next one. No member of a set replaces another."""
+
+SortKey = Callable[["Entry"], Any]
+
+_REST_OF_LINE = rb"\S(?:[^\n]*\S)?"
+_COMMA = re.compile(rb"[ \t]*,")
+
+
+def _padded(key: bytes) -> bytes:
+    """Sorts the numbers in a key by their values."""
+    return re.sub(rb"\d+", lambda digits: digits[0].zfill(20), key)
+
+
+ALPHABETICAL: Sequence[SortKey] = (
+    lambda entry: _padded(entry.name.lower()),
+    lambda entry: _padded(entry.name),
+    lambda entry: entry.name.lower(),
+    lambda entry: entry.name,
+)
+
+
+@dataclass(eq=False)
+class Entry:
+    """Its text is `lead`, `head`, the children, `foot`, `comma` and `tail`."""
+
+    kind: Kind
+    key: bytes | None
+    """None if only its content tells it from its siblings."""
+    head: bytes
+    start: int = 0
+    end: int = 0
+    value: bytes = b""
+    """The part of `head` after the key, in an entry without children."""
+    children: list[Entry] = field(default_factory=list)
+    foot: bytes = b""
+    lead: bytes = b""
+    comma: bytes = b""
+    tail: bytes = b""
+    """A comment on its last line."""
+    indent: bytes | None = None
+    """The indentation of its children, unless they share a line."""
+    commas: bool = False
+    """Whether commas separate its children."""
+    ordered: bool = False
+    """Whether the order of its children matters."""
+    whole: bool = False
+    """Whether its children describe one thing, so that two sides that add it must agree on all of them."""
+    interact: Callable[[Entry, Entry], bool] | None = None
+    """Whether the order of two children matters, where that of most does not."""
+    orders: Sequence[SortKey] = ALPHABETICAL
+    """The orders in which people may keep its children."""
+
+    @property
+    def name(self) -> bytes:
+        return self.key or self.head.strip().partition(b"\n")[0]
+
+    @property
+    def text(self) -> bytes:
+        inner = b"".join(child.lead + child.text + child.comma + child.tail for child in self.children)
+        return self.head + inner + self.foot
+
+    @property
+    def members(self) -> list[Entry]:
+        """The children that are not comments."""
+        return [child for child in self.children if child.kind != "comment"]
+
+    def walk(self) -> Iterator[Entry]:
+        pending = [self]
+        while pending:
+            entry = pending.pop()
+            yield entry
+            pending += reversed(entry.children)
+
+    def field_value(self, key: bytes) -> bytes:
+        return next((child.value.strip(b"\"'") for child in self.children if child.key == key), b"")
+
+    def reindented(self, old: bytes | None, new: bytes | None) -> Entry:
+        if old is None or new is None or old == new:
+            return self
+        line = re.compile(rb"\n" + re.escape(old) + rb"(?!\r?\n)")
+        lead, head, foot = (line.sub(b"\n" + new, text) for text in (self.lead, self.head, self.foot))
+        children = [child.reindented(old, new) for child in self.children]
+        return replace(self, lead=lead, head=head, foot=foot, children=children)
+
+
+def loose(text: bytes) -> bytes:
+    return text.translate(None, SPACE)
+
+
+def check_depth(depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise PastLimit(f"is nested deeper than {MAX_DEPTH} levels")
+
+
+class Builder:
+    """Makes entries from the places that a reader found. Whatever lies between them is a comment."""
+
+    def __init__(self, text: bytes, block_comment: bytes = rb"(?!)") -> None:
+        self.text = text
+        self._comment = re.compile(block_comment + b"|" + _REST_OF_LINE, re.DOTALL)
+
+    def value(self, key: bytes | None, start: int, end: int, value_start: int | None = None) -> Entry:
+        value = self.text[start if value_start is None else value_start : end]
+        return Entry("value", key, self.text[start:end], start, end, value.strip())
+
+    def root(self, children: list[Entry], ordered: bool = False) -> Entry:
+        whole = range(len(self.text))
+        return self.parent("list" if ordered else "mapping", b"", whole, whole, children)
+
+    def parent(
+        self,
+        kind: Kind,
+        key: bytes | None,
+        outer: range,
+        inner: range,
+        children: list[Entry],
+        commas: bool = False,
+    ) -> Entry:
+        """An entry that spans `outer`, with its children in `inner`."""
+        head = self.text[outer.start : inner.start]
+        entry = Entry(kind, key, head, outer.start, outer.stop, commas=commas, ordered=kind == "list")
+        position = inner.start
+        for child in children:
+            child.lead = self._read_gap(entry, position, child.start)
+            entry.children.append(child)
+            position = child.end
+        entry.foot = self._read_gap(entry, position, inner.stop) + self.text[inner.stop : outer.stop]
+        if commas and any(child.head.startswith(b",") for child in entry.children):
+            # A comma that starts a line belongs to no entry.
+            return self.value(key, outer.start, outer.stop, inner.start)
+        entry.indent = self._indent(children[0], commas) if children else None
+        return entry
+
+    def _read_gap(self, parent: Entry, start: int, end: int) -> bytes:
+        """Gives the comma and comments in a gap to their owners, and returns the whitespace that is left."""
+        last = parent.children[-1] if parent.children else None
+        if last and parent.commas and (comma := _COMMA.match(self.text, start, end)):
+            last.comma, start = comma[0], comma.end()
+        for found in self._comment.finditer(self.text, start, end):
+            lead, start = self.text[start : found.start()], found.end()
+            if b"\n" in lead or found[0].startswith(b","):
+                last = Entry("comment", None, found[0], found.start(), start, found[0], lead=lead)
+                parent.children.append(last)
+            elif last:
+                last.tail += lead + found[0]
+            else:
+                parent.head += lead + found[0]
+        return self.text[start:end]
+
+    def _indent(self, first: Entry, commas: bool) -> bytes | None:
+        if b"\n" in first.lead:
+            return first.lead.rpartition(b"\n")[2]
+        # In YAML the first child may share a line with the dash of its parent.
+        before = self.text[self.text.rfind(b"\n", 0, first.start) + 1 : first.start]
+        return b" " * len(before) if not commas and not before.strip(b" -") else None
+
+    def line_end(self, offset: int) -> int:
+        """The end of the line, without its last whitespace."""
+        end = self.text.find(b"\n", offset)
+        return offset + len(self.text[offset : end if end >= 0 else None].rstrip())

@@ -1,0 +1,90 @@
+"""Merges three versions of a file by key, and checks the result."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+from merge.diff import choose
+from merge.errors import Doubt, Unreadable, shown
+from merge.keyed.entries import Entry, loose
+from merge.keyed.trees import merge_entries
+from merge.results import Method
+from merge.syntax import BOM
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    read: Callable[[bytes, str], Entry]
+    """Takes the text, after a line feed so that every line follows one, and the file's name."""
+    merge: Callable[[Entry, Entry, Entry], Entry] = merge_entries
+    check: Callable[[Sequence[Entry], Entry], None] = lambda versions, merged: None
+    """Raises Doubt if the merged tree breaks a rule of this format."""
+    check_input: Callable[[Sequence[bytes]], None] = lambda texts: None
+    """Raises PastLimit if these versions must be merged by line."""
+
+
+def merge_keyed(
+    texts: Sequence[bytes], by_line: bytes | None, format_: Format, name: str
+) -> tuple[bytes, Method]:
+    """`by_line` is the line merge, if that is clean. Raises Doubt or PastLimit."""
+    crlf = all(text.count(b"\n") == text.count(b"\r\n") for text in texts) and b"\r\n" in b"".join(texts)
+
+    def plain(text: bytes) -> bytes:
+        return b"\n" + (text.replace(b"\r\n", b"\n") if crlf else text).removeprefix(BOM)
+
+    def checked(text: bytes) -> Entry:
+        try:
+            tree = format_.read(text, name)
+        except Unreadable:
+            raise Doubt("the two changes together do not parse") from None
+        _check_duplicates(versions, tree)
+        format_.check(versions, tree)
+        return tree
+
+    versions = [format_.read(plain(text), name) for text in texts]
+    format_.check_input([plain(text) for text in texts])
+    try:
+        merged = format_.merge(*versions)
+        if by_line is not None and plain(by_line) == merged.text:
+            checked(merged.text)
+            return by_line, "line"
+        if _outline(checked(merged.text)) != _outline(merged):
+            raise Doubt("an entry would mean something else in the merge")
+    except Doubt as doubt:
+        # Keys cannot follow an entry that was renamed or moved to another parent, and lines often can.
+        if by_line is not None and _passes(checked, plain(by_line)):
+            return by_line, "line"
+        raise doubt from None
+    text = merged.text.removeprefix(b"\n")
+    mark = BOM * choose(*(each.startswith(BOM) for each in texts))
+    return mark + (text.replace(b"\n", b"\r\n") if crlf else text), "syntax"
+
+
+def _passes(check: Callable[[bytes], object], text: bytes) -> bool:
+    try:
+        check(text)
+    except Doubt:
+        return False
+    return True
+
+
+def _outline(entry: Entry) -> Hashable:
+    """The entries and how they nest. A comment may pass to a neighbour when the text is read again."""
+    if entry.kind == "value":
+        return loose(entry.head)
+    return tuple(map(_outline, entry.members))
+
+
+def _repeats(tree: Entry) -> Counter[bytes]:
+    repeats: Counter[bytes] = Counter()
+    for entry in tree.walk():
+        keys = Counter(child.key for child in entry.children if child.key)
+        repeats += keys - Counter(keys.keys())
+    return repeats
+
+
+def _check_duplicates(versions: Sequence[Entry], merged: Entry) -> None:
+    if repeats := _repeats(merged):
+        for key in repeats - _repeats(versions[1]) - _repeats(versions[2]):
+            raise Doubt(f"both sides added {shown(key)}", key)

@@ -1,0 +1,152 @@
+"""Decides which children a merged entry has, and in what order."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from heapq import merge
+from itertools import pairwise, product
+
+from merge.diff import choose, chunks, common, gaps
+from merge.errors import Doubt, shown
+from merge.keyed.entries import Entry, SortKey
+from merge.keyed.matching import MAX_COMPARED, SIMILAR, Children, similarity
+from merge.siblings import SORTED_SHARE
+
+Ids = list[Hashable]
+
+
+def label(entry: Entry) -> str:
+    """An entry as it stands in a reason."""
+    return shown(entry.name)
+
+
+class Order:
+    def __init__(self, parent: Entry, base: Children, ours: Children, theirs: Children) -> None:
+        self.parent, self.base, self.sides = parent, base, (ours, theirs)
+        self.entries = base | theirs | ours
+        self.removed = base.keys() - (ours.keys() & theirs.keys())
+
+    def ids(self) -> Ids:
+        placed = list(self._in_order() if self.parent.ordered else self._in_any_order())
+        for id_, count in Counter(placed).items():
+            if (count > 1 or id_ in self.removed) and self._is_pinned(self.entries[id_]):
+                raise Doubt(f"the sides disagree on the place of {label(self.entries[id_])}")
+        return [id_ for id_ in dict.fromkeys(placed) if id_ not in self.removed]
+
+    def _is_pinned(self, entry: Entry) -> bool:
+        interact = self.parent.interact
+        return self.parent.ordered or bool(
+            interact and any(interact(entry, other) for other in self.entries.values() if other is not entry)
+        )
+
+    def _in_order(self) -> Iterator[Hashable]:
+        for old, mine, other in chunks([*self.base], [*self.sides[0]], [*self.sides[1]]):
+            if old != mine != other != old:
+                where = label(self.parent) if self.parent.head else "the file"
+                raise Doubt(f"both sides changed one place in {where}, where order matters")
+            yield from choose(old, mine, other)
+
+    def _in_any_order(self) -> Iterator[Hashable]:
+        base, ours, theirs = [*self.base], [*self.sides[0]], [*self.sides[1]]
+        for old, mine, other in chunks(base, ours, theirs):
+            if old != mine != other != old:
+                self._check_replacements(old, mine, other)
+                yield from self._joined(old, mine, other)
+            else:
+                yield from choose(old, mine, other)
+
+    def _check_replacements(self, old: Ids, mine: Ids, other: Ids) -> None:
+        """What both sides removed, one of them may have renamed or replaced."""
+        ours, theirs = self.sides
+        gone = [self.base[id_] for id_ in old if id_ not in ours and id_ not in theirs]
+        own = [
+            [self.entries[id_] for id_ in run if id_ not in self.base and id_ not in rival]
+            for run, rival in ((mine, theirs), (other, ours))
+        ]
+        if not gone or self.parent.kind == "set":
+            return
+        for entry, new in _pairs(gone, own[0] + own[1]):
+            if all(own) or similarity(entry, new) >= SIMILAR:
+                raise Doubt(f"the sides removed or replaced {label(entry)} in different ways")
+
+    def _joined(self, old: Ids, mine: Ids, other: Ids) -> Ids:
+        """What the sides put between two children that both kept in place."""
+        runs = [_insertions(old, run) for run in (mine, other)]
+        first, second = ([id_ for run in side.values() for id_ in run] for side in runs)
+        self._check_interactions(first, second)
+        if (key := self._sort_key) and self._may_interleave(first, second):
+            units = self._units(first), self._units(second)
+            joined = [*merge(*units, key=lambda unit: key(self.entries[unit[-1]]))]
+        else:
+            places = sorted(runs[0].keys() | runs[1].keys())
+            joined = [unit for at in places for unit in self._unite(*(side.get(at, []) for side in runs))]
+        # Whatever stood after a section would become part of it.
+        joined.sort(key=lambda unit: self.entries[unit[-1]].kind == "section")
+        return list(dict.fromkeys(id_ for unit in joined for id_ in unit))
+
+    def _check_interactions(self, first: Ids, second: Ids) -> None:
+        if interact := self.parent.interact:
+            shared = set(first) & set(second)
+            own = ([self.entries[id_] for id_ in run if id_ not in shared] for run in (first, second))
+            for a, b in _pairs(*own):
+                if interact(a, b):
+                    raise Doubt(f"the sides added {label(a)} and {label(b)}, and their order matters")
+
+    def _unite(self, first: Ids, second: Ids) -> list[Ids]:
+        """Both runs, ours first, with what they share once."""
+        units: list[Ids] = []
+        x = y = 0
+        for i, j in [*common(first, second), (len(first), len(second))]:
+            for run in sorted((first[x:i], second[y:j]), key=self._lateness):
+                units += self._units(run)
+            units += self._units(first[i : i + 1])
+            x, y = i + 1, j + 1
+        return units
+
+    def _lateness(self, run: Ids) -> tuple[bool, bool]:
+        """A last comment is about what follows it. A run that starts a group would take in a later one."""
+        if not run:
+            return False, False
+        return self.entries[run[-1]].kind == "comment", _starts_group(self.entries[run[0]])
+
+    def _units(self, run: Ids) -> list[Ids]:
+        """Each entry with the comments above it."""
+        units: list[Ids] = []
+        for id_ in run:
+            if not units or self.entries[units[-1][-1]].kind != "comment":
+                units.append([])
+            units[-1].append(id_)
+        return units
+
+    def _may_interleave(self, first: Ids, second: Ids) -> bool:
+        if not first or not second or self._lateness(first) != self._lateness(second):
+            return False
+        inner = [self.entries[id_] for run in (first, second) for id_ in run[1:]]
+        keyed = all(self.entries[run[-1]].key for run in (first, second))
+        return keyed and (self._lateness(first)[1] or not any(map(_starts_group, inner)))
+
+    @cached_property
+    def _sort_key(self) -> SortKey | None:
+        """The order in which the children are kept, if they are. Each group of them may start afresh."""
+        pairs = [(a, b) for side in self.sides for a, b in pairwise(side.values()) if a.key and b.key]
+        pairs = [(a, b) for a, b in pairs if not _starts_group(b)] or pairs
+
+        def rises(key: SortKey) -> int:
+            return sum(key(a) <= key(b) for a, b in pairs)
+
+        best = max(self.parent.orders, key=rises, default=None)
+        return best if best and rises(best) >= SORTED_SHARE * len(pairs) else None
+
+
+def _starts_group(entry: Entry) -> bool:
+    return entry.kind == "section" or entry.lead.count(b"\n") > 1
+
+
+def _insertions(old: Ids, new: Ids) -> dict[int, Ids]:
+    return {xs.start: new[ys.start : ys.stop] for xs, ys in gaps(common(old, new), len(old), len(new))}
+
+
+def _pairs(first: list[Entry], second: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
+    if len(first) * len(second) > MAX_COMPARED:
+        raise Doubt("both sides changed too many entries in one place")
+    return product(first, second)

@@ -1,0 +1,170 @@
+"""Merges three trees of entries. It descends only where both sides changed."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from textwrap import dedent
+
+from merge.diff import choose, chunks
+from merge.errors import Doubt
+from merge.keyed.entries import Entry, loose
+from merge.keyed.matching import Children, identify
+from merge.keyed.order import Order, label
+from merge.layout import settle
+from merge.syntax import WORD
+
+
+def merge_entries(base: Entry, ours: Entry, theirs: Entry) -> Entry:
+    """Raises Doubt where the sides cannot be joined."""
+    texts = base.text, ours.text, theirs.text
+    if texts[0] in texts[1:] or texts[1] == texts[2]:
+        return theirs if texts[0] == texts[1] else ours
+    if _shape(ours) == _shape(theirs) != _shape(base) and not (base.value or base.members):
+        return _both_added(ours, theirs)
+    if _shape(base) == _shape(ours) == _shape(theirs) and not _is_value(ours):
+        return _merge_parents(base, ours, theirs)
+    return _merge_values(base, ours, theirs)
+
+
+def _shape(entry: Entry) -> tuple[str, bool]:
+    return entry.kind, entry.commas
+
+
+def _is_value(entry: Entry) -> bool:
+    """A list of plain values on one line, such as a command's arguments, is one value too."""
+    is_short_list = entry.kind == "list" and entry.commas and entry.ordered and entry.indent is None
+    return entry.kind in ("value", "comment") or (
+        is_short_list and not any(c.children for c in entry.children)
+    )
+
+
+def content(entry: Entry) -> Hashable:
+    """What an entry says, whatever its layout."""
+    if entry.kind in ("value", "comment"):
+        first, _, rest = entry.value.decode("latin-1").partition("\n")
+        return entry.key, first, dedent(rest)
+    return loose(entry.head), tuple((content(child), loose(child.tail)) for child in entry.children)
+
+
+def _merge_values(base: Entry, ours: Entry, theirs: Entry) -> Entry:
+    old, mine, other = map(content, (base, ours, theirs))
+    if mine == other:
+        return max(ours, theirs, key=lambda entry: entry.text)
+    if old in (mine, other):
+        return theirs if old == mine else ours
+    if not base.kind == ours.kind == theirs.kind == "value":
+        raise _changed_both(ours)
+    return replace(ours, head=_merge_text(base.head, ours.head, theirs.head, ours))
+
+
+def _changed_both(entry: Entry) -> Doubt:
+    return Doubt(f"both sides changed {label(entry)}", entry.key or b"")
+
+
+def _merge_text(base: bytes, ours: bytes, theirs: bytes, owner: Entry) -> bytes:
+    """Text of several lines is merged by line."""
+    if base in (ours, theirs) or ours == theirs:
+        return choose(base, ours, theirs)
+    old, mine, other = (text.split() for text in (base, ours, theirs))
+    if owner.kind != "value" and (old in (mine, other) or mine == other):
+        return (settle(base, ours, theirs) or b"") if mine == other else theirs if old == mine else ours
+    lines: list[bytes] = []
+    for old, mine, other in chunks(*(text.split(b"\n") for text in (base, ours, theirs))):
+        if old != mine != other != old:
+            raise _changed_both(owner)
+        lines += choose(old, mine, other)
+    return b"\n".join(lines)
+
+
+def _both_added(ours: Entry, theirs: Entry) -> Entry:
+    if content(ours) == content(theirs):
+        return max(ours, theirs, key=lambda entry: entry.text)
+    is_whole = _is_value(ours) or ours.whole or ours.ordered
+    if is_whole or _shape(ours) != _shape(theirs) or not _same_head(ours, theirs):
+        raise Doubt(f"both sides added {label(ours)}, with different values", ours.key or b"")
+    empty = replace(min(ours, theirs, key=lambda each: (each.foot, each.head)), children=[])
+    return _merge_parents(empty, ours, theirs)
+
+
+def _same_head(ours: Entry, theirs: Entry) -> bool:
+    """Equal keys may be spelt with other quotes, bullets or capitals."""
+    return WORD.findall(ours.head.lower()) == WORD.findall(theirs.head.lower())
+
+
+def _merge_parents(base: Entry, ours: Entry, theirs: Entry) -> Entry:
+    indent = settle(*(each.indent if each.children else None for each in (base, ours, theirs)))
+    versions = identify(
+        [[child.reindented(each.indent, indent) for child in each.children] for each in (base, ours, theirs)]
+    )
+    _check_removals(*versions)
+    ids = Order(replace(ours, ordered=ours.ordered or theirs.ordered), *versions).ids()
+    leads = _Leads(versions, indent)
+    children = [
+        replace(_merge_child(*(version.get(id_) for version in versions)), lead=lead)
+        for id_, lead in zip(ids, leads.of(ids), strict=True)
+    ]
+    head = _merge_text(base.head, ours.head, theirs.head, ours)
+    foot = _merge_text(base.foot, ours.foot, theirs.foot, ours)
+    merged = replace(ours, head=head, children=children, foot=foot, indent=indent)
+    if merged.commas and merged.members:
+        for member in merged.members:
+            member.comma = member.comma or b","
+        if not choose(*(bool(each.members and each.members[-1].comma) for each in (base, ours, theirs))):
+            merged.members[-1].comma = b""
+    elif merged.commas and not children:
+        merged.foot = foot.lstrip()
+    return merged
+
+
+def _check_removals(base: Children, ours: Children, theirs: Children) -> None:
+    for id_, old in base.items():
+        kept = [side[id_] for side in (ours, theirs) if id_ in side]
+        if len(kept) == 1 and (content(old), loose(old.tail)) != (content(kept[0]), loose(kept[0].tail)):
+            raise Doubt(f"one side removed {label(old)}, which the other changed", old.key or b"")
+
+
+def _merge_child(base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry:
+    if ours is None or theirs is None:
+        only = ours or theirs
+        assert only
+        return only
+    merged = merge_entries(base, ours, theirs) if base else _both_added(ours, theirs)
+    tail = _merge_text(base.tail if base else b"", ours.tail, theirs.tail, replace(ours, kind="comment"))
+    return replace(merged, tail=tail)
+
+
+class _Leads:
+    """Chooses the whitespace before each child."""
+
+    def __init__(self, versions: Sequence[Children], indent: bytes | None) -> None:
+        self.between = [
+            {pair: version[pair[1]].lead for pair in pairwise([None, *version])} for version in versions
+        ]
+        pairs = [each for leads in self.between for each in leads.items() if each[0][0] is not None]
+        self.before: dict[Hashable, bytes] = {}
+        self.after: dict[Hashable, bytes] = {}
+        for (first, second), lead in pairs:
+            self.after[first], self.before[second] = lead, lead
+        self.entries = {id_: entry for version in versions for id_, entry in version.items()}
+        self.first = settle(*(next(iter(leads.values()), None) for leads in self.between)) or b""
+        sections = (lead for (_, id_), lead in pairs if self.entries[id_].kind == "section")
+        self.between_sections = next(sections, b"\n\n")
+        inline = next((lead for _, lead in pairs), b" ")
+        self.usual = inline if indent is None else b"\n" + indent
+
+    def of(self, ids: list[Hashable]) -> Iterator[bytes]:
+        for first, second in pairwise([None, *ids]):
+            known = settle(*(leads.get((first, second)) for leads in self.between))
+            yield self._new(first, second) if known is None else known
+
+    def _new(self, first: Hashable, second: Hashable) -> bytes:
+        """Between two children that are neighbours in no version. A blank line must suit both."""
+        entry = self.entries[second]
+        if entry.kind == "section" and first is not None:
+            return self.before.get(second) or self.between_sections
+        leads = [self.first] if first is None else [self.before.get(second), self.after.get(first)]
+        known = [lead for lead in leads if lead is not None] or [self.usual]
+        lead = min(known, key=lambda each: (b"\n" not in each, each.count(b"\n")))
+        if b"\n" not in entry.lead or (first is None and b"\n" not in lead):
+            return lead
+        return lead.rpartition(b"\n")[0] + entry.lead[entry.lead.rindex(b"\n") :]
