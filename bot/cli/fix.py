@@ -18,6 +18,7 @@ from bot.assembly import make_models
 from bot.cli.inputs import read_issue
 from bot.cli.local import commit_of, root_of
 from bot.cli.terminal import Local, Terminal, add_options, settings_for, stored
+from bot.cli.uncommitted import require_committed
 from bot.cli.working_copy import working_copy
 from bot.config import load_instructions
 from bot.store import local_thread
@@ -48,10 +49,14 @@ def main(args: argparse.Namespace) -> int:
         raise InputError("give --log or --sarif, not both")
     terminal = Terminal.open(settings, Local(root=root_of(args.repo), test=args.test))
     baseline = commit_of(terminal.local.root)
+    with working_copy(terminal.local.root, terminal.repository) as copy:
+        edited = terminal.repository.changed_paths(baseline, copy.tree())
+    if args.test:
+        require_committed(args.test, terminal.local.root, edited, terminal.repository.entries(baseline))
     make_models(settings)
     threading.Thread(target=load_litellm, daemon=True).start()
     triage = _failure(terminal, baseline, args, has_text=bool(text))
-    run = Run(_task(terminal, baseline, args, text, triage))
+    run = Run(_task(terminal, baseline, args, text, triage, edited))
     with stored(settings) as store, store.hold(local_thread()) as lease:
         lease.commit(append={run.id: [run.task.model_dump_json()]}, state=terminal.local.model_dump_json())
         print(f"{'run':<14}{run.id}", file=sys.stderr)
@@ -62,7 +67,12 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _task(
-    terminal: Terminal, baseline: str, args: argparse.Namespace, text: str, triage: Triage | None
+    terminal: Terminal,
+    baseline: str,
+    args: argparse.Namespace,
+    text: str,
+    triage: Triage | None,
+    edited: list[str],
 ) -> Task:
     repository = terminal.repository
     facts: dict[str, Any] = {"places": []}
@@ -74,8 +84,6 @@ def _task(
         places = [Place(path=f.path, line=f.line, reason="a finding is there") for f in findings if f.path]
         facts = {"findings": findings, "places": places, "request": text}
         text = task_text(findings)
-    with working_copy(terminal.local.root, repository) as copy:
-        edited = repository.changed_paths(baseline, copy.tree())
     facts["places"] += [Place(path=path, reason="it has uncommitted edits") for path in edited[:MAX_PLACES]]
     return Task(
         text=terminal.services.redactor(text),
