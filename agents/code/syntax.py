@@ -1,22 +1,25 @@
 """Parsing within limits, and the syntax errors that an edit brings."""
 
 import json
-import tomllib
-import warnings
+import re
 from collections import Counter
-from collections.abc import Callable
 from typing import NamedTuple
 
 from tree_sitter import Node, Tree
 
 from agents.code.excerpts import clip
+from agents.code.formats import Reader, data_readers, read_cell, read_notebook, read_python
 from agents.code.text import Text
 from merge import languages
 from merge.languages import Language, language_for
 
 MAX_PARSED_BYTES = 4_000_000
+MAX_DATA_BYTES = 20_000_000
 
-warnings.filterwarnings("ignore", module="<edited>")  # compile() would print warnings about users' code
+# The repository's Python may be newer than the one that runs Remend.
+_NEWER_PYTHON = re.compile(
+    r"""^(type \w+.*=|(async )?def \w+\[|class \w+\[|except\*? [\w.]+,)|\b(?i:r?[ft]r?)["']"""
+)
 
 
 class Fault(NamedTuple):
@@ -34,30 +37,59 @@ def parse(language: Language, source: bytes) -> Tree | None:
 
 
 def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str | None:
-    """Describe a syntax error that `after` has and `before` had not."""
+    """Describe a syntax error that `after` has and `before` had not.
+
+    `before` is None for a new file. New data is never at fault, since tests need malformed samples.
+    """
     old, new = Text(before or b""), Text(after)
-    if new.binary or len(after) > MAX_PARSED_BYTES:
+    readers, language = data_readers(path), language_for(path)
+    if new.binary or len(after) > (MAX_DATA_BYTES if readers else MAX_PARSED_BYTES):
         return None
-    language = language_for(path)
-    strict = _STRICT.get(language.name if language else path.rpartition(".")[2].lower())
-    if strict and not _strict_fault(strict, old.shown):
-        fault = _strict_fault(strict, new.shown)
+    if read_notebook in readers:
+        fault = _data_fault(readers, old, new) or _cell_fault(old, new)
+    elif readers:
+        fault = _data_fault(readers, old, new) if before is not None else None
     else:
-        fault = _grammar_fault(language, old, new) if language else None
+        fault = _code_fault(language, old, new) if language else None
     if fault is None:
         return None
     return f"line {fault.line}: {fault.message}: {clip(_line(new, fault.line), 200)}".removesuffix(": ")
 
 
-# The grammars forgive some errors, wrong indentation above all. These readers do not, and run nothing.
-_STRICT: dict[str, Callable[[str], object]] = {
-    "python": lambda source: compile(source, "<edited>", "exec", dont_inherit=True),
-    "json": lambda source: source.strip() and json.loads(source),
-    "toml": tomllib.loads,
-}
+def _code_fault(language: Language, old: Text, new: Text) -> Fault | None:
+    """The grammar forgives some errors in Python, wrong indentation above all. Its compiler does not."""
+    if language.name == "python" and not _strict_fault(read_python, old.shown):
+        fault = _strict_fault(read_python, new.shown)
+        may_be_newer = fault and _NEWER_PYTHON.search(_line(new, fault.line))
+        if not fault or not may_be_newer or re.search("indent|outside", fault.message):
+            return fault
+    return _grammar_fault(language, old, new)
 
 
-def _strict_fault(read: Callable[[str], object], source: str) -> Fault | None:
+def _data_fault(readers: tuple[Reader, ...], old: Text, new: Text) -> Fault | None:
+    if old.shown == new.shown:
+        return None
+    read = next(
+        (read for read in readers if not (old.shown.strip() and _strict_fault(read, old.shown))), None
+    )
+    return _strict_fault(read, new.shown) if read else None
+
+
+def _cell_fault(old: Text, new: Text) -> Fault | None:
+    """Some cells are not meant to run, so a broken one counts only if a sound one is gone."""
+    if _strict_fault(read_notebook, old.shown) or _strict_fault(read_notebook, new.shown):
+        return None
+    before, after = read_notebook(old.shown), read_notebook(new.shown)
+    if not any(cell not in after and not _strict_fault(read_cell, cell) for cell in before):
+        return None
+    for cell in after:
+        if cell not in before and (fault := _strict_fault(read_cell, cell)):
+            quoted = json.dumps(cell.split("\n")[: fault.line][-1], ensure_ascii=False)[:-1]
+            return Fault(new.shown.count("\n", 0, max(new.shown.find(quoted), 0)) + 1, fault.message)
+    return None
+
+
+def _strict_fault(read: Reader, source: str) -> Fault | None:
     try:
         read(source)
     except (SyntaxError, json.JSONDecodeError) as error:

@@ -13,6 +13,13 @@ _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM
 # A byte that is not UTF-8 is shown as its character in Windows-1252, the superset of Latin-1.
 _SHOWN = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)}
 _STRAY = {ord(shown): chr(stray) for stray, shown in _SHOWN.items()}
+# As Python, Ruby and editors, then XML, HTML and CSS declare an encoding.
+_DECLARATION = re.compile(
+    r"""(?:(?:.*\n)?[ \t]*(?:#|//|/\*|--|;|%).*?coding[:=][ \t]*|<\?xml[^>]*encoding=["']"""
+    r"""|\s*<(?s:.*?)<meta[^>]*charset=["']?|@charset ")([-\w.]+)""",
+    re.IGNORECASE,
+)
+_DECLARATION_BYTES = 1024
 _CRLF = re.compile(r"(?<!\r)\r+\n")
 
 
@@ -24,12 +31,11 @@ def printable(text: str) -> str:
 class Text:
     def __init__(self, content: bytes) -> None:
         self._mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
-        self._codec = _MARKS.get(self._mark, "utf-8")
         self._body = content[len(self._mark) :]
 
     @cached_property
     def binary(self) -> bool:
-        if self._codec == "utf-8":
+        if self._mark in (b"", codecs.BOM_UTF8):
             return b"\0" in self._body[:8000]
         return "\0" in self._raw or self._raw.encode(self._codec) != self._body
 
@@ -64,7 +70,28 @@ class Text:
             kept, added = first + same.a + same.size, same.b + same.size
             result += raw[first + same.a : kept]
         result += raw[kept:]
-        return self._mark + "".join(result).encode(self._codec, "surrogateescape")
+        return self._encoded("".join(result))
+
+    def _encoded(self, text: str) -> bytes:
+        """A file whose declaration is new or has changed is written as it now declares."""
+        codec, declared = self._codec, _declared_codec(text)
+        if declared != _declared_codec(self._raw) and not (self._mark or self._has_stray_bytes):
+            codec = declared or "utf-8"
+        try:
+            return self._mark + text.encode(codec, "surrogateescape")
+        except UnicodeEncodeError as error:
+            foreign = error.object[error.start]
+            raise ToolError(
+                f"The file is in {codec}, which has no {foreign!r}. Write it as an escape."
+            ) from None
+
+    @cached_property
+    def _codec(self) -> str:
+        """That of the byte order mark, or the declared one if the bytes bear it out, or UTF-8."""
+        if self._mark:
+            return _MARKS[self._mark]
+        declared = _declared_codec(self._body[:_DECLARATION_BYTES].decode("latin-1"))
+        return declared if declared and _is_in(declared, self._body) else "utf-8"
 
     @cached_property
     def _raw(self) -> str:
@@ -93,6 +120,32 @@ class Text:
             else new[step.dest_start : step.dest_end]
             for step in Indel.opcodes(replaced.translate(_SHOWN), new)
         )
+
+
+def _declared_codec(text: str) -> str | None:
+    """The encoding that a file's first lines name, if it is known and reads ASCII as ASCII."""
+    if not (match := _DECLARATION.match(text[:_DECLARATION_BYTES])):
+        return None
+    try:
+        readable = rb"\u0041+-".decode(match[1]) == r"\u0041+-" and not "".encode(match[1])
+        return codecs.lookup(match[1]).name if readable else None
+    except (LookupError, ValueError):
+        return None
+
+
+def _is_in(codec: str, body: bytes) -> bool:
+    """A declaration may be stale, and git stores in UTF-8 a file that has a `working-tree-encoding`."""
+    try:
+        text = body.decode(codec)
+        if text.encode(codec) != body:
+            return False
+    except UnicodeError:
+        return False
+    as_utf8 = body.decode(errors="ignore")
+    if body.isascii() or as_utf8.encode() != body:
+        return True
+    # A few Chinese or Japanese characters can be valid UTF-8 by chance, but then of two bytes each.
+    return len(text) < len(body) and max(as_utf8) < "\u0800"
 
 
 def _keep_ends(text: str) -> list[str]:

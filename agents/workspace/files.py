@@ -12,6 +12,7 @@ from agents.workspace.git_rules import ATTRIBUTES, IGNORE, LFS_POINTER, LeftOut,
 from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, SUBMODULE, Changes, File, Repository
 
 MAX_FILE_BYTES = 2_000_000
+MAX_PATH_BYTES, MAX_NAME_BYTES = 2000, 255
 # Git refuses what any file system would take for `.git`, and the journal a name that is not Unicode.
 _UNSTORABLE = re.compile(r"(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])|[\0\ud800-\udfff]", re.IGNORECASE)
 
@@ -139,7 +140,10 @@ def _clash(one: str, other: str) -> bool:
 
 
 def is_storable(path: str) -> bool:
-    return not _UNSTORABLE.search(path)
+    if _UNSTORABLE.search(path):
+        return False
+    name = path.encode()
+    return len(name) <= MAX_PATH_BYTES and max(map(len, name.split(b"/"))) <= MAX_NAME_BYTES
 
 
 def clean_path(path: str) -> str:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,6 +10,11 @@ from agents.workspace.edits import apply_edit, encode_like, new_syntax_error
 from agents.workspace.files import Files
 from agents.workspace.repository import EXECUTABLE, File
 from tests.support.repos import make_repository
+
+
+def notebook(*cells):
+    cells = [{"cell_type": "code", "source": [cell]} for cell in cells]
+    return json.dumps({"cells": cells}, indent=1).encode()
 
 
 def edit(content, old, new, path="a.txt"):
@@ -56,6 +63,38 @@ def test_new_lines_take_the_ending_and_encoding_of_the_file():
     assert apply_edit("a.txt", "a\r\n".encode("utf-16"), "a", "€\nb").content == "€\r\nb\r\n".encode("utf-16")
     with pytest.raises(ToolError, match="Latin-1, which has no '日'"):
         apply_edit("a.txt", b"caf\xe9", "café", "日")
+
+
+@pytest.mark.parametrize(
+    ("head", "codec", "word"),
+    [
+        ("# -*- coding: gbk -*-\r\n", "gbk", "中文"),
+        ("#!/usr/bin/ruby\n# encoding: Shift_JIS\n# 表示\n", "shift_jis", "日本語"),
+        ("# coding=gbk\n# 一\n", "gbk", "中文"),  # these bytes are valid UTF-8 too
+        ('<?xml version="1.0" encoding="windows-1251"?>\n', "cp1251", "да"),
+        ('<html>\n<meta charset="big5">\n', "big5", "中文"),
+        ("# coding: latin-1\n", "latin-1", "é"),
+        ("# coding: gbk\n# 中文\n", "utf-8", "中文"),
+        ("# coding: unknown\n", "utf-8", "中文"),
+        ("# coding: utf-16\n", "utf-8", "中文"),
+        ("# coding: hex\n", "utf-8", "中文"),
+        ("open(path, encoding=gbk)\n", "utf-8", "中文"),
+    ],
+)
+def test_text_is_written_in_the_encoding_that_the_file_declares(head, codec, word):
+    edited = apply_edit("a.txt", f"{head}OLD".encode(codec), "OLD", word)
+    assert edited.content == f"{head}{word}".encode(codec)
+    assert word in edited.note
+
+
+def test_a_new_or_changed_declaration_sets_the_encoding():
+    text = "# coding: gbk\n# 中文\n"
+    assert encode_like(None, text) == text.encode("gbk")
+    assert (
+        apply_edit("a.py", text.encode("gbk"), "gbk", "utf-8").content == "# coding: utf-8\n# 中文\n".encode()
+    )
+    with pytest.raises(ToolError, match="gbk, which has no '🙂'"):
+        apply_edit("a.py", text.encode("gbk"), "中文", "🙂")
 
 
 def test_the_mode_stays_and_an_edit_that_misses_changes_nothing(tmp_path):
@@ -167,6 +206,29 @@ def test_the_note_shows_the_edit_in_context():
         ("tsconfig.json", b"// note\n{}", b"// note\n{ }", None),
         ("a.toml", b"a = 1\n", b"a = 1\nb = \n", "line 2: "),
         ("a.md", b"", b"(((", None),
+        ("a.py", b"x = 1\n", b"type A = int\ndef f[T](a: T): return f'{a['b']}'\n", None),
+        ("a.py", b"x = 1\n", b"x = f'{a}' +* (\n", "line 1: "),
+        ("tsconfig.base.json", b"{}", b'{"a": "//", /* b\n */ "c": [1,],} // d', None),
+        ("tsconfig.json", b"// note\n{}", b'/* a\n */\n{"a" 1}', "line 3: "),
+        ("a.json", b"{}", b'// note\n{"a": "\\"/*"}', None),
+        ("a.json", b"[1]", b"[1,]", "line 1: "),
+        ("a.json", b"[1,]", b"[1, 2,]", None),
+        ("a.json", b"[1]", b"", "line 1: "),
+        ("a.json", b"[", b"[[", None),
+        ("malformed.json", None, b"[", None),
+        ("package.json", b"{}", b"// note\n{}", "line 1: "),
+        ("a.yml", b"a: 1\n", b"a: ${{ b }}\n c: 2\n", "line 2: "),
+        ("a.yml", b"a: &x 1\nb: *x\n", b"a: 1\nb: *x\n", "line 2: undefined alias x"),
+        ("a.yaml", b"a: 1\n", b"a: !Ref b\n---\nc: &x 1\nd: *x\n", None),
+        ("a.yaml", b"a: 1\n", b"{{- if .b }}\na: 1\n{{- end }}\n", None),
+        ("a.yaml", b"a: 1\n", b"[" * 1000, "line 1: nested too deeply"),
+        ("pom.xml", b"<a/>", b"<a>\n<b></a>", "line 2: mismatched tag"),
+        ("a.xml", b"<a/>", '<?xml version="1.0" encoding="GBK"?><a>中文</a>'.encode("gbk"), None),
+        ("a.ipynb", notebook("x = 1"), notebook("x = 1").replace(b"1", b'"a"'), "line 6: "),
+        ("a.ipynb", None, b"{}", "line 1: not a notebook"),
+        ("a.ipynb", notebook("x = 1"), notebook("x = (1"), "line 6: "),
+        ("a.ipynb", notebook("x = 1"), notebook("%time x = 2", "await x"), None),
+        ("a.ipynb", notebook("x = 1", "fill in"), notebook("x = 2", "fill in"), None),
     ],
 )
 def test_only_a_new_syntax_error_is_reported(path, before, after, expected, recwarn):

@@ -239,6 +239,12 @@ def test_what_would_not_work_elsewhere_is_left_out(agent_in):
     assert "link (it is a link that leads out" in told
 
 
+@pytest.mark.parametrize("path", ["a/GIT~1/b", "x" * 256, "a/" * 1000 + "b"], ids=["git", "name", "path"])
+def test_a_name_that_no_checkout_could_hold_is_refused(agent_in, path):
+    with pytest.raises(ToolError, match="Git cannot store"):
+        agent_in({".gitattributes": "* text=auto\n"}).write(path, "1")
+
+
 def test_a_command_cannot_replace_a_frozen_file_or_its_folder(agent_in):
     agent = agent_in({"tests/a": "1"}, frozen=["tests/a"])
     assert "frozen" in agent.run("rm -r tests; echo 1 | tee tests b")

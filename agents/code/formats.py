@@ -1,0 +1,105 @@
+"""Strict readers of source and data files. They raise on a syntax error, and run and fetch nothing."""
+
+import ast
+import json
+import re
+import tomllib
+import warnings
+from collections.abc import Callable
+from xml.parsers import expat
+
+import yaml
+
+MAX_YAML_DEPTH = 200
+
+Reader = Callable[[str], object]
+
+warnings.filterwarnings("ignore", module="<edited>")  # compile() would print warnings about users' code
+
+_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])")
+_TEMPLATE = re.compile(r"(?<![$\"'])\{\{|\{%|<%")
+
+
+def read_python(source: str, flags: int = 0) -> object:
+    return compile(source, "<edited>", "exec", flags, dont_inherit=True)
+
+
+def _read_commented_json(source: str) -> object:
+    return json.loads(_blanked(_COMMENT, source))
+
+
+def _read_jsonc(source: str) -> object:
+    return json.loads(_blanked(_TRAILING_COMMA, _blanked(_COMMENT, source)))
+
+
+def _blanked(pattern: re.Pattern[str], source: str) -> str:
+    """Strings and line numbers stay."""
+    return pattern.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), source)
+
+
+def _read_yaml(source: str) -> None:
+    """Only its events are read: any tag will do, and no alias is expanded."""
+    anchors, depth = set(), 0
+    for event in yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_YAML_DEPTH:
+            raise RecursionError
+        if isinstance(event, yaml.AliasEvent) and event.anchor not in anchors:
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise SyntaxError(f"undefined alias {event.anchor}", ("", line, 0, ""))
+        anchors.add(getattr(event, "anchor", None))
+
+
+def _read_yaml_or_template(source: str) -> None:
+    try:
+        _read_yaml(source)
+    except yaml.MarkedYAMLError as error:
+        if not _TEMPLATE.search(source):
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise SyntaxError(str(error.problem), ("", line, 0, "")) from None
+    except yaml.YAMLError as error:
+        raise SyntaxError(str(error).partition("\n")[0]) from None
+
+
+def _read_xml(source: str) -> None:
+    try:
+        expat.ParserCreate().Parse(source, True)
+    except expat.ExpatError as error:
+        raise SyntaxError(expat.ErrorString(error.code), ("", error.lineno, 0, "")) from None
+
+
+def read_notebook(source: str) -> list[str]:
+    """The cells that hold plain Python, which those with IPython's own syntax do not."""
+    notebook = json.loads(source)
+    try:
+        cells = notebook["cells"] if "worksheets" not in notebook else []
+        code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+        language = notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python")
+    except (KeyError, TypeError, AttributeError):
+        raise SyntaxError("not a notebook: it needs `cells`, each with `cell_type` and `source`") from None
+    return [cell for cell in code if language == "python" and not _IPYTHON.search(cell)]
+
+
+def read_cell(source: str) -> object:
+    return read_python(source, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+
+
+_IPYTHON = re.compile(r"^[ \t]*([%!?]|(pip|conda|cd|ls) )|= *[%!]|\?$|\A[ \t]", re.MULTILINE)
+
+# By a file's path, its dialects from the strictest on. It must keep to the first that it kept to before.
+_DIALECTS: dict[str, tuple[Reader, ...]] = {
+    r"(^|/)(package(-lock)?|composer)\.json$": (json.loads,),
+    r"\.jsonc$|(^|/)([tj]sconfig[^/]*|\.?(eslintrc|babelrc|devcontainer)|deno|turbo|appsettings[^/]*)\.json$"
+    r"|(^|/)\.vscode/.*\.json$": (_read_jsonc,),
+    r"\.json$": (_read_commented_json, _read_jsonc),
+    r"\.ipynb$": (read_notebook,),
+    r"\.toml$": (tomllib.loads,),
+    r"\.ya?ml$": (_read_yaml_or_template,),
+    r"\.(xml|xsd|xslt?|svg|plist|resx|xaml|(cs|fs|vb|vcx)proj)$": (_read_xml,),
+}
+
+
+def data_readers(path: str) -> tuple[Reader, ...]:
+    return next((readers for name, readers in _DIALECTS.items() if re.search(name, path.lower())), ())
