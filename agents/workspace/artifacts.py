@@ -32,7 +32,10 @@ _OUTPUT_FILE = _any_of(r"""
     .*\.(class|o|so|gcov|profdata|prof|orig|rej|log|pid|db|sqlite3?) coverage\.(xml|json|out|lcov) cover\.out
     lcov\.info nohup\.out CMakeCache\.txt cmake_install\.cmake CTestTestfile\.cmake
 """)
-_OUTPUT_CONTENT = re.compile(rb"\x7fELF|\xcf\xfa\xed\xfe|!<arch>\n|(<\?xml[^>]*>\s*)?<testsuites?[\s>]")
+_OUTPUT_CONTENT = re.compile(
+    rb"\x7fELF|\xcf\xfa\xed\xfe|!<arch>\n|mode: (set|count|atomic)\n\S+\.go:|(TN:.*\n)?SF:"
+    rb"|(<\?xml[^>]*>\s*)?<(testsuites?|coverage)[\s>]"
+)
 _TEST_DATA = re.compile(r"(^|/)(_*fixtures?_*|test[-_]?data|tests?/(data|resources))/")
 _SNAPSHOT = re.compile(
     r"(^|[/_.-])(snap(shot)?s?|goldens?|approved|verified|expected|baselines?|cassettes)([/_.-]|$)"
@@ -52,9 +55,14 @@ _RUNNER = r"""
     | (go|cargo|deno|dotnet|hatch|playwright|manage\.py|django-admin)\ (test|nextest)
     | (make|mvnw?|gradlew?)(\ -\S+|\ clean)*\ (\S*:)?(test|check|verify)
 """
-_TEST_RUN = re.compile(rf"((\S*/)?({_LAUNCHER})\ )*(\S*/)?({_RUNNER})(\ .*)?", re.VERBOSE | re.DOTALL)
-_WRITES_NOTHING = re.compile(
-    r"(cd|export|set|true|echo|cat|head|tail|grep|ls|wc|sort|rm|git (status|diff))( [^>]*)?|tee .*"
+_TEST_RUN = re.compile(rf"(?>(\S*/)?({_LAUNCHER})\ )*(\S*/)?({_RUNNER})(\ .*)?", re.VERBOSE | re.DOTALL)
+_ADDS_NO_FILE = re.compile(
+    rf"""(?>(\S*/)?({_LAUNCHER})\ )*
+    ( cd | pwd | export | set | true | echo | cat | head | tail | grep | ls | wc | sort | rm | ruff
+    | git\ (status|diff) | black | flake8 | mypy | eslint | prettier | gofmt | go\ vet
+    | cargo\ (fmt|clippy) )(\ [^>]*)?
+    | tee\ .*""",
+    re.VERBOSE,
 )
 # An option or a variable that asks a runner to write its expectations, wherever they are kept.
 _UPDATES = re.compile(r" --?[\w-]*(update|regen|bless)|\b[A-Z_]*(UPDATE|REGEN|BLESS)[A-Z_]*=")
@@ -90,5 +98,5 @@ def only_runs_tests(command: str) -> bool:
         parts = [" ".join(words) for separator, words in groups if not separator]
     except ValueError:
         return False
-    runs = [part for part in parts if not _WRITES_NOTHING.fullmatch(part)]
+    runs = [part for part in parts if not _ADDS_NO_FILE.fullmatch(part)]
     return bool(runs) and all(_TEST_RUN.fullmatch(part) and not _UPDATES.search(part) for part in runs)

@@ -93,6 +93,7 @@ def test_output_stays_out_of_a_repository_with_no_gitignore(agent_in):
         "mkdir -p a/__pycache__ .pytest_cache build web/dist web/node_modules/x venv; "
         "touch a/__pycache__/a.pyc .pytest_cache/v build/a web/dist/a web/node_modules/x/a venv/pyvenv.cfg; "
         "touch .coverage server.log action/dist/chunk.js; echo 2 >old.pyc; cp /bin/true program; "
+        r"printf 'mode: set\na.go:1' >c.out; "
         "echo '<testsuite />' >report.xml; mkdir fixtures; cp report.xml server.log fixtures"
     )
     assert list(agent.patch) == ["action/dist/chunk.js", "fixtures/report.xml", "fixtures/server.log"]
@@ -121,7 +122,7 @@ def test_of_a_test_run_only_the_snapshots_join_the_patch(agent_in):
         "python -m pytest -q tests/test_update.py -k 'a or (b)' >out.txt",
         "timeout 60 uv run python -m unittest\ngo test ./... | tee out",
         "./gradlew :app:test; mvn -q clean verify; cargo test; node --test; tox -e py311",
-        "python tests/test_a.py",
+        "python tests/test_a.py && python -m ruff check .",
     ],
 )
 def test_commands_that_only_run_tests(command):
