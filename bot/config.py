@@ -51,6 +51,7 @@ class Config(Recipe):
     self_fixes: int | None = Field(None, ge=0)
     limits: Limits = Limits()
     sign_off: bool = False
+    branch_prefix: str = Field("remend/", pattern=r"^(\w[\w-]*[/.]?)+$", max_length=100)
     ci: Annotated[Literal["suggest", "push", "off"], BeforeValidator(_word)] = "suggest"
     ignore_checks: Names = ()
     trusted_bots: Names = ("dependabot[bot]", "renovate[bot]")

@@ -20,6 +20,7 @@ from agents.journal.entries import (
     Task,
     Usage,
     WorkerStart,
+    WorkerStop,
     Workflow,
 )
 from agents.journal.run import Run, spent
@@ -44,6 +45,7 @@ __all__ = [
     "Task",
     "Usage",
     "WorkerStart",
+    "WorkerStop",
     "Workflow",
     "spent",
 ]

@@ -252,7 +252,13 @@ class WorkerStart(Dated):
     kind: Literal["attempt"] = "attempt"
 
 
+class WorkerStop(Dated):
+    """The last worker to take the run up was stopped in good order, which is no crash."""
+
+    kind: Literal["handover"] = "handover"
+
+
 Entry = Annotated[
-    Task | Hints | Feedback | Round | Step | Results | Proof | Ending | WorkerStart,
+    Task | Hints | Feedback | Round | Step | Results | Proof | Ending | WorkerStart | WorkerStop,
     Field(discriminator="kind"),
 ]

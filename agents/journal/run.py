@@ -22,6 +22,7 @@ from agents.journal.entries import (
     Task,
     Usage,
     WorkerStart,
+    WorkerStop,
 )
 from agents.journal.submissions import Answer, Submission
 from agents.workspace.repository import Changes
@@ -154,6 +155,8 @@ class Run:
         for entry in self.entries:
             if isinstance(entry, WorkerStart):
                 crashes, working = crashes + 1, True
+            elif isinstance(entry, WorkerStop):
+                crashes, working = crashes - working, False
             elif isinstance(entry, Ending) or (isinstance(entry, Step) and entry.merge):
                 crashes, working = 0, False
             elif not isinstance(entry, Feedback):

@@ -18,7 +18,7 @@ from bot.cli.terminal import patch_of
 from bot.config import PATHS, Config
 from bot.demo.github import JobResult, Repo, StandIn
 from bot.demo.harness import Harness, settings_for
-from bot.jobs.state import State
+from bot.jobs.thread import load_state
 
 PATIENCE_SECONDS = 6 * 3600
 
@@ -103,10 +103,10 @@ def _fail_check(harness: Harness, repo: Repo, judge: Judge) -> str:
 
 
 def _stored_run(harness: Harness, thread: str) -> Run:
-    state = harness.server.store.state(thread)
-    if not state or not (works := State.model_validate_json(state).works):
+    state = load_state(harness.server.store, harness.server.store.state(thread))
+    if not state or not state.runs:
         raise SystemExit(f"No run began for {thread}. The log above has the cause.")
-    return Run.load(harness.server.store.journal(works[-1].run))
+    return Run.load(harness.server.store.journal(state.runs[-1].run))
 
 
 def _request(run: Run, ending: Ending) -> dict:

@@ -13,9 +13,9 @@ import httpx
 from bot.github.api import MAX_ROWS, Api, RetryPolicy
 from bot.github.auth import AppJwt, InstallationToken
 from bot.github.connection import API_URL, Connection, web_url
-from bot.github.errors import GitHubError
+from bot.github.errors import GitHubError, NotFound
 from bot.github.identity import Identity
-from bot.github.models import App, Delivery, HookConfig, Installation, Listing, User
+from bot.github.models import App, Delivery, HookConfig, Installation, Listing, RepositoryInfo, User
 from bot.github.repo import Repo
 
 MAX_REDELIVERIES = 5
@@ -58,6 +58,18 @@ class GitHubApp:
         installation = self._as_installation(installation_id)
         api = replace(installation, prefix=f"/repos/{quote(full_name)}", before_write=before_write)
         return Repo(api, full_name, self._identify(installation))
+
+    def locate(self, installation_id: int, full_name: str, repo_id: int | None) -> tuple[int, RepositoryInfo]:
+        """A repository's installation and details now. GitHub redirects an old name, until it is reused."""
+        path = f"/repos/{quote(full_name)}"
+        try:
+            info = self._as_installation(installation_id).get(RepositoryInfo, path)
+        except NotFound:  # It was transferred, or the App was installed again.
+            installation_id = self._api.get(Installation, f"{path}/installation").id
+            info = self._as_installation(installation_id).get(RepositoryInfo, path)
+        if repo_id and info.id != repo_id:
+            info = self._as_installation(installation_id).get(RepositoryInfo, f"/repositories/{repo_id}")
+        return installation_id, info
 
     def installations(self) -> Listing[Installation]:
         return self._api.listing(Installation, "/app/installations")

@@ -4,10 +4,11 @@ import base64
 import fcntl
 import hashlib
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import git
 
@@ -26,7 +27,7 @@ from bot.github.errors import (
     Unavailable,
     WorkflowRefused,
 )
-from bot.github.models import RepositoryInfo
+from bot.github.models import Pull
 from bot.github.rules import VIOLATION, rule_refusal
 from bot.github.signing import sign
 
@@ -47,12 +48,10 @@ class RemoteError(Exception):
 class Clone:
     """Objects are never pruned: runs hold commits and trees that no ref names."""
 
-    def __init__(self, api: Api, info: RepositoryInfo, cache: Path) -> None:
-        if not info.clone_url:
-            raise GitHubError(f"GitHub gave no address to clone {info.full_name} from")
-        self._api, self._url = api, info.clone_url
-        # The id keeps a new repository from seeing the objects of a deleted one with the same name.
-        self._path = cache.absolute() / f"{_digest(f'{info.id} {info.clone_url}')}.git"
+    def __init__(self, api: Api, url: str, cache: Path) -> None:
+        """The folder `cache` is this repository's alone. Ids repeat between servers, so each has a clone."""
+        self._api, self._url = api, url
+        self._path = cache.absolute() / f"{_digest(urlsplit(url).netloc)}.git"
         cache.mkdir(parents=True, exist_ok=True)
         with self._locked():
             self.repository = Repository.create(self._path)
@@ -64,6 +63,24 @@ class Clone:
     def fetch_pull(self, number: int) -> str:
         """A pull request's head, even from a deleted fork. It can lag a push by a few seconds."""
         return self._fetch(f"refs/pull/{number}/head", self._url)
+
+    def fetch_head(self, pull: Pull) -> str:
+        return self.fetch_pull(pull.number) if pull.from_fork else self.fetch_branch(pull.head.ref)
+
+    def fork_point(self, base: str, head: str) -> str:
+        """Where `head` last met the branch `base`."""
+        return self.repository.merge_base(self.fetch_branch(base), head)
+
+    def check(self) -> bool:
+        """Start afresh if the clone is damaged. Returns whether it was sound."""
+        with self._locked():
+            try:
+                self.repository.git("fsck", "--no-dangling")
+                return True
+            except GitError:
+                shutil.rmtree(self._path)
+                self.repository = Repository.create(self._path)
+                return False
 
     def fetch_commit(self, sha: str) -> str:
         """Make sure that a commit is here, even one that has been pushed over."""

@@ -37,8 +37,10 @@ class Refused(GitHubError):
     """GitHub understood the request and will not carry it out."""
 
 
-HOPELESS = (MissingPermission, NotFound, Refused)
+FINAL = (MissingPermission, NotFound, Refused)
 """Trying again would not help, as with a thread that was deleted or locked."""
+PASSING = (Unavailable, RateLimited, BadCredentials)
+"""The same call may work later: for a bad key, once the operator has mended it."""
 
 
 class PushRefused(Refused):

@@ -1,7 +1,6 @@
 """Issues, and the conversation of issues and pull requests."""
 
 from contextlib import suppress
-from typing import Literal
 
 from bot.github.api import Api
 from bot.github.errors import GitHubError, NotFound
@@ -9,8 +8,7 @@ from bot.github.identity import Identity, marked
 from bot.github.models import Comment, Issue, Listing
 from bot.github.screenshots import Screenshots, download_screenshots, image_urls
 
-Subject = Literal["issue", "comment", "review_comment"]
-SUBJECTS = {"issue": "/issues", "comment": "/issues/comments", "review_comment": "/pulls/comments"}
+SUBJECTS = {"comment": "/issues/comments", "review_comment": "/pulls/comments"}
 
 
 class Issues:
@@ -47,10 +45,14 @@ class Issues:
         comment = self.comment(number, body, marker)
         return comment if comment.body.strip() == body.strip() else self.edit_comment(comment.id, body)
 
-    def react(self, subject: Subject, number_or_id: int, content: str = "eyes") -> bool:
+    def react(self, subject: str, number_or_id: int, content: str = "eyes") -> bool:
         """Returns whether it worked: a reaction is not worth a retry, or failing a job."""
         try:
-            self._api.once("POST", f"{SUBJECTS[subject]}/{number_or_id}/reactions", json={"content": content})
+            self._api.once(
+                "POST",
+                f"{SUBJECTS.get(subject, '/issues')}/{number_or_id}/reactions",
+                json={"content": content},
+            )
         except GitHubError:
             return False
         return True

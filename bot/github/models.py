@@ -221,7 +221,7 @@ class CheckOutput(Model):
 class CheckRun(Task):
     app: App = Field(default_factory=App)
     external_id: str = ""
-    details_url: str = ""
+    check_suite_id: int = Field(0, validation_alias=AliasPath("check_suite", "id"))
     output: CheckOutput = Field(default_factory=CheckOutput)
 
 
@@ -242,7 +242,7 @@ class Annotation(Model):
 
 
 class Status(Model):
-    context: str = "default"
+    name: str = Field("default", validation_alias="context")
     state: str
     description: str = ""
     target_url: str = ""
@@ -253,7 +253,7 @@ class Status(Model):
 
 
 class WorkflowRun(Task):
-    head_branch: str = ""
+    check_suite_id: int = 0
     event: str = ""
     path: str = ""
     run_attempt: int = 1

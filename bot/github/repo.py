@@ -50,6 +50,6 @@ class Repo:
     def rules(self, branch: str) -> list[Rule]:
         return branch_rules(self._api, branch)
 
-    def clone(self, cache: Path, info: RepositoryInfo | None = None) -> Clone:
+    def clone(self, cache: Path, url: str = "") -> Clone:
         """This repository's bare clone in the folder `cache`. It holds only what has been fetched."""
-        return Clone(self._api.needing("contents"), info or self.info(), cache)
+        return Clone(self._api.needing("contents"), url or self.info().clone_url, cache)

@@ -1,8 +1,8 @@
-"""The work of the App. A worker that holds a thread calls `Jobs.work`, which does what it needs."""
+"""The work of the App. A worker that holds a thread calls `Jobs.work`. See `bot.lifecycle` for the states."""
 
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import structlog
 
@@ -10,21 +10,20 @@ from agents.model import load_litellm
 from agents.redaction import Redactor
 from bot.assembly import Services
 from bot.github import GitHubApp
-from bot.github.errors import BadCredentials, RateLimited, Unavailable
-from bot.jobs import repair
-from bot.jobs.delivery import deliver
-from bot.jobs.inbox import Inbox, refuse
-from bot.jobs.state import State
-from bot.jobs.turn import Turn
+from bot.github.errors import FINAL, PASSING, RateLimited
+from bot.jobs import report, work
+from bot.jobs.context import JobContext
+from bot.jobs.dispatch import Dispatcher
+from bot.jobs.thread import Thread
+from bot.lifecycle import REPORTING
 from bot.settings import Settings
 from bot.store import Later, Lease, Store
-from bot.triggers.requests import REQUEST
 
 log = structlog.get_logger()
 
-UNAVAILABLE_SECONDS = 5
-BAD_KEY_SECONDS = 15
 MAX_FAILURES = 5
+RETRY_SECONDS = 5
+GIVE_UP_SECONDS = 15 * 60
 TIDY_SECONDS = 600
 
 
@@ -35,58 +34,70 @@ class Jobs:
         threading.Thread(target=load_litellm, daemon=True).start()
 
     def work(self, lease: Lease) -> None:
-        if not (state := _state(lease)):
+        if not (thread := Thread.open(self._store, lease)):
             return
-        try:
-            with ExitStack() as stack:
-                _serve(Turn(self._services, self._store, self._app, lease, state, stack))
-        except RateLimited as limit:
-            raise Later(limit.retry_after) from limit
-        except Unavailable as error:
-            raise Later(UNAVAILABLE_SECONDS) from error
-        except BadCredentials as error:  # The work waits until the operator has mended the key.
-            log.error("GitHub does not accept the App", cause=str(error))
-            raise Later(BAD_KEY_SECONDS) from error
-        if state.works and time.monotonic() - self._tidied > TIDY_SECONDS:
+        structlog.contextvars.bind_contextvars(repository=thread.state.repo.full_name)
+        with ExitStack() as stack:
+            dispatcher = Dispatcher(JobContext(self._services, self._app, thread, stack))
+            try:
+                _serve(dispatcher)
+            except PASSING as error:
+                stored = Thread.open(self._store, lease)  # What the failed job changed in memory is dropped.
+                assert stored
+                fresh = Dispatcher(JobContext(self._services, self._app, stored, stack))
+                fresh.failed = dispatcher.failed
+                raise Later(_wait_or_give_up(fresh, error)) from error
+        if dispatcher.waits:
+            raise Later(min(dispatcher.waits))
+        if thread.state.runs and time.monotonic() - self._tidied > TIDY_SECONDS:
             self._tidied = time.monotonic()
             self._services.tidy()
 
 
-def _state(lease: Lease) -> State | None:
-    """The stored state, with the newest word on where the repository is: it may have been installed again."""
-    stored, letters = lease.state(), lease.inbox()
-    state = State.model_validate_json(stored) if stored else None
-    if not letters:
-        return state
-    request = REQUEST.validate_json(letters[-1].body)
-    place = {"installation_id": request.installation_id, "repo": request.repo}
-    return state.model_copy(update=place) if state else State.model_validate(place)
-
-
-def _serve(turn: Turn) -> None:
-    inbox = Inbox(turn)
-    if turn.lease.failures - turn.state.failures >= MAX_FAILURES:
-        _give_up(turn, inbox)
-    while True:
-        if not turn.due:
-            inbox.attend()
-        if turn.work and turn.due:
-            deliver(turn, turn.work)
-        elif turn.work and turn.busy:
-            repair.advance(turn, turn.work, inbox.mail, inbox.listen)
-        elif inbox.waits:
-            raise Later(min(inbox.waits))
+def _serve(dispatcher: Dispatcher) -> None:
+    ctx, thread = dispatcher.ctx, dispatcher.thread
+    if thread.failures >= MAX_FAILURES:
+        _give_up(dispatcher, "it keeps failing on this; the server's log says why")
+    elif thread.failures > 0 and thread.name:  # A damaged clone can fail any job, in any way.
+        with suppress(*FINAL):
+            ctx.clone.check()
+    dispatcher.dispatch()
+    while record := thread.active:
+        if record.state == REPORTING:
+            report.report(ctx, record)
         else:
-            return
+            work.advance(ctx, record, dispatcher.authorize, dispatcher.dispatch)
+        dispatcher.dispatch()
+    if dispatcher.failed:
+        raise dispatcher.failed[2]
+    if thread.state.failing_since:
+        thread.save()
 
 
-def _give_up(turn: Turn, inbox: Inbox) -> None:
-    """Turn after turn has crashed and stored nothing. Say so, rather than try for ever in silence."""
-    cause = "it keeps failing on this; the server's log says why"
-    if turn.work and turn.due:
-        deliver(turn, turn.work, obstacle=cause)
-    elif turn.work and turn.busy:
-        repair.fail(turn, turn.work, cause)
+def _wait_or_give_up(dispatcher: Dispatcher, error: Exception) -> float:
+    """GitHub has failed in a way that may pass. Returns the seconds until the next try."""
+    log.warning("GitHub is failing", cause=str(error))
+    since = dispatcher.thread.state.failing_since
+    failing = time.time() - since if since else 0
+    if not since:
+        dispatcher.thread.save(failing_since=time.time())
+    elif failing > GIVE_UP_SECONDS:
+        try:
+            _give_up(dispatcher, f"it has tried for {failing / 60:.0f} minutes, and {error}")
+            return 0
+        except PASSING:  # While it cannot even say so, the work is kept.
+            log.error("GitHub takes no comment either", cause=str(error))
+    return error.retry_after if isinstance(error, RateLimited) else RETRY_SECONDS + min(failing / 4, 60)
+
+
+def _give_up(dispatcher: Dispatcher, cause: str) -> None:
+    """End the work at hand with a comment that names the cause, so that the thread can go on."""
+    ctx, record = dispatcher.ctx, dispatcher.thread.active
+    if record and record.state == REPORTING:
+        record.block(cause)
+        report.report(ctx, record)
+    elif record:
+        work.fail(ctx.thread, record, cause)
     else:
-        for letter, request in inbox.mail.read()[:1]:
-            refuse(turn, letter, request, cause)
+        for item, request, *_ in [dispatcher.failed] if dispatcher.failed else ctx.thread.inbox()[:1]:
+            dispatcher.refuse(item, request, cause)

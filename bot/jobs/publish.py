@@ -1,177 +1,187 @@
-"""Putting a patch on its branch. Every part can be done again after a crash."""
+"""Carrying out a patch's fate: a push to its branch, or suggestions. Both can be done again after a crash."""
 
 from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from agents.errors import InputError
-from agents.journal import Ending, Feedback, Round, Run, Step
+from agents.journal import Ending, Entry, Round, Run
+from agents.pipeline.hosting import same_code
 from bot import render
-from bot.github.errors import HOPELESS, LostRace, NoAccess, RuleRefused
+from bot.github import Clone
+from bot.github.errors import LostRace, NoAccess, PushRefused, RuleRefused, WorkflowRefused
 from bot.github.models import Pull
-from bot.jobs import moves, pull_text, tasks
-from bot.jobs.state import Work
-from bot.jobs.turn import Turn
+from bot.jobs import moves
+from bot.jobs.comments import Comments
+from bot.jobs.state import RunRecord
+from bot.lifecycle import Fate, Revision, decide_fate
 
 MAX_CARRIES = 3
 MAX_LOOK_BACK = 20
+WORKFLOWS = ".github/workflows/"
 
 
+@dataclass
 class Moved(Exception):
-    """The code has moved. The patch was carried over, and needs new evidence before it can be published."""
+    """The code has moved. These entries carry the patch over, and it then needs new evidence."""
+
+    entries: list[Entry]
 
 
-def publish(turn: Turn, work: Work, ending: Ending) -> None:
-    """Sets `work.delivery` to what became of the patch."""
+def revision_of(ending: Ending, commit: str | None = None) -> Revision:
+    return Revision(step=ending.step, proven=ending.outcome != "unverified", commit=commit)
+
+
+def fate_of(record: RunRecord, run: Run, ending: Ending, may_push: bool = True) -> Fate:
     assert ending.patch
-    if fate := _held(turn.run_of(work), work, ending):
-        return _settle(work, fate)
-    try:
-        return _publish(turn, work, ending)
-    except (InputError, *HOPELESS) as refusal:
-        return refuse(work, refusal)
+    evidence, ci = run.evidence_at(ending.step), record.ci
+    situation = record.situation(
+        same_code(run, ending.step),
+        rebasing=bool(record.destination.rebasing),
+        proven=revision_of(ending).proven,
+        faulty=bool(evidence and evidence.faults),
+        failed_in_ci=bool(record.automatic and ci and ending.patch.tree in ci.failed_trees),
+        propose_mode=record.config.mode == "propose",
+        suggest_mode=bool(ci and ci.suggest),
+    )
+    return decide_fate(replace(situation, suggestions_only=not may_push))
 
 
-def refuse(work: Work, cause: object) -> None:
-    _settle(work, "refused", _sentence(cause))
+class Publisher:
+    def __init__(self, clone: Clone, comments: Comments, record: RunRecord, run: Run, ending: Ending) -> None:
+        assert ending.patch
+        self.clone, self.repository, self.comments, self.bot = (
+            clone,
+            clone.repository,
+            comments,
+            comments.github.bot,
+        )
+        self.record, self.destination = record, record.destination
+        self.run, self.ending, self.patch = run, ending, ending.patch
+        self.pull = comments.github.pulls.get(record.pull) if record.pull else None
 
-
-def _publish(turn: Turn, work: Work, ending: Ending) -> None:
-    assert ending.patch
-    pull = turn.github.pulls.get(work.destination.pull) if work.destination.pull else None
-    if pull and pull.state != "open":
-        raise InputError("the pull request is closed")
-    if pull:
-        work.destination.base = pull.base.ref
-    # This worker's disk may not have the tree.
-    changes = turn.run_of(work).changes_at(ending.step)
-    turn.repository.tree_with(turn.clone.fetch_commit(ending.patch.baseline), changes)
-    try:
-        _push(turn, work, ending, pull)
-    except NoAccess as refusal:
-        if not pull:
-            raise
-        _suggest(turn, work, ending, pull, _sentence(refusal))
-    if work.destination.own and work.delivery.patch == "published":
-        pull_text.describe(turn, work, ending, pull)
-
-
-def _held(run: Run, work: Work, ending: Ending) -> str | None:
-    assert ending.patch
-    if work.automatic and work.ci and ending.patch.tree in work.ci.failed_trees:
-        return "held"
-    revised = any(isinstance(entry, Feedback) and not entry.automatic for entry in run.request(ending))
-    only_rebased = work.rebasing and not revised
-    if work.config.mode == "propose" and not (work.released or only_rebased or work.offer):
-        return "proposed"
-    if ending.outcome != "unverified" or work.released == "unverified" or (work.offer and not work.released):
-        return None
-    worse = (work.released or work.published) in ("verified", "checked")
-    evidence = run.evidence_at(ending.step)
-    # A person's branch has no draft to put a patch in that is known to be wrong.
-    return "held" if worse or (not work.destination.own and evidence and evidence.faults) else None
-
-
-def _push(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> None:
-    assert ending.patch
-    for tries_left in reversed(range(MAX_CARRIES)):
-        if _catch_up(turn, work, ending, pull):
-            break
-        if pull and work.offer and not work.released:
-            return _suggest(turn, work, ending, pull, "")
+    def publish(self) -> Pull | None:
+        """Settles the patch's fate, or raises why it cannot. Returns the pull request, if one was open."""
+        record, pull = self.record, self.pull
+        if pull and pull.state != "open":
+            raise InputError("the pull request is closed")
+        if (fate := fate_of(record, self.run, self.ending)) in (Fate.PROPOSE, Fate.HOLD):
+            record.settle(fate)
+            return pull
+        if pull:
+            self.destination.base = pull.base.ref
+        elif not record.pushed:
+            self._name_branch()
+        moves.restore_tree(self.clone, self.run, self.ending)
         try:
-            work.head = _commit(turn, work, ending, pull)
-            break
-        except LostRace:
-            if not tries_left:
+            self._push_or_suggest(fate)
+        except NoAccess as refusal:
+            if not pull or self.destination.rebasing:  # Suggestions cannot express a rebase.
                 raise
-    work.published, work.published_step, work.rebasing = ending.outcome, ending.step, None
-    work.delivery = work.delivery.model_copy(update={"commit": work.head, "ci": "", "ci_state": None})
-    return _settle(work, "published")
+            self._suggest(fate_of(record, self.run, self.ending, may_push=False), render.as_sentence(refusal))
+        return pull
 
+    def _name_branch(self) -> None:
+        """Git cannot have both `remend` and `remend/12`, so beside the first it is `remend-12`."""
+        name = f"{self.record.config.branch_prefix}{self.record.comment.number or 'ci'}-{self.run.id[:6]}"
+        folders = [name[:at] for at, character in enumerate(name) if character == "/"]
+        self.destination.branch = name.replace("/", "-") if any(map(self.clone.tip, folders)) else name
 
-def _catch_up(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> bool:
-    """Returns whether the branch has the patch already. Raises Moved if the patch must first be carried."""
-    assert ending.patch
-    run, destination = turn.run_of(work), work.destination
-    tip = tasks.head_of(turn, pull) if pull else turn.clone.tip(destination.branch)
-    if tip and (pushed := _pushed(turn, work, ending.patch.tree, tip)):
-        work.head = pushed
-        return True
-    fresh = ending.at > work.delivered
-    carries = sum(isinstance(entry, Round) and entry.resumes for entry in run.request(ending)) if fresh else 0
-    if tip:
-        moves.notice(turn, work, tip, on_base=False)
-    elif carries < MAX_CARRIES:  # A pull request from a slightly older commit is better than none.
-        moves.notice(turn, work, turn.clone.fetch_branch(destination.base), on_base=True)
-    if not (lacking := moves.lacking(run, work, ending)):
-        return False
-    if carries >= MAX_CARRIES:
-        raise LostRace(destination.branch)
-    entries = moves.carry_over(turn, work, ending, lacking, resumes=fresh)
-    if any(isinstance(entry, Step) and entry.merge and entry.merge.conflicts for entry in entries):
-        work.released = None  # What the model makes of the conflict is not the patch that was released.
-    work.due = False
-    turn.journal(work).write(*entries)
-    raise Moved
+    def _push_or_suggest(self, fate: Fate) -> None:
+        for tries_left in reversed(range(MAX_CARRIES)):
+            if self._catch_up():
+                break
+            if fate == Fate.SUGGEST:
+                return self._suggest(fate)
+            try:
+                self.destination.head = self._commit()
+                break
+            except LostRace:
+                if not tries_left:
+                    raise
+        self.destination.rebasing, self.record.comment.ci, self.record.comment.ci_state = None, "", None
+        return self.record.settle(Fate.PUSH, pushed=revision_of(self.ending, self.destination.head))
 
+    def _catch_up(self) -> bool:
+        """Returns whether the branch has the patch already. Raises Moved if the patch must be carried."""
+        clone, record, destination = self.clone, self.record, self.destination
+        tip = clone.fetch_head(self.pull) if self.pull else clone.tip(destination.branch)
+        if tip and (pushed := self._find_pushed(tip)):
+            destination.head = pushed
+            return True
+        fresh = self.ending.at > record.reported_at
+        carries = fresh * sum(isinstance(e, Round) and e.resumes for e in self.run.request(self.ending))
+        if tip:
+            moves.record_new_head(clone, record, tip)
+        elif carries < MAX_CARRIES:  # A pull request from a slightly older commit is better than none.
+            moves.record_new_head(clone, record, clone.fetch_branch(destination.base), on_base=True)
+        if not moves.unmerged(destination, self.run, self.ending):
+            return False
+        if carries >= MAX_CARRIES:
+            raise LostRace(destination.branch)
+        raise Moved(moves.carry_over(clone, destination, self.run, self.ending, resumes=fresh))
 
-def _pushed(turn: Turn, work: Work, tree: str, tip: str) -> str | None:
-    """The commit with this tree: an earlier try may have pushed it, and a person may have built on it."""
-    repository, seen = turn.repository, turn.clone.fetch_commit(work.head)
-    for commit in (tip, *repository.line("rev-list", f"-{MAX_LOOK_BACK}", f"{seen}..{tip}").split()):
-        if repository.tree_of(commit) == tree:
-            rebased = not work.rebasing or repository.merge_base(work.rebasing, commit) == work.rebasing
-            return commit if rebased else None
-    return None
+    def _find_pushed(self, tip: str) -> str | None:
+        """The commit with the patch: an earlier try may have pushed it, and a person may have built on it."""
+        repository, onto = self.repository, self.destination.rebasing
+        seen = self.clone.fetch_commit(self.destination.head)
+        for commit in (tip, *repository.line("rev-list", f"-{MAX_LOOK_BACK}", f"{seen}..{tip}").split()):
+            if repository.tree_of(commit) == self.patch.tree:
+                return commit if not onto or repository.merge_base(onto, commit) == onto else None
+        return None
 
+    def _commit(self) -> str:
+        """Push the patch as one commit. A rebase replaces the branch only if that loses nobody's commit."""
+        destination, onto = self.destination, self.destination.rebasing
+        head, message = self.clone.fetch_commit(destination.head), render.commit_message(self.run)
+        try:
+            if not onto:
+                return self._push([head], message)
+            if self._all_ours(onto, head):
+                with suppress(RuleRefused):  # A rule against force-pushes may still allow a merge commit.
+                    return self._push([onto], message, expected=head)
+            return self._push([head, onto], f"Merge {destination.base} ({onto[:12]})\n")
+        except PushRefused as refusal:
+            raise self._explained(refusal) from None
 
-def _commit(turn: Turn, work: Work, ending: Ending, pull: Pull | None) -> str:
-    """Push the patch as one commit. A rebase replaces the branch only where that loses nobody's commit."""
-    assert ending.patch
-    bot, tree, branch = turn.github.bot, ending.patch.tree, work.destination.branch
-    fork_url = None
-    if pull and pull.from_fork:
-        if not (pull.head.repo and pull.maintainer_can_modify):
-            raise NoAccess(branch)
-        fork_url = pull.head.repo.clone_url
+    def _explained(self, refusal: PushRefused) -> PushRefused:
+        base, onto = self.destination.base, self.destination.rebasing
+        if onto and isinstance(refusal, WorkflowRefused):
+            changed = self.repository.changed_paths(
+                self.repository.merge_base(onto, self.destination.head), onto
+            )
+            if any(path.startswith(WORKFLOWS) for path in changed):
+                return PushRefused(
+                    f"`{base}` has changed a workflow since this pull request began, and GitHub does not let "
+                    f"Remend push that change to it. Its author can merge `{base}`, or press Update branch"
+                )
+        if isinstance(refusal, RuleRefused) and not self.pull:
+            hint = "If the branch's name is at fault, set `branch_prefix` in remend.yml, and write `apply`"
+            return PushRefused(f"{render.as_sentence(refusal)} {hint}")
+        return refusal
 
-    def push(parents: list[str], message: str, expected: str | None = None) -> str:
-        trailer = f"\nSigned-off-by: {bot.login} <{bot.email}>\n" if work.config.sign_off else ""
-        commit = turn.repository.commit(tree, parents, turn.redact(message) + trailer, bot.login, bot.email)
-        return turn.clone.publish(commit, branch, expected=expected, fork_url=fork_url)
+    def _push(self, parents: list[str], message: str, expected: str | None = None) -> str:
+        bot, pull, branch, fork_url = self.bot, self.pull, self.destination.branch, None
+        if pull and pull.from_fork:
+            if not (pull.head.repo and pull.maintainer_can_modify):
+                raise NoAccess(branch)
+            fork_url = pull.head.repo.clone_url
+        trailer = f"\nSigned-off-by: {bot.login} <{bot.email}>\n" if self.record.config.sign_off else ""
+        message = self.comments.redact(message) + trailer
+        commit = self.repository.commit(self.patch.tree, parents, message, bot.login, bot.email)
+        return self.clone.publish(commit, branch, expected=expected, fork_url=fork_url)
 
-    head, message = turn.clone.fetch_commit(work.head), render.commit_message(turn.run_of(work))
-    if not work.rebasing:
-        return push([head], message)
-    if _all_ours(turn, work.rebasing, head):
-        with suppress(RuleRefused):  # A rule against force-pushes may still allow a merge commit.
-            return push([work.rebasing], message, expected=head)
-    return push([head, work.rebasing], f"Merge {work.destination.base} ({work.rebasing[:12]})\n")
+    def _all_ours(self, base: str, head: str) -> bool:
+        """An amended commit keeps its author, so the committer counts too. GitHub signs as itself."""
+        login = self.bot.login
+        makers = self.repository.line("log", "--format=%an, %cn", f"{self.clone.fetch_commit(base)}..{head}")
+        return set(makers.splitlines()) <= {f"{login}, {login}", f"{login}, GitHub"}
 
-
-def _all_ours(turn: Turn, base: str, head: str) -> bool:
-    """An amended commit keeps its author, so the committer counts too. GitHub signs as itself."""
-    login = turn.github.bot.login
-    makers = turn.repository.line("log", "--format=%an, %cn", f"{turn.clone.fetch_commit(base)}..{head}")
-    return set(makers.splitlines()) <= {f"{login}, {login}", f"{login}, GitHub"}
-
-
-def _suggest(turn: Turn, work: Work, ending: Ending, pull: Pull, reason: str) -> None:
-    assert ending.patch
-    if work.rebasing:
-        return _settle(work, "refused", reason)
-    _settle(work, "suggested", reason)
-    repository, run = turn.repository, turn.run_of(work)
-    start = tasks.fork_point(turn, pull.base.ref, work.head)
-    fix = repository.diff(work.head, ending.patch.tree).decode(errors="replace")
-    shown = repository.diff(start, work.head).decode(errors="replace")
-    review = render.suggestions(run, fix, shown, work.delivery, turn.redact)
-    return pull_text.post_review(turn, pull.number, work.head, review, f"{run.id}:{ending.patch.id}")
-
-
-def _settle(work: Work, fate: str, reason: str = "") -> None:
-    work.delivery = work.delivery.model_copy(update={"patch": fate, "reason": reason})
-
-
-def _sentence(error: object) -> str:
-    cause = str(error).rstrip(".")
-    return f"{cause[:1].upper()}{cause[1:]}."
+    def _suggest(self, fate: Fate, reason: str = "") -> None:
+        assert self.pull
+        self.record.settle(fate, reason)
+        run, head, comments = self.run, self.destination.head, self.comments
+        start = self.clone.fork_point(self.pull.base.ref, head)
+        fix = self.repository.diff(head, self.patch.tree).decode(errors="replace")
+        shown = self.repository.diff(start, head).decode(errors="replace")
+        review = render.suggestions(run, fix, shown, comments.publication(self.record, run), comments.redact)
+        comments.review(self.pull.number, head, review, f"{run.id}:{self.patch.id}")

@@ -1,112 +1,84 @@
-"""Bringing a pull request up to date with its base: on request, or when pushes put it in conflict."""
+"""Bringing a pull request up to date with its base. A push that puts one in conflict starts this."""
 
 import time
 
 from agents.errors import InputError
 from agents.journal import Entry, Run
+from agents.pipeline.hosting import carry_merged
 from bot import render
+from bot.github import Clone, Repo
 from bot.github.models import Pull
-from bot.jobs import moves, tasks
-from bot.jobs.mail import Said
-from bot.jobs.state import Asker, Move, Work
-from bot.jobs.turn import Turn
-from bot.store import Later, Letter, Post
-from bot.triggers.requests import REQUEST, Push
+from bot.jobs import moves
+from bot.jobs.context import JobContext
+from bot.jobs.state import Move, RunRecord
+from bot.jobs.thread import Thread
+from bot.lifecycle import IDLE, Asker
+from bot.store import InboxItem, Later, NewItem
+from bot.triggers.requests import Push
 from merge import merge_trees
 
 LONGEST_BURST = 15
 """In waits. On a branch that is never quiet, pull requests are still looked at."""
 
 
-def on_request(turn: Turn, said: Said) -> None:
-    message, work = said.message, turn.work_on(said.message.number)
-    number = message.number if message.on_pull else work.destination.pull if work else None
-    if not number:
-        raise InputError("There is no pull request here to rebase.")
-    pull = turn.github.pulls.get(number)
-    if pull.state != "open":
-        raise InputError(tasks.CLOSED)
-    if pull.from_fork and not (pull.head.repo and pull.maintainer_can_modify):
-        raise InputError("Remend may not push to this fork: it must allow edits by maintainers.")
-    head, onto = tasks.head_of(turn, pull), turn.clone.fetch_branch(pull.base.ref)
-    if turn.repository.merge_base(onto, head) == onto:
-        raise InputError(f"This pull request is already up to date with `{pull.base.ref}`.")
-    asker = Asker(feedback=None, number=message.number, thread=message.reply_to)
-    turn.state.attempts = 0
-    if work and work.destination.own and work.destination.pull == number:
-        work.config = turn.default_branch()[1]
-        entries = _rebase(turn, work, turn.run_of(work), pull, head, onto)
-        work.askers.append(asker)
-        work.automatic = False
-        turn.resume(work)
-        turn.journal(work, [said.letter]).write(*entries)
-        return
-    request = f"Bring this pull request up to date with `{pull.base.ref}`, and keep what it does."
-    text = f"{message.title}\n\n{message.body}".strip()
-    work, run = tasks.for_pull(turn, pull, text, request=request, author=message.sender.login)
-    work.askers.append(asker)
-    for entry in _rebase(turn, work, run, pull, work.head, onto):
-        run.add(entry)
-    turn.begin(work, run, [said.letter])
-
-
-def on_push(turn: Turn, letter: Letter, push: Push) -> None:
-    if turn.lease.thread == push.thread:
-        return _route(turn, letter, push)
-    for work in [work for work in turn.state.works if work.destination.own and not work.closed]:
-        # The letter stays, so that the thread's other pull requests are looked at afterwards.
-        if work.destination.pull and work.delivery.patch == "published" and _mend(turn, work):
-            return None
-    return turn.lease.commit(take=[letter])
-
-
-def _mend(turn: Turn, work: Work) -> bool:
-    """Begin a rebase, if the pull request is in conflict and may be touched."""
-    assert work.destination.pull
-    pull = turn.github.pulls.get(work.destination.pull)
-    if pull.state != "open":
-        return False
-    head, onto = tasks.head_of(turn, pull), turn.clone.fetch_branch(pull.base.ref)
-    tried = onto == work.rebasing
-    if tried or not turn.repository.conflicts(head, onto) or turn.github.reviews.approved(pull.number):
-        return False
-    work.config = turn.default_branch()[1]
-    if why := turn.may_automate(work.config):
-        sentence = f"This is in conflict. Remend leaves it, since {why}."
-        body = render.message(f"{sentence} To bring it up to date, write `@{work.delivery.slug} rebase`.")
-        turn.say(pull.number, body, f"conflict:{head}")
-        return False
-    entries = _rebase(turn, work, turn.run_of(work), pull, head, onto)
-    work.automatic = True
-    turn.state.attempts += 1
-    turn.resume(work)
-    turn.journal(work).write(*entries)
-    return True
-
-
-def _route(turn: Turn, letter: Letter, push: Push) -> None:
-    """Once a branch has been quiet for a while, tell each of Remend's pull requests that targets it."""
-    inbox = [(other, REQUEST.validate_json(other.body)) for other in turn.lease.inbox()]
-    burst = [other for other, request in inbox if isinstance(request, Push) and request.branch == push.branch]
-    if letter not in burst:  # It went with an earlier one.
-        return
-    wait = turn.settings.push_wait
-    left = min(burst[-1].received + wait, burst[0].received + wait * LONGEST_BURST) - time.time()
-    if left > 0:
-        raise Later(left)
-    own = [pull for pull in turn.github.pulls.open(push.branch) if turn.github.bot.owns(pull.user)]
-    turn.lease.commit(take=burst, post=[Post(f"{turn.name}#{pull.number}", letter.body) for pull in own])
-
-
-def _rebase(turn: Turn, work: Work, run: Run, pull: Pull, head: str, onto: str) -> list[Entry]:
-    repository = turn.repository
+def rebase(
+    clone: Clone, bot: str, record: RunRecord, run: Run, pull: Pull, head: str, onto: str
+) -> list[Entry]:
+    """The entries that carry the pull request's `head` onto its base."""
+    repository, destination = clone.repository, record.destination
     start = repository.merge_base(onto, head)
     merged = merge_trees(repository.path, start, head, onto)
     if merged.clean and merged.tree == repository.tree_of(onto):
         raise InputError(f"Nothing would be left of this pull request: `{pull.base.ref}` has all of it.")
-    work.destination.base = pull.base.ref
-    moves.notice(turn, work, head, on_base=False)
-    work.moves.append(Move(before=work.rebasing or start, after=onto, baseline=onto))
-    work.rebasing = onto
-    by_people = repository.authored_paths(start, head, but=turn.github.bot.login)
-    return moves.rebase_entries(turn, work, run, work.published_step, onto, [merged], by_people)
+    destination.base = pull.base.ref
+    moves.record_new_head(clone, record, head)
+    destination.moves.append(Move(before=destination.rebasing or start, after=onto, baseline=onto))
+    destination.rebasing, destination.carried[run.next_step_id("rebase")] = onto, len(destination.moves)
+    parent = record.pushed.step if record.pushed else None
+    return carry_merged(run, repository, parent, onto, [merged], repository.authored_paths(start, head, bot))
+
+
+def on_push(ctx: JobContext, item: InboxItem, push: Push) -> None:
+    if not ctx.thread.name:
+        return _route(ctx.thread, ctx.github, push, ctx.settings.push_wait)
+    for record in ctx.thread.state.runs:
+        if record.own and record.pull and record.state == IDLE:
+            _mend_conflict(ctx, record, ctx.github.pulls.get(record.pull))
+        if ctx.thread.active:
+            raise Later(0)  # The thread's other pull requests are looked at afterwards.
+    return None
+
+
+def _mend_conflict(ctx: JobContext, record: RunRecord, pull: Pull) -> None:
+    if pull.state != "open":
+        return
+    clone, github = ctx.clone, ctx.github
+    head, onto = clone.fetch_head(pull), clone.fetch_branch(pull.base.ref)
+    tried = onto == record.destination.rebasing
+    if tried or not clone.repository.conflicts(head, onto) or github.reviews.approved(pull.number):
+        return
+    try:
+        record.config = ctx.default_branch()[1]
+        if why := ctx.automation_limit(record.config):
+            raise InputError(
+                f"Remend leaves it, since {why}. To bring it up to date, write `@{github.bot.slug} rebase`"
+            )
+        entries = rebase(clone, github.bot.login, record, ctx.thread.run(record), pull, head, onto)
+    except InputError as error:
+        body = render.message(f"This is in conflict. {render.as_sentence(error)}")
+        ctx.comments.reply(Asker(number=pull.number), body, f"conflict:{head}")
+    else:
+        record.request(automatic=True)
+        ctx.thread.resume(record, entries, take=[])
+
+
+def _route(thread: Thread, github: Repo, push: Push, wait: float) -> None:
+    """Once a branch has been quiet for a while, tell each of Remend's pull requests that targets it."""
+    burst = [
+        item for item, other in thread.inbox() if isinstance(other, Push) and other.branch == push.branch
+    ]
+    left = min(burst[-1].received + wait, burst[0].received + wait * LONGEST_BURST) - time.time()
+    if left > 0:
+        raise Later(left)
+    own = [pull for pull in github.pulls.open(push.branch) if github.bot.owns(pull.user)]
+    thread.save(burst, post=[NewItem(thread.sibling(pull.number), burst[-1].body) for pull in own])

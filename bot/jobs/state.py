@@ -1,25 +1,14 @@
-"""What a thread remembers between turns, beyond the journals of its runs."""
+"""What a thread remembers, beyond the journals of its runs. A thread is an issue with its pull requests."""
 
 from typing import Literal
 
 from pydantic import BaseModel
 
-from agents.journal import Outcome
 from bot.config import Config
-from bot.jobs.ci.memory import Memory, Mending
-from bot.render import Publication
+from bot.lifecycle import CLOSED, Lifecycle
 from bot.triggers.requests import Repo
 
-
-class Destination(BaseModel):
-    """The branch that a run's patch goes to."""
-
-    base: str
-    branch: str
-    pull: int | None = None
-    own: bool = True
-    """Remend opens the pull request, or opened it."""
-    from_fork: bool = False
+MAX_REMEMBERED = 100
 
 
 class Move(BaseModel):
@@ -27,76 +16,94 @@ class Move(BaseModel):
 
     before: str
     after: str
-    baseline: str | None = None
-    """The baseline for evidence from then on, if that changed."""
+    baseline: str | None = None  # The baseline for evidence from then on, if that changed.
 
 
-class Asker(BaseModel):
-    """Somebody who is owed an answer: in a review thread, or else in the conversation."""
+class Destination(BaseModel):
+    """The branch that a run's patch goes to, and what others have done to it."""
 
-    feedback: str | None
-    number: int
-    thread: int | None = None
+    base: str
+    branch: str = ""  # Remend names its own when it first pushes.
+    from_fork: bool = False
+    head: str  # The last commit that was seen, or put, there.
+    moves: list[Move] = []
+    carried: dict[str, int] = {}  # For each rebase step, how many of the moves its files include.
+    rebasing: str | None = None  # The commit of the base that the next push must have as an ancestor.
 
 
-class Work(BaseModel):
-    """One run's life on GitHub."""
+class LiveComment(BaseModel):
+    """The comment that a run keeps up to date."""
 
-    run: str
-    number: int | None
-    """The issue or pull request that has the live comment. None until a repair of a branch opens one."""
-    config: Config
-    destination: Destination
-    delivery: Publication
+    number: int | None  # Its issue or pull request. None until a repair of a branch opens one.
+    id: int | None = None
+    url: str | None = None
+    notes: list[str] = []
+    ci_state: Literal["waiting", "green", "red"] | None = None
+    ci: str = ""  # What CI made of the pushed commit, as a sentence.
+
+
+class PullText(BaseModel):
+    """What Remend last gave its pull request. A title or a draft state that differs is a person's choice."""
+
     closes: int | None = None
-    comment_id: int | None = None
-    comment_url: str | None = None
-    automatic: bool = False
-    """No person asked for the request under way, so it draws on the daily cap."""
-    offer: bool = False
-    """The patch is offered as suggestions, and pushed only on `apply`."""
-    closed: bool = False
     title: str = ""
     draft: bool = False
-    """The title and draft state that Remend last gave its pull request. Others are a person's choice."""
     annotated: bool = False
-    ci: Mending | None = None
-
-    head: str
-    """The last commit that was seen, or put, at the destination."""
-    moves: list[Move] = []
-    carried: dict[str, int] = {}
-    """For each rebase step, how many of the moves its files include."""
-    rebasing: str | None = None
-    """The commit of the base branch that the next push must have as an ancestor."""
-    published: Outcome | None = None
-    published_step: str | None = None
-    released: Outcome | None = None
-    """The outcome of the patch that a person told it to apply."""
-
-    due: bool = False
-    """An ending has yet to be delivered."""
-    deliveries: int = 0
-    delivered: float = 0
-    """The time of the last ending that was delivered."""
-    askers: list[Asker] = []
 
 
-class State(BaseModel):
-    format: Literal[1] = 1
+class CiRepair(BaseModel):
+    """The failure that a run was last asked to mend."""
+
+    commit: str
+    failures: list[str] = []  # The keys of all the failures that the run has been given.
+    failed_trees: list[str] = []  # CI has failed on these.
+    marker: str | None = None  # Of the check run on `commit` that shows how the run ends.
+    suggest: bool = False  # The patch is offered as suggestions, and pushed only on `apply`.
+
+
+class RunRecord(Lifecycle):
+    """A run's lifecycle, with what its jobs need to find their work on GitHub again."""
+
+    config: Config
+    destination: Destination
+    comment: LiveComment
+    text: PullText = PullText()
+    ci: CiRepair | None = None
+
+
+class CiHistory(BaseModel):
+    commits: list[str] = []  # Those that have had their one run, or their answer.
+    fingerprints: list[str] = []  # What has been repaired since CI was last green,
+    trees: list[str] = []  # and in which trees.
+    repairs: dict[str, list[str]] = {}  # Failures of the default branch, by the thread that repairs them.
+    pulls: dict[str, list[int]] = {}  # The pull requests of commits whose checks name none.
+
+    def add_repair(self, thread: str, failures: list[str]) -> None:
+        self.repairs = dict([*self.repairs.items(), (thread, failures)][-MAX_REMEMBERED:])
+
+    def close(self, commit: str) -> None:
+        self.commits = [*self.commits, commit][-MAX_REMEMBERED:]
+
+
+class ThreadState(BaseModel):
+    format: Literal[2] = 2
     installation_id: int
     repo: Repo
-    works: list[Work] = []
-    """The current one is last."""
-    attempts: int = 0
-    """Automatic work since a person last asked for any."""
-    failures: int = 0
-    """How many turns in a row had failed when this was stored. Only those since then got nowhere."""
-    seen: list[str] = []
-    """Comments and reviews that a run has been given."""
-    ci: Memory = Memory()
+    runs: list[RunRecord] = []  # The one that worked most recently is last.
+    attempts: int = 0  # Automatic work since a person last asked for any.
+    failures: int = 0  # The lease's count of failures in a row, when this was stored.
+    failing_since: float | None = None  # When GitHub began to fail this thread.
+    seen: list[str] = []  # Comments and reviews that a run has been given.
+    ci: CiHistory = CiHistory()
 
     @property
     def pinned(self) -> bool:
         """A thread never expires while one of its pull requests is open."""
-        return any(work.destination.pull and not work.closed for work in self.works)
+        return any(record.pull and record.state != CLOSED for record in self.runs)
+
+    def follow(self, installation_id: int, repo: Repo) -> None:
+        """The repository may have been renamed, transferred or installed again, and so may its branch."""
+        for record in self.runs:
+            if not record.pull and record.destination.base == self.repo.default_branch:
+                record.destination.base = repo.default_branch
+        self.installation_id, self.repo = installation_id, repo

@@ -1,4 +1,4 @@
-"""While a run works, a second thread keeps its comment live and watches the inbox for `stop`."""
+"""While a job works, a second thread watches the inbox for `stop`, and keeps the run's comment live."""
 
 import threading
 import time
@@ -10,10 +10,10 @@ import structlog
 
 from agents.errors import Cancelled
 from bot.github.errors import GitHubError, RateLimited
-from bot.jobs.mail import Mail
-from bot.jobs.state import Work
-from bot.jobs.turn import Turn
-from bot.store import StoreDown
+from bot.jobs.authorize import Authorizer
+from bot.jobs.context import JobContext
+from bot.jobs.state import RunRecord
+from bot.store import Later, StoreDown
 from bot.triggers.requests import Message
 
 log = structlog.get_logger()
@@ -24,8 +24,10 @@ RETRY_SECONDS = 10
 
 
 @contextmanager
-def watching(turn: Turn, work: Work, mail: Mail, cancel: threading.Event) -> Iterator[None]:
-    watcher = _Watcher(turn, work, mail, cancel)
+def watching(ctx: JobContext, authorize: Authorizer, record: RunRecord | None = None) -> Iterator[None]:
+    """Meanwhile `ctx.cancel` is set by a `stop`, too."""
+    outer, ctx.cancel = ctx.cancel, threading.Event()
+    watcher = _Watcher(ctx, authorize, record)
     thread = threading.Thread(target=copy_context().run, args=[watcher.watch], daemon=True)
     thread.start()
     try:
@@ -34,23 +36,24 @@ def watching(turn: Turn, work: Work, mail: Mail, cancel: threading.Event) -> Ite
         # An edit that is still on its way must not land after the final one.
         watcher.done.set()
         thread.join()
+        ctx.cancel = outer
 
 
 class _Watcher:
-    def __init__(self, turn: Turn, work: Work, mail: Mail, cancel: threading.Event) -> None:
-        self.turn, self.work, self.mail, self.cancel = turn, work, mail, cancel
-        self.run = turn.run_of(work)
+    def __init__(self, ctx: JobContext, authorize: Authorizer, record: RunRecord | None) -> None:
+        self.ctx, self.authorize, self.record, self.cancel = ctx, authorize, record, ctx.cancel
         self.done = threading.Event()
         self.shown = 0
         self.next_edit = self.next_try = 0.0
 
     def watch(self) -> None:
-        while not self.turn.lease.ending.is_set():
+        while not self.ctx.thread.lease.ending.is_set():
             try:
                 if time.monotonic() >= self.next_try:
                     self._look()
-                    self._show()
-            except (GitHubError, StoreDown, Cancelled) as error:
+                    if self.record:
+                        self._show(self.record)
+            except (GitHubError, StoreDown, Cancelled, Later) as error:
                 log.warning("the live comment is behind", cause=str(error))
                 wait = error.retry_after if isinstance(error, RateLimited) else RETRY_SECONDS
                 self.next_try = time.monotonic() + wait
@@ -59,21 +62,22 @@ class _Watcher:
         self.cancel.set()
 
     def _look(self) -> None:
-        for letter, request in self.mail.read():
-            said = self.mail.judge(letter, request) if isinstance(request, Message) else None
-            if said and said.message.command.name == "stop":
+        for item, request in self.ctx.thread.inbox():
+            if (
+                isinstance(request, Message)
+                and self.authorize(item, request)
+                and request.command.name == "stop"
+            ):
                 self.cancel.set()
 
-    def _show(self) -> None:
-        size = len(self.run.entries)
-        if size == self.shown or time.monotonic() < self.next_edit or not self.run.busy:
+    def _show(self, record: RunRecord) -> None:
+        thread, run = self.ctx.thread, self.ctx.thread.run(record)
+        size = len(run.entries)
+        if size == self.shown or time.monotonic() < self.next_edit or not run.busy:
             return
         self.next_edit = time.monotonic() + EDIT_SECONDS
-        if not self.work.comment_id or self._may_edit():
-            self.turn.show(self.work)
+        # All workers share one budget for an installation. Only progress is held to it.
+        budget = f"edit:{thread.state.installation_id}", 3600 / self.ctx.settings.edits_per_hour
+        if not record.comment.id or thread.store.once(*budget):
+            self.ctx.comments.update_live(record, run)
             self.shown = size
-
-    def _may_edit(self) -> bool:
-        """All workers share one budget for an installation. Only progress is held to it."""
-        turn = self.turn
-        return turn.store.once(f"edit:{turn.state.installation_id}", 3600 / turn.settings.edits_per_hour)

@@ -3,6 +3,7 @@
 from bot.render.comments import (
     answer,
     applied,
+    as_sentence,
     findings_list,
     help_text,
     live_comment,
@@ -20,6 +21,7 @@ __all__ = [
     "Review",
     "answer",
     "applied",
+    "as_sentence",
     "commit_message",
     "findings_list",
     "help_text",

@@ -10,6 +10,7 @@ from bot.render.publication import Publication
 from bot.render.templating import fill
 from bot.render.text import Safe
 from bot.render.view import RunView
+from bot.triggers.commands import VERBS
 
 
 def live_comment(run: Run, publication: Publication) -> str:
@@ -79,12 +80,17 @@ def _changed_files(run: Run, ending: Ending) -> list[str] | None:
 
 
 def help_text(slug: str) -> str:
-    return fill("help", slug=slug)
+    return fill("help", slug=slug, verbs=tuple((verb.usage, verb.effect) for verb in VERBS.values()))
 
 
 def findings_list(findings: Sequence[Finding], slug: str, notes: Sequence[str] = ()) -> str:
     ordered = sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
     return fill("findings", findings=ordered, slug=slug, notes=notes)
+
+
+def as_sentence(cause: object) -> str:
+    text = str(cause).rstrip(".")
+    return f"{text[:1].upper()}{text[1:]}."
 
 
 def message(sentence: str, output: str = "", mention: str | None = None) -> str:

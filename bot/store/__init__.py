@@ -4,15 +4,15 @@ from pathlib import Path
 
 from bot.store.base import Store
 from bot.store.lease import Lease
-from bot.store.records import Later, LeaseLost, Letter, Post, StoreDown, local_thread
+from bot.store.records import InboxItem, Later, LeaseLost, NewItem, StoreDown, local_thread
 from bot.store.sqlite import SqliteStore
 
 __all__ = [
+    "InboxItem",
     "Later",
     "Lease",
     "LeaseLost",
-    "Letter",
-    "Post",
+    "NewItem",
     "Store",
     "StoreDown",
     "local_thread",

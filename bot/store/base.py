@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 from agents.errors import InputError
 from bot.store.lease import LEASE_SECONDS, Lease
-from bot.store.records import DELIVERY, Backlog, Change, Claim, Letter, Post, StoreDown
+from bot.store.records import DELIVERY, Backlog, Change, Claim, InboxItem, NewItem, StoreDown
 
 
 class Store(ABC):
@@ -21,9 +21,9 @@ class Store(ABC):
 
     def deliver(self, delivery: str, thread: str, body: str, delay: float = 0) -> bool:
         """Put a webhook's request in an inbox. False means that this delivery came before."""
-        return self.post(Post(thread, body, delay, DELIVERY + delivery))[0]
+        return self.post(NewItem(thread, body, DELIVERY + delivery, delay))[0]
 
-    def inbox(self, thread: str, delayed: bool = False) -> list[Letter]:
+    def inbox(self, thread: str, delayed: bool = False) -> list[InboxItem]:
         """The letters that are due, oldest first; with `delayed`, the others too."""
         return self.own_inbox(self.resolve(thread), delayed)
 
@@ -46,7 +46,7 @@ class Store(ABC):
                 lease.release()
 
     @abstractmethod
-    def post(self, *posts: Post) -> list[bool]:
+    def post(self, *posts: NewItem) -> list[bool]:
         """Send letters, in one transaction. False marks one whose key was used before."""
 
     @abstractmethod
@@ -95,7 +95,7 @@ class Store(ABC):
     # The rest is for Lease and the workers.
 
     @abstractmethod
-    def own_inbox(self, thread: str, delayed: bool) -> list[Letter]: ...
+    def own_inbox(self, thread: str, delayed: bool) -> list[InboxItem]: ...
 
     @abstractmethod
     def own_state(self, thread: str) -> str | None: ...

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from bot.store.records import Change, Claim, LeaseLost, Letter, Post, StoreDown
+from bot.store.records import Change, Claim, InboxItem, LeaseLost, NewItem, StoreDown
 
 if TYPE_CHECKING:
     from bot.store.base import Store
@@ -37,7 +37,7 @@ class Lease:
     def state(self) -> str | None:
         return self._patiently(lambda: self._store.own_state(self.thread))
 
-    def inbox(self, delayed: bool = False) -> list[Letter]:
+    def inbox(self, delayed: bool = False) -> list[InboxItem]:
         """The letters that are due, oldest first; with `delayed`, the others too. They stay until taken."""
         return self._patiently(lambda: self._store.own_inbox(self.thread, delayed))
 
@@ -49,12 +49,12 @@ class Lease:
     def commit(
         self,
         *,
-        take: Iterable[Letter] = (),
+        take: Iterable[InboxItem] = (),
         append: Mapping[str, Sequence[str]] | None = None,
         state: str | None = None,
         unfinished: bool | None = None,
         pinned: bool | None = None,
-        post: Sequence[Post] = (),
+        post: Sequence[NewItem] = (),
         aliases: Sequence[str] = (),
         counts: Mapping[str, float] | None = None,
     ) -> None:

@@ -31,17 +31,17 @@ class Later(Exception):
 
 
 @dataclass(frozen=True)
-class Post:
+class NewItem:
     """A letter to send. Of all posts with one key, only the first arrives."""
 
     thread: str
     body: str
-    delay: float = 0
     key: str | None = None
+    delay: float = 0
 
 
 @dataclass(frozen=True)
-class Letter:
+class InboxItem:
     id: int
     body: str
     received: float
@@ -68,7 +68,7 @@ class Change:
     state: str | None = None
     unfinished: bool | None = None
     pinned: bool | None = None
-    post: Sequence[Post] = ()
+    post: Sequence[NewItem] = ()
     aliases: Sequence[str] = ()
     counts: Mapping[str, float] = field(default_factory=dict)
 
@@ -90,7 +90,7 @@ class ThreadCopy:
     pinned: bool
     alias: str | None
     touched: float
-    letters: Sequence[Letter]
+    letters: Sequence[InboxItem]
     runs: Mapping[str, Sequence[str]]
 
 

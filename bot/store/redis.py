@@ -17,9 +17,9 @@ from bot.store.records import (
     Backlog,
     Change,
     Claim,
+    InboxItem,
     LedgerCopy,
-    Letter,
-    Post,
+    NewItem,
     StoreDown,
     ThreadCopy,
     check_format,
@@ -49,15 +49,15 @@ class RedisStore(Store):
         self._script = self._redis.register_script(files("bot.store").joinpath("redis.lua").read_text())
         self._format_checked = False
 
-    def post(self, *posts: Post) -> list[bool]:
+    def post(self, *posts: NewItem) -> list[bool]:
         return [bool(new) for new in self._run("post", posts=posts, key_seconds=KEY_SECONDS)]
 
     def resolve(self, thread: str) -> str:
         return self._call("HGET", f"thread:{thread}", "alias") or thread
 
-    def own_inbox(self, thread: str, delayed: bool) -> list[Letter]:
+    def own_inbox(self, thread: str, delayed: bool) -> list[InboxItem]:
         texts = self._run("inbox", thread=thread, delayed=delayed)
-        letters = [Letter(**{"key": None} | json.loads(text)) for text in texts]
+        letters = [InboxItem(**{"key": None} | json.loads(text)) for text in texts]
         return sorted(letters, key=lambda letter: letter.id)
 
     def own_state(self, thread: str) -> str | None:

@@ -15,9 +15,9 @@ from bot.store.records import (
     Backlog,
     Change,
     Claim,
+    InboxItem,
     LedgerCopy,
-    Letter,
-    Post,
+    NewItem,
     ThreadCopy,
     today,
 )
@@ -29,20 +29,20 @@ class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         self._db = Database(path)
 
-    def post(self, *posts: Post) -> list[bool]:
+    def post(self, *posts: NewItem) -> list[bool]:
         with self._db.transaction() as now:
             return self._post(posts, now)
 
     def resolve(self, thread: str) -> str:
         return self._db.value("SELECT alias FROM threads WHERE name = ?", thread) or thread
 
-    def own_inbox(self, thread: str, delayed: bool) -> list[Letter]:
+    def own_inbox(self, thread: str, delayed: bool) -> list[InboxItem]:
         rows = self._db.rows(
             "SELECT id, body, received, not_before, key FROM letters"
             " WHERE thread = ? AND (? OR not_before <= ?) ORDER BY id",
             *(thread, delayed, time.time()),
         )
-        return [Letter(*row) for row in rows]
+        return [InboxItem(*row) for row in rows]
 
     def own_state(self, thread: str) -> str | None:
         state: str | None = self._db.value("SELECT state FROM states WHERE thread = ?", thread)
@@ -141,7 +141,7 @@ class SqliteStore(Store):
         spent = self._db.rows("SELECT repository, total FROM spending WHERE day = ?", today())
         return LedgerCopy(dict(keys), self.counts(), dict(spent))
 
-    def _post(self, posts: Sequence[Post], now: float) -> list[bool]:
+    def _post(self, posts: Sequence[NewItem], now: float) -> list[bool]:
         """A few statements for any number of posts: after each, this thread must win the GIL back."""
         keys = json.dumps([post.key for post in posts])
         used = set(json.loads(self._db.value(statements.USED_KEYS, keys, now)))

@@ -1,34 +1,30 @@
 """Finds out whether a comment addresses Remend, and what it asks for."""
 
 import re
-from typing import Literal
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from bot.triggers.markdown import normalise, own_words, visible_text
 
-Name = Literal[
-    "task",
-    "steer",
-    "fix_ci",
-    "fix_findings",
-    "address_review",
-    "rebase",
-    "apply",
-    "stop",
-    "help",
-    "pleasantry",
-]
-
 
 class Command(BaseModel, frozen=True):
-    name: Name
+    name: str
+    """One of VERBS; or else `task`, `steer` or `pleasantry`."""
     text: str = ""
     """All that the person wrote, without the mention, a `steer` target or hidden text."""
     target: str | None = None
     """The agent or step to `steer`, in lower case and not yet checked; or the patch to `apply`."""
     selectors: tuple[str, ...] = ()
     """For `fix_findings`: ids, rules, paths or `all`. None asks for the list."""
+    remark: str = ""
+    """What follows the verb, as in "rebase, and rename the helper"."""
+
+
+class Verb(NamedTuple):
+    pattern: str
+    usage: str  # For the help, as is `effect`.
+    effect: str
 
 
 _MARK = "\ue000"
@@ -41,16 +37,33 @@ _END_OR_REMARK = rf"(?:{_END}| *[,.;:!—–](?: |$)| -+ )"
 _THIS = r"(?: (?:it|this|that|(?:this|the) (?:pr|pull request|branch|run|patch|fix)))?"
 _PATCH_ID = r"(?: (?:patch )?`?(?P<target>[a-z]+-\d+|[0-9a-f]{6,64}|\d+)`?)?"
 _ONTO_BASE = r"(?: on(?:to)? (?:the )?(?:main|master|trunk|base)(?: branch)?)?"
-_VERBS: dict[Name, str] = {
-    "stop": rf"(?:stop|cancel){_THIS}{_END_OR_REMARK}",
-    "help": rf"help{_END}",
-    "rebase": rf"rebase{_THIS}{_ONTO_BASE}{_END_OR_REMARK}",
+VERBS = {
+    "stop": Verb(rf"(?:stop|cancel){_THIS}{_END_OR_REMARK}", "stop", "End the run, and what waits for it"),
+    "help": Verb(rf"help{_END}", "help", "Show this"),
+    "address_review": Verb(
+        rf"address (?:the |this |my |all )?(?:reviews?(?: comments)?|comments){_END_OR_REMARK}",
+        "address the review",
+        "Work through a pull request's review comments",
+    ),
+    "fix_ci": Verb(
+        rf"fix (?:the )?(?:failing )?(?:ci|checks)(?: failures?)?{_END_OR_REMARK}",
+        "fix ci",
+        "Repair a failing check",
+    ),
+    "fix_findings": Verb(
+        r"fix (?:the |(?P<all>all) (?:the )?)?findings?\b:?(?P<selectors>.*)",
+        "fix findings",
+        "List static-analysis findings; add ids, a rule, a path or `all` to fix them",
+    ),
+    "rebase": Verb(
+        rf"rebase{_THIS}{_ONTO_BASE}{_END_OR_REMARK}",
+        "rebase",
+        "Carry a pull request onto its base, and verify it again",
+    ),
     # No remark may follow: "apply, but rename it first" is not consent to the patch as it stands.
-    "apply": rf"apply{_THIS}{_PATCH_ID}{_END}",
-    "fix_ci": rf"fix (?:the )?(?:failing )?(?:ci|checks)(?: failures?)?{_END_OR_REMARK}",
-    "fix_findings": r"fix (?:the |(?P<all>all) (?:the )?)?findings?\b:?(?P<selectors>.*)",
-    "address_review": rf"address (?:the |this |my |all )?(?:reviews?(?: comments)?|comments){_END_OR_REMARK}",
+    "apply": Verb(rf"apply{_THIS}{_PATCH_ID}{_END}", "apply", "Push a proposed or held patch"),
 }
+"""By the name of the module in `bot.jobs.commands` that does the work."""
 _TARGET = re.compile(r"[`*]*([a-z]+(?:-[a-z]+)?(?:-\d+)?)[`*]* ?[:：](?![/:\\\d])\**\s*", re.I)
 # Words that people put before a colon with no agent in mind.
 _LEAD_INS = re.compile(
@@ -101,13 +114,14 @@ def _command_at(source: str, mention: re.Match[str]) -> Command:
     before, _, after = marked.partition(_MARK)
     after = re.sub(r"^(?:\]\(\S*\)|[*_]+(?=\s))?[ \t\xa0,:]*", "", after)
     text = (before + after).strip()
-    line = " ".join(after.lstrip().partition("\n")[0].split())
-    for name, pattern in _VERBS.items():
-        if match := re.match(_POLITE + pattern, line, re.I):
+    first, _, more = after.lstrip().partition("\n")
+    line = " ".join(first.split())
+    for name, verb in VERBS.items():
+        if match := re.match(_POLITE + verb.pattern, line, re.I):
             parts = match.groupdict()
             selectors = _selectors(parts.get("selectors") or "") or _selectors(parts.get("all") or "")
-            target = parts.get("target")
-            return Command(name=name, text=text, target=target and target.lower(), selectors=selectors)
+            target, rest = (parts.get("target") or "").lower(), f"{line[match.end() :]}\n{more}".strip()
+            return Command(name=name, text=text, target=target or None, selectors=selectors, remark=rest)
     if (match := _TARGET.match(after)) and _may_be_target(match[1]):
         return Command(name="steer", text=(before + after[match.end() :]).strip(), target=match[1].lower())
     return _plain(text)

@@ -8,6 +8,7 @@ from bot.triggers.commands import Command
 
 
 class Repo(BaseModel, frozen=True):
+    id: int | None = None
     full_name: str = Field(pattern=r"^[^/\s#]+/[^/\s#]+$")
     clone_url: str
     default_branch: str
@@ -70,6 +71,15 @@ class Message(_InThread, frozen=True):
     diff_hunk: str = ""
 
     @property
+    def key(self) -> str | None:
+        number = self.review_id if self.source == "review" else self.comment_id
+        return f"{self.source}:{number}" if number else None
+
+    @property
+    def subject(self) -> str:
+        return f"{self.title}\n\n{self.body}".strip()
+
+    @property
     def reply_to(self) -> int | None:
         """The comment to answer under: GitHub takes only the first of a review thread."""
         return (self.in_reply_to or self.comment_id) if self.source == "review_comment" else None
@@ -122,7 +132,7 @@ class Button(_InRepo, frozen=True):
     pulls: tuple[int, ...] = ()
 
 
-class Claimed(_InRepo, frozen=True):
+class RepairBegun(_InRepo, frozen=True):
     """Remend's note to the default branch's watcher: a person has asked another thread for this repair."""
 
     kind: Literal["claimed"] = "claimed"
@@ -130,5 +140,5 @@ class Claimed(_InRepo, frozen=True):
     failures: tuple[str, ...]
 
 
-Request = Message | PullChange | Push | CheckEvent | Button | Claimed
+Request = Message | PullChange | Push | CheckEvent | Button | RepairBegun
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

@@ -20,7 +20,7 @@ from bot import triggers
 from bot.github import GitHubError, load_manifest
 from bot.metrics import Metrics
 from bot.settings import Settings
-from bot.store import Post, Store, StoreDown
+from bot.store import NewItem, Store, StoreDown
 from bot.store.records import DELIVERY
 
 MAX_BYTES = 25_000_000
@@ -82,7 +82,9 @@ class Webhook:
             log.warning("account not in REMEND_ALLOWED_ACCOUNTS", delivery=delivery, account=wish.repo.owner)
             return "account_not_allowed"  # 2xx, or it would be redelivered
         try:
-            new = await self._batches.post(Post(wish.thread, wish.model_dump_json(), key=DELIVERY + delivery))
+            new = await self._batches.post(
+                NewItem(wish.thread, wish.model_dump_json(), key=DELIVERY + delivery)
+            )
         except StoreDown as error:
             log.error("the store is down", delivery=delivery, error=str(error))
             raise Refusal(503, "store_down", "the store is down; deliver this again later") from error
@@ -147,11 +149,11 @@ class Batches:
     def __init__(self, store: Store, wake: Callable[[], None]) -> None:
         self._store = store
         self._wake = wake
-        self._waiting: list[tuple[Post, asyncio.Future[bool]]] = []
+        self._waiting: list[tuple[NewItem, asyncio.Future[bool]]] = []
         self._thread = ThreadPoolExecutor(1, "deliveries")  # its own, so that slow parses cannot hold it up
         self._writer: asyncio.Task[None] | None = None
 
-    async def post(self, post: Post) -> bool:
+    async def post(self, post: NewItem) -> bool:
         answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._waiting.append((post, answer))
         if self._writer is None or self._writer.done():

@@ -54,13 +54,13 @@ def restore_store(source, data_dir):
 
 def restore_repository(source, github, state):
     """The branches with the same commits, the issue with its live comment, and the pull request."""
-    repo, work = github.create_repo(state.repo.full_name, sample.FILES), state.works[0]
+    repo, work = github.create_repo(state.repo.full_name, sample.FILES), state.runs[0]
     repo.git.git("fast-import", "--force", "--quiet", stdin=(source / "repository.txt").read_bytes())
     for branch in (work.destination.base, work.destination.branch):
         repo.branches[branch] = repo.git.resolve(f"refs/heads/{branch}")
     issue = repo.open_issue(sample.TITLE, sample.BODY)
-    issue.comment(f"<!-- remend:run:{work.run} -->", by=github.bot).id = work.comment_id
-    return issue, repo.open_pull(work.destination.branch, work.title, by=github.bot)
+    issue.comment(f"<!-- remend:run:{work.run} -->", by=github.bot).id = work.comment.id
+    return issue, repo.open_pull(work.destination.branch, work.text.title, by=github.bot)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from bot.demo import sample
 from bot.demo.harness import Harness
 from bot.demo.model import call, says
 from bot.github import RetryPolicy
-from bot.jobs.state import State
+from bot.jobs.thread import load_state
 from bot.store import StoreDown
 from tests.support.markdown import Page
 from tests.support.waiting import eventually
@@ -38,9 +38,10 @@ class World(Harness):
 
     def _unfinished(self, repo):
         store = self.server.store
-        states = filter(None, (store.state(f"{repo.full_name}#{number}") for number in [*repo.threads]))
-        works = [work for state in states for work in State.model_validate_json(state).works[-1:]]
-        return any(work.due or Run.load(store.journal(work.run)).busy for work in works)
+        states = filter(
+            None, (load_state(store, store.state(key_of(each))) for each in [*repo.threads.values()])
+        )
+        return any(record.active for state in states for record in state.runs)
 
     def shop(self, files=None, config=None, **options):
         extra = {".github/remend.yml": config} if config else {}
@@ -80,15 +81,19 @@ class World(Harness):
         return after(lambda: (action(), self.github.webhooks.settle()), line)
 
     def state(self, thread):
-        return State.model_validate_json(self.server.store.state(f"acme/shop#{thread.number}"))
+        return load_state(self.server.store, self.server.store.state(key_of(thread)))
 
     def run(self, thread):
-        return Run.load(self.server.store.journal(self.state(thread).works[-1].run))
+        return Run.load(self.server.store.journal(self.state(thread).runs[-1].run))
 
     def restart(self, **settings):
         self.server.stop()
         self.settings = self.settings.model_copy(update=settings)
         self.start()
+
+
+def key_of(thread):
+    return f"{thread.repo.full_name}#{thread.number}"
 
 
 def shown(post):

@@ -3,66 +3,54 @@
 from contextlib import suppress
 
 from agents.evidence.record import name_some
-from agents.journal import Ending
+from agents.journal import Ending, Run
 from bot import render
-from bot.github.errors import HOPELESS
+from bot.github.errors import FINAL
 from bot.github.models import Button
-from bot.jobs.ci.scene import APPLY, FIX, put_check
-from bot.jobs.ci.survey import Survey
-from bot.jobs.state import Work
-from bot.jobs.turn import Turn
+from bot.jobs.ci.checks import CommitChecks
+from bot.jobs.ci.failed_commit import APPLY, FIX
+from bot.jobs.comments import Comments
+from bot.jobs.state import RunRecord
+from bot.lifecycle import Fate
 
-OFFERED = ("suggested", "proposed", "held")
 
-
-def delivered(turn: Turn, work: Work, ending: Ending) -> None:
+def report_repair(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> None:
     """A repair of the default branch has no conversation until it opens one, so this may be all it says."""
-    if not work.ci:
+    ci, comment, is_pushed = record.ci, record.comment, record.fate == Fate.PUSH
+    if ci and ending.patch and ending.patch.tree in ci.failed_trees:
+        comment.ci_state, comment.ci = "red", "CI has already failed on this very patch, so Remend stops."
+    elif ci and ending.patch and is_pushed and not comment.ci_state:
+        comment.ci_state, comment.ci = "waiting", ""
+    if not (ci and ci.marker):
         return
-    if ending.patch and ending.patch.tree in work.ci.failed_trees:
-        _set(work, "red", "CI has already failed on this very patch, so Remend stops.")
-    elif ending.patch and work.delivery.patch == "published" and not work.delivery.ci_state:
-        _set(work, "waiting", "")
-    if not work.ci.marker:
-        return
-    run, buttons = turn.run_of(work), []
-    if run.result and run.result.patch and work.delivery.patch in OFFERED:
+    title, buttons = "No fix was pushed", [FIX]
+    if is_pushed:
+        title, buttons = f"A fix is in pull request {record.pull}" if record.own else "A fix is pushed", []
+    elif run.result and run.result.patch and record.fate != Fate.REFUSE:
         title = "A fix is ready" if run.result.outcome != "unverified" else "A fix is ready, but not verified"
         name = APPLY + run.result.patch.id
         buttons = [Button(label="Apply fix", identifier=name, description="Commit this patch")]
-    elif work.delivery.patch == "published":
-        title = f"A fix is in pull request {work.delivery.pull}" if work.delivery.pull else "A fix is pushed"
-    else:
-        title, buttons = "No fix was pushed", [FIX]
+    shown = comments.publication(record, run)
+    note = f"Nobody can reply here. To steer a new repair, write @{shown.slug} fix ci on an issue."
     # The check run is not edited again, so it must not go on waiting for CI.
-    delivery = work.delivery.model_copy(update={"ci_state": None})
-    if not work.number:
-        note = f"Nobody can reply here. To steer a new repair, write @{delivery.slug} fix ci on an issue."
-        delivery = delivery.model_copy(update={"notes": [*delivery.notes, note]})
-    put_check(turn, work.ci.commit, work.ci.marker, title, render.live_comment(run, delivery), buttons)
-    if work.delivery.patch == "published":
-        work.ci.marker = None
+    shown = shown.model_copy(
+        update={"ci_state": None, "notes": shown.notes + ([] if comment.number else [note])}
+    )
+    comments.check(ci.commit, ci.marker, title, render.live_comment(run, shown), buttons)
+    if is_pushed:
+        ci.marker = None
 
 
-def followed(turn: Turn, number: int, commit: str) -> Work | None:
-    """The run that pushed this commit, or else the latest one, if a person may have committed its patch."""
-    works = [work for work in turn.state.works if work.destination.pull == number]
-    if pushed := [work for work in works if work.delivery.commit == commit]:
-        return pushed[-1]
-    last = works[-1] if works else None
-    return last if last and last.ci and last.ci.commit != commit and not last.delivery.commit else None
+def pushed(record: RunRecord, sha: str) -> bool:
+    return bool(record.pushed and record.pushed.commit == sha)
 
 
-def report(turn: Turn, work: Work, checks: Survey) -> None:
-    before, commit = work.delivery, checks.commit[:7]
+def report_checks(comments: Comments, record: RunRecord, run: Run, checks: CommitChecks) -> None:
+    comment, before, sha = record.comment, record.comment.ci, checks.commit[:7]
     if checks.failed:
-        _set(work, "red", f"CI fails on {commit}: {name_some(sorted(checks.red), 3)}.")
+        comment.ci_state, comment.ci = "red", f"CI fails on {sha}: {name_some(sorted(checks.red), 3)}."
     elif checks.green:
-        _set(work, "green", f"CI is green on {commit}.")
-    if work.delivery != before:
-        with suppress(*HOPELESS):
-            turn.show(work)
-
-
-def _set(work: Work, state: str, sentence: str) -> None:
-    work.delivery = work.delivery.model_copy(update={"ci_state": state, "ci": sentence})
+        comment.ci_state, comment.ci = "green", f"CI is green on {sha}."
+    if comment.ci != before:
+        with suppress(*FINAL):
+            comments.update_live(record, run)

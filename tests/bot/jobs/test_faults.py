@@ -14,7 +14,7 @@ import pytest
 from bot import jobs
 from bot.demo import sample
 from bot.github import RetryPolicy
-from bot.jobs import delivery, publish, watcher
+from bot.jobs import publish, report, tasks, watcher, work
 from bot.store import Lease, LeaseLost, open_store
 from bot.triggers import parse
 from bot.workers import pool
@@ -26,8 +26,7 @@ STEPS = ["reproducer-1", "context-1", "context-2", "patch-1", "review-1"]
 
 @pytest.fixture(autouse=True)
 def _no_long_waits(monkeypatch):
-    monkeypatch.setattr(jobs, "UNAVAILABLE_SECONDS", 0.05)
-    monkeypatch.setattr(jobs, "BAD_KEY_SECONDS", 0.05)  # A kill can expire a token that was just renewed.
+    monkeypatch.setattr(jobs, "RETRY_SECONDS", 0.05)
     monkeypatch.setattr(pool, "back_off", lambda failures: 0)
 
 
@@ -162,18 +161,18 @@ def test_a_rate_limit_defers_the_work_and_is_no_missing_permission(make_world, m
 
 def test_a_worker_that_lost_its_lease_cannot_publish(make_world, model, monkeypatch):
     world = make_world(workers=1, lease_seconds=600)
-    reached, woken, original = threading.Event(), threading.Event(), publish.publish
+    reached, woken, original = threading.Event(), threading.Event(), report.report
     stalled = []
 
-    def stall(turn, work, ending):
+    def stall(ctx, record):
         """As if the process were paused past the end of its lease, and knew nothing of that."""
         if not stalled:
-            stalled.append(turn.lease)
+            stalled.append(ctx.thread.lease)
             reached.set()
             woken.wait(60)
-        original(turn, work, ending)
+        original(ctx, record)
 
-    monkeypatch.setattr(publish, "publish", stall)
+    monkeypatch.setattr(report, "report", stall)
     repo = world.shop()
     issue = repo.open_issue(sample.TITLE, f"{sample.BODY}\n@remend fix")
     assert reached.wait(120)
@@ -209,7 +208,7 @@ def test_work_that_keeps_crashing_says_so(world, monkeypatch):
 
     repo = world.shop()
     issue = repo.open_issue(sample.TITLE, sample.BODY)
-    for module, name in ((jobs.repair, "prepare"), (jobs.repair, "watching"), (delivery.publish, "publish")):
+    for module, name in ((tasks, "new_run"), (work, "watching"), (publish.Publisher, "publish")):
         with monkeypatch.context() as broken:
             broken.setattr(module, name, crash)
             world.say(issue, "@remend fix")

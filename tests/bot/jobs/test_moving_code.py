@@ -4,7 +4,7 @@ import threading
 
 from bot.demo import sample
 from bot.demo.model import call, says
-from bot.jobs.turn import MAX_ATTEMPTS
+from bot.jobs.context import MAX_ATTEMPTS
 from tests.support.world import (
     RATINGS,
     after,

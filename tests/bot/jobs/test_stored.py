@@ -8,7 +8,7 @@ import pytest
 from bot.demo import sample
 from bot.demo.github import StandIn
 from bot.demo.harness import settings_for
-from bot.jobs.state import State
+from bot.jobs.thread import load_state
 from bot.store import open_store
 from tests.support import stored
 from tests.support.world import RATINGS, World, calls, live, shown
@@ -24,7 +24,7 @@ def test_a_stored_thread_opens_and_its_waiting_remark_is_replayed(release, model
         settings = settings_for(github, tmp_path, **scripted)
         stored.restore_store(release, settings.data_dir)
         with closing(open_store(settings.data_dir)) as store:
-            state = State.model_validate_json(store.state("acme/shop#2"))
+            state = load_state(store, store.state("acme/shop#2"))
         issue, pull = stored.restore_repository(release, github, state)
         github.webhooks.settle()
         github.webhooks.deliveries.clear()

@@ -18,7 +18,7 @@ from bot.demo.github import StandIn
 from bot.logs import configure_logging
 from bot.server import Server
 from bot.settings import Settings
-from bot.store import Post, open_store
+from bot.store import NewItem, open_store
 from tests.support.redis import RedisServer
 from tests.support.serving import comment_payload, server_for
 from tests.support.waiting import eventually
@@ -70,7 +70,7 @@ def test_another_process_resumes_the_work_of_one_that_ends(
     with ExitStack() as stack:
         url = stack.enter_context(RedisServer()).url if on_redis else ""
         store = stack.enter_context(closing(open_store(tmp_path, url)))
-        store.post(Post(ISSUE, ""))
+        store.post(NewItem(ISSUE, ""))
         env = {"REMEND_DATA_DIR": str(tmp_path), "REMEND_REDIS_URL": url, "REMEND_LEASE_SECONDS": str(lease)}
         process = subprocess.Popen(
             [sys.executable, "-c", STUCK_SERVER], env=os.environ | github.environment() | env

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from bot.demo.github import StandIn
 from bot.metrics import run_ended
-from bot.store import Post, open_store
+from bot.store import NewItem, open_store
 from tests.support.redis import RedisServer
 from tests.support.serving import comment_payload, server_for
 from tests.support.waiting import eventually
@@ -173,7 +173,7 @@ def test_while_the_store_is_down_every_route_says_so(github, tmp_path, send, htt
 def test_metrics_hold_the_runs_of_other_processes(server, send, http):
     eventually(lambda: server.store.backlog().letters == 0)
     worker = open_store(server.settings.data_dir)
-    worker.post(Post("acme/app#9", "", delay=600))
+    worker.post(NewItem("acme/app#9", "", delay=600))
     with worker.hold("acme/app#8") as lease:
         for ending in [("verified", 0.25, 45), ("verified", 0.5, 100), ("failed", 0, 9000)]:
             lease.commit(counts=run_ended(*ending))

@@ -8,7 +8,7 @@ import pytest
 import structlog
 
 from bot.settings import Settings
-from bot.store import Later, LeaseLost, Post, open_store
+from bot.store import Later, LeaseLost, NewItem, open_store
 from bot.workers import make_dispatcher, pool
 from tests.support.redis import RedisServer
 from tests.support.waiting import eventually
@@ -50,9 +50,9 @@ def copy_letters(lease):
 
 
 def test_the_sweep_finds_letters_that_nobody_announced(store, start):
-    store.post(Post(ISSUE, "before the start"))
+    store.post(NewItem(ISSUE, "before the start"))
     start(copy_letters)
-    store.post(Post(ISSUE, "delayed", delay=0.1))
+    store.post(NewItem(ISSUE, "delayed", delay=0.1))
     eventually(lambda: store.journal(ISSUE) == ["before the start", "delayed"])
 
 
@@ -63,7 +63,7 @@ def test_twenty_threads_of_one_repository_are_worked_on_at_once(store, start):
         everyone.wait(60)
         copy_letters(lease)
 
-    store.post(*(Post(f"acme/app#{n}", "") for n in range(20)))
+    store.post(*(NewItem(f"acme/app#{n}", "") for n in range(20)))
     start(work)
     eventually(lambda: store.backlog().letters == 0)
 
@@ -72,10 +72,10 @@ def test_a_busy_repository_leaves_room_for_another(store, start):
     def work(lease):
         lease.ending.wait() if lease.thread.startswith("acme/busy") else copy_letters(lease)
 
-    store.post(*(Post(f"acme/busy#{n}", "") for n in range(40)))
+    store.post(*(NewItem(f"acme/busy#{n}", "") for n in range(40)))
     dispatcher = start(work, workers=6)
     eventually(lambda: store.backlog().held == 5)
-    store.post(Post(ISSUE, "quiet"))
+    store.post(NewItem(ISSUE, "quiet"))
     dispatcher.wake()
     assert eventually(lambda: store.journal(ISSUE)) == ["quiet"]
 
@@ -105,7 +105,7 @@ def test_a_job_that_raises_is_tried_again_later_and_told_so(store, start, monkey
 def test_a_job_that_leaves_its_letters_is_not_called_in_a_tight_loop(store, start, monkeypatch):
     monkeypatch.setattr(pool, "IDLE_TURN_SECONDS", 0.2)
     turns = []
-    store.post(Post(ISSUE, ""))
+    store.post(NewItem(ISSUE, ""))
     time.sleep(0.002)
     start(lambda lease: turns.append(time.time()))
     eventually(lambda: len(turns) >= 2)
@@ -127,7 +127,7 @@ def test_stopping_hands_a_thread_over_even_from_a_job_that_does_not_listen(store
     def heir(lease):
         lease.commit(append={ISSUE: [f"resumed after {lease.failures} crashes"]}, unfinished=False)
 
-    store.post(Post(ISSUE, ""))
+    store.post(NewItem(ISSUE, ""))
     first = start(deaf, lease_seconds=600)
     eventually(lambda: store.journal(ISSUE))
     assert first.stop() is False
@@ -143,7 +143,7 @@ def test_a_job_that_listens_may_store_its_last_step_while_stopping(store, start)
         lease.commit(append={ISSUE: ["last step"]})
         lease.check()
 
-    store.post(Post(ISSUE, ""))
+    store.post(NewItem(ISSUE, ""))
     dispatcher = start(work)
     eventually(lambda: store.backlog().held)
     assert dispatcher.stop() is True
@@ -156,7 +156,7 @@ def test_a_full_process_leaves_work_to_the_others(store, start):
     def work(lease):
         lease.ending.wait()
 
-    store.post(*(Post(f"acme/app#{n}", "") for n in range(9)))
+    store.post(*(NewItem(f"acme/app#{n}", "") for n in range(9)))
     for _ in range(3):
         start(work, workers=3)
     eventually(lambda: store.backlog().held == 9)
@@ -171,7 +171,7 @@ def test_a_run_and_its_workers_outlive_a_restart_of_redis(store, start, redis):
         killed.wait(60)
         copy_letters(lease)
 
-    store.post(Post(ISSUE, "during"))
+    store.post(NewItem(ISSUE, "during"))
     start(work)
     eventually(lambda: turns)
     redis.kill()
@@ -180,7 +180,7 @@ def test_a_run_and_its_workers_outlive_a_restart_of_redis(store, start, redis):
     redis.start()
     assert eventually(lambda: store.journal(ISSUE)) == ["during"]
     eventually(lambda: store.backlog().held == 0)
-    store.post(Post("acme/app#2", "after"))
+    store.post(NewItem("acme/app#2", "after"))
     assert eventually(lambda: store.journal("acme/app#2")) == ["after"]
     assert turns == [ISSUE, "acme/app#2"]
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agents.errors import InputError
-from bot.store import Lease, LeaseLost, Post, local_thread, open_store
+from bot.store import Lease, LeaseLost, NewItem, local_thread, open_store
 from bot.store.records import Backlog, Change
 from tests.support.redis import RedisServer
 from tests.support.waiting import eventually
@@ -65,22 +65,25 @@ def test_a_repeated_delivery_is_dropped_even_after_it_was_taken(store):
 
 
 def test_posts_arrive_in_order_and_once_for_each_key(store):
-    posts = [Post(ISSUE, str(n)) for n in range(12)] + [Post(ISSUE, "k", key="k"), Post(PULL, "k", key="k")]
+    posts = [NewItem(ISSUE, str(n)) for n in range(12)] + [
+        NewItem(ISSUE, "k", key="k"),
+        NewItem(PULL, "k", key="k"),
+    ]
     assert store.post(*posts) == [True] * 13 + [False]
     assert bodies(store.inbox(ISSUE)) == [*map(str, range(12)), "k"]
 
 
 def test_a_batch_of_any_size_arrives(store):
     assert store.post() == []
-    assert store.post(*(Post(ISSUE, str(n), key=str(n % 2500)) for n in range(2600))).count(True) == 2500
+    assert store.post(*(NewItem(ISSUE, str(n), key=str(n % 2500)) for n in range(2600))).count(True) == 2500
     assert bodies(store.inbox(ISSUE)) == [str(n) for n in range(2500)]
 
 
 def test_a_delayed_letter_waits(store):
-    store.post(Post(ISSUE, "tomorrow", delay=86400))
+    store.post(NewItem(ISSUE, "tomorrow", delay=86400))
     assert store.inbox(ISSUE) == []
     assert store.claim_next(LONG) is None
-    store.post(Post(ISSUE, "soon", delay=0.05))
+    store.post(NewItem(ISSUE, "soon", delay=0.05))
     assert eventually(lambda: store.claim_next(LONG)).thread == ISSUE
     assert bodies(store.inbox(ISSUE)) == ["soon"]
     assert bodies(store.inbox(ISSUE, delayed=True)) == ["tomorrow", "soon"]
@@ -96,14 +99,14 @@ def test_text_comes_back_as_it_went_in(store, connect, text):
 
 
 def test_one_commit_takes_appends_saves_posts_and_counts(store):
-    store.post(Post(ISSUE, "first"), Post(ISSUE, "second"))
+    store.post(NewItem(ISSUE, "first"), NewItem(ISSUE, "second"))
     with store.hold(ISSUE) as lease:
         assert lease.state() is None
         lease.commit(
             take=lease.inbox()[:1],
             append={"run": ["a", "b"]},
             state="working",
-            post=[Post("acme/app", "note")],
+            post=[NewItem("acme/app", "note")],
             counts={"cost": 0.25},
         )
         lease.commit(append={"run": ["c"]}, counts={"cost": 0.5})
@@ -126,7 +129,7 @@ def test_a_commit_that_is_refused_changes_nothing(store):
 
 def test_a_commit_sent_twice_is_made_once(store):
     claim = store.claim(ISSUE, LONG)
-    change = Change(append={"run": ["a"]}, post=[Post(PULL, "note")], counts={"n": 1})
+    change = Change(append={"run": ["a"]}, post=[NewItem(PULL, "note")], counts={"n": 1})
     assert store.apply(claim, 1, change) and store.apply(claim, 1, change)
     assert (store.journal("run"), len(store.inbox(PULL)), store.counts()) == (["a"], 1, {"n": 1})
 
@@ -209,7 +212,7 @@ def test_a_pull_requests_thread_leads_to_its_issues(store):
 
 
 def test_letters_that_a_worker_is_reading_move_only_when_it_is_done(store):
-    store.post(Post(PULL, "in hand"), Post(PULL, "left"))
+    store.post(NewItem(PULL, "in hand"), NewItem(PULL, "left"))
     with store.hold(PULL) as busy:
         with store.hold(ISSUE) as lease:
             lease.commit(aliases=[PULL])
@@ -228,7 +231,7 @@ def test_aliases_never_form_a_chain(store):
 
 def test_workers_leave_a_terminals_thread_alone(store):
     thread = local_thread()
-    store.apply(store.claim(thread, 0), 1, Change(unfinished=True, post=[Post(thread, "feedback")]))
+    store.apply(store.claim(thread, 0), 1, Change(unfinished=True, post=[NewItem(thread, "feedback")]))
     assert store.claim_next(LONG) is None
     with store.hold(thread) as lease:
         assert bodies(lease.inbox()) == ["feedback"]
@@ -236,9 +239,9 @@ def test_workers_leave_a_terminals_thread_alone(store):
 
 
 def test_repositories_take_turns(store):
-    store.post(*(Post(f"acme/busy#{n}", "") for n in range(50)))
+    store.post(*(NewItem(f"acme/busy#{n}", "") for n in range(50)))
     finish(store, store.claim_next(LONG))
-    store.post(Post("acme/quiet#1", ""), Post("acme/quiet#2", ""))
+    store.post(NewItem("acme/quiet#1", ""), NewItem("acme/quiet#2", ""))
     order = []
     for _ in range(4):
         claim = store.claim_next(LONG)
@@ -248,11 +251,11 @@ def test_repositories_take_turns(store):
 
 
 def test_the_repository_with_the_fewest_workers_goes_first(store):
-    store.post(*(Post(f"acme/busy#{n}", "") for n in range(9)))
+    store.post(*(NewItem(f"acme/busy#{n}", "") for n in range(9)))
     for _ in range(3):
         store.claim_next(LONG)
     assert store.claim_next(LONG, idle_only=True) is None
-    store.post(*(Post(f"acme/quiet#{n}", "") for n in range(3)))
+    store.post(*(NewItem(f"acme/quiet#{n}", "") for n in range(3)))
     claims = [store.claim_next(LONG, idle_only=True), store.claim_next(LONG), store.claim_next(LONG)]
     assert {claim.thread for claim in claims} == {f"acme/quiet#{n}" for n in range(3)}
 
@@ -307,14 +310,14 @@ def test_idle_threads_expire_and_no_others(store):
     for name, mark in marks.items():
         with store.hold(f"acme/{name}#1") as lease:
             lease.commit(append={name: ["a"]}, state="s", aliases=[f"acme/{name}#0"], **mark)
-    store.post(Post("acme/mail#1", "", delay=LONG, key="recent"))
+    store.post(NewItem("acme/mail#1", "", delay=LONG, key="recent"))
     store.claim("acme/held#1", LONG)
     assert store.expire(LONG) == 0
     assert store.expire(-1) == 2
     assert [name for name in marks if not store.journal(name)] == ["old"]
     assert [name for name in marks if store.resolve(f"acme/{name}#0").endswith("#0")] == ["old"]
     assert (store.thread_of("old"), store.state("acme/old#1")) == (None, None)
-    assert store.post(Post(ISSUE, "", key="recent")) == [False]
+    assert store.post(NewItem(ISSUE, "", key="recent")) == [False]
     with store.hold("acme/pinned#1") as lease:
         lease.commit(pinned=False)
     assert store.expire(-1) == 2

@@ -8,7 +8,7 @@ import pytest
 
 from agents.errors import InputError
 from bot.cli import main
-from bot.store import SQLITE_FILE, Post, StoreDown, local_thread, open_store
+from bot.store import SQLITE_FILE, NewItem, StoreDown, local_thread, open_store
 from tests.support.redis import RedisServer
 
 ISSUE, PULL = "acme/app#1", "acme/app#2"
@@ -69,7 +69,7 @@ def test_migrate_copies_everything_once(tmp_path, redis, capsys):
     terminal = local_thread()
     with closing(open_store(tmp_path)) as old:
         old.deliver("guid", ISSUE, "waiting")
-        old.post(Post(ISSUE, "delayed", delay=600))
+        old.post(NewItem(ISSUE, "delayed", delay=600))
         old.spend("acme/app", 1.5)
         with old.hold(ISSUE) as lease:
             lease.commit(append={"a": ["1", "2"]}, state="s", pinned=True, aliases=[PULL], counts={"n": 2})

@@ -10,29 +10,27 @@ from agents.reports.finding import Finding
 from agents.reports.findings import from_annotations, select, settle, task_text
 from bot import render
 from bot.config import Config
+from bot.github import Repo
 from bot.github.errors import MissingPermission, NotFound, Refused
 from bot.github.models import Pull
 from bot.jobs import tasks
-from bot.jobs.ci.survey import is_ignored
-from bot.jobs.mail import Said
-from bot.jobs.turn import Turn
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.ci.checks import is_ignored
+from bot.jobs.context import JobContext
 
 MAX_CHECKS = 20
 MIRRORS = ("github-code-scanning", "github-advanced-security")
 """Their annotations only repeat the alerts."""
 
 
-def on_request(turn: Turn, said: Said) -> None:
-    message = said.message
-    pull = turn.github.pulls.get(message.number) if message.on_pull else None
-    if pull and pull.state != "open":
-        raise InputError(tasks.CLOSED)
-    tip, config = turn.default_branch()
-    findings, notes = _gather(turn, config, tasks.head_of(turn, pull) if pull else tip, pull)
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    message = comment.message
+    pull = tasks.open_pull(ctx.github, message.number) if message.on_pull else None
+    tip, config = ctx.default_branch()
+    findings, notes = _gather(ctx, config, ctx.clone.fetch_head(pull) if pull else tip, pull)
     if not (findings and message.command.selectors):
-        body = render.findings_list(findings, turn.github.bot.slug, notes)
-        turn.say(message.number, body, said.key, message.reply_to)
-        return turn.lease.commit(take=[said.letter])
+        body = render.findings_list(findings, ctx.github.bot.slug, notes)
+        return ctx.comments.reply(comment.asker, body, comment.key)
     chosen = select(findings, message.command.selectors)
     if not chosen:
         raise InputError("Name the findings by id, rule or path, or write `all`.")
@@ -41,13 +39,9 @@ def on_request(turn: Turn, said: Said) -> None:
         Place(path=each.path, line=each.line, reason="a finding is there") for each in chosen if each.path
     ]
     facts = {"findings": chosen, "places": places, "notes": notes, "author": message.sender.login}
-    if pull:
-        work, run = tasks.for_pull(turn, pull, text, **facts)
-    else:
-        work, run = tasks.for_branch(turn, message.number, text, **facts)
-    turn.state.attempts = 0
-    turn.state.seen.append(said.key)
-    return turn.begin(work, run, [said.letter])
+    record, run = tasks.new_run(ctx, message.number, pull, text, **facts)
+    ctx.thread.state.seen.append(comment.key)
+    return ctx.thread.begin(record, run, comment.item)
 
 
 def _text(findings: list[Finding]) -> str:
@@ -57,28 +51,33 @@ def _text(findings: list[Finding]) -> str:
         raise InputError(f"Remend cannot fix them at once: {error}") from None
 
 
-def _gather(turn: Turn, config: Config, commit: str, pull: Pull | None) -> tuple[list[Finding], list[str]]:
+def _gather(
+    ctx: JobContext, config: Config, commit: str, pull: Pull | None
+) -> tuple[list[Finding], list[str]]:
     """What GitHub has for the commit, or else what an analyser finds in the sandbox; and notes on that."""
-    paths, notes = turn.repository.entries(commit), list[str]()
-    reported = settle([*_alerts(turn, pull, notes), *_annotations(turn, config, commit, paths)], paths)
+    repository, notes = ctx.clone.repository, list[str]()
+    paths = repository.entries(commit)
+    reported = settle(
+        [*_alerts(ctx.github, pull, notes), *_annotations(ctx.github, config, commit, paths)], paths
+    )
     findings = [each for each in reported if each.path in paths]
     if gone := len(reported) - len(findings):
         notes.append(f"Left out, since they name no file of this commit: {gone:,}.")
     if not findings:
-        trusted, cancel = not (pull and pull.from_fork), turn.lease.ending
-        with turn.services.environments(turn.repository, turn.name, config, cancel, trusted) as environment:
-            findings = analyse(environment(commit, ()), turn.repository.tree_of(commit), config.analyser)
+        trusted, name = not (pull and pull.from_fork), ctx.thread.repository
+        with ctx.services.environments(repository, name, config, ctx.cancel, trusted) as environment:
+            findings = analyse(environment(commit, ()), repository.tree_of(commit), config.analyser)
         notes.append("GitHub reports no findings, so the analyser was run in the sandbox.")
-    redacted = (each.model_copy(update={"message": turn.redact(each.message)}) for each in findings)
+    redacted = (each.model_copy(update={"message": ctx.redact(each.message)}) for each in findings)
     return settle(redacted), notes
 
 
-def _alerts(turn: Turn, pull: Pull | None, notes: list[str]) -> list[Finding]:
+def _alerts(github: Repo, pull: Pull | None, notes: list[str]) -> list[Finding]:
     """A pull request is analysed either as its head or as its merge, whichever its workflow checks out."""
     refs = [f"refs/pull/{pull.number}/{kind}" for kind in ("head", "merge")] if pull else [None]
     for ref in refs:
         try:
-            alerts = turn.github.alerts(ref)
+            alerts = github.alerts(ref)
         except MissingPermission as error:
             notes.append(f"Code-scanning alerts were not read: {error}.")
             break
@@ -94,9 +93,9 @@ def _alerts(turn: Turn, pull: Pull | None, notes: list[str]) -> list[Finding]:
     return []
 
 
-def _annotations(turn: Turn, config: Config, commit: str, paths: Collection[str]) -> list[Finding]:
+def _annotations(github: Repo, config: Config, commit: str, paths: Collection[str]) -> list[Finding]:
     """Each job of a matrix repeats its annotations, so one is kept for each place and message."""
-    checks = turn.github.checks
+    checks = github.checks
     annotated = [
         check
         for check in checks.on(commit)

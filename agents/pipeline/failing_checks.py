@@ -1,0 +1,52 @@
+"""A check that fails in CI: finding out why in the sandbox, and giving it to a run as feedback."""
+
+from collections.abc import Callable
+
+from agents.environments import Environment, Suite
+from agents.evidence.reproducer import NOT_FOUND
+from agents.evidence.results import FAILING, blocker, with_status
+from agents.journal import Feedback, Round, Run
+from agents.pipeline.checks import check_of
+from agents.pipeline.requests import feedback
+from agents.redaction import Redactor
+from agents.reports.triage import Triage, triage_text
+from agents.roles.work import reproducer_at
+from agents.routing import AUTHOR
+
+MAX_SUITES = 5
+
+
+def replay_for_check(run: Run, at: str | None, text: str, triage: Triage) -> tuple[Feedback, Round]:
+    """To the patch's author, unless a linter faults the new test, which only the reproducer may edit."""
+    agent, frozen = AUTHOR[run.task.workflow], reproducer_at(run, at).paths
+    in_test = triage.failures and all(each.path in frozen and not each.test for each in triage.failures)
+    if in_test and run.last_step("reproducer", at) and not run.last_step("rebase", at):
+        agent = "reproducer"
+    start = next(step.id for step in reversed(run.history(at)) if step.agent in (agent, "rebase"))
+    remark = feedback(run, "CI", text.strip(), agent, check=check_of(triage))
+    return remark, Round(
+        number=run.next_round, cause="feedback", agent=agent, start=start, feedback=[remark.id]
+    )
+
+
+def fails_in_sandbox(
+    environment: Callable[[str, tuple[str, ...]], Environment],
+    commit: str,
+    before: str | None,
+    redact: Redactor,
+) -> Triage | None:
+    """For a check that says only that it failed. What fails at `before` too may be the sandbox's fault."""
+    here = environment(commit, ())
+    for suite in [*here.suites(), *here.checks()][:MAX_SUITES]:
+        failures, output = _run(here, suite)
+        if failures and (not before or failures - _run(environment(before, ()), suite)[0]):
+            certain = {"fixable": True, "kind": None, "rerun": False, "command": suite.from_root}
+            return triage_text(output, redact).model_copy(update=certain)
+    return None
+
+
+def _run(environment: Environment, suite: Suite) -> tuple[set[str], str]:
+    result = environment.run_suite(environment.repository.tree_of(environment.baseline), suite)
+    if blocker(result) or result.limit or result.exit_code in (0, *NOT_FOUND):
+        return set(), ""
+    return set(with_status(result, *FAILING)) or {suite.command}, result.output

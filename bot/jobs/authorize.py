@@ -1,0 +1,78 @@
+"""Decides whether a message is meant for Remend, and checks that its sender has write access."""
+
+import threading
+import time
+from dataclasses import dataclass
+
+import structlog
+
+from bot import render
+from bot.github import Repo
+from bot.jobs.context import JobContext
+from bot.lifecycle import Asker
+from bot.store import InboxItem, Later
+from bot.triggers.requests import Message
+
+log = structlog.get_logger()
+
+ADOPTION_SECONDS = 120
+REACTION_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class AuthorizedComment:
+    item: InboxItem
+    message: Message
+    note: tuple[str, str] | None = None
+    """The run and step behind the review comment that it replies to."""
+
+    @property
+    def key(self) -> str:
+        """Names it in the marker of its answer, and among the comments that a run has been given."""
+        return self.message.key or f"letter:{self.item.key or self.item.id}"
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(number=self.message.number, reply_to=self.message.reply_to)
+
+
+class Authorizer:
+    """Both a job and its watcher read the inbox. GitHub is asked once about each message."""
+
+    def __init__(self, ctx: JobContext) -> None:
+        self._ctx = ctx
+        self._known: dict[int, AuthorizedComment | None] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, item: InboxItem, message: Message) -> AuthorizedComment | None:
+        with self._lock:
+            if item.id not in self._known:
+                self._known[item.id] = self._authorize(item, message)
+            return self._known[item.id]
+
+    def _authorize(self, item: InboxItem, message: Message) -> AuthorizedComment | None:
+        ctx, thread, runs = self._ctx, self._ctx.thread, self._ctx.thread.state.runs
+        if message.command.name == "pleasantry" or message.key in thread.state.seen:
+            return None
+        # Remend's pull request joins its issue's thread after it opens: late, if the worker died just then.
+        orphan = not runs and message.on_pull and message.author == f"{ctx.app.slug()}[bot]"
+        if orphan and time.time() < item.received + ADOPTION_SECONDS:
+            raise Later(1)
+        if not message.mentioned and not (runs and message.open):
+            return None
+        note = _note(ctx.github, message) if runs and message.in_reply_to else None
+        if not (message.mentioned or note or any(run.own and run.pull == message.number for run in runs)):
+            return None
+        if not ctx.github.can_write(message.sender.login):
+            log.info("ignored a message from someone without write access", sender=message.sender.login)
+            return None
+        # A review takes no reaction, and an item that waits is read many times.
+        key = f"reaction:{thread.lease.thread}:{item.id}:{item.received}"
+        if message.source != "review" and thread.store.once(key, REACTION_SECONDS):
+            ctx.github.issues.react(message.source, message.comment_id or message.number)
+        return AuthorizedComment(item, message, note)
+
+
+def _note(github: Repo, message: Message) -> tuple[str, str] | None:
+    first = next((c for c in github.reviews.comments(message.number) if c.id == message.in_reply_to), None)
+    return render.step_of(first.body) if first and github.bot.owns(first.user) else None

@@ -1,0 +1,110 @@
+"""One red commit: where it is, who wants it mended, and how to speak of it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from agents.evidence.record import name_some
+from agents.reports.failed_checks import FailedChecks
+from bot import render
+from bot.config import Config
+from bot.github.errors import FINAL
+from bot.github.models import Button, Pull
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.ci.checks import CommitChecks, Source, read_checks
+from bot.jobs.ci.logs import read_failures
+from bot.jobs.context import JobContext
+from bot.lifecycle import Asker
+from bot.store import InboxItem
+
+BRANCH = "ci"
+"""Where a pull request has its number in the names of threads and markers, the default branch has this."""
+FIX = Button(label="Fix", identifier="fix", description="Repair the failing checks")
+APPLY = "apply:"
+
+
+@dataclass
+class NoRepair(Exception):
+    """No repair is made, and this says why. Unasked, each `key` is said once."""
+
+    title: str
+    sentence: str
+    key: object
+    output: str = ""
+    final: bool = True  # Later failures of this commit are not looked at.
+
+
+@dataclass(frozen=True)
+class FailedCommit:
+    """As a context manager, it posts the reason of a NoRepair that is raised inside it."""
+
+    ctx: JobContext
+    item: InboxItem
+    sha: str
+    config: Config
+    pull: Pull | None = None
+    by: str = ""  # Who asked for the repair, in `comment` or with the button. Without one, it is automatic.
+    comment: AuthorizedComment | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if not isinstance(error, NoRepair):
+            return False
+        with suppress(*FINAL):
+            if self.asker:
+                key = f"ci:{self.item.key or self.item.id}" if self.by else f"ci:{error.key}"
+                self.ctx.comments.reply(self.asker, render.message(error.sentence, error.output), key)
+            else:
+                self.show(error.title, error.sentence, error.output, [FIX])
+        if error.final:
+            self.ctx.thread.state.ci.close(self.sha)
+        return True
+
+    @property
+    def marker(self) -> str:
+        return marker_for(self.pull.number if self.pull else None)
+
+    @property
+    def asker(self) -> Asker | None:
+        """Where to speak. The default branch has no conversation, only its check run."""
+        return self.comment.asker if self.comment else Asker(number=self.pull.number) if self.pull else None
+
+    @property
+    def wish(self) -> str:
+        return self.ctx.redact(self.comment.message.command.text) if self.comment else ""
+
+    def checks(self, sha: str = "") -> CommitChecks:
+        return read_checks(self.ctx.github, sha or self.sha, self.config, asked=bool(self.by))
+
+    def failing_checks(self) -> CommitChecks:
+        if not (checks := self.checks()).failed:
+            sentence = (
+                f"No check is failing on `{self.sha[:7]}`.{' Some are still running.' * checks.pending}"
+            )
+            raise NoRepair("Nothing to repair", sentence, "green", final=False)
+        return checks
+
+    def read(self, failed: Sequence[Source]) -> FailedChecks:
+        return read_failures(self.ctx.github, self.ctx.redact, self.ctx.settings.cache, failed)
+
+    def command(self, words: str) -> str:
+        return f"`@{self.ctx.github.bot.slug} {words}`"
+
+    def fails(self, checks: Iterable[str]) -> str:
+        names = [code(name) for name in sorted(checks)]
+        return f"{name_some(names, 3)} {'fails' if len(names) == 1 else 'fail'} on `{self.sha[:7]}`"
+
+    def show(self, title: str, sentence: str, output: str = "", buttons: Sequence[Button] = ()) -> None:
+        self.ctx.comments.check(self.sha, self.marker, title, render.message(sentence, output), buttons)
+
+
+def marker_for(pull: int | None) -> str:
+    """A pressed button sends it back."""
+    return f"ci:{pull or BRANCH}"
+
+
+def code(name: str) -> str:
+    return f"`{' '.join(name.replace('`', ' ').split())[:100] or 'a check'}`"

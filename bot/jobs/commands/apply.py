@@ -1,0 +1,40 @@
+"""`apply` pushes the one patch that is waiting for it."""
+
+from collections.abc import Sequence
+
+from agents.errors import InputError
+from bot.jobs import tasks
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.context import JobContext
+from bot.jobs.publish import revision_of
+from bot.lifecycle import AWAITING_APPLY, CLOSED, Asker, find_run
+from bot.store import InboxItem
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    apply(ctx, comment.item, comment.message.number, comment.message.command.target, [comment.asker])
+
+
+def apply(
+    ctx: JobContext, item: InboxItem, number: int | None, name: str | None, askers: Sequence[Asker]
+) -> None:
+    """Refuses where the person may have meant another patch. `name` is the id of a patch or of its step."""
+    record = find_run(ctx.thread.state.runs, number, lambda each: each.state == AWAITING_APPLY)
+    if not record:
+        raise InputError("There is no patch here to apply.")
+    if record.state == CLOSED:
+        raise InputError(tasks.CLOSED)
+    run = ctx.thread.run(record)
+    if record.state != AWAITING_APPLY or not ((result := run.result) and result.patch):
+        raise InputError("There is no patch here that is waiting to be applied.")
+    author = run.last_step("patch", result.step) or run.last_step("solo", result.step)
+    named = name and (result.patch.tree.startswith(name) or (author and author.id == name))
+    if not (named if name else item.received >= result.at):
+        command = f"`@{ctx.github.bot.slug} apply {result.patch.id}`"
+        raise InputError(
+            f"That patch is stale, so nothing was applied. Read the latest one, then write {command}."
+        )
+    if not record.pushed:  # The branch has yet to be named, and `branch_prefix` may have been set since.
+        record.config = ctx.default_branch()[1]
+    record.apply(revision_of(result), askers)
+    ctx.thread.resume(record, [], [item])

@@ -1,0 +1,9 @@
+"""`help` lists the commands."""
+
+from bot import render
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.context import JobContext
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    ctx.comments.reply(comment.asker, render.help_text(ctx.github.bot.slug), comment.key)

@@ -1,0 +1,55 @@
+"""`stop` ends whatever is under way or waiting. Closing a pull request ends its run too."""
+
+from collections.abc import Sequence
+
+from agents import pipeline
+from agents.errors import InputError
+from bot import render
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.context import JobContext
+from bot.jobs.report import ending_to_report
+from bot.lifecycle import CLOSED, WORKING
+from bot.store import InboxItem, Later
+from bot.triggers.requests import PullChange
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[AuthorizedComment] = ()) -> None:
+    """`waiting` are the earlier commands that have not begun."""
+    thread, record, by = ctx.thread, ctx.thread.active, comment.message.sender.login
+    for other in waiting:
+        ctx.comments.reply(
+            other.asker, render.message(f"This was stopped by {by} before it began."), other.key
+        )
+    take = [each.item for each in (*waiting, comment)]
+    if not record:
+        if not waiting:
+            raise InputError("Nothing is running here.")
+        return thread.save(take)
+    run = thread.run(record)
+    if record.state == WORKING:
+        # Where the live comment is in sight, it is the answer.
+        in_sight = (comment.message.number, comment.message.reply_to) == (record.comment.number, None)
+        record.request([] if in_sight else [comment.asker], record.automatic)
+        pipeline.stop(thread.journal(record, take), by)
+        return None
+    if ending_to_report(record, run).patch:
+        record.block(f"it was stopped by {by}", [] if run.busy else [comment.asker])
+        if not run.busy:
+            return thread.save(take)
+    thread.save(take[:-1])
+    raise Later(0)  # It is read again once the report is made, and ends the work that follows.
+
+
+def on_pull_change(ctx: JobContext, item: InboxItem, change: PullChange) -> None:
+    records = [record for record in ctx.thread.state.runs if record.pull == change.number]
+    # Events come in any order, so ask how it stands now.
+    closed = records and ctx.github.pulls.get(change.number).state != "open"
+    if closed and ctx.thread.active in records:
+        by = f"{change.sender.login}, who {change.state} the pull request"
+        pipeline.stop(ctx.thread.journal(records[-1]), by)
+        raise Later(0)
+    for record in records:
+        if closed:
+            record.close()
+        elif record.state == CLOSED:
+            record.reopen()

@@ -1,0 +1,57 @@
+"""All that jobs post on GitHub passes through here, to be redacted, and marked so that it is posted once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agents.journal import Run
+from agents.redaction import Redactor
+from bot import render
+from bot.github import Repo
+from bot.github.models import Button
+from bot.jobs.state import RunRecord
+from bot.lifecycle import Asker
+from bot.settings import Settings
+
+
+@dataclass(frozen=True)
+class Comments:
+    github: Repo
+    redact: Redactor
+    settings: Settings
+
+    def reply(self, to: Asker, body: str, key: object) -> None:
+        """Post once for each `key`."""
+        body, marker = self.redact(body), render.marker("reply", key)
+        if to.reply_to:
+            self.github.reviews.reply(to.number, to.reply_to, body, marker)
+        else:
+            self.github.issues.comment(to.number, body, marker)
+
+    def review(self, number: int, commit: str, review: render.Review, key: str) -> None:
+        notes = [note.model_copy(update={"body": self.redact(note.body)}) for note in review.notes]
+        body, marker = self.redact(review.body), render.marker("review", key)
+        self.github.reviews.create(number, commit, body, notes, marker)
+
+    def check(self, sha: str, marker: str, title: str, summary: str, buttons: Sequence[Button] = ()) -> None:
+        """Always neutral: Remend's own check must never block a merge, or pass for the project's CI."""
+        summary = self.redact(summary)
+        self.github.checks.put(sha, "Remend", marker, title=title, summary=summary, buttons=buttons)
+
+    def update_live(self, record: RunRecord, run: Run) -> None:
+        if (comment := record.comment).number:
+            body = self.redact(render.live_comment(run.copy(), self.publication(record, run)))
+            posted = self.github.issues.put_comment(
+                comment.number, body, render.marker("run", run.id), comment.id
+            )
+            comment.id, comment.url = posted.id, posted.html_url or None
+
+    def publication(self, record: RunRecord, run: Run) -> render.Publication:
+        return render.Publication(
+            slug=self.github.bot.slug,
+            page=render.page_url(run, self.settings.public_url, self.settings.private_run_pages),
+            pull=record.pull if record.own else None,
+            commit=record.pushed.commit if record.pushed else None,
+            patch=record.fate and record.fate.value,
+            reason=record.reason,
+            **record.comment.model_dump(include={"notes", "ci", "ci_state"}),
+        )

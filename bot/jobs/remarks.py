@@ -1,0 +1,125 @@
+"""Reads a comment, and the review that it came with, into remarks for the agents."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from agents.errors import InputError
+from agents.journal import Run
+from agents.routing import check_target
+from bot.github import Identity, Repo
+from bot.github.models import Review, ReviewComment
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.tasks import quote
+from bot.render import step_of
+from bot.triggers import commands
+from bot.triggers.requests import Message
+
+MAX_REMARKS = 100
+
+
+@dataclass(frozen=True)
+class Remark:
+    key: str
+    author: str
+    text: str
+    target: str | None = None
+    path: str | None = None
+    line: int | None = None
+    reply_to: int | None = None
+    quoted: str = ""
+
+
+def read_remarks(
+    github: Repo, comment: AuthorizedComment, run: Run | None, seen: Collection[str]
+) -> list[Remark]:
+    """The comment itself, then the review comments that come with it and are not yet `seen`."""
+    message, command = comment.message, comment.message.command
+    everything = command.name == "address_review"
+    target = command.target if command.name == "steer" else _author_of(run, comment.note)
+    own = Remark(
+        comment.key, message.sender.login, command.text, target, message.path, message.line, message.reply_to
+    )
+    if not message.on_pull or not (message.review_id or everything):
+        return [own]
+    comments = github.reviews.comments(message.number)
+    own = replace(own, quoted=_said_before(comments, message.in_reply_to, message.comment_id))
+    # On a person's pull request, a mention under one line does not ask for the rest of that review.
+    if message.source == "review_comment" and not (everything or run):
+        return [own]
+    others = _review(github, message, run, comments, {*seen, own.key})
+    if everything and not others:
+        raise InputError("There is no review comment here that has not been dealt with.")
+    return [own, *others[:MAX_REMARKS]]
+
+
+def newer_comments(github: Repo, run: Run, message: Message, seen: Collection[str]) -> str:
+    """What others have said in the conversation since the run last heard anything."""
+    since = int(max(entry.at for entry in (run.task, *run.feedback)))
+    return quote(
+        [
+            comment
+            for comment in github.issues.comments(message.number)
+            if comment.created_at and comment.created_at.timestamp() >= since
+            if comment.id < (message.comment_id or 0) and f"comment:{comment.id}" not in seen
+            if not github.bot.owns(comment.user)
+        ]
+    )
+
+
+def _review(
+    github: Repo, message: Message, run: Run | None, comments: list[ReviewComment], seen: Collection[str]
+) -> list[Remark]:
+    """GitHub sends an event for a review and for each of its comments, in any order. The first brings all."""
+    reviews = github.reviews.all(message.number)
+    posts: list[Review | ReviewComment]
+    if message.command.name == "address_review":  # A comment has no line once its code has changed.
+        posts = [*(r for r in reviews if r.state != "APPROVED"), *(c for c in comments if c.line)]
+    else:
+        posts = [review for review in reviews if review.id == message.review_id]
+        posts += [comment for comment in comments if comment.pull_request_review_id == message.review_id]
+    posts = [post for post in posts if not github.bot.owns(post.user) and _key(post) not in seen]
+    writers = {login for login in {post.user.login for post in posts} if github.can_write(login)}
+    remarks = []
+    for remark in filter(None, (_remark(github.bot, post, run, comments) for post in posts)):
+        if remark.author not in writers:
+            text = f"Weigh this comment by {remark.author}, who has no write access."
+            remark = replace(remark, author=message.sender.login, text=text, quoted=remark.text, target=None)
+        remarks.append(remark)
+    return remarks
+
+
+def _remark(
+    bot: Identity, post: Review | ReviewComment, run: Run | None, comments: list[ReviewComment]
+) -> Remark | None:
+    """None for an order or a wrong target: the post's own event deals with those."""
+    command = commands.addressed_command(post.body, bot.slug) or commands.remark(post.body)
+    if command.name not in ("task", "steer") or not command.text:
+        return None
+    try:
+        if run and command.target:
+            check_target(run, command.target)
+    except InputError:
+        return None
+    remark = Remark(_key(post), post.user.login, command.text, command.target if run else None)
+    if isinstance(post, Review):
+        return remark
+    note = next((step_of(c.body) for c in comments if c.id == post.thread and bot.owns(c.user)), None)
+    target, quoted = remark.target or _author_of(run, note), _said_before(comments, post.thread, post.id)
+    return replace(remark, target=target, path=post.path, line=post.line, reply_to=post.thread, quoted=quoted)
+
+
+def _author_of(run: Run | None, note: tuple[str, str] | None) -> str | None:
+    """Who a reply to a note is for. If its step is live, the agent keeps its later revisions."""
+    if not (run and note and note[0] == run.id and note[1] in run.steps):
+        return None
+    step = run.steps[note[1]]
+    return step.agent if any(live.id == step.id for live in run.live) else step.id
+
+
+def _said_before(comments: list[ReviewComment], thread: int | None, reply: int | None) -> str:
+    """Without its thread, a reply such as "do that" means nothing."""
+    return quote([comment for comment in comments if comment.thread == thread and comment.id < (reply or 0)])
+
+
+def _key(post: Review | ReviewComment) -> str:
+    return f"{'review' if isinstance(post, Review) else 'review_comment'}:{post.id}"

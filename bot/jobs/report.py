@@ -1,0 +1,100 @@
+"""The reporting state: the patch, the live comment, and an answer for everyone who is waiting for one."""
+
+import time
+from contextlib import suppress
+
+import structlog
+
+from agents.errors import InputError
+from agents.journal import Ending, Run, spent
+from agents.pipeline.hosting import same_code
+from bot import metrics, render
+from bot.github.errors import FINAL
+from bot.jobs import pull_text
+from bot.jobs.ci import follow_up
+from bot.jobs.comments import Comments
+from bot.jobs.context import JobContext
+from bot.jobs.publish import Moved, Publisher, fate_of
+from bot.jobs.state import RunRecord
+from bot.jobs.thread import Thread
+from bot.lifecycle import Asker, Fate
+
+log = structlog.get_logger()
+
+
+def report(ctx: JobContext, record: RunRecord) -> None:
+    """Every part can be done again after a crash."""
+    run = ctx.thread.run(record)
+    ending = ending_to_report(record, run)
+    if ending.patch:
+        try:
+            _publish(ctx, record, run, ending)
+        except Moved as moved:
+            record.carry()
+            return ctx.thread.journal(record).write(*moved.entries)
+    with suppress(*FINAL):
+        follow_up.report_repair(ctx.comments, record, run, ending)
+    with suppress(*FINAL):
+        ctx.comments.update_live(record, run)
+    return _finish(ctx.thread, record, ending, _answer(ctx.comments, record, run, ending))
+
+
+def ending_to_report(record: RunRecord, run: Run) -> Ending:
+    """With no new ending, it is `apply` that asks for the standing patch to be reported again."""
+    ending = run.ending if run.ending and run.ending.at != record.reported_at else run.result
+    assert ending
+    return ending
+
+
+def _publish(ctx: JobContext, record: RunRecord, run: Run, ending: Ending) -> None:
+    try:
+        if not record.obstacle:
+            ctx.locate()
+            pull = Publisher(ctx.clone, ctx.comments, record, run, ending).publish()
+            if record.fate == Fate.PUSH:
+                if record.own:
+                    pull_text.describe(ctx.comments, ctx.clone.repository, record, run, pull)
+                if not pull:
+                    ctx.thread.save(aliases=[ctx.thread.sibling(record.pull)])
+                with suppress(*FINAL):
+                    pull_text.annotate(ctx.comments, record, run)
+            return
+    except (InputError, *FINAL) as error:
+        record.block(str(error))
+    record.settle(fate_of(record, run, ending), render.as_sentence(record.obstacle))
+
+
+def _answer(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> list[Asker]:
+    """One comment for each place where people asked. Returns those who are answered."""
+    pending = {remark.id for remark in run.waiting} | set(run.round.feedback if run.round else ())
+    askers = [asker for asker in record.askers if asker.feedback not in pending]
+    key, url, shown = f"{run.id}:{record.reports}", record.comment.url, comments.publication(record, run)
+    for place in dict.fromkeys((asker.number, asker.reply_to) for asker in askers):
+        here = [asker for asker in askers if (asker.number, asker.reply_to) == place]
+        body = render.answer(run, ending, [asker.feedback for asker in here if asker.feedback], shown, url)
+        if ending.at <= record.reported_at:
+            body = render.applied(run, shown, url)
+        with suppress(*FINAL):
+            comments.reply(here[0], body, f"{key}:{place[1] or 0}")
+    number = record.pull or record.comment.number
+    if not askers and number and (notice := render.notice(run, shown, url)):
+        with suppress(*FINAL):
+            comments.reply(Asker(number=number), notice, key)
+    return askers
+
+
+def _finish(thread: Thread, record: RunRecord, ending: Ending, answered: list[Asker]) -> None:
+    run, aside = thread.run(record), record.set_aside
+    usage, blocked = spent(run.request(ending)), record.obstacle
+    worked = ending.at > record.reported_at and run.request(ending)
+    counts = metrics.run_ended(ending.outcome, usage.cost_usd, usage.seconds) if worked else {}
+    record.finish_report(ending.at, answered, more_work=run.busy)
+    log.info("reported", outcome=ending.outcome, patch=record.fate, cost_usd=usage.cost_usd)
+    if aside and ending.patch and not (record.active or blocked):
+        record.bring_back(
+            included=any(step.id in same_code(run, aside.step) for step in run.history(run.head))
+        )
+        if record.active:
+            again = next(each for each in reversed(run.all(Ending)) if each.patch and each.step == aside.step)
+            return thread.journal(record, counts=counts).write(again.model_copy(update={"at": time.time()}))
+    return thread.save(counts=counts)

@@ -1,0 +1,96 @@
+"""A thread in the store, as the worker that holds it reads and writes it."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import structlog
+
+from agents.journal import Ending, Entry, Journal, Run, Step
+from bot.jobs import format1
+from bot.jobs.state import RunRecord, ThreadState
+from bot.store import InboxItem, Lease, NewItem, Store
+from bot.triggers.requests import REQUEST, Request
+
+
+def load_state(store: Store, stored: str | None) -> ThreadState | None:
+    if not stored:
+        return None
+    state = json.loads(stored)
+    return ThreadState.model_validate(format1.upgrade(state, store) if state["format"] == 1 else state)
+
+
+class Thread:
+    """Whatever one call is given is stored in one transaction, with the state."""
+
+    def __init__(self, store: Store, lease: Lease, state: ThreadState) -> None:
+        self.store, self.lease, self.state = store, lease, state
+        self.repository, _, self.name = lease.thread.partition("#")
+        """The repository's key, and the thread's name in it: a number, or empty for the repository's own."""
+        self.failures = lease.failures - state.failures
+        """How many workers in a row crashed here, and stored nothing."""
+        self.taken: set[int] = set()
+        self._stored = state.model_dump_json()
+        self._runs: dict[str, Run] = {}
+
+    @classmethod
+    def open(cls, store: Store, lease: Lease) -> "Thread | None":
+        state, items = load_state(store, lease.state()), lease.inbox()
+        if not items:
+            return cls(store, lease, state) if state else None
+        newest = REQUEST.validate_json(items[-1].body)
+        thread = cls(store, lease, state or ThreadState.model_validate(dict(newest)))
+        thread.state.follow(newest.installation_id, newest.repo)
+        return thread
+
+    @property
+    def active(self) -> RunRecord | None:
+        """The run that is working or reporting."""
+        return next((record for record in self.state.runs[-1:] if record.active), None)
+
+    def sibling(self, name: object) -> str:
+        """The store's key for another thread of this repository."""
+        return f"{self.repository}#{name}"
+
+    def inbox(self) -> list[tuple[InboxItem, Request]]:
+        return [(item, REQUEST.validate_json(item.body)) for item in self.lease.inbox()]
+
+    def run(self, record: RunRecord) -> Run:
+        if record.run not in self._runs:
+            self._runs[record.run] = Run.load(self.store.journal(record.run))
+        return self._runs[record.run]
+
+    def save(self, take: Iterable[InboxItem] = (), failing_since: float | None = None, **change: Any) -> None:
+        self.state.failures, self.state.failing_since = self.lease.failures, failing_since
+        take, state = list(take), self.state.model_dump_json()
+        if state != self._stored:
+            change |= {"state": state, "unfinished": bool(self.active), "pinned": self.state.pinned}
+        self.lease.commit(take=take, **change)
+        self._stored = state
+        self.taken |= {item.id for item in take}
+
+    def begin(self, record: RunRecord, run: Run, item: InboxItem, post: Sequence[NewItem] = ()) -> None:
+        """Store a new run, with the entries that it has so far, in place of the request for it."""
+        self._runs[run.id] = run
+        self._activate(record)
+        self.save([item], append={run.id: [entry.model_dump_json() for entry in run.entries]}, post=post)
+
+    def resume(self, record: RunRecord, entries: Sequence[Entry], take: Sequence[InboxItem]) -> None:
+        """Store a request to an existing run, once the run has made its transition."""
+        self._activate(record)
+        self.journal(record, take).write(*entries)
+
+    def journal(self, record: RunRecord, take: Sequence[InboxItem] = (), **change: Any) -> Journal:
+        def store(entries: list[Entry]) -> None:
+            if any(isinstance(entry, Ending) for entry in entries):
+                record.end()
+            self.save(take, append={record.run: [entry.model_dump_json() for entry in entries]}, **change)
+            if record.automatic and (cost := sum(e.usage.cost_usd for e in entries if isinstance(e, Step))):
+                self.store.spend(self.repository, cost)
+
+        return Journal(self.run(record), store)
+
+    def _activate(self, record: RunRecord) -> None:
+        structlog.contextvars.bind_contextvars(run=record.run)
+        self.state.runs = [*(other for other in self.state.runs if other is not record), record]
+        self.state.attempts = self.state.attempts + 1 if record.automatic else 0

@@ -1,0 +1,50 @@
+"""The working state: the agents take a run to its next ending."""
+
+from collections.abc import Callable
+
+import structlog
+
+from agents import pipeline
+from agents.errors import Cancelled, InputError
+from agents.journal import WorkerStop
+from agents.pipeline.hosting import abandon
+from bot.github.errors import FINAL
+from bot.jobs.authorize import Authorizer
+from bot.jobs.context import JobContext
+from bot.jobs.state import RunRecord
+from bot.jobs.thread import Thread
+from bot.jobs.watcher import watching
+from bot.lifecycle import WORKING
+
+
+def advance(ctx: JobContext, record: RunRecord, authorize: Authorizer, dispatch: Callable[[], None]) -> None:
+    """Returns when the run has ended, or when the inbox holds a reason to stop it."""
+    structlog.contextvars.bind_contextvars(run=record.run)
+    thread, journal = ctx.thread, ctx.thread.journal(record)
+    run, trusted = journal.run, not record.destination.from_fork
+
+    def between_steps() -> None:
+        dispatch()
+        if record.state != WORKING:
+            raise Cancelled
+
+    try:
+        with watching(ctx, authorize, record):
+            # This worker's disk may be new to the run.
+            for baseline in {run.task.baseline, *(step.baseline for step in run.steps.values())}:
+                ctx.clone.fetch_commit(baseline)
+            if run.crashes and thread.failures <= 0:
+                journal.write(WorkerStop())
+            repository, name = ctx.clone.repository, thread.repository
+            with ctx.services.run_context(
+                journal, repository, name, record.config, ctx.cancel, between_steps, trusted
+            ) as run_context:
+                pipeline.advance(run_context)
+    except Cancelled:
+        thread.lease.check()
+    except (InputError, *FINAL) as error:
+        fail(thread, record, str(error))
+
+
+def fail(thread: Thread, record: RunRecord, cause: str) -> None:
+    abandon(thread.journal(record), f"Remend cannot go on: {cause.rstrip('.')}.", "Mend that, and ask again.")

@@ -1,0 +1,214 @@
+"""The life of a run on GitHub: its states, the transitions between them, and what becomes of its patch.
+
+Nothing here does I/O. The jobs in `bot.jobs` ask this module what to do, and then do it.
+
+A run begins with a request, and keeps one comment up to date. Each time that its agents finish, it reports:
+it decides the fate of the new patch, if there is one, and answers whoever asked. A later request revises
+the patch. A patch is *proven* when its outcome is `verified` or `checked`, and not when it is `unverified`.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import TypeVar
+
+from pydantic import BaseModel, Field
+
+
+class State(StrEnum):
+    WORKING = "working"  # The agents are at work.
+    REPORTING = "reporting"  # They have finished. Their patch is being published, and people answered.
+    AWAITING_APPLY = "awaiting apply"  # The latest patch is not on the branch, and `apply` would push it.
+    IDLE = "idle"  # The latest patch is on the branch, or there is none.
+    CLOSED = "closed"  # The pull request is closed or merged.
+
+
+WORKING, REPORTING, AWAITING_APPLY, IDLE, CLOSED = State
+
+
+class Fate(StrEnum):
+    """What becomes of a patch. Only PUSH changes the branch or the pull request; the rest await `apply`."""
+
+    PUSH = "published"  # Committed. Remend's own pull request is opened or updated: as a draft, if unproven.
+    SUGGEST = "suggested"  # Posted as suggestions in a review.
+    PROPOSE = "proposed"  # Shown in the run's comment, since the repository wants to be asked.
+    HOLD = "held"  # Shown in the run's comment, since it is too weak to push unasked.
+    REFUSE = "refused"  # Shown in the run's comment, with the reason why it cannot be pushed.
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that bears on a patch's fate."""
+
+    proven: bool = True
+    faulty: bool = False  # The evidence shows it to be wrong, which is worse than not proving it.
+    failed_in_ci: bool = False  # Nobody asked for it, and CI has already failed on the very same files.
+    applied: bool = False  # A person wrote `apply` for it, and no model has edited it since.
+    replaces_proven: bool = False  # What the person applied, or else what is on the branch, was proven.
+    only_rebased: bool = False  # It is the branch as it stands, carried onto a newer base with no model.
+    own: bool = True  # The pull request is Remend's, or will be.
+    propose_mode: bool = False  # The repository has `mode: propose`.
+    suggest_mode: bool = False  # It mends a person's CI, and they did not ask for a commit.
+    suggestions_only: bool = False  # GitHub takes no push to this pull request, but would take suggestions.
+    blocked: bool = False  # The pull request is closed, GitHub refuses the push, or a person wrote `stop`.
+
+
+FATES: Sequence[tuple[dict[str, bool], Fate]] = (
+    ({"blocked": True}, Fate.REFUSE),
+    ({"failed_in_ci": True}, Fate.HOLD),
+    ({"suggest_mode": True, "applied": False}, Fate.SUGGEST),
+    ({"propose_mode": True, "applied": False, "only_rebased": False}, Fate.PROPOSE),
+    ({"proven": False, "replaces_proven": True}, Fate.HOLD),
+    # A person's pull request cannot be made a draft, to warn of a patch that is known to be wrong.
+    ({"proven": False, "faulty": True, "own": False, "applied": False}, Fate.HOLD),
+    ({"suggestions_only": True}, Fate.SUGGEST),
+    ({}, Fate.PUSH),
+)
+
+
+def decide_fate(situation: Situation) -> Fate:
+    """The first row of FATES whose conditions all hold."""
+    return next(fate for conditions, fate in FATES if conditions.items() <= asdict(situation).items())
+
+
+class Revision(BaseModel, frozen=True):
+    """One version of a run's patch, by the step of the journal that made it."""
+
+    step: str | None
+    proven: bool
+    commit: str | None = None
+
+
+class Asker(BaseModel, frozen=True):
+    """Somebody who is owed an answer, on an issue or a pull request, or under one of its review comments."""
+
+    number: int
+    reply_to: int | None = None
+    feedback: str | None = None  # The id of their remark in the journal, if they made one.
+
+
+class Lifecycle(BaseModel):
+    """Where one run stands. The fields are frozen: only the transitions below change them."""
+
+    run: str = Field(frozen=True)
+    state: State = Field(WORKING, frozen=True)
+    pull: int | None = Field(None, frozen=True)
+    own: bool = Field(True, frozen=True)  # Remend opened the pull request, or will.
+    automatic: bool = Field(False, frozen=True)  # No person asked for the work, so the daily cap binds it.
+    askers: tuple[Asker, ...] = Field((), frozen=True)
+    fate: Fate | None = Field(None, frozen=True)  # That of the latest patch.
+    reason: str = Field("", frozen=True)  # Why it was refused, or only suggested.
+    pushed: Revision | None = Field(None, frozen=True)  # What is on the branch.
+    applied: Revision | None = Field(None, frozen=True)  # What a person has just told Remend to push.
+    set_aside: Revision | None = Field(None, frozen=True)  # It awaited `apply` when a rebase began.
+    obstacle: str = Field("", frozen=True)  # Why the report under way must push nothing.
+    reports: int = Field(0, frozen=True)
+    reported_at: float = Field(0, frozen=True)  # The time of the last ending that was reported.
+
+    def situation(self, same_code: Collection[str | None], rebasing: bool, **facts: bool) -> Situation:
+        """`same_code` has the steps since which no model has edited the patch, and None if none ever did."""
+        applied = self.applied if self.applied and self.applied.step in same_code else None
+        replaced = applied or self.pushed
+        return Situation(
+            applied=bool(applied),
+            replaces_proven=bool(replaced and replaced.proven),
+            only_rebased=rebasing and (self.pushed.step if self.pushed else None) in same_code,
+            own=self.own,
+            blocked=bool(self.obstacle),
+            **facts,
+        )
+
+    # The transitions. Each names the states that allow it, and the state that follows.
+
+    def request(self, askers: Iterable[Asker] = (), automatic: bool = False) -> None:
+        """Feedback, a failing check or a rebase sets the agents to work. An earlier `apply` lapses."""
+        changes = {"askers": (*self.askers, *askers), "automatic": automatic, "applied": None}
+        self._go({WORKING, AWAITING_APPLY, IDLE, CLOSED}, WORKING, **changes)
+
+    def put_aside(self, waiting: Revision) -> None:
+        """A rebase works on what is pushed. The patch that awaits `apply` is offered again afterwards."""
+        self._go({AWAITING_APPLY}, AWAITING_APPLY, set_aside=waiting)
+
+    def bring_back(self, included: bool) -> None:
+        """The rebase has been reported. The patch that was put aside is next, unless it is `included`."""
+        self._go({AWAITING_APPLY, IDLE}, self.state if included else WORKING, set_aside=None)
+
+    def end(self) -> None:
+        """The agents have a patch or an answer, or have failed, or were stopped."""
+        self._go({WORKING}, REPORTING)
+
+    def apply(self, patch: Revision, askers: Iterable[Asker] = ()) -> None:
+        """A person consents to the patch that waits, even if it is unproven. Its fate is decided again."""
+        changes = {"askers": (*self.askers, *askers), "automatic": False, "set_aside": None}
+        self._go({AWAITING_APPLY}, REPORTING, applied=patch, **changes)
+
+    def carry(self) -> None:
+        """The branch has moved, so the patch is merged with it, and needs new evidence before a push."""
+        self._go({REPORTING}, WORKING)
+
+    def block(self, obstacle: str, askers: Iterable[Asker] = ()) -> None:
+        """The patch cannot be pushed after all, or a person wrote `stop` before it was."""
+        self._go({REPORTING}, REPORTING, obstacle=obstacle, askers=(*self.askers, *askers))
+
+    def settle(self, fate: Fate, reason: str = "", pushed: Revision | None = None) -> None:
+        """The patch has met its fate."""
+        self._go({REPORTING}, REPORTING, fate=fate, reason=reason, pushed=pushed or self.pushed)
+
+    def open_pull(self, number: int) -> None:
+        self._go({REPORTING}, REPORTING, pull=number)
+
+    def finish_report(self, ended_at: float, answered: Collection[Asker], more_work: bool) -> None:
+        """There is `more_work` if feedback came too late for the agents. Its authors go on waiting."""
+        self._go(
+            {REPORTING},
+            WORKING if more_work else self._at_rest,
+            askers=tuple(asker for asker in self.askers if asker not in answered),
+            reports=self.reports + 1,
+            reported_at=max(ended_at, self.reported_at),
+            applied=None,
+            obstacle="",
+        )
+
+    def close(self) -> None:
+        """A run that is working is first stopped, and reports."""
+        self._go({AWAITING_APPLY, IDLE, CLOSED}, CLOSED)
+
+    def reopen(self) -> None:
+        self._go({CLOSED}, self._at_rest)
+
+    @property
+    def active(self) -> bool:
+        """An issue and its pull requests have one active run at a time. Other requests wait for it."""
+        return self.state in (WORKING, REPORTING)
+
+    @property
+    def done(self) -> bool:
+        """Its patch was handed over. On a person's pull request, a further request is a new run."""
+        return not self.active and self.fate in (Fate.PUSH, Fate.SUGGEST)
+
+    @property
+    def _at_rest(self) -> State:
+        return IDLE if self.fate in (None, Fate.PUSH) else AWAITING_APPLY
+
+    def _go(self, allowed: Collection[State], state: State, **changes: object) -> None:
+        if self.state not in allowed:
+            raise RuntimeError(f"run {self.run} cannot make this transition while it is {self.state}")
+        vars(self).update(changes, state=state)
+
+
+L = TypeVar("L", bound=Lifecycle)
+
+
+def find_run(runs: Sequence[L], number: int | None, prefer: Callable[[L], object] | None = None) -> L | None:
+    """The run that an event on an issue or a pull request is about. `runs` has the most recent one last.
+
+    An issue stands for its latest pull request. Of the runs on that pull request it is one that the event
+    itself points to (`prefer`); else the latest, unless that is done and another opened the pull request.
+    """
+    if not runs:
+        return None
+    pull = number if number and any(run.pull == number for run in runs) else runs[-1].pull
+    latest, *_ = found = [run for run in reversed(runs) if run.pull == pull]
+    preferred = [run for run in found if prefer and prefer(run)]
+    openers = [run for run in found if run.own and latest.done]
+    return [*preferred, *openers, latest][0]
