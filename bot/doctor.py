@@ -13,14 +13,9 @@ from agents.redaction import Redactor
 from agents.sandbox import SandboxError
 from bot.assembly import make_models, make_sandbox
 from bot.credentials import has_app, webhook_url
-from bot.github import (
-    BadCredentials,
-    GitHubApp,
-    GitHubError,
-    RetryPolicy,
-    load_manifest,
-    missing_permissions,
-)
+from bot.github import GitHubApp, GitHubError, RetryPolicy, load_manifest
+from bot.github.errors import BadCredentials
+from bot.github.manifest import missing_permissions
 from bot.github.models import App, Delivery
 from bot.server import connect
 from bot.settings import Settings

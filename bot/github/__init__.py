@@ -1,48 +1,11 @@
-"""The one GitHub client, and git over HTTP. GitHub's answers are in `bot.github.models`."""
+"""The one GitHub client, and git over HTTP. Its answers are in `models`, and its failures in `errors`."""
 
 from bot.github.api import RetryPolicy
 from bot.github.app import GitHubApp
 from bot.github.clone import Clone
-from bot.github.errors import (
-    BadCredentials,
-    GitHubError,
-    LostRace,
-    MissingPermission,
-    NoAccess,
-    NotFound,
-    PushRefused,
-    RateLimited,
-    Refused,
-    RuleRefused,
-    SignaturesWanted,
-    Unavailable,
-    WorkflowRefused,
-)
+from bot.github.errors import GitHubError
 from bot.github.identity import Identity
-from bot.github.manifest import convert_manifest, load_manifest, missing_permissions, registration_url
+from bot.github.manifest import load_manifest
 from bot.github.repo import Repo
 
-__all__ = [
-    "BadCredentials",
-    "Clone",
-    "GitHubApp",
-    "GitHubError",
-    "Identity",
-    "LostRace",
-    "MissingPermission",
-    "NoAccess",
-    "NotFound",
-    "PushRefused",
-    "RateLimited",
-    "Refused",
-    "Repo",
-    "RetryPolicy",
-    "RuleRefused",
-    "SignaturesWanted",
-    "Unavailable",
-    "WorkflowRefused",
-    "convert_manifest",
-    "load_manifest",
-    "missing_permissions",
-    "registration_url",
-]
+__all__ = ["Clone", "GitHubApp", "GitHubError", "Identity", "Repo", "RetryPolicy", "load_manifest"]

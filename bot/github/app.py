@@ -1,18 +1,15 @@
 """The App as a whole: its identity, installations and webhook."""
 
 import itertools
-import threading
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 import httpx
 
-from bot.github.api import MAX_ROWS, Api, RetryPolicy
+from bot.github.api import API_URL, MAX_ROWS, Api, Connection, RetryPolicy, listing, parse, web_url
 from bot.github.auth import AppJwt, InstallationToken
-from bot.github.connection import API_URL, Connection, web_url
 from bot.github.errors import GitHubError, NotFound
 from bot.github.identity import Identity
 from bot.github.models import App, Delivery, HookConfig, Installation, Listing, RepositoryInfo, User
@@ -33,18 +30,18 @@ class GitHubApp:
         retry_policy: RetryPolicy = RetryPolicy(),  # noqa: B008 (frozen)
     ) -> None:
         self.web_url = web_url(api_url)
-        self._api = Api(Connection(api_url, retry_policy.timeout), AppJwt(app_id, private_key), retry_policy)
-        self._installations: dict[int, Api] = {}
+        self._api = Api(Connection(api_url, retry_policy), AppJwt(app_id, private_key))
+        self._apps = self._api.rest.apps
+        self._tokens: dict[int, InstallationToken] = {}
         self._info: App | None = None
         self._identity: Identity | None = None
-        self._lock = threading.Lock()
 
     def close(self) -> None:
         self._api.connection.client.close()
 
     def info(self) -> App:
         """The App's slug, permissions and events, as they are now."""
-        self._info = self._api.get(App, "/app")
+        self._info = parse(App, self._apps.get_authenticated())
         return self._info
 
     def slug(self) -> str:
@@ -52,39 +49,39 @@ class GitHubApp:
         return (self._info or self.info()).slug
 
     def repo(
-        self, installation_id: int, full_name: str, before_write: Callable[[], object] | None = None
+        self, installation_id: int, full_name: str, before_write: Callable[[], object] = lambda: None
     ) -> Repo:
         """A client for one job. `before_write` runs before every write and push, and may raise to stop it."""
-        installation = self._as_installation(installation_id)
-        api = replace(installation, prefix=f"/repos/{quote(full_name)}", before_write=before_write)
-        return Repo(api, full_name, self._identify(installation))
+        api = self._as_installation(installation_id, before_write)
+        return Repo(api, full_name, self._identify(api))
 
     def locate(self, installation_id: int, full_name: str, repo_id: int | None) -> tuple[int, RepositoryInfo]:
         """A repository's installation and details now. GitHub redirects an old name, until it is reused."""
-        path = f"/repos/{quote(full_name)}"
         try:
-            info = self._as_installation(installation_id).get(RepositoryInfo, path)
+            info = self.repo(installation_id, full_name).info()
         except NotFound:  # It was transferred, or the App was installed again.
-            installation_id = self._api.get(Installation, f"{path}/installation").id
-            info = self._as_installation(installation_id).get(RepositoryInfo, path)
-        if repo_id and info.id != repo_id:
-            info = self._as_installation(installation_id).get(RepositoryInfo, f"/repositories/{repo_id}")
+            installation_id = parse(Installation, self._apps.get_repo_installation(*full_name.split("/"))).id
+            info = self.repo(installation_id, full_name).info()
+        if repo_id and info.id != repo_id:  # This route is where GitHub's redirects lead. githubkit lacks it.
+            api = self._as_installation(installation_id)
+            info = parse(RepositoryInfo, api.request("GET", f"/repositories/{repo_id}"))
         return installation_id, info
 
     def installations(self) -> Listing[Installation]:
-        return self._api.listing(Installation, "/app/installations")
+        return listing(self._api.rows(Installation, self._apps.list_installations))
 
     def hook(self) -> HookConfig:
-        return self._api.get(HookConfig, "/app/hook/config")
+        return parse(HookConfig, self._apps.get_webhook_config_for_app())
 
-    def update_hook(self, url: str, secret: str | None = None) -> HookConfig:
-        config = {"url": url, "content_type": "json"} | ({"secret": secret} if secret else {})
-        return self._api.write(HookConfig, "PATCH", "/app/hook/config", config)
+    def update_hook(self, url: str, secret: str | None = None) -> None:
+        self._apps.update_webhook_config_for_app(
+            url=url, content_type="json", **({"secret": secret} if secret else {})
+        )
 
     def deliveries(self, within: timedelta = timedelta(days=3)) -> list[Delivery]:
         """Attempts to deliver a webhook, newest first; at most 3,000."""
         since = datetime.now(UTC) - within
-        rows = itertools.islice(self._api.rows(Delivery, "/app/hook/deliveries"), MAX_ROWS)
+        rows = itertools.islice(self._api.rows(Delivery, self._apps.list_webhook_deliveries), MAX_ROWS)
         return list(itertools.takewhile(lambda row: not row.delivered_at or row.delivered_at >= since, rows))
 
     def missed_deliveries(self, within: timedelta = timedelta(days=3)) -> list[Delivery]:
@@ -98,21 +95,20 @@ class GitHubApp:
         ]
 
     def redeliver(self, delivery_id: int) -> None:
-        self._api.call("POST", f"/app/hook/deliveries/{delivery_id}/attempts")
+        self._apps.redeliver_webhook_delivery(delivery_id)
 
-    def _as_installation(self, installation_id: int) -> Api:
-        with self._lock:
-            if installation_id not in self._installations:
-                token = InstallationToken(self._api, installation_id)
-                self._installations[installation_id] = replace(self._api, credentials=token)
-            return self._installations[installation_id]
+    def _as_installation(
+        self, installation_id: int, before_write: Callable[[], object] = lambda: None
+    ) -> Api:
+        token = self._tokens.setdefault(installation_id, InstallationToken(self._api, installation_id))
+        return Api(self._api.connection, token, before_write)
 
     def _identify(self, installation: Api) -> Identity:
         if self._identity is None:
             app = self._info or self.info()
             login = f"{app.slug}[bot]"
             try:
-                mailbox = f"{installation.get(User, f'/users/{quote(login)}').id}+{login}"
+                mailbox = f"{parse(User, installation.rest.users.get_by_username(quote(login))).id}+{login}"
             except GitHubError:  # the id only gives commits the App's picture
                 mailbox = login
             email = f"{mailbox}@users.noreply.{httpx.URL(self.web_url).host}"

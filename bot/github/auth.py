@@ -11,18 +11,13 @@ from githubkit.auth.app import AppAuth
 from githubkit.cache import MemCacheStrategy
 
 from agents.errors import InputError
-from bot.github.api import Api
+from bot.github.api import Api, Credentials
 from bot.github.models import Token
 
 RENEW_BEFORE = 300  # seconds; a download or a fetch that starts with a token should end with it too
 
 
-class Anonymous:
-    def get(self, renew: bool = False) -> str:
-        return ""
-
-
-class AppJwt:
+class AppJwt(Credentials):
     def __init__(self, app_id: int | str, private_key: str) -> None:
         try:
             key = load_pem_private_key(private_key.encode(), None, unsafe_skip_rsa_key_validation=True)
@@ -45,18 +40,24 @@ class AppJwt:
         return AppAuth(GitHubCore(cache_strategy=MemCacheStrategy()), self._app_id, self._key)
 
 
-class InstallationToken:
-    """githubkit's own token flow cannot renew after a 401, and loads its whole schema on first use."""
+class InstallationToken(Credentials):
+    """githubkit's own token flow cannot renew a token that died early, nor tell that one is new."""
 
     def __init__(self, app: Api, installation_id: int) -> None:
-        self._app, self._path = app, f"/app/installations/{installation_id}/access_tokens"
+        self._app, self._id = app, installation_id
         self._token, self._good_until = "", 0.0
         self._lock = threading.Lock()
 
     def get(self, renew: bool = False) -> str:
         with self._lock:
             if renew or time.time() >= self._good_until:
-                answer = self._app.write(Token, "POST", self._path, {})
+                answer = self._app.create(
+                    Token, lambda: self._app.rest.apps.create_installation_access_token(self._id)
+                )
                 expiry = answer.expires_at.timestamp() if answer.expires_at else time.time() + 3600
                 self._token, self._good_until = answer.token, expiry - RENEW_BEFORE
+                self.made_at = time.monotonic()
             return self._token
+
+    def separate(self) -> Credentials:
+        return InstallationToken(self._app, self._id)

@@ -3,18 +3,21 @@
 import base64
 import fcntl
 import hashlib
+import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-import git
+import httpx
 
-from agents.workspace.repository import ISOLATED, GitError, Repository
+from agents.errors import InputError
+from agents.workspace.repository import GitError, Repository
 from bot.github.api import Api
 from bot.github.errors import (
+    BadCredentials,
     GitHubError,
     LostRace,
     MissingPermission,
@@ -27,34 +30,34 @@ from bot.github.errors import (
     Unavailable,
     WorkflowRefused,
 )
-from bot.github.models import Pull
+from bot.github.models import Model, Pull
 from bot.github.rules import VIOLATION, rule_refusal
 from bot.github.signing import sign
 
 FETCHED = "refs/fetched"
 STALL_SECONDS = 120
+NETWORK_VARIABLE = re.compile(r"(?i)\w+_proxy|(GIT_(PROXY_)?)?SSL_\w+|CURL_CA_BUNDLE|LD_LIBRARY_PATH")
 
 EXPIRED = re.compile(r"Authentication failed|could not read Username|returned error: 401")
 DENIED = re.compile(r"returned error: 403|Permission to .* denied|\(permission denied\)")
-ABSENT = re.compile(r"couldn't find remote ref|not our ref|unadvertised object|[Rr]epository .*not found")
+NO_REF = re.compile(r"couldn't find remote ref|not our ref|unadvertised object")
+HIDDEN = re.compile(r"[Rr]epository .*not found")
+HTTP_ERROR = re.compile(r"(?:returned error:|HTTP) (\d{3})\b")
 MOVED = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|fast.forward|already exists")
 WORKFLOW = re.compile(r"refusing to allow .* workflow")
-
-
-class RemoteError(Exception):
-    """A git command that talks to GitHub failed. The message is what git said."""
+PASSING = re.compile(r"due to timeout|Internal Server Error")
 
 
 class Clone:
     """Objects are never pruned: runs hold commits and trees that no ref names."""
 
-    def __init__(self, api: Api, url: str, cache: Path) -> None:
+    def __init__(self, api: Api, at: Sequence[str], url: str, cache: Path) -> None:
         """The folder `cache` is this repository's alone. Ids repeat between servers, so each has a clone."""
-        self._api, self._url = api, url
+        self._api, self._at, self._url = api, at, url
         self._path = cache.absolute() / f"{_digest(urlsplit(url).netloc)}.git"
         cache.mkdir(parents=True, exist_ok=True)
         with self._locked():
-            self.repository = Repository.create(self._path)
+            self._create(afresh=not (self._path / "info/attributes").exists())
 
     def fetch_branch(self, branch: str, fork_url: str | None = None) -> str:
         """The commit at the tip of a branch, here or in a fork. Raises NotFound if there is none."""
@@ -78,8 +81,7 @@ class Clone:
                 self.repository.git("fsck", "--no-dangling")
                 return True
             except GitError:
-                shutil.rmtree(self._path)
-                self.repository = Repository.create(self._path)
+                self._create(afresh=True)
                 return False
 
     def fetch_commit(self, sha: str) -> str:
@@ -108,17 +110,17 @@ class Clone:
         """
         ref, url = self._ref(branch), fork_url or self._url
         lease = [] if expected is None else [f"--force-with-lease={ref}:{expected}"]
+        api = Api(self._api.connection, self._api.credentials.separate())  # Its token is not about to expire.
 
         def attempt() -> None:
-            token = self._api.credentials.get(renew=True)
-            if self._api.before_write:
-                self._api.before_write()
+            token = api.credentials.get()
+            self._api.before_write()
             try:
-                self._git(token, url, "push", "--porcelain", *lease, "--", url, f"{commit}:{ref}")
-            except RemoteError as error:
+                self._git(token, url, "push", *lease, "--", url, f"{commit}:{ref}")
+            except GitError as error:
                 raise self._refusal(str(error), branch, url) from None
 
-        self._api.retrying(attempt)
+        api.retrying(attempt)
 
     def publish(
         self, commit: str, branch: str, *, expected: str | None = None, fork_url: str | None = None
@@ -146,7 +148,7 @@ class Clone:
             raise LostRace(branch)
         unknown = ("rev-list", "--reverse", "--topo-order", commit, "--not", f"--glob={FETCHED}", "--tags")
         commits = self.repository.line(*unknown).split()
-        signed = sign(self._api, self.repository, commits) if commits else commit
+        signed = sign(self._api, self._at, self.repository, commits) if commits else commit
         if forward:
             self._advance(branch, signed, exists=tip is not None)
             self.fetch_branch(branch)
@@ -157,9 +159,11 @@ class Clone:
     def _advance(self, branch: str, sha: str, exists: bool) -> None:
         try:
             if exists:
-                self._api.call("PATCH", f"/git/refs/heads/{quote(branch)}", json={"sha": sha, "force": False})
+                self._api.rest.git.update_ref(*self._at, f"heads/{quote(branch)}", sha=sha, force=False)
             else:
-                self._api.call("POST", "/git/refs", json={"ref": self._ref(branch), "sha": sha})
+                self._api.create(
+                    Model, lambda: self._api.rest.git.create_ref(*self._at, ref=self._ref(branch), sha=sha)
+                )
         except Refused as error:
             if self.tip(branch) != sha:  # else an attempt was applied, and only its answer was lost
                 raise self._refusal(str(error), branch, self._url, otherwise=PushRefused) from None
@@ -168,48 +172,58 @@ class Clone:
         self, said: str, branch: str, url: str, otherwise: type[GitHubError] = Unavailable
     ) -> GitHubError:
         # A branch may be named after any of the errors below.
-        said = said.replace(f"refs/heads/{quote(branch)}", "HEAD").replace(f"refs/heads/{branch}", "HEAD")
+        said = re.sub(rf"(refs/heads/|-> )({re.escape(branch)}|{re.escape(quote(branch))})", r"\1HEAD", said)
+        if PASSING.search(said):  # Such as GitHub's own search of the push for changes to workflows.
+            return Unavailable(f"the push to {branch} failed: {_one_line(said)}")
         if WORKFLOW.search(said):
             return WorkflowRefused()
         if VIOLATION.search(said):
-            return rule_refusal(self._api if url == self._url else None, branch, said)
+            return rule_refusal(self._api if url == self._url else None, self._at, branch, said)
         if MOVED.search(said):
             return LostRace(branch)
-        if DENIED.search(said) or ABSENT.search(said):
+        if DENIED.search(said) or HIDDEN.search(said):
             return NoAccess(branch)
-        if "returned error: 429" in said:
-            return RateLimited(60)
         kind = PushRefused if "[remote rejected]" in said else otherwise
-        return kind(f"the push to {branch} failed: {_one_line(said)}")
+        return _http_error(said, f"the push to {branch}") or kind(
+            f"the push to {branch} failed: {_one_line(said)}"
+        )
 
-    def _fetch(self, source: str, url: str) -> str:
+    def _fetch(self, source: str, url: str, again: bool = True) -> str:
+        try:
+            commit = self._api.retrying(lambda: self._fetch_once(source, url))
+        except (GitError, InputError) as error:  # Not GitHub's answer: the network, or this clone.
+            if "unable to access" in str(error) or not again or self.check():
+                raise Unavailable(f"cannot fetch {source}: {_one_line(str(error))}") from None
+            return self._fetch(source, url, again=False)
+        if not commit:
+            raise NotFound(f"GitHub has no {source} in that repository")
+        return commit
+
+    def _fetch_once(self, source: str, url: str) -> str | None:
         # Hashed names cannot collide as `fix` and `fix/ui` do, or `Fix` and `fix` on some disks.
         local = f"{FETCHED}/{_digest(f'{url} {source}')}"
         tags = ["+refs/tags/*:refs/tags/*"] if url == self._url else []
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
+        token = self._api.credentials.get()
+        with self._locked():
+            self._drop_stale_locks()
+            try:
+                self._git(token, url, "fetch", *options, "--", url, f"+{source}:{local}", *tags)
+            except GitError as error:
+                if NO_REF.search(said := str(error)):
+                    return None
+                if DENIED.search(said):
+                    raise MissingPermission("contents: read") from None
+                if HIDDEN.search(said):
+                    raise NotFound("GitHub has no such repository for the App") from None
+                raise _http_error(said, f"the fetch of {source}") or error from None
+            self.repository.tree_of(commit := self.repository.resolve(local))
+            return commit
 
-        def attempt() -> str:
-            token = self._api.credentials.get()
-            with self._locked():
-                self._drop_stale_locks()
-                try:
-                    self._git(token, url, "fetch", *options, "--", url, f"+{source}:{local}", *tags)
-                except RemoteError as error:
-                    raise self._fetch_failure(str(error), source) from None
-                return self.repository.resolve(local)
-
-        return self._api.retrying(attempt)
-
-    def _fetch_failure(self, said: str, source: str) -> GitHubError:
-        if ABSENT.search(said):
-            return NotFound(f"GitHub has no {source} in that repository")
-        if DENIED.search(said):
-            return MissingPermission("contents: read")
-        if "returned error: 429" in said:
-            return RateLimited(60)
-        if EXPIRED.search(said):
-            self._api.credentials.get(renew=True)
-        return Unavailable(f"cannot fetch {source}: {_one_line(said)}")
+    def _create(self, afresh: bool) -> None:
+        if afresh:
+            shutil.rmtree(self._path, ignore_errors=True)
+        self.repository = Repository.create(self._path)
 
     def _git(self, token: str, url: str, *args: str) -> None:
         """The token travels in git's environment: in no file, address or argument."""
@@ -220,29 +234,20 @@ class Clone:
             else "http.extraHeader": f"Authorization: Basic {secret}",
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": str(STALL_SECONDS),
-            "gc.auto": "0",
             "maintenance.auto": "false",
         }
-        env = {
-            **ISOLATED,
-            "GIT_DIR": str(self._path),
-            "GIT_ALLOW_PROTOCOL": "https:http:file",
-            "GIT_ASKPASS": "",
-            "GIT_CONFIG_COUNT": str(len(config)),
-        }
+        env = {name: value for name, value in os.environ.items() if NETWORK_VARIABLE.fullmatch(name)}
+        env |= {"GIT_ALLOW_PROTOCOL": "https:http:file", "GIT_CONFIG_COUNT": str(len(config))}
         for index, (key, value) in enumerate(config.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        status, output, errors = git.Git(self._path).execute(
-            ["git", *args], env=env, with_extended_output=True, with_exceptions=False
-        )
-        if status:
-            raise RemoteError(f"{errors}\n{output}")
+        self.repository.git(*args, env=env)
 
     def _ref(self, branch: str) -> str:
         try:
             self.repository.git("check-ref-format", f"refs/heads/{branch}")
-        except GitError:
-            raise Refused(f"{branch!r} is not a valid branch name") from None
+        except GitError as error:
+            if not str(error):  # Else it is the clone that is at fault, which its next use shows.
+                raise Refused(f"{branch!r} is not a valid branch name") from None
         return f"refs/heads/{branch}"
 
     def _content(self, commit: str) -> str:
@@ -260,6 +265,17 @@ class Clone:
             for lock in (self._path / folder).rglob("*.lock"):
                 lock.unlink(missing_ok=True)
         (self._path / "packed-refs.lock").unlink(missing_ok=True)
+
+
+def _http_error(said: str, what: str) -> GitHubError | None:
+    if EXPIRED.search(said):
+        return BadCredentials(f"GitHub did not accept the App's token for {what}")
+    if not (found := HTTP_ERROR.search(said)):
+        return None
+    status = int(found[1])
+    kind = Unavailable if status >= 500 or status == 408 else Refused
+    message = f"GitHub answered {status} {httpx.codes.get_reason_phrase(status)} to {what}"
+    return RateLimited(60) if status == 429 else kind(message)
 
 
 def _digest(text: str) -> str:

@@ -1,10 +1,15 @@
 """What can go wrong on GitHub. Each message is one line that a person can act on."""
 
+import time
 from collections.abc import Sequence
+
+import httpx
 
 
 class GitHubError(Exception):
     """GitHub did not do what was asked."""
+
+    may_be_the_token = False  # GitHub also answers so to a token that it does not know yet.
 
 
 class Unavailable(GitHubError):
@@ -22,8 +27,12 @@ class RateLimited(GitHubError):
 class BadCredentials(GitHubError):
     """GitHub does not accept the App's id and key."""
 
+    may_be_the_token = True
+
 
 class MissingPermission(GitHubError):
+    may_be_the_token = True
+
     def __init__(self, permission: str) -> None:
         super().__init__(f"the App lacks the permission '{permission}' on this repository")
         self.permission = permission
@@ -31,6 +40,8 @@ class MissingPermission(GitHubError):
 
 class NotFound(GitHubError):
     """It does not exist, has expired, or is hidden from the App."""
+
+    may_be_the_token = True
 
 
 class Refused(GitHubError):
@@ -58,6 +69,8 @@ class WorkflowRefused(PushRefused):
 
 
 class NoAccess(PushRefused):
+    may_be_the_token = True
+
     def __init__(self, branch: str) -> None:
         super().__init__(f"the App may not push to the repository of the branch {branch}")
 
@@ -74,3 +87,32 @@ class RuleRefused(PushRefused):
 
 class SignaturesWanted(RuleRefused):
     """The only broken rule is that commits must be signed."""
+
+
+def error_of(response: httpx.Response, request: str) -> GitHubError:
+    status, said = response.status_code, _explanation(response)
+    message = f"GitHub answered {status} to {request}: {said}"
+    if status == 429 or (status == 403 and "rate limit" in said.lower()):
+        return RateLimited(60)
+    if status == 403 and "not accessible by" in said:
+        accepted = response.headers.get("x-accepted-github-permissions", "")
+        return MissingPermission(accepted.replace("=", ": ").replace(";", " or") or request)
+    if status == 401:
+        return BadCredentials(f"{message} (check the App's id and key, and the clock: {time.ctime()})")
+    error = (NotFound if status in (404, 410) else Unavailable if status >= 500 else Refused)(message)
+    error.may_be_the_token = status in (403, 404)
+    return error
+
+
+def _explanation(response: httpx.Response) -> str:
+    try:
+        body = response.json()
+        return " ".join("; ".join([body["message"], *map(_detail, body.get("errors") or [])]).split())[:1000]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return response.reason_phrase
+
+
+def _detail(error: str | dict[str, str]) -> str:
+    if isinstance(error, str):
+        return error
+    return error.get("message") or f"{error.get('field')} is {error.get('code')}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from bot.github.api import Api
 from bot.github.models import Post, User
 
 P = TypeVar("P", bound=Post)
@@ -25,6 +26,14 @@ class Identity:
     def find(self, posts: Iterable[P], marker: str) -> P | None:
         """The App's own post with this marker. Anyone can copy a marker, so the author counts too."""
         return next((post for post in posts if marker in post.body and self.owns(post.user)), None)
+
+
+class Resource:
+    """One part of a repository's API."""
+
+    def __init__(self, api: Api, full_name: str, bot: Identity) -> None:
+        self.bot, self._api, self._rest = bot, api, api.rest
+        self._at = full_name.split("/")  # The owner and the name, with which each call begins.
 
 
 def marked(body: str, marker: str) -> str:

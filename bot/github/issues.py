@@ -1,37 +1,27 @@
 """Issues, and the conversation of issues and pull requests."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
-from bot.github.api import Api
+from bot.github.api import listing, parse
 from bot.github.errors import GitHubError, NotFound
-from bot.github.identity import Identity, marked
+from bot.github.identity import Resource, marked
 from bot.github.models import Comment, Issue, Listing
 from bot.github.screenshots import Screenshots, download_screenshots, image_urls
 
-SUBJECTS = {"comment": "/issues/comments", "review_comment": "/pulls/comments"}
 
-
-class Issues:
-    def __init__(self, api: Api, bot: Identity) -> None:
-        self._api, self._bot = api, bot
-
-    def get(self, number: int) -> Issue:
-        return self._api.get(Issue, f"/issues/{number}")
-
+class Issues(Resource):
     def comments(self, number: int) -> Listing[Comment]:
         """Oldest first; at most 3,000."""
-        return self._api.listing(Comment, f"/issues/{number}/comments")
-
-    def find_comment(self, number: int, marker: str) -> Comment | None:
-        return self._bot.find(self._api.rows(Comment, f"/issues/{number}/comments"), marker)
+        return listing(self._comments(number))
 
     def comment(self, number: int, body: str, marker: str) -> Comment:
         """Post a comment, unless the App has posted one with this marker."""
-        path, content = f"/issues/{number}/comments", {"body": marked(body, marker)}
-        return self._api.create(Comment, path, content, lambda: self.find_comment(number, marker))
-
-    def edit_comment(self, comment_id: int, body: str) -> Comment:
-        return self._api.write(Comment, "PATCH", f"/issues/comments/{comment_id}", {"body": body})
+        return self._api.create(
+            Comment,
+            lambda: self._rest.issues.create_comment(*self._at, number, body=marked(body, marker)),
+            lambda: self.bot.find(self._comments(number), marker),
+        )
 
     def put_comment(self, number: int, body: str, marker: str, comment_id: int | None = None) -> Comment:
         """Make the comment with this marker say `body`, posting it if it is new or was deleted.
@@ -41,21 +31,19 @@ class Issues:
         body = marked(body, marker)
         if comment_id:
             with suppress(NotFound):
-                return self.edit_comment(comment_id, body)
+                return self._edit(comment_id, body)
         comment = self.comment(number, body, marker)
-        return comment if comment.body.strip() == body.strip() else self.edit_comment(comment.id, body)
+        return comment if comment.body.strip() == body.strip() else self._edit(comment.id, body)
 
-    def react(self, subject: str, number_or_id: int, content: str = "eyes") -> bool:
-        """Returns whether it worked: a reaction is not worth a retry, or failing a job."""
-        try:
-            self._api.once(
-                "POST",
-                f"{SUBJECTS.get(subject, '/issues')}/{number_or_id}/reactions",
-                json={"content": content},
-            )
-        except GitHubError:
-            return False
-        return True
+    def react(self, kind: str, number_or_id: int) -> None:
+        """To a `comment`, a `review_comment`, or else an issue. A reaction is not worth failing a job."""
+        reactions = self._rest.reactions
+        calls = {
+            "comment": reactions.create_for_issue_comment,
+            "review_comment": reactions.create_for_pull_request_review_comment,
+        }
+        with suppress(GitHubError):
+            calls.get(kind, reactions.create_for_issue)(*self._at, number_or_id, content="eyes")
 
     def screenshots(self, number: int, text: str) -> Screenshots:
         """The images that `text`, from this issue, shows from GitHub's own hosts."""
@@ -63,6 +51,14 @@ class Issues:
         if urls:
             # A private repository's attachments open only through the signed links in its rendered text.
             with suppress(GitHubError):
-                issue = self._api.get(Issue, f"/issues/{number}", accept="application/vnd.github.full+json")
-                signed = image_urls(issue.body_html)
+                answer = self._rest.issues.get(
+                    *self._at, number, headers={"Accept": "application/vnd.github.full+json"}
+                )
+                signed = image_urls(parse(Issue, answer).body_html)
         return download_screenshots(self._api.connection, urls, signed)
+
+    def _comments(self, number: int) -> Iterator[Comment]:
+        return self._api.rows(Comment, self._rest.issues.list_comments, *self._at, number)
+
+    def _edit(self, comment_id: int, body: str) -> Comment:
+        return parse(Comment, self._rest.issues.update_comment(*self._at, comment_id, body=body))

@@ -7,9 +7,7 @@ from urllib.parse import quote, urlencode
 
 import yaml
 
-from bot.github.api import Api, RetryPolicy
-from bot.github.auth import Anonymous
-from bot.github.connection import API_URL, Connection, web_url
+from bot.github.api import API_URL, Api, Connection, Credentials, RetryPolicy, web_url
 from bot.github.models import Registration
 
 LEVELS = ("none", "read", "write", "admin")
@@ -40,8 +38,6 @@ def registration_url(api_url: str, state: str, organization: str = "") -> str:
 
 def convert_manifest(code: str, api_url: str = API_URL) -> Registration:
     """Exchange the code that GitHub sent back for the new App. A code works once: store the answer first."""
-    retry_policy = RetryPolicy()
-    connection = Connection(api_url, retry_policy.timeout)
-    with connection.client:
-        path = f"/app-manifests/{quote(code, safe='')}/conversions"
-        return Api(connection, Anonymous(), retry_policy).write(Registration, "POST", path, None)
+    api = Api(Connection(api_url, RetryPolicy()), Credentials())
+    with api.connection.client:
+        return api.create(Registration, lambda: api.rest.apps.create_from_manifest(quote(code, safe="")))

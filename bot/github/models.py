@@ -69,7 +69,6 @@ class Token(Model):
 
 class HookConfig(Model):
     url: str = ""
-    content_type: str = "json"
 
 
 class Delivery(Model):
@@ -84,23 +83,12 @@ class RepositoryInfo(Model):
     id: int = 0
     full_name: str = ""
     clone_url: str = ""
-    html_url: str = ""
     default_branch: str = "main"
     private: bool = False
-    archived: bool = False
 
 
 class Access(Model):
     permission: str = "none"
-
-
-class Label(Model):
-    name: str = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _may_be_a_bare_name(cls, data: Any) -> Any:
-        return {"name": data} if isinstance(data, str) else data
 
 
 class Post(Model):
@@ -111,18 +99,13 @@ class Post(Model):
     user: User = Field(default_factory=User)
     html_url: str = ""
     created_at: datetime | None = None
-    updated_at: datetime | None = None
 
 
 class Comment(Post):
     id: int
 
 
-class Issue(Post):
-    number: int
-    title: str = ""
-    state: str = "open"
-    labels: list[Label] = []
+class Issue(Model):
     body_html: str = ""
 
 
@@ -139,11 +122,7 @@ class Pull(Post):
     node_id: str = ""
     title: str = ""
     state: str = "open"
-    labels: list[Label] = []
     draft: bool = False
-    merged: bool = False
-    merged_at: datetime | None = None
-    mergeable: bool | None = None  # None in lists, and while GitHub works it out
     maintainer_can_modify: bool = False  # absent from lists
 
     @property
@@ -154,30 +133,16 @@ class Pull(Post):
 
 class ChangedFile(Model):
     filename: str
-    status: str = "modified"
     patch: str | None = None  # None for binary and very large changes
-
-
-class Commit(Model):
-    sha: str
-    author: User = Field(default_factory=User)
-    committer: User = Field(default_factory=User)
-    message: str = Field("", validation_alias=AliasPath("commit", "message"))
 
 
 class Review(Post):
     state: str = "COMMENTED"  # or APPROVED, CHANGES_REQUESTED, DISMISSED, PENDING
-    commit_id: str = ""
-    submitted_at: datetime | None = None
 
 
 class ReviewComment(Comment):
     path: str = ""
     line: int | None = None  # None once the code under it has changed
-    original_line: int | None = None
-    start_line: int | None = None
-    diff_hunk: str = ""
-    commit_id: str = ""
     in_reply_to_id: int | None = None
     pull_request_review_id: int | None = None
 
@@ -196,15 +161,11 @@ class Note(Model):
     start_line: int | None = None
 
 
-class Task(Model):
-    """Something that CI runs."""
-
+class CiResult(Model):
     id: int
     name: str = ""
-    head_sha: str = ""
     status: str = "completed"
     conclusion: str | None = None
-    html_url: str = ""
 
     @property
     def failed(self) -> bool:
@@ -218,7 +179,7 @@ class CheckOutput(Model):
     annotations_count: int | None = None
 
 
-class CheckRun(Task):
+class CheckRun(CiResult):
     app: App = Field(default_factory=App)
     external_id: str = ""
     check_suite_id: int = Field(0, validation_alias=AliasPath("check_suite", "id"))
@@ -245,14 +206,13 @@ class Status(Model):
     name: str = Field("default", validation_alias="context")
     state: str
     description: str = ""
-    target_url: str = ""
 
     @property
     def failed(self) -> bool:
         return self.state in ("failure", "error")
 
 
-class WorkflowRun(Task):
+class WorkflowRun(CiResult):
     check_suite_id: int = 0
     event: str = ""
     path: str = ""
@@ -260,39 +220,26 @@ class WorkflowRun(Task):
     actor: User = Field(default_factory=User)
 
 
-class JobStep(Model):
-    name: str = ""
-    conclusion: str | None = None
-
-
-class Job(Task):
+class Job(CiResult):
     run_id: int = 0
     run_attempt: int = 1
-    steps: list[JobStep] = []
 
 
 class Artifact(Model):
     id: int
     name: str = ""
     size_in_bytes: int = 0
-    expired: bool = False
 
 
 class Alert(Model):
     """A code-scanning alert, where it was last seen."""
 
-    number: int
-    html_url: str = ""
     tool: str = Field("", validation_alias=AliasPath("tool", "name"))
     rule_id: str | None = Field(None, validation_alias=AliasPath("rule", "id"))
-    severity: str | None = Field(None, validation_alias=AliasPath("rule", "severity"))
     message: str = Field("", validation_alias=AliasPath("most_recent_instance", "message", "text"))
     path: str = Field("", validation_alias=AliasPath("most_recent_instance", "location", "path"))
     start_line: int | None = Field(
         None, validation_alias=AliasPath("most_recent_instance", "location", "start_line")
-    )
-    end_line: int | None = Field(
-        None, validation_alias=AliasPath("most_recent_instance", "location", "end_line")
     )
 
 

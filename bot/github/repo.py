@@ -3,53 +3,42 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from bot.github.api import Api
+from bot.github.api import Api, listing, parse
 from bot.github.ci import Actions, Checks
 from bot.github.clone import Clone
 from bot.github.errors import NotFound
-from bot.github.identity import Identity
+from bot.github.identity import Identity, Resource
 from bot.github.issues import Issues
-from bot.github.models import Access, Alert, Listing, RepositoryInfo, Rule
+from bot.github.models import Access, Alert, Listing, RepositoryInfo
 from bot.github.pulls import Pulls
 from bot.github.reviews import Reviews
-from bot.github.rules import branch_rules
 
 
-class Repo:
+class Repo(Resource):
     def __init__(self, api: Api, full_name: str, bot: Identity) -> None:
-        self.full_name, self.bot, self._api = full_name, bot, api
-        self.issues = Issues(api.needing("issues"), bot)
-        self.pulls = Pulls(api.needing("pull_requests"), bot, owner=full_name.partition("/")[0])
-        self.reviews = Reviews(api.needing("pull_requests"), bot, self.pulls)
-        self.checks = Checks(api.needing("checks"), bot)
-        self.actions = Actions(api.needing("actions"))
+        super().__init__(*(parts := (api, full_name, bot)))
+        self.issues, self.pulls, self.reviews = Issues(*parts), Pulls(*parts), Reviews(*parts)
+        self.checks, self.actions = Checks(*parts), Actions(*parts)
 
     def info(self) -> RepositoryInfo:
-        return self._api.get(RepositoryInfo, "")
-
-    def permission(self, login: str) -> str:
-        """`admin`, `write`, `read` or `none`, over all of a user's grants."""
-        try:
-            return self._api.get(Access, f"/collaborators/{quote(login, safe='')}/permission").permission
-        except NotFound:
-            return "none"
+        return parse(RepositoryInfo, self._rest.repos.get(*self._at))
 
     def can_write(self, login: str) -> bool:
-        return self.permission(login) in ("admin", "maintain", "write")
+        """Over all of a user's grants."""
+        try:
+            answer = self._rest.repos.get_collaborator_permission_level(*self._at, quote(login, safe=""))
+        except NotFound:
+            return False
+        return parse(Access, answer).permission in ("admin", "maintain", "write")
 
     def alerts(self, ref: str | None = None) -> Listing[Alert]:
         """Open code-scanning alerts, on the default branch or on a ref such as `refs/pull/7/head`.
 
         Where code scanning is off, GitHub's answer is raised: NotFound or Refused.
         """
-        params = {"state": "open"} | ({"ref": ref} if ref else {})
-        return self._api.needing("security_events").listing(
-            Alert, "/code-scanning/alerts", "", 1000, **params
-        )
-
-    def rules(self, branch: str) -> list[Rule]:
-        return branch_rules(self._api, branch)
+        call, params = self._rest.code_scanning.list_alerts_for_repo, {"ref": ref} if ref else {}
+        return listing(self._api.rows(Alert, call, *self._at, state="open", **params), 1000)
 
     def clone(self, cache: Path, url: str = "") -> Clone:
         """This repository's bare clone in the folder `cache`. It holds only what has been fetched."""
-        return Clone(self._api.needing("contents"), url or self.info().clone_url, cache)
+        return Clone(self._api, self._at, url or self.info().clone_url, cache)

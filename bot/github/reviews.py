@@ -3,26 +3,24 @@
 import re
 from collections.abc import Sequence
 
-from bot.github.api import Api
+from bot.github.api import listing
 from bot.github.errors import Refused
-from bot.github.identity import Identity, marked
-from bot.github.models import Listing, Note, Review, ReviewComment
-from bot.github.pulls import Pulls
+from bot.github.identity import Resource, marked
+from bot.github.models import ChangedFile, Listing, Note, Review, ReviewComment
 
 MAX_BODY = 65_000
 HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
-class Reviews:
-    def __init__(self, api: Api, bot: Identity, pulls: Pulls) -> None:
-        self._api, self._bot, self._pulls = api, bot, pulls
-
+class Reviews(Resource):
     def all(self, number: int) -> Listing[Review]:
-        return self._api.listing(Review, f"/pulls/{number}/reviews")
+        return listing(self._api.rows(Review, self._rest.pulls.list_reviews, *self._at, number))
 
     def comments(self, number: int) -> Listing[ReviewComment]:
         """The comments of all reviews, replies too; oldest first, at most 3,000."""
-        return self._api.listing(ReviewComment, f"/pulls/{number}/comments")
+        return listing(
+            self._api.rows(ReviewComment, self._rest.pulls.list_review_comments, *self._at, number)
+        )
 
     def approved(self, number: int) -> bool:
         """Whether anyone's latest verdict is an approval."""
@@ -36,7 +34,8 @@ class Reviews:
 
         One note outside the diff would make GitHub refuse the whole review, so such notes move to the body.
         """
-        patches = {file.filename: file.patch for file in self._pulls.files(number)} if notes else {}
+        files = self._api.rows(ChangedFile, self._rest.pulls.list_files, *self._at, number) if notes else ()
+        patches = {file.filename: file.patch for file in files}
         anchored = [note for note in notes if note.path in patches and _fits(note, patches[note.path])]
         try:
             return self._post(number, commit, body, notes, anchored, marker)
@@ -47,12 +46,12 @@ class Reviews:
 
     def reply(self, number: int, thread: int, body: str, marker: str) -> ReviewComment:
         """Answer in a thread, named by its first comment, unless the App has answered with this marker."""
-
-        def find() -> ReviewComment | None:
-            return self._bot.find((c for c in self.comments(number) if c.thread == thread), marker)
-
-        path = f"/pulls/{number}/comments/{thread}/replies"
-        return self._api.create(ReviewComment, path, {"body": marked(body, marker)}, find)
+        post = self._rest.pulls.create_reply_for_review_comment
+        return self._api.create(
+            ReviewComment,
+            lambda: post(*self._at, number, thread, body=marked(body, marker)),
+            lambda: self.bot.find((each for each in self.comments(number) if each.thread == thread), marker),
+        )
 
     def _post(
         self, number: int, commit: str, body: str, notes: Sequence[Note], anchored: list[Note], marker: str
@@ -63,8 +62,11 @@ class Reviews:
             "body": _with_notes(marked(body, marker), [note for note in notes if note not in anchored]),
             "comments": [_anchor(note) for note in anchored],
         }
-        path = f"/pulls/{number}/reviews"
-        return self._api.create(Review, path, review, lambda: self._bot.find(self.all(number), marker))
+        return self._api.create(
+            Review,
+            lambda: self._rest.pulls.create_review(*self._at, number, **review),
+            lambda: self.bot.find(self.all(number), marker),
+        )
 
 
 def _fits(note: Note, patch: str | None) -> bool:

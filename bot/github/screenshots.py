@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 import httpx
 
-from bot.github.connection import Connection, web_url
+from bot.github.api import Connection, web_url
 
 MAX_IMAGES = 5
 MAX_BYTES = 5_000_000

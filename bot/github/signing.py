@@ -1,6 +1,8 @@
 """Commits made again through the Git Data API, where GitHub signs them for the App."""
 
 import base64
+from collections.abc import Sequence
+from functools import partial
 
 from agents.workspace.repository import SUBMODULE, Repository
 from bot.github.api import Api
@@ -11,7 +13,7 @@ MAX_UPLOADS = 100  # each is one request, and GitHub allows 500 writes an hour
 MAX_BLOB = 40 * 2**20
 
 
-def sign(api: Api, repository: Repository, commits: list[str]) -> str:
+def sign(api: Api, at: Sequence[str], repository: Repository, commits: list[str]) -> str:
     """Copy commits, parents first, with the same trees and messages. Returns the copy of the last one."""
     copies: dict[str, str] = {}
     for commit in commits:
@@ -20,17 +22,17 @@ def sign(api: Api, repository: Repository, commits: list[str]) -> str:
         # GitHub signs only a commit that names no author and no committer.
         content = {
             "message": message,
-            "tree": _upload_tree(api, repository, commit, parents),
+            "tree": _upload_tree(api, at, repository, commit, parents),
             "parents": [copies.get(parent, parent) for parent in parents],
         }
-        copy = api.write(GitObject, "POST", "/git/commits", content)
+        copy = api.create(GitObject, partial(api.rest.git.create_commit, *at, **content))
         if copy.verified is False:
             raise PushRefused("the branch needs signed commits, and this server does not sign for Apps")
         copies[commit] = copy.sha
     return copies[commits[-1]]
 
 
-def _upload_tree(api: Api, repository: Repository, commit: str, parents: list[str]) -> str:
+def _upload_tree(api: Api, at: Sequence[str], repository: Repository, commit: str, parents: list[str]) -> str:
     tree, base = repository.tree_of(commit), repository.tree_of(parents[0])
     if tree == base:
         return tree
@@ -44,13 +46,13 @@ def _upload_tree(api: Api, repository: Repository, commit: str, parents: list[st
         raise PushRefused(f"a signed commit can change at most {MAX_UPLOADS} files of 40 MiB each")
     for blob in repository.blobs(sizes):
         content = {"content": base64.b64encode(blob).decode(), "encoding": "base64"}
-        api.write(GitObject, "POST", "/git/blobs", content)
+        api.create(GitObject, partial(api.rest.git.create_blob, *at, **content))
     rows = []
     for path in paths:
         mode, sha = (new.get(path) or old[path]).mode, new[path].blob if path in new else None
         rows.append(
             {"path": path, "mode": mode, "type": "commit" if mode == SUBMODULE else "blob", "sha": sha}
         )
-    if api.write(GitObject, "POST", "/git/trees", {"base_tree": base, "tree": rows}).sha != tree:
+    if api.create(GitObject, partial(api.rest.git.create_tree, *at, base_tree=base, tree=rows)).sha != tree:
         raise PushRefused("the files that GitHub stored for the signed commit differ from the tested ones")
     return tree

@@ -39,7 +39,9 @@ class Thread:
         if not items:
             return cls(store, lease, state) if state else None
         newest = REQUEST.validate_json(items[-1].body)
-        thread = cls(store, lease, state or ThreadState.model_validate(dict(newest)))
+        thread = cls(
+            store, lease, state or ThreadState(installation_id=newest.installation_id, repo=newest.repo)
+        )
         thread.state.follow(newest.installation_id, newest.repo)
         return thread
 

@@ -80,7 +80,9 @@ def _changed_files(run: Run, ending: Ending) -> list[str] | None:
 
 
 def help_text(slug: str) -> str:
-    return fill("help", slug=slug, verbs=tuple((verb.usage, verb.effect) for verb in VERBS.values()))
+    return fill(
+        "help", slug=slug, verbs=tuple((verb.usage, verb.effect) for verb in VERBS.values() if verb.usage)
+    )
 
 
 def findings_list(findings: Sequence[Finding], slug: str, notes: Sequence[str] = ()) -> str:

@@ -7,16 +7,16 @@ Each thread has one time at which it is next due: that of its earliest letter, o
 end of the lease. So the queue is the store itself, and a dead worker's thread comes due like any other.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from agents.errors import InputError
-from bot.store.lease import LEASE_SECONDS, Lease
-from bot.store.records import DELIVERY, Backlog, Change, Claim, InboxItem, NewItem, StoreDown
+from bot.store.lease import LEASE_SECONDS, Lease, Leased
+from bot.store.records import DELIVERY, Backlog, Claim, InboxItem, NewItem, StoreDown
 
 
-class Store(ABC):
+class Store(Leased):
     """Safe to share between threads and processes. Any method may raise StoreDown."""
 
     def deliver(self, delivery: str, thread: str, body: str, delay: float = 0) -> bool:
@@ -92,14 +92,6 @@ class Store(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    # The rest is for Lease and the workers.
-
-    @abstractmethod
-    def own_inbox(self, thread: str, delayed: bool) -> list[InboxItem]: ...
-
-    @abstractmethod
-    def own_state(self, thread: str) -> str | None: ...
-
     @abstractmethod
     def claim(self, thread: str, seconds: float) -> Claim | None:
         """Take a thread, unless someone holds it."""
@@ -110,14 +102,3 @@ class Store(ABC):
 
         With `idle_only`, pass over the repositories that have any thread held.
         """
-
-    @abstractmethod
-    def renew(self, claim: Claim, seconds: float) -> bool: ...
-
-    @abstractmethod
-    def apply(self, claim: Claim, number: int, change: Change) -> bool:
-        """Make a change if the claim still stands. Sent again under the same number, it is made once."""
-
-    @abstractmethod
-    def release(self, claim: Claim, retry: float | None, failures: int) -> None:
-        """Give a thread up. With `retry` it is due after so many seconds, or with its next new letter."""

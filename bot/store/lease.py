@@ -2,13 +2,11 @@
 
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from bot.store.records import Change, Claim, InboxItem, LeaseLost, NewItem, StoreDown
-
-if TYPE_CHECKING:
-    from bot.store.base import Store
 
 LEASE_SECONDS = 30.0
 RETRY_SECONDS = 0.2
@@ -16,10 +14,31 @@ RETRY_SECONDS = 0.2
 T = TypeVar("T")
 
 
+class Leased(ABC):
+    """What a lease needs of its store."""
+
+    @abstractmethod
+    def own_inbox(self, thread: str, delayed: bool) -> list[InboxItem]: ...
+
+    @abstractmethod
+    def own_state(self, thread: str) -> str | None: ...
+
+    @abstractmethod
+    def renew(self, claim: Claim, seconds: float) -> bool: ...
+
+    @abstractmethod
+    def apply(self, claim: Claim, number: int, change: Change) -> bool:
+        """Make a change if the claim still stands. Sent again under the same number, it is made once."""
+
+    @abstractmethod
+    def release(self, claim: Claim, retry: float | None, failures: int) -> None:
+        """Give a thread up. With `retry` it is due after so many seconds, or with its next new letter."""
+
+
 class Lease:
     """Renews itself until released. While the store is down its calls wait, until the lease runs out."""
 
-    def __init__(self, store: "Store", claim: Claim, seconds: float = LEASE_SECONDS) -> None:
+    def __init__(self, store: Leased, claim: Claim, seconds: float = LEASE_SECONDS) -> None:
         self.thread = claim.thread
         self.failures = claim.failures
         """How many turns in a row crashed or raised before this one."""

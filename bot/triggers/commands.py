@@ -23,7 +23,7 @@ class Command(BaseModel, frozen=True):
 
 class Verb(NamedTuple):
     pattern: str
-    usage: str  # For the help, as is `effect`.
+    usage: str  # For the help, as is `effect`. Empty if it is not listed.
     effect: str
 
 
@@ -39,7 +39,7 @@ _PATCH_ID = r"(?: (?:patch )?`?(?P<target>[a-z]+-\d+|[0-9a-f]{6,64}|\d+)`?)?"
 _ONTO_BASE = r"(?: on(?:to)? (?:the )?(?:main|master|trunk|base)(?: branch)?)?"
 VERBS = {
     "stop": Verb(rf"(?:stop|cancel){_THIS}{_END_OR_REMARK}", "stop", "End the run, and what waits for it"),
-    "help": Verb(rf"help{_END}", "help", "Show this"),
+    "help": Verb(rf"help{_END}", "", ""),
     "address_review": Verb(
         rf"address (?:the |this |my |all )?(?:reviews?(?: comments)?|comments){_END_OR_REMARK}",
         "address the review",

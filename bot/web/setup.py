@@ -20,8 +20,9 @@ from starlette.routing import Route
 
 from agents.errors import InputError
 from bot.credentials import APP_FILE, StoredApp, save_app, web_address, webhook_url
-from bot.github import GitHubApp, GitHubError, convert_manifest, load_manifest, registration_url
-from bot.github.connection import web_url
+from bot.github import GitHubApp, GitHubError, load_manifest
+from bot.github.api import web_url
+from bot.github.manifest import convert_manifest, registration_url
 from bot.settings import Settings
 
 HEADERS = {

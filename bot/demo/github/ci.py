@@ -6,13 +6,11 @@ import io
 import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from bot.demo.github.hub import MAINTAINER, atomic
+from bot.demo.github.pulls import pulls_of
+from bot.demo.github.threads import Tracker
 from bot.demo.github.wire import Json, invalid
-
-if TYPE_CHECKING:
-    from bot.demo.github.repos import Repo
 
 ACTIONS = "github-actions"
 
@@ -53,6 +51,7 @@ class WorkflowRun:
     sha: str
     name: str
     actor: str
+    event: str
     attempt: int = 1
     jobs: dict[str, CheckRun] = field(default_factory=dict)
     artifacts: list[Artifact] = field(default_factory=list)
@@ -68,7 +67,7 @@ class WorkflowRun:
 
 
 class CI:
-    def __init__(self, repo: Repo) -> None:
+    def __init__(self, repo: Tracker) -> None:
         self.repo, self.hub = repo, repo.hub
         self.checks: dict[int, CheckRun] = {}
         self.runs: dict[int, WorkflowRun] = {}
@@ -88,9 +87,10 @@ class CI:
         name: str = "CI",
         artifacts: Mapping[str, Mapping[str, str | bytes] | bytes | None] = {},
         by: str = MAINTAINER,
+        event: str = "",
     ) -> WorkflowRun:
         """Report an Actions run. An artifact is files by path, an archive's bytes, or None if expired."""
-        run = WorkflowRun(self.hub.new_id(), self.repo.sha(revision), name, by)
+        run = WorkflowRun(self.hub.new_id(), self.repo.sha(revision), name, by, event)
         run.artifacts = [Artifact(self.hub.new_id(), key, _zip(files)) for key, files in artifacts.items()]
         self.runs[run.id] = run
         self.finish(run, jobs)
@@ -169,28 +169,27 @@ class CI:
     def announce(self, check: CheckRun) -> None:
         self.checks[check.id] = check
         action = "completed" if check.result.conclusion else "created"
-        shown = self.check_json(check) | {"check_suite": {"head_branch": self._branch(check.sha)}}
-        self.repo.emit("check_run", f"{check.app}[bot]", action=action, check_run=shown)
+        self.repo.emit("check_run", f"{check.app}[bot]", action=action, check_run=self.check_json(check))
 
     def check_json(self, check: CheckRun) -> Json:
         output = {"title": None, "summary": None, "text": None, **check.output}
         return self._task(check, check.result.conclusion) | {
             "app": self.hub.app(check.app),
+            "check_suite": {"id": (check.run or check).id, "head_branch": self._branch(check.sha)},
             "external_id": check.external_id,
             "output": output | {"annotations_count": len(check.result.annotations)},
             "pull_requests": self._pulls(check.sha),
         }
 
     def job_json(self, job: CheckRun, run: WorkflowRun) -> Json:
-        task = self._task(job, job.result.conclusion)
-        step = {"number": 1, "name": job.name, "status": task["status"], "conclusion": task["conclusion"]}
-        return task | {"run_id": run.id, "run_attempt": job.attempt, "steps": [step]}
+        return self._task(job, job.result.conclusion) | {"run_id": run.id, "run_attempt": job.attempt}
 
     def run_json(self, run: WorkflowRun) -> Json:
-        pull = next((pull for pull in self.repo.pulls if pull.head == run.sha), None)
+        pull = next((pull for pull in pulls_of(self.repo) if pull.head == run.sha), None)
         return self._task(run, run.conclusion) | {
             "run_attempt": run.attempt,
-            "event": "pull_request" if pull else "push",
+            "event": run.event or ("pull_request" if pull else "push"),
+            "check_suite_id": run.id,
             "path": f".github/workflows/{run.name.lower()}.yml",
             "actor": self.hub.user(run.actor),
             "head_branch": pull.branch if pull else self._branch(run.sha),
@@ -213,7 +212,11 @@ class CI:
 
     def _pulls(self, sha: str) -> list[Json]:
         """As on GitHub, pull requests from forks are left out."""
-        return [{"id": p.id, "number": p.number} for p in self.repo.pulls_from() if p.head == sha]
+        return [
+            {"number": p.number}
+            for p in pulls_of(self.repo)
+            if (p.source, p.head, p.state) == (self.repo, sha, "open")
+        ]
 
 
 def _zip(files: Mapping[str, str | bytes] | bytes | None) -> bytes | None:

@@ -26,8 +26,7 @@ class Faults:
         # Called with the line of each of the App's writes to a repository. They may act as people, or block.
         self.before_write: Callable[[str], object] = lambda line: None
         self.after_write: Callable[[str], object] = lambda line: None
-        # How many times a pull request says `mergeable: null` after its head or base has moved.
-        self.unknown_mergeability = 0
+        self.push_rejections: list[str] = []  # The reasons for which the next pushes are rejected.
         self._waiting: list[Fault] = []
         self._lock = threading.Lock()
 

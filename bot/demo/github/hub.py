@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -18,9 +18,6 @@ from bot.demo.github.faults import Faults
 from bot.demo.github.webhooks import Webhooks
 from bot.demo.github.wire import Json, Refusal, Reply
 from bot.github import load_manifest
-
-if TYPE_CHECKING:
-    from bot.demo.github.repos import Repo
 
 MAINTAINER = "maintainer"
 
@@ -39,7 +36,6 @@ class Hub:
         self.permissions: dict[str, str] = dict(self.manifest["default_permissions"])
         self.permissions_used: set[tuple[str, str]] = set()
         self.registrations: dict[str, Json] = {}  # manifests by their unused codes
-        self.repos: dict[str, Repo] = {}
         self.files: dict[str, Reply] = {}  # attachments, logs and artifacts, by path
         self.tokens: dict[str, float] = {}  # when each expires
         self.token_seconds = 3600

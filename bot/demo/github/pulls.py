@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from agents.workspace.repository import GitError
 from bot.demo.github.hub import MAINTAINER, atomic
-from bot.demo.github.threads import Issue, Post
+from bot.demo.github.threads import Issue, Post, Tracker
 from bot.demo.github.webhooks import now
 from bot.demo.github.wire import Json, Refusal, invalid
-
-if TYPE_CHECKING:
-    from bot.demo.github.repos import Repo
 
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)", re.IGNORECASE)
 STATUSES = {"A": "added", "D": "removed"}
@@ -81,14 +78,21 @@ class Pull(Issue):
     section = "pull"
 
     def __init__(
-        self, repo: Repo, title: str, body: str | None, author: str, source: Repo, branch: str, base: str
+        self,
+        repo: Tracker,
+        title: str,
+        body: str | None,
+        author: str,
+        source: Tracker,
+        branch: str,
+        base: str,
     ) -> None:
         self.source, self.branch, self.base = source, branch, base
         self.draft = self.maintainer_can_modify = False
         self.merged_at: str | None = None
         self.reviews: list[Review] = []
-        self._asked: list[tuple[str, str]] = []
         super().__init__(repo, title, body, author)
+        source.on_move.append(self._follow)
 
     def enter(self) -> None:
         self._follow_head()
@@ -176,10 +180,14 @@ class Pull(Issue):
         self.draft = draft
         self.emit("converted_to_draft" if draft else "ready_for_review", by)
 
-    def synchronize(self, by: str) -> None:
+    def _follow(self, branch: str, by: str) -> None:
+        if (branch, self.state) != (self.branch, "open"):
+            return None
+        if branch not in self.source.branches:
+            return self.close(by=by)
         before = self.head
         self._follow_head()
-        self.emit("synchronize", by, before=before, after=self.head)
+        return self.emit("synchronize", by, before=before, after=self.head)
 
     def submit(self, review: Review) -> Review:
         self.reviews.append(review)
@@ -193,13 +201,8 @@ class Pull(Issue):
         return review
 
     def emit(self, action: str, by: str | None, **more: object) -> None:
-        pull = self.full_json(mergeable=None)
+        pull = self.full_json()
         self.repo.emit("pull_request", by, action=action, number=self.number, pull_request=pull, **more)
-
-    def ask_mergeable(self) -> bool | None:
-        self._asked.append((self.base_sha, self.head))
-        waiting = self._asked.count(self._asked[-1]) <= self.hub.faults.unknown_mergeability
-        return None if waiting or self.state != "open" else self.mergeable
 
     def json(self) -> Json:
         source = None if self.source.deleted else self.source.json()
@@ -210,9 +213,9 @@ class Pull(Issue):
             "base": {"ref": self.base, "sha": self.base_sha, "repo": self.repo.json()},
         }
 
-    def full_json(self, mergeable: bool | None) -> Json:
+    def full_json(self) -> Json:
         more = {"merged": bool(self.merged_at), "maintainer_can_modify": self.maintainer_can_modify}
-        return self.json() | more | {"mergeable": mergeable}
+        return self.json() | more
 
     def issue_json(self) -> Json:
         return Issue.json(self) | {"pull_request": {"html_url": self.html_url, "merged_at": self.merged_at}}
@@ -234,6 +237,10 @@ class Pull(Issue):
             return self.repo.git.line("merge-tree", "--write-tree", self.base_sha, self.head)
         except GitError:
             return None
+
+
+def pulls_of(repo: Tracker) -> list[Pull]:
+    return [thread for thread in list(repo.threads.values()) if isinstance(thread, Pull)]
 
 
 def _hunk(patch: str, anchor: Anchor) -> str:

@@ -6,7 +6,8 @@ import subprocess
 from typing import NamedTuple
 
 from agents.workspace.repository import ISOLATED
-from bot.demo.github.repos import NO_COMMIT, RULES, Repo
+from bot.demo.github.remote import NO_COMMIT
+from bot.demo.github.repos import RULES, Repo
 from bot.demo.github.wire import Refusal, Reply, Request
 
 
@@ -23,6 +24,8 @@ def judge(repo: Repo, branch: str, commit: str) -> Rejection | None:
     """Why the App may not move this branch to this commit, if it may not."""
     if repo.parent and not any(pull.maintainer_can_modify for pull in repo.pulls_from(branch)):
         return Rejection("permission denied")
+    if repo.hub.faults.push_rejections:
+        return Rejection(repo.hub.faults.push_rejections.pop(0))
     if commit == NO_COMMIT:
         return None
     old = repo.branches.get(branch)

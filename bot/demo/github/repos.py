@@ -5,17 +5,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.workspace.repository import REGULAR, File, Repository
+from agents.workspace.repository import REGULAR, File
 from bot.demo.github.ci import CI
 from bot.demo.github.hub import MAINTAINER, Hub, atomic
-from bot.demo.github.pulls import Pull
-from bot.demo.github.threads import Issue
-from bot.demo.github.wire import Json, invalid, not_found
+from bot.demo.github.pulls import Pull, pulls_of
+from bot.demo.github.remote import NO_COMMIT
+from bot.demo.github.threads import Issue, Tracker
+from bot.demo.github.wire import invalid, not_found
 
 Files = Mapping[str, str | bytes | File | None]
 """Contents by path. None deletes."""
 
-NO_COMMIT = "0" * 40
 RULES = {
     "pull_request": "Changes must be made through a pull request.",
     "non_fast_forward": "Cannot force-push to this branch",
@@ -34,19 +34,20 @@ class Ruleset:
     branches: str
 
 
-class Repo:
+class Host(Hub):
+    def __init__(self, folder: Path, url: str, slug: str) -> None:
+        super().__init__(folder, url, slug)
+        self.repos: dict[str, Repo] = {}  # by each name that they have had, in lower case
+
+
+class Repo(Tracker):
+    hub: Host
+
     def __init__(
-        self, hub: Hub, full_name: str, default_branch: str, private: bool, parent: "Repo | None" = None
+        self, hub: Host, full_name: str, default_branch: str, private: bool, parent: "Repo | None" = None
     ) -> None:
-        self.hub, self.id, self.full_name, self.parent = hub, hub.new_id(), full_name, parent
-        self.owner, self.name = full_name.split("/")
-        self.default_branch, self.private, self.allows_drafts = default_branch, private, True
-        self.html_url, self.clone_url = f"{hub.url}/{full_name}", f"{hub.url}/{full_name}.git"
-        self.git = Repository.create(hub.folder / f"{full_name}.git")
-        self.git.git("symbolic-ref", "HEAD", f"refs/heads/{default_branch}")
-        self.access = {self.owner if parent else MAINTAINER: "admin"}
-        self.branches: dict[str, str] = {}
-        self.threads: dict[int, Issue] = {}
+        super().__init__(hub, full_name, default_branch, private, is_fork=bool(parent))
+        self.parent, self.access = parent, {self.owner if parent else MAINTAINER: "admin"}
         self.rulesets: list[Ruleset] = []
         self.signed: set[str] = set()
         self.ci = CI(self)
@@ -54,20 +55,17 @@ class Repo:
 
     @property
     def pulls(self) -> list[Pull]:
-        return [thread for thread in list(self.threads.values()) if isinstance(thread, Pull)]
+        return pulls_of(self)
 
-    @property
-    def deleted(self) -> bool:
-        return self.hub.repos.get(self.full_name.lower()) is not self
+    def rename(self, full_name: str) -> None:
+        """Or transfer it. The old name leads to the new one."""
+        self.full_name, self.hub.repos[full_name.lower()] = full_name, self
 
-    def read(self, path: str, revision: str | None = None) -> str | None:
-        """A file's text on a branch or at a commit, or None if it is not there."""
-        file = self.git.read(self.sha(revision), path)
-        return file.content.decode() if file else None
-
-    def sha(self, revision: str | None = None) -> str:
-        revision = revision or self.default_branch
-        return self.branches.get(revision) or self.git.resolve(revision)
+    @atomic
+    def rename_branch(self, old: str, new: str) -> None:
+        self.git.git("branch", "--move", old, new)
+        self.branches[new] = self.branches.pop(old)
+        self.default_branch = new if self.default_branch == old else self.default_branch
 
     def checkout(self, folder: Path, branch: str | None = None) -> Path:
         """A fresh clone with a working tree."""
@@ -113,14 +111,20 @@ class Repo:
     @atomic
     def fork(self, by: str) -> "Repo":
         """The App is not installed on a fork."""
-        fork = Repo(self.hub, f"{by}/{self.name}", self.default_branch, self.private, parent=self)
+        fork = Repo(
+            self.hub,
+            f"{by}/{self.full_name.partition('/')[2]}",
+            self.default_branch,
+            self.private,
+            parent=self,
+        )
         fork.git.git("fetch", "--quiet", str(self.git.path), "refs/heads/*:refs/heads/*")
         fork.branches = dict(self.branches)
         return fork
 
     @atomic
     def delete(self) -> None:
-        del self.hub.repos[self.full_name.lower()]
+        self.hub.repos.pop(self.full_name.lower()).deleted = True
 
     @atomic
     def open_issue(
@@ -160,27 +164,10 @@ class Repo:
         pull.emit("opened", by)
         return pull
 
-    @atomic
-    def move(self, branch: str, commit: str, by: str) -> None:
-        """Point a branch at a commit, and tell everyone who would be told."""
-        self.git.git("update-ref", f"refs/heads/{branch}", commit)
-        before = self.branches.pop(branch, NO_COMMIT)
-        created, deleted = before == NO_COMMIT, commit == NO_COMMIT
-        if not deleted:
-            self.branches[branch] = commit
-        forced = not (created or deleted or self.is_ancestor(before, commit))
-        flags = {"created": created, "deleted": deleted, "forced": forced, "pusher": {"name": by}}
-        self.emit("push", by, ref=f"refs/heads/{branch}", before=before, after=commit, **flags)
-        for pull in self.pulls_from(branch):
-            pull.close(by=by) if deleted else pull.synchronize(by)
-
     def pulls_from(self, branch: str | None = None) -> list[Pull]:
         """The open pull requests, here or upstream, that come from this repository or one of its branches."""
         pulls = self.pulls + (self.parent.pulls if self.parent else [])
         return [p for p in pulls if p.state == "open" and p.source is self and branch in (None, p.branch)]
-
-    def is_ancestor(self, old: str, new: str) -> bool:
-        return not self.git.line("rev-list", "-1", old, "--not", new)
 
     def thread(self, number: int | str) -> Issue:
         if int(number) not in self.threads:
@@ -191,30 +178,6 @@ class Repo:
         if isinstance(pull := self.thread(number), Pull):
             return pull
         raise not_found()
-
-    def emit(self, event: str, by: str | None, **payload: object) -> None:
-        if self.parent is None and event in self.hub.manifest["default_events"]:
-            origin = {
-                "repository": self.json(),
-                "sender": self.hub.user(by or "ghost"),
-                "installation": {"id": self.hub.installation_id},
-            }
-            self.hub.webhooks.send(event, payload | origin)
-
-    def json(self) -> Json:
-        return {
-            "id": self.id,
-            "name": self.name,
-            "full_name": self.full_name,
-            "owner": self.hub.user(self.owner),
-            "private": self.private,
-            "fork": self.parent is not None,
-            "archived": False,
-            "url": f"{self.hub.api_url}/repos/{self.full_name}",
-            "html_url": self.html_url,
-            "clone_url": self.clone_url,
-            "default_branch": self.default_branch,
-        }
 
     def _file(self, parent: str | None, path: str, content: str | bytes | File | None) -> File | None:
         if content is None or isinstance(content, File):

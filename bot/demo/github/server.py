@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
 
-from bot.demo.github.hub import MAINTAINER, Hub
+from bot.demo.github.hub import MAINTAINER
 from bot.demo.github.pages import serve_page
 from bot.demo.github.pushes import serve_git
-from bot.demo.github.repos import Files, Repo
+from bot.demo.github.repos import Files, Host, Repo
 from bot.demo.github.rest import serve_api
 from bot.demo.github.wire import HANG_UP, Refusal, Reply, Request, Server, not_found
 
@@ -29,7 +29,7 @@ class Call:
     reply: Reply = field(repr=False)
 
 
-class StandIn(Hub):
+class StandIn(Host):
     """It serves from the moment it is made, at the addresses of an Enterprise Server.
 
     The App is registered as app-manifest.yml asks, and installed on every repository but forks.

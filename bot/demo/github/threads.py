@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from bot.demo.github.hub import MAINTAINER, atomic
+from bot.demo.github.hub import MAINTAINER, Hub, atomic
+from bot.demo.github.remote import Remote
 from bot.demo.github.webhooks import now
 from bot.demo.github.wire import Json, invalid
-
-if TYPE_CHECKING:
-    from bot.demo.github.repos import Repo
 
 MAX_BODY, MAX_TITLE = 65_536, 256
 
@@ -19,10 +15,17 @@ def within(limit: int, name: str, text: str | None) -> None:
         raise invalid(f"{name} is too long (maximum is {limit} characters)")
 
 
+class Tracker(Remote):
+    def __init__(self, hub: Hub, full_name: str, default_branch: str, private: bool, is_fork: bool) -> None:
+        super().__init__(hub, full_name, default_branch, private, is_fork)
+        self.threads: dict[int, Issue] = {}
+        self.allows_drafts = True
+
+
 class Post:
     """`history` holds every text that it has had, since anyone on GitHub can read them all."""
 
-    def __init__(self, repo: Repo, body: str | None, author: str | None) -> None:
+    def __init__(self, repo: Tracker, body: str | None, author: str | None) -> None:
         self.repo, self.hub, self.id, self.author = repo, repo.hub, repo.hub.new_id(), author
         self.history: list[str | None] = []
         self.reactions: list[str] = []
@@ -75,7 +78,7 @@ class Comment(Post):
 class Issue(Post):
     section = "issues"
 
-    def __init__(self, repo: Repo, title: str, body: str | None, author: str | None) -> None:
+    def __init__(self, repo: Tracker, title: str, body: str | None, author: str | None) -> None:
         within(MAX_TITLE, "title", title)
         super().__init__(repo, body, author)
         self.number, self.title, self.state = len(repo.threads) + 1, title, "open"

@@ -7,14 +7,9 @@ import httpx
 import pytest
 
 from bot.demo.github.wire import Reply, Server
-from bot.github import (
-    GitHubApp,
-    NotFound,
-    convert_manifest,
-    load_manifest,
-    missing_permissions,
-    registration_url,
-)
+from bot.github import GitHubApp, load_manifest
+from bot.github.errors import NotFound
+from bot.github.manifest import convert_manifest, missing_permissions, registration_url
 
 
 @pytest.fixture

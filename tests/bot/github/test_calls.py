@@ -1,23 +1,18 @@
 """What holds for every call: credentials, retries, limits and errors."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import pytest
 
 from agents.errors import Cancelled, InputError
-from bot.github import (
-    BadCredentials,
-    GitHubApp,
-    GitHubError,
-    MissingPermission,
-    NotFound,
-    RateLimited,
-    Refused,
-    Unavailable,
-)
-from bot.github.connection import Connection, web_url
+from bot.github import GitHubApp, GitHubError, RetryPolicy
+from bot.github.api import web_url
+from bot.github.errors import BadCredentials, MissingPermission, NotFound, RateLimited, Refused, Unavailable
+from tests.support.repos import add_commit
 
+SLOW_TO_AGE = RetryPolicy(backoff=0.25)
 MARKER = "<!-- remend:run:1 -->"
 
 
@@ -70,22 +65,22 @@ def test_a_short_rate_limit_is_waited_out(github, shop, repo):
     [
         (says(403, "You have exceeded a secondary rate limit"), RateLimited, "60 s"),
         (httpx.Response(429), RateLimited, "60 s"),
-        (says(403, "Resource not accessible by integration"), MissingPermission, "issues: read"),
+        (says(403, "Resource not accessible by integration"), MissingPermission, "GET .*/pulls/1"),
         (says(403, "Repository was archived"), Refused, "archived"),
         (says(422, "No", errors=[{"field": "base", "code": "invalid"}]), Refused, "base is invalid"),
         (httpx.Response(410, json=[]), NotFound, "Gone"),
         (says(401, "Bad credentials"), BadCredentials, "id and key"),
         (httpx.Response(503, html="<h1>Unicorn</h1>"), Unavailable, "503"),
         (httpx.Response(200, html="<h1>Sign in</h1>"), Unavailable, "not JSON"),
-        (httpx.Response(200, json={"title": "x"}), GitHubError, "Issue: see number"),
+        (httpx.Response(200, json={"title": "x"}), GitHubError, "Pull: see number"),
         (httpx.ReadTimeout("too slow"), Unavailable, "too slow"),
     ],
 )
 def test_failures_name_their_cause(github, repo, respx_mock, answer, error, words):
-    respx_mock.get(path__regex="/issues/1$").mock(side_effect=[answer] * 3)
+    respx_mock.get(path__regex="/pulls/1$").mock(side_effect=[answer] * 3)
     respx_mock.route(host="127.0.0.1").pass_through()
     with pytest.raises(error, match=words):
-        repo.issues.get(1)
+        repo.pulls.get(1)
 
 
 def test_a_missing_permission_is_named(github, repo):
@@ -118,19 +113,19 @@ def test_nothing_is_written_once_the_lease_is_lost(github, shop, app):
         repo.issues.comment(issue.number, "On it.", MARKER)
     with pytest.raises(Cancelled):
         repo.issues.react("issue", issue.number)
-    assert repo.issues.get(issue.number).title == "Totals are wrong"
+    assert repo.issues.comments(issue.number) == []
     assert github.writes == []
 
 
 def test_the_token_does_not_follow_a_page_link_to_another_address(github, repo, respx_mock):
-    link = f'<{github.url}/elsewhere?page=2>; rel="next"'
+    link = '<https://elsewhere.test/api/v3/repositories/7/issues/1/comments?page=2>; rel="next"'
     pages = [
         httpx.Response(200, json=[{"id": 1}], headers={"Link": link}),
         httpx.Response(200, json=[{"id": 2}]),
     ]
     route = respx_mock.get(path__regex="/issues/1/comments$").mock(side_effect=pages)
     assert [comment.id for comment in repo.issues.comments(1)] == [1, 2]
-    assert route.calls.last.request.url.params["page"] == "2"
+    assert route.calls.last.request.url == f"{github.api_url}/repositories/7/issues/1/comments?page=2"
 
 
 def test_a_key_that_is_not_one_is_bad_input(github):
@@ -145,12 +140,41 @@ def test_a_key_saved_with_crlf_works(github):
 
 
 @pytest.mark.parametrize(
-    ("api", "web", "graphql"),
+    ("api", "web"),
     [
-        ("https://api.github.com", "https://github.com", "https://api.github.com/graphql"),
-        ("https://api.acme.ghe.com/", "https://acme.ghe.com", "https://api.acme.ghe.com/graphql"),
-        ("https://api.acme.test/api/v3/", "https://api.acme.test", "https://api.acme.test/api/graphql"),
+        ("https://api.github.com", "https://github.com"),
+        ("https://api.acme.ghe.com/", "https://acme.ghe.com"),
+        ("https://api.acme.test/api/v3/", "https://api.acme.test"),
     ],
 )
-def test_addresses_of_each_kind_of_server(api, web, graphql):
-    assert (web_url(api), Connection(api, timeout=1).graphql_url) == (web, graphql)
+def test_addresses_of_each_kind_of_server(api, web):
+    assert web_url(api) == web
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_token_that_github_does_not_know_yet_is_tried_again(github, shop, tmp_path, status):
+    shop.private, issue = True, shop.open_issue("Totals are wrong")
+    with closing(
+        GitHubApp(github.app_id, github.private_key, github.api_url, retry_policy=SLOW_TO_AGE)
+    ) as app:
+        repo = app.repo(github.installation_id, shop.full_name)
+        patterns = ["/permission", "POST .*/comments", "GET .*/info/refs"]
+        faults = [github.faults.fail(pattern, status) for pattern in patterns]
+        assert repo.can_write("maintainer")
+        repo.issues.comment(issue.number, "On it.", MARKER)
+        clone = repo.clone(tmp_path)
+        commit = add_commit(clone.repository, clone.fetch_branch("main"), {"a": "1"})
+        faults.append(github.faults.fail("GET .*/info/refs", status))
+        clone.push(commit, "fix")
+
+    assert (shop.sha("fix"), len(issue.comments)) == (commit, 1)
+    assert not any(fault.times for fault in faults)
+    assert len(github.tokens) == 2, "one for the API and one for the push: a newer one would be as unknown"
+
+
+def test_a_repository_is_found_after_a_rename_even_if_its_name_is_reused(github, shop, app):
+    shop.rename("other/store")
+    assert app.locate(1, "acme/shop", shop.id)[0] == github.installation_id
+    github.repos.pop("acme/shop")
+    github.create_repo("acme/shop", {"new": ""})
+    assert app.locate(github.installation_id, "acme/shop", shop.id)[1].full_name == "other/store"

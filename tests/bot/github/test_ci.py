@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from bot.demo.github import JobResult
-from bot.github import NotFound, Refused
+from bot.github.errors import NotFound, Refused
 from bot.github.models import Button
 
 RED = JobResult("failure", "FAILED test_cart.py\n", [("cart.py", 5, "assert 1 == 2")])
@@ -14,9 +14,8 @@ RED = JobResult("failure", "FAILED test_cart.py\n", [("cart.py", 5, "assert 1 ==
 def test_a_failed_job_is_read_with_its_log_annotations_and_artifacts(shop, repo, pull, tmp_path):
     shop.ci.workflow("feature", {"lint": JobResult(), "test": RED}, artifacts={"junit": {"r.xml": "<a/>"}})
     [run] = repo.actions.runs(pull.head)
-    [job] = [job for job in repo.actions.jobs(run.id) if job.failed]
-    assert (run.failed, run.head_branch, repo.actions.job(job.id).run_id) == (True, "feature", run.id)
-    assert [check.id for check in repo.checks.on(pull.head) if check.failed] == [job.id]
+    [job] = [repo.actions.job(check.id) for check in repo.checks.on(pull.head) if check.failed]
+    assert (run.failed, job.name, job.run_id) == (True, "test", run.id)
     assert [(a.path, a.start_line) for a in repo.checks.annotations(job.id)] == [("cart.py", 5)]
 
     assert repo.actions.save_log(job.id, tmp_path / "log", limit=len(RED.log))
@@ -66,18 +65,19 @@ def test_failed_jobs_run_again_once(github, shop, repo):
     run = shop.ci.workflow("main", {"lint": JobResult(), "test": RED})
     github.faults.fail("rerun", applied=True)
     repo.actions.rerun(run.id, attempt=1)
-    assert repo.actions.run(run.id).status == "in_progress"
+    assert repo.actions.runs(shop.sha())[0].status == "in_progress"
     shop.ci.finish(run, {"test": RED})
     repo.actions.rerun(run.id, attempt=1)
-    assert [(job.name, job.run_attempt) for job in repo.actions.jobs(run.id)] == [("lint", 1), ("test", 2)]
-    assert len(repo.checks.on(shop.sha())) == 2
+    jobs = [repo.actions.job(check.id) for check in repo.checks.on(shop.sha())]
+    assert sorted((job.name, job.run_attempt) for job in jobs) == [("lint", 1), ("test", 2)]
 
 
 def test_statuses_and_other_apps_checks(shop, repo):
     shop.ci.status("main", "build", "pending")
     shop.ci.status("main", "build", "error", "Out of disk")
-    check = repo.checks.get(shop.ci.check("main", "style", RED, summary="1 fault").id)
-    assert [(s.context, s.failed, s.description) for s in repo.checks.statuses(shop.sha())] == [
+    shop.ci.check("main", "style", RED, summary="1 fault")
+    [check] = repo.checks.on(shop.sha())
+    assert [(s.name, s.failed, s.description) for s in repo.checks.statuses(shop.sha())] == [
         ("build", True, "Out of disk")
     ]
     assert (check.output.summary, check.app.slug, repo.checks.is_own(check)) == ("1 fault", "linter", False)

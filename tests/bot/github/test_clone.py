@@ -4,12 +4,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import git
 import pytest
 
 from agents.errors import Cancelled
 from agents.workspace.repository import EXECUTABLE, LINK, SUBMODULE, File
-from bot.github import (
+from bot.github.errors import (
     LostRace,
     MissingPermission,
     NoAccess,
@@ -69,10 +68,8 @@ def test_a_commit_that_was_pushed_over_can_be_fetched(shop, clone):
 
 def test_the_token_is_fresh_and_in_no_file_or_argument(github, shop, clone, commit, monkeypatch):
     shop.private = True
-    commands, execute = [], git.Git.execute
-    monkeypatch.setattr(
-        git.Git, "execute", lambda g, args, **kw: commands.append(args) or execute(g, args, **kw)
-    )
+    commands, run = [], subprocess.run
+    monkeypatch.setattr(subprocess, "run", lambda args, **kw: commands.append(args) or run(args, **kw))
     github.expire_tokens()
     sha = commit()
     minted = len(github.tokens)
@@ -150,7 +147,6 @@ def test_workflow_files_are_refused(shop, clone, commit):
 
 def test_a_ruleset_is_named_when_it_can_be(github, shop, repo, clone, commit):
     shop.add_ruleset("Protect main", "pull_request", "required_signatures", branches="main")
-    assert [rule.type for rule in repo.rules("main")] == ["pull_request", "required_signatures"]
     with pytest.raises(RuleRefused, match=r"'Protect main' .* through a pull request"):
         clone.publish(commit(), "main")
     github.faults.fail("/rules/", 404)
@@ -168,7 +164,7 @@ def test_a_ruleset_is_named_when_it_can_be(github, shop, repo, clone, commit):
 )
 def test_classic_protection_is_read_too(said, kind, count):
     heading = "remote: error: GH006: Protected branch update failed for refs/heads/main."
-    refusal = rule_refusal(None, "main", f"{heading}\nremote: {said}\nTo the server")
+    refusal = rule_refusal(None, (), "main", f"{heading}\nremote: {said}\nTo the server")
     assert (type(refusal), len(refusal.rules)) == (kind, count)
 
 
@@ -254,3 +250,26 @@ def test_a_killed_fetch_leaves_nothing_in_the_way(shop, clone):
     [ref] = (clone.repository.path / "refs/fetched").iterdir()
     ref.with_suffix(".lock").touch()
     assert shop.push("main", {"a": "1"}) == clone.fetch_branch("main")
+
+
+def test_a_time_out_of_githubs_own_check_is_tried_again_and_a_413_is_not(github, shop, clone, commit):
+    github.faults.push_rejections.append(
+        "Unable to determine if workflow can be created or updated due to timeout; "
+        "`workflows` scope may be required."
+    )
+    clone.push(sha := commit(), "fix")
+    assert shop.sha("fix") == sha
+    github.faults.fail("POST .*git-receive-pack", 413)
+    with pytest.raises(Refused, match="413 Request Entity Too Large"):
+        clone.push(commit(parent=sha, files={"large": "x"}), "fix")
+
+
+@pytest.mark.parametrize("damaged", ["objects/*/*", "refs/fetched/*", "HEAD", "config"])
+def test_a_damaged_clone_is_cloned_again(shop, repo, clone, tmp_path, damaged):
+    clone.fetch_branch("main")
+    for path in clone.repository.path.glob(damaged):
+        path.unlink()
+        path.write_text("[damaged")
+    again = repo.clone(tmp_path / "clones")
+    tip = again.fetch_branch("main")
+    assert again.repository.read(tip, "README.md").content == b"# Shop\n"

@@ -1,8 +1,8 @@
 import httpx
 import pytest
 
-from bot.github import Refused
-from bot.github.models import Comment
+from bot.github.api import listing
+from bot.github.errors import Refused
 
 MARKER = "<!-- remend:run:1 -->"
 
@@ -18,17 +18,12 @@ def test_only_writers_can_write(shop, repo, github):
     people = ["maintainer", "maintain", "write", "triage", "read", "visitor", "renovate[bot]"]
     assert [login for login in people if repo.can_write(login)] == people[:3]
     github.faults.fail("permission", 404)
-    assert repo.permission("ghost") == "none"
+    assert not repo.can_write("maintainer")
 
 
-def test_a_null_body_and_author_read_as_empty_and_ghost(shop, repo):
-    issue = repo.issues.get(shop.open_issue("No words", None, by=None, labels=["bug"]).number)
-    assert (issue.body, issue.user.login, issue.labels[0].name) == ("", "ghost", "bug")
-
-
-def test_the_barest_answer_is_enough(repo, respx_mock):
-    respx_mock.get(path__regex="/issues/1$").respond(json={"number": 1, "labels": ["bug"]})
-    assert repo.issues.get(1).labels[0].name == "bug"
+def test_the_barest_answer_is_enough_and_null_reads_as_empty_and_ghost(repo, respx_mock):
+    respx_mock.get(path__regex="/issues/1/comments$").respond(json=[{"id": 1, "body": None, "user": None}])
+    assert [(comment.body, comment.user.login) for comment in repo.issues.comments(1)] == [("", "ghost")]
 
 
 def test_a_long_thread_is_read_whole_or_says_that_it_was_cut(issue, repo):
@@ -37,7 +32,7 @@ def test_a_long_thread_is_read_whole_or_says_that_it_was_cut(issue, repo):
     comments = repo.issues.comments(issue.number)
     assert ([int(comment.body) for comment in comments], comments.cut) == (list(range(250)), False)
     for limit, cut in ((100, True), (250, False)):
-        some = repo._api.listing(Comment, "/issues/1/comments", limit=limit)
+        some = listing(iter(comments), limit)
         assert (len(some), some.cut) == (limit, cut)
 
 
@@ -80,10 +75,12 @@ def test_reactions_work_or_fail_softly(github, issue, pull, repo):
         ("comment", comment.id, comment),
         ("review_comment", note.id, note),
     ):
-        assert repo.issues.react(subject, key) and repo.issues.react(subject, key)
+        for _ in range(2):
+            repo.issues.react(subject, key)
         assert post.reactions == ["eyes"]
     github.faults.fail("reactions")
-    assert not repo.issues.react("issue", issue.number, "rocket")
+    repo.issues.react("issue", pull.number)
+    assert not pull.reactions
 
 
 def test_screenshots_are_read_within_limits_and_with_no_token(github, issue, repo):

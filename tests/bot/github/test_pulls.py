@@ -1,6 +1,6 @@
 import pytest
 
-from bot.github import Refused
+from bot.github.errors import Refused
 from bot.github.models import Note
 
 MARKER = "<!-- remend:pull:1 -->"
@@ -35,16 +35,18 @@ def test_without_drafts_it_opens_as_an_ordinary_one(shop, repo, open_fix):
     shop.allows_drafts = False
     pull = open_fix(draft=True)
     assert not pull.draft
-    assert not repo.pulls.set_draft(pull, True)
+    repo.pulls.set_draft(pull, True)
+    assert not shop.pulls[0].draft
 
 
 def test_text_and_draft_state_can_change(github, shop, repo, open_fix):
-    assert repo.pulls.set_draft(open_fix(draft=True), False)
+    repo.pulls.set_draft(open_fix(draft=True), False)
     pull = repo.pulls.update(1, title="Fix totals")
     assert (pull.title, pull.draft, MARKER in pull.body) == ("Fix totals", False, True)
     github.faults.fail("graphql", 404)
-    assert not repo.pulls.set_draft(pull, True)
-    assert repo.pulls.set_draft(pull, True) and shop.pulls[0].draft
+    for draft in (False, True):
+        repo.pulls.set_draft(pull, True)
+        assert shop.pulls[0].draft == draft
 
 
 def test_a_forks_pull_request_is_found_and_outlives_the_fork(shop, repo, pull, clone):
@@ -52,41 +54,24 @@ def test_a_forks_pull_request_is_found_and_outlives_the_fork(shop, repo, pull, c
     sha = fork.push("main", {"new.py": "new\n"}, by="visitor")
     number = shop.open_pull("main", fork=fork, by="visitor").number
     assert [found.number for found in repo.pulls.with_head(sha)] == [number]
-    assert [found.number for found in repo.pulls.with_branch("main", owner="visitor")] == [number]
-    assert repo.pulls.with_branch("main") == []
+    assert repo.pulls.find("main", MARKER) is None
     assert [(found.number, found.from_fork) for found in repo.pulls.open("main")] == [(2, True), (1, False)]
     fork.delete()
     assert repo.pulls.get(number).head.repo is None
     assert clone.fetch_pull(number) == sha
 
 
-def test_mergeability_follows_the_base(github, shop, repo, pull):
-    assert repo.pulls.get(pull.number).mergeable is True
-    github.faults.unknown_mergeability = 1
-    shop.push("main", {"cart.py": shop.read("cart.py").replace("line 5\n", "V\n")})
-    assert [repo.pulls.get(pull.number).mergeable for _ in range(2)] == [None, False]
-
-
 def test_merging_closes_the_issue_that_it_fixes(shop, repo, open_fix):
     issue = shop.open_issue("Totals are wrong")
     number = open_fix().number
     shop.pull(number).merge()
-    assert (repo.pulls.get(number).merged, issue.state, shop.read("fix.py")) == (True, "closed", "fixed\n")
+    assert (repo.pulls.get(number).state, issue.state, shop.read("fix.py")) == ("closed", "closed", "fixed\n")
 
 
-def test_all_files_and_commits_are_listed(shop, repo, pull):
-    shop.push("feature", {f"ü {n}.txt": "x\n" for n in range(110)} | {"README.md": None, "logo.png": b"\0"})
-    files = repo.pulls.files(pull.number)
-    assert (len(files), files.cut) == (113, False)
-    by_name = {file.filename: file for file in files}
-    assert (by_name["README.md"].status, by_name["logo.png"].patch) == ("removed", None)
-    assert by_name["ü 7.txt"].patch == "@@ -0,0 +1 @@\n+x"
-    commits = repo.pulls.commits(pull.number)
-    assert (commits[0].message, commits[0].author.login, commits[1].sha) == (
-        "Spell out numbers",
-        "maintainer",
-        pull.head,
-    )
+def test_a_note_is_anchored_in_a_file_past_the_first_page(shop, repo, pull):
+    shop.push("feature", {f"ü {n:03}.txt": "x\n" for n in range(110)} | {"README.md": None})
+    repo.reviews.create(pull.number, pull.head, "Notes.", [Note(path="ü 109.txt", line=1, body="x")], MARKER)
+    assert [note.path for note in pull.review_comments] == ["ü 109.txt"]
 
 
 def test_notes_outside_the_diff_move_to_the_body_of_one_review(github, repo, pull):

@@ -3,20 +3,20 @@
 import re
 from datetime import UTC, datetime
 
-from bot.demo.github.hub import MAINTAINER, Hub
-from bot.demo.github.repos import Repo
+from bot.demo.github.hub import MAINTAINER
+from bot.demo.github.repos import Host, Repo
 from bot.demo.github.rest.routes import by_id, route
 from bot.demo.github.wire import Json, Reply, Request, not_found
 
 
 @route("GET /app", "jwt")
-def app(hub: Hub, request: Request) -> Json:
+def app(hub: Host, request: Request) -> Json:
     grants = {"permissions": hub.manifest["default_permissions"], "events": hub.manifest["default_events"]}
     return hub.app(hub.slug) | grants | {"owner": hub.user(MAINTAINER)}
 
 
 @route("POST /app-manifests/*/conversions", "nothing")
-def convert(hub: Hub, request: Request, code: str) -> Json:
+def convert(hub: Host, request: Request, code: str) -> Json:
     if code not in hub.registrations:
         raise not_found()
     hub.manifest = {"default_permissions": {}, "default_events": []} | hub.registrations.pop(code)
@@ -27,7 +27,7 @@ def convert(hub: Hub, request: Request, code: str) -> Json:
     return app(hub, request) | client | {"pem": hub.private_key, "webhook_secret": hub.webhooks.secret}
 
 
-def _installation(hub: Hub) -> Json:
+def _installation(hub: Host) -> Json:
     owner = next((repo.owner for repo in hub.repos.values()), MAINTAINER)
     return {
         "id": hub.installation_id,
@@ -39,19 +39,19 @@ def _installation(hub: Hub) -> Json:
 
 
 @route("GET /app/installations", "jwt")
-def installations(hub: Hub, request: Request) -> Reply:
+def installations(hub: Host, request: Request) -> Reply:
     return request.page([_installation(hub)])
 
 
 @route("GET ~/installation", "jwt")
-def installation_of(hub: Hub, request: Request, full_name: str) -> Json:
+def installation_of(hub: Host, request: Request, full_name: str) -> Json:
     if (repo := hub.repos.get(full_name.lower())) and not repo.parent:
         return _installation(hub)
     raise not_found()
 
 
 @route("POST /app/installations/#/access_tokens", "jwt")
-def new_token(hub: Hub, request: Request, installation_id: str) -> Json:
+def new_token(hub: Host, request: Request, installation_id: str) -> Json:
     if int(installation_id) != hub.installation_id:
         raise not_found()
     token = hub.new_token()
@@ -61,31 +61,36 @@ def new_token(hub: Hub, request: Request, installation_id: str) -> Json:
 
 @route("GET /app/hook/config", "jwt")
 @route("PATCH /app/hook/config", "jwt")
-def hook(hub: Hub, request: Request) -> Json:
+def hook(hub: Host, request: Request) -> Json:
     hub.webhooks.url = request.json.get("url", hub.webhooks.url)
     hub.webhooks.secret = request.json.get("secret", hub.webhooks.secret)
     return {"url": hub.webhooks.url, "content_type": "json", "secret": "********", "insecure_ssl": "0"}
 
 
 @route("GET /app/hook/deliveries", "jwt")
-def deliveries(hub: Hub, request: Request) -> Reply:
+def deliveries(hub: Host, request: Request) -> Reply:
     return request.page([delivery.json() for delivery in hub.webhooks.deliveries[::-1]], cursor="cursor")
 
 
 @route("POST /app/hook/deliveries/#/attempts", "jwt")
-def redeliver(hub: Hub, request: Request, delivery_id: str) -> Reply:
+def redeliver(hub: Host, request: Request, delivery_id: str) -> Reply:
     hub.webhooks.redeliver(by_id(hub.webhooks.deliveries, delivery_id))
     return Reply(202, {})
 
 
 @route("GET /users/*", "token")
-def user(hub: Hub, request: Request, login: str) -> Json | None:
+def user(hub: Host, request: Request, login: str) -> Json | None:
     return hub.user(login)
 
 
 @route("GET ~", "metadata")
 def repository(repo: Repo, request: Request) -> Json:
     return repo.json()
+
+
+@route("GET /repositories/#", "token")
+def repository_by_id(hub: Host, request: Request, repo_id: str) -> Json:
+    return by_id(hub.repos.values(), repo_id).json()
 
 
 @route("GET ~/collaborators/*/permission", "metadata")

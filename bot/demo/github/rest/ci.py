@@ -17,11 +17,6 @@ def check_runs(repo: Repo, request: Request, revision: str) -> Reply:
     return request.page([repo.ci.check_json(check) for check in reversed(checks)], "check_runs")
 
 
-@route("GET ~/check-runs/#", "checks")
-def check_run(repo: Repo, request: Request, check_id: str) -> Json:
-    return repo.ci.check_json(by_id(repo.ci.checks.values(), check_id))
-
-
 @route("GET ~/check-runs/#/annotations", "checks")
 def annotations(repo: Repo, request: Request, check_id: str) -> Reply:
     return request.page(
@@ -86,12 +81,6 @@ def runs(repo: Repo, request: Request) -> Reply:
 @route("GET ~/actions/runs/#", "actions")
 def get_run(repo: Repo, request: Request, run_id: str) -> Json:
     return repo.ci.run_json(by_id(repo.ci.runs.values(), run_id))
-
-
-@route("GET ~/actions/runs/#/jobs", "actions")
-def jobs(repo: Repo, request: Request, run_id: str) -> Reply:
-    run = by_id(repo.ci.runs.values(), run_id)
-    return request.page([repo.ci.job_json(job, run) for job in run.jobs.values()], "jobs")
 
 
 @route("GET ~/actions/jobs/#", "actions")

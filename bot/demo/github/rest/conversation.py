@@ -2,9 +2,8 @@
 
 import re
 
-from bot.demo.github.hub import Hub
 from bot.demo.github.pulls import Anchor
-from bot.demo.github.repos import Repo
+from bot.demo.github.repos import Host, Repo
 from bot.demo.github.rest.routes import by_id, route
 from bot.demo.github.threads import Comment, Post
 from bot.demo.github.wire import Json, Refusal, Reply, Request, invalid
@@ -84,24 +83,23 @@ def create_pull(repo: Repo, request: Request) -> Json:
     pull = repo.open_pull(
         branch, title, body, by=repo.hub.bot, base=base, draft=bool(request.json.get("draft"))
     )
-    return pull.full_json(mergeable=None)
+    return pull.full_json()
 
 
 @route("GET ~/pulls/#", "pull_requests")
 def get_pull(repo: Repo, request: Request, number: str) -> Json:
-    pull = repo.pull(number)
-    return pull.full_json(pull.ask_mergeable())
+    return repo.pull(number).full_json()
 
 
 @route("PATCH ~/pulls/#", "pull_requests")
 def update_pull(repo: Repo, request: Request, number: str) -> Json:
     pull = repo.pull(number)
     pull.edit(title=request.json.get("title"), body=request.json.get("body"), by=repo.hub.bot)
-    return pull.full_json(mergeable=None)
+    return pull.full_json()
 
 
 @route("POST /api/graphql", "token")
-def graphql(hub: Hub, request: Request) -> Reply:
+def graphql(hub: Host, request: Request) -> Reply:
     """Only the two mutations that REST lacks."""
     mutation = re.search("convertPullRequestToDraft|markPullRequestReadyForReview", request.need("query"))
     node = request.json.get("variables", {}).get("id", "").removeprefix("N_")
@@ -119,16 +117,6 @@ def graphql(hub: Hub, request: Request) -> Reply:
 @route("GET ~/pulls/#/files", "pull_requests")
 def files(repo: Repo, request: Request, number: str) -> Reply:
     return request.page(repo.pull(number).files()[:3000])
-
-
-@route("GET ~/pulls/#/commits", "pull_requests")
-def commits(repo: Repo, request: Request, number: str) -> Reply:
-    rows = []
-    for sha in repo.pull(number).commits()[:250]:
-        author, committer, message = repo.git.line("show", "-s", "--format=%an%n%cn%n%B", sha).split("\n", 2)
-        people = {"author": repo.hub.user(author), "committer": repo.hub.user(committer)}
-        rows.append({"sha": sha, "commit": {"message": message}, **people})
-    return request.page(rows)
 
 
 @route("GET ~/pulls/#/reviews", "pull_requests")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol, TypeVar
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 
-from bot.demo.github.hub import Hub
+from bot.demo.github.repos import Host
 from bot.demo.github.wire import Reply, Request, not_found
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
@@ -35,7 +35,7 @@ def route(line: str, needs: str) -> Callable[[Handler], Handler]:
     return add
 
 
-def serve_api(hub: Hub, request: Request) -> Reply:
+def serve_api(hub: Host, request: Request) -> Reply:
     line = f"{request.method} {request.path.removeprefix('/api/v3')}"
     for pattern, needs, handler in ROUTES:
         if match := pattern.fullmatch(line):
@@ -46,6 +46,9 @@ def serve_api(hub: Hub, request: Request) -> Reply:
             if needs in ("jwt", "token", "nothing"):
                 answer = handler(hub, request, *parts)
             elif (repo := hub.repos.get(parts[0].lower())) and not repo.parent:
+                if repo.full_name.lower() != parts[0].lower():
+                    moved = f"{request.url.replace(parts[0], repo.full_name, 1)}?{urlencode(request.query)}"
+                    return Reply(301 if request.method == "GET" else 307, {}, {"Location": moved})
                 hub.check_permission(needs, "read" if request.method == "GET" else "write")
                 answer = handler(repo, request, *parts[1:])
             else:

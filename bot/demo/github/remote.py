@@ -1,0 +1,79 @@
+"""A repository's branches, and the events that it sends. Issues and checks build on this."""
+
+from collections.abc import Callable
+
+from agents.workspace.repository import Repository
+from bot.demo.github.hub import Hub, atomic
+from bot.demo.github.wire import Json
+
+NO_COMMIT = "0" * 40
+
+
+class Remote:
+    def __init__(self, hub: Hub, full_name: str, default_branch: str, private: bool, is_fork: bool) -> None:
+        self.hub, self.id, self.full_name, self.is_fork = hub, hub.new_id(), full_name, is_fork
+        self.default_branch, self.private, self.deleted = default_branch, private, False
+        self.git = Repository.create(hub.folder / f"{full_name}.git")
+        self.git.git("symbolic-ref", "HEAD", f"refs/heads/{default_branch}")
+        self.branches: dict[str, str] = {}
+        self.on_move: list[Callable[[str, str], None]] = []  # Each is told the branch, and who moved it.
+
+    @property
+    def owner(self) -> str:
+        return self.full_name.partition("/")[0]
+
+    @property
+    def html_url(self) -> str:
+        return f"{self.hub.url}/{self.full_name}"
+
+    @property
+    def clone_url(self) -> str:
+        return f"{self.html_url}.git"
+
+    def read(self, path: str, revision: str | None = None) -> str | None:
+        """A file's text on a branch or at a commit, or None if it is not there."""
+        file = self.git.read(self.sha(revision), path)
+        return file.content.decode() if file else None
+
+    def sha(self, revision: str | None = None) -> str:
+        revision = revision or self.default_branch
+        return self.branches.get(revision) or self.git.resolve(revision)
+
+    def is_ancestor(self, old: str, new: str) -> bool:
+        return not self.git.line("rev-list", "-1", old, "--not", new)
+
+    @atomic
+    def move(self, branch: str, commit: str, by: str) -> None:
+        """Point a branch at a commit, and tell everyone who would be told."""
+        self.git.git("update-ref", f"refs/heads/{branch}", commit)
+        before = self.branches.pop(branch, NO_COMMIT)
+        created, deleted = before == NO_COMMIT, commit == NO_COMMIT
+        if not deleted:
+            self.branches[branch] = commit
+        forced = not (created or deleted or self.is_ancestor(before, commit))
+        flags = {"created": created, "deleted": deleted, "forced": forced, "pusher": {"name": by}}
+        self.emit("push", by, ref=f"refs/heads/{branch}", before=before, after=commit, **flags)
+        for listener in self.on_move:
+            listener(branch, by)
+
+    def emit(self, event: str, by: str | None, **payload: object) -> None:
+        if not self.is_fork and event in self.hub.manifest["default_events"]:
+            origin = {
+                "repository": self.json(),
+                "sender": self.hub.user(by or "ghost"),
+                "installation": {"id": self.hub.installation_id},
+            }
+            self.hub.webhooks.send(event, payload | origin)
+
+    def json(self) -> Json:
+        return {
+            "id": self.id,
+            "full_name": self.full_name,
+            "owner": self.hub.user(self.owner),
+            "private": self.private,
+            "fork": self.is_fork,
+            "url": f"{self.hub.api_url}/repos/{self.full_name}",
+            "html_url": self.html_url,
+            "clone_url": self.clone_url,
+            "default_branch": self.default_branch,
+        }
