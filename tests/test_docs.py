@@ -4,14 +4,13 @@ import argparse
 import importlib
 import re
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
 from bot.cli import COMMANDS
 from bot.config import Config, Limits, parse_config
 from bot.settings import Settings
-from bot.triggers.commands import Name, addressed_command
+from bot.triggers.commands import VERBS, addressed_command
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -44,9 +43,7 @@ def test_terminal_commands_and_their_flags():
 
 def test_commands_on_github():
     written = re.findall(r"^\| `(@remend [^`]+)`", page("commands.md"), re.MULTILINE)
-    assert {addressed_command(text, "remend").name for text in written} == set(get_args(Name)) - {
-        "pleasantry"
-    }
+    assert {addressed_command(text, "remend").name for text in written} == {*VERBS, "task", "steer"}
 
 
 def test_settings():

@@ -122,6 +122,6 @@ def _request(run: Run, ending: Ending) -> dict:
 def _keep(folder: Path, run: Run, repo: Repo) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "journal.jsonl").write_text("".join(f"{entry.model_dump_json()}\n" for entry in run.entries))
-    (folder / "comment.md").write_text(render.live_comment(run, render.Delivery(slug="remend")))
+    (folder / "comment.md").write_text(render.live_comment(run, render.Publication(slug="remend")))
     if repo.pulls:
         (folder / "pull.md").write_text(repo.pulls[0].body)
