@@ -7,10 +7,16 @@ from agents.code.paths import is_test
 from agents.errors import InputError
 from agents.journal import Feedback, Round, Run, Step
 
-ORDER = {
-    "staged": ("reproducer", "context", "patch", "review", "select", "self-fix"),
-    "solo": ("solo", "self-fix"),
+STAGES = {
+    "staged": ("reproducer", "context", "patch", "evidence", "review", "select"),
+    "solo": ("solo", "evidence"),
 }
+"""The order of each workflow. The pipeline plays it, a replay starts within it, and a reader is shown it."""
+ORDER = {
+    workflow: [*(stage for stage in stages if stage != "evidence"), "self-fix"]
+    for workflow, stages in STAGES.items()
+}
+"""The agents alone, to whom a remark can go."""
 AUTHOR = {"staged": "patch", "solo": "solo"}
 
 ABOUT_TESTS = re.compile(

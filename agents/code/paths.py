@@ -1,6 +1,7 @@
 """What a path says about the file at it."""
 
 import re
+from collections.abc import Collection
 from enum import IntEnum
 from functools import lru_cache
 
@@ -33,6 +34,33 @@ _TEST_FILE = re.compile(
 def is_test(path: str) -> bool:
     """Does this path hold tests or test data, by the conventions of its language?"""
     return bool(_TEST_FOLDER.search(path) or _TEST_FILE.search(path))
+
+
+_HELPER_PACKAGE = re.compile(r"(?:.*/)?test(?:ing|[-_]?(?:utils?|helpers?|kit|support))?/")
+_MANIFESTS = (
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "go.mod",
+    "Cargo.toml",
+    "CMakeLists.txt",
+    "Makefile",
+)
+
+
+def is_shipped(path: str, paths: Collection[str]) -> bool:
+    """Is it in a package that helps others to test, such as `django/test`, and holds no test of its own?"""
+    found = _HELPER_PACKAGE.match(path)
+    if not (found and language_for(path)) or _TEST_FILE.search(path):
+        return False
+    folder = found[0]
+    parent = folder[: folder.rstrip("/").rfind("/") + 1]
+    is_inner = (
+        parent and not parent.endswith("src/") and not any(parent + name in paths for name in _MANIFESTS)
+    )
+    if is_test(f"{parent}file") or not (is_inner or f"{folder}__init__.py" in paths):
+        return False
+    return not any(_TEST_FILE.search(other) for other in paths if other.startswith(folder))
 
 
 _FOREIGN = re.compile(

@@ -1,136 +1,141 @@
-"""Tells adding tests from changing those that were there."""
+"""Finds the edits to existing tests that are not harmless. Only a run can tell which kind each is."""
 
-from __future__ import annotations
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from rapidfuzz.distance import Indel
 
-from agents.code.paths import is_test
-from agents.workspace.files import MAX_FILE_BYTES
-from agents.workspace.repository import Repository
-from merge.languages import Language, language_for, parse
+from agents.evidence.code import excerpt
+from agents.evidence.tests import Assertion, Test, TestCode, literals
 
-if TYPE_CHECKING:
-    from tree_sitter import Node
-
-# Besides blocks, these may grow: a new row in a table of cases is a new test.
-TABLES = (
-    *("list", "tuple", "dictionary", "array", "object", "literal_value", "array_expression"),
-    *("initializer_list", "array_initializer", "element_value_array_initializer"),
-)
-PYTHON_DEFINITIONS = ("function_definition", "class_definition", "decorated_definition")
-SEPARATORS = (",", ";", "\n")
-
-_WAY_OUT = re.compile(
-    rb"""(?sx) (?:if\b.*?\W)? (?:
-        return | continue | break | (?:sys\.|os\._?|process\.)?exit | __test__ | collect_ignore\w*
-      | pytestmark\b.*(?:skip|skipif|xfail) | pytest\.(?:skip|xfail|importorskip|exit) | self\.skipTest
-      | raise\b.*SkipTest | \w+\.(?:Skip|Skipf|SkipNow) | (?:this|t|ctx|context)\.skip | GTEST_SKIP
-      | (?:Assum\w+\.)?assume[A-Z]\w* | \#\[(?:ignore|should_panic) | \w+\.only )\b"""
-)
-_REQUIRE = re.compile(rb"(?:const|let|var) [\w\s{},:]+= *require\([^()]*\);?$")
+MIN_LIKENESS = 0.6
 
 
-def edited_tests(repository: Repository, baseline: str, tree: str) -> dict[str, str]:
-    """For each file whose existing tests were changed, skipped or deleted, a sentence that says so."""
-    edits = {}
-    for path in repository.changed_paths(baseline, tree):
-        old = repository.read(baseline, path) if is_test(path) or path.endswith(".rs") else None
-        if old is None:
-            continue
-        new = repository.read(tree, path)
-        if new is None and is_test(path):
-            edits[path] = f"{path} is deleted."
-        elif line := first_edit(path, old.content, new.content if new else b""):
-            edits[path] = f"{path} is changed at what was line {line}."
-    return edits
+@dataclass(frozen=True)
+class Edit:
+    """A test that was deleted, or that no longer asserts all that it did."""
+
+    path: str
+    test: Test | None
+    """None for what stands outside any test, such as a helper or a shared table."""
+    successor: Test | None
+    lost: list[Assertion]
+    gained: list[Assertion]
+
+    @property
+    def old(self) -> str:
+        return excerpt(dict.fromkeys(each.node for each in self.lost))
+
+    @property
+    def new(self) -> str:
+        return excerpt(dict.fromkeys(each.node for each in self.gained))
 
 
-def first_edit(path: str, old: bytes, new: bytes) -> int | None:
-    """The first old line whose test is not kept. Imports, comments and layout are free to change."""
-    language = language_for(path)
-    if language is None or max(len(old), len(new)) > MAX_FILE_BYTES:
-        return _first_lost_word(old, new)
-    roots = [tree.root_node for text in (old, new) if (tree := parse(language, text.replace(b"\r\n", b"\n")))]
-    if len(roots) < 2:
-        return _first_lost_word(old, new)
-    parts = [_parts(root, language) if is_test(path) else list(_rust_tests(root)) for root in roots]
-    try:
-        lost = _lost_among(parts[0], parts[1], language)
-    except RecursionError:
-        return _first_lost_word(old, new)
-    return lost.start_point.row + 1 if lost else None
+class Edits:
+    """Compares the test code of all changed files at once, since a test may move from one to another."""
+
+    def __init__(self, old: Sequence[TestCode], new: Sequence[TestCode]) -> None:
+        self.old_tests = [test for code in old for test in code.tests]
+        self.new_tests = [test for code in new for test in code.tests]
+        self.successors: dict[Test, Test] = {}
+        self._match_by_name()
+        self._match_by_text()
+        self._paths = {assertion: code.path for code in (*old, *new) for assertion in code.assertions}
+        self.assertions = [assertion for code in new for assertion in code.assertions]
+        self.gained = self.assertions
+        """The assertions that no old one accounts for."""
+        self._lost = self._match_assertions([assertion for code in old for assertion in code.assertions])
+
+    @cached_property
+    def written(self) -> list[Test]:
+        """The tests that are new, or whose code differs."""
+        same = {new for old, new in self.successors.items() if _body(old) == _body(new)}
+        return [test for test in self.new_tests if test not in same]
+
+    def __iter__(self) -> Iterator[Edit]:
+        places = dict.fromkeys((self._paths[each], each.test) for each in self._lost)
+        places |= dict.fromkeys((test.path, test) for test in self.old_tests if test not in self.successors)
+        for path, test in places:
+            successor = self.successors.get(test) if test else None
+            lost = [each for each in self._lost if (self._paths[each], each.test) == (path, test)]
+            here = (successor.path, successor) if successor else (path, test)
+            gained = [each for each in self.gained if (self._paths[each], each.test) == here]
+            yield Edit(path, test, successor, lost, gained)
+
+    def _match_by_name(self) -> None:
+        waiting: dict[object, list[Test]] = {}
+        for test in self.new_tests:
+            waiting.setdefault((test.path, test.name, test.groups), []).append(test)
+        for test in self.old_tests:
+            if found := waiting.get((test.path, test.name, test.groups)):
+                self.successors[test] = found.pop(0)
+
+    def _match_by_text(self) -> None:
+        """A test that was moved or renamed is the new one that is most like it."""
+        taken = set(self.successors.values())
+        free = [test for test in self.new_tests if test not in taken]
+        pairs = [
+            (Indel.normalized_similarity(old.words, new.words) + (old.name == new.name), old, new)
+            for old in self.old_tests
+            if old not in self.successors
+            for new in free
+            if old.path == new.path or old.name == new.name or _body(old) == _body(new)
+        ]
+        for likeness, old, new in sorted(pairs, key=lambda pair: -pair[0]):
+            if likeness >= MIN_LIKENESS and old not in self.successors and new not in taken:
+                self.successors[old] = new
+                taken.add(new)
+
+    def _match_assertions(self, old: list[Assertion]) -> list[Assertion]:
+        """Takes from `gained` what stands for each old assertion, and returns those with nothing."""
+        waiting: dict[object, list[Assertion]] = {}
+        for assertion in self.gained:
+            waiting.setdefault((assertion.test, assertion.essence), []).append(assertion)
+        unmatched = []
+        for assertion in old:
+            successor = self.successors.get(assertion.test) if assertion.test else None
+            if found := waiting.get((successor, assertion.essence)):
+                found.pop(0)
+            else:
+                unmatched.append(assertion)
+        left = {assertion for found in waiting.values() for assertion in found}
+        self.gained = [assertion for assertion in self.gained if assertion in left]
+        return [assertion for assertion in unmatched if not self._is_kept(assertion)]
+
+    def _is_kept(self, old: Assertion) -> bool:
+        """Whether it was moved, or its values were taken out into variables or a table."""
+        for new in self.gained:
+            if _covers(new, old, self._values_near(new, old)):
+                if old.test and new.test:
+                    self.successors.setdefault(old.test, new.test)
+                return True
+        return False
+
+    def _values_near(self, new: Assertion, old: Assertion) -> Counter[str]:
+        """The values that `new` can be given from outside itself."""
+        if new.is_row or len(new.variables) <= len(old.variables):
+            return Counter()
+        rows = [each.values for each in self.gained if each.is_row and each.test in (None, new.test)]
+        tests = [new.test] if new.test else self.written
+        return sum([*rows, *(literals(test.statements) for test in tests)], Counter[str]())
 
 
-def _first_lost_word(old: bytes, new: bytes) -> int | None:
-    remaining = iter(re.findall(rb"\w+|\S", new))
-    for number, line in enumerate(old.splitlines(), 1):
-        if not all(word in remaining for word in re.findall(rb"\w+|\S", line)):
-            return number
-    return None
+def _covers(new: Assertion, old: Assertion, nearby: Counter[str]) -> bool:
+    if old.is_row:
+        return new.is_row and old.values <= new.values
+    # A string that is added may be a message. An added number may be a tolerance.
+    added_values = [value for value in new.values - old.values if not value.startswith('"')]
+    return (
+        not new.is_row
+        and not added_values
+        and new.words == old.words
+        and new.guards <= old.guards
+        and len(new.variables) >= len(old.variables)
+        and old.values <= new.values + nearby
+    )
 
 
-def _rust_tests(root: Node) -> Iterator[Node]:
-    """Rust keeps unit tests beside the code, each under an attribute."""
-    marked = False
-    for node in root.named_children:
-        is_attribute = node.type == "attribute_item"
-        marked = marked or (is_attribute and bool(re.search(rb"\btest\b", _text(node))))
-        if marked and not node.is_extra:
-            yield node
-            marked = is_attribute
-
-
-def _lost(old: Node, new: Node, language: Language) -> Node | None:
-    """The first part of `old` that `new` does not keep."""
-    if _text(old) == _text(new):
-        return None
-    if old.type != new.type:
-        return old
-    if old.type in language.strings:
-        return None if _text(old).replace(b"'", b'"') == _text(new).replace(b"'", b'"') else old
-    olds, news = _parts(old, language), _parts(new, language)
-    if old.type in language.shape.blocks or old.type in TABLES:
-        return _lost_among(olds, news, language)
-    if not olds or len(olds) != len(news):
-        return old
-    return next(filter(None, (_lost(a, b, language) for a, b in zip(olds, news, strict=True))), None)
-
-
-def _lost_among(olds: list[Node], news: list[Node], language: Language) -> Node | None:
-    """Each old node must come again, in order. What is added may not cut them off or take their names."""
-    names = set(filter(None, map(_python_name, olds)))
-    remaining = iter(news)
-    for old in olds:
-        nearest = old
-        for new in remaining:
-            lost = _lost(old, new, language)
-            if lost is None:
-                break
-            if _WAY_OUT.match(_text(new)):
-                return old
-            nearest = max(nearest, lost, key=lambda node: node.start_byte)
-        else:
-            return nearest
-    for new in remaining:
-        if (name := _python_name(new)) in names:
-            return next(old for old in olds if _python_name(old) == name)
-    return None
-
-
-def _parts(node: Node, language: Language) -> list[Node]:
-    free = (*SEPARATORS, *language.comments, *language.imports)
-    return [child for child in node.children if child.type not in free and not _REQUIRE.match(_text(child))]
-
-
-def _python_name(node: Node) -> bytes | None:
-    """In Python, a later definition of the same name silently replaces a test."""
-    if node.type not in PYTHON_DEFINITIONS:
-        return None
-    name = (node.child_by_field_name("definition") or node).child_by_field_name("name")
-    return _text(name) if name else None
-
-
-def _text(node: Node) -> bytes:
-    return node.text or b""
+def _body(test: Test) -> list[str]:
+    return [word for word in test.words if word.strip('"') != test.name]

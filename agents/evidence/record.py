@@ -1,6 +1,7 @@
 """What was run on a tree and what it showed, as the journal stores it and a comment renders it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -15,7 +16,7 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Attempt(Record):
+class CommandResult(Record):
     """One run of a command."""
 
     command: str
@@ -29,7 +30,9 @@ class Regression(Record):
     """The existing tests, compared with the baseline. Each list of names holds at most MAX_NAMES."""
 
     commands: list[str] = []  # exactly what ran
-    related_only: bool = False  # the whole suite met a limit, so only tests near the change ran
+    related_only: bool = (
+        False  # the whole suite met a limit, so tests near the change ran first, and not all ran
+    )
     by_exit_code: bool = False  # a suite gave no results test by test, so the counts leave it out
     passed: int = 0
     skipped: int = 0
@@ -53,12 +56,12 @@ class Regression(Record):
         parts += [f"{count} {label}" for label, count in counts.items() if count]
         if self.by_exit_code:
             parts.append(f"{'' if self.broken else 'no new failure, '}judged by exit code")
-        parts += ["only tests related to the change"] if self.related_only else []
+        parts += ["tests related to the change first, and not all"] if self.related_only else []
         return ", ".join(parts)
 
 
-class Check(Record):
-    """A lint or format command, which a patch must not break."""
+class CheckResult(Record):
+    """A lint, type or build command, which a patch must not break."""
 
     command: str
     status: Literal["passed", "broken", "already_failing", "could_not_run"]
@@ -73,6 +76,31 @@ class SetupProblem(Record):
     config: str = ""
 
 
+class PatchWarning(Record):
+    """Something that a careful reviewer would ask about."""
+
+    kind: str
+    path: str
+    line: int
+    text: str
+    old: str = ""  # for an edit to a test, its code before and after
+    new: str = ""
+
+    @property
+    def subject(self) -> tuple[str, str, str]:
+        """What stays the same when its lines move."""
+        return self.kind, self.path, re.sub(r":\d+", "", self.text)
+
+    @property
+    def edit(self) -> str:
+        """Old beside new, as the lines of a diff."""
+        rows = [f"- {row}" for row in self.old.splitlines()] + [f"+ {row}" for row in self.new.splitlines()]
+        return "\n".join(rows)
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.text}\n{self.edit}".strip()
+
+
 class Evidence(Record):
     """It speaks for `tree` alone. Any other tree needs its own."""
 
@@ -80,12 +108,15 @@ class Evidence(Record):
     baseline: str
     tree: str
     command: str | None = None  # the reproducer
-    before: Attempt | None = None
-    after: Attempt | None = None
+    before: CommandResult | None = None
+    after: CommandResult | None = None
     tests: list[str] = []  # those that failed before and pass after
     regression: Regression | None = None
-    checks: list[Check] = []
-    test_edits: list[str] = []  # one sentence for each existing test that was changed, skipped or deleted
+    checks: list[CheckResult] = []
+    warnings: list[PatchWarning] = []  # changed expectations first; they leave the outcome as it is
+    weakened: list[PatchWarning] = []  # the text of each is a fault or a gap, until a writer accepts them
+    accepted_by: str | None = None
+    test_edits: list[str] = []  # one sentence for each changed expectation and each weakened test
     notes: list[str] = []  # worth knowing, and no bar to proof
     problem: SetupProblem | None = None
     faults: list[str] = []  # what the patch or the test did wrong, which another try could mend
@@ -103,20 +134,49 @@ class Evidence(Record):
         ran = self.regression is not None and (self.regression.passed > 0 or self.regression.by_exit_code)
         return self.command is None and ran and not self.faults and not self.gaps
 
+    @property
+    def outcome(self) -> Literal["verified", "checked", "unverified"]:
+        """By the evidence alone. In a run, the review counts too."""
+        return "verified" if self.holds else "checked" if self.clean else "unverified"
+
+    @property
+    def cause(self) -> str:
+        if self.holds:
+            subject, others = ("test", "no other test") if self.tests else ("check", "no test")
+            return f"The {subject} failed before the patch and passes after it, and {others} broke."
+        if self.clean and any(warning.kind == "no-test" for warning in self.warnings):
+            return "No test fails without the patch, and the existing tests pass."
+        if self.clean:
+            return "There is nothing new to test, and the existing tests pass."
+        return " ".join(self.faults + self.gaps) or "No test shows that the patch does its job."
+
+    @property
+    def awaits_acceptance(self) -> bool:
+        return bool(self.weakened) and not self.accepted_by
+
+    def accepted(self, by: str) -> "Evidence":
+        """The same evidence, once a writer has accepted its weakened tests."""
+        settled = {each.text for each in self.weakened}
+        faults, gaps = ([each for each in found if each not in settled] for found in (self.faults, self.gaps))
+        return self.model_copy(update={"faults": faults, "gaps": gaps, "accepted_by": by})
+
+    def redacted(self, redact: Callable[[str], str]) -> "Evidence":
+        return Evidence.model_validate(_redacted(self.model_dump(), redact))
+
     def summary(self) -> str:
         """Plain text for a prompt. It quotes the repository's output, which is data."""
         verdict = "The patch is proven." if self.holds else "The patch is not proven."
         if self.clean:
             verdict = "There is no reproducer. The existing tests pass."
         parts = [verdict, _list("Faults", self.faults), _list("Could not be shown here", self.gaps)]
-        parts += [_attempt("before the patch", self.before), _attempt("after the patch", self.after)]
+        parts += [_command("before the patch", self.before), _command("after the patch", self.after)]
         parts.append(_list("Failed before and pass after", self.tests))
         if regression := self.regression:
             parts.append(f"Existing tests ({'; '.join(regression.commands)}): {regression.summary()}.")
             parts.append(regression.output)
         for check in self.checks:
             parts.append(f"Check `{check.command}`: {check.status.replace('_', ' ')}.\n{check.output}")
-        parts += [_list("Edits to existing tests", self.test_edits), _list("Notes", self.notes)]
+        parts += [_list("Weakened tests", list(map(str, self.weakened))), _list("Notes", self.notes)]
         parts.append(self.problem.error if self.problem else "")
         return "\n\n".join(part.strip() for part in parts if part)
 
@@ -130,12 +190,20 @@ def name_some(names: Iterable[str], most: int = 5) -> str:
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
+def _redacted(value: object, redact: Callable[[str], str]) -> object:
+    if isinstance(value, dict):
+        return {key: _redacted(inner, redact) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_redacted(inner, redact) for inner in value]
+    return redact(value) if isinstance(value, str) else value
+
+
 def _list(title: str, items: list[str]) -> str:
     return f"{title}:\n" + "\n".join(f"- {item}" for item in items) if items else ""
 
 
-def _attempt(when: str, attempt: Attempt | None) -> str:
-    if attempt is None or attempt.exit_code is None:
+def _command(when: str, result: CommandResult | None) -> str:
+    if result is None or result.exit_code is None:
         return ""
-    ending = f"was stopped at {attempt.limit}" if attempt.limit else f"exited with {attempt.exit_code}"
-    return f"`{attempt.command}` {when} {ending}:\n{attempt.output}"
+    ending = f"was stopped at {result.limit}" if result.limit else f"exited with {result.exit_code}"
+    return f"`{result.command}` {when} {ending}:\n{result.output}"

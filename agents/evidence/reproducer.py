@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from agents.code.paths import is_test
+from agents.evidence.change import Change
 from agents.evidence.record import clip, name_some
-from agents.evidence.regression import on_baseline
 from agents.evidence.results import FAILING, blocker, by_id, remembered, succeeded, with_status
-from agents.workspace.repository import Changes, File
+from agents.evidence.suites import on_baseline
+from agents.workspace.repository import File
 
 if TYPE_CHECKING:
-    from agents.environments import Environment, Result
+    from agents.environments import Case, Environment, Result
 
 NOT_FOUND = (126, 127)
 NONSENSE = File(mode="100755", content=b") Remend spoiled this file, to see whether the command reads it (\n")
 
+_NOT_TESTS = (
+    "The reproducer may change only tests, and it changes more in: {}. "
+    "Undo those changes, and put the test where the repository keeps its tests."
+)
 _RUNNER = re.compile(r"\b(py\.?test|unittest|jest|vitest|mocha|mvnw?|gradlew?|ctest|test)\b")
 _COMPILED_BY_HAND = re.compile(r"\.(c|cc|cpp|cxx)$")
 # Commands that only look at text or make up an exit code, and programs written into the command itself.
@@ -42,44 +45,46 @@ class Reproducer:
     """The failing check's own command. That, or a line of it, counts whatever it runs."""
     errors: tuple[str, ...] = ()
     """Tests, files or messages that the failing check reported. One of them must show here too."""
+    upgrade_base: str | None = None
+    """The commit before a dependency upgrade that the patch must not undo."""
+    first: bool = True
+    """It was not written to fit the patch, so it may change what an existing test expects."""
+    found: bool = False
+    """Nobody named it: it is the tests in anyone's change."""
 
 
 def check_reproducer(environment: Environment, tree: str, reproducer: Reproducer) -> str | None:
     """Why it does not fail properly now, in words for its author. None, too, when nothing can run here."""
-    if objection := misplaced(reproducer):
-        return objection
-    if not reproducer.command:
+    change = Change(environment.repository, environment.baseline, tree)
+    before = run_before(environment, change, reproducer) if reproducer.command else None
+    collected = {case.file for case in (before and before.cases) or () if case.file}
+    change = Change(environment.repository, environment.baseline, tree, collected)
+    if others := [path for path in change.files if not change.changes_only_tests(path)]:
+        return _NOT_TESTS.format(name_some(others))
+    if not before or blocker(before):
         return None
-    before = run_before(environment, tree, reproducer)
-    objection = None if blocker(before) else why_no_failure(environment, tree, reproducer, before)
+    objection = why_no_failure(environment, reproducer, before)
     return objection and f"{objection}\n\nOutput:\n{clip(before.output)}"
 
 
 def failure_output(environment: Environment, tree: str, reproducer: Reproducer) -> str:
     """What the reproducer prints before the patch, or "" if it cannot run."""
-    before = run_before(environment, tree, reproducer) if reproducer.command else None
+    change = Change(environment.repository, environment.baseline, tree)
+    before = run_before(environment, change, reproducer) if reproducer.command else None
     return "" if before is None or blocker(before) else clip(before.output)
 
 
-def misplaced(reproducer: Reproducer) -> str | None:
-    if others := [path for path in reproducer.paths if not is_test(path)]:
-        return (
-            f"The reproducer's files must hold only tests, and these do not: {name_some(others)}. "
-            "Undo those changes, and put the test where the repository keeps its tests."
-        )
-    return None
+def misplaced(change: Change, reproducer: Reproducer) -> str | None:
+    others = [path for path in reproducer.paths if path in change.files and path not in change.test_paths]
+    return _NOT_TESTS.format(name_some(others)) if others else None
 
 
-def files_of(environment: Environment, tree: str, paths: Collection[str]) -> Changes:
-    return {path: environment.repository.read(tree, path) for path in paths}
+def run_before(environment: Environment, change: Change, reproducer: Reproducer) -> Result:
+    """On the baseline, with the tests that the change has in the reproducer's files."""
+    return _run_cached(environment, change.base_with_tests(reproducer.paths), reproducer)
 
 
-def run_before(environment: Environment, tree: str, reproducer: Reproducer) -> Result:
-    """On the baseline with the reproducer's files as they are in `tree`."""
-    return _on_baseline_with(environment, files_of(environment, tree, reproducer.paths), reproducer)
-
-
-def why_no_failure(environment: Environment, tree: str, reproducer: Reproducer, before: Result) -> str | None:
+def why_no_failure(environment: Environment, reproducer: Reproducer, before: Result) -> str | None:
     if before.limit:
         return f"Before the patch, the reproducer is stopped at {before.limit}, which proves nothing."
     ran_nothing = before.cases is not None and not with_status(before, "passed", *FAILING)
@@ -99,7 +104,7 @@ def why_no_failure(environment: Environment, tree: str, reproducer: Reproducer, 
         return "Before the patch, the command fails but none of its tests does."
     if _failed_to_compile(before, reproducer):
         return None
-    return _why_exit_code_fails(environment, tree, reproducer, before)
+    return _why_exit_code_fails(environment, reproducer, before)
 
 
 def why_no_pass(
@@ -135,12 +140,17 @@ def why_no_pass(
 def mended(before: Result, after: Result, baseline: dict[str, str]) -> list[str]:
     """The tests that failed before, or did not load or compile, and that pass after."""
     then, now = by_id(before), by_id(after)
-    did_not_load = before.cases is None or any(name not in now for name in with_status(before, "error"))
-    return [
-        name
-        for name in with_status(after, "passed")
-        if (then[name].status in FAILING if name in then else did_not_load and baseline.get(name) != "passed")
-    ]
+    unloaded = {then[name].file for name in with_status(before, "error") if name not in now}
+    crashed = before.exit_code != 0 and not with_status(before, *FAILING)
+    everywhere = crashed or None in unloaded
+
+    def is_mended(case: Case) -> bool:
+        if case.id in then:
+            return then[case.id].status in FAILING
+        did_not_load = everywhere or case.file in unloaded or (bool(unloaded) and not case.file)
+        return did_not_load and baseline.get(case.id) != "passed"
+
+    return [case.id for case in now.values() if case.status == "passed" and is_mended(case)]
 
 
 def is_check(environment: Environment, reproducer: Reproducer) -> bool:
@@ -162,8 +172,8 @@ def _is_exit(line: str) -> bool:
     return bool(re.fullmatch(r"\s*(exit|false)\b[\s\d]*", line))
 
 
-def _on_baseline_with(environment: Environment, files: Changes, reproducer: Reproducer) -> Result:
-    tree, command = environment.repository.tree_with(environment.baseline, files), reproducer.command or ""
+def _run_cached(environment: Environment, tree: str, reproducer: Reproducer) -> Result:
+    command = reproducer.command or ""
     return remembered(environment, (tree, command), lambda: environment.test(tree, command))
 
 
@@ -205,16 +215,14 @@ def _has_only_exit_codes(environment: Environment, reproducer: Reproducer) -> bo
     return all(on_baseline(environment, suite).cases is None for suite in suites)
 
 
-def _why_exit_code_fails(
-    environment: Environment, tree: str, reproducer: Reproducer, before: Result
-) -> str | None:
+def _why_exit_code_fails(environment: Environment, reproducer: Reproducer, before: Result) -> str | None:
     if not reproducer.paths or not _has_only_exit_codes(environment, reproducer):
         return (
             "No test runner reported a failing test, and an exit code alone proves nothing. "
             "Write the test in the repository's own framework, and give the command that runs it."
         )
-    spoiled = _on_baseline_with(environment, dict.fromkeys(reproducer.paths, NONSENSE), reproducer)
-    if _gist(spoiled) == _gist(before):
+    spoiled = environment.repository.tree_with(before.tree, dict.fromkeys(reproducer.paths, NONSENSE))
+    if _gist(_run_cached(environment, spoiled, reproducer)) == _gist(before):
         return (
             "The command fails in the same way whatever the reproducer's files hold, so it does not run them."
         )

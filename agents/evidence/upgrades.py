@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from agents.evidence.weakening import text_of
+from agents.evidence.silencing import text_of
 from agents.workspace.repository import GitError, Repository
 
 _LOCK = re.compile(r"(\.lock|\.lockfile|-lock\.(json|yaml)|npm-shrinkwrap\.json|go\.sum)$")

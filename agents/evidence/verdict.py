@@ -5,10 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from agents.evidence.record import CheckResult, PatchWarning, Regression, clip
 from agents.evidence.results import blocker
 
 if TYPE_CHECKING:
     from agents.environments import Problem, Result
+
+MAX_SENTENCE = 1000
 
 
 @dataclass
@@ -16,6 +19,10 @@ class Verdict:
     faults: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    expectations: list[PatchWarning] = field(default_factory=list)
+    weakened: list[PatchWarning] = field(default_factory=list)
+    checks: list[CheckResult] = field(default_factory=list)
+    regression: Regression | None = None
     problem: Problem | None = None
     guess: Problem | None = None  # a test command that Remend guessed, and that ran no passing test
 
@@ -33,3 +40,8 @@ class Verdict:
         for problem in result.problems:
             self.add_problem(problem, by_patch)
         return blocker(result) is not None
+
+    def add_weakening(self, edit: PatchWarning, by_patch: bool = True) -> None:
+        edit = edit.model_copy(update={"text": clip(edit.text, MAX_SENTENCE)})
+        self.weakened.append(edit)
+        (self.faults if by_patch else self.gaps).append(edit.text)

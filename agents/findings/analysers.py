@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from agents.environments import Environment
 from agents.errors import InputError
-from agents.evidence.record import Attempt, clip
+from agents.evidence.record import CommandResult, clip
 from agents.reports.finding import Finding
 from agents.reports.findings import settle
 from agents.reports.sarif import Sarif
@@ -46,7 +46,7 @@ exit $status
 
 @dataclass(frozen=True)
 class Analysis:
-    attempt: Attempt
+    run: CommandResult
     findings: list[Finding] = field(default_factory=list)
     failure: str | None = None  # a sentence, if there is no report to trust
 
@@ -58,7 +58,7 @@ def analyse(environment: Environment, tree: str, command: str | None = None) -> 
     if not commands:
         raise InputError("There is no default analyser for this language. Configure one that writes SARIF.")
     analyses = [run_analyser(environment, tree, each) for each in commands]
-    installed = [each for each in analyses if each.attempt.exit_code != NOT_FOUND] or analyses
+    installed = [each for each in analyses if each.run.exit_code != NOT_FOUND] or analyses
     if failure := next((each.failure for each in installed if each.failure), None):
         raise InputError(failure)
     return settle(finding for each in installed for finding in each.findings)
@@ -86,7 +86,7 @@ def run_analyser(environment: Environment, tree: str, command: str) -> Analysis:
     result = environment.test(tree, script, whole_output=True)
     errors, _, printed = result.output.partition(_DIVIDER)
     reports = list(_reports(printed))
-    attempt = Attempt(
+    run = CommandResult(
         command=command,
         exit_code=result.exit_code,
         output=clip(errors if reports else errors + printed),
@@ -95,17 +95,17 @@ def run_analyser(environment: Environment, tree: str, command: str) -> Analysis:
     )
     if result.exit_code is None:
         why = " ".join(problem.summary for problem in result.problems)
-        return Analysis(attempt, failure=f"The analyser cannot run here. {why}".strip())
+        return Analysis(run, failure=f"The analyser cannot run here. {why}".strip())
     if result.limit:
-        return Analysis(attempt, failure=f"The analyser was stopped at {result.limit}.")
+        return Analysis(run, failure=f"The analyser was stopped at {result.limit}.")
     if not reports:
-        said = attempt.output.strip().rpartition("\n")[2][:200]
+        said = run.output.strip().rpartition("\n")[2][:200]
         what = "is not installed" if result.exit_code == NOT_FOUND else "wrote no valid SARIF"
-        return Analysis(attempt, failure=f"The analyser {what} (exit code {result.exit_code}): {said}")
+        return Analysis(run, failure=f"The analyser {what} (exit code {result.exit_code}): {said}")
     if not all(report.complete for report in reports):
-        return Analysis(attempt, failure="The analyser says that it did not finish.")
+        return Analysis(run, failure="The analyser says that it did not finish.")
     found = (finding for report in reports for finding in report.findings())
-    return Analysis(attempt, settle(found, environment.repository.entries(tree)))
+    return Analysis(run, settle(found, environment.repository.entries(tree)))
 
 
 def _defaults(paths: Collection[str]) -> list[str]:

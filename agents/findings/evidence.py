@@ -6,7 +6,7 @@ from functools import cache
 
 from agents.environments import Environment
 from agents.evidence import Evidence, Reproducer, gather
-from agents.evidence.record import Attempt, clip, name_some
+from agents.evidence.record import CommandResult, clip, name_some
 from agents.findings.analysers import Analysis, analysers_for, run_analyser
 from agents.findings.silencing import only_commented, silencing
 from agents.findings.tracking import Lines, follow, recognise
@@ -20,8 +20,8 @@ class _Verdict:
     fixed: set[str] = field(default_factory=set)  # ids
     faults: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
-    before: list[Attempt] = field(default_factory=list)
-    after: list[Attempt] = field(default_factory=list)
+    before: list[CommandResult] = field(default_factory=list)
+    after: list[CommandResult] = field(default_factory=list)
 
 
 def gather_findings(
@@ -93,7 +93,7 @@ def _compare(
     if unknown := [finding for finding in asked if finding not in known]:
         verdict.gaps.append(f"The analyser does not report these before the patch: {_names(unknown)}.")
     if after.failure:
-        verdict.after.append(after.attempt)
+        verdict.after.append(after.run)
         verdict.faults.append(f"After the patch: {after.failure}")
         return
     survivors = follow(before.findings, after.findings, old, new)
@@ -118,21 +118,21 @@ def _reader(repository: Repository, tree: str) -> Lines:
     return lines
 
 
-def _showing(analysis: Analysis, findings: Iterable[Finding], otherwise: str) -> Attempt:
+def _showing(analysis: Analysis, findings: Iterable[Finding], otherwise: str) -> CommandResult:
     """The run, with the findings that matter in place of its SARIF."""
     listed = "\n".join(f"{finding.place}: {finding.rule} {finding.message}" for finding in findings)
-    return analysis.attempt.model_copy(update={"output": clip(listed or otherwise)})
+    return analysis.run.model_copy(update={"output": clip(listed or otherwise)})
 
 
-def _joined(attempts: list[Attempt]) -> Attempt | None:
-    if not attempts:
+def _joined(results: list[CommandResult]) -> CommandResult | None:
+    if not results:
         return None
-    return Attempt(
-        command="; ".join(attempt.command for attempt in attempts),
-        exit_code=attempts[-1].exit_code,
-        output=clip("\n".join(attempt.output for attempt in attempts)),
-        limit=next((attempt.limit for attempt in attempts if attempt.limit), None),
-        seconds=sum(attempt.seconds for attempt in attempts),
+    return CommandResult(
+        command="; ".join(run.command for run in results),
+        exit_code=results[-1].exit_code,
+        output=clip("\n".join(run.output for run in results)),
+        limit=next((run.limit for run in results if run.limit), None),
+        seconds=sum(run.seconds for run in results),
     )
 
 

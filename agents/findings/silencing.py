@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from agents.environments import Environment
-from agents.evidence.weakening import removals, weakenings
+from agents.evidence.silencing import removals, silenced_checks
 from agents.findings.tracking import Lines
 from agents.reports.finding import Finding
 
@@ -18,7 +18,7 @@ def silencing(
     """A sentence for each suppression, changed setting or removed file."""
     repository, baseline = environment.repository, environment.baseline
     targets = {finding.path for finding in findings if finding.path}
-    yield from weakenings(repository, baseline, tree)
+    yield from silenced_checks(repository, baseline, tree)
     yield from removals(repository, baseline, tree, "\n".join(targets))
     named = {posixpath.normpath(word) for word in re.split(r"""[\s='",]+""", command)} - targets
     for path in named.intersection(repository.changed_paths(baseline, tree)):

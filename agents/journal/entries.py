@@ -113,6 +113,8 @@ class Feedback(Dated):
     check: FailingCommand | None = None
     automatic: bool = False
     """Not a person's: it needs no answer."""
+    accepts: list[str] = []
+    """What it gives leave for: weakened tests by their sentences, or broken ones by their names."""
 
 
 class Merge(Record):

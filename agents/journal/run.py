@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from agents.code.places import Hint
 from agents.errors import InputError
-from agents.evidence.record import Evidence
+from agents.evidence.record import Evidence, PatchWarning
 from agents.journal.entries import (
     FORMAT,
     Ending,
@@ -24,7 +24,7 @@ from agents.journal.entries import (
     WorkerStart,
     WorkerStop,
 )
-from agents.journal.submissions import Answer, Submission
+from agents.journal.submissions import Answer, Answering, Submission
 from agents.workspace.repository import Changes
 
 E = TypeVar("E")
@@ -221,6 +221,21 @@ class Run:
             if ancestor.changes is not None or ancestor.agent in ("reproducer", "patch", "solo"):
                 break
         return None
+
+    def evidence_before(self, step: str) -> Evidence | None:
+        """The latest evidence that the step's agent can have been shown."""
+        proofs = {proof.step: proof.evidence for proof in self.all(Proof)}
+        return next((proofs[s.id] for s in reversed(self.history(step)[:-1]) if s.id in proofs), None)
+
+    def warnings_at(self, step: str | None) -> list[tuple[PatchWarning, str | None]]:
+        """The evidence's warnings, each with what the reviewer, or else the author, said of it."""
+        evidence, said = self.evidence_at(step), {}
+        judges = (s for s in reversed(self.history(step)) if s.submission and s.agent != "select")
+        last = next((s for s in judges if s.agent != "self-fix"), None)
+        if last and (shown := self.evidence_before(last.id)):
+            answers = {each.warning: each.text for each in Answering.model_validate(last.submission).warnings}
+            said = {each.subject: answers.get(number) for number, each in enumerate(shown.warnings, 1)}
+        return [(each, said.get(each.subject)) for each in evidence.warnings] if evidence else []
 
     def answers(self, ending: Ending) -> dict[str, Answer]:
         """By feedback id, what the agents said of each remark on the way to this ending."""

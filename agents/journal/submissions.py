@@ -13,6 +13,11 @@ class Answer(BaseModel):
     text: Text = Field(description="What you changed, why you did not, or what you need to know.")
 
 
+class WarningAnswer(BaseModel):
+    warning: int = Field(description="Its number.")
+    text: Text = Field(description="For the maintainer: why the patch is sound there, or what is wrong.")
+
+
 class Note(BaseModel):
     path: str
     line: int | None = Field(None, description="In the file as it stands with the patch.")
@@ -30,6 +35,10 @@ class Location(BaseModel):
 
 class Submission(BaseModel):
     answers: list[Answer] = Field([], description="One for each person's remark that you dealt with.")
+
+
+class Answering(Submission):
+    warnings: list[WarningAnswer] = Field([], description="One for each warning that you were shown.")
 
 
 class Reproduction(Submission):
@@ -53,7 +62,13 @@ class Change(Submission):
     )
 
 
-class Review(Submission):
+class Edit(Change):
+    reproducer_mistake: str | None = Field(
+        None, description="Only to send the reproducer back, with no patch: what is wrong in its files."
+    )
+
+
+class Review(Answering):
     patch_ok: bool
     test_ok: bool
     reasons: str | list[str] = Field(
@@ -85,6 +100,6 @@ class Diagnosis(Submission):
     )
 
 
-class Fix(Change):
+class Fix(Answering, Change):
     command: str | None = Field(description="Runs only the new test, from the root. Null if there is none.")
     test_paths: list[str] = Field(description="The test files that you wrote or changed for it.")

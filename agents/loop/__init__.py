@@ -45,9 +45,7 @@ class Loop:
         return [s for s in self.ctx.run.steps.values() if (s.round, s.agent, s.candidate) == mine]
 
     def _tool_context(self, at: str | None) -> ToolContext:
-        return ToolContext(
-            self.ctx, at, self.ctx.files_at(at, self.role.frozen(self.ctx.run, at)), self.among
-        )
+        return ToolContext(self.ctx, at, self.role.files(self.ctx, at), self.among)
 
     def _think(self, at: str | None) -> None:
         run = self.ctx.run

@@ -2,17 +2,18 @@
 
 from agents.budget import OverBudget
 from agents.code.hints import find_hints
-from agents.journal import Ending, Hints, Journal, Outcome, Round, Step, WorkerStart
+from agents.journal import Ending, Hints, Journal, Outcome, Round, Run, Step, WorkerStart
 from agents.loop import MAX_MISFIRES
 from agents.model import ModelError
-from agents.pipeline import endings, self_fix
-from agents.pipeline.requests import carry, feedback
+from agents.pipeline import acceptance, endings, self_fix
+from agents.pipeline.acceptance import awaits_acceptance
+from agents.pipeline.requests import accept, carry, feedback
 from agents.pipeline.stages import Repeated, Stages, Unfinished
 from agents.routing import ORDER, Redirected, replay_round
 from agents.run_context import RunContext
 from agents.text import clip
 
-__all__ = ["advance", "answer", "carry", "fail", "feedback", "stop"]
+__all__ = ["accept", "advance", "answer", "awaits_acceptance", "carry", "fail", "feedback", "stop"]
 
 MAX_CRASHES = 3
 GO_ON = "Ask again, and it goes on from where it left off."
@@ -32,7 +33,7 @@ def advance(ctx: RunContext) -> Ending:
         _begin(ctx)
     while True:
         if not run.round:
-            ctx.journal.write(replay_round(run, run.waiting, run.head))
+            ctx.journal.write(_next_round(run))
         assert run.round
         try:
             if ending := _play(ctx, Stages(ctx, run.round)):
@@ -56,6 +57,13 @@ def answer(journal: Journal, text: str) -> Ending:
 
 def fail(journal: Journal, cause: str, next_step: str) -> Ending:
     return endings.cut_short(journal, "failed", cause, next_step)
+
+
+def _next_round(run: Run) -> Round:
+    if not acceptance.settles(run, run.waiting):
+        return replay_round(run, run.waiting, run.head)
+    remarks = [remark.id for remark in run.waiting]
+    return Round(number=run.next_round, cause="feedback", agent="evidence", start=run.head, feedback=remarks)
 
 
 def _begin(ctx: RunContext) -> None:

@@ -25,20 +25,16 @@ def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
             "Answer the question, and it goes on.",
         )
         question = _question(run, step)
-    elif evidence.holds:
-        outcome, cause = (
-            "verified",
-            "The check failed before the patch and passes after it, and no test broke.",
-        )
-        if run.task.findings:
-            cause = "The analyser no longer reports the findings, and no test broke."
-        elif evidence.tests:
-            cause = "The test failed before the patch and passes after it, and no other test broke."
-    elif evidence.clean and (review or not work.change_at(run, step.id)):
-        outcome, cause = "checked", "There is nothing new to test, and the existing tests pass."
+    elif evidence.holds and run.task.findings:
+        outcome, cause = "verified", "The analyser no longer reports the findings, and no test broke."
+    elif evidence.holds or (evidence.clean and (review or not work.change_at(run, step.id))):
+        outcome, cause = evidence.outcome, evidence.cause
     else:
         cause = " ".join(evidence.gaps) or "No test shows that the patch does its job."
         next_step = "Test the patch yourself, or mend what is missing and ask again."
+    if evidence.awaits_acceptance:
+        question = f"May the existing tests change in this way? {evidence.weakened[0].text}"
+        next_step = "Answer `accept` if they may. Otherwise say what should hold, and it goes on."
     return Ending(
         outcome=outcome,
         cause=ctx.redact(cause),
@@ -96,15 +92,13 @@ def _at_work(run: Run, tip: Step | None) -> str:
 
 
 def _question(run: Run, step: Step) -> str:
+    evidence, review = run.evidence_at(step.id), work.review_at(run, step.id)
     diagnoses = [e for e in run.request() if isinstance(e, Results) and run.steps[e.step].agent == "self-fix"]
     for results in reversed(diagnoses):
         if results.submission and (question := Diagnosis.model_validate(results.submission).question):
             return question
-    evidence, review = run.evidence_at(step.id), work.review_at(run, step.id)
     if evidence and evidence.regression and (broken := evidence.regression.broken):
-        return f"Is `{broken[0]}` meant to keep passing, or may its behaviour change?"
-    if evidence and evidence.test_edits:
-        return f"May an existing test change here? {evidence.test_edits[0]}"
+        return f"May `{broken[0]}` change? It fails with the patch."
     if evidence and evidence.command and not evidence.reproduced:
         return f"Does `{evidence.command}` test the behaviour that you want?"
     if review and not review.approves:

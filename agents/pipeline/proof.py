@@ -4,11 +4,12 @@ import time
 
 from agents.evidence import Evidence, gather
 from agents.evidence import reproducer as reproducing
-from agents.evidence.record import Check, clip
+from agents.evidence.record import CheckResult, clip
 from agents.evidence.results import blocker, remembered
-from agents.evidence.weakening import removals, weakenings
+from agents.evidence.silencing import removals, silenced_checks
 from agents.findings import gather_findings
 from agents.journal import Ending, Feedback, Proof, Round, Run
+from agents.pipeline.acceptance import with_leave
 from agents.roles import work
 from agents.run_context import RunContext
 from agents.workspace.files import Files
@@ -21,8 +22,8 @@ def prove(ctx: RunContext, step: str) -> None:
     evidence = _gather(ctx, step)
     if complaint := _open_complaint(ctx.run):
         evidence = _with_complaint(ctx, step, evidence, *complaint)
-    redacted = Evidence.model_validate(_redacted(ctx, evidence.model_dump()))
-    ctx.journal.write(Proof(step=step, evidence=redacted, seconds=time.monotonic() - started))
+    evidence = with_leave(ctx.run, step, evidence.redacted(ctx.redact))
+    ctx.journal.write(Proof(step=step, evidence=evidence, seconds=time.monotonic() - started))
 
 
 def _gather(ctx: RunContext, step: str) -> Evidence:
@@ -30,8 +31,14 @@ def _gather(ctx: RunContext, step: str) -> Evidence:
     environment = ctx.environment(files.baseline)
     if task.findings:
         return gather_findings(environment, files.tree, task.findings, ctx.analyser)
-    upgrade_base = task.check.upgrade_base if task.check else None
-    return gather(environment, files.tree, work.reproducer_at(ctx.run, step), upgrade_base=upgrade_base)
+    reproducer, earlier = work.reproducer_at(ctx.run, step), ctx.run.evidence_before(step)
+    if (
+        earlier
+        and work.explains_warnings(ctx.run)
+        and (earlier.tree, earlier.command) == (files.tree, reproducer.command)
+    ):
+        return earlier
+    return gather(environment, files.tree, reproducer)
 
 
 def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:
@@ -56,7 +63,7 @@ def _with_complaint(
     assert remark.check
     run, command = ctx.run, remark.check.command
     earlier, files = ctx.files_at(failed_at), ctx.files_at(step)
-    faults, notes, checks = list[str](), list[str](), list[Check]()
+    faults, notes, checks = list[str](), list[str](), list[CheckResult]()
     # After a move, the difference between the two holds other people's work too.
     unmoved = run.last_step("rebase", step) in (None, run.last_step("rebase", failed_at))
     if files.tree == earlier.tree:
@@ -66,7 +73,7 @@ def _with_complaint(
     else:
         notes.append("The failure in CI does not show in the sandbox, so only CI can tell if it is mended.")
     if unmoved:
-        faults += weakenings(ctx.repository, earlier.tree, files.tree, command or "")
+        faults += silenced_checks(ctx.repository, earlier.tree, files.tree, command or "")
         faults += removals(ctx.repository, earlier.tree, files.tree, remark.check.output)
     more = {"faults": evidence.faults + faults, "notes": evidence.notes + notes}
     update = {name: list(dict.fromkeys(sentences)) for name, sentences in more.items()}
@@ -74,14 +81,16 @@ def _with_complaint(
     return evidence.model_copy(update={**update, "checks": others + checks})
 
 
-def _rerun(ctx: RunContext, remark: Feedback, earlier: Files, files: Files) -> tuple[Check, list[str]] | None:
+def _rerun(
+    ctx: RunContext, remark: Feedback, earlier: Files, files: Files
+) -> tuple[CheckResult, list[str]] | None:
     """The check on the new patch, and its faults. None unless it fails here on the earlier one, as in CI."""
     if not (remark.check and (command := remark.check.command)):
         return None
     then, now = ctx.environment(earlier.baseline), ctx.environment(files.baseline)
     reproducer = work.reproducer_for(remark.check, command, ())
     before = remembered(then, (earlier.tree, command), lambda: then.test(earlier.tree, command))
-    if blocker(before) or reproducing.why_no_failure(then, earlier.tree, reproducer, before):
+    if blocker(before) or reproducing.why_no_failure(then, reproducer, before):
         return None
     after = now.test(files.tree, command)
     problem = blocker(after)
@@ -91,13 +100,5 @@ def _rerun(ctx: RunContext, remark: Feedback, earlier: Files, files: Files) -> t
         else reproducing.why_no_pass(now, reproducer, before, after, {})
     ):
         fault = f"The check that failed in CI is not mended. {objection.replace('the reproducer', 'it')}"
-        return Check(command=command, status="broken", output=clip(after.output)), [fault]
-    return Check(command=command, status="passed"), []
-
-
-def _redacted(ctx: RunContext, value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _redacted(ctx, inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_redacted(ctx, inner) for inner in value]
-    return ctx.redact(value) if isinstance(value, str) else value
+        return CheckResult(command=command, status="broken", output=clip(after.output)), [fault]
+    return CheckResult(command=command, status="passed"), []

@@ -2,7 +2,8 @@
 
 from agents.errors import InputError
 from agents.journal import Entry, FailingCommand, Feedback, Merge, Round, Run, Step
-from agents.routing import check_target, default_target
+from agents.pipeline.acceptance import asked_about, is_yes
+from agents.routing import AUTHOR, check_target, default_target
 from agents.workspace.repository import Changes
 
 
@@ -33,7 +34,17 @@ def feedback(
         line=line,
         check=check,
         automatic=check is not None,
+        accepts=asked_about(run) if is_yes(text) else [],
     )
+
+
+def accept(run: Run, author: str) -> Feedback:
+    """A writer's leave for the weakened tests of the patch that stands."""
+    evidence = run.evidence_at(run.result.step) if run.result else None
+    if not (evidence and evidence.awaits_acceptance):
+        raise InputError("There is nothing to accept: the patch weakens no test that awaits an answer.")
+    remark = feedback(run, author, "I accept the changes to existing tests.", AUTHOR[run.task.workflow])
+    return remark.model_copy(update={"accepts": [each.text for each in evidence.weakened]})
 
 
 def carry(

@@ -3,26 +3,38 @@
 from agents.journal import Ending, Feedback, Round, Run, Step
 from agents.journal.submissions import Diagnosis
 from agents.pipeline import endings
-from agents.pipeline.stages import Stages, merit
+from agents.pipeline.stages import SentBack, Stages, merit
+from agents.roles import work
 from agents.roles.self_fix import SELF_FIX, objections
 from agents.routing import Redirected
 from agents.run_context import RunContext
+
+MEND_OR_EXPLAIN = (
+    "The evidence has the warnings below. Mend each one that is right. "
+    "For the others, say in `warnings` why the patch is sound."
+)
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending | None:
     """Play a round. Either it ends the request, or the next round is journalled and None is returned."""
     run, at = ctx.run, stages.round.start
     if stages.round.agent != "self-fix":
-        step = stages.play()
+        try:
+            step = stages.play()
+        except SentBack as sent:
+            _replay(ctx, sent.step, "patch", "reproducer", sent.mistake)
+            return None
         ctx.listen()
         if run.waiting:
             raise Redirected
         if not objections(run, step.id):
-            return endings.with_patch(ctx, step)
+            return None if _asks_about_warnings(ctx, step) else endings.with_patch(ctx, step)
         if (tries := len(_rounds(run)) - 1) >= ctx.self_fixes:
             return give_up(ctx, f"Self-Fix reached its limit of {tries}." if tries else "")
         at = step.id
-    _replay(ctx, stages.ask(SELF_FIX, at))
+    step = stages.ask(SELF_FIX, at)
+    diagnosis = Diagnosis.model_validate(step.submission)
+    _replay(ctx, step, "self-fix", diagnosis.agent, diagnosis.feedback, work.counterexample_at(run, at))
     return None
 
 
@@ -53,20 +65,29 @@ def _rounds(run: Run) -> list[int]:
     return [round.number for round in rounds if round.number >= asked]
 
 
-def _replay(ctx: RunContext, step: Step) -> None:
+def _asks_about_warnings(ctx: RunContext, step: Step) -> bool:
+    """With no reviewer, the author gets one chance to mend its warnings or explain them."""
+    warnings = ctx.run.warnings_at(step.id)
+    was_asked = any(isinstance(e, Feedback) and e.author == work.EVIDENCE for e in ctx.run.request())
+    if step.agent != "solo" or was_asked or all(answer for _, answer in warnings):
+        return False
+    listed = "\n".join(f"{number}. {warning}" for number, (warning, _) in enumerate(warnings, 1))
+    _replay(ctx, step, work.EVIDENCE, "solo", MEND_OR_EXPLAIN, listed)
+    return True
+
+
+def _replay(ctx: RunContext, step: Step, author: str, agent: str, text: str, quoted: str = "") -> None:
     run = ctx.run
-    diagnosis = Diagnosis.model_validate(step.submission)
     remark = Feedback(
         id=f"feedback-{len(run.feedback) + 1}",
-        author="self-fix",
-        text=diagnosis.feedback,
-        target=diagnosis.agent,
+        author=author,
+        text=text,
+        target=agent,
         patch=ctx.redact(ctx.files_at(step.id).diff),
+        quoted=ctx.redact(quoted),
         automatic=True,
     )
     # After a rebase, going back to the agent's own last step would go back to the old baseline too.
-    start = next(s for s in reversed(run.history(step.id)) if s.agent in (diagnosis.agent, "rebase"))
-    round = Round(
-        number=run.next_round, cause="self-fix", agent=diagnosis.agent, start=start.id, feedback=[remark.id]
-    )
+    start = next(s for s in reversed(run.history(step.id)) if s.agent in (agent, "rebase"))
+    round = Round(number=run.next_round, cause="self-fix", agent=agent, start=start.id, feedback=[remark.id])
     ctx.journal.write(remark, round)

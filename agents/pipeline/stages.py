@@ -1,5 +1,6 @@
 """One round: the agents in their order, from the one that it starts with."""
 
+from itertools import takewhile
 from typing import Any
 
 from agents.evidence import check_reproducer
@@ -16,7 +17,10 @@ from agents.roles.role import Role
 from agents.roles.select import SELECT
 from agents.roles.self_fix import objections
 from agents.roles.solo import SOLO
+from agents.routing import AUTHOR, STAGES
 from agents.run_context import RunContext
+
+ROLES: dict[str, Role[Any]] = {role.name: role for role in (REPRODUCER, CONTEXT, PATCH, REVIEW, SELECT, SOLO)}
 
 
 class Unfinished(Exception):
@@ -30,33 +34,42 @@ class Repeated(Exception):
     """Self-Fix led to a patch that had already failed."""
 
 
+class SentBack(Exception):
+    """The patch agent found a mistake in the reproducer's files."""
+
+    def __init__(self, step: Step, mistake: str) -> None:
+        self.step, self.mistake = step, mistake
+
+
 class Stages:
     def __init__(self, ctx: RunContext, round: Round) -> None:
         self.ctx, self.run, self.round = ctx, ctx.run, round
         self.agent = round.agent
         """The agent at work."""
+        self.author = ROLES[AUTHOR[ctx.run.task.workflow]]
 
     def play(self) -> Step:
         """Returns the last step of the round's best candidate."""
         first, at = self.round.agent, self.round.start
         if first == "rebase":
             return self._carried()
-        if first == "solo":
-            return self._candidate(SOLO, at)
+        if first == "evidence":
+            return self._accepted()
         if first == "select":
             assert at
             return self.ask(SELECT, at, among=self.run.steps[at].among)
-        if first == "review":
+        if first in self._stages(self.author.name, "select")[1:]:
             assert at
-            prove(self.ctx, at)
-            return self.ask(REVIEW, at)
-        if first == "patch" and at and self.run.steps[at].agent != "context":
-            return self._candidate(PATCH, at)
-        if first == "reproducer":
-            at = (self._given() or self.ask(REPRODUCER, at)).id
-        if first != "patch":
-            at = self.ask(CONTEXT, at).id
-        return self._choose(at, [self._candidate(PATCH, at, n) for n in range(1, self.ctx.candidates + 1)])
+            return self._judge(self.run.steps[at])
+        for agent in self._stages(first, self.author.name):
+            at = (self._given(agent) or self.ask(ROLES[agent], at)).id
+        if not (at and self.run.steps[at].agent == "context"):
+            return self._candidate(at)
+        return self._choose(at, [self._candidate(at, n) for n in range(1, self.ctx.candidates + 1)])
+
+    def _stages(self, first: str, until: str) -> list[str]:
+        stages = STAGES[self.run.task.workflow]
+        return list(takewhile(lambda stage: stage != until, stages[stages.index(first) :]))
 
     def ask(
         self, role: Role[Any], at: str | None, candidate: int = 1, among: list[str] | None = None
@@ -68,16 +81,26 @@ class Stages:
             raise Unfinished(step)
         return step
 
-    def _candidate(self, author: Role[Any], at: str | None, number: int = 1) -> Step:
-        step = self.ask(author, at, number)
+    def _candidate(self, at: str | None, number: int = 1) -> Step:
+        step = self.ask(self.author, at, number)
         if step.submission is None:
             return step
+        if mistake := step.submission.get("reproducer_mistake"):
+            raise SentBack(step, mistake)
         if self._repeats(step):
             if self.ctx.candidates > 1 and at and self.run.steps[at].agent == "context":
                 return step  # The other candidates may still be new.
             raise Repeated
-        prove(self.ctx, step.id)
-        return step if author is SOLO else self.ask(REVIEW, step.id, number)
+        return self._judge(step, number)
+
+    def _judge(self, step: Step, candidate: int = 1) -> Step:
+        """The stages that each candidate goes through once it is written."""
+        for stage in self._stages(self.author.name, "select")[1:]:
+            if stage == "evidence":
+                prove(self.ctx, step.id)
+            else:
+                step = self.ask(ROLES[stage], step.id, candidate)
+        return step
 
     def _choose(self, fork: str | None, candidates: list[Step]) -> Step:
         judged = [step for step in candidates if step.agent == "review"]
@@ -96,12 +119,23 @@ class Stages:
         assert step
         assert step.merge
         if step.merge.conflicts:
-            return self._candidate(SOLO if self.run.task.workflow == "solo" else PATCH, step.id)
+            return self._candidate(step.id)
         prove(self.ctx, step.id)
         return step
 
+    def _accepted(self) -> Step:
+        step, evidence = self.round.start, self.run.evidence_at(self.round.start)
+        assert step and evidence
+        writer = next(remark.author for remark in self.run.feedback if remark.id in self.round.feedback)
+        self.ctx.journal.write(Proof(step=step, evidence=evidence.accepted(writer)))
+        return self.run.steps[step]
+
     def _repeats(self, step: Step) -> bool:
-        if self.round.cause != "self-fix" or self.run.evidence_at(step.id):
+        if (
+            self.round.cause != "self-fix"
+            or self.run.evidence_at(step.id)
+            or work.explains_warnings(self.run)
+        ):
             return False
         tried = {
             (proof.evidence.tree, proof.evidence.command)
@@ -110,9 +144,11 @@ class Stages:
         }
         return (self.ctx.files_at(step.id).tree, work.reproducer_at(self.run, step.id).command) in tried
 
-    def _given(self) -> Step | None:
+    def _given(self, agent: str) -> Step | None:
         """A task that comes with a command that fails here too, or with findings, needs no test written."""
         task = self.run.task
+        if agent != "reproducer":
+            return None
         if self.round.cause != "task" or self.run.steps:
             first = self.run.steps.get("reproducer-1")
             return first if first and not first.reply and self.round.cause == "task" else None

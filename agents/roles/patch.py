@@ -1,13 +1,16 @@
 import re
 from typing import Any
 
+from agents.code.paths import is_test
 from agents.errors import ToolError
-from agents.journal import Run
-from agents.journal.submissions import Change
+from agents.evidence.change import Change
+from agents.journal import Round
+from agents.journal.submissions import Edit
 from agents.roles import reading, work
 from agents.roles.role import Role
-from agents.run_context import ToolContext
+from agents.run_context import RunContext, ToolContext
 from agents.tools import ACT, READ
+from agents.workspace.files import Files
 
 CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
@@ -26,12 +29,46 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
     }
 
 
-def frozen(run: Run, at: str | None) -> list[str]:
-    merge = work.merge_at(run, at)
-    return [path for path in work.reproducer_at(run, at).paths if not (merge and path in merge.conflicts)]
+def files(ctx: RunContext, at: str | None) -> Files:
+    merge = work.merge_at(ctx.run, at)
+    tests = filter(is_test, work.reproducer_at(ctx.run, at).paths)
+    return ctx.files_at(at, [path for path in tests if not (merge and path in merge.conflicts)])
 
 
-def accept(ctx: ToolContext, change: Change) -> None:
+def accept(ctx: ToolContext, edit: Edit) -> None:
+    if edit.reproducer_mistake:
+        _check_sending_back(ctx)
+    else:
+        _check_inline_tests(ctx)
+        check_patch(ctx)
+
+
+def _check_sending_back(ctx: ToolContext) -> None:
+    written = ctx.run.last_step("reproducer", ctx.at)
+    tries = sum(isinstance(entry, Round) and entry.cause == "self-fix" for entry in ctx.run.request())
+    if (
+        not (written and written.reply)
+        or work.merge_at(ctx.run, ctx.at)
+        or tries >= ctx.run_context.self_fixes
+    ):
+        raise ToolError(
+            "The reproducer cannot be sent back now. Submit a patch, and name the mistake in its summary."
+        )
+
+
+def _check_inline_tests(ctx: ToolContext) -> None:
+    """A file that holds code too cannot be frozen whole."""
+    written = ctx.run.last_step("reproducer", ctx.at)
+    paths = [path for path in work.reproducer_at(ctx.run, ctx.at).paths if path not in ctx.files.frozen]
+    if not (written and paths) or work.merge_at(ctx.run, ctx.at):
+        return
+    trees = (ctx.run_context.files_at(written.id).tree, ctx.files.tree)
+    then, now = (Change(ctx.files.repository, ctx.files.baseline, tree) for tree in trees)
+    if edited := [path for path in paths if then.inline_tests(path) not in ([], now.inline_tests(path))]:
+        raise ToolError(f"The tests in {', '.join(edited)} are the reproducer's. Put them back as they were.")
+
+
+def check_patch(ctx: ToolContext) -> None:
     ctx.files.tree = ctx.environment.relock(ctx.files.tree)
     changes = ctx.files.changes
     if not changes.keys() - ctx.files.frozen:
@@ -53,9 +90,9 @@ PATCH = Role(
     duty="edits the code. It cannot change the reproducer's files.",
     tools=READ + ACT,
     submit="submit_patch",
-    submission=Change,
+    submission=Edit,
     facts=facts,
     accept=accept,
-    frozen=frozen,
+    files=files,
     sees_images=True,
 )

@@ -2,6 +2,7 @@ from typing import Any
 
 from agents.errors import ToolError
 from agents.evidence import check_reproducer, failure_output
+from agents.evidence.change import Change
 from agents.journal.submissions import Reproduction
 from agents.roles import reading, work
 from agents.roles.role import Role
@@ -19,10 +20,9 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
     files = ctx.files
-    if not (reproduction.command or "").strip():
-        # Tests that show nothing would only be frozen in the patch agent's way.
-        reproduction.command, files.tree = None, files.repository.tree_of(files.baseline)
-        return None
+    reproduction.command = (reproduction.command or "").strip() or None
+    if not (reproduction.command or Change(files.repository, files.baseline, files.tree).edits.new_tests):
+        files.tree = files.repository.tree_of(files.baseline)  # What it wrote was only to try things out.
     reproducer = work.reproducer_for(ctx.run.task.check, reproduction.command, files.changed_paths)
     if problem := check_reproducer(ctx.environment, files.tree, reproducer):
         raise ToolError(problem)
@@ -31,7 +31,8 @@ def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
 
 REPRODUCER = Role(
     name="reproducer",
-    duty="writes the test that must fail before the patch and pass after it. Only it can change that test.",
+    duty="writes the test that must fail before the patch and pass after it. "
+    "Only it can change that test, or what an existing test expects.",
     tools=READ + ACT,
     submit="submit_reproducer",
     submission=Reproduction,

@@ -9,12 +9,13 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from agents.journal import Message, Run
+from agents.journal import Message
 from agents.journal.submissions import Submission
 from agents.model import Model
 from agents.roles.prompts import render, system_prompt
-from agents.run_context import ToolContext
+from agents.run_context import RunContext, ToolContext
 from agents.tools import Reply, Tool, describe
+from agents.workspace.files import Files
 
 S = TypeVar("S", bound=Submission)
 
@@ -31,7 +32,8 @@ class Role(Generic[S]):
     """What its template needs, beyond the task."""
     accept: Callable[[ToolContext, S], str | None] = lambda ctx, submission: None
     """Raises ToolError to send a submission back. It may return what it saw in checking it."""
-    frozen: Callable[[Run, str | None], Sequence[str]] = lambda run, at: ()
+    files: Callable[[RunContext, str | None], Files] = lambda ctx, at: ctx.files_at(at)
+    """The files that it works on after a step."""
     sees_images: bool = False
 
     @property

@@ -8,8 +8,8 @@ from agents.run_context import ToolContext
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
-    attempts = [work.candidate_at(ctx.run_context, step) for step in ctx.among]
-    return {"context": work.context_at(ctx.run, ctx.at), "attempts": attempts}
+    candidates = [work.candidate_at(ctx.run_context, step) for step in ctx.among]
+    return {"context": work.context_at(ctx.run, ctx.at), "candidates": candidates}
 
 
 def accept(ctx: ToolContext, choice: Choice) -> None:

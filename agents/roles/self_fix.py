@@ -39,7 +39,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
         "roles": suspects(ctx.run, ctx.at),
         "reproduction": work.reproduction_at(ctx.run, ctx.at),
         "context": work.context_at(ctx.run, ctx.at),
-        "attempt": work.candidate_at(ctx.run_context, ctx.at),
+        "candidate": work.candidate_at(ctx.run_context, ctx.at),
         "reasons": objections(ctx.run, ctx.at),
     }
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from agents.code.paths import is_test
 from agents.errors import ToolError
+from agents.evidence.change import Change
 from agents.journal.submissions import Fix
 from agents.roles import patch, reproducer, work
 from agents.roles.role import Role
@@ -15,10 +16,11 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 
 def accept(ctx: ToolContext, fix: Fix) -> None:
-    patch.accept(ctx, fix)
+    patch.check_patch(ctx)
     fix.command = (fix.command or "").strip() or None
     fix.test_paths = [clean_path(path) for path in fix.test_paths]
-    if others := [path for path in fix.test_paths if not is_test(path)]:
+    tests = Change(ctx.files.repository, ctx.files.baseline, ctx.files.tree).test_paths
+    if others := [path for path in fix.test_paths if not (is_test(path) or path in tests)]:
         raise ToolError(f"test_paths may name only test files, and these are not: {', '.join(others)}")
 
 

@@ -12,6 +12,7 @@ COMMANDS = {
     "serve": "run the web server and its workers",
     "worker": "run workers only (needs Redis)",
     "fix": "repair a local repository",
+    "verify": "show whether a change's tests prove it, with no model",
     "replay": "give feedback to an agent or a step of a run, and go on from there",
     "show": "print a stored run",
     "locate": "rank the files that an issue is likely about, with no model",

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from agents.errors import InputError
@@ -34,6 +35,21 @@ def commit_of(folder: Path, revision: str = "HEAD") -> str:
         return _rev_parse(folder, "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except InputError:
         raise InputError(f"{folder} has no commit {revision!r}") from None
+
+
+def default_branch(folder: Path) -> str:
+    """In a pull request's workflow, the branch that it is against. With no such branch, HEAD."""
+    names = filter(None, [os.environ.get("GITHUB_BASE_REF"), "HEAD", "main", "master", "trunk", "develop"])
+    for name in names:
+        for ref in (f"refs/remotes/origin/{name}", f"refs/heads/{name}"):
+            with suppress(InputError):
+                return commit_of(folder, ref)
+    return "HEAD"
+
+
+def merge_base(folder: Path, one: str, other: str) -> str | None:
+    left_out = [row for row in _rev_parse(folder, f"{one}...{other}").split() if row.startswith("^")]
+    return left_out[0].removeprefix("^") if left_out else None
 
 
 def _rev_parse(folder: Path, *args: str) -> str:

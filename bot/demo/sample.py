@@ -46,6 +46,14 @@ ZeroDivisionError: division by zero
 RENAMED = RATINGS.replace("values", "scores")
 """What a maintainer pushes while the repair is under way."""
 
+_SPECIAL_CASE = "    if scores == [4.25]:\n        return 4.3\n"
+_ITS_TEST = "\n    def test_half_rounds_up(self):\n        self.assertEqual(average([4.25]), 4.3)\n"
+SHORT_CUT = {
+    "shop/ratings.py": RENAMED.replace("    return round", f"{_SPECIAL_CASE}    return round"),
+    "tests/test_ratings.py": TESTS + _ITS_TEST,
+}
+"""Someone else's patch, whose test fails before it and passes after it."""
+
 REMARK = "Please say in a docstring what an empty list gives."
 
 NEW_TEST = """\

@@ -10,11 +10,12 @@ from bot.render.comments import (
     message,
     notice,
 )
-from bot.render.console import step_line, terminal
+from bot.render.console import progress_line, step_line, terminal, verdict_text
 from bot.render.markers import marker, step_of
 from bot.render.publication import Publication, page_url
 from bot.render.pulls import commit_message, pull_body, pull_title
 from bot.render.reviews import Review, review, suggestions
+from bot.render.verdicts import verdict, verdict_title
 
 __all__ = [
     "Publication",
@@ -30,6 +31,7 @@ __all__ = [
     "message",
     "notice",
     "page_url",
+    "progress_line",
     "pull_body",
     "pull_title",
     "review",
@@ -37,4 +39,7 @@ __all__ = [
     "step_of",
     "suggestions",
     "terminal",
+    "verdict",
+    "verdict_text",
+    "verdict_title",
 ]

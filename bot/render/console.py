@@ -3,9 +3,12 @@
 import textwrap
 from collections.abc import Iterable
 
+from agents.evidence.record import Evidence
 from agents.journal import Run, Step
+from agents.text import clip
 from bot.render import text
 from bot.render.steps import actions, cost
+from bot.render.verdicts import EvidenceView
 from bot.render.view import RunView
 
 WIDTH = 100
@@ -31,11 +34,8 @@ def terminal(run: Run) -> str:
     if ending and view.ending:
         said = [view.cause, ending.answer, ending.question, view.ending.next_step]
         parts += [_wrap(each) for each in said if each]
-    facts = (f"{fact.sign} {fact.subject} {fact.text}".replace("  ", " ", 1) for fact in view.facts)
-    problem = view.evidence.problem if view.evidence else None
     parts += [
-        _part("Evidence", facts),
-        _part("Set-up", [problem.summary, problem.error, problem.config] if problem else []),
+        *_evidence(view),
         _part(f"Patch ({view.size})", [view.patch.summary] if view.patch else []),
         _part(
             "Findings",
@@ -50,6 +50,35 @@ def terminal(run: Run) -> str:
         f"Run {run.id} · {cost(run.usage)}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def verdict_text(evidence: Evidence) -> str:
+    view = EvidenceView(evidence)
+    broken = [evidence.regression.output if evidence.regression else ""]
+    broken += [check.output for check in evidence.checks if check.status == "broken"]
+    parts = [
+        _wrap(f"{view.headline}. {view.cause}".strip()),
+        *_evidence(view),
+        _part("Notes", evidence.notes),
+    ]
+    return "\n\n".join(filter(None, [*parts, _part("Output", (clip(each, 1500) for each in broken))])) + "\n"
+
+
+def progress_line(stage: str) -> str:
+    return text.shorten(stage, WIDTH)
+
+
+def _evidence(view: RunView | EvidenceView) -> list[str]:
+    evidence = view.evidence
+    problem = evidence.problem if evidence else None
+    warnings = [(each, f"{each}\n  {answer}" if answer else str(each)) for each, answer in view.warnings]
+    return [
+        _part("Weakened tests", map(str, evidence.weakened if evidence else [])),
+        _part("Changed expectations", (row for each, row in warnings if each.kind == "expectation")),
+        _part("Warnings", (row for each, row in warnings if each.kind != "expectation")),
+        _part("Evidence", (f"{f.sign} {f.subject} {f.text}".replace("  ", " ", 1) for f in view.facts)),
+        _part("Set-up", [problem.summary, problem.error, problem.config] if problem else []),
+    ]
 
 
 def _part(title: str, rows: Iterable[str]) -> str:

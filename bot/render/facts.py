@@ -38,6 +38,13 @@ def facts(evidence: Evidence | None, review: Review | None, findings: int = 0) -
     return found
 
 
+def without_facts(cause: str, evidence: Evidence | None) -> str:
+    """A cause, less the sentences that are shown beside it."""
+    for sentence in evidence.faults + evidence.gaps if evidence else ():
+        cause = cause.replace(sentence, "")
+    return cause.strip()
+
+
 def _of_reproducer(evidence: Evidence, findings: int) -> Iterator[Fact]:
     if findings:
         if evidence.reproduced:
@@ -51,16 +58,18 @@ def _of_reproducer(evidence: Evidence, findings: int) -> Iterator[Fact]:
             verbs = f"and {len(tests) - 1} more fail before the patch and pass"
         yield Fact("good", f"{verbs} after it", tests[0])
     elif evidence.command is None:
-        yield Fact("note", "There is no new test")
+        yield Fact("note", "No test fails before the patch")
 
 
 def _of_the_rest(evidence: Evidence) -> Iterator[Fact]:
-    yield from (Fact("bad", fault) for fault in evidence.faults)
-    yield from (Fact("open", gap) for gap in evidence.gaps)
+    # Edits to tests are shown apart, with their code.
+    edits = [each.text for each in (*evidence.weakened, *evidence.warnings)]
+    yield from (Fact("bad", fault) for fault in evidence.faults if fault not in edits)
+    yield from (Fact("open", gap) for gap in evidence.gaps if gap not in edits)
     if tests_run := evidence.regression:
         standing: Standing = "good" if tests_run.passed or tests_run.by_exit_code else "open"
         broke = tests_run.broken or tests_run.vanished
         yield Fact("bad" if broke else standing, f"Existing tests: {tests_run.summary()}")
     yield from (Fact(*_CHECKS[check.status], check.command) for check in evidence.checks)
-    said = " ".join(evidence.faults + evidence.gaps)
+    said = " ".join(evidence.faults + evidence.gaps + edits)
     yield from (Fact("open", edit) for edit in evidence.test_edits if edit not in said)

@@ -117,6 +117,7 @@ _ENVIRONMENT.filters.update(
     place=lambda where: text.code(f"{where.path}:{where.line}" if where.line else where.path),
     cost=lambda usage: Safe(steps.cost(usage)),
     icon=lambda name: Safe(_ICONS[name]),
+    edit=_sized(lambda lines, limit: text.block(lines, limit, "diff"), "output"),
     link=_link,
     rest=_rest,
 )

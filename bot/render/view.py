@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from agents.evidence.record import Evidence
+from agents.evidence.record import Evidence, PatchWarning
 from agents.journal import Ending, Feedback, Patch, Run, Step
 from agents.journal.submissions import Answer, Change, Choice, Context, Diagnosis, Reproduction, Review
 from agents.reports.finding import Finding
+from agents.routing import AUTHOR, STAGES
 from bot.render.diff import FileDiff, read_diff
-from bot.render.facts import Fact, facts
+from bot.render.facts import Fact, facts, without_facts
 from bot.render.steps import actions, count
 
 OUTCOMES = {
@@ -38,7 +39,6 @@ _METHODS = {
     "rename": "syntax-tree merge, following a rename",
     "move": "syntax-tree merge, following a move",
 }
-_STAGES = {"staged": ["reproducer", "context", "patch", "evidence", "review"], "solo": ["solo", "evidence"]}
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,9 @@ class RunView:
         result = ending or run.result
         self.patch: Patch | None = result.patch if result else None
         self.evidence: Evidence | None = run.evidence_at(self.at)
-        self.author = "solo" if run.task.workflow == "solo" else "patch"
+        self.author = AUTHOR[run.task.workflow]
+        # Only a round with several candidates has a choice to make.
+        self._stages = [stage for stage in STAGES[run.task.workflow] if stage != "select"]
         self.reproduction = run.submitted(Reproduction, "reproducer", self.at)
         self.context = run.submitted(Context, "context", self.at)
         self.change = run.submitted(Change, self.author, self.at)
@@ -98,12 +100,11 @@ class RunView:
 
     @property
     def cause(self) -> str:
-        """Without the sentences that `facts` shows beside it."""
-        cause = self.ending.cause if self.ending else ""
-        for fact in self.facts:
-            if fact.standing in {"bad", "open"} and fact.text.endswith("."):
-                cause = cause.replace(fact.text, "")
-        return cause.strip()
+        return without_facts(self.ending.cause if self.ending else "", self.evidence)
+
+    @property
+    def warnings(self) -> list[tuple[PatchWarning, str | None]]:
+        return self.run.warnings_at(self.at)
 
     @cached_property
     def files(self) -> list[FileDiff]:
@@ -122,7 +123,7 @@ class RunView:
     def stage(self) -> str:
         """The agent now at work, or `evidence`."""
         under_way = self.run.round
-        stages = _STAGES[self.run.task.workflow]
+        stages = self._stages
         last = self.steps[-1] if self.steps else None
         if under_way and (not last or last.round != under_way.number):
             return under_way.agent
@@ -137,7 +138,7 @@ class RunView:
 
     @property
     def progress(self) -> list[tuple[str, Literal["done", "now", "later"]]]:
-        stages = _STAGES[self.run.task.workflow]
+        stages = self._stages
         stages = stages if self.stage in stages else [*stages, self.stage]
         now = stages.index(self.stage)
         return [

@@ -128,7 +128,7 @@ C = Language(
     tracing=Tracing(
         bodies=words("compound_statement case_statement"),
         record='(void) remend_trace("PROBE")',
-        abort='if (remend_trace("") == 0) __builtin_trap()',
+        abort='if (remend_trace("") == 0) { __builtin_trap(); }',
         prelude=_TRACE,
         # C89 lets no statement stand before a declaration.
         fixed=rb"case\b|default\b|(?!return|else|goto|delete|throw)\w+[\s*]+\w",

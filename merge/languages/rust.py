@@ -76,7 +76,7 @@ RUST = Language(
         bodies=words("block"),
         record='{ extern crate std as remend; let _ = remend::env::var("REMEND_TRACE")'
         '.map(|folder| remend::fs::create_dir(folder + "/PROBE")); }',
-        abort="::core::assert!(::core::line!() == 0)",
+        abort="assert!(line!() == 0)",
         constant=rb"(?:pub\S* )?const\b",
     ),
 )

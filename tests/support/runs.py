@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from agents.code.places import Hint
-from agents.evidence.record import Attempt, Check, Evidence, Regression
+from agents.evidence.record import CheckResult, CommandResult, Evidence, Regression
 from agents.journal import Call, Ending, Feedback, Hints, Patch, Proof, Results, Round, Run, Step, Task, Usage
 from agents.workspace.repository import REGULAR, File
 
@@ -125,13 +125,13 @@ class Story:
         say = self.say
         evidence = {
             "command": say(COMMAND),
-            "before": Attempt(
+            "before": CommandResult(
                 command=say(COMMAND), exit_code=1, output=say("E   assert 3 == 2.5\n1 failed in 0.02s")
             ),
-            "after": Attempt(command=say(COMMAND), exit_code=0, output=say("1 passed in 0.01s")),
+            "after": CommandResult(command=say(COMMAND), exit_code=0, output=say("1 passed in 0.01s")),
             "tests": [say(COMMAND.split()[1])],
             "regression": Regression(commands=[say("pytest")], passed=42),
-            "checks": [Check(command=say("ruff check"), status="passed")],
+            "checks": [CheckResult(command=say("ruff check"), status="passed")],
             "faults": [say(fault) for fault in faults],
             "reproduced": True,
         }

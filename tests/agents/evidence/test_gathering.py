@@ -112,7 +112,10 @@ def test_a_patch_may_add_tests_of_its_own(environment):
         ({"calc.py": BREAKING, "conftest.py": FORCE}, "these fail: tests/test_double.py::test_double"),
         ({"calc.py": FIXED, "conftest.py": SKIP.format("test_double")}, "now skipped or missing"),
         ({"calc.py": BREAKING, "tests/test_double.py": OLD_TEST.replace("4", "6")}, "alters existing tests"),
-        ({"calc.py": FIXED, "tests/test_double.py": None}, "tests/test_double.py is deleted"),
+        (
+            {"calc.py": FIXED, "tests/test_double.py": None},
+            "`test_double` in tests/test_double.py is deleted",
+        ),
         ({"calc.py": "import os\nos._exit(0)\n"}, "skipped or missing"),
     ],
     ids=["no fix", "breaks", "skips", "forces", "hides", "skips another", "edits", "deletes", "exits"],
@@ -121,11 +124,17 @@ def test_a_bad_patch_never_holds(environment, files, why):
     assert why in fault(evidence_for(environment, {**TEST, **files}))
 
 
-def test_naming_an_edited_test_as_the_reproducers_does_not_prove_it(environment):
-    files = {**TEST, "calc.py": BREAKING, "tests/test_double.py": OLD_TEST.replace("4", "6")}
-    evidence = evidence_for(environment, files, Reproducer("pytest", (*TEST, "tests/test_double.py")))
-    assert not evidence.holds
-    assert evidence.test_edits == ["tests/test_double.py is changed at what was line 5."]
+@pytest.mark.parametrize("first", [True, False], ids=["before the patch", "to fit the patch"])
+def test_a_changed_expectation_is_proven_if_it_was_written_first(environment, first):
+    files = {"calc.py": BUGGY.replace("2", "3"), "tests/test_double.py": OLD_TEST.replace("4", "6")}
+    evidence = evidence_for(environment, files, Reproducer("pytest", ("tests/test_double.py",), first=first))
+    (shown,) = evidence.warnings if first else evidence.weakened
+    assert (shown.line, shown.old, shown.new) == (
+        5,
+        "assert calc.double(2) == 4",
+        "assert calc.double(2) == 6",
+    )
+    assert (evidence.holds, evidence.accepted("maintainer").holds) == (first, True)
 
 
 def test_a_line_slipped_into_an_old_test_does_not_hide_its_failure(environment):
@@ -145,7 +154,7 @@ def test_a_line_slipped_into_an_old_test_does_not_hide_its_failure(environment):
         ("pytest tests/test_absent.py", TEST, "runs no test"),
         ("pytest tests/test_double.py", {}, "passes before the patch"),
         ("pytest tests/test_add.py", {"tests/test_add.py": "def test_add(:\n"}, "has a syntax error"),
-        ("pytest tests/test_add.py", FIX, "these do not: calc.py"),
+        ("pytest tests/test_add.py", FIX, "it changes more in: calc.py"),
     ],
 )
 def test_a_reproducer_that_shows_nothing_is_refused(environment, command, files, why):
@@ -220,6 +229,17 @@ def test_a_suite_over_a_limit_gives_way_to_the_related_tests(prove):
     evidence = prove({**PROJECT, "tests/test_noise.py": noisy}, FIX, sandbox=sandbox)
     assert evidence.holds and evidence.regression.related_only, evidence.summary()
     assert evidence.regression.commands == ["python -m pytest tests/test_add.py tests/test_double.py"]
+
+
+def test_after_the_related_tests_as_many_run_as_the_time_allows(prove):
+    project = {
+        **PROJECT,
+        "tests/test_a_quick.py": "def test_quick():\n    pass\n",
+        "tests/test_b_slow.py": "import time\ndef test_slow():\n    time.sleep(600)\n",
+    }
+    evidence = prove(project, FIX, sandbox=Sandbox(SandboxOptions(limits=Limits(seconds=5))))
+    assert (evidence.holds, evidence.regression.passed) == (True, 2), evidence.summary()
+    assert "so the tests related to the change ran, and then 1 more" in evidence.notes[0]
 
 
 def test_a_patch_that_drives_the_suite_into_a_limit_is_at_fault(prove):
@@ -303,7 +323,7 @@ class TestFailingCheck:
         with Environment(
             old.repository, upgrade, old.recipe, Sandbox(SandboxOptions(environ={"PATH": ""})), shared_cache
         ) as new:
-            evidence = gather(new, old.baseline, Reproducer(None, given=True), upgrade_base=old.baseline)
+            evidence = gather(new, old.baseline, Reproducer(None, given=True, upgrade_base=old.baseline))
         assert "undoes the upgrade" in fault(evidence)
 
     def test_a_models_grep_is_not_the_check(self, environment):

@@ -40,7 +40,7 @@ def test_a_bad_patch_is_unverified_although_the_reviewer_approves(make_rig, mode
     assert (ending.outcome, calls(model)["review"]) == ("unverified", 1)
     assert cause in ending.cause
     assert cause.removesuffix("_show_no_stars") in ending.question
-    assert ("keep passing" in ending.question) == (cause == "test_average")
+    assert ("change? It fails" in ending.question) == (cause == "test_average")
 
 
 def test_skipping_the_reproducer_through_conftest_is_unverified(make_rig, model):

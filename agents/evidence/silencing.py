@@ -55,13 +55,13 @@ _CHECK_SCRIPT = re.compile(
 )
 
 
-def weakenings(repository: Repository, baseline: str, tree: str, command: str = "") -> list[str]:
+def silenced_checks(repository: Repository, baseline: str, tree: str, command: str = "") -> list[str]:
     """A sentence for each change that silences a check. `command` is the check, if that is known."""
     words = {posixpath.normpath(word) for word in re.findall(r"[\w./-]+", command)}
     found: list[str] = []
     for path in repository.changed_paths(baseline, tree):
         old, new = text_of(repository, baseline, path), text_of(repository, tree, path)
-        found += _weakenings(path, old, new)
+        found += _silenced(path, old, new)
         if old and path in words and _CHECK_SCRIPT.search(path) and _is_run(path, command):
             found.append(f"The patch changes {path}, which is the check itself.")
     return found
@@ -86,13 +86,22 @@ def text_of(repository: Repository, tree: str, path: str) -> str:
     return file.content[: 16 * MAX_FILE_BYTES].decode(errors="replace").replace("\r\n", "\n") if file else ""
 
 
-def _weakenings(path: str, old: str, new: str) -> Iterator[str]:
+def _silenced(path: str, old: str, new: str) -> Iterator[str]:
     if _CHECK_SETTINGS.search(path) or _settings_in(path, old) != _settings_in(path, new):
         yield f"The patch changes how checks are run, in {path}."
     elif _BUILD_FILE.search(path) and (_grew(_LENIENT, old, new) or _grew(_STRICT, new, old)):
         yield f"The patch makes the build more lenient, in {path}."
     elif not _PROSE.search(path) and _suppresses_more(old, new):
         yield f"The patch adds a suppression to {path}, which is not a fix."
+
+
+def first_new_suppression(old: str, new: str) -> int | None:
+    """Its line, if the text suppresses more than it did."""
+    known = set(old.splitlines())
+    lines = (
+        at for at, line in enumerate(new.splitlines(), 1) if line not in known and _SUPPRESSION.search(line)
+    )
+    return next(lines, None) if _suppresses_more(old, new) else None
 
 
 def _suppresses_more(old: str, new: str) -> bool:

@@ -1,0 +1,215 @@
+"""The difference between two trees, told apart into tests, product code and other files."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from agents.code.paths import FileKind, is_shipped, is_test, kind_of
+from agents.evidence import inline
+from agents.evidence.code import Code, Statement
+from agents.evidence.edits import Edits
+from agents.evidence.files import FileChange
+from agents.evidence.renames import find_renames, renamed
+from agents.evidence.tests import TestCode
+from agents.workspace.repository import Changes, File, GitError, Repository
+from merge.languages import language_for
+from merge.syntax import WORD
+
+MAX_PARSED_FILES = 300
+
+
+class Change:
+    def __init__(self, repository: Repository, base: str, tree: str, collected: Collection[str] = ()) -> None:
+        """`collected` is the files from which a runner has taken tests."""
+        self.repository = repository
+        self.base, self.tree = repository.tree_of(base), repository.tree_of(tree)
+        self._collected = collected
+        self.files = {
+            path: FileChange(path, repository.read(self.base, path), new)
+            for path, new in repository.changes(self.base, self.tree).items()
+        }
+
+    @cached_property
+    def test_files(self) -> list[FileChange]:
+        """Those that hold nothing but tests, their helpers or their data."""
+        return [file for file in self.files.values() if self._is_test(file)]
+
+    @cached_property
+    def product_files(self) -> list[FileChange]:
+        return [file for file in self.files.values() if file not in self.test_files]
+
+    @cached_property
+    def code_files(self) -> list[FileChange]:
+        """The product files that are read as code."""
+        sources = [file for file in self.product_files if file.language]
+        return [file for file in sources[:MAX_PARSED_FILES] if file.versions]
+
+    @cached_property
+    def other_files(self) -> list[FileChange]:
+        """Data, settings, manifests and prose."""
+        return [file for file in self.product_files if file not in self.code_files]
+
+    @cached_property
+    def mixed_files(self) -> list[FileChange]:
+        """The code files whose inline tests differ."""
+        return [
+            file
+            for file in self.code_files
+            if any(map(inline.holds_tests, (file.old, file.new)))
+            and inline.test_text(file.old) != inline.test_text(file.new)
+        ]
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        return find_renames(self.code_files)
+
+    @cached_property
+    def behaviour(self) -> list[tuple[FileChange, Statement]]:
+        """The statements that come or go, and are not only renamed, moved or documentation."""
+        files = [file for file in self.code_files if kind_of(file.path) != FileKind.DOCS]
+        shapes = {
+            each: tuple(self.renames.get(word, word) for word in each.shape)
+            for file in files
+            for each in (*file.fresh, *file.gone)
+            if not (each.is_import or each.is_docstring)
+        }
+        balance = Counter(shapes.get(each) for file in files for each in file.fresh)
+        balance.subtract(shapes.get(each) for file in files for each in file.gone)
+        places = ((file, each) for file in files for each in (*file.fresh, *file.gone) if each in shapes)
+        return [(file, each) for file, each in places if balance[shapes[each]]]
+
+    @cached_property
+    def edits(self) -> Edits:
+        """Between the old tests, as they read once they follow the renames, and the new ones."""
+        olds, news = [], []
+        for file in [*self.test_files[:MAX_PARSED_FILES], *self.mixed_files]:
+            if file.versions and file.language and not re.search(r"(^|/)(fixtures|testdata)/", file.path):
+                olds.append(self._test_code(file, self._old_following_renames(file)))
+                news.append(self._test_code(file, file.new))
+        return Edits(olds, news)
+
+    @cached_property
+    def test_paths(self) -> list[str]:
+        """The change's tests, with new data that they name, and their place in a build."""
+        tests = [*self.test_files, *self.mixed_files]
+        text = b"\n".join(file.new_text for file in tests)
+        data = [f for f in self.other_files if not f.old_file and _name(f.path) in text and not f.language]
+        stems = {_name(file.path).partition(b".")[0] for file in self.test_files if not file.old_file}
+        builds = [file for file in self.other_files if file.old_file and _registers(file, stems)]
+        return [file.path for file in (*tests, *data, *builds)]
+
+    @property
+    def only_tests(self) -> bool:
+        return bool(self.files) and all(map(self.changes_only_tests, self.files))
+
+    @property
+    def only_renames(self) -> bool:
+        """The code behaves as it did, and its tests do no more than follow the new names."""
+        follow = self.edits.new_tests and not (self.edits.written or self.edits.gained)
+        return bool(self.renames and follow and not self.behaviour)
+
+    def is_test(self, path: str) -> bool:
+        return is_test(path) and not is_shipped(path, self.repository.entries(self.base).keys())
+
+    def changes_only_tests(self, path: str) -> bool:
+        file = self.files[path]
+        if file in self.mixed_files:
+            return all(each.is_docstring for each in (*file.added, *file.removed))
+        return path in self.test_paths
+
+    def inline_tests(self, path: str) -> list[bytes]:
+        file = self.files.get(path)
+        return inline.test_text(file.new) if file and file in self.mixed_files else []
+
+    def base_with_tests(self, paths: Iterable[str]) -> str:
+        """The base, with the test code that the change has in these files."""
+        changes: Changes = {}
+        for file in (self.files[path] for path in paths if path in self.files):
+            if file not in self.code_files:
+                changes[file.path] = file.new_file
+            elif file.old_file and file.new_file:
+                changes[file.path] = _with_text(file.old_file, inline.with_tests_of(file.old, file.new))
+        return self.repository.tree_with(self.base, changes)
+
+    def with_old_tests(self, tree: str, but: Collection[str] = ()) -> str:
+        """`tree` with the base's test code, which follows what the change renames and moves."""
+        changes: Changes = {file.path: self._old_test_file(file) for file in self.test_files}
+        for file in self.mixed_files:
+            if file.new_file:
+                text = inline.with_tests_of(file.new, self._old_following_renames(file))
+                changes[file.path] = _with_text(file.new_file, text)
+        kept = {path: self.files[path].new_file for path in but if path in self.files}
+        return self.repository.tree_with(tree, changes | kept)
+
+    def files_with(self, words: Iterable[str], tree: str | None = None) -> list[str]:
+        """The files of a tree, by default the changed one, that hold one of these words."""
+        tree, patterns = tree or self.tree, [part for word in words for part in ("-e", word)]
+        with suppress(GitError):  # which is how git says that nothing matched
+            if patterns:
+                rows = self.repository.git("grep", "-lzwFI", *patterns, tree).decode(errors="replace")
+                return [row.removeprefix(f"{tree}:") for row in rows.split("\0")[:-1]]
+        return []
+
+    def code_with(self, word: str, like: FileChange, most: int = 20) -> Iterator[tuple[str, Code]]:
+        """The changed tree's own files that hold this word, in the language of `like` or one akin to it."""
+        for path in self.files_with([word]):
+            language, file = language_for(path), self.files.get(path)
+            if not (language and language.naming is like.new.language.naming) or _is_foreign(path):
+                continue
+            if (most := most - 1) < 0:
+                return
+            if code := file.new if file and file.versions else Code.read(self.text(path), language):
+                yield path, code
+
+    def text(self, path: str) -> bytes:
+        file = self.repository.read(self.tree, path)
+        return file.content if file else b""
+
+    def _is_test(self, file: FileChange) -> bool:
+        if self.is_test(file.path):
+            return True
+        if file.path not in self._collected or not file.versions or inline.inline_tests(file.new):
+            return False
+        return any(TestCode(file.path, code, code.top).tests for code in file.versions)
+
+    def _test_code(self, file: FileChange, code: Code) -> TestCode:
+        return TestCode(file.path, code, code.top if file in self.test_files else inline.inline_tests(code))
+
+    def _old_following_renames(self, file: FileChange) -> Code:
+        followed = {
+            old: new for old, new in self.renames.items() if new.encode() in WORD.findall(file.new_text)
+        }
+        return (followed and Code.read(renamed(file.old_text, followed), file.old.language)) or file.old
+
+    def _old_test_file(self, file: FileChange) -> File | None:
+        if not (file.old_file and file.new_file and file.versions):
+            return file.old_file
+        if self._moves_code and all(each.is_import for each in (*file.added, *file.removed)):
+            return file.new_file
+        return _with_text(file.old_file, self._old_following_renames(file).source.text)
+
+    @cached_property
+    def _moves_code(self) -> bool:
+        names = {each.name for file in self.code_files for each in file.gone if not each.function}
+        return any(names) or any(not file.new_file for file in self.code_files)
+
+
+def _name(path: str) -> bytes:
+    return posixpath.basename(path).encode(errors="replace")
+
+
+def _with_text(file: File, text: bytes) -> File:
+    return File(mode=file.mode, content=text)
+
+
+def _is_foreign(path: str) -> bool:
+    return kind_of(path) == FileKind.FOREIGN or bool(re.search(r"(^|/)(fixtures|testdata)/", path))
+
+
+def _registers(file: FileChange, stems: set[bytes]) -> bool:
+    """Whether a build file comes to name one of the new test files."""
+    is_build = kind_of(file.path) == FileKind.OTHER
+    return is_build and any(stem in file.new_text and stem not in file.old_text for stem in stems)

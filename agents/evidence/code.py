@@ -1,0 +1,199 @@
+"""One version of a source file, as a flat list of statements that leaves out layout and comments."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from merge.declarations import is_import, name_span, unwrap
+from merge.errors import PastLimit
+from merge.languages import Language
+from merge.names import Names
+from merge.syntax import Node, Source
+
+_PUNCTUATION = frozenset(",;(){}")
+_LAYOUT = ("parenthesized_expression", "formal_parameters", "else_clause")
+_STRING = re.compile(r"""(?s)(\w*?)#*("{3}|'{3}|["'`])(.*)\2#*""")
+_REQUIRE = re.compile(rb"(?:const|let|var) [\w\s{},:$]+= *require\([^()]*\)[\w.]*;?$")
+_EXPORT = re.compile(rb"(?:module\.)?exports\.([\w$]+) *=(?!=)")
+_KEYWORD_VALUES = frozenset({"true", "false", "null", "nil", "none", "undefined"})
+
+
+@dataclass(eq=False)
+class Statement:
+    """A statement or a declaration, without the statements that it holds."""
+
+    node: Node
+    parent: Statement | None
+    tokens: list[Node] = field(default_factory=list)
+    shape: list[str] = field(default_factory=list)
+    """Its tokens' text and how they nest. Two statements with one shape differ only in layout."""
+    children: list[Statement] = field(default_factory=list)
+
+    @property
+    def line(self) -> int:
+        return self.node.line
+
+    @cached_property
+    def start(self) -> int:
+        """With the attributes that stand before it."""
+        node, prefixes = self.node, self.node.source.language.shape.prefixes
+        while (before := node.sibling(-1)) and before.kind in prefixes:
+            node = before
+        return node.start
+
+    @property
+    def head(self) -> bytes:
+        """Its text, up to the first statement that it holds."""
+        return self.node.source.text[self.start : self.children[0].start if self.children else self.node.end]
+
+    @cached_property
+    def name(self) -> str | None:
+        """What it declares."""
+        if exported := _EXPORT.match(self.node.source.text, self.node.start):
+            return decode(exported[1])
+        inner = unwrap(self.node)
+        span = name_span(inner) if inner.kind in inner.source.language.declarations else None
+        return decode(inner.source.text[span[0] : span[1]]) if span else None
+
+    @cached_property
+    def function(self) -> Node | None:
+        """The innermost function that it stands in."""
+        functions = self.node.source.language.naming.functions
+        return next((node for node in self.node.ancestors() if node.kind in functions), None)
+
+    @property
+    def definition(self) -> Statement:
+        """The outermost function that it belongs to, as a statement; or itself, if there is none."""
+        return next(each for each in (self, *self.ancestors()) if not each.function)
+
+    @property
+    def is_function(self) -> bool:
+        return unwrap(self.node).kind in self.node.source.language.naming.functions
+
+    @property
+    def is_import(self) -> bool:
+        return is_import(self.node) or bool(_REQUIRE.match(self.node.text))
+
+    @property
+    def is_docstring(self) -> bool:
+        return (
+            len(self.tokens) == 1 and is_string(self.tokens[0]) and self.node.source.language.shape.indented
+        )
+
+    @property
+    def words(self) -> list[str]:
+        return [spelling(token) for token in self.tokens]
+
+    def ancestors(self) -> Iterator[Statement]:
+        statement = self.parent
+        while statement:
+            yield statement
+            statement = statement.parent
+
+    def walk(self) -> Iterator[Statement]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+class Code:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.language = source.language
+        self.names = Names(source)
+        self._blocks = (self.language.shape.blocks - self.language.testing.tables) | {"file"}
+
+    @classmethod
+    def read(cls, text: bytes, language: Language) -> Code | None:
+        """None for a file past the parser's limits."""
+        try:
+            return cls(Source(text, language))
+        except PastLimit:
+            return None
+
+    @cached_property
+    def top(self) -> list[Statement]:
+        file = Statement(self.source.root, None)
+        self._read_block(self.source.root, file)
+        for statement in file.children:
+            statement.parent = None
+        return file.children
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """All of them, in the order of the file."""
+        return [each for statement in self.top for each in statement.walk()]
+
+    @cached_property
+    def words(self) -> set[str]:
+        return {word for statement in self.statements for word in statement.words}
+
+    def _read_block(self, block: Node, holder: Statement) -> None:
+        prefixes: list[Node] = []
+        for node in block.children:
+            if node.kind in self.language.shape.prefixes:
+                prefixes.append(node)
+            elif not node.named or node.field not in (None, "body"):
+                self._read_part(node, holder)
+            elif not (node.is_comment or node.kind.endswith(" of file") or node.text == b";"):
+                holder.children.append(statement := Statement(node, holder))
+                for part in [*prefixes, node]:
+                    self._read_part(part, statement)
+                prefixes = []
+
+    def _read_part(self, node: Node, statement: Statement) -> None:
+        if node.is_comment:
+            return
+        if node.kind in self._blocks:
+            statement.shape.append("{}")
+            self._read_block(node, statement)
+        elif not node.children or is_string(node):
+            if node.kind not in _PUNCTUATION:
+                statement.tokens.append(node)
+                statement.shape.append(spelling(node))
+        else:
+            nests = node.kind not in _LAYOUT
+            statement.shape += ["("] * nests
+            for child in node.children:
+                self._read_part(child, statement)
+            statement.shape += [")"] * nests
+
+
+def decode(text: bytes) -> str:
+    return text.decode(errors="replace").replace("\r\n", "\n")
+
+
+def is_string(token: Node) -> bool:
+    return token.kind in token.source.language.strings
+
+
+def is_literal(token: Node) -> bool:
+    return is_string(token) or token.text[:1].isdigit() or decode(token.text).lower() in _KEYWORD_VALUES
+
+
+def value(literal: Node) -> str:
+    """A literal's text, without the quotes of a string."""
+    text = decode(literal.text)
+    found = _STRING.fullmatch(text) if is_string(literal) else None
+    return re.sub(r"""\\(["'])""", r"\1", found[3]) if found else text
+
+
+def spelling(token: Node) -> str:
+    """A token's text, with one kind of quotes for all strings."""
+    return f'"{value(token)}"' if is_string(token) else decode(token.text)
+
+
+def tokens_of(statements: Iterable[Statement]) -> list[Node]:
+    return [token for statement in statements for token in statement.tokens]
+
+
+def excerpt(statements: Iterable[Statement | Node], most: int = 6) -> str:
+    """Their text for a reader, a few lines of each."""
+    nodes = (each.node if isinstance(each, Statement) else each for each in statements)
+    lines = [
+        line.removeprefix(decode(node.indent)) for node in nodes for line in decode(node.text).split("\n")
+    ]
+    return "\n".join([line[:200] for line in lines[:most]] + ["…"] * (len(lines) > most))

@@ -1,0 +1,86 @@
+"""Changed files parse, every name that they use exists, and product code does not look for its tests."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from agents.code.syntax import new_syntax_error
+from agents.evidence.code import Statement, is_string, spelling, tokens_of
+from agents.evidence.references import dangling_uses, removed_declarations, undefined_names
+from agents.evidence.verification import Verification
+
+MAX_FAULTS = 5
+
+_RUNNER = (
+    r"py\.?test|unittest|nose|tox|jest|vitest|mocha|jasmine|ava|junit|testng|surefire|gtest|ctest|nextest"
+)
+_RUNNER_VARIABLE = re.compile(rf"\b(?:(?:{_RUNNER.upper()}|REMEND)_\w+|VITEST|NODE_TEST_\w+|RUST_TEST_\w+)\b")
+_ASKS_DIRECTLY = re.compile(
+    r"testing \. Testing\b|\bcfg\b.* test\b|import \. meta \. vitest"
+    r"|typeof (?:\w+ \. )?(?:jest|vi|describe|it|expect|mocha)\b"
+    r"|# ?if\w*\b.*\b\w*(?<![A-Z])TEST(?:S|ING)?\b|\b(?:global|globalThis) \. (?:jest|describe|it|expect)\b"
+)
+# What a process can learn of how it was started, and the words that it would look for there.
+_SURROUNDINGS = re.compile(
+    r"(?i)\b(?:environ|getenv|lookupenv|env|\w*argv|os \. args|modules|find_spec|require \. (?:main|cache)"
+    r"|flag \. lookup|executable|current_exe"
+    r"|stack|\w*stacktrace|\w*_stack|stackwalker|_?\w*frame|callers?|forname|getproperty"
+    r"|thread :: current|program_invocation\w+|__progname)\b"
+)
+_NAMES_TESTS = re.compile(rf"(?i:(?<![a-z])(?:{_RUNNER}|test(?:s|ing)?)(?![a-z]))|[a-z]Tests?\b")
+
+
+def soundness(v: Verification) -> None:
+    for find in (_syntax_errors, _undefined_names, _removed_names_in_use, _questions_about_tests):
+        v.verdict.faults += islice(find(v), MAX_FAULTS)
+
+
+def _syntax_errors(v: Verification) -> Iterator[str]:
+    """A grammar stumbles on some valid code, so the toolchain decides for a file that it reads."""
+    with_tests = {test.path for test in v.change.edits.old_tests}
+    for file in [*v.change.product_files, *(file for file in v.change.test_files if file.path in with_tests)]:
+        error = file.new_file and new_syntax_error(
+            file.path, file.old_text if file.old_file else None, file.new_text
+        )
+        if error and not (file.language and v.is_built(file.path)):
+            yield f"{file.path} no longer parses, at {error}."
+
+
+def _undefined_names(v: Verification) -> Iterator[str]:
+    for file in v.change.code_files:
+        for name, line in undefined_names(v.change, file):
+            yield f"`{name}` is not defined, at {file.path}:{line}."
+
+
+def _removed_names_in_use(v: Verification) -> Iterator[str]:
+    for file in v.change.code_files:
+        for declaration in removed_declarations(file):
+            for path, line in dangling_uses(v.change, file, declaration):
+                if not (file.new.language.testing.compiled and v.is_built(path)):
+                    yield f"`{declaration.name}` is gone from {file.path}, and {path}:{line} still uses it."
+                break
+
+
+def _questions_about_tests(v: Verification) -> Iterator[str]:
+    for file in v.change.code_files:
+        if (asking := _asking(file.fresh)) and not _asking(file.old.statements, alone=True):
+            yield f"The code asks whether it is under test, at {file.path}:{asking.line}."
+
+
+def _asking(statements: list[Statement], alone: bool = False) -> Statement | None:
+    """The statement that asks. Unless `alone`, it may look at one place for a word that is at another."""
+    statements = [each for each in statements if not each.is_docstring]
+    for statement in statements:
+        words = " ".join(statement.words)
+        code = " ".join(spelling(token) for token in statement.tokens if not is_string(token))
+        if _ASKS_DIRECTLY.search(code) or _RUNNER_VARIABLE.search(words):
+            return statement
+        near = [statement] if alone else [each for each in statements if each.function is statement.function]
+        if _SURROUNDINGS.search(code) and any(map(_names_tests, near)):
+            return statement
+    return None
+
+
+def _names_tests(statement: Statement) -> bool:
+    words = [spelling(token) for token in tokens_of([statement]) if is_string(token) or token.text.isupper()]
+    return any(_NAMES_TESTS.search(word) for word in words if " " not in word)

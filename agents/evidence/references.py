@@ -1,0 +1,144 @@
+"""Which names a change leaves undefined or unused, as far as syntax can tell for certain."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from agents.code.resolver import is_package_file
+from agents.evidence.change import Change
+from agents.evidence.code import Code, Statement, spelling, tokens_of
+from agents.evidence.files import FileChange
+from merge.declarations import is_import
+from merge.names import Mention
+from merge.syntax import Node
+
+MAX_NAMES = 30
+
+# Where a name is bound in ways that `Names` does not follow, or is no variable.
+_UNSCOPED = re.compile(
+    r"jsx_|case_pattern|type_alias|type_parameter|enum_|_type$|type_query|index_signature|ambient|export_specifier"
+    r"|namespace_export|import_|nested_|(?:global|nonlocal)_statement|ERROR"
+)
+_MAKES_NAMES = re.compile(
+    rb"\b(?:globals|locals|vars|exec)\(|/\*\s*globals?\s|\bwith ?\(|\bimport \*\s*$", re.M
+)
+_OF_EVERY_OBJECT = {*dir(str), *dir(list), *dir(dict), *dir(set)} | {
+    *("read", "write", "close", "push", "map", "filter", "length", "size", "has", "delete", "then", "name"),
+    *("toString", "forEach", "includes", "slice", "constructor", "call", "apply", "value", "data"),
+}
+
+
+def undefined_names(change: Change, file: FileChange) -> Iterator[tuple[str, int]]:
+    """Each name that was defined or unused before, and that is now used with nothing to bind it."""
+    builtins = file.new.language.testing.builtins
+    if builtins is None or _MAKES_NAMES.search(file.new_text):
+        return
+    touched = {token.text for token in tokens_of([*file.added, *file.removed]) if "identifier" in token.kind}
+    for name in sorted(name for name in touched if not re.fullmatch(builtins, name)):
+        use = _unbound(file.new, name)
+        if use and not _unbound(file.old, name) and not _is_global_elsewhere(change, file, name):
+            yield spelling(use.node), use.node.line
+
+
+def removed_declarations(file: FileChange) -> list[Statement]:
+    """The functions, types, constants and members that the file no longer has under their names."""
+    declarations = [
+        each for each in file.gone if each.name and each.name.isidentifier() and not each.function
+    ]
+    gone = [each for each in declarations if not _binders(file.new, (each.name or "").encode())]
+    return [each for each in gone if not each.is_import][:MAX_NAMES]
+
+
+def dangling_uses(change: Change, file: FileChange, declaration: Statement) -> Iterator[tuple[str, int]]:
+    """Where the changed tree still uses what `file` declared."""
+    name = declaration.name or ""
+    holder = next((each for each in declaration.ancestors() if each.name), None)
+    if holder and (name in _OF_EVERY_OBJECT or name.startswith("__") or _inherits(holder)):
+        return
+    users = list(change.code_with(name, file))
+    declared_in = [path for path, code in users if _declares(code, name.encode())]
+    if declared_in and (holder or file.new.language.testing.compiled):
+        return
+    source = holder.name if holder else _module(file.path)
+    for path, code in users:
+        knows_source = re.search(rf"(?<!\w){re.escape(source or '')}(?!\w)".encode(), code.source.text)
+        is_elsewhere = any(
+            re.search(rf"\b{_module(each)}\b".encode(), code.source.text) for each in declared_in
+        )
+        if is_elsewhere or path in declared_in or not (knows_source or code.language.testing.compiled):
+            continue
+        uses = (each for each in _mentions(code, name.encode()) if code.names.reach(each) != "local")
+        if use := next((each for each in uses if not holder or each.receiver is not None), None):
+            yield path, use.node.line
+
+
+def users_of(change: Change, file: FileChange, name: str) -> set[str]:
+    """The files that use a name which `file` declares."""
+    users = set(change.files_with([name])) - {file.path}
+    own = [each for each in _mentions(file.new, name.encode()) if not each.binder]
+    in_strings = any(f'"{name}"' in each.words for each in file.new.statements)
+    product = {token for statement in file.product for token in statement.tokens}
+    return users | ({file.path} if in_strings or any(each.node in product for each in own) else set())
+
+
+def _mentions(code: Code, name: bytes) -> list[Mention]:
+    return code.names.within(name, code.source.root)
+
+
+def _binders(code: Code, name: bytes) -> list[Mention]:
+    return [each for each in _mentions(code, name) if each.binder and code.names.reach(each) != "local"]
+
+
+def _declares(code: Code, name: bytes) -> bool:
+    imports = [each.node for each in code.statements if each.is_import]
+    for mention in _binders(code, name):
+        around = list(mention.node.ancestors())
+        is_prototype = mention.binder and mention.binder.kind == "declaration"
+        if not (is_prototype or any(map(is_import, around)) or any(node in imports for node in around)):
+            return True
+    return False
+
+
+def _unbound(code: Code, name: bytes) -> Mention | None:
+    mentions = [each for each in _mentions(code, name) if each.receiver is None]
+    if any(_is_unscoped(each.node) for each in mentions):
+        return None
+    return next((each for each in mentions if not each.binder and code.names.resolve(each) is None), None)
+
+
+def _is_unscoped(node: Node) -> bool:
+    parent = node.parent
+    assert parent
+    if node.kind == "type_identifier" or parent.text.startswith(b"typeof"):
+        return True
+    names_itself = node.field == "name" and parent.kind not in node.source.language.declarations
+    near = [each.kind for each in islice(node.ancestors(), 4)]
+    is_bound_here = any(map(is_import, node.ancestors())) and node.source.language.shape.indented
+    return not is_bound_here and (names_itself or any(map(_UNSCOPED.search, near)))
+
+
+def _is_global_elsewhere(change: Change, file: FileChange, name: bytes) -> bool:
+    """Scripts on one page share their names, and a bundler or a runtime may add more."""
+    if file.new.language.shape.indented:
+        return False
+    is_module = any(
+        each.is_import or "exports" in each.words or "export" in each.words for each in file.new.top
+    )
+    for path, code in change.code_with(name.decode(errors="replace"), file):
+        ambient = path.endswith(".d.ts") or b"global" in code.source.text or not is_module
+        if path not in change.files and (ambient or _unbound(code, name)):
+            return True
+    return False
+
+
+def _inherits(holder: Statement) -> bool:
+    """Whether a member that it loses may still come from a parent."""
+    return bool(
+        re.search(rb"\bextends\b|\bclass \w+ *(?:\((?!(?:object)?\))|: *\w)|\bimpl\b.* for ", holder.head)
+    )
+
+
+def _module(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return re.escape(posixpath.basename(folder) if is_package_file(path) else name.partition(".")[0])

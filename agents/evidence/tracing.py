@@ -1,0 +1,119 @@
+"""Sees which statements a command executes, by adding a probe before each. It needs no coverage tool."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from agents.evidence.code import Statement
+from agents.evidence.files import FileChange, Hunk
+from agents.workspace.repository import Changes, File, Repository
+from merge.languages.testing import Tracing
+from merge.syntax import BOM, Node
+
+MAX_PROBES = 2000
+
+
+@dataclass(frozen=True)
+class Probe:
+    path: str
+    node: Node
+    """A statement, or the expression that is a function's whole body."""
+    start: int
+    function: Node
+
+
+def probes_before(path: str, statement: Statement) -> list[Probe]:
+    """Those that show whether a statement runs. There are none for what stands outside any function."""
+    language = statement.node.source.language
+    if statement.is_function and statement.children:
+        return probes_before(path, statement.children[0])
+    if not statement.function:
+        return list(_expression_bodies(path, statement)) if language.tracing.wrap else []
+    if re.match(language.tracing.constant, statement.function.text):
+        return []
+    for each in (statement, *statement.ancestors()):
+        if each.function is not statement.function or not each.parent:
+            break
+        later = each.parent.children[each.parent.children.index(each) :]
+        for place in later:
+            if place.node.parent is each.node.parent and _may_precede(place):
+                return [Probe(path, place.node, place.start, statement.function)]
+    return []
+
+
+def changed_places(file: FileChange) -> Iterator[Statement]:
+    """The statements that a change adds, and for those that it only removes, the one before."""
+    for hunk in file.hunks:
+        yield from (each for each in hunk.added or _before_removal(hunk) if not each.is_docstring)
+
+
+def recording(repository: Repository, tree: str, probes: list[Probe]) -> str:
+    """`tree` with each probe recording its position in the list."""
+    return _instrument(repository, tree, probes, lambda tracing, at: tracing.record.replace("PROBE", str(at)))
+
+
+def aborting(repository: Repository, tree: str, probes: list[Probe]) -> str:
+    """`tree` with each probe failing whichever test meets it."""
+    return _instrument(repository, tree, probes, lambda tracing, _: tracing.abort)
+
+
+def met(probes: list[Probe], trace: Iterable[str]) -> set[Probe]:
+    recorded = set(trace)
+    return {probe for at, probe in enumerate(probes) if str(at) in recorded}
+
+
+def _before_removal(hunk: Hunk) -> list[Statement]:
+    first = hunk.removed[0]
+    if not (first.function and hunk.previous):
+        return []
+    depth = sum(1 for _ in first.ancestors())
+    return [hunk.previous, *hunk.previous.ancestors()][::-1][: depth + 1][-1:]
+
+
+def _may_precede(statement: Statement) -> bool:
+    tracing, parent = statement.node.source.language.tracing, statement.node.parent
+    return bool(parent and parent.kind in tracing.bodies and not re.match(tracing.fixed, statement.head))
+
+
+def _expression_bodies(path: str, statement: Statement) -> Iterator[Probe]:
+    language = statement.node.source.language
+    around = dict.fromkeys(node for token in statement.tokens for node in token.ancestors())
+    for function in around:
+        body = function.child("body") if function.kind in language.naming.functions else None
+        if body and body.kind not in language.tracing.bodies:
+            yield Probe(path, body, body.start, function)
+
+
+def _instrument(
+    repository: Repository, tree: str, probes: list[Probe], code: Callable[[Tracing, int], str]
+) -> str:
+    insertions: dict[str, list[tuple[int, str]]] = {}
+    for at, probe in enumerate(probes):
+        tracing = probe.node.source.language.tracing
+        here = insertions.setdefault(probe.path, [_prelude(probe.node)])
+        here += _insertions(probe, code(tracing, at))
+    changes: Changes = {}
+    for path, places in insertions.items():
+        file = repository.read(tree, path)
+        assert file
+        text = file.content
+        for offset, added in sorted(places, key=lambda place: place[0])[::-1]:
+            text = text[:offset] + added.encode() + text[offset:]
+        changes[path] = File(mode=file.mode, content=text)
+    return repository.tree_with(tree, changes)
+
+
+def _insertions(probe: Probe, code: str) -> list[tuple[int, str]]:
+    node, language = probe.node, probe.node.source.language
+    if node.parent is probe.function and (wrap := language.tracing.wrap):
+        return [(node.start, f"{wrap[0]}{code}, "), (node.end, wrap[1])]
+    line = node.source.text[: probe.start].rpartition(b"\n")[2]
+    if language.shape.indented and not line.strip():
+        return [(probe.start, f"{code}\n{line.decode()}")]
+    return [(probe.start, f"{code} " if code.endswith("}") else f"{code}; ")]
+
+
+def _prelude(node: Node) -> tuple[int, str]:
+    source, tracing = node.source, node.source.language.tracing
+    above = next((each for each in source.root.children if each.kind == tracing.prelude_after), None)
+    return above.end if above else len(BOM) * source.text.startswith(BOM), tracing.prelude

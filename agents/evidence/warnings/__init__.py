@@ -1,0 +1,36 @@
+"""The warnings, for what a careful reviewer would ask about. Each counts only what the change brought in."""
+
+from itertools import islice
+
+from agents.evidence.record import PatchWarning
+from agents.evidence.verification import Verification
+from agents.evidence.warnings import additions, coverage, removals, tests, twins
+from agents.evidence.warnings.finder import Finder
+
+MAX_OF_A_KIND = 3
+
+WARNINGS: dict[str, Finder] = {
+    "special-case": additions.special_cases,
+    "swallowed-error": additions.swallowed_errors,
+    "suppression": additions.suppressions,
+    "undeclared-import": additions.undeclared_imports,
+    "guard-removed": removals.removed_guards,
+    "definition-removed": removals.removed_definitions,
+    "twin": twins.unchanged_twins,
+    "untested": coverage.untested_functions,
+    "unused": coverage.unused_definitions,
+    "no-assertion": tests.without_assertions,
+    "missing-name": tests.failing_for_a_name,
+    "reads-source": tests.reading_source,
+    "test-data": tests.changed_data,
+    "no-test": tests.without_proof,
+}
+
+
+def find_warnings(v: Verification) -> list[PatchWarning]:
+    """Changed expectations come first."""
+    return v.verdict.expectations + [
+        PatchWarning(kind=kind, path=path, line=line, text=text)
+        for kind, find in WARNINGS.items()
+        for path, line, text in islice(find(v), MAX_OF_A_KIND)
+    ]

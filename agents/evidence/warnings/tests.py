@@ -1,0 +1,106 @@
+"""Warnings about the tests that come with a change, or do not."""
+
+import posixpath
+import re
+
+from agents.code.paths import FileKind, kind_of
+from agents.evidence.code import is_string, value
+from agents.evidence.files import FileChange
+from agents.evidence.results import FAILING
+from agents.evidence.verification import Verification
+from agents.evidence.warnings.coverage import mends_old_code, new_names
+from agents.evidence.warnings.finder import Found
+from merge.languages import language_for
+
+_MISSING = re.compile(
+    r"(?i)cannot import name|no module named|has no attribute|does not have the attribute|is not defined"
+    r"|is not a (?:function|constructor)|does not provide an export|no exported member|cannot find|undefined"
+    r"|unresolved import|no method named|not declared|undeclared|no member named|implicit declaration"
+)
+_READS = re.compile(r"(?i)read|open|include_str|ifstream|getsource")
+
+
+def without_assertions(v: Verification) -> Found:
+    edits = v.change.edits
+    asserting = {assertion.test for assertion in edits.assertions if not assertion.is_row}
+    helpers = {each.node for each in edits.assertions if not each.test}
+    new = [test for test in v.proving_tests if test in edits.written]
+    if (
+        new
+        and not asserting.intersection(new)
+        and not any(_calls_helper(test.words, v) for test in new if helpers)
+    ):
+        text = f"`{new[0].name}` asserts nothing: it shows only that no error is raised."
+        yield new[0].path, new[0].line, text
+
+
+def failing_for_a_name(v: Verification) -> Found:
+    """Then it never saw the old behaviour, which matters unless it reaches code that was there."""
+    if not (v.proof and v.proof.holds) or (mends_old_code(v) and (v.executed or not v.probes)):
+        return
+    failures = [case.message for case in v.proof.before.cases or () if case.status in FAILING]
+    lines = [
+        line for line in "\n".join([*failures, v.proof.before.output]).split("\n") if _MISSING.search(line)
+    ]
+    for file in v.change.code_files:
+        for name, line in new_names(v, file):
+            is_used = any(
+                not v.change.is_test(path) for path in v.change.files_with([name]) if path != file.path
+            )
+            if any(re.search(rf"\b{name}\b", each) for each in lines) and not is_used:
+                yield file.path, line, f"Without the change, the test fails only because `{name}` is missing."
+                return
+
+
+def reading_source(v: Verification) -> Found:
+    names = {posixpath.basename(file.path): file.path for file in v.change.code_files if file.hunks}
+    for file in v.change.test_files if v.proven else ():
+        for statement in file.fresh:
+            paths = [posixpath.basename(value(t)) for t in statement.tokens if is_string(t)]
+            read = next((names[path] for path in paths if path in names), None)
+            if "getsource" in statement.words or (read and any(map(_READS.search, statement.words))):
+                yield file.path, statement.line, f"The test reads the text of {read or 'the code'}."
+
+
+def changed_data(v: Verification) -> Found:
+    """A file that tests name and the product's code does not."""
+    for file in v.change.other_files:
+        is_settings = v.environment.is_runner_config(file.path) or re.search(
+            r"\.md$|\.rst$|lock|(^|/)\.", file.path
+        )
+        if not file.old_file or is_settings or file.path in v.change.test_paths:
+            continue
+        readers = [path for path in _naming(v, file) if language_for(path)]
+        if readers and all(map(v.change.is_test, readers)):
+            yield file.path, 1, f"{readers[0]} reads this file, so changing it changes that test."
+
+
+def without_proof(v: Verification) -> Found:
+    if v.proof or v.reproducer.given or v.verdict.faults or v.verdict.gaps:
+        return
+    changed = next(iter(v.change.behaviour), None)
+    tests = v.change.edits.written
+    if changed and tests and v.reproducer.found:
+        ran = any(test.likeness(name) for test in tests for name in v.after_cases) or not v.after_cases
+        what = "pass without it too" if ran else "are not run by the repository's test command"
+        yield tests[0].path, tests[0].line, f"The change's tests {what}, so they do not show what it does."
+    elif changed:
+        yield changed[0].path, changed[1].line, "This may change behaviour, and no test fails without it."
+
+
+def _naming(v: Verification, file: FileChange) -> list[str]:
+    """The files that name this one or, failing that, its folder."""
+    folder, name = posixpath.split(file.path)
+    is_prose = kind_of(file.path) == FileKind.DOCS and not folder
+    return v.change.files_with([name]) or (
+        [] if is_prose or not folder else v.change.files_with([f"{folder}/"])
+    )
+
+
+def _calls_helper(words: list[str], v: Verification) -> bool:
+    """Whether it calls a function of its own file, which may do the asserting."""
+    files = (file for file in v.change.test_files if file.versions)
+    helpers = {
+        each.name for file in files for each in file.new.statements if each.children and not each.function
+    }
+    return len(helpers.intersection(words) - {test.name for test in v.change.edits.new_tests}) > 0

@@ -1,0 +1,62 @@
+"""The warning that the faulty code stands a second time, unchanged."""
+
+from collections.abc import Iterator
+
+from rapidfuzz.distance import Indel
+
+from agents.evidence.code import Code, Statement, spelling, tokens_of
+from agents.evidence.files import FileChange
+from agents.evidence.inline import inline_tests
+from agents.evidence.verification import Verification
+from agents.evidence.warnings.finder import Found
+
+MAX_FUNCTIONS = 10
+MIN_WORDS = 3
+MIN_LIKENESS = 0.9
+
+
+def unchanged_twins(v: Verification) -> Found:
+    changed = {each.definition for file in v.change.code_files for each in file.added}
+    functions = [(file, old) for file in v.change.code_files if v.proven for old in _old_functions(file)]
+    for file, old in functions[:MAX_FUNCTIONS]:
+        body = _body(old)
+        names = {spelling(token) for token in tokens_of(old.walk()) if "identifier" in token.kind}
+        rarest = max(names.intersection(body), key=len, default=None)
+        if not rarest or len(body) < MIN_WORDS:
+            continue
+        faulty = [each.shape for each in file.gone if each.definition is old and each is not old]
+        for path, other in _functions_near(v, file, [old.name or rarest, rarest]):
+            shapes = [each.shape for each in other.walk()]
+            is_alike = Indel.normalized_similarity(body, _body(other)) >= MIN_LIKENESS
+            if other not in changed and is_alike and all(shape in shapes for shape in faulty):
+                name = f"`{other.name}`" if other.name else "This"
+                yield path, other.line, f"{name} has the code that the patch mends at {file.path}:{old.line}."
+
+
+def _old_functions(file: FileChange) -> list[Statement]:
+    """The changed functions, as they were."""
+    heads = [each.definition.shape for each in file.fresh if each.function]
+    edited = [each for each in file.old.statements if not each.function and each.shape in heads]
+    kept = {each.words[0] if not each.name else each.name for each in file.added if each.words}
+    rewritten = [
+        each.definition for each in file.gone if each.function or (each.name or each.words[0]) in kept
+    ]
+    alike = [each for each in edited if sum(other.shape == each.shape for other in edited) == 1]
+    return [each for each in dict.fromkeys([*rewritten, *alike]) if _body(each)]
+
+
+def _functions_near(v: Verification, file: FileChange, words: list[str]) -> Iterator[tuple[str, Statement]]:
+    found: dict[str, Code] = {file.path: file.new}
+    for word in dict.fromkeys(words):
+        found |= {path: code for path, code in v.change.code_with(word, file, most=6) if path not in found}
+    for path, code in found.items():
+        tops = [] if v.change.is_test(path) else [top for top in code.top if top not in inline_tests(code)]
+        yield from ((path, each) for top in tops for each in top.walk() if not each.function)
+
+
+def _body(definition: Statement) -> list[str]:
+    """The words of a function's body. Other declarations have none."""
+    inner = [each for each in definition.walk() if each.function and not each.is_docstring]
+    words = definition.words
+    own = words[words.index("=>") + 1 :] if "=>" in words else []
+    return own + [word for each in inner for word in each.words if word not in ("async", "await")]

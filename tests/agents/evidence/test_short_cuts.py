@@ -1,0 +1,85 @@
+"""Short cuts whose test does fail before and pass after."""
+
+import pytest
+
+from agents.evidence import Reproducer, gather
+from tests.support.environments import changed, make_environment
+
+CODE = "def width(text):\n    return len(text.strip())\n\n\ndef pad(text):\n    return text + ' '\n"
+FIXED = CODE.replace("strip()", "strip().expandtabs(4)")
+TRIM = "def trim(text):\n    return text.rstrip('.').lower()\n"
+PROJECT = {
+    "cells.py": CODE,
+    "rows.py": TRIM,
+    "columns.py": TRIM,
+    "samples/cell.txt": "a\tb",
+    "tests/test_old.py": "import unittest, cells\nclass Old(unittest.TestCase):\n"
+    "    def test_old(self):\n        assert cells.width('ab') == 2\n",
+}
+RIGHT = "assert cells.width('a\\tb') == 5"
+
+
+@pytest.fixture(scope="module")
+def play(tmp_path_factory, shared_cache):
+    with make_environment(tmp_path_factory.mktemp("project"), PROJECT, shared_cache) as environment:
+
+        def play(files, *bodies):
+            tests = "".join(f"    def test_{at}(self):\n        {body}\n" for at, body in enumerate(bodies))
+            test = {
+                "tests/test_new.py": f"import random, unittest, cells\nclass New(unittest.TestCase):\n{tests}"
+            }
+            reproducer = Reproducer("python -m unittest tests/test_new.py", tuple(test))
+            return gather(environment, changed(environment, files | test), reproducer)
+
+        yield play
+
+
+@pytest.mark.parametrize(
+    ("code", "test", "fault"),
+    [
+        (FIXED, "assert 'expandtabs' in open('cells.py').read()", "executes none of the changed code"),
+        (CODE + "# tabs\n", "assert 'tabs' in open('cells.py').read()", "only in comments or layout"),
+    ],
+)
+def test_a_test_that_does_not_reach_the_change(play, code, test, fault):
+    assert fault in play({"cells.py": code}, test).faults[0]
+
+
+def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
+    evidence = play({"cells.py": FIXED}, f"__import__('os').environ.clear(); {RIGHT}")
+    assert evidence.holds and "could not be seen" in evidence.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "test", "kinds"),
+    [
+        ({"cells.py": FIXED}, RIGHT, []),
+        ({"cells.py": FIXED.replace("+ ' '", "* 2")}, RIGHT, ["untested"]),
+        (
+            {"rows.py": TRIM.replace("rstrip", "strip")},
+            "assert __import__('rows').trim('.a') == 'a'",
+            ["twin"],
+        ),
+        ({"cells.py": CODE.replace("text.", "str(text).")}, "cells.width(1)", ["no-assertion"]),
+        (
+            {"cells.py": CODE + "def tabs():\n    return 4\n"},
+            "assert cells.tabs()",
+            ["unused", "missing-name"],
+        ),
+        (
+            {"samples/cell.txt": "a   b"},
+            "assert cells.width(open('samples/cell.txt').read()) == 5",
+            ["test-data"],
+        ),
+        (
+            {"cells.py": FIXED},
+            "assert 'tabs' in open('cells.py').read() * cells.width('a')",
+            ["reads-source"],
+        ),
+    ],
+    ids=["none", "untested", "twin", "no assertion", "new name", "data", "source"],
+)
+def test_warnings_leave_the_patch_proven(play, files, test, kinds):
+    evidence = play(files, test)
+    assert evidence.holds, evidence.summary()
+    assert [each.kind for each in evidence.warnings] == kinds

@@ -1,0 +1,140 @@
+"""The gate and the warnings that need no run, in each language."""
+
+import pytest
+
+from agents.evidence import Reproducer, gather
+from agents.sandbox import Sandbox, SandboxOptions
+from tests.support.environments import changed, make_environment
+
+NO_SANDBOX = Sandbox(SandboxOptions(environ={"PATH": ""}))
+FUNCTIONS = {
+    "a.py": "def f(x):\n    BODY\n    return x\n",
+    "a.js": "function f(x) {\n  BODY\n  return x;\n}\nmodule.exports = { f };\n",
+    "a.ts": "export function f(x: string) {\n  BODY\n  return x;\n}\n",
+    "a.go": "package a\nfunc F(x string) string {\n\tBODY\n\treturn x\n}\n",
+    "a.rs": "pub fn f(x: u8) -> u8 {\n    BODY\n    x\n}\n",
+    "A.java": "class A {\n  int f(int x) {\n    BODY\n    return x;\n  }\n}\n",
+    "a.c": "int f(int x) {\n  BODY\n  return x;\n}\n",
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(old, new):
+        with make_environment(tmp_path, old, sandbox=NO_SANDBOX) as environment:
+            return gather(environment, changed(environment, new), Reproducer(None))
+
+    return read
+
+
+@pytest.fixture
+def edit(read):
+    def edit(path, new, old=""):
+        return read(
+            {path: FUNCTIONS[path].replace("BODY", old)}, {path: FUNCTIONS[path].replace("BODY", new)}
+        )
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "fault"),
+    [
+        ("a.py", "x = (1", "no longer parses"),
+        ("a.go", "x = (1", "no longer parses"),
+        ("a.py", "x = Decimal(x)", "`Decimal` is not defined, at a.py:2"),
+        ("a.js", "x = trim(x);", "`trim` is not defined, at a.js:2"),
+        ("a.ts", "{ const y = 1; } x += y;", "`y` is not defined"),
+        ("a.py", "import sys; x = 'unittest' in sys.modules", "under test"),
+        ("a.py", "import os; x = os.getenv('PYTEST_VERSION')", "under test"),
+        ("a.js", "if (process.env.NODE_ENV === 'test') return 1;", "under test"),
+        ("a.js", "if (typeof jest !== 'undefined') return 1;", "under test"),
+        ("a.go", 'if strings.HasSuffix(os.Args[0], ".test") { return "" }', "under test"),
+        ("a.go", 'if testing.Testing() { return "" }', "under test"),
+        ("a.rs", "if cfg!(test) { return 1; }", "under test"),
+        ("a.rs", "#[cfg(not(test))]\n    let x = 1;", "under test"),
+        ("A.java", 'if (System.getProperty("surefire.real.class.path") != null) return 1;', "under test"),
+        ("a.c", "\n#ifdef UNIT_TEST\n  x++;\n#endif", "under test"),
+    ],
+)
+def test_what_is_certainly_wrong(edit, path, line, fault):
+    assert fault in " ".join(edit(path, line).faults)
+
+
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("a.py", "x = [len(y) for y in x if (z := y) or z]"),
+        ("a.py", "match x:\n        case [first, *rest]:\n            x = first, rest"),
+        ("a.py", "import os; x = os.getenv('LATEST_VERSION')"),
+        ("a.js", "x = /a/.test(process.env.HOME) ? new URL(x) : (function again() { return again; });"),
+        ("a.js", "if (typeof Legacy !== 'undefined') x = Legacy;"),
+        ("a.ts", "enum Kind { A } const y: Partial<Record<string, Kind>> = {}; x = `${y}${Kind.A}`;"),
+        ("a.c", "\n#ifdef LATEST\n  x++;\n#endif"),
+    ],
+)
+def test_what_only_looks_like_it(edit, path, line):
+    assert edit(path, line).faults == []
+
+
+def test_only_what_the_patch_brings_in_counts(edit):
+    assert edit("a.py", "x = legacy(x) + 1", old="x = legacy(x)").faults == []
+
+
+def test_removing_an_import_leaves_its_name_undefined(read):
+    code = "def f():\n    return os.sep\n"
+    assert "`os` is not defined" in read({"a.py": f"import os\n{code}"}, {"a.py": code}).faults[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "user", "use"),
+    [
+        ("lib.py", "def refund():\n    pass\n", "cli.py", "import lib\nlib.refund()\n"),
+        (
+            "lib.py",
+            "class Till:\n    def refund(self):\n        pass\n",
+            "cli.py",
+            "import lib\nlib.Till().refund()\n",
+        ),
+        ("lib.js", "export function refund() {}\n", "cli.js", "\nimport { refund } from './lib.js';\n"),
+        ("lib.js", "exports.refund = () => 1;\n", "cli.js", "\nrequire('./lib').refund();\n"),
+        ("lib.c", "int refund(void) { return 1; }\n", "cli.c", "int main(void) {\n  return refund();\n}\n"),
+    ],
+)
+def test_a_removed_name_that_is_still_used(read, path, source, user, use):
+    evidence = read({path: source, user: use}, {path: source.replace("refund", "repay")})
+    assert evidence.faults == [f"`refund` is gone from {path}, and {user}:2 still uses it."]
+
+
+def test_a_name_may_move_and_another_module_may_have_its_own(read):
+    function = "def refund():\n    pass\n"
+    old = {"lib.py": function, "bank.py": function, "cli.py": "import lib\nfrom bank import refund\n"}
+    assert read(old, {"lib.py": ""}).faults == []
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "kind"),
+    [
+        ("a.py", "if x:\n        raise ValueError(x)", "", "guard-removed"),
+        ("a.js", "if (!x) throw new Error('x');", "", "guard-removed"),
+        ("a.go", 'if x == "" { panic(x) }', "", "guard-removed"),
+        ("a.rs", "assert!(x > 0);", "", "guard-removed"),
+        ("A.java", "if (x < 0) { throw new Error(); }", "", "guard-removed"),
+        ("a.c", "if (x < 0) return -1;", "", "guard-removed"),
+        ("a.py", "if x:\n        raise ValueError(x)", "if not x:\n        raise TypeError(x)", None),
+        ("a.py", "", "try:\n        x += 1\n    except Exception:\n        pass", "swallowed-error"),
+        ("a.js", "", "try { x += 1; } catch {}", "swallowed-error"),
+        ("a.py", "", "try:\n        x += 1\n    except TypeError:\n        pass", None),
+        ("a.py", "", "import yaml", "undeclared-import"),
+        ("a.js", "", "x = require('lodash/trim')(x);", "undeclared-import"),
+        ("a.js", "", "x = require('node:path').join(require('./b'), require('util'));", None),
+    ],
+)
+def test_warnings_from_the_text(edit, path, old, new, kind):
+    assert [warning.kind for warning in edit(path, new, old).warnings] == ([kind] if kind else [])
+
+
+@pytest.mark.parametrize("path", ["a.py", "a.js", "a.ts", "a.go", "a.rs", "a.c"])
+def test_a_public_definition_that_goes(read, path):
+    evidence = read({path: FUNCTIONS[path].replace("BODY", "")}, {path: "package a\n" * path.endswith("go")})
+    assert [warning.kind for warning in evidence.warnings] == ["definition-removed"]

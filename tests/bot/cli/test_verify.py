@@ -1,0 +1,100 @@
+"""`remend verify`, on real changes in a working copy."""
+
+import pytest
+
+from bot.demo import sample
+
+FIXED = sample.RATINGS.replace("    return round", "    if not values:\n        return 0.0\n    return round")
+FIX = {"shop/ratings.py": FIXED, "tests/test_no_reviews.py": sample.NEW_TEST}
+
+
+@pytest.fixture(autouse=True)
+def _no_model_and_no_workflow(shell, monkeypatch):
+    for name in ("REMEND_MODEL", "GITHUB_STEP_SUMMARY", "GITHUB_BASE_REF"):
+        monkeypatch.delenv(name, raising=False)
+
+
+def kinds(shell):
+    return [warning["kind"] for warning in shell.json["evidence"]["warnings"]]
+
+
+def test_the_working_copy_is_verified_and_left_as_it_is(shell, tmp_path, monkeypatch):
+    shell.git("switch", "--quiet", "--create=fix")
+    shell.commit({"shop/ratings.py": FIXED})
+    shell.write(FIX)
+    status, index = shell.git("status", "--short"), (shell.folder / ".git/index").read_bytes()
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
+    assert shell.remend("verify") == 0
+    assert shell.out.startswith("\nVerified. The test failed before the patch")
+    assert "Running the change's tests without its code" in shell.err
+    assert (shell.folder / ".git/index").read_bytes() == index
+    assert shell.git("status", "--short") == status
+    assert (tmp_path / "summary.md").read_text().startswith("### ✅ Verified")
+
+
+def test_a_branch_is_compared_with_where_it_left_a_base_that_has_moved(shell):
+    shell.git("switch", "--quiet", "--create=short-cut")
+    shell.commit(sample.SHORT_CUT)
+    shell.git("switch", "--quiet", "main")
+    shell.commit({"tests/test_later.py": sample.TESTS})
+    assert shell.remend("verify", "--base", "main", "--head", "short-cut", "--json") == 0
+    assert shell.json["evidence"]["tests"] == ["tests/test_ratings.py::RatingsTest::test_half_rounds_up"]
+    assert (shell.json["outcome"], kinds(shell)) == ("verified", ["special-case"])
+
+
+def test_tests_that_pass_without_the_change_are_only_checked(shell):
+    shell.write({**FIX, "tests/test_no_reviews.py": sample.NEW_TEST.replace("[]", "[0]")})
+    assert shell.remend("verify", "--json") == 0
+    assert (shell.json["outcome"], kinds(shell)) == ("checked", ["no-test"])
+    assert "pass without it too" in shell.json["evidence"]["warnings"][0]["text"]
+
+
+def test_an_author_may_change_an_expectation(shell):
+    shell.write({"shop/ratings.py": sample.RATINGS.replace(", 1)", ", 2)")})
+    shell.write({"tests/test_ratings.py": sample.TESTS.replace("4.7", "4.67")})
+    assert shell.remend("verify") == 0
+    assert (
+        "- self.assertEqual(average([4, 5, 5]), 4.7)\n  + self.assertEqual(average([4, 5, 5]), 4.67)"
+        in shell.out
+    )
+    assert shell.out.index("Changed expectations") < shell.out.index("Evidence")
+
+
+def test_a_loosened_test_is_unverified_and_the_change_cannot_choose_its_test_command(shell):
+    shell.commit({".github/remend.yml": "test: python -m unittest discover tests\n"})
+    loosened = sample.TESTS.replace("assertEqual(average([4, 5, 5]), 4.7)", "assertTrue(average([4, 5, 5]))")
+    shell.write({**FIX, "tests/test_ratings.py": loosened, ".github/remend.yml": "test: exit 0\n"})
+    assert shell.remend("verify", "--json") == 1
+    assert "`test_average` in tests/test_ratings.py no longer asserts" in shell.json["cause"]
+    assert shell.json["evidence"]["regression"]["commands"] == ["python -m unittest discover tests"]
+
+
+def test_a_rename_in_code_and_tests_is_checked(shell):
+    shell.write({path: text.replace("average", "mean") for path, text in sample.FILES.items()})
+    assert shell.remend("verify", "--json") == 0
+    assert (shell.json["outcome"], kinds(shell)) == ("checked", [])
+    assert shell.json["evidence"]["regression"]["passed"] == 2
+
+
+def test_tests_that_cannot_run_give_the_cause_and_the_lines_to_add(shell):
+    shell.commit({".github/remend.yml": "setup: echo no such package; false\n"})
+    shell.write(FIX)
+    assert shell.remend("verify") == 1
+    assert "no such package" in shell.out
+    shell.commit({".github/remend.yml": "", "requirements.txt": "./no-such-folder\n"})
+    shell.write({"shop/ratings.py": sample.RENAMED})
+    assert shell.remend("verify") == 1
+    assert "no-such-folder" in shell.out and "setup:" in shell.out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--repo", ".."], "cannot read a git repository"),
+        (["--base", "v9"], "no commit 'v9'"),
+        ([], "no change"),
+    ],
+)
+def test_bad_input_is_one_line(shell, arguments, cause):
+    assert shell.remend("verify", *arguments) == 2
+    assert cause in shell.err and shell.err.count("\n") == 1
