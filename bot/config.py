@@ -56,6 +56,12 @@ class Config(Recipe):
     ignore_checks: Names = ()
     trusted_bots: Names = ("dependabot[bot]", "renovate[bot]")
     analyser: str | None = None
+    verify: Annotated[Literal["asked", "always"], BeforeValidator(_word)] = "asked"
+
+    def trusts_bot(self, login: str) -> bool:
+        """The suffix is added, so that a person who is called `renovate` is not taken for the bot."""
+        listed = {name.strip().lower().lstrip("@").removesuffix("[bot]") for name in self.trusted_bots}
+        return login.lower() in {f"{name}[bot]" for name in listed}
 
 
 def load_config(repository: Repository, commit: str) -> Config:

@@ -56,6 +56,7 @@ def tell(harness: Harness, show: Printer) -> bool:
     show.scene("3. The pull request has the new name, and its evidence is for the merged code.")
     show.diff(pull)
     _reply(harness, show, pull)
+    _verify(harness, show, shop)
     return True
 
 
@@ -84,6 +85,17 @@ def _reply(harness: Harness, show: Printer, pull: Pull) -> None:
     harness.settle(PATIENCE_SECONDS)
     show.post("remend[bot]", (note.replies if note else pull.bot_comments)[-1].body)
     show.diff(pull)
+
+
+def _verify(harness: Harness, show: Printer, shop: Repo) -> None:
+    show.scene("5. Someone else's patch passes its new test. `verify` needs no model to see the short cut.")
+    shop.push("rounding", sample.SHORT_CUT, "Round halves up")
+    pull = shop.open_pull("rounding", "Round halves up")
+    show.diff(pull)
+    show.post("maintainer", "@remend verify")
+    pull.comment("@remend verify")
+    harness.settle(PATIENCE_SECONDS)
+    show.post(f"remend[bot] on #{pull.number}", pull.bot_comments[-1].body)
 
 
 def _unfolded(body: str) -> str:

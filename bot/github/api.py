@@ -80,7 +80,9 @@ class Api(GitHub[Any]):
         """Every call of `rest` and `graphql` comes through here."""
         if (url := httpx.URL(url)).is_absolute_url:  # Such as a next page: the token goes to no other host.
             url = url.copy_with(scheme=self.config.base_url.scheme, netloc=self.config.base_url.netloc)
-        return self.retrying(lambda: self._send(method, url, options), repeatable=method != "POST")
+        # An update of a check run adds to its annotations.
+        adds = method == "POST" or (method == "PATCH" and "/check-runs/" in url.path)
+        return self.retrying(lambda: self._send(method, url, options), repeatable=not adds)
 
     def rows(
         self, model: type[M], call: Callable[..., Any], *args: Any, key: str = "", **params: Any

@@ -11,6 +11,7 @@ from bot.github.models import Annotation, Artifact, Button, CheckRun, Job, Listi
 
 MAX_LOG = 500_000_000
 MAX_ARTIFACT = 100_000_000
+MAX_ANNOTATIONS = 50  # GitHub's limit for one request
 
 
 class Checks(Resource):
@@ -43,15 +44,18 @@ class Checks(Resource):
         summary: str,
         conclusion: str | None = "neutral",
         buttons: Sequence[Button] = (),
+        annotations: Sequence[Annotation] = (),
     ) -> CheckRun:
         """Create or update the App's check run whose `external_id` is `marker`.
 
         With no conclusion it is in progress. A press of a button sends the marker back.
         """
+        output = {"title": title, "summary": summary}
+        rows = [each.model_dump(exclude={"raw_details"}) for each in annotations[:MAX_ANNOTATIONS]]
         content = {
             "name": name,
             "external_id": marker,
-            "output": {"title": title, "summary": summary},
+            "output": output | ({"annotations": rows} if rows else {}),
             "actions": [button.model_dump() for button in buttons],
             **(
                 {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
@@ -64,7 +68,9 @@ class Checks(Resource):
                 CheckRun, checks.list_for_ref, *at, sha, key="check_runs", filter_="all"
             ):
                 if check.external_id == marker and self.is_own(check):
-                    return parse(CheckRun, checks.update(*at, check.id, **content))
+                    # An update adds its annotations to those that are there.
+                    once = {"output": output} if check.output.annotations_count else {}
+                    return parse(CheckRun, checks.update(*at, check.id, **content | once))
             return None
 
         return self._api.create(CheckRun, lambda: checks.create(*at, head_sha=sha, **content), update)

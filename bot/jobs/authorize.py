@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import structlog
 
 from bot import render
+from bot.config import Config
 from bot.github import Repo
 from bot.jobs.context import JobContext
 from bot.lifecycle import Asker
@@ -52,6 +53,8 @@ class Authorizer:
 
     def _authorize(self, item: InboxItem, message: Message) -> AuthorizedComment | None:
         ctx, thread, runs = self._ctx, self._ctx.thread, self._ctx.thread.state.runs
+        if message.source == "push":  # Remend wrote it, having checked who pushed.
+            return AuthorizedComment(item, message)
         if message.command.name == "pleasantry" or message.key in thread.state.seen:
             return None
         # Remend's pull request joins its issue's thread after it opens: late, if the worker died just then.
@@ -71,6 +74,11 @@ class Authorizer:
         if message.source != "review" and thread.store.once(key, REACTION_SECONDS):
             ctx.github.issues.react(message.source, message.comment_id or message.number)
         return AuthorizedComment(item, message, note)
+
+
+def are_trusted(github: Repo, config: Config, logins: set[str]) -> bool:
+    """Whether code from all of these may be run unasked: writers, listed bots and Remend."""
+    return all(config.trusts_bot(login) or github.can_write(login) for login in logins - {github.bot.login})
 
 
 def _note(github: Repo, message: Message) -> tuple[str, str] | None:

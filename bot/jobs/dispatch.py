@@ -18,12 +18,21 @@ from bot.github.errors import FINAL, PASSING
 from bot.jobs import rebase
 from bot.jobs.authorize import AuthorizedComment, Authorizer
 from bot.jobs.ci import events as ci
-from bot.jobs.commands import stop, task
+from bot.jobs.commands import stop, task, verify
 from bot.jobs.context import JobContext
 from bot.jobs.watcher import watching
 from bot.lifecycle import REPORTING
 from bot.store import InboxItem, Later
-from bot.triggers.requests import Button, CheckEvent, Message, PullChange, Push, RepairBegun, Request
+from bot.triggers.requests import (
+    Button,
+    CheckEvent,
+    Message,
+    PullChange,
+    PullPush,
+    Push,
+    RepairBegun,
+    Request,
+)
 
 log = structlog.get_logger()
 
@@ -31,6 +40,7 @@ EVENTS: dict[type[Request], Callable[[JobContext, InboxItem, Any], None]] = {
     Button: ci.on_button,
     CheckEvent: ci.on_check,
     PullChange: stop.on_pull_change,
+    PullPush: verify.on_pull_push,
     Push: rebase.on_push,
     RepairBegun: ci.on_repair_begun,
 }

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from agents.evidence.record import Evidence
 from bot.config import Config
 from bot.lifecycle import CLOSED, Lifecycle
 from bot.triggers.requests import Repo
@@ -71,6 +72,14 @@ class RunRecord(Lifecycle):
     ci: CiRepair | None = None
 
 
+class PullVerdict(BaseModel):
+    """What `verify` last showed on a pull request."""
+
+    commit: str
+    evidence: Evidence
+    at: float
+
+
 class CiHistory(BaseModel):
     commits: list[str] = []  # Those that have had their one run, or their answer.
     fingerprints: list[str] = []  # What has been repaired since CI was last green,
@@ -95,6 +104,7 @@ class ThreadState(BaseModel):
     failing_since: float | None = None  # When GitHub began to fail this thread.
     seen: list[str] = []  # Comments and reviews that a run has been given.
     ci: CiHistory = CiHistory()
+    verdicts: dict[int, PullVerdict] = {}  # By pull request.
 
     @property
     def pinned(self) -> bool:

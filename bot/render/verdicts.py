@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from agents.evidence.record import Evidence, PatchWarning
 from bot.render.facts import Fact, facts, without_facts
+from bot.render.publication import Publication
 from bot.render.steps import count
 from bot.render.templating import fill
 from bot.render.view import OUTCOMES
@@ -40,4 +41,4 @@ def verdict_title(evidence: Evidence) -> str:
 
 def verdict(evidence: Evidence, commit: str = "", slug: str = "") -> str:
     """For a job summary, a check run or a comment. With a `slug`, it says how to accept."""
-    return fill("verdict", view=EvidenceView(evidence), commit=commit, slug=slug)
+    return fill("verdict", view=EvidenceView(evidence), commit=commit, publication=Publication(slug=slug))

@@ -60,6 +60,16 @@ VERBS = {
         "rebase",
         "Carry a pull request onto its base, and verify it again",
     ),
+    "verify": Verb(
+        rf"(?:re-?)?verify(?:{_THIS}| (?:this|the) change){_END}",
+        "verify",
+        "Run a pull request's tests without it and with it, and give a verdict",
+    ),
+    "accept": Verb(
+        rf"accept(?:{_THIS}| them| (?:the|these|those)(?: test)? (?:changes?|edits?|tests?)){_END}",
+        "accept",
+        "Accept the listed changes to existing tests",
+    ),
     # No remark may follow: "apply, but rename it first" is not consent to the patch as it stands.
     "apply": Verb(rf"apply{_THIS}{_PATCH_ID}{_END}", "apply", "Push a proposed or held patch"),
 }

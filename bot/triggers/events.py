@@ -9,7 +9,7 @@ from agents.errors import InputError
 from bot.triggers import payloads
 from bot.triggers.commands import Command, addressed_command, remark
 from bot.triggers.markdown import visible_characters, visible_text
-from bot.triggers.requests import Button, CheckEvent, Message, PullChange, Push, Request, Sender
+from bot.triggers.requests import Button, CheckEvent, Message, PullChange, PullPush, Push, Request, Sender
 
 LABEL = "remend"
 
@@ -133,6 +133,12 @@ def _pull_changed(payload: _Payload, slug: str) -> PullChange:
     return PullChange(**_origin(event), number=event.issue.number, state=state, branch=event.branch)
 
 
+def _pull_pushed(payload: _Payload, slug: str) -> PullPush:
+    event = payloads.PullPushed.model_validate(payload)
+    author = (event.issue.user or payloads.User()).login
+    return PullPush(**_origin(event), pull=event.issue.number, author=author, head=event.head)
+
+
 def _pushed(payload: _Payload, slug: str) -> Push | None:
     event = payloads.Pushed.model_validate(payload)
     deleted = not event.after.strip("0")
@@ -202,6 +208,8 @@ _READERS: dict[tuple[str, str], Callable[[_Payload, str], Request | None]] = {
     ("issues", "labeled"): _labelled,
     ("issue_comment", "created"): _commented,
     ("pull_request", "labeled"): _labelled,
+    ("pull_request", "opened"): _pull_pushed,
+    ("pull_request", "synchronize"): _pull_pushed,
     ("pull_request", "closed"): _pull_changed,
     ("pull_request", "reopened"): _pull_changed,
     ("pull_request_review", "submitted"): _reviewed,

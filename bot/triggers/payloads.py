@@ -90,6 +90,10 @@ class PullChanged(Conversation):
     merged: bool | None = Field(None, validation_alias=AliasPath("pull_request", "merged"))
 
 
+class PullPushed(Conversation):
+    head: Sha = Field(validation_alias=AliasPath("pull_request", "head", "sha"))
+
+
 class Pushed(Event):
     ref: str
     before: Sha

@@ -51,7 +51,8 @@ class Message(_InThread, frozen=True):
     """Something a person said, frozen as it then stood and with hidden text removed."""
 
     kind: Literal["message"] = "message"
-    source: Literal["issue", "label", "comment", "review", "review_comment"]
+    source: Literal["issue", "label", "comment", "review", "review_comment", "push"]
+    """With `push` nobody wrote it: the repository's configuration asks for the command on each push."""
     command: Command
     mentioned: bool
     """Whether it is addressed to the App, by a mention, `/remend` or the label."""
@@ -103,6 +104,15 @@ class Push(_InRepo, frozen=True):
     forced: bool = False
 
 
+class PullPush(_InRepo, frozen=True):
+    """A pull request was opened, or has a new head. For a fork's branch, no other event tells of that."""
+
+    kind: Literal["pull_push"] = "pull_push"
+    pull: int
+    author: str
+    head: str
+
+
 class CheckEvent(_InRepo, frozen=True):
     """A check on a commit finished. One commit sends many of these."""
 
@@ -140,5 +150,5 @@ class RepairBegun(_InRepo, frozen=True):
     failures: tuple[str, ...]
 
 
-Request = Message | PullChange | Push | CheckEvent | Button | RepairBegun
+Request = Message | PullChange | PullPush | Push | CheckEvent | Button | RepairBegun
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

@@ -6,9 +6,9 @@ from agents.journal import Ending, Entry
 from agents.pipeline.failing_checks import replay_for_check
 from agents.reports.failed_checks import FailedChecks
 from agents.reports.triage import Triage
-from bot.config import Config
 from bot.github.errors import MissingPermission, NotFound
 from bot.jobs import moves
+from bot.jobs.authorize import are_trusted
 from bot.jobs.ci import worth
 from bot.jobs.ci.checks import CommitChecks
 from bot.jobs.ci.failed_commit import FIX, FailedCommit, NoRepair, code
@@ -23,8 +23,7 @@ def repair_unasked(commit: FailedCommit, checks: CommitChecks) -> None:
     of_default = not pull.from_fork and pull.head.ref == state.repo.default_branch
     if commit.config.ci == "off" or of_default or (pull.draft and not pull.user.is_bot):
         return None
-    others = {pull.user.login, *checks.pushers} - {github.bot.login}
-    if all(_is_trusted_bot(login, commit.config) or github.can_write(login) for login in others):
+    if are_trusted(github, commit.config, {pull.user.login, *checks.pushers}):
         return repair(commit, checks)
     sentence = (
         f"{commit.fails(checks.red)}. It comes from someone without write access, so Remend has not read or "
@@ -51,7 +50,7 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
     if own:
         own.destination.base = pull.base.ref
         return _give_feedback(commit, own, failed, triage)
-    upgrade_base = start if _is_trusted_bot(pull.user.login, commit.config) else None
+    upgrade_base = start if commit.config.trusts_bot(pull.user.login) else None
     record, run = worth.new_run(commit, failed, triage, upgrade_base)
     if record.destination.head != commit.sha:
         return moved_on(commit)
@@ -70,12 +69,6 @@ def moved_on(commit: FailedCommit) -> None:
         raise NoRepair(
             "The head has moved", f"{sentence} Write {commit.command('fix ci')} for the new one.", "moved"
         )
-
-
-def _is_trusted_bot(login: str, config: Config) -> bool:
-    """The suffix is added, so that a person who is called `renovate` is not taken for the bot."""
-    listed = {name.strip().lower().lstrip("@").removesuffix("[bot]") for name in config.trusted_bots}
-    return login.lower() in {f"{name}[bot]" for name in listed}
 
 
 def _not_inherited(

@@ -1,11 +1,12 @@
 from bot.cli import main
 
 
-def test_the_demo_shows_a_merge_and_a_replay_even_without_bubblewrap(capsys, hide_bubblewrap):
+def test_the_demo_shows_a_merge_a_replay_and_a_verdict_even_without_bubblewrap(capsys, hide_bubblewrap):
     assert main(["demo"]) == 0
     shown = capsys.readouterr().out
     assert "The model is scripted" in shown
     assert "no bubblewrap" in shown
-    assert shown.count("Verified") == 2
+    repair, _, verdict = shown.partition("@remend verify")
+    assert repair.count("Verified") == 2 and "The code singles out 4.25" in verdict
     assert shown.count("+    if not scores:") == 2
     assert "The mean to one decimal" in shown

@@ -10,7 +10,7 @@ from agents.reports.finding import Finding, identify
 from bot import render
 from bot.render.steps import cost
 from bot.render.templating import fill
-from bot.triggers.commands import addressed_command
+from bot.triggers.commands import VERBS, addressed_command
 from tests.support.markdown import Page, assert_inert, hostile
 from tests.support.runs import DIFF, Story, eventful, verified
 
@@ -174,7 +174,7 @@ def test_help_pings_nobody_and_its_examples_parse():
     body = render.help_text("mender")
     assert addressed_command(body, "mender") is None
     names = {addressed_command(example, "mender").name for example in re.findall(r"`(@mender [^`]+)`", body)}
-    assert names == {"task", "steer", "address_review", "fix_ci", "fix_findings", "rebase", "apply", "stop"}
+    assert names == {"task", "steer", *VERBS} - {"help"}
 
 
 def test_short_replies():

@@ -57,9 +57,12 @@ def _write_check(repo: Repo, check: CheckRun, sent: Json) -> Json:
         for name, limit in (("label", 20), ("identifier", 20), ("description", 40)):
             within(limit, name, button[name])
     check.name, check.external_id = sent.get("name", check.name), sent.get("external_id", check.external_id)
+    added = [(each["path"], each["start_line"], each["message"]) for each in output.pop("annotations", ())]
+    if len(added) > 50:
+        raise invalid("No more than 50 annotations are allowed")
     check.output, check.buttons = output, buttons
-    if "conclusion" in sent or "status" in sent:
-        check.result = JobResult(sent.get("conclusion"))
+    conclusion = sent.get("conclusion") if sent.keys() & {"conclusion", "status"} else check.result.conclusion
+    check.result = JobResult(conclusion, annotations=[*check.result.annotations, *added])
     repo.ci.announce(check)
     return repo.ci.check_json(check)
 
