@@ -44,7 +44,8 @@ from tests.support.waiting import eventually
 
 SPAWN = multiprocessing.get_context("spawn")
 CONNECTIONS = 16
-THREADS = [(f"flood/repo-{repo}", number) for repo in range(10) for number in range(1, 51)]
+FLOODED = {9_000_000 + repo: f"flood/repo-{repo}" for repo in range(10)}
+THREADS = [(repository, number) for repository in FLOODED for number in range(1, 51)]
 # Most of a real payload is addresses that Remend does not read. These bring one to a usual 12 kB.
 PADDING = {f"link_{n}_url": f"https://api.github.com/repos/flood/repo/issues/{n}{{/id}}" for n in range(150)}
 NO_TEST = says("There are no tests.", call("submit_reproducer", command=None, summary="No test framework."))
@@ -55,10 +56,10 @@ class Tally:
         self.real = real_jobs(*parts)
 
     def work(self, lease):
-        if not lease.thread.startswith("flood/"):
+        if int(lease.thread.partition("#")[0]) not in FLOODED:
             return self.real.work(lease)
-        letters = lease.inbox()
-        return lease.commit(take=letters, append={lease.thread: [letter.key for letter in letters]})
+        items = lease.inbox()
+        return lease.commit(take=items, append={lease.thread: [item.key for item in items]})
 
 
 def serve_remend(settings, tell):
@@ -107,7 +108,10 @@ def flood(url, secret, batch, count):
     """Returns the seconds in all, and each answer's seconds and status."""
     signed = []
     for repository, number in THREADS:
-        payload = comment_payload("@remend please fix this, and keep the old flag", number, repository)
+        payload = comment_payload(
+            "@remend please fix this, and keep the old flag", number, FLOODED[repository]
+        )
+        payload["repository"]["id"] = repository
         body = json.dumps(payload | PADDING).encode()
         signature = hmac.new(secret, body, "sha256").hexdigest()
         head = f"Content-Length: {len(body)}\r\nX-Hub-Signature-256: sha256={signature}\r\n\r\n"

@@ -68,7 +68,7 @@ def check_store(settings: Settings) -> Iterator[Verdict]:
             yield Verdict("fail", "store", str(error), mend)
             return
     place = "Redis" if settings.redis_url else f"SQLite at {settings.data_dir / SQLITE_FILE}"
-    yield Verdict("ok", "store", f"{place}; requests waiting: {backlog.letters}")
+    yield Verdict("ok", "store", f"{place}; requests waiting: {backlog.items}")
     if redis.get("aof_enabled") == "0":
         found = "Redis keeps no append-only file, so a restart loses work"
         yield Verdict("warn", "store", found, "Start it with `--appendonly yes --appendfsync always`.")

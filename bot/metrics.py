@@ -52,7 +52,7 @@ class StoreCollector(Collector):
         with suppress(StoreDown):
             backlog, counts = self._store.backlog(), self._store.counts()
             up = True
-            yield GaugeMetricFamily("remend_queue_depth", "Requests in all inboxes.", backlog.letters)
+            yield GaugeMetricFamily("remend_queue_depth", "Requests in all inboxes.", backlog.items)
             yield GaugeMetricFamily("remend_threads_waiting", "Threads that wait for a worker.", backlog.due)
             yield GaugeMetricFamily("remend_threads_working", "Threads that have a worker.", backlog.held)
             yield from run_metrics(counts)

@@ -88,7 +88,7 @@ def _open_issue(harness: Harness, repo: Repo, case: Case) -> str:
     issue = repo.open_issue(title[:256], body.strip())
     issue.comment("@remend fix this")
     harness.settle(PATIENCE_SECONDS)
-    return f"{case.repo}#{issue.number}"
+    return f"{repo.id}#{issue.number}"
 
 
 def _fail_check(harness: Harness, repo: Repo, judge: Judge) -> str:
@@ -99,7 +99,7 @@ def _fail_check(harness: Harness, repo: Repo, judge: Judge) -> str:
     log = f"{step}{result.output}\n##[error]Process completed with exit code {result.exit_code}.\n"
     repo.ci.workflow("main", {"test": JobResult("failure", log)})
     harness.settle(PATIENCE_SECONDS)
-    return f"{judge.case.repo}#{repo.pulls[0].number}" if repo.pulls else judge.case.repo
+    return f"{repo.id}#{repo.pulls[0].number}" if repo.pulls else str(repo.id)
 
 
 def _stored_run(harness: Harness, thread: str) -> Run:

@@ -14,7 +14,7 @@ from bot.store.sqlite import SqliteStore
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Stop the server first. The SQLite file is left as it is, and a second try doubles nothing."
+        "Stop the server first. The SQLite file keeps all that it has, and a second try doubles nothing."
     )
 
 
@@ -35,18 +35,18 @@ def main(args: argparse.Namespace) -> int:
 def migrate(source: SqliteStore, target: RedisStore) -> int:
     if source.backlog().held:
         raise InputError("a server is still working on the SQLite store: stop it first")
-    target.restore_ledger(source.copy_ledger())
+    target.restore_totals(source.copy_totals())
     threads: Counter[str] = Counter()
-    runs = letters = 0
+    runs = items = 0
     for thread in source.copy_threads():
         result = target.restore_thread(thread)
         threads[result] += 1
         if result == "copied":
-            runs, letters = runs + len(thread.runs), letters + len(thread.letters)
+            runs, items = runs + len(thread.runs), items + len(thread.items)
         elif result == "in use":
             print(f"{thread.name} was not copied: Redis has newer work on it", file=sys.stderr)
     print(
-        f"Copied to Redis: threads {threads['copied']}, runs {runs}, waiting requests {letters}."
+        f"Copied to Redis: threads {threads['copied']}, runs {runs}, waiting requests {items}."
         f" Threads copied before: {threads['copied before']}."
     )
     return 1 if threads["in use"] else 0

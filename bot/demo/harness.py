@@ -46,7 +46,7 @@ class Harness:
         while quiet < 2:
             self.github.webhooks.settle()
             backlog = self.server.store.backlog()
-            quiet = 0 if backlog.letters or backlog.due or backlog.held else quiet + 1
+            quiet = 0 if backlog.items or backlog.due or backlog.held else quiet + 1
             if time.monotonic() > deadline:
                 raise TimeoutError(f"the server is still busy after {seconds:g} s: {backlog}")
             time.sleep(0.03)

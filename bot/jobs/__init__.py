@@ -11,13 +11,13 @@ from agents.redaction import Redactor
 from bot.assembly import Services
 from bot.github import GitHubApp
 from bot.github.errors import FINAL, PASSING, RateLimited
-from bot.jobs import report, work
+from bot.jobs import format1, report, work
 from bot.jobs.context import JobContext
 from bot.jobs.dispatch import Dispatcher
 from bot.jobs.thread import Thread
 from bot.lifecycle import REPORTING
 from bot.settings import Settings
-from bot.store import Later, Lease, Store
+from bot.store import Later, Lease, Store, StoreDown
 
 log = structlog.get_logger()
 
@@ -30,13 +30,27 @@ TIDY_SECONDS = 600
 class Jobs:
     def __init__(self, settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> None:
         self._services, self._store, self._app = Services(settings, redactor), store, app
-        self._tidied = 0.0
-        threading.Thread(target=load_litellm, daemon=True).start()
+        self._tidied, self._upgraded, self._upgrading = 0.0, False, threading.Lock()
+        for task in (load_litellm, self._upgrade):
+            threading.Thread(target=task, daemon=True).start()
+
+    def _upgrade(self) -> bool:
+        """No job starts before this is done: it would not find a thread that still has its old key."""
+        with self._upgrading:
+            try:
+                if not self._upgraded:
+                    format1.key_by_id(self._store, self._app)
+                self._upgraded = True
+            except (StoreDown, *PASSING) as error:
+                log.warning("work waits for the store's upgrade", cause=str(error))
+            return self._upgraded
 
     def work(self, lease: Lease) -> None:
+        if not self._upgrade():
+            raise Later(RETRY_SECONDS)
         if not (thread := Thread.open(self._store, lease)):
             return
-        structlog.contextvars.bind_contextvars(repository=thread.state.repo.full_name)
+        structlog.contextvars.bind_contextvars(thread=thread.state.repo.label(lease.thread))
         with ExitStack() as stack:
             dispatcher = Dispatcher(JobContext(self._services, self._app, thread, stack))
             try:

@@ -30,7 +30,7 @@ class AuthorizedComment:
     @property
     def key(self) -> str:
         """Names it in the marker of its answer, and among the comments that a run has been given."""
-        return self.message.key or f"letter:{self.item.key or self.item.id}"
+        return self.message.key or f"letter:{self.item.key or self.item.id}"  # Posted markers have this word.
 
     @property
     def asker(self) -> Asker:

@@ -41,8 +41,9 @@ class JobContext:
 
     def locate(self) -> None:
         """Ask where the repository is now. No webhook need have told this thread of a rename."""
-        state = self.thread.state
-        installation_id, info = self.app.locate(state.installation_id, state.repo.full_name, state.repo.id)
+        state, key = self.thread.state, self.thread.repository
+        repo_id = int(key) if key.isdigit() else None
+        installation_id, info = self.app.locate(state.installation_id, state.repo.full_name, repo_id)
         repo = requests.Repo.model_validate(dict(info))
         if (installation_id, repo) != (state.installation_id, state.repo):
             state.follow(installation_id, repo)

@@ -1,10 +1,34 @@
-"""Reads a thread's state as stored in format 1. It is next stored in the current format."""
+"""Upgrades threads that were stored in format 1: their keys at start-up, and their state when it is read."""
 
+import json
 from typing import Any
 
+import structlog
+
 from agents.journal import Run
+from bot.github import GitHubApp
+from bot.github.errors import FINAL
 from bot.lifecycle import AWAITING_APPLY, CLOSED, IDLE, REPORTING, WORKING
 from bot.store import Store
+
+
+def key_by_id(store: Store, app: GitHubApp) -> None:
+    """Format 1 has only a repository's name, so GitHub is asked for its id. Each moves in one transaction."""
+    threads: dict[str, list[str]] = {}
+    for thread in store.named_threads():
+        threads.setdefault(thread.partition("#")[0], []).append(thread)
+    found = {}
+    for name, keys in threads.items():
+        texts = (store.state(key) or next((item.body for item in store.inbox(key)), "") for key in keys)
+        try:
+            if text := next(filter(None, texts), None):
+                found[name] = app.locate(json.loads(text)["installation_id"], name, None)[1]
+        except FINAL as error:
+            structlog.get_logger().warning("threads keep their old key", repository=name, cause=str(error))
+    # A renamed repository may have threads under two names. Those under its present one go first.
+    for name, info in sorted(found.items(), key=lambda pair: pair[0] != pair[1].full_name):
+        store.spend(key := str(info.id), max(store.spent(name) - store.spent(key), 0))
+        store.rename({thread: key + thread.removeprefix(name) for thread in threads[name]})
 
 
 def upgrade(state: dict[str, Any], store: Store) -> dict[str, Any]:

@@ -1,31 +1,35 @@
 """The one interface to stored work.
 
-A thread is `owner/repo#12`, or `owner/repo` for what concerns a whole repository. It has an inbox, a
-state document and runs, each a journal. All three hold text that the store never reads.
+A thread is `4711#12`: a repository's id, and a number. `4711` alone is for what concerns the whole
+repository. A thread has an inbox, a state document and runs, each a journal. All three hold text.
 
-Each thread has one time at which it is next due: that of its earliest letter, or, while it is held, the
+Each thread has one time at which it is next due: that of its oldest inbox item, or, while it is held, the
 end of the lease. So the queue is the store itself, and a dead worker's thread comes due like any other.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from agents.errors import InputError
+from bot.store.blobs import references, unpack
 from bot.store.lease import LEASE_SECONDS, Lease, Leased
-from bot.store.records import DELIVERY, Backlog, Claim, InboxItem, NewItem, StoreDown
+from bot.store.records import Backlog, Claim, InboxItem, NewItem, StoreDown
 
 
 class Store(Leased):
     """Safe to share between threads and processes. Any method may raise StoreDown."""
 
-    def deliver(self, delivery: str, thread: str, body: str, delay: float = 0) -> bool:
-        """Put a webhook's request in an inbox. False means that this delivery came before."""
-        return self.post(NewItem(thread, body, DELIVERY + delivery, delay))[0]
+    def inbox(self, thread: str) -> list[InboxItem]:
+        """Oldest first."""
+        return self.own_inbox(self.resolve(thread))
 
-    def inbox(self, thread: str, delayed: bool = False) -> list[InboxItem]:
-        """The letters that are due, oldest first; with `delayed`, the others too."""
-        return self.own_inbox(self.resolve(thread), delayed)
+    def journal(self, run: str, offset: int = 0) -> list[str]:
+        """A run's entries, without the first `offset`."""
+        entries = self.packed_entries(run, offset)
+        found = self.blobs(run, hashes) if (hashes := references(entries)) else {}
+        expired_meanwhile = len(found) < len(hashes)
+        return [] if expired_meanwhile else [unpack(entry, found) for entry in entries]
 
     def state(self, thread: str) -> str | None:
         return self.own_state(self.resolve(thread))
@@ -47,15 +51,25 @@ class Store(Leased):
 
     @abstractmethod
     def post(self, *posts: NewItem) -> list[bool]:
-        """Send letters, in one transaction. False marks one whose key was used before."""
+        """Add items to inboxes, in one transaction. False marks one whose key was used before."""
 
     @abstractmethod
     def resolve(self, thread: str) -> str:
         """The thread that this one leads to: itself, unless it is an alias."""
 
     @abstractmethod
-    def journal(self, run: str, offset: int = 0) -> list[str]:
-        """A run's entries, without the first `offset`."""
+    def packed_entries(self, run: str, offset: int) -> list[str]: ...
+
+    @abstractmethod
+    def blobs(self, run: str, hashes: Sequence[str]) -> dict[str, str]: ...
+
+    @abstractmethod
+    def named_threads(self) -> list[str]:
+        """The threads that are keyed as in format 1, by their repository's name: `owner/repo#12`."""
+
+    @abstractmethod
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Give threads new keys, in one transaction. Inboxes are joined; a key with a state is not taken."""
 
     @abstractmethod
     def thread_of(self, run: str) -> str | None: ...
@@ -82,7 +96,7 @@ class Store(Leased):
     def expire(self, idle_seconds: float) -> int:
         """Forget old keys, and idle threads with their runs. Returns how many threads went.
 
-        A thread stays while it is pinned, unfinished or held, or has a letter.
+        A thread stays while it is pinned, unfinished or held, or has an inbox item.
         """
 
     @abstractmethod

@@ -9,8 +9,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from tenacity import retry, stop_after_delay, wait_fixed
+
 from agents.errors import InputError
 from bot.store.records import FORMAT, StoreDown, check_format
+from bot.store.statements import FROM_FORMAT_1
 
 BUSY_SECONDS = 5  # GitHub gives up on a webhook after ten
 
@@ -31,26 +34,28 @@ class Database:
             raise InputError(f"cannot open the store at {path}: {error.__cause__ or error}") from error
 
     def _prepare(self) -> None:
-        if found := self.value("PRAGMA user_version"):
-            check_format(found, str(self._path))
-        else:
+        check_format(found := self.value("PRAGMA user_version"), str(self._path))
+        if found < FORMAT:
             self._use_log()
-            schema = files("bot.store").joinpath("schema.sql").read_text()
-            self._connection.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version={FORMAT}; COMMIT")
+            self._upgrade(FROM_FORMAT_1 if found else "")
         self.rows("PRAGMA foreign_keys = ON")
         self.rows("PRAGMA synchronous = FULL")  # what was answered with 2xx survives a power cut
 
+    def _upgrade(self, changes: str) -> None:
+        """One transaction, so a crash leaves the old format whole."""
+        schema = files("bot.store").joinpath("schema.sql").read_text()
+        try:
+            script = f"BEGIN IMMEDIATE; {changes} {schema} PRAGMA user_version = {FORMAT}; COMMIT"
+            self._connection.executescript(script)
+        except sqlite3.OperationalError:
+            self._connection.rollback()
+            if self.value("PRAGMA user_version") != FORMAT:  # Else another process has just done it.
+                raise
+
+    # Changing the journal mode ignores the busy time-out, and two processes may start at once.
+    @retry(stop=stop_after_delay(BUSY_SECONDS), wait=wait_fixed(0.01), reraise=True)
     def _use_log(self) -> None:
-        # Changing the journal mode ignores the busy time-out, and two processes may start at once.
-        deadline = time.monotonic() + BUSY_SECONDS
-        while True:
-            try:
-                self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
+        self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
 
     def rows(self, sql: str, *values: object) -> list[Any]:
         with self._lock:

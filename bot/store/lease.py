@@ -3,22 +3,22 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Mapping, Sequence
 
+from tenacity import Retrying, retry_if_exception_type, stop_when_event_set, wait_fixed
+
+from bot.store.blobs import pack
 from bot.store.records import Change, Claim, InboxItem, LeaseLost, NewItem, StoreDown
 
 LEASE_SECONDS = 30.0
 RETRY_SECONDS = 0.2
-
-T = TypeVar("T")
 
 
 class Leased(ABC):
     """What a lease needs of its store."""
 
     @abstractmethod
-    def own_inbox(self, thread: str, delayed: bool) -> list[InboxItem]: ...
+    def own_inbox(self, thread: str) -> list[InboxItem]: ...
 
     @abstractmethod
     def own_state(self, thread: str) -> str | None: ...
@@ -32,7 +32,7 @@ class Leased(ABC):
 
     @abstractmethod
     def release(self, claim: Claim, retry: float | None, failures: int) -> None:
-        """Give a thread up. With `retry` it is due after so many seconds, or with its next new letter."""
+        """Give a thread up. With `retry` it is due after so many seconds, or with its next new item."""
 
 
 class Lease:
@@ -41,7 +41,7 @@ class Lease:
     def __init__(self, store: Leased, claim: Claim, seconds: float = LEASE_SECONDS) -> None:
         self.thread = claim.thread
         self.failures = claim.failures
-        """How many turns in a row crashed or raised before this one."""
+        """How many workers in a row crashed or raised on this thread."""
         self.ending = threading.Event()
         """Set when the lease is lost or the process is ending: the job should leave off."""
         self.commits = 0
@@ -51,18 +51,24 @@ class Lease:
         self._good_until = time.monotonic() + seconds
         self._released = threading.Event()
         self._committing = threading.Lock()
-        threading.Thread(target=self._beat, name=f"lease {self.thread}", daemon=True).start()
+        self._retrying = Retrying(
+            retry=retry_if_exception_type(StoreDown),
+            wait=wait_fixed(RETRY_SECONDS),
+            stop=stop_when_event_set(self.ending),
+            reraise=True,
+        )
+        threading.Thread(target=self._keep_renewing, name=f"lease {self.thread}", daemon=True).start()
 
     def state(self) -> str | None:
-        return self._patiently(lambda: self._store.own_state(self.thread))
+        return self._retrying(lambda: self._store.own_state(self.thread))
 
-    def inbox(self, delayed: bool = False) -> list[InboxItem]:
-        """The letters that are due, oldest first; with `delayed`, the others too. They stay until taken."""
-        return self._patiently(lambda: self._store.own_inbox(self.thread, delayed))
+    def inbox(self) -> list[InboxItem]:
+        """Oldest first. Items stay until they are taken."""
+        return self._retrying(lambda: self._store.own_inbox(self.thread))
 
     def check(self) -> None:
         """Raise LeaseLost unless this worker holds the thread, and will for a whole lease from now."""
-        if self.ending.is_set() or not self._patiently(self._renew):
+        if self.ending.is_set() or not self._retrying(self._renew):
             raise self._lost()
 
     def commit(
@@ -79,15 +85,15 @@ class Lease:
     ) -> None:
         """Do all of this or, with LeaseLost, none of it. None leaves a value as it is.
 
-        `append` maps runs to their new entries. An `unfinished` thread gets another turn even with an empty
+        `append` maps runs to their new entries. An `unfinished` thread stays due even with an empty
         inbox. A `pinned` one never expires. The threads in `aliases` lead to this one from now on.
         """
-        taken = [letter.id for letter in take]
-        entries = {run: list(new) for run, new in (append or {}).items() if new}
-        change = Change(taken, entries, state, unfinished, pinned, post, aliases, counts or {})
+        taken = [item.id for item in take]
+        entries, blobs = pack(append or {})
+        change = Change(taken, entries, state, unfinished, pinned, post, aliases, counts or {}, blobs)
         with self._committing:
             self.commits += 1
-            if not self._patiently(lambda: self._store.apply(self._claim, self.commits, change)):
+            if not self._retrying(lambda: self._store.apply(self._claim, self.commits, change)):
                 raise self._lost()
 
     def release(self, retry: float | None = None, failures: int = 0) -> None:
@@ -103,21 +109,13 @@ class Lease:
         self.ending.set()
         return LeaseLost(f"this worker no longer holds {self.thread}")
 
-    def _patiently(self, call: Callable[[], T]) -> T:
-        while True:
-            try:
-                return call()
-            except StoreDown:
-                if self.ending.wait(RETRY_SECONDS):
-                    raise
-
     def _renew(self) -> bool:
         asked = time.monotonic()
         renewed = self._store.renew(self._claim, self._seconds)
         self._good_until = asked + self._seconds
         return renewed
 
-    def _beat(self) -> None:
+    def _keep_renewing(self) -> None:
         held = True
         while held and not self._released.wait(self._seconds / 6):
             try:

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from agents.errors import Cancelled, InputError
+from bot.store.blobs import Blobs, Entries
 
-FORMAT = 1
+FORMAT = 2
 DAY = 24 * 60 * 60
 KEY_SECONDS = 8 * DAY  # GitHub Enterprise Server redelivers a webhook for seven days
 LOCAL = "local:"
@@ -32,12 +33,11 @@ class Later(Exception):
 
 @dataclass(frozen=True)
 class NewItem:
-    """A letter to send. Of all posts with one key, only the first arrives."""
+    """An item for a thread's inbox. Of all with one key, only the first arrives."""
 
     thread: str
     body: str
     key: str | None = None
-    delay: float = 0
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,6 @@ class InboxItem:
     id: int
     body: str
     received: float
-    not_before: float
     key: str | None
 
 
@@ -64,18 +63,19 @@ class Change:
     """One transaction on a thread. None leaves a value as it is."""
 
     take: Sequence[int] = ()
-    append: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    append: Entries = field(default_factory=dict)
     state: str | None = None
     unfinished: bool | None = None
     pinned: bool | None = None
     post: Sequence[NewItem] = ()
     aliases: Sequence[str] = ()
     counts: Mapping[str, float] = field(default_factory=dict)
+    blobs: Blobs = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Backlog:
-    letters: int  # in all inboxes, due or not
+    items: int  # in all inboxes
     due: int  # threads that wait for a worker
     held: int  # threads that have one
 
@@ -90,12 +90,13 @@ class ThreadCopy:
     pinned: bool
     alias: str | None
     touched: float
-    letters: Sequence[InboxItem]
-    runs: Mapping[str, Sequence[str]]
+    items: Sequence[InboxItem]
+    runs: Entries
+    blobs: Blobs
 
 
 @dataclass(frozen=True)
-class LedgerCopy:
+class TotalsCopy:
     """What belongs to no thread, on its way to another store."""
 
     keys: Mapping[str, float]
@@ -113,5 +114,5 @@ def today() -> str:
 
 
 def check_format(found: int, place: str) -> None:
-    if found != FORMAT:
+    if found > FORMAT:
         raise InputError(f"{place} has format {found}, and this Remend reads format {FORMAT}: upgrade Remend")

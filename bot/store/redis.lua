@@ -2,14 +2,15 @@
 -- ARGV is the operation's name and its arguments as JSON. All keys start with "remend:".
 --
 --   thread:T       hash   state, alias, unfinished, pinned, token, until, claimed, commits, failures
---   inbox:T        hash   letter id -> letter as JSON      times:T   zset  letter id by its not-before time
+--   inbox:T        hash   item id -> item as JSON          times:T   zset  item ids by when they came
 --   runs:T         set    the thread's runs                aliases:T set   the threads that lead to it
 --   journal:RUN    list   entries                          runs      hash  run -> thread
+--   blobs:RUN      hash   hash -> a long string of its entries
 --   due:REPO       zset   threads by when they are due     held:REPO zset  threads by the end of their lease
 --   repositories   zset   by their earliest thread         served    hash  repository -> its latest turn
 --   touched        zset   threads by their latest change   keys      zset  used keys by when they expire
 --   counts         hash   totals for the metrics           spent:DAY hash  repository -> total
---   letter, depth         the latest letter id, and how many letters wait
+--   item, depth           the latest inbox item's id, and how many items wait
 
 local clock = redis.call('TIME')
 local now = clock[1] + math.floor(clock[2] / 1000) / 1000 -- cjson keeps only 14 digits
@@ -61,12 +62,12 @@ local function bring_forward(thread, due)
   end
 end
 
-local function schedule_letters(thread, since)
+local function schedule_items(thread, since)
   local earliest = call('ZRANGEBYSCORE', 'times:' .. thread, since, '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2]
   if earliest then bring_forward(thread, earliest) end
 end
 
--- Letters
+-- Inboxes
 
 local function first(key, seconds)
   if tonumber(call('ZSCORE', 'keys', key) or 0) > now then return false end
@@ -74,12 +75,12 @@ local function first(key, seconds)
   return true
 end
 
-local function put(thread, letter)
-  call('HSET', 'inbox:' .. thread, letter.id, cjson.encode(letter))
-  call('ZADD', 'times:' .. thread, letter.not_before, letter.id)
+local function put(thread, item)
+  call('HSET', 'inbox:' .. thread, item.id, cjson.encode(item))
+  call('ZADD', 'times:' .. thread, item.received, item.id)
   call('INCR', 'depth')
   call('ZADD', 'touched', 'NX', now, thread)
-  bring_forward(thread, letter.not_before)
+  bring_forward(thread, item.received)
 end
 
 local function take(thread, id)
@@ -89,20 +90,24 @@ end
 
 local function post(p, key_seconds)
   if p.key and not first(p.key, key_seconds) then return 0 end
-  local id = call('INCR', 'letter')
-  put(resolve(p.thread), {id = id, body = p.body, received = now, not_before = now + p.delay, key = p.key})
+  local id = call('INCR', 'item')
+  put(resolve(p.thread), {id = id, body = p.body, received = now, key = p.key})
   return 1
 end
 
--- Move an alias's letters on. Not while it is held: its worker may be acting on them.
+local function move_items(from, to)
+  for _, text in ipairs(call('HVALS', 'inbox:' .. from)) do
+    local item = cjson.decode(text)
+    take(from, item.id)
+    put(to, item)
+  end
+end
+
+-- Move an alias's items on. Not while it is held: its worker may be acting on them.
 local function forward(thread)
   local target = get(thread, 'alias')
   if not target or get(thread, 'token') then return end
-  for _, text in ipairs(call('HVALS', 'inbox:' .. thread)) do
-    local letter = cjson.decode(text)
-    take(thread, letter.id)
-    put(target, letter)
-  end
+  move_items(thread, target)
   if get(thread, 'unfinished') ~= '1' then set_due(thread, nil) end
 end
 
@@ -148,11 +153,12 @@ local function held_in(repository)
   return call('ZCOUNT', 'held:' .. repository, string.format('(%.17g', now), '+inf')
 end
 
-local function append(thread, runs)
+local function append(thread, runs, blobs)
   for run, entries in pairs(runs) do
     call('HSET', 'runs', run, thread)
     call('SADD', 'runs:' .. thread, run)
     for _, entry in ipairs(entries) do call('RPUSH', 'journal:' .. run, entry) end
+    for hash, text in pairs(blobs[run] or {}) do call('HSETNX', 'blobs:' .. run, hash, text) end
   end
 end
 
@@ -165,6 +171,7 @@ end
 local function forget(thread)
   for _, run in ipairs(call('SMEMBERS', 'runs:' .. thread)) do
     call('UNLINK', 'journal:' .. run)
+    call('UNLINK', 'blobs:' .. run)
     call('HDEL', 'runs', run)
   end
   drop_lease(thread)
@@ -176,18 +183,39 @@ end
 
 local operations = {}
 
+-- Returns the format that the store then has.
+function operations.upgrade(format)
+  local found = tonumber(call('GET', 'format') or 0)
+  if found >= format then return found end
+  call('SET', 'format', format)
+  if call('EXISTS', 'letter') == 1 then call('RENAME', 'letter', 'remend:item') end -- its name in format 1
+  return format
+end
+
+function operations.rename(a)
+  local moved, aliases = {}, {}
+  for old, new in pairs(a.names) do
+    local touched = call('ZSCORE', 'touched', old)
+    if touched and not get(new, 'state') then
+      moved[old], aliases[new] = new, get(old, 'alias') or nil
+      call('ZADD', 'touched', 'NX', touched, new)
+      for _, field in ipairs({'state', 'unfinished', 'pinned'}) do
+        if get(old, field) then set(new, field, get(old, field)) end
+      end
+      for _, run in ipairs(call('SMEMBERS', 'runs:' .. old)) do append(new, {[run] = {}}, {}) end
+      call('DEL', 'runs:' .. old)
+      move_items(old, new)
+      if get(new, 'unfinished') == '1' then bring_forward(new, now) end
+      forget(old)
+    end
+  end
+  for alias, thread in pairs(aliases) do lead(alias, moved[thread] or thread) end
+end
+
 function operations.post(a)
   local arrived = {}
   for i, p in ipairs(a.posts) do arrived[i] = post(p, a.key_seconds) end
   return arrived
-end
-
-function operations.inbox(a)
-  local letters = {}
-  for i, id in ipairs(call('ZRANGEBYSCORE', 'times:' .. a.thread, '-inf', a.delayed and '+inf' or now)) do
-    letters[i] = call('HGET', 'inbox:' .. a.thread, id)
-  end
-  return letters
 end
 
 function operations.once(a)
@@ -229,7 +257,7 @@ function operations.apply(a)
   flag(thread, 'unfinished', change.unfinished)
   flag(thread, 'pinned', change.pinned)
   for _, id in ipairs(change.take) do take(thread, id) end
-  append(thread, change.append)
+  append(thread, change.append, change.blobs)
   if change.state then set(thread, 'state', change.state) end
   for _, alias in ipairs(change.aliases) do lead(alias, resolve(thread)) end
   for _, p in ipairs(change.post) do post(p, a.key_seconds) end
@@ -243,7 +271,7 @@ function operations.release(a)
   set(a.thread, 'failures', a.failures)
   forward(a.thread)
   if a.retry or get(a.thread, 'unfinished') == '1' then bring_forward(a.thread, now + (a.retry or 0)) end
-  schedule_letters(a.thread, a.retry and get(a.thread, 'claimed') or '-inf')
+  schedule_items(a.thread, a.retry and get(a.thread, 'claimed') or '-inf')
 end
 
 function operations.backlog()
@@ -279,10 +307,10 @@ function operations.restore(t)
   if t.state then set(t.name, 'state', t.state) end
   if t.alias then lead(t.name, t.alias) end
   if t.unfinished then bring_forward(t.name, now) end
-  append(t.name, t.runs)
-  for _, letter in ipairs(t.letters) do
-    if letter.id > tonumber(call('GET', 'letter') or 0) then call('SET', 'letter', letter.id) end
-    put(t.name, letter)
+  append(t.name, t.runs, t.blobs)
+  for _, item in ipairs(t.items) do
+    if item.id > tonumber(call('GET', 'item') or 0) then call('SET', 'item', item.id) end
+    put(t.name, item)
   end
   return 'copied'
 end

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.resources import files
 from typing import Any, Literal
@@ -18,10 +19,10 @@ from bot.store.records import (
     Change,
     Claim,
     InboxItem,
-    LedgerCopy,
     NewItem,
     StoreDown,
     ThreadCopy,
+    TotalsCopy,
     check_format,
     today,
 )
@@ -55,17 +56,26 @@ class RedisStore(Store):
     def resolve(self, thread: str) -> str:
         return self._call("HGET", f"thread:{thread}", "alias") or thread
 
-    def own_inbox(self, thread: str, delayed: bool) -> list[InboxItem]:
-        texts = self._run("inbox", thread=thread, delayed=delayed)
-        letters = [InboxItem(**{"key": None} | json.loads(text)) for text in texts]
-        return sorted(letters, key=lambda letter: letter.id)
+    def own_inbox(self, thread: str) -> list[InboxItem]:
+        stored = sorted(map(json.loads, self._call("HVALS", f"inbox:{thread}")), key=lambda item: item["id"])
+        return [InboxItem(item["id"], item["body"], item["received"], item.get("key")) for item in stored]
 
     def own_state(self, thread: str) -> str | None:
         state: str | None = self._call("HGET", f"thread:{thread}", "state")
         return state
 
-    def journal(self, run: str, offset: int = 0) -> list[str]:
+    def packed_entries(self, run: str, offset: int) -> list[str]:
         return list(self._call("LRANGE", f"journal:{run}", max(offset, 0), -1))
+
+    def blobs(self, run: str, hashes: Sequence[str]) -> dict[str, str]:
+        texts = self._call("HMGET", f"blobs:{run}", *hashes)
+        return {digest: text for digest, text in zip(hashes, texts, strict=True) if text}
+
+    def named_threads(self) -> list[str]:
+        return list(self._send(lambda: dict(self._redis.zscan_iter("remend:touched", "*/*", 1000))))
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        self._run("rename", names=names)
 
     def thread_of(self, run: str) -> str | None:
         thread: str | None = self._call("HGET", "runs", run)
@@ -135,12 +145,12 @@ class RedisStore(Store):
         restored: Restored = self._run("restore", **vars(thread))
         return restored
 
-    def restore_ledger(self, ledger: LedgerCopy) -> None:
-        if ledger.keys:
-            self._call("ZADD", "keys", *(x for key, until in ledger.keys.items() for x in (until, key)))
-        for name, total in ledger.counts.items():
+    def restore_totals(self, totals: TotalsCopy) -> None:
+        if totals.keys:
+            self._call("ZADD", "keys", *(x for key, until in totals.keys.items() for x in (until, key)))
+        for name, total in totals.counts.items():
             self._call("HSETNX", "counts", name, total)
-        for repository, total in ledger.spent_today.items():
+        for repository, total in totals.spent_today.items():
             self.spend(repository, max(total - self.spent(repository), 0))
 
     def settings(self) -> dict[str, str]:
@@ -163,8 +173,7 @@ class RedisStore(Store):
     def _send(self, method: Any, *arguments: object) -> Any:
         try:
             if not self._format_checked:
-                self._redis.setnx("remend:format", FORMAT)
-                check_format(int(str(self._redis.get("remend:format"))), "the store in Redis")
+                check_format(int(str(self._script((), ("upgrade", FORMAT)))), "the store in Redis")
                 self._format_checked = True
             return method(*arguments)
         except RedisError as error:

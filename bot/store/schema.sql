@@ -21,15 +21,14 @@ CREATE TABLE IF NOT EXISTS states (
     state  TEXT NOT NULL
 );
 
-CREATE TABLE IF NOT EXISTS letters (
+CREATE TABLE IF NOT EXISTS inbox (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     thread     TEXT NOT NULL,
     body       TEXT NOT NULL,
     received   REAL NOT NULL,
-    not_before REAL NOT NULL,
     key        TEXT
 );
-CREATE INDEX IF NOT EXISTS letters_thread ON letters (thread, not_before);
+CREATE INDEX IF NOT EXISTS inbox_thread ON inbox (thread, received);
 
 CREATE TABLE IF NOT EXISTS runs (
     id     TEXT PRIMARY KEY,
@@ -42,6 +41,13 @@ CREATE TABLE IF NOT EXISTS entries (
     position INTEGER NOT NULL,
     entry    TEXT NOT NULL,
     PRIMARY KEY (run, position)
+);
+
+CREATE TABLE IF NOT EXISTS blobs (
+    run  TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    hash TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (run, hash)
 );
 
 CREATE TABLE IF NOT EXISTS repositories (name TEXT PRIMARY KEY, served REAL NOT NULL DEFAULT 0) WITHOUT ROWID;

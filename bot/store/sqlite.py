@@ -3,12 +3,13 @@
 import json
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, compress
 from pathlib import Path
 
 from bot.store import statements
 from bot.store.base import Store
+from bot.store.blobs import pack
 from bot.store.database import Database
 from bot.store.records import (
     KEY_SECONDS,
@@ -16,9 +17,9 @@ from bot.store.records import (
     Change,
     Claim,
     InboxItem,
-    LedgerCopy,
     NewItem,
     ThreadCopy,
+    TotalsCopy,
     today,
 )
 
@@ -36,21 +37,36 @@ class SqliteStore(Store):
     def resolve(self, thread: str) -> str:
         return self._db.value("SELECT alias FROM threads WHERE name = ?", thread) or thread
 
-    def own_inbox(self, thread: str, delayed: bool) -> list[InboxItem]:
-        rows = self._db.rows(
-            "SELECT id, body, received, not_before, key FROM letters"
-            " WHERE thread = ? AND (? OR not_before <= ?) ORDER BY id",
-            *(thread, delayed, time.time()),
-        )
-        return [InboxItem(*row) for row in rows]
+    def own_inbox(self, thread: str) -> list[InboxItem]:
+        sql = "SELECT id, body, received, key FROM inbox WHERE thread = ? ORDER BY id"
+        return [InboxItem(*row) for row in self._db.rows(sql, thread)]
 
     def own_state(self, thread: str) -> str | None:
         state: str | None = self._db.value("SELECT state FROM states WHERE thread = ?", thread)
         return state
 
-    def journal(self, run: str, offset: int = 0) -> list[str]:
+    def packed_entries(self, run: str, offset: int) -> list[str]:
         sql = "SELECT entry FROM entries WHERE run = ? AND position >= ? ORDER BY position"
         return [entry for (entry,) in self._db.rows(sql, run, offset)]
+
+    def blobs(self, run: str, hashes: Sequence[str]) -> dict[str, str]:
+        sql = "SELECT hash, text FROM blobs WHERE run = ? AND hash IN (SELECT value FROM json_each(?))"
+        return dict(self._db.rows(sql, run, json.dumps(hashes)))
+
+    def named_threads(self) -> list[str]:
+        return [name for (name,) in self._db.rows("SELECT name FROM threads WHERE name GLOB '*/*'")]
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        with self._db.transaction() as now:
+            free = {old: new for old, new in names.items() if self.own_state(new) is None}
+            for old, new in free.items():
+                self._db.rows(statements.COPY_THREAD, old, new, now)
+                for table in ("states", "runs", "inbox"):
+                    self._db.rows(f"UPDATE {table} SET thread = ? WHERE thread = ?", new, old)
+                self._db.rows("UPDATE threads SET alias = ? WHERE alias = ?", new, old)
+                self._db.rows("DELETE FROM threads WHERE name = ?", old)
+            for new in free.values():
+                self._forward(new, now)
 
     def thread_of(self, run: str) -> str | None:
         thread: str | None = self._db.value("SELECT thread FROM runs WHERE id = ?", run)
@@ -126,20 +142,20 @@ class SqliteStore(Store):
                 self._forward(claim.thread, now)
                 if retry is not None or unfinished:
                     self._bring_forward(claim.thread, now + (retry or 0), now)
-                self._schedule_letters(claim.thread, 0 if retry is None else claimed, now)
+                self._schedule_items(claim.thread, 0 if retry is None else claimed, now)
 
     def copy_threads(self) -> Iterator[ThreadCopy]:
         sql = "SELECT name, unfinished, pinned, alias, touched FROM threads"
         for name, unfinished, pinned, alias, touched in self._db.rows(sql):
             ids = self._db.rows("SELECT id FROM runs WHERE thread = ?", name)
-            runs = {run: self.journal(run) for (run,) in ids}
-            state, letters = self.own_state(name), self.own_inbox(name, delayed=True)
-            yield ThreadCopy(name, state, bool(unfinished), bool(pinned), alias, touched, letters, runs)
+            runs = pack({run: self.journal(run) for (run,) in ids})
+            state, items = self.own_state(name), self.own_inbox(name)
+            yield ThreadCopy(name, state, bool(unfinished), bool(pinned), alias, touched, items, *runs)
 
-    def copy_ledger(self) -> LedgerCopy:
+    def copy_totals(self) -> TotalsCopy:
         keys = self._db.rows("SELECT key, until FROM keys")
         spent = self._db.rows("SELECT repository, total FROM spending WHERE day = ?", today())
-        return LedgerCopy(dict(keys), self.counts(), dict(spent))
+        return TotalsCopy(dict(keys), self.counts(), dict(spent))
 
     def _post(self, posts: Sequence[NewItem], now: float) -> list[bool]:
         """A few statements for any number of posts: after each, this thread must win the GIL back."""
@@ -149,12 +165,10 @@ class SqliteStore(Store):
         for post in posts:
             arrived.append(post.key is None or post.key not in used)
             used.add(post.key)
-        new = [(post.thread, post.body, post.delay, post.key) for post in compress(posts, arrived)]
+        new = [(post.thread, post.body, post.key) for post in compress(posts, arrived)]
         for start in range(0, len(new), MAX_ROWS):
             rows = new[start : start + MAX_ROWS]
-            self._db.rows(
-                statements.ADD_LETTERS.format(", ".join(["(?, ?, ?, ?)"] * len(rows))), now, *chain(*rows)
-            )
+            self._db.rows(statements.ADD_ITEMS.format(",".join(["(?,?,?)"] * len(rows))), now, *chain(*rows))
         self._db.rows(statements.USE_KEYS, len(new), KEY_SECONDS)
         self._db.rows(statements.SCHEDULE, len(new))
         return arrived
@@ -166,8 +180,8 @@ class SqliteStore(Store):
         sql = "INSERT INTO threads (name, touched, due) VALUES (?, ?, ?)" + statements.SOONER
         self._db.rows(sql, thread, now, due)
 
-    def _schedule_letters(self, thread: str, since: float, now: float) -> None:
-        sql = "SELECT min(not_before) FROM letters WHERE thread = ? AND not_before >= ?"
+    def _schedule_items(self, thread: str, since: float, now: float) -> None:
+        sql = "SELECT min(received) FROM inbox WHERE thread = ? AND received >= ?"
         if (earliest := self._db.value(sql, thread, since)) is not None:
             self._bring_forward(thread, earliest, now)
 
@@ -187,10 +201,12 @@ class SqliteStore(Store):
             " pinned = coalesce(?, pinned) WHERE name = ?",
             *(number, now, change.unfinished, change.pinned, thread),
         )
-        for letter in change.take:
-            self._db.rows("DELETE FROM letters WHERE id = ? AND thread = ?", letter, thread)
+        for item in change.take:
+            self._db.rows("DELETE FROM inbox WHERE id = ? AND thread = ?", item, thread)
         for run, entries in change.append.items():
             self._append(thread, run, entries)
+            for blob in change.blobs.get(run, {}).items():
+                self._db.rows("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", run, *blob)
         if change.state is not None:
             self._db.rows("INSERT OR REPLACE INTO states VALUES (?, ?)", thread, change.state)
         for alias in change.aliases:
@@ -216,9 +232,9 @@ class SqliteStore(Store):
             self._forward(alias, now)
 
     def _forward(self, thread: str, now: float) -> None:
-        """Move an alias's letters on. Not while it is held: its worker may be acting on them."""
+        """Move an alias's items on. Not while it is held: its worker may be acting on them."""
         target = self._db.value("SELECT alias FROM threads WHERE name = ? AND token IS NULL", thread)
         if target is not None:
-            self._db.rows("UPDATE letters SET thread = ? WHERE thread = ?", target, thread)
+            self._db.rows("UPDATE inbox SET thread = ? WHERE thread = ?", target, thread)
             self._db.rows("UPDATE threads SET due = NULL WHERE name = ? AND NOT unfinished", thread)
-            self._schedule_letters(target, 0, now)
+            self._schedule_items(target, 0, now)

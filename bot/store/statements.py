@@ -1,16 +1,27 @@
 """The longer statements of the SQLite store. The tables are in schema.sql."""
 
+FROM_FORMAT_1 = """
+DROP INDEX letters_thread; ALTER TABLE letters RENAME TO inbox; ALTER TABLE inbox DROP COLUMN not_before;
+"""
+
+COPY_THREAD = """
+INSERT INTO threads (name, alias, unfinished, pinned, touched, due)
+SELECT ?2, alias, unfinished, pinned, touched, iif(due IS NULL, NULL, ?3) FROM threads WHERE name = ?1
+ON CONFLICT DO UPDATE SET alias = excluded.alias, unfinished = excluded.unfinished, pinned = excluded.pinned,
+    due = coalesce(due, excluded.due)
+"""
+
 USED_KEYS = (
     "SELECT json_group_array(key) FROM keys WHERE key IN (SELECT value FROM json_each(?)) AND until > ?"
 )
 
-ADD_LETTERS = """
-INSERT INTO letters (received, not_before, thread, body, key)
-SELECT ?1, ?1 + column3, coalesce((SELECT alias FROM threads WHERE name = column1), column1), column2, column4
+ADD_ITEMS = """
+INSERT INTO inbox (received, thread, body, key)
+SELECT ?1, coalesce((SELECT alias FROM threads WHERE name = column1), column1), column2, column3
 FROM (VALUES {})
 """
 
-NEWEST = "(SELECT thread, received, not_before, key FROM letters ORDER BY id DESC LIMIT ?1)"
+NEWEST = "(SELECT thread, received, key FROM inbox ORDER BY id DESC LIMIT ?1)"
 
 USE_KEYS = f"INSERT OR REPLACE INTO keys SELECT key, received + ?2 FROM {NEWEST} WHERE key IS NOT NULL"
 
@@ -20,7 +31,7 @@ ON CONFLICT DO UPDATE SET due = excluded.due WHERE token IS NULL AND (due IS NUL
 """
 
 SCHEDULE = f"""
-INSERT INTO threads (name, touched, due) SELECT thread, received, not_before FROM {NEWEST} WHERE true {SOONER}
+INSERT INTO threads (name, touched, due) SELECT thread, received, received FROM {NEWEST} WHERE true {SOONER}
 """
 
 NEXT_THREAD = """
@@ -34,7 +45,7 @@ SELECT thread FROM (
 """
 
 BACKLOG = """
-SELECT (SELECT count(*) FROM letters),
+SELECT (SELECT count(*) FROM inbox),
     (SELECT count(*) FROM threads INDEXED BY threads_due WHERE repository IS NOT NULL AND due <= ?1),
     (SELECT count(*) FROM threads INDEXED BY threads_held
         WHERE repository IS NOT NULL AND token IS NOT NULL AND due > ?1)
@@ -43,7 +54,7 @@ SELECT (SELECT count(*) FROM letters),
 IDLE_THREADS = """
 SELECT name FROM threads AS t
 WHERE touched < ?1 AND NOT pinned AND NOT unfinished AND (token IS NULL OR due <= ?2)
-    AND NOT EXISTS (SELECT 1 FROM letters WHERE thread = t.name)
+    AND NOT EXISTS (SELECT 1 FROM inbox WHERE thread = t.name)
     AND NOT EXISTS (SELECT 1 FROM threads WHERE name = t.alias)
 LIMIT 20
 """

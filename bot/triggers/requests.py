@@ -8,7 +8,7 @@ from bot.triggers.commands import Command
 
 
 class Repo(BaseModel, frozen=True):
-    id: int | None = None
+    id: int | None = None  # A request that was stored in format 1 has none.
     full_name: str = Field(pattern=r"^[^/\s#]+/[^/\s#]+$")
     clone_url: str
     default_branch: str
@@ -17,6 +17,10 @@ class Repo(BaseModel, frozen=True):
     @property
     def owner(self) -> str:
         return self.full_name.partition("/")[0]
+
+    def label(self, thread: str) -> str:
+        """A thread's key as people know it, for the log: `owner/repo#12`."""
+        return self.full_name + "".join(thread.partition("#")[1:])
 
 
 class Sender(BaseModel, frozen=True):
@@ -35,8 +39,8 @@ class _InRepo(BaseModel, frozen=True):
 
     @property
     def thread(self) -> str:
-        """The name of the inbox that this request goes to."""
-        return self.repo.full_name
+        """The key of the inbox that this request goes to. It outlasts a rename or a transfer."""
+        return str(self.repo.id or self.repo.full_name)
 
 
 class _InThread(_InRepo, frozen=True):
@@ -44,7 +48,7 @@ class _InThread(_InRepo, frozen=True):
 
     @property
     def thread(self) -> str:
-        return f"{self.repo.full_name}#{self.number}"
+        return f"{super().thread}#{self.number}"
 
 
 class Message(_InThread, frozen=True):

@@ -75,21 +75,23 @@ class Webhook:
         event = request.headers.get("x-github-event")
         if not event or not 0 < len(delivery) <= MAX_DELIVERY_LENGTH:
             raise Refusal(400, "malformed", "the headers X-GitHub-Event and X-GitHub-Delivery are needed")
-        wish = await self._read(event, body)
-        if wish is None:
+        parsed = await self._read(event, body)
+        if parsed is None:
             return "ignored"
-        if not self._allows(wish.repo.owner):
-            log.warning("account not in REMEND_ALLOWED_ACCOUNTS", delivery=delivery, account=wish.repo.owner)
+        if not self._allows(parsed.repo.owner):
+            log.warning(
+                "account not in REMEND_ALLOWED_ACCOUNTS", delivery=delivery, account=parsed.repo.owner
+            )
             return "account_not_allowed"  # 2xx, or it would be redelivered
         try:
             new = await self._batches.post(
-                NewItem(wish.thread, wish.model_dump_json(), key=DELIVERY + delivery)
+                NewItem(parsed.thread, parsed.model_dump_json(), key=DELIVERY + delivery)
             )
         except StoreDown as error:
             log.error("the store is down", delivery=delivery, error=str(error))
             raise Refusal(503, "store_down", "the store is down; deliver this again later") from error
         result = "queued" if new else "repeated"
-        log.info("webhook", delivery=delivery, thread=wish.thread, result=result)
+        log.info("webhook", delivery=delivery, thread=parsed.repo.label(parsed.thread), result=result)
         return result
 
     async def _read(self, event: str, body: bytes) -> triggers.Request | None:

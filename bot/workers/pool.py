@@ -15,7 +15,7 @@ Work = Callable[[Lease], None]
 GRACE_SECONDS = 3
 IDLE_TURN_SECONDS = 2
 # After a first burst, turns start no faster than this. A flood then leaves the processor to the webhooks,
-# and each turn finds more letters to take at once.
+# and each turn finds more items to take at once.
 TURNS_PER_SECOND = 20
 BURST_SECONDS = 2
 MAX_BACK_OFF_SECONDS = 600
@@ -100,8 +100,8 @@ class Pool:
         """Run the job. Returns when to try again, if that is not up to the inbox, and the failures so far."""
         began = time.monotonic()
         try:
-            letters = lease.inbox()
-            keys = [letter.key for letter in letters if letter.key and letter.key.startswith(DELIVERY)]
+            items = lease.inbox()
+            keys = [item.key for item in items if item.key and item.key.startswith(DELIVERY)]
             if keys:
                 structlog.contextvars.bind_contextvars(delivery=keys[0].removeprefix(DELIVERY))
             self._work(lease)
@@ -116,7 +116,7 @@ class Pool:
             log.exception("turn failed", again_in=wait)
             return wait, lease.failures + 1
         log.debug("turn ended", seconds=round(time.monotonic() - began, 3))
-        stood_still = not lease.commits and (letters or claim.unfinished) and not lease.ending.is_set()
+        stood_still = not lease.commits and (items or claim.unfinished) and not lease.ending.is_set()
         return IDLE_TURN_SECONDS if stood_still else None, 0
 
 

@@ -28,10 +28,10 @@ class RedisServer:
         self.client.close()
         shutil.rmtree(self.folder)
 
-    def start(self):
+    def start(self, *more):
         options = ["--port", "0", "--unixsocket", f"{self.folder}/socket", "--dir", str(self.folder)]
         options += ["--appendonly", "yes", "--appendfsync", "always", "--save", "", "--logfile", "log"]
-        self.process = subprocess.Popen(["redis-server", *options])
+        self.process = subprocess.Popen(["redis-server", *options, *more])
         while True:
             try:
                 self.client.dbsize()

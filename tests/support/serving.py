@@ -12,9 +12,9 @@ class Notes:
         pass
 
     def work(self, lease):
-        letters = lease.inbox()
-        texts = [REQUEST.validate_json(letter.body).command.text for letter in letters]
-        lease.commit(take=letters, append={lease.thread: texts})
+        items = lease.inbox()
+        texts = [REQUEST.validate_json(item.body).command.text for item in items]
+        lease.commit(take=items, append={lease.thread: texts})
 
 
 def server_for(github, data_dir, jobs=Notes, **more):

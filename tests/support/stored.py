@@ -13,9 +13,14 @@ from bot.demo import sample
 from bot.demo.github import StandIn
 from bot.demo.harness import settings_for
 from bot.demo.model import ScriptedModel
-from bot.store import SQLITE_FILE, open_store
+from bot.store import SQLITE_FILE, NewItem, open_store
 from bot.triggers import parse
 from tests.support.world import RATINGS, World, after, replies
+
+
+def deliver(store, guid, thread, body):
+    """As the webhook does. False means that this delivery came before."""
+    return store.post(NewItem(thread, body, f"delivery:{guid}"))[0]
 
 
 def make(target):
@@ -37,7 +42,7 @@ def make(target):
         delivery = github.webhooks.deliveries[-1]
         request = parse(delivery.event, delivery.payload, github.slug)
         with closing(open_store(world.settings.data_dir, None)) as store:
-            store.deliver(delivery.guid, request.thread, request.model_dump_json())
+            deliver(store, delivery.guid, request.thread, request.model_dump_json())
         target.mkdir(parents=True, exist_ok=True)
         (target / "repository.txt").write_bytes(repo.git.git("fast-export", "--branches"))
         with closing(sqlite3.connect(world.settings.data_dir / SQLITE_FILE)) as database:

@@ -93,7 +93,7 @@ class World(Harness):
 
 
 def key_of(thread):
-    return f"{thread.repo.full_name}#{thread.number}"
+    return f"{thread.repo.id}#{thread.number}"
 
 
 def shown(post):

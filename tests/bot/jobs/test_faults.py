@@ -18,6 +18,7 @@ from bot.jobs import publish, report, tasks, watcher, work
 from bot.store import Lease, LeaseLost, open_store
 from bot.triggers import parse
 from bot.workers import pool
+from tests.support.stored import deliver
 from tests.support.waiting import eventually
 from tests.support.world import RATINGS, Gate, after, calls, live, live_comments, note_by, shown
 
@@ -252,7 +253,7 @@ def test_a_run_outlives_kill_9_and_ends_on_another_disk(redis_server, make_world
     opened = world.github.webhooks.deliveries[-1]
     request = parse(opened.event, opened.payload, "remend")
     with closing(open_store(tmp_path, redis_server.url)) as store:
-        store.deliver(opened.guid, request.thread, request.model_dump_json())
+        deliver(store, opened.guid, request.thread, request.model_dump_json())
 
     variables = world.github.environment() | {
         "REMEND_REDIS_URL": redis_server.url,

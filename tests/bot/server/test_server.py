@@ -25,7 +25,7 @@ from tests.support.waiting import eventually
 
 ISSUE = "acme/app#1"
 
-# A server whose job takes its letter and then waits for ever, in a thread that Python would join on exit.
+# A server whose job takes its item and then waits for ever, in a thread that Python would join on exit.
 STUCK_SERVER = """
 import threading
 from bot.server import Server, run_until_signal

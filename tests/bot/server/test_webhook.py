@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from bot.demo.github import StandIn
 from bot.metrics import run_ended
-from bot.store import NewItem, open_store
+from bot.store import NewItem, local_thread, open_store
 from tests.support.redis import RedisServer
 from tests.support.serving import comment_payload, server_for
 from tests.support.waiting import eventually
@@ -71,7 +71,7 @@ def test_each_delivery_reaches_the_job_once_however_often_it_is_sent(server, sen
     with ThreadPoolExecutor(10) as pool:
         answers = sorted(pool.map(deliver, range(30)))
     assert answers == [(202, "queued")] * 10 + [(202, "repeated")] * 20
-    eventually(lambda: server.store.backlog().letters == 0)
+    eventually(lambda: server.store.backlog().items == 0)
     assert sorted(server.store.journal("acme/app#1")) == [f"fix {number}" for number in range(10)]
 
 
@@ -171,16 +171,16 @@ def test_while_the_store_is_down_every_route_says_so(github, tmp_path, send, htt
 
 
 def test_metrics_hold_the_runs_of_other_processes(server, send, http):
-    eventually(lambda: server.store.backlog().letters == 0)
+    eventually(lambda: server.store.backlog().items == 0)
     worker = open_store(server.settings.data_dir)
-    worker.post(NewItem("acme/app#9", "", delay=600))
+    worker.post(NewItem(untouched := local_thread(), ""))
     with worker.hold("acme/app#8") as lease:
         for ending in [("verified", 0.25, 45), ("verified", 0.5, 100), ("failed", 0, 9000)]:
             lease.commit(counts=run_ended(*ending))
     send(server, {}, signature=None)
     seen = metrics(http, server)
-    with worker.hold("acme/app#9") as lease:
-        lease.commit(take=lease.inbox(delayed=True))
+    with worker.hold(untouched) as lease:
+        lease.commit(take=lease.inbox())
     worker.close()
     assert (seen["remend_runs_total", "verified"], seen["remend_runs_total", "failed"]) == (2, 1)
     assert (seen["remend_cost_usd_total",], seen["remend_queue_depth",]) == (0.75, 1)

@@ -11,6 +11,7 @@ from bot.settings import Settings
 from bot.store import Later, LeaseLost, NewItem, open_store
 from bot.workers import make_dispatcher, pool
 from tests.support.redis import RedisServer
+from tests.support.stored import deliver
 from tests.support.waiting import eventually
 
 ISSUE = "acme/app#1"
@@ -44,16 +45,16 @@ def start(store, redis, tmp_path):
         yield start
 
 
-def copy_letters(lease):
-    letters = lease.inbox()
-    lease.commit(take=letters, append={lease.thread: [letter.body for letter in letters]}, unfinished=False)
+def copy_items(lease):
+    items = lease.inbox()
+    lease.commit(take=items, append={lease.thread: [item.body for item in items]}, unfinished=False)
 
 
-def test_the_sweep_finds_letters_that_nobody_announced(store, start):
+def test_the_sweep_finds_items_that_nobody_announced(store, start):
     store.post(NewItem(ISSUE, "before the start"))
-    start(copy_letters)
-    store.post(NewItem(ISSUE, "delayed", delay=0.1))
-    eventually(lambda: store.journal(ISSUE) == ["before the start", "delayed"])
+    start(copy_items)
+    store.post(NewItem(ISSUE, "after it"))
+    eventually(lambda: store.journal(ISSUE) == ["before the start", "after it"])
 
 
 def test_twenty_threads_of_one_repository_are_worked_on_at_once(store, start):
@@ -61,16 +62,16 @@ def test_twenty_threads_of_one_repository_are_worked_on_at_once(store, start):
 
     def work(lease):
         everyone.wait(60)
-        copy_letters(lease)
+        copy_items(lease)
 
     store.post(*(NewItem(f"acme/app#{n}", "") for n in range(20)))
     start(work)
-    eventually(lambda: store.backlog().letters == 0)
+    eventually(lambda: store.backlog().items == 0)
 
 
 def test_a_busy_repository_leaves_room_for_another(store, start):
     def work(lease):
-        lease.ending.wait() if lease.thread.startswith("acme/busy") else copy_letters(lease)
+        lease.ending.wait() if lease.thread.startswith("acme/busy") else copy_items(lease)
 
     store.post(*(NewItem(f"acme/busy#{n}", "") for n in range(40)))
     dispatcher = start(work, workers=6)
@@ -91,9 +92,9 @@ def test_a_job_that_raises_is_tried_again_later_and_told_so(store, start, monkey
             raise Later(0.1)
         if len(turns) < 4:
             raise KeyError("a bug")
-        copy_letters(lease)
+        copy_items(lease)
 
-    store.deliver("guid", ISSUE, "kept")
+    deliver(store, "guid", ISSUE, "kept")
     time.sleep(0.002)
     start(work)
     assert eventually(lambda: store.journal(ISSUE)) == ["kept"]
@@ -102,7 +103,7 @@ def test_a_job_that_raises_is_tried_again_later_and_told_so(store, start, monkey
     assert turns[0][2] == {"thread": ISSUE, "delivery": "guid"}
 
 
-def test_a_job_that_leaves_its_letters_is_not_called_in_a_tight_loop(store, start, monkeypatch):
+def test_a_job_that_leaves_its_items_is_not_called_in_a_tight_loop(store, start, monkeypatch):
     monkeypatch.setattr(pool, "IDLE_TURN_SECONDS", 0.2)
     turns = []
     store.post(NewItem(ISSUE, ""))
@@ -169,7 +170,7 @@ def test_a_run_and_its_workers_outlive_a_restart_of_redis(store, start, redis):
     def work(lease):
         turns.append(lease.thread)
         killed.wait(60)
-        copy_letters(lease)
+        copy_items(lease)
 
     store.post(NewItem(ISSUE, "during"))
     start(work)

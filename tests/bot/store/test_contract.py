@@ -1,5 +1,6 @@
 """What every store must do."""
 
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +9,10 @@ import pytest
 
 from agents.errors import InputError
 from bot.store import Lease, LeaseLost, NewItem, local_thread, open_store
+from bot.store.blobs import references
 from bot.store.records import Backlog, Change
 from tests.support.redis import RedisServer
+from tests.support.stored import deliver
 from tests.support.waiting import eventually
 
 ISSUE, PULL = "acme/app#1", "acme/app#2"
@@ -44,24 +47,24 @@ def store(connect):
     return connect()
 
 
-def bodies(letters):
-    return [letter.body for letter in letters]
+def bodies(items):
+    return [item.body for item in items]
 
 
 def finish(store, claim):
-    store.apply(claim, 1, Change(take=[letter.id for letter in store.inbox(claim.thread)]))
+    store.apply(claim, 1, Change(take=[item.id for item in store.inbox(claim.thread)]))
     store.release(claim, None, 0)
 
 
 def test_a_repeated_delivery_is_dropped_even_after_it_was_taken(store):
-    assert store.deliver("a", ISSUE, "one")
-    assert not store.deliver("a", ISSUE, "one")
-    (letter,) = store.inbox(ISSUE)
-    assert (letter.body, letter.key) == ("one", "delivery:a")
-    assert letter.received == letter.not_before == pytest.approx(time.time(), abs=60)
+    assert deliver(store, "a", ISSUE, "one")
+    assert not deliver(store, "a", ISSUE, "one")
+    (item,) = store.inbox(ISSUE)
+    assert (item.body, item.key) == ("one", "delivery:a")
+    assert item.received == pytest.approx(time.time(), abs=60)
     finish(store, store.claim_next(LONG))
-    assert not store.deliver("a", ISSUE, "one")
-    assert store.backlog() == Backlog(letters=0, due=0, held=0)
+    assert not deliver(store, "a", ISSUE, "one")
+    assert store.backlog() == Backlog(items=0, due=0, held=0)
 
 
 def test_posts_arrive_in_order_and_once_for_each_key(store):
@@ -79,23 +82,46 @@ def test_a_batch_of_any_size_arrives(store):
     assert bodies(store.inbox(ISSUE)) == [str(n) for n in range(2500)]
 
 
-def test_a_delayed_letter_waits(store):
-    store.post(NewItem(ISSUE, "tomorrow", delay=86400))
-    assert store.inbox(ISSUE) == []
-    assert store.claim_next(LONG) is None
-    store.post(NewItem(ISSUE, "soon", delay=0.05))
-    assert eventually(lambda: store.claim_next(LONG)).thread == ISSUE
-    assert bodies(store.inbox(ISSUE)) == ["soon"]
-    assert bodies(store.inbox(ISSUE, delayed=True)) == ["tomorrow", "soon"]
-
-
 @pytest.mark.parametrize("text", ["", "nul\0 '\"\\ \r\n 機能 🙂 \u2028 /", "x" * 2_000_000], ids=len)
 def test_text_comes_back_as_it_went_in(store, connect, text):
-    store.deliver("a", ISSUE, text)
+    deliver(store, "a", ISSUE, text)
     with store.hold(ISSUE) as lease:
         lease.commit(append={"run": [text]}, state=text)
     other = connect()
     assert (bodies(other.inbox(ISSUE)), other.journal("run"), other.state(ISSUE)) == ([text], [text], text)
+
+
+def test_a_long_string_is_stored_once_in_a_run_and_expires_with_it(store):
+    file = 'say("é")\n' * 1000
+    entries = [json.dumps({"step": n, "file": file, "short": "x"}) for n in range(3)]
+    with store.hold(ISSUE) as lease:
+        lease.commit(append={"run": entries[:2]})
+        lease.commit(append={"run": entries[2:]})
+    assert (store.journal("run"), store.journal("run", 2)) == (entries, entries[2:])
+    packed = store.packed_entries("run", 0)
+    assert max(map(len, packed)) < 120
+    assert list(store.blobs("run", hashes := references(packed)).values()) == [json.dumps(file)]
+    store.expire(-1)
+    assert store.blobs("run", hashes) == {}
+
+
+def test_renamed_threads_keep_all_that_they_had_and_their_old_holder_is_fenced(store):
+    old = store.claim(ISSUE, LONG)
+    store.apply(old, 1, Change(append={"run": ["a"]}, state="s", unfinished=True, aliases=[PULL]))
+    store.post(NewItem(PULL, "before"), NewItem("7#2", "after"))
+    for thread in ("acme/app#3", "7#3"):
+        with store.hold(thread) as lease:
+            lease.commit(state=thread)
+    names = {thread: thread.replace("acme/app", "7") for thread in store.named_threads()}
+    store.rename(names)
+    store.rename(names)
+
+    assert (store.state("7#2"), store.thread_of("run"), store.journal("run")) == ("s", "7#1", ["a"])
+    assert bodies(store.inbox("7#1")) == ["before", "after"]
+    assert (store.named_threads(), store.state("7#3")) == (["acme/app#3"], "7#3")
+    assert not store.apply(old, 2, Change(state="late"))
+    claim = store.claim_next(LONG)
+    assert (claim.thread, claim.unfinished, store.backlog()) == ("7#1", True, Backlog(2, 0, 1))
 
 
 def test_one_commit_takes_appends_saves_posts_and_counts(store):
@@ -120,7 +146,7 @@ def test_one_commit_takes_appends_saves_posts_and_counts(store):
 def test_a_commit_that_is_refused_changes_nothing(store):
     with store.hold(ISSUE) as lease:
         lease.commit(append={"run": ["a"]})
-    store.deliver("a", PULL, "request")
+    deliver(store, "a", PULL, "request")
     with store.hold(PULL) as lease, pytest.raises(ValueError, match="another thread"):
         lease.commit(take=lease.inbox(), append={"new": ["x"], "run": ["b"]}, state="half")
     assert (store.journal("run"), store.journal("new"), store.state(PULL)) == (["a"], [], None)
@@ -136,11 +162,11 @@ def test_a_commit_sent_twice_is_made_once(store):
 
 def test_a_held_thread_is_given_to_nobody_else(store, connect):
     with store.hold(ISSUE):
-        store.deliver("a", ISSUE, "during")
+        deliver(store, "a", ISSUE, "during")
         assert connect().claim_next(LONG) is None
         with pytest.raises(InputError, match="another process"), connect().hold(ISSUE):
             pass
-        assert store.backlog() == Backlog(letters=1, due=0, held=1)
+        assert store.backlog() == Backlog(items=1, due=0, held=1)
     assert store.claim_next(LONG).thread == ISSUE
 
 
@@ -180,15 +206,15 @@ def test_an_unfinished_thread_stays_due_with_an_empty_inbox(store):
     assert store.claim_next(LONG) is None
 
 
-def test_a_thread_put_off_wakes_for_a_new_letter_but_not_for_an_old_one(store):
-    store.deliver("a", ISSUE, "fix")
+def test_a_thread_put_off_wakes_for_a_new_item_but_not_for_an_old_one(store):
+    deliver(store, "a", ISSUE, "fix")
     time.sleep(0.002)
     store.release(store.claim_next(LONG), LONG, 2)
     assert store.claim_next(LONG) is None
-    store.deliver("b", ISSUE, "stop")
+    deliver(store, "b", ISSUE, "stop")
     claim = store.claim_next(LONG)
     assert claim.failures == 2
-    store.deliver("c", ISSUE, "came while it was held")
+    deliver(store, "c", ISSUE, "came while it was held")
     store.release(claim, LONG, 0)
     assert store.claim_next(LONG).failures == 0
 
@@ -199,19 +225,19 @@ def test_a_thread_put_off_comes_due_again(store):
 
 
 def test_a_pull_requests_thread_leads_to_its_issues(store):
-    store.deliver("a", PULL, "early")
+    deliver(store, "a", PULL, "early")
     with store.hold(ISSUE) as lease:
         lease.commit(state="open", aliases=[PULL, ISSUE])
-        store.deliver("b", PULL, "late")
+        deliver(store, "b", PULL, "late")
         assert bodies(lease.inbox()) == bodies(store.inbox(PULL)) == ["early", "late"]
         assert store.claim_next(LONG) is None
     assert (store.resolve(PULL), store.resolve(ISSUE), store.state(PULL)) == (ISSUE, ISSUE, "open")
-    assert store.backlog() == Backlog(letters=2, due=1, held=0)
+    assert store.backlog() == Backlog(items=2, due=1, held=0)
     with store.hold(PULL) as lease:
         assert lease.thread == ISSUE
 
 
-def test_letters_that_a_worker_is_reading_move_only_when_it_is_done(store):
+def test_items_that_a_worker_is_reading_move_only_when_it_is_done(store):
     store.post(NewItem(PULL, "in hand"), NewItem(PULL, "left"))
     with store.hold(PULL) as busy:
         with store.hold(ISSUE) as lease:
@@ -260,17 +286,17 @@ def test_the_repository_with_the_fewest_workers_goes_first(store):
     assert {claim.thread for claim in claims} == {f"acme/quiet#{n}" for n in range(3)}
 
 
-def test_racing_workers_take_each_letter_exactly_once(connect):
+def test_racing_workers_take_each_item_exactly_once(connect):
     sent = threading.Event()
 
     def send(store):
-        return sum(store.deliver(str(n), f"acme/app#{n % 5}", str(n)) for n in range(60))
+        return sum(deliver(store, str(n), f"acme/app#{n % 5}", str(n)) for n in range(60))
 
     def work(store):
-        while not sent.is_set() or store.backlog().letters:
+        while not sent.is_set() or store.backlog().items:
             if claim := store.claim_next(LONG):
-                letters = store.inbox(claim.thread)
-                store.apply(claim, 1, Change([x.id for x in letters], {claim.thread: bodies(letters)}))
+                items = store.inbox(claim.thread)
+                store.apply(claim, 1, Change([x.id for x in items], {claim.thread: bodies(items)}))
                 store.release(claim, None, 0)
             time.sleep(0.002)
 
@@ -304,13 +330,13 @@ def test_idle_threads_expire_and_no_others(store):
         "old": {},
         "pinned": {"pinned": True},
         "unfinished": {"unfinished": True},
-        "mail": {},
+        "waiting": {},
         "held": {},
     }
     for name, mark in marks.items():
         with store.hold(f"acme/{name}#1") as lease:
             lease.commit(append={name: ["a"]}, state="s", aliases=[f"acme/{name}#0"], **mark)
-    store.post(NewItem("acme/mail#1", "", delay=LONG, key="recent"))
+    store.post(NewItem("acme/waiting#1", "", key="recent"))
     store.claim("acme/held#1", LONG)
     assert store.expire(LONG) == 0
     assert store.expire(-1) == 2

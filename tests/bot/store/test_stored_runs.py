@@ -15,6 +15,7 @@ import pytest
 from bot.demo import sample
 from bot.store import SQLITE_FILE
 from tests.support.redis import RedisServer
+from tests.support.waiting import eventually
 from tests.support.world import calls
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
@@ -50,6 +51,8 @@ def test_a_stored_run_is_replayed_and_published(stored, redis_url, make_world, m
         pass
     repo = world.github.import_repo("acme/shop", tmp_path / "shop", "refs/heads/main")
     issue = repo.open_issue(sample.TITLE, sample.BODY)
+    world.restart()  # It asks for the repository's id on starting.
+    assert eventually(lambda: world.state(issue))
     assert world.run(issue).outcome == "verified"
 
     model.script("patch", sample.REVISE)
