@@ -76,3 +76,27 @@ def test_another_apps_annotations_lead_to_the_place(world, model):
     world.settle()
     assert "shop/ratings.py:7: error: One star too many" in model.requests[0].text
     assert "Which linter is that?" in said(pull)[-1]
+
+
+def test_only_the_latest_run_of_a_check_counts(world, model):
+    repo = world.shop()
+    pull = ci.broken_pull(repo)
+    with world.github.lock:
+        for result in (ci.failed(), ci.PASSED):
+            repo.ci.workflow(pull.head, {"test": result})
+            repo.ci.check(pull.head, "lint", result)
+
+    assert "No check is failing" in world.say(pull, "@remend fix ci")
+    assert not model.requests
+
+
+@pytest.mark.parametrize("event", ["dynamic", "schedule"])
+def test_a_workflow_that_no_push_started_is_repaired_only_on_request(world, model, event):
+    ci.script(model)
+    repo = world.shop({"shop/ratings.py": ci.BROKEN})
+    repo.ci.workflow("main", {"test": ci.failed()}, event=event)
+    world.settle()
+    assert not (model.requests or repo.ci.bot_checks)
+
+    world.ask(repo, "@remend fix ci")
+    assert len(repo.pulls) == 1

@@ -88,3 +88,14 @@ def test_an_analyser_that_writes_broken_sarif_is_named(world, model):
     world.settle()
     assert "wrote no valid SARIF" in said(issue)[0]
     assert not model.requests
+
+
+def test_a_review_is_replayed_after_findings_were_fixed_on_remends_own_pull_request(world, model):
+    _, _, pull = world.repaired(files={name: FILES[name] for name in ("ruff.toml", "shop/prices.py")})
+    model.script("patch", ci.edit("import json\n\n", "", "shop/prices.py"), sample.REVISE)
+    world.say(pull, "@remend fix findings all")
+    pull.review(sample.REMARK)
+    world.settle()
+
+    assert pull.read("shop/prices.py") == "TAX = 20\n"
+    assert "for an empty list" in pull.read("shop/ratings.py")

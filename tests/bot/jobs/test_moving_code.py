@@ -201,3 +201,61 @@ def test_a_push_that_loses_a_race_is_merged_and_tried_again(world, model):
     assert parents(repo, pull.head) == theirs
     assert "if len(scores) == 0:" in pull.read(RATINGS)
     assert calls(model) == {"patch": 1, "review": 1}
+
+
+def test_in_propose_mode_a_clean_rebase_is_pushed_and_a_models_resolution_waits(world, model):
+    repo = world.shop(config="mode: propose")
+    world.say(world.ask(repo), "@remend apply")
+    (pull,) = repo.pulls
+    repo.push("main", {RATINGS: sample.RENAMED})
+    world.settle()
+    assert parents(repo, head := pull.head) == [repo.sha()]
+
+    both = BOTH.replace("values", "scores")
+    model.script("patch", patch(call("write_file", path=RATINGS, content=both)))
+    repo.push("main", {RATINGS: RIVAL.replace("values", "scores")})
+    world.settle()
+    assert pull.head == head
+    assert "Nothing is pushed yet" in shown(pull.bot_comments[-1])
+
+    world.say(pull, "@remend apply")
+    assert (pull.read(RATINGS), parents(repo, pull.head)) == (both, [repo.sha()])
+
+
+def test_a_revision_that_waits_for_apply_outlasts_a_rebase(world, model):
+    repo = world.shop(config="mode: propose")
+    world.say(world.ask(repo), "@remend apply")
+    (pull,) = repo.pulls
+    assert "Nothing is pushed yet" in world.say(pull, f"@remend patch: {sample.REMARK}")
+    repo.push("main", {"README.md": "# The shop\n"})
+
+    assert "Nothing is pushed yet" in world.say(pull, "@remend rebase")
+    assert parents(repo, pull.head) == [repo.sha()]
+    assert "for an empty list" not in pull.read(RATINGS)
+    world.say(pull, "@remend apply")
+    assert "for an empty list" in pull.read(RATINGS)
+    assert pull.read("README.md") == "# The shop\n"
+    assert calls(model)["patch"] == 2
+
+
+def test_a_remark_that_follows_rebase_is_kept(world, model):
+    repo, _, pull = world.repaired()
+    base = repo.push("main", {"README.md": "# The shop\n"})
+    world.say(pull, "@remend rebase, and add a docstring")
+
+    assert "add a docstring" in heard(model, "patch")
+    assert "for an empty list" in pull.read(RATINGS)
+    assert repo.is_ancestor(base, pull.head)
+
+
+def test_a_fork_is_not_rebased_across_a_changed_workflow_and_is_told_what_to_do(world):
+    repo = world.shop()
+    fork = repo.fork("visitor")
+    head = fork.push("news", {"NEWS.md": "Half stars.\n"}, by="visitor")
+    pull = repo.open_pull("news", by="visitor", fork=fork)
+    repo.push("main", {".github/workflows/ci.yml": "on: push\n"})
+
+    answer = world.say(pull, "@remend rebase")
+    assert "has changed a workflow since this pull request began" in answer
+    assert "press Update branch" in answer
+    assert pull.head == head
