@@ -35,15 +35,15 @@ PROBE = {
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Result:
     level: Literal["ok", "warn", "fail"]
     part: str
     found: str
     mend: str = ""
 
 
-def examine(settings: Settings, redactor: Redactor) -> Iterator[Verdict]:
-    checks: dict[str, Callable[[], Iterator[Verdict]]] = {
+def examine(settings: Settings, redactor: Redactor) -> Iterator[Result]:
+    checks: dict[str, Callable[[], Iterator[Result]]] = {
         "store": lambda: check_store(settings),
         "git": check_git,
         "sandbox": lambda: check_sandbox(settings),
@@ -54,10 +54,10 @@ def examine(settings: Settings, redactor: Redactor) -> Iterator[Verdict]:
         try:
             yield from check()
         except (InputError, SandboxError) as error:
-            yield Verdict("fail", part, str(error))
+            yield Result("fail", part, str(error))
 
 
-def check_store(settings: Settings) -> Iterator[Verdict]:
+def check_store(settings: Settings) -> Iterator[Result]:
     with closing(open_store(settings.data_dir, settings.redis_url)) as store:
         try:
             store.ping()
@@ -65,46 +65,46 @@ def check_store(settings: Settings) -> Iterator[Verdict]:
             redis = store.settings() if isinstance(store, RedisStore) else {}
         except StoreDown as error:
             mend = "Start Redis, or correct REMEND_REDIS_URL." if settings.redis_url else "Check the disk."
-            yield Verdict("fail", "store", str(error), mend)
+            yield Result("fail", "store", str(error), mend)
             return
     place = "Redis" if settings.redis_url else f"SQLite at {settings.data_dir / SQLITE_FILE}"
-    yield Verdict("ok", "store", f"{place}; requests waiting: {backlog.items}")
+    yield Result("ok", "store", f"{place}; requests waiting: {backlog.items}")
     if redis.get("aof_enabled") == "0":
         found = "Redis keeps no append-only file, so a restart loses work"
-        yield Verdict("warn", "store", found, "Start it with `--appendonly yes --appendfsync always`.")
+        yield Result("warn", "store", found, "Start it with `--appendonly yes --appendfsync always`.")
     if redis.get("maxmemory_policy", "").startswith("allkeys"):
         found = "Redis may evict runs when its memory is full"
-        yield Verdict("warn", "store", found, "Start it with `--maxmemory-policy noeviction`.")
+        yield Result("warn", "store", found, "Start it with `--maxmemory-policy noeviction`.")
 
 
-def check_git() -> Iterator[Verdict]:
+def check_git() -> Iterator[Result]:
     if path := shutil.which("git"):
-        yield Verdict("ok", "git", path)
+        yield Result("ok", "git", path)
     else:
-        yield Verdict("fail", "git", "git is not on PATH", "Install it: `sudo apt-get install git`.")
+        yield Result("fail", "git", "git is not on PATH", "Install it: `sudo apt-get install git`.")
 
 
-def check_sandbox(settings: Settings) -> Iterator[Verdict]:
+def check_sandbox(settings: Settings) -> Iterator[Result]:
     sandbox = make_sandbox(settings)
     if not sandbox.isolated:
         found = "it is off, so a repository's code runs with this user's rights"
-        yield Verdict("warn", "sandbox", found, "Unset REMEND_NO_SANDBOX.")
+        yield Result("warn", "sandbox", found, "Unset REMEND_NO_SANDBOX.")
     elif sandbox.problem:
-        yield Verdict("fail", "sandbox", "no test can run, so no fix can be verified", sandbox.problem)
+        yield Result("fail", "sandbox", "no test can run, so no fix can be verified", sandbox.problem)
     elif (finished := sandbox.run("true", seconds=60)).exit_code:
-        yield Verdict("fail", "sandbox", f"a trial command failed: {finished.output}")
+        yield Result("fail", "sandbox", f"a trial command failed: {finished.output}")
     else:
         toolchains = ", ".join(filter(sandbox.which, TOOLCHAINS)) or "no toolchain"
-        yield Verdict("ok", "sandbox", f"bubblewrap ran a command; it sees {toolchains}")
+        yield Result("ok", "sandbox", f"bubblewrap ran a command; it sees {toolchains}")
 
 
-def check_models(settings: Settings) -> Iterator[Verdict]:
+def check_models(settings: Settings) -> Iterator[Result]:
     models = make_models(settings)
     for name in dict.fromkeys([models.default, *models.by_agent.values()]):
         yield check_model(Model(name, models))
 
 
-def check_model(model: Model) -> Verdict:
+def check_model(model: Model) -> Result:
     messages = [
         {"role": "system", "content": "You answer only by calling a tool."},
         {"role": "user", "content": 'Call the tool `reply` with the text "ready".'},
@@ -113,35 +113,35 @@ def check_model(model: Model) -> Verdict:
         reply = model.complete(messages, [PROBE], threading.Event(), MODEL_SECONDS)
     except ModelError as error:
         mend = "Check REMEND_MODEL, REMEND_MODEL_BASE_URL and REMEND_MODEL_API_KEY."
-        return Verdict("fail", "model", str(error), mend)
+        return Result("fail", "model", str(error), mend)
     except TimeoutError:
         found = f"{model.name} gave no answer in {MODEL_SECONDS} s"
-        return Verdict("fail", "model", found, "Check REMEND_MODEL_BASE_URL.")
+        return Result("fail", "model", found, "Check REMEND_MODEL_BASE_URL.")
     if not reply.calls:
         found = f"{model.name} answered, but made no tool call"
-        return Verdict("fail", "model", found, "Choose a model with native tool calls, and turn them on.")
+        return Result("fail", "model", found, "Choose a model with native tool calls, and turn them on.")
     unpriced = "; its price is unknown, so only tokens limit a run" if reply.usage.unpriced_calls else ""
-    return Verdict("ok", "model", f"{model.name} made a tool call in {reply.usage.seconds:.1f} s{unpriced}")
+    return Result("ok", "model", f"{model.name} made a tool call in {reply.usage.seconds:.1f} s{unpriced}")
 
 
-def check_app(settings: Settings, redactor: Redactor) -> Iterator[Verdict]:
+def check_app(settings: Settings, redactor: Redactor) -> Iterator[Result]:
     if not has_app(settings):
         mend = "Run `remend serve`, and open the link that it prints. `remend fix` works without one."
-        yield Verdict("fail", "app", "no GitHub App is set up", mend)
+        yield Result("fail", "app", "no GitHub App is set up", mend)
         return
     with closing(connect(settings, redactor, RetryPolicy(timeout=10, backoff=0.2))) as app:
         try:
             info = app.info()
-            yield Verdict("ok", "app", f"@{info.slug}, {info.html_url}")
+            yield Result("ok", "app", f"@{info.slug}, {info.html_url}")
             yield check_permissions(info, settings_page(app, info))
             yield from check_installations(app, info, settings)
             yield check_webhook(app, settings)
         except BadCredentials as error:
             mend = "REMEND_APP_ID and REMEND_PRIVATE_KEY_FILE must be those of one App."
-            yield Verdict("fail", "app", str(error), mend)
+            yield Result("fail", "app", str(error), mend)
         except GitHubError as error:
             mend = "Check REMEND_APP_ID, REMEND_GITHUB_API_URL and the network."
-            yield Verdict("fail", "app", str(error), mend)
+            yield Result("fail", "app", str(error), mend)
 
 
 def settings_page(app: GitHubApp, info: App) -> str:
@@ -149,53 +149,53 @@ def settings_page(app: GitHubApp, info: App) -> str:
     return f"{app.web_url}{owner}/settings/apps/{info.slug}"
 
 
-def check_permissions(info: App, page: str) -> Verdict:
+def check_permissions(info: App, page: str) -> Result:
     events = [f"the event {name}" for name in load_manifest()["default_events"] if name not in info.events]
     # An App that may write checks gets their events without asking.
     lacking = [x for x in missing_permissions(info.permissions) + events if x != "the event check_run"]
     if lacking:
         found = f"the App lacks {', '.join(lacking)}"
-        return Verdict("fail", "permissions", found, f"Add them at {page}/permissions")
-    return Verdict("ok", "permissions", "the App has all the permissions and events that it needs")
+        return Result("fail", "permissions", found, f"Add them at {page}/permissions")
+    return Result("ok", "permissions", "the App has all the permissions and events that it needs")
 
 
-def check_installations(app: GitHubApp, info: App, settings: Settings) -> Iterator[Verdict]:
+def check_installations(app: GitHubApp, info: App, settings: Settings) -> Iterator[Result]:
     installations = app.installations()
     if not installations:
         mend = f"Install it at {info.html_url}/installations/new"
-        yield Verdict("fail", "installed", "the App is installed nowhere", mend)
+        yield Result("fail", "installed", "the App is installed nowhere", mend)
     for installation in installations:
         account, page = installation.account.login, installation.html_url
         if not settings.allows(account):
             found = f"on {account}, whose requests are ignored"
-            yield Verdict("warn", "installed", found, "To serve it, add it to REMEND_ALLOWED_ACCOUNTS.")
+            yield Result("warn", "installed", found, "To serve it, add it to REMEND_ALLOWED_ACCOUNTS.")
         elif installation.suspended_at:
-            yield Verdict("fail", "installed", f"on {account}, but suspended", f"Unsuspend it at {page}")
+            yield Result("fail", "installed", f"on {account}, but suspended", f"Unsuspend it at {page}")
         elif lacking := missing_permissions(installation.permissions):
             found = f"on {account}, without {', '.join(lacking)}"
-            yield Verdict("fail", "installed", found, f"Accept the App's new permissions at {page}")
+            yield Result("fail", "installed", found, f"Accept the App's new permissions at {page}")
         else:
-            yield Verdict("ok", "installed", f"on {account}")
+            yield Result("ok", "installed", f"on {account}")
 
 
-def check_webhook(app: GitHubApp, settings: Settings) -> Verdict:
+def check_webhook(app: GitHubApp, settings: Settings) -> Result:
     url = app.hook().url
     if not url or (settings.public_url and url != webhook_url(settings.public_url)):
         found = f"it points at {url or 'nothing'}"
-        return Verdict("fail", "webhook", found, "Start `remend serve`: it points it at REMEND_PUBLIC_URL.")
+        return Result("fail", "webhook", found, "Start `remend serve`: it points it at REMEND_PUBLIC_URL.")
     deliveries = app.deliveries()
     if not deliveries:
         found = f"GitHub has sent nothing to {url} lately"
-        return Verdict("warn", "webhook", found, "Comment `/remend help` on an issue, and check again.")
-    return judge_delivery(deliveries[0], url)
+        return Result("warn", "webhook", found, "Comment `/remend help` on an issue, and check again.")
+    return check_delivery(deliveries[0], url)
 
 
-def judge_delivery(latest: Delivery, url: str) -> Verdict:
+def check_delivery(latest: Delivery, url: str) -> Result:
     status = latest.status_code
     if 200 <= status < 300:
-        return Verdict("ok", "webhook", f"GitHub's latest delivery reached {url}")
+        return Result("ok", "webhook", f"GitHub's latest delivery reached {url}")
     found = f"GitHub's latest delivery to {url} got {status or 'no answer'}"
     if status == 401:
-        return Verdict("fail", "webhook", found, "Give REMEND_WEBHOOK_SECRET and the App the same secret.")
+        return Result("fail", "webhook", found, "Give REMEND_WEBHOOK_SECRET and the App the same secret.")
     mend = "Check that the server and its tunnel or proxy run. On starting, it asks for what it missed."
-    return Verdict("fail", "webhook", found, mend)
+    return Result("fail", "webhook", found, mend)

@@ -1,4 +1,4 @@
-"""The serving process: the web server, the workers and the chores, started and stopped as one."""
+"""The serving process: the web server, the workers and maintenance, started and stopped as one."""
 
 import os
 import signal
@@ -20,8 +20,8 @@ from bot.github import GitHubApp, RetryPolicy
 from bot.settings import Settings
 from bot.store import Lease, Store, open_store
 from bot.web.site import Site
-from bot.workers import Dispatcher, make_dispatcher
-from bot.workers.chores import Chores
+from bot.workers import Scheduler, make_scheduler
+from bot.workers.maintenance import Maintenance
 
 log = structlog.get_logger()
 
@@ -60,7 +60,7 @@ class Server:
         self.store = open_store(settings.data_dir, settings.redis_url)
         self._jobs = jobs
         self._retry_policy = retry_policy
-        self._working: tuple[GitHubApp, Dispatcher, Chores] | None = None
+        self._working: tuple[GitHubApp, Scheduler, Maintenance] | None = None
         self._socket = listen(host, port)
         self.url = local_url(self._socket)
         self._site = Site(self.settings, self.store, self.redactor, None if configured else self._registered)
@@ -95,9 +95,9 @@ class Server:
         """Hand all work over."""
         self._web.should_exit = True
         if self._working:
-            _, dispatcher, chores = self._working
-            chores.stop()
-            dispatcher.stop()
+            _, scheduler, maintenance = self._working
+            maintenance.stop()
+            scheduler.stop()
         self._thread.join()
         self.store.close()
         if self._working:
@@ -110,13 +110,13 @@ class Server:
 
     def _start_work(self) -> GitHubApp:
         app = connect(self.settings, self.redactor, self._retry_policy)
-        chores = Chores(self.settings, self.store, app)
+        maintenance = Maintenance(self.settings, self.store, app)
         jobs = self._jobs(self.settings, self.store, app, self.redactor)
-        dispatcher = make_dispatcher(self.settings, self.store, jobs.work)
-        self._site.accept_webhooks(self.settings, app.slug, dispatcher.wake)
-        self._working = app, dispatcher, chores
-        dispatcher.start()
-        chores.start()
+        scheduler = make_scheduler(self.settings, self.store, jobs.work)
+        self._site.accept_webhooks(self.settings, app.slug, scheduler.wake)
+        self._working = app, scheduler, maintenance
+        scheduler.start()
+        maintenance.start()
         return app
 
 

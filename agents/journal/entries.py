@@ -138,7 +138,7 @@ class Round(Dated):
     start: str | None = None
     feedback: list[str] = []
     resumes: bool = False
-    """The code moved before the last ending could be delivered, so that ending does not count."""
+    """The code moved before the last ending could be published, so that ending does not count."""
 
 
 class Call(Record):

@@ -19,24 +19,24 @@ MAX_RESULT_CHARACTERS = 24_000
 
 def act(role: Role[Any], ctx: ToolContext, step: Step) -> Results:
     started = time.monotonic()
-    turn = _Turn(role, ctx)
+    runner = _CallRunner(role, ctx)
     for call in step.calls:
-        turn.take(call)
-    changed = role.edits and ctx.files.tree != turn.first_tree
-    submission = turn.final if isinstance(turn.final, Submission) else None
+        runner.take(call)
+    changed = role.edits and ctx.files.tree != runner.first_tree
+    submission = runner.final if isinstance(runner.final, Submission) else None
     return Results(
         step=step.id,
         parent=step.among[submission.candidate - 1] if isinstance(submission, Choice) else step.parent,
-        calls=turn.calls,
+        calls=runner.calls,
         changes=ctx.files.changes if changed else None,
         submission=submission.model_dump(mode="json") if submission else None,
-        answer=turn.final.text if isinstance(turn.final, Reply) else None,
-        misfire="refused" if turn.refused else None if turn.understood else "malformed",
+        answer=runner.final.text if isinstance(runner.final, Reply) else None,
+        misfire="refused" if runner.refused else None if runner.understood else "malformed",
         seconds=time.monotonic() - started,
     )
 
 
-class _Turn:
+class _CallRunner:
     def __init__(self, role: Role[Any], ctx: ToolContext) -> None:
         self.role = role
         self.ctx = ctx

@@ -20,7 +20,7 @@ from bot.demo.github import JobResult, Repo, StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.jobs.thread import load_state
 
-PATIENCE_SECONDS = 6 * 3600
+TIMEOUT_SECONDS = 6 * 3600
 
 
 def attempt(case: Case, source: Path, out: Path, config: dict, as_check: bool, reply: str | None) -> dict:
@@ -39,7 +39,7 @@ def attempt(case: Case, source: Path, out: Path, config: dict, as_check: bool, r
             seconds = time.monotonic() - started
             if reply and repo.pulls:
                 next(note for note in repo.pulls[0].review_comments if "/patch-" in note.body).reply(reply)
-                harness.settle(PATIENCE_SECONDS)
+                harness.settle(TIMEOUT_SECONDS)
             run = _stored_run(harness, thread)
             _keep(out / "runs" / case.id, run, repo)
             upstream = judge.passes(run.changes_at(run.head)) if run.result else None
@@ -87,7 +87,7 @@ def _open_issue(harness: Harness, repo: Repo, case: Case) -> str:
     title, _, body = case.issue.strip().partition("\n")
     issue = repo.open_issue(title[:256], body.strip())
     issue.comment("@remend fix this")
-    harness.settle(PATIENCE_SECONDS)
+    harness.settle(TIMEOUT_SECONDS)
     return f"{repo.id}#{issue.number}"
 
 
@@ -98,7 +98,7 @@ def _fail_check(harness: Harness, repo: Repo, judge: Judge) -> str:
     step = f"##[group]Run {result.command}\n{result.command}\n##[endgroup]\n"
     log = f"{step}{result.output}\n##[error]Process completed with exit code {result.exit_code}.\n"
     repo.ci.workflow("main", {"test": JobResult("failure", log)})
-    harness.settle(PATIENCE_SECONDS)
+    harness.settle(TIMEOUT_SECONDS)
     return f"{repo.id}#{repo.pulls[0].number}" if repo.pulls else str(repo.id)
 
 

@@ -22,10 +22,10 @@ def main(args: argparse.Namespace) -> int:
     redact = make_redactor(settings)
     console = Console(soft_wrap=True, highlight=False)
     failed = False
-    for verdict in examine(settings, redact):
-        level = (f"{verdict.level:<6}", COLOURS[verdict.level])
-        console.print(Text.assemble(level, f"{verdict.part:<13}{redact(verdict.found)}"))
-        if verdict.mend:
-            console.print(Text(f"{'':<19}{redact(verdict.mend)}", "cyan"))
-        failed |= verdict.level == "fail"
+    for result in examine(settings, redact):
+        level = (f"{result.level:<6}", COLOURS[result.level])
+        console.print(Text.assemble(level, f"{result.part:<13}{redact(result.found)}"))
+        if result.mend:
+            console.print(Text(f"{'':<19}{redact(result.mend)}", "cyan"))
+        failed |= result.level == "fail"
     return int(failed)

@@ -11,7 +11,7 @@ from bot.logs import configure_logging
 from bot.server import connect, real_jobs, run_until_signal
 from bot.settings import load_settings
 from bot.store import open_store
-from bot.workers import make_dispatcher
+from bot.workers import make_scheduler
 
 log = structlog.get_logger()
 
@@ -30,10 +30,10 @@ def main(args: argparse.Namespace) -> int:
     configure_logging(settings, redactor)
     store = open_store(settings.data_dir, settings.redis_url)
     jobs = real_jobs(settings, store, connect(settings, redactor), redactor)
-    dispatcher = make_dispatcher(settings, store, jobs.work)
+    scheduler = make_scheduler(settings, store, jobs.work)
 
     def start() -> None:
-        dispatcher.start()
+        scheduler.start()
         log.info("working", workers=settings.workers)
 
-    run_until_signal(start, dispatcher.stop)
+    run_until_signal(start, scheduler.stop)

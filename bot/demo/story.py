@@ -13,7 +13,7 @@ from bot.demo import sample
 from bot.demo.github import Pull, Repo
 from bot.demo.harness import Harness
 
-PATIENCE_SECONDS = 3600
+TIMEOUT_SECONDS = 3600
 
 
 class Printer:
@@ -21,7 +21,7 @@ class Printer:
         self._raw = raw
         self._console = Console(width=min(Console().width, 100), highlight=False, markup=False)
 
-    def scene(self, title: str) -> None:
+    def heading(self, title: str) -> None:
         self._console.print(f"\n## {title}" if self._raw else f"\n{title}", style="bold", soft_wrap=True)
 
     def post(self, heading: str, body: str) -> None:
@@ -37,15 +37,15 @@ class Printer:
 def tell(harness: Harness, show: Printer) -> bool:
     """Returns whether a pull request came of it."""
     shop = harness.github.create_repo("acme/shop", sample.FILES)
-    show.scene("1. A maintainer mentions Remend on an issue.")
+    show.heading("1. A maintainer mentions Remend on an issue.")
     issue = shop.open_issue(sample.TITLE, sample.BODY)
     show.post(f"issue #{issue.number}: {sample.TITLE}", sample.BODY)
     show.post("maintainer", "@remend fix this")
     renamed = _rename_once_work_begins(harness, shop)
     issue.comment("@remend fix this")
-    harness.settle(PATIENCE_SECONDS)
+    harness.settle(TIMEOUT_SECONDS)
     if renamed.is_set():
-        show.scene(
+        show.heading(
             "2. While it works, main moves: `values` is renamed to `scores`. Git would conflict there."
         )
     for comment in issue.bot_comments:
@@ -53,7 +53,7 @@ def tell(harness: Harness, show: Printer) -> bool:
     if not shop.pulls:
         return False
     pull = shop.pulls[0]
-    show.scene("3. The pull request has the new name, and its evidence is for the merged code.")
+    show.heading("3. The pull request has the new name, and its evidence is for the merged code.")
     show.diff(pull)
     _reply(harness, show, pull)
     _verify(harness, show, shop)
@@ -74,7 +74,7 @@ def _rename_once_work_begins(harness: Harness, shop: Repo) -> threading.Event:
 
 
 def _reply(harness: Harness, show: Printer, pull: Pull) -> None:
-    show.scene("4. A reply to the patch agent replays it. The agents before it are not asked again.")
+    show.heading("4. A reply to the patch agent replays it. The agents before it are not asked again.")
     note = next((c for c in pull.review_comments if re.search(r"/patch-\d+ -->", c.body)), None)
     if note:
         show.post(f"remend[bot] on {note.path}:{note.line}", note.body)
@@ -82,13 +82,13 @@ def _reply(harness: Harness, show: Printer, pull: Pull) -> None:
     else:
         pull.comment(f"@remend patch: {sample.REMARK}")
     show.post("maintainer", sample.REMARK)
-    harness.settle(PATIENCE_SECONDS)
+    harness.settle(TIMEOUT_SECONDS)
     show.post("remend[bot]", (note.replies if note else pull.bot_comments)[-1].body)
     show.diff(pull)
 
 
 def _verify(harness: Harness, show: Printer, shop: Repo) -> None:
-    show.scene("5. Someone else's patch passes its new test. `verify` needs no model to see the short cut.")
+    show.heading("5. Someone else's patch passes its new test. `verify` needs no model to see the short cut.")
     shop.push("rounding", sample.SHORT_CUT, "Round halves up")
     pull = shop.open_pull("rounding", "Round halves up")
     show.diff(pull)

@@ -169,23 +169,25 @@ class Clone:
                 raise self._refusal(str(error), branch, self._url, otherwise=PushRefused) from None
 
     def _refusal(
-        self, said: str, branch: str, url: str, otherwise: type[GitHubError] = Unavailable
+        self, output: str, branch: str, url: str, otherwise: type[GitHubError] = Unavailable
     ) -> GitHubError:
         # A branch may be named after any of the errors below.
-        said = re.sub(rf"(refs/heads/|-> )({re.escape(branch)}|{re.escape(quote(branch))})", r"\1HEAD", said)
-        if PASSING.search(said):  # Such as GitHub's own search of the push for changes to workflows.
-            return Unavailable(f"the push to {branch} failed: {_one_line(said)}")
-        if WORKFLOW.search(said):
+        output = re.sub(
+            rf"(refs/heads/|-> )({re.escape(branch)}|{re.escape(quote(branch))})", r"\1HEAD", output
+        )
+        if PASSING.search(output):  # Such as GitHub's own search of the push for changes to workflows.
+            return Unavailable(f"the push to {branch} failed: {_one_line(output)}")
+        if WORKFLOW.search(output):
             return WorkflowRefused()
-        if VIOLATION.search(said):
-            return rule_refusal(self._api if url == self._url else None, self._at, branch, said)
-        if MOVED.search(said):
+        if VIOLATION.search(output):
+            return rule_refusal(self._api if url == self._url else None, self._at, branch, output)
+        if MOVED.search(output):
             return LostRace(branch)
-        if DENIED.search(said) or HIDDEN.search(said):
+        if DENIED.search(output) or HIDDEN.search(output):
             return NoAccess(branch)
-        kind = PushRefused if "[remote rejected]" in said else otherwise
-        return _http_error(said, f"the push to {branch}") or kind(
-            f"the push to {branch} failed: {_one_line(said)}"
+        kind = PushRefused if "[remote rejected]" in output else otherwise
+        return _http_error(output, f"the push to {branch}") or kind(
+            f"the push to {branch} failed: {_one_line(output)}"
         )
 
     def _fetch(self, source: str, url: str, again: bool = True) -> str:
@@ -210,13 +212,13 @@ class Clone:
             try:
                 self._git(token, url, "fetch", *options, "--", url, f"+{source}:{local}", *tags)
             except GitError as error:
-                if NO_REF.search(said := str(error)):
+                if NO_REF.search(output := str(error)):
                     return None
-                if DENIED.search(said):
+                if DENIED.search(output):
                     raise MissingPermission("contents: read") from None
-                if HIDDEN.search(said):
+                if HIDDEN.search(output):
                     raise NotFound("GitHub has no such repository for the App") from None
-                raise _http_error(said, f"the fetch of {source}") or error from None
+                raise _http_error(output, f"the fetch of {source}") or error from None
             self.repository.tree_of(commit := self.repository.resolve(local))
             return commit
 
@@ -267,10 +269,10 @@ class Clone:
         (self._path / "packed-refs.lock").unlink(missing_ok=True)
 
 
-def _http_error(said: str, what: str) -> GitHubError | None:
-    if EXPIRED.search(said):
+def _http_error(output: str, what: str) -> GitHubError | None:
+    if EXPIRED.search(output):
         return BadCredentials(f"GitHub did not accept the App's token for {what}")
-    if not (found := HTTP_ERROR.search(said)):
+    if not (found := HTTP_ERROR.search(output)):
         return None
     status = int(found[1])
     kind = Unavailable if status >= 500 or status == 408 else Refused

@@ -90,11 +90,11 @@ class SignaturesWanted(RuleRefused):
 
 
 def error_of(response: httpx.Response, request: str) -> GitHubError:
-    status, said = response.status_code, _explanation(response)
-    message = f"GitHub answered {status} to {request}: {said}"
-    if status == 429 or (status == 403 and "rate limit" in said.lower()):
+    status, detail = response.status_code, _explanation(response)
+    message = f"GitHub answered {status} to {request}: {detail}"
+    if status == 429 or (status == 403 and "rate limit" in detail.lower()):
         return RateLimited(60)
-    if status == 403 and "not accessible by" in said:
+    if status == 403 and "not accessible by" in detail:
         accepted = response.headers.get("x-accepted-github-permissions", "")
         return MissingPermission(accepted.replace("=", ": ").replace(";", " or") or request)
     if status == 401:

@@ -12,11 +12,11 @@ from bot.github.models import Rule, Ruleset
 VIOLATION = re.compile(r"GH006|GH013|rule violations|protected branch", re.IGNORECASE)
 
 
-def rule_refusal(api: Api | None, at: Sequence[str], branch: str, said: str) -> RuleRefused:
+def rule_refusal(api: Api | None, at: Sequence[str], branch: str, output: str) -> RuleRefused:
     """Read GitHub's account of a refused push. `api` is None for a fork, whose rulesets are out of sight."""
-    broken = re.findall(r"^(?:remote: )?- (.+?)\s*$", said, re.MULTILINE)
+    broken = re.findall(r"^(?:remote: )?- (.+?)\s*$", output, re.MULTILINE)
     if not broken:  # classic protection puts all of them on the last line
-        last = [said, *re.findall(r"^remote: (?:error: )?(.*\S)", said, re.MULTILINE)][-1]
+        last = [output, *re.findall(r"^remote: (?:error: )?(.*\S)", output, re.MULTILINE)][-1]
         broken = re.split(r"(?<=\.) ", " ".join(last.split()))
     signatures = all("signature" in rule.lower() for rule in broken)
     names = []

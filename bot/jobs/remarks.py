@@ -42,7 +42,7 @@ def read_remarks(
     if not message.on_pull or not (message.review_id or everything):
         return [own]
     comments = github.reviews.comments(message.number)
-    own = replace(own, quoted=_said_before(comments, message.in_reply_to, message.comment_id))
+    own = replace(own, quoted=_earlier_replies(comments, message.in_reply_to, message.comment_id))
     # On a person's pull request, a mention under one line does not ask for the rest of that review.
     if message.source == "review_comment" and not (everything or run):
         return [own]
@@ -104,7 +104,7 @@ def _remark(
     if isinstance(post, Review):
         return remark
     note = next((step_of(c.body) for c in comments if c.id == post.thread and bot.owns(c.user)), None)
-    target, quoted = remark.target or _author_of(run, note), _said_before(comments, post.thread, post.id)
+    target, quoted = remark.target or _author_of(run, note), _earlier_replies(comments, post.thread, post.id)
     return replace(remark, target=target, path=post.path, line=post.line, reply_to=post.thread, quoted=quoted)
 
 
@@ -116,7 +116,7 @@ def _author_of(run: Run | None, note: tuple[str, str] | None) -> str | None:
     return step.agent if any(live.id == step.id for live in run.live) else step.id
 
 
-def _said_before(comments: list[ReviewComment], thread: int | None, reply: int | None) -> str:
+def _earlier_replies(comments: list[ReviewComment], thread: int | None, reply: int | None) -> str:
     """Without its thread, a reply such as "do that" means nothing."""
     return quote([comment for comment in comments if comment.thread == thread and comment.id < (reply or 0)])
 

@@ -66,15 +66,15 @@ def conversation(
 ) -> dict[str, Any]:
     """The fields of a task that come from a thread: what others said, and the screenshots in `text`."""
     comments = github.issues.comments(number)
-    said = redact(quote([c for c in comments if c.id != leave_out and not github.bot.owns(c.user)]))
+    discussion = redact(quote([c for c in comments if c.id != leave_out and not github.bot.owns(c.user)]))
     shots = github.issues.screenshots(number, text)
     notes = [f"A screenshot was not read: {why}" for why in shots.skipped.values()]
-    if comments.cut or len(said) > MAX_DISCUSSION:
+    if comments.cut or len(discussion) > MAX_DISCUSSION:
         notes.append(f"The discussion was cut to {MAX_DISCUSSION:,} characters from its start and its end.")
     images = [
         f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}" for image in shots.images
     ]
-    return {"discussion": clip(said, MAX_DISCUSSION), "images": images, "notes": notes}
+    return {"discussion": clip(discussion, MAX_DISCUSSION), "images": images, "notes": notes}
 
 
 def quote(comments: Sequence[Comment]) -> str:

@@ -1,6 +1,6 @@
 """A run's long strings, such as file contents and diffs, are stored once each, by hash.
 
-An entry is JSON, which never holds a raw control character. So one of those, and a hash, stand for the string.
+An entry is JSON, which never holds a raw control character. So one of those and a hash stand for a string.
 """
 
 import hashlib

@@ -7,7 +7,7 @@
 --   journal:RUN    list   entries                          runs      hash  run -> thread
 --   blobs:RUN      hash   hash -> a long string of its entries
 --   due:REPO       zset   threads by when they are due     held:REPO zset  threads by the end of their lease
---   repositories   zset   by their earliest thread         served    hash  repository -> its latest turn
+--   repositories   zset   by their earliest thread         served    hash  repository -> when it was last served
 --   touched        zset   threads by their latest change   keys      zset  used keys by when they expire
 --   counts         hash   totals for the metrics           spent:DAY hash  repository -> total
 --   item, depth           the latest inbox item's id, and how many items wait

@@ -48,7 +48,7 @@ def _labelled(payload: _Payload, slug: str) -> Message | None:
     issue = event.issue
     if not event.label or event.label.name.lower() != LABEL:
         return None
-    # An issue filed with both the label and a mention sends two events for one wish.
+    # An issue filed with both the label and a mention sends two events for one request.
     just_filed = issue.created_at and issue.created_at == issue.updated_at and issue.user == event.sender
     if just_filed and "issue" in payload and _opening_command(issue, slug):
         return None

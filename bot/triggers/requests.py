@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import AliasChoices, BaseModel, Field, TypeAdapter
 
 from bot.triggers.commands import Command
 
@@ -150,7 +150,7 @@ class RepairBegun(_InRepo, frozen=True):
     """Remend's note to the default branch's watcher: a person has asked another thread for this repair."""
 
     kind: Literal["claimed"] = "claimed"
-    claimant: str
+    repairer: str = Field(validation_alias=AliasChoices("repairer", "claimant"))  # The latter in format 1.
     failures: tuple[str, ...]
 
 

@@ -1,17 +1,17 @@
-"""Workers: they take due threads from the store and give the job a turn at each."""
+"""Workers: they take due threads from the store and run a job on each."""
 
 from bot.settings import Settings
 from bot.store import Store
-from bot.workers.dispatch import Dispatcher
-from bot.workers.pool import Pool, Work
+from bot.workers.pool import JobFunction, Pool
+from bot.workers.scheduler import Scheduler
 
-__all__ = ["Dispatcher", "Work", "make_dispatcher"]
+__all__ = ["JobFunction", "Scheduler", "make_scheduler"]
 
 
-def make_dispatcher(settings: Settings, store: Store, work: Work) -> Dispatcher:
+def make_scheduler(settings: Settings, store: Store, work: JobFunction) -> Scheduler:
     pool = Pool(store, work, settings.workers, settings.lease_seconds)
     if settings.redis_url:
-        from bot.workers.queue import ArqDispatcher  # only those who use Redis wait for its import
+        from bot.workers.queue import ArqScheduler  # only those who use Redis wait for its import
 
-        return ArqDispatcher(pool, store, settings.redis_url)
-    return Dispatcher(pool)
+        return ArqScheduler(pool, store, settings.redis_url)
+    return Scheduler(pool)

@@ -1,4 +1,4 @@
-"""The threads of one process that give jobs their turns."""
+"""The threads of one process that run jobs. A job is one stretch of work on one held thread of the store."""
 
 import threading
 import time
@@ -10,13 +10,13 @@ import structlog
 from bot.store import Later, Lease, Store, StoreDown
 from bot.store.records import DELIVERY, Claim
 
-Work = Callable[[Lease], None]
+JobFunction = Callable[[Lease], None]
 
 GRACE_SECONDS = 3
-IDLE_TURN_SECONDS = 2
-# After a first burst, turns start no faster than this. A flood then leaves the processor to the webhooks,
-# and each turn finds more items to take at once.
-TURNS_PER_SECOND = 20
+IDLE_JOB_SECONDS = 2
+# After a first burst, jobs start no faster than this. A flood then leaves the processor to the webhooks,
+# and each job finds more items to take at once.
+JOBS_PER_SECOND = 20
 BURST_SECONDS = 2
 MAX_BACK_OFF_SECONDS = 600
 
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 
 
 class Pool:
-    def __init__(self, store: Store, work: Work, size: int, lease_seconds: float) -> None:
+    def __init__(self, store: Store, work: JobFunction, size: int, lease_seconds: float) -> None:
         self._store = store
         self._work = work
         self._size = size
@@ -35,16 +35,16 @@ class Pool:
         self._changed = threading.Condition()
 
     def has_room(self) -> bool:
-        """For one more worker. Those that are there already have the first right to a paced turn."""
+        """For one more worker. Those that are there already have the first right to a paced job."""
         return self._has_slot() and self._ahead() < BURST_SECONDS * 0.75
 
     def start_one(self) -> bool:
-        """Start a turn for the thread that is next in line. False if none is, or there is no room."""
-        turn = self._next() if self.has_room() else None
-        if turn:
+        """Start a job for the thread that is next in line. False if none is, or there is no room."""
+        job = self._next() if self.has_room() else None
+        if job:
             # A daemon, so that a model call in flight cannot keep the process alive.
-            threading.Thread(target=self._drain, args=[turn], name="worker", daemon=True).start()
-        return turn is not None
+            threading.Thread(target=self._run_jobs, args=[job], name="worker", daemon=True).start()
+        return job is not None
 
     def stop(self) -> bool:
         """Ask the jobs to leave off, and hand their threads over. False if some had to be cut off."""
@@ -63,7 +63,7 @@ class Pool:
         return not self._stopping and len(self._leases) < self._size
 
     def _ahead(self) -> float:
-        """How many seconds the turns so far are ahead of their pace."""
+        """How many seconds the jobs so far are ahead of their pace."""
         return max(self._paced_until - time.monotonic(), 0)
 
     def _next(self) -> tuple[Lease, Claim] | None:
@@ -75,28 +75,28 @@ class Pool:
             claim = self._store.claim_next(self._lease_seconds, idle_only=scarce)
             if claim is None:
                 return None
-            self._paced_until = time.monotonic() + self._ahead() + 1 / TURNS_PER_SECOND
+            self._paced_until = time.monotonic() + self._ahead() + 1 / JOBS_PER_SECOND
             lease = Lease(self._store, claim, self._lease_seconds)
             self._leases.add(lease)
             return lease, claim
 
-    def _drain(self, turn: tuple[Lease, Claim] | None) -> None:
-        with suppress(StoreDown):  # whoever starts turns reports it, and tries again
-            while turn:
-                lease, claim = turn
+    def _run_jobs(self, job: tuple[Lease, Claim] | None) -> None:
+        with suppress(StoreDown):  # whoever starts jobs reports it, and tries again
+            while job:
+                lease, claim = job
                 structlog.contextvars.clear_contextvars()
                 structlog.contextvars.bind_contextvars(thread=lease.thread)
                 try:
-                    lease.release(*self._turn(lease, claim))
+                    lease.release(*self._run_job(lease, claim))
                 finally:
                     lease.abandon()
                     with self._changed:
                         self._leases.remove(lease)
                         self._changed.notify_all()
                 time.sleep(max(self._ahead() - BURST_SECONDS, 0))
-                turn = self._next()
+                job = self._next()
 
-    def _turn(self, lease: Lease, claim: Claim) -> tuple[float | None, int]:
+    def _run_job(self, lease: Lease, claim: Claim) -> tuple[float | None, int]:
         """Run the job. Returns when to try again, if that is not up to the inbox, and the failures so far."""
         began = time.monotonic()
         try:
@@ -106,18 +106,18 @@ class Pool:
                 structlog.contextvars.bind_contextvars(delivery=keys[0].removeprefix(DELIVERY))
             self._work(lease)
         except Later as later:
-            log.info("turn put off", seconds=round(later.seconds, 1))
+            log.info("job put off", seconds=round(later.seconds, 1))
             return max(later.seconds, 0), 0
         except Exception:  # the edge of a job
             if lease.ending.is_set():
-                log.info("turn handed over")
+                log.info("job handed over")
                 return 0, lease.failures
             wait = back_off(lease.failures)
-            log.exception("turn failed", again_in=wait)
+            log.exception("job failed", again_in=wait)
             return wait, lease.failures + 1
-        log.debug("turn ended", seconds=round(time.monotonic() - began, 3))
+        log.debug("job ended", seconds=round(time.monotonic() - began, 3))
         stood_still = not lease.commits and (items or claim.unfinished) and not lease.ending.is_set()
-        return IDLE_TURN_SECONDS if stood_still else None, 0
+        return IDLE_JOB_SECONDS if stood_still else None, 0
 
 
 def back_off(failures: int) -> float:

@@ -1,7 +1,7 @@
-"""Starting turns on Redis, where arq spreads them over the processes that have room.
+"""Starting jobs on Redis, where arq spreads them over the processes that have room.
 
-An arq job says only "a thread is due", and ends as soon as a turn has started. The store picks the thread,
-which keeps the order fair, and the lease guards the turn: arq strands a killed worker's job for as long as
+An arq job says only "a thread is due", and ends as soon as a worker has begun. The store picks the thread,
+which keeps the order fair, and the lease guards the work: arq strands a killed worker's job for as long as
 the longest job may take.
 """
 
@@ -18,8 +18,8 @@ from redis.asyncio import ConnectionPool
 
 from bot.store import Store, StoreDown
 from bot.store.redis import TIMEOUT_SECONDS
-from bot.workers.dispatch import SWEEP_SECONDS, Dispatcher
 from bot.workers.pool import Pool
+from bot.workers.scheduler import SWEEP_SECONDS, Scheduler
 
 QUEUE = "remend:queue"
 MAX_QUEUED = 32
@@ -34,7 +34,7 @@ AS_JSON: dict[str, Any] = {
 }
 
 
-class ArqDispatcher(Dispatcher):
+class ArqScheduler(Scheduler):
     def __init__(self, pool: Pool, store: Store, redis_url: str) -> None:
         super().__init__(pool)
         self._store = store

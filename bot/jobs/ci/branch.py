@@ -7,7 +7,7 @@ from agents.reports.failed_checks import FailedChecks
 from agents.workspace.repository import Repository
 from bot.github import Repo
 from bot.github.errors import NotFound
-from bot.jobs.ci import worth
+from bot.jobs.ci import preconditions
 from bot.jobs.ci.checks import CommitChecks
 from bot.jobs.ci.failed_commit import BRANCH, FailedCommit, NoRepair
 from bot.jobs.thread import Thread, load_state
@@ -38,12 +38,12 @@ def watch(commit: FailedCommit, checks: CommitChecks, tip: str) -> None:
     if not checks.failed or commit.config.ci == "off" or mended_since:
         return
     failed = commit.read(checks.failed)
-    worth.rule_out_infrastructure(commit, failed)
+    preconditions.rule_out_infrastructure(commit, failed)
     lasting = {name: keys for name, keys in history.repairs.items() if failed.keys.intersection(keys)}
     history.repairs = _open(commit, history.repairs) | lasting
     failed = _new_failures(commit, failed, history.repairs)
-    worth.rule_out_infrastructure(commit, failed)
-    worth.keep_to_limits(commit, failed, failed.triage)
+    preconditions.rule_out_infrastructure(commit, failed)
+    preconditions.keep_to_limits(commit, failed, failed.triage)
     _hand_over(commit, failed)
 
 
@@ -70,20 +70,20 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
     )
     # A person may ask for a failure to be repaired again, once its last repair is over.
     failed = _new_failures(commit, commit.read(checks.failed), _open(commit, others) if commit.by else others)
-    worth.rule_out_infrastructure(commit, failed)
+    preconditions.rule_out_infrastructure(commit, failed)
     with suppress(InputError):
         parent = clone.repository.resolve(f"{clone.fetch_commit(commit.sha)}^")
-    triage = worth.failure_of(commit, failed, parent)
-    record, run = worth.new_run(commit, failed, triage)
+    triage = preconditions.failure_of(commit, failed, parent)
+    record, run = preconditions.new_run(commit, failed, triage)
     fails, posts = commit.fails(failed.names), []
     record.comment.notes = [f"{fails}, on {thread.state.repo.default_branch}.".replace("`", "")]
     if commit.comment:  # The watching thread knows only of the repairs that it started.
-        news = {**dict(commit.comment.message), "kind": "claimed", "claimant": thread.name}
+        news = {**dict(commit.comment.message), "kind": "claimed", "repairer": thread.name}
         begun = RepairBegun.model_validate(news | {"failures": sorted(failed.keys)})
         posts.append(NewItem(thread.sibling(BRANCH), begun.model_dump_json()))
     else:
         commit.show("A repair is under way", f"{fails}. Remend will say here how it ends.")
-    worth.note_attempt(commit, record, failed, triage, None if commit.comment else commit.marker)
+    preconditions.note_attempt(commit, record, failed, triage, None if commit.comment else commit.marker)
     thread.begin(record, run, commit.item, posts)
 
 

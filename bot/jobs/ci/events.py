@@ -81,7 +81,7 @@ def _finished(commit: FailedCommit) -> CommitChecks:
 
 
 def on_repair_begun(ctx: JobContext, item: InboxItem, begun: RepairBegun) -> None:
-    ctx.thread.state.ci.add_repair(begun.claimant.rpartition("#")[2], list(begun.failures))
+    ctx.thread.state.ci.add_repair(begun.repairer.rpartition("#")[2], list(begun.failures))
 
 
 def on_button(ctx: JobContext, item: InboxItem, button: Button) -> None:

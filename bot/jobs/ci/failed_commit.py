@@ -73,7 +73,7 @@ class FailedCommit:
         return self.comment.asker if self.comment else Asker(number=self.pull.number) if self.pull else None
 
     @property
-    def wish(self) -> str:
+    def request(self) -> str:
         return self.ctx.redact(self.comment.message.command.text) if self.comment else ""
 
     def checks(self, sha: str = "") -> CommitChecks:

@@ -9,7 +9,7 @@ from agents.reports.triage import Triage
 from bot.github.errors import MissingPermission, NotFound
 from bot.jobs import moves
 from bot.jobs.authorize import are_trusted
-from bot.jobs.ci import worth
+from bot.jobs.ci import preconditions
 from bot.jobs.ci.checks import CommitChecks
 from bot.jobs.ci.failed_commit import FIX, FailedCommit, NoRepair, code
 from bot.jobs.state import RunRecord
@@ -39,19 +39,19 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
     record = find_run(thread.state.runs, pull.number, lambda each: each.own)
     own = record if record and record.own and record.pull == pull.number else None
     failed = commit.read(checks.failed)
-    worth.rule_out_infrastructure(commit, failed)
+    preconditions.rule_out_infrastructure(commit, failed)
     start = clone.fork_point(pull.base.ref, clone.fetch_commit(commit.sha))
     failed = _not_inherited(commit, failed, pull.base.ref, start, own.ci.failures if own and own.ci else [])
-    worth.rule_out_infrastructure(commit, failed)
-    triage = worth.failure_of(commit, failed, start)
-    worth.keep_to_limits(commit, failed, triage)
+    preconditions.rule_out_infrastructure(commit, failed)
+    triage = preconditions.failure_of(commit, failed, start)
+    preconditions.keep_to_limits(commit, failed, triage)
     if clone.fetch_head(pull) != commit.sha:
         return moved_on(commit)
     if own:
         own.destination.base = pull.base.ref
         return _give_feedback(commit, own, failed, triage)
     upgrade_base = start if commit.config.trusts_bot(pull.user.login) else None
-    record, run = worth.new_run(commit, failed, triage, upgrade_base)
+    record, run = preconditions.new_run(commit, failed, triage, upgrade_base)
     if record.destination.head != commit.sha:
         return moved_on(commit)
     if commit.by and not commit.comment:
@@ -59,7 +59,7 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
             commit.show("A repair is under way", "Its steps are in a comment on the pull request.")
     # A maintainer who writes `fix ci` asks for a commit, as with any other request on a pull request.
     suggest = not commit.comment and commit.config.ci != "push"
-    worth.note_attempt(commit, record, failed, triage, commit.marker, suggest)
+    preconditions.note_attempt(commit, record, failed, triage, commit.marker, suggest)
     return thread.begin(record, run, commit.item)
 
 
@@ -112,10 +112,10 @@ def _give_feedback(commit: FailedCommit, record: RunRecord, failed: FailedChecks
         run.add(entry)
     text = f"{commit.fails(failed.names)}, which has this patch. Mend the cause, and do not weaken the check."
     remark, replay = replay_for_check(
-        run, run.tip if entries else pushed.step, f"{text} {commit.wish}", triage
+        run, run.tip if entries else pushed.step, f"{text} {commit.request}", triage
     )
-    record.config, record.comment.notes = commit.config, failed.notes[: worth.MAX_NOTES]
+    record.config, record.comment.notes = commit.config, failed.notes[: preconditions.MAX_NOTES]
     if commit.comment:
         record.request([commit.comment.asker.model_copy(update={"feedback": remark.id})])
-    worth.note_attempt(commit, record, failed, triage, marker=None)
+    preconditions.note_attempt(commit, record, failed, triage, marker=None)
     thread.resume(record, [*entries, remark, replay], [commit.item])

@@ -14,8 +14,8 @@ from bot.triggers.commands import remark
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     message, thread = comment.message, ctx.thread
     if message.command.remark:  # It becomes a request of its own. The key makes that happen once.
-        wish = message.model_copy(update={"command": remark(message.command.remark)})
-        thread.save(post=[NewItem(thread.lease.thread, wish.model_dump_json(), f"remark:{comment.item.key}")])
+        rest = message.model_copy(update={"command": remark(message.command.remark)})
+        thread.save(post=[NewItem(thread.lease.thread, rest.model_dump_json(), f"remark:{comment.item.key}")])
     record = find_run(thread.state.runs, message.number, lambda each: each.own)
     if not (number := message.number if message.on_pull else record and record.pull):
         raise InputError("There is no pull request here to rebase.")

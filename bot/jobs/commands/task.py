@@ -41,10 +41,10 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 def _begin_repair(ctx: JobContext, comment: AuthorizedComment) -> None:
     message, command, seen = comment.message, comment.message.command, ctx.thread.state.seen
     own, *remarks = read_remarks(ctx.github, comment, None, seen)
-    wish = f"{command.target}: {own.text}" if command.name == "steer" else own.text
+    words = f"{command.target}: {own.text}" if command.name == "steer" else own.text
     if own.reply_to:
-        remarks.insert(0, replace(own, target=None, text=wish or "Do as this thread asks."))
-    request = "" if message.source == "issue" else wish
+        remarks.insert(0, replace(own, target=None, text=words or "Do as this thread asks."))
+    request = "" if message.source == "issue" else words
     text = f"{message.body}\n\n{request}"
     facts = tasks.conversation(ctx.github, ctx.redact, message.number, text, message.comment_id)
     facts |= {"request": ctx.redact(request), "author": message.sender.login}

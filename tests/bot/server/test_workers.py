@@ -9,7 +9,7 @@ import structlog
 
 from bot.settings import Settings
 from bot.store import Later, LeaseLost, NewItem, open_store
-from bot.workers import make_dispatcher, pool
+from bot.workers import make_scheduler, pool
 from tests.support.redis import RedisServer
 from tests.support.stored import deliver
 from tests.support.waiting import eventually
@@ -37,10 +37,10 @@ def start(store, redis, tmp_path):
 
         def start(work, **settings):
             settings = Settings(data_dir=tmp_path, redis_url=redis and redis.url, **settings)
-            dispatcher = make_dispatcher(settings, store, work)
-            dispatcher.start()
-            stack.callback(dispatcher.stop)
-            return dispatcher
+            scheduler = make_scheduler(settings, store, work)
+            scheduler.start()
+            stack.callback(scheduler.stop)
+            return scheduler
 
         yield start
 
@@ -74,23 +74,23 @@ def test_a_busy_repository_leaves_room_for_another(store, start):
         lease.ending.wait() if lease.thread.startswith("acme/busy") else copy_items(lease)
 
     store.post(*(NewItem(f"acme/busy#{n}", "") for n in range(40)))
-    dispatcher = start(work, workers=6)
+    scheduler = start(work, workers=6)
     eventually(lambda: store.backlog().held == 5)
     store.post(NewItem(ISSUE, "quiet"))
-    dispatcher.wake()
+    scheduler.wake()
     assert eventually(lambda: store.journal(ISSUE)) == ["quiet"]
 
 
 def test_a_job_that_raises_is_tried_again_later_and_told_so(store, start, monkeypatch):
     assert [pool.back_off(failures) for failures in (0, 1, 2, 5000)] == [2, 4, 8, 600]
     monkeypatch.setattr(pool, "back_off", lambda failures: 0.1)
-    turns = []
+    jobs = []
 
     def work(lease):
-        turns.append((lease.failures, time.time(), structlog.contextvars.get_contextvars()))
-        if len(turns) == 1:
+        jobs.append((lease.failures, time.time(), structlog.contextvars.get_contextvars()))
+        if len(jobs) == 1:
             raise Later(0.1)
-        if len(turns) < 4:
+        if len(jobs) < 4:
             raise KeyError("a bug")
         copy_items(lease)
 
@@ -98,19 +98,19 @@ def test_a_job_that_raises_is_tried_again_later_and_told_so(store, start, monkey
     time.sleep(0.002)
     start(work)
     assert eventually(lambda: store.journal(ISSUE)) == ["kept"]
-    assert [failures for failures, _, _ in turns] == [0, 0, 1, 2]
-    assert turns[-1][1] - turns[0][1] > 0.29
-    assert turns[0][2] == {"thread": ISSUE, "delivery": "guid"}
+    assert [failures for failures, _, _ in jobs] == [0, 0, 1, 2]
+    assert jobs[-1][1] - jobs[0][1] > 0.29
+    assert jobs[0][2] == {"thread": ISSUE, "delivery": "guid"}
 
 
 def test_a_job_that_leaves_its_items_is_not_called_in_a_tight_loop(store, start, monkeypatch):
-    monkeypatch.setattr(pool, "IDLE_TURN_SECONDS", 0.2)
-    turns = []
+    monkeypatch.setattr(pool, "IDLE_JOB_SECONDS", 0.2)
+    jobs = []
     store.post(NewItem(ISSUE, ""))
     time.sleep(0.002)
-    start(lambda lease: turns.append(time.time()))
-    eventually(lambda: len(turns) >= 2)
-    assert turns[1] - turns[0] > 0.19
+    start(lambda lease: jobs.append(time.time()))
+    eventually(lambda: len(jobs) >= 2)
+    assert jobs[1] - jobs[0] > 0.19
 
 
 def test_stopping_hands_a_thread_over_even_from_a_job_that_does_not_listen(store, start, monkeypatch):
@@ -145,9 +145,9 @@ def test_a_job_that_listens_may_store_its_last_step_while_stopping(store, start)
         lease.check()
 
     store.post(NewItem(ISSUE, ""))
-    dispatcher = start(work)
+    scheduler = start(work)
     eventually(lambda: store.backlog().held)
-    assert dispatcher.stop() is True
+    assert scheduler.stop() is True
     assert store.journal(ISSUE) == ["last step"]
     assert store.claim_next(60).failures == 0
 
@@ -165,16 +165,16 @@ def test_a_full_process_leaves_work_to_the_others(store, start):
 
 @on_redis
 def test_a_run_and_its_workers_outlive_a_restart_of_redis(store, start, redis):
-    killed, turns = threading.Event(), []
+    killed, jobs = threading.Event(), []
 
     def work(lease):
-        turns.append(lease.thread)
+        jobs.append(lease.thread)
         killed.wait(60)
         copy_items(lease)
 
     store.post(NewItem(ISSUE, "during"))
     start(work)
-    eventually(lambda: turns)
+    eventually(lambda: jobs)
     redis.kill()
     killed.set()
     time.sleep(0.3)
@@ -183,7 +183,7 @@ def test_a_run_and_its_workers_outlive_a_restart_of_redis(store, start, redis):
     eventually(lambda: store.backlog().held == 0)
     store.post(NewItem("acme/app#2", "after"))
     assert eventually(lambda: store.journal("acme/app#2")) == ["after"]
-    assert turns == [ISSUE, "acme/app#2"]
+    assert jobs == [ISSUE, "acme/app#2"]
 
 
 @on_redis

@@ -1,4 +1,4 @@
-"""Starting turns, in the process that holds the SQLite store."""
+"""Starting jobs, in the process that holds the SQLite store."""
 
 import threading
 
@@ -29,15 +29,15 @@ class Outage:
         self._down = False
 
 
-class Dispatcher:
-    """Starts a turn for each due thread when it is woken. It also sweeps, so a lost call loses nothing."""
+class Scheduler:
+    """Starts a job for each due thread when it is woken. It also sweeps, so a lost call loses nothing."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._outage = Outage()
         self._woken = threading.Event()
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="dispatcher", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
 
     def start(self) -> None:
         self._thread.start()

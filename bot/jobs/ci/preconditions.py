@@ -21,14 +21,14 @@ MAX_NOTES = 5
 def rule_out_infrastructure(commit: FailedCommit, failed: FailedChecks) -> None:
     """The commit stays open after these, since a re-run may get further and find a real failure."""
     triage = failed.triage
-    said = f"{commit.fails(failed.names)}. {triage.explanation}"
+    cause = f"{commit.fails(failed.names)}. {triage.explanation}"
     output = clip("\n".join(failure.message or "" for failure in triage.failures[:3]), 1500)
     if triage.rerun and _rerun(commit.ctx.github, failed):
-        sentence = f"{said} Remend has started the failed jobs again, once."
+        sentence = f"{cause} Remend has started the failed jobs again, once."
         raise NoRepair("Running it again", sentence, f"rerun:{commit.sha}", output, final=False)
     if not triage.fixable:
         again = any(check.attempt > 1 for check in failed.checks)
-        sentence = f"{said} {'A re-run did not help. ' if again else ''}No patch can mend this."
+        sentence = f"{cause} {'A re-run did not help. ' if again else ''}No patch can mend this."
         raise NoRepair("No patch can mend this", sentence, triage.fingerprint, output, final=False)
 
 
@@ -85,7 +85,7 @@ def new_run(
     commit: FailedCommit, failed: FailedChecks, triage: Triage, upgrade_base: str | None = None
 ) -> tuple[RunRecord, Run]:
     facts = check_facts(triage, upgrade_base=upgrade_base)
-    facts |= {"notes": failed.notes[:MAX_NOTES], "author": commit.by, "request": commit.wish}
+    facts |= {"notes": failed.notes[:MAX_NOTES], "author": commit.by, "request": commit.request}
     number = commit.pull.number if commit.pull else commit.asker.number if commit.asker else None
     return tasks.new_run(commit.ctx, number, commit.pull, check_text(triage), **facts)
 

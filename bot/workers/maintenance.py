@@ -17,7 +17,7 @@ REDELIVERY_PAUSE_SECONDS = 0.4  # GitHub allows 180 writes a minute to one endpo
 log = structlog.get_logger()
 
 
-class Chores:
+class Maintenance:
     def __init__(self, settings: Settings, store: Store, app: GitHubApp) -> None:
         self._settings = settings
         self._store = store
@@ -26,7 +26,7 @@ class Chores:
         self._stopped = threading.Event()
 
     def start(self) -> None:
-        threading.Thread(target=self._run, name="chores", daemon=True).start()
+        threading.Thread(target=self._run, name="maintenance", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -50,21 +50,21 @@ class Chores:
             log.info("old runs expired", threads=threads)
 
     def _run(self) -> None:
-        chores = [self.follow_address, self.redeliver, self.expire]
+        tasks = [self.follow_address, self.redeliver, self.expire]
         wait = RETRY_SECONDS
         while True:
             failed = []
-            for chore in chores:
+            for task in tasks:
                 try:
-                    chore()
+                    task()
                 except (GitHubError, StoreDown) as error:
-                    failed.append(chore)
+                    failed.append(task)
                     if not self._stopped.is_set():
-                        log.warning("chore failed", chore=chore.__name__, error=str(error))
+                        log.warning("maintenance failed", task=task.__name__, error=str(error))
                 except RuntimeError:  # how httpx refuses a client that was closed on stopping
                     if not self._stopped.is_set():
                         raise
             if self._stopped.wait(wait if failed else ROUND_SECONDS):
                 return
             wait = min(2 * wait, ROUND_SECONDS) if failed else RETRY_SECONDS
-            chores = [chore for chore in chores if chore != self.follow_address or chore in failed]
+            tasks = [task for task in tasks if task != self.follow_address or task in failed]
