@@ -94,7 +94,7 @@ def _verify(harness: Harness, show: Printer, shop: Repo) -> None:
     show.diff(pull)
     show.post("maintainer", "@remend verify")
     pull.comment("@remend verify")
-    harness.settle(PATIENCE_SECONDS)
+    harness.settle(TIMEOUT_SECONDS)
     show.post(f"remend[bot] on #{pull.number}", pull.bot_comments[-1].body)
 
 

@@ -116,7 +116,7 @@ def test_a_repair_of_the_default_branch_with_no_pull_request_speaks_on_the_commi
     world = make_world(daily_dollars=1)
     ci.script(model)
     repo = world.shop({"shop/ratings.py": ci.BROKEN}, config="mode: propose")
-    world.server.store.spend("acme/shop", 1)
+    world.server.store.spend(str(repo.id), 1)
     report(world, repo, "main", test=failed())
     (check,) = repo.ci.bot_checks
     assert "today's cap of" in check.output["summary"]
@@ -141,7 +141,7 @@ def test_automatic_work_draws_on_the_daily_cap_and_a_request_does_not(make_world
     repo = world.shop()
     pull = ci.broken_pull(repo)
     report(world, repo, pull.head, test=failed())
-    spent = world.server.store.spent("acme/shop")
+    spent = world.server.store.spent(str(repo.id))
     assert spent > 0
 
     report(world, repo, repo.push("main", {"shop/ratings.py": ci.BROKEN}, "Break it"), test=failed())
@@ -149,4 +149,4 @@ def test_automatic_work_draws_on_the_daily_cap_and_a_request_does_not(make_world
     issue = repo.open_issue("The build is red", "@remend fix ci")
     world.settle()
     assert f"#{repo.pulls[1].number}" in said(issue)[0]
-    assert world.server.store.spent("acme/shop") == spent
+    assert world.server.store.spent(str(repo.id)) == spent
