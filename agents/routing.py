@@ -10,6 +10,8 @@ from agents.journal import Feedback, Round, Run, Step
 STAGES = {
     "staged": ("reproducer", "context", "patch", "evidence", "review", "select"),
     "solo": ("solo", "evidence"),
+    "reproduce": ("reproducer",),
+    "review": ("review",),
 }
 """The order of each workflow. The pipeline plays it, a replay starts within it, and a reader is shown it."""
 ORDER = {
@@ -17,7 +19,8 @@ ORDER = {
     for workflow, stages in STAGES.items()
 }
 """The agents alone, to whom a remark can go."""
-AUTHOR = {"staged": "patch", "solo": "solo"}
+AUTHOR = {"staged": "patch", "solo": "solo", "reproduce": "reproducer", "review": "review"}
+READ_ONLY = ("reproduce", "review")
 
 ABOUT_TESTS = re.compile(
     r"\b(?:add|write|needs?|another|more|extend)\b[^.\n]{0,30}\btests?\b"
@@ -85,7 +88,12 @@ def _start(run: Run, target: str, at: str | None) -> tuple[str, str | None]:
     if target == "self-fix":
         return target, next(step.id for step in reversed(run.steps.values()) if step.agent == target)
     if step := run.last_step(target, at):
-        return target, step.id
+        # The author goes on from the branch as it is, once people have committed to it.
+        later = run.history(at)[len(run.history(step.id)) :] if target == AUTHOR[run.task.workflow] else []
+        merges = [each for each in later if each.merge]
+        return target, merges[-1].id if any(
+            each.merge and each.merge.by_people for each in merges
+        ) else step.id
     # The agent named has not worked yet, so the run goes on from where it stands.
     return first_unfinished(run, run.history(at))
 
@@ -99,6 +107,6 @@ def first_unfinished(run: Run, history: list[Step]) -> tuple[str, str | None]:
     last = steps[-1]
     if last.agent == "rebase":
         return AUTHOR[run.task.workflow], last.id
-    if last.submission is None or last.agent in ("review", "select", "solo"):
+    if last.submission is None or last.agent in ("review", order[-2]):
         return last.agent, last.id
     return order[order.index(last.agent) + 1], last.id

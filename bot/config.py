@@ -14,6 +14,8 @@ from pydantic import (
     ValidationError,
 )
 
+from agents.conventions.instructions import read_instructions
+from agents.conventions.titles import read_title_style
 from agents.environments import Recipe
 from agents.errors import InputError
 from agents.journal import Workflow
@@ -71,9 +73,12 @@ def load_config(repository: Repository, commit: str) -> Config:
     return Config()
 
 
-def load_instructions(repository: Repository, commit: str) -> str:
-    file = repository.read(commit, "AGENTS.md")
-    return file.content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n") if file else ""
+def load_conventions(repository: Repository, commit: str) -> dict[str, Any]:
+    """The fields of a task that say how the repository wants its changes made."""
+    return {
+        "instruction_files": read_instructions(repository, commit),
+        "titles": read_title_style(repository, commit),
+    }
 
 
 def parse_config(content: bytes, path: str = PATHS[0]) -> Config:

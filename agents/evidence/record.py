@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from agents import text
+from agents.workspace.repository import Changes
 
 MAX_OUTPUT = 4000
 MAX_NAMES = 50
@@ -24,6 +25,20 @@ class CommandResult(Record):
     output: str = ""  # at most MAX_OUTPUT characters
     limit: str | None = None  # the sandbox's limit that stopped it
     seconds: float = 0
+
+
+class FailingTest(Record):
+    """A test that was seen to fail on `baseline` with `files`."""
+
+    command: str
+    baseline: str
+    files: Changes
+    diff: str = ""
+    output: str = ""
+    asserts: bool = True  # it got as far as its checks, and did not only fail to load
+
+    def redacted(self, redact: Callable[[str], str]) -> "FailingTest":
+        return self.model_copy(update={"diff": redact(self.diff), "output": redact(self.output)})
 
 
 class Regression(Record):

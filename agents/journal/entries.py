@@ -7,7 +7,10 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from agents.code.places import Hint, Place
-from agents.evidence.record import Evidence
+from agents.conventions.instructions import Instructions
+from agents.conventions.titles import TitleStyle
+from agents.evidence.record import Evidence, FailingTest
+from agents.journal.submissions import Concern
 from agents.reports.finding import Finding
 from agents.workspace.repository import Changes
 
@@ -18,6 +21,7 @@ Message = dict[str, Any]
 
 Outcome = Literal["verified", "checked", "unverified", "answered", "failed", "over_budget", "stopped"]
 Workflow = Literal["staged", "solo"]
+ReadOnlyWorkflow = Literal["reproduce", "review"]
 
 
 class Record(BaseModel):
@@ -57,6 +61,44 @@ class FailingCommand(Record):
     """The commit before a dependency upgrade that the fix must not undo."""
 
 
+class GivenTest(Record):
+    """A failing test that an earlier run wrote, for a repair to start from."""
+
+    command: str
+    files: Changes
+    submission: dict[str, Any]
+    """As a reproducer would hand it in."""
+
+
+class EarlierConcern(Record):
+    concern: Concern
+    mended: bool | None = None
+    """Whether its test passes now. None if it has none, or it could not run."""
+
+
+class ReviewSubject(Record):
+    """The pull request to review. The task's baseline is its head."""
+
+    base: str
+    evidence: Evidence
+    diff: str
+    since: str | None = None
+    """The head that was last reviewed, if `diff` holds only what has changed since."""
+    unread: list[str] = []
+    earlier: list[EarlierConcern] = []
+
+
+class Backport(Record):
+    """The pull request that a run carries to another branch."""
+
+    pull: int
+    title: str
+    branch: str
+    commits: list[str]
+    authors: list[str] = []
+    """Each as git writes it, with an address."""
+
+
 class Task(Dated):
     """The first entry: what was asked, frozen at the moment it was authorised."""
 
@@ -73,8 +115,13 @@ class Task(Dated):
     diff: str = ""
     """On a pull request, what it changes. The baseline has that already."""
     instructions: str = ""
-    """The repository's AGENTS.md."""
-    workflow: Workflow = "staged"
+    """As one text, which is how release 0.1 stored them."""
+    instruction_files: list[Instructions] = []
+    titles: TitleStyle = TitleStyle()
+    workflow: Workflow | ReadOnlyWorkflow = "staged"
+    test: GivenTest | None = None
+    review: ReviewSubject | None = None
+    backport: Backport | None = None
     places: list[Place] = []
     images: list[str] = []
     """Screenshots, as data URLs."""
@@ -108,6 +155,7 @@ class Feedback(Dated):
     """The diff that the remark was about."""
     quoted: str = ""
     """What others said, which is material and not instruction."""
+    images: list[str] = []
     path: str | None = None
     line: int | None = None
     check: FailingCommand | None = None
@@ -246,6 +294,8 @@ class Ending(Dated):
     answer: str | None = None
     question: str | None = None
     """What Self-Fix asks when it gives up."""
+    test: FailingTest | None = None
+    """What `reproduce` found."""
 
 
 class WorkerStart(Dated):

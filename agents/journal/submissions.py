@@ -3,6 +3,9 @@
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
+from pydantic.json_schema import SkipJsonSchema
+
+from agents.evidence.record import FailingTest
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -58,7 +61,10 @@ class Change(Submission):
         description="For the maintainer: the cause, and what the whole patch does about it."
     )
     notes: list[Note] = Field(
-        [], description="The reason for each change that the diff does not make obvious."
+        [], description="The reason for a line that neither the diff nor the summary explains. Usually none."
+    )
+    revision: str | None = Field(
+        None, description="After feedback: a commit subject for this revision alone."
     )
 
 
@@ -68,13 +74,12 @@ class Edit(Change):
     )
 
 
-class Review(Answering):
+class Verdicts(Answering):
     patch_ok: bool
     test_ok: bool
     reasons: str | list[str] = Field(
         description="Why, for each verdict. For a rejection: the input that goes wrong."
     )
-    concerns: list[Note] = Field([], description="Lines that the maintainer should look at. Usually none.")
 
     @property
     def approves(self) -> bool:
@@ -83,6 +88,32 @@ class Review(Answering):
     @property
     def text(self) -> str:
         return self.reasons if isinstance(self.reasons, str) else "\n".join(self.reasons)
+
+
+class Review(Verdicts):
+    concerns: list[Note] = Field([], description="Lines that the maintainer should look at. Usually none.")
+
+
+class Concern(Note):
+    kind: Literal["bug", "question"] = "bug"
+    command: str | None = Field(None, description="For a bug: runs only your failing test, from the root.")
+    suggestion: str | None = Field(None, description="The whole lines to put in place of line to end_line.")
+    end_line: int | None = None
+    # What running the command showed. The model has no say in these.
+    test: SkipJsonSchema[FailingTest | None] = None
+    regression: SkipJsonSchema[bool] = False
+
+    @property
+    def last_line(self) -> int:
+        return max(self.line or 0, self.end_line or 0)
+
+    @property
+    def suggested_lines(self) -> list[str]:
+        return self.suggestion.removesuffix("\n").split("\n") if self.suggestion else []
+
+
+class PullReview(Verdicts):
+    concerns: list[Concern] = Field([], max_length=10, description="The worst first. Often none.")
 
 
 class Choice(Submission):

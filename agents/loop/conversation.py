@@ -32,7 +32,7 @@ class Prompt:
 
 def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | None) -> Prompt:
     if last and last.setup == role.setup(model):
-        prompt = _go_on(role, ctx, last)
+        prompt = _go_on(role, ctx, last, role.sees_images and model.sees)
         if _tokens(prompt, last) < FULL * model.window:
             return prompt
     return fresh_prompt(role, ctx, model, model.window)
@@ -40,6 +40,7 @@ def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | No
 
 def fresh_prompt(role: Role[Any], ctx: ToolContext, model: Model, window: int) -> Prompt:
     """The opening, in at most half of the window. It has a digest of the agent's earlier steps."""
+    sees = role.sees_images and model.sees
     room = window * CHARACTERS_A_TOKEN // 2
     own = [step for step in ctx.run.history(ctx.at) if step.agent == role.name and step.reply]
     parts = [clip(role.opening(ctx), room * 2 // 3)]
@@ -48,19 +49,12 @@ def fresh_prompt(role: Role[Any], ctx: ToolContext, model: Model, window: int) -
     if ctx.run.feedback:
         parts.append(clip(_feedback(role, ctx, heard=set()), room // 3))
     text = ctx.run_context.redact("\n\n".join(parts))
-    images = ctx.run.task.images if role.sees_images and model.sees else []
-    content = [
-        {"type": "text", "text": text},
-        *({"type": "image_url", "image_url": {"url": u}} for u in images),
-    ]
-    opening: list[Message] = [
-        {"role": "system", "content": role.system},
-        {"role": "user", "content": content if images else text},
-    ]
+    images = [*ctx.run.task.images, *(url for remark in ctx.run.feedback for url in remark.images)]
+    opening = [{"role": "system", "content": role.system}, _user(text, images if sees else [])]
     return Prompt(opening, heard=[remark.id for remark in ctx.run.feedback])
 
 
-def _go_on(role: Role[Any], ctx: ToolContext, last: Step) -> Prompt:
+def _go_on(role: Role[Any], ctx: ToolContext, last: Step, sees: bool) -> Prompt:
     steps = [last]
     while steps[0].continues:
         steps.insert(0, ctx.run.steps[steps[0].continues])
@@ -69,8 +63,14 @@ def _go_on(role: Role[Any], ctx: ToolContext, last: Step) -> Prompt:
     parts = [] if last.calls else [f"Error: no tool was called. Use the tools, and end with `{role.submit}`."]
     if news:
         parts.append(ctx.run_context.redact(_feedback(role, ctx, heard)))
-    added = [{"role": "user", "content": "\n\n".join(parts)}] if parts else []
+    images = [url for remark in ctx.run.feedback if sees and remark.id in news for url in remark.images]
+    added = [_user("\n\n".join(parts), images)] if parts else []
     return Prompt(added, news, [message for step in steps for message in _messages(step)], last.id)
+
+
+def _user(text: str, images: list[str]) -> Message:
+    shown = [{"type": "image_url", "image_url": {"url": url}} for url in images]
+    return {"role": "user", "content": [{"type": "text", "text": text}, *shown] if shown else text}
 
 
 def _feedback(role: Role[Any], ctx: ToolContext, heard: set[str]) -> str:

@@ -5,11 +5,11 @@ from agents.code.hints import find_hints
 from agents.journal import Ending, Hints, Journal, Outcome, Round, Run, Step, WorkerStart
 from agents.loop import MAX_MISFIRES
 from agents.model import ModelError
-from agents.pipeline import acceptance, endings, self_fix
+from agents.pipeline import acceptance, endings, read_only, self_fix
 from agents.pipeline.acceptance import awaits_acceptance
 from agents.pipeline.requests import accept, carry, feedback
 from agents.pipeline.stages import Repeated, Stages, Unfinished
-from agents.routing import ORDER, Redirected, replay_round
+from agents.routing import ORDER, READ_ONLY, Redirected, replay_round
 from agents.run_context import RunContext
 from agents.text import clip
 
@@ -90,8 +90,9 @@ def _begin(ctx: RunContext) -> None:
 
 def _play(ctx: RunContext, stages: Stages) -> Ending | None:
     """One round. Returns None when Self-Fix has begun another."""
+    play = read_only.play if ctx.run.task.workflow in READ_ONLY else self_fix.play
     try:
-        ending = self_fix.play(ctx, stages)
+        ending = play(ctx, stages)
     except Repeated:
         ending = self_fix.give_up(ctx, "Self-Fix stopped, because it led to the same patch again.")
     except Unfinished as unfinished:

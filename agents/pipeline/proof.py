@@ -38,7 +38,8 @@ def _gather(ctx: RunContext, step: str) -> Evidence:
         and (earlier.tree, earlier.command) == (files.tree, reproducer.command)
     ):
         return earlier
-    return gather(environment, files.tree, reproducer)
+    # A backport brings its own tests, which are found as in anyone's change.
+    return gather(environment, files.tree, None if task.backport and not reproducer.command else reproducer)
 
 
 def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:

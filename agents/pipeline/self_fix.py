@@ -29,6 +29,9 @@ def play(ctx: RunContext, stages: Stages) -> Ending | None:
             raise Redirected
         if not objections(run, step.id):
             return None if _asks_about_warnings(ctx, step) else endings.with_patch(ctx, step)
+        if run.task.backport and not run.usage.calls:  # It merged cleanly, so no model is paid for unasked.
+            next_step = "Say on its pull request what should change, and the patch agent takes it up."
+            return endings.with_patch(ctx, step).model_copy(update={"next_step": next_step, "question": None})
         if (tries := len(_rounds(run)) - 1) >= ctx.self_fixes:
             return give_up(ctx, f"Self-Fix reached its limit of {tries}." if tries else "")
         at = step.id

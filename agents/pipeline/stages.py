@@ -19,6 +19,7 @@ from agents.roles.self_fix import objections
 from agents.roles.solo import SOLO
 from agents.routing import AUTHOR, STAGES
 from agents.run_context import RunContext
+from agents.workspace.repository import Changes
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in (REPRODUCER, CONTEXT, PATCH, REVIEW, SELECT, SOLO)}
 
@@ -145,19 +146,20 @@ class Stages:
         return (self.ctx.files_at(step.id).tree, work.reproducer_at(self.run, step.id).command) in tried
 
     def _given(self, agent: str) -> Step | None:
-        """A task that comes with a command that fails here too, or with findings, needs no test written."""
+        """A task needs no test written if it has findings, or a test or command that fails here too."""
         task = self.run.task
         if agent != "reproducer":
             return None
         if self.round.cause != "task" or self.run.steps:
             first = self.run.steps.get("reproducer-1")
             return first if first and not first.reply and self.round.cause == "task" else None
-        if task.findings:
-            reproduction = Reproduction(
-                command=None, summary="The analyser is run before and after the patch."
-            )
-        elif task.check and task.check.command and self._fails_here(task.check.command):
-            reproduction = Reproduction(command=task.check.command, summary="It is the check that failed.")
+        changes = None
+        if task.test and self._fails_here(task.test.command, task.test.files):
+            submission, changes = task.test.submission, task.test.files
+        elif task.findings:
+            submission = {"command": None, "summary": "The analyser is run before and after the patch."}
+        elif task.check and task.check.command and self._fails_here(task.check.command, {}):
+            submission = {"command": task.check.command, "summary": "It is the check that failed."}
         else:
             return None
         step = Step(
@@ -167,15 +169,17 @@ class Stages:
             round=self.round.number,
             baseline=task.baseline,
             done=True,
-            submission=reproduction.model_dump(mode="json"),
+            changes=changes,
+            submission=Reproduction.model_validate(submission).model_dump(mode="json"),
         )
         self.ctx.journal.write(step)
         return step
 
-    def _fails_here(self, command: str) -> bool:
-        files = self.ctx.files_at(None)
-        reproducer = work.reproducer_for(self.run.task.check, command, ())
-        return not check_reproducer(self.ctx.environment(files.baseline), files.tree, reproducer)
+    def _fails_here(self, command: str, tests: Changes) -> bool:
+        task = self.run.task
+        tree = self.ctx.repository.tree_with(task.baseline, tests)
+        reproducer = work.reproducer_for(task.check, command, tests)
+        return not check_reproducer(self.ctx.environment(task.baseline), tree, reproducer)
 
 
 def merit(run: Run, step: Step) -> tuple[bool, bool, bool]:

@@ -4,7 +4,7 @@ from typing import Any
 from agents.code.paths import is_test
 from agents.errors import ToolError
 from agents.evidence.change import Change
-from agents.journal import Round
+from agents.journal import Round, submissions
 from agents.journal.submissions import Edit
 from agents.roles import reading, work
 from agents.roles.role import Role
@@ -40,14 +40,14 @@ def accept(ctx: ToolContext, edit: Edit) -> None:
         _check_sending_back(ctx)
     else:
         _check_inline_tests(ctx)
-        check_patch(ctx)
+        check_patch(ctx, edit)
 
 
 def _check_sending_back(ctx: ToolContext) -> None:
     written = ctx.run.last_step("reproducer", ctx.at)
     tries = sum(isinstance(entry, Round) and entry.cause == "self-fix" for entry in ctx.run.request())
     if (
-        not (written and written.reply)
+        not (written and (written.reply or written.changes))
         or work.merge_at(ctx.run, ctx.at)
         or tries >= ctx.run_context.self_fixes
     ):
@@ -68,7 +68,10 @@ def _check_inline_tests(ctx: ToolContext) -> None:
         raise ToolError(f"The tests in {', '.join(edited)} are the reproducer's. Put them back as they were.")
 
 
-def check_patch(ctx: ToolContext) -> None:
+def check_patch(ctx: ToolContext, said: submissions.Change) -> None:
+    titles = ctx.run.task.titles
+    said.title, said.revision = titles.apply(said.title), said.revision and titles.apply(said.revision)
+    work.format_changes(ctx)
     ctx.files.tree = ctx.environment.relock(ctx.files.tree)
     changes = ctx.files.changes
     if not changes.keys() - ctx.files.frozen:

@@ -23,6 +23,7 @@ def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
     reproduction.command = (reproduction.command or "").strip() or None
     if not (reproduction.command or Change(files.repository, files.baseline, files.tree).edits.new_tests):
         files.tree = files.repository.tree_of(files.baseline)  # What it wrote was only to try things out.
+    work.format_changes(ctx)
     reproducer = work.reproducer_for(ctx.run.task.check, reproduction.command, files.changed_paths)
     if problem := check_reproducer(ctx.environment, files.tree, reproducer):
         raise ToolError(problem)

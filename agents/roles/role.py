@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from agents.journal import Message
 from agents.journal.submissions import Submission
 from agents.model import Model
+from agents.roles import work
 from agents.roles.prompts import render, system_prompt
 from agents.run_context import RunContext, ToolContext
 from agents.tools import Reply, Tool, describe
@@ -35,6 +36,8 @@ class Role(Generic[S]):
     files: Callable[[RunContext, str | None], Files] = lambda ctx, at: ctx.files_at(at)
     """The files that it works on after a step."""
     sees_images: bool = False
+    template: str = ""
+    """By default, that of its name."""
 
     @property
     def edits(self) -> bool:
@@ -51,10 +54,10 @@ class Role(Generic[S]):
 
     @cached_property
     def system(self) -> str:
-        return system_prompt(self.name)
+        return system_prompt(self.template or self.name)
 
     def opening(self, ctx: ToolContext) -> str:
-        return render(self.name, task=ctx.run.task, **self.facts(ctx))
+        return render(self.template or self.name, task=work.task_at(ctx), **self.facts(ctx))
 
     def setup(self, model: Model) -> str:
         setup = [model.name, model.options.effort, self.system, self.schemas]

@@ -16,7 +16,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 
 def accept(ctx: ToolContext, fix: Fix) -> None:
-    patch.check_patch(ctx)
+    patch.check_patch(ctx, fix)
     fix.command = (fix.command or "").strip() or None
     fix.test_paths = [clean_path(path) for path in fix.test_paths]
     tests = Change(ctx.files.repository, ctx.files.baseline, ctx.files.tree).test_paths

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from agents.code.paths import is_test
+from agents.conventions.formatters import format_files
+from agents.conventions.instructions import instructions_for
 from agents.evidence import Evidence, Reproducer
 from agents.evidence.record import PatchWarning
-from agents.journal import Call, FailingCommand, Merge, Run
+from agents.journal import Call, FailingCommand, Merge, Run, Task
 from agents.journal.submissions import Change, Context, Fix, Reproduction, Review
 from agents.run_context import RunContext, ToolContext
 from agents.text import clip
@@ -27,6 +29,21 @@ class PatchCandidate:
     review: Review | None
     warnings: list[tuple[PatchWarning, str | None]]
     counterexample: str
+
+
+def task_at(ctx: ToolContext) -> Task:
+    """The task, with the instructions that bear on the files which the work has pointed to so far."""
+    task, context = ctx.run.task, context_at(ctx.run, ctx.at)
+    places = [*task.places, *(context.locations if context else ctx.run.hints[:3])]
+    paths = {*ctx.files.changed_paths, *(place.path for place in places)}
+    text = instructions_for(task.instruction_files, paths)
+    return task.model_copy(update={"instructions": text or task.instructions})
+
+
+def format_changes(ctx: ToolContext) -> None:
+    files = ctx.files
+    paths = [path for path in files.changed_paths if path not in files.frozen]
+    files.tree = format_files(ctx.environment, files.tree, paths, ctx.run_context.cancel)
 
 
 def candidate_at(ctx: RunContext, step: str | None) -> PatchCandidate:

@@ -20,7 +20,7 @@ from bot.cli.local import commit_of, root_of
 from bot.cli.terminal import Local, Terminal, add_options, settings_for, stored
 from bot.cli.uncommitted import require_committed
 from bot.cli.working_copy import working_copy
-from bot.config import load_instructions
+from bot.config import load_conventions
 from bot.store import local_thread
 from bot.triggers import visible_text
 
@@ -88,7 +88,7 @@ def _task(
     return Task(
         text=terminal.services.redactor(text),
         baseline=baseline,
-        instructions=load_instructions(repository, baseline),
+        **load_conventions(repository, baseline),
         workflow=args.workflow or terminal.config.workflow,
         source=str(terminal.local.root),
         notes=["The repair started from HEAD, without your uncommitted edits."] if edited else [],

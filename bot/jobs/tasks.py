@@ -10,7 +10,7 @@ from agents.journal import Run, Task
 from agents.redaction import Redactor
 from agents.text import clip
 from bot.assembly import make_models
-from bot.config import load_instructions
+from bot.config import load_conventions
 from bot.github import Clone, Repo
 from bot.github.models import Comment, Pull
 from bot.jobs.context import JobContext
@@ -39,7 +39,7 @@ def new_run(
     task = Task(
         text=ctx.redact(text),
         baseline=baseline,
-        instructions=load_instructions(ctx.clone.repository, tip),
+        **load_conventions(ctx.clone.repository, tip),
         workflow=config.workflow,
         source=f"{repo.full_name}#{number}" if number else repo.full_name,
         private=repo.private,

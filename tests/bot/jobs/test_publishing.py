@@ -38,7 +38,7 @@ def test_a_mention_on_a_pull_request_commits_to_its_branch(world, model):
     assert "✅ Verified" in live(pull)
     assert "The diff of 403 files was cut" in live(pull)
     assert world.run(pull).evidence_at(world.run(pull).head).tree == repo.git.tree_of(pull.head)
-    assert world.run(pull).task.instructions == ""
+    assert world.run(pull).task.instruction_files == []
     assert (pull.title, pull.body) == ("Prepare for half stars", "")
 
     first = list(live_comments(pull)[0].history)

@@ -1,0 +1,1 @@
+"""How a repository wants its changes made: instructions for agents, commit titles and formatters."""

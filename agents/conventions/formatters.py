@@ -1,0 +1,137 @@
+"""Runs the formatters among a repository's pre-commit hooks.
+
+pre-commit itself would clone each hook's repository. Known hooks are taken from a package index instead, at
+the version that the configuration pins, so that only the sandbox's install step needs the network.
+"""
+
+import re
+import shlex
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import regex
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from agents.environments import Environment, Recipe
+from agents.workspace.repository import LINK, SUBMODULE, Repository
+
+CONFIG = ".pre-commit-config.yaml"
+MAX_CONFIG_BYTES, MAX_FILES, SECONDS = 100_000, 200, 120
+FOLDER = ".remend-formatters"
+_FIND_THEM = f'at="$PWD/{FOLDER}"; export PYTHONPATH="$at" PATH="$at/bin:$at/node_modules/.bin:$PATH"'
+
+
+class Formatter(NamedTuple):
+    package: str  # On PyPI, or with `npm:` before it. Empty for a program of the machine's toolchains.
+    command: str
+    files: str
+
+
+_PYTHON, _ANY = r"\.pyi?$", ""
+_WEB = r"\.(?:[cm]?[jt]sx?|json|s?css|less|html|vue|md|ya?ml)$"
+FORMATTERS = {
+    "black": Formatter("black", "black -q", _PYTHON),
+    "black-jupyter": Formatter("black", "black -q", _PYTHON),
+    "ruff-format": Formatter("ruff", "ruff format --no-cache --force-exclude", _PYTHON),
+    "isort": Formatter("isort", "isort --filter-files", _PYTHON),
+    "autopep8": Formatter("autopep8", "autopep8 -i", _PYTHON),
+    "yapf": Formatter("yapf", "yapf -i", _PYTHON),
+    "pyupgrade": Formatter("pyupgrade", "pyupgrade", _PYTHON),
+    "clang-format": Formatter("clang-format", "clang-format -i", r"\.(?:[ch](?:pp|xx)?|cc|hh)$"),
+    "trailing-whitespace": Formatter("pre-commit-hooks", "trailing-whitespace-fixer", _ANY),
+    "end-of-file-fixer": Formatter("pre-commit-hooks", "end-of-file-fixer", _ANY),
+    "prettier": Formatter("npm:prettier", "prettier --write --ignore-unknown", _WEB),
+    "go-fmt": Formatter("", "gofmt -w", r"\.go$"),
+    "gofmt": Formatter("", "gofmt -w", r"\.go$"),
+}
+"""By the hook's id."""
+_RUFF_FIX = Formatter("ruff", "ruff check --no-cache --force-exclude", _PYTHON)
+
+
+class _Filtered(BaseModel):
+    files: str = ""
+    exclude: str = "^$"
+
+    def takes(self, path: str) -> bool:
+        return bool(regex.search(self.files, path, timeout=1)) and not regex.search(
+            self.exclude, path, timeout=1
+        )
+
+
+class _Hook(_Filtered):
+    id: str
+    args: list[str] = []
+    stages: list[str] = []
+
+    @property
+    def formatter(self) -> Formatter | None:
+        fixes = self.id in ("ruff", "ruff-check") and "--fix" in self.args
+        return None if self.stages == ["manual"] else _RUFF_FIX if fixes else FORMATTERS.get(self.id)
+
+
+class _Source(BaseModel):
+    rev: str = ""
+    hooks: list[_Hook] = []
+
+
+class _Config(_Filtered):
+    repos: list[_Source] = []
+
+
+def format_files(environment: Environment, tree: str, paths: Sequence[str], cancel: threading.Event) -> str:
+    """`tree` with these files formatted. A formatter that cannot be installed changes nothing."""
+    repository, installs, commands = environment.repository, [], []
+    config, texts = _read(repository, environment.baseline), _text_files(repository, tree, paths)
+    for source in config.repos:
+        version = re.fullmatch(r"v?(\d+(?:\.\d+)+(?:-\w+\.\d+)?)", source.rev)
+        for hook in source.hooks:
+            # Another version might format otherwise, so a package is used only where its version is known.
+            if (formatter := hook.formatter) and (version or not formatter.package):
+                installs.append(_install(formatter.package, version[1] if version else ""))
+                if files := _taken(texts, formatter, config, hook):
+                    commands.append(f"{formatter.command} {shlex.join([*hook.args, *files])}")
+    if not commands or environment.sandbox.problem:
+        return tree
+    recipe = Recipe(setup="\n".join(dict.fromkeys(filter(None, installs))))
+    with Environment(
+        repository,
+        environment.baseline,
+        recipe,
+        environment.sandbox,
+        environment.cache_dir,
+        shared_cache=environment.shared_cache,
+        cancel=cancel,
+    ) as tools:
+        formatted = tools.run(tree, "\n".join([_FIND_THEM, *commands]), seconds=SECONDS).tree
+    return repository.tree_with(tree, {p: file for p in texts if (file := repository.read(formatted, p))})
+
+
+def _read(repository: Repository, commit: str) -> _Config:
+    file = repository.read(commit, CONFIG)
+    with suppress(yaml.YAMLError, ValidationError, RecursionError):
+        if file and len(file.content) <= MAX_CONFIG_BYTES:
+            return _Config.model_validate(yaml.load(file.content, yaml.BaseLoader))
+    return _Config()
+
+
+def _text_files(repository: Repository, tree: str, paths: Sequence[str]) -> list[str]:
+    files = ((path, repository.read(tree, path)) for path in paths[:MAX_FILES])
+    return [
+        p for p, file in files if file and file.mode not in (LINK, SUBMODULE) and b"\0" not in file.content
+    ]
+
+
+def _taken(paths: Sequence[str], formatter: Formatter, *filters: _Filtered) -> list[str]:
+    with suppress(regex.error, TimeoutError):
+        return [f"./{p}" for p in paths if re.search(formatter.files, p) and all(f.takes(p) for f in filters)]
+    return []
+
+
+def _install(package: str, version: str) -> str:
+    if name := package.partition("npm:")[2]:
+        return f"npm install --prefix {FOLDER} --ignore-scripts {name}@{version} || true"
+    pip = f'uv pip install -q --python "$REMEND_PYTHON" --target {FOLDER}'
+    return f"{pip} {package}=={version} || true" if package else ""

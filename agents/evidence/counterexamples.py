@@ -1,0 +1,44 @@
+"""A test that is meant to show a bug in code as it stands, with no patch that mends it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from agents.evidence.change import Change
+from agents.evidence.record import FailingTest, clip
+from agents.evidence.reproducer import Reproducer, check_reproducer, run_before
+from agents.evidence.results import blocker, succeeded, with_status
+
+if TYPE_CHECKING:
+    from agents.environments import Environment, Result
+    from agents.workspace.repository import Changes
+
+
+def failing_test(environment: Environment, command: str, files: Changes) -> FailingTest | str:
+    """The test with its output, if it fails properly on the baseline. Else why it shows nothing."""
+    repository, baseline = environment.repository, environment.baseline
+    tree, reproducer = repository.tree_with(baseline, files), Reproducer(command, tuple(files))
+    if objection := check_reproducer(environment, tree, reproducer):
+        return objection
+    result = run_before(environment, Change(repository, baseline, tree), reproducer)
+    if problem := blocker(result):
+        return f"The test could not run. {problem.summary}"
+    return FailingTest(
+        command=command,
+        baseline=baseline,
+        files=files,
+        diff=repository.diff(baseline, tree).decode(errors="replace"),
+        output=clip(result.output),
+        asserts=bool(with_status(result, "failed")) or not with_status(result, "error"),
+    )
+
+
+def passes(environment: Environment, test: FailingTest, changes: Changes | None = None) -> bool | None:
+    """Whether the test passes on the environment's baseline with these changes. None if it cannot run."""
+    tree = environment.repository.tree_with(environment.baseline, test.files | (changes or {}))
+    result = environment.test(tree, test.command)
+    return None if blocker(result) or result.limit else succeeded(result) and _ran(result)
+
+
+def _ran(result: Result) -> bool:
+    return result.cases is None or bool(with_status(result, "passed"))

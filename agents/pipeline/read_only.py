@@ -1,0 +1,41 @@
+"""The workflows that end in a report and no patch: `reproduce` and `review`."""
+
+from agents.evidence.counterexamples import failing_test
+from agents.journal import Ending, Step
+from agents.journal.submissions import PullReview, Reproduction
+from agents.pipeline.stages import Stages
+from agents.roles.pull_review import PULL_REVIEW
+from agents.roles.reproducer import REPRODUCER
+from agents.routing import Redirected
+from agents.run_context import RunContext
+
+
+def play(ctx: RunContext, stages: Stages) -> Ending:
+    reviews = ctx.run.task.workflow == "review"
+    step = stages.ask(PULL_REVIEW if reviews else REPRODUCER, stages.round.start)
+    ctx.listen()
+    if ctx.run.waiting:
+        raise Redirected
+    return _reviewed(step) if reviews else _reproduced(ctx, step)
+
+
+def _reviewed(step: Step) -> Ending:
+    return _ending(step, "The pull request was reviewed.", PullReview.model_validate(step.submission).text)
+
+
+def _reproduced(ctx: RunContext, step: Step) -> Ending:
+    said, files = Reproduction.model_validate(step.submission), ctx.files_at(step.id)
+    if not said.command:
+        return _ending(step, "It was not reproduced.", said.summary)
+    test = failing_test(ctx.environment(files.baseline), said.command, files.changes)
+    if isinstance(test, str):
+        return _ending(step, f"It was not reproduced. {ctx.redact(test)}", said.summary)
+    ending = _ending(step, "It was reproduced.", said.summary)
+    return ending.model_copy(update={"test": test.redacted(ctx.redact)})
+
+
+def _ending(step: Step, cause: str, answer: str) -> Ending:
+    next_step = "Nothing was changed."
+    return Ending(
+        outcome="answered", cause=cause, next_step=next_step, step=step.id, agent=step.agent, answer=answer
+    )
