@@ -14,6 +14,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_expo
 
 from agents.errors import Cancelled
 from agents.journal import Call, Message, Usage
+from agents.text import to_json
 
 DEFAULT_WINDOW = 128_000
 MAX_REPLY_TOKENS = 32_000
@@ -80,12 +81,11 @@ class Model:
         seconds: float | None = None,
     ) -> Reply:
         """One reply, with retries. Gives up at once when cancelled, and after `seconds` in all."""
-        started = time.monotonic()
+        started, messages = time.monotonic(), json.loads(to_json(messages))
         response = _interruptible(lambda stop: self._ask(messages, tools, stop), cancel, seconds)
         if not response.choices:
             raise ModelError(f"{self.name} sent a response with no reply in it.", "Ask again.")
-        text = json.dumps(response.choices[0].message.model_dump(exclude_none=True), ensure_ascii=False)
-        message = json.loads(text.encode(errors="replace"))  # Half a surrogate pair could not be stored.
+        message = json.loads(to_json(response.choices[0].message.model_dump(exclude_none=True)))
         calls = [
             Call(
                 id=call["id"],

@@ -1,6 +1,21 @@
-"""Keeping text within bounds."""
+"""Reading text as people save it, and keeping it within bounds."""
+
+import json
+
+from pydantic_core import to_jsonable_python
 
 GAP = "\n[… {:,} characters cut …]\n"
+
+
+def decode(content: bytes) -> str:
+    """UTF-8, or UTF-16 as PowerShell saves it, with or without a byte order mark."""
+    return content.decode(json.detect_encoding(content), "replace")
+
+
+def to_json(value: object) -> str:
+    """A file name that is not UTF-8 holds lone surrogates, which JSON in UTF-8 lacks. Each becomes `?`."""
+    text = json.dumps(to_jsonable_python(value, by_alias=False), ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace").decode()
 
 
 def clip(text: str, limit: int) -> str:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, SecretStr, ValidationError
 
 from agents.errors import InputError
+from agents.text import decode
 from bot.settings import Settings
 
 APP_FILE = "app.json"
@@ -43,10 +44,10 @@ def with_stored_app(settings: Settings) -> Settings:
     """Fill in, from what the set-up page stored, whatever the environment leaves open."""
     path = settings.data_dir / APP_FILE
     try:
-        stored = StoredApp.model_validate_json(path.read_text(encoding="utf-8-sig"))
+        stored = StoredApp.model_validate_json(decode(path.read_bytes()))
     except (FileNotFoundError, NotADirectoryError):
         return settings
-    except (OSError, UnicodeError, ValidationError) as error:
+    except (OSError, ValidationError) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
         raise InputError(f"cannot read the App's credentials in {path}: {cause}") from None
     if settings.app_id not in (None, stored.app_id):
@@ -69,7 +70,7 @@ def has_app(settings: Settings) -> bool:
 def read_private_key(settings: Settings) -> str:
     assert settings.private_key_file
     try:
-        return settings.private_key_file.expanduser().read_text(encoding="utf-8-sig", errors="replace")
+        return decode(settings.private_key_file.expanduser().read_bytes()).replace("\r\n", "\n")
     except OSError as error:
         raise InputError(f"REMEND_PRIVATE_KEY_FILE: cannot read {error.filename}: {error.strerror}") from None
 

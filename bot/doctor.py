@@ -1,6 +1,5 @@
 """The checks behind `remend doctor`. Each one uses the real thing, and changes nothing."""
 
-import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -11,6 +10,7 @@ from agents.errors import InputError
 from agents.model import Model, ModelError
 from agents.redaction import Redactor
 from agents.sandbox import SandboxError
+from agents.workspace.git import require_git
 from bot.assembly import make_models, make_sandbox
 from bot.credentials import has_app, webhook_url
 from bot.github import GitHubApp, GitHubError, RetryPolicy, load_manifest
@@ -78,10 +78,7 @@ def check_store(settings: Settings) -> Iterator[Result]:
 
 
 def check_git() -> Iterator[Result]:
-    if path := shutil.which("git"):
-        yield Result("ok", "git", path)
-    else:
-        yield Result("fail", "git", "git is not on PATH", "Install it: `sudo apt-get install git`.")
+    yield Result("ok", "git", f"version {require_git()}")
 
 
 def check_sandbox(settings: Settings) -> Iterator[Result]:

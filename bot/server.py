@@ -14,6 +14,7 @@ import uvicorn
 
 from agents.errors import InputError
 from agents.redaction import Redactor
+from agents.workspace.git import require_git
 from bot.assembly import make_redactor
 from bot.credentials import has_app, read_private_key, web_address, with_stored_app
 from bot.github import GitHubApp, RetryPolicy
@@ -54,6 +55,7 @@ class Server:
         jobs: MakeJobs = real_jobs,
         retry_policy: RetryPolicy = RetryPolicy(),  # noqa: B008 (frozen)
     ) -> None:
+        require_git()
         self.settings = with_stored_app(settings)
         configured = has_app(self.settings)
         self.redactor = make_redactor(self.settings)

@@ -21,7 +21,8 @@ from agents.environments.results import Case, Problem, Result, Suite
 from agents.sandbox import Sandbox, SandboxError
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, in_use, remove
-from agents.workspace.repository import GitError, Repository
+from agents.workspace.git import GitError
+from agents.workspace.repository import Repository
 
 MAX_DESCRIBED = 6
 

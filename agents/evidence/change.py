@@ -14,7 +14,8 @@ from agents.evidence.edits import Edits
 from agents.evidence.files import FileChange
 from agents.evidence.renames import find_renames, renamed
 from agents.evidence.tests import TestCode
-from agents.workspace.repository import Changes, File, GitError, Repository
+from agents.workspace.git import GitError
+from agents.workspace.repository import Changes, File, Repository
 from merge.languages import language_for
 from merge.syntax import WORD
 

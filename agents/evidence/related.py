@@ -10,7 +10,8 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from agents.code.paths import is_test
-from agents.workspace.repository import GitError, Repository
+from agents.workspace.git import GitError
+from agents.workspace.repository import Repository
 
 if TYPE_CHECKING:
     from agents.environments import Case

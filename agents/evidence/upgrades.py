@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from agents.evidence.silencing import text_of
-from agents.workspace.repository import GitError, Repository
+from agents.workspace.git import GitError
+from agents.workspace.repository import Repository
 
 _LOCK = re.compile(r"(\.lock|\.lockfile|-lock\.(json|yaml)|npm-shrinkwrap\.json|go\.sum)$")
 _MANIFEST = re.compile(

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import IO, Any, Literal
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
@@ -12,6 +12,7 @@ from defusedxml.ElementTree import iterparse
 
 from agents.errors import InputError
 from agents.reports.frames import own_place
+from agents.text import decode
 
 MAX_REPORT_BYTES = 50_000_000
 MAX_DEPTH = 50
@@ -51,7 +52,7 @@ def read_junit(data: bytes, name: str = "The JUnit report") -> list[Case]:
     if len(data) > MAX_REPORT_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_REPORT_BYTES:,} bytes.")
     try:
-        return list(_cases(data.lstrip(), name))
+        return list(_cases(_stream(data), name))
     except (ParseError, LookupError) as error:
         raise InputError(f"{name} is not well-formed XML: {error}.") from error
     except DefusedXmlException as error:
@@ -60,9 +61,14 @@ def read_junit(data: bytes, name: str = "The JUnit report") -> list[Case]:
         raise InputError(f"{name} cannot be read: {error}.") from error
 
 
-def _cases(data: bytes, name: str) -> Iterator[Case]:
+def _stream(data: bytes) -> IO[Any]:
+    """PowerShell saves a report as UTF-16 and leaves its declaration, which the parser ignores in text."""
+    return io.StringIO(decode(data).lstrip()) if b"\0" in data[:4] else io.BytesIO(data.lstrip())
+
+
+def _cases(stream: IO[Any], name: str) -> Iterator[Case]:
     parents: list[Element] = []
-    for event, element in iterparse(io.BytesIO(data), events=("start", "end")):
+    for event, element in iterparse(stream, events=("start", "end")):
         if event == "start":
             element.tag = element.tag.rpartition("}")[2]
             if not parents and element.tag not in ("testsuites", "testsuite"):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from agents.errors import InputError
+from agents.text import decode
 
 BLOCK_BYTES = 1 << 19
 
@@ -18,22 +19,16 @@ _TASKS = ("test", "build", "lint", "typecheck")
 # What BuildKit, Turborepo and pnpm put before the lines of the tool that they run.
 _BUILDKIT = re.compile(r"\n#\d++ \d++\.\d++ ")
 _TASK = re.compile(rf"\n(?!FAIL|PASS|>)[@\w./-]++[: ](?:{'|'.join(_TASKS)})(?::[\w-]++)?:(?: |(?=\n))")
-_NOT_TEXT = {
-    b"PK\x03\x04": "a zip archive",
-    b"\x1f\x8b": "compressed with gzip",
-    b"\xff\xfe": "UTF-16",
-    b"\xfe\xff": "UTF-16",
-}
+_NOT_TEXT = {b"PK\x03\x04": "a zip archive", b"\x1f\x8b": "compressed with gzip"}
 
 
-def clean_blocks(chunks: Iterable[bytes], name: str) -> Iterator[str]:
+def clean_blocks(chunks: Iterable[bytes]) -> Iterator[str]:
     """Blocks of whole lines without timestamps or colour. Each line has its line feed in front of it."""
     prefix = None
     for block in _blocks(chunks):
         text = "\n" + block.decode("utf-8-sig", errors="replace")
         text = text.replace("\r\n", "\n").removesuffix("\r").replace("\r", "\n")
         if prefix is None:
-            _require_text(block, name)
             prefix = _VIEW_PREFIX if _VIEW.search(text, 0, 4000) else _RAW_PREFIX
         text = _COLOUR.sub("", prefix.sub("\n", text)).replace("\0", "")
         if "^[" in text:
@@ -56,12 +51,9 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(pending)
 
 
-def _require_text(head: bytes, name: str) -> None:
+def require_text(head: bytes, name: str) -> None:
     for magic, what in _NOT_TEXT.items():
         if head.startswith(magic):
-            raise InputError(f"{name} is {what}; a log must be UTF-8 text.")
-    if (
-        b"\0" in head[:512]
-        and head[:512].decode(errors="replace").replace("\0", "\ufffd").count("\ufffd") > 50
-    ):
-        raise InputError(f"{name} is binary; a log must be UTF-8 text.")
+            raise InputError(f"{name} is {what}; a log must be text.")
+    if b"\0" in head[:512] and decode(head[:512]).replace("\0", "\ufffd").count("\ufffd") > 50:
+        raise InputError(f"{name} is binary; a log must be text.")

@@ -1,10 +1,12 @@
 """Says what failed in a CI log or a test report, and whether a patch could mend it."""
 
+import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby
+from json import detect_encoding
 from pathlib import Path
 
 from agents.errors import InputError
@@ -14,11 +16,12 @@ from agents.reports.excerpt import MAX_EXCERPT, build_excerpt
 from agents.reports.formats import is_harmless
 from agents.reports.frames import is_foreign
 from agents.reports.junit import MAX_REPORT_BYTES, Case, read_junit
-from agents.reports.lines import BLOCK_BYTES, clean_blocks
+from agents.reports.lines import BLOCK_BYTES, clean_blocks, require_text
 from agents.reports.log_match import LogMatch, Weight
 from agents.reports.paths import tidy
 from agents.reports.steps import Step, read_steps
 from agents.reports.verdict import MAX_EXCERPTS, MAX_FAILURES, Failure, Triage, combine
+from agents.text import decode
 
 __all__ = ["Failure", "Triage", "combine", "triage_cases", "triage_file", "triage_log", "triage_text"]
 
@@ -28,7 +31,7 @@ MAX_MESSAGE = 500
 MAX_COMMAND = 4_000
 MAX_FAILED_STEPS = 24  # that are kept of one log
 CAUSE_LINES = 40  # a cause further from the end of its step was survived
-_XML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:\?xml|testsuite|!--|!DOCTYPE test)")
+_XML = re.compile(r"\s*<(?:\?xml|testsuite|!--|!DOCTYPE test)")
 # In source code this would match ordinary assignments. In a log it is a value that was printed.
 _ASSIGNED = re.compile(
     r"""([=:](?:(?<=(?i:token).)|(?<=(?i:secret|passwd).)|(?<=(?i:password).)|(?<=[_-](?i:key).)
@@ -44,9 +47,12 @@ def triage_file(path: Path, redact: Redact | None = None) -> Triage:
     try:
         with path.open("rb") as file:
             head = file.read(BLOCK_BYTES)
-            if _XML.match(head):
+            if _XML.match(decode(head)):
                 return triage_cases(read_junit(head + file.read(MAX_REPORT_BYTES), str(path)), redact)
-            return triage_log(chain([head], iter(partial(file.read, BLOCK_BYTES), b"")), redact, str(path))
+            require_text(head, str(path))
+            chunks = chain([head], iter(partial(file.read, BLOCK_BYTES), b""))
+            text = codecs.iterdecode(chunks, detect_encoding(head), "replace")
+            return triage_log(map(str.encode, text), redact, str(path))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
 
@@ -61,7 +67,7 @@ def triage_text(text: str, redact: Redact | None = None) -> Triage:
 def triage_log(chunks: Iterable[bytes], redact: Redact | None = None, name: str = "The log") -> Triage:
     """Triage a log of any size, in chunks of any size. It may hold several jobs."""
     scrub = _scrubber(redact)
-    failed = _failed_steps(read_steps(clean_blocks(chunks, name)))
+    failed = _failed_steps(read_steps(clean_blocks(chunks)))
     if not failed:
         raise InputError(f"{name} is empty.")
     jobs = [list(readings) for _, readings in groupby(failed, key=lambda r: r.step.job_number)]

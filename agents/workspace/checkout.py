@@ -13,7 +13,8 @@ from pathlib import Path
 
 from agents.workspace.eviction import remove
 from agents.workspace.files import MAX_FILE_BYTES
-from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, Changes, File, GitError, Repository
+from agents.workspace.git import GitError
+from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, Changes, File, Repository
 
 AUTHOR = ("Remend", "remend@localhost")
 FOLDER_MODE = 0o755

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from agents.workspace.repository import EXECUTABLE, REGULAR, Entry, File, GitError, Repository
+from agents.workspace.git import GitError
+from agents.workspace.repository import EXECUTABLE, REGULAR, Entry, File, Repository
 
 IGNORE, ATTRIBUTES = ".gitignore", ".gitattributes"
 LFS_POINTER = b"version https://git-lfs."
@@ -94,6 +95,9 @@ class _ScratchRepository:
         for place in (self._git.path / "refs", self._git.path / "info", self._work):
             place.mkdir(parents=True)
         (self._git.path / "HEAD").write_text("ref: refs/heads/main\n")
+        (self._git.path / "config").write_text(
+            f"[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = {repository.object_format}\n"
+        )
         self._env = {
             "GIT_WORK_TREE": str(self._work),
             "GIT_OBJECT_DIRECTORY": str(repository.path.absolute() / "objects"),

@@ -2,16 +2,16 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer
 
 from agents.errors import InputError
+from agents.workspace.git import GitError, run_git
 
 REGULAR, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
@@ -30,10 +30,6 @@ OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 MAX_REMEMBERED, MAX_REMEMBERED_BYTES = 500, 100_000
 
 
-class GitError(Exception):
-    """A git command failed. The message is what git said."""
-
-
 class File(BaseModel):
     """A file's mode and bytes. For a submodule, the bytes are its commit id."""
 
@@ -43,7 +39,17 @@ class File(BaseModel):
     content: bytes
 
 
-Changes = dict[str, File | None]
+def _escape(path: str) -> str:
+    """JSON cannot hold a name that is not UTF-8, so it is stored in hex, after a NUL that no name has."""
+    return f"\0{os.fsencode(path).hex()}" if re.search("[\udc80-\udcff]", path) else path
+
+
+def _unescape(path: str) -> str:
+    return os.fsdecode(bytes.fromhex(path[1:])) if path.startswith("\0") else path
+
+
+ExactPath = Annotated[str, AfterValidator(_unescape), PlainSerializer(_escape, when_used="json")]
+Changes = dict[ExactPath, File | None]
 """How a tree differs from its baseline, by path. None means deleted."""
 
 
@@ -60,28 +66,26 @@ class Repository:
     _answers: dict[tuple[str | bytes, ...], bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def create(cls, path: Path, borrow_from: Path | None = None) -> "Repository":
+    def create(cls, path: Path, borrow_from: Path | None = None, object_format: str = "sha1") -> "Repository":
         """Open the bare repository at `path`, making it if need be. It can read another one's objects."""
         repository = cls(path)
         if not (path / "info/attributes").exists():
             (path / "info").mkdir(parents=True, exist_ok=True)
-            repository.git("init", "--quiet", "--bare", "--template=")
+            repository.git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
             (path / "info/attributes").write_text(ATTRIBUTES)
         if borrow_from:
             (path / "objects/info/alternates").write_text(f"{borrow_from.resolve()}\n")
         return repository
 
+    @cached_property
+    def object_format(self) -> str:
+        """The hash that names its objects: `sha1` or `sha256`."""
+        return self.line("rev-parse", "--show-object-format")
+
     def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        done = subprocess.run(
-            ["git", "-c", "core.quotePath=false", "-c", "gc.auto=0", *args],
-            input=stdin,
-            capture_output=True,
-            env={"PATH": os.environ["PATH"], "GIT_DIR": str(self.path.absolute()), **ISOLATED, **(env or {})},
-            cwd=(env or {}).get("GIT_WORK_TREE", self.path),
-        )
-        if done.returncode:
-            raise GitError(done.stderr.decode(errors="replace").strip())
-        return done.stdout
+        env = {"PATH": os.environ["PATH"], "GIT_DIR": str(self.path.absolute()), **ISOLATED, **(env or {})}
+        settings = ("-c", "core.quotePath=false", "-c", "gc.auto=0")
+        return run_git(*settings, *args, stdin=stdin, env=env, cwd=env.get("GIT_WORK_TREE", self.path))
 
     def line(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return self.git(*args, stdin=stdin, env=env).decode(errors="replace").strip()

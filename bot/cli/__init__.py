@@ -32,7 +32,7 @@ class Parser(argparse.ArgumentParser):
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     if isinstance(sys.stdout, io.TextIOWrapper):  # Patches and JSON are UTF-8 in any locale.
-        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     parser = Parser(prog="remend", description="Repairs issues, pull requests and failing CI, with proof.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
@@ -44,7 +44,7 @@ def main(argv: list[str] | None = None) -> int:
     args = parser.parse_args(argv)
     try:
         return int(args.main(args))
-    except InputError as error:
+    except (InputError, OSError) as error:  # The latter such as a full disk.
         print(f"remend: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

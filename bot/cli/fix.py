@@ -14,6 +14,7 @@ from agents.model import load_litellm
 from agents.pipeline.checks import check_facts, check_text
 from agents.reports.findings import read_findings_file, task_text
 from agents.reports.triage import Triage, triage_file, triage_text
+from agents.text import to_json
 from bot.assembly import make_models
 from bot.cli.inputs import read_issue
 from bot.cli.local import commit_of, root_of
@@ -58,7 +59,7 @@ def main(args: argparse.Namespace) -> int:
     triage = _failure(terminal, baseline, args, has_text=bool(text))
     run = Run(_task(terminal, baseline, args, text, triage, edited))
     with stored(settings) as store, store.hold(local_thread()) as lease:
-        lease.commit(append={run.id: [run.task.model_dump_json()]}, state=terminal.local.model_dump_json())
+        lease.commit(append={run.id: [to_json(run.task)]}, state=terminal.local.model_dump_json())
         print(f"{'run':<14}{run.id}", file=sys.stderr)
         journal = terminal.journal(lease, run)
         if triage and not triage.fixable:

@@ -2,21 +2,21 @@
 
 import hashlib
 import os
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 from agents.errors import InputError
+from agents.workspace.git import GitError, run_git
 from agents.workspace.repository import Repository
 from bot.settings import Settings
 
 
 def open_repository(folder: Path, settings: Settings) -> Repository:
     """A trusted repository in the data folder that borrows the objects of the one at `folder`."""
-    objects = git_path(folder, "objects")
-    name = hashlib.sha256(os.fsencode(objects)).hexdigest()[:16]
+    objects, object_format = git_path(folder, "objects"), _rev_parse(folder, "--show-object-format")
+    name = hashlib.sha256(os.fsencode(objects)).hexdigest()[:16] + object_format.removeprefix("sha1")
     try:
-        return Repository.create(settings.data_dir / "local" / name, borrow_from=objects)
+        return Repository.create(settings.data_dir / "local" / name, objects, object_format)
     except OSError as error:
         raise InputError(f"cannot write to the data folder {settings.data_dir}: {error.strerror}") from None
 
@@ -53,8 +53,8 @@ def merge_base(folder: Path, one: str, other: str) -> str | None:
 
 
 def _rev_parse(folder: Path, *args: str) -> str:
-    done = subprocess.run(["git", "-C", folder, "rev-parse", *args], capture_output=True)
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
-        raise InputError(f"cannot read a git repository at {folder}: {cause}")
-    return os.fsdecode(done.stdout).removesuffix("\n")
+    try:
+        return os.fsdecode(run_git("-C", folder, "rev-parse", *args)).removesuffix("\n")
+    except GitError as error:
+        cause = str(error).partition("\n")[0].removeprefix("fatal: ")
+        raise InputError(f"cannot read a git repository at {folder}: {cause}") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 from agents.code import Index
 from agents.code.hints import Hint, find_hints
 from agents.errors import InputError
-from agents.workspace.repository import GitError
+from agents.workspace.git import GitError
 from bot.cli.inputs import read_issue
 from bot.cli.local import commit_of, open_repository
 from bot.settings import load_settings

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from agents import pipeline
 from agents.errors import InputError
 from agents.journal import Entry, Hints, Journal, Proof, Results, Run
+from agents.text import to_json
 from agents.workspace.repository import Repository
 from bot import render
 from bot.assembly import Services, make_redactor
@@ -21,7 +22,7 @@ from bot.cli.local import open_repository
 from bot.cli.working_copy import working_copy
 from bot.config import PATHS, Config, parse_config
 from bot.settings import Settings, load_settings
-from bot.store import Lease, Store, open_store
+from bot.store import Lease, Store, StoreDown, open_store
 
 
 class Local(BaseModel):
@@ -48,8 +49,11 @@ def settings_for(args: argparse.Namespace) -> Settings:
 
 @contextmanager
 def stored(settings: Settings) -> Iterator[Store]:
-    with closing(open_store(settings.data_dir, settings.redis_url)) as store:
-        yield store
+    try:
+        with closing(open_store(settings.data_dir, settings.redis_url)) as store:
+            yield store
+    except StoreDown as error:
+        raise InputError(f"cannot use the store: {error}") from None
 
 
 def load_run(store: Store, name: str) -> Run:
@@ -76,7 +80,7 @@ class Terminal:
 
     def journal(self, lease: Lease, run: Run) -> Journal:
         def store(entries: list[Entry]) -> None:
-            records = [entry.model_dump_json() for entry in entries]
+            records = [to_json(entry) for entry in entries]
             lease.commit(append={run.id: records}, state=self.local.model_dump_json())
             for entry in entries:
                 _progress(run, entry)

@@ -5,6 +5,7 @@ import argparse
 import structlog
 
 from agents.errors import InputError
+from agents.workspace.git import require_git
 from bot.assembly import make_redactor
 from bot.credentials import with_stored_app
 from bot.logs import configure_logging
@@ -26,6 +27,7 @@ def main(args: argparse.Namespace) -> int:
         raise InputError("a worker needs REMEND_REDIS_URL; without Redis, `remend serve` does all the work")
     if not (settings.app_id and settings.private_key_file):
         raise InputError("a worker needs the server's App: set REMEND_APP_ID and REMEND_PRIVATE_KEY_FILE")
+    require_git()
     redactor = make_redactor(settings)
     configure_logging(settings, redactor)
     store = open_store(settings.data_dir, settings.redis_url)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,12 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.errors import InputError
-from agents.workspace.repository import GitError, Repository
+from agents.workspace.git import GitError, run_git
+from agents.workspace.repository import Repository
 from bot.cli.local import git_path
 from merge import TreeMerge, merge_trees
 
 MAX_UNTRACKED_BYTES = 1_000_000
 MAX_UNTRACKED_FILES = 2000
+# How files are spelt on this disk is all that is taken from the user's configuration.
+DISK_SETTINGS = ("core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase")
 
 
 @dataclass(frozen=True)
@@ -70,19 +72,17 @@ class WorkingCopy:
 def working_copy(root: Path, repository: Repository) -> Iterator[WorkingCopy]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Repository(Path(folder))
-        scratch.git("init", "--quiet", "--bare", "--template=")
-        for name in ("index", "info/exclude"):
+        scratch.git("init", "--quiet", "--bare", "--template=", f"--object-format={repository.object_format}")
+        index = git_path(root, "index")
+        shared = [part.name for part in index.parent.glob("sharedindex.*")]  # the rest of a split index
+        for name in ("index", "info/exclude", *shared):
             if (source := git_path(root, name)).exists():
                 (scratch.path / name).parent.mkdir(exist_ok=True)
                 shutil.copy2(source, scratch.path / name)
-        # How files are spelt on this disk is all that is taken from the user's configuration.
-        pattern = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase)$"
-        found = subprocess.run(
-            ["git", "-C", root, "config", "--get-regexp", pattern], capture_output=True, text=True
-        )
-        for line in found.stdout.splitlines():
-            key, _, value = line.partition(" ")
-            scratch.git("config", key, value or "true")
+        for entry in os.fsdecode(run_git("-C", root, "config", "--list", "-z")).split("\0"):
+            key, _, value = entry.partition("\n")
+            if key in DISK_SETTINGS:
+                scratch.git("config", key, value or "true")
         yield WorkingCopy(root, repository, scratch)
 
 

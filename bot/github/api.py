@@ -4,6 +4,7 @@ Answers are read into `bot.github.models`: githubkit's own models refuse many th
 """
 
 import itertools
+import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from githubkit.exception import RateLimitExceeded, RequestError, RequestFailed
 from pydantic import ValidationError
 from tenacity import RetryCallState, Retrying
 
+from agents.text import to_json
 from bot.github.errors import BadCredentials, GitHubError, RateLimited, Unavailable, error_of
 from bot.github.models import Listing, Model
 
@@ -157,7 +159,7 @@ class Api(GitHub[Any]):
             headers["Authorization"] = f"Bearer {token}"
         if method != "GET":
             self.before_write()
-        options = options | {"headers": headers}
+        options = options | {"headers": headers, "json": json.loads(to_json(options.get("json")))}
         try:
             response: Response[Any] = super().request(method, url, **options)
             return response

@@ -14,7 +14,8 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from agents.errors import InputError
-from agents.workspace.repository import GitError, Repository
+from agents.workspace.git import GitError
+from agents.workspace.repository import Repository
 from bot.github.api import Api
 from bot.github.errors import (
     BadCredentials,

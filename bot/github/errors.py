@@ -50,8 +50,8 @@ class Refused(GitHubError):
 
 FINAL = (MissingPermission, NotFound, Refused)
 """Trying again would not help, as with a thread that was deleted or locked."""
-PASSING = (Unavailable, RateLimited, BadCredentials)
-"""The same call may work later: for a bad key, once the operator has mended it."""
+PASSING = (Unavailable, RateLimited, BadCredentials, OSError)
+"""The same call may work later: for a bad key or a full disk, once the operator has mended it."""
 
 
 class PushRefused(Refused):

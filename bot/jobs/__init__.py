@@ -89,15 +89,16 @@ def _serve(dispatcher: Dispatcher) -> None:
 
 
 def _wait_or_give_up(dispatcher: Dispatcher, error: Exception) -> float:
-    """GitHub has failed in a way that may pass. Returns the seconds until the next try."""
-    log.warning("GitHub is failing", cause=str(error))
+    """The job has failed in a way that may pass. Returns the seconds until the next try."""
+    log.warning("the job will be tried again", cause=str(error))
+    cause = f"its server says: {error.strerror}" if isinstance(error, OSError) else error
     since = dispatcher.thread.state.failing_since
     failing = time.time() - since if since else 0
     if not since:
         dispatcher.thread.save(failing_since=time.time())
     elif failing > GIVE_UP_SECONDS:
         try:
-            _give_up(dispatcher, f"it has tried for {failing / 60:.0f} minutes, and {error}")
+            _give_up(dispatcher, f"it has tried for {failing / 60:.0f} minutes, and {cause}")
             return 0
         except PASSING:  # While it cannot even say so, the work is kept.
             log.error("GitHub takes no comment either", cause=str(error))

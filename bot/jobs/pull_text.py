@@ -3,6 +3,7 @@
 import re
 
 from agents.journal import Run
+from agents.text import decode
 from agents.workspace.repository import Repository
 from bot import render
 from bot.github.models import Pull
@@ -50,4 +51,4 @@ def annotate(comments: Comments, record: RunRecord, run: Run) -> None:
 def _template(repository: Repository, commit: str) -> str:
     path = next((path for path in repository.entries(commit) if TEMPLATE.fullmatch(path)), None)
     file = repository.read(commit, path) if path else None
-    return file.content.decode(errors="replace") if file else ""
+    return decode(file.content) if file else ""

@@ -7,6 +7,7 @@ from typing import Any
 import structlog
 
 from agents.journal import Ending, Entry, Journal, Run, Step
+from agents.text import to_json
 from bot.jobs import format1
 from bot.jobs.state import RunRecord, ThreadState
 from bot.store import InboxItem, Lease, NewItem, Store
@@ -30,7 +31,7 @@ class Thread:
         self.failures = lease.failures - state.failures
         """How many workers in a row crashed here, and stored nothing."""
         self.taken: set[int] = set()
-        self._stored = state.model_dump_json()
+        self._stored = to_json(state)
         self._runs: dict[str, Run] = {}
 
     @classmethod
@@ -64,7 +65,7 @@ class Thread:
 
     def save(self, take: Iterable[InboxItem] = (), failing_since: float | None = None, **change: Any) -> None:
         self.state.failures, self.state.failing_since = self.lease.failures, failing_since
-        take, state = list(take), self.state.model_dump_json()
+        take, state = list(take), to_json(self.state)
         if state != self._stored:
             change |= {"state": state, "unfinished": bool(self.active), "pinned": self.state.pinned}
         self.lease.commit(take=take, **change)
@@ -75,7 +76,7 @@ class Thread:
         """Store a new run, with the entries that it has so far, in place of the request for it."""
         self._runs[run.id] = run
         self._activate(record)
-        self.save([item], append={run.id: [entry.model_dump_json() for entry in run.entries]}, post=post)
+        self.save([item], append={run.id: [to_json(entry) for entry in run.entries]}, post=post)
 
     def resume(self, record: RunRecord, entries: Sequence[Entry], take: Sequence[InboxItem]) -> None:
         """Store a request to an existing run, once the run has made its transition."""
@@ -86,7 +87,7 @@ class Thread:
         def store(entries: list[Entry]) -> None:
             if any(isinstance(entry, Ending) for entry in entries):
                 record.end()
-            self.save(take, append={record.run: [entry.model_dump_json() for entry in entries]}, **change)
+            self.save(take, append={record.run: [to_json(entry) for entry in entries]}, **change)
             if record.automatic and (cost := sum(e.usage.cost_usd for e in entries if isinstance(e, Step))):
                 self.store.spend(self.repository, cost)
 

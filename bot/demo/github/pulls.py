@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from agents.workspace.repository import GitError
+from agents.workspace.git import GitError
 from bot.demo.github.hub import MAINTAINER, atomic
 from bot.demo.github.threads import Issue, Post, Tracker
 from bot.demo.github.webhooks import now

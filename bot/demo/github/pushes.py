@@ -1,11 +1,9 @@
 """Git over HTTP through `git http-backend`, and the pushes that GitHub would refuse the App."""
 
 import base64
-import os
-import subprocess
 from typing import NamedTuple
 
-from agents.workspace.repository import ISOLATED
+from agents.workspace.git import GitError
 from bot.demo.github.remote import NO_COMMIT
 from bot.demo.github.repos import RULES, Repo
 from bot.demo.github.wire import Refusal, Reply, Request
@@ -112,8 +110,6 @@ def _reject(ref: str, rejection: Rejection) -> Reply:
 
 def _backend(repo: Repo, request: Request, service: str) -> Reply:
     env = {
-        **ISOLATED,
-        "PATH": os.environ["PATH"],
         "GIT_PROJECT_ROOT": str(repo.git.path),
         "GIT_HTTP_EXPORT_ALL": "1",
         "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
@@ -123,8 +119,10 @@ def _backend(repo: Repo, request: Request, service: str) -> Reply:
         "REMOTE_USER": "app",
         "CONTENT_TYPE": request.headers.get("Content-Type", ""),
     }
-    command = ["git", "-c", "receive.autoGc=false", "http-backend"]
-    output = subprocess.run(command, input=request.body, env=env, capture_output=True).stdout
+    try:
+        output = repo.git.git("http-backend", stdin=request.body, env=env)
+    except GitError as error:  # It has told the client why.
+        output = error.stdout
     head, _, body = output.partition(b"\r\n\r\n")
     headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
     return Reply(int(headers.pop("Status", "200")[:3]), body, headers)

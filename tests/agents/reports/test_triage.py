@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from agents.errors import InputError
 from agents.redaction import Redactor
 from agents.reports.lines import BLOCK_BYTES, clean_blocks
-from agents.reports.triage import combine, triage_cases, triage_log, triage_text
+from agents.reports.triage import combine, triage_cases, triage_file, triage_log, triage_text
 from bot.cli import main
 
 EXIT = "##[error]Process completed with exit code 1."
@@ -54,7 +54,7 @@ def test_only_the_failed_step_is_shown_without_timestamps_or_colour(style):
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_no_line_of_a_large_log_is_cut_between_blocks(ending):
     lines = [FAILING] * (3 * BLOCK_BYTES // len(FAILING))
-    blocks = clean_blocks([ending.join(lines).encode()], "log")
+    blocks = clean_blocks([ending.join(lines).encode()])
     assert "".join(blocks).split("\n")[1:] == lines
 
 
@@ -220,6 +220,24 @@ def test_the_command_prints_json_for_a_junit_report(tmp_path, capsys):
     assert printed["excerpt"] == "FAILED a::b\nno"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "passed für ✓\r\n" * 20_000 + f"{FAILING} für ✓\r\n",
+        '<?xml version="1.0" encoding="utf-8"?>\r\n'
+        '<testsuite><testcase name="für"><failure message="✓"/></testcase></testsuite>',
+    ],
+    ids=["log", "report"],
+)
+def test_a_file_that_powershell_saved_reads_like_a_clean_one(tmp_path, text, encoding):
+    (tmp_path / "clean").write_bytes(text.encode())
+    (tmp_path / "saved").write_bytes(text.encode(encoding))
+    triage = triage_file(tmp_path / "saved")
+    assert triage == triage_file(tmp_path / "clean")
+    assert "✓" in triage.failures[0].message
+
+
 def test_the_command_explains_in_words(tmp_path, capsys):
     (tmp_path / "log").write_text(OFFLINE)
     assert main(["triage", str(tmp_path / "log")]) == 0
@@ -239,6 +257,7 @@ def test_the_command_prints_utf_8_in_an_ascii_locale(tmp_path):
         (None, "No such file"),
         (b" \n", "empty"),
         (gzip.compress(b"log", mtime=0), "gzip"),
+        (b"\x7fELF" + bytes(200), "binary"),
         (b"<testsuite><", "XML"),
     ],
 )

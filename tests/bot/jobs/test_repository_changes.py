@@ -1,5 +1,7 @@
 """A repository is renamed or transferred, or has branches and rules that are in Remend's way."""
 
+import os
+
 import pytest
 
 from bot.demo import sample
@@ -52,3 +54,13 @@ def test_a_rule_on_branch_names_is_met_with_a_prefix(world, model):
     assert "The patch is in #2" in world.say(issue, "@remend apply")
     assert repo.pulls[0].branch.startswith("fix/1-")
     assert not model.requests
+
+
+def test_a_file_whose_name_is_not_utf_8_is_verified_and_kept(world):
+    repo, _, pull = world.repaired()
+    name = os.fsdecode(b"shop/caf\xe9.py")
+    repo.push(pull.branch, {name: "try:\n    pass\nexcept Exception:\n    pass\n"})
+    assert "shop/caf" in world.say(pull, "@remend verify")
+    assert "Verified" in world.say(pull, f"@remend patch: {sample.REMARK}")
+    assert pull.read(name) and "for an empty list" in pull.read("shop/ratings.py")
+    assert any(name in (step.changes or ()) for step in world.run(pull).steps.values())

@@ -62,12 +62,19 @@ def test_with_nothing_set_up_each_part_says_what_to_do(doctor, tmp_path):
 
 
 def test_missing_programs_are_named(doctor, monkeypatch, tmp_path):
-    import bot.cli.doctor  # noqa: F401 (GitPython looks for git as it loads)
-
     monkeypatch.setenv("PATH", str(tmp_path))
     _, parts = doctor()
     assert parts["git"].startswith("fail")
     assert parts["sandbox"].startswith("fail") and "bubblewrap" in parts["sandbox"]
+
+
+def test_an_old_git_fails_and_no_server_starts_with_it(doctor, monkeypatch, tmp_path, capsys):
+    (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.34.1\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    refusal = "git 2.34.1 is too old: install 2.38 or later\n"
+    assert doctor()[1]["git"] == f"fail {refusal}"
+    assert (main(["serve"]), capsys.readouterr().err) == (2, f"remend: {refusal}")
 
 
 def test_a_model_that_cannot_be_used_fails(doctor, model):

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from agents.errors import InputError
-from agents.workspace.repository import SUBMODULE, Changes, File, GitError
+from agents.workspace.git import GitError
+from agents.workspace.repository import SUBMODULE, Changes, File
 from bot.demo.github.pushes import judge
 from bot.demo.github.repos import Repo
 from bot.demo.github.rest.routes import route

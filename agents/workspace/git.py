@@ -1,0 +1,47 @@
+"""The one place that runs git."""
+
+import errno
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from agents.errors import InputError
+
+OLDEST = (2, 38)  # It brought `merge-tree --write-tree`, which tells whether a pull request conflicts.
+DISK_FULL = re.compile(r"^(?!remote:).*(No space left on device|Out of diskspace)", re.MULTILINE)
+
+
+class GitError(Exception):
+    """A git command failed. The message is what git said."""
+
+    def __init__(self, message: str, stdout: bytes = b"") -> None:
+        super().__init__(message)
+        self.stdout = stdout
+
+
+def run_git(
+    *args: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None, cwd: str | Path | None = None
+) -> bytes:
+    """Without `env`, git has the user's environment and configuration."""
+    try:
+        done = subprocess.run(["git", *args], input=stdin, capture_output=True, env=env, cwd=cwd)
+    except FileNotFoundError as error:
+        if error.filename != "git":
+            raise
+        raise InputError("git is not on PATH: install it") from None
+    if not done.returncode:
+        return done.stdout
+    said = done.stderr.decode(errors="replace").strip()
+    if DISK_FULL.search(said):  # No GitError, which callers may take for a missing object or a conflict.
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), cwd)
+    raise GitError(said, done.stdout)
+
+
+def require_git() -> str:
+    """Returns git's version, if it is one that the server can work with."""
+    version = run_git("version").decode().split()[2]
+    if tuple(map(int, version.split(".")[:2])) < OLDEST:
+        raise InputError(f"git {version} is too old: install {OLDEST[0]}.{OLDEST[1]} or later")
+    return version
