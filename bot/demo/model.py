@@ -3,12 +3,11 @@
 import json
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from agents.journal import Message
+from bot.demo.wire import Reply, Request, Server
 
 AGENTS = {
     "submit_reproducer": "reproducer",
@@ -57,23 +56,22 @@ class ScriptedModel:
         self.refusals: list[str] = []
         self._lines: dict[str, list[Line]] = {}
         self._lock = threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self._respond))
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        self._server = Server(self._respond)
+        self.url = f"{self._server.url}/v1"
 
     def __enter__(self) -> Self:
-        self._server.socket.listen(128)
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
 
     def script(self, agent: str, *lines: Line) -> None:
         with self._lock:
             self._lines[agent] = list(lines)
 
-    def _respond(self, body: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+    def _respond(self, request: Request) -> Reply:
+        body = request.json
         tools = [tool["function"]["name"] for tool in body.get("tools", [])]
         asked = Asked(next((AGENTS[name] for name in tools if name in AGENTS), "other"), body)
         with self._lock:
@@ -81,12 +79,12 @@ class ScriptedModel:
             number, lines = len(self.requests), self._lines.get(asked.agent)
             if (flaw := _flaw(body["messages"])) or not lines:
                 self.refusals.append(flaw or f"there is no script for {asked.agent}")
-                return 400, {"error": {"message": self.refusals[-1]}}
+                return Reply(400, {"error": {"message": self.refusals[-1]}})
             line = lines.pop(0) if len(lines) > 1 else lines[0]
         reply = line(asked) if callable(line) else line
         if isinstance(reply, Failure):
-            return reply.status, {"error": {"message": reply.message}}
-        return 200, _completion(number, body, reply)
+            return Reply(reply.status, {"error": {"message": reply.message}})
+        return Reply(200, _completion(number, body, reply))
 
 
 def _flaw(messages: list[Message]) -> str | None:
@@ -117,21 +115,3 @@ def _completion(number: int, request: dict[str, Any], reply: Message) -> dict[st
         "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}],
         "usage": {"prompt_tokens": asked, "completion_tokens": said, "total_tokens": asked + said},
     }
-
-
-def _handler(respond: Callable[[dict[str, Any]], tuple[int, dict[str, Any]]]) -> type[BaseHTTPRequestHandler]:
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            status, answer = respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            body = json.dumps(answer).encode()
-            with suppress(ConnectionError):  # The caller was stopped, or gave up waiting.
-                self.send_response(status)
-                self.send_header("Content-Type", "application/json")
-                self.send_header("Content-Length", str(len(body)))
-                self.end_headers()
-                self.wfile.write(body)
-
-        def log_message(self, format: str, *args: Any) -> None:
-            pass
-
-    return Handler

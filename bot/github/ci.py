@@ -17,22 +17,18 @@ MAX_ANNOTATIONS = 50  # GitHub's limit for one request
 class Checks(Resource):
     def on(self, sha: str) -> Listing[CheckRun]:
         """The latest run of each check in each suite. An Actions job is one of them, under the job's id."""
-        return listing(
-            self._api.rows(CheckRun, self._rest.checks.list_for_ref, *self._at, sha, key="check_runs")
-        )
+        return listing(self._rows(CheckRun, self._rest.checks.list_for_ref, sha, key="check_runs"))
 
     def is_own(self, check: CheckRun) -> bool:
         return check.app.slug == self.bot.slug or 0 != check.app.id == self.bot.app_id
 
     def annotations(self, check_id: int) -> Listing[Annotation]:
-        return listing(
-            self._api.rows(Annotation, self._rest.checks.list_annotations, *self._at, check_id), 1000
-        )
+        return listing(self._rows(Annotation, self._rest.checks.list_annotations, check_id), 1000)
 
     def statuses(self, sha: str) -> Listing[Status]:
         """The latest status of each context on a commit."""
         call = self._rest.repos.get_combined_status_for_ref
-        return listing(self._api.rows(Status, call, *self._at, sha, key="statuses"))
+        return listing(self._rows(Status, call, sha, key="statuses"))
 
     def put(
         self,
@@ -52,21 +48,18 @@ class Checks(Resource):
         """
         output = {"title": title, "summary": summary}
         rows = [each.model_dump(exclude={"raw_details"}) for each in annotations[:MAX_ANNOTATIONS]]
+        state = {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
         content = {
             "name": name,
             "external_id": marker,
             "output": output | ({"annotations": rows} if rows else {}),
             "actions": [button.model_dump() for button in buttons],
-            **(
-                {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
-            ),
+            **state,
         }
         checks, at = self._rest.checks, self._at
 
         def update() -> CheckRun | None:
-            for check in self._api.rows(
-                CheckRun, checks.list_for_ref, *at, sha, key="check_runs", filter_="all"
-            ):
+            for check in self._rows(CheckRun, checks.list_for_ref, sha, key="check_runs", filter_="all"):
                 if check.external_id == marker and self.is_own(check):
                     # An update adds its annotations to those that are there.
                     once = {"output": output} if check.output.annotations_count else {}
@@ -79,14 +72,14 @@ class Checks(Resource):
 class Actions(Resource):
     def runs(self, sha: str) -> Listing[WorkflowRun]:
         call = self._rest.actions.list_workflow_runs_for_repo
-        return listing(self._api.rows(WorkflowRun, call, *self._at, key="workflow_runs", head_sha=sha))
+        return listing(self._rows(WorkflowRun, call, key="workflow_runs", head_sha=sha))
 
     def job(self, job_id: int) -> Job:
         return parse(Job, self._rest.actions.get_job_for_workflow_run(*self._at, job_id))
 
     def artifacts(self, run_id: int) -> Listing[Artifact]:
         call = self._rest.actions.list_workflow_run_artifacts
-        return listing(self._api.rows(Artifact, call, *self._at, run_id, key="artifacts"))
+        return listing(self._rows(Artifact, call, run_id, key="artifacts"))
 
     def save_log(self, job_id: int, target: Path, limit: int = MAX_LOG) -> bool:
         """Stream a job's log into a file. Returns False if it was cut; raises NotFound if it has expired."""

@@ -1,10 +1,10 @@
 """Who the App is on GitHub, and how it knows its own posts."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from bot.github.api import Api
+from bot.github.api import Api, M
 from bot.github.models import Post, User
 
 P = TypeVar("P", bound=Post)
@@ -34,6 +34,9 @@ class Resource:
     def __init__(self, api: Api, full_name: str, bot: Identity) -> None:
         self.bot, self._api, self._rest = bot, api, api.rest
         self._at = full_name.split("/")  # The owner and the name, with which each call begins.
+
+    def _rows(self, model: type[M], call: Callable[..., Any], *args: Any, **params: Any) -> Iterator[M]:
+        return self._api.rows(model, call, *self._at, *args, **params)
 
 
 def marked(body: str, marker: str) -> str:

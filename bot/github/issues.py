@@ -58,7 +58,7 @@ class Issues(Resource):
         return download_screenshots(self._api.connection, urls, signed)
 
     def _comments(self, number: int) -> Iterator[Comment]:
-        return self._api.rows(Comment, self._rest.issues.list_comments, *self._at, number)
+        return self._rows(Comment, self._rest.issues.list_comments, number)
 
     def _edit(self, comment_id: int, body: str) -> Comment:
         return parse(Comment, self._rest.issues.update_comment(*self._at, comment_id, body=body))

@@ -17,7 +17,7 @@ class Pulls(Resource):
     def open(self, base: str | None = None) -> Listing[Pull]:
         """Newest first; at most 3,000."""
         params = {"base": base} if base else {}
-        return listing(self._api.rows(Pull, self._rest.pulls.list, *self._at, state="open", **params))
+        return listing(self._rows(Pull, self._rest.pulls.list, state="open", **params))
 
     def with_head(self, sha: str) -> list[Pull]:
         """The open ones whose head is this commit. GitHub's own look-up by commit leaves out forks."""
@@ -25,9 +25,7 @@ class Pulls(Resource):
 
     def find(self, branch: str, marker: str) -> Pull | None:
         """The App's pull request from this branch: one with the marker, even if closed, or the open one."""
-        rows = self._api.rows(
-            Pull, self._rest.pulls.list, *self._at, state="all", head=f"{self._at[0]}:{branch}"
-        )
+        rows = self._rows(Pull, self._rest.pulls.list, state="all", head=f"{self._at[0]}:{branch}")
         pulls = [pull for pull in rows if pull.head.ref == branch]
         still_open = (pull for pull in pulls if pull.state == "open" and self.bot.owns(pull.user))
         return self.bot.find(pulls, marker) or next(still_open, None)

@@ -37,7 +37,7 @@ class Repo(Resource):
         Where code scanning is off, GitHub's answer is raised: NotFound or Refused.
         """
         call, params = self._rest.code_scanning.list_alerts_for_repo, {"ref": ref} if ref else {}
-        return listing(self._api.rows(Alert, call, *self._at, state="open", **params), 1000)
+        return listing(self._rows(Alert, call, state="open", **params), 1000)
 
     def clone(self, cache: Path, url: str = "") -> Clone:
         """This repository's bare clone in the folder `cache`. It holds only what has been fetched."""

@@ -14,13 +14,11 @@ HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 class Reviews(Resource):
     def all(self, number: int) -> Listing[Review]:
-        return listing(self._api.rows(Review, self._rest.pulls.list_reviews, *self._at, number))
+        return listing(self._rows(Review, self._rest.pulls.list_reviews, number))
 
     def comments(self, number: int) -> Listing[ReviewComment]:
         """The comments of all reviews, replies too; oldest first, at most 3,000."""
-        return listing(
-            self._api.rows(ReviewComment, self._rest.pulls.list_review_comments, *self._at, number)
-        )
+        return listing(self._rows(ReviewComment, self._rest.pulls.list_review_comments, number))
 
     def approved(self, number: int) -> bool:
         """Whether anyone's latest verdict is an approval."""
@@ -34,7 +32,7 @@ class Reviews(Resource):
 
         One note outside the diff would make GitHub refuse the whole review, so such notes move to the body.
         """
-        files = self._api.rows(ChangedFile, self._rest.pulls.list_files, *self._at, number) if notes else ()
+        files = self._rows(ChangedFile, self._rest.pulls.list_files, number) if notes else ()
         patches = {file.filename: file.patch for file in files}
         anchored = [note for note in notes if note.path in patches and _fits(note, patches[note.path])]
         try:

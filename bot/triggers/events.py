@@ -9,7 +9,7 @@ from agents.errors import InputError
 from bot.triggers import payloads
 from bot.triggers.commands import Command, addressed_command, remark
 from bot.triggers.markdown import visible_characters, visible_text
-from bot.triggers.requests import Button, CheckEvent, Message, PullChange, PullPush, Push, Request, Sender
+from bot.triggers.requests import Button, CheckEvent, Message, PullChange, PullPush, Push, Request, User
 
 LABEL = "remend"
 
@@ -46,15 +46,13 @@ def _opening_command(issue: payloads.Issue, slug: str) -> Command | None:
 def _labelled(payload: _Payload, slug: str) -> Message | None:
     event = payloads.Labelled.model_validate(payload)
     issue = event.issue
-    if not event.label or event.label.name.lower() != LABEL:
+    if event.label.lower() != LABEL:
         return None
     # An issue filed with both the label and a mention sends two events for one request.
     just_filed = issue.created_at and issue.created_at == issue.updated_at and issue.user == event.sender
     if just_filed and "issue" in payload and _opening_command(issue, slug):
         return None
-    on_pull = "pull_request" in payload
-    label = payloads.Post(html_url=issue.html_url)
-    return _message(event, label, Command(name="task"), source="label", on_pull=on_pull)
+    return _message(event, payloads.Post(), Command(name="task"), source="label")
 
 
 def _commented(payload: _Payload, slug: str) -> Message | None:
@@ -72,16 +70,7 @@ def _reviewed(payload: _Payload, slug: str) -> Message | None:
     says_nothing = command.name == "pleasantry" or not (addressed or command.text)
     if says_nothing and state != "changes_requested":
         return None
-    return _message(
-        event,
-        review,
-        command,
-        source="review",
-        mentioned=bool(addressed),
-        on_pull=True,
-        review_id=review.id,
-        review_state=state,
-    )
+    return _message(event, review, command, source="review", mentioned=bool(addressed), review_id=review.id)
 
 
 def _review_commented(payload: _Payload, slug: str) -> Message | None:
@@ -94,32 +83,31 @@ def _review_commented(payload: _Payload, slug: str) -> Message | None:
         addressed or remark(comment.body),
         source="review_comment",
         mentioned=bool(addressed),
-        on_pull=True,
         comment_id=comment.id,
         review_id=comment.pull_request_review_id,
         in_reply_to=comment.in_reply_to_id,
         path=comment.path,
         line=comment.line or comment.original_line,
-        diff_hunk=comment.diff_hunk or "",
     )
 
 
 def _message(
-    event: payloads.Conversation, post: payloads.Post, command: Command, **more: Any
+    event: payloads.Conversation, post: payloads.Post, command: Command, mentioned: bool = True, **more: Any
 ) -> Message | None:
     if _by_bot(event, post):
         return None
     issue = event.issue
     return Message(
         **_origin(event),
-        **{"mentioned": True, "on_pull": issue.pull_request is not None, **more},
+        **more,
         command=command,
+        mentioned=mentioned,
+        on_pull=event.pull_request is not None or issue.pull_request is not None,
         number=issue.number,
         open=issue.state == "open",
         title=visible_characters(issue.title),
         body=visible_text(issue.body),
-        author=(issue.user or payloads.User()).login,
-        url=post.html_url,
+        author=(issue.user or User()).login,
     )
 
 
@@ -130,12 +118,12 @@ def _by_bot(event: payloads.Event, post: payloads.Post) -> bool:
 def _pull_changed(payload: _Payload, slug: str) -> PullChange:
     event = payloads.PullChanged.model_validate(payload)
     state = "merged" if event.merged else payload["action"]
-    return PullChange(**_origin(event), number=event.issue.number, state=state, branch=event.branch)
+    return PullChange(**_origin(event), number=event.issue.number, state=state)
 
 
 def _pull_pushed(payload: _Payload, slug: str) -> PullPush:
     event = payloads.PullPushed.model_validate(payload)
-    author = (event.issue.user or payloads.User()).login
+    author = (event.issue.user or User()).login
     return PullPush(**_origin(event), pull=event.issue.number, author=author, head=event.head)
 
 
@@ -145,7 +133,7 @@ def _pushed(payload: _Payload, slug: str) -> Push | None:
     if deleted or not event.ref.startswith("refs/heads/"):
         return None
     branch = event.ref.removeprefix("refs/heads/")
-    return Push(**_origin(event), branch=branch, before=event.before, after=event.after, forced=event.forced)
+    return Push(**_origin(event), branch=branch)
 
 
 def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
@@ -157,9 +145,7 @@ def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
     from_fork = check.head_repo not in {None, event.repository.full_name}
     return CheckEvent(
         **_origin(event),
-        source=next(key for key in ("check_run", "check_suite", "workflow_run") if key in payload),
         head_sha=check.head_sha,
-        name=check.name or check.app or "",
         conclusion=check.conclusion or "neutral",
         branch=None if from_fork else check.branch,
         pulls=_pulls(event),
@@ -175,7 +161,6 @@ def _pressed(payload: _Payload, slug: str) -> Button | None:
         **_origin(event),
         identifier=event.identifier,
         external_id=check.external_id or "",
-        check_run_id=check.id,
         head_sha=check.head_sha,
         pulls=_pulls(event),
     )
@@ -192,15 +177,12 @@ def _status(payload: _Payload, slug: str) -> CheckEvent | None:
     event = payloads.Status.model_validate(payload)
     if event.state == "pending":
         return None
-    return CheckEvent(
-        **_origin(event), source="status", head_sha=event.sha, name=event.context, conclusion=event.state
-    )
+    return CheckEvent(**_origin(event), head_sha=event.sha, conclusion=event.state)
 
 
 def _origin(event: payloads.Event) -> dict[str, Any]:
-    user = event.sender or payloads.User()
-    sender = Sender(login=user.login, id=user.id, is_bot=user.is_bot)
-    return {"installation_id": event.installation.id, "repo": event.repository, "sender": sender}
+    sender = event.sender or User()
+    return {"installation_id": event.installation_id, "repo": event.repository, "sender": sender}
 
 
 _READERS: dict[tuple[str, str], Callable[[_Payload, str], Request | None]] = {

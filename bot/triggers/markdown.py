@@ -58,12 +58,6 @@ def visible_text(markdown: str | None) -> str:
     return "".join(parts + lines[done:]).lstrip("\n").rstrip()
 
 
-def image_urls(markdown: str | None) -> list[str]:
-    """The web addresses of the images that the text shows, in order, each once."""
-    urls = _Page(markdown).images
-    return list(dict.fromkeys(url for url in urls if url.lower().startswith(("https://", "http://"))))
-
-
 def own_words(markdown: str) -> str:
     """What the author says themselves: the shown text outside quotes and code.
 
@@ -82,15 +76,12 @@ class _Page(HTMLParser):
     def __init__(self, markdown: str | None) -> None:
         super().__init__()
         self.words: list[str] = []
-        self.images: list[str] = []
         self._quoted = 0
         # HTMLParser raises on a malformed `<![`, which browsers read as a comment.
         self.feed(_FULL.render(normalise(markdown)).replace("<![", "<!"))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._quoted += tag in _QUOTING_TAGS
-        if tag == "img":
-            self.images.append(dict(attrs).get("src") or "")
 
     def handle_endtag(self, tag: str) -> None:
         self._quoted = max(0, self._quoted - (tag in _QUOTING_TAGS))

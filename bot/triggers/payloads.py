@@ -4,41 +4,22 @@ from typing import Annotated
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from bot.triggers.requests import Repo
+from bot.triggers.requests import Repo, User
 
 # GitHub's own limit on a comment is 262,144 bytes.
 Body = Annotated[str, Field(max_length=262_144)] | None
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 
 
-class User(BaseModel):
-    login: str = "ghost"
-    id: int = 0
-    type: str = "User"
-
-    @property
-    def is_bot(self) -> bool:
-        return self.type == "Bot" or self.login.endswith("[bot]")
-
-
-class Installation(BaseModel):
-    id: int
-
-
 class Event(BaseModel):
-    installation: Installation
+    installation_id: int = Field(validation_alias=AliasPath("installation", "id"))
     repository: Repo
     sender: User | None = None
-
-
-class Named(BaseModel):
-    name: str
 
 
 class Post(BaseModel):
     body: Body = None
     user: User | None = None
-    html_url: str = ""
 
 
 class Issue(Post):
@@ -59,7 +40,6 @@ class Comment(Post):
     path: str | None = None
     line: int | None = None
     original_line: int | None = None
-    diff_hunk: str | None = None
 
 
 class Review(Post):
@@ -71,10 +51,11 @@ class Conversation(Event):
     """Any event on an issue or a pull request."""
 
     issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
+    pull_request: object = None
 
 
 class Labelled(Conversation):
-    label: Named | None = None
+    label: str = Field("", validation_alias=AliasPath("label", "name"))
 
 
 class Commented(Conversation):
@@ -86,7 +67,6 @@ class Reviewed(Conversation):
 
 
 class PullChanged(Conversation):
-    branch: str = Field("", validation_alias=AliasPath("pull_request", "head", "ref"))
     merged: bool | None = Field(None, validation_alias=AliasPath("pull_request", "merged"))
 
 
@@ -96,9 +76,7 @@ class PullPushed(Conversation):
 
 class Pushed(Event):
     ref: str
-    before: Sha
     after: Sha
-    forced: bool = False
 
 
 class Numbered(BaseModel):
@@ -109,9 +87,7 @@ class Numbered(BaseModel):
 class CheckResult(BaseModel):
     """A check run, a check suite or a workflow run."""
 
-    id: int = 0
     head_sha: Sha
-    name: str | None = None
     conclusion: str | None = None
     external_id: str | None = None
     app: str | None = Field(None, validation_alias=AliasPath("app", "slug"))
@@ -133,4 +109,3 @@ class Pressed(Checked):
 class Status(Event):
     sha: Sha
     state: str
-    context: str = ""

@@ -23,19 +23,22 @@ class Repo(BaseModel, frozen=True):
         return self.full_name + "".join(thread.partition("#")[1:])
 
 
-class Sender(BaseModel, frozen=True):
-    """Who caused the event. It says nothing of their rights: ask the permission endpoint."""
+class User(BaseModel, frozen=True):
+    """It says nothing of their rights: ask the permission endpoint."""
 
     login: str = "ghost"
-    id: int = 0
-    is_bot: bool = False
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
 
 
 class _InRepo(BaseModel, frozen=True):
     version: Literal[1] = 1
     installation_id: int
     repo: Repo
-    sender: Sender
+    sender: User
 
     @property
     def thread(self) -> str:
@@ -66,14 +69,11 @@ class Message(_InThread, frozen=True):
     """Of the issue or pull request, as are `body` and `author`."""
     body: str = ""
     author: str = "ghost"
-    url: str = ""
     comment_id: int | None = None
     review_id: int | None = None
-    review_state: str | None = None
     in_reply_to: int | None = None
     path: str | None = None
     line: int | None = None
-    diff_hunk: str = ""
 
     @property
     def key(self) -> str | None:
@@ -95,7 +95,6 @@ class PullChange(_InThread, frozen=True):
 
     kind: Literal["pull"] = "pull"
     state: Literal["closed", "merged", "reopened"]
-    branch: str
 
 
 class Push(_InRepo, frozen=True):
@@ -103,9 +102,6 @@ class Push(_InRepo, frozen=True):
 
     kind: Literal["push"] = "push"
     branch: str
-    before: str
-    after: str
-    forced: bool = False
 
 
 class PullPush(_InRepo, frozen=True):
@@ -121,9 +117,7 @@ class CheckEvent(_InRepo, frozen=True):
     """A check on a commit finished. One commit sends many of these."""
 
     kind: Literal["check"] = "check"
-    source: Literal["check_run", "check_suite", "workflow_run", "status"]
     head_sha: str
-    name: str
     conclusion: str
     branch: str | None = None
     pulls: tuple[int, ...] = ()
@@ -141,7 +135,6 @@ class Button(_InRepo, frozen=True):
     kind: Literal["button"] = "button"
     identifier: str
     external_id: str
-    check_run_id: int
     head_sha: str
     pulls: tuple[int, ...] = ()
 

@@ -11,7 +11,7 @@ from bot.store import Store, StoreDown
 from bot.store.records import DAY
 
 ROUND_SECONDS = 600
-RETRY_SECONDS = 30
+RETRY_SECONDS = 60
 REDELIVERY_PAUSE_SECONDS = 0.4  # GitHub allows 180 writes a minute to one endpoint
 
 log = structlog.get_logger()
@@ -36,6 +36,7 @@ class Maintenance:
         if self._webhook_url and self._app.hook().url != self._webhook_url:
             self._app.update_hook(self._webhook_url)
             log.info("the App's webhook now points here", url=self._webhook_url)
+        self._webhook_url = None
 
     def redeliver(self) -> None:
         self._store.ping()  # each delivery has only a few tries: spend none while it could not be stored
@@ -50,21 +51,13 @@ class Maintenance:
             log.info("old runs expired", threads=threads)
 
     def _run(self) -> None:
-        tasks = [self.follow_address, self.redeliver, self.expire]
-        wait = RETRY_SECONDS
-        while True:
-            failed = []
-            for task in tasks:
-                try:
-                    task()
-                except (GitHubError, StoreDown) as error:
-                    failed.append(task)
-                    if not self._stopped.is_set():
-                        log.warning("maintenance failed", task=task.__name__, error=str(error))
-                except RuntimeError:  # how httpx refuses a client that was closed on stopping
-                    if not self._stopped.is_set():
-                        raise
-            if self._stopped.wait(wait if failed else ROUND_SECONDS):
-                return
-            wait = min(2 * wait, ROUND_SECONDS) if failed else RETRY_SECONDS
-            tasks = [task for task in tasks if task != self.follow_address or task in failed]
+        while not self._stopped.is_set():
+            try:
+                self.expire()
+                self.follow_address()
+                self.redeliver()
+                self._stopped.wait(ROUND_SECONDS)
+            except (GitHubError, StoreDown, RuntimeError) as error:  # httpx raises the last once it is closed
+                if not self._stopped.is_set():
+                    log.warning("maintenance failed", error=str(error))
+                self._stopped.wait(RETRY_SECONDS)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from agents.workspace.repository import Repository
 from bot.demo.github.hub import Hub, atomic
-from bot.demo.github.wire import Json
+from bot.demo.wire import Json
 
 NO_COMMIT = "0" * 40
 

@@ -1,7 +1,6 @@
 """The stand-in as a whole."""
 
 import re
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from bot.demo.github.pages import serve_page
 from bot.demo.github.pushes import serve_git
 from bot.demo.github.repos import Files, Host, Repo
 from bot.demo.github.rest import serve_api
-from bot.demo.github.wire import HANG_UP, Refusal, Reply, Request, Server, not_found
+from bot.demo.wire import Refusal, Reply, Request, Server, not_found
 
 T = TypeVar("T")
 
@@ -39,10 +38,7 @@ class StandIn(Host):
         self._server = Server(self._answer)
         super().__init__(folder, self._server.url, slug)
         self.calls: list[Call] = []
-        self._open = True
-        threading.Thread(
-            target=self._server.serve_forever, args=(0.02,), name="stand-in", daemon=True
-        ).start()
+        self._server.start()
 
     def __enter__(self) -> Self:
         return self
@@ -51,9 +47,7 @@ class StandIn(Host):
         self.close()
 
     def close(self) -> None:
-        self._open = False
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
         self.webhooks.close()
 
     def environment(self) -> dict[str, str]:
@@ -104,8 +98,6 @@ class StandIn(Host):
         raise TimeoutError(f"it did not happen within {seconds} s; the last calls were:{last}")
 
     def _answer(self, request: Request) -> Reply:
-        if not self._open:
-            return Reply(HANG_UP)
         line = f"{request.method} {request.path.removeprefix('/api/v3')}"
         fault, writing = self.faults.take(line), WRITE.match(line)
         if writing:

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
-from bot.demo.github.wire import Json
+from bot.demo.wire import Json
 
 
 def now() -> str:

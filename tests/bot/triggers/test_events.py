@@ -83,7 +83,7 @@ def test_a_review_that_says_nothing_is_dropped(state, body):
 
 def test_reviews_need_no_mention():
     message = review("approved", "Rename it first")
-    assert (message.mentioned, message.review_id, message.review_state) == (False, 3, "approved")
+    assert (message.mentioned, message.review_id, message.on_pull) == (False, 3, True)
     assert review("changes_requested", None).command.text == ""
 
 
@@ -97,7 +97,7 @@ def test_pull_requests_closing_and_reopening():
     pull = ISSUE | {"head": {"ref": "fix(ui)", "repo": None}}
     assert read("pull_request", "closed", pull_request=pull | {"merged": True}).state == "merged"
     assert read("pull_request", "closed", pull_request=pull).state == "closed"
-    assert read("pull_request", "reopened", pull_request=pull).branch == "fix(ui)"
+    assert read("pull_request", "reopened", pull_request=pull).state == "reopened"
 
 
 def test_only_pushes_that_move_a_branch_count():
@@ -112,7 +112,7 @@ def test_checks(event):
     elsewhere = {"number": 1, "base": {"repo": {"url": "https://api.test/repos/visitor/tool"}}}
     result = {"head_sha": SHA, "conclusion": "failure", "pull_requests": [{"number": 12}, elsewhere]}
     check = read(event, "completed", **{event: result})
-    assert (check.thread, check.source, check.failed, check.pulls) == ("acme/tool", event, True, (12,))
+    assert (check.thread, check.failed, check.pulls) == ("acme/tool", True, (12,))
     assert not read(event, "completed", **{event: result | {"conclusion": "cancelled"}}).failed
     assert read(event, "completed", **{event: result | {"app": {"slug": "remend"}}}) is None
 

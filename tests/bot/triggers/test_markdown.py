@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.triggers import image_urls, visible_text
+from bot.triggers import visible_text
 from bot.triggers.commands import addressed_command
 from bot.triggers.markdown import own_words
 
@@ -41,15 +41,6 @@ def test_hidden_text_goes(markdown, visible):
 )
 def test_code_and_ordinary_text_stay(markdown):
     assert visible_text(markdown) == markdown
-
-
-def test_image_urls_are_those_shown():
-    markdown = (
-        '![a](https://e.test/1.png) <img width=9 src="https://e.test/2.png?a=1&amp;b=2"> ![a](https://e.test/1.png)'
-        " `![a](https://e.test/code.png)` <!-- ![a](https://e.test/hidden.png) --> ![a](local.png)"
-    )
-    assert image_urls(markdown) == image_urls(visible_text(markdown))
-    assert image_urls(markdown) == ["https://e.test/1.png", "https://e.test/2.png?a=1&b=2"]
 
 
 PIECES = [

@@ -1,8 +1,9 @@
-"""Requests and replies, and the loopback server that carries them."""
+"""Requests and replies, and the loopback server that carries them for both stand-ins."""
 
 import gzip
 import json
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from email.message import Message
@@ -81,6 +82,14 @@ class Server(ThreadingHTTPServer):
     def __init__(self, answer: Callable[[Request], Reply]) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.answer, self.url = answer, f"http://127.0.0.1:{self.server_port}"
+
+    def start(self) -> None:
+        threading.Thread(target=self.serve_forever, args=[0.02], name="stand-in", daemon=True).start()
+
+    def stop(self) -> None:
+        self.answer = lambda request: Reply(HANG_UP)  # on the connections that are kept alive
+        self.shutdown()
+        self.server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # clients may be killed at any moment
