@@ -3,7 +3,8 @@
 import pytest
 
 from bot.demo import sample
-from bot.demo.model import Failure
+from bot.demo.model import Failure, call
+from bot.store import SQLITE_FILE
 from tests.support.rig import edit, patch, reply, solo_fix
 from tests.support.world import calls
 
@@ -124,3 +125,14 @@ def test_bad_input_gets_one_line_that_names_the_cause(shell, monkeypatch, args, 
         monkeypatch.setenv(name, value)
     assert (shell.remend(*args), shell.out, shell.err.count("\n")) == (2, "", 1)
     assert cause in shell.err
+
+
+def test_a_large_file_that_many_steps_carry_is_stored_once(shell, model, tmp_path, hide_bubblewrap):
+    shell.commit({"prices.txt": (prices := "".join(f"item {n} costs {n}\n" for n in range(50_000)))})
+    model.script("solo", solo_fix(edit("item 7 costs 7\n", "item 7 costs 8\n", "prices.txt")))
+    assert shell.remend("fix", sample.TITLE, "--workflow", "solo", "--json") == 0
+    for n in range(3):
+        model.script("solo", solo_fix(call("write_file", path="notes.md", content=f"Take {n}\n")))
+        assert shell.remend("replay", shell.json["run"], "solo", f"Note take {n}.", "--json") == 0
+    assert "+item 7 costs 8" in shell.json["patch"] and "+Take 2" in shell.json["patch"]
+    assert (tmp_path / "data" / SQLITE_FILE).stat().st_size < 2 * len(prices)
