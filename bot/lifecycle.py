@@ -58,6 +58,7 @@ FATES: Sequence[tuple[dict[str, bool], Fate]] = (
     ({"failed_in_ci": True}, Fate.HOLD),
     ({"suggest_mode": True, "applied": False}, Fate.SUGGEST),
     ({"propose_mode": True, "applied": False, "only_rebased": False}, Fate.PROPOSE),
+    # The branch keeps its proven patch until a person applies the weaker one.
     ({"proven": False, "replaces_proven": True}, Fate.HOLD),
     # A person's pull request cannot be made a draft, to warn of a patch that is known to be wrong.
     ({"proven": False, "faulty": True, "own": False, "applied": False}, Fate.HOLD),

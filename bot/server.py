@@ -27,14 +27,14 @@ from bot.workers.maintenance import Maintenance
 log = structlog.get_logger()
 
 
-class Job(Protocol):
+class JobRunner(Protocol):
     def work(self, lease: Lease, /) -> None: ...
 
 
-MakeJobs = Callable[[Settings, Store, GitHubApp, Redactor], Job]
+MakeJobs = Callable[[Settings, Store, GitHubApp, Redactor], JobRunner]
 
 
-def real_jobs(settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> Job:
+def real_jobs(settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> JobRunner:
     from bot.jobs import Jobs  # the set-up page need not wait for the whole repair to load
 
     return Jobs(settings, store, app, redactor)

@@ -16,6 +16,7 @@ from bot.github.models import App, Delivery, HookConfig, Installation, Listing, 
 from bot.github.repo import Repo
 
 MAX_REDELIVERIES = 5
+REDELIVERY_WINDOW = timedelta(days=3)
 
 
 class GitHubApp:
@@ -78,15 +79,15 @@ class GitHubApp:
             url=url, content_type="json", **({"secret": secret} if secret else {})
         )
 
-    def deliveries(self, within: timedelta = timedelta(days=3)) -> list[Delivery]:
+    def deliveries(self) -> list[Delivery]:
         """Attempts to deliver a webhook, newest first; at most 3,000."""
-        since = datetime.now(UTC) - within
+        since = datetime.now(UTC) - REDELIVERY_WINDOW
         rows = itertools.islice(self._api.rows(Delivery, self._apps.list_webhook_deliveries), MAX_ROWS)
         return list(itertools.takewhile(lambda row: not row.delivered_at or row.delivered_at >= since, rows))
 
-    def missed_deliveries(self, within: timedelta = timedelta(days=3)) -> list[Delivery]:
+    def missed_deliveries(self) -> list[Delivery]:
         """Events that never got a 2xx answer, oldest first. One that failed five redeliveries is given up."""
-        attempts = self.deliveries(within)
+        attempts = self.deliveries()
         tries = Counter(attempt.guid for attempt in attempts)
         arrived = {attempt.guid for attempt in attempts if 200 <= attempt.status_code < 300}
         events = {attempt.guid: attempt for attempt in reversed(attempts)}

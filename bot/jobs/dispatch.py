@@ -24,7 +24,7 @@ from bot.jobs.watcher import watching
 from bot.lifecycle import REPORTING
 from bot.store import InboxItem, Later
 from bot.triggers.requests import (
-    Button,
+    ButtonPress,
     CheckEvent,
     Message,
     PullChange,
@@ -37,7 +37,7 @@ from bot.triggers.requests import (
 log = structlog.get_logger()
 
 EVENTS: dict[type[Request], Callable[[JobContext, InboxItem, Any], None]] = {
-    Button: ci.on_button,
+    ButtonPress: ci.on_button,
     CheckEvent: ci.on_check,
     PullChange: stop.on_pull_change,
     PullPush: verify.on_pull_push,
@@ -82,7 +82,7 @@ class Dispatcher:
                 comment = AuthorizedComment(item, request)
                 sentence = cause if cause[:1].isupper() else f"Remend cannot do that: {cause}."
                 self.ctx.comments.reply(comment.asker, render.message(sentence), comment.key)
-            elif isinstance(request, Button | CheckEvent) and self.thread.name:
+            elif isinstance(request, ButtonPress | CheckEvent) and self.thread.name:
                 ci.refuse(self.ctx.comments, request, cause)
         self.thread.save([item])
 

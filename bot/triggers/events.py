@@ -9,7 +9,7 @@ from agents.errors import InputError
 from bot.triggers import payloads
 from bot.triggers.commands import Command, addressed_command, remark
 from bot.triggers.markdown import visible_characters, visible_text
-from bot.triggers.requests import Button, CheckEvent, Message, PullChange, PullPush, Push, Request, User
+from bot.triggers.requests import ButtonPress, CheckEvent, Message, PullChange, PullPush, Push, Request, User
 
 LABEL = "remend"
 
@@ -152,12 +152,12 @@ def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
     )
 
 
-def _pressed(payload: _Payload, slug: str) -> Button | None:
+def _pressed(payload: _Payload, slug: str) -> ButtonPress | None:
     event = payloads.Pressed.model_validate(payload)
     check = event.check
     if check.app not in {None, slug}:
         return None
-    return Button(
+    return ButtonPress(
         **_origin(event),
         identifier=event.identifier,
         external_id=check.external_id or "",

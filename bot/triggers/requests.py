@@ -129,7 +129,7 @@ class CheckEvent(_InRepo, frozen=True):
         return self.conclusion in {"failure", "error", "timed_out", "startup_failure"}
 
 
-class Button(_InRepo, frozen=True):
+class ButtonPress(_InRepo, frozen=True):
     """Someone pressed a button on one of Remend's check runs."""
 
     kind: Literal["button"] = "button"
@@ -147,5 +147,5 @@ class RepairBegun(_InRepo, frozen=True):
     failures: tuple[str, ...]
 
 
-Request = Message | PullChange | PullPush | Push | CheckEvent | Button | RepairBegun
+Request = Message | PullChange | PullPush | Push | CheckEvent | ButtonPress | RepairBegun
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

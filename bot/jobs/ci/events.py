@@ -14,7 +14,7 @@ from bot.jobs.comments import Comments
 from bot.jobs.context import JobContext
 from bot.lifecycle import Asker, Fate, find_run
 from bot.store import InboxItem, Later
-from bot.triggers.requests import Button, CheckEvent, RepairBegun
+from bot.triggers.requests import ButtonPress, CheckEvent, RepairBegun
 
 log = structlog.get_logger()
 
@@ -84,7 +84,7 @@ def on_repair_begun(ctx: JobContext, item: InboxItem, begun: RepairBegun) -> Non
     ctx.thread.state.ci.add_repair(begun.repairer.rpartition("#")[2], list(begun.failures))
 
 
-def on_button(ctx: JobContext, item: InboxItem, button: Button) -> None:
+def on_button(ctx: JobContext, item: InboxItem, button: ButtonPress) -> None:
     if not ctx.thread.name:
         return routing.route_button(ctx.thread, item, button)
     if not ctx.github.can_write(button.sender.login):
@@ -107,7 +107,7 @@ def on_button(ctx: JobContext, item: InboxItem, button: Button) -> None:
     return None
 
 
-def _fix(ctx: JobContext, item: InboxItem, button: Button, number: int | None) -> None:
+def _fix(ctx: JobContext, item: InboxItem, button: ButtonPress, number: int | None) -> None:
     request, config = ctx.github.pulls.get(number) if number else None, ctx.default_branch()[1]
     with FailedCommit(ctx, item, button.head_sha, config, request, button.sender.login) as commit:
         if request and request.head.sha != commit.sha:
@@ -118,9 +118,9 @@ def _fix(ctx: JobContext, item: InboxItem, button: Button, number: int | None) -
             (branch.on_fix if ctx.thread.name == BRANCH else branch.repair)(commit, commit.failing_checks())
 
 
-def refuse(comments: Comments, event: CheckEvent | Button, cause: str) -> None:
+def refuse(comments: Comments, event: CheckEvent | ButtonPress, cause: str) -> None:
     """A broken configuration or a missing model is named on the commit, since there is nobody to answer."""
-    if isinstance(event, Button) or event.failed:
+    if isinstance(event, ButtonPress) or event.failed:
         summary = render.message(f"Remend cannot repair this commit: {cause.rstrip('.')}.")
         comments.check(
             event.head_sha, marker_for(next(iter(event.pulls), None)), "Not repaired", summary, [FIX]

@@ -6,7 +6,7 @@ from bot.jobs.ci.failed_commit import APPLY, BRANCH, marker_for
 from bot.jobs.state import MAX_REMEMBERED, CiHistory
 from bot.jobs.thread import Thread
 from bot.store import InboxItem, NewItem
-from bot.triggers.requests import Button, CheckEvent
+from bot.triggers.requests import ButtonPress, CheckEvent
 
 
 def coalesce(thread: Thread, item: InboxItem, check: CheckEvent) -> bool:
@@ -49,7 +49,7 @@ def _pulls(github: Repo, history: CiHistory, check: CheckEvent) -> list[int]:
     return history.pulls.get(sha, [])
 
 
-def route_button(thread: Thread, item: InboxItem, button: Button) -> None:
+def route_button(thread: Thread, item: InboxItem, button: ButtonPress) -> None:
     """The marker, and not GitHub's list of pull requests, says which thread made the check run."""
     name, pulls = button.external_id.removeprefix("ci:"), tuple[int, ...]()
     if name.isascii() and name.isdigit():

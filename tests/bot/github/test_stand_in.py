@@ -50,8 +50,8 @@ def test_what_people_do_reaches_the_app_as_requests(github, shop, pull):
     github.webhooks.settle()
     requests = filter(None, (parse(d.event, d.payload, github.slug) for d in github.webhooks.deliveries))
     assert [getattr(request, "source", type(request).__name__) for request in requests] == [
-        *("Push", "Push", "issue", "comment", "label", "review", "review_comment", "review_comment"),
-        *("check_run", "workflow_run", "status", "PullChange", "Push"),
+        *("Push", "Push", "PullPush", "issue", "comment", "label", "review", "review_comment"),
+        *("review_comment", "CheckEvent", "CheckEvent", "CheckEvent", "PullChange", "Push"),
     ]
 
 
