@@ -13,7 +13,7 @@ from merge.moves import follow_moves
 from merge.paths import File, History, Outcome, merge_path
 from merge.picks import OURS, THEIRS, other
 from merge.results import Conflict
-from merge.syntax import MAX_BYTES, WORD, Node
+from merge.syntax import MAX_BYTES, Node
 from merge.versions import Version
 
 
@@ -116,7 +116,8 @@ class Across:
 
     def _growth(self, key: str, side: int) -> tuple[set[bytes], set[bytes]]:
         """The words that a side has more of in a file, and those that it no longer has."""
-        old, new = (Counter(WORD.findall(self._text(self.histories[key][each]))) for each in (0, side))
+        word = self.languages[key].word
+        old, new = (Counter(word.findall(self._text(self.histories[key][each]))) for each in (0, side))
         return set(new - old), old.keys() - new.keys()
 
     def _broken_by(

@@ -1,10 +1,11 @@
 """Checks that the woven text says what the merge meant it to say. Each raises Doubt."""
 
 from collections import Counter
+from itertools import pairwise
 
 from merge.diff import choose
 from merge.errors import Doubt, shown
-from merge.syntax import WORD, Source, trimmed
+from merge.syntax import SPACE, WORD, Source, trimmed
 from merge.versions import Change, Sides, Version
 from merge.weave import Placed
 
@@ -16,6 +17,7 @@ _PAIRS = ((b"(", b")"), (b"[", b"]"), (b"{", b"}"), (b"#if", b"#endif"))
 def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
     _audit_words(sides, merged)
     _audit_lines(sides, merged)
+    _audit_conditionals(sides, merged)
     for remover, user in sides.both_ways:
         _audit_retired(remover, user, merged)
     for opening, closing in _PAIRS:
@@ -31,10 +33,11 @@ def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
 
 def _growth(change: Change) -> Counter[bytes]:
     growth: Counter[bytes] = Counter()
+    word = change.old.language.word
     for start, end in change.added.spans:
-        growth.update(WORD.findall(change.new.text, start, end))
+        growth.update(word.findall(change.new.text, start, end))
     for start, end in change.removed.spans:
-        growth.subtract(Counter(WORD.findall(change.old.text, start, end)))
+        growth.subtract(Counter(word.findall(change.old.text, start, end)))
     return growth
 
 
@@ -50,20 +53,47 @@ def _audit_words(sides: Sides, merged: Version) -> None:
 
 
 def _audit_lines(sides: Sides, merged: Version) -> None:
-    """No line of the base is doubled, as a comment is when each side ties it to other code."""
-    base, ours, theirs, result = (
-        Counter(each.lines) for each in (sides.base, sides.ours, sides.theirs, merged)
-    )
-    for line, count in base.items():
-        if count == ours[line] == theirs[line] == 1 < result[line] and WORD.search(line):
+    """No line is there more often than the sides meant it to be, even if the code around it moved."""
+    base, ours, theirs, result = (Counter(each.lines) for each in (*sides.versions, merged))
+    for line, count in result.items():
+        if count <= min(ours[line], theirs[line]) or not WORD.search(line):
+            continue
+        # A comment is doubled when each side ties it to other code.
+        if ours[line] == theirs[line] == 1 and (base[line] == 1 or _stutters(line, merged.lines)):
             raise Doubt(f"the merge would repeat {shown(line)}")
+        is_back = count == base[line] == max(ours[line], theirs[line])
+        # A side may only have broken the line elsewhere.
+        if is_back and _copies(line, merged) > min(_copies(line, sides.ours), _copies(line, sides.theirs)):
+            raise Doubt(f"the merge would bring back {shown(line)}, which one side removed")
+
+
+def _stutters(line: bytes, lines: list[bytes]) -> bool:
+    """Whether the code from this line on stands twice in a row."""
+    first = lines.index(line)
+    second = lines.index(line, first + 1)
+    return lines[first:second] == lines[second : 2 * second - first]
+
+
+def _copies(line: bytes, version: Version) -> int:
+    return version.source.root.loose.count(line.translate(None, SPACE))
+
+
+def _audit_conditionals(sides: Sides, merged: Version) -> None:
+    """An `#if` still stands above its line. Inside an expression, the grammar does not tie the two."""
+    if b"#if" not in merged.text:
+        return
+    written = {*pairwise(sides.ours.lines), *pairwise(sides.theirs.lines)}
+    for above, line in pairwise(merged.lines):
+        is_new = above.startswith(b"#if") and line and (above, line) not in written
+        if is_new and all(line in each.lines for each in sides.versions):
+            raise Doubt(f"the merge would put {shown(above)} around other code")
 
 
 def _audit_retired(remover: Change, user: Change, merged: Version) -> None:
     """A name from another file that one side stopped using altogether may no longer exist there."""
     for name in sorted(remover.removed.words.keys() & user.added.words.keys()):
         dropped = remover.removed.words[name]
-        if len(dropped) < RETIRED_USES or name in remover.added.words or name.isdigit():
+        if len(dropped) < RETIRED_USES or name.isdigit():
             continue
         if len(user.added.words[name]) <= len(user.removed.words.get(name, ())):
             continue
@@ -84,7 +114,8 @@ def _reads_back(placed: Placed, source: Source) -> bool:
     if found is None or found.has_error or (node.parent and node.parent.raw.has_error):
         return True
     start, end = trimmed(source.text, *found.byte_range)
-    # A comment after an indented block may count as part of it.
+    # A comment after an indented block, or after one of Kotlin's imports, may count as part of it.
     rest = source.text[min(end, placed.end) : max(end, placed.end)].splitlines()
-    ends_alike = all(line.lstrip()[:1] in (b"", b"#") for line in rest)
-    return found.type == node.kind and ends_alike and (start == placed.start or node.kind == "block")
+    ends_alike = node.kind in source.language.greedy or all(line.lstrip()[:1] in (b"", b"#") for line in rest)
+    starts_alike = start == trimmed(source.text, placed.start, placed.end)[0] or node.kind == "block"
+    return found.type == node.kind and starts_alike and ends_alike

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from merge.blocks import count_empty_blocks
+from merge.calls import check_calls, check_results
 from merge.declarations import Signature, is_import, is_repeatable, name_span, outermost, signature, unwrap
 from merge.errors import Doubt, shown
 from merge.names import Mention, Reach
@@ -17,13 +18,19 @@ def check(sides: Sides, merged: Version) -> None:
     _check_duplicates(sides, merged)
     for remover, user in sides.both_ways:
         _check_bindings(remover, user, merged)
+        _check_fields(remover, user)
         _check_wildcards(remover, user)
+        check_calls(remover, user, merged)
+        check_results(remover, user)
 
 
 def check_removals(sides: Sides, merged: Version) -> None:
     """A line merge brings back a line that one side removed, if the other side moved or wrapped it."""
-    survivors = {line for line, count in Counter(sides.base.lines).items() if count == 1} & set(merged.lines)
-    if any(map(WORD.search, survivors - (set(sides.ours.lines) & set(sides.theirs.lines)))):
+    base, ours, theirs, result = (
+        Counter(each.text.translate(None, b" \t\r").split(b"\n")) for each in (*sides.versions, merged)
+    )
+    survivors = {line for line, count in base.items() if count == 1} & result.keys()
+    if any(map(WORD.search, survivors - (ours.keys() & theirs.keys()))):
         raise Doubt("one side moved code that the other removed or changed")
 
 
@@ -135,7 +142,7 @@ def _check_bindings(remover: Change, user: Change, merged: Version) -> None:
         if not remover.removed.binders(name):
             continue
         meant = set(_reaches(user.new, user.added.mentions(name)))
-        if not meant - {"outside"}:
+        if all(reach == "outside" for reach, _ in meant):
             continue
         brought = brought or Change(remover.new, merged).added
         for reach in _reaches(merged, brought.mentions(name)).keys() - meant:
@@ -145,9 +152,25 @@ def _check_bindings(remover: Change, user: Change, merged: Version) -> None:
                 raise Doubt(f"one side removed or renamed {shown(name)}, which the other began to use", name)
 
 
-def _reaches(version: Version, mentions: list[Mention]) -> Counter[Reach]:
+def _check_fields(remover: Change, user: Change) -> None:
+    """The same where a field is declared as `$name` and used as `name`."""
+    naming = remover.old.language.naming
+    for declared in sorted(remover.lost) if naming.sigil else ():
+        name = declared.removeprefix(naming.sigil)
+        receivers = {each.receiver for each in user.added.mentions(name)} if name != declared else set()
+        is_used = receivers & set(map(str.encode, naming.selves))
+        if is_used and _has_field(remover.old, declared) and not _has_field(remover.new, declared):
+            raise Doubt(f"one side removed or renamed {shown(name)}, which the other began to use", name)
+
+
+def _has_field(version: Version, name: bytes) -> bool:
+    return any(each.binder and each.binder.kind.startswith("property_") for each in version.mentions(name))
+
+
+def _reaches(version: Version, mentions: list[Mention]) -> Counter[tuple[Reach, bool]]:
+    """Where the uses lead. `a.name` and a bare `name` are counted apart."""
     uses = (each for each in mentions if each.binder is None or each.receiver is not None)
-    return Counter(map(version.names.reach, uses))
+    return Counter((version.names.reach(each), each.receiver is None) for each in uses)
 
 
 def _check_wildcards(remover: Change, user: Change) -> None:

@@ -42,7 +42,7 @@ def name_span(node: Node) -> tuple[int, int] | None:
     if node.kind in language.declarations:
         name = language.name_node(node.raw)
     elif node.kind in language.shape.keys:
-        name = node.raw.child_by_field_name(language.shape.keys[node.kind])
+        name = language.child(node.raw, language.shape.keys[node.kind])
         if name and name.type in language.shape.keys:
             name = name.child_by_field_name(language.shape.keys[name.type]) or name
     else:
@@ -58,13 +58,13 @@ def signature(node: Node) -> Signature | None:
     if span is None:
         return None
     text, shape = node.source.text, node.source.language.shape
-    detail = re.findall(shape.qualifiers, text[_header_start(node) : span[0]])
+    detail = re.findall(shape.qualifiers, text[header_start(node) : span[0]])
     if inner.kind in shape.overloads:
         detail += _parameter_types(inner)
-    if inner.raw.child_by_field_name("receiver"):
-        detail += receiver(inner)[-1:]
+    detail += receiver(inner)[-1:]
     space = inner.kind if inner.kind in shape.apart or inner.kind in shape.keys else ""
-    return Signature(text[span[0] : span[1]].translate(None, SPACE), space, tuple(detail))
+    name = text[span[0] : span[1]].translate(None, SPACE)
+    return Signature(name.strip(b"\"'") if inner.kind == "pair" else name, space, tuple(detail))
 
 
 def is_repeatable(node: Node) -> bool:
@@ -73,39 +73,51 @@ def is_repeatable(node: Node) -> bool:
 
 
 def is_import(node: Node) -> bool:
-    return node.kind in node.source.language.imports
+    language = node.source.language
+    pattern = language.imports_if.get(node.kind)
+    return node.kind in language.imports or bool(pattern and re.match(pattern, node.text[:_HEAD]))
 
 
 def is_unordered(node: Node) -> bool:
     shape = node.source.language.shape
     if is_import(node) or (node.plays(shape.sets) and node.named and not node.is_comment):
         return True
+    if node.kind in shape.conditionals:
+        parts = [each for each in node.children if each.named and not each.is_comment]
+        return all(is_unordered(each) for each in parts if each.field not in ("name", "condition"))
     inner = unwrap(node)
     pattern = shape.unordered_if.get(inner.kind)
     return inner.kind in shape.unordered or bool(pattern and re.match(pattern, inner.text[:_HEAD]))
 
 
 def receiver(node: Node) -> list[bytes]:
-    """The variable and the type of a Go method's receiver."""
-    raw = node.raw.child_by_field_name("receiver")
+    """The variable and the type of a Go method's receiver, or the type that a Kotlin function extends."""
+    raw = node.kind in node.source.language.declarations and node.raw.child_by_field_name("receiver")
     return WORD.findall(node.source.text[raw.start_byte : raw.end_byte].partition(b"[")[0]) if raw else []
 
 
-def _header_start(node: Node) -> int:
+def header_start(node: Node) -> int:
     prefixes = node.source.language.shape.prefixes
     while (before := node.sibling(-1)) and before.kind in prefixes:
         node = before
     return node.start
 
 
-def _parameter_types(node: Node) -> list[bytes]:
+def parameters_of(node: Node) -> Node | None:
+    """The list of parameters of a function, or of the function that a variable holds."""
     holder: Node | None = node
+    value = node.child("value")
+    if value and value.kind in node.source.language.naming.functions:
+        holder = value
     while holder and not holder.child("parameters"):
-        holder = holder.child("declarator") or (
-            holder.children[-1] if holder.field and holder.children else None
-        )
-    parameters = holder.child("parameters") if holder else None
-    if holder is None or parameters is None:
+        is_declarator = holder.kind.endswith("_declarator") and holder.field and holder.children
+        holder = holder.child("declarator") or (holder.children[-1] if is_declarator else None)
+    return holder.child("parameters") if holder else None
+
+
+def _parameter_types(node: Node) -> list[bytes]:
+    parameters = parameters_of(node)
+    if parameters is None or (holder := parameters.parent) is None:
         return []
     # C++ overloads on what follows the parameters too: `const`, `&&`.
     after = holder.children[parameters.index + 1 :] if holder is not node else []

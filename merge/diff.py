@@ -1,5 +1,6 @@
 """Aligns sequences, in time close to linear."""
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -18,6 +19,11 @@ MAX_CUTS = 8
 def choose(base: T, ours: T, theirs: T) -> T:
     """The value of the side that changed it; ours, if both did."""
     return theirs if ours == base else ours
+
+
+def padded(key: bytes) -> bytes:
+    """Sorts the numbers in a key by their values."""
+    return re.sub(rb"\d+", lambda digits: digits[0].zfill(20), key)
 
 
 def common(a: Sequence[Hashable], b: Sequence[Hashable], cuts: int = MAX_CUTS) -> Pairs:

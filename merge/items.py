@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from merge.additions import rule_for
+from merge.declarations import is_import
 from merge.syntax import Node, same
 
 
@@ -45,6 +47,8 @@ def _is_prefix(node: Node) -> bool:
 
 
 def _trails(node: Node, before: Node) -> bool:
+    if node.kind in node.source.language.shape.suffixes:
+        return True
     if b"\n" in node.gap or before.kind == "start of file" or not before.named:
         return False
     return node.kind == ";" or (node.is_comment and not before.is_comment)
@@ -56,8 +60,7 @@ def _leads(before: Item, item: Item) -> bool:
     if not before.node.is_comment:
         return True
     # A comment above an import usually heads the file or a group of imports.
-    is_import = item.node.kind in item.node.source.language.imports
-    return not is_import and (item.lead[0] if item.lead else item.node).gap.count(b"\n") < 2
+    return not is_import(item.node) and (item.lead[0] if item.lead else item.node).gap.count(b"\n") < 2
 
 
 class Commas:
@@ -68,9 +71,9 @@ class Commas:
         code = [[node for node in nodes if not _is_prefix(node)] for nodes in versions]
         for nodes in code:
             self.fields.update(a.field for a, b in pairwise(nodes) if b.kind == ",")
-        first = next((nodes[0] for nodes in code if nodes), None)
-        if first and first.parent and not self.fields and first.plays(first.source.language.shape.sets):
-            self.fields.add([node.field for node in first.parent.children if node.named][-1])
+        last = next((node for nodes in code for node in nodes[::-1] if node.named), None)
+        if last and not self.fields and _takes_commas(last):
+            self.fields.add(last.field)
         if not all(self._explains(nodes) for nodes in code):
             self.fields.clear()
 
@@ -84,6 +87,11 @@ class Commas:
         members = [node for node in nodes if self.separates(node)]
         commas = sum(node.kind == "," for node in nodes)
         return all(map(comma_after, members[:-1])) and commas == sum(bool(comma_after(m)) for m in members)
+
+
+def _takes_commas(member: Node) -> bool:
+    rule = rule_for(member.parent)
+    return member.plays(member.source.language.shape.sets) or bool(rule and rule.commas)
 
 
 def comma_after(node: Node) -> Node | None:

@@ -120,7 +120,7 @@ class Layout:
 
     def _comma_of(self, version: int, node: Node | None) -> bytes | None:
         comma = comma_after(node) if node else None
-        return self._gap_before(version, comma) + b"," if comma else None
+        return self._gap_before(version, comma) + comma.text if comma else None
 
 
 def _last(pick: Pick, side: int) -> Node | None:

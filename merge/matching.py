@@ -31,7 +31,7 @@ class Matching:
 def match(base: list[Item], side: list[Item]) -> Matching:
     old, new = [item.node for item in base], [item.node for item in side]
     pairs: Pairs = []
-    for key in (_code, _signature, _name, _slot):
+    for key in (_code, _signature, _name, _slot, _first_line):
         _add_unique(pairs, old, new, key)
     kept = rising(sorted(pairs))
     moved = dict(set(pairs) - set(kept))
@@ -54,7 +54,7 @@ def _add_unique(pairs: Pairs, old: list[Node], new: list[Node], key: Callable[[N
         pairs += [
             (left[i], right[j])
             for i, j in found
-            if key is not _slot or not _nested(old[left[i]], new[right[j]])
+            if key not in (_slot, _first_line) or not _nested(old[left[i]], new[right[j]])
         ]
 
 
@@ -91,6 +91,13 @@ def _slot(node: Node) -> Hashable:
     if len(parent.children) > REACH or (not node.field and any(c.kind == "," for c in parent.children)):
         return None
     return node.field, node.kind
+
+
+def _first_line(node: Node) -> Hashable:
+    """A statement with a block is known by its header, such as a condition, however its block grew."""
+    line, broken, _ = node.text[:SAMPLE_BYTES].partition(b"\n")
+    is_known = broken and in_block(node) and not node.is_comment and len(WORD.findall(line)) > 1
+    return (node.kind, line.strip()) if is_known and not signature(node) else None
 
 
 def in_block(node: Node) -> bool:
@@ -137,6 +144,10 @@ def _plausible(old: Node, new: Node, score: float) -> bool:
         or score >= SIMILAR_IF_RENAMED
         or (_body(old) == _body(new))
     )
+
+
+def is_alike(old: bytes, new: bytes) -> bool:
+    return Indel.normalized_similarity(old, new) >= SIMILAR
 
 
 def _body(node: Node) -> bytes | None:

@@ -86,10 +86,11 @@ def _transplant(old: Item, new: Item, editor: Version, path: str, home: Item) ->
         return None
     # What the edit uses of the old file, such as an import, must be within reach in the new one.
     result = Version(merged.content, editor.language)
-    here = index_words(editor.text, [_span(new)])
+    word = editor.language.word
+    here = index_words(editor.text, [_span(new)], word)
     start, end = _span(home)
-    there = index_words(result.text, [(start, end + len(result.text) - len(text))])
-    for name in here.keys() - index_words(old.node.source.text, [_span(old)]).keys():
+    there = index_words(result.text, [(start, end + len(result.text) - len(text))], word)
+    for name in here.keys() - index_words(old.node.source.text, [_span(old)], word).keys():
         reached = {editor.names.reach(each) for each in editor.names.at(name, here[name])}
         reaches = {result.names.reach(each) for each in result.names.at(name, there.get(name, []))}
         if "outside" in reaches - reached:

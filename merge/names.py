@@ -62,6 +62,8 @@ class Names:
         """A quick look at the parser's own tree, which spares building ours around most words."""
         self._spend()
         leaf = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
+        if leaf and leaf.parent and leaf.parent.type in self.source.language.leaves:
+            leaf = leaf.parent
         if leaf is None or not leaf.is_named or leaf.is_extra or (parent := leaf.parent) is None:
             return False
         near, far = _declaring_types(self.source.language)
@@ -71,13 +73,13 @@ class Names:
         """The offsets of a word inside a node."""
         self._searched += node.end - node.start
         if self._searched < INDEX_AFTER * len(self.source.text):
-            return find_word(self.source.text, name, node.start, node.end)
+            return find_word(self.source.text, name, node.start, node.end, self.source.language.word)
         offsets = self._index.get(name, [])
         return offsets[bisect_left(offsets, node.start) : bisect_left(offsets, node.end)]
 
     @cached_property
     def _index(self) -> dict[bytes, list[int]]:
-        return index_words(self.source.text, [(0, len(self.source.text))])
+        return index_words(self.source.text, [(0, len(self.source.text))], self.source.language.word)
 
     def _spend(self) -> None:
         self._lookups += 1
@@ -138,9 +140,9 @@ class Names:
         if binder.kind in naming.members:
             return self._owner(binder)
         declares = binder.kind in self.source.language.declarations and not mention.node.plays(naming.binders)
-        hoisted = bool(binder.parent and binder.parent.kind in naming.hoisted)
+        hoisted = binder.kind in naming.hoisted or binder.plays(naming.hoisted)
         for scope in mention.node.ancestors():
-            if scope is binder and declares:
+            if (scope is binder and declares) or (hoisted and self._is_inner_scope(scope)):
                 continue
             if scope.kind in naming.classes:
                 return self._owner_name(scope)
@@ -149,6 +151,11 @@ class Names:
             if scope.field == "parameters" and not self._has_body(scope):
                 return scope
         return self.source.root
+
+    def _is_inner_scope(self, node: Node) -> bool:
+        """Ruby's blocks are functions, yet share the variables of a method around them."""
+        methods = self.naming.functions - self.naming.scopes
+        return node.kind in self.naming.scopes and any(each.kind in methods for each in node.ancestors())
 
     def _has_body(self, parameters: Node) -> bool:
         """False for the parameters of a C prototype, whose names mean nothing outside their brackets."""
@@ -189,6 +196,8 @@ class Names:
             return Mention(name, offset, node, None, None) if used and in_macro else None
         if not node.named or node.is_comment or node.children:
             return None
+        if node.kind in naming.own_fields:
+            return Mention(name, offset, node, node.parent if node.plays(naming.stores) else None, b"self")
         binder, before = self._binder(node), node.sibling(-1)
         if before and before.kind in naming.accessors:
             holder = before.sibling(-1)
@@ -202,7 +211,7 @@ class Names:
 
     def _is_label(self, node: Node) -> bool:
         whole = node.parent if node.parent and len(node.parent.children) == 1 else node
-        if not (node.plays(self.naming.labels) or whole.plays(self.naming.labels)):
+        if not (node.plays(self.naming.labels) or whole.plays(self.naming.labels)) or lacks_value(node):
             return False
         # In Go, `{key: value}` names a field, except in a map.
         literal = next((each for each in node.ancestors() if each.kind == "composite_literal"), None)
@@ -254,28 +263,42 @@ class Names:
         return b"".join(parts[-1:] if is_class else receiver(node)[-1:] or parts[-2:-1])
 
 
+def lacks_value(label: Node) -> bool:
+    """Ruby's `name:` with nothing after it means `name: name`."""
+    return bool((colon := label.sibling(1)) and colon.kind == ":" and not label.sibling(2))
+
+
 @cache
 def _declaring_types(language: Language) -> tuple[set[str], set[str]]:
     """The types that the parent, or else the grandparent, of a declared name or a key can have."""
     naming, shape = language.naming, language.shape
     near = {*naming.binders, *naming.patterns, *language.declarations, *language.imports, *shape.keys}
+    near |= naming.stores if naming.own_fields else set()
     far = {*naming.stores, *language.imports, *shape.keys}
     return {role.partition(".")[0] for role in near}, {role.partition(".")[0] for role in far}
 
 
-def index_words(text: bytes, spans: list[tuple[int, int]]) -> dict[bytes, list[int]]:
+def index_words(
+    text: bytes, spans: list[tuple[int, int]], spelling: re.Pattern[bytes]
+) -> dict[bytes, list[int]]:
     found = defaultdict(list)
     for start, end in spans:
-        for word in WORD.finditer(text, start, end):
+        for word in spelling.finditer(text, start, end):
             found[word[0]].append(word.start())
     return dict(found)
 
 
-def find_word(text: bytes, word: bytes, start: int = 0, end: int | None = None) -> list[int]:
+def find_word(
+    text: bytes, word: bytes, start: int = 0, end: int | None = None, spelling: re.Pattern[bytes] = WORD
+) -> list[int]:
     found = []
     while (start := text.find(word, start, end)) >= 0:
         stop = start + len(word)
-        if not (start and WORD.match(text, start - 1, start)) and not WORD.match(text, stop, stop + 1):
+        before, here = (
+            start and spelling.match(text, start - 1, start + 1),
+            spelling.match(text, start, stop + 2),
+        )
+        if not (before and before.end() > start) and not (here and here.end() > stop):
             found.append(start)
         start = stop
     return found

@@ -7,10 +7,11 @@ merges like any other edit.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from merge.calls import arguments_after
 from merge.declarations import is_import, name_span
 from merge.errors import Doubt, shown
 from merge.matching import Counterparts
-from merge.names import Binding, Mention
+from merge.names import Binding, Mention, lacks_value
 from merge.syntax import WORD, Node
 from merge.versions import Change, Sides, Version
 
@@ -70,7 +71,7 @@ def _new_name(
     """The name that a binding has on the renamer's side, if it is the same thing under another name."""
     base, side = renamer.old.names, renamer.new.names
     twin = counterparts.of(mention.node)
-    if twin is None or twin.text == mention.name or not WORD.fullmatch(twin.text):
+    if twin is None or twin.text == mention.name or not renamer.new.language.word.fullmatch(twin.text):
         return None
     new = twin.text
     renamed = next((each for each in side.at(new, [twin.start]) if each.binder), None)
@@ -144,9 +145,10 @@ def _captures(
 def _splices(rename: Rename, version: Version, binding: Binding) -> Splices:
     naming, splices = version.language.naming, {}
     for each in version.names.references(rename.old, binding):
-        short = each.node.kind in naming.shorthands or each.node.plays(naming.shorthands)
+        colon = each.node.plays(naming.labels) and lacks_value(each.node)
+        short = colon or each.node.kind in naming.shorthands or each.node.plays(naming.shorthands)
         text = rename.old + b": " + rename.new if short else rename.new
-        splices[each.start, each.start + len(rename.old)] = text
+        splices[each.start, each.start + len(rename.old) + colon] = text
     if naming.keywords and isinstance(binding, Node):
         splices |= {(node.start, node.end): rename.new for node in _keywords(rename.old, version, binding)}
     return splices
@@ -162,20 +164,19 @@ def _keywords(name: bytes, version: Version, function: Node) -> Iterator[Node]:
     ):
         return
     declared = version.source.at(span[0])
-    if declared.text == b"__init__":
+    if declared.text == version.language.naming.constructor:
         owner = next((name_span(each) for each in function.ancestors() if name_span(each)), None)
         declared = version.source.at(owner[0]) if owner else declared
     calls = version.mentions(declared.text)
     targets = [version.names.resolve(each) for each in calls if each.node is declared]
     for mention in calls:
         if version.names.resolve(mention) in (*targets, None):
-            yield from (label for label in _labels(mention) if label.text == name)
+            yield from (label for label in _labels(mention) if label.text == name and not lacks_value(label))
 
 
 def _labels(callee: Mention) -> Iterator[Node]:
     """The names of the keyword arguments with which a name is called."""
-    function = callee.node.parent if callee.receiver is not None else callee.node
-    arguments = function.sibling(1) if function and function.field == "function" else None
+    arguments = arguments_after(callee.node)
     keywords = callee.node.source.language.naming.keywords
     for argument in arguments.children if arguments else ():
         yield from (part for part in argument.children if part.plays(keywords))

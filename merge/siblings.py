@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from merge import wraps
+from merge import additions, wraps
 from merge.declarations import Signature, is_import, is_repeatable, is_unordered, signature
 from merge.diff import chunks, common, gaps
 from merge.errors import Doubt, shown
 from merge.items import Item, same_items
-from merge.matching import match
+from merge.matching import in_block, is_alike, match
 from merge.picks import OURS, THEIRS, Pick, other
-from merge.syntax import Node
+from merge.prose import merge_words
+from merge.syntax import Node, same
 
 SORTED_SHARE = 0.75
+# A change to fewer rows than this need not be one to the table as a whole.
+MIN_ROWS = 3
 
 
 @dataclass
@@ -53,6 +57,9 @@ class Siblings:
         self.added: dict[bytes | Signature, tuple[int, Item]] = {}
 
     def combine(self) -> list[Pick]:
+        self._check_reordering()
+        for side in self.items:
+            self._check_rows(side)
         ours, theirs = self.matchings[OURS].kept, self.matchings[THEIRS].kept
         stable = [(i, j, theirs[i]) for i, j in ours.items() if i in theirs]
         picks: list[Pick] = []
@@ -64,6 +71,30 @@ class Siblings:
                 picks += self._joined(i)
             x, y, z = i + 1, j + 1, k + 1
         return picks
+
+    def _check_reordering(self) -> None:
+        """Two new orders of one block's statements add up to a third, which nobody chose."""
+        ours, theirs = (
+            {i for i in each.moved if in_block(node := self.base[i].node) and _is_statement(node)}
+            for each in self.matchings.values()
+        )
+        if ours - theirs and theirs - ours:
+            raise changed_both(self.base[min(ours)].node, "both sides reordered the same block")
+
+    def _check_rows(self, side: int) -> None:
+        """A side that gave every row of a table another form has outdated the other side's new rows."""
+        base, mine, others = (
+            {_form(item.node) for item in items if _is_row(item.node)} if len(items) > MIN_ROWS else set()
+            for items in (self.base, self.items[side], self.items[other(side)])
+        )
+        if not base or not mine or base & mine or others & mine:
+            return
+        old, new = (
+            [each.node for each in items if _is_row(each.node)]
+            for items in (self.base, self.items[other(side)])
+        )
+        if MIN_ROWS <= len(old) < len(new):
+            raise changed_both(new[0], "one side changed every row of a table, and the other added one")
 
     def _version(self, side: int, position: int) -> Item | None:
         found = self.matchings[side].get(position)
@@ -123,6 +154,35 @@ class Siblings:
                 ordered = not _all_unordered(inner.new)
                 if ordered and inner.splits(outer) and not self._loosely_held(outer):
                     raise changed_both(inner.new[0].node, "one side removed code that the other added to")
+        inserted = {(each.side, each.old.start): each for each in edits if not each.old}
+        for edit in edits:
+            for edge in (edit.old.start, edit.old.stop) if edit.old else ():
+                if neighbour := inserted.get((other(edit.side), edge)):
+                    self._check_neighbour(edit, neighbour)
+
+    def _check_neighbour(self, edit: Edit, insertion: Edit) -> None:
+        """A new statement belongs beside the one it was written for, which may be elsewhere now."""
+        follows = insertion.old.start == edit.old.stop
+        anchor, new = self.base[edit.old[-1 if follows else 0]].node, insertion.new[0].node
+        if (
+            not in_block(anchor)
+            or self._loosely_held(edit)
+            or _all_unordered(insertion.new)
+            or additions.is_named(new)
+        ):
+            return
+        if any(anchor.loose in item.node.loose for item in edit.new):
+            return
+        if len(edit.new) > 1:
+            raise changed_both(new, "one side rewrote code that the other added to")
+        if follows and not edit.new and any(anchor.loose in item.node.loose for item in self._new(edit.side)):
+            raise changed_both(new, "one side moved code that the other added to")
+
+    def _new(self, side: int) -> Iterator[Item]:
+        """The items of a side that are not in their place in the base, or not as they were."""
+        kept = {j: self.base[i] for i, j in self.matchings[side].kept.items()}
+        items = enumerate(self.items[side])
+        return (item for j, item in items if j not in kept or kept[j].node.loose != item.node.loose)
 
     def _loosely_held(self, edit: Edit) -> bool:
         return _all_unordered([self.base[i] for i in edit.old])
@@ -156,17 +216,34 @@ class Siblings:
         placed = [(edit.side, item) for edit in adding for item in edit.new]
         runs = {side: [item for owner, item in placed if owner == side] for side in self.items}
         if runs[OURS] and runs[THEIRS]:
-            if self._is_sorted and all(_is_listed(item.node) for _, item in placed):
-                placed = _interleave(runs)
+            self._check_replacements(adding)
+            one_group = _lateness(runs[OURS]) == _lateness(runs[THEIRS])
+            if one_group and self._is_sorted and all(_is_listed(item.node) for _, item in placed):
+                placed = _interleave(runs, _sort_key)
             elif not all(a.precedes(b) for a, b in pairwise(adding)):
                 placed = _unite(runs, replacing=any(e.old and not self._loosely_held(e) for e in adding))
+                if all(additions.is_sorted([item.node for item in items]) for items in self.items.values()):
+                    placed = _interleave(runs, additions.sort_key) if _commute(*runs.values()) else placed
         return [pick for side, item in placed for pick in self._inserted(side, item)]
+
+    def _check_replacements(self, adding: list[Edit]) -> None:
+        """Both sides may have put another import in the place of one, as when a package is renamed."""
+        for a, b in _overlapping(adding):
+            for position in set(a.old) & set(b.old):
+                old = self.base[position].node
+                if self._version(OURS, position) or self._version(THEIRS, position) or not is_import(old):
+                    continue
+                ours, theirs = ({each.node.loose for each in edit.new} for edit in (a, b))
+                if all(
+                    any(is_alike(old.loose, new) for new in own) for own in (ours - theirs, theirs - ours)
+                ):
+                    raise changed_both(a.new[0].node, "both sides replaced the same import")
 
     @cached_property
     def _is_sorted(self) -> bool:
         """Whether the imports here are kept in order. Each group of them may start afresh."""
         rises = [
-            _sort_key(a) <= _sort_key(b)
+            _sort_key(a.node) <= _sort_key(b.node)
             for items in self.items.values()
             for a, b in pairwise(items)
             if _is_listed(a.node) and _is_listed(b.node) and b.node.gap.count(b"\n") < 2
@@ -187,6 +264,8 @@ class Siblings:
         node = item.node
         unordered = is_unordered(node)
         declared = signature(node) if unordered and not is_import(node) and not is_repeatable(node) else None
+        if additions.is_named(node) and not (declared and declared.detail):
+            unordered, declared = True, Signature(additions.name_of(node), "", ())
         first_side, first = self.added.setdefault(declared or node.loose, (side, item))
         if first_side == side or node.is_comment or not (node.named or node.kind.isalpha()):
             return False
@@ -204,7 +283,13 @@ def _attached(base: list[Node], ours: list[Node], theirs: list[Node]) -> list[Pi
     # Lines of a comment are one text: edits to neighbouring lines seldom add up to a sentence.
     prose = ([node.loose for node in nodes if node.is_comment] for nodes in (base, ours, theirs))
     if any(old != mine != others != old for old, mine, others in chunks(*prose)):
-        raise changed_both((ours or theirs)[0], "both sides changed the same comment")
+        if len(base) == len(ours) == len(theirs) == 1:
+            return [Pick(base[0], ours[0], theirs[0])]
+        texts = [b"\n".join(node.text for node in nodes) for nodes in (base, ours, theirs)]
+        if (merged := merge_words(*texts)) not in texts[1:]:
+            raise changed_both((ours or theirs)[0], "both sides changed the same comment")
+        side, nodes = (OURS, ours) if merged == texts[OURS] else (THEIRS, theirs)
+        return [Pick.only(side, node) for node in nodes]
     return combine(*([Item(node) for node in nodes] for nodes in (base, ours, theirs)))
 
 
@@ -227,31 +312,60 @@ def _all_unordered(items: list[Item]) -> bool:
     return all(item.node.is_comment or is_unordered(item.node) for item in items)
 
 
+def _is_statement(node: Node) -> bool:
+    return node.named and not (node.is_comment or is_unordered(node) or additions.is_named(node))
+
+
+def _is_row(node: Node) -> bool:
+    return (
+        node.text[-1:] in b")]}"
+        and bool(node.parent and node.parent.kind in node.source.language.testing.tables)
+        and node.named
+    )
+
+
+def _form(row: Node) -> tuple[str, ...]:
+    """The kinds of a row's cells, as far as they say whether each has a key."""
+    while len(row.children) == 1:
+        row = row.children[0]
+    cells = (each for each in row.children if each.named and not each.is_comment)
+    return tuple("keyed" if signature(each) else "" for each in cells)
+
+
+def _commute(ours: list[Item], theirs: list[Item]) -> bool:
+    return additions.commute([item.node for item in ours], [item.node for item in theirs])
+
+
 def _is_listed(node: Node) -> bool:
     """Whether people tend to keep such nodes sorted."""
-    return is_import(node) or (node.plays(node.source.language.shape.sets) and is_unordered(node))
+    is_required = b"=require(" in node.loose and is_unordered(node) and b"\n" not in node.text
+    return (
+        is_import(node) or is_required or (node.plays(node.source.language.shape.sets) and is_unordered(node))
+    )
 
 
-def _interleave(runs: dict[int, list[Item]]) -> list[tuple[int, Item]]:
+def _interleave(runs: dict[int, list[Item]], key: Callable[[Node], bytes]) -> list[tuple[int, Item]]:
     """Join two lists of imports so that each keeps its order, and sorted lists stay sorted."""
     ours, theirs = runs[OURS][::-1], runs[THEIRS][::-1]
     placed = []
     while ours and theirs:
-        first = _sort_key(ours[-1]) <= _sort_key(theirs[-1])
+        first = key(ours[-1].node) <= key(theirs[-1].node)
         placed.append((OURS, ours.pop()) if first else (THEIRS, theirs.pop()))
     return placed + [(OURS, item) for item in ours[::-1]] + [(THEIRS, item) for item in theirs[::-1]]
 
 
-def _sort_key(item: Item) -> bytes:
-    found = signature(item.node)
-    return (found.name if found else item.node.text.rstrip(b";")).lower()
+def _sort_key(node: Node) -> bytes:
+    found = signature(node)
+    name = (found.name if found else node.text.rstrip(b";")).lower()
+    # Python's tools put `import a` above `from a import b`.
+    return b"~" + name if node.text.startswith(b"from ") else name
 
 
 def _unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item]]:
     """Join what both sides put in one place, if no order has to be guessed."""
     ours, theirs = runs[OURS], runs[THEIRS]
-    shared = common([item.loose for item in ours], [item.loose for item in theirs])
-    shared = [(i, j) for i, j in shared if same_items([ours[i]], [theirs[j]])]
+    shared = common([item.node.loose for item in ours], [item.node.loose for item in theirs])
+    shared = [(i, j) for i, j in shared if _same_but_comments(ours[i], theirs[j])]
     contained = len(shared) == min(len(ours), len(theirs))
     own = [
         [item for index, item in enumerate(run) if index not in taken]
@@ -260,13 +374,31 @@ def _unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item
     if not contained:
         if replacing:
             raise changed_both(ours[0].node, "both sides changed the same code")
-        if not any(all(is_unordered(item.node) for item in run) for run in own):
+        if not _commute(*own) and not any(all(is_unordered(item.node) for item in run) for run in own):
             raise changed_both(ours[0].node, "both sides added code in one place, and its order matters")
     placed = []
     x = y = 0
     for i, j in [*shared, (len(ours), len(theirs))]:
         between = [[(OURS, item) for item in ours[x:i]], [(THEIRS, item) for item in theirs[y:j]]]
-        between.sort(key=lambda run: not any(is_import(item.node) for _, item in run))
-        placed += [*between[0], *between[1], *((OURS, item) for item in ours[i : i + 1])]
+        between.sort(key=lambda run: _lateness([item for _, item in run]))
+        placed += [*between[0], *between[1]]
+        if i < len(ours):
+            placed.append(max((OURS, ours[i]), (THEIRS, theirs[j]), key=lambda each: len(each[1].nodes)))
         x, y = i + 1, j + 1
     return placed
+
+
+def _lateness(run: list[Item]) -> tuple[bool, bool]:
+    """Imports come first. What starts a new group comes last, or it would take in the other side's."""
+    after_blank_line = bool(run) and run[0].nodes[0].gap.count(b"\n") > 1
+    is_listed = all(is_import(item.node) or additions.is_named(item.node) for item in run)
+    divides = any(re.match(item.node.source.language.shape.dividers, item.node.text) for item in run)
+    return not any(is_import(item.node) for item in run), divides or (after_blank_line and is_listed)
+
+
+def _same_but_comments(first: Item, second: Item) -> bool:
+    """Whether both sides added the same code, and at most one of them a comment on it."""
+    bare, full = sorted((first, second), key=lambda item: len(item.nodes))
+    return same_items([first], [second]) or same(
+        bare.nodes, [node for node in full.nodes if not node.is_comment]
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from operator import attrgetter
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from merge.errors import PastLimit
 from merge.languages import MAX_PARSE_SECONDS, Language, parse
+from merge.languages.model import WORD as WORD
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -20,7 +20,6 @@ MAX_DEPTH = 200
 MAX_LINE_BYTES = 10_000
 BOM = b"\xef\xbb\xbf"
 SPACE = b" \t\r\n\f\v"
-WORD = re.compile(rb"[\w$\x80-\xff]+")
 START = attrgetter("start")
 
 
@@ -113,6 +112,11 @@ class Node:
         return any(child.gap.strip(SPACE + b"\\") for child in self.children)
 
     @property
+    def is_union(self) -> bool:
+        unions = self.source.language.shape.unions
+        return (self.kind in unions or self.plays(unions)) and _has_bar(self.raw)
+
+    @property
     def children(self) -> list[Node]:
         if self._children is None:
             self._children = self._expand()
@@ -137,7 +141,10 @@ class Node:
         )
 
     def _expand(self) -> list[Node]:
-        children = list(self._parts())
+        if self.kind in self.source.language.leaves:
+            return []
+        parts = self._members(self.raw) if self.is_union else self._parts(self.raw)
+        children = [each for each in parts if each.start < self.end]
         if self.kind == "file":
             # The two ends hold the byte order mark, and give the first and last whitespace a place.
             mark = len(BOM) * self.source.text.startswith(BOM)
@@ -152,16 +159,41 @@ class Node:
             position = child.end
         return children
 
-    def _parts(self) -> Iterator[Node]:
-        text, cursor = self.source.text, self.raw.walk()
+    def _members(self, raw: tree_sitter.Node) -> Iterator[Node]:
+        """The members of a union, with its bars as commas between them."""
+        lefts = [raw]
+        while (first := lefts[-1].children[0]).type == raw.type and _has_bar(first):
+            lefts.append(first)
+        parts = [*lefts.pop().children, *(part for each in reversed(lefts) for part in each.children[1:])]
+        for index, part in enumerate(parts):
+            kind = "," if index and part.type == "|" else part.type
+            yield Node(self.source, part, kind, *trimmed(self.source.text, *part.byte_range))
+
+    def _parts(self, parent: tree_sitter.Node) -> Iterator[Node]:
+        text, cursor, language = self.source.text, parent.walk(), self.source.language
+        named = {language.child(parent, name): name for name in language.fields.get(parent.type, ())}
         more = cursor.goto_first_child()
         while more and (raw := cursor.node):
-            start, end = trimmed(text, *raw.byte_range)
-            if start < end:
-                child = Node(self.source, raw, raw.type, start, end)
-                child.field = cursor.field_name
-                yield child
+            kind = raw.type
+            start, end = raw.byte_range if kind in language.strings else trimmed(text, *raw.byte_range)
+            if kind in language.groups:
+                yield from self._parts(raw)
+            elif start < end:
+                child = Node(self.source, raw, kind, start, end)
+                child.field = cursor.field_name or (named.get(raw) if named else None)
+                yield from self._released(child) if kind in language.greedy else (child,)
             more = cursor.goto_next_sibling()
+
+    def _released(self, greedy: Node) -> list[Node]:
+        """A node, and then the comments that the grammar put at its end."""
+        parts = list(self._parts(greedy.raw))
+        last = max((index for index, each in enumerate(parts) if not each.is_comment), default=0)
+        greedy.end = parts[last].end
+        return [greedy, *parts[last + 1 :]]
+
+
+def _has_bar(raw: tree_sitter.Node) -> bool:
+    return not raw.has_error and any(child.type == "|" for child in raw.children)
 
 
 def check_size(text: bytes) -> None:

@@ -9,7 +9,7 @@ from operator import itemgetter
 from merge.diff import common, gaps
 from merge.languages import Language
 from merge.names import Mention, Names, index_words
-from merge.syntax import WORD, Source
+from merge.syntax import Source
 
 
 class Version:
@@ -47,7 +47,7 @@ class Lines:
     @cached_property
     def words(self) -> dict[bytes, list[int]]:
         """Each word in these lines, with its offsets."""
-        return index_words(self.version.text, self.spans)
+        return index_words(self.version.text, self.spans, self.version.language.word)
 
     def __contains__(self, offset: int) -> bool:
         index = bisect_right(self.spans, offset, key=itemgetter(0))
@@ -73,11 +73,11 @@ class Change:
     @cached_property
     def losses(self) -> list[tuple[set[bytes], set[bytes]]]:
         """For each hunk that removes lines, the words that it has fewer of, and those that it has more of."""
-        found = []
+        found, word = [], self.old.language.word
         for before, after in self.hunks:
             if before:
-                old = Counter(WORD.findall(b" ".join(self.old.lines[before.start : before.stop])))
-                new = Counter(WORD.findall(b" ".join(self.new.lines[after.start : after.stop])))
+                old = Counter(word.findall(b" ".join(self.old.lines[before.start : before.stop])))
+                new = Counter(word.findall(b" ".join(self.new.lines[after.start : after.stop])))
                 found.append((set(old - new), set(new - old)))
         return found
 
@@ -91,6 +91,7 @@ class Sides:
 
     def __init__(self, base: Version, ours: Version, theirs: Version) -> None:
         self.base, self.ours, self.theirs = base, ours, theirs
+        self.versions = base, ours, theirs
         self.changes = Change(base, ours), Change(base, theirs)
 
     @property

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from merge.additions import is_named
 from merge.declarations import unwrap
 from merge.diff import choose, chunks
 from merge.items import Commas, group
 from merge.layout import Layout, reindent
-from merge.picks import Graft, Pick
+from merge.matching import in_block
+from merge.picks import OURS, Graft, Pick
+from merge.prose import merge_words
 from merge.siblings import changed_both, combine
 from merge.syntax import WORD, Node, Source, same
 
@@ -53,14 +56,15 @@ def _siblings(runs: list[list[Node]], indent: bytes, result: Weave) -> Steps:
     picks = combine(*(group(commas.without(run)) for run in runs))
     for gap, pick, column, comma in Layout(runs, picks, commas, indent):
         yield gap
-        start = len(result.text)
-        if pick.graft:
-            yield _grafted(pick.node, pick.graft, column, result)
-        else:
-            yield _pick(pick, column, result)
-            if pick.base is None or _changed_by_both(pick):
-                result.placed.append(Placed(pick.node, start, len(result.text)))
+        yield _grafted(pick.node, pick.graft, column, result) if pick.graft else _placed(pick, column, result)
         yield comma
+
+
+def _placed(pick: Pick, indent: bytes, result: Weave, moved: Node | None = None) -> Steps:
+    start = len(result.text)
+    yield _pick(pick, indent, result)
+    if moved or pick.base is None or _changed_by_both(pick):
+        result.placed.append(Placed(moved or pick.node, start, len(result.text)))
 
 
 def _changed_by_both(pick: Pick) -> bool:
@@ -86,6 +90,7 @@ def _pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
     if any(node.is_atom for node in nodes):
         return _atom(nodes, indent)
     _check_arithmetic(nodes)
+    _check_arguments(nodes)
     return _siblings([node.children for node in nodes], indent, result)
 
 
@@ -106,7 +111,13 @@ def _grafted(host: Node, graft: Graft, indent: bytes, result: Weave) -> Steps:
     run = graft.runs[graft.side]
     inner = indent + run[0].indent.removeprefix(host.indent)
     yield reindent(host.source, host.start, run[0].start, host.indent, indent)
-    yield _siblings(graft.runs, inner, result)
+    if all(len(each) == 1 and each[0].kind == run[0].kind for each in graft.runs) and not in_block(run[0]):
+        # An operand has another role inside the wrap, so it would not be matched.
+        base, ours, theirs = (each[0] for each in graft.runs)
+        edited = theirs if graft.side == OURS else ours
+        yield _placed(Pick(base, ours, theirs), inner, result, edited)
+    else:
+        yield _siblings(graft.runs, inner, result)
     yield reindent(host.source, run[-1].end, host.end, host.indent, indent)
 
 
@@ -120,7 +131,13 @@ def _atom(nodes: list[Node], indent: bytes) -> bytes:
                 return _copy(theirs if same([base], [ours]) else ours, indent)
             if same([ours], [theirs]):
                 return max(_copy(ours, indent), _copy(theirs, indent))
-            raise changed_both(ours, "both sides changed the same code")
+            if (ours.is_comment or ours.text.startswith(b'"""')) and (
+                words := merge_words(*(_copy(node, indent) for node in nodes))
+            ):
+                return words
+            raise changed_both(
+                ours, f"both sides changed the same {'comment' if ours.is_comment else 'code'}"
+            )
         merged += choose(old, mine, other)
     return b"\n".join(merged)
 
@@ -140,3 +157,22 @@ def _check_arithmetic(nodes: list[Node]) -> None:
     joins_text = base.children[1].kind == "+" and b'"' in base.loose
     if touched[0] != touched[1] and not joins_text:
         raise changed_both(ours, "both sides changed the same calculation")
+
+
+def _check_arguments(nodes: list[Node]) -> None:
+    """Another number of positional arguments fits only the function for which it was written."""
+    lists = [each for node in nodes if (each := node.child("arguments"))]
+    if len(lists) < 3:
+        return
+    counts = [sum(c.named and not c.is_comment and not is_named(c) for c in each.children) for each in lists]
+    if len(set(counts)) == 3:
+        raise changed_both(nodes[1], "both sides changed the number of arguments of one call")
+    callees = [
+        WORD.findall(node.source.text, node.start, each.start)[-1:]
+        for node, each in zip(nodes, lists, strict=True)
+    ]
+    for one, other in ((1, 2), (2, 1)):
+        if callees[one] != callees[0] == callees[other] and counts[other] != counts[0] == counts[one]:
+            raise changed_both(
+                nodes[one], "one side calls another function, and the other changed the arguments"
+            )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from merge.diff import padded
 from merge.errors import PastLimit
 from merge.syntax import SPACE
 
@@ -21,14 +22,9 @@ _REST_OF_LINE = rb"\S(?:[^\n]*\S)?"
 _COMMA = re.compile(rb"[ \t]*,")
 
 
-def _padded(key: bytes) -> bytes:
-    """Sorts the numbers in a key by their values."""
-    return re.sub(rb"\d+", lambda digits: digits[0].zfill(20), key)
-
-
 ALPHABETICAL: Sequence[SortKey] = (
-    lambda entry: _padded(entry.name.lower()),
-    lambda entry: _padded(entry.name),
+    lambda entry: padded(entry.name.lower()),
+    lambda entry: padded(entry.name),
     lambda entry: entry.name.lower(),
     lambda entry: entry.name,
 )

@@ -8,11 +8,15 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, cast
 
 from merge.languages.c import CPP, C
+from merge.languages.csharp import CSHARP
 from merge.languages.go import GO
 from merge.languages.java import JAVA
 from merge.languages.javascript import JAVASCRIPT, TSX, TYPESCRIPT
+from merge.languages.kotlin import KOTLIN
 from merge.languages.model import Declaration, Language
+from merge.languages.php import PHP
 from merge.languages.python import PYTHON
+from merge.languages.ruby import RUBY
 from merge.languages.rust import RUST
 
 if TYPE_CHECKING:
@@ -20,7 +24,10 @@ if TYPE_CHECKING:
 
 __all__ = ["LANGUAGES", "Declaration", "Language", "grammar", "language_for", "parse", "parser"]
 
-LANGUAGES = {each.name: each for each in (PYTHON, JAVA, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, C, CPP)}
+LANGUAGES = {
+    each.name: each
+    for each in (PYTHON, JAVA, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, C, CPP, CSHARP, KOTLIN, RUBY, PHP)
+}
 _BY_EXTENSION = {extension: each for each in LANGUAGES.values() for extension in each.extensions}
 _parsers = threading.local()
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from merge.languages.model import Declaration, Language, Naming, Shape, words
+from merge.languages.model import ByName, Declaration, Language, Naming, Shape, words
 from merge.languages.testing import ASSERTION, Testing, Tracing
 
 _DECLARATOR = ("declarator",)
@@ -61,6 +61,7 @@ __attribute__((unused)) static constexpr int remend_trace(const char *probe) {
 #endif
 #endif
 """
+_ENUM = ByName(words("enumerator_list"), implicit=rb"\A[^=]*\Z")
 
 C = Language(
     name="c",
@@ -90,6 +91,10 @@ C = Language(
             "type_definition alias_declaration preproc_def preproc_function_def"
         ),
         unordered_if={"declaration": _PROTOTYPE, "field_declaration": _PROTOTYPE},
+        conditionals=words("preproc_if preproc_ifdef preproc_else preproc_elif"),
+        by_name=(_ENUM, ByName(words("initializer_list"), rb"\.\w+\s*=")),
+        dividers=rb"(?:private|protected|public)$",
+        effects=words("call_expression update_expression assignment_expression"),
         keys={"case_statement": "value", "initializer_pair": "designator"},
         apart=words(
             "declaration struct_specifier union_specifier enum_specifier preproc_def preproc_function_def"
@@ -147,6 +152,8 @@ CPP = replace(
         "alias_declaration": Declaration("type"),
     },
     wrappers={"template_declaration": None},
-    shape=replace(C.shape, overloads=words("function_definition declaration field_declaration")),
+    shape=replace(
+        C.shape, by_name=(_ENUM,), overloads=words("function_definition declaration field_declaration")
+    ),
     strings=C.strings | words("raw_string_literal"),
 )

@@ -1,4 +1,4 @@
-from merge.languages.model import Declaration, Language, Naming, Shape, words
+from merge.languages.model import ByName, Declaration, Language, Naming, Shape, words
 from merge.languages.testing import ASSERTION, Testing, Tracing
 
 GO = Language(
@@ -21,6 +21,20 @@ GO = Language(
     shape=Shape(
         blocks=words("source_file statement_list field_declaration_list literal_value"),
         unordered=words("function_declaration method_declaration method_elem type_spec type_alias"),
+        by_name=(
+            ByName(words("field_declaration_list"), commas=False),
+            ByName(words("literal_value"), rb"""(?:"[^"]*"|[\w.]+)\s*:"""),
+            ByName(words("const_declaration"), commas=False, implicit=rb"\A[^=]*\Z|\biota\b"),
+            ByName(words("var_spec_list"), commas=False),
+            ByName(
+                words("expression_switch_statement"),
+                rb"case (?s:(?!.*\bfallthrough\b))",
+                after=rb"\Aswitch [^;]*[^;\s]\s*\{$",
+                commas=False,
+                evaluated=False,
+            ),
+        ),
+        effects=words("call_expression"),
         keys={"keyed_element": "key", "expression_case": "value"},
         repeatable=rb"func init$|\b_$",
     ),
@@ -38,7 +52,7 @@ GO = Language(
         ),
         classes=words("struct_type interface_type"),
         members=words("method_declaration"),
-        labels=words("keyed_element.key"),
+        labels=words("keyed_element.key package_clause"),
         sequential=words("short_var_declaration var_spec range_clause"),
     ),
     testing=Testing(

@@ -1,4 +1,4 @@
-from merge.languages.model import NO_CALL, Declaration, Language, Naming, Shape, words
+from merge.languages.model import NO_CALL, ByName, Declaration, Language, Naming, Shape, words
 from merge.languages.testing import ASSERTION, Testing, Tracing
 
 JAVA = Language(
@@ -32,6 +32,12 @@ JAVA = Language(
         ),
         unordered_if={"field_declaration": NO_CALL, "constant_declaration": NO_CALL},
         sets=words("type_list throws"),
+        by_name=(
+            ByName(words("annotation_argument_list"), rb"\w+\s*="),
+            ByName(words("argument_list"), after=rb"Set\.of\($"),
+        ),
+        effects=words("method_invocation object_creation_expression update_expression assignment_expression"),
+        unions=words("catch_type"),
         keys={"element_value_pair": "key", "annotation": "name", "marker_annotation": "name"},
         overloads=words("method_declaration constructor_declaration"),
         repeatable=rb"^@\w+$",

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from merge.languages.model import NO_CALL, Declaration, Language, Naming, Shape, words
+from merge.languages.model import NO_CALL, ByName, Declaration, Language, Naming, Shape, words
 from merge.languages.testing import ASSERTION, Testing, Tracing
 
 # A function or an imported module: making either has no effect that depends on order.
@@ -62,12 +62,25 @@ JAVASCRIPT = Language(
             "export_statement": rb"export\s*(?:type\s*)?[{*]",
         },
         sets=words("named_imports export_clause"),
+        by_name=(
+            ByName(words("object object_pattern"), rb"[^.[]"),
+            ByName(words("jsx_opening_element jsx_self_closing_element"), rb"[^{]", commas=False),
+            ByName(words("array"), rb"[^.]", after=rb"\bnew Set(?:<.*>)?\(\s*\[$"),
+            ByName(words("enum_body"), implicit=rb"\A[^=]*\Z"),
+        ),
+        effects=words(
+            "call_expression new_expression await_expression yield_expression update_expression "
+            "assignment_expression augmented_assignment_expression"
+        ),
+        unions=words("union_type"),
         prefixes=words("decorator"),
         keys={
             "import_statement": "source",
             "export_statement": "source",
             "pair": "key",
             "switch_case": "value",
+            "jsx_attribute": "name",
+            "enum_assignment": "name",
         },
         overloads=words("function_signature method_signature abstract_method_signature"),
         apart=words("interface_declaration type_alias_declaration internal_module"),
@@ -80,7 +93,7 @@ JAVASCRIPT = Language(
         binders=words(
             "formal_parameters required_parameter.pattern optional_parameter.pattern "
             "arrow_function.parameter catch_clause.parameter for_in_statement.left import_clause "
-            "namespace_import import_specifier"
+            "namespace_import import_specifier function_expression.name"
         ),
         patterns=words(
             "object_pattern array_pattern rest_pattern pair_pattern.value assignment_pattern.left "
@@ -100,7 +113,9 @@ JAVASCRIPT = Language(
         labels=words("export_specifier.alias"),
         shorthands=words("shorthand_property_identifier shorthand_property_identifier_pattern"),
         hoisted=words("variable_declaration"),
+        constructor=b"constructor",
     ),
+    fields={"jsx_attribute": {"name": "property_identifier"}},
     testing=Testing(
         test=rb"(?:await\s+)?(?:\w+\.)?[xf]?(?:it|test|specify)(?:\.(?!describe|before|after)\w+)*\s*[(`]",
         assertion=ASSERTION + rb"|\b(?:assert|should)\.\w|\bt\.(?!test|plan|end|teardown|log|mock)\w+\(",

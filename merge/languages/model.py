@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 Kind = Literal["function", "class", "type", "module", "variable", "field", "macro"]
+WORD = re.compile(rb"[\w$\x80-\xff]+")
 NO_CALL = rb"[^=]*(?:=(?:(?!\+\+|--)[^(])*)?$"
 """A field whose initialiser, if it has one, runs no code."""
 
@@ -32,6 +34,22 @@ class Declaration:
 
 
 @dataclass(frozen=True)
+class ByName:
+    """Lists whose members are found by name, so that both sides may add one in the same place."""
+
+    lists: frozenset[str]
+    member: bytes | None = rb"."
+    """The start of such a member. None if this rule only keeps a later one from applying."""
+    after: bytes = b""
+    """Found in the text from the start of the statement to the list's opening bracket."""
+    commas: bool = True
+    implicit: bytes | None = None
+    """For an enum: found in a member whose value depends on its place."""
+    evaluated: bool = True
+    """Whether the members run in the order in which they are written."""
+
+
+@dataclass(frozen=True)
 class Shape:
     """Which parts of a file belong together, and which may come in any order.
 
@@ -44,10 +62,22 @@ class Shape:
     """Nodes whose order among their siblings means nothing. Imports are always among them."""
     unordered_if: Mapping[str, bytes] = field(default_factory=dict)
     """Nodes that are unordered when their text matches a pattern. Its group, if it has one, is their key."""
+    conditionals: frozenset[str] = frozenset()
+    """Nodes such as `#ifdef`, which are unordered when all that they hold is."""
     sets: frozenset[str] = frozenset()
     """Lists, with commas between their children, whose order means nothing."""
+    by_name: Sequence[ByName] = ()
+    """The first rule that fits a list holds."""
+    effects: frozenset[str] = frozenset()
+    """Expressions that may change what a later one gives."""
+    unions: frozenset[str] = frozenset()
+    """Nodes, or roles, in which `A | B | C` is read as one list, however the grammar nests it."""
     prefixes: frozenset[str] = frozenset()
     """Nodes that belong to their next sibling, as Rust's attributes do."""
+    suffixes: frozenset[str] = frozenset()
+    """Nodes that belong to their previous sibling, as the body of a here document does."""
+    dividers: bytes = rb"(?!)"
+    """The text of a node that changes the meaning of the declarations after it, as `private` does."""
     keys: Mapping[str, str] = field(default_factory=dict)
     """Nodes that declare nothing, yet are told apart by one field."""
     overloads: frozenset[str] = frozenset()
@@ -82,18 +112,24 @@ class Naming:
     accessors: frozenset[str] = frozenset({"."})
     selves: frozenset[str] = frozenset()
     implicit_self: bool = False
+    own_fields: frozenset[str] = frozenset()
+    """Leaves that name a member of their own class by their spelling, as `@total` does."""
+    sigil: bytes = b""
+    """What a variable's name starts with, but not its use as a member or a keyword."""
     stores: frozenset[str] = frozenset()
     """Roles in which `self.name` makes a member."""
     labels: frozenset[str] = frozenset()
     """Roles in which a name is no variable, as in a keyword argument."""
     keywords: frozenset[str] = frozenset()
     """Labels that name a parameter of the function that is called."""
+    constructor: bytes = b""
+    """The method that a call of its class runs, unless that has the name of the class."""
     shorthands: frozenset[str] = frozenset()
     """Leaves, or their parents, that mean `name: name`."""
     sequential: frozenset[str] = frozenset()
     """Binders whose local name is visible only after their end."""
     hoisted: frozenset[str] = frozenset()
-    """Statements that bind in their function, not in their block."""
+    """Statements that bind in their function, not in a scope inside it."""
     escapes: frozenset[str] = frozenset()
     """Roles that make a name in a function mean an outer one."""
     macro_text: Mapping[str, bytes] = field(default_factory=dict)
@@ -119,23 +155,47 @@ class Language:
     tracing: Tracing
     wrappers: Mapping[str, str | None] = field(default_factory=dict)
     """Nodes that decorate a declaration, each with the field that holds it (None: the last named child)."""
+    fields: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Fields that the grammar lacks. Each is the first child of a type in `a|b`. A token after a space must
+    come next, and `$` means that none may."""
+    groups: frozenset[str] = frozenset()
+    """Nodes that are left out, so that their children stand in their place."""
+    greedy: frozenset[str] = frozenset()
+    """Nodes into which the grammar puts the comments that follow them."""
+    leaves: frozenset[str] = frozenset()
+    """Nodes that are one token, though the grammar gives them parts."""
+    imports_if: Mapping[str, bytes] = field(default_factory=dict)
+    """Nodes that are imports when their text matches a pattern."""
+    word: re.Pattern[bytes] = WORD
+    """How a name is spelled."""
+
+    def child(self, node: Node, name: str) -> Node | None:
+        found = node.child_by_field_name(name)
+        if found or name not in self.fields.get(node.type, ()):
+            return found
+        kinds, _, before = self.fields[node.type][name].partition(" ")
+        for each in node.named_children:
+            if each.type in kinds.split("|"):
+                after = each.next_sibling
+                if before in ("", after.type if after else "$"):
+                    return each
+        return None
 
     def name_node(self, node: Node) -> Node | None:
         """The node that spells the name which `node` declares, if it declares one."""
         declaration = self.declarations.get(node.type)
-        if declaration is None or (declaration.needs and not node.child_by_field_name(declaration.needs)):
+        if declaration is None or (declaration.needs and not self.child(node, declaration.needs)):
             return None
         name = node
-        while inner := _follow(name, declaration.name):
+        while inner := self.follow(name, declaration.name):
             name = inner
         return None if name is node else name
 
-
-def _follow(node: Node, fields: tuple[str, ...]) -> Node | None:
-    for name in fields:
-        if child := node.child_by_field_name(name):
-            return child
-    # C's `(*name)` and C++'s `&name` hold their declarator in no field.
-    if node.type in ("parenthesized_declarator", "reference_declarator") and node.named_child_count:
-        return node.named_children[-1]
-    return None
+    def follow(self, node: Node, fields: tuple[str, ...]) -> Node | None:
+        for name in fields:
+            if child := self.child(node, name):
+                return child
+        # C's `(*name)` and C++'s `&name` hold their declarator in no field.
+        if node.type in ("parenthesized_declarator", "reference_declarator") and node.named_child_count:
+            return node.named_children[-1]
+        return None

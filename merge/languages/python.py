@@ -1,7 +1,25 @@
 import builtins
 
-from merge.languages.model import Declaration, Language, Naming, Shape, words
+from merge.languages.model import ByName, Declaration, Language, Naming, Shape, words
 from merge.languages.testing import ASSERTION, Testing, Tracing
+
+_CLASS = rb"(?s)\A(?:@.*\n\s*)?class\s"
+# A decorator or a base class may turn annotated attributes into positional parameters.
+_POSITIONAL = (
+    rb"(?s)\A(?!.*kw_only\s*=\s*True)(?:@.*\n\s*class\s|class\s.*(?:Tuple|Struct|Dataclass|Module)\b)"
+)
+_BY_NAME = (
+    ByName(words("dictionary"), rb"""(?:\w*"[^"]*"|\w*'[^']*'|[\w.]+)\s*:"""),
+    ByName(words("argument_list"), rb"\w+\s*=(?!=)"),
+    ByName(words("set"), rb"[^*]"),
+    ByName(
+        words("list tuple"), rb"[\"']", after=rb"(?:^__all__\b[^=]*=|^__slots__\s*=|\b(?:frozen)?set\()\s*.$"
+    ),
+    ByName(words("subscript type_parameter"), after=rb"\b(?:Union|Literal)\[$"),
+    ByName(words("block"), rb"\w+\s*=", _CLASS + rb".*(?:Enum|Flag)\b", commas=False, implicit=rb"\bauto\("),
+    ByName(words("block"), rb"\w+\s*(?:=|:\s*(?:\w+\.)?ClassVar\b)", _POSITIONAL, commas=False),
+    ByName(words("block"), rb"\w+\s*[:=]", _CLASS, commas=False),
+)
 
 PYTHON = Language(
     name="python",
@@ -19,6 +37,9 @@ PYTHON = Language(
         blocks=words("module block"),
         unordered=words("function_definition class_definition"),
         sets=words("import_from_statement"),
+        by_name=_BY_NAME,
+        effects=words("call await yield named_expression"),
+        unions=words("type"),
         keys={"import_from_statement": "module_name", "keyword_argument": "name", "pair": "key"},
         qualifiers=rb"@\w+\.(?:setter|deleter|register.*)",
         repeatable=rb"@(?:\w+\.)?overload\b|\b_$",
@@ -42,6 +63,7 @@ PYTHON = Language(
         stores=words("assignment.left pattern_list"),
         labels=words("keyword_argument.name aliased_import.name import_from_statement.module_name"),
         keywords=words("keyword_argument.name"),
+        constructor=b"__init__",
         escapes=words("global_statement nonlocal_statement"),
         wildcard=rb"\*$",
     ),

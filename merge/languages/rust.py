@@ -1,4 +1,4 @@
-from merge.languages.model import Declaration, Language, Naming, Shape, words
+from merge.languages.model import ByName, Declaration, Language, Naming, Shape, words
 from merge.languages.testing import ASSERTION, Testing, Tracing
 
 RUST = Language(
@@ -32,6 +32,17 @@ RUST = Language(
             "type_item mod_item const_item static_item"
         ),
         sets=words("use_list"),
+        by_name=(
+            ByName(words("field_declaration_list"), None, after=rb"\brepr\(|Ord\b"),
+            ByName(words("field_declaration_list")),
+            ByName(words("field_initializer_list"), rb"\w"),
+            ByName(words("enum_variant_list"), implicit=rb"\A[^=]*\Z"),
+            ByName(words("token_tree"), rb"\w+$", after=rb"\bderive\($"),
+            ByName(
+                words("match_block"), rb'(?:b?"[^"]*"|\d+|\w+::[\w:]+)\s*=>', commas=False, evaluated=False
+            ),
+        ),
+        effects=words("call_expression macro_invocation try_expression await_expression"),
         prefixes=words("attribute_item"),
         keys={
             "use_declaration": "argument",

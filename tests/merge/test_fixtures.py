@@ -42,8 +42,10 @@ def test_merges(case):
 @pytest.mark.parametrize("case", CLEAN, ids=name)
 def test_keeps_line_endings_byte_order_mark_and_encoding(case):
     def as_saved(text):
-        comment = b"#" if path(case).endswith(".py") else b"//"
-        return b"\xef\xbb\xbf" + (comment + b" caf\xe9\n\n" + text).replace(b"\n", b"\r\n")
+        comment = b"#" if path(case).endswith((".py", ".rb")) else b"//"
+        tag = b"<?php\n" * path(case).endswith(".php")
+        text = tag + comment + b" caf\xe9\n\n" + text.removeprefix(tag)
+        return b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")
 
     *versions, expected = map(as_saved, read(case, "base", "ours", "theirs", "expected"))
     assert merge_file(*versions, path(case).upper()).content == expected

@@ -20,6 +20,16 @@ SYNTAX = {
     "shop.rs": ("fn {}({}: u8) {{", "if {} {{", ";"),
     "shop.c": ("void {}(int {}) {{", "if ({}) {{", ";"),
     "shop.cpp": ("void {}(int {}) {{", "if ({}) {{", ";"),
+    "Shop.cs": ("void {}(int {}) {{", "if ({}) {{", ";"),
+    "shop.kt": ("fun {}({}: Int) {{", "if ({}) {{", ""),
+    "shop.rb": ("def {}({})", "if {}", ""),
+    "shop.php": ("function {}({}) {{", "if ({}) {{", ";"),
+}
+CLOSING = {"shop.py": [], "shop.rb": ["end"]}
+FILE = {
+    "Shop.java": "class Shop {{\n{}\n}}\n",
+    "Shop.cs": "class Shop {{\n{}\n}}\n",
+    "shop.php": "<?php\n{}\n",
 }
 ROUNDS = 40
 
@@ -77,7 +87,7 @@ def write(program, path):
 
     def block(header, body):
         lines = [line for statement in body for line in lines_of(statement)]
-        return [header, *(f"    {line}" for line in lines), *([] if path.endswith(".py") else ["}"])]
+        return [header, *(f"    {line}" for line in lines), *CLOSING.get(path, ["}"])]
 
     def lines_of(statement):
         if "if" in statement:
@@ -86,11 +96,11 @@ def write(program, path):
 
     text = "\n\n".join(
         "\n".join(block(function_header.format(f["name"], "PARAMETER"), f["body"])).replace(
-            "PARAMETER", f["parameter"]
+            "PARAMETER", "$" * path.endswith(".php") + f["parameter"]
         )
         for f in program
     )
-    return (f"class Shop {{\n{text}\n}}\n" if path.endswith(".java") else f"{text}\n").encode()
+    return FILE.get(path, "{}\n").format(text).encode()
 
 
 def triples(path):

@@ -1,0 +1,92 @@
+"""Says whether what two sides added to one list may stand in either order, because each part has a name."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from merge.declarations import header_start, is_unordered, outermost, signature
+from merge.diff import padded
+from merge.languages.model import ByName
+from merge.syntax import Node
+
+# A shorter list may be in order by chance.
+MIN_SORTED = 4
+_HEADER_BYTES = 2000
+_UNION = ByName(frozenset(), evaluated=False)
+
+
+def rule_for(parent: Node | None) -> ByName | None:
+    """The rule by which the children of this node are named, if they are."""
+    if parent is None:
+        return None
+    if parent.is_union:
+        return _UNION
+    rules = (rule for rule in parent.source.language.shape.by_name if parent.kind in rule.lists)
+    return next((rule for rule in rules if not rule.after or re.search(rule.after, _header(parent))), None)
+
+
+def _header(parent: Node) -> bytes:
+    """The text from the start of the statement or declaration to the opening of the list."""
+    blocks = parent.source.language.shape.blocks | {"file"}
+    owner = next((each for each in (parent, *parent.ancestors()) if each.plays(blocks)), parent)
+    end = next((each.end for each in parent.children if each.kind in ("(", "[", "{")), parent.start)
+    return parent.source.text[max(header_start(outermost(owner)), end - _HEADER_BYTES) : end]
+
+
+def is_named(node: Node) -> bool:
+    rule = rule_for(node.parent) if node.named and not node.is_comment else None
+    return bool(rule and rule.member and re.match(rule.member, node.text))
+
+
+def name_of(node: Node) -> bytes:
+    """`a`, `"a": 1` and `a() {}` all give an object the same key."""
+    found = signature(node)
+    return (found.name if found else node.loose).strip(b"\"':")
+
+
+def commute(ours: list[Node], theirs: list[Node]) -> bool:
+    runs = [[node for node in run if not node.is_comment] for run in (ours, theirs)]
+    nodes = [*runs[0], *runs[1]]
+    rules = {rule_for(node.parent) for node in nodes}
+    if len(rules) != 1 or not (rule := rules.pop()) or not all(runs):
+        return False
+    if not all(is_named(node) or is_unordered(node) for node in nodes):
+        return False
+    if rule.implicit and not _have_own_values(runs, rule.implicit):
+        return False
+    effects = [rule.evaluated and any(map(_runs_code, run)) for run in runs]
+    return not any(effects) or (not all(effects) and not _names(runs[0]) & _names(runs[1]))
+
+
+def sort_key(node: Node) -> bytes:
+    return padded(name_of(node).lower())
+
+
+def is_sorted(nodes: list[Node]) -> bool:
+    names = [sort_key(node) for node in nodes if is_named(node)]
+    return len(names) >= MIN_SORTED and sum(a <= b for a, b in pairwise(names)) >= 0.9 * (len(names) - 1)
+
+
+def _have_own_values(runs: list[list[Node]], implicit: bytes) -> bool:
+    """Whether no member of an enum takes its value from its place, and no two new ones share a value."""
+    members = [each for run in runs if run[0].parent for each in run[0].parent.children if is_named(each)]
+    ours, theirs = ({node.loose.partition(b"=")[2] for node in run if is_named(node)} for run in runs)
+    return not ours & theirs and not any(re.search(implicit, member.text) for member in members)
+
+
+def _evaluated(node: Node) -> Iterator[Node]:
+    """The parts of a node, but for those in functions, which do not run where they are written."""
+    functions, pending = node.source.language.naming.functions, [node]
+    while pending:
+        if (part := pending.pop()).kind not in functions:
+            yield from part.children
+            pending += part.children
+
+
+def _runs_code(node: Node) -> bool:
+    return any(part.kind in node.source.language.shape.effects for part in _evaluated(node))
+
+
+def _names(run: list[Node]) -> set[bytes]:
+    kinds = run[0].source.language.naming.names
+    return {part.text for node in run for part in _evaluated(node) if part.kind in kinds}

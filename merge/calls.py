@@ -1,0 +1,275 @@
+"""Finds a call or a result that one side wrote for a signature which the other side changed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from merge.declarations import name_span, parameters_of
+from merge.errors import Doubt, shown
+from merge.names import Mention
+from merge.syntax import SPACE, WORD, Node
+from merge.versions import Change, Lines, Version
+
+# How many lines a list of parameters or arguments is taken to have, at most.
+MAX_LIST_LINES = 30
+# Changing this many calls of a function from another file is taken to follow its signature.
+CHANGED_CALLS = 2
+
+_MANY = re.compile(rb"\*(?!\*)|\.\.\.|params\s|vararg\s|[^=(]*\.\.\.")
+_SELF = re.compile(rb"(?:&\s*(?:'\w+\s+)?)?(?:mut\s+)?(?:self|cls|this)\b|void$")
+_RESULT_FIELDS = ("return_type", "result", "returns", "type")
+# Rust's last expression has no keyword, but its usual wrappers show it.
+_RESULT = re.compile(rb"(?:\breturn\b|=>|^\s*(?:Some|Ok|Err)\().*", re.MULTILINE)
+_KEYWORD = re.compile(rb"(\w+)\s*[=:](?![=:>])")
+
+
+class Parameter(NamedTuple):
+    name: bytes
+    required: bool
+    positional: bool
+    type: bytes
+
+
+class Call(NamedTuple):
+    positional: int
+    keywords: frozenset[bytes]
+
+
+class Parameters(NamedTuple):
+    named: tuple[Parameter, ...]
+    many: bool
+    """Whether it takes any number of further positional arguments."""
+    any_keywords: bool
+
+    def bound(self, call: Call) -> list[bytes]:
+        """The parameters that take the call's positional arguments."""
+        return [each.name for each in self.named if each.positional][: call.positional]
+
+    def accept(self, call: Call) -> bool:
+        given = self.bound(call)
+        rest = [each for each in self.named if each.name not in given]
+        return (
+            (self.many or len(given) == call.positional)
+            and (self.any_keywords or call.keywords <= {each.name for each in rest})
+            and all(each.name in call.keywords for each in rest if each.required)
+        )
+
+
+class Function:
+    """What one version of a file says about the functions of one name."""
+
+    def __init__(self, version: Version, name: bytes) -> None:
+        self.version, self.name = version, name
+
+    @cached_property
+    def declarations(self) -> list[Node]:
+        names = self.version.names
+        found = names.binders(self.name, names.find(self.name, names.source.root))
+        return [each.binder for each in found if each.binder]
+
+    @cached_property
+    def signatures(self) -> set[Parameters]:
+        names, found = self.version.names, list[Node | None](self.declarations)
+        if constructor := self.version.language.naming.constructor:
+            classes = [each for each in found if each and each.kind in names.naming.classes]
+            found += [
+                m.binder
+                for each in classes
+                for m in names.binders(constructor, names.find(constructor, each))
+            ]
+        return {_parameters(listed) for each in found if each and (listed := parameters_of(each))}
+
+    @cached_property
+    def calls(self) -> set[Call]:
+        return set(_calls(self.version.mentions(self.name)))
+
+
+def check_calls(changer: Change, user: Change, merged: Version) -> None:
+    for name in sorted(_touched_functions(changer) & user.added.words.keys()):
+        if new_calls := set(_calls(user.added.mentions(name))):
+            old, new, result = (Function(each, name) for each in (user.new, changer.new, merged))
+            if old.signatures:
+                _check_fit(new_calls & result.calls, old, result, new.calls)
+                _check_types(new_calls & result.calls, old, result, changer)
+            else:
+                _check_like_others(new_calls & result.calls, name, changer)
+
+
+def _check_fit(calls: set[Call], old: Function, new: Function, tolerated: set[Call]) -> None:
+    """`tolerated` are the changer's own calls: if one does not fit, the name means something else too."""
+    if not new.signatures or old.signatures == new.signatures:
+        return
+    for call in calls:
+        before, after = (
+            [each for each in function.signatures if each.accept(call)] for function in (old, new)
+        )
+        if not after and call in tolerated:
+            continue
+        if before and all(_is_shifted(call, a, b) for a in before for b in after):
+            raise _misfit(old.name)
+
+
+def _is_shifted(call: Call, old: Parameters, new: Parameters) -> bool:
+    """Whether an argument would go to another parameter, while its own is still there."""
+    names = {each.name for each in new.named}
+    return any(a != b and a in names for a, b in zip(old.bound(call), new.bound(call), strict=False))
+
+
+def _check_types(calls: set[Call], old: Function, new: Function, changer: Change) -> None:
+    """A parameter of another type needs other arguments, if the side that changed it changed its own."""
+    if len(old.signatures) != 1 or len(new.signatures) != 1:
+        return
+    (before,), (after,) = old.signatures, new.signatures
+    pairs = enumerate(zip(before.named, after.named, strict=False))
+    retyped = [at for at, (a, b) in pairs if a.type and b.type and a.type not in b.type]
+    were, are = ([*_argument_lists(lines.mentions(old.name))] for lines in (changer.removed, changer.added))
+    for at in retyped:
+        was, now = ({parts[at][0].loose for parts in each if at < len(parts)} for each in (were, are))
+        if was - now and now and any(at < call.positional for call in calls):
+            raise _misfit(old.name)
+
+
+def check_results(changer: Change, user: Change) -> None:
+    """The same for a new `return`, which is written for the type that the function had."""
+    if not any(_RESULT.search(user.new.text, *span) for span in user.added.spans):
+        return
+    for name in sorted(_touched_functions(changer)):
+        if len(found := _functions(changer.old, name)) != 1:
+            continue
+        versions = [*found, *_functions(changer.new, name), *_functions(user.new, name)]
+        types = [each.loose for node in versions for each in map(node.child, _RESULT_FIELDS) if each]
+        if len(versions) == len(types) == 3 and types[1] != types[0] == types[2]:
+            base, changed, written = (
+                Counter(each.translate(None, SPACE) for each in _RESULT.findall(node.text))
+                for node in versions
+            )
+            if base - changed and written.total() > base.total():
+                reason = f"one side changed what {shown(name)} returns, and the other added a result"
+                raise Doubt(reason, name)
+
+
+def _functions(version: Version, name: bytes) -> list[Node]:
+    kinds = version.language.naming.functions
+    return [each for each in Function(version, name).declarations if each.kind in kinds]
+
+
+def _check_like_others(calls: set[Call], name: bytes, changer: Change) -> None:
+    """A function from another file shows its signature only by how it is called."""
+    removed, added = (list(_calls(lines.mentions(name))) for lines in (changer.removed, changer.added))
+    for call in calls:
+        all_alike = min(removed.count(call), len(added)) >= CHANGED_CALLS and len(set(added)) == 1
+        if all_alike and call not in Function(changer.new, name).calls:
+            raise _misfit(name)
+
+
+def _misfit(name: bytes) -> Doubt:
+    return Doubt(f"one side changed the parameters of {shown(name)}, and the other added a call", name)
+
+
+def _touched_functions(change: Change) -> set[bytes]:
+    """The names whose parameters a change may have touched. It is a guess that needs no parse."""
+    old = change.old
+    starts = (_opening_line(old.lines, before.start) for before, _ in change.hunks)
+    lines = Lines(
+        old, [range(start, before.stop) for start, (before, _) in zip(starts, change.hunks, strict=True)]
+    )
+    names = set(lines.words)
+    constructor = old.language.naming.constructor
+    for offset in lines.words.get(constructor, ()):
+        owners = (each for each in old.source.at(offset).ancestors() if each.kind in old.names.naming.classes)
+        names |= {old.text[slice(*span)] for span in map(name_span, owners) if span}
+    return names
+
+
+def _opening_line(lines: list[bytes], start: int) -> int:
+    depth = 0
+    for index in range(start - 1, max(start - MAX_LIST_LINES, -1), -1):
+        depth += lines[index].count(b"(") - lines[index].count(b")")
+        if depth > 0:
+            return index
+    return start
+
+
+def _split(listed: Node) -> Iterator[list[Node]]:
+    """The parts of a list between its commas."""
+    inner = [each for each in listed.children if each.kind not in ("(", ")") and not each.is_comment]
+    return (list(run) for is_comma, run in groupby(inner, lambda each: each.kind == ",") if not is_comma)
+
+
+def _parameters(listed: Node) -> Parameters:
+    named: list[Parameter] = []
+    many = any_keywords = starred = False
+    for at, part in enumerate(_split(listed)):
+        text = listed.source.text[part[0].start : part[-1].end]
+        if text.startswith(b"**"):
+            any_keywords = True
+        elif _MANY.match(text):
+            many, starred = many or text != b"*" or not listed.source.language.shape.indented, True
+        elif not (at == 0 and _SELF.match(text)) and text != b"/" and part[0].kind != "block_parameter":
+            tokens = [each.kind for node in part for each in (node, *node.children)]
+            tokens += ["="] * ("keyword_parameter" in tokens and bool(part[0].child("value")))
+            positional = not starred and "keyword_parameter" not in tokens
+            required, type_ = not {"=", "?"} & {*tokens}, part[0].child("type")
+            named += [
+                Parameter(name, required, positional, type_.loose if type_ else b"") for name in _names(part)
+            ]
+    return Parameters(tuple(named), many, any_keywords)
+
+
+def _names(part: list[Node]) -> list[bytes]:
+    """The names that one parameter declares: Go allows several."""
+    main = next((each for each in part if each.children), part[0])
+    spelt = [each for each in main.children if each.field in ("name", "pattern", "declarator", "left")]
+    words = [WORD.findall(each.text) for each in spelt or [main]]
+    sigil = main.source.language.naming.sigil
+    return [each[-1 if spelt else 0].removeprefix(sigil) if each else b"" for each in words]
+
+
+def _argument_lists(mentions: list[Mention]) -> Iterator[list[list[Node]]]:
+    return (
+        list(_split(listed))
+        for each in mentions
+        if not each.binder and (listed := arguments_after(each.node))
+    )
+
+
+def _calls(mentions: list[Mention]) -> Iterator[Call]:
+    """The calls of these names whose arguments can be counted."""
+    for mention in mentions:
+        if mention.binder or not (listed := arguments_after(mention.node)):
+            continue
+        parts = list(_split(listed))
+        texts = [listed.source.text[part[0].start : part[-1].end] for part in parts]
+        if any(map(_is_spread, parts)):
+            continue
+        labels = listed.source.language.naming.keywords
+        labelled = (
+            _KEYWORD.match(text) for text, part in zip(texts, parts, strict=True) if _has(part, labels)
+        )
+        keywords = frozenset(found[1] for found in labelled if found)
+        after = listed.sibling(1) or (listed.parent and listed.parent.sibling(1))
+        trailing = bool(after and after.kind == "annotated_lambda")
+        yield Call(len(parts) - len(keywords) + trailing, keywords)
+
+
+def _has(part: list[Node], roles: frozenset[str]) -> bool:
+    return any(each.plays(roles) for each in part[0].children[:1])
+
+
+def _is_spread(part: list[Node]) -> bool:
+    kinds = (each.kind for each in (part[0], *part[0].children[:1]))
+    return any(re.search("splat|spread|variadic|block_argument", kind) for kind in kinds)
+
+
+def arguments_after(node: Node) -> Node | None:
+    """The arguments with which a name is called, if it is."""
+    while (after := node.sibling(1)) is None or after.kind in ("type_arguments", "type_argument_list"):
+        if after is None and (node.parent is None or node.parent.field == "arguments"):
+            return None
+        node = after or node.parent or node
+    return (
+        after if after.field == "arguments" and after.kind.endswith(("arguments", "argument_list")) else None
+    )

@@ -1,0 +1,17 @@
+"""Merges the text of a comment or a docstring."""
+
+import re
+
+from merge.diff import choose, chunks
+
+_WORDS = re.compile(rb"\s+|\S+")
+
+
+def merge_words(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """The side that made all of the other's edits. Two edits to one sentence seldom add up to a sentence."""
+    merged = b""
+    for old, mine, other in chunks(*(_WORDS.findall(text) for text in (base, ours, theirs))):
+        if old != mine != other != old:
+            return None
+        merged += b"".join(choose(old, mine, other))
+    return merged
