@@ -12,7 +12,9 @@ from agents.code.symbols import Symbol, name_parts
 from agents.errors import ToolError
 
 MAX_NAME = 300
-_KEYWORD = re.compile(r"^(?:(?:async|def|class|function|func|fn|struct|enum|interface|trait|type)\s+)+")
+_KEYWORD = re.compile(
+    r"^(?:(?:async|def|class|function|func|fun|fn|module|struct|enum|interface|trait|type)\s+)+"
+)
 _ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
 _MINOR = {"impl": 1, "prototype": 1, "field": 2, "variable": 2}
 

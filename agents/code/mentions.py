@@ -23,13 +23,16 @@ _INNERMOST_FIRST = [
     rf"^\s*#\d+ +(?:0x\w+ in )?(?P<function>[\w:~]+).* {_FILE}:{_LINE}",  # gdb, sanitizers
     rf"(?:^\s*at (?:async )?|panicked at (?:'.*', )?)(?P<path>\S+?\.\w+):{_LINE}",  # Node, Rust
     rf"^\s+(?:\w:)?(?P<path>[^\s:]+\.go):{_LINE}(?: \+0x\w+)?\s*$",  # Go
+    rf"{_FILE}:{_LINE}:in [`'](?:block (?:\(.*\) )?in )?(?:[\w:]+[#.])?(?P<function>\w+)?",  # Ruby
+    rf"^\s*at [^(]*\.(?P<function>\w+)\(.*\) in (?:\w:)?(?P<path>[^:]+):line {_LINE}",  # .NET
+    rf"(?:^#\d+ | in )(?:\w:)?(?P<path>[^\s:(]+\.php)(?:[(:]| on line ){_LINE}",  # PHP
 ]
 _ERRORS = [
     rf"^\s*(?:\w:)?{_FILE}:{_LINE}(?::\d+)?: (?:fatal |runtime )?error\b",  # gcc, clang
     rf"^\s*--> {_FILE}:{_LINE}",  # rustc
 ]
 _FRAMES = [re.compile(each) for each in _OUTERMOST_FIRST + _INNERMOST_FIRST + _ERRORS]
-_MAYBE_FRAME = re.compile(r'\.\w+(?::\d|", line | in )')
+_MAYBE_FRAME = re.compile(r'\.\w+(?::\d|:line |\(\d|", line | on line | in )')
 _PATH = re.compile(
     r"(?<![\w./\\@%+~-])(?P<path>[\w./\\@%+~-]+)(?:\?[\w=&]*)?"
     rf"(?:(?::|#L|\(|:\[|,? \(?line ){_LINE})?",

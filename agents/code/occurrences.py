@@ -130,14 +130,16 @@ def _holding(snapshot: Snapshot, name: str) -> list[str]:
 def _lines_using(path: str, text: Text, name: str, symbols: list[Symbol]) -> set[int]:
     language, source = language_for(path), text.shown.encode()
     tree = parse(language, source) if language else None
-    if tree is None:
+    if language is None or tree is None:
         return set()
     defined = {symbol.line for symbol in symbols if symbol.name == name}
     lines = set()
     for match in regex.finditer(rb"(?<![\w$])%b(?![\w$])" % regex.escape(name.encode()), source):
         node = tree.root_node.descendant_for_byte_range(*match.span())
         # A word in a comment or a string is only part of a node, or all of one that is no identifier.
-        if node and node.type.endswith(("identifier", "identifier_pattern", "preproc_arg", "_name")):
+        if node and (
+            node.type in language.naming.names or node.type.endswith(("identifier", "preproc_arg", "_name"))
+        ):
             line = node.start_point[0] + 1 + source.count(b"\n", node.start_byte, match.start())
             if line in defined:
                 defined.remove(line)

@@ -21,10 +21,12 @@ _TEST_FOLDER = re.compile(
 _TEST_FILE = re.compile(
     r"""(?:^|/) (?:
         (?i: tests?[-_][^/]* | [^/]*[-_.](?:tests?|unittests?) | tests | conftest )
-            \.(?:pyi?|[cm]?[jt]sx?|go|rs|c|cc|cpp|cxx|h|hh|hpp|java|sh)
+            \.(?:pyi?|[cm]?[jt]sx?|go|rs|c|cc|cpp|cxx|h|hh|hpp|java|rb|sh)
       | [^/]*[-_.](?:spec|cy|test-d)\.[cm]?[jt]sx?
+      | [^/]*_spec\.rb
       | test\.[cm]?[jt]sx?
-      | (?: Test[A-Z0-9]\w* | \w*[a-z0-9A-Z](?:Tests?|TestCase) | \w*[a-z0-9]IT )\.(?:java|kt|cc|cpp|cxx)
+      | (?: Test[A-Z0-9]\w* | \w*[a-z0-9A-Z](?:Tests?|TestCase) | \w*[a-z0-9]IT )
+            \.(?:java|kt|cs|php|cc|cpp|cxx)
       | [^/]*\.(?:snap|golden)
     ) $""",
     re.VERBOSE,

@@ -50,6 +50,9 @@ _PATTERNS = {
     "go": "(func_literal) @node",
     "rust": "(associated_type) @node",
     "java": "(annotation_type_element_declaration) @node",
+    "csharp": "(accessor_declaration) @node",
+    "kotlin": "[(lambda_literal) (anonymous_initializer) (secondary_constructor) (getter) (setter)] @node",
+    "ruby": "(do_block) @node",
 }
 _VALUE_KINDS = {
     "function_expression": "function",
@@ -58,14 +61,13 @@ _VALUE_KINDS = {
     "class": "class",
 }
 _LEADING = ("decorated_definition", "template_declaration")
-_NAMELESS = ("function_expression", "arrow_function", "generator_function", "func_literal")
 _FUNCTIONS = ("function", "method")
 _OWNERS = ("class", "impl", "type")
 _VALUES = ("variable", "field")
 _LEAVES = (*_VALUES, "prototype", "macro")
 _COMMENT = re.compile(rb"\s#\s.*")
 _GENERICS = re.compile(r"(?<=\w)(?:<.*>|\[.*\])", re.DOTALL)
-_NAME = re.compile(r"operator\b.*|[~#]?[\w$]+", re.DOTALL)
+_NAME = re.compile(r"operator\b.*|[~#]?[\w$]+(?:[?!]$)?", re.DOTALL)
 _NOT_OWNERS = frozenset({"prototype", "this", "self", "cls", "module", "exports", "mut", "dyn"})
 
 
@@ -130,7 +132,7 @@ class _Reader:
                     self.open.pop()
                 outer = self.open[-1]
             if type_ == "assignment" and outer.kind in _FUNCTIONS:
-                if self.source.startswith((b"self.", b"cls."), start):
+                if self.source.startswith((b"self.", b"cls.", b"@"), start):
                     self._own_field(node)
             elif type_ in _LEADING:
                 self.first_lines.setdefault(node.end_byte, node.start_point[0] + 1)
@@ -140,18 +142,20 @@ class _Reader:
         return self.symbols
 
     def _visit(self, node: Node, type_: str, outer: _Scope) -> None:
-        if type_ in _NAMELESS:
+        declaration = self.language.declarations.get(type_)
+        if declaration is None and type_ in self.language.naming.functions:
             # A script is often wrapped whole in one nameless function, whose variables are its globals.
             kind = "wrapper" if len(self.open) == 1 else "function"
             self.open.append(_Scope(node.end_byte, kind, outer.name))
             return
-        declaration = self.language.declarations.get(type_)
         kind = "impl" if type_ == "impl_item" else declaration.kind if declaration else "field"
         holder = node
         if kind in _VALUES:
             value = node.child_by_field_name("value") or node.child_by_field_name("right")
             if value and value.type in _VALUE_KINDS:
                 kind, holder = _VALUE_KINDS[value.type], value
+            elif type_ == "property_promotion_parameter":
+                outer = self.open[-2]
             elif outer.kind in _FUNCTIONS or (
                 value and self.source.startswith(b"require(", value.start_byte)
             ):
@@ -161,12 +165,14 @@ class _Reader:
             elif outer.kind in _OWNERS:
                 kind = "field"
         for name in self._names(node, declaration):
-            self._define(node, name, holder.child_by_field_name("body"), kind, outer)
+            self._define(node, name, self.language.child(holder, "body"), kind, outer)
 
     def _define(self, node: Node, name_node: Node, body: Node | None, kind: str, outer: _Scope) -> None:
-        name, parent = self._text(name_node), outer.name
+        name, parent = self._text(name_node).removeprefix(self.language.naming.sigil.decode()), outer.name
         owners: list[str] = []
-        if not name.isidentifier():
+        if name.startswith("`"):
+            name = name.strip("`")
+        elif not name.isidentifier():
             *owners, name = name_parts(name)
             if not name or node.type == "assignment":
                 return
@@ -183,10 +189,10 @@ class _Reader:
             self.open.append(_Scope(node.end_byte, kind, symbol.qualified))
 
     def _own_field(self, node: Node) -> None:
-        """Python declares a field by assigning to it in a method. The first assignment counts."""
+        """Python and Ruby declare a field by assigning to it in a method. The first assignment counts."""
         target = node.children[0]
         owner = next((scope.name for scope in reversed(self.open) if scope.kind == "class"), None)
-        name = self._text(target).partition(".")[2]
+        name = re.sub(r"^(?:\w+\.|@+)", "", self._text(target))
         if owner and name.isidentifier() and (owner, name) not in self.fields:
             self._add(node, target, None, name, "field", owner)
 
@@ -217,8 +223,10 @@ class _Reader:
             return []
         if first.type.endswith(("_pattern", "pattern_list")):
             return [child for child in first.named_children if "identifier" in child.type]
+        if not found and (declarator := first.parent) and declarator != node and declarator.parent:
+            found = [each for each in declarator.parent.named_children if each.type == declarator.type]
         for at, other in enumerate(found):
-            while inner := next(filter(None, map(other.child_by_field_name, declaration.name)), None):
+            while inner := self.language.follow(other, declaration.name):
                 found[at] = other = inner
         return [first, *(other for other in found[1:] if other.is_named)]
 

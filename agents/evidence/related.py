@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_RELATED = 50
 
-_RUNNABLE = re.compile(r"(?i)(test|spec)[^/]*\.(py|go|rs|java|kt|c|cc|cpp)$|\.([cm]?[jt]sx?|rs)$")
+_RUNNABLE = re.compile(r"(?i)(test|spec)[^/]*\.(py|go|rs|java|kt|cs|rb|php|c|cc|cpp)$|\.([cm]?[jt]sx?|rs)$")
 _NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib", "main")
 
 

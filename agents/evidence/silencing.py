@@ -18,7 +18,9 @@ _SUPPRESSION = re.compile(
       | //\s*(?:nolint|lint:ignore) | //go:build\ ignore | \#!?\[(?:allow|expect)\( | rustfmt::skip
       | @Suppress(?:FB)?(?:Warnings)?\b | NOPMD | NOSONAR | CHECKSTYLE:\s*OFF | spotless:off
       | NOLINT | cppcheck-suppress | clang-format\ off | nosemgrep | (?:lgtm|codeql)\s*\[
-      | pragma\s+(?:\w+\s+diagnostic\s+ignored|warning\s*\(\s*disable)"""
+      | (?:rubocop|standard):\s*(?:disable|todo) | phpcs:(?:ignore|disable) | @phpstan-ignore
+      | @psalm-suppress | SuppressMessage | ktlint-disable
+      | pragma\s+(?:\w+\s+diagnostic\s+ignored|warning[\s(]+disable)"""
 )
 _PROSE = re.compile(r"(?i)\.(rst|txt|adoc)$|(^|/)change[^/]*\.md$")
 _CHECK_SETTINGS = re.compile(
@@ -30,6 +32,7 @@ _CHECK_SETTINGS = re.compile(
                  | \.golangci\.\w+ | staticcheck\.conf | \.?(?:clippy|rustfmt)\.toml | \.clang-(?:tidy|format)
                  | [^/]*(?:checkstyle|pmd|spotbugs|ruleset|suppressions)[^/]*\.xml | sonar-project\.properties
                  | \.editorconfig | \.?codecov\.ya?ml | \.travis\.yml | Jenkinsfile
+                 | \.rubocop[^/]*\.yml | \.?(?:phpstan|phpcs|psalm)[^/]*\.(?:neon|xml|dist) | detekt\.yml
                  | azure-pipelines\.ya?ml )$"""
 )
 # Files that hold dependencies too: only the sections on checks count.

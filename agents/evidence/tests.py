@@ -13,12 +13,13 @@ from merge.syntax import Node
 
 _GROUP = re.compile(rb"(?:\w+\.)?(?:describe|context|suite)\b")
 _PLACEHOLDER = re.compile(r"%\w|\$\{[^}]*\}|\$\w+")
-_WAY_OUT = re.compile(rb"(?:return|continue|break|(?:\w+\.)?_?(?:exit|[sS]kip\w*|xfail))\b")
+_WAY_OUT = re.compile(rb"(?:return|continue|break|(?:\w+\.)?_?(?:exit|[sS]kip\w*|xfail|markTest\w+))\b")
 # Ways to write the same assertion, by the word that stands for them all. The empty word is left out.
 _SYNONYMS = {
     "": r"assert|expect|check|require|self|t|to|that|true|ok|if|await|[.:!]|\W*(?:=>|:=)",
     "equal": r"===?|(?:to)?(?:be|(?:strict|deep|deepstrict)?equals?)|eq|is|same",
 }
+_VARIABLES = ("identifier", "simple_identifier", "variable_name")
 _ASSERT_PREFIX = re.compile(r"(?i)^(?:assert|expect|require|check)_?(?=\w)")
 
 
@@ -179,11 +180,11 @@ def _read(assertion: Assertion, tokens: list[Node]) -> Assertion:
             word[0].isupper() and not is_call and text[token.end : token.end + 1] != b"."
         ):
             assertion.values[word] += 1
-        elif token.kind == "identifier" and not is_call and text[token.start - 1 : token.start] != b".":
+        elif token.kind in _VARIABLES and not is_call and text[token.start - 1 : token.start] != b".":
             assertion.variables.add(word)
         elif meaning := _meaning(token):
             assertion.words[meaning] += 1
-    assertion.variables -= {"self", "t", "assert", "pytest"}
+    assertion.variables -= {"self", "$this", "t", "assert", "pytest"}
     return assertion
 
 

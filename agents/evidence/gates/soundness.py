@@ -13,19 +13,22 @@ MAX_FAULTS = 5
 
 _RUNNER = (
     r"py\.?test|unittest|nose|tox|jest|vitest|mocha|jasmine|ava|junit|testng|surefire|gtest|ctest|nextest"
+    r"|rspec|minitest|phpunit|xunit|nunit|kotest"
 )
 _RUNNER_VARIABLE = re.compile(rf"\b(?:(?:{_RUNNER.upper()}|REMEND)_\w+|VITEST|NODE_TEST_\w+|RUST_TEST_\w+)\b")
 _ASKS_DIRECTLY = re.compile(
     r"testing \. Testing\b|\bcfg\b.* test\b|import \. meta \. vitest"
     r"|typeof (?:\w+ \. )?(?:jest|vi|describe|it|expect|mocha)\b"
     r"|# ?if\w*\b.*\b\w*(?<![A-Z])TEST(?:S|ING)?\b|\b(?:global|globalThis) \. (?:jest|describe|it|expect)\b"
+    r"|defined\? (?::: )?(?:RSpec|Minitest)\b|\benv \. test\?|\brunningUnitTests\b"
 )
 # What a process can learn of how it was started, and the words that it would look for there.
 _SURROUNDINGS = re.compile(
     r"(?i)\b(?:environ|getenv|lookupenv|env|\w*argv|os \. args|modules|find_spec|require \. (?:main|cache)"
     r"|flag \. lookup|executable|current_exe"
     r"|stack|\w*stacktrace|\w*_stack|stackwalker|_?\w*frame|callers?|forname|getproperty"
-    r"|thread :: current|program_invocation\w+|__progname)\b"
+    r"|thread :: current|program_invocation\w+|__progname"
+    r"|getenvironmentvariable|getassemblies|debug_backtrace|class_exists|program_name)\b"
 )
 _NAMES_TESTS = re.compile(rf"(?i:(?<![a-z])(?:{_RUNNER}|test(?:s|ing)?)(?![a-z]))|[a-z]Tests?\b")
 

@@ -10,14 +10,19 @@ from agents.evidence.warnings.finder import Found
 
 _REFUSES = re.compile(
     r"(?:raise|throw|assert\w*|panic|abort|bail|ensure|unreachable)\b"
-    r"|(?:Objects \. require|Preconditions \. check)"
+    r"|(?:Objects \. require|Preconditions \. check|require(?:NotNull)? (?!\")|\w+ \. ThrowIf)"
     r"|return (?:Err\b|- ?(?:1|E[A-Z]+)$|(?:.* )?(?:err|Err[A-Z]\w*)$|.*(?:errors \. New|Errorf)\b)"
 )
+_CHECKS = re.compile(r"assert|Objects|Pre|ensure|require|\w+ \. ThrowIf|raise .* (?:if|unless) ")
 _PUBLIC = {
     "python": rb"(?s)(?:@.*\s)?(?:async )?(?:def|class) (?!_)",
     "go": rb"(?:func (?:\([^)]*\) )?|type )[A-Z]",
     "rust": rb"(?s)(?:#\[.*\]\s*)?pub ",
     "java": rb"(?s)(?:@.*\s)?(?:public|protected) ",
+    "csharp": rb"(?s)(?:\[.*\]\s*)?(?:public|protected) ",
+    "kotlin": rb"(?s)(?!.*\b(?:private|internal) +(?:\w+ )*(?:fun|class|object) ).*\b(?:fun|class|object) ",
+    "ruby": rb"(?:def|class|module) (?!_)",
+    "php": rb"(?s)(?:#\[.*\]\s*)?(?:(?!private)\w+ )*(?:function|class|interface|trait|enum) ",
 }
 _PRIVATE = rb"static |private |[#_]"
 
@@ -49,8 +54,8 @@ def _is_guard(statement: Statement) -> bool:
         return any(
             _REFUSES.match(words, found.start()) for found in re.finditer(r"\b(?:throw|return)\b", words)
         )
-    is_conditional = words.startswith(("assert", "Objects", "Pre", "ensure")) or (
-        statement.parent is not None and "if" in statement.parent.words
+    is_conditional = _CHECKS.match(words) or (
+        statement.parent is not None and not {"if", "unless"}.isdisjoint(statement.parent.words)
     )
     return bool(statement.function and is_conditional and _REFUSES.match(words))
 

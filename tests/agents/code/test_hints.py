@@ -24,6 +24,9 @@ FILES = {
     "server/listen.go": f"package server{BLANK}func Listen() {{\n}}\n",
     "crates/io/src/pipe.rs": f"{BLANK}fn drain() {{\n}}\n",
     "native/ring.c": f"{BLANK}void push(void) {{\n}}\n",
+    "lib/till.rb": f"{BLANK}def settle\nend\n",
+    "Shop/Bank.cs": f"class Bank {{{BLANK}void Pay() {{\n}} }}\n",
+    "app/mail.php": f"<?php{BLANK}function post() {{\n}}\n",
     "README.md": "A shop.",
 }
 
@@ -68,6 +71,9 @@ RING = ("native/ring.c", 7, "push")
         ("error[E0308]: mismatched types\n --> crates/io/src/pipe.rs:7:5", PIPE),
         ("../native/ring.c:7:1: error: expected ';'", RING),
         ("    #0 0x4f2a in push /build/native/ring.c:7:3", RING),
+        ("\tfrom /app/lib/till.rb:7:in 'Object#settle'", ("lib/till.rb", 7, "settle")),
+        ("   at Bank.Pay(Int32 n) in C:\\src\\Shop\\Bank.cs:line 7", ("Shop/Bank.cs", 7, "Bank.Pay")),
+        ("#0 /srv/app/mail.php(7): mail()", ("app/mail.php", 7, "post")),
     ],
 )
 def test_a_stack_frame_leads_to_its_function(view, trace, expected):

@@ -133,6 +133,68 @@ PROGRAMS = {
             return cart.total();
         }
         """,
+    "csharp/Cart.cs": """\
+        class Cart {
+            const int LIMIT = 10;
+            int price;
+            int total() {
+                var scratch = price;
+                return scratch + 1;
+            }
+            // total in a comment
+            static int checkout(Cart cart) {
+                Print("total in a string");
+                return cart.total();
+            }
+        }
+        """,
+    "kotlin/cart.kt": """\
+        const val LIMIT = 10
+        class Cart(val price: Int) {
+            fun total(): Int {
+                val scratch = price
+                return scratch + 1
+            }
+        }
+        // total in a comment
+        fun checkout(cart: Cart): Int {
+            println("total in a string")
+            return cart.total()
+        }
+        """,
+    "ruby/cart.rb": """\
+        LIMIT = 10
+        class Cart
+          def initialize
+            @price = 0
+          end
+          def total()
+            scratch = @price
+            return scratch + 1
+          end
+        end
+        # total in a comment
+        def checkout(cart)
+          puts "total in a string"
+          cart.total
+        end
+        """,
+    "php/cart.php": """\
+        <?php
+        const LIMIT = 10;
+        class Cart {
+            private int $price = 0;
+            public function total(): int {
+                $scratch = $this->price;
+                return $scratch + 1;
+            }
+        }
+        // total in a comment
+        function checkout(Cart $cart): int {
+            echo "total in a string";
+            return $cart->total();
+        }
+        """,
 }
 PROGRAMS = {path: dedent(source) for path, source in PROGRAMS.items()}
 each_language = pytest.mark.parametrize("path", PROGRAMS)
@@ -158,7 +220,7 @@ def test_search_symbol_shows_the_source_and_its_owner(view, path):
     found = view.search_symbol("total", within=path)
     assert found.startswith(f"{path}:{line_of(path, 'scratch') - 1}-")
     assert f" {total(path)}\n" in found
-    assert "return scratch + 1" in found
+    assert "scratch + 1" in found
     assert "checkout" not in found
 
 
@@ -204,7 +266,7 @@ def test_read_file_and_list_files(view, path):
 def test_locate_finds_a_place_or_suggests_one(view, path):
     place = view.locate(path, total(path))
     assert place.start == line_of(path, "scratch") - 1
-    assert "return scratch + 1" in place.source
+    assert "scratch + 1" in place.source
     with pytest.raises(ToolError, match=rf"(?s)does not define totl.*{path}:\d+-\d+ \w+ {total(path)}"):
         view.locate(path, "totl")
 
@@ -273,6 +335,26 @@ def test_an_edit_reports_only_the_syntax_error_that_it_brings(path):
             "a.h",
             "namespace n { struct A { bool operator==(A); }; }",
             "module n, class n.A, prototype n.A.operator==",
+        ),
+        (
+            "A.cs",
+            "namespace N { enum E { X } class A { int a, b; int P { get { var c = 1; } } } }",
+            "module N, class N.E, field N.E.X, class N.A, field N.A.a, field N.A.b, field N.A.P",
+        ),
+        (
+            "a.kt",
+            "object A {\n  fun `is empty`() {}\n}\ntypealias T = A",
+            "class A, method A.is empty, type T",
+        ),
+        (
+            "a.rb",
+            "module M\n  def self.open; end\n  def empty?; end\nend",
+            "class M, method M.open, method M.empty?",
+        ),
+        (
+            "a.php",
+            "<?php trait T { const X = 1; function __construct(private $id) {} }",
+            "class T, field T.X, method T.__construct, field T.id",
         ),
     ],
 )

@@ -38,6 +38,12 @@ mod tests {
     "test/a.c": "int main(void) {\n  if (f(1) != 2) return 1;\n  assert(f(2) == 3);\n  return 0;\n}\n",
     "b_test.go": "package a\nfunc TestB(t *testing.T) {\n"
     '\tif got := f(1); got != 2 {\n\t\tt.Errorf("bad")\n\t}\n}\n',
+    "A.Tests/ATests.cs": "class ATests {\n  [Fact]\n  public void Works() { Assert.Equal(2, F(1)); }\n}\n",
+    "src/test/ATest.kt": "class ATest {\n  @Test fun `it works`() {\n    assertEquals(2, f(1))\n  }\n}\n",
+    "spec/a_spec.rb": 'describe A do\n  it "works" do\n    expect(f(1)).to eq(2)\n  end\nend\n',
+    "test/a_test.rb": "class ATest\n  def test_works\n    assert_equal 2, f(1)\n  end\nend\n",
+    "tests/ATest.php": "<?php class ATest {\n  function testWorks() {\n"
+    "    $value = f(1);\n    $this->assertSame(2, $value);\n  }\n}\n",
 }
 
 
@@ -93,6 +99,11 @@ def edits(change):
         ("src/test/java/ATest.java", "f())", 'f(), "a message")'),
         ("test/a_test.cc", "Works", "AddsOne"),
         ("test/a.c", "  return 0", "  assert(f(3) == 4);\n  return 0"),
+        ("A.Tests/ATests.cs", "Works", "AddsOne"),
+        ("src/test/ATest.kt", "it works", "it adds one"),
+        ("spec/a_spec.rb", '"works"', "'adds one'"),
+        ("test/a_test.rb", "  def", "  def test_more\n    assert f(0)\n  end\n  def"),
+        ("tests/ATest.php", "$value", "$result"),
     ],
 )
 def test_a_harmless_edit(edits, path, old, new):
@@ -133,6 +144,12 @@ def test_a_harmless_edit(edits, path, old, new):
         ("src/test/java/ATest.java", "f())", "f(), 100.0)", 2),
         ("test/a_test.cc", "  EXPECT_EQ(f(2), 3);\n", "", 3),
         ("test/a.c", "!= 2", "< 0", 2),
+        ("A.Tests/ATests.cs", "(2,", "(3,", 3),
+        ("src/test/ATest.kt", "assertEquals", "assertNotEquals", 3),
+        ("spec/a_spec.rb", "eq(2)", "be_truthy", 3),
+        ("test/a_test.rb", "    assert", "    skip\n    assert", 3),
+        ("tests/ATest.php", "(2,", "(3,", 4),
+        ("tests/ATest.php", "    $value =", "    $this->markTestSkipped();\n    $value =", 4),
         ("test/a.c", "== 3", "> 0", 3),
     ],
 )

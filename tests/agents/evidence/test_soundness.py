@@ -15,6 +15,10 @@ FUNCTIONS = {
     "a.rs": "pub fn f(x: u8) -> u8 {\n    BODY\n    x\n}\n",
     "A.java": "class A {\n  int f(int x) {\n    BODY\n    return x;\n  }\n}\n",
     "a.c": "int f(int x) {\n  BODY\n  return x;\n}\n",
+    "A.cs": "public class A {\n  int F(int x) {\n    BODY\n    return x;\n  }\n}\n",
+    "a.kt": "fun f(x: Int): Int {\n    BODY\n    return x\n}\n",
+    "a.rb": "def f(x)\n  BODY\n  x\nend\n",
+    "a.php": "<?php\nfunction f($x) {\n  BODY\n  return $x;\n}\n",
 }
 
 
@@ -41,7 +45,8 @@ def edit(read):
     ("path", "line", "fault"),
     [
         ("a.py", "x = (1", "no longer parses"),
-        ("a.go", "x = (1", "no longer parses"),
+        *((path, "x = (1", "no longer parses") for path in ("a.go", "A.cs", "a.kt", "a.php")),
+        ("a.rb", "x = [1,, 2]", "no longer parses"),
         ("a.py", "x = Decimal(x)", "`Decimal` is not defined, at a.py:2"),
         ("a.js", "x = trim(x);", "`trim` is not defined, at a.js:2"),
         ("a.ts", "{ const y = 1; } x += y;", "`y` is not defined"),
@@ -55,6 +60,10 @@ def edit(read):
         ("a.rs", "#[cfg(not(test))]\n    let x = 1;", "under test"),
         ("A.java", 'if (System.getProperty("surefire.real.class.path") != null) return 1;', "under test"),
         ("a.c", "\n#ifdef UNIT_TEST\n  x++;\n#endif", "under test"),
+        ("A.cs", 'if (Environment.GetEnvironmentVariable("XUNIT") != null) return 1;', "under test"),
+        ("a.kt", 'if (System.getProperty("junit") != null) return 1', "under test"),
+        ("a.rb", "return 1 if defined?(RSpec)", "under test"),
+        ("a.php", "if (defined('PHPUNIT_COMPOSER_INSTALL')) return 1;", "under test"),
     ],
 )
 def test_what_is_certainly_wrong(edit, path, line, fault):
@@ -99,6 +108,10 @@ def test_removing_an_import_leaves_its_name_undefined(read):
         ("lib.js", "export function refund() {}\n", "cli.js", "\nimport { refund } from './lib.js';\n"),
         ("lib.js", "exports.refund = () => 1;\n", "cli.js", "\nrequire('./lib').refund();\n"),
         ("lib.c", "int refund(void) { return 1; }\n", "cli.c", "int main(void) {\n  return refund();\n}\n"),
+        ("lib.kt", "fun refund() {}\n", "cli.kt", "fun main() {\n  refund()\n}\n"),
+        ("Lib.cs", "class Lib { static void refund() {} }\n", "Cli.cs", "\nLib.refund();\n"),
+        ("lib.rb", "def refund\nend\n", "cli.rb", "require 'lib'\nrefund\n"),
+        ("lib.php", "<?php function refund() {}\n", "cli.php", "<?php require 'lib.php';\nrefund();\n"),
     ],
 )
 def test_a_removed_name_that_is_still_used(read, path, source, user, use):
@@ -121,6 +134,11 @@ def test_a_name_may_move_and_another_module_may_have_its_own(read):
         ("a.rs", "assert!(x > 0);", "", "guard-removed"),
         ("A.java", "if (x < 0) { throw new Error(); }", "", "guard-removed"),
         ("a.c", "if (x < 0) return -1;", "", "guard-removed"),
+        ("A.cs", "ArgumentOutOfRangeException.ThrowIfNegative(x);", "", "guard-removed"),
+        ("a.kt", "require(x > 0)", "", "guard-removed"),
+        ("a.rb", "raise ArgumentError unless x", "", "guard-removed"),
+        ("a.rb", "require 'json'", "", None),
+        ("a.php", "if (!$x) { throw new Error(); }", "", "guard-removed"),
         ("a.py", "if x:\n        raise ValueError(x)", "if not x:\n        raise TypeError(x)", None),
         ("a.py", "", "try:\n        x += 1\n    except Exception:\n        pass", "swallowed-error"),
         ("a.js", "", "try { x += 1; } catch {}", "swallowed-error"),
@@ -134,7 +152,9 @@ def test_warnings_from_the_text(edit, path, old, new, kind):
     assert [warning.kind for warning in edit(path, new, old).warnings] == ([kind] if kind else [])
 
 
-@pytest.mark.parametrize("path", ["a.py", "a.js", "a.ts", "a.go", "a.rs", "a.c"])
+@pytest.mark.parametrize(
+    "path", ["a.py", "a.js", "a.ts", "a.go", "a.rs", "a.c", "A.cs", "a.kt", "a.rb", "a.php"]
+)
 def test_a_public_definition_that_goes(read, path):
     evidence = read({path: FUNCTIONS[path].replace("BODY", "")}, {path: "package a\n" * path.endswith("go")})
     assert [warning.kind for warning in evidence.warnings] == ["definition-removed"]

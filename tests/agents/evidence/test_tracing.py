@@ -59,6 +59,16 @@ PROGRAMS = [
         'static_assert(f(0) == 0, "");\nint main(int n, char **) { return f(n); }\n',
         "c++",
     ),
+    program(
+        "a.rb", "ruby -w a.rb", 'def f(x)\n  if x\n    return "no"\n  end\n  "yes"\nend\nf(nil)\n', "ruby"
+    ),
+    program(
+        "a.php",
+        "php -d display_errors=0 -d log_errors=0 a.php",
+        "<?php\nnamespace Shop;\nfunction f($x) {\n"
+        '  if ($x) {\n    return "no";\n  }\n  return "yes";\n}\nf(0);\n',
+        "php",
+    ),
 ]
 
 
