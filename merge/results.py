@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Method = Literal["trivial", "line", "syntax", "rename", "move", "conflict"]
+Method = Literal["trivial", "line", "syntax", "rename", "move", "conflict", "lock"]
+"""`merge_file` and `merge_trees` never give `lock`: it is for a host that settles a lock file's conflict."""
 
 
 @dataclass(frozen=True)

@@ -243,7 +243,7 @@ class Step(Dated):
 
 
 class Results(Dated):
-    """What came of a step's tool calls."""
+    """What came of a step's tool calls, or of locking again after a rebase."""
 
     kind: Literal["results"] = "results"
     step: str

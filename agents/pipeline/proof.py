@@ -10,6 +10,7 @@ from agents.evidence.silencing import removals, silenced_checks
 from agents.findings import gather_findings
 from agents.journal import Ending, Feedback, Proof, Round, Run
 from agents.pipeline.acceptance import with_leave
+from agents.pipeline.locks import taken_locks, unchanged_locks
 from agents.roles import work
 from agents.run_context import RunContext
 from agents.workspace.files import Files
@@ -20,6 +21,8 @@ def prove(ctx: RunContext, step: str) -> None:
         return
     started = time.monotonic()
     evidence = _gather(ctx, step)
+    if notes := _lock_notes(ctx, step):
+        evidence = evidence.model_copy(update={"notes": list(dict.fromkeys(evidence.notes + notes))})
     if complaint := _open_complaint(ctx.run):
         evidence = _with_complaint(ctx, step, evidence, *complaint)
     evidence = with_leave(ctx.run, step, evidence.redacted(ctx.redact))
@@ -40,6 +43,13 @@ def _gather(ctx: RunContext, step: str) -> Evidence:
         return earlier
     # A backport brings its own tests, which are found as in anyone's change.
     return gather(environment, files.tree, None if task.backport and not reproducer.command else reproducer)
+
+
+def _lock_notes(ctx: RunContext, step: str) -> list[str]:
+    merges = (each.merge for each in ctx.run.history(step) if each.merge)
+    locks = [path for merge in merges for path in taken_locks(merge.methods)]
+    files = ctx.files_at(step)
+    return list(unchanged_locks(ctx.repository, files.baseline, files.tree, locks))
 
 
 def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:

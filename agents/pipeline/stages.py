@@ -4,9 +4,10 @@ from itertools import takewhile
 from typing import Any
 
 from agents.evidence import check_reproducer
-from agents.journal import Proof, Round, Run, Step
+from agents.journal import Proof, Results, Round, Run, Step
 from agents.journal.submissions import Reproduction
 from agents.loop import Loop
+from agents.pipeline.locks import lock_again, taken_locks
 from agents.pipeline.proof import prove
 from agents.roles import work
 from agents.roles.context import CONTEXT
@@ -120,9 +121,16 @@ class Stages:
         assert step
         assert step.merge
         if step.merge.conflicts:
-            return self._candidate(step.id)
+            return self._candidate(step.id)  # A patch is locked again when it is submitted.
+        if (locks := taken_locks(step.merge.methods)) and not self.run.evidence_at(step.id):
+            self._lock_again(step, locks)
         prove(self.ctx, step.id)
-        return step
+        return self.run.steps[step.id]
+
+    def _lock_again(self, step: Step, locks: list[str]) -> None:
+        tree = lock_again(self.ctx.environment(step.baseline), self.ctx.files_at(step.id).tree, locks)
+        changes = self.ctx.repository.changes(step.baseline, tree)
+        self.ctx.journal.write(Results(step=step.id, parent=step.parent, calls=[], changes=changes))
 
     def _accepted(self) -> Step:
         step, evidence = self.round.start, self.run.evidence_at(self.round.start)

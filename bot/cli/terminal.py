@@ -115,8 +115,13 @@ class Terminal:
     def _apply(self, lease: Lease, run: Run) -> bool:
         baseline = run.baseline_at(run.head)
         patched = self.repository.tree_with(baseline, run.changes_at(run.head))
-        with working_copy(self.local.root, self.repository) as copy:
-            merged, diff = copy.merge(copy.base_for(baseline, self._applied_tree(run)), patched)
+        root = self.local.root
+        with (
+            working_copy(root, self.repository) as copy,
+            self.services.environments(self.repository, str(root), self.config, lease.ending) as environment,
+        ):
+            base = copy.base_for(baseline, self._applied_tree(run))
+            merged, diff = copy.merge(base, patched, environment(baseline, ()))
         if not merged.clean:
             conflicts = "".join(f"  {conflict.path}: {conflict.reason}\n" for conflict in merged.conflicts)
             print(
@@ -128,6 +133,8 @@ class Terminal:
         self.local.applied = run.head
         lease.commit(state=self.local.model_dump_json())
         print(f"Applied to the working copy:\n{diff}", end="", file=sys.stderr)
+        for note in merged.notes:
+            print(note, file=sys.stderr)
         return True
 
     def _applied_tree(self, run: Run) -> str | None:

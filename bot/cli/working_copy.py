@@ -5,14 +5,16 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from agents.environments import Environment
 from agents.errors import InputError
+from agents.pipeline.locks import lock_again, merge_patch, taken_locks, unchanged_locks
 from agents.workspace.git import GitError, run_git
 from agents.workspace.repository import Repository
 from bot.cli.local import git_path
-from merge import TreeMerge, merge_trees
+from merge import TreeMerge
 
 MAX_UNTRACKED_BYTES = 1_000_000
 MAX_UNTRACKED_FILES = 2000
@@ -47,12 +49,16 @@ class WorkingCopy:
         edited = self.repository.changed_paths(baseline, self.tree(also=paths))
         return applied if paths.intersection(edited) else baseline
 
-    def merge(self, base: str, patched: str) -> tuple[TreeMerge, str]:
+    def merge(self, base: str, patched: str, environment: Environment) -> tuple[TreeMerge, str]:
         """Changes the files only if the merge is clean. Returns it, with the diff of what it changed."""
         before = self.tree(also=self.repository.changed_paths(base, patched))
-        merged = merge_trees(self.repository.path, base, patched, before)
+        merged = merge_patch(self.repository, base, patched, before)
         if not merged.clean:
             return merged, ""
+        if locks := taken_locks(merged.methods):
+            tree = lock_again(environment, merged.tree, locks)
+            notes = unchanged_locks(self.repository, before, tree, locks)
+            merged = replace(merged, tree=tree, notes=(*merged.notes, *notes))
         self._git("update-index", "-q", "--refresh")
         self._git("read-tree", "-m", "-u", before, merged.tree)
         return merged, self.repository.diff(before, merged.tree).decode(errors="replace")

@@ -6,9 +6,9 @@ is merged with just the moves that it lacks. So people's commits stay, and edits
 
 from agents.journal import Ending, Entry, Run
 from agents.pipeline.hosting import carry_merged
+from agents.pipeline.locks import merge_patch
 from bot.github import Clone
 from bot.jobs.state import Destination, Move, RunRecord
-from merge import merge_trees
 
 
 def record_new_head(clone: Clone, record: RunRecord, tip: str, on_base: bool = False) -> None:
@@ -45,7 +45,7 @@ def carry_over(
     merges, by_people = [], []
     for move in unmerged(destination, run, ending):
         before, after = clone.fetch_commit(move.before), clone.fetch_commit(move.after)
-        merges.append(merge_trees(repository.path, before, tree, after))
+        merges.append(merge_patch(repository, before, tree, after))
         tree = merges[-1].tree
         baseline = clone.fetch_commit(move.baseline) if move.baseline else baseline
         if move.baseline != after:

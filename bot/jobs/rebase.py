@@ -5,6 +5,7 @@ import time
 from agents.errors import InputError
 from agents.journal import Entry, Run
 from agents.pipeline.hosting import carry_merged
+from agents.pipeline.locks import merge_patch
 from bot import render
 from bot.github import Clone, Repo
 from bot.github.models import Pull
@@ -15,7 +16,6 @@ from bot.jobs.thread import Thread
 from bot.lifecycle import IDLE, Asker
 from bot.store import InboxItem, Later, NewItem
 from bot.triggers.requests import Push
-from merge import merge_trees
 
 LONGEST_BURST = 15
 """In waits. On a branch that is never quiet, pull requests are still looked at."""
@@ -27,7 +27,7 @@ def rebase(
     """The entries that carry the pull request's `head` onto its base."""
     repository, destination = clone.repository, record.destination
     start = repository.merge_base(onto, head)
-    merged = merge_trees(repository.path, start, head, onto)
+    merged = merge_patch(repository, start, head, onto)
     if merged.clean and merged.tree == repository.tree_of(onto):
         raise InputError(f"Nothing would be left of this pull request: `{pull.base.ref}` has all of it.")
     destination.base = pull.base.ref

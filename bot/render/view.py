@@ -38,6 +38,7 @@ _METHODS = {
     "syntax": "syntax-tree merge",
     "rename": "syntax-tree merge, following a rename",
     "move": "syntax-tree merge, following a move",
+    "lock": "taken from the branch, to lock again",
 }
 
 

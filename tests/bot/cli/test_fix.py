@@ -5,6 +5,8 @@ import pytest
 from bot.demo import sample
 from bot.demo.model import Failure, call
 from bot.store import SQLITE_FILE
+from tests.support import manifests
+from tests.support.environments import needs
 from tests.support.rig import edit, patch, reply, solo_fix
 from tests.support.world import calls
 
@@ -136,3 +138,15 @@ def test_a_large_file_that_many_steps_carry_is_stored_once(shell, model, tmp_pat
         assert shell.remend("replay", shell.json["run"], "solo", f"Note take {n}.", "--json") == 0
     assert "+item 7 costs 8" in shell.json["patch"] and "+Take 2" in shell.json["patch"]
     assert (tmp_path / "data" / SQLITE_FILE).stat().st_size < 2 * len(prices)
+
+
+@needs("npm")
+def test_apply_locks_again_when_the_working_copy_has_another_new_dependency(shell, model):
+    shell.commit(manifests.FILES)
+    model.script("patch", patch(sample.GUARD, *manifests.adding("icons", "Allow no ratings.")))
+    shell.write(
+        {"package.json": manifests.manifest("fonts"), "package-lock.json": '{"lockfileVersion": 3}\n'}
+    )
+    assert shell.remend("fix", sample.TITLE, "--apply") == 0
+    assert shell.read("package.json") == manifests.manifest("fonts", "icons")
+    assert manifests.locked(shell.read("package-lock.json")) == ["fonts", "icons"]
