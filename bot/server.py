@@ -19,7 +19,8 @@ from bot.assembly import make_redactor
 from bot.credentials import has_app, read_private_key, web_address, with_stored_app
 from bot.github import GitHubApp, RetryPolicy
 from bot.settings import Settings
-from bot.store import Lease, Store, open_store
+from bot.status import Heartbeat
+from bot.store import Lease, Store, StoreDown, open_store
 from bot.web.site import Site
 from bot.workers import Scheduler, make_scheduler
 from bot.workers.maintenance import Maintenance
@@ -60,12 +61,20 @@ class Server:
         configured = has_app(self.settings)
         self.redactor = make_redactor(self.settings)
         self.store = open_store(settings.data_dir, settings.redis_url)
+        self._heartbeat = Heartbeat(self.store)
+        self._stopped = threading.Event()
         self._jobs = jobs
         self._retry_policy = retry_policy
         self._working: tuple[GitHubApp, Scheduler, Maintenance] | None = None
         self._socket = listen(host, port)
         self.url = local_url(self._socket)
-        self._site = Site(self.settings, self.store, self.redactor, None if configured else self._registered)
+        self._site = Site(
+            self.settings,
+            self.store,
+            self._heartbeat,
+            self.redactor,
+            None if configured else self._registered,
+        )
         self.setup_url = None if configured else self.url + self._site.setup.path
         config = uvicorn.Config(
             self._site.app,
@@ -89,21 +98,36 @@ class Server:
     def start(self) -> None:
         if self.setup_url is None:
             self._start_work()
+        threading.Thread(target=self._list_old_runs, name="listing", daemon=True).start()
         self._thread.start()
         while self._thread.is_alive() and not self._web.started:
             time.sleep(0.005)
 
     def stop(self) -> None:
         """Hand all work over."""
+        self._stopped.set()
         self._web.should_exit = True
         if self._working:
             _, scheduler, maintenance = self._working
             maintenance.stop()
             scheduler.stop()
         self._thread.join()
+        self._heartbeat.stop()
         self.store.close()
         if self._working:
             self._working[0].close()
+
+    def _list_old_runs(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                if unlisted := self.store.unlisted_runs():
+                    from bot.jobs.listing import list_runs  # as in real_jobs
+
+                    log.info("listing the runs of an earlier version", runs=len(unlisted))
+                    list_runs(self.store, unlisted, self._stopped)
+                return
+            except StoreDown:
+                self._stopped.wait(1)
 
     def _registered(self) -> GitHubApp:
         self.settings = with_stored_app(self.settings)
@@ -118,6 +142,7 @@ class Server:
         self._site.accept_webhooks(self.settings, app.slug, scheduler.wake)
         self._working = app, scheduler, maintenance
         scheduler.start()
+        self._heartbeat.start(scheduler.load)
         maintenance.start()
         return app
 

@@ -72,6 +72,13 @@ class Run:
         run.steps = dict(self.steps)
         return run
 
+    def after(self, entries: Iterable[Entry]) -> "Run":
+        """The run as it will stand once these are added."""
+        run = self.copy()
+        for entry in entries:
+            run.add(entry)
+        return run
+
     def all(self, kind: type[E]) -> list[E]:
         return [entry for entry in self.entries if isinstance(entry, kind)]
 

@@ -14,6 +14,7 @@ COMMANDS = {
     "fix": "repair a local repository",
     "verify": "show whether a change's tests prove it, with no model",
     "replay": "give feedback to an agent or a step of a run, and go on from there",
+    "runs": "list the stored runs, the queue and the spending",
     "show": "print a stored run",
     "locate": "rank the files that an issue is likely about, with no model",
     "triage": "find the failures in a CI log, with no model",

@@ -23,6 +23,7 @@ from bot.cli.uncommitted import require_committed
 from bot.cli.working_copy import working_copy
 from bot.config import load_conventions
 from bot.store import local_thread
+from bot.summaries import run_row
 from bot.triggers import visible_text
 
 MAX_PLACES = 50
@@ -59,7 +60,11 @@ def main(args: argparse.Namespace) -> int:
     triage = _failure(terminal, baseline, args, has_text=bool(text))
     run = Run(_task(terminal, baseline, args, text, triage, edited))
     with stored(settings) as store, store.hold(local_thread()) as lease:
-        lease.commit(append={run.id: [to_json(run.task)]}, state=terminal.local.model_dump_json())
+        lease.commit(
+            append={run.id: [to_json(run.task)]},
+            rows=[run_row(run)],
+            state=terminal.local.model_dump_json(),
+        )
         print(f"{'run':<14}{run.id}", file=sys.stderr)
         journal = terminal.journal(lease, run)
         if triage and not triage.fixable:

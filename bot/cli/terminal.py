@@ -23,6 +23,7 @@ from bot.cli.working_copy import working_copy
 from bot.config import PATHS, Config, parse_config
 from bot.settings import Settings, load_settings
 from bot.store import Lease, Store, StoreDown, open_store
+from bot.summaries import run_row
 
 
 class Local(BaseModel):
@@ -81,7 +82,11 @@ class Terminal:
     def journal(self, lease: Lease, run: Run) -> Journal:
         def store(entries: list[Entry]) -> None:
             records = [to_json(entry) for entry in entries]
-            lease.commit(append={run.id: records}, state=self.local.model_dump_json())
+            lease.commit(
+                append={run.id: records},
+                rows=[run_row(run.after(entries))],
+                state=self.local.model_dump_json(),
+            )
             for entry in entries:
                 _progress(run, entry)
 

@@ -11,6 +11,7 @@ from bot.credentials import with_stored_app
 from bot.logs import configure_logging
 from bot.server import connect, real_jobs, run_until_signal
 from bot.settings import load_settings
+from bot.status import Heartbeat
 from bot.store import open_store
 from bot.workers import make_scheduler
 
@@ -33,9 +34,15 @@ def main(args: argparse.Namespace) -> int:
     store = open_store(settings.data_dir, settings.redis_url)
     jobs = real_jobs(settings, store, connect(settings, redactor), redactor)
     scheduler = make_scheduler(settings, store, jobs.work)
+    heartbeat = Heartbeat(store)
 
     def start() -> None:
         scheduler.start()
+        heartbeat.start(scheduler.load)
         log.info("working", workers=settings.workers)
 
-    run_until_signal(start, scheduler.stop)
+    def stop() -> None:
+        scheduler.stop()
+        heartbeat.stop()
+
+    run_until_signal(start, stop)

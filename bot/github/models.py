@@ -123,6 +123,7 @@ class Pull(Post):
     title: str = ""
     state: str = "open"
     draft: bool = False
+    merged_at: datetime | None = None
     maintainer_can_modify: bool = False  # absent from lists
 
     @property

@@ -5,8 +5,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 from agents.evidence.record import Evidence
+from agents.journal import Ending, Run
 from bot.config import Config
 from bot.lifecycle import CLOSED, Lifecycle
+from bot.summaries import OnGitHub
 from bot.triggers.requests import Repo
 
 MAX_REMEMBERED = 100
@@ -70,6 +72,22 @@ class RunRecord(Lifecycle):
     comment: LiveComment
     text: PullText = PullText()
     ci: CiRepair | None = None
+    closed_as: Literal["merged", "closed"] | None = None  # Format 1 did not tell the two apart.
+
+    def on_github(self, repo: Repo, run: Run) -> OnGitHub:
+        pushed = [
+            end for end in run.all(Ending) if end.patch and self.pushed and end.step == self.pushed.step
+        ]
+        return OnGitHub(
+            repository=repo.full_name,
+            repository_url=repo.clone_url.removesuffix(".git"),
+            comment_url=self.comment.url,
+            branch=self.destination.branch,
+            commit=self.pushed.commit if self.pushed else None,
+            pushed_outcome=pushed[-1].outcome if pushed else None,
+            **self.model_dump(include={"state", "pull", "own", "closed_as", "fate", "reason"}),
+            **self.comment.model_dump(include={"number", "ci", "ci_state", "notes"}),
+        )
 
 
 class PullVerdict(BaseModel):

@@ -1,7 +1,7 @@
 """A thread in the store, as the worker that holds it reads and writes it."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import structlog
@@ -10,7 +10,8 @@ from agents.journal import Ending, Entry, Journal, Run, Step
 from agents.text import to_json
 from bot.jobs import format1
 from bot.jobs.state import RunRecord, ThreadState
-from bot.store import InboxItem, Lease, NewItem, Store
+from bot.store import InboxItem, Lease, NewItem, RunRow, Store
+from bot.summaries import run_row
 from bot.triggers.requests import REQUEST, Request
 
 
@@ -33,6 +34,7 @@ class Thread:
         self.taken: set[int] = set()
         self._stored = to_json(state)
         self._runs: dict[str, Run] = {}
+        self._listed = self._records()
 
     @classmethod
     def open(cls, store: Store, lease: Lease) -> "Thread | None":
@@ -63,20 +65,28 @@ class Thread:
             self._runs[record.run] = Run.load(self.store.journal(record.run))
         return self._runs[record.run]
 
-    def save(self, take: Iterable[InboxItem] = (), failing_since: float | None = None, **change: Any) -> None:
+    def save(
+        self,
+        take: Iterable[InboxItem] = (),
+        failing_since: float | None = None,
+        grown: Run | None = None,
+        **change: Any,
+    ) -> None:
+        """`grown` is the run that the change appends to, as it will then stand."""
         self.state.failures, self.state.failing_since = self.lease.failures, failing_since
         take, state = list(take), to_json(self.state)
         if state != self._stored:
             change |= {"state": state, "unfinished": bool(self.active), "pinned": self.state.pinned}
-        self.lease.commit(take=take, **change)
-        self._stored = state
+        records = self._records()
+        self.lease.commit(take=take, rows=list(self._rows(records, grown)), **change)
+        self._stored, self._listed = state, records
         self.taken |= {item.id for item in take}
 
     def begin(self, record: RunRecord, run: Run, item: InboxItem, post: Sequence[NewItem] = ()) -> None:
         """Store a new run, with the entries that it has so far, in place of the request for it."""
         self._runs[run.id] = run
         self._activate(record)
-        self.save([item], append={run.id: [to_json(entry) for entry in run.entries]}, post=post)
+        self.save([item], grown=run, append={run.id: [to_json(entry) for entry in run.entries]}, post=post)
 
     def resume(self, record: RunRecord, entries: Sequence[Entry], take: Sequence[InboxItem]) -> None:
         """Store a request to an existing run, once the run has made its transition."""
@@ -87,11 +97,23 @@ class Thread:
         def store(entries: list[Entry]) -> None:
             if any(isinstance(entry, Ending) for entry in entries):
                 record.end()
-            self.save(take, append={record.run: [to_json(entry) for entry in entries]}, **change)
+            grown = self.run(record).after(entries)
+            self.save(take, grown=grown, append={record.run: [to_json(entry) for entry in entries]}, **change)
             if record.automatic and (cost := sum(e.usage.cost_usd for e in entries if isinstance(e, Step))):
                 self.store.spend(self.repository, cost)
 
         return Journal(self.run(record), store)
+
+    def _records(self) -> dict[str, object]:
+        return {record.run: (self.state.repo, record.model_dump()) for record in self.state.runs}
+
+    def _rows(self, records: dict[str, object], grown: Run | None) -> Iterator[RunRow]:
+        """A new row for each run whose journal or record has changed."""
+        for record in self.state.runs:
+            if grown and grown.id == record.run:
+                yield run_row(grown, record.on_github(self.state.repo, grown))
+            elif records[record.run] != self._listed.get(record.run):
+                yield run_row(run := self.run(record), record.on_github(self.state.repo, run))
 
     def _activate(self, record: RunRecord) -> None:
         structlog.contextvars.bind_contextvars(run=record.run)

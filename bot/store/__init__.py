@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bot.store.base import Store
 from bot.store.lease import Lease
-from bot.store.records import InboxItem, Later, LeaseLost, NewItem, StoreDown, local_thread
+from bot.store.records import InboxItem, Later, LeaseLost, NewItem, RunRow, StoreDown, local_thread
 from bot.store.sqlite import SqliteStore
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Lease",
     "LeaseLost",
     "NewItem",
+    "RunRow",
     "Store",
     "StoreDown",
     "local_thread",

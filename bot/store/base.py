@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from agents.errors import InputError
 from bot.store.blobs import references, unpack
 from bot.store.lease import LEASE_SECONDS, Lease, Leased
-from bot.store.records import Backlog, Claim, InboxItem, NewItem, StoreDown
+from bot.store.records import Backlog, Claim, InboxItem, NewItem, RunRow, StoreDown
 
 
 class Store(Leased):
@@ -73,6 +73,32 @@ class Store(Leased):
 
     @abstractmethod
     def thread_of(self, run: str) -> str | None: ...
+
+    @abstractmethod
+    def list_rows(self, repository: str, outcome: str, offset: int, limit: int) -> list[str]:
+        """The texts of runs' rows, the latest to start first. An empty filter lets every run through."""
+
+    @abstractmethod
+    def row_texts(self, runs: Sequence[str]) -> dict[str, str]:
+        """By run, for those that have a row."""
+
+    @abstractmethod
+    def listed_repositories(self) -> list[str]:
+        """In order, each that has a row."""
+
+    @abstractmethod
+    def unlisted_runs(self) -> list[str]: ...
+
+    @abstractmethod
+    def add_rows(self, rows: Sequence[RunRow]) -> None:
+        """With no lease, and so only for stored runs that have no row."""
+
+    @abstractmethod
+    def set_status(self, name: str, text: str, seconds: float) -> None:
+        """Show a text in `statuses` for so long."""
+
+    @abstractmethod
+    def statuses(self) -> dict[str, str]: ...
 
     @abstractmethod
     def spend(self, repository: str, amount: float) -> float:

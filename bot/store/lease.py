@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from tenacity import Retrying, retry_if_exception_type, stop_when_event_set, wait_fixed
 
 from bot.store.blobs import pack
-from bot.store.records import Change, Claim, InboxItem, LeaseLost, NewItem, StoreDown
+from bot.store.records import Change, Claim, InboxItem, LeaseLost, NewItem, RunRow, StoreDown
 
 LEASE_SECONDS = 30.0
 RETRY_SECONDS = 0.2
@@ -82,6 +82,7 @@ class Lease:
         post: Sequence[NewItem] = (),
         aliases: Sequence[str] = (),
         counts: Mapping[str, float] | None = None,
+        rows: Sequence[RunRow] = (),
     ) -> None:
         """Do all of this or, with LeaseLost, none of it. None leaves a value as it is.
 
@@ -90,7 +91,7 @@ class Lease:
         """
         taken = [item.id for item in take]
         entries, blobs = pack(append or {})
-        change = Change(taken, entries, state, unfinished, pinned, post, aliases, counts or {}, blobs)
+        change = Change(taken, entries, state, unfinished, pinned, post, aliases, counts or {}, blobs, rows)
         with self._committing:
             self.commits += 1
             if not self._retrying(lambda: self._store.apply(self._claim, self.commits, change)):

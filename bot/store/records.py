@@ -59,6 +59,18 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class RunRow:
+    """A run's place in the list of runs, and the `text` to show there."""
+
+    run: str
+    started: float
+    repository: str
+    outcome: str
+    counts: Mapping[str, float]  # Its share of the store's counts, in place of that of its last row.
+    text: str
+
+
+@dataclass(frozen=True)
 class Change:
     """One transaction on a thread. None leaves a value as it is."""
 
@@ -71,6 +83,7 @@ class Change:
     aliases: Sequence[str] = ()
     counts: Mapping[str, float] = field(default_factory=dict)
     blobs: Blobs = field(default_factory=dict)
+    rows: Sequence[RunRow] = ()
 
 
 @dataclass(frozen=True)
@@ -93,6 +106,7 @@ class ThreadCopy:
     items: Sequence[InboxItem]
     runs: Entries
     blobs: Blobs
+    rows: Sequence[RunRow]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@
 --   repositories   zset   by their earliest thread         served    hash  repository -> when it was last served
 --   touched        zset   threads by their latest change   keys      zset  used keys by when they expire
 --   counts         hash   totals for the metrics           spent:DAY hash  repository -> total
+--   rows           hash   run -> its row as JSON           statuses  hash  name -> text and end, as JSON
+--   listed:OUTCOME:NAME   zset  runs by their start; an empty outcome or repository's name stands for all
+--   listed-repositories   set   the names that have a run
 --   item, depth           the latest inbox item's id, and how many items wait
 
 local clock = redis.call('TIME')
@@ -123,6 +126,41 @@ local function lead(alias, thread)
   forward(alias)
 end
 
+-- The list of runs
+
+local function count(counts, sign)
+  for name, amount in pairs(counts) do call('HINCRBYFLOAT', 'counts', name, sign * amount) end
+end
+
+local function lists_of(row)
+  local outcome = 'listed:' .. row.outcome .. ':'
+  return {'listed::', 'listed::' .. row.repository, outcome, outcome .. row.repository}
+end
+
+local function list(row)
+  call('HSET', 'rows', row.run, cjson.encode(row))
+  for _, key in ipairs(lists_of(row)) do call('ZADD', key, row.started, row.run) end
+  call('SADD', 'listed-repositories', row.repository)
+end
+
+-- Returns the row that the run had, if any.
+local function unlist(run)
+  local stored = call('HGET', 'rows', run)
+  if not stored then return nil end
+  local row = cjson.decode(stored)
+  call('HDEL', 'rows', run)
+  for _, key in ipairs(lists_of(row)) do call('ZREM', key, run) end
+  if call('EXISTS', 'listed::' .. row.repository) == 0 then call('SREM', 'listed-repositories', row.repository) end
+  return row
+end
+
+local function put_row(row)
+  local last = unlist(row.run)
+  if last then count(last.counts, -1) end
+  count(row.counts, 1)
+  list(row)
+end
+
 -- Leases and journals
 
 local function extend(thread, seconds)
@@ -173,6 +211,7 @@ local function forget(thread)
     call('UNLINK', 'journal:' .. run)
     call('UNLINK', 'blobs:' .. run)
     call('HDEL', 'runs', run)
+    unlist(run)
   end
   drop_lease(thread)
   for _, kind in ipairs({'thread:', 'runs:', 'aliases:'}) do call('UNLINK', kind .. thread) end
@@ -261,7 +300,8 @@ function operations.apply(a)
   if change.state then set(thread, 'state', change.state) end
   for _, alias in ipairs(change.aliases) do lead(alias, resolve(thread)) end
   for _, p in ipairs(change.post) do post(p, a.key_seconds) end
-  for name, amount in pairs(change.counts) do call('HINCRBYFLOAT', 'counts', name, amount) end
+  for _, row in ipairs(change.rows) do put_row(row) end
+  count(change.counts, 1)
   return true
 end
 
@@ -272,6 +312,25 @@ function operations.release(a)
   forward(a.thread)
   if a.retry or get(a.thread, 'unfinished') == '1' then bring_forward(a.thread, now + (a.retry or 0)) end
   schedule_items(a.thread, a.retry and get(a.thread, 'claimed') or '-inf')
+end
+
+function operations.add_rows(a)
+  for _, row in ipairs(a.rows) do
+    if call('HEXISTS', 'runs', row.run) == 1 and call('HEXISTS', 'rows', row.run) == 0 then put_row(row) end
+  end
+end
+
+function operations.set_status(a)
+  call('HSET', 'statuses', a.name, cjson.encode({text = a.text, ends = now + a.seconds}))
+end
+
+function operations.statuses()
+  local found = {}
+  for _, name in ipairs(call('HKEYS', 'statuses')) do
+    local status = cjson.decode(call('HGET', 'statuses', name))
+    if status.ends > now then table.insert(found, {name, status.text}) else call('HDEL', 'statuses', name) end
+  end
+  return found
 end
 
 function operations.backlog()
@@ -308,6 +367,7 @@ function operations.restore(t)
   if t.alias then lead(t.name, t.alias) end
   if t.unfinished then bring_forward(t.name, now) end
   append(t.name, t.runs, t.blobs)
+  for _, row in ipairs(t.rows) do list(row) end -- their counts come with the totals
   for _, item in ipairs(t.items) do
     if item.id > tonumber(call('GET', 'item') or 0) then call('SET', 'item', item.id) end
     put(t.name, item)

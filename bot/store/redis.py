@@ -20,6 +20,7 @@ from bot.store.records import (
     Claim,
     InboxItem,
     NewItem,
+    RunRow,
     StoreDown,
     ThreadCopy,
     TotalsCopy,
@@ -80,6 +81,31 @@ class RedisStore(Store):
     def thread_of(self, run: str) -> str | None:
         thread: str | None = self._call("HGET", "runs", run)
         return thread
+
+    def list_rows(self, repository: str, outcome: str, offset: int, limit: int) -> list[str]:
+        runs = self._call("ZREVRANGE", f"listed:{outcome}:{repository}", offset, offset + limit - 1)
+        return list(self.row_texts(runs).values())
+
+    def row_texts(self, runs: Sequence[str]) -> dict[str, str]:
+        rows = self._call("HMGET", "rows", *runs) if runs else []
+        return {run: json.loads(row)["text"] for run, row in zip(runs, rows, strict=True) if row}
+
+    def listed_repositories(self) -> list[str]:
+        return sorted(self._call("SMEMBERS", "listed-repositories"))
+
+    def unlisted_runs(self) -> list[str]:
+        if self._call("HLEN", "runs") == self._call("HLEN", "rows"):
+            return []
+        return list(set(self._call("HKEYS", "runs")) - set(self._call("HKEYS", "rows")))
+
+    def add_rows(self, rows: Sequence[RunRow]) -> None:
+        self._run("add_rows", rows=rows)
+
+    def set_status(self, name: str, text: str, seconds: float) -> None:
+        self._run("set_status", name=name, text=text, seconds=seconds)
+
+    def statuses(self) -> dict[str, str]:
+        return dict(self._run("statuses"))
 
     def spend(self, repository: str, amount: float) -> float:
         day = f"spent:{today()}"

@@ -50,6 +50,19 @@ CREATE TABLE IF NOT EXISTS blobs (
     PRIMARY KEY (run, hash)
 );
 
+CREATE TABLE IF NOT EXISTS run_rows (
+    run        TEXT PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    started    REAL NOT NULL,
+    repository TEXT NOT NULL,
+    outcome    TEXT NOT NULL,
+    counts     TEXT NOT NULL,               -- JSON: its share of the table `counts`
+    text       TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS run_rows_started ON run_rows (started, run);
+CREATE INDEX IF NOT EXISTS run_rows_repository ON run_rows (repository, started, run);
+CREATE INDEX IF NOT EXISTS run_rows_outcome ON run_rows (outcome, started, run);
+CREATE INDEX IF NOT EXISTS run_rows_both ON run_rows (repository, outcome, started, run);
+
 CREATE TABLE IF NOT EXISTS repositories (name TEXT PRIMARY KEY, served REAL NOT NULL DEFAULT 0) WITHOUT ROWID;
 CREATE TRIGGER IF NOT EXISTS know_repository AFTER INSERT ON threads WHEN new.repository IS NOT NULL
 BEGIN
@@ -57,6 +70,7 @@ BEGIN
 END;
 
 CREATE TABLE IF NOT EXISTS keys (key TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS statuses (name TEXT PRIMARY KEY, text TEXT NOT NULL, until REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS counts (name TEXT PRIMARY KEY, total REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS spending (
     repository TEXT NOT NULL,

@@ -51,6 +51,15 @@ SELECT (SELECT count(*) FROM inbox),
         WHERE repository IS NOT NULL AND token IS NOT NULL AND due > ?1)
 """
 
+# One look into the index for each repository, where DISTINCT would read every row.
+LISTED_REPOSITORIES = """
+WITH RECURSIVE listed (name) AS (
+    SELECT min(repository) FROM run_rows
+    UNION ALL
+    SELECT (SELECT min(repository) FROM run_rows WHERE repository > name) FROM listed WHERE name IS NOT NULL
+) SELECT name FROM listed WHERE name IS NOT NULL
+"""
+
 IDLE_THREADS = """
 SELECT name FROM threads AS t
 WHERE touched < ?1 AND NOT pinned AND NOT unfinished AND (token IS NULL OR due <= ?2)

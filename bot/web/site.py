@@ -11,6 +11,7 @@ from starlette.routing import Route
 from bot.github import GitHubApp
 from bot.metrics import Metrics
 from bot.settings import Settings
+from bot.status import Heartbeat
 from bot.store import Store, StoreDown
 from bot.web import run_page
 from bot.web.setup import Setup
@@ -22,11 +23,12 @@ class Site:
         self,
         settings: Settings,
         store: Store,
+        heartbeat: Heartbeat,
         redact: Callable[[str], str],
         on_registered: Callable[[], GitHubApp] | None,
     ) -> None:
         """The set-up page is open only with `on_registered`, which it calls when it has stored the App."""
-        self._store = store
+        self._store, self._heartbeat = store, heartbeat
         self._metrics = Metrics(store)
         self._webhook: Webhook | None = None
         self.setup = Setup(settings, on_registered)
@@ -43,7 +45,7 @@ class Site:
         )
 
     def accept_webhooks(self, settings: Settings, slug: Callable[[], str], wake: Callable[[], None]) -> None:
-        self._webhook = Webhook(settings, self._store, self._metrics, slug, wake)
+        self._webhook = Webhook(settings, self._store, self._metrics, self._heartbeat, slug, wake)
 
     async def _answer_webhook(self, request: Request) -> Response:
         if self._webhook is None:

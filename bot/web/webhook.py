@@ -19,7 +19,9 @@ from agents.errors import InputError
 from bot import triggers
 from bot.github import GitHubError, load_manifest
 from bot.metrics import Metrics
+from bot.render.text import shorten
 from bot.settings import Settings
+from bot.status import Heartbeat, SeenWebhook
 from bot.store import NewItem, Store, StoreDown
 from bot.store.records import DELIVERY
 
@@ -44,6 +46,7 @@ class Webhook:
         settings: Settings,
         store: Store,
         metrics: Metrics,
+        heartbeat: Heartbeat,
         slug: Callable[[], str],
         wake: Callable[[], None],
     ) -> None:
@@ -51,7 +54,7 @@ class Webhook:
         self._secret = settings.webhook_secret.get_secret_value().encode()
         self._allows = settings.allows
         self._batches = Batches(store, wake)
-        self._metrics = metrics
+        self._metrics, self._heartbeat = metrics, heartbeat
         self._ask_slug = slug
         self._slug = ""
         # GitHub sends `check_suite` unasked to an App that may write checks.
@@ -61,12 +64,14 @@ class Webhook:
         began = time.perf_counter()
         delivery = request.headers.get("x-github-delivery", "")
         try:
-            result = await self._receive(request, delivery)
+            result, cause = await self._receive(request, delivery), ""
             response = JSONResponse({"result": result}, 202)
         except Refusal as refusal:
-            result = refusal.result
-            log.warning("webhook refused", delivery=delivery[:MAX_DELIVERY_LENGTH], cause=refusal.cause)
-            response = JSONResponse({"result": result, "error": refusal.cause}, refusal.status)
+            result, cause = refusal.result, refusal.cause
+            log.warning("webhook refused", delivery=delivery[:MAX_DELIVERY_LENGTH], cause=cause)
+            response = JSONResponse({"result": result, "error": cause}, refusal.status)
+        event = shorten(request.headers.get("x-github-event", "unnamed"), 40)
+        self._heartbeat.saw(SeenWebhook(event=event, result=result, cause=cause and shorten(cause, 300)))
         self._metrics.webhook(result, time.perf_counter() - began)
         return response
 
@@ -79,10 +84,8 @@ class Webhook:
         if parsed is None:
             return "ignored"
         if not self._allows(parsed.repo.owner):
-            log.warning(
-                "account not in REMEND_ALLOWED_ACCOUNTS", delivery=delivery, account=parsed.repo.owner
-            )
-            return "account_not_allowed"  # 2xx, or it would be redelivered
+            cause = f"the account {parsed.repo.owner} is not in REMEND_ALLOWED_ACCOUNTS"
+            raise Refusal(202, "account_not_allowed", cause)  # 2xx, or it would be redelivered
         try:
             new = await self._batches.post(
                 NewItem(parsed.thread, parsed.model_dump_json(), key=DELIVERY + delivery)

@@ -34,6 +34,10 @@ class Pool:
         self._paced_until = 0.0
         self._changed = threading.Condition()
 
+    def load(self) -> tuple[int, int]:
+        """How many workers are busy, and how many there may be."""
+        return len(self._leases), self._size
+
     def has_room(self) -> bool:
         """For one more worker. Those that are there already have the first right to a paced job."""
         return self._has_slot() and self._ahead() < BURST_SECONDS * 0.75

@@ -42,6 +42,9 @@ class Scheduler:
     def start(self) -> None:
         self._thread.start()
 
+    def load(self) -> tuple[int, int]:
+        return self._pool.load()
+
     def wake(self) -> None:
         self._woken.set()
 

@@ -7,6 +7,7 @@ from agents.code.places import Hint
 from agents.evidence.record import CheckResult, CommandResult, Evidence, Regression
 from agents.journal import Call, Ending, Feedback, Hints, Patch, Proof, Results, Round, Run, Step, Task, Usage
 from agents.workspace.repository import REGULAR, File
+from bot.summaries import OnGitHub, run_row
 
 BASELINE = "5d41402abc4b2a76b9719d911017c592aaaa0000"
 COMMAND = "pytest tests/test_stats.py::test_median_of_even_list"
@@ -166,6 +167,17 @@ class Story:
         self.run.add(
             Feedback(id=name, text=self.say(text), **{"author": "maintainer", "target": "patch", **fields})
         )
+        return self
+
+    def save(self, store, **github):
+        """Store what is new of the run, with what its thread knows of it on GitHub."""
+        run = self.run
+        name, _, number = run.task.source.partition("#")
+        known = {"repository_url": f"https://github.com/{name}", "state": "working" if run.busy else "idle"}
+        on_github = OnGitHub(repository=name, number=number, **known | github) if number else None
+        fresh = [entry.model_dump_json() for entry in run.entries[len(store.journal(run.id)) :]]
+        with store.hold(f"local:{run.id}") as lease:
+            lease.commit(append={run.id: fresh}, rows=[run_row(run, on_github)])
         return self
 
 

@@ -43,12 +43,14 @@ def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[Author
 def on_pull_change(ctx: JobContext, item: InboxItem, change: PullChange) -> None:
     records = [record for record in ctx.thread.state.runs if record.pull == change.number]
     # Events come in any order, so ask how it stands now.
-    closed = records and ctx.github.pulls.get(change.number).state != "open"
+    pull = ctx.github.pulls.get(change.number) if records else None
+    closed = pull and pull.state != "open"
     if closed and ctx.thread.active in records:
         by = f"{change.sender.login}, who {change.state} the pull request"
         pipeline.stop(ctx.thread.journal(records[-1]), by)
         raise Later(0)
     for record in records:
+        record.closed_as = "merged" if pull and pull.merged_at else "closed" if closed else None
         if closed:
             record.close()
         elif record.state == CLOSED:

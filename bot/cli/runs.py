@@ -1,0 +1,122 @@
+"""`remend runs`: what the operator's page shows, in a terminal."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from bot.cli.terminal import stored
+from bot.overview import FILTERS, SPENDING_DAYS, Overview, read_overview
+from bot.render.listing import age, dollars
+from bot.render.steps import count
+from bot.settings import load_settings
+from bot.status import SeenWebhook, Status
+from bot.summaries import WORKING, RunSummary
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--repository", default="", metavar="NAME", help="only those of owner/repo, or a folder"
+    )
+    parser.add_argument("--outcome", default="", help=f"only those that are {', '.join(FILTERS)}")
+    parser.add_argument("--page", default="1", metavar="N", help="older ones")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def main(args: argparse.Namespace) -> int:
+    with stored(load_settings()) as store:
+        if unlisted := store.unlisted_runs():
+            from bot.jobs.listing import list_runs  # Only an upgrade waits for this import.
+
+            list_runs(store, unlisted)
+        status = Status.parse(store.statuses())
+        overview = read_overview(store, status, args.repository, args.outcome, args.page)
+    print(json.dumps(as_json(overview), indent=2) if args.json else "\n".join(as_text(overview)))
+    return 0
+
+
+def as_json(overview: Overview) -> dict[str, Any]:
+    status, queue = overview.status, overview.queue
+    return {
+        "runs": [_run_json(summary) for summary in overview.runs],
+        "next_page": overview.next_page,
+        "queue": {"requests": queue.items, "threads_waiting": queue.due, "threads_working": queue.held},
+        "processes": [process.model_dump() for process in status.processes],
+        "last_webhook": _webhook_json(status.last_webhook),
+        "last_refused_webhook": _webhook_json(status.last_refused_webhook),
+        "spending": overview.spending,
+        "pull_requests": overview.pulls,
+    }
+
+
+def _run_json(summary: RunSummary) -> dict[str, Any]:
+    github = summary.github
+    return {
+        "run": summary.run,
+        "title": summary.title,
+        "repository": summary.repository,
+        "thread": _thread(summary),
+        "pull": github and github.pull,
+        "outcome": summary.outcome,
+        "cost_usd": summary.cost_usd,
+        "started": _timestamp(summary.started),
+    }
+
+
+def _webhook_json(seen: SeenWebhook | None) -> dict[str, Any] | None:
+    return seen.model_dump() | {"at": _timestamp(seen.at)} if seen else None
+
+
+def _timestamp(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+
+
+def _thread(summary: RunSummary) -> str:
+    number = summary.github and summary.github.number
+    return f"{summary.repository}#{number}" if number else summary.repository
+
+
+def as_text(overview: Overview) -> Iterator[str]:
+    yield from _columns(list(_facts(overview)))
+    yield ""
+    if not overview.runs:
+        yield "No run matches." if overview.repositories else "There are no runs yet."
+        return
+    header = ("RUN", "THREAD", "OUTCOME", "COST", "STARTED", "TITLE")
+    yield from _columns([header, *map(_run_cells, overview.runs)])
+    if overview.next_page:
+        yield f"\nFor older runs, add --page {overview.next_page}."
+
+
+def _facts(overview: Overview) -> Iterator[tuple[str, str]]:
+    status, queue, spent = overview.status, overview.queue, list(overview.spending.values())
+    yield "Queue", f"{count(queue.items, 'request')}; {count(queue.due, 'thread')} waiting for a worker"
+    loads = [f"{each.busy} of {each.workers} busy on {each.host}" for each in status.processes]
+    yield "Workers", "; ".join(loads) or "none is running"
+    for name, seen in (("Last webhook", status.last_webhook), ("Last refused", status.last_refused_webhook)):
+        yield name, f"{seen.event}, {age(seen.at)}: {seen.cause or seen.result}" if seen else "none"
+    yield "Spending", f"{dollars(spent[-1])} today, {dollars(sum(spent))} in {SPENDING_DAYS} days"
+    ended = [
+        f"{outcome}: {pulls['merged']} merged, {pulls['closed']} closed"
+        for outcome, pulls in overview.pulls.items()
+        if any(pulls.values())
+    ]
+    yield "Pull requests", "; ".join(ended) or "none merged or closed"
+
+
+def _run_cells(summary: RunSummary) -> tuple[str, ...]:
+    cost = dollars(summary.cost_usd, summary.unpriced_calls)
+    return (
+        summary.run,
+        _thread(summary),
+        summary.outcome or WORKING,
+        cost,
+        age(summary.started),
+        summary.title,
+    )
+
+
+def _columns(rows: list[tuple[str, ...]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

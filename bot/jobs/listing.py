@@ -1,0 +1,39 @@
+"""Lists the runs that have no row yet: those that were stored in format 1."""
+
+import threading
+
+import structlog
+from pydantic import ValidationError
+
+from agents.errors import InputError
+from agents.journal import Run
+from bot.jobs.thread import load_state
+from bot.store import RunRow, Store
+from bot.store.records import LOCAL
+from bot.summaries import run_row
+
+BATCH = 100
+
+
+def list_runs(store: Store, runs: list[str], stopped: threading.Event | None = None) -> None:
+    """Safe beside workers, and after a crash: the store takes a row only for a run that has none."""
+    for start in range(0, len(runs), BATCH):
+        if stopped and stopped.is_set():
+            return
+        store.add_rows([row for run in runs[start : start + BATCH] if (row := _row(store, run))])
+
+
+def _row(store: Store, name: str) -> RunRow | None:
+    thread, entries = store.thread_of(name), store.journal(name)
+    if not (thread and entries):
+        return None
+    stored = None if thread.startswith(LOCAL) else store.own_state(thread)
+    if store.thread_of(name) != thread:  # The thread was given its new key just now.
+        return _row(store, name)
+    try:
+        run, state = Run.load(entries), load_state(store, stored)
+    except (InputError, ValidationError) as error:
+        structlog.get_logger().warning("a run cannot be listed", run=name, cause=str(error))
+        return None
+    records = [record for record in state.runs if record.run == name] if state else []
+    return run_row(run, records[0].on_github(state.repo, run) if state and records else None)

@@ -1,0 +1,108 @@
+"""What each process tells the others through the store: its workers, and the last webhooks that it saw.
+
+A webhook is only noted in memory. So it waits for no second write, and a stranger cannot cause any.
+"""
+
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from pydantic import BaseModel, Field
+
+from bot.store import Store, StoreDown
+from bot.store.records import DAY
+
+BEAT_SECONDS = 5
+MISSED_BEATS = 6  # A process that misses so many is no longer shown.
+WEBHOOK_SECONDS = 365 * DAY
+ACCEPTED, REFUSED, PROCESS = "webhook", "refused webhook", "process:"
+
+
+class SeenWebhook(BaseModel, frozen=True):
+    at: float = Field(default_factory=time.time)
+    event: str
+    result: str
+    cause: str = ""
+
+
+class Process(BaseModel, frozen=True):
+    host: str
+    pid: int
+    busy: int
+    workers: int
+
+
+class Status(BaseModel, frozen=True):
+    processes: list[Process]
+    last_webhook: SeenWebhook | None
+    last_refused_webhook: SeenWebhook | None
+
+    @classmethod
+    def parse(cls, texts: dict[str, str]) -> "Status":
+        seen = {
+            name: SeenWebhook.model_validate_json(texts[name]) for name in texts.keys() & {ACCEPTED, REFUSED}
+        }
+        processes = [Process.model_validate_json(texts[name]) for name in texts if name.startswith(PROCESS)]
+        return cls(
+            processes=sorted(processes, key=lambda process: (process.host, process.pid)),
+            last_webhook=seen.get(ACCEPTED),
+            last_refused_webhook=seen.get(REFUSED),
+        )
+
+
+class Heartbeat:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._name = PROCESS + secrets.token_hex(8)
+        self._load: Callable[[], tuple[int, int]] | None = None
+        self._seen: dict[str, SeenWebhook] = {}
+        self._stored: dict[str, SeenWebhook] = {}
+        self._stopped = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="heartbeat", daemon=True)
+
+    def start(self, load: Callable[[], tuple[int, int]]) -> None:
+        """`load` gives how many workers are busy, and how many there may be."""
+        self._load = load
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if self._load:
+            self._thread.join(1)  # It may be waiting for a store that is down.
+
+    def saw(self, webhook: SeenWebhook) -> None:
+        self._seen[REFUSED if webhook.cause else ACCEPTED] = webhook
+
+    def status(self) -> Status:
+        """That of all processes, with what this one has yet to store."""
+        own = {name: seen.model_dump_json() for name, seen in self._news().items()}
+        if self._load:
+            own[self._name] = self._process()
+        return Status.parse(self._store.statuses() | own)
+
+    def _news(self) -> dict[str, SeenWebhook]:
+        return {name: seen for name, seen in self._seen.copy().items() if seen is not self._stored.get(name)}
+
+    def _process(self) -> str:
+        assert self._load
+        busy, workers = self._load()
+        return Process(
+            host=socket.gethostname(), pid=os.getpid(), busy=busy, workers=workers
+        ).model_dump_json()
+
+    def _run(self) -> None:
+        while not self._stopped.is_set():
+            self._beat(BEAT_SECONDS * MISSED_BEATS)
+            self._stopped.wait(BEAT_SECONDS)
+        self._beat(0)
+
+    def _beat(self, seconds: float) -> None:
+        with suppress(StoreDown):  # The scheduler reports it.
+            self._store.set_status(self._name, self._process(), seconds)
+            for name, seen in self._news().items():
+                self._store.set_status(name, seen.model_dump_json(), WEBHOOK_SECONDS)
+                self._stored[name] = seen

@@ -1,0 +1,99 @@
+"""What a list shows of a run. It is stored with each change to the run, so that a list reads no journal."""
+
+import time
+from collections import Counter
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from agents.journal import Outcome, Run
+from agents.text import to_json
+from bot.lifecycle import Fate, State
+from bot.render.text import clean, shorten
+from bot.store import RunRow
+
+WORKING = "working"
+"""What a run is listed under until it has an outcome."""
+MAX_TITLE = 120
+
+
+class OnGitHub(BaseModel, frozen=True):
+    """What a run's thread knows of it, beyond its journal."""
+
+    repository: str
+    repository_url: str
+    state: State
+    number: int | None = None  # The issue or pull request that has the run's comment.
+    comment_url: str | None = None
+    pull: int | None = None
+    own: bool = True  # Remend opened the pull request.
+    closed_as: Literal["merged", "closed"] | None = None
+    branch: str = ""
+    commit: str | None = None
+    pushed_outcome: Outcome | None = None
+    fate: Fate | None = None
+    reason: str = ""
+    ci: str = ""
+    ci_state: Literal["waiting", "green", "red"] | None = None
+    notes: list[str] = []
+
+    @property
+    def issue(self) -> int | None:
+        return self.number if self.number != self.pull else None
+
+    @property
+    def issue_url(self) -> str | None:
+        return f"{self.repository_url}/issues/{self.issue}" if self.issue else None
+
+    @property
+    def pull_url(self) -> str | None:
+        return f"{self.repository_url}/pull/{self.pull}" if self.pull else None
+
+
+class RunSummary(BaseModel, frozen=True):
+    run: str
+    title: str
+    repository: str  # For a run from a terminal, its folder.
+    started: float
+    updated: float  # With this, every change to the journal changes the summary.
+    outcome: Outcome | None
+    cost_usd: float
+    unpriced_calls: int
+    github: OnGitHub | None
+
+    @classmethod
+    def of(cls, run: Run, github: OnGitHub | None = None) -> Self:
+        usage = [step.usage for step in run.steps.values()]
+        return cls(
+            run=run.id,
+            title=shorten(run.task.text.strip().partition("\n")[0], MAX_TITLE),
+            repository=github.repository if github else clean(run.task.source),
+            started=run.task.at,
+            updated=run.entries[-1].at,
+            outcome=run.outcome,
+            cost_usd=sum(each.cost_usd for each in usage),
+            unpriced_calls=sum(each.unpriced_calls for each in usage),
+            github=github,
+        )
+
+
+def run_row(run: Run, github: OnGitHub | None = None) -> RunRow:
+    summary, counts = RunSummary.of(run, github), Counter[str]()
+    for step in run.steps.values():
+        counts.update({spending_count(day_of(step.at)): step.usage.cost_usd})
+    if github and github.own and github.closed_as and github.pushed_outcome:
+        counts[pull_count(github.closed_as, github.pushed_outcome)] = 1
+    outcome, text = summary.outcome or WORKING, to_json(summary)
+    return RunRow(run.id, summary.started, summary.repository, outcome, dict(counts), text)
+
+
+def day_of(moment: float) -> str:
+    return time.strftime("%Y-%m-%d", time.gmtime(moment))
+
+
+def spending_count(day: str) -> str:
+    return f"cost:{day}"
+
+
+def pull_count(closed_as: str, outcome: str) -> str:
+    return f"pulls:{closed_as}:{outcome}"
