@@ -1,6 +1,4 @@
-# Remend with the Python and Node toolchains. docs/operation.md shows how to add others.
-FROM node:24-trixie-slim AS node
-
+# Toolchains are fetched into /data as repositories need them.
 FROM python:3.12-slim-trixie AS build
 WORKDIR /src
 COPY requirements.txt ./
@@ -15,10 +13,6 @@ FROM python:3.12-slim-trixie
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends build-essential bubblewrap ca-certificates git tini \
     && rm -rf /var/lib/apt/lists/*
-COPY --from=node /usr/local/bin/ /usr/local/bin/
-COPY --from=node /usr/local/include/node/ /usr/local/include/node/
-COPY --from=node /usr/local/lib/node_modules/ /usr/local/lib/node_modules/
-COPY --from=node /opt/ /opt/
 COPY --from=build /opt/remend/ /opt/remend/
 
 # Remend's own environment stays off PATH, so that the sandbox does not take it for a toolchain.

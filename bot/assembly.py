@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from agents.budget import Limits
 from agents.code import Index
-from agents.environments import Environment
+from agents.environments import Channel, Environment
 from agents.errors import InputError
 from agents.journal import Journal, Run
 from agents.model import Models
@@ -29,6 +29,7 @@ from bot.settings import Settings
 
 N = TypeVar("N", int, float)
 
+CACHE_SHARES = {"clones": 0.3, "environments": 0.5, "toolchains": 0.2}
 SECRET_VARIABLE = re.compile(r"(?:API_KEY|ACCESS_KEY|_TOKEN|_SECRET|_PASSWORD)$")
 
 
@@ -62,13 +63,18 @@ def make_sandbox(settings: Settings) -> Sandbox:
     return Sandbox(options)
 
 
+def make_channel(settings: Settings) -> Channel | None:
+    is_off = settings.toolchains.lower() in ("off", "false", "no", "0")
+    return None if is_off else Channel(settings.toolchains, settings.cache / "toolchains")
+
+
 def make_redactor(settings: Settings) -> Redactor:
     """It knows the server's own secrets, and the providers' keys that LiteLLM takes from the environment."""
     secrets = [
         secret.get_secret_value() for secret in (settings.model_api_key, settings.webhook_secret) if secret
     ]
     secrets += [value for name, value in os.environ.items() if SECRET_VARIABLE.search(name)]
-    secrets.append(urlsplit(settings.redis_url or "").password or "")
+    secrets += [urlsplit(url or "").password or "" for url in (settings.redis_url, settings.toolchains)]
     if settings.private_key_file:
         with suppress(OSError):  # Whoever needs the key reports that it is missing.
             secrets.append(settings.private_key_file.read_text(errors="replace"))
@@ -98,8 +104,8 @@ class Services:
             yield path
 
     def tidy(self) -> None:
-        for kind in ("clones", "environments"):
-            evict(self.settings.cache / kind, int(self.settings.cache_gb * 2**30 / 2))
+        for kind, share in CACHE_SHARES.items():
+            evict(self.settings.cache / kind, int(self.settings.cache_gb * 2**30 * share))
 
     @contextmanager
     def environments(
@@ -120,6 +126,7 @@ class Services:
                         cache,
                         focus=focus,
                         shared_cache=trusted,
+                        channel=make_channel(self.settings),
                         cancel=cancel,
                     )
                 )

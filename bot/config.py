@@ -3,7 +3,6 @@
 import difflib
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -20,15 +19,18 @@ from agents.environments import Recipe
 from agents.errors import InputError
 from agents.journal import Workflow
 from agents.workspace.repository import Repository
+from agents.yaml_text import read_yaml
 
 PATHS = (".github/remend.yml", ".github/remend.yaml")
 MAX_BYTES = 64_000
 MAX_DEPTH = 10
+MAX_ALIASES = 20
 
 
 def _word(value: Any) -> Any:
-    """YAML reads a bare `off` as false."""
-    return "off" if value is False else value.strip().lower() if isinstance(value, str) else value
+    """To YAML, `no` and `false` are other spellings of `off`."""
+    word = value.strip().lower() if isinstance(value, str) else value
+    return "off" if word in ("no", "false") else word
 
 
 Names = Annotated[
@@ -82,13 +84,7 @@ def load_conventions(repository: Repository, commit: str) -> dict[str, Any]:
 
 
 def parse_config(content: bytes, path: str = PATHS[0]) -> Config:
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES:,} bytes")
-    try:
-        _check_shape(content, path)
-        values = yaml.safe_load(content) or {}
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    values = read_yaml(content, path, MAX_BYTES, max_depth=MAX_DEPTH, max_aliases=MAX_ALIASES) or {}
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold keys and values, such as `test: make check`")
     try:
@@ -96,16 +92,6 @@ def parse_config(content: bytes, path: str = PATHS[0]) -> Config:
         return Config.model_validate(given)
     except ValidationError as error:
         raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()[:3]))}") from None
-
-
-def _check_shape(content: bytes, path: str) -> None:
-    """Deep nesting and aliases of aliases make a small file cost without bound."""
-    depth = aliases = 0
-    for event in yaml.parse(content, yaml.SafeLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        aliases += isinstance(event, yaml.AliasEvent)
-        if depth > MAX_DEPTH or aliases > 20:
-            raise InputError(f"{path} is over the limit of {MAX_DEPTH} levels or 20 aliases")
 
 
 def _explain(problem: Any) -> str:

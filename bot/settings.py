@@ -65,6 +65,7 @@ class Settings(BaseSettings):
     sandbox_hosts: Words = []
     sandbox_seconds: PositiveFloat = 900
     sandbox_memory_gb: PositiveFloat = 4
+    toolchains: str = "conda-forge"  # a channel's name, a mirror's URL, or "off"
     cache_dir: Path | None = None
     cache_gb: PositiveFloat = 20
 

@@ -3,5 +3,6 @@
 from agents.environments.config import Recipe
 from agents.environments.environment import Environment
 from agents.environments.results import Case, Problem, Result, Suite
+from agents.environments.toolchains import Channel
 
-__all__ = ["Case", "Environment", "Problem", "Recipe", "Result", "Suite"]
+__all__ = ["Case", "Channel", "Environment", "Problem", "Recipe", "Result", "Suite"]

@@ -12,6 +12,7 @@ from agents.environments.results import Problem, Result, Suite
 from agents.sandbox import Finished
 from agents.workspace.git_rules import LFS_POINTER
 from agents.workspace.repository import SUBMODULE
+from agents.workspace.submodules import on_disk
 
 MAX_ERROR = 3_000
 MAX_POINTER_BYTES = 200
@@ -37,13 +38,12 @@ def failed_install(plan: Plan, finished: Finished) -> Problem:
         kind="install",
         summary=f"{what}{where} {how}{when}.",
         error=clip(finished.output, MAX_ERROR).strip(),
-        config=config(plan.folder.path, setup=plan.projects[0].toolchain.example) if guessed else "",
+        config=config(plan.folder.path, setup=plan.projects[0].ecosystem.example) if guessed else "",
     )
 
 
-def missing(program: str, toolchain: str = "") -> Problem:
-    needs = f"{toolchain} needs `{program}`, which" if toolchain else f"`{program}`"
-    return Problem(kind="toolchain", summary=f"{needs} is not installed on the machine that runs Remend.")
+def missing(program: str) -> Problem:
+    return Problem(kind="toolchain", summary=f"`{program}` is not installed on the machine that runs Remend.")
 
 
 def stale_lock(path: str) -> Problem:
@@ -72,7 +72,10 @@ def no_tests() -> Problem:
 def lacking(top: Folder) -> Iterator[Problem]:
     """What a checkout of this tree does not have."""
     entries = top.repository.entries(top.tree)
-    if submodules := [path for path, entry in entries.items() if entry.mode == SUBMODULE]:
+    written = top.repository.entries(on_disk(top.repository, top.tree))
+    if unfetched := [path for path, entry in entries.items() if entry.size < 0]:
+        yield Problem(kind="partial", summary=f"Tests ran without what this clone lacks: {_some(unfetched)}.")
+    if submodules := [path for path, entry in written.items() if entry.mode == SUBMODULE]:
         yield Problem(kind="submodules", summary=f"Tests ran without the submodules: {_some(submodules)}.")
     if any("filter=lfs" in text for text in top.texts(top.called(r"\.gitattributes"))):
         small = [path for path, entry in entries.items() if entry.size <= MAX_POINTER_BYTES]

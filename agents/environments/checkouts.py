@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
-from agents.environments.plans import digest
+from agents.environments.cache import digest
 from agents.workspace.checkout import Checkout, Pack, version_tag
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository

@@ -2,9 +2,17 @@
 
 import posixpath
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    model_validator,
+)
 
 MAX_COMMAND = 10_000
 
@@ -104,6 +112,17 @@ class Override(BaseModel):
 
 class Recipe(Override):
     paths: dict[Annotated[str, AfterValidator(_folder)], Override] = {}
+    _commit: str | None = PrivateAttr(None)
+
+    @property
+    def commit(self) -> str | None:
+        """The commit that this was read from, if not the baseline. Workflows are read from there too."""
+        return self._commit
+
+    def read_from(self, commit: str) -> Self:
+        copy = self.model_copy()
+        copy._commit = commit
+        return copy
 
     def scopes(self, path: str) -> list[tuple[str, Override]]:
         """The overrides that cover a path, each with its folder, nearest first."""

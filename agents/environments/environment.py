@@ -3,28 +3,37 @@
 import posixpath
 import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
 from agents.environments import advice, runners
+from agents.environments.builds import Builds
+from agents.environments.cache import digest
 from agents.environments.checkouts import Checkouts
 from agents.environments.config import Recipe
+from agents.environments.ecosystems import ECOSYSTEMS, Selection
 from agents.environments.folder import Folder, within
 from agents.environments.installs import Installer
 from agents.environments.job import Job
-from agents.environments.needs import Needs, Planner
-from agents.environments.plans import digest
+from agents.environments.needs import Planner
+from agents.environments.projects import Projects
+from agents.environments.recipes import Workflows
+from agents.environments.result_cache import cached_result
 from agents.environments.results import Case, Problem, Result, Suite
+from agents.environments.suites import Suites
+from agents.environments.toolchains import Channel, Toolchains
 from agents.sandbox import Sandbox, SandboxError
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, in_use, remove
 from agents.workspace.git import GitError
 from agents.workspace.repository import Repository
+from agents.workspace.submodules import Fetch, fetch_submodules, on_disk
 
 MAX_DESCRIBED = 6
+RESULTS_FORMAT = 3
 
 
 class Environment:
@@ -40,9 +49,14 @@ class Environment:
         *,
         focus: Sequence[str] = (),
         shared_cache: bool = True,
+        channel: Channel | None = None,
+        fetch: Fetch | None = None,
         cancel: threading.Event | None = None,
     ) -> None:
-        """`focus` is the paths that the work is likely about. Unless shared, the cache is only read."""
+        """`focus` is the paths that the work is likely about. Unless shared, the cache is only read.
+
+        Toolchains come from `channel`, and submodules through `fetch`.
+        """
         self.repository = repository
         self.baseline = baseline
         self.recipe = recipe
@@ -50,7 +64,9 @@ class Environment:
         self.cache_dir = cache_dir = cache_dir.resolve()
         self.focus = tuple(focus)
         self.shared_cache = shared_cache
+        self._channel = channel
         self._cancel = cancel
+        self._fetch = cache(fetch) if fetch else None
         self._top = Folder(repository, baseline)
         self._scratch = cache_dir / "scratch" / uuid.uuid4().hex
         pool = (cache_dir if shared_cache else self._scratch) / "checkouts"
@@ -58,7 +74,7 @@ class Environment:
         self._installer = Installer(
             sandbox, baseline, cache_dir / "installs", self._scratch, shared_cache, cancel
         )
-        self._planner = Planner(self._top, recipe, sandbox, self._installer)
+        self._toolchains = Toolchains(sandbox, channel, cancel)
         self._stack = ExitStack()
         self._opening, self._running = threading.Lock(), threading.Lock()
         self._opened = False
@@ -69,34 +85,38 @@ class Environment:
 
     def __exit__(self, *_: object) -> None:
         self._installer.close()
+        self._toolchains.close()
         self._stack.close()
 
     @cached_property
     def fingerprint(self) -> str:
         """Differs whenever the same tree could give other results."""
         recipe = self.recipe.model_dump(mode="json", include=set(Recipe.model_fields))
-        return digest(recipe, self._planner.machine(self._planner.projects.all))
+        machine = self._toolchains.fingerprint(tool for p in self._projects.all for tool in p.ecosystem.tools)
+        installs = [project.steps.install for project in self._projects.all if self.recipe.commit]
+        options = self.sandbox.options
+        # What ran for a fork is filed apart, so that no other run ever relies on it.
+        files = self.baseline, self._on_disk(self.baseline)
+        return digest(files, recipe, installs, machine, repr(options.limits), self.shared_cache)
 
     def describe(self) -> str:
         """How tests are run here, for a model."""
         if self.sandbox.problem:
             return "No command can run here, since there is no sandbox."
-        projects = self._planner.projects
+        projects = self._projects
         found = projects.around(self.focus) + [project for project in projects.all if project.has_tests]
         lines = []
         for project in list(dict.fromkeys(found or projects.all))[:MAX_DESCRIBED]:
             folder = project.folder.path
             where, go = (f"in {folder}/", f"cd {folder} && ") if folder else ("at the root", "")
             # Where the maintainers had to give the suite's command, a guess at one test's would mislead.
-            one = (
-                ""
-                if self.recipe.command("test", folder)
-                else f" One test: `{go}{project.example(self.focus)}`"
-            )
-            lines.append(f"{project.toolchain.name} {where}.{one}")
+            used = self._suites.in_use(project)
+            one = f" One test: `{go}{project.example(used, self.focus)}`" if used else ""
+            lines.append(f"{project.ecosystem.name} {where}.{one}")
         lines += [f"Suite: `{suite.from_root}`" for suite in self.suites()[:MAX_DESCRIBED]]
-        lines += [f"A patch must not break: `{check.from_root}`" for check in self.checks()]
-        if variables := [name for held in self._planner.services(self.focus or [""]) for name in held.env]:
+        lines += [f"A patch must not break: `{check.from_root}`" for check in self.checks()[:MAX_DESCRIBED]]
+        needs = self._planner.for_projects(projects.around(self.focus or [""]), self.focus or [""])
+        if variables := [name for held in self._planner.services(needs) for name in held.env]:
             lines.append(f"Services start empty with each command; see ${', $'.join(variables)}.")
         lines += [problem.summary for problem in self.problems()]
         lines.append(
@@ -109,42 +129,53 @@ class Environment:
         """What is known to be wrong before anything has run."""
         if self.sandbox.problem:
             return [Problem(kind="sandbox", summary=self.sandbox.problem)]
-        missing = self._planner.missing(self._planner.projects.around(paths or self.focus or [""]))
+        missing = self._planner.missing(self._projects.around(paths or self.focus or [""]))
         return [*missing, *([] if self.suites(paths) else [advice.no_tests()]), *self._lacking]
 
     def suites(self, paths: Sequence[str] = ()) -> list[Suite]:
-        """The suites that bear on these paths, as the baseline has them."""
-        projects, found = self._planner.projects, []
-        for path in paths or self.focus or ["", *self.recipe.paths, *(p.folder.path for p in projects.all)]:
-            if given := self.recipe.command("test", path):
-                found.append(Suite(folder=given[0], command=given[1]))
-            else:
-                found += [Suite(folder=p.folder.path, command=p.steps.test) for p in projects.nearest(path)]
-        return [suite for suite in dict.fromkeys(found) if suite.command]
+        """The suites of the projects that these paths are in, as the baseline has them. Nothing runs."""
+        if paths := paths or self.focus:
+            return self._suites.tests(paths)
+        places = ["", *self.recipe.paths, *(project.folder.path for project in self._projects.all)]
+        return list(dict.fromkeys(suite for place in places for suite in self._suites.tests([place])))
+
+    def dependent_suites(self, paths: Sequence[str]) -> list[Suite]:
+        """The suites of the other projects, in the repository, that use what these paths change."""
+        return self._suites.dependents(paths)
 
     def checks(self, paths: Sequence[str] = ()) -> list[Suite]:
-        given = (
-            self.recipe.command("check", path) for path in paths or self.focus or ["", *self.recipe.paths]
-        )
-        return [
-            Suite(folder=folder, command=command) for folder, command in dict.fromkeys(filter(None, given))
-        ]
+        return self._suites.checks(paths or self.focus or ["", *self.recipe.paths])
+
+    def settle(self, suite: Suite) -> Suite:
+        """The suite, or the next of its project's candidates if it does not work on the baseline."""
+        return self._suites.settle(suite, lambda each: self.run_suite_once(self.baseline, each))
+
+    def run_suite_once(self, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
+        """As `run_suite`, unless the result is known."""
+        tree = self.repository.tree_of(tree)
+        key = [tree, suite.model_dump(), list(files)]
+        return self._once(key, lambda: self.run_suite(tree, suite, files=files))
+
+    def test_once(self, tree: str, command: str) -> Result:
+        """As `test`, unless the result is known."""
+        used = self._planner.for_command(command, tree, self.focus).candidates
+        return self._once([tree, command, repr(used)], lambda: self.test(tree, command))
 
     def is_runner_config(self, path: str) -> bool:
         return runners.is_runner_config(path)
 
     def with_baseline_runner(self, tree: str) -> str:
-        """`tree` with the baseline's runner configuration. Build files and dependencies stay as they are."""
+        """`tree` with the baseline's settings for tests and checks. Builds and dependencies stay."""
         return self.repository.tree_with(tree, runners.restorations(self._top, Folder(self.repository, tree)))
 
     def relock(self, tree: str) -> str:
         """`tree` with lock files to match its manifests. If they cannot be made, tests on it will say why."""
         changed = self.repository.changed_paths(self.baseline, tree)
-        if self.sandbox.problem or not (stale := self._planner.projects.reading(changed)):
+        if self.sandbox.problem or not (stale := self._projects.reading(changed)):
             return tree
         self._open()
         try:
-            return self._planner.prepare(Needs(projects=tuple(stale), places=tuple(changed)), tree).relocked
+            return self._planner.prepare(self._planner.for_projects(stale, changed), tree).relocked
         except (SandboxError, GitError, OSError):
             return tree
 
@@ -173,7 +204,8 @@ class Environment:
         top = Folder(self.repository, tree)
         present = [path for path in dict.fromkeys(paths) if top.has(path) and within(path, suite.folder)]
         names = [posixpath.relpath(path, suite.folder or ".") for path in present if all(paths)]
-        narrow = Suite(folder=suite.folder, command=runners.narrowed(suite.command, names))
+        selection = Selection(top.at(suite.folder), tuple(names), () if files else tuple(cases))
+        narrow = Suite(folder=suite.folder, command=runners.narrowed(suite.command, selection))
         result = self._execute(tree, narrow.from_root, seconds, suite=suite)
         if paths or not self._casts_doubt(suite, result):
             return result
@@ -183,20 +215,52 @@ class Environment:
 
     def _casts_doubt(self, suite: Suite, result: Result) -> bool:
         """Whether this is a guessed command that got nowhere with tests that the baseline has."""
-        if (
-            not result.exit_code
-            or result.limit
-            or any(case.status == "passed" for case in result.cases or ())
-        ):
+        option = self._suites.option_of(suite)
+        if not (option and option.project.has_tests and option.candidate in option.project.tests):
             return False
-        projects = self._planner.projects.all
-        guesses = [Suite(folder=p.folder.path, command=p.steps.test) for p in projects if p.has_tests]
-        guessed = suite in guesses and not self.recipe.command("test", suite.folder)
-        return guessed and result.tree == self.repository.tree_of(self.baseline)
+        failed = result.exit_code and not (result.limit or result.passed)
+        return bool(failed) and result.tree == self.repository.tree_of(self.baseline)
+
+    def _once(self, key: object, run: Callable[[], Result]) -> Result:
+        return cached_result(self.cache_dir / "results" / digest(RESULTS_FORMAT, self.fingerprint, key), run)
+
+    @cached_property
+    def _projects(self) -> Projects:
+        by_name = {tool.ci_name: tool for ecosystem in ECOSYSTEMS for tool in ecosystem.tools}
+
+        def prefer(name: str, versions: Sequence[str]) -> str:
+            return self._toolchains.prefer(by_name[name], versions) if name in by_name else versions[0]
+
+        trusted = Folder(self.repository, self.recipe.commit or self.baseline)
+        return Projects(self._top, Workflows(trusted, prefer))
+
+    @cached_property
+    def _suites(self) -> Suites:
+        memory = self.cache_dir / "choices" / digest(str(self.repository.path.absolute()))
+        return Suites(self._projects, self.recipe, memory, self.shared_cache)
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner(
+            self._top, self.recipe, self._projects, self._suites, self._toolchains, self._installer
+        )
+
+    @cached_property
+    def _builds(self) -> Builds:
+        tree = self.repository.tree_of(self.baseline)
+        own = self.cache_dir / "builds"
+        common = self._channel.cache if self._channel else own
+        return Builds(tree, own, common, self._scratch / "builds", self.shared_cache, self._cancel)
 
     @cached_property
     def _lacking(self) -> list[Problem]:
+        self._on_disk(self.baseline)
         return list(advice.lacking(self._top))
+
+    def _on_disk(self, tree: str) -> str:
+        if self._fetch:
+            fetch_submodules(self.repository, tree, self.recipe.commit or self.baseline, self._fetch)
+        return on_disk(self.repository, tree)
 
     def _open(self) -> None:
         with self._opening:
@@ -221,7 +285,8 @@ class Environment:
             if self.sandbox.problem:
                 raise SandboxError(self.sandbox.problem)
             self._open()
-            planner = self._planner
+            lacking, planner = self._lacking, self._planner
+            self._on_disk(tree)
             needs = planner.for_suite(suite) if suite else planner.for_command(command, tree, self.focus)
             prepared = planner.prepare(needs, tree)
             with ExitStack() as stack:
@@ -231,9 +296,10 @@ class Environment:
                     checkout = self._move_kept(prepared.relocked)
                 else:
                     checkout = stack.enter_context(self._checkouts.lend(tree))
-                job = Job(self.sandbox, checkout, scratch, prepared, self._cancel)
+                builds = stack.enter_context(self._builds.lend(checkout, for_suite=bool(suite)))
+                job = Job(self.sandbox, checkout, scratch, prepared, builds, self._cancel)
                 result = job.run(command, seconds) if kept else job.test(command, seconds, whole_output)
-            return result.model_copy(update={"problems": (*result.problems, *self._lacking)})
+            return result.model_copy(update={"problems": (*result.problems, *lacking)})
         except SandboxError as error:
             problem = Problem(kind="sandbox", summary=str(error))
         except (GitError, OSError) as error:

@@ -3,14 +3,22 @@
 import json
 import posixpath
 import re
+import threading
 import tomllib
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
+from cachetools import LRUCache
+
+from agents.workspace.checkout import folders_of
 from agents.workspace.repository import LINK, SUBMODULE, Repository
 
 MAX_MANIFEST_BYTES = 20_000_000
+
+# By blob id: the same manifests and sources are read for each candidate and each tree.
+_TEXTS: LRUCache[str, str] = LRUCache(2 * MAX_MANIFEST_BYTES, getsizeof=lambda text: len(text) + 200)
+_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,11 @@ class Folder:
     def has(self, name: str) -> bool:
         return self.full(name) in self.repository.entries(self.tree)
 
+    def holds(self, name: str) -> bool:
+        """Whether a path from here, as a command might give it, is a file or a folder."""
+        path = posixpath.normpath(self.full(name))
+        return path == "." or self.at("").has(path) or path in folders_of(self.repository, self.tree)
+
     def text(self, name: str) -> str:
         """A file's text, or "" if there is no such file."""
         return self.texts([name])[0]
@@ -53,18 +66,28 @@ class Folder:
             for name in names
             if (entry := entries.get(self.full(name)))
             and entry.mode not in (LINK, SUBMODULE)
-            and entry.size <= MAX_MANIFEST_BYTES
+            and 0 <= entry.size <= MAX_MANIFEST_BYTES
         }
-        contents = dict(zip(blobs, self.repository.blobs(blobs.values()), strict=True))
-        return [contents.get(name, b"").decode("utf-8-sig", "replace") for name in names]
+        with _LOCK:
+            texts = {blob: _TEXTS[blob] for blob in blobs.values() if blob in _TEXTS}
+        unread = list(set(blobs.values()) - set(texts))
+        for blob, content in zip(unread, self.repository.blobs(unread), strict=True):
+            texts[blob] = content.decode("utf-8-sig", "replace")
+            with _LOCK:
+                _TEXTS[blob] = texts[blob]
+        return [texts.get(blobs.get(name, ""), "") for name in names]
 
     def data(self, name: str) -> dict[str, Any]:
         """A TOML or JSON manifest. A broken one reads as empty: its package manager will say why."""
-        try:
-            parsed = (tomllib.loads if name.endswith(".toml") else json.loads)(self.text(name))
-        except (ValueError, RecursionError):
-            return {}
-        return parsed if isinstance(parsed, dict) else {}
+        return _parsed(self.text(name), name.endswith(".toml"))
+
+
+@lru_cache(maxsize=512)
+def _parsed(text: str, is_toml: bool) -> dict[str, Any]:
+    try:
+        return table((tomllib.loads if is_toml else json.loads)(text))
+    except (ValueError, RecursionError):
+        return {}
 
 
 def table(data: Any, *keys: str) -> dict[str, Any]:
@@ -72,6 +95,21 @@ def table(data: Any, *keys: str) -> dict[str, Any]:
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data if isinstance(data, dict) else {}
+
+
+def strings(value: Any) -> list[str]:
+    """A manifest's list of strings, or its one string. Anything else there is left out."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+
+
+def named(pattern: str, path: str) -> bool:
+    """Whether a regular expression matches the path's last part, or parts."""
+    return bool(_at_any_depth(pattern).fullmatch(path))
+
+
+@cache
+def _at_any_depth(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"(?s:.*/)?(?:{pattern})")
 
 
 def ancestors(folder: str) -> list[str]:

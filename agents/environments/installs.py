@@ -4,12 +4,9 @@ A cache entry holds `prefix/` (what package managers wrote there), `files/` (wha
 and `install.json`, which is written last. Commands see an entry only through overlays that are thrown away.
 """
 
-import fcntl
 import os
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -17,12 +14,12 @@ from typing import Literal
 from pydantic import Field
 
 from agents.environments import advice
+from agents.environments.cache import exclusive, write_atomically
+from agents.environments.folder import named
 from agents.environments.locks import new_locks
 from agents.environments.plans import Plan
 from agents.environments.results import Problem, Record
 from agents.environments.stage import Stage
-from agents.environments.toolchains import named
-from agents.errors import Cancelled
 from agents.sandbox import Sandbox
 from agents.workspace.checkout import Checkout, version_tag
 from agents.workspace.eviction import evict, in_use, remove
@@ -73,6 +70,10 @@ class Installer:
         self._lock = threading.Lock()
         self._held = ExitStack()
 
+    @property
+    def isolated(self) -> bool:
+        return self._sandbox.isolated
+
     def close(self) -> None:
         self._held.close()
 
@@ -95,24 +96,10 @@ class Installer:
         if not self._shared:
             return self._make(plan, key, self._scratch / key)
         entry.mkdir(parents=True, exist_ok=True)
-        with self._exclusive(entry / "lock"):
+        with exclusive(entry / "lock", self._cancel):
             install = _load(key, entry) or self._make(plan, key, entry)
         evict(self._cache, MAX_CACHE_BYTES)
         return install
-
-    @contextmanager
-    def _exclusive(self, path: Path) -> Iterator[None]:
-        """Wait for another run that is making the same install."""
-        with path.open("w") as lock:
-            while True:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    if self._cancel and self._cancel.is_set():
-                        raise Cancelled from None
-                    time.sleep(0.05)
-            yield
 
     def _make(self, plan: Plan, key: str, entry: Path) -> Install:
         for leftover in ("prefix", "files", "tmp"):
@@ -127,8 +114,9 @@ class Installer:
             (entry / name).mkdir()
         stage.env["PREFIX"] = prefix = stage.show(entry / "prefix", f"/remend/{key}", "write")
         stage.env["TMPDIR"] = stage.show(entry / "tmp", "/remend/tmp", "write")
+        stage.add_toolchains(plan.toolchains)
         for project in plan.projects:
-            stage.activate(project, prefix)
+            stage.activate(project.ecosystem.env, project.folders, prefix, f"{stage.env['TMPDIR']}/build")
         stage.configure(dict(plan.env))
         finished = stage.run(f"set -e\n{plan.script}", install=True)
         remove(entry / "tmp")
@@ -136,12 +124,11 @@ class Installer:
         modules = _leave_additions(plan, checkout)
         made = Made(native=plan.native, locks=locks, withheld=tuple(withheld), modules=modules)
         if finished.exit_code == 0:
-            (entry / "install.new").write_text(made.model_dump_json())
-            (entry / "install.new").replace(entry / "install.json")
+            write_atomically(entry / "install.json", made.model_dump_json().encode())
             return Install(key, entry, made)
         # What did get installed still serves this run, but the next one tries again.
         failed = self._scratch / f"{key}-failed"
-        failed.mkdir()
+        failed.mkdir(parents=True)
         for name in ("prefix", "files"):
             (entry / name).rename(failed / name)
         return Install(key, failed, made, advice.failed_install(plan, finished))
@@ -159,7 +146,7 @@ def _visible_tree(plan: Plan) -> str:
         return repository.tree_of(folder.tree)
     files: Changes = {folder.full(".keep"): File(content=b"")}
     if plan.relocks:
-        stubs = "|".join(project.toolchain.stubs for project in plan.projects)
+        stubs = "|".join(project.ecosystem.stubs for project in plan.projects)
         files |= {folder.full(name): File(content=b"") for name in folder.files if named(stubs, name)}
         files |= {path: repository.read(folder.tree, path) for path in plan.manifests}
     return repository.tree_with(repository.line("mktree"), files)
@@ -167,9 +154,9 @@ def _visible_tree(plan: Plan) -> str:
 
 def _leave_additions(plan: Plan, checkout: Checkout) -> tuple[str, ...]:
     """Delete the source, so that no test can ever import this copy. Returns the node_modules folders."""
-    keeps = plan.custom or any(project.toolchain.keeps for project in plan.projects)
-    locks = "|".join(project.toolchain.locks for project in plan.projects)
-    tracked = checkout.repository.entries(checkout.tree)
+    keeps = plan.custom or any(project.ecosystem.keeps for project in plan.projects)
+    locks = "|".join(project.ecosystem.locks for project in plan.projects)
+    tracked = checkout.repository.entries(checkout.written)
     modules, visited = [], []
     for parent, folders, files in os.walk(checkout.folder):
         visited.append(Path(parent))

@@ -1,21 +1,23 @@
 """One command on one checkout, with its installs and services around it."""
 
 import os
-import re
 import threading
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from shlex import join, quote
 
 from agents.environments import advice, recording
+from agents.environments.builds import Build
+from agents.environments.cache import digest
+from agents.environments.ecosystems import ECOSYSTEMS, Ecosystem, Project
 from agents.environments.folder import Folder
 from agents.environments.needs import Part, Prepared
 from agents.environments.plans import in_folder
-from agents.environments.projects import Project
 from agents.environments.results import Problem, Result
 from agents.environments.shell import Command
 from agents.environments.stage import Stage
-from agents.environments.toolchains import PYTHON
 from agents.sandbox import Finished, Sandbox
 from agents.workspace.checkout import Checkout
 from agents.workspace.command_changes import listing_step, read_changes
@@ -41,8 +43,10 @@ class Job:
         checkout: Checkout,
         scratch: Path,
         prepared: Prepared,
+        build_folder: Callable[[Build], Path],
         cancel: threading.Event | None,
     ) -> None:
+        """`build_folder` lends the folder that a compiler keeps its work in."""
         reports = scratch / "reports"
         reports.mkdir(parents=True)
         self._checkout = checkout
@@ -51,11 +55,15 @@ class Job:
         self._stage = stage = Stage(sandbox, checkout, cancel)
         self._reports, self._reports_inside = reports, stage.show(reports, "/remend/reports", "write")
         self._steps: list[str] = []
+        self._build_folder = build_folder
+        self._cancel = cancel
+        stage.add_toolchains(prepared.toolchains)
         for part in prepared.parts:
             self._use(part)
         for project in prepared.projects:
-            if project.toolchain is PYTHON:
-                self._import_from_checkout(project)
+            if not any(project in part.projects for part in prepared.parts):  # it has nothing to install
+                self._activate(project, "", "")
+            project.ecosystem.enter(stage, project)
         stage.configure(prepared.env)
         for service in prepared.services:
             self._add_step(
@@ -71,36 +79,70 @@ class Job:
         notes = "".join(
             f"[{problem.summary}]\n{problem.error}".strip() + "\n\n" for problem in result.problems
         )
-        return result.model_copy(update={"output": notes + result.output, "tree": tree, "left_out": left_out})
+        output = notes + advice.clip(result.output, MAX_OUTPUT)
+        return result.model_copy(update={"output": output, "tree": tree, "left_out": left_out})
 
     def test(self, command: str, seconds: float | None, whole_output: bool) -> Result:
-        scripts = [project.folder.text("package.json") for project in self._prepared.projects]
-        indirect = re.search(r"\b(npm|pnpm|yarn)\b", command)
-        recording.attach(
-            self._stage, self._reports_inside, "\n".join([command, *(scripts if indirect else [])])
-        )
+        self._stage.env["REMEND_REPORTS"] = self._reports_inside
+        for ecosystem in ECOSYSTEMS:  # a script may start any runner
+            ecosystem.attach(self._stage, self._prepared.projects, command)
         trace = self._reports.with_name("trace")
         trace.mkdir()
         self._stage.env["REMEND_TRACE"] = self._stage.show(trace, "/remend/trace", "write")
-        result = self._execute(command, seconds, whole_output)
-        jvm = any(project.toolchain.name in ("Maven", "Gradle") for project in self._prepared.projects)
-        cases = recording.read_cases(self._reports, self._checkout.folder, self._top, jvm)
-        return result.model_copy(update={"cases": cases, "trace": _names_in(trace)})
+        result = self._execute(command, seconds)
+        patterns = [p.ecosystem.reports for p in self._prepared.projects if p.ecosystem.reports]
+        cases = recording.read_cases(self._reports, self._checkout.folder, self._top, patterns)
+        if cases is None:
+            cases = recording.printed_cases(result.output, self._top, Command.read(command).paths)
+        output = result.output if whole_output else advice.clip(result.output, MAX_OUTPUT)
+        return result.model_copy(update={"output": output, "cases": cases, "trace": _names_in(trace)})
 
     def _use(self, part: Part) -> None:
         stage, install = self._stage, part.install
         prefix = stage.show(install.entry / "prefix", f"/remend/{install.key}", "overlay")
         stage.env["PREFIX"] = prefix
         for project in dict.fromkeys([*part.plan.projects, *part.projects]):
-            stage.activate(project, prefix)
-            stage.env |= project.toolchain.offline
+            self._activate(project, prefix, install.key)
         if part.plan.sees_files:
             self._checkout.make_newer_than(install.time_ns)
         self._add_files(part)
         if part.stale:
             for project in part.plan.projects:
-                if link := in_folder(project.root.path, project.steps_in(self._top.tree).link):
+                if link := in_folder(project.root.path, project.in_tree(self._top.tree).steps.link):
                     self._add_step("link", join(["bash", "-ec", link]))
+
+    def _activate(self, project: Project, prefix: str, install: str) -> None:
+        stage, ecosystem, build = self._stage, project.ecosystem, ""
+        if ecosystem.incremental:
+            build = self._show_build(project, install)
+        # A link, which a command may delete, where a mount would be in its way.
+        if ecosystem.build_folder and not self._top.at(project.root.path).holds(ecosystem.build_folder):
+            self._steps.append(
+                f"ln -sT {quote(build)} {quote(project.root.full(ecosystem.build_folder))} 2>/dev/null"
+            )
+        stage.activate(ecosystem.env, project.folders, prefix, build)
+        stage.env |= ecosystem.offline
+
+    def _show_build(self, project: Project, install: str) -> str:
+        ecosystem, owner = project.ecosystem, str(self._top.repository.path.absolute())
+        build = Build(
+            toolchain=digest(ecosystem.name, [toolchain.identity for toolchain in self._prepared.toolchains]),
+            project=digest(owner, project.root.path, install, self._stage.root),
+            remembers_options=bool(ecosystem.build_folder),
+            warm_up=partial(self._warm_up, ecosystem) if ecosystem.warm_up else None,
+        )
+        return self._stage.show(
+            self._build_folder(build), f"/remend/build/{build.project}-{ecosystem.name}", "write"
+        )
+
+    def _warm_up(self, ecosystem: Ecosystem, folder: Path) -> bool:
+        """What this builds serves other repositories, so none of this one's code or variables take part."""
+        stage = Stage(self._stage.sandbox, self._checkout, self._cancel)
+        stage.add_toolchains(self._prepared.toolchains)
+        build = stage.show(folder, "/remend/build", "write")
+        stage.activate(ecosystem.env, [""], f"{build}/prefix", build)
+        stage.env |= ecosystem.offline
+        return stage.run(f'set -e; cd "$(mktemp -d)"\n{ecosystem.warm_up}').exit_code == 0
 
     def _add_files(self, part: Part) -> None:
         """Lay out what the install added to its checkout. The copy runs inside, where links are harmless."""
@@ -119,18 +161,12 @@ class Job:
             ):
                 stage.show(files / path, f"{stage.root}/{path}", "overlay")
 
-    def _import_from_checkout(self, project: Project) -> None:
-        for name in ("", "src"):
-            folder = self._top.at(project.folder.full(name).rstrip("/"))
-            if not folder.has("__init__.py") and (not name or folder.files):
-                self._stage.prepend("PYTHONPATH", f"{self._stage.root}/{folder.path}".rstrip("/"))
-
     def _add_step(self, name: str, command: str) -> None:
         """A step that fails leaves its output behind, and the command still runs."""
         log = quote(f"{self._reports_inside}/{name}")
         self._steps.append(f"env -u REMEND_REPORTS {command} >{log}.log 2>&1 || mv {log}.log {log}.failed")
 
-    def _execute(self, command: str, seconds: float | None, whole_output: bool = False) -> Result:
+    def _execute(self, command: str, seconds: float | None) -> Result:
         stage, tree = self._stage, self._checkout.tree
         if self._prepared.services and not stage.sandbox.isolated:
             return Result(command=command, exit_code=None, output="", tree=tree, problems=(_NO_SERVICES,))
@@ -139,7 +175,7 @@ class Job:
         return Result(
             command=command,
             exit_code=finished.exit_code,
-            output=output if whole_output else advice.clip(output, MAX_OUTPUT),
+            output=output,
             tree=tree,
             limit=finished.limit,
             seconds=finished.seconds,

@@ -3,9 +3,8 @@
 import json
 import re
 
-from agents.environments.folder import MAX_MANIFEST_BYTES, table
+from agents.environments.folder import MAX_MANIFEST_BYTES, named, table
 from agents.environments.plans import Plan
-from agents.environments.toolchains import named
 from agents.workspace.checkout import Checkout
 from agents.workspace.repository import Changes, File
 
@@ -14,7 +13,7 @@ _DOWNLOAD_HOST = re.compile(r"""\b(?:registry|url|resolved|tarball)\b["=:\s]+htt
 
 def new_locks(plan: Plan, checkout: Checkout) -> tuple[Changes, list[str]]:
     """The updated lock files, and those withheld because they would send others to this machine's mirror."""
-    patterns = "|".join(project.toolchain.locks for project in plan.projects)
+    patterns = "|".join(project.ecosystem.locks for project in plan.projects)
     paths = [path for path in plan.manifests if named(patterns, path)]
     # Other lock files are optional, and are not added to a repository that does without them.
     paths += [f"{path[:-3]}sum" for path in plan.manifests if named(r"go\.mod", path)]

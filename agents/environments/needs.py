@@ -1,20 +1,21 @@
 """Works out what a command needs, and has it installed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cache, cached_property
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 from agents.code.paths import is_test
-from agents.environments import advice
+from agents.environments import advice, services
 from agents.environments.config import Override, Recipe, Service
+from agents.environments.ecosystems import Candidate, Project
 from agents.environments.folder import Folder, ancestors, within
 from agents.environments.installs import Install, Installer
-from agents.environments.plans import Plan, Site, base_python, digest, plan
-from agents.environments.projects import Project, Projects
+from agents.environments.plans import Plan, Site, plan, script
+from agents.environments.projects import Projects
 from agents.environments.results import Problem, Suite
 from agents.environments.shell import Command
-from agents.sandbox import Sandbox
+from agents.environments.suites import Suites
+from agents.environments.toolchains import Requirement, Toolchain, Toolchains
 from agents.workspace.checkout import folders_of
 
 
@@ -22,8 +23,9 @@ from agents.workspace.checkout import folders_of
 class Needs:
     projects: tuple[Project, ...] = ()
     places: tuple[str, ...] = ("",)  # the paths whose overrides apply
+    command: str = ""
+    candidates: tuple[Candidate, ...] = ()  # those whose variables and services apply
     plain: bool = False  # the command only reads or moves files
-    pytest: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,28 @@ class Prepared:
     env: dict[str, str]
     services: Sequence[Service]
     relocked: str  # the tree with the lock files that its installs wrote
+    toolchains: list[Toolchain] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
 
 class Planner:
-    def __init__(self, top: Folder, recipe: Recipe, sandbox: Sandbox, installer: Installer) -> None:
+    def __init__(
+        self,
+        top: Folder,
+        recipe: Recipe,
+        projects: Projects,
+        suites: Suites,
+        toolchains: Toolchains,
+        installer: Installer,
+    ) -> None:
         self._top = top
         self._recipe = recipe
-        self._sandbox = sandbox
+        self._projects = projects
+        self._suites = suites
+        self._toolchains = toolchains
         self._installer = installer
-        self._plan = cache(self._new_plan)
-
-    @cached_property
-    def projects(self) -> Projects:
-        return Projects(self._top)
+        self._plan = cache(lambda site, tree: plan(site, tree, recipe, installer.isolated))
 
     def for_command(self, text: str, tree: str, focus: Sequence[str]) -> Needs:
         """A command is about the paths that it names; failing that, those that changed, or the focus."""
@@ -67,31 +76,37 @@ class Planner:
         # Tests come first, so that a reproducer gets the same install before and after the fix.
         hints = [self._named(command, tree), list(filter(is_test, changed)), changed, list(focus), [""]]
         hints = list(filter(None, hints))
-        projects = self.projects.needed_by(
-            command, hints, next(filter(None, map(self.projects.around, hints)), [])
+        projects = self._projects.needed_by(
+            command, hints, next(filter(None, map(self._projects.around, hints)), [])
         )
+        return self.for_projects(projects, hints[0], text)
+
+    def for_projects(self, projects: Sequence[Project], paths: Iterable[str], command: str = "") -> Needs:
+        places = (*(project.folder.path for project in projects), *paths)
         return Needs(
-            tuple(projects), (*(p.folder.path for p in projects), *hints[0]), pytest="pytest" in text
+            tuple(projects), places, command, tuple(filter(None, map(self._suites.in_use, projects)))
         )
 
     def for_suite(self, suite: Suite) -> Needs:
         """This depends on no patch, so that both sides of a comparison run alike."""
-        below = [p for p in self.projects.all if within(p.folder.path, suite.folder)]
+        below = [p for p in self._projects.all if within(p.folder.path, suite.folder)]
         here = [p for p in below if p.folder.path == suite.folder]
-        projects = [p for p in here if p.steps.test == suite.command]
+        option = self._suites.option_of(suite)
+        projects = [option.project] if option else []
         named = self._named(command := Command.read(suite.command, suite.folder), self._top.tree)
         if not projects:
             likely = [p for p in here if p.declared] or [p for p in below if p.has_tests]
-            likely = [p for p in likely or self.projects.nearest(suite.folder) if not self.missing([p])]
-            projects = self.projects.needed_by(command, [named, [suite.folder]], likely)
+            likely = [p for p in likely or self._projects.nearest(suite.folder) if not self.missing([p])]
+            projects = self._projects.needed_by(command, [named, [suite.folder]], likely)
         others = {p.folder.path for p in below if p not in projects} - {suite.folder}
         covered = [
             folder
             for folder, held in self._recipe.paths.items()
             if within(folder, suite.folder) and not held.test and others.isdisjoint(ancestors(folder))
         ]
-        places = (suite.folder, *(project.folder.path for project in projects), *named, *covered)
-        return Needs(tuple(projects), places, pytest="pytest" in suite.command)
+        places = (suite.folder, *named, *covered)
+        needs = self.for_projects(projects, places, suite.command)
+        return replace(needs, candidates=(option.candidate,)) if option else needs
 
     def _named(self, command: Command, tree: str) -> list[str]:
         files = self._top.repository.entries(tree)
@@ -102,63 +117,73 @@ class Planner:
         return self._top.repository.changed_paths(self._top.tree, tree)
 
     def missing(self, projects: Iterable[Project]) -> list[Problem]:
-        needed = {program: p.toolchain.name for p in projects for program in p.toolchain.needs}
-        return [
-            advice.missing(program, name)
-            for program, name in needed.items()
-            if not self._sandbox.which(program)
-        ]
+        """The toolchains that are certain to be lacking."""
+        needed = dict.fromkeys(each for project in projects for each in project.requirements)
+        return list(filter(None, map(self._toolchains.lacking, needed)))
 
-    def machine(self, projects: Iterable[Project]) -> str:
-        """Stands for the versions of the projects' toolchains, without running them."""
-        programs = sorted({program for project in projects for program in project.toolchain.needs})
-        paths = [
-            base_python(),
-            *(Path(found).resolve() for found in map(self._sandbox.which, programs) if found),
-        ]
-        return digest(self._sandbox.isolated, [(str(path), path.stat().st_mtime_ns) for path in paths])
-
-    def services(self, places: Iterable[str]) -> list[Service]:
-        found = (service for held in self._overrides(places) for service in held.services)
+    def services(self, needs: Needs) -> list[Service]:
+        """Those configured stand in place of those found, which would want the same ports."""
+        given = [service for held in self._overrides(needs.places) for service in held.services]
+        found = given or [service for candidate in needs.candidates for service in candidate.services]
         return list({service.start: service for service in found}.values())
 
     def prepare(self, needs: Needs, tree: str) -> Prepared:
-        services = [] if needs.plain else self.services(needs.places)
-        layers = [service.env for service in services] + [held.env for held in self._overrides(needs.places)]
-        env = {name: value for layer in layers for name, value in layer.items()}
-        prepared = Prepared(needs.projects, env, services, tree, problems=self.missing(needs.projects))
+        started = [] if needs.plain else self.services(needs)
+        layers: list[Service | Candidate | Override] = [*started, *needs.candidates]
+        layers += self._overrides(needs.places)
+        env = {name: value for layer in layers for name, value in layer.env.items()}
+        prepared = Prepared(needs.projects, env, started, tree)
         if needs.plain:
             return prepared
+        for service in started:
+            prepared.toolchains += self._provided(services.requirements(service))
         changed = self._changed(tree)
-        for site, users in self._sites(needs):
+        for site, users in self._sites(needs, prepared):
+            prepared.toolchains += site.toolchains
             self._install(site, users, changed, prepared)
         return prepared
+
+    def _provided(self, requirements: Iterable[Requirement]) -> list[Toolchain]:
+        return [
+            found for found in map(self._toolchains.provide, requirements) if isinstance(found, Toolchain)
+        ]
+
+    def _unprovided(self, project: Project) -> list[Problem]:
+        found = map(self._toolchains.provide, self._projects.owner(project).requirements)
+        return [each for each in found if isinstance(each, Problem)]
 
     def _overrides(self, places: Iterable[str]) -> list[Override]:
         """Those that cover any of the places, the widest first."""
         scopes = {folder: held for place in places for folder, held in self._recipe.scopes(place)}
         return [scopes[folder] for folder in sorted(scopes, key=len)]
 
-    def _sites(self, needs: Needs) -> list[tuple[Site, list[Project]]]:
+    def _sites(self, needs: Needs, prepared: Prepared) -> list[tuple[Site, list[Project]]]:
         """A project has an install of its own, unless a `setup` covers it: that is one for all it covers."""
-        usable = [project for project in needs.projects if not self.missing([project])]
+        prepared.problems += [problem for project in needs.projects for problem in self._unprovided(project)]
+        usable = [project for project in needs.projects if not self._unprovided(project)]
         given = {self._recipe.command("setup", place) for place in needs.places}
         sites = []
         for folder, setup in sorted(filter(None, given)):
             covered = [
                 p
-                for p in self.projects.all
+                for p in dict.fromkeys([*self._projects.all, *usable])
                 if self._recipe.command("setup", p.folder.path) == (folder, setup)
+                and (p.declared or p in self._projects.all)
             ]
-            outermost = {p.toolchain: p for p in reversed(covered) if not self.missing([p])}
+            outermost = {p.ecosystem: p for p in reversed(covered)}.values()
+            installed = [project for project in outermost if not self._unprovided(project)]
             users = [project for project in usable if project in covered]
-            sites.append((Site(self._top.at(folder), tuple(outermost.values()), setup, needs.pytest), users))
+            sites.append((self._site(self._top.at(folder), installed, setup, needs.command), users))
         served = [project for _, users in sites for project in users]
         rest = (project for project in usable if project not in served)
-        return sites + [(Site(p.root, (self.projects.owner(p),), None, needs.pytest), [p]) for p in rest]
+        return sites + [
+            (self._site(p.root, [self._projects.owner(p)], None, needs.command), [p]) for p in rest
+        ]
 
-    def _new_plan(self, site: Site, tree: str) -> Plan | None:
-        return plan(site, tree, self._recipe, self.machine(site.projects))
+    def _site(self, folder: Folder, projects: Sequence[Project], setup: str | None, command: str) -> Site:
+        asked = script(project.ecosystem.on_demand(command) for project in projects)
+        toolchains = self._provided(each for project in projects for each in project.requirements)
+        return Site(folder, tuple(projects), setup, asked, tuple(toolchains))
 
     def _install(self, site: Site, users: list[Project], changed: list[str], prepared: Prepared) -> None:
         baseline = self._top.tree

@@ -1,23 +1,19 @@
 """What an install will run and see, and the key under which it is cached."""
 
-import hashlib
-import json
-import re
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
 from shlex import quote
 
+from agents.environments.cache import digest
 from agents.environments.config import Recipe
-from agents.environments.folder import Folder, within
-from agents.environments.projects import FOREIGN, Project
+from agents.environments.ecosystems import Project
+from agents.environments.folder import Folder, named, within
+from agents.environments.projects import FOREIGN
 from agents.environments.shell import Command
-from agents.environments.steps import ADD_PYTEST
-from agents.environments.toolchains import PYTHON, named
-
-PROBES = Path(__file__).with_name("probes")
+from agents.environments.stage import PROBES
+from agents.environments.toolchains import Toolchain
+from agents.workspace.submodules import written_submodules
 
 
 @dataclass(frozen=True)
@@ -27,12 +23,13 @@ class Site:
     folder: Folder
     projects: tuple[Project, ...]
     setup: str | None = None
-    pytest: bool = False  # a command asks for it, whether or not the projects do
+    on_demand: str = ""  # installs what a command asks for, whether or not the projects do
+    toolchains: tuple[Toolchain, ...] = ()
 
     def reads(self, path: str) -> bool:
         if self.setup and path in self._named_by_setup:
             return True
-        mine = any(within(path, p.root.path) and p.toolchain.reads(path) for p in self.projects)
+        mine = any(within(path, p.root.path) and p.ecosystem.reads(path) for p in self.projects)
         return mine and not FOREIGN.search(path)
 
     @cached_property
@@ -49,21 +46,26 @@ class Plan:
     manifests: tuple[str, ...]
     relocks: bool  # whether a patch changed the manifests, so that the install must see nothing else
     custom: bool  # whether the repository gave its own `setup`
-    machine: str
+    toolchains: tuple[Toolchain, ...]
+    isolated: bool
 
     @cached_property
     def key(self) -> str:
         """Installs that see a repository's files belong to that repository. The others serve all."""
         owner = str(self.folder.repository.path.absolute()) if self.sees_files else ""
-        files = identify(self.folder, self.manifests)
-        return digest(owner, self.folder.path, self.script, self.env, files, self.machine, _probes_digest())
+        files = (
+            identify(self.folder, self.manifests),
+            written_submodules(self.folder.repository, self.folder.tree),
+        )
+        machine = self.isolated, [toolchain.identity for toolchain in self.toolchains]
+        return digest(owner, self.folder.path, self.script, self.env, files, machine, _installed_probes())
 
     @property
     def sees_files(self) -> bool:
         return bool(self.manifests) or self.custom
 
     def compiles(self, path: str) -> bool:
-        return within(path, self.folder.path) and any(named(p.toolchain.native, path) for p in self.projects)
+        return within(path, self.folder.path) and any(named(p.ecosystem.native, path) for p in self.projects)
 
     @cached_property
     def native(self) -> str:
@@ -71,34 +73,42 @@ class Plan:
         return identify(self.folder, filter(self.compiles, self.folder.at("").files))
 
 
-def plan(site: Site, tree: str, recipe: Recipe, machine: str) -> Plan | None:
+def plan(site: Site, tree: str, recipe: Recipe, isolated: bool) -> Plan | None:
     """The install for the manifests in `tree`, or None if there is nothing to install."""
     folder = Folder(site.folder.repository, tree, site.folder.path)
     relocks = tree != site.folder.tree
-    if not (commands := _commands(site, tree, relocks, bool(recipe.command("check", folder.path)))):
+    checks = bool(recipe.command("check", folder.path)) or any(p.checks for p in site.projects)
+    if not (commands := _commands(site, tree, relocks, checks)):
         return None
     env = {name: text for _, held in reversed(recipe.scopes(folder.path)) for name, text in held.env.items()}
     manifests = tuple(filter(site.reads, folder.at("").files))
     return Plan(
-        folder, site.projects, commands, tuple(env.items()), manifests, relocks, bool(site.setup), machine
+        folder,
+        site.projects,
+        commands,
+        tuple(env.items()),
+        manifests,
+        relocks,
+        bool(site.setup),
+        site.toolchains,
+        isolated,
     )
 
 
 def _commands(site: Site, tree: str, relocks: bool, checks: bool) -> str:
-    steps = [(p.root.path, p.steps_in(tree) if relocks else p.steps) for p in site.projects]
+    steps = [(p.root.path, p.in_tree(tree).steps if relocks else p.steps) for p in site.projects]
 
     def each(name: str) -> str:
         return script(in_folder(folder, getattr(held, name)) for folder, held in steps)
 
     install = script([each("relock" if relocks else "install"), each("linters") if checks else ""])
-    python = any(project.toolchain is PYTHON for project in site.projects)
     if site.setup:
-        pip = "uv pip install -q pip" if python and re.search(r"\bpip3?\b", site.setup) else ""
-        own = script([pip, in_folder(site.folder.path, site.setup)])
+        granted = (project.ecosystem.before_setup(site.setup) for project in site.projects)
+        own = script([*granted, in_folder(site.folder.path, site.setup)])
         # With no source beside it the repository's own command may fail, where the guessed one will not.
         install = f"bash -ec {quote(own)} || bash -ec {quote(install or 'false')}" if relocks else own
-    pytest = ADD_PYTEST if python and site.pytest and ADD_PYTEST not in each("finish") else ""
-    return script([each("tools"), install, pytest, each("finish")]) if install or python else ""
+    asked = "" if site.on_demand in each("finish") else site.on_demand
+    return script([each("tools"), install, asked, each("finish")]) if install or each("tools") else ""
 
 
 def in_folder(folder: str, commands: str) -> str:
@@ -114,15 +124,7 @@ def identify(folder: Folder, paths: Iterable[str]) -> str:
     return digest([(path, entries[path].blob) for path in paths])
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
-
-
-def base_python() -> Path:
-    """The interpreter that Remend runs on, outside its virtual environment. The sandbox always shows it."""
-    return Path(sys.executable).resolve()
-
-
 @cache
-def _probes_digest() -> str:
+def _installed_probes() -> str:
+    """Stands for those that an install leaves its mark of."""
     return digest([(PROBES / name).read_text() for name in ("remend_probe.py", "prepare_venv.py")])

@@ -3,66 +3,35 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from shlex import quote
 
-from agents.code.paths import is_test
-from agents.environments.folder import Folder, ancestors, within
+from agents.code.paths import FileKind, is_test, kind_of
+from agents.environments.ecosystems import ECOSYSTEMS, Ecosystem, Project
+from agents.environments.folder import Folder, ancestors, named, within
+from agents.environments.recipes import Workflows
 from agents.environments.shell import Command
-from agents.environments.steps import PYTHON_TESTS, Steps
-from agents.environments.toolchains import MAKE, NODE, PYTHON, TOOLCHAINS, Toolchain, named
 
 FOREIGN = re.compile(r"(^|/)(node_modules|vendor|third[-_]party|testdata|_*fixtures_*|\.?venv)/")
 
 
-@dataclass(frozen=True)
-class Project:
-    toolchain: Toolchain
-    folder: Folder
-    root: Folder  # where it is installed: its own folder, or its workspace's
-    declared: bool = True  # False for sources with no manifest above them
-
-    def steps_in(self, tree: str) -> Steps:
-        folder, root = (Folder(at.repository, tree, at.path) for at in (self.folder, self.root))
-        return self.toolchain.steps(folder, root)
-
-    @cached_property
-    def steps(self) -> Steps:
-        return self.toolchain.steps(self.folder, self.root)
-
-    def example(self, focus: Sequence[str]) -> str:
-        """How to run one test, in the test file whose name is most like that of a path in focus."""
-        if "FILE" not in self.steps.one:
-            return self.steps.one
-        if self.toolchain is PYTHON:
-            tests = self.folder.called(PYTHON_TESTS)
-        else:
-            tests = list(filter(is_test, self.folder.called(self.toolchain.sources)))
-        stems = [posixpath.basename(path).partition(".")[0].strip("_") for path in focus]
-        alike = (
-            path for stem in stems for path in sorted(tests, key=len) if stem in posixpath.basename(path)
-        )
-        usual = (path for path in reversed(tests) if re.search("test|spec", posixpath.basename(path)))
-        return self.steps.one.replace("FILE", quote(next(alike, None) or next(usual, "FILE")))
-
-    @cached_property
-    def has_tests(self) -> bool:
-        return bool(self.folder.called(PYTHON_TESTS) if self.toolchain is PYTHON else self.steps.test)
-
-
 class Projects:
-    def __init__(self, top: Folder) -> None:
+    def __init__(self, top: Folder, workflows: Workflows) -> None:
         self._top = top
-        markers = top.called("|".join(toolchain.markers for toolchain in TOOLCHAINS))
+        self._workflows = workflows
+        markers = top.called("|".join(ecosystem.markers for ecosystem in ECOSYSTEMS))
         self._markers = [path for path in markers if not FOREIGN.search(path)]
-        found = [project for toolchain in TOOLCHAINS for project in self._find(toolchain)]
-        self.all = [project for project in found if not _is_spare(project, found)]
+        self._every = [project for ecosystem in ECOSYSTEMS for project in self._find(ecosystem)]
+        self.all = [project for project in self._every if not self._is_spare(project)]
 
-    def nearest(self, path: str, toolchain: Toolchain | None = None) -> list[Project]:
+    def builds(self, project: Project) -> list[Project]:
+        """A project, and the other builds of the same sources in its folder."""
+        here = (p for p in self._every if p.folder == project.folder)
+        return list(dict.fromkeys([project, *(p for p in here if _is_akin(p, project) and p.has_tests)]))
+
+    def nearest(self, path: str, ecosystem: Ecosystem | None = None) -> list[Project]:
         """The projects whose tests bear on a file or folder: best those of its language, and with tests."""
-        above = [p for p in self.all if within(path, p.folder.path) and toolchain in (None, p.toolchain)]
-        akin = [p for p in above if named(p.toolchain.sources, path) or p.toolchain.reads(path)]
+        among = [p for p in self._every if p.ecosystem is ecosystem] if ecosystem else self.all
+        above = [p for p in among if within(path, p.folder.path)]
+        akin = [p for p in above if _owns(p, path)]
         tested = [p for p in above if p.has_tests]
         for group in (
             [p for p in akin if p.has_tests],
@@ -72,23 +41,42 @@ class Projects:
             above,
         ):
             if group:
-                depth = max(len(p.folder.path) for p in group)
-                return [p for p in group if len(p.folder.path) == depth]
+                return _deepest(group)
         return []
 
-    def around(self, paths: Iterable[str], toolchain: Toolchain | None = None) -> list[Project]:
-        return list(dict.fromkeys(p for path in paths for p in self.nearest(path, toolchain)))
+    def around(self, paths: Iterable[str], ecosystem: Ecosystem | None = None) -> list[Project]:
+        return list(dict.fromkeys(p for path in paths for p in self.nearest(path, ecosystem)))
+
+    def changed_by(self, paths: Sequence[str]) -> list[Project]:
+        """Prose and data go with the code that changes beside them, and bring in no other language."""
+        nearest = {path: self.nearest(path) for path in paths}
+        by_code = [p for path, found in nearest.items() for p in found if _owns(p, path)]
+        others = [
+            project
+            for path, found in nearest.items()
+            if not any(p in by_code for p in found) and not (by_code and kind_of(path) == FileKind.DOCS)
+            for project in found
+        ]
+        return list(dict.fromkeys([*by_code, *others]))
+
+    def depending_on(self, paths: Sequence[str]) -> list[Project]:
+        """The projects that use one in which these paths are code, directly or not, the nearest first."""
+        sources = [path for path in paths if not is_test(path)]
+        owners = ([p for p in self.all if within(path, p.folder.path) and _owns(p, path)] for path in sources)
+        found = list(dict.fromkeys(project for group in owners if group for project in _deepest(group)))
+        changed = len(found)
+        for used in found:
+            found += [p for p in used.peers if p not in found and p.ecosystem.depends(p, used)]
+        return found[changed:]
 
     def reading(self, paths: Sequence[str]) -> list[Project]:
         """The projects for which any of these files is a manifest."""
-        found = (p for t in TOOLCHAINS for p in self.around(filter(t.reads, paths), t))
-        return list(dict.fromkeys(map(self.owner, found)))
+        found = (p for each in ECOSYSTEMS for p in self.around(filter(each.reads, paths), each))
+        return list(dict.fromkeys(self.owner(project) for project in found if project in self.all))
 
     def owner(self, project: Project) -> Project:
         """The project that installs for this one: its workspace, or itself."""
-        return next(
-            (p for p in self.all if (p.toolchain, p.folder) == (project.toolchain, project.root)), project
-        )
+        return next((p for p in project.peers if p.folder == project.root), project)
 
     def needed_by(
         self, command: Command, hints: Sequence[Sequence[str]], likely: list[Project]
@@ -96,62 +84,74 @@ class Projects:
         """The projects that a command needs installed. `hints` are lists of paths, the most telling first."""
         chosen, unknown = {}, False
         for program in command.programs:
-            toolchain = next((t for t in TOOLCHAINS if re.fullmatch(t.programs, program)), None)
-            project = self._pick(toolchain, hints) if toolchain else None
+            ecosystem = next((each for each in ECOSYSTEMS if re.fullmatch(each.programs, program)), None)
+            project = self._pick(ecosystem, hints) if ecosystem else None
             if project:
-                chosen[project.toolchain] = project
+                chosen[project.ecosystem] = project
             # A script may run anything, and so may a language that the repository has no project in.
             unknown = unknown or not (project and (project.declared or project.has_tests))
         if unknown:
             for project in likely:
-                chosen.setdefault(project.toolchain, project)
+                chosen.setdefault(project.ecosystem, project)
         return list(chosen.values())
 
-    def _pick(self, toolchain: Toolchain, hints: Sequence[Sequence[str]]) -> Project | None:
-        found = next(filter(None, (self.around(paths, toolchain) for paths in hints)), None)
+    def _pick(self, ecosystem: Ecosystem, hints: Sequence[Sequence[str]]) -> Project | None:
+        found = next(filter(None, (self.around(paths, ecosystem) for paths in hints)), None)
         found = found or sorted(
-            (p for p in self.all if p.toolchain is toolchain), key=lambda p: not p.has_tests
+            (p for p in self._every if p.ecosystem is ecosystem), key=lambda p: not p.has_tests
         )
-        if not found and toolchain in (PYTHON, NODE):
-            return Project(toolchain, self._top, self._top, declared=False)
+        if not found and ecosystem.scripted:
+            return Project(ecosystem, self._top, self._top, self._workflows, declared=False)
         return found[0] if found else None
 
-    def _find(self, toolchain: Toolchain) -> list[Project]:
-        markers = [path for path in self._markers if named(toolchain.markers, path)]
-        if toolchain is PYTHON:  # tests/requirements.txt belongs to the project above
-            markers = [path for path in markers if not is_test(path)]
-        folders = {posixpath.dirname(path) for path in markers}
-        if toolchain.nested:
+    def _find(self, ecosystem: Ecosystem) -> list[Project]:
+        top, markers = self._top, (path for path in self._markers if named(ecosystem.markers, path))
+        folders = {posixpath.dirname(path) for path in markers if ecosystem.declares(path, top)}
+        if ecosystem.nested:
             folders = {folder for folder in folders if folders.isdisjoint(ancestors(folder)[1:])}
-        found = [
-            Project(toolchain, self._top.at(folder), self._top.at(self._root(toolchain, folder, folders)))
-            for folder in sorted(folders)
-        ]
-        if toolchain in (PYTHON, NODE) and "" not in folders:
-            sources = [path for path in self._top.called(toolchain.sources) if not FOREIGN.search(path)]
+        found: list[Project] = []
+        if ecosystem.scripted and "" not in folders:
+            sources = [path for path in top.called(ecosystem.sources) if not FOREIGN.search(path)]
             loose = [path for path in sources if folders.isdisjoint(ancestors(path))]
             if any(map(is_test, loose)) if folders else loose:
-                found.insert(0, Project(toolchain, self._top, self._top, declared=False))
+                found.append(Project(ecosystem, top, top, self._workflows, declared=False, peers=found))
+        for folder in sorted(folders):
+            root = top.at(self._root(ecosystem, folder, folders))
+            found.append(Project(ecosystem, top.at(folder), root, self._workflows, peers=found))
         return found
 
-    def _root(self, toolchain: Toolchain, folder: str, folders: set[str]) -> str:
+    def _root(self, ecosystem: Ecosystem, folder: str, folders: set[str]) -> str:
         for path in ancestors(folder):
             if path not in folders:
                 continue
             here = self._top.at(path)
-            manifests = [name for name in here.matching("[^/]*") if toolchain.reads(name)]
-            locks = [name for name in manifests if named(toolchain.locks, name)]
+            manifests = [name for name in here.matching("[^/]*") if ecosystem.reads(name)]
+            locks = [name for name in manifests if named(ecosystem.locks, name)]
             if path == folder and (locks or folders.isdisjoint(ancestors(folder)[1:])):
                 break
             texts = here.texts([name for name in manifests if name not in locks])
-            if any(re.search(toolchain.workspace, text) for text in texts):
+            if any(re.search(ecosystem.workspace, text) for text in texts):
                 return path
         return folder
 
+    def _is_spare(self, project: Project) -> bool:
+        """A second build of the same sources, or a list of chores beside another manifest."""
+        here = [p for p in self._every if p.declared and p.folder == project.folder]
+        if project not in here or len(here) == 1:
+            return False
+        rivals = [p for p in here if project.ecosystem.generic or _is_akin(p, project)]
+        first = next((p for p in rivals if p.has_tests), None)
+        return project != (first or next(p for p in here if _is_akin(p, project)))
 
-def _is_spare(project: Project, found: list[Project]) -> bool:
-    """A second build of the same sources, or a Makefile beside another manifest, which only lists chores."""
-    earlier = [p for p in found[: found.index(project)] if p.declared and p.folder == project.folder]
-    if project.toolchain is MAKE:
-        return any(p.has_tests for p in earlier)
-    return any(p.toolchain.sources == project.toolchain.sources for p in earlier)
+
+def _owns(project: Project, path: str) -> bool:
+    return named(project.ecosystem.sources, path) or project.ecosystem.reads(path)
+
+
+def _is_akin(one: Project, other: Project) -> bool:
+    return one.ecosystem.sources == other.ecosystem.sources
+
+
+def _deepest(projects: Sequence[Project]) -> list[Project]:
+    depth = max(len(project.folder.path) for project in projects)
+    return [project for project in projects if len(project.folder.path) == depth]

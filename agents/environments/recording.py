@@ -5,22 +5,21 @@ wrote, and any JUnit XML there or in Maven's and Gradle's report folders, is rea
 """
 
 import os
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from agents.environments.advice import clip
-from agents.environments.folder import Folder
+from agents.environments.calls import join_path
+from agents.environments.folder import Folder, named
 from agents.environments.results import Case, Status
-from agents.environments.stage import Stage
 from agents.errors import InputError
 from agents.reports.junit import MAX_REPORT_BYTES, read_junit
+from agents.reports.tap import read_tap
 
 MAX_MESSAGE = 2_000
-_JVM_REPORT = re.compile(r"/(target/(surefire|failsafe)-reports|build/test-results/[^/]+)/TEST-[^/]*\.xml$")
 _WORST_LAST: list[Status] = ["passed", "skipped", "error", "failed"]
 
 
@@ -32,25 +31,13 @@ class Row(BaseModel):
     update: bool = False  # more news of the same test, and not another test of the same name
 
 
-def attach(stage: Stage, reports: str, scripts: str) -> None:
-    """Have every runner that the command starts report to `reports`. `scripts` is all that it may run."""
-    stage.env |= {"REMEND_REPORTS": reports, "GTEST_OUTPUT": f"xml:{reports}/"}
-    for program in filter(stage.sandbox.which, ("go", "cargo", "ctest")):
-        stage.prepend("PATH", f"{stage.probes}/wrapped/{program}")
-    options = [f'--require "{stage.probes}/node_probe.cjs"']
-    # Node wants as many destinations as reporters, and counts those on the command line too.
-    if "--test-reporter-destination" not in scripts:
-        options += [f'--test-reporter="{stage.probes}/node_reporter.cjs"']
-        options += [] if "--test-reporter" in scripts else ["--test-reporter=spec"]
-        options += ["--test-reporter-destination=stdout"] * 2
-    stage.prepend("NODE_OPTIONS", " ".join(options), " ")
-
-
-def read_cases(reports: Path, checkout: Path, top: Folder, jvm: bool) -> tuple[Case, ...] | None:
+def read_cases(
+    reports: Path, checkout: Path, top: Folder, patterns: Sequence[str]
+) -> tuple[Case, ...] | None:
     """None if no runner reported. If a test ran twice, the worse result stands."""
     paths = list(files_in(reports))
-    if jvm:
-        built = (path for path in files_in(checkout) if _JVM_REPORT.search(path.as_posix()))
+    if patterns:
+        built = (path for path in files_in(checkout) if named("|".join(patterns), path.as_posix()))
         paths += [path for path in built if not top.has(path.relative_to(checkout).as_posix())]
     cases: dict[str, Case] = {}
     recognised, room = False, 4 * MAX_REPORT_BYTES
@@ -70,6 +57,19 @@ def read_cases(reports: Path, checkout: Path, top: Folder, jvm: bool) -> tuple[C
             if not known or _WORST_LAST.index(case.status) > _WORST_LAST.index(known.status):
                 cases[case.id] = case
     return tuple(cases.values()) if recognised else None
+
+
+def printed_cases(output: str, top: Folder, folders: Sequence[str]) -> tuple[Case, ...] | None:
+    """The tests of any runner that prints TAP. It names files from the root, or from one of `folders`."""
+    if (points := read_tap(output)) is None:
+        return None
+    rows = []
+    for point in points:
+        first, *rest = point.names
+        file = next(filter(top.has, (join_path(folder, first) for folder in (*folders, ""))), None)
+        name = " > ".join([file or first, *rest])
+        rows.append(Row(id=name, status=point.status, message=point.message, file=file))
+    return tuple(_numbered(rows, top))
 
 
 def files_in(folder: Path) -> Iterator[Path]:
@@ -97,9 +97,7 @@ def _junit(path: Path, top: Folder) -> list[Row]:
     rows = []
     for case in read_junit(path.read_bytes(), path.name):
         declared = sources.get(case.classname.rpartition(".")[2].partition("$")[0])
-        # CTest calls a test that it could not start "not run", as it does a skipped one.
-        status: Status = "error" if case.message == "Unable to find executable" else case.status
-        rows.append(Row(id=case.id, status=status, message=case.message, file=declared or case.file))
+        rows.append(Row(id=case.id, status=case.status, message=case.message, file=declared or case.file))
     return rows
 
 

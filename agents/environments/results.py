@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 Status = Literal["passed", "failed", "error", "skipped"]
 Blocking = Literal["sandbox", "checkout", "toolchain", "install", "service", "no_tests"]
-Advisory = Literal["submodules", "lfs", "lock", "guess"]
+Advisory = Literal["submodules", "lfs", "partial", "lock", "guess"]
 
 
 class Record(BaseModel):
@@ -45,6 +45,9 @@ class Suite(Record):
 
     folder: str
     command: str
+    discovered: bool = False  # True if Remend found it; False if the maintainers or the caller gave it
+    source: str = ""  # the files in which it was found
+    rank: int = 0  # among its project's candidates, which may differ only in their variables and services
 
     @property
     def from_root(self) -> str:
@@ -66,3 +69,16 @@ class Result(Record):
     cases: tuple[Case, ...] | None = None  # None: no runner was recognised, so only the exit code tells
     trace: tuple[str, ...] = ()  # the names of what the command made in the folder $REMEND_TRACE
     problems: tuple[Problem, ...] = ()
+
+    @property
+    def passed(self) -> int:
+        return sum(case.status == "passed" for case in self.cases or ())
+
+    @property
+    def ran_tests(self) -> bool:
+        """Whether a suite got anywhere: a test passed, or all that can be seen is that it ran."""
+        if any(problem.blocking for problem in self.problems):
+            return False
+        return bool(
+            self.passed or (not self.cases and self.limit) or (self.cases is None and not self.exit_code)
+        )

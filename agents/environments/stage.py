@@ -1,18 +1,20 @@
 """The mounts and variables of one command, gathered piece by piece and then run."""
 
+import os
+import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from uv import find_uv_bin
 
-from agents.environments.plans import PROBES, base_python
-from agents.environments.projects import Project
+from agents.environments.toolchains import Toolchain, base_python
 from agents.sandbox import Finished, Mount, Sandbox
 from agents.workspace.checkout import Checkout
 
 ROOT = "/repo"
+PROBES = Path(__file__).with_name("probes")
 
 
 class Stage:
@@ -48,11 +50,23 @@ class Stage:
     def prepend(self, name: str, value: str, separator: str = ":") -> None:
         self.env[name] = separator.join(filter(None, [value, self.env.get(name)]))
 
-    def activate(self, project: Project, prefix: str) -> None:
-        """Point a project's tools at an install."""
-        for folder in dict.fromkeys([project.root.path, project.folder.path]):
-            for name, template in project.toolchain.env.items():
-                value = template.format(prefix=prefix, project=f"{self.root}/{folder}".rstrip("/"))
+    def add_toolchains(self, toolchains: Iterable[Toolchain]) -> None:
+        """A fetched one holds its own path, so it is shown there."""
+        for toolchain in dict.fromkeys(toolchains):
+            if toolchain.prefix:
+                self.show(toolchain.prefix, str(toolchain.prefix))
+            usual = self.sandbox.which(toolchain.tool.program) == str(toolchain.program)
+            if toolchain.tool.joins_path and not usual:
+                self.prepend("PATH", str(toolchain.program.parent))
+            self.env |= toolchain.env
+
+    def activate(self, templates: Mapping[str, str], folders: Iterable[str], prefix: str, build: str) -> None:
+        """Point an ecosystem's tools at an install, for a project in these folders."""
+        cores = len(os.sched_getaffinity(0))
+        for folder in dict.fromkeys(folders):
+            project = f"{self.root}/{folder}".rstrip("/")
+            for name, template in templates.items():
+                value = template.format(prefix=prefix, project=project, build=build, cores=cores)
                 if name == "PATH":
                     self.prepend(name, value)
                 else:
@@ -65,6 +79,12 @@ class Stage:
                 self.prepend(name, value)
             elif not name.startswith("REMEND_"):
                 self.env[name] = value
+
+    def wrap(self, program: str) -> None:
+        """Put the probe that stands in for a program ahead of it, if the command can run that program."""
+        wrapper = f"{self.probes}/wrapped/{program}"
+        if wrapper not in self.env["PATH"] and shutil.which(program, path=self.env["PATH"]):
+            self.prepend("PATH", wrapper)
 
     def run(self, script: str, *, install: bool = False, seconds: float | None = None) -> Finished:
         return self.sandbox.run(

@@ -1,192 +1,260 @@
-"""The table of toolchains. Patterns are regular expressions for a whole file name."""
+"""Finds a compiler, interpreter or server of the right version, on the machine or in a conda channel."""
 
+import os
 import re
-from collections.abc import Callable, Mapping
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
+from pathlib import Path
+from string import Template
 
-from agents.environments import steps
-from agents.environments.folder import Folder
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
+
+from agents.environments.cache import digest, exclusive
+from agents.environments.results import Problem
+from agents.errors import Cancelled
+from agents.sandbox import Sandbox
+from agents.workspace.eviction import in_use, remove
+
+FETCH_SECONDS = 900
+_FETCHER = Path(__file__).with_name("conda.py")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Tool:
+    title: str
+    package: str | None  # in the channel; None if only the machine can have it
+    program: str
+    version_argument: str = "--version"
+    others: tuple[str, ...] = ()  # globs for the program where it is not on PATH; they may name variables
+    on_path: bool = True  # whether the one on PATH will do
+    joins_path: bool = True  # whether commands find it on PATH
+    version_file: str = ""  # a glob from its home whose match names the version, where asking is slow
+    ci_name: str = ""  # as workflows' `setup-` actions call it
+    alone: bool = False  # fetched without its dependencies, which are tools of their own
+    env: Mapping[str, str] = field(
+        default_factory=dict, hash=False
+    )  # {home}, {prefix} and {program} are filled in
+    fetched_env: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """Versions are specifiers, such as `>=3.12,<4`. An empty one takes any."""
+
+    tool: Tool
+    accepted: str = ""  # what the project can work with
+    wanted: str = ""  # what its maintainers test with
+    source: str = ""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.tool.title} {self.wanted or self.accepted}".strip().replace("==", "").removesuffix(".*")
+        )
+
+
+@dataclass(frozen=True)
 class Toolchain:
-    name: str
-    steps: Callable[[Folder, Folder], steps.Steps]  # from a project's folder and its workspace's
-    needs: tuple[str, ...]  # programs that the machine must have
-    programs: str  # a command that runs one of these needs this toolchain's install
-    sources: str
-    markers: str  # a folder with such a file is a project
-    manifests: str  # with the markers and the locks, what an install depends on
-    example: str  # a `setup` to start from
-    locks: str = "(?!)"
-    workspace: str = "(?!)"  # text in the manifests of a project that installs for those below it
-    nested: bool = False  # whether a project inside another of its kind is only a part of that one
-    stubs: str = "(?!)"  # files that must exist, though empty, for the manifests to be read
-    native: str = "(?!)"  # sources that an install compiles
-    keeps: bool = False  # whether tests need the files that an install leaves in the checkout
-    env: Mapping[str, str] = field(default_factory=dict)  # {prefix} and {project} are filled in
-    offline: Mapping[str, str] = field(default_factory=dict)  # added once the install is over
+    tool: Tool
+    program: Path
+    prefix: Path | None = None  # of one that was fetched
 
-    def reads(self, path: str) -> bool:
-        """Whether an install depends on this file."""
-        return named(f"{self.markers}|{self.manifests}|{self.locks}", path)
+    @property
+    def version(self) -> Version | None:
+        for path in self.home.glob(self.tool.version_file) if self.tool.version_file else ():
+            if found := re.search(r"\d+(\.\d+)+", path.name):
+                return Version(found[0])
+        return _version(self.program, self.tool.version_argument, self.program.stat().st_mtime_ns)
 
+    @property
+    def home(self) -> Path:
+        return self.program.resolve().parent.parent
 
-def named(pattern: str, path: str) -> bool:
-    return bool(_at_any_depth(pattern).fullmatch(path))
+    @property
+    def env(self) -> dict[str, str]:
+        templates = {**self.tool.env, **(self.tool.fetched_env if self.prefix else {})}
+        places = {"home": self.home, "prefix": self.prefix, "program": self.program}
+        return {name: text.format(**places) for name, text in templates.items()}
 
-
-@cache
-def _at_any_depth(pattern: str) -> re.Pattern[str]:
-    return re.compile(f"(?s:.*/)?(?:{pattern})")
+    @property
+    def identity(self) -> tuple[str, int]:
+        """Stands for the version, without running the program."""
+        return str(self.program.resolve()), self.program.stat().st_mtime_ns
 
 
-_C = r"[^/]*\.(c|cc|cpp|cxx|h|hh|hpp)"
-_JVM = r"[^/]*\.(java|kt|groovy|scala)"
+@dataclass(frozen=True)
+class Channel:
+    """Where toolchains come from, and the folder that keeps them for all repositories."""
 
-PYTHON = Toolchain(
-    "Python",
-    steps.python,
-    needs=(),
-    programs=r"python[\d.]*|py\.?test|pip3?|uv|poetry|tox|nox|coverage|ruff|black|flake8|mypy|django-admin",
-    sources=r"[^/]*\.py[ix]?",
-    markers=r"pyproject\.toml|setup\.py|requirements\.txt|manage\.py",
-    manifests=r"setup\.cfg|tox\.ini|uv\.toml|\.python-version|[^/]*(requirements|constraints)[^/]*\.txt"
-    r"|requirements/[^/]*\.txt",
-    locks=r"uv\.lock|poetry\.lock",
-    workspace=r"\[tool\.uv\.workspace\]",
-    stubs=r"__init__\.py|(README|LICEN[CS]E|CHANGE)[^/]*",
-    native=rf"{_C}|[^/]*\.(pyx|pxd|rs)",
-    keeps=True,
-    example="pip install -e '.[test]'",
-    env={
-        "PATH": "{prefix}/venv/bin:{prefix}/bin",
-        "VIRTUAL_ENV": "{prefix}/venv",
-        "REMEND_BUILDERS": "{prefix}/builders",
-        "UV_PROJECT_ENVIRONMENT": "{prefix}/venv",
-        "UV_CACHE_DIR": "{prefix}/uv",
-        "UV_TOOL_DIR": "{prefix}/tools",
-        "UV_TOOL_BIN_DIR": "{prefix}/bin",
-        "UV_PYTHON_DOWNLOADS": "never",
-        "UV_COMPILE_BYTECODE": "1",
-        "POETRY_KEYRING_ENABLED": "false",
-    },
-    offline={
-        "UV_OFFLINE": "1",
-        "UV_NO_SYNC": "1",
-        "PIP_NO_INDEX": "1",
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "PYTHONUNBUFFERED": "1",
-        "PYTEST_ADDOPTS": "--tb=short",
-    },
-)
+    address: str  # a channel's name, or a mirror's URL
+    cache: Path
 
-NODE = Toolchain(
-    "Node",
-    steps.node,
-    needs=("node", "npm"),
-    programs=r"node|np[mx]|pnp[mx]|yarn|jest|vitest|mocha|ts[cx]|eslint|prettier",
-    sources=r"[^/]*\.([cm]?[jt]sx?|vue|svelte)",
-    markers=r"package\.json",
-    manifests=r"\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|patches/[^/]*\.patch|\.yarn/(releases|plugins)/.*",
-    locks=r"package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock",
-    workspace=r'"workspaces"\s*:|\Apackages:|\npackages:\s*\n\s*[-#]',
-    example="npm ci",
-    env={
-        "PATH": "{project}/node_modules/.bin:{prefix}/node/bin",
-        "npm_config_cache": "{prefix}/downloads",
-        "npm_config_audit": "false",
-        "npm_config_fund": "false",
-        "npm_config_update_notifier": "false",
-        "pnpm_config_verify_deps_before_run": "false",
-        "YARN_CACHE_FOLDER": "{prefix}/downloads",
-        "YARN_NODE_LINKER": "node-modules",
-        "YARN_ENABLE_IMMUTABLE_INSTALLS": "false",
-        "HUSKY": "0",
-    },
-    offline={"npm_config_offline": "true"},
-)
 
-MAKE = Toolchain(
-    "Make",
-    steps.make,
-    needs=("make",),
-    programs="(?!)",  # a Makefile may run anything
-    sources=_C,
-    markers=r"(GNUm|M|m)akefile",
-    manifests="(?!)",
-    nested=True,
-    example="./configure",
-)
+def base_python() -> Path:
+    """The interpreter that Remend runs on, outside its virtual environment. The sandbox always shows it."""
+    return Path(sys.executable).resolve()
 
-TOOLCHAINS = (
-    PYTHON,
-    NODE,
-    Toolchain(
-        "Go",
-        steps.go,
-        needs=("go",),
-        programs="go|gofmt",
-        sources=r"[^/]*\.go",
-        markers=r"go\.mod",
-        manifests=r"go\.work",
-        locks=r"go\.sum|go\.work\.sum",
-        example="go mod download",
-        env={"GOPATH": "{prefix}/go", "GOCACHE": "{prefix}/built", "GOFLAGS": "-modcacherw -count=1"},
-        offline={"GOPROXY": "off"},
-    ),
-    Toolchain(
-        "Rust",
-        steps.cargo,
-        needs=("cargo", "cc"),
-        programs="cargo|rustc",
-        sources=r"[^/]*\.rs",
-        markers=r"Cargo\.toml",
-        manifests=r"rust-toolchain(\.toml)?|\.cargo/config(\.toml)?",
-        locks=r"Cargo\.lock",
-        workspace=r"\[workspace[].]",
-        stubs=r"[^/]*\.rs",
-        keeps=True,
-        example="cargo fetch",
-        env={"CARGO_HOME": "{prefix}/cargo", "CARGO_TARGET_DIR": "{prefix}/target", "CARGO_INCREMENTAL": "0"},
-        offline={"CARGO_NET_OFFLINE": "true"},
-    ),
-    Toolchain(
-        "Maven",
-        steps.maven,
-        needs=("mvn", "javac"),
-        programs="mvnw?",
-        sources=_JVM,
-        markers=r"pom\.xml",
-        manifests=r"\.mvn/.*",
-        nested=True,
-        example="mvn -B test-compile",
-        env={"MAVEN_OPTS": "-Dmaven.repo.local={prefix}/maven -Dstyle.color=never"},
-    ),
-    Toolchain(
-        "Gradle",
-        steps.gradle,
-        needs=("javac",),
-        programs="gradlew?",
-        sources=_JVM,
-        markers=r"(build|settings)\.gradle(\.kts)?",
-        manifests=r"gradlew|gradle\.properties|gradle/.*|[^/]*\.gradle(\.kts)?|gradle\.lockfile",
-        nested=True,
-        example="./gradlew testClasses",
-        env={"GRADLE_USER_HOME": "{prefix}/gradle"},
-    ),
-    Toolchain(
-        "CMake",
-        steps.cmake,
-        needs=("cmake", "cc"),
-        programs="cmake|ctest",
-        sources=_C,
-        markers=r"CMakeLists\.txt",
-        manifests=r"[^/]*\.cmake",
-        nested=True,
-        stubs=rf"{_C}|[^/]*\.in",
-        example="cmake -S . -B _build",
-    ),
-    MAKE,
-)
+
+def series(version: str, parts: int) -> str:
+    """The specifier for all releases that begin as this version does. It is empty if this is no version."""
+    found = re.match(rf"v?(\d+(?:\.\d+){{0,{parts - 1}}})", version.strip())
+    return f"=={found[1]}.*" if found else ""
+
+
+def at_least(version: object) -> str:
+    found = re.match(r"[>=^~v\s]*(\d+(?:\.\d+){0,2})", str(version))
+    return f">={found[1]}" if found else ""
+
+
+def specifier(text: str) -> SpecifierSet:
+    """One that does not parse takes any version: the project's own tools will say what is wrong with it."""
+    try:
+        return SpecifierSet(text if re.fullmatch(r"[\d\s.,*<>=!~]*", text) else "")
+    except InvalidSpecifier:
+        return SpecifierSet()
+
+
+class Toolchains:
+    def __init__(self, sandbox: Sandbox, channel: Channel | None, cancel: threading.Event | None) -> None:
+        self._sandbox = sandbox
+        self._channel = channel
+        self._cancel = cancel
+        self._provided: dict[Requirement, Toolchain | Problem] = {}
+        self._lock = threading.Lock()
+        self._held = ExitStack()
+
+    def close(self) -> None:
+        self._held.close()
+
+    def installed(self, tool: Tool, versions: str = "") -> Toolchain | None:
+        """The machine's usual one if it fits, else any other that the sandbox can see."""
+        allowed = specifier(versions)
+        found = (Toolchain(tool, program) for program in self._programs(tool))
+        return next((one for one in found if not allowed or (one.version and one.version in allowed)), None)
+
+    def fingerprint(self, tools: Iterable[Tool]) -> str:
+        """Stands for what these tools would be, without running or fetching them."""
+        found = [one.identity for one in map(self.installed, dict.fromkeys(tools)) if one]
+        return digest(self._sandbox.isolated, self._channel and self._channel.address, found)
+
+    def prefer(self, tool: Tool, versions: Sequence[str]) -> str:
+        """Of the versions that a project tests with: the machine's, else the next newer, else the newest."""
+        numbered = sorted((text for text in versions if text[0].isdigit()), key=Version)
+        own = (usual := self.installed(tool)) and usual.version
+        newer = (
+            text for text in numbered if own and Version(text).release >= own.release[: text.count(".") + 1]
+        )
+        return next(newer, numbered[-1] if numbered else versions[0])
+
+    def lacking(self, requirement: Requirement) -> Problem | None:
+        """What is certain to be missing. Nothing is downloaded to find out."""
+        if (self._channel and requirement.tool.package) or self.installed(
+            requirement.tool, requirement.accepted
+        ):
+            return None
+        return _missing(requirement)
+
+    def provide(self, requirement: Requirement) -> Toolchain | Problem:
+        with self._lock:
+            if requirement not in self._provided:
+                self._provided[requirement] = self._provide(requirement)
+            return self._provided[requirement]
+
+    def _provide(self, requirement: Requirement) -> Toolchain | Problem:
+        tool, error = requirement.tool, ""
+        best = ",".join(filter(None, [requirement.wanted, requirement.accepted]))
+        for versions in dict.fromkeys([best, requirement.accepted]):
+            if found := self.installed(tool, versions):
+                return found
+            if self._channel and tool.package:
+                try:
+                    return self._fetch(self._channel, tool, versions)
+                except _NotFetched as failure:
+                    error = str(failure)
+        return _missing(requirement, error)
+
+    def _programs(self, tool: Tool) -> Iterator[Path]:
+        if tool.on_path and (found := self._sandbox.which(tool.program)):
+            yield Path(found)
+        for pattern in tool.others:
+            pattern = Template(pattern).safe_substitute(self._sandbox.variables).lstrip("/")
+            paths = sorted(Path("/").glob(pattern), key=_numbers, reverse=True)
+            yield from (path for path in paths if self._sandbox.shows(path) and os.access(path, os.X_OK))
+
+    def _fetch(self, channel: Channel, tool: Tool, versions: str) -> Toolchain:
+        """A prefix holds its own path, so it is made in place, and counts only once its marker is there."""
+        constraints = ",".join(sorted(re.sub(r"^==(?=.*\*)", "", str(part)) for part in specifier(versions)))
+        entry = channel.cache.resolve() / f"{tool.package}-{digest(channel.address, constraints)}"
+        prefix, marker = entry / "prefix", entry / "complete"
+        self._held.enter_context(in_use(entry))
+        entry.mkdir(exist_ok=True)
+        with exclusive(entry / "lock", self._cancel):
+            if not marker.exists():
+                remove(prefix)
+                self._run_fetcher(channel, f"{tool.package} {constraints}".strip(), prefix, tool.alone)
+                if not (prefix / "bin" / tool.program).exists():
+                    raise _NotFetched(f"The package `{tool.package}` has no `{tool.program}`.")
+                marker.touch()
+        return Toolchain(tool, prefix / "bin" / tool.program, prefix)
+
+    def _run_fetcher(self, channel: Channel, spec: str, prefix: Path, alone: bool) -> None:
+        """It is a process of its own so that it can be stopped, and its memory goes when it ends."""
+        command = [sys.executable, "-P", str(_FETCHER), spec, str(prefix), str(channel.cache / ".index")]
+        deadline = time.monotonic() + FETCH_SECONDS
+        with subprocess.Popen(
+            [*command, *(["--alone"] if alone else [])],
+            env={**self._sandbox.options.environ, "REMEND_CHANNEL": channel.address},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+        ) as process:
+            try:
+                while time.monotonic() < deadline:
+                    if self._cancel and self._cancel.is_set():
+                        raise Cancelled
+                    with suppress(subprocess.TimeoutExpired):
+                        output = process.communicate(timeout=0.2)[0]
+                        if process.returncode:
+                            raise _NotFetched(
+                                re.sub(r"\w+://[^\s)'\"]+", "the channel", output.strip()[-1000:])
+                            )
+                        return
+                raise _NotFetched(f"The download took over {FETCH_SECONDS} s.")
+            finally:
+                process.kill()
+
+
+class _NotFetched(Exception):
+    """The message names no address, since a mirror's may hold a login."""
+
+
+def _missing(requirement: Requirement, error: str = "") -> Problem:
+    needed = str(Requirement(requirement.tool, requirement.accepted))
+    how = "could not be fetched" if error else "is not fetched"
+    summary = f"{needed} (`{requirement.tool.program}`) is not on the machine that runs Remend"
+    if requirement.tool.package:
+        summary += f", and {how} (see REMEND_TOOLCHAINS)"
+    return Problem(kind="toolchain", summary=f"{summary}. Install it there, on `PATH`.", error=error)
+
+
+def _numbers(path: Path) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", str(path))]
+
+
+@lru_cache(maxsize=256)
+def _version(program: Path, argument: str, _modified: int) -> Version | None:
+    """The machine's own programs are trusted. They are asked where no project's settings apply."""
+    try:
+        done = subprocess.run([program, argument], capture_output=True, cwd="/", timeout=60, errors="replace")
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.search(r"(?m)^(?!Picked up).*?(?<![\d.])(\d+(?:\.\d+){0,2})", done.stdout + done.stderr)
+    if done.returncode or not found:
+        return None
+    return Version(found[1].removeprefix("1.") if program.name == "javac" else found[1])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
 from agents.evidence.results import blocker, joined, succeeded
-from agents.evidence.suites import run_cached, within
+from agents.evidence.suites import within
 from agents.evidence.tests import owner
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def passes_already(environment: Environment, tree: str, conflicts: Collection[st
     suites = [suite for suite in environment.suites(files) if within(suite, files)]
     if not suites:
         return []
-    result = joined([run_cached(environment, before, suite, within(suite, files)) for suite in suites])
+    result = joined([environment.run_suite_once(before, suite, within(suite, files)) for suite in suites])
     if blocker(result) or result.limit:
         return []
     if result.cases is None:

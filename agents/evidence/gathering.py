@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from agents.evidence.gates import GATES
 from agents.evidence.record import MAX_NAMES, Evidence, SetupProblem, clip
 from agents.evidence.reproducer import Reproducer
 from agents.evidence.results import recorded
-from agents.evidence.suites import SuiteRun, run_on_both
+from agents.evidence.suites import SuiteRun, on_baseline, run_on_both
 from agents.evidence.verdict import MAX_SENTENCE, Verdict
 from agents.evidence.verification import Verification
 from agents.evidence.warnings import find_warnings
@@ -56,7 +57,25 @@ def _run_suites(
     runs = []
     for suite in environment.suites(changed) or environment.suites():
         progress(f"Running `{suite.from_root}` before and after the change")
-        runs += run_on_both(environment, tree, suite, verdict)
+        runs += run_on_both(environment, tree, environment.settle(suite), verdict)
+    return runs + _run_dependents(environment, tree, changed, verdict, progress)
+
+
+def _run_dependents(
+    environment: Environment, tree: str, changed: list[str], verdict: Verdict, progress: Callable[[str], None]
+) -> list[SuiteRun]:
+    """The suites of the projects that use the changed code. Together they get the time of one command."""
+    runs, deadline = [], time.monotonic() + environment.sandbox.options.limits.seconds
+    for suite in environment.dependent_suites(changed):
+        uses = f"`{suite.from_root}` tests code that uses the change"
+        if time.monotonic() > deadline:
+            verdict.notes.append(f"{uses}, but there was no time left to run it.")
+            continue
+        progress(f"Running `{suite.from_root}` before and after the change")
+        if on_baseline(environment, suite := environment.settle(suite)).ran_tests:
+            runs += run_on_both(environment, tree, suite, verdict)
+        else:
+            verdict.notes.append(f"{uses}, but it does not run even on the baseline.")
     return runs
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
 from agents.evidence.record import clip, name_some
-from agents.evidence.results import FAILING, blocker, by_id, remembered, succeeded, with_status
+from agents.evidence.results import FAILING, blocker, by_id, succeeded, with_status
 from agents.evidence.suites import on_baseline
 from agents.workspace.repository import File
 
@@ -173,8 +173,7 @@ def _is_exit(line: str) -> bool:
 
 
 def _run_cached(environment: Environment, tree: str, reproducer: Reproducer) -> Result:
-    command = reproducer.command or ""
-    return remembered(environment, (tree, command), lambda: environment.test(tree, command))
+    return environment.test_once(tree, reproducer.command or "")
 
 
 def _shows(result: Result, error: str) -> bool:
@@ -212,7 +211,7 @@ def _has_only_exit_codes(environment: Environment, reproducer: Reproducer) -> bo
     if any(_COMPILED_BY_HAND.search(path) for path in reproducer.paths):
         return True
     suites = environment.suites(reproducer.paths)
-    return all(on_baseline(environment, suite).cases is None for suite in suites)
+    return all(on_baseline(environment, environment.settle(suite)).cases is None for suite in suites)
 
 
 def _why_exit_code_fails(environment: Environment, reproducer: Reproducer, before: Result) -> str | None:

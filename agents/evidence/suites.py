@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agents.evidence.related import related_tests
-from agents.evidence.results import blocker, by_id, only, remembered
+from agents.evidence.results import blocker, by_id, only
 from agents.evidence.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -25,14 +25,8 @@ class SuiteRun:
     """It holds only the tests that finished on both trees before the time limit."""
 
 
-def run_cached(environment: Environment, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
-    tree = environment.repository.tree_of(tree)
-    key = (tree, suite.folder, suite.command, list(files))
-    return remembered(environment, key, lambda: environment.run_suite(tree, suite, files=files))
-
-
 def on_baseline(environment: Environment, suite: Suite, files: Sequence[str] = ()) -> Result:
-    return run_cached(environment, environment.baseline, suite, files)
+    return environment.run_suite_once(environment.baseline, suite, files)
 
 
 def run_on_both(environment: Environment, tree: str, suite: Suite, verdict: Verdict) -> list[SuiteRun]:

@@ -12,7 +12,7 @@ from agents.evidence.code import Code
 from agents.evidence.inline import inline_tests
 from agents.evidence.reproducer import NONSENSE, Reproducer
 from agents.evidence.results import by_id, joined, succeeded, with_status
-from agents.evidence.suites import SuiteRun, run_cached, within
+from agents.evidence.suites import SuiteRun, within
 from agents.evidence.tests import Test, TestCode, owner
 from agents.evidence.tracing import MAX_PROBES, Probe, changed_places, probes_before
 from agents.evidence.verdict import Verdict
@@ -92,7 +92,7 @@ class Verification:
         asked = [(run, within(run.suite, self.test_files)) for run in self.runs if not run.cut_short]
         asked = [(run, files) for run, files in asked if files] or asked
         return joined(
-            [run_cached(self.environment, self.before_tree, r.suite, f or r.files) for r, f in asked]
+            [self.environment.run_suite_once(self.before_tree, r.suite, f or r.files) for r, f in asked]
         )
 
     @cached_property

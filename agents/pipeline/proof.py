@@ -5,7 +5,7 @@ import time
 from agents.evidence import Evidence, gather
 from agents.evidence import reproducer as reproducing
 from agents.evidence.record import CheckResult, clip
-from agents.evidence.results import blocker, remembered
+from agents.evidence.results import blocker
 from agents.evidence.silencing import removals, silenced_checks
 from agents.findings import gather_findings
 from agents.journal import Ending, Feedback, Proof, Round, Run
@@ -100,7 +100,7 @@ def _rerun(
         return None
     then, now = ctx.environment(earlier.baseline), ctx.environment(files.baseline)
     reproducer = work.reproducer_for(remark.check, command, ())
-    before = remembered(then, (earlier.tree, command), lambda: then.test(earlier.tree, command))
+    before = then.test_once(earlier.tree, command)
     if blocker(before) or reproducing.why_no_failure(then, reproducer, before):
         return None
     after = now.test(files.tree, command)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from agents.sandbox.host import View
+from agents.sandbox.host import HostView
 from agents.sandbox.options import Mount
 from agents.sandbox.process import memory_file
 
@@ -72,7 +72,7 @@ def explain(error: str, settings: Path = Path("/proc/sys")) -> str:
 
 
 def arguments(
-    view: View, mounts: Sequence[Mount], files: Mapping[str, str], stack: ExitStack
+    view: HostView, mounts: Sequence[Mount], files: Mapping[str, str], stack: ExitStack
 ) -> tuple[list[str], list[int]]:
     """The options that build the sandbox's files, and the descriptors that they read from."""
     args = ISOLATION.split()

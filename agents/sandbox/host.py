@@ -59,7 +59,7 @@ CERTIFICATE_VARIABLES = """
 
 
 @dataclass(frozen=True)
-class View:
+class HostView:
     shown: tuple[Path, ...]  # read-only, each at its own path
     links: Mapping[Path, Path]
     path: str
@@ -79,7 +79,7 @@ class View:
         return any(path.is_relative_to(root) for root in (*self.shown, *self.links))
 
 
-def survey(options: SandboxOptions) -> View:
+def survey(options: SandboxOptions) -> HostView:
     environ = options.environ
     home = Path(environ.get("HOME") or Path.home())
     system = [path for name in SYSTEM if (path := Path("/", name)).exists()]
@@ -106,7 +106,7 @@ def survey(options: SandboxOptions) -> View:
     shown += [path.absolute() for path in options.read_only]
     outermost = _outermost([*shown, *links])
     prefixes |= {Path("/usr"), Path("/usr/local"), *options.read_only}
-    return View(
+    return HostView(
         shown=tuple(path for path in outermost if path not in links),
         links={link: target for link, target in links.items() if link in outermost},
         path=":".join(map(str, folders)),

@@ -15,6 +15,7 @@ from agents.workspace.eviction import remove
 from agents.workspace.files import MAX_FILE_BYTES
 from agents.workspace.git import GitError
 from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, Changes, File, Repository
+from agents.workspace.submodules import on_disk
 
 AUTHOR = ("Remend", "remend@localhost")
 FOLDER_MODE = 0o755
@@ -30,13 +31,14 @@ class Pack:
 
     @classmethod
     def of(cls, repository: Repository, revision: str, folder: Path, seen_at: str) -> "Pack":
-        tree = repository.tree_of(revision)
+        tree = on_disk(repository, repository.tree_of(revision))
         _write_pack(repository, folder, [tree])
         return cls(tree, folder, seen_at)
 
 
 class Checkout:
     tree: str
+    written: str  # that tree as it is on disk, with its submodules' files
     pack: Pack | None = None
 
     def __init__(self, repository: Repository, folder: Path) -> None:
@@ -44,7 +46,7 @@ class Checkout:
         self.repository = repository
         self.folder = folder
         self._index = folder.with_suffix(".index")
-        self._written = folder.with_suffix(".written")  # no file is older than this
+        self._oldest = folder.with_suffix(".written")  # no file is older than this
         self._sealed = folder.with_suffix(".sealed")  # a file that changed after this is not to be trusted
         self._env = {"GIT_INDEX_FILE": str(self._index), "GIT_WORK_TREE": str(folder)}
         self._unchanged: str | None = None  # the tree that was last found untouched
@@ -54,12 +56,12 @@ class Checkout:
         if self._sealed.exists() and self.folder.exists():
             sealed = self._sealed.stat().st_ctime_ns
             self._sealed.unlink()  # so that after a crash from here on, the next reset starts from nothing
-            self._sweep(tree, sealed)
+            self._sweep(on_disk(self.repository, tree), sealed)
         else:
             remove(self.folder)
             self.folder.mkdir(parents=True)
             self._index.unlink(missing_ok=True)
-            self._written.touch()
+            self._oldest.touch()
         Path(f"{self._index}.lock").unlink(missing_ok=True)
         self._unchanged = None
         self.move_to(tree)
@@ -89,16 +91,17 @@ class Checkout:
     def move_to(self, tree: str) -> None:
         """Make the tracked files those of `tree`. Only those that differ are written."""
         if tree != self._unchanged:
-            self.repository.git("read-tree", "--reset", "-u", tree, env=self._env)
+            self.written = on_disk(self.repository, tree)
+            self.repository.git("read-tree", "--reset", "-u", self.written, env=self._env)
         self.tree, self._unchanged = tree, None
 
     def make_newer_than(self, time_ns: int) -> None:
         """Write every file again if any is older, or a build tool would trust what it built at that time."""
-        if self._written.stat().st_mtime_ns < time_ns:
+        if self._oldest.stat().st_mtime_ns < time_ns:
             self._index.unlink()
             self._unchanged = None
             self.move_to(self.tree)
-            os.utime(self._written, ns=(time_ns, time_ns))
+            os.utime(self._oldest, ns=(time_ns, time_ns))
 
     def add_git_folder(self, tag: str | None, pack: Pack | None = None) -> None:
         """Give a checkout a throwaway `.git` of one commit, since builds ask git for their version."""
@@ -108,7 +111,7 @@ class Checkout:
         env = _writing_to(self.repository, git / "objects")
         for role in ("AUTHOR", "COMMITTER"):
             env[f"GIT_{role}_NAME"], env[f"GIT_{role}_EMAIL"] = AUTHOR
-        commit = self.repository.line("commit-tree", self.tree, "-m", "Checkout", env=env)
+        commit = self.repository.line("commit-tree", self.written, "-m", "Checkout", env=env)
         _write_pack(self.repository, git / "objects", [commit, *([f"^{pack.tree}"] if pack else [])])
         if tag:
             text = f"object {commit}\ntype commit\ntag {tag}\ntagger {AUTHOR[0]} <{AUTHOR[1]}> 0 +0000\n\n"
@@ -125,7 +128,8 @@ class Checkout:
         # `git add` would run git inside a nested repository, under that repository's config.
         names = self.repository.git("diff-files", "-z", "--name-only", "--ignore-submodules", env=self._env)
         self._unchanged = None if names else self.tree
-        return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
+        own = self.repository.entries(self.tree)  # and not a submodule's
+        return [path for path in map(os.fsdecode, names.split(b"\0")[:-1]) if path in own]
 
     def read(self, paths: Iterable[str], limit: int = MAX_FILE_BYTES) -> Changes:
         """These files as they stand, None where one is gone. Those over `limit` bytes are left out."""

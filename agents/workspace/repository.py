@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer
 from agents.errors import InputError
 from agents.workspace.git import GitError, run_git
 
-REGULAR, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+REGULAR, EXECUTABLE, LINK, SUBMODULE, TREE = "100644", "100755", "120000", "160000", "040000"
 
 # A tracked .gitattributes must not change bytes on their way in or out, nor hide a diff.
 ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !diff !merge\n"
@@ -31,7 +31,7 @@ MAX_REMEMBERED, MAX_REMEMBERED_BYTES = 500, 100_000
 
 
 class File(BaseModel):
-    """A file's mode and bytes. For a submodule, the bytes are its commit id."""
+    """A file's mode and bytes. For a submodule, the bytes are its commit id, and for a folder its tree id."""
 
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
 
@@ -225,6 +225,6 @@ class Repository:
         return self._write("mktree", "-z", "--missing", stdin=text) if rows else None
 
     def _store(self, file: File) -> str:
-        if file.mode == SUBMODULE:
-            return f"{SUBMODULE} commit {file.content.decode()}"
+        if kind := {SUBMODULE: "commit", TREE: "tree"}.get(file.mode):
+            return f"{file.mode} {kind} {file.content.decode()}"
         return f"{file.mode} blob {self._write('hash-object', '-w', '--stdin', stdin=file.content)}"

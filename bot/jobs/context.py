@@ -52,7 +52,7 @@ class JobContext:
     def default_branch(self) -> tuple[str, Config]:
         """Its tip, and the configuration there. No other branch's is ever read."""
         tip = self.clone.fetch_branch(self.thread.state.repo.default_branch)
-        return tip, load_config(self.clone.repository, tip)
+        return tip, load_config(self.clone.repository, tip).read_from(tip)
 
     def automation_limit(self, config: Config) -> str | None:
         """Why no more automatic work may start here, if that is so."""

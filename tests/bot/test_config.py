@@ -19,6 +19,14 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved):
     assert parse_config(saved) == parse_config(CLEAN) != Config()
 
 
+def test_values_are_the_text_as_typed():
+    config = parse_config(
+        b"env: {PYTHON: 3.10, COUNTRY: NO, MODE: 0755, AT: 12:30}\nsign_off: yes\ntest: true\n"
+    )
+    assert config.env == {"PYTHON": "3.10", "COUNTRY": "NO", "MODE": "0755", "AT": "12:30"}
+    assert (config.sign_off, config.test) == (True, "true")
+
+
 def test_a_configuration_survives_the_store():
     config = parse_config(CLEAN + b"services: postgres\nlimits: {steps: 3}\npaths: {web: {test: npm test}}\n")
     assert Config.model_validate_json(config.model_dump_json()) == config
@@ -30,6 +38,8 @@ def test_a_configuration_survives_the_store():
         (b"candidats: 2", r"unknown key `candidats` \(did you mean `candidates`\?\)"),
         (b"model_base_url: http://127.0.0.1", "unknown key `model_base_url`"),
         (b"limits: {dollars: -1}", r"`limits\.dollars`.*greater than 0"),
+        (b"test: a\nci: off\ntest: b", "line 3: the key `test` is given twice"),
+        (b"paths:\n  web:\n    test: a\n    test: b", "line 4"),
         (b"mode: [", "not valid YAML"),
         (b"- test", "must hold keys"),
         (b"[" * 5000, "10 levels"),

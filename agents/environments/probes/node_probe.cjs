@@ -1,42 +1,22 @@
-// Loaded into every Node process of a test command. If the process is Jest, Vitest or Mocha, its results are recorded.
+// Loaded into every Node process of a test command. If the process is a known runner, its results are recorded.
 const fs = require("node:fs");
 const path = require("node:path");
+const threads = require("node:worker_threads");
+const { claim, openReport } = require("./node_report.cjs");
 
-const reports = process.env.REMEND_REPORTS;
-const root = process.env.REMEND_ROOT;
-const STATUSES = { passed: "passed", failed: "failed" };
-
-// Opens a report, and returns the function that adds a test to it. With no names, the row stands for the file.
-function openReport() {
-  const log = fs.openSync(`${reports}/${process.hrtime.bigint()}.jsonl`, "a");
-  const write = fs.writeSync; // tests mock the file system
-  return (file, names, status, message) => {
-    file = file ? path.relative(root, file) : null;
-    const id = [file, ...names].filter(Boolean).join(" > ");
-    write(log, JSON.stringify({ id, file, status, message: String(message ?? "").slice(0, 4000) }) + "\n");
-  };
-}
-
-function addArguments(...added) {
+function addReporter(option, file) {
   const end = process.argv.indexOf("--");
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
+  const usual = process.argv.some((arg) => arg.startsWith(option)) ? [] : [`${option}=default`];
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...usual, `${option}=${file}`);
+  claim();
 }
 
-// Jest and Vitest write the same JSON.
-function convertOnExit(output) {
-  process.on("exit", () => {
-    if (!fs.existsSync(output)) return;
-    const record = openReport();
-    for (const file of JSON.parse(fs.readFileSync(output, "utf8")).testResults) {
-      for (const test of file.assertionResults) {
-        const message = (test.failureMessages ?? []).map((text) => text.split(/\n +at /)[0]).join("\n");
-        record(file.name, [...test.ancestorTitles, test.title], STATUSES[test.status] ?? "skipped", message);
-      }
-      if (file.status === "failed" && !file.assertionResults.some((test) => test.status === "failed")) {
-        record(file.name, [], "error", file.message);
-      }
-    }
-  });
+// Vite refuses to load a file from outside the project, but leaves one in node_modules to Node.
+function forVite(name) {
+  const file = path.join(process.env.REMEND_REPORTS, "node_modules", name);
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, `export { default } from ${JSON.stringify(path.join(__dirname, name))};`);
+  return file;
 }
 
 function watchMocha(program) {
@@ -44,7 +24,7 @@ function watchMocha(program) {
   const run = Runner.prototype.run;
   Runner.prototype.run = function (...args) {
     Runner.prototype.run = run;
-    delete process.env.REMEND_REPORTS;
+    claim();
     const record = openReport();
     this.on("pass", (test) => record(test.file, test.titlePath(), "passed"));
     this.on("pending", (test) => record(test.file, test.titlePath(), "skipped"));
@@ -55,24 +35,81 @@ function watchMocha(program) {
   };
 }
 
-function attach() {
-  const program = fs.realpathSync(process.argv[1]);
-  const output = `${reports}/${process.pid}.json`;
-  const given = (option) => process.argv.some((arg) => arg.startsWith(option));
-  if (/\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli(\.js)?)$/.test(program)) return watchMocha(program);
-  if (given("--outputFile")) return;
-  if (/\/vitest\/vitest\.mjs$/.test(program)) {
-    addArguments(...(given("--reporter") ? [] : ["--reporter=default"]), "--reporter=json");
-    addArguments(`--outputFile.json=${output}`);
-  } else if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(program)) {
-    addArguments("--json", `--outputFile=${output}`);
-  } else {
-    return;
-  }
-  delete process.env.REMEND_REPORTS; // a runner that a test starts is not recorded
-  convertOnExit(output);
+// AVA takes no reporter. It runs each file in a thread or a process, whose messages say how each test went.
+function watchAva() {
+  claim();
+  const record = openReport();
+  const listen = (worker, file) =>
+    worker.on("message", ({ ava: { type, title, skip, todo, err } = {} }) => {
+      const message = [err?.message, ...(err?.formattedDetails ?? err?.values ?? []).map((each) => each.formatted)];
+      if (type === "test-passed") record(file, [title], "passed");
+      if (type === "test-failed") record(file, [title], "failed", message.join("\n"));
+      if (type === "selected-test" && (skip || todo)) record(file, [title], "skipped");
+      if (/^(hook-failed|uncaught-exception|unhandled-rejection|internal-error)$/.test(type)) {
+        record(file, [], "error", err?.message ?? err?.stack);
+      }
+    });
+  threads.Worker = class extends threads.Worker {
+    constructor(script, options) {
+      super(script, options);
+      if (options?.workerData?.options?.file) listen(this, options.workerData.options.file);
+    }
+  };
+  const processes = require("node:child_process");
+  const fork = processes.fork;
+  processes.fork = (...args) => {
+    const child = fork(...args);
+    const send = child.send;
+    child.send = (message, ...rest) => {
+      if (message?.ava?.type === "options") listen(child, message.ava.options.file);
+      return send.call(child, message, ...rest);
+    };
+    return child;
+  };
+  require("node:module").syncBuiltinESMExports();
 }
 
-if (reports && require("node:worker_threads").isMainThread && fs.existsSync(process.argv[1] ?? "")) attach();
+// Nor does uvu. Its suites are private, and can be seen only as `suite.run()` binds each to the runner.
+function watchUvu() {
+  claim();
+  const record = openReport();
+  const bind = Function.prototype.bind;
+  const watch = (test, file, suite) => {
+    const handler = test.handler;
+    test.handler = async (...args) => {
+      Function.prototype.bind = bind; // every file is loaded by now
+      try {
+        await handler(...args);
+      } catch (error) {
+        record(file, [suite, test.name], "failed", error?.message);
+        throw error;
+      }
+      record(file, [suite, test.name], "passed");
+    };
+  };
+  Function.prototype.bind = function (...args) {
+    const [, context, suite] = args;
+    if (this.name === "runner" && Array.isArray(context?.tests)) {
+      const frames = new Error().stack.match(/(?<=[( ]|file:\/\/)\/[^():]+(?=:\d)/g) ?? [];
+      const file = frames.find((frame) => frame !== __filename && !frame.includes("/node_modules/"));
+      for (const test of [...context.tests, ...context.only]) watch(test, file, suite);
+    }
+    return bind.apply(this, args);
+  };
+}
 
-module.exports = { openReport };
+const RUNNERS = [
+  [/\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli(\.js)?)$/, watchMocha],
+  [/\/vitest\/vitest\.mjs$/, () => addReporter("--reporter", forVite("vitest_reporter.mjs"))],
+  [
+    /\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/,
+    () => addReporter("--reporters", path.join(__dirname, "jest_reporter.cjs")),
+  ],
+  [/\/ava\/(entrypoints\/)?cli\.m?js$/, watchAva],
+  [/\/uvu\/bin\.js$/, watchUvu],
+];
+
+if (process.env.REMEND_REPORTS && threads.isMainThread && fs.existsSync(process.argv[1] ?? "")) {
+  const program = fs.realpathSync(process.argv[1]);
+  RUNNERS.find(([pattern]) => pattern.test(program))?.[1](program);
+}

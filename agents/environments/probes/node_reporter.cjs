@@ -1,6 +1,6 @@
 // A reporter for node:test that prints nothing, and records each result.
 const path = require("node:path");
-const { openReport } = require("./node_probe.cjs");
+const { openReport } = require("./node_report.cjs");
 
 module.exports = async function* (events) {
   const record = process.env.REMEND_REPORTS ? openReport() : () => {};

@@ -36,6 +36,7 @@ class _Watcher:
         def load_and_attach(module: Any) -> None:
             load(module)
             _attach(module.TextTestResult)
+            _narrow(module.TextTestRunner)
 
         spec.loader.exec_module = load_and_attach
         return spec
@@ -153,7 +154,33 @@ def _record_unittest(method: str, test: Any, *details: Any) -> None:
     elif kind.__module__ == "doctest":
         _record("", test.id(), status, message.strip())
     else:
-        file = os.path.realpath(
-            getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__
+        _record(*_place(test), status, message.strip())
+
+
+def _place(test: Any) -> tuple[str, str]:
+    kind = type(test)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__
+    return os.path.realpath(file), f"{kind.__qualname__}::{getattr(test, '_testMethodName', '')}"
+
+
+def _narrow(runner_class: Any) -> None:
+    """Leaves in the suite the files and tests that $REMEND_ONLY lists, and modules that did not load."""
+    run = runner_class.run
+
+    def keeps(test: Any, wanted: set[str]) -> bool:
+        if hasattr(test, "_tests"):
+            test._tests[:] = [inner for inner in test._tests if keeps(inner, wanted)]
+            return True
+        file, name = _place(test)
+        file = os.path.relpath(file, os.environ["REMEND_ROOT"])
+        return bool(wanted & {file, f"{file}::{name}"}) or type(test).__module__ in (
+            "unittest.loader",
+            "doctest",
         )
-        _record(file, f"{kind.__qualname__}::{test._testMethodName}", status, message.strip())
+
+    def run_wanted(self: Any, suite: Any) -> Any:
+        if only := os.environ.pop("REMEND_ONLY", None):
+            keeps(suite, set(only.split(",")))
+        return run(self, suite)
+
+    runner_class.run = run_wanted

@@ -37,7 +37,9 @@ def _run(v: Verification, check: Suite, tree: str) -> CheckResult:
         return CheckResult(command=command, status="passed")
     base = on_baseline(v.environment, check)
     if blocker(base) or base.limit or base.exit_code in NOT_FOUND:
-        v.verdict.gaps.append(f"The check `{command}` could not run here.")
+        (v.verdict.notes if check.discovered else v.verdict.gaps).append(
+            f"The check `{command}` could not run here."
+        )
         return CheckResult(command=command, status="could_not_run", output=clip(base.output))
     if succeeded(base):
         v.verdict.faults.append(f"The patch breaks the check `{command}`.")

@@ -4,6 +4,8 @@ import pytest
 from pydantic import ValidationError
 
 from agents.environments import Recipe, Suite
+from agents.environments.ecosystems import Selection
+from agents.environments.folder import Folder
 from agents.environments.runners import narrowed
 from agents.environments.shell import Command
 from agents.sandbox import Sandbox, SandboxOptions
@@ -29,7 +31,8 @@ def commands(suites):
         ({"pyproject.toml": "[broken", "tests/test_a.py": ""}, "python -m pytest"),
         ({"package.json": package(scripts={"test": "pnpm lint && vitest run"})}, "vitest run"),
         ({"package.json": package(scripts={"pretest": "tsc", "test": "jest --ci"})}, "tsc && jest --ci"),
-        ({"package.json": package(scripts={"test": "ava"}), "yarn.lock": ""}, "yarn test"),
+        ({"package.json": package(scripts={"test": "ava"}), "yarn.lock": ""}, "ava"),
+        ({"package.json": package(scripts={"test": "node t.js"}), "yarn.lock": ""}, "yarn test"),
         ({"package.json": "\ufeff" + package(scripts={"test": "mocha"}) + "\r\n"}, "mocha"),
         ({"package.json": package(scripts=[1], devDependencies={"jest": "29"})}, "jest"),
         ({"a.js": "", "a.test.js": ""}, "node --test"),
@@ -93,7 +96,7 @@ def test_no_tests_comes_with_the_lines_to_add(environment_of):
 def test_a_missing_toolchain_is_named(environment_of):
     sandbox = Sandbox(SandboxOptions(enabled=False, environ={"PATH": "/nonexistent"}))
     [problem] = environment_of(GO.files, sandbox=sandbox).problems()
-    assert problem.summary == "Go needs `go`, which is not installed on the machine that runs Remend."
+    assert problem.summary.startswith("Go >=1.19 (`go`) is not on the machine that runs Remend")
 
 
 def test_with_no_sandbox_nothing_runs(environment_of):
@@ -155,8 +158,10 @@ def test_the_baselines_runner_configuration_comes_back_and_new_dependencies_stay
         ("make test", ["a.c"], None),
     ],
 )
-def test_narrowing_never_runs_less(command, files, expected):
-    assert narrowed(command, files) == (expected or command)
+def test_narrowing_never_runs_less(environment_of, command, files, expected):
+    environment = environment_of(dict.fromkeys(files, ""))
+    selection = Selection(Folder(environment.repository, environment.baseline), tuple(files))
+    assert narrowed(command, selection) == (expected or command)
 
 
 def test_a_command_is_read_for_its_programs_and_paths():

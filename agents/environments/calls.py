@@ -1,0 +1,192 @@
+"""Reads shell text into the simple commands that it would run. Nothing here runs anything.
+
+Remend takes from a repository's recipes only these words, quoted again, and never the text itself.
+"""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from tree_sitter import Node
+from tree_sitter_language_pack import get_parser
+
+UNKNOWN = "\ue000"  # stands, inside a word, for a value that is known only when the command runs
+MAX_SCRIPT = 50_000
+MAX_NESTING = 50
+
+_VARIABLE = re.compile(r"""'[^']*'|\\.|\$(?:([A-Za-z_]\w*|\d)|\{(\w+)(?::?-([^{}]*))?\}|[({@*$?])|`""")
+_SAFE_GLOB = re.compile(r"[\w@%+=:,./*?{}\[\]-]+")
+_ASSIGNMENT = re.compile(r"(?s)([A-Za-z_]\w*)=(.*)")
+
+
+class Glob(str):
+    """A word that the shell is to expand."""
+
+
+@dataclass(frozen=True)
+class Call:
+    words: tuple[str, ...]
+    folder: str = ""  # from the repository's root
+    env: Mapping[str, str] = field(default_factory=dict, hash=False)
+    via: tuple[str, ...] = ()  # the files that led to it
+
+    @property
+    def program(self) -> str:
+        return posixpath.basename(self.words[0])
+
+    @property
+    def args(self) -> tuple[str, ...]:
+        return self.words[1:]
+
+    @property
+    def text(self) -> str:
+        return " ".join(word if isinstance(word, Glob) else shlex.quote(word) for word in self.words)
+
+    @property
+    def exact(self) -> bool:
+        return not any(UNKNOWN in word for word in self.words)
+
+    def matches(self, pattern: str) -> bool:
+        """Whether the program's name and the first arguments, whole words, are these."""
+        return bool(re.match(f"(?:{pattern})(?: |$)", " ".join([self.program, *self.args])))
+
+    def with_words(self, words: Iterable[str]) -> "Call":
+        return replace(self, words=tuple(words))
+
+    def values(self, *options: str) -> list[str]:
+        """What each `--option value`, `--option=value` and `-ovalue` gives."""
+        found = []
+        for word, following in zip(self.args, [*self.args[1:], None], strict=False):
+            for option in options:
+                if word == option and following is not None:
+                    found.append(following)
+                elif word.startswith(f"{option}=") or (len(option) == 2 and word[:2] == option != word):
+                    found.append(word[len(option) :].removeprefix("="))
+        return found
+
+    def without(self, flags: str, options: str = "(?!)") -> "Call":
+        """Less the words that match `flags`, and those that match `options` with their values."""
+        words, skip = [self.words[0]], False
+        for word in self.args:
+            if skip and not word.startswith("-"):
+                skip = False
+                continue
+            skip = bool(re.fullmatch(options, word))
+            if not (skip or re.fullmatch(f"(?s)(?:{flags})|(?:{options})=.*", word)):
+                words.append(word)
+        return self.with_words(words)
+
+    def inner(self, skip: int = 1, options: str = "(?!)") -> list["Call"]:
+        """The command that this one wraps: what follows `skip` words, any options, and any variables."""
+        words, env = list(self.words[skip:]), dict(self.env)
+        while words and (words[0].startswith("-") or _ASSIGNMENT.fullmatch(words[0])):
+            if assignment := _ASSIGNMENT.fullmatch(words[0]):
+                env[assignment[1]] = assignment[2]
+            del words[: 2 if re.fullmatch(options, words[0]) else 1]
+        return [replace(self, words=tuple(words), env=env)] if words else []
+
+    def script(self, text: str, source: str, args: Sequence[str] = ()) -> list["Call"]:
+        """The calls of a script that this one starts."""
+        via = tuple(dict.fromkeys([*self.via, source]))
+        return [replace(call, via=via) for call in read_calls(text, self.folder, self.env, args)]
+
+    def at(self, folder: str) -> "Call":
+        return replace(self, folder=join_path(self.folder, folder))
+
+
+def join_path(folder: str, path: str) -> str:
+    joined = posixpath.normpath(posixpath.join(folder, path))
+    return "" if joined == "." else joined
+
+
+def read_calls(
+    text: str, folder: str = "", env: Mapping[str, str] | None = None, args: Sequence[str] = ()
+) -> list[Call]:
+    """The commands that run when all goes well. Not those under an `if`, in a loop or after a pipe."""
+    if len(text) > MAX_SCRIPT:
+        return []
+    return list(_Reader(folder, dict(env or {}), args).walk(_parse(text), 0))
+
+
+def plain_chain(text: str) -> list[Call] | None:
+    """The calls of a command that is no more than `a && b`, so that `chain_text` gives it back. Else None."""
+    nodes = [_parse(text)] if len(text) <= MAX_SCRIPT and not re.search(r"[\n$`~]|\bcd ", text) else []
+    if not nodes or nodes[0].has_error:
+        return None
+    while nodes:
+        node = nodes.pop()
+        if node.type in ("program", "list"):
+            nodes += node.children
+        elif node.type not in ("command", "&&") or any("redirect" in part.type for part in node.children):
+            return None
+    return read_calls(text)
+
+
+def chain_text(calls: Iterable[Call]) -> str:
+    def text(call: Call) -> str:
+        return " ".join([*(f"{name}={shlex.quote(value)}" for name, value in call.env.items()), call.text])
+
+    return " && ".join(map(text, calls))
+
+
+def _parse(text: str) -> Node:
+    return get_parser("bash").parse(text.replace("\r\n", "\n").encode(errors="replace")).root_node
+
+
+class _Reader:
+    def __init__(self, folder: str, env: dict[str, str], args: Sequence[str]) -> None:
+        self._folder = folder
+        self._env = env
+        self._args = args
+        self._local = {str(number): value for number, value in enumerate(args, 1)}
+
+    def walk(self, node: Node, depth: int) -> Iterator[Call]:
+        parts = node.named_children if depth < MAX_NESTING else []
+        if node.type == "command":
+            yield from self._command(node)
+        elif node.type == "variable_assignment":
+            self._local |= self._assigned([node])
+        elif node.type == "declaration_command":
+            self._env |= self._assigned(parts)
+        elif node.type == "subshell":
+            inner = _Reader(self._folder, dict(self._env), self._args)
+            yield from (call for part in parts for call in inner.walk(part, depth + 1))
+        elif node.type in ("program", "list", "compound_statement", "pipeline", "redirected_statement"):
+            first_only = node.type in ("pipeline", "redirected_statement")
+            for part in parts[:1] if first_only or any(c.type == "||" for c in node.children) else parts:
+                yield from self.walk(part, depth + 1)
+
+    def _command(self, node: Node) -> Iterator[Call]:
+        parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+        words = [word for part in parts for word in self._words(part)]
+        if words[:1] in (["cd"], ["pushd"]):
+            self._folder = join_path(self._folder, words[-1])
+        elif words:
+            yield Call(tuple(words), self._folder, self._env | self._assigned(node.named_children))
+
+    def _assigned(self, nodes: list[Node]) -> dict[str, str]:
+        texts = (" ".join(self._words(node)) for node in nodes if node.type == "variable_assignment")
+        return {found[1]: str(found[2]) for found in map(_ASSIGNMENT.fullmatch, texts) if found}
+
+    def _words(self, node: Node) -> Sequence[str]:
+        raw = (node.text or b"").decode(errors="replace")
+        if raw.strip('"') in ("$@", "${@}", "$*"):
+            return self._args
+        if _SAFE_GLOB.fullmatch(raw) and re.search(r"[*?]|\{.*,", raw):
+            return [Glob(raw)]
+        try:
+            words = shlex.split(_VARIABLE.sub(self._value, raw))
+        except ValueError:
+            return [UNKNOWN]
+        return [" ".join(words)] if "$(" in raw and UNKNOWN in "".join(words) else words
+
+    def _value(self, found: re.Match[str]) -> str:
+        name = found[1] or found[2]
+        if not name:
+            return found[0] if found[0][0] in "'\\" else UNKNOWN
+        if name in ("GITHUB_WORKSPACE", "PWD", "INIT_CWD"):
+            return posixpath.relpath("/", f"/{self._folder}") if name == "GITHUB_WORKSPACE" else "."
+        provided = UNKNOWN if re.match(r"GITHUB_|RUNNER_|npm_|HOME$|PATH$", name) else ""
+        return (self._env | self._local).get(name) or found[3] or provided

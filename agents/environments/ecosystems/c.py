@@ -1,0 +1,163 @@
+"""C and C++, built by CMake, Meson or Make."""
+
+import re
+from collections.abc import Iterator, Sequence
+from types import MappingProxyType
+
+from agents.environments.calls import Call
+from agents.environments.ecosystems.base import NOTHING, Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.recipes import source_of
+from agents.environments.stage import Stage
+from agents.environments.toolchains import Requirement, Tool, at_least
+
+CC = Tool("A C compiler", None, "cc")
+MAKE = Tool("Make", "make", "make")
+CMAKE = Tool("CMake", "cmake", "cmake")
+MESON = Tool("Meson", "meson", "meson")
+
+C_SOURCES = r"[^/]*\.(c|cc|cpp|cxx|h|hh|hpp|inl|ipp)"
+# A switch for the tests as a whole, and not for those that need more than a compiler.
+_TEST_SWITCH = (
+    r"(?i)(?:\w+[_-])?(?:build|enable|with)[_-]?(?:unit[_-]?)?test(?:s|ing)?|(?:[a-z0-9]+_)?test(?:s|ing)?"
+)
+_UNOPTIMISED = "-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O0 -DCMAKE_CXX_FLAGS_DEBUG=-O0"
+
+
+class CMake(Ecosystem):
+    name = "CMake"
+    programs = "cmake|ctest"
+    sources = C_SOURCES
+    markers = r"CMakeLists\.txt"
+    manifests = r"[^/]*\.cmake"
+    settings = r"CTestCustom\.cmake|\.clang-(format|tidy)"
+    stubs = rf"{C_SOURCES}|[^/]*\.in"
+    example = "cmake -S . -B _build"
+    tools = (CMAKE, MAKE, CC)
+    nested = True
+    incremental = True
+    build_folder = "_build"
+    env = MappingProxyType({"CMAKE_BUILD_PARALLEL_LEVEL": "{cores}", "CMAKE_EXPORT_COMPILE_COMMANDS": "1"})
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        text = project.root.text("CMakeLists.txt")
+        least = re.search(r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(\d+\.\d+)", text)
+        # CTest has `--test-dir` from 3.20 on.
+        accepted = ",".join([">=3.20", *([at_least(least[1])] if least else [])])
+        return [Requirement(CMAKE, accepted, source="CMakeLists.txt"), Requirement(MAKE), Requirement(CC)]
+
+    def steps(self, project: Project) -> Steps:
+        if not self._fetches(project):
+            return Steps()
+        fetch = f'{self._configure(project)[0]} -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
+        return Steps(install=fetch, relock=fetch, source="CMakeLists.txt")
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        if not re.search(r"(?i)enable_testing|include\s*\(\s*CTest|add_test", self._scripts(project)):
+            return
+        configure, source = self._configure(project)
+        if self._fetches(project):
+            configure += ' -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched" -DFETCHCONTENT_FULLY_DISCONNECTED=ON'
+        test = f"{configure} && cmake --build _build && ctest --test-dir _build --output-on-failure"
+        yield Candidate(test, source, f"{test} -R test_name")
+
+    def narrow_chain(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        """Which programs hold the tests is known only once the build is configured, so a probe finds out."""
+        if len(calls) < 2 or not (calls[-2].matches(r"cmake --build \S+$") and calls[-1].matches("ctest")):
+            return None
+        wanted = [f"--test={case.id}" for case in selection.cases] or [f"--file={f}" for f in selection.files]
+        return [*calls[:-2], calls[-1].with_words(["ctest-only", calls[-2].words[2], *wanted])]
+
+    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
+        stage.env["GTEST_OUTPUT"] = f"xml:{stage.env['REMEND_REPORTS']}/"
+        stage.wrap("ctest")
+
+    def _scripts(self, project: Project) -> str:
+        return "".join(project.root.texts(project.root.called(r"CMakeLists\.txt|.*\.cmake")))
+
+    def _fetches(self, project: Project) -> bool:
+        return bool(re.search(r"(?m)^[^#\n]*FetchContent_Declare\s*\(", self._scripts(project)))
+
+    def _configure(self, project: Project) -> tuple[str, str]:
+        declared = re.findall(r"(?i)\boption\s*\(\s*(\w+)", project.root.text("CMakeLists.txt"))
+        calls = [call for job in project.jobs for call in job.calls if call.program == "cmake"]
+        given = {
+            found[1]: call
+            for call in calls
+            for value in call.values("-D")
+            if (found := re.fullmatch(r"(\w+)(?::BOOL)?=(?i:on|1|true)", value))
+        }
+        switches = [name for name in dict.fromkeys([*declared, *given]) if re.fullmatch(_TEST_SWITCH, name)]
+        source = source_of(given[name] for name in switches if name in given) or "CMakeLists.txt"
+        return " ".join(
+            ["cmake -S . -B _build", _UNOPTIMISED, *(f"-D{name}=ON" for name in switches)]
+        ), source
+
+
+class Meson(Ecosystem):
+    name = "Meson"
+    programs = "meson"
+    sources = C_SOURCES
+    markers = r"meson\.build"
+    manifests = r"meson_options\.txt|meson\.options|[^/]*\.wrap"
+    stubs = C_SOURCES
+    example = "meson subprojects download"
+    tools = (MESON, CC)
+    nested = True
+    keeps = True
+    incremental = True
+    build_folder = "_build"
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        least = re.search(r"meson_version\s*:\s*'([^']*)'", project.root.text("meson.build"))
+        # From 1.1 on, `--reconfigure` works on a new folder too.
+        accepted = ",".join(filter(None, [">=1.1", at_least(least[1]) if least else ""]))
+        return [Requirement(MESON, accepted, source="meson.build"), Requirement(CC)]
+
+    def steps(self, project: Project) -> Steps:
+        # Many are only a fallback for what the machine or the repository has.
+        fetch = "meson subprojects download || true" if project.root.matching(r"subprojects/.*\.wrap") else ""
+        return Steps(install=fetch, relock=fetch, source="subprojects")
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        root = project.root
+        if not re.search(r"\btest\s*\(", "".join(root.texts(root.called(self.markers)))):
+            return
+        declared = re.findall(
+            r"option\s*\(\s*'([\w-]+)'[^)]*?type\s*:\s*'(boolean|feature)'",
+            root.text("meson_options.txt") + root.text("meson.options"),
+        )
+        switches = "".join(
+            f" -D{name}={'true' if kind == 'boolean' else 'enabled'}"
+            for name, kind in declared
+            if re.fullmatch(_TEST_SWITCH, name)
+        )
+        setup = f"meson setup --reconfigure _build --buildtype=plain{switches}"
+        test = f"{setup} && meson test -C _build --print-errorlogs"
+        yield Candidate(test, "meson.build", f"{test} test_name")
+
+    def narrow(self, call: Call, selection: Selection) -> Call | None:
+        names = [case.id for case in selection.cases]
+        plain = names and all(re.fullmatch(r"\w[^:*?\[]*", name) for name in names)
+        return call.with_words([*call.words, *names]) if call.matches("meson test") and plain else None
+
+    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
+        stage.wrap("meson")
+
+
+class Make(Ecosystem):
+    name = "Make"
+    programs = NOTHING  # a Makefile may run anything
+    sources = C_SOURCES
+    markers = r"(GNUm|M|m)akefile"
+    example = "./configure"
+    tools = (MAKE,)
+    generic = True
+    nested = True
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        rules = "\n".join(project.folder.texts(["GNUmakefile", "Makefile", "makefile"]))
+        for target in ("check", "test", "tests"):
+            if re.search(rf"(?m)^{target} *:(?!=)", rules):
+                one = "make path/to/test && path/to/test"
+                yield Candidate(f"make && make {target}", "Makefile", one, names_tests=False)
+                return

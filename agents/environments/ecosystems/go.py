@@ -1,0 +1,83 @@
+"""Go modules."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from types import MappingProxyType
+
+from agents.environments.calls import Call, join_path
+from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.folder import ancestors
+from agents.environments.recipes import shared_env, source_of
+from agents.environments.stage import Stage
+from agents.environments.toolchains import Requirement, Tool, at_least
+
+GO = Tool("Go", "go-nocgo", "go", "version", fetched_env={"GOROOT": "{prefix}/go"})
+_ONE = "go test ./PACKAGE -run '^TestName$'"
+
+
+class Go(Ecosystem):
+    name = "Go"
+    programs = "go|gofmt"
+    sources = r"[^/]*\.go"
+    markers = r"go\.mod"
+    manifests = r"go\.work"
+    locks = r"go\.sum|go\.work\.sum"
+    settings = r"\.golangci\.\w+|staticcheck\.conf"
+    example = "go mod download"
+    tools = (GO,)
+    incremental = True
+    # Go ships its standard library as source, and compiling what `testing` imports takes many seconds.
+    warm_up = "go mod init warm\nprintf 'package warm\\nimport _ \"testing\"\\n' >a_test.go\ngo test"
+    env = MappingProxyType(
+        {
+            "GOPATH": "{prefix}/go",
+            "GOCACHE": "{build}",
+            "GOFLAGS": "-modcacherw -count=1",  # no result is taken from the cache
+            "GOTOOLCHAIN": "local",
+        }
+    )
+    offline = MappingProxyType({"GOPROXY": "off"})
+
+    def depends(self, project: Project, other: Project) -> bool:
+        text, here = project.folder.text("go.mod"), project.folder.path
+        replaced = [join_path(here, path) for path in re.findall(r"=>\s*(\.\S*)", text)]
+        shared = any(project.folder.at(path).has("go.work") for path in ancestors(here))
+        module = re.search(r"(?m)^module\s+(\S+)", other.folder.text("go.mod"))
+        return other.folder.path in replaced or bool(shared and module and f"{module[1]} v" in text)
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        version = re.search(r"(?m)^go (\S+)", project.folder.text("go.mod"))
+        return [Requirement(GO, at_least(version[1]), source="go.mod") if version else Requirement(GO)]
+
+    def steps(self, project: Project) -> Steps:
+        # Listing fetches what tests import and an untidy go.mod leaves out.
+        install = "go mod download\ngo list -deps -test ./... >/dev/null || true"
+        return Steps(install=install, relock="go mod download all", source="go.mod")
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        for job, call in list(project.calls("go test|gotestsum"))[:1]:
+            tags = [
+                f"-tags={tag}" for tag in call.values("-tags", "--tags") if re.fullmatch(r"\w[\w, ]*", tag)
+            ]
+            command = call.with_words(["go", "test", *tags, "./..."]).text
+            yield Candidate(command, source_of([call]), _ONE, shared_env([call]), job.services)
+        yield Candidate("go test ./...", "go.mod", _ONE)
+
+    def checks(self, project: Project) -> Iterator[Candidate]:
+        # golangci-lint is not fetched, but what it runs includes `go vet`.
+        for _, call in project.calls("go vet|golangci-lint"):
+            yield Candidate("go vet ./...", source_of([call]))
+        for _, call in project.calls("go build"):
+            yield Candidate("go build ./...", source_of([call]))
+
+    def narrow(self, call: Call, selection: Selection) -> Call | None:
+        if not (call.matches("go test") and call.words[-1] == "./..." and selection.all_named(self.sources)):
+            return None
+        packages = dict.fromkeys(f"./{posixpath.dirname(path)}".rstrip("/") for path in selection.files)
+        names = dict.fromkeys(case.id.partition("::")[2].partition("/")[0] for case in selection.cases)
+        only = [f"-run=^({'|'.join(names)})$"] if names and all(map(str.isidentifier, names)) else []
+        return call.with_words([*call.words[:-1], *only, *packages])
+
+    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
+        stage.wrap("go")

@@ -1,0 +1,167 @@
+"""Maven and Gradle builds. Each runs from its outermost folder, and so covers all its modules."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from types import MappingProxyType
+
+from agents.environments.calls import Call
+from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.folder import Folder
+from agents.environments.toolchains import Requirement, Tool, series
+
+JDK = Tool(
+    "JDK",
+    "openjdk",
+    "javac",
+    "-version",
+    others=("/usr/lib/jvm/*/bin/javac", "$SDKMAN_CANDIDATES_DIR/java/*/bin/javac"),
+    env={"JAVA_HOME": "{home}"},
+    ci_name="java",
+)
+MAVEN = Tool("Maven", "maven", "mvn", alone=True, version_file="lib/maven-core-*.jar")
+GRADLE = Tool("Gradle", "gradle", "gradle", alone=True, version_file="lib/gradle-launcher-*.jar")
+
+_SOURCES = r"[^/]*\.(java|kt|groovy|scala)"
+_WRAPPER = "gradle/wrapper/gradle-wrapper"
+# Plug-ins that judge or measure the code on the way to its tests.
+_SKIPPED = "rat checkstyle spotless.check spotbugs pmd jacoco animal.sniffer license fmt formatter"
+_LENIENT = "-Dsurefire.failIfNoSpecifiedTests=false"
+_NEWEST_JDK = {(7, 3): 16, (8, 5): 20, (9, 1): 24}  # that each Gradle before these versions runs on
+
+
+class Maven(Ecosystem):
+    name = "Maven"
+    programs = "mvnw?"
+    sources = _SOURCES
+    markers = r"pom\.xml"
+    manifests = r"\.mvn/.*"
+    settings = r"junit-platform\.properties|testng\.xml|checkstyle[\w-]*\.xml"
+    reports = r"target/(surefire|failsafe)-reports/TEST-[^/]*\.xml"
+    example = "mvn -B test-compile"
+    tools = (JDK, MAVEN)
+    nested = True
+    env = MappingProxyType(
+        {"MAVEN_OPTS": "-Dmaven.repo.local={prefix}/maven -Dstyle.color=never -XX:TieredStopAtLevel=1"}
+    )
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        pom = project.root.text("pom.xml")
+        level = r"<(?:maven\.compiler\.(?:release|source|testRelease)|java\.version|release)>(?:1\.)?(\d+)<"
+        enforced = r"(?s)<require{}Version>(?:(?!</require).)*?<version>\[?({})"
+        levels = [*re.findall(level, pom), *re.findall(enforced.format("Java", r"\d+"), pom)]
+        maven = re.search(enforced.format("Maven", r"\d+(?:\.\d+){0,2}"), pom)
+        return [
+            _jdk(project, "mvnw?", f">={max(map(int, levels))}" if levels else "", "pom.xml"),
+            Requirement(MAVEN, f">={maven[1]}" if maven else "", source="pom.xml"),
+        ]
+
+    def steps(self, project: Project) -> Steps:
+        # Surefire fetches its provider only for a test class to run, so give it every class and no method.
+        install = f"mvn -B -q -fae test '-Dtest=*#noSuchTest' -DfailIfNoTests=false {_LENIENT}"
+        install += f" -Dmaven.test.failure.ignore{_skips(project.root)}"
+        # A module that builds only in a later phase must not keep the others from being tested.
+        some = "find . -path '*/target/test-classes/*.class' | grep -q ."
+        # With no source there is no test class, so an empty one stands in.
+        relock = (
+            "for module in $(find . -name pom.xml); do\n"
+            'tests="${module%pom.xml}src/test/java"; mkdir -p "$tests"\n'
+            f"echo 'public class EmptyTest {{}}' > \"$tests/EmptyTest.java\"; done\n{install}"
+        )
+        whole = f"{install} || {some} || {{ find . -name '*.java' -delete\n{relock}; }}"  # it may not compile
+        return Steps(install=whole, relock=relock, source="pom.xml")
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        skips = _skips(project.root)
+        modules = " -fae" if "<module>" in project.root.text("pom.xml") else ""
+        one = f"mvn -B -o -q test -Dtest='SomeTest#someMethod' {_LENIENT}{skips}"
+        yield Candidate(f"mvn -B -o test{modules} -Dmaven.test.failure.ignore{skips}", "pom.xml", one)
+
+    def narrow(self, call: Call, selection: Selection) -> Call | None:
+        if not (call.matches(r"mvnw?( -\S+)* test") and selection.all_named(_SOURCES)):
+            return None
+        names = [f"{kind}#{method}" if method else kind for kind, method in _selected(selection)]
+        return call.with_words([*call.words, f"-Dtest={','.join(names)}", _LENIENT])
+
+
+class Gradle(Ecosystem):
+    name = "Gradle"
+    programs = "gradle"
+    sources = _SOURCES
+    markers = r"(build|settings)\.gradle(\.kts)?"
+    manifests = r"gradlew|gradle\.properties|gradle/.*|[^/]*\.gradle(\.kts)?|gradle\.lockfile"
+    reports = r"build/test-results/[^/]+/TEST-[^/]*\.xml"
+    example = "./gradlew testClasses"
+    tools: tuple[Tool, ...] = (JDK, GRADLE)
+    nested = True
+    env = MappingProxyType({"GRADLE_USER_HOME": "{prefix}/gradle"})
+    _start = "gradle"
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        major = _wrapper_version(project.root)[:1]
+        # Those before 8 do not run on the JDKs that can be counted on.
+        gradle = Requirement(GRADLE, wanted=f"=={max(major[0], 8)}.*" if major else "", source=_WRAPPER)
+        return [self._jdk(project, (max(major[0], 8), 5) if major else ()), gradle]
+
+    def steps(self, project: Project) -> Steps:
+        resolve = f'{self._start} --no-daemon --init-script "$REMEND_PROBES/resolve.gradle" remendResolve'
+        install = f"{resolve} testClasses || {resolve}"  # a baseline may not compile
+        return Steps(install=install, relock=resolve, source="build.gradle")
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        offline = f"{self._start} --no-daemon --offline"
+        one = f"{offline} test --tests SomeTest.someMethod"
+        yield Candidate(f"{offline} --no-build-cache --continue test", "build.gradle", one)
+
+    def narrow(self, call: Call, selection: Selection) -> Call | None:
+        if not (call.matches(r"(sh )?gradlew?( -\S+)* test$") and selection.all_named(_SOURCES)):
+            return None
+        names = [f"*{kind}.{method}*" if method else f"*{kind}*" for kind, method in _selected(selection)]
+        return call.with_words([*call.words, *(f"--tests={name}" for name in names)])
+
+    def _jdk(self, project: Project, gradle: tuple[int, ...]) -> Requirement:
+        scripts = "".join(project.root.texts(project.root.called(r"[^/]*\.gradle(\.kts)?")))
+        if exact := re.search(r"(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)", scripts):
+            return Requirement(JDK, wanted=f"=={exact[1]}.*", source="build.gradle")
+        newest = next((jdk for before, jdk in _NEWEST_JDK.items() if gradle and gradle < before), None)
+        return _jdk(project, "gradlew?", f"<{newest + 1}" if newest else "", _WRAPPER)
+
+
+class GradleWrapper(Gradle):
+    """It downloads the very Gradle that the build was written for, from a host that may be out of reach."""
+
+    programs = "gradlew"
+    tools = (JDK,)
+    _start = "sh gradlew"
+
+    def declares(self, marker: str, top: Folder) -> bool:
+        folder = top.at(posixpath.dirname(marker))
+        return folder.has("gradlew") and folder.has(f"{_WRAPPER}.jar")
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        return [self._jdk(project, _wrapper_version(project.root))]
+
+
+def _jdk(project: Project, runner: str, accepted: str, source: str) -> Requirement:
+    version, workflow = project.version("java", runner)
+    return Requirement(JDK, accepted, series(version.removeprefix("1."), 1), workflow or source)
+
+
+def _wrapper_version(root: Folder) -> tuple[int, ...]:
+    found = re.search(r"gradle-(\d+)\.(\d+)", root.text(f"{_WRAPPER}.properties"))
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def _skips(root: Folder) -> str:
+    """A parent from elsewhere may bring any of the plug-ins."""
+    pom = root.text("pom.xml")
+    used = (name for name in _SKIPPED.split() if "<parent>" in pom or f"{name.split('.')[0]}-" in pom)
+    return "".join(f" -D{name}.skip" for name in used)
+
+
+def _selected(selection: Selection) -> list[tuple[str, str]]:
+    """Classes, each with a method or "". A display name or a nested class cannot be asked for by method."""
+    plain = [re.fullmatch(r"(?:\w+\.)*(\w+)::(\w+)(?:[(\[].*)?", case.id) for case in selection.cases]
+    if plain and all(plain):
+        return list(dict.fromkeys((found[1], found[2]) for found in plain if found))
+    return [(posixpath.basename(path).partition(".")[0], "") for path in selection.files]

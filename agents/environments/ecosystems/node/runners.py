@@ -1,0 +1,250 @@
+"""The commands that test and check a package, and how to narrow them."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from shlex import quote
+
+from agents.environments.calls import Call, Glob, chain_text, join_path
+from agents.environments.ecosystems.base import Candidate, Project, Selection
+from agents.environments.ecosystems.node.scripts import (
+    CHECK_NAME,
+    RUNNER,
+    is_check,
+    script_names,
+    scripts_of,
+    unwrap,
+)
+from agents.environments.folder import Folder, strings, table
+from agents.environments.recipes import flatten, is_wanted, shared_env, source_of
+
+SCRIPT = r"[^/]*\.[cm]?[jt]sx?"
+_NODE_TESTS = r"(.*/)?(tests?/.*|[^/]*[._-]test|test(-[^/]*)?)\.[cm]?js"
+_TEST_SCRIPTS = ("test", "test:unit", "unit", "test:node", "test-node", "test:ci", "tests")
+_BUILD_SCRIPTS = ("compile", "build")
+_SIDE_SCRIPT = r".*(e2e|browser|integration|bench|size|deno|bun|watch|fix|write|update).*"
+# These would stop at the first failure, wait for changes, measure coverage or write snapshots.
+_UNWANTED = (
+    r"-[bu]|--(bail|watch(All)?|update(-?[sS]napshots?)?|(collect-?[cC]|c)overage(\.\S+)?|100|ui)(=.*)?"
+)
+_WITH_VALUE = (
+    r"-[rRctgfsuip]|--(require|import|loader|experimental-loader|reporters?|config|timeout|slow|ui|grep|file|ignore"
+    r"|exclude|extensions?|project|root|dir|env|environment|conditions|test-reporter(-destination)?|maxWorkers"
+    r"|selectProjects|rootDir|retries|jobs|node-option|mode|pool|compilers|opts)"
+)
+_BY_TITLE = {"jest": "-t", "vitest": "-t", "mocha": "-g", "_mocha": "-g"}
+
+
+def tests(project: Project, manager: str) -> Iterator[Candidate]:
+    folder = project.folder
+    scripts = {name: text for name, text in scripts_of(folder).items() if "no test specified" not in text}
+    job, started = next(((j, c) for j, c in project.calls(RUNNER) if c.folder == folder.path), (None, None))
+    names = [
+        name
+        for name in ["test", *(script_names(started) if started else ()), *_TEST_SCRIPTS]
+        if name in scripts
+    ]
+    chain = next(filter(None, (_test_chain(_calls(folder, name), folder) for name in names)), None)
+    if not (chain := chain or ([] if "test" in scripts else _guess(project))):
+        if "test" in scripts:
+            yield from _unknown_runner(folder, manager)
+        return
+    # The probe is attached through NODE_OPTIONS, so a command must not set that itself.
+    env = {name: value for name, value in chain[-1].env.items() if name == "NODE_OPTIONS"}
+    source = source_of(filter(None, [started, *chain])) or "package.json"
+    plain = Candidate(_text(chain), source, _one(chain[-1]), env)
+    # Without services, a job's variables more often choose a special mode than make the tests work.
+    in_ci = (
+        replace(plain, env=shared_env([started]) | env, services=job.services) if job and started else plain
+    )
+    first = in_ci if in_ci.services else plain
+    yield first
+    if builds := _builds(project, manager, chain):
+        yield replace(first, command=" && ".join([*builds, first.command]))
+    yield from (in_ci, plain)
+
+
+def checks(project: Project, manager: str) -> Iterator[Candidate]:
+    """Each by the script that runs it, where one runs nothing else."""
+    folder, scripts = project.folder, scripts_of(project.folder)
+    chained = [call for call in _calls(folder, "test") if is_check(call, folder)]
+    in_ci = [c for job in project.jobs for c in job.calls if c.folder == folder.path and is_check(c, folder)]
+    in_ci = [
+        call for call in in_ci if script_names(call) or call.matches(r"tsc( -p \S+)?( --noEmit)?$|eslint")
+    ]
+    usual = (
+        r"lint|types?|type-?check|check[:-]?types|tsc|(test|lint|check):types?|(format|lint|prettier):check"
+    )
+    named = [call for name in scripts if re.fullmatch(usual, name) for call in _calls(folder, name)]
+    seen = set()
+    for call in [*chained, *named, *in_ci]:
+        names = script_names(call)
+        writes = {"--fix", "--write", "--watch"} & {*call.words} or any(
+            re.fullmatch(_SIDE_SCRIPT, n) for n in names
+        )
+        if writes or call.words in seen or call.matches(RUNNER) or not call.exact:
+            continue
+        seen.add(call.words)
+        name = next((name for name in names if re.fullmatch(CHECK_NAME, name) and name in scripts), None)
+        if name or not call.matches("npm|pnpm|yarn"):
+            yield Candidate(f"{manager} run {quote(name)}" if name else _text([call]), source_of([call]))
+    tested = {call.words for call in _calls(folder, "test")}
+    for name in [name for name in _BUILD_SCRIPTS if name in scripts][:1]:
+        if any(call.words not in seen | tested for call in _calls(folder, name)):
+            yield Candidate(f"{manager} run {name}", f"{folder.full('package.json')} ({name})")
+
+
+def narrow(call: Call, selection: Selection) -> Call | None:
+    if call.program == "npx" and (inner := call.inner()) and (narrowed := narrow(inner[0], selection)):
+        return call.with_words(["npx", *narrowed.words])
+    if not (call.matches(RUNNER) and selection.all_named(SCRIPT)):
+        return None
+    given = [
+        word
+        for word in call.without("-.*", _WITH_VALUE).args
+        if word not in ("run", "test") or _holds(call, word)
+    ]
+    if call.program == "uvu":
+        names = "|".join(re.escape(posixpath.basename(path)) for path in selection.files)
+        return call.with_words(
+            [*(word for word in call.words if word not in given[1:]), *["."] * (not given), names]
+        )
+    paths = [w for w in given if isinstance(w, Glob) or "*" in w or selection.folder.holds(w)]
+    words = [word for word in call.words if word not in paths]
+    files = [f"./{path}" for path in selection.files]
+    if call.program in ("jest", "vitest"):  # to these an argument is a pattern, and a last option may take it
+        files = [
+            re.escape(path) if re.search(r"[][()+$]", path) and call.program == "jest" else path
+            for path in files
+        ]
+        start = 2 if call.matches("vitest run") else 1
+        return call.with_words([*words[:start], *files, *words[start:], *_titles(call, selection)])
+    return call.with_words([*words, *_titles(call, selection), *files])
+
+
+def _holds(call: Call, word: str) -> bool:
+    """Whether `run` or `test` is a folder here, and no subcommand."""
+    return not call.matches("(vitest|tap) run|(react-scripts|craco) test") or call.args[0] != word
+
+
+def _titles(call: Call, selection: Selection) -> list[str]:
+    option = _BY_TITLE.get(call.program)
+    named = selection.cases and all(" > " in case.id and case.status != "error" for case in selection.cases)
+    if not (option and named) or call.values(option, "--grep", "-f"):
+        return []
+    titles = dict.fromkeys(re.sub(r" #\d+$", "", case.id.rpartition(" > ")[2]) for case in selection.cases)
+    return [
+        option,
+        "(" + "|".join(re.sub(r"[][\\^$.*+?(){}|/]", r"\\\g<0>", title) for title in titles) + ")",
+    ]
+
+
+def _calls(folder: Folder, script: str) -> list[Call]:
+    calls = flatten([Call(("npm", "run", script), folder.path)], folder.at(""), unwrap)
+    return [call for call in calls if call.folder == folder.path]
+
+
+def _test_chain(calls: list[Call], folder: Folder) -> list[Call]:
+    """The runners, after the steps that prepare for them. A linter's complaint would stop them."""
+    runners = [call for call in calls if call.matches(RUNNER) and call.exact]
+    runners = [
+        c for c in runners if not any(re.fullmatch(_SIDE_SCRIPT, n) for n in script_names(c))
+    ] or runners[:1]
+    if not runners:
+        return []
+    own = script_names(runners[0])
+
+    def prepares(call: Call) -> bool:
+        apart = [name for name in script_names(call) if name not in own and re.match("test[:-]", name)]
+        return call.exact and not (is_check(call, folder) or any("build" not in name for name in apart))
+
+    steps = filter(prepares, calls[: calls.index(runners[0])])
+    return [*steps, *(_plain(call, folder) for call in runners)]
+
+
+def _plain(call: Call, folder: Folder) -> Call:
+    keeps = "(?!-u$)" if "mocha" in call.program else ""  # there it names the interface
+    call = call.without(f"{keeps}(?:{_UNWANTED})")
+    if call.program == "tap":
+        version = re.search(r"\d+", str(table(folder.data("package.json"), "devDependencies").get("tap")))
+        old = version and int(version[0]) < 18
+        off = ["--no-coverage"] if old else ["--disable-coverage", "--allow-empty-coverage"]
+        return call.with_words([*call.words, *off])
+    return call
+
+
+def _text(calls: list[Call]) -> str:
+    def env(call: Call) -> dict[str, str]:
+        return {k: v for k, v in call.env.items() if is_wanted(k, v) and k != "NODE_OPTIONS"}
+
+    return chain_text(replace(call, env=env(call)) for call in calls)
+
+
+def _guess(project: Project) -> list[Call]:
+    """A workspace's member with no script of its own is tested from the root."""
+    if project.folder != project.root:
+        return []
+    installed = table(project.folder.data("package.json"), "devDependencies")
+    runner = next((name for name in ("vitest", "jest", "mocha", "ava") if name in installed), None)
+    if runner:
+        return [Call((runner,))]
+    return [Call(("node", "--test"))] if project.folder.matching(_NODE_TESTS) else []
+
+
+def _unknown_runner(folder: Folder, manager: str) -> Iterator[Candidate]:
+    calls, one = _calls(folder, "test"), f"{manager} test -- FILE"
+    rest = [call for call in calls if not is_check(call, folder)]
+    if rest and rest != calls and all(call.exact for call in rest):
+        yield Candidate(_text(rest), source_of(rest), one, names_tests=False)
+    if rest or not calls:
+        yield Candidate(f"{manager} test", "package.json", one, names_tests=False)
+
+
+def _one(runner: Call) -> str:
+    selection = ("FILE", _BY_TITLE[runner.program], "NAME") if runner.program in _BY_TITLE else ("FILE",)
+    given = runner.without("-.*", _WITH_VALUE).args
+    words = [word for word in runner.words if word not in given or not _holds(runner, word)]
+    if runner.program == "node":
+        return runner.with_words([*words, "--test-name-pattern=NAME", "FILE"]).text
+    return runner.with_words(["npx", *words, *(["."] if runner.program == "uvu" else []), *selection]).text
+
+
+def _builds(project: Project, manager: str, chain: list[Call]) -> list[str]:
+    """The builds of the package and of those it uses, where what they export is not in the repository."""
+    ordered: list[Project] = []
+
+    def visit(each: Project, path: list[Project]) -> None:
+        if each not in ordered and each not in path:
+            for needed in each.dependencies:
+                if each == project or _is_needed_to_run(each, needed):
+                    visit(needed, [*path, each])
+            ordered.append(each)
+
+    visit(project, [])
+    commands = []
+    for each in ordered:
+        scripts = scripts_of(each.folder)
+        name = next((name for name in (*_BUILD_SCRIPTS, "prepare") if name in scripts), None)
+        if each == project and name and name not in {n for call in chain for n in script_names(call)}:
+            commands.append(f"{manager} run {name}")
+        elif each != project and name and _is_unbuilt(each.folder):
+            place = quote(posixpath.relpath(each.folder.path or ".", project.folder.path or "."))
+            option = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd"}[manager]
+            commands.append(f"{manager} {option} {place} run {name}")
+    return commands
+
+
+def _is_needed_to_run(project: Project, other: Project) -> bool:
+    manifest = project.folder.data("package.json")
+    names = table(manifest, "dependencies") | table(manifest, "peerDependencies")
+    return other.folder.data("package.json").get("name") in names
+
+
+def _is_unbuilt(folder: Folder) -> bool:
+    manifest = folder.data("package.json")
+    entries = [
+        *strings(manifest.get("main")),
+        *re.findall(r"'(\./[^'*]+\.[cm]?js)'", str(manifest.get("exports"))),
+    ]
+    return any(not (folder.holds(path) or folder.has(join_path("", f"{path}.js"))) for path in entries)

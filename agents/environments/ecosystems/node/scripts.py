@@ -1,0 +1,102 @@
+"""Reads what the scripts of a package.json would run, and tells test runners from linters and builds."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from agents.environments.calls import Call
+from agents.environments.folder import Folder, table
+
+RUNNER = r"vitest|jest|_?mocha|ava|tap|uvu|tape|(react-scripts|craco) test|(node|tsx)( \S+)*? --test"
+CHECK_NAME = (
+    r"(.*[:_-])?(lint|eslint|tsc|tsd|types?|type-?check|type-?tests?|check|check-?types|prettier|format)"
+    r"([:_-].*)?"
+)
+_LINTER = (
+    r"(es|ox)?lint|prettier|biome|xo|standard|tslint|stylelint|tsd|check-dts|attw|publint|knip|size-limit|dtslint"
+    r"|(vue-)?tsc( \S+)* --noEmit"
+)
+_MANAGER_OPTIONS = "-[wFC]|--(workspace|filter|prefix|dir|cwd)"
+_NOT_SCRIPTS = "install|i|ci|add|remove|up|update|pack|publish|link|config|set|audit|dlx|version|cache|dedupe"
+_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', re.DOTALL)
+
+
+def scripts_of(folder: Folder) -> dict[str, str]:
+    return {name: str(text) for name, text in table(folder.data("package.json"), "scripts").items()}
+
+
+def script_names(call: Call) -> list[str]:
+    """The scripts that led to a call, the outermost first."""
+    return [found[1] for source in call.via if (found := re.search(r"package\.json \((.*)\)$", source))]
+
+
+def is_check(call: Call, folder: Folder) -> bool:
+    if call.matches(RUNNER):
+        return False
+    silent = call.program == "tsc" and table(tsconfig(folder, "tsconfig.json"), "compilerOptions").get(
+        "noEmit"
+    )
+    by_name = any(re.fullmatch(CHECK_NAME, name) for name in script_names(call))
+    return call.matches(_LINTER) or by_name or bool(silent and not call.args)
+
+
+def tsconfig(folder: Folder, path: str) -> dict[str, Any]:
+    """It is JSON with comments and trailing commas."""
+    text = folder.text(path)
+    for _ in range(2):  # a comma may stand before a comment
+        text = _COMMENT.sub(lambda found: found[1] or "", text)
+    try:
+        return table(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
+    if call.matches("npx|pnpx|cross-env(-shell)?|nyc|c8"):
+        options = r"-[prxn]|--(package|reporter|exclude|include|require|extension|lines|branches|functions)"
+        return [] if call.matches("(nyc|c8) (report|check-coverage)") else call.inner(options=options)
+    if call.matches("run-[sp]|npm-run-all2?"):
+        scripts = scripts_of(top.at(call.folder))
+        names = [name for word in call.args for name in scripts if fnmatchcase(name, word)]
+        return [call.with_words(["npm", "run", name]) for name in names]
+    if call.matches(r"node --run \S+"):
+        return [call.with_words(["npm", "run", *call.args[1:]])]
+    if "node_modules/.bin/" in call.words[0]:
+        return [call.with_words([call.program, *call.args])]
+    return _run_script(call, top) if call.matches("npm|pnpm|yarn") else None
+
+
+def _run_script(call: Call, top: Folder) -> Sequence[Call] | None:
+    """A call that goes through a workspace's members is left as it is: each is a project of its own."""
+    spreads = r"-r|-ws|-[wF]|--(workspaces?|recursive|filter)(=.*)?|workspaces?"
+    own = call.args[: call.args.index("--")] if "--" in call.args else call.args
+    inner = call.at("".join(call.values("--prefix", "--dir", "--cwd")[:1])).inner(options=_MANAGER_OPTIONS)
+    if not inner or inner[0].matches(_NOT_SCRIPTS) or any(re.fullmatch(spreads, word) for word in own):
+        return None
+    if inner[0].matches("exec"):
+        return inner[0].inner()
+    inner = inner[0].inner() if inner[0].matches("run|run-script") else inner
+    return [leaf for each in inner for leaf in _script(each, top.at(each.folder), call.program)]
+
+
+def _script(call: Call, folder: Folder, manager: str) -> Sequence[Call]:
+    scripts, name = scripts_of(folder), call.words[0]
+    if pattern := re.fullmatch(r"/\^([\w:-]+)(?:\.\*)?/", name):
+        return [
+            replace(call, words=(manager, "run", each)) for each in scripts if each.startswith(pattern[1])
+        ]
+    if name not in scripts:
+        return [] if manager == "npm" else [call]  # the others run a package's program by that name
+    given = call.args if manager != "npm" or "--" in call.args else ()
+    arguments = call.with_words(word for word in given if word != "--").text
+    return [
+        leaf
+        for each in (f"pre{name}", name, f"post{name}")
+        if each in scripts
+        for leaf in call.script(
+            f"{scripts[each]} {arguments if each == name else ''}", f"{folder.full('package.json')} ({each})"
+        )
+    ]

@@ -1,0 +1,217 @@
+"""How a Python project is installed: as its manifest says, with what its recipe adds for tests."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from shlex import join, quote
+
+from agents.environments.calls import Call, join_path
+from agents.environments.ecosystems.base import Project, Steps
+from agents.environments.ecosystems.python import runners
+from agents.environments.folder import Folder, strings, table
+from agents.environments.recipes import source_of
+
+ADD_PYTEST = "uv pip install -q pytest"
+_TEST_NAMES = ("test", "tests", "testing")
+_DEV_NAMES = ("dev", "develop", "development")
+_LINT_NAMES = ("lint", "linting", "style", "format", "typing")
+_REQUIREMENTS = r"([\w-]+/)?[\w.-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt"
+_INSTALLS = r"(uv )?pip3? install|uv sync|pdm (install|sync)|poetry (install|sync)"
+_PACKAGE = re.compile(r"""([A-Za-z][\w.-]*)(\[[\w, -]*\])? *([<>=!~][\w<>=!~.,* ]*)?(;[\w<>=!~.,"' ()]*)?""")
+# These drive a CI job, and no test imports them.
+_DRIVERS = (
+    r"(?i)pip|wheel|build|twine|uv|nox|(tox|hatch|poetry|pdm)([-_].*)?|pre[-_]commit|codecov|coveralls"
+    r"|.*\.(whl|gz)"
+)
+_PLUGINS = {
+    r"--cov\b": "pytest-cov",
+    r"(?<!\S)-n ?\w|--numprocesses": "pytest-xdist",
+    "--timeout": "pytest-timeout",
+}
+_LINK = (
+    'PYTHONPATH="$REMEND_BUILDERS" PATH="$REMEND_BUILDERS/bin:$PATH" '
+    "uv pip install -q --no-index --no-deps --no-build-isolation --reinstall -e ."
+)
+
+
+@dataclass
+class Wanted:
+    """What tests need besides the project's own dependencies."""
+
+    extras: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
+    lists: list[str] = field(default_factory=list)
+    packages: list[str] = field(default_factory=list)
+
+
+def steps(project: Project) -> Steps:
+    root, manifest = project.root, project.root.data("pyproject.toml")
+    task = runners.recipe(project)
+    calls = [call for call in (task.calls if task else ()) if call.matches(_INSTALLS)]
+    wanted = _wanted(root, calls)
+    builds = root.has("setup.py") or "build-system" in manifest
+    tools = 'uv venv -q --no-project -p "$REMEND_BASE_PYTHON" "$VIRTUAL_ENV"'
+    others = [f"--requirements={name}" for name in wanted.lists] + wanted.packages
+    if root.has("poetry.lock") or table(manifest, "tool", "poetry", "dependencies"):
+        tools += '\nuv tool install -q -p "$REMEND_BASE_PYTHON" poetry'
+        groups = [name for name in wanted.groups if name in table(manifest, "tool", "poetry", "group")]
+        alone = join(
+            ["poetry", "install", "-n", "--no-root", "--all-extras", *(f"--with={g}" for g in groups)]
+        )
+        relock = f"poetry lock -n\n{alone}"
+        install = f"{alone} || {{ poetry lock -n && {alone}; }}\npoetry install -n --only-root || true"
+        builds = builds and table(manifest, "tool", "poetry").get("package-mode", True)
+    elif root.has("uv.lock"):
+        install, relock = _from_uv_lock(root, wanted)
+    else:
+        install, relock = _pip(root, builds)
+        declared = "." if builds else "--requirements=pyproject.toml"
+        others = [*_extras(declared, wanted.extras), *_groups(root, wanted.groups), *others]
+    optional = _optional(others)
+    pytest = project.tests[0].command.startswith(runners.PYTEST) if not install else True
+    pytest = pytest and bool(install or project.has_tests)
+    finish = [_builders(root)] * bool(builds) + [ADD_PYTEST] * pytest
+    return Steps(
+        tools,
+        "\n".join(filter(None, [install, optional])),
+        "\n".join(filter(None, [relock, optional])),
+        _linters(project),
+        "\n".join([*finish, 'python "$REMEND_PROBES/prepare_venv.py"']),
+        _LINK if builds else "",
+        ", ".join(filter(None, [*root.matching(r"pyproject\.toml|setup\.py|\w+\.lock"), source_of(calls)])),
+    )
+
+
+def _wanted(root: Folder, calls: list[Call]) -> Wanted:
+    """What the recipe's own installs name, and whatever is named for tests."""
+    manifest, given = root.data("pyproject.toml"), Wanted()
+    extras, groups = _declared_extras(root), _declared_groups(root)
+    for call in calls:
+        chosen = re.findall(r"[\w-]+", " ".join(call.values("-G", "-dG", "-E", "--extras", "--with")))
+        bracketed = re.findall(r"[\w-]+", " ".join(re.findall(r"(?:^| )\./?\[(.*?)\]", " ".join(call.args))))
+        given.extras += (
+            extras if "--all-extras" in call.words else [*call.values("--extra"), *chosen, *bracketed]
+        )
+        given.groups += [*call.values("--group", "--only-group"), *chosen]
+        given.groups += ["dev"] * call.matches("pdm|uv sync")
+        paths = (
+            join_path(call.folder, name) for name in call.values("-r", "--requirement", "--with-requirements")
+        )
+        given.lists += [path.removeprefix(root.full("")) for path in paths]
+        if call.matches("(uv )?pip3? install"):
+            words = call.without(
+                "-.*", r"-[rcefip]|--(group|extra|requirement|constraint|python|\w+-binary)"
+            ).args
+            given.packages += words[words.index("install") + 1 :] if "install" in words else ()
+    options = runners.pytest_options(root)
+    given.packages += [plugin for pattern, plugin in _PLUGINS.items() if re.search(pattern, options)]
+    own = str(table(manifest, "project").get("name")).lower()
+    names = ((line, _PACKAGE.fullmatch(line)) for line in dict.fromkeys(given.packages))
+    return Wanted(
+        _chosen(given.extras, extras),
+        _chosen(given.groups, groups),
+        _chosen(given.lists, root.matching(_REQUIREMENTS), filter(root.has, given.lists)),
+        [
+            line
+            for line, name in names
+            if name and name[1].lower() != own and not re.fullmatch(_DRIVERS, name[1])
+        ],
+    )
+
+
+def _chosen(given: list[str], declared: list[str], others: Iterable[str] = ()) -> list[str]:
+    """Those for development stand in only where nothing is named for tests."""
+    known = {*declared, *others}
+    found = [name for name in given if name in known] + [n for n in declared if _is_named(n, _TEST_NAMES)]
+    return list(dict.fromkeys(found or [name for name in declared if _is_named(name, _DEV_NAMES)]))
+
+
+def _is_named(name: str, wanted: tuple[str, ...]) -> bool:
+    return re.sub(r"requirements|\.txt$|[-_./]", "", name.lower()) in wanted
+
+
+def _declared_extras(root: Folder) -> list[str]:
+    manifest = root.data("pyproject.toml")
+    if "project" in manifest and "optional-dependencies" not in strings(
+        table(manifest, "project").get("dynamic")
+    ):
+        return list(table(manifest, "project", "optional-dependencies"))
+    source = root.text("setup.py") + root.text("setup.cfg") + root.text("pyproject.toml")
+    return sorted(set(re.findall(r"""(?m)(?:['"]|^)([\w-]+)(?:['"]\s*:| *=)""", source)))
+
+
+def _declared_groups(root: Folder) -> list[str]:
+    manifest = root.data("pyproject.toml")
+    tables = (("dependency-groups",), ("tool", "pdm", "dev-dependencies"), ("tool", "poetry", "group"))
+    return [name for keys in tables for name in table(manifest, *keys)]
+
+
+def _extras(declared: str, extras: list[str]) -> list[str]:
+    if declared == ".":
+        return [f"--editable=.[{extra}]" for extra in extras]
+    return [f"{declared} --extra={extra}" for extra in extras]
+
+
+def _groups(root: Folder, names: list[str]) -> list[str]:
+    manifest = root.data("pyproject.toml")
+    pdm = table(manifest, "tool", "pdm", "dev-dependencies")
+    packages = [line for name in names for line in strings(pdm.get(name)) if _PACKAGE.fullmatch(line)]
+    return [f"--group={name}" for name in names if name in table(manifest, "dependency-groups")] + packages
+
+
+def _optional(requirements: list[str]) -> str:
+    """A driver that does not build here costs only the tests that use it."""
+    return f'bash "$REMEND_PROBES/pip_optional.sh" {join(requirements)}' if requirements else ""
+
+
+def _from_uv_lock(root: Folder, wanted: Wanted) -> tuple[str, str]:
+    groups = [
+        name for name in wanted.groups if name in table(root.data("pyproject.toml"), "dependency-groups")
+    ]
+    choices = join([*(f"--extra={name}" for name in wanted.extras), *(f"--group={name}" for name in groups)])
+    export = 'uv export -q --frozen --all-packages --no-hashes -o "$TMPDIR/locked.txt"'
+    install = 'bash "$REMEND_PROBES/pip_optional.sh" --requirements="$TMPDIR/locked.txt"'
+    required = f'{export} --no-default-groups {{0}}\nuv pip install -r "$TMPDIR/locked.txt"'
+    whole = f"{required}\n{export} {choices} --no-emit-workspace || {export} --no-emit-workspace\n{install}"
+    return whole.replace("{0}", ""), "uv lock\n" + whole.replace("{0}", "--no-emit-workspace")
+
+
+def _pip(root: Folder, builds: bool) -> tuple[str, str]:
+    """The commands that install a project with its dependencies, and the dependencies alone."""
+    lists = [f"--requirements={n}" for n in root.matching(_REQUIREMENTS) if _is_named(n, ("", "base"))]
+    declared = "pyproject.toml" if "project" in root.data("pyproject.toml") else None
+    declared = declared or ("setup.py" if root.has("setup.py") else "pyproject.toml" if builds else None)
+    if not declared:
+        return (alone := f"uv pip install {join(lists)}" if lists else ""), alone
+    # Beside a manifest, requirements.txt tends to list the maintainers' tools.
+    rest = f"\n{_optional(lists)}" if lists else ""
+    alone, whole = f"uv pip install --requirements={declared}", "uv pip install -e ."
+    # An application often has a [project] table and nothing that a build backend could package.
+    return (whole if builds else f"{whole} || {alone}") + rest, alone + rest
+
+
+def _builders(root: Folder) -> str:
+    """Sets aside what it takes to build the project again with no network."""
+    needs = strings(table(root.data("pyproject.toml"), "build-system").get("requires")) or ["setuptools"]
+    install = 'UV_COMPILE_BYTECODE=0 uv pip install -q --target "$REMEND_BUILDERS"'
+    return f"{install} -- wheel editables {join(needs)} || true"
+
+
+def _linters(project: Project) -> str:
+    root = project.root
+    locked = root.text("uv.lock") + root.text("poetry.lock")
+    wanted = (*_LINT_NAMES, *(() if project.checks else _DEV_NAMES))
+
+    def named(names: list[str]) -> list[str]:
+        return [name for name in names if _is_named(name, wanted) and not locked]
+
+    requirements = [
+        *_groups(root, named(_declared_groups(root))),
+        *_extras("--requirements=pyproject.toml", named(_declared_extras(root))),
+        *(f"--requirements={name}" for name in named(root.matching(_REQUIREMENTS))),
+    ]
+    lines = [_optional(requirements)]
+    for program in dict.fromkeys(check.command.split()[0] for check in project.checks):
+        version = re.search(rf'name = "{program}"\nversion = "([\w.]+)"', locked)
+        lines.append(f"uv pip install -q {quote(f'{program}=={version[1]}' if version else program)} || true")
+    return "\n".join(filter(None, lines))

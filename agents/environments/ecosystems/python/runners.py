@@ -1,0 +1,168 @@
+"""The commands that test and check a Python project, and how to narrow them."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from shlex import quote
+
+from agents.environments.calls import UNKNOWN, Call, chain_text, join_path
+from agents.environments.ecosystems.base import Candidate, Project, Selection
+from agents.environments.folder import Folder
+from agents.environments.recipes import Task, flatten, shared_env, source_of
+
+TEST_FILES = r"(test_[^/]*|[^/]*_tests?|tests)\.py"
+PYTEST = "python -m pytest"
+LINTERS = r"mypy|flake8|pylint|ruff check|ruff format( \S+)* --(check|diff)|(black|isort)( \S+)* --check\S*"
+
+_PYTHON = r"python[\d.]*(?: -[bBuOW]\S*)*"
+_SCRIPT = r"\S*(?:manage\.py test|run_?tests?\.py)"
+_UNITTEST = rf"{_PYTHON} -m (?:unittest|django test)|django-admin test|(?:{_PYTHON} )?{_SCRIPT}"
+RUNNER = rf"py\.?test|{_UNITTEST}"
+
+# What a maintainer types where no workflow says.
+_USUAL = ("tox", "nox", "hatch run test:test", "hatch run test", "pdm run test", "make test", "just test")
+# pytest's options that choose tests or say how to load them. The others report, measure or parallelise.
+_KEPT = r"-[mkcpo]|--(ignore(-glob)?|deselect|doctest-glob|import-mode|ds|dc|rootdir|asyncio-mode)"
+_WITH_VALUE = rf"{_KEPT}|-[nWr]|--(cov[\w-]*|junit-?xml|basetemp|durations|timeout|tb|color|maxfail|dist)"
+
+
+def recipe(project: Project) -> Task | None:
+    """The first job, or else the first usual task, that runs this project's tests."""
+    folder = project.folder
+    usual = (Call(tuple(line.split()), folder.path) for line in _USUAL)
+    tasks = (Task(tuple(flatten([call], folder.at(""), project.ecosystem.unwrap))) for call in usual)
+    for group in (project.jobs, tasks):
+        for task in group:
+            if any(call.via and _runs_tests(call, folder) for call in task.calls):
+                return task
+    return None
+
+
+def tests(project: Project) -> Iterator[Candidate]:
+    folder = project.folder
+    if task := recipe(project):
+        calls = [call for call in task.calls if _runs_tests(call, folder)]
+        pytests = [call for call in calls if call.matches(r"py\.?test")]
+        command = _pytest(pytests, folder) if pytests else _unittest(calls[0])
+        one = f"{PYTEST} FILE::test_name" if pytests else _one(command)
+        yield Candidate(command, source_of(calls[:1]), one, shared_env(calls[:1]), task.services)
+    for command, source in _guesses(project):
+        yield Candidate(command, source, _one(command))
+
+
+def checks(project: Project) -> Iterator[Candidate]:
+    seen = set()
+    for _, call in project.calls(LINTERS):
+        kind = call.words[:2] if call.program == "ruff" else call.program
+        if (
+            call.exact
+            and call.folder == project.folder.path
+            and kind not in seen
+            and "--exit-zero" not in call.words
+        ):
+            seen.add(kind)
+            plain = call.with_words([call.program, *call.args]).without(
+                "--fix|--install-types|--non-interactive"
+            )
+            yield Candidate(plain.text, source_of([call]))
+
+
+def narrow(call: Call, selection: Selection) -> Call | None:
+    if not selection.all_named(r"[^/]*\.py"):
+        return None
+    names = [re.fullmatch(r".*::(\w+)(\[.*\])?", case.id, re.DOTALL) for case in selection.cases]
+    only = list(dict.fromkeys(name[1] for name in names if name)) if all(names) else []
+    if call.matches(_UNITTEST):  # each script takes other arguments, so the probe does the choosing
+        wanted = (
+            [case.id for case in selection.cases] if only else map(selection.folder.full, selection.files)
+        )
+        return replace(call, env={**call.env, "REMEND_ONLY": ",".join(wanted)})
+    if not call.matches(r"((uv|poetry|pdm) run )?(python[\d.]* -m )?py\.?test"):
+        return None
+    start = next(at for at, word in enumerate(call.words) if re.search(r"py\.?test$", word)) + 1
+    paths = _paths(call.with_words(call.words[start - 1 :]), selection.folder)
+    options = [word for word in call.words[start:] if word not in paths]
+    files = [f"./{path}" if path[0] == "-" else path for path in selection.files]
+    keyword = ["-k", " or ".join(only)] if only and not call.values("-k") else []
+    return call.with_words([*call.words[:start], *files, *keyword, *options])
+
+
+def _runs_tests(call: Call, folder: Folder) -> bool:
+    script = next((word for word in call.words if re.search(r"(manage|run_?tests?)\.py$", word)), None)
+    if call.folder != folder.path or not call.matches(RUNNER):
+        return False
+    return call.matches(r"py\.?test") or not script or folder.has(join_path("", script))
+
+
+def _paths(call: Call, folder: Folder) -> list[str]:
+    words = call.without("-.*", _WITH_VALUE).args
+    return [word for word in words if word and folder.holds(word.partition("::")[0])]
+
+
+def _pytest(calls: list[Call], folder: Folder) -> str:
+    """One command for all that a job's calls of pytest test."""
+    first, kept = calls[0], []
+    for word, following in zip(first.args, [*first.args[1:], ""], strict=False):
+        if re.fullmatch(_KEPT, word) and following and UNKNOWN not in following:
+            kept += [word, following]
+        elif re.fullmatch(rf"({_KEPT})=[^{UNKNOWN}]*|--doctest-modules", word):
+            kept.append(word)
+    paths = [[path for path in _paths(call, folder) if path != "."] for call in calls]
+    named = dict.fromkeys(path for each in paths for path in each) if all(paths) else {}
+    words = [*PYTEST.split(), *named, *(kept if len(calls) == 1 else [])]
+    return first.with_words(words).text + _no_coverage(folder)
+
+
+def _no_coverage(folder: Folder) -> str:
+    """Measuring is slow, and a threshold would fail every narrowed run."""
+    return " --no-cov" if re.search(r"(?m)^[^#\n]*--cov\b", pytest_options(folder)) else ""
+
+
+def pytest_options(folder: Folder) -> str:
+    texts = folder.texts(["pytest.ini", ".pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"])
+    return "\n".join(re.findall(r"(?m)^addopts *=.*(?:\n(?:[ \t#].*)?)*", "\n[]\n".join(texts)))
+
+
+def _unittest(call: Call) -> str:
+    """Django's options for another runner, or for several processes, would hide the tests from the probe."""
+    words = call.without(f"-f|--failfast|(?s:.*{UNKNOWN}.*)", "--testrunner|--parallel").words
+    words = words[1:] if call.program.startswith("python") else words
+    start = () if call.program == "django-admin" else ("python",)
+    return chain_text([Call((*start, *(word.removeprefix("./") for word in words)))])
+
+
+def _one(command: str) -> str:
+    if command.startswith(PYTEST):
+        return f"{PYTEST} FILE::test_name"
+    if "-m unittest" in command:
+        return "python -m unittest FILE -k test_name"
+    return f"{command} package.tests.SomeTests.test_name"
+
+
+def _guesses(project: Project) -> Iterator[tuple[str, str]]:
+    """pytest, which runs unittest's tests too, unless the project can do without installing it."""
+    folder = project.folder
+    settings = folder.matching(r"conftest\.py|[^/]*\.(toml|ini|cfg|txt)|requirements/.*")
+    if "pytest" not in "".join(folder.texts(settings)):
+        yield from ((f"python {name}", name) for name in folder.matching(r"run_?tests\.py"))
+        if folder.has("manage.py"):
+            yield "python manage.py test", "manage.py"
+            return
+    files = folder.called(TEST_FILES)
+    bare = not project.root.matching(r"pyproject\.toml|setup\.py|([\w-]+/)?[\w.-]*requirements.*\.txt")
+    if bare and files and not folder.called(r"(conftest\.py|pytest\.ini|[^/]*_tests?\.py)"):
+        homes = {posixpath.dirname(path) for path in files}
+        packaged = all(not home or folder.has(f"{home}/__init__.py") for home in homes)
+        if (packaged or len(homes) == 1) and all(map(_is_unittest, folder.texts(files))):
+            yield (
+                f"python -m unittest{'' if packaged else f' discover -s {quote(homes.pop())}'}",
+                "the test files",
+            )
+            return
+    usual = not files or folder.called(r"(test_[^/]*|[^/]*_test)\.py")
+    yield PYTEST + ("" if usual else " -o 'python_files=*tests.py'") + _no_coverage(folder), "the test files"
+
+
+def _is_unittest(source: str) -> bool:
+    return "TestCase" in source and not re.search(r"(?m)\bpytest\b|^(async )?def test", source)

@@ -1,0 +1,203 @@
+"""Reads what tox, nox, Hatch, PDM, uv and the like would run. What they install becomes `pip install`."""
+
+import ast
+import configparser
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from shlex import join
+from typing import Any
+
+from agents.environments.calls import UNKNOWN, Call
+from agents.environments.folder import Folder, strings, table
+
+_MODULES = "pytest|tox|nox|coverage|pip|uv|hatch|pdm|poetry|mypy|ruff|flake8|black|isort|pylint|pyright"
+_UV_OPTIONS = (
+    r"-[pw]|--(python|extra|(only-|no-)?group|with(-requirements|-editable)?|from|package|project|directory"
+    r"|resolution|python-preference|env-file)"
+)
+_TEST_ENV = re.compile(r"py(\d.*)?|\d\.\d+.*|(unit_?)?tests?|")
+MAX_ENVS = 6
+
+
+def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
+    folder = top.at(call.folder)
+    if module := re.match(
+        rf"python[\d.]*((?: -[bBIuOsE]+| -[XW] ?\S+)*) -[A-Z]*m ({_MODULES})(?: |$)", _line(call)
+    ):
+        return [call.with_words(call.words[call.words.index(module[2], 1) :])]
+    if call.matches("coverage run"):
+        options = r"-[ap]|--[\w-]+=.*|--(branch|append|parallel-mode|timid)|--(source|omit|include|rcfile)"
+        at = 2
+        while at < len(call.words) and (option := re.fullmatch(options, call.words[at])):
+            at += 2 if option[2] else 1
+        return [call.with_words(["python", *call.words[at:]])]
+    if call.matches("uv run|uv tool run|uvx|pipx run"):
+        inner = call.inner(call.words.index("run") + 1 if call.program != "uvx" else 1, _UV_OPTIONS)
+        own = call.words[1 : len(call.words) - len(inner[0].words)] if inner else ()
+        return [call.with_words(["uv", "sync", *(word for word in own if word != "run")]), *inner]
+    if call.matches("pdm run|poetry run|pipenv run"):
+        return [leaf for inner in call.inner(2) for leaf in _pdm(inner, folder)]
+    if call.matches(r"poe|pdm (?!install|sync)\S+"):
+        return [leaf for inner in call.inner() for leaf in _pdm(inner, folder)]
+    runner = {"tox": _tox, "nox": _nox, "hatch": _hatch}.get(call.program)
+    return list(runner(call, folder)) if runner else None
+
+
+def _line(call: Call) -> str:
+    return " ".join([call.program, *call.args])
+
+
+def _needs(packages: Iterable[str], extras: Iterable[str] = (), groups: Iterable[str] = ()) -> str:
+    words = [word for line in packages for word in (line.split() if line.startswith("-") else [line])]
+    return join(["pip", "install", *words, f".[{','.join(extras)}]", *(f"--group={name}" for name in groups)])
+
+
+def _with_env(call: Call, env: Mapping[str, Any]) -> Call:
+    return replace(call, env={**call.env, **{k: v for k, v in env.items() if isinstance(v, str)}})
+
+
+def _pdm(call: Call, folder: Folder) -> Sequence[Call]:
+    """A script of PDM's or of Poe's, or else the call itself."""
+    tools = table(folder.data("pyproject.toml"), "tool")
+    script = (table(tools, "pdm", "scripts") | table(tools, "poe", "tasks")).get(call.words[0])
+    if script is None:
+        return [call]
+    held = table(script)
+    command = held.get("cmd") or held.get("shell") or script
+    lines = [f"pdm run {step}" for step in strings(held.get("composite") or held.get("sequence"))]
+    text = "\n".join(lines) or join(strings(command)) * isinstance(command, list) or "".join(strings(command))
+    text = re.sub(r"\{args(?::([^}]*))?\}", lambda found: found[1] or "", text)
+    return _with_env(call, table(held, "env")).script(text, folder.full("pyproject.toml"))
+
+
+def _hatch(call: Call, folder: Folder) -> Iterator[Call]:
+    name = "hatch.toml" if folder.has("hatch.toml") else "pyproject.toml"
+    data = folder.data(name)
+    envs = table(data, "envs") or table(data, "tool", "hatch", "envs")
+    words = [word for word in call.args[1:] if not word.startswith(("+", "-"))]
+    if call.matches("hatch test"):
+        env, script, rest = "hatch-test", "pytest", []
+    elif call.matches("hatch run") and words:
+        (env, _, script), rest = words[0].rpartition(":"), words[1:]
+    else:
+        return
+    own = table(envs, (env or "default").partition(".")[0])
+    held = table(envs, "default") | own
+    scripts = table(envs, "default", "scripts") | table(own, "scripts")
+
+    def lines(command: str, depth: int) -> list[str]:
+        first, _, arguments = command.removeprefix("- ").partition(" ")
+        if first not in scripts or depth > 3:
+            return [re.sub(r"\{args(?::([^}]*))?\}", lambda found: found[1] or "", command)]
+        return [line for each in strings(scripts[first]) for line in lines(f"{each} {arguments}", depth + 1)]
+
+    packages = [*strings(held.get("dependencies")), *strings(held.get("extra-dependencies"))]
+    needs = _needs(packages, strings(held.get("features")), strings(held.get("dependency-groups")))
+    text = "\n".join([needs, *lines(join([script, *rest]), 0)])
+    yield from _with_env(call, table(held, "env-vars")).script(text, folder.full(name))
+
+
+def _nox(call: Call, folder: Folder) -> Iterator[Call]:
+    """A noxfile is a program. Only the literal arguments of `session.install` and `session.run` are read."""
+    try:
+        module = ast.parse(folder.text("noxfile.py"))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return
+    names = [re.split(r"[-(]\d|\(", name)[0] for name in call.values("-s", "-e", "--session", "--sessions")]
+    for function in module.body:
+        if isinstance(function, ast.FunctionDef) and function.name in (names or ["test", "tests", "unit"]):
+            for node in ast.walk(function):
+                if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+                    words = [a.value for a in node.args if isinstance(a, ast.Constant)]
+                    first = {"install": ["pip", "install"], "run": [], "run_install": []}.get(node.func.attr)
+                    if first is not None and strings(words):
+                        yield from call.script(join([*first, *strings(words)]), folder.full("noxfile.py"))
+
+
+def _tox(call: Call, folder: Folder) -> Iterator[Call]:
+    names = [name for value in call.values("-e") or [call.env.get("TOXENV", "")] for name in value.split(",")]
+    for name in names[:MAX_ENVS]:
+        source, held = _tox_toml(folder, name) or _tox_ini(folder, name)
+        needs = _needs(held.get("deps", []), held.get("extras", []), held.get("dependency_groups", []))
+        env = dict(re.findall(r"(?m)^(\w+) *= *(.*)$", "\n".join(held.get("set_env", []))))
+        here = _with_env(call, env).at("".join(held.get("change_dir", [])))
+        yield from call.script(needs, folder.full(source)) if held else ()
+        for command in held.get("commands", []):
+            yield from here.script(command.lstrip("-! "), folder.full(source))
+
+
+def _tox_toml(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]] | None:
+    source = "tox.toml" if folder.has("tox.toml") else "pyproject.toml"
+    data = folder.data(source) if source == "tox.toml" else table(folder.data(source), "tool", "tox")
+    held = table(data, "env_run_base") | table(data, "env", name)
+    if not held:
+        return None
+
+    def words(command: Any) -> Iterator[str]:
+        for word in command if isinstance(command, list) else []:
+            yield from map(_substituted, strings(table(word).get("default", word)))
+
+    found = {key: strings(held.get(key)) for key in ("deps", "extras", "dependency_groups", "change_dir")}
+    found["set_env"] = [
+        f"{k}={_substituted(v)}" for k, v in table(held, "set_env").items() if isinstance(v, str)
+    ]
+    commands = held.get("commands")
+    found["commands"] = [join(words(command)) for command in commands] if isinstance(commands, list) else []
+    return source, found
+
+
+def _tox_ini(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]]:
+    legacy = table(folder.data("pyproject.toml"), "tool", "tox").get("legacy_tox_ini")
+    source = "tox.ini" if folder.has("tox.ini") else "pyproject.toml" if legacy else "setup.cfg"
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(str(legacy) if source == "pyproject.toml" else folder.text(source))
+    except configparser.Error:
+        return source, {}
+    sections = [each for each in ("testenv", f"testenv:{name}") if parser.has_section(each)]
+    spelled = {"setenv": "set_env", "changedir": "change_dir"}
+    factors = set(name.split("-")) | ({"py"} if _TEST_ENV.fullmatch(name) else set())
+    found = {}
+    for key, text in (item for section in sections for item in parser.items(section)):
+        text = re.sub(r"\{\[([^]]+)\](\w+)\}", lambda at: parser.get(at[1], at[2], fallback=""), text)
+        lines = [line.partition(" #")[0].strip() for line in text.replace("\\\n", " ").splitlines()]
+        chosen = [_substituted(line) for line in _for_factors(lines, factors) if line]
+        found[spelled.get(key, key)] = chosen + (_in_any_version(lines) if key == "deps" else [])
+    found["extras"] = re.findall(r"[\w-]+", " ".join(found.get("extras", [])))
+    return source, found if sections else {}
+
+
+_CONDITION = re.compile(r"([\w!{},.-]+): +(.*)")
+
+
+def _for_factors(lines: list[str], factors: set[str]) -> Iterator[str]:
+    def holds(factor: str) -> bool:
+        return (factor.lstrip("!") in factors) != factor.startswith("!")
+
+    for line in lines:
+        if not (found := _CONDITION.fullmatch(line)):
+            yield line
+        elif any(all(map(holds, choice.split("-"))) for choice in found[1].split(",")):
+            yield found[2]
+
+
+def _in_any_version(lines: list[str]) -> list[str]:
+    """The packages of which each factor names another version."""
+    conditional = (found[2] for found in map(_CONDITION.fullmatch, lines) if found)
+    names = Counter(found[1] for line in conditional if (found := re.match(r"([\w.-]+) *[<>=~]", line)))
+    return [name for name, count in names.items() if count > 1]
+
+
+def _substituted(text: str) -> str:
+    known = {"toxinidir": ".", "tox_root": ".", "envpython": "python", "env_python": "python", "/": "/"}
+
+    def value(found: re.Match[str]) -> str:
+        kind, _, rest = found[1].partition(":")
+        given = {"posargs": rest, "env": rest.partition(":")[2], "tty": ""}
+        return (known | given).get(kind, UNKNOWN)
+
+    for _ in range(3):
+        text = re.sub(r"\{([^{}]*)\}", value, text)
+    return text

@@ -1,0 +1,136 @@
+"""Cargo packages and workspaces."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from shlex import join
+from types import MappingProxyType
+
+from agents.environments.calls import Call
+from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.ecosystems.c import CC
+from agents.environments.folder import Folder, table
+from agents.environments.recipes import shared_env, source_of
+from agents.environments.stage import Stage
+from agents.environments.toolchains import Requirement, Tool, at_least, series
+
+RUST = Tool("Rust", "rust", "cargo", fetched_env={"CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER": "cc"})
+_RUSTUP = "$RUSTUP_HOME/toolchains/{}*/bin/cargo"
+_CARGO = r"cargo(?: \+\S+)?"
+_TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
+_ONE = "cargo test test_name"
+
+
+class Rust(Ecosystem):
+    name = "Rust"
+    programs = "cargo|rustc"
+    sources = r"[^/]*\.rs"
+    markers = r"Cargo\.toml"
+    manifests = r"rust-toolchain(\.toml)?|\.cargo/config(\.toml)?"
+    locks = r"Cargo\.lock"
+    settings = r"nextest\.toml|\.?(clippy|rustfmt)\.toml"
+    workspace = r"\[workspace[].]"
+    stubs = r"[^/]*\.rs"
+    example = "cargo fetch"
+    tools = (RUST, CC)
+    keeps = True
+    incremental = True
+    env = MappingProxyType(
+        {
+            "CARGO_HOME": "{prefix}/cargo",
+            "CARGO_TARGET_DIR": "{build}",
+            "CARGO_INCREMENTAL": "0",
+            "CARGO_PROFILE_DEV_DEBUG": "0",  # most of a build's size, and a panic names its line without
+            "INSTA_UPDATE": "no",
+        }
+    )
+    offline = MappingProxyType({"CARGO_NET_OFFLINE": "true"})
+
+    def depends(self, project: Project, other: Project) -> bool:
+        manifest = project.folder.data("Cargo.toml")
+        name = table(other.folder.data("Cargo.toml"), "package").get("name")
+        holders = [manifest, *table(manifest, "target").values()]
+        return project.root == other.root and any(
+            table(held).get("package", key) == name and {"path", "workspace"} & table(held).keys()
+            for holder in holders
+            for kind in _TABLES
+            for key, held in table(holder, kind).items()
+        )
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        root, manifest = project.root, project.root.data("Cargo.toml")
+        package = table(manifest, "workspace", "package") or table(manifest, "package")
+        accepted = at_least(package.get("rust-version"))
+        pinned = table(root.data("rust-toolchain.toml"), "toolchain").get("channel")
+        if not (pinned := str(pinned or root.text("rust-toolchain")).strip()):
+            return [Requirement(RUST, accepted, source="Cargo.toml"), Requirement(CC)]
+        # rustup would try to download what the file names, so its toolchains are used without it.
+        kinds = ("nightly", "stable", "1") if "nightly" in pinned else ("stable", "1")
+        tool = replace(RUST, on_path=False, others=(*map(_RUSTUP.format, kinds), "/usr/bin/cargo"))
+        return [Requirement(tool, accepted, series(pinned, 2), "rust-toolchain"), Requirement(CC)]
+
+    def steps(self, project: Project) -> Steps:
+        return Steps(install="cargo fetch", relock="cargo fetch", source="Cargo.toml")
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        virtual = "package" not in project.folder.data("Cargo.toml")
+        plain = "cargo test --workspace" if virtual else "cargo test"
+        for job, call in list(project.calls(f"{_CARGO} (test|nextest run)"))[:1]:
+            command = " ".join([plain, *_features(call, project.folder)])
+            yield Candidate(command, source_of([call]), _ONE, shared_env([call]), job.services)
+        yield Candidate(plain, "Cargo.toml", _ONE)
+
+    def checks(self, project: Project) -> Iterator[Candidate]:
+        for _, call in list(project.calls("cargo fmt"))[:1]:
+            yield Candidate("cargo fmt --check", source_of([call]))
+        for _, call in list(project.calls("cargo clippy"))[:1]:
+            lints = call.words[call.words.index("--") :] if "--" in call.words and call.exact else ()
+            yield Candidate(join(["cargo", "clippy", "--no-deps", *lints]), source_of([call]))
+
+    def narrow(self, call: Call, selection: Selection) -> Call | None:
+        if not call.matches("cargo test") or call.without("--workspace|--\\S*features\\S*").args != ("test",):
+            return None
+        words = _for_cases(selection) if selection.cases else _for_files(selection)
+        return call.with_words([*call.words, *words]) if words else None
+
+    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
+        stage.wrap("cargo")
+
+
+def _features(call: Call, folder: Folder) -> list[str]:
+    """Those of the call's features that this package has."""
+    if "--all-features" in call.words:
+        return ["--all-features"]
+    known = table(folder.data("Cargo.toml"), "features")
+    given = re.findall(r"[\w-]+", " ".join(call.values("--features", "-F")))
+    return [f"--features={','.join(names)}"] if (names := [name for name in given if name in known]) else []
+
+
+def _for_cases(selection: Selection) -> list[str]:
+    """A case's id is `target source::name`, or `target doc::file - item`."""
+    parts = [case.id.partition("::") for case in selection.cases]
+    names = [name.split(" ")[0] for _, _, name in parts]
+    if not all(names):
+        return []
+    (target, _, source), *others = {binary.partition(" ") for binary, _, _ in parts}
+    flags = {"doc": "--doc", "lib.rs": "--lib"}.get(posixpath.basename(source))
+    flags = f"--test={target}" if re.search(r"(^|/)tests/", source) else flags
+    return [*([flags] if flags and not others else []), "--", *dict.fromkeys(names)]
+
+
+def _for_files(selection: Selection) -> list[str]:
+    """Whole test programs are chosen by name, and modules by their paths. The two cannot be mixed."""
+    folder = selection.folder
+    if not selection.all_named(Rust.sources):
+        return []
+    listed = "test" in folder.data("Cargo.toml")
+    stems = [re.match(r"tests/([^/.]+)", path) for path in selection.files]
+    targets = [s[1] for s in stems if s and (folder.has(f"{s[0]}.rs") or folder.has(f"{s[0]}/main.rs"))]
+    if len(targets) == len(stems) and not listed:
+        return [f"--test={name}" for name in dict.fromkeys(targets)]
+    modules = [
+        re.fullmatch(r"src/(?!lib\.rs|main\.rs|bin/)(.*?)(/mod)?\.rs", path) for path in selection.files
+    ]
+    names = [module[1].replace("/", "::") for module in modules if module]
+    return ["--", *names, *selection.files] if len(names) == len(modules) else []

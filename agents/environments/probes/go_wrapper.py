@@ -1,0 +1,66 @@
+"""Stands in for `go`."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from wrapping import MAX_MESSAGE, Row, from_root, real, record
+
+STATUSES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+
+
+def main(*args: str) -> int:
+    go, at = real("go"), 2 if args[:1] == ("-C",) else 0
+    if "REMEND_REPORTS" not in os.environ or args[at : at + 1] != ("test",) or "-c" in args:
+        os.execv(go, ["go", *args])
+    return record([go, *args[: at + 1], "-json", *args[at + 1 :]], lambda lines: read_go(lines, go))
+
+
+def read_go(lines: Iterable[str], go: str) -> Iterator[Row]:
+    """A test is `package::name`. A package that fails with no failing test did not build, or crashed."""
+    files, said, failing = go_test_files(go), defaultdict(list), set()
+    for line in lines:
+        event = json.loads(line) if line.startswith('{"') else {"Output": line}
+        package, test, action = event.get("Package", ""), event.get("Test", ""), event.get("Action")
+        if (text := event.get("Output")) and not text.startswith("=== "):
+            said[package, test].append(text)
+        if unbuilt := re.fullmatch(r"FAIL\t(\S+) \[\w+ failed\]\n", line):  # before Go 1.21 this is no event
+            package, action = unbuilt[1], "fail"
+        if action not in STATUSES:
+            continue
+        output = "".join(said.pop((package, test), []))
+        if not test and action == "fail":  # with the compiler's errors, and tests that never finished
+            rest = [key for key in said if key[0] in ("", package)]
+            output = "".join(text for key in rest for text in said.pop(key)) + output
+        if not test or action == "fail":
+            print(output, end="", flush=True)
+        message = output[-MAX_MESSAGE:].strip() if action != "pass" else ""
+        if test:
+            failing |= {package} if action == "fail" else set()
+            file = files.get((package, test.partition("/")[0]))
+            yield {"id": f"{package}::{test}", "status": STATUSES[action], "message": message, "file": file}
+        elif action == "fail" and package not in failing:
+            failing.add(package)
+            yield {"id": package, "status": "error", "message": message}
+    print("".join(text for texts in said.values() for text in texts), end="")
+
+
+def go_test_files(go: str) -> dict[tuple[str, str], str]:
+    """The file that declares each test of the current module, by package and name."""
+    listing = subprocess.run([go, "list", "-m", "-f", "{{.Path}}\t{{.Dir}}"], capture_output=True, text=True)
+    files = {}
+    for module, _, folder in (line.partition("\t") for line in listing.stdout.splitlines()):
+        for path in Path(folder).rglob("*_test.go") if folder else ():
+            package = Path(module, path.parent.relative_to(folder)).as_posix()
+            for name in re.findall(r"(?m)^func ((?:Test|Example|Fuzz)\w*)", path.read_text(errors="replace")):
+                files[package, name] = from_root(path)
+    return files
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,19 @@
+# Installs as much as it can of its arguments: all together, else one by one, and a list line by line.
+# An argument that starts with a dash may hold several options.
+add() {
+    local each words=()
+    for each; do
+        if [[ $each = -* ]]; then read -ra each <<<"$each"; fi
+        words+=("${each[@]}")
+        unset each
+    done
+    uv pip install "${words[@]}"
+}
+
+add "$@" && exit
+for wanted; do
+    if ! add "$wanted" && [[ $wanted =~ ^--requirements=(.*\.(txt|in))$ ]]; then
+        grep -E '^[A-Za-z]' "${BASH_REMATCH[1]}" | sed -E 's/ +(#.*|\\)$//' | xargs -d '\n' -rn 1 uv pip install -q
+    fi
+done
+exit 0

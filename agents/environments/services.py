@@ -1,0 +1,41 @@
+"""The servers that Remend knows how to start for tests."""
+
+import re
+from collections.abc import Mapping
+from shlex import quote
+
+from agents.environments.config import SERVICES, Service
+from agents.environments.toolchains import Requirement, Tool
+
+_POSTGRES = Tool("PostgreSQL", "postgresql", "initdb", others=("/usr/lib/postgresql/*/bin/initdb",))
+_REDIS = Tool("Redis", "redis-server", "redis-server")
+
+
+def requirements(service: Service) -> list[Requirement]:
+    return [
+        Requirement(tool) for tool in (_POSTGRES, _REDIS) if re.search(rf"\b{tool.program}\b", service.start)
+    ]
+
+
+def from_container(image: str, env: Mapping[str, str], ports: str) -> Service | None:
+    """What stands in for a workflow's service container. The job's variables tell tests where it is."""
+    name = image.partition(":")[0].rpartition("/")[2]
+    if name in ("redis", "valkey"):
+        port = _published(ports, 6379)
+        return Service(start=f"{SERVICES['redis']['start']} --port {port}", ready=f"redis-cli -p {port} ping")
+    if name not in ("postgres", "postgis", "pgvector"):
+        return None
+    user = _name(env.get("POSTGRES_USER"), "postgres")
+    database, port = _name(env.get("POSTGRES_DB"), user), _published(ports, 5432)
+    start = str(SERVICES["postgres"]["start"]).replace("--username=postgres", f"--username={quote(user)}")
+    server = f"-h 127.0.0.1 -p {port} -U {quote(user)}"
+    ready = f"psql {server} -c '' {quote(database)} || createdb {server} {quote(database)}"
+    return Service(start=f"{start} -p {port}", ready=ready)
+
+
+def _published(ports: str, inner: int) -> int:
+    return int(found[1]) if (found := re.search(rf"(\d{{4,5}}):{inner}\b", ports)) else inner
+
+
+def _name(given: str | None, default: str) -> str:
+    return given if given and re.fullmatch(r"\w[\w-]{0,62}", given, re.ASCII) else default

@@ -1,0 +1,121 @@
+"""Which commands test and check a path: those configured, or else those that its projects suggest."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.environments.cache import digest, write_atomically
+from agents.environments.config import Recipe
+from agents.environments.ecosystems import Candidate, Project
+from agents.environments.projects import Projects
+from agents.environments.results import Result, Suite
+
+MAX_DEPENDENTS = 20
+_ILLUSTRATES = re.compile(r"(^|/)(examples?|docs?|website|playground|bench\w*|templates?)(/|$)")
+
+
+@dataclass(frozen=True)
+class Option:
+    """One way to test or check a project."""
+
+    project: Project
+    candidate: Candidate
+    rank: int = 0
+
+    @property
+    def suite(self) -> Suite:
+        folder, found = self.project.folder.path, self.candidate
+        return Suite(
+            folder=folder, command=found.command, discovered=True, source=found.source, rank=self.rank
+        )
+
+
+class Suites:
+    def __init__(self, projects: Projects, recipe: Recipe, memory: Path, shared: bool) -> None:
+        """`memory` is the folder that says which candidates worked. Unless `shared`, it is only read."""
+        self._projects = projects
+        self._recipe = recipe
+        self._memory = memory
+        self._shared = shared
+        self._options: dict[Project, list[Option]] = {}
+        self._by_suite: dict[Suite, Option] = {}
+
+    def tests(self, paths: Sequence[str]) -> list[Suite]:
+        given = dict.fromkeys(filter(None, (self._recipe.command("test", path) for path in paths)))
+        changed = self._projects.changed_by([p for p in paths if not self._recipe.command("test", p)])
+        found = (option.suite for project in changed for option in self.options(project)[:1])
+        return [*(Suite(folder=folder, command=command) for folder, command in given), *found]
+
+    def dependents(self, paths: Sequence[str]) -> list[Suite]:
+        """The suites of the projects that use what these paths change, less those of the paths themselves."""
+        own, found = self.tests(paths), []
+        for project in self._projects.depending_on(paths):
+            if given := self._recipe.command("test", project.folder.path):
+                found.append(Suite(folder=given[0], command=given[1]))
+            elif project.has_tests and not _ILLUSTRATES.search(project.folder.path):
+                found += [option.suite for option in self.options(project)[:1]]
+        return [suite for suite in dict.fromkeys(found) if suite not in own][:MAX_DEPENDENTS]
+
+    def checks(self, paths: Sequence[str]) -> list[Suite]:
+        given = dict.fromkeys(filter(None, (self._recipe.command("check", path) for path in paths)))
+        changed = self._projects.changed_by([p for p in paths if not self._recipe.command("check", p)])
+        found = {(o := Option(project, each)).suite: o for project in changed for each in project.checks}
+        self._by_suite |= found
+        return [*(Suite(folder=folder, command=command) for folder, command in given), *found]
+
+    def options(self, project: Project) -> list[Option]:
+        """The one that last worked comes first."""
+        if project not in self._options:
+            pairs = [(build, each) for build in self._projects.builds(project) for each in build.tests]
+            options = [Option(build, candidate, rank) for rank, (build, candidate) in enumerate(pairs)]
+            self._by_suite |= {option.suite: option for option in options}
+            with suppress(OSError, ValueError):
+                rank = int(self._record(options).read_text())
+                options.sort(key=lambda option: option.rank != rank)
+            self._options[project] = options
+        return self._options[project]
+
+    def option_of(self, suite: Suite) -> Option | None:
+        """For a suite or a check that was discovered."""
+        return self._by_suite.get(suite)
+
+    def in_use(self, project: Project) -> Candidate | None:
+        """The candidate whose variables and services any command in this project gets."""
+        if self._recipe.command("test", project.folder.path):
+            return None
+        return next((option.candidate for option in self.options(project)), None)
+
+    def settle(self, suite: Suite, run: Callable[[Suite], Result]) -> Suite:
+        """The first of a project's candidates that works when `run`, or else the one that passes most."""
+        option = self.option_of(suite)
+        options = next((each for each in self._options.values() if option in each), [])
+        if len(options) < 2:
+            return suite
+        passed = {}
+        for option in options:
+            passed[option] = (result := run(option.suite)).passed
+            if _works_well(option.candidate, result):
+                break
+        else:
+            option = max(passed, key=passed.__getitem__)
+        if self._shared and passed[option] and option != options[0]:
+            with suppress(OSError):  # a full disk costs only the time to find out again
+                write_atomically(self._record(options), str(option.rank).encode())
+        options.sort(key=lambda each: each != option)
+        return option.suite
+
+    def _record(self, options: Sequence[Option]) -> Path:
+        suites = [option.suite.model_dump() for option in sorted(options, key=lambda option: option.rank)]
+        return self._memory / digest(suites)
+
+
+def _works_well(candidate: Candidate, result: Result) -> bool:
+    """A few tests fail in any sandbox. Many, or many files that do not load, mean that a step is missing."""
+    if not result.ran_tests or (result.cases is None and candidate.names_tests and not result.limit):
+        return False
+    cases = result.cases or ()
+    unloaded = {case.file or case.id for case in cases if case.status == "error"}
+    failed = sum(case.status == "failed" for case in cases)
+    return 10 * len(unloaded) <= len({case.file or case.id for case in cases}) and 4 * failed <= result.passed

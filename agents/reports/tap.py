@@ -1,0 +1,89 @@
+"""Reads the Test Anything Protocol out of a command's output."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+MAX_DEPTH = 20
+MAX_MESSAGE_LINES = 40
+
+_PLAN = re.compile(r"(?m)^ *(TAP version \d+|1\.\.\d+( *#.*)?)\r?$")
+_POINT = re.compile(r"( *)(not )?ok\b *(\d*) *(?:- )?(.*)")
+_DIRECTIVE = re.compile(r"(?i)(?:^| )# *(?:(skip|todo)\w*\b|time=).*")
+_HEADING = re.compile(r"# (?!Subtest\b|(?:tests|pass|fail|skip|todo) +\d|ok$)(\w.*)")
+
+
+@dataclass(frozen=True)
+class TapTest:
+    names: tuple[str, ...]  # those of the subtests around it first
+    status: Literal["passed", "failed", "error", "skipped"]
+    message: str
+
+
+@dataclass(eq=False)
+class _Point:
+    indent: int
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    children: list["_Point"]
+    details: list[str] = field(default_factory=list)
+
+
+def read_tap(output: str) -> list[TapTest] | None:
+    """None if this is not TAP. In a subtest the points are assertions, and the subtest is the test."""
+    if not _PLAN.search(output):
+        return None
+    points = _points(output.splitlines())
+    # What is still indented belongs to a subtest that never finished, and so has no name.
+    return [test for point in points if not point.indent for test in _tests(point, ())] or None
+
+
+def _points(lines: list[str]) -> list[_Point]:
+    """A subtest's points come before its own, indented."""
+    pending: list[_Point] = []
+    heading, block_end = "", None
+    for line in lines:
+        if block_end is not None:
+            block_end = None if line.rstrip() == block_end else block_end
+            pending[-1].details.append(line.strip())
+        elif pending and line.rstrip() == f"{' ' * pending[-1].indent}  ---":
+            block_end = line.rstrip().replace("---", "...")
+        elif found := _POINT.fullmatch(line):
+            pending.append(_point(found, heading, pending))
+        elif line.startswith("#"):
+            if pending and pending[-1].status == "failed":
+                pending[-1].details.append(line.lstrip("# "))
+            heading = title[1] if (title := _HEADING.fullmatch(line)) else heading
+    return pending
+
+
+def _point(found: re.Match[str], heading: str, pending: list[_Point]) -> _Point:
+    indent, start = len(found[1]), len(pending)
+    while start and pending[start - 1].indent > indent:
+        start -= 1
+    children, pending[start:] = pending[start:], []
+    directive = _DIRECTIVE.search(found[4])
+    name = (found[4][: directive.start()] if directive else found[4]).replace("\\#", "#").strip()
+    # Flat TAP often has a comment with the test's name, and then assertions that all read alike.
+    name = " > ".join(filter(None, ["" if indent or children else heading, name])) or f"test {found[3]}"
+    skipped = directive and directive[1]
+    return _Point(indent, name, "skipped" if skipped else "failed" if found[2] else "passed", children)
+
+
+def _tests(point: _Point, outer: tuple[str, ...]) -> Iterator[TapTest]:
+    names = (*outer, point.name)
+    subtests = [child for child in point.children if child.children] if len(names) < MAX_DEPTH else []
+    for child in subtests:
+        yield from _tests(child, names)
+    failures = [each for each in (*point.children, point) if each.status == "failed" and each not in subtests]
+    message = "\n".join(
+        [line for each in failures for line in (each.name, *each.details)][:MAX_MESSAGE_LINES]
+    )
+    if len(subtests) < len(point.children) or not subtests:
+        failed = point.status == "failed" and (len(failures) > 1 or not subtests)
+        yield TapTest(
+            names, "failed" if failed else "skipped" if point.status == "skipped" else "passed", message
+        )
+    if subtests and failures == [point] and all(child.status != "failed" for child in subtests):
+        yield TapTest(names, "error", message)

@@ -1,0 +1,90 @@
+"""Submodules, as folders of the tree that is written out. Git's own submodule commands are never run."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from agents.errors import InputError
+from agents.workspace.git import GitError
+from agents.workspace.repository import SUBMODULE, TREE, Changes, File, Repository
+
+MAX_DEPTH = 4
+MAX_SUBMODULES = 50
+
+Fetch = Callable[[str, str], None]
+"""Given a submodule's address and a commit, brings that commit into the repository, if it may and can."""
+
+
+def on_disk(repository: Repository, tree: str, depth: int = 0) -> str:
+    """`tree` with the files of each submodule that is here, less the files that a partial clone lacks."""
+    entries = repository.entries(tree)
+    changes: Changes = {path: None for path, entry in entries.items() if entry.size < 0}
+    for path, commit in _pins(repository, tree).items() if depth < MAX_DEPTH else ():
+        if inner := _tree_of(repository, commit):
+            changes[path] = File(mode=TREE, content=on_disk(repository, inner, depth + 1).encode())
+    return repository.tree_with(tree, changes) if changes else tree
+
+
+def written_submodules(repository: Repository, tree: str) -> list[str]:
+    """The commits of those that `on_disk` finds."""
+    return [commit for commit in _pins(repository, tree).values() if _tree_of(repository, commit)]
+
+
+def fetch_submodules(
+    repository: Repository, tree: str, trusted: str, fetch: Fetch, parent: str = "", depth: int = 0
+) -> None:
+    """The commits are those that `tree` pins. The addresses are `trusted`'s: a change chooses none."""
+    pins = _pins(repository, tree) if depth < MAX_DEPTH else {}
+    for path, url in _addresses(repository, trusted) if pins else ():
+        if commit := pins.pop(path, None):
+            address = resolve(parent, url) if parent else url
+            if not _tree_of(repository, commit):
+                fetch(address, commit)
+            if inner := _tree_of(repository, commit):
+                fetch_submodules(repository, inner, inner, fetch, address, depth + 1)
+
+
+def resolve(origin: str, url: str) -> str:
+    """A submodule's address, which may be relative to that of the repository around it."""
+    if not url.startswith(("./", "../")):
+        return url
+    start = re.match(r"\w+://[^/]*|[^/:]*:|", origin)
+    assert start
+    return start[0] + posixpath.normpath(f"{origin[start.end() :]}/{url}")
+
+
+def on_same_host(origin: str, url: str) -> str | None:
+    """The address at which the origin's own server has a submodule. None for one that is elsewhere."""
+    home = urlsplit(origin)
+    found = re.fullmatch(
+        r"(?:(?:https?|ssh|git)://)?(?:[\w.-]+@)?([\w.-]+)(?::\d+(?=/))?[:/]((?:/?\w[\w.-]*|/\.\w[\w.-]*)++)/?",
+        resolve(origin, url),
+        re.ASCII,
+    )
+    if not found or found[1].lower() != home.hostname:
+        return None
+    return f"{home.scheme}://{home.netloc}/{found[2].lstrip('/')}"
+
+
+def _pins(repository: Repository, tree: str) -> dict[str, str]:
+    pins = [(path, entry.blob) for path, entry in repository.entries(tree).items() if entry.mode == SUBMODULE]
+    return dict(pins[:MAX_SUBMODULES])
+
+
+def _tree_of(repository: Repository, commit: str) -> str | None:
+    with suppress(InputError):
+        return repository.tree_of(commit)
+    return None
+
+
+def _addresses(repository: Repository, tree: str) -> Iterator[tuple[str, str]]:
+    try:
+        listing = repository.git("config", "-z", "--list", "--no-includes", f"--blob={tree}:.gitmodules")
+    except GitError:
+        return
+    values = dict(row.partition("\n")[::2] for row in listing.decode(errors="replace").split("\0"))
+    for key, path in values.items():
+        if key.endswith(".path") and (url := values.get(f"{key.removesuffix('.path')}.url")):
+            yield posixpath.normpath(path), url

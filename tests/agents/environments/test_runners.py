@@ -1,0 +1,119 @@
+"""Each runner's results by test, narrowing, and the next candidate when one runs no test."""
+
+import pytest
+
+from agents.environments import Environment
+from tests.support.environments import changed, needs, statuses
+from tests.support.projects import CPP, GO, PLAIN, RUST, package
+
+
+def narrowed(environment, tree, **selection):
+    return statuses(environment.run_suite(tree, *environment.suites(), **selection))
+
+
+def check_narrowing(environment, tree, file, wanted, beside=()):
+    """`wanted` is a test in `file`, and `beside` are the others there."""
+    cases = {case.id: case for case in environment.run_suite(tree, *environment.suites()).cases}
+    assert cases[wanted].file == file
+    assert cases.keys() > {wanted, *beside}
+    assert narrowed(environment, tree, files=[file]).keys() == {wanted, *beside}
+    alone = narrowed(environment, tree, cases=[cases[wanted]])
+    assert [name for name, status in alone.items() if status != "skipped"] == [wanted]
+
+
+def test_a_script_that_starts_unittest_is_narrowed(environment_of):
+    tests = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+    tests += "    def test_b(self): pass\n"
+    script = "import unittest\nunittest.TextTestRunner().run(unittest.defaultTestLoader.discover('.'))\n"
+    environment = environment_of({"runtests.py": script, "test_one.py": tests, "test_two.py": tests})
+    tree = environment.baseline
+    check_narrowing(environment, tree, "test_one.py", "test_one.py::T::test_a", ["test_one.py::T::test_b"])
+
+
+@needs("cmake", "c++", "make")
+def test_ctest_is_narrowed_and_builds_only_what_changed(environment_of):
+    environment = environment_of(CPP.files | CPP.reproducer)
+    check_narrowing(environment, environment.baseline, "tests/three.cpp", "three")
+    result = environment.run_suite(changed(environment, CPP.fix), *environment.suites())
+    assert statuses(result) == {"two": "passed", "three": "passed"}
+    assert result.output.count("Building CXX") == 1
+    assert narrowed(environment, environment.baseline)["three"] == "failed"
+
+
+@needs("cargo")
+def test_cargo_is_narrowed_and_a_later_run_never_takes_a_kept_build_for_its_own(environment_of):
+    first = environment_of(RUST.files | RUST.reproducer)
+    check_narrowing(first, first.baseline, "tests/three.rs", RUST.test)
+    fixed = changed(first, RUST.fix)
+    first.run(fixed, "ls")  # so that the files are written before the next run starts from the kept build
+    with Environment(first.repository, first.baseline, first.recipe, first.sandbox, first.cache_dir) as later:
+        assert narrowed(later, fixed)[RUST.test] == "passed"
+
+
+@needs("go")
+def test_go_is_narrowed_to_a_test(environment_of):
+    environment = environment_of(GO.files | GO.reproducer)
+    cases = [
+        case
+        for case in environment.run_suite(environment.baseline, *environment.suites()).cases
+        if case.id == GO.test
+    ]
+    assert narrowed(environment, environment.baseline, cases=cases) == {GO.test: "failed"}
+
+
+def test_a_suite_that_is_stopped_reports_what_it_finished(environment_of):
+    slow = "import os, time, unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+    slow += "    def test_b(self):\n        while True: print('x' * 10**6)\n"
+    environment = environment_of({"test_a.py": slow})
+    result = environment.run_suite(environment.baseline, *environment.suites())
+    assert result.limit
+    assert statuses(result) == {"test_a.py::T::test_a": "passed"}
+
+
+def test_any_runner_that_prints_tap_reports_each_test(environment_of):
+    environment = environment_of(
+        {"t.sh": "echo 1..3; echo ok 1 - a; echo not ok 2 - b; echo 'ok 3 c # SKIP'"}
+    )
+    result = environment.test(environment.baseline, "sh t.sh")
+    assert statuses(result) == {"a": "passed", "b": "failed", "c": "skipped"}
+
+
+def test_the_next_candidate_is_tried_and_remembered(environment_of, tmp_path):
+    files = PLAIN.files | {"tox.ini": "[testenv]\ncommands = python runtests.py\n", "runtests.py": "exit(1)"}
+    environment = environment_of(files)
+    [first] = environment.suites()
+    assert (first.command, environment.settle(first).command) == ("python runtests.py", "python -m pytest")
+    arguments = (environment.baseline, environment.recipe, environment.sandbox, environment.cache_dir)
+    assert Environment(environment.repository, *arguments).suites()[0].command == "python -m pytest"
+
+
+NODE_RUNNERS = {
+    "ava": ("6", 'import test from "ava";', 'test("{}", (t) => t.is(1, {}));', "ava"),
+    "uvu": ("0.5", 'import {{ test }} from "uvu";', 'test("{}", () => assert.equal(1, {}));', "uvu test"),
+    "tap": ("16", 'import tap from "tap";', 'tap.test("{}", async (t) => t.equal(1, {}));', "tap"),
+    "vitest": (
+        "2",
+        'import {{ test }} from "vitest";',
+        'test("{}", () => assert.equal(1, {}));',
+        "vitest run",
+    ),
+}
+
+
+@pytest.mark.downloads
+@pytest.mark.parametrize("runner", NODE_RUNNERS)
+def test_node_runners_report_each_test_and_are_narrowed(environment_of, runner):
+    version, imports, case, script = NODE_RUNNERS[runner]
+    lines = [
+        'import assert from "node:assert";',
+        imports.format(),
+        case.format("good", 1),
+        case.format("bad", 2),
+    ]
+    text = "\n".join([*lines, "test.run();" if runner == "uvu" else ""])
+    manifest = package(type="module", scripts={"test": script}, devDependencies={runner: version})
+    environment = environment_of({"package.json": manifest, "test/a.test.js": text, "test/b.test.js": text})
+    expected = {"test/a.test.js > good": "passed", "test/a.test.js > bad": "failed"}
+    assert narrowed(environment, environment.baseline, files=["test/a.test.js"]) == expected
+    whole = narrowed(environment, environment.baseline)
+    assert whole == expected | {name.replace("/a.", "/b."): status for name, status in expected.items()}
