@@ -72,6 +72,9 @@ def _before_removal(hunk: Hunk) -> list[Statement]:
 
 def _may_precede(statement: Statement) -> bool:
     tracing, parent = statement.node.source.language.tracing, statement.node.parent
+    # C#'s grammar puts the label of a `case` among its statements.
+    if (after := statement.node.sibling(1)) and after.kind in (":", "when_clause"):
+        return False
     return bool(parent and parent.kind in tracing.bodies and not re.match(tracing.fixed, statement.head))
 
 

@@ -82,7 +82,7 @@ CSHARP = Language(
         compiled=True,
     ),
     tracing=Tracing(
-        bodies=words("block"),
+        bodies=words("block switch_section"),
         record="try { global::System.IO.Directory.CreateDirectory("
         'global::System.Environment.GetEnvironmentVariable("REMEND_TRACE") + "/PROBE"); } '
         "catch (global::System.IO.IOException) { }",

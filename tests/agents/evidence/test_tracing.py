@@ -85,3 +85,20 @@ def test_probes(tmp_path, shared_cache, path, command, text):
     assert {met for line, met in ran.items() if b'"yes"' in line} == {True}
     assert [met for line, met in ran.items() if b'"no"' in line and not line.startswith(b"if")] == [False]
     assert aborted.exit_code and "error:" not in aborted.output, aborted.output
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        (
+            "A.cs",
+            "class A { void F() { switch (x) { case 1: G(); break; case > 1 when y: H(); break; } } }",
+            ["switch", "G()", "break", "H()", "break"],
+        ),
+        ("a.kt", "fun f() {\n  contract { }\n  if (x) {\n    g()\n  }\n}\n", ["if", "g()"]),
+    ],
+)
+def test_where_probes_go(path, text, expected):
+    statements = Code.read(text.encode(), language_for(path)).statements
+    probes = dict.fromkeys(probe for each in statements for probe in probes_before(path, each))
+    assert [each.node.text.decode().split()[0].rstrip(";") for each in probes] == expected

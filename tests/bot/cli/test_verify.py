@@ -3,6 +3,7 @@
 import pytest
 
 from bot.demo import sample
+from tests.support.environments import needs
 
 FIXED = sample.RATINGS.replace("    return round", "    if not values:\n        return 0.0\n    return round")
 FIX = {"shop/ratings.py": FIXED, "tests/test_no_reviews.py": sample.NEW_TEST}
@@ -98,3 +99,33 @@ def test_tests_that_cannot_run_give_the_cause_and_the_lines_to_add(shell):
 def test_bad_input_is_one_line(shell, arguments, cause):
     assert shell.remend("verify", *arguments) == 2
     assert cause in shell.err and shell.err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "path", "test", "command"),
+    [
+        pytest.param(
+            "lib/calc.rb",
+            "def double(n)\n  n + 2\nend\n",
+            "test/calc_test.rb",
+            'require_relative "../lib/calc"\ndef test_N\n  raise "wrong" if double(N) != N + N\nend\ntest_N\n',
+            "ruby test/calc_test.rb",
+            marks=needs("ruby"),
+        ),
+        pytest.param(
+            "src/calc.php",
+            "<?php\nfunction double($n) {\n  return $n + 2;\n}\n",
+            "tests/CalcTest.php",
+            "<?php require_once 'src/calc.php';\nfunction testN() { assert(double(N) == N + N); }\ntestN(); ?>\n",
+            "php -d zend.assertions=1 tests/CalcTest.php",
+            marks=needs("php"),
+        ),
+    ],
+    ids=["ruby", "php"],
+)
+def test_a_language_that_remend_does_not_install_runs_through_test(shell, source, code, path, test, command):
+    shell.git("rm", "-rq", ".")
+    config = f"setup: 'true'\ntest: {command}\n"
+    shell.commit({source: code, path: test.replace("N", "2"), ".github/remend.yml": config})
+    shell.write({source: code.replace("+ 2", "* 2"), path: test.replace("N", "2") + test.replace("N", "3")})
+    assert (shell.remend("verify", "--json"), shell.json["outcome"]) == (0, "verified"), shell.json
