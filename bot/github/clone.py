@@ -8,14 +8,15 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import httpx
 
 from agents.errors import InputError
-from agents.workspace.git import GitError
-from agents.workspace.repository import Repository
+from agents.workspace.git import GitError, run_git
+from agents.workspace.repository import OBJECT_ID, Repository
 from bot.github.api import Api
 from bot.github.errors import (
     BadCredentials,
@@ -62,7 +63,7 @@ class Clone:
 
     def fetch_branch(self, branch: str, fork_url: str | None = None) -> str:
         """The commit at the tip of a branch, here or in a fork. Raises NotFound if there is none."""
-        return self._fetch(self._ref(branch), fork_url or self._url)
+        return self._fetch(_ref(branch), fork_url or self._url)
 
     def fetch_pull(self, number: int) -> str:
         """A pull request's head, even from a deleted fork. It can lag a push by a few seconds."""
@@ -87,8 +88,10 @@ class Clone:
 
     def fetch_commit(self, sha: str) -> str:
         """Make sure that a commit is here, even one that has been pushed over."""
-        if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", sha):
+        if not OBJECT_ID.fullmatch(sha):
             raise NotFound(f"{sha!r} is not a commit id")
+        if sha in self._fetched:
+            return sha
         with suppress(GitError):
             # A fetch that was killed can leave a commit without its history, so ask for all of it.
             self.repository.git("rev-list", "--quiet", "--objects", sha, "--not", "--all")
@@ -109,7 +112,7 @@ class Clone:
 
         Raises a kind of PushRefused. Pushing the same commit again does nothing.
         """
-        ref, url = self._ref(branch), fork_url or self._url
+        ref, url = _ref(branch), fork_url or self._url
         lease = [] if expected is None else [f"--force-with-lease={ref}:{expected}"]
         api = Api(self._api.connection, self._api.credentials.separate())  # Its token is not about to expire.
 
@@ -163,7 +166,7 @@ class Clone:
                 self._api.rest.git.update_ref(*self._at, f"heads/{quote(branch)}", sha=sha, force=False)
             else:
                 self._api.create(
-                    Model, lambda: self._api.rest.git.create_ref(*self._at, ref=self._ref(branch), sha=sha)
+                    Model, lambda: self._api.rest.git.create_ref(*self._at, ref=_ref(branch), sha=sha)
                 )
         except Refused as error:
             if self.tip(branch) != sha:  # else an attempt was applied, and only its answer was lost
@@ -200,6 +203,7 @@ class Clone:
             return self._fetch(source, url, again=False)
         if not commit:
             raise NotFound(f"GitHub has no {source} in that repository")
+        self._fetched.add(commit)
         return commit
 
     def _fetch_once(self, source: str, url: str) -> str | None:
@@ -227,14 +231,14 @@ class Clone:
         if afresh:
             shutil.rmtree(self._path, ignore_errors=True)
         self.repository = Repository.create(self._path)
+        self._fetched: set[str] = set()
 
     def _git(self, token: str, url: str, *args: str) -> None:
         """The token travels in git's environment: in no file, address or argument."""
         secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        scope = f"http.{url}" if "://" in url else "http"
         config = {
-            f"http.{url}.extraHeader"
-            if "://" in url
-            else "http.extraHeader": f"Authorization: Basic {secret}",
+            f"{scope}.extraHeader": f"Authorization: Basic {secret}",
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": str(STALL_SECONDS),
             "maintenance.auto": "false",
@@ -244,14 +248,6 @@ class Clone:
         for index, (key, value) in enumerate(config.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         self.repository.git(*args, env=env)
-
-    def _ref(self, branch: str) -> str:
-        try:
-            self.repository.git("check-ref-format", f"refs/heads/{branch}")
-        except GitError as error:
-            if not str(error):  # Else it is the clone that is at fault, which its next use shows.
-                raise Refused(f"{branch!r} is not a valid branch name") from None
-        return f"refs/heads/{branch}"
 
     def _content(self, commit: str) -> str:
         return self.repository.line("show", "--no-patch", "--format=%T %B", commit)
@@ -268,6 +264,15 @@ class Clone:
             for lock in (self._path / folder).rglob("*.lock"):
                 lock.unlink(missing_ok=True)
         (self._path / "packed-refs.lock").unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=1000)
+def _ref(branch: str) -> str:
+    try:
+        run_git("check-ref-format", ref := f"refs/heads/{branch}")
+    except GitError:
+        raise Refused(f"{branch!r} is not a valid branch name") from None
+    return ref
 
 
 def _http_error(output: str, what: str) -> GitHubError | None:
