@@ -54,9 +54,10 @@ class Requirement:
     source: str = ""
 
     def __str__(self) -> str:
-        return (
-            f"{self.tool.title} {self.wanted or self.accepted}".strip().replace("==", "").removesuffix(".*")
-        )
+        parts = sorted(specifier(self.wanted or self.accepted), key=lambda each: _numbers(each.version))
+        implied = [part for part in parts if part.operator == ">="][:-1]
+        versions = ",".join(str(part) for part in parts if part not in implied)
+        return f"{self.tool.title} {versions}".strip().replace("==", "").removesuffix(".*")
 
 
 @dataclass(frozen=True)
@@ -243,8 +244,8 @@ def _missing(requirement: Requirement, error: str = "") -> Problem:
     return Problem(kind="toolchain", summary=f"{summary}. Install it there, on `PATH`.", error=error)
 
 
-def _numbers(path: Path) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", str(path))]
+def _numbers(text: Path | str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", str(text))]
 
 
 @lru_cache(maxsize=256)
