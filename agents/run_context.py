@@ -15,6 +15,7 @@ from agents.workspace.repository import Repository
 if TYPE_CHECKING:
     from agents.code.index import CodeView, Index
     from agents.environments import Environment
+    from agents.environments.kept import KeptSetups
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class RunContext:
     candidates: int = 1
     self_fixes: int = 2
     analyser: str | None = None
+    setups: "KeptSetups | None" = None
+    """Where the setup agent's findings go. With none, it is not asked."""
     cancel: threading.Event = field(default_factory=threading.Event)
     listen: Callable[[], None] = lambda: None
     """Called before each model call, so that the host can journal feedback that has come in."""

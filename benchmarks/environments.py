@@ -65,7 +65,8 @@ def main() -> int:
 
 def clone(source: Path, folder: Path) -> Repository:
     source = next(path for path in (source / "repo", source / ".git", source) if (path / "objects").is_dir())
-    repository = Repository.create(folder, borrow_from=source / "objects")
+    repository = Repository.create(folder)
+    repository.borrow_from([source / "objects"])
     repository.git("fetch", "--quiet", str(source.resolve()), "refs/tags/*:refs/tags/*")
     return repository
 

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from agents.budget import Limits
 from agents.code import Index
 from agents.environments import Channel, Environment
+from agents.environments.kept import KeptSetups
 from agents.errors import InputError
 from agents.journal import Journal, Run
 from agents.model import Models
@@ -24,10 +25,12 @@ from agents.sandbox import Limits as SandboxLimits
 from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository
+from agents.workspace.submodules import Fetch
 from bot.config import Config
 from bot.settings import Settings
 
 N = TypeVar("N", int, float)
+OpenEnvironment = Callable[[str, tuple[str, ...]], Environment]
 
 CACHE_SHARES = {"clones": 0.3, "environments": 0.5, "toolchains": 0.2}
 SECRET_VARIABLE = re.compile(r"(?:API_KEY|ACCESS_KEY|_TOKEN|_SECRET|_PASSWORD)$")
@@ -99,9 +102,13 @@ class Services:
     @contextmanager
     def folder(self, kind: str, name: str) -> Iterator[Path]:
         """A repository's own folder in a cache, spared from eviction while it is held."""
-        path = self.settings.cache / kind / hashlib.sha256(name.encode()).hexdigest()[:16]
+        path = self.settings.cache / kind / _digest(name)
         with in_use(path):
             yield path
+
+    def setups(self, name: str) -> KeptSetups:
+        """They cost money to find, so they are data and no cache."""
+        return KeptSetups(self.settings.data_dir / "setups" / f"{_digest(name)}.json")
 
     def tidy(self) -> None:
         for kind, share in CACHE_SHARES.items():
@@ -109,27 +116,37 @@ class Services:
 
     @contextmanager
     def environments(
-        self, repository: Repository, name: str, config: Config, cancel: threading.Event, trusted: bool = True
-    ) -> Iterator[Callable[[str, tuple[str, ...]], Environment]]:
+        self,
+        repository: Repository,
+        name: str,
+        config: Config,
+        cancel: threading.Event,
+        trusted: bool = True,
+        fetch: Fetch | None = None,
+    ) -> Iterator[OpenEnvironment]:
         """Opens a test environment for a baseline and the paths in focus, and closes them all at the end."""
         with ExitStack() as stack:
             cache = stack.enter_context(self.folder("environments", name))
 
-            @functools.cache
+            opened: dict[object, Environment] = {}
+
             def environment(baseline: str, focus: tuple[str, ...]) -> Environment:
-                return stack.enter_context(
-                    Environment(
+                recipe = self.setups(name).added_to(config)  # The setup agent may add to it during a run.
+                if (key := (baseline, focus, recipe.model_dump_json())) not in opened:
+                    new = Environment(
                         repository,
                         baseline,
-                        config,
+                        recipe,
                         self.sandbox,
                         cache,
                         focus=focus,
                         shared_cache=trusted,
                         channel=make_channel(self.settings),
+                        fetch=fetch,
                         cancel=cancel,
                     )
-                )
+                    opened[key] = stack.enter_context(new)
+                return opened[key]
 
             yield environment
 
@@ -143,10 +160,11 @@ class Services:
         cancel: threading.Event,
         listen: Callable[[], None] = lambda: None,
         trusted: bool = True,
+        fetch: Fetch | None = None,
     ) -> Iterator[RunContext]:
         """`name` is the repository's, and keys its caches. Code from a fork is not `trusted` to fill them."""
         settings, limits = self.settings, config.limits
-        with self.environments(repository, name, config, cancel, trusted) as environment:
+        with self.environments(repository, name, config, cancel, trusted, fetch) as environment:
             yield RunContext(
                 journal=journal,
                 repository=repository,
@@ -163,9 +181,14 @@ class Services:
                 candidates=lowest(settings.max_candidates, config.candidates),
                 self_fixes=lowest(settings.max_self_fixes, config.self_fixes),
                 analyser=config.analyser,
+                setups=self.setups(name) if trusted else None,
                 cancel=cancel,
                 listen=listen,
             )
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:16]
 
 
 def _focus(run: Run) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """A repository's `.github/remend.yml`. It can only lower limits, and sets no endpoint or credential."""
 
 import difflib
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -66,6 +67,11 @@ class Config(Recipe):
         """The suffix is added, so that a person who is called `renovate` is not taken for the bot."""
         listed = {name.strip().lower().lstrip("@").removesuffix("[bot]") for name in self.trusted_bots}
         return login.lower() in {f"{name}[bot]" for name in listed}
+
+
+def load_local_config(root: Path) -> Config:
+    path = next((path for path in PATHS if (root / path).is_file()), None)
+    return parse_config((root / path).read_bytes(), path) if path else Config()
 
 
 def load_config(repository: Repository, commit: str) -> Config:

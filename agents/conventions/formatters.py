@@ -6,7 +6,6 @@ the version that the configuration pins, so that only the sandbox's install step
 
 import re
 import shlex
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -81,7 +80,7 @@ class _Config(_Filtered):
     repos: list[_Source] = []
 
 
-def format_files(environment: Environment, tree: str, paths: Sequence[str], cancel: threading.Event) -> str:
+def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> str:
     """`tree` with these files formatted. A formatter that cannot be installed changes nothing."""
     repository, installs, commands = environment.repository, [], []
     config, texts = _read(repository, environment.baseline), _text_files(repository, tree, paths)
@@ -96,15 +95,7 @@ def format_files(environment: Environment, tree: str, paths: Sequence[str], canc
     if not commands or environment.sandbox.problem:
         return tree
     recipe = Recipe(setup="\n".join(dict.fromkeys(filter(None, installs))))
-    with Environment(
-        repository,
-        environment.baseline,
-        recipe,
-        environment.sandbox,
-        environment.cache_dir,
-        shared_cache=environment.shared_cache,
-        cancel=cancel,
-    ) as tools:
+    with environment.with_recipe(recipe) as tools:
         formatted = tools.run(tree, "\n".join([_FIND_THEM, *commands]), seconds=SECONDS).tree
     return repository.tree_with(tree, {p: file for p in texts if (file := repository.read(formatted, p))})
 

@@ -1,8 +1,8 @@
 """Finds out how a repository is installed and tested, and does so in the sandbox."""
 
-from agents.environments.config import Recipe
+from agents.environments.config import Override, Recipe
 from agents.environments.environment import Environment
 from agents.environments.results import Case, Problem, Result, Suite
 from agents.environments.toolchains import Channel
 
-__all__ = ["Case", "Channel", "Environment", "Problem", "Recipe", "Result", "Suite"]
+__all__ = ["Case", "Channel", "Environment", "Override", "Problem", "Recipe", "Result", "Suite"]

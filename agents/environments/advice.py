@@ -25,6 +25,7 @@ def clip(output: str, limit: int) -> str:
 
 
 def config(folder: str, **keys: object) -> str:
+    """Lines for remend.yml."""
     return yaml.safe_dump({"paths": {folder: keys}} if folder else keys, sort_keys=False, width=200)
 
 

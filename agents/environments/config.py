@@ -124,6 +124,17 @@ class Recipe(Override):
         copy._commit = commit
         return copy
 
+    def says_how(self, folder: str) -> bool:
+        """Whether a folder's install or test command is given."""
+        return bool(self.command("setup", folder) or self.command("test", folder))
+
+    def with_override(self, folder: str, added: Override) -> Self:
+        """With a folder's `setup` and `test` replaced, and with more variables and services."""
+        old = self.paths.get(folder, Override()) if folder else self
+        keys = {"setup": added.setup, "test": added.test, "env": added.env | old.env}
+        new = old.model_copy(update=keys | {"services": old.services or added.services})
+        return self.model_copy(update={"paths": self.paths | {folder: new}} if folder else dict(new))
+
     def scopes(self, path: str) -> list[tuple[str, Override]]:
         """The overrides that cover a path, each with its folder, nearest first."""
         covering = [

@@ -11,14 +11,16 @@ from typing import Self
 
 from agents.environments import advice, runners
 from agents.environments.builds import Builds
-from agents.environments.cache import digest
+from agents.environments.cache import digest, write_atomically
 from agents.environments.checkouts import Checkouts
 from agents.environments.config import Recipe
 from agents.environments.ecosystems import ECOSYSTEMS, Selection
+from agents.environments.explanation import Explanation, explain
 from agents.environments.folder import Folder, within
 from agents.environments.installs import Installer
 from agents.environments.job import Job
 from agents.environments.needs import Planner
+from agents.environments.plans import identify
 from agents.environments.projects import Projects
 from agents.environments.recipes import Workflows
 from agents.environments.result_cache import cached_result
@@ -68,6 +70,7 @@ class Environment:
         self._cancel = cancel
         self._fetch = cache(fetch) if fetch else None
         self._top = Folder(repository, baseline)
+        self._memory = cache_dir / "choices" / digest(str(repository.path.absolute()))
         self._scratch = cache_dir / "scratch" / uuid.uuid4().hex
         pool = (cache_dir if shared_cache else self._scratch) / "checkouts"
         self._checkouts = Checkouts(repository, baseline, pool, self._scratch, sandbox.isolated)
@@ -87,6 +90,21 @@ class Environment:
         self._installer.close()
         self._toolchains.close()
         self._stack.close()
+
+    def with_recipe(self, recipe: Recipe, focus: Sequence[str] = ()) -> "Environment":
+        """Another environment for the same baseline, which its caller must close."""
+        return Environment(
+            self.repository,
+            self.baseline,
+            recipe,
+            self.sandbox,
+            self.cache_dir,
+            focus=focus or self.focus,
+            shared_cache=self.shared_cache,
+            channel=self._channel,
+            fetch=self._fetch,
+            cancel=self._cancel,
+        )
 
     @cached_property
     def fingerprint(self) -> str:
@@ -149,6 +167,25 @@ class Environment:
     def settle(self, suite: Suite) -> Suite:
         """The suite, or the next of its project's candidates if it does not work on the baseline."""
         return self._suites.settle(suite, lambda each: self.run_suite_once(self.baseline, each))
+
+    def expects_tests(self, suite: Suite) -> bool:
+        option = self._suites.option_of(suite)
+        return not option or option.project.has_tests
+
+    def runs_tests(self, suite: Suite) -> bool:
+        """Whether the suite, or a later candidate, gets a test to run. A yes is remembered."""
+        if not self._marker(suite).exists():
+            result = self.run_suite_once(self.baseline, suite := self.settle(suite))
+            if not (result.ran_tests or (result.failed and not result.blocked)):
+                return False
+            if self.shared_cache:
+                write_atomically(self._marker(suite), b"")
+        return True
+
+    def explain(self, suite: Suite) -> Explanation:
+        needs = self._planner.for_suite(suite)
+        checks = [check for check in self.checks([suite.folder]) if check.folder == suite.folder]
+        return explain(suite, needs, self._planner.services(needs), checks, self.recipe)
 
     def run_suite_once(self, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
         """As `run_suite`, unless the result is known."""
@@ -221,6 +258,13 @@ class Environment:
         failed = result.exit_code and not (result.limit or result.passed)
         return bool(failed) and result.tree == self.repository.tree_of(self.baseline)
 
+    def _marker(self, suite: Suite) -> Path:
+        """A change to a manifest takes it away, since the install may no longer work."""
+        projects = self._planner.for_suite(suite).projects
+        manifests = [path for path in self._top.files if any(p.ecosystem.reads(path) for p in projects)]
+        setup = self.recipe.command("setup", suite.folder)
+        return self._memory / digest(suite.model_dump(), setup, identify(self._top, manifests))
+
     def _once(self, key: object, run: Callable[[], Result]) -> Result:
         return cached_result(self.cache_dir / "results" / digest(RESULTS_FORMAT, self.fingerprint, key), run)
 
@@ -236,8 +280,7 @@ class Environment:
 
     @cached_property
     def _suites(self) -> Suites:
-        memory = self.cache_dir / "choices" / digest(str(self.repository.path.absolute()))
-        return Suites(self._projects, self.recipe, memory, self.shared_cache)
+        return Suites(self._projects, self.recipe, self._memory, self.shared_cache)
 
     @cached_property
     def _planner(self) -> Planner:

@@ -19,7 +19,7 @@ def cached_result(entry: Path, run: Callable[[], Result]) -> Result:
         with suppress(OSError, ValidationError):
             return Result.model_validate_json((entry / "result.json").read_bytes())
         result = run()
-        if not any(problem.blocking for problem in result.problems):
+        if not result.blocked:
             with suppress(OSError):  # a full disk costs only the cache
                 write_atomically(entry / "result.json", result.model_dump_json().encode())
                 evict(entry.parent, MAX_CACHE_BYTES)

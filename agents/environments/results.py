@@ -75,9 +75,25 @@ class Result(Record):
         return sum(case.status == "passed" for case in self.cases or ())
 
     @property
+    def failed(self) -> int:
+        return sum(case.status == "failed" for case in self.cases or ())
+
+    @property
+    def blocked(self) -> bool:
+        return any(problem.blocking for problem in self.problems)
+
+    @property
+    def works(self) -> bool:
+        """A few tests fail in any sandbox. Many, or many files that do not load, mean a missing step."""
+        cases = self.cases or ()
+        files = {case.file or case.id for case in cases}
+        unloaded = {case.file or case.id for case in cases if case.status == "error"}
+        return self.ran_tests and 10 * len(unloaded) <= len(files) and 4 * self.failed <= self.passed
+
+    @property
     def ran_tests(self) -> bool:
         """Whether a suite got anywhere: a test passed, or all that can be seen is that it ran."""
-        if any(problem.blocking for problem in self.problems):
+        if self.blocked:
             return False
         return bool(
             self.passed or (not self.cases and self.limit) or (self.cases is None and not self.exit_code)

@@ -96,7 +96,7 @@ class Suites:
         passed = {}
         for option in options:
             passed[option] = (result := run(option.suite)).passed
-            if _works_well(option.candidate, result):
+            if result.works and (result.cases or result.limit or not option.candidate.names_tests):
                 break
         else:
             option = max(passed, key=passed.__getitem__)
@@ -109,13 +109,3 @@ class Suites:
     def _record(self, options: Sequence[Option]) -> Path:
         suites = [option.suite.model_dump() for option in sorted(options, key=lambda option: option.rank)]
         return self._memory / digest(suites)
-
-
-def _works_well(candidate: Candidate, result: Result) -> bool:
-    """A few tests fail in any sandbox. Many, or many files that do not load, mean that a step is missing."""
-    if not result.ran_tests or (result.cases is None and candidate.names_tests and not result.limit):
-        return False
-    cases = result.cases or ()
-    unloaded = {case.file or case.id for case in cases if case.status == "error"}
-    failed = sum(case.status == "failed" for case in cases)
-    return 10 * len(unloaded) <= len({case.file or case.id for case in cases}) and 4 * failed <= result.passed

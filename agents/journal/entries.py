@@ -142,6 +142,18 @@ class Hints(Dated):
     notes: list[str] = []
 
 
+class Setup(Dated):
+    """What the setup agent spent on one step, or what came of it all. It works in a run of its own."""
+
+    kind: Literal["setup"] = "setup"
+    folder: str
+    usage: Usage = Usage()
+    found: dict[str, Any] = {}
+    lines: str = ""
+    """The same, for remend.yml."""
+    note: str = ""
+
+
 class Feedback(Dated):
     """A remark by a person, by CI or by Self-Fix."""
 
@@ -311,6 +323,6 @@ class WorkerStop(Dated):
 
 
 Entry = Annotated[
-    Task | Hints | Feedback | Round | Step | Results | Proof | Ending | WorkerStart | WorkerStop,
+    Task | Hints | Setup | Feedback | Round | Step | Results | Proof | Ending | WorkerStart | WorkerStop,
     Field(discriminator="kind"),
 ]

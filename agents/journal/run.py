@@ -18,6 +18,7 @@ from agents.journal.entries import (
     Proof,
     Results,
     Round,
+    Setup,
     Step,
     Task,
     Usage,
@@ -92,7 +93,13 @@ class Run:
 
     @property
     def notes(self) -> list[str]:
-        return self.task.notes + [note for entry in self.all(Hints) for note in entry.notes]
+        given_up = [entry.note for entry in self.all(Setup) if entry.note]
+        return self.task.notes + [note for entry in self.all(Hints) for note in entry.notes] + given_up
+
+    @property
+    def setup_lines(self) -> str:
+        """What the setup agent found in this run, as lines for remend.yml."""
+        return "".join(entry.lines for entry in self.all(Setup))
 
     @property
     def feedback(self) -> list[Feedback]:
@@ -254,7 +261,7 @@ class Run:
 def spent(entries: Iterable[Entry]) -> Usage:
     total = Usage()
     for entry in entries:
-        if isinstance(entry, Step):
+        if isinstance(entry, Step | Setup):
             total += entry.usage
         elif isinstance(entry, Results | Proof):
             total += Usage(seconds=entry.seconds)

@@ -1,6 +1,6 @@
 """What each agent hands in. These are the arguments of its `submit_` tool: the model reads them."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 from pydantic.json_schema import SkipJsonSchema
@@ -134,3 +134,24 @@ class Diagnosis(Submission):
 class Fix(Answering, Change):
     command: str | None = Field(description="Runs only the new test, from the root. Null if there is none.")
     test_paths: list[str] = Field(description="The test files that you wrote or changed for it.")
+
+
+class Commands(Submission):
+    answers: SkipJsonSchema[list[Answer]] = []
+    setup: str | None = Field(
+        None, description="Installs what tests need. Leave out to keep the guessed one."
+    )
+    test: Text = Field(description="Builds what must be built, and runs the whole suite.")
+    env: list[str] = Field([], description="Variables for both, each as NAME=value, taken literally.")
+    services: list[Literal["postgres", "redis"]] = Field([], description="Servers that tests need.")
+
+    def as_keys(self) -> dict[str, Any]:
+        """As they are written in remend.yml."""
+        scripts = {
+            name: (text or "").strip().splitlines() for name, text in self if name in ("setup", "test")
+        }
+        keys: dict[str, Any] = {
+            name: lines if lines[1:] else "".join(lines) for name, lines in scripts.items()
+        }
+        keys |= {"env": dict(pair.partition("=")[::2] for pair in self.env), "services": self.services}
+        return {name: value for name, value in keys.items() if value}

@@ -8,6 +8,7 @@ from agents.model import ModelError
 from agents.pipeline import acceptance, endings, read_only, self_fix
 from agents.pipeline.acceptance import awaits_acceptance
 from agents.pipeline.requests import accept, carry, feedback
+from agents.pipeline.setup import bring_up
 from agents.pipeline.stages import Repeated, Stages, Unfinished
 from agents.routing import ORDER, READ_ONLY, Redirected, replay_round
 from agents.run_context import RunContext
@@ -31,6 +32,7 @@ def advance(ctx: RunContext) -> Ending:
     ctx.journal.write(WorkerStart())
     if not run.all(Round):
         _begin(ctx)
+    bring_up(ctx)
     while True:
         if not run.round:
             ctx.journal.write(_next_round(run))

@@ -43,7 +43,7 @@ def task_at(ctx: ToolContext) -> Task:
 def format_changes(ctx: ToolContext) -> None:
     files = ctx.files
     paths = [path for path in files.changed_paths if path not in files.frozen]
-    files.tree = format_files(ctx.environment, files.tree, paths, ctx.run_context.cancel)
+    files.tree = format_files(ctx.environment, files.tree, paths)
 
 
 def candidate_at(ctx: RunContext, step: str | None) -> PatchCandidate:

@@ -66,16 +66,18 @@ class Repository:
     _answers: dict[tuple[str | bytes, ...], bytes] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def create(cls, path: Path, borrow_from: Path | None = None, object_format: str = "sha1") -> "Repository":
-        """Open the bare repository at `path`, making it if need be. It can read another one's objects."""
+    def create(cls, path: Path, object_format: str = "sha1") -> "Repository":
+        """Open the bare repository at `path`, making it if need be."""
         repository = cls(path)
         if not (path / "info/attributes").exists():
             (path / "info").mkdir(parents=True, exist_ok=True)
             repository.git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
             (path / "info/attributes").write_text(ATTRIBUTES)
-        if borrow_from:
-            (path / "objects/info/alternates").write_text(f"{borrow_from.resolve()}\n")
         return repository
+
+    def borrow_from(self, folders: Iterable[Path]) -> None:
+        """Read other repositories' objects too."""
+        (self.path / "objects/info/alternates").write_text("".join(f"{each.resolve()}\n" for each in folders))
 
     @cached_property
     def object_format(self) -> str:

@@ -46,6 +46,11 @@ def fetch_submodules(
                 fetch_submodules(repository, inner, inner, fetch, address, depth + 1)
 
 
+def fetch_arguments(url: str, commit: str) -> list[str]:
+    options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
+    return ["fetch", *options, "--", url, f"{commit}:refs/submodules/{commit}"]
+
+
 def resolve(origin: str, url: str) -> str:
     """A submodule's address, which may be relative to that of the repository around it."""
     if not url.startswith(("./", "../")):

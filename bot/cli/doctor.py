@@ -1,11 +1,13 @@
 """`remend doctor`: check the set-up, and say how to mend it."""
 
 import argparse
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from bot.assembly import make_redactor
+from bot.cli import doctor_repo
 from bot.credentials import with_stored_app
 from bot.doctor import examine
 from bot.settings import load_settings
@@ -15,9 +17,14 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It makes one small call to each model. The exit status is 1 if a check fails."
+    parser.add_argument(
+        "--repo", type=Path, metavar="DIR", help="in place of that, show how this repository's tests run"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.repo:
+        return int(not doctor_repo.examine(args.repo, load_settings()))
     settings = with_stored_app(load_settings())
     redact = make_redactor(settings)
     console = Console(soft_wrap=True, highlight=False)

@@ -17,7 +17,7 @@ from agents.reports.triage import Triage, triage_file, triage_text
 from agents.text import to_json
 from bot.assembly import make_models
 from bot.cli.inputs import read_issue
-from bot.cli.local import commit_of, root_of
+from bot.cli.local import commit_of, root_of, submodule_fetcher
 from bot.cli.terminal import Local, Terminal, add_options, settings_for, stored
 from bot.cli.uncommitted import require_committed
 from bot.cli.working_copy import working_copy
@@ -118,7 +118,13 @@ def _failure(terminal: Terminal, baseline: str, args: argparse.Namespace, has_te
 
 def _failing_output(terminal: Terminal, baseline: str, command: str) -> str:
     repository, name = terminal.repository, str(terminal.local.root)
-    with terminal.services.environments(repository, name, terminal.config, threading.Event()) as environment:
+    with terminal.services.environments(
+        repository,
+        name,
+        terminal.config,
+        threading.Event(),
+        fetch=submodule_fetcher(terminal.local.root, repository),
+    ) as environment:
         result = environment(baseline, ()).test(repository.tree_of(baseline), command)
     if result.exit_code is None:
         raise InputError(

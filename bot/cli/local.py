@@ -2,13 +2,17 @@
 
 import hashlib
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from agents.errors import InputError
 from agents.workspace.git import GitError, run_git
 from agents.workspace.repository import Repository
+from agents.workspace.submodules import Fetch, fetch_arguments, on_same_host
 from bot.settings import Settings
+
+_ORIGIN = re.compile(r"(?:(https?)://(?:[^/]*@)?([^/]+)/|\w+@([\w.-]+):)(.*)")
 
 
 def open_repository(folder: Path, settings: Settings) -> Repository:
@@ -16,9 +20,39 @@ def open_repository(folder: Path, settings: Settings) -> Repository:
     objects, object_format = git_path(folder, "objects"), _rev_parse(folder, "--show-object-format")
     name = hashlib.sha256(os.fsencode(objects)).hexdigest()[:16] + object_format.removeprefix("sha1")
     try:
-        return Repository.create(settings.data_dir / "local" / name, objects, object_format)
+        repository = Repository.create(settings.data_dir / "local" / name, object_format=object_format)
+        repository.borrow_from([objects, *_submodules_objects(folder)])
     except OSError as error:
         raise InputError(f"cannot write to the data folder {settings.data_dir}: {error.strerror}") from None
+    return repository
+
+
+def submodule_fetcher(root: Path, repository: Repository) -> Fetch:
+    """For those that the user has not checked out: from the origin's own server, and with no login."""
+
+    def fetch(url: str, commit: str) -> None:
+        with suppress(GitError):  # With no origin or no answer, the evidence says which are missing.
+            origin = _ORIGIN.match(os.fsdecode(run_git("-C", root, "config", "remote.origin.url")))
+            home = origin and f"{origin[1] or 'https'}://{origin[2] or origin[3]}/{origin[4]}"
+            if home and (address := on_same_host(home, url)):
+                network = {
+                    name: text for name, text in os.environ.items() if re.search("(?i)proxy|ssl", name)
+                }
+                repository.git(*fetch_arguments(address, commit), env=network)
+
+    return fetch
+
+
+def _submodules_objects(folder: Path) -> list[Path]:
+    found = []
+    for parent, names, files in os.walk(git_path(folder, "modules")):
+        if "objects" in names and "HEAD" in files:
+            found.append(Path(parent, "objects"))
+            names[:] = ["modules"] if "modules" in names else []
+    with suppress(OSError):  # A clone that was made a submodule where it stood keeps its own git folder.
+        paths = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", (folder / ".gitmodules").read_text(errors="replace"))
+        found += filter(Path.is_dir, (folder / path / ".git/objects" for path in paths))
+    return found
 
 
 def git_path(folder: Path, name: str) -> Path:

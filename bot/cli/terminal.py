@@ -13,14 +13,14 @@ from pydantic import BaseModel
 
 from agents import pipeline
 from agents.errors import InputError
-from agents.journal import Entry, Hints, Journal, Proof, Results, Run
+from agents.journal import Entry, Hints, Journal, Proof, Results, Run, Setup
 from agents.text import to_json
 from agents.workspace.repository import Repository
 from bot import render
 from bot.assembly import Services, make_redactor
-from bot.cli.local import open_repository
+from bot.cli.local import open_repository, submodule_fetcher
 from bot.cli.working_copy import working_copy
-from bot.config import PATHS, Config, parse_config
+from bot.config import Config, load_local_config
 from bot.settings import Settings, load_settings
 from bot.store import Lease, Store, StoreDown, open_store
 from bot.summaries import run_row
@@ -74,8 +74,7 @@ class Terminal:
     @classmethod
     def open(cls, settings: Settings, local: Local) -> "Terminal":
         repository = open_repository(local.root, settings)
-        path = next((path for path in PATHS if (local.root / path).is_file()), None)
-        config = parse_config((local.root / path).read_bytes(), path) if path else Config()
+        config = load_local_config(local.root)
         config = config.model_copy(update={"test": local.test}) if local.test else config
         return cls(settings, local, Services(settings, make_redactor(settings)), repository, config)
 
@@ -97,7 +96,12 @@ class Terminal:
         run = journal.run
         try:
             with self.services.run_context(
-                journal, self.repository, str(self.local.root), self.config, lease.ending
+                journal,
+                self.repository,
+                str(self.local.root),
+                self.config,
+                lease.ending,
+                fetch=submodule_fetcher(self.local.root, self.repository),
             ) as ctx:
                 while run.busy:
                     pipeline.advance(ctx)
@@ -150,6 +154,8 @@ class Terminal:
 def _progress(run: Run, entry: Entry) -> None:
     if isinstance(entry, Hints):
         line = f"{'hints':<14}{', '.join(ascii(hint.path)[1:-1] for hint in entry.hints[:3])}"
+    elif isinstance(entry, Setup) and entry.usage.calls:
+        line = f"{'setup':<14}looking for a way to run the tests"
     elif isinstance(entry, Results):
         line = render.step_line(run.steps[entry.step].model_copy(update={"calls": entry.calls}))
     elif isinstance(entry, Proof):

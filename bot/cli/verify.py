@@ -12,7 +12,7 @@ from agents.evidence import Evidence, gather
 from agents.workspace.repository import Repository
 from bot import render
 from bot.assembly import Services, make_redactor
-from bot.cli.local import commit_of, default_branch, merge_base, open_repository, root_of
+from bot.cli.local import commit_of, default_branch, merge_base, open_repository, root_of, submodule_fetcher
 from bot.cli.working_copy import working_copy
 from bot.config import PATHS, Config, parse_config
 from bot.settings import load_settings
@@ -38,7 +38,9 @@ def main(args: argparse.Namespace) -> int:
     base, tree = _change(root, repository, args.base, args.head)
     config = _config(repository, base, tree, args.test)
     services = Services(settings, make_redactor(settings))
-    with services.environments(repository, str(root), config, threading.Event()) as environment:
+    with services.environments(
+        repository, str(root), config, threading.Event(), fetch=submodule_fetcher(root, repository)
+    ) as environment:
         paths = tuple(repository.changed_paths(base, tree))
         evidence = gather(environment(base, paths), tree, progress=_show).redacted(services.redactor)
     services.tidy()

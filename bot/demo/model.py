@@ -17,6 +17,7 @@ AGENTS = {
     "submit_choice": "select",
     "submit_diagnosis": "self-fix",
     "submit_fix": "solo",
+    "submit_setup": "setup",
 }
 
 

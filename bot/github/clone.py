@@ -17,6 +17,7 @@ import httpx
 from agents.errors import InputError
 from agents.workspace.git import GitError, run_git
 from agents.workspace.repository import OBJECT_ID, Repository
+from agents.workspace.submodules import fetch_arguments, on_same_host
 from bot.github.api import Api
 from bot.github.errors import (
     BadCredentials,
@@ -97,6 +98,15 @@ class Clone:
             self.repository.git("rev-list", "--quiet", "--objects", sha, "--not", "--all")
             return sha
         return self._fetch(sha, self._url)
+
+    def fetch_submodule(self, url: str, commit: str, private: bool) -> None:
+        """Only from this server. Tests print what they read, so a public repository gets no private one."""
+        if not (address := on_same_host(self._url, url)):
+            return
+        same_owner = address.lower().startswith(f"{self._url.rpartition('/')[0]}/".lower())
+        token = self._api.credentials.get() if private and same_owner else None
+        with self._locked(), suppress(GitError):  # The evidence says which submodules are missing.
+            self._git(token, address, *fetch_arguments(address, commit))
 
     def tip(self, branch: str, fork_url: str | None = None) -> str | None:
         """Like `fetch_branch`, but None for a branch that does not exist."""
@@ -233,12 +243,12 @@ class Clone:
         self.repository = Repository.create(self._path)
         self._fetched: set[str] = set()
 
-    def _git(self, token: str, url: str, *args: str) -> None:
+    def _git(self, token: str | None, url: str, *args: str) -> None:
         """The token travels in git's environment: in no file, address or argument."""
         secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         scope = f"http.{url}" if "://" in url else "http"
         config = {
-            f"{scope}.extraHeader": f"Authorization: Basic {secret}",
+            **({f"{scope}.extraHeader": f"Authorization: Basic {secret}"} if token else {}),
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": str(STALL_SECONDS),
             "maintenance.auto": "false",

@@ -1,8 +1,8 @@
 """What a job starts from. It hands each part to the functions that need it."""
 
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 
-from bot.assembly import Services, lowest
+from bot.assembly import OpenEnvironment, Services, lowest
 from bot.config import Config, load_config
 from bot.github import Clone, GitHubApp, Repo
 from bot.jobs.comments import Comments
@@ -53,6 +53,15 @@ class JobContext:
         """Its tip, and the configuration there. No other branch's is ever read."""
         tip = self.clone.fetch_branch(self.thread.state.repo.default_branch)
         return tip, load_config(self.clone.repository, tip).read_from(tip)
+
+    def environments(self, config: Config, trusted: bool) -> AbstractContextManager[OpenEnvironment]:
+        repository, name = self.clone.repository, self.thread.repository
+        return self.services.environments(
+            repository, name, config, self.cancel, trusted, self.fetch_submodule
+        )
+
+    def fetch_submodule(self, url: str, commit: str) -> None:
+        self.clone.fetch_submodule(url, commit, private=self.thread.state.repo.private)
 
     def automation_limit(self, config: Config) -> str | None:
         """Why no more automatic work may start here, if that is so."""

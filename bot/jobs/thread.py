@@ -6,7 +6,7 @@ from typing import Any
 
 import structlog
 
-from agents.journal import Ending, Entry, Journal, Run, Step
+from agents.journal import Ending, Entry, Journal, Run, spent
 from agents.text import to_json
 from bot.jobs import format1
 from bot.jobs.state import RunRecord, ThreadState
@@ -99,7 +99,7 @@ class Thread:
                 record.end()
             grown = self.run(record).after(entries)
             self.save(take, grown=grown, append={record.run: [to_json(entry) for entry in entries]}, **change)
-            if record.automatic and (cost := sum(e.usage.cost_usd for e in entries if isinstance(e, Step))):
+            if record.automatic and (cost := spent(entries).cost_usd):
                 self.store.spend(self.repository, cost)
 
         return Journal(self.run(record), store)

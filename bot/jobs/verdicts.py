@@ -20,8 +20,8 @@ def compute(ctx: JobContext, pull: Pull, head: str) -> PullVerdict:
     repository, base = ctx.clone.repository, ctx.clone.fork_point(pull.base.ref, head)
     if not (paths := repository.changed_paths(base, head)):
         raise InputError("This pull request changes nothing, so there is nothing to verify.")
-    config, name = ctx.default_branch()[1], ctx.thread.repository
-    with ctx.services.environments(repository, name, config, ctx.cancel, not pull.from_fork) as environment:
+    config = ctx.default_branch()[1]
+    with ctx.environments(config, not pull.from_fork) as environment:
         evidence = gather(environment(base, tuple(paths)), head).redacted(ctx.redact)
     return PullVerdict(commit=head, evidence=_with_acceptance(ctx, pull.number, evidence), at=time.time())
 

@@ -36,8 +36,9 @@ def advance(ctx: JobContext, record: RunRecord, authorize: Authorizer, dispatch:
             if run.crashes and thread.failures <= 0:
                 journal.write(WorkerStop())
             repository, name = ctx.clone.repository, thread.repository
+            config = record.config.read_from(ctx.clone.fetch_branch(thread.state.repo.default_branch))
             with ctx.services.run_context(
-                journal, repository, name, record.config, ctx.cancel, between_steps, trusted
+                journal, repository, name, config, ctx.cancel, between_steps, trusted, ctx.fetch_submodule
             ) as run_context:
                 pipeline.advance(run_context)
     except Cancelled:

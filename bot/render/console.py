@@ -47,6 +47,7 @@ def terminal(run: Run) -> str:
         _part("Feedback", (f"{remark.author}: {remark.text}" for remark, _ in view.remarks)),
         _part("Merged", (f"{path}: {how}" for path, how in view.merged.items())),
         _part("Notes", view.notes),
+        _part("How the tests run, for .github/remend.yml", [run.setup_lines]),
         f"Run {run.id} · {cost(run.usage)}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -46,8 +46,8 @@ def failure_of(commit: FailedCommit, failed: FailedChecks, before: str | None) -
     ctx, triage = commit.ctx, failed.triage
     repository, sha = ctx.clone.repository, ctx.clone.fetch_commit(commit.sha)
     if not failed.telling:
-        name, trusted = ctx.thread.repository, not (commit.pull and commit.pull.from_fork)
-        with ctx.services.environments(repository, name, commit.config, ctx.cancel, trusted) as environment:
+        trusted = not (commit.pull and commit.pull.from_fork)
+        with ctx.environments(commit.config, trusted) as environment:
             found = fails_in_sandbox(environment, sha, None if commit.by else before, ctx.redact)
         if not (found or (commit.by and triage.excerpt)):
             sentences = [

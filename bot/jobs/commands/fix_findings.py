@@ -64,8 +64,8 @@ def _gather(
     if gone := len(reported) - len(findings):
         notes.append(f"Left out, since they name no file of this commit: {gone:,}.")
     if not findings:
-        trusted, name = not (pull and pull.from_fork), ctx.thread.repository
-        with ctx.services.environments(repository, name, config, ctx.cancel, trusted) as environment:
+        trusted = not (pull and pull.from_fork)
+        with ctx.environments(config, trusted) as environment:
             findings = analyse(environment(commit, ()), repository.tree_of(commit), config.analyser)
         notes.append("GitHub reports no findings, so the analyser was run in the sandbox.")
     redacted = (each.model_copy(update={"message": ctx.redact(each.message)}) for each in findings)

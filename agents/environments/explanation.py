@@ -1,0 +1,63 @@
+"""How a suite is installed and run, part by part, with the files that each part came from."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from shlex import quote
+
+from agents.environments.config import Recipe, Service
+from agents.environments.needs import Needs
+from agents.environments.results import Suite
+
+CONFIGURED = "remend.yml"
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    value: str
+    source: str = ""
+
+    def __str__(self) -> str:
+        lines = [self.value, *([f"(from {self.source})"] if self.source else [])]
+        return f"{self.name:<11}" + textwrap.indent("\n".join(lines), " " * 11).lstrip()
+
+
+@dataclass(frozen=True)
+class Explanation:
+    suite: Suite
+    parts: Sequence[Part]
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.parts))
+
+
+def explain(
+    suite: Suite, needs: Needs, services: Sequence[Service], checks: Sequence[Suite], recipe: Recipe
+) -> Explanation:
+    scopes = [held for _, held in recipe.scopes(suite.folder)]
+    parts = [*_installs(suite, needs, recipe)]
+    layers = [(each.env, each.source) for each in needs.candidates] + [(s.env, CONFIGURED) for s in scopes]
+    for env, source in layers:
+        text = " ".join(f"{name}={quote(value)}" for name, value in env.items())
+        parts += [Part("env", text, source)] if env else []
+    for service in services:
+        source = CONFIGURED if any(service in held.services for held in scopes) else suite.source
+        parts.append(Part("service", service.start.splitlines()[-1].removeprefix("exec "), source))
+    parts.append(Part("test", suite.command, suite.source or CONFIGURED))
+    parts += [Part("check", check.command, check.source or CONFIGURED) for check in checks]
+    return Explanation(suite, parts)
+
+
+def _installs(suite: Suite, needs: Needs, recipe: Recipe) -> Iterator[Part]:
+    given = recipe.command("setup", suite.folder)
+    for project in needs.projects:
+        yield from (Part("toolchain", str(each), each.source) for each in project.requirements)
+        if project.steps.install and not given:
+            script = re.sub(
+                r'bash "\$REMEND_PROBES/pip_optional.sh"', "uv pip install", project.steps.install
+            )
+            yield Part("install", script, project.steps.source)
+    if given:
+        yield Part("install", given[1], CONFIGURED)

@@ -1,0 +1,59 @@
+"""The commands that the setup agent found for a repository, kept so that they are paid for once."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from agents.environments.cache import write_atomically
+from agents.environments.config import Override, Recipe
+
+R = TypeVar("R", bound=Recipe)
+
+RETRY_SECONDS = 7 * 24 * 3600
+
+
+class Kept(BaseModel):
+    format: Literal[1] = 1
+    found: dict[str, Override] = {}  # by folder
+    given_up: dict[str, float] = {}  # by folder, when the agent last found nothing
+
+
+class KeptSetups:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read(self) -> Kept:
+        with suppress(OSError, ValidationError):
+            return Kept.model_validate_json(self._path.read_bytes())
+        return Kept()
+
+    def added_to(self, recipe: R) -> R:
+        """What the maintainers say of a folder's tests stands in place of what was found for it."""
+        found = {folder: held for folder, held in self.read().found.items() if not recipe.says_how(folder)}
+        for folder, held in found.items():
+            recipe = recipe.with_override(folder, held)
+        return recipe
+
+    def may_try(self, folder: str) -> bool:
+        return time.time() - self.read().given_up.get(folder, 0) > RETRY_SECONDS
+
+    def keep(self, folder: str, found: Override) -> None:
+        kept = self.read()
+        self._write(kept.model_copy(update={"found": kept.found | {folder: found}}))
+
+    def forget(self, folder: str) -> bool:
+        """Returns whether there was anything to forget."""
+        kept = self.read()
+        if known := kept.found.pop(folder, None):
+            self._write(kept)
+        return bool(known)
+
+    def give_up(self, folder: str) -> None:
+        kept = self.read()
+        self._write(kept.model_copy(update={"given_up": kept.given_up | {folder: time.time()}}))
+
+    def _write(self, kept: Kept) -> None:
+        write_atomically(self._path, kept.model_dump_json().encode())

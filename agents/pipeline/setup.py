@@ -1,0 +1,94 @@
+"""Sees that the repository's tests run before any agent needs them, and asks the setup agent if they do not.
+
+That agent's commands get the network, so it works in a run of its own: one that holds the default branch,
+and nothing that anyone wrote in an issue.
+"""
+
+from dataclasses import replace
+
+from agents.budget import Limits, OverBudget
+from agents.code.paths import is_test
+from agents.environments import Environment, Override, advice
+from agents.environments.folder import within
+from agents.journal import Entry, Journal, Results, Round, Run, Setup, Step, Task, spent
+from agents.journal.submissions import Commands
+from agents.loop import Loop
+from agents.model import ModelError
+from agents.roles.setup import SETUP, override_of
+from agents.run_context import RunContext
+from merge.languages import language_for
+
+MAX_STEPS = 25
+SHARE_OF_BUDGET = 0.5
+_SCRIPTS = (".sh", ".bats", ".t", ".pl", ".rb", ".php", ".lua", ".tcl", ".test")
+
+
+def bring_up(ctx: RunContext) -> None:
+    kept, here = ctx.setups, ctx.environment(ctx.run.task.baseline)
+    if not kept or here.sandbox.problem:
+        return
+    if done := next((entry for entry in ctx.run.all(Setup) if entry.found), None):
+        kept.keep(done.folder, Override.model_validate(done.found))  # This worker may be new to the run.
+        return
+    if ctx.run.steps or (folder := _untested_folder(here)) is None:
+        return
+    default = here.recipe.commit or here.baseline
+    if _untested_folder(ctx.environment(default)) is None:
+        return  # It is the task's own branch that is broken.
+    if kept.forget(folder) and _untested_folder(ctx.environment(default)) is None:
+        return
+    environment = ctx.environment(default)
+    if not environment.recipe.says_how(folder) and kept.may_try(folder):
+        with environment.with_recipe(environment.recipe, focus=[folder]) as focused:
+            _ask(ctx, focused, folder)
+
+
+def _untested_folder(environment: Environment) -> str | None:
+    """Where there are tests near the work, and no command that is known to run any."""
+    suites = environment.suites()
+    if any(map(environment.runs_tests, suites)):
+        return None
+    folder = suites[0].folder if suites else ""
+    files = (path for path in environment.repository.entries(environment.baseline) if within(path, folder))
+    has_tests = any(is_test(path) and (language_for(path) or path.endswith(_SCRIPTS)) for path in files)
+    return folder if has_tests else None
+
+
+def _ask(ctx: RunContext, environment: Environment, folder: str) -> None:
+    assert ctx.setups
+
+    def charge(entries: list[Entry]) -> None:
+        if any(isinstance(entry, Step | Results) for entry in entries):
+            ctx.journal.write(Setup(folder=folder, usage=spent(entries)))
+
+    journal = Journal(Run(Task(text="Make the tests run.", baseline=environment.baseline)), charge)
+    journal.write(first := Round(number=1, cause="task", agent=SETUP.name))
+    own = replace(ctx, journal=journal, environment=lambda _: environment, limits=_share(ctx.limits))
+    try:
+        step = Loop(own, SETUP, first).run(None)
+    except ModelError:
+        return  # The next agent meets the same error, and reports it.
+    except OverBudget as limit:
+        cause = str(limit)
+    else:
+        cause = step.answer or "Its last replies could not be used."
+        if step.submission:
+            found = override_of(Commands.model_validate(step.submission))
+            keys = found.model_dump(mode="json", exclude_defaults=True)
+            lines = advice.config(folder, **Commands.model_validate(step.submission).as_keys())
+            ctx.journal.write(Setup(folder=folder, found=keys, lines=ctx.redact(lines)))
+            ctx.setups.keep(folder, found)
+            return
+    ctx.setups.give_up(folder)
+    note = f"The setup agent found no way to run the tests. {cause}"
+    ctx.journal.write(Setup(folder=folder, note=ctx.redact(note)[:1000]))
+
+
+def _share(limits: Limits) -> Limits:
+    """The rest is for the repair, which can go on without tests."""
+    return Limits(
+        dollars=limits.dollars * SHARE_OF_BUDGET,
+        tokens=int(limits.tokens * SHARE_OF_BUDGET),
+        steps=min(MAX_STEPS, int(limits.steps * SHARE_OF_BUDGET)),
+        minutes=limits.minutes * SHARE_OF_BUDGET,
+    )

@@ -1,0 +1,100 @@
+"""The agent that finds out how a repository is installed and tested, where its own recipes do not say."""
+
+from functools import partial
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from agents.code.paths import is_test
+from agents.environments import Environment, Override, Result
+from agents.environments.folder import within
+from agents.errors import ToolError
+from agents.evidence.reproducer import NONSENSE
+from agents.evidence.results import FAILING, with_status
+from agents.journal.submissions import Commands, Text
+from agents.roles.role import Role
+from agents.run_context import ToolContext
+from agents.text import clip
+from agents.tools import ListFiles, ReadFile, SearchText, Tool
+
+MAX_LISTED = 150
+MAX_SPOILED = 2000
+MAX_OUTPUT = 6000
+
+
+class TrySetup(Tool):
+    """Install with `setup`, then run a command on a fresh checkout with no network. An install is cached."""
+
+    tool = "try_setup"
+    setup: str | None = Field(None, description="Leave out to use the install that Remend guessed.")
+    command: Text
+
+    def use(self, ctx: ToolContext) -> str:
+        override = override_of(Commands(setup=self.setup, test=self.command))
+        with _trying(ctx, override) as environment:
+            return _told(environment.run_suite(environment.baseline, *environment.suites()))
+
+
+def override_of(commands: Commands) -> Override:
+    try:
+        return Override.model_validate(commands.as_keys())
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise ToolError(f"{problem['loc'][0]}: {problem['msg']}") from None
+
+
+def facts(ctx: ToolContext) -> dict[str, Any]:
+    environment, folder = ctx.environment, _folder(ctx)
+    files = [path for path in ctx.files.repository.entries(ctx.files.tree) if within(path, folder)]
+    results = map(partial(environment.run_suite_once, environment.baseline), environment.suites())
+    return {
+        "folder": folder,
+        "files": sorted(files, key=lambda path: path.count("/"))[:MAX_LISTED],
+        "tests": [path for path in files if is_test(path)][: MAX_LISTED // 5],
+        "plans": [str(environment.explain(suite)) for suite in environment.suites()],
+        "failures": [f"$ {result.command}\n{_told(result)}" for result in results],
+    }
+
+
+def accept(ctx: ToolContext, commands: Commands) -> str:
+    """Code decides that the commands work: tests run and pass, and the command notices when they cannot."""
+    with _trying(ctx, override_of(commands)) as environment:
+        [suite], repository = environment.suites(), environment.repository
+        result = environment.run_suite_once(environment.baseline, suite)
+        if not result.works or (result.limit and not result.passed):
+            raise ToolError(f"That does not run the tests and see them pass.\n{_told(result)}")
+        tests = [p for p in repository.entries(ctx.files.tree) if is_test(p) and within(p, suite.folder)]
+        if not any(case.file for case in result.cases or ()):
+            spoiled = repository.tree_with(ctx.files.tree, dict.fromkeys(tests[:MAX_SPOILED], NONSENSE))
+            after = environment.run_suite(spoiled, suite)
+            if not after.exit_code and after.passed >= result.passed:
+                raise ToolError("It passes even when the test files are spoiled, so it does not run them.")
+    return _told(result).partition("\n")[0]
+
+
+def _folder(ctx: ToolContext) -> str:
+    return ctx.environment.focus[0]
+
+
+def _trying(ctx: ToolContext, override: Override) -> Environment:
+    environment = ctx.environment
+    return environment.with_recipe(environment.recipe.with_override(_folder(ctx), override))
+
+
+def _told(result: Result) -> str:
+    counts = f"{result.passed} tests passed and {len(with_status(result, *FAILING))} did not"
+    lines = [f"Exit code {result.exit_code}; {'no test was named' if result.cases is None else counts}."]
+    lines += [f"It was stopped at {result.limit}."] if result.limit else []
+    lines += [f"{each.summary}\n{each.error}".strip() for each in result.problems if each.kind != "guess"]
+    return "\n".join([*lines, clip(result.output, MAX_OUTPUT)])
+
+
+SETUP = Role(
+    name="setup",
+    duty="finds the commands that install and test the default branch.",
+    tools=(ListFiles, ReadFile, SearchText, TrySetup),
+    submit="submit_setup",
+    submission=Commands,
+    facts=facts,
+    accept=accept,
+)

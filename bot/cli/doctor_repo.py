@@ -1,0 +1,65 @@
+"""`remend doctor --repo`: how a repository is installed and tested, and how many of its tests run."""
+
+import sys
+import textwrap
+import threading
+from collections import Counter
+from pathlib import Path
+
+from agents.code.text import printable
+from agents.environments import Environment, Result, Suite
+from agents.environments.explanation import CONFIGURED, Part
+from bot.assembly import Services, make_redactor
+from bot.cli.local import commit_of, open_repository, root_of, submodule_fetcher
+from bot.config import load_local_config
+from bot.settings import Settings
+
+
+def examine(folder: Path, settings: Settings) -> bool:
+    """Prints it all for HEAD, with the working copy's configuration. Returns whether every suite runs."""
+    root = root_of(folder)
+    repository, config = open_repository(root, settings), load_local_config(root)
+    services = Services(settings, make_redactor(settings))
+    kept = {at for at in services.setups(str(root)).read().found if not config.says_how(at)}
+    fetch = submodule_fetcher(root, repository)
+
+    def show(text: object) -> None:
+        print("\n".join(map(printable, services.redactor(str(text)).splitlines())), flush=True)
+
+    with services.environments(repository, str(root), config, threading.Event(), fetch=fetch) as opened:
+        environment = opened(commit_of(root), ())
+        suites = [] if environment.sandbox.problem else _suites(environment)
+        for problem in environment.problems() if not suites else ():
+            show(f"{problem.summary}\n{problem.config}")
+        results = []
+        for suite in suites:
+            print(f"Running the tests in {printable(suite.folder or '.')}", file=sys.stderr)
+            suite = environment.settle(suite)
+            results.append(environment.run_suite_once(environment.baseline, suite))
+            text = str(environment.explain(suite))
+            if suite.folder in kept:
+                text = text.replace(f"(from {CONFIGURED})", "(from the setup agent)")
+            show("\n".join([str(Part("folder", suite.folder or ".")), text, *_outcome(results[-1]), " "]))
+    services.tidy()
+    return bool(results) and all(result.ran_tests for result in results)
+
+
+def _suites(environment: Environment) -> list[Suite]:
+    """A project with no test files has a command only for the tests that it may get."""
+    return [suite for suite in environment.suites() if environment.expects_tests(suite)]
+
+
+def _outcome(result: Result) -> list[str]:
+    counts = Counter(case.status for case in result.cases or ())
+    rest = "".join(f", {count} {status}" for status, count in counts.items() if status != "passed")
+    ran = f"{counts.total()} tests: {result.passed} passed{rest}"
+    ran = f"exit code {result.exit_code}, with no results by test" if result.cases is None else ran
+    stopped = f"; stopped at {result.limit}" if result.limit else ""
+    parts = [Part("result", f"{ran}, in {result.seconds:.1f} s{stopped}")]
+    for problem in result.problems:
+        lines = f"Add lines like these to .github/remend.yml:\n{textwrap.indent(problem.config, '  ')}"
+        said = [problem.summary, problem.error, lines if problem.config else ""]
+        parts.append(Part("problem", "\n".join(filter(None, said)).strip()))
+    if not (result.ran_tests or any(problem.error for problem in result.problems)):
+        parts.append(Part("output", result.output[-2000:].strip()))
+    return list(map(str, parts))
