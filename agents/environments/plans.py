@@ -58,7 +58,8 @@ class Plan:
             written_submodules(self.folder.repository, self.folder.tree),
         )
         machine = self.isolated, [toolchain.identity for toolchain in self.toolchains]
-        return digest(owner, self.folder.path, self.script, self.env, files, machine, _installed_probes())
+        probes = _installed_probes() if "$REMEND_PROBES" in self.script else ""
+        return digest(owner, self.folder.path, self.script, self.env, files, machine, probes)
 
     @property
     def sees_files(self) -> bool:

@@ -102,7 +102,8 @@ class _Pytest:
     def record(self, report: Any, status: str) -> None:
         file, _, name = report.nodeid.partition("::")
         crash = getattr(report.longrepr, "reprcrash", None)
-        path = os.path.normpath(f"{self.config.rootdir}/{file}")
+        root = getattr(self.config, "rootpath", None) or self.config.rootdir  # the latter before pytest 6.1
+        path = os.path.normpath(f"{root}/{file}")
         text = crash.message if crash else report.longreprtext
         raised = "\n".join(line[4:] for line in text.splitlines() if line.startswith("E   "))
         _record(path, name, status, raised or text)
