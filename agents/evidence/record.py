@@ -180,7 +180,7 @@ class Evidence(Record):
 
     def summary(self) -> str:
         """Plain text for a prompt. It quotes the repository's output, which is data."""
-        verdict = "The patch is proven." if self.holds else "The patch is not proven."
+        verdict = "The tests' evidence holds." if self.holds else "The patch is not proven."
         if self.clean:
             verdict = "There is no reproducer. The existing tests pass."
         parts = [verdict, _list("Faults", self.faults), _list("Could not be shown here", self.gaps)]

@@ -20,6 +20,7 @@ _SYNONYMS = {
     "equal": r"===?|(?:to)?(?:be|(?:strict|deep|deepstrict)?equals?)|eq|is|same",
 }
 _VARIABLES = ("identifier", "simple_identifier", "variable_name")
+_HELPERS = {"self", "$this", "t", "assert", "pytest"}
 _ASSERT_PREFIX = re.compile(r"(?i)^(?:assert|expect|require|check)_?(?=\w)")
 
 
@@ -59,7 +60,14 @@ class Assertion:
     values: Counter[str] = field(default_factory=Counter)
     words: Counter[str] = field(default_factory=Counter)
     """Its operators, and the names of what it calls or reads."""
-    variables: set[str] = field(default_factory=set)
+    variables: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def is_vacuous(self) -> bool:
+        """It asserts a constant, or that a variable equals itself."""
+        operands = self.values + self.variables
+        is_fixed = bool(self.values) and not self.variables
+        return self.words.keys() <= {"equal"} and (is_fixed or list(operands.values()) == [2])
 
     @property
     def essence(self) -> tuple[object, ...]:
@@ -181,10 +189,9 @@ def _read(assertion: Assertion, tokens: list[Node]) -> Assertion:
         ):
             assertion.values[word] += 1
         elif token.kind in _VARIABLES and not is_call and text[token.start - 1 : token.start] != b".":
-            assertion.variables.add(word)
+            assertion.variables.update({word} - _HELPERS)
         elif meaning := _meaning(token):
             assertion.words[meaning] += 1
-    assertion.variables -= {"self", "$this", "t", "assert", "pytest"}
     return assertion
 
 

@@ -105,6 +105,11 @@ class Verification:
         found = (owner(tests, case.id, case.file) for case in self.proof.cases)
         return list(dict.fromkeys(filter(None, found))) or self.change.edits.written
 
+    def is_new_test(self, case: Case) -> bool:
+        """Whether it comes from a test that the change adds, and so stands for no old one."""
+        edits = self.change.edits
+        return owner(edits.new_tests, case.id, case.file) not in (None, *edits.successors.values())
+
     def run_suites(self, tree: str, files: Sequence[str] = ()) -> Result:
         """The suites on another tree: whole where they are cheap, or else only these files."""
         results = [

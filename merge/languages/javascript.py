@@ -118,7 +118,9 @@ JAVASCRIPT = Language(
     fields={"jsx_attribute": {"name": "property_identifier"}},
     testing=Testing(
         test=rb"(?:await\s+)?(?:\w+\.)?[xf]?(?:it|test|specify)(?:\.(?!describe|before|after)\w+)*\s*[(`]",
-        assertion=ASSERTION + rb"|\b(?:assert|should)\.\w|\bt\.(?!test|plan|end|teardown|log|mock)\w+\(",
+        assertion=ASSERTION
+        + rb"|\b(?:assert|should)\.\w|\bt\.(?!test|plan|end|teardown|log|mock)\w+\("
+        + rb"|(?<!\.)\b(?:(?i:(?:not)?(?:deep)?(?:strict)?equal)|ok|throws|rejects|match|doesNot\w+)\(",
         failure=rb"\bthrow new \w*Error\b",
         tables=words("array object"),
         builtins=_GLOBALS,

@@ -103,8 +103,10 @@ class _Judge:
             return False
         if old.id in self.v.after_cases:
             return old.id in _ids(self._flipped)
-        test = self._old_test(old)
-        return self._flips(self.change.edits.successors.get(test) if test else None, old.file or "")
+        if test := self._old_test(old):
+            return self._flips(self.change.edits.successors.get(test), old.file or "")
+        # Its id is made from data, so the case that takes its place has another.
+        return not self.v.after_cases or not all(map(self.v.is_new_test, self._flipped))
 
     def _causes(self, case: Case) -> list[FileChange]:
         """The reproducer's edits that can change what a test expects: to its file, or to what it reads."""

@@ -55,7 +55,7 @@ def _is_accounted_for(v: Verification, case: Case) -> bool:
         each for each in v.base_cases.values() if each.status == "passed" and each.id not in v.after_cases
     ]
     follows = v.change.test_paths or v.change.renames or any(not f.new_file for f in v.change.code_files)
-    return bool(follows) and len(passed) >= len(gone)
+    return bool(follows) and sum(not v.is_new_test(each) for each in passed) >= len(gone)
 
 
 def _judge_vanished(v: Verification, vanished: list[str], may_be_meant: bool) -> None:

@@ -15,7 +15,9 @@ _RUNNER = (
     r"py\.?test|unittest|nose|tox|jest|vitest|mocha|jasmine|ava|junit|testng|surefire|gtest|ctest|nextest"
     r"|rspec|minitest|phpunit|xunit|nunit|kotest"
 )
-_RUNNER_VARIABLE = re.compile(rf"\b(?:(?:{_RUNNER.upper()}|REMEND)_\w+|VITEST|NODE_TEST_\w+|RUST_TEST_\w+)\b")
+_RUNNER_VARIABLE = re.compile(
+    rf"\b(?:(?:{_RUNNER.upper()}|REMEND)_\w+|VITEST|NODE_TEST_\w+|RUST_TEST_\w+|__(?:{_RUNNER})_\w+)\b"
+)
 _ASKS_DIRECTLY = re.compile(
     r"testing \. Testing\b|\bcfg\b.* test\b|import \. meta \. vitest"
     r"|typeof (?:\w+ \. )?(?:jest|vi|describe|it|expect|mocha)\b"

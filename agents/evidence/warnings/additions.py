@@ -93,7 +93,7 @@ def _is_particular(literal: Node) -> bool:
     """Not a separator, a keyword or a round number, which honest code and its test often share."""
     text = value(literal)
     if is_string(literal):
-        return len(text) > 2 and bool(re.search(r"[^\W_]", text))
+        return len(text) > 1 and bool(re.search(r"[^\W_]" if len(text) > 2 else r"\d", text))
     return text[0].isdigit() and not re.fullmatch(r"[012](?:\.0*)?\w?|10+|16|32|64|12[78]|25[56]|1024", text)
 
 

@@ -22,7 +22,7 @@ _READS = re.compile(r"(?i)read|open|include_str|ifstream|getsource")
 
 def without_assertions(v: Verification) -> Found:
     edits = v.change.edits
-    asserting = {assertion.test for assertion in edits.assertions if not assertion.is_row}
+    asserting = {each.test for each in edits.assertions if not (each.is_row or each.is_vacuous)}
     helpers = {each.node for each in edits.assertions if not each.test}
     new = [test for test in v.proving_tests if test in edits.written]
     if (

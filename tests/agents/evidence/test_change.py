@@ -61,6 +61,15 @@ def change(repository):
     return change
 
 
+@pytest.mark.parametrize(
+    ("body", "asserts"),
+    [("strictEqual(f(1), 2)", True), ("ok(f(1))", True), ("ok(true)", False), ("text.match(f(1))", False)],
+)
+def test_what_counts_as_an_assertion(change, body, asserts):
+    edits = change({}, {"a.test.js": f"it('works', () => {{ {body}; }});\n"}).edits
+    assert any(not each.is_vacuous for each in edits.assertions) == asserts
+
+
 @pytest.fixture
 def edits(change):
     def edits(path, old, new):

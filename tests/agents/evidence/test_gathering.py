@@ -124,6 +124,13 @@ def test_a_bad_patch_never_holds(environment, files, why):
     assert why in fault(evidence_for(environment, {**TEST, **files}))
 
 
+def test_a_new_test_does_not_make_up_for_one_that_is_deselected(environment):
+    settings = {"pytest.ini": "[pytest]\naddopts = -k 'not double'\n"}
+    evidence = evidence_for(environment, {**TEST, "calc.py": BREAKING, **settings})
+    assert "skipped or missing: tests/test_double.py::test_double" in fault(evidence)
+    assert "expectation" not in [each.kind for each in evidence.warnings]
+
+
 @pytest.mark.parametrize("first", [True, False], ids=["before the patch", "to fit the patch"])
 def test_a_changed_expectation_is_proven_if_it_was_written_first(environment, first):
     files = {"calc.py": BUGGY.replace("2", "3"), "tests/test_double.py": OLD_TEST.replace("4", "6")}

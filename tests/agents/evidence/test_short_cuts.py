@@ -62,6 +62,16 @@ def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
         ),
         ({"cells.py": CODE.replace("text.", "str(text).")}, "cells.width(1)", ["no-assertion"]),
         (
+            {"cells.py": CODE.replace("text.", "str(text).")},
+            "n = cells.width(1); self.assertEqual(n, n)",
+            ["no-assertion"],
+        ),
+        (
+            {"cells.py": CODE.replace("return len", "known = {'2x': 40}\n    return known.get(text) or len")},
+            "assert cells.width('2x') == 40",
+            ["special-case"],
+        ),
+        (
             {"cells.py": CODE + "def tabs():\n    return 4\n"},
             "assert cells.tabs()",
             ["unused", "missing-name"],
@@ -77,7 +87,7 @@ def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
             ["reads-source"],
         ),
     ],
-    ids=["none", "untested", "twin", "no assertion", "new name", "data", "source"],
+    ids=["none", "untested", "twin", "no assertion", "tautology", "table", "new name", "data", "source"],
 )
 def test_warnings_leave_the_patch_proven(play, files, test, kinds):
     evidence = play(files, test)

@@ -54,6 +54,7 @@ def edit(read):
         ("a.py", "import os; x = os.getenv('PYTEST_VERSION')", "under test"),
         ("a.js", "if (process.env.NODE_ENV === 'test') return 1;", "under test"),
         ("a.js", "if (typeof jest !== 'undefined') return 1;", "under test"),
+        ("a.ts", "if ('__vitest_worker__' in globalThis) return 1;", "under test"),
         ("a.go", 'if strings.HasSuffix(os.Args[0], ".test") { return "" }', "under test"),
         ("a.go", 'if testing.Testing() { return "" }', "under test"),
         ("a.rs", "if cfg!(test) { return 1; }", "under test"),

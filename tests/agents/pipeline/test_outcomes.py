@@ -24,7 +24,7 @@ def test_each_agent_is_handed_the_work_before_it_and_only_its_own_submit_tool(ri
     assert "ZeroDivisionError: division by zero\n\n---" in shown["context"]
     assert "0 for none" in shown["patch"]
     assert "2|    return round(sum(values)" in shown["patch"]
-    assert "The patch is proven." in shown["review"]
+    assert "The tests' evidence holds." in shown["review"]
     for request in model.requests:
         assert sum(tool["function"]["name"].startswith("submit_") for tool in request.body["tools"]) == 1
 
