@@ -66,6 +66,16 @@ def test_a_push_that_keeps_failing_is_given_up(world, monkeypatch):
     assert "+    if not values:" in live(issue)
 
 
+def test_a_disk_that_takes_no_write_is_named_without_its_path(make_world, tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs, "GIVE_UP_SECONDS", 0)
+    (tmp_path / "cache").touch()
+    world = make_world(cache_dir=tmp_path / "cache")
+    (answer,) = world.ask(world.shop()).bot_comments
+
+    assert "Not a directory" in shown(answer)
+    assert str(tmp_path) not in answer.body
+
+
 def test_stop_overtakes_a_push_that_keeps_failing(world, model):
     outage = world.github.faults.fail(PUSH, 502, times=1000)
     repo = world.shop()
