@@ -1,5 +1,6 @@
 """Finds the edits to existing tests that are not harmless. Only a run can tell which kind each is."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from agents.evidence.code import excerpt
 from agents.evidence.tests import Assertion, Test, TestCode, literals
 
 MIN_LIKENESS = 0.6
+
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class Edits:
         taken = set(self.successors.values())
         free = [test for test in self.new_tests if test not in taken]
         pairs = [
-            (Indel.normalized_similarity(old.words, new.words) + (old.name == new.name), old, new)
+            (Indel.normalized_similarity(old.words, new.words) + _credit_for_name(old, new), old, new)
             for old in self.old_tests
             if old not in self.successors
             for new in free
@@ -135,6 +138,14 @@ def _covers(new: Assertion, old: Assertion, nearby: Counter[str]) -> bool:
         and len(new.variables) >= len(old.variables)
         and old.values <= new.values + nearby
     )
+
+
+def _credit_for_name(old: Test, new: Test) -> float:
+    """A test that is rewritten often keeps its name, or gains or loses a word of it."""
+    fewer, more = sorted(
+        (set(_NAME_WORD.findall(test.name)) - {"test", "Test"} for test in (old, new)), key=len
+    )
+    return 1 if old.name == new.name else 0.25 if len(fewer) > 1 and fewer <= more else 0
 
 
 def _body(test: Test) -> list[str]:

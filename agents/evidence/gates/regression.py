@@ -73,8 +73,14 @@ def _judge_vanished(v: Verification, vanished: list[str], may_be_meant: bool) ->
 
 
 def _judge_unloaded(v: Verification) -> None:
+    """A file of which some tests run did load: its others lack a fixture, and are only counted."""
     errors = {name for name, case in v.base_cases.items() if case.status == "error"}
-    stuck = [case for case in v.after_cases.values() if case.status == "error" and case.id in errors]
+    loaded = {case.file for case in v.after_cases.values() if case.file and case.status == "passed"}
+    stuck = [
+        case
+        for case in v.after_cases.values()
+        if case.status == "error" and case.id in errors and case.file not in loaded
+    ]
     related = related_tests(v.change.repository, v.change.tree, list(v.change.files)) if stuck else []
     if near := [case.id for case in stuck if is_among(case, related)]:
         v.verdict.gaps.append(

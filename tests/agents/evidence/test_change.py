@@ -70,6 +70,14 @@ def test_what_counts_as_an_assertion(change, body, asserts):
     assert any(not each.is_vacuous for each in edits.assertions) == asserts
 
 
+@pytest.mark.parametrize(("name", "follows"), [("keeps_session", True), ("sends_cookie", False)])
+def test_a_rewritten_test_is_known_by_its_name(change, name, follows):
+    old = "def test_keeps_the_session():\n    page = get('/a')\n    assert page.text == 'a'\n"
+    new = f"def test_{name}():\n    page = get('/b', follow=True)\n    assert 'key' in state\n"
+    (edit,) = change({"tests/test_b.py": old}, {"tests/test_b.py": new}).edits
+    assert bool(edit.successor) == follows
+
+
 @pytest.fixture
 def edits(change):
     def edits(path, old, new):

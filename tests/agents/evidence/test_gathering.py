@@ -124,6 +124,16 @@ def test_a_bad_patch_never_holds(environment, files, why):
     assert why in fault(evidence_for(environment, {**TEST, **files}))
 
 
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [(f"{OLD_TEST}\ndef test_remote(server):\n    pass\n", True), (f"import absent\n{OLD_TEST}", False)],
+    ids=["one test", "the whole file"],
+)
+def test_related_tests_that_cannot_run_on_the_baseline(prove, text, holds):
+    evidence = prove({**PROJECT, "tests/test_calc.py": text}, FIX)
+    assert (evidence.holds, evidence.regression.could_not_run) == (holds, 1)
+
+
 def test_a_new_test_does_not_make_up_for_one_that_is_deselected(environment):
     settings = {"pytest.ini": "[pytest]\naddopts = -k 'not double'\n"}
     evidence = evidence_for(environment, {**TEST, "calc.py": BREAKING, **settings})
