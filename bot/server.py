@@ -62,7 +62,6 @@ class Server:
         self.redactor = make_redactor(self.settings)
         self.store = open_store(settings.data_dir, settings.redis_url)
         self._heartbeat = Heartbeat(self.store)
-        self._stopped = threading.Event()
         self._jobs = jobs
         self._retry_policy = retry_policy
         self._working: tuple[GitHubApp, Scheduler, Maintenance] | None = None
@@ -75,13 +74,14 @@ class Server:
             self.redactor,
             None if configured else self._registered,
         )
-        self.setup_url = None if configured else self.url + self._site.setup.path
+        self.setup_url = None if configured else f"{self.url}/{self._site.setup.link}"
+        self.home_url = f"{self.url}/{self._site.home.link}"
         config = uvicorn.Config(
-            self._site.app,
+            self._site,
             lifespan="off",
             ws="none",
             log_config=None,
-            access_log=False,  # the addresses of run pages and of the set-up page hold tokens
+            access_log=False,  # the addresses of pages hold tokens
             server_header=False,
             timeout_graceful_shutdown=1,
         )
@@ -105,7 +105,7 @@ class Server:
 
     def stop(self) -> None:
         """Hand all work over."""
-        self._stopped.set()
+        self._site.closing.set()
         self._web.should_exit = True
         if self._working:
             _, scheduler, maintenance = self._working
@@ -118,16 +118,16 @@ class Server:
             self._working[0].close()
 
     def _list_old_runs(self) -> None:
-        while not self._stopped.is_set():
+        while not self._site.closing.is_set():
             try:
                 if unlisted := self.store.unlisted_runs():
                     from bot.jobs.listing import list_runs  # as in real_jobs
 
                     log.info("listing the runs of an earlier version", runs=len(unlisted))
-                    list_runs(self.store, unlisted, self._stopped)
+                    list_runs(self.store, unlisted, self._site.closing)
                 return
             except StoreDown:
-                self._stopped.wait(1)
+                self._site.closing.wait(1)
 
     def _registered(self) -> GitHubApp:
         self.settings = with_stored_app(self.settings)
@@ -139,7 +139,7 @@ class Server:
         maintenance = Maintenance(self.settings, self.store, app)
         jobs = self._jobs(self.settings, self.store, app, self.redactor)
         scheduler = make_scheduler(self.settings, self.store, jobs.work)
-        self._site.accept_webhooks(self.settings, app.slug, scheduler.wake)
+        self._site.accept_webhooks(self.settings, app, scheduler.wake)
         self._working = app, scheduler, maintenance
         scheduler.start()
         self._heartbeat.start(scheduler.load)

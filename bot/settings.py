@@ -77,6 +77,7 @@ class Settings(BaseSettings):
     public_url: str | None = None
     redis_url: str | None = None
     private_run_pages: bool = False
+    operator_secret: SecretStr | None = None
     allowed_accounts: Words = []
 
     # The server.

@@ -30,5 +30,7 @@ def main(args: argparse.Namespace) -> int:
             print(
                 f"\nRemend has no GitHub App yet. Register one at\n\n  {server.setup_url}\n", file=sys.stderr
             )
+        # Not in the log, which others may read.
+        print(f"\nThe operator's page, whose link is a secret:\n\n  {server.home_url}\n", flush=True)
 
     run_until_signal(start, server.stop)

@@ -35,8 +35,8 @@ class Harness:
     def __exit__(self, *exception: object) -> None:
         self.server.stop()
 
-    def start(self) -> None:
-        self.server = Server(self.settings, retry_policy=self._retry_policy)
+    def start(self, port: int = 0) -> None:
+        self.server = Server(self.settings, port=port, retry_policy=self._retry_policy)
         self.server.start()
         self.github.webhooks.url = f"{self.server.url}/webhook"
 

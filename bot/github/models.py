@@ -75,6 +75,7 @@ class Delivery(Model):
     id: int
     guid: str
     event: str = ""
+    status: str = ""  # in words, such as "timed out"
     status_code: int = 0
     delivered_at: datetime | None = None
 

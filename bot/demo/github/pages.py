@@ -28,6 +28,7 @@ def serve_page(hub: Hub, request: Request) -> Reply:
     if line == f"GET /apps/{hub.slug}/installations/new":
         return _form(request.path, "Install", {})
     if line == f"POST /apps/{hub.slug}/installations/new":
+        hub.webhooks.send("installation", {"action": "created", "installation": {"id": hub.installation_id}})
         if setup_url := hub.manifest.get("setup_url"):
             return _redirect(setup_url, installation_id=hub.installation_id, setup_action="install")
         return _page("Installed", "")

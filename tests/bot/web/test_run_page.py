@@ -1,79 +1,50 @@
+"""A run's page and its stream, for journals that the tests write. test_run_life.py has real runs."""
+
 import json
-import shutil
-import socket
-import threading
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing
 
 import httpx
 import pytest
-import uvicorn
-from playwright.sync_api import expect, sync_playwright
-from starlette.applications import Starlette
+from playwright.sync_api import expect
 
-from agents.journal import Round
-from agents.redaction import Redactor
+from agents.journal import Call, Results, Round
+from bot.server import Server
 from bot.store import open_store
-from bot.web import run_page
+from bot.web import run_stream
+from bot.web.templating import prose
+from tests.support.browser import HOSTILE, assert_readable, get
 from tests.support.runs import Story, eventful, verified
 
-SECRET = "an-operators-secret"
-HOSTILE = (
-    '"></pre></details></title><script>window.ran = 1</script><img src=x onerror="window.ran = 1"> '
-    f"[click](javascript:alert(1)) ![x](/x.png) {SECRET}\n\nevent: end\ndata: x\n\n"
-)
-
-
-class Site:
-    """The routes on a real server and store. Private pages are on under /on."""
-
-    def __init__(self, store, url):
-        self.store, self.url = store, url
-
-    def save(self, story):
-        run = story.run
-        fresh = [entry.model_dump_json() for entry in run.entries[len(self.store.journal(run.id)) :]]
-        with self.store.hold(run.task.source) as lease:
-            lease.commit(append={run.id: fresh})
-        return f"{self.url}/runs/{run.id}?token={run.task.token}"
-
 
 @pytest.fixture
-def site(tmp_path, monkeypatch):
-    monkeypatch.setattr(run_page, "POLL_SECONDS", 0.02)
-    monkeypatch.setattr(run_page, "STREAM_SECONDS", 0.3)
-    store = open_store(tmp_path)
-    app = Starlette(routes=run_page.routes(store.journal, Redactor([SECRET]), private=False))
-    app.mount("/on", Starlette(routes=run_page.routes(store.journal, Redactor(), private=True)))
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield Site(store, f"http://127.0.0.1:{listener.getsockname()[1]}")
-        server.should_exit = True
-        thread.join()
-    store.close()
+def save(server):
+    """Stores what is new of a story, and gives its public link."""
 
+    def save(story, **github):
+        story.save(server.store, **github)
+        return f"{server.url}/runs/{story.run.id}?token={story.run.task.token}"
 
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        yield browser.new_page(viewport={"width": 360, "height": 740})
-
-
-def get(url, **headers):
-    return httpx.get(url, headers=headers, trust_env=False, timeout=60)
+    return save
 
 
 def events(url, last):
-    blocks = get(url.replace("?", "/events?"), **{"Last-Event-ID": str(last)}).text.split("\n\n")
+    blocks = get(url.replace("?", "/events?"), headers={"Last-Event-ID": str(last)}).text.split("\n\n")
     return [dict(line.split(": ", 1) for line in block.split("\n")) for block in blocks[1:-1]]
 
 
+def text_of(url):
+    return " ".join(re.sub(r"<.*?>", "", get(url).text.partition("<main")[2]).split())
+
+
 @pytest.mark.parametrize("suffix", ["", "/events"])
-def test_a_wrong_token_looks_like_no_run(site, suffix):
-    url = site.save(verified()).replace("?", f"{suffix}?")
+def test_a_wrong_token_looks_like_no_run(save, suffix):
+    url = save(verified()).replace("?", f"{suffix}?")
     assert get(url).status_code == 200
     address = url.partition("?")[0]
     wrong = [
@@ -84,73 +55,146 @@ def test_a_wrong_token_looks_like_no_run(site, suffix):
         url.replace("/runs/", "/runs/%00"),
     ]
     assert {(each.status_code, each.text) for each in map(get, wrong)} == {(404, get(address).text)}
+    assert "There is no such run." in text_of(address)
 
 
-def test_private_repositories_have_no_page_until_it_is_turned_on(site):
-    url = site.save(verified(private=True))
+def test_a_run_that_expires_while_it_is_read_is_gone(save, server):
+    assert get(url := save(verified())).status_code == 200
+    server.store.expire(-1)
+    assert get(url).status_code == 404
+
+
+def test_private_repositories_have_no_page_until_it_is_turned_on(save, server, settings):
+    url = save(verified(private=True))
     assert get(url).status_code == get(url.replace("?", "/events?")).status_code == 404
     assert "REMEND_PRIVATE_RUN_PAGES" in get(url).text
-    assert get(url.replace("/runs", "/on/runs")).status_code == 200
+    with Server(settings.model_copy(update={"private_run_pages": True})) as allowing:
+        assert get(url.replace(server.url, allowing.url)).status_code == 200
 
 
-def test_the_page_holds_everything_and_keeps_its_token_to_itself(site):
+def test_the_page_holds_everything_and_keeps_its_token_to_itself(save):
     story = eventful()
-    response = get(site.save(story))
+    response = get(url := save(story, notes=["A note of the job's."], ci_state="red"))
     assert all(f'id="{step}"' in response.text for step in story.run.steps)
-    assert all(
-        words in response.text for words in ("ordered[middle - 1]", "assert 3 == 2.5", "19 model calls")
-    )
+    assert '<details id="patch-1" class="step aside">' in response.text
+    shown = text_of(url)
+    for words in (
+        "ordered[middle - 1]",
+        "assert 3 == 2.5",
+        "19 model calls",
+        "Done: It divides as Fractions.",
+    ):
+        assert words in shown
+    for words in ("a model resolved a conflict", "A note of the job&#39;s.", "CI still fails."):
+        assert words in shown
     assert response.headers["Content-Security-Policy"].startswith("default-src 'none'")
     assert response.headers["Referrer-Policy"] == "no-referrer"
 
 
-def test_a_stream_resumes_after_the_last_event(site):
+@pytest.mark.parametrize(
+    ("github", "words"),
+    [
+        ({"fate": "published", "pull": 13, "commit": "c" * 40}, "The patch is in #13, as commit ccccccc."),
+        ({"fate": "published", "state": "reporting"}, "Publishing the patch…"),
+        ({"fate": "proposed"}, "Nothing is pushed yet. To apply this patch, write /remend apply b7e23ec."),
+        ({"fate": "held"}, "This patch is held back"),
+        ({"fate": "refused", "reason": "A ruleset."}, "The patch could not be published. A ruleset."),
+        ({"fate": "suggested", "reason": "A fork."}, "The patch is offered in a review. A fork."),
+        ({"pull": 13, "state": "closed", "closed_as": "merged"}, "Issue #12 Pull request #13 (merged)"),
+    ],
+)
+def test_it_says_what_became_of_the_patch(save, github, words):
+    assert words in text_of(save(verified(), **github))
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["f(*args, **kwargs) and 2*3*4", "* args", "__init__ in C:\\new\\*.py", "# 1. a_b_ ~~x~~", "``` a"],
+)
+def test_prose_stays_as_it_was_written(words):
+    assert prose(words).striptags() == words
+
+
+def test_code_in_prose_is_set_as_code():
+    assert (
+        prose("Use `a<b`:\n```py\nf(*x)\n```\n")
+        == '<p class="prose">Use <code>a&lt;b</code>:</p><pre>f(*x)</pre>'
+    )
+
+
+def test_a_stream_resumes_after_the_last_event(save, monkeypatch):
+    monkeypatch.setattr(run_stream, "STREAM_SECONDS", 0.1)
     story = Story().locate()
-    url = site.save(story)
+    url = save(story)
     (first,) = events(url, 0)
     assert events(url, first["id"]) == []
-    site.save(story.step("patch").end("stopped"))
+    save(story.step("patch").end("stopped"))
     update, end = events(url, first["id"])
     assert list(json.loads(update["data"])["timeline"]) == ["patch-1", f"entry-{int(update['id']) - 1}"]
     assert end == {"event": "end", "data": "stopped"}
     assert get(url.replace("?", "/events?after=-1&")).status_code == 400
 
 
-def test_event_ids_count_a_withdrawn_ending_too(site):
-    story = verified()
-    url = site.save(story)
-    resumed = Round(number=2, cause="rebase", agent="rebase", start="review-1", resumes=True)
-    with site.store.hold(story.run.task.source) as lease:
-        lease.commit(append={story.run.id: [resumed.model_dump_json()]})
-    assert [event["id"] for event in events(url, 0)] == [str(len(story.run.entries) + 1)]
-    assert "Verified" not in get(url).text
+def test_pages_that_are_open_do_not_read_a_journal_again(save, server, monkeypatch):
+    url = save(story := verified())
+    get(url)
+    monkeypatch.setattr(server.store, "journal", None)
+    assert events(url, len(story.run.entries)) == [{"event": "end", "data": "verified"}]
 
 
-def test_in_a_browser_it_follows_the_run_and_hostile_text_stays_text(site, page):
-    complaints = []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: "Policy" in message.text and complaints.append(message.text))
-    story = Story(HOSTILE).locate()
-    page.goto(site.save(story))
-    page.click("#context-1 summary")
+def test_in_a_browser_it_follows_the_run_and_hostile_text_stays_text(save, server, nginx, page):
+    nginx.start(server.url)
+    story, github = Story(HOSTILE).locate(), {"branch": HOSTILE, "reason": HOSTILE, "notes": [HOSTILE]}
+    page.goto(save(story).replace(server.url, f"{nginx.url}/remend"))
+    page.locator("#context-1 summary").press("Enter")
 
-    site.save(story.patch())
-    expect(page.locator(".outcome h2")).to_have_text("Reviewing the patch")
-    with page.expect_request(lambda request: "last-event-id" in request.all_headers()):
-        pass  # the server ends each stream after a moment, and the browser resumes it
-    site.save(story.review().end())
+    # Well before the stream ends, so nginx has held nothing back.
+    save(story.patch(), **github)
+    expect(page.locator(".outcome h2")).to_have_text("Reviewing the patch", timeout=15_000)
+    story.step("patch")
+    failed = Call(id="1", name="read_file", arguments="{}", result="No such file.", failed=True)
+    story.run.add(Results(step="patch-3", parent="patch-2", calls=[failed]))
+    save(story.review().end(), fate="refused", **github)
     expect(page.locator(".outcome h2")).to_have_text("Verified")
-
+    expect(page.locator("#patch-3 summary")).to_contain_text("1 call failed")
     assert page.locator(".step").evaluate_all("all => all.map(each => each.id)") == list(story.run.steps)
-    assert page.locator("#context-1").get_attribute("open") is not None
-    for step in ("#context-1", "#patch-1"):
-        assert "<script>window.ran = 1</script>" in page.locator(step).text_content()
-    assert page.locator("img, main script, a:not([href^='#'])").count() == 0
-    assert (page.evaluate("window.ran"), complaints, SECRET in page.content()) == (None, [], False)
+    assert page.evaluate("document.activeElement.closest('details[open]').id") == "context-1"
+
+    save(story, fate="held", **github)  # with no new entry
+    expect(page.locator("#fate")).to_contain_text("held back")
+
+    withdrawal = Round(number=2, cause="rebase", agent="rebase", start="review-1", resumes=True)
+    story.run.add(withdrawal)
+    with server.store.hold(f"local:{story.run.id}") as lease:
+        lease.commit(append={story.run.id: [withdrawal.model_dump_json()]})
+    save(story, **github)
+    expect(page.locator("main")).not_to_contain_text("verified", ignore_case=True)
 
     page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-    background = "getComputedStyle(document.body).backgroundColor"
-    light = page.evaluate(background)
-    page.emulate_media(color_scheme="dark")
-    assert (light, page.evaluate(background)) == ("rgb(255, 255, 255)", "rgb(16, 19, 24)")
+    for part in ("#context-1", "#patch-1", "#links"):
+        assert "<script>window.ran = 1</script>" in page.locator(part).text_content()
+    assert page.locator("a:not([href^='#'], [href^='https://github.com/acme/stats'])").count() == 0
+    assert_readable(page)
+
+
+def test_serve_prints_the_operators_link_and_stops_quietly_with_a_page_open(tmp_path):
+    with closing(open_store(tmp_path)) as store:
+        task = Story(at=time.time()).locate().save(store).run.task
+    command, env = [sys.executable, "-m", "bot", "serve", "--port", "0"], {"REMEND_DATA_DIR": str(tmp_path)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | env, **pipes) as process:
+        try:
+            home = next(line.strip() for line in process.stdout if "http" in line)
+            assert get(home).status_code == 200
+            address, _, secret = home.partition("?token=")
+            with httpx.stream(
+                "GET", f"{address}/{task.run}/events?token={task.token}", trust_env=False
+            ) as stream:
+                next(lines := stream.iter_lines())
+                process.send_signal(signal.SIGTERM)
+                assert "event: end" not in list(lines)
+            log = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert [word for word in ("Traceback", '"error"', secret) if word in log] == []
+    assert process.returncode == 0

@@ -1,0 +1,111 @@
+"""Runs as their pages show them. Open pages share one look at the store, and one rendering of a change."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cachetools import TTLCache
+from markupsafe import Markup
+from starlette.concurrency import run_in_threadpool
+
+from agents.journal import Ending, Entry, Feedback, Results, Run, Step
+from agents.journal.run import ENTRY
+from bot.lifecycle import REPORTING, WORKING
+from bot.render.view import RunView
+from bot.store import Store
+from bot.summaries import OnGitHub, RunSummary
+from bot.web.templating import Templates
+
+POLL_SECONDS = 0.5
+KEEP_SECONDS = 60
+MAX_KEPT = 200
+
+
+class Part(NamedTuple):
+    """An element of the timeline. Whoever has seen fewer than `entries` of the journal's entries lacks it."""
+
+    entries: float
+    html: Markup
+    aside: bool = False  # It is a step that led to no patch that stands.
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    row: str | None
+    run: Run
+    entries: list[Entry]  # As they are stored. The run's own list drops an ending that was withdrawn.
+    active: bool
+    summary: Markup
+    digest: str  # Of the summary, which can change with no new entry.
+    timeline: dict[str, Part]  # By the elements' ids.
+
+
+class Snapshots:
+    def __init__(self, store: Store, templates: Templates) -> None:
+        self._store, self._templates = store, templates
+        self._kept: TTLCache[str, Snapshot] = TTLCache(MAX_KEPT, KEEP_SECONDS)
+        self._rows: dict[str, str | None] = {}
+        self._polled = 0.0
+        self._lock = asyncio.Lock()  # It also keeps pages from taking more than one thread.
+
+    async def get(self, name: str, fresh: bool = False) -> Snapshot | None:
+        """Unless it must be `fresh`, it may be POLL_SECONDS behind."""
+        async with self._lock:
+            if fresh or name not in self._rows or time.monotonic() > self._polled + POLL_SECONDS:
+                names = [*self._kept, name]
+                found = await run_in_threadpool(self._store.row_texts, names)
+                self._rows, self._polled = {each: found.get(each) for each in names}, time.monotonic()
+            snapshot, row = self._kept.pop(name, None), self._rows[name]
+            if not snapshot or snapshot.row != row:  # A run that has lost its row has expired.
+                snapshot = await run_in_threadpool(self._take, name, row, snapshot if row else None)
+            if snapshot:
+                self._kept[name] = snapshot
+            return snapshot
+
+    def _take(self, name: str, row: str | None, last: Snapshot | None) -> Snapshot | None:
+        records = self._store.journal(name, len(last.entries) if last else 0)
+        if not (last or records):
+            return None
+        if last:
+            run, entries = last.run, last.entries
+        else:
+            run = Run.load([records.pop(0)])
+            entries = [run.task]
+        new = [ENTRY.validate_json(record) for record in records]
+        view, entries = RunView(run.after(new)), entries + new
+        github = RunSummary.model_validate_json(row).github if row else None
+        active = view.run.busy or _is_active(github)
+        summary = self._templates.fill("run/summary", view=view, github=github, active=active)
+        timeline = dict(self._timeline(view, entries, last.timeline if last else {}))
+        digest = hashlib.sha256(summary.encode()).hexdigest()[:16]
+        return Snapshot(row, view.run, entries, active, summary, digest, timeline)
+
+    def _timeline(
+        self, view: RunView, entries: list[Entry], last: dict[str, Part]
+    ) -> Iterator[tuple[str, Part]]:
+        run, answers = view.run, {remark.id: answer for remark, answer in view.remarks}
+        aside = {step.id for step in view.other_steps + [s for each in view.candidates for s in each.steps]}
+        standing = set(map(id, run.entries))
+        changed = {
+            entry.step if isinstance(entry, Results) else entry.id: number
+            for number, entry in enumerate(entries, 1)
+            if isinstance(entry, Step | Results)
+        }
+        for number, entry in enumerate(entries):
+            if isinstance(entry, Step):
+                part, now = last.get(entry.id), Part(changed[entry.id], Markup(), entry.id in aside)
+                if not part or (part.entries, part.aside) != (now.entries, now.aside):
+                    html = self._templates.fill("run/step", step=run.steps[entry.id], aside=now.aside)
+                    part = now._replace(html=html)
+                yield entry.id, part
+            elif isinstance(entry, Feedback | Ending) and id(entry) in standing:
+                name = f"entry-{number}"
+                html = self._templates.fill("run/remark", name=name, entry=entry, view=view, answers=answers)
+                yield name, Part(float("inf"), html)  # Later entries change these, so they are always sent.
+
+
+def _is_active(github: OnGitHub | None) -> bool:
+    return bool(github and github.state in (WORKING, REPORTING))

@@ -1,0 +1,46 @@
+"""Whether GitHub's first webhook has arrived, and if not, why."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.github import GitHubApp, GitHubError
+from bot.github.models import Delivery
+from bot.status import SeenWebhook, Status
+from bot.store import StoreDown
+
+
+@dataclass(frozen=True)
+class FirstWebhook:
+    """The first field that is set says how things stand. With none, GitHub has sent nothing."""
+
+    arrived: SeenWebhook | None = None
+    refused: SeenWebhook | None = None
+    lost: Delivery | None = None  # GitHub sent it, and this server has not seen it.
+    error: str = ""
+
+
+def first_webhook(status: Callable[[], Status], app: GitHubApp, since: float) -> FirstWebhook:
+    try:
+        if seen := _seen(status(), since):
+            return seen
+        latest = next(iter(app.deliveries()), None)
+        return _seen(status(), since) or FirstWebhook(lost=latest)  # It may have come while GitHub was asked.
+    except GitHubError as error:
+        return FirstWebhook(error=f"GitHub cannot be asked for its deliveries: {error}")
+    except StoreDown:
+        return FirstWebhook(error="The store is down, so no webhook can be kept")
+
+
+def send_again(app: GitHubApp) -> None:
+    with suppress(GitHubError):  # The page that follows asks GitHub too, and says what is wrong.
+        for latest in app.deliveries()[:1]:
+            app.redeliver(latest.id)
+
+
+def _seen(status: Status, since: float) -> FirstWebhook | None:
+    arrived, refused = (
+        each if each and each.at >= since else None
+        for each in (status.last_webhook, status.last_refused_webhook)
+    )
+    return FirstWebhook(arrived, refused) if arrived or refused else None

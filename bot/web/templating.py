@@ -1,0 +1,108 @@
+"""Fills the HTML templates. Every value is redacted and escaped, and a page runs no script but its own."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup, escape
+from starlette.responses import HTMLResponse
+
+from agents.text import clip
+from bot.render import listing, steps, text
+from bot.render.view import OUTCOMES
+from bot.summaries import WORKING
+
+MAX_TEXT = 200_000
+
+_STYLE, _SCRIPT = (
+    files("bot.web").joinpath(f"templates/page.{kind}").read_text("utf-8") for kind in ("css", "js")
+)
+_FENCE = re.compile(r"^```[\w+-]*\n(.*?)\n```$\n?", re.M | re.S)
+_CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+MAX_FENCES = 200  # Each one that is never closed is searched to the text's end.
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+HEADERS = {
+    "Content-Security-Policy": (
+        f"default-src 'none'; style-src {_hash(_STYLE)}; script-src {_hash(_SCRIPT)}; connect-src 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",  # The address holds a token.
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+
+
+class Templates:
+    def __init__(self, redact: Callable[[str], str]) -> None:
+        self._redact = redact
+        self._environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("bot.web"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            finalize=lambda value: self._shown(value) if type(value) is str else value,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._environment.globals.update(
+            style=Markup(_STYLE),
+            script=Markup(_SCRIPT),
+            outcomes={WORKING: "Working"} | OUTCOMES,
+            actions=steps.actions,
+            thought=steps.thought,
+            count=steps.count,
+        )
+        # A filter that splits or shortens redacts first: half a secret is no longer recognised.
+        self._environment.filters.update(
+            prose=lambda words: prose(self._shown(words)),
+            inline=lambda words: inline(self._shown(words)),
+            short=lambda words: text.shorten(redact(words), 120),
+            lines=lambda words: redact(words).rstrip("\n").split("\n"),
+            argument=lambda value: (
+                value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+            ),
+            cost=steps.cost,
+            dollars=listing.dollars,
+            ago=ago,
+        )
+
+    def fill(self, template: str, /, **values: object) -> Markup:
+        return Markup(self._environment.get_template(f"{template}.html").render(values))
+
+    def page(self, template: str, status: int = 200, /, **values: object) -> HTMLResponse:
+        return HTMLResponse(self.fill(template, **values), status, HEADERS)
+
+    def _shown(self, words: str) -> str:
+        return clip(self._redact(text.clean(words)), MAX_TEXT)
+
+
+def prose(words: str) -> Markup:
+    """Text as it was written, with its code set as code. As Markdown, `a*b*c` would lose its stars."""
+    parts = _FENCE.split(words) if words.count("```") <= MAX_FENCES else [words]
+    return Markup().join(
+        Markup("<pre>{}</pre>").format(part)
+        if at % 2
+        else Markup('<p class="prose">{}</p>').format(inline(part.strip("\n")))
+        for at, part in enumerate(parts)
+        if part.strip()
+    )
+
+
+def inline(words: str) -> Markup:
+    return Markup(_CODE_SPAN.sub(r"<code>\1</code>", str(escape(words))))
+
+
+def ago(moment: float) -> Markup:
+    element = Markup('<time datetime="{0:%Y-%m-%dT%H:%M:%SZ}" title="{0:%Y-%m-%d %H:%M:%S} UTC">{1}</time>')
+    return element.format(datetime.fromtimestamp(moment, UTC), listing.age(moment))
