@@ -1,12 +1,13 @@
 """What a list shows of a run. It is stored with each change to the run, so that a list reads no journal."""
 
 import time
-from collections import Counter
-from typing import Literal, Self
+from collections import defaultdict
+from itertools import groupby
+from typing import Literal
 
 from pydantic import BaseModel
 
-from agents.journal import Outcome, Run
+from agents.journal import Outcome, Run, Usage, spent
 from agents.text import to_json
 from bot.lifecycle import Fate, State
 from bot.render.text import clean, shorten
@@ -61,30 +62,27 @@ class RunSummary(BaseModel, frozen=True):
     unpriced_calls: int
     github: OnGitHub | None
 
-    @classmethod
-    def of(cls, run: Run, github: OnGitHub | None = None) -> Self:
-        usage = [step.usage for step in run.steps.values()]
-        return cls(
-            run=run.id,
-            title=shorten(run.task.text.strip().partition("\n")[0], MAX_TITLE),
-            repository=github.repository if github else clean(run.task.source),
-            started=run.task.at,
-            updated=run.entries[-1].at,
-            outcome=run.outcome,
-            cost_usd=sum(each.cost_usd for each in usage),
-            unpriced_calls=sum(each.unpriced_calls for each in usage),
-            github=github,
-        )
-
 
 def run_row(run: Run, github: OnGitHub | None = None) -> RunRow:
-    summary, counts = RunSummary.of(run, github), Counter[str]()
-    for step in run.steps.values():
-        counts.update({spending_count(day_of(step.at)): step.usage.cost_usd})
+    usage, counts = Usage(), defaultdict[str, float](float)
+    for day, entries in groupby(run.entries, lambda entry: day_of(entry.at)):
+        usage += (that_day := spent(entries))
+        counts[spending_count(day)] += that_day.cost_usd
     if github and github.own and github.closed_as and github.pushed_outcome:
         counts[pull_count(github.closed_as, github.pushed_outcome)] = 1
-    outcome, text = summary.outcome or WORKING, to_json(summary)
-    return RunRow(run.id, summary.started, summary.repository, outcome, dict(counts), text)
+    summary = RunSummary(
+        run=run.id,
+        title=shorten(run.task.text.strip().partition("\n")[0], MAX_TITLE),
+        repository=github.repository if github else clean(run.task.source),
+        started=run.task.at,
+        updated=run.entries[-1].at,
+        outcome=run.outcome,
+        cost_usd=usage.cost_usd,
+        unpriced_calls=usage.unpriced_calls,
+        github=github,
+    )
+    outcome = summary.outcome or WORKING
+    return RunRow(run.id, summary.started, summary.repository, outcome, dict(counts), to_json(summary))
 
 
 def day_of(moment: float) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from agents.journal import Setup, Usage
 from bot import overview
 from bot.cli import main
 from bot.store import open_store
@@ -45,6 +46,16 @@ def test_it_lists_filters_and_pages(runs, tmp_path, monkeypatch):
     for arguments in (["--repository", "Acme/Stats"], ["--outcome", "Verified"], ["--page", "2"]):
         assert [each["run"] for each in runs("--json", *arguments)["runs"]] == ["old"]
     assert "No run matches." in runs("--outcome", "failed")
+
+
+def test_all_of_a_runs_cost_counts_once_on_the_day_that_it_arose(runs, tmp_path):
+    story = Story()
+    with closing(open_store(tmp_path / "data")) as store:
+        story.run.add(Setup(folder="", usage=Usage(cost_usd=2), at=time.time() - 3 * 86400))
+        story.save(store).locate().save(store).save(store)
+    shown = runs("--json")
+    assert [amount for amount in shown["spending"].values() if amount] == [2, 0.06]
+    assert shown["runs"][0]["cost_usd"] == pytest.approx(2.06)
 
 
 @pytest.mark.parametrize(
