@@ -108,7 +108,8 @@ def test_bad_input_is_one_line(shell, arguments, cause):
             "lib/calc.rb",
             "def double(n)\n  n + 2\nend\n",
             "test/calc_test.rb",
-            'require_relative "../lib/calc"\ndef test_N\n  raise "wrong" if double(N) != N + N\nend\ntest_N\n',
+            'require_relative "../lib/calc"\n'
+            'def test_N\n  raise "wrong" if double(N) != N + N\nend\ntest_N\n',
             "ruby test/calc_test.rb",
             marks=needs("ruby"),
         ),
@@ -116,7 +117,8 @@ def test_bad_input_is_one_line(shell, arguments, cause):
             "src/calc.php",
             "<?php\nfunction double($n) {\n  return $n + 2;\n}\n",
             "tests/CalcTest.php",
-            "<?php require_once 'src/calc.php';\nfunction testN() { assert(double(N) == N + N); }\ntestN(); ?>\n",
+            "<?php require_once 'src/calc.php';\n"
+            "function testN() { assert(double(N) == N + N); }\ntestN(); ?>\n",
             "php -d zend.assertions=1 tests/CalcTest.php",
             marks=needs("php"),
         ),
