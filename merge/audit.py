@@ -32,12 +32,8 @@ def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
 
 
 def _growth(change: Change) -> Counter[bytes]:
-    growth: Counter[bytes] = Counter()
-    word = change.old.language.word
-    for start, end in change.added.spans:
-        growth.update(word.findall(change.new.text, start, end))
-    for start, end in change.removed.spans:
-        growth.subtract(Counter(word.findall(change.old.text, start, end)))
+    growth = Counter({word: len(offsets) for word, offsets in change.added.words.items()})
+    growth.subtract({word: len(offsets) for word, offsets in change.removed.words.items()})
     return growth
 
 
@@ -56,7 +52,7 @@ def _audit_lines(sides: Sides, merged: Version) -> None:
     """No line is there more often than the sides meant it to be, even if the code around it moved."""
     base, ours, theirs, result = (Counter(each.lines) for each in (*sides.versions, merged))
     for line, count in result.items():
-        if count <= min(ours[line], theirs[line]) or not WORD.search(line):
+        if (count <= ours.get(line, 0) and count <= theirs.get(line, 0)) or not WORD.search(line):
             continue
         # A comment is doubled when each side ties it to other code.
         if ours[line] == theirs[line] == 1 and (base[line] == 1 or _stutters(line, merged.lines)):
@@ -82,10 +78,12 @@ def _audit_conditionals(sides: Sides, merged: Version) -> None:
     """An `#if` still stands above its line. Inside an expression, the grammar does not tie the two."""
     if b"#if" not in merged.text:
         return
-    written = {*pairwise(sides.ours.lines), *pairwise(sides.theirs.lines)}
-    for above, line in pairwise(merged.lines):
-        is_new = above.startswith(b"#if") and line and (above, line) not in written
-        if is_new and all(line in each.lines for each in sides.versions):
+    ours, theirs, result = (
+        {pair for pair in pairwise(each.lines) if pair[0][:3] == b"#if"}
+        for each in (sides.ours, sides.theirs, merged)
+    )
+    for above, line in sorted(result - ours - theirs):
+        if line and all(line in each.lines for each in sides.versions):
             raise Doubt(f"the merge would put {shown(above)} around other code")
 
 
@@ -97,7 +95,7 @@ def _audit_retired(remover: Change, user: Change, merged: Version) -> None:
             continue
         if len(user.added.words[name]) <= len(user.removed.words.get(name, ())):
             continue
-        if len(remover.old.names.at(name, dropped)) < RETIRED_USES or remover.new.mentions(name):
+        if len(remover.old.names.at(name, dropped)) < RETIRED_USES or remover.new.has_mention(name):
             continue
         if any(merged.names.reach(each) == "outside" for each in merged.mentions(name)):
             raise Doubt(f"one side removed every use of {shown(name)}, and the other added one", name)

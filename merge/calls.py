@@ -23,6 +23,9 @@ _SELF = re.compile(rb"(?:&\s*(?:'\w+\s+)?)?(?:mut\s+)?(?:self|cls|this)\b|void$"
 _RESULT_FIELDS = ("return_type", "result", "returns", "type")
 # Rust's last expression has no keyword, but its usual wrappers show it.
 _RESULT = re.compile(rb"(?:\breturn\b|=>|^\s*(?:Some|Ok|Err)\().*", re.MULTILINE)
+# These two spare a look at the tree for most words.
+_NO_ARGUMENTS = re.compile(rb"\s*[.,;=)\]}]|:\s")
+_PARAMETERS = re.compile(rb"\s*(?:[=:]\s*(?:async\s*)?(?:function\s*)?)?[(<[]")
 _KEYWORD = re.compile(rb"(\w+)\s*[=:](?![=:>])")
 
 
@@ -88,20 +91,20 @@ class Function:
 
 
 def check_calls(changer: Change, user: Change, merged: Version) -> None:
-    for name in sorted(_touched_functions(changer) & user.added.words.keys()):
-        if new_calls := set(_calls(user.added.mentions(name))):
-            old, new, result = (Function(each, name) for each in (user.new, changer.new, merged))
-            if old.signatures:
-                _check_fit(new_calls & result.calls, old, result, new.calls)
-                _check_types(new_calls & result.calls, old, result, changer)
-            else:
-                _check_like_others(new_calls & result.calls, name, changer)
+    for name in sorted(_touched_functions(changer).keys() & user.added.words.keys()):
+        text, offsets = user.new.text, user.added.words[name]
+        called = [at for at in offsets if not _NO_ARGUMENTS.match(text, at + len(name))]
+        if called and (calls := set(_calls(user.new.names.at(name, called)))):
+            old, result = Function(user.new, name), Function(merged, name)
+            if not old.signatures:
+                _check_like_others(calls, result, changer)
+            elif result.signatures and result.signatures != old.signatures:
+                _check_fit(calls & result.calls, old, result, Function(changer.new, name).calls)
+                _check_types(calls & result.calls, old, result, changer)
 
 
 def _check_fit(calls: set[Call], old: Function, new: Function, tolerated: set[Call]) -> None:
     """`tolerated` are the changer's own calls: if one does not fit, the name means something else too."""
-    if not new.signatures or old.signatures == new.signatures:
-        return
     for call in calls:
         before, after = (
             [each for each in function.signatures if each.accept(call)] for function in (old, new)
@@ -136,8 +139,10 @@ def check_results(changer: Change, user: Change) -> None:
     """The same for a new `return`, which is written for the type that the function had."""
     if not any(_RESULT.search(user.new.text, *span) for span in user.added.spans):
         return
-    for name in sorted(_touched_functions(changer)):
-        if len(found := _functions(changer.old, name)) != 1:
+    old = changer.old
+    for name, offsets in sorted(_touched_functions(changer).items()):
+        headers = [at for at in offsets if _PARAMETERS.match(old.text, at + len(name))]
+        if not (headers and old.names.binders(name, headers)) or len(found := _functions(old, name)) != 1:
             continue
         versions = [*found, *_functions(changer.new, name), *_functions(user.new, name)]
         types = [each.loose for node in versions for each in map(node.child, _RESULT_FIELDS) if each]
@@ -156,12 +161,15 @@ def _functions(version: Version, name: bytes) -> list[Node]:
     return [each for each in Function(version, name).declarations if each.kind in kinds]
 
 
-def _check_like_others(calls: set[Call], name: bytes, changer: Change) -> None:
+def _check_like_others(calls: set[Call], result: Function, changer: Change) -> None:
     """A function from another file shows its signature only by how it is called."""
-    removed, added = (list(_calls(lines.mentions(name))) for lines in (changer.removed, changer.added))
-    for call in calls:
+    name, changed = result.name, (changer.removed, changer.added)
+    if any(len(lines.words.get(name, ())) < CHANGED_CALLS for lines in changed):
+        return
+    removed, added = (list(_calls(lines.mentions(name))) for lines in changed)
+    for call in calls - set(added):
         all_alike = min(removed.count(call), len(added)) >= CHANGED_CALLS and len(set(added)) == 1
-        if all_alike and call not in Function(changer.new, name).calls:
+        if all_alike and call in result.calls - Function(changer.new, name).calls:
             raise _misfit(name)
 
 
@@ -169,18 +177,18 @@ def _misfit(name: bytes) -> Doubt:
     return Doubt(f"one side changed the parameters of {shown(name)}, and the other added a call", name)
 
 
-def _touched_functions(change: Change) -> set[bytes]:
-    """The names whose parameters a change may have touched. It is a guess that needs no parse."""
+def _touched_functions(change: Change) -> dict[bytes, list[int]]:
+    """The words whose parameters a change may have touched, with their offsets. It is a generous guess."""
     old = change.old
     starts = (_opening_line(old.lines, before.start) for before, _ in change.hunks)
     lines = Lines(
         old, [range(start, before.stop) for start, (before, _) in zip(starts, change.hunks, strict=True)]
     )
-    names = set(lines.words)
+    names = dict(lines.words)
     constructor = old.language.naming.constructor
     for offset in lines.words.get(constructor, ()):
         owners = (each for each in old.source.at(offset).ancestors() if each.kind in old.names.naming.classes)
-        names |= {old.text[slice(*span)] for span in map(name_span, owners) if span}
+        names |= {old.text[slice(*span)]: [span[0]] for span in map(name_span, owners) if span}
     return names
 
 

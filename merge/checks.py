@@ -206,4 +206,4 @@ def _needs_import(name: bytes, offsets: list[int], remover: Change, user: Change
         names.resolve(each) is None and not any(map(is_import, each.node.ancestors())) for each in uses
     ):
         return False
-    return not remover.new.mentions(name)
+    return not remover.new.has_mention(name)

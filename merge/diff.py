@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain, count
 from typing import TypeVar
 
 from rapidfuzz.distance import Indel
@@ -31,10 +32,12 @@ def common(a: Sequence[Hashable], b: Sequence[Hashable], cuts: int = MAX_CUTS) -
     if not a or not b:
         return []
     if len(a) * len(b) <= MAX_CELLS or a == b:
-        numbers: dict[Hashable, int] = {}
-        left, right = ([numbers.setdefault(item, len(numbers)) for item in each] for each in (a, b))
-        blocks = Indel.editops(left, right).as_matching_blocks()
-        return [(block.a + step, block.b + step) for block in blocks for step in range(block.size)]
+        numbers = dict(zip(chain(a, b), count()))
+        left, right = ([*map(numbers.__getitem__, each)] for each in (a, b))
+        pairs: Pairs = []
+        for i, j, size in Indel.editops(left, right).as_matching_blocks():
+            pairs += zip(range(i, i + size), range(j, j + size), strict=True)
+        return pairs
     anchors = rising(unique_pairs(a, b)) if cuts else []
     if not anchors:
         return _equal_ends(a, b)
@@ -54,9 +57,16 @@ def _equal_ends(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairs:
 
 def unique_pairs(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairs:
     """The positions of each item, other than None, that occurs once in `a` and once in `b`."""
-    in_a, in_b = Counter(a), Counter(b)
-    where = {item: j for j, item in enumerate(b) if item is not None and in_b[item] == 1}
-    return [(i, where[item]) for i, item in enumerate(a) if item in where and in_a[item] == 1]
+    in_a, in_b = _only_places(a), _only_places(b)
+    return [(i, in_b[item]) for item, i in in_a.items() if item in in_b]
+
+
+def _only_places(items: Sequence[Hashable]) -> dict[Hashable, int]:
+    places = dict(zip(items, count()))
+    if len(places) < len(items):
+        places = {item: places[item] for item, copies in Counter(items).items() if copies == 1}
+    places.pop(None, None)
+    return places
 
 
 def rising(pairs: Pairs) -> Pairs:
@@ -78,7 +88,7 @@ def rising(pairs: Pairs) -> Pairs:
 def gaps(pairs: Pairs, a_length: int, b_length: int) -> Iterator[tuple[range, range]]:
     """The stretches between pairs, where at least one of the sequences has something."""
     x = y = 0
-    for i, j in [*pairs, (a_length, b_length)]:
+    for i, j in chain(pairs, [(a_length, b_length)]):
         if i > x or j > y:
             yield range(x, i), range(y, j)
         x, y = i + 1, j + 1

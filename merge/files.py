@@ -14,7 +14,7 @@ from merge.lines import mark_conflicts, merge_lines, narrowed
 from merge.locks import lock_command
 from merge.renames import carry_renames
 from merge.results import Conflict, FileMerge, Method
-from merge.syntax import Source, check_size
+from merge.syntax import check_size
 from merge.versions import Sides, Version
 from merge.weave import Weave, weave
 
@@ -63,7 +63,8 @@ def _by_syntax(base: bytes, ours: bytes, theirs: bytes, merger: Language | Forma
         if isinstance(merger, Format):
             name = PurePosixPath(path).name.lower()
             return FileMerge(*merge_keyed(texts, None if by_line[1] else by_line[0], merger, name))
-        sides, renames = carry_renames(Sides(*(Version(text, merger) for text in texts)))
+        old = Version(base, merger)
+        sides, renames = carry_renames(Sides(old, old.edited(ours), old.edited(theirs)))
         content, method = _cheapest(sides, *(merge_lines(*sides.texts) if renames else by_line))
     except Doubt as doubt:
         content, marked = by_line
@@ -76,7 +77,7 @@ def _cheapest(sides: Sides, by_line: bytes, marked: int) -> tuple[bytes, Method]
     if marked:
         return _woven(sides), "syntax"
     try:
-        merged = Version(by_line, sides.base.language)
+        merged = sides.base.edited(by_line)
         check(sides, merged)
         check_blocks(sides, merged)
         check_removals(sides, merged)
@@ -97,15 +98,15 @@ def _woven(sides: Sides) -> bytes:
         if texts == sides.texts:
             raise
         try:
-            result = weave(*(Source(text, sides.base.language) for text in texts))
-            check_removals(sides, Version(bytes(result.text), sides.base.language))
+            result = weave(*(sides.base.edited(text).source for text in texts))
+            check_removals(sides, sides.base.edited(bytes(result.text)))
         except Doubt:
             raise doubt from None
     return _checked(sides, result)
 
 
 def _checked(sides: Sides, result: Weave) -> bytes:
-    merged = Version(bytes(result.text), sides.base.language)
+    merged = sides.base.edited(bytes(result.text))
     check(sides, merged)
     audit(sides, merged, result.placed)
     return merged.text

@@ -32,6 +32,8 @@ def match(base: list[Item], side: list[Item]) -> Matching:
     old, new = [item.node for item in base], [item.node for item in side]
     pairs: Pairs = []
     for key in (_code, _signature, _name, _slot, _first_line):
+        if len(pairs) == min(len(old), len(new)):
+            break
         _add_unique(pairs, old, new, key)
     kept = rising(sorted(pairs))
     moved = dict(set(pairs) - set(kept))

@@ -189,6 +189,9 @@ class Names:
         return self._binders[name, scope]
 
     def _read(self, name: bytes, offset: int) -> Mention | None:
+        raw = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
+        if raw and (raw.type in self.source.language.comments or (not raw.is_named and raw.type.isalpha())):
+            return None  # A comment or a keyword, around which our tree need not be built.
         node, naming = self.source.at(offset), self.naming
         if node.kind in naming.macro_text:
             used = re.search(naming.macro_text[node.kind], self.source.text[offset - 2 : offset])

@@ -189,4 +189,4 @@ def _spliced(version: Version, splices: Splices) -> Version:
     for (start, end), text in sorted(splices.items()):
         parts += [version.text[position:start], text]
         position = end
-    return Version(b"".join([*parts, version.text[position:]]), version.language)
+    return version.edited(b"".join([*parts, version.text[position:]]))

@@ -83,8 +83,10 @@ class Siblings:
 
     def _check_rows(self, side: int) -> None:
         """A side that gave every row of a table another form has outdated the other side's new rows."""
+        if len(self.base) <= MIN_ROWS or not _in_table(self.base[0].node):
+            return
         base, mine, others = (
-            {_form(item.node) for item in items if _is_row(item.node)} if len(items) > MIN_ROWS else set()
+            {_form(item.node) for item in items if _is_row(item.node)}
             for items in (self.base, self.items[side], self.items[other(side)])
         )
         if not base or not mine or base & mine or others & mine:
@@ -316,12 +318,12 @@ def _is_statement(node: Node) -> bool:
     return node.named and not (node.is_comment or is_unordered(node) or additions.is_named(node))
 
 
+def _in_table(node: Node) -> bool:
+    return bool(node.parent and node.parent.kind in node.source.language.testing.tables)
+
+
 def _is_row(node: Node) -> bool:
-    return (
-        node.text[-1:] in b")]}"
-        and bool(node.parent and node.parent.kind in node.source.language.testing.tables)
-        and node.named
-    )
+    return node.named and node.text[-1:] in b")]}"
 
 
 def _form(row: Node) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from merge.errors import PastLimit
 from merge.languages import MAX_PARSE_SECONDS, Language, parse
 from merge.languages.model import WORD as WORD
+from merge.reparsing import reparse
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -26,12 +27,14 @@ START = attrgetter("start")
 class Source:
     """One version of a file."""
 
-    def __init__(self, text: bytes, language: Language) -> None:
+    def __init__(self, text: bytes, language: Language, like: Source | None = None) -> None:
+        """`like` is another version of the file, which only makes parsing quicker."""
         check_size(text)
         self.text = text
         self.language = language
-        if not (tree := parse(language, text)):
+        if not (tree := reparse(language, text, like.text, like.tree) if like else parse(language, text)):
             raise PastLimit(f"takes over {MAX_PARSE_SECONDS:g} seconds to parse")
+        self.tree: tree_sitter.Tree = tree
         raw = tree.root_node
         if _too_deep(raw):
             raise PastLimit(f"is nested deeper than {MAX_DEPTH} levels")
@@ -44,10 +47,10 @@ class Source:
     def at(self, offset: int) -> Node:
         """The smallest node that holds this byte."""
         node = self.root
-        while index := bisect_right(node.children, offset, key=START):
-            if offset >= node.children[index - 1].end:
+        while index := bisect_right(children := node.children, offset, key=START):
+            if offset >= children[index - 1].end:
                 break
-            node = node.children[index - 1]
+            node = children[index - 1]
         return node
 
     def in_string(self, offset: int) -> bool:
@@ -114,7 +117,8 @@ class Node:
     @property
     def is_union(self) -> bool:
         unions = self.source.language.shape.unions
-        return (self.kind in unions or self.plays(unions)) and _has_bar(self.raw)
+        is_listed = self.kind in unions or (self.parent is not None and self.parent.kind in unions)
+        return is_listed and _has_bar(self.raw)
 
     @property
     def children(self) -> list[Node]:
@@ -141,7 +145,7 @@ class Node:
         )
 
     def _expand(self) -> list[Node]:
-        if self.kind in self.source.language.leaves:
+        if self.kind != "file" and (not self.raw.child_count or self.kind in self.source.language.leaves):
             return []
         parts = self._members(self.raw) if self.is_union else self._parts(self.raw)
         children = [each for each in parts if each.start < self.end]
@@ -169,24 +173,30 @@ class Node:
             kind = "," if index and part.type == "|" else part.type
             yield Node(self.source, part, kind, *trimmed(self.source.text, *part.byte_range))
 
-    def _parts(self, parent: tree_sitter.Node) -> Iterator[Node]:
-        text, cursor, language = self.source.text, parent.walk(), self.source.language
-        named = {language.child(parent, name): name for name in language.fields.get(parent.type, ())}
+    def _parts(self, parent: tree_sitter.Node) -> list[Node]:
+        source, parts = self.source, []
+        text, language = source.text, source.language
+        lacking = language.fields.get(parent.type)
+        named = {language.child(parent, name): name for name in lacking} if lacking else None
+        cursor = parent.walk()
         more = cursor.goto_first_child()
         while more and (raw := cursor.node):
-            kind = raw.type
-            start, end = raw.byte_range if kind in language.strings else trimmed(text, *raw.byte_range)
+            kind, (start, end) = raw.type, raw.byte_range
+            is_padded = start < end and (text[start] in SPACE or text[end - 1] in SPACE)
+            if is_padded and kind not in language.strings:
+                start, end = trimmed(text, start, end)
             if kind in language.groups:
-                yield from self._parts(raw)
+                parts += self._parts(raw)
             elif start < end:
-                child = Node(self.source, raw, kind, start, end)
+                child = Node(source, raw, kind, start, end)
                 child.field = cursor.field_name or (named.get(raw) if named else None)
-                yield from self._released(child) if kind in language.greedy else (child,)
+                parts += self._released(child) if kind in language.greedy else (child,)
             more = cursor.goto_next_sibling()
+        return parts
 
     def _released(self, greedy: Node) -> list[Node]:
         """A node, and then the comments that the grammar put at its end."""
-        parts = list(self._parts(greedy.raw))
+        parts = self._parts(greedy.raw)
         last = max((index for index, each in enumerate(parts) if not each.is_comment), default=0)
         greedy.end = parts[last].end
         return [greedy, *parts[last + 1 :]]

@@ -15,10 +15,18 @@ from merge.syntax import Source
 class Version:
     def __init__(self, text: bytes, language: Language) -> None:
         self.text, self.language = text, language
+        self._parsed: list[Source] = []
+        """Shared among the versions of one file."""
+
+    def edited(self, text: bytes) -> "Version":
+        version = Version(text, self.language)
+        version._parsed = self._parsed
+        return version
 
     @cached_property
     def source(self) -> Source:
-        return Source(self.text, self.language)
+        self._parsed.append(Source(self.text, self.language, self._parsed[-1] if self._parsed else None))
+        return self._parsed[-1]
 
     @cached_property
     def names(self) -> Names:
@@ -27,7 +35,7 @@ class Version:
     @cached_property
     def lines(self) -> list[bytes]:
         """The lines, without their indentation."""
-        return [line.strip() for line in self.text.split(b"\n")]
+        return [*map(bytes.strip, self.text.split(b"\n"))]
 
     @cached_property
     def offsets(self) -> list[int]:
@@ -35,6 +43,9 @@ class Version:
 
     def mentions(self, name: bytes) -> list[Mention]:
         return self.names.within(name, self.source.root)
+
+    def has_mention(self, name: bytes) -> bool:
+        return any(self.names.at(name, [offset]) for offset in self.names.find(name, self.source.root))
 
 
 class Lines:
@@ -78,12 +89,16 @@ class Change:
             if before:
                 old = Counter(word.findall(b" ".join(self.old.lines[before.start : before.stop])))
                 new = Counter(word.findall(b" ".join(self.new.lines[after.start : after.stop])))
-                found.append((set(old - new), set(new - old)))
+                found.append((_more(old, new), _more(new, old)))
         return found
 
     @cached_property
     def lost(self) -> set[bytes]:
         return {word for fewer, _ in self.losses for word in fewer}
+
+
+def _more(first: Counter[bytes], second: Counter[bytes]) -> set[bytes]:
+    return {word for word, count in first.items() if count > second.get(word, 0)}
 
 
 class Sides:

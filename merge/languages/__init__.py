@@ -56,7 +56,7 @@ def parser(language: Language) -> tree_sitter.Parser:
     return mine[language.name]
 
 
-def parse(language: Language, source: bytes) -> tree_sitter.Tree | None:
+def parse(language: Language, source: bytes, old: tree_sitter.Tree | None = None) -> tree_sitter.Tree | None:
     """The syntax tree, or None if it takes too long: recovering from errors can take quadratic time."""
     deadline = time.thread_time() + MAX_PARSE_SECONDS
     parsing, late = True, False
@@ -67,6 +67,6 @@ def parse(language: Language, source: bytes) -> tree_sitter.Tree | None:
         late = late or (parsing and time.thread_time() > deadline)
         return b"" if late else source[offset : offset + _CHUNK]
 
-    tree = parser(language).parse(read)
+    tree = parser(language).parse(read, old) if old else parser(language).parse(read)
     parsing = False
     return None if late else tree

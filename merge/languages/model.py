@@ -71,7 +71,7 @@ class Shape:
     effects: frozenset[str] = frozenset()
     """Expressions that may change what a later one gives."""
     unions: frozenset[str] = frozenset()
-    """Nodes, or roles, in which `A | B | C` is read as one list, however the grammar nests it."""
+    """Nodes, or their parents, in which `A | B | C` is read as one list, however the grammar nests it."""
     prefixes: frozenset[str] = frozenset()
     """Nodes that belong to their next sibling, as Rust's attributes do."""
     suffixes: frozenset[str] = frozenset()

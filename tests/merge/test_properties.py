@@ -9,6 +9,8 @@ import re
 import pytest
 
 from merge import merge_file
+from merge.languages import language_for
+from merge.syntax import Source
 
 # The header of a function, the header of a block, and what ends a statement.
 SYNTAX = {
@@ -110,6 +112,19 @@ def triples(path):
         base = [author.function() for _ in range(3)]
         ours, theirs = Author(chance, "ours").edited(base), Author(chance, "theirs").edited(base)
         yield [write(program, path) for program in (base, ours, theirs)]
+
+
+def nodes(node):
+    return [(node.type, node.byte_range), *(each for child in node.children for each in nodes(child))]
+
+
+@pytest.mark.parametrize("path", SYNTAX)
+def test_a_tree_that_reuses_another_versions_is_the_tree_of_a_fresh_parse(path):
+    language = language_for(path)
+    for base, ours, theirs in itertools.islice(triples(path), 10):
+        for old, new in ((base, ours), (base.strip(), theirs), (ours, theirs.strip())):
+            reusing, fresh = Source(new, language, Source(old, language)), Source(new, language)
+            assert nodes(reusing.root.raw) == nodes(fresh.root.raw)
 
 
 def words(text):
