@@ -15,6 +15,7 @@ from bot.web.run_snapshots import Snapshot, Snapshots
 from bot.web.run_stream import Streams
 from bot.web.templating import HEADERS, Templates
 
+_STREAM_HEADERS = HEADERS | {"Content-Type": "text/event-stream; charset=utf-8", "X-Accel-Buffering": "no"}
 _NOT_FOUND = "There is no such run. It may have expired, or the link may be incomplete."
 _TURNED_OFF = "Pages are off for private repositories. The operator can set REMEND_PRIVATE_RUN_PAGES=true."
 
@@ -37,8 +38,10 @@ class RunPages:
         seen = request.headers.get("Last-Event-ID") or request.query_params.get("after") or "0"
         if not re.fullmatch(r"[0-9]{1,9}", seen):
             raise HTTPException(400, "The last event id must be a number.")
-        events, unbuffered = self._streams.events(snapshot, int(seen), shown), {"X-Accel-Buffering": "no"}
-        return StreamingResponse(events, headers=HEADERS | unbuffered, media_type="text/event-stream")
+        events = self._streams.events(snapshot, int(seen), shown)
+        if not snapshot.active:  # Most requests are these, and a whole answer costs less than a stream.
+            return Response("".join([event async for event in events]), headers=_STREAM_HEADERS)
+        return StreamingResponse(events, headers=_STREAM_HEADERS)
 
     async def _open(self, request: Request, fresh: bool) -> Snapshot:
         """Without a token, a run looks like no run at all."""
