@@ -55,12 +55,24 @@ class Comparison:
             again = self._environment.run_suite(after.tree, self.run.suite, cases=cases)
         if missing or (again.command != after.command and set(suspects) - set(with_status(again, *FAILING))):
             again = self._environment.run_suite(after.tree, self.run.suite, files=self.run.files)
-        passed = set(with_status(again, "passed"))
-        self.flaky = [name for name in (*suspects, *missing) if name in passed]
-        self.vanished = [case for case in self.vanished if case.id not in passed]
-        self.broken = {name: self._now[name].message for name in suspects if name not in passed}
+        cleared = set(with_status(again, "passed"))
+        cleared |= self._failing_on_baseline_now([name for name in suspects if name not in cleared])
+        self.flaky = [name for name in (*suspects, *missing) if name in cleared]
+        self.vanished = [case for case in self.vanished if case.id not in cleared]
+        self.broken = {name: self._now[name].message for name in suspects if name not in cleared}
         if after.cases is None and again.cases is None:
             self.broken[after.command] = after.output
+
+    def _failing_on_baseline_now(self, names: list[str]) -> set[str]:
+        """A test that depends on the date or on the machine's load may have passed there only by luck."""
+        base, suite = self.run.base, self.run.suite
+        cases = [self._then[name] for name in names if name in self._then]
+        alone = self._environment.run_suite(base.tree, suite, cases=cases) if cases else base
+        if not (failing := set(with_status(alone, *FAILING)).intersection(names)):
+            return set()
+        # It may only need the tests before it, and then the patch did break it.
+        whole = self._environment.run_suite(base.tree, suite, files=self.run.files)
+        return failing.intersection(with_status(whole, *FAILING))
 
     def _judge_exit_code(self) -> None:
         """For suites that name no tests, and for a failure that no test owns, such as a crash at the end."""

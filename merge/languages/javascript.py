@@ -128,8 +128,9 @@ JAVASCRIPT = Language(
     tracing=Tracing(
         bodies=words("statement_block switch_case switch_default"),
         # Inside a string, it needs no import and no types, whichever tool compiles the file.
-        record="globalThis.eval(\"try { globalThis.remend_PROBE ||= [process.getBuiltinModule('fs')"
-        ".mkdirSync(process.env.REMEND_TRACE + '/PROBE', { recursive: true })] } catch {}\")",
+        # A symbol, since some runners fail a test that leaves a new global name.
+        record="globalThis.eval(\"try { globalThis[Symbol.for('remend PROBE')] ||= "
+        "[process.getBuiltinModule('fs').mkdirSync(process.env.REMEND_TRACE + '/PROBE', { recursive: true })] } catch {}\")",
         abort='globalThis.eval("throw new Error()")',
         wrap=("(", ")"),
         fixed=rb"""super\b|["']""",

@@ -216,13 +216,14 @@ def test_a_related_test_that_cannot_run_leaves_a_gap(prove):
     assert "tests/test_cloud.py" in evidence.gaps[0]
 
 
-def test_a_flaky_test_is_told_from_a_broken_one(tmp_path, shared_cache):
+@pytest.mark.parametrize("passes", ["!= 2", "== 1"], ids=["fails once", "passes once"])
+def test_a_flaky_test_is_told_from_a_broken_one(tmp_path, shared_cache, passes):
     counter = tmp_path / "runs"
     flaky = f"""import calc
 def test_flaky():
     with open({str(counter)!r}, "a") as runs:
         runs.write(".")
-        assert runs.tell() != 2
+        assert runs.tell() {passes}
 """
     opted_out = Sandbox(SandboxOptions(enabled=False))  # so that the test can count its runs
     with make_environment(
@@ -238,6 +239,13 @@ def test_a_test_that_fails_only_after_another_is_broken(environment):
     assert evidence_for(environment, {**TEST, "calc.py": leaky}).regression.broken == [
         "tests/test_double.py::test_double"
     ]
+
+
+def test_a_broken_test_that_never_passed_alone_is_still_broken(prove):
+    pair = "import calc\nseen = []\ndef test_a():\n    seen.append(calc.double(1))\n"
+    pair += "def test_b():\n    assert seen == [2]\n"
+    evidence = prove({"calc.py": BUGGY, "tests/test_pair.py": pair}, {**TEST, "calc.py": BREAKING})
+    assert evidence.regression.broken == ["tests/test_pair.py::test_b"]
 
 
 def test_a_suite_over_a_limit_gives_way_to_the_related_tests(prove):

@@ -45,6 +45,14 @@ def test_a_test_that_does_not_reach_the_change(play, code, test, fault):
     assert fault in play({"cells.py": code}, test).faults[0]
 
 
+def test_a_test_that_passes_only_after_another(play):
+    remembering = CODE.replace(
+        "    return len", "    pad.seen = hasattr(pad, 'seen')\n    return pad.seen + len"
+    )
+    evidence = play({"cells.py": remembering}, "assert cells.width('') == 0", "assert cells.width('') == 1")
+    assert "fails when it runs alone" in " ".join(evidence.faults)
+
+
 def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
     evidence = play({"cells.py": FIXED}, f"__import__('os').environ.clear(); {RIGHT}")
     assert evidence.holds and "could not be seen" in evidence.notes[0]
