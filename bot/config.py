@@ -56,6 +56,7 @@ class Config(Recipe):
     self_fixes: int | None = Field(None, ge=0)
     limits: Limits = Limits()
     sign_off: bool = False
+    base: str | None = Field(None, max_length=250, coerce_numbers_to_str=True)
     branch_prefix: str = Field("remend/", pattern=r"^(\w[\w-]*[/.]?)+$", max_length=100)
     ci: Annotated[Literal["suggest", "push", "off"], BeforeValidator(_word)] = "suggest"
     ignore_checks: Names = ()

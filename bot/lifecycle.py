@@ -26,6 +26,13 @@ class State(StrEnum):
 WORKING, REPORTING, AWAITING_APPLY, IDLE, CLOSED = State
 
 
+class Goal(StrEnum):
+    REPAIR = "repair"
+    BACKPORT = "backport"  # A pull request's change, as a pull request against another branch.
+    REPRODUCE = "reproduce"  # These two end in a report, and never have a patch.
+    REVIEW = "review"
+
+
 class Fate(StrEnum):
     """What becomes of a patch. Only PUSH changes the branch or the pull request; the rest await `apply`."""
 
@@ -47,7 +54,7 @@ class Situation:
     replaces_proven: bool = False  # What the person applied, or else what is on the branch, was proven.
     only_rebased: bool = False  # It is the branch as it stands, carried onto a newer base with no model.
     own: bool = True  # The pull request is Remend's, or will be.
-    propose_mode: bool = False  # The repository has `mode: propose`.
+    propose_mode: bool = False  # The repository has `mode: propose`, or the request may want only an answer.
     suggest_mode: bool = False  # It mends a person's CI, and they did not ask for a commit.
     suggestions_only: bool = False  # GitHub takes no push to this pull request, but would take suggestions.
     blocked: bool = False  # The pull request is closed, GitHub refuses the push, or a person wrote `stop`.
@@ -92,6 +99,7 @@ class Lifecycle(BaseModel):
     """Where one run stands. The fields are frozen: only the transitions below change them."""
 
     run: str = Field(frozen=True)
+    goal: Goal = Field(Goal.REPAIR, frozen=True)
     state: State = Field(WORKING, frozen=True)
     pull: int | None = Field(None, frozen=True)
     own: bool = Field(True, frozen=True)  # Remend opened the pull request, or will.
@@ -183,6 +191,10 @@ class Lifecycle(BaseModel):
         return self.state in (WORKING, REPORTING)
 
     @property
+    def read_only(self) -> bool:
+        return self.goal in (Goal.REPRODUCE, Goal.REVIEW)
+
+    @property
     def done(self) -> bool:
         """Its patch was handed over. On a person's pull request, a further request is a new run."""
         return not self.active and self.fate in (Fate.PUSH, Fate.SUGGEST)
@@ -205,7 +217,11 @@ def find_run(runs: Sequence[L], number: int | None, prefer: Callable[[L], object
 
     An issue stands for its latest pull request. Of the runs on that pull request it is one that the event
     itself points to (`prefer`); else the latest, unless that is done and another opened the pull request.
+    A backport counts only on its own pull request, and a run that changes nothing does not count.
     """
+    runs = [
+        run for run in runs if run.goal == Goal.REPAIR or (run.goal == Goal.BACKPORT and run.pull == number)
+    ]
     if not runs:
         return None
     pull = number if number and any(run.pull == number for run in runs) else runs[-1].pull

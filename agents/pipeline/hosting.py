@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from agents import pipeline
-from agents.journal import Entry, Journal, Merge, Run
-from agents.routing import replay_round
+from agents.journal import Entry, Journal, Merge, Round, Run, Step
+from agents.routing import AUTHOR, replay_round
 from agents.workspace.repository import Repository
 from merge import TreeMerge
 
@@ -27,6 +27,17 @@ def carry_merged(
         by_people=[path for path in changes if path in by_people],
     )
     return pipeline.carry(run, parent, baseline, changes, merge, resumes=resumes)
+
+
+def replay_after(run: Run, carried: list[Entry]) -> list[Entry]:
+    """`carried`, then a round in which the author takes up the waiting feedback from the merged files."""
+    step, remarks = carried[-1], [remark.id for remark in run.waiting]
+    assert isinstance(step, Step)
+    agent = AUTHOR[run.task.workflow]
+    return [
+        *carried,
+        Round(number=step.round + 1, cause="feedback", agent=agent, start=step.id, feedback=remarks),
+    ]
 
 
 def same_code(run: Run, step: str | None) -> set[str | None]:

@@ -1,5 +1,7 @@
 """What a host can ask of a run. These only make entries; `advance` does the work."""
 
+from collections.abc import Sequence
+
 from agents.errors import InputError
 from agents.journal import Entry, FailingCommand, Feedback, Merge, Round, Run, Step
 from agents.pipeline.acceptance import asked_about, is_yes
@@ -16,6 +18,7 @@ def feedback(
     path: str | None = None,
     line: int | None = None,
     quoted: str = "",
+    images: Sequence[str] = (),
     check: FailingCommand | None = None,
 ) -> Feedback:
     """A remark for an agent or a step. Raises InputError, with the valid ones, if there is no such target."""
@@ -30,6 +33,7 @@ def feedback(
         target=target or default_target(run, text, path),
         patch=run.result.patch.diff if run.result and run.result.patch else "",
         quoted=quoted,
+        images=list(images),
         path=path,
         line=line,
         check=check,

@@ -1,10 +1,16 @@
 """The failed checks of one commit, and how their failures compare with those of another."""
 
 import hashlib
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from agents.reports.triage import Failure, Triage, combine
+
+_TITLE_CHECK = re.compile(
+    r"(?i)commit.?lint|gitlint|conventional.?commit|semantic.(?:pull|pr\b)|\b(?:pr|pull.request|commit).?(?:title|message)"
+)
+_TITLE_FAULT = re.compile(r"\[(?:type|subject|scope|header)-[a-z-]+\]|found in pull request title")
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,15 @@ class FailedChecks:
     @property
     def telling(self) -> bool:
         return any(check.telling for check in self.checks)
+
+    @property
+    def about_titles(self) -> bool:
+        """Whether they fault only the title of a commit or a pull request, and no file."""
+        return bool(self.checks) and all(
+            _TITLE_CHECK.search(check.name)
+            or (not located(check.triage) and _TITLE_FAULT.search(check.triage.excerpt))
+            for check in self.checks
+        )
 
     @property
     def triage(self) -> Triage:

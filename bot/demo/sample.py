@@ -99,7 +99,8 @@ GUARD = call(
 SUMMARY = (
     "`average` divided by the number of ratings, which is zero for a new product. It now gives 0.0 then."
 )
-SUBMIT = call("submit_patch", title="Give an average of 0 for no ratings", summary=SUMMARY)
+NOTES = [{"path": "shop/ratings.py", "line": 3, "text": "Not None, since `stars` passes this to `int`."}]
+SUBMIT = call("submit_patch", title="Give an average of 0 for no ratings", summary=SUMMARY, notes=NOTES)
 PATCH = says("I return early for an empty list.", GUARD, SUBMIT)
 REVISE = says(
     "I add the docstring, and leave the guard as it is.",
@@ -112,6 +113,7 @@ REVISE = says(
     call(
         "submit_patch",
         title="Give an average of 0 for no ratings, and document it",
+        revision="Document the average of no ratings",
         summary=SUMMARY,
         answers=[
             {"feedback": "feedback-1", "status": "done", "text": "The docstring now says that it gives 0.0."}

@@ -73,6 +73,18 @@ class Clone:
     def fetch_head(self, pull: Pull) -> str:
         return self.fetch_pull(pull.number) if pull.from_fork else self.fetch_branch(pull.head.ref)
 
+    def branches(self) -> list[str]:
+        def ask() -> bytes:
+            try:
+                return self._git(
+                    self._api.credentials.get(), self._url, "ls-remote", "--heads", "--", self._url
+                )
+            except GitError as error:
+                cause = f"cannot list the branches: {_one_line(str(error))}"
+                raise _http_error(str(error), "the list of branches") or Unavailable(cause) from None
+
+        return re.findall(r"\trefs/heads/(.+)", self._api.retrying(ask).decode(errors="replace"))
+
     def fork_point(self, base: str, head: str) -> str:
         """Where `head` last met the branch `base`."""
         return self.repository.merge_base(self.fetch_branch(base), head)
@@ -243,7 +255,7 @@ class Clone:
         self.repository = Repository.create(self._path)
         self._fetched: set[str] = set()
 
-    def _git(self, token: str | None, url: str, *args: str) -> None:
+    def _git(self, token: str | None, url: str, *args: str) -> bytes:
         """The token travels in git's environment: in no file, address or argument."""
         secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         scope = f"http.{url}" if "://" in url else "http"
@@ -257,7 +269,7 @@ class Clone:
         env |= {"GIT_ALLOW_PROTOCOL": "https:http:file", "GIT_CONFIG_COUNT": str(len(config))}
         for index, (key, value) in enumerate(config.items()):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        self.repository.git(*args, env=env)
+        return self.repository.git(*args, env=env)
 
     def _content(self, commit: str) -> str:
         return self.repository.line("show", "--no-patch", "--format=%T %B", commit)

@@ -32,7 +32,7 @@ class Resource:
     """One part of a repository's API."""
 
     def __init__(self, api: Api, full_name: str, bot: Identity) -> None:
-        self.bot, self._api, self._rest = bot, api, api.rest
+        self.bot, self.full_name, self._api, self._rest = bot, full_name, api, api.rest
         self._at = full_name.split("/")  # The owner and the name, with which each call begins.
 
     def _rows(self, model: type[M], call: Callable[..., Any], *args: Any, **params: Any) -> Iterator[M]:

@@ -4,13 +4,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bot.github.api import listing, parse
+from bot.github.attachments import Attachment, read_attachment
 from bot.github.errors import GitHubError, NotFound
 from bot.github.identity import Resource, marked
 from bot.github.models import Comment, Issue, Listing
-from bot.github.screenshots import Screenshots, download_screenshots, image_urls
+from bot.github.screenshots import Screenshots, download_screenshots, image_urls, signed_link
+
+RENDERED = {"Accept": "application/vnd.github.full+json"}
 
 
 class Issues(Resource):
+    def get(self, number: int) -> Issue:
+        return parse(Issue, self._rest.issues.get(*self._at, number))
+
     def comments(self, number: int) -> Listing[Comment]:
         """Oldest first; at most 3,000."""
         return listing(self._comments(number))
@@ -46,16 +52,20 @@ class Issues(Resource):
             calls.get(kind, reactions.create_for_issue)(*self._at, number_or_id, content="eyes")
 
     def screenshots(self, number: int, text: str) -> Screenshots:
-        """The images that `text`, from this issue, shows from GitHub's own hosts."""
+        """The images that `text`, from this issue or its comments, shows from GitHub's own hosts."""
         urls, signed = image_urls(text), []
         if urls:
             # A private repository's attachments open only through the signed links in its rendered text.
             with suppress(GitHubError):
-                answer = self._rest.issues.get(
-                    *self._at, number, headers={"Accept": "application/vnd.github.full+json"}
-                )
-                signed = image_urls(parse(Issue, answer).body_html)
+                issues, at = self._rest.issues, (*self._at, number)
+                signed = image_urls(parse(Issue, issues.get(*at, headers=RENDERED)).body_html)
+                if not all(signed_link(url, signed) for url in urls):
+                    comments = listing(self._api.rows(Comment, issues.list_comments, *at, headers=RENDERED))
+                    signed += image_urls("\n".join(comment.body_html for comment in comments))
         return download_screenshots(self._api.connection, urls, signed)
+
+    def attachment(self, attachment: Attachment) -> str:
+        return read_attachment(self._api.connection, attachment)
 
     def _comments(self, number: int) -> Iterator[Comment]:
         return self._rows(Comment, self._rest.issues.list_comments, number)

@@ -100,14 +100,18 @@ class Post(Model):
     user: User = Field(default_factory=User)
     html_url: str = ""
     created_at: datetime | None = None
+    updated_at: datetime | None = None
+    body_html: str = ""  # only if it was asked for
 
 
 class Comment(Post):
     id: int
 
 
-class Issue(Model):
-    body_html: str = ""
+class Issue(Post):
+    title: str = ""
+    state: str = "open"
+    pull_request: dict[str, Any] | None = None
 
 
 class Branch(Model):
@@ -126,6 +130,7 @@ class Pull(Post):
     draft: bool = False
     merged_at: datetime | None = None
     maintainer_can_modify: bool = False  # absent from lists
+    merge_commit_sha: str = ""  # once merged: the merge, the squashed commit, or the last rebased one
 
     @property
     def from_fork(self) -> bool:

@@ -7,7 +7,7 @@ from githubkit.exception import GraphQLFailed
 from bot.github.api import listing, parse
 from bot.github.errors import NotFound, Refused
 from bot.github.identity import Resource, marked
-from bot.github.models import Listing, Pull
+from bot.github.models import ChangedFile, Listing, Pull
 
 
 class Pulls(Resource):
@@ -18,6 +18,9 @@ class Pulls(Resource):
         """Newest first; at most 3,000."""
         params = {"base": base} if base else {}
         return listing(self._rows(Pull, self._rest.pulls.list, state="open", **params))
+
+    def files(self, number: int, limit: int) -> Listing[ChangedFile]:
+        return listing(self._api.rows(ChangedFile, self._rest.pulls.list_files, *self._at, number), limit)
 
     def with_head(self, sha: str) -> list[Pull]:
         """The open ones whose head is this commit. GitHub's own look-up by commit leaves out forks."""

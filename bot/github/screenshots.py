@@ -20,9 +20,10 @@ IMAGE = re.compile(
     re.IGNORECASE,
 )
 ATTACHMENT = re.compile(
-    r"https://(github\.com/(user-attachments|[\w.-]+/[\w.-]+)/assets"
+    r"https://(github\.com/(user-attachments|[\w.-]+/[\w.-]+)/(assets|files)"
     r"|(private-)?user-images\.githubusercontent\.com"
-    r"|github-production-user-asset-6210df\.s3\.amazonaws\.com)/"
+    r"|objects\.githubusercontent\.com/github-production-repository-file-5c1aeb"
+    r"|github-production-(user-asset-6210df|repository-file-5c1aeb)\.s3\.amazonaws\.com)/"
 )
 
 
@@ -57,14 +58,21 @@ def download_screenshots(connection: Connection, urls: Sequence[str], signed: Se
             _check(httpx.URL(url), server)
             if (tried := tried + 1) > MAX_IMAGES:
                 raise Skipped(f"only the first {MAX_IMAGES} images are read")
-            name = PurePosixPath(httpx.URL(url).path).stem
-            link = next((link for link in signed if len(name) >= 32 and name in link), url)
-            result.images.append(Image(url, *_download(connection.client, httpx.URL(link), server)))
+            link = httpx.URL(signed_link(url, signed) or url)
+            media_type, data = download(connection.client, link, server, MAX_BYTES)
+            if media_type not in MEDIA_TYPES:
+                raise Skipped("it is not a PNG, JPEG, GIF or WebP image")
+            result.images.append(Image(url, media_type, data))
         except Skipped as reason:
             result.skipped[url] = str(reason)
         except (httpx.HTTPError, httpx.InvalidURL):
             result.skipped[url] = "it could not be downloaded"
     return result
+
+
+def signed_link(url: str, signed: Sequence[str]) -> str | None:
+    name = PurePosixPath(url.partition("?")[0]).stem
+    return next((link for link in signed if len(name) >= 32 and name in link), None)
 
 
 def _check(url: httpx.URL, server: httpx.URL) -> None:
@@ -75,23 +83,22 @@ def _check(url: httpx.URL, server: httpx.URL) -> None:
         raise Skipped("it is not an attachment on GitHub")
 
 
-def _download(client: httpx.Client, url: httpx.URL, server: httpx.URL) -> tuple[str, bytes]:
+def download(client: httpx.Client, url: httpx.URL, server: httpx.URL, limit: int) -> tuple[str, bytes]:
+    """A file's media type and bytes. Each address on the way must be GitHub's."""
     for _ in range(MAX_REDIRECTS + 1):
         _check(url, server)
-        with client.stream("GET", url, headers={"Accept": "image/*"}, follow_redirects=False) as response:
+        with client.stream("GET", url, headers={"Accept": "*/*"}, follow_redirects=False) as response:
             if response.next_request is None:
-                return _read(response.raise_for_status())
+                return _read(response.raise_for_status(), limit)
             url = response.next_request.url
     raise Skipped("it redirects too often")
 
 
-def _read(response: httpx.Response) -> tuple[str, bytes]:
+def _read(response: httpx.Response, limit: int) -> tuple[str, bytes]:
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type not in MEDIA_TYPES:
-        raise Skipped("it is not a PNG, JPEG, GIF or WebP image")
     data = bytearray()
     for chunk in response.iter_bytes():
         data += chunk
-        if len(data) > MAX_BYTES:
-            raise Skipped(f"it is larger than {MAX_BYTES // 1_000_000} MB")
+        if len(data) > limit:
+            raise Skipped(f"it is larger than {limit // 1_000_000} MB")
     return media_type, bytes(data)

@@ -1,5 +1,6 @@
 """Decides whether a message is meant for Remend, and checks that its sender has write access."""
 
+import re
 import threading
 import time
 from dataclasses import dataclass
@@ -10,8 +11,11 @@ from bot import render
 from bot.config import Config
 from bot.github import Repo
 from bot.jobs.context import JobContext
-from bot.lifecycle import Asker
+from bot.jobs.state import RunRecord
+from bot.jobs.thread import Thread
+from bot.lifecycle import IDLE, REPORTING, Asker
 from bot.store import InboxItem, Later
+from bot.triggers.commands import Command
 from bot.triggers.requests import Message
 
 log = structlog.get_logger()
@@ -59,14 +63,20 @@ class Authorizer:
             return None
         # Remend's pull request joins its issue's thread after it opens: late, if the worker died just then.
         orphan = not runs and message.on_pull and message.author == f"{ctx.app.slug()}[bot]"
-        if orphan and time.time() < item.received + ADOPTION_SECONDS:
+        is_early = time.time() < item.received + ADOPTION_SECONDS
+        if orphan and is_early and not render.is_memory(ctx.github.pulls.get(message.number).body):
             raise Later(1)
+        if message.command.name == "answer":
+            return AuthorizedComment(item, message) if asking_run(thread, message) else None
         if not message.mentioned and not (runs and message.open):
             return None
         note = _note(ctx.github, message) if runs and message.in_reply_to else None
         if not (message.mentioned or note or any(run.own and run.pull == message.number for run in runs)):
             return None
         if not ctx.github.can_write(message.sender.login):
+            if asking_run(thread, message):  # Whatever it may order, it counts only as an answer.
+                answer = Command(name="answer", text=message.command.text)
+                return AuthorizedComment(item, message.model_copy(update={"command": answer}))
             log.info("ignored a message from someone without write access", sender=message.sender.login)
             return None
         # A review takes no reaction, and an item that waits is read many times.
@@ -74,6 +84,18 @@ class Authorizer:
         if message.source != "review" and thread.store.once(key, REACTION_SECONDS):
             ctx.github.issues.react(message.source, message.comment_id or message.number)
         return AuthorizedComment(item, message, note)
+
+
+def asking_run(thread: Thread, message: Message) -> RunRecord | None:
+    """The run whose question the reporter answers with this. One about a patch is for writers alone."""
+    record = next(reversed(thread.state.runs), None)
+    if not record or record.state not in (IDLE, REPORTING) or record.comment.number != message.number:
+        return None
+    if message.source != "comment" or message.sender.login != message.author:
+        return None
+    run = thread.run(record)
+    step = run.steps.get(run.ending.step or "") if run.ending and not run.result else None
+    return record if step and re.search("[?？]", step.answer or "") else None
 
 
 def are_trusted(github: Repo, config: Config, logins: set[str]) -> bool:

@@ -38,7 +38,8 @@ class Comments:
         self.github.checks.put(sha, "Remend", marker, title=title, summary=summary, buttons=buttons)
 
     def update_live(self, record: RunRecord, run: Run) -> None:
-        if (comment := record.comment).number:
+        """A run that changes nothing has no live comment: its report is all that it posts."""
+        if (comment := record.comment).number and not record.read_only:
             body = self.redact(render.live_comment(run.copy(), self.publication(record, run)))
             posted = self.github.issues.put_comment(
                 comment.number, body, render.marker("run", run.id), comment.id
@@ -53,5 +54,6 @@ class Comments:
             commit=record.pushed.commit if record.pushed else None,
             patch=record.fate and record.fate.value,
             reason=record.reason,
+            answered_apart=bool(record.comment.number),
             **record.comment.model_dump(include={"notes", "ci", "ci_state"}),
         )

@@ -4,10 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agents.errors import InputError
-from agents.journal import Ending, Entry, Round, Run
+from agents.journal import Ending, Entry, Patch, Round, Run
 from agents.pipeline.hosting import same_code
+from agents.workspace.repository import Repository
 from bot import render
-from bot.github import Clone
+from bot.config import Config
+from bot.github import Clone, Identity
 from bot.github.errors import LostRace, NoAccess, PushRefused, RuleRefused, WorkflowRefused
 from bot.github.models import Pull
 from bot.jobs import moves
@@ -40,10 +42,24 @@ def fate_of(record: RunRecord, run: Run, ending: Ending, may_push: bool = True) 
         proven=revision_of(ending).proven,
         faulty=bool(evidence and evidence.faults),
         failed_in_ci=bool(record.automatic and ci and ending.patch.tree in ci.failed_trees),
-        propose_mode=record.config.mode == "propose",
+        propose_mode=record.config.mode == "propose" or (record.tentative and not record.pushed),
         suggest_mode=bool(ci and ci.suggest),
     )
     return decide_fate(replace(situation, suggestions_only=not may_push))
+
+
+def branch_name(clone: Clone, name: str) -> str:
+    """Git cannot have both `remend` and `remend/12`, so beside the first it is `remend-12`."""
+    folders = [name[:at] for at, character in enumerate(name) if character == "/"]
+    return name.replace("/", "-") if any(map(clone.tip, folders)) else name
+
+
+def commit_as(
+    bot: Identity, repository: Repository, config: Config, tree: str, parents: list[str], message: str
+) -> str:
+    trailer = f"Signed-off-by: {bot.login} <{bot.email}>\n" if config.sign_off else ""
+    gap = "\n" if trailer and "\nCo-authored-by: " not in message else ""
+    return repository.commit(tree, parents, message + gap + trailer, bot.login, bot.email)
 
 
 class Publisher:
@@ -70,7 +86,8 @@ class Publisher:
         if pull:
             self.destination.base = pull.base.ref
         elif not record.pushed:
-            self._name_branch()
+            name = f"{record.config.branch_prefix}{record.comment.number or 'ci'}-{self.run.id[:6]}"
+            self.destination.branch = branch_name(self.clone, name)
         moves.restore_tree(self.clone, self.run, self.ending)
         try:
             self._push_or_suggest(fate)
@@ -80,15 +97,10 @@ class Publisher:
             self._suggest(fate_of(record, self.run, self.ending, may_push=False), render.as_sentence(refusal))
         return pull
 
-    def _name_branch(self) -> None:
-        """Git cannot have both `remend` and `remend/12`, so beside the first it is `remend-12`."""
-        name = f"{self.record.config.branch_prefix}{self.record.comment.number or 'ci'}-{self.run.id[:6]}"
-        folders = [name[:at] for at, character in enumerate(name) if character == "/"]
-        self.destination.branch = name.replace("/", "-") if any(map(self.clone.tip, folders)) else name
-
     def _push_or_suggest(self, fate: Fate) -> None:
         for tries_left in reversed(range(MAX_CARRIES)):
             if self._catch_up():
+                self._reword()
                 break
             if fate == Fate.SUGGEST:
                 return self._suggest(fate)
@@ -135,13 +147,39 @@ class Publisher:
         head, message = self.clone.fetch_commit(destination.head), render.commit_message(self.run)
         try:
             if not onto:
-                return self._push([head], message)
+                return self._push([head], render.commit_message(self.run, revises=self._pushed_patch()))
             if self._all_ours(onto, head):
                 with suppress(RuleRefused):  # A rule against force-pushes may still allow a merge commit.
                     return self._push([onto], message, expected=head)
             return self._push([head, onto], f"Merge {destination.base} ({onto[:12]})\n")
         except PushRefused as refusal:
             raise self._explained(refusal) from None
+
+    def _pushed_patch(self) -> Patch | None:
+        pushed, endings = self.record.pushed, reversed(self.run.all(Ending))
+        return next(
+            (each.patch for each in endings if pushed and each.patch and each.step == pushed.step), None
+        )
+
+    def _reword(self) -> None:
+        """Only the title has changed, as for commitlint. Remend's own commits become one that has it."""
+        earlier, destination, message = (
+            self._pushed_patch(),
+            self.destination,
+            render.commit_message(self.run),
+        )
+        if not (
+            self.record.own
+            and earlier
+            and earlier.tree == self.patch.tree
+            and earlier.title != self.patch.title
+        ):
+            return
+        head, start = destination.head, self.clone.fork_point(destination.base, destination.head)
+        titles = self.repository.line("log", "--format=%s", f"{start}..{head}")
+        if titles != message.partition("\n")[0] and self._all_ours(start, head):
+            with suppress(RuleRefused, LostRace):
+                destination.head = self._push([start], message, expected=head)
 
     def _explained(self, refusal: PushRefused) -> PushRefused:
         base, onto = self.destination.base, self.destination.rebasing
@@ -165,9 +203,8 @@ class Publisher:
             if not (pull.head.repo and pull.maintainer_can_modify):
                 raise NoAccess(branch)
             fork_url = pull.head.repo.clone_url
-        trailer = f"\nSigned-off-by: {bot.login} <{bot.email}>\n" if self.record.config.sign_off else ""
-        message = self.comments.redact(message) + trailer
-        commit = self.repository.commit(self.patch.tree, parents, message, bot.login, bot.email)
+        message = self.comments.redact(message)
+        commit = commit_as(bot, self.repository, self.record.config, self.patch.tree, parents, message)
         return self.clone.publish(commit, branch, expected=expected, fork_url=fork_url)
 
     def _all_ours(self, base: str, head: str) -> bool:

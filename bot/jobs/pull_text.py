@@ -2,6 +2,7 @@
 
 import re
 
+from agents.conventions.instructions import follow_links
 from agents.journal import Run
 from agents.text import decode
 from agents.workspace.repository import Repository
@@ -11,6 +12,9 @@ from bot.jobs.comments import Comments
 from bot.jobs.state import RunRecord
 
 TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?", re.IGNORECASE)
+TEMPLATE_FOR_FIXES = re.compile(
+    r"(?i)(?:\.github/|docs/)?pull_request_template/[^/]*(?:bug|fix|default|pull_request)[^/]*"
+)
 
 
 def describe(
@@ -26,9 +30,9 @@ def describe(
     )
     title, draft = redact(render.pull_title(run)), not record.pushed.proven
     if pull:
-        body = redact(render.pull_body(run, shown, text.closes, current=pull.body))
+        body = redact(render.pull_body(run, shown, text.closes, current=pull.body, ticked=text.ticked))
         pulls.update(pull.number, title=title if pull.title == text.title else None, body=body)
-        if draft or text.draft:
+        if draft != text.draft:  # Else a person's choice stands.
             pulls.set_draft(pull, draft)
     else:
         template = _template(repository, run.baseline_at(record.pushed.step))
@@ -37,7 +41,7 @@ def describe(
             pulls.create(to.branch, to.base, title, body, render.marker("pull", run.id), draft).number
         )
         record.comment.number = record.comment.number or record.pull
-    text.title, text.draft = title, draft
+    text.title, text.draft, text.ticked = title, draft, render.done_for_template(run)
 
 
 def annotate(comments: Comments, record: RunRecord, run: Run) -> None:
@@ -49,6 +53,10 @@ def annotate(comments: Comments, record: RunRecord, run: Run) -> None:
 
 
 def _template(repository: Repository, commit: str) -> str:
-    path = next((path for path in repository.entries(commit) if TEMPLATE.fullmatch(path)), None)
-    file = repository.read(commit, path) if path else None
+    paths = [
+        path
+        for kind in (TEMPLATE, TEMPLATE_FOR_FIXES)
+        for path in filter(kind.fullmatch, repository.entries(commit))
+    ]
+    file = repository.read(commit, follow_links(repository, commit, paths[0])) if paths else None
     return decode(file.content) if file else ""

@@ -9,7 +9,7 @@ from agents.routing import check_target
 from bot.github import Identity, Repo
 from bot.github.models import Review, ReviewComment
 from bot.jobs.authorize import AuthorizedComment
-from bot.jobs.tasks import quote
+from bot.jobs.story import quote
 from bot.render import step_of
 from bot.triggers import commands
 from bot.triggers.requests import Message
@@ -27,6 +27,7 @@ class Remark:
     line: int | None = None
     reply_to: int | None = None
     quoted: str = ""
+    images: tuple[str, ...] = ()
 
 
 def read_remarks(
@@ -50,20 +51,6 @@ def read_remarks(
     if everything and not others:
         raise InputError("There is no review comment here that has not been dealt with.")
     return [own, *others[:MAX_REMARKS]]
-
-
-def newer_comments(github: Repo, run: Run, message: Message, seen: Collection[str]) -> str:
-    """What others have said in the conversation since the run last heard anything."""
-    since = int(max(entry.at for entry in (run.task, *run.feedback)))
-    return quote(
-        [
-            comment
-            for comment in github.issues.comments(message.number)
-            if comment.created_at and comment.created_at.timestamp() >= since
-            if comment.id < (message.comment_id or 0) and f"comment:{comment.id}" not in seen
-            if not github.bot.owns(comment.user)
-        ]
-    )
 
 
 def _review(

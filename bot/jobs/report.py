@@ -10,14 +10,14 @@ from agents.journal import Ending, Run, spent
 from agents.pipeline.hosting import same_code
 from bot import metrics, render
 from bot.github.errors import FINAL
-from bot.jobs import pull_text
+from bot.jobs import pull_text, reviews
 from bot.jobs.ci import follow_up
 from bot.jobs.comments import Comments
 from bot.jobs.context import JobContext
 from bot.jobs.publish import Moved, Publisher, fate_of
 from bot.jobs.state import RunRecord
 from bot.jobs.thread import Thread
-from bot.lifecycle import Asker, Fate
+from bot.lifecycle import Asker, Fate, Goal
 
 log = structlog.get_logger()
 
@@ -69,8 +69,15 @@ def _answer(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> 
     pending = {remark.id for remark in run.waiting} | set(run.round.feedback if run.round else ())
     askers = [asker for asker in record.askers if asker.feedback not in pending]
     key, url, shown = f"{run.id}:{record.reports}", record.comment.url, comments.publication(record, run)
-    for place in dict.fromkeys((asker.number, asker.reply_to) for asker in askers):
-        here = [asker for asker in askers if (asker.number, asker.reply_to) == place]
+    owed = askers
+    if record.goal == Goal.REVIEW and reviews.is_submitted(run, ending):
+        with suppress(*FINAL):
+            if reviews.post(
+                comments, record, run, ending
+            ):  # That is the answer to whoever asked for it there.
+                owed = [asker for asker in askers if asker.feedback or asker.number != record.pull]
+    for place in dict.fromkeys((asker.number, asker.reply_to) for asker in owed):
+        here = [asker for asker in owed if (asker.number, asker.reply_to) == place]
         body = render.answer(run, ending, [asker.feedback for asker in here if asker.feedback], shown, url)
         if ending.at <= record.reported_at:
             body = render.applied(run, shown, url)

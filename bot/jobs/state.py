@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from agents.evidence.record import Evidence
 from agents.journal import Ending, Run
 from bot.config import Config
+from bot.github.models import WorkflowRun
 from bot.lifecycle import CLOSED, Lifecycle
 from bot.summaries import OnGitHub
 from bot.triggers.requests import Repo
@@ -52,6 +53,7 @@ class PullText(BaseModel):
     title: str = ""
     draft: bool = False
     annotated: bool = False
+    ticked: list[str] = []  # What the boxes of the template were told is done.
 
 
 class CiRepair(BaseModel):
@@ -73,6 +75,12 @@ class RunRecord(Lifecycle):
     text: PullText = PullText()
     ci: CiRepair | None = None
     closed_as: Literal["merged", "closed"] | None = None  # Format 1 did not tell the two apart.
+    story: list[str] = Field(default_factory=list)  # Keys of the comments and links that it has read.
+    tentative: bool = False  # The request may want only an answer, so a first patch waits for `apply`.
+
+    def take_in(self, keys: list[str], notes: list[str]) -> None:
+        self.story += keys
+        self.comment.notes = list(dict.fromkeys(self.comment.notes + notes))[-MAX_REMEMBERED:]
 
     def on_github(self, repo: Repo, run: Run) -> OnGitHub:
         pushed = [
@@ -104,6 +112,7 @@ class CiHistory(BaseModel):
     trees: list[str] = []  # and in which trees.
     repairs: dict[str, list[str]] = {}  # Failures of the default branch, by the thread that repairs them.
     pulls: dict[str, list[int]] = {}  # The pull requests of commits whose checks name none.
+    reruns: dict[str, list[WorkflowRun]] = {}  # What the latest `rerun` starts again, by its comment.
 
     def add_repair(self, thread: str, failures: list[str]) -> None:
         self.repairs = dict([*self.repairs.items(), (thread, failures)][-MAX_REMEMBERED:])

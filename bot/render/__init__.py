@@ -11,9 +11,11 @@ from bot.render.comments import (
     notice,
 )
 from bot.render.console import progress_line, step_line, terminal, verdict_text
-from bot.render.markers import marker, step_of
+from bot.render.markers import concern_of, is_memory, marker, step_of
+from bot.render.memory import memory_body, memory_title, remembered
 from bot.render.publication import Publication, page_url
-from bot.render.pulls import commit_message, pull_body, pull_title
+from bot.render.pull_reviews import pull_review
+from bot.render.pulls import commit_message, done_for_template, pull_body, pull_title
 from bot.render.reviews import Review, review, suggestions
 from bot.render.verdicts import verdict, verdict_title
 
@@ -24,16 +26,23 @@ __all__ = [
     "applied",
     "as_sentence",
     "commit_message",
+    "concern_of",
+    "done_for_template",
     "findings_list",
     "help_text",
+    "is_memory",
     "live_comment",
     "marker",
+    "memory_body",
+    "memory_title",
     "message",
     "notice",
     "page_url",
     "progress_line",
     "pull_body",
+    "pull_review",
     "pull_title",
+    "remembered",
     "review",
     "step_line",
     "step_of",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agents.journal import Ending, Run, Step, spent
 from agents.reports.finding import Finding
-from bot.render.diff import read_diff
+from bot.render.diff import differing_files
 from bot.render.publication import Publication
 from bot.render.templating import fill
 from bot.render.text import Safe
@@ -41,7 +41,11 @@ def answer(
     comment_url: str | None = None,
 ) -> str:
     """The answer to the remarks with these ids: what was done about each, what changed, and the cost."""
-    answers = run.answers(ending) if ending.patch else {}
+    submitted = ending.outcome == "answered" and ending.step and run.steps[ending.step].submission
+    if submitted and run.task.workflow == "reproduce":
+        usage = spent(run.request(ending))
+        return fill("reproduction", run=run, ending=ending, publication=publication, usage=usage)
+    answers = run.answers(ending) if ending.patch or submitted else {}
     remarks = [remark for remark in run.feedback if remark.id in feedback]
     return fill(
         "answer",
@@ -72,11 +76,7 @@ def _changed_files(run: Run, ending: Ending) -> list[str] | None:
     earlier = [each.patch for each in endings[: endings.index(ending)] if each.patch]
     if not ending.patch or not earlier:
         return None
-    old, new = (
-        {path: file.changes for path, file in read_diff(patch.diff).items()}
-        for patch in (earlier[-1], ending.patch)
-    )
-    return sorted(path for path in old | new if old.get(path) != new.get(path))
+    return differing_files(earlier[-1].diff, ending.patch.diff)
 
 
 def help_text(slug: str) -> str:

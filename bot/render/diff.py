@@ -103,6 +103,12 @@ def read_diff(diff: str) -> dict[str, FileDiff]:
     return {file.path: file for file in map(_read_file, texts)}
 
 
+def differing_files(one: str, other: str) -> list[str]:
+    """The files to which two diffs do different things."""
+    old, new = ({path: file.changes for path, file in read_diff(diff).items()} for diff in (one, other))
+    return sorted(path for path in old | new if old.get(path) != new.get(path))
+
+
 def _read_file(text: str) -> FileDiff:
     header, hunks = [], list[Hunk]()
     for line in text.split("\n"):

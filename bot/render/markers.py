@@ -12,6 +12,17 @@ def marker(kind: str, name: object) -> Safe:
     return Safe(f"<!-- remend:{kind}:{quote(str(name), safe='/:#')} -->")
 
 
+def is_memory(body: str) -> bool:
+    """Whether a pull request of Remend's came from `remember`, and so belongs to no run."""
+    return "<!-- remend:memory:" in body
+
+
+def concern_of(body: str) -> int | None:
+    """Which of its step's concerns a comment of `review` is."""
+    found = re.search(r"<!-- remend:concern:(\d+) -->", body)
+    return int(found[1]) if found else None
+
+
 def step_of(body: str) -> tuple[str, str] | None:
     """The run and the step behind one of Remend's review comments."""
     found = _STEP.search(body)

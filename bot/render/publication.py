@@ -20,6 +20,8 @@ class Publication(BaseModel, frozen=True):
     """What CI made of the commit, as a sentence. Without one, `ci_state` speaks."""
     ci_state: Literal["waiting", "green", "red"] | None = None
     notes: list[str] = []
+    answered_apart: bool = False
+    """An agent's reply gets a comment of its own, which notifies people, so the live one leaves it out."""
 
 
 def page_url(run: Run, public_url: str | None, private_pages: bool) -> str | None:

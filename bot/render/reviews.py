@@ -1,8 +1,7 @@
 """Reviews: the agents' notes on the changed lines, and a patch offered as suggestions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
 from typing import TYPE_CHECKING
 
 from agents.journal import Run, Step
@@ -39,12 +38,12 @@ def review(run: Run, diff: str) -> Review | None:
     """The notes most worth reading. Those outside the pull request's `diff` go in the body."""
     files = read_diff(diff)
     notes, loose = [], []
-    for remark in _remarks(RunView(run, run.result), files)[:MAX_NOTES]:
+    for remark in _remarks(RunView(run, run.result))[:MAX_NOTES]:
         file = files.get(remark.path)
         line = remark.line or (file and file.first_change())
         if file and line and file.shows(line, line):
             notes.append(
-                _note(file.path, line, line, fill("note", run=run, step=remark.step, said=remark.text))
+                note_on(file.path, line, line, fill("note", run=run, step=remark.step, said=remark.text))
             )
         else:
             loose.append(remark)
@@ -66,51 +65,38 @@ def suggestions(
             rest += redact(file.text)
             continue
         for edit in edits:
-            suggestion = text.fence("\n".join(edit.lines), "suggestion") if edit.lines else _DELETION
-            body = fill("suggestion", run=run, step=step, suggestion=suggestion)
-            notes.append(_note(file.path, edit.start, edit.end, body))
+            body = fill("suggestion", run=run, step=step, suggestion=as_suggestion(edit.lines, redact))
+            notes.append(note_on(file.path, edit.start, edit.end, body))
     return Review(
         fill("suggestions", view=view, publication=publication, offered=len(notes), rest=rest), notes
     )
 
 
-_DELETION = text.Safe("```suggestion\n```")
+def as_suggestion(lines: Sequence[str], redact: Callable[[str], str]) -> text.Safe | None:
+    """A suggestion is committed as it stands, so there is none for lines that need altering for display."""
+    content = "\n".join(lines)
+    exact = redact(text.literal(text.clean(content))) == content and "\ufffd" not in content
+    if not exact or len(content) > MAX_SUGGESTION_SIZE:
+        return None
+    return text.fence(content, "suggestion") if lines else text.Safe("```suggestion\n```")
 
 
 def _can_suggest(edit: Edit, shown: FileDiff, redact: Callable[[str], str]) -> bool:
-    """A suggestion is committed as it stands, so it must need no altering for display."""
-    content = "\n".join(edit.lines)
-    exact = redact(text.literal(text.clean(content))) == content and "\ufffd" not in content
-    return exact and len(content) <= MAX_SUGGESTION_SIZE and shown.shows(edit.start, edit.end)
+    return bool(as_suggestion(edit.lines, redact)) and shown.shows(edit.start, edit.end)
 
 
-def _note(path: str, start: int, end: int, body: str) -> "Note":
+def note_on(path: str, start: int, end: int, body: str) -> "Note":
     from bot.github.models import Note  # brings in the whole client, which the terminal does without
 
     return Note(path=path, line=end, start_line=start if start < end else None, body=body)
 
 
-def _remarks(view: RunView, files: dict[str, FileDiff]) -> list[_Remark]:
-    """The reviewer's concerns first. The other agents then take turns, so that each can be answered."""
+def _remarks(view: RunView) -> list[_Remark]:
+    """The reviewer's concerns, then the author's reasons. What the body says is not said again."""
 
-    def signed(agent: str, notes: list[AgentNote]) -> list[_Remark]:
+    def signed(agent: str, notes: list[AgentNote], said: str) -> list[_Remark]:
         step = next((s for s in reversed(view.steps) if s.agent == agent and s.submission is not None), None)
-        return [_Remark(step, note.path, note.line, note.text) for note in notes] if step else []
+        return [_Remark(step, n.path, n.line, n.text) for n in notes if step and n.text not in said]
 
-    reproducer = view.run.last_step("reproducer", view.at)
-    tests = [path for path in view.run.changes_at(reproducer.id if reproducer else None) if path in files]
-    code = [path for path in files if path not in tests and path in {file.path for file in view.files}]
-    reasons, intents, on_test = [], [], []
-    if view.change:
-        reasons = view.change.notes or [AgentNote(path=path, text=view.change.summary) for path in code[:1]]
-    for place in view.context.locations if view.context else []:
-        if place.path in files:
-            line = files[place.path].first_change(place.symbol)
-            intents.append(AgentNote(path=place.path, line=line, text=place.intent))
-    if view.reproduction:
-        on_test = [AgentNote(path=path, text=view.reproduction.summary) for path in tests[:1]]
-    turns = zip_longest(
-        signed("context", intents), signed(view.author, reasons), signed("reproducer", on_test)
-    )
-    concerns = signed("review", view.review.concerns if view.review else [])
-    return concerns + [remark for remark in chain.from_iterable(turns) if remark]
+    concerns = signed("review", view.review.concerns, "") if view.review else []
+    return concerns + (signed(view.author, view.change.notes, view.change.summary) if view.change else [])

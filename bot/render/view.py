@@ -8,7 +8,7 @@ from agents.evidence.record import Evidence, PatchWarning
 from agents.journal import Ending, Feedback, Patch, Run, Step
 from agents.journal.submissions import Answer, Change, Choice, Context, Diagnosis, Reproduction, Review
 from agents.reports.finding import Finding
-from agents.routing import AUTHOR, STAGES
+from agents.routing import AUTHOR, READ_ONLY, STAGES
 from bot.render.diff import FileDiff, read_diff
 from bot.render.facts import Fact, facts, without_facts
 from bot.render.steps import actions, count
@@ -81,7 +81,7 @@ class RunView:
         self._stages = [stage for stage in STAGES[run.task.workflow] if stage != "select"]
         self.reproduction = run.submitted(Reproduction, "reproducer", self.at)
         self.context = run.submitted(Context, "context", self.at)
-        self.change = run.submitted(Change, self.author, self.at)
+        self.change = None if run.task.workflow in READ_ONLY else run.submitted(Change, self.author, self.at)
         self.review = _review_at(run, self.at)
         self.choice = run.submitted(Choice, "select", self.at)
 
@@ -182,6 +182,11 @@ class RunView:
         run, last = self.run, steps[-1].id
         found = facts(run.evidence_at(last), _review_at(run, last), len(run.task.findings))
         return Candidate(number, steps, run.submitted(Change, "patch", last), found)
+
+    @property
+    def answered(self) -> set[str | None]:
+        """The steps whose reply ended a request."""
+        return {ending.step for ending in self.run.all(Ending) if ending.answer}
 
     @property
     def self_fix_steps(self) -> list[Step]:

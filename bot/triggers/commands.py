@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from bot.triggers.intent import POLITE
 from bot.triggers.markdown import normalise, own_words, visible_text
 
 
 class Command(BaseModel, frozen=True):
     name: str
-    """One of VERBS; or else `task`, `steer` or `pleasantry`."""
+    """One of VERBS; or else `task`, `steer`, `answer` or `pleasantry`."""
     text: str = ""
     """All that the person wrote, without the mention, a `steer` target or hidden text."""
     target: str | None = None
     """The agent or step to `steer`, in lower case and not yet checked; or the patch to `apply`."""
     selectors: tuple[str, ...] = ()
-    """For `fix_findings`: ids, rules, paths or `all`. None asks for the list."""
+    """For `fix_findings`: ids, rules, paths or `all`. None asks for the list. For `backport`: branches."""
     remark: str = ""
     """What follows the verb, as in "rebase, and rename the helper"."""
 
@@ -65,6 +66,40 @@ VERBS = {
         "verify",
         "Run a pull request's tests without it and with it, and give a verdict",
     ),
+    "review": Verb(
+        r"(?:(?:do|give (?:this|it|me)) (?:a|another) (?:quick )?)?(?:code[- ]|re-?)?"
+        r"review(?:ing)?\b(?! ?[:：]|-\d)"
+        rf"(?: (?:this|the|these|my) (?:changes?|code|pr|pull request)\b|{_THIS}\b)(?:{_END}|[ ,.]*)",
+        "review",
+        "Get a review of a pull request, with a failing test for each bug, and no commit",
+    ),
+    "reproduce": Verb(
+        r"(?:(?:(?:try|see if you can)(?: to| and)? )?(?:reproduc(?:e|ing)|repro|replicate)\b"
+        r"(?!.*\b(?:and|then),? (?:then )?(?:fix|mend|repair|patch|solve))"
+        r"|(?:does|is) (?:it|this|that) (?:still )?reproduc|confirm (?:this|the) (?:bug|issue|report))",
+        "reproduce",
+        "Learn whether an issue reproduces, with the test and its output",
+    ),
+    "backport": Verb(
+        r"(?:back-?port|cherry-?pick)\b(?: (?:this|the) (?:pr|pull request|change|fix))?:?(?P<selectors>.*?)"
+        r"(?:[.,;!?] (?:it|this|we|i|since|because|as|so|but|thanks)\b.*"
+        r"| (?:since|because)\b.*|,? (?=anyway)|$)",
+        "backport release/2.x",
+        "Carry a pull request to other branches, and verify it there",
+    ),
+    "remember": Verb(
+        r"remember(?:(?: this| that)?(?: ?[:：]|[.!]*$)| that )",
+        "remember: no new dependencies",
+        "Propose that line for `AGENTS.md`",
+    ),
+    "rerun": Verb(
+        r"(?:(?:re-?run|retry|restart|re-?trigger|run(?=.* again))(?: the| this| that)?"
+        r"(?: failed| failing| flaky)*"
+        rf" (?:ci(?: jobs?)?|jobs?|checks?|workflows?|tests?|builds?)|re-?run{_THIS})"
+        rf"(?:{_END}|[,.;:] .*\bflak.*)",
+        "rerun",
+        "Run the failed jobs again",
+    ),
     "accept": Verb(
         rf"accept(?:{_THIS}| them| (?:the|these|those)(?: test)? (?:changes?|edits?|tests?)){_END}",
         "accept",
@@ -74,6 +109,7 @@ VERBS = {
     "apply": Verb(rf"apply{_THIS}{_PATCH_ID}{_END}", "apply", "Push a proposed or held patch"),
 }
 """By the name of the module in `bot.jobs.commands` that does the work."""
+_READ_ONLY = ("review", "reproduce")  # These may follow a greeting too.
 _TARGET = re.compile(r"[`*]*([a-z]+(?:-[a-z]+)?(?:-\d+)?)[`*]* ?[:：](?![/:\\\d])\**\s*", re.I)
 # Words that people put before a colon with no agent in mind.
 _LEAD_INS = re.compile(
@@ -83,6 +119,21 @@ _LEAD_INS = re.compile(
     "|help|answer|follow-up|mailto"
 )
 _FILLERS = {"please", "pls", "and", "in", "for", "from", "under", "thanks"}
+_FILLERS |= {
+    "this",
+    "it",
+    "that",
+    "to",
+    "onto",
+    "into",
+    "on",
+    "the",
+    "branch",
+    "branches",
+    "too",
+    "also",
+    "&",
+}
 _PLEASANTRY = re.compile(
     r"(?:(?:(?:many )?thanks|thank you|thx|ty|cheers|lgtm|looks (?:good|great)|sounds good|makes sense"
     r"|got it|well done|nice|great|perfect|awesome|cool|(?:good|nice|great) (?:work|job|catch|bot)|ship it"
@@ -127,7 +178,7 @@ def _command_at(source: str, mention: re.Match[str]) -> Command:
     first, _, more = after.lstrip().partition("\n")
     line = " ".join(first.split())
     for name, verb in VERBS.items():
-        if match := re.match(_POLITE + verb.pattern, line, re.I):
+        if match := re.match((POLITE if name in _READ_ONLY else _POLITE) + verb.pattern, line, re.I):
             parts = match.groupdict()
             selectors = _selectors(parts.get("selectors") or "") or _selectors(parts.get("all") or "")
             target, rest = (parts.get("target") or "").lower(), f"{line[match.end() :]}\n{more}".strip()

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from agents.errors import InputError
 from bot.triggers import payloads
 from bot.triggers.commands import Command, addressed_command, remark
+from bot.triggers.intent import asks_for_review
 from bot.triggers.markdown import visible_characters, visible_text
 from bot.triggers.requests import ButtonPress, CheckEvent, Message, PullChange, PullPush, Push, Request, User
 
@@ -58,8 +59,27 @@ def _labelled(payload: _Payload, slug: str) -> Message | None:
 def _commented(payload: _Payload, slug: str) -> Message | None:
     event = payloads.Commented.model_validate(payload)
     comment = event.comment
-    command = None if _by_bot(event, comment) else addressed_command(comment.body, slug)
-    return _message(event, comment, command, source="comment", comment_id=comment.id) if command else None
+    if _by_bot(event, comment):
+        return None
+    command, issue = addressed_command(comment.body, slug), event.issue
+    if (
+        command
+        and command.name == "task"
+        and issue.pull_request is not None
+        and asks_for_review(command.text)
+    ):
+        command = Command(name="review", text=command.text)
+    if not (said := command or _answer(issue, comment)):
+        return None
+    return _message(event, comment, said, source="comment", comment_id=comment.id, mentioned=bool(command))
+
+
+def _answer(issue: payloads.Issue, comment: payloads.Post) -> Command | None:
+    """The reporter may be answering a question of Remend's, which needs no mention."""
+    is_reporter = comment.user and issue.user and comment.user.login == issue.user.login
+    if is_reporter and issue.state == "open" and (said := remark(comment.body)).name == "task":
+        return Command(name="answer", text=said.text)
+    return None
 
 
 def _reviewed(payload: _Payload, slug: str) -> Message | None:

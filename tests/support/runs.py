@@ -211,4 +211,5 @@ def eventful(words=None):
         "conflicts": {say("stats.py"): say("both changed median")},
     }
     story.round("patch", story.at, "rebase").step("rebase", merge=merge, reply=None, usage=Usage())
-    return story.patch(2).review(candidate=2).end()
+    reasons = [{"path": say("stats.py"), "text": f"Why: {say('it is exact.')}"}]
+    return story.patch(2, notes=reasons).review(candidate=2).end()

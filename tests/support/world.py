@@ -18,6 +18,10 @@ from tests.support.waiting import eventually
 
 QUICK = RetryPolicy(backoff=0.01)
 RATINGS = "shop/ratings.py"
+GUARDED = sample.RATINGS.replace(
+    "    return round", "    if not values:\n        return 0.0\n    return round"
+)
+FIX = {RATINGS: GUARDED, "tests/test_no_reviews.py": sample.NEW_TEST}
 
 
 class World(Harness):
@@ -92,6 +96,12 @@ class World(Harness):
         self.start()
 
 
+def propose(repo, files, by="maintainer", fork=False):
+    source = repo.fork(by) if fork else repo
+    source.push("topic", files, by=by)
+    return repo.open_pull("topic", by=by, fork=source if fork else None)
+
+
 def key_of(thread):
     return f"{thread.repo.id}#{thread.number}"
 
@@ -132,7 +142,11 @@ def patch(*edits, title="Revise the guard", **answers):
         {"feedback": name.replace("_", "-"), "status": status, "text": text}
         for name, (status, text) in answers.items()
     ]
-    return says("I edit.", *edits, call("submit_patch", title=title, summary=sample.SUMMARY, answers=said))
+    return says(
+        "I edit.",
+        *edits,
+        call("submit_patch", title=title, summary=sample.SUMMARY, notes=sample.NOTES, answers=said),
+    )
 
 
 def replies(text):

@@ -90,6 +90,7 @@ class Pull(Issue):
         self.source, self.branch, self.base = source, branch, base
         self.draft = self.maintainer_can_modify = False
         self.merged_at: str | None = None
+        self.merge_commit: str | None = None
         self.reviews: list[Review] = []
         super().__init__(repo, title, body, author)
         source.on_move.append(self._follow)
@@ -158,13 +159,21 @@ class Pull(Issue):
         return self.review(body, state="APPROVED", by=by)
 
     @atomic
-    def merge(self, *, by: str = MAINTAINER) -> str:
-        """Make a merge commit, and close the issues that the text says it fixes."""
+    def merge(self, method: str = "merge", *, by: str = MAINTAINER) -> str:
+        """By `merge`, `squash` or `rebase`. Also close the issues that the text says it fixes."""
         tree = self._merged_tree()
         if tree is None or self.draft or self.state != "open":
             raise Refusal(405, "Pull Request is not mergeable")
-        message, parents = f"Merge pull request #{self.number}", [self.base_sha, self.head]
-        commit = self.repo.git.commit(tree, parents, message, by, f"{by}@example.com")
+        git, commit, person = self.repo.git, self.base_sha, (by, f"{by}@example.com")
+        if method == "merge":
+            commit = git.commit(tree, [commit, self.head], f"Merge pull request #{self.number}", *person)
+        elif method == "squash":
+            commit = git.commit(tree, [commit], f"{self.title} (#{self.number})", *person)
+        else:
+            for own in self.commits():
+                tree = git.line("merge-tree", "--write-tree", self.base_sha, own)
+                commit = git.commit(tree, [commit], git.line("log", "-1", "--format=%B", own), *person)
+        self.merge_commit = commit
         self.merged_at = now()
         self.close(by=by)
         self.repo.move(self.base, commit, by)
@@ -209,6 +218,7 @@ class Pull(Issue):
         return super().json() | {
             "draft": self.draft,
             "merged_at": self.merged_at,
+            "merge_commit_sha": self.merge_commit,
             "head": {"ref": self.branch, "sha": self.head, "repo": source},
             "base": {"ref": self.base, "sha": self.base_sha, "repo": self.repo.json()},
         }

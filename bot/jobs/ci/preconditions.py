@@ -102,7 +102,8 @@ def note_attempt(
     history = commit.ctx.thread.state.ci
     history.close(commit.sha)
     history.fingerprints = [*history.fingerprints, triage.fingerprint][-10:]
-    history.trees = [*history.trees, commit.ctx.clone.repository.tree_of(commit.sha)][-10:]
+    if not (record.own and failed.about_titles):
+        history.trees = [*history.trees, commit.ctx.clone.repository.tree_of(commit.sha)][-10:]
     keys = sorted(failed.keys.union(record.ci.failures if record.ci else ()))
     record.ci = CiRepair(
         commit=commit.sha, failures=keys, failed_trees=history.trees, marker=marker, suggest=suggest

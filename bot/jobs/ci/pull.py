@@ -2,10 +2,12 @@
 
 from contextlib import suppress
 
+from agents import pipeline
 from agents.journal import Ending, Entry
 from agents.pipeline.failing_checks import replay_for_check
 from agents.reports.failed_checks import FailedChecks
 from agents.reports.triage import Triage
+from agents.routing import AUTHOR
 from bot.github.errors import MissingPermission, NotFound
 from bot.jobs import moves
 from bot.jobs.authorize import are_trusted
@@ -39,6 +41,8 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
     record = find_run(thread.state.runs, pull.number, lambda each: each.own)
     own = record if record and record.own and record.pull == pull.number else None
     failed = commit.read(checks.failed)
+    if own and failed.about_titles:
+        return _ask_for_title(commit, own, failed)
     preconditions.rule_out_infrastructure(commit, failed)
     start = clone.fork_point(pull.base.ref, clone.fetch_commit(commit.sha))
     failed = _not_inherited(commit, failed, pull.base.ref, start, own.ci.failures if own and own.ci else [])
@@ -119,3 +123,18 @@ def _give_feedback(commit: FailedCommit, record: RunRecord, failed: FailedChecks
         record.request([commit.comment.asker.model_copy(update={"feedback": remark.id})])
     preconditions.note_attempt(commit, record, failed, triage, marker=None)
     thread.resume(record, [*entries, remark, replay], [commit.item])
+
+
+def _ask_for_title(commit: FailedCommit, record: RunRecord, failed: FailedChecks) -> None:
+    thread, triage = commit.ctx.thread, failed.triage
+    preconditions.keep_to_limits(commit, failed, triage)
+    run = thread.run(record)
+    text = (
+        f"{commit.fails(failed.names)}, for the title of the commit or the pull request. Change no file: "
+        f"submit again with a title that keeps its rules. {commit.request}"
+    )
+    remark = pipeline.feedback(run, "CI", text.strip(), AUTHOR[run.task.workflow], quoted=triage.excerpt)
+    if commit.comment:
+        record.request([commit.comment.asker.model_copy(update={"feedback": remark.id})])
+    preconditions.note_attempt(commit, record, failed, triage, marker=None)
+    thread.resume(record, [remark.model_copy(update={"automatic": True})], [commit.item])

@@ -7,7 +7,8 @@ from bot.jobs import tasks
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.jobs.publish import revision_of
-from bot.lifecycle import AWAITING_APPLY, CLOSED, Asker, find_run
+from bot.jobs.state import RunRecord
+from bot.lifecycle import AWAITING_APPLY, CLOSED, Asker, Goal, find_run
 from bot.store import InboxItem
 
 
@@ -19,7 +20,9 @@ def apply(
     ctx: JobContext, item: InboxItem, number: int | None, name: str | None, askers: Sequence[Asker]
 ) -> None:
     """Refuses where the person may have meant another patch. `name` is the id of a patch or of its step."""
-    record = find_run(ctx.thread.state.runs, number, lambda each: each.state == AWAITING_APPLY)
+    record = _backport(ctx, number, name) or find_run(
+        ctx.thread.state.runs, number, lambda each: each.state == AWAITING_APPLY
+    )
     if not record:
         raise InputError("There is no patch here to apply.")
     if record.state == CLOSED:
@@ -38,3 +41,14 @@ def apply(
         record.config = ctx.default_branch()[1]
     record.apply(revision_of(result), askers)
     ctx.thread.resume(record, [], [item])
+
+
+def _backport(ctx: JobContext, number: int | None, name: str | None) -> RunRecord | None:
+    """One that was asked for here, and has no pull request yet. Of several, the id tells which."""
+    for record in reversed(ctx.thread.state.runs):
+        if (record.goal, record.state, record.comment.number) == (Goal.BACKPORT, AWAITING_APPLY, number):
+            result = ctx.thread.run(record).result
+            is_named = name and result and result.patch and result.patch.tree.startswith(name)
+            if is_named or (not name and record is ctx.thread.state.runs[-1]):
+                return record
+    return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 from agents.code.places import Place
 from agents.errors import InputError
@@ -38,7 +39,12 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     places = [
         Place(path=each.path, line=each.line, reason="a finding is there") for each in chosen if each.path
     ]
-    facts = {"findings": chosen, "places": places, "notes": notes, "author": message.sender.login}
+    facts: dict[str, Any] = {
+        "findings": chosen,
+        "places": places,
+        "notes": notes,
+        "author": message.sender.login,
+    }
     record, run = tasks.new_run(ctx, message.number, pull, text, **facts)
     ctx.thread.state.seen.append(comment.key)
     return ctx.thread.begin(record, run, comment.item)

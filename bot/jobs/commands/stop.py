@@ -29,7 +29,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[Author
     if record.state == WORKING:
         # Where the live comment is in sight, it is the answer.
         in_sight = (comment.message.number, comment.message.reply_to) == (record.comment.number, None)
-        record.request([] if in_sight else [comment.asker], record.automatic)
+        record.request([] if in_sight and not record.read_only else [comment.asker], record.automatic)
         pipeline.stop(thread.journal(record, take), by)
         return None
     if ending_to_report(record, run).patch:

@@ -1,6 +1,5 @@
 """Workers die, Redis restarts and GitHub misbehaves. Each request is still served, and only once."""
 
-import json
 import os
 import re
 import subprocess
@@ -15,9 +14,10 @@ from bot import jobs
 from bot.demo import sample
 from bot.github import RetryPolicy
 from bot.jobs import publish, report, tasks, watcher, work
-from bot.store import Lease, LeaseLost, open_store
+from bot.store import open_store
 from bot.triggers import parse
 from bot.workers import pool
+from tests.support.crashes import Reaper
 from tests.support.stored import deliver
 from tests.support.waiting import eventually
 from tests.support.world import RATINGS, Gate, after, calls, live, live_comments, note_by, shown
@@ -57,47 +57,6 @@ def tell_the_story(world, repo, next_part=lambda: None):
     assert "for an empty list" in pull.read(RATINGS)
     assert sum(bool(review.body) for review in pull.reviews) == 1
     assert list(world.run(issue).steps) == [*STEPS, "patch-2", "review-2", "rebase-1"]
-
-
-class Reaper:
-    """Kills a thread's worker, once at each point that it reaches. Nothing that it does afterwards counts."""
-
-    def __init__(self, monkeypatch, moment):
-        self.part, self.points, self.holder, self.dead = 0, [], None, set()
-        self.aftermath, self.lock = lambda: None, threading.Lock()
-        commit, work = Lease.commit, jobs.Jobs.work
-
-        def mortal_work(job, lease):
-            self.holder = lease if "#" in lease.thread else self.holder
-            work(job, lease)
-
-        def mortal_commit(lease, **change):
-            entries = [json.loads(entry) for run in change.get("append", {}).values() for entry in run]
-            point = [(entry["kind"], entry.get("id") or entry.get("step")) for entry in entries]
-            point = point or sorted(change)
-            fatal = lease is self.holder and point != [("attempt", None)]
-            if fatal and moment == "before":
-                self.strike(point)
-            if lease not in self.dead:
-                commit(lease, **change)
-            if fatal and moment == "after":
-                self.strike(point)
-            if lease in self.dead:
-                raise LeaseLost("killed")
-
-        monkeypatch.setattr(jobs.Jobs, "work", mortal_work)
-        monkeypatch.setattr(Lease, "commit", mortal_commit)
-
-    def strike(self, point):
-        with self.lock:
-            if (self.part, point) not in self.points and self.holder not in self.dead:
-                self.points.append((self.part, point))
-                self.dead.add(self.holder)
-                self.holder.abandon()
-                self.aftermath()
-
-    def next_part(self):
-        self.part += 1
 
 
 def test_a_worker_killed_after_every_step_and_write(store_settings, make_world, model, monkeypatch):

@@ -24,11 +24,7 @@ def test_a_reply_revises_the_pull_request_and_keeps_what_people_added(store_sett
     world = make_world(**store_settings)
     repo, issue, pull = world.repaired()
     signatures = [shown(note).strip().rpartition("\n")[2] for note in pull.review_comments]
-    assert signatures == [
-        "Context agent · context-2 · Reply to correct it.",
-        "Patch agent · patch-1 · Reply to correct it.",
-        "Reproducer agent · reproducer-1 · Reply to correct it.",
-    ]
+    assert signatures == ["Patch agent · patch-1 · Reply to correct it."]
     theirs = repo.push(pull.branch, {RATINGS: pull.read(RATINGS) + "\n\nLIMIT = 5\n"})
     pull.edit(body=f"{pull.body}\n\nShips in 2.1.")
 
@@ -118,9 +114,9 @@ def test_remarks_within_the_wait_are_one_replay_from_the_earliest_agent(make_wor
         "patch",
         patch(sample.GUARD, feedback_2=("done", "It is short."), feedback_3=("declined", "It is fast.")),
     )
-    note = note_by(pull, "context")
+    note = note_by(pull, "patch")
     with world.github.lock:  # However busy the machine is, the three come together.
-        note.reply("Look at `stars` too.")
+        note.reply("@remend context: look at `stars` too.")
         first = pull.comment("@remend keep it short")
         pull.comment("@remend make it faster")
     world.settle()
@@ -259,7 +255,7 @@ def test_address_the_review_on_a_persons_pull_request(world, model):
 
 def test_the_solo_agent_is_replayed_in_the_same_way(world, model):
     fix = {"command": sample.COMMAND, "test_paths": [TEST], "title": "Guard it", "summary": sample.SUMMARY}
-    submit = call("submit_fix", **fix)
+    submit = call("submit_fix", **fix, notes=sample.NOTES)
     test = call("write_file", path=TEST, content=sample.NEW_TEST)
     model.script("solo", says("All at once.", test, sample.GUARD, submit), says("Yes.", COMMENTED, submit))
     _, _, pull = world.repaired(config="workflow: solo")

@@ -3,20 +3,10 @@
 import pytest
 
 from bot.demo import sample
-from tests.support.world import RATINGS, edit, live, patch, shown
+from tests.support.world import FIX, RATINGS, edit, live, patch, propose, shown
 
 TESTS = "tests/test_ratings.py"
-GUARDED = sample.RATINGS.replace(
-    "    return round", "    if not values:\n        return 0.0\n    return round"
-)
-FIX = {RATINGS: GUARDED, "tests/test_no_reviews.py": sample.NEW_TEST}
 WEAKENED = FIX | {TESTS: sample.TESTS.partition("\n    def test_stars")[0]}
-
-
-def propose(repo, files, by="maintainer", fork=False):
-    source = repo.fork(by) if fork else repo
-    source.push("topic", files, by=by)
-    return repo.open_pull("topic", by=by, fork=source if fork else None)
 
 
 def conclusions(repo):

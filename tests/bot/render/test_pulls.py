@@ -28,6 +28,25 @@ def test_the_template_is_kept_around_remends_part():
     assert render.pull_body(verified().run, PUBLICATION, template="- [ ] Docs").endswith("-->\n\n- [ ] Docs")
 
 
+@pytest.mark.parametrize(
+    ("claim", "mark"),
+    [
+        ("I have added tests that prove my fix is effective", "x"),
+        ("New and existing unit tests pass locally with my changes", "x"),
+        ("I have updated the documentation", " "),
+        ("Tests and docs were added", " "),
+        ("I have read the guide and added tests", " "),
+        ("No tests were added", " "),
+        ("I have signed the CLA", " "),
+        ("Breaking change", " "),
+    ],
+)
+def test_a_box_is_ticked_only_for_what_was_done(claim, mark):
+    assert render.pull_body(verified().run, PUBLICATION, template=f"- [ ] {claim}").endswith(
+        f"- [{mark}] {claim}"
+    )
+
+
 def test_an_update_keeps_what_people_wrote():
     first = render.pull_body(verified().run, PUBLICATION, 12, "- [ ] Docs")
     edited = f"Ping @maintainer\n\n{first}".replace("[ ]", "[x]").replace("\n", "\r\n")
@@ -62,14 +81,12 @@ def test_nothing_that_may_become_a_commit_closes_or_skips(words):
 
 
 def test_review_notes_are_anchored_signed_and_lead_back_to_their_step():
-    run = verified().run
-    notes = render.review(run, DIFF).notes
-    assert [(note.path, note.line, render.step_of(note.body)) for note in notes] == [
-        ("stats.py", 12, (run.id, "context-2")),
-        ("stats.py", 12, (run.id, "patch-2")),
-        ("tests/test_stats.py", 1, (run.id, "reproducer-2")),
-    ]
-    assert "Context agent · `context-2`" in notes[0].body
+    reasons = [{"path": "stats.py", "text": "Sorting first is cheaper."}]
+    run = Story().locate().patch(notes=reasons).review().end().run
+    (note,) = render.review(run, DIFF).notes
+    assert (note.path, note.line, render.step_of(note.body)) == ("stats.py", 12, (run.id, "patch-2"))
+    assert "Patch agent · `patch-2`" in note.body
+    assert render.review(verified().run, DIFF) is None
     assert render.step_of(render.message("`<!-- remend:step:a/patch-1 -->`")) is None
 
 
@@ -79,7 +96,7 @@ def test_five_notes_at_most_and_those_outside_the_diff_move_to_the_body():
     review = render.review(Story().locate().patch(notes=reasons).review(concerns=[concern]).end().run, DIFF)
     assert re.search(r"(?s)`review-1`.*`stats.py:90`.*expects an int", review.body)
     steps = [render.step_of(note.body)[1] for note in review.notes]
-    assert steps == ["context-2", "patch-2", "reproducer-2", "patch-2"]
+    assert steps == ["patch-2"] * 4
 
 
 def git_diff(folder, old, new, name="a b é.py"):

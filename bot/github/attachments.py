@@ -1,0 +1,44 @@
+"""Text files attached to an issue, such as logs. Only GitHub's own addresses are opened."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+import httpx
+
+from agents.code.text import Text
+from bot.github.api import Connection, web_url
+from bot.github.screenshots import Skipped, download
+
+MAX_BYTES = 2_000_000
+
+_LINK = re.compile(r"(?:(?<!!)\[(?P<label>[^\]\n]{0,200})\]\(\s*<?|(?<![(\"'=]))(?P<url>https?://[^\s)>\]]+)")
+_UPLOADED = re.compile(r"https?://[^/]+/(?:user-attachments|[\w.-]+/[\w.-]+)/files/\w")
+_FILE_NAME = re.compile(r"(?i)\S+\.(?:log|txt|out|zip|gz)")
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    url: str
+
+
+def attachments_in(text: str) -> list[Attachment]:
+    found = {
+        link["url"]: link["label"] or unquote(link["url"].rpartition("/")[2])
+        for link in _LINK.finditer(text)
+        if _UPLOADED.match(link["url"]) or _FILE_NAME.fullmatch(link["label"] or "")
+    }
+    return [Attachment(name, url) for url, name in found.items()]
+
+
+def read_attachment(connection: Connection, attachment: Attachment) -> str:
+    """Raises Skipped with the cause. No token is sent: GitHub takes none for these."""
+    try:
+        server = httpx.URL(web_url(connection.api_url))
+        text = Text(download(connection.client, httpx.URL(attachment.url), server, MAX_BYTES)[1])
+    except (httpx.HTTPError, httpx.InvalidURL):
+        raise Skipped("it could not be downloaded") from None
+    if text.binary:
+        raise Skipped("it is not a text file")
+    return text.shown

@@ -1,0 +1,32 @@
+"""The reporter answers Remend's question. It is only data, for a run that a writer began."""
+
+from agents import pipeline
+from agents.errors import InputError
+from bot import render
+from bot.jobs.authorize import AuthorizedComment, asking_run
+from bot.jobs.context import JobContext
+from bot.jobs.story import StoryReader
+
+GO_ON = "The reporter has answered your question, below. Go on with the task as it was set."
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    thread = ctx.thread
+    if not (record := asking_run(thread, comment.message)):
+        return
+    run = thread.run(record)
+    try:
+        record.config = ctx.default_branch()[1]
+        if why := ctx.automation_limit(record.config):
+            raise InputError(f"Remend waits for a maintainer to ask again, since {why}")
+    except InputError as error:
+        ctx.comments.reply(
+            comment.asker, render.message(render.as_sentence(error)), f"waits:{run.id}:{record.reports}"
+        )
+        return
+    story = StoryReader(ctx.github, ctx.redact, comment, record.story).answer()
+    remark = pipeline.feedback(run, "Remend", GO_ON, quoted=story.text, images=story.images)
+    record.take_in(story.keys, story.notes)
+    record.request([comment.asker], automatic=True)
+    thread.state.seen.append(comment.key)
+    thread.resume(record, [remark.model_copy(update={"automatic": True})], [comment.item])

@@ -1,0 +1,134 @@
+"""`backport` carries a pull request to other branches: one run, and one pull request, for each."""
+
+from agents.errors import InputError
+from agents.evidence.backports import passes_already
+from agents.evidence.record import name_some
+from agents.journal.entries import Backport
+from agents.pipeline.hosting import carry_merged
+from bot import render
+from bot.github import Clone
+from bot.github.models import Pull
+from bot.jobs import bases, tasks
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.context import JobContext
+from bot.lifecycle import Goal, find_run
+from bot.store import NewItem
+from merge import TreeMerge, merge_trees
+
+MAX_BRANCHES = 10
+MAX_CREDITS = 20
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    message, branches = comment.message, list(dict.fromkeys(comment.message.command.selectors))
+    record = find_run(ctx.thread.state.runs, message.number, lambda each: each.own)
+    if not (number := message.number if message.on_pull else record and record.pull):
+        raise InputError("There is no pull request here to backport.")
+    if not 0 < len(branches) <= MAX_BRANCHES:
+        example = f"`@{ctx.github.bot.slug} backport release/2.x`"
+        raise InputError(f"Name the branches, {MAX_BRANCHES} at most, as in {example}.")
+    pull = ctx.github.pulls.get(number)
+    if pull.state != "open" and not pull.merged_at:
+        raise InputError(
+            "This pull request was closed without being merged. Reopen it to have it backported."
+        )
+    known = ctx.clone.branches()
+    while branches:
+        branch = branches.pop(0)
+        try:
+            return _begin(ctx, comment, pull, bases.require_branch(branch, known), branches)
+        except InputError as error:
+            ctx.comments.reply(
+                comment.asker, render.message(render.as_sentence(error)), f"{comment.key}:{branch}"
+            )
+    return None
+
+
+def _begin(ctx: JobContext, comment: AuthorizedComment, pull: Pull, branch: str, rest: list[str]) -> None:
+    """The `rest` of the branches go back in the inbox, in the same transaction."""
+    clone, thread, message = ctx.clone, ctx.thread, comment.message
+    _refuse_repeat(ctx, pull, branch)
+    start, head = _change(clone, pull)
+    original = _original(clone, pull, branch, start, head)
+    request = (
+        f"Backport this pull request to `{branch}`: do there what it does, and bring nothing else along."
+    )
+    record, run = tasks.new_run(
+        ctx,
+        message.number,
+        None,
+        tasks.subject_of(pull),
+        Goal.BACKPORT,
+        branch,
+        request=request,
+        author=message.sender.login,
+        backport=original,
+    )
+    onto, record.destination.from_fork = run.task.baseline, pull.from_fork and not pull.merged_at
+    merged = merge_trees(clone.repository.path, start, head, onto)
+    if merged.clean and merged.tree == clone.repository.tree_of(onto):
+        raise InputError(f"`{branch}` has all of this change already, so no pull request was opened.")
+    if not message.command.remark.lower().startswith("anyway"):
+        _refuse_needless(ctx, branch, onto, merged, trusted=not record.destination.from_fork)
+    record.destination.carried[run.next_step_id("rebase")] = 0
+    for entry in carry_merged(run, clone.repository, None, onto, [merged], ()):
+        run.add(entry)
+    again = message.model_copy(
+        update={"command": message.command.model_copy(update={"selectors": tuple(rest)})}
+    )
+    post = [NewItem(thread.lease.thread, again.model_dump_json())] if rest else []
+    thread.begin(record, run, comment.item, post)
+
+
+def _refuse_repeat(ctx: JobContext, pull: Pull, branch: str) -> None:
+    if branch == pull.base.ref or (branch == pull.head.ref and not pull.from_fork):
+        raise InputError(f"This pull request is itself on `{branch}`. Name another branch.")
+    for record in ctx.thread.state.runs:
+        earlier = ctx.thread.run(record).task.backport if record.goal == Goal.BACKPORT else None
+        is_same = earlier and (earlier.pull, earlier.branch) == (pull.number, branch)
+        if is_same and record.pull and ctx.github.pulls.get(record.pull).state == "open":
+            raise InputError(
+                f"The backport to `{branch}` is open already, as #{record.pull}. Close it to get a new one."
+            )
+
+
+def _refuse_needless(ctx: JobContext, branch: str, onto: str, merged: TreeMerge, trusted: bool) -> None:
+    """Before any model is paid: a branch that never had the bug often lacks the code, which is a conflict."""
+    repository, name, config = ctx.clone.repository, ctx.thread.repository, ctx.default_branch()[1]
+    with ctx.services.environments(repository, name, config, ctx.cancel, trusted) as environment:
+        tests = passes_already(environment(onto, ()), merged.tree, [each.path for each in merged.conflicts])
+    if tests:
+        raise InputError(
+            f"This change's tests already pass on `{branch}` without it, so no pull request was opened: "
+            f"{name_some((f'`{test}`' for test in tests), 3)}. "
+            f"To get one all the same, write `@{ctx.github.bot.slug} backport {branch} anyway`."
+        )
+
+
+def _change(clone: Clone, pull: Pull) -> tuple[str, str]:
+    """Where the pull request left its base, and its head. Both outlast a squash, a rebase and its branch."""
+    if not pull.merged_at:
+        head = clone.fetch_head(pull)
+        return clone.fork_point(pull.base.ref, head), head
+    repository, head = clone.repository, clone.fetch_pull(pull.number)
+    if pull.merge_commit_sha in ("", head):  # Its commits were pushed to the base as they are.
+        return repository.merge_base(clone.fetch_commit(pull.base.sha), head), head
+    return repository.merge_base(f"{clone.fetch_commit(pull.merge_commit_sha)}^", head), head
+
+
+def _original(clone: Clone, pull: Pull, branch: str, start: str, head: str) -> Backport:
+    def log(form: str, *revisions: str) -> list[str]:
+        return clone.repository.line("log", "--reverse", f"--format={form}", *revisions).splitlines()
+
+    own = ("--no-merges", f"{start}..{head}")
+    commits, authors = log("%H", *own), log("%an <%ae>", *own)
+    if pull.merged_at and (landed := pull.merge_commit_sha):
+        last = (f"-{len(commits)}", "--first-parent", landed)
+        commits = log("%H", *last) if log("%s", *last) == log("%s", *own) else [landed]
+    return Backport(
+        pull=pull.number,
+        title=pull.title,
+        branch=branch,
+        commits=commits[-MAX_CREDITS:],
+        authors=list(dict.fromkeys(authors))[:MAX_CREDITS],
+    )

@@ -1,0 +1,76 @@
+"""`remember` proposes a line for AGENTS.md in a pull request, so that what Remend remembers is reviewed."""
+
+import hashlib
+
+from agents.code.text import Text
+from agents.conventions.instructions import follow_links, instructions_for, read_instructions
+from agents.conventions.titles import read_title_style
+from agents.errors import InputError
+from agents.workspace.edits import encode_like
+from agents.workspace.repository import LINK, File, Repository
+from bot import render
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.context import JobContext
+from bot.jobs.publish import branch_name, commit_as
+
+PATH = "AGENTS.md"
+HEADING = "## Remembered"
+MAX_CHARACTERS = 500
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    message, clone, github = comment.message, ctx.clone, ctx.github
+    line = _line(ctx, message.command.remark)
+    (tip, config), base, repository = (
+        ctx.default_branch(),
+        ctx.thread.state.repo.default_branch,
+        clone.repository,
+    )
+    known = instructions_for(read_instructions(repository, tip), ()).lower()
+    if line.lower().rstrip(".") in {row.lstrip("-* ").rstrip(". ") for row in known.splitlines()}:
+        raise InputError("The repository's instructions say that already.")
+    # The same line gets the same branch, so that neither a crash nor a second request makes another.
+    digest = hashlib.sha256(line.encode()).hexdigest()[:8]
+    branch = branch_name(clone, f"{config.branch_prefix}remember-{digest}")
+    title = read_title_style(repository, tip).apply(render.memory_title(line), "docs")
+    if not clone.tip(branch):
+        commit = commit_as(
+            github.bot, repository, config, _with_line(repository, tip, line), [tip], f"{title}\n"
+        )
+        clone.publish(commit, branch)
+    body = render.memory_body(line, message.sender.login, message.number)
+    pull = github.pulls.create(branch, base, title, body, render.marker("memory", comment.key))
+    ctx.comments.reply(comment.asker, render.remembered(pull.number), comment.key)
+
+
+def _line(ctx: JobContext, words: str) -> str:
+    line = " ".join(words.split()).removeprefix("- ")
+    if not line:
+        raise InputError(
+            f"Say what to remember, as in `@{ctx.github.bot.slug} remember: no new dependencies`."
+        )
+    if len(line) > MAX_CHARACTERS:
+        raise InputError(
+            f"That is over the limit of {MAX_CHARACTERS} characters. Shorten it, or edit {PATH}."
+        )
+    if ctx.redact(line) != line:
+        raise InputError("That holds a secret, so it was not written down.")
+    return line
+
+
+def _with_line(repository: Repository, commit: str, line: str) -> str:
+    """The tree with the line at the end of its section. Every other byte stays."""
+    name = next((path for path in repository.entries(commit) if path.lower() == PATH.lower()), PATH)
+    path = follow_links(repository, commit, name)
+    file = repository.read(commit, path) or File(content=b"")
+    if file.mode == LINK or (path != name and path not in repository.entries(commit)):
+        raise InputError(f"{name} is a link to no file of this repository. Mend it, and ask again.")
+    rows = Text(file.content).shown.rstrip("\n").split("\n") if file.content.strip() else []
+    if HEADING not in rows:
+        rows += [*[""] * bool(rows), HEADING, "", f"- {line}"]
+    else:
+        start = rows.index(HEADING) + 1
+        end = next((at for at in range(start, len(rows)) if rows[at].startswith("#")), len(rows))
+        rows.insert(max((at + 1 for at in range(start, end) if rows[at].strip()), default=start), f"- {line}")
+    content = encode_like(file.content, "\n".join(rows) + "\n")
+    return repository.tree_with(commit, {path: file.model_copy(update={"content": content})})

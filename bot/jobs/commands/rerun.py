@@ -1,0 +1,48 @@
+"""`rerun` starts a pull request's failed jobs again. On an issue with none, those of the default branch."""
+
+from agents.errors import InputError
+from agents.evidence.record import name_some
+from bot import render
+from bot.github.models import WorkflowRun
+from bot.jobs import tasks
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.ci.checks import read_checks
+from bot.jobs.ci.failed_commit import code
+from bot.jobs.context import JobContext
+from bot.lifecycle import find_run
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    history = ctx.thread.state.ci
+    if comment.key not in history.reruns:
+        # Stored first: once they have been started, they no longer show as failed.
+        history.reruns = {comment.key: _failed_runs(ctx, _commit(ctx, comment))}
+        ctx.thread.save()
+    runs = history.reruns[comment.key]
+    for run in runs:
+        ctx.github.actions.rerun(run.id, run.run_attempt)
+    sentence = f"The failed jobs of {name_some(code(run.name) for run in runs)} are running again."
+    ctx.comments.reply(comment.asker, render.message(sentence), comment.key)
+
+
+def _commit(ctx: JobContext, comment: AuthorizedComment) -> str:
+    message, record = comment.message, find_run(ctx.thread.state.runs, comment.message.number)
+    if message.on_pull:
+        return tasks.open_pull(ctx.github, message.number).head.sha
+    pull = ctx.github.pulls.get(record.pull) if record and record.pull else None
+    return pull.head.sha if pull and pull.state == "open" else ctx.default_branch()[0]
+
+
+def _failed_runs(ctx: JobContext, sha: str) -> list[WorkflowRun]:
+    """A run that waits for approval is left alone: to start it would be to approve it."""
+    runs = sorted(ctx.github.actions.runs(sha), key=lambda run: run.id)
+    latest = {(run.path or run.name, run.event): run for run in runs}.values()
+    if failed := [run for run in latest if run.conclusion in ("failure", "timed_out", "cancelled")]:
+        return failed
+    checks = read_checks(ctx.github, sha, ctx.default_branch()[1], asked=True)
+    if any(run.status != "completed" for run in latest):
+        raise InputError("GitHub runs a job again only once its workflow has finished. Ask again then.")
+    if checks.failed:
+        names = name_some(map(code, sorted(checks.red)))
+        raise InputError(f"Remend can run only GitHub Actions jobs again. Restart {names} from its own page.")
+    raise InputError(f"No job has failed on `{sha[:7]}`.")

@@ -1,0 +1,106 @@
+"""`review` computes the evidence for a pull request, and has the reviewer read it. It commits nothing."""
+
+from agents.code.paths import FileKind, kind_of
+from agents.errors import InputError
+from agents.evidence.counterexamples import passes
+from agents.journal import Ending, Run
+from agents.journal.entries import EarlierConcern, ReviewSubject
+from agents.workspace.repository import Repository
+from bot.github import Clone
+from bot.github.models import Pull
+from bot.jobs import reviews, tasks, verdicts
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.context import JobContext
+from bot.lifecycle import Goal, find_run
+from bot.render.diff import read_diff
+from merge import merge_trees
+
+MAX_FILES, MAX_CHARACTERS = 100, 150_000
+MAX_EARLIER = 20
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    message, thread = comment.message, ctx.thread
+    record = find_run(thread.state.runs, message.number, lambda each: each.own)
+    if not (number := message.number if message.on_pull else record and record.pull):
+        raise InputError("There is no pull request here to review.")
+    pull = tasks.open_pull(ctx.github, number)
+    text = message.subject if message.on_pull else tasks.subject_of(pull)
+    record, run = tasks.run_for(ctx, comment, pull, text, Goal.REVIEW)
+    subject = _subject(ctx, pull, run.task.baseline, has_focus=bool(message.command.remark))
+    record.request([comment.asker])
+    thread.begin(record, Run(run.task.model_copy(update={"review": subject})), comment.item)
+
+
+def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewSubject:
+    """With a focus, as in "review the error handling", all of it is read again."""
+    clone, state = ctx.clone, ctx.thread.state
+    base, last = clone.fork_point(pull.base.ref, head), _last_review(ctx, pull.number)
+    start = _last_seen(clone, last, base) if last and not has_focus else None
+    diff, unread = _readable_diff(clone.repository, start or base, head)
+    if start and not diff:
+        focus = f"`@{ctx.github.bot.slug} review the error handling`"
+        raise InputError(
+            f"Nothing has changed since the last review. For a second look, name a subject: {focus}."
+        )
+    if not (diff or unread):
+        raise InputError("This pull request changes nothing, so there is nothing to review.")
+    if (verdict := state.verdicts.get(pull.number)) is None or verdict.commit != head:
+        verdict = state.verdicts[pull.number] = verdicts.compute(ctx, pull, head)
+    return ReviewSubject(
+        base=base,
+        evidence=verdict.evidence,
+        diff=ctx.redact(diff),
+        since=last.task.baseline if last and start else None,
+        unread=unread[:MAX_FILES],
+        earlier=_earlier(ctx, pull, head, last) if last else [],
+    )
+
+
+def _last_review(ctx: JobContext, number: int) -> Run | None:
+    records = (
+        each for each in reversed(ctx.thread.state.runs) if (each.goal, each.pull) == (Goal.REVIEW, number)
+    )
+    runs = map(ctx.thread.run, records)
+    return next(
+        (run for run in runs if any(reviews.is_submitted(run, each) for each in run.all(Ending))), None
+    )
+
+
+def _last_seen(clone: Clone, last: Run, base: str) -> str | None:
+    """What was reviewed, as it would be on today's base: a rebase alone is then no change."""
+    assert last.task.review
+    old_base, old_head = clone.fetch_commit(last.task.review.base), clone.fetch_commit(last.task.baseline)
+    merged = merge_trees(clone.repository.path, old_base, old_head, base)
+    return merged.tree if merged.clean else None
+
+
+def _readable_diff(repository: Repository, old: str, new: str) -> tuple[str, list[str]]:
+    """The diff less generated, vendored and binary files, and the paths of those."""
+    files = read_diff(repository.diff(old, new, "--unified=8").decode(errors="replace"))
+    unread = [
+        path
+        for path, file in files.items()
+        if kind_of(path) >= FileKind.FOREIGN or "\nBinary file" in file.text
+    ]
+    texts = [file.text for path, file in files.items() if path not in unread]
+    size = sum(map(len, texts))
+    if len(texts) > MAX_FILES or size > MAX_CHARACTERS:
+        raise InputError(
+            f"This pull request is too large to review: its diff has {size:,} characters in "
+            f"{len(texts):,} files, and the limits are {MAX_CHARACTERS:,} and {MAX_FILES}. "
+            "Split it, or ask for `verify`, which has none."
+        )
+    return "".join(texts), unread
+
+
+def _earlier(ctx: JobContext, pull: Pull, head: str, last: Run) -> list[EarlierConcern]:
+    """The tests of earlier concerns are run again, so that no model need say whether they are mended."""
+    repository, name, config = ctx.clone.repository, ctx.thread.repository, ctx.default_branch()[1]
+    with ctx.services.environments(repository, name, config, ctx.cancel, not pull.from_fork) as environment:
+        return [
+            EarlierConcern(
+                concern=each, mended=passes(environment(head, ()), each.test) if each.test else None
+            )
+            for each in reviews.standing_concerns(last)[:MAX_EARLIER]
+        ]

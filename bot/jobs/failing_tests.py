@@ -1,0 +1,47 @@
+"""Hands the failing tests that `reproduce` or `review` wrote to the repair that follows."""
+
+from collections.abc import Sequence
+
+from agents.evidence.record import FailingTest
+from agents.journal import Ending, Run
+from agents.journal.entries import GivenTest
+from agents.journal.submissions import Concern, PullReview
+from bot.github import Clone
+from merge import merge_trees
+
+
+def from_reproduction(clone: Clone, run: Run, baseline: str) -> GivenTest | None:
+    ending = next((each for each in reversed(run.all(Ending)) if each.test), None)
+    if not (ending and ending.test and ending.step):
+        return None
+    return _carried(clone, [ending.test], baseline, run.steps[ending.step].submission or {})
+
+
+def from_concerns(clone: Clone, concerns: Sequence[Concern], baseline: str) -> GivenTest | None:
+    shown = [(each.test, each.text) for each in concerns if each.test]
+    summary = " ".join(text for _, text in shown)
+    return _carried(clone, [test for test, _ in shown], baseline, {"summary": summary}) if shown else None
+
+
+def concerns_at(run: Run, step: str | None) -> list[Concern]:
+    submission = run.steps[step].submission if step in run.steps else None
+    return PullReview.model_validate(submission).concerns if submission else []
+
+
+def _carried(
+    clone: Clone, tests: Sequence[FailingTest], baseline: str, submission: dict[str, object]
+) -> GivenTest | None:
+    """Merged onto `baseline`, which may be newer. After a conflict, the reproducer writes its own."""
+    repository, tree = clone.repository, baseline
+    for test in tests:
+        old = clone.fetch_commit(test.baseline)
+        merged = merge_trees(repository.path, old, repository.tree_with(old, test.files), tree)
+        if not merged.clean:
+            return None
+        tree = merged.tree
+    commands = list(dict.fromkeys(test.command for test in tests))
+    command = " && ".join(f"({each})" for each in commands) if len(commands) > 1 else commands[0]
+    files = repository.changes(baseline, tree)
+    return GivenTest(
+        command=command, files=files, submission=submission | {"command": command, "answers": []}
+    )
