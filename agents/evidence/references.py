@@ -104,7 +104,8 @@ def _unbound(code: Code, name: bytes) -> Mention | None:
     mentions = [each for each in _mentions(code, name) if each.receiver is None]
     if any(_is_unscoped(each.node) for each in mentions):
         return None
-    return next((each for each in mentions if not each.binder and code.names.resolve(each) is None), None)
+    uses = (each for each in mentions if not (each.binder or any(map(is_import, each.node.ancestors()))))
+    return next((each for each in uses if code.names.resolve(each) is None), None)
 
 
 def _is_unscoped(node: Node) -> bool:

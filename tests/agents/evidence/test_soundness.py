@@ -159,3 +159,8 @@ def test_warnings_from_the_text(edit, path, old, new, kind):
 def test_a_public_definition_that_goes(read, path):
     evidence = read({path: FUNCTIONS[path].replace("BODY", "")}, {path: "package a\n" * path.endswith("go")})
     assert [warning.kind for warning in evidence.warnings] == ["definition-removed"]
+
+
+def test_the_names_in_an_import_are_no_uses(read):
+    imports = "from __future__ import annotations\nfrom os.path import join\nimport xml.dom as dom\n"
+    assert not read({"a.py": "x = 1\n"}, {"a.py": f"{imports}x = 1\n"}).faults
