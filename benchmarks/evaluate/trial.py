@@ -38,7 +38,7 @@ def attempt(case: Case, source: Path, out: Path, config: dict, as_check: bool, r
             thread = _fail_check(harness, repo, judge) if as_check else _open_issue(harness, repo, case)
             seconds = time.monotonic() - started
             if reply and repo.pulls:
-                next(note for note in repo.pulls[0].review_comments if "/patch-" in note.body).reply(reply)
+                repo.pulls[0].comment(f"@remend patch: {reply}")
                 harness.settle(TIMEOUT_SECONDS)
             run = _stored_run(harness, thread)
             _keep(out / "runs" / case.id, run, repo)
