@@ -186,7 +186,7 @@ def main():
     parser.add_argument(
         "--working", type=int, default=20, help="how many of the open pages show a run at work"
     )
-    parser.add_argument("--rounds", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=25)
     parser.add_argument("--burst", type=int, default=300, help="webhooks in each turn")
     args = parser.parse_args()
     for part in [args.only] if args.only else ["home", "open"]:
