@@ -167,7 +167,7 @@ def _inline(tokens: Sequence[Token]) -> str:
 def _pieces(tokens: Sequence[Token]) -> Iterator[tuple[str, str]]:
     """Text, code, emphasis and breaks. Text that touches is judged as one: `[@](x)name` is a mention."""
     text, address = "", ""
-    for token in [*tokens, Token("softbreak", "", 0)]:
+    for token in [*_without_emphasis_in_words(tokens), Token("softbreak", "", 0)]:
         if token.type == "link_open":
             address = "" if token.markup == "autolink" else str(token.attrs["href"])
         elif token.type == "link_close":
@@ -179,6 +179,20 @@ def _pieces(tokens: Sequence[Token]) -> Iterator[tuple[str, str]]:
                 yield "code" if active else "text", piece
             text = ""
             yield _markup(token)
+
+
+def _without_emphasis_in_words(tokens: Sequence[Token]) -> list[Token]:
+    """Stars that touch a word from outside are code, as in `2*3*4` or `f(*args*2)`, and must not be lost."""
+    result, opened = list(tokens), []
+    contents = [" ", *(token.content for token in tokens), " "]
+    for at, token in enumerate(tokens):
+        if token.type in {"em_open", "strong_open"}:
+            opened.append(at)
+        elif token.type in {"em_close", "strong_close"}:
+            start = opened.pop()
+            if contents[start][-1:].isalnum() or contents[at + 2][:1].isalnum():
+                result[start] = result[at] = Token("text", "", 0, content=token.markup)
+    return result
 
 
 def _markup(token: Token) -> tuple[str, str]:

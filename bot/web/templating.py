@@ -12,8 +12,10 @@ import jinja2
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
+from agents.journal.submissions import PullReview
 from agents.text import clip
 from bot.render import listing, steps, text
+from bot.render.verdicts import EvidenceView
 from bot.render.view import OUTCOMES
 from bot.summaries import WORKING
 
@@ -62,6 +64,8 @@ class Templates:
             actions=steps.actions,
             thought=steps.thought,
             count=steps.count,
+            evidence_view=EvidenceView,
+            pull_review=lambda view: view.run.submitted(PullReview, "review", view.at),
         )
         # A filter that splits or shortens redacts first: half a secret is no longer recognised.
         self._environment.filters.update(

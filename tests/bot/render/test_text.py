@@ -25,6 +25,7 @@ def test_ordinary_markdown_is_kept(kept):
     [
         ("Fixes #12, thanks @visitor.", "Fixes `#12`, thanks `@visitor`."),
         ("See acme/tool#3 and GH-4", "See `acme/tool#3` and `GH-4`"),
+        ("2*3*4, x**2 + y**2, f(*args*2)", r"2\*3\*4, x\*\*2 + y\*\*2, f(\*args\*2)"),
         ("&#64;visitor", "`@visitor`"),
         ("[docs](https://e.test/a) ![logo](https://e.test/a.png)", "docs (`https://e.test/a`) logo"),
         ("</details> List<T>", "&lt;/details> List&lt;T>"),

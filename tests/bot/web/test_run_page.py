@@ -13,7 +13,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from agents.evidence.record import FailingTest, PatchWarning
 from agents.journal import Call, Results, Round
+from agents.journal.entries import ReviewSubject
 from bot.server import Server
 from bot.store import open_store
 from bot.web import run_stream
@@ -113,6 +115,28 @@ def test_it_says_what_became_of_the_patch(save, github, words):
 )
 def test_prose_stays_as_it_was_written(words):
     assert prose(words).striptags() == words
+
+
+def test_a_reproduction_and_a_review_show_their_failing_tests_and_warnings(save):
+    test = FailingTest(
+        command="pytest new.py", baseline="a" * 40, files={}, diff="+assert f()", output="1 failed"
+    )
+    story = Story(run="a", workflow="reproduce").round("reproducer").step("reproducer")
+    story.end("answered", "It was reproduced.", answer="It crashes.", test=test)
+    assert "on aaaaaaa $ pytest new.py 1 failed +assert f()" in text_of(save(story))
+
+    warning = PatchWarning(kind="untested", path="stats.py", line=3, text="No test runs this.")
+    evidence = Story().locate().patch().prove(warnings=[warning]).run.entries[-1].evidence
+    assert "stats.py:3 No test runs this." in text_of(
+        save(Story(run="b").locate().patch().prove(warnings=[warning]))
+    )
+    story = Story(run="c", workflow="review", review=ReviewSubject(base="b", evidence=evidence, diff=""))
+    concern = {"path": "f.py", "line": 2, "text": "It is off by one.", "test": test.model_dump()}
+    shown = text_of(
+        save(story.round("review").review(False, concerns=[concern]).end("answered", answer="One."))
+    )
+    assert "Bug, shown by a test. f.py:2 It is off by one. Failing test" in shown
+    assert "stats.py:3 No test runs this." in shown
 
 
 def test_code_in_prose_is_set_as_code():
