@@ -124,7 +124,8 @@ class Server:
                     from bot.jobs.listing import list_runs  # as in real_jobs
 
                     log.info("listing the runs of an earlier version", runs=len(unlisted))
-                    list_runs(self.store, unlisted, self._site.closing)
+                    for run in list_runs(self.store, unlisted, self._site.closing):
+                        log.warning("a run cannot be read, and is left out of the list", run=run)
                 return
             except StoreDown:
                 self._site.closing.wait(1)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -29,7 +30,8 @@ def main(args: argparse.Namespace) -> int:
         if unlisted := store.unlisted_runs():
             from bot.jobs.listing import list_runs  # Only an upgrade waits for this import.
 
-            list_runs(store, unlisted)
+            for run in list_runs(store, unlisted):
+                print(f"remend: run {run} cannot be read, and is left out", file=sys.stderr)
         status = Status.parse(store.statuses())
         overview = read_overview(store, status, args.repository, args.outcome, args.page)
     print(json.dumps(as_json(overview), indent=2) if args.json else "\n".join(as_text(overview)))

@@ -2,7 +2,6 @@
 
 import threading
 
-import structlog
 from pydantic import ValidationError
 
 from agents.errors import InputError
@@ -15,12 +14,20 @@ from bot.summaries import run_row
 BATCH = 100
 
 
-def list_runs(store: Store, runs: list[str], stopped: threading.Event | None = None) -> None:
-    """Safe beside workers, and after a crash: the store takes a row only for a run that has none."""
+def list_runs(store: Store, runs: list[str], stopped: threading.Event | None = None) -> list[str]:
+    """Returns those that cannot be read. It is safe beside workers: a row that they store is kept."""
+    unreadable = []
     for start in range(0, len(runs), BATCH):
         if stopped and stopped.is_set():
-            return
-        store.add_rows([row for run in runs[start : start + BATCH] if (row := _row(store, run))])
+            break
+        rows = []
+        for run in runs[start : start + BATCH]:
+            try:
+                rows.append(_row(store, run))
+            except (InputError, ValidationError):
+                unreadable.append(run)
+        store.add_rows([row for row in rows if row])
+    return unreadable
 
 
 def _row(store: Store, name: str) -> RunRow | None:
@@ -30,10 +37,6 @@ def _row(store: Store, name: str) -> RunRow | None:
     stored = None if thread.startswith(LOCAL) else store.own_state(thread)
     if store.thread_of(name) != thread:  # The thread was given its new key just now.
         return _row(store, name)
-    try:
-        run, state = Run.load(entries), load_state(store, stored)
-    except (InputError, ValidationError) as error:
-        structlog.get_logger().warning("a run cannot be listed", run=name, cause=str(error))
-        return None
+    run, state = Run.load(entries), load_state(store, stored)
     records = [record for record in state.runs if record.run == name] if state else []
     return run_row(run, records[0].on_github(state.repo, run) if state and records else None)

@@ -10,7 +10,7 @@ import pytest
 from agents.journal import Setup, Usage
 from bot import overview
 from bot.cli import main
-from bot.store import open_store
+from bot.store import local_thread, open_store
 from tests.support import snapshots, stored
 from tests.support.redis import RedisServer
 from tests.support.runs import Story, verified
@@ -81,6 +81,17 @@ def test_runs_that_were_stored_in_format_1_are_listed(runs, kind, tmp_path, monk
             ("acme/ask#1", None, "verified"),
             ("acme/shop#1", 2, "verified"),
         ]
+
+
+def test_an_old_run_from_a_terminal_is_listed_beside_one_that_cannot_be_read(runs, tmp_path):
+    journal = [entry.model_dump_json() for entry in verified(source="/src/shop").run.entries]
+    with closing(open_store(tmp_path / "data")) as store, store.hold(local_thread()) as lease:
+        lease.commit(
+            append={"4f2a9c01b7de": journal, "damaged": ["{"]}, state='{"format": 1, "root": "/src/shop"}'
+        )
+    assert [(each["thread"], each["outcome"]) for each in runs("--json")["runs"]] == [
+        ("/src/shop", "verified")
+    ]
 
 
 def test_it_follows_a_pull_request_to_its_end(runs, world):
