@@ -41,7 +41,7 @@ def arguments(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--as-check", action="store_true", help="show the upstream test failing in CI, not the issue"
     )
-    parser.add_argument("--reply", help="then write this under the patch agent's review comment")
+    parser.add_argument("--reply", help="then give this to the patch agent as feedback")
     return parser.parse_args(argv)
 
 
