@@ -36,9 +36,10 @@ class TitleStyle(BaseModel, frozen=True):
         if not self.types:
             return title
         given = _CONVENTIONAL.fullmatch(title := " ".join(title.split()))
-        if given and given["type"].lower() in (*self.types, *TYPES):
+        known = {name.lower(): name for name in (*TYPES, *self.types)}
+        if given and given["type"].lower() in known:
             kind, scope, breaks, subject = (
-                given["type"].lower(),
+                known[given["type"].lower()],
                 given["scope"],
                 given["breaks"],
                 given["subject"],

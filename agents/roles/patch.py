@@ -69,8 +69,10 @@ def _check_inline_tests(ctx: ToolContext) -> None:
 
 
 def check_patch(ctx: ToolContext, said: submissions.Change) -> None:
-    titles = ctx.run.task.titles
-    said.title, said.revision = titles.apply(said.title), said.revision and titles.apply(said.revision)
+    # A person or a failing check may know rules for titles that could not be read from the repository.
+    if not any(re.search(r"(?i)\btitle", remark.text) for remark in ctx.run.feedback):
+        titles = ctx.run.task.titles
+        said.title, said.revision = titles.apply(said.title), said.revision and titles.apply(said.revision)
     work.format_changes(ctx)
     ctx.files.tree = ctx.environment.relock(ctx.files.tree)
     changes = ctx.files.changes

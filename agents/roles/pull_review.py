@@ -3,6 +3,7 @@
 import posixpath
 import re
 from difflib import SequenceMatcher
+from itertools import combinations
 from typing import Any
 
 from agents.code.text import Text
@@ -49,6 +50,9 @@ def accept(ctx: ToolContext, submitted: PullReview) -> None:
         for concern in submitted.concerns
         if (problem := _check(ctx, concern))
     ]
+    tests = [each.test for each in submitted.concerns if each.test]
+    if any(a.files == b.files and a.command != b.command for a, b in combinations(tests, 2)):
+        problems.append("Put each bug's tests in a file of their own, so that it can be mended alone.")
     steps = [step for step in ctx.run.history(ctx.at) if ctx.run.round and step.round == ctx.run.round.number]
     if problems and not any(call.failed and call.name == "submit_review" for s in steps for call in s.calls):
         raise ToolError("\n\n".join([*problems, "Mend these, or withdraw them, and submit again."]))

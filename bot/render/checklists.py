@@ -12,13 +12,15 @@ _WRITTEN = r"\b(?:add|wr[io]t|includ|updat|cover|made|extend)"
 _CLAIMS = {
     "passes": r"\btests?\b.*\b(?:pass|green|succe)",
     "tests": rf"{_WRITTEN}.*\btests?\b|\btests?\b.*{_WRITTEN}",
+    "proves": r"\btests?\b.*\b(?:prove|fail)",
     "changelog": r"change ?log|changeset|release notes?|news (?:entry|fragment)",
     "docs": rf"{_WRITTEN}.*\bdoc(?:s|umentation)\b|\bdoc(?:s|umentation)\b.*{_WRITTEN}",
 }
 # What only a person can say, or what Remend does not know.
 _BEYOND = re.compile(
     r"(?i)\b(?:no|not|n't|read|agree|sign\w*|cla|licen[cs]e|manual\w*|review\w*|screenshots?|lint\w*|format\w*|style"
-    r"|ci|e2e|end-to-end|integration|browsers?|platforms?|windows|macos|devices?|coverage|build\w*|human|ai|issue)\b"
+    r"|ci|e2e|end-to-end|integration|browsers?|platforms?|windows|macos|devices?|coverage|build\w*|human|ai|issue"
+    r"|each|every|tried)\b"
 )
 
 
@@ -29,6 +31,7 @@ def borne_out(view: RunView) -> set[str]:
     facts = {
         "passes": ran and not (ran.already_failing or ran.could_not_run or ran.related_only),
         "tests": any(map(is_test, paths)) and ran,
+        "proves": evidence and evidence.holds,
         "changelog": logs,
         "docs": any(kind_of(path) == FileKind.DOCS and path not in logs for path in paths),
     }

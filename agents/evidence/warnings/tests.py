@@ -81,8 +81,11 @@ def without_proof(v: Verification) -> Found:
     changed = next(iter(v.change.behaviour), None)
     tests = v.change.edits.written
     if changed and tests and v.reproducer.found:
-        ran = any(test.likeness(name) for test in tests for name in v.after_cases) or not v.after_cases
-        what = "pass without it too" if ran else "are not run by the repository's test command"
+        statuses = {
+            case.status for name, case in v.after_cases.items() if any(t.likeness(name) for t in tests)
+        }
+        what = "are skipped here" if statuses == {"skipped"} else "pass without it too"
+        what = what if statuses or not v.after_cases else "are not run by the repository's test command"
         yield tests[0].path, tests[0].line, f"The change's tests {what}, so they do not show what it does."
     elif changed:
         yield changed[0].path, changed[1].line, "This may change behaviour, and no test fails without it."

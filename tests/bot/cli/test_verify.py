@@ -43,6 +43,13 @@ def test_a_branch_is_compared_with_where_it_left_a_base_that_has_moved(shell):
     assert (shell.json["outcome"], kinds(shell)) == ("verified", ["special-case"])
 
 
+def test_a_skipped_test_is_not_said_to_pass(shell):
+    skipped = sample.NEW_TEST.replace("    def test", '    @unittest.skip("no locale")\n    def test')
+    shell.write({**FIX, "tests/test_no_reviews.py": skipped})
+    shell.remend("verify", "--json")
+    assert "are skipped here" in shell.json["evidence"]["warnings"][0]["text"]
+
+
 def test_tests_that_pass_without_the_change_are_only_checked(shell):
     shell.write({**FIX, "tests/test_no_reviews.py": sample.NEW_TEST.replace("[]", "[0]")})
     assert shell.remend("verify", "--json") == 0

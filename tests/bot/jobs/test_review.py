@@ -5,7 +5,19 @@ import httpx
 from bot.demo import sample
 from bot.demo.model import call, says
 from bot.jobs.commands import review
-from tests.support.world import FIX, GUARDED, RATINGS, calls, edit, heard, patch, propose, replies, shown
+from tests.support.world import (
+    FIX,
+    GUARDED,
+    RATINGS,
+    calls,
+    edit,
+    heard,
+    live,
+    patch,
+    propose,
+    replies,
+    shown,
+)
 
 BUGGY = FIX | {RATINGS: GUARDED.replace("if not values:", "if len(values) < 2:")}
 TEST = sample.NEW_TEST.replace("no_reviews_show_no_stars", "one").replace('([]), ""', '([2]), "**"')
@@ -95,6 +107,21 @@ def test_a_claim_whose_test_passes_is_sent_back_and_never_called_shown(world, mo
     world.say(pull, "@remend review")
     assert "does not show a bug" in heard(model, "review")
     assert "1 possible bug not shown" in shown(pull.reviews[0])
+
+
+def test_two_bugs_get_a_test_file_each_and_are_mended_together(world, model):
+    pull = propose(world.shop(), BUGGY)
+    second = DOUBT | {"command": "python -m unittest tests/test_two.py"}
+    shared = DOUBT | {"command": "python -m unittest -v tests/test_one.py"}
+    other = call("write_file", path="tests/test_two.py", content=TEST.replace("[2]", "[2.5]"))
+    model.script(
+        "review", submits(BUG, shared, before=[WRITE]), submits(BUG, second, before=[other]), sample.APPROVE
+    )
+    world.say(pull, "@remend review")
+    assert "a file of their own" in heard(model, "review") and "test_two" not in pull.review_comments[0].body
+    model.script("patch", patch(edit("len(values) < 2", "not values")))
+    world.say(pull, "@remend fix these")
+    assert "Verified" in live(pull) and "reproducer" not in calls(model) and pull.read("tests/test_two.py")
 
 
 def test_nothing_found_is_a_review_and_no_approval(world, model):

@@ -80,9 +80,12 @@ def test_a_draft_that_a_person_made_ready_stays_ready(make_world, model):
 
 
 def test_a_failing_check_of_titles_is_mended_by_rewording(world, model):
-    repo, _, pull = world.repaired()
+    repo, _, pull = world.repaired(files={"commitlint.config.js": "export default {extends: ['ours']}"})
     world.say(pull, f"@remend {sample.REMARK}")
-    assert titles(pull) == ["Give an average of 0 for no ratings", "Document the average of no ratings"]
+    assert titles(pull) == [
+        "fix: give an average of 0 for no ratings",
+        "docs: document the average of no ratings",
+    ]
     files, title = pull.read(RATINGS), "SHOP: give an average of 0"
     model.script("patch", says("A title.", call("submit_patch", title=title, summary=sample.SUMMARY)))
     log = ci.log("npx commitlint --from main", "✖   type must be one of [SHOP] [type-enum]")

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 from agents.evidence.record import SetupProblem
-from agents.journal import Ending, Usage
+from agents.journal import Ending, Proof, Usage
+from agents.journal.submissions import Concern
 from agents.reports.finding import Finding, identify
 from bot import render
 from bot.render.steps import cost
@@ -234,6 +235,32 @@ def test_any_words_stay_text_in_every_body(words):
         page = assert_inert(body, **OWN)
         assert body.count("<!-- remend") == len(page.comments)
     assert Page(written[0]).tags.count("details") == 11
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(hostile)
+def test_any_words_stay_text_in_a_review_a_reproduction_and_a_memory(words):
+    words, evidence = f"x{words}", verified().run.all(Proof)[0].evidence
+    test = {"command": words, "baseline": "5d41402", "files": {}, "diff": words, "output": words}
+    concern = {"path": words, "line": 1, "text": words, "test": test}
+    earlier = [{"concern": concern, "mended": True}]
+    subject = {"base": "", "evidence": evidence, "diff": "", "unread": [words], "earlier": earlier}
+    said = {"patch_ok": False, "test_ok": True, "reasons": words, "concerns": [concern]}
+    bodies = [render.memory_body(words, "maintainer", 13)]
+    for workflow, agent in (("review", "review"), ("reproduce", "reproducer")):
+        story = (
+            Story(words, workflow=workflow, review=subject, notes=[words])
+            .round(agent)
+            .step(agent, submit=said)
+        )
+        ending = Ending(
+            outcome="answered", cause=words, next_step="", step=story.at, agent=agent, answer=words, test=test
+        )
+        story.run.add(ending)
+        review = render.pull_review(story.run, ending, [Concern(**concern)], PUBLICATION)
+        bodies += [review.body, review.notes[0].body, render.answer(story.run, ending, [], PUBLICATION)]
+    for body in bodies:
+        assert body.count("<!-- remend") == len(assert_inert(body, **OWN).comments)
 
 
 @pytest.mark.parametrize("piece", ["```\n</details> <!-- @visitor ", "<"])

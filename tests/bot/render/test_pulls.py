@@ -36,6 +36,7 @@ def test_the_template_is_kept_around_remends_part():
         ("I have updated the documentation", " "),
         ("Tests and docs were added", " "),
         ("I have read the guide and added tests", " "),
+        ("I added a test for each change, and tried to keep it small", " "),
         ("No tests were added", " "),
         ("I have signed the CLA", " "),
         ("Breaking change", " "),
