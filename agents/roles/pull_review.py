@@ -91,7 +91,8 @@ def _test_files(ctx: ToolContext, command: str) -> Changes:
     """What the reviewer wrote, less the tests that are for other commands."""
     files = ctx.files
     tests = {test.path for test in Change(files.repository, files.baseline, files.tree).edits.written}
-    named = {path for path in tests if posixpath.splitext(posixpath.basename(path))[0] in command}
+    words = re.findall(r"[\w-]+", command)
+    named = {path for path in tests if posixpath.basename(path).partition(".")[0] in words}
     return {path: file for path, file in files.changes.items() if not (named and path in tests - named)}
 
 

@@ -41,7 +41,9 @@ def _old_functions(file: FileChange) -> list[Statement]:
     rewritten = [
         each.definition for each in file.gone if each.function or (each.name or each.words[0]) in kept
     ]
-    alike = [each for each in edited if sum(other.shape == each.shape for other in edited) == 1]
+    # With a second function of that head, as a new class brings, it is not known which one was edited.
+    sides = [[each.shape for each in code.statements] for code in (file.old, file.new)]
+    alike = [each for each in edited if all(shapes.count(each.shape) == 1 for shapes in sides)]
     return [each for each in dict.fromkeys([*rewritten, *alike]) if _body(each)]
 
 

@@ -101,3 +101,13 @@ def test_warnings_leave_the_patch_proven(play, files, test, kinds):
     evidence = play(files, test)
     assert evidence.holds, evidence.summary()
     assert [each.kind for each in evidence.warnings] == kinds
+
+
+def test_a_new_method_with_the_head_of_an_old_one_makes_that_no_twin(tmp_path, shared_cache):
+    old = "class Row:\n    def trim(self, text):\n        return text.rstrip('.').lower()\n"
+    new = f"{old}\n\nclass Cell:\n    def trim(self, text):\n        return text[1:]\n"
+    test = "import unittest, rows\nclass New(unittest.TestCase):\n    def test(self):\n"
+    files = {"rows.py": new, "tests/test_new.py": f"{test}        assert rows.Cell().trim('ab') == 'b'\n"}
+    with make_environment(tmp_path, PROJECT | {"rows.py": old}, shared_cache) as environment:
+        evidence = gather(environment, changed(environment, files))
+    assert evidence.holds and "twin" not in [each.kind for each in evidence.warnings]

@@ -111,17 +111,23 @@ def test_a_claim_whose_test_passes_is_sent_back_and_never_called_shown(world, mo
 
 def test_two_bugs_get_a_test_file_each_and_are_mended_together(world, model):
     pull = propose(world.shop(), BUGGY)
-    second = DOUBT | {"command": "python -m unittest tests/test_two.py"}
+    second = DOUBT | {"command": "python -m unittest tests/test_one_more.py"}
     shared = DOUBT | {"command": "python -m unittest -v tests/test_one.py"}
-    other = call("write_file", path="tests/test_two.py", content=TEST.replace("[2]", "[2.5]"))
+    other = call("write_file", path="tests/test_one_more.py", content=TEST.replace("[2]", "[2.5]"))
     model.script(
         "review", submits(BUG, shared, before=[WRITE]), submits(BUG, second, before=[other]), sample.APPROVE
     )
     world.say(pull, "@remend review")
-    assert "a file of their own" in heard(model, "review") and "test_two" not in pull.review_comments[0].body
+    assert (
+        "a file of their own" in heard(model, "review")
+        and "test_one_more" not in pull.review_comments[0].body
+    )
+    assert "test_one.py" not in pull.review_comments[1].body
     model.script("patch", patch(edit("len(values) < 2", "not values")))
     world.say(pull, "@remend fix these")
-    assert "Verified" in live(pull) and "reproducer" not in calls(model) and pull.read("tests/test_two.py")
+    assert (
+        "Verified" in live(pull) and "reproducer" not in calls(model) and pull.read("tests/test_one_more.py")
+    )
 
 
 def test_nothing_found_is_a_review_and_no_approval(world, model):
