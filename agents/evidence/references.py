@@ -7,7 +7,7 @@ from itertools import islice
 
 from agents.code.resolver import is_package_file
 from agents.evidence.change import Change
-from agents.evidence.code import Code, Statement, spelling, tokens_of
+from agents.evidence.code import Code, Statement, decode, spelling, tokens_of
 from agents.evidence.files import FileChange
 from merge.declarations import is_import
 from merge.names import Mention
@@ -46,7 +46,7 @@ def removed_declarations(file: FileChange) -> list[Statement]:
     declarations = [
         each for each in file.gone if each.name and each.name.isidentifier() and not each.function
     ]
-    gone = [each for each in declarations if not _binders(file.new, (each.name or "").encode())]
+    gone = [each for each in declarations if not _is_defined(file.new, each.name or "")]
     return [each for each in gone if not each.is_import][:MAX_NAMES]
 
 
@@ -60,16 +60,17 @@ def dangling_uses(change: Change, file: FileChange, declaration: Statement) -> I
     declared_in = [path for path, code in users if _declares(code, name.encode())]
     if declared_in and (holder or file.new.language.testing.compiled):
         return
-    source = holder.name if holder else _module(file.path)
+    source = re.escape(holder.name or "") if holder else _module(file.path)
     for path, code in users:
-        knows_source = re.search(rf"(?<!\w){re.escape(source or '')}(?!\w)".encode(), code.source.text)
+        knows_source = re.search(rf"(?<!\w){source}(?!\w)".encode(), code.source.text)
         is_elsewhere = any(
             re.search(rf"\b{_module(each)}\b".encode(), code.source.text) for each in declared_in
         )
         if is_elsewhere or path in declared_in or not (knows_source or code.language.testing.compiled):
             continue
         uses = (each for each in _mentions(code, name.encode()) if code.names.reach(each) != "local")
-        if use := next((each for each in uses if not holder or each.receiver is not None), None):
+        uses = (e for e in uses if (e.receiver is not None if holder else _may_be_from(code, e, source)))
+        if use := next(uses, None):
             yield path, use.node.line
 
 
@@ -80,6 +81,22 @@ def users_of(change: Change, file: FileChange, name: str) -> set[str]:
     in_strings = any(f'"{name}"' in each.words for each in file.new.statements)
     product = {token for statement in file.product for token in statement.tokens}
     return users | ({file.path} if in_strings or any(each.node in product for each in own) else set())
+
+
+def _is_defined(code: Code, name: str) -> bool:
+    """By a declaration, or by an assignment to a member."""
+    is_assigned = re.search(rf"\.{name}\s*=(?!=)".encode(), code.source.text)
+    return bool(is_assigned or _binders(code, name.encode()))
+
+
+def _may_be_from(code: Code, use: Mention, module: str) -> bool:
+    """Whether it stands alone or after that module, and so is no member of some other object."""
+    if use.receiver is None or code.language.testing.compiled:
+        return True
+    assert use.node.parent
+    imports = (each for each in code.statements if each.is_import and decode(use.receiver) in each.words)
+    texts = [use.node.parent.text, *(each.node.text for each in imports)]
+    return any(re.search(rf"\b{module}\b".encode(), text) for text in texts)
 
 
 def _mentions(code: Code, name: bytes) -> list[Mention]:
@@ -141,5 +158,9 @@ def _inherits(holder: Statement) -> bool:
 
 
 def _module(path: str) -> str:
+    """The name under which it is imported, as a pattern."""
     folder, name = posixpath.split(path)
-    return re.escape(posixpath.basename(folder) if is_package_file(path) else name.partition(".")[0])
+    stem = re.escape(name.partition(".")[0])
+    if not is_package_file(path):
+        return stem
+    return re.escape(posixpath.basename(folder)) if folder else rf"(?:{stem}|require|from)"

@@ -120,7 +120,7 @@ JAVASCRIPT = Language(
         test=rb"(?:await\s+)?(?:\w+\.)?[xf]?(?:it|test|specify)(?:\.(?!describe|before|after)\w+)*\s*[(`]",
         assertion=ASSERTION
         + rb"|\b(?:assert|should)\.\w|\bt\.(?!test|plan|end|teardown|log|mock)\w+\("
-        + rb"|(?<!\.)\b(?:(?i:(?:not)?(?:deep)?(?:strict)?equal)|ok|throws|rejects|match|doesNot\w+)\(",
+        + rb"|(?<!\.)\b(?:(?i:(?:not)?(?:deep)?(?:strict)?equal)|is|ok|throws|rejects|match|doesNot\w+)\(",
         failure=rb"\bthrow new \w*Error\b",
         tables=words("array object"),
         builtins=_GLOBALS,
@@ -130,7 +130,8 @@ JAVASCRIPT = Language(
         # Inside a string, it needs no import and no types, whichever tool compiles the file.
         # A symbol, since some runners fail a test that leaves a new global name.
         record="globalThis.eval(\"try { globalThis[Symbol.for('remend PROBE')] ||= "
-        "[process.getBuiltinModule('fs').mkdirSync(process.env.REMEND_TRACE + '/PROBE', { recursive: true })] } catch {}\")",
+        "[process.getBuiltinModule('fs')"
+        ".mkdirSync(process.env.REMEND_TRACE + '/PROBE', { recursive: true })] } catch {}\")",
         abort='globalThis.eval("throw new Error()")',
         wrap=("(", ")"),
         fixed=rb"""super\b|["']""",

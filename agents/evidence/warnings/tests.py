@@ -7,6 +7,7 @@ from agents.code.paths import FileKind, kind_of
 from agents.evidence.code import is_string, value
 from agents.evidence.files import FileChange
 from agents.evidence.results import FAILING
+from agents.evidence.tests import Test, owner
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.coverage import mends_old_code, new_names
 from agents.evidence.warnings.finder import Found
@@ -81,14 +82,19 @@ def without_proof(v: Verification) -> Found:
     changed = next(iter(v.change.behaviour), None)
     tests = v.change.edits.written
     if changed and tests and v.reproducer.found:
-        statuses = {
-            case.status for name, case in v.after_cases.items() if any(t.likeness(name) for t in tests)
-        }
-        what = "are skipped here" if statuses == {"skipped"} else "pass without it too"
-        what = what if statuses or not v.after_cases else "are not run by the repository's test command"
+        what = _why_no_proof(v, tests)
         yield tests[0].path, tests[0].line, f"The change's tests {what}, so they do not show what it does."
     elif changed:
         yield changed[0].path, changed[1].line, "This may change behaviour, and no test fails without it."
+
+
+def _why_no_proof(v: Verification, tests: list[Test]) -> str:
+    statuses = {case.status for case in v.after_cases.values() if owner(tests, case.id, case.file)}
+    if "skipped" in statuses:
+        return "are skipped here" if len(statuses) == 1 else "are skipped here, or pass without it too"
+    if statuses or not v.after_cases:
+        return "pass without it too"
+    return "are not run by the repository's test command"
 
 
 def _naming(v: Verification, file: FileChange) -> list[str]:

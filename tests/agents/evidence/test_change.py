@@ -63,7 +63,7 @@ def change(repository):
 
 @pytest.mark.parametrize(
     ("body", "asserts"),
-    [("strictEqual(f(1), 2)", True), ("ok(f(1))", True), ("ok(true)", False), ("text.match(f(1))", False)],
+    [("strictEqual(f(1), 2)", True), ("is(f(1), 2)", True), ("ok(true)", False), ("text.match(f(1))", False)],
 )
 def test_what_counts_as_an_assertion(change, body, asserts):
     edits = change({}, {"a.test.js": f"it('works', () => {{ {body}; }});\n"}).edits

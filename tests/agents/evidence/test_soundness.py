@@ -107,6 +107,7 @@ def test_removing_an_import_leaves_its_name_undefined(read):
             "import lib\nlib.Till().refund()\n",
         ),
         ("lib.js", "export function refund() {}\n", "cli.js", "\nimport { refund } from './lib.js';\n"),
+        ("lib.py", "def refund():\n    pass\n", "cli.py", "import lib as shop\nshop.refund()\n"),
         ("lib.js", "exports.refund = () => 1;\n", "cli.js", "\nrequire('./lib').refund();\n"),
         ("lib.c", "int refund(void) { return 1; }\n", "cli.c", "int main(void) {\n  return refund();\n}\n"),
         ("lib.kt", "fun refund() {}\n", "cli.kt", "fun main() {\n  refund()\n}\n"),
@@ -118,6 +119,18 @@ def test_removing_an_import_leaves_its_name_undefined(read):
 def test_a_removed_name_that_is_still_used(read, path, source, user, use):
     evidence = read({path: source, user: use}, {path: source.replace("refund", "repay")})
     assert evidence.faults == [f"`refund` is gone from {path}, and {user}:2 still uses it."]
+
+
+def test_another_object_may_have_a_member_of_that_name(read):
+    user = "import { pay } from './lib.js';\nexport const undo = (till) => till.hooks.refund(pay);\n"
+    kept = "export function pay() {}\n"
+    old = {"lib.js": kept + "export function refund() {}\n", "cli.js": user}
+    assert read(old, {"lib.js": kept}).faults == []
+
+
+def test_a_member_may_be_assigned_in_another_way(read):
+    old = {"till.js": "till.refund = function () {};\n", "cli.js": "require('./till').refund();\n"}
+    assert read(old, {"till.js": "function undo() {}\ntill.refund = undo;\n"}).faults == []
 
 
 def test_a_name_may_move_and_another_module_may_have_its_own(read):

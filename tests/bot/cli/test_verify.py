@@ -57,6 +57,13 @@ def test_tests_that_pass_without_the_change_are_only_checked(shell):
     assert "pass without it too" in shell.json["evidence"]["warnings"][0]["text"]
 
 
+def test_tests_that_are_skipped_are_not_said_to_pass(shell):
+    skipped = sample.NEW_TEST.replace("    def test", "    @unittest.skip('slow')\n    def test")
+    shell.write({**FIX, "tests/test_no_reviews.py": skipped})
+    assert shell.remend("verify", "--json") == 0
+    assert "The change's tests are skipped here, so" in shell.json["evidence"]["warnings"][0]["text"]
+
+
 def test_an_author_may_change_an_expectation(shell):
     shell.write({"shop/ratings.py": sample.RATINGS.replace(", 1)", ", 2)")})
     shell.write({"tests/test_ratings.py": sample.TESTS.replace("4.7", "4.67")})
