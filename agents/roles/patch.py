@@ -4,7 +4,7 @@ from typing import Any
 from agents.code.paths import is_test
 from agents.errors import ToolError
 from agents.evidence.change import Change
-from agents.journal import Round, submissions
+from agents.journal import Feedback, Round, submissions
 from agents.journal.submissions import Edit
 from agents.roles import reading, work
 from agents.roles.role import Role
@@ -31,7 +31,11 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 def files(ctx: RunContext, at: str | None) -> Files:
     merge = work.merge_at(ctx.run, at)
-    tests = filter(is_test, work.reproducer_at(ctx.run, at).paths)
+    tests = list(filter(is_test, work.reproducer_at(ctx.run, at).paths))
+    if any(not each.automatic for each in ctx.run.request() if isinstance(each, Feedback)):
+        # A person who asks for a change to their own commit may mean its tests too.
+        theirs = {path for step in ctx.run.history(at) if step.merge for path in step.merge.by_people}
+        tests = [path for path in tests if path not in theirs]
     return ctx.files_at(at, [path for path in tests if not (merge and path in merge.conflicts)])
 
 

@@ -143,7 +143,9 @@ def _on_the_branch(
     moves.record_new_head(clone, record, clone.fetch_head(ctx.github.pulls.get(record.pull)))
     if not (news := moves.unmerged(destination, run, result)):
         return _add_feedback(record, run, number, remarks, ctx.redact)
-    if any(remark.target not in (None, author) for remark in remarks):
+    written = run.last_step("reproducer", result.step)
+    tests = run.changes_at(written.id if written else None)
+    if any(remark.target not in (None, author) or remark.path in tests for remark in remarks):
         # An earlier step has its own files, so their commits can only be shown to it.
         before, after = clone.fetch_commit(news[0].before), clone.fetch_commit(news[-1].after)
         diff = clip(clone.repository.diff(before, after).decode(errors="replace"), MAX_DIFF)

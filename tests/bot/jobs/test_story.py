@@ -59,14 +59,15 @@ def test_an_attachment_elsewhere_is_not_opened(world, model, respx_mock):
 
 def test_a_change_to_a_persons_commit_is_made_on_the_branch_as_it_is(world, model):
     repo, _, pull = world.repaired()
-    theirs = repo.push(pull.branch, {RATINGS: pull.read(RATINGS) + "\n\nLIMIT = 5\n"}, "Add a limit")
-    model.script(
-        "patch", patch(edit("LIMIT = 5", "MAX_STARS = 5"), title=pull.title, feedback_1=("done", "Renamed."))
-    )
+    test = "from shop import ratings\n\n\ndef test_limit():\n    assert ratings.LIMIT == 5\n"
+    files = {RATINGS: pull.read(RATINGS) + "\n\nLIMIT = 5\n", "tests/test_limit.py": test}
+    theirs = repo.push(pull.branch, files, "Add a limit")
+    renames = [edit("LIMIT =", "MAX_STARS =", path) for path in files]
+    model.script("patch", patch(*renames, title=pull.title, feedback_1=("done", "Renamed.")))
     assert "Verified" in world.say(pull, "@remend rename my LIMIT to MAX_STARS")
     assert "MAX_STARS" in pull.read(RATINGS) and "LIMIT" not in pull.read(RATINGS)
     assert pull.commits()[1] == theirs and calls(model) == {"patch": 1, "review": 1}
-    assert titles(pull)[1:] == ["Add a limit", "Revise ratings.py"]
+    assert titles(pull)[1:] == ["Add a limit", "Revise ratings.py, test_limit.py"]
 
 
 def test_a_draft_that_a_person_made_ready_stays_ready(make_world, model):
