@@ -41,6 +41,8 @@ _PROVIDES = {
 # It includes no header, since a file may define macros that must come before the first one.
 _TRACE = r"""#ifndef REMEND_TRACING
 #define REMEND_TRACING
+#ifdef REMEND_TRACING /* a use, for -Wunused-macros */
+#endif
 extern char *remend_getenv(const char *) __asm__("getenv");
 extern int remend_mkdir(const char *, unsigned) __asm__("mkdir");
 extern int *remend_errno(void) __asm__("__errno_location");

@@ -15,6 +15,7 @@ from agents.evidence.inline import doctests
 from agents.evidence.record import PatchWarning, name_some
 from agents.evidence.related import related_tests
 from agents.evidence.results import blocker, by_id, joined, only
+from agents.evidence.set_up import gains_only_set_up
 from agents.evidence.suites import SuiteRun, within
 from agents.evidence.tests import Test, owner
 from agents.evidence.verification import CHEAP_SECONDS, Verification
@@ -61,7 +62,7 @@ class _Judge:
         """What the baseline's own tests find, and the change's versions of them do not."""
         listed = {edit.test for edit in self.edits if edit.test}
         unlisted = [(name, case) for name, case in self._hidden.items() if self._old_test(case) not in listed]
-        expected = [case for _, case in unlisted if self._has_flipped(case)]
+        expected = [case for _, case in unlisted if self._has_flipped(case) or self._needs_set_up(case)]
         shown = {each.path for each in self.v.verdict.expectations}
         for file in dict.fromkeys(file for case in expected for file in self._causes(case)):
             if file.path not in shown:
@@ -107,6 +108,11 @@ class _Judge:
             return self._flips(self.change.edits.successors.get(test), old.file or "")
         # Its id is made from data, so the case that takes its place has another.
         return not self.v.after_cases or not all(map(self.v.is_new_test, self._flipped))
+
+    def _needs_set_up(self, old: Case) -> bool:
+        """The code now expects more of its callers, and the test asserts all that it did."""
+        is_proven_by_author = self.v.reproducer.found and self.v.proven
+        return is_proven_by_author and old.id in self.v.after_cases and gains_only_set_up(self._causes(old))
 
     def _causes(self, case: Case) -> list[FileChange]:
         """The reproducer's edits that can change what a test expects: to its file, or to what it reads."""

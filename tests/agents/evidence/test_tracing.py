@@ -7,7 +7,7 @@ from agents.evidence.tracing import aborting, met, probes_before, recording
 from merge.languages import language_for
 from tests.support.environments import make_environment, needs
 
-STRICT = "-Wall -Wextra -pedantic -Werror"
+STRICT = "-Wall -Wextra -pedantic -Wunused-macros -Werror"
 
 
 def program(path, command, text, *programs):

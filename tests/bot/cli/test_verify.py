@@ -43,13 +43,6 @@ def test_a_branch_is_compared_with_where_it_left_a_base_that_has_moved(shell):
     assert (shell.json["outcome"], kinds(shell)) == ("verified", ["special-case"])
 
 
-def test_a_skipped_test_is_not_said_to_pass(shell):
-    skipped = sample.NEW_TEST.replace("    def test", '    @unittest.skip("no locale")\n    def test')
-    shell.write({**FIX, "tests/test_no_reviews.py": skipped})
-    shell.remend("verify", "--json")
-    assert "are skipped here" in shell.json["evidence"]["warnings"][0]["text"]
-
-
 def test_tests_that_pass_without_the_change_are_only_checked(shell):
     shell.write({**FIX, "tests/test_no_reviews.py": sample.NEW_TEST.replace("[]", "[0]")})
     assert shell.remend("verify", "--json") == 0
@@ -62,6 +55,20 @@ def test_tests_that_are_skipped_are_not_said_to_pass(shell):
     shell.write({**FIX, "tests/test_no_reviews.py": skipped})
     assert shell.remend("verify", "--json") == 0
     assert "The change's tests are skipped here, so" in shell.json["evidence"]["warnings"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"), [("till.rate = 2", "verified"), ("tax.total = lambda till: 2", "unverified")]
+)
+def test_an_author_may_set_up_more_but_not_replace_the_code(shell, line, outcome):
+    test = "import types, unittest, tax\nclass Tax(unittest.TestCase):\n    def test_total(self):\n"
+    test += "        till = types.SimpleNamespace(net=1)\n        self.assertEqual(tax.total(till), 2)\n"
+    shell.commit({"tax.py": "def total(till):\n    return till.net * 2\n", "tests/test_tax.py": test})
+    test = test.replace("        self.assert", f"        {line}\n        self.assert")
+    test += "    def test_rate(self):\n        assert tax.total(types.SimpleNamespace(net=1, rate=3)) == 3\n"
+    shell.write({"tax.py": "def total(till):\n    return till.net * till.rate\n", "tests/test_tax.py": test})
+    shell.remend("verify", "--base", "HEAD", "--json")
+    assert (shell.json["outcome"], "expectation" in kinds(shell)) == (outcome, outcome == "verified")
 
 
 def test_an_author_may_change_an_expectation(shell):
