@@ -18,7 +18,7 @@ from unittest import mock
 
 from agents.sandbox import Sandbox
 from agents.workspace.repository import Repository
-from benchmarks.environments import clone
+from benchmarks.clones import clone
 from bot.demo import sample
 from bot.demo.github import Repo, StandIn
 from bot.demo.harness import Harness, settings_for

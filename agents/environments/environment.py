@@ -70,6 +70,7 @@ class Environment:
         self._cancel = cancel
         self._fetch = cache(fetch) if fetch else None
         self._top = Folder(repository, baseline)
+        self._trusted = Folder(repository, recipe.commit or baseline)
         self._memory = cache_dir / "choices" / digest(str(repository.path.absolute()))
         self._scratch = cache_dir / "scratch" / uuid.uuid4().hex
         pool = (cache_dir if shared_cache else self._scratch) / "checkouts"
@@ -111,11 +112,11 @@ class Environment:
         """Differs whenever the same tree could give other results."""
         recipe = self.recipe.model_dump(mode="json", include=set(Recipe.model_fields))
         machine = self._toolchains.fingerprint(tool for p in self._projects.all for tool in p.ecosystem.tools)
-        installs = [project.steps.install for project in self._projects.all if self.recipe.commit]
+        workflows = identify(self._trusted, self._trusted.matching(r"\.github/.*"))
         options = self.sandbox.options
         # What ran for a fork is filed apart, so that no other run ever relies on it.
         files = self.baseline, self._on_disk(self.baseline)
-        return digest(files, recipe, installs, machine, repr(options.limits), self.shared_cache)
+        return digest(files, recipe, workflows, machine, repr(options.limits), self.shared_cache)
 
     def describe(self) -> str:
         """How tests are run here, for a model."""
@@ -275,8 +276,7 @@ class Environment:
         def prefer(name: str, versions: Sequence[str]) -> str:
             return self._toolchains.prefer(by_name[name], versions) if name in by_name else versions[0]
 
-        trusted = Folder(self.repository, self.recipe.commit or self.baseline)
-        return Projects(self._top, Workflows(trusted, prefer))
+        return Projects(self._top, Workflows(self._trusted, prefer))
 
     @cached_property
     def _suites(self) -> Suites:
@@ -302,7 +302,7 @@ class Environment:
 
     def _on_disk(self, tree: str) -> str:
         if self._fetch:
-            fetch_submodules(self.repository, tree, self.recipe.commit or self.baseline, self._fetch)
+            fetch_submodules(self.repository, tree, self._trusted.tree, self._fetch)
         return on_disk(self.repository, tree)
 
     def _open(self) -> None:

@@ -55,9 +55,7 @@ def _installs(suite: Suite, needs: Needs, recipe: Recipe) -> Iterator[Part]:
     for project in needs.projects:
         yield from (Part("toolchain", str(each), each.source) for each in project.requirements)
         if project.steps.install and not given:
-            script = re.sub(
-                r'bash "\$REMEND_PROBES/pip_optional.sh"', "uv pip install", project.steps.install
-            )
-            yield Part("install", script, project.steps.source)
+            script = project.steps.install.replace('bash "$REMEND_PROBES/pip_optional.sh"', "uv pip install")
+            yield Part("install", re.sub(r" \|\| .*", "", script), project.steps.source)  # less its fallbacks
     if given:
         yield Part("install", given[1], CONFIGURED)

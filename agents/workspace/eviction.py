@@ -18,7 +18,11 @@ def in_use(entry: Path) -> Iterator[None]:
     """Keep `entry` from eviction. It need not exist yet, so enter this before looking for it."""
     with _locked(entry, fcntl.LOCK_SH) as lock:
         os.utime(lock)
-        yield
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                os.utime(lock)
 
 
 def evict(folder: Path, max_bytes: int) -> list[Path]:
@@ -26,7 +30,7 @@ def evict(folder: Path, max_bytes: int) -> list[Path]:
     for leftover in folder.glob(f"{DOOMED}*"):
         remove(leftover)
     entries = [path for path in folder.glob("[!.]*") if path.is_dir() and not path.is_symlink()]
-    sizes = {entry: sum(file_sizes(entry)) for entry in entries}
+    sizes = {entry: _size(entry) for entry in entries}
     total, removed = sum(sizes.values()), []
     for entry in sorted(entries, key=_last_used):
         if total <= max_bytes:
@@ -36,6 +40,7 @@ def evict(folder: Path, max_bytes: int) -> list[Path]:
             with _locked(entry, fcntl.LOCK_EX | fcntl.LOCK_NB) as lock:
                 entry.rename(doomed)  # so that nobody ever finds half an entry
                 lock.unlink()
+                _size_file(entry).unlink(missing_ok=True)
             remove(doomed)
             total -= sizes[entry]
             removed.append(entry)
@@ -72,6 +77,23 @@ def file_sizes(folder: Path) -> Iterator[int]:
                         continue
                     seen.add(status.st_ino)
                 yield max(status.st_blocks, 1) * 512
+
+
+def _size(entry: Path) -> int:
+    """Walking every cache takes seconds, so an entry is measured again only if it has been used since."""
+    record, used = _size_file(entry), _last_used(entry)
+    with suppress(OSError, ValueError):
+        measured, size = record.read_text().split()
+        if float(measured) == used:
+            return int(size)
+    total = sum(file_sizes(entry))
+    with suppress(OSError):
+        record.write_text(f"{used!r} {total}")
+    return total
+
+
+def _size_file(entry: Path) -> Path:
+    return entry.parent / LOCKS / f".{entry.name}.size"
 
 
 def _lock_file(entry: Path) -> Path:

@@ -10,7 +10,7 @@ import yaml
 from agents.environments import Result
 from agents.journal import Ending, Run, spent
 from agents.workspace.repository import Changes, Repository
-from benchmarks.environments import clone, verdict
+from benchmarks.clones import clone, verdict
 from benchmarks.evaluate.cases import Case
 from bot import render
 from bot.assembly import Services

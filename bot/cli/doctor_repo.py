@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from agents.code.text import printable
-from agents.environments import Environment, Result, Suite
+from agents.environments import Environment, Problem, Result, Suite
 from agents.environments.explanation import CONFIGURED, Part
 from bot.assembly import Services, make_redactor
 from bot.cli.local import commit_of, open_repository, root_of, submodule_fetcher
@@ -30,7 +30,7 @@ def examine(folder: Path, settings: Settings) -> bool:
         environment = opened(commit_of(root), ())
         suites = [] if environment.sandbox.problem else _suites(environment)
         for problem in environment.problems() if not suites else ():
-            show(f"{problem.summary}\n{problem.config}")
+            show(_problem(problem))
         results = []
         for suite in suites:
             print(f"Running the tests in {printable(suite.folder or '.')}", file=sys.stderr)
@@ -56,10 +56,13 @@ def _outcome(result: Result) -> list[str]:
     ran = f"exit code {result.exit_code}, with no results by test" if result.cases is None else ran
     stopped = f"; stopped at {result.limit}" if result.limit else ""
     parts = [Part("result", f"{ran}, in {result.seconds:.1f} s{stopped}")]
-    for problem in result.problems:
-        lines = f"Add lines like these to .github/remend.yml:\n{textwrap.indent(problem.config, '  ')}"
-        said = [problem.summary, problem.error, lines if problem.config else ""]
-        parts.append(Part("problem", "\n".join(filter(None, said)).strip()))
+    parts += map(_problem, result.problems)
     if not (result.ran_tests or any(problem.error for problem in result.problems)):
         parts.append(Part("output", result.output[-2000:].strip()))
     return list(map(str, parts))
+
+
+def _problem(problem: Problem) -> Part:
+    lines = f"Add lines like these to .github/remend.yml:\n{textwrap.indent(problem.config, '  ')}"
+    said = [problem.summary, problem.error, lines if problem.config else ""]
+    return Part("problem", "\n".join(filter(None, said)).strip())

@@ -15,7 +15,7 @@ from agents.code.paths import is_test
 from agents.environments.calls import Call
 from agents.environments.config import Service
 from agents.environments.folder import Folder, named
-from agents.environments.recipes import Task, Workflows
+from agents.environments.recipes import AGENT_SETUP, Task, Workflows
 from agents.environments.results import Case
 from agents.environments.toolchains import Requirement, Tool
 from agents.workspace.repository import Changes
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from agents.environments.stage import Stage
 
 NOTHING = "(?!)"
-MAX_CANDIDATES = 3
+MAX_CANDIDATES = 4
 MAX_CHECKS = 5
 
 
@@ -51,6 +51,12 @@ class Candidate:
     env: Mapping[str, str] = field(default_factory=dict, hash=False)
     services: tuple[Service, ...] = field(default=(), hash=False)
     names_tests: bool = True  # whether its runner is known to report test by test
+
+    def after(self, builds: Sequence[str]) -> Iterator[Candidate]:
+        """Itself with these commands first, if there are any."""
+        if builds:
+            one = " && ".join([*builds, self.one])
+            yield replace(self, command=" && ".join([*builds, self.command]), one=one)
 
 
 @dataclass(frozen=True)
@@ -177,6 +183,11 @@ class Project:
         """The workflows' jobs, followed through this ecosystem's task runners."""
         return self.workflows.jobs(self.ecosystem.unwrap)
 
+    @property
+    def agent_setup(self) -> list[Task]:
+        """The job that prepares the repository for a coding agent. It installs, and runs no tests."""
+        return [job for job in self.jobs if any(AGENT_SETUP in call.via[0] for call in job.calls[:1])]
+
     def calls(self, pattern: str) -> Iterator[tuple[Task, Call]]:
         """The workflows' calls that match, and that run in this project or at its workspace's root."""
         found = ((job, call) for job in self.jobs for call in job.calls if call.folder in self.folders)
@@ -186,7 +197,7 @@ class Project:
         """The version of a tool that CI takes, best in a job that starts `runner`, and where it says so."""
         jobs = [job for job in self.jobs if tool in job.versions and job.calls]
         testing = (job for job in jobs if any(call.matches(runner) for call in job.calls))
-        job = next(testing, None)
+        job = next(testing, None) or next((job for job in self.agent_setup if job in jobs), None)
         return (job.versions[tool], job.calls[0].via[0]) if job else ("", "")
 
     @cached_property

@@ -61,7 +61,9 @@ class Go(Ecosystem):
                 f"-tags={tag}" for tag in call.values("-tags", "--tags") if re.fullmatch(r"\w[\w, ]*", tag)
             ]
             command = call.with_words(["go", "test", *tags, "./..."]).text
-            yield Candidate(command, source_of([call]), _ONE, shared_env([call]), job.services)
+            found = Candidate(command, source_of([call]), _ONE, shared_env([call]), job.services)
+            yield from found.after(job.builds_before(call, project.folder))
+            yield found
         yield Candidate("go test ./...", "go.mod", _ONE)
 
     def checks(self, project: Project) -> Iterator[Candidate]:

@@ -25,7 +25,7 @@ GRADLE = Tool("Gradle", "gradle", "gradle", alone=True, version_file="lib/gradle
 _SOURCES = r"[^/]*\.(java|kt|groovy|scala)"
 _WRAPPER = "gradle/wrapper/gradle-wrapper"
 # Plug-ins that judge or measure the code on the way to its tests.
-_SKIPPED = "rat checkstyle spotless.check spotbugs pmd jacoco animal.sniffer license fmt formatter"
+_SKIPPED = "enforcer rat checkstyle spotless.check spotbugs pmd jacoco animal.sniffer license fmt formatter"
 _LENIENT = "-Dsurefire.failIfNoSpecifiedTests=false"
 _NEWEST_JDK = {(7, 3): 16, (8, 5): 20, (9, 1): 24}  # that each Gradle before these versions runs on
 
@@ -53,7 +53,8 @@ class Maven(Ecosystem):
         maven = re.search(enforced.format("Maven", r"\d+(?:\.\d+){0,2}"), pom)
         return [
             _jdk(project, "mvnw?", f">={max(map(int, levels))}" if levels else "", "pom.xml"),
-            Requirement(MAVEN, f">={maven[1]}" if maven else "", source="pom.xml"),
+            # Plug-ins have their own needs, and are tried with what CI machines have.
+            Requirement(MAVEN, f">={maven[1]}" if maven else "", ">=3.9,<4", "pom.xml"),
         ]
 
     def steps(self, project: Project) -> Steps:

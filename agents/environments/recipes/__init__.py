@@ -4,6 +4,6 @@ All of it is data. Each ecosystem picks from these calls the few kinds that it k
 """
 
 from agents.environments.recipes.tasks import Task, Unwrap, flatten, is_wanted, shared_env, source_of
-from agents.environments.recipes.workflows import Workflows
+from agents.environments.recipes.workflows import AGENT_SETUP, Workflows
 
-__all__ = ["Task", "Unwrap", "Workflows", "flatten", "is_wanted", "shared_env", "source_of"]
+__all__ = ["AGENT_SETUP", "Task", "Unwrap", "Workflows", "flatten", "is_wanted", "shared_env", "source_of"]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from agents.environments.calls import UNKNOWN, Call, join_path
 from agents.environments.config import Service
@@ -19,6 +19,11 @@ _UNWANTED = re.compile(
     r"|GO(PATH|PROXY|FLAGS|BIN|CACHE|ROOT|OS|ARCH|TOOLCHAIN)|RUST(DOC)?FLAGS|(MAVEN|GRADLE)_(ARGS|OPTS)|JAVA_HOME"
     r"|CC|CXX|VIRTUAL_ENV|PYTEST_ADDOPTS|.*(COLORS?|_PROXY|SNAPSHOTS?|UPDATE.*|BLESS)"
 )
+_BUILDER = r"(g?make|just|(npm|pnpm|yarn) run) \w\S*|go generate|(pybabel|django-admin) compile\w*|cythonize"
+_NO_BUILD = re.compile(
+    r"(?i)install|sync|\bci\b|deploy|publish|release|upload|push|curl|wget|docker|apt|\bgo (get|mod)"
+    r"|lint|format|fmt|check|valid|test|cover|bench|mypy|ruff|flake8|\bvet\b|\bdocs?\b|clean"
+)
 
 Unwrap = Callable[[Call, Folder], Sequence[Call] | None]
 """Given a call and the repository's root: the calls that it stands for, or None if it is no wrapper."""
@@ -31,6 +36,21 @@ class Task:
     calls: tuple[Call, ...]
     versions: Mapping[str, str] = field(default_factory=dict, hash=False)  # by the tool's name in workflows
     services: tuple[Service, ...] = field(default=(), hash=False)
+    steps: tuple[
+        tuple[Call, tuple[Call, ...]], ...
+    ] = ()  # each as it is written, with the calls that it makes
+
+    def builds_before(self, runner: Call, folder: Folder) -> list[str]:
+        """The commands ahead of a test runner that make something from the repository's own files."""
+        earlier = takewhile(lambda step: runner not in step[1], self.steps)
+        return [
+            step.text
+            for step, calls in earlier
+            if step.folder == folder.path
+            and step.exact
+            and _runs_own_code(step, folder)
+            and not any(_NO_BUILD.search(call.text) for call in (step, *calls))
+        ]
 
 
 def flatten(calls: Iterable[Call], top: Folder, unwrap: Unwrap = lambda call, top: None) -> list[Call]:
@@ -64,6 +84,11 @@ def is_wanted(name: str, value: str) -> bool:
 
 def source_of(calls: Iterable[Call]) -> str:
     return ", ".join(dict.fromkeys(name for call in calls for name in call.via))
+
+
+def _runs_own_code(call: Call, folder: Folder) -> bool:
+    script = call.args[:1] if call.matches(r"python[\d.]*|node|(ba)?sh") else call.words[:1]
+    return call.matches(_BUILDER) or any(folder.has(join_path("", path)) for path in script)
 
 
 def _prefix(call: Call, top: Folder) -> list[Call] | None:

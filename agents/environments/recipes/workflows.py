@@ -11,7 +11,7 @@ from typing import Any
 from agents.environments.calls import UNKNOWN, Call, join_path, read_calls
 from agents.environments.folder import Folder, table
 from agents.environments.recipes.expressions import fill, may_hold
-from agents.environments.recipes.tasks import Task, Unwrap, flatten
+from agents.environments.recipes.tasks import MAX_CALLS, Task, Unwrap, flatten
 from agents.environments.services import from_container
 from agents.errors import InputError
 from agents.yaml_text import read_yaml
@@ -46,10 +46,16 @@ class Workflows:
     def jobs(self, unwrap: Unwrap) -> list[Task]:
         """Each job, followed through its scripts and through the task runners that `unwrap` knows."""
         if unwrap not in self._flattened:
-            self._flattened[unwrap] = [
-                replace(job, calls=tuple(flatten(job.calls, self._top, unwrap))) for job in self._jobs
-            ]
+            self._flattened[unwrap] = [self._follow(job, unwrap) for job in self._jobs]
         return self._flattened[unwrap]
+
+    def _follow(self, job: Task, unwrap: Unwrap) -> Task:
+        steps, room = [], MAX_CALLS
+        for call in job.calls:
+            steps.append((call, tuple(flatten([call], self._top, unwrap))))
+            if (room := room - max(len(steps[-1][1]), 1)) < 0:
+                break
+        return replace(job, calls=tuple(call for _, calls in steps for call in calls), steps=tuple(steps))
 
     @cached_property
     def _jobs(self) -> list[Task]:

@@ -124,6 +124,28 @@ def test_a_fix_can_add_a_python_dependency(environment_of, lock):
     assert all(b'name = "six"' in environment.repository.read(tree, path).content for path in lock)
 
 
+@pytest.mark.downloads
+def test_a_changed_manifest_keeps_the_extras_of_a_project_that_cannot_be_built_without_its_source(
+    environment_of,
+):
+    manifest = PACKAGE["pyproject.toml"].replace('version = "1.0"', 'dynamic = ["version"]')
+    files = {"pyproject.toml": f'{manifest}optional-dependencies.test = ["six"]\n', "setup.cfg": ""}
+    environment = environment_of(files | {PYTHON.source: '__version__ = "1.0"\n'})
+    assert (
+        environment.test(changed(environment, {"setup.cfg": None}), "python -c 'import six'").exit_code == 0
+    )
+
+
+@pytest.mark.downloads
+@needs("npm")
+def test_a_development_dependency_that_the_registry_lacks_costs_only_itself(environment_of):
+    environment = environment_of(
+        {"package.json": package(devDependencies={"ms": "2.1.3", "is-number": "99"})}
+    )
+    result = environment.test(environment.baseline, """node -p 'require("ms")(60000)'""")
+    assert (result.output, result.problems) == ("1m\n", ())
+
+
 @needs("npm")
 def test_a_fix_can_add_a_node_dependency_in_a_workspace(environment_of):
     files = {

@@ -101,6 +101,27 @@ def test_what_delivers_needs_a_secret_or_is_not_known_is_never_taken(environment
     assert not any(word in text for word in ("marked", "${{", UNKNOWN))
 
 
+def test_build_steps_come_before_the_runner_and_chores_do_not(environment_of):
+    steps = ("python gen.py --all", "make lint", "make assets", "python absent.py", "pytest", "make later")
+    files = {"gen.py": "", "Makefile": "lint:\n\truff check\nassets:\n\tcp a b\n"}
+    environment = environment_of(PYTHON.files | files | workflow(*steps))
+    assert parts(environment, "test") == ["python gen.py --all && make assets && python -m pytest"]
+
+
+def test_a_package_whose_tests_import_its_output_is_built_first(environment_of):
+    files = {"package.json": package(scripts={"test": "mocha", "build": "tsc"})}
+    environment = environment_of(files | {"test/a.js": "require('../dist/a')", "dist/a.js": ""})
+    assert parts(environment, "test") == ["npm run build && mocha"]
+
+
+def test_the_set_up_steps_for_coding_agents_give_versions_and_packages(environment_of):
+    python = "{uses: actions/setup-python@v5, with: {python-version: 3.13}}"
+    steps = workflow(python, "pip install freezegun", on="workflow_dispatch", name="copilot-setup-steps")
+    environment = environment_of(PYTHON.files | {".github/workflows/copilot-setup-steps.yml": steps[CI]})
+    assert parts(environment, "toolchain") == ["Python 3.13"]
+    assert parts(environment, "install")[0].endswith(" freezegun")
+
+
 def test_a_recipe_that_calls_itself_ends(environment_of):
     files = workflow("make test") | {"Makefile": "test: test\n\tmake test test test\n\tpytest\n"}
     assert parts(environment_of(PYTHON.files | files), "test")[0].startswith("python -m pytest")

@@ -44,3 +44,13 @@ def test_links_are_neither_counted_nor_followed(tmp_path):
     remove(entry)
     assert not entry.exists()
     assert (tmp_path / "outside/file").exists()
+
+
+def test_an_entry_that_grew_while_in_use_is_measured_again(tmp_path):
+    entry = tmp_path / "a"
+    with in_use(entry):
+        entry.mkdir()
+        os.utime(tmp_path / ".in-use/a", (1, 1))  # as if that took a while
+        evict(tmp_path, 500_000)
+        (entry / "larger").write_bytes(b"x" * 1_000_000)
+    assert evict(tmp_path, 500_000) == [entry]

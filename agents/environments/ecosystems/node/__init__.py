@@ -96,9 +96,10 @@ class Node(Ecosystem):
             "@yarnpkg/cli-dist": ("yarn install", "--mode=skip-build"),
         }[package]
         # A script that fails is most often a download for a tool that no test uses.
-        install = f"{install} || {install} {lenient}"
+        relock = f"{install} || {install} {lenient}"
+        install = f'{install} || node "$REMEND_PROBES/install_available.cjs" {install} {lenient}'
         source = ", ".join(project.root.matching(f"{self.markers}|{self.locks}"))
-        return Steps(tools, install, install, finish=finish, source=source)
+        return Steps(tools, install, relock, finish=finish, source=source)
 
     def tests(self, project: Project) -> Iterator[Candidate]:
         return runners.tests(project, _manager(project)[0])

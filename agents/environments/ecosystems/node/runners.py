@@ -59,9 +59,10 @@ def tests(project: Project, manager: str) -> Iterator[Candidate]:
         replace(plain, env=shared_env([started]) | env, services=job.services) if job and started else plain
     )
     first = in_ci if in_ci.services else plain
-    yield first
-    if builds := _builds(project, manager, chain):
-        yield replace(first, command=" && ".join([*builds, first.command]))
+    built = list(first.after(_builds(project, manager, chain)))
+    # Building is slow, so it is a second try, unless tests would pass on output that is committed and stale.
+    yield from [*built, first] if _tests_use_output(project) else [first, *built]
+    yield from first.after(job.builds_before(started, folder) if job and started else ())
     yield from (in_ci, plain)
 
 
@@ -129,11 +130,14 @@ def _holds(call: Call, word: str) -> bool:
 
 
 def _titles(call: Call, selection: Selection) -> list[str]:
-    option = _BY_TITLE.get(call.program)
+    option = "--match" if call.program == "ava" else _BY_TITLE.get(call.program)
     named = selection.cases and all(" > " in case.id and case.status != "error" for case in selection.cases)
     if not (option and named) or call.values(option, "--grep", "-f"):
         return []
     titles = dict.fromkeys(re.sub(r" #\d+$", "", case.id.rpartition(" > ")[2]) for case in selection.cases)
+    if call.program == "ava":  # its patterns have wildcards, and its tests no groups
+        whole = (re.sub(r" #\d+$", "", case.id.partition(" > ")[2]) for case in selection.cases)
+        return ["--match=" + re.sub(r"[\\!]", "*", title) for title in whole]
     return [
         option,
         "(" + "|".join(re.sub(r"[][\\^$.*+?(){}|/]", r"\\\g<0>", title) for title in titles) + ")",
@@ -233,6 +237,11 @@ def _builds(project: Project, manager: str, chain: list[Call]) -> list[str]:
             option = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd"}[manager]
             commands.append(f"{manager} {option} {place} run {name}")
     return commands
+
+
+def _tests_use_output(project: Project) -> bool:
+    texts = project.folder.texts(project.ecosystem.test_files(project)[:50])
+    return any(re.search(r"""(from |require\()['"][./]+/(dist|build)\b""", text) for text in texts)
 
 
 def _is_needed_to_run(project: Project, other: Project) -> bool:

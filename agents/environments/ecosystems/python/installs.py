@@ -47,11 +47,13 @@ class Wanted:
 def steps(project: Project) -> Steps:
     root, manifest = project.root, project.root.data("pyproject.toml")
     task = runners.recipe(project)
-    calls = [call for call in (task.calls if task else ()) if call.matches(_INSTALLS)]
+    tasks = [*([task] if task else []), *project.agent_setup]
+    calls = [call for each in tasks for call in each.calls if call.matches(_INSTALLS)]
     wanted = _wanted(root, calls)
     builds = root.has("setup.py") or "build-system" in manifest
     tools = 'uv venv -q --no-project -p "$REMEND_BASE_PYTHON" "$VIRTUAL_ENV"'
     others = [f"--requirements={name}" for name in wanted.lists] + wanted.packages
+    extras: tuple[list[str], list[str]] = ([], [])  # with the source, and from the manifest alone
     if root.has("poetry.lock") or table(manifest, "tool", "poetry", "dependencies"):
         tools += '\nuv tool install -q -p "$REMEND_BASE_PYTHON" poetry'
         groups = [name for name in wanted.groups if name in table(manifest, "tool", "poetry", "group")]
@@ -65,16 +67,16 @@ def steps(project: Project) -> Steps:
         install, relock = _from_uv_lock(root, wanted)
     else:
         install, relock = _pip(root, builds)
-        declared = "." if builds else "--requirements=pyproject.toml"
-        others = [*_extras(declared, wanted.extras), *_groups(root, wanted.groups), *others]
-    optional = _optional(others)
-    pytest = project.tests[0].command.startswith(runners.PYTEST) if not install else True
+        listed = _extras(f"--requirements={_manifest(root, builds) or 'pyproject.toml'}", wanted.extras)
+        extras = _extras(".", wanted.extras) if builds else listed, listed
+        others = [*_groups(root, wanted.groups), *others]
+    pytest = bool(install) or runners.PYTEST in project.tests[0].command
     pytest = pytest and bool(install or project.has_tests)
     finish = [_builders(root)] * bool(builds) + [ADD_PYTEST] * pytest
     return Steps(
         tools,
-        "\n".join(filter(None, [install, optional])),
-        "\n".join(filter(None, [relock, optional])),
+        "\n".join(filter(None, [install, _optional(extras[0] + others)])),
+        "\n".join(filter(None, [relock, _optional(extras[1] + others)])),
         _linters(project),
         "\n".join([*finish, 'python "$REMEND_PROBES/prepare_venv.py"']),
         _LINK if builds else "",
@@ -176,12 +178,17 @@ def _from_uv_lock(root: Folder, wanted: Wanted) -> tuple[str, str]:
     return whole.replace("{0}", ""), "uv lock\n" + whole.replace("{0}", "--no-emit-workspace")
 
 
+def _manifest(root: Folder, builds: bool) -> str | None:
+    """The file that declares the project's dependencies."""
+    if "project" in root.data("pyproject.toml"):
+        return "pyproject.toml"
+    return "setup.py" if root.has("setup.py") else "pyproject.toml" if builds else None
+
+
 def _pip(root: Folder, builds: bool) -> tuple[str, str]:
     """The commands that install a project with its dependencies, and the dependencies alone."""
     lists = [f"--requirements={n}" for n in root.matching(_REQUIREMENTS) if _is_named(n, ("", "base"))]
-    declared = "pyproject.toml" if "project" in root.data("pyproject.toml") else None
-    declared = declared or ("setup.py" if root.has("setup.py") else "pyproject.toml" if builds else None)
-    if not declared:
+    if not (declared := _manifest(root, builds)):
         return (alone := f"uv pip install {join(lists)}" if lists else ""), alone
     # Beside a manifest, requirements.txt tends to list the maintainers' tools.
     rest = f"\n{_optional(lists)}" if lists else ""

@@ -46,7 +46,9 @@ def tests(project: Project) -> Iterator[Candidate]:
         pytests = [call for call in calls if call.matches(r"py\.?test")]
         command = _pytest(pytests, folder) if pytests else _unittest(calls[0])
         one = f"{PYTEST} FILE::test_name" if pytests else _one(command)
-        yield Candidate(command, source_of(calls[:1]), one, shared_env(calls[:1]), task.services)
+        found = Candidate(command, source_of(calls[:1]), one, shared_env(calls[:1]), task.services)
+        yield from found.after(task.builds_before(calls[0], folder))
+        yield found
     for command, source in _guesses(project):
         yield Candidate(command, source, _one(command))
 
