@@ -167,6 +167,10 @@ def load_litellm() -> Any:
     return litellm
 
 
+def preload_litellm() -> None:
+    threading.Thread(target=load_litellm, daemon=True).start()
+
+
 @functools.cache
 def _facts(name: str) -> Mapping[str, Any]:
     """What LiteLLM's table says of a model. Its lookup function would ask some providers."""

@@ -1,17 +1,22 @@
 """The tools that agents share. A class is a tool: its docstring and fields are what the model reads."""
 
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from agents.code.text import printable
 from agents.errors import ToolError
 from agents.journal import Message
 from agents.journal.submissions import Text
+from agents.reports.runner_output import failures_only
 from agents.run_context import ToolContext
+from agents.workspace.artifacts import only_runs_tests
 from agents.workspace.edits import apply_edit, encode_like, new_syntax_error
 from agents.workspace.files import Files, clean_path
 from agents.workspace.git_rules import LeftOut
+
+if TYPE_CHECKING:
+    from agents.environments import Result
 
 MAX_NAMED = 20
 
@@ -25,11 +30,11 @@ class Tool(BaseModel):
 
 
 class SearchSymbol(Tool):
-    """Find where a class, function, method, type or constant is defined, with its source."""
+    """Show a definition's source."""
 
     tool = "search_symbol"
     name: Text
-    within: str | None = Field(None, description="A class, file or folder.")
+    within: str | None = None
 
     def use(self, ctx: ToolContext) -> str:
         return ctx.code.search_symbol(self.name, self.within)
@@ -46,11 +51,11 @@ class FindReferences(Tool):
 
 
 class SearchText(Tool):
-    """Search all files, tests and docs too, by regular expression."""
+    """Search files by regex."""
 
     tool = "search_text"
     pattern: str
-    path: str | None = Field(None, description="A file or folder.")
+    path: str | None = None
 
     def use(self, ctx: ToolContext) -> str:
         return ctx.code.search_text(self.pattern, self.path)
@@ -67,7 +72,7 @@ class Outline(Tool):
 
 
 class ReadFile(Tool):
-    """Read a file, or its lines from start to end."""
+    """Read lines, or list a folder."""
 
     tool = "read_file"
     path: str
@@ -75,6 +80,8 @@ class ReadFile(Tool):
     end: int | None = None
 
     def use(self, ctx: ToolContext) -> str:
+        if ctx.code.is_folder(self.path):
+            return ctx.code.list_files(self.path)
         return ctx.code.read_file(self.path, self.start, self.end)
 
 
@@ -89,12 +96,12 @@ class ListFiles(Tool):
 
 
 class EditFile(Tool):
-    """Replace the one place where `old` stands. If one edit in a reply fails, all of them are undone."""
+    """Replace `old`, which must be unique."""
 
     tool = "edit_file"
     edits = True
     path: str
-    old: str = Field(description="Copied from the file, without line numbers; long enough to be unique.")
+    old: str
     new: str
 
     def use(self, ctx: ToolContext) -> str:
@@ -103,7 +110,7 @@ class EditFile(Tool):
 
 
 class WriteFile(Tool):
-    """Create a file, or replace all of one. It becomes part of the patch, unless git ignores it."""
+    """Write a whole file."""
 
     tool = "write_file"
     edits = True
@@ -144,35 +151,39 @@ class RevertFile(Tool):
 
 
 class RunCommand(Tool):
-    """Run a shell command at the repository's root, with no network.
-
-    What it changes, moves or generates joins the patch, less ignored files and build or test output.
-    Keep scratch files in /tmp.
-    """
+    """Run Bash. Its changes join the patch."""
 
     tool = "run"
     command: Text
 
     def use(self, ctx: ToolContext) -> str:
         result = ctx.environment.run(ctx.files.tree, self.command)
-        lines = [f"{problem.summary}\n{problem.error}".strip() for problem in result.problems]
+        lines = ["[/tmp is emptied after each command.]"] if "/tmp" in self.command else []
+        lines += [f"{problem.summary}\n{problem.error}".strip() for problem in result.problems]
         if result.limit:
             lines.append(f"It was stopped: {result.limit}")
         if result.exit_code is not None:
-            lines += [f"Exit code {result.exit_code}.", result.output]
+            output = failures_only(result.output) if only_runs_tests(self.command) else result.output
+            lines += [f"Exit code {result.exit_code}.", output]
+        return "\n".join([*lines, *self._keep(ctx, result)])
+
+    def _keep(self, ctx: ToolContext, result: "Result") -> list[str]:
         before = ctx.files.tree
         left_out = result.left_out | ctx.files.adopt(result.tree)
-        return _with_causes("\n".join(lines + _changes_since(before, ctx.files)), left_out)
+        return [*_changes_since(before, ctx.files), *_causes(left_out)]
 
 
 class Reply(BaseModel):
-    """End your turn with no change, and a message: an answer, or one question that blocks you."""
+    """End with an answer or a blocking question."""
 
     text: Text
 
 
-READ: tuple[type[Tool], ...] = (SearchSymbol, FindReferences, SearchText, Outline, ReadFile, ListFiles)
-ACT: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile, RevertFile, RunCommand)
+READ: tuple[type[Tool], ...] = (SearchSymbol, SearchText, ReadFile)
+ACT: tuple[type[Tool], ...] = (EditFile, WriteFile, RunCommand)
+MORE_READ: tuple[type[Tool], ...] = (FindReferences, Outline, ListFiles)
+MORE_ACT: tuple[type[Tool], ...] = (DeleteFile, RevertFile)
+"""A schema is paid for with every call, so these are seldom offered. They work for whoever calls them."""
 
 
 def _write(ctx: ToolContext, path: str, content: bytes) -> LeftOut:
@@ -191,11 +202,14 @@ def _changes_since(tree: str, files: Files) -> list[str]:
 
 
 def _with_causes(note: str, left_out: LeftOut) -> str:
+    return "\n".join([note, *_causes(left_out)])
+
+
+def _causes(left_out: LeftOut) -> list[str]:
     groups: dict[str, list[str]] = {}
     for path, cause in sorted(left_out.items()):
         groups.setdefault(cause, []).append(path)
-    lines = [f"Left out of the patch: {_some(paths)} ({cause})." for cause, paths in groups.items()]
-    return "\n".join([note, *lines])
+    return [f"Left out of the patch: {_some(paths)} ({cause})." for cause, paths in groups.items()]
 
 
 def _some(paths: list[str]) -> str:

@@ -89,7 +89,7 @@ def main() -> None:
         rows = list(csv.DictReader(file, delimiter="\t"))
     results = []
     for row in rows:
-        if args.only and not any(_is_named(row, text) for text in args.only):
+        if args.only and not any(is_named(row, text) for text in args.only):
             continue
         clone = args.clones / row["repo"].replace("/", "+")
         if not clone.exists():
@@ -102,7 +102,7 @@ def main() -> None:
     summarise(results)
 
 
-def _is_named(row: dict[str, str], text: str) -> bool:
+def is_named(row: dict[str, str], text: str) -> bool:
     if text in ("Python", "JavaScript", "Go", "Rust", "Java", "C"):
         return FAMILIES.get(row["language"], row["language"]) == text
     return text in row["repo"] or row["fix_commit"].startswith(text)

@@ -62,8 +62,9 @@ class Candidate:
 class Clues:
     """`survey` measures every file from the index alone; `examine` then reads the likeliest."""
 
-    def __init__(self, snapshot: Snapshot, text: str, discussion: str, failure: str) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, text: str, discussion: str, failure: str, test: str = "") -> None:
+        """`test` is the source of a failing test, after a line with its name."""
+        self.snapshot = snapshot
         title, _, body = _bounded(text).partition("\n")
         self._title = title[:300]
         self._sources = [
@@ -71,53 +72,57 @@ class Clues:
             Source("the issue", title[300:] + "\n" + body, 1, 1),
             Source("the discussion", _bounded(discussion), 0.5, 0.8),
             Source(_FAILURE, _bounded(failure), 0.4, 1),
+            Source("the test", _bounded(test), 1, 0),
         ]
         texts = {source.text: source.weight for source in reversed(self._sources[1:])}
-        self._relevance = Relevance(snapshot.records, self._title, texts)
+        self.relevance = Relevance(
+            snapshot.records, " ".join([self._title, *test[:300].splitlines()[:1]]), texts
+        )
         self._resolver = Resolver(snapshot.files)
         self._resolved: dict[str, str] = {}
         """Each name in the task that has one clear definition, with its file."""
         self.candidates = {path: Candidate(path) for path in snapshot.files}
 
     def survey(self, places: Sequence[Place]) -> None:
-        relevance = self._relevance
+        relevance = self.relevance
         self._scale("words", relevance.of_files(relevance.weights))
         self._scale("title", relevance.of_files(relevance.title))
-        self._scale("path", {path: relevance.of_path(path) for path in self._snapshot.records})
-        for path, record in self._snapshot.records.items():
+        self._scale("path", {path: relevance.of_path(path) for path in self.snapshot.records})
+        for path, record in self.snapshot.records.items():
             if kind_of(path) == FileKind.SOURCE:
                 self.candidates[path].signals["size"] = min(math.log1p(record.length) / 10, 1)
         for source in self._sources:
             self._follow_frames(source)
             self._follow_paths(source)
         self._follow_names()
+        self._follow_calls()
         self._follow_places(places)
 
     def examine(self, paths: list[str]) -> None:
         paths = [
-            path for path in paths if path in self._snapshot.records and self._snapshot.records[path].length
+            path for path in paths if path in self.snapshot.records and self.snapshot.records[path].length
         ]
-        symbols = self._snapshot.symbols(paths)
+        symbols = self.snapshot.symbols(paths)
         asked = {
             phrase
             for source in self._sources
             for phrase in _phrases(_WORD.findall(source.text.encode(errors="ignore")))
         }
         functions, quoted = {}, {}
-        for path, content in self._snapshot.contents(paths):
+        for path, content in self.snapshot.contents(paths):
             words = _WORD.findall(content)
             self._note_uses(path, set(words))
-            score, symbol = self._relevance.best_function(content.split(b"\n"), symbols[path])
+            score, symbol = self.relevance.best_function(content.split(b"\n"), symbols[path])
             functions[path] = score
             if symbol:
                 self._explain(path, "function", f"{symbol.qualified} is most like the task", symbol)
             quoted[path] = asked.intersection(_phrases(words))
         self._scale("function", functions)
-        self._scale("named_like", {path: self._relevance.of_names(symbols[path]) for path in paths})
+        self._scale("named_like", {path: self.relevance.of_names(symbols[path]) for path in paths})
         self._weigh_quotes(quoted)
         spellings = self._spellings()
         for path in paths:
-            shared = [spellings[term] for term in self._relevance.shared_terms(path) if term in spellings]
+            shared = [spellings[term] for term in self.relevance.shared_terms(path) if term in spellings]
             if shared:
                 self._explain(path, "words", f"mentions {', '.join(list(dict.fromkeys(shared))[:4])}")
 
@@ -165,9 +170,18 @@ class Clues:
                     self.candidates[path].reasons.append(reason._replace(asked_for=name.code and sure >= 0.5))
         self._scale("defines", {path: math.hypot(*each.values()) for path, each in totals.items()}, floor=5)
 
+    def _follow_calls(self) -> None:
+        """One function that a report calls is a pointer. Twenty are a program."""
+        called = {name for source in self._sources[:2] for name in mentions.calls(source.text)}
+        known = sorted(called & self._resolved.keys())
+        for name in known:
+            self.candidates[self._resolved[name]].note(
+                Reason("call", 1 / len(known), f"the issue calls {name}")
+            )
+
     def _definers(self, names: set[str]) -> dict[str, list[str]]:
         definers = defaultdict(list)
-        for path, record in self._snapshot.records.items():
+        for path, record in self.snapshot.records.items():
             for name in names.intersection(record.names.split("\n")):
                 definers[name].append(path)
         return definers
@@ -181,7 +195,7 @@ class Clues:
             paths = [path for path in paths if kind_of(path) == FileKind.SOURCE] or paths
             if len(paths) > (MAX_DEFINERS * 5 if at else MAX_DEFINERS):
                 continue
-            found = [Definition(p, each) for p in paths for each in self._snapshot.records[p].named(part)]
+            found = [Definition(p, each) for p in paths for each in self.snapshot.records[p].named(part)]
             found = [each for each in found if each.symbol.name == part] or ([] if name.code else found)
             if at:
                 found = [each for each in found if belongs_to(each, [name.parts[at - 1]])] or found
@@ -215,7 +229,7 @@ class Clues:
                 self.candidates[path].note(Reason("quote", strength, f'has the words "{text}"'))
 
     def _rarity(self, text: str) -> float:
-        return max((self._relevance.rarity.get(term, 0) for term in terms_of(text)), default=0)
+        return max((self.relevance.rarity.get(term, 0) for term in terms_of(text)), default=0)
 
     def _spellings(self) -> dict[str, str]:
         """Each term as the task spelled it, since a stem is no word."""

@@ -27,6 +27,7 @@ FITTED = {
     "function": 1.8,
     "named_like": 0.9,
     "quote": 2.1,
+    "call": 2.0,
 }
 """The weight of each signal, as `python -m benchmarks.localisation --fit` prints it."""
 

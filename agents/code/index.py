@@ -22,7 +22,7 @@ from agents.workspace.repository import LINK, SUBMODULE, Repository
 
 SHOWN_IN_FULL = 3
 MAX_SHORT = 8
-SHORT_CLASS_LINES = 150
+SHORT_LINES = 150
 LOCATION_CHARACTERS = 8000
 MAX_LISTED = 200
 
@@ -72,18 +72,11 @@ class CodeView:
     @_tool
     def search_symbol(self, name: str, within: str | None = None) -> str:
         """Definitions of `name`. `within` is a file, a folder, a glob, a class or a module."""
-        parts = split_name(name)
-        paths = set(self._under(within)) if within else set()
-        if within and not paths:
-            if "/" in within:
-                raise self._nothing_at(within)
-            parts = [*split_name(within), *parts]
-        found = [each for each in definitions.find(self.snapshot, parts) if not paths or each.path in paths]
+        parts, found = self._find(name, within)
         if not found:
             where = f" within {clip(within)}" if within else ""
             return f"No definition of {name}{where}.{self._near(parts)} For other text use search_text."
-        lengths = [each.symbol.end - each.symbol.start + 1 for each in found]
-        if len(found) <= SHOWN_IN_FULL or (len(found) <= MAX_SHORT and sum(lengths) <= SHORT_CLASS_LINES):
+        if _are_few(found):
             room = MAX_CHARACTERS // len(found) - 300
             return "\n\n".join(f"{each}\n{self._source(each, room)}" for each in found)
         rows = [f"{each}: {each.symbol.signature}" for each in found]
@@ -127,7 +120,13 @@ class CodeView:
         first, last = max(start or 1, 1), len(lines) if end in (None, -1) else end or 0
         if first > len(lines) or last < first:
             raise ToolError(f"{path} has lines 1-{len(lines)}, and {first}-{last} is not a range of them.")
-        return f"{path} ({counted(len(lines), 'line')})\n{numbered(lines, first, last)}"
+        head = f"{path} ({counted(len(lines), 'line')})"
+        is_long = sum(len(line) + 6 for line in lines) > MAX_CHARACTERS
+        if is_long and not (start or end) and (symbols := self.snapshot.symbols([path])[path]):
+            # What is wanted is seldom at the top, and the outline says where to read on.
+            top, rest = numbered(lines, 1, last, MAX_CHARACTERS // 4), _outline(symbols, MAX_CHARACTERS // 2)
+            return f"{head}\n{top}\nIts outline:\n{rest}"
+        return f"{head}\n{numbered(lines, first, last)}"
 
     @_tool
     def list_files(self, path: str | None = None) -> str:
@@ -149,6 +148,16 @@ class CodeView:
             for name, count in sorted(groups.items(), key=lambda pair: pair[0] in self.snapshot.entries)
         ]
         return listing(rows, "entries", "Give a folder or a glob, such as src/*.go.", most=MAX_LISTED)
+
+    def is_folder(self, path: str) -> bool:
+        return posixpath.normpath(path) in (".", "/") or any(
+            each.startswith(f"{clean_path(path)}/") for each in self._under(path)
+        )
+
+    def definitions(self, name: str, within: str | None = None) -> list[Definition]:
+        """Those that `search_symbol` shows in full."""
+        found = self._find(name, within)[1]
+        return found if _are_few(found) else []
 
     def locate(self, path: str, symbol: str | None = None) -> Location:
         """The place that an agent names, or a ToolError with the near misses."""
@@ -174,6 +183,16 @@ class CodeView:
         near = self._near(parts, [path]) if parts else ""
         raise ToolError(printable(f"{path} does not define {clip(symbol)}.{near} Or name the file alone."))
 
+    def _find(self, name: str, within: str | None) -> tuple[list[str], list[Definition]]:
+        parts = split_name(name)
+        paths = set(self._under(within)) if within else set()
+        if within and not paths:
+            if "/" in within:
+                raise self._nothing_at(within)
+            parts = [*split_name(within), *parts]
+        found = definitions.find(self.snapshot, parts)
+        return parts, [each for each in found if not paths or each.path in paths]
+
     def _source(self, definition: Definition, room: int) -> str:
         """A function's lines. A long class comes as an outline, with members that are defined outside it."""
         path, symbol = definition
@@ -184,15 +203,16 @@ class CodeView:
         inside = [each for each in symbols if symbol.start <= each.start and each.end <= symbol.end]
         members = [each for each in inside if each.parent == symbol.qualified]
         own = lines[symbol.start - 1 : symbol.end]
-        if members and (len(own) > SHORT_CLASS_LINES or sum(len(line) + 6 for line in own) > room // 2):
+        size = sum(len(line) + 6 for line in own)
+        if members and size > room * 7 // 8:
             body = _outline([symbol, *members], room // 2 - 200)
             body += "\n[This is an outline. For a member's lines, use search_symbol or read_file.]"
         else:
-            body = numbered(lines, symbol.start, symbol.end, room // 2)
+            body = numbered(lines, symbol.start, symbol.end, room * 7 // 8)
         # Go's and JavaScript's methods may stand apart from their type. Rust's stand in an `impl`.
         apart = [each for each in symbols if each.parent == symbol.qualified and each not in members]
         if apart and not any(each.kind == "impl" for each in symbols):
-            body += f"\nAlso in this file:\n{_outline(apart, room // 2)}"
+            body += f"\nAlso in this file:\n{_outline(apart, room - len(body))}"
         return body
 
     def _near(self, parts: list[str], paths: list[str] | None = None) -> str:
@@ -214,6 +234,11 @@ class CodeView:
 
     def _nothing_at(self, path: str) -> ToolError:
         return ToolError(f"There is nothing at {clip(path)}.{self.snapshot.near_paths(path.rstrip('/'))}")
+
+
+def _are_few(found: list[Definition]) -> bool:
+    lines = sum(each.symbol.end - each.symbol.start + 1 for each in found)
+    return len(found) <= SHOWN_IN_FULL or (len(found) <= MAX_SHORT and lines <= SHORT_LINES)
 
 
 def _grouped(paths: list[str], depth: int) -> Counter[str]:

@@ -41,6 +41,7 @@ _PATH = re.compile(
 _PATH_OF_ANY_SCRIPT = re.compile(_PATH.pattern)
 _URL = re.compile(r"https?://\S+")
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*(?:(?:\.|::|#|->)[A-Za-z_$][\w$]*)*", re.ASCII)
+_CALL = re.compile(r"(?<![\w$])([\w$]+)\(", re.ASCII)
 _SPAN = re.compile(r"`([^`\n]{1,200})`")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
@@ -106,6 +107,11 @@ def names(text: str) -> Iterator[Name]:
         if len(name) <= 200:
             code = shaped or name in in_code or text.startswith("(", match.end())
             yield Name(tuple(re.split(r"\.|::|#|->", name)), code)
+
+
+def calls(text: str) -> set[str]:
+    """The names that stand before an opening bracket."""
+    return {match[1] for match in _CALL.finditer(text)}
 
 
 def _frame(match: re.Match[str]) -> Mention:

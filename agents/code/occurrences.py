@@ -11,6 +11,7 @@ import regex
 from agents.code.excerpts import MAX_CHARACTERS, clip, counted, listing
 from agents.code.paths import kind_of
 from agents.code.snapshot import MAX_READ_BYTES, Snapshot
+from agents.code.sources import Sources, around
 from agents.code.symbols import Symbol, enclosing
 from agents.code.syntax import parse
 from agents.code.terms import terms_of
@@ -25,6 +26,8 @@ SEARCH_SECONDS = 20.0
 MAX_HITS_A_FILE = 1000
 SHOWN_FILES = 15
 SHOWN_LINES = 60
+FEW_HITS = 3
+FEW_HITS_ROOM = 4000
 
 
 class Hit(NamedTuple):
@@ -87,7 +90,10 @@ def search_text(snapshot: Snapshot, pattern: str, paths: list[str]) -> str:
     total = sum(map(len, found.values()))
     least = "At least " if any(len(hits) == MAX_HITS_A_FILE for hits in found.values()) else ""
     head = f"{least}{counted(total, 'matching line')} in {counted(len(found), 'file')}{remark}:"
-    rows = _report(snapshot, {path: found[path] for path in order}, "Narrow the pattern or give a path.")
+    found = {path: found[path] for path in order}
+    rows = _report(snapshot, found, "Narrow the pattern or give a path.")
+    if total <= FEW_HITS:
+        rows += "".join(f"\n\n{text}" for text in _surroundings(snapshot, found))
     return f"{head}\n{rows}{unread if search.unread else ''}"
 
 
@@ -116,6 +122,13 @@ def find_references(snapshot: Snapshot, parts: list[str]) -> str | None:
     total = f"{'Up to ' if unchecked else ''}{counted(sum(map(len, uses.values())), 'line')}"
     rows = _report(snapshot, uses, "Use search_text with a path.")
     return f"{total} in {counted(len(uses), 'file')} with a reference to {name}:\n{rows}"
+
+
+def _surroundings(snapshot: Snapshot, found: dict[str, list[Hit]]) -> list[str]:
+    """Whoever finds a few lines reads around them next."""
+    sources = Sources(snapshot)
+    sources.add((around(snapshot, path, hit.line) for path in found for hit in found[path]), FEW_HITS_ROOM)
+    return sources.texts
 
 
 def _holding(snapshot: Snapshot, name: str) -> list[str]:
@@ -179,12 +192,12 @@ def _report(snapshot: Snapshot, found: dict[str, list[Hit]], advice: str) -> str
     for path in symbols:
         rows, previous = [path], None
         for hit in found[path][:share]:
-            around = enclosing(symbols[path], hit.line)
-            if around != previous:
-                where = f"{around.qualified} ({around.start}-{around.end})" if around else "the top level"
+            symbol = enclosing(symbols[path], hit.line)
+            if symbol != previous:
+                where = f"{symbol.qualified} ({symbol.start}-{symbol.end})" if symbol else "the top level"
                 rows.append(f"  in {clip(where, 150)}")
             rows.append(f"    {hit.line}|{hit.text}")
-            previous = around
+            previous = symbol
         if len(found[path]) > share:
             rows.append(f"  [{len(found[path]) - share:,} more in this file were cut.]")
         blocks.append(listing(rows, "rows", advice, limit=MAX_CHARACTERS - 1000))

@@ -76,6 +76,15 @@ class Relevance:
             (sum(self.weights.get(term, 0) for term in set(terms_of(name))) for name in names), default=0
         )
 
+    def of_name(self, symbol: Symbol) -> float:
+        """A name that the task spells whole is better than a long one that has some of its words."""
+        terms = set(terms_of(symbol.name))
+        return sum(self.weights.get(term, 0) for term in terms) / math.sqrt(len(terms) or 1)
+
+    def of_code(self, text: str) -> float:
+        counts = count_terms(text.encode())
+        return _bm25(self.weights, counts, counts.total() / USUAL_FUNCTION_TERMS)
+
     def best_function(self, lines: list[bytes], symbols: list[Symbol]) -> Match:
         best = Match(0, None)
         functions = [symbol for symbol in symbols if symbol.kind in ("function", "method")][:MAX_FUNCTIONS]

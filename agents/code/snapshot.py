@@ -25,11 +25,11 @@ class Snapshot:
     def __init__(self, repository: Repository, cache: Cache, tree: str) -> None:
         self._repository = repository
         self._cache = cache
-        self._tree = tree
+        self.tree = tree
 
     @cached_property
     def entries(self) -> Mapping[str, Entry]:
-        return self._repository.entries(self._tree)
+        return self._repository.entries(self.tree)
 
     @cached_property
     def files(self) -> list[str]:

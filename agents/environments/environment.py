@@ -4,12 +4,13 @@ import posixpath
 import threading
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
 from agents.environments import advice, runners
+from agents.environments.background import BaselineRun, Closing
 from agents.environments.builds import Builds
 from agents.environments.cache import digest, write_atomically
 from agents.environments.checkouts import Checkouts
@@ -67,7 +68,7 @@ class Environment:
         self.focus = tuple(focus)
         self.shared_cache = shared_cache
         self._channel = channel
-        self._cancel = cancel
+        self._cancel = cancel = Closing(cancel)
         self._fetch = cache(fetch) if fetch else None
         self._top = Folder(repository, baseline)
         self._trusted = Folder(repository, recipe.commit or baseline)
@@ -83,11 +84,16 @@ class Environment:
         self._opening, self._running = threading.Lock(), threading.Lock()
         self._opened = False
         self._kept: Checkout | None = None
+        self._under_way: dict[str, threading.Lock] = {}
+        self.baseline_run: BaselineRun | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self.baseline_run:
+            self._cancel.set()
+            self.baseline_run.wait()
         self._installer.close()
         self._toolchains.close()
         self._stack.close()
@@ -118,6 +124,18 @@ class Environment:
         files = self.baseline, self._on_disk(self.baseline)
         return digest(files, recipe, workflows, machine, repr(options.limits), self.shared_cache)
 
+    def start_baseline(self) -> BaselineRun:
+        """Install, and run the baseline's suites, in a thread that ends when this environment closes."""
+        self.baseline_run = self.baseline_run or BaselineRun(self)
+        return self.baseline_run
+
+    def install(self, suite: Suite) -> None:
+        """If that fails, the suite's next run says why."""
+        with suppress(SandboxError, GitError, OSError):
+            self._open()
+            self._on_disk(self.baseline)
+            self._planner.prepare(self._planner.for_suite(suite), self.repository.tree_of(self.baseline))
+
     def describe(self) -> str:
         """How tests are run here, for a model."""
         if self.sandbox.problem:
@@ -139,8 +157,8 @@ class Environment:
             lines.append(f"Services start empty with each command; see ${', $'.join(variables)}.")
         lines += [problem.summary for problem in self.problems()]
         lines.append(
-            "Commands start at the repository's root, with its dependencies installed and no network. To add "
-            "or move a dependency, edit the manifest: it is locked and installed before the next command."
+            "Commands start at the root, with dependencies installed, no network and an empty /tmp. "
+            "To add or move a dependency, edit the manifest."
         )
         return "\n".join(lines)
 
@@ -173,9 +191,12 @@ class Environment:
         option = self._suites.option_of(suite)
         return not option or option.project.has_tests
 
+    def is_known_to_run(self, suite: Suite) -> bool:
+        return self._marker(suite).exists()
+
     def runs_tests(self, suite: Suite) -> bool:
         """Whether the suite, or a later candidate, gets a test to run. A yes is remembered."""
-        if not self._marker(suite).exists():
+        if not self.is_known_to_run(suite):
             result = self.run_suite_once(self.baseline, suite := self.settle(suite))
             if not (result.ran_tests or (result.failed and not result.blocked)):
                 return False
@@ -267,7 +288,9 @@ class Environment:
         return self._memory / digest(suite.model_dump(), setup, identify(self._top, manifests))
 
     def _once(self, key: object, run: Callable[[], Result]) -> Result:
-        return cached_result(self.cache_dir / "results" / digest(RESULTS_FORMAT, self.fingerprint, key), run)
+        name = digest(RESULTS_FORMAT, self.fingerprint, key)
+        with self._under_way.setdefault(name, threading.Lock()):
+            return cached_result(self.cache_dir / "results" / name, run)
 
     @cached_property
     def _projects(self) -> Projects:

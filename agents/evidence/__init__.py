@@ -5,6 +5,6 @@ Whatever only stores or shows evidence imports `agents.evidence.record`.
 
 from agents.evidence.gathering import gather
 from agents.evidence.record import Evidence
-from agents.evidence.reproducer import Reproducer, check_reproducer, failure_output
+from agents.evidence.reproducer import Reproducer, check_reproducer, failure_of
 
-__all__ = ["Evidence", "Reproducer", "check_reproducer", "failure_output", "gather"]
+__all__ = ["Evidence", "Reproducer", "check_reproducer", "failure_of", "gather"]

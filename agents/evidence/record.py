@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from agents import text
+from agents.reports.runner_output import failures_only
 from agents.workspace.repository import Changes
 
 MAX_OUTPUT = 4000
@@ -188,7 +189,7 @@ class Evidence(Record):
         parts.append(_list("Failed before and pass after", self.tests))
         if regression := self.regression:
             parts.append(f"Existing tests ({'; '.join(regression.commands)}): {regression.summary()}.")
-            parts.append(regression.output)
+            parts.append(failures_only(regression.output))
         for check in self.checks:
             parts.append(f"Check `{check.command}`: {check.status.replace('_', ' ')}.\n{check.output}")
         parts += [_list("Weakened tests", list(map(str, self.weakened))), _list("Notes", self.notes)]
@@ -221,4 +222,5 @@ def _command(when: str, result: CommandResult | None) -> str:
     if result is None or result.exit_code is None:
         return ""
     ending = f"was stopped at {result.limit}" if result.limit else f"exited with {result.exit_code}"
-    return f"`{result.command}` {when} {ending}:\n{result.output}"
+    output = f":\n{failures_only(result.output)}" if result.exit_code or result.limit else "."
+    return f"`{result.command}` {when} {ending}{output}"

@@ -11,6 +11,7 @@ from agents.evidence.change import Change
 from agents.evidence.record import clip, name_some
 from agents.evidence.results import FAILING, blocker, by_id, succeeded, with_status
 from agents.evidence.suites import on_baseline
+from agents.reports.runner_output import failures_only
 from agents.workspace.repository import File
 
 if TYPE_CHECKING:
@@ -64,14 +65,14 @@ def check_reproducer(environment: Environment, tree: str, reproducer: Reproducer
     if not before or blocker(before):
         return None
     objection = why_no_failure(environment, reproducer, before)
-    return objection and f"{objection}\n\nOutput:\n{clip(before.output)}"
+    return objection and f"{objection}\n\nOutput:\n{clip(failures_only(before.output))}"
 
 
-def failure_output(environment: Environment, tree: str, reproducer: Reproducer) -> str:
-    """What the reproducer prints before the patch, or "" if it cannot run."""
+def failure_of(environment: Environment, tree: str, reproducer: Reproducer) -> Result | None:
+    """The reproducer's run before the patch, if it can run."""
     change = Change(environment.repository, environment.baseline, tree)
     before = run_before(environment, change, reproducer) if reproducer.command else None
-    return "" if before is None or blocker(before) else clip(before.output)
+    return None if before is None or blocker(before) else before
 
 
 def misplaced(change: Change, reproducer: Reproducer) -> str | None:

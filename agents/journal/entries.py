@@ -213,7 +213,8 @@ class Call(Record):
 class Step(Dated):
     """One model reply. It is stored before its tools run; `Results` completes it.
 
-    A step with no `reply` made no model call: a rebase, or a reproducer that came with the task.
+    A step with no `reply` made no model call: a rebase, a reproducer that came with the task, or the
+    locations that a reproducer handed on.
     """
 
     kind: Literal["step"] = "step"
@@ -232,7 +233,7 @@ class Step(Dated):
     """The messages added to the conversation just before the reply."""
     reply: Message | None = None
     heard: list[str] = []
-    """The feedback that `prompt` brought in."""
+    """The feedback, and the news of the baseline's tests, that `prompt` brought in."""
     among: list[str] = []
     """For `select`, the last step of each candidate."""
     merge: Merge | None = None

@@ -7,79 +7,68 @@ from pydantic.json_schema import SkipJsonSchema
 
 from agents.evidence.record import FailingTest
 
+MAX_LOCATIONS = 12
+
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Answer(BaseModel):
-    feedback: str = Field(description="The remark's id, such as feedback-2.")
+    feedback: str
     status: Literal["done", "declined", "question"]
-    text: Text = Field(description="What you changed, why you did not, or what you need to know.")
+    text: Text
 
 
 class WarningAnswer(BaseModel):
-    warning: int = Field(description="Its number.")
-    text: Text = Field(description="For the maintainer: why the patch is sound there, or what is wrong.")
+    warning: int
+    text: Text
 
 
 class Note(BaseModel):
     path: str
-    line: int | None = Field(None, description="In the file as it stands with the patch.")
+    line: int | None = None
     text: Text
 
 
 class Location(BaseModel):
     path: str
-    symbol: str | None = Field(
-        None, description="A function, Class.method or type. Leave out for the whole file."
-    )
-    line: int | None = Field(None, description="In a long function or file, the line that matters most.")
-    intent: Text = Field(description="What this code is meant to do, and how it falls short now.")
+    symbol: str | None = None
+    line: int | None = None
+    intent: Text = Field(description="What it should do for all inputs, and how it fails.")
 
 
 class Submission(BaseModel):
-    answers: list[Answer] = Field([], description="One for each person's remark that you dealt with.")
+    answers: list[Answer] = []
 
 
 class Answering(Submission):
-    warnings: list[WarningAnswer] = Field([], description="One for each warning that you were shown.")
+    warnings: list[WarningAnswer] = []
 
 
 class Reproduction(Submission):
-    command: str | None = Field(
-        description="Runs only the failing test, from the root. Null if there is none."
-    )
-    summary: Text = Field(description="What the test shows, or why there is none.")
+    command: str | None = Field(description="Runs only the new test.")
+    summary: Text
+    locations: list[Location] = Field([], max_length=MAX_LOCATIONS)
 
 
 class Context(Submission):
-    locations: list[Location] = Field(min_length=1, max_length=12)
+    locations: list[Location] = Field(min_length=1, max_length=MAX_LOCATIONS)
 
 
 class Change(Submission):
-    title: Text = Field(description="A commit subject: imperative, under 70 characters.")
-    summary: Text = Field(
-        description="For the maintainer: the cause, and what the whole patch does about it."
-    )
-    notes: list[Note] = Field(
-        [], description="The reason for a line that neither the diff nor the summary explains. Usually none."
-    )
-    revision: str | None = Field(
-        None, description="After feedback: a commit subject for this revision alone."
-    )
+    title: Text = Field(description="A commit subject.")
+    summary: Text = Field(description="The cause and the fix, briefly.")
+    notes: list[Note] = Field([], description="Rarely: why a line is so.")
+    revision: str | None = None
 
 
 class Edit(Change):
-    reproducer_mistake: str | None = Field(
-        None, description="Only to send the reproducer back, with no patch: what is wrong in its files."
-    )
+    reproducer_mistake: str | None = None
 
 
 class Verdicts(Answering):
     patch_ok: bool
     test_ok: bool
-    reasons: str | list[str] = Field(
-        description="Why, for each verdict. For a rejection: the input that goes wrong."
-    )
+    reasons: str | list[str]
 
     @property
     def approves(self) -> bool:
@@ -91,13 +80,13 @@ class Verdicts(Answering):
 
 
 class Review(Verdicts):
-    concerns: list[Note] = Field([], description="Lines that the maintainer should look at. Usually none.")
+    concerns: list[Note] = Field([], description="Lesser doubts, if any.")
 
 
 class Concern(Note):
     kind: Literal["bug", "question"] = "bug"
-    command: str | None = Field(None, description="For a bug: runs only your failing test, from the root.")
-    suggestion: str | None = Field(None, description="The whole lines to put in place of line to end_line.")
+    command: str | None = Field(None, description="Runs only your failing test.")
+    suggestion: str | None = Field(None, description="Whole lines to replace line to end_line.")
     end_line: int | None = None
     # What running the command showed. The model has no say in these.
     test: SkipJsonSchema[FailingTest | None] = None
@@ -113,37 +102,31 @@ class Concern(Note):
 
 
 class PullReview(Verdicts):
-    concerns: list[Concern] = Field([], max_length=10, description="The worst first. Often none.")
+    concerns: list[Concern] = Field([], max_length=10)
 
 
 class Choice(Submission):
-    candidate: int = Field(description="The number in its heading.")
+    candidate: int
     reason: Text
 
 
 class Diagnosis(Submission):
-    agent: str = Field(description="The earliest agent whose work must change.")
-    feedback: Text = Field(
-        description="To that agent: what went wrong, how you know, and what to do instead."
-    )
-    question: str | None = Field(
-        None, description="The one thing to ask the maintainer if the next try fails too."
-    )
+    agent: str
+    feedback: Text
+    question: str | None = Field(None, description="For the maintainer, if the next try fails too.")
 
 
 class Fix(Answering, Change):
-    command: str | None = Field(description="Runs only the new test, from the root. Null if there is none.")
-    test_paths: list[str] = Field(description="The test files that you wrote or changed for it.")
+    command: str | None = Field(description="Runs only the new test. Null if none.")
+    test_paths: list[str]
 
 
 class Commands(Submission):
     answers: SkipJsonSchema[list[Answer]] = []
-    setup: str | None = Field(
-        None, description="Installs what tests need. Leave out to keep the guessed one."
-    )
-    test: Text = Field(description="Builds what must be built, and runs the whole suite.")
-    env: list[str] = Field([], description="Variables for both, each as NAME=value, taken literally.")
-    services: list[Literal["postgres", "redis"]] = Field([], description="Servers that tests need.")
+    setup: str | None = Field(None, description="Default: the guessed install.")
+    test: Text
+    env: list[str] = Field([], description="NAME=value")
+    services: list[Literal["postgres", "redis"]] = []
 
     def as_keys(self) -> dict[str, Any]:
         """As they are written in remend.yml."""

@@ -79,10 +79,10 @@ class _CallRunner:
         return f"Received.\n{seen or ''}".strip()
 
     def _parse(self, call: Call) -> BaseModel:
-        if call.name not in self.role.offered:
+        if call.name not in self.role.accepted:
             raise ToolError(f"There is no tool {call.name!r}. Yours are: {', '.join(self.role.offered)}.")
         try:
-            return self.role.offered[call.name].model_validate_json(call.arguments or "{}")
+            return self.role.accepted[call.name].model_validate_json(call.arguments or "{}")
         except ValidationError as error:
             problems = (
                 f"{'.'.join(map(str, p['loc'])) or 'arguments'}: {p['msg']}" for p in error.errors()[:5]
@@ -90,7 +90,8 @@ class _CallRunner:
             raise ToolError(f"Bad arguments for {call.name}. {'; '.join(problems)}") from None
 
     def _edits(self, call: Call) -> bool:
-        return any(tool.edits and tool.tool == call.name for tool in self.role.tools)
+        tool = self.role.accepted.get(call.name)
+        return bool(tool and issubclass(tool, Tool) and tool.edits)
 
     def _undo(self) -> None:
         if self.final or self.undone:

@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from agents.evidence.record import name_some
 from agents.journal import Feedback, Message, Step
 from agents.model import Model
-from agents.roles.prompts import render
+from agents.roles.prompts import data, render
 from agents.roles.role import Role
 from agents.run_context import ToolContext
 from agents.text import clip
@@ -14,6 +15,7 @@ from agents.text import clip
 CHARACTERS_A_TOKEN = 3
 """Fewer than is usual, so that estimates err on the side of fitting."""
 FULL = 0.8
+SETUP, FAILING = "setup", "failing-tests"
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,12 @@ def fresh_prompt(role: Role[Any], ctx: ToolContext, model: Model, window: int) -
         parts.append(clip(render("digest", steps=own, diff=ctx.files.diff if role.edits else ""), room // 6))
     if ctx.run.feedback:
         parts.append(clip(_feedback(role, ctx, heard=set()), room // 3))
-    text = ctx.run_context.redact("\n\n".join(parts))
+    news = _news(role, ctx, heard={SETUP})  # The opening says how tests run.
+    text = ctx.run_context.redact("\n\n".join([*parts, *news.values()]))
     images = [*ctx.run.task.images, *(url for remark in ctx.run.feedback for url in remark.images)]
     opening = [{"role": "system", "content": role.system}, _user(text, images if sees else [])]
-    return Prompt(opening, heard=[remark.id for remark in ctx.run.feedback])
+    heard = [*(remark.id for remark in ctx.run.feedback), *news, *[SETUP] * bool(ctx.run.setup_lines)]
+    return Prompt(opening, heard)
 
 
 def _go_on(role: Role[Any], ctx: ToolContext, last: Step, sees: bool) -> Prompt:
@@ -59,13 +63,25 @@ def _go_on(role: Role[Any], ctx: ToolContext, last: Step, sees: bool) -> Prompt:
     while steps[0].continues:
         steps.insert(0, ctx.run.steps[steps[0].continues])
     heard = {remark for step in steps for remark in step.heard}
-    news = [remark.id for remark in ctx.run.feedback if remark.id not in heard]
+    remarks, news = [remark for remark in ctx.run.feedback if remark.id not in heard], _news(role, ctx, heard)
     parts = [] if last.calls else [f"Error: no tool was called. Use the tools, and end with `{role.submit}`."]
-    if news:
-        parts.append(ctx.run_context.redact(_feedback(role, ctx, heard)))
-    images = [url for remark in ctx.run.feedback if sees and remark.id in news for url in remark.images]
-    added = [_user("\n\n".join(parts), images)] if parts else []
-    return Prompt(added, news, [message for step in steps for message in _messages(step)], last.id)
+    parts += [*news.values(), *([_feedback(role, ctx, heard)] if remarks else [])]
+    images = [url for remark in remarks if sees for url in remark.images]
+    added = [_user(ctx.run_context.redact("\n\n".join(parts)), images)] if parts else []
+    earlier = [message for step in steps for message in _messages(step)]
+    return Prompt(added, [*(remark.id for remark in remarks), *news], earlier, last.id)
+
+
+def _news(role: Role[Any], ctx: ToolContext, heard: set[str]) -> dict[str, str]:
+    """What the baseline's tests showed, which may be after a conversation began."""
+    if not role.edits:
+        return {}
+    news = {}
+    if SETUP not in heard and ctx.run.setup_lines:
+        news[SETUP] = f"Tests now run in another way.\n{ctx.environment.describe()}"
+    if FAILING not in heard and (run := ctx.environment.baseline_run) and (failing := run.failing):
+        news[FAILING] = f"These tests fail without any change.\n{data(name_some(failing, 10), 'tests', 2000)}"
+    return news
 
 
 def _user(text: str, images: list[str]) -> Message:
@@ -79,7 +95,8 @@ def _feedback(role: Role[Any], ctx: ToolContext, heard: set[str]) -> str:
     remarks = [remark for remark in run.feedback if remark.id not in heard]
     fresh = {entry.id for entry in run.request() if isinstance(entry, Feedback)}
     fresh.update(run.round.feedback if run.round else ())
-    return render("feedback", remarks=remarks, fresh=fresh, last=last, run=run, role=role)
+    asking = [remark.id for remark in remarks if remark.id in fresh and not remark.automatic]
+    return render("feedback", remarks=remarks, fresh=fresh, asking=asking, last=last, run=run, role=role)
 
 
 def _messages(step: Step) -> list[Message]:

@@ -32,7 +32,7 @@ def advance(ctx: RunContext) -> Ending:
     ctx.journal.write(WorkerStart())
     if not run.all(Round):
         _begin(ctx)
-    bring_up(ctx)
+    ctx = bring_up(ctx)
     while True:
         if not run.round:
             ctx.journal.write(_next_round(run))

@@ -1,4 +1,4 @@
-"""Sees that the repository's tests run before any agent needs them, and asks the setup agent if they do not.
+"""Starts the repository's tests beside the first agent, and asks the setup agent if they do not run.
 
 That agent's commands get the network, so it works in a run of its own: one that holds the default branch,
 and nothing that anyone wrote in an issue.
@@ -10,27 +10,52 @@ from agents.budget import Limits, OverBudget
 from agents.code.paths import is_test
 from agents.environments import Environment, Override, advice
 from agents.environments.folder import within
-from agents.journal import Entry, Journal, Results, Round, Run, Setup, Step, Task, spent
+from agents.journal import Entry, Journal, Proof, Results, Round, Run, Setup, Step, Task, spent
 from agents.journal.submissions import Commands
 from agents.loop import Loop
 from agents.model import ModelError
 from agents.roles.setup import SETUP, override_of
+from agents.routing import READ_ONLY
 from agents.run_context import RunContext
 from merge.languages import language_for
 
 MAX_STEPS = 25
 SHARE_OF_BUDGET = 0.5
+DOUBTFUL_SECONDS = 10
+"""A suite that cannot work fails fast, so agents wait no longer for one that is new."""
 _SCRIPTS = (".sh", ".bats", ".t", ".pl", ".rb", ".php", ".lua", ".tcl", ".test")
 
 
-def bring_up(ctx: RunContext) -> None:
-    kept, here = ctx.setups, ctx.environment(ctx.run.task.baseline)
-    if not kept or here.sandbox.problem:
-        return
-    if done := next((entry for entry in ctx.run.all(Setup) if entry.found), None):
-        kept.keep(done.folder, Override.model_validate(done.found))  # This worker may be new to the run.
-        return
-    if ctx.run.steps or (folder := _untested_folder(here)) is None:
+def bring_up(ctx: RunContext) -> RunContext:
+    """Returns at once, with a context whose `ready` sees the set-up through when a command needs it."""
+    if ctx.environment(ctx.run.task.baseline).sandbox.problem:
+        return ctx
+    if ctx.setups and (done := next((entry for entry in ctx.run.all(Setup) if entry.found), None)):
+        ctx.setups.keep(
+            done.folder, Override.model_validate(done.found)
+        )  # This worker may be new to the run.
+    is_open = bool(ctx.setups) and not (ctx.run.ending or ctx.run.all(Proof) or ctx.run.setup_lines)
+    here = ctx.environment(ctx.run.baseline_at(ctx.run.tip))
+    is_open = is_open and not any(map(here.is_known_to_run, here.suites()))
+    if ctx.run.task.workflow in READ_ONLY and not is_open:
+        return ctx
+    baseline = here.start_baseline()
+
+    def ready(patiently: bool) -> None:
+        nonlocal is_open
+        if is_open and baseline.wait(None if patiently else DOUBTFUL_SECONDS):
+            is_open = False
+            _mend(ctx, here)
+            ctx.environment(here.baseline).start_baseline()  # It is another one, if the recipe has changed.
+
+    if not here.suites():  # There is nothing to wait for, so the first prompt can say how tests run.
+        ready(True)
+    return replace(ctx, ready=ready)
+
+
+def _mend(ctx: RunContext, here: Environment) -> None:
+    kept = ctx.setups
+    if not kept or (folder := _untested_folder(here)) is None:
         return
     default = here.recipe.commit or here.baseline
     if _untested_folder(ctx.environment(default)) is None:

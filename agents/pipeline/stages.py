@@ -10,7 +10,7 @@ from agents.loop import Loop
 from agents.pipeline.locks import lock_again, taken_locks
 from agents.pipeline.proof import prove
 from agents.roles import work
-from agents.roles.context import CONTEXT
+from agents.roles.context import CONTEXT, handed_on
 from agents.roles.patch import PATCH
 from agents.roles.reproducer import REPRODUCER
 from agents.roles.review import REVIEW
@@ -19,7 +19,7 @@ from agents.roles.select import SELECT
 from agents.roles.self_fix import objections
 from agents.roles.solo import SOLO
 from agents.routing import AUTHOR, STAGES
-from agents.run_context import RunContext
+from agents.run_context import RunContext, ToolContext
 from agents.workspace.repository import Changes
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in (REPRODUCER, CONTEXT, PATCH, REVIEW, SELECT, SOLO)}
@@ -64,7 +64,7 @@ class Stages:
             assert at
             return self._judge(self.run.steps[at])
         for agent in self._stages(first, self.author.name):
-            at = (self._given(agent) or self.ask(ROLES[agent], at)).id
+            at = (self._without_model(agent, at) or self.ask(ROLES[agent], at)).id
         if not (at and self.run.steps[at].agent == "context"):
             return self._candidate(at)
         return self._choose(at, [self._candidate(at, n) for n in range(1, self.ctx.candidates + 1)])
@@ -153,11 +153,35 @@ class Stages:
         }
         return (self.ctx.files_at(step.id).tree, work.reproducer_at(self.run, step.id).command) in tried
 
-    def _given(self, agent: str) -> Step | None:
+    def _without_model(self, agent: str, at: str | None) -> Step | None:
+        return self._given() if agent == "reproducer" else self._handed_on(at)
+
+    def _handed_on(self, at: str | None) -> Step | None:
+        """The reproducer's locations stand as the context, unless someone has had a word for that agent."""
+        run = self.run
+        if earlier := [s for s in run.steps.values() if (s.round, s.agent) == (self.round.number, "context")]:
+            return None if earlier[0].reply else earlier[0]
+        if self.round.agent == "context" or any(
+            run.agent_of(each.target) == "context" for each in run.feedback
+        ):
+            return None
+        if not (context := handed_on(ToolContext(self.ctx, at, self.ctx.files_at(at)))):
+            return None
+        step = Step(
+            id=run.next_step_id("context"),
+            agent="context",
+            parent=at,
+            round=self.round.number,
+            baseline=run.baseline_at(at),
+            done=True,
+            submission=context.model_dump(mode="json"),
+        )
+        self.ctx.journal.write(step)
+        return step
+
+    def _given(self) -> Step | None:
         """A task needs no test written if it has findings, or a test or command that fails here too."""
         task = self.run.task
-        if agent != "reproducer":
-            return None
         if self.round.cause != "task" or self.run.steps:
             first = self.run.steps.get("reproducer-1")
             return first if first and not first.reply and self.round.cause == "task" else None
@@ -185,6 +209,7 @@ class Stages:
 
     def _fails_here(self, command: str, tests: Changes) -> bool:
         task = self.run.task
+        self.ctx.ready(False)
         tree = self.ctx.repository.tree_with(task.baseline, tests)
         reproducer = work.reproducer_for(task.check, command, tests)
         return not check_reproducer(self.ctx.environment(task.baseline), tree, reproducer)

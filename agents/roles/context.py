@@ -1,38 +1,41 @@
 from typing import Any
 
-from agents.code.hints import find_hints
+from agents.code.paths import is_test
 from agents.errors import ToolError
 from agents.journal.submissions import Context
+from agents.reports.runner_output import failures_only
 from agents.roles import reading, work
 from agents.roles.role import Role
 from agents.run_context import ToolContext
-from agents.tools import READ
+from agents.tools import READ, FindReferences
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
-    task, failure, hints = ctx.run.task, _failure(ctx), ctx.run.hints
-    reproduction = work.reproduction_at(ctx.run, ctx.at)
     # The reproducer has often seen the faulty code already, and said so.
     thoughts = [step.thought for step in ctx.run.history(ctx.at) if step.agent == "reproducer"][-3:]
-    if failure:
-        text = "\n".join([task.text, task.request, *thoughts])
-        hints = find_hints(ctx.code, text, discussion=task.discussion, failure=failure, places=task.places)
+    failure = work.failure_at(ctx)
     return {
-        "reproduction": reproduction,
+        "reproduction": work.reproduction_at(ctx.run, ctx.at),
+        "handed_on": handed_on(ctx),
         "thoughts": "\n".join(filter(None, thoughts)),
         "test_diff": work.reproducer_diff(ctx),
-        "failure": failure,
-        "hints": hints,
-        "sources": reading.likeliest(ctx, hints),
+        "failure": failure and failures_only(failure.output),
+        "hints": ctx.run.hints,
+        "sources": reading.suspected(ctx, failure),
     }
 
 
-def _failure(ctx: ToolContext) -> str:
-    step = ctx.run.last_step("reproducer", ctx.at)
-    calls = (
-        [call for call in step.calls if call.name == "submit_reproducer" and not call.failed] if step else []
-    )
-    return calls[0].result.partition("\n")[2] if calls else ""
+def handed_on(ctx: ToolContext) -> Context | None:
+    """The reproducer's locations, if it gave some in the code and they all exist."""
+    reproduction = work.reproduction_at(ctx.run, ctx.at)
+    locations = [each for each in reproduction.locations if not is_test(each.path)] if reproduction else []
+    if not locations:
+        return None
+    try:
+        accept(ctx, context := Context(locations=locations))
+    except ToolError:
+        return None
+    return context
 
 
 def accept(ctx: ToolContext, context: Context) -> None:
@@ -49,7 +52,7 @@ def accept(ctx: ToolContext, context: Context) -> None:
 CONTEXT = Role(
     name="context",
     duty="finds where the fault is, and says what each place is meant to do. The patch starts from that.",
-    tools=READ,
+    tools=(*READ, FindReferences),
     submit="submit_context",
     submission=Context,
     facts=facts,

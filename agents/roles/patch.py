@@ -9,7 +9,7 @@ from agents.journal.submissions import Edit
 from agents.roles import reading, work
 from agents.roles.role import Role
 from agents.run_context import RunContext, ToolContext
-from agents.tools import ACT, READ
+from agents.tools import ACT, READ, DeleteFile
 from agents.workspace.files import Files
 
 CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
@@ -21,7 +21,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
         "reproduction": work.reproduction_at(ctx.run, ctx.at),
         "test_diff": work.reproducer_diff(ctx),
         "context": context,
-        "sources": reading.sources(ctx, context.locations[:6] if context else []),
+        "sources": reading.located(ctx, context.locations if context else []),
         "changelog": reading.changelog(ctx),
         "merge": work.merge_at(ctx.run, ctx.at),
         "diff": ctx.files.diff,
@@ -97,7 +97,7 @@ def check_patch(ctx: ToolContext, said: submissions.Change) -> None:
 PATCH = Role(
     name="patch",
     duty="edits the code. It cannot change the reproducer's files.",
-    tools=READ + ACT,
+    tools=(*READ, *ACT, DeleteFile),
     submit="submit_patch",
     submission=Edit,
     facts=facts,

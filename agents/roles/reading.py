@@ -1,69 +1,122 @@
 """Code that an agent is shown before it asks. Each piece saves it a turn that it would nearly always take."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from agents.code.paths import is_test
-from agents.code.places import Hint
+from agents.code.sources import Passage, Sources, around
 from agents.errors import ToolError
-from agents.evidence.related import related_tests
+from agents.journal import Call
 from agents.journal.submissions import Location
+from agents.roles.suspects import Localiser
 from agents.run_context import ToolContext
+from agents.text import clip
+from agents.tools import ReadFile, SearchSymbol
 
-CHANGELOG = re.compile(r"(?:changelog|changes|history|news)(?:\.(?:md|rst|txt))?", re.IGNORECASE)
-SHORT_LINES = 100
+if TYPE_CHECKING:
+    from agents.environments import Result
+
+ROOM = 9000
+FIRST_ROOM = 6500
+"""With no failing test to go by, the ranking's tail is seldom worth its tokens."""
+NEARLY_BEST = 3
+TEST_ROOM = 3500
+LOCATED_ROOM = 30_000
+REACH = 50
 EDGE_LINES = 25
+CHANGELOG = re.compile(r"(?:changelog|changes|history|news)(?:\.(?:md|rst|txt))?", re.IGNORECASE)
+_IMPORT = re.compile(
+    r"(?:import|from|use|using|require|#include)\b|(?:const|var) .*\brequire\(|\t\"[\w./-]+\"$"
+)
+_HUNK = re.compile(rb"(?m)^@@ -\S+ \+(\d+)")
 
 
-def sources(ctx: ToolContext, places: Iterable[Hint | Location]) -> list[str]:
-    """Each definition whole, or for a long one, the part around its line."""
-    found = []
-    for place in places:
+def likeliest(ctx: ToolContext) -> list[str]:
+    """The functions that are most like the task, and their tests."""
+    localiser, sources = Localiser(ctx.run.task, ctx.code, ctx.environment), Sources(ctx.code.snapshot)
+    suspects = localiser.functions()
+    sources.add(
+        (each.passage for each in suspects if each.score > suspects[0].score - NEARLY_BEST), FIRST_ROOM
+    )
+    sources.add(localiser.tests_near(suspects), sources.size + TEST_ROOM)
+    return sources.texts
+
+
+def suspected(ctx: ToolContext, failure: "Result | None") -> list[str]:
+    """The functions that the failing test points to, and what the reproducer read."""
+    localiser, sources = (
+        Localiser(ctx.run.task, ctx.code, ctx.environment, failure),
+        Sources(ctx.code.snapshot),
+    )
+    sources.add((each.passage for each in localiser.functions()), ROOM)
+    sources.add(_read_so_far(ctx), ROOM + ROOM // 2)
+    return sources.texts
+
+
+def located(ctx: ToolContext, locations: Sequence[Location]) -> list[str]:
+    """Each place, the top of its file with the imports, and what earlier agents read."""
+    sources, long = Sources(ctx.code.snapshot), []
+    for location in locations:
         with suppress(ToolError):
-            whole = ctx.code.locate(place.path, place.symbol)
-            if (
-                place.line
-                and whole.start <= place.line <= whole.end
-                and whole.end - whole.start > SHORT_LINES
-            ):
-                start = max(whole.start, place.line - SHORT_LINES // 2)
-                found.append(ctx.code.read_file(whole.path, start, start + SHORT_LINES))
+            whole, line = ctx.code.locate(location.path, location.symbol), location.line
+            path = ctx.code.snapshot.file(whole.path)
+            if whole.end - whole.start <= 2 * REACH:
+                sources.add([Passage.span(path, whole.start, whole.end)], LOCATED_ROOM)
+            elif line and whole.start <= line <= whole.end:
+                sources.add([around(ctx.code.snapshot, path, line, REACH)], LOCATED_ROOM)
             else:
-                found.append(f"{whole.path}\n{whole.source}")
-    return list(dict.fromkeys(found))
+                long.append(f"{whole.path}\n{whole.source}")
+    sources.add([_imports(ctx, path) for path in sources.chosen], LOCATED_ROOM)
+    sources.add(_read_so_far(ctx), ROOM - sum(map(len, long)))
+    return sources.texts + long
 
 
-def likeliest(ctx: ToolContext, hints: Sequence[Hint]) -> list[str]:
-    """The code at the best hint."""
-    best = _best(hints)
-    return sources(ctx, [best]) if best and best.symbol else []
-
-
-def nearest_tests(ctx: ToolContext, hints: Sequence[Hint]) -> list[str]:
-    """The best hint's test file: whole if it is short, else its imports and the first test of that code."""
-    best = _best(hints)
-    tests = related_tests(ctx.files.repository, ctx.files.tree, [best.path]) if best else []
-    if not (best and tests):
-        return []
-    with suppress(ToolError):
-        lines = ctx.files.read(tests[0]).content.split(b"\n")
-        if len(lines) <= SHORT_LINES:
-            return [ctx.code.read_file(tests[0])]
-        name = (best.symbol or "").partition(".")[0].encode()
-        uses = (at for at, line in enumerate(lines) if name and name in line and at > EDGE_LINES + 5)
-        start = next(uses, len(lines) - EDGE_LINES) - 4
-        head = ctx.code.read_file(tests[0], 1, EDGE_LINES)
-        return [head, ctx.code.read_file(tests[0], start, start + EDGE_LINES + 5)]
-    return []
-
-
-def _best(hints: Sequence[Hint]) -> Hint | None:
-    return next((hint for hint in hints[:3] if not is_test(hint.path)), None)
+def changed(ctx: ToolContext) -> list[str]:
+    """The functions that the patch changes, as they now stand, and what the agents read on their way."""
+    sources, files = Sources(ctx.code.snapshot), ctx.files
+    old, new = files.repository.entries(files.baseline), files.repository.entries(files.tree)
+    for path, symbols in ctx.code.snapshot.symbols(
+        p for p in files.changed_paths if p in old and p in new
+    ).items():
+        if symbols and not is_test(path):
+            hunks = _HUNK.findall(files.repository.git("diff", "--unified=0", old[path].blob, new[path].blob))
+            sources.add((around(ctx.code.snapshot, path, int(line), REACH) for line in hunks), ROOM)
+    sources.add(_read_so_far(ctx), FIRST_ROOM)
+    return sources.texts
 
 
 def changelog(ctx: ToolContext) -> list[str]:
-    paths = filter(CHANGELOG.fullmatch, ctx.files.repository.entries(ctx.files.baseline))
-    with suppress(ToolError):
-        return [ctx.code.read_file(path, 1, EDGE_LINES) for path in paths][:1]
+    for path in filter(CHANGELOG.fullmatch, ctx.files.repository.entries(ctx.files.baseline)):
+        with suppress(ToolError):
+            return [clip(ctx.code.read_file(path, 1, EDGE_LINES), 1500)]
     return []
+
+
+def _imports(ctx: ToolContext, path: str) -> Passage:
+    lines = ctx.code.snapshot.text(path).lines[: 3 * EDGE_LINES]
+    numbers = [number for number, line in enumerate(lines, 1) if _IMPORT.match(line)]
+    return Passage(path, tuple(numbers[:EDGE_LINES]))
+
+
+def _read_so_far(ctx: ToolContext) -> Iterator[Passage]:
+    """The latest first. Tests are left out: they were read for their style."""
+    for step in reversed(ctx.run.history(ctx.at)):
+        for call in (call for call in step.calls if step.done and not call.failed):
+            with suppress(ToolError):  # It may be gone by now.
+                yield from [each for each in _read_by(ctx, call) if not is_test(each.path)]
+
+
+def _read_by(ctx: ToolContext, call: Call) -> Iterator[Passage]:
+    if call.name == SearchSymbol.tool:
+        search = SearchSymbol.model_validate_json(call.arguments)
+        for path, symbol in ctx.code.definitions(search.name, search.within):
+            yield Passage.span(path, symbol.start, symbol.end)
+    elif call.name == ReadFile.tool:
+        read = ReadFile.model_validate_json(call.arguments)
+        path = ctx.code.snapshot.file(read.path)
+        last = len(ctx.code.snapshot.text(path).lines)
+        yield Passage.span(
+            path, max(read.start or 1, 1), read.end if read.end and 0 < read.end < last else last
+        )

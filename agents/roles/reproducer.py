@@ -1,9 +1,11 @@
 from typing import Any
 
 from agents.errors import ToolError
-from agents.evidence import check_reproducer, failure_output
+from agents.evidence import check_reproducer, failure_of
 from agents.evidence.change import Change
+from agents.evidence.record import clip
 from agents.journal.submissions import Reproduction
+from agents.reports.runner_output import failures_only
 from agents.roles import reading, work
 from agents.roles.role import Role
 from agents.run_context import ToolContext
@@ -13,7 +15,7 @@ from agents.tools import ACT, READ
 def facts(ctx: ToolContext) -> dict[str, Any]:
     return {
         "hints": ctx.run.hints,
-        "sources": reading.likeliest(ctx, ctx.run.hints) + reading.nearest_tests(ctx, ctx.run.hints),
+        "sources": reading.likeliest(ctx),
         "environment": ctx.environment.describe(),
     }
 
@@ -27,7 +29,8 @@ def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
     reproducer = work.reproducer_for(ctx.run.task.check, reproduction.command, files.changed_paths)
     if problem := check_reproducer(ctx.environment, files.tree, reproducer):
         raise ToolError(problem)
-    return failure_output(ctx.environment, files.tree, reproducer)
+    failure = failure_of(ctx.environment, files.tree, reproducer)
+    return clip(failures_only(failure.output)) if failure else None
 
 
 REPRODUCER = Role(

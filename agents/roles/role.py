@@ -15,7 +15,7 @@ from agents.model import Model
 from agents.roles import work
 from agents.roles.prompts import render, system_prompt
 from agents.run_context import RunContext, ToolContext
-from agents.tools import Reply, Tool, describe
+from agents.tools import MORE_ACT, MORE_READ, READ, Reply, Tool, describe
 from agents.workspace.files import Files
 
 S = TypeVar("S", bound=Submission)
@@ -45,12 +45,17 @@ class Role(Generic[S]):
 
     @cached_property
     def offered(self) -> dict[str, type[BaseModel]]:
-        return {tool.tool: tool for tool in self.tools} | {self.submit: self.submission, "reply": Reply}
+        """What agents share comes first, so that their requests begin alike."""
+        return {tool.tool: tool for tool in self.tools} | {"reply": Reply, self.submit: self.submission}
+
+    @cached_property
+    def accepted(self) -> dict[str, type[BaseModel]]:
+        more = (*READ, *MORE_READ) * bool(self.tools) + MORE_ACT * self.edits
+        return {tool.tool: tool for tool in more} | self.offered
 
     @cached_property
     def schemas(self) -> list[Message]:
-        finish = "Hand in your result. This ends your turn, unless it comes back with an error."
-        return [describe(name, kind.__doc__ or finish, kind) for name, kind in self.offered.items()]
+        return [describe(name, kind.__doc__ or "Finish.", kind) for name, kind in self.offered.items()]
 
     @cached_property
     def system(self) -> str:

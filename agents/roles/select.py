@@ -8,7 +8,7 @@ from agents.run_context import ToolContext
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
-    candidates = [work.candidate_at(ctx.run_context, step) for step in ctx.among]
+    candidates = [work.candidate_at(ctx.run_context, step, context_lines=10) for step in ctx.among]
     return {"context": work.context_at(ctx.run, ctx.at), "candidates": candidates}
 
 

@@ -3,7 +3,7 @@ from typing import Any
 from agents.errors import ToolError
 from agents.journal import Run
 from agents.journal.submissions import Diagnosis
-from agents.roles import work
+from agents.roles import reading, work
 from agents.roles.context import CONTEXT
 from agents.roles.patch import PATCH
 from agents.roles.reproducer import REPRODUCER
@@ -40,6 +40,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
         "reproduction": work.reproduction_at(ctx.run, ctx.at),
         "context": work.context_at(ctx.run, ctx.at),
         "candidate": work.candidate_at(ctx.run_context, ctx.at),
+        "sources": reading.changed(ctx),
         "reasons": objections(ctx.run, ctx.at),
     }
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from agents.code.paths import is_test
 from agents.environments import Environment, Override, Result
@@ -15,7 +15,7 @@ from agents.journal.submissions import Commands, Text
 from agents.roles.role import Role
 from agents.run_context import ToolContext
 from agents.text import clip
-from agents.tools import ListFiles, ReadFile, SearchText, Tool
+from agents.tools import ReadFile, SearchText, Tool
 
 MAX_LISTED = 150
 MAX_SPOILED = 2000
@@ -23,10 +23,10 @@ MAX_OUTPUT = 6000
 
 
 class TrySetup(Tool):
-    """Install with `setup`, then run a command on a fresh checkout with no network. An install is cached."""
+    """Install, then run a command offline."""
 
     tool = "try_setup"
-    setup: str | None = Field(None, description="Leave out to use the install that Remend guessed.")
+    setup: str | None = None
     command: Text
 
     def use(self, ctx: ToolContext) -> str:
@@ -92,7 +92,7 @@ def _told(result: Result) -> str:
 SETUP = Role(
     name="setup",
     duty="finds the commands that install and test the default branch.",
-    tools=(ListFiles, ReadFile, SearchText, TrySetup),
+    tools=(SearchText, ReadFile, TrySetup),
     submit="submit_setup",
     submission=Commands,
     facts=facts,

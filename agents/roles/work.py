@@ -5,17 +5,21 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from agents.code.paths import is_test
 from agents.conventions.formatters import format_files
 from agents.conventions.instructions import instructions_for
-from agents.evidence import Evidence, Reproducer
+from agents.evidence import Evidence, Reproducer, failure_of
 from agents.evidence.record import PatchWarning
 from agents.journal import Call, FailingCommand, Merge, Run, Task
 from agents.journal.submissions import Change, Context, Fix, Reproduction, Review
 from agents.run_context import RunContext, ToolContext
 from agents.text import clip
 from agents.workspace.repository import Changes
+
+if TYPE_CHECKING:
+    from agents.environments import Result
 
 EVIDENCE = "evidence"
 """The author of the remark that asks about warnings."""
@@ -46,9 +50,11 @@ def format_changes(ctx: ToolContext) -> None:
     files.tree = format_files(ctx.environment, files.tree, paths)
 
 
-def candidate_at(ctx: RunContext, step: str | None) -> PatchCandidate:
+def candidate_at(ctx: RunContext, step: str | None, context_lines: int = 3) -> PatchCandidate:
     run, files = ctx.run, ctx.files_at(step)
-    diff = files.repository.diff(files.baseline, files.tree, "--unified=10").decode(errors="replace")
+    diff = files.repository.diff(files.baseline, files.tree, f"--unified={context_lines}").decode(
+        errors="replace"
+    )
     return PatchCandidate(
         change_at(run, step),
         diff,
@@ -61,6 +67,11 @@ def candidate_at(ctx: RunContext, step: str | None) -> PatchCandidate:
 
 def reproduction_at(run: Run, step: str | None) -> Reproduction | None:
     return run.submitted(Reproduction, "reproducer", step)
+
+
+def failure_at(ctx: ToolContext) -> "Result | None":
+    """How the reproducer fails. It was run when it was submitted, so the result is known."""
+    return failure_of(ctx.environment, ctx.files.tree, reproducer_at(ctx.run, ctx.at))
 
 
 def context_at(run: Run, step: str | None) -> Context | None:

@@ -58,7 +58,10 @@ def apply_edit(path: str, content: bytes, old: str, new: str) -> Edited:
 
     first = text.shown.count("\n", 0, splice.start) + 1
     last = first + splice.new.rstrip("\n").count("\n")
-    lines = numbered(Text(result).lines, first - CONTEXT_LINES, last + CONTEXT_LINES, NOTE_CHARACTERS)
+    spans = [(first - CONTEXT_LINES, last + CONTEXT_LINES)]
+    if last - first > CONTEXT_LINES and not (error or splice.remark):  # The model knows what it wrote.
+        spans = [(first - CONTEXT_LINES, first), (last, last + CONTEXT_LINES)]
+    lines = "\n…\n".join(numbered(Text(result).lines, start, end, NOTE_CHARACTERS) for start, end in spans)
     warning = f"\nThe edit was made, but it brings a syntax error at {error}" if error else ""
     return Edited(result, f"Edited {path}{splice.remark}:\n{lines}{warning}")
 

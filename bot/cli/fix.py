@@ -10,7 +10,7 @@ from agents import pipeline
 from agents.code.places import Place
 from agents.errors import InputError
 from agents.journal import Run, Task
-from agents.model import load_litellm
+from agents.model import preload_litellm
 from agents.pipeline.checks import check_facts, check_text
 from agents.reports.findings import read_findings_file, task_text
 from agents.reports.triage import Triage, triage_file, triage_text
@@ -44,6 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     settings = settings_for(args)
+    preload_litellm()
     text = visible_text("\n\n".join([read_issue(args.issue) if args.issue else "", args.text])).strip()
     if not (text or args.log or args.sarif or args.test):
         raise InputError("there is nothing to fix: give some text, --issue, --log, --sarif or --test")
@@ -56,7 +57,6 @@ def main(args: argparse.Namespace) -> int:
     if args.test:
         require_committed(args.test, terminal.local.root, edited, terminal.repository.entries(baseline))
     make_models(settings)
-    threading.Thread(target=load_litellm, daemon=True).start()
     triage = _failure(terminal, baseline, args, has_text=bool(text))
     run = Run(_task(terminal, baseline, args, text, triage, edited))
     with stored(settings) as store, store.hold(local_thread()) as lease:

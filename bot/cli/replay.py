@@ -4,6 +4,7 @@ import argparse
 
 from agents import pipeline
 from agents.errors import InputError
+from agents.model import preload_litellm
 from bot.assembly import make_models
 from bot.cli.terminal import Local, Terminal, add_options, load_run, settings_for, stored
 from bot.store.records import LOCAL
@@ -20,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     settings = settings_for(args)
+    preload_litellm()
     with stored(settings) as store:
         source = load_run(store, args.run).task.source
         thread = store.thread_of(args.run) or ""

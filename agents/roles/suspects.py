@@ -1,0 +1,135 @@
+"""The code that is likeliest to be at fault, and the tests nearest to it. No model is asked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from agents.code.clues import Candidate, Clues
+from agents.code.functions import Spectrum, Suspect, rank_files, rank_functions
+from agents.code.index import CodeView
+from agents.code.paths import is_test
+from agents.code.sources import Passage
+from agents.evidence.change import Change
+from agents.evidence.code import Code
+from agents.evidence.inline import inline_tests
+from agents.evidence.related import related_tests
+from agents.evidence.results import FAILING, with_status
+from agents.evidence.spectrum import spectrum
+from agents.evidence.tests import Test, TestCode, owner
+from agents.journal import Task
+from agents.reports.runner_output import failures_only
+from merge.languages import language_for
+
+if TYPE_CHECKING:
+    from agents.environments import Environment, Result
+
+TRACED_FILES = 80
+MAX_SUSPECTS = 40
+TEST_FILES = 8
+MAX_TESTS = 3
+HEAD_LINES = 25
+LONG_TEST_LINES = 70
+
+
+@dataclass
+class Localiser:
+    """`code` is the baseline with the reproducer's files, and `failure` is how they fail."""
+
+    task: Task
+    code: CodeView
+    environment: "Environment"
+    failure: "Result | None" = None
+
+    def functions(self, executed: Spectrum | None = None) -> list[Suspect]:
+        """With a failure, and unless `executed` is given, it runs the tests to see what they execute."""
+        executed = self.executed() if executed is None else executed
+        return rank_functions(self._clues, self._files, executed)[:MAX_SUSPECTS]
+
+    def executed(self) -> Spectrum:
+        if not self.failure:
+            return {}
+        return spectrum(
+            self.environment, self.failure, list(self._change.files), [f.path for f in self._files]
+        )
+
+    def tests_near(self, suspects: Sequence[Suspect]) -> Iterator[Passage]:
+        """Of one test file: its imports, the tests that are most like the task, and then all of it."""
+        names = {suspect.symbol.name for suspect in suspects[:3]}
+        if not (path := suspects and self._test_file(suspects[0].path, names)):
+            return
+        lines, tests = self.code.snapshot.text(path).lines, self._tests_in(path)
+
+        def likeness(test: Test) -> float:
+            words = self._clues.relevance.of_code(f"{test.name} {' '.join(test.words)}")
+            return words * (1 + len(names.intersection(test.words)))
+
+        if is_test(path):
+            yield Passage.span(path, 1, min([HEAD_LINES, *(_lines(test)[0] - 1 for test in tests)]))
+        headings = [s for s in self.code.snapshot.symbols([path])[path] if s.kind in ("class", "module")]
+        for test in sorted(tests, key=likeness, reverse=True)[:MAX_TESTS]:
+            own = _lines(test)
+            # A table's new row goes at its end, near the assertions.
+            own = own if len(own) <= LONG_TEST_LINES else own[:10] + own[10 - LONG_TEST_LINES :]
+            yield Passage(path, (*(s.line for s in headings if s.start <= own[0] <= s.end), *own))
+        if not tests or len(lines) <= LONG_TEST_LINES:
+            yield Passage.span(path, 1, LONG_TEST_LINES)
+
+    def _test_file(self, source: str, names: set[str]) -> str | None:
+        records, change = self.code.snapshot.records, self._change
+        related = related_tests(change.repository, change.tree, [source])
+        naming = [path for path in change.files_with(sorted(names)) if is_test(path) and language_for(path)]
+
+        def likeness(path: str) -> float:
+            signals = self._clues.candidates[path].signals
+            nearness = 1 / (1 + related.index(path)) if path in related else 0
+            return (
+                sum(signals.get(each, 0) for each in ("words", "title", "path")) + nearness + (path in naming)
+            )
+
+        readable = [path for path in (*related, *naming) if path in records and records[path].length]
+        likeliest = sorted(dict.fromkeys(readable), key=likeness, reverse=True)[:TEST_FILES]
+        return next(filter(self._tests_in, [source, *likeliest]), next(iter(likeliest), None))
+
+    def _tests_in(self, path: str) -> list[Test]:
+        language = language_for(path)
+        code = Code.read(self._change.text(path), language) if language else None
+        return TestCode(path, code, code.top if is_test(path) else inline_tests(code)).tests if code else []
+
+    @cached_property
+    def _change(self) -> Change:
+        return Change(self.environment.repository, self.environment.baseline, self.code.snapshot.tree)
+
+    @cached_property
+    def _clues(self) -> Clues:
+        task, check = self.task, self.task.check
+        failure = failures_only(self.failure.output) if self.failure else check.output if check else ""
+        text = f"{task.text}\n{task.request}"
+        return Clues(self.code.snapshot, text, task.discussion, failure, self._failing_tests())
+
+    @cached_property
+    def _files(self) -> list[Candidate]:
+        return rank_files(self._clues, self.task.places, TRACED_FILES if self.failure else TRACED_FILES // 2)
+
+    def _failing_tests(self) -> str:
+        """A line of their names, the lines that were added for them, and their source."""
+        if not self.failure:
+            return ""
+        cases = [case for case in self.failure.cases or () if case.status in FAILING][:MAX_TESTS]
+        known = {case.file for case in cases if case.file} - self._change.files.keys()
+        tests = [*self._change.edits.new_tests, *(test for path in known for test in self._tests_in(path))]
+        failing = [test for case in cases if (test := owner(tests, case.id, case.file))]
+        failing = list(dict.fromkeys(failing)) or self._change.edits.written[:MAX_TESTS]
+        names = [test.name for test in failing] or with_status(self.failure, *FAILING)[:MAX_TESTS]
+        diff = self._change.repository.diff(self._change.base, self._change.tree, "--unified=0")
+        added = [row[1:] for row in diff.decode(errors="replace").split("\n") if row[:1] == "+" != row[1:2]]
+        source = [test.statements[0].node.text[:2000].decode(errors="replace") for test in failing]
+        return "\n".join([" ".join(names), *added, *source])
+
+
+def _lines(test: Test) -> tuple[int, ...]:
+    """With its decorators or attributes, which may hold its table of cases."""
+    text = test.statements[0].node.source.text
+    first = text.count(b"\n", 0, test.statements[0].start) + 1
+    last = text.count(b"\n", 0, max(each.node.end for each in test.statements) - 1) + 1
+    return tuple(range(first, last + 1))

@@ -1,0 +1,101 @@
+"""Whether the source that the context agent is first shown holds the code that a real fix changed.
+
+    python -m benchmarks.functions FIXES.tsv --clones DIR [--data DIR] [--only TEXT ...]
+
+The table and the folders are those of `benchmarks.fixes`. The fix's own tests are the reproducer. No model is
+asked, and the task has no text: a commit's message would give the place away.
+"""
+
+import argparse
+import csv
+import re
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agents.code import Index
+from agents.code.functions import Spectrum
+from agents.code.sources import Sources
+from agents.evidence.change import Change
+from agents.evidence.results import blocker, succeeded
+from agents.evidence.suites import within
+from agents.journal import Task
+from agents.roles.reading import ROOM
+from agents.roles.suspects import Localiser
+from benchmarks.fixes import is_named
+from bot.assembly import Services, make_redactor
+from bot.cli.local import open_repository, submodule_fetcher
+from bot.config import Config
+from bot.settings import Settings, load_settings
+
+Lines = dict[str, set[int]]
+
+
+@contextmanager
+def failing(row: dict[str, str], clone: Path, settings: Settings) -> Iterator[tuple[Localiser, Lines] | None]:
+    """The parent with the fix's tests, and the lines that the fix changed. None unless those fail here."""
+    repository, base = open_repository(clone, settings), row["parent_commit"]
+    change = Change(repository, base, repository.tree_of(row["fix_commit"]))
+    tests = row["test_files"].split(",")
+    tree = change.base_with_tests(tests)
+    services, fetch = Services(settings, make_redactor(settings)), submodule_fetcher(clone, repository)
+    with services.environments(repository, str(clone), Config(), threading.Event(), fetch=fetch) as opened:
+        environment = opened(base, tuple(change.files))
+        suites = [environment.settle(suite) for suite in environment.suites(tests)[:1]]
+        failure = suites and environment.run_suite_once(tree, suites[0], within(suites[0], tests))
+        if not failure or blocker(failure) or succeeded(failure):
+            yield None
+            return
+        code = Index(repository, settings.cache / "index").at(tree)
+        changed = {file.path: _changed_lines(change, tree, file.path) for file in change.code_files}
+        yield Localiser(Task(text="", baseline=base), code, environment, failure), changed
+
+
+def _changed_lines(change: Change, tree: str, path: str) -> set[int]:
+    """Those that were replaced, and those after which others were added."""
+    old, new = (change.repository.entries(each).get(path) for each in (tree, change.tree))
+    diff = change.repository.git("diff", "--unified=0", old.blob, new.blob) if old and new else b""
+    hunks = re.findall(rb"(?m)^@@ -(\d+)(?:,(\d+))?", diff)
+    return {int(start) + at for start, count in hunks for at in range(max(int(count or 1), 1))}
+
+
+def is_shown(localiser: Localiser, executed: Spectrum, changed: Lines) -> bool:
+    """A changed line of a function or a constant must be among those shown, not only its signature."""
+    sources, suspects = Sources(localiser.code.snapshot), localiser.functions(executed)
+    sources.add((suspect.passage for suspect in suspects), ROOM)
+    shown = (each for each in suspects if set(each.lines) <= sources.chosen.get(each.path, set()))
+    return any(changed.get(each.path, set()).intersection(each.lines) for each in shown)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("table", type=Path)
+    parser.add_argument("--clones", type=Path, required=True)
+    parser.add_argument("--data", type=Path, help="Remend's data folder; default: one beside the clones")
+    parser.add_argument("--only", nargs="+", default=[], help="languages, commits, or parts of names")
+    args = parser.parse_args()
+    settings = load_settings(data_dir=(args.data or args.clones / ".remend").resolve())
+    with args.table.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    results = []
+    for row in rows:
+        if args.only and not any(is_named(row, text) for text in args.only):
+            continue
+        with failing(row, (args.clones / row["repo"].replace("/", "+")).resolve(), settings) as case:
+            if not case:
+                print(f"{row['repo']:36} its tests do not run and fail here", flush=True)
+                continue
+            localiser, changed = case
+            started, executed = time.monotonic(), localiser.executed()
+            seconds, blocks = time.monotonic() - started, sum(map(len, executed.values()))
+            results.append([is_shown(localiser, each, changed) for each in ({}, executed)])
+            without, traced = ("shown" if each else "missed" for each in results[-1])
+            print(f"{row['repo']:36} {without:7} {traced:7} {blocks:5} blocks in {seconds:.0f} s", flush=True)
+    without, traced = (sum(result[column] for result in results) for column in (0, 1))
+    print(f"Of {len(results)} that run: {without} shown without execution data, and {traced} with it")
+
+
+if __name__ == "__main__":
+    main()
