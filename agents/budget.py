@@ -19,7 +19,7 @@ class Limits:
     def check(self, spent: Usage) -> None:
         if spent.cost_usd >= self.dollars:
             raise OverBudget(f"It reached the budget's limit of ${self.dollars:g}.")
-        if spent.tokens >= self.tokens:
+        if spent.paid_tokens >= self.tokens:
             raise OverBudget(f"It reached the budget's limit of {self.tokens:,} tokens.")
         if spent.calls >= self.steps:
             raise OverBudget(f"It reached the budget's limit of {self.steps} steps.")

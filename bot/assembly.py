@@ -39,7 +39,7 @@ SECRET_VARIABLE = re.compile(r"(?:API_KEY|ACCESS_KEY|_TOKEN|_SECRET|_PASSWORD)$"
 def make_models(settings: Settings) -> Models:
     if not settings.model:
         raise InputError(
-            "no model is set: set REMEND_MODEL to a LiteLLM name, such as anthropic/claude-sonnet-4-5"
+            "no model is set: set REMEND_MODEL to a LiteLLM name, such as anthropic/claude-sonnet-5-5"
         )
     return Models(
         default=settings.model,

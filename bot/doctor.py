@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 from agents.errors import InputError
@@ -24,6 +25,7 @@ from bot.store.redis import RedisStore
 
 MODEL_SECONDS = 120
 TOOLCHAINS = ("python3", "node", "go", "cargo", "java", "cc")
+RETIRING_DAYS = 120
 PROBE = {
     "type": "function",
     "function": {
@@ -98,7 +100,10 @@ def check_sandbox(settings: Settings) -> Iterator[Result]:
 def check_models(settings: Settings) -> Iterator[Result]:
     models = make_models(settings)
     for name in dict.fromkeys([models.default, *models.by_agent.values()]):
-        yield check_model(Model(name, models))
+        yield check_model(model := Model(name, models))
+        if model.retires and (days := (model.retires - date.today()).days) < RETIRING_DAYS:
+            found = f"{name} {'is to be' if days > 0 else 'was'} retired on {model.retires}"
+            yield Result("warn", "model", found, "Name a current model.")
 
 
 def check_model(model: Model) -> Result:

@@ -22,6 +22,8 @@ PART_CHARACTERS = 1600
 MAX_FUNCTIONS = 1500
 DOCSTRING_LINES = 3
 CALLERS = 4
+FAR_BEHIND = 6
+"""Past this, a file's score says only that the task's words are not in it."""
 
 WEIGHTS = {
     "file": 0.3,
@@ -31,7 +33,7 @@ WEIGHTS = {
     "frame": 2.5,
     "line": 30.0,
     "used": 1.2,
-    "executed": 2.5,
+    "executed": 4.0,
     "suspicion": 3.5,
 }
 _POINTERS = {"line": "line", "failure": "frame", "frame": "frame", "mention": "frame"}
@@ -78,7 +80,7 @@ def rank_functions(clues: Clues, files: Sequence[Candidate], spectrum: Spectrum)
         found = list(_suspects_in(clues.snapshot, file.path))
         behind = hints.score(file, hints.WEIGHTS) - hints.score(files[0], hints.WEIGHTS)
         for suspect in found:
-            suspect.signals["file"] = behind
+            suspect.signals["file"] = max(behind, -FAR_BEHIND)
             _note_reasons(suspect, file)
             _note_execution(suspect, spectrum.get(file.path, {}))
         suspects += found

@@ -70,7 +70,7 @@ def _run_failing(environment: Environment, failure: Result, tree: str) -> Result
     cases = [case for case in failure.cases or () if case.status in FAILING]
     suites = environment.suites([case.file for case in cases if case.file])
     if failure.passed and cases and suites:
-        result = environment.run_suite(tree, environment.settle(suites[0]), cases=cases, seconds=SECONDS)
+        result = environment.run_suite(tree, suites[0], cases=cases, seconds=SECONDS)
         if result.trace:
             return result
     return environment.test(tree, failure.command, seconds=SECONDS)
@@ -84,7 +84,6 @@ def _run_passing(
     tree = recording(repository, failure.tree, probes)
     others = [path for path in related_tests(repository, tree, sources[:10]) if path not in files]
     for suite in environment.suites(files)[:1]:
-        suite = environment.settle(suite)
         old = [path for path in within(suite, files) if path in repository.entries(environment.baseline)]
         runs = [(tree, [path]) for path in within(suite, others)[::-1]]
         if old and not (set(old) & {probe.path for probe in probes}):

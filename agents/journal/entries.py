@@ -20,6 +20,7 @@ Message = dict[str, Any]
 """A chat message, exactly as it was sent or received."""
 
 Outcome = Literal["verified", "checked", "unverified", "answered", "failed", "over_budget", "stopped"]
+Stop = Literal["length", "refusal", "content_filter"]
 Workflow = Literal["staged", "solo"]
 ReadOnlyWorkflow = Literal["reproduce", "review"]
 
@@ -45,6 +46,11 @@ class Usage(Record):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @property
+    def paid_tokens(self) -> int:
+        """A token read from a provider's cache costs about a tenth of another."""
+        return self.tokens - self.cached_tokens * 9 // 10
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: value + getattr(other, name) for name, value in self})
@@ -232,6 +238,10 @@ class Step(Dated):
     prompt: list[Message] = []
     """The messages added to the conversation just before the reply."""
     reply: Message | None = None
+    stop: Stop | None = None
+    """Why the provider ended the reply before the model had finished."""
+    refused_images: list[str] = []
+    """Digests of the screenshots that the provider would not take. They are not sent again."""
     heard: list[str] = []
     """The feedback, and the news of the baseline's tests, that `prompt` brought in."""
     among: list[str] = []

@@ -94,7 +94,11 @@ class Run:
     @property
     def notes(self) -> list[str]:
         given_up = [entry.note for entry in self.all(Setup) if entry.note]
-        return self.task.notes + [note for entry in self.all(Hints) for note in entry.notes] + given_up
+        refusers = dict.fromkeys(step.model for step in self.steps.values() if step.refused_images)
+        unread = [f"The screenshots were not read: {model} refused them." for model in refusers]
+        return (
+            self.task.notes + [note for entry in self.all(Hints) for note in entry.notes] + given_up + unread
+        )
 
     @property
     def setup_lines(self) -> str:
@@ -108,6 +112,16 @@ class Run:
     @property
     def usage(self) -> Usage:
         return spent(self.entries)
+
+    @property
+    def usage_by_agent(self) -> dict[str, Usage]:
+        """Of those that called a model, in live steps or not."""
+        totals: dict[str, Usage] = {}
+        for entry in self.entries:
+            if isinstance(entry, Step | Setup) and entry.usage.calls:
+                agent = entry.agent if isinstance(entry, Step) else "setup"
+                totals[agent] = totals.get(agent, Usage()) + entry.usage
+        return totals
 
     @property
     def next_round(self) -> int:

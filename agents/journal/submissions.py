@@ -102,6 +102,7 @@ class Concern(Note):
 
 
 class PullReview(Verdicts):
+    warnings: SkipJsonSchema[list[WarningAnswer]] = []
     concerns: list[Concern] = Field([], max_length=10)
 
 

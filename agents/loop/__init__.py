@@ -10,8 +10,8 @@ from typing import Any
 from agents.errors import Cancelled
 from agents.journal import Round, Step, spent
 from agents.loop.actions import act
-from agents.loop.conversation import Prompt, fresh_prompt, next_prompt
-from agents.model import Model, Reply, WindowFull
+from agents.loop.conversation import DECLINED, Prompt, next_prompt, prompt_after
+from agents.model import Model, Rejected, Reply, WindowFull
 from agents.roles.role import Role
 from agents.routing import Redirected, turns_back
 from agents.run_context import RunContext, ToolContext
@@ -58,12 +58,10 @@ class Loop:
         prompt = next_prompt(self.role, tool_ctx, model, last)
         try:
             reply = self._ask(model, prompt)
-        except WindowFull:
-            # The window is smaller than was thought, so aim well below what was just refused.
-            prompt = fresh_prompt(
-                self.role, tool_ctx, model, min(model.window, len(str(prompt.messages)) // 4)
-            )
-            reply = self._ask(model, prompt)
+        except (WindowFull, Rejected) as error:
+            if not (mended := prompt_after(error, prompt, self.role, tool_ctx, model)):
+                raise
+            prompt, reply = mended, self._ask(model, mended)
         step = Step(
             id=run.next_step_id(self.role.name),
             agent=self.role.name,
@@ -76,6 +74,8 @@ class Loop:
             model=model.name,
             prompt=prompt.added,
             reply=reply.message,
+            stop=reply.stop,
+            refused_images=prompt.refused_images,
             heard=prompt.heard,
             among=list(self.among),
             usage=reply.usage,
@@ -101,4 +101,6 @@ class Loop:
 
 
 def _stuck(steps: list[Step]) -> bool:
+    if steps[-1].stop in DECLINED:
+        return True
     return len(steps) >= MAX_MISFIRES and all(step.misfire for step in steps[-MAX_MISFIRES:])

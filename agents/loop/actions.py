@@ -19,7 +19,7 @@ MAX_RESULT_CHARACTERS = 24_000
 
 def act(role: Role[Any], ctx: ToolContext, step: Step) -> Results:
     started = time.monotonic()
-    runner = _CallRunner(role, ctx)
+    runner = _CallRunner(role, ctx, is_whole=not step.stop)
     for call in step.calls:
         runner.take(call)
     changed = role.edits and ctx.files.tree != runner.first_tree
@@ -37,7 +37,8 @@ def act(role: Role[Any], ctx: ToolContext, step: Step) -> Results:
 
 
 class _CallRunner:
-    def __init__(self, role: Role[Any], ctx: ToolContext) -> None:
+    def __init__(self, role: Role[Any], ctx: ToolContext, is_whole: bool) -> None:
+        self.is_whole = is_whole
         self.role = role
         self.ctx = ctx
         self.first_tree = ctx.files.tree
@@ -58,6 +59,8 @@ class _CallRunner:
         self.calls.append(call.model_copy(update={"result": result, "failed": failed}))
 
     def _carry_out(self, call: Call) -> str:
+        if not self.is_whole:
+            raise ToolError("Not run: the reply was cut short.")
         if self.final:
             raise ToolError("Not run: your turn had already ended.")
         if len(self.calls) >= MAX_CALLS:

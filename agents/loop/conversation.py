@@ -1,12 +1,14 @@
 """The messages of an agent's conversation. It only grows, or starts afresh from a digest."""
 
+import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agents.evidence.record import name_some
 from agents.journal import Feedback, Message, Step
-from agents.model import Model
+from agents.model import Model, ModelError, ThinkingRejected, WindowFull
 from agents.roles.prompts import data, render
 from agents.roles.role import Role
 from agents.run_context import ToolContext
@@ -15,6 +17,9 @@ from agents.text import clip
 CHARACTERS_A_TOKEN = 3
 """Fewer than is usual, so that estimates err on the side of fitting."""
 FULL = 0.8
+DECLINED = ("refusal", "content_filter")
+"""A provider answers the same conversation in the same way again."""
+CUT = "Your reply was cut at the output limit, and nothing in it ran. Send it again, shorter or in parts."
 SETUP, FAILING = "setup", "failing-tests"
 
 
@@ -26,23 +31,44 @@ class Prompt:
     heard: list[str]
     earlier: list[Message] = field(default_factory=list)
     continues: str | None = None
+    refused_images: list[str] = field(default_factory=list)
 
     @property
     def messages(self) -> list[Message]:
         return self.earlier + self.added
 
+    @property
+    def images(self) -> list[str]:
+        parts = (part for m in self.messages if isinstance(m.get("content"), list) for part in m["content"])
+        return [part["image_url"]["url"] for part in parts if "image_url" in part]
+
 
 def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | None) -> Prompt:
-    if last and last.setup == role.setup(model):
-        prompt = _go_on(role, ctx, last, role.sees_images and model.sees)
+    if last and last.setup == role.setup(model) and last.stop not in DECLINED:
+        prompt = _go_on(role, ctx, model, last)
         if _tokens(prompt, last) < FULL * model.window:
             return prompt
-    return fresh_prompt(role, ctx, model, model.window)
+    return _fresh_prompt(role, ctx, model, model.window)
 
 
-def fresh_prompt(role: Role[Any], ctx: ToolContext, model: Model, window: int) -> Prompt:
+def prompt_after(
+    error: ModelError, refused: Prompt, role: Role[Any], ctx: ToolContext, model: Model
+) -> Prompt | None:
+    """What to send in place of a prompt that the provider would not take, if anything could help."""
+    if isinstance(error, WindowFull):
+        # The window is smaller than was thought, so aim well below what was just refused.
+        return _fresh_prompt(role, ctx, model, min(model.window, len(str(refused.messages)) // 4))
+    if isinstance(error, ThinkingRejected) and refused.continues:
+        return _fresh_prompt(role, ctx, model, model.window)
+    if images := [_digest(url) for url in refused.images]:
+        return replace(_fresh_prompt(role, ctx, model, model.window, images), refused_images=images)
+    return None
+
+
+def _fresh_prompt(
+    role: Role[Any], ctx: ToolContext, model: Model, window: int, refused: Sequence[str] = ()
+) -> Prompt:
     """The opening, in at most half of the window. It has a digest of the agent's earlier steps."""
-    sees = role.sees_images and model.sees
     room = window * CHARACTERS_A_TOKEN // 2
     own = [step for step in ctx.run.history(ctx.at) if step.agent == role.name and step.reply]
     parts = [clip(role.opening(ctx), room * 2 // 3)]
@@ -53,20 +79,25 @@ def fresh_prompt(role: Role[Any], ctx: ToolContext, model: Model, window: int) -
     news = _news(role, ctx, heard={SETUP})  # The opening says how tests run.
     text = ctx.run_context.redact("\n\n".join([*parts, *news.values()]))
     images = [*ctx.run.task.images, *(url for remark in ctx.run.feedback for url in remark.images)]
-    opening = [{"role": "system", "content": role.system}, _user(text, images if sees else [])]
+    shown = _to_show(images, role, ctx, model, refused)
+    opening = [
+        {"role": "system", "content": role.system},
+        _user(text, shown, role.sees_images and shown != images),
+    ]
     heard = [*(remark.id for remark in ctx.run.feedback), *news, *[SETUP] * bool(ctx.run.setup_lines)]
     return Prompt(opening, heard)
 
 
-def _go_on(role: Role[Any], ctx: ToolContext, last: Step, sees: bool) -> Prompt:
+def _go_on(role: Role[Any], ctx: ToolContext, model: Model, last: Step) -> Prompt:
     steps = [last]
     while steps[0].continues:
         steps.insert(0, ctx.run.steps[steps[0].continues])
     heard = {remark for step in steps for remark in step.heard}
     remarks, news = [remark for remark in ctx.run.feedback if remark.id not in heard], _news(role, ctx, heard)
     parts = [] if last.calls else [f"Error: no tool was called. Use the tools, and end with `{role.submit}`."]
+    parts = [CUT] if last.stop == "length" else parts
     parts += [*news.values(), *([_feedback(role, ctx, heard)] if remarks else [])]
-    images = [url for remark in remarks if sees for url in remark.images]
+    images = _to_show([url for remark in remarks for url in remark.images], role, ctx, model)
     added = [_user(ctx.run_context.redact("\n\n".join(parts)), images)] if parts else []
     earlier = [message for step in steps for message in _messages(step)]
     return Prompt(added, [*(remark.id for remark in remarks), *news], earlier, last.id)
@@ -84,7 +115,22 @@ def _news(role: Role[Any], ctx: ToolContext, heard: set[str]) -> dict[str, str]:
     return news
 
 
-def _user(text: str, images: list[str]) -> Message:
+def _to_show(
+    images: list[str], role: Role[Any], ctx: ToolContext, model: Model, refused: Sequence[str] = ()
+) -> list[str]:
+    earlier = (
+        each for step in ctx.run.steps.values() if step.model == model.name for each in step.refused_images
+    )
+    barred = {*refused, *earlier}
+    return [url for url in images if role.sees_images and model.sees and _digest(url) not in barred]
+
+
+def _digest(image: str) -> str:
+    return hashlib.sha256(image.encode()).hexdigest()[:12]
+
+
+def _user(text: str, images: list[str], lacks_images: bool = False) -> Message:
+    text += "\n\nThe task's screenshots cannot be shown to you." * lacks_images
     shown = [{"type": "image_url", "image_url": {"url": url}} for url in images]
     return {"role": "user", "content": [{"type": "text", "text": text}, *shown] if shown else text}
 

@@ -18,6 +18,15 @@ __all__ = ["accept", "advance", "answer", "awaits_acceptance", "carry", "fail", 
 
 MAX_CRASHES = 3
 GO_ON = "Ask again, and it goes on from where it left off."
+_REWORD = "Ask again in other words, or use another model."
+_STOPS = {
+    "length": (
+        "{model} kept running into its output limit, so the {agent} agent's replies were cut.",
+        "Ask for a smaller change, or lower REMEND_MODEL_EFFORT.",
+    ),
+    "refusal": ("{model} ended the {agent} agent's reply with a refusal.", _REWORD),
+    "content_filter": ("The content filter of {model} blocked the {agent} agent's reply.", _REWORD),
+}
 
 
 def advance(ctx: RunContext) -> Ending:
@@ -110,6 +119,9 @@ def _play(ctx: RunContext, stages: Stages) -> Ending | None:
 
 def _unfinished(ctx: RunContext, stages: Stages, step: Step) -> Ending:
     run = ctx.run
+    if step.stop:
+        cause, next_step = _STOPS[step.stop]
+        return _halt(ctx, stages, "failed", cause.format(model=step.model, agent=step.agent), next_step)
     if step.answer is None:
         error = next((call.result for call in step.calls if call.failed), "It called no tool.")
         cause = f"The {step.agent} agent's last {MAX_MISFIRES} replies could not be used. {clip(error, 600)}"

@@ -29,7 +29,7 @@ _NOISE = {
     "C": [r"\[ *\d+(?:%|/\d+)\] (?:Built|Building|Linking|Compiling) .*", r"\[ (?:RUN {5}| {6}OK) \].*"],
 }
 _IS_NOISE = re.compile("|".join(pattern for patterns in _NOISE.values() for pattern in patterns))
-_RULE = re.compile(r"([=_-])\1{9,}")
+_BANNER = re.compile(r"^([=_-])\1{9,}( .* )\1{9,}$")
 
 
 def failures_only(output: str) -> str:
@@ -39,7 +39,7 @@ def failures_only(output: str) -> str:
         if line.startswith(">   "):
             _cut_source(kept)
         if not _IS_NOISE.fullmatch(line[:1000]) and (line.strip() or (kept and kept[-1].strip())):
-            kept.append(_RULE.sub(r"\1\1\1", line))
+            kept.append(_BANNER.sub(r"\1\1\1\2\1\1\1", line))
     return "\n".join(kept).strip()
 
 

@@ -40,6 +40,8 @@ def likeliest(ctx: ToolContext) -> list[str]:
     sources.add(
         (each.passage for each in suspects if each.score > suspects[0].score - NEARLY_BEST), FIRST_ROOM
     )
+    # The best one's docstring is what it promises.
+    sources.add((Passage.span(s.path, s.symbol.start, s.symbol.end) for s in suspects[:1]), FIRST_ROOM)
     sources.add(localiser.tests_near(suspects), sources.size + TEST_ROOM)
     return sources.texts
 

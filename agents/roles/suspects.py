@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from agents.environments import Environment, Result
 
 TRACED_FILES = 80
+ALL_FITS = 6000
+"""With so few bytes of code, an agent is shown it all, and no test need be run to choose."""
 MAX_SUSPECTS = 40
 TEST_FILES = 8
 MAX_TESTS = 3
@@ -47,7 +49,8 @@ class Localiser:
         return rank_functions(self._clues, self._files, executed)[:MAX_SUSPECTS]
 
     def executed(self) -> Spectrum:
-        if not self.failure:
+        entries = self.code.snapshot.entries
+        if not self.failure or sum(entries[file.path].size for file in self._files) < ALL_FITS:
             return {}
         return spectrum(
             self.environment, self.failure, list(self._change.files), [f.path for f in self._files]
@@ -67,7 +70,8 @@ class Localiser:
         if is_test(path):
             yield Passage.span(path, 1, min([HEAD_LINES, *(_lines(test)[0] - 1 for test in tests)]))
         headings = [s for s in self.code.snapshot.symbols([path])[path] if s.kind in ("class", "module")]
-        for test in sorted(tests, key=likeness, reverse=True)[:MAX_TESTS]:
+        best = sorted(tests, key=likeness, reverse=True)[:MAX_TESTS]
+        for test in (each for each in best if 2 * likeness(each) >= likeness(best[0])):
             own = _lines(test)
             # A table's new row goes at its end, near the assertions.
             own = own if len(own) <= LONG_TEST_LINES else own[:10] + own[10 - LONG_TEST_LINES :]

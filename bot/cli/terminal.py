@@ -186,5 +186,16 @@ def summary(run: Run) -> dict[str, Any]:
         "steps": [{"id": step.id, "agent": step.agent} for step in run.live],
         "model_calls": run.usage.calls,
         "tokens": run.usage.tokens,
+        "cached_tokens": run.usage.cached_tokens,
         "cost_usd": run.usage.cost_usd,
+        "agents": [
+            {
+                "agent": agent,
+                "model_calls": usage.calls,
+                "tokens": usage.tokens,
+                "cached_tokens": usage.cached_tokens,
+                "cost_usd": usage.cost_usd,
+            }
+            for agent, usage in run.usage_by_agent.items()
+        ],
     }

@@ -77,11 +77,14 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
+def price(usage: Usage) -> str:
+    if usage.unpriced_calls:
+        return "Price unknown" if usage.unpriced_calls >= usage.calls else f"At least ${usage.cost_usd:.2f}"
+    return f"${usage.cost_usd:.2f}" if usage.cost_usd >= 0.005 or not usage.cost_usd else "Under $0.01"
+
+
 def cost(usage: Usage) -> str:
     if not usage.calls:
         return "No model calls"
-    price = f"${usage.cost_usd:.2f}" if usage.cost_usd >= 0.005 or not usage.cost_usd else "Under $0.01"
-    if usage.unpriced_calls:
-        price = "Price unknown" if usage.unpriced_calls >= usage.calls else f"At least ${usage.cost_usd:.2f}"
-    parts = [price, count(usage.calls, "model call"), count(usage.tokens, "token")]
+    parts = [price(usage), count(usage.calls, "model call"), count(usage.tokens, "token")]
     return " · ".join([*parts, duration(usage.seconds)] if usage.seconds >= 1 else parts)

@@ -116,6 +116,7 @@ _ENVIRONMENT.filters.update(
     label=lambda value: text.label(value, 70),
     place=lambda where: text.code(f"{where.path}:{where.line}" if where.line else where.path),
     cost=lambda usage: Safe(steps.cost(usage)),
+    price=lambda usage: Safe(steps.price(usage)),
     icon=lambda name: Safe(_ICONS[name]),
     edit=_sized(lambda lines, limit: text.block(lines, limit, "diff"), "output"),
     link=_link,

@@ -12,13 +12,19 @@ BOUND = 17_000
 METHODS = "".join(f"    def step_{n}(self, value):\n        return value + {n}\n" for n in range(1500))
 
 
-def test_a_long_class_comes_as_an_outline(view_of):
-    found = view_of({"a.py": "class Walk:\n" + METHODS[: METHODS.index("    def step_80(")]}).search_symbol(
-        "Walk"
-    )
-    assert "  2-3 def step_0(self, value)" in found
+def test_a_class_comes_whole_while_it_fits_and_then_as_an_outline(view_of):
+    short, long = ("class Walk:\n" + METHODS[: METHODS.index(f"    def step_{n}(")] for n in (95, 300))
+    assert "191|        return value + 94" in view_of({"a.py": short}).search_symbol("Walk")
+    found = view_of({"a.py": long}).search_symbol("Walk")
+    assert "  2-3 method step_0" in found
     assert "return" not in found
     assert "This is an outline" in found
+
+
+def test_a_long_file_comes_with_its_outline_and_a_rare_match_with_its_function(view_of):
+    view = view_of({"a.py": "class Walk:\n" + METHODS[: METHODS.index("    def step_300(")]})
+    assert "400-401 " in view.read_file("a.py")
+    assert "400|    def step_199(self, value):" in view.search_text(r"\+ 199$")
 
 
 def test_a_go_type_comes_with_its_methods(view_of):

@@ -7,7 +7,7 @@ import pytest
 
 from agents.environments import Environment
 from agents.errors import Cancelled
-from agents.evidence import Evidence, Reproducer, check_reproducer, failure_output, gather
+from agents.evidence import Evidence, Reproducer, check_reproducer, failure_of, gather
 from agents.sandbox import Limits, Sandbox, SandboxOptions
 from tests.support.environments import changed, make_environment, needs
 from tests.support.repos import add_commit
@@ -78,7 +78,7 @@ def test_the_baseline_and_the_before_run_are_paid_once(environment):
     first, second = evidence_for(environment, FIX), evidence_for(environment, FIX)
     assert first.before == second.before
     assert first.after.seconds != second.after.seconds
-    assert failure_output(environment, tree, REPRODUCER) == first.before.output
+    assert failure_of(environment, tree, REPRODUCER).output == first.before.output
 
 
 def test_a_feature_test_may_fail_by_import_in_a_file_that_was_there(environment):

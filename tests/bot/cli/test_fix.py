@@ -16,6 +16,8 @@ def test_fix_show_and_replay(shell, model):
     first = shell.json
     assert (first["outcome"], first["baseline"]) == ("verified", shell.git("rev-parse", "HEAD").strip())
     assert first["steps"][0] == {"id": "reproducer-1", "agent": "reproducer"}
+    assert {each["agent"]: each["model_calls"] for each in first["agents"]} == calls(model)
+    assert sum(each["tokens"] for each in first["agents"]) == first["tokens"]
     assert "patch-1" in shell.err
     assert shell.git("status", "--porcelain") == ""
 

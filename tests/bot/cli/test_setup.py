@@ -46,7 +46,7 @@ def test_the_setup_agent_is_paid_for_once_and_never_sees_the_task(stubborn, mode
 
 def test_when_it_finds_nothing_the_repair_goes_on_and_it_is_not_asked_again(stubborn, model):
     model.script("setup", says("No.", call("reply", text="They need a licence key.")))
-    model.script("reproducer", says("A question.", call("reply", text="Which page?")))
+    model.script("reproducer", says("", call("run", command="true"), call("reply", text="Which page?")))
     stubborn.remend("fix", sample.TITLE)
     assert "found no way to run the tests. They need a licence key." in stubborn.err
     stubborn.remend("fix", sample.TITLE)

@@ -47,7 +47,8 @@ def test_outcome_and_evidence_come_first():
         "The patch is in #13, as commit 9fceb02 (2 files, +5 −1).",
         "Next: Review the patch.",
     ]
-    assert sections(body) == ["Hints", "Reproducer", "Context", "Patch", "Evidence", "Review"]
+    assert sections(body) == ["Hints", "Reproducer", "Context", "Patch", "Evidence", "Review", "Cost"]
+    assert "`patch`: $0.03 · 2 calls · 8,760 tokens, 0 cached tokens among them" in body
     assert all(f"`{step}`" in body for step in verified().run.steps)
     assert "$0.10 · 7 model calls · 30,660 tokens" in body
 
@@ -71,7 +72,7 @@ def test_a_revision_does_not_wear_the_old_verdicts():
 
 def test_self_fix_feedback_and_merges_have_their_sections():
     body = comment(eventful())
-    assert sections(body)[-4:] == ["Self-Fix", "Rebase", "Feedback", "Other steps"]
+    assert sections(body)[-5:] == ["Self-Fix", "Rebase", "Feedback", "Other steps", "Cost"]
     for words in (
         "The odd case changed too.",
         "`stats.py`: a model resolved a conflict (both changed median)",
@@ -234,7 +235,7 @@ def test_any_words_stay_text_in_every_body(words):
     for body in written:
         page = assert_inert(body, **OWN)
         assert body.count("<!-- remend") == len(page.comments)
-    assert Page(written[0]).tags.count("details") == 11
+    assert Page(written[0]).tags.count("details") == 12
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)

@@ -84,6 +84,10 @@ def test_a_model_that_cannot_be_used_fails(doctor, model):
     assert "REMEND_MODEL_API_KEY" in refused and KEY not in refused
 
 
+def test_a_retired_model_gets_a_warning(doctor):
+    assert "warn openai/gpt-5-chat was retired on 2026-07-23" in doctor(model="openai/gpt-5-chat")[1]["model"]
+
+
 def test_what_the_app_lacks_is_named_with_where_to_mend_it(doctor, github):
     del github.manifest["default_permissions"]["statuses"]
     github.manifest["default_events"].remove("push")

@@ -1,0 +1,89 @@
+"""What a provider's error means: whether to try again, when, and what to tell the user."""
+
+import re
+import time
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from agents.model.library import load_litellm
+
+TRIES = 5
+MAX_WAIT_SECONDS = 600
+
+_REJECTIONS = (400, 404, 405, 413, 415, 422, 501)
+_NO_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit|credit balance is too low")
+_THINKING = re.compile(r"(?i)thinking|thought.?signature|type 'reasoning'|encrypted.content")
+_RETRY_DELAY = re.compile(r'retryDelay\W+([\d.]+)s"')
+
+
+class ModelError(Exception):
+    """The model gave no reply. The message is the cause."""
+
+    def __init__(self, cause: str, next_step: str) -> None:
+        super().__init__(cause)
+        self.next_step = next_step
+
+
+class WindowFull(ModelError):
+    pass
+
+
+class Rejected(ModelError):
+    """The provider found fault with the request, so another request may do."""
+
+
+class ThinkingRejected(Rejected):
+    """It would not take back the model's earlier thinking."""
+
+
+def is_passing(error: BaseException) -> bool:
+    status = _status(error)
+    is_busy = status in (408, 409, 429) or (status >= 500 and status not in _REJECTIONS)
+    is_lasting = "api_key" in str(error) or _lacks_credit(error) or retry_after(error) > MAX_WAIT_SECONDS
+    return is_busy and not is_lasting
+
+
+def retry_after(error: BaseException | None) -> float:
+    """The seconds that the provider asks for. Gemini says so in the body."""
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    in_body = _RETRY_DELAY.search(str(error))
+    told = headers.get("retry-after") or (in_body[1] if in_body else "0")
+    with suppress(ValueError):
+        return float(told)
+    with suppress(ValueError):
+        return parsedate_to_datetime(told).timestamp() - time.time()
+    return 0
+
+
+def explain(error: Exception, model: str, timeout: float) -> ModelError:
+    litellm, detail = load_litellm(), " ".join(str(error).split())[:400]
+    if isinstance(error, litellm.ContextWindowExceededError):
+        return WindowFull(f"The task does not fit the window of {model}.", "Check REMEND_MODEL_WINDOW.")
+    if _lacks_credit(error):
+        cause = f"The account for {model} is out of credit or quota: {detail}"
+        return ModelError(cause, "See to its billing, and ask again.")
+    if _status(error) in (401, 403) or "api_key" in detail:
+        return ModelError(
+            f"The key for {model} is missing or refused: {detail}", "Check REMEND_MODEL_API_KEY."
+        )
+    if isinstance(error, litellm.Timeout):
+        cause = f"{model} timed out after {timeout:g} seconds."
+        return ModelError(cause, "Ask again, or raise REMEND_MODEL_TIMEOUT.")
+    if (seconds := retry_after(error)) > MAX_WAIT_SECONDS:
+        return ModelError(
+            f"{model} takes no request for {seconds / 60:,.0f} minutes: {detail}", "Ask again then."
+        )
+    if is_passing(error):
+        return ModelError(f"{model} failed {TRIES} times in a row: {detail}", "Ask again later.")
+    kind = ThinkingRejected if _THINKING.search(detail) else Rejected
+    return (kind if _status(error) in _REJECTIONS else ModelError)(
+        f"{model} refused the request: {detail}", "Check REMEND_MODEL with `remend doctor`."
+    )
+
+
+def _status(error: BaseException) -> int:
+    return int(getattr(error, "status_code", None) or 0)
+
+
+def _lacks_credit(error: BaseException) -> bool:
+    return _status(error) == 402 or bool(_NO_CREDIT.search(f"{error} {getattr(error, 'body', '')}"))

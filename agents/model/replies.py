@@ -1,0 +1,115 @@
+"""A reply: read from a stream, and sent back in the order in which it came."""
+
+import json
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from agents.errors import Cancelled
+from agents.journal import Call, Message, Usage
+from agents.journal.entries import Stop
+from agents.model.library import facts_of, load_litellm
+from agents.text import to_json
+
+ORDER = "remend_order"
+"""In a stored message whose thinking stood between its other parts: the kind of each part, in turn."""
+
+
+class NoStream(Exception):
+    """The server took a request to stream, and sent no event."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Message
+    calls: list[Call]
+    usage: Usage
+    stop: Stop | None = None
+
+
+def read_stream(stream: Any, messages: list[Message], abandoned: threading.Event) -> Any:
+    litellm, http = load_litellm(), getattr(stream.completion_stream, "response", None)
+    if http is not None and "json" in http.headers.get("content-type", "json"):
+        return litellm.ModelResponse(**json.loads(http.read()))  # Some servers answer whole in any case.
+    chunks = []
+    for chunk in stream:
+        if abandoned.is_set():
+            raise Cancelled
+        chunks.append(chunk)
+    order = list(_parts(chunks))
+    if not (stream.received_finish_reason or stream.received_any_finish_reason):
+        if not order:
+            raise NoStream
+        raise litellm.APIConnectionError("The reply broke off.", stream.custom_llm_provider, stream.model)
+    response = litellm.stream_chunk_builder(chunks, messages, logging_obj=stream.logging_obj)
+    kinds = [kind for kind, _ in order]
+    if "thinking" in kinds[kinds.count("thinking") :]:
+        response.choices[0].message[ORDER] = order
+    return response
+
+
+def _parts(chunks: list[Any]) -> Iterator[tuple[str, str]]:
+    """A text comes with its characters, which the whole message holds only joined."""
+    pieces = []
+    for delta in (choice.delta for chunk in chunks for choice in chunk.choices):
+        pieces += [
+            ("thinking", block.get("index"), "") for block in getattr(delta, "thinking_blocks", None) or ()
+        ]
+        pieces += [("text", None, delta.content)] if delta.content else []
+        pieces += [("call", call.index, "") for call in delta.tool_calls or ()]
+    for (kind, _), group in groupby(pieces, lambda piece: piece[:2]):
+        yield kind, "".join(text for _, _, text in group)
+
+
+def in_order(message: Message) -> list[Message]:
+    """LiteLLM puts all of a message's thinking first, but joins adjacent messages as they stand."""
+    if ORDER not in message:
+        return [message]
+    thinking, calls = (iter(message.get(key) or ()) for key in ("thinking_blocks", "tool_calls"))
+    parts = []
+    for kind, text in message[ORDER]:
+        part: Message = {"role": "assistant", "content": text or None}
+        if block := kind == "thinking" and next(thinking, None):
+            part["thinking_blocks"] = [block]
+        elif call := kind == "call" and next(calls, None):
+            part["tool_calls"] = [call]
+        parts.append(part)
+    return parts
+
+
+def reply_of(response: Any, model: str, seconds: float) -> Reply:
+    choice = response.choices[0]
+    message = json.loads(to_json(choice.message.model_dump(exclude_none=True)))
+    calls = [
+        Call(id=call["id"], name=call["function"].get("name") or "", arguments=call["function"]["arguments"])
+        for call in message.get("tool_calls") or []
+    ]
+    return Reply(message, calls, _usage(response, model, seconds), _stop(choice, message))
+
+
+def _stop(choice: Any, message: Message) -> Stop | None:
+    fields = message.get("provider_specific_fields", {})
+    if message.get("refusal") or fields.get("refusal") or fields.get("stop_reason") == "refusal":
+        return "refusal"
+    return choice.finish_reason if choice.finish_reason in ("length", "content_filter") else None
+
+
+def _usage(response: Any, model: str, seconds: float) -> Usage:
+    usage = getattr(response, "usage", None)
+    cost = response._hidden_params.get("response_cost") or _price(response, model)
+    return Usage(
+        calls=1,
+        input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
+        output_tokens=getattr(usage, "completion_tokens", 0) or 0,
+        cached_tokens=getattr(getattr(usage, "prompt_tokens_details", None), "cached_tokens", 0) or 0,
+        cost_usd=cost,
+        unpriced_calls=not cost,
+        seconds=seconds,
+    )
+
+
+def _price(response: Any, model: str) -> float:
+    is_priced = facts_of(model).get("input_cost_per_token")
+    return float(load_litellm().completion_cost(response, model=model)) if is_priced else 0.0
