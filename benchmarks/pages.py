@@ -26,7 +26,7 @@ from pathlib import Path
 import httpx
 
 from agents.journal import Run
-from benchmarks.webhooks import SPAWN, flood, serve_remend, serving
+from benchmarks.webhooks import SPAWN, cpu_seconds, flood, serve_remend, serving
 from bot.demo.github import StandIn
 from bot.demo.harness import settings_for
 from bot.overview import PAGE_SIZE
@@ -35,11 +35,13 @@ from bot.store.records import DAY, Change
 from bot.summaries import OnGitHub, run_row
 from tests.support.redis import RedisServer
 from tests.support.runs import Story, verified
+from tests.support.waiting import eventually
 
 SECRET = "the-benchmarks-secret"
 PAGES = 50
 PAUSE_SECONDS = 2  # as in page.js
 STEP_SECONDS = 5
+QUIET_SECONDS = 30
 
 
 class Site:
@@ -47,7 +49,7 @@ class Site:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         redis = stack.enter_context(RedisServer()) if on_redis else None
         settings = settings_for(github, folder, redis_url=redis and redis.url, operator_secret=SECRET)
-        self.url, _ = stack.enter_context(serving(serve_remend, settings))
+        self.url, self.pid = stack.enter_context(serving(serve_remend, settings))
         self.store = stack.enter_context(closing(open_store(settings.data_dir, settings.redis_url)))
 
 
@@ -154,6 +156,7 @@ def measure_open(stack, sites, secret, working, rounds, burst):
     while answers.value < PAGES and readers.is_alive():
         for site in sites:
             sender.submit(flood, site.url, secret, f"warm-{time.time()}", burst).result()
+    print(f"with no webhook, the pages take {100 * share_of_a_core(sites):.1f}% of a core")
     bursts, waits = {site: [] for site in sites}, {site: [] for site in sites}
     for batch, site in enumerate(in_turns(sites, rounds)):
         seconds, answered = sender.submit(flood, site.url, secret, str(batch), burst).result()
@@ -170,6 +173,15 @@ def measure_open(stack, sites, secret, working, rounds, burst):
         (ratio(random.choices(pairs, k=len(pairs))) for _ in range(2000)), n=40
     )
     print(f"webhooks take {ratio(pairs):.3f} times as long (95%: {low:.2f} to {high:.2f}; target 1.1)")
+
+
+def share_of_a_core(sites):
+    """Webhooks can use one core, so this is what pages can take from them. Other load hardly changes it."""
+    eventually(lambda: not any(site.store.backlog().items for site in sites), 600)
+    before = [cpu_seconds(site.pid) for site in sites]
+    time.sleep(QUIET_SECONDS)
+    without, with_pages = (cpu_seconds(site.pid) - used for site, used in zip(sites, before, strict=True))
+    return (with_pages - without) / QUIET_SECONDS
 
 
 def ratio(pairs):
