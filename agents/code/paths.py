@@ -5,7 +5,7 @@ from collections.abc import Collection
 from enum import IntEnum
 from functools import lru_cache
 
-from merge.languages import language_for
+from merge.languages import EXTENSIONS, language_for
 
 _TEST_FOLDER = re.compile(
     r"""(?:^|/) (?:
@@ -19,9 +19,8 @@ _TEST_FOLDER = re.compile(
     re.VERBOSE,
 )
 _TEST_FILE = re.compile(
-    r"""(?:^|/) (?:
-        (?i: tests?[-_][^/]* | [^/]*[-_.](?:tests?|unittests?) | tests | conftest )
-            \.(?:pyi?|[cm]?[jt]sx?|go|rs|c|cc|cpp|cxx|h|hh|hpp|java|rb|sh)
+    rf"""(?:^|/) (?:
+        (?i: tests?[-_][^/]* | [^/]*[-_.](?:tests?|unittests?) | tests | conftest ) (?:{EXTENSIONS}|\.sh)
       | [^/]*[-_.](?:spec|cy|test-d)\.[cm]?[jt]sx?
       | [^/]*_spec\.rb
       | test\.[cm]?[jt]sx?

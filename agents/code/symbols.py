@@ -33,27 +33,6 @@ class Symbol(NamedTuple):
         return f"{self.parent}.{self.name}" if self.parent else self.name
 
 
-_JS_VALUES = "[(function_expression) (arrow_function) (generator_function) (class)]"
-_JS = f"""
-    [(function_expression) (arrow_function) (generator_function)] @node
-    (assignment_expression left: (member_expression) right: {_JS_VALUES}) @node
-    (pair value: {_JS_VALUES}) @node
-"""
-_TS = f"{_JS} (enum_assignment) @node (enum_body name: (_) @node)"
-
-# What the index needs beyond the declarations that it shares with the merge: functions with no name, whose
-# variables are local, and definitions that the grammar does not call so.
-_PATTERNS = {
-    "javascript": _JS,
-    "typescript": _TS,
-    "tsx": _TS,
-    "go": "(func_literal) @node",
-    "rust": "(associated_type) @node",
-    "java": "(annotation_type_element_declaration) @node",
-    "csharp": "(accessor_declaration) @node",
-    "kotlin": "[(lambda_literal) (anonymous_initializer) (secondary_constructor) (getter) (setter)] @node",
-    "ruby": "(do_block) @node",
-}
 _VALUE_KINDS = {
     "function_expression": "function",
     "arrow_function": "function",
@@ -109,7 +88,7 @@ def name_parts(spelling: str) -> list[str]:
 def _query(language: Language) -> Query:
     types = [*language.declarations, *(type_ for type_ in _LEADING if type_ in language.wrappers)]
     patterns = " ".join(f"({type_})" for type_ in types)
-    return Query(grammar(language), f"[{patterns}] @node {_PATTERNS.get(language.name, '')}")
+    return Query(grammar(language), f"[{patterns}] @node {language.indexed}")
 
 
 class _Reader:

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING
 from agents.code.paths import is_test
 from agents.workspace.git import GitError
 from agents.workspace.repository import Repository
+from merge.languages import EXTENSIONS
 
 if TYPE_CHECKING:
     from agents.environments import Case
 
 MAX_RELATED = 50
 
-_RUNNABLE = re.compile(r"(?i)(test|spec)[^/]*\.(py|go|rs|java|kt|cs|rb|php|c|cc|cpp)$|\.([cm]?[jt]sx?|rs)$")
+_RUNNABLE = re.compile(rf"(?i)(test|spec)[^/]*(?!\.h\w*$)({EXTENSIONS})$|\.([cm]?[jt]sx?|rs)$")
 _NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib", "main")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 from pathlib import PurePosixPath
@@ -29,6 +30,8 @@ LANGUAGES = {
     for each in (PYTHON, JAVA, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, C, CPP, CSHARP, KOTLIN, RUBY, PHP)
 }
 _BY_EXTENSION = {extension: each for each in LANGUAGES.values() for extension in each.extensions}
+EXTENSIONS = "|".join(map(re.escape, _BY_EXTENSION))
+"""A pattern for the ending of any source file's name, with its dot."""
 _parsers = threading.local()
 
 MAX_PARSE_SECONDS = 5.0

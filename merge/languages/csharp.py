@@ -33,6 +33,7 @@ CSHARP = Language(
         "string_literal verbatim_string_literal raw_string_literal interpolated_string_expression "
         "character_literal"
     ),
+    indexed="(accessor_declaration) @node",
     shape=Shape(
         blocks=words(
             "compilation_unit file_scoped_namespace_declaration declaration_list block switch_body "
@@ -74,6 +75,7 @@ CSHARP = Language(
         wildcard=rb"^using [\w. ]+;$",
     ),
     testing=Testing(
+        public=rb"(?s)(?:\[.*\]\s*)?(?:public|protected) ",
         test=rb"(?s).*\[\s*(?:[\w.]*\.)?(?:\w*Fact|\w*Theory|Test|TestCase\w*|\w*TestMethod)\b(?!.*\bclass\b)"
         rb".*\b(?:void|Task|ValueTask)\s+(\w+)",
         assertion=ASSERTION + rb"|\b\w*Assert\.\w",

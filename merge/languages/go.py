@@ -18,6 +18,7 @@ GO = Language(
     imports=words("import_declaration import_spec"),
     comments=words("comment"),
     strings=words("interpreted_string_literal raw_string_literal rune_literal"),
+    indexed="(func_literal) @node",
     shape=Shape(
         blocks=words("source_file statement_list field_declaration_list literal_value"),
         unordered=words("function_declaration method_declaration method_elem type_spec type_alias"),
@@ -56,6 +57,7 @@ GO = Language(
         sequential=words("short_var_declaration var_spec range_clause"),
     ),
     testing=Testing(
+        public=rb"(?:func (?:\([^)]*\) )?|type )[A-Z]",
         test=rb"func ((?:Test|Example|Fuzz)\w*)|func \([^)]*\) (Test\w+)",
         assertion=ASSERTION + rb"|\b(?:assert|require)\.\w|\w\(t,",
         failure=rb"\b(?:t|tb|b|f)\.(?:Error|Fatal|Fail)",

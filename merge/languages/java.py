@@ -20,6 +20,7 @@ JAVA = Language(
     imports=words("import_declaration"),
     comments=words("line_comment block_comment"),
     strings=words("string_literal character_literal"),
+    indexed="(annotation_type_element_declaration) @node",
     shape=Shape(
         blocks=words(
             "program block constructor_body class_body interface_body enum_body_declarations switch_block "
@@ -67,6 +68,7 @@ JAVA = Language(
         wildcard=rb"\*\s*;$",
     ),
     testing=Testing(
+        public=rb"(?s)(?:@.*\s)?(?:public|protected) ",
         test=rb"(?s).*@(?:[\w.]*\.)?\w*Test(?:Factory|Template)?\b(?!.*\bclass\b).*\bvoid\s+(\w+)"
         rb"|public void (test\w*)",
         assertion=ASSERTION + rb"|\bexpected\s*=\s*\w+\.class",

@@ -8,6 +8,13 @@ from merge.languages.testing import ASSERTION, Testing, Tracing
 # A function or an imported module: making either has no effect that depends on order.
 _INERT = rb"[\w${},\s]+=\s*(?:require\(|(?:async\s*)?(?:function\b|(?:\([^()]*\)[^=;\n]*|\w+\s*)=>))"
 
+_VALUES = "[(function_expression) (arrow_function) (generator_function) (class)]"
+_INDEXED = f"""
+    [(function_expression) (arrow_function) (generator_function)] @node
+    (assignment_expression left: (member_expression) right: {_VALUES}) @node
+    (pair value: {_VALUES}) @node
+"""
+
 # Declaring a test does not run it.
 _TEST = rb"(?:\w+\.)?(?:describe|it|test)(?:\.\w+)?\(\s*(\"[^\"\n]*\"|'[^'\n]*'|`[^`]*`)\s*,"
 
@@ -45,6 +52,7 @@ JAVASCRIPT = Language(
     imports=words("import_statement"),
     comments=words("comment"),
     strings=words("string template_string regex"),
+    indexed=_INDEXED,
     shape=Shape(
         blocks=words(
             "program statement_block class_body interface_body switch_body switch_case switch_default object"
@@ -142,6 +150,7 @@ TYPESCRIPT = replace(
     JAVASCRIPT,
     name="typescript",
     extensions=(".ts", ".mts", ".cts"),
+    indexed=f"{_INDEXED} (enum_assignment) @node (enum_body name: (_) @node)",
     declarations={
         **{type_: each for type_, each in JAVASCRIPT.declarations.items() if type_ != "field_definition"},
         "abstract_class_declaration": Declaration("class"),

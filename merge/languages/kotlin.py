@@ -51,6 +51,7 @@ KOTLIN = Language(
     imports=words("import_header"),
     comments=words("line_comment multiline_comment"),
     strings=words("string_literal character_literal"),
+    indexed="[(lambda_literal) (anonymous_initializer) (secondary_constructor) (getter) (setter)] @node",
     shape=Shape(
         blocks=words("source_file class_body enum_class_body statements"),
         unordered=words(
@@ -90,6 +91,7 @@ KOTLIN = Language(
         wildcard=rb"\.\*$",
     ),
     testing=Testing(
+        public=rb"(?s)(?!.*\b(?:private|internal) +(?:\w+ )*(?:fun|class|object) ).*\b(?:fun|class|object) ",
         test=rb"(?s).*@(?:[\w.]*\.)?\w*Test(?:Factory|Template)?\b(?!.*\bclass \w+\s*[:({]).*?\bfun\s+"
         rb'(?:(\w+)|`([^`]+)`)|(?:test|it|should)\("|"[^"\n]*"\s*\{',
         assertion=ASSERTION + rb"|\b(?:assert|should)\w*\s*[<{]|\bshould(?:Not)?[A-Z]\w*\s",

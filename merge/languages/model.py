@@ -168,6 +168,9 @@ class Language:
     """Nodes that are imports when their text matches a pattern."""
     word: re.Pattern[bytes] = WORD
     """How a name is spelled."""
+    indexed: str = ""
+    """A query for what the index needs beyond `declarations`: functions with no name, whose variables are
+    local, and definitions that the grammar does not call so."""
 
     def child(self, node: Node, name: str) -> Node | None:
         found = node.child_by_field_name(name)

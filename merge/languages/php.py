@@ -71,6 +71,7 @@ PHP = Language(
         escapes=words("global_declaration anonymous_function_use_clause"),
     ),
     testing=Testing(
+        public=rb"(?s)(?:#\[.*\]\s*)?(?:(?!private)\w+ )*(?:function|class|interface|trait|enum) ",
         test=rb"(?s)(?:#\[.*\]\s*)?(?:\w+ )*function (test\w*)|.*#\[(?:\S*\\)?Test\b.*?\bfunction (\w+)"
         rb"|(?:it|test)\(",
         assertion=ASSERTION + rb"|\bexpect(?:Exception|Output)\w*\(",

@@ -68,6 +68,7 @@ PYTHON = Language(
         wildcard=rb"\*$",
     ),
     testing=Testing(
+        public=rb"(?s)(?:@.*\s)?(?:async )?(?:def|class) (?!_)",
         test=rb"(?s)(?:@.*\s)?(?:async\s+)?def\s+(test\w*)",
         assertion=ASSERTION + rb"|\bassert\b|\b(?:raises|warns)\s*\(",
         failure=rb"\b(?:self|pytest)\.fail\(|\braise AssertionError",

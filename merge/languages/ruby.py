@@ -26,6 +26,7 @@ RUBY = Language(
     imports_if={"call": rb"require(?:_relative)?[ (]+[\"']"},
     comments=words("comment"),
     strings=words("string heredoc_body regex subshell delimited_symbol uninterpreted"),
+    indexed="(do_block) @node",
     shape=Shape(
         blocks=_BODIES | words("program hash"),
         unordered=words("method singleton_method class module"),
@@ -64,6 +65,7 @@ RUBY = Language(
         wildcard=rb"^require(?:_relative)?[ (]+.(?:.*/)?([a-z\d]+)",
     ),
     testing=Testing(
+        public=rb"(?:def|class|module) (?!_)",
         test=rb"def (test_\w*)|x?(?:it|test|specify|scenario)[ (]+[\"'{]",
         assertion=ASSERTION + rb"|\b(?:assert|refute|must_|wont_|is_expected)\w*|\bexpect\s*\{",
         failure=rb"\bflunk\b",

@@ -23,6 +23,7 @@ RUST = Language(
     imports=words("use_declaration extern_crate_declaration"),
     comments=words("line_comment block_comment"),
     strings=words("string_literal raw_string_literal char_literal"),
+    indexed="(associated_type) @node",
     shape=Shape(
         blocks=words(
             "source_file block declaration_list match_block field_declaration_list enum_variant_list"
@@ -75,6 +76,7 @@ RUST = Language(
         wildcard=rb"::\*",
     ),
     testing=Testing(
+        public=rb"(?s)(?:#\[.*\]\s*)?pub ",
         test=rb"(?s)#\[.*\b(?:rs)?test(?:_case)?\b.*\bfn\s+(\w+)|\w*test\w*!\s*[({]\s*(\w+)",
         assertion=ASSERTION + rb"|#\[should_panic|\beq\w*!|\.unwrap(?:_err)?\(\);",
         failure=rb"\b(?:panic|unreachable)!",

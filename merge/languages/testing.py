@@ -25,6 +25,8 @@ class Testing:
     """The start of test code that stands in a file of product code."""
     doctest: bytes = NEVER
     """Found in documentation that holds a test."""
+    public: bytes | None = None
+    """The start of a declaration that other packages may use. None where that is all but the private."""
     compiled: bool = False
     """Whether a build finds undefined names, even in code that never runs."""
     builtins: bytes | None = None

@@ -14,16 +14,6 @@ _REFUSES = re.compile(
     r"|return (?:Err\b|- ?(?:1|E[A-Z]+)$|(?:.* )?(?:err|Err[A-Z]\w*)$|.*(?:errors \. New|Errorf)\b)"
 )
 _CHECKS = re.compile(r"assert|Objects|Pre|ensure|require|\w+ \. ThrowIf|raise .* (?:if|unless) ")
-_PUBLIC = {
-    "python": rb"(?s)(?:@.*\s)?(?:async )?(?:def|class) (?!_)",
-    "go": rb"(?:func (?:\([^)]*\) )?|type )[A-Z]",
-    "rust": rb"(?s)(?:#\[.*\]\s*)?pub ",
-    "java": rb"(?s)(?:@.*\s)?(?:public|protected) ",
-    "csharp": rb"(?s)(?:\[.*\]\s*)?(?:public|protected) ",
-    "kotlin": rb"(?s)(?!.*\b(?:private|internal) +(?:\w+ )*(?:fun|class|object) ).*\b(?:fun|class|object) ",
-    "ruby": rb"(?:def|class|module) (?!_)",
-    "php": rb"(?s)(?:#\[.*\]\s*)?(?:(?!private)\w+ )*(?:function|class|interface|trait|enum) ",
-}
 _PRIVATE = rb"static |private |[#_]"
 
 
@@ -61,7 +51,7 @@ def _is_guard(statement: Statement) -> bool:
 
 
 def _is_public(file: FileChange, declaration: Statement) -> bool:
-    if pattern := _PUBLIC.get(file.old.language.name):
+    if pattern := file.old.language.testing.public:
         return bool(re.match(pattern, declaration.head))
     if re.match(_PRIVATE, declaration.head) or not declaration.children:
         return declaration.words[:1] == ["export"]
