@@ -34,17 +34,36 @@ def model():
     assert not scripted.refusals
 
 
+@pytest.fixture(scope="session")
+def api_description(pytestconfig):
+    """None, unless the tests marked `downloads` are asked for."""
+    if "not downloads" in pytestconfig.option.markexpr:
+        return None
+    from tests.support import openapi
+
+    return openapi.Description(openapi.download(pytestconfig.cache.mkdir("openapi")))
+
+
 @pytest.fixture
-def make_world(tmp_path, model, shared_cache):
-    """Starts a World with these settings."""
+def github(tmp_path, api_description):
+    """The stand-in. All that it is asked and all that it answers must fit GitHub's description of its API."""
     from bot.demo.github import StandIn
+
+    with StandIn(tmp_path / "github") as stand_in:
+        yield stand_in
+    if api_description:
+        assert api_description.faults(stand_in.calls) == []
+
+
+@pytest.fixture
+def make_world(tmp_path, github, model, shared_cache):
+    """Starts a World with these settings."""
     from bot.demo.harness import settings_for
     from tests.support.world import World
 
     with ExitStack() as stack:
 
         def make(**settings):
-            github = stack.enter_context(StandIn(tmp_path / "github"))
             scripted = {
                 "cache_dir": shared_cache,
                 "model": "openai/scripted",

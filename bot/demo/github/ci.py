@@ -142,7 +142,7 @@ class CI:
         names = [b["identifier"] for b in check.buttons if button in (b["label"], b["identifier"])]
         if not names or not check.result.conclusion:
             raise invalid(f"the check run {check.name} shows no button {button}")
-        pressed = {"check_run": self.check_json(check), "requested_action": {"identifier": names[0]}}
+        pressed = {"check_run": self._check_event(check), "requested_action": {"identifier": names[0]}}
         self.repo.emit("check_run", by, action="requested_action", **pressed)
 
     @atomic
@@ -169,13 +169,19 @@ class CI:
     def announce(self, check: CheckRun) -> None:
         self.checks[check.id] = check
         action = "completed" if check.result.conclusion else "created"
-        self.repo.emit("check_run", f"{check.app}[bot]", action=action, check_run=self.check_json(check))
+        self.repo.emit("check_run", f"{check.app}[bot]", action=action, check_run=self._check_event(check))
+
+    def _check_event(self, check: CheckRun) -> Json:
+        """A webhook names the branch, and the API does not."""
+        described = self.check_json(check)
+        described["check_suite"]["head_branch"] = self._branch(check.sha)
+        return described
 
     def check_json(self, check: CheckRun) -> Json:
         output = {"title": None, "summary": None, "text": None, **check.output}
         return self._task(check, check.result.conclusion) | {
             "app": self.hub.app(check.app),
-            "check_suite": {"id": (check.run or check).id, "head_branch": self._branch(check.sha)},
+            "check_suite": {"id": (check.run or check).id},
             "external_id": check.external_id,
             "output": output | {"annotations_count": len(check.result.annotations)},
             "pull_requests": self._pulls(check.sha),

@@ -2,14 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from bot.demo.github import StandIn
 from bot.github import GitHubApp, RetryPolicy
-
-
-@pytest.fixture
-def github(tmp_path):
-    with StandIn(tmp_path / "github") as github:
-        yield github
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import pytest
 
 from bot.cli import main
-from bot.demo.github import StandIn
 from bot.demo.model import Failure, call, says
 from tests.support.redis import RedisServer
 from tests.support.serving import server_for
@@ -13,10 +12,9 @@ KEY = "the-key-of-the-model"
 
 
 @pytest.fixture
-def github(tmp_path):
-    with StandIn(tmp_path / "github") as github:
-        github.webhooks.url = "https://remend.example/webhook"
-        yield github
+def github(github):
+    github.webhooks.url = "https://remend.example/webhook"
+    return github
 
 
 @pytest.fixture

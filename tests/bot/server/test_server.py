@@ -14,7 +14,6 @@ import structlog
 from agents.errors import InputError
 from agents.redaction import Redactor
 from bot.cli import main
-from bot.demo.github import StandIn
 from bot.logs import configure_logging
 from bot.server import Server
 from bot.settings import Settings
@@ -52,12 +51,6 @@ class Resume:
 
     def work(self, lease):
         lease.commit(append={"run": [f"resumed after {lease.failures} crashes"]}, unfinished=False)
-
-
-@pytest.fixture
-def github(tmp_path):
-    with StandIn(tmp_path / "github") as github:
-        yield github
 
 
 @pytest.mark.parametrize(
