@@ -161,8 +161,8 @@ def _why_not_alone(v: Verification) -> str | None:
 
 def _why_flaky(v: Verification) -> str | None:
     assert v.proof and v.proof.after
-    code = (*v.proving_tests, *(statement for file in v.change.code_files for statement in file.fresh))
-    by_chance = any(_CHANCE.search(word) for each in code for word in each.words)
+    words = [word for file in v.change.code_files for statement in file.fresh for word in statement.words]
+    by_chance = any(map(_CHANCE.search, words + [word for test in v.proving_tests for word in test.words]))
     repeats, seconds = (REPEATS_BY_CHANCE, SECONDS_BY_CHANCE) if by_chance else (REPEATS, CHEAP_SECONDS)
     deadline, last = time.monotonic() + seconds, min(v.proof.before.seconds, v.proof.after.seconds)
     for done in range(repeats):
