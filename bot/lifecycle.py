@@ -18,7 +18,7 @@ from pydantic import BaseModel, Field
 class State(StrEnum):
     WORKING = "working"  # The agents are at work.
     REPORTING = "reporting"  # They have finished. Their patch is being published, and people answered.
-    AWAITING_APPLY = "awaiting apply"  # The latest patch is not on the branch, and `apply` would push it.
+    AWAITING_APPLY = "awaiting apply"  # The latest patch is not on the branch. `apply` tries to push it.
     IDLE = "idle"  # The latest patch is on the branch, or there is none.
     CLOSED = "closed"  # The pull request is closed or merged.
 
@@ -65,7 +65,7 @@ FATES: Sequence[tuple[dict[str, bool], Fate]] = (
     ({"failed_in_ci": True}, Fate.HOLD),
     ({"suggest_mode": True, "applied": False}, Fate.SUGGEST),
     ({"propose_mode": True, "applied": False, "only_rebased": False}, Fate.PROPOSE),
-    # The branch keeps its proven patch until a person applies the weaker one.
+    # The branch keeps its proven patch. After `apply`, the weaker one is only compared with itself.
     ({"proven": False, "replaces_proven": True}, Fate.HOLD),
     # A person's pull request cannot be made a draft, to warn of a patch that is known to be wrong.
     ({"proven": False, "faulty": True, "own": False, "applied": False}, Fate.HOLD),
