@@ -83,6 +83,7 @@ class Environment:
         self._stack = ExitStack()
         self._opening, self._running = threading.Lock(), threading.Lock()
         self._opened = False
+        self._results: dict[str, Result] = {}
         self._kept: Checkout | None = None
         self._under_way: dict[str, threading.Lock] = {}
         self.baseline_run: BaselineRun | None = None
@@ -290,7 +291,10 @@ class Environment:
     def _once(self, key: object, run: Callable[[], Result]) -> Result:
         name = digest(RESULTS_FORMAT, self.fingerprint, key)
         with self._under_way.setdefault(name, threading.Lock()):
-            return cached_result(self.cache_dir / "results" / name, run)
+            result = self._results.get(name) or cached_result(self.cache_dir / "results" / name, run)
+            if not result.blocked:
+                self._results[name] = result
+            return result
 
     @cached_property
     def _projects(self) -> Projects:

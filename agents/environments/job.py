@@ -101,6 +101,8 @@ class Job:
         stage, install = self._stage, part.install
         prefix = stage.show(install.entry / "prefix", f"/remend/{install.key}", "overlay")
         stage.env["PREFIX"] = prefix
+        if part.plan.custom:
+            stage.prepend("PATH", f"{prefix}/bin")
         for project in dict.fromkeys([*part.plan.projects, *part.projects]):
             self._activate(project, prefix, install.key)
         if part.plan.sees_files:

@@ -14,12 +14,12 @@ MAX_CACHE_BYTES = 64 * 2**20
 
 
 def cached_result(entry: Path, run: Callable[[], Result]) -> Result:
-    """What `run` gave when it was last asked for this entry. A failure of the set-up is not kept."""
+    """What `run` last gave for this entry. A set-up that failed is tried again by the next run."""
     with in_use(entry):
         with suppress(OSError, ValidationError):
             return Result.model_validate_json((entry / "result.json").read_bytes())
         result = run()
-        if not result.blocked:
+        if not (result.blocked or any(problem.kind == "guess" for problem in result.problems)):
             with suppress(OSError):  # a full disk costs only the cache
                 write_atomically(entry / "result.json", result.model_dump_json().encode())
                 evict(entry.parent, MAX_CACHE_BYTES)

@@ -252,7 +252,9 @@ def _numbers(text: Path | str) -> list[int]:
 def _version(program: Path, argument: str, _modified: int) -> Version | None:
     """The machine's own programs are trusted. They are asked where no project's settings apply."""
     try:
-        done = subprocess.run([program, argument], capture_output=True, cwd="/", timeout=60, errors="replace")
+        done = subprocess.run(
+            [program, argument], input="", capture_output=True, cwd="/", timeout=60, errors="replace"
+        )
     except (OSError, subprocess.TimeoutExpired):
         return None
     found = re.search(r"(?m)^(?!Picked up).*?(?<![\d.])(\d+(?:\.\d+){0,2})", done.stdout + done.stderr)

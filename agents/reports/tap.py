@@ -80,10 +80,9 @@ def _tests(point: _Point, outer: tuple[str, ...]) -> Iterator[TapTest]:
     message = "\n".join(
         [line for each in failures for line in (each.name, *each.details)][:MAX_MESSAGE_LINES]
     )
-    if len(subtests) < len(point.children) or not subtests:
-        failed = point.status == "failed" and (len(failures) > 1 or not subtests)
-        yield TapTest(
-            names, "failed" if failed else "skipped" if point.status == "skipped" else "passed", message
-        )
     if subtests and failures == [point] and all(child.status != "failed" for child in subtests):
-        yield TapTest(names, "error", message)
+        yield TapTest(names, "error", message)  # It crashed, or ran out of time.
+    elif not subtests:
+        yield TapTest(names, point.status, message)
+    elif len(subtests) < len(point.children):  # It has assertions of its own beside them.
+        yield TapTest(names, "failed" if failures[1:] else "passed", message)

@@ -20,6 +20,7 @@ from agents.tools import ReadFile, SearchText, Tool
 MAX_LISTED = 150
 MAX_SPOILED = 2000
 MAX_OUTPUT = 6000
+PROGRAMS = "cc make cmake autoreconf npm go cargo mvn perl ruby php dotnet curl"
 
 
 class TrySetup(Tool):
@@ -49,6 +50,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
     results = map(partial(environment.run_suite_once, environment.baseline), environment.suites())
     return {
         "folder": folder,
+        "programs": list(filter(environment.sandbox.which, PROGRAMS.split())),
         "files": sorted(files, key=lambda path: path.count("/"))[:MAX_LISTED],
         "tests": [path for path in files if is_test(path)][: MAX_LISTED // 5],
         "plans": [str(environment.explain(suite)) for suite in environment.suites()],

@@ -47,7 +47,7 @@ def terminal(run: Run) -> str:
         _part("Feedback", (f"{remark.author}: {remark.text}" for remark, _ in view.remarks)),
         _part("Merged", (f"{path}: {how}" for path, how in view.merged.items())),
         _part("Notes", view.notes),
-        _part("How the tests run, for .github/remend.yml", [run.setup_lines]),
+        _verbatim("How the tests run, for .github/remend.yml", run.setup_lines),
         f"Run {run.id} · {cost(run.usage)}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -85,6 +85,11 @@ def _evidence(view: RunView | EvidenceView) -> list[str]:
 def _part(title: str, rows: Iterable[str]) -> str:
     body = "\n".join(_wrap(row, "  ") for row in rows if row)
     return f"{title}\n{body}" if body else ""
+
+
+def _verbatim(title: str, lines: str) -> str:
+    """For what is to be copied, and so must not be wrapped."""
+    return f"{title}\n{textwrap.indent(text.clean(lines).rstrip(), '  ')}" if lines else ""
 
 
 def _wrap(words: str, indent: str = "") -> str:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from wrapping import MAX_MESSAGE, Row, real, record
 
+# By Meson's version, a name follows `project:suite / ` or `suite - project:`.
 RESULT = re.compile(
-    r" *\d+/\d+ (?:\S+ [/-] )?(?:[\w.+-]+:(?! ))?(.+?) +"
+    r" *\d+/\d+ (?:\S+ / |(?:[^\s:]+ - )?[\w.+-]+:(?! ))?(.+?) +"
     r"(OK|SKIP|IGNORED|EXPECTEDFAIL|FAIL|UNEXPECTEDPASS|TIMEOUT|ERROR|INTERRUPT) +[\d.]+s\b"
 )
 STATUSES = {"OK": "passed", "SKIP": "skipped", "IGNORED": "skipped", "EXPECTEDFAIL": "skipped"}

@@ -52,7 +52,8 @@ def _functions_near(v: Verification, file: FileChange, words: list[str]) -> Iter
     for word in dict.fromkeys(words):
         found |= {path: code for path, code in v.change.code_with(word, file, most=6) if path not in found}
     for path, code in found.items():
-        tops = [] if v.change.is_test(path) else [top for top in code.top if top not in inline_tests(code)]
+        tests = set(code.top if v.change.is_test(path) else inline_tests(code))
+        tops = [top for top in code.top if top not in tests]
         yield from ((path, each) for top in tops for each in top.walk() if not each.function)
 
 

@@ -52,15 +52,15 @@ def test_node_is_fetched(environment_of, channel):
 @needs("cc")
 def test_meson_is_fetched_and_reports_each_test(environment_of, channel):
     build = "project('calc', 'c')\n" + "".join(
-        f"test('{name}', executable('{name}', 'calc.c', '{name}.c'))\n" for name in ("two", "three")
+        f"test('is - {name}', executable('{name}', 'calc.c', '{name}.c'))\n" for name in ("two", "three")
     )
     files = {"meson.build": build, "calc.c": "int twice(int n) { return n + 2; }\n"}
     environment = environment_of(files | {"two.c": c_file(2), "three.c": c_file(3)}, channel=channel)
     result = environment.run_suite(environment.baseline, *environment.suites())
-    assert statuses(result) == {"two": "passed", "three": "failed"}
+    assert statuses(result) == {"is - two": "passed", "is - three": "failed"}
     failed = [case for case in result.cases if case.status == "failed"]
     again = environment.run_suite(environment.baseline, *environment.suites(), cases=failed)
-    assert statuses(again) == {"three": "failed"}
+    assert statuses(again) == {"is - three": "failed"}
 
 
 _JAVA = {path: text for path, text in MAVEN.files.items() if path.endswith(".java")}

@@ -31,7 +31,7 @@ def commands(suites):
         ({"pyproject.toml": "[broken", "tests/test_a.py": ""}, "python -m pytest"),
         ({"package.json": package(scripts={"test": "pnpm lint && vitest run"})}, "vitest run"),
         ({"package.json": package(scripts={"pretest": "tsc", "test": "jest --ci"})}, "tsc && jest --ci"),
-        ({"package.json": package(scripts={"test": "ava"}), "yarn.lock": ""}, "ava"),
+        ({"package.json": package(scripts={"test": "ava"}), "yarn.lock": ""}, "ava --timeout=2m"),
         ({"package.json": package(scripts={"test": "node t.js"}), "yarn.lock": ""}, "yarn test"),
         ({"package.json": "\ufeff" + package(scripts={"test": "mocha"}) + "\r\n"}, "mocha"),
         ({"package.json": package(scripts=[1], devDependencies={"jest": "29"})}, "jest"),

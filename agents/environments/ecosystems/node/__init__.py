@@ -137,7 +137,8 @@ class Node(Ecosystem):
             options += [] if "--test-reporter" in text else ["--test-reporter=spec"]
             options += ["--test-reporter-destination=stdout"] * 2
         stage.prepend("NODE_OPTIONS", " ".join(options), " ")
-        stage.env["TAP_REPORTER"] = "tap"
+        # tap gives a whole file 30 s, which a busy machine overruns. The sandbox has a limit of its own.
+        stage.env |= {"TAP_REPORTER": "tap", "TAP_TIMEOUT": "600"}
 
 
 def _manager(project: Project) -> tuple[str, str]:

@@ -170,6 +170,9 @@ def _test_chain(calls: list[Call], folder: Folder) -> list[Call]:
 def _plain(call: Call, folder: Folder) -> Call:
     keeps = "(?!-u$)" if "mocha" in call.program else ""  # there it names the interface
     call = call.without(f"{keeps}(?:{_UNWANTED})")
+    if call.program == "ava" and not call.values("-T", "--timeout"):
+        # It gives up after 10 s with no result, which a busy machine overruns while it loads the tests.
+        return call.with_words([*call.words, "--timeout=2m"])
     if call.program == "tap":
         version = re.search(r"\d+", str(table(folder.data("package.json"), "devDependencies").get("tap")))
         old = version and int(version[0]) < 18

@@ -144,6 +144,10 @@ class Python(Ecosystem):
             return {path: baseline.repository.read(baseline.tree, path)}
         return {}
 
+    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
+        """On a fresh checkout no bytecode goes stale, and tests that start Python need not compile again."""
+        stage.env.pop("PYTHONDONTWRITEBYTECODE", None)
+
     def enter(self, stage: Stage, project: Project) -> None:
         top = Folder(stage.checkout.repository, stage.checkout.tree)
         for name in ("", "src"):
