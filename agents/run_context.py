@@ -36,8 +36,11 @@ class RunContext:
     cancel: threading.Event = field(default_factory=threading.Event)
     listen: Callable[[], None] = lambda: None
     """Called before each model call, so that the host can journal feedback that has come in."""
-    ready: Callable[[bool], None] = lambda patiently: None
-    """Called before commands run. If the baseline's tests have shown that none can, it mends the set-up."""
+    ready: Callable[..., None] = lambda patiently=False: None
+    """Called before commands run. If the baseline's tests have shown that none can, it mends the set-up.
+
+    It waits briefly for them to show that, or `patiently` until they end.
+    """
 
     @property
     def run(self) -> Run:

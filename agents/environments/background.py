@@ -1,6 +1,7 @@
 """The install and the baseline's tests, run beside the first model call."""
 
 import threading
+import time
 from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING
 
@@ -26,13 +27,15 @@ class BaselineRun:
 
     def __init__(self, environment: "Environment") -> None:
         self._installed = threading.Event()
+        self._tests_began = time.monotonic()
         self._results: Future[list[Result]] = Future()
         threading.Thread(target=self._run, args=[environment], name="baseline", daemon=True).start()
 
     def wait(self, seconds: float | None = None) -> bool:
-        """For the install, and then so long for the tests. Whether they have ended."""
+        """For the install, and until the tests have had `seconds` in all. Whether they have ended."""
         self._installed.wait()
-        return bool(wait([self._results], seconds).done)
+        left = None if seconds is None else max(self._tests_began + seconds - time.monotonic(), 0)
+        return bool(wait([self._results], left).done)
 
     @property
     def failing(self) -> list[str]:
@@ -46,6 +49,7 @@ class BaselineRun:
             suites = environment.suites()
             for suite in suites:
                 environment.install(suite)
+            self._tests_began = time.monotonic()
             self._installed.set()
             settled = map(environment.settle, suites)
             self._results.set_result([environment.run_suite_once(environment.baseline, s) for s in settled])

@@ -103,7 +103,8 @@ class Suites:
         if self._shared and passed[option] and option != options[0]:
             with suppress(OSError):  # a full disk costs only the time to find out again
                 write_atomically(self._record(options), str(option.rank).encode())
-        options[:] = sorted(options, key=lambda each: each != option)  # `sort` empties it for other threads.
+        # Not `sort`, during which another thread would find the list empty.
+        options[:] = sorted(options, key=lambda each: each != option)
         return option.suite
 
     def _record(self, options: Sequence[Option]) -> Path:

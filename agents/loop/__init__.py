@@ -35,7 +35,7 @@ class Loop:
                 self._think(start)
             elif not steps[-1].done:
                 if any(call.name in ("run", self.role.submit) for call in steps[-1].calls):
-                    self.ctx.ready(False)
+                    self.ctx.ready()
                 self.ctx.journal.write(act(self.role, self._tool_context(steps[-1].parent), steps[-1]))
             elif steps[-1].submission is not None or steps[-1].answer is not None or _stuck(steps):
                 return steps[-1]

@@ -1,15 +1,15 @@
 """The messages of an agent's conversation. It only grows, or starts afresh from a digest."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agents.evidence.record import name_some
 from agents.journal import Feedback, Message, Step
+from agents.loop.news import SETUP, news
+from agents.loop.screenshots import digests_in, to_show
 from agents.model import Model, ModelError, ThinkingRejected, WindowFull
-from agents.roles.prompts import data, render
+from agents.roles.prompts import render
 from agents.roles.role import Role
 from agents.run_context import ToolContext
 from agents.text import clip
@@ -20,7 +20,6 @@ FULL = 0.8
 DECLINED = ("refusal", "content_filter")
 """A provider answers the same conversation in the same way again."""
 CUT = "Your reply was cut at the output limit, and nothing in it ran. Send it again, shorter or in parts."
-SETUP, FAILING = "setup", "failing-tests"
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,6 @@ class Prompt:
     @property
     def messages(self) -> list[Message]:
         return self.earlier + self.added
-
-    @property
-    def images(self) -> list[str]:
-        parts = (part for m in self.messages if isinstance(m.get("content"), list) for part in m["content"])
-        return [part["image_url"]["url"] for part in parts if "image_url" in part]
 
 
 def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | None) -> Prompt:
@@ -60,7 +54,7 @@ def prompt_after(
         return _fresh_prompt(role, ctx, model, min(model.window, len(str(refused.messages)) // 4))
     if isinstance(error, ThinkingRejected) and refused.continues:
         return _fresh_prompt(role, ctx, model, model.window)
-    if images := [_digest(url) for url in refused.images]:
+    if images := digests_in(refused.messages):
         return replace(_fresh_prompt(role, ctx, model, model.window, images), refused_images=images)
     return None
 
@@ -76,16 +70,15 @@ def _fresh_prompt(
         parts.append(clip(render("digest", steps=own, diff=ctx.files.diff if role.edits else ""), room // 6))
     if ctx.run.feedback:
         parts.append(clip(_feedback(role, ctx, heard=set()), room // 3))
-    news = _news(role, ctx, heard={SETUP})  # The opening says how tests run.
-    text = ctx.run_context.redact("\n\n".join([*parts, *news.values()]))
+    items = news(ctx, heard=()) if role.edits else {}
+    parts += [text for name, text in items.items() if name != SETUP]  # The opening says how tests run.
     images = [*ctx.run.task.images, *(url for remark in ctx.run.feedback for url in remark.images)]
-    shown = _to_show(images, role, ctx, model, refused)
-    opening = [
-        {"role": "system", "content": role.system},
-        _user(text, shown, role.sees_images and shown != images),
-    ]
-    heard = [*(remark.id for remark in ctx.run.feedback), *news, *[SETUP] * bool(ctx.run.setup_lines)]
-    return Prompt(opening, heard)
+    shown = to_show(images, ctx.run, model, refused) if role.sees_images else []
+    if role.sees_images and shown != images:
+        parts.append("The task's screenshots cannot be shown to you.")
+    text = ctx.run_context.redact("\n\n".join(parts))
+    opening = [{"role": "system", "content": role.system}, _user(text, shown)]
+    return Prompt(opening, heard=[*(remark.id for remark in ctx.run.feedback), *items])
 
 
 def _go_on(role: Role[Any], ctx: ToolContext, model: Model, last: Step) -> Prompt:
@@ -93,44 +86,19 @@ def _go_on(role: Role[Any], ctx: ToolContext, model: Model, last: Step) -> Promp
     while steps[0].continues:
         steps.insert(0, ctx.run.steps[steps[0].continues])
     heard = {remark for step in steps for remark in step.heard}
-    remarks, news = [remark for remark in ctx.run.feedback if remark.id not in heard], _news(role, ctx, heard)
+    remarks = [remark for remark in ctx.run.feedback if remark.id not in heard]
+    items = news(ctx, heard) if role.edits else {}
     parts = [] if last.calls else [f"Error: no tool was called. Use the tools, and end with `{role.submit}`."]
     parts = [CUT] if last.stop == "length" else parts
-    parts += [*news.values(), *([_feedback(role, ctx, heard)] if remarks else [])]
-    images = _to_show([url for remark in remarks for url in remark.images], role, ctx, model)
-    added = [_user(ctx.run_context.redact("\n\n".join(parts)), images)] if parts else []
+    parts += [*items.values(), *([_feedback(role, ctx, heard)] if remarks else [])]
+    images = [url for remark in remarks if role.sees_images for url in remark.images]
+    text = ctx.run_context.redact("\n\n".join(parts))
+    added = [_user(text, to_show(images, ctx.run, model))] if parts else []
     earlier = [message for step in steps for message in _messages(step)]
-    return Prompt(added, [*(remark.id for remark in remarks), *news], earlier, last.id)
+    return Prompt(added, [*(remark.id for remark in remarks), *items], earlier, last.id)
 
 
-def _news(role: Role[Any], ctx: ToolContext, heard: set[str]) -> dict[str, str]:
-    """What the baseline's tests showed, which may be after a conversation began."""
-    if not role.edits:
-        return {}
-    news = {}
-    if SETUP not in heard and ctx.run.setup_lines:
-        news[SETUP] = f"Tests now run in another way.\n{ctx.environment.describe()}"
-    if FAILING not in heard and (run := ctx.environment.baseline_run) and (failing := run.failing):
-        news[FAILING] = f"These tests fail without any change.\n{data(name_some(failing, 10), 'tests', 2000)}"
-    return news
-
-
-def _to_show(
-    images: list[str], role: Role[Any], ctx: ToolContext, model: Model, refused: Sequence[str] = ()
-) -> list[str]:
-    earlier = (
-        each for step in ctx.run.steps.values() if step.model == model.name for each in step.refused_images
-    )
-    barred = {*refused, *earlier}
-    return [url for url in images if role.sees_images and model.sees and _digest(url) not in barred]
-
-
-def _digest(image: str) -> str:
-    return hashlib.sha256(image.encode()).hexdigest()[:12]
-
-
-def _user(text: str, images: list[str], lacks_images: bool = False) -> Message:
-    text += "\n\nThe task's screenshots cannot be shown to you." * lacks_images
+def _user(text: str, images: list[str]) -> Message:
     shown = [{"type": "image_url", "image_url": {"url": url}} for url in images]
     return {"role": "user", "content": [{"type": "text", "text": text}, *shown] if shown else text}
 

@@ -19,7 +19,7 @@ from agents.workspace.files import Files
 def prove(ctx: RunContext, step: str) -> None:
     if ctx.run.evidence_at(step):
         return
-    ctx.ready(True)
+    ctx.ready(patiently=True)
     started = time.monotonic()
     evidence = _gather(ctx, step)
     if notes := _lock_notes(ctx, step):

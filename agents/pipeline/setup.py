@@ -30,26 +30,26 @@ def bring_up(ctx: RunContext) -> RunContext:
     """Returns at once, with a context whose `ready` sees the set-up through when a command needs it."""
     if ctx.environment(ctx.run.task.baseline).sandbox.problem:
         return ctx
-    if ctx.setups and (done := next((entry for entry in ctx.run.all(Setup) if entry.found), None)):
-        ctx.setups.keep(
-            done.folder, Override.model_validate(done.found)
-        )  # This worker may be new to the run.
-    is_open = bool(ctx.setups) and not (ctx.run.ending or ctx.run.all(Proof) or ctx.run.setup_lines)
-    here = ctx.environment(ctx.run.baseline_at(ctx.run.tip))
-    is_open = is_open and not any(map(here.is_known_to_run, here.suites()))
-    if ctx.run.task.workflow in READ_ONLY and not is_open:
+    run = ctx.run
+    if ctx.setups and (done := next((entry for entry in run.all(Setup) if entry.found), None)):
+        # This worker may be new to the run.
+        ctx.setups.keep(done.folder, Override.model_validate(done.found))
+    here = ctx.environment(run.baseline_at(run.tip))
+    is_early = ctx.setups and not (run.ending or run.all(Proof) or run.setup_lines)
+    in_doubt = is_early and not any(map(here.is_known_to_run, here.suites()))
+    if run.task.workflow in READ_ONLY and not in_doubt:
         return ctx
     baseline = here.start_baseline()
 
-    def ready(patiently: bool) -> None:
-        nonlocal is_open
-        if is_open and baseline.wait(None if patiently else DOUBTFUL_SECONDS):
-            is_open = False
+    def ready(patiently: bool = False) -> None:
+        nonlocal in_doubt
+        if in_doubt and baseline.wait(None if patiently else DOUBTFUL_SECONDS):
+            in_doubt = False
             _mend(ctx, here)
             ctx.environment(here.baseline).start_baseline()  # It is another one, if the recipe has changed.
 
     if not here.suites():  # There is nothing to wait for, so the first prompt can say how tests run.
-        ready(True)
+        ready(patiently=True)
     return replace(ctx, ready=ready)
 
 

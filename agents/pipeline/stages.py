@@ -209,7 +209,7 @@ class Stages:
 
     def _fails_here(self, command: str, tests: Changes) -> bool:
         task = self.run.task
-        self.ctx.ready(False)
+        self.ctx.ready()
         tree = self.ctx.repository.tree_with(task.baseline, tests)
         reproducer = work.reproducer_for(task.check, command, tests)
         return not check_reproducer(self.ctx.environment(task.baseline), tree, reproducer)

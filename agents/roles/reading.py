@@ -37,9 +37,8 @@ def likeliest(ctx: ToolContext) -> list[str]:
     """The functions that are most like the task, and their tests."""
     localiser, sources = Localiser(ctx.run.task, ctx.code, ctx.environment), Sources(ctx.code.snapshot)
     suspects = localiser.functions()
-    sources.add(
-        (each.passage for each in suspects if each.score > suspects[0].score - NEARLY_BEST), FIRST_ROOM
-    )
+    bar = suspects[0].score - NEARLY_BEST if suspects else 0
+    sources.add((each.passage for each in suspects if each.score > bar), FIRST_ROOM)
     # The best one's docstring is what it promises.
     sources.add((Passage.span(s.path, s.symbol.start, s.symbol.end) for s in suspects[:1]), FIRST_ROOM)
     sources.add(localiser.tests_near(suspects), sources.size + TEST_ROOM)
@@ -48,10 +47,8 @@ def likeliest(ctx: ToolContext) -> list[str]:
 
 def suspected(ctx: ToolContext, failure: "Result | None") -> list[str]:
     """The functions that the failing test points to, and what the reproducer read."""
-    localiser, sources = (
-        Localiser(ctx.run.task, ctx.code, ctx.environment, failure),
-        Sources(ctx.code.snapshot),
-    )
+    localiser = Localiser(ctx.run.task, ctx.code, ctx.environment, failure)
+    sources = Sources(ctx.code.snapshot)
     sources.add((each.passage for each in localiser.functions()), ROOM)
     sources.add(_read_so_far(ctx), ROOM + ROOM // 2)
     return sources.texts
@@ -79,10 +76,9 @@ def changed(ctx: ToolContext) -> list[str]:
     """The functions that the patch changes, as they now stand, and what the agents read on their way."""
     sources, files = Sources(ctx.code.snapshot), ctx.files
     old, new = files.repository.entries(files.baseline), files.repository.entries(files.tree)
-    for path, symbols in ctx.code.snapshot.symbols(
-        p for p in files.changed_paths if p in old and p in new
-    ).items():
-        if symbols and not is_test(path):
+    edited = [path for path in files.changed_paths if path in old and path in new and not is_test(path)]
+    for path, symbols in ctx.code.snapshot.symbols(edited).items():
+        if symbols:
             hunks = _HUNK.findall(files.repository.git("diff", "--unified=0", old[path].blob, new[path].blob))
             sources.add((around(ctx.code.snapshot, path, int(line), REACH) for line in hunks), ROOM)
     sources.add(_read_so_far(ctx), FIRST_ROOM)

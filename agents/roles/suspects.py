@@ -52,12 +52,11 @@ class Localiser:
         entries = self.code.snapshot.entries
         if not self.failure or sum(entries[file.path].size for file in self._files) < ALL_FITS:
             return {}
-        return spectrum(
-            self.environment, self.failure, list(self._change.files), [f.path for f in self._files]
-        )
+        sources = [file.path for file in self._files]
+        return spectrum(self.environment, self.failure, list(self._change.files), sources)
 
     def tests_near(self, suspects: Sequence[Suspect]) -> Iterator[Passage]:
-        """Of one test file: its imports, the tests that are most like the task, and then all of it."""
+        """Of one test file: its imports, the tests that are most like the task, and a short one whole."""
         names = {suspect.symbol.name for suspect in suspects[:3]}
         if not (path := suspects and self._test_file(suspects[0].path, names)):
             return
@@ -87,9 +86,8 @@ class Localiser:
         def likeness(path: str) -> float:
             signals = self._clues.candidates[path].signals
             nearness = 1 / (1 + related.index(path)) if path in related else 0
-            return (
-                sum(signals.get(each, 0) for each in ("words", "title", "path")) + nearness + (path in naming)
-            )
+            shared = sum(signals.get(each, 0) for each in ("words", "title", "path"))
+            return shared + nearness + (path in naming)
 
         readable = [path for path in (*related, *naming) if path in records and records[path].length]
         likeliest = sorted(dict.fromkeys(readable), key=likeness, reverse=True)[:TEST_FILES]
