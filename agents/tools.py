@@ -151,7 +151,7 @@ class RevertFile(Tool):
 
 
 class RunCommand(Tool):
-    """Run Bash. Its changes join the patch."""
+    """Run Bash. Changes join the patch; /tmp is not kept."""
 
     tool = "run"
     command: Text

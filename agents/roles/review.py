@@ -24,7 +24,7 @@ class WriteTest(Tool):
 
 
 class TryCommand(RunCommand):
-    """Run Bash in a throwaway checkout."""
+    """Run Bash. No file is kept, even in /tmp."""
 
     def _keep(self, ctx: ToolContext, result: "Result") -> list[str]:
         return ["[What it changed was thrown away.]"] if result.tree != ctx.files.tree else []
