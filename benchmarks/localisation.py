@@ -51,8 +51,8 @@ def fit(cases: list[Case]) -> dict[str, float]:
             share, all_odds = 1 / math.sqrt(sizes[case.repository]) / total, sum(odds)
             for candidate, odd in zip(case.candidates, odds, strict=True):
                 error = share * ((candidate.path == case.gold) - odd / all_odds)
-                for signal, value in candidate.signals.items():
-                    slope[signal] += error * value
+                for signal in weights:
+                    slope[signal] += error * candidate.signals.get(signal, 0)
         weights = {signal: max(weight + 4 * slope[signal], 0) for signal, weight in weights.items()}
     return weights
 

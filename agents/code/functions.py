@@ -36,6 +36,8 @@ WEIGHTS = {
     "executed": 4.0,
     "suspicion": 3.5,
 }
+FILE_WEIGHTS = hints.WEIGHTS | {"call": 2.0}
+"""What a report calls is worth showing, and is what a test calls, though the fault often lies deeper."""
 _POINTERS = {"line": "line", "failure": "frame", "frame": "frame", "mention": "frame"}
 _FUNCTIONS = ("function", "method")
 _DOCSTRING = re.compile(r'''(?s):[ \t]*(?:#[^\n]*)?\n\s*[rRuU]?("""|\'\'\')(.*?)\1''')
@@ -68,7 +70,7 @@ class Suspect:
 
 def rank_files(clues: Clues, places: Sequence[Place], count: int = hints.EXAMINED) -> list[Candidate]:
     """Those with product code, and any that holds a commented line."""
-    ranked = hints.rank(clues, places, count)
+    ranked = hints.rank(clues, places, count, FILE_WEIGHTS)
     return [each for each in ranked if kind_of(each.path) == FileKind.SOURCE or "line" in each.signals]
 
 
@@ -78,7 +80,7 @@ def rank_functions(clues: Clues, files: Sequence[Candidate], spectrum: Spectrum)
     suspects: list[Suspect] = []
     for file in files:
         found = list(_suspects_in(clues.snapshot, file.path))
-        behind = hints.score(file, hints.WEIGHTS) - hints.score(files[0], hints.WEIGHTS)
+        behind = hints.score(file, FILE_WEIGHTS) - hints.score(files[0], FILE_WEIGHTS)
         for suspect in found:
             suspect.signals["file"] = max(behind, -FAR_BEHIND)
             _note_reasons(suspect, file)

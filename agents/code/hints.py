@@ -27,7 +27,6 @@ FITTED = {
     "function": 1.8,
     "named_like": 0.9,
     "quote": 2.1,
-    "call": 2.0,
 }
 """The weight of each signal, as `python -m benchmarks.localisation --fit` prints it."""
 
@@ -79,7 +78,7 @@ def score(candidate: Candidate, weights: Mapping[str, float]) -> float:
 
 
 def _hint(candidate: Candidate, symbols: list[Symbol], nearly_best: bool) -> Hint:
-    reasons = sorted(candidate.reasons, key=lambda reason: -WEIGHTS[reason.signal] * reason.strength)
+    reasons = sorted(candidate.reasons, key=lambda reason: -WEIGHTS.get(reason.signal, 0) * reason.strength)
     line, symbol = None, None
     # A line or a name that the task gives is better than one that is guessed.
     given = [reason for reason in reasons if reason.signal in _POINTERS and reason.strength > 0.2]

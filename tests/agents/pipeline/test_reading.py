@@ -124,7 +124,7 @@ def test_the_function_that_is_called_comes_with_its_helper_and_its_whole_table(m
         files=files, task={"text": "A constant delay crashes\n\n`backoff(0)` gives ZeroDivisionError."}
     )
     rig.work()
-    assert rig.run.hints[0].path == "shop/retry.py"
+    assert shown(model, "reproducer").partition('<data source="source">\n')[2].startswith("shop/retry.py")
     assert all(
         line in shown(model, "reproducer")
         for line in ("6|    return n", "(0, 0)", "(49, 49)", "1|import pytest")
