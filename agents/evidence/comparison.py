@@ -11,7 +11,7 @@ from agents.evidence.results import FAILING, by_id, succeeded, with_status
 from agents.evidence.suites import SuiteRun
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Environment
+    from agents.environments import Case, Environment, Result
 
 # Parts of a test's name that may differ from run to run: parameters, and a Rust doctest's line.
 _UNSTABLE = re.compile(r"\[.*\]$|\(line \d+\)", re.DOTALL)
@@ -49,36 +49,38 @@ class Comparison:
             self._judge_exit_code()
             return
         # Alone first, which is quick. A test that passes alone may still fail among the others every time.
-        again = after
-        if not missing:
-            cases = [self._now[name] for name in suspects]
-            again = self._environment.run_suite(after.tree, self.run.suite, cases=cases)
-        if missing or (again.command != after.command and set(suspects) - set(with_status(again, *FAILING))):
-            again = self._environment.run_suite(after.tree, self.run.suite, files=self.run.files)
+        again = after if missing else self._run_alone(after, suspects)
+        fail_alone = not missing and set(suspects) <= set(with_status(again, *FAILING))
+        if missing or (again.command != after.command and not fail_alone):
+            again = self._run_whole(after)
         cleared = set(with_status(again, "passed"))
-        cleared |= self._failing_on_baseline_now([name for name in suspects if name not in cleared])
+        cleared |= self._failing_on_baseline_now(self._then.keys() & set(suspects) - cleared, fail_alone)
         self.flaky = [name for name in (*suspects, *missing) if name in cleared]
         self.vanished = [case for case in self.vanished if case.id not in cleared]
         self.broken = {name: self._now[name].message for name in suspects if name not in cleared}
         if after.cases is None and again.cases is None:
             self.broken[after.command] = after.output
 
-    def _failing_on_baseline_now(self, names: list[str]) -> set[str]:
+    def _failing_on_baseline_now(self, names: set[str], fail_alone: bool) -> set[str]:
         """A test that depends on the date or on the machine's load may have passed there only by luck."""
-        base, suite = self.run.base, self.run.suite
-        cases = [self._then[name] for name in names if name in self._then]
-        alone = self._environment.run_suite(base.tree, suite, cases=cases) if cases else base
-        if not (failing := set(with_status(alone, *FAILING)).intersection(names)):
-            return set()
-        # It may only need the tests before it, and then the patch did break it.
-        whole = self._environment.run_suite(base.tree, suite, files=self.run.files)
-        return failing.intersection(with_status(whole, *FAILING))
+        base = self.run.base
+        if names and fail_alone:
+            names = names.intersection(with_status(self._run_alone(base, sorted(names)), *FAILING))
+        # One that fails alone there may only need the tests before it, and then the patch did break it.
+        return names.intersection(with_status(self._run_whole(base), *FAILING)) if names else names
+
+    def _run_alone(self, result: Result, names: list[str]) -> Result:
+        cases = by_id(result)
+        return self._environment.run_suite(result.tree, self.run.suite, cases=[cases[name] for name in names])
+
+    def _run_whole(self, result: Result) -> Result:
+        return self._environment.run_suite(result.tree, self.run.suite, files=self.run.files)
 
     def _judge_exit_code(self) -> None:
         """For suites that name no tests, and for a failure that no test owns, such as a crash at the end."""
         after = self.run.after
         if after.exit_code and not with_status(after, *FAILING) and self.run.base.exit_code == 0:
-            if succeeded(self._environment.run_suite(after.tree, self.run.suite, files=self.run.files)):
+            if succeeded(self._run_whole(after)):
                 self.flaky.append(after.command)
             else:
                 self.broken[after.command] = after.output

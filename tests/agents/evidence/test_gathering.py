@@ -216,11 +216,18 @@ def test_a_related_test_that_cannot_run_leaves_a_gap(prove):
     assert "tests/test_cloud.py" in evidence.gaps[0]
 
 
-@pytest.mark.parametrize("passes", ["!= 2", "== 1"], ids=["fails once", "passes once"])
+@pytest.mark.parametrize(
+    "passes",
+    ["!= 2", "== 1", "== 1 or not load"],
+    ids=["fails once", "passes once", "passes once, and always alone"],
+)
 def test_a_flaky_test_is_told_from_a_broken_one(tmp_path, shared_cache, passes):
     counter = tmp_path / "runs"
     flaky = f"""import calc
-def test_flaky():
+load = []
+def test_busy():
+    load.append(1)
+def test_timing():
     with open({str(counter)!r}, "a") as runs:
         runs.write(".")
         assert runs.tell() {passes}
@@ -231,7 +238,7 @@ def test_flaky():
     ) as env:
         evidence = evidence_for(env, FIX)
     assert evidence.holds, evidence.summary()
-    assert evidence.regression.flaky == ["tests/test_flaky.py::test_flaky"]
+    assert evidence.regression.flaky == ["tests/test_flaky.py::test_timing"]
 
 
 def test_a_test_that_fails_only_after_another_is_broken(environment):
