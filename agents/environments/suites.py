@@ -9,6 +9,7 @@ from pathlib import Path
 from agents.environments.cache import digest, write_atomically
 from agents.environments.config import Recipe
 from agents.environments.ecosystems import Candidate, Project
+from agents.environments.folder import within
 from agents.environments.projects import Projects
 from agents.environments.results import Result, Suite
 
@@ -30,6 +31,10 @@ class Option:
         return Suite(
             folder=folder, command=found.command, discovered=True, source=found.source, rank=self.rank
         )
+
+    @property
+    def key(self) -> str:
+        return digest(self.suite.model_dump())
 
 
 class Suites:
@@ -66,14 +71,16 @@ class Suites:
         return [*(Suite(folder=folder, command=command) for folder, command in given), *found]
 
     def options(self, project: Project) -> list[Option]:
-        """The one that last worked comes first."""
+        """The one that last worked comes first. Some workspaces can be tested only from their root."""
         if project not in self._options:
             pairs = [(build, each) for build in self._projects.builds(project) for each in build.tests]
             options = [Option(build, candidate, rank) for rank, (build, candidate) in enumerate(pairs)]
             self._by_suite |= {option.suite: option for option in options}
+            if options and (workspace := self._projects.owner(project)) != project:
+                options += self.options(workspace)
             with suppress(OSError, ValueError):
-                rank = int(self._record(options).read_text())
-                options.sort(key=lambda option: option.rank != rank)
+                worked = self._record(options).read_text()
+                options.sort(key=lambda option: option.key != worked)
             self._options[project] = options
         return self._options[project]
 
@@ -90,23 +97,30 @@ class Suites:
     def settle(self, suite: Suite, run: Callable[[Suite], Result]) -> Suite:
         """The first of a project's candidates that works when `run`, or else the one that passes most."""
         option = self.option_of(suite)
-        options = next((each for each in self._options.values() if option in each), [])
-        if len(options) < 2:
+        project = next((project for project, each in self._options.items() if option in each), None)
+        if not project or len(options := self._options[project]) < 2:
             return suite
         passed = {}
         for option in options:
-            passed[option] = (result := run(option.suite)).passed
+            passed[option] = (result := _for_project(run(option.suite), option, project)).passed
             if result.works and (result.cases or result.limit or not option.candidate.names_tests):
                 break
         else:
             option = max(passed, key=passed.__getitem__)
         if self._shared and passed[option] and option != options[0]:
             with suppress(OSError):  # a full disk costs only the time to find out again
-                write_atomically(self._record(options), str(option.rank).encode())
+                write_atomically(self._record(options), option.key.encode())
         # Not `sort`, during which another thread would find the list empty.
         options[:] = sorted(options, key=lambda each: each != option)
         return option.suite
 
     def _record(self, options: Sequence[Option]) -> Path:
-        suites = [option.suite.model_dump() for option in sorted(options, key=lambda option: option.rank)]
-        return self._memory / digest(suites)
+        return self._memory / digest(sorted(option.key for option in options))
+
+
+def _for_project(result: Result, option: Option, project: Project) -> Result:
+    """A workspace's suite stands for a member's only as far as it runs that member's tests."""
+    if option.project.folder == project.folder:
+        return result
+    own = (case for case in result.cases or () if within(case.file or "", project.folder.path))
+    return result.model_copy(update={"cases": tuple(own)})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ from agents.evidence.verification import Verification
 from agents.evidence.warnings import find_warnings
 
 if TYPE_CHECKING:
-    from agents.environments import Environment
+    from agents.environments import Environment, Suite
 
 
 def gather(
@@ -54,18 +54,22 @@ def _run_suites(
         verdict.add_problem(environment.problems()[0])
         return []
     changed = environment.repository.changed_paths(environment.baseline, tree)
-    runs = []
+    runs: dict[Suite, list[SuiteRun]] = {}
     for suite in environment.suites(changed) or environment.suites():
         progress(f"Running `{suite.from_root}` before and after the change")
-        runs += run_on_both(environment, tree, environment.settle(suite), verdict)
-    return runs + _run_dependents(environment, tree, changed, verdict, progress)
+        if (suite := environment.settle(suite)) not in runs:  # members may share their workspace's
+            runs[suite] = run_on_both(environment, tree, suite, verdict)
+    for suite in _dependent_suites(environment, changed, verdict, progress):
+        if suite not in runs:
+            runs[suite] = run_on_both(environment, tree, suite, verdict)
+    return [run for each in runs.values() for run in each]
 
 
-def _run_dependents(
-    environment: Environment, tree: str, changed: list[str], verdict: Verdict, progress: Callable[[str], None]
-) -> list[SuiteRun]:
-    """The suites of the projects that use the changed code. Together they get the time of one command."""
-    runs, deadline = [], time.monotonic() + environment.sandbox.options.limits.seconds
+def _dependent_suites(
+    environment: Environment, changed: list[str], verdict: Verdict, progress: Callable[[str], None]
+) -> Iterator[Suite]:
+    """Those of the projects that use the changed code. Together they get the time of one command."""
+    deadline = time.monotonic() + environment.sandbox.options.limits.seconds
     for suite in environment.dependent_suites(changed):
         uses = f"`{suite.from_root}` tests code that uses the change"
         if time.monotonic() > deadline:
@@ -73,10 +77,9 @@ def _run_dependents(
             continue
         progress(f"Running `{suite.from_root}` before and after the change")
         if on_baseline(environment, suite := environment.settle(suite)).ran_tests:
-            runs += run_on_both(environment, tree, suite, verdict)
+            yield suite
         else:
             verdict.notes.append(f"{uses}, but it does not run even on the baseline.")
-    return runs
 
 
 def _evidence(verification: Verification) -> Evidence:

@@ -87,6 +87,36 @@ def test_the_next_candidate_is_tried_and_remembered(environment_of, tmp_path):
     assert Environment(environment.repository, *arguments).suites()[0].command == "python -m pytest"
 
 
+def workspace(**members):
+    files = {"package.json": package(workspaces=list(members))}
+    for name, test in members.items():
+        files[f"{name}/package.json"] = package(name=name, scripts={"test": "node --test"})
+        files[f"{name}/{name}.test.js"] = f"require('node:test')('works', () => {{ {test} }});"
+    return files
+
+
+@needs("npm")
+@pytest.mark.parametrize(("tested", "folder"), [("a", ""), ("b", "a")])
+def test_a_member_is_tested_from_the_root_if_only_that_runs_its_tests(environment_of, tested, folder):
+    files = workspace(a="require('fs').readFileSync('a/package.json')", b="")
+    scripts = {"test": f"node --test {tested}/{tested}.test.js"}
+    environment = environment_of(files | {"package.json": package(workspaces=["a", "b"], scripts=scripts)})
+    [first] = environment.suites(["a/index.js"])
+    assert (first.folder, environment.settle(first).folder) == ("a", folder)
+
+
+@needs("npm")
+def test_a_member_gets_the_builds_that_ci_runs_for_the_whole_workspace(environment_of):
+    steps = "[{run: npm run compile --workspaces --if-present}, {run: npm test --workspaces}]"
+    files = workspace(a="require('b/built.js')", b="") | {
+        "b/package.json": package(name="b", scripts={"compile": "touch built.js"}),
+        ".github/workflows/ci.yml": f"on: push\njobs: {{test: {{runs-on: ubuntu-latest, steps: {steps}}}}}",
+    }
+    environment = environment_of(files)
+    suite = environment.settle(*environment.suites(["a/index.js"]))
+    assert environment.run_suite(environment.baseline, suite).passed == 1
+
+
 NODE_RUNNERS = {
     "ava": ("6", 'import test from "ava";', 'test("{}", (t) => t.is(1, {}));', "ava"),
     "uvu": ("0.5", 'import {{ test }} from "uvu";', 'test("{}", () => assert.equal(1, {}));', "uvu test"),

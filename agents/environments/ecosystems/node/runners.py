@@ -63,6 +63,7 @@ def tests(project: Project, manager: str) -> Iterator[Candidate]:
     # Building is slow, so it is a second try, unless tests would pass on output that is committed and stale.
     yield from [*built, first] if _tests_use_output(project) else [first, *built]
     yield from first.after(job.builds_before(started, folder) if job and started else ())
+    yield from first.after(_workspace_builds(project, manager))
     yield from (in_ci, plain)
 
 
@@ -236,10 +237,26 @@ def _builds(project: Project, manager: str, chain: list[Call]) -> list[str]:
         if each == project and name and name not in {n for call in chain for n in script_names(call)}:
             commands.append(f"{manager} run {name}")
         elif each != project and name and _is_unbuilt(each.folder):
-            place = quote(posixpath.relpath(each.folder.path or ".", project.folder.path or "."))
-            option = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd"}[manager]
-            commands.append(f"{manager} {option} {place} run {name}")
+            commands.append(f"{_manager_in(each.folder, project, manager)} run {name}")
     return commands
+
+
+def _workspace_builds(project: Project, manager: str) -> list[str]:
+    """What CI builds before it tests all the members, whose tests may use one that they do not declare."""
+    root = project.root
+    for job, call in project.calls(rf"{manager}( \S+)* test\S*") if project.folder != root else ():
+        if call.folder == root.path:
+            builds = (build.partition(" ") for build in job.builds_before(call, root))
+            return [
+                f"{_manager_in(root, project, manager)} {rest}" for by, _, rest in builds if by == manager
+            ]
+    return []
+
+
+def _manager_in(folder: Folder, project: Project, manager: str) -> str:
+    """The start of a command that, from the project's folder, runs in another."""
+    option = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd"}[manager]
+    return f"{manager} {option} {quote(posixpath.relpath(folder.path or '.', project.folder.path or '.'))}"
 
 
 def _tests_use_output(project: Project) -> bool:
