@@ -247,9 +247,8 @@ def _workspace_builds(project: Project, manager: str) -> list[str]:
     for job, call in project.calls(rf"{manager}( \S+)* test\S*") if project.folder != root else ():
         if call.folder == root.path:
             builds = (build.partition(" ") for build in job.builds_before(call, root))
-            return [
-                f"{_manager_in(root, project, manager)} {rest}" for by, _, rest in builds if by == manager
-            ]
+            at_root = _manager_in(root, project, manager)
+            return [f"{at_root} {rest}" for program, _, rest in builds if program == manager]
     return []
 
 
