@@ -13,7 +13,8 @@ from pathlib import Path
 
 from wrapping import MAX_MESSAGE, Row, from_root, real, record
 
-RESULT = re.compile(r" *\d+/\d+ Test +#\d+: (.+?) \.*(?:   |\*\*\*)(\w[^\n]*?) +[\d.]+ sec$")
+# The status follows spaces or stars, or the dots themselves, as in "...Subprocess aborted***Exception:".
+RESULT = re.compile(r" *\d+/\d+ Test +#\d+: (.+?) \.*(?:   |\*\*\*|\.(?=[\w ]+\*\*\*))(\w.*?) +[\d.]+ sec$")
 NEXT = re.compile(r" +Start +\d+: |\d+% tests passed")
 
 
