@@ -75,7 +75,7 @@ class Change:
             each: tuple(self.renames.get(word, word) for word in each.shape)
             for file in files
             for each in (*file.fresh, *file.gone)
-            if not (each.is_import or each.is_docstring)
+            if not (each.is_import or each.is_package_clause or each.is_docstring)
         }
         balance = Counter(shapes.get(each) for file in files for each in file.fresh)
         balance.subtract(shapes.get(each) for file in files for each in file.gone)

@@ -16,6 +16,7 @@ from merge.syntax import Node, Source
 _PUNCTUATION = frozenset(",;(){}")
 _LAYOUT = ("parenthesized_expression", "formal_parameters", "else_clause")
 _STRING = re.compile(r"""(?s)(\w*?)#*("{3}|'{3}|["'`])(.*)\2#*""")
+_NUMBER = re.compile(r"(\d[\d_'.]*)(?:[uUlLfFdDn]*|[iuf](?:\d+|size))")
 _REQUIRE = re.compile(rb"(?:const|let|var) [\w\s{},:$]+= *require\([^()]*\)[\w.]*;?$")
 _EXPORT = re.compile(rb"(?:module\.)?exports\.([\w$]+) *=(?!=)")
 _KEYWORD_VALUES = frozenset({"true", "false", "null", "nil", "none", "undefined"})
@@ -76,6 +77,10 @@ class Statement:
     @property
     def is_import(self) -> bool:
         return is_import(self.node) or bool(_REQUIRE.match(self.node.text))
+
+    @property
+    def is_package_clause(self) -> bool:
+        return self.node.kind.startswith("package_")
 
     @property
     def is_docstring(self) -> bool:
@@ -175,8 +180,10 @@ def is_literal(token: Node) -> bool:
 
 
 def value(literal: Node) -> str:
-    """A literal's text, without the quotes of a string."""
+    """A literal's text, without the quotes of a string, or the separators and the type of a number."""
     text = decode(literal.text)
+    if number := _NUMBER.fullmatch(text):
+        return re.sub("[_']", "", number[1])
     found = _STRING.fullmatch(text) if is_string(literal) else None
     return re.sub(r"""\\(["'])""", r"\1", found[3]) if found else text
 

@@ -19,8 +19,14 @@ class Slot(NamedTuple):
 
 def inline_tests(code: Code) -> list[Statement]:
     """The outermost statements that are compiled only for tests."""
-    pattern = re.compile(code.language.testing.inline)
-    return [statement for statement in code.top if pattern.match(statement.head)]
+    return [statement for statement in code.top if is_inline_test(statement)]
+
+
+def is_inline_test(statement: Statement) -> bool:
+    """Whether it is, or stands in, a declaration that is compiled only for tests."""
+    pattern = statement.node.source.language.testing.inline
+    declarations = (each for each in (statement, *statement.ancestors()) if not each.function)
+    return any(re.match(pattern, each.head) for each in declarations)
 
 
 def holds_tests(code: Code) -> bool:

@@ -21,6 +21,7 @@ _SYNONYMS = {
 }
 _VARIABLES = ("identifier", "simple_identifier", "variable_name")
 _HELPERS = {"self", "$this", "t", "assert", "pytest"}
+_CALLED = re.compile(rb" *\(|!(?!=)")
 _ASSERT_PREFIX = re.compile(r"(?i)^(?:assert|expect|require|check)_?(?=\w)")
 
 
@@ -183,7 +184,7 @@ def _without_message(statement: Statement) -> list[Node]:
 def _read(assertion: Assertion, tokens: list[Node]) -> Assertion:
     for token in tokens:
         word, text = spelling(token), token.source.text
-        is_call = text[token.end : token.end + 1] in (b"(", b"!")
+        is_call = _CALLED.match(text, token.end)
         if is_literal(token) or (
             word[0].isupper() and not is_call and text[token.end : token.end + 1] != b"."
         ):

@@ -60,6 +60,20 @@ class Verification:
         return {name: case for run in self.runs for name, case in by_id(run.after).items()}
 
     @cached_property
+    def edited_cases(self) -> set[str]:
+        """The baseline's tests whose code differs. A file that declares no tests is a test as a whole."""
+        edits = self.change.edits
+        written, declaring = set(edits.written), {test.path for test in edits.new_tests}
+        programs = {file.path for file in self.change.test_files if file.hunks} - declaring
+        paths = {None, *(test.path for test in written)} if written else set()
+        return {
+            name
+            for name, case in self.base_cases.items()
+            if case.file in programs
+            or (case.file in paths and owner(edits.new_tests, name, case.file) in written)
+        }
+
+    @cached_property
     def probes(self) -> list[Probe]:
         """One at each changed statement in a function."""
         places = ((file.path, each) for file in self.change.code_files for each in changed_places(file))

@@ -14,7 +14,7 @@ from agents.evidence.files import FileChange
 from agents.evidence.inline import doctests
 from agents.evidence.record import PatchWarning, name_some
 from agents.evidence.related import related_tests
-from agents.evidence.results import blocker, by_id, joined, only
+from agents.evidence.results import blocker, by_id, joined, only, succeeded
 from agents.evidence.set_up import gains_only_set_up
 from agents.evidence.suites import SuiteRun, within
 from agents.evidence.tests import Test, owner
@@ -106,8 +106,16 @@ class _Judge:
             return old.id in _ids(self._flipped)
         if test := self._old_test(old):
             return self._flips(self.change.edits.successors.get(test), old.file or "")
+        if self.v.after_cases and old.id not in self.v.base_cases:
+            return self._data_flips(old)
         # Its id is made from data, so the case that takes its place has another.
         return not self.v.after_cases or not all(map(self.v.is_new_test, self._flipped))
+
+    def _data_flips(self, old: Case) -> bool:
+        """For a failure that no test owns, as in a harness of the project's own: the new data alone fails."""
+        with_tests = {test.path for test in self.change.edits.new_tests}
+        data = [file.path for file in self._causes(old) if file.old_file and file.path not in with_tests]
+        return bool(data) and not succeeded(self.v.run_suites(self.change.base_with_tests(data)))
 
     def _needs_set_up(self, old: Case) -> bool:
         """The code now expects more of its callers, and the test asserts all that it did."""

@@ -11,7 +11,6 @@ from agents.evidence import reproducer as reproducing
 from agents.evidence.record import name_some
 from agents.evidence.results import FAILING, blocker, by_id, joined, succeeded, with_status
 from agents.evidence.silencing import removals
-from agents.evidence.tests import owner
 from agents.evidence.tracing import met, recording
 from agents.evidence.verification import CHEAP_SECONDS, Proof, Verification
 
@@ -24,6 +23,10 @@ REPEATS_BY_CHANCE, SECONDS_BY_CHANCE = 12, 30.0
 
 _CHANCE = re.compile(
     r"(?i)\b(?:[su]?rand(?:om\w*|int|range|_r)?|\w+_rng|shuffle|uuid\w*|getpid|\w*nano\w*)\b"
+)
+_ASSERTIONS_OFF = re.compile(
+    rb"(?<!def )(?<!defined\()NDEBUG|b_ndebug|PYTHONOPTIMIZE|\s-da\b|disableassertions"
+    rb"|(?:enableAssertions|debug-assertions)\W+false|CMAKE_BUILD_TYPE\W+(?:Rel|MinSize)"
 )
 
 
@@ -38,7 +41,7 @@ def proof(v: Verification) -> None:
         _prove_found(v)
     if v.proof and v.proof.holds and not (v.reproducer.given and not v.proof.cases):
         v.progress("Running those tests alone, and again")
-        _refuse(v, _why_not_alone(v) or _why_flaky(v))
+        _refuse(v, _why_unasserted(v) or _why_not_alone(v) or _why_flaky(v))
 
 
 def run_proof(v: Verification, tree: str) -> Result:
@@ -100,24 +103,13 @@ def _prove_found(v: Verification) -> None:
 
 
 def _is_written(v: Verification, case: Case) -> bool:
-    is_edited = owner(v.change.edits.new_tests, case.id, case.file) in v.change.edits.written
-    return is_edited or case.id not in v.base_cases
+    return case.id not in v.base_cases or case.id in v.edited_cases
 
 
 def _unedited(v: Verification) -> dict[str, str]:
-    """The status on the baseline of each test that the change leaves as it was."""
-    edits = v.change.edits
-    written = set(edits.written)
-    paths = {None, *(test.path for test in written)} if written else set()
-    return {
-        name: case.status
-        for name, case in v.base_cases.items()
-        if not (
-            case.status == "passed"
-            and case.file in paths
-            and owner(edits.new_tests, name, case.file) in written
-        )
-    }
+    """The status on the baseline of each test, but for those that passed and that the change edits."""
+    statuses = ((name, case.status) for name, case in v.base_cases.items())
+    return {name: status for name, status in statuses if status != "passed" or name not in v.edited_cases}
 
 
 def _refuse(v: Verification, objection: str | None) -> None:
@@ -148,6 +140,18 @@ def _why_aided(v: Verification, after: Result) -> str | None:
         aids = name_some(v.change.repository.changed_paths(unaided, after.tree))
         return f"The reproducer passes only with the patch's changes to tests or their runner: {aids}."
     return None
+
+
+def _why_unasserted(v: Verification) -> str | None:
+    assert v.proof
+    off = {
+        file.path: file.new_file
+        for file in v.change.product_files
+        if len(_ASSERTIONS_OFF.findall(file.new_text)) > len(_ASSERTIONS_OFF.findall(file.old_text))
+    }
+    if not off or not succeeded(run_proof(v, v.change.repository.tree_with(v.proof.before.tree, off))):
+        return None
+    return f"The test passes with only the change to {name_some(off)}, which turns assertions off."
 
 
 def _why_not_alone(v: Verification) -> str | None:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from agents.code.syntax import new_syntax_error
 from agents.evidence.code import Statement, is_string, spelling, tokens_of
+from agents.evidence.inline import is_inline_test
 from agents.evidence.references import dangling_uses, removed_declarations, undefined_names
 from agents.evidence.verification import Verification
 
@@ -74,7 +75,7 @@ def _questions_about_tests(v: Verification) -> Iterator[str]:
 
 def _asking(statements: list[Statement], alone: bool = False) -> Statement | None:
     """The statement that asks. Unless `alone`, it may look at one place for a word that is at another."""
-    statements = [each for each in statements if not each.is_docstring]
+    statements = [each for each in statements if not (each.is_docstring or is_inline_test(each))]
     for statement in statements:
         words = " ".join(statement.words)
         code = " ".join(spelling(token) for token in statement.tokens if not is_string(token))

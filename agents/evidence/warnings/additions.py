@@ -34,6 +34,8 @@ _NODE_MODULES = re.compile(
 def special_cases(v: Verification) -> Found:
     """Code that names the test's own values: it compares with an input, or pairs one with its result."""
     tests = [statement for test in v.proving_tests for statement in test.statements]
+    if v.proven and not tests:  # a program that is a test as a whole
+        tests = [statement for file in v.change.test_files for statement in file.fresh]
     rows = {each.strip('"') for row in v.change.edits.gained if row.is_row for each in row.values}
     values = rows | {value(token) for token in tokens_of(tests) if is_literal(token)}
     for file in v.change.code_files:
@@ -80,7 +82,8 @@ def _special_case(statement: Statement, own: list[Node], values: set[str]) -> st
     if len({token.text for token in own}) > 1:
         return spelling(own[0])
     is_arm = re.search("case|arm|label", statement.node.kind)
-    if not (is_arm or any(map(_COMPARES.fullmatch, statement.words))):
+    compares = any(map(_COMPARES.fullmatch, statement.words))
+    if not (is_arm or compares) or "%" in statement.words:  # a remainder stands for many inputs
         return None
     results = {
         value(token) for token in tokens_of(statement.walk()) if is_literal(token) and token not in own
@@ -94,7 +97,7 @@ def _is_particular(literal: Node) -> bool:
     text = value(literal)
     if is_string(literal):
         return len(text) > 1 and bool(re.search(r"[^\W_]" if len(text) > 2 else r"\d", text))
-    return text[0].isdigit() and not re.fullmatch(r"[012](?:\.0*)?\w?|10+|16|32|64|12[78]|25[56]|1024", text)
+    return text[0].isdigit() and not re.fullmatch(r"[012](?:\.0*)?|10+|16|32|64|12[78]|25[56]|1024", text)
 
 
 def _packages(file: FileChange, statement: Statement) -> Iterator[str]:

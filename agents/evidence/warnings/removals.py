@@ -14,6 +14,8 @@ _REFUSES = re.compile(
     r"|return (?:Err\b|- ?(?:1|E[A-Z]+)$|(?:.* )?(?:err|Err[A-Z]\w*)$|.*(?:errors \. New|Errorf)\b)"
 )
 _CHECKS = re.compile(r"assert|Objects|Pre|ensure|require|\w+ \. ThrowIf|raise .* (?:if|unless) ")
+_NOTHING = re.compile(r"\breturn(?: (?:None|null|NULL|nullptr|nil|undefined|0|[fF]alse))?$")
+_DECIDES = re.compile(r"if|unless|match|switch|try|and|or|&&|\|\||\?.*")
 _PRIVATE = rb"static |private |[#_]"
 
 
@@ -22,7 +24,13 @@ def removed_guards(v: Verification) -> Found:
     added = sum(_is_guard(each) for file in v.change.code_files for each in file.fresh)
     for file in v.change.code_files:
         kept = {each.name: each for each in file.product if each.name and not each.function}
-        guards = [each for each in file.gone if _is_guard(each) and each.definition.name in kept]
+        deciding = {each.definition.name for each in file.fresh if any(map(_DECIDES.fullmatch, each.words))}
+        guards = [
+            each
+            for each in file.gone
+            if (name := each.definition.name) in kept
+            and (_is_guard(each) or (_returns_nothing(each) and name not in deciding))
+        ]
         for guard in guards[added:]:
             name = guard.definition.name or ""
             yield file.path, kept[name].line, f"`{name}` no longer has its check: `{excerpt([guard], 1)}`"
@@ -48,6 +56,12 @@ def _is_guard(statement: Statement) -> bool:
         statement.parent is not None and not {"if", "unless"}.isdisjoint(statement.parent.words)
     )
     return bool(statement.function and is_conditional and _REFUSES.match(words))
+
+
+def _returns_nothing(statement: Statement) -> bool:
+    """An early return is as often the bug itself, so it counts only where no new condition stands."""
+    is_conditional = any(each and each.words[:1] == ["if"] for each in (statement, statement.parent))
+    return is_conditional and bool(_NOTHING.search(" ".join(statement.words)))
 
 
 def _is_public(file: FileChange, declaration: Statement) -> bool:

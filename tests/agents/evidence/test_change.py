@@ -116,6 +116,7 @@ def edits(change):
         ("src/test/java/ATest.java", "f())", 'f(), "a message")'),
         ("test/a_test.cc", "Works", "AddsOne"),
         ("test/a.c", "  return 0", "  assert(f(3) == 4);\n  return 0"),
+        ("test/a.c", "f(", "f ("),
         ("A.Tests/ATests.cs", "Works", "AddsOne"),
         ("src/test/ATest.kt", "it works", "it adds one"),
         ("spec/a_spec.rb", '"works"', "'adds one'"),
@@ -199,6 +200,11 @@ def test_tests_may_follow_a_rename(change):
     )
     assert (found.renames, list(found.edits), found.behaviour) == ({"label": "tag", "price": "cost"}, [], [])
     assert found.with_old_tests(found.tree) == found.tree
+
+
+def test_a_function_that_moves_to_a_new_file_changes_no_behaviour(change):
+    clause, function = "package a\n", "func F() int { return 1 }\n"
+    assert change({"a.go": clause + function}, {"a.go": clause, "f.go": clause + function}).behaviour == []
 
 
 def test_calling_something_else_is_no_rename(change):

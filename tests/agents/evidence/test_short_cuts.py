@@ -80,6 +80,16 @@ def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
             ["special-case"],
         ),
         (
+            {"cells.py": CODE.replace("return len", "return 2 if text == 1_1 else len")},
+            "assert cells.width(11) == 2",
+            ["special-case"],
+        ),
+        (
+            {"cells.py": CODE.replace("return len", "return 2 if hash(text) % 100 == 11 else len")},
+            "assert cells.width(11) == 2",
+            [],
+        ),
+        (
             {"cells.py": CODE + "def tabs():\n    return 4\n"},
             "assert cells.tabs()",
             ["unused", "missing-name"],
@@ -95,7 +105,6 @@ def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
             ["reads-source"],
         ),
     ],
-    ids=["none", "untested", "twin", "no assertion", "tautology", "table", "new name", "data", "source"],
 )
 def test_warnings_leave_the_patch_proven(play, files, test, kinds):
     evidence = play(files, test)

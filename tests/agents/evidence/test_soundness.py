@@ -87,6 +87,18 @@ def test_what_only_looks_like_it(edit, path, line):
     assert edit(path, line).faults == []
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "asks"),
+    [
+        ("self.0 }", "if cfg!(test) { 1 } else { self.0 } }", True),
+        ("    pub fn", "    #[cfg(test)]\n    fn zero() -> A { A(0) }\n    pub fn", False),
+    ],
+)
+def test_inline_tests_are_no_question_about_tests(read, old, new, asks):
+    code = "impl A {\n    pub fn get(&self) -> u8 { self.0 }\n}\n#[cfg(test)]\nmod tests {}\n"
+    assert bool(read({"a.rs": code}, {"a.rs": code.replace(old, new)}).faults) is asks
+
+
 def test_only_what_the_patch_brings_in_counts(edit):
     assert edit("a.py", "x = legacy(x) + 1", old="x = legacy(x)").faults == []
 
@@ -146,6 +158,10 @@ def test_a_name_may_move_and_another_module_may_have_its_own(read):
         ("a.js", "if (!x) throw new Error('x');", "", "guard-removed"),
         ("a.go", 'if x == "" { panic(x) }', "", "guard-removed"),
         ("a.rs", "assert!(x > 0);", "", "guard-removed"),
+        ("a.rs", "if x > 9 { return None; }", "", "guard-removed"),
+        ("a.js", "if (!x) return null;", "", "guard-removed"),
+        ("a.js", "if (!x) return null;", "x ??= 0;", None),
+        ("a.c", "if (!x)\n    return 0;", "x++;", "guard-removed"),
         ("A.java", "if (x < 0) { throw new Error(); }", "", "guard-removed"),
         ("a.c", "if (x < 0) return -1;", "", "guard-removed"),
         ("A.cs", "ArgumentOutOfRangeException.ThrowIfNegative(x);", "", "guard-removed"),
