@@ -45,7 +45,7 @@ def failing(row: dict[str, str], clone: Path, settings: Settings) -> Iterator[tu
         environment = opened(base, tuple(change.files))
         suites = [environment.settle(suite) for suite in environment.suites(tests)[:1]]
         failure = suites and environment.run_suite_once(tree, suites[0], within(suites[0], tests))
-        if not failure or blocker(failure) or succeeded(failure):
+        if not failure or blocker(failure) or succeeded(failure) or not environment.runs_tests(suites[0]):
             yield None
             return
         code = Index(repository, settings.cache / "index").at(tree)
