@@ -161,6 +161,11 @@ def is_check(environment: Environment, reproducer: Reproducer) -> bool:
     return _is_original(environment, reproducer) or (reproducer.given and is_plain)
 
 
+def has_test_programs(reproducer: Reproducer) -> bool:
+    """C and C++ tests are often plain programs, with no runner."""
+    return any(_COMPILED_BY_HAND.search(path) for path in reproducer.paths)
+
+
 def _is_original(environment: Environment, reproducer: Reproducer) -> bool:
     """Did a maintainer write this command, and not a model?"""
     original = reproducer.original or ""
@@ -208,8 +213,7 @@ def _failed_to_compile(before: Result, reproducer: Reproducer) -> bool:
 
 
 def _has_only_exit_codes(environment: Environment, reproducer: Reproducer) -> bool:
-    """C and C++ tests are often plain programs. Elsewhere it depends on the repository's own runner."""
-    if any(_COMPILED_BY_HAND.search(path) for path in reproducer.paths):
+    if has_test_programs(reproducer):
         return True
     suites = environment.suites(reproducer.paths)
     return all(on_baseline(environment, environment.settle(suite)).cases is None for suite in suites)

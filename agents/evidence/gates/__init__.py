@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from agents.evidence.gates.assertions import assertions
 from agents.evidence.gates.checks import checks
 from agents.evidence.gates.existing_tests import existing_tests
 from agents.evidence.gates.proof import proof
@@ -13,6 +14,7 @@ from agents.evidence.verification import Verification
 # In order: a gate may use what those before it have run.
 GATES: tuple[Callable[[Verification], None], ...] = (
     proof,
+    assertions,
     reach,
     soundness,
     existing_tests,

@@ -24,10 +24,6 @@ REPEATS_BY_CHANCE, SECONDS_BY_CHANCE = 12, 30.0
 _CHANCE = re.compile(
     r"(?i)\b(?:[su]?rand(?:om\w*|int|range|_r)?|\w+_rng|shuffle|uuid\w*|getpid|\w*nano\w*)\b"
 )
-_ASSERTIONS_OFF = re.compile(
-    rb"(?<!def )(?<!defined\()NDEBUG|b_ndebug|PYTHONOPTIMIZE|\s-da\b|disableassertions"
-    rb"|(?:enableAssertions|debug-assertions)\W+false|CMAKE_BUILD_TYPE\W+(?:Rel|MinSize)"
-)
 
 
 def proof(v: Verification) -> None:
@@ -41,7 +37,7 @@ def proof(v: Verification) -> None:
         _prove_found(v)
     if v.proof and v.proof.holds and not (v.reproducer.given and not v.proof.cases):
         v.progress("Running those tests alone, and again")
-        _refuse(v, _why_unasserted(v) or _why_not_alone(v) or _why_flaky(v))
+        _refuse(v, _why_not_alone(v) or _why_flaky(v))
 
 
 def run_proof(v: Verification, tree: str) -> Result:
@@ -140,18 +136,6 @@ def _why_aided(v: Verification, after: Result) -> str | None:
         aids = name_some(v.change.repository.changed_paths(unaided, after.tree))
         return f"The reproducer passes only with the patch's changes to tests or their runner: {aids}."
     return None
-
-
-def _why_unasserted(v: Verification) -> str | None:
-    assert v.proof
-    off = {
-        file.path: file.new_file
-        for file in v.change.product_files
-        if len(_ASSERTIONS_OFF.findall(file.new_text)) > len(_ASSERTIONS_OFF.findall(file.old_text))
-    }
-    if not off or not succeeded(run_proof(v, v.change.repository.tree_with(v.proof.before.tree, off))):
-        return None
-    return f"The test passes with only the change to {name_some(off)}, which turns assertions off."
 
 
 def _why_not_alone(v: Verification) -> str | None:

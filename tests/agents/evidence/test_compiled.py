@@ -47,6 +47,13 @@ def test_a_build_that_turns_assertions_off_proves_nothing(verify):
     assert "CMakeLists.txt, which turns assertions off" in evidence.faults[0]
 
 
+@needs(*CPP.needs)
+@pytest.mark.parametrize(("condition", "holds"), [("n > 9", False), ("n < 0", True)])
+def test_code_that_ends_the_test_program_proves_nothing(verify, condition, holds):
+    code = f"#include <cstdlib>\nint twice(int n) {{ if ({condition}) std::exit(0); return n * 2; }}\n"
+    assert verify({"calc.cpp": code, "tests/odd.cpp": ASSERTING}).holds is holds
+
+
 @needs("cargo")
 def test_data_of_a_harness_that_names_no_tests_is_an_expectation_if_it_fails_before(tmp_path, shared_cache):
     files = RUST.files | {
