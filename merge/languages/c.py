@@ -137,8 +137,8 @@ C = Language(
         record='(void) remend_trace("PROBE")',
         abort='if (remend_trace("") == 0) { __builtin_trap(); }',
         prelude=_TRACE,
-        # C89 lets no statement stand before a declaration.
-        fixed=rb"case\b|default\b|(?!return|else|goto|delete|throw)\w+[\s*]+\w",
+        # A directive must begin its line, and C89 lets no statement stand before a declaration.
+        fixed=rb"#|case\b|default\b|(?!return|else|goto|delete|throw)\w+[\s*]+\w",
     ),
 )
 

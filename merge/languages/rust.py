@@ -90,6 +90,8 @@ RUST = Language(
         record='{ extern crate std as remend; let _ = remend::env::var("REMEND_TRACE")'
         '.map(|folder| remend::fs::create_dir(folder + "/PROBE")); }',
         abort="assert!(line!() == 0)",
+        # An inner attribute comes first, and what stands before a `cfg` may be the block's value.
+        fixed=rb"#!|#\[cfg\b",
         constant=rb"(?:pub\S* )?const\b",
     ),
 )

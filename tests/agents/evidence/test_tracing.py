@@ -36,6 +36,7 @@ PROGRAMS = [
         "a.rs",
         "rustc -D warnings a.rs -o /tmp/a && /tmp/a",
         "const fn one() -> usize { 1 }\n"
+        "pub fn two() -> u8 {\n    #![allow(unused)]\n    #[cfg(unix)]\n    { 2 }\n    #[cfg(not(unix))]\n    3\n}\n"
         'fn main() {\n    if "yes".len() == one() {\n        print!("no")\n    }\n}\n',
         "rustc",
     ),
@@ -49,7 +50,8 @@ PROGRAMS = [
     program(
         "a.c",
         f"cc -std=c89 {STRICT} a.c -o /tmp/a && /tmp/a",
-        'int main(void) {\n  int x = 0;\n  if (x == *"yes") {\n    return *"no";\n  }\n  return 0;\n}\n',
+        'int main(void) {\n#ifdef A\n  int x = 1;\n#else\n  int x = 0;\n#endif\n'
+        '  if (x == *"yes") {\n    return *"no";\n  }\n  return 0;\n}\n',
         "cc",
     ),
     program(
