@@ -50,7 +50,7 @@ PROGRAMS = [
     program(
         "a.c",
         f"cc -std=c89 {STRICT} a.c -o /tmp/a && /tmp/a",
-        'int main(void) {\n#ifdef A\n  int x = 1;\n#else\n  int x = 0;\n#endif\n'
+        "int main(void) {\n#ifdef A\n  int x = 1;\n#else\n  int x = 0;\n#endif\n"
         '  if (x == *"yes") {\n    return *"no";\n  }\n  return 0;\n}\n',
         "cc",
     ),
@@ -97,6 +97,7 @@ def test_probes(tmp_path, shared_cache, path, command, text):
             "class A { void F() { switch (x) { case 1: G(); break; case > 1 when y: H(); break; } } }",
             ["switch", "G()", "break", "H()", "break"],
         ),
+        ("a.cc", "struct API a {\n  static_assert(b);\n  int f() { return 1; }\n};\n", ["return"]),
         ("a.kt", "fun f() {\n  contract { }\n  if (x) {\n    g()\n  }\n}\n", ["if", "g()"]),
     ],
 )
