@@ -138,7 +138,7 @@ C = Language(
         abort='if (remend_trace("") == 0) { __builtin_trap(); }',
         prelude=_TRACE,
         # A directive must begin its line, and C89 lets no statement stand before a declaration.
-        fixed=rb"#|case\b|default\b|(?!return|else|goto|delete|throw)\w+[\s*]+\w",
+        fixed=rb"#|(?:case|default|else)\b|(?!return|goto|delete|throw)\w+[\s*]+\w",
         # After a macro, the grammar reads a class or a namespace as a function with no parameters.
         constant=rb"[^(\[]*\{",
     ),

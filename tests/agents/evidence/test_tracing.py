@@ -36,7 +36,8 @@ PROGRAMS = [
         "a.rs",
         "rustc -D warnings a.rs -o /tmp/a && /tmp/a",
         "const fn one() -> usize { 1 }\n"
-        "pub fn two() -> u8 {\n    #![allow(unused)]\n    #[cfg(unix)]\n    { 2 }\n    #[cfg(not(unix))]\n    3\n}\n"
+        "pub fn two() -> u8 {\n    #![allow(unused)]\n"
+        "    #[cfg(unix)]\n    { 2 }\n    #[cfg(not(unix))]\n    3\n}\n"
         'fn main() {\n    if "yes".len() == one() {\n        print!("no")\n    }\n}\n',
         "rustc",
     ),
