@@ -16,6 +16,7 @@ from merge.syntax import Node
 _COMPARES = re.compile(
     r"(?i)===?|!==?|in|case|equals\w*|strn?cmp|memcmp|(?:starts|ends)_?with|includes|contains"
 )
+_ROUND = re.compile(r"[012](?:\.0*)?|0\.0*1|10+|16|32|64|12[78]|25[56]|1024")
 _CATCHES_ALL = re.compile(
     rb"except(?: (?:Base)?Exception\b[^:]*)?:"
     rb"|catch\s*(?:\((?:\w+|\.\.\.|(?:Exception|Throwable) \w+)\))?\s*\{"
@@ -97,9 +98,7 @@ def _is_particular(literal: Node) -> bool:
     text = value(literal)
     if is_string(literal):
         return len(text) > 1 and bool(re.search(r"[^\W_]" if len(text) > 2 else r"\d", text))
-    return text[0].isdigit() and not re.fullmatch(
-        r"[012](?:\.0*)?|0\.0*1|10+|16|32|64|12[78]|25[56]|1024", text
-    )
+    return text[0].isdigit() and not _ROUND.fullmatch(text)
 
 
 def _packages(file: FileChange, statement: Statement) -> Iterator[str]:
