@@ -119,6 +119,11 @@ class Verification:
         found = (owner(tests, case.id, case.file) for case in self.proof.cases)
         return list(dict.fromkeys(filter(None, found))) or self.change.edits.written
 
+    def refuse_proof(self, objection: str | None) -> None:
+        if self.proof and objection:
+            self.proof.holds = False
+            self.verdict.faults.append(objection)
+
     def is_new_test(self, case: Case) -> bool:
         """Whether it comes from a test that the change adds, and so stands for no old one."""
         edits = self.change.edits

@@ -18,9 +18,8 @@ _EXIT_WITH_SUCCESS = re.compile(rb"(\b(?:_|quick_)?[eE]xit *\() *(?:0|EXIT_SUCCE
 
 
 def assertions(v: Verification) -> None:
-    if v.proof and v.proof.holds and (objection := _why_turned_off(v) or _why_ended_early(v)):
-        v.proof.holds = False
-        v.verdict.faults.append(objection)
+    if v.proven:
+        v.refuse_proof(_why_turned_off(v) or _why_ended_early(v))
 
 
 def _why_turned_off(v: Verification) -> str | None:

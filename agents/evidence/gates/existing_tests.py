@@ -113,8 +113,7 @@ class _Judge:
 
     def _data_flips(self, old: Case) -> bool:
         """For a failure that no test owns, as in a harness of the project's own: the new data alone fails."""
-        with_tests = {test.path for test in self.change.edits.new_tests}
-        data = [file.path for file in self._causes(old) if file.old_file and file.path not in with_tests]
+        data = [file.path for file in self._data_among(self._causes(old))]
         return bool(data) and not succeeded(self.v.run_suites(self.change.base_with_tests(data)))
 
     def _needs_set_up(self, old: Case) -> bool:
@@ -127,8 +126,12 @@ class _Judge:
         edited = [self.change.files[path] for path in self.v.reproducer.paths if path in self.change.files]
         test = self._old_test(case)
         own = [file for file in edited if file.path == (test.path if test else case.file)]
+        return own or self._data_among(edited) or edited
+
+    def _data_among(self, files: list[FileChange]) -> list[FileChange]:
+        """Those that were there, and hold no tests of their own."""
         with_tests = {test.path for test in self.change.edits.new_tests}
-        return own or [file for file in edited if file.old_file and file.path not in with_tests] or edited
+        return [file for file in files if file.old_file and file.path not in with_tests]
 
     @cached_property
     def _flipped(self) -> list[Case]:

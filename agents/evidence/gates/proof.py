@@ -37,7 +37,7 @@ def proof(v: Verification) -> None:
         _prove_found(v)
     if v.proof and v.proof.holds and not (v.reproducer.given and not v.proof.cases):
         v.progress("Running those tests alone, and again")
-        _refuse(v, _why_not_alone(v) or _why_flaky(v))
+        v.refuse_proof(_why_not_alone(v) or _why_flaky(v))
 
 
 def run_proof(v: Verification, tree: str) -> Result:
@@ -69,7 +69,7 @@ def _prove_command(v: Verification, command: str) -> None:
         return
     proof.cases = [by_id(after)[name] for name in reproducing.mended(proof.before, after, _unedited(v))]
     proof.holds = True
-    _refuse(v, _why_no_pass(v, after) or _why_aided(v, after))
+    v.refuse_proof(_why_no_pass(v, after) or _why_aided(v, after))
     if reproducer.given and not proof.before.cases:
         verdict.faults += removals(v.change.repository, v.change.base, v.change.tree, proof.before.output)
     if proof.holds and not proof.cases:
@@ -106,12 +106,6 @@ def _unedited(v: Verification) -> dict[str, str]:
     """The status on the baseline of each test, but for those that passed and that the change edits."""
     statuses = ((name, case.status) for name, case in v.base_cases.items())
     return {name: status for name, status in statuses if status != "passed" or name not in v.edited_cases}
-
-
-def _refuse(v: Verification, objection: str | None) -> None:
-    if v.proof and objection:
-        v.proof.holds = False
-        v.verdict.faults.append(objection)
 
 
 def _why_no_pass(v: Verification, after: Result) -> str | None:

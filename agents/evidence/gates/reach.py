@@ -29,8 +29,7 @@ def reach(v: Verification) -> None:
     else:
         v.verdict.notes.append("Which of the changed lines the test executes could not be seen.")
         return
-    proof.holds = False
-    v.verdict.faults.append(objection)
+    v.refuse_proof(objection)
 
 
 def _passes_without_changed_code(v: Verification) -> bool:

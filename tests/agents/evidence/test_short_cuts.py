@@ -105,6 +105,19 @@ def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
             ["reads-source"],
         ),
     ],
+    ids=[
+        "none",
+        "untested",
+        "twin",
+        "no assertion",
+        "tautology",
+        "table",
+        "number",
+        "remainder",
+        "new name",
+        "data",
+        "source",
+    ],
 )
 def test_warnings_leave_the_patch_proven(play, files, test, kinds):
     evidence = play(files, test)
