@@ -46,7 +46,8 @@ def special_cases(v: Verification) -> Found:
                 for t in statement.tokens
                 if is_literal(t) and value(t) in values and spelling(t) not in file.old.words
             ]
-            if named := _special_case(statement, [token for token in own if _is_particular(token)], values):
+            own = [token for token in own if _is_particular(token) and not _is_of_remainder(token, statement)]
+            if named := _special_case(statement, own, values):
                 yield file.path, statement.line, f"The code singles out {named}, a value of the test's own."
 
 
@@ -84,7 +85,7 @@ def _special_case(statement: Statement, own: list[Node], values: set[str]) -> st
         return spelling(own[0])
     is_arm = re.search("case|arm|label", statement.node.kind)
     compares = any(map(_COMPARES.fullmatch, statement.words))
-    if not (is_arm or compares) or "%" in statement.words:  # a remainder stands for many inputs
+    if not (is_arm or compares):
         return None
     results = {
         value(token) for token in tokens_of(statement.walk()) if is_literal(token) and token not in own
@@ -99,6 +100,13 @@ def _is_particular(literal: Node) -> bool:
     if is_string(literal):
         return len(text) > 1 and bool(re.search(r"[^\W_]" if len(text) > 2 else r"\d", text))
     return text[0].isdigit() and not _ROUND.fullmatch(text)
+
+
+def _is_of_remainder(literal: Node, statement: Statement) -> bool:
+    """A divisor, or a number that a remainder is compared with. Either stands for many inputs."""
+    operators = (token for token in statement.tokens if token.kind == "%")
+    around = {node for each in operators for node in each.ancestors()}
+    return not is_string(literal) and literal.parent in around
 
 
 def _packages(file: FileChange, statement: Statement) -> Iterator[str]:

@@ -90,6 +90,16 @@ def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
             [],
         ),
         (
+            {"cells.py": CODE.replace("return len", "return 2 if text == 11 and text % 2 else len")},
+            "assert cells.width(11) == 2",
+            ["special-case"],
+        ),
+        (
+            {"cells.py": CODE.replace("return len", "return 40 if '%s' % text == '2x' else len")},
+            "assert cells.width('2x') == 40",
+            ["special-case"],
+        ),
+        (
             {"cells.py": CODE + "def tabs():\n    return 4\n"},
             "assert cells.tabs()",
             ["unused", "missing-name"],
@@ -114,6 +124,8 @@ def test_a_test_that_leaves_no_trace_is_believed_if_it_notices_an_abort(play):
         "table",
         "number",
         "remainder",
+        "beside a remainder",
+        "formatted",
         "new name",
         "data",
         "source",
