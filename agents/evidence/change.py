@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
 
 from agents.code.paths import FileKind, is_shipped, is_test, kind_of
@@ -14,7 +13,6 @@ from agents.evidence.edits import Edits
 from agents.evidence.files import FileChange
 from agents.evidence.renames import find_renames, renamed
 from agents.evidence.tests import TestCode
-from agents.workspace.git import GitError
 from agents.workspace.repository import Changes, File, Repository
 from merge.languages import language_for
 from merge.syntax import WORD
@@ -109,8 +107,9 @@ class Change:
     @property
     def only_renames(self) -> bool:
         """The code behaves as it did, and its tests do no more than follow the new names."""
-        follow = self.edits.new_tests and not (self.edits.written or self.edits.gained)
-        return bool(self.renames and follow and not self.behaviour)
+        if not self.renames or self.behaviour:
+            return False
+        return bool(self.edits.new_tests) and not (self.edits.written or self.edits.gained)
 
     def is_test(self, path: str) -> bool:
         return is_test(path) and not is_shipped(path, self.repository.entries(self.base).keys())
@@ -147,12 +146,7 @@ class Change:
 
     def files_with(self, words: Iterable[str], tree: str | None = None) -> list[str]:
         """The files of a tree, by default the changed one, that hold one of these words."""
-        tree, patterns = tree or self.tree, [part for word in words for part in ("-e", word)]
-        with suppress(GitError):  # which is how git says that nothing matched
-            if patterns:
-                rows = self.repository.git("grep", "-lzwFI", *patterns, tree).decode(errors="replace")
-                return [row.removeprefix(f"{tree}:") for row in rows.split("\0")[:-1]]
-        return []
+        return self.repository.files_with(tree or self.tree, words)
 
     def code_with(self, word: str, like: FileChange, most: int = 20) -> Iterator[tuple[str, Code]]:
         """The changed tree's own files that hold this word, in the language of `like` or one akin to it."""

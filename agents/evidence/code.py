@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from merge.declarations import is_import, name_span, unwrap
@@ -24,14 +24,24 @@ _KEYWORD_VALUES = frozenset({"true", "false", "null", "nil", "none", "undefined"
 
 @dataclass(eq=False)
 class Statement:
-    """A statement or a declaration, without the statements that it holds."""
+    """A statement or a declaration, without the statements that it holds. It is read on first use."""
 
     node: Node
     parent: Statement | None
-    tokens: list[Node] = field(default_factory=list)
-    shape: list[str] = field(default_factory=list)
-    """Its tokens' text and how they nest. Two statements with one shape differ only in layout."""
-    children: list[Statement] = field(default_factory=list)
+    attributes: Sequence[Node] = ()
+
+    @property
+    def tokens(self) -> list[Node]:
+        return self._parts.tokens
+
+    @cached_property
+    def shape(self) -> list[str]:
+        """Its tokens' text and how they nest. Two statements with one shape differ only in layout."""
+        return [each if isinstance(each, str) else spelling(each) for each in self._parts.nested_tokens]
+
+    @property
+    def children(self) -> list[Statement]:
+        return self._parts.children
 
     @property
     def line(self) -> int:
@@ -44,6 +54,10 @@ class Statement:
         while (before := node.sibling(-1)) and before.kind in prefixes:
             node = before
         return node.start
+
+    @property
+    def text(self) -> bytes:
+        return self.node.source.text[self.start : self.node.end]
 
     @property
     def head(self) -> bytes:
@@ -85,7 +99,7 @@ class Statement:
     @property
     def is_docstring(self) -> bool:
         return (
-            len(self.tokens) == 1 and is_string(self.tokens[0]) and self.node.source.language.shape.indented
+            self.node.source.language.shape.indented and len(self.tokens) == 1 and is_string(self.tokens[0])
         )
 
     @property
@@ -103,13 +117,57 @@ class Statement:
         for child in self.children:
             yield from child.walk()
 
+    @cached_property
+    def _parts(self) -> _Parts:
+        return _Parts(self, self.node.source.language, [*self.attributes, self.node])
+
+
+class _Parts:
+    """The tokens and the statements that are directly in some nodes."""
+
+    def __init__(self, holder: Statement | None, language: Language, nodes: list[Node]) -> None:
+        self._holder, self._language = holder, language
+        self._blocks = (language.shape.blocks - language.testing.tables) | {"file"}
+        self.tokens: list[Node] = []
+        self.nested_tokens: list[Node | str] = []
+        self.children: list[Statement] = []
+        for node in nodes:
+            self._read(node)
+
+    def _read(self, node: Node) -> None:
+        if node.kind in self._language.comments:
+            return
+        if node.kind in self._blocks:
+            self.nested_tokens.append("{}")
+            self._read_block(node)
+        elif node.kind in self._language.strings or not node.children:
+            if node.kind not in _PUNCTUATION:
+                self.tokens.append(node)
+                self.nested_tokens.append(node)
+        else:
+            nests = node.kind not in _LAYOUT
+            self.nested_tokens += ["("] * nests
+            for child in node.children:
+                self._read(child)
+            self.nested_tokens += [")"] * nests
+
+    def _read_block(self, block: Node) -> None:
+        attributes: list[Node] = []
+        for node in block.children:
+            if node.kind in self._language.shape.prefixes:
+                attributes.append(node)
+            elif not node.named or node.field not in (None, "body"):
+                self._read(node)
+            elif not (node.is_comment or node.kind.endswith(" of file") or node.text == b";"):
+                self.children.append(Statement(node, self._holder, attributes))
+                attributes = []
+
 
 class Code:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.language = source.language
         self.names = Names(source)
-        self._blocks = (self.language.shape.blocks - self.language.testing.tables) | {"file"}
 
     @classmethod
     def read(cls, text: bytes, language: Language) -> Code | None:
@@ -121,11 +179,7 @@ class Code:
 
     @cached_property
     def top(self) -> list[Statement]:
-        file = Statement(self.source.root, None)
-        self._read_block(self.source.root, file)
-        for statement in file.children:
-            statement.parent = None
-        return file.children
+        return _Parts(None, self.language, [self.source.root]).children
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -135,36 +189,6 @@ class Code:
     @cached_property
     def words(self) -> set[str]:
         return {word for statement in self.statements for word in statement.words}
-
-    def _read_block(self, block: Node, holder: Statement) -> None:
-        prefixes: list[Node] = []
-        for node in block.children:
-            if node.kind in self.language.shape.prefixes:
-                prefixes.append(node)
-            elif not node.named or node.field not in (None, "body"):
-                self._read_part(node, holder)
-            elif not (node.is_comment or node.kind.endswith(" of file") or node.text == b";"):
-                holder.children.append(statement := Statement(node, holder))
-                for part in [*prefixes, node]:
-                    self._read_part(part, statement)
-                prefixes = []
-
-    def _read_part(self, node: Node, statement: Statement) -> None:
-        if node.is_comment:
-            return
-        if node.kind in self._blocks:
-            statement.shape.append("{}")
-            self._read_block(node, statement)
-        elif not node.children or is_string(node):
-            if node.kind not in _PUNCTUATION:
-                statement.tokens.append(node)
-                statement.shape.append(spelling(node))
-        else:
-            nests = node.kind not in _LAYOUT
-            statement.shape += ["("] * nests
-            for child in node.children:
-                self._read_part(child, statement)
-            statement.shape += [")"] * nests
 
 
 def decode(text: bytes) -> str:

@@ -45,16 +45,23 @@ class Edits:
         self.successors: dict[Test, Test] = {}
         self._match_by_name()
         self._match_by_text()
-        self._paths = {assertion: code.path for code in (*old, *new) for assertion in code.assertions}
-        self.assertions = [assertion for code in new for assertion in code.assertions]
+        self._untouched = {each for pair in self.successors.items() if _is_untouched(*pair) for each in pair}
+        olds, news = (
+            {each: code.path for code in side for each in code.assertions(but=self._untouched)}
+            for side in (old, new)
+        )
+        self._paths = olds | news
+        self.assertions = list(news)
+        """Those of the new version, but for those of tests that the change leaves alone."""
         self.gained = self.assertions
         """The assertions that no old one accounts for."""
-        self._lost = self._match_assertions([assertion for code in old for assertion in code.assertions])
+        self._lost = self._match_assertions(list(olds))
 
     @cached_property
     def written(self) -> list[Test]:
         """The tests that are new, or whose code differs."""
-        same = {new for old, new in self.successors.items() if _body(old) == _body(new)}
+        pairs = self.successors.items()
+        same = {new for old, new in pairs if old in self._untouched or _body(old) == _body(new)}
         return [test for test in self.new_tests if test not in same]
 
     def __iter__(self) -> Iterator[Edit]:
@@ -123,6 +130,12 @@ class Edits:
         rows = [each.values for each in self.gained if each.is_row and each.test in (None, new.test)]
         tests = [new.test] if new.test else self.written
         return sum([*rows, *(literals(test.statements) for test in tests)], Counter[str]())
+
+
+def _is_untouched(old: Test, new: Test) -> bool:
+    """What stands around a test counts too, since a condition there may keep it from running."""
+    around = [[each.shape for each in test.roots[0].ancestors()] for test in (old, new)]
+    return old.text == new.text and around[0] == around[1]
 
 
 def _covers(new: Assertion, old: Assertion, nearby: Counter[str]) -> bool:

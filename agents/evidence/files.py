@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from agents.evidence.code import Code, Statement
@@ -61,14 +62,14 @@ class FileChange:
     @cached_property
     def product(self) -> list[Statement]:
         """The new version's statements, apart from inline tests."""
-        return _outside_tests(self.new)
+        return _flattened(_outside_tests(self.new))
 
     @cached_property
     def hunks(self) -> list[Hunk]:
         """Where the statements differ, apart from inline tests."""
         if not self.versions:
             return []
-        old, new = _outside_tests(self.old), self.product
+        old, new = map(_flattened, _without_equal_ends(_outside_tests(self.old), _outside_tests(self.new)))
         kept = common([_identity(each) for each in old], [_identity(each) for each in new])
         return [
             Hunk(old[a.start : a.stop], new[b.start : b.stop], new[b.start - 1] if b.start else None)
@@ -95,7 +96,25 @@ class FileChange:
 
 def _outside_tests(code: Code) -> list[Statement]:
     tests = inline_tests(code)
-    return [statement for top in code.top if top not in tests for statement in top.walk()]
+    return [top for top in code.top if top not in tests]
+
+
+def _flattened(tops: list[Statement]) -> list[Statement]:
+    return [statement for top in tops for statement in top.walk()]
+
+
+def _without_equal_ends(
+    old: list[Statement], new: list[Statement]
+) -> tuple[list[Statement], list[Statement]]:
+    """These need not be read. One equal statement stays at the start, to be a hunk's `previous`."""
+    head = _equal_count(old, new)
+    tail = _equal_count(old[head:][::-1], new[head:][::-1])
+    start = max(head - 1, 0)
+    return old[start : len(old) - tail], new[start : len(new) - tail]
+
+
+def _equal_count(old: list[Statement], new: list[Statement]) -> int:
+    return sum(takewhile(bool, (a.text == b.text for a, b in zip(old, new, strict=False))))
 
 
 def _identity(statement: Statement) -> tuple[object, ...]:

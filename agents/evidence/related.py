@@ -5,12 +5,10 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from agents.code.paths import is_test
-from agents.workspace.git import GitError
 from agents.workspace.repository import Repository
 from merge.languages import EXTENSIONS
 
@@ -37,7 +35,7 @@ def related_tests(repository: Repository, tree: str, changed: Sequence[str]) -> 
     found = [path for path in tests if path in changed]
     found += [path for path in tests if _subject(path) in lowered]
     found += [path for path in tests if path.endswith(".go") and posixpath.dirname(path) in packages]
-    mentioning = _mentioning(repository, tree, names)
+    mentioning = set(repository.files_with(tree, names))
     found += [path for path in tests if path in mentioning]
     return list(dict.fromkeys(found))[:MAX_RELATED]
 
@@ -58,12 +56,3 @@ def _module(path: str) -> str:
 
 def _subject(test: str) -> str:
     return re.sub(r"^tests?[-_]?|[-_.]?(tests?|spec)$", "", PurePosixPath(test).stem.lower())
-
-
-def _mentioning(repository: Repository, tree: str, names: set[str]) -> set[str]:
-    with suppress(GitError):  # which is how git says that nothing matched
-        if names:
-            patterns = [part for name in sorted(names) for part in ("-e", name)]
-            rows = repository.git("grep", "-lzwFI", *patterns, tree).decode(errors="replace").split("\0")
-            return {row.removeprefix(f"{tree}:") for row in rows}
-    return set()

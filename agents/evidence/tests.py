@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -31,11 +31,20 @@ class Test:
     name: str
     groups: tuple[str, ...]
     """The classes, modules or titles around it, innermost first."""
-    statements: list[Statement]
+    roots: list[Statement]
+    """Its outermost statements: one, or a macro and its block."""
 
     @property
     def line(self) -> int:
-        return self.statements[0].line
+        return self.roots[0].line
+
+    @property
+    def text(self) -> bytes:
+        return b" ".join(root.text for root in self.roots)
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        return [each for root in self.roots for each in root.walk()]
 
     @cached_property
     def words(self) -> list[str]:
@@ -43,10 +52,17 @@ class Test:
 
     def likeness(self, reported: str) -> tuple[int, int] | None:
         """How well this fits the id under which a runner reported a test, if it does."""
-        name = max(_PLACEHOLDER.split(self.name), key=len).strip()
-        if not (name and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", reported.replace(self.path, ""))):
+        name = self._literal_name
+        if not (name and name in reported):
+            return None
+        if not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", reported.replace(self.path, "")):
             return None
         return len(name), sum(group in reported for group in self.groups)
+
+    @cached_property
+    def _literal_name(self) -> str:
+        """The longest part of its name that a runner does not fill in."""
+        return max(_PLACEHOLDER.split(self.name), key=len).strip()
 
 
 @dataclass(eq=False)
@@ -91,13 +107,19 @@ class TestCode:
         last = {(test.name, test.groups): test for test in found}
         replaces = code.language.shape.indented
         self.tests = list(last.values()) if replaces else found
-        self._owners = {statement: test for test in found for statement in test.statements}
+        self._roots = {root: test for test in found for root in test.roots}
 
-    @cached_property
-    def assertions(self) -> list[Assertion]:
-        live = {None, *self.tests}
-        statements = [each for top in self.top for each in top.walk() if self._owners.get(each) in live]
-        return [assertion for statement in statements for assertion in self._assertions_in(statement)]
+    def assertions(self, but: Collection[Test] = ()) -> list[Assertion]:
+        """Those of its tests, and those outside any test."""
+        return list(self._assertions_under(self.top, set(self.tests).difference(but)))
+
+    def _assertions_under(self, statements: list[Statement], wanted: set[Test]) -> Iterator[Assertion]:
+        for statement in statements:
+            if not (test := self._roots.get(statement)):
+                yield from self._assertions_in(statement, None)
+                yield from self._assertions_under(statement.children, wanted)
+            elif test in wanted:
+                yield from (found for each in statement.walk() for found in self._assertions_in(each, test))
 
     def _find(self, statements: list[Statement]) -> Iterator[Test]:
         for position, statement in enumerate(statements):
@@ -105,20 +127,16 @@ class TestCode:
             if not found:
                 yield from self._find(statement.children)
                 continue
-            body = list(statement.walk())
             # The grammar reads a macro's block, as in `TEST_CASE("x") {}`, as a statement of its own.
-            for block in statements[position + 1 : position + 2]:
-                body += (
-                    list(block.walk()) if block.node.kind in block.node.source.language.shape.blocks else []
-                )
+            blocks = statement.node.source.language.shape.blocks
+            body = [each for each in statements[position + 1 : position + 2] if each.node.kind in blocks]
             name = decode(found[found.lastindex]) if found.lastindex else _title(statement)
             groups = (
                 each.name or (_GROUP.match(each.head) and _title(each)) for each in statement.ancestors()
             )
-            yield Test(self.path, name, tuple(filter(None, groups)), body)
+            yield Test(self.path, name, tuple(filter(None, groups)), [statement, *body])
 
-    def _assertions_in(self, statement: Statement) -> Iterator[Assertion]:
-        test = self._owners.get(statement)
+    def _assertions_in(self, statement: Statement, test: Test | None) -> Iterator[Assertion]:
         if statement.is_import:
             return
         if self._holds(self._testing.failure, statement):
@@ -129,7 +147,7 @@ class TestCode:
                     Assertion(condition.node, test, guards=_guards(condition, test)), condition.tokens
                 )
                 return
-        declares = statement.is_function and not (test and test.statements[0] is statement)
+        declares = statement.is_function and not (test and test.roots[0] is statement)
         asserts = (self._testing.assertion, self._testing.failure)
         if not declares and any(self._holds(pattern, statement) for pattern in asserts):
             tokens = [
@@ -149,7 +167,7 @@ class TestCode:
     def _rows(self, statement: Statement, test: Test | None) -> dict[Node, list[Node]]:
         """The rows of a table of cases: one that a test or a loop is run over, or a table of tables."""
         tables = self._testing.tables
-        drives = statement.node.kind.startswith("for") or bool(test and test.statements[0] is statement)
+        drives = statement.node.kind.startswith("for") or bool(test and test.roots[0] is statement)
         rows: dict[Node, list[Node]] = {}
         for token in statement.tokens:
             path = [token, *(node for node in token.ancestors() if node.start >= statement.start)]

@@ -125,13 +125,11 @@ class Localiser:
         names = [test.name for test in failing] or with_status(self.failure, *FAILING)[:MAX_TESTS]
         diff = self._change.repository.diff(self._change.base, self._change.tree, "--unified=0")
         added = [row[1:] for row in diff.decode(errors="replace").split("\n") if row[:1] == "+" != row[1:2]]
-        source = [test.statements[0].node.text[:2000].decode(errors="replace") for test in failing]
+        source = [test.roots[0].node.text[:2000].decode(errors="replace") for test in failing]
         return "\n".join([" ".join(names), *added, *source])
 
 
 def _lines(test: Test) -> tuple[int, ...]:
     """With its decorators or attributes, which may hold its table of cases."""
-    text = test.statements[0].node.source.text
-    first = text.count(b"\n", 0, test.statements[0].start) + 1
-    last = text.count(b"\n", 0, max(each.node.end for each in test.statements) - 1) + 1
-    return tuple(range(first, last + 1))
+    source = test.roots[0].node.source
+    return tuple(range(source.line(test.roots[0].start), source.line(test.roots[-1].node.end - 1) + 1))

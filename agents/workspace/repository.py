@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -129,6 +130,14 @@ class Repository:
     def read(self, tree: str, path: str) -> File | None:
         entry = self.entries(tree).get(path)
         return self._file(entry.mode, entry.blob) if entry else None
+
+    def files_with(self, tree: str, words: Iterable[str]) -> list[str]:
+        """The text files that hold one of these words."""
+        with suppress(GitError):  # which is how git says that nothing matched
+            if patterns := [part for word in sorted(words) for part in ("-e", word)]:
+                rows = self._about([tree], "grep", "-lzwFI", *patterns, tree).split(b"\0")[:-1]
+                return [os.fsdecode(row).removeprefix(f"{tree}:") for row in rows]
+        return []
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         names = self._about([old, new], "diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import Indel
 
-from agents.evidence.code import Code, Statement, spelling, tokens_of
+from agents.evidence.code import Code, Statement, decode, spelling, tokens_of
 from agents.evidence.files import FileChange
 from agents.evidence.inline import inline_tests
 from agents.evidence.verification import Verification
@@ -26,11 +26,20 @@ def unchanged_twins(v: Verification) -> Found:
             continue
         faulty = [each.shape for each in file.gone if each.definition is old and each is not old]
         for path, other in _functions_near(v, file, [old.name or rarest, rarest]):
-            shapes = [each.shape for each in other.walk()]
-            is_alike = Indel.normalized_similarity(body, _body(other)) >= MIN_LIKENESS
-            if other not in changed and is_alike and all(shape in shapes for shape in faulty):
+            if other not in changed and _is_twin(other, body, faulty):
                 name = f"`{other.name}`" if other.name else "This"
                 yield path, other.line, f"{name} has the code that the patch mends at {file.path}:{old.line}."
+
+
+def _is_twin(other: Statement, body: list[str], faulty: list[list[str]]) -> bool:
+    # Most are told apart by their text alone, which is far quicker than reading their statements.
+    text = decode(other.node.text)
+    absent = sum(word not in text for word in body if word.isidentifier())
+    if absent > 2 * (1 - MIN_LIKENESS) * len(body):
+        return False
+    shapes = [each.shape for each in other.walk()]
+    is_alike = Indel.normalized_similarity(body, _body(other)) >= MIN_LIKENESS
+    return is_alike and all(shape in shapes for shape in faulty)
 
 
 def _old_functions(file: FileChange) -> list[Statement]:
@@ -54,7 +63,14 @@ def _functions_near(v: Verification, file: FileChange, words: list[str]) -> Iter
     for path, code in found.items():
         tests = set(code.top if v.change.is_test(path) else inline_tests(code))
         tops = [top for top in code.top if top not in tests]
-        yield from ((path, each) for top in tops for each in top.walk() if not each.function)
+        yield from ((path, each) for each in _outside_functions(tops))
+
+
+def _outside_functions(statements: list[Statement]) -> Iterator[Statement]:
+    for each in statements:
+        if not each.function:
+            yield each
+            yield from _outside_functions(each.children)
 
 
 def _body(definition: Statement) -> list[str]:

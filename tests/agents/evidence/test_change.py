@@ -70,6 +70,12 @@ def test_what_counts_as_an_assertion(change, body, asserts):
     assert any(not each.is_vacuous for each in edits.assertions) == asserts
 
 
+def test_an_untouched_test_that_comes_under_a_condition_is_edited(change):
+    test = "  it('works', () => {\n    is(f(1), 2);\n  });\n"
+    edits = change({"a.test.js": f"{{\n{test}}}\n"}, {"a.test.js": f"if (ci) {{\n{test}}}\n"}).edits
+    assert [edit.old for edit in edits] == ["is(f(1), 2);"]
+
+
 @pytest.mark.parametrize(("name", "follows"), [("keeps_session", True), ("sends_cookie", False)])
 def test_a_rewritten_test_is_known_by_its_name(change, name, follows):
     old = "def test_keeps_the_session():\n    page = get('/a')\n    assert page.text == 'a'\n"
