@@ -19,6 +19,7 @@ from unittest import mock
 from agents.sandbox import Sandbox
 from agents.workspace.repository import Repository
 from benchmarks.clones import clone
+from bot.cli import collect_garbage_rarely
 from bot.demo import sample
 from bot.demo.github import Repo, StandIn
 from bot.demo.harness import Harness, settings_for
@@ -36,6 +37,7 @@ def main() -> None:
     parser.add_argument("clone", type=Path)
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
+    collect_garbage_rarely()  # as `remend serve` does
     with (
         tempfile.TemporaryDirectory() as scratch,
         StandIn(Path(scratch, "github")) as github,

@@ -30,6 +30,7 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
+from bot.cli import collect_garbage_rarely
 from bot.demo import sample
 from bot.demo.github import StandIn
 from bot.demo.harness import settings_for
@@ -63,6 +64,7 @@ class Tally:
 
 
 def serve_remend(settings, tell):
+    collect_garbage_rarely()  # as `remend serve` does
     sys.stderr = (settings.data_dir.parent / "server.log").open("w")
     server = Server(settings, jobs=Tally)
     configure_logging(settings, server.redactor)

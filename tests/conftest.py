@@ -1,14 +1,13 @@
-import gc
 import os
 from contextlib import ExitStack
 
 import pytest
 
+from bot.cli import collect_garbage_rarely
 from bot.demo import sample
 from bot.demo.model import ScriptedModel
 
-# With LiteLLM loaded, collecting garbage at the default rate takes a fifth of a test process's time.
-gc.set_threshold(50_000, 20, 100)
+collect_garbage_rarely()
 
 
 @pytest.fixture(autouse=True, scope="session")

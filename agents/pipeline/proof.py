@@ -2,6 +2,7 @@
 
 import time
 
+from agents.environments.merges import taken_locks, unchanged_locks
 from agents.evidence import Evidence, gather
 from agents.evidence import reproducer as reproducing
 from agents.evidence.record import CheckResult, clip
@@ -10,7 +11,6 @@ from agents.evidence.silencing import removals, silenced_checks
 from agents.findings import gather_findings
 from agents.journal import Ending, Feedback, Proof, Round, Run
 from agents.pipeline.acceptance import with_leave
-from agents.pipeline.locks import taken_locks, unchanged_locks
 from agents.roles import work
 from agents.run_context import RunContext
 from agents.workspace.files import Files

@@ -3,11 +3,11 @@
 from itertools import takewhile
 from typing import Any
 
+from agents.environments.merges import lock_again, taken_locks
 from agents.evidence import check_reproducer
 from agents.journal import Proof, Results, Round, Run, Step
 from agents.journal.submissions import Reproduction
 from agents.loop import Loop
-from agents.pipeline.locks import lock_again, taken_locks
 from agents.pipeline.proof import prove
 from agents.roles import work
 from agents.roles.context import CONTEXT, handed_on

@@ -15,13 +15,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 from xml.etree.ElementTree import ParseError
 
-import httpx
 from defusedxml import ElementTree
 
 from agents.sandbox.network import Address, address_of, basic_login, upstream_proxy
+
+if TYPE_CHECKING:
+    import httpx
 
 URL = re.compile(
     r"https?://(?:[^\s/]*@)?(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s\"'<>(),|]*)?(?![\w:@])"
@@ -73,7 +76,9 @@ class Indexes:
                 context.load_verify_locations(self._environ[name])
         return context
 
-    def client(self, index: Index) -> httpx.Client:
+    def client(self, index: Index) -> "httpx.Client":
+        import httpx  # It is slow to import, and only an install needs it.
+
         return httpx.Client(
             headers={"Authorization": index.authorization} if index.authorization else {},
             proxy=upstream_proxy(address_of(index.url), self._environ),
@@ -114,6 +119,8 @@ class Indexes:
             yield from self._defaults[manager]
 
     def _download_hosts(self, index: Index) -> set[Address]:
+        import httpx
+
         if index.manager in DOWNLOAD_PAGES and index not in self._downloads:
             with suppress(httpx.HTTPError), self.client(index) as client:
                 page = client.get(f"{index.url.rstrip('/')}/{DOWNLOAD_PAGES[index.manager]}", timeout=15)

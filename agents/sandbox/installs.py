@@ -6,9 +6,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 from urllib.parse import urlsplit
-from xml.sax.saxutils import escape
 
 from agents.sandbox.bubblewrap import HOME
 from agents.sandbox.indexes import Index

@@ -12,15 +12,16 @@ from contextlib import suppress
 from functools import partial
 from http.client import HTTPException, HTTPResponse
 from http.server import BaseHTTPRequestHandler
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
-
-import httpx
 
 from agents.sandbox import network
 from agents.sandbox.indexes import Index, Indexes
 from agents.sandbox.network import Address, address_of
 from agents.sandbox.options import SandboxOptions
+
+if TYPE_CHECKING:
+    import httpx
 
 MAX_CONNECTIONS = 256
 IDLE_SECONDS = 300
@@ -147,6 +148,8 @@ class _Relay(_Handler):
         super().__init__(proxy, client)
 
     def do_GET(self) -> None:
+        import httpx
+
         parts = urlsplit(self.index.url)
         origin = f"{parts.scheme}://{parts.netloc}"
         if not _within(self.path, parts.path):
@@ -165,7 +168,7 @@ class _Relay(_Handler):
 
     do_HEAD = do_GET
 
-    def _pass_on(self, response: httpx.Response, origin: str) -> None:
+    def _pass_on(self, response: "httpx.Response", origin: str) -> None:
         """Links back to the index are made to lead here, or they would be fetched with no login."""
         here = f"http://127.0.0.1:{self.connection.getsockname()[1]}"
         kind = response.headers.get("content-type", "application/octet-stream")

@@ -1,6 +1,8 @@
 """The `remend` command. Each subcommand is a module here, imported only when it is used."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -30,7 +32,14 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}\n")
 
 
+def collect_garbage_rarely() -> None:
+    """At Python's own rate, it takes a quarter of a run to look through LiteLLM and the syntax trees."""
+    gc.set_threshold(50_000, 5, 5)
+    atexit.register(gc.freeze)  # The last collection would only delay the exit.
+
+
 def main(argv: list[str] | None = None) -> int:
+    collect_garbage_rarely()
     argv = sys.argv[1:] if argv is None else argv
     if isinstance(sys.stdout, io.TextIOWrapper):  # Patches and JSON are UTF-8 in any locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agents.errors import InputError
@@ -38,12 +39,15 @@ def main(args: argparse.Namespace) -> int:
     base, tree = _change(root, repository, args.base, args.head)
     config = _config(repository, base, tree, args.test)
     services = Services(settings, make_redactor(settings))
-    with services.environments(
-        repository, str(root), config, threading.Event(), fetch=submodule_fetcher(root, repository)
-    ) as environment:
+    fetch = submodule_fetcher(root, repository)
+    with (
+        services.environments(repository, str(root), config, threading.Event(), fetch=fetch) as environment,
+        ThreadPoolExecutor() as beside,
+    ):
+        tidying = beside.submit(services.tidy)  # Measuring the caches is slow, and needs no result.
         paths = tuple(repository.changed_paths(base, tree))
         evidence = gather(environment(base, paths), tree, progress=_show).redacted(services.redactor)
-    services.tidy()
+        tidying.result()
     _print(evidence, args.json)
     return 1 if evidence.outcome == "unverified" else 0
 

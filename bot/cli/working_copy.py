@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents.environments import Environment
+from agents.environments.merges import lock_again, merge_patch, taken_locks, unchanged_locks
 from agents.errors import InputError
-from agents.pipeline.locks import lock_again, merge_patch, taken_locks, unchanged_locks
 from agents.workspace.git import GitError, run_git
 from agents.workspace.repository import Repository
 from bot.cli.local import git_path

@@ -2,10 +2,10 @@
 
 import time
 
+from agents.environments.merges import merge_patch
 from agents.errors import InputError
 from agents.journal import Entry, Run
 from agents.pipeline.hosting import carry_merged
-from agents.pipeline.locks import merge_patch
 from bot import render
 from bot.github import Clone, Repo
 from bot.github.models import Pull

@@ -10,7 +10,6 @@ from bot.render.publication import Publication
 from bot.render.templating import fill
 from bot.render.text import Safe
 from bot.render.view import RunView
-from bot.triggers.commands import VERBS
 
 
 def live_comment(run: Run, publication: Publication) -> str:
@@ -80,6 +79,8 @@ def _changed_files(run: Run, ending: Ending) -> list[str] | None:
 
 
 def help_text(slug: str) -> str:
+    from bot.triggers.commands import VERBS  # The command line renders too, and need not wait for this.
+
     return fill(
         "help", slug=slug, verbs=tuple((verb.usage, verb.effect) for verb in VERBS.values() if verb.usage)
     )

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from agents.environments.environment import Environment
 from agents.workspace.repository import Repository
 from merge import TreeMerge, merge_trees
 from merge.locks import lock_command
-
-if TYPE_CHECKING:
-    from agents.environments import Environment
 
 
 def merge_patch(repository: Repository, base: str, patched: str, branch: str) -> TreeMerge:
@@ -34,7 +31,7 @@ def taken_locks(methods: Mapping[str, str]) -> list[str]:
     return [path for path, method in methods.items() if method == "lock"]
 
 
-def lock_again(environment: "Environment", tree: str, paths: Iterable[str]) -> str:
+def lock_again(environment: Environment, tree: str, paths: Iterable[str]) -> str:
     """`tree` with these lock files made to match its manifests, as far as the sandbox can."""
     repository, locked = environment.repository, environment.relock(tree)
     return repository.tree_with(tree, {path: repository.read(locked, path) for path in paths})
