@@ -1,6 +1,6 @@
 """What takes more than one file to see: code that moved between files, and names that one side removed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -9,6 +9,7 @@ from merge.declarations import is_import
 from merge.errors import PastLimit, shown
 from merge.git import Repository
 from merge.languages import LANGUAGES, Language, language_for
+from merge.languages.model import Naming
 from merge.moves import follow_moves
 from merge.paths import File, History, Outcome, merge_path
 from merge.picks import OURS, THEIRS, other
@@ -104,28 +105,41 @@ class Across:
 
     def lost_names(self, trees: dict[int, str]) -> Iterator[tuple[str, bytes, Conflict]]:
         """Each file that began to use a name which the other side removed from the whole tree."""
-        growth = {side: {key: self._growth(key, side) for key in self._changed(side)} for side in trees}
         for remover, tree in trees.items():
-            users = growth[other(remover)]
-            gained = {word for more, _ in users.values() for word in more}
-            for source, (_, gone) in growth[remover].items():
-                for name in sorted(gone & gained):
-                    keys = [key for key, (more, _) in users.items() if name in more]
+            users = self._new_users(other(remover))
+            for source, names in self._removed_words(remover).items():
+                for name in self._declared(source, names & users.keys()):
                     with suppress(PastLimit):
-                        yield from self._broken_by(name, source, keys, tree)
+                        yield from self._broken_by(name, source, users[name], tree)
 
-    def _growth(self, key: str, side: int) -> tuple[set[bytes], set[bytes]]:
-        """The words that a side has more of in a file, and those that it no longer has."""
-        word = self.languages[key].word
-        old, new = (Counter(word.findall(self._text(self.histories[key][each]))) for each in (0, side))
-        return set(new - old), old.keys() - new.keys()
+    def _declared(self, key: str, names: set[bytes]) -> list[bytes]:
+        base = Version(self._text(self.histories[key].base), self.languages[key])
+        with suppress(PastLimit):
+            return [name for name in sorted(names) if _declares(base, name)]
+        return []
+
+    def _new_users(self, side: int) -> dict[bytes, list[str]]:
+        """For each word, the files in which a side has more of it than the base."""
+        users: dict[bytes, list[str]] = {}
+        for key in self._changed(side):
+            for word in Counter(self._words(key, side)) - Counter(self._words(key, 0)):
+                users.setdefault(word, []).append(key)
+        return users
+
+    def _removed_words(self, side: int) -> dict[str, set[bytes]]:
+        """For each file that a side changed, the words that it had and that none of those files still has."""
+        keys, kept = self._changed(side), defaultdict[Naming, set[bytes]](set)
+        for key in keys:
+            kept[self.languages[key].naming].update(self._words(key, side))
+        return {key: set(self._words(key, 0)) - kept[self.languages[key].naming] for key in keys}
+
+    def _words(self, key: str, side: int) -> list[bytes]:
+        return self.languages[key].word.findall(self._text(self.histories[key][side]))
 
     def _broken_by(
         self, name: bytes, source: str, keys: list[str], tree: str
     ) -> Iterator[tuple[str, bytes, Conflict]]:
         language = self.languages[source]
-        if not _declares(Version(self._text(self.histories[source].base), language), name):
-            return
         users = {
             key: Version(self._text(self.outcomes[key].files[0]), self.languages[key])
             for key in keys

@@ -92,7 +92,7 @@ class Shape:
     """Whether indentation decides which block a statement is in."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Naming:
     """Where names are bound and used. Roles are written as in `Shape`."""
 
