@@ -72,7 +72,9 @@ def _asks_about_warnings(ctx: RunContext, step: Step) -> bool:
     """With no reviewer, the author gets one chance to mend its warnings or explain them."""
     warnings = ctx.run.warnings_at(step.id)
     was_asked = any(isinstance(e, Feedback) and e.author == work.EVIDENCE for e in ctx.run.request())
-    if step.agent != "solo" or was_asked or all(answer for _, answer in warnings):
+    # A new expectation is what the author was told to write, and is the maintainer's to judge.
+    is_open = any(not answer and warning.kind != "expectation" for warning, answer in warnings)
+    if step.agent != "solo" or was_asked or not is_open:
         return False
     listed = "\n".join(f"{number}. {warning}" for number, (warning, _) in enumerate(warnings, 1))
     _replay(ctx, step, work.EVIDENCE, "solo", MEND_OR_EXPLAIN, listed)

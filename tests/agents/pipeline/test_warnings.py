@@ -67,6 +67,15 @@ def test_solo_gets_one_chance_at_its_warnings(make_rig, model):
     assert [answer for _, answer in rig.run.warnings_at(rig.run.head)] == ["Nothing else can raise."]
 
 
+def test_solo_is_not_asked_about_its_own_new_expectation(make_rig, model):
+    model.script("solo", solo_fix(FITS_THE_TEST, sample.GUARD, ROUNDS_OFF))
+    rig = make_rig(
+        task={"workflow": "solo"}, files={TESTS: sample.TESTS.replace('"***"', '"*" * int(average([3, 4]))')}
+    )
+    assert (rig.work().outcome, calls(model)) == ("verified", {"solo": 1})
+    assert [warning.kind for warning, _ in rig.run.warnings_at(rig.run.head)] == ["expectation"]
+
+
 def test_the_patch_agent_sends_a_mistaken_test_back(rig, model):
     mistaken = call(
         "write_file", path="tests/test_no_reviews.py", content=sample.NEW_TEST.replace('""', "None")
