@@ -112,11 +112,11 @@ def reply(text):
     return says("", call("reply", text=text))
 
 
-def solo_fix(*calls):
+def solo_fix(*calls, tests=()):
     test = call("write_file", path="tests/test_no_reviews.py", content=sample.NEW_TEST)
     done = {
         "command": sample.COMMAND,
-        "test_paths": ["tests/test_no_reviews.py"],
+        "test_paths": ["tests/test_no_reviews.py", *tests],
         "title": "Fix",
         "summary": "Fixed.",
     }

@@ -68,7 +68,7 @@ def test_solo_gets_one_chance_at_its_warnings(make_rig, model):
 
 
 def test_solo_is_not_asked_about_its_own_new_expectation(make_rig, model):
-    model.script("solo", solo_fix(FITS_THE_TEST, sample.GUARD, ROUNDS_OFF))
+    model.script("solo", solo_fix(FITS_THE_TEST, sample.GUARD, ROUNDS_OFF, tests=[TESTS]))
     rig = make_rig(
         task={"workflow": "solo"}, files={TESTS: sample.TESTS.replace('"***"', '"*" * int(average([3, 4]))')}
     )
