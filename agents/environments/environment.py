@@ -206,9 +206,8 @@ class Environment:
         return True
 
     def explain(self, suite: Suite) -> Explanation:
-        needs = self._planner.for_suite(suite)
         checks = [check for check in self.checks([suite.folder]) if check.folder == suite.folder]
-        return explain(suite, needs, self._planner.services(needs), checks, self.recipe)
+        return explain(suite, self._planner, checks, self.recipe)
 
     def run_suite_once(self, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
         """As `run_suite`, unless the result is known."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from shlex import quote
 
-from agents.environments.config import Recipe, Service
-from agents.environments.needs import Needs
+from agents.environments.config import Recipe
+from agents.environments.needs import Needs, Planner
 from agents.environments.results import Suite
 
 CONFIGURED = "remend.yml"
@@ -33,16 +33,15 @@ class Explanation:
         return "\n".join(map(str, self.parts))
 
 
-def explain(
-    suite: Suite, needs: Needs, services: Sequence[Service], checks: Sequence[Suite], recipe: Recipe
-) -> Explanation:
+def explain(suite: Suite, planner: Planner, checks: Sequence[Suite], recipe: Recipe) -> Explanation:
+    needs = planner.for_suite(suite)
     scopes = [held for _, held in recipe.scopes(suite.folder)]
-    parts = [*_installs(suite, needs, recipe)]
+    parts = [*_installs(suite, planner, needs, recipe)]
     layers = [(each.env, each.source) for each in needs.candidates] + [(s.env, CONFIGURED) for s in scopes]
     for env, source in layers:
         text = " ".join(f"{name}={quote(value)}" for name, value in env.items())
         parts += [Part("env", text, source)] if env else []
-    for service in services:
+    for service in planner.services(needs):
         source = CONFIGURED if any(service in held.services for held in scopes) else suite.source
         parts.append(Part("service", service.start.splitlines()[-1].removeprefix("exec "), source))
     parts.append(Part("test", suite.command, suite.source or CONFIGURED))
@@ -50,10 +49,10 @@ def explain(
     return Explanation(suite, parts)
 
 
-def _installs(suite: Suite, needs: Needs, recipe: Recipe) -> Iterator[Part]:
+def _installs(suite: Suite, planner: Planner, needs: Needs, recipe: Recipe) -> Iterator[Part]:
     given = recipe.command("setup", suite.folder)
     for project in needs.projects:
-        yield from (Part("toolchain", str(each), each.source) for each in project.requirements)
+        yield from (Part("toolchain", str(each), each.source) for each in planner.requirements(project))
         if project.steps.install and not given:
             script = project.steps.install.replace('bash "$REMEND_PROBES/pip_optional.sh"', "uv pip install")
             yield Part("install", re.sub(r" \|\| .*", "", script), project.steps.source)  # less its fallbacks

@@ -116,9 +116,15 @@ class Planner:
     def _changed(self, tree: str) -> list[str]:
         return self._top.repository.changed_paths(self._top.tree, tree)
 
+    def requirements(self, project: Project) -> list[Requirement]:
+        """A `setup` was written for the machine's toolchains, so those stay if the manifest accepts them."""
+        if not self._recipe.command("setup", project.folder.path):
+            return project.requirements
+        return list(map(self._toolchains.without_fetching, project.requirements))
+
     def missing(self, projects: Iterable[Project]) -> list[Problem]:
         """The toolchains that are certain to be lacking."""
-        needed = dict.fromkeys(each for project in projects for each in project.requirements)
+        needed = dict.fromkeys(each for project in projects for each in self.requirements(project))
         return list(filter(None, map(self._toolchains.lacking, needed)))
 
     def services(self, needs: Needs) -> list[Service]:
@@ -149,7 +155,7 @@ class Planner:
         ]
 
     def _unprovided(self, project: Project) -> list[Problem]:
-        found = map(self._toolchains.provide, self._projects.owner(project).requirements)
+        found = map(self._toolchains.provide, self.requirements(self._projects.owner(project)))
         return [each for each in found if isinstance(each, Problem)]
 
     def _overrides(self, places: Iterable[str]) -> list[Override]:
@@ -182,7 +188,7 @@ class Planner:
 
     def _site(self, folder: Folder, projects: Sequence[Project], setup: str | None, command: str) -> Site:
         asked = script(project.ecosystem.on_demand(command) for project in projects)
-        toolchains = self._provided(each for project in projects for each in project.requirements)
+        toolchains = self._provided(each for project in projects for each in self.requirements(project))
         return Site(folder, tuple(projects), setup, asked, tuple(toolchains))
 
     def _install(self, site: Site, users: list[Project], changed: list[str], prepared: Prepared) -> None:

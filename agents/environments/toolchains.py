@@ -53,6 +53,10 @@ class Requirement:
     wanted: str = ""  # what its maintainers test with
     source: str = ""
 
+    @property
+    def best(self) -> str:
+        return ",".join(filter(None, [self.wanted, self.accepted]))
+
     def __str__(self) -> str:
         parts = sorted(specifier(self.wanted or self.accepted), key=lambda each: _numbers(each.version))
         implied = [part for part in parts if part.operator == ">="][:-1]
@@ -153,6 +157,13 @@ class Toolchains:
         )
         return next(newer, numbered[-1] if numbered else versions[0])
 
+    def without_fetching(self, requirement: Requirement) -> Requirement:
+        """It drops the wish for a version that the machine lacks, if the machine has one that will do."""
+        tool = requirement.tool
+        if self.installed(tool, requirement.best) or not self.installed(tool, requirement.accepted):
+            return requirement
+        return Requirement(tool, requirement.accepted, source="the machine")
+
     def lacking(self, requirement: Requirement) -> Problem | None:
         """What is certain to be missing. Nothing is downloaded to find out."""
         if (self._channel and requirement.tool.package) or self.installed(
@@ -169,8 +180,7 @@ class Toolchains:
 
     def _provide(self, requirement: Requirement) -> Toolchain | Problem:
         tool, error = requirement.tool, ""
-        best = ",".join(filter(None, [requirement.wanted, requirement.accepted]))
-        for versions in dict.fromkeys([best, requirement.accepted]):
+        for versions in dict.fromkeys([requirement.best, requirement.accepted]):
             if found := self.installed(tool, versions):
                 return found
             if self._channel and tool.package:

@@ -24,6 +24,12 @@ def python_from(version):
     }
 
 
+@pytest.mark.parametrize(("recipe", "used"), [({}, "Python 3.98"), ({"setup": "true"}, "Python >=3.8")])
+def test_a_configured_setup_keeps_the_machines_toolchain(environment_of, recipe, used):
+    environment = environment_of(PYTHON.files | {".python-version": "3.98\n"}, recipe=recipe)
+    assert environment.explain(*environment.suites()).parts[0].text == used
+
+
 def test_a_toolchain_that_cannot_be_had_is_named_and_a_mirrors_login_is_not(environment_of, tmp_path):
     mirror = Channel(f"file://user:hunter2@{tmp_path}/absent", tmp_path / "toolchains")
     environment = environment_of(python_from(">=3.99"), channel=mirror)
