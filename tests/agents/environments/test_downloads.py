@@ -27,7 +27,7 @@ def python_from(version):
 @pytest.mark.parametrize(("recipe", "used"), [({}, "Python 3.98"), ({"setup": "true"}, "Python >=3.8")])
 def test_a_configured_setup_keeps_the_machines_toolchain(environment_of, recipe, used):
     environment = environment_of(PYTHON.files | {".python-version": "3.98\n"}, recipe=recipe)
-    assert environment.explain(*environment.suites()).parts[0].text == used
+    assert environment.explain(*environment.suites()).parts[0].value == used
 
 
 def test_a_toolchain_that_cannot_be_had_is_named_and_a_mirrors_login_is_not(environment_of, tmp_path):
