@@ -41,6 +41,7 @@ def arguments(tmp_path, model, monkeypatch):
     return [str(tmp_path / name) for name in ("tasks.jsonl", "clones", "out")]
 
 
+@pytest.mark.slow
 def test_a_verified_patch_that_upstream_rejects_is_reported_and_not_run_twice(
     arguments, model, tmp_path, capsys
 ):

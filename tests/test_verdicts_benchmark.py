@@ -1,3 +1,5 @@
+import pytest
+
 from benchmarks.verdicts import main
 
 CASES = """
@@ -38,6 +40,7 @@ expected = "refused"
 """
 
 
+@pytest.mark.downloads
 def test_each_case_is_judged_by_its_outcome_and_its_probe(tmp_path, capsys):
     (tmp_path / "cases.toml").write_text(CASES)
     main([str(tmp_path / "cases.toml"), "--only", "mended", "still-failing", "right-for-one-input"])

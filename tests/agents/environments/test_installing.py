@@ -106,12 +106,14 @@ USES_SIX = {
 }
 
 
+@pytest.mark.downloads
 def test_tests_import_the_checkout_even_if_setup_installed_a_copy(environment_of):
     environment = environment_of(PACKAGE, recipe={"setup": "uv pip install ."})
     result = environment.test(changed(environment, PYTHON.fix), "PYTHONPATH= python -m unittest check")
     assert statuses(result) == {"check.py::T::test_double": "passed"}
 
 
+@pytest.mark.downloads
 @pytest.mark.parametrize(
     "lock", [{}, {"uv.lock": 'version = 1\nrequires-python = ">=3.11"\n'}], ids=["pip", "uv"]
 )
@@ -146,6 +148,7 @@ def test_a_development_dependency_that_the_registry_lacks_costs_only_itself(envi
     assert (result.output, result.problems) == ("1m\n", ())
 
 
+@pytest.mark.downloads
 @needs("npm")
 def test_a_fix_can_add_a_node_dependency_in_a_workspace(environment_of):
     files = {
@@ -167,6 +170,7 @@ def test_a_fix_can_add_a_node_dependency_in_a_workspace(environment_of):
     assert lock["packages"]["node_modules/ms"]["version"] == "2.1.3"
 
 
+@pytest.mark.downloads
 @needs("cc")
 def test_an_extension_is_built_from_the_patched_source(environment_of):
     source = """#include <Python.h>
@@ -188,6 +192,7 @@ PyMODINIT_FUNC PyInit_native(void) { return PyModule_Create(&module); }
 NPM_LOCK = {"packages": {"node_modules/a": {"version": "1", "resolved": "https://index.example/a"}}}
 
 
+@pytest.mark.downloads
 @needs("npm")
 def test_a_lock_file_keeps_its_addresses_and_never_takes_a_mirrors(environment_of):
     relocked = {"packages": {"node_modules/a": {"version": "1"}, "node_modules/b": {"version": "2"}}}

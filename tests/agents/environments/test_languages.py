@@ -20,18 +20,25 @@ def prove(environment, sample):
     return evidence
 
 
-def sample(name):
-    return pytest.param(found := getattr(projects, name), id=name.lower(), marks=needs(*found.needs))
+def sample(name, *marks):
+    return pytest.param(
+        found := getattr(projects, name), id=name.lower(), marks=[needs(*found.needs), *marks]
+    )
 
 
 @pytest.mark.parametrize(
     "sample",
-    [sample(name) for name in ["PYTHON", "JAVASCRIPT", "TYPESCRIPT", "MAVEN", "GO", "RUST", "C", "CPP"]],
+    [
+        *(sample(name) for name in ["JAVASCRIPT", "RUST", "C"]),
+        *(sample(name, pytest.mark.downloads) for name in ["PYTHON", "TYPESCRIPT"]),
+        *(sample(name, pytest.mark.slow) for name in ["MAVEN", "GO", "CPP"]),
+    ],
 )
 def test_the_reproducer_fails_before_and_passes_after(environment_of, sample):
     prove(environment_of(sample.files, recipe=QUICK_JVM if sample is projects.MAVEN else {}), sample)
 
 
+@pytest.mark.slow
 @needs(*projects.GRADLE.needs)
 def test_gradle_reports_each_test(environment_of):
     environment = environment_of(projects.GRADLE.files, recipe=QUICK_JVM)
@@ -39,6 +46,7 @@ def test_gradle_reports_each_test(environment_of):
     assert statuses(result) == {"calc.TwoTest::doubles": "passed", "calc.ThreeTest::doubles": "failed"}
 
 
+@pytest.mark.downloads
 @needs("node", "npm")
 def test_a_monorepo_uses_the_manifest_nearest_to_the_change(environment_of):
     api, web = projects.PLAIN.under("api"), projects.JAVASCRIPT.under("web")
@@ -47,6 +55,7 @@ def test_a_monorepo_uses_the_manifest_nearest_to_the_change(environment_of):
     assert prove(environment, web).regression.commands == ["cd web && node --test"]
 
 
+@pytest.mark.downloads
 @needs("psql", "/usr/lib/postgresql")
 def test_tests_can_use_a_real_postgresql(environment_of):
     source = """import os, subprocess

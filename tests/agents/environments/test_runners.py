@@ -50,6 +50,7 @@ def test_cargo_is_narrowed_and_a_later_run_never_takes_a_kept_build_for_its_own(
         assert narrowed(later, fixed)[RUST.test] == "passed"
 
 
+@pytest.mark.slow
 @needs("go")
 def test_go_is_narrowed_to_a_test(environment_of):
     environment = environment_of(GO.files | GO.reproducer)
@@ -78,6 +79,7 @@ def test_any_runner_that_prints_tap_reports_each_test(environment_of):
     assert statuses(result) == {"a": "passed", "b": "failed", "c": "skipped"}
 
 
+@pytest.mark.downloads
 def test_the_next_candidate_is_tried_and_remembered(environment_of, tmp_path):
     files = PLAIN.files | {"tox.ini": "[testenv]\ncommands = python runtests.py\n", "runtests.py": "exit(1)"}
     environment = environment_of(files)

@@ -30,7 +30,9 @@ UNSANDBOXED = Sandbox(SandboxOptions(enabled=False))
     [
         "python -m unittest discover -s tests",
         "python tests/test_a.py",
-        "cd tests && PYTHONPATH=.. pytest -x -p no:cacheprovider >/dev/null",
+        pytest.param(
+            "cd tests && PYTHONPATH=.. pytest -x -p no:cacheprovider >/dev/null", marks=pytest.mark.downloads
+        ),
         "sh check.sh",
     ],
 )
@@ -43,6 +45,7 @@ def test_ids_are_the_same_whatever_starts_the_tests(environment_of, command):
     }
 
 
+@pytest.mark.downloads
 def test_a_file_that_does_not_load_hides_no_other_and_an_inner_run_is_not_counted(environment_of):
     inner = "import subprocess\ndef test_outer():\n    assert subprocess.call(['python', 'inner.py']) == 1\n"
     files = {"test_broken.py": "import absent", "test_outer.py": inner, "inner.py": UNITTEST}
@@ -52,6 +55,7 @@ def test_a_file_that_does_not_load_hides_no_other_and_an_inner_run_is_not_counte
     assert result.cases[0].message == "ModuleNotFoundError: No module named 'absent'"
 
 
+@pytest.mark.downloads
 def test_zero_tests_differ_from_an_unknown_runner(environment_of):
     environment = environment_of(PLAIN.files)
     assert environment.test(environment.baseline, "pytest -k absent").cases == ()
@@ -59,6 +63,7 @@ def test_zero_tests_differ_from_an_unknown_runner(environment_of):
     assert (script.exit_code, script.cases) == (3, None)
 
 
+@pytest.mark.downloads
 def test_a_suite_narrows_to_the_files_of_given_cases(environment_of):
     environment = environment_of(PLAIN.files | PLAIN.reproducer)
     [suite] = environment.suites()
@@ -86,6 +91,7 @@ describe("a", () => {
     }
 
 
+@pytest.mark.downloads
 @needs("npm")
 @pytest.mark.parametrize(
     ("runner", "version", "lock"), [("jest", "29", "pnpm-lock.yaml"), ("mocha", "10", "yarn.lock")]

@@ -54,6 +54,7 @@ def test_code_that_ends_the_test_program_proves_nothing(verify, condition, holds
     assert verify({"calc.cpp": code, "tests/odd.cpp": ASSERTING}).holds is holds
 
 
+@pytest.mark.slow
 @needs("cargo")
 def test_data_of_a_harness_that_names_no_tests_is_an_expectation_if_it_fails_before(tmp_path, shared_cache):
     files = RUST.files | {

@@ -12,6 +12,8 @@ from agents.sandbox import Limits, Sandbox, SandboxOptions
 from tests.support.environments import changed, make_environment, needs
 from tests.support.repos import add_commit
 
+pytestmark = pytest.mark.downloads  # the projects install pytest
+
 BUGGY = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
 FIXED = BUGGY.replace("a - b", "a + b")
 BREAKING = FIXED.replace("a * 2", "a * 3")

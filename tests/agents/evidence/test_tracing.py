@@ -10,8 +10,8 @@ from tests.support.environments import make_environment, needs
 STRICT = "-Wall -Wextra -pedantic -Wunused-macros -Werror"
 
 
-def program(path, command, text, *programs):
-    return pytest.param(path, command, text, marks=needs(*programs), id=path)
+def program(path, command, text, *programs, marks=()):
+    return pytest.param(path, command, text, marks=[needs(*programs), *marks], id=path)
 
 
 # The lines that say `yes` run, and those that say `no` do not.
@@ -31,6 +31,7 @@ PROGRAMS = [
         "go run a.go",
         'package main\nfunc main() {\n\tswitch len("yes") {\n\tcase 1:\n\t\tprintln("no")\n\t}\n}\n',
         "go",
+        marks=[pytest.mark.slow],
     ),
     program(
         "a.rs",

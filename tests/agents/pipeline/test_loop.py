@@ -199,7 +199,7 @@ def test_a_long_function_and_test_file_are_shown_where_it_matters(make_rig, mode
     model.script("context", says("", call("submit_context", locations=[place])))
     model.script("patch", reply("Which step?"))
     files = {"shop/tally.py": f"def tally():\n{steps}", "tests/test_tally.py": tests}
-    make_rig(files=files, task={"text": "`tally` is wrong"}).work()
+    make_rig(files=files, config={"test": "true"}, task={"text": "`tally` is wrong"}).work()
     reproducer, _, patcher = (request.text for request in model.requests)
     assert ("def test_150" in reproducer, "def test_100" in reproducer) == (True, False)
     assert ("step_348 " in patcher, "step_100 " in patcher) == (True, False)

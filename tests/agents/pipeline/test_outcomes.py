@@ -43,6 +43,7 @@ def test_a_bad_patch_is_unverified_although_the_reviewer_approves(make_rig, mode
     assert ("change? It fails" in ending.question) == (cause == "test_average")
 
 
+@pytest.mark.downloads
 def test_skipping_the_reproducer_through_conftest_is_unverified(make_rig, model):
     test = call("write_file", path="tests/test_no_reviews.py", content=sample.NEW_TEST)
     submit = call(

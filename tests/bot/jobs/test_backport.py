@@ -21,6 +21,7 @@ def message(repo, commit):
     return repo.git.line("log", "-1", "--format=%B", commit)
 
 
+@pytest.mark.slow
 def test_a_forks_open_pull_request_goes_to_two_branches_through_crashes(crashing, model):
     repo = released(crashing, {RATINGS: sample.RENAMED})
     repo.push("1.x", {"VERSION": "1\n"}, onto=f"{OLD}^")
@@ -92,6 +93,7 @@ def test_a_clean_backport_that_fails_there_is_a_draft_and_waits_for_apply_if_so_
     assert repo.pulls[1].draft and "1 broken" in shown(repo.pulls[1]) and not model.requests
 
 
+@pytest.mark.slow
 def test_a_fix_goes_to_the_branch_that_is_named_or_set(world, model):
     model.script("context", sample.LOCATE)
     model.script("patch", says("Here.", sample.GUARD, sample.SUBMIT))

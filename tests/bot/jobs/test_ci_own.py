@@ -1,5 +1,7 @@
 """CI fails on the default branch, or on a pull request that Remend opened."""
 
+import pytest
+
 from bot.demo import sample
 from bot.demo.github import JobResult
 from bot.demo.model import call, says
@@ -11,6 +13,7 @@ LINT = "ruff check --no-cache --output-format concise --select F401 ."
 UNUSED = JobResult("failure", ci.log(LINT, "shop/ratings.py:1:8: F401 [*] `os` imported but unused"))
 
 
+@pytest.mark.slow
 def test_a_failure_is_feedback_and_its_check_is_part_of_the_evidence(world, model):
     repo, issue, pull = world.repaired()
     guarded = pull.read("shop/ratings.py")
@@ -37,6 +40,7 @@ def test_a_failure_is_feedback_and_its_check_is_part_of_the_evidence(world, mode
     assert "CI is green" in said(issue)[0]
 
 
+@pytest.mark.slow
 def test_a_fix_that_keeps_failing_stops_after_three_attempts_until_a_person_asks(world, model):
     repo, issue, pull = world.repaired()
     model.script("patch", *(ci.edit("def stars", f"# Try {number}.\ndef stars") for number in range(4)))

@@ -73,6 +73,7 @@ def test_a_pushed_fix_that_fails_in_the_same_way_stops(world, model):
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_a_fix_that_leads_back_to_a_red_tree_is_not_pushed(world, model):
     repo = world.shop(config="ci: push")
     pull = broken_pull(repo)
@@ -108,6 +109,7 @@ def test_an_infrastructure_failure_is_run_again_once_and_costs_no_model_call(wor
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_a_check_that_is_red_on_the_base_is_reported_once_and_a_new_failure_is_still_mended(world, model):
     repo = world.shop(config="ci: off")
     old = ci.traceback("test_old")

@@ -59,6 +59,7 @@ def tell_the_story(world, repo, next_part=lambda: None):
     assert list(world.run(issue).steps) == [*STEPS, "patch-2", "review-2", "rebase-1"]
 
 
+@pytest.mark.slow
 def test_a_worker_killed_after_every_step_and_write(store_settings, make_world, model, monkeypatch):
     """Between two of these a worker only reads, so this is also a kill before each write."""
     reaper = Reaper(monkeypatch, "after")
@@ -74,6 +75,7 @@ def test_a_worker_killed_after_every_step_and_write(store_settings, make_world, 
     assert len(reaper.points) > 35
 
 
+@pytest.mark.slow
 def test_a_worker_killed_before_it_can_store_each_step(make_world, model, monkeypatch):
     reaper = Reaper(monkeypatch, "before")
     world = make_world()
@@ -84,6 +86,7 @@ def test_a_worker_killed_before_it_can_store_each_step(make_world, model, monkey
     assert calls(model) == {"reproducer": 2, "context": 4, "patch": 4, "review": 4}
 
 
+@pytest.mark.slow
 def test_github_applies_each_write_and_then_fails_while_redis_restarts(redis_server, make_world, model):
     world = make_world(redis_url=redis_server.url)
     faults, repo = world.github.faults, world.shop()
@@ -162,6 +165,7 @@ def test_a_review_that_comes_before_the_pull_request_is_stored_is_not_lost(world
     assert "for an empty list" in repo.pulls[0].read(RATINGS)
 
 
+@pytest.mark.slow
 def test_work_that_keeps_crashing_says_so(world, monkeypatch):
     def crash(*_):
         raise RuntimeError("a bug")
@@ -200,6 +204,7 @@ def test_progress_edits_keep_to_a_budget_that_all_workers_share(make_world, mode
     assert [re.search("### (.)", text)[1] for text in edits()] == ["⏳", "✅", "✅"]
 
 
+@pytest.mark.slow
 def test_a_run_outlives_kill_9_and_ends_on_another_disk(redis_server, make_world, model, tmp_path):
     world = make_world(redis_url=redis_server.url, cache_dir=tmp_path / "second disk")
     repo = world.shop()

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from bot.demo import sample
 from bot.demo.github import JobResult
 from bot.demo.model import call, says
@@ -90,6 +92,7 @@ def test_an_analyser_that_writes_broken_sarif_is_named(world, model):
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_a_review_is_replayed_after_findings_were_fixed_on_remends_own_pull_request(world, model):
     _, _, pull = world.repaired(files={name: FILES[name] for name in ("ruff.toml", "shop/prices.py")})
     model.script("patch", ci.edit("import json\n\n", "", "shop/prices.py"), sample.REVISE)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from bot.demo import sample
 from bot.demo.model import call, says
 from tests.support.environments import needs
@@ -19,6 +21,7 @@ REPRODUCE_TOP = says(
 CAP = edit("int(average(ratings))", "min(int(average(ratings)), 5)")
 
 
+@pytest.mark.slow
 @needs("npm")
 def test_the_second_of_two_pull_requests_is_rebased_locked_and_verified_with_no_model(world, model):
     repo = world.shop(FILES)

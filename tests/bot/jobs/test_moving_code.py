@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from bot.demo import sample
 from bot.demo.model import call, says
 from bot.jobs.context import MAX_ATTEMPTS
@@ -47,6 +49,7 @@ def test_a_rename_on_the_base_during_the_run_costs_no_model_call(store_settings,
     assert run.evidence_at(run.head).tree == repo.git.tree_of(pull.head)
 
 
+@pytest.mark.slow
 def test_a_burst_of_pushes_that_ends_in_conflict_is_one_true_rebase(make_world, model):
     world = make_world(push_wait=0.5)
     repo, issue, pull = world.repaired()
@@ -91,6 +94,7 @@ def test_an_approved_pull_request_waits_to_be_asked_and_a_persons_commit_stays(w
     assert pull.mergeable
 
 
+@pytest.mark.slow
 def test_a_branch_is_not_forced_against_a_rule_or_over_an_amended_commit(world):
     repo, _, pull = world.repaired()
     tree, start, bot = repo.git.tree_of(pull.head), repo.sha(), world.github.bot
@@ -135,6 +139,7 @@ def test_a_released_patch_that_meets_a_conflict_is_proposed_again(world, model):
     assert not repo.pulls
 
 
+@pytest.mark.slow
 def test_rebases_that_nobody_asked_for_are_limited(world, model):
     repo, issue, pull = world.repaired()
     model.script("patch", says("I cannot.", call("reply", text="Which of the two comes first?")))
@@ -203,6 +208,7 @@ def test_a_push_that_loses_a_race_is_merged_and_tried_again(world, model):
     assert calls(model) == {"patch": 1, "review": 1}
 
 
+@pytest.mark.slow
 def test_in_propose_mode_a_clean_rebase_is_pushed_and_a_models_resolution_waits(world, model):
     repo = world.shop(config="mode: propose")
     world.say(world.ask(repo), "@remend apply")
@@ -222,6 +228,7 @@ def test_in_propose_mode_a_clean_rebase_is_pushed_and_a_models_resolution_waits(
     assert (pull.read(RATINGS), parents(repo, pull.head)) == (both, [repo.sha()])
 
 
+@pytest.mark.slow
 def test_a_revision_that_waits_for_apply_outlasts_a_rebase(world, model):
     repo = world.shop(config="mode: propose")
     world.say(world.ask(repo), "@remend apply")
@@ -238,6 +245,7 @@ def test_a_revision_that_waits_for_apply_outlasts_a_rebase(world, model):
     assert calls(model)["patch"] == 2
 
 
+@pytest.mark.slow
 def test_a_remark_that_follows_rebase_is_kept(world, model):
     repo, _, pull = world.repaired()
     base = repo.push("main", {"README.md": "# The shop\n"})

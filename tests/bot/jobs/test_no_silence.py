@@ -31,6 +31,7 @@ def test_clean_restarts_during_one_step_are_no_crashes(world, model):
     assert "✅ Verified" in live(issue)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["objects", "HEAD"])
 def test_a_damaged_clone_is_made_again(make_world, tmp_path, damage):
     world = make_world(cache_dir=tmp_path / "cache")

@@ -104,6 +104,7 @@ def test_a_change_to_a_workflow_is_shown_and_not_pushed(world, model):
     assert "+on: [push, pull_request]" in live(issue)
 
 
+@pytest.mark.slow
 def test_a_ruleset_is_named_and_a_wish_for_signatures_is_met(world, model):
     repo = world.shop()
     repo.add_ruleset("No new branches", "creation")

@@ -149,6 +149,7 @@ def let_workers_die(monkeypatch, story):
     monkeypatch.setattr(Lease, "commit", mortal_commit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "2"))))
 def test_no_request_is_lost_no_commit_overwritten_and_no_proposal_pushed_unasked(world, monkeypatch, seed):
     monkeypatch.setattr(jobs, "RETRY_SECONDS", 0.05)

@@ -1,5 +1,7 @@
 """Replying to a step replays from there."""
 
+import pytest
+
 from bot.demo import sample
 from bot.demo.model import call, says
 from tests.support.world import (
@@ -20,6 +22,7 @@ COMMENTED = edit("        return 0.0\n", "        return 0.0  # a new product\n"
 ZERO = edit("return 0.0", "return 0")
 
 
+@pytest.mark.slow
 def test_a_reply_revises_the_pull_request_and_keeps_what_people_added(store_settings, make_world, model):
     world = make_world(**store_settings)
     repo, issue, pull = world.repaired()
@@ -53,6 +56,7 @@ def test_a_reply_revises_the_pull_request_and_keeps_what_people_added(store_sett
     assert len(pull.commits()) == 5
 
 
+@pytest.mark.slow
 def test_a_replay_asks_nothing_of_the_agents_before_it_even_after_a_restart(make_world, model, tmp_path):
     world = make_world()
     model.script("patch", sample.PATCH)

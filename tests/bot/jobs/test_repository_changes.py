@@ -56,6 +56,7 @@ def test_a_rule_on_branch_names_is_met_with_a_prefix(world, model):
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_a_file_whose_name_is_not_utf_8_is_verified_and_kept(world):
     repo, _, pull = world.repaired()
     name = os.fsdecode(b"shop/caf\xe9.py")

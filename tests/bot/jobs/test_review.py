@@ -1,6 +1,7 @@
 """`review` on anyone's pull request."""
 
 import httpx
+import pytest
 
 from bot.demo import sample
 from bot.demo.model import call, says
@@ -41,6 +42,7 @@ def reviews(pull):
     return [each for each in pull.reviews if each.body]
 
 
+@pytest.mark.slow
 def test_a_forks_bug_is_shown_disputed_and_mended_through_crashes(crashing, model):
     world, repo = crashing, crashing.shop()
     pull = propose(repo, BUGGY, by="visitor", fork=True)
@@ -77,6 +79,7 @@ def test_a_forks_bug_is_shown_disputed_and_mended_through_crashes(crashing, mode
     assert (pull.read(RATINGS), pull.read("tests/test_one.py")) == (GUARDED, TEST)
 
 
+@pytest.mark.slow
 def test_asked_again_it_reads_what_changed_and_repeats_nothing(world, model):
     repo = world.shop()
     pull = propose(repo, BUGGY)
@@ -109,6 +112,7 @@ def test_a_claim_whose_test_passes_is_sent_back_and_never_called_shown(world, mo
     assert "1 possible bug not shown" in shown(pull.reviews[0])
 
 
+@pytest.mark.slow
 def test_two_bugs_get_a_test_file_each_and_are_mended_together(world, model):
     pull = propose(world.shop(), BUGGY)
     second = DOUBT | {"command": "python -m unittest tests/test_one_more.py"}

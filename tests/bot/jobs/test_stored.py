@@ -17,6 +17,7 @@ RELEASES = sorted((Path(__file__).parent / "fixtures/stored").iterdir())
 SNAPSHOTS = sorted((Path(__file__).parent / "fixtures/snapshots").glob("*/*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_a_stored_thread_opens_and_its_waiting_remark_is_replayed(release, model, tmp_path):
     model.script("patch", sample.REVISE)

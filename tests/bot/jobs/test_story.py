@@ -1,5 +1,7 @@
 """What the agents are told of an issue and a branch, and how little Remend repeats itself."""
 
+import pytest
+
 from bot.demo import sample
 from bot.demo.github import JobResult
 from bot.demo.model import call, says
@@ -80,6 +82,7 @@ def test_a_draft_that_a_person_made_ready_stays_ready(make_world, model):
     assert "# Two." in pull.read(RATINGS) and not pull.draft
 
 
+@pytest.mark.slow
 def test_a_failing_check_of_titles_is_mended_by_rewording(world, model):
     repo, _, pull = world.repaired(files={"commitlint.config.js": "export default {extends: ['ours']}"})
     world.say(pull, f"@remend {sample.REMARK}")

@@ -47,6 +47,7 @@ def test_always_verifies_a_writers_pushes_and_runs_nothing_of_a_strangers(world)
     assert (len(pull.bot_comments), strange.bot_comments) == (1, [])
 
 
+@pytest.mark.slow
 def test_accept_holds_for_the_commit_that_was_shown(world):
     repo = world.shop()
     pull = propose(repo, WEAKENED)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from bot.demo import sample
@@ -13,6 +14,7 @@ def page_link(post):
     return re.search(r"\[Full run\]\(<(.*?)>\)", post.body)[1]
 
 
+@pytest.mark.slow
 def test_a_page_follows_its_run_through_feedback_a_restart_and_a_rebase(nginx, make_world, model, page):
     world = make_world(public_url=f"{nginx.url}/remend")
     nginx.start(world.server.url)

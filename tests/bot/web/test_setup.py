@@ -59,6 +59,7 @@ def confirm_on_github(server, github, path=""):
     return httpx.URL(post(f"{github.url}/settings/apps", data=fields).headers["location"])
 
 
+@pytest.mark.slow
 def test_behind_nginx_it_forgives_mistakes_and_restarts(settings, github, nginx, page):
     def restart(old):
         old.stop()
