@@ -66,7 +66,7 @@ class Snapshot:
         size = self.entries[path].size
         if size > MAX_READ_BYTES:
             raise ToolError(f"{path} has {size:,} bytes, over the limit of {MAX_READ_BYTES:,} for reading.")
-        text = Text(next(self.contents([path]))[1])
+        text = Text(self._repository.blob(self.entries[path].blob))
         if text.binary:
             raise ToolError(f"{path} is a binary file of {size:,} bytes.")
         return text

@@ -117,6 +117,9 @@ class Repository:
             )
         return entries
 
+    def blob(self, blob: str) -> bytes:
+        return self._about([blob], "cat-file", "blob", blob)
+
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
         """The contents of many blobs, in order, from one git process. All are in memory at once."""
         request = "".join(f"{blob}\n" for blob in ids).encode()
@@ -207,10 +210,7 @@ class Repository:
         return self._about([], *args, stdin=stdin).decode().strip()
 
     def _file(self, mode: str, blob: str) -> File:
-        return File(
-            mode=mode,
-            content=blob.encode() if mode == SUBMODULE else self._about([blob], "cat-file", "blob", blob),
-        )
+        return File(mode=mode, content=blob.encode() if mode == SUBMODULE else self.blob(blob))
 
     def _rewrite(self, tree: str | None, changes: Changes) -> str | None:
         if not changes:

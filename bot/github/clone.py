@@ -6,8 +6,10 @@ import hashlib
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -231,23 +233,31 @@ class Clone:
     def _fetch_once(self, source: str, url: str) -> str | None:
         # Hashed names cannot collide as `fix` and `fix/ui` do, or `Fix` and `fix` on some disks.
         local = f"{FETCHED}/{_digest(f'{url} {source}')}"
+        token, asked = self._api.credentials.get(), time.monotonic()
+        with self._locked():
+            # A fetch that began while this one waited is new enough, so a burst of jobs shares one.
+            if (latest := _latest_fetch(self._path, local)).began < asked:
+                began, latest.commit = time.monotonic(), self._download(token, url, source, local)
+                latest.began = began
+            if latest.commit:
+                self.repository.tree_of(latest.commit)  # Fails if the clone is damaged.
+            return latest.commit
+
+    def _download(self, token: str, url: str, source: str, local: str) -> str | None:
         tags = ["+refs/tags/*:refs/tags/*"] if url == self._url else []
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
-        token = self._api.credentials.get()
-        with self._locked():
-            self._drop_stale_locks()
-            try:
-                self._git(token, url, "fetch", *options, "--", url, f"+{source}:{local}", *tags)
-            except GitError as error:
-                if NO_REF.search(output := str(error)):
-                    return None
-                if DENIED.search(output):
-                    raise MissingPermission("contents: read") from None
-                if HIDDEN.search(output):
-                    raise NotFound("GitHub has no such repository for the App") from None
-                raise _http_error(output, f"the fetch of {source}") or error from None
-            self.repository.tree_of(commit := self.repository.resolve(local))
-            return commit
+        self._drop_stale_locks()
+        try:
+            self._git(token, url, "fetch", *options, "--", url, f"+{source}:{local}", *tags)
+        except GitError as error:
+            if NO_REF.search(output := str(error)):
+                return None
+            if DENIED.search(output):
+                raise MissingPermission("contents: read") from None
+            if HIDDEN.search(output):
+                raise NotFound("GitHub has no such repository for the App") from None
+            raise _http_error(output, f"the fetch of {source}") or error from None
+        return self.repository.resolve(local)
 
     def _create(self, afresh: bool) -> None:
         if afresh:
@@ -286,6 +296,18 @@ class Clone:
             for lock in (self._path / folder).rglob("*.lock"):
                 lock.unlink(missing_ok=True)
         (self._path / "packed-refs.lock").unlink(missing_ok=True)
+
+
+@dataclass
+class _Fetch:
+    began: float = 0.0
+    commit: str | None = None
+
+
+@lru_cache(maxsize=1000)
+def _latest_fetch(_clone: Path, _local: str) -> _Fetch:
+    """Shared by this process's jobs, under the clone's lock."""
+    return _Fetch()
 
 
 @lru_cache(maxsize=1000)

@@ -2,6 +2,7 @@ import base64
 import random
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -243,6 +244,17 @@ def test_threads_and_processes_share_one_clone(github, shop, repo, tmp_path):
         )
     assert fetched == [*tips.values()] * 2
     assert other.result().strip() == tips["b0"]
+
+
+def test_jobs_that_wait_for_the_clone_share_a_fetch_that_is_new_enough(github, shop, clone):
+    clone.fetch_branch("main")
+    with ThreadPoolExecutor(8) as pool, clone._locked():
+        tip, calls = shop.push("main", {"a": "1"}), len(github.calls)
+        waiting = [pool.submit(clone.fetch_branch, "main") for _ in range(8)]
+        time.sleep(0.3)
+    assert {each.result() for each in waiting} == {tip}
+    assert sum(call.line.endswith("info/refs") for call in github.calls[calls:]) < 8
+    assert shop.push("main", {"a": "2"}) == clone.fetch_branch("main")
 
 
 def test_a_killed_fetch_leaves_nothing_in_the_way(shop, clone):
