@@ -69,14 +69,14 @@ class HostView:
     def masks(self) -> list[Path]:
         """The places inside at which something private would show. Found anew for each command."""
         masks = set()
-        private = [path.resolve() for path in self.private if _exists(path)]
-        for root in self.shown:
-            real = root.resolve()
-            masks |= {root / path.relative_to(real) for path in private if path.is_relative_to(real)}
+        roots = {root: root.resolve() for root in self.shown}
+        for path in (path.resolve() for path in self.private if _exists(path)):
+            above = {path, *path.parents}
+            masks |= {root / path.relative_to(real) for root, real in roots.items() if real in above}
         return _outermost(masks)
 
     def shows(self, path: Path) -> bool:
-        return any(path.is_relative_to(root) for root in (*self.shown, *self.links))
+        return not {path, *path.parents}.isdisjoint((*self.shown, *self.links))
 
 
 def survey(options: SandboxOptions) -> HostView:
