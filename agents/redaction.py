@@ -34,13 +34,13 @@ _TOKENS = [
     }.items()
 ]
 _RANDOM = r"(?=[\w.~+/=-]{0,40}\d)"  # a digit sets a credential apart from a word or a variable's name
-_BREAK = r"(?:\s|\\[rn])++"
+_BREAK = r"(?>(?:\s|\\[rn])+)"
 # These are secret because of what stands before them, which is kept.
 _LABELLED = [
     re.compile(
         rf"(-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_BREAK}"
         rf"(?:[\w-]{{1,20}}: [\w,-]{{1,80}}{_BREAK}){{0,3}})"
-        rf"[A-Za-z0-9+/=]{{20,}}+(?:{_BREAK}(?:[A-Za-z0-9+/=]{{20,}}+|[A-Za-z0-9+/=]++(?={_BREAK}-----END)))*+"
+        rf"[A-Za-z0-9+/=]{{20,}}+(?>(?:{_BREAK}(?:[A-Za-z0-9+/=]{{20,}}+|[A-Za-z0-9+/=]++(?={_BREAK}-----END)))*)"
     ),
     re.compile(rf"(://[\w.%+-]{{0,100}}:){_RANDOM}[\w.~%!*+=-]{{10,}}+(?=@)"),
     re.compile(rf"""(:(?<=(?i:authorization):) ?["']?(?i:basic|bearer|token) ){_RANDOM}[\w.~+/=-]{{16,}}"""),

@@ -8,7 +8,8 @@ from merge.versions import Change, Sides, Version
 
 # A line that ends in a colon, when the next line of code is not indented further.
 _NO_DEEPER = re.compile(
-    rb"^([ \t]*+)[^\s#][^#\n]*(:)[ \t]*+(?:#.*)?\r?(?:\n[ \t]*+(?:#.*+)?\r?$)*+(?!\n\1[ \t])$", re.MULTILINE
+    rb"^([ \t]*+)[^\s#][^#\n]*(:)[ \t]*+(?:#.*)?\r?(?>(?:\n[ \t]*+(?:#.*+)?\r?$)*)(?!\n\1[ \t])$",
+    re.MULTILINE,
 )
 
 

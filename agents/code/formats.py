@@ -16,7 +16,7 @@ Reader = Callable[[str], object]
 
 warnings.filterwarnings("ignore", module="<edited>")  # compile() would print warnings about users' code
 
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_STRING = r'("(?>(?:[^"\\\n]|\\.)*)"?)'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])")
 _TEMPLATE = re.compile(r"(?<![$\"'])\{\{|\{%|<%")

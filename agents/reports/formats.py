@@ -26,7 +26,7 @@ def _format(weight: Weight, needle: str, pattern: str, end: str = "", far: bool 
     )
 
 
-_MARK = r"(?:##\[(?:error|warning)\]|Error: )?+"
+_MARK = r"(?>(?:##\[(?:error|warning)\]|Error: )?)"
 _PATH = r"(?P<path>(?:/?[A-Za-z]:)?[\w./\\@+~\[\]-]{1,300}+(?<=\w))"
 _LINE = r"(?P<line>\d{1,9})"
 _TEST = r"(?P<test>\S.{0,500}?)"
@@ -209,11 +209,11 @@ CRASHES = [
     _format(
         Weight.CRASH,
         "Traceback (most",
-        r"Traceback \(most recent call last\):(?:\n[ \t].*+){1,200}+\n" + _MESSAGE,
+        r"Traceback \(most recent call last\):(?>(?:\n[ \t].*+){1,200})\n" + _MESSAGE,
         r"\S|\n",
     ),
     _format(
-        Weight.CRASH, '  File "', r'  File ".{1,300}", line \d+(?:\n .*+){1,3}+\n(?P<message>\w+Error: .*)'
+        Weight.CRASH, '  File "', r'  File ".{1,300}", line \d+(?>(?:\n .*+){1,3})\n(?P<message>\w+Error: .*)'
     ),
     _format(
         Weight.CRASH,

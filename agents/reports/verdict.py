@@ -16,7 +16,7 @@ MAX_EXCERPTS = 4  # that share one budget
 # What differs between two runs of one failure: folders, addresses, ids, times, ports and line numbers.
 _VOLATILE = re.compile(
     r"(?<![^\s'\"(=])(?:[A-Za-z]:)?[/\\][^\s'\"]*|0x[\da-f]+|\b(?=[a-f-]{0,30}\d)[\da-f-]{7,}\b"
-    r"|\d++(?:[.:]\d++)++\w*|\d++ ?m?s\b|\d{5,}|(?::|line )\d+"
+    r"|\d++(?>(?:[.:]\d++)+)\w*|\d++ ?m?s\b|\d{5,}|(?::|line )\d+"
 )
 
 

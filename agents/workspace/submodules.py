@@ -64,7 +64,7 @@ def on_same_host(origin: str, url: str) -> str | None:
     """The address at which the origin's own server has a submodule. None for one that is elsewhere."""
     home = urlsplit(origin)
     found = re.fullmatch(
-        r"(?:(?:https?|ssh|git)://)?(?:[\w.-]+@)?([\w.-]+)(?::\d+(?=/))?[:/]((?:/?\w[\w.-]*|/\.\w[\w.-]*)++)/?",
+        r"(?:(?:https?|ssh|git)://)?(?:[\w.-]+@)?([\w.-]+)(?::\d+(?=/))?[:/]((?>(?:/?\w[\w.-]*|/\.\w[\w.-]*)+))/?",
         resolve(origin, url),
         re.ASCII,
     )

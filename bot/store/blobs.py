@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 MIN_CHARACTERS = 500
-STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+STRING = re.compile(r'"[^"\\]*+(?>(?:\\.[^"\\]*+)*)"')
 REFERENCE = re.compile(r"\x1f([0-9a-f]{64})")
 
 Entries = Mapping[str, Sequence[str]]  # by run

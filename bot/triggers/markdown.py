@@ -15,7 +15,7 @@ _SMUGGLED = regex.compile("[\U000e0000-\U000e01ef]")
 _ENTITY = regex.compile(r"&#?\w{1,32};")
 _HTML = regex.compile(
     r"""<!--(?:-?>|.*?(?:-->|\Z))|<!\[CDATA\[.*?(?:\]\]>|\Z)|<[?!][^>]*+>?
-      |<(?P<name>/?[a-z][a-z0-9-]*+)(?P<attributes>(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>?""",
+      |<(?P<name>/?[a-z][a-z0-9-]*+)(?P<attributes>(?>(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*))>?""",
     regex.S | regex.I | regex.X,
 )
 _ADDRESS = regex.compile(r"""\s(?:src|href)=(?:"https?://[^"\s]+"|'https?://[^'\s]+')""", regex.I)

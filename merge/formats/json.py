@@ -8,8 +8,8 @@ from merge.formats.schemas import apply_schema
 from merge.keyed.entries import Builder, Entry, check_depth
 
 _BLOCK_COMMENT = rb"/\*.*?\*/"
-_GAP = re.compile(rb"(?:\s++|//[^\n]*+|" + _BLOCK_COMMENT + rb")*+", re.DOTALL)
-_STRING = re.compile(rb'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"')
+_GAP = re.compile(rb"(?>(?:\s++|//[^\n]*+|" + _BLOCK_COMMENT + rb")*)", re.DOTALL)
+_STRING = re.compile(rb'"(?>(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*)"')
 _SCALAR = re.compile(_STRING.pattern + rb"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null")
 _CLOSING = {b"{": b"}", b"[": b"]"}
 

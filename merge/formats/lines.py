@@ -10,10 +10,12 @@ from merge.formats.schemas import requirement_key
 from merge.keyed.entries import Builder, Entry
 
 # A requirement goes on after a backslash, and in the indented comments that say what needs it.
-_REQUIREMENT = re.compile(rb"^[ \t]*+([^\s#](?:\\\r?\n|[ \t]*+[^\s#]|#)*+)(?:\s*?\n[ \t]+#[^\r\n]*)*", re.M)
+_REQUIREMENT = re.compile(
+    rb"^[ \t]*+([^\s#](?>(?:\\\r?\n|[ \t]*+[^\s#]|#)*))(?:\s*?\n[ \t]+#[^\r\n]*)*", re.M
+)
 _OPTION = re.compile(rb"(?:-i|--index-url)\b")
 _PATTERN = re.compile(rb"^[ \t]*+([^\s#][^\r\n]*)", re.MULTILINE)
-_GO_LINE = re.compile(rb"^[ \t]*+((?:[ \t]*+(?!//)\S)++)", re.MULTILINE)
+_GO_LINE = re.compile(rb"^[ \t]*+((?>(?:[ \t]*+(?!//)\S)+))", re.MULTILINE)
 _GO_DIRECTIVES = re.compile(rb"module|go|toolchain|godebug|require|replace|exclude|retract|tool|ignore|use")
 
 

@@ -7,10 +7,10 @@ from merge.errors import PastLimit, Unreadable
 from merge.formats.schemas import apply_schema
 from merge.keyed.entries import MAX_DEPTH, Builder, Entry, check_depth
 
-_GAP = re.compile(rb"(?:[\s,]++|#[^\n]*+)*+")
-_QUOTED = rb""""(?:[^"\\]++|\\.)*+"|'[^']*+'"""
+_GAP = re.compile(rb"(?>(?:[\s,]++|#[^\n]*+)*)")
+_QUOTED = rb""""(?>(?:[^"\\]++|\\.)*)"|'[^']*+'"""
 _PART = re.compile(_QUOTED + rb"|[\w-]++")
-_KEY = rb"(?:" + _PART.pattern + rb"|[ \t.])++"
+_KEY = rb"(?>(?:" + _PART.pattern + rb"|[ \t.])+)"
 _HEADER = re.compile(rb"(\[\[?)(" + _KEY + rb")\]\]?")
 _ASSIGNMENT = re.compile(rb"(" + _KEY + rb")=[ \t]*")
 _SCALAR = re.compile(

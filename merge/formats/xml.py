@@ -9,7 +9,7 @@ from merge.keyed.entries import Builder, Entry, check_depth
 _BLOCK_COMMENT = rb"<!--.*?-->"
 _MARKUP = re.compile(
     _BLOCK_COMMENT
-    + rb"""|<\?.*?\?>|<!\[CDATA\[.*?\]\]>|<(/?)([^\s/>!]++)((?:[^>"']++|"[^"]*+"|'[^']*+')*+)>""",
+    + rb"""|<\?.*?\?>|<!\[CDATA\[.*?\]\]>|<(/?)([^\s/>!]++)((?>(?:[^>"']++|"[^"]*+"|'[^']*+')*))>""",
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(rb"""([^\s=]++)\s*=\s*("[^"]*+"|'[^']*+')""")

@@ -14,7 +14,7 @@ from merge.keyed.entries import Builder, Entry, check_depth
 # With one character for each byte, the parser's positions are offsets into the file.
 _ASCII = bytes(range(128)) + b"x" * 128
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_DASH = re.compile(rb"(?:\s++|#[^\n]*+)*+(-)")
+_DASH = re.compile(rb"(?>(?:\s++|#[^\n]*+)*)(-)")
 _COLON = re.compile(rb"\s*:")
 _PROPERTIES = re.compile(rb"(?:[ \t]+[&!]\S*)*")
 
