@@ -237,8 +237,7 @@ class Clone:
         with self._locked():
             # A fetch that began while this one waited is new enough, so a burst of jobs shares one.
             if (latest := _latest_fetch(self._path, local)).began < asked:
-                began, latest.commit = time.monotonic(), self._download(token, url, source, local)
-                latest.began = began
+                latest.began, latest.commit = time.monotonic(), self._download(token, url, source, local)
             if latest.commit:
                 self.repository.tree_of(latest.commit)  # Fails if the clone is damaged.
             return latest.commit
