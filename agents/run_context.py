@@ -15,7 +15,7 @@ from agents.workspace.repository import Repository
 if TYPE_CHECKING:
     from agents.code.index import CodeView, Index
     from agents.environments import Environment
-    from agents.environments.kept import KeptSetups
+    from agents.environments.discovery.saved_setups import KeptSetups
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from agents.budget import Limits
 from agents.code import Index
 from agents.environments import Channel, Environment
-from agents.environments.kept import KeptSetups
+from agents.environments.discovery.saved_setups import KeptSetups
 from agents.errors import InputError
 from agents.journal import Journal, Run
 from agents.model import Models

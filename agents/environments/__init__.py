@@ -2,7 +2,7 @@
 
 from agents.environments.config import Override, Recipe
 from agents.environments.environment import Environment
+from agents.environments.install.provisioning import Channel
 from agents.environments.results import Case, Problem, Result, Suite
-from agents.environments.toolchains import Channel
 
 __all__ = ["Case", "Channel", "Environment", "Override", "Problem", "Recipe", "Result", "Suite"]

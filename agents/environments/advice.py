@@ -7,7 +7,7 @@ import yaml
 
 from agents import text
 from agents.environments.folder import Folder
-from agents.environments.plans import Plan
+from agents.environments.install.plans import Plan
 from agents.environments.results import Problem, Result, Suite
 from agents.sandbox import Finished
 from agents.workspace.git_rules import LFS_POINTER

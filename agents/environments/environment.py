@@ -9,25 +9,26 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Self
 
-from agents.environments import advice, runners
+from agents.environments import advice
 from agents.environments.background import BaselineRun, Closing
-from agents.environments.builds import Builds
 from agents.environments.cache import digest, write_atomically
-from agents.environments.checkouts import Checkouts
-from agents.environments.command_files import CommandFiles
 from agents.environments.config import Recipe
+from agents.environments.discovery import runners
+from agents.environments.discovery.command_files import CommandFiles
+from agents.environments.discovery.projects import Projects
+from agents.environments.discovery.suites import Suites
 from agents.environments.ecosystems import ECOSYSTEMS, Selection
+from agents.environments.execution.builds import Builds
+from agents.environments.execution.checkouts import Checkouts
+from agents.environments.execution.job import Job
+from agents.environments.execution.result_cache import cached_result
 from agents.environments.explanation import Explanation, explain
 from agents.environments.folder import Folder, identify, within
-from agents.environments.installs import Installer
-from agents.environments.job import Job
-from agents.environments.needs import Planner
-from agents.environments.projects import Projects
-from agents.environments.recipes import Workflows
-from agents.environments.result_cache import cached_result
+from agents.environments.install.installer import Installer
+from agents.environments.install.planner import Planner
+from agents.environments.install.provisioning import Channel, Toolchains
 from agents.environments.results import Case, Problem, Result, Suite
-from agents.environments.suites import Suites
-from agents.environments.toolchains import Channel, Toolchains
+from agents.environments.workflows import Workflows
 from agents.sandbox import Sandbox, SandboxError
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, in_use, remove

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from shlex import quote
 
 from agents.environments.config import Recipe
-from agents.environments.needs import Needs, Planner
+from agents.environments.install.planner import Needs, Planner
 from agents.environments.results import Suite
 
 CONFIGURED = "remend.yml"

@@ -1,29 +1,15 @@
-"""Finds a compiler, interpreter or server of the right version, on the machine or in a conda channel."""
+"""Describes toolchains: a tool, the versions of it that a project needs, and an installed copy."""
 
-import os
 import re
 import subprocess
 import sys
-import threading
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from string import Template
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
-
-from agents.environments.cache import digest, exclusive
-from agents.environments.results import Problem
-from agents.errors import Cancelled
-from agents.sandbox import Sandbox
-from agents.workspace.eviction import in_use, remove
-
-FETCH_SECONDS = 900
-_FETCHER = Path(__file__).with_name("conda.py")
 
 
 @dataclass(frozen=True)
@@ -58,7 +44,7 @@ class Requirement:
         return ",".join(filter(None, [self.wanted, self.accepted]))
 
     def __str__(self) -> str:
-        parts = sorted(specifier(self.wanted or self.accepted), key=lambda each: _numbers(each.version))
+        parts = sorted(specifier(self.wanted or self.accepted), key=lambda each: numbers_in(each.version))
         implied = [part for part in parts if part.operator == ">="][:-1]
         versions = ",".join(str(part) for part in parts if part not in implied)
         return f"{self.tool.title} {versions}".strip().replace("==", "").removesuffix(".*")
@@ -93,14 +79,6 @@ class Toolchain:
         return str(self.program.resolve()), self.program.stat().st_mtime_ns
 
 
-@dataclass(frozen=True)
-class Channel:
-    """Where toolchains come from, and the folder that keeps them for all repositories."""
-
-    address: str  # a channel's name, or a mirror's URL
-    cache: Path
-
-
 def base_python() -> Path:
     """The interpreter that Remend runs on, outside its virtual environment. The sandbox always shows it."""
     return Path(sys.executable).resolve()
@@ -125,136 +103,7 @@ def specifier(text: str) -> SpecifierSet:
         return SpecifierSet()
 
 
-class Toolchains:
-    def __init__(self, sandbox: Sandbox, channel: Channel | None, cancel: threading.Event | None) -> None:
-        self._sandbox = sandbox
-        self._channel = channel
-        self._cancel = cancel
-        self._provided: dict[Requirement, Toolchain | Problem] = {}
-        self._lock = threading.Lock()
-        self._held = ExitStack()
-
-    def close(self) -> None:
-        self._held.close()
-
-    def installed(self, tool: Tool, versions: str = "") -> Toolchain | None:
-        """The machine's usual one if it fits, else any other that the sandbox can see."""
-        allowed = specifier(versions)
-        found = (Toolchain(tool, program) for program in self._programs(tool))
-        return next((one for one in found if not allowed or (one.version and one.version in allowed)), None)
-
-    def fingerprint(self, tools: Iterable[Tool]) -> str:
-        """Stands for what these tools would be, without running or fetching them."""
-        found = [one.identity for one in map(self.installed, dict.fromkeys(tools)) if one]
-        return digest(self._sandbox.isolated, self._channel and self._channel.address, found)
-
-    def prefer(self, tool: Tool, versions: Sequence[str]) -> str:
-        """Of the versions that a project tests with: the machine's, else the next newer, else the newest."""
-        numbered = sorted((text for text in versions if text[0].isdigit()), key=Version)
-        own = (usual := self.installed(tool)) and usual.version
-        newer = (
-            text for text in numbered if own and Version(text).release >= own.release[: text.count(".") + 1]
-        )
-        return next(newer, numbered[-1] if numbered else versions[0])
-
-    def without_fetching(self, requirement: Requirement) -> Requirement:
-        """It drops the wish for a version that the machine lacks, if the machine has one that will do."""
-        tool = requirement.tool
-        if self.installed(tool, requirement.best) or not self.installed(tool, requirement.accepted):
-            return requirement
-        return Requirement(tool, requirement.accepted, source="the machine")
-
-    def lacking(self, requirement: Requirement) -> Problem | None:
-        """What is certain to be missing. Nothing is downloaded to find out."""
-        if (self._channel and requirement.tool.package) or self.installed(
-            requirement.tool, requirement.accepted
-        ):
-            return None
-        return _missing(requirement)
-
-    def provide(self, requirement: Requirement) -> Toolchain | Problem:
-        with self._lock:
-            if requirement not in self._provided:
-                self._provided[requirement] = self._provide(requirement)
-            return self._provided[requirement]
-
-    def _provide(self, requirement: Requirement) -> Toolchain | Problem:
-        tool, error = requirement.tool, ""
-        for versions in dict.fromkeys([requirement.best, requirement.accepted]):
-            if found := self.installed(tool, versions):
-                return found
-            if self._channel and tool.package:
-                try:
-                    return self._fetch(self._channel, tool, versions)
-                except _NotFetched as failure:
-                    error = str(failure)
-        return _missing(requirement, error)
-
-    def _programs(self, tool: Tool) -> Iterator[Path]:
-        if tool.on_path and (found := self._sandbox.which(tool.program)):
-            yield Path(found)
-        for pattern in tool.others:
-            pattern = Template(pattern).safe_substitute(self._sandbox.variables).lstrip("/")
-            paths = sorted(Path("/").glob(pattern), key=_numbers, reverse=True)
-            yield from (path for path in paths if self._sandbox.shows(path) and os.access(path, os.X_OK))
-
-    def _fetch(self, channel: Channel, tool: Tool, versions: str) -> Toolchain:
-        """A prefix holds its own path, so it is made in place, and counts only once its marker is there."""
-        constraints = ",".join(sorted(re.sub(r"^==(?=.*\*)", "", str(part)) for part in specifier(versions)))
-        entry = channel.cache.resolve() / f"{tool.package}-{digest(channel.address, constraints)}"
-        prefix, marker = entry / "prefix", entry / "complete"
-        self._held.enter_context(in_use(entry))
-        entry.mkdir(exist_ok=True)
-        with exclusive(entry / "lock", self._cancel):
-            if not marker.exists():
-                remove(prefix)
-                self._run_fetcher(channel, f"{tool.package} {constraints}".strip(), prefix, tool.alone)
-                if not (prefix / "bin" / tool.program).exists():
-                    raise _NotFetched(f"The package `{tool.package}` has no `{tool.program}`.")
-                marker.touch()
-        return Toolchain(tool, prefix / "bin" / tool.program, prefix)
-
-    def _run_fetcher(self, channel: Channel, spec: str, prefix: Path, alone: bool) -> None:
-        """It is a process of its own so that it can be stopped, and its memory goes when it ends."""
-        command = [sys.executable, "-P", str(_FETCHER), spec, str(prefix), str(channel.cache / ".index")]
-        deadline = time.monotonic() + FETCH_SECONDS
-        with subprocess.Popen(
-            [*command, *(["--alone"] if alone else [])],
-            env={**self._sandbox.options.environ, "REMEND_CHANNEL": channel.address},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-        ) as process:
-            try:
-                while time.monotonic() < deadline:
-                    if self._cancel and self._cancel.is_set():
-                        raise Cancelled
-                    with suppress(subprocess.TimeoutExpired):
-                        output = process.communicate(timeout=0.2)[0]
-                        if process.returncode:
-                            raise _NotFetched(
-                                re.sub(r"\w+://[^\s)'\"]+", "the channel", output.strip()[-1000:])
-                            )
-                        return
-                raise _NotFetched(f"The download took over {FETCH_SECONDS} s.")
-            finally:
-                process.kill()
-
-
-class _NotFetched(Exception):
-    """The message names no address, since a mirror's may hold a login."""
-
-
-def _missing(requirement: Requirement, error: str = "") -> Problem:
-    needed = str(Requirement(requirement.tool, requirement.accepted))
-    how = "could not be fetched" if error else "is not fetched"
-    summary = f"{needed} (`{requirement.tool.program}`) is not on the machine that runs Remend"
-    if requirement.tool.package:
-        summary += f", and {how} (see REMEND_TOOLCHAINS)"
-    return Problem(kind="toolchain", summary=f"{summary}. Install it there, on `PATH`.", error=error)
-
-
-def _numbers(text: Path | str) -> list[int]:
+def numbers_in(text: Path | str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", str(text))]
 
 

@@ -2,7 +2,7 @@
 
 import time
 
-from agents.environments.merges import taken_locks, unchanged_locks
+from agents.environments.lock_merges import taken_locks, unchanged_locks
 from agents.evidence import Evidence, gather
 from agents.evidence import reproducer as reproducing
 from agents.evidence.record import CheckResult, clip

@@ -3,7 +3,7 @@
 from itertools import takewhile
 from typing import Any
 
-from agents.environments.merges import lock_again, taken_locks
+from agents.environments.lock_merges import lock_again, taken_locks
 from agents.evidence import check_reproducer
 from agents.journal import Proof, Results, Round, Run, Step
 from agents.journal.submissions import Reproduction

@@ -4,7 +4,7 @@ Each such move is remembered as two commits. A patch, however old the step that 
 is merged with just the moves that it lacks. So people's commits stay, and edits that it dropped do not.
 """
 
-from agents.environments.merges import merge_patch
+from agents.environments.lock_merges import merge_patch
 from agents.journal import Ending, Entry, Run
 from agents.pipeline.hosting import carry_merged
 from bot.github import Clone

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from agents.environments.merges import merge_patch
+from agents.environments.lock_merges import merge_patch
 from agents.errors import InputError
 from agents.journal import Entry, Run
 from agents.pipeline.hosting import carry_merged

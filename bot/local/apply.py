@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from agents.environments import Environment
-from agents.environments.merges import lock_again, merge_patch, taken_locks, unchanged_locks
+from agents.environments.lock_merges import lock_again, merge_patch, taken_locks, unchanged_locks
 from bot.local.clone import LocalClone
 from bot.local.plan import plan_writes
 from bot.local.working_copy import WorkingCopy

@@ -13,16 +13,16 @@ from typing import TYPE_CHECKING
 
 from agents.environments.config import Service
 from agents.environments.folder import Folder, named
-from agents.environments.recipes import AGENT_SETUP, Task, Workflows
 from agents.environments.results import Case
 from agents.environments.toolchains import Requirement, Tool
+from agents.environments.workflows import AGENT_SETUP, Task, Workflows
 from agents.project.manifests import NOTHING
 from agents.project.paths import is_test
 from agents.project.shell import Call
 from agents.workspace.repository import Changes
 
 if TYPE_CHECKING:
-    from agents.environments.stage import Stage
+    from agents.environments.command_builder import Stage
 
 MAX_CANDIDATES = 4
 MAX_CHECKS = 5

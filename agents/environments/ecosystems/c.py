@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
+from agents.environments.command_builder import Stage
 from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
 from agents.environments.folder import Folder
-from agents.environments.recipes import source_of
-from agents.environments.stage import Stage
 from agents.environments.toolchains import Requirement, Tool, at_least
+from agents.environments.workflows import source_of
 from agents.project import manifests as project_files
 from agents.project.manifests import NOTHING
 from agents.project.shell import Call

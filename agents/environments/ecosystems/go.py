@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
+from agents.environments.command_builder import Stage
 from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
 from agents.environments.ecosystems.c import C_SOURCES
 from agents.environments.folder import Folder, ancestors, identify
-from agents.environments.recipes import shared_env, source_of
-from agents.environments.stage import Stage
 from agents.environments.toolchains import Requirement, Tool, at_least
+from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
 from agents.project.shell import Call, join_path
 

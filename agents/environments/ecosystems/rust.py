@@ -7,12 +7,12 @@ from dataclasses import replace
 from shlex import join
 from types import MappingProxyType
 
+from agents.environments.command_builder import Stage
 from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
 from agents.environments.ecosystems.c import CC
 from agents.environments.folder import Folder, table
-from agents.environments.recipes import shared_env, source_of
-from agents.environments.stage import Stage
 from agents.environments.toolchains import Requirement, Tool, at_least, series
+from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
 from agents.project.shell import Call
 

@@ -4,9 +4,9 @@ import pytest
 from pydantic import ValidationError
 
 from agents.environments import Recipe, Suite
+from agents.environments.discovery.runners import narrowed
 from agents.environments.ecosystems import Selection
 from agents.environments.folder import Folder
-from agents.environments.runners import narrowed
 from agents.project.commands import Command
 from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.repository import SUBMODULE, File

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents.environments import Environment, installs
+from agents.environments import Environment
+from agents.environments.install import installer
 from agents.evidence import Reproducer, gather
 from tests.support.environments import changed, needs, statuses
 from tests.support.projects import PLAIN, PYTHON, package
@@ -67,7 +68,7 @@ def test_a_fork_reads_the_cache_and_never_fills_it(environment_of):
 
 
 def test_old_installs_are_evicted(environment_of, tmp_path, monkeypatch):
-    monkeypatch.setattr(installs, "MAX_CACHE_BYTES", 1)
+    monkeypatch.setattr(installer, "MAX_CACHE_BYTES", 1)
     first, second = (environment_of({"a": ""}, cache=tmp_path, recipe=MARKING) for _ in range(2))
     before = mark_again(first)
     mark_again(second)

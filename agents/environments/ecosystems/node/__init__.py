@@ -7,10 +7,10 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import Any
 
+from agents.environments.command_builder import Stage
 from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
 from agents.environments.ecosystems.node import runners, scripts
 from agents.environments.folder import Folder, named, table
-from agents.environments.stage import Stage
 from agents.environments.toolchains import Requirement, Tool, at_least, series
 from agents.project import manifests as project_files
 from agents.project.paths import is_borrowed

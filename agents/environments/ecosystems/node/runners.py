@@ -16,7 +16,7 @@ from agents.environments.ecosystems.node.scripts import (
     unwrap,
 )
 from agents.environments.folder import Folder, strings, table
-from agents.environments.recipes import flatten, is_wanted, shared_env, source_of
+from agents.environments.workflows import flatten, is_wanted, shared_env, source_of
 from agents.project.shell import Call, Glob, chain_text, join_path
 
 SCRIPT = r"[^/]*\.[cm]?[jt]sx?"

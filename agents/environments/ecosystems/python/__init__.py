@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
 
+from agents.environments.command_builder import Stage
 from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
 from agents.environments.ecosystems.c import C_SOURCES
 from agents.environments.ecosystems.python import installs, runners, wrappers
 from agents.environments.folder import Folder, named, strings, table
-from agents.environments.stage import Stage
 from agents.environments.toolchains import Requirement, Tool, at_least, base_python, series
 from agents.project import manifests as project_files
 from agents.project.paths import is_test

@@ -8,7 +8,7 @@ from shlex import join, quote
 from agents.environments.ecosystems.base import Project, Steps
 from agents.environments.ecosystems.python import runners
 from agents.environments.folder import Folder, strings, table
-from agents.environments.recipes import source_of
+from agents.environments.workflows import source_of
 from agents.project.shell import Call, join_path
 
 ADD_PYTEST = "uv pip install -q pytest"

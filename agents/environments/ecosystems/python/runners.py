@@ -8,7 +8,7 @@ from shlex import quote
 
 from agents.environments.ecosystems.base import Candidate, Project, Selection
 from agents.environments.folder import Folder
-from agents.environments.recipes import Task, flatten, shared_env, source_of
+from agents.environments.workflows import Task, flatten, shared_env, source_of
 from agents.project.shell import UNKNOWN, Call, chain_text, join_path
 
 TEST_FILES = r"(test_[^/]*|[^/]*_tests?|tests)\.py"

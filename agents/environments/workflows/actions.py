@@ -9,9 +9,9 @@ from itertools import islice, product
 from typing import Any
 
 from agents.environments.folder import Folder, table
-from agents.environments.recipes.expressions import fill, may_hold
-from agents.environments.recipes.tasks import MAX_CALLS, Task, Unwrap, flatten
 from agents.environments.services import from_container
+from agents.environments.workflows.expressions import fill, may_hold
+from agents.environments.workflows.tasks import MAX_CALLS, Task, Unwrap, flatten
 from agents.errors import InputError
 from agents.project.shell import UNKNOWN, Call, join_path, read_calls
 from agents.yaml_text import read_yaml

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from agents.environments.cache import digest, write_atomically
 from agents.environments.config import Recipe
+from agents.environments.discovery.projects import Projects
 from agents.environments.ecosystems import Candidate, Project
 from agents.environments.folder import within
-from agents.environments.projects import Projects
 from agents.environments.results import Result, Suite
 
 MAX_DEPENDENTS = 20

@@ -8,15 +8,16 @@ from itertools import islice
 from pathlib import Path
 from shlex import join, quote
 
-from agents.environments import advice, recording
-from agents.environments.builds import Build
+from agents.environments import advice
 from agents.environments.cache import digest
+from agents.environments.command_builder import Stage
 from agents.environments.ecosystems import ECOSYSTEMS, Ecosystem, Project
+from agents.environments.execution.builds import Build
+from agents.environments.execution.reports import files_in, printed_cases, read_cases
 from agents.environments.folder import Folder
-from agents.environments.needs import Part, Prepared
-from agents.environments.plans import in_folder
+from agents.environments.install.planner import Part, Prepared
+from agents.environments.install.plans import in_folder
 from agents.environments.results import Problem, Result
-from agents.environments.stage import Stage
 from agents.project.commands import Command
 from agents.sandbox import Finished, Sandbox
 from agents.workspace.checkout import Checkout
@@ -91,9 +92,9 @@ class Job:
         self._stage.env["REMEND_TRACE"] = self._stage.show(trace, "/remend/trace", "write")
         result = self._execute(command, seconds)
         patterns = [p.ecosystem.reports for p in self._prepared.projects if p.ecosystem.reports]
-        cases = recording.read_cases(self._reports, self._checkout.folder, self._top, patterns)
+        cases = read_cases(self._reports, self._checkout.folder, self._top, patterns)
         if cases is None:
-            cases = recording.printed_cases(result.output, self._top, Command.read(command).paths)
+            cases = printed_cases(result.output, self._top, Command.read(command).paths)
         output = result.output if whole_output else advice.clip(result.output, MAX_OUTPUT)
         return result.model_copy(update={"output": output, "cases": cases, "trace": _names_in(trace)})
 
@@ -189,7 +190,7 @@ class Job:
 
     def _failed_steps(self) -> list[Problem]:
         failed = []
-        for path in recording.files_in(self._reports):
+        for path in files_in(self._reports):
             if path.name in _FAILURES:
                 with path.open(errors="replace") as log:
                     error = advice.clip(log.read(MAX_OUTPUT * 50), advice.MAX_ERROR).strip()

@@ -4,7 +4,7 @@ import json
 import re
 
 from agents.environments.folder import MAX_MANIFEST_BYTES, named, table
-from agents.environments.plans import Plan
+from agents.environments.install.plans import Plan
 from agents.workspace.checkout import Checkout
 from agents.workspace.repository import Changes, File
 

@@ -7,10 +7,10 @@ from shlex import quote
 from typing import Literal
 
 from agents.environments.cache import digest
+from agents.environments.command_builder import PROBES
 from agents.environments.config import Recipe
 from agents.environments.ecosystems import Project
 from agents.environments.folder import Folder, identify, named, within
-from agents.environments.stage import PROBES
 from agents.environments.toolchains import Toolchain
 from agents.project.commands import Command
 from agents.project.paths import is_borrowed

@@ -18,12 +18,12 @@ from pydantic import Field
 
 from agents.environments import advice
 from agents.environments.cache import digest, exclusive, write_atomically
+from agents.environments.command_builder import Stage
 from agents.environments.folder import named
-from agents.environments.inputs import Inputs
-from agents.environments.locks import new_locks
-from agents.environments.plans import Plan
+from agents.environments.install.inputs import Inputs
+from agents.environments.install.lock_files import new_locks
+from agents.environments.install.plans import Plan
 from agents.environments.results import Problem, Record
-from agents.environments.stage import Stage
 from agents.sandbox import Sandbox
 from agents.sandbox.reads import watch_reads
 from agents.workspace.checkout import Checkout, version_tag

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from agents.environments import Environment, Recipe
-from agents.environments.recipes.expressions import fill, may_hold
+from agents.environments.workflows.expressions import fill, may_hold
 from agents.project.shell import UNKNOWN, read_calls
 from tests.support.projects import GO, PLAIN, PYTHON, RUST, package
 from tests.support.repos import add_commit

@@ -3,7 +3,7 @@
 All of it is data. Each ecosystem picks from these calls the few kinds that it knows, and the rest never run.
 """
 
-from agents.environments.recipes.tasks import Task, Unwrap, flatten, is_wanted, shared_env, source_of
-from agents.environments.recipes.workflows import AGENT_SETUP, Workflows
+from agents.environments.workflows.actions import AGENT_SETUP, Workflows
+from agents.environments.workflows.tasks import Task, Unwrap, flatten, is_wanted, shared_env, source_of
 
 __all__ = ["AGENT_SETUP", "Task", "Unwrap", "Workflows", "flatten", "is_wanted", "shared_env", "source_of"]

@@ -6,15 +6,16 @@ from functools import cache
 
 from agents.environments import advice, services
 from agents.environments.config import Override, Recipe, Service
+from agents.environments.discovery.projects import Projects
+from agents.environments.discovery.suites import Suites
 from agents.environments.ecosystems import Candidate, Project
 from agents.environments.folder import Folder, ancestors, within
-from agents.environments.inputs import is_source, shown_with_network
-from agents.environments.installs import Install, Installer
-from agents.environments.plans import Plan, Site, plan, script
-from agents.environments.projects import Projects
+from agents.environments.install.inputs import is_source, shown_with_network
+from agents.environments.install.installer import Install, Installer
+from agents.environments.install.plans import Plan, Site, plan, script
+from agents.environments.install.provisioning import Toolchains
 from agents.environments.results import Problem, Suite
-from agents.environments.suites import Suites
-from agents.environments.toolchains import Requirement, Toolchain, Toolchains
+from agents.environments.toolchains import Requirement, Toolchain
 from agents.project.commands import Command
 from agents.project.paths import is_test
 from agents.workspace.checkout import folders_of
