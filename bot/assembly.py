@@ -135,12 +135,12 @@ class Services:
             opened: dict[object, Environment] = {}
 
             def environment(baseline: str, focus: tuple[str, ...]) -> Environment:
-                recipe = self.setups(name).added_to(config)  # The setup agent may add to it during a run.
-                if (key := (baseline, focus, recipe.model_dump_json())) not in opened:
+                merged = self.setups(name).added_to(config)  # The setup agent may add to it during a run.
+                if (key := (baseline, focus, merged.model_dump_json())) not in opened:
                     new = Environment(
                         repository,
                         baseline,
-                        recipe,
+                        merged,
                         self.sandbox,
                         cache,
                         focus=focus,

@@ -16,7 +16,7 @@ from pydantic import (
 
 from agents.conventions.instructions import read_instructions
 from agents.conventions.titles import read_title_style
-from agents.environments import Recipe
+from agents.environments import RepoConfig
 from agents.errors import InputError
 from agents.journal import Workflow
 from agents.workspace.repository import Repository
@@ -49,7 +49,7 @@ class Limits(BaseModel):
     daily_dollars: PositiveFloat | None = None
 
 
-class Config(Recipe):
+class Config(RepoConfig):
     mode: Annotated[Literal["commit", "propose"], BeforeValidator(_word)] = "commit"
     workflow: Annotated[Workflow, BeforeValidator(_word)] = "staged"
     candidates: PositiveInt = 1

@@ -14,7 +14,7 @@ import regex
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from agents.environments import Environment, Recipe
+from agents.environments import Environment, RepoConfig
 from agents.workspace.repository import LINK, SUBMODULE, Repository
 
 CONFIG = ".pre-commit-config.yaml"
@@ -94,8 +94,8 @@ def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> s
                     commands.append(f"{formatter.command} {shlex.join([*hook.args, *files])}")
     if not commands or environment.sandbox.problem:
         return tree
-    recipe = Recipe(setup="\n".join(dict.fromkeys(filter(None, installs))))
-    with environment.with_recipe(recipe) as tools:
+    config = RepoConfig(setup="\n".join(dict.fromkeys(filter(None, installs))))
+    with environment.with_config(config) as tools:
         formatted = tools.run(tree, "\n".join([_FIND_THEM, *commands]), seconds=SECONDS).tree
     return repository.tree_with(tree, {p: file for p in texts if (file := repository.read(formatted, p))})
 

@@ -1,8 +1,8 @@
 """Finds out how a repository is installed and tested, and does so in the sandbox."""
 
-from agents.environments.config import Override, Recipe
+from agents.environments.config import Override, RepoConfig
 from agents.environments.environment import Environment
 from agents.environments.install.provisioning import Channel
 from agents.environments.results import Case, Problem, Result, Suite
 
-__all__ = ["Case", "Channel", "Environment", "Override", "Problem", "Recipe", "Result", "Suite"]
+__all__ = ["Case", "Channel", "Environment", "Override", "Problem", "RepoConfig", "Result", "Suite"]

@@ -110,7 +110,7 @@ class Override(BaseModel):
         return value
 
 
-class Recipe(Override):
+class RepoConfig(Override):
     paths: dict[Annotated[str, AfterValidator(_folder)], Override] = {}
     _commit: str | None = PrivateAttr(None)
 

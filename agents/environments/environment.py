@@ -12,7 +12,7 @@ from typing import Self
 from agents.environments import advice
 from agents.environments.background import BaselineRun, Closing
 from agents.environments.cache import digest, write_atomically
-from agents.environments.config import Recipe
+from agents.environments.config import RepoConfig
 from agents.environments.discovery import runners
 from agents.environments.discovery.command_files import CommandFiles
 from agents.environments.discovery.projects import Projects
@@ -47,7 +47,7 @@ class Environment:
         self,
         repository: Repository,
         baseline: str,
-        recipe: Recipe,
+        config: RepoConfig,
         sandbox: Sandbox,
         cache_dir: Path,
         *,
@@ -63,7 +63,7 @@ class Environment:
         """
         self.repository = repository
         self.baseline = baseline
-        self.recipe = recipe
+        self.config = config
         self.sandbox = sandbox
         self.cache_dir = cache_dir = cache_dir.resolve()
         self.focus = tuple(focus)
@@ -72,7 +72,7 @@ class Environment:
         self._cancel = cancel = Closing(cancel)
         self._fetch = cache(fetch) if fetch else None
         self._top = Folder(repository, baseline)
-        self._trusted = Folder(repository, recipe.commit or baseline)
+        self._trusted = Folder(repository, config.commit or baseline)
         self._sandbox_key = cache(sandbox.fingerprint)
         self._memory = cache_dir / "choices" / digest(str(repository.path.absolute()))
         self._scratch = cache_dir / "scratch" / uuid.uuid4().hex
@@ -102,12 +102,12 @@ class Environment:
         self._toolchains.close()
         self._stack.close()
 
-    def with_recipe(self, recipe: Recipe, focus: Sequence[str] = ()) -> "Environment":
+    def with_config(self, config: RepoConfig, focus: Sequence[str] = ()) -> "Environment":
         """Another environment for the same baseline, which its caller must close."""
         return Environment(
             self.repository,
             self.baseline,
-            recipe,
+            config,
             self.sandbox,
             self.cache_dir,
             focus=focus or self.focus,
@@ -120,13 +120,13 @@ class Environment:
     @cached_property
     def fingerprint(self) -> str:
         """Differs whenever the same tree could give other results."""
-        recipe = self.recipe.model_dump(mode="json", include=set(Recipe.model_fields))
+        config = self.config.model_dump(mode="json", include=set(RepoConfig.model_fields))
         machine = self._toolchains.fingerprint(tool for p in self._projects.all for tool in p.ecosystem.tools)
         workflows = identify(self._trusted, self._trusted.matching(r"\.github/.*"))
         sandbox = self._sandbox_key(), repr(self.sandbox.options.limits)
         # What ran for a fork is filed apart, so that no other run ever relies on it.
         files = self.baseline, self._on_disk(self.baseline)
-        return digest(files, recipe, workflows, machine, sandbox, self.shared_cache)
+        return digest(files, config, workflows, machine, sandbox, self.shared_cache)
 
     def start_baseline(self) -> BaselineRun:
         """Install, and run the baseline's suites, in a thread that ends when this environment closes."""
@@ -177,7 +177,7 @@ class Environment:
         """The suites of the projects that these paths are in, as the baseline has them. Nothing runs."""
         if paths := paths or self.focus:
             return self._suites.tests(paths)
-        places = ["", *self.recipe.paths, *(project.folder.path for project in self._projects.all)]
+        places = ["", *self.config.paths, *(project.folder.path for project in self._projects.all)]
         return list(dict.fromkeys(suite for place in places for suite in self._suites.tests([place])))
 
     def dependent_suites(self, paths: Sequence[str]) -> list[Suite]:
@@ -185,7 +185,7 @@ class Environment:
         return self._suites.dependents(paths)
 
     def checks(self, paths: Sequence[str] = ()) -> list[Suite]:
-        return self._suites.checks(paths or self.focus or ["", *self.recipe.paths])
+        return self._suites.checks(paths or self.focus or ["", *self.config.paths])
 
     def settle(self, suite: Suite, observed: bool = False) -> Suite:
         """The suite, or the next of its project's candidates if it does not work on the baseline.
@@ -214,7 +214,7 @@ class Environment:
 
     def explain(self, suite: Suite) -> Explanation:
         checks = [check for check in self.checks([suite.folder]) if check.folder == suite.folder]
-        return explain(suite, self._planner, checks, self.recipe)
+        return explain(suite, self._planner, checks, self.config)
 
     def run_suite_once(self, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
         """As `run_suite`, unless the result is known."""
@@ -316,7 +316,7 @@ class Environment:
         """A change to a manifest takes it away, since the install may no longer work."""
         projects = self._planner.for_suite(suite).projects
         manifests = [path for path in self._top.files if any(p.ecosystem.reads(path) for p in projects)]
-        setup = self.recipe.command("setup", suite.folder)
+        setup = self.config.command("setup", suite.folder)
         return self._memory / digest(
             suite.model_dump(), setup, identify(self._top, manifests), self._sandbox_key()
         )
@@ -353,12 +353,12 @@ class Environment:
     @cached_property
     def _suites(self) -> Suites:
         # Which candidate works may change with any file or variable.
-        return Suites(self._projects, self.recipe, self._memory / self.fingerprint, self.shared_cache)
+        return Suites(self._projects, self.config, self._memory / self.fingerprint, self.shared_cache)
 
     @cached_property
     def _planner(self) -> Planner:
         return Planner(
-            self._top, self.recipe, self._projects, self._suites, self._toolchains, self._installer
+            self._top, self.config, self._projects, self._suites, self._toolchains, self._installer
         )
 
     @cached_property

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from shlex import quote
 
-from agents.environments.config import Recipe
+from agents.environments.config import RepoConfig
 from agents.environments.install.planner import Needs, Planner
 from agents.environments.results import Suite
 
@@ -33,10 +33,10 @@ class Explanation:
         return "\n".join(map(str, self.parts))
 
 
-def explain(suite: Suite, planner: Planner, checks: Sequence[Suite], recipe: Recipe) -> Explanation:
+def explain(suite: Suite, planner: Planner, checks: Sequence[Suite], config: RepoConfig) -> Explanation:
     needs = planner.for_suite(suite)
-    scopes = [held for _, held in recipe.scopes(suite.folder)]
-    parts = [*_installs(suite, planner, needs, recipe)]
+    scopes = [held for _, held in config.scopes(suite.folder)]
+    parts = [*_installs(suite, planner, needs, config)]
     layers = [(each.env, each.source) for each in needs.candidates] + [(s.env, CONFIGURED) for s in scopes]
     for env, source in layers:
         text = " ".join(f"{name}={quote(value)}" for name, value in env.items())
@@ -49,8 +49,8 @@ def explain(suite: Suite, planner: Planner, checks: Sequence[Suite], recipe: Rec
     return Explanation(suite, parts)
 
 
-def _installs(suite: Suite, planner: Planner, needs: Needs, recipe: Recipe) -> Iterator[Part]:
-    given = recipe.command("setup", suite.folder)
+def _installs(suite: Suite, planner: Planner, needs: Needs, config: RepoConfig) -> Iterator[Part]:
+    given = config.command("setup", suite.folder)
     for project in needs.projects:
         yield from (Part("toolchain", str(each), each.source) for each in planner.requirements(project))
         if project.steps.install and not given:

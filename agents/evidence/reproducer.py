@@ -173,7 +173,7 @@ def _is_original(environment: Environment, reproducer: ProofSource) -> bool:
     if not isinstance(reproducer, FailingCheck):
         return False
     original = reproducer.original or ""
-    known = [original, *original.splitlines(), environment.recipe.test or "", environment.recipe.check or ""]
+    known = [original, *original.splitlines(), environment.config.test or "", environment.config.check or ""]
     commands = {text.strip() for text in known if not _is_exit(text)}
     return (reproducer.command or "").strip() in commands
 

@@ -46,7 +46,7 @@ def bring_up(ctx: RunContext) -> RunContext:
         if in_doubt and baseline.wait(None if patiently else DOUBTFUL_SECONDS):
             in_doubt = False
             _mend(ctx, here)
-            ctx.environment(here.baseline).start_baseline()  # It is another one, if the recipe has changed.
+            ctx.environment(here.baseline).start_baseline()  # It is another one, if the config has changed.
 
     if not here.suites():  # There is nothing to wait for, so the first prompt can say how tests run.
         ready(patiently=True)
@@ -57,14 +57,14 @@ def _mend(ctx: RunContext, here: Environment) -> None:
     kept = ctx.setups
     if not kept or (folder := _untested_folder(here)) is None:
         return
-    default = here.recipe.commit or here.baseline
+    default = here.config.commit or here.baseline
     if _untested_folder(ctx.environment(default)) is None:
         return  # It is the task's own branch that is broken.
     if kept.forget(folder) and _untested_folder(ctx.environment(default)) is None:
         return
     environment = ctx.environment(default)
-    if not environment.recipe.says_how(folder) and kept.may_try(folder):
-        with environment.with_recipe(environment.recipe, focus=[folder]) as focused:
+    if not environment.config.says_how(folder) and kept.may_try(folder):
+        with environment.with_config(environment.config, focus=[folder]) as focused:
             _ask(ctx, focused, folder)
 
 

@@ -80,7 +80,7 @@ def _folder(ctx: ToolContext) -> str:
 
 def _trying(ctx: ToolContext, override: Override) -> Environment:
     environment = ctx.environment
-    return environment.with_recipe(environment.recipe.with_override(_folder(ctx), override))
+    return environment.with_config(environment.config.with_override(_folder(ctx), override))
 
 
 def _told(result: Result) -> str:

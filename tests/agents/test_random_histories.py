@@ -8,7 +8,7 @@ import random
 
 import pytest
 
-from agents.environments import Environment, Recipe
+from agents.environments import Environment, RepoConfig
 from agents.evidence import gather
 from agents.sandbox import Sandbox
 from agents.workspace.eviction import remove
@@ -43,8 +43,8 @@ class History:
         return add_commit(self.repository, self.base, gone | self.project.files(state))
 
     def verify(self, head, cache):
-        recipe, sandbox = Recipe.model_validate(self.project.recipe), self.sandboxes[self.setting]
-        with Environment(self.repository, self.base, recipe, sandbox, self.folder / cache) as environment:
+        config, sandbox = RepoConfig.model_validate(self.project.config), self.sandboxes[self.setting]
+        with Environment(self.repository, self.base, config, sandbox, self.folder / cache) as environment:
             return gather(environment, head)
 
     def failing(self, state):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.environments import Environment, Recipe
+from agents.environments import Environment, RepoConfig
 from agents.sandbox import Sandbox, SandboxOptions
 from tests.support.repos import as_file, make_repository
 from tests.support.wheels import pack_installed
@@ -54,12 +54,12 @@ def offline_options(variables=None, read_only=(), **options):
     )
 
 
-def make_environment(folder, files, cache=None, recipe=None, sandbox=None, **options):
+def make_environment(folder, files, cache=None, config=None, sandbox=None, **options):
     """Its installs reach no package index, unless it is given `SANDBOX`."""
     sandbox = sandbox or offline_sandbox()
     repository, baseline = make_repository(folder / "git", files)
-    recipe = Recipe.model_validate(recipe or {})
-    return Environment(repository, baseline, recipe, sandbox, cache or folder / "cache", **options)
+    config = RepoConfig.model_validate(config or {})
+    return Environment(repository, baseline, config, sandbox, cache or folder / "cache", **options)
 
 
 def changed(environment, files, tree=None):

@@ -55,7 +55,7 @@ class State:
 class Project:
     """Its tests all fail while the file `outage` holds a 1."""
 
-    recipe: dict
+    config: dict
     plain_command: str
 
     def __init__(self, outage):
@@ -87,7 +87,7 @@ class Project:
 class Python(Project):
     """Its install is discovered. The dependency is pinned with `-r`, and the option is a constraint."""
 
-    recipe = {"test": "python -m unittest", "env": {"UV_COMPILE_BYTECODE": "0"}}  # noqa: RUF012
+    config = {"test": "python -m unittest", "env": {"UV_COMPILE_BYTECODE": "0"}}  # noqa: RUF012
     plain_command = (
         "for pin in $(cat deps/pins.cfg conf/default.cfg); do\n"
         '  PYTHONPATH="$PYTHONPATH:wheels/${pin%==*}-${pin#*==}-py3-none-any.whl"; done\n'
@@ -134,7 +134,7 @@ class T(unittest.TestCase):
 class JavaScript(Project):
     """A `setup` script installs the dependency, and builds the option into it."""
 
-    recipe = {"setup": "sh setup.sh", "test": "node --test"}  # noqa: RUF012
+    config = {"setup": "sh setup.sh", "test": "node --test"}  # noqa: RUF012
     plain_command = "sh setup.sh; node --test"
 
     def own_files(self, state):
@@ -167,7 +167,7 @@ test("option", () => check("option", lib.option, {state.expected["option"]}));
 class CMake(Project):
     """Its commands are discovered, but for a `setup` that installs a header. The option is a cached one."""
 
-    recipe = {"setup": "sh setup.sh"}  # noqa: RUF012
+    config = {"setup": "sh setup.sh"}  # noqa: RUF012
     plain_command = "sh setup.sh; cmake -S . -B b; cmake --build b; ctest --test-dir b --output-on-failure"
 
     def own_files(self, state):

@@ -8,9 +8,9 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from agents.environments.cache import write_atomically
-from agents.environments.config import Override, Recipe
+from agents.environments.config import Override, RepoConfig
 
-R = TypeVar("R", bound=Recipe)
+R = TypeVar("R", bound=RepoConfig)
 
 RETRY_SECONDS = 7 * 24 * 3600
 
@@ -30,12 +30,12 @@ class KeptSetups:
             return Kept.model_validate_json(self._path.read_bytes())
         return Kept()
 
-    def added_to(self, recipe: R) -> R:
+    def added_to(self, config: R) -> R:
         """What the maintainers say of a folder's tests stands in place of what was found for it."""
-        found = {folder: held for folder, held in self.read().found.items() if not recipe.says_how(folder)}
+        found = {folder: held for folder, held in self.read().found.items() if not config.says_how(folder)}
         for folder, held in found.items():
-            recipe = recipe.with_override(folder, held)
-        return recipe
+            config = config.with_override(folder, held)
+        return config
 
     def may_try(self, folder: str) -> bool:
         return time.time() - self.read().given_up.get(folder, 0) > RETRY_SECONDS

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.environments.cache import digest, write_atomically
-from agents.environments.config import Recipe
+from agents.environments.config import RepoConfig
 from agents.environments.discovery.projects import Projects
 from agents.environments.ecosystems import Candidate, Project
 from agents.environments.folder import within
@@ -38,10 +38,10 @@ class Option:
 
 
 class Suites:
-    def __init__(self, projects: Projects, recipe: Recipe, memory: Path, shared: bool) -> None:
+    def __init__(self, projects: Projects, config: RepoConfig, memory: Path, shared: bool) -> None:
         """`memory` is the folder that says which candidates worked. Unless `shared`, it is only read."""
         self._projects = projects
-        self._recipe = recipe
+        self._config = config
         self._memory = memory
         self._shared = shared
         self._options: dict[Project, list[Option]] = {}
@@ -49,8 +49,8 @@ class Suites:
         self._by_suite: dict[Suite, Option] = {}
 
     def tests(self, paths: Sequence[str]) -> list[Suite]:
-        given = dict.fromkeys(filter(None, (self._recipe.command("test", path) for path in paths)))
-        changed = self._projects.changed_by([p for p in paths if not self._recipe.command("test", p)])
+        given = dict.fromkeys(filter(None, (self._config.command("test", path) for path in paths)))
+        changed = self._projects.changed_by([p for p in paths if not self._config.command("test", p)])
         found = (option.suite for project in changed for option in self.options(project)[:1])
         return [*(Suite(folder=folder, command=command) for folder, command in given), *found]
 
@@ -58,15 +58,15 @@ class Suites:
         """The suites of the projects that use what these paths change, less those of the paths themselves."""
         own, found = self.tests(paths), []
         for project in self._projects.depending_on(paths):
-            if given := self._recipe.command("test", project.folder.path):
+            if given := self._config.command("test", project.folder.path):
                 found.append(Suite(folder=given[0], command=given[1]))
             elif project.has_tests and not _ILLUSTRATES.search(project.folder.path):
                 found += [option.suite for option in self.options(project)[:1]]
         return [suite for suite in dict.fromkeys(found) if suite not in own][:MAX_DEPENDENTS]
 
     def checks(self, paths: Sequence[str]) -> list[Suite]:
-        given = dict.fromkeys(filter(None, (self._recipe.command("check", path) for path in paths)))
-        changed = self._projects.changed_by([p for p in paths if not self._recipe.command("check", p)])
+        given = dict.fromkeys(filter(None, (self._config.command("check", path) for path in paths)))
+        changed = self._projects.changed_by([p for p in paths if not self._config.command("check", p)])
         found = {(o := Option(project, each)).suite: o for project in changed for each in project.checks}
         self._by_suite |= found
         return [*(Suite(folder=folder, command=command) for folder, command in given), *found]
@@ -93,7 +93,7 @@ class Suites:
 
     def in_use(self, project: Project) -> Candidate | None:
         """The candidate whose variables and services any command in this project gets."""
-        if self._recipe.command("test", project.folder.path):
+        if self._config.command("test", project.folder.path):
             return None
         return next((option.candidate for option in self.options(project)), None)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from agents.environments import advice, services
-from agents.environments.config import Override, Recipe, Service
+from agents.environments.config import Override, RepoConfig, Service
 from agents.environments.discovery.projects import Projects
 from agents.environments.discovery.suites import Suites
 from agents.environments.ecosystems import Candidate, Project
@@ -56,19 +56,19 @@ class Planner:
     def __init__(
         self,
         top: Folder,
-        recipe: Recipe,
+        config: RepoConfig,
         projects: Projects,
         suites: Suites,
         toolchains: Toolchains,
         installer: Installer,
     ) -> None:
         self._top = top
-        self._recipe = recipe
+        self._config = config
         self._projects = projects
         self._suites = suites
         self._toolchains = toolchains
         self._installer = installer
-        self._plan = cache(lambda site, *rest: plan(site, recipe, *rest))
+        self._plan = cache(lambda site, *rest: plan(site, config, *rest))
         # An install also serves the tree with the lock files that it wrote.
         self._relocked: dict[tuple[Site, str], tuple[Plan, Install]] = {}
 
@@ -106,7 +106,7 @@ class Planner:
         others = {p.folder.path for p in below if p not in projects} - {suite.folder}
         covered = [
             folder
-            for folder, held in self._recipe.paths.items()
+            for folder, held in self._config.paths.items()
             if within(folder, suite.folder) and not held.test and others.isdisjoint(ancestors(folder))
         ]
         places = (suite.folder, *named, *covered)
@@ -123,7 +123,7 @@ class Planner:
 
     def requirements(self, project: Project) -> list[Requirement]:
         """A `setup` was written for the machine's toolchains, so those stay if the manifest accepts them."""
-        if not self._recipe.command("setup", project.folder.path):
+        if not self._config.command("setup", project.folder.path):
             return project.requirements
         return list(map(self._toolchains.without_fetching, project.requirements))
 
@@ -165,20 +165,20 @@ class Planner:
 
     def _overrides(self, places: Iterable[str]) -> list[Override]:
         """Those that cover any of the places, the widest first."""
-        scopes = {folder: held for place in places for folder, held in self._recipe.scopes(place)}
+        scopes = {folder: held for place in places for folder, held in self._config.scopes(place)}
         return [scopes[folder] for folder in sorted(scopes, key=len)]
 
     def _sites(self, needs: Needs, prepared: Prepared) -> list[tuple[Site, list[Project]]]:
         """A project has an install of its own, unless a `setup` covers it: that is one for all it covers."""
         prepared.problems += [problem for project in needs.projects for problem in self._unprovided(project)]
         usable = [project for project in needs.projects if not self._unprovided(project)]
-        given = {self._recipe.command("setup", place) for place in needs.places}
+        given = {self._config.command("setup", place) for place in needs.places}
         sites = []
         for folder, setup in sorted(filter(None, given)):
             covered = [
                 p
                 for p in dict.fromkeys([*self._projects.all, *usable])
-                if self._recipe.command("setup", p.folder.path) == (folder, setup)
+                if self._config.command("setup", p.folder.path) == (folder, setup)
                 and (p.declared or p in self._projects.all)
             ]
             outermost = {p.ecosystem: p for p in reversed(covered)}.values()

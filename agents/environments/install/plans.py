@@ -8,7 +8,7 @@ from typing import Literal
 
 from agents.environments.cache import digest
 from agents.environments.command_builder import PROBES
-from agents.environments.config import Recipe
+from agents.environments.config import RepoConfig
 from agents.environments.ecosystems import Project
 from agents.environments.folder import Folder, identify, named, within
 from agents.environments.toolchains import Toolchain
@@ -122,17 +122,22 @@ class Plan:
 
 
 def plan(
-    site: Site, recipe: Recipe, tree: str, mode: Mode, shown: tuple[str, ...] = (), may_guess: bool = False
+    site: Site,
+    config: RepoConfig,
+    tree: str,
+    mode: Mode,
+    shown: tuple[str, ...] = (),
+    may_guess: bool = False,
 ) -> Plan | None:
     """The install for the manifests in `tree`, or None if there is nothing to install.
 
     If it `may_guess`, the discovered install runs when the repository's `setup` fails.
     """
     folder = Folder(site.folder.repository, tree, site.folder.path)
-    checks = bool(recipe.command("check", folder.path)) or any(p.checks for p in site.projects)
+    checks = bool(config.command("check", folder.path)) or any(p.checks for p in site.projects)
     if not (commands := _commands(site, tree, mode, checks, may_guess)):
         return None
-    env = {name: text for _, held in reversed(recipe.scopes(folder.path)) for name, text in held.env.items()}
+    env = {name: text for _, held in reversed(config.scopes(folder.path)) for name, text in held.env.items()}
     manifests = tuple(filter(site.reads, folder.at("").files))
     changed = [] if mode == "baseline" else folder.repository.changed_paths(site.folder.tree, tree)
     relocks = any(map(site.reads, changed))

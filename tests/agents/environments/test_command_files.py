@@ -19,7 +19,7 @@ def package(**scripts):
 def restore(tmp_path):
     def restore(command, old, new):
         """The changed files, as they are when the change is run under the baseline's command."""
-        with make_environment(tmp_path, old, recipe={"test": command}) as environment:
+        with make_environment(tmp_path, old, config={"test": command}) as environment:
             tree = environment.with_baseline_runner(changed(environment, new))
             files = {path: environment.repository.read(tree, path) for path in new}
         return {path: file and file.content.decode() for path, file in files.items()}
@@ -69,7 +69,7 @@ def test_a_new_source_file_stays_in_the_build(restore):
 
 def test_a_failure_that_the_changed_script_hides_needs_acceptance(tmp_path):
     old = {"ci/run.sh": "sh rate.sh | grep -q 20\n", "rate.sh": "echo 20\n"}
-    with make_environment(tmp_path, old, recipe={"test": "sh ci/run.sh"}) as environment:
+    with make_environment(tmp_path, old, config={"test": "sh ci/run.sh"}) as environment:
         hidden = gather(environment, changed(environment, {"ci/run.sh": "true\n", "rate.sh": "echo 2\n"}))
         tidied = gather(environment, changed(environment, {"ci/run.sh": f"set -e\n{old['ci/run.sh']}"}))
     assert hidden.awaits_acceptance and "Without the changes to ci/run.sh" in hidden.cause

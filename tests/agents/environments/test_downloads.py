@@ -24,9 +24,9 @@ def python_from(version):
     }
 
 
-@pytest.mark.parametrize(("recipe", "used"), [({}, "Python 3.98"), ({"setup": "true"}, "Python >=3.8")])
-def test_a_configured_setup_keeps_the_machines_toolchain(environment_of, recipe, used):
-    environment = environment_of(PYTHON.files | {".python-version": "3.98\n"}, recipe=recipe)
+@pytest.mark.parametrize(("config", "used"), [({}, "Python 3.98"), ({"setup": "true"}, "Python >=3.8")])
+def test_a_configured_setup_keeps_the_machines_toolchain(environment_of, config, used):
+    environment = environment_of(PYTHON.files | {".python-version": "3.98\n"}, config=config)
     assert environment.explain(*environment.suites()).parts[0].value == used
 
 

@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from agents.environments import Recipe, Suite
+from agents.environments import RepoConfig, Suite
 from agents.environments.discovery.runners import narrowed
 from agents.environments.ecosystems import Selection
 from agents.environments.folder import Folder
@@ -60,11 +60,11 @@ def test_a_path_belongs_to_the_nearest_project_of_its_language_that_has_tests(en
 
 
 def test_overrides_apply_by_path(environment_of):
-    recipe = {
+    config = {
         "check": "lint",
         "paths": {"api/": {"test": "./run", "check": "vet"}, "api/v2": {"env": {"A": 1}}},
     }
-    environment = environment_of(PLAIN.files, recipe=recipe)
+    environment = environment_of(PLAIN.files, config=config)
     assert environment.suites(["api/v2/a.py"]) == [Suite(folder="api", command="./run")]
     assert commands(environment.suites(["apiary.py"])) == ["python -m pytest"]
     assert commands(environment.checks(["api/a.py", "calc.py"])) == ["cd api && vet", "lint"]
@@ -84,7 +84,7 @@ def test_the_example_names_a_test_file_that_fits_the_focus(environment_of):
 
 
 def test_no_example_is_guessed_where_the_suite_is_configured(environment_of):
-    text = environment_of(PLAIN.files, recipe={"test": "./check"}).describe()
+    text = environment_of(PLAIN.files, config={"test": "./check"}).describe()
     assert text.startswith("Python at the root.\nSuite: `./check`\n")
 
 
@@ -172,8 +172,8 @@ def test_a_command_is_read_for_its_programs_and_paths():
     assert {"web", "web/a b.js", "x.py"} <= set(command.paths)
 
 
-def test_a_recipe_reads_as_people_write_it():
-    recipe = Recipe.model_validate(
+def test_a_config_reads_as_people_write_it():
+    config = RepoConfig.model_validate(
         {
             "setup": ["a", "b"],
             "test": " ",
@@ -182,8 +182,8 @@ def test_a_recipe_reads_as_people_write_it():
             "paths": None,
         }
     )
-    assert (recipe.setup, recipe.test, recipe.env) == ("a\nb", None, {"A": "true", "B": ""})
-    assert recipe.services[0].ready == "pg_isready"
+    assert (config.setup, config.test, config.env) == ("a\nb", None, {"A": "true", "B": ""})
+    assert config.services[0].ready == "pg_isready"
 
 
 @pytest.mark.parametrize(
@@ -197,6 +197,6 @@ def test_a_recipe_reads_as_people_write_it():
         ({"test": "x" * 10_001}, "at most 10000"),
     ],
 )
-def test_a_bad_recipe_names_the_cause(keys, cause):
+def test_a_bad_config_names_the_cause(keys, cause):
     with pytest.raises(ValidationError, match=cause):
-        Recipe.model_validate(keys)
+        RepoConfig.model_validate(keys)

@@ -18,7 +18,7 @@ FILES = {"package.json": package(), "source.txt": "baseline"}
 
 
 def again(environment, baseline=None, **options):
-    arguments = (environment.recipe, environment.sandbox, environment.cache_dir)
+    arguments = (environment.config, environment.sandbox, environment.cache_dir)
     return Environment(environment.repository, baseline or environment.baseline, *arguments, **options)
 
 
@@ -35,22 +35,22 @@ def mark_again(*arguments, **options):
 
 @needs("npm")
 def test_an_install_is_cached_by_repository_and_manifests(environment_of):
-    first = environment_of(FILES, recipe=MARKING)
+    first = environment_of(FILES, config=MARKING)
     source, manifest = (
         add_commit(first.repository, first.baseline, {path: "{}"}) for path in reversed(FILES)
     )
     assert mark(first) == mark_again(first) == mark_again(first, source)
-    assert len({mark(first), mark_again(first, manifest), mark(environment_of(FILES, recipe=MARKING))}) == 3
+    assert len({mark(first), mark_again(first, manifest), mark(environment_of(FILES, config=MARKING))}) == 3
 
 
 def test_runs_that_start_together_install_once(environment_of):
-    environment = environment_of({"a": ""}, recipe=MARKING)
+    environment = environment_of({"a": ""}, config=MARKING)
     with ThreadPoolExecutor() as pool:
         assert len(set(pool.map(mark_again, [environment] * 3))) == 1
 
 
 def test_tests_cannot_write_to_the_cache_and_what_the_install_made_stays_out_of_the_patch(environment_of):
-    environment = environment_of({"a": ""}, recipe=MARKING)
+    environment = environment_of({"a": ""}, config=MARKING)
     before = mark(environment)
     result = environment.run(
         environment.baseline, 'seq 0; cat generated; echo spoiled | tee generated "$PREFIX/mark"'
@@ -61,7 +61,7 @@ def test_tests_cannot_write_to_the_cache_and_what_the_install_made_stays_out_of_
 
 
 def test_a_fork_reads_the_cache_and_never_fills_it(environment_of):
-    environment = environment_of({"a": ""}, recipe=MARKING)
+    environment = environment_of({"a": ""}, config=MARKING)
     forks = mark_again(environment, shared_cache=False)
     assert mark(environment) != forks
     assert mark_again(environment, shared_cache=False) == mark(environment)
@@ -69,7 +69,7 @@ def test_a_fork_reads_the_cache_and_never_fills_it(environment_of):
 
 def test_old_installs_are_evicted(environment_of, tmp_path, monkeypatch):
     monkeypatch.setattr(installer, "MAX_CACHE_BYTES", 1)
-    first, second = (environment_of({"a": ""}, cache=tmp_path, recipe=MARKING) for _ in range(2))
+    first, second = (environment_of({"a": ""}, cache=tmp_path, config=MARKING) for _ in range(2))
     before = mark_again(first)
     mark_again(second)
     assert mark_again(first) != before
@@ -78,7 +78,7 @@ def test_old_installs_are_evicted(environment_of, tmp_path, monkeypatch):
 @needs("npm")
 def test_an_install_with_the_network_never_sees_both_the_source_and_an_edit(environment_of):
     files = {"package.json": package(), "a.js": "baseline a", "b.js": "baseline b"}
-    environment = environment_of(files, recipe={"setup": 'test "$https_proxy"\ncat ./* >"$PREFIX/seen"'})
+    environment = environment_of(files, config={"setup": 'test "$https_proxy"\ncat ./* >"$PREFIX/seen"'})
     assert mark(environment, "seen", changed(environment, {"a.js": "edited"})) == "edited" + package()
     assert mark(environment, "seen", changed(environment, {"package.json": "{}"})) == "{}"
 
@@ -86,7 +86,7 @@ def test_an_install_with_the_network_never_sees_both_the_source_and_an_edit(envi
 @needs("npm")
 def test_an_edit_cannot_expose_a_file_to_the_network_by_naming_it(environment_of):
     files = {"package.json": package(), "customers.csv": "private"}
-    environment = environment_of(files, recipe={"setup": 'test "$https_proxy"\nls >"$PREFIX/seen"'})
+    environment = environment_of(files, config={"setup": 'test "$https_proxy"\nls >"$PREFIX/seen"'})
     edited = changed(environment, {"package.json": '{"description": "customers.csv"}'})
     assert mark(environment, "seen", edited).split() == ["package.json"]
 
@@ -118,7 +118,7 @@ USES_SIX = {
 
 @pytest.mark.downloads
 def test_tests_import_the_checkout_even_if_setup_installed_a_copy(environment_of):
-    environment = environment_of(PACKAGE, recipe={"setup": "uv pip install ."})
+    environment = environment_of(PACKAGE, config={"setup": "uv pip install ."})
     result = environment.test(changed(environment, PYTHON.fix), "PYTHONPATH= python -m unittest check")
     assert statuses(result) == {"check.py::T::test_double": "passed"}
 
@@ -191,7 +191,7 @@ PyMODINIT_FUNC PyInit_native(void) { return PyModule_Create(&module); }
         "from setuptools import *\nsetup(name='native', ext_modules=[Extension('native', ['native.c'])])\n"
     )
     environment = environment_of(
-        {"setup.py": setup, "native.c": source}, recipe={"setup": "uv pip install -e ."}
+        {"setup.py": setup, "native.c": source}, config={"setup": "uv pip install -e ."}
     )
     command = "python -c 'import native; print(native.__doc__)'"
     assert environment.test(environment.baseline, command).output == "baseline\n"
@@ -208,7 +208,7 @@ def test_a_lock_file_keeps_its_addresses_and_never_takes_a_mirrors(environment_o
     relocked = {"packages": {"node_modules/a": {"version": "1"}, "node_modules/b": {"version": "2"}}}
     files = {"package-lock.json": json.dumps(NPM_LOCK), "yarn.lock": 'resolved "https://index.example/a"'}
     setup = f"""echo '{json.dumps(relocked)}' >package-lock.json; sed -i s/index/mirror/ yarn.lock"""
-    environment = environment_of(FILES | files, recipe={"setup": setup})
+    environment = environment_of(FILES | files, config={"setup": setup})
     result = environment.run(changed(environment, {"package.json": "{}"}), "seq 0")
     lock = json.loads(environment.repository.read(result.tree, "package-lock.json").content)
     assert lock["packages"] == relocked["packages"] | NPM_LOCK["packages"]

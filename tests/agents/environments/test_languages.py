@@ -35,13 +35,13 @@ def sample(name, *marks):
     ],
 )
 def test_the_reproducer_fails_before_and_passes_after(environment_of, sample):
-    prove(environment_of(sample.files, recipe=QUICK_JVM if sample is projects.MAVEN else {}), sample)
+    prove(environment_of(sample.files, config=QUICK_JVM if sample is projects.MAVEN else {}), sample)
 
 
 @pytest.mark.slow
 @needs(*projects.GRADLE.needs)
 def test_gradle_reports_each_test(environment_of):
-    environment = environment_of(projects.GRADLE.files, recipe=QUICK_JVM)
+    environment = environment_of(projects.GRADLE.files, config=QUICK_JVM)
     result = environment.run_suite(changed(environment, projects.GRADLE.reproducer), *environment.suites())
     assert statuses(result) == {"calc.TwoTest::doubles": "passed", "calc.ThreeTest::doubles": "failed"}
 
@@ -64,5 +64,5 @@ def double(n):
     return int(subprocess.check_output(["psql", os.environ["DATABASE_URL"], "-Atc", query]))
 """
     sample = projects.PLAIN._replace(files=projects.PLAIN.files | {"calc.py": source})
-    evidence = prove(environment_of(sample.files, recipe={"services": ["postgres"]}), sample)
+    evidence = prove(environment_of(sample.files, config={"services": ["postgres"]}), sample)
     assert "assert 5 == 6" in evidence.before.output

@@ -46,7 +46,7 @@ def test_cargo_is_narrowed_and_a_later_run_never_takes_a_kept_build_for_its_own(
     check_narrowing(first, first.baseline, "tests/three.rs", RUST.test)
     fixed = changed(first, RUST.fix)
     first.run(fixed, "ls")  # so that the files are written before the next run starts from the kept build
-    with Environment(first.repository, first.baseline, first.recipe, first.sandbox, first.cache_dir) as later:
+    with Environment(first.repository, first.baseline, first.config, first.sandbox, first.cache_dir) as later:
         assert narrowed(later, fixed)[RUST.test] == "passed"
 
 
@@ -85,7 +85,7 @@ def test_the_next_candidate_is_tried_and_remembered(environment_of, tmp_path):
     environment = environment_of(files)
     [first] = environment.suites()
     assert (first.command, environment.settle(first).command) == ("python runtests.py", "python -m pytest")
-    arguments = (environment.baseline, environment.recipe, environment.sandbox, environment.cache_dir)
+    arguments = (environment.baseline, environment.config, environment.sandbox, environment.cache_dir)
     assert Environment(environment.repository, *arguments).suites()[0].command == "python -m pytest"
 
 

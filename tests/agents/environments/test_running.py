@@ -238,8 +238,8 @@ def test_cancelling_stops_a_command_and_closing_leaves_no_scratch_files(environm
 def test_variables_and_services_apply_by_path(environment_of):
     service = {"start": "echo up >/tmp/service; sleep 60", "ready": "test -s /tmp/service"}
     api = {"test": "seq 0; echo $A$B; cat /tmp/service", "env": {"B": "api"}, "services": [service]}
-    recipe = {"test": api["test"], "env": {"A": 1, "B": "root"}, "paths": {"api": api}}
-    environment = environment_of({"api/a": ""}, recipe=recipe)
+    config = {"test": api["test"], "env": {"A": 1, "B": "root"}, "paths": {"api": api}}
+    environment = environment_of({"api/a": ""}, config=config)
     root, inner = (environment.run_suite(environment.baseline, suite) for suite in environment.suites())
     assert inner.output == "1api\nup\n"
     assert root.output.startswith("1root\ncat: /tmp/service: No such file")
@@ -247,7 +247,7 @@ def test_variables_and_services_apply_by_path(environment_of):
 
 def test_a_service_that_fails_is_a_problem(environment_of):
     environment = environment_of(
-        {"a": ""}, recipe={"services": [{"start": "echo no port; exit 1", "ready": "false"}]}
+        {"a": ""}, config={"services": [{"start": "echo no port; exit 1", "ready": "false"}]}
     )
     [problem] = environment.test(environment.baseline, "seq 1").problems
     assert (problem.kind, problem.error) == ("service", "no port")
@@ -270,7 +270,7 @@ def test_opting_out_of_the_sandbox_runs_tests_but_no_services(environment_of):
     files = {"tests/test_a.py": UNITTEST}
     environment = environment_of(files, sandbox=UNSANDBOXED)
     assert len(statuses(environment.run_suite(environment.baseline, *environment.suites()))) == 6
-    environment = environment_of(files, sandbox=UNSANDBOXED, recipe={"services": [{"start": "true"}]})
+    environment = environment_of(files, sandbox=UNSANDBOXED, config={"services": [{"start": "true"}]})
     result = environment.test(environment.baseline, "python -V")
     assert (result.exit_code, result.problems[0].kind) == (None, "service")
 

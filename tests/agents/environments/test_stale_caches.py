@@ -15,7 +15,7 @@ def later(environment, files=None, sandbox=None):
     repository, baseline = environment.repository, environment.baseline
     commit = add_commit(repository, baseline, files) if files else baseline
     sandbox = sandbox or environment.sandbox
-    return Environment(repository, commit, environment.recipe, sandbox, environment.cache_dir)
+    return Environment(repository, commit, environment.config, sandbox, environment.cache_dir)
 
 
 def output(environment, command, files=None):
@@ -65,7 +65,7 @@ def test_a_file_that_the_requirements_include_is_an_input(environment_of, option
     ],
 )
 def test_what_a_setup_script_reads_or_looks_for_is_an_input(environment_of, change, expected):
-    environment = environment_of(SCRIPTED, recipe={"setup": "sh setup.sh"})
+    environment = environment_of(SCRIPTED, config={"setup": "sh setup.sh"})
     assert outputs(environment, OUT, change) == ("old", expected, expected)
 
 
@@ -73,13 +73,13 @@ def test_what_a_setup_script_reads_or_looks_for_is_an_input(environment_of, chan
 @needs("go")
 def test_a_project_that_the_setup_does_not_install_exempts_no_file(environment_of):
     files = {"go.mod": "module a", "requirements.txt": "-r base.in", "base.in": "six==1.16.0"}
-    recipe = {"setup": "uv pip install -r requirements.txt", "env": {"UV_COMPILE_BYTECODE": "0"}}
+    config = {"setup": "uv pip install -r requirements.txt", "env": {"UV_COMPILE_BYTECODE": "0"}}
     command = "python -c 'import six; print(six.__version__)'"
-    assert output(environment_of(files, recipe=recipe), command, {"base.in": "six==1.17.0"}) == "1.17.0"
+    assert output(environment_of(files, config=config), command, {"base.in": "six==1.17.0"}) == "1.17.0"
 
 
 def test_a_change_that_breaks_the_setup_is_a_problem(environment_of):
-    environment = environment_of(SCRIPTED, recipe={"setup": "sh -e setup.sh"})
+    environment = environment_of(SCRIPTED, config={"setup": "sh -e setup.sh"})
     [problem] = environment.test(changed(environment, {"pointer": "absent"}), OUT).problems
     assert (problem.kind, problem.summary) == ("install", "The `setup` command failed on the changed files.")
 
@@ -92,15 +92,15 @@ def test_what_an_npm_install_script_reads_is_an_input(environment_of):
     assert outputs(environment, command, {"lib/shim.js": "exports.n = 2"}) == ("1", "2", "2")
 
 
-@pytest.mark.parametrize("recipe", [{}, {"setup": "git status && python -m zipfile -e wheels/lib-1-* ."}])
-def test_an_ordinary_edit_causes_no_install(environment_of, tmp_path, recipe):
+@pytest.mark.parametrize("config", [{}, {"setup": "git status && python -m zipfile -e wheels/lib-1-* ."}])
+def test_an_ordinary_edit_causes_no_install(environment_of, tmp_path, config):
     files = WHEELS | {
         "requirements.txt": "-f wheels\nlib==1",
         "calc.py": "",
         "data.json": "",
         "README.md": "",
     }
-    environment = environment_of(files, cache=tmp_path, recipe=recipe)
+    environment = environment_of(files, cache=tmp_path, config=config)
     edit = {"calc.py": "#", "new.py": "", "tests/test_new.py": "", "data.json": "{}", "README.md": "Calc"}
     assert outputs(environment, VERSION, edit | {"NEWS.md": ""}) == ("1", "1", "1")
     assert count_installs(environment) == 1
@@ -112,7 +112,7 @@ def test_a_module_that_setup_py_imports_is_an_input(environment_of, tmp_path):
     setup += "setup(name='calc', version=VERSION, install_requires=NEEDS, py_modules=['calc'])\n"
     about = "VERSION, NEEDS = '{}', ['six=={}']"
     files = {"setup.py": setup, "about.py": about.format(1, "1.16.0"), "calc.py": ""}
-    environment = environment_of(files, cache=tmp_path, recipe={"env": {"UV_COMPILE_BYTECODE": "0"}})
+    environment = environment_of(files, cache=tmp_path, config={"env": {"UV_COMPILE_BYTECODE": "0"}})
     command = """python -c 'from importlib.metadata import version as v; print(v("calc"), v("six"))'"""
     assert output(environment, command, {"calc.py": "#", "test_calc.py": ""}) == "1 1.16.0"
     assert count_installs(environment) == 1
@@ -124,7 +124,7 @@ def test_a_module_that_setup_py_imports_is_an_input(environment_of, tmp_path):
 @needs("npm")
 def test_a_setup_that_builds_the_source_runs_again_from_its_downloads(environment_of):
     files = {"package.json": package(dependencies={"ms": "2.1.3"}), "a.js": "exports.n = 1000", "b.js": "//"}
-    environment = environment_of(files, recipe={"setup": "npm install && cat b.js - a.js <<<'' >built.js"})
+    environment = environment_of(files, config={"setup": "npm install && cat b.js - a.js <<<'' >built.js"})
     command = """node -p 'require("ms")(require("./built").n)'"""
     assert output(environment, command, {"a.js": "exports.n = 2000"}) == "2s"
 
@@ -143,7 +143,7 @@ def test_every_file_counts_as_read_where_the_kernel_cannot_tell(tmp_path, monkey
 
 def test_the_sandboxs_variables_and_paths_key_installs_and_results(environment_of, tmp_path):
     setup = f'echo "$MODE" $(cat {tmp_path}/data) >"$PREFIX/out"'
-    first = environment_of({"a": ""}, recipe={"setup": setup, "test": OUT})
+    first = environment_of({"a": ""}, config={"setup": setup, "test": OUT})
 
     def printed(**options):
         with later(first, sandbox=Sandbox(offline_options(**options))) as environment:

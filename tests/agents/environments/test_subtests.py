@@ -32,7 +32,7 @@ OTHER = {
 
 
 @pytest.mark.parametrize(
-    "recipe",
+    "config",
     [
         {"test": "python -m unittest"},
         {"test": "pytest"},
@@ -40,8 +40,8 @@ OTHER = {
     ],
     ids=["unittest", "pytest", "pytest 8"],
 )
-def test_unittest_subtests_have_results_and_can_be_run_again(environment_of, recipe):
-    environment = environment_of({"test_a.py": UNITTEST}, recipe=recipe)
+def test_unittest_subtests_have_results_and_can_be_run_again(environment_of, config):
+    environment = environment_of({"test_a.py": UNITTEST}, config=config)
     [suite] = environment.suites()
     result = environment.run_suite(environment.baseline, suite)
     assert statuses(result) == ROWS | OTHER

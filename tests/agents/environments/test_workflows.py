@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from agents.environments import Environment, Recipe
+from agents.environments import Environment, RepoConfig
 from agents.environments.workflows.expressions import fill, may_hold
 from agents.project.shell import UNKNOWN, read_calls
 from tests.support.projects import GO, PLAIN, PYTHON, RUST, package
@@ -130,8 +130,8 @@ def test_a_recipe_that_calls_itself_ends(environment_of):
 def test_workflows_are_read_from_the_default_branch(environment_of):
     default = environment_of(PYTHON.files | workflow("pip install trusted; pytest"))
     branch = add_commit(default.repository, default.baseline, workflow("pip install other; pytest"))
-    recipe = Recipe().read_from(default.baseline)
-    environment = Environment(default.repository, branch, recipe, default.sandbox, default.cache_dir)
+    config = RepoConfig().read_from(default.baseline)
+    environment = Environment(default.repository, branch, config, default.sandbox, default.cache_dir)
     assert parts(environment, "install")[0].endswith(" trusted")
 
 
@@ -169,7 +169,7 @@ def test_checks_are_found_apart_from_the_runner_and_give_way_to_configured_ones(
         ("tsc --noEmit", True),
         ("npm run build", True),
     ]
-    [check] = environment_of(files, recipe={"check": "lint"}).checks(["a.ts"])
+    [check] = environment_of(files, config={"check": "lint"}).checks(["a.ts"])
     assert (check.command, check.discovered) == ("lint", False)
 
 

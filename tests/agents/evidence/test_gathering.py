@@ -283,12 +283,12 @@ def test_a_patch_that_drives_the_suite_into_a_limit_is_at_fault(prove):
     [("true", "passed", True), ("! grep TODO calc.py", "broken", False), ("false", "already_failing", True)],
 )
 def test_checks(prove, check, status, holds):
-    evidence = prove(PROJECT, {**TEST, "calc.py": FIXED + "# TODO\n"}, recipe={"check": check})
+    evidence = prove(PROJECT, {**TEST, "calc.py": FIXED + "# TODO\n"}, config={"check": check})
     assert ([check.status for check in evidence.checks], evidence.holds) == ([status], holds)
 
 
 def test_a_failed_install_is_a_gap(tmp_path):
-    with make_environment(tmp_path, PROJECT, recipe={"setup": "echo no such package; false"}) as environment:
+    with make_environment(tmp_path, PROJECT, config={"setup": "echo no such package; false"}) as environment:
         assert check_reproducer(environment, changed(environment, TEST), REPRODUCER) is None
         evidence = evidence_for(environment, FIX)
     assert (evidence.holds, evidence.faults) == (False, [])
@@ -347,7 +347,7 @@ class TestFailingCheck:
         with make_environment(tmp_path, project, shared_cache) as old:
             upgrade = add_commit(old.repository, old.baseline, {"docs/requirements.txt": "lib==2.0\n"})
         with Environment(
-            old.repository, upgrade, old.recipe, Sandbox(SandboxOptions(environ={"PATH": ""})), shared_cache
+            old.repository, upgrade, old.config, Sandbox(SandboxOptions(environ={"PATH": ""})), shared_cache
         ) as new:
             evidence = gather(new, old.baseline, FailingCheck(None, upgrade_base=old.baseline))
         assert "undoes the upgrade" in fault(evidence)

@@ -98,11 +98,11 @@ def test_a_change_cannot_hide_its_code_by_marking_it(verify):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "faults"),
+    ("config", "faults"),
     [({"setup": "false"}, 0), ({"check": "! grep -q spoiled a.ts"}, 0), ({"check": "true"}, 1)],
     ids=["the install fails", "a check reads it", "nothing reads it"],
 )
-def test_the_grammar_decides_only_where_no_tool_can(tmp_path, recipe, faults):
-    with make_environment(tmp_path, {"a.ts": "\n"}, recipe={"test": "true", **recipe}) as environment:
+def test_the_grammar_decides_only_where_no_tool_can(tmp_path, config, faults):
+    with make_environment(tmp_path, {"a.ts": "\n"}, config={"test": "true", **config}) as environment:
         evidence = gather(environment, changed(environment, {"a.ts": "let a = (1;\n"}))
     assert sum("no longer parses" in fault for fault in evidence.faults) == faults

@@ -97,7 +97,7 @@ def test_a_stored_failure_on_the_baseline_excuses_nothing(tmp_path, shared_cache
     with make_environment(tmp_path, project, shared_cache, sandbox=sandbox) as first:
         assert first.run_suite_once(first.baseline, first.suites()[0]).failed
     outage.unlink()
-    with first.with_recipe(first.recipe) as second:
+    with first.with_config(first.config) as second:
         evidence = gather(second, changed(second, FIX | {"calc.py": FIXED.replace("* 2", "* 3")}))
     assert evidence.regression.broken == ["tests/test_old.py::test_double"]
 
@@ -165,13 +165,13 @@ def test_a_new_test_file_that_the_suite_never_collects_is_named(verify):
 
 
 def test_a_command_that_dies_on_both_trees_shows_its_error(verify):
-    evidence = verify(PROJECT, FIX, recipe={"test": "echo 'no settings module' >&2; exit 3"})
+    evidence = verify(PROJECT, FIX, config={"test": "echo 'no settings module' >&2; exit 3"})
     assert "no settings module" in evidence.cause and "no settings module" in evidence.problem.error
 
 
 @pytest.mark.parametrize("found", [True, False], ids=["found", "written"])
 def test_a_missing_dependency_is_no_failure_of_the_old_code(verify, found):
-    recipe = {
+    config = {
         "setup": 'if grep -q PyYAML requirements.txt; then touch "$PREFIX/yaml.py"; fi',
         "test": 'PYTHONPATH="$PYTHONPATH:$PREFIX" python -m unittest tests/test_*.py',
     }
@@ -183,8 +183,8 @@ def test_a_missing_dependency_is_no_failure_of_the_old_code(verify, found):
         "requirements.txt": "PyYAML\n",
         "tests/test_new.py": f"import yaml\n{test}",
     }
-    source = None if found else Reproducer(recipe["test"], ("tests/test_new.py",))
-    evidence = verify(project, files, source, recipe=recipe)
+    source = None if found else Reproducer(config["test"], ("tests/test_new.py",))
+    evidence = verify(project, files, source, config=config)
     assert not evidence.reproduced and "only for a dependency" in evidence.summary()
 
 

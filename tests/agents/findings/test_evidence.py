@@ -26,7 +26,7 @@ print(json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "tod
 
 
 def environment_with(folder, files):
-    return make_environment(folder, files, recipe={"test": "sh tests/check.sh"})
+    return make_environment(folder, files, config={"test": "sh tests/check.sh"})
 
 
 @pytest.fixture(scope="module")

@@ -101,7 +101,7 @@ def test_output_stays_out_of_a_repository_with_no_gitignore(agent_in):
 
 
 def test_installed_files_stay_out(agent_in):
-    agent = agent_in({"a": "1"}, recipe={"setup": "echo 1 >installed.txt", "test": "sh check"})
+    agent = agent_in({"a": "1"}, config={"setup": "echo 1 >installed.txt", "test": "sh check"})
     assert agent.run("sh -c 'cp installed.txt copy.txt' && seq 0").endswith("patch: copy.txt")
     assert agent.patch == {"copy.txt": b"1\n"}
 
