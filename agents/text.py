@@ -5,11 +5,18 @@ import json
 from pydantic_core import to_jsonable_python
 
 GAP = "\n[… {:,} characters cut …]\n"
+# A byte that is not UTF-8 is shown as its character in Windows-1252, the superset of Latin-1.
+SHOWN_AS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)}
 
 
 def decode(content: bytes) -> str:
     """UTF-8, or UTF-16 as PowerShell saves it, with or without a byte order mark."""
     return content.decode(json.detect_encoding(content), "replace")
+
+
+def printable(text: str) -> str:
+    """Valid Unicode for text that may hold undecoded bytes, as a path from git may."""
+    return text if text.isascii() else text.translate(SHOWN_AS).encode(errors="replace").decode()
 
 
 def to_json(value: object) -> str:

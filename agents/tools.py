@@ -4,14 +4,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
 
-from agents.code.text import printable
+from agents.code.edits import apply_edit, encode_like
+from agents.code.syntax import new_syntax_error
 from agents.errors import ToolError
 from agents.journal import Message
 from agents.journal.submissions import Text
 from agents.reports.runner_output import failures_only
 from agents.run_context import ToolContext
+from agents.text import printable
 from agents.workspace.artifacts import only_runs_tests
-from agents.workspace.edits import apply_edit, encode_like, new_syntax_error
 from agents.workspace.files import Files, clean_path
 from agents.workspace.git_rules import LeftOut
 

@@ -10,8 +10,9 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from agents.code.edits import apply_edit
+from agents.code.syntax import new_syntax_error
 from agents.errors import ToolError
-from agents.workspace.edits import apply_edit, new_syntax_error
 from benchmarks.localisation import open_clone
 
 

@@ -6,8 +6,8 @@ from agents.code.clues import Candidate, Clues
 from agents.code.index import CodeView
 from agents.code.places import Hint, Place
 from agents.code.symbols import Symbol, enclosing
-from agents.code.text import printable
 from agents.project.paths import FileKind, kind_of
+from agents.text import printable
 
 __all__ = ["Hint", "Place", "find_hints"]
 

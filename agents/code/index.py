@@ -15,8 +15,8 @@ from agents.code.definitions import Definition, belongs_to, split_name
 from agents.code.excerpts import MAX_CHARACTERS, clip, counted, listing, numbered
 from agents.code.snapshot import Snapshot
 from agents.code.symbols import CONTAINERS, Symbol
-from agents.code.text import printable
 from agents.errors import ToolError
+from agents.text import printable
 from agents.workspace.files import clean_path
 from agents.workspace.repository import LINK, SUBMODULE, Repository
 

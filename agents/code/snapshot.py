@@ -10,9 +10,10 @@ from agents.code.excerpts import clip
 from agents.code.records import Record
 from agents.code.symbols import Symbol
 from agents.code.syntax import MAX_PARSED_BYTES
-from agents.code.text import Text, printable
+from agents.code.text import Text
 from agents.errors import ToolError
 from agents.project.paths import FileKind, kind_of
+from agents.text import printable
 from agents.workspace.files import clean_path
 from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, SUBMODULE, Entry, Repository
 from merge.languages import language_for

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agents.code.excerpts import clip, counted
 from agents.code.snapshot import Snapshot
 from agents.code.symbols import CONTAINERS, enclosing
-from agents.code.text import printable
+from agents.text import printable
 
 SMALL_GAP = 2
 """So few lines cost less to show than to ask for."""

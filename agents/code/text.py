@@ -7,12 +7,11 @@ from functools import cached_property
 from rapidfuzz.distance import Indel
 
 from agents.errors import ToolError
+from agents.text import SHOWN_AS
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
-# A byte that is not UTF-8 is shown as its character in Windows-1252, the superset of Latin-1.
-_SHOWN = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)}
-_STRAY = {ord(shown): chr(stray) for stray, shown in _SHOWN.items()}
+_STRAY = {ord(shown): chr(stray) for stray, shown in SHOWN_AS.items()}
 # As Python, Ruby and editors, then XML, HTML and CSS declare an encoding.
 _DECLARATION = re.compile(
     r"""(?:(?:.*\n)?[ \t]*(?:#|//|/\*|--|;|%).*?coding[:=][ \t]*|<\?xml[^>]*encoding=["']"""
@@ -21,11 +20,6 @@ _DECLARATION = re.compile(
 )
 _DECLARATION_BYTES = 1024
 _CRLF = re.compile(r"(?<!\r)\r+\n")
-
-
-def printable(text: str) -> str:
-    """Valid Unicode for text that may hold undecoded bytes, as a path from git may."""
-    return text if text.isascii() else text.translate(_SHOWN).encode(errors="replace").decode()
 
 
 class Text:
@@ -43,7 +37,7 @@ class Text:
     def shown(self) -> str:
         """Valid Unicode with no byte order mark, in which every line ends with a line feed alone."""
         text = _CRLF.sub("\n", self._raw) if "\r" in self._raw else self._raw
-        return text.translate(_SHOWN) if self._has_stray_bytes else text
+        return text.translate(SHOWN_AS) if self._has_stray_bytes else text
 
     @cached_property
     def lines(self) -> list[str]:
@@ -118,7 +112,7 @@ class Text:
             replaced[step.src_start : step.src_end]
             if step.tag == "equal"
             else new[step.dest_start : step.dest_end]
-            for step in Indel.opcodes(replaced.translate(_SHOWN), new)
+            for step in Indel.opcodes(replaced.translate(SHOWN_AS), new)
         )
 
 

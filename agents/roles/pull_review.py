@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from itertools import combinations
 from typing import Any
 
+from agents.code.edits import encode_like
 from agents.code.syntax import new_syntax_error, parses
 from agents.code.text import Text
 from agents.errors import ToolError
@@ -16,7 +17,6 @@ from agents.project.classifier import Tag
 from agents.roles import review
 from agents.roles.role import Role
 from agents.run_context import ToolContext
-from agents.workspace.edits import encode_like
 from agents.workspace.files import clean_path
 from agents.workspace.repository import Changes
 from agents.workspace.tags import classify

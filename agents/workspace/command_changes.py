@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from shlex import quote
 
-from agents.code.text import printable
+from agents.text import printable
 from agents.workspace import artifacts
 from agents.workspace.checkout import Checkout, folders_of
 from agents.workspace.files import is_storable

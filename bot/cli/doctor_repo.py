@@ -6,9 +6,9 @@ import threading
 from collections import Counter
 from pathlib import Path
 
-from agents.code.text import printable
 from agents.environments import Environment, Problem, Result, Suite
 from agents.environments.explanation import CONFIGURED, Part
+from agents.text import printable
 from bot.assembly import Services, make_redactor
 from bot.config import load_local_config
 from bot.local.clone import LocalClone, open_clone

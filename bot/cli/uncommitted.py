@@ -5,10 +5,10 @@ import sys
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from agents.code.text import printable
 from agents.errors import InputError
 from agents.project.commands import Command
 from agents.project.paths import is_test
+from agents.text import printable
 from merge.languages import language_for
 
 MAX_NAMED = 5

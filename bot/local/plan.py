@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agents.code.text import printable
 from agents.errors import InputError
+from agents.text import printable
 from agents.workspace.repository import EXECUTABLE, SUBMODULE
 from bot.local.clone import LocalClone
 from bot.local.git import nul_separated

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from agents.code.text import printable
 from agents.errors import InputError
+from agents.text import printable
 from agents.workspace.checkout import AUTHOR
 from agents.workspace.repository import SUBMODULE
 from bot.local.clone import LocalClone

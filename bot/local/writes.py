@@ -15,8 +15,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from agents.code.text import printable
 from agents.errors import InputError
+from agents.text import printable
 
 STAGING_PREFIX = ".remend-apply-"
 

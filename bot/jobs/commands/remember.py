@@ -2,11 +2,11 @@
 
 import hashlib
 
+from agents.code.edits import encode_like
 from agents.code.text import Text
 from agents.conventions.instructions import follow_links, instructions_for, read_instructions
 from agents.conventions.titles import read_title_style
 from agents.errors import InputError
-from agents.workspace.edits import encode_like
 from agents.workspace.repository import LINK, File, Repository
 from bot import render
 from bot.jobs.authorize import AuthorizedComment

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.code.edits import apply_edit, encode_like
+from agents.code.syntax import new_syntax_error
 from agents.code.text import Text
 from agents.errors import ToolError
-from agents.workspace.edits import apply_edit, encode_like, new_syntax_error
 from agents.workspace.files import Files
 from agents.workspace.repository import EXECUTABLE, File
 from tests.support.repos import make_repository

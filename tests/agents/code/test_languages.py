@@ -5,9 +5,9 @@ from textwrap import dedent
 import pytest
 
 from agents.code import Index
+from agents.code.edits import apply_edit
 from agents.code.symbols import extract
 from agents.errors import ToolError
-from agents.workspace.edits import apply_edit
 from merge.languages import language_for
 from tests.support.repos import make_repository
 

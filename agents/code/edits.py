@@ -11,10 +11,9 @@ from rapidfuzz.distance import Indel
 
 from agents.code.excerpts import clip, numbered
 from agents.code.syntax import new_syntax_error
-from agents.code.text import Text, printable
+from agents.code.text import Text
 from agents.errors import ToolError
-
-__all__ = ["Edited", "apply_edit", "encode_like", "new_syntax_error"]
+from agents.text import printable
 
 CONTEXT_LINES = 3
 NOTE_CHARACTERS = 4000
