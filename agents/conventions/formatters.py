@@ -94,8 +94,8 @@ def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> s
                     commands.append(f"{formatter.command} {shlex.join([*hook.args, *files])}")
     if not commands or environment.sandbox.problem:
         return tree
-    config = RepoConfig(setup="\n".join(dict.fromkeys(filter(None, installs))))
-    with environment.with_config(config) as tools:
+    with_tools = RepoConfig(setup="\n".join(dict.fromkeys(filter(None, installs))))
+    with environment.with_config(with_tools) as tools:
         formatted = tools.run(tree, "\n".join([_FIND_THEM, *commands]), seconds=SECONDS).tree
     return repository.tree_with(tree, {p: file for p in texts if (file := repository.read(formatted, p))})
 

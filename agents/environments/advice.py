@@ -45,7 +45,9 @@ def failed_install(plan: Plan, finished: Finished) -> Problem:
         kind="install",
         summary=f"{what}{where} {how}{when}.",
         error=clip(finished.output, MAX_ERROR).strip(),
-        config=config(plan.folder.path, setup=plan.projects[0].ecosystem.example) if guessed else "",
+        config=config(plan.folder.path, setup=plan.projects[0].package_manager.facts.example_setup)
+        if guessed
+        else "",
     )
 
 

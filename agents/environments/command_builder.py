@@ -1,4 +1,4 @@
-"""The mounts and variables of one command, gathered piece by piece and then run."""
+"""Collects the mounts and environment variables of one sandboxed command, and runs it."""
 
 import os
 import shutil
@@ -17,16 +17,16 @@ ROOT = "/repo"
 PROBES = Path(__file__).with_name("probes")
 
 
-class Stage:
+class CommandBuilder:
     def __init__(self, sandbox: Sandbox, checkout: Checkout, cancel: threading.Event | None) -> None:
         self.sandbox = sandbox
         self.checkout = checkout
         self._cancel = cancel
         self._mounts: list[Mount] = []
-        self.root = self.show(checkout.folder, ROOT, "write")
+        self.root = self.mount(checkout.folder, ROOT, "write")
         if checkout.pack:
-            self.show(checkout.pack.folder, checkout.pack.seen_at)
-        self.probes = self.show(PROBES, "/remend/probes")
+            self.mount(checkout.pack.folder, checkout.pack.seen_at)
+        self.probes = self.mount(PROBES, "/remend/probes")
         self.env = {
             "CI": "true",
             "PATH": sandbox.path,
@@ -34,15 +34,15 @@ class Stage:
             "REMEND_PROBES": self.probes,
             "REMEND_PYTHON": str(base_python()),
         }
-        uv = Path(self.show(Path(find_uv_bin()), "/remend/bin/uv"))
+        uv = Path(self.mount(Path(find_uv_bin()), "/remend/bin/uv"))
         # Remend's own ruff comes last, for projects that have none. Outside a sandbox, it lies beside uv.
         if (ruff := Path(find_uv_bin()).with_name("ruff")).exists():
-            self.env["PATH"] += f":{Path(self.show(ruff, '/remend/spare/ruff')).parent}"
+            self.env["PATH"] += f":{Path(self.mount(ruff, '/remend/spare/ruff')).parent}"
         self.env["PATH"] = (
             f"{uv.parent}:{self.env['PATH']}" if sandbox.isolated else f"{self.env['PATH']}:{uv.parent}"
         )
 
-    def show(self, source: Path, target: str, mode: Literal["read", "write", "overlay"] = "read") -> str:
+    def mount(self, source: Path, target: str, mode: Literal["read", "write", "overlay"] = "read") -> str:
         """Make a host path visible. Returns the path at which the command finds it."""
         self._mounts.append(Mount(source, target, mode))
         return target if self.sandbox.isolated else str(source.resolve())
@@ -51,10 +51,10 @@ class Stage:
         self.env[name] = separator.join(filter(None, [value, self.env.get(name)]))
 
     def add_toolchains(self, toolchains: Iterable[Toolchain]) -> None:
-        """A fetched one holds its own path, so it is shown there."""
+        """Put toolchains on PATH. A fetched one has its own path built in, so it is mounted there."""
         for toolchain in dict.fromkeys(toolchains):
             if toolchain.prefix:
-                self.show(toolchain.prefix, str(toolchain.prefix))
+                self.mount(toolchain.prefix, str(toolchain.prefix))
             usual = self.sandbox.which(toolchain.tool.program) == str(toolchain.program)
             if toolchain.tool.joins_path and not usual:
                 self.prepend("PATH", str(toolchain.program.parent))
@@ -73,7 +73,7 @@ class Stage:
                     self.env[name] = value
 
     def configure(self, variables: Mapping[str, str]) -> None:
-        """Add a repository's own variables. Those that list places are added to, not replaced."""
+        """Add a repository's own variables. PATH and PYTHONPATH are extended, not replaced."""
         for name, value in variables.items():
             if name in ("PATH", "PYTHONPATH"):
                 self.prepend(name, value)
@@ -81,7 +81,7 @@ class Stage:
                 self.env[name] = value
 
     def wrap(self, program: str) -> None:
-        """Put the probe that stands in for a program ahead of it, if the command can run that program."""
+        """Put a program's reporting wrapper ahead of it on PATH, if the program is installed."""
         wrapper = f"{self.probes}/wrapped/{program}"
         if wrapper not in self.env["PATH"] and shutil.which(program, path=self.env["PATH"]):
             self.prepend("PATH", wrapper)

@@ -121,7 +121,9 @@ class Environment:
     def fingerprint(self) -> str:
         """Differs whenever the same tree could give other results."""
         config = self.config.model_dump(mode="json", include=set(RepoConfig.model_fields))
-        machine = self._toolchains.fingerprint(tool for p in self._projects.all for tool in p.ecosystem.tools)
+        machine = self._toolchains.fingerprint(
+            tool for p in self._projects.all for tool in p.package_manager.facts.tools
+        )
         workflows = identify(self._trusted, self._trusted.matching(r"\.github/.*"))
         sandbox = self._sandbox_key(), repr(self.sandbox.options.limits)
         # What ran for a fork is filed apart, so that no other run ever relies on it.
@@ -315,7 +317,7 @@ class Environment:
     def _marker(self, suite: Suite) -> Path:
         """A change to a manifest takes it away, since the install may no longer work."""
         projects = self._planner.for_suite(suite).projects
-        manifests = [path for path in self._top.files if any(p.ecosystem.reads(path) for p in projects)]
+        manifests = [path for path in self._top.files if any(p.layout.is_manifest(path) for p in projects)]
         setup = self.config.command("setup", suite.folder)
         return self._memory / digest(
             suite.model_dump(), setup, identify(self._top, manifests), self._sandbox_key()
@@ -343,7 +345,9 @@ class Environment:
 
     @cached_property
     def _projects(self) -> Projects:
-        by_name = {tool.ci_name: tool for ecosystem in ECOSYSTEMS for tool in ecosystem.tools}
+        by_name = {
+            tool.ci_name: tool for ecosystem in ECOSYSTEMS for tool in ecosystem.package_manager.facts.tools
+        }
 
         def prefer(name: str, versions: Sequence[str]) -> str:
             return self._toolchains.prefer(by_name[name], versions) if name in by_name else versions[0]

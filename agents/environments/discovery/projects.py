@@ -15,7 +15,7 @@ class Projects:
     def __init__(self, top: Folder, workflows: Workflows) -> None:
         self._top = top
         self._workflows = workflows
-        markers = top.called("|".join(ecosystem.markers for ecosystem in ECOSYSTEMS))
+        markers = top.called("|".join(ecosystem.layout.manifests.markers for ecosystem in ECOSYSTEMS))
         self._markers = [path for path in markers if not is_borrowed(path)]
         self._every = [project for ecosystem in ECOSYSTEMS for project in self._find(ecosystem)]
         self.all = [project for project in self._every if not self._is_spare(project)]
@@ -64,17 +64,13 @@ class Projects:
         found = list(dict.fromkeys(project for group in owners if group for project in _deepest(group)))
         changed = len(found)
         for used in found:
-            found += [p for p in used.peers if p not in found and p.ecosystem.depends(p, used)]
+            found += [p for p in used.peers if p not in found and p.package_manager.depends(p, used)]
         return found[changed:]
 
     def reading(self, paths: Sequence[str]) -> list[Project]:
         """The projects for which any of these files is a manifest."""
-        found = (p for each in ECOSYSTEMS for p in self.around(filter(each.reads, paths), each))
-        return list(dict.fromkeys(self.owner(project) for project in found if project in self.all))
-
-    def owner(self, project: Project) -> Project:
-        """The project that installs for this one: its workspace, or itself."""
-        return next((p for p in project.peers if p.folder == project.root), project)
+        found = (p for each in ECOSYSTEMS for p in self.around(filter(each.layout.is_manifest, paths), each))
+        return list(dict.fromkeys(project.owner for project in found if project in self.all))
 
     def needed_by(
         self, command: Command, hints: Sequence[Sequence[str]], likely: list[Project]
@@ -98,18 +94,21 @@ class Projects:
         found = found or sorted(
             (p for p in self._every if p.ecosystem is ecosystem), key=lambda p: not p.has_tests
         )
-        if not found and ecosystem.scripted:
+        if not found and ecosystem.layout.runs_without_manifest:
             return Project(ecosystem, self._top, self._top, self._workflows, declared=False)
         return found[0] if found else None
 
     def _find(self, ecosystem: Ecosystem) -> list[Project]:
-        top, markers = self._top, (path for path in self._markers if named(ecosystem.markers, path))
-        folders = {posixpath.dirname(path) for path in markers if ecosystem.declares(path, top)}
-        if ecosystem.nested:
+        top, markers = (
+            self._top,
+            (path for path in self._markers if named(ecosystem.layout.manifests.markers, path)),
+        )
+        folders = {posixpath.dirname(path) for path in markers if ecosystem.layout.is_project(path, top)}
+        if ecosystem.layout.outermost_only:
             folders = {folder for folder in folders if folders.isdisjoint(ancestors(folder)[1:])}
         found: list[Project] = []
-        if ecosystem.scripted and "" not in folders:
-            sources = [path for path in top.called(ecosystem.sources) if not is_borrowed(path)]
+        if ecosystem.layout.runs_without_manifest and "" not in folders:
+            sources = [path for path in top.called(ecosystem.layout.sources) if not is_borrowed(path)]
             loose = [path for path in sources if folders.isdisjoint(ancestors(path))]
             if any(map(is_test, loose)) if folders else loose:
                 found.append(Project(ecosystem, top, top, self._workflows, declared=False, peers=found))
@@ -123,12 +122,12 @@ class Projects:
             if path not in folders:
                 continue
             here = self._top.at(path)
-            manifests = [name for name in here.matching("[^/]*") if ecosystem.reads(name)]
-            locks = [name for name in manifests if named(ecosystem.locks, name)]
+            manifests = [name for name in here.matching("[^/]*") if ecosystem.layout.is_manifest(name)]
+            locks = [name for name in manifests if named(ecosystem.layout.manifests.locks, name)]
             if path == folder and (locks or folders.isdisjoint(ancestors(folder)[1:])):
                 break
             texts = here.texts([name for name in manifests if name not in locks])
-            if any(re.search(ecosystem.workspace, text) for text in texts):
+            if any(re.search(ecosystem.layout.workspace, text) for text in texts):
                 return path
         return folder
 
@@ -137,17 +136,17 @@ class Projects:
         here = [p for p in self._every if p.declared and p.folder == project.folder]
         if project not in here or len(here) == 1:
             return False
-        rivals = [p for p in here if project.ecosystem.generic or _is_akin(p, project)]
+        rivals = [p for p in here if project.layout.is_task_runner or _is_akin(p, project)]
         first = next((p for p in rivals if p.has_tests), None)
         return project != (first or next(p for p in here if _is_akin(p, project)))
 
 
 def _owns(project: Project, path: str) -> bool:
-    return named(project.ecosystem.sources, path) or project.ecosystem.reads(path)
+    return named(project.layout.sources, path) or project.layout.is_manifest(path)
 
 
 def _is_akin(one: Project, other: Project) -> bool:
-    return one.ecosystem.sources == other.ecosystem.sources
+    return one.layout.sources == other.layout.sources
 
 
 def _deepest(projects: Sequence[Project]) -> list[Project]:

@@ -5,20 +5,22 @@ from agents.environments.folder import Folder, named
 from agents.project.shell import chain_text, plain_chain
 from agents.workspace.repository import Changes
 
-_SETTINGS = "|".join(ecosystem.settings for ecosystem in ECOSYSTEMS)
-_MIXED = "|".join(f"{ecosystem.mixed_settings}|{ecosystem.markers}" for ecosystem in ECOSYSTEMS)
+_RUNNERS = [ecosystem.test_runner for ecosystem in ECOSYSTEMS]
+_SETTINGS = "|".join(runner.files.settings for runner in _RUNNERS)
+_MIXED = "|".join(runner.files.mixed_settings for runner in _RUNNERS)
+_MARKERS = "|".join(ecosystem.layout.manifests.markers for ecosystem in ECOSYSTEMS)
 
 
 def narrowed(command: str, selection: Selection) -> str:
     """A command that runs at least the selected tests. Where in doubt, the whole one."""
     calls = plain_chain(command) if selection.files or selection.cases else None
-    found = (ecosystem.narrow_chain(calls, selection) for ecosystem in ECOSYSTEMS) if calls else ()
+    found = (runner.narrow(calls, selection) for runner in _RUNNERS) if calls else ()
     return chain_text(next(filter(None, found), ())) or command
 
 
 def is_runner_config(path: str) -> bool:
     """Whether this file can change which tests and checks run, or how they are judged."""
-    return named(f"{_SETTINGS}|{_MIXED}", path)
+    return named(f"{_SETTINGS}|{_MIXED}|{_MARKERS}", path)
 
 
 def restorations(baseline: Folder, patched: Folder) -> Changes:
@@ -29,6 +31,6 @@ def restorations(baseline: Folder, patched: Folder) -> Changes:
         if named(_SETTINGS, path):
             changes[path] = repository.read(baseline.tree, path)
         else:
-            for ecosystem in ECOSYSTEMS:
-                changes |= ecosystem.restore(baseline, patched, path)
+            for runner in _RUNNERS:
+                changes |= runner.restore_settings(baseline, patched, path)
     return changes

@@ -77,7 +77,7 @@ class Suites:
             pairs = [(build, each) for build in self._projects.builds(project) for each in build.tests]
             options = [Option(build, candidate, rank) for rank, (build, candidate) in enumerate(pairs)]
             self._by_suite |= {option.suite: option for option in options}
-            if options and (workspace := self._projects.owner(project)) != project:
+            if options and (workspace := project.owner) != project:
                 self.options(workspace)
                 options += self._ranked[workspace]
             self._ranked[project] = list(options)

@@ -1,28 +1,28 @@
-"""The interface that each ecosystem fills in: detect a project, install it, test it, and read the results."""
+"""What an ecosystem is made of: a project layout, a package manager and a test runner.
+
+File patterns are regular expressions that match the last whole parts of a path.
+"""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from shlex import quote
-from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from agents.environments.command_builder import CommandBuilder
 from agents.environments.config import Service
 from agents.environments.folder import Folder, named
 from agents.environments.results import Case
 from agents.environments.toolchains import Requirement, Tool
-from agents.environments.workflows import AGENT_SETUP, Task, Workflows
-from agents.project.manifests import NOTHING
+from agents.environments.workflows import AGENT_SETUP, Task, Unwrap, Workflows
+from agents.project.manifests import NOTHING, Manifests
 from agents.project.paths import is_test
 from agents.project.shell import Call
 from agents.workspace.repository import Changes
-
-if TYPE_CHECKING:
-    from agents.environments.command_builder import Stage
 
 MAX_CANDIDATES = 4
 MAX_CHECKS = 5
@@ -47,16 +47,16 @@ class Candidate:
 
     command: str
     source: str
-    one: str = ""  # an example that runs one test, with FILE for a test file
+    one_test: str = ""  # an example that runs one test, with FILE for a test file
     env: Mapping[str, str] = field(default_factory=dict, hash=False)
     services: tuple[Service, ...] = field(default=(), hash=False)
     names_tests: bool = True  # whether its runner is known to report test by test
 
     def after(self, builds: Sequence[str]) -> Iterator[Candidate]:
-        """Itself with these commands first, if there are any."""
+        """Yield this candidate with the build commands put first, or nothing if there are none."""
         if builds:
-            one = " && ".join([*builds, self.one])
-            yield replace(self, command=" && ".join([*builds, self.command]), one=one)
+            one_test = " && ".join([*builds, self.one_test])
+            yield replace(self, command=" && ".join([*builds, self.command]), one_test=one_test)
 
 
 @dataclass(frozen=True)
@@ -71,115 +71,145 @@ class Selection:
         return bool(self.files) and all(named(pattern, path) for path in self.files)
 
 
-class Ecosystem:
-    """Patterns are regular expressions for a whole file name."""
+@dataclass(frozen=True)
+class Layout:
+    """How to recognise an ecosystem's projects in a repository."""
 
-    name: str
-    programs: str  # a command that runs one of these needs this ecosystem's install
+    manifests: Manifests
     sources: str
-    markers: str  # a folder with such a file is a project
-    example: str  # a `setup` to start from
-    tools: tuple[Tool, ...] = ()
-    manifests = NOTHING  # with the markers and the locks, what an install depends on
-    locks = NOTHING
-    settings = NOTHING  # files that only say how tests and checks are run and judged
-    mixed_settings = NOTHING  # files that say so among other things
-    workspace = NOTHING  # text in the manifests of a project that installs for those below it
-    stubs = NOTHING  # files that must exist, though empty, for the manifests to be read
-    native = NOTHING  # sources that an install compiles
-    downloads = ""  # the folder in {prefix} that holds what was downloaded
-    install_calls = NOTHING  # calls in a `setup` that do no more than the discovered install
-    reports = ""  # JUnit files that a test run leaves in the checkout
-    nested = False  # whether a project inside another of its kind is only a part of that one
-    generic = False  # whether its marker, beside another's, only lists chores
-    scripted = False  # whether sources with no manifest can be run
-    keeps = False  # whether tests need the files that an install leaves in the checkout
-    incremental = False  # whether {build} is kept from one command to the next
-    warm_up = ""  # a script that fills {build} with what every project needs, from an empty folder
-    build_folder = ""  # where in the project {build} must appear, if anywhere
-    build_cache = ""  # a file in {build} that holds what configuring found out about the sources
-    env: Mapping[str, str] = MappingProxyType({})  # {prefix}, {project}, {build} and {cores} are filled in
-    offline: Mapping[str, str] = MappingProxyType({})  # added once the install is over
-    offline_install: Mapping[str, str] = MappingProxyType({})  # has an install use only its `downloads`
+    workspace: str = NOTHING  # text in the manifests of a project that installs for the projects below it
+    outermost_only: bool = False  # a marker file below another one is part of the same project
+    is_task_runner: bool = False  # beside another ecosystem's marker file, this one only lists chores
+    runs_without_manifest: bool = False
+    is_project: Callable[[str, Folder], bool] = lambda marker, top: True  # can reject a marker file
 
-    def reads(self, path: str) -> bool:
-        """Whether an install depends on this file."""
-        return named(f"{self.markers}|{self.manifests}|{self.locks}", path)
+    def is_manifest(self, path: str) -> bool:
+        """True for a marker file, a lock file, or another file that says what to install."""
+        return named("|".join(self.manifests), path)
 
-    def only_installs(self, call: Call, project: Project) -> bool:
-        """Whether a call in a `setup` installs dependencies, and does nothing else."""
-        return call.matches(self.install_calls)
 
-    def rebuilds(self, path: str, project: Project) -> bool:
-        """Whether commands take this file from their own checkout, even if the install read it."""
-        return named(f"{self.sources}|{self.stubs}", path)
+@dataclass(frozen=True)
+class InstallFacts:
+    """The facts about a package manager that are the same for every project."""
 
-    def build_key(self, top: Folder, command: str) -> object:
-        """What a build depends on and its tool does not track. Each value gets a {build} of its own."""
-        return None
+    tools: tuple[Tool, ...]
+    example_setup: str  # suggested for remend.yml when the discovered install fails
+    install_calls: str = NOTHING  # commands that only install dependencies
+    downloads: str = ""  # the folder in {prefix} that holds what was downloaded
+    stubs: str = NOTHING  # files that must exist, even if empty, for the manifests to be read
+    native_sources: str = NOTHING  # sources that the install compiles
+    keeps_generated_files: bool = False  # tests need the files that the install adds to the checkout
+    env: Mapping[str, str] = field(default_factory=dict)  # may use {prefix}, {project}, {build} and {cores}
+    run_env: Mapping[str, str] = field(default_factory=dict)  # added for commands after the install
+    offline_install_env: Mapping[str, str] = field(default_factory=dict)  # restricts it to `downloads`
 
-    def declares(self, marker: str, top: Folder) -> bool:
-        """Whether a file with a marker's name does make its folder a project."""
-        return True
 
-    def depends(self, project: Project, other: Project) -> bool:
-        """Whether a project's tests use the repository's own copy of another."""
-        return False
+class PackageManager(Protocol):
+    """Installs a project's dependencies. A subclass inherits these defaults."""
 
-    def unwrap(self, call: Call, top: Folder) -> Sequence[Call] | None:
-        """The calls that one of this ecosystem's task runners stands for, or None if it is not one."""
-        return None
+    facts: InstallFacts
 
     def requirements(self, project: Project) -> list[Requirement]:
-        return [Requirement(tool) for tool in self.tools]
+        """The toolchains that the project needs, with their versions."""
+        return [Requirement(tool) for tool in self.facts.tools]
 
     def steps(self, project: Project) -> Steps:
         return Steps()
 
     def before_setup(self, setup: str) -> str:
-        """What a repository's own `setup` takes for granted, and `Steps.tools` does not install."""
+        """A script that installs what the repository's own `setup` command assumes is there."""
         return ""
 
-    def on_demand(self, command: str) -> str:
-        """What a command takes for granted, and the project may not ask for."""
-        return ""
+    def activate(self, builder: CommandBuilder, project: Project) -> None:
+        """Make a command use the checkout's copy of the project, not the installed one."""
+        return
+
+    def depends(self, project: Project, other: Project) -> bool:
+        """True if the project's tests use the repository's own copy of the other project."""
+        return False
+
+    def only_installs(self, call: Call, project: Project) -> bool:
+        """True if this call in a `setup` installs dependencies and does nothing else."""
+        return call.matches(self.facts.install_calls)
+
+    def unaffected_by(self, path: str, project: Project) -> bool:
+        """True if a cached install stays valid when this file changes, even though the install read it."""
+        return named(f"{project.layout.sources}|{self.facts.stubs}", path)
+
+
+@dataclass(frozen=True)
+class RunnerFiles:
+    settings: str = NOTHING  # files that only configure tests and checks
+    mixed_settings: str = NOTHING  # files that configure them among other things
+    reports: str = ""  # JUnit files that a test run leaves in the checkout
+    tests: str = ""  # the test files, if only their presence shows that a project has tests
+
+
+class TestRunner(Protocol):
+    """Finds a project's test commands, and gets results test by test. A subclass inherits these defaults."""
+
+    files: RunnerFiles = RunnerFiles()
 
     def tests(self, project: Project) -> Iterator[Candidate]:
         """Commands that run the whole suite and no linter, the most likely first."""
-        raise NotImplementedError
-
-    def has_tests(self, project: Project) -> bool:
-        return bool(project.tests)
-
-    def test_files(self, project: Project) -> list[str]:
-        return list(filter(is_test, project.folder.called(self.sources)))
 
     def checks(self, project: Project) -> Iterator[Candidate]:
-        """The lint, type and build steps that the maintainers run."""
+        """The lint, type and build commands that the maintainers run."""
         yield from ()
 
-    def narrow(self, call: Call, selection: Selection) -> Call | None:
-        """A call that runs at least the selected tests, or None if this is no runner that can be told."""
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        """Rewrite a command to run at least the selected tests. None if this runner cannot do that."""
         return None
 
-    def narrow_chain(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
-        """With two runners in a command, there is no telling whose the selected tests are."""
-        narrowed = [self.narrow(call, selection) for call in calls]
-        return [*calls[:-1], narrowed[-1]] if narrowed[-1] and not any(narrowed[:-1]) else None
+    def install_script(self, command: str) -> str:
+        """A script that installs the runner that a command starts, in case the project does not list it."""
+        return ""
 
-    def restore(self, baseline: Folder, patched: Folder, path: str) -> Changes:
-        """The change that gives a file the baseline's settings, and keeps the rest of what it says."""
+    def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        """Make this runner write its results to `$REMEND_REPORTS` if the command starts it."""
+        return
+
+    def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
+        """The change that gives a file the baseline's test settings, and keeps the rest of it."""
         return {}
 
-    def enter(self, stage: Stage, project: Project) -> None:
-        """Have commands use the checkout's copy of the project."""
 
-    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
-        """Have each runner that the command starts report to `$REMEND_REPORTS`."""
+def narrow_last_call(
+    calls: Sequence[Call], selection: Selection, narrow: Callable[[Call, Selection], Call | None]
+) -> Sequence[Call] | None:
+    """Narrow a command's last call. With an earlier runner too, the selected tests could be either's."""
+    *earlier, last = (narrow(call, selection) for call in calls)
+    return [*calls[:-1], last] if last and not any(earlier) else None
+
+
+@dataclass(frozen=True)
+class BuildCache:
+    """How a compiler's output folder, {build}, is kept from one command to the next."""
+
+    # Given the tree and the command: the inputs that the tool does not track. Each value gets its own folder.
+    key: Callable[[Folder, str], object] = lambda top, command: None
+    warm_up: str = ""  # a script that fills {build} with what every project needs, from an empty folder
+    link: str = ""  # where in the project {build} must appear, if anywhere
+    configure_cache: str = ""  # a file in {build} that is deleted whenever the tree changes
+
+
+@dataclass(frozen=True, eq=False)
+class Ecosystem:
+    """One way to build and test code, such as Cargo."""
+
+    name: str
+    programs: str  # a command that runs one of these needs this ecosystem's install
+    layout: Layout
+    package_manager: PackageManager
+    test_runner: TestRunner
+    build_cache: BuildCache | None = None
+    unwrap: Unwrap = lambda call, top: None  # expands a call of one of its task runners, such as tox
 
 
 @dataclass(frozen=True)
 class Project:
+    """One folder that an ecosystem builds, such as a package or a member of a workspace."""
+
     ecosystem: Ecosystem
     folder: Folder
     root: Folder  # where it is installed: its own folder, or its workspace's
@@ -189,6 +219,23 @@ class Project:
 
     def in_tree(self, tree: str) -> Project:
         return replace(self, folder=replace(self.folder, tree=tree), root=replace(self.root, tree=tree))
+
+    @property
+    def layout(self) -> Layout:
+        return self.ecosystem.layout
+
+    @property
+    def package_manager(self) -> PackageManager:
+        return self.ecosystem.package_manager
+
+    @property
+    def test_runner(self) -> TestRunner:
+        return self.ecosystem.test_runner
+
+    @property
+    def owner(self) -> Project:
+        """The project that installs for this one: its workspace, or itself."""
+        return next((peer for peer in self.peers if peer.folder == self.root), self)
 
     @property
     def folders(self) -> tuple[str, str]:
@@ -210,7 +257,7 @@ class Project:
         return ((job, call) for job, call in found if call.matches(pattern))
 
     def version(self, tool: str, runner: str) -> tuple[str, str]:
-        """The version of a tool that CI takes, best in a job that starts `runner`, and where it says so."""
+        """The tool's version in the CI job that starts `runner`, and the workflow that names it."""
         jobs = [job for job in self.jobs if tool in job.versions and job.calls]
         testing = (job for job in jobs if any(call.matches(runner) for call in job.calls))
         job = next(testing, None) or next((job for job in self.agent_setup if job in jobs), None)
@@ -218,42 +265,48 @@ class Project:
 
     @cached_property
     def requirements(self) -> list[Requirement]:
-        return self.ecosystem.requirements(self)
+        return self.package_manager.requirements(self)
 
     @cached_property
     def steps(self) -> Steps:
-        return self.ecosystem.steps(self)
+        return self.package_manager.steps(self)
 
     @cached_property
     def tests(self) -> list[Candidate]:
         distinct: dict[object, Candidate] = {}
-        for each in self.ecosystem.tests(self):
+        for each in self.test_runner.tests(self):
             distinct.setdefault((each.command, tuple(each.env.items()), len(each.services)), each)
         return list(distinct.values())[:MAX_CANDIDATES]
 
     @cached_property
     def checks(self) -> list[Candidate]:
         distinct: dict[str, Candidate] = {}
-        for each in self.ecosystem.checks(self):
+        for each in self.test_runner.checks(self):
             distinct.setdefault(each.command, each)
         return list(distinct.values())[:MAX_CHECKS]
 
     @cached_property
     def has_tests(self) -> bool:
-        return self.ecosystem.has_tests(self)
+        return bool(self.test_files if self.test_runner.files.tests else self.tests)
+
+    @cached_property
+    def test_files(self) -> list[str]:
+        if pattern := self.test_runner.files.tests:
+            return self.folder.called(pattern)
+        return list(filter(is_test, self.folder.called(self.layout.sources)))
 
     @cached_property
     def dependencies(self) -> list[Project]:
-        return [other for other in self.peers if other != self and self.ecosystem.depends(self, other)]
+        return [other for other in self.peers if other != self and self.package_manager.depends(self, other)]
 
     def example(self, candidate: Candidate, focus: Sequence[str]) -> str:
         """How to run one test, in the test file whose name is most like that of a path in focus."""
-        if "FILE" not in candidate.one:
-            return candidate.one
-        tests = self.ecosystem.test_files(self)
+        if "FILE" not in candidate.one_test:
+            return candidate.one_test
+        tests = self.test_files
         stems = [posixpath.basename(path).partition(".")[0].strip("_") for path in focus]
         alike = (
             path for stem in stems for path in sorted(tests, key=len) if stem in posixpath.basename(path)
         )
         usual = (path for path in reversed(tests) if re.search("test|spec", posixpath.basename(path)))
-        return candidate.one.replace("FILE", quote(next(alike, None) or next(usual, "FILE")))
+        return candidate.one_test.replace("FILE", quote(next(alike, None) or next(usual, "FILE")))

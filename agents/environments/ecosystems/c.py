@@ -2,10 +2,22 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from types import MappingProxyType
 
-from agents.environments.command_builder import Stage
-from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.command_builder import CommandBuilder
+from agents.environments.ecosystems.base import (
+    BuildCache,
+    Candidate,
+    Ecosystem,
+    InstallFacts,
+    Layout,
+    PackageManager,
+    Project,
+    RunnerFiles,
+    Selection,
+    Steps,
+    TestRunner,
+    narrow_last_call,
+)
 from agents.environments.folder import Folder
 from agents.environments.toolchains import Requirement, Tool, at_least
 from agents.environments.workflows import source_of
@@ -27,28 +39,13 @@ _UNOPTIMISED = "-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O0 -DCMAKE_CXX_F
 _AFTER_CONFIGURING = re.compile(r"(cmake --build|ctest|meson (test|compile)|ninja) [^&;|\n]*")
 
 
-class _Configured(Ecosystem):
-    """A build tool that keeps options and generated files in its build folder."""
-
-    def build_key(self, top: Folder, command: str) -> object:
-        """Only an edit to an existing source file is left to the tool."""
-        return top.all_but_edits_to(self.sources), _AFTER_CONFIGURING.sub("", command)
-
-
-class CMake(_Configured):
-    name = "CMake"
-    programs = "cmake|ctest"
-    sources = C_SOURCES
-    markers, manifests, locks = project_files.CMAKE
-    settings = r"CTestCustom\.cmake|\.clang-(format|tidy)"
-    stubs = rf"{C_SOURCES}|[^/]*\.in"
-    example = "cmake -S . -B _build"
-    tools = (CMAKE, MAKE, CC)
-    nested = True
-    incremental = True
-    build_folder = "_build"
-    build_cache = "CMakeCache.txt"
-    env = MappingProxyType({"CMAKE_BUILD_PARALLEL_LEVEL": "{cores}", "CMAKE_EXPORT_COMPILE_COMMANDS": "1"})
+class CMakePackages(PackageManager):
+    facts = InstallFacts(
+        tools=(CMAKE, MAKE, CC),
+        example_setup="cmake -S . -B _build",
+        stubs=rf"{C_SOURCES}|[^/]*\.in",
+        env={"CMAKE_BUILD_PARALLEL_LEVEL": "{cores}", "CMAKE_EXPORT_COMPILE_COMMANDS": "1"},
+    )
 
     def requirements(self, project: Project) -> list[Requirement]:
         text = project.root.text("CMakeLists.txt")
@@ -58,66 +55,66 @@ class CMake(_Configured):
         return [Requirement(CMAKE, accepted, source="CMakeLists.txt"), Requirement(MAKE), Requirement(CC)]
 
     def steps(self, project: Project) -> Steps:
-        if not self._fetches(project):
+        if not _fetches(project):
             return Steps()
-        fetch = f'{self._configure(project)[0]} -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
+        fetch = f'{_configure(project)[0]} -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
         return Steps(install=fetch, relock=fetch, source="CMakeLists.txt")
 
+
+class CTest(TestRunner):
+    files = RunnerFiles(settings=r"CTestCustom\.cmake|\.clang-(format|tidy)")
+
     def tests(self, project: Project) -> Iterator[Candidate]:
-        if not re.search(r"(?i)enable_testing|include\s*\(\s*CTest|add_test", self._scripts(project)):
+        if not re.search(r"(?i)enable_testing|include\s*\(\s*CTest|add_test", _scripts(project)):
             return
-        configure, source = self._configure(project)
-        if self._fetches(project):
+        configure, source = _configure(project)
+        if _fetches(project):
             configure += ' -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched" -DFETCHCONTENT_FULLY_DISCONNECTED=ON'
         test = f"{configure} && cmake --build _build && ctest --test-dir _build --output-on-failure"
         yield Candidate(test, source, f"{test} -R test_name")
 
-    def narrow_chain(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
         """Which programs hold the tests is known only once the build is configured, so a probe finds out."""
         if len(calls) < 2 or not (calls[-2].matches(r"cmake --build \S+$") and calls[-1].matches("ctest")):
             return None
         wanted = [f"--test={case.id}" for case in selection.cases] or [f"--file={f}" for f in selection.files]
         return [*calls[:-2], calls[-1].with_words(["ctest-only", calls[-2].words[2], *wanted])]
 
-    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
-        stage.env["GTEST_OUTPUT"] = f"xml:{stage.env['REMEND_REPORTS']}/"
-        stage.wrap("ctest")
-
-    def _scripts(self, project: Project) -> str:
-        return "".join(project.root.texts(project.root.called(r"CMakeLists\.txt|.*\.cmake")))
-
-    def _fetches(self, project: Project) -> bool:
-        return bool(re.search(r"(?m)^[^#\n]*FetchContent_Declare\s*\(", self._scripts(project)))
-
-    def _configure(self, project: Project) -> tuple[str, str]:
-        declared = re.findall(r"(?i)\boption\s*\(\s*(\w+)", project.root.text("CMakeLists.txt"))
-        calls = [call for job in project.jobs for call in job.calls if call.program == "cmake"]
-        given = {
-            found[1]: call
-            for call in calls
-            for value in call.values("-D")
-            if (found := re.fullmatch(r"(\w+)(?::BOOL)?=(?i:on|1|true)", value))
-        }
-        switches = [name for name in dict.fromkeys([*declared, *given]) if re.fullmatch(_TEST_SWITCH, name)]
-        source = source_of(given[name] for name in switches if name in given) or "CMakeLists.txt"
-        return " ".join(
-            ["cmake -S . -B _build", _UNOPTIMISED, *(f"-D{name}=ON" for name in switches)]
-        ), source
+    def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        builder.env["GTEST_OUTPUT"] = f"xml:{builder.env['REMEND_REPORTS']}/"
+        builder.wrap("ctest")
 
 
-class Meson(_Configured):
-    name = "Meson"
-    programs = "meson"
-    sources = C_SOURCES
-    markers, manifests, locks = project_files.MESON
-    stubs = C_SOURCES
-    install_calls = "meson subprojects download"
-    example = "meson subprojects download"
-    tools = (MESON, CC)
-    nested = True
-    keeps = True
-    incremental = True
-    build_folder = "_build"
+def _scripts(project: Project) -> str:
+    return "".join(project.root.texts(project.root.called(r"CMakeLists\.txt|.*\.cmake")))
+
+
+def _fetches(project: Project) -> bool:
+    return bool(re.search(r"(?m)^[^#\n]*FetchContent_Declare\s*\(", _scripts(project)))
+
+
+def _configure(project: Project) -> tuple[str, str]:
+    declared = re.findall(r"(?i)\boption\s*\(\s*(\w+)", project.root.text("CMakeLists.txt"))
+    calls = [call for job in project.jobs for call in job.calls if call.program == "cmake"]
+    given = {
+        found[1]: call
+        for call in calls
+        for value in call.values("-D")
+        if (found := re.fullmatch(r"(\w+)(?::BOOL)?=(?i:on|1|true)", value))
+    }
+    switches = [name for name in dict.fromkeys([*declared, *given]) if re.fullmatch(_TEST_SWITCH, name)]
+    source = source_of(given[name] for name in switches if name in given) or "CMakeLists.txt"
+    return " ".join(["cmake -S . -B _build", _UNOPTIMISED, *(f"-D{name}=ON" for name in switches)]), source
+
+
+class MesonPackages(PackageManager):
+    facts = InstallFacts(
+        tools=(MESON, CC),
+        example_setup="meson subprojects download",
+        install_calls="meson subprojects download",
+        stubs=C_SOURCES,
+        keeps_generated_files=True,
+    )
 
     def requirements(self, project: Project) -> list[Requirement]:
         least = re.search(r"meson_version\s*:\s*'([^']*)'", project.root.text("meson.build"))
@@ -130,9 +127,11 @@ class Meson(_Configured):
         fetch = "meson subprojects download || true" if project.root.matching(r"subprojects/.*\.wrap") else ""
         return Steps(install=fetch, relock=fetch, source="subprojects")
 
+
+class MesonTest(TestRunner):
     def tests(self, project: Project) -> Iterator[Candidate]:
         root = project.root
-        if not re.search(r"\btest\s*\(", "".join(root.texts(root.called(self.markers)))):
+        if not re.search(r"\btest\s*\(", "".join(root.texts(root.called(project_files.MESON.markers)))):
             return
         declared = re.findall(
             r"option\s*\(\s*'([\w-]+)'[^)]*?type\s*:\s*'(boolean|feature)'",
@@ -147,25 +146,24 @@ class Meson(_Configured):
         test = f"{setup} && meson test -C _build --print-errorlogs"
         yield Candidate(test, "meson.build", f"{test} test_name")
 
-    def narrow(self, call: Call, selection: Selection) -> Call | None:
-        names = [case.id for case in selection.cases]
-        plain = names and all(re.fullmatch(r"\w[^:*?\[]*", name) for name in names)
-        return call.with_words([*call.words, *names]) if call.matches("meson test") and plain else None
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        return narrow_last_call(calls, selection, _narrow_meson)
 
-    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
-        stage.wrap("meson")
+    def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        builder.wrap("meson")
 
 
-class Make(Ecosystem):
-    name = "Make"
-    programs = NOTHING  # a Makefile may run anything
-    sources = C_SOURCES
-    markers, manifests, locks = project_files.MAKE
-    example = "./configure"
-    tools = (MAKE,)
-    generic = True
-    nested = True
+def _narrow_meson(call: Call, selection: Selection) -> Call | None:
+    names = [case.id for case in selection.cases]
+    plain = names and all(re.fullmatch(r"\w[^:*?\[]*", name) for name in names)
+    return call.with_words([*call.words, *names]) if call.matches("meson test") and plain else None
 
+
+class MakePackages(PackageManager):
+    facts = InstallFacts(tools=(MAKE,), example_setup="./configure")
+
+
+class MakeTest(TestRunner):
     def tests(self, project: Project) -> Iterator[Candidate]:
         rules = "\n".join(project.folder.texts(["GNUmakefile", "Makefile", "makefile"]))
         for target in ("check", "test", "tests"):
@@ -173,3 +171,33 @@ class Make(Ecosystem):
                 one = "make path/to/test && path/to/test"
                 yield Candidate(f"make && make {target}", "Makefile", one, names_tests=False)
                 return
+
+
+def _configure_inputs(top: Folder, command: str) -> object:
+    """A build folder keeps options and generated files, so only edits to existing sources can reuse it."""
+    return top.all_but_edits_to(C_SOURCES), _AFTER_CONFIGURING.sub("", command)
+
+
+WITH_CMAKE = Ecosystem(
+    name="CMake",
+    programs="cmake|ctest",
+    layout=Layout(project_files.CMAKE, C_SOURCES, outermost_only=True),
+    package_manager=CMakePackages(),
+    test_runner=CTest(),
+    build_cache=BuildCache(_configure_inputs, link="_build", configure_cache="CMakeCache.txt"),
+)
+WITH_MESON = Ecosystem(
+    name="Meson",
+    programs="meson",
+    layout=Layout(project_files.MESON, C_SOURCES, outermost_only=True),
+    package_manager=MesonPackages(),
+    test_runner=MesonTest(),
+    build_cache=BuildCache(_configure_inputs, link="_build"),
+)
+WITH_MAKE = Ecosystem(
+    name="Make",
+    programs=NOTHING,  # a Makefile may run anything
+    layout=Layout(project_files.MAKE, C_SOURCES, outermost_only=True, is_task_runner=True),
+    package_manager=MakePackages(),
+    test_runner=MakeTest(),
+)

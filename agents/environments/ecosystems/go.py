@@ -3,10 +3,22 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from types import MappingProxyType
 
-from agents.environments.command_builder import Stage
-from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.command_builder import CommandBuilder
+from agents.environments.ecosystems.base import (
+    BuildCache,
+    Candidate,
+    Ecosystem,
+    InstallFacts,
+    Layout,
+    PackageManager,
+    Project,
+    RunnerFiles,
+    Selection,
+    Steps,
+    TestRunner,
+    narrow_last_call,
+)
 from agents.environments.ecosystems.c import C_SOURCES
 from agents.environments.folder import Folder, ancestors, identify
 from agents.environments.toolchains import Requirement, Tool, at_least
@@ -15,40 +27,31 @@ from agents.project import manifests as project_files
 from agents.project.shell import Call, join_path
 
 GO = Tool("Go", "go-nocgo", "go", "version", fetched_env={"GOROOT": "{prefix}/go"})
+_SOURCES = r"[^/]*\.go"
+# Go ships its standard library as source, and compiling what `testing` imports takes many seconds.
+_WARM_UP = "go mod init warm\nprintf 'package warm\\nimport _ \"testing\"\\n' >a_test.go\ngo test"
 _ONE = "go test ./PACKAGE -run '^TestName$'"
 
 
-class Go(Ecosystem):
-    name = "Go"
-    programs = "go|gofmt"
-    sources = r"[^/]*\.go"
-    markers, manifests, locks = project_files.GO
-    settings = r"\.golangci\.\w+|staticcheck\.conf"
-    downloads = "go"
-    install_calls = "go mod"
-    example = "go mod download"
-    tools = (GO,)
-    incremental = True
-    # Go ships its standard library as source, and compiling what `testing` imports takes many seconds.
-    warm_up = "go mod init warm\nprintf 'package warm\\nimport _ \"testing\"\\n' >a_test.go\ngo test"
-    env = MappingProxyType(
-        {
+class GoModules(PackageManager):
+    facts = InstallFacts(
+        tools=(GO,),
+        example_setup="go mod download",
+        install_calls="go mod",
+        downloads="go",
+        env={
             "GOPATH": "{prefix}/go",
             "GOCACHE": "{build}",
             "GOFLAGS": "-modcacherw -count=1",  # no result is taken from the cache
             "GOTOOLCHAIN": "local",
-        }
+        },
+        run_env={"GOPROXY": "off"},
+        offline_install_env={"GOPROXY": "off"},
     )
-    offline = MappingProxyType({"GOPROXY": "off"})
-    offline_install = offline
 
-    def rebuilds(self, path: str, project: Project) -> bool:
+    def unaffected_by(self, path: str, project: Project) -> bool:
         """The install only downloads, and each build checks that it has what the checkout asks for."""
         return True
-
-    def build_key(self, top: Folder, command: str) -> object:
-        """Go's cache does not notice a change to a C file that cgo includes from another folder."""
-        return identify(top, top.called(C_SOURCES))
 
     def depends(self, project: Project, other: Project) -> bool:
         text, here = project.folder.text("go.mod"), project.folder.path
@@ -65,6 +68,10 @@ class Go(Ecosystem):
         # Listing fetches what tests import and an untidy go.mod leaves out.
         install = "go mod download\ngo list -deps -test ./... >/dev/null || true"
         return Steps(install=install, relock="go mod download all", source="go.mod")
+
+
+class GoTest(TestRunner):
+    files = RunnerFiles(settings=r"\.golangci\.\w+|staticcheck\.conf")
 
     def tests(self, project: Project) -> Iterator[Candidate]:
         for job, call in list(project.calls("go test|gotestsum"))[:1]:
@@ -84,13 +91,32 @@ class Go(Ecosystem):
         for _, call in project.calls("go build"):
             yield Candidate("go build ./...", source_of([call]))
 
-    def narrow(self, call: Call, selection: Selection) -> Call | None:
-        if not (call.matches("go test") and call.words[-1] == "./..." and selection.all_named(self.sources)):
-            return None
-        packages = dict.fromkeys(f"./{posixpath.dirname(path)}".rstrip("/") for path in selection.files)
-        names = dict.fromkeys(case.id.partition("::")[2].partition("/")[0] for case in selection.cases)
-        only = [f"-run=^({'|'.join(names)})$"] if names and all(map(str.isidentifier, names)) else []
-        return call.with_words([*call.words[:-1], *only, *packages])
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        return narrow_last_call(calls, selection, _narrow)
 
-    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
-        stage.wrap("go")
+    def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        builder.wrap("go")
+
+
+def _narrow(call: Call, selection: Selection) -> Call | None:
+    if not (call.matches("go test") and call.words[-1] == "./..." and selection.all_named(_SOURCES)):
+        return None
+    packages = dict.fromkeys(f"./{posixpath.dirname(path)}".rstrip("/") for path in selection.files)
+    names = dict.fromkeys(case.id.partition("::")[2].partition("/")[0] for case in selection.cases)
+    only = [f"-run=^({'|'.join(names)})$"] if names and all(map(str.isidentifier, names)) else []
+    return call.with_words([*call.words[:-1], *only, *packages])
+
+
+def _c_files(top: Folder, command: str) -> object:
+    """Go's cache does not notice a change to a C file that cgo includes from another folder."""
+    return identify(top, top.called(C_SOURCES))
+
+
+ECOSYSTEM = Ecosystem(
+    name="Go",
+    programs="go|gofmt",
+    layout=Layout(project_files.GO, _SOURCES),
+    package_manager=GoModules(),
+    test_runner=GoTest(),
+    build_cache=BuildCache(_c_files, warm_up=_WARM_UP),
+)

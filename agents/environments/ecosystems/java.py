@@ -2,10 +2,22 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
-from types import MappingProxyType
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.ecosystems.base import (
+    Candidate,
+    Ecosystem,
+    InstallFacts,
+    Layout,
+    PackageManager,
+    Project,
+    RunnerFiles,
+    Selection,
+    Steps,
+    TestRunner,
+    narrow_last_call,
+)
 from agents.environments.folder import Folder, named
 from agents.environments.toolchains import Requirement, Tool, series
 from agents.project import manifests as project_files
@@ -32,23 +44,16 @@ _LENIENT = "-Dsurefire.failIfNoSpecifiedTests=false"
 _NEWEST_JDK = {(7, 3): 16, (8, 5): 20, (9, 1): 24}  # that each Gradle before these versions runs on
 
 
-class Maven(Ecosystem):
-    name = "Maven"
-    programs = "mvnw?"
-    sources = _SOURCES
-    markers, manifests, locks = project_files.MAVEN
-    settings = r"junit-platform\.properties|testng\.xml|checkstyle[\w-]*\.xml"
-    reports = r"target/(surefire|failsafe)-reports/TEST-[^/]*\.xml"
-    downloads = "maven"
-    install_calls = r"mvnw?( (-\S+|dependency:\S+|(test-)?compile))+$"
-    example = "mvn -B test-compile"
-    tools = (JDK, MAVEN)
-    nested = True
-    env = MappingProxyType(
-        {"MAVEN_OPTS": "-Dmaven.repo.local={prefix}/maven -Dstyle.color=never -XX:TieredStopAtLevel=1"}
+class Maven(PackageManager):
+    facts = InstallFacts(
+        tools=(JDK, MAVEN),
+        example_setup="mvn -B test-compile",
+        install_calls=r"mvnw?( (-\S+|dependency:\S+|(test-)?compile))+$",
+        downloads="maven",
+        env={"MAVEN_OPTS": "-Dmaven.repo.local={prefix}/maven -Dstyle.color=never -XX:TieredStopAtLevel=1"},
     )
 
-    def rebuilds(self, path: str, project: Project) -> bool:
+    def unaffected_by(self, path: str, project: Project) -> bool:
         return named(_BUILT, path)
 
     def requirements(self, project: Project) -> list[Requirement]:
@@ -78,34 +83,34 @@ class Maven(Ecosystem):
         whole = f"{install} || {some} || {{ find . -name '*.java' -delete\n{relock}; }}"  # it may not compile
         return Steps(install=whole, relock=relock, source="pom.xml")
 
+
+class Surefire(TestRunner):
+    files = RunnerFiles(
+        settings=r"junit-platform\.properties|testng\.xml|checkstyle[\w-]*\.xml",
+        reports=r"target/(surefire|failsafe)-reports/TEST-[^/]*\.xml",
+    )
+
     def tests(self, project: Project) -> Iterator[Candidate]:
         skips = _skips(project.root)
         modules = " -fae" if "<module>" in project.root.text("pom.xml") else ""
         one = f"mvn -B -o -q test -Dtest='SomeTest#someMethod' {_LENIENT}{skips}"
         yield Candidate(f"mvn -B -o test{modules} -Dmaven.test.failure.ignore{skips}", "pom.xml", one)
 
-    def narrow(self, call: Call, selection: Selection) -> Call | None:
-        if not (call.matches(r"mvnw?( -\S+)* test") and selection.all_named(_SOURCES)):
-            return None
-        names = [f"{kind}#{method}" if method else kind for kind, method in _selected(selection)]
-        return call.with_words([*call.words, f"-Dtest={','.join(names)}", _LENIENT])
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        return narrow_last_call(calls, selection, _narrow_maven)
 
 
-class Gradle(Ecosystem):
-    name = "Gradle"
-    programs = "gradle"
-    sources = _SOURCES
-    markers, manifests, locks = project_files.GRADLE
-    reports = r"build/test-results/[^/]+/TEST-[^/]*\.xml"
-    downloads = "gradle"
-    install_calls = r"(sh )?(\./)?gradlew?( (-\S+|dependencies|classes|testClasses))+$"
-    example = "./gradlew testClasses"
-    tools: tuple[Tool, ...] = (JDK, GRADLE)
-    nested = True
-    env = MappingProxyType({"GRADLE_USER_HOME": "{prefix}/gradle"})
-    _start = "gradle"
+class Gradle(PackageManager):
+    facts = InstallFacts(
+        tools=(JDK, GRADLE),
+        example_setup="./gradlew testClasses",
+        install_calls=r"(sh )?(\./)?gradlew?( (-\S+|dependencies|classes|testClasses))+$",
+        downloads="gradle",
+        env={"GRADLE_USER_HOME": "{prefix}/gradle"},
+    )
+    program = "gradle"
 
-    def rebuilds(self, path: str, project: Project) -> bool:
+    def unaffected_by(self, path: str, project: Project) -> bool:
         return named(_BUILT, path)
 
     def requirements(self, project: Project) -> list[Requirement]:
@@ -115,20 +120,9 @@ class Gradle(Ecosystem):
         return [self._jdk(project, (max(major[0], 8), 5) if major else ()), gradle]
 
     def steps(self, project: Project) -> Steps:
-        resolve = f'{self._start} --no-daemon --init-script "$REMEND_PROBES/resolve.gradle" remendResolve'
+        resolve = f'{self.program} --no-daemon --init-script "$REMEND_PROBES/resolve.gradle" remendResolve'
         install = f"{resolve} testClasses || {resolve}"  # a baseline may not compile
         return Steps(install=install, relock=resolve, source="build.gradle")
-
-    def tests(self, project: Project) -> Iterator[Candidate]:
-        offline = f"{self._start} --no-daemon --offline"
-        one = f"{offline} test --tests SomeTest.someMethod"
-        yield Candidate(f"{offline} --no-build-cache --continue test", "build.gradle", one)
-
-    def narrow(self, call: Call, selection: Selection) -> Call | None:
-        if not (call.matches(r"(sh )?gradlew?( -\S+)* test$") and selection.all_named(_SOURCES)):
-            return None
-        names = [f"*{kind}.{method}*" if method else f"*{kind}*" for kind, method in _selected(selection)]
-        return call.with_words([*call.words, *(f"--tests={name}" for name in names)])
 
     def _jdk(self, project: Project, gradle: tuple[int, ...]) -> Requirement:
         scripts = "".join(project.root.texts(project.root.called(r"[^/]*\.gradle(\.kts)?")))
@@ -141,16 +135,45 @@ class Gradle(Ecosystem):
 class GradleWrapper(Gradle):
     """It downloads the very Gradle that the build was written for, from a host that may be out of reach."""
 
-    programs = "gradlew"
-    tools = (JDK,)
-    _start = "sh gradlew"
-
-    def declares(self, marker: str, top: Folder) -> bool:
-        folder = top.at(posixpath.dirname(marker))
-        return folder.has("gradlew") and folder.has(f"{_WRAPPER}.jar")
+    facts = replace(Gradle.facts, tools=(JDK,))
+    program = "sh gradlew"
 
     def requirements(self, project: Project) -> list[Requirement]:
         return [self._jdk(project, _wrapper_version(project.root))]
+
+
+class GradleTest(TestRunner):
+    files = RunnerFiles(reports=r"build/test-results/[^/]+/TEST-[^/]*\.xml")
+
+    def __init__(self, program: str) -> None:
+        self._program = program
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        offline = f"{self._program} --no-daemon --offline"
+        one = f"{offline} test --tests SomeTest.someMethod"
+        yield Candidate(f"{offline} --no-build-cache --continue test", "build.gradle", one)
+
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        return narrow_last_call(calls, selection, _narrow_gradle)
+
+
+def _narrow_maven(call: Call, selection: Selection) -> Call | None:
+    if not (call.matches(r"mvnw?( -\S+)* test") and selection.all_named(_SOURCES)):
+        return None
+    names = [f"{kind}#{method}" if method else kind for kind, method in _selected(selection)]
+    return call.with_words([*call.words, f"-Dtest={','.join(names)}", _LENIENT])
+
+
+def _narrow_gradle(call: Call, selection: Selection) -> Call | None:
+    if not (call.matches(r"(sh )?gradlew?( -\S+)* test$") and selection.all_named(_SOURCES)):
+        return None
+    names = [f"*{kind}.{method}*" if method else f"*{kind}*" for kind, method in _selected(selection)]
+    return call.with_words([*call.words, *(f"--tests={name}" for name in names)])
+
+
+def _has_wrapper(marker: str, top: Folder) -> bool:
+    folder = top.at(posixpath.dirname(marker))
+    return folder.has("gradlew") and folder.has(f"{_WRAPPER}.jar")
 
 
 def _jdk(project: Project, runner: str, accepted: str, source: str) -> Requirement:
@@ -176,3 +199,26 @@ def _selected(selection: Selection) -> list[tuple[str, str]]:
     if plain and all(plain):
         return list(dict.fromkeys((found[1], found[2]) for found in plain if found))
     return [(posixpath.basename(path).partition(".")[0], "") for path in selection.files]
+
+
+WITH_MAVEN = Ecosystem(
+    name="Maven",
+    programs="mvnw?",
+    layout=Layout(project_files.MAVEN, _SOURCES, outermost_only=True),
+    package_manager=Maven(),
+    test_runner=Surefire(),
+)
+WITH_GRADLE = Ecosystem(
+    name="Gradle",
+    programs="gradle",
+    layout=Layout(project_files.GRADLE, _SOURCES, outermost_only=True),
+    package_manager=Gradle(),
+    test_runner=GradleTest(Gradle.program),
+)
+WITH_GRADLE_WRAPPER = Ecosystem(
+    name="Gradle",
+    programs="gradlew",
+    layout=replace(WITH_GRADLE.layout, is_project=_has_wrapper),
+    package_manager=GradleWrapper(),
+    test_runner=GradleTest(GradleWrapper.program),
+)

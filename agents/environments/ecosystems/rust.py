@@ -5,10 +5,22 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from shlex import join
-from types import MappingProxyType
 
-from agents.environments.command_builder import Stage
-from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.command_builder import CommandBuilder
+from agents.environments.ecosystems.base import (
+    BuildCache,
+    Candidate,
+    Ecosystem,
+    InstallFacts,
+    Layout,
+    PackageManager,
+    Project,
+    RunnerFiles,
+    Selection,
+    Steps,
+    TestRunner,
+    narrow_last_call,
+)
 from agents.environments.ecosystems.c import CC
 from agents.environments.folder import Folder, table
 from agents.environments.toolchains import Requirement, Tool, at_least, series
@@ -20,36 +32,30 @@ RUST = Tool("Rust", "rust", "cargo", fetched_env={"CARGO_TARGET_X86_64_UNKNOWN_L
 _RUSTUP = "$RUSTUP_HOME/toolchains/{}*/bin/cargo"
 _CARGO = r"cargo(?: \+\S+)?"
 _TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
+_SOURCES = r"[^/]*\.rs"
 _ONE = "cargo test test_name"
 
 
-class Rust(Ecosystem):
-    name = "Rust"
-    programs = "cargo|rustc"
-    sources = r"[^/]*\.rs"
-    markers, manifests, locks = project_files.RUST
-    settings = r"nextest\.toml|\.?(clippy|rustfmt)\.toml"
-    workspace = r"\[workspace[].]"
-    stubs = r"[^/]*\.rs"
-    downloads = "cargo"
-    install_calls = "cargo fetch"
-    example = "cargo fetch"
-    tools = (RUST, CC)
-    keeps = True
-    incremental = True
-    env = MappingProxyType(
-        {
+class Cargo(PackageManager):
+    facts = InstallFacts(
+        tools=(RUST, CC),
+        example_setup="cargo fetch",
+        install_calls="cargo fetch",
+        downloads="cargo",
+        stubs=_SOURCES,
+        keeps_generated_files=True,
+        env={
             "CARGO_HOME": "{prefix}/cargo",
             "CARGO_TARGET_DIR": "{build}",
             "CARGO_INCREMENTAL": "0",
             "CARGO_PROFILE_DEV_DEBUG": "0",  # most of a build's size, and a panic names its line without
             "INSTA_UPDATE": "no",
-        }
+        },
+        run_env={"CARGO_NET_OFFLINE": "true"},
+        offline_install_env={"CARGO_NET_OFFLINE": "true"},
     )
-    offline = MappingProxyType({"CARGO_NET_OFFLINE": "true"})
-    offline_install = offline
 
-    def rebuilds(self, path: str, project: Project) -> bool:
+    def unaffected_by(self, path: str, project: Project) -> bool:
         """The install only downloads, and each build checks that it has what the checkout asks for."""
         return True
 
@@ -79,6 +85,10 @@ class Rust(Ecosystem):
     def steps(self, project: Project) -> Steps:
         return Steps(install="cargo fetch", relock="cargo fetch", source="Cargo.toml")
 
+
+class CargoTest(TestRunner):
+    files = RunnerFiles(settings=r"nextest\.toml|\.?(clippy|rustfmt)\.toml")
+
     def tests(self, project: Project) -> Iterator[Candidate]:
         virtual = "package" not in project.folder.data("Cargo.toml")
         plain = "cargo test --workspace" if virtual else "cargo test"
@@ -94,14 +104,18 @@ class Rust(Ecosystem):
             lints = call.words[call.words.index("--") :] if "--" in call.words and call.exact else ()
             yield Candidate(join(["cargo", "clippy", "--no-deps", *lints]), source_of([call]))
 
-    def narrow(self, call: Call, selection: Selection) -> Call | None:
-        if not call.matches("cargo test") or call.without("--workspace|--\\S*features\\S*").args != ("test",):
-            return None
-        words = _for_cases(selection) if selection.cases else _for_files(selection)
-        return call.with_words([*call.words, *words]) if words else None
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        return narrow_last_call(calls, selection, _narrow)
 
-    def attach(self, stage: Stage, projects: Sequence[Project], command: str) -> None:
-        stage.wrap("cargo")
+    def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        builder.wrap("cargo")
+
+
+def _narrow(call: Call, selection: Selection) -> Call | None:
+    if not call.matches("cargo test") or call.without("--workspace|--\\S*features\\S*").args != ("test",):
+        return None
+    words = _for_cases(selection) if selection.cases else _for_files(selection)
+    return call.with_words([*call.words, *words]) if words else None
 
 
 def _features(call: Call, folder: Folder) -> list[str]:
@@ -128,7 +142,7 @@ def _for_cases(selection: Selection) -> list[str]:
 def _for_files(selection: Selection) -> list[str]:
     """Whole test programs are chosen by name, and modules by their paths. The two cannot be mixed."""
     folder = selection.folder
-    if not selection.all_named(Rust.sources):
+    if not selection.all_named(_SOURCES):
         return []
     listed = "test" in folder.data("Cargo.toml")
     stems = [re.match(r"tests/([^/.]+)", path) for path in selection.files]
@@ -140,3 +154,13 @@ def _for_files(selection: Selection) -> list[str]:
     ]
     names = [module[1].replace("/", "::") for module in modules if module]
     return ["--", *names, *selection.files] if len(names) == len(modules) else []
+
+
+ECOSYSTEM = Ecosystem(
+    name="Rust",
+    programs="cargo|rustc",
+    layout=Layout(project_files.RUST, _SOURCES, workspace=r"\[workspace[].]"),
+    package_manager=Cargo(),
+    test_runner=CargoTest(),
+    build_cache=BuildCache(),
+)

@@ -10,8 +10,9 @@ from shlex import join, quote
 
 from agents.environments import advice
 from agents.environments.cache import digest
-from agents.environments.command_builder import Stage
-from agents.environments.ecosystems import ECOSYSTEMS, Ecosystem, Project
+from agents.environments.command_builder import CommandBuilder
+from agents.environments.ecosystems import ECOSYSTEMS, Project
+from agents.environments.ecosystems.base import BuildCache, InstallFacts
 from agents.environments.execution.builds import Build
 from agents.environments.execution.reports import files_in, printed_cases, read_cases
 from agents.environments.folder import Folder
@@ -53,22 +54,22 @@ class Job:
         self._checkout = checkout
         self._top = Folder(checkout.repository, checkout.tree)
         self._prepared = prepared
-        self._stage = stage = Stage(sandbox, checkout, cancel)
-        self._reports, self._reports_inside = reports, stage.show(reports, "/remend/reports", "write")
+        self._builder = builder = CommandBuilder(sandbox, checkout, cancel)
+        self._reports, self._reports_inside = reports, builder.mount(reports, "/remend/reports", "write")
         self._steps: list[str] = []
         self._build_folder = build_folder
         self._cancel = cancel
-        stage.add_toolchains(prepared.toolchains)
+        builder.add_toolchains(prepared.toolchains)
         for part in prepared.parts:
             self._use(part)
         for project in prepared.projects:
             if not any(project in part.projects for part in prepared.parts):  # it has nothing to install
                 self._activate(project, "", "")
-            project.ecosystem.enter(stage, project)
-        stage.configure(prepared.env)
+            project.package_manager.activate(builder, project)
+        builder.configure(prepared.env)
         for service in prepared.services:
             self._add_step(
-                "service", join(["bash", f"{stage.probes}/service.sh", service.start, service.ready])
+                "service", join(["bash", f"{builder.probes}/service.sh", service.start, service.ready])
             )
 
     def run(self, command: str, seconds: float | None) -> Result:
@@ -84,14 +85,16 @@ class Job:
         return result.model_copy(update={"output": output, "tree": tree, "left_out": left_out})
 
     def test(self, command: str, seconds: float | None, whole_output: bool) -> Result:
-        self._stage.env["REMEND_REPORTS"] = self._reports_inside
+        self._builder.env["REMEND_REPORTS"] = self._reports_inside
         for ecosystem in ECOSYSTEMS:  # a script may start any runner
-            ecosystem.attach(self._stage, self._prepared.projects, command)
+            ecosystem.test_runner.attach(self._builder, self._prepared.projects, command)
         trace = self._reports.with_name("trace")
         trace.mkdir()
-        self._stage.env["REMEND_TRACE"] = self._stage.show(trace, "/remend/trace", "write")
+        self._builder.env["REMEND_TRACE"] = self._builder.mount(trace, "/remend/trace", "write")
         result = self._execute(command, seconds)
-        patterns = [p.ecosystem.reports for p in self._prepared.projects if p.ecosystem.reports]
+        patterns = [
+            p.test_runner.files.reports for p in self._prepared.projects if p.test_runner.files.reports
+        ]
         cases = read_cases(self._reports, self._checkout.folder, self._top, patterns)
         if cases is None:
             cases = printed_cases(result.output, self._top, Command.read(command).paths)
@@ -99,11 +102,11 @@ class Job:
         return result.model_copy(update={"output": output, "cases": cases, "trace": _names_in(trace)})
 
     def _use(self, part: Part) -> None:
-        stage, install = self._stage, part.install
-        prefix = stage.show(install.entry / "prefix", f"/remend/{install.key}", "overlay")
-        stage.env["PREFIX"] = prefix
+        builder, install = self._builder, part.install
+        prefix = builder.mount(install.entry / "prefix", f"/remend/{install.key}", "overlay")
+        builder.env["PREFIX"] = prefix
         if part.plan.custom:
-            stage.prepend("PATH", f"{prefix}/bin")
+            builder.prepend("PATH", f"{prefix}/bin")
         for project in dict.fromkeys([*part.plan.projects, *part.projects]):
             self._activate(project, prefix, install.key)
         if part.plan.sees_files:
@@ -115,48 +118,46 @@ class Job:
                     self._add_step("link", join(["bash", "-ec", link]))
 
     def _activate(self, project: Project, prefix: str, install: str) -> None:
-        stage, ecosystem, build = self._stage, project.ecosystem, ""
-        if ecosystem.incremental:
-            build = self._show_build(project, install)
-        # A link, which a command may delete, where a mount would be in its way.
-        if ecosystem.build_folder and not self._top.at(project.root.path).holds(ecosystem.build_folder):
-            self._steps.append(
-                f"ln -sT {quote(build)} {quote(project.root.full(ecosystem.build_folder))} 2>/dev/null"
-            )
-        stage.activate(ecosystem.env, project.folders, prefix, build)
-        stage.env |= ecosystem.offline
+        facts, cache = project.package_manager.facts, project.ecosystem.build_cache
+        build = self._mount_build(project, cache, install) if cache else ""
+        # A command can delete a link, as `rm -rf _build` does. It could not delete a mount.
+        if cache and cache.link and not self._top.at(project.root.path).holds(cache.link):
+            self._steps.append(f"ln -sT {quote(build)} {quote(project.root.full(cache.link))} 2>/dev/null")
+        self._builder.activate(facts.env, project.folders, prefix, build)
+        self._builder.env |= facts.run_env
 
-    def _show_build(self, project: Project, install: str) -> str:
-        ecosystem, owner = project.ecosystem, str(self._top.repository.path.absolute())
+    def _mount_build(self, project: Project, cache: BuildCache, install: str) -> str:
+        name, owner = project.ecosystem.name, str(self._top.repository.path.absolute())
+        warm_up = partial(self._warm_up, project.package_manager.facts, cache.warm_up)
         build = Build(
-            toolchain=digest(ecosystem.name, [toolchain.identity for toolchain in self._prepared.toolchains]),
-            project=digest(owner, project.root.path, install, self._stage.root),
-            settings=digest(self._prepared.env, ecosystem.build_key(self._top, self._prepared.command)),
-            other_files=self._top.all_but_edits_to(ecosystem.sources),
-            cache_file=ecosystem.build_cache,
-            remembers_options=bool(ecosystem.build_folder),
-            warm_up=partial(self._warm_up, ecosystem) if ecosystem.warm_up else None,
+            toolchain=digest(name, [toolchain.identity for toolchain in self._prepared.toolchains]),
+            project=digest(owner, project.root.path, install, self._builder.root),
+            settings=digest(self._prepared.env, cache.key(self._top, self._prepared.command)),
+            other_files=self._top.all_but_edits_to(project.layout.sources),
+            cache_file=cache.configure_cache,
+            remembers_options=bool(cache.link),
+            warm_up=warm_up if cache.warm_up else None,
         )
-        return self._stage.show(
-            self._build_folder(build), f"/remend/build/{build.project}-{ecosystem.name}", "write"
+        return self._builder.mount(
+            self._build_folder(build), f"/remend/build/{build.project}-{name}", "write"
         )
 
-    def _warm_up(self, ecosystem: Ecosystem, folder: Path) -> bool:
-        """What this builds serves other repositories, so none of this one's code or variables take part."""
-        stage = Stage(self._stage.sandbox, self._checkout, self._cancel)
-        stage.add_toolchains(self._prepared.toolchains)
-        build = stage.show(folder, "/remend/build", "write")
-        stage.activate(ecosystem.env, [""], f"{build}/prefix", build)
-        stage.env |= ecosystem.offline
-        return stage.run(f'set -e; cd "$(mktemp -d)"\n{ecosystem.warm_up}').exit_code == 0
+    def _warm_up(self, facts: InstallFacts, script: str, folder: Path) -> bool:
+        """Fill a build folder that all repositories share, without this one's code or variables."""
+        builder = CommandBuilder(self._builder.sandbox, self._checkout, self._cancel)
+        builder.add_toolchains(self._prepared.toolchains)
+        build = builder.mount(folder, "/remend/build", "write")
+        builder.activate(facts.env, [""], f"{build}/prefix", build)
+        builder.env |= facts.run_env
+        return builder.run(f'set -e; cd "$(mktemp -d)"\n{script}').exit_code == 0
 
     def _add_files(self, part: Part) -> None:
         """Lay out what the install added to its checkout. The copy runs inside, where links are harmless."""
-        stage, files = self._stage, part.install.entry / "files"
+        builder, files = self._builder, part.install.entry / "files"
         if not any(files.iterdir()):
             return
-        inside = quote(stage.show(files, f"/remend/{part.install.key}-files"))
-        skip = "--exclude=node_modules" if stage.sandbox.isolated else ""
+        inside = quote(builder.mount(files, f"/remend/{part.install.key}-files"))
+        skip = "--exclude=node_modules" if builder.sandbox.isolated else ""
         self._steps.append(f"tar -C {inside} {skip} -cf - . | tar -xkf - 2>/dev/null")
         for path in part.install.made.modules:
             place = self._checkout.folder / path
@@ -165,7 +166,7 @@ class Job:
                 and place.parent.is_dir()
                 and (place.is_dir() or not place.exists())
             ):
-                stage.show(files / path, f"{stage.root}/{path}", "overlay")
+                builder.mount(files / path, f"{builder.root}/{path}", "overlay")
 
     def _add_step(self, name: str, command: str) -> None:
         """A step that fails leaves its output behind, and the command still runs."""
@@ -173,11 +174,13 @@ class Job:
         self._steps.append(f"env -u REMEND_REPORTS {command} >{log}.log 2>&1 || mv {log}.log {log}.failed")
 
     def _execute(self, command: str, seconds: float | None) -> Result:
-        stage, tree = self._stage, self._checkout.tree
-        if self._prepared.services and not stage.sandbox.isolated:
+        builder, tree = self._builder, self._checkout.tree
+        if self._prepared.services and not builder.sandbox.isolated:
             return Result(command=command, exit_code=None, output="", tree=tree, problems=(_NO_SERVICES,))
-        finished = stage.run("\n".join([*self._steps, f"exec bash -c {quote(command)}"]), seconds=seconds)
-        output = finished.output if stage.sandbox.isolated else finished.output.replace(f"{stage.root}/", "")
+        finished = builder.run("\n".join([*self._steps, f"exec bash -c {quote(command)}"]), seconds=seconds)
+        output = (
+            finished.output if builder.sandbox.isolated else finished.output.replace(f"{builder.root}/", "")
+        )
         return Result(
             command=command,
             exit_code=finished.exit_code,

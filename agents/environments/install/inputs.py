@@ -44,10 +44,10 @@ class Inputs:
         """The files of this tree that call for another install, each with its version."""
         if not plan.sees_files:
             return {}
-        paths = [path for path in self.edited(top) if not plan.rebuilds(path)]
+        paths = [path for path in self.edited(top) if not plan.unaffected_by(path)]
         lookups = _Lookups(plan, top, self.versions, self.unread)
         for path in self.added_or_deleted(top):
-            if not plan.rebuilds(path) and lookups.may_include(path):
+            if not plan.unaffected_by(path) and lookups.may_include(path):
                 paths.append(path)
         return {path: _version(top, path) for path in paths}
 
@@ -96,11 +96,11 @@ class _Lookups:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {posixpath.dirname(path) for path in self.read if not self.plan.rebuilds(path)}
+        return {posixpath.dirname(path) for path in self.read if not self.plan.unaffected_by(path)}
 
     @cached_property
     def _text(self) -> str:
-        paths = [path for path in self.read if not self.plan.rebuilds(path)]
+        paths = [path for path in self.read if not self.plan.unaffected_by(path)]
         return "\n".join([self.plan.script, *self.top.texts(paths)])
 
     @cached_property

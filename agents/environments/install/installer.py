@@ -18,7 +18,7 @@ from pydantic import Field
 
 from agents.environments import advice
 from agents.environments.cache import digest, exclusive, write_atomically
-from agents.environments.command_builder import Stage
+from agents.environments.command_builder import CommandBuilder
 from agents.environments.folder import named
 from agents.environments.install.inputs import Inputs
 from agents.environments.install.lock_files import new_locks
@@ -125,9 +125,9 @@ class Installer:
             (entry / name).mkdir()
         if seed:
             _copy_downloads(plan, seed.entry, entry / "prefix")
-        stage = self._stage(plan, key, entry, checkout)
+        builder = self._builder(plan, key, entry, checkout)
         with watch_reads(checkout.folder, plan.visible.files) as read:
-            finished = stage.run(f"set -e\n{plan.script}", install=True, offline=plan.mode == "offline")
+            finished = builder.run(f"set -e\n{plan.script}", install=True, offline=plan.mode == "offline")
         remove(entry / "tmp")
         with suppress(FileNotFoundError):
             (entry / "prefix/downloads").rename(entry / "downloads")
@@ -146,17 +146,18 @@ class Installer:
                 (entry / name).rename(failed / name)
         return Install(key, failed, made, inputs, advice.failed_install(plan, finished))
 
-    def _stage(self, plan: Plan, key: str, entry: Path, checkout: Checkout) -> Stage:
-        stage = Stage(self._sandbox, checkout, self._cancel)
-        stage.env["PREFIX"] = prefix = stage.show(entry / "prefix", f"/remend/{key}", "write")
-        stage.env["TMPDIR"] = stage.show(entry / "tmp", "/remend/tmp", "write")
-        stage.add_toolchains(plan.site.toolchains)
+    def _builder(self, plan: Plan, key: str, entry: Path, checkout: Checkout) -> CommandBuilder:
+        builder = CommandBuilder(self._sandbox, checkout, self._cancel)
+        builder.env["PREFIX"] = prefix = builder.mount(entry / "prefix", f"/remend/{key}", "write")
+        builder.env["TMPDIR"] = builder.mount(entry / "tmp", "/remend/tmp", "write")
+        builder.add_toolchains(plan.site.toolchains)
         for project in plan.projects:
-            stage.activate(project.ecosystem.env, project.folders, prefix, f"{stage.env['TMPDIR']}/build")
+            facts = project.package_manager.facts
+            builder.activate(facts.env, project.folders, prefix, f"{builder.env['TMPDIR']}/build")
             if plan.mode == "offline":
-                stage.env |= {**project.ecosystem.offline_install, "REMEND_OFFLINE_INSTALL": "1"}
-        stage.configure(dict(plan.env))
-        return stage
+                builder.env |= {**facts.offline_install_env, "REMEND_OFFLINE_INSTALL": "1"}
+        builder.configure(dict(plan.env))
+        return builder
 
 
 def _load(key: str, entry: Path) -> Install | None:
@@ -168,15 +169,17 @@ def _load(key: str, entry: Path) -> Install | None:
 
 def _copy_downloads(plan: Plan, entry: Path, prefix: Path) -> None:
     """Copy what another install downloaded. If that fails, so does the install that needs it."""
-    for name in {project.ecosystem.downloads for project in plan.projects} - {""}:
+    for name in {project.package_manager.facts.downloads for project in plan.projects} - {""}:
         source = entry / name if name == "downloads" else entry / "prefix" / name
         subprocess.run(["cp", "-a", source, prefix], capture_output=True)
 
 
 def _leave_additions(plan: Plan, checkout: Checkout) -> tuple[str, ...]:
     """Delete the source, so that no test can ever import this copy. Returns the node_modules folders."""
-    keeps = plan.runs_scripts or any(project.ecosystem.keeps for project in plan.projects)
-    locks = "|".join(project.ecosystem.locks for project in plan.projects)
+    keeps = plan.runs_scripts or any(
+        project.package_manager.facts.keeps_generated_files for project in plan.projects
+    )
+    locks = "|".join(project.layout.manifests.locks for project in plan.projects)
     tracked = checkout.repository.entries(checkout.written)
     modules, visited = [], []
     for parent, folders, files in os.walk(checkout.folder):

@@ -13,7 +13,7 @@ _DOWNLOAD_HOST = re.compile(r"""\b(?:registry|url|resolved|tarball)\b["=:\s]+htt
 
 def new_locks(plan: Plan, checkout: Checkout) -> tuple[Changes, list[str]]:
     """The updated lock files, and those withheld because they would send others to this machine's mirror."""
-    patterns = "|".join(project.ecosystem.locks for project in plan.projects)
+    patterns = "|".join(project.layout.manifests.locks for project in plan.projects)
     paths = [path for path in plan.manifests if named(patterns, path)]
     # Other lock files are optional, and are not added to a repository that does without them.
     paths += [f"{path[:-3]}sum" for path in plan.manifests if named(r"go\.mod", path)]

@@ -160,7 +160,7 @@ class Planner:
         ]
 
     def _unprovided(self, project: Project) -> list[Problem]:
-        found = map(self._toolchains.provide, self.requirements(self._projects.owner(project)))
+        found = map(self._toolchains.provide, self.requirements(project.owner))
         return [each for each in found if isinstance(each, Problem)]
 
     def _overrides(self, places: Iterable[str]) -> list[Override]:
@@ -187,12 +187,10 @@ class Planner:
             sites.append((self._site(self._top.at(folder), installed, setup, needs.command), users))
         served = [project for _, users in sites for project in users]
         rest = (project for project in usable if project not in served)
-        return sites + [
-            (self._site(p.root, [self._projects.owner(p)], None, needs.command), [p]) for p in rest
-        ]
+        return sites + [(self._site(p.root, [p.owner], None, needs.command), [p]) for p in rest]
 
     def _site(self, folder: Folder, projects: Sequence[Project], setup: str | None, command: str) -> Site:
-        asked = script(project.ecosystem.on_demand(command) for project in projects)
+        asked = script(project.test_runner.install_script(command) for project in projects)
         toolchains = self._provided(each for project in projects for each in self.requirements(project))
         return Site(folder, tuple(projects), setup, asked, tuple(toolchains))
 

@@ -38,7 +38,7 @@ class Site:
         return self.is_manifest(path) or path in self._named_by_setup
 
     def is_manifest(self, path: str) -> bool:
-        mine = any(within(path, p.root.path) and p.ecosystem.reads(path) for p in self.projects)
+        mine = any(within(path, p.root.path) and p.layout.is_manifest(path) for p in self.projects)
         return mine and not is_borrowed(path)
 
     @cached_property
@@ -48,7 +48,7 @@ class Site:
             return set(self.projects)
         found = set()
         for call in every_call(self.setup):
-            if not (called := {p for p in self.projects if p.ecosystem.only_installs(call, p)}):
+            if not (called := {p for p in self.projects if p.package_manager.only_installs(call, p)}):
                 return set()
             found |= called
         return found
@@ -108,17 +108,21 @@ class Plan:
             return Folder(repository, repository.tree_of(folder.tree))
         files: Changes = {folder.full(".keep"): File(content=b"")}
         if self.mode == "manifests":
-            stubs = "|".join(project.ecosystem.stubs for project in self.projects)
+            stubs = "|".join(project.package_manager.facts.stubs for project in self.projects)
             files |= {folder.full(name): File(content=b"") for name in folder.files if named(stubs, name)}
             files |= {path: repository.read(folder.tree, path) for path in (*self.manifests, *self.shown)}
         return Folder(repository, repository.tree_with(repository.line("mktree"), files))
 
-    def rebuilds(self, path: str) -> bool:
-        """Whether commands take this file from their own checkout, even if the install read it."""
-        return not self.runs_scripts and all(p.ecosystem.rebuilds(path, p) for p in self.site.installed)
+    def unaffected_by(self, path: str) -> bool:
+        """True if the install stays valid when this file changes, even though the install read it."""
+        return not self.runs_scripts and all(
+            p.package_manager.unaffected_by(path, p) for p in self.site.installed
+        )
 
     def compiles(self, path: str) -> bool:
-        return within(path, self.folder.path) and any(named(p.ecosystem.native, path) for p in self.projects)
+        return within(path, self.folder.path) and any(
+            named(p.package_manager.facts.native_sources, path) for p in self.projects
+        )
 
 
 def plan(
@@ -154,7 +158,7 @@ def _commands(site: Site, tree: str, mode: Mode, checks: bool, may_guess: bool) 
         [each("relock" if mode == "manifests" else "install"), each("linters") if checks else ""]
     )
     if site.setup:
-        granted = (project.ecosystem.before_setup(site.setup) for project in site.projects)
+        granted = (project.package_manager.before_setup(site.setup) for project in site.projects)
         own = script([*granted, in_folder(site.folder.path, site.setup)])
         install = f"bash -ec {quote(own)} || bash -ec {quote(install or 'false')}" if may_guess else own
     asked = "" if site.on_demand in each("finish") else site.on_demand

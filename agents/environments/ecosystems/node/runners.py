@@ -2,11 +2,20 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from shlex import quote
 
-from agents.environments.ecosystems.base import Candidate, Project, Selection
+from agents.environments.command_builder import CommandBuilder
+from agents.environments.ecosystems.base import (
+    Candidate,
+    Project,
+    Selection,
+    TestRunner,
+    narrow_last_call,
+)
+from agents.environments.ecosystems.node import settings
+from agents.environments.ecosystems.node.packages import manager_of
 from agents.environments.ecosystems.node.scripts import (
     CHECK_NAME,
     RUNNER,
@@ -18,6 +27,7 @@ from agents.environments.ecosystems.node.scripts import (
 from agents.environments.folder import Folder, strings, table
 from agents.environments.workflows import flatten, is_wanted, shared_env, source_of
 from agents.project.shell import Call, Glob, chain_text, join_path
+from agents.workspace.repository import Changes
 
 SCRIPT = r"[^/]*\.[cm]?[jt]sx?"
 _NODE_TESTS = r"(.*/)?(tests?/.*|[^/]*[._-]test|test(-[^/]*)?)\.[cm]?js"
@@ -34,6 +44,39 @@ _WITH_VALUE = (
     r"|selectProjects|rootDir|retries|jobs|node-option|mode|pool|compilers|opts)"
 )
 _BY_TITLE = {"jest": "-t", "vitest": "-t", "mocha": "-g", "_mocha": "-g"}
+
+
+class NodeTests(TestRunner):
+    """Jest, Vitest, Mocha and the other runners that Node starts. A probe in NODE_OPTIONS reports on them."""
+
+    files = settings.FILES
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        return tests(project, manager_of(project)[0])
+
+    def checks(self, project: Project) -> Iterator[Candidate]:
+        return checks(project, manager_of(project)[0])
+
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        return narrow_last_call(calls, selection, _narrow)
+
+    def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        indirect = re.search(r"\b(npm|pnpm|yarn)\b", command)
+        text = "\n".join(
+            [command, *(project.folder.text("package.json") for project in projects if indirect)]
+        )
+        options = [f'--require "{builder.probes}/node_probe.cjs"']
+        # Node wants as many destinations as reporters, and counts those on the command line too.
+        if "--test-reporter-destination" not in text:
+            options += [f'--test-reporter="{builder.probes}/node_reporter.cjs"']
+            options += [] if "--test-reporter" in text else ["--test-reporter=spec"]
+            options += ["--test-reporter-destination=stdout"] * 2
+        builder.prepend("NODE_OPTIONS", " ".join(options), " ")
+        # tap gives a whole file 30 s, which a busy machine overruns. The sandbox has a limit of its own.
+        builder.env |= {"TAP_REPORTER": "tap", "TAP_TIMEOUT": "600"}
+
+    def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
+        return settings.restore(baseline, patched, path)
 
 
 def tests(project: Project, manager: str) -> Iterator[Candidate]:
@@ -97,8 +140,8 @@ def checks(project: Project, manager: str) -> Iterator[Candidate]:
             yield Candidate(f"{manager} run {name}", f"{folder.full('package.json')} ({name})")
 
 
-def narrow(call: Call, selection: Selection) -> Call | None:
-    if call.program == "npx" and (inner := call.inner()) and (narrowed := narrow(inner[0], selection)):
+def _narrow(call: Call, selection: Selection) -> Call | None:
+    if call.program == "npx" and (inner := call.inner()) and (narrowed := _narrow(inner[0], selection)):
         return call.with_words(["npx", *narrowed.words])
     if not (call.matches(RUNNER) and selection.all_named(SCRIPT)):
         return None
@@ -259,7 +302,7 @@ def _manager_in(folder: Folder, project: Project, manager: str) -> str:
 
 
 def _tests_use_output(project: Project) -> bool:
-    texts = project.folder.texts(project.ecosystem.test_files(project)[:50])
+    texts = project.folder.texts(project.test_files[:50])
     return any(re.search(r"""(from |require\()['"][./]+/(dist|build)\b""", text) for text in texts)
 
 

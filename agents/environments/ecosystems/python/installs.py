@@ -11,7 +11,6 @@ from agents.environments.folder import Folder, strings, table
 from agents.environments.workflows import source_of
 from agents.project.shell import Call, join_path
 
-ADD_PYTEST = "uv pip install -q pytest"
 _TEST_NAMES = ("test", "tests", "testing")
 _DEV_NAMES = ("dev", "develop", "development")
 _LINT_NAMES = ("lint", "linting", "style", "format", "typing")
@@ -72,7 +71,7 @@ def steps(project: Project) -> Steps:
         others = [*_groups(root, wanted.groups), *others]
     pytest = bool(install) or runners.PYTEST in project.tests[0].command
     pytest = pytest and bool(install or project.has_tests)
-    finish = [_builders(root)] * bool(builds) + [ADD_PYTEST] * pytest
+    finish = [_builders(root)] * bool(builds) + [runners.ADD_PYTEST] * pytest
     return Steps(
         tools,
         "\n".join(filter(None, [install, _optional(extras[0] + others)])),

@@ -2,17 +2,27 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from shlex import quote
 
-from agents.environments.ecosystems.base import Candidate, Project, Selection
-from agents.environments.folder import Folder
+from agents.environments.command_builder import CommandBuilder
+from agents.environments.ecosystems.base import (
+    Candidate,
+    Project,
+    RunnerFiles,
+    Selection,
+    TestRunner,
+    narrow_last_call,
+)
+from agents.environments.folder import Folder, named, table
 from agents.environments.workflows import Task, flatten, shared_env, source_of
 from agents.project.shell import UNKNOWN, Call, chain_text, join_path
+from agents.workspace.repository import Changes, File
 
 TEST_FILES = r"(test_[^/]*|[^/]*_tests?|tests)\.py"
 PYTEST = "python -m pytest"
+ADD_PYTEST = "uv pip install -q pytest"
 LINTERS = r"mypy|flake8|pylint|ruff check|ruff format( \S+)* --(check|diff)|(black|isort)( \S+)* --check\S*"
 
 _PYTHON = r"python[\d.]*(?: -[bBuOW]\S*)*"
@@ -25,6 +35,71 @@ _USUAL = ("tox", "nox", "hatch run test:test", "hatch run test", "pdm run test",
 # pytest's options that choose tests or say how to load them. The others report, measure or parallelise.
 _KEPT = r"-[mkcpo]|--(ignore(-glob)?|deselect|doctest-glob|import-mode|ds|dc|rootdir|asyncio-mode)"
 _WITH_VALUE = rf"{_KEPT}|-[nWr]|--(cov[\w-]*|junit-?xml|basetemp|durations|timeout|tb|color|maxfail|dist)"
+
+TOOLS = "pytest|ruff|mypy|flake8|black|isort|pyright|pylint"
+_SECTION = re.compile(rf"(?ms)^\[\[?(?:tool[.:])?(?:{TOOLS})\b[^\n]*\].*?(?=^\[[\w.\[\"]|\Z)")
+
+
+class PythonTests(TestRunner):
+    """pytest, unittest and Django's runner. The probe that reports for them lies in the virtualenv."""
+
+    files = RunnerFiles(
+        settings=r"conftest\.py|\.?pytest\.(ini|toml)|(site|user)customize\.py"
+        r"|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.isort\.cfg|\.?pylintrc|pyrightconfig\.json",
+        mixed_settings=r"pyproject\.toml|setup\.cfg|tox\.ini",
+        tests=TEST_FILES,
+    )
+
+    def tests(self, project: Project) -> Iterator[Candidate]:
+        folder = project.folder
+        if task := recipe(project):
+            calls = [call for call in task.calls if _runs_tests(call, folder)]
+            pytests = [call for call in calls if call.matches(r"py\.?test")]
+            command = _pytest(pytests, folder) if pytests else _unittest(calls[0])
+            one = f"{PYTEST} FILE::test_name" if pytests else _one(command)
+            found = Candidate(command, source_of(calls[:1]), one, shared_env(calls[:1]), task.services)
+            yield from found.after(task.builds_before(calls[0], folder))
+            yield found
+        for command, source in _guesses(project):
+            yield Candidate(command, source, _one(command))
+
+    def checks(self, project: Project) -> Iterator[Candidate]:
+        seen = set()
+        for _, call in project.calls(LINTERS):
+            kind = call.words[:2] if call.program == "ruff" else call.program
+            if (
+                call.exact
+                and call.folder == project.folder.path
+                and kind not in seen
+                and "--exit-zero" not in call.words
+            ):
+                seen.add(kind)
+                plain = call.with_words([call.program, *call.args]).without(
+                    "--fix|--install-types|--non-interactive"
+                )
+                yield Candidate(plain.text, source_of([call]))
+
+    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+        return narrow_last_call(calls, selection, _narrow)
+
+    def install_script(self, command: str) -> str:
+        return ADD_PYTEST if "pytest" in command else ""
+
+    def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
+        if not named(self.files.mixed_settings, path) or not patched.has(path):
+            return {}
+        old, new = ([part.strip() for part in _SECTION.findall(at.text(path))] for at in (baseline, patched))
+        if old != new:
+            text = "\n".join([_SECTION.sub("", patched.text(path)), *old, ""])
+            return {path: File(content=text.encode())}
+        then, now = (table(at.data(path), "tool") for at in (baseline, patched))
+        if any(then.get(tool) != now.get(tool) for tool in TOOLS.split("|")):  # it was set by dotted keys
+            return {path: baseline.repository.read(baseline.tree, path)}
+        return {}
+
+    def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        """On a fresh checkout no bytecode goes stale, and tests that start Python need not compile again."""
+        builder.env.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def recipe(project: Project) -> Task | None:
@@ -39,38 +114,7 @@ def recipe(project: Project) -> Task | None:
     return None
 
 
-def tests(project: Project) -> Iterator[Candidate]:
-    folder = project.folder
-    if task := recipe(project):
-        calls = [call for call in task.calls if _runs_tests(call, folder)]
-        pytests = [call for call in calls if call.matches(r"py\.?test")]
-        command = _pytest(pytests, folder) if pytests else _unittest(calls[0])
-        one = f"{PYTEST} FILE::test_name" if pytests else _one(command)
-        found = Candidate(command, source_of(calls[:1]), one, shared_env(calls[:1]), task.services)
-        yield from found.after(task.builds_before(calls[0], folder))
-        yield found
-    for command, source in _guesses(project):
-        yield Candidate(command, source, _one(command))
-
-
-def checks(project: Project) -> Iterator[Candidate]:
-    seen = set()
-    for _, call in project.calls(LINTERS):
-        kind = call.words[:2] if call.program == "ruff" else call.program
-        if (
-            call.exact
-            and call.folder == project.folder.path
-            and kind not in seen
-            and "--exit-zero" not in call.words
-        ):
-            seen.add(kind)
-            plain = call.with_words([call.program, *call.args]).without(
-                "--fix|--install-types|--non-interactive"
-            )
-            yield Candidate(plain.text, source_of([call]))
-
-
-def narrow(call: Call, selection: Selection) -> Call | None:
+def _narrow(call: Call, selection: Selection) -> Call | None:
     if not selection.all_named(r"[^/]*\.py"):
         return None
     names = [re.fullmatch(r".*?::(\w+)(\[.*\])?", case.id, re.DOTALL) for case in selection.cases]
@@ -110,8 +154,8 @@ def _pytest(calls: list[Call], folder: Folder) -> str:
         elif re.fullmatch(rf"({_KEPT})=[^{UNKNOWN}]*|--doctest-modules", word):
             kept.append(word)
     paths = [[path for path in _paths(call, folder) if path != "."] for call in calls]
-    named = dict.fromkeys(path for each in paths for path in each) if all(paths) else {}
-    words = [*PYTEST.split(), *named, *(kept if len(calls) == 1 else [])]
+    given = dict.fromkeys(path for each in paths for path in each) if all(paths) else {}
+    words = [*PYTEST.split(), *given, *(kept if len(calls) == 1 else [])]
     return first.with_words(words).text + _no_coverage(folder)
 
 

@@ -1,0 +1,128 @@
+"""Installs a JavaScript package with npm, pnpm or Yarn."""
+
+import re
+from functools import lru_cache
+
+from agents.environments.ecosystems.base import (
+    InstallFacts,
+    PackageManager,
+    Project,
+    Steps,
+)
+from agents.environments.ecosystems.node import scripts
+from agents.environments.folder import named, table
+from agents.environments.toolchains import Requirement, Tool, at_least, series
+from agents.project.paths import is_borrowed
+from agents.project.shell import Call
+
+NODE = Tool("Node", "nodejs", "node", others=("$NVM_DIR/versions/node/*/bin/node",), ci_name="node")
+
+_BUILDS_ON_INSTALL = r'"(prepare|prepublish|(pre|post)?install)"\s*:'
+_COPIES_SOURCE = r'"(pre|post)?install"\s*:|"file:'
+_TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+
+
+class NodePackages(PackageManager):
+    facts = InstallFacts(
+        tools=(NODE,),
+        example_setup="npm ci",
+        install_calls=r"(npm|pnpm|yarn) (ci|i|install)|yarn$|corepack",
+        downloads="downloads",
+        env={
+            "PATH": "{project}/node_modules/.bin:{prefix}/node/bin",
+            "npm_config_cache": "{prefix}/downloads",
+            "npm_config_audit": "false",
+            "npm_config_fund": "false",
+            "npm_config_update_notifier": "false",
+            "npm_config_engine_strict": "false",
+            "pnpm_config_verify_deps_before_run": "false",
+            "YARN_CACHE_FOLDER": "{prefix}/downloads",
+            "YARN_NODE_LINKER": "node-modules",
+            "YARN_ENABLE_IMMUTABLE_INSTALLS": "false",
+            "HUSKY": "0",
+            # Browsers are large, and tests that drive one are not run.
+            "CYPRESS_INSTALL_BINARY": "0",
+            "PUPPETEER_SKIP_DOWNLOAD": "1",
+            "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD": "1",
+        },
+        run_env={"npm_config_offline": "true"},
+        offline_install_env={
+            "npm_config_offline": "true",
+            "pnpm_config_offline": "true",
+            "YARN_ENABLE_NETWORK": "0",
+        },
+    )
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        root = project.root
+        engine = at_least(table(root.data("package.json"), "engines").get("node"))
+        manager, version = manager_of(project)
+        newer = manager == "pnpm" and int(version.split(".")[0]) >= 11
+        accepted = ",".join(filter(None, [engine, ">=22.13" if newer else ">=18.17"]))  # or the probe's need
+        wanted, source = project.version("node", rf"{scripts.RUNNER}|(npm|pnpm|yarn)( \S+)* test\S*")
+        for name in () if wanted else root.matching(r"\.nvmrc|\.node-version"):
+            wanted, source = root.text(name), name
+        return [Requirement(NODE, accepted, series(wanted, 1), source or "package.json" * bool(engine))]
+
+    def steps(self, project: Project) -> Steps:
+        if not project.root.has("package.json"):
+            return Steps()
+        manager, version = manager_of(project)
+        package = "@yarnpkg/cli-dist" if manager == "yarn" and not version.startswith("1") else manager
+        tools = (
+            "" if manager == "npm" else f'npm install --global --prefix "$PREFIX/node" {package}@{version}'
+        )
+        install, lenient = {
+            "npm": ("npm install", "--ignore-scripts --legacy-peer-deps"),
+            "pnpm": ('pnpm install --store-dir "$PREFIX/downloads" --no-frozen-lockfile', "--ignore-scripts"),
+            "yarn": ("yarn install", "--ignore-scripts --ignore-engines"),
+            "@yarnpkg/cli-dist": ("yarn install", "--mode=skip-build"),
+        }[package]
+        # A script that fails is most often a download for a tool that no test uses.
+        relock = f"{install} || {install} {lenient}"
+        install = f'{install} || node "$REMEND_PROBES/install_available.cjs" {install} {lenient}'
+        source = ", ".join(
+            project.root.matching(f"{project.layout.manifests.markers}|{project.layout.manifests.locks}")
+        )
+        return Steps(tools, install, relock, source=source)
+
+    def only_installs(self, call: Call, project: Project) -> bool:
+        """What a `setup` leaves in the checkout is kept, so a script that builds makes it more."""
+        return super().only_installs(call, project) and not _manifests_say(project, _BUILDS_ON_INSTALL)
+
+    def unaffected_by(self, path: str, project: Project) -> bool:
+        """An install script or a `file:` dependency may copy any source into node_modules."""
+        is_hook = named(r"\..*", path)  # such as .pnpmfile.cjs
+        return named(project.layout.sources, path) and not (
+            is_hook or _manifests_say(project, _COPIES_SOURCE)
+        )
+
+    def depends(self, project: Project, other: Project) -> bool:
+        if project.root != other.root:
+            return False
+        manifest, name = project.folder.data("package.json"), other.folder.data("package.json").get("name")
+        return isinstance(name, str) and any(name in table(manifest, kind) for kind in _TABLES)
+
+
+@lru_cache(maxsize=64)
+def _manifests_say(project: Project, pattern: str) -> bool:
+    paths = [path for path in project.root.called(r"package\.json") if not is_borrowed(path)]
+    return any(re.search(pattern, text) for text in project.root.texts(paths))
+
+
+def manager_of(project: Project) -> tuple[str, str]:
+    """The package manager's name and version."""
+    root = project.root
+    pinned = re.match(
+        r"(pnpm|yarn)@(\d+(?:\.[\w.-]*)?)", str(root.data("package.json").get("packageManager"))
+    )
+    if pinned:
+        return pinned[1], pinned[2]
+    if root.has("pnpm-lock.yaml"):
+        text = root.text("pnpm-lock.yaml")
+        lock = re.search(r"lockfileVersion: '?(\d)", text)
+        several = text.startswith("---")  # as pnpm 11 writes it
+        return "pnpm", "11" if several else {"5": "7", "6": "8"}.get(lock[1] if lock else "", "10")
+    if root.has("yarn.lock"):
+        return "yarn", "4" if "__metadata:" in root.text("yarn.lock") else "1"
+    return "npm", ""

@@ -1,0 +1,105 @@
+"""The package manager for Python projects. `installs.py` writes its scripts."""
+
+import re
+
+from agents.environments.command_builder import CommandBuilder
+from agents.environments.ecosystems.base import (
+    InstallFacts,
+    PackageManager,
+    Project,
+    Steps,
+)
+from agents.environments.ecosystems.c import C_SOURCES
+from agents.environments.ecosystems.python import installs, runners
+from agents.environments.folder import Folder, named, strings, table
+from agents.environments.toolchains import Requirement, Tool, at_least, base_python, series
+
+PYTHON = Tool(
+    "Python",
+    "python",
+    "python3",
+    others=(
+        str(base_python()),
+        "$PYENV_ROOT/versions/3.*/bin/python3",
+        "$UV_PYTHON_INSTALL_DIR/cpython-*/bin/python3",
+        "/usr/local/bin/python3",
+        "/usr/bin/python3",
+    ),
+    on_path=False,  # there it may be a virtual environment's, or a version manager's shim
+    joins_path=False,
+    env={"REMEND_BASE_PYTHON": "{program}"},
+    ci_name="python",
+)
+
+
+class PythonPackages(PackageManager):
+    facts = InstallFacts(
+        tools=(PYTHON,),
+        example_setup="pip install -e '.[test]'",
+        install_calls=rf"(python[\d.]* -m )?({installs.INSTALLS})",
+        downloads="uv",
+        stubs=r"__init__\.py|(README|LICEN[CS]E|CHANGE)[^/]*",
+        native_sources=rf"{C_SOURCES}|[^/]*\.(pyx|pxd|rs)",
+        keeps_generated_files=True,
+        env={
+            "PATH": "{prefix}/venv/bin:{prefix}/bin",
+            "VIRTUAL_ENV": "{prefix}/venv",
+            "REMEND_BUILDERS": "{prefix}/builders",
+            "UV_PROJECT_ENVIRONMENT": "{prefix}/venv",
+            "UV_CACHE_DIR": "{prefix}/uv",
+            "UV_TOOL_DIR": "{prefix}/tools",
+            "UV_TOOL_BIN_DIR": "{prefix}/bin",
+            "UV_PYTHON_DOWNLOADS": "never",
+            "UV_COMPILE_BYTECODE": "1",
+            "POETRY_KEYRING_ENABLED": "false",
+        },
+        run_env={
+            "UV_OFFLINE": "1",
+            "UV_NO_SYNC": "1",
+            "PIP_NO_INDEX": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONUNBUFFERED": "1",
+            "PYTEST_ADDOPTS": "--tb=short",
+        },
+        offline_install_env={"UV_OFFLINE": "1", "PIP_RETRIES": "0"},
+    )
+
+    def requirements(self, project: Project) -> list[Requirement]:
+        manifest = project.root.data("pyproject.toml")
+        declared = table(manifest, "project").get("requires-python")
+        declared = declared or at_least(table(manifest, "tool", "poetry", "dependencies").get("python"))
+        accepted = ",".join(filter(None, [str(declared), ">=3.8"]))  # which the probe needs
+        version, source = project.version("python", f"{runners.RUNNER}|invoke|inv")
+        if pinned := series(project.root.text(".python-version"), 2):
+            return [Requirement(PYTHON, accepted, pinned, ".python-version")]
+        return [
+            Requirement(PYTHON, accepted, series(version, 2), source or "pyproject.toml" * bool(declared))
+        ]
+
+    def steps(self, project: Project) -> Steps:
+        return installs.steps(project)
+
+    def before_setup(self, setup: str) -> str:
+        return "uv pip install -q pip" if re.search(r"\bpip3?\b", setup) else ""
+
+    def activate(self, builder: CommandBuilder, project: Project) -> None:
+        top = Folder(builder.checkout.repository, builder.checkout.tree)
+        for name in ("", "src"):
+            folder = top.at(project.folder.full(name).rstrip("/"))
+            if not folder.has("__init__.py") and (not name or folder.files):
+                builder.prepend("PYTHONPATH", f"{builder.root}/{folder.path}".rstrip("/"))
+
+    def depends(self, project: Project, other: Project) -> bool:
+        name = table(other.folder.data("pyproject.toml"), "project").get("name")
+        if not (isinstance(name, str) and project.root == other.root):
+            return False
+        spellings = "[-_.]".join(map(re.escape, re.split("[-_.]", name)))
+        return bool(re.search(rf"""(?i)["']{spellings}(?![\w./-])""", project.folder.text("pyproject.toml")))
+
+    def unaffected_by(self, path: str, project: Project) -> bool:
+        """A module may say what to install if `setup.py` or the build backend computes that."""
+        dynamic = strings(table(project.root.data("pyproject.toml"), "project").get("dynamic"))
+        computed = project.root.has("setup.py") or any("dependencies" in field for field in dynamic)
+        if named(project.layout.sources, path):
+            return not computed
+        return named(f"{self.facts.native_sources}|{self.facts.stubs}", path)
