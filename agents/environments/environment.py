@@ -37,6 +37,7 @@ from agents.workspace.repository import Repository
 from agents.workspace.submodules import Fetch, fetch_submodules, on_disk
 
 MAX_DESCRIBED = 6
+MAX_NARROWED_COMMAND = 30_000  # characters; Linux allows 128 KB for one argument
 RESULTS_FORMAT = 3
 
 
@@ -197,6 +198,9 @@ class Environment:
         run = self.observe_suite if observed else self.run_suite_once
         return self._suites.settle(suite, lambda each: run(self.baseline, each), afresh=observed)
 
+    def alternatives(self, suite: Suite) -> list[Suite]:
+        return self._suites.alternatives(suite)
+
     def expects_tests(self, suite: Suite) -> bool:
         option = self._suites.option_of(suite)
         return not option or option.project.has_tests
@@ -281,10 +285,19 @@ class Environment:
         files: Sequence[str] = (),
         cases: Sequence[Case] = (),
         seconds: float | None = None,
+        list_only: bool = False,
     ) -> Result:
-        """Run a suite or a check on a fresh checkout. Narrowed, it may run more, but never less."""
-        result = self._execute(tree, self._narrowed(tree, suite, files, cases), seconds, suite=suite)
-        if files or cases or not self._casts_doubt(suite, result):
+        """Run a suite or a check on a fresh checkout. Narrowed, it may run more, but never less.
+
+        With `list_only`, a runner that can list its tests reports each as skipped. Any other runs them.
+        """
+        command = self._narrowed(tree, suite, files, cases)
+        if cases and len(command) > MAX_NARROWED_COMMAND:
+            command = self._narrowed(tree, suite, [case.file or "" for case in cases], ())
+        if list_only:
+            command = f"export REMEND_LIST_ONLY=1\n{command}"
+        result = self._execute(tree, command, seconds, suite=suite)
+        if files or cases or list_only or not self._casts_doubt(suite, result):
             return result
         return result.model_copy(
             update={"problems": (*result.problems, advice.doubtful_guess(suite, result))}

@@ -24,6 +24,8 @@ class Case(Record):
     status: Status
     message: str = ""
     file: str | None = None
+    listable: bool = False
+    """Its runner can list the tests of a file, with each of their parameters, without running them."""
 
 
 class Problem(Record):

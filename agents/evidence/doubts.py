@@ -2,20 +2,22 @@
 
 The baseline cannot alter the verdict on a test that passes now. It is needed for a test that fails or is
 skipped, and for one that may have vanished. A test vanishes without leaving a row, so the rows are checked
-against the source: a file is out of doubt only if the source accounts for each row, and a row for each test.
+against the source, and where that cannot account for them, against a listing of the baseline's tests.
 """
 
 from __future__ import annotations
 
 import posixpath
 import re
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
+from agents.evidence.code import Statement
 from agents.evidence.files import FileChange
 from agents.evidence.inline import doctests
 from agents.evidence.matching import DeclaredTests
-from agents.evidence.results import succeeded, with_status
+from agents.evidence.results import by_id, ended_normally
 from agents.evidence.tests import Test, owner
 from agents.project.paths import FileKind, is_fixture, is_test, kind_of
 from merge.languages import language_for
@@ -27,32 +29,75 @@ if TYPE_CHECKING:
 # About how much test code can be parsed in a second. Past that, it is quicker to run the baseline's suite.
 PARSED_BYTES_A_SECOND = 200_000
 
+# A group of tests that is declared once, as in `describe("name", () => {`, and not for each row of a table.
+_PLAIN_GROUP = re.compile(rb"""[\w.]+\s*\(\s*["'`]""")
 
-def files_in_doubt(
+
+@dataclass
+class Doubts:
+    """What the baseline must be asked. It is false if that is nothing."""
+
+    files: list[str] = field(default_factory=list)
+    """Test files to run."""
+    cases: list[Case] = field(default_factory=list)
+    """Single tests to run."""
+    uncounted: list[str] = field(default_factory=list)
+    """Files whose source does not say which rows they should give. They are listed, or else run."""
+    anywhere: bool = False
+    """A test may have vanished from any file. The whole suite is listed, or else run."""
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.cases or self.uncounted or self.anywhere)
+
+
+def find_doubts(
     environment: Environment, change: Change, declared: DeclaredTests, suite: Suite, after: Result
-) -> list[str] | None:
-    """The test files to run on the baseline, or None if that must be the whole suite."""
-    if not _is_itemized(change, after) or any(
-        _may_affect_any_test(environment, change, f) for f in change.files.values()
-    ):
+) -> Doubts | None:
+    """The doubts that the source leaves, or None if the baseline must run the whole suite."""
+    if not (after.works and ended_normally(after)) or _changes_how_old_tests_run(environment, change):
         return None
+    old_cases = [case for case in after.cases or () if not is_new_row(change, case)]
     # An old test that fails on its own may pass among the others, so only the whole suite can excuse it.
-    if any(case.status == "failed" and not is_new_row(change, case) for case in after.cases or ()):
+    if any(case.status == "failed" for case in old_cases):
         return None
-    rows: dict[str, list[Case]] = {path: [] for path in _test_files(change, suite, after)}
-    for case in after.cases or ():
-        if case.file and not is_new_row(change, case):
-            rows.setdefault(case.file, []).append(case)
-    if sum(len(change.text(path)) for path in rows) > PARSED_BYTES_A_SECOND * max(after.seconds, 1):
-        return None
-    doubtful = []
+    rows: dict[str, list[Case]] = {path: [] for path in baseline_test_files(change, suite, after)}
+    for case in old_cases:
+        rows.setdefault(case.file or "", []).append(case)
+    edited = [
+        path for path in rows if path in change.files and not only_adds_tests(change, change.files[path])
+    ]
+    unloaded = [case.file for case in old_cases if case.status == "error" and case.file]
+    doubts = Doubts(files=list(dict.fromkeys(edited + unloaded)))
+    doubts.cases = [case for case in old_cases if case.status != "passed" and case.file not in doubts.files]
+    doubts.anywhere = (
+        any(_may_affect_any_test(environment, change, file) for file in change.files.values())
+        or not all(path and change.is_test(path) for path in rows)
+        or sum(len(change.text(path)) for path in rows) > PARSED_BYTES_A_SECOND * max(after.seconds, 1)
+    )
     for path, cases in rows.items():
-        file = change.files.get(path)
-        if (file and not only_adds_tests(change, file)) or not _source_accounts_for(
-            change, declared, path, cases
-        ):
-            doubtful.append(path)
-    return doubtful
+        if not doubts.anywhere and path not in doubts.files:
+            _check_against_source(doubts, change, declared, path, cases)
+    return doubts
+
+
+def after_listing(doubts: Doubts, change: Change, listing: Result, after: Result) -> Doubts | None:
+    """The doubts left once the baseline has listed its tests, or None if one seems to have vanished."""
+    if not ended_normally(listing):
+        return None
+    listed, now = by_id(listing), by_id(after)
+    files = list(doubts.files)
+    for case in listed.values():
+        if case.id not in now:
+            if case.file not in change.files:
+                return None
+            files.append(case.file)
+    cases = {case.id: case for case in doubts.cases}
+    # The other rows are subtests, which only a run shows, or are new.
+    for case in now.values():
+        is_covered = doubts.anywhere or case.file in doubts.uncounted
+        if is_covered and case.id not in listed and not is_new_row(change, case):
+            cases[case.id] = case
+    return Doubts(list(dict.fromkeys(files)), [case for case in cases.values() if case.file not in files])
 
 
 def is_new_row(change: Change, case: Case) -> bool:
@@ -79,34 +124,37 @@ def only_adds_tests(change: Change, file: FileChange) -> bool:
     return is_inert and all(each.is_import for each in file.removed) and not any(old_functions)
 
 
-def _is_itemized(change: Change, after: Result) -> bool:
-    """Whether the run ended normally, and each row names a test file."""
-    if not after.works or after.limit or not after.cases:
-        return False
-    if not succeeded(after) and not with_status(after, "failed", "error"):
-        return False
-    return all(path and change.is_test(path) for path in {case.file for case in after.cases})
+def _changes_how_old_tests_run(environment: Environment, change: Change) -> bool:
+    """Whether it edits the runner's settings, or helpers or data of tests.
+
+    The old tests are then run on the new code too, and that is compared with the baseline's whole suite.
+    """
+    if environment.with_baseline_runner(change.tree) != change.tree:
+        return True
+    with_tests = {test.path for test in change.edits.new_tests}
+    for file in change.test_files:
+        is_new_data = not file.language and not file.old_file
+        if file.path not in with_tests and not is_new_data:
+            return True
+    return False
 
 
 def _may_affect_any_test(environment: Environment, change: Change, file: FileChange) -> bool:
-    """False only for product code, a file of tests, new test data and prose."""
+    """Whether the edit may take tests away from other files. Product code, tests and prose do not."""
     if environment.is_runner_config(file.path) or environment.is_manifest(file.path) or not file.new_file:
         return True
     if file in change.test_files:
-        if not file.language:
-            return bool(file.old_file)
-        return not any(test.path == file.path for test in change.edits.new_tests)
+        return False
     if file in change.code_files:
         # Where tests may stand in any module, they vanish with the line that includes it.
         return file in change.mixed_files or file.new.language.testing.inline != NEVER
     return kind_of(file.path) != FileKind.DOCS or b">>>" in file.old_text
 
 
-def _test_files(change: Change, suite: Suite, after: Result) -> list[str]:
+def baseline_test_files(change: Change, suite: Suite, after: Result | None = None) -> list[str]:
     """The baseline's files from which this suite could take tests."""
-    languages = [
-        language_for(path) for path in {*change.files, *(case.file for case in after.cases or ())} if path
-    ]
+    reported = (case.file for case in after.cases or ()) if after else ()
+    languages = [language_for(path) for path in {*change.files, *reported} if path]
     namings = [language.naming for language in languages if language]
     found = []
     for path in change.repository.entries(change.base):
@@ -117,35 +165,46 @@ def _test_files(change: Change, suite: Suite, after: Result) -> list[str]:
     return found
 
 
-def _source_accounts_for(change: Change, declared: DeclaredTests, path: str, cases: list[Case]) -> bool:
-    """Whether each old test of the file passed, and can give only that one row.
+def _check_against_source(
+    doubts: Doubts, change: Change, declared: DeclaredTests, path: str, cases: list[Case]
+) -> None:
+    """Add to `doubts` unless each old test of the file gave one row, and can give only that one.
 
     The source cannot say how many rows a test with parameters should have. Even a literal table may be
     multiplied by a fixture or a hook that product code feeds.
     """
     code = declared.code(path)
-    if not code or any(case.status != "passed" for case in cases):
-        return False
-    if not code.tests and not cases:
-        name = posixpath.basename(path)
-        return name == "conftest.py" or not is_test(name)  # a helper, unless it may generate its tests
+    name = posixpath.basename(path)
+    if code and not code.tests and not cases and (name == "conftest.py" or not is_test(name)):
+        return  # a helper, whose name does not suggest that it generates tests
     rows: dict[Test | None, list[Case]] = {}
     for case in cases:
         rows.setdefault(declared.source_of(case), []).append(case)
+    is_counted = bool(code and code.tests) and None not in rows
+    for test in _old_tests(change, declared, path):
+        own = rows.get(test, [])
+        if not any(re.search(rf"{re.escape(test.name)}(?:\(\))?$", case.id) for case in own):
+            is_counted = False  # It has parameters, or gave no row.
+        elif any(map(_repeats_its_tests, test.roots[0].ancestors())):
+            is_counted = False
+        elif len(own) > 1 or any(map(_is_loop_over_functions, test.statements)):
+            doubts.cases += own  # It has subtests, or may have had.
+    if not is_counted:
+        doubts.uncounted.append(path)
+
+
+def _old_tests(change: Change, declared: DeclaredTests, path: str) -> list[Test]:
     successors = set(change.edits.successors.values())
     new = {test.line for test in change.edits.new_tests if test.path == path and test not in successors}
-    old_tests = [test for test in code.tests if test.line not in new]
-    if None in rows or not all(test in rows for test in old_tests):
-        return False
-    return all(_is_single(test, rows[test]) for test in old_tests)
+    return [test for test in declared.in_file(path) if test.line not in new]
 
 
-def _is_single(test: Test, cases: list[Case]) -> bool:
-    """Whether the test always gives one row: it has no parameters, and no loop makes it or its subtests."""
-    if len(cases) != 1 or not re.search(rf"{re.escape(test.name)}(?:\(\))?$", cases[0].id):
-        return False
-    for statement in (*test.roots[0].ancestors(), *test.statements):
-        is_loop = statement.node.kind.startswith(("for", "while"))
-        if is_loop and any(each.function is not statement.function for each in statement.walk()):
-            return False
-    return True
+def _repeats_its_tests(statement: Statement) -> bool:
+    """Whether a statement around a test may declare it several times, as a loop or `describe.each` does."""
+    is_call = statement.node.kind == "expression_statement"
+    return _is_loop_over_functions(statement) or (is_call and not _PLAIN_GROUP.match(statement.head))
+
+
+def _is_loop_over_functions(statement: Statement) -> bool:
+    is_loop = statement.node.kind.startswith(("for", "while"))
+    return is_loop and any(each.function is not statement.function for each in statement.walk())

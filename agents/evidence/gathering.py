@@ -11,6 +11,7 @@ from agents.evidence.change import Change
 from agents.evidence.gates import GATES, PROOF_GATES
 from agents.evidence.gates.proof import broken_reproducer, prove
 from agents.evidence.matching import DeclaredTests
+from agents.evidence.own_tests import run_own_tests
 from agents.evidence.record import MAX_NAMES, Evidence, GateFinding, PatchWarning
 from agents.evidence.reproducer import run_before
 from agents.evidence.results import recorded
@@ -35,14 +36,19 @@ def gather(
     """The evidence for `tree` against the baseline. With no source of proof, the change's tests are found."""
     change = Change(environment.repository, environment.baseline, tree)
     declared = DeclaredTests(change.repository, change.tree)
-    own_runs = None
-    if source and source.command and not environment.sandbox.problem and _has_to_prove(change, source):
+    own_runs, refusal = None, Verdict()
+    if source is None:
+        refusal = run_own_tests(environment, change, progress)
+    elif source.command and not environment.sandbox.problem and _has_to_prove(change, source):
         progress("Running the test before and after the change")
         own_runs = _run_command(environment, change, source, source.command)
-        if finding := broken_reproducer(change, source, own_runs):
-            table = RunTable(environment, change, declared, [], source.paths, progress)
-            v = Verification(environment, change, source, table, progress, [])
-            return _evidence(v.with_proof(own_runs, finding), [])
+        refusal = Verdict.of(filter(None, [broken_reproducer(change, source, own_runs)]))
+    if refusal.faults:
+        source = source or FoundTests()
+        table = RunTable(environment, change, declared, [], source.paths, progress)
+        return _evidence(
+            Verification(environment, change, source, table, progress, [], refusal, own_runs), []
+        )
 
     runner = SuiteRunner(environment, change, declared, progress)
     runs = runner.run()

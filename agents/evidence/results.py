@@ -30,6 +30,13 @@ def succeeded(result: Result) -> bool:
     return result.exit_code == 0 and not with_status(result, *FAILING)
 
 
+def ended_normally(result: Result) -> bool:
+    """Whether the command reported tests, was not stopped, and has a test to show for any failure."""
+    if not result.cases or result.blocked or result.limit:
+        return False
+    return result.exit_code == 0 or bool(with_status(result, *FAILING))
+
+
 def only(result: Result, wanted: Collection[str]) -> Result:
     """The result with only these tests, or the tests of these files."""
     if result.cases is None:

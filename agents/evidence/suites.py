@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
-from agents.evidence.doubts import files_in_doubt, is_new_row
+from agents.evidence.doubts import baseline_test_files, find_doubts
 from agents.evidence.matching import DeclaredTests
+from agents.evidence.partial_baseline import PartialBaseline
 from agents.evidence.record import GateFinding
 from agents.evidence.related import related_tests
-from agents.evidence.results import by_id, only, with_status
+from agents.evidence.results import by_id, only
 from agents.evidence.verdict import fault, gap, note, setup_findings
 
 if TYPE_CHECKING:
@@ -82,7 +85,7 @@ class SuiteRunner:
             return
         self._progress(f"Running `{suite.from_root}` on the change")
         if suite.rank == 0 and not environment.has_observed(environment.baseline, suite):
-            after = environment.run_suite(self._change.tree, suite)
+            after = self._run_on_change(suite)
             if run := self._with_baseline_in_part(suite, after):
                 self.findings += setup_findings(after.problems)
                 self._runs[suite] = [run]
@@ -97,41 +100,31 @@ class SuiteRunner:
         runs = self._with_whole_baseline(settled, after if settled == suite else None)
         self._runs[settled] = runs
 
-    def _with_baseline_in_part(self, suite: Suite, after: Result) -> SuiteRun | None:
-        """The run, if asking the baseline about the doubtful files clears them all."""
-        change = self._change
-        doubtful = files_in_doubt(self._environment, change, self._declared, suite, after)
-        if doubtful is None or (doubtful and after.seconds <= CHEAP_SECONDS):
-            return None
-        asked = after.model_copy(update={"cases": (), "exit_code": 0, "output": "", "seconds": 0})
-        if doubtful:
-            self._progress(f"Running {len(doubtful)} of the test files without the change")
-            asked = self._matched(suite, on_baseline(self._environment, suite, doubtful), after, doubtful)
-            if not self._clears(asked, after):
-                return None
-        answered, asked_files = by_id(asked), set(doubtful)
-        unasked = [
-            case
-            for case in after.cases or ()
-            if case.file not in asked_files and case.id not in answered and not is_new_row(change, case)
-        ]
-        base = asked.model_copy(update={"cases": (*answered.values(), *unasked), "tree": change.base})
-        return SuiteRun(suite, base, after, unasked=frozenset(case.id for case in unasked))
+    def _run_on_change(self, suite: Suite) -> Result:
+        """Run the whole suite, and meanwhile parse the test files that its rows will be checked against."""
+        finished = threading.Event()
 
-    def _clears(self, asked: Result, after: Result) -> bool:
-        """Whether the doubtful files did the same on both trees. Only the whole suite can show a loss."""
-        if asked.blocked or asked.limit or asked.cases is None:
-            return False
-        then, now = by_id(asked), by_id(after)
-        edited = {case.file for case in now.values()} & self._change.files.keys()
-        for name in with_status(asked, "passed"):
-            if name not in now and then[name].file not in edited:
-                return False
-        # A file that does not load there hides tests that the suite may have run.
-        if any(name not in now for name in with_status(asked, "error")):
-            return False
-        not_passing = (c for c in now.values() if c.status != "passed" and not is_new_row(self._change, c))
-        return all(case.id in then and then[case.id].status == case.status for case in not_passing)
+        def parse(paths: list[str]) -> None:
+            for path in paths:
+                if finished.is_set():
+                    return
+                self._declared.in_file(path)
+
+        with ThreadPoolExecutor(1) as beside:
+            beside.submit(parse, baseline_test_files(self._change, suite))
+            try:
+                return self._environment.run_suite(self._change.tree, suite)
+            finally:
+                finished.set()
+
+    def _with_baseline_in_part(self, suite: Suite, after: Result) -> SuiteRun | None:
+        """The run, if asking the baseline about the tests in doubt clears them all."""
+        environment, change, declared = self._environment, self._change, self._declared
+        doubts = find_doubts(environment, change, declared, suite, after)
+        if doubts is None or (doubts and after.seconds <= CHEAP_SECONDS):
+            return None
+        answer = PartialBaseline(environment, change, declared, suite, after, self._progress).ask(doubts)
+        return SuiteRun(suite, answer[0], after, unasked=answer[1]) if answer else None
 
     def _with_whole_baseline(self, suite: Suite, after: Result | None) -> list[SuiteRun]:
         """The whole suite on both trees. If that meets a limit, the related tests come first."""

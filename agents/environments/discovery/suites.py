@@ -91,6 +91,12 @@ class Suites:
         """For a suite or a check that was discovered."""
         return self._by_suite.get(suite)
 
+    def alternatives(self, suite: Suite) -> list[Suite]:
+        """The other commands that may be the one to test this suite's project with."""
+        option = self.option_of(suite)
+        options = next((each for each in self._options.values() if option in each), [])
+        return [each.suite for each in options if each != option]
+
     def in_use(self, project: Project) -> Candidate | None:
         """The candidate whose variables and services any command in this project gets."""
         if self._config.command("test", project.folder.path):

@@ -28,6 +28,7 @@ class Row(BaseModel):
     status: Status
     message: str = ""
     file: str | None = None
+    listable: bool = False
     update: bool = False  # more news of the same test, and not another test of the same name
 
 
@@ -110,4 +111,5 @@ def _numbered(rows: list[Row], top: Folder) -> Iterator[Case]:
             status=row.status,
             message=clip(row.message, MAX_MESSAGE),
             file=row.file if row.file and top.has(row.file) else None,
+            listable=row.listable,
         )

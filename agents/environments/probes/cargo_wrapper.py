@@ -10,7 +10,9 @@ from wrapping import MAX_MESSAGE, Row, from_root, real, record
 
 GARBLING = ("-q", "--quiet", "--nocapture", "--no-capture")  # with these, cargo prints no line for each test
 START = re.compile(r" +(?:Running (?:unittests )?(\S+) \(.*/(\w+)-\w+\)|Doc-tests (\w+))")
-RESULT = re.compile(r"test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)")
+RESULT = re.compile(r"test (.+?)(?: - (?:should panic|compile|compile fail))? \.\.\. (ok|FAILED|ignored)")
+LISTED = re.compile(r"(.+): (?:test|benchmark)$")
+LIST_ONLY = "REMEND_LIST_ONLY" in os.environ
 
 
 def main(*args: str) -> int:
@@ -18,7 +20,9 @@ def main(*args: str) -> int:
     if "REMEND_REPORTS" not in os.environ or "test" not in args[:2] or "--no-run" in args:
         os.execv(cargo, ["cargo", *args])
     at = args.index("test") + 1
-    rest = (arg for arg in args[at:] if arg != "--no-fail-fast")
+    rest = [arg for arg in args[at:] if arg != "--no-fail-fast"]
+    if LIST_ONLY:
+        rest += ["--list"] if "--" in rest else ["--", "--list"]
     return record(
         [cargo, *(a for a in (*args[:at], "--no-fail-fast", *rest) if a not in GARBLING)], read_cargo
     )
@@ -52,6 +56,8 @@ class TestProgram:
                 self.failed.append(found[1])
             else:
                 yield self.row(found[1], "passed" if found[2] == "ok" else "skipped", "")
+        elif listed := LIST_ONLY and self.name and LISTED.match(line):
+            yield self.row(listed[1], "skipped", "")
         # Doc tests come in several batches.
         self.listing = self.listing or bool(self.name and line.startswith("test result: "))
 
@@ -69,7 +75,8 @@ class TestProgram:
 
     def row(self, name: str, status: str, message: str) -> Row:
         steady = re.sub(r" \(line \d+\)", "", name)  # a doc test moves with every edit above it
-        return {"id": f"{self.name}::{steady}", "status": status, "message": message, "file": self.file(name)}
+        place = {"id": f"{self.name}::{steady}", "file": self.file(name)}
+        return {**place, "status": status, "message": message, "listable": True}
 
     def file(self, name: str) -> str | None:
         """That of the innermost module on the test's path that has one."""

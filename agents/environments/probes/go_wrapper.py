@@ -12,13 +12,16 @@ from pathlib import Path
 from wrapping import MAX_MESSAGE, Row, from_root, real, record
 
 STATUSES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+# Go lists no subtests, so its rows are not marked as listable.
+LIST_ONLY = "REMEND_LIST_ONLY" in os.environ
 
 
 def main(*args: str) -> int:
     go, at = real("go"), 2 if args[:1] == ("-C",) else 0
     if "REMEND_REPORTS" not in os.environ or args[at : at + 1] != ("test",) or "-c" in args:
         os.execv(go, ["go", *args])
-    return record([go, *args[: at + 1], "-json", *args[at + 1 :]], lambda lines: read_go(lines, go))
+    options = ["-json", "-list=."] if LIST_ONLY else ["-json"]
+    return record([go, *args[: at + 1], *options, *args[at + 1 :]], lambda lines: read_go(lines, go))
 
 
 def read_go(lines: Iterable[str], go: str) -> Iterator[Row]:
@@ -27,6 +30,8 @@ def read_go(lines: Iterable[str], go: str) -> Iterator[Row]:
     for line in lines:
         event = json.loads(line) if line.startswith('{"') else {"Output": line}
         package, test, action = event.get("Package", ""), event.get("Test", ""), event.get("Action")
+        if LIST_ONLY and re.fullmatch(r"(Test|Example|Fuzz)\w*\n", event.get("Output", "")):
+            test, action = event["Output"].strip(), "skip"
         if (text := event.get("Output")) and not text.startswith("=== "):
             said[package, test].append(text)
         if unbuilt := re.fullmatch(r"FAIL\t(\S+) \[\w+ failed\]\n", line):  # before Go 1.21 this is no event

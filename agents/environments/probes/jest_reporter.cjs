@@ -2,7 +2,7 @@
 const { openReport } = require("./node_report.cjs");
 
 module.exports = class {
-  record = openReport();
+  record = openReport({ listable: true });
 
   onTestResult(_, { testFilePath, testResults, failureMessage, testExecError }) {
     for (const { ancestorTitles, title, status, failureMessages } of testResults) {

@@ -4,10 +4,13 @@ const path = require("node:path");
 const threads = require("node:worker_threads");
 const { claim, openReport } = require("./node_report.cjs");
 
+const listOnly = "REMEND_LIST_ONLY" in process.env;
+
 function addReporter(option, file) {
   const end = process.argv.indexOf("--");
   const usual = process.argv.some((arg) => arg.startsWith(option)) ? [] : [`${option}=default`];
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...usual, `${option}=${file}`);
+  const noTest = listOnly ? ["--testNamePattern=(?!)"] : [];
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...usual, `${option}=${file}`, ...noTest);
   claim();
 }
 
@@ -25,7 +28,8 @@ function watchMocha(program) {
   Runner.prototype.run = function (...args) {
     Runner.prototype.run = run;
     claim();
-    const record = openReport();
+    const record = openReport({ listable: true });
+    if (listOnly) this.suite.eachTest((test) => (test.pending = true));
     this.on("pass", (test) => record(test.file, test.titlePath(), "passed"));
     this.on("pending", (test) => record(test.file, test.titlePath(), "skipped"));
     this.on("fail", (test, error) =>

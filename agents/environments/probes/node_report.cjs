@@ -11,13 +11,14 @@ function claim() {
 }
 
 // Opens a report, and returns the function that adds a test to it. With no names, the row stands for the file.
-function openReport() {
+// A runner is `listable` if, under $REMEND_LIST_ONLY, it reports every test as skipped and runs none.
+function openReport({ listable = false } = {}) {
   const log = fs.openSync(`${REMEND_REPORTS ?? REMEND_CLAIMED}/${process.hrtime.bigint()}.jsonl`, "a");
   const [write, stringify] = [fs.writeSync, JSON.stringify]; // tests mock these
   return (file, names, status, message) => {
     file = file ? path.relative(REMEND_ROOT, file.replace(/^file:\/\//, "")) : null;
     const id = [file, ...names].filter(Boolean).join(" > ");
-    write(log, stringify({ id, file, status, message: String(message ?? "").slice(0, 4000) }) + "\n");
+    write(log, stringify({ id, file, status, listable, message: String(message ?? "").slice(0, 4000) }) + "\n");
   };
 }
 

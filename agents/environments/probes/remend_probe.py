@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MAX_LABEL = 200
 OUTSIDE = "outside its subtests"
+LIST_ONLY = "REMEND_LIST_ONLY" in os.environ  # every test is then reported as skipped, and none runs
 
 _reports = None
 _label_counts: dict[tuple[str, str, str], int] = {}
@@ -75,7 +76,7 @@ def _record(file: str, name: str, status: str, message: str = "") -> None:
     _, root, log, dumps = _reports
     file = file[len(root) + 1 :] if file.startswith(f"{root}/") else file
     row = {"id": "::".join(filter(None, [file, name])), "file": file or None, "status": status}
-    log.write(dumps({**row, "message": message[-4000:], "update": True}) + "\n")
+    log.write(dumps({**row, "message": message[-4000:], "update": True, "listable": True}) + "\n")
 
 
 def _record_test(file: str, name: str, status: str, message: str) -> None:
@@ -118,13 +119,15 @@ def _exception_text(exc_info: Any) -> str:
     return "".join(traceback.format_exception_only(*exc_info[:2])).strip() if exc_info else ""
 
 
-def pytest_load_initial_conftests(early_config: Any) -> None:
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
     others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name not in ("", __name__)]
     if others:
         os.environ["PYTEST_PLUGINS"] = ",".join(others)
     if _claim():
         early_config.pluginmanager.register(_Pytest(early_config))
         early_config.add_cleanup(_release)
+        if LIST_ONLY:
+            args.insert(0, "--collect-only")
 
 
 class _Pytest:
@@ -144,17 +147,24 @@ class _Pytest:
         if not report.passed:
             self.record(report, "error" if report.failed else "skipped")
 
+    def pytest_collection_finish(self, session: Any) -> None:
+        for item in session.items if LIST_ONLY else ():
+            _record(*self.place(item.nodeid), "skipped")
+
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:
             self.record(report, "failed" if report.when == "call" else "error")
         elif report.skipped or (report.passed and report.when == "call"):
             self.record(report, report.outcome)
 
-    def record(self, report: Any, status: str) -> None:
-        file, _, name = report.nodeid.partition("::")
-        crash = getattr(report.longrepr, "reprcrash", None)
+    def place(self, node_id: str) -> tuple[str, str]:
+        file, _, name = node_id.partition("::")
         root = getattr(self.config, "rootpath", None) or self.config.rootdir  # the latter before pytest 6.1
-        path = os.path.normpath(f"{root}/{file}")
+        return os.path.normpath(f"{root}/{file}"), name
+
+    def record(self, report: Any, status: str) -> None:
+        path, name = self.place(report.nodeid)
+        crash = getattr(report.longrepr, "reprcrash", None)
         text = crash.message if crash else report.longreprtext
         raised = "\n".join(line[4:] for line in text.splitlines() if line.startswith("E   "))
         if hasattr(getattr(report, "context", None), "kwargs"):
@@ -231,6 +241,19 @@ def _place(test: Any) -> tuple[str, str]:
     return os.path.realpath(file), f"{kind.__qualname__}::{getattr(test, '_testMethodName', '')}"
 
 
+def _list(test: Any, result: Any) -> None:
+    """Report each unittest test as skipped. A module that did not load is run, which reports why."""
+    if hasattr(test, "_tests"):
+        for inner in test._tests:
+            _list(inner, result)
+    elif type(test).__module__ == "unittest.loader" or not hasattr(test, "id"):
+        test(result)
+    else:
+        result.startTest(test)
+        result.addSkip(test, "listed")
+        result.stopTest(test)
+
+
 def _narrow(runner_class: Any) -> None:
     """Leaves in the suite the files and tests that $REMEND_ONLY lists, and modules that did not load."""
     run = runner_class.run
@@ -249,6 +272,8 @@ def _narrow(runner_class: Any) -> None:
     def run_wanted(self: Any, suite: Any) -> Any:
         if only := os.environ.pop("REMEND_ONLY", None):
             keeps(suite, set(only.split(",")))
+        if LIST_ONLY and "REMEND_REPORTS" in os.environ:
+            return run(self, lambda result: _list(suite, result))
         return run(self, suite)
 
     runner_class.run = run_wanted

@@ -4,7 +4,7 @@ import { openReport } from "./node_report.cjs";
 const STATUSES = { pass: "passed", fail: "failed" };
 
 export default class {
-  record = openReport();
+  record = openReport({ listable: true });
   done = new Set();
 
   onTestModuleEnd(module) {

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-Row = dict[str, str | None]
+Row = dict[str, str | bool | None]
 MAX_MESSAGE = 4000
 
 

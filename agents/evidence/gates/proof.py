@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from agents.evidence import reproducer as reproducing
 from agents.evidence.change import Change
-from agents.evidence.doubts import is_new_row
 from agents.evidence.flakiness import FAILURES, count_failures, find_failure
+from agents.evidence.own_tests import failing_new_tests
 from agents.evidence.record import GateFinding, name_some
-from agents.evidence.results import FAILING, blocker, by_id, succeeded, with_status
+from agents.evidence.results import FAILING, blocker, by_id, only, succeeded, with_status
 from agents.evidence.silencing import removals
 from agents.evidence.sources import FailingCheck, FoundTests, ProofSource, Reproducer
 from agents.evidence.suites import CHEAP_SECONDS
@@ -38,19 +38,8 @@ def broken_reproducer(change: Change, source: ProofSource, runs: Proof) -> GateF
     if not isinstance(source, Reproducer) or source.earlier or not runs.after or runs.after.blocked:
         return None
     failed_before = with_status(runs.before, "failed")
-    failing = [
-        case.id
-        for case in runs.after.cases or ()
-        if case.status == "failed"
-        and case.id in failed_before
-        and case.file in source.paths
-        and is_new_row(change, case)
-    ]
-    # A test that the change renames or moves may have failed all along.
-    moved = any(test not in change.edits.successors for test in change.edits.old_tests) or any(
-        old.path != new.path for old, new in change.edits.successors.items()
-    )
-    if not failing or moved:
+    own = only(runs.after, source.paths)
+    if not (failing := [name for name in failing_new_tests(change, own) if name in failed_before]):
         return None
     return fault("proof", f"After the patch, the reproducer still fails: {name_some(failing)}.", failing)
 

@@ -21,6 +21,13 @@ def check_narrowing(environment, tree, file, wanted, beside=()):
     assert [name for name, status in alone.items() if status != "skipped"] == [wanted]
 
 
+def check_listing(environment, tree):
+    """A listing has the ids of a run, and runs none of them."""
+    assert narrowed(environment, tree, list_only=True) == dict.fromkeys(
+        narrowed(environment, tree), "skipped"
+    )
+
+
 def test_a_script_that_starts_unittest_is_narrowed(environment_of):
     tests = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
     tests += "    def test_b(self): pass\n"
@@ -28,6 +35,7 @@ def test_a_script_that_starts_unittest_is_narrowed(environment_of):
     environment = environment_of({"runtests.py": script, "test_one.py": tests, "test_two.py": tests})
     tree = environment.baseline
     check_narrowing(environment, tree, "test_one.py", "test_one.py::T::test_a", ["test_one.py::T::test_b"])
+    check_listing(environment, tree)
 
 
 @needs("cmake", "c++", "make")
@@ -44,6 +52,7 @@ def test_ctest_is_narrowed_and_builds_only_what_changed(environment_of):
 def test_cargo_is_narrowed_and_a_later_run_never_takes_a_kept_build_for_its_own(environment_of):
     first = environment_of(RUST.files | RUST.reproducer)
     check_narrowing(first, first.baseline, "tests/three.rs", RUST.test)
+    check_listing(first, first.baseline)
     fixed = changed(first, RUST.fix)
     first.run(fixed, "ls")  # so that the files are written before the next run starts from the kept build
     with Environment(first.repository, first.baseline, first.config, first.sandbox, first.cache_dir) as later:
@@ -60,6 +69,7 @@ def test_go_is_narrowed_to_a_test(environment_of):
         if case.id == GO.test
     ]
     assert narrowed(environment, environment.baseline, cases=cases) == {GO.test: "failed"}
+    check_listing(environment, environment.baseline)
 
 
 def test_a_suite_that_is_stopped_reports_what_it_finished(environment_of):
@@ -123,6 +133,8 @@ NODE_RUNNERS = {
     "ava": ("6", 'import test from "ava";', 'test("{}", (t) => t.is(1, {}));', "ava"),
     "uvu": ("0.5", 'import {{ test }} from "uvu";', 'test("{}", () => assert.equal(1, {}));', "uvu test"),
     "tap": ("16", 'import tap from "tap";', 'tap.test("{}", async (t) => t.equal(1, {}));', "tap"),
+    "mocha": ("10", "", 'it("{}", () => assert.equal(1, {}));', "mocha"),
+    "jest": ("29", "", 'it("{}", () => assert.equal(1, {}));', "NODE_OPTIONS=--experimental-vm-modules jest"),
     "vitest": (
         "2",
         'import {{ test }} from "vitest";',
@@ -149,3 +161,5 @@ def test_node_runners_report_each_test_and_are_narrowed(environment_of, runner):
     assert narrowed(environment, environment.baseline, files=["test/a.test.js"]) == expected
     whole = narrowed(environment, environment.baseline)
     assert whole == expected | {name.replace("/a.", "/b."): status for name, status in expected.items()}
+    if runner in ("mocha", "jest", "vitest"):
+        check_listing(environment, environment.baseline)

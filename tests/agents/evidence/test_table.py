@@ -46,9 +46,36 @@ def test_the_baseline_is_not_asked_about_tests_that_the_source_accounts_for(veri
     assert (evidence.outcome, evidence.regression.passed, verify.on_base) == ("verified", 1, [])
 
 
-def test_the_baseline_is_asked_only_about_the_file_in_doubt(verify):
+LIST = "export REMEND_LIST_ONLY=1\n"
+
+
+def test_the_baseline_only_lists_a_file_with_parameters(verify):
     evidence = verify(PROJECT | {"tests/test_units.py": OLD + TABLE.format("calc.UNITS")}, FIX)
-    assert (evidence.outcome, verify.on_base) == ("verified", ["python -m pytest tests/test_units.py"])
+    assert (evidence.outcome, verify.on_base) == ("verified", [f"{LIST}python -m pytest tests/test_units.py"])
+    assert evidence.regression.passed == 4
+
+
+def test_the_baseline_only_lists_its_tests_when_data_changes(verify):
+    evidence = verify(PROJECT | {"units.json": "[]"}, FIX | {"units.json": "[1]"})
+    assert (evidence.outcome, verify.on_base) == ("verified", [f"{LIST}python -m pytest"])
+
+
+def test_the_baseline_runs_only_the_test_that_is_skipped(verify):
+    skipped = "\n\n@pytest.mark.skipif({}, reason='')\ndef test_rare():\n    pass\n"
+    evidence = verify({**PROJECT, "tests/test_old.py": OLD + skipped.format(True)}, FIX)
+    assert (evidence.outcome, verify.on_base) == (
+        "verified",
+        ["python -m pytest tests/test_old.py -k test_rare"],
+    )
+
+
+SUBTESTS = """import calc, unittest
+class Test(unittest.TestCase):
+    def test_units(self):
+        for unit in calc.UNITS:
+            with self.subTest(unit):
+                pass
+"""
 
 
 @pytest.mark.parametrize(
@@ -64,12 +91,37 @@ def test_the_baseline_is_asked_only_about_the_file_in_doubt(verify):
             "tests/test_units.py": "def test_km():\n    pass\n",
             "conftest.py": "import calc\ncollect_ignore_glob = [] if 'km' in calc.UNITS else ['*units.py']\n",
         },
+        {"tests/test_units.py": SUBTESTS},
+        {
+            "tests/test_units.py": OLD
+            + "@pytest.mark.skipif('km' not in calc.UNITS, reason='')\ndef test_km(): pass"
+        },
     ],
-    ids=["a row", "rows that a fixture multiplies", "a test", "a file"],
+    ids=["a row", "rows that a fixture multiplies", "a test", "a file", "a subtest", "a skip"],
 )
 def test_a_test_that_product_code_takes_away_is_noticed(verify, project):
     evidence = verify(PROJECT | project, FIX | {"calc.py": FIXED.replace(", 'km'", "")})
     assert evidence.outcome == "unverified" and "km" in "".join(evidence.regression.vanished)
+
+
+def test_a_row_that_data_takes_away_is_noticed(verify):
+    test = "import json\n" + OLD + TABLE.format("json.load(open('units.json'))")
+    project = PROJECT | {"units.json": '["m", "km"]', "tests/test_units.py": test}
+    evidence = verify(project, FIX | {"units.json": '["m"]'})
+    assert evidence.regression.vanished == ["tests/test_units.py::test_unit[km]"]
+
+
+def test_a_new_test_that_fails_is_reported_before_any_suite_runs(verify):
+    project = PROJECT | {"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(600)\n"}
+    evidence = verify(project, FIX | {"calc.py": CODE.replace("a - b", "a * b")})
+    assert evidence.cause == "These new tests fail: tests/test_new.py::test_add."
+    assert "assert 2 == 3" in evidence.regression.output
+
+
+def test_a_failing_new_test_that_the_suite_leaves_out_does_not_end_the_verdict(verify):
+    project = PROJECT | {"pytest.ini": "[pytest]\ntestpaths = tests\n"}
+    evidence = verify(project, FIX | {"online/test_server.py": "def test_server():\n    assert False\n"})
+    assert (evidence.outcome, [each.kind for each in evidence.warnings]) == ("verified", ["not-run"])
 
 
 def test_a_reproducer_that_still_fails_is_reported_before_any_suite_runs(verify):
