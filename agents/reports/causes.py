@@ -1,4 +1,4 @@
-"""Failures that no patch can mend."""
+"""Failures that no patch can fix."""
 
 import re
 from collections.abc import Iterable
@@ -135,7 +135,7 @@ _PATTERNS = {
     for cause in CAUSES
     for sign in cause.signs
 }
-# A warning was survived, unless it was the last try. A server on the runner itself is the project's own.
+# The job carried on after a warning, unless that was its last retry. A local server is the project's own.
 _SURVIVED = re.compile(r"\s*(?:##|npm |w: )?\[?(?:warn|info|debug)(?!.*total=0)|.*\bretrying in\b")
 _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[::1\]")
 

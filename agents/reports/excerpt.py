@@ -99,7 +99,7 @@ def _render(lines: dict[int, str], redact: Callable[[str], str]) -> Iterator[str
 def _lines(log_match: LogMatch) -> Iterator[Line]:
     at = log_match.offset
     for text in log_match.block.split("\n"):
-        if at == log_match.offset + log_match.lead or not _is_noise(text):
+        if at == log_match.start or not _is_noise(text):
             yield at, text
         at += len(text) + 1
 

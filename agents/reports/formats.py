@@ -33,7 +33,7 @@ _TEST = r"(?P<test>\S.{0,500}?)"
 _MESSAGE = r"(?P<message>.+)"
 _UNINDENTED = r"\S"
 _BLANK = r" *\n"
-_JVM_END = r"\[(?:INFO|ERROR|WARNING)\]|Tests run:|Running |\S.{0,300}<<< "
+_JVM_END = r"\[(?:INFO|ERROR|WARNING)\]|(?:Error|Warning):  |Tests run:|Running |\S.{0,300}<<< "
 _JS_END = r" {0,2}(?:● |FAIL |PASS )|Test Suites:|Snapshot Summary|Summary of all|-{5,}\||##\["
 
 PYTEST_SECTION = _format(
@@ -67,6 +67,12 @@ VITEST = _format(
 )
 GO_TEST = _format(Weight.TEST, "--- FAIL: ", r" *+--- FAIL: (?P<test>\S+)", r" *+--- |(?!panic: )\S")
 GO_PANIC_END = re.compile(r"\n(?:FAIL|exit status)")
+NEXTEST = _format(
+    Weight.TEST,
+    " FAIL [",
+    r" ++(?:TRY \d+ )?FAIL \[ *[\d.]+s\] (?:\(.{1,20}\) )?\S+ (?P<test>\S+)",
+    r" *+(?:[A-Z][A-Z\d /+-]{2,20}|Summary )\[[ >]*[\d.]+s\]|error: test run failed",
+)
 BUN_TEST = _format(Weight.TEST, "\n(fail) ", r"\(fail\) " + _TEST + r"(?: \[[\d.]+m?s\])?$")
 
 TESTS = [
@@ -81,15 +87,15 @@ TESTS = [
     _format(Weight.TEST, ".py::", r"(?P<test>(?P<path>[^\s:]++)::\S.{0,500}?) (?:FAILED|ERROR)(?: +\[|$)"),
     # gotestsum
     _format(Weight.TEST, "\n=== FAIL: ", r"=== FAIL: \S+ (?P<test>\S+)", r"=== |DONE "),
-    # cargo test, nextest
+    # cargo test
     _format(Weight.TEST, " stdout ----", rf"---- {_TEST} stdout ----", r"---- |failures:|note: run with"),
     _format(Weight.TEST, " ... FAILED", rf"test {_TEST}(?: - should panic)? \.\.\. FAILED"),
-    _format(Weight.TEST, " FAIL [", r" ++FAIL \[ *[\d.]+s\] (?:\(.{1,20}\) )?\S+ (?P<test>\S+)"),
     # Surefire, Gradle
     _format(
         Weight.TEST,
         "<<< ",
-        r"(?:\[ERROR\] )?(?!\[ERROR|Tests run)(?:(?P<name>\w++)\((?P<owner>[\w$]++\.[\w.$]++)\)|"
+        r"(?:\[ERROR\] |Error:  |##\[error\] ?)?+(?!Tests run)"
+        r"(?:(?P<name>\w++)\((?P<owner>[\w$]++\.[\w.$]++)\)|"
         + _TEST
         + r")(?: --)? {1,3}Time elapsed: .{1,30}<<< (?:FAILURE|ERROR)!",
         _JVM_END,
@@ -110,9 +116,9 @@ TESTS = [
     ),
     _format(
         Weight.TEST,
-        ") [",
-        rf"  \d+\) \[.{{1,40}}\] › {_PATH}:{_LINE}:\d+ › {_TEST}[ ─]*+$",
-        r"  \d+\) |  \d+ failed|\S",
+        " › ",
+        rf"  \d+\) (?:\[.{{1,40}}\] › )?{_PATH}:{_LINE}:\d+ › {_TEST}[ ─=]*+$",
+        r"  \d+\) |  \d+ (?:failed|flaky)|\S",
     ),
     _format(Weight.TEST, "\n1) ", r"\d+\) (?P<test>[\w\\]++::\w+.*)", r"\d+\) |FAILURES!|ERRORS!"),
     # TAP and node:test, RSpec, .NET, GoogleTest, CTest
@@ -230,7 +236,7 @@ CRASHES = [
     _format(Weight.CRASH, "\n* What went", r"\* What went wrong:\n" + _MESSAGE, r"\* Try"),
 ]
 
-# A tool's own word that the repository is at fault.
+# A tool's own summary that says the repository is at fault.
 VERDICT = re.compile(
     r"""\b[1-9]\d*+\ (?:failed|failing|(?:snapshots?|tests?)\ failed|errors?\ (?:in|generated))\b
       | ^FAIL(?:ED\ \(|\t) | test\ result:\ FAILED | (?:Failures|Errors):\ [1-9]
@@ -283,5 +289,5 @@ _PASSED_LATER = re.compile(r" (?:PASSED|SKIPPED|XFAIL|\.\.\. (?:ok|skipped|ignor
 
 
 def is_harmless(line: str) -> bool:
-    """Is this a line that can speak of errors without being one?"""
+    """Whether a line may mention an error without being one, such as a passing test's name."""
     return bool(PASSED.match(line) or _PASSED_LATER.search(line))

@@ -2,8 +2,9 @@
 
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any, Literal
 from xml.etree.ElementTree import Element, ParseError
 
@@ -37,6 +38,7 @@ class Case:
     details: str = ""  # the stack trace
     file: str | None = None  # where it failed, or else where it is declared
     line: int | None = None
+    flaky: bool = False  # this attempt failed, and a retry that is listed as another case passed
 
     @property
     def id(self) -> str:
@@ -44,15 +46,15 @@ class Case:
 
     @property
     def failed(self) -> bool:
-        return self.status in ("failed", "error")
+        return self.status in ("failed", "error") and not self.flaky
 
 
 def read_junit(data: bytes, name: str = "The JUnit report") -> list[Case]:
-    """Every test case in order. An id can repeat, and a test that passed on a retry has passed."""
+    """Every test case in order. An id can repeat, and a test that passed on a retry has not `failed`."""
     if len(data) > MAX_REPORT_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_REPORT_BYTES:,} bytes.")
     try:
-        return list(_cases(_stream(data), name))
+        return _mark_flaky(list(_cases(_stream(data), name)))
     except (ParseError, LookupError) as error:
         raise InputError(f"{name} is not well-formed XML: {error}.") from error
     except DefusedXmlException as error:
@@ -66,7 +68,8 @@ def _stream(data: bytes) -> IO[Any]:
     return io.StringIO(decode(data).lstrip()) if b"\0" in data[:4] else io.BytesIO(data.lstrip())
 
 
-def _cases(stream: IO[Any], name: str) -> Iterator[Case]:
+def _cases(stream: IO[Any], name: str) -> Iterator[tuple[Element, Case]]:
+    """Each case, with its suite."""
     parents: list[Element] = []
     for event, element in iterparse(stream, events=("start", "end")):
         if event == "start":
@@ -79,12 +82,36 @@ def _cases(stream: IO[Any], name: str) -> Iterator[Case]:
             continue
         parents.pop()
         if element.tag == "testcase":
-            yield _case(element, parents[-1])
+            yield parents[-1], _case(element, parents[-1])
             element.clear()
         elif element.tag in ("failure", "error") and parents[-1].tag == "testsuite":
             holder = Element("testcase", name=parents[-1].get("name", ""))  # the suite's own set-up failed
             holder.append(element)
-            yield _case(holder, parents[-1])
+            yield parents[-1], _case(holder, parents[-1])
+
+
+def _mark_flaky(found: list[tuple[Element, Case]]) -> list[Case]:
+    """Mark failed attempts whose retry passed. Gradle and gotestsum list each attempt as its own case."""
+    attempts: dict[tuple[Element, str], list[Case]] = defaultdict(list)
+    for suite, case in found:
+        if _may_list_attempts(suite, case):
+            attempts[suite, case.id].append(case)
+    # A passing test is not retried. If one is listed twice, names in that suite repeat for another reason.
+    ambiguous = {suite for (suite, _), cases in attempts.items() if len(cases) > 1 and not cases[0].failed}
+    flaky = {
+        key for key, cases in attempts.items() if key[0] not in ambiguous and cases[-1].status == "passed"
+    }
+    return [
+        replace(case, flaky=True) if case.failed and (suite, case.id) in flaky else case
+        for suite, case in found
+    ]
+
+
+def _may_list_attempts(suite: Element, case: Case) -> bool:
+    """Whether a repeated name may be a retry. In a JavaScript file, two tests can simply share a title."""
+    is_class_or_package = f"/{suite.get('name')}".endswith(f"/{case.classname}")
+    is_surefire = any("surefire" in value for value in suite.attrib.values())  # it writes <flakyFailure>
+    return is_class_or_package and not is_surefire and not _SOURCE_FILE.fullmatch(case.classname)
 
 
 def _case(element: Element, suite: Element) -> Case:

@@ -1,4 +1,4 @@
-"""What a parser sees in a log."""
+"""A failure that a parser found in a log."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -11,7 +11,7 @@ class Weight(IntEnum):
     DIAGNOSTIC = 1  # from a compiler, a linter or a formatter
     VERDICT = 2  # a tool's own summary: tests failed, too little coverage, a stale lock file
     CRASH = 3  # an exception, which a network or a missing secret can cause too
-    ERROR = 4  # any other line that speaks of an error
+    ERROR = 4  # any other line that mentions an error
 
 
 @dataclass(slots=True)
@@ -24,6 +24,11 @@ class LogMatch:
     path: str | None = None
     line: int | None = None
     message: str | None = None
+
+    @property
+    def start(self) -> int:
+        """The offset, in its step's output, of the line that was recognised."""
+        return self.offset + self.lead
 
     @property
     def key(self) -> tuple[object, ...]:

@@ -163,6 +163,13 @@ def _go_verbose_output(text: str, test: LogMatch) -> LogMatch | None:
     return None
 
 
+def _nextest(text: str) -> Iterator[LogMatch]:
+    """The test harness's own output comes before the panic that explains the failure."""
+    for test in _read(formats.NEXTEST, text):
+        panic = re.search(r"\n *thread '.* panicked at", test.block)
+        yield _complete(test, test.block[panic.start() :]) if panic else test
+
+
 def _bun(text: str) -> Iterator[LogMatch]:
     """Bun prints the error first and the test's name last."""
     previous = 0
@@ -191,7 +198,7 @@ def _eslint(form: Format, text: str) -> Iterator[LogMatch]:
 
 
 def error_lines(text: str, since: int = 0) -> Iterator[LogMatch]:
-    """The general fallback: lines that speak of an error, each with a few lines around it."""
+    """The general fallback: lines that mention an error, each with a few lines around it."""
     seen: set[str] = set()
     for start in sorted({start for stem in formats.ERROR_STEMS for start in _lines_with(stem, text, since)}):
         line = text[start : start + MAX_LINE].partition("\n")[0]
@@ -231,6 +238,7 @@ PARSERS: list[Callable[[str], Iterator[LogMatch]]] = [
     _jest,
     _vitest,
     _go,
+    _nextest,
     _bun,
     partial(_eslint, formats.ESLINT),
     partial(_eslint, formats.ESLINT_WARNING),

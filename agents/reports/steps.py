@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from agents.reports.log_match import LogMatch, Weight
 from agents.reports.parsers import PARSERS, error_lines
+from agents.reports.retries import RetryReader
 
 PIECE = 1_500_000  # characters that are parsed at once
 OVERLAP = 60_000  # parsed again with the next piece, so that no block is cut in two
@@ -35,6 +36,8 @@ class Step:
     echoed: str | None = None  # the last command that a shell echoed
     text: str = ""  # the end of the output
     offset: int = 0  # of `text` in the output
+    retries_end: int = 0  # errors before this offset were those of tests that passed on a retry
+    _retries: RetryReader = field(default_factory=RetryReader)
     _seen: dict[Weight, dict[tuple[object, ...], LogMatch]] = field(default_factory=dict)
 
     def add(self, text: str) -> None:
@@ -50,12 +53,16 @@ class Step:
             self._drop(keep)
 
     def log_matches(self) -> list[LogMatch]:
-        """Everything seen in the step, in order. Call it once the step is complete."""
+        """The complete step's failures, in order, without the tests that passed on a retry."""
         self._parse(before=len(self.text))
         self._drop(max(0, self.text.find("\n", max(0, len(self.text) - 2 * OVERLAP))))
-        return sorted(
-            (s for seen in self._seen.values() for s in seen.values()), key=lambda s: s.offset + s.lead
-        )
+        retried = self._retries.result()
+        found = [each for seen in self._seen.values() for each in seen.values()]
+        found = [each for each in found if each.test not in retried.flaky]
+        if not any(each.weight == Weight.TEST for each in found):
+            self.retries_end = retried.end
+        found = [each for each in found if each.weight <= Weight.DIAGNOSTIC or each.start >= self.retries_end]
+        return sorted(found, key=lambda each: each.start)
 
     def _drop(self, count: int) -> None:
         self.text, self.offset = self.text[count:], self.offset + count
@@ -72,9 +79,13 @@ class Step:
             self.echoed = echoed[-1]
         for parser in PARSERS:
             self._keep(parser(self.text), before)
-        # Once a tool's own format has spoken, other talk of errors matters only near the end.
-        spoken = Weight.TEST in self._seen or Weight.DIAGNOSTIC in self._seen
-        self._keep(error_lines(self.text, max(0, len(self.text) - ENDING) if spoken else 0), before)
+        if Weight.TEST in self._seen:
+            self._retries.read(self.text, self.offset, before)
+        else:
+            self._retries.read_passing_runs(self.text, self.offset)
+        # Once a test or compiler failure is found, other error lines matter only near the end.
+        recognised = Weight.TEST in self._seen or Weight.DIAGNOSTIC in self._seen
+        self._keep(error_lines(self.text, max(0, len(self.text) - ENDING) if recognised else 0), before)
 
     def _keep(self, log_matches: Iterator[LogMatch], before: int) -> None:
         for log_match in log_matches:
@@ -84,7 +95,7 @@ class Step:
             if len(seen) == MAX_LOG_MATCHES:
                 if log_match.weight <= Weight.DIAGNOSTIC:
                     return
-                del seen[next(iter(seen))]  # of vague errors, the latest say most
+                del seen[next(iter(seen))]  # among vague errors, keep the latest
             log_match.offset += self.offset
             seen[log_match.key] = log_match
 

@@ -1,4 +1,4 @@
-"""Says what failed in a CI log or a test report, and whether a patch could mend it."""
+"""Says what failed in a CI log or a test report, and whether a patch could fix it."""
 
 import codecs
 import re
@@ -29,8 +29,8 @@ Redact = Callable[[str], str]
 
 MAX_MESSAGE = 500
 MAX_COMMAND = 4_000
-MAX_FAILED_STEPS = 24  # that are kept of one log
-CAUSE_LINES = 40  # a cause further from the end of its step was survived
+MAX_FAILED_STEPS = 24  # the most that are kept from one log
+CAUSE_LINES = 40  # only a step's last lines can give the cause: it carried on after earlier errors
 _XML = re.compile(r"\s*<(?:\?xml|testsuite|!--|!DOCTYPE test)")
 # In source code this would match ordinary assignments. In a log it is a value that was printed.
 _ASSIGNED = re.compile(
@@ -122,7 +122,8 @@ def _read(step: Step) -> _Reading:
     log_matches = step.log_matches()
     reading = _Reading(step, log_matches, None)
     if reading.weight > Weight.VERDICT:
-        tail = [line for line in step.text[-20_000:].split("\n") if line.strip()][-CAUSE_LINES:]
+        ending = step.text[max(0, step.retries_end - step.offset) :][-20_000:]
+        tail = [line for line in ending.split("\n") if line.strip()][-CAUSE_LINES:]
         tail = [line for line in tail if "total=0" in line or not is_harmless(line)]
         errors = [log_match.message or "" for log_match in log_matches[-2:]]
         reading.cause = find_cause([*errors, *tail, step.last_error, step.exit])
@@ -147,7 +148,7 @@ def _failed_steps(steps: Iterator[Step]) -> list[_Reading]:
 
 
 def _to_blame(job: list[_Reading]) -> list[_Reading]:
-    """Of one job's failed steps, those that matter: some may fail, and some fail because another did."""
+    """Pick the steps that made a job fail. Others are allowed to fail, or fail as a consequence."""
     if sure := [reading for reading in job if reading.weight <= Weight.VERDICT]:
         return sure
     scripts = [reading for reading in job if reading.step.exit]
@@ -211,7 +212,7 @@ def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]
 
 
 def _most_telling(log_matches: list[LogMatch]) -> list[LogMatch]:
-    """With no test or compiler to go by: exceptions and verdicts, or else the first and the last errors."""
+    """Pick exceptions and tools' summaries, or else the first and last error lines."""
     if strong := [s for s in log_matches if s.weight < Weight.ERROR]:
         distinct = {s.message: s for s in sorted(strong, key=lambda s: bool(s.path))}
         return sorted(distinct.values(), key=lambda s: (not s.path, -s.offset))[:5]
@@ -220,7 +221,7 @@ def _most_telling(log_matches: list[LogMatch]) -> list[LogMatch]:
 
 
 def _merged(log_matches: list[LogMatch]) -> list[LogMatch]:
-    """One match for each test, the fullest. A failed file gives way to its failed tests."""
+    """Keep the most detailed match for each test. Drop a failed file if its failed tests are listed."""
     best: dict[object, LogMatch] = {}
     for log_match in log_matches:
         key = log_match.test or log_match.key

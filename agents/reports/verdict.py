@@ -38,7 +38,7 @@ class Failure(BaseModel):
 class Triage(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    fixable: bool  # could a patch to the repository mend it?
+    fixable: bool  # could a patch to the repository fix it?
     kind: Kind | None = None  # why not
     explanation: str  # in Remend's own words, with nothing from the log
     rerun: bool = False  # could running it again help? A failing test that blames the network is both
