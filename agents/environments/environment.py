@@ -16,15 +16,15 @@ from agents.environments.config import RepoConfig
 from agents.environments.discovery import runners
 from agents.environments.discovery.command_files import CommandFiles
 from agents.environments.discovery.projects import Projects
-from agents.environments.discovery.suites import Suites
+from agents.environments.discovery.ranking import Suites
 from agents.environments.ecosystems import ECOSYSTEMS, Selection
 from agents.environments.execution.builds import Builds
 from agents.environments.execution.checkouts import Checkouts
-from agents.environments.execution.job import Job
+from agents.environments.execution.command_run import Job
 from agents.environments.execution.result_cache import cached_result
 from agents.environments.explanation import Explanation, explain
 from agents.environments.folder import Folder, identify, within
-from agents.environments.install.installer import Installer
+from agents.environments.install.install_cache import Installer
 from agents.environments.install.planner import Planner
 from agents.environments.install.provisioning import Channel, Toolchains
 from agents.environments.results import Case, Problem, Result, Suite

@@ -7,11 +7,11 @@ from functools import cache
 from agents.environments import advice, services
 from agents.environments.config import Override, RepoConfig, Service
 from agents.environments.discovery.projects import Projects
-from agents.environments.discovery.suites import Suites
+from agents.environments.discovery.ranking import Suites
 from agents.environments.ecosystems import Candidate, Project
 from agents.environments.folder import Folder, ancestors, within
 from agents.environments.install.inputs import is_source, shown_with_network
-from agents.environments.install.installer import Install, Installer
+from agents.environments.install.install_cache import Install, Installer
 from agents.environments.install.plans import Plan, Site, plan, script
 from agents.environments.install.provisioning import Toolchains
 from agents.environments.results import Problem, Suite

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agents.environments import Environment
-from agents.environments.install import installer
+from agents.environments.install import install_cache
 from agents.evidence import Reproducer, gather
 from tests.support.environments import changed, needs, statuses
 from tests.support.projects import PLAIN, PYTHON, package
@@ -68,7 +68,7 @@ def test_a_fork_reads_the_cache_and_never_fills_it(environment_of):
 
 
 def test_old_installs_are_evicted(environment_of, tmp_path, monkeypatch):
-    monkeypatch.setattr(installer, "MAX_CACHE_BYTES", 1)
+    monkeypatch.setattr(install_cache, "MAX_CACHE_BYTES", 1)
     first, second = (environment_of({"a": ""}, cache=tmp_path, config=MARKING) for _ in range(2))
     before = mark_again(first)
     mark_again(second)
