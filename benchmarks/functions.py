@@ -47,9 +47,14 @@ def failing(
         repository, str(clone.root), Config(), threading.Event(), fetch=fetch
     ) as opened:
         environment = opened(base, tuple(change.files))
-        suites = [environment.settle(suite) for suite in environment.suites(tests)[:1]]
-        failure = suites and environment.run_suite_once(tree, suites[0], within(suites[0], tests))
-        if not failure or blocker(failure) or succeeded(failure) or not environment.runs_tests(suites[0]):
+        suites = [environment.baseline_tests.choose(suite) for suite in environment.suites(tests)[:1]]
+        failure = suites and environment.results.cached(tree, suites[0], within(suites[0], tests))
+        if (
+            not failure
+            or blocker(failure)
+            or succeeded(failure)
+            or not environment.baseline_tests.runs_tests(suites[0])
+        ):
             yield None
             return
         code = Index(repository, settings.cache / "index").at(tree)

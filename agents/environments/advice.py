@@ -1,4 +1,4 @@
-"""The words for what can keep tests from running, with the lines of remend.yml that would mend it."""
+"""Messages for what can keep tests from running, with the lines of remend.yml that would fix it."""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +7,7 @@ import yaml
 
 from agents import text
 from agents.environments.folder import Folder
-from agents.environments.install.plans import Plan
 from agents.environments.results import Problem, Result, Suite
-from agents.sandbox import Finished
 from agents.workspace.git_rules import LFS_POINTER
 from agents.workspace.repository import SUBMODULE
 from agents.workspace.submodules import on_disk
@@ -27,28 +25,6 @@ def clip(output: str, limit: int) -> str:
 def config(folder: str, **keys: object) -> str:
     """Lines for remend.yml."""
     return yaml.safe_dump({"paths": {folder: keys}} if folder else keys, sort_keys=False, width=200)
-
-
-def failed_install(plan: Plan, finished: Finished) -> Problem:
-    what = "The `setup` command" if plan.custom else "Installing the dependencies"
-    where = f" in `{plan.folder.path}`" if plan.folder.path else ""
-    how = f"was stopped at {finished.limit}" if finished.limit else "failed"
-    when = (
-        ""
-        if plan.mode == "baseline"
-        else " with the changed manifests"
-        if plan.relocks
-        else " on the changed files"
-    )
-    guessed = not plan.custom and plan.mode == "baseline"
-    return Problem(
-        kind="install",
-        summary=f"{what}{where} {how}{when}.",
-        error=clip(finished.output, MAX_ERROR).strip(),
-        config=config(plan.folder.path, setup=plan.projects[0].package_manager.facts.example_setup)
-        if guessed
-        else "",
-    )
 
 
 def missing(program: str) -> Problem:
@@ -79,7 +55,7 @@ def no_tests() -> Problem:
 
 
 def lacking(top: Folder) -> Iterator[Problem]:
-    """What a checkout of this tree does not have."""
+    """Problems for the files that a checkout lacks: unfetched blobs, submodules and Git LFS content."""
     entries = top.repository.entries(top.tree)
     written = top.repository.entries(on_disk(top.repository, top.tree))
     if unfetched := [path for path, entry in entries.items() if entry.size < 0]:

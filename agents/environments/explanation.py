@@ -1,4 +1,4 @@
-"""How a suite is installed and run, part by part, with the files that each part came from."""
+"""Lists how a suite is installed and run, part by part, with the files that each part came from."""
 
 import re
 import textwrap
@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from shlex import quote
 
-from agents.environments.config import RepoConfig
-from agents.environments.install.planner import Needs, Planner
+from agents.environments.ecosystems import Project
+from agents.environments.environment import Environment
 from agents.environments.results import Suite
 
 CONFIGURED = "remend.yml"
@@ -33,15 +33,19 @@ class Explanation:
         return "\n".join(map(str, self.parts))
 
 
-def explain(suite: Suite, planner: Planner, checks: Sequence[Suite], config: RepoConfig) -> Explanation:
-    needs = planner.for_suite(suite)
-    scopes = [held for _, held in config.scopes(suite.folder)]
-    parts = [*_installs(suite, planner, needs, config)]
-    layers = [(each.env, each.source) for each in needs.candidates] + [(s.env, CONFIGURED) for s in scopes]
+def explain(environment: Environment, suite: Suite) -> Explanation:
+    """Each part of a suite's install and run, with the files that it came from."""
+    spec, ranking = environment.discovery.spec_for_suite(suite), environment.discovery.ranking
+    option = ranking.option_of(suite)
+    candidates = [option.candidate] if option else filter(None, map(ranking.in_use, spec.projects))
+    checks = [check for check in environment.checks([suite.folder]) if check.folder == suite.folder]
+    scopes = [override for _, override in environment.config.scopes(suite.folder)]
+    parts = [*_installs(environment, suite, spec.projects)]
+    layers = [(each.env, each.source) for each in candidates] + [(s.env, CONFIGURED) for s in scopes]
     for env, source in layers:
         text = " ".join(f"{name}={quote(value)}" for name, value in env.items())
         parts += [Part("env", text, source)] if env else []
-    for service in planner.services(needs):
+    for service in spec.services:
         source = CONFIGURED if any(service in held.services for held in scopes) else suite.source
         parts.append(Part("service", service.start.splitlines()[-1].removeprefix("exec "), source))
     parts.append(Part("test", suite.command, suite.source or CONFIGURED))
@@ -49,10 +53,12 @@ def explain(suite: Suite, planner: Planner, checks: Sequence[Suite], config: Rep
     return Explanation(suite, parts)
 
 
-def _installs(suite: Suite, planner: Planner, needs: Needs, config: RepoConfig) -> Iterator[Part]:
-    given = config.command("setup", suite.folder)
-    for project in needs.projects:
-        yield from (Part("toolchain", str(each), each.source) for each in planner.requirements(project))
+def _installs(environment: Environment, suite: Suite, projects: Sequence[Project]) -> Iterator[Part]:
+    given = environment.config.command("setup", suite.folder)
+    for project in projects:
+        yield from (
+            Part("toolchain", str(each), each.source) for each in environment.installer.requirements(project)
+        )
         if project.steps.install and not given:
             script = project.steps.install.replace('bash "$REMEND_PROBES/pip_optional.sh"', "uv pip install")
             yield Part("install", re.sub(r" \|\| .*", "", script), project.steps.source)  # less its fallbacks

@@ -1,7 +1,7 @@
 """What running a command in a repository gives back. Failures are data here, never exceptions."""
 
 from shlex import quote
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict
 
@@ -71,6 +71,9 @@ class Result(Record):
     cases: tuple[Case, ...] | None = None  # None: no runner was recognised, so only the exit code tells
     trace: tuple[str, ...] = ()  # the names of what the command made in the folder $REMEND_TRACE
     problems: tuple[Problem, ...] = ()
+
+    def with_problems(self, *problems: Problem) -> Self:
+        return self.model_copy(update={"problems": (*self.problems, *problems)})
 
     @property
     def passed(self) -> int:

@@ -29,7 +29,9 @@ def passes_already(environment: Environment, tree: str, conflicts: Collection[st
     suites = [suite for suite in environment.suites(files) if within(suite, files)]
     if not suites:
         return []
-    result = joined([environment.observe_suite(before, suite, within(suite, files)) for suite in suites])
+    result = joined(
+        [environment.results.observe_suite(before, suite, within(suite, files)) for suite in suites]
+    )
     if blocker(result) or result.limit:
         return []
     if result.cases is None:

@@ -21,7 +21,7 @@ def failing_test(environment: Environment, command: str, files: Changes) -> Fail
     tree, reproducer = repository.tree_with(baseline, files), Reproducer(command, tuple(files))
     if objection := check_reproducer(environment, tree, reproducer, may_be_flaky=False):
         return objection
-    result = environment.observe(Change(repository, baseline, tree).base_with_tests(files), command)
+    result = environment.results.observe(Change(repository, baseline, tree).base_with_tests(files), command)
     if problem := blocker(result):
         return f"The test could not run. {problem.summary}"
     return FailingTest(

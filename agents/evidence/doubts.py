@@ -129,7 +129,7 @@ def _changes_how_old_tests_run(environment: Environment, change: Change) -> bool
 
     The old tests are then run on the new code too, and that is compared with the baseline's whole suite.
     """
-    if environment.with_baseline_runner(change.tree) != change.tree:
+    if environment.discovery.with_baseline_runner(change.tree) != change.tree:
         return True
     with_tests = {test.path for test in change.edits.new_tests}
     for file in change.test_files:
@@ -141,7 +141,11 @@ def _changes_how_old_tests_run(environment: Environment, change: Change) -> bool
 
 def _may_affect_any_test(environment: Environment, change: Change, file: FileChange) -> bool:
     """Whether the edit may take tests away from other files. Product code, tests and prose do not."""
-    if environment.is_runner_config(file.path) or environment.is_manifest(file.path) or not file.new_file:
+    if (
+        environment.discovery.is_runner_config(file.path)
+        or environment.discovery.is_manifest(file.path)
+        or not file.new_file
+    ):
         return True
     if file in change.test_files:
         return False

@@ -35,7 +35,7 @@ def run_own_tests(environment: Environment, change: Change, progress: Callable[[
     paths = list(dict.fromkeys(test.path for test in change.edits.written if test not in successors))
     for suite in environment.suites(list(change.files)) if paths and not environment.sandbox.problem else ():
         files = within(suite, paths)
-        if files and environment.can_narrow(change.tree, suite, files):
+        if files and environment.discovery.can_narrow(change.tree, suite, files):
             progress("Running the change's new tests")
             result = environment.run_suite(change.tree, suite, files=files)
             if names := _confirmed(environment, change, suite, files, failing_new_tests(change, result)):
@@ -47,8 +47,8 @@ def _confirmed(
     environment: Environment, change: Change, suite: Suite, files: list[str], names: list[str]
 ) -> list[str]:
     """Those that fail again, under each command that the project may need, and that its suite would run."""
-    for each in (suite, *environment.alternatives(suite)):
-        if not names or not environment.can_narrow(change.tree, each, files):
+    for each in (suite, *environment.discovery.ranking.alternatives(suite)):
+        if not names or not environment.discovery.can_narrow(change.tree, each, files):
             return []
         failing = with_status(environment.run_suite(change.tree, each, files=files), "failed")
         names = [name for name in names if name in failing]

@@ -82,7 +82,9 @@ class PartialBaseline:
         def run() -> Result:
             return self.environment.run_suite(self.change.base, self.suite, files=files, cases=cases)
 
-        result = run() if cases else self.environment.observe_suite(self.change.base, self.suite, files)
+        result = (
+            run() if cases else self.environment.results.observe_suite(self.change.base, self.suite, files)
+        )
         if result.blocked or result.limit or result.cases is None:
             return None
         return by_id(self.declared.matched(result, self.after, run))

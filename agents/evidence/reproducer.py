@@ -68,7 +68,7 @@ def misplaced(environment: Environment, change: Change, reproducer: ProofSource)
 
 def _declares_dependencies(environment: Environment, change: Change, path: str) -> bool:
     """A new test may need a library, so a manifest may change along with the tests."""
-    return bool(change.test_paths) and environment.is_manifest(path)
+    return bool(change.test_paths) and environment.discovery.is_manifest(path)
 
 
 def run_before(
@@ -79,10 +79,10 @@ def run_before(
     Returns the run, and whether it took repeats to see it fail.
     """
     tree, command = change.base_with_tests(reproducer.paths), reproducer.command or ""
-    first = environment.observe(tree, command)
+    first = environment.results.observe(tree, command)
     if not (may_be_flaky and first.passed and succeeded(first)):
         return first, False
-    failure = find_failure(first, lambda attempt: environment.observe(tree, command, attempt))
+    failure = find_failure(first, lambda attempt: environment.results.observe(tree, command, attempt))
     return failure or first, failure is not None
 
 
@@ -221,7 +221,8 @@ def _has_only_exit_codes(environment: Environment, reproducer: ProofSource) -> b
         return True
     suites = environment.suites(reproducer.paths)
     return all(
-        on_baseline(environment, environment.settle(suite, observed=True)).cases is None for suite in suites
+        on_baseline(environment, environment.baseline_tests.choose(suite, observed=True)).cases is None
+        for suite in suites
     )
 
 
@@ -232,7 +233,7 @@ def _why_exit_code_fails(environment: Environment, reproducer: ProofSource, befo
             "Write the test in the repository's own framework, and give the command that runs it."
         )
     spoiled = environment.repository.tree_with(before.tree, dict.fromkeys(reproducer.paths, NONSENSE))
-    if _gist(environment.observe(spoiled, before.command)) == _gist(before):
+    if _gist(environment.results.observe(spoiled, before.command)) == _gist(before):
         return (
             "The command fails in the same way whatever the reproducer's files hold, so it does not run them."
         )

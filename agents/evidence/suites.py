@@ -40,7 +40,7 @@ class SuiteRun:
 
 
 def on_baseline(environment: Environment, suite: Suite, files: Sequence[str] = ()) -> Result:
-    return environment.observe_suite(environment.baseline, suite, files)
+    return environment.results.observe_suite(environment.baseline, suite, files)
 
 
 def within(suite: Suite, paths: Sequence[str]) -> list[str]:
@@ -71,7 +71,7 @@ class SuiteRunner:
             self._run_suite(suite)
         # The projects that use the changed code get the time of one command between them.
         deadline = time.monotonic() + environment.sandbox.options.limits.seconds
-        for suite in environment.dependent_suites(changed):
+        for suite in environment.discovery.dependent_suites(changed):
             if time.monotonic() > deadline:
                 self._skip_dependent(suite, "there was no time left to run it")
             else:
@@ -84,14 +84,14 @@ class SuiteRunner:
         if suite in self._runs:  # members may share their workspace's suite
             return
         self._progress(f"Running `{suite.from_root}` on the change")
-        if suite.rank == 0 and not environment.has_observed(environment.baseline, suite):
+        if suite.rank == 0 and not environment.results.has_observed(environment.baseline, suite):
             after = self._run_on_change(suite)
             if run := self._with_baseline_in_part(suite, after):
                 self.findings += setup_findings(after.problems)
                 self._runs[suite] = [run]
                 return
             self._progress(f"Running `{suite.from_root}` without the change")
-        settled = environment.settle(suite, observed=True)
+        settled = environment.baseline_tests.choose(suite, observed=True)
         if settled in self._runs:
             return
         if is_dependent and not on_baseline(environment, settled).ran_tests:

@@ -93,7 +93,9 @@ class RunTable:
     def before(self) -> Result:
         """The change's tests on the old code."""
         asked = self._asked_before
-        results = [self.environment.observe_suite(self.before_tree, run.suite, files) for run, files in asked]
+        results = [
+            self.environment.results.observe_suite(self.before_tree, run.suite, files) for run, files in asked
+        ]
         return (
             self.declared.matched(joined(results), self.after, self.run_before_again) if asked else self.after
         )
@@ -105,7 +107,7 @@ class RunTable:
     @cached_property
     def old_tests_tree(self) -> str:
         """The changed code, with the baseline's tests and runner configuration."""
-        return self.change.with_old_tests(self.environment.with_baseline_runner(self.change.tree))
+        return self.change.with_old_tests(self.environment.discovery.with_baseline_runner(self.change.tree))
 
     @cached_property
     def old_tests_runs(self) -> list[tuple[SuiteRun, Sequence[str], Result]]:
@@ -183,7 +185,7 @@ class RunTable:
         acting = [
             file
             for file in (change.files[path] for path in differing if path in change.files)
-            if self.environment.is_runner_config(file.path) or not only_adds_tests(change, file)
+            if self.environment.discovery.is_runner_config(file.path) or not only_adds_tests(change, file)
         ]
         if not acting:
             return None

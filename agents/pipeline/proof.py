@@ -114,7 +114,7 @@ def _rerun(
         return None
     then, now = ctx.environment(earlier.baseline), ctx.environment(files.baseline)
     reproducer = work.reproducer_for(remark.check, command, ())
-    before = then.observe(earlier.tree, command)
+    before = then.results.observe(earlier.tree, command)
     if blocker(before) or reproducing.why_no_failure(then, reproducer, before):
         return None
     after = now.test(files.tree, command)

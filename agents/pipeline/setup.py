@@ -36,17 +36,18 @@ def bring_up(ctx: RunContext) -> RunContext:
         ctx.setups.keep(done.folder, Override.model_validate(done.found))
     here = ctx.environment(run.baseline_at(run.tip))
     is_early = ctx.setups and not (run.ending or run.all(Proof) or run.setup_lines)
-    in_doubt = is_early and not any(map(here.is_known_to_run, here.suites()))
+    in_doubt = is_early and not any(map(here.baseline_tests.is_known_to_run, here.suites()))
     if run.task.workflow in READ_ONLY and not in_doubt:
         return ctx
-    baseline = here.start_baseline()
+    here.baseline_tests.start()
 
     def ready(patiently: bool = False) -> None:
         nonlocal in_doubt
-        if in_doubt and baseline.wait(None if patiently else DOUBTFUL_SECONDS):
+        if in_doubt and here.baseline_tests.wait(None if patiently else DOUBTFUL_SECONDS):
             in_doubt = False
             _mend(ctx, here)
-            ctx.environment(here.baseline).start_baseline()  # It is another one, if the config has changed.
+            # The setup agent may have changed the config, which gives another environment.
+            ctx.environment(here.baseline).baseline_tests.start()
 
     if not here.suites():  # There is nothing to wait for, so the first prompt can say how tests run.
         ready(patiently=True)
@@ -71,7 +72,7 @@ def _mend(ctx: RunContext, here: Environment) -> None:
 def _untested_folder(environment: Environment) -> str | None:
     """Where there are tests near the work, and no command that is known to run any."""
     suites = environment.suites()
-    if any(map(environment.runs_tests, suites)):
+    if any(map(environment.baseline_tests.runs_tests, suites)):
         return None
     folder = suites[0].folder if suites else ""
     files = (path for path in environment.repository.entries(environment.baseline) if within(path, folder))

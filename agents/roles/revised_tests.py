@@ -75,7 +75,7 @@ def _test_dependencies(ctx: RunContext, change: Change, baseline: str) -> list[s
             names |= set(_NAME.findall(file.new_text)) - set(_NAME.findall(file.old_text))
         return names
 
-    manifests = list(filter(ctx.environment(baseline).is_manifest, change.files))
+    manifests = list(filter(ctx.environment(baseline).discovery.is_manifest, change.files))
     code = [file.path for file in change.code_files if file.path not in manifests]
     only_in_tests = new_names(change.test_paths) - new_names(code) if manifests else set()
     return [path for path in manifests if new_names([path]) & only_in_tests]

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from agents.environments import Environment, Override, Result
+from agents.environments.explanation import explain
 from agents.environments.folder import within
 from agents.errors import ToolError
 from agents.evidence.reproducer import NONSENSE
@@ -47,13 +48,13 @@ def override_of(commands: Commands) -> Override:
 def facts(ctx: ToolContext) -> dict[str, Any]:
     environment, folder = ctx.environment, _folder(ctx)
     files = [path for path in ctx.files.repository.entries(ctx.files.tree) if within(path, folder)]
-    results = map(partial(environment.run_suite_once, environment.baseline), environment.suites())
+    results = map(partial(environment.results.cached, environment.baseline), environment.suites())
     return {
         "folder": folder,
         "programs": list(filter(environment.sandbox.which, PROGRAMS.split())),
         "files": sorted(files, key=lambda path: path.count("/"))[:MAX_LISTED],
         "tests": [path for path in files if is_test(path)][: MAX_LISTED // 5],
-        "plans": [str(environment.explain(suite)) for suite in environment.suites()],
+        "plans": [str(explain(environment, suite)) for suite in environment.suites()],
         "failures": [f"$ {result.command}\n{_told(result)}" for result in results],
     }
 
@@ -62,7 +63,7 @@ def accept(ctx: ToolContext, commands: Commands) -> str:
     """Code decides that the commands work: tests run and pass, and the command notices when they cannot."""
     with _trying(ctx, override_of(commands)) as environment:
         [suite], repository = environment.suites(), environment.repository
-        result = environment.run_suite_once(environment.baseline, suite)
+        result = environment.results.cached(environment.baseline, suite)
         if not result.works or (result.limit and not result.passed):
             raise ToolError(f"That does not run the tests and see them pass.\n{_told(result)}")
         tests = [p for p in repository.entries(ctx.files.tree) if is_test(p) and within(p, suite.folder)]

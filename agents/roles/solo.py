@@ -25,7 +25,7 @@ def accept(ctx: ToolContext, fix: Fix) -> None:
     fix.test_paths = [clean_path(path) for path in fix.test_paths]
     tests = Change(ctx.files.repository, ctx.files.baseline, ctx.files.tree).test_paths
     others = [path for path in fix.test_paths if not (is_test(path) or path in tests)]
-    if others := [path for path in others if not (tests and ctx.environment.is_manifest(path))]:
+    if others := [path for path in others if not (tests and ctx.environment.discovery.is_manifest(path))]:
         raise ToolError(f"test_paths may name only test files, and these are not: {', '.join(others)}")
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from agents.environments import Environment, Problem, Result, Suite
-from agents.environments.explanation import CONFIGURED, Part
+from agents.environments.explanation import CONFIGURED, Part, explain
 from agents.text import printable
 from bot.assembly import Services, make_redactor
 from bot.config import load_local_config
@@ -41,9 +41,9 @@ def _examine(clone: LocalClone, settings: Settings) -> bool:
         results = []
         for suite in suites:
             print(f"Running the tests in {printable(suite.folder or '.')}", file=sys.stderr)
-            suite = environment.settle(suite)
-            results.append(environment.run_suite_once(environment.baseline, suite))
-            text = str(environment.explain(suite))
+            suite = environment.baseline_tests.choose(suite)
+            results.append(environment.results.cached(environment.baseline, suite))
+            text = str(explain(environment, suite))
             if suite.folder in kept:
                 text = text.replace(f"(from {CONFIGURED})", "(from the setup agent)")
             show("\n".join([str(Part("folder", suite.folder or ".")), text, *_outcome(results[-1]), " "]))
@@ -53,7 +53,7 @@ def _examine(clone: LocalClone, settings: Settings) -> bool:
 
 def _suites(environment: Environment) -> list[Suite]:
     """A project with no test files has a command only for the tests that it may get."""
-    return [suite for suite in environment.suites() if environment.expects_tests(suite)]
+    return [suite for suite in environment.suites() if environment.discovery.expects_tests(suite)]
 
 
 def _outcome(result: Result) -> list[str]:

@@ -1,6 +1,5 @@
-"""Which commands test and check a path: those configured, or else those that its projects suggest."""
+"""Orders each project's candidate test commands, and remembers which of them worked."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,9 +11,6 @@ from agents.environments.discovery.projects import Projects
 from agents.environments.ecosystems import Candidate, Project
 from agents.environments.folder import within
 from agents.environments.results import Result, Suite
-
-MAX_DEPENDENTS = 20
-_ILLUSTRATES = re.compile(r"(^|/)(examples?|docs?|website|playground|bench\w*|templates?)(/|$)")
 
 
 @dataclass(frozen=True)
@@ -37,9 +33,11 @@ class Option:
         return digest(self.suite.model_dump())
 
 
-class Suites:
-    def __init__(self, projects: Projects, config: RepoConfig, memory: Path, shared: bool) -> None:
-        """`memory` is the folder that says which candidates worked. Unless `shared`, it is only read."""
+class Ranking:
+    def __init__(
+        self, projects: Projects, config: RepoConfig, memory: Callable[[], Path], shared: bool
+    ) -> None:
+        """`memory` gives the folder that records which candidate worked. Unless `shared`, it is only read."""
         self._projects = projects
         self._config = config
         self._memory = memory
@@ -48,31 +46,16 @@ class Suites:
         self._ranked: dict[Project, list[Option]] = {}
         self._by_suite: dict[Suite, Option] = {}
 
-    def tests(self, paths: Sequence[str]) -> list[Suite]:
-        given = dict.fromkeys(filter(None, (self._config.command("test", path) for path in paths)))
-        changed = self._projects.changed_by([p for p in paths if not self._config.command("test", p)])
-        found = (option.suite for project in changed for option in self.options(project)[:1])
-        return [*(Suite(folder=folder, command=command) for folder, command in given), *found]
-
-    def dependents(self, paths: Sequence[str]) -> list[Suite]:
-        """The suites of the projects that use what these paths change, less those of the paths themselves."""
-        own, found = self.tests(paths), []
-        for project in self._projects.depending_on(paths):
-            if given := self._config.command("test", project.folder.path):
-                found.append(Suite(folder=given[0], command=given[1]))
-            elif project.has_tests and not _ILLUSTRATES.search(project.folder.path):
-                found += [option.suite for option in self.options(project)[:1]]
-        return [suite for suite in dict.fromkeys(found) if suite not in own][:MAX_DEPENDENTS]
-
-    def checks(self, paths: Sequence[str]) -> list[Suite]:
-        given = dict.fromkeys(filter(None, (self._config.command("check", path) for path in paths)))
-        changed = self._projects.changed_by([p for p in paths if not self._config.command("check", p)])
-        found = {(o := Option(project, each)).suite: o for project in changed for each in project.checks}
-        self._by_suite |= found
-        return [*(Suite(folder=folder, command=command) for folder, command in given), *found]
+    def checks(self, project: Project) -> list[Suite]:
+        options = [Option(project, candidate) for candidate in project.checks]
+        self._by_suite |= {option.suite: option for option in options}
+        return [option.suite for option in options]
 
     def options(self, project: Project) -> list[Option]:
-        """The one that last worked comes first. Some workspaces can be tested only from their root."""
+        """The ways to test a project, the one that last worked first.
+
+        Its workspace's come after its own, since some workspaces can be tested only from their root.
+        """
         if project not in self._options:
             pairs = [(build, each) for build in self._projects.builds(project) for each in build.tests]
             options = [Option(build, candidate, rank) for rank, (build, candidate) in enumerate(pairs)]
@@ -81,14 +64,15 @@ class Suites:
                 self.options(workspace)
                 options += self._ranked[workspace]
             self._ranked[project] = list(options)
+            record = self._record(options)
             with suppress(OSError, ValueError):
-                worked = self._record(options).read_text()
+                worked = record.read_text()
                 options.sort(key=lambda option: option.key != worked)
             self._options[project] = options
         return self._options[project]
 
     def option_of(self, suite: Suite) -> Option | None:
-        """For a suite or a check that was discovered."""
+        """Where a discovered suite or check came from. None for one that was configured."""
         return self._by_suite.get(suite)
 
     def alternatives(self, suite: Suite) -> list[Suite]:
@@ -103,7 +87,7 @@ class Suites:
             return None
         return next((option.candidate for option in self.options(project)), None)
 
-    def settle(self, suite: Suite, run: Callable[[Suite], Result], afresh: bool = False) -> Suite:
+    def choose(self, suite: Suite, run: Callable[[Suite], Result], afresh: bool = False) -> Suite:
         """The first of a project's candidates that works when `run`, or else the one that passes most.
 
         The one that last worked is tried first, unless `afresh`.
@@ -127,11 +111,11 @@ class Suites:
         return option.suite
 
     def _record(self, options: Sequence[Option]) -> Path:
-        return self._memory / digest(sorted(option.key for option in options))
+        return self._memory() / digest(sorted(option.key for option in options))
 
 
 def _for_project(result: Result, option: Option, project: Project) -> Result:
-    """A workspace's suite stands for a member's only as far as it runs that member's tests."""
+    """Keep only the member's own tests, if the suite is that of its whole workspace."""
     if option.project.folder == project.folder:
         return result
     own = (case for case in result.cases or () if within(case.file or "", project.folder.path))

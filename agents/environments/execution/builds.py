@@ -7,7 +7,6 @@ no repository's code at all.
 
 import os
 import subprocess
-import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -16,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.environments.cache import digest, exclusive
+from agents.environments.runtime import Runtime
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, in_use, remove
 
@@ -25,8 +25,8 @@ _TESTS_BEGAN = ".remend-tests-began"  # left in a build folder by the probe for 
 
 @dataclass(frozen=True)
 class Build:
-    toolchain: str  # stands for the compiler
-    project: str  # and for the project and its install
+    toolchain: str  # hash of the compiler
+    project: str  # hash of the project and its install
     settings: str  # hash of what the tool does not track; each value has a folder of its own
     other_files: str  # hash of all but edits to sources; when it changes, the project's code is built again
     cache_file: str  # what the tool found out about one tree, and must find out again for another
@@ -35,25 +35,14 @@ class Build:
 
 
 class Builds:
-    def __init__(
-        self,
-        baseline_tree: str,
-        cache: Path,
-        common: Path,
-        scratch: Path,
-        sandbox_key: str,
-        shared: bool,
-        cancel: threading.Event | None,
-    ) -> None:
-        """`cache` is one repository's, and only read unless `shared`. `common` is all repositories'."""
+    def __init__(self, runtime: Runtime, baseline_tree: str, common: Path | None) -> None:
+        """`common` is the cache that all repositories share, if there is one."""
+        self._runtime = runtime
         self._baseline_tree = baseline_tree
-        self._cache = cache
-        self._common = common
-        self._scratch = scratch
-        self._sandbox_key = sandbox_key
+        self._cache = runtime.cache_dir / "builds"
+        self._common = common or self._cache
+        self._scratch = runtime.scratch / "builds"
         self._last_used: dict[Path, tuple[str, str]] = {}  # by folder, the tree and its `other_files`
-        self._shared = shared
-        self._cancel = cancel
 
     @contextmanager
     def lend(self, checkout: Checkout, for_suite: bool, for_model: bool) -> Iterator[Callable[[Build], Path]]:
@@ -65,7 +54,7 @@ class Builds:
         lent: set[Path] = set()
 
         def folder(build: Build) -> Path:
-            project = build.toolchain, build.project, self._sandbox_key
+            project = build.toolchain, build.project, self._runtime.sandbox_key
             kept = self._cache / digest(project, build.settings)
             separate = for_suite and build.remembers_options
             settings = None if for_model and build.remembers_options else build.settings
@@ -87,13 +76,13 @@ class Builds:
         finally:
             for place in lent:
                 _remove_test_output(place)
-        if self._shared and for_suite and checkout.tree == self._baseline_tree and new:
+        if self._runtime.shared_cache and for_suite and checkout.tree == self._baseline_tree and new:
             for kept, place in new.items():
                 _keep(place, kept)
             evict(self._cache, MAX_CACHE_BYTES)
 
     def _catch_up(self, build: Build, folder: Path, checkout: Checkout) -> None:
-        """Have the tool redo what it would take for done. Macros and build scripts may read any file."""
+        """Force a rebuild if a file that the tool does not track changed: macros may read any file."""
         tree, other_files = self._last_used.get(folder, (None, build.other_files))
         if other_files != build.other_files:
             checkout.make_newer_than(time.time_ns())
@@ -104,7 +93,7 @@ class Builds:
     def _warm_up(self, build: Build, folder: Path) -> None:
         if build.warm_up:
             kept = self._common / f"built-{build.toolchain}"
-            with in_use(kept), exclusive(self._common / f".{kept.name}", self._cancel):
+            with in_use(kept), exclusive(self._common / f".{kept.name}", self._runtime.cancel):
                 if not _restore(kept, folder) and build.warm_up(folder):
                     _keep(folder, kept)
 

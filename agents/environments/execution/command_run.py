@@ -1,7 +1,6 @@
-"""One command on one checkout, with its installs and services around it."""
+"""Runs one command on one checkout, with its installs mounted and its services started."""
 
 import os
-import threading
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
@@ -16,11 +15,12 @@ from agents.environments.ecosystems.base import BuildCache, InstallFacts
 from agents.environments.execution.builds import Build
 from agents.environments.execution.reports import files_in, printed_cases, read_cases
 from agents.environments.folder import Folder
-from agents.environments.install.planner import Part, Prepared
 from agents.environments.install.plans import in_folder
+from agents.environments.install.prepared import PreparedCommand, UsedInstall
 from agents.environments.results import Problem, Result
+from agents.environments.runtime import Runtime
 from agents.project.commands import Command
-from agents.sandbox import Finished, Sandbox
+from agents.sandbox import Finished
 from agents.workspace.checkout import Checkout
 from agents.workspace.command_changes import listing_step, read_changes
 
@@ -38,15 +38,14 @@ _NO_SERVICES = Problem(
 )
 
 
-class Job:
+class CommandRun:
     def __init__(
         self,
-        sandbox: Sandbox,
+        runtime: Runtime,
         checkout: Checkout,
         scratch: Path,
-        prepared: Prepared,
+        prepared: PreparedCommand,
         build_folder: Callable[[Build], Path],
-        cancel: threading.Event | None,
     ) -> None:
         """`build_folder` lends the folder that a compiler keeps its work in."""
         reports = scratch / "reports"
@@ -54,29 +53,29 @@ class Job:
         self._checkout = checkout
         self._top = Folder(checkout.repository, checkout.tree)
         self._prepared = prepared
-        self._builder = builder = CommandBuilder(sandbox, checkout, cancel)
+        self._builder = builder = CommandBuilder(runtime.sandbox, checkout, runtime.cancel)
         self._reports, self._reports_inside = reports, builder.mount(reports, "/remend/reports", "write")
         self._steps: list[str] = []
         self._build_folder = build_folder
-        self._cancel = cancel
+        self._cancel = runtime.cancel
         builder.add_toolchains(prepared.toolchains)
-        for part in prepared.parts:
-            self._use(part)
-        for project in prepared.projects:
-            if not any(project in part.projects for part in prepared.parts):  # it has nothing to install
+        for used in prepared.installs:
+            self._use(used)
+        for project in prepared.spec.projects:
+            if not any(project in used.projects for used in prepared.installs):  # it has nothing to install
                 self._activate(project, "", "")
             project.package_manager.activate(builder, project)
-        builder.configure(prepared.env)
-        for service in prepared.services:
+        builder.configure(prepared.spec.env)
+        for service in prepared.spec.services:
             self._add_step(
                 "service", join(["bash", f"{builder.probes}/service.sh", service.start, service.ready])
             )
 
     def run(self, command: str, seconds: float | None) -> Result:
-        """Problems are told in the output too, since that is what a model reads."""
+        """Run a model's command and read back its changes. Problems go in the output, which it reads."""
         self._steps.append(listing_step(f"{self._reports_inside}/listing"))
         result = self._execute(command, seconds)
-        installs = [part.install.entry / "files" for part in self._prepared.parts]
+        installs = [used.install.entry / "files" for used in self._prepared.installs]
         tree, left_out = read_changes(self._checkout, command, self._reports / "listing", installs)
         notes = "".join(
             f"[{problem.summary}]\n{problem.error}".strip() + "\n\n" for problem in result.problems
@@ -85,15 +84,16 @@ class Job:
         return result.model_copy(update={"output": output, "tree": tree, "left_out": left_out})
 
     def test(self, command: str, seconds: float | None, whole_output: bool) -> Result:
+        """Run a command with every test runner's reporter attached, and read the results."""
         self._builder.env["REMEND_REPORTS"] = self._reports_inside
         for ecosystem in ECOSYSTEMS:  # a script may start any runner
-            ecosystem.test_runner.attach(self._builder, self._prepared.projects, command)
+            ecosystem.test_runner.attach(self._builder, self._prepared.spec.projects, command)
         trace = self._reports.with_name("trace")
         trace.mkdir()
         self._builder.env["REMEND_TRACE"] = self._builder.mount(trace, "/remend/trace", "write")
         result = self._execute(command, seconds)
         patterns = [
-            p.test_runner.files.reports for p in self._prepared.projects if p.test_runner.files.reports
+            p.test_runner.files.reports for p in self._prepared.spec.projects if p.test_runner.files.reports
         ]
         cases = read_cases(self._reports, self._checkout.folder, self._top, patterns)
         if cases is None:
@@ -101,19 +101,19 @@ class Job:
         output = result.output if whole_output else advice.clip(result.output, MAX_OUTPUT)
         return result.model_copy(update={"output": output, "cases": cases, "trace": _names_in(trace)})
 
-    def _use(self, part: Part) -> None:
-        builder, install = self._builder, part.install
+    def _use(self, used: UsedInstall) -> None:
+        builder, install = self._builder, used.install
         prefix = builder.mount(install.entry / "prefix", f"/remend/{install.key}", "overlay")
         builder.env["PREFIX"] = prefix
-        if part.plan.custom:
+        if used.plan.custom:
             builder.prepend("PATH", f"{prefix}/bin")
-        for project in dict.fromkeys([*part.plan.projects, *part.projects]):
+        for project in dict.fromkeys([*used.plan.projects, *used.projects]):
             self._activate(project, prefix, install.key)
-        if part.plan.sees_files:
+        if used.plan.sees_files:
             self._checkout.make_newer_than(install.time_ns)
-        self._add_files(part)
-        if part.stale:
-            for project in part.plan.projects:
+        self._add_files(used)
+        if used.stale:
+            for project in used.plan.projects:
                 if link := in_folder(project.root.path, project.in_tree(self._top.tree).steps.link):
                     self._add_step("link", join(["bash", "-ec", link]))
 
@@ -132,7 +132,7 @@ class Job:
         build = Build(
             toolchain=digest(name, [toolchain.identity for toolchain in self._prepared.toolchains]),
             project=digest(owner, project.root.path, install, self._builder.root),
-            settings=digest(self._prepared.env, cache.key(self._top, self._prepared.command)),
+            settings=digest(self._prepared.spec.env, cache.key(self._top, self._prepared.spec.command)),
             other_files=self._top.all_but_edits_to(project.layout.sources),
             cache_file=cache.configure_cache,
             remembers_options=bool(cache.link),
@@ -151,15 +151,15 @@ class Job:
         builder.env |= facts.run_env
         return builder.run(f'set -e; cd "$(mktemp -d)"\n{script}').exit_code == 0
 
-    def _add_files(self, part: Part) -> None:
-        """Lay out what the install added to its checkout. The copy runs inside, where links are harmless."""
-        builder, files = self._builder, part.install.entry / "files"
+    def _add_files(self, used: UsedInstall) -> None:
+        """Copy in the files that the install generated. That runs in the sandbox, where links are safe."""
+        builder, files = self._builder, used.install.entry / "files"
         if not any(files.iterdir()):
             return
-        inside = quote(builder.mount(files, f"/remend/{part.install.key}-files"))
+        inside = quote(builder.mount(files, f"/remend/{used.install.key}-files"))
         skip = "--exclude=node_modules" if builder.sandbox.isolated else ""
         self._steps.append(f"tar -C {inside} {skip} -cf - . | tar -xkf - 2>/dev/null")
-        for path in part.install.made.modules:
+        for path in used.install.record.modules:
             place = self._checkout.folder / path
             if (
                 self._checkout.contains(place)
@@ -169,13 +169,13 @@ class Job:
                 builder.mount(files / path, f"{builder.root}/{path}", "overlay")
 
     def _add_step(self, name: str, command: str) -> None:
-        """A step that fails leaves its output behind, and the command still runs."""
+        """Add a step before the command. If it fails, its output is kept and the command still runs."""
         log = quote(f"{self._reports_inside}/{name}")
         self._steps.append(f"env -u REMEND_REPORTS {command} >{log}.log 2>&1 || mv {log}.log {log}.failed")
 
     def _execute(self, command: str, seconds: float | None) -> Result:
         builder, tree = self._builder, self._checkout.tree
-        if self._prepared.services and not builder.sandbox.isolated:
+        if self._prepared.spec.services and not builder.sandbox.isolated:
             return Result(command=command, exit_code=None, output="", tree=tree, problems=(_NO_SERVICES,))
         finished = builder.run("\n".join([*self._steps, f"exec bash -c {quote(command)}"]), seconds=seconds)
         output = (

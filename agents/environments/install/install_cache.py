@@ -9,7 +9,6 @@ import json
 import os
 import subprocess
 import threading
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +23,8 @@ from agents.environments.install.inputs import Inputs
 from agents.environments.install.lock_files import new_locks
 from agents.environments.install.plans import Plan
 from agents.environments.results import Problem, Record
-from agents.sandbox import Sandbox
+from agents.environments.runtime import Runtime
+from agents.sandbox import Finished
 from agents.sandbox.reads import watch_reads
 from agents.workspace.checkout import Checkout, version_tag
 from agents.workspace.eviction import evict, in_use, remove
@@ -35,7 +35,9 @@ FORMAT = 2
 _PARTS = ("prefix", "downloads", "files")
 
 
-class Made(Record):
+class InstallRecord(Record):
+    """The content of `install.json`."""
+
     modules: tuple[str, ...] = ()  # the node_modules folders, which are too large to copy
     locks: Changes = Field(default_factory=dict)
     withheld: tuple[str, ...] = ()  # lock files that name a mirror
@@ -45,35 +47,21 @@ class Made(Record):
 class Install:
     key: str
     entry: Path
-    made: Made
+    record: InstallRecord
     inputs: Inputs
     problem: Problem | None = None
 
     @property
     def time_ns(self) -> int:
-        """When it was over."""
+        """When the install finished."""
         return (self.entry if self.problem else self.entry / "install.json").stat().st_mtime_ns
 
 
-class Installer:
-    def __init__(
-        self,
-        sandbox: Sandbox,
-        sandbox_key: Callable[[], str],
-        baseline: str,
-        cache: Path,
-        scratch: Path,
-        shared: bool,
-        cancel: threading.Event | None,
-    ) -> None:
-        """Unless `shared`, the cache is only read, and new installs go to `scratch`."""
-        self._sandbox = sandbox
-        self._sandbox_key = sandbox_key
+class InstallCache:
+    def __init__(self, runtime: Runtime, baseline: str) -> None:
+        self._runtime = runtime
         self._baseline = baseline
-        self._cache = cache
-        self._scratch = scratch
-        self._shared = shared
-        self._cancel = cancel
+        self._cache = runtime.cache_dir / "installs"
         self._by_plan: dict[Plan, Install] = {}
         self._by_key: dict[str, Install] = {}
         self._lock = threading.Lock()
@@ -90,9 +78,9 @@ class Installer:
             return self._by_plan[plan]
 
     def _up_to_date(self, plan: Plan, seed: Install | None) -> Install:
-        """If the entry under a key read other files than these, the differences lead to the next key."""
+        """Follow a chain of entries: if one read files that differ here, those give the next key."""
         tag = version_tag(plan.folder.repository, self._baseline) if plan.sees_files else None
-        key = digest(FORMAT, plan.key, self._sandbox_key(), tag, seed and seed.key)
+        key = digest(FORMAT, plan.key, self._runtime.sandbox_key, tag, seed and seed.key)
         while True:
             if key not in self._by_key:
                 self._by_key[key] = self._find_or_make(plan, key, tag, seed)
@@ -105,10 +93,10 @@ class Installer:
         self._held.enter_context(in_use(entry))
         if found := _load(key, entry):
             return found
-        if not self._shared:
-            return self._make(plan, key, self._scratch / key, tag, seed)
+        if not self._runtime.shared_cache:
+            return self._make(plan, key, self._runtime.scratch / key, tag, seed)
         entry.mkdir(parents=True, exist_ok=True)
-        with exclusive(entry / "lock", self._cancel):
+        with exclusive(entry / "lock", self._runtime.cancel):
             install = _load(key, entry) or self._make(plan, key, entry, tag, seed)
         evict(self._cache, MAX_CACHE_BYTES)
         return install
@@ -133,21 +121,23 @@ class Installer:
             (entry / "prefix/downloads").rename(entry / "downloads")
         inputs = Inputs.of(plan.visible, read)
         locks, withheld = new_locks(plan, checkout) if plan.relocks else ({}, [])
-        made = Made(locks=locks, withheld=tuple(withheld), modules=_leave_additions(plan, checkout))
+        record = InstallRecord(
+            locks=locks, withheld=tuple(withheld), modules=_leave_additions(plan, checkout)
+        )
         if finished.exit_code == 0:
             write_atomically(entry / "inputs.json", json.dumps(vars(inputs)).encode())
-            write_atomically(entry / "install.json", made.model_dump_json().encode())
-            return Install(key, entry, made, inputs)
+            write_atomically(entry / "install.json", record.model_dump_json().encode())
+            return Install(key, entry, record, inputs)
         # What did get installed still serves this run, but the next one tries again.
-        failed = self._scratch / f"{key}-failed"
+        failed = self._runtime.scratch / f"{key}-failed"
         failed.mkdir(parents=True)
         for name in _PARTS:
             with suppress(FileNotFoundError):
                 (entry / name).rename(failed / name)
-        return Install(key, failed, made, inputs, advice.failed_install(plan, finished))
+        return Install(key, failed, record, inputs, _failure(plan, finished))
 
     def _builder(self, plan: Plan, key: str, entry: Path, checkout: Checkout) -> CommandBuilder:
-        builder = CommandBuilder(self._sandbox, checkout, self._cancel)
+        builder = CommandBuilder(self._runtime.sandbox, checkout, self._runtime.cancel)
         builder.env["PREFIX"] = prefix = builder.mount(entry / "prefix", f"/remend/{key}", "write")
         builder.env["TMPDIR"] = builder.mount(entry / "tmp", "/remend/tmp", "write")
         builder.add_toolchains(plan.site.toolchains)
@@ -160,11 +150,24 @@ class Installer:
         return builder
 
 
+def _failure(plan: Plan, finished: Finished) -> Problem:
+    what = "The `setup` command" if plan.custom else "Installing the dependencies"
+    where = f" in `{plan.folder.path}`" if plan.folder.path else ""
+    how = f"was stopped at {finished.limit}" if finished.limit else "failed"
+    when = config = ""
+    if plan.mode != "baseline":
+        when = " with the changed manifests" if plan.relocks else " on the changed files"
+    elif not plan.custom:
+        config = advice.config(plan.folder.path, setup=plan.projects[0].package_manager.facts.example_setup)
+    error = advice.clip(finished.output, advice.MAX_ERROR).strip()
+    return Problem(kind="install", summary=f"{what}{where} {how}{when}.", error=error, config=config)
+
+
 def _load(key: str, entry: Path) -> Install | None:
-    if not (record := entry / "install.json").exists():
+    if not (path := entry / "install.json").exists():
         return None
     inputs = Inputs(**json.loads((entry / "inputs.json").read_bytes()))
-    return Install(key, entry, Made.model_validate_json(record.read_bytes()), inputs)
+    return Install(key, entry, InstallRecord.model_validate_json(path.read_bytes()), inputs)
 
 
 def _copy_downloads(plan: Plan, entry: Path, prefix: Path) -> None:
@@ -175,7 +178,7 @@ def _copy_downloads(plan: Plan, entry: Path, prefix: Path) -> None:
 
 
 def _leave_additions(plan: Plan, checkout: Checkout) -> tuple[str, ...]:
-    """Delete the source, so that no test can ever import this copy. Returns the node_modules folders."""
+    """Keep only what the install added, so no test imports this copy. Returns the node_modules folders."""
     keeps = plan.runs_scripts or any(
         project.package_manager.facts.keeps_generated_files for project in plan.projects
     )

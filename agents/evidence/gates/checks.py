@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def checks(v: Verification) -> Verdict:
     verdict = Verdict.of(fault("silenced", text) for text in _ways_around_the_check(v))
     if not v.environment.sandbox.problem:
-        tree = v.environment.with_baseline_runner(v.change.tree)
+        tree = v.environment.discovery.with_baseline_runner(v.change.tree)
         for check in v.environment.checks(list(v.change.files)):
             verdict += _run(v, check, tree)
     return verdict

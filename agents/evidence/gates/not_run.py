@@ -52,7 +52,7 @@ def _never_collected(v: Verification) -> Iterator[GateFinding]:
     for path, test in list(first_tests.items())[:MAX_FILES]:
         text = f"The repository's test command does not run the tests in {path}."
         suite = next((run.suite for run in v.runs if within(run.suite, [path])), None)
-        if suite and v.environment.can_narrow(v.change.tree, suite, [path]):
+        if suite and v.environment.discovery.can_narrow(v.change.tree, suite, [path]):
             result = v.environment.run_suite(v.change.tree, suite, files=[path])
             if failing := [name for name in with_status(result, *FAILING) if name not in v.after_cases]:
                 text += f" When the file is run by itself, these fail: {name_some(failing)}."

@@ -199,7 +199,9 @@ def _needs_only_dependencies(v: Verification) -> list[str]:
     assert v.proof
     change, before = v.change, v.proof.before
     manifests = [
-        path for path in change.files if v.environment.is_manifest(path) and path not in v.reproducer.paths
+        path
+        for path in change.files
+        if v.environment.discovery.is_manifest(path) and path not in v.reproducer.paths
     ]
     if not (manifests and v.proof.cases and any(file.path not in manifests for file in change.code_files)):
         return []
@@ -239,7 +241,9 @@ def _why_no_pass(v: Verification, after: Result) -> str | None:
 def _why_aided(v: Verification, after: Result) -> str | None:
     """A build or lint error may rightly be fixed in a test file, so this is only for named tests."""
     assert v.proof
-    unaided = v.change.with_old_tests(v.environment.with_baseline_runner(after.tree), but=v.reproducer.paths)
+    unaided = v.change.with_old_tests(
+        v.environment.discovery.with_baseline_runner(after.tree), but=v.reproducer.paths
+    )
     if not v.proof.cases or unaided == after.tree:
         return None
     if v.proof.is_flaky and isinstance(v.reproducer, FailingCheck):

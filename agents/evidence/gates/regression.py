@@ -68,7 +68,7 @@ def _is_accounted_for(v: Verification, case: Case) -> bool:
 def _vanished(v: Verification, vanished: list[str], may_be_meant: bool) -> GateFinding:
     """A fault. If the change edits tests or their runner, it is a weakening that a writer can accept."""
     text = f"These tests passed on the baseline and are now skipped or missing: {name_some(vanished)}."
-    edited = [*v.change.test_paths, *filter(v.environment.is_runner_config, v.change.files)]
+    edited = [*v.change.test_paths, *filter(v.environment.discovery.is_runner_config, v.change.files)]
     if not (edited and may_be_meant):
         return fault("vanished", text, vanished)
     case = v.table.base_cases[vanished[0]]

@@ -88,7 +88,7 @@ def _is_left_to_the_toolchain(v: Verification, path: str) -> bool:
 def _passes_a_check(v: Verification, path: str) -> bool:
     """True if a check passes with the file, and fails once the file is spoiled."""
     environment = v.environment
-    tree = environment.with_baseline_runner(v.change.tree)
+    tree = environment.discovery.with_baseline_runner(v.change.tree)
     spoiled = v.change.repository.tree_with(tree, {path: NONSENSE})
     return any(
         succeeded(environment.run_suite(tree, check)) and not succeeded(environment.run_suite(spoiled, check))

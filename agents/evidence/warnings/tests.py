@@ -69,7 +69,7 @@ def reading_source(v: Verification) -> Found:
 def changed_data(v: Verification) -> Found:
     """A file that only tests name, and without whose change they fail."""
     for file in v.change.other_files:
-        is_settings = v.environment.is_runner_config(file.path) or is_lock_file(file.path)
+        is_settings = v.environment.discovery.is_runner_config(file.path) or is_lock_file(file.path)
         if not file.old_file or is_settings or file.path in v.change.test_paths:
             continue
         readers = [path for path in _naming(v, file) if language_for(path)]

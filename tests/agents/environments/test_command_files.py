@@ -20,7 +20,7 @@ def restore(tmp_path):
     def restore(command, old, new):
         """The changed files, as they are when the change is run under the baseline's command."""
         with make_environment(tmp_path, old, config={"test": command}) as environment:
-            tree = environment.with_baseline_runner(changed(environment, new))
+            tree = environment.discovery.with_baseline_runner(changed(environment, new))
             files = {path: environment.repository.read(tree, path) for path in new}
         return {path: file and file.content.decode() for path, file in files.items()}
 

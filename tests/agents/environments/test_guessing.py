@@ -133,7 +133,7 @@ def test_the_baselines_runner_configuration_comes_back_and_new_dependencies_stay
         "package.json": package(scripts={"test": "true"}, jest={"roots": []}, dependencies={"ms": "2"}),
         "tests/conftest.py": "collect_ignore_glob = ['*']",
     }
-    tree = environment.with_baseline_runner(changed(environment, patched))
+    tree = environment.discovery.with_baseline_runner(changed(environment, patched))
     top = environment.repository.entries(tree)
     text = "".join(environment.repository.read(tree, path).content.decode() for path in top)
     assert "tests/conftest.py" not in top

@@ -94,7 +94,10 @@ def test_the_next_candidate_is_tried_and_remembered(environment_of, tmp_path):
     files = PLAIN.files | {"tox.ini": "[testenv]\ncommands = python runtests.py\n", "runtests.py": "exit(1)"}
     environment = environment_of(files)
     [first] = environment.suites()
-    assert (first.command, environment.settle(first).command) == ("python runtests.py", "python -m pytest")
+    assert (first.command, environment.baseline_tests.choose(first).command) == (
+        "python runtests.py",
+        "python -m pytest",
+    )
     arguments = (environment.baseline, environment.config, environment.sandbox, environment.cache_dir)
     assert Environment(environment.repository, *arguments).suites()[0].command == "python -m pytest"
 
@@ -114,7 +117,7 @@ def test_a_member_is_tested_from_the_root_if_only_that_runs_its_tests(environmen
     scripts = {"test": f"node --test {tested}/{tested}.test.js"}
     environment = environment_of(files | {"package.json": package(workspaces=["a", "b"], scripts=scripts)})
     [first] = environment.suites(["a/index.js"])
-    assert (first.folder, environment.settle(first).folder) == ("a", folder)
+    assert (first.folder, environment.baseline_tests.choose(first).folder) == ("a", folder)
 
 
 @needs("npm")
@@ -125,7 +128,7 @@ def test_a_member_gets_the_builds_that_ci_runs_for_the_whole_workspace(environme
         ".github/workflows/ci.yml": f"on: push\njobs: {{test: {{runs-on: ubuntu-latest, steps: {steps}}}}}",
     }
     environment = environment_of(files)
-    suite = environment.settle(*environment.suites(["a/index.js"]))
+    suite = environment.baseline_tests.choose(*environment.suites(["a/index.js"]))
     assert environment.run_suite(environment.baseline, suite).passed == 1
 
 

@@ -147,7 +147,7 @@ def test_the_sandboxs_variables_and_paths_key_installs_and_results(environment_o
 
     def printed(**options):
         with later(first, sandbox=Sandbox(offline_options(**options))) as environment:
-            return environment.run_suite_once(environment.baseline, *environment.suites()).output.split()[-1:]
+            return environment.results.cached(environment.baseline, *environment.suites()).output.split()[-1:]
 
     (tmp_path / "data").write_text("one")
     assert printed() == []
@@ -160,7 +160,7 @@ def test_the_sandboxs_variables_and_paths_key_installs_and_results(environment_o
 def test_a_command_that_was_passed_over_is_tried_again_on_a_later_commit(environment_of):
     files = PLAIN.files | {"tox.ini": "[testenv]\ncommands = python runtests.py\n", "runtests.py": "exit(1)"}
     environment = environment_of(files)
-    assert environment.settle(*environment.suites()).command == "python -m pytest"
+    assert environment.baseline_tests.choose(*environment.suites()).command == "python -m pytest"
     with later(environment, {"runtests.py": "exit(0)"}) as repaired:
         assert repaired.suites()[0].command == "python runtests.py"
 

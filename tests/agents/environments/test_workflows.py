@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from agents.environments import Environment, RepoConfig
+from agents.environments.explanation import explain
 from agents.environments.workflows.expressions import fill, may_hold
 from agents.project.shell import UNKNOWN, read_calls
 from tests.support.projects import GO, PLAIN, PYTHON, RUST, package
@@ -21,7 +22,7 @@ def workflow(*steps, job="", on="pull_request", name="test"):
 
 def parts(environment, name, paths=()):
     [suite] = environment.suites(paths)
-    return [part.value for part in environment.explain(suite).parts if part.name == name]
+    return [part.value for part in explain(environment, suite).parts if part.name == name]
 
 
 TOX = """[testenv]
@@ -96,7 +97,7 @@ def test_one_linux_job_of_a_matrix_gives_the_version_variables_and_services(envi
 )
 def test_what_delivers_needs_a_secret_or_is_not_known_is_never_taken(environment_of, files):
     environment = environment_of(PYTHON.files | files | {"marked/test_a.py": ""})
-    text = str(environment.explain(*environment.suites()))
+    text = str(explain(environment, *environment.suites()))
     assert parts(environment, "test") == ["python -m pytest"]
     assert not any(word in text for word in ("marked", "${{", UNKNOWN))
 
@@ -198,5 +199,5 @@ def test_projects_that_use_a_changed_one_are_found_through_others(environment_of
     members = {"a": member("a"), "b": member("b", "a"), "c": member("c", "b"), "d": member("d")}
     files = {f"{name}/package.json": text for name, text in members.items()}
     environment = environment_of(files | {"package.json": package(workspaces=["*"])})
-    assert [suite.folder for suite in environment.dependent_suites(["a/index.js"])] == ["b", "c"]
-    assert environment.dependent_suites(["a/index.test.js", "a/README.md"]) == []
+    assert [suite.folder for suite in environment.discovery.dependent_suites(["a/index.js"])] == ["b", "c"]
+    assert environment.discovery.dependent_suites(["a/index.test.js", "a/README.md"]) == []

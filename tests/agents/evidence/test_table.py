@@ -147,7 +147,7 @@ def test_a_stored_failure_on_the_baseline_excuses_nothing(tmp_path, shared_cache
     }
     sandbox = offline_sandbox(read_only=(outage.parent,))
     with make_environment(tmp_path, project, shared_cache, sandbox=sandbox) as first:
-        assert first.run_suite_once(first.baseline, first.suites()[0]).failed
+        assert first.results.cached(first.baseline, first.suites()[0]).failed
     outage.unlink()
     with first.with_config(first.config) as second:
         evidence = gather(second, changed(second, FIX | {"calc.py": FIXED.replace("* 2", "* 3")}))

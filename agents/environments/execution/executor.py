@@ -1,0 +1,76 @@
+"""Gives each prepared command a checkout and build folders, and runs it."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from agents.environments.execution.builds import Builds
+from agents.environments.execution.checkouts import Checkouts
+from agents.environments.execution.command_run import CommandRun
+from agents.environments.install.prepared import PreparedCommand
+from agents.environments.results import Result
+from agents.environments.runtime import Runtime
+from agents.workspace.checkout import Checkout
+from agents.workspace.eviction import remove
+from agents.workspace.repository import Repository
+
+
+class Executor:
+    def __init__(
+        self, repository: Repository, baseline: str, runtime: Runtime, common_builds: Path | None
+    ) -> None:
+        """`common_builds` is the folder for build output that all repositories share."""
+        self._repository = repository
+        self._baseline = baseline
+        self._runtime = runtime
+        self._common_builds = common_builds
+        pool = (runtime.cache_dir if runtime.shared_cache else runtime.scratch) / "checkouts"
+        self._checkouts = Checkouts(repository, baseline, pool, runtime.scratch, runtime.sandbox.isolated)
+        self._stack = ExitStack()
+        self._working_copy: Checkout | None = None
+        self._working_copy_lock = threading.Lock()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def run(self, prepared: PreparedCommand, command: str, seconds: float | None) -> Result:
+        """Run a model's command in the working copy, which is kept between commands."""
+        with self._working_copy_lock:
+            if not self._working_copy:
+                # Its HEAD is the baseline, so that `git diff` there shows the patch.
+                self._working_copy = self._stack.enter_context(self._checkouts.lend(self._baseline))
+            self._working_copy.move_to(prepared.relocked)
+            with self._start(prepared, self._working_copy, for_model=True) as run:
+                return run.run(command, seconds)
+
+    def test(
+        self,
+        prepared: PreparedCommand,
+        tree: str,
+        command: str,
+        seconds: float | None,
+        *,
+        for_suite: bool = False,
+        whole_output: bool = False,
+    ) -> Result:
+        """Run a command on a fresh checkout, and read its results test by test."""
+        with self._checkouts.lend(tree) as checkout, self._start(prepared, checkout, for_suite) as run:
+            return run.test(command, seconds, whole_output)
+
+    @contextmanager
+    def _start(
+        self, prepared: PreparedCommand, checkout: Checkout, for_suite: bool = False, for_model: bool = False
+    ) -> Iterator[CommandRun]:
+        scratch = self._runtime.scratch / uuid.uuid4().hex
+        try:
+            with self._builds.lend(checkout, for_suite, for_model) as build_folder:
+                yield CommandRun(self._runtime, checkout, scratch, prepared, build_folder)
+        finally:
+            remove(scratch)
+
+    @cached_property
+    def _builds(self) -> Builds:
+        return Builds(self._runtime, self._repository.tree_of(self._baseline), self._common_builds)

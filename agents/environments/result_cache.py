@@ -1,0 +1,96 @@
+"""Saves running the same tests twice.
+
+An observed result comes from this environment's own run, so a verdict may rely on it. A cached result may
+come from an earlier run, and serves only as a hint.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+from pydantic import ValidationError
+
+from agents.environments.cache import digest, write_atomically
+from agents.environments.discovery.discovery import Discovery
+from agents.environments.discovery.runners import narrowed_suite
+from agents.environments.folder import Folder
+from agents.environments.results import Result, Suite
+from agents.workspace.eviction import evict, in_use
+from agents.workspace.repository import Repository
+
+FORMAT = 3
+MAX_CACHE_BYTES = 64 * 2**20
+
+
+class RunsTests(Protocol):
+    """The part of `Environment` whose results are saved."""
+
+    repository: Repository
+    cache_dir: Path
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    @property
+    def discovery(self) -> Discovery: ...
+
+    def test(self, tree: str, command: str) -> Result: ...
+
+    def run_suite(self, tree: str, suite: Suite, *, files: Sequence[str] = ()) -> Result: ...
+
+
+class ResultCache:
+    def __init__(self, environment: RunsTests) -> None:
+        self._environment = environment
+        self._repository = environment.repository
+        self._known: dict[str, Result] = {}
+        self._locks: dict[str, threading.Lock] = {}
+
+    def observe(self, tree: str, command: str, attempt: int = 0) -> Result:
+        """Run a test command, unless this environment has made this attempt already."""
+        spec = self._environment.discovery.spec_for_command(command, tree)
+        key = digest("command", tree, command, repr((spec.env, spec.services)), attempt)
+        return self._once(key, lambda: self._environment.test(tree, command))
+
+    def observe_suite(self, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
+        """Run a suite, unless this environment has run it already."""
+        key = self._suite_key(tree, suite, files)
+        return self._once(key, lambda: self._environment.run_suite(tree, suite, files=files))
+
+    def has_observed(self, tree: str, suite: Suite) -> bool:
+        return self._suite_key(tree, suite, ()) in self._known
+
+    def cached(self, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
+        """Run a suite, unless this environment or an earlier one has stored its result."""
+        tree = self._repository.tree_of(tree)
+        key = digest(FORMAT, self._environment.fingerprint, [tree, suite.model_dump(), list(files)])
+        entry = self._environment.cache_dir / "results" / key
+        return self._once(key, lambda: _read_or_run(entry, lambda: self.observe_suite(tree, suite, files)))
+
+    def _suite_key(self, tree: str, suite: Suite, files: Sequence[str]) -> str:
+        """The narrowed command stands for the files, since some runners ignore them."""
+        command = narrowed_suite(Folder(self._repository, tree), suite, files)
+        return digest("suite", self._repository.tree_of(tree), suite.model_dump(), command)
+
+    def _once(self, key: str, run: Callable[[], Result]) -> Result:
+        """Threads that ask for the same result wait for the first. A blocked run is tried again."""
+        with self._locks.setdefault(key, threading.Lock()):
+            result = self._known.get(key) or run()
+            if not result.blocked:
+                self._known[key] = result
+            return result
+
+
+def _read_or_run(entry: Path, run: Callable[[], Result]) -> Result:
+    """Read a stored result, or run and store it. A failed install or guess is not stored."""
+    with in_use(entry):
+        with suppress(OSError, ValidationError):
+            return Result.model_validate_json((entry / "result.json").read_bytes())
+        result = run()
+        if not (result.blocked or any(problem.kind == "guess" for problem in result.problems)):
+            with suppress(OSError):  # a full disk costs only the cache
+                write_atomically(entry / "result.json", result.model_dump_json().encode())
+                evict(entry.parent, MAX_CACHE_BYTES)
+        return result
