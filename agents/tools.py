@@ -152,7 +152,7 @@ class RevertFile(Tool):
 
 
 class RunCommand(Tool):
-    """Run Bash. Changes join the patch; /tmp is not kept."""
+    """Run Bash. Changes join the patch; /tmp is not kept. git log and blame have the real history."""
 
     tool = "run"
     command: Text

@@ -24,8 +24,8 @@ class CommandBuilder:
         self._cancel = cancel
         self._mounts: list[Mount] = []
         self.root = self.mount(checkout.folder, ROOT, "write")
-        if checkout.pack:
-            self.mount(checkout.pack.folder, checkout.pack.seen_at)
+        if checkout.history:
+            self.mount(checkout.history.folder, checkout.history.seen_at)
         self.probes = self.mount(PROBES, "/remend/probes")
         self.env = {
             "CI": "true",

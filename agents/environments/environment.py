@@ -30,6 +30,7 @@ from agents.environments.runtime import Runtime
 from agents.environments.workflows import Workflows
 from agents.sandbox import Sandbox, SandboxError
 from agents.workspace.git import GitError
+from agents.workspace.history import History
 from agents.workspace.repository import Repository
 from agents.workspace.submodules import Fetch, fetch_submodules, on_disk
 
@@ -69,8 +70,10 @@ class Environment:
         self._trusted = Folder(repository, config.commit or baseline)
         self._runtime = runtime = Runtime(sandbox, self.cache_dir, shared_cache, cancel)
         self._toolchains = Toolchains(sandbox, channel, runtime.cancel)
-        self.installer = Installer(self._top, config, self._toolchains, runtime)
-        self._executor = Executor(repository, baseline, runtime, channel.cache if channel else None)
+        layers, objects = self.cache_dir / "history", runtime.scratch / "objects"
+        history = History(repository, baseline, layers, objects, sandbox.isolated, runtime.cancel)
+        self.installer = Installer(self._top, config, self._toolchains, runtime, history)
+        self._executor = Executor(history, runtime, channel.cache if channel else None)
         self.results = ResultCache(self)
         self.baseline_tests = BaselineTests(
             self._top, config, lambda: self.discovery, self._preinstall, self.results, runtime

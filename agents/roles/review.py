@@ -28,7 +28,7 @@ class WriteTest(Tool):
 
 
 class TryCommand(RunCommand):
-    """Run Bash. No file is kept, even in /tmp."""
+    """Run Bash. No file is kept, even in /tmp. git log and blame have the real history."""
 
     def _keep(self, ctx: ToolContext, result: "Result") -> list[str]:
         return ["[What it changed was thrown away.]"] if result.tree != ctx.files.tree else []

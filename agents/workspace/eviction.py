@@ -4,10 +4,14 @@ import fcntl
 import os
 import shutil
 import stat
+import threading
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from agents.errors import Cancelled
 
 LOCKS = ".in-use"
 DOOMED = ".evicted-"
@@ -23,6 +27,21 @@ def in_use(entry: Path) -> Iterator[None]:
         finally:
             with suppress(OSError):
                 os.utime(lock)
+
+
+@contextmanager
+def exclusive(path: Path, cancel: threading.Event | None) -> Iterator[None]:
+    """Wait for another run that is making the same thing."""
+    with path.open("w") as lock:
+        while True:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if cancel and cancel.is_set():
+                    raise Cancelled from None
+                time.sleep(0.05)
+        yield
 
 
 def evict(folder: Path, max_bytes: int) -> list[Path]:

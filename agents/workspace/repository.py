@@ -164,11 +164,19 @@ class Repository:
             [old, new], "diff-tree", "-r", "-p", "--binary", "--find-renames", *options, old, new
         )
 
-    def commit(self, tree: str, parents: Iterable[str], message: str, name: str, email: str) -> str:
+    def commit(
+        self,
+        tree: str,
+        parents: Iterable[str],
+        message: str,
+        name: str,
+        email: str,
+        env: Mapping[str, str] | None = None,
+    ) -> str:
         people = {f"GIT_{role}_NAME": name for role in ("AUTHOR", "COMMITTER")}
         people |= {f"GIT_{role}_EMAIL": email for role in ("AUTHOR", "COMMITTER")}
         flags = [flag for parent in parents for flag in ("-p", parent)]
-        return self.line("commit-tree", tree, *flags, stdin=message.encode(), env=people)
+        return self.line("commit-tree", tree, *flags, stdin=message.encode(), env={**people, **(env or {})})
 
     def merge_base(self, one: str, other: str) -> str:
         try:

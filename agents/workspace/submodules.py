@@ -32,6 +32,12 @@ def written_submodules(repository: Repository, tree: str) -> list[str]:
     return [commit for commit in _pins(repository, tree).values() if _tree_of(repository, commit)]
 
 
+def submodule_names(repository: Repository, tree: str) -> list[str]:
+    """The names by which git's configuration knows the tree's submodules."""
+    keys = _settings(repository, tree) if ".gitmodules" in repository.entries(tree) else {}
+    return [key.removeprefix("submodule.").removesuffix(".path") for key in keys if key.endswith(".path")]
+
+
 def fetch_submodules(
     repository: Repository, tree: str, trusted: str, fetch: Fetch, parent: str = "", depth: int = 0
 ) -> None:
@@ -85,11 +91,16 @@ def _tree_of(repository: Repository, commit: str) -> str | None:
 
 
 def _addresses(repository: Repository, tree: str) -> Iterator[tuple[str, str]]:
-    try:
-        listing = repository.git("config", "-z", "--list", "--no-includes", f"--blob={tree}:.gitmodules")
-    except GitError:
-        return
-    values = dict(row.partition("\n")[::2] for row in listing.decode(errors="replace").split("\0"))
+    values = _settings(repository, tree)
     for key, path in values.items():
         if key.endswith(".path") and (url := values.get(f"{key.removesuffix('.path')}.url")):
             yield posixpath.normpath(path), url
+
+
+def _settings(repository: Repository, tree: str) -> dict[str, str]:
+    """The keys and values of the tree's `.gitmodules`."""
+    try:
+        listing = repository.git("config", "-z", "--list", "--no-includes", f"--blob={tree}:.gitmodules")
+    except GitError:
+        return {}
+    return dict(row.partition("\n")[::2] for row in listing.decode(errors="replace").split("\0"))

@@ -101,10 +101,18 @@ def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
             repository.borrow_from([objects, cache / "objects", *_submodules_objects(git)])
             if (shallow := git.path("shallow")).exists():  # It tells git where the history ends.
                 shutil.copyfile(shallow, scratch / "shallow")
+            (scratch / "packed-refs").write_bytes(_tags(git))
         except OSError as error:
             place = error.filename or settings.data_dir
             raise InputError(f"cannot write to the data folder {place}: {error.strerror}") from None
         yield LocalClone(git, repository, downloads, (settings.data_dir.resolve(), settings.cache.resolve()))
+
+
+def _tags(git: UserGit) -> bytes:
+    """The clone's tags, as `packed-refs` lists them. Builds take their version from these."""
+    with suppress(InputError):  # One of them is broken.
+        return git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    return b""
 
 
 def _promisor_remotes(git: UserGit) -> list[str]:

@@ -14,10 +14,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.environments.cache import digest, exclusive
+from agents.environments.cache import digest
 from agents.environments.runtime import Runtime
 from agents.workspace.checkout import Checkout
-from agents.workspace.eviction import evict, in_use, remove
+from agents.workspace.eviction import evict, exclusive, in_use, remove
 
 MAX_CACHE_BYTES = 10 * 2**30
 _TESTS_BEGAN = ".remend-tests-began"  # left in a build folder by the probe for CTest

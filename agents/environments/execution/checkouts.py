@@ -1,40 +1,52 @@
 """Lends out checkouts. Writing and deleting a large tree takes seconds, so they are kept and reset."""
 
 import fcntl
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
 from agents.environments.cache import digest
-from agents.workspace.checkout import Checkout, Pack, version_tag
+from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, in_use
-from agents.workspace.repository import Repository
+from agents.workspace.git_folder import GitFolder
+from agents.workspace.history import History
 
 MAX_POOL_BYTES = 10 * 2**30
 
 
 class Checkouts:
-    def __init__(
-        self, repository: Repository, baseline: str, pool: Path, scratch: Path, isolated: bool
-    ) -> None:
-        self._repository = repository
-        self._baseline = baseline
+    def __init__(self, history: History, pool: Path) -> None:
+        self._repository = history.repository
+        self._history = history
         self._pool = pool
-        self._objects = scratch / "objects"
-        self._isolated = isolated
-        self._lock = threading.Lock()
-        self._history: tuple[str | None, Pack] | None = None
+        self._working_copy: tuple[Checkout, GitFolder] | None = None
 
     @contextmanager
     def lend(self, tree: str) -> Iterator[Checkout]:
         """A checkout that holds `tree` and nothing else, for the borrower alone."""
         with ExitStack() as stack:
-            checkout = Checkout(self._repository, self._claim(stack) / "repo")
-            checkout.reset(self._repository.tree_of(tree))
-            checkout.add_git_folder(*self._shared())
+            checkout = self._fresh(tree, stack)
+            GitFolder(checkout, self._history).write()
             yield checkout
+
+    def working_copy(self, tree: str, stack: ExitStack) -> Checkout:
+        """The checkout that lasts from command to command, until `stack` closes, moved to `tree`.
+
+        Its HEAD is always the baseline, so that `git diff` there shows the patch.
+        """
+        if not self._working_copy:
+            checkout = self._fresh(self._history.baseline, stack)
+            self._working_copy = checkout, GitFolder(checkout, self._history)
+        checkout, git_folder = self._working_copy
+        git_folder.restore()
+        checkout.move_to(tree)
+        return checkout
+
+    def _fresh(self, tree: str, stack: ExitStack) -> Checkout:
+        checkout = Checkout(self._repository, self._claim(stack) / "repo")
+        checkout.reset(self._repository.tree_of(tree))
+        return checkout
 
     def _claim(self, stack: ExitStack) -> Path:
         """The first of this repository's slots that no thread or process holds."""
@@ -55,12 +67,3 @@ class Checkouts:
                 stack.push(attempt.pop_all())
                 break
         return slot
-
-    def _shared(self) -> tuple[str | None, Pack]:
-        """The version tag, and the baseline's objects, which all this run's checkouts read."""
-        with self._lock:
-            if self._history is None:
-                seen_at = "/remend/objects" if self._isolated else str(self._objects)
-                pack = Pack.of(self._repository, self._baseline, self._objects, seen_at)
-                self._history = version_tag(self._repository, self._baseline), pack
-            return self._history

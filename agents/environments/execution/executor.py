@@ -15,22 +15,19 @@ from agents.environments.results import Result
 from agents.environments.runtime import Runtime
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import remove
-from agents.workspace.repository import Repository
+from agents.workspace.history import History
 
 
 class Executor:
-    def __init__(
-        self, repository: Repository, baseline: str, runtime: Runtime, common_builds: Path | None
-    ) -> None:
+    def __init__(self, history: History, runtime: Runtime, common_builds: Path | None) -> None:
         """`common_builds` is the folder for build output that all repositories share."""
-        self._repository = repository
-        self._baseline = baseline
+        self._repository = history.repository
+        self._baseline = history.baseline
         self._runtime = runtime
         self._common_builds = common_builds
         pool = (runtime.cache_dir if runtime.shared_cache else runtime.scratch) / "checkouts"
-        self._checkouts = Checkouts(repository, baseline, pool, runtime.scratch, runtime.sandbox.isolated)
+        self._checkouts = Checkouts(history, pool)
         self._stack = ExitStack()
-        self._working_copy: Checkout | None = None
         self._working_copy_lock = threading.Lock()
 
     def close(self) -> None:
@@ -39,11 +36,8 @@ class Executor:
     def run(self, prepared: PreparedCommand, command: str, seconds: float | None) -> Result:
         """Run a model's command in the working copy, which is kept between commands."""
         with self._working_copy_lock:
-            if not self._working_copy:
-                # Its HEAD is the baseline, so that `git diff` there shows the patch.
-                self._working_copy = self._stack.enter_context(self._checkouts.lend(self._baseline))
-            self._working_copy.move_to(prepared.relocked)
-            with self._start(prepared, self._working_copy, for_model=True) as run:
+            checkout = self._checkouts.working_copy(prepared.relocked, self._stack)
+            with self._start(prepared, checkout, for_model=True) as run:
                 return run.run(command, seconds)
 
     def test(

@@ -16,7 +16,7 @@ from pathlib import Path
 from pydantic import Field
 
 from agents.environments import advice
-from agents.environments.cache import digest, exclusive, write_atomically
+from agents.environments.cache import digest, write_atomically
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.folder import named
 from agents.environments.install.inputs import Inputs
@@ -26,12 +26,14 @@ from agents.environments.results import Problem, Record
 from agents.environments.runtime import Runtime
 from agents.sandbox import Finished
 from agents.sandbox.reads import watch_reads
-from agents.workspace.checkout import Checkout, version_tag
-from agents.workspace.eviction import evict, in_use, remove
+from agents.workspace.checkout import Checkout
+from agents.workspace.eviction import evict, exclusive, in_use, remove
+from agents.workspace.git_folder import REF_FILES, GitFolder
+from agents.workspace.history import History
 from agents.workspace.repository import Changes
 
 MAX_CACHE_BYTES = 20 * 2**30
-FORMAT = 2
+FORMAT = 3
 _PARTS = ("prefix", "downloads", "files")
 
 
@@ -41,6 +43,7 @@ class InstallRecord(Record):
     modules: tuple[str, ...] = ()  # the node_modules folders, which are too large to copy
     locks: Changes = Field(default_factory=dict)
     withheld: tuple[str, ...] = ()  # lock files that name a mirror
+    history: str | None = None  # identifies the history, if the install asked git about it
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,9 @@ class Install:
 
 
 class InstallCache:
-    def __init__(self, runtime: Runtime, baseline: str) -> None:
+    def __init__(self, runtime: Runtime, history: History) -> None:
         self._runtime = runtime
-        self._baseline = baseline
+        self._history = history
         self._cache = runtime.cache_dir / "installs"
         self._by_plan: dict[Plan, Install] = {}
         self._by_key: dict[str, Install] = {}
@@ -79,42 +82,45 @@ class InstallCache:
 
     def _up_to_date(self, plan: Plan, seed: Install | None) -> Install:
         """Follow a chain of entries: if one read files that differ here, those give the next key."""
-        tag = version_tag(plan.folder.repository, self._baseline) if plan.sees_files else None
-        key = digest(FORMAT, plan.key, self._runtime.sandbox_key, tag, seed and seed.key)
+        key = digest(FORMAT, plan.key, self._runtime.sandbox_key, seed and seed.key)
         while True:
             if key not in self._by_key:
-                self._by_key[key] = self._find_or_make(plan, key, tag, seed)
-            if not (outdated := self._by_key[key].inputs.outdated(plan, plan.visible)):
-                return self._by_key[key]
+                self._by_key[key] = self._find_or_make(plan, key, seed)
+            install = self._by_key[key]
+            outdated = install.inputs.outdated(plan, plan.visible)
+            if install.record.history and install.record.history != self._history.identity:
+                outdated[".git"] = self._history.identity
+            if not outdated:
+                return install
             key = digest(key, outdated)
 
-    def _find_or_make(self, plan: Plan, key: str, tag: str | None, seed: Install | None) -> Install:
+    def _find_or_make(self, plan: Plan, key: str, seed: Install | None) -> Install:
         entry = self._cache / key
         self._held.enter_context(in_use(entry))
         if found := _load(key, entry):
             return found
         if not self._runtime.shared_cache:
-            return self._make(plan, key, self._runtime.scratch / key, tag, seed)
+            return self._make(plan, key, self._runtime.scratch / key, seed)
         entry.mkdir(parents=True, exist_ok=True)
         with exclusive(entry / "lock", self._runtime.cancel):
-            install = _load(key, entry) or self._make(plan, key, entry, tag, seed)
+            install = _load(key, entry) or self._make(plan, key, entry, seed)
         evict(self._cache, MAX_CACHE_BYTES)
         return install
 
-    def _make(self, plan: Plan, key: str, entry: Path, tag: str | None, seed: Install | None) -> Install:
+    def _make(self, plan: Plan, key: str, entry: Path, seed: Install | None) -> Install:
         for leftover in (*_PARTS, "tmp"):
             remove(entry / leftover)
         checkout = Checkout(plan.folder.repository, entry / "files")
         checkout.reset(plan.visible.tree)
         if plan.sees_files:
-            checkout.add_git_folder(tag)
-            checkout.trust_git_index()
+            self._add_git_folder(plan, checkout)
         for name in ("prefix", "tmp"):
             (entry / name).mkdir()
         if seed:
             _copy_downloads(plan, seed.entry, entry / "prefix")
         builder = self._builder(plan, key, entry, checkout)
-        with watch_reads(checkout.folder, plan.visible.files) as read:
+        watched = [*plan.visible.files, *(REF_FILES if plan.sees_files else ())]
+        with watch_reads(checkout.folder, watched) as read:
             finished = builder.run(f"set -e\n{plan.script}", install=True, offline=plan.mode == "offline")
         remove(entry / "tmp")
         with suppress(FileNotFoundError):
@@ -122,7 +128,10 @@ class InstallCache:
         inputs = Inputs.of(plan.visible, read)
         locks, withheld = new_locks(plan, checkout) if plan.relocks else ({}, [])
         record = InstallRecord(
-            locks=locks, withheld=tuple(withheld), modules=_leave_additions(plan, checkout)
+            locks=locks,
+            withheld=tuple(withheld),
+            modules=_leave_additions(plan, checkout),
+            history=self._history.identity if read.intersection(REF_FILES) else None,
         )
         if finished.exit_code == 0:
             write_atomically(entry / "inputs.json", json.dumps(vars(inputs)).encode())
@@ -135,6 +144,14 @@ class InstallCache:
             with suppress(FileNotFoundError):
                 (entry / name).rename(failed / name)
         return Install(key, failed, record, inputs, _failure(plan, finished))
+
+    def _add_git_folder(self, plan: Plan, checkout: Checkout) -> None:
+        git_folder = GitFolder(checkout, self._history)
+        if plan.mode == "manifests":  # It has edits and the network, and the history holds the source.
+            git_folder.write_without_history()
+        else:
+            git_folder.write()
+        git_folder.trust_index()
 
     def _builder(self, plan: Plan, key: str, entry: Path, checkout: Checkout) -> CommandBuilder:
         builder = CommandBuilder(self._runtime.sandbox, checkout, self._runtime.cancel)

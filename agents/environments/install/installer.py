@@ -16,15 +16,18 @@ from agents.environments.install.provisioning import Toolchains
 from agents.environments.results import Problem
 from agents.environments.runtime import Runtime
 from agents.environments.toolchains import Requirement, Toolchain
+from agents.workspace.history import History
 
 
 class Installer:
-    def __init__(self, top: Folder, config: RepoConfig, toolchains: Toolchains, runtime: Runtime) -> None:
+    def __init__(
+        self, top: Folder, config: RepoConfig, toolchains: Toolchains, runtime: Runtime, history: History
+    ) -> None:
         """`top` is the root of the baseline commit."""
         self._top = top
         self._config = config
         self._toolchains = toolchains
-        self._cache = InstallCache(runtime, top.tree)
+        self._cache = InstallCache(runtime, history)
         self._plan = cache(lambda site, *rest: plan(site, config, *rest))
         # An install also serves the tree with the lock files that it wrote.
         self._relocked: dict[tuple[Site, str], tuple[Plan, Install]] = {}

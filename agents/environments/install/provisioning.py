@@ -14,12 +14,12 @@ from string import Template
 
 from packaging.version import Version
 
-from agents.environments.cache import digest, exclusive
+from agents.environments.cache import digest
 from agents.environments.results import Problem
 from agents.environments.toolchains import Requirement, Tool, Toolchain, numbers_in, specifier
 from agents.errors import Cancelled
 from agents.sandbox import Sandbox
-from agents.workspace.eviction import in_use, remove
+from agents.workspace.eviction import exclusive, in_use, remove
 
 FETCH_SECONDS = 900
 _FETCHER = Path(__file__).with_name("conda.py")

@@ -206,15 +206,6 @@ def test_a_repository_made_by_a_command_is_never_entered(environment_of, tmp_pat
     assert not (tmp_path / "ran").exists()
 
 
-def test_the_checkout_has_one_commit_with_the_nearest_version_tag(environment_of):
-    environment = environment_of({"a": "1", ".gitattributes": "a export-ignore\n"})
-    environment.repository.git("tag", "v1.2.3", environment.baseline)
-    tree = changed(environment, {"a": "2"})
-    command = "git describe --dirty; git rev-list --all --count; cat a"
-    assert environment.test(tree, command).output.split() == ["v1.2.3", "1", "2"]
-    assert environment.run(tree, "git diff --name-only").output == "a\n"
-
-
 def test_limits_and_long_output_are_reported(environment_of):
     environment = environment_of({"a": "1"})
     result = environment.run(environment.baseline, "sleep 60", seconds=0.2)

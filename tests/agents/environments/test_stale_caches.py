@@ -92,8 +92,11 @@ def test_what_an_npm_install_script_reads_is_an_input(environment_of):
     assert outputs(environment, command, {"lib/shim.js": "exports.n = 2"}) == ("1", "2", "2")
 
 
-@pytest.mark.parametrize("config", [{}, {"setup": "git status && python -m zipfile -e wheels/lib-1-* ."}])
-def test_an_ordinary_edit_causes_no_install(environment_of, tmp_path, config):
+@pytest.mark.parametrize(
+    ("config", "installs"), [({}, 1), ({"setup": "git status && python -m zipfile -e wheels/lib-1-* ."}, 2)]
+)
+def test_an_ordinary_edit_causes_no_install(environment_of, tmp_path, config, installs):
+    """An install that asks git about HEAD is repeated for a later baseline, but not for a patch."""
     files = WHEELS | {
         "requirements.txt": "-f wheels\nlib==1",
         "calc.py": "",
@@ -103,7 +106,7 @@ def test_an_ordinary_edit_causes_no_install(environment_of, tmp_path, config):
     environment = environment_of(files, cache=tmp_path, config=config)
     edit = {"calc.py": "#", "new.py": "", "tests/test_new.py": "", "data.json": "{}", "README.md": "Calc"}
     assert outputs(environment, VERSION, edit | {"NEWS.md": ""}) == ("1", "1", "1")
-    assert count_installs(environment) == 1
+    assert count_installs(environment) == installs
 
 
 @pytest.mark.downloads

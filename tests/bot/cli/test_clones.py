@@ -132,3 +132,31 @@ def test_an_uncommitted_edit_in_a_submodule_is_tested(shell):
     shell.write({**FIX, "library/stars.txt": "6\n"})
     assert shell.remend("verify", "--json") == 1
     assert "test_stars" in shell.json["cause"]
+
+
+@pytest.mark.parametrize(
+    ("options", "log"),
+    [
+        ([], "Third Second First"),
+        (["--depth=2"], "Third Second"),
+        (["--filter=blob:none"], "Third Second First"),
+        (["--filter=tree:0"], "Third Second First"),
+    ],
+)
+def test_tests_see_the_clones_history_and_tags_under_uncommitted_edits(shell, options, log):
+    shell.git("commit", "--quiet", "--amend", "--message=First")
+    for message in ("Second", "Third"):
+        shell.write({"README.md": message})
+        shell.git("add", "--all")
+        shell.git("commit", "--quiet", f"--message={message}")
+    shell.git("tag", "v1.0", "HEAD~")
+    clone(shell, *options)
+    shell.write({"README.md": "Not committed"})
+    checks = [
+        f"""test "$(git log --format=%s | grep -v 'under test' | xargs)" = '{log}'""",
+        'test "$(git describe --tags --dirty --abbrev=0)" = v1.0',
+        "git show HEAD:shop/ratings.py",
+        "python -m unittest discover -s tests",
+    ]
+    assert shell.remend("verify", "--repo", shell.folder, "--test", " && ".join(checks), "--json") == 0
+    assert shell.json["outcome"] == "checked"
