@@ -27,8 +27,6 @@ AUTHOR = {
 }
 READ_ONLY = ("reproduce", "review", "verify")
 
-QUESTION_MARKS = ("?", "\uff1f", "\u061f")
-
 
 class Redirected(Exception):
     """Feedback came in for an agent that has already finished, so the round gives way to a replay."""
@@ -46,7 +44,7 @@ def default_target(run: Run, path: str | None) -> str:
     """For a remark that names nobody: the agent that asked or was cut short, or else the patch's author."""
     ending = run.ending
     if ending and not run.round and not ending.patch and ending.agent in ORDER[run.task.workflow]:
-        asked = (ending.answer or "").rstrip().endswith(QUESTION_MARKS)
+        asked = run.replied_with_question(ending)
         if not run.result or (not path and (asked or ending.outcome in ("failed", "over_budget"))):
             mine = ending.step and run.steps[ending.step].agent == ending.agent
             return ending.step if ending.step and mine else ending.agent

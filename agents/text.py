@@ -1,6 +1,7 @@
 """Reading text as people save it, and keeping it within bounds."""
 
 import json
+import re
 
 from pydantic_core import to_jsonable_python
 
@@ -37,3 +38,9 @@ def clip(text: str, limit: int) -> str:
     if 0 <= tail.find("\n") < len(tail) // 2:
         tail = tail.partition("\n")[2]
     return head + GAP.format(len(text) - len(head) - len(tail)) + tail
+
+
+def has_question(markdown: str) -> bool:
+    """Whether the text has a question mark that ends a sentence, outside its code."""
+    prose = re.sub(r"`+[^`]*`+", "", markdown)
+    return bool(re.search(r"\?(?![\w.])|[\uff1f\u061f]", prose))

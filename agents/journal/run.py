@@ -28,6 +28,7 @@ from agents.journal.entries import (
     WorkerStop,
 )
 from agents.journal.submissions import Answer, Answering, Submission
+from agents.text import has_question
 from agents.workspace.repository import Changes
 
 E = TypeVar("E")
@@ -292,6 +293,11 @@ class Run:
             answers = {each.warning: each.text for each in Answering.model_validate(last.submission).warnings}
             said = {each.subject: answers.get(number) for number, each in enumerate(shown.warnings, 1)}
         return [(each, said.get(each.subject)) for each in evidence.warnings] if evidence else []
+
+    def replied_with_question(self, ending: Ending) -> bool:
+        """Whether the ending is an agent's reply, and that asks something."""
+        step = self.steps.get(ending.step or "")
+        return bool(step and step.answer and has_question(step.answer))
 
     def answers(self, ending: Ending) -> dict[str, Answer]:
         """By feedback id, what the agents said of each remark on the way to this ending."""

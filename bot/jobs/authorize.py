@@ -1,6 +1,5 @@
 """Decides whether a message is meant for Remend, and checks that its sender has write access."""
 
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -117,8 +116,7 @@ def asking_run(thread: Thread, message: Message) -> RunRecord | None:
     if message.source != "comment" or message.sender.login != message.author:
         return None
     run = thread.run(record)
-    step = run.steps.get(run.ending.step or "") if run.ending and not run.result else None
-    return record if step and re.search("[?？]", step.answer or "") else None
+    return record if run.ending and not run.result and run.replied_with_question(run.ending) else None
 
 
 def are_trusted(github: Repo, config: Config, logins: set[str]) -> bool:

@@ -73,8 +73,8 @@ def thread_facts(thread: Thread, comment: AuthorizedComment, whole_review: bool)
         return replace(facts, last_report="plan")
     if latest.read_only:
         return replace(facts, last_report="review" if latest.goal == Goal.REVIEW else "reproduce")
-    ending = thread.run(latest).ending
-    asks = ending and (ending.question or (ending.answer or "").rstrip().endswith(("?", "？")))
+    run = thread.run(latest)
+    asks = run.ending and (run.ending.question or run.replied_with_question(run.ending))
     return replace(facts, asked_question=bool(asks))
 
 

@@ -3,7 +3,6 @@
 `RunView` is the view of a repair. Other kinds of run refine it in `bot.render.kinds`.
 """
 
-import re
 from collections import Counter
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -31,8 +30,6 @@ _METHODS = {
     "lock": "taken from the branch, to be regenerated",
 }
 _CI = {"waiting": "Waiting for CI.", "green": "CI is green.", "red": "CI still fails."}
-_CODE = re.compile(r"`+[^`]*`+")
-_QUESTION_MARK = re.compile(r"\?(?![\w.])|[？؟]")
 
 
 class Notice(NamedTuple):
@@ -161,9 +158,7 @@ class RunView:
         return bool(self.question or self._asks(self.latest) or asked_back or unaccepted)
 
     def _asks(self, ending: Ending) -> bool:
-        """True if an agent's reply holds a question, outside its code."""
-        is_reply = ending.step and not self._is_result(ending)
-        return bool(is_reply and _QUESTION_MARK.search(_CODE.sub("", ending.answer or "")))
+        return not self._is_result(ending) and self.run.replied_with_question(ending)
 
     @property
     def cause(self) -> str:
