@@ -10,6 +10,7 @@ from typing import Literal
 from uv import find_uv_bin
 
 from agents.environments.toolchains import Toolchain, base_python
+from agents.environments.workflows import CHECKOUT
 from agents.sandbox import Finished, Mount, Sandbox
 from agents.workspace.checkout import Checkout
 
@@ -74,7 +75,8 @@ class CommandBuilder:
 
     def configure(self, variables: Mapping[str, str]) -> None:
         """Add a repository's own variables. PATH and PYTHONPATH are extended, not replaced."""
-        for name, value in variables.items():
+        for name, text in variables.items():
+            value = text.replace(CHECKOUT, self.root)
             if name in ("PATH", "PYTHONPATH"):
                 self.prepend(name, value)
             elif not name.startswith("REMEND_"):

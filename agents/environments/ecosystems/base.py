@@ -18,7 +18,7 @@ from agents.environments.config import Service
 from agents.environments.folder import Folder, named
 from agents.environments.results import Case
 from agents.environments.toolchains import Requirement, Tool
-from agents.environments.workflows import AGENT_SETUP, Task, Unwrap, Workflows
+from agents.environments.workflows import AGENT_SETUP, Task, Unwrap, Workflows, pinned_version
 from agents.project.manifests import NOTHING, Manifests
 from agents.project.paths import is_test
 from agents.project.shell import Call
@@ -257,11 +257,13 @@ class Project:
         return ((job, call) for job, call in found if call.matches(pattern))
 
     def version(self, tool: str, runner: str) -> tuple[str, str]:
-        """The tool's version in the CI job that starts `runner`, and the workflow that names it."""
-        jobs = [job for job in self.jobs if tool in job.versions and job.calls]
+        """The tool's version in the CI job that starts `runner`, or in a version file, with its source."""
+        jobs = [job for job in self.jobs if job.calls and (tool in job.versions or tool in job.version_files)]
         testing = (job for job in jobs if any(call.matches(runner) for call in job.calls))
         job = next(testing, None) or next((job for job in self.agent_setup if job in jobs), None)
-        return (job.versions[tool], job.calls[0].via[0]) if job else ("", "")
+        if job and tool in job.versions:
+            return job.versions[tool], job.calls[0].via[0]
+        return pinned_version(self.folder, tool, job.version_files[tool] if job else None)
 
     @cached_property
     def requirements(self) -> list[Requirement]:

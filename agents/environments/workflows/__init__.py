@@ -1,9 +1,29 @@
-"""Reads the recipes that a repository already has: its workflows, and the task runners that they start.
+"""Reads how a repository tests itself: its GitHub workflows, and the task runners that they start.
 
-All of it is data. Each ecosystem picks from these calls the few kinds that it knows, and the rest never run.
+Nothing here runs anything. Each ecosystem picks the few kinds of call that it knows, and ignores the rest.
 """
 
 from agents.environments.workflows.actions import AGENT_SETUP, Workflows
-from agents.environments.workflows.tasks import Task, Unwrap, flatten, is_wanted, shared_env, source_of
+from agents.environments.workflows.tasks import (
+    CHECKOUT,
+    Task,
+    Unwrap,
+    flatten,
+    is_wanted,
+    shared_env,
+    source_of,
+)
+from agents.environments.workflows.versions import pinned_version
 
-__all__ = ["AGENT_SETUP", "Task", "Unwrap", "Workflows", "flatten", "is_wanted", "shared_env", "source_of"]
+__all__ = [
+    "AGENT_SETUP",
+    "CHECKOUT",
+    "Task",
+    "Unwrap",
+    "Workflows",
+    "flatten",
+    "is_wanted",
+    "pinned_version",
+    "shared_env",
+    "source_of",
+]

@@ -1,40 +1,38 @@
-"""The Linux jobs of a repository's GitHub workflows, each as one task."""
+"""Finds the Linux jobs of a repository's GitHub workflows, and turns each into a task."""
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
-from itertools import islice, product
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
-from agents.environments.folder import Folder, table
-from agents.environments.services import from_container
-from agents.environments.workflows.expressions import fill, may_hold
-from agents.environments.workflows.tasks import MAX_CALLS, Task, Unwrap, flatten
+from agents.environments.folder import Folder, strings, table
+from agents.environments.workflows.expressions import Contexts, fill_table, holds
+from agents.environments.workflows.jobs import GITHUB, JobRun
+from agents.environments.workflows.matrix import MAX_COMBINATIONS, combinations
+from agents.environments.workflows.tasks import MAX_CALLS, Task, Unwrap, flatten, with_relative_paths
+from agents.environments.workflows.versions import TOOLS
 from agents.errors import InputError
-from agents.project.shell import UNKNOWN, Call, join_path, read_calls
+from agents.project.shell import UNKNOWN, join_path
 from agents.yaml_text import read_yaml
 
 MAX_WORKFLOWS = 50
+MAX_REUSES = 50  # calls of reusable workflows that are followed, in all
 MAX_JOBS = 50
-MAX_STEPS = 100
-MAX_COMBINATIONS = 256  # GitHub's own limit
 MAX_BYTES = 200_000
 AGENT_SETUP = "copilot-setup-steps"
 
 Prefer = Callable[[str, Sequence[str]], str]
-"""Given a tool and the versions that a job is run with, the one to take."""
+"""Given a tool and the versions that a job is run with, returns the one to use."""
 
-_EVENTS = {"push", "pull_request", "pull_request_target", "merge_group", "workflow_call"}
-_DELIVERS = re.compile(r"(?i)deploy|publish|(^|[^a-z])release")
+_CHANGE_EVENTS = {"push", "pull_request", "pull_request_target", "merge_group"}
+_DELIVERY = re.compile(r"(?i)deploy|publish|(^|[^a-z])release")
 _SIDE_JOB = re.compile(
     r"(?i)integration|e2e|bench|speed|nightly|fuzz|doc|browser|coverage|codecov|downstream|min|old|legacy|compat"
     r"|msrv|miri|wasm|native|dist|example|cross|saniti|canary|future|latest"
 )
-_SECRET = re.compile(r"\bsecrets\s*[.\[)]|\bgithub\.token\b")
-_OTHER_SYSTEM = re.compile(r"(?i)windows|mac|\bwin|osx|bsd|-arm\b")
-_TOOLS = ("python", "node", "go", "java")
 
 
 class Workflows:
@@ -46,188 +44,128 @@ class Workflows:
     def jobs(self, unwrap: Unwrap) -> list[Task]:
         """Each job, followed through its scripts and through the task runners that `unwrap` knows."""
         if unwrap not in self._flattened:
-            self._flattened[unwrap] = [self._follow(job, unwrap) for job in self._jobs]
+            self._flattened[unwrap] = [self._flatten(job, unwrap) for job in self._jobs]
         return self._flattened[unwrap]
 
-    def _follow(self, job: Task, unwrap: Unwrap) -> Task:
+    def _flatten(self, job: Task, unwrap: Unwrap) -> Task:
         steps, room = [], MAX_CALLS
-        for call in job.calls:
-            steps.append((call, tuple(flatten([call], self._top, unwrap))))
-            if (room := room - max(len(steps[-1][1]), 1)) < 0:
+        for step in map(with_relative_paths, job.calls):
+            calls = tuple(map(with_relative_paths, flatten([step], self._top, unwrap)))
+            steps.append((step, calls))
+            room -= max(len(calls), 1)
+            if room < 0:
                 break
         return replace(job, calls=tuple(call for _, calls in steps for call in calls), steps=tuple(steps))
 
     @cached_property
     def _jobs(self) -> list[Task]:
-        return _read_jobs(self._top, self._prefer)
+        """One task for each job. Those most likely to be the main test job come first."""
+        jobs = sorted(_JobFinder(self._top).jobs(), key=lambda job: job.rank)
+        return [_preferred_run(job.runs, self._prefer).task(job.source) for job in jobs]
 
 
-def _read_jobs(top: Folder, prefer: Prefer) -> list[Task]:
-    """Those most likely to be the main test job come first. A file that is not a workflow is passed over."""
-    ranked = []
-    for path in top.matching(r"\.github/workflows/[^/]*\.ya?ml")[:MAX_WORKFLOWS]:
-        workflow, stem = _read(top, path), posixpath.basename(path).partition(".")[0]
-        if not (stem == AGENT_SETUP or _checks_changes(workflow.get("on"))):
-            continue
-        for name, job in islice(table(workflow, "jobs").items(), MAX_JOBS):
-            if not isinstance(job, dict) or "environment" in job or _DELIVERS.search(name):
-                continue
-            if task := _Job(top, workflow, job, f"{path} ({name})").task(prefer):
-                label = f"{stem} {name}"
-                rank = (
-                    bool(_SIDE_JOB.search(label)),
-                    bool(_DELIVERS.search(stem)),
-                    "test" not in label.lower(),
-                )
-                ranked.append((rank, task))
-    return [task for _, task in sorted(ranked, key=lambda pair: pair[0])]
-
-
-def _read(top: Folder, path: str) -> dict[str, Any]:
-    try:
-        return table(read_yaml(top.text(path).encode(), path, MAX_BYTES, unique_keys=False))
-    except InputError:
-        return {}
-
-
-def _checks_changes(events: Any) -> bool:
-    names = {
-        name for name in (events if isinstance(events, list | dict) else [events]) if isinstance(name, str)
-    }
-    if set(table(events, "push")) == {"tags"}:
-        names.remove("push")
-    return bool(names & _EVENTS)
-
-
+@dataclass(frozen=True)
 class _Job:
-    def __init__(self, top: Folder, workflow: dict[str, Any], job: dict[str, Any], source: str) -> None:
+    source: str
+    names: tuple[str, ...]  # of its workflow and itself, after those of any job that calls it
+    runs: list[JobRun]  # one for each Linux combination of its matrix
+
+    @property
+    def rank(self) -> tuple[bool, ...]:
+        label = " ".join(self.names)
+        return bool(_SIDE_JOB.search(label)), bool(_DELIVERY.search(label)), "test" not in label.lower()
+
+
+class _JobFinder:
+    def __init__(self, top: Folder) -> None:
         self._top = top
-        self._workflow = workflow
-        self._job = job
-        self._source = source
+        self._read = cache(self._parse)
+        self._reused: list[str] = []
 
-    def task(self, prefer: Prefer) -> Task | None:
-        """The first Linux combination of the matrix that has the preferred version of each tool."""
-        steps = _steps(self._job)
-        if any(
-            "repository" in table(step, "with") and not table(step, "with").get("path") for step in steps[:2]
-        ):
-            return None  # it tests another repository
-        linux = [
-            contexts for contexts in map(self._contexts, _combinations(self._job)) if self._runs(contexts)
-        ]
-        if not linux:
-            return None
-        versions = [dict(self._versions(steps, contexts)) for contexts in linux]
-        wanted = {
-            tool: prefer(tool, offered)
-            for tool in (*_TOOLS, "pnpm")
-            if (offered := [found[tool] for found in versions if tool in found])
-        }
-        best = max(range(len(linux)), key=lambda at: len(versions[at].items() & wanted.items()))
-        contexts = linux[best]
-        containers = [table(held) for held in table(self._job, "services").values()]
-        services = [
-            from_container(
-                fill(str(held.get("image")), contexts),
-                _filled(table(held, "env"), contexts),
-                fill(str(held.get("ports", "")), contexts),
-            )
-            for held in containers
-        ]
-        return Task(tuple(self._calls(steps, contexts)), wanted, tuple(filter(None, services)))
+    def jobs(self) -> Iterator[_Job]:
+        """The jobs that check a change, and those of reusable workflows that none of them calls."""
+        paths = self._top.matching(r"\.github/workflows/[^/]*\.ya?ml")[:MAX_WORKFLOWS]
+        reusable = []
+        for path in paths:
+            events = _events(self._read(path))
+            if events & _CHANGE_EVENTS or _stem(path) == AGENT_SETUP:
+                yield from self._jobs_in(path, [{}], ())
+            elif "workflow_call" in events:
+                reusable.append(path)
+        for path in reusable:
+            if path not in self._reused:
+                yield from self._jobs_in(path, [_default_inputs(self._read(path))], ())
 
-    def _contexts(self, matrix: dict[str, Any]) -> dict[str, Any]:
-        contexts: dict[str, Any] = {
-            "matrix": matrix,
-            "runner": {"os": "Linux"},
-            "github": {"workspace": "$GITHUB_WORKSPACE", "event_name": "pull_request"},
-            "inputs": _defaults(table(self._workflow, "on", "workflow_call")),
-            "env": {},
-        }
-        for holder in (self._workflow, self._job):
-            contexts["env"] = contexts["env"] | _filled(table(holder, "env"), contexts)
-        return contexts
-
-    def _runs(self, contexts: dict[str, Any]) -> bool:
-        elsewhere = _OTHER_SYSTEM.search(fill(str(self._job.get("runs-on")), contexts))
-        return not elsewhere and may_hold(str(self._job.get("if", "true")), contexts)
-
-    def _unfolded(
-        self, steps: list[dict[str, Any]], contexts: dict[str, Any], nested: bool = False
-    ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-        """The steps that would run, those of the repository's own composite actions among them."""
-        for step in steps:
-            if not may_hold(str(step.get("if", "true")), contexts):
+    def _jobs_in(self, path: str, inputs: list[dict[str, str]], callers: tuple[str, ...]) -> Iterator[_Job]:
+        """A workflow's jobs, when it is run with each of these sets of inputs."""
+        workflow = self._read(path)
+        for name, job in islice(table(workflow, "jobs").items(), MAX_JOBS):
+            if not isinstance(job, dict) or "environment" in job or _DELIVERY.search(name):
                 continue
-            if (uses := str(step.get("uses"))).startswith("./") and not nested:
-                paths = (join_path(uses, name) for name in ("action.yml", "action.yaml"))
-                action = _read(self._top, next(filter(self._top.has, paths), ""))
-                inputs = _defaults(action) | _filled(table(step, "with"), contexts)
-                yield from self._unfolded(_steps(table(action, "runs")), contexts | {"inputs": inputs}, True)
-            else:
-                yield step, contexts
-
-    def _versions(self, steps: list[dict[str, Any]], contexts: dict[str, Any]) -> Iterator[tuple[str, str]]:
-        named = [(str(key), value) for key, value in contexts["matrix"].items() if isinstance(value, str)]
-        for step, held in self._unfolded(steps, contexts):
-            given = _filled(table(step, "with"), held)
-            named += given.items()
-            named += [("pnpm", given.get("version", ""))] * ("pnpm" in str(step.get("uses")))
-            named.append(given.get("runtime", "").partition("@")[::2])
-        for key, value in named:
-            tool = re.sub(r"[-_]version$", "", key)
-            if tool in (*_TOOLS, "pnpm") and re.fullmatch(r"v?\d+(\.\d+){0,2}(\.x)?|lts/\*|latest", value):
-                yield tool, value.removeprefix("v").removesuffix(".x")
-
-    def _calls(self, steps: list[dict[str, Any]], contexts: dict[str, Any]) -> Iterator[Call]:
-        defaults = table(self._workflow, "defaults", "run") | table(self._job, "defaults", "run")
-        for step, held in self._unfolded(steps, contexts):
-            step = defaults | step
-            shell = fill(str(step.get("shell", "bash")), held)
-            if _SECRET.search(str(step)) or not re.match(r"(ba)?sh\b", shell) or "run" not in step:
+            names = (*callers, _stem(path), name)
+            variants = list(islice(_variants(job, inputs), MAX_COMBINATIONS))
+            if "uses" in job:
+                yield from self._called_jobs(job, variants, names)
                 continue
-            env = held["env"] | _filled(table(step, "env"), held)
-            folder = fill(str(step.get("working-directory", "")), held).replace("$GITHUB_WORKSPACE", ".")
-            script = fill(str(step["run"]), held | {"env": env})
-            env = {name: value for name, value in env.items() if "$GITHUB_WORKSPACE" not in value}
-            for call in read_calls(script, join_path("", folder), env):
-                yield replace(call, via=(self._source,))
+            runs = (JobRun(workflow, job, contexts, self._read) for contexts in variants)
+            if usable := [run for run in runs if run.is_usable]:
+                yield _Job(f"{path} ({name})", names, usable)
+
+    def _called_jobs(
+        self, job: dict[str, Any], variants: list[Contexts], names: tuple[str, ...]
+    ) -> Iterator[_Job]:
+        """The jobs of a reusable workflow in this repository. It gets its caller's `with`, and no `env`."""
+        uses = str(job["uses"])
+        if not uses.startswith("./") or len(self._reused) >= MAX_REUSES:
+            return
+        path = join_path("", uses)
+        self._reused.append(path)
+        defaults = _default_inputs(self._read(path))
+        inputs = [defaults | fill_table(job.get("with"), contexts) for contexts in variants]
+        yield from self._jobs_in(path, inputs, names)
+
+    def _parse(self, path: str) -> dict[str, Any]:
+        """A YAML file's top table. It is empty if the file is absent or broken."""
+        try:
+            return table(read_yaml(self._top.text(path).encode(), path, MAX_BYTES, unique_keys=False))
+        except InputError:
+            return {}
 
 
-def _steps(holder: dict[str, Any]) -> list[dict[str, Any]]:
-    return _tables(holder.get("steps"))[:MAX_STEPS]
+def _variants(job: dict[str, Any], inputs: list[dict[str, str]]) -> Iterator[Contexts]:
+    """The contexts of each run of a job: for each set of inputs, each combination of its matrix."""
+    for given in inputs:
+        contexts = {"github": GITHUB, "inputs": given}
+        if holds(job.get("if"), contexts) is not False:
+            for matrix in combinations(job, contexts):
+                yield contexts | {"matrix": matrix}
 
 
-def _tables(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+def _preferred_run(runs: list[JobRun], prefer: Prefer) -> JobRun:
+    """The first run that has the preferred version of the most tools."""
+    preferred = {}
+    for tool in TOOLS:
+        if offered := [run.versions[tool] for run in runs if tool in run.versions]:
+            preferred[tool] = prefer(tool, offered)
+    return max(runs, key=lambda run: len(run.versions.items() & preferred.items()))
 
 
-def _filled(values: Mapping[str, Any], contexts: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        name: fill(value, contexts) if isinstance(value, str) else UNKNOWN for name, value in values.items()
-    }
+def _events(workflow: dict[str, Any]) -> set[str]:
+    """The events that start a workflow. A push of tags alone is a release, and is left out."""
+    events = workflow.get("on")
+    names = set(table(events) or strings(events))
+    return names - {"push"} if set(table(events, "push")) == {"tags"} else names
 
 
-def _defaults(holder: dict[str, Any]) -> dict[str, str]:
-    return {name: str(table(held).get("default", UNKNOWN)) for name, held in table(holder, "inputs").items()}
+def _default_inputs(workflow: dict[str, Any]) -> dict[str, str]:
+    """A reusable workflow's inputs when its caller gives none."""
+    defaults = {}
+    for name, declared in table(workflow, "on", "workflow_call", "inputs").items():
+        keys = table(declared)
+        empty = {"boolean": "false", "number": "0"}.get(str(keys.get("type")), "")
+        defaults[name] = keys.get("default", UNKNOWN if keys.get("required") == "true" else empty)
+    return fill_table(defaults, {"github": GITHUB})
 
 
-def _combinations(job: dict[str, Any]) -> list[dict[str, Any]]:
-    matrix = table(job, "strategy", "matrix")
-    axes = {
-        name: values if isinstance(values, list) else [UNKNOWN]
-        for name, values in matrix.items()
-        if name not in ("include", "exclude")
-    }
-    rows = islice(product(*axes.values()), MAX_COMBINATIONS) if axes else ()
-    found = [dict(zip(axes, row, strict=True)) for row in rows]
-    for unwanted in _tables(matrix.get("exclude"))[:MAX_COMBINATIONS]:
-        found = [row for row in found if any(row.get(key) != value for key, value in unwanted.items())]
-    added = []
-    for extra in _tables(matrix.get("include"))[:MAX_COMBINATIONS]:
-        fitting = [row for row in found if all(row[key] == extra[key] for key in extra if key in axes)]
-        for row in fitting:
-            row.update(extra)
-        added += [] if fitting else [extra]
-    return [*found, *added][:MAX_COMBINATIONS] or [{}]
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]

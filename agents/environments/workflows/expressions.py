@@ -1,5 +1,11 @@
-"""The `${{ }}` expressions of a workflow, as far as the file itself decides them."""
+"""Evaluates a workflow's `${{ }}` expressions, as far as the repository's files decide them.
 
+A value that is known only when the job runs is UNKNOWN. A mapping that has UNKNOWN as a key is incomplete:
+a key that it lacks is UNKNOWN too, where in any other mapping it is empty.
+"""
+
+import json
+import operator
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,126 +14,191 @@ from agents.project.shell import UNKNOWN
 
 MAX_TOKENS = 200
 MAX_FILLED = 50_000
+INCOMPLETE: Mapping[str, Any] = {UNKNOWN: UNKNOWN}
 
-_TOKEN = re.compile(r"'(?:[^']|'')*'|[\w.*-]+|[=!]=|&&|\|\||\S")
+Contexts = Mapping[str, Any]
+
+_TOKEN = re.compile(r"'(?:[^']|'')*'|-?\d[\d.]*|[\w*-]+|[=!<>]=|&&|\|\||\S")
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _EMBEDDED = re.compile(r"(?s)\$\{\{(.{0,2000}?)\}\}")
+
+
+def fill(text: str, contexts: Contexts) -> str:
+    """Replace each expression in a text with its value."""
+    filled = _EMBEDDED.sub(lambda found: as_text(_evaluate(found[1], contexts))[:1000], text[:MAX_FILLED])
+    return filled.replace("${{", UNKNOWN)
+
+
+def fill_table(values: Any, contexts: Contexts) -> dict[str, str]:
+    """Evaluate an `env` or `with` table, to text."""
+    values = resolve(values, contexts)
+    if not isinstance(values, dict):
+        return dict(INCOMPLETE) if values else {}
+    return {name: as_text(value) for name, value in values.items()}
+
+
+def resolve(value: Any, contexts: Contexts) -> Any:
+    """Evaluate the expressions in any YAML value. One that stands alone may give a list or a mapping."""
+    if isinstance(value, dict):
+        return {key: resolve(item, contexts) for key, item in value.items()}
+    if isinstance(value, list):
+        return [resolve(item, contexts) for item in value]
+    if not isinstance(value, str) or "${{" not in value:
+        return value
+    alone = _EMBEDDED.fullmatch(value.strip())
+    return _evaluate(alone[1], contexts) if alone and "${{" not in alone[1] else fill(value, contexts)
+
+
+def holds(condition: Any, contexts: Contexts) -> bool | None:
+    """Whether an `if` is true. None if that depends on the event or on another step's result.
+
+    A condition on a matrix value, an input or a variable that is unknown counts as false: it picks one
+    variant of the job, and there is no telling which is the usual one.
+    """
+    if condition is None:
+        return True
+    parser = _Parser(str(condition).strip().removeprefix("${{").removesuffix("}}"), contexts)
+    value = parser.evaluate()
+    if value != UNKNOWN:
+        return _is_true(value)
+    return False if parser.unknown_contexts & {"matrix", "inputs", "env"} else None
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, str) else "" if value is None else UNKNOWN
+
+
+def _evaluate(expression: str, contexts: Contexts) -> Any:
+    return _Parser(expression, contexts).evaluate()
+
+
+def _is_true(value: Any) -> bool:
+    """YAML scalars are read as text, so the text `false` is false too."""
+    return value not in ("", "false", "0", False, None)
+
+
+def _equal(one: Any, other: Any) -> Any:
+    texts = as_text(one).lower(), as_text(other).lower()
+    return UNKNOWN if UNKNOWN in "".join(texts) else texts[0] == texts[1]
+
+
+def _contains(whole: Any, part: str) -> Any:
+    if not isinstance(whole, list):
+        return as_text(part).lower() in whole.lower()
+    matches = [_equal(item, part) for item in whole]
+    return True in matches or (UNKNOWN if UNKNOWN in matches else False)
+
+
+def _format(text: str, *values: Any) -> str:
+    return re.sub(r"\{(\d)\}|\{\{|\}\}", lambda at: as_text(values[int(at[1])]) if at[1] else at[0][0], text)
+
+
+def _member(value: Any, key: Any) -> Any:
+    """The result of `value.key` or `value[key]`. Names are not case-sensitive."""
+    if UNKNOWN in (value, key) or key == "*":
+        return UNKNOWN
+    if isinstance(value, list):
+        return value[int(key)]
+    if not isinstance(value, Mapping):
+        return ""
+    if key in value:
+        return value[key]
+    same = (item for name, item in value.items() if name.lower() == key.lower())
+    return next(same, value.get(UNKNOWN, ""))
+
+
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "always": lambda: True,
     "success": lambda: True,
     "failure": lambda: False,
     "cancelled": lambda: False,
-    "contains": lambda whole, part: _text(part).lower() in _text(whole).lower(),
-    "startswith": lambda whole, part: _text(whole).lower().startswith(_text(part).lower()),
-    "endswith": lambda whole, part: _text(whole).lower().endswith(_text(part).lower()),
-    "format": lambda text, *values: re.sub(r"\{(\d)\}", lambda at: _text(values[int(at[1])]), _text(text)),
+    "contains": _contains,
+    "startswith": lambda whole, part: as_text(whole).lower().startswith(as_text(part).lower()),
+    "endswith": lambda whole, part: as_text(whole).lower().endswith(as_text(part).lower()),
+    "format": _format,
+    "join": lambda items, by=",": by.join(map(as_text, items)) if isinstance(items, list) else items,
+    "fromjson": lambda text: json.loads(as_text(text), parse_int=str, parse_float=str),
 }
 
 
-class _Undecided(Exception):
-    """The value depends on the event, on another step or on a secret."""
-
-
-def fill(text: str, contexts: Mapping[str, Any]) -> str:
-    """The text with the value of each expression in its place, or UNKNOWN."""
-
-    def value(found: re.Match[str]) -> str:
-        try:
-            return _text(_evaluate(found[1], contexts))[:1000]
-        except _Undecided:
-            return UNKNOWN
-
-    return _EMBEDDED.sub(value, text[:MAX_FILLED]).replace("${{", UNKNOWN)
-
-
-def may_hold(condition: str, contexts: Mapping[str, Any]) -> bool:
-    """False only if an `if` is certain to fail."""
-    try:
-        return _truth(_evaluate(condition.strip().removeprefix("${{").removesuffix("}}"), contexts))
-    except _Undecided:
-        return True
-
-
-def _evaluate(expression: str, contexts: Mapping[str, Any]) -> Any:
-    tokens = _TOKEN.findall(expression)
-    if len(tokens) > MAX_TOKENS:
-        raise _Undecided
-    parser = _Parser(tokens, contexts)
-    try:
-        value = parser.either()
-    except (IndexError, KeyError, TypeError, RecursionError):
-        raise _Undecided from None
-    if parser.tokens or value is UNKNOWN:
-        raise _Undecided
-    return value
-
-
 class _Parser:
-    """UNKNOWN spreads through each operator, unless the other side settles it."""
+    """Evaluates one expression. An operator on UNKNOWN gives UNKNOWN, unless its other side decides it."""
 
-    def __init__(self, tokens: list[str], contexts: Mapping[str, Any]) -> None:
-        self.tokens = tokens
+    def __init__(self, expression: str, contexts: Contexts) -> None:
+        self._tokens = _TOKEN.findall(expression)
         self._contexts = contexts
+        self.unknown_contexts: set[str] = set()  # those in which a look-up gave UNKNOWN
 
-    def either(self) -> Any:
-        value = self._both()
+    def evaluate(self) -> Any:
+        if len(self._tokens) > MAX_TOKENS:
+            return UNKNOWN
+        try:
+            value = self._or()
+        except (AttributeError, IndexError, TypeError, ValueError, RecursionError):
+            return UNKNOWN  # bad syntax, or an argument of the wrong type
+        return UNKNOWN if self._tokens else value
+
+    def _or(self) -> Any:
+        value = self._and()
         while self._take("||"):
-            other = self._both()
-            value = value if _truth(value) else other
+            other = self._and()
+            value = value if _is_true(value) else other
         return value
 
-    def _both(self) -> Any:
+    def _and(self) -> Any:
         value = self._comparison()
         while self._take("&&"):
             other = self._comparison()
-            value = value if not _truth(value) or (value is UNKNOWN and _truth(other)) else other
+            value = value if not _is_true(value) or (value == UNKNOWN and _is_true(other)) else other
         return value
 
     def _comparison(self) -> Any:
         value = self._operand()
-        if operator := self._take("==") or self._take("!="):
-            other = self._operand()
-            if UNKNOWN in (value, other):
-                return UNKNOWN
-            return (_text(value).lower() == _text(other).lower()) == (operator == "==")
+        if sign := self._take("==") or self._take("!="):
+            equal = _equal(value, self._operand())
+            return UNKNOWN if equal == UNKNOWN else equal == (sign == "==")
+        if self._tokens and self._tokens[0] in _ORDERINGS:
+            compare = _ORDERINGS[self._tokens.pop(0)]
+            sides = [as_text(value), as_text(self._operand())]
+            is_numeric = all(re.fullmatch(r"-?\d+(\.\d+)?", side) for side in sides)
+            return compare(*map(float, sides)) if is_numeric else UNKNOWN
         return value
 
     def _operand(self) -> Any:
-        token = self.tokens.pop(0)
+        token = self._tokens.pop(0)
         if token == "!":
-            return value if (value := self._operand()) is UNKNOWN else not _truth(value)
-        if token == "(":
-            return self._arguments()[0]
+            value = self._operand()
+            return UNKNOWN if value == UNKNOWN else not _is_true(value)
         if token.startswith("'"):
             return token[1:-1].replace("''", "'")
+        if re.fullmatch(r"true|false|null|-?[\d.]+", token):
+            return "" if token == "null" else token
+        if token == "(":
+            return self._members(self._arguments()[0])
         if self._take("("):
             values, function = self._arguments(), _FUNCTIONS.get(token.lower())
-            return function(*values) if function and UNKNOWN not in values else UNKNOWN
-        return token if re.fullmatch(r"true|false|-?[\d.]+", token) else self._look_up(token)
+            return self._members(function(*values) if function and UNKNOWN not in values else UNKNOWN)
+        value = self._members(self._contexts.get(token.lower(), UNKNOWN))
+        if value == UNKNOWN:
+            self.unknown_contexts.add(token.lower())
+        return value
 
     def _arguments(self) -> list[Any]:
         values = []
         while not self._take(")"):
-            values.append(self.either())
+            values.append(self._or())
             self._take(",")
         return values
 
-    def _look_up(self, path: str) -> Any:
-        context, *keys = path.split(".")
-        value = "" if path == "null" else self._contexts.get(context, UNKNOWN)
-        for key in keys:
-            if value is not UNKNOWN:
-                absent = "" if context in ("matrix", "env", "inputs") else UNKNOWN
-                value = value.get(key, absent) if isinstance(value, Mapping) else ""
-        return value
+    def _members(self, value: Any) -> Any:
+        """Apply each `.name` and `[key]` that follows."""
+        while opening := self._take(".") or self._take("["):
+            value = _member(value, self._tokens.pop(0) if opening == "." else self._or())
+            if opening == "[":
+                self._take("]")
+        return UNKNOWN if isinstance(value, str) and UNKNOWN in value else value
 
     def _take(self, token: str) -> str | None:
-        return self.tokens.pop(0) if self.tokens[:1] == [token] else None
-
-
-def _truth(value: Any) -> bool:
-    """The workflow is read with every scalar as text, so `false` is too."""
-    return value not in ("", "false", "0", False)
-
-
-def _text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else value if isinstance(value, str) else UNKNOWN
+        return self._tokens.pop(0) if self._tokens[:1] == [token] else None

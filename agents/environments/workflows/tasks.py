@@ -1,17 +1,20 @@
-"""A task is a list of calls. Flattening follows them through Makefiles, Justfiles and shell scripts."""
+"""A task is the list of calls that a CI job makes. `flatten` follows calls into scripts and task runners."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 from agents.environments.config import Service
 from agents.environments.folder import Folder
+from agents.environments.workflows.makefiles import just_calls, make_calls
 from agents.project.shell import UNKNOWN, Call, join_path
 
 MAX_DEPTH = 8
 MAX_CALLS = 500
 MAX_VALUE = 2_000
+CHECKOUT = "{remend-checkout}"  # in a variable's value, stands for the absolute path of the checkout
 
 # Variables that would point the tools elsewhere, write snapshots, or make output unreadable.
 _UNWANTED = re.compile(
@@ -19,14 +22,16 @@ _UNWANTED = re.compile(
     r"|GO(PATH|PROXY|FLAGS|BIN|CACHE|ROOT|OS|ARCH|TOOLCHAIN)|RUST(DOC)?FLAGS|(MAVEN|GRADLE)_(ARGS|OPTS)|JAVA_HOME"
     r"|CC|CXX|VIRTUAL_ENV|PYTEST_ADDOPTS|.*(COLORS?|_PROXY|SNAPSHOTS?|UPDATE.*|BLESS)"
 )
-_BUILDER = r"(g?make|just|(npm|pnpm|yarn) run) \w\S*|go generate|(pybabel|django-admin) compile\w*|cythonize"
-_NO_BUILD = re.compile(
+_BUILD_COMMAND = (
+    r"(g?make|just|(npm|pnpm|yarn) run) \w\S*|go generate|(pybabel|django-admin) compile\w*|cythonize"
+)
+_NOT_A_BUILD = re.compile(
     r"(?i)install|sync|\bci\b|deploy|publish|release|upload|push|curl|wget|docker|apt|\bgo (get|mod)"
     r"|lint|format|fmt|check|valid|test|cover|bench|mypy|ruff|flake8|\bvet\b|\bdocs?\b|clean"
 )
 
 Unwrap = Callable[[Call, Folder], Sequence[Call] | None]
-"""Given a call and the repository's root: the calls that it stands for, or None if it is no wrapper."""
+"""Given a call and the repository's root, returns the calls that it makes. None if it is not a wrapper."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +40,13 @@ class Task:
 
     calls: tuple[Call, ...]
     versions: Mapping[str, str] = field(default_factory=dict, hash=False)  # by the tool's name in workflows
+    version_files: Mapping[str, str] = field(default_factory=dict, hash=False)  # such as `.nvmrc`, by tool
     services: tuple[Service, ...] = field(default=(), hash=False)
-    steps: tuple[
-        tuple[Call, tuple[Call, ...]], ...
-    ] = ()  # each as it is written, with the calls that it makes
+    # Each call as the workflow has it, with the calls that it leads to.
+    steps: tuple[tuple[Call, tuple[Call, ...]], ...] = ()
 
     def builds_before(self, runner: Call, folder: Folder) -> list[str]:
-        """The commands ahead of a test runner that make something from the repository's own files."""
+        """The steps before a test runner that build something with the repository's own scripts."""
         earlier = takewhile(lambda step: runner not in step[1], self.steps)
         return [
             step.text
@@ -49,16 +54,16 @@ class Task:
             if step.folder == folder.path
             and step.exact
             and _runs_own_code(step, folder)
-            and not any(_NO_BUILD.search(call.text) for call in (step, *calls))
+            and not any(_NOT_A_BUILD.search(call.text) for call in (step, *calls))
         ]
 
 
 def flatten(calls: Iterable[Call], top: Folder, unwrap: Unwrap = lambda call, top: None) -> list[Call]:
-    """The calls with each wrapper replaced by what it runs."""
+    """Replace each wrapper, such as `make test` or a shell script, with the calls that it makes."""
 
     def visit(call: Call, depth: int) -> Iterator[Call | None]:
         yield None  # so that a wrapper counts towards the limit too
-        found = (step(call, top) for step in (unwrap, _prefix, _make, _just, _script))
+        found = (step(call, top) for step in (unwrap, _prefixed_call, make_calls, just_calls, _script_calls))
         inner = next((calls for calls in found if calls is not None), None)
         if inner is None:
             yield call
@@ -69,7 +74,7 @@ def flatten(calls: Iterable[Call], top: Folder, unwrap: Unwrap = lambda call, to
 
 
 def shared_env(calls: Sequence[Call]) -> dict[str, str]:
-    """The variables that all these calls have, and that are fit to pass on."""
+    """The variables that all these calls share, and that tests should get too."""
     return {
         name: value
         for name, value in (calls[0].env if calls else {}).items()
@@ -78,26 +83,42 @@ def shared_env(calls: Sequence[Call]) -> dict[str, str]:
 
 
 def is_wanted(name: str, value: str) -> bool:
+    """Whether tests should get a variable: its value is known, and it does not redirect the tools."""
     plain = re.fullmatch(r"[A-Za-z_]\w*", name) and not {UNKNOWN, "\0"} & {*value}
     return bool(plain) and len(value) <= MAX_VALUE and not _UNWANTED.fullmatch(name)
 
 
+def with_relative_paths(call: Call) -> Call:
+    """Replace CHECKOUT in a call's words with the path from the call's folder to the repository's root."""
+    if not any(CHECKOUT in word for word in call.words):
+        return call
+    root = posixpath.relpath("/", f"/{call.folder}")
+    words = []
+    for word in call.words:
+        text = word.replace(f"{CHECKOUT}/", f"{root}/" if call.folder or not words else "")
+        words.append(type(word)(text.replace(CHECKOUT, root) or root))  # a Glob stays a Glob
+    return call.with_words(words)
+
+
 def source_of(calls: Iterable[Call]) -> str:
+    """The files that led to these calls, for people to read."""
     return ", ".join(dict.fromkeys(name for call in calls for name in call.via))
 
 
 def _runs_own_code(call: Call, folder: Folder) -> bool:
     script = call.args[:1] if call.matches(r"python[\d.]*|node|(ba)?sh") else call.words[:1]
-    return call.matches(_BUILDER) or any(folder.has(join_path("", path)) for path in script)
+    return call.matches(_BUILD_COMMAND) or any(folder.has(join_path("", path)) for path in script)
 
 
-def _prefix(call: Call, top: Folder) -> list[Call] | None:
+def _prefixed_call(call: Call, top: Folder) -> list[Call] | None:
+    """The command that follows a prefix such as `env` or `timeout 60`."""
     if call.matches("env|time|exec|nice|xvfb-run|command"):
         return call.inner(options="-u|-n|-s")
     return call.inner(options="-k|-s")[0].inner() if call.matches(r"timeout \d\S* \S+") else None
 
 
-def _script(call: Call, top: Folder) -> list[Call] | None:
+def _script_calls(call: Call, top: Folder) -> list[Call] | None:
+    """The calls of `sh -c`, or of a shell script in the repository."""
     by_shell = call.matches("sh|bash")
     if by_shell and (commands := call.values("-c", "-ec")):
         return call.script(commands[0], call.via[-1] if call.via else "")
@@ -109,61 +130,3 @@ def _script(call: Call, top: Folder) -> list[Call] | None:
         if text and not wrapper and (by_shell or re.match(r"#!.*\b(ba)?sh\b", text)):
             return call.script(text, path, started.args)
     return None
-
-
-def _make(call: Call, top: Folder) -> list[Call] | None:
-    if not call.matches("g?make"):
-        return None
-    call = call.at(next(iter(call.values("-C", "--directory")), ""))
-    words = call.without("-.*", "-[CfjI]|--directory|--file").args
-    given = dict(word.split("=", 1) for word in words if "=" in word)
-    names = (join_path(call.folder, name) for name in ("GNUmakefile", "Makefile", "makefile"))
-    if not (path := next(filter(top.has, names), None)):
-        return None
-    text = top.text(path).replace("\r\n", "\n").replace("\\\n", " ")
-    variables = {"MAKE": "make", "CURDIR": ".", **call.env}
-    for name, operator, value in re.findall(r"(?m)^(?:export +)?(\w+) *([:?]?)= *([^#\n]*)", text):
-        if operator != "?" or name not in variables:
-            variables[name] = value.strip()
-    rules = re.findall(r"(?m)^([\w./ -]+):(?!=)([^#\n]*).*\n((?:\t.*\n?|#.*\n|\n)*)", text)
-    calls = []
-    for target in (word for word in words if "=" not in word):
-        for _, needs, body in (rule for rule in rules if target in rule[0].split()):
-            first = (need for need in _expand(needs, variables | given).split() if "=" not in need)
-            calls += [call.with_words(["make", need, *map("=".join, given.items())]) for need in first]
-            for line in body.splitlines():
-                calls += call.script(_expand(line.lstrip("\t @+-"), variables | given), path)
-    return calls
-
-
-def _expand(text: str, variables: Mapping[str, str]) -> str:
-    """A make function, such as `$(shell ...)`, is left for the shell's reader, which finds it unknown."""
-    text = text.replace("$$", "\0")
-    for _ in range(MAX_DEPTH):
-        text = re.sub(r"\$[({](\w+)[)}]", lambda name: variables.get(name[1], ""), text[:MAX_VALUE])
-    return text.replace("\0", "$")
-
-
-def _just(call: Call, top: Folder) -> list[Call] | None:
-    names = (join_path(call.folder, name) for name in ("justfile", "Justfile", ".justfile"))
-    if call.program != "just" or not (path := next(filter(top.has, names), None)):
-        return None
-    text = top.text(path).replace("\r\n", "\n").replace("\\\n", " ")
-    variables = dict(re.findall(r"""(?m)^(?:export )?([\w-]+) *:= *["'](.*)["'] *$""", text))
-    calls = []
-    for target in call.inner():
-        rule = re.search(
-            rf"(?m)^@?{re.escape(target.words[0])}((?: [^:\n]*)?):(?!=)(.*)\n((?:[ \t]+.*\n?|\n)*)", text
-        )
-        if not rule:
-            continue
-        parameters = re.findall(r"""(\w+)(?:=["']([^"']*)["'])?""", rule[1])
-        given = dict(zip(dict(parameters), target.args, strict=False))
-        body = _interpolate(re.sub(r"(?m)^\s*[@-]*", "", rule[3]), variables | dict(parameters) | given)
-        calls += [replace(call, words=("just", need)) for need in re.findall(r"[\w-]+", rule[2])]
-        calls += call.script(body, path, target.args)
-    return calls
-
-
-def _interpolate(text: str, values: Mapping[str, str]) -> str:
-    return re.sub(r"\{\{ *(.*?) *\}\}", lambda name: values.get(name[1], UNKNOWN), text)

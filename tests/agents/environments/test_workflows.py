@@ -1,29 +1,14 @@
 """What is read from a repository's workflows and task runners. Nothing runs."""
 
-import textwrap
-
 import pytest
 
 from agents.environments import Environment, RepoConfig
 from agents.environments.explanation import explain
-from agents.environments.workflows.expressions import fill, may_hold
+from agents.environments.workflows.expressions import fill, holds
 from agents.project.shell import UNKNOWN, read_calls
 from tests.support.projects import GO, PLAIN, PYTHON, RUST, package
 from tests.support.repos import add_commit
-
-CI = ".github/workflows/ci.yml"
-
-
-def workflow(*steps, job="", on="pull_request", name="test"):
-    listed = "".join(f"      - {step if step.startswith('{') else f'run: {step!r}'}\n" for step in steps)
-    own = textwrap.indent(textwrap.dedent(job), "    ")
-    return {CI: f"on: {on}\njobs:\n  {name}:\n    runs-on: ubuntu-latest\n{own}\n    steps:\n{listed}"}
-
-
-def parts(environment, name, paths=()):
-    [suite] = environment.suites(paths)
-    return [part.value for part in explain(environment, suite).parts if part.name == name]
-
+from tests.support.workflows import CI, parts, workflow
 
 TOX = """[testenv]
 deps = freezegun
@@ -150,8 +135,8 @@ def test_expressions_are_decided_only_as_far_as_the_file_does():
         fill("${{ matrix.old || format('{0}-x', matrix.os) }} ${{ github.ref }}", contexts)
         == f"ubuntu-x {UNKNOWN}"
     )
-    assert may_hold("github.ref == 'main'", contexts)
-    assert not may_hold("${{ github.ref == 'main' && !startsWith(matrix.os, 'Ubu') }}", contexts)
+    assert holds("github.ref == 'main'", contexts) is None
+    assert holds("${{ github.ref == 'main' && !startsWith(matrix.os, 'Ubu') }}", contexts) is False
 
 
 SCRIPTS = {

@@ -34,17 +34,17 @@ def script_names(call: Call) -> list[str]:
 
 
 def is_check(call: Call, folder: Folder) -> bool:
+    """Whether a call is a linter or a type check, judged by its program or by its script's name."""
     if call.matches(RUNNER):
         return False
-    silent = call.program == "tsc" and table(tsconfig(folder, "tsconfig.json"), "compilerOptions").get(
-        "noEmit"
-    )
-    by_name = any(re.fullmatch(CHECK_NAME, name) for name in script_names(call))
-    return call.matches(_LINTER) or by_name or bool(silent and not call.args)
+    if call.matches(_LINTER) or any(re.fullmatch(CHECK_NAME, name) for name in script_names(call)):
+        return True
+    is_bare_tsc = call.program == "tsc" and not call.args
+    return is_bare_tsc and bool(table(tsconfig(folder, "tsconfig.json"), "compilerOptions").get("noEmit"))
 
 
 def tsconfig(folder: Folder, path: str) -> dict[str, Any]:
-    """It is JSON with comments and trailing commas."""
+    """Parse a JSON file that may have comments and trailing commas, as tsconfig.json does."""
     text = folder.text(path)
     for _ in range(2):  # a comma may stand before a comment
         text = _COMMENT.sub(lambda found: found[1] or "", text)
@@ -55,6 +55,7 @@ def tsconfig(folder: Folder, path: str) -> dict[str, Any]:
 
 
 def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
+    """The calls that a package script or a wrapper such as npx makes, or None if this call is neither."""
     if call.matches("npx|pnpx|cross-env(-shell)?|nyc|c8"):
         options = r"-[prxn]|--(package|reporter|exclude|include|require|extension|lines|branches|functions)"
         return [] if call.matches("(nyc|c8) (report|check-coverage)") else call.inner(options=options)
@@ -70,11 +71,15 @@ def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
 
 
 def _run_script(call: Call, top: Folder) -> Sequence[Call] | None:
-    """A call that goes through a workspace's members is left as it is: each is a project of its own."""
-    spreads = r"-r|-ws|-[wF]|--(workspaces?|recursive|filter)(=.*)?|workspaces?"
+    """The calls of `npm run NAME`. None if it runs in a workspace's members, which are separate projects."""
+    workspace_option = r"-r|-ws|-[wF]|--(workspaces?|recursive|filter)(=.*)?|workspaces?"
     own = call.args[: call.args.index("--")] if "--" in call.args else call.args
     inner = call.at("".join(call.values("--prefix", "--dir", "--cwd")[:1])).inner(options=_MANAGER_OPTIONS)
-    if not inner or inner[0].matches(_NOT_SCRIPTS) or any(re.fullmatch(spreads, word) for word in own):
+    if (
+        not inner
+        or inner[0].matches(_NOT_SCRIPTS)
+        or any(re.fullmatch(workspace_option, word) for word in own)
+    ):
         return None
     if inner[0].matches("exec"):
         return inner[0].inner()
@@ -83,13 +88,14 @@ def _run_script(call: Call, top: Folder) -> Sequence[Call] | None:
 
 
 def _script(call: Call, folder: Folder, manager: str) -> Sequence[Call]:
+    """The calls of a script, with those of its `pre` and `post` scripts."""
     scripts, name = scripts_of(folder), call.words[0]
     if pattern := re.fullmatch(r"/\^([\w:-]+)(?:\.\*)?/", name):
         return [
             replace(call, words=(manager, "run", each)) for each in scripts if each.startswith(pattern[1])
         ]
     if name not in scripts:
-        return [] if manager == "npm" else [call]  # the others run a package's program by that name
+        return [] if manager == "npm" else [call]  # pnpm and Yarn run an installed program of that name
     given = call.args if manager != "npm" or "--" in call.args else ()
     arguments = call.with_words(word for word in given if word != "--").text
     return [

@@ -17,7 +17,7 @@ from agents.environments.ecosystems.base import (
 )
 from agents.environments.folder import Folder, named, table
 from agents.environments.workflows import Task, flatten, shared_env, source_of
-from agents.project.shell import UNKNOWN, Call, chain_text, join_path
+from agents.project.shell import Call, chain_text, join_path
 from agents.workspace.repository import Changes, File
 
 TEST_FILES = r"(test_[^/]*|[^/]*_tests?|tests)\.py"
@@ -56,8 +56,10 @@ class PythonTests(TestRunner):
             calls = [call for call in task.calls if _runs_tests(call, folder)]
             pytests = [call for call in calls if call.matches(r"py\.?test")]
             command = _pytest(pytests, folder) if pytests else _unittest(calls[0])
-            one = f"{PYTEST} FILE::test_name" if pytests else _one(command)
-            found = Candidate(command, source_of(calls[:1]), one, shared_env(calls[:1]), task.services)
+            command = command or next(_guesses(project))[0]
+            found = Candidate(
+                command, source_of(calls[:1]), _one(command), shared_env(calls[:1]), task.services
+            )
             yield from found.after(task.builds_before(calls[0], folder))
             yield found
         for command, source in _guesses(project):
@@ -146,17 +148,25 @@ def _paths(call: Call, folder: Folder) -> list[str]:
 
 
 def _pytest(calls: list[Call], folder: Folder) -> str:
-    """One command for all that a job's calls of pytest test."""
+    """One command for the tests that a job's pytest calls run, or for all tests if that is unknown."""
+    if not all(map(_selects_known_tests, calls)):
+        return PYTEST + _no_coverage(folder)
     first, kept = calls[0], []
     for word, following in zip(first.args, [*first.args[1:], ""], strict=False):
-        if re.fullmatch(_KEPT, word) and following and UNKNOWN not in following:
+        if re.fullmatch(_KEPT, word) and following:
             kept += [word, following]
-        elif re.fullmatch(rf"({_KEPT})=[^{UNKNOWN}]*|--doctest-modules", word):
+        elif re.fullmatch(rf"({_KEPT})=.*|--doctest-modules", word):
             kept.append(word)
     paths = [[path for path in _paths(call, folder) if path != "."] for call in calls]
     given = dict.fromkeys(path for each in paths for path in each) if all(paths) else {}
     words = [*PYTEST.split(), *given, *(kept if len(calls) == 1 else [])]
     return first.with_words(words).text + _no_coverage(folder)
+
+
+def _selects_known_tests(call: Call) -> bool:
+    """False if an unknown word may choose tests. An unknown report path or number of workers does not."""
+    not_kept = f"(?!(?:{_KEPT})(?:=|$))"
+    return call.without(f"{not_kept}--.*|-[nWr].+", f"{not_kept}(?:{_WITH_VALUE})").exact
 
 
 def _no_coverage(folder: Folder) -> str:
@@ -170,9 +180,14 @@ def pytest_options(folder: Folder) -> str:
 
 
 def _unittest(call: Call) -> str:
-    """Django's options for another runner, or for several processes, would hide the tests from the probe."""
-    words = call.without(f"-f|--failfast|(?s:.*{UNKNOWN}.*)", "--testrunner|--parallel").words
-    words = words[1:] if call.program.startswith("python") else words
+    """A unittest or Django call as a command, or "" if one of its words is unknown.
+
+    Options for another runner or for several processes are dropped: they would hide the tests from the probe.
+    """
+    call = call.without("-f|--failfast", "--testrunner|--parallel")
+    if not call.exact:
+        return ""
+    words = call.args if call.program.startswith("python") else call.words
     start = () if call.program == "django-admin" else ("python",)
     return chain_text([Call((*start, *(word.removeprefix("./") for word in words)))])
 

@@ -1,4 +1,7 @@
-"""Reads what tox, nox, Hatch, PDM, uv and the like would run. What they install becomes `pip install`."""
+"""Reads the calls that tox, nox, Hatch, PDM, Poe and uv would make, without running them.
+
+The packages that they would install are given as a `pip install` call.
+"""
 
 import ast
 import configparser
@@ -13,6 +16,7 @@ from agents.environments.folder import Folder, strings, table
 from agents.project.shell import UNKNOWN, Call
 
 _MODULES = "pytest|tox|nox|coverage|pip|uv|hatch|pdm|poetry|mypy|ruff|flake8|black|isort|pylint|pyright"
+_MODULE_CALL = re.compile(rf"python[\d.]*(?: -[bBIuOsE]+| -[XW] ?\S+)* -[A-Z]*m ({_MODULES})(?: |$)")
 _UV_OPTIONS = (
     r"-[pw]|--(python|extra|(only-|no-)?group|with(-requirements|-editable)?|from|package|project|directory"
     r"|resolution|python-preference|env-file)"
@@ -22,11 +26,10 @@ MAX_ENVS = 6
 
 
 def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
+    """The calls that a Python task runner or wrapper makes, or None if this call is not one."""
     folder = top.at(call.folder)
-    if module := re.match(
-        rf"python[\d.]*((?: -[bBIuOsE]+| -[XW] ?\S+)*) -[A-Z]*m ({_MODULES})(?: |$)", _line(call)
-    ):
-        return [call.with_words(call.words[call.words.index(module[2], 1) :])]
+    if module := _MODULE_CALL.match(" ".join([call.program, *call.args])):
+        return [call.with_words(call.words[call.words.index(module[1], 1) :])]
     if call.matches("coverage run"):
         options = r"-[ap]|--[\w-]+=.*|--(branch|append|parallel-mode|timid)|--(source|omit|include|rcfile)"
         at = 2
@@ -38,18 +41,19 @@ def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
         own = call.words[1 : len(call.words) - len(inner[0].words)] if inner else ()
         return [call.with_words(["uv", "sync", *(word for word in own if word != "run")]), *inner]
     if call.matches("pdm run|poetry run|pipenv run"):
-        return [leaf for inner in call.inner(2) for leaf in _pdm(inner, folder)]
+        return [leaf for inner in call.inner(2) for leaf in _pdm_or_poe(inner, folder)]
     if call.matches(r"poe|pdm (?!install|sync)\S+"):
-        return [leaf for inner in call.inner() for leaf in _pdm(inner, folder)]
+        return [leaf for inner in call.inner() for leaf in _pdm_or_poe(inner, folder)]
     runner = {"tox": _tox, "nox": _nox, "hatch": _hatch}.get(call.program)
     return list(runner(call, folder)) if runner else None
 
 
-def _line(call: Call) -> str:
-    return " ".join([call.program, *call.args])
+def _with_default_args(command: str) -> str:
+    """Replace Hatch's and PDM's `{args:default}` with the default."""
+    return re.sub(r"\{args(?::([^}]*))?\}", lambda found: found[1] or "", command)
 
 
-def _needs(packages: Iterable[str], extras: Iterable[str] = (), groups: Iterable[str] = ()) -> str:
+def _pip_install(packages: Iterable[str], extras: Iterable[str] = (), groups: Iterable[str] = ()) -> str:
     words = [word for line in packages for word in (line.split() if line.startswith("-") else [line])]
     return join(["pip", "install", *words, f".[{','.join(extras)}]", *(f"--group={name}" for name in groups)])
 
@@ -58,21 +62,25 @@ def _with_env(call: Call, env: Mapping[str, Any]) -> Call:
     return replace(call, env={**call.env, **{k: v for k, v in env.items() if isinstance(v, str)}})
 
 
-def _pdm(call: Call, folder: Folder) -> Sequence[Call]:
-    """A script of PDM's or of Poe's, or else the call itself."""
+def _pdm_or_poe(call: Call, folder: Folder) -> Sequence[Call]:
+    """The calls of the PDM script or Poe task with this name, or else the call itself."""
     tools = table(folder.data("pyproject.toml"), "tool")
     script = (table(tools, "pdm", "scripts") | table(tools, "poe", "tasks")).get(call.words[0])
     if script is None:
         return [call]
-    held = table(script)
-    command = held.get("cmd") or held.get("shell") or script
-    lines = [f"pdm run {step}" for step in strings(held.get("composite") or held.get("sequence"))]
-    text = "\n".join(lines) or join(strings(command)) * isinstance(command, list) or "".join(strings(command))
-    text = re.sub(r"\{args(?::([^}]*))?\}", lambda found: found[1] or "", text)
-    return _with_env(call, table(held, "env")).script(text, folder.full("pyproject.toml"))
+    settings = table(script)
+    command = settings.get("cmd") or settings.get("shell") or script
+    lines = [f"pdm run {step}" for step in strings(settings.get("composite") or settings.get("sequence"))]
+    if not lines:
+        lines = [join(strings(command))] if isinstance(command, list) else strings(command)
+    text = "\n".join(lines)
+    return _with_env(call, table(settings, "env")).script(
+        _with_default_args(text), folder.full("pyproject.toml")
+    )
 
 
 def _hatch(call: Call, folder: Folder) -> Iterator[Call]:
+    """The installs of a Hatch environment, and the calls of one of its scripts."""
     name = "hatch.toml" if folder.has("hatch.toml") else "pyproject.toml"
     data = folder.data(name)
     envs = table(data, "envs") or table(data, "tool", "hatch", "envs")
@@ -84,23 +92,25 @@ def _hatch(call: Call, folder: Folder) -> Iterator[Call]:
     else:
         return
     own = table(envs, (env or "default").partition(".")[0])
-    held = table(envs, "default") | own
+    settings = table(envs, "default") | own
     scripts = table(envs, "default", "scripts") | table(own, "scripts")
 
     def lines(command: str, depth: int) -> list[str]:
         first, _, arguments = command.removeprefix("- ").partition(" ")
         if first not in scripts or depth > 3:
-            return [re.sub(r"\{args(?::([^}]*))?\}", lambda found: found[1] or "", command)]
+            return [_with_default_args(command)]
         return [line for each in strings(scripts[first]) for line in lines(f"{each} {arguments}", depth + 1)]
 
-    packages = [*strings(held.get("dependencies")), *strings(held.get("extra-dependencies"))]
-    needs = _needs(packages, strings(held.get("features")), strings(held.get("dependency-groups")))
-    text = "\n".join([needs, *lines(join([script, *rest]), 0)])
-    yield from _with_env(call, table(held, "env-vars")).script(text, folder.full(name))
+    packages = [*strings(settings.get("dependencies")), *strings(settings.get("extra-dependencies"))]
+    install = _pip_install(
+        packages, strings(settings.get("features")), strings(settings.get("dependency-groups"))
+    )
+    text = "\n".join([install, *lines(join([script, *rest]), 0)])
+    yield from _with_env(call, table(settings, "env-vars")).script(text, folder.full(name))
 
 
 def _nox(call: Call, folder: Folder) -> Iterator[Call]:
-    """A noxfile is a program. Only the literal arguments of `session.install` and `session.run` are read."""
+    """The `install` and `run` calls of the chosen nox sessions. An argument that is computed is UNKNOWN."""
     try:
         module = ast.parse(folder.text("noxfile.py"))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -110,45 +120,62 @@ def _nox(call: Call, folder: Folder) -> Iterator[Call]:
         if isinstance(function, ast.FunctionDef) and function.name in (names or ["test", "tests", "unit"]):
             for node in ast.walk(function):
                 if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-                    words = [a.value for a in node.args if isinstance(a, ast.Constant)]
+                    words = [_nox_word(each) for each in node.args if not _is_posargs(each)]
                     first = {"install": ["pip", "install"], "run": [], "run_install": []}.get(node.func.attr)
-                    if first is not None and strings(words):
-                        yield from call.script(join([*first, *strings(words)]), folder.full("noxfile.py"))
+                    if first is not None and words:
+                        yield from call.script(join([*first, *words]), folder.full("noxfile.py"))
+
+
+def _nox_word(argument: ast.expr) -> str:
+    return (
+        argument.value if isinstance(argument, ast.Constant) and isinstance(argument.value, str) else UNKNOWN
+    )
+
+
+def _is_posargs(argument: ast.expr) -> bool:
+    """Whether this is `*session.posargs`, which is empty unless a person adds arguments."""
+    value = argument.value if isinstance(argument, ast.Starred) else None
+    return isinstance(value, ast.Attribute) and value.attr == "posargs"
 
 
 def _tox(call: Call, folder: Folder) -> Iterator[Call]:
+    """The installs and commands of each chosen tox environment."""
     names = [name for value in call.values("-e") or [call.env.get("TOXENV", "")] for name in value.split(",")]
     for name in names[:MAX_ENVS]:
-        source, held = _tox_toml(folder, name) or _tox_ini(folder, name)
-        needs = _needs(held.get("deps", []), held.get("extras", []), held.get("dependency_groups", []))
-        env = dict(re.findall(r"(?m)^(\w+) *= *(.*)$", "\n".join(held.get("set_env", []))))
-        here = _with_env(call, env).at("".join(held.get("change_dir", [])))
-        yield from call.script(needs, folder.full(source)) if held else ()
-        for command in held.get("commands", []):
+        source, settings = _tox_toml(folder, name) or _tox_ini(folder, name)
+        install = _pip_install(
+            settings.get("deps", []), settings.get("extras", []), settings.get("dependency_groups", [])
+        )
+        env = dict(re.findall(r"(?m)^(\w+) *= *(.*)$", "\n".join(settings.get("set_env", []))))
+        here = _with_env(call, env).at("".join(settings.get("change_dir", [])))
+        yield from call.script(install, folder.full(source)) if settings else ()
+        for command in settings.get("commands", []):
             yield from here.script(command.lstrip("-! "), folder.full(source))
 
 
 def _tox_toml(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]] | None:
+    """The file with a tox environment's TOML settings, and the lines of each setting."""
     source = "tox.toml" if folder.has("tox.toml") else "pyproject.toml"
     data = folder.data(source) if source == "tox.toml" else table(folder.data(source), "tool", "tox")
-    held = table(data, "env_run_base") | table(data, "env", name)
-    if not held:
+    settings = table(data, "env_run_base") | table(data, "env", name)
+    if not settings:
         return None
 
     def words(command: Any) -> Iterator[str]:
         for word in command if isinstance(command, list) else []:
-            yield from map(_substituted, strings(table(word).get("default", word)))
+            yield from map(_substitute, strings(table(word).get("default", word)))
 
-    found = {key: strings(held.get(key)) for key in ("deps", "extras", "dependency_groups", "change_dir")}
+    found = {key: strings(settings.get(key)) for key in ("deps", "extras", "dependency_groups", "change_dir")}
     found["set_env"] = [
-        f"{k}={_substituted(v)}" for k, v in table(held, "set_env").items() if isinstance(v, str)
+        f"{k}={_substitute(v)}" for k, v in table(settings, "set_env").items() if isinstance(v, str)
     ]
-    commands = held.get("commands")
+    commands = settings.get("commands")
     found["commands"] = [join(words(command)) for command in commands] if isinstance(commands, list) else []
     return source, found
 
 
 def _tox_ini(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]]:
+    """The file with a tox environment's INI settings, and the lines of each setting."""
     legacy = table(folder.data("pyproject.toml"), "tool", "tox").get("legacy_tox_ini")
     source = "tox.ini" if folder.has("tox.ini") else "pyproject.toml" if legacy else "setup.cfg"
     parser = configparser.ConfigParser(interpolation=None, strict=False)
@@ -157,14 +184,14 @@ def _tox_ini(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]]:
     except configparser.Error:
         return source, {}
     sections = [each for each in ("testenv", f"testenv:{name}") if parser.has_section(each)]
-    spelled = {"setenv": "set_env", "changedir": "change_dir"}
+    aliases = {"setenv": "set_env", "changedir": "change_dir"}
     factors = set(name.split("-")) | ({"py"} if _TEST_ENV.fullmatch(name) else set())
     found = {}
     for key, text in (item for section in sections for item in parser.items(section)):
         text = re.sub(r"\{\[([^]]+)\](\w+)\}", lambda at: parser.get(at[1], at[2], fallback=""), text)
         lines = [line.partition(" #")[0].strip() for line in text.replace("\\\n", " ").splitlines()]
-        chosen = [_substituted(line) for line in _for_factors(lines, factors) if line]
-        found[spelled.get(key, key)] = chosen + (_in_any_version(lines) if key == "deps" else [])
+        chosen = [_substitute(line) for line in _for_factors(lines, factors) if line]
+        found[aliases.get(key, key)] = chosen + (_always_needed(lines) if key == "deps" else [])
     found["extras"] = re.findall(r"[\w-]+", " ".join(found.get("extras", [])))
     return source, found if sections else {}
 
@@ -173,6 +200,8 @@ _CONDITION = re.compile(r"([\w!{},.-]+): +(.*)")
 
 
 def _for_factors(lines: list[str], factors: set[str]) -> Iterator[str]:
+    """The lines that apply to an environment. `py312,!lint: line` is a line with a condition."""
+
     def holds(factor: str) -> bool:
         return (factor.lstrip("!") in factors) != factor.startswith("!")
 
@@ -183,14 +212,15 @@ def _for_factors(lines: list[str], factors: set[str]) -> Iterator[str]:
             yield found[2]
 
 
-def _in_any_version(lines: list[str]) -> list[str]:
-    """The packages of which each factor names another version."""
+def _always_needed(lines: list[str]) -> list[str]:
+    """Packages that are listed with a different version for each factor, and so are always needed."""
     conditional = (found[2] for found in map(_CONDITION.fullmatch, lines) if found)
     names = Counter(found[1] for line in conditional if (found := re.match(r"([\w.-]+) *[<>=~]", line)))
     return [name for name, count in names.items() if count > 1]
 
 
-def _substituted(text: str) -> str:
+def _substitute(text: str) -> str:
+    """Fill in tox's `{...}` substitutions with their defaults, or with UNKNOWN."""
     known = {"toxinidir": ".", "tox_root": ".", "envpython": "python", "env_python": "python", "/": "/"}
 
     def value(found: re.Match[str]) -> str:
