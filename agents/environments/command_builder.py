@@ -10,7 +10,7 @@ from typing import Literal
 from uv import find_uv_bin
 
 from agents.environments.toolchains import Toolchain, base_python
-from agents.environments.workflows import CHECKOUT
+from agents.project.shell import CHECKOUT
 from agents.sandbox import Finished, Mount, Sandbox
 from agents.workspace.checkout import Checkout
 

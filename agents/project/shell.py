@@ -13,6 +13,7 @@ from tree_sitter import Node
 from tree_sitter_language_pack import get_parser
 
 UNKNOWN = "\ue000"  # stands, inside a word, for a value that is known only when the command runs
+CHECKOUT = "{remend-checkout}"  # in a variable's value, stands for the absolute path of the checkout
 MAX_SCRIPT = 50_000
 MAX_NESTING = 50
 

@@ -5,7 +5,6 @@ Nothing here runs anything. Each ecosystem picks the few kinds of call that it k
 
 from agents.environments.workflows.actions import AGENT_SETUP, Workflows
 from agents.environments.workflows.tasks import (
-    CHECKOUT,
     Task,
     Unwrap,
     flatten,
@@ -17,7 +16,6 @@ from agents.environments.workflows.versions import pinned_version
 
 __all__ = [
     "AGENT_SETUP",
-    "CHECKOUT",
     "Task",
     "Unwrap",
     "Workflows",

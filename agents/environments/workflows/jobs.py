@@ -14,9 +14,9 @@ from agents.environments.services import from_container
 from agents.environments.workflows.expressions import INCOMPLETE, Contexts, as_text, fill, fill_table, holds
 from agents.environments.workflows.matrix import tables
 from agents.environments.workflows.run_steps import WORKSPACE, exported, possibly_exported, script_calls
-from agents.environments.workflows.tasks import CHECKOUT, Task
+from agents.environments.workflows.tasks import Task
 from agents.environments.workflows.versions import TOOLS, plain_version
-from agents.project.shell import UNKNOWN, join_path
+from agents.project.shell import CHECKOUT, UNKNOWN, join_path
 
 MAX_STEPS = 100  # of a job or of an action
 MAX_STEPS_IN_ALL = 300  # of a job with its actions

@@ -9,12 +9,11 @@ from itertools import islice, takewhile
 from agents.environments.config import Service
 from agents.environments.folder import Folder
 from agents.environments.workflows.makefiles import just_calls, make_calls
-from agents.project.shell import UNKNOWN, Call, join_path
+from agents.project.shell import CHECKOUT, UNKNOWN, Call, join_path
 
 MAX_DEPTH = 8
 MAX_CALLS = 500
 MAX_VALUE = 2_000
-CHECKOUT = "{remend-checkout}"  # in a variable's value, stands for the absolute path of the checkout
 
 # Variables that would point the tools elsewhere, write snapshots, or make output unreadable.
 _UNWANTED = re.compile(
@@ -93,7 +92,7 @@ def with_relative_paths(call: Call) -> Call:
     if not any(CHECKOUT in word for word in call.words):
         return call
     root = posixpath.relpath("/", f"/{call.folder}")
-    words = []
+    words: list[str] = []
     for word in call.words:
         text = word.replace(f"{CHECKOUT}/", f"{root}/" if call.folder or not words else "")
         words.append(type(word)(text.replace(CHECKOUT, root) or root))  # a Glob stays a Glob
