@@ -91,7 +91,7 @@ def _render(lines: dict[int, str], redact: Callable[[str], str]) -> Iterator[str
             joined.append(GAP)
         joined.append(text[:10_000].rstrip())
         end = at + len(text)
-    for line in redact("\n".join(joined)).split("\n"):  # first, since half a secret is not recognised
+    for line in redact("\n".join(joined)).split("\n"):  # before clipping: half a secret is not found
         half = MAX_LINE // 2
         yield line if len(line) <= MAX_LINE else f"{line[: half + 79]}{GAP}{line[80 - half :]}"
 
@@ -128,7 +128,7 @@ def _essentials(log_match: LogMatch) -> list[Line]:
 
 
 def _briefs(failures: list[LogMatch]) -> Iterator[list[Line]]:
-    """First the name of every failure, with its message where that is new. Then their places."""
+    """Yield each failure's name, with its message unless that repeats, and then their locations."""
     said: set[str | None] = set()
     named: set[str | None] = set()
     for failure in sorted(failures, key=lambda s: (s.test or "") not in s.block):
@@ -185,13 +185,13 @@ def _distinct(log_matches: list[LogMatch], key: Callable[[LogMatch], str]) -> li
 
 
 def _ends_first(log_matches: list[LogMatch]) -> list[LogMatch]:
-    """The last error is nearest to the exit, and the first is often its cause."""
+    """Order errors from both ends: the last is nearest to the exit, and the first often causes it."""
     count = len(log_matches)
     return [log_matches[i] for i in sorted(range(count), key=lambda i: min(2 * i + 1, count - 1 - i))]
 
 
 def _varied(failures: list[LogMatch]) -> list[LogMatch]:
-    """The first few in order, then by turns from each file, so that no file crowds out the rest."""
+    """Keep the first few failures in order, then alternate between files so that all are shown."""
     turns: Counter[tuple[str | None, bool]] = Counter()
 
     def turn(numbered: tuple[int, LogMatch]) -> int:

@@ -17,17 +17,17 @@ _TITLE_FAULT = re.compile(r"\[(?:type|subject|scope|header)-[a-z-]+\]|found in p
 class FailedCheck:
     name: str
     triage: Triage
-    telling: bool  # It has more to go on than a line such as "The build failed".
+    telling: bool  # It has more detail than a line such as "The build failed".
     workflow_run: int = 0
     attempt: int = 0  # Of that run. Both are 0 for a check that cannot be run again.
 
     @property
     def keys(self) -> set[str]:
-        """The same on every commit that has this failure. One with no test or file goes by its check."""
+        """Identify each failure across commits. One with no test or file is identified by its check."""
         return {_key(failure) for failure in located(self.triage)} or {_digest(self.name)}
 
     def without(self, known: Collection[str]) -> "FailedCheck | None":
-        """Only the failures that are not known, if there are any."""
+        """This check with only its new failures, or None if it has none."""
         if not self.keys.difference(known):
             return None
         failures = tuple(failure for failure in self.triage.failures if _key(failure) not in known)
@@ -53,7 +53,7 @@ class FailedChecks:
 
     @property
     def about_titles(self) -> bool:
-        """Whether they fault only the title of a commit or a pull request, and no file."""
+        """Whether the checks object only to a commit's or pull request's title, and to no file."""
         return bool(self.checks) and all(
             _TITLE_CHECK.search(check.name)
             or (not located(check.triage) and _TITLE_FAULT.search(check.triage.excerpt))
@@ -70,7 +70,7 @@ class FailedChecks:
         return FailedChecks([new for check in self.checks if (new := check.without(known))], self.notes)
 
     def shared_with(self, other: "FailedChecks") -> set[str]:
-        """The keys of failures that `other` has too. A check that says too little counts as a whole."""
+        """The keys of failures that `other` has too. A check with no details is compared as a whole."""
         shared = set[str]()
         for theirs in other.checks:
             if theirs.triage.fixable:

@@ -25,7 +25,7 @@ class Finding(BaseModel):
 
 
 def identify(findings: Iterable[Finding]) -> list[Finding]:
-    """The findings by file and line, each with an id of its own that survives a move to another line."""
+    """Sort findings by file and line, and give each a unique id that does not depend on its line."""
     seen: Counter[str] = Counter()
     named: dict[str, Finding] = {}
     for finding in sorted(findings, key=lambda f: (f.path or "", f.line or 0, f.rule, f.message)):

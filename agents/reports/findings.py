@@ -1,4 +1,4 @@
-"""Reads findings from analysers' reports, picks some of them, and words a batch as a task."""
+"""Reads findings from analysers' reports, selects some of them, and describes a batch as a task."""
 
 import json
 import posixpath
@@ -27,7 +27,7 @@ _RULE_AT_END = re.compile(r"[(\[]([\w@/.-]{1,80})[)\]]\s*$")
 
 
 class _SonarIssue(Json):
-    """From api/issues/search, api/hotspots/search, or the generic issue format."""
+    """A SonarQube issue from api/issues/search, api/hotspots/search, or the generic issue format."""
 
     tool: str = Field("SonarQube", validation_alias="engineId")
     rule: str = Field(validation_alias=AliasChoices("rule", "ruleId", "ruleKey"))
@@ -144,7 +144,7 @@ def settle(findings: Iterable[Finding | None], paths: Iterable[str] | None = Non
 
 
 def select(findings: Sequence[Finding], selectors: Iterable[str]) -> list[Finding]:
-    """Those that any selector names: an id, a rule, a file, a folder, a glob or `all`."""
+    """The findings that match any selector: an id, a rule, a file, a folder, a glob or `all`."""
     chosen: set[str] = set()
     for selector in selectors:
         if not (word := selector.strip(" ,`'\"#").lower()):
@@ -224,7 +224,7 @@ def _names(word: str, finding: Finding) -> bool:
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no later step could store."""
+    """Replace lone surrogates, which JSON allows and UTF-8 cannot store."""
     return text.encode(errors="replace").decode()
 
 

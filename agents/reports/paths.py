@@ -36,7 +36,7 @@ class RepositoryPaths:
             self._by_name[posixpath.basename(path).lower()].append(path)
 
     def find(self, printed: str) -> str | None:
-        """The one file that is meant, though the tool ran in another folder. None if there is a doubt."""
+        """The repository's file for a path that may be relative to another folder. None if ambiguous."""
         path = tidy(printed)
         if path in self._paths:
             return path

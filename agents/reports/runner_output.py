@@ -1,9 +1,9 @@
-"""A test runner's output, cut to what failed."""
+"""Cuts a test runner's output down to its failures."""
 
 import re
 
 TRACEBACK_LINES = 3
-"""Of the source that pytest prints above each failing line."""
+"""How many lines to keep of the source that pytest prints above each failing line."""
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PYTEST_SECTION = re.compile(
@@ -33,7 +33,7 @@ _BANNER = re.compile(r"^([=_-])\1{9,}( .* )\1{9,}$")
 
 
 def failures_only(output: str) -> str:
-    """Without passing tests, progress, banners, and the runner's own frames. Unknown lines stay."""
+    """Remove passing tests, progress, banners and the runner's own frames. Unknown lines stay."""
     kept: list[str] = []
     for line in _PYTEST_SECTION.sub("", _COLOUR.sub("", output)).splitlines():
         if line.startswith(">   "):
@@ -44,7 +44,7 @@ def failures_only(output: str) -> str:
 
 
 def _cut_source(kept: list[str]) -> None:
-    """pytest prints each frame's whole function, from its decorators and docstring on."""
+    """Shorten the function that pytest prints for a frame to its `def` line and its last lines."""
     start = len(kept)
     while start and (kept[start - 1].startswith("    ") or not kept[start - 1].strip()):
         start -= 1

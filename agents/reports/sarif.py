@@ -124,7 +124,7 @@ class Sarif(_Object):
 
     @property
     def complete(self) -> bool:
-        """Whether the analysis ran to its end, so that what it does not report is not there."""
+        """Whether the analysis finished, so that an unreported finding is really absent."""
         return bool(self.runs) and all(
             run.results is not None and all(call.execution_successful for call in run.invocations)
             for run in self.runs

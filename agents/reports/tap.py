@@ -32,7 +32,7 @@ class _Point:
 
 
 def read_tap(output: str) -> list[TapTest] | None:
-    """None if this is not TAP. In a subtest the points are assertions, and the subtest is the test."""
+    """The tests in TAP output, or None if it is not TAP. A subtest's assertions count as one test."""
     if not _PLAN.search(output):
         return None
     points = _points(output.splitlines())
@@ -41,7 +41,7 @@ def read_tap(output: str) -> list[TapTest] | None:
 
 
 def _points(lines: list[str]) -> list[_Point]:
-    """A subtest's points come before its own, indented."""
+    """Parse test points into a tree. A subtest's points are indented, and come before its result."""
     pending: list[_Point] = []
     heading, block_end, previous = "", None, ""
     for line in lines:

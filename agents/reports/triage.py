@@ -71,10 +71,10 @@ def triage_log(chunks: Iterable[bytes], redact: Redact | None = None, name: str 
     if not failed:
         raise InputError(f"{name} is empty.")
     jobs = [list(readings) for _, readings in groupby(failed, key=lambda r: r.step.job_number)]
-    readings = [reading for job in jobs for reading in _to_blame(job)]
+    readings = [reading for job in jobs for reading in _responsible_steps(job)]
     triages = [_judge(reading, scrub) for reading in readings]
     verdict = combine(triages)
-    shown: dict[frozenset[str], _Reading] = {}
+    shown: dict[frozenset[str], _FailedStep] = {}
     for reading, triage in zip(readings, triages, strict=True):
         if triage.kind == verdict.kind:
             shown.setdefault(frozenset(f.test or f.path or "" for f in triage.failures), reading)
@@ -98,7 +98,7 @@ def triage_cases(cases: Iterable[Case], redact: Redact | None = None) -> Triage:
         )
         step.offset += len(block) + 1
     scrub = _scrubber(redact)
-    verdict = _judge(_Reading(step, log_matches, None), scrub)
+    verdict = _judge(_FailedStep(step, log_matches, None), scrub)
     return verdict.model_copy(update={"excerpt": build_excerpt(step, log_matches, scrub, MAX_EXCERPT)})
 
 
@@ -108,7 +108,7 @@ def _scrubber(redact: Redact | None) -> Redact:
 
 
 @dataclass
-class _Reading:
+class _FailedStep:
     step: Step
     log_matches: list[LogMatch]
     cause: tuple[Cause, str] | None
@@ -118,9 +118,9 @@ class _Reading:
         return min((log_match.weight for log_match in self.log_matches), default=Weight.ERROR)
 
 
-def _read(step: Step) -> _Reading:
+def _read(step: Step) -> _FailedStep:
     log_matches = step.log_matches()
-    reading = _Reading(step, log_matches, None)
+    reading = _FailedStep(step, log_matches, None)
     if reading.weight > Weight.VERDICT:
         ending = step.text[max(0, step.retries_end - step.offset) :][-20_000:]
         tail = [line for line in ending.split("\n") if line.strip()][-CAUSE_LINES:]
@@ -130,9 +130,9 @@ def _read(step: Step) -> _Reading:
     return reading
 
 
-def _failed_steps(steps: Iterator[Step]) -> list[_Reading]:
+def _failed_steps(steps: Iterator[Step]) -> list[_FailedStep]:
     """The steps that failed. In a log that marks none, those that look as if they did."""
-    failed: list[_Reading] = []
+    failed: list[_FailedStep] = []
     unmarked: list[Step] = []
     for step in steps:
         # A script that exits with 0 has passed, whatever a problem matcher marked in its output.
@@ -147,16 +147,16 @@ def _failed_steps(steps: Iterator[Step]) -> list[_Reading]:
     return [min(map(_read, reversed(unmarked)), key=lambda r: (r.weight, not r.log_matches))]
 
 
-def _to_blame(job: list[_Reading]) -> list[_Reading]:
+def _responsible_steps(job: list[_FailedStep]) -> list[_FailedStep]:
     """Pick the steps that made a job fail. Others are allowed to fail, or fail as a consequence."""
     if sure := [reading for reading in job if reading.weight <= Weight.VERDICT]:
         return sure
     scripts = [reading for reading in job if reading.step.exit]
-    telling = [reading for reading in scripts or job if reading.log_matches or reading.cause]
-    return (telling or [reading for reading in job[-1:] if reading.cause] or scripts or job)[-1:]
+    informative = [reading for reading in scripts or job if reading.log_matches or reading.cause]
+    return (informative or [reading for reading in job[-1:] if reading.cause] or scripts or job)[-1:]
 
 
-def _judge(reading: _Reading, scrub: Redact) -> Triage:
+def _judge(reading: _FailedStep, scrub: Redact) -> Triage:
     command = reading.step.script or reading.step.echoed
     command = scrub(command)[:MAX_COMMAND] if command else None
     if reading.cause:
@@ -193,7 +193,7 @@ def _blames_infrastructure(log_matches: list[LogMatch]) -> bool:
 def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]:
     chosen = _merged([s for s in log_matches if s.weight <= Weight.DIAGNOSTIC])[:MAX_FAILURES]
     if not chosen:
-        chosen = _most_telling(log_matches)
+        chosen = _most_informative(log_matches)
     # One pass over all the text is many times quicker than one for each field.
     fields = [(text or "").replace("\0", "")[:10_000] for s in chosen for text in (s.path, s.test, s.message)]
     clean = iter(scrub("\0".join(fields)).split("\0"))
@@ -211,7 +211,7 @@ def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]
     return tuple(dict.fromkeys(failures))
 
 
-def _most_telling(log_matches: list[LogMatch]) -> list[LogMatch]:
+def _most_informative(log_matches: list[LogMatch]) -> list[LogMatch]:
     """Pick exceptions and tools' summaries, or else the first and last error lines."""
     if strong := [s for s in log_matches if s.weight < Weight.ERROR]:
         distinct = {s.message: s for s in sorted(strong, key=lambda s: bool(s.path))}

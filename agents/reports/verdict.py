@@ -30,7 +30,7 @@ class Failure(BaseModel):
 
     @property
     def signature(self) -> str:
-        """The same for the same failure on another run, another system or another line."""
+        """A key that identifies this failure across runs, systems and line numbers."""
         where = (self.test or "").replace("\\", "/") or (self.path or "").rpartition("/")[2]
         return f"{where}\0{_VOLATILE.sub('', self.message or '')}"
 
@@ -49,7 +49,7 @@ class Triage(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def fingerprint(self) -> str:
-        """Equal when the same failure repeats."""
+        """A hash of the failures, to tell when the same ones repeat."""
         signatures = {self.kind} if self.kind else {failure.signature for failure in self.failures}
         text = "\n".join(
             [*sorted(signatures), *([] if self.fixable and self.failures else [self.command or ""])]
@@ -57,7 +57,7 @@ class Triage(BaseModel):
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
     def in_repository(self, paths: Iterable[str]) -> "Triage":
-        """The same, with each path as the repository spells it, or None where it has no such file."""
+        """A copy with paths from the repository's root. A path to no file of its own becomes None."""
         own = RepositoryPaths(paths)
         failures = []
         for failure in self.failures:
@@ -96,7 +96,7 @@ def combine(triages: Sequence[Triage]) -> Triage:
 
 
 def _share(excerpts: list[str]) -> str:
-    """All the excerpts within one budget: short ones whole, long ones by their two ends."""
+    """Join excerpts within one size limit, cutting the middle out of long ones."""
     room = MAX_EXCERPT + 2
     for done, index in enumerate(sorted(range(len(excerpts)), key=lambda i: len(excerpts[i]))):
         text, part = excerpts[index], room // (len(excerpts) - done) - 2
