@@ -20,7 +20,8 @@ from pathlib import Path
 from benchmarks.merge_clones import BLOBS, borrowing, find_clone
 from benchmarks.merge_drivers import attempt, installed_drivers
 from merge import MergeError, merge_file, merge_trees
-from merge.git import Entry, Repository, merge_lines
+from merge.git import Entry, Repository
+from merge.git_lines import merge_lines
 from merge.languages import language_for
 
 VERDICTS = ("agree", "differ", "conflict")

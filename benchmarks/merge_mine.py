@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.merge_clones import BLOBS, COMMITS, borrowing, find_clone
 from merge import git
 from merge.formats import format_for
+from merge.git_lines import merge_lines
 from merge.languages import language_for
 from merge.locks import lock_command
 
@@ -49,7 +50,7 @@ def changed_by_both(clone: git.Repository, kind: str) -> Iterator[tuple[str, str
 def mine_files(clone: git.Repository, kind: str, conflicting: bool) -> Iterator[list[str]]:
     for commit, path, entries in changed_by_both(clone, kind):
         texts = [clone.read(entry) for entry in entries[:3]]
-        if not any(b"\0" in text for text in texts) and bool(git.merge_lines(*texts)[1]) == conflicting:
+        if not any(b"\0" in text for text in texts) and bool(merge_lines(*texts)[1]) == conflicting:
             yield [language_of(path, kind), commit, path, *(entry.id for entry in entries)]
 
 

@@ -41,7 +41,7 @@ def check_mergeable(path: str, size: int) -> None:
 
 def _by_git(texts: tuple[bytes, bytes, bytes], path: str, union: bool, *notes: str) -> FileMerge:
     """Nothing checks this result, so it is exactly git's."""
-    from merge.git import merge_lines
+    from merge.git_lines import merge_lines
 
     content, marked = merge_lines(*texts, *["--union"] * union)
     if marked:

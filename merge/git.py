@@ -9,8 +9,10 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from merge import git_process
 from merge.errors import MergeError
 
 MAX_RENAME_CANDIDATES = 2000
@@ -29,15 +31,10 @@ _SETTINGS = (
 def run(
     folder: Path, *args: str, stdin: bytes = b"", index: Path | None = None, worst: int = 0
 ) -> subprocess.CompletedProcess[bytes]:
-    # As a merge driver or in a hook, the caller's GIT_DIR and GIT_INDEX_FILE would point git elsewhere.
-    env = {key: value for key, value in os.environ.items() if not re.match("GIT_(?!CONFIG)", key)}
-    env |= {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_ATTR_NOSYSTEM": "1"}
-    if index:
-        env["GIT_INDEX_FILE"] = str(index)
-    command = ["git", "-C", str(folder), *(part for each in _SETTINGS for part in ("-c", each)), *args]
+    env = _environment() | ({"GIT_INDEX_FILE": str(index)} if index else {})
     try:
-        done = subprocess.run(command, input=stdin, capture_output=True, env=env, check=False)
-    except FileNotFoundError as error:
+        done = git_process.run(folder, args, settings=_SETTINGS, env=env, stdin=stdin)
+    except git_process.GitNotFound as error:
         raise MergeError("git is not installed") from error
     if not 0 <= done.returncode <= worst:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
@@ -45,13 +42,10 @@ def run(
     return done
 
 
-def merge_lines(base: bytes, ours: bytes, theirs: bytes, *options: str) -> tuple[bytes, int]:
-    """Git's own line merge, and how many conflicts are marked in it."""
-    with tempfile.TemporaryDirectory(prefix="remend-merge-") as scratch:
-        for name, content in (("base", base), ("ours", ours), ("theirs", theirs)):
-            Path(scratch, name).write_bytes(content)
-        done = run(Path(scratch), "merge-file", "--stdout", *options, "ours", "base", "theirs", worst=127)
-    return done.stdout, done.returncode
+def _environment() -> dict[str, str]:
+    # As a merge driver or in a hook, the caller's GIT_DIR and GIT_INDEX_FILE would point git elsewhere.
+    env = {key: value for key, value in os.environ.items() if not re.match("GIT_(?!CONFIG)", key)}
+    return env | {"LC_ALL": "C", "GIT_NO_REPLACE_OBJECTS": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
 
 @dataclass(frozen=True)
@@ -81,6 +75,14 @@ class Repository:
     def open(cls, path: Path) -> "Repository":
         """Working from the git folder keeps a working copy, and the current folder within it, out of play."""
         return cls(Path(os.fsdecode(run(path, "rev-parse", "--absolute-git-dir").stdout.removesuffix(b"\n"))))
+
+    def close(self) -> None:
+        """End the process that reads objects. A later read starts another."""
+        self._reader.close()
+
+    @cached_property
+    def _reader(self) -> git_process.ObjectReader:
+        return git_process.ObjectReader(self.folder, _SETTINGS, _environment())
 
     def tree(self, revision: str) -> str:
         args = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{tree}}")
@@ -124,7 +126,9 @@ class Repository:
         return entries
 
     def read(self, entry: Entry) -> bytes:
-        return run(self.folder, "cat-file", "blob", entry.id).stdout
+        if not (found := self._reader.read(entry.id)):
+            raise MergeError(f"git cat-file failed in {self.folder}: it cannot read {entry.id}")
+        return found[1]
 
     def sizes(self, entries: Iterable[Entry]) -> dict[str, int]:
         """The sizes of the blobs that can be read, by id."""

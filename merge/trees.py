@@ -1,6 +1,7 @@
 """Merges three git trees."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -31,7 +32,11 @@ class TreeMerge:
 
 def merge_trees(repo: Path, base: str, ours: str, theirs: str) -> TreeMerge:
     """Merge three commits or trees. Only new objects are written to `repo`, and none of its hooks run."""
-    store = Repository.open(repo)
+    with closing(Repository.open(repo)) as store:
+        return _merge_trees(store, base, ours, theirs)
+
+
+def _merge_trees(store: Repository, base: str, ours: str, theirs: str) -> TreeMerge:
     base, ours, theirs = (store.tree(each) for each in (base, ours, theirs))
     if base in (ours, theirs):
         return TreeMerge(theirs if ours == base else ours)

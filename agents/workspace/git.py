@@ -1,13 +1,13 @@
-"""The one place that runs git."""
+"""Runs a git command, and turns its failure into the right error."""
 
 import errno
 import os
 import re
-import subprocess
-from collections.abc import Mapping
+import threading
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from agents.errors import InputError
+from agents.errors import Cancelled, InputError
 
 OLDEST = (2, 38)  # It brought `merge-tree --write-tree`, which tells whether a pull request conflicts.
 DISK_FULL = re.compile(r"^(?!remote:).*(No space left on device|Out of diskspace)", re.MULTILINE)
@@ -22,20 +22,27 @@ class GitError(Exception):
 
 
 def run_git(
-    *args: str | Path, stdin: bytes = b"", env: Mapping[str, str] | None = None, cwd: str | Path | None = None
+    *args: str,
+    folder: str | Path = "/",
+    settings: Sequence[str] = (),
+    stdin: bytes = b"",
+    env: Mapping[str, str] = os.environ,
+    cancel: threading.Event | None = None,
 ) -> bytes:
-    """Without `env`, git has the user's environment and configuration."""
+    """Returns git's output. Without `env`, git has the user's environment and configuration."""
+    from merge import git_process
+
     try:
-        done = subprocess.run(["git", *args], input=stdin, capture_output=True, env=env, cwd=cwd)
-    except FileNotFoundError as error:
-        if error.filename != "git":
-            raise
+        done = git_process.run(folder, args, settings=settings, env=env, stdin=stdin, cancel=cancel)
+    except git_process.GitNotFound:
         raise InputError("git is not on PATH: install it") from None
     if not done.returncode:
         return done.stdout
+    if cancel and cancel.is_set():
+        raise Cancelled
     said = done.stderr.decode(errors="replace").strip()
     if DISK_FULL.search(said):  # No GitError, which callers may take for a missing object or a conflict.
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), cwd)
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), env.get("GIT_OBJECT_DIRECTORY", folder))
     raise GitError(said, done.stdout)
 
 

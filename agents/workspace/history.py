@@ -135,8 +135,8 @@ class History:
     def _make_layer(self, record: Path, revisions: list[str], commits_only: bool) -> None:
         remove(record.with_name("pack"))
         options = ["--filter=tree:0"] if commits_only else []
-        present, missing = list_objects(self.repository, revisions, *options)
-        write_pack(self.repository, present, record.parent, durable=True)
+        present, missing = list_objects(self.repository, revisions, *options, cancel=self._cancel)
+        write_pack(self.repository, present, record.parent, durable=True, cancel=self._cancel)
         draft = record.with_suffix(".draft")
         draft.write_text("\n".join(missing))
         draft.replace(record)
@@ -162,16 +162,22 @@ def stretch_ends(length: int) -> list[int]:
 
 
 def list_objects(
-    repository: Repository, revisions: Iterable[str], *options: str
+    repository: Repository, revisions: Iterable[str], *options: str, cancel: threading.Event | None = None
 ) -> tuple[list[str], list[str]]:
     """The objects that the revisions reach: those that are here, and those that a partial clone lacks."""
     request = "".join(f"{revision}\n" for revision in revisions).encode()
     command = ("rev-list", "--objects", "--no-object-names", "--missing=print", *options, "--stdin")
-    rows = repository.line(*command, stdin=request).split()
+    rows = repository.git(*command, stdin=request, cancel=cancel).decode().split()
     return [row for row in rows if row[0] != "?"], [row[1:] for row in rows if row[0] == "?"]
 
 
-def write_pack(repository: Repository, ids: Collection[str], objects: Path, durable: bool = False) -> None:
+def write_pack(
+    repository: Repository,
+    ids: Collection[str],
+    objects: Path,
+    durable: bool = False,
+    cancel: threading.Event | None = None,
+) -> None:
     """Write exactly these objects to another object directory, reusing the deltas that they have."""
     (objects / "pack").mkdir(parents=True, exist_ok=True)
     if ids:
@@ -179,7 +185,7 @@ def write_pack(repository: Repository, ids: Collection[str], objects: Path, dura
         command = ("pack-objects", "--quiet", "--window=0", "--compression=1", "--delta-base-offset")
         request = "".join(f"{id_}\n" for id_ in ids).encode()
         env = writing_to(repository, objects)
-        repository.git(*settings, *command, f"{objects}/pack/pack", stdin=request, env=env)
+        repository.git(*settings, *command, f"{objects}/pack/pack", stdin=request, env=env, cancel=cancel)
 
 
 def writing_to(repository: Repository, objects: Path) -> dict[str, str]:

@@ -2,17 +2,21 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer
 
 from agents.errors import InputError
 from agents.workspace.git import GitError, run_git
+
+if TYPE_CHECKING:
+    from merge.git_process import ObjectReader
 
 REGULAR, EXECUTABLE, LINK, SUBMODULE, TREE = "100644", "100755", "120000", "160000", "040000"
 
@@ -26,9 +30,11 @@ ISOLATED = {
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
+SETTINGS = ("core.quotePath=false", "gc.auto=0")
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 MAX_REMEMBERED, MAX_REMEMBERED_BYTES = 500, 100_000
+MAX_SINGLE_READS = 100  # For more blobs, a process that takes all the ids at once is quicker.
 
 
 class File(BaseModel):
@@ -85,22 +91,32 @@ class Repository:
         """The hash that names its objects: `sha1` or `sha256`."""
         return self.line("rev-parse", "--show-object-format")
 
-    def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        env = {"PATH": os.environ["PATH"], "GIT_DIR": str(self.path.absolute()), **ISOLATED, **(env or {})}
-        settings = ("-c", "core.quotePath=false", "-c", "gc.auto=0")
-        return run_git(*settings, *args, stdin=stdin, env=env, cwd=env.get("GIT_WORK_TREE", self.path))
+    def git(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> bytes:
+        env = {**self._variables(), **(env or {})}
+        folder = env.get("GIT_WORK_TREE", self.path)
+        return run_git(*args, folder=folder, settings=SETTINGS, stdin=stdin, env=env, cancel=cancel)
+
+    def close(self) -> None:
+        """End the process that reads objects. A later read starts another."""
+        self._reader.close()
 
     def line(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return self.git(*args, stdin=stdin, env=env).decode(errors="replace").strip()
 
     def resolve(self, revision: str, kind: str = "commit") -> str:
-        try:
-            found = self._about(
-                [revision], "rev-parse", "--verify", "--end-of-options", f"{revision}^{{{kind}}}"
-            )
-            return found.decode().strip()
-        except GitError:
-            raise InputError(f"the repository has no {kind} {revision!r}") from None
+        name = f"{revision}^{{{kind}}}"
+        if not OBJECT_ID.fullmatch(revision):
+            with suppress(GitError):
+                return self.line("rev-parse", "--verify", "--end-of-options", name)
+        elif found := self._reader.read(name):
+            return found[0]
+        raise InputError(f"the repository has no {kind} {revision!r}")
 
     def tree_of(self, revision: str) -> str:
         return self.resolve(revision, "tree")
@@ -118,12 +134,18 @@ class Repository:
         return entries
 
     def blob(self, blob: str) -> bytes:
-        return self._about([blob], "cat-file", "blob", blob)
+        if not (found := self._reader.read(blob)):
+            raise GitError(f"the repository has no blob {blob}")
+        return found[1]
 
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
-        """The contents of many blobs, in order, from one git process. All are in memory at once."""
+        """The contents of many blobs, in order. All may be in memory at once."""
+        ids = list(ids)
+        if len(ids) <= MAX_SINGLE_READS:
+            yield from map(self.blob, ids)
+            return
         request = "".join(f"{blob}\n" for blob in ids).encode()
-        output, at = self.git("cat-file", "--batch", "--buffer", stdin=request) if request else b"", 0
+        output, at = self.git("cat-file", "--batch", "--buffer", stdin=request), 0
         while at < len(output):
             start = output.index(b"\n", at) + 1
             end = start + int(output[at:start].split()[2])
@@ -202,6 +224,15 @@ class Repository:
             "diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id", stdin=others.encode()
         )
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
+
+    def _variables(self) -> dict[str, str]:
+        return {"PATH": os.environ["PATH"], "GIT_DIR": str(self.path.absolute()), **ISOLATED}
+
+    @cached_property
+    def _reader(self) -> "ObjectReader":
+        from merge.git_process import ObjectReader
+
+        return ObjectReader(self.path, SETTINGS, self._variables())
 
     def _about(self, objects: Iterable[str], *args: str, stdin: bytes = b"") -> bytes:
         """What git says of objects named by id never changes, and a run often asks the same things."""

@@ -96,6 +96,7 @@ def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
             stack.callback(evict, scratch.parent, -1)
             stack.enter_context(in_use(scratch))
             repository = Repository.create(scratch, object_format)
+            stack.callback(repository.close)
             cache = stack.enter_context(cache_folder(settings, "clones", f"{objects} {object_format}"))
             downloads = Repository.create(cache, object_format)
             repository.borrow_from([objects, cache / "objects", *_submodules_objects(git)])

@@ -30,9 +30,8 @@ class UserGit:
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         """Returns git's output. A failure is an InputError with git's reason."""
-        settings = [word for setting in SETTINGS for word in ("-c", setting)]
         try:
-            return run_git("-C", self.folder, *settings, *args, stdin=stdin, env=self.env)
+            return run_git(*args, folder=self.folder, settings=SETTINGS, stdin=stdin, env=self.env)
         except GitError as error:
             cause = " ".join(str(error).removeprefix("fatal: ").split())
             raise InputError(f"cannot read a git repository at {self.folder}: {cause}") from None

@@ -6,7 +6,7 @@
 import pytest
 
 from merge import merge_file
-from merge.git import merge_lines
+from merge.git_lines import merge_lines
 from tests.support.merging import versions
 
 ONE_EXPRESSION = {

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from merge.git import merge_lines
+from merge.git_lines import merge_lines
 from merge.lines import LineMerge
 
 

@@ -69,8 +69,8 @@ def test_a_commit_that_was_pushed_over_can_be_fetched(shop, clone):
 
 def test_the_token_is_fresh_and_in_no_file_or_argument(github, shop, clone, commit, monkeypatch):
     shop.private = True
-    commands, run = [], subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda args, **kw: commands.append(args) or run(args, **kw))
+    commands, start = [], subprocess.Popen
+    monkeypatch.setattr("git.cmd.safer_popen", lambda args, **kw: commands.append(args) or start(args, **kw))
     github.expire_tokens()
     sha = commit()
     minted = len(github.tokens)
