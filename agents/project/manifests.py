@@ -12,7 +12,8 @@ _LOCK_TOOLS = {name: command.split()[0] for name, command in LOCK_COMMANDS.items
 _LOCK_TOOLS |= {"go.sum": "go", "go.work.sum": "go"}
 
 
-def _locks_of(*tools: str) -> str:
+def locks_of(*tools: str) -> str:
+    """The pattern for the lock files that these programs write."""
     names = [re.escape(name) for name, tool in _LOCK_TOOLS.items() if tool in tools]
     return f"(?i:{'|'.join(names)})"
 
@@ -31,15 +32,15 @@ PYTHON = Manifests(
     r"pyproject\.toml|setup\.py|requirements\.txt|manage\.py",
     r"setup\.cfg|tox\.(ini|toml)|uv\.toml|\.python-version|[^/]*(requirements|constraints)[^/]*\.(txt|in)"
     r"|requirements/[^/]*\.(txt|in)",
-    _locks_of("uv", "poetry"),
+    locks_of("uv", "poetry"),
 )
 NODE = Manifests(
     r"package\.json",
     r"\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|patches/[^/]*\.patch|\.yarn/(releases|plugins)/.*",
-    _locks_of("npm", "pnpm", "yarn"),
+    locks_of("npm", "pnpm", "yarn"),
 )
-GO = Manifests(r"go\.mod", r"go\.work", _locks_of("go"))
-RUST = Manifests(r"Cargo\.toml", r"rust-toolchain(\.toml)?|\.cargo/config(\.toml)?", _locks_of("cargo"))
+GO = Manifests(r"go\.mod", r"go\.work", locks_of("go"))
+RUST = Manifests(r"Cargo\.toml", r"rust-toolchain(\.toml)?|\.cargo/config(\.toml)?", locks_of("cargo"))
 MAVEN = Manifests(r"pom\.xml", r"\.mvn/.*")
 GRADLE = Manifests(
     r"(build|settings)\.gradle(\.kts)?",

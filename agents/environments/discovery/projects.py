@@ -21,21 +21,23 @@ class Projects:
         self.all = [project for project in self._every if not self._is_spare(project)]
 
     def builds(self, project: Project) -> list[Project]:
-        """A project, and the other builds of the same sources in its folder."""
+        """A project, then the other ecosystems' projects that build the same sources in its folder."""
         here = (p for p in self._every if p.folder == project.folder)
-        return list(dict.fromkeys([project, *(p for p in here if _is_akin(p, project) and p.has_tests)]))
+        return list(
+            dict.fromkeys([project, *(p for p in here if _same_language(p, project) and p.has_tests)])
+        )
 
     def nearest(self, path: str, ecosystem: Ecosystem | None = None) -> list[Project]:
-        """The projects whose tests bear on a file or folder: best those of its language, and with tests."""
+        """The projects that test a file or folder. Those of its language, and with tests, are preferred."""
         among = [p for p in self._every if p.ecosystem is ecosystem] if ecosystem else self.all
         above = [p for p in among if within(path, p.folder.path)]
-        akin = [p for p in above if _owns(p, path)]
+        owners = [p for p in above if _owns(p, path)]
         tested = [p for p in above if p.has_tests]
         for group in (
-            [p for p in akin if p.has_tests],
+            [p for p in owners if p.has_tests],
             [p for p in tested if p.declared],
             tested,
-            akin,
+            owners,
             above,
         ):
             if group:
@@ -46,7 +48,7 @@ class Projects:
         return list(dict.fromkeys(p for path in paths for p in self.nearest(path, ecosystem)))
 
     def changed_by(self, paths: Sequence[str]) -> list[Project]:
-        """Prose and data go with the code that changes beside them, and bring in no other language."""
+        """The projects that a change touches. Docs and data count for the changed code beside them."""
         nearest = {path: self.nearest(path) for path in paths}
         by_code = [p for path, found in nearest.items() for p in found if _owns(p, path)]
         others = [
@@ -58,7 +60,7 @@ class Projects:
         return list(dict.fromkeys([*by_code, *others]))
 
     def depending_on(self, paths: Sequence[str]) -> list[Project]:
-        """The projects that use one in which these paths are code, directly or not, the nearest first."""
+        """The projects that depend on the code in these paths, directly or not, the nearest first."""
         sources = [path for path in paths if not is_test(path)]
         owners = ([p for p in self.all if within(path, p.folder.path) and _owns(p, path)] for path in sources)
         found = list(dict.fromkeys(project for group in owners if group for project in _deepest(group)))
@@ -78,8 +80,7 @@ class Projects:
         """The projects that a command needs installed. `hints` are lists of paths, the most telling first."""
         chosen, unknown = {}, False
         for program in command.programs:
-            ecosystem = next((each for each in ECOSYSTEMS if re.fullmatch(each.programs, program)), None)
-            project = self._pick(ecosystem, hints) if ecosystem else None
+            project = self._pick([each for each in ECOSYSTEMS if re.fullmatch(each.programs, program)], hints)
             if project:
                 chosen[project.ecosystem] = project
             # A script may run anything, and so may a language that the repository has no project in.
@@ -89,14 +90,17 @@ class Projects:
                 chosen.setdefault(project.ecosystem, project)
         return list(chosen.values())
 
-    def _pick(self, ecosystem: Ecosystem, hints: Sequence[Sequence[str]]) -> Project | None:
-        found = next(filter(None, (self.around(paths, ecosystem) for paths in hints)), None)
-        found = found or sorted(
-            (p for p in self._every if p.ecosystem is ecosystem), key=lambda p: not p.has_tests
-        )
-        if not found and ecosystem.layout.runs_without_manifest:
-            return Project(ecosystem, self._top, self._top, self._workflows, declared=False)
-        return found[0] if found else None
+    def _pick(self, ecosystems: Sequence[Ecosystem], hints: Sequence[Sequence[str]]) -> Project | None:
+        """The project of one of these ecosystems that is nearest to the hints, or else any."""
+        for paths in hints:
+            if found := [project for each in ecosystems for project in self.around(paths, each)[:1]]:
+                return _deepest(found)[0]
+        if found := [project for project in self._every if project.ecosystem in ecosystems]:
+            return max(found, key=lambda project: project.has_tests)
+        for ecosystem in ecosystems:
+            if ecosystem.layout.runs_without_manifest:
+                return Project(ecosystem, self._top, self._top, self._workflows, declared=False)
+        return None
 
     def _find(self, ecosystem: Ecosystem) -> list[Project]:
         top, markers = (
@@ -118,6 +122,7 @@ class Projects:
         return found
 
     def _root(self, ecosystem: Ecosystem, folder: str, folders: set[str]) -> str:
+        """The folder of the workspace that installs for this one, or else the folder itself."""
         for path in ancestors(folder):
             if path not in folders:
                 continue
@@ -132,20 +137,20 @@ class Projects:
         return folder
 
     def _is_spare(self, project: Project) -> bool:
-        """A second build of the same sources, or a list of chores beside another manifest."""
+        """True for a second build of the same sources, or a Makefile beside another manifest."""
         here = [p for p in self._every if p.declared and p.folder == project.folder]
         if project not in here or len(here) == 1:
             return False
-        rivals = [p for p in here if project.layout.is_task_runner or _is_akin(p, project)]
+        rivals = [p for p in here if project.layout.is_task_runner or _same_language(p, project)]
         first = next((p for p in rivals if p.has_tests), None)
-        return project != (first or next(p for p in here if _is_akin(p, project)))
+        return project != (first or next(p for p in here if _same_language(p, project)))
 
 
 def _owns(project: Project, path: str) -> bool:
     return named(project.layout.sources, path) or project.layout.is_manifest(path)
 
 
-def _is_akin(one: Project, other: Project) -> bool:
+def _same_language(one: Project, other: Project) -> bool:
     return one.layout.sources == other.layout.sources
 
 

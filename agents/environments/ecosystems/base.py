@@ -22,6 +22,7 @@ from agents.environments.workflows import AGENT_SETUP, Task, Unwrap, Workflows, 
 from agents.project.manifests import NOTHING, Manifests
 from agents.project.paths import is_test
 from agents.project.shell import Call
+from agents.reports.tap import TapTest
 from agents.workspace.repository import Changes
 
 MAX_CANDIDATES = 4
@@ -168,6 +169,10 @@ class TestRunner(Protocol):
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
         """Make this runner write its results to `$REMEND_REPORTS` if the command starts it."""
         return
+
+    def read_output(self, output: str) -> list[TapTest]:
+        """The tests in a command's output, for a runner that cannot be attached to and prints each one."""
+        return []
 
     def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
         """The change that gives a file the baseline's test settings, and keeps the rest of it."""

@@ -20,6 +20,7 @@ from agents.environments.install.prepared import PreparedCommand, UsedInstall
 from agents.environments.results import Problem, Result
 from agents.environments.runtime import Runtime
 from agents.project.commands import Command
+from agents.reports.tap import read_tap
 from agents.sandbox import Finished
 from agents.workspace.checkout import Checkout
 from agents.workspace.command_changes import listing_step, read_changes
@@ -96,8 +97,12 @@ class CommandRun:
             p.test_runner.files.reports for p in self._prepared.spec.projects if p.test_runner.files.reports
         ]
         cases = read_cases(self._reports, self._checkout.folder, self._top, patterns)
-        if cases is None:
-            cases = printed_cases(result.output, self._top, Command.read(command).paths)
+        runners = dict.fromkeys(project.test_runner for project in self._prepared.spec.projects)
+        printed = [test for runner in runners for test in runner.read_output(result.output)]
+        if cases is None and not printed:
+            printed = read_tap(result.output) or []
+        if printed:
+            cases = (*(cases or ()), *printed_cases(printed, self._top, Command.read(command).paths))
         output = result.output if whole_output else advice.clip(result.output, MAX_OUTPUT)
         return result.model_copy(update={"output": output, "cases": cases, "trace": _names_in(trace)})
 

@@ -17,7 +17,7 @@ from agents.environments.results import Case, Status
 from agents.errors import InputError
 from agents.project.shell import join_path
 from agents.reports.junit import MAX_REPORT_BYTES, read_junit
-from agents.reports.tap import read_tap
+from agents.reports.tap import TapTest
 
 MAX_MESSAGE = 2_000
 _WORST_LAST: list[Status] = ["passed", "skipped", "error", "failed"]
@@ -60,10 +60,8 @@ def read_cases(
     return tuple(cases.values()) if recognised else None
 
 
-def printed_cases(output: str, top: Folder, folders: Sequence[str]) -> tuple[Case, ...] | None:
-    """The tests of any runner that prints TAP. It names files from the root, or from one of `folders`."""
-    if (points := read_tap(output)) is None:
-        return None
+def printed_cases(points: Sequence[TapTest], top: Folder, folders: Sequence[str]) -> tuple[Case, ...]:
+    """Cases for the tests that a runner printed. It names files from the root, or from one of `folders`."""
     rows = []
     for point in points:
         first, *rest = point.names

@@ -32,7 +32,7 @@ def commands(suites):
         ({"package.json": package(scripts={"test": "pnpm lint && vitest run"})}, "vitest run"),
         ({"package.json": package(scripts={"pretest": "tsc", "test": "jest --ci"})}, "tsc && jest --ci"),
         ({"package.json": package(scripts={"test": "ava"}), "yarn.lock": ""}, "ava --timeout=2m"),
-        ({"package.json": package(scripts={"test": "node t.js"}), "yarn.lock": ""}, "yarn test"),
+        ({"package.json": package(scripts={"test": "node t.js"}), "yarn.lock": ""}, "yarn run test"),
         ({"package.json": "\ufeff" + package(scripts={"test": "mocha"}) + "\r\n"}, "mocha"),
         ({"package.json": package(scripts=[1], devDependencies={"jest": "29"})}, "jest"),
         ({"a.js": "", "a.test.js": ""}, "node --test"),

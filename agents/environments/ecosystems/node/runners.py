@@ -22,7 +22,6 @@ from agents.environments.ecosystems.node.scripts import (
     is_check,
     script_names,
     scripts_of,
-    unwrap,
 )
 from agents.environments.folder import Folder, strings, table
 from agents.environments.workflows import flatten, is_wanted, shared_env, source_of
@@ -79,19 +78,20 @@ class NodeTests(TestRunner):
         return settings.restore(baseline, patched, path)
 
 
-def tests(project: Project, manager: str) -> Iterator[Candidate]:
+def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[Candidate]:
+    """The package's test commands. `runner` matches the calls that run tests."""
     folder = project.folder
     scripts = {name: text for name, text in scripts_of(folder).items() if "no test specified" not in text}
-    job, started = next(((j, c) for j, c in project.calls(RUNNER) if c.folder == folder.path), (None, None))
+    job, started = next(((j, c) for j, c in project.calls(runner) if c.folder == folder.path), (None, None))
     names = [
         name
         for name in ["test", *(script_names(started) if started else ()), *_TEST_SCRIPTS]
         if name in scripts
     ]
-    chain = next(filter(None, (_test_chain(_calls(folder, name), folder) for name in names)), None)
+    chain = next(filter(None, (_test_chain(_calls(project, name), folder, runner) for name in names)), None)
     if not (chain := chain or ([] if "test" in scripts else _guess(project))):
         if "test" in scripts:
-            yield from _unknown_runner(folder, manager)
+            yield from _unknown_runner(project, manager)
         return
     # The probe is attached through NODE_OPTIONS, so a command must not set that itself.
     env = {name: value for name, value in chain[-1].env.items() if name == "NODE_OPTIONS"}
@@ -111,9 +111,9 @@ def tests(project: Project, manager: str) -> Iterator[Candidate]:
 
 
 def checks(project: Project, manager: str) -> Iterator[Candidate]:
-    """Each by the script that runs it, where one runs nothing else."""
+    """The package's lint, type and build commands, each through its own script if it has one."""
     folder, scripts = project.folder, scripts_of(project.folder)
-    chained = [call for call in _calls(folder, "test") if is_check(call, folder)]
+    chained = [call for call in _calls(project, "test") if is_check(call, folder)]
     in_ci = [c for job in project.jobs for c in job.calls if c.folder == folder.path and is_check(c, folder)]
     in_ci = [
         call for call in in_ci if script_names(call) or call.matches(r"tsc( -p \S+)?( --noEmit)?$|eslint")
@@ -121,7 +121,7 @@ def checks(project: Project, manager: str) -> Iterator[Candidate]:
     usual = (
         r"lint|types?|type-?check|check[:-]?types|tsc|(test|lint|check):types?|(format|lint|prettier):check"
     )
-    named = [call for name in scripts if re.fullmatch(usual, name) for call in _calls(folder, name)]
+    named = [call for name in scripts if re.fullmatch(usual, name) for call in _calls(project, name)]
     seen = set()
     for call in [*chained, *named, *in_ci]:
         names = script_names(call)
@@ -134,9 +134,9 @@ def checks(project: Project, manager: str) -> Iterator[Candidate]:
         name = next((name for name in names if re.fullmatch(CHECK_NAME, name) and name in scripts), None)
         if name or not call.matches("npm|pnpm|yarn"):
             yield Candidate(f"{manager} run {quote(name)}" if name else _text([call]), source_of([call]))
-    tested = {call.words for call in _calls(folder, "test")}
+    tested = {call.words for call in _calls(project, "test")}
     for name in [name for name in _BUILD_SCRIPTS if name in scripts][:1]:
-        if any(call.words not in seen | tested for call in _calls(folder, name)):
+        if any(call.words not in seen | tested for call in _calls(project, name)):
             yield Candidate(f"{manager} run {name}", f"{folder.full('package.json')} ({name})")
 
 
@@ -188,14 +188,16 @@ def _titles(call: Call, selection: Selection) -> list[str]:
     ]
 
 
-def _calls(folder: Folder, script: str) -> list[Call]:
-    calls = flatten([Call(("npm", "run", script), folder.path)], folder.at(""), unwrap)
+def _calls(project: Project, script: str) -> list[Call]:
+    """The calls that a script makes in the package's own folder."""
+    folder = project.folder
+    calls = flatten([Call(("npm", "run", script), folder.path)], folder.at(""), project.ecosystem.unwrap)
     return [call for call in calls if call.folder == folder.path]
 
 
-def _test_chain(calls: list[Call], folder: Folder) -> list[Call]:
-    """The runners, after the steps that prepare for them. A linter's complaint would stop them."""
-    runners = [call for call in calls if call.matches(RUNNER) and call.exact]
+def _test_chain(calls: list[Call], folder: Folder, runner: str) -> list[Call]:
+    """The runners and the steps that prepare for them, without linters, which could stop them."""
+    runners = [call for call in calls if call.matches(runner) and call.exact]
     runners = [
         c for c in runners if not any(re.fullmatch(_SIDE_SCRIPT, n) for n in script_names(c))
     ] or runners[:1]
@@ -233,7 +235,7 @@ def _text(calls: list[Call]) -> str:
 
 
 def _guess(project: Project) -> list[Call]:
-    """A workspace's member with no script of its own is tested from the root."""
+    """The runner for a package with no test script. A workspace's member is tested from the root."""
     if project.folder != project.root:
         return []
     installed = table(project.folder.data("package.json"), "devDependencies")
@@ -243,13 +245,13 @@ def _guess(project: Project) -> list[Call]:
     return [Call(("node", "--test"))] if project.folder.matching(_NODE_TESTS) else []
 
 
-def _unknown_runner(folder: Folder, manager: str) -> Iterator[Candidate]:
-    calls, one = _calls(folder, "test"), f"{manager} test -- FILE"
-    rest = [call for call in calls if not is_check(call, folder)]
+def _unknown_runner(project: Project, manager: str) -> Iterator[Candidate]:
+    calls, one = _calls(project, "test"), f"{manager} run test -- FILE"
+    rest = [call for call in calls if not is_check(call, project.folder)]
     if rest and rest != calls and all(call.exact for call in rest):
         yield Candidate(_text(rest), source_of(rest), one, names_tests=False)
     if rest or not calls:
-        yield Candidate(f"{manager} test", "package.json", one, names_tests=False)
+        yield Candidate(f"{manager} run test", "package.json", one, names_tests=False)
 
 
 def _one(runner: Call) -> str:
@@ -297,8 +299,8 @@ def _workspace_builds(project: Project, manager: str) -> list[str]:
 
 def _manager_in(folder: Folder, project: Project, manager: str) -> str:
     """The start of a command that, from the project's folder, runs in another."""
-    option = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd"}[manager]
-    return f"{manager} {option} {quote(posixpath.relpath(folder.path or '.', project.folder.path or '.'))}"
+    option = {"npm": "--prefix", "pnpm": "--dir"}.get(manager, "--cwd")
+    return f"{manager} {option}={quote(posixpath.relpath(folder.path or '.', project.folder.path or '.'))}"
 
 
 def _tests_use_output(project: Project) -> bool:
