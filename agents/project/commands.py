@@ -13,7 +13,7 @@ _PLAIN = """
     printf pwd rg rm sed set sleep sort stat tail tee test touch tr tree true uniq wc
 """
 _LEADING = re.compile(r"\w+=.*|env|time|timeout|exec|nice|xargs|sh|bash|-.*|\d+[sm]?")
-_INTERPRETER = r"(?:ba|da|z)?sh|source|\.|python[\d.]*|node|tsx|ruby|perl|php"
+_INTERPRETER = r"(?:ba|da|z)?sh|source|\.|python[\d.]*|node|bun|tsx|ruby|perl|php"
 
 
 @dataclass(frozen=True)

@@ -121,6 +121,18 @@ TYPESCRIPT = Sample(
     ("node", "npm"),
 )
 
+_BUN = 'import { test } from "bun:test";'
+BUN = TYPESCRIPT._replace(
+    files={
+        "package.json": package(type="module", scripts={"test": "bun test --coverage"}),
+        "bun.lock": '{"lockfileVersion": 1, "workspaces": {"": {"name": "calc"}}, "packages": {}}',
+        "calc.ts": TYPESCRIPT.files["calc.ts"],
+        "test/two.test.ts": node_file("two", 2, _BUN, "../calc"),
+    },
+    reproducer={"test/three.test.ts": node_file("three", 3, _BUN, "../calc")},
+    command="bun test ./test/three.test.ts",
+)
+
 GO = Sample(
     {
         "go.mod": "module example.com/calc\n\ngo 1.19\n",

@@ -1,11 +1,12 @@
 """One module for each way of building and testing code. To add one, write it and list it here."""
 
-from agents.environments.ecosystems import c, go, java, node, python, rust
+from agents.environments.ecosystems import bun, c, go, java, node, python, rust
 from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
 
 # Of two that build the same sources in one folder, the earlier is tried first.
 ECOSYSTEMS: tuple[Ecosystem, ...] = (
     python.ECOSYSTEM,
+    bun.ECOSYSTEM,
     node.ECOSYSTEM,
     go.ECOSYSTEM,
     rust.ECOSYSTEM,

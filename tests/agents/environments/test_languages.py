@@ -30,7 +30,7 @@ def sample(name, *marks):
     "sample",
     [
         *(sample(name) for name in ["JAVASCRIPT", "RUST", "C"]),
-        *(sample(name, pytest.mark.downloads) for name in ["PYTHON", "TYPESCRIPT"]),
+        *(sample(name, pytest.mark.downloads) for name in ["PYTHON", "TYPESCRIPT", "BUN"]),
         *(sample(name, pytest.mark.slow) for name in ["MAVEN", "GO", "CPP"]),
     ],
 )
