@@ -63,7 +63,7 @@ class CommandBuilder:
 
     def activate(self, templates: Mapping[str, str], folders: Iterable[str], prefix: str, build: str) -> None:
         """Point an ecosystem's tools at an install, for a project in these folders."""
-        cores = len(os.sched_getaffinity(0))
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         for folder in dict.fromkeys(folders):
             project = f"{self.root}/{folder}".rstrip("/")
             for name, template in templates.items():

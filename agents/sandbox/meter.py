@@ -2,10 +2,11 @@
 
 import os
 import re
+import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 
 from agents.sandbox.options import Limits, in_units
@@ -13,6 +14,7 @@ from agents.workspace.eviction import file_sizes
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
 SECONDS_BETWEEN_WALKS = 15
+SECONDS_BETWEEN_PS = 0.5
 SECONDS_OF_WALKING = 0.02  # in one look, so that a large folder never delays the other limits
 
 
@@ -25,9 +27,14 @@ class Meter:
         on_disk: Sequence[Path],
         session: int | None = None,
     ) -> None:
-        """`proc` lists the command's processes. Where it lists others too, `session` tells them apart."""
+        """`proc` lists the command's processes. Where it lists others too, `session` tells them apart.
+
+        On a system with no such folder, such as macOS, `ps` lists the session's processes.
+        """
         self._limits = limits
         self._proc = proc
+        self._uses_ps = session is not None and not (proc / "self").exists()
+        self.seconds_between_looks = SECONDS_BETWEEN_PS if self._uses_ps else 0
         self._in_memory = in_memory
         self._on_disk = on_disk
         self._session = session
@@ -49,12 +56,24 @@ class Meter:
             return f"the disk limit of {in_units(limits.disk_bytes)}"
         room = limits.memory_bytes - files
         # Resident sizes count a shared page once for each process. The exact figure is slower to get.
-        if sum(resident.values()) > room and sum(_share(*item) for item in resident.items()) > room:
+        if sum(resident.values()) > room and (self._uses_ps or sum(starmap(_share, resident.items())) > room):
             return f"the memory limit of {in_units(limits.memory_bytes)}"
         return None
 
     def processes(self) -> Iterator[tuple[Path, int, int]]:
         """Each process's folder, threads and resident bytes."""
+        return self._from_ps() if self._uses_ps else self._from_proc()
+
+    def _from_ps(self) -> Iterator[tuple[Path, int, int]]:
+        """A portable `ps` does not give the number of threads, so each process counts as one."""
+        command = ["/bin/ps", "-A", "-o", "pid=", "-o", "rss="]
+        for line in subprocess.run(command, capture_output=True, text=True).stdout.splitlines():
+            with suppress(OSError, ValueError):
+                pid, kilobytes = line.split()
+                if os.getsid(int(pid)) == self._session:
+                    yield self._proc / pid, 1, int(kilobytes) * 1024
+
+    def _from_proc(self) -> Iterator[tuple[Path, int, int]]:
         for folder in self._proc.glob("[0-9]*"):
             with suppress(OSError, IndexError):
                 fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()

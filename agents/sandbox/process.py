@@ -2,7 +2,7 @@
 
 import json
 import os
-import select
+import selectors
 import signal
 import subprocess
 import threading
@@ -18,6 +18,7 @@ from agents.sandbox.meter import Meter
 from agents.sandbox.options import MIB, Limits, in_units
 
 TICK = 0.025
+PROC = Path("/proc")
 READY = b"\0"
 KILLED = 128 + signal.SIGKILL
 
@@ -83,7 +84,7 @@ def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[
 def run_on_host(launch: Launch) -> Finished:
     with ExitStack() as stack:
         process = _start(stack, _wrapped(launch), launch.env, launch.cwd, launch.descriptors)
-        meter = Meter(launch.limits, Path("/proc"), (), launch.on_disk, session=process.pid)
+        meter = Meter(launch.limits, PROC, (), launch.on_disk, session=process.pid)
         stack.callback(_end_session, meter)
         return _watch(process, launch, lambda: meter)
 
@@ -144,7 +145,7 @@ def _watch(process: subprocess.Popen[bytes], launch: Launch, attach: Callable[[]
             limit = f"the time limit of {limits.seconds:g} s"
         elif meter and now >= next_look:
             limit = meter.exceeded()
-            next_look = time.monotonic() + TICK
+            next_look = time.monotonic() + max(TICK, meter.seconds_between_looks)
         elif more is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(TICK)
@@ -175,9 +176,9 @@ def _read(pipe: IO[bytes], output: bytearray, seconds: float) -> bool | None:
 
 
 def _readable(descriptor: int, seconds: float) -> bool:
-    poll = select.poll()
-    poll.register(descriptor, select.POLLIN)
-    return bool(poll.poll(seconds * 1000))
+    with selectors.DefaultSelector() as selector:
+        selector.register(descriptor, selectors.EVENT_READ)
+        return bool(selector.select(seconds))
 
 
 def _end_namespace(first: int) -> None:
@@ -190,7 +191,7 @@ def _end_namespace(first: int) -> None:
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:
     if process.returncode is None:  # once it has been waited for, its id may be another's
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses if only zombies are left
             os.killpg(process.pid, signal.SIGKILL)
 
 

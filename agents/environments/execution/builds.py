@@ -126,7 +126,7 @@ def _keep(folder: Path, kept: Path) -> None:
 
 
 def _copy(source: Path, target: Path) -> bool:
-    done = subprocess.run(["cp", "-a", "--reflink=auto", f"{source}/.", target], capture_output=True)
+    done = subprocess.run(["cp", "-a", f"{source}/.", target], capture_output=True)
     if done.returncode:
         remove(target)
         target.mkdir()

@@ -127,7 +127,8 @@ class CommandRun:
         build = self._mount_build(project, cache, install) if cache else ""
         # A command can delete a link, as `rm -rf _build` does. It could not delete a mount.
         if cache and cache.link and not self._top.at(project.root.path).holds(cache.link):
-            self._steps.append(f"ln -sT {quote(build)} {quote(project.root.full(cache.link))} 2>/dev/null")
+            link = quote(f"./{project.root.full(cache.link)}")
+            self._steps.append(f"[ -e {link} ] || ln -s {quote(build)} {link} 2>/dev/null")
         self._builder.activate(facts.env, project.folders, prefix, build)
         self._builder.env |= facts.run_env
 

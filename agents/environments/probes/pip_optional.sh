@@ -14,7 +14,8 @@ add "$@" && exit
 if [[ $REMEND_OFFLINE_INSTALL ]]; then exit 1; fi # with the network, all of it may be had
 for wanted; do
     if ! add "$wanted" && [[ $wanted =~ ^--requirements=(.*\.(txt|in))$ ]]; then
-        grep -E '^[A-Za-z]' "${BASH_REMATCH[1]}" | sed -E 's/ +(#.*|\\)$//' | xargs -d '\n' -rn 1 uv pip install -q
+        grep -E '^[A-Za-z]' "${BASH_REMATCH[1]}" | sed -E 's/ +(#.*|\\)$//' |
+            while IFS= read -r line; do uv pip install -q "$line" </dev/null; done
     fi
 done
 exit 0
