@@ -28,7 +28,7 @@ def needs(*programs):
 
 
 @cache
-def _wheel_folder():
+def wheel_folder():
     """Wheels of the pytest that runs these tests. All processes share the folder, and so their installs."""
     folder = Path(sys.prefix, f"wheels-of-pytest-{pytest.__version__}")
     if not folder.exists():
@@ -45,9 +45,9 @@ def offline_sandbox(**options):
 
 
 def offline_options(variables=None, read_only=(), **options):
-    variables = {"UV_OFFLINE": "1", "UV_FIND_LINKS": str(_wheel_folder()), **(variables or {})}
+    variables = {"UV_OFFLINE": "1", "UV_FIND_LINKS": str(wheel_folder()), **(variables or {})}
     return SandboxOptions(
-        read_only=(_wheel_folder(), *read_only),
+        read_only=(wheel_folder(), *read_only),
         variables=tuple(variables),
         environ=os.environ | variables,
         **options,

@@ -1,8 +1,9 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from tests.support.environments import SANDBOX, make_environment
+from tests.support.indexes import PackageIndex
 
 
 @pytest.fixture
@@ -18,3 +19,10 @@ def environment_of(request, tmp_path_factory, shared_cache):
             )
 
         yield make
+
+
+@pytest.fixture
+def index_of():
+    """Starts package indexes, and stops them after the test."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(closing(PackageIndex(**options)))

@@ -84,7 +84,8 @@ class NodePackages(PackageManager):
         source = ", ".join(
             project.root.matching(f"{project.layout.manifests.markers}|{project.layout.manifests.locks}")
         )
-        return Steps(tools, install, relock, source=source)
+        to_mirror, back = _through_mirror(project, manager)
+        return Steps(f"{tools}\n{to_mirror}".strip(), install, relock, finish=back, source=source)
 
     def only_installs(self, call: Call, project: Project) -> bool:
         """What a `setup` leaves in the checkout is kept, so a script that builds makes it more."""
@@ -102,6 +103,18 @@ class NodePackages(PackageManager):
             return False
         manifest, name = project.folder.data("package.json"), other.folder.data("package.json").get("name")
         return isinstance(name, str) and any(name in table(manifest, kind) for kind in _TABLES)
+
+
+def _through_mirror(project: Project, manager: str) -> tuple[str, str]:
+    """Scripts that point the lock file's public addresses at the machine's mirror, and back again.
+
+    npm does this by itself, but Yarn and pnpm download from whatever address the lock file gives.
+    """
+    lock = {"yarn": "yarn.lock", "pnpm": "pnpm-lock.yaml"}.get(manager)
+    if not (lock and re.search(r"https?://\S+\.tgz", project.root.text(lock))):
+        return "", ""
+    rewrite = 'node "$REMEND_PROBES/lock_addresses.cjs"'
+    return f"{rewrite} to-mirror {lock}", f"{rewrite} back {lock}"
 
 
 @lru_cache(maxsize=64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from shlex import join, quote
 
 from agents.environments.ecosystems.base import Project, Steps
-from agents.environments.ecosystems.python import runners
+from agents.environments.ecosystems.python import locks, runners
 from agents.environments.folder import Folder, strings, table
 from agents.environments.workflows import source_of
 from agents.project.shell import Call, join_path
@@ -27,6 +27,7 @@ _PLUGINS = {
     r"(?<!\S)-n ?\w|--numprocesses": "pytest-xdist",
     "--timeout": "pytest-timeout",
 }
+_NEW_VENV = 'uv venv -q --no-project -p "$REMEND_BASE_PYTHON" "$VIRTUAL_ENV"'
 _LINK = (
     'PYTHONPATH="$REMEND_BUILDERS" PATH="$REMEND_BUILDERS/bin:$PATH" '
     "uv pip install -q --no-index --no-deps --no-build-isolation --reinstall -e ."
@@ -50,20 +51,17 @@ def steps(project: Project) -> Steps:
     calls = [call for each in tasks for call in each.calls if call.matches(INSTALLS)]
     wanted = _wanted(root, calls)
     builds = root.has("setup.py") or "build-system" in manifest
-    tools = 'uv venv -q --no-project -p "$REMEND_BASE_PYTHON" "$VIRTUAL_ENV"'
+    tools = "\n".join(filter(None, [locks.get_required_uv(root), _NEW_VENV]))
     others = [f"--requirements={name}" for name in wanted.lists] + wanted.packages
     extras: tuple[list[str], list[str]] = ([], [])  # with the source, and from the manifest alone
     if root.has("poetry.lock") or table(manifest, "tool", "poetry", "dependencies"):
-        tools += '\nuv tool install -q -p "$REMEND_BASE_PYTHON" poetry'
-        groups = [name for name in wanted.groups if name in table(manifest, "tool", "poetry", "group")]
-        alone = join(
-            ["poetry", "install", "-n", "--no-root", "--all-extras", *(f"--with={g}" for g in groups)]
-        )
-        relock = f"poetry lock -n\n{alone}"
-        install = f"{alone} || {{ poetry lock -n && {alone}; }}\npoetry install -n --only-root || true"
+        tools += f"\n{locks.GET_POETRY}"
+        install = locks.with_poetry(root, wanted.groups, with_source=True)
+        relock = locks.with_poetry(root, wanted.groups, with_source=False)
         builds = builds and table(manifest, "tool", "poetry").get("package-mode", True)
     elif root.has("uv.lock"):
-        install, relock = _from_uv_lock(root, wanted)
+        install = locks.from_uv_lock(root, wanted.extras, wanted.groups, with_source=True)
+        relock = locks.from_uv_lock(root, wanted.extras, wanted.groups, with_source=False)
     else:
         install, relock = _pip(root, builds)
         listed = _extras(f"--requirements={_manifest(root, builds) or 'pyproject.toml'}", wanted.extras)
@@ -162,19 +160,7 @@ def _groups(root: Folder, names: list[str]) -> list[str]:
 
 def _optional(requirements: list[str]) -> str:
     """A driver that does not build here costs only the tests that use it."""
-    return f'bash "$REMEND_PROBES/pip_optional.sh" {join(requirements)}' if requirements else ""
-
-
-def _from_uv_lock(root: Folder, wanted: Wanted) -> tuple[str, str]:
-    groups = [
-        name for name in wanted.groups if name in table(root.data("pyproject.toml"), "dependency-groups")
-    ]
-    choices = join([*(f"--extra={name}" for name in wanted.extras), *(f"--group={name}" for name in groups)])
-    export = 'uv export -q --frozen --all-packages --no-hashes -o "$TMPDIR/locked.txt"'
-    install = 'bash "$REMEND_PROBES/pip_optional.sh" --requirements="$TMPDIR/locked.txt"'
-    required = f'{export} --no-default-groups {{0}}\nuv pip install -r "$TMPDIR/locked.txt"'
-    whole = f"{required}\n{export} {choices} --no-emit-workspace || {export} --no-emit-workspace\n{install}"
-    return whole.replace("{0}", ""), "uv lock\n" + whole.replace("{0}", "--no-emit-workspace")
+    return f"{locks.INSTALL_AVAILABLE} {join(requirements)}" if requirements else ""
 
 
 def _manifest(root: Folder, builds: bool) -> str | None:
