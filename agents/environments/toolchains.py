@@ -27,7 +27,8 @@ class Tool:
     env: Mapping[str, str] = field(
         default_factory=dict, hash=False
     )  # {home}, {prefix} and {program} are filled in
-    fetched_env: Mapping[str, str] = field(default_factory=dict, hash=False)
+    fetched_env: Mapping[str, str] = field(default_factory=dict, hash=False)  # added for a fetched copy
+    cc_env: Mapping[str, str] = field(default_factory=dict, hash=False)  # and this, if the machine has `cc`
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Toolchain:
     tool: Tool
     program: Path
     prefix: Path | None = None  # of one that was fetched
+    uses_cc: bool = False  # whether it was fetched for a machine that has a C compiler
 
     @property
     def version(self) -> Version | None:
@@ -70,6 +72,7 @@ class Toolchain:
     @property
     def env(self) -> dict[str, str]:
         templates = {**self.tool.env, **(self.tool.fetched_env if self.prefix else {})}
+        templates |= self.tool.cc_env if self.uses_cc else {}
         places = {"home": self.home, "prefix": self.prefix, "program": self.program}
         return {name: text.format(**places) for name, text in templates.items()}
 

@@ -26,7 +26,15 @@ from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
 from agents.project.shell import Call, join_path
 
-GO = Tool("Go", "go-nocgo", "go", "version", fetched_env={"GOROOT": "{prefix}/go"})
+# The channel's other Go package brings a whole C toolchain. This one only has cgo off by default.
+GO = Tool(
+    "Go",
+    "go-nocgo",
+    "go",
+    "version",
+    fetched_env={"GOROOT": "{prefix}/go"},
+    cc_env={"CGO_ENABLED": "1", "CC": "cc", "CXX": "c++"},
+)
 _SOURCES = r"[^/]*\.go"
 # Go ships its standard library as source, and compiling what `testing` imports takes many seconds.
 _WARM_UP = "go mod init warm\nprintf 'package warm\\nimport _ \"testing\"\\n' >a_test.go\ngo test"

@@ -41,7 +41,20 @@ _WRAPPER = "gradle/wrapper/gradle-wrapper"
 # Plug-ins that judge or measure the code on the way to its tests.
 _SKIPPED = "enforcer rat checkstyle spotless.check spotbugs pmd jacoco animal.sniffer license fmt formatter"
 _LENIENT = "-Dsurefire.failIfNoSpecifiedTests=false"
-_NEWEST_JDK = {(7, 3): 16, (8, 5): 20, (9, 1): 24}  # that each Gradle before these versions runs on
+# The first Gradle that runs on each JDK, from Gradle's compatibility matrix.
+_FIRST_GRADLE = {
+    8: (2, 0), 9: (4, 3), 10: (4, 7), 11: (5, 0), 12: (5, 4), 13: (6, 0), 14: (6, 3), 15: (6, 7), 16: (7, 0),
+    17: (7, 3), 18: (7, 5), 19: (7, 6), 20: (8, 3), 21: (8, 5), 22: (8, 8), 23: (8, 10), 24: (8, 14),
+    25: (9, 1), 26: (9, 4),
+}  # fmt: skip
+_LONG_TERM_JDKS = (8, 11, 17, 21, 25)
+_JDKS_FOR_ANY_GRADLE = range(17, 22)  # from 8.5 on
+_MAX_TOOLCHAIN_JDKS = 3
+# The task that downloads dependencies reads the project as it runs, which these features forbid.
+_NO_CONFIGURATION_CACHE = (
+    "-Dorg.gradle.configuration-cache=false -Dorg.gradle.unsafe.configuration-cache=false"
+    " -Dorg.gradle.unsafe.isolated-projects=false"
+)
 
 
 class Maven(PackageManager):
@@ -114,22 +127,23 @@ class Gradle(PackageManager):
         return named(_BUILT, path)
 
     def requirements(self, project: Project) -> list[Requirement]:
-        major = _wrapper_version(project.root)[:1]
-        # Those before 8 do not run on the JDKs that can be counted on.
-        gradle = Requirement(GRADLE, wanted=f"=={max(major[0], 8)}.*" if major else "", source=_WRAPPER)
-        return [self._jdk(project, (max(major[0], 8), 5) if major else ()), gradle]
+        """A Gradle of the wrapper's major version, but none before 8.5, the first to run on JDK 21."""
+        written_for = _wrapper_version(project.root)
+        oldest = max((*written_for[:1], 0), (8, 5)) if written_for else (8, 5)
+        wanted = ">={}.{}".format(*oldest) + (f",<{oldest[0] + 1}" if written_for else "")
+        jdks = _jdks_for(oldest) if written_for else _JDKS_FOR_ANY_GRADLE
+        return [*_gradle_jdks(project, jdks), Requirement(GRADLE, wanted=wanted, source=_WRAPPER)]
 
     def steps(self, project: Project) -> Steps:
-        resolve = f'{self.program} --no-daemon --init-script "$REMEND_PROBES/resolve.gradle" remendResolve'
+        resolve = f"{self.program} --no-daemon {_NO_CONFIGURATION_CACHE}"
+        resolve += ' --init-script "$REMEND_PROBES/resolve.gradle" remendResolve'
         install = f"{resolve} testClasses || {resolve}"  # a baseline may not compile
-        return Steps(install=install, relock=resolve, source="build.gradle")
-
-    def _jdk(self, project: Project, gradle: tuple[int, ...]) -> Requirement:
-        scripts = "".join(project.root.texts(project.root.called(r"[^/]*\.gradle(\.kts)?")))
-        if exact := re.search(r"(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)", scripts):
-            return Requirement(JDK, wanted=f"=={exact[1]}.*", source="build.gradle")
-        newest = next((jdk for before, jdk in _NEWEST_JDK.items() if gradle and gradle < before), None)
-        return _jdk(project, "gradlew?", f"<{newest + 1}" if newest else "", _WRAPPER)
+        variables = ",".join(f"REMEND_JDK_{version}" for version in _toolchain_jdks(project.root))
+        name_jdks = (
+            'mkdir -p "$GRADLE_USER_HOME"\n'
+            f'echo org.gradle.java.installations.fromEnv={variables} >"$GRADLE_USER_HOME/gradle.properties"'
+        )
+        return Steps(name_jdks if variables else "", install, resolve, source="build.gradle")
 
 
 class GradleWrapper(Gradle):
@@ -139,7 +153,8 @@ class GradleWrapper(Gradle):
     program = "sh gradlew"
 
     def requirements(self, project: Project) -> list[Requirement]:
-        return [self._jdk(project, _wrapper_version(project.root))]
+        version = _wrapper_version(project.root)
+        return _gradle_jdks(project, _jdks_for(version) if version else _JDKS_FOR_ANY_GRADLE)
 
 
 class GradleTest(TestRunner):
@@ -179,6 +194,37 @@ def _has_wrapper(marker: str, top: Folder) -> bool:
 def _jdk(project: Project, runner: str, accepted: str, source: str) -> Requirement:
     version, workflow = project.version("java", runner)
     return Requirement(JDK, accepted, series(version.removeprefix("1."), 1), workflow or source)
+
+
+def _jdks_for(gradle: tuple[int, ...]) -> range:
+    """The JDKs that this version of Gradle runs on."""
+    newest = max((jdk for jdk, first in _FIRST_GRADLE.items() if first <= gradle), default=8)
+    return range(17 if gradle >= (9,) else 8, newest + 1)
+
+
+def _gradle_jdks(project: Project, supported: range) -> list[Requirement]:
+    """The JDK that runs Gradle, and then those that the build names as its toolchains."""
+    toolchains = _toolchain_jdks(project.root)
+    main = _jdk(project, "gradlew?", f">={supported.start},<{supported.stop}", _WRAPPER)
+    if usable := [version for version in toolchains if version in supported]:
+        main = replace(main, wanted=f"=={usable[0]}.*", source="build.gradle")
+    elif not any(f"=={version}.*" == main.wanted for version in supported):
+        # Plug-ins often fail on the short-lived JDKs.
+        newest = max(version for version in _LONG_TERM_JDKS if version in supported)
+        main = replace(main, wanted=f"<{newest + 1}", source=_WRAPPER)
+    requirements = [main]
+    for version in toolchains:
+        tool = replace(JDK, joins_path=False, env={f"REMEND_JDK_{version}": "{home}"})
+        requirements.append(Requirement(tool, wanted=f"=={version}.*", source="build.gradle"))
+    return requirements
+
+
+def _toolchain_jdks(root: Folder) -> list[int]:
+    """The versions of the JDKs that a Gradle build asks for, with the one for Gradle itself first."""
+    files = ["gradle/gradle-daemon-jvm.properties", *root.called(r"[^/]*\.gradle(\.kts)?")]
+    asked = r"""(?:(?:JavaLanguageVersion\.of|jvmToolchain)[( ]\s*["']?|toolchainVersion=)(\d+)"""
+    versions = re.findall(asked, "\n".join(root.texts(files)))
+    return list(dict.fromkeys(map(int, versions)))[:_MAX_TOOLCHAIN_JDKS]
 
 
 def _wrapper_version(root: Folder) -> tuple[int, ...]:

@@ -120,7 +120,7 @@ class Toolchains:
                 if not (prefix / "bin" / tool.program).exists():
                     raise _NotFetched(f"The package `{tool.package}` has no `{tool.program}`.")
                 marker.touch()
-        return Toolchain(tool, prefix / "bin" / tool.program, prefix)
+        return Toolchain(tool, prefix / "bin" / tool.program, prefix, bool(self._sandbox.which("cc")))
 
     def _run_fetcher(self, channel: Channel, spec: str, prefix: Path, alone: bool) -> None:
         """It is a process of its own so that it can be stopped, and its memory goes when it ends."""
