@@ -14,6 +14,7 @@ from agents.environments import advice
 from agents.environments.baseline_tests import BaselineTests
 from agents.environments.cache import digest
 from agents.environments.config import RepoConfig
+from agents.environments.dependency_versions import DependencyVersions
 from agents.environments.discovery.description import describe
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.discovery.projects import Projects
@@ -74,6 +75,9 @@ class Environment:
         history = History(repository, baseline, layers, objects, sandbox.isolated, runtime.cancel)
         self.installer = Installer(self._top, config, self._toolchains, runtime, history)
         self._executor = Executor(history, runtime, channel.cache if channel else None)
+        self.versions = DependencyVersions(
+            self._top, config, lambda: self.discovery, self.installer, self._executor, self._memory, runtime
+        )
         self.results = ResultCache(self)
         self.baseline_tests = BaselineTests(
             self._top, config, lambda: self.discovery, self._preinstall, self.results, runtime
@@ -130,7 +134,7 @@ class Environment:
             return tree
         self._runtime.create_scratch()
         try:
-            return self.installer.prepare(self.discovery.spec_for_projects(stale, changed), tree).relocked
+            return self.versions.prepare(self.discovery.spec_for_projects(stale, changed), tree).relocked
         except (SandboxError, GitError, OSError):
             return tree
 
@@ -139,7 +143,7 @@ class Environment:
 
         def stages() -> Result:
             spec = self.discovery.spec_for_command(command, tree)
-            prepared = self.installer.prepare(spec, tree)
+            prepared = self.versions.prepare(spec, tree)
             return self._executor.run(prepared, command, seconds)
 
         return self._attempt(tree, command, stages)
@@ -151,7 +155,7 @@ class Environment:
 
         def stages() -> Result:
             spec = self.discovery.spec_for_command(command, tree)
-            prepared = self.installer.prepare(spec, tree)
+            prepared = self.versions.prepare(spec, tree)
             return self._executor.test(prepared, tree, command, seconds, whole_output=whole_output)
 
         return self._attempt(tree, command, stages)
@@ -179,7 +183,7 @@ class Environment:
 
         def stages() -> Result:
             spec = self.discovery.spec_for_suite(suite)
-            prepared = self.installer.prepare(spec, tree)
+            prepared = self.versions.prepare(spec, tree)
             return self._executor.test(prepared, tree, command, seconds, for_suite=True)
 
         result = self._attempt(tree, command, stages)
@@ -194,15 +198,11 @@ class Environment:
         def prefer(name: str, versions: Sequence[str]) -> str:
             return self._toolchains.prefer(tools[name], versions) if name in tools else versions[0]
 
-        def memory() -> Path:
-            # Which candidate works may change with any file or variable.
-            return self._runtime.choices(self.repository) / self.fingerprint
-
         def has_toolchains(project: Project) -> bool:
             return not self.installer.missing([project])
 
         projects = Projects(self._top, Workflows(self._trusted, prefer))
-        ranking = Ranking(projects, self.config, memory, self._runtime.shared_cache)
+        ranking = Ranking(projects, self.config, self._memory, self._runtime.shared_cache)
         return Discovery(self._top, self.config, self.focus, projects, ranking, has_toolchains)
 
     @cached_property
@@ -218,6 +218,10 @@ class Environment:
         files = self.baseline, self._with_submodules(self.baseline)
         # What ran for a fork is filed apart, so that no other run ever relies on it.
         return digest(files, config, workflows, machine, sandbox, self._runtime.shared_cache)
+
+    def _memory(self) -> Path:
+        """The folder that records what worked on the baseline, which may change with any file or variable."""
+        return self._runtime.choices(self.repository) / self.fingerprint
 
     def _attempt(self, tree: str, command: str, stages: Callable[[], Result]) -> Result:
         """Run the stages. A failure of the sandbox, git or the disk becomes a problem in the result."""
@@ -242,7 +246,7 @@ class Environment:
             self._runtime.create_scratch()
             self._with_submodules(self.baseline)
             spec = self.discovery.spec_for_suite(suite)
-            self.installer.prepare(spec, self.repository.tree_of(self.baseline))
+            self.versions.prepare(spec, self.repository.tree_of(self.baseline))
 
     def _is_failed_guess(self, suite: Suite, result: Result) -> bool:
         """True if a discovered test command passed none of the tests that the baseline has."""

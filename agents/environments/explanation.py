@@ -55,7 +55,7 @@ def explain(environment: Environment, suite: Suite) -> Explanation:
 
 def _installs(environment: Environment, suite: Suite, projects: Sequence[Project]) -> Iterator[Part]:
     given = environment.config.command("setup", suite.folder)
-    for project in projects:
+    for project in map(environment.versions.chosen, projects):
         yield from (
             Part("toolchain", str(each), each.source) for each in environment.installer.requirements(project)
         )

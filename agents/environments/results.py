@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 Status = Literal["passed", "failed", "error", "skipped"]
 Blocking = Literal["sandbox", "checkout", "toolchain", "install", "service", "no_tests"]
-Advisory = Literal["submodules", "lfs", "partial", "lock", "guess"]
+Advisory = Literal["submodules", "lfs", "partial", "lock", "guess", "dated"]
 
 
 class Record(BaseModel):

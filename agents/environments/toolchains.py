@@ -3,8 +3,8 @@
 import re
 import subprocess
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -43,6 +43,15 @@ class Requirement:
     @property
     def best(self) -> str:
         return ",".join(filter(None, [self.wanted, self.accepted]))
+
+    def of_its_time(self, versions: Sequence[str]) -> "Requirement":
+        """Want the first of these series, such as `3.9`, that is accepted, unless an older one is wanted."""
+        own = self.wanted.strip("=.*")
+        is_older = own and numbers_in(own) <= numbers_in(versions[0])
+        for version in [own, *versions] if is_older else versions:
+            if f"{version}.99" in specifier(self.accepted):
+                return replace(self, wanted=f"=={version}.*", source="the commit's date")
+        return self
 
     def __str__(self) -> str:
         parts = sorted(specifier(self.wanted or self.accepted), key=lambda each: numbers_in(each.version))

@@ -7,6 +7,7 @@ import json
 import os
 import tarfile
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from agents.sandbox import Sandbox, SandboxOptions
@@ -29,7 +30,8 @@ class PackageIndex:
                 self.send_header("Content-Type", "application/zip" if "/files/" in self.path else kind)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
-                self.wfile.write(body if self.command == "GET" else b"")
+                with suppress(ConnectionError):  # uv hangs up once it has read a wheel's metadata
+                    self.wfile.write(body if self.command == "GET" else b"")
 
             do_HEAD = do_GET
 

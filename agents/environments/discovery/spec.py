@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 
 from agents.environments.config import Service
 from agents.environments.ecosystems import Project
@@ -25,3 +26,4 @@ class CommandSpec:
     setups: tuple[SetupCommand, ...] = ()
     services: tuple[Service, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    as_of: Mapping[Project, date] = field(default_factory=dict)  # projects to install with older versions

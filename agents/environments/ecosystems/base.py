@@ -9,6 +9,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from shlex import quote
 from typing import Protocol
@@ -27,6 +28,8 @@ from agents.workspace.repository import Changes
 
 MAX_CANDIDATES = 4
 MAX_CHECKS = 5
+# What an install as of a date prints before it fails, if the index does not say when releases were uploaded.
+NO_UPLOAD_DATES = "the package index gives no upload dates"
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,10 @@ class PackageManager(Protocol):
 
     def steps(self, project: Project) -> Steps:
         return Steps()
+
+    def earliest_date(self, project: Project) -> date | None:
+        """The earliest `as_of` that `requirements` and `steps` can follow. None if a lock file decides."""
+        return None
 
     def before_setup(self, setup: str) -> str:
         """A script that installs what the repository's own `setup` command assumes is there."""
@@ -221,6 +228,7 @@ class Project:
     workflows: Workflows = field(compare=False, repr=False)
     declared: bool = True  # False for sources with no manifest above them
     peers: Sequence[Project] = field(default=(), compare=False, repr=False)  # all those of its ecosystem
+    as_of: date | None = None  # if set, the install takes the dependencies and the toolchain of this date
 
     def in_tree(self, tree: str) -> Project:
         return replace(self, folder=replace(self.folder, tree=tree), root=replace(self.root, tree=tree))

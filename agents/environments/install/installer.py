@@ -1,6 +1,7 @@
 """Provides the toolchains and dependencies that a command needs, for the baseline or a changed tree."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 
 from agents.environments import advice, services
@@ -39,7 +40,7 @@ class Installer:
         """Install what the spec needs on this tree. What fails is listed in the result's `problems`."""
         prepared = PreparedCommand(spec, tree)
         for service in spec.services:
-            prepared.toolchains += self._provided(services.requirements(service))
+            prepared.toolchains += self.provided(services.requirements(service))
         for project in spec.projects:
             prepared.problems += self._unprovided(project)
         if sites := self._sites(spec):
@@ -60,7 +61,7 @@ class Installer:
         needed = dict.fromkeys(each for project in projects for each in self.requirements(project))
         return list(filter(None, map(self._toolchains.lacking, needed)))
 
-    def _provided(self, requirements: Iterable[Requirement]) -> list[Toolchain]:
+    def provided(self, requirements: Iterable[Requirement]) -> list[Toolchain]:
         return [
             found for found in map(self._toolchains.provide, requirements) if isinstance(found, Toolchain)
         ]
@@ -80,12 +81,14 @@ class Installer:
             sites.append((site, [project for project in usable if project in setup.projects]))
         for project in usable:
             if not any(project in setup.projects for setup in spec.setups):
-                sites.append((self._site(project.root, [project.owner], None, spec.command), [project]))
+                day = spec.as_of.get(project.owner)
+                owner = replace(project.owner, as_of=day) if day else project.owner
+                sites.append((self._site(project.root, [owner], None, spec.command), [project]))
         return sites
 
     def _site(self, folder: Folder, projects: Sequence[Project], setup: str | None, command: str) -> Site:
         asked = script(project.test_runner.install_script(command) for project in projects)
-        toolchains = self._provided(each for project in projects for each in self.requirements(project))
+        toolchains = self.provided(each for project in projects for each in self.requirements(project))
         return Site(folder, tuple(projects), setup, asked, tuple(toolchains))
 
     def _install(

@@ -22,6 +22,11 @@ from agents.workspace.submodules import written_submodules
 # `offline`, from what the baseline's install downloaded, or from its `manifests` with no source beside them.
 Mode = Literal["baseline", "offline", "manifests"]
 
+_INSTALL_PROBES = (
+    "remend_probe.py", "prepare_venv.py", "pip_optional.sh", "uv_as_of.sh", "resolve.gradle",
+    "install_available.cjs", "absent_packages.cjs", "npm_as_of.cjs", "lock_addresses.cjs",
+)  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Site:
@@ -176,4 +181,4 @@ def script(lines: Iterable[str]) -> str:
 @cache
 def _installed_probes() -> str:
     """Hash of the helper scripts that an install uses, for its cache key."""
-    return digest([(PROBES / name).read_text() for name in ("remend_probe.py", "prepare_venv.py")])
+    return digest([(PROBES / name).read_text() for name in _INSTALL_PROBES])

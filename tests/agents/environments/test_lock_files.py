@@ -25,6 +25,7 @@ def uv_lock(folder, manifest, **variables):
     return {"pyproject.toml": manifest, "uv.lock": (folder / "uv.lock").read_text()}
 
 
+@pytest.mark.slow
 def test_a_package_tied_to_an_explicit_index_comes_from_it_and_the_rest_from_the_mirror(
     environment_of, index_of, tmp_path
 ):

@@ -3,6 +3,7 @@
 import pytest
 
 from agents.environments import Channel
+from agents.environments.explanation import explain
 from tests.support.environments import needs, statuses
 from tests.support.projects import GO, MAVEN
 
@@ -39,7 +40,7 @@ def gradle_files(version, build=""):
 def test_gradle_runs_on_a_jdk_that_it_supports(environment_of, gradle, build, jdks):
     wrapper = {"gradlew": "", "gradle/wrapper/gradle-wrapper.jar": ""}
     environment = environment_of(gradle_files(gradle, build) | wrapper)
-    parts = environment.explain(*environment.suites()).parts
+    parts = explain(environment, *environment.suites()).parts
     assert [part.value for part in parts if part.name == "toolchain"] == jdks
 
 

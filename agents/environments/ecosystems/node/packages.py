@@ -1,9 +1,12 @@
 """Installs a JavaScript package with npm, pnpm or Yarn."""
 
 import re
+from datetime import date
 from functools import lru_cache
+from shlex import quote
 
 from agents.environments.ecosystems.base import (
+    NO_UPLOAD_DATES,
     InstallFacts,
     PackageManager,
     Project,
@@ -62,7 +65,15 @@ class NodePackages(PackageManager):
         wanted, source = project.version("node", rf"{scripts.RUNNER}|(npm|pnpm|yarn)( \S+)* test\S*")
         for name in () if wanted else root.matching(r"\.nvmrc|\.node-version"):
             wanted, source = root.text(name), name
-        return [Requirement(NODE, accepted, series(wanted, 1), source or "package.json" * bool(engine))]
+        node = Requirement(NODE, accepted, series(wanted, 1), source or "package.json" * bool(engine))
+        return [node.of_its_time(_node_of(project.as_of)) if project.as_of else node]
+
+    def earliest_date(self, project: Project) -> date | None:
+        """Of the package managers, only npm resolves as of a date."""
+        root = project.root
+        is_locked = any(root.matching(project.layout.manifests.locks))
+        uses_npm = root.has("package.json") and manager_of(project)[0] == "npm"
+        return date.min if uses_npm and not is_locked else None
 
     def steps(self, project: Project) -> Steps:
         if not project.root.has("package.json"):
@@ -84,6 +95,8 @@ class NodePackages(PackageManager):
         source = ", ".join(
             project.root.matching(f"{project.layout.manifests.markers}|{project.layout.manifests.locks}")
         )
+        if project.as_of:
+            install, relock = (f"{_lock_as_of(project.as_of)}\n{each}" for each in (install, relock))
         to_mirror, back = _through_mirror(project, manager)
         return Steps(f"{tools}\n{to_mirror}".strip(), install, relock, finish=back, source=source)
 
@@ -103,6 +116,20 @@ class NodePackages(PackageManager):
             return False
         manifest, name = project.folder.data("package.json"), other.folder.data("package.json").get("name")
         return isinstance(name, str) and any(name in table(manifest, kind) for kind in _TABLES)
+
+
+def _node_of(day: date) -> list[str]:
+    """The Node that had long-term support on this day, and then its successors. The probe needs 18."""
+    major = max(2 * (day.year - (2013 if day.month >= 11 else 2014)), 18)
+    return [str(each) for each in range(major, major + 6, 2)]
+
+
+def _lock_as_of(day: date) -> str:
+    """A script that writes a lock file with the versions of this day, and has npm keep to it."""
+    return (
+        "export npm_config_package_lock=true REMEND_KEEP_LOCK=1\n"
+        f'node "$REMEND_PROBES/npm_as_of.cjs" {day}T23:59:59Z {quote(NO_UPLOAD_DATES)}'
+    )
 
 
 def _through_mirror(project: Project, manager: str) -> tuple[str, str]:

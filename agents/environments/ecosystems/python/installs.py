@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from shlex import join, quote
 
 from agents.environments.ecosystems.base import Project, Steps
-from agents.environments.ecosystems.python import locks, runners
+from agents.environments.ecosystems.python import dated, locks, runners
 from agents.environments.folder import Folder, strings, table
 from agents.environments.workflows import source_of
 from agents.project.shell import Call, join_path
@@ -51,11 +51,13 @@ def steps(project: Project) -> Steps:
     calls = [call for each in tasks for call in each.calls if call.matches(INSTALLS)]
     wanted = _wanted(root, calls)
     builds = root.has("setup.py") or "build-system" in manifest
-    tools = "\n".join(filter(None, [locks.get_required_uv(root), _NEW_VENV]))
+    backend = dated.later_backend(root, project.as_of)
+    tools = [locks.get_required_uv(root), _NEW_VENV, dated.limit_uv(project.as_of) if project.as_of else ""]
     others = [f"--requirements={name}" for name in wanted.lists] + wanted.packages
-    extras: tuple[list[str], list[str]] = ([], [])  # with the source, and from the manifest alone
-    if root.has("poetry.lock") or table(manifest, "tool", "poetry", "dependencies"):
-        tools += f"\n{locks.GET_POETRY}"
+    optional = optional_without_source = others
+    # Poetry cannot resolve as of a date, so uv then takes its place.
+    if root.has("poetry.lock") or (table(manifest, "tool", "poetry", "dependencies") and not project.as_of):
+        tools.append(locks.GET_POETRY)
         install = locks.with_poetry(root, wanted.groups, with_source=True)
         relock = locks.with_poetry(root, wanted.groups, with_source=False)
         builds = builds and table(manifest, "tool", "poetry").get("package-mode", True)
@@ -64,16 +66,23 @@ def steps(project: Project) -> Steps:
         relock = locks.from_uv_lock(root, wanted.extras, wanted.groups, with_source=False)
     else:
         install, relock = _pip(root, builds)
+        others = [*_groups(root, wanted.groups), *dated.poetry_test_packages(root, wanted.groups), *others]
         listed = _extras(f"--requirements={_manifest(root, builds) or 'pyproject.toml'}", wanted.extras)
-        extras = _extras(".", wanted.extras) if builds else listed, listed
-        others = [*_groups(root, wanted.groups), *others]
+        optional = (_extras(".", wanted.extras) if builds else listed) + others
+        optional_without_source = listed + others
+        if builds and backend:
+            install = "\n".join(
+                [dated.install_editable(backend, wanted.extras), _optional(_base_lists(root))]
+            )
+            optional = others
+            relock = f"{dated.use_everywhere(backend)}\n{relock}"  # old backends may misread the manifest
     pytest = bool(install) or runners.PYTEST in project.tests[0].command
     pytest = pytest and bool(install or project.has_tests)
-    finish = [_builders(root)] * bool(builds) + [runners.ADD_PYTEST] * pytest
+    finish = [_builders(root, backend)] * bool(builds) + [runners.ADD_PYTEST] * pytest
     return Steps(
-        tools,
-        "\n".join(filter(None, [install, _optional(extras[0] + others)])),
-        "\n".join(filter(None, [relock, _optional(extras[1] + others)])),
+        "\n".join(filter(None, tools)),
+        "\n".join(filter(None, [install, _optional(optional)])),
+        "\n".join(filter(None, [relock, _optional(optional_without_source)])),
         _linters(project),
         "\n".join([*finish, 'python "$REMEND_PROBES/prepare_venv.py"']),
         _LINK if builds else "",
@@ -170,9 +179,15 @@ def _manifest(root: Folder, builds: bool) -> str | None:
     return "setup.py" if root.has("setup.py") else "pyproject.toml" if builds else None
 
 
+def _base_lists(root: Folder) -> list[str]:
+    return [
+        f"--requirements={name}" for name in root.matching(_REQUIREMENTS) if _is_named(name, ("", "base"))
+    ]
+
+
 def _pip(root: Folder, builds: bool) -> tuple[str, str]:
     """The commands that install a project with its dependencies, and the dependencies alone."""
-    lists = [f"--requirements={n}" for n in root.matching(_REQUIREMENTS) if _is_named(n, ("", "base"))]
+    lists = _base_lists(root)
     if not (declared := _manifest(root, builds)):
         return (alone := f"uv pip install {join(lists)}" if lists else ""), alone
     # Beside a manifest, requirements.txt tends to list the maintainers' tools.
@@ -182,11 +197,11 @@ def _pip(root: Folder, builds: bool) -> tuple[str, str]:
     return (whole if builds else f"{whole} || {alone}") + rest, alone + rest
 
 
-def _builders(root: Folder) -> str:
+def _builders(root: Folder, backend: list[str]) -> str:
     """Sets aside what it takes to build the project again with no network."""
     needs = strings(table(root.data("pyproject.toml"), "build-system").get("requires")) or ["setuptools"]
     install = 'UV_COMPILE_BYTECODE=0 uv pip install -q --target "$REMEND_BUILDERS"'
-    return f"{install} -- wheel editables {join(needs)} || true"
+    return f"{install} {join([*backend, '--', 'wheel', 'editables', *needs])} || true"
 
 
 def _linters(project: Project) -> str:

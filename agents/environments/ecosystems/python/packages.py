@@ -1,6 +1,7 @@
 """The package manager for Python projects. `installs.py` writes its scripts."""
 
 import re
+from datetime import date
 
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.ecosystems.base import (
@@ -10,7 +11,7 @@ from agents.environments.ecosystems.base import (
     Steps,
 )
 from agents.environments.ecosystems.c import C_SOURCES
-from agents.environments.ecosystems.python import installs, runners
+from agents.environments.ecosystems.python import dated, installs, runners
 from agents.environments.folder import Folder, named, strings, table
 from agents.environments.toolchains import Requirement, Tool, at_least, base_python, series
 
@@ -71,13 +72,17 @@ class PythonPackages(PackageManager):
         accepted = ",".join(filter(None, [str(declared), ">=3.8"]))  # which the probe needs
         version, source = project.version("python", f"{runners.RUNNER}|invoke|inv")
         if pinned := series(project.root.text(".python-version"), 2):
-            return [Requirement(PYTHON, accepted, pinned, ".python-version")]
-        return [
-            Requirement(PYTHON, accepted, series(version, 2), source or "pyproject.toml" * bool(declared))
-        ]
+            python = Requirement(PYTHON, accepted, pinned, ".python-version")
+        else:
+            source = source or "pyproject.toml" * bool(declared)
+            python = Requirement(PYTHON, accepted, series(version, 2), source)
+        return [python.of_its_time(dated.python_of(project.as_of)) if project.as_of else python]
 
     def steps(self, project: Project) -> Steps:
         return installs.steps(project)
+
+    def earliest_date(self, project: Project) -> date | None:
+        return None if project.root.has("uv.lock") or project.root.has("poetry.lock") else dated.EARLIEST
 
     def before_setup(self, setup: str) -> str:
         return "uv pip install -q pip" if re.search(r"\bpip3?\b", setup) else ""

@@ -1,0 +1,180 @@
+"""Chooses between today's dependency versions and those of the baseline commit's date.
+
+The choice is made by running a few of the baseline's test files, so no change under test has a say in it.
+"""
+
+import posixpath
+import threading
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+
+from agents.environments.cache import digest, write_atomically
+from agents.environments.config import RepoConfig
+from agents.environments.discovery.discovery import Discovery
+from agents.environments.discovery.runners import narrowed_suite
+from agents.environments.discovery.spec import CommandSpec
+from agents.environments.ecosystems import Project
+from agents.environments.ecosystems.base import NO_UPLOAD_DATES
+from agents.environments.execution.executor import Executor
+from agents.environments.folder import Folder
+from agents.environments.install.installer import Installer
+from agents.environments.install.prepared import PreparedCommand
+from agents.environments.results import Problem, Result, Suite
+from agents.environments.runtime import Runtime
+from agents.project.paths import is_borrowed
+from agents.workspace.git import GitError
+
+# When a new release breaks a younger commit, that is the bug to fix, and older versions would hide it.
+MIN_AGE = timedelta(days=90)
+SAMPLE_FILES = 4
+SAMPLE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class _Choice:
+    as_of: date | None = None  # None for today's versions
+    note: str = ""
+
+
+class DependencyVersions:
+    def __init__(
+        self,
+        top: Folder,
+        config: RepoConfig,
+        discovery: Callable[[], Discovery],
+        installer: Installer,
+        executor: Executor,
+        memory: Callable[[], Path],
+        runtime: Runtime,
+    ) -> None:
+        """`memory` gives the folder that records where today's versions work."""
+        self._top = top
+        self._config = config
+        self._discovery = discovery
+        self._installer = installer
+        self._executor = executor
+        self._memory = memory
+        self._runtime = runtime
+        self._choices: dict[Project, _Choice] = {}
+        self._locks: dict[Project, threading.Lock] = {}
+
+    def prepare(self, spec: CommandSpec, tree: str) -> PreparedCommand:
+        """Install what the spec needs on this tree, with the versions chosen for each of its projects."""
+        configured = [project for setup in spec.setups for project in setup.projects]
+        owners = dict.fromkeys(project.owner for project in spec.projects if project not in configured)
+        choices = {owner: self._choice(owner) for owner in owners}
+        as_of = {owner: choice.as_of for owner, choice in choices.items() if choice.as_of}
+        prepared = self._installer.prepare(replace(spec, as_of=as_of), tree)
+        prepared.problems += [Problem(kind="dated", summary=c.note) for c in choices.values() if c.note]
+        return prepared
+
+    def chosen(self, project: Project) -> Project:
+        """The project as it is installed, as far as that has been chosen yet."""
+        as_of = self._choices.get(project.owner, _Choice()).as_of
+        return replace(project, as_of=as_of) if as_of else project
+
+    def _choice(self, project: Project) -> _Choice:
+        with self._locks.setdefault(project, threading.Lock()):
+            if project not in self._choices:
+                self._choices[project] = self._choose(project)
+            return self._choices[project]
+
+    def _choose(self, project: Project) -> _Choice:
+        earliest = project.package_manager.earliest_date(project)
+        if not earliest or datetime.now(UTC).date() - self._commit_day < MIN_AGE:
+            return _Choice()
+        today = self._try(project, None)
+        if not today:
+            return _Choice()
+        day = max(self._shared_day(project), earliest)
+        dated = self._try(project, day)
+        where = f" in `{project.root.path}`" if project.root.path else ""
+        reason = f"The baseline{where} does not work with today's dependency versions"
+        if dated and any(NO_UPLOAD_DATES in problem.error for problem in dated.problems):
+            return _Choice(note=f"{reason}, and those of {day} cannot be installed: {NO_UPLOAD_DATES}.")
+        if dated and not _is_clearly_better(dated, today):
+            return _Choice()
+        toolchains = self._installer.provided(replace(project, as_of=day).requirements)
+        names = ", ".join(f"{each.tool.title} {each.version}" for each in toolchains)
+        return _Choice(day, f"{reason}, so tests ran with the versions of {day}, on {names}.")
+
+    def _try(self, project: Project, as_of: date | None) -> Result | None:
+        """Run a sample of the baseline's tests. Returns the best attempt, or None if one works."""
+        tree = self._top.repository.tree_of(self._top.tree)
+        tested = next((p for p in [project, *project.peers] if p.owner == project and p.has_tests), project)
+        sample, failures = _sample(tested), []
+        for suite in self._suites(tested):
+            spec = replace(self._discovery().spec_for_suite(suite), as_of={project: as_of} if as_of else {})
+            prepared = self._installer.prepare(spec, tree)
+            command = narrowed_suite(self._top, suite, sample)
+            not_run = Result(command=command, exit_code=None, output="", tree=tree)
+            if (result := not_run.with_problems(*prepared.problems)).blocked:
+                return result
+            # Only the default is remembered, and only for the very install that was tried. So a stored
+            # choice never stands in for an experiment that failed by accident.
+            installs = [(used.install.key, used.install.time_ns) for used in prepared.installs]
+            marker = self._memory() / digest(suite.model_dump(), command, installs)
+            if not tested.has_tests or marker.exists():
+                return None
+            result = self._executor.test(prepared, tree, command, SAMPLE_SECONDS, for_suite=True)
+            if result.works:
+                if self._runtime.shared_cache and result.passed and not as_of:
+                    with suppress(OSError):  # a full disk costs only the time to try again
+                        write_atomically(marker, b"")
+                return None
+            failures.append(result)
+        return max(failures, key=lambda each: each.passed, default=None)
+
+    def _suites(self, project: Project) -> list[Suite]:
+        """The project's test commands, in an order that no earlier run has changed."""
+        if given := self._config.command("test", project.folder.path):
+            return [Suite(folder=given[0], command=given[1])]
+        options = sorted(self._discovery().ranking.options(project), key=lambda option: option.rank)
+        return [option.suite for option in options if option.project == project]
+
+    @cached_property
+    def _commit_day(self) -> date:
+        return _day(self._top.repository.line("log", "-1", "--format=%ct", self._top.tree))
+
+    def _shared_day(self, project: Project) -> date:
+        """The first of the commit's month, or the day on which a manifest last changed if that is later.
+
+        So neighbouring commits share an install, and none gets a release from after its own day.
+        """
+        first = self._commit_day.replace(day=1)
+        nearby = (path for path in project.root.files if path.count("/") < 2 and not is_borrowed(path))
+        paths = [project.root.full(path) for path in nearby if project.layout.is_manifest(path)]
+        options = ["-1", "--first-parent", "--format=%ct", f"--since={first}T00:00:00Z"]
+        try:
+            changed = paths and self._top.repository.line("log", *options, self._top.tree, "--", *paths)
+        except GitError:  # a partial clone may lack the earlier trees
+            return self._commit_day
+        return min(_day(changed), self._commit_day) if changed else first
+
+
+def _day(timestamp: str) -> date:
+    return datetime.fromtimestamp(int(timestamp), UTC).date()
+
+
+def _sample(project: Project) -> list[str]:
+    """A few test files of middling size. Folders with few of them tend to hold fixtures, and are left out."""
+    paths = [project.folder.full(path) for path in project.test_files]
+    counts = Counter(map(posixpath.dirname, paths))
+    fullest = max(counts.values(), default=0)
+    usual = [path for path in paths if 4 * counts[posixpath.dirname(path)] >= fullest]
+    entries = project.folder.repository.entries(project.folder.tree)
+    usual.sort(key=lambda path: entries[path].size)
+    start = max(len(usual) - SAMPLE_FILES, 0) // 2
+    return sorted(usual[start : start + SAMPLE_FILES])
+
+
+def _is_clearly_better(dated: Result, today: Result) -> bool:
+    """Compare two attempts of which neither works. A few more passing tests may be chance."""
+    if dated.blocked or today.blocked:
+        return not dated.blocked
+    return 4 * dated.passed > 5 * today.passed
