@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from agents.environments import Result
+from agents.environments.folder import Folder
 from benchmarks.fixes import clone_of
 from bot.assembly import Services, make_redactor
 from bot.config import Config
@@ -34,9 +35,9 @@ def run_upstream_tests(
     edited = re.findall(r"(?m)^\+\+\+ b/(.*)", row["test_patch"])
     with services.environments(clone.repository, str(clone.root), Config(), threading.Event()) as opened:
         environment = opened(base, ())
-        projects = environment.discovery.projects.around(edited)
-        tests = {project.folder.full(path) for project in projects for path in project.test_files}
-        files = [path for path in edited if path in tests]
+        # A patch also edits fixtures and data, which define no test.
+        top = Folder(clone.repository, base)
+        files = [path for path in edited if re.search(r"(?m)^\s*(async )?def test", top.text(path))]
         # With no file that the commit has, the whole suite would run.
         if not files:
             return Result(command="", exit_code=None, output="Its test files are all new.", tree=base), files
