@@ -1,6 +1,9 @@
 """Installing from lock files: behind a mirror, from an explicit index, and with a required uv."""
 
+import hashlib
+import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -87,3 +90,38 @@ mirrored@^1.0.0:
 
     tree = environment.relock(changed(environment, {"package.json": package(private=True, **manifest)}))
     assert public.strip() in environment.repository.read(tree, "yarn.lock").content.decode()
+
+
+@pytest.mark.downloads
+def test_a_poetry_lock_is_installed_from_the_mirror(environment_of, index_of):
+    """Poetry itself comes from the public index, and the locked package exists only on the mirror."""
+    mirror = index_of()
+    mirror.add_wheel("mirrored_only", "1.0", "2020-01-01", "version = 1")
+    mirror.add_wheel("mirrored_only", "2.0", "2021-01-01", "version = 2")
+    manifest = '[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\nmirrored-only = "*"\n'
+    content = {
+        "dependencies": {"mirrored-only": "*"},
+        "dev-dependencies": None,
+        "source": None,
+        "extras": None,
+    }
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    lock = f"""[[package]]
+name = "mirrored-only"
+version = "1.0"
+optional = false
+python-versions = "*"
+groups = ["main"]
+files = []
+
+[metadata]
+lock-version = "2.1"
+python-versions = "*"
+content-hash = "{digest}"
+"""
+    usage = subprocess.check_output(["pip3", "install", "--help"], text=True)
+    public = re.search(r"default\W+(https://\S+/simple)", usage)[1]
+    sandbox = mirror.as_mirror()
+    sandbox.options.environ["PIP_EXTRA_INDEX_URL"] = public
+    environment = environment_of({"pyproject.toml": manifest, "poetry.lock": lock}, sandbox=sandbox)
+    assert output(environment, "python -c 'import mirrored_only; print(mirrored_only.version)'") == "1"
