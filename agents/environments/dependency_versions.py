@@ -177,4 +177,11 @@ def _is_clearly_better(dated: Result, today: Result) -> bool:
     """Compare two attempts of which neither works. A few more passing tests may be chance."""
     if dated.blocked or today.blocked:
         return not dated.blocked
-    return 4 * dated.passed > 5 * today.passed
+    if dated.passed or today.passed:
+        return 4 * dated.passed > 5 * today.passed
+    return 4 * _loaded(dated) > 5 * _loaded(today)
+
+
+def _loaded(result: Result) -> int:
+    """The number of tests that got as far as running or being skipped."""
+    return sum(case.status != "error" for case in result.cases or ())

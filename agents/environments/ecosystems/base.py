@@ -231,7 +231,10 @@ class Project:
     as_of: date | None = None  # if set, the install takes the dependencies and the toolchain of this date
 
     def in_tree(self, tree: str) -> Project:
-        return replace(self, folder=replace(self.folder, tree=tree), root=replace(self.root, tree=tree))
+        """The same project in another tree. If that one has a lock file, no date applies there."""
+        moved = replace(self, folder=replace(self.folder, tree=tree), root=replace(self.root, tree=tree))
+        is_locked = moved.as_of and not self.package_manager.earliest_date(moved)
+        return replace(moved, as_of=None) if is_locked else moved
 
     @property
     def layout(self) -> Layout:

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -98,6 +99,20 @@ def test_a_change_can_add_a_later_dependency_while_the_others_keep_their_version
     environment = history("2023-06-13", APP)(index.as_mirror())
     patch = {"requirements.txt": "helper\nlater\n", "calc.py": f"import later\n{APP['calc.py']}"}
     assert statuses(run_suite(environment, patch)) == {"test_calc.py::test_two": "passed"}
+
+
+@pytest.mark.slow
+def test_tests_that_load_and_fail_are_better_than_tests_that_do_not_load(history, index_of):
+    files = APP | {"test_calc.py": APP["test_calc.py"].replace("(2) == 4", "(3) == 6")}
+    result = run_suite(history("2023-06-13", files)(with_breaking_release(index_of()).as_mirror()))
+    assert statuses(result) == {"test_calc.py::test_two": "failed"}
+
+
+def test_a_lock_file_that_a_change_adds_is_not_resolved_as_of_a_date(history):
+    environment = history("2023-06-13", {"pyproject.toml": "[project]\n"})(SANDBOX)
+    project = replace(environment.discovery.projects.all[0], as_of=date(2023, 6, 1))
+    assert project.in_tree(changed(environment, {"a.py": ""})).as_of
+    assert not project.in_tree(changed(environment, {"uv.lock": ""})).as_of
 
 
 @pytest.mark.slow
