@@ -78,9 +78,13 @@ class BunPackages(NodePackages):
         relocks = root.has("bun.lock")
         install = "bun install" if relocks else "bun install --no-save"
         lenient = f"{install} --ignore-scripts"
+        available = f'node "$REMEND_PROBES/install_available.cjs" {lenient}'
+        # If the registry lacks a version that the lock file names, the install goes on without the lock.
+        lacks_version = f'[ -z "$REMEND_OFFLINE_INSTALL" ] && {lenient} 2>&1 | grep " - 404$"'
+        unlocked = f"{lacks_version} && rm -f bun.lock bun.lockb && {available}"
         return Steps(
             tools=f"{tools}\n{_SAVE_LOCK}" if relocks else tools,
-            install=f'{install} || node "$REMEND_PROBES/install_available.cjs" {lenient}',
+            install=f"{install} || {available} || {{ {unlocked}; }}",
             relock=f"{install} || {lenient}",
             finish=_FORGET_MIRROR if relocks else "",
             source=", ".join(root.matching(f"{NODE.markers}|{_LOCKS}")),
