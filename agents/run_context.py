@@ -15,7 +15,7 @@ from agents.workspace.repository import Repository
 if TYPE_CHECKING:
     from agents.code.index import CodeView, Index
     from agents.environments import Environment
-    from agents.environments.discovery.saved_setups import KeptSetups
+    from agents.environments.discovery.saved_setups import SavedSetups
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class RunContext:
     candidates: int = 1
     self_fixes: int = 2
     analyser: str | None = None
-    setups: "KeptSetups | None" = None
+    setups: "SavedSetups | None" = None
     """Where the setup agent's findings go. With none, it is not asked."""
     published: str | None = None
     """The step of the patch that the host's branch has, if it has one."""

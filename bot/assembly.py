@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from agents.budget import Limits
 from agents.code import Index
 from agents.environments import Channel, Environment
-from agents.environments.discovery.saved_setups import KeptSetups
+from agents.environments.discovery.saved_setups import SavedSetups
 from agents.errors import InputError
 from agents.journal import Journal, Run
 from agents.model import Models
@@ -110,9 +110,9 @@ class Services:
     def folder(self, kind: str, name: str) -> AbstractContextManager[Path]:
         return cache_folder(self.settings, kind, name)
 
-    def setups(self, name: str) -> KeptSetups:
+    def setups(self, name: str) -> SavedSetups:
         """They cost money to find, so they are data and no cache."""
-        return KeptSetups(self.settings.data_dir / "setups" / f"{_digest(name)}.json")
+        return SavedSetups(self.settings.data_dir / "setups" / f"{_digest(name)}.json")
 
     def tidy(self) -> None:
         for kind, share in CACHE_SHARES.items():

@@ -18,7 +18,7 @@ MAX_COMMAND = 10_000
 
 
 def _lines(value: Any) -> Any:
-    """A list of commands is one script, a line each. An empty one is as good as none."""
+    """Join a list of commands into one script. An empty script becomes None."""
     if isinstance(value, list) and all(isinstance(line, str) for line in value):
         value = "\n".join(line for line in value if line.strip())
     return value.replace("\r\n", "\n").strip() or None if isinstance(value, str) else value
@@ -89,7 +89,7 @@ SERVICES = {
 
 
 class Override(BaseModel):
-    """What a folder's maintainers say, in place of what its files suggest."""
+    """The commands and variables configured for one folder. They replace the discovered ones."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -111,6 +111,8 @@ class Override(BaseModel):
 
 
 class RepoConfig(Override):
+    """The settings for the root, and under `paths` those for other folders."""
+
     paths: dict[Annotated[str, AfterValidator(_folder)], Override] = {}
     _commit: str | None = PrivateAttr(None)
 
@@ -129,7 +131,7 @@ class RepoConfig(Override):
         return bool(self.command("setup", folder) or self.command("test", folder))
 
     def with_override(self, folder: str, added: Override) -> Self:
-        """With a folder's `setup` and `test` replaced, and with more variables and services."""
+        """A copy with a folder's `setup` and `test` replaced, and more variables and services added."""
         old = self.paths.get(folder, Override()) if folder else self
         keys = {"setup": added.setup, "test": added.test, "env": added.env | old.env}
         new = old.model_copy(update=keys | {"services": old.services or added.services})
@@ -143,5 +145,5 @@ class RepoConfig(Override):
         return [*sorted(covering, key=lambda scope: -len(scope[0])), ("", self)]
 
     def command(self, key: str, path: str) -> tuple[str, str] | None:
-        """The nearest `setup`, `test` or `check` that covers a path, after the folder it runs in."""
+        """The folder and the text of the nearest `setup`, `test` or `check` that covers a path."""
         return next(((at, getattr(held, key)) for at, held in self.scopes(path) if getattr(held, key)), None)

@@ -21,8 +21,8 @@ from agents.workspace.repository import Changes, File
 from merge.diff import common, gaps
 from merge.languages import language_for
 
-# By program: the files that it may take its recipes from.
-_RECIPES = {
+# By program: the files that define its tasks.
+_TASK_FILES = {
     "g?make": rf"{MAKE.markers}|[^/]*\.mk",
     "just": r"\.?[jJ]ustfile|[^/]*\.just",
     "task": r"[tT]askfile[\w.]*\.ya?ml",
@@ -45,11 +45,11 @@ class CommandFiles:
             flatten(every_call(suite.command, suite.folder), baseline, self._visit)
 
     def decides(self, path: str) -> bool:
-        """Whether a command runs this file, or takes a recipe from it."""
+        """Whether a command runs this file, or takes a task from it."""
         for call in self._calls:
             if script_of(call) == path and _is_runner(call):
                 return True
-            for program, files in _RECIPES.items():
+            for program, files in _TASK_FILES.items():
                 given = [join_path(call.folder, name) for name in call.values("-f", "--file")]
                 if call.matches(program) and (named(files, path) or path in given):
                     return True
@@ -95,7 +95,7 @@ def _is_runner(call: Call) -> bool:
 
 
 def _is_task_list(source: str) -> bool:
-    return not source or bool(_PACKAGE.fullmatch(source)) or named("|".join(_RECIPES.values()), source)
+    return not source or bool(_PACKAGE.fullmatch(source)) or named("|".join(_TASK_FILES.values()), source)
 
 
 def _is_compiled(path: str) -> bool:

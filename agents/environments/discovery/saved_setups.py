@@ -1,4 +1,4 @@
-"""The commands that the setup agent found for a repository, kept so that they are paid for once."""
+"""Stores the commands that the setup agent found for a repository, so that they are paid for once."""
 
 import time
 from contextlib import suppress
@@ -15,23 +15,23 @@ R = TypeVar("R", bound=RepoConfig)
 RETRY_SECONDS = 7 * 24 * 3600
 
 
-class Kept(BaseModel):
+class SetupFile(BaseModel):
     format: Literal[1] = 1
     found: dict[str, Override] = {}  # by folder
     given_up: dict[str, float] = {}  # by folder, when the agent last found nothing
 
 
-class KeptSetups:
+class SavedSetups:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def read(self) -> Kept:
+    def read(self) -> SetupFile:
         with suppress(OSError, ValidationError):
-            return Kept.model_validate_json(self._path.read_bytes())
-        return Kept()
+            return SetupFile.model_validate_json(self._path.read_bytes())
+        return SetupFile()
 
     def added_to(self, config: R) -> R:
-        """What the maintainers say of a folder's tests stands in place of what was found for it."""
+        """The config with the saved commands added, for folders that the maintainers did not configure."""
         found = {folder: held for folder, held in self.read().found.items() if not config.says_how(folder)}
         for folder, held in found.items():
             config = config.with_override(folder, held)
@@ -41,19 +41,19 @@ class KeptSetups:
         return time.time() - self.read().given_up.get(folder, 0) > RETRY_SECONDS
 
     def keep(self, folder: str, found: Override) -> None:
-        kept = self.read()
-        self._write(kept.model_copy(update={"found": kept.found | {folder: found}}))
+        saved = self.read()
+        self._write(saved.model_copy(update={"found": saved.found | {folder: found}}))
 
     def forget(self, folder: str) -> bool:
         """Returns whether there was anything to forget."""
-        kept = self.read()
-        if known := kept.found.pop(folder, None):
-            self._write(kept)
+        saved = self.read()
+        if known := saved.found.pop(folder, None):
+            self._write(saved)
         return bool(known)
 
     def give_up(self, folder: str) -> None:
-        kept = self.read()
-        self._write(kept.model_copy(update={"given_up": kept.given_up | {folder: time.time()}}))
+        saved = self.read()
+        self._write(saved.model_copy(update={"given_up": saved.given_up | {folder: time.time()}}))
 
-    def _write(self, kept: Kept) -> None:
-        write_atomically(self._path, kept.model_dump_json().encode())
+    def _write(self, saved: SetupFile) -> None:
+        write_atomically(self._path, saved.model_dump_json().encode())

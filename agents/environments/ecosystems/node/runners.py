@@ -96,7 +96,7 @@ def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[Cand
     # The probe is attached through NODE_OPTIONS, so a command must not set that itself.
     env = {name: value for name, value in chain[-1].env.items() if name == "NODE_OPTIONS"}
     source = source_of(filter(None, [started, *chain])) or "package.json"
-    plain = Candidate(_text(chain), source, _one(chain[-1]), env)
+    plain = Candidate(_text(chain), source, _one_test(chain[-1]), env)
     # Without services, a job's variables more often choose a special mode than make the tests work.
     in_ci = (
         replace(plain, env=shared_env([started]) | env, services=job.services) if job and started else plain
@@ -148,7 +148,7 @@ def _narrow(call: Call, selection: Selection) -> Call | None:
     given = [
         word
         for word in call.without("-.*", _WITH_VALUE).args
-        if word not in ("run", "test") or _holds(call, word)
+        if word not in ("run", "test") or _is_path(call, word)
     ]
     if call.program == "uvu":
         names = "|".join(re.escape(posixpath.basename(path)) for path in selection.files)
@@ -168,8 +168,8 @@ def _narrow(call: Call, selection: Selection) -> Call | None:
     return call.with_words([*words, *_titles(call, selection), *files])
 
 
-def _holds(call: Call, word: str) -> bool:
-    """Whether `run` or `test` is a folder here, and no subcommand."""
+def _is_path(call: Call, word: str) -> bool:
+    """False if this word is the runner's subcommand, such as the `run` of `vitest run`."""
     return not call.matches("(vitest|tap) run|(react-scripts|craco) test") or call.args[0] != word
 
 
@@ -254,17 +254,17 @@ def _unknown_runner(project: Project, manager: str) -> Iterator[Candidate]:
         yield Candidate(f"{manager} run test", "package.json", one, names_tests=False)
 
 
-def _one(runner: Call) -> str:
+def _one_test(runner: Call) -> str:
     selection = ("FILE", _BY_TITLE[runner.program], "NAME") if runner.program in _BY_TITLE else ("FILE",)
     given = runner.without("-.*", _WITH_VALUE).args
-    words = [word for word in runner.words if word not in given or not _holds(runner, word)]
+    words = [word for word in runner.words if word not in given or not _is_path(runner, word)]
     if runner.program == "node":
         return runner.with_words([*words, "--test-name-pattern=NAME", "FILE"]).text
     return runner.with_words(["npx", *words, *(["."] if runner.program == "uvu" else []), *selection]).text
 
 
 def _builds(project: Project, manager: str, chain: list[Call]) -> list[str]:
-    """The builds of the package and of those it uses, where what they export is not in the repository."""
+    """The commands that build the package, and those of its dependencies that are not built yet."""
     ordered: list[Project] = []
 
     def visit(each: Project, path: list[Project]) -> None:

@@ -58,12 +58,12 @@ class PythonTests(TestRunner):
             command = _pytest(pytests, folder) if pytests else _unittest(calls[0])
             command = command or next(_guesses(project))[0]
             found = Candidate(
-                command, source_of(calls[:1]), _one(command), shared_env(calls[:1]), task.services
+                command, source_of(calls[:1]), _one_test(command), shared_env(calls[:1]), task.services
             )
             yield from found.after(task.builds_before(calls[0], folder))
             yield found
         for command, source in _guesses(project):
-            yield Candidate(command, source, _one(command))
+            yield Candidate(command, source, _one_test(command))
 
     def checks(self, project: Project) -> Iterator[Candidate]:
         seen = set()
@@ -192,7 +192,7 @@ def _unittest(call: Call) -> str:
     return chain_text([Call((*start, *(word.removeprefix("./") for word in words)))])
 
 
-def _one(command: str) -> str:
+def _one_test(command: str) -> str:
     if command.startswith(PYTEST):
         return f"{PYTEST} FILE::test_name"
     if "-m unittest" in command:
