@@ -39,7 +39,8 @@ class Folder:
     def files(self) -> list[str]:
         """Every file below this folder, relative to it."""
         start = self.full("")
-        return [path[len(start) :] for path in self.repository.entries(self.tree) if path.startswith(start)]
+        paths = list(self.repository.entries(self.tree))
+        return [path[len(start) :] for path in paths if path.startswith(start)] if start else paths
 
     def matching(self, pattern: str) -> list[str]:
         return list(filter(re.compile(pattern).fullmatch, self.files))

@@ -80,6 +80,8 @@ class _Lookups:
     def _read_all_like(self, path: str) -> bool:
         """Whether the install read every file of this type in the nearest folder that had any files."""
         suffix = posixpath.splitext(path)[1]
+        if suffix not in self._read_suffixes[path.partition("/")[0]]:  # saves a pass over all files
+            return False
         for folder in ancestors(posixpath.dirname(path))[:-1]:  # the root always has a manifest that is read
             read, unread = self._read_suffixes[folder], self._unread_suffixes[folder]
             if read or unread:
