@@ -93,17 +93,26 @@ class Environment:
 
     def with_config(self, config: RepoConfig, focus: Sequence[str] = ()) -> "Environment":
         """Another environment for the same baseline, which its caller must close."""
+        return self._sibling(self.baseline, config, focus or self.focus, self._runtime.cancel)
+
+    def at_commit(self, commit: str, cancel: threading.Event) -> "Environment":
+        """Another environment, whose baseline is this commit. Its caller must close it."""
+        return self._sibling(commit, self.config, self.focus, cancel)
+
+    def _sibling(
+        self, baseline: str, config: RepoConfig, focus: Sequence[str], cancel: threading.Event
+    ) -> "Environment":
         return Environment(
             self.repository,
-            self.baseline,
+            baseline,
             config,
             self.sandbox,
             self.cache_dir,
-            focus=focus or self.focus,
+            focus=focus,
             shared_cache=self._runtime.shared_cache,
             channel=self._channel,
             fetch=self._fetch,
-            cancel=self._runtime.cancel,
+            cancel=cancel,
         )
 
     def suites(self, paths: Sequence[str] = ()) -> list[Suite]:

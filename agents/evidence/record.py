@@ -292,7 +292,7 @@ class Evidence(Record):
         return self.model_copy(update={"accepted_by": by})
 
     def redacted(self, redact: Callable[[str], str]) -> "Evidence":
-        return Evidence.model_validate(_redacted(self.model_dump(), redact))
+        return Evidence.model_validate(redact_values(self.model_dump(), redact))
 
     def summary(self) -> str:
         """Plain text for a prompt. It quotes the repository's output, which is data."""
@@ -337,11 +337,11 @@ def _findings_from_sentences(stored: dict[str, Any]) -> list[GateFinding]:
     return findings
 
 
-def _redacted(value: object, redact: Callable[[str], str]) -> object:
+def redact_values(value: object, redact: Callable[[str], str]) -> object:
     if isinstance(value, dict):
-        return {key: _redacted(inner, redact) for key, inner in value.items()}
+        return {key: redact_values(inner, redact) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_redacted(inner, redact) for inner in value]
+        return [redact_values(inner, redact) for inner in value]
     return redact(value) if isinstance(value, str) else value
 
 

@@ -16,6 +16,7 @@ COMMANDS = {
     "worker": "run workers only (needs Redis)",
     "fix": "repair a local repository",
     "verify": "show whether a change's tests prove it, with no model",
+    "bisect": "find the commit that broke a test, with no model",
     "replay": "resume a run, or give feedback to one of its agents or steps",
     "runs": "list the stored runs, the queue and the spending",
     "show": "print a stored run",

@@ -1,5 +1,6 @@
 """Runs become Markdown here, through pure functions and templates."""
 
+from bot.render.bisections import bisection_json
 from bot.render.comments import (
     answer,
     applied,
@@ -11,7 +12,7 @@ from bot.render.comments import (
     notice,
     thread_reply,
 )
-from bot.render.console import progress_line, step_line, terminal, verdict_text
+from bot.render.console import bisection_text, progress_line, step_line, terminal, verdict_text
 from bot.render.kinds import view_of
 from bot.render.markers import concern_of, is_memory, marker, step_of
 from bot.render.memory import memory_body, memory_title, remembered
@@ -28,6 +29,8 @@ __all__ = [
     "answer",
     "applied",
     "as_sentence",
+    "bisection_json",
+    "bisection_text",
     "commit_message",
     "concern_of",
     "done_for_template",

@@ -3,10 +3,12 @@
 import textwrap
 from collections.abc import Iterable
 
+from agents.bisect.record import Bisection
 from agents.evidence.record import Evidence
 from agents.journal import Run, Step
 from agents.text import clip
 from bot.render import text
+from bot.render.bisections import bisection_facts, bisection_headline
 from bot.render.facts import EvidenceView, label_of, without_facts
 from bot.render.kinds import view_of
 from bot.render.publication import Delivery
@@ -75,6 +77,15 @@ def verdict_text(evidence: Evidence) -> str:
         _part("Notes", evidence.notes),
         _part("Output", (clip(each, 1500) for each in broken)),
         _part("Next", [view.next_step]),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def bisection_text(found: Bisection) -> str:
+    parts = [
+        f"{bisection_headline(found).text}.\n{_wrap(found.cause)}",
+        _part("Details", (fact.text for fact in bisection_facts(found))),
+        _part("Notes", found.notes),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

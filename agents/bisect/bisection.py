@@ -1,0 +1,215 @@
+"""One bisection: checks the test, finds a good commit, searches, confirms, and says what came of it."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from agents.bisect import commits
+from agents.bisect.failures import WHOLE_COMMAND, Failure, Match, compare_run, failures_of
+from agents.bisect.judge import Judge
+from agents.bisect.record import Bisection, Outcome
+from agents.bisect.runner import LimitReached, Runner, SearchLimits
+from agents.bisect.search import Search
+from agents.bisect.transplant import Transplant
+from agents.environments import Environment, Result
+from agents.evidence.record import name_some
+from agents.evidence.results import blocker, with_status
+from agents.text import printable
+
+MAX_LISTED = 50
+NOT_FOUND = (126, 127)
+_SHALLOW = "This clone is shallow, so it lacks the history to search. Run `git fetch --unshallow`."
+
+
+def bisect(
+    environment: Environment,
+    tree: str,
+    command: str,
+    *,
+    good: str | None = None,
+    limits: SearchLimits | None = None,
+    is_quick: bool = False,
+    progress: Callable[[str], None] = lambda line: None,
+    cancel: threading.Event | None = None,
+    fetch: Callable[[str], None] = lambda commit: None,
+) -> Bisection:
+    """Find the ancestor of the environment's baseline that broke the test, or that fixed it.
+
+    `tree` is the baseline with the test's files. A quick search tries only a few recent releases for a
+    good commit, and looks for no fix. `fetch` gets a commit's files in a partial clone.
+    Raises `Cancelled` once `cancel` is set.
+    """
+    repository, started = environment.repository, time.monotonic()
+    tip = repository.resolve(environment.baseline)
+    if commits.is_shallow(repository, tip):
+        return Bisection(outcome="shallow", cause=_SHALLOW)
+    transplant = Transplant(repository, tip, tree, command)
+    runner = Runner(environment, command, limits or SearchLimits(), cancel or threading.Event(), fetch)
+    judge = Judge(runner, transplant, progress)
+    found = _Bisector(environment, runner, judge, transplant, progress, is_quick).run(good)
+    notes = []
+    if transplant.left_out:
+        paths = printable(name_some(transplant.left_out))
+        notes.append(f"Uncommitted edits that are not tests were left out: {paths}.")
+    details = {
+        "tests": tuple(filter(None, judge.expected))[:MAX_LISTED],
+        "test_files": tuple(map(printable, transplant.files[:MAX_LISTED])),
+        "notes": (*found.notes, *notes),
+        "tested": judge.tested,
+        "seconds": round(time.monotonic() - started, 1),
+    }
+    return found.model_copy(update=details)
+
+
+class _Bisector:
+    def __init__(
+        self,
+        environment: Environment,
+        runner: Runner,
+        judge: Judge,
+        transplant: Transplant,
+        progress: Callable[[str], None],
+        is_quick: bool,
+    ) -> None:
+        self._repository = environment.repository
+        self._tip = self._repository.resolve(environment.baseline)
+        self._runner, self._judge, self._transplant = runner, judge, transplant
+        self._progress, self._is_quick = progress, is_quick
+        self._search = Search(self._repository, judge, "fails", is_quick)
+        self._notes: list[str] = []
+
+    def run(self, good: str | None) -> Bisection:
+        try:
+            self._progress(f"Running the test at {self._tip[:7]}")
+            with self._runner.at(self._tip) as run:
+                now = run(self._transplant.tree)
+                if reason := _why_not_run(now):
+                    return self._ending("cannot_run", reason)
+                failures = self._failures_in_question(now, run)
+            return self._find_culprit(now, failures, good) if failures else self._find_fix(now, good)
+        except LimitReached as limit:
+            suspects = self._search.suspects(self._search.earliest) if self._search.earliest else []
+            cause = f"The search was stopped at its limit of {limit}."
+            return self._ending("limit", f"{cause} {self._among(suspects)}" if suspects else cause, suspects)
+
+    def _failures_in_question(self, now: Result, run: Callable[[str], Result]) -> dict[str, Failure]:
+        """What fails now. If uncommitted tests fail beside others, only they are in question."""
+        failures, committed = failures_of(now), self._repository.tree_of(self._tip)
+        if len(failures) < 2 or now.tree == committed:
+            return failures
+        without = compare_run(run(committed), failures)
+        return {name: failures[name] for name in failures if without[name] is not Match.SAME} or failures
+
+    def _find_culprit(self, now: Result, failures: dict[str, Failure], good: str | None) -> Bisection:
+        self._transplant.focus_on(case for case in now.cases or () if case.id in failures)
+        self._judge.expect(failures)
+        self._judge.record(self._tip, now)
+        # A quick search mostly finds no good commit, so it leaves the repeats to the end.
+        if not self._is_quick and not self._judge.is_steady(self._tip):
+            return self._flaky(self._tip)
+        self._progress("Looking for a commit at which the test passes")
+        has_good = self._find_good(good)
+        if not has_good and self._transplant.drop_programs():
+            self._judge.forget_all_but(self._tip)
+            has_good = self._find_good(good)
+        return self._narrow() if has_good else self._ending("no_good_commit", self._why_no_good(good))
+
+    def _find_good(self, good: str | None) -> bool:
+        """Look for a commit at which all the failing tests pass, or else settle for some of them."""
+        if self._judge.observe(good).verdict == "passes" if good else self._search.find_before(self._tip):
+            return True
+        passing = max(map(self._judge.passing_tests, self._judge.observed), key=len)
+        if passing:
+            others = [name for name in self._judge.expected if name not in passing]
+            self._notes.append(f"These tests fail too, and no good commit was found: {name_some(others)}.")
+            self._judge.expect({name: self._judge.expected[name] for name in passing})
+        return bool(passing)
+
+    def _why_no_good(self, good: str | None) -> str:
+        if good:
+            seen = self._judge.observed[good]
+            what = "fails there too" if seen.verdict == "fails" else "cannot run there as it does now"
+            return f"No good commit: {good[:7]} was given as good, but the test {what}."
+        earlier = [seen.verdict for commit, seen in self._judge.observed.items() if commit != self._tip]
+        if not earlier:
+            return "No good commit: the test fails at the first commit, and there is no earlier one."
+        return (
+            f"No good commit was found. Of {len(earlier)} earlier commits that were tried, the test fails "
+            f"at {earlier.count('fails')} and cannot run as it does now at {earlier.count('skipped')}."
+        )
+
+    def _find_fix(self, now: Result, good: str | None) -> Bisection:
+        self._transplant.focus_on(now.cases or ())
+        self._judge.passing_now = set(with_status(now, "passed")) if now.cases else {WHOLE_COMMAND}
+        self._judge.record(self._tip, now)
+        if not self._judge.is_steady(self._tip):
+            return self._flaky(self._tip)
+        if good or self._is_quick:
+            return self._ending("passes", "The test passes now, so there is no culprit.")
+        self._progress("The test passes now. Looking for a commit at which it fails")
+        self._search = Search(self._repository, self._judge, "passes", is_quick=False)
+        if not (bad := self._search.find_before(self._tip)):
+            return self._ending("passes", "The test passes now, and no commit was found at which it fails.")
+        self._judge.expect(self._judge.fixed_since(bad, self._judge.observed[bad].result))
+        return self._narrow()
+
+    def _narrow(self) -> Bisection:
+        self._progress("Bisecting")
+        first = self._search.narrow(self._tip)
+        parents = commits.parents_of(self._repository, first)
+        settled = [each for each in parents if self._judge.observe(each).verdict == self._search.before]
+        self._progress(f"Confirming on {first[:7]} and its parent")
+        for commit in [first, *settled]:
+            if not self._judge.is_steady(commit):
+                return self._flaky(commit)
+        if not parents or settled != parents:
+            return self._hidden(first)
+        if not all(self._judge.holds_with_versions_of(parent, first) for parent in parents):
+            cause = (
+                f"The test's result changes at {first[:7]}, but so do the dependency versions, and with "
+                "those its parent has the same result. A dependency is the cause, and no commit."
+            )
+            return self._ending("dependency", cause)
+        at_parents = f"its parent{'s' * (len(parents) > 1)} {' and '.join(each[:7] for each in parents)}"
+        if self._search.now == "fails":
+            found = self._ending("broken", f"The test fails at {first[:7]}, and passes at {at_parents}.")
+        else:
+            cause = f"The test passes now. It passes at {first[:7]}, and fails at {at_parents}."
+            found = self._ending("fixed", cause)
+        return found.model_copy(update={"commit": commits.describe(self._repository, first, self._tip)})
+
+    def _hidden(self, first: str) -> Bisection:
+        opening = "The test passes now. " if self._search.now == "passes" else ""
+        if suspects := self._search.suspects(first):
+            cause = f"{opening}Some commits were skipped, since the test cannot run there as it does now."
+            return self._ending("range", f"{cause} {self._among(suspects)}", suspects)
+        cause = f"{opening}It has that result since {first[:7]}, and another only on a line that was merged."
+        if not opening:
+            cause = f"No good commit was found before {first[:7]}, where the test already fails."
+        return self._ending("passes" if opening else "no_good_commit", cause)
+
+    def _among(self, suspects: Sequence[str]) -> str:
+        what = "culprit" if self._search.now == "fails" else "fix"
+        earlier = commits.parents_of(self._repository, suspects[-1])
+        span = f"{earlier[0][:7]}..{suspects[0][:7]}" if earlier else f"up to {suspects[0][:7]}"
+        return (
+            f"The {what} is in the range {span}, among {len(suspects):,} commit{'s' * (len(suspects) > 1)}."
+        )
+
+    def _flaky(self, commit: str) -> Bisection:
+        return self._ending("flaky", f"The test is flaky: its result varies from run to run at {commit[:7]}.")
+
+    def _ending(self, outcome: Outcome, cause: str, suspects: Sequence[str] = ()) -> Bisection:
+        listed = tuple(suspects[:MAX_LISTED])
+        return Bisection(outcome=outcome, cause=cause, suspects=listed, notes=tuple(self._notes))
+
+
+def _why_not_run(result: Result) -> str | None:
+    if problem := blocker(result):
+        return f"The test cannot run. {problem.summary}"
+    if result.exit_code in NOT_FOUND and not result.cases:
+        return "The test cannot run: a program that it needs cannot be found or started."
+    ran_nothing = result.cases is not None and all(case.status == "skipped" for case in result.cases)
+    if ran_nothing and not result.exit_code and not result.limit:
+        return "The command runs no test: none was found, or all were skipped."
+    return None

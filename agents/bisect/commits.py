@@ -1,0 +1,101 @@
+"""Reads the history that a bisection searches, and chooses the commits to test."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
+
+from agents.bisect.record import Commit
+from agents.text import clip
+from agents.workspace.repository import Repository
+
+MAX_MESSAGE = 4_000
+MAX_SKIPPED_TRIES = 12
+"""How many skipped commits in a row end the search for a testable one among them."""
+
+_PULL = re.compile(r"^Merge pull request #(\d{1,9})\b|\(#(\d{1,9})\)$")
+
+
+def parents_of(repository: Repository, commit: str) -> list[str]:
+    return repository.line("rev-parse", f"{commit}^@").split()
+
+
+def commits_since(repository: Repository, commit: str, excluded: Iterable[str], *options: str) -> list[str]:
+    """The commit and its ancestors, newest first, without the ancestors of `excluded`."""
+    return repository.line("rev-list", *options, commit, *(f"^{each}" for each in excluded)).split()
+
+
+def is_ancestor(repository: Repository, older: str, newer: str) -> bool:
+    return not commits_since(repository, older, [newer], "-1")
+
+
+def is_shallow(repository: Repository, commit: str) -> bool:
+    """True if the clone lacks some of the commit's ancestors."""
+    listing = repository.path / "shallow"
+    if not listing.exists():
+        return False
+    for first in commits_since(repository, commit, [], "--max-parents=0"):
+        header = repository.line("cat-file", "commit", first).partition("\n\n")[0]
+        if "\nparent " in header:
+            return True
+    return False
+
+
+def releases(repository: Repository, commit: str) -> list[str]:
+    """The commit's ancestors that have a tag with a number in it, newest first."""
+    options = ("--date-order", "--decorate-refs=refs/tags/*[0-9]*", "--simplify-by-decoration")
+    rows = repository.line("log", *options, "--format=%H %D", commit).splitlines()
+    return [row.split()[0] for row in rows if "tag: " in row and not row.startswith(commit)]
+
+
+def at_growing_distances(commits: Sequence[str], factor: int) -> list[str]:
+    """The first and the last, and some between them: with a factor of 2, the 1st, 2nd, 4th, 8th and so on."""
+    chosen, position = [], 1
+    while position < len(commits):
+        chosen.append(commits[position - 1])
+        position *= factor
+    return [*chosen, *commits[-1:]]
+
+
+def middle_of_widest(gaps: Iterable[tuple[int, int]]) -> int | None:
+    """The position in the middle of the widest gap between two tested positions, if any has room."""
+    start, end = max(gaps, key=lambda gap: gap[1] - gap[0], default=(0, 0))
+    return (start + end) // 2 if end - start > 1 else None
+
+
+def next_position(newer: int, older: int, skipped: Collection[int]) -> int | None:
+    """The position to test between two that have a verdict, or None if no more is worth testing.
+
+    Skipped commits come in stretches, so the ends of a stretch are found first.
+    """
+    tested = [newer, *sorted(position for position in skipped if newer < position < older), older]
+    gaps = list(pairwise(tested))
+    if (position := middle_of_widest([gaps[0], gaps[-1]])) is not None:
+        return position
+    return middle_of_widest(gaps) if len(tested) - 2 < MAX_SKIPPED_TRIES else None
+
+
+def positions_of(commits: Sequence[str], tested: Mapping[str, object]) -> list[int]:
+    return [position for position, commit in enumerate(commits) if commit in tested]
+
+
+def describe(repository: Repository, commit: str, tip: str) -> Commit:
+    author, date, message = repository.line("log", "-1", "--format=%an%x00%cs%x00%B", commit).split("\0", 2)
+    pull = _pull_number(message) or _merged_by(repository, commit, tip)
+    return Commit(id=commit, author=author[:200], date=date, message=clip(message, MAX_MESSAGE), pull=pull)
+
+
+def _pull_number(message: str) -> int | None:
+    found = _PULL.search(message.partition("\n")[0].strip())
+    return int(found[1] or found[2]) if found else None
+
+
+def _merged_by(repository: Repository, commit: str, tip: str) -> int | None:
+    """The pull request of the earliest merge that brought the commit in from a branch."""
+    options = ("--ancestry-path", "--topo-order", "--reverse", "--format=%H %P%x00%s")
+    has_commit = {commit}
+    for row in repository.line("log", *options, f"{commit}..{tip}").split("\n"):
+        ids, _, subject = row.partition("\0")
+        if len(ids.split()) > 2 and ids.split()[1] not in has_commit and (number := _pull_number(subject)):
+            return number
+        has_commit.update(ids.split()[:1])
+    return None

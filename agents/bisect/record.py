@@ -1,0 +1,78 @@
+"""The result of a bisection, as it is printed and journalled."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from agents.evidence.record import redact_values
+
+Outcome = Literal[
+    "broken",  # the culprit was found
+    "fixed",  # the test passes now, and the commit that fixed it was found
+    "passes",  # the test passes now
+    "no_good_commit",
+    "range",  # commits that cannot be tested hide the culprit
+    "flaky",
+    "shallow",
+    "dependency",  # the test's result changes with the dependencies, and not with the code
+    "cannot_run",
+    "limit",
+]
+Verdict = Literal["passes", "fails", "skipped"]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Commit(_Record):
+    """A commit. Its message and author are a stranger's text."""
+
+    id: str
+    author: str
+    date: str
+    message: str
+    pull: int | None = None
+    """The number of the pull request that brought it in, if a commit's subject says so."""
+
+    @property
+    def short_id(self) -> str:
+        return self.id[:7]
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+class TestedCommit(_Record):
+    id: str
+    verdict: Verdict
+    reason: str = ""
+    """Why it was skipped."""
+
+
+class Bisection(_Record):
+    outcome: Outcome
+    cause: str
+    commit: Commit | None = None
+    """The commit that broke the test, or that fixed it."""
+    suspects: tuple[str, ...] = ()
+    """If the search ended early or at skipped commits, those among which the commit is, newest first."""
+    tests: tuple[str, ...] = ()
+    """The tests that the answer is about. Empty if the command has only an exit code."""
+    test_files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    tested: tuple[TestedCommit, ...] = ()
+    seconds: float = 0
+
+    @property
+    def culprit(self) -> Commit | None:
+        return self.commit if self.outcome == "broken" else None
+
+    @property
+    def fixed_by(self) -> Commit | None:
+        return self.commit if self.outcome == "fixed" else None
+
+    def redacted(self, redact: Callable[[str], str]) -> "Bisection":
+        return Bisection.model_validate(redact_values(self.model_dump(mode="json"), redact))

@@ -1,0 +1,111 @@
+"""Searches the history for the commit at which a test's verdict became what it is now."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from agents.bisect import commits
+from agents.bisect.judge import Judge, Observation
+from agents.bisect.record import Verdict
+from agents.workspace.repository import Repository
+
+MIN_SAMPLES = 16
+"""How many commits of the first-parent line a thorough search tests before it gives up."""
+MAX_QUICK_SAMPLES = 3
+
+
+class Search:
+    """`now` is the tip's verdict, and `before` the opposite one. So one search finds a culprit or a fix."""
+
+    def __init__(self, repository: Repository, judge: Judge, now: Verdict, is_quick: bool) -> None:
+        self._repository, self._judge, self._is_quick = repository, judge, is_quick
+        self.now: Verdict = now
+        self.before: Verdict = "passes" if now == "fails" else "fails"
+        self.earliest: str | None = None
+        """The earliest commit with the tip's verdict that `narrow` has reached."""
+
+    def find_before(self, commit: str) -> str | None:
+        """An ancestor with the opposite verdict."""
+        for candidate in self._candidates(commit):
+            if self._judge.observe(candidate).verdict == self.before:
+                return candidate
+        return None
+
+    def narrow(self, commit: str) -> str:
+        """The first commit with the tip's verdict. Each parent has been tested: it is before, or skipped.
+
+        The line of first parents is searched first, since it is the likeliest to build. The search then
+        follows any parent that has the tip's verdict, such as the branch of a merge.
+        """
+        while True:
+            self.earliest = commit
+            if not self._known_before(commit) and not self.find_before(commit):
+                return commit
+            self.earliest = commit = self._narrow_line(commit)
+            parents = commits.parents_of(self._repository, commit)
+            following = (each for each in parents if self._judge.observe(each).verdict == self.now)
+            if not (parent := next(following, None)):
+                return commit
+            commit = parent
+
+    def suspects(self, commit: str) -> list[str]:
+        """The commit and its ancestors since those with the opposite verdict. Empty if there are none."""
+        known = self._known_before(commit)
+        return commits.commits_since(self._repository, commit, known) if known else []
+
+    def _known_before(self, commit: str) -> list[str]:
+        """The commits with the opposite verdict, apart from those that came after this one."""
+        found = (each for each, seen in self._judge.observed.items() if seen.verdict == self.before)
+        return [each for each in found if not commits.is_ancestor(self._repository, commit, each)]
+
+    def _narrow_line(self, commit: str) -> str:
+        # A test can fail with other values for another cause, which was fixed since. So the first commit
+        # with the very same failure is found first, and the search goes on only if its parent fails too.
+        if self.now == "fails" and self._judge.observed[commit].is_same_failure:
+            commit = self._bisect(commit, lambda seen: seen.is_same_failure)
+        return self._bisect(commit, lambda seen: seen.verdict == self.now)
+
+    def _bisect(self, commit: str, is_recent: Callable[[Observation], bool]) -> str:
+        """The earliest commit on the line from this one that is found to be like it."""
+        known = self._known_before(commit)
+        line = commits.commits_since(self._repository, commit, known, "--first-parent")
+        while True:
+            newer, older, skipped = 0, len(line), []
+            for position in commits.positions_of(line, self._judge.observed):
+                seen = self._judge.observed[line[position]]
+                if seen.verdict == "skipped":
+                    skipped.append(position)
+                elif is_recent(seen):
+                    newer = position
+                else:
+                    older = position
+                    break
+            self.earliest = line[newer]
+            if (chosen := commits.next_position(newer, older, skipped)) is None:
+                return line[newer]
+            self._judge.observe(line[chosen])
+
+    def _candidates(self, commit: str) -> Iterator[str]:
+        """Where to look for the opposite verdict: releases, then the first-parent line. Newest first."""
+        releases = commits.releases(self._repository, commit)
+        line = commits.commits_since(self._repository, commit, [], "--first-parent")
+        if self._is_quick:
+            samples = commits.at_growing_distances(releases, 2) or commits.at_growing_distances(line[1:], 8)
+            yield from samples[:MAX_QUICK_SAMPLES]
+            return
+        for candidates in (releases, line[1:]):
+            yield from commits.at_growing_distances(candidates, 2)
+            yield from self._where_test_first_runs(line)
+        while len(tested := commits.positions_of(line, self._judge.observed)) < MIN_SAMPLES:
+            if (position := commits.middle_of_widest(pairwise(tested))) is None:
+                return
+            yield line[position]
+
+    def _where_test_first_runs(self, line: list[str]) -> Iterator[str]:
+        """Closes in on the oldest commit that can run the test, since a feature may work only at first."""
+        while True:
+            tested = commits.positions_of(line, self._judge.observed)
+            oldest = max(each for each in tested if self._judge.observed[line[each]].verdict != "skipped")
+            gap = [(oldest, position) for position in tested if position > oldest][:1]
+            if (chosen := commits.middle_of_widest(gap)) is None:
+                return
+            yield line[chosen]
