@@ -92,6 +92,11 @@ def cache_folder(settings: Settings, kind: str, name: str) -> Iterator[Path]:
         yield path
 
 
+def baselines_folder(settings: Settings, name: str) -> Path:
+    """Where a clone's baselines are kept. Stored runs need them, so they are data and no cache."""
+    return settings.data_dir.resolve() / "baselines" / _digest(name)
+
+
 def lowest(operator: N, repository: N | None) -> N:
     return operator if repository is None else min(operator, repository)
 

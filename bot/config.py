@@ -64,6 +64,10 @@ class Config(RepoConfig):
     analyser: str | None = None
     verify: Annotated[Literal["asked", "always"], BeforeValidator(_word)] = "asked"
 
+    def with_test(self, command: str | None) -> "Config":
+        """The same with this test command, if one is given."""
+        return self.model_copy(update={"test": command}) if command else self
+
     def trusts_bot(self, login: str) -> bool:
         """The suffix is added, so that a person who is called `renovate` is not taken for the bot."""
         listed = {name.strip().lower().lstrip("@").removesuffix("[bot]") for name in self.trusted_bots}

@@ -14,11 +14,11 @@ from benchmarks.clones import clone, verdict
 from benchmarks.evaluate.cases import Case
 from bot import render
 from bot.assembly import Services
-from bot.cli.terminal import patch_of
 from bot.config import PATHS, Config
 from bot.demo.github import JobResult, Repo, StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.jobs.thread import load_state
+from bot.local.stored import patch_of
 
 TIMEOUT_SECONDS = 6 * 3600
 

@@ -2,15 +2,14 @@
 
 import sys
 import textwrap
-import threading
 from collections import Counter
 from pathlib import Path
 
 from agents.environments import Environment, Problem, Result, Suite
 from agents.environments.explanation import CONFIGURED, Part, explain
 from agents.text import printable
-from bot.assembly import Services, make_redactor
 from bot.config import load_local_config
+from bot.local.caller import Caller
 from bot.local.clone import LocalClone, open_clone
 from bot.local.git import root_of
 from bot.local.revisions import commit_of
@@ -20,20 +19,19 @@ from bot.settings import Settings
 def examine(folder: Path, settings: Settings) -> bool:
     """Prints it all for HEAD, with the working copy's configuration. Returns whether every suite runs."""
     with open_clone(root_of(folder), settings) as clone:
-        return _examine(clone, settings)
+        return _examine(Caller(settings), clone)
 
 
-def _examine(clone: LocalClone, settings: Settings) -> bool:
-    root, repository, fetch = clone.root, clone.repository, clone.fetch_submodule
+def _examine(caller: Caller, clone: LocalClone) -> bool:
+    root, services = clone.root, caller.services
     commit, config = commit_of(clone.git), load_local_config(root)
     clone.fetch_missing(commit)
-    services = Services(settings, make_redactor(settings))
     kept = {at for at in services.setups(str(root)).read().found if not config.says_how(at)}
 
     def show(text: object) -> None:
         print("\n".join(map(printable, services.redactor(str(text)).splitlines())), flush=True)
 
-    with services.environments(repository, str(root), config, threading.Event(), fetch=fetch) as opened:
+    with caller.environments(clone, config) as opened:
         environment = opened(commit, ())
         suites = [] if environment.sandbox.problem else _suites(environment)
         for problem in environment.problems() if not suites else ():

@@ -2,16 +2,12 @@
 
 import argparse
 import json
-from contextlib import suppress
 from pathlib import Path
 
-from agents.code import Index
-from agents.code.hints import Hint, find_hints
+from agents.code.hints import Hint
 from agents.errors import InputError
-from agents.workspace.git import GitError
 from bot.cli.inputs import read_issue
-from bot.local.clone import open_clone
-from bot.local.revisions import commit_of
+from bot.local.locate import locate
 from bot.settings import load_settings
 
 
@@ -27,20 +23,11 @@ def main(args: argparse.Namespace) -> int:
     if args.limit < 1:
         raise InputError("--limit must be at least 1")
     issue = read_issue(args.issue)
-    settings = load_settings()
-    with open_clone(args.repo, settings) as clone:
-        commit = commit_of(clone.git, args.rev)
-        with suppress(InputError):  # Files that cannot be fetched are still ranked by their names.
-            clone.fetch_missing(commit)
-        try:
-            index = Index(clone.repository, settings.cache / "index")
-            hints = find_hints(index.at(commit), issue, limit=args.limit)
-        except GitError as error:
-            raise InputError(f"cannot read {args.repo}: {str(error).splitlines()[-1]}") from None
+    ranking = locate(load_settings(), args.repo, issue, args.rev, args.limit)
     if args.json:
-        print(json.dumps({"commit": commit, "files": [hint.model_dump() for hint in hints]}, indent=2))
+        print(json.dumps(ranking.as_json(), indent=2))
     else:
-        for rank, hint in enumerate(hints, 1):
+        for rank, hint in enumerate(ranking.files, 1):
             print(f"{rank:2}. {_describe(hint)}")
     return 0
 

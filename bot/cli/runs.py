@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.cli.terminal import stored
+from bot.local.stored import stored
 from bot.overview import FILTERS, SPENDING_DAYS, Overview, read_overview
 from bot.render.listing import age, dollars
 from bot.render.steps import count

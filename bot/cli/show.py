@@ -4,9 +4,8 @@ import argparse
 import json
 
 from bot import render
-from bot.cli.terminal import load_run, patch_of, stored, summary
+from bot.local.stored import patch_of, read_run, run_json
 from bot.settings import load_settings
-from bot.summaries import RunSummary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,13 +14,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    with stored(load_settings()) as store:
-        run = load_run(store, args.run)
-        row = store.row_texts([run.id]).get(run.id)
-    github = RunSummary.model_validate_json(row).github if row else None
-    print(
-        json.dumps(summary(run, github), indent=2)
-        if args.json
-        else f"{render.terminal(run, github)}\n{patch_of(run)}".rstrip("\n")
-    )
+    settings = load_settings()
+    run, github = read_run(settings, args.run)
+    if args.json:
+        print(json.dumps(run_json(settings, run, github), indent=2))
+    else:
+        print(f"{render.terminal(run, github)}\n{patch_of(run)}".rstrip("\n"))
     return 0

@@ -7,7 +7,7 @@ from agents.environments.lock_merges import lock_again, merge_patch, taken_locks
 from bot.local.clone import LocalClone
 from bot.local.plan import plan_writes
 from bot.local.working_copy import WorkingCopy
-from bot.local.writes import Write, perform
+from bot.local.writes import Write
 from merge.results import Conflict
 
 
@@ -19,15 +19,6 @@ class PatchPlan:
     conflicts: tuple[Conflict, ...] = ()
     diff: str = ""
     notes: tuple[str, ...] = ()
-
-
-def apply_patch(
-    clone: LocalClone, baseline: str, patched: str, earlier: str | None, environment: Environment
-) -> PatchPlan:
-    """Plan a patch as `plan_patch` does, and make all of its writes or none."""
-    plan = plan_patch(clone, baseline, patched, earlier, environment)
-    perform(clone.root, plan.writes)
-    return plan
 
 
 def plan_patch(

@@ -1,4 +1,4 @@
-"""A user's own clone, opened for one command. Nothing is written to its git folder."""
+"""A user's own clone, opened for one command. Opening and reading it write nothing to its git folder."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from agents.workspace.eviction import evict, in_use
 from agents.workspace.git import GitError
 from agents.workspace.repository import Repository
 from agents.workspace.submodules import fetch_arguments, on_same_host
-from bot.assembly import cache_folder
+from bot.assembly import baselines_folder, cache_folder
 from bot.local.git import UserGit
 from bot.settings import Settings
 
@@ -30,6 +30,8 @@ class LocalClone:
     """A cache of the objects that had to be fetched. `repository` borrows these too."""
     own_folders: tuple[Path, ...]
     """Remend's data and cache folders, which may lie inside the working copy."""
+    baselines: Path
+    """The repository in the data folder that keeps the commits that this clone's runs started from."""
 
     @property
     def root(self) -> Path:
@@ -82,14 +84,11 @@ class LocalClone:
 
 @contextmanager
 def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
-    """Open the clone at `folder`, which is the top of a working copy if its files are to be used.
-
-    A stored run needs nothing of the trusted repository: its baseline is one of the user's commits,
-    and its changes are in the store.
-    """
+    """Open the clone at `folder`, which is the top of a working copy if its files are to be used."""
     git = UserGit(folder)
     objects, object_format = git.path("objects"), git.line("rev-parse", "--show-object-format")
     scratch = settings.data_dir.absolute() / "local" / uuid.uuid4().hex
+    name = f"{objects} {object_format}"
     with ExitStack() as stack:
         try:
             # Deletes this repository at the end, with any that a killed command left behind.
@@ -97,7 +96,7 @@ def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
             stack.enter_context(in_use(scratch))
             repository = Repository.create(scratch, object_format)
             stack.callback(repository.close)
-            cache = stack.enter_context(cache_folder(settings, "clones", f"{objects} {object_format}"))
+            cache = stack.enter_context(cache_folder(settings, "clones", name))
             downloads = Repository.create(cache, object_format)
             repository.borrow_from([objects, cache / "objects", *_submodules_objects(git)])
             if (shallow := git.path("shallow")).exists():  # It tells git where the history ends.
@@ -106,7 +105,8 @@ def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
         except OSError as error:
             place = error.filename or settings.data_dir
             raise InputError(f"cannot write to the data folder {place}: {error.strerror}") from None
-        yield LocalClone(git, repository, downloads, (settings.data_dir.resolve(), settings.cache.resolve()))
+        own_folders = (settings.data_dir.resolve(), settings.cache.resolve())
+        yield LocalClone(git, repository, downloads, own_folders, baselines_folder(settings, name))
 
 
 def _tags(git: UserGit) -> bytes:

@@ -46,7 +46,8 @@ def test_apply_merges_into_uncommitted_edits_and_a_revision_replaces_it(shell, m
     note = edit("# Shop", "# Shop, revised", "README.md")
     model.script("patch", patch(sample.GUARD, note), patch(edit("# Shop, revised", "# Shop", "README.md")))
     shell.write({"shop/ratings.py": sample.RENAMED, "notes.txt": "Mine.\n"})
-    assert shell.remend("fix", sample.TITLE, "--apply", "--json") == 0
+    assert shell.remend("fix", sample.TITLE, "--base", "HEAD", "--apply", "--json") == 0
+    assert shell.json["baseline"] == shell.git("rev-parse", "HEAD").strip()
     assert "it has uncommitted edits" in model.requests[0].text
     assert "+    if not scores:" in shell.err
     assert "revised" in shell.read("README.md")
@@ -67,9 +68,9 @@ def test_an_applied_patch_is_shown_once_on_a_terminal_and_still_reaches_a_pipe(s
     assert ("+    if not values:" in shell.out) is not terminal
 
 
-def test_apply_changes_nothing_on_a_conflict(shell):
+def test_apply_changes_nothing_on_a_conflict_with_an_edit_made_during_the_run(shell, model):
     mine = sample.RATINGS.replace("(values):\n", "(values):\n    assert values\n")
-    shell.write({"shop/ratings.py": mine})
+    model.script("review", lambda asked: shell.write({"shop/ratings.py": mine}) or sample.APPROVE)
     assert shell.remend("fix", sample.TITLE, "--apply") == 1
     assert "conflicts with your edits:\n  shop/ratings.py" in shell.err
     assert (shell.read("shop/ratings.py"), shell.git("status", "--porcelain")) == (
@@ -149,6 +150,6 @@ def test_apply_locks_again_when_the_working_copy_has_another_new_dependency(shel
     shell.write(
         {"package.json": manifests.manifest("fonts"), "package-lock.json": '{"lockfileVersion": 3}\n'}
     )
-    assert shell.remend("fix", sample.TITLE, "--apply") == 0
+    assert shell.remend("fix", sample.TITLE, "--base", "HEAD", "--apply") == 0
     assert shell.read("package.json") == manifests.manifest("fonts", "icons")
     assert manifests.locked(shell.read("package-lock.json")) == ["fonts", "icons"]

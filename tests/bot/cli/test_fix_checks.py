@@ -62,7 +62,7 @@ def test_a_command_alone_is_run_and_what_fails_is_repaired(fix, model):
 
     status, error = fix("--test", "true")
     assert status == 2
-    assert "passes at HEAD" in error
+    assert "passes in the working copy" in error
 
 
 def test_findings_with_windows_paths_are_fixed_and_analysed_again(fix, model):

@@ -1,7 +1,6 @@
-"""A repair starts from HEAD, so a test command must not count on files that are not committed."""
+"""When a repair starts from a named commit, its test command must not need files that the commit lacks."""
 
 import re
-import sys
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
@@ -14,8 +13,10 @@ from merge.languages import language_for
 MAX_NAMED = 5
 
 
-def require_committed(command: str, root: Path, edited: list[str], committed: Collection[str]) -> None:
-    """Refuse a command that names an uncommitted test or script, and warn of other uncommitted tests."""
+def require_committed(
+    command: str, base: str, root: Path, edited: list[str], committed: Collection[str]
+) -> str | None:
+    """Refuse a command that names an uncommitted test or script. Returns a warning about other such tests."""
     present = [path for path in edited if (root / path).is_file()]
     tests = [path for path in present if is_test(path) and _is_code(path)]
     scripts = [path for path in present if path not in committed and _is_code(path)]
@@ -23,9 +24,10 @@ def require_committed(command: str, root: Path, edited: list[str], committed: Co
     words = set(re.findall(r"[\w./-]*\w", command))
     named = [path for path in {*tests, *scripts} if _is_named(path, paths, words, committed)]
     if named:
-        raise InputError(f"--test needs {_some(named)}, but a repair starts from HEAD: commit that first")
-    if tests:
-        print(f"A repair starts from HEAD. Commit these for it to see them: {_some(tests)}", file=sys.stderr)
+        raise InputError(
+            f"--test needs {_some(named)}, but the repair starts from {base}: commit that, or omit --base"
+        )
+    return f"The repair starts from {base}, so it does not see: {_some(tests)}" if tests else None
 
 
 def _is_code(path: str) -> bool:
@@ -34,7 +36,7 @@ def _is_code(path: str) -> bool:
 
 
 def _is_named(path: str, paths: set[str], words: set[str], committed: Collection[str]) -> bool:
-    """By its path, by a folder that HEAD lacks, as a module, or by a test's bare name."""
+    """By its path, by a folder that the commit lacks, as a module, or by a test's bare name."""
     file = PurePosixPath(path)
     folders = [f"{folder}/" for folder in map(str, file.parents[:-1]) if folder in paths]
     if path in paths or any(not any(other.startswith(f) for other in committed) for f in folders):

@@ -1,0 +1,178 @@
+"""A run on a working copy: start it, give it feedback, resume it, and apply its patch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from agents import pipeline
+from agents.errors import Cancelled, InputError
+from agents.journal import Entry, Journal, Run
+from agents.pipeline.resuming import resume, was_cut_short
+from agents.text import to_json
+from bot.assembly import make_models
+from bot.config import Config, load_local_config
+from bot.local.apply import PatchPlan, plan_patch
+from bot.local.baselines import keep_baseline, restore_baseline
+from bot.local.caller import Caller
+from bot.local.clone import LocalClone, open_clone
+from bot.local.git import root_of
+from bot.local.stored import load_run, stored
+from bot.local.tasks import TaskSource
+from bot.local.writes import perform
+from bot.store import Lease, local_thread
+from bot.store.records import LOCAL
+from bot.summaries import run_row
+
+USER = "maintainer"
+
+
+class LocalState(BaseModel):
+    """What the store remembers of a local run, beside its journal."""
+
+    format: Literal[1] = 1
+    root: Path
+    test: str | None = None
+    applied: str | None = None
+    """The step whose patch was last merged into the working copy."""
+
+
+@contextmanager
+def start_run(
+    caller: Caller, folder: Path, request: TaskSource, test: str | None = None
+) -> Iterator["LocalRun"]:
+    """Store a new run, which `work` then takes to its end. `test` is its regression command."""
+    settings = caller.settings
+    with open_clone(root_of(folder), settings) as clone:
+        make_models(settings)  # Without a model, say so before any test runs.
+        config = load_local_config(clone.root).with_test(test)
+        task, answer = request.draft(caller, clone, config)
+        keep_baseline(clone, task.baseline)
+        with stored(settings) as store, store.hold(local_thread()) as lease:
+            local = LocalRun(caller, clone, config, lease, LocalState(root=clone.root, test=test), Run(task))
+            local.begin(answer)
+            yield local
+
+
+@contextmanager
+def open_run(caller: Caller, name: str, wait: bool = False) -> Iterator["LocalRun"]:
+    """Take up a stored run. With `wait`, outlast the lease of a process that was killed while it held it."""
+
+    def say_waiting(seconds: float) -> None:
+        caller.progress(f"Another process holds this run. If it was killed, that ends within {seconds:g} s.")
+
+    with stored(caller.settings) as store:
+        source = load_run(store, name).task.source
+        thread = store.thread_of(name) or ""
+        if not thread.startswith(LOCAL):
+            raise InputError(f"run {name} belongs to {source} on GitHub: reply to it there")
+        with store.hold(thread, on_wait=say_waiting if wait else None) as lease:
+            run, state = load_run(store, name), LocalState.model_validate_json(lease.state() or "")
+            with open_clone(state.root, caller.settings) as clone:
+                config = load_local_config(state.root).with_test(state.test)
+                restore_baseline(clone, run.task.baseline)
+                yield LocalRun(caller, clone, config, lease, state, run)
+
+
+class LocalRun:
+    """A run that this process holds. Get one from `start_run` or `open_run`."""
+
+    def __init__(
+        self, caller: Caller, clone: LocalClone, config: Config, lease: Lease, state: LocalState, run: Run
+    ) -> None:
+        self.run = run
+        self.clone = clone
+        self._caller = caller
+        self._config = config
+        self._lease = lease
+        self._state = state
+        self._journal = Journal(run, lambda entries: self._store(run.after(entries), entries))
+
+    def begin(self, answer: str | None) -> None:
+        """Store the task. With an `answer`, the run ends there."""
+        self._store(self.run, [self.run.task])
+        if answer:
+            pipeline.answer(self._journal, answer)
+
+    def give_feedback(
+        self,
+        text: str,
+        target: str | None = None,
+        *,
+        path: str | None = None,
+        line: int | None = None,
+        images: Sequence[str] = (),
+    ) -> None:
+        """Record a remark for an agent or a step: by default, for the patch's author or whoever asked."""
+        text = self._caller.services.redactor(text)
+        self._request(pipeline.feedback(self.run, USER, text, target, path=path, line=line, images=images))
+
+    def accept(self) -> None:
+        """Agree to the changes to existing tests that the run has asked about."""
+        self._request(pipeline.accept(self.run, USER))
+
+    def resume(self) -> bool:
+        """Take back an ending that cut the run short. Returns False if the run has finished."""
+        run = self.run
+        if run.busy:  # It was killed, and so never ended.
+            self._request()
+        elif run.ending and was_cut_short(run.ending):
+            self._request(resume(run))
+        return run.busy
+
+    def work(self) -> None:
+        """Take the run to its next ending. If it is cancelled or interrupted, it can be resumed."""
+        caller, clone = self._caller, self.clone
+        try:
+            with caller.services.run_context(
+                self._journal,
+                clone.repository,
+                str(clone.root),
+                self._config,
+                caller.cancel,
+                fetch=clone.fetch_submodule,
+            ) as ctx:
+                while self.run.busy:
+                    pipeline.advance(ctx)
+        except (KeyboardInterrupt, Cancelled) as stop:
+            if self.run.busy:
+                pipeline.stop(self._journal, "the user" if isinstance(stop, Cancelled) else "Ctrl-C")
+            raise
+        caller.services.tidy()
+
+    def plan_apply(self) -> PatchPlan:
+        """Work out how to merge the run's patch into the working copy, in place of one applied earlier."""
+        baseline, applied = self.run.baseline_at(self.run.head), self._state.applied
+        earlier = self._tree_at(applied) if applied else None
+        with self._caller.environments(self.clone, self._config) as environment:
+            patched = self._tree_at(self.run.head)
+            return plan_patch(self.clone, baseline, patched, earlier, environment(baseline, ()))
+
+    def apply(self) -> PatchPlan:
+        """Make all the writes of `plan_apply`, or with a conflict none."""
+        plan = self.plan_apply()
+        if not plan.conflicts:
+            perform(self.clone.root, plan.writes)
+            self._state.applied = self.run.head
+            self._lease.commit(state=self._state.model_dump_json())
+        return plan
+
+    def _tree_at(self, step: str | None) -> str:
+        return self.clone.repository.tree_with(self.run.baseline_at(step), self.run.changes_at(step))
+
+    def _request(self, *entries: Entry) -> None:
+        """Record what sets the run going again, unless there is no model to go on with."""
+        make_models(self._caller.settings)
+        if entries:
+            self._journal.write(*entries)
+
+    def _store(self, after: Run, entries: list[Entry]) -> None:
+        self._lease.commit(
+            append={after.id: [to_json(entry) for entry in entries]},
+            rows=[run_row(after)],
+            state=self._state.model_dump_json(),
+        )
+        for entry in entries:
+            self._caller.on_entry(after, entry)

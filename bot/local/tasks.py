@@ -1,0 +1,126 @@
+"""Turns a request for a repair into a task: its baseline, its text and its hints."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from agents.code.places import Place
+from agents.errors import InputError
+from agents.journal import Task, Workflow
+from agents.pipeline.checks import check_facts, check_text
+from agents.reports.finding import Finding
+from agents.reports.findings import read_findings_file, task_text
+from agents.reports.triage import Triage, triage_file, triage_text
+from bot.config import Config, load_conventions
+from bot.local.baselines import working_commit
+from bot.local.caller import Caller
+from bot.local.clone import LocalClone
+from bot.local.revisions import commit_of
+from bot.local.uncommitted import require_committed
+from bot.local.working_copy import WorkingCopy
+
+MAX_PLACES = 50
+
+
+class Draft(NamedTuple):
+    task: Task
+    answer: str | None = None
+    """Why no patch could help, if that is known without asking a model."""
+
+
+class TaskSource(Protocol):
+    """A request that starts a run."""
+
+    def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft: ...
+
+
+@dataclass(frozen=True)
+class RepairRequest:
+    """What `remend fix` is given."""
+
+    text: str = ""
+    log: Path | None = None
+    sarif: Path | None = None
+    test: str | None = None
+    workflow: Workflow | None = None
+    base: str | None = None
+    """The revision to repair. By default it is the working copy."""
+
+    def __post_init__(self) -> None:
+        if not (self.text or self.log or self.sarif or self.test):
+            raise InputError("there is nothing to fix: give some text, --issue, --log, --sarif or --test")
+        if self.log and self.sarif:
+            raise InputError("give --log or --sarif, not both")
+
+    def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft:
+        baseline, edited = self._baseline(caller, clone)
+        fields: dict[str, Any] = {"text": self.text}
+        if triage := self._failure(caller, clone, config, baseline):
+            triage = triage.in_repository(clone.repository.entries(baseline))
+            fields = check_facts(triage, self.test) | {"text": self.text or check_text(triage)}
+        elif self.sarif:
+            findings = read_findings_file(self.sarif, clone.repository.entries(baseline))
+            fields = findings_fields(findings) | {"request": self.text}
+        if self.base and edited:
+            fields["notes"] = [f"The repair started from {self.base}, without your uncommitted edits."]
+        fields["places"] = [*fields.get("places", []), *edited_places(edited)]
+        task = new_task(caller, clone, baseline, workflow=self.workflow or config.workflow, **fields)
+        return Draft(task, triage.explanation if triage and not triage.fixable else None)
+
+    def _baseline(self, caller: Caller, clone: LocalClone) -> tuple[str, list[str]]:
+        """The commit to start from, and the paths that have uncommitted edits."""
+        head = commit_of(clone.git)
+        if not self.base:
+            baseline = working_commit(clone)
+            return baseline, clone.repository.changed_paths(head, baseline)
+        baseline, working_copy = commit_of(clone.git, self.base), WorkingCopy(clone)
+        clone.fetch_missing(baseline, head)
+        if self.test:
+            edited, committed = working_copy.edited_paths(baseline), clone.repository.entries(baseline)
+            if warning := require_committed(self.test, self.base, clone.root, edited, committed):
+                caller.progress(warning)
+        return baseline, working_copy.edited_paths(head)
+
+    def _failure(self, caller: Caller, clone: LocalClone, config: Config, baseline: str) -> Triage | None:
+        redact = caller.services.redactor
+        if self.log:
+            return triage_file(self.log, redact)
+        if not self.test or self.text or self.sarif:
+            return None
+        with caller.environments(clone, config) as environment:
+            result = environment(baseline, ()).test(clone.repository.tree_of(baseline), self.test)
+        if result.exit_code is None:
+            causes = " ".join(problem.summary for problem in result.problems)
+            raise InputError(f"cannot run {self.test!r}: {causes}")
+        if result.exit_code == 0:
+            where = f"at {self.base}" if self.base else "in the working copy"
+            raise InputError(f"{self.test!r} passes {where}, so there is nothing to fix")
+        # The command failed here and now, so whatever its output looks like, it is the thing to repair.
+        output = f"{result.output}\nThe command exited with {result.exit_code}."
+        return triage_text(output, redact).model_copy(update={"fixable": True})
+
+
+def new_task(
+    caller: Caller, clone: LocalClone, baseline: str, text: str, request: str = "", **fields: Any
+) -> Task:
+    """A task on this clone, with its conventions and without the user's secrets."""
+    redact = caller.services.redactor
+    return Task(
+        text=redact(text),
+        request=redact(request),
+        baseline=baseline,
+        source=str(clone.root),
+        **load_conventions(clone.repository, baseline),
+        **fields,
+    )
+
+
+def findings_fields(findings: Sequence[Finding]) -> dict[str, Any]:
+    """The fields of a task to fix these findings."""
+    places = [Place(path=f.path, line=f.line, reason="a finding is there") for f in findings if f.path]
+    return {"text": task_text(findings), "findings": findings, "places": places}
+
+
+def edited_places(paths: Sequence[str]) -> list[Place]:
+    return [Place(path=path, reason="it has uncommitted edits") for path in paths[:MAX_PLACES]]
