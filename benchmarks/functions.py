@@ -10,13 +10,11 @@ import argparse
 import csv
 import re
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from agents.code import Index
-from agents.code.functions import Spectrum
 from agents.code.sources import Sources
 from agents.evidence.change import Change
 from agents.evidence.results import blocker, succeeded
@@ -70,9 +68,9 @@ def _changed_lines(change: Change, tree: str, path: str) -> set[int]:
     return {int(start) + at for start, count in hunks for at in range(max(int(count or 1), 1))}
 
 
-def is_shown(localiser: Localiser, executed: Spectrum, changed: Lines) -> bool:
+def is_shown(localiser: Localiser, changed: Lines) -> bool:
     """A changed line of a function or a constant must be among those shown, not only its signature."""
-    sources, suspects = Sources(localiser.code.snapshot), localiser.functions(executed)
+    sources, suspects = Sources(localiser.code.snapshot), localiser.functions()
     sources.add((suspect.passage for suspect in suspects), ROOM)
     shown = (each for each in suspects if set(each.lines) <= sources.chosen.get(each.path, set()))
     return any(changed.get(each.path, set()).intersection(each.lines) for each in shown)
@@ -97,14 +95,9 @@ def main() -> None:
             if not case:
                 print(f"{row['repo']:36} its tests do not run and fail here", flush=True)
                 continue
-            localiser, changed = case
-            started, executed = time.monotonic(), localiser.executed()
-            seconds, blocks = time.monotonic() - started, sum(map(len, executed.values()))
-            results.append([is_shown(localiser, each, changed) for each in ({}, executed)])
-            without, traced = ("shown" if each else "missed" for each in results[-1])
-            print(f"{row['repo']:36} {without:7} {traced:7} {blocks:5} blocks in {seconds:.0f} s", flush=True)
-    without, traced = (sum(result[column] for result in results) for column in (0, 1))
-    print(f"Of {len(results)} that run: {without} shown without execution data, and {traced} with it")
+            results.append(is_shown(*case))
+            print(f"{row['repo']:36} {'shown' if results[-1] else 'missed'}", flush=True)
+    print(f"Of {len(results)} that run, {sum(results)} are shown")
 
 
 if __name__ == "__main__":

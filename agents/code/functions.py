@@ -1,8 +1,8 @@
-"""The functions that a task is likely about: by its words, names and frames, and what its test executes."""
+"""The functions that a task is likely about: by its words, names and stack frames."""
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from agents.code import hints
@@ -12,9 +12,6 @@ from agents.code.snapshot import Snapshot
 from agents.code.sources import Passage
 from agents.code.symbols import CONTAINERS, Symbol
 from agents.project.paths import FileKind, kind_of
-
-Spectrum = Mapping[str, Mapping[int, float]]
-"""By path and line, what a failing test executes: 1 where no passing test does, and less the more do."""
 
 FILES = 12
 WHOLE_CHARACTERS = 3600
@@ -33,8 +30,6 @@ WEIGHTS = {
     "frame": 2.5,
     "line": 30.0,
     "used": 1.2,
-    "executed": 4.0,
-    "suspicion": 3.5,
 }
 FILE_WEIGHTS = hints.WEIGHTS | {"call": 2.0}
 """What a report calls is worth showing, and is what a test calls, though the fault often lies deeper."""
@@ -74,17 +69,15 @@ def rank_files(clues: Clues, places: Sequence[Place], count: int = hints.EXAMINE
     return [each for each in ranked if kind_of(each.path) == FileKind.SOURCE or "line" in each.signals]
 
 
-def rank_functions(clues: Clues, files: Sequence[Candidate], spectrum: Spectrum) -> list[Suspect]:
-    """Those of the first of `files`, and of all that the spectrum has. The likeliest comes first."""
-    files = [each for at, each in enumerate(files) if at < FILES or each.path in spectrum]
+def rank_functions(clues: Clues, files: Sequence[Candidate]) -> list[Suspect]:
+    """The functions of the first few of `files`, the likeliest first."""
     suspects: list[Suspect] = []
-    for file in files:
+    for file in files[:FILES]:
         found = list(_suspects_in(clues.snapshot, file.path))
         behind = hints.score(file, FILE_WEIGHTS) - hints.score(files[0], FILE_WEIGHTS)
         for suspect in found:
             suspect.signals["file"] = max(behind, -FAR_BEHIND)
             _note_reasons(suspect, file)
-            _note_execution(suspect, spectrum.get(file.path, {}))
         suspects += found
     _scale(suspects, "words", [clues.relevance.of_code(f"{s.symbol.qualified} {s.text}") for s in suspects])
     _scale(suspects, "name", [clues.relevance.of_name(s.symbol) for s in suspects])
@@ -151,12 +144,6 @@ def _note_reasons(suspect: Suspect, file: Candidate) -> None:
             if at_line or by_name:
                 is_sure = at_line and (by_name or not reason.function)
                 suspect.note(signal, math.sqrt(min(reason.strength, 1)) * (1 if is_sure else 0.7))
-
-
-def _note_execution(suspect: Suspect, executed: Mapping[int, float]) -> None:
-    if found := [executed[number] for number in suspect.lines if number in executed]:
-        suspect.note("executed", 1)
-        suspect.note("suspicion", max(found))
 
 
 def _note_uses(callers: list[Suspect], suspects: list[Suspect]) -> None:

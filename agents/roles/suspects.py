@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agents.code.clues import Candidate, Clues
-from agents.code.functions import Spectrum, Suspect, rank_files, rank_functions
+from agents.code.clues import Clues
+from agents.code.functions import Suspect, rank_files, rank_functions
 from agents.code.index import CodeView
 from agents.code.sources import Passage
 from agents.evidence.change import Change
@@ -14,7 +14,6 @@ from agents.evidence.code import Code
 from agents.evidence.inline import inline_tests
 from agents.evidence.related import related_tests
 from agents.evidence.results import FAILING, with_status
-from agents.evidence.spectrum import spectrum
 from agents.evidence.tests import Test, TestCode, owner
 from agents.journal import Task
 from agents.project.paths import is_test
@@ -24,9 +23,7 @@ from merge.languages import language_for
 if TYPE_CHECKING:
     from agents.environments import Environment, Result
 
-TRACED_FILES = 80
-ALL_FITS = 6000
-"""With so few bytes of code, an agent is shown it all, and no test need be run to choose."""
+EXAMINED_FILES = 40
 MAX_SUSPECTS = 40
 TEST_FILES = 8
 MAX_TESTS = 3
@@ -43,17 +40,11 @@ class Localiser:
     environment: "Environment"
     failure: "Result | None" = None
 
-    def functions(self, executed: Spectrum | None = None) -> list[Suspect]:
-        """With a failure, and unless `executed` is given, it runs the tests to see what they execute."""
-        executed = self.executed() if executed is None else executed
-        return rank_functions(self._clues, self._files, executed)[:MAX_SUSPECTS]
-
-    def executed(self) -> Spectrum:
-        entries = self.code.snapshot.entries
-        if not self.failure or sum(entries[file.path].size for file in self._files) < ALL_FITS:
-            return {}
-        sources = [file.path for file in self._files]
-        return spectrum(self.environment, self.failure, list(self._change.files), sources)
+    def functions(self) -> list[Suspect]:
+        """The likeliest functions, best first. A failure names more files, so more are examined."""
+        count = 2 * EXAMINED_FILES if self.failure else EXAMINED_FILES
+        files = rank_files(self._clues, self.task.places, count)
+        return rank_functions(self._clues, files)[:MAX_SUSPECTS]
 
     def tests_near(self, suspects: Sequence[Suspect]) -> Iterator[Passage]:
         """Of one test file: its imports, the tests that are most like the task, and a short one whole."""
@@ -108,10 +99,6 @@ class Localiser:
         failure = failures_only(self.failure.output) if self.failure else check.output if check else ""
         text = f"{task.text}\n{task.request}"
         return Clues(self.code.snapshot, text, task.discussion, failure, self._failing_tests())
-
-    @cached_property
-    def _files(self) -> list[Candidate]:
-        return rank_files(self._clues, self.task.places, TRACED_FILES if self.failure else TRACED_FILES // 2)
 
     def _failing_tests(self) -> str:
         """A line of their names, the lines that were added for them, and their source."""

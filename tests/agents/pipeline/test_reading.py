@@ -116,25 +116,6 @@ def test_what_one_agent_read_reaches_the_next_as_source(make_rig, model):
     assert "3|        return 0.0" in shown(model, "review")
 
 
-def test_what_the_failing_test_alone_executes_is_shown_first(make_rig, model):
-    """No word, name or frame leads to it, and all the others would fill the room."""
-    filler = "".join(
-        f"def no_reviews_show_no_stars_{n}(ratings):\n    return {'ratings or ' * 30}0\n" for n in range(40)
-    )
-    files = {
-        "shop/ratings.py": "from shop.z import table\n"
-        + sample.RATINGS.replace('return "*"', 'return table[bool(ratings)]() or "*"')
-        + filler,
-        "shop/z.py": "def q():\n    return '?'\n\n\ndef r():\n    return ''\n\n\ntable = [q, r]\n",
-    }
-    model.script("context", reply("Enough."))
-    make_rig(files=files, task={"text": "No reviews should show no stars"}).work()
-    assert ("return '?'" in shown(model, "reproducer"), "return '?'" in shown(model, "context")) == (
-        False,
-        True,
-    )
-
-
 def test_the_function_that_is_called_comes_with_its_helper_and_its_whole_table(make_rig, model):
     rows = "".join(f"        ({number}, {number}),\n" for number in range(50))
     table = f"@pytest.mark.parametrize(\n    'a, b',\n    [\n{rows}    ],\n)\n"
