@@ -6,10 +6,12 @@ repository that it finds there, and files are read back without following links.
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from agents.errors import InputError
 from agents.workspace.eviction import remove
 from agents.workspace.files import MAX_FILE_BYTES
 from agents.workspace.history import History
@@ -31,51 +33,80 @@ class Checkout:
         self.folder = folder
         self.index = folder.with_suffix(".index")
         self._oldest = folder.with_suffix(".written")  # no file is older than this
-        self._sealed = folder.with_suffix(".sealed")  # a file that changed after this is not to be trusted
+        # It names the tree of the last reset. A file that changed after it did is not to be trusted.
+        self._sealed = folder.with_suffix(".sealed")
+        self._moved = folder.with_suffix(".moved")  # exists if git has written files since the last reset
         self._env = {"GIT_INDEX_FILE": str(self.index), "GIT_WORK_TREE": str(folder)}
         self._unchanged: str | None = None  # the tree that was last found untouched
 
     def reset(self, tree: str) -> None:
         """Leave the files of `tree` in the folder, and nothing else."""
-        if self._sealed.exists() and self.folder.exists():
-            sealed = self._sealed.stat().st_ctime_ns
+        self._unchanged = None
+        if previous := self._sealed_tree():
+            sealed, written = self._sealed.stat().st_ctime_ns, on_disk(self.repository, tree)
             self._sealed.unlink()  # so that after a crash from here on, the next reset starts from nothing
-            self._sweep(on_disk(self.repository, tree), sealed)
+            if self._sweep(previous, sealed, written) and previous == written and not self._moved.exists():
+                self.written, self._unchanged = written, tree
         else:
+            self._sealed.unlink(missing_ok=True)
             remove(self.folder)
             self.folder.mkdir(parents=True)
             self.index.unlink(missing_ok=True)
             self._oldest.touch()
         Path(f"{self.index}.lock").unlink(missing_ok=True)
-        self._unchanged = None
         self.move_to(tree)
-        self._sealed.touch()
+        self._moved.unlink(missing_ok=True)
+        self._sealed.write_text(self.written)
 
-    def _sweep(self, tree: str, sealed: int) -> None:
-        """Delete what is not in `tree`, or was touched. No program can set a file's change time back."""
-        files = self.repository.entries(tree)
-        folders = folders_of(self.repository, tree)
-        pending = [""]
+    def _sealed_tree(self) -> str | None:
+        """The tree of the last reset, if that finished and the repository still has the tree."""
+        with suppress(FileNotFoundError, InputError):
+            if self.folder.exists() and self.index.exists():
+                return self.repository.tree_of(self._sealed.read_text())
+        return None
+
+    def _sweep(self, previous: str, sealed: int, wanted: str) -> bool:
+        """Delete what was added, touched or is not `wanted`. Returns whether all of `previous` is left.
+
+        No program can set a change time back, and a folder's changes whenever it gains or loses an entry.
+        So only such folders are listed.
+        """
+        layout, pending, is_whole = _layout(self.repository, previous), ["."], True
+        files, folders = self.repository.entries(wanted), folders_of(self.repository, wanted)
         self.folder.chmod(FOLDER_MODE)
-        while pending:
-            parent = pending.pop()
-            with os.scandir(f"{self.folder}/{parent}") as entries:
-                for entry in entries:
-                    path, status = parent + entry.name, entry.stat(follow_symlinks=False)
-                    if not stat.S_ISDIR(status.st_mode):
-                        if path not in files or status.st_ctime_ns >= sealed:
-                            Path(entry).unlink()
-                    elif path in folders:
+        root = os.open(self.folder, os.O_RDONLY)
+        try:
+            self._delete_additions(".", layout)
+            while pending:
+                for path in layout[pending.pop()]:
+                    try:
+                        status = os.lstat(path, dir_fd=root)
+                    except FileNotFoundError:
+                        is_whole = False
+                        continue
+                    if path in layout and path in folders and stat.S_ISDIR(status.st_mode):
+                        pending.append(path)
                         if status.st_ctime_ns >= sealed:
-                            Path(entry).chmod(FOLDER_MODE)
-                        pending.append(f"{path}/")
-                    else:
-                        remove(Path(entry))
+                            self._delete_additions(path, layout)
+                    elif path in layout or path not in files or status.st_ctime_ns >= sealed:
+                        _delete(self.folder / path)
+                        is_whole = False
+        finally:
+            os.close(root)
+        return is_whole
+
+    def _delete_additions(self, folder: str, layout: Mapping[str, list[str]]) -> None:
+        (self.folder / folder).chmod(FOLDER_MODE)
+        known = {path.rpartition("/")[2] for path in layout[folder]}
+        for place in (self.folder / folder).iterdir():
+            if place.name not in known:
+                _delete(place)
 
     def move_to(self, tree: str) -> None:
         """Make the tracked files those of `tree`. Only those that differ are written."""
         if tree != self._unchanged:
             self.written = on_disk(self.repository, tree)
+            self._moved.touch()
             self.repository.git("read-tree", "--reset", "-u", self.written, env=self._env)
         self.tree, self._unchanged = tree, None
 
@@ -114,6 +145,23 @@ class Checkout:
     def contains(self, place: Path) -> bool:
         """Whether the way from the checkout's root to `place` is free of links."""
         return Path(os.path.realpath(place)) == self.folder.resolve() / place.relative_to(self.folder)
+
+
+def _delete(place: Path) -> None:
+    if place.is_dir() and not place.is_symlink():
+        remove(place)
+    else:
+        place.unlink()
+
+
+@lru_cache(maxsize=16)
+def _layout(repository: Repository, tree: str) -> dict[str, list[str]]:
+    """For each folder of a tree, the paths of the files and folders directly in it. The root is `.`."""
+    folders = folders_of(repository, tree) - {""}
+    layout: dict[str, list[str]] = {folder: [] for folder in (".", *folders)}
+    for path in (*folders, *repository.entries(tree)):
+        layout[path.rpartition("/")[0] or "."].append(path)
+    return layout
 
 
 @lru_cache(maxsize=16)

@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from agents.errors import InputError
 from agents.workspace.git import GitError
-from agents.workspace.repository import SUBMODULE, TREE, Changes, File, Repository
+from agents.workspace.repository import SUBMODULE, TREE, Changes, Entry, File, Repository
 
 MAX_DEPTH = 4
 MAX_SUBMODULES = 50
@@ -19,8 +20,7 @@ Fetch = Callable[[str, str], None]
 
 def on_disk(repository: Repository, tree: str, depth: int = 0) -> str:
     """`tree` with the files of each submodule that is here, less the files that a partial clone lacks."""
-    entries = repository.entries(tree)
-    changes: Changes = {path: None for path, entry in entries.items() if entry.size < 0}
+    changes: Changes = {path: None for path, entry in _without_content(repository, tree) if entry.size < 0}
     for path, commit in _pins(repository, tree).items() if depth < MAX_DEPTH else ():
         if inner := _tree_of(repository, commit):
             changes[path] = File(mode=TREE, content=on_disk(repository, inner, depth + 1).encode())
@@ -80,8 +80,17 @@ def on_same_host(origin: str, url: str) -> str | None:
 
 
 def _pins(repository: Repository, tree: str) -> dict[str, str]:
-    pins = [(path, entry.blob) for path, entry in repository.entries(tree).items() if entry.mode == SUBMODULE]
+    pins = [
+        (path, entry.blob) for path, entry in _without_content(repository, tree) if entry.mode == SUBMODULE
+    ]
     return dict(pins[:MAX_SUBMODULES])
+
+
+@lru_cache(maxsize=16)
+def _without_content(repository: Repository, tree: str) -> list[tuple[str, Entry]]:
+    """The submodules, and the files that a partial clone lacks. Each command asks for them several times."""
+    entries = repository.entries(tree).items()
+    return [(path, entry) for path, entry in entries if entry.size < 0 or entry.mode == SUBMODULE]
 
 
 def _tree_of(repository: Repository, commit: str) -> str | None:
