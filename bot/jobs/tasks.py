@@ -10,7 +10,7 @@ from agents.redaction import Redactor
 from agents.reports.finding import Finding
 from agents.text import clip
 from bot.assembly import make_models
-from bot.config import load_conventions
+from bot.config import Config, load_conventions
 from bot.github import Clone
 from bot.github.models import Pull
 from bot.github.pulls import PinnedPull
@@ -44,7 +44,8 @@ def run_for(
     make_models(ctx.settings)  # Before anything is downloaded for it.
     message, story = comment.message, StoryReader(ctx.github, ctx.redact, comment, ()).first()
     request = "" if message.source == "issue" else ctx.redact(words or message.command.text)
-    if not (pull or base) and (base := ctx.default_branch()[1].base) and not ctx.clone.tip(base):
+    default_branch = ctx.default_branch()
+    if not (pull or base) and (base := default_branch[1].base) and not ctx.clone.tip(base):
         raise InputError(
             f"There is no branch `{base}`, which `base` in remend.yml names. Fix that, and ask again."
         )
@@ -59,6 +60,7 @@ def run_for(
         request=request,
         story=story,
         places=places,
+        default_branch=default_branch,
     )
     record.story = story.keys
     return record, run
@@ -80,9 +82,13 @@ def new_run(
     check: FailingCommand | None = None,
     findings: Sequence[Finding] = (),
     backport: Backport | None = None,
+    default_branch: tuple[str, Config] | None = None,
 ) -> tuple[RunRecord, Run]:
-    """A new run on top of `pull`, or else of `base` or the default branch."""
-    (tip, config), repo, clone = ctx.default_branch(), ctx.thread.state.repo, ctx.clone
+    """A new run on top of `pull`, or else of `base` or the default branch.
+
+    `default_branch` is its tip and configuration, if the caller has just fetched them.
+    """
+    (tip, config), repo, clone = default_branch or ctx.default_branch(), ctx.thread.state.repo, ctx.clone
     baseline = clone.fetch_head(pull) if pull else clone.fetch_branch(base) if base else tip
     workflow = {Goal.REPRODUCE: "reproduce", Goal.REVIEW: "review"}.get(goal, config.workflow)
     story, conventions = story or Story(), load_conventions(clone.repository, tip)
