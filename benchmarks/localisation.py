@@ -93,8 +93,8 @@ def main() -> None:
             seconds.append(time.process_time() - started)
             if args.fit:
                 # Even the shortlist is drawn up with equal weights, so that nothing learnt leaks into it.
-                clues = Clues(view.snapshot, text, "", "")
-                cases.append(Case(name, gold, rank(clues, [], EXAMINED, dict.fromkeys(FITTED, START))))
+                clues = Clues(view.snapshot, text, "", "", (), "")
+                cases.append(Case(name, gold, rank(clues, EXAMINED, dict.fromkeys(FITTED, START))))
 
     report("Weights as shipped", places)
     print(f"\nCPU for the hints: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s")

@@ -4,7 +4,9 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from agents.code import mentions
@@ -12,11 +14,11 @@ from agents.code.definitions import Definition, belongs_to
 from agents.code.excerpts import clip
 from agents.code.mentions import Mention, Name
 from agents.code.places import Place
-from agents.code.relevance import Relevance
+from agents.code.relevance import Match, Relevance
 from agents.code.resolver import Resolver
 from agents.code.snapshot import Snapshot
 from agents.code.symbols import Symbol
-from agents.code.terms import terms_of
+from agents.code.terms import terms_of, words_of
 from agents.project.paths import FileKind, kind_of
 
 MAX_CHARACTERS = 70_000
@@ -24,7 +26,6 @@ MAX_NAMES = 300
 MAX_DEFINERS = 20
 PHRASE_WORDS = 4
 _FAILURE = "the failure"
-_WORD = re.compile(rb"[\w\x80-\xff]+")
 
 
 class Source(NamedTuple):
@@ -59,10 +60,21 @@ class Candidate:
         self.signals[reason.signal] = max(self.signals.get(reason.signal, 0), reason.strength)
 
 
-class Clues:
-    """`survey` measures every file from the index alone; `examine` then reads the likeliest."""
+class _Reading(NamedTuple):
+    """What a file's text has in common with the task."""
 
-    def __init__(self, snapshot: Snapshot, text: str, discussion: str, failure: str, test: str = "") -> None:
+    function: Match
+    named_like: float
+    uses: list[str]
+    quotes: set[tuple[bytes, ...]]
+
+
+class Clues:
+    """Measures every file from the index alone. `examined` then reads the likeliest."""
+
+    def __init__(
+        self, snapshot: Snapshot, text: str, discussion: str, failure: str, places: Sequence[Place], test: str
+    ) -> None:
         """`test` is the source of a failing test, after a line with its name."""
         self.snapshot = snapshot
         title, _, body = _bounded(text).partition("\n")
@@ -82,8 +94,17 @@ class Clues:
         self._resolved: dict[str, str] = {}
         """Each name in the task that has one clear definition, with its file."""
         self.candidates = {path: Candidate(path) for path in snapshot.files}
+        self._readings: dict[str, _Reading] = {}
+        self._survey(places)
 
-    def survey(self, places: Sequence[Place]) -> None:
+    def examined(self, paths: list[str]) -> list[Candidate]:
+        """Copies of these candidates, with the measures that take reading their files."""
+        view = copy(self)
+        view.candidates = {path: deepcopy(self.candidates[path]) for path in paths}
+        view._examine(paths)
+        return list(view.candidates.values())
+
+    def _survey(self, places: Sequence[Place]) -> None:
         relevance = self.relevance
         self._scale("words", relevance.of_files(relevance.weights))
         self._scale("title", relevance.of_files(relevance.title))
@@ -98,33 +119,41 @@ class Clues:
         self._follow_calls()
         self._follow_places(places)
 
-    def examine(self, paths: list[str]) -> None:
-        paths = [
-            path for path in paths if path in self.snapshot.records and self.snapshot.records[path].length
-        ]
-        symbols = self.snapshot.symbols(paths)
-        asked = {
-            phrase
-            for source in self._sources
-            for phrase in _phrases(_WORD.findall(source.text.encode(errors="ignore")))
-        }
-        functions, quoted = {}, {}
-        for path, content in self.snapshot.contents(paths):
-            words = _WORD.findall(content)
-            self._note_uses(path, set(words))
-            score, symbol = self.relevance.best_function(content.split(b"\n"), symbols[path])
-            functions[path] = score
-            if symbol:
+    def _examine(self, paths: list[str]) -> None:
+        records = self.snapshot.records
+        paths = [path for path in paths if path in records and records[path].length]
+        self._read([path for path in paths if path not in self._readings])
+        readings = {path: self._readings[path] for path in paths}
+        for path, reading in readings.items():
+            if reading.uses:
+                # A reference gives a reason but no weight: the file's words have counted it already.
+                self._explain(path, "title", f"uses {', '.join(reading.uses[:3])}")
+            if symbol := reading.function.symbol:
                 self._explain(path, "function", f"{symbol.qualified} is most like the task", symbol)
-            quoted[path] = asked.intersection(_phrases(words))
-        self._scale("function", functions)
-        self._scale("named_like", {path: self.relevance.of_names(symbols[path]) for path in paths})
-        self._weigh_quotes(quoted)
+        self._scale("function", {path: reading.function.score for path, reading in readings.items()})
+        self._scale("named_like", {path: reading.named_like for path, reading in readings.items()})
+        self._weigh_quotes({path: reading.quotes for path, reading in readings.items()})
         spellings = self._spellings()
         for path in paths:
             shared = [spellings[term] for term in self.relevance.shared_terms(path) if term in spellings]
             if shared:
                 self._explain(path, "words", f"mentions {', '.join(list(dict.fromkeys(shared))[:4])}")
+
+    def _read(self, paths: list[str]) -> None:
+        symbols = self.snapshot.symbols(paths)
+        asked = {
+            phrase
+            for source in self._sources
+            for phrase in _phrases(words_of(source.text.encode(errors="ignore")))
+        }
+        for path, content in self.snapshot.contents(paths):
+            words = words_of(content)
+            self._readings[path] = _Reading(
+                function=self.relevance.best_function(content.split(b"\n"), symbols[path]),
+                named_like=self.relevance.of_names(symbols[path]),
+                uses=self._used_names(path, set(words)),
+                quotes=asked.intersection(_phrases(words)),
+            )
 
     def _follow_frames(self, source: Source) -> None:
         depth = 0
@@ -203,13 +232,10 @@ class Clues:
             for each in found:
                 yield each, (0.4 if each.symbol.kind in ("field", "variable", "prototype") else 1) / files
 
-    def _note_uses(self, path: str, words: set[bytes]) -> None:
-        """A reference gives a reason but no weight: the file's words have counted it already."""
+    def _used_names(self, path: str, words: set[bytes]) -> list[str]:
+        """The task's names that this file uses and another defines, the rarest first."""
         used = [name for name, home in self._resolved.items() if home != path and name.encode() in words]
-        if used:
-            self._explain(
-                path, "title", f"uses {', '.join(sorted(used, key=self._rarity, reverse=True)[:3])}"
-            )
+        return sorted(used, key=self._rarity, reverse=True)
 
     def _follow_places(self, places: Sequence[Place]) -> None:
         for place in places:
@@ -246,6 +272,14 @@ class Clues:
         for path, score in scores.items():
             if score:
                 self.candidates[path].signals[signal] = score / best
+
+
+@lru_cache(maxsize=2)
+def clues_for(
+    snapshot: Snapshot, text: str, discussion: str, failure: str, places: tuple[Place, ...], test: str
+) -> Clues:
+    """A run's hints and its first prompt rank the same tree for the same task, so they share the measures."""
+    return Clues(snapshot, text, discussion, failure, places, test)
 
 
 def _bounded(text: str) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from agents.code import hints
 from agents.code.clues import Candidate, Clues
-from agents.code.places import Place
 from agents.code.snapshot import Snapshot
 from agents.code.sources import Passage
 from agents.code.symbols import CONTAINERS, Symbol
@@ -63,9 +62,9 @@ class Suspect:
         self.signals[signal] = max(self.signals.get(signal, 0), strength)
 
 
-def rank_files(clues: Clues, places: Sequence[Place], count: int = hints.EXAMINED) -> list[Candidate]:
+def rank_files(clues: Clues, count: int = hints.EXAMINED) -> list[Candidate]:
     """Those with product code, and any that holds a commented line."""
-    ranked = hints.rank(clues, places, count, FILE_WEIGHTS)
+    ranked = hints.rank(clues, count, FILE_WEIGHTS)
     return [each for each in ranked if kind_of(each.path) == FileKind.SOURCE or "line" in each.signals]
 
 

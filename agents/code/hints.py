@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from agents.code.clues import Candidate, Clues
+from agents.code.clues import Candidate, Clues, clues_for
 from agents.code.index import CodeView
 from agents.code.places import Hint, Place
 from agents.code.symbols import Symbol, enclosing
@@ -56,19 +56,17 @@ def find_hints(
     limit: int = 10,
 ) -> list[Hint]:
     """The likeliest files, best first. The first line of `text` is its title."""
-    best = rank(Clues(view.snapshot, text, discussion, failure), places, max(limit, EXAMINED))[:limit]
+    clues = clues_for(view.snapshot, text, discussion, failure, tuple(places), "")
+    best = rank(clues, max(limit, EXAMINED))[:limit]
     symbols = view.snapshot.symbols(candidate.path for candidate in best)
     bar = max(score(best[0], WEIGHTS) - NEARLY_BEST, WEIGHTS["size"]) if best else 0
     return [_hint(each, symbols[each.path], score(each, WEIGHTS) > bar) for each in best]
 
 
-def rank(
-    clues: Clues, places: Sequence[Place], count: int, weights: Mapping[str, float] = WEIGHTS
-) -> list[Candidate]:
-    clues.survey(places)
+def rank(clues: Clues, count: int, weights: Mapping[str, float] = WEIGHTS) -> list[Candidate]:
     likely = sorted(clues.candidates.values(), key=lambda each: -score(each, weights))[:count]
-    clues.examine([candidate.path for candidate in likely])
-    return sorted(likely, key=lambda each: -score(each, weights))
+    examined = clues.examined([candidate.path for candidate in likely])
+    return sorted(examined, key=lambda each: -score(each, weights))
 
 
 def score(candidate: Candidate, weights: Mapping[str, float]) -> float:

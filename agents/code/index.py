@@ -137,10 +137,13 @@ class CodeView:
                 raise self._nothing_at(path)
             return "The repository has no files."
         marks = {LINK: " (link)", SUBMODULE: " (submodule)"}
-        depth = max(each.count("/") for each in paths) + 1
-        top = posixpath.commonpath(paths)
-        while len(groups := _grouped(paths, depth)) > MAX_LISTED and depth > top.count("/") + 1 + bool(top):
-            depth -= 1
+        top = posixpath.commonpath([min(paths), max(paths)])
+        depth = top.count("/") + 1 + bool(top)
+        groups = _grouped(paths, depth)
+        while not groups.keys() <= self.snapshot.entries.keys():  # Some are still folders.
+            if len(deeper := _grouped(paths, depth := depth + 1)) > MAX_LISTED:
+                break
+            groups = deeper
         rows = [
             name + marks.get(self.snapshot.entries[name].mode, "")
             if name in self.snapshot.entries
@@ -242,7 +245,7 @@ def _are_few(found: list[Definition]) -> bool:
 
 
 def _grouped(paths: list[str], depth: int) -> Counter[str]:
-    return Counter("/".join(path.split("/")[:depth]) for path in paths)
+    return Counter("/".join(path.split("/", depth)[:depth]) for path in paths)
 
 
 def _outline(symbols: list[Symbol], room: int) -> str:

@@ -172,7 +172,9 @@ def _compile(pattern: str, loosely: bool = False) -> regex.Pattern[str]:
         raise ToolError("The pattern is too slow: its repeat counts are too large.")
     try:
         if loosely:
-            either = f"{regex.escape(pattern)}|{pattern}"
+            # Plain text is found several times as fast without an alternative.
+            is_plain = regex.escape(pattern, literal_spaces=True) == pattern
+            either = pattern if is_plain else f"{regex.escape(pattern)}|{pattern}"
             return regex.compile(either, regex.MULTILINE | regex.IGNORECASE, cache_pattern=False)
         return regex.compile(pattern, regex.MULTILINE, cache_pattern=False)
     except (regex.error, RecursionError, ValueError, KeyError) as error:

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from agents.code.records import Record
@@ -60,14 +61,16 @@ class Relevance:
         return {
             path: _bm25(weights, found, self._records[path].length / self._usual)
             for path, found in self._found.items()
+            if found
         }
 
     def of_path(self, path: str) -> float:
         """The file's own name counts most. Of `forms/__init__.py`, that is its folder."""
-        *folders, name = re.sub(r"(?:/(?:__init__|index|mod))?\.\w+$", "", path).split("/")
-        own = set(terms_of(name))
-        score = sum(self._weight(term) for term in own) / math.sqrt(max(len(own), 1))
-        return score + sum(self._weight(term) for term in set(terms_of(" ".join(folders))) - own) / 2
+        own, folders = _path_terms(path)
+        if self._asked.keys().isdisjoint(own + folders):
+            return 0
+        score = sum(map(self._weight, own)) / math.sqrt(max(len(own), 1))
+        return score + sum(map(self._weight, folders)) / 2
 
     def of_names(self, symbols: list[Symbol]) -> float:
         """The definition whose name is most like the task."""
@@ -110,6 +113,14 @@ class Relevance:
 
     def _weight(self, term: str) -> float:
         return self._asked.get(term, 0) * self.rarity.get(term, 0)
+
+
+@lru_cache(maxsize=1 << 16)
+def _path_terms(path: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The terms of a file's own name, and the other terms of its folders."""
+    *folders, name = re.sub(r"(?:/(?:__init__|index|mod))?\.\w+$", "", path).split("/")
+    own = set(terms_of(name))
+    return tuple(own), tuple(set(terms_of(" ".join(folders))) - own)
 
 
 def _bm25(weights: Weights, counts: Mapping[str, int], relative_length: float) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from agents.project.paths import is_installed
 from merge.languages import language_for
@@ -59,9 +60,10 @@ def is_package_file(path: str) -> bool:
     return path.rpartition("/")[2].partition(".")[0] in _PACKAGE_FILES
 
 
-def _module(path: str) -> list[str]:
+@lru_cache(maxsize=1 << 16)
+def _module(path: str) -> tuple[str, ...]:
     *folders, name = path.lower().split("/")
-    return folders if folders and is_package_file(name) else [*folders, name.partition(".")[0]]
+    return tuple(folders) if folders and is_package_file(name) else (*folders, name.partition(".")[0])
 
 
 def _shared(left: Sequence[str], right: Sequence[str]) -> int:

@@ -15,11 +15,10 @@ from agents.errors import ToolError
 from agents.project.paths import FileKind, kind_of
 from agents.text import printable
 from agents.workspace.files import clean_path
-from agents.workspace.repository import EXECUTABLE, LINK, REGULAR, SUBMODULE, Entry, Repository
+from agents.workspace.repository import LINK, SUBMODULE, Entry, Repository
 from merge.languages import language_for
 
 MAX_READ_BYTES = 20_000_000
-_BATCH_BYTES = 8_000_000
 
 
 class Snapshot:
@@ -35,9 +34,7 @@ class Snapshot:
     @cached_property
     def files(self) -> list[str]:
         """The regular files: no links, no submodules, and none that a partial clone lacks."""
-        return [
-            p for p, entry in self.entries.items() if entry.mode in (REGULAR, EXECUTABLE) and entry.size >= 0
-        ]
+        return [path for path, entry in self.entries.items() if entry.is_readable_file]
 
     @cached_property
     def records(self) -> dict[str, Record]:
@@ -60,8 +57,8 @@ class Snapshot:
         return [path for path, record in self.records.items() if needle in record.names]
 
     def contents(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        for batch in self._batches(paths):
-            yield from zip(batch, self._repository.blobs(self.entries[p].blob for p in batch), strict=True)
+        for batch in self._repository.batches(self.tree, paths):
+            yield from batch.items()
 
     def text(self, path: str) -> Text:
         size = self.entries[path].size
@@ -105,22 +102,11 @@ class Snapshot:
         keys = {path: f"{self.entries[path].blob}:{_reader(path)}" for path in paths}
         records = self._cache.get(keys.values())
         missing = {key: path for path, key in keys.items() if key not in records}
-        for batch in self._batches(missing.values()):
-            made = {keys[path]: Record.of(language_for(path), data) for path, data in self.contents(batch)}
+        for batch in self._repository.batches(self.tree, missing.values()):
+            made = {keys[path]: Record.of(language_for(path), data) for path, data in batch.items()}
             self._cache.put(made)
             records |= made
         return {path: records[key] for path, key in keys.items()}
-
-    def _batches(self, paths: Iterable[str]) -> Iterator[list[str]]:
-        batch: list[str] = []
-        size = 0
-        for path in paths:
-            batch.append(path)
-            if (size := size + self.entries[path].size) > _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
 
 
 @lru_cache(maxsize=1 << 16)

@@ -15,12 +15,17 @@ _RUN = re.compile(rf"([{_UNSPACED}]+)|([^\W{_UNSPACED}]+)")
 _SUFFIX = re.compile(r"(?<=[a-z]{3})(?:ations?|ating|ate[ds]?|ings?|ions?|ie[ds]|e[ds]?|(?<![su])s|y)$")
 
 
+def words_of(source: bytes) -> list[bytes]:
+    """The runs of letters, digits, underscores and bytes beyond ASCII."""
+    return source.translate(_SEPARATORS).split()
+
+
 def count_terms(source: bytes) -> Counter[str]:
-    return Counter(chain.from_iterable(map(_KNOWN.__getitem__, source.translate(_SEPARATORS).split())))
+    return Counter(chain.from_iterable(map(_KNOWN.__getitem__, words_of(source))))
 
 
 def terms_of(text: str) -> list[str]:
-    words = text.encode(errors="ignore").translate(_SEPARATORS).split()
+    words = words_of(text.encode(errors="ignore"))
     return list(chain.from_iterable(map(_KNOWN.__getitem__, words)))
 
 

@@ -35,7 +35,7 @@ def related_tests(repository: Repository, tree: str, changed: Sequence[str]) -> 
     found = [path for path in tests if path in changed]
     found += [path for path in tests if _subject(path) in lowered]
     found += [path for path in tests if path.endswith(".go") and posixpath.dirname(path) in packages]
-    mentioning = set(repository.files_with(tree, names))
+    mentioning = set(repository.files_with(tree, names, among=tests))
     found += [path for path in tests if path in mentioning]
     return list(dict.fromkeys(found))[:MAX_RELATED]
 

@@ -33,6 +33,7 @@ _TEST_FILE = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 16)
 def is_test(path: str) -> bool:
     """Does this path hold tests or test data, by the conventions of its language?"""
     return bool(_TEST_FOLDER.search(path) or _TEST_FILE.search(path))

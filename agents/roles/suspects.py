@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agents.code.clues import Clues
+from agents.code.clues import Clues, clues_for
 from agents.code.functions import Suspect, rank_files, rank_functions
 from agents.code.index import CodeView
 from agents.code.sources import Passage
@@ -43,7 +43,7 @@ class Localiser:
     def functions(self) -> list[Suspect]:
         """The likeliest functions, best first. A failure names more files, so more are examined."""
         count = 2 * EXAMINED_FILES if self.failure else EXAMINED_FILES
-        files = rank_files(self._clues, self.task.places, count)
+        files = rank_files(self._clues, count)
         return rank_functions(self._clues, files)[:MAX_SUSPECTS]
 
     def tests_near(self, suspects: Sequence[Suspect]) -> Iterator[Passage]:
@@ -72,7 +72,8 @@ class Localiser:
     def _test_file(self, source: str, names: set[str]) -> str | None:
         records, change = self.code.snapshot.records, self._change
         related = related_tests(change.repository, change.tree, [source])
-        naming = [path for path in change.files_with(sorted(names)) if is_test(path) and language_for(path)]
+        tests = [path for path in self.code.snapshot.files if language_for(path) and is_test(path)]
+        naming = change.repository.files_with(change.tree, names, among=tests)
 
         def likeness(path: str) -> float:
             signals = self._clues.candidates[path].signals
@@ -98,7 +99,8 @@ class Localiser:
         task, check = self.task, self.task.check
         failure = failures_only(self.failure.output) if self.failure else check.output if check else ""
         text = f"{task.text}\n{task.request}"
-        return Clues(self.code.snapshot, text, task.discussion, failure, self._failing_tests())
+        places = tuple(task.places)
+        return clues_for(self.code.snapshot, text, task.discussion, failure, places, self._failing_tests())
 
     def _failing_tests(self) -> str:
         """A line of their names, the lines that were added for them, and their source."""

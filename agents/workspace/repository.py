@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer
 
 from agents.errors import InputError
+from agents.workspace.blob_cache import BlobCache
 from agents.workspace.git import GitError, run_git
 
 if TYPE_CHECKING:
@@ -35,6 +36,11 @@ SETTINGS = ("core.quotePath=false", "gc.auto=0")
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 MAX_REMEMBERED, MAX_REMEMBERED_BYTES = 500, 100_000
 MAX_SINGLE_READS = 100  # For more blobs, a process that takes all the ids at once is quicker.
+BATCH_BYTES = 8_000_000
+BINARY_IF_NUL_WITHIN = 8000  # As in git.
+
+_LISTED = re.compile(r"(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0")
+_CONTENTS = BlobCache()
 
 
 class File(BaseModel):
@@ -65,6 +71,11 @@ class Entry(NamedTuple):
     blob: str
     size: int
     """Negative for a file that a partial clone lacks."""
+
+    @property
+    def is_readable_file(self) -> bool:
+        """False for a link, a submodule, and a file that a partial clone lacks."""
+        return self.size >= 0 and self.mode in (REGULAR, EXECUTABLE)
 
 
 @dataclass(frozen=True)
@@ -114,7 +125,10 @@ class Repository:
         if not OBJECT_ID.fullmatch(revision):
             with suppress(GitError):
                 return self.line("rev-parse", "--verify", "--end-of-options", name)
+        elif known := self._answers.get((name,)):
+            return known.decode()
         elif found := self._reader.read(name):
+            self._remember((name,), found[0].encode())
             return found[0]
         raise InputError(f"the repository has no {kind} {revision!r}")
 
@@ -124,14 +138,14 @@ class Repository:
     @lru_cache(maxsize=16)  # noqa: B019 (it keeps few, and a Repository is small)
     def entries(self, tree: str) -> Mapping[str, Entry]:
         """Every file in a tree or commit. Pass an id, never a branch: the answer is cached."""
-        entries = {}
-        for row in self.git("ls-tree", "-r", "-z", "--long", tree).split(b"\0")[:-1]:
-            meta, path = row.split(b"\t", 1)
-            mode, _, blob, size = meta.decode().split()
-            entries[os.fsdecode(path)] = Entry(
-                mode, blob, 0 if mode == SUBMODULE else int(size.replace("BAD", "-1"))
-            )
-        return entries
+        if (found := self._reader.read(f"{tree}^{{tree}}")) and found[0] != tree:
+            return self.entries(found[0])
+        rows = _LISTED.findall(os.fsdecode(self.git("ls-tree", "-r", "-z", "--long", tree)))
+        unknown = {"-": 0, "BAD": -1}  # The size of a submodule, and of a missing file.
+        return {
+            path: Entry(mode, blob, unknown[size] if size in unknown else int(size))
+            for mode, blob, size, path in rows
+        }
 
     def blob(self, blob: str) -> bytes:
         if not (found := self._reader.read(blob)):
@@ -156,13 +170,38 @@ class Repository:
         entry = self.entries(tree).get(path)
         return self._file(entry.mode, entry.blob) if entry else None
 
-    def files_with(self, tree: str, words: Iterable[str]) -> list[str]:
-        """The text files that hold one of these words."""
-        with suppress(GitError):  # which is how git says that nothing matched
-            if patterns := [part for word in sorted(words) for part in ("-e", word)]:
-                rows = self._about([tree], "grep", "-lzwFI", *patterns, tree).split(b"\0")[:-1]
-                return [os.fsdecode(row).removeprefix(f"{tree}:") for row in rows]
-        return []
+    def batches(self, tree: str, paths: Iterable[str]) -> Iterator[dict[str, bytes]]:
+        """The contents of these files by path, in order, a few megabytes at a time."""
+        entries = self.entries(tree)
+        batch: dict[str, str] = {}
+        size = 0
+        for path in paths:
+            entry = entries[path]
+            batch[path] = entry.blob
+            if (size := size + entry.size) > BATCH_BYTES:
+                yield self._contents(batch)
+                batch, size = {}, 0
+        if batch:
+            yield self._contents(batch)
+
+    def files_with(self, tree: str, words: Iterable[str], among: Iterable[str] | None = None) -> list[str]:
+        """The text files that hold one of these words, as `git grep -w` finds them. By default, of all."""
+        needles = [os.fsencode(word) for word in words]
+        if not needles:
+            return []
+        # Looking behind only after the word has matched lets `re` skip ahead to it.
+        patterns = [re.compile(rb"%b(?<!\w%b)(?!\w)" % ((re.escape(each),) * 2)) for each in needles]
+        entries = self.entries(tree := self.tree_of(tree))
+        paths = [path for path in (entries if among is None else among) if entries[path].is_readable_file]
+        found = []
+        for batch in self.batches(tree, paths):
+            holding: set[str] = set()
+            for needle, pattern in zip(needles, patterns, strict=True):
+                holding.update(
+                    path for path, text in batch.items() if needle in text and pattern.search(text)
+                )
+            found += [p for p in batch if p in holding and b"\0" not in batch[p][:BINARY_IF_NUL_WITHIN]]
+        return found
 
     def changed_paths(self, old: str, new: str) -> list[str]:
         names = self._about([old, new], "diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
@@ -225,6 +264,15 @@ class Repository:
         )
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
+    def _contents(self, blobs: Mapping[str, str]) -> dict[str, bytes]:
+        """By path, the content of each blob."""
+        known = _CONTENTS.get(self.path, blobs.values())
+        if missing := [blob for blob in dict.fromkeys(blobs.values()) if blob not in known]:
+            read = dict(zip(missing, self.blobs(missing), strict=True))
+            _CONTENTS.put(self.path, read)
+            known |= read
+        return {path: known[blob] for path, blob in blobs.items()}
+
     def _variables(self) -> dict[str, str]:
         return {"PATH": os.environ["PATH"], "GIT_DIR": str(self.path.absolute()), **ISOLATED}
 
@@ -239,11 +287,14 @@ class Repository:
         key: tuple[str | bytes, ...] = (*args, stdin)
         if (answer := self._answers.get(key)) is None:
             answer = self.git(*args, stdin=stdin)
-            if len(self._answers) >= MAX_REMEMBERED:
-                self._answers.clear()
             if len(answer) + len(stdin) <= MAX_REMEMBERED_BYTES and all(map(OBJECT_ID.fullmatch, objects)):
-                self._answers[key] = answer
+                self._remember(key, answer)
         return answer
+
+    def _remember(self, key: tuple[str | bytes, ...], answer: bytes) -> None:
+        if len(self._answers) >= MAX_REMEMBERED:
+            self._answers.clear()
+        self._answers[key] = answer
 
     def _write(self, *args: str, stdin: bytes) -> str:
         return self._about([], *args, stdin=stdin).decode().strip()
