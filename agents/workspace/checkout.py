@@ -4,12 +4,14 @@ Untrusted code may leave anything in the folder. So git's index lies outside it,
 repository that it finds there, and files are read back without following links.
 """
 
+import json
 import os
 import stat
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from agents.errors import InputError
 from agents.workspace.eviction import remove
@@ -20,6 +22,16 @@ from agents.workspace.submodules import on_disk
 
 AUTHOR = ("Remend", "remend@localhost")
 FOLDER_MODE = 0o755
+
+
+class _Seal(NamedTuple):
+    """What a reset left in the folder."""
+
+    tree: str
+    inodes: dict[str, int]
+    """Those of its folders. Renaming a folder moves all that is in it, and changes none of their times."""
+    time_ns: int
+    """A file or folder that changed after this is not to be trusted."""
 
 
 class Checkout:
@@ -33,67 +45,70 @@ class Checkout:
         self.folder = folder
         self.index = folder.with_suffix(".index")
         self._oldest = folder.with_suffix(".written")  # no file is older than this
-        # It names the tree of the last reset. A file that changed after it did is not to be trusted.
-        self._sealed = folder.with_suffix(".sealed")
-        self._moved = folder.with_suffix(".moved")  # exists if git has written files since the last reset
+        self._sealed = folder.with_suffix(".sealed")  # holds the `_Seal` of the last reset
         self._env = {"GIT_INDEX_FILE": str(self.index), "GIT_WORK_TREE": str(folder)}
         self._unchanged: str | None = None  # the tree that was last found untouched
 
     def reset(self, tree: str) -> None:
         """Leave the files of `tree` in the folder, and nothing else."""
-        self._unchanged = None
-        if previous := self._sealed_tree():
-            sealed, written = self._sealed.stat().st_ctime_ns, on_disk(self.repository, tree)
-            self._sealed.unlink()  # so that after a crash from here on, the next reset starts from nothing
-            if self._sweep(previous, sealed, written) and previous == written and not self._moved.exists():
-                self.written, self._unchanged = written, tree
+        seal = self._read_seal()
+        # So that after a crash from here on, the next reset starts from nothing.
+        self._sealed.unlink(missing_ok=True)
+        if seal:
+            self._sweep(seal, on_disk(self.repository, tree))
         else:
-            self._sealed.unlink(missing_ok=True)
             remove(self.folder)
             self.folder.mkdir(parents=True)
             self.index.unlink(missing_ok=True)
             self._oldest.touch()
         Path(f"{self.index}.lock").unlink(missing_ok=True)
+        self._unchanged = None
         self.move_to(tree)
-        self._moved.unlink(missing_ok=True)
-        self._sealed.write_text(self.written)
+        folders = folders_of(self.repository, self.written)
+        inodes = {path: os.lstat(f"{self.folder}/{path}").st_ino for path in folders}
+        self._sealed.write_text(json.dumps([self.written, inodes]))
 
-    def _sealed_tree(self) -> str | None:
-        """The tree of the last reset, if that finished and the repository still has the tree."""
-        with suppress(FileNotFoundError, InputError):
-            if self.folder.exists() and self.index.exists():
-                return self.repository.tree_of(self._sealed.read_text())
+    def _read_seal(self) -> _Seal | None:
+        """None unless the last reset finished, and the repository still has its tree."""
+        with suppress(FileNotFoundError, ValueError, InputError):
+            tree, inodes = json.loads(self._sealed.read_bytes())
+            if self.folder.exists():
+                return _Seal(self.repository.tree_of(tree), inodes, self._sealed.stat().st_ctime_ns)
         return None
 
-    def _sweep(self, previous: str, sealed: int, wanted: str) -> bool:
-        """Delete what was added, touched or is not `wanted`. Returns whether all of `previous` is left.
+    def _sweep(self, seal: _Seal, wanted: str) -> None:
+        """Delete what was added, touched or is not `wanted`.
 
         No program can set a change time back, and a folder's changes whenever it gains or loses an entry.
         So only such folders are listed.
         """
-        layout, pending, is_whole = _layout(self.repository, previous), ["."], True
+        layout, pending = _layout(self.repository, seal.tree), ["."]
         files, folders = self.repository.entries(wanted), folders_of(self.repository, wanted)
-        self.folder.chmod(FOLDER_MODE)
+        self._delete_additions(".", layout)
         root = os.open(self.folder, os.O_RDONLY)
         try:
-            self._delete_additions(".", layout)
             while pending:
                 for path in layout[pending.pop()]:
                     try:
                         status = os.lstat(path, dir_fd=root)
                     except FileNotFoundError:
-                        is_whole = False
                         continue
-                    if path in layout and path in folders and stat.S_ISDIR(status.st_mode):
+                    is_touched = status.st_ctime_ns >= seal.time_ns
+                    if path not in layout:
+                        if is_touched or path not in files:
+                            _delete(self.folder / path)
+                    elif (
+                        path in folders
+                        and stat.S_ISDIR(status.st_mode)
+                        and status.st_ino == seal.inodes[path]
+                    ):
                         pending.append(path)
-                        if status.st_ctime_ns >= sealed:
+                        if is_touched:
                             self._delete_additions(path, layout)
-                    elif path in layout or path not in files or status.st_ctime_ns >= sealed:
+                    else:
                         _delete(self.folder / path)
-                        is_whole = False
         finally:
             os.close(root)
-        return is_whole
 
     def _delete_additions(self, folder: str, layout: Mapping[str, list[str]]) -> None:
         (self.folder / folder).chmod(FOLDER_MODE)
@@ -106,7 +121,6 @@ class Checkout:
         """Make the tracked files those of `tree`. Only those that differ are written."""
         if tree != self._unchanged:
             self.written = on_disk(self.repository, tree)
-            self._moved.touch()
             self.repository.git("read-tree", "--reset", "-u", self.written, env=self._env)
         self.tree, self._unchanged = tree, None
 

@@ -28,8 +28,14 @@ def random_tree(repository, chance):
 def meddle(folder, outside, chance):
     place = chance.choice(sorted(folder.rglob("*")) or [folder / "new"])
     is_folder = place.is_dir() and not place.is_symlink()
-    action = chance.choice(["write", "chmod", "delete", "link", "folder"])
-    if action == "write" and not place.is_symlink():
+    action = chance.choice(["write", "chmod", "delete", "link", "folder", "swap"])
+    if action == "swap":
+        other = chance.choice(sorted(folder.rglob("*")) or [place])
+        if not (other.is_relative_to(place) or place.is_relative_to(other)):
+            place.rename(aside := folder / "aside")
+            other.rename(place)
+            aside.rename(other)
+    elif action == "write" and not place.is_symlink():
         before = place.stat() if place.exists() else folder.stat()
         (place / "junk" if is_folder else place).write_text("3")
         os.utime(place, ns=(before.st_atime_ns, before.st_mtime_ns))
@@ -76,6 +82,19 @@ def test_a_checkout_that_is_reset_equals_a_new_one(tmp_path, seed):
             else:
                 meddle(checkout.folder, outside, chance)
     assert (outside / "a").read_text() == "not the checkout's"
+
+
+def test_folders_that_changed_places_are_put_back(tmp_path):
+    files = {"one/sub/a": "a", "one/sub/b": "b", "two/sub/a": "other", "two/sub/c": "c"}
+    repository, commit = make_repository(tmp_path / "git", files)
+    (checkout := Checkout(repository, folder := tmp_path / "used")).reset(repository.tree_of(commit))
+    expected = look(folder)
+    time.sleep(0.01)
+    (tmp_path / "used.sealed").touch()
+    for old, new in [("one", "aside"), ("two", "one"), ("aside", "two")]:
+        (folder / old).rename(folder / new)
+    checkout.reset(checkout.tree)
+    assert look(folder) == expected
 
 
 @pytest.mark.parametrize("words", [["cat"], ["cat", "a.b"], ["data/"], ['"lib'], ["é"], ["aa"], ["none"]])
