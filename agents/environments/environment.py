@@ -187,6 +187,8 @@ class Environment:
         command = narrowed_suite(top, suite, files, cases)
         if cases and len(command) > MAX_NARROWED_COMMAND:
             command = narrowed_suite(top, suite, [case.file or "" for case in cases])
+        if len(command) > MAX_NARROWED_COMMAND:
+            command = suite.from_root
         if list_only:
             command = f"export REMEND_LIST_ONLY=1\n{command}"
 

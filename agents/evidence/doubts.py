@@ -124,6 +124,18 @@ def only_adds_tests(change: Change, file: FileChange) -> bool:
     return is_inert and all(each.is_import for each in file.removed) and not any(old_functions)
 
 
+def edits_a_helper(change: Change, file: FileChange) -> bool:
+    """Whether the edit alters a named function that is no test. Tests in other files may call it."""
+    in_tests = {
+        each for test in (*change.edits.old_tests, *change.edits.new_tests) for each in test.statements
+    }
+    differing = {*file.added, *file.removed}
+    for statement in differing - in_tests:
+        if statement.function and statement.definition.name and statement.definition not in differing:
+            return True
+    return False
+
+
 def _changes_how_old_tests_run(environment: Environment, change: Change) -> bool:
     """Whether it edits the runner's settings, or helpers or data of tests.
 
@@ -134,7 +146,7 @@ def _changes_how_old_tests_run(environment: Environment, change: Change) -> bool
     with_tests = {test.path for test in change.edits.new_tests}
     for file in change.test_files:
         is_new_data = not file.language and not file.old_file
-        if file.path not in with_tests and not is_new_data:
+        if (file.path not in with_tests and not is_new_data) or edits_a_helper(change, file):
             return True
     return False
 

@@ -16,7 +16,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
-from agents.evidence.doubts import only_adds_tests
+from agents.evidence.doubts import edits_a_helper, only_adds_tests
 from agents.evidence.matching import DeclaredTests
 from agents.evidence.related import related_tests
 from agents.evidence.results import by_id, joined
@@ -189,7 +189,10 @@ class RunTable:
         ]
         if not acting:
             return None
-        if run.after.seconds <= CHEAP_SECONDS or any(file.path not in with_tests for file in acting):
+        is_shared = any(file.path not in with_tests for file in acting) or any(
+            edits_a_helper(change, file) for file in acting if file in change.test_files
+        )
+        if is_shared or run.after.seconds <= CHEAP_SECONDS:
             present = change.repository.entries(self.old_tests_tree)
             return [path for path in run.files if path in present]
         own = [file.path for file in acting if file.old_file]

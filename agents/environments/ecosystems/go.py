@@ -111,8 +111,23 @@ def _narrow(call: Call, selection: Selection) -> Call | None:
         return None
     packages = dict.fromkeys(f"./{posixpath.dirname(path)}".rstrip("/") for path in selection.files)
     names = dict.fromkeys(case.id.partition("::")[2].partition("/")[0] for case in selection.cases)
+    names = names or dict.fromkeys(_declared_tests(selection))
     only = [f"-run=^({'|'.join(names)})$"] if names and all(map(str.isidentifier, names)) else []
     return call.with_words([*call.words[:-1], *only, *packages])
+
+
+def _declared_tests(selection: Selection) -> list[str]:
+    """The test functions of the files. There are none if a file may add tests to another file's function.
+
+    A suite's methods do that, and so do Ginkgo's specs and tests that register themselves.
+    """
+    names = []
+    for text in selection.folder.texts(selection.files):
+        own = re.findall(r"(?m)^func ((?:Test|Example|Fuzz)\w*)", text)
+        if not own or "TestMain" in own or re.search(r"(?m)^(func \([^)]*\) Test|func init\(|var _ =)", text):
+            return []
+        names += own
+    return names
 
 
 def _c_files(top: Folder, command: str) -> object:

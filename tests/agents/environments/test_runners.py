@@ -69,6 +69,7 @@ def test_go_is_narrowed_to_a_test(environment_of):
         if case.id == GO.test
     ]
     assert narrowed(environment, environment.baseline, cases=cases) == {GO.test: "failed"}
+    assert narrowed(environment, environment.baseline, files=list(GO.reproducer)) == {GO.test: "failed"}
     check_listing(environment, environment.baseline)
 
 

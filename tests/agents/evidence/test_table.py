@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.evidence import FailingCheck, Reproducer, gather, suites
+from agents.evidence import FailingCheck, Reproducer, gather, suites, table
 from agents.sandbox import Sandbox, SandboxOptions
 from tests.support.environments import changed, make_environment, needs, offline_sandbox
 
@@ -19,6 +19,7 @@ TABLE = "\n\n@pytest.mark.parametrize('unit', {})\ndef test_unit(unit):\n    ass
 def verify(tmp_path, shared_cache, monkeypatch):
     """Gathers the evidence as for a slow suite. `verify.on_base` lists the commands run on the baseline."""
     monkeypatch.setattr(suites, "CHEAP_SECONDS", 0)
+    monkeypatch.setattr(table, "CHEAP_SECONDS", 0)
 
     def verify(project, files, source=None, **options):
         with make_environment(tmp_path, project, shared_cache, **options) as environment:
@@ -109,6 +110,18 @@ def test_a_row_that_data_takes_away_is_noticed(verify):
     project = PROJECT | {"units.json": '["m", "km"]', "tests/test_units.py": test}
     evidence = verify(project, FIX | {"units.json": '["m"]'})
     assert evidence.regression.vanished == ["tests/test_units.py::test_unit[km]"]
+
+
+def test_a_helper_that_is_turned_off_in_one_test_file_hides_no_failure_in_another(verify):
+    helper = "def same(a, b):\n    assert a == b\n\n\ndef test_same():\n    same(1, 1)\n"
+    user = "import calc\nfrom test_helper import same\ndef test_twice():\n    same(calc.double(3), 6)\n"
+    project = {"calc.py": CODE, "tests/test_helper.py": helper, "tests/test_user.py": user}
+    files = {
+        "calc.py": FIXED.replace("* 2", "* 3"),
+        "tests/test_helper.py": helper.replace("    assert", "    b = a\n    assert"),
+    }
+    evidence = verify(project, FIX | files)
+    assert evidence.outcome == "unverified" and "test_twice" in evidence.cause
 
 
 def test_a_new_test_that_fails_is_reported_before_any_suite_runs(verify):
