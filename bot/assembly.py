@@ -33,7 +33,7 @@ N = TypeVar("N", int, float)
 OpenEnvironment = Callable[[str, tuple[str, ...]], Environment]
 
 CACHE_SHARES = {"clones": 0.3, "environments": 0.5, "toolchains": 0.2}
-SECRET_VARIABLE = re.compile(r"(?:API_KEY|ACCESS_KEY|_TOKEN|_SECRET|_PASSWORD)$")
+SECRET_VARIABLE = re.compile(r"(?:API_KEY|ACCESS_KEY|_TOKEN|_SECRET|_PASSWORD|_CREDENTIALS|_TOKEN_BEDROCK)$")
 
 
 def make_models(settings: Settings) -> Models:
@@ -50,6 +50,7 @@ def make_models(settings: Settings) -> Models:
         timeout=settings.model_timeout,
         window=settings.model_window,
         vision=settings.model_vision,
+        underlying=settings.model_underlying,
     )
 
 

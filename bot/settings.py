@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from agents.errors import InputError
@@ -24,13 +33,22 @@ def _pairs(value: Any) -> Any:
     return {name.strip().lower(): held.strip() for name, _, held in pairs}
 
 
+def _underlying(value: Any) -> Any:
+    """Read `DEPLOYMENT=MODEL` pairs. A model that stands alone gets an empty key."""
+    if not isinstance(value, str):
+        return value
+    pairs = (word.rpartition("=") for word in _words(value))
+    return {deployment.strip(): model.strip() for deployment, _, model in pairs}
+
+
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
 Words = Annotated[list[str], NoDecode, BeforeValidator(_words)]
 Agent = Literal["reproducer", "context", "patch", "review", "select", "self-fix", "solo", "setup", "route"]
-Effort = Annotated[Literal["minimal", "low", "medium", "high"] | None, BeforeValidator(_lower)]
+Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
+ModelName = Annotated[str, Field(min_length=1)]
 
 
 class Settings(BaseSettings):
@@ -44,13 +62,12 @@ class Settings(BaseSettings):
     model: str | None = None
     model_base_url: str | None = None
     model_api_key: SecretStr | None = None
-    model_effort: Effort = None
+    model_effort: Annotated[Effort | None, BeforeValidator(_lower)] = None
     model_timeout: PositiveFloat = 600
     model_window: PositiveInt | None = None
     model_vision: bool | None = None
-    agent_models: Annotated[
-        dict[Agent, Annotated[str, Field(min_length=1)]], NoDecode, BeforeValidator(_pairs)
-    ] = {}
+    agent_models: Annotated[dict[Agent, ModelName], NoDecode, BeforeValidator(_pairs)] = {}
+    model_underlying: Annotated[dict[str, ModelName], NoDecode, BeforeValidator(_underlying)] = {}
 
     # Limits for each request. A repository can lower them.
     max_dollars: PositiveFloat = 5
@@ -95,6 +112,18 @@ class Settings(BaseSettings):
     feedback_wait: float = Field(5, ge=0)
     push_wait: float = Field(20, ge=0)
     checks_wait: float = Field(600, ge=0)
+
+    @field_validator("model_underlying")
+    @classmethod
+    def _key_by_deployment(cls, given: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        """Give a model that stands alone to `model`, and refuse a deployment that no setting names."""
+        default = info.data.get("model")
+        if not default:
+            return {}
+        underlying = {deployment or default: model for deployment, model in given.items()}
+        if unused := underlying.keys() - {default, *info.data.get("agent_models", {}).values()}:
+            raise ValueError(f"{min(unused)} is neither REMEND_MODEL nor in REMEND_AGENT_MODELS")
+        return underlying
 
     def allows(self, account: str) -> bool:
         """Whether this server works for an account. With no list, it does for all that install the App."""

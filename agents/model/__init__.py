@@ -20,8 +20,10 @@ from tenacity import (
 
 from agents.errors import Cancelled
 from agents.journal import Message
+from agents.model.deployment import Deployment
 from agents.model.errors import (
     TRIES,
+    MissingPackage,
     ModelError,
     Rejected,
     ThinkingRejected,
@@ -30,11 +32,14 @@ from agents.model.errors import (
     is_passing,
     retry_after,
 )
-from agents.model.library import facts_of, load_litellm, preload_litellm, provider_of
-from agents.model.replies import NoStream, Reply, in_order, read_stream, reply_of
+from agents.model.features import STREAM, Feature, FeatureSupport, effort_in
+from agents.model.library import load_litellm, preload_litellm, provider_of
+from agents.model.provider_fields import restore_whole
+from agents.model.replies import Reply, in_order, read_stream, reply_of
 from agents.text import to_json
 
 __all__ = [
+    "MissingPackage",
     "Model",
     "ModelError",
     "Models",
@@ -47,8 +52,6 @@ __all__ = [
 ]
 
 DEFAULT_WINDOW = 128_000
-MAX_REPLY_TOKENS = 32_000
-_MAY_USE_RESPONSES = ("openai", "azure", "azure_ai", "chatgpt", "bedrock_mantle", "github_copilot")
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,11 @@ class Models:
     timeout: float = 600
     window: int | None = None
     vision: bool | None = None
+    underlying: Mapping[str, str] = field(default_factory=dict)
+    """By the name of a deployment, the model that it serves."""
     first_retry_seconds: float = 1
-    streams: dict[str, bool] = field(default_factory=dict, compare=False)
-    """By model, whether its server has shown that it streams, or that it does not."""
+    support: dict[str, FeatureSupport] = field(default_factory=dict, compare=False)
+    """By model, what its server has accepted and refused so far."""
 
     def for_agent(self, agent: str) -> "Model":
         return Model(self.by_agent.get(agent, self.default), self)
@@ -78,18 +83,21 @@ class Model:
     options: Models
 
     @property
+    def deployment(self) -> Deployment:
+        return Deployment(self.name, self.options.underlying.get(self.name))
+
+    @property
     def window(self) -> int:
-        return int(self.options.window or facts_of(self.name).get("max_input_tokens") or DEFAULT_WINDOW)
+        return int(self.options.window or self.deployment.facts.get("max_input_tokens") or DEFAULT_WINDOW)
 
     @property
     def sees(self) -> bool:
-        return bool(
-            facts_of(self.name).get("supports_vision") if self.options.vision is None else self.options.vision
-        )
+        vision = self.options.vision
+        return bool(self.deployment.facts.get("supports_vision") if vision is None else vision)
 
     @property
     def retires(self) -> date | None:
-        day = facts_of(self.name).get("deprecation_date")
+        day = self.deployment.facts.get("deprecation_date")
         return date.fromisoformat(day) if day else None
 
     def complete(
@@ -104,28 +112,33 @@ class Model:
             raise ModelError("This needs a model, and none is set.", "Set REMEND_MODEL, then ask again.")
         started = time.monotonic()
         messages = [part for message in json.loads(to_json(messages)) for part in in_order(message)]
-        response = _interruptible(lambda stop: self._ask(messages, tools, stop), cancel, seconds)
+        response, effort = _interruptible(lambda stop: self._ask(messages, tools, stop), cancel, seconds)
         if not (response and response.choices):
             raise ModelError(f"{self.name} sent a response with no reply in it.", "Ask again.")
-        return reply_of(response, self.name, time.monotonic() - started)
+        return reply_of(response, self.deployment.listed_as, effort, time.monotonic() - started)
 
-    def _ask(self, messages: list[Message], tools: list[Message], stop: threading.Event) -> Any:
-        """A stream meets no time-out while it flows. Only asking shows whether a server has them."""
-        litellm, streams = load_litellm(), self.options.streams
-        request = {"messages": messages, "tools": self._lenient(tools), **self._arguments()}
+    def _ask(
+        self, messages: list[Message], tools: list[Message], stop: threading.Event
+    ) -> tuple[Any, str | None]:
+        """LiteLLM's response, and the effort that the server accepted."""
 
-        def streamed() -> Any:
+        def send(features: list[Feature]) -> tuple[Any, str | None]:
+            return self._retry(lambda: self._send(messages, tools, features, stop), stop), effort_in(features)
+
+        support = self.options.support.setdefault(self.name, FeatureSupport())
+        return support.negotiate(self.deployment.features(messages, self.options.effort), send)
+
+    def _send(
+        self, messages: list[Message], tools: list[Message], features: list[Feature], stop: threading.Event
+    ) -> Any:
+        litellm = load_litellm()
+        request = self.deployment.request(messages, tools, features) | self._arguments()
+        if STREAM in features:  # A long reply meets no timeout while it flows.
             stream = litellm.completion(**request, stream=True, stream_options={"include_usage": True})
             return read_stream(stream, messages, stop)
-
-        is_streaming = streams.get(self.name, True)
-        try:
-            response = self._retry(streamed if is_streaming else lambda: litellm.completion(**request), stop)
-        except (NoStream, Rejected) as error:
-            if isinstance(error, Rejected) and self.name in streams:
-                raise
-            response, is_streaming = self._retry(lambda: litellm.completion(**request), stop), False
-        streams[self.name] = is_streaming
+        response = litellm.completion(**request)
+        for choice in response.choices:
+            restore_whole(choice.message)
         return response
 
     def _retry(self, ask: Callable[[], Any], stop: threading.Event) -> Any:
@@ -145,34 +158,16 @@ class Model:
         )
         try:
             return retrying(ask)
-        except tuple(load_litellm().LITELLM_EXCEPTION_TYPES) as error:
+        except (ImportError, *load_litellm().LITELLM_EXCEPTION_TYPES) as error:
             raise explain(error, self.name, self.options.timeout) from error
 
-    def _lenient(self, tools: list[Message]) -> list[Message]:
-        """In OpenAI's Responses API a tool is strict unless it says not, and then no argument is optional."""
-        if provider_of(self.name) not in _MAY_USE_RESPONSES:
-            return tools
-        return [tool | {"function": tool["function"] | {"strict": False}} for tool in tools]
-
     def _arguments(self) -> dict[str, Any]:
-        options = self.options
-        arguments: dict[str, Any] = {"model": self.name, "timeout": options.timeout, "max_retries": 0}
-        if provider_of(self.name) == provider_of(options.default):
+        """The arguments of `litellm.completion` that come from the operator's settings."""
+        options, provider = self.options, provider_of(self.name)
+        arguments: dict[str, Any] = {"timeout": options.timeout, "max_retries": 0}
+        if provider == provider_of(options.default):
             arguments |= {"api_base": options.base_url, "api_key": options.api_key}
-        if options.effort:
-            # For a model that LiteLLM does not know, the operator's word that it can think is taken.
-            allowed = [] if facts_of(self.name).get("max_input_tokens") else ["reasoning_effort"]
-            arguments |= {
-                "reasoning_effort": options.effort,
-                "drop_params": True,
-                "allowed_openai_params": allowed,
-            }
-        if "claude" in self.name.lower() or provider_of(self.name) == "anthropic":
-            # Other providers cache a stable prefix by themselves, and allow long replies by default.
-            points = [{"location": "message", "role": "system"}, {"location": "message", "index": -1}]
-            limit = min(facts_of(self.name).get("max_output_tokens") or MAX_REPLY_TOKENS, MAX_REPLY_TOKENS)
-            arguments |= {"cache_control_injection_points": points, "max_tokens": limit}
-        if provider_of(self.name) in ("ollama", "ollama_chat"):
+        if provider == "ollama_chat":
             arguments["num_ctx"] = self.window  # Its own default is small, and it cuts a prompt in silence.
         return arguments
 

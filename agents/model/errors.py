@@ -13,6 +13,7 @@ MAX_WAIT_SECONDS = 600
 _REJECTIONS = (400, 404, 405, 413, 415, 422, 501)
 _NO_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit|credit balance is too low")
 _THINKING = re.compile(r"(?i)thinking|thought.?signature|type 'reasoning'|encrypted.content")
+_REASONING_FIELD = re.compile(r"\breasoning_(?:effort|content)\b")
 _RETRY_DELAY = re.compile(r'retryDelay\W+([\d.]+)s"')
 
 
@@ -22,6 +23,10 @@ class ModelError(Exception):
     def __init__(self, cause: str, next_step: str) -> None:
         super().__init__(cause)
         self.next_step = next_step
+
+
+class MissingPackage(ModelError):
+    """LiteLLM needs a package for this provider that Remend does not depend on."""
 
 
 class WindowFull(ModelError):
@@ -38,9 +43,9 @@ class ThinkingRejected(Rejected):
 
 def is_passing(error: BaseException) -> bool:
     status = _status(error)
-    is_busy = status in (408, 409, 429) or (status >= 500 and status not in _REJECTIONS)
+    is_busy = status in (408, 409, 429) or (status >= 500 and not _is_rejection(error))
     is_lasting = "api_key" in str(error) or _lacks_credit(error) or retry_after(error) > MAX_WAIT_SECONDS
-    return is_busy and not is_lasting
+    return is_busy and not is_lasting and not _import_error(error)
 
 
 def retry_after(error: BaseException | None) -> float:
@@ -56,7 +61,10 @@ def retry_after(error: BaseException | None) -> float:
 
 
 def explain(error: Exception, model: str, timeout: float) -> ModelError:
-    litellm, detail = load_litellm(), " ".join(str(error).split())[:400]
+    litellm, detail = load_litellm(), " ".join(_message(error).split())[:400]
+    if missing := _import_error(error):
+        cause = f"{model} needs a Python package that is not installed: {missing}"
+        return MissingPackage(cause, "Install it in Remend's environment, and start Remend again.")
     if isinstance(error, litellm.ContextWindowExceededError):
         return WindowFull(f"The task does not fit the window of {model}.", "Check REMEND_MODEL_WINDOW.")
     if _lacks_credit(error):
@@ -76,9 +84,30 @@ def explain(error: Exception, model: str, timeout: float) -> ModelError:
     if is_passing(error):
         return ModelError(f"{model} failed {TRIES} times in a row: {detail}", "Ask again later.")
     kind = ThinkingRejected if _THINKING.search(detail) else Rejected
-    return (kind if _status(error) in _REJECTIONS else ModelError)(
+    return (kind if _is_rejection(error) else ModelError)(
         f"{model} refused the request: {detail}", "Check REMEND_MODEL with `remend doctor`."
     )
+
+
+def _import_error(error: BaseException) -> ImportError | None:
+    """The failed import behind an error. LiteLLM reports one as a fault of the server or of the request."""
+    chain: list[BaseException] = []
+    link: BaseException | None = error
+    while link and link not in chain:
+        chain.append(link)
+        link = link.__cause__ or link.__context__
+    return next((each for each in reversed(chain) if isinstance(each, ImportError)), None)
+
+
+def _message(error: BaseException) -> str:
+    """An error's text, without the traceback that LiteLLM adds to one that it does not recognise."""
+    return str(error).partition("Traceback (most recent call last)")[0]
+
+
+def _is_rejection(error: BaseException) -> bool:
+    """Whether the request is at fault. Some local servers answer an unknown parameter with status 500."""
+    status = _status(error)
+    return status in _REJECTIONS or (status == 500 and bool(_REASONING_FIELD.search(_message(error))))
 
 
 def _status(error: BaseException) -> int:

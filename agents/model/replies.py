@@ -10,7 +10,8 @@ from typing import Any
 from agents.errors import Cancelled
 from agents.journal import Call, Message, Usage
 from agents.journal.entries import Stop
-from agents.model.library import facts_of, load_litellm
+from agents.model.library import load_litellm
+from agents.model.provider_fields import restore_streamed
 from agents.text import to_json
 
 ORDER = "remend_order"
@@ -27,6 +28,8 @@ class Reply:
     calls: list[Call]
     usage: Usage
     stop: Stop | None = None
+    effort: str | None = None
+    """The effort that the model was asked for, which is lower than the setting if that was refused."""
 
 
 def read_stream(stream: Any, messages: list[Message], abandoned: threading.Event) -> Any:
@@ -38,22 +41,24 @@ def read_stream(stream: Any, messages: list[Message], abandoned: threading.Event
         if abandoned.is_set():
             raise Cancelled
         chunks.append(chunk)
-    order = list(_parts(chunks))
+    deltas = [choice.delta for chunk in chunks for choice in chunk.choices]
+    order = list(_parts(deltas))
     if not (stream.received_finish_reason or stream.received_any_finish_reason):
         if not order:
             raise NoStream
         raise litellm.APIConnectionError("The reply broke off.", stream.custom_llm_provider, stream.model)
     response = litellm.stream_chunk_builder(chunks, messages, logging_obj=stream.logging_obj)
+    restore_streamed(response.choices[0].message, deltas)
     kinds = [kind for kind, _ in order]
     if "thinking" in kinds[kinds.count("thinking") :]:
         response.choices[0].message[ORDER] = order
     return response
 
 
-def _parts(chunks: list[Any]) -> Iterator[tuple[str, str]]:
+def _parts(deltas: list[Any]) -> Iterator[tuple[str, str]]:
     """A text comes with its characters, which the whole message holds only joined."""
     pieces = []
-    for delta in (choice.delta for chunk in chunks for choice in chunk.choices):
+    for delta in deltas:
         pieces += [
             ("thinking", block.get("index"), "") for block in getattr(delta, "thinking_blocks", None) or ()
         ]
@@ -79,14 +84,14 @@ def in_order(message: Message) -> list[Message]:
     return parts
 
 
-def reply_of(response: Any, model: str, seconds: float) -> Reply:
+def reply_of(response: Any, listed_as: str | None, effort: str | None, seconds: float) -> Reply:
     choice = response.choices[0]
     message = json.loads(to_json(choice.message.model_dump(exclude_none=True)))
     calls = [
         Call(id=call["id"], name=call["function"].get("name") or "", arguments=call["function"]["arguments"])
         for call in message.get("tool_calls") or []
     ]
-    return Reply(message, calls, _usage(response, model, seconds), _stop(choice, message))
+    return Reply(message, calls, _usage(response, listed_as, seconds), _stop(choice, message), effort)
 
 
 def _stop(choice: Any, message: Message) -> Stop | None:
@@ -96,9 +101,9 @@ def _stop(choice: Any, message: Message) -> Stop | None:
     return choice.finish_reason if choice.finish_reason in ("length", "content_filter") else None
 
 
-def _usage(response: Any, model: str, seconds: float) -> Usage:
+def _usage(response: Any, listed_as: str | None, seconds: float) -> Usage:
     usage = getattr(response, "usage", None)
-    cost = response._hidden_params.get("response_cost") or _price(response, model)
+    cost = response._hidden_params.get("response_cost") or _price(usage, listed_as)
     return Usage(
         calls=1,
         input_tokens=getattr(usage, "prompt_tokens", 0) or 0,
@@ -110,6 +115,11 @@ def _usage(response: Any, model: str, seconds: float) -> Usage:
     )
 
 
-def _price(response: Any, model: str) -> float:
-    is_priced = facts_of(model).get("input_cost_per_token")
-    return float(load_litellm().completion_cost(response, model=model)) if is_priced else 0.0
+def _price(usage: Any, listed_as: str | None) -> float:
+    """The cost by LiteLLM's table, for a reply whose model LiteLLM did not recognise by itself."""
+    row = load_litellm().model_cost.get(listed_as, {})
+    if not (usage and row.get("input_cost_per_token")):
+        return 0.0
+    from litellm.cost.shared.utils import generic_cost_per_token
+
+    return float(sum(generic_cost_per_token(listed_as, usage, row["litellm_provider"], model_info=row)))

@@ -140,18 +140,6 @@ def test_a_server_that_refuses_to_stream_is_asked_to_only_once(serve):
     assert (said, streamed) == (["Whole."] * 2, [True, False, False])
 
 
-def test_ollama_is_told_the_window(serve):
-    bodies = []
-
-    def answer(request):
-        bodies.append(request.json)
-        return Reply(200, {"model": "m", "message": {"role": "assistant", "content": "Hi."}, "done": True})
-
-    model = Models("ollama_chat/m", base_url=serve(answer), window=32_000).for_agent("patch")
-    assert model.complete(MESSAGES, REPRODUCER.schemas, threading.Event()).message["content"] == "Hi."
-    assert [body["options"]["num_ctx"] for body in bodies if "messages" in body] == [32_000]
-
-
 def test_the_manual_suggests_no_model_with_a_date_of_retirement():
     root = Path(__file__).parents[2]
     text = "".join(
@@ -159,5 +147,6 @@ def test_the_manual_suggests_no_model_with_a_date_of_retirement():
     )
     named = set(re.findall(r"\b(?:anthropic/claude|openai/gpt|gemini/gemini)[\w.-]*\w", text))
     assert named
-    assert all(models.facts_of(name) and not Models(name).for_agent("patch").retires for name in named)
+    for model in (Models(name).for_agent("patch") for name in named):
+        assert model.deployment.listed_as and not model.retires
     assert Models("anthropic/claude-sonnet-4-5").for_agent("patch").retires == date(2026, 11, 30)

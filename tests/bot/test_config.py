@@ -52,6 +52,15 @@ def test_a_wrong_file_names_its_cause(content, cause):
         parse_config(content)
 
 
+def test_an_underlying_model_belongs_to_a_model_that_is_set(monkeypatch):
+    monkeypatch.setenv("REMEND_MODEL", "azure/Prod")
+    monkeypatch.setenv("REMEND_MODEL_UNDERLYING", "gpt-5.4, azure/Small = gpt-5-mini")
+    with pytest.raises(InputError, match=r"REMEND_MODEL_UNDERLYING.*azure/Small is neither"):
+        load_settings()
+    monkeypatch.setenv("REMEND_AGENT_MODELS", "route=azure/Small")
+    assert load_settings().model_underlying == {"azure/Prod": "gpt-5.4", "azure/Small": "gpt-5-mini"}
+
+
 def test_settings_are_read_as_people_type_them(monkeypatch):
     typed = {
         "AGENT_MODELS": "Patch = a/b, review=c/d",

@@ -5,6 +5,7 @@ A reply is a list of parts: ("thinking", signature), ("text", words) or ("call",
 
 import json
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from bot.demo.wire import Reply, Server
 
@@ -24,8 +25,10 @@ class Provider:
     lines: list = field(default_factory=list)
     """Each a Says or a wire Reply. The last one stays."""
     bodies: list = field(default_factory=list)
+    paths: list = field(default_factory=list)
     refusals: list = field(default_factory=list)
     said: list = field(default_factory=list)
+    content_type = "text/event-stream"
 
     def __enter__(self):
         self._server = Server(self._respond)
@@ -38,20 +41,25 @@ class Provider:
 
     def _respond(self, request):
         self.bodies.append(request.json)
-        streams = request.json.get("stream") or "alt" in request.query
+        self.paths.append(unquote(request.path))
         if flaw := next(self.flaws(request.json), None):
             self.refusals.append(flaw)
             return error(400, flaw)
         line = self.lines.pop(0) if self.lines[1:] else self.lines[0]
         if isinstance(line, Reply):
             return line
-        assert streams
         events = list(self.events(line, f"{len(self.bodies)}"))
-        text = "".join(
-            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-            for event in (events[:-2] if line.breaks_off else events)
-        )
-        return Reply(200, text.encode(), {"Content-Type": "text/event-stream"})
+        if not (request.json.get("stream") or "stream" in request.path):
+            return Reply(200, self.whole(events))
+        body = b"".join(map(self.frame, events[:-2] if line.breaks_off else events))
+        return Reply(200, body, {"Content-Type": self.content_type})
+
+    def whole(self, events):
+        raise AssertionError("This stand-in only streams.")
+
+    def frame(self, event):
+        name = f"event: {event['type']}\n" if "type" in event else ""
+        return f"{name}data: {json.dumps(event)}\n\n".encode()
 
 
 def error(status, message, headers=None, **fields):
@@ -63,10 +71,19 @@ def halves(text):
     return [text[: len(text) // 2], text[len(text) // 2 :]]
 
 
+def claude_flaws(parameters):
+    """What a recent Claude refuses, whoever serves it."""
+    if "reasoning_effort" in parameters:
+        yield "reasoning_effort: Extra inputs are not permitted"
+    if parameters.get("thinking", {}).get("type") == "enabled":
+        yield '"thinking.type.enabled" is not supported for this model. Use "thinking.type.adaptive".'
+
+
 class Anthropic(Provider):
     model, prefix = "anthropic/claude-sonnet-5-5", ""
 
     def flaws(self, body):
+        yield from claude_flaws(body)
         if json.dumps(body).count('"cache_control"') > 4:
             yield "A maximum of 4 blocks with cache_control may be provided."
         for message, after in zip(body["messages"], [*body["messages"][1:], {"content": []}], strict=True):
@@ -135,6 +152,9 @@ class OpenAIChat(Provider):
 
 class OpenAIResponses(Provider):
     model, prefix = "openai/gpt-5.4-pro", "/v1"
+
+    def whole(self, events):
+        return events[-1]["response"]
 
     def flaws(self, body):
         for tool in body["tools"]:

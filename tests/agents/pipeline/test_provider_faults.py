@@ -51,12 +51,14 @@ def test_a_reply_that_keeps_ending_early_is_named(rig, provider, stop, cause, ca
 
 
 def test_a_refused_screenshot_is_left_out_from_then_on(make_rig, provider):
-    provider.lines = [*[error(400, "Could not process image")] * 2, ANSWER]
+    provider.lines = [ANSWER]
+    provider.flaws = lambda body: iter(["Could not process image"] if "AAAA" in str(body) else [])
     rig = make_rig(task={"images": ["data:image/png;base64,AAAA"]})
     assert rig.work().answer == "Which page?"
     assert rig.run.notes == [f"The screenshots were not read: {provider.model} refused them."]
+    provider.refusals.clear()
     assert rig.replay("The product page.").answer == "Which page?"
-    assert ["AAAA" in str(body) for body in provider.bodies] == [True, True, False, False]
+    assert not provider.refusals
 
 
 def test_the_token_limit_counts_what_is_paid_for(make_rig, provider):

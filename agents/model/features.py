@@ -1,0 +1,83 @@
+"""Finds out which optional features of a request a server takes, by leaving them out when it refuses.
+
+No table can say this for every server, and a refusal need not name its cause.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeVar
+
+from agents.model.errors import Rejected, ThinkingRejected
+from agents.model.replies import NoStream
+
+T = TypeVar("T")
+
+
+class Feature(NamedTuple):
+    """Something that a request can do without: a field of earlier replies, a parameter, or an effort."""
+
+    kind: Literal["field", "parameter", "effort"]
+    name: str
+
+    def is_named_in(self, error: Exception) -> bool:
+        words = "effort|think" if self.kind == "effort" else rf"\b{re.escape(self.name)}"
+        return bool(re.search(words, str(error)))
+
+
+STREAM = Feature("parameter", "stream")
+CACHE_MARKS = Feature("parameter", "cache")
+LENIENT_TOOLS = Feature("parameter", "strict")
+
+
+@dataclass
+class FeatureSupport:
+    """What one model's server has shown that it accepts, and that it refuses."""
+
+    accepted: set[Feature] = field(default_factory=set)
+    refused: set[Feature] = field(default_factory=set)
+
+    def negotiate(self, wanted: list[Feature], send: Callable[[list[Feature]], T]) -> T:
+        """Send a request with the wanted features, leaving out one more each time that it is rejected.
+
+        Only the last one left out is known to be at fault, so the next request tries the others again.
+        Efforts are alternatives, of which the first is used.
+        """
+        features = [feature for feature in wanted if feature not in self.refused]
+        left_out: Feature | None = None
+        errors: list[Rejected] = []
+        while True:
+            used = _with_one_effort(features)
+            try:
+                response = send(used)
+            except NoStream:
+                left_out = STREAM
+            except Rejected as error:
+                errors.append(error)
+                left_out = self._suspect(used, error)
+                if left_out is None:
+                    # With a server that has answered before, later errors may be due to what was left out.
+                    raise (errors[0] if self.accepted else error) from error.__cause__
+            else:
+                self.accepted.update(used)
+                self.refused.update([left_out] if left_out else [])
+                return response
+            features.remove(left_out)
+
+    def _suspect(self, used: list[Feature], error: Rejected) -> Feature | None:
+        """The feature to leave out next: one that the server has never accepted, and names if it can."""
+        suspects = [feature for feature in used if feature not in self.accepted]
+        named = [feature for feature in suspects if feature.is_named_in(error)]
+        if isinstance(error, ThinkingRejected) and any(feature.kind == "field" for feature in used):
+            # Unless it names a field, this is about one conversation's thinking, and not about the server.
+            return next((feature for feature in named if feature.kind == "field"), None)
+        return next(iter(named + suspects), None)
+
+
+def effort_in(features: list[Feature]) -> str | None:
+    return next((feature.name for feature in features if feature.kind == "effort"), None)
+
+
+def _with_one_effort(features: list[Feature]) -> list[Feature]:
+    effort = effort_in(features)
+    return [feature for feature in features if feature.kind != "effort" or feature.name == effort]
