@@ -8,7 +8,8 @@ from datetime import date
 from typing import Literal
 
 from agents.errors import InputError
-from agents.model import Model, ModelError
+from agents.journal import Message
+from agents.model import MissingPackage, Model, ModelError, Reply
 from agents.redaction import Redactor
 from agents.sandbox import SandboxError
 from agents.workspace.git import require_git
@@ -100,30 +101,56 @@ def check_sandbox(settings: Settings) -> Iterator[Result]:
 def check_models(settings: Settings) -> Iterator[Result]:
     models = make_models(settings)
     for name in dict.fromkeys([models.default, *models.by_agent.values()]):
-        yield check_model(model := Model(name, models))
+        yield from check_model(model := Model(name, models))
         if model.retires and (days := (model.retires - date.today()).days) < RETIRING_DAYS:
             found = f"{name} {'is to be' if days > 0 else 'was'} retired on {model.retires}"
             yield Result("warn", "model", found, "Name a current model.")
 
 
-def check_model(model: Model) -> Result:
-    messages = [
+def check_model(model: Model) -> Iterator[Result]:
+    """Take two turns with a model, since some providers refuse only the return of their own reply."""
+    messages: list[Message] = [
         {"role": "system", "content": "You answer only by calling a tool."},
         {"role": "user", "content": 'Call the tool `reply` with the text "ready".'},
     ]
+    mend = "Check REMEND_MODEL, REMEND_MODEL_BASE_URL and REMEND_MODEL_API_KEY."
+    turn = ""
     try:
-        reply = model.complete(messages, [PROBE], threading.Event(), MODEL_SECONDS)
+        first = model.complete(messages, [PROBE], threading.Event(), MODEL_SECONDS)
+        if not first.calls:
+            found = f"{model.name} answered, but made no tool call"
+            yield Result("fail", "model", found, "Choose a model with native tool calls, and turn them on.")
+            return
+        turn = "after a tool call, "
+        result = 'Now call it with the text "done".'
+        results = [{"role": "tool", "tool_call_id": call.id, "content": result} for call in first.calls]
+        second = model.complete(
+            [*messages, first.message, *results], [PROBE], threading.Event(), MODEL_SECONDS
+        )
     except ModelError as error:
-        mend = "Check REMEND_MODEL, REMEND_MODEL_BASE_URL and REMEND_MODEL_API_KEY."
-        return Result("fail", "model", str(error), mend)
+        yield Result(
+            "fail", "model", f"{turn}{error}", error.next_step if isinstance(error, MissingPackage) else mend
+        )
     except TimeoutError:
-        found = f"{model.name} gave no answer in {MODEL_SECONDS} s"
-        return Result("fail", "model", found, "Check REMEND_MODEL_BASE_URL.")
-    if not reply.calls:
-        found = f"{model.name} answered, but made no tool call"
-        return Result("fail", "model", found, "Choose a model with native tool calls, and turn them on.")
-    unpriced = "; its price is unknown, so only tokens limit a run" if reply.usage.unpriced_calls else ""
-    return Result("ok", "model", f"{model.name} made a tool call in {reply.usage.seconds:.1f} s{unpriced}")
+        found = f"{turn}{model.name} gave no answer in {MODEL_SECONDS} s"
+        yield Result("fail", "model", found, "Check REMEND_MODEL_BASE_URL.")
+    else:
+        yield from describe_model(model, first, second)
+
+
+def describe_model(model: Model, first: Reply, second: Reply) -> Iterator[Result]:
+    """Say what a working model runs with, and warn of each setting that has no effect."""
+    seconds = first.usage.seconds + second.usage.seconds
+    effort = f"effort {second.effort}" if second.effort else "its own default effort"
+    found = f"{model.name} took two turns in {seconds:.1f} s, at {effort}, with a window of {model.window:,}"
+    unpriced = "; its price is unknown, so only tokens limit a run" if first.usage.unpriced_calls else ""
+    yield Result("ok", "model", found + unpriced)
+    if model.options.effort not in (None, second.effort):
+        found = f"{model.name} does not take the effort {model.options.effort}"
+        yield Result("warn", "model", found, "Change or unset REMEND_MODEL_EFFORT.")
+    if model.deployment.underlying and not model.deployment.listed_as:
+        found = f"LiteLLM does not list {model.deployment.underlying}"
+        yield Result("warn", "model", found, "Check its spelling in REMEND_MODEL_UNDERLYING.")
 
 
 def check_app(settings: Settings, redactor: Redactor) -> Iterator[Result]:

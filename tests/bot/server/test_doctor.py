@@ -82,6 +82,33 @@ def test_a_model_that_cannot_be_used_fails(doctor, model):
     assert "REMEND_MODEL_API_KEY" in refused and KEY not in refused
 
 
+def test_a_model_that_fails_on_its_second_turn_fails(doctor, model):
+    def refuse_a_second_turn(asked):
+        return Failure(400, "No.") if asked.body["messages"][2:] else says("", call("reply", text="ready"))
+
+    model.script("other", refuse_a_second_turn)
+    assert doctor()[1]["model"].startswith("fail after a tool call, openai/scripted refused the request")
+
+
+def test_the_underlying_model_gives_the_window_and_the_price(doctor):
+    said = doctor(model="openai/our-gpt", model_underlying="gpt-5.2")[1]["model"]
+    assert said.endswith("at effort high, with a window of 272,000\n")
+
+
+def test_model_settings_that_have_no_effect_get_warnings(doctor):
+    assert "does not take the effort max" in doctor(model="openai/gpt-4.1", model_effort="max")[1]["model"]
+    said = doctor(model="openai/misspelt", model_underlying="gtp-5.2")[1]["model"]
+    assert "warn LiteLLM does not list gtp-5.2" in said
+
+
+@pytest.mark.parametrize("variable", ["AWS_BEARER_TOKEN_BEDROCK", "VERTEXAI_CREDENTIALS"])
+def test_a_cloud_credential_in_an_error_is_hidden(doctor, model, monkeypatch, variable):
+    monkeypatch.setenv(variable, "a-made-up-cloud-credential")
+    model.script("other", Failure(401, "Not valid: a-made-up-cloud-credential"))
+    said = doctor()[1]["model"]
+    assert "Not valid" in said and "made-up" not in said
+
+
 def test_a_retired_model_gets_a_warning(doctor):
     assert "warn openai/gpt-5-chat was retired on 2026-07-23" in doctor(model="openai/gpt-5-chat")[1]["model"]
 
