@@ -143,8 +143,9 @@ def describe_model(model: Model, first: Reply, second: Reply) -> Iterator[Result
     seconds = first.usage.seconds + second.usage.seconds
     effort = f"effort {second.effort}" if second.effort else "its own default effort"
     found = f"{model.name} took two turns in {seconds:.1f} s, at {effort}, with a window of {model.window:,}"
-    unpriced = "; its price is unknown, so only tokens limit a run" if first.usage.unpriced_calls else ""
-    yield Result("ok", "model", found + unpriced)
+    if first.usage.unpriced_calls:
+        found += "; its price is unknown, so only tokens limit a run (see REMEND_MODEL_UNDERLYING)"
+    yield Result("ok", "model", found)
     if model.options.effort not in (None, second.effort):
         found = f"{model.name} does not take the effort {model.options.effort}"
         yield Result("warn", "model", found, "Change or unset REMEND_MODEL_EFFORT.")

@@ -114,6 +114,11 @@ def test_streamed_reasoning_details_go_back_as_whole_blocks(name):
     assert (host.refusals, len(host.bodies)) == ([], 3)
 
 
+def test_the_cost_that_openrouter_reports_is_used():
+    with OpenRouter([THINKS_AND_READS]) as host:
+        assert converse(model_at(host)).usage.cost_usd == 0.25
+
+
 @pytest.mark.parametrize("parameters", [("stream", "stream_options"), ()], ids=["streamed", "whole"])
 def test_fields_that_no_list_names_go_back_where_they_were(parameters):
     signature = {"extra_content": {"google": {"thought_signature": "signed"}}}

@@ -91,7 +91,8 @@ class OpenRouter(Compatible):
                 self.deltas.append({"reasoning": half, "reasoning_details": [head | {key: half}]})
             if rest := {name: block[name] for name in ("signature", "data") if name in block}:
                 self.deltas.append({"reasoning": None, "reasoning_details": [head | rest]})
-        return super().events(line, number)
+        *events, last = super().events(line, number)
+        return [*events, last | {"usage": last["usage"] | {"cost": 0.25}}]
 
 
 class AzureChat(OpenAIChat):
