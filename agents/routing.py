@@ -9,12 +9,13 @@ STAGES = {
     "staged": ("reproducer", "context", "patch", "evidence", "review", "select"),
     "solo": ("solo", "evidence"),
     "reproduce": ("reproducer",),
+    "bisect": ("reproducer", "bisect"),
     "review": ("review",),
     "verify": ("evidence",),
 }
 """The order of each workflow. The pipeline plays it, a replay starts within it, and a reader is shown it."""
 ORDER = {
-    workflow: [*(stage for stage in stages if stage != "evidence"), "self-fix"]
+    workflow: [*(stage for stage in stages if stage not in ("evidence", "bisect")), "self-fix"]
     for workflow, stages in STAGES.items()
 }
 """The agents alone, to whom a remark can go."""
@@ -22,10 +23,11 @@ AUTHOR = {
     "staged": "patch",
     "solo": "solo",
     "reproduce": "reproducer",
+    "bisect": "reproducer",
     "review": "review",
     "verify": "evidence",
 }
-READ_ONLY = ("reproduce", "review", "verify")
+READ_ONLY = ("reproduce", "bisect", "review", "verify")
 
 
 class Redirected(Exception):

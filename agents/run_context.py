@@ -38,6 +38,8 @@ class RunContext:
     cancel: threading.Event = field(default_factory=threading.Event)
     listen: Callable[[], None] = lambda: None
     """Called before each model call, so that the host can journal feedback that has come in."""
+    before_ending: Callable[[], None] = lambda: None
+    """Called before a round's result is journalled, so that work beside it can be journalled first."""
     ready: Callable[..., None] = lambda patiently=False: None
     """Called before commands run. If the baseline's tests have shown that none can, it mends the set-up.
 

@@ -13,11 +13,11 @@ from agents.bisect.search import Search
 from agents.bisect.transplant import Transplant
 from agents.environments import Environment, Result
 from agents.evidence.record import name_some
+from agents.evidence.reproducer import NOT_FOUND
 from agents.evidence.results import blocker, with_status
 from agents.text import printable
 
 MAX_LISTED = 50
-NOT_FOUND = (126, 127)
 _SHALLOW = "This clone is shallow, so it lacks the history to search. Run `git fetch --unshallow`."
 
 
@@ -27,17 +27,19 @@ def bisect(
     command: str,
     *,
     good: str | None = None,
+    first_run: Result | None = None,
     limits: SearchLimits | None = None,
     is_quick: bool = False,
     progress: Callable[[str], None] = lambda line: None,
+    on_good_commit: Callable[[], None] = lambda: None,
     cancel: threading.Event | None = None,
     fetch: Callable[[str], None] = lambda commit: None,
 ) -> Bisection:
     """Find the ancestor of the environment's baseline that broke the test, or that fixed it.
 
-    `tree` is the baseline with the test's files. A quick search tries only a few recent releases for a
-    good commit, and looks for no fix. `fetch` gets a commit's files in a partial clone.
-    Raises `Cancelled` once `cancel` is set.
+    `tree` is the baseline with the test's files, and `first_run` the test's result there, if it is known.
+    A quick search tries only a few recent releases for a good commit, and looks for no fix.
+    `fetch` gets a commit's files in a partial clone. Raises `Cancelled` once `cancel` is set.
     """
     repository, started = environment.repository, time.monotonic()
     tip = repository.resolve(environment.baseline)
@@ -46,7 +48,8 @@ def bisect(
     transplant = Transplant(repository, tip, tree, command)
     runner = Runner(environment, command, limits or SearchLimits(), cancel or threading.Event(), fetch)
     judge = Judge(runner, transplant, progress)
-    found = _Bisector(environment, runner, judge, transplant, progress, is_quick).run(good)
+    bisector = _Bisector(environment, runner, judge, transplant, progress, on_good_commit, is_quick)
+    found = bisector.run(good, first_run if first_run and first_run.tree == transplant.tree else None)
     notes = []
     if transplant.left_out:
         paths = printable(name_some(transplant.left_out))
@@ -69,20 +72,21 @@ class _Bisector:
         judge: Judge,
         transplant: Transplant,
         progress: Callable[[str], None],
+        on_good_commit: Callable[[], None],
         is_quick: bool,
     ) -> None:
         self._repository = environment.repository
         self._tip = self._repository.resolve(environment.baseline)
         self._runner, self._judge, self._transplant = runner, judge, transplant
-        self._progress, self._is_quick = progress, is_quick
+        self._progress, self._on_good_commit, self._is_quick = progress, on_good_commit, is_quick
         self._search = Search(self._repository, judge, "fails", is_quick)
         self._notes: list[str] = []
 
-    def run(self, good: str | None) -> Bisection:
+    def run(self, good: str | None, first_run: Result | None) -> Bisection:
         try:
             self._progress(f"Running the test at {self._tip[:7]}")
             with self._runner.at(self._tip) as run:
-                now = run(self._transplant.tree)
+                now = first_run or run(self._transplant.tree)
                 if reason := _why_not_run(now):
                     return self._ending("cannot_run", reason)
                 failures = self._failures_in_question(now, run)
@@ -104,7 +108,7 @@ class _Bisector:
         self._transplant.focus_on(case for case in now.cases or () if case.id in failures)
         self._judge.expect(failures)
         self._judge.record(self._tip, now)
-        # A quick search mostly finds no good commit, so it leaves the repeats to the end.
+        # A quick search mostly finds no good commit, so it repeats the test only to confirm a culprit.
         if not self._is_quick and not self._judge.is_steady(self._tip):
             return self._flaky(self._tip)
         self._progress("Looking for a commit at which the test passes")
@@ -112,7 +116,10 @@ class _Bisector:
         if not has_good and self._transplant.drop_programs():
             self._judge.forget_all_but(self._tip)
             has_good = self._find_good(good)
-        return self._narrow() if has_good else self._ending("no_good_commit", self._why_no_good(good))
+        if not has_good:
+            return self._ending("no_good_commit", self._why_no_good(good))
+        self._on_good_commit()
+        return self._narrow()
 
     def _find_good(self, good: str | None) -> bool:
         """Look for a commit at which all the failing tests pass, or else settle for some of them."""
@@ -183,10 +190,13 @@ class _Bisector:
         if suspects := self._search.suspects(first):
             cause = f"{opening}Some commits were skipped, since the test cannot run there as it does now."
             return self._ending("range", f"{cause} {self._among(suspects)}", suspects)
-        cause = f"{opening}It has that result since {first[:7]}, and another only on a line that was merged."
-        if not opening:
-            cause = f"No good commit was found before {first[:7]}, where the test already fails."
-        return self._ending("passes" if opening else "no_good_commit", cause)
+        if self._search.now == "passes":
+            return self._ending(
+                "passes", f"{opening}No commit before {first[:7]} was found at which it fails."
+            )
+        return self._ending(
+            "no_good_commit", f"No good commit was found before {first[:7]}, where it fails too."
+        )
 
     def _among(self, suspects: Sequence[str]) -> str:
         what = "culprit" if self._search.now == "fails" else "fix"

@@ -17,6 +17,7 @@ MAX_WORDS = 200
 # What differs between two runs, or when lines move: paths, addresses, line numbers and durations.
 _NOISE = re.compile(r"(?<!\S)\S*/\S*|0x[0-9a-f]+|(?::|line )\d+|(?<![\d.])[\d.]+ ?[mµn]?s\b")
 _VALUE = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\[[^\[\]\n]*\]|\{[^{}\n]*\}""")
+_ASSERTION = re.compile(r"\b(?:assert|expect)", re.IGNORECASE)
 _NAME = re.compile(r"\b[^\W\d]\w*")
 
 
@@ -51,15 +52,21 @@ class Failure:
     @property
     def names(self) -> set[str]:
         """The names in the error. An assertion that failed has none: it got as far as comparing values."""
-        if self.ending == "failed" and not self._exceptions:
+        if _ASSERTION.search(self.headline) and not self._exceptions:
             return set()
         return set(_NAME.findall(self.headline)[:MAX_WORDS])
+
+    @property
+    def summary(self) -> str:
+        """One line on what went wrong. A test's message starts with that, and a command's output ends so."""
+        lines = self.headline.splitlines() or [self.ending]
+        return lines[0] if self.ending == "failed" else lines[-1]
 
     @cached_property
     def headline(self) -> str:
         """The error itself. Stack frames, quoted source and diffs are indented, or come after it."""
         lines = [line for line in self.message.splitlines() if line[:1].strip()]
-        return "\n".join(lines[:1] if self.ending == "failed" else lines)
+        return "\n".join(lines[:2] if self.ending == "failed" else lines)
 
     @cached_property
     def _wording(self) -> list[str]:

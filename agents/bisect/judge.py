@@ -28,6 +28,7 @@ class Judge:
         self.expected: dict[str, Failure] = {}
         """How the tests that matter fail, by id. Empty while they pass now and no failure has been seen."""
         self.passing_now: Collection[str] = ()
+        """In a search for a fix, the tests that pass at the tip."""
         self.observed: dict[str, Observation] = {}
 
     @property
@@ -114,7 +115,7 @@ class Judge:
 
 def _reason(failures: dict[str, Failure]) -> str:
     for failure in failures.values():
-        return (failure.headline.rpartition("\n")[2] or failure.ending)[:MAX_REASON]
+        return failure.summary[:MAX_REASON]
     return "the test did not run"
 
 

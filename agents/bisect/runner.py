@@ -56,7 +56,7 @@ class Runner:
         except Cancelled:
             if self._cancel.is_set():
                 raise
-            raise LimitReached(f"{self._limits.seconds / 60:g} minutes") from None
+            raise LimitReached(f"{max(self._limits.seconds, 0) / 60:.3g} minutes") from None
 
     def _run(self, environment: Environment, tree: str) -> Result:
         result = environment.test(tree, self._command, seconds=self._test_seconds)

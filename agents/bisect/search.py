@@ -90,7 +90,10 @@ class Search:
         line = commits.commits_since(self._repository, commit, [], "--first-parent")
         if self._is_quick:
             samples = commits.at_growing_distances(releases, 2) or commits.at_growing_distances(line[1:], 8)
-            yield from samples[:MAX_QUICK_SAMPLES]
+            for sample in samples[:MAX_QUICK_SAMPLES]:
+                yield sample
+                if releases and self._judge.observed[sample].verdict == "skipped":
+                    break  # The test is for newer code, so older releases cannot run it either.
             return
         for candidates in (releases, line[1:]):
             yield from commits.at_growing_distances(candidates, 2)

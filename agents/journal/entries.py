@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from agents.bisect.record import Bisection
 from agents.code.places import Hint, Place
 from agents.conventions.instructions import Instructions
 from agents.conventions.titles import TitleStyle
@@ -22,7 +23,7 @@ Message = dict[str, Any]
 Outcome = Literal["verified", "checked", "unverified", "answered", "failed", "over_budget", "stopped"]
 Stop = Literal["length", "refusal", "content_filter"]
 Workflow = Literal["staged", "solo"]
-ReadOnlyWorkflow = Literal["reproduce", "review", "verify"]
+ReadOnlyWorkflow = Literal["reproduce", "bisect", "review", "verify"]
 UnreadReason = Literal["lock file", "binary", "generated", "vendored", "newly marked", "too large"]
 
 
@@ -315,6 +316,17 @@ class Proof(Dated):
     seconds: float = 0.0
 
 
+class Bisected(Dated):
+    """What came of bisecting with the test that a reproducer's step submitted."""
+
+    kind: Literal["bisected"] = "bisected"
+    step: str
+    command: str
+    tree: str
+    """The baseline with the test."""
+    result: Bisection
+
+
 class Patch(Record):
     baseline: str
     tree: str
@@ -405,6 +417,7 @@ Entry = Annotated[
     | Step
     | Results
     | Proof
+    | Bisected
     | Ending
     | Resume
     | WorkerStart

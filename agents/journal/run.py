@@ -10,6 +10,7 @@ from agents.errors import InputError
 from agents.evidence.record import Evidence, PatchWarning
 from agents.journal.entries import (
     FORMAT,
+    Bisected,
     Ending,
     Entry,
     Feedback,
@@ -278,6 +279,11 @@ class Run:
             if ancestor.changes is not None or ancestor.agent in ("reproducer", "patch", "solo"):
                 break
         return None
+
+    def bisected_at(self, step: str | None) -> Bisected | None:
+        """The latest bisection with a test from the history of a step."""
+        steps = {each.id for each in self.history(step)}
+        return next((entry for entry in reversed(self.all(Bisected)) if entry.step in steps), None)
 
     def evidence_before(self, step: str) -> Evidence | None:
         """The latest evidence that the step's agent can have been shown."""

@@ -7,6 +7,7 @@ from agents.loop import MAX_MISFIRES
 from agents.model import ModelError
 from agents.pipeline import acceptance, endings, plan, read_only, self_fix
 from agents.pipeline.acceptance import awaits_acceptance
+from agents.pipeline.culprits import bisecting_beside
 from agents.pipeline.requests import accept, carry, feedback
 from agents.pipeline.setup import bring_up
 from agents.pipeline.stages import Repeated, Stages, Unfinished
@@ -36,7 +37,12 @@ def advance(ctx: RunContext) -> Ending:
         return gave_up
     if not run.all(Round):
         _begin(ctx)
-    ctx = bring_up(ctx)
+    with bisecting_beside(bring_up(ctx)) as working:
+        return _play_rounds(working)
+
+
+def _play_rounds(ctx: RunContext) -> Ending:
+    run = ctx.run
     while True:
         if not run.round:
             ctx.journal.write(_next_round(run))
@@ -122,6 +128,7 @@ def _play(ctx: RunContext, stages: Stages) -> Ending | None:
     except ModelError as error:
         return _halt(ctx, stages, "failed", ctx.redact(str(error)), error.next_step)
     if ending:
+        ctx.before_ending()
         ctx.journal.write(ending)
     return ending
 

@@ -1,8 +1,9 @@
-"""The workflows that end in a report and no patch: `reproduce` and `review`."""
+"""The workflows that end in a report and no patch: `reproduce`, `bisect` and `review`."""
 
 from agents.evidence.counterexamples import failing_test
 from agents.journal import Ending, Step
 from agents.journal.submissions import PullReview, Reproduction
+from agents.pipeline.culprits import bisect_on_request
 from agents.pipeline.stages import Stages
 from agents.roles.pull_review import PULL_REVIEW
 from agents.roles.reproducer import REPRODUCER
@@ -28,9 +29,10 @@ def _reproduced(ctx: RunContext, step: Step) -> Ending:
     if not said.command:
         return _ending(step, "It was not reproduced.", said.summary)
     test = failing_test(ctx.environment(files.baseline), said.command, files.changes)
+    found = bisect_on_request(ctx, step.id, said.command).cause if ctx.run.task.workflow == "bisect" else ""
     if isinstance(test, str):
-        return _ending(step, f"It was not reproduced. {ctx.redact(test)}", said.summary)
-    ending = _ending(step, "It was reproduced.", said.summary)
+        return _ending(step, f"It was not reproduced. {found or ctx.redact(test)}", said.summary)
+    ending = _ending(step, f"It was reproduced. {found}".strip(), said.summary)
     return ending.model_copy(update={"test": test.redacted(ctx.redact)})
 
 

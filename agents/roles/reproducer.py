@@ -1,5 +1,6 @@
 from typing import Any
 
+from agents.bisect.failures import has_passed
 from agents.errors import ToolError
 from agents.evidence import check_reproducer, failure_of
 from agents.evidence.change import Change
@@ -26,6 +27,10 @@ def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
     if not (reproduction.command or Change(files.repository, files.baseline, files.tree).edits.new_tests):
         files.tree = files.repository.tree_of(files.baseline)  # What it wrote was only to try things out.
     work.format_changes(ctx)
+    may_pass = ctx.run.task.workflow == "bisect"  # The bug may have been fixed since it was reported.
+    command = reproduction.command
+    if may_pass and command and has_passed(ctx.environment.results.observe(files.tree, command)):
+        return "The test passes now."
     reproducer = work.reproducer_for(ctx.run.task.check, reproduction.command, files.changed_paths)
     if problem := check_reproducer(ctx.environment, files.tree, reproducer):
         raise ToolError(problem)

@@ -24,6 +24,7 @@ Action = Literal[
     "plan",
     "review",
     "reproduce",
+    "bisect",
     "verify",
     "rebase",
     "backport",

@@ -4,6 +4,7 @@ from typing import Any
 
 from agents.bisect.record import Bisection, Commit
 from agents.evidence.record import name_some
+from agents.journal import Run
 from bot.render import text
 from bot.render.facts import Fact
 from bot.render.status import Headline
@@ -56,6 +57,13 @@ def bisection_facts(found: Bisection) -> list[Fact]:
             )
         facts.append(Fact("note", f"{tested}."))
     return facts
+
+
+def culprit_facts(run: Run) -> list[Fact]:
+    """The commit that broke what a repair fixes, if its bisection found one."""
+    bisected = run.bisected_at(run.head)
+    culprit = bisected and bisected.result.culprit
+    return [Fact("note", f"Broken by {commit_label(culprit)}.")] if culprit else []
 
 
 def bisection_json(found: Bisection) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 from functools import cached_property
 
+from agents.bisect.record import Bisection
 from agents.evidence.record import FailingTest, name_some
 from agents.journal import Ending, Run
 from agents.journal.entries import ReviewSubject
 from agents.journal.submissions import Concern, PullReview
+from bot.render.bisections import bisection_facts, bisection_headline
 from bot.render.facts import EvidenceView, Fact
 from bot.render.next_steps import verify_next_step
 from bot.render.publication import Delivery
@@ -92,6 +94,35 @@ class ReproductionView(ReportView):
                 f"Nothing was changed. To fix it, starting from this test, write {self.command('fix this')}."
             )
         return f"Nothing was changed. To try again, write {self.command('reproducer: …')} with more detail."
+
+
+class BisectionView(ReproductionView):
+    """A reproduction whose test was then run on older commits."""
+
+    kind = "bisection"
+
+    def _bisection_of(self, ending: Ending | None) -> Bisection | None:
+        """None if the reproducer ended with no test."""
+        if not (ending and ending.step and (self.run.steps[ending.step].submission or {}).get("command")):
+            return None
+        bisected = self.run.bisected_at(ending.step)
+        return bisected.result if bisected else None
+
+    def _result_headline(self, ending: Ending) -> Headline:
+        found = self._bisection_of(ending)
+        return bisection_headline(found) if found else super()._result_headline(ending)
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        found = self._bisection_of(self.ending)
+        return bisection_facts(found) if found else []
+
+    @property
+    def _next_after_result(self) -> str:
+        found = self._bisection_of(self.result)
+        if found and found.fixed_by:
+            return "Nothing was changed. If the test matches the report, you can close the issue."
+        return super()._next_after_result
 
 
 class ReviewView(ReportView):
@@ -220,6 +251,7 @@ VIEWS: dict[str, type[RunView]] = {
     "staged": RunView,
     "solo": RunView,
     "reproduce": ReproductionView,
+    "bisect": BisectionView,
     "review": ReviewView,
     "verify": VerdictView,
 }

@@ -11,6 +11,7 @@ from agents.evidence.record import Evidence, FailingTest, PatchWarning
 from agents.journal import Ending, Feedback, Patch, Run, Step
 from agents.journal.submissions import Concern, Review
 from bot.lifecycle import Fate
+from bot.render.bisections import culprit_facts
 from bot.render.conflicts import open_conflict
 from bot.render.diff import FileDiff, read_diff
 from bot.render.facts import EvidenceView, Fact, facts, without_facts
@@ -243,7 +244,7 @@ class RunView:
 
     @cached_property
     def facts(self) -> list[Fact]:
-        return facts(self.evidence, self.review, len(self.run.task.findings))
+        return facts(self.evidence, self.review, len(self.run.task.findings)) + culprit_facts(self.run)
 
     @property
     def warnings(self) -> list[tuple[PatchWarning, str | None]]:

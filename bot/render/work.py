@@ -13,6 +13,7 @@ from bot.render.facts import Fact, facts
 from bot.render.steps import actions
 
 _ACTIVITIES = {
+    "bisect": "Bisecting",
     "reproducer": "Writing a test that fails",
     "context": "Finding the cause",
     "patch": "Writing the patch",

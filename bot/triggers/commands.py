@@ -78,6 +78,11 @@ VERBS = {
         "reproduce",
         "Learn whether an issue reproduces, with the test and its output",
     ),
+    "bisect": Verb(
+        rf"bisect(?: it| this)?{_END_OR_REMARK}",
+        "bisect",
+        "Learn which commit caused an issue, or already fixed it",
+    ),
     "plan": Verb(rf"plan{_END_OR_REMARK}", "plan", "Learn what Remend would change, before it does"),
     "backport": Verb(
         rf"backport{_ARGUMENTS}",
@@ -92,7 +97,7 @@ VERBS = {
     # No remark may follow: "apply, but rename it first" is not consent to the patch as it stands.
     "apply": Verb(rf"apply{_PATCH_ID}{_END}", "apply", "Push a proposed or held patch"),
 }
-_AGENTS = {"self-fix", *(stage for stages in STAGES.values() for stage in stages)}
+_AGENTS = {"self-fix", *(stage for stages in STAGES.values() for stage in stages)} - {"bisect"}
 _TARGET = re.compile(r"[`*]*((?P<agent>[a-z]+(?:-[a-z]+)?)(?:-\d+)?)[`*]* ?[:：](?![/:\\\d])\**\s*", re.I)
 _WORD = re.compile(r"`[^`]+`|\"[^\"]+\"|[^\s,]+")
 _NAME = re.compile(r"[\w@+:*./-]+", re.A)

@@ -39,6 +39,7 @@ KINDS = {
     "Repair, solo": ({"workflow": "solo"}, "solo"),
     "Backport to release/2.x": ({"backport": BACKPORT}, "patch"),
     "Reproduction": ({"workflow": "reproduce"}, "reproducer"),
+    "Bisection": ({"workflow": "bisect"}, "reproducer"),
     "Review": ({"workflow": "review", "review": {"base": "b", "evidence": EVIDENCE, "diff": ""}}, "review"),
     "Verdict": ({"workflow": "verify", "verify": {"base": "b" * 40, "branch": "main"}}, "evidence"),
 }

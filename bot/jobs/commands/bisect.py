@@ -1,0 +1,19 @@
+"""`bisect` reproduces an issue, and names the commit that broke it or that fixed it. It changes nothing."""
+
+from agents.errors import InputError
+from agents.journal import Run
+from bot.jobs import bases, tasks
+from bot.jobs.authorize import AuthorizedComment
+from bot.jobs.context import JobContext
+from bot.lifecycle import Goal
+
+
+def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    message = comment.message
+    if message.on_pull:
+        raise InputError("That is for issues. Write it on the issue that reports the bug.")
+    base = bases.named_base(ctx.clone, comment.route)
+    # To the thread it is a reproduction: remarks go to its reproducer, and a fix starts from its test.
+    record, run = tasks.run_for(ctx, comment, None, message.subject, Goal.REPRODUCE, base)
+    record.request([comment.asker])
+    ctx.thread.begin(record, Run(run.task.model_copy(update={"workflow": "bisect"})), comment.item)

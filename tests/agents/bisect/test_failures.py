@@ -1,0 +1,48 @@
+import pytest
+
+from agents.bisect.failures import Failure, Match
+
+TRACE = (
+    'Traceback (most recent call last):\n  File "/a/check.py", line {}, in <module>\n    assert f() == 3\n{}'
+)
+
+
+@pytest.mark.parametrize(
+    "now, then, match",
+    [
+        (
+            "    a_test.go:12: got 2\n--- FAIL: TestA (0.00s)",
+            "    a_test.go:9: got 2\n--- FAIL: TestA (0.31s)",
+            "SAME",
+        ),
+        ("assert <A object at 0x7f12> is None", "assert <A object at 0x55ab> is None", "SAME"),
+        ("assert 2 == 3", "AssertionError: assert 'x' == 3", "SIMILAR"),
+        ("assert 2 == 3", "TypeError: f() got an unexpected keyword argument 'strict'", "OTHER"),
+        (
+            "TypeError: unsupported operand type(s) for +",
+            "TypeError: f() takes 1 positional argument",
+            "OTHER",
+        ),
+        (
+            "--- FAIL: TestA (0.00s)",
+            "--- FAIL: TestA (0.00s)\npanic: runtime error: index out of range",
+            "OTHER",
+        ),
+        ("Error: expect(received).toBe(expected)", "TypeError: cart.total is not a function", "OTHER"),
+    ],
+)
+def test_failures_of_one_test_are_compared(now, then, match):
+    assert Failure("failed", now).compare(Failure("failed", then)) is Match[match]
+
+
+def test_a_script_is_compared_by_its_error_and_not_by_the_source_that_it_quotes():
+    now = Failure("exit code 1", TRACE.format(3, "AssertionError"))
+    assert now.compare(Failure("exit code 1", TRACE.format(5, "AssertionError"))) is Match.SAME
+    assert now.compare(Failure("exit code 1", TRACE.format(3, "NameError: no f"))) is Match.OTHER
+    assert now.compare(Failure("exit code 2", now.message)) is Match.OTHER
+
+
+def test_only_an_error_can_be_for_lack_of_a_name():
+    assert "total" in Failure("failed", "cart.total is not a function").names
+    assert "strict" in Failure("failed", "TypeError: f() got an unexpected keyword argument 'strict'").names
+    assert not Failure("failed", "AssertionError: assert 'none' == 'total'").names
