@@ -88,11 +88,11 @@ class DependencyVersions:
         earliest = project.package_manager.earliest_date(project)
         if not earliest or datetime.now(UTC).date() - self._commit_day < MIN_AGE:
             return _Choice()
-        today = self._try(project, None)
+        today = self._sample_failure(project, None)
         if not today:
             return _Choice()
         day = max(self._shared_day(project), earliest)
-        dated = self._try(project, day)
+        dated = self._sample_failure(project, day)
         where = f" in `{project.root.path}`" if project.root.path else ""
         reason = f"The baseline{where} does not work with today's dependency versions"
         if dated and any(NO_UPLOAD_DATES in problem.error for problem in dated.problems):
@@ -103,8 +103,8 @@ class DependencyVersions:
         names = ", ".join(f"{each.tool.title} {each.version}" for each in toolchains)
         return _Choice(day, f"{reason}, so tests ran with the versions of {day}, on {names}.")
 
-    def _try(self, project: Project, as_of: date | None) -> Result | None:
-        """Run a sample of the baseline's tests. Returns the best attempt, or None if one works."""
+    def _sample_failure(self, project: Project, as_of: date | None) -> Result | None:
+        """Run a sample of the baseline's tests. Returns None if a command works, or else the best result."""
         tree = self._top.repository.tree_of(self._top.tree)
         tested = next((p for p in [project, *project.peers] if p.owner == project and p.has_tests), project)
         sample, failures = _sample(tested), []
@@ -114,7 +114,8 @@ class DependencyVersions:
             command = narrowed_suite(self._top, suite, sample)
             not_run = Result(command=command, exit_code=None, output="", tree=tree)
             if (result := not_run.with_problems(*prepared.problems)).blocked:
-                return result
+                failures.append(result)
+                break
             # Only the default is remembered, and only for the very install that was tried. So a stored
             # choice never stands in for an experiment that failed by accident.
             installs = [(used.install.key, used.install.time_ns) for used in prepared.installs]
@@ -128,14 +129,18 @@ class DependencyVersions:
                         write_atomically(marker, b"")
                 return None
             failures.append(result)
-        return max(failures, key=lambda each: each.passed, default=None)
+        return max(failures, key=lambda each: (not each.blocked, each.passed, _loaded(each)), default=None)
 
     def _suites(self, project: Project) -> list[Suite]:
-        """The project's test commands, in an order that no earlier run has changed."""
-        if given := self._config.command("test", project.folder.path):
-            return [Suite(folder=given[0], command=given[1])]
+        """The project's test commands, in an order that no earlier run has changed.
+
+        The discovered ones follow a configured one, which may need files that the baseline lacks.
+        """
         options = sorted(self._discovery().ranking.options(project), key=lambda option: option.rank)
-        return [option.suite for option in options if option.project == project]
+        suites = [option.suite for option in options if option.project == project]
+        if given := self._config.command("test", project.folder.path):
+            suites.insert(0, Suite(folder=given[0], command=given[1]))
+        return suites
 
     @cached_property
     def _commit_day(self) -> date:

@@ -41,8 +41,8 @@ def history(tmp_path):
         env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in who.items()}
         parents = ["-p", commits[-1]] if commits else []
         commits.append(made := repository.line("commit-tree", tree, *parents, "-m", "Change", env=env))
-        return lambda sandbox: stack.enter_context(
-            Environment(repository, made, CONFIG, sandbox, tmp_path / "cache")
+        return lambda sandbox, config=CONFIG: stack.enter_context(
+            Environment(repository, made, config, sandbox, tmp_path / "cache")
         )
 
     with ExitStack() as stack:
@@ -106,6 +106,13 @@ def test_tests_that_load_and_fail_are_better_than_tests_that_do_not_load(history
     files = APP | {"test_calc.py": APP["test_calc.py"].replace("(2) == 4", "(3) == 6")}
     result = run_suite(history("2023-06-13", files)(with_breaking_release(index_of()).as_mirror()))
     assert statuses(result) == {"test_calc.py::test_two": "failed"}
+
+
+@pytest.mark.slow
+def test_a_given_command_that_the_baseline_lacks_does_not_decide(history, index_of):
+    config = CONFIG.model_copy(update={"test": "python check.py"})
+    environment = history("2023-06-13", APP)(with_breaking_release(index_of()).as_mirror(), config)
+    assert run_suite(environment, {"check.py": "import calc\n"}).exit_code == 0
 
 
 def test_a_lock_file_that_a_change_adds_is_not_resolved_as_of_a_date(history):

@@ -53,36 +53,27 @@ def steps(project: Project) -> Steps:
     builds = root.has("setup.py") or "build-system" in manifest
     backend = dated.later_backend(root, project.as_of)
     tools = [locks.get_required_uv(root), _NEW_VENV, dated.limit_uv(project.as_of) if project.as_of else ""]
-    others = [f"--requirements={name}" for name in wanted.lists] + wanted.packages
-    optional = optional_without_source = others
+    for_tests = [f"--requirements={name}" for name in wanted.lists] + wanted.packages
     # Poetry cannot resolve as of a date, so uv then takes its place.
     if root.has("poetry.lock") or (table(manifest, "tool", "poetry", "dependencies") and not project.as_of):
         tools.append(locks.GET_POETRY)
-        install = locks.with_poetry(root, wanted.groups, with_source=True)
-        relock = locks.with_poetry(root, wanted.groups, with_source=False)
+        install = [locks.with_poetry(root, wanted.groups, with_source=True), _optional(for_tests)]
+        relock = [locks.with_poetry(root, wanted.groups, with_source=False), _optional(for_tests)]
         builds = builds and table(manifest, "tool", "poetry").get("package-mode", True)
     elif root.has("uv.lock"):
-        install = locks.from_uv_lock(root, wanted.extras, wanted.groups, with_source=True)
-        relock = locks.from_uv_lock(root, wanted.extras, wanted.groups, with_source=False)
+        choices = root, wanted.extras, wanted.groups
+        install = [locks.from_uv_lock(*choices, with_source=True), _optional(for_tests)]
+        relock = [locks.from_uv_lock(*choices, with_source=False), _optional(for_tests)]
     else:
-        install, relock = _pip(root, builds)
-        others = [*_groups(root, wanted.groups), *dated.poetry_test_packages(root, wanted.groups), *others]
-        listed = _extras(f"--requirements={_manifest(root, builds) or 'pyproject.toml'}", wanted.extras)
-        optional = (_extras(".", wanted.extras) if builds else listed) + others
-        optional_without_source = listed + others
-        if builds and backend:
-            install = "\n".join(
-                [dated.install_editable(backend, wanted.extras), _optional(_base_lists(root))]
-            )
-            optional = others
-            relock = f"{dated.use_everywhere(backend)}\n{relock}"  # old backends may misread the manifest
-    pytest = bool(install) or runners.PYTEST in project.tests[0].command
-    pytest = pytest and bool(install or project.has_tests)
+        in_groups = _groups(root, wanted.groups) + dated.poetry_test_packages(root, wanted.groups)
+        install, relock = _unlocked(root, builds, backend, wanted.extras, in_groups + for_tests)
+    has_dependencies = bool(install[0])
+    pytest = has_dependencies or (runners.PYTEST in project.tests[0].command and project.has_tests)
     finish = [_builders(root, backend)] * bool(builds) + [runners.ADD_PYTEST] * pytest
     return Steps(
         "\n".join(filter(None, tools)),
-        "\n".join(filter(None, [install, _optional(optional)])),
-        "\n".join(filter(None, [relock, _optional(optional_without_source)])),
+        "\n".join(filter(None, install)),
+        "\n".join(filter(None, relock)),
         _linters(project),
         "\n".join([*finish, 'python "$REMEND_PROBES/prepare_venv.py"']),
         _LINK if builds else "",
@@ -179,22 +170,24 @@ def _manifest(root: Folder, builds: bool) -> str | None:
     return "setup.py" if root.has("setup.py") else "pyproject.toml" if builds else None
 
 
-def _base_lists(root: Folder) -> list[str]:
-    return [
-        f"--requirements={name}" for name in root.matching(_REQUIREMENTS) if _is_named(name, ("", "base"))
-    ]
-
-
-def _pip(root: Folder, builds: bool) -> tuple[str, str]:
-    """The commands that install a project with its dependencies, and the dependencies alone."""
-    lists = _base_lists(root)
-    if not (declared := _manifest(root, builds)):
-        return (alone := f"uv pip install {join(lists)}" if lists else ""), alone
-    # Beside a manifest, requirements.txt tends to list the maintainers' tools.
-    rest = f"\n{_optional(lists)}" if lists else ""
-    alone, whole = f"uv pip install --requirements={declared}", "uv pip install -e ."
-    # An application often has a [project] table and nothing that a build backend could package.
-    return (whole if builds else f"{whole} || {alone}") + rest, alone + rest
+def _unlocked(
+    root: Folder, builds: bool, backend: list[str], extras: list[str], for_tests: list[str]
+) -> tuple[list[str], list[str]]:
+    """The commands that install a project with its dependencies, and those for the dependencies alone."""
+    lists = [f"--requirements={n}" for n in root.matching(_REQUIREMENTS) if _is_named(n, ("", "base"))]
+    declared = _manifest(root, builds)
+    listed = _extras(f"--requirements={declared or 'pyproject.toml'}", extras)
+    if not declared:
+        commands = [f"uv pip install {join(lists)}" if lists else "", _optional(listed + for_tests)]
+        return commands, commands
+    # Beside a manifest, requirements.txt tends to list the maintainers' tools, so it is optional.
+    alone = [f"uv pip install --requirements={declared}", _optional(lists), _optional(listed + for_tests)]
+    if not builds:  # An application often has a [project] table and nothing that a backend could package.
+        return [f"uv pip install -e . || {alone[0]}", *alone[1:]], alone
+    if backend:
+        whole = [dated.install_editable(backend, extras), _optional(lists), _optional(for_tests)]
+        return whole, [dated.use_everywhere(backend), *alone]  # an old backend may misread the manifest
+    return ["uv pip install -e .", _optional(lists), _optional(_extras(".", extras) + for_tests)], alone
 
 
 def _builders(root: Folder, backend: list[str]) -> str:
