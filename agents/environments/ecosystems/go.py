@@ -122,7 +122,7 @@ def _declared_tests(selection: Selection) -> list[str]:
     A suite's methods do that, and so do Ginkgo's specs and tests that register themselves.
     """
     names: list[str] = []
-    for text in selection.folder.texts(selection.files):
+    for text in selection.folder.texts(list(selection.files)):
         own = re.findall(r"(?m)^func ((?:Test|Example|Fuzz)\w*)", text)
         if not own or "TestMain" in own or re.search(r"(?m)^(func \([^)]*\) Test|func init\(|var _ =)", text):
             return []
