@@ -36,6 +36,7 @@ SETTINGS = ("core.quotePath=false", "gc.auto=0")
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 MAX_REMEMBERED, MAX_REMEMBERED_BYTES = 500, 100_000
 MAX_SINGLE_READS = 100  # For more blobs, a process that takes all the ids at once is quicker.
+MIN_FILES_FOR_DIFFERENCE = 500  # A smaller tree is as quickly listed whole.
 BATCH_BYTES = 8_000_000
 BINARY_IF_NUL_WITHIN = 8000  # As in git.
 
@@ -82,6 +83,9 @@ class Entry(NamedTuple):
 class Repository:
     path: Path
     _answers: dict[tuple[str | bytes, ...], bytes] = field(default_factory=dict, compare=False, repr=False)
+    _latest_listing: list[tuple[str, dict[str, Entry]]] = field(
+        default_factory=list, compare=False, repr=False
+    )
 
     @classmethod
     def create(cls, path: Path, object_format: str = "sha1") -> "Repository":
@@ -140,12 +144,11 @@ class Repository:
         """Every file in a tree or commit. Pass an id, never a branch: the answer is cached."""
         if (found := self._reader.read(f"{tree}^{{tree}}")) and found[0] != tree:
             return self.entries(found[0])
-        rows = _LISTED.findall(os.fsdecode(self.git("ls-tree", "-r", "-z", "--long", tree)))
-        unknown = {"-": 0, "BAD": -1}  # The size of a submodule, and of a missing file.
-        return {
-            path: Entry(mode, blob, unknown[size] if size in unknown else int(size))
-            for mode, blob, size, path in rows
-        }
+        latest = self._latest_listing[:]
+        entries = (latest and self._list_by_difference(*latest[0], tree)) or self._list(tree)
+        if all(entry.size >= 0 for entry in entries.values()):  # A missing file may be fetched later.
+            self._latest_listing[:] = [(tree, entries)]
+        return entries
 
     def blob(self, blob: str) -> bytes:
         if not (found := self._reader.read(blob)):
@@ -208,12 +211,7 @@ class Repository:
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
     def changes(self, old: str, new: str) -> Changes:
-        fields = self._about([old, new], "diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")[:-1]
-        changes: Changes = {}
-        for meta, path in zip(fields[::2], fields[1::2], strict=True):
-            _, mode, _, blob, status = meta.decode().split()
-            changes[os.fsdecode(path)] = None if status == "D" else self._file(mode, blob)
-        return changes
+        return {path: after and self._file(*after) for path, after in self._differences(old, new).items()}
 
     def tree_with(self, base: str, changes: Changes) -> str:
         """The tree of `base` with these changes. Only the folders on their paths are rewritten."""
@@ -263,6 +261,42 @@ class Repository:
             "diff-tree", "--stdin", "-r", "-z", "--name-only", "--no-commit-id", stdin=others.encode()
         )
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
+
+    def _list(self, tree: str) -> dict[str, Entry]:
+        rows = _LISTED.findall(os.fsdecode(self.git("ls-tree", "-r", "-z", "--long", tree)))
+        unknown = {"-": 0, "BAD": -1}  # The size of a submodule, and of a missing file.
+        return {
+            path: Entry(mode, blob, unknown[size] if size in unknown else int(size))
+            for mode, blob, size, path in rows
+        }
+
+    def _list_by_difference(self, old: str, listing: dict[str, Entry], new: str) -> dict[str, Entry] | None:
+        """A tree's entries from those of another, which is far quicker. None if the two differ much."""
+        if len(listing) < MIN_FILES_FOR_DIFFERENCE:
+            return None
+        if len(differences := self._differences(old, new)) > MAX_SINGLE_READS:
+            return None
+        entries = listing.copy()
+        for path, after in differences.items():
+            if not after:
+                del entries[path]
+            elif after[0] == SUBMODULE:
+                entries[path] = Entry(*after, 0)
+            else:
+                found = self._reader.read(after[1])
+                entries[path] = Entry(*after, len(found[1]) if found else -1)
+        if all(path in listing for path in differences):
+            return entries
+        return {path: entries[path] for path in sorted(entries, key=os.fsencode)}  # This is git's order.
+
+    def _differences(self, old: str, new: str) -> dict[str, tuple[str, str] | None]:
+        """The new mode and id at each path that changed. None means deleted."""
+        fields = self._about([old, new], "diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")[:-1]
+        differences = {}
+        for meta, path in zip(fields[::2], fields[1::2], strict=True):
+            _, mode, _, blob, status = meta.decode().split()
+            differences[os.fsdecode(path)] = None if status == "D" else (mode, blob)
+        return differences
 
     def _contents(self, blobs: Mapping[str, str]) -> dict[str, bytes]:
         """By path, the content of each blob."""

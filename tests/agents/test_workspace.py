@@ -84,6 +84,15 @@ def test_a_checkout_that_is_reset_equals_a_new_one(tmp_path, seed):
     assert (outside / "a").read_text() == "not the checkout's"
 
 
+def test_a_tree_that_is_listed_by_difference_equals_gits_listing(tmp_path, monkeypatch):
+    monkeypatch.setattr("agents.workspace.repository.MIN_FILES_FOR_DIFFERENCE", 0)
+    repository, _ = make_repository(tmp_path, {"a": ""})
+    chance = random.Random(0)
+    for name in ["a-b", "a0", "a.b", "é", "\udcff", "a b\n"] * 2:
+        tree = repository.tree_with(random_tree(repository, chance), {name: File(content=b"three")})
+        assert list(repository.entries(tree).items()) == list(repository._list(tree).items())
+
+
 def test_folders_that_changed_places_are_put_back(tmp_path):
     files = {"one/sub/a": "a", "one/sub/b": "b", "two/sub/a": "other", "two/sub/c": "c"}
     repository, commit = make_repository(tmp_path / "git", files)
