@@ -58,7 +58,8 @@ def _claim() -> bool:
 
         root = os.environ["REMEND_ROOT"]
         # Held open, and with what it needs at hand, since tests patch open() and the environment.
-        log = open(f"{folder}/{time.time_ns()}.jsonl", "a", buffering=1)  # noqa: SIM115, PTH123
+        name = f"{folder}/{time.time_ns()}.jsonl"
+        log = open(name, "a", buffering=1, encoding="utf-8")  # noqa: SIM115, PTH123
         _reports = (folder, root, log, json.dumps)
     return bool(folder)
 
