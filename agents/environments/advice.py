@@ -19,7 +19,11 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 def clip(output: str, limit: int) -> str:
     """The start and, above all, the end of a long output, without its colours."""
-    return _COLOUR.sub("", text.clip(output, limit))
+    return without_colours(text.clip(output, limit))
+
+
+def without_colours(output: str) -> str:
+    return _COLOUR.sub("", output)
 
 
 def config(folder: str, **keys: object) -> str:

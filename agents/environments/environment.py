@@ -22,6 +22,7 @@ from agents.environments.discovery.ranking import Ranking
 from agents.environments.discovery.runners import narrowed_suite
 from agents.environments.ecosystems import ECOSYSTEMS, Project
 from agents.environments.execution.executor import Executor
+from agents.environments.execution.scratch import ScratchSpace
 from agents.environments.folder import Folder, identify
 from agents.environments.install.installer import Installer
 from agents.environments.install.provisioning import Channel, Toolchains
@@ -79,6 +80,7 @@ class Environment:
             self._top, config, lambda: self.discovery, self.installer, self._executor, self._memory, runtime
         )
         self.results = ResultCache(self)
+        self.scratch_space = ScratchSpace(runtime.scratch / "shared")
         self.baseline_tests = BaselineTests(
             self._top, config, lambda: self.discovery, self._preinstall, self.results, runtime
         )
@@ -147,25 +149,39 @@ class Environment:
         except (SandboxError, GitError, OSError):
             return tree
 
-    def run(self, tree: str, command: str, *, seconds: float | None = None) -> Result:
-        """Run a command in a checkout that is kept. The result's tree has what it did to the files."""
+    def run(
+        self, tree: str, command: str, *, seconds: float | None = None, for_agent: bool = False
+    ) -> Result:
+        """Run a command in a checkout that is kept. The result's tree has what it did to the files.
+
+        An agent's command gets the scratch space, and its output is not cut. It gets the dependencies even
+        if it only reads files, since it may read theirs.
+        """
 
         def stages() -> Result:
-            spec = self.discovery.spec_for_command(command, tree)
+            spec = self.discovery.spec_for_command(command, tree, always_install=for_agent)
             prepared = self.versions.prepare(spec, tree)
-            return self._executor.run(prepared, command, seconds)
+            return self._executor.run(prepared, command, seconds, self.scratch_space if for_agent else None)
 
         return self._attempt(tree, command, stages)
 
     def test(
-        self, tree: str, command: str, *, seconds: float | None = None, whole_output: bool = False
+        self,
+        tree: str,
+        command: str,
+        *,
+        seconds: float | None = None,
+        whole_output: bool = False,
+        scratch_space: ScratchSpace | None = None,
     ) -> Result:
         """Run a command on a fresh checkout, with results test by test if its runner is a known one."""
 
         def stages() -> Result:
             spec = self.discovery.spec_for_command(command, tree)
             prepared = self.versions.prepare(spec, tree)
-            return self._executor.test(prepared, tree, command, seconds, whole_output=whole_output)
+            return self._executor.test(
+                prepared, tree, command, seconds, whole_output=whole_output, scratch_space=scratch_space
+            )
 
         return self._attempt(tree, command, stages)
 

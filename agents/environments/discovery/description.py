@@ -26,7 +26,7 @@ def describe(discovery: Discovery, focus: Sequence[str], problems: Sequence[Prob
         lines.append(f"Services start empty with each command; see ${', $'.join(variables)}.")
     lines += [problem.summary for problem in problems]
     lines.append(
-        "Commands start at the root, with dependencies installed, no network and an empty /tmp. "
+        "Commands start at the root, with dependencies installed and no network. "
         "To add or move a dependency, edit the manifest."
     )
     return "\n".join(lines)

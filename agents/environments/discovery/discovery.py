@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from agents.environments.config import Override, RepoConfig, Service
 from agents.environments.discovery import runners
@@ -86,16 +87,18 @@ class Discovery:
         tree = repository.tree_with(tree, runners.restorations(self._top, Folder(repository, tree)))
         return repository.tree_with(tree, files.restorations(Folder(repository, tree)))
 
-    def spec_for_command(self, text: str, tree: str) -> CommandSpec:
+    def spec_for_command(self, text: str, tree: str, always_install: bool = False) -> CommandSpec:
         """Take the projects from the paths that the command names, else the changed ones, else the focus."""
         command = Command.read(text)
-        if not command.programs:
+        if not (command.programs or always_install):
             return CommandSpec(env=self._config.env)  # it only reads or moves files
         changed = self._changed(tree)
         # Tests come first, so that a reproducer gets the same install before and after the fix.
         changed_tests = list(filter(is_test, changed))
         hints = list(filter(None, [self._named(command, tree), changed_tests, changed, self._focus, [""]]))
         likely: list[Project] = next(filter(None, map(self.projects.around, hints)), [])
+        if not command.programs:
+            return replace(self.spec_for_projects(likely, hints[0], text), services=())
         return self.spec_for_projects(self.projects.needed_by(command, hints, likely), hints[0], text)
 
     def spec_for_projects(

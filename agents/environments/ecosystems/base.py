@@ -21,7 +21,7 @@ from agents.environments.results import Case
 from agents.environments.toolchains import Requirement, Tool
 from agents.environments.workflows import AGENT_SETUP, Task, Unwrap, Workflows, pinned_version
 from agents.project.manifests import NOTHING, Manifests
-from agents.project.paths import is_test
+from agents.project.paths import is_fixture, is_test
 from agents.project.shell import Call
 from agents.reports.tap import TapTest
 from agents.workspace.repository import Changes
@@ -321,10 +321,22 @@ class Project:
         """How to run one test, in the test file whose name is most like that of a path in focus."""
         if "FILE" not in candidate.one_test:
             return candidate.one_test
-        tests = self.test_files
+        tests = _usual_tests(self.test_files)
         stems = [posixpath.basename(path).partition(".")[0].strip("_") for path in focus]
         alike = (
             path for stem in stems for path in sorted(tests, key=len) if stem in posixpath.basename(path)
         )
-        usual = (path for path in reversed(tests) if re.search("test|spec", posixpath.basename(path)))
-        return candidate.one_test.replace("FILE", quote(next(alike, None) or next(usual, "FILE")))
+        return candidate.one_test.replace("FILE", quote(next(alike, None) or next(reversed(tests), "FILE")))
+
+
+def _usual_tests(paths: Sequence[str]) -> list[str]:
+    """The test files of the commonest kind. A helper, a fixture or a stray example may never be run."""
+    kinds: dict[tuple[str, str, str], list[str]] = {}
+    for path in paths:
+        if not is_fixture(path):
+            top_folder = path.partition("/")[0] if "/" in path else ""
+            name, extension = posixpath.splitext(posixpath.basename(path))
+            marker = re.search(r"^(test|spec)|[._-](test|spec)s?$", name)
+            kinds.setdefault((top_folder, marker[0] if marker else "", extension), []).append(path)
+    commonest = max(kinds, key=lambda kind: (bool(kind[1]), len(kinds[kind])), default=None)
+    return kinds[commonest] if commonest else []

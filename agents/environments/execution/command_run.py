@@ -14,6 +14,7 @@ from agents.environments.ecosystems import ECOSYSTEMS, Project
 from agents.environments.ecosystems.base import BuildCache, InstallFacts
 from agents.environments.execution.builds import Build
 from agents.environments.execution.reports import files_in, printed_cases, read_cases
+from agents.environments.execution.scratch import ScratchSpace
 from agents.environments.folder import Folder
 from agents.environments.install.plans import in_folder
 from agents.environments.install.prepared import PreparedCommand, UsedInstall
@@ -72,7 +73,11 @@ class CommandRun:
                 "service", join(["bash", f"{builder.probes}/service.sh", service.start, service.ready])
             )
 
-    def run(self, command: str, seconds: float | None) -> Result:
+    def share(self, scratch_space: ScratchSpace | None) -> None:
+        if scratch_space:
+            scratch_space.mount(self._builder)
+
+    def run(self, command: str, seconds: float | None, whole_output: bool) -> Result:
         """Run a model's command and read back its changes. Problems go in the output, which it reads."""
         self._steps.append(listing_step(f"{self._reports_inside}/listing"))
         result = self._execute(command, seconds)
@@ -81,7 +86,7 @@ class CommandRun:
         notes = "".join(
             f"[{problem.summary}]\n{problem.error}".strip() + "\n\n" for problem in result.problems
         )
-        output = notes + advice.clip(result.output, MAX_OUTPUT)
+        output = notes + (result.output if whole_output else advice.clip(result.output, MAX_OUTPUT))
         return result.model_copy(update={"output": output, "tree": tree, "left_out": left_out})
 
     def test(self, command: str, seconds: float | None, whole_output: bool) -> Result:

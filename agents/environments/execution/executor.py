@@ -10,6 +10,7 @@ from pathlib import Path
 from agents.environments.execution.builds import Builds
 from agents.environments.execution.checkouts import Checkouts
 from agents.environments.execution.command_run import CommandRun
+from agents.environments.execution.scratch import ScratchSpace
 from agents.environments.install.prepared import PreparedCommand
 from agents.environments.results import Result
 from agents.environments.runtime import Runtime
@@ -33,12 +34,19 @@ class Executor:
     def close(self) -> None:
         self._stack.close()
 
-    def run(self, prepared: PreparedCommand, command: str, seconds: float | None) -> Result:
+    def run(
+        self,
+        prepared: PreparedCommand,
+        command: str,
+        seconds: float | None,
+        scratch_space: ScratchSpace | None,
+    ) -> Result:
         """Run a model's command in the working copy, which is kept between commands."""
         with self._working_copy_lock:
             checkout = self._checkouts.working_copy(prepared.relocked, self._stack)
             with self._start(prepared, checkout, for_model=True) as run:
-                return run.run(command, seconds)
+                run.share(scratch_space)
+                return run.run(command, seconds, whole_output=bool(scratch_space))
 
     def test(
         self,
@@ -49,9 +57,11 @@ class Executor:
         *,
         for_suite: bool = False,
         whole_output: bool = False,
+        scratch_space: ScratchSpace | None = None,
     ) -> Result:
         """Run a command on a fresh checkout, and read its results test by test."""
         with self._checkouts.lend(tree) as checkout, self._start(prepared, checkout, for_suite) as run:
+            run.share(scratch_space)
             return run.test(command, seconds, whole_output)
 
     @contextmanager

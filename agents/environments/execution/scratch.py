@@ -1,0 +1,33 @@
+"""The folders that a model's commands share outside the checkout, so that nothing in them joins a patch."""
+
+import hashlib
+from pathlib import Path
+
+from agents.environments.command_builder import CommandBuilder
+
+MAX_OUTPUTS = 20
+
+
+class ScratchSpace:
+    """Commands may write to $SCRATCH. They only read $OUTPUTS, so Remend can safely write there."""
+
+    def __init__(self, folder: Path) -> None:
+        self._files, self._outputs = folder / "files", folder / "outputs"
+        self._saved: list[Path] = []
+
+    def mount(self, builder: CommandBuilder) -> None:
+        for folder in (self._files, self._outputs):
+            folder.mkdir(parents=True, exist_ok=True)
+        builder.env["SCRATCH"] = builder.mount(self._files, "/remend/scratch", "write")
+        builder.env["OUTPUTS"] = builder.mount(self._outputs, "/remend/outputs")
+
+    def save_output(self, output: str) -> str:
+        """Keep a command's whole output, and return its path for later commands. The oldest make room."""
+        content = output.encode(errors="replace")
+        path = self._outputs / f"{hashlib.sha256(content).hexdigest()[:8]}.txt"
+        self._outputs.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        self._saved = [*(other for other in self._saved if other != path), path]
+        if len(self._saved) > MAX_OUTPUTS:
+            self._saved.pop(0).unlink(missing_ok=True)
+        return f"$OUTPUTS/{path.name}"
