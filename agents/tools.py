@@ -1,25 +1,25 @@
 """The tools that agents share. A class is a tool: its docstring and fields are what the model reads."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from agents.code.edits import apply_edit, encode_like
 from agents.code.syntax import new_syntax_error
+from agents.environments import Result, advice
 from agents.errors import ToolError
 from agents.journal import Message
 from agents.journal.submissions import Text
 from agents.reports.runner_output import failures_only
 from agents.run_context import ToolContext
-from agents.text import printable
+from agents.text import clip, printable
 from agents.workspace.artifacts import only_runs_tests
 from agents.workspace.files import Files, clean_path
 from agents.workspace.git_rules import LeftOut
 
-if TYPE_CHECKING:
-    from agents.environments import Result
-
 MAX_NAMED = 20
+MAX_OUTPUT = 20_000
+OUTSIDE = ("/", "$SCRATCH", "$OUTPUTS")
 
 
 class Tool(BaseModel):
@@ -31,11 +31,11 @@ class Tool(BaseModel):
 
 
 class SearchSymbol(Tool):
-    """Show a definition's source."""
+    """Show the source of a function, class or other definition in the repository."""
 
     tool = "search_symbol"
-    name: Text
-    within: str | None = None
+    name: Text = Field(description="Such as `parse` or `Lexer.parse`.")
+    within: str | None = Field(None, description="A file, folder, glob, class or module.")
 
     def use(self, ctx: ToolContext) -> str:
         return ctx.code.search_symbol(self.name, self.within)
@@ -52,11 +52,11 @@ class FindReferences(Tool):
 
 
 class SearchText(Tool):
-    """Search files by regex."""
+    """Find the lines in the repository that match a regular expression."""
 
     tool = "search_text"
     pattern: str
-    path: str | None = None
+    path: str | None = Field(None, description="A file, folder or glob.")
 
     def use(self, ctx: ToolContext) -> str:
         return ctx.code.search_text(self.pattern, self.path)
@@ -73,7 +73,7 @@ class Outline(Tool):
 
 
 class ReadFile(Tool):
-    """Read lines, or list a folder."""
+    """Read a file of the repository, or its lines from `start` to `end`, counted from 1."""
 
     tool = "read_file"
     path: str
@@ -81,13 +81,15 @@ class ReadFile(Tool):
     end: int | None = None
 
     def use(self, ctx: ToolContext) -> str:
+        if self.path.startswith(OUTSIDE) and self.path != "/":
+            raise ToolError("Give a path relative to the repository's root. For any other file, use `run`.")
         if ctx.code.is_folder(self.path):
             return ctx.code.list_files(self.path)
         return ctx.code.read_file(self.path, self.start, self.end)
 
 
 class ListFiles(Tool):
-    """List the files in a folder, or in the repository."""
+    """List the files in a folder, those that match a glob, or all."""
 
     tool = "list_files"
     path: str | None = None
@@ -97,7 +99,7 @@ class ListFiles(Tool):
 
 
 class EditFile(Tool):
-    """Replace `old`, which must be unique."""
+    """Replace the text `old`, which must occur once in the file, with `new`."""
 
     tool = "edit_file"
     edits = True
@@ -111,7 +113,7 @@ class EditFile(Tool):
 
 
 class WriteFile(Tool):
-    """Write a whole file."""
+    """Create a file in the repository, or replace all of one."""
 
     tool = "write_file"
     edits = True
@@ -152,44 +154,64 @@ class RevertFile(Tool):
 
 
 class RunCommand(Tool):
-    """Run Bash. Changes join the patch; /tmp is not kept. git log and blame have the real history."""
+    """Run Bash at the repository's root. What it changes there joins the patch, and `git diff` shows that."""
 
     tool = "run"
     command: Text
 
     def use(self, ctx: ToolContext) -> str:
-        result = ctx.environment.run(ctx.files.tree, self.command)
-        lines = ["[/tmp is emptied after each command.]"] if "/tmp" in self.command else []
-        lines += [f"{problem.summary}\n{problem.error}".strip() for problem in result.problems]
-        if result.limit:
-            lines.append(f"It was stopped: {result.limit}")
-        if result.exit_code is not None:
-            output = failures_only(result.output) if only_runs_tests(self.command) else result.output
-            lines += [f"Exit code {result.exit_code}.", output]
-        return "\n".join([*lines, *self._keep(ctx, result)])
+        result = ctx.environment.run(ctx.files.tree, self.command, for_agent=True)
+        lines = ["[/tmp is emptied after each command. $SCRATCH is kept.]"] if "/tmp" in self.command else []
+        return "\n".join([*lines, describe_result(ctx, result), *self._keep(ctx, result)])
 
-    def _keep(self, ctx: ToolContext, result: "Result") -> list[str]:
+    def _keep(self, ctx: ToolContext, result: Result) -> list[str]:
         before = ctx.files.tree
         left_out = result.left_out | ctx.files.adopt(result.tree)
         return [*_changes_since(before, ctx.files), *_causes(left_out)]
 
 
+class TryCommand(RunCommand):
+    """Run Bash at the repository's root. What it changes there is undone afterwards."""
+
+    def _keep(self, ctx: ToolContext, result: Result) -> list[str]:
+        return ["[What it changed was thrown away.]"] if result.tree != ctx.files.tree else []
+
+
 class Reply(BaseModel):
-    """End with an answer or a blocking question."""
+    """End your turn with no submission: to answer a question, or to ask one that blocks the work."""
 
     text: Text
 
 
-READ: tuple[type[Tool], ...] = (SearchSymbol, SearchText, ReadFile)
-ACT: tuple[type[Tool], ...] = (EditFile, WriteFile, RunCommand)
-MORE_READ: tuple[type[Tool], ...] = (FindReferences, Outline, ListFiles)
-MORE_ACT: tuple[type[Tool], ...] = (DeleteFile, RevertFile)
-"""A schema is paid for with every call, so these are seldom offered. They work for whoever calls them."""
+READ: tuple[type[Tool], ...] = (SearchSymbol, FindReferences, SearchText, Outline, ReadFile, ListFiles)
+ACT: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile, RevertFile, RunCommand)
+
+
+def describe_result(ctx: ToolContext, result: Result, limit: int = MAX_OUTPUT) -> str:
+    """How a command ended, and its output. If that is shortened, it says where to read all of it."""
+    lines = [f"{problem.summary}\n{problem.error}".strip() for problem in result.problems]
+    if result.limit:
+        lines.append(f"It was stopped: {result.limit}")
+    if result.exit_code is not None:
+        whole = advice.without_colours(result.output)
+        shown = clip(whole, 50 * limit)  # This bounds the work of the filter.
+        shown = clip(failures_only(shown) if only_runs_tests(result.command) else shown, limit)
+        lines.append(f"Exit code {result.exit_code}.")
+        if shown.split() != whole.split():
+            lines.append(f"[Shortened. All of it is in {save_output(ctx, whole)}]")
+        lines.append(shown)
+    return "\n".join(lines)
+
+
+def save_output(ctx: ToolContext, output: str) -> str:
+    return ctx.environment.scratch_space.save_output(ctx.run_context.redact(output))
 
 
 def _write(ctx: ToolContext, path: str, content: bytes) -> LeftOut:
     if ctx.run_context.redact.holds_secret(content):
         raise ToolError("That text holds one of the server's secrets, and cannot be part of a patch.")
+    if path.startswith("$SCRATCH"):
+        raise ToolError("This tool writes to the repository. To write to $SCRATCH, use `run`.")
     return ctx.files.write(path, content)
 
 

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from agents.workspace.repository import Changes
 
 
-def failing_test(environment: Environment, command: str, files: Changes) -> FailingTest | str:
-    """The test with its output, if it fails properly on the baseline. Else why it shows nothing."""
-    repository, baseline = environment.repository, environment.baseline
+def failing_test(environment: Environment, command: str, files: Changes, code: str = "") -> FailingTest | str:
+    """The test with its output, if it fails properly on `code` or the baseline. Else why it shows nothing."""
+    repository, baseline = environment.repository, code or environment.baseline
     tree, reproducer = repository.tree_with(baseline, files), Reproducer(command, tuple(files))
-    if objection := check_reproducer(environment, tree, reproducer, may_be_flaky=False):
+    if objection := check_reproducer(environment, tree, reproducer, may_be_flaky=False, code=baseline):
         return objection
     result = environment.results.observe(Change(repository, baseline, tree).base_with_tests(files), command)
     if problem := blocker(result):
@@ -37,7 +37,12 @@ def failing_test(environment: Environment, command: str, files: Changes) -> Fail
 def passes(environment: Environment, test: FailingTest, changes: Changes | None = None) -> bool | None:
     """Whether the test passes on the environment's baseline with these changes. None if it cannot run."""
     tree = environment.repository.tree_with(environment.baseline, test.files | (changes or {}))
-    result = environment.test(tree, test.command)
+    return passes_on(environment, tree, test.command)
+
+
+def passes_on(environment: Environment, tree: str, command: str) -> bool | None:
+    """Whether the command runs a test on this tree, and none fails. None if it cannot run."""
+    result = environment.results.observe(tree, command)
     return None if blocker(result) or result.limit else succeeded(result) and _ran(result)
 
 

@@ -38,10 +38,13 @@ _INSPECTION = (
 
 
 def check_reproducer(
-    environment: Environment, tree: str, reproducer: ProofSource, may_be_flaky: bool = True
+    environment: Environment, tree: str, reproducer: ProofSource, may_be_flaky: bool = True, code: str = ""
 ) -> str | None:
-    """Why it does not fail properly now, in words for its author. None, too, when nothing can run here."""
-    change = Change(environment.repository, environment.baseline, tree)
+    """Why it does not fail properly now, in words for its author. None, too, when nothing can run here.
+
+    `code` is the tree that it must fail on, by default the baseline.
+    """
+    change = Change(environment.repository, code or environment.baseline, tree)
     before = run_before(environment, change, reproducer, may_be_flaky)[0] if reproducer.command else None
     change = change.with_collected({case.file for case in (before and before.cases) or () if case.file})
     others = [path for path in change.files if not change.changes_only_tests(path)]

@@ -280,6 +280,8 @@ class Step(Dated):
     done: bool = False
     changes: Changes | None = None
     """The files as they then stand. None means the same as at the parent."""
+    drafts: Changes | None = None
+    """The reviewer's own tests, which lie over those files. None means the same as at its last step."""
     submission: dict[str, Any] | None = None
     answer: str | None = None
     """The text of a `reply` call."""
@@ -301,6 +303,7 @@ class Results(Dated):
     """The step's own parent, except that a choice attaches to the candidate that it chose."""
     calls: list[Call]
     changes: Changes | None = None
+    drafts: Changes | None = None
     submission: dict[str, Any] | None = None
     answer: str | None = None
     misfire: Literal["malformed", "refused"] | None = None

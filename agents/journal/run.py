@@ -1,6 +1,7 @@
 """A run: what its journal adds up to."""
 
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -28,7 +29,7 @@ from agents.journal.entries import (
     WorkerStart,
     WorkerStop,
 )
-from agents.journal.submissions import Answer, Answering, Submission
+from agents.journal.submissions import Answer, Answering, Review, Submission
 from agents.text import has_question
 from agents.workspace.repository import Changes
 
@@ -267,6 +268,20 @@ class Run:
 
     def changes_at(self, step: str | None) -> Changes:
         return next((s.changes for s in reversed(self.history(step)) if s.changes is not None), {})
+
+    def drafts_at(self, step: str | None) -> Changes | None:
+        """The reviewer's own files, if this step is part of a review that has stored any."""
+        review = takewhile(lambda each: each.agent == "review", reversed(self.history(step)))
+        return next((each.drafts for each in review if each.drafts is not None), None)
+
+    def review_at(self, step: str | None) -> Review | None:
+        """The review of the latest patch. A clean rebase leaves it standing; an edit does not."""
+        for earlier in reversed(self.history(step)):
+            if earlier.agent == "review" and earlier.submission:
+                return Review.model_validate(earlier.submission)
+            if earlier.agent == "patch":
+                break
+        return None
 
     def evidence_at(self, step: str | None) -> Evidence | None:
         """The evidence for exactly the files of this step, if it has been computed."""

@@ -1,6 +1,6 @@
 """What each agent hands in. These are the arguments of its `submit_` tool: the model reads them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field, StringConstraints
 from pydantic.json_schema import SkipJsonSchema
@@ -8,18 +8,19 @@ from pydantic.json_schema import SkipJsonSchema
 from agents.evidence.record import FailingTest
 
 MAX_LOCATIONS = 12
+MAX_PROMISES = 12
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Answer(BaseModel):
-    feedback: str
+    feedback: str = Field(description="Its id.")
     status: Literal["done", "declined", "question"]
     text: Text
 
 
 class WarningAnswer(BaseModel):
-    warning: int
+    warning: int = Field(description="Its number.")
     text: Text
 
 
@@ -37,17 +38,28 @@ class Location(BaseModel):
     intent: Text = Field(description="What it should do for all inputs, and how it fails.")
 
 
+class Promise(BaseModel):
+    text: Text = Field(description="One behaviour that a test could show, in a short sentence.")
+    test: str | None = Field(None, description="The name of the test that shows it, if one does.")
+
+
 class Submission(BaseModel):
-    answers: list[Answer] = []
+    answers: list[Answer] = Field([], description="Only for feedback that asks you for an answer.")
 
 
 class Answering(Submission):
-    warnings: list[WarningAnswer] = []
+    warnings: list[WarningAnswer] = Field(
+        [],
+        description="For each numbered warning that you were shown, a sentence on whether it is a problem.",
+    )
 
 
 class Reproduction(Submission):
-    command: str | None = Field(description="Runs only the new test.")
+    command: str | None = Field(description="Runs only the new tests. Null if there are none.")
     summary: Text
+    promises: list[Promise] = Field(
+        [], max_length=MAX_PROMISES, description="The behaviours that the task promises, tested or not."
+    )
     locations: list[Location] = Field([], max_length=MAX_LOCATIONS)
 
 
@@ -60,35 +72,31 @@ class Change(Submission):
     summary: Text = Field(description="The cause and the fix, briefly.")
     notes: list[Note] = Field([], description="Rarely: why a line is so.")
     partial: bool | None = Field(None, description="True if part of the issue stays unfixed. Say which.")
-    revision: str | None = None
-    revision_body: str | None = None
+    choices: list[Text] | None = Field(
+        None, description="Only where the task left a real choice open: what you chose, over what, and why."
+    )
+    revision: str | None = Field(
+        None, description="When you revise a patch: a commit subject for that alone."
+    )
+    revision_body: str | None = Field(None, description="That commit's body.")
 
 
 class Edit(Change):
-    command: str | None = None
-    reproducer_mistake: str | None = None
+    command: str | None = Field(
+        None, description="When you revise a patch: a new test command, if the reproducer's no longer fits."
+    )
+    reproducer_mistake: str | None = Field(
+        None, description="What is wrong with the frozen tests. They go back to their author, with no patch."
+    )
 
 
-class Verdicts(Answering):
-    patch_ok: bool
-    test_ok: bool
-    reasons: str | list[str]
-
-    @property
-    def approves(self) -> bool:
-        return self.patch_ok and self.test_ok
-
-    @property
-    def text(self) -> str:
-        return self.reasons if isinstance(self.reasons, str) else "\n".join(self.reasons)
-
-
-class Review(Verdicts):
-    concerns: list[Note] = Field([], description="Lesser doubts, if any.")
+Harm = Literal["unsafe", "wrong result", "crash", "minor", "test only"]
+"""The worst comes first."""
 
 
 class Concern(Note):
     kind: Literal["bug", "question"] = "bug"
+    harm: Harm = Field("wrong result", description="To users. `unsafe` is lost data or a security hole.")
     command: str | None = Field(None, description="Runs only your failing test.")
     suggestion: str | None = Field(None, description="Whole lines to replace line to end_line.")
     end_line: int | None = None
@@ -104,10 +112,48 @@ class Concern(Note):
     def suggested_lines(self) -> list[str]:
         return self.suggestion.removesuffix("\n").split("\n") if self.suggestion else []
 
+    @property
+    def rank(self) -> tuple[bool, bool, bool, int]:
+        """Sorts what harms users before slips. Within each: what a test shows, other bugs, then questions."""
+        is_slip = self.harm in ("minor", "test only")
+        return is_slip, not self.test, self.kind != "bug", get_args(Harm).index(self.harm)
 
-class PullReview(Verdicts):
-    warnings: SkipJsonSchema[list[WarningAnswer]] = []
-    concerns: list[Concern] = Field([], max_length=10)
+
+class SeenPassing(BaseModel):
+    """Tests that passed when Remend ran them on a patch."""
+
+    tests: list[str]
+    tree: str
+    in_patch: bool
+    """False for the reviewer's own tests, which the patch does not hold."""
+
+
+class PromiseCheck(BaseModel):
+    number: int | None = Field(None, description="Of a listed promise. Omit it to add one.")
+    text: str = Field("", description="For one that you add, or that a maintainer's feedback has changed.")
+    test: str | None = Field(None, description="The name of the test that shows it. Omit it if none does.")
+    command: str | None = Field(None, description="Runs that test. Default: the reproducer's.")
+    # What running the command showed. The model has no say in these.
+    seen: SkipJsonSchema[SeenPassing | None] = None
+    is_whole_task: SkipJsonSchema[bool] = False  # No promises were listed, so the task stands as one.
+
+
+class Review(Answering):
+    patch_ok: bool = Field(description="False if you found a defect that must be fixed.")
+    test_ok: bool = Field(
+        description="False if the change's tests are wrong, or would miss the reported fault."
+    )
+    reasons: str | list[str] = Field(description="Briefly, what you checked and found. Claim nothing more.")
+    concerns: list[Concern] = Field([], description="Your findings, at most five.")
+    promises: list[PromiseCheck] = Field([], description="Only those to add, or whose test is not as listed.")
+
+    @property
+    def approves(self) -> bool:
+        return self.patch_ok and self.test_ok
+
+    @property
+    def text(self) -> str:
+        return self.reasons if isinstance(self.reasons, str) else "\n".join(self.reasons)
 
 
 class Choice(Submission):
@@ -116,14 +162,14 @@ class Choice(Submission):
 
 
 class Diagnosis(Submission):
-    agent: str
+    agent: str = Field(description="The agent at fault.")
     feedback: Text
     question: str | None = Field(None, description="For the maintainer, if the next try fails too.")
 
 
 class Fix(Answering, Change):
     command: str | None = Field(description="Runs only the new test. Null if none.")
-    test_paths: list[str]
+    test_paths: list[str] = Field(description="The test files that you wrote or changed.")
     is_plan: SkipJsonSchema[bool] = False  # `summary` is a plan, and there is no patch yet.
 
 

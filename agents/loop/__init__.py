@@ -36,7 +36,7 @@ class Loop:
             if not steps:
                 self._think(start)
             elif not steps[-1].done:
-                if any(call.name in ("run", self.role.submit) for call in steps[-1].calls):
+                if any(call.name in ("run", "run_on_both", self.role.submit) for call in steps[-1].calls):
                     self.ctx.ready()
                 self.ctx.journal.write(act(self.role, self._tool_context(steps[-1].parent), steps[-1]))
             elif (

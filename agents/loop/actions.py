@@ -12,6 +12,7 @@ from agents.roles.role import Role
 from agents.run_context import ToolContext
 from agents.text import clip
 from agents.tools import Reply, Tool
+from agents.workspace.repository import Changes
 
 MAX_CALLS = 40
 MAX_RESULT_CHARACTERS = 24_000
@@ -29,11 +30,17 @@ def act(role: Role[Any], ctx: ToolContext, step: Step) -> Results:
         parent=step.among[submission.candidate - 1] if isinstance(submission, Choice) else step.parent,
         calls=runner.calls,
         changes=ctx.files.changes if changed else None,
+        drafts=_new_drafts(ctx) if role.keeps_drafts else None,
         submission=submission.model_dump(mode="json") if submission else None,
         answer=runner.final.text if isinstance(runner.final, Reply) else None,
         misfire="refused" if runner.refused else None if runner.understood else "malformed",
         seconds=time.monotonic() - started,
     )
+
+
+def _new_drafts(ctx: ToolContext) -> Changes | None:
+    drafts = ctx.files.repository.changes(ctx.run_context.files_at(ctx.at).tree, ctx.files.tree)
+    return drafts if drafts != (ctx.run.drafts_at(ctx.at) or {}) else None
 
 
 class _CallRunner:
@@ -82,10 +89,10 @@ class _CallRunner:
         return f"Received.\n{seen or ''}".strip()
 
     def _parse(self, call: Call) -> BaseModel:
-        if call.name not in self.role.accepted:
+        if call.name not in self.role.offered:
             raise ToolError(f"There is no tool {call.name!r}. Yours are: {', '.join(self.role.offered)}.")
         try:
-            return self.role.accepted[call.name].model_validate_json(call.arguments or "{}")
+            return self.role.offered[call.name].model_validate_json(call.arguments or "{}")
         except ValidationError as error:
             problems = (
                 f"{'.'.join(map(str, p['loc'])) or 'arguments'}: {p['msg']}" for p in error.errors()[:5]
@@ -93,7 +100,7 @@ class _CallRunner:
             raise ToolError(f"Bad arguments for {call.name}. {'; '.join(problems)}") from None
 
     def _edits(self, call: Call) -> bool:
-        tool = self.role.accepted.get(call.name)
+        tool = self.role.offered.get(call.name)
         return bool(tool and issubclass(tool, Tool) and tool.edits)
 
     def _undo(self) -> None:

@@ -48,7 +48,8 @@ def catch_up(role: Role[Any], ctx: ToolContext, last: Step) -> str:
         return ""
     patched = {*then.changed_paths, *ctx.files.changed_paths}
     shown = {path: repository.read(ctx.files.tree, path) for path in changed if path in patched}
-    evidence = ctx.run.evidence_at(ctx.at)
+    if evidence := ctx.run.evidence_at(ctx.at):
+        evidence = work.without_seen_failure(evidence, ctx.run.evidence_before(last.id))
     return render(
         "catch_up",
         diff=repository.diff(then.tree, repository.tree_with(then.tree, shown)).decode(errors="replace"),

@@ -15,7 +15,7 @@ from agents.workspace.files import Files
 def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
     """Evidence and the review decide the outcome. Nothing that an agent says of its own work does."""
     run = ctx.run
-    evidence, review = run.evidence_at(step.id), work.review_at(run, step.id)
+    evidence, review = run.evidence_at(step.id), run.review_at(step.id)
     assert evidence
     outcome: Outcome = "unverified"
     next_step, question = "Review the patch, or reply to any step to change it.", None
@@ -97,7 +97,7 @@ def _at_work(run: Run, tip: Step | None) -> str:
 
 
 def _question(run: Run, step: Step) -> str:
-    evidence, review = run.evidence_at(step.id), work.review_at(run, step.id)
+    evidence, review = run.evidence_at(step.id), run.review_at(step.id)
     diagnoses = [e for e in run.request() if isinstance(e, Results) and run.steps[e.step].agent == "self-fix"]
     for results in reversed(diagnoses):
         if results.submission and (question := Diagnosis.model_validate(results.submission).question):

@@ -2,18 +2,18 @@
 
 from agents.evidence.counterexamples import failing_test
 from agents.journal import Ending, Step
-from agents.journal.submissions import PullReview, Reproduction
+from agents.journal.submissions import Reproduction, Review
 from agents.pipeline.culprits import bisect_on_request
 from agents.pipeline.stages import Stages
-from agents.roles.pull_review import PULL_REVIEW
 from agents.roles.reproducer import REPRODUCER
+from agents.roles.review import REVIEW
 from agents.routing import Redirected
 from agents.run_context import RunContext
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending:
     reviews = ctx.run.task.workflow == "review"
-    step = stages.ask(PULL_REVIEW if reviews else REPRODUCER, stages.round.start)
+    step = stages.ask(REVIEW if reviews else REPRODUCER, stages.round.start)
     ctx.listen()
     if ctx.run.waiting:
         raise Redirected
@@ -21,7 +21,7 @@ def play(ctx: RunContext, stages: Stages) -> Ending:
 
 
 def _reviewed(step: Step) -> Ending:
-    return _ending(step, "The pull request was reviewed.", PullReview.model_validate(step.submission).text)
+    return _ending(step, "The pull request was reviewed.", Review.model_validate(step.submission).text)
 
 
 def _reproduced(ctx: RunContext, step: Step) -> Ending:

@@ -4,7 +4,7 @@ from agents.journal import Ending, Feedback, Round, Run, Step
 from agents.journal.submissions import Diagnosis
 from agents.pipeline import endings
 from agents.pipeline.stages import SentBack, Stages, merit
-from agents.roles import work
+from agents.roles import counterexamples, work
 from agents.roles.self_fix import SELF_FIX, objections
 from agents.routing import Redirected, start_for
 from agents.run_context import RunContext
@@ -37,7 +37,7 @@ def play(ctx: RunContext, stages: Stages) -> Ending | None:
         at = step.id
     step = stages.ask(SELF_FIX, at)
     diagnosis = Diagnosis.model_validate(step.submission)
-    _replay(ctx, step, "self-fix", diagnosis.agent, diagnosis.feedback, work.counterexample_at(run, at))
+    _replay(ctx, step, "self-fix", diagnosis.agent, diagnosis.feedback, counterexamples.describe(run, at))
     return None
 
 

@@ -7,7 +7,7 @@ from agents.reports.runner_output import failures_only
 from agents.roles import reading, work
 from agents.roles.role import Role
 from agents.run_context import ToolContext
-from agents.tools import READ, FindReferences
+from agents.tools import READ, TryCommand
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def accept(ctx: ToolContext, context: Context) -> None:
 CONTEXT = Role(
     name="context",
     duty="finds where the fault is, and says what each place is meant to do. The patch starts from that.",
-    tools=(*READ, FindReferences),
+    tools=(*READ, TryCommand),
     submit="submit_context",
     submission=Context,
     facts=facts,

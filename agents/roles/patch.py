@@ -9,11 +9,11 @@ from agents.evidence.reproducer import why_no_failure
 from agents.journal import Round, submissions
 from agents.journal.submissions import Edit
 from agents.project.paths import is_test
-from agents.roles import earlier_work, reading, revised_tests, work
+from agents.roles import counterexamples, earlier_work, reading, revised_tests, work
 from agents.roles.earlier_work import RestoreFile
 from agents.roles.role import Role
 from agents.run_context import RunContext, ToolContext
-from agents.tools import ACT, READ, DeleteFile
+from agents.tools import ACT, READ
 from agents.workspace.files import Files
 
 CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
@@ -44,6 +44,7 @@ def accept(ctx: ToolContext, edit: Edit) -> None:
     if edit.reproducer_mistake:
         _check_sending_back(ctx)
     elif work.is_revision(ctx.run):
+        counterexamples.add_to_patch(ctx)
         check_patch(ctx, edit)
         edit.command = revised_command(ctx, edit.command or work.reproducer_at(ctx.run, ctx.at).command)
     else:
@@ -120,7 +121,7 @@ def check_patch(ctx: ToolContext, said: submissions.Change) -> None:
 PATCH = Role(
     name="patch",
     duty="edits the code, and may add or correct tests. Weakening an assertion needs a maintainer's consent.",
-    tools=(*READ, *ACT, DeleteFile, RestoreFile),
+    tools=(*READ, *ACT, RestoreFile),
     submit="submit_patch",
     submission=Edit,
     facts=facts,

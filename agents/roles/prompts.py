@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 
+from agents.reports.runner_output import failures_only
 from agents.text import clip
 
 
@@ -24,7 +25,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.filters |= {"data": data, "clip": clip}
+TEMPLATES.filters |= {"data": data, "clip": clip, "failures_only": failures_only}
 
 
 def render(name: str, /, **facts: Any) -> str:

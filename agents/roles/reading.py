@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from agents.code import mentions
+from agents.code.resolver import Resolver
 from agents.code.sources import Passage, Sources, around
 from agents.errors import ToolError
 from agents.journal import Call
@@ -24,6 +26,8 @@ FIRST_ROOM = 6500
 NEARLY_BEST = 3
 TEST_ROOM = 3500
 LOCATED_ROOM = 30_000
+NAMED_ROOM = 6000
+MAX_NAMED_FILES = 4
 REACH = 50
 EDGE_LINES = 25
 CHANGELOG = re.compile(r"(?:changelog|changes|history|news)(?:\.(?:md|rst|txt))?", re.IGNORECASE)
@@ -42,6 +46,7 @@ def likeliest(ctx: ToolContext) -> list[str]:
     # The best one's docstring is what it promises.
     sources.add((Passage.span(s.path, s.symbol.start, s.symbol.end) for s in suspects[:1]), FIRST_ROOM)
     sources.add(localiser.tests_near(suspects), sources.size + TEST_ROOM)
+    sources.add(_named_in_task(ctx), sources.size + NAMED_ROOM)
     return sources.texts
 
 
@@ -51,6 +56,7 @@ def suspected(ctx: ToolContext, failure: "Result | None") -> list[str]:
     sources = Sources(ctx.code.snapshot)
     sources.add((each.passage for each in localiser.functions()), ROOM)
     sources.add(_read_so_far(ctx), ROOM + ROOM // 2)
+    sources.add(_named_in_task(ctx), sources.size + NAMED_ROOM)
     return sources.texts
 
 
@@ -69,20 +75,21 @@ def located(ctx: ToolContext, locations: Sequence[Location]) -> list[str]:
                 long.append(f"{whole.path}\n{whole.source}")
     sources.add([_imports(ctx, path) for path in sources.chosen], LOCATED_ROOM)
     sources.add(_read_so_far(ctx), ROOM - sum(map(len, long)))
+    sources.add(_named_in_task(ctx), sources.size + NAMED_ROOM)
     return sources.texts + long
 
 
-def changed(ctx: ToolContext) -> list[str]:
-    """The functions that the patch changes, as they now stand, and what the agents read on their way."""
-    sources = changed_functions(ctx, ctx.files.changed_paths)
+def changed(ctx: ToolContext, base: str) -> list[str]:
+    """The functions that differ from `base`, as they now stand, and what the agents read on their way."""
+    sources = changed_functions(ctx, ctx.files.repository.changed_paths(base, ctx.files.tree), base)
     sources.add(_read_so_far(ctx), FIRST_ROOM)
     return sources.texts
 
 
-def changed_functions(ctx: ToolContext, paths: Collection[str]) -> Sources:
-    """The functions that the patch changes in these files."""
+def changed_functions(ctx: ToolContext, paths: Collection[str], base: str) -> Sources:
+    """The functions in these files that differ from `base`."""
     sources, files = Sources(ctx.code.snapshot), ctx.files
-    old, new = files.repository.entries(files.baseline), files.repository.entries(files.tree)
+    old, new = files.repository.entries(base), files.repository.entries(files.tree)
     edited = [path for path in sorted(paths) if path in old and path in new and not is_test(path)]
     for path, symbols in ctx.code.snapshot.symbols(edited).items():
         if symbols:
@@ -96,6 +103,21 @@ def changelog(ctx: ToolContext) -> list[str]:
         with suppress(ToolError):
             return [clip(ctx.code.read_file(path, 1, EDGE_LINES), 1500)]
     return []
+
+
+def _named_in_task(ctx: ToolContext) -> Iterator[Passage]:
+    """The files that the task names: the line that it gives or else the top, and then all, if that fits."""
+    snapshot, task = ctx.code.snapshot, ctx.run.task
+    resolver, named = Resolver(snapshot.files), dict[str, int | None]()
+    for mention in mentions.paths(clip(f"{task.request}\n{task.text}", 70_000)):
+        if len(matches := list(resolver.file(mention.path))) == 1:
+            named.setdefault(matches[0], mention.line)
+    lengths = {}
+    for path, line in list(named.items())[:MAX_NAMED_FILES]:
+        with suppress(ToolError):  # It may be binary.
+            lengths[path] = len(snapshot.text(path).lines)
+            yield around(snapshot, path, line) if line else Passage.span(path, 1, EDGE_LINES)
+    yield from (Passage.span(path, 1, length) for path, length in lengths.items())
 
 
 def _imports(ctx: ToolContext, path: str) -> Passage:

@@ -1,95 +1,158 @@
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+"""The reviewer, of a repair's patch and of anyone's pull request alike."""
 
+import re
+from dataclasses import replace
+from typing import Any
+
+from agents.errors import ToolError
+from agents.evidence.counterexamples import passes_on
 from agents.journal import Step
 from agents.journal.entries import DroppedChange
+from agents.journal.promises import status_of
 from agents.journal.submissions import Review
-from agents.roles import reading, revisions, work
+from agents.roles import counterexamples, reading, revisions, work
+from agents.roles.concerns import check_concerns
+from agents.roles.promise_checks import check_promises, standing_promises
 from agents.roles.prompts import render
+from agents.roles.review_tools import EditTest, RunOnBoth, RunOnNew, WriteTest
+from agents.roles.review_trees import ReviewTrees
 from agents.roles.role import Role
 from agents.run_context import RunContext, ToolContext
-from agents.tools import READ, RunCommand, Tool
+from agents.tools import READ
 from agents.workspace.files import Files
+from agents.workspace.repository import Changes
 
-if TYPE_CHECKING:
-    from agents.environments import Result
-
-
-class WriteTest(Tool):
-    """Write a throwaway test."""
-
-    tool = "write_file"
-    path: str
-    content: str
-
-    def use(self, ctx: ToolContext) -> str:
-        ctx.files.write(self.path, self.content.encode(errors="replace"))
-        return f"Wrote {self.path}."
-
-
-class TryCommand(RunCommand):
-    """Run Bash. No file is kept, even in /tmp. git log and blame have the real history."""
-
-    def _keep(self, ctx: ToolContext, result: "Result") -> list[str]:
-        return ["[What it changed was thrown away.]"] if result.tree != ctx.files.tree else []
+SENT_BACK = "Correct these, or withdraw them, and submit again."
+_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
 def files(ctx: RunContext, at: str | None) -> Files:
-    """The patch with the reviewer's own tests. They are written again from its calls, and never stored."""
-    files = ctx.files_at(at)
-    for call in work.review_calls(ctx.run, at):
-        if call.name == WriteTest.tool:
-            WriteTest.model_validate_json(call.arguments).use(ToolContext(ctx, at, files))
+    """The code under review, with the reviewer's own files. A new review starts with those of the last."""
+    files, drafts = ctx.files_at(at), ctx.run.drafts_at(at)
+    if drafts is None and (earlier := work.earlier_review(ctx.run, at)):
+        written: Changes = {}
+        for _, test in counterexamples.shown_in(earlier):
+            written |= test.files
+        written |= ctx.run.drafts_at(earlier.id) or {}
+        # A draft of a file that has changed since would hide that change.
+        changed = ctx.repository.changed_paths(ctx.files_at(earlier.id).tree, files.tree)
+        drafts = {path: file for path, file in written.items() if path not in changed}
+    files.tree = ctx.repository.tree_with(files.tree, drafts or {})
     return files
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
-    return {
+    trees, pull = ReviewTrees.of(ctx), ctx.run.task.review
+    if pull:
+        warnings = [(warning, None) for warning in pull.evidence.warnings]
+        candidate = work.PatchCandidate(None, pull.diff, pull.evidence, None, list(warnings))
+    else:
+        candidate = work.candidate_at(ctx.run_context, ctx.at)
+    return _progress(trees) | {
+        "pull": pull,
+        "old": trees.old,
         "reproduction": work.reproduction_at(ctx.run, ctx.at),
         "context": work.context_at(ctx.run, ctx.at),
-        "candidate": work.candidate_at(ctx.run_context, ctx.at),
-        "sources": reading.changed(ctx),
-        "dropped": _dropped(ctx),
+        "candidate": replace(candidate, diff=""),
+        "diff": numbered(candidate.diff),
+        "by_people": _peoples_commits(ctx, since=None),
+        "sources": reading.changed(ctx, trees.old),
+        "environment": ctx.environment.describe(),
     }
 
 
 def news(ctx: ToolContext, last: Step) -> str:
     """What differs from the patch that the reviewer judged at `last`, with the new evidence."""
-    run = ctx.run
-    candidate, earlier = work.candidate_at(ctx.run_context, ctx.at), run.evidence_at(last.id)
-    evidence = candidate.evidence
-    if evidence and earlier and evidence.holds and evidence.tests == earlier.tests:
-        evidence = evidence.model_copy(update={"before": None})  # It has seen how these tests fail.
-    revised = revisions.compare(ctx.run_context, last.id, ctx.at, ctx.files)
+    run, trees = ctx.run, ReviewTrees.of(ctx)
+    if work.last_edit(run, last.id) == work.last_edit(run, ctx.at):
+        return ""
+    seen, patch = ctx.run_context.files_at(last.id), ctx.run_context.files_at(ctx.at)
+    evidence = work.without_seen_failure(trees.evidence, run.evidence_at(last.id))
     moved = run.last_step("rebase", last.id) != run.last_step("rebase", ctx.at)
-    seen = ctx.run_context.files_at(last.id)
-    # The diff leaves out others' commits, so after those the changed functions are shown again.
-    differing = set(ctx.files.repository.changed_paths(seen.tree, ctx.files.tree))
-    unseen = differing.intersection(ctx.files.changed_paths).difference([] if moved else seen.changed_paths)
+    # The revision's diff leaves out others' commits, so after those the changed functions are shown again.
+    differing = set(trees.repository.changed_paths(seen.tree, patch.tree))
+    unseen = differing.intersection(patch.changed_paths).difference([] if moved else seen.changed_paths)
     reproduction = work.reproduction_at(run, ctx.at)
     return render(
         "review_again",
-        revised=revised,
+        **_progress(trees),
+        revised=revisions.compare(ctx.run_context, last.id, ctx.at, patch),
         moved=moved,
-        sources=reading.changed_functions(ctx, unseen).texts,
+        by_people=_peoples_commits(ctx, since=last.id),
+        sources=reading.changed_functions(ctx, unseen, trees.old).texts,
         reproduction=reproduction if reproduction != work.reproduction_at(run, last.id) else None,
-        candidate=replace(candidate, diff="", evidence=evidence),
-        dropped=_dropped(ctx),
+        candidate=replace(work.candidate_at(ctx.run_context, ctx.at), diff="", evidence=evidence),
     )
 
 
+def accept(ctx: ToolContext, review: Review) -> None:
+    """A review is sent back once for claims that do not hold. After that, they stand as not shown."""
+    trees = ReviewTrees.of(ctx)
+    problems = check_concerns(trees, review) + check_promises(trees, review)
+    steps = [step for step in work.steps_of_round(ctx.run) if step in ctx.run.history(ctx.at)]
+    if problems and not any(
+        call.failed and SENT_BACK in call.result for step in steps for call in step.calls
+    ):
+        raise ToolError("\n\n".join([*problems, SENT_BACK]))
+
+
+def numbered(diff: str) -> str:
+    """The diff with the number of each line of the new side, which a model cannot count reliably."""
+    rows, number = [], 0
+    for row in diff.split("\n"):
+        if row.startswith(("diff --git", "@@")):
+            number = int(hunk[1]) if (hunk := _HUNK.match(row)) else 0
+        elif number and row.startswith(("+", " ")):
+            row, number = f"{number} {row}", number + 1
+        rows.append(row)
+    return "\n".join(rows)
+
+
+def _progress(trees: ReviewTrees) -> dict[str, Any]:
+    """Where the promises and the reviewer's earlier tests stand. Code runs them, so that it need not."""
+    ctx, retried = trees.ctx, []
+    if earlier := work.earlier_review(ctx.run, ctx.at):
+        for concern, test in counterexamples.shown_in(earlier):
+            tree = counterexamples.with_test(ctx, earlier, test)
+            retried.append((concern, passes_on(ctx.environment, tree, test.command)))
+    return {
+        "promises": [status_of(check, trees.evidence) for check in standing_promises(trees)],
+        "drafts": list(trees.drafts.files),
+        "retried": retried,
+        "dropped": _dropped(ctx),
+    }
+
+
 def _dropped(ctx: ToolContext) -> list[DroppedChange]:
-    earlier = revisions.reviewed_patch(ctx.run_context)
-    return revisions.compare(ctx.run_context, earlier, ctx.at, ctx.files).dropped if earlier else []
+    earlier, patch = revisions.reviewed_patch(ctx.run_context), ctx.run_context.files_at(ctx.at)
+    return revisions.compare(ctx.run_context, earlier, ctx.at, patch).dropped if earlier else []
+
+
+def _peoples_commits(ctx: ToolContext, since: str | None) -> str:
+    """What others' commits have changed after the step `since`: on the branch, or in the patch's files."""
+    repository, diffs = ctx.files.repository, []
+    known = {step.id for step in ctx.run.history(since)}
+    for step in ctx.run.history(ctx.at):
+        if step.merge and step.parent and step.id not in known:
+            before, after = (ctx.run_context.files_at(each) for each in (step.parent, step.id))
+            paths = {*step.merge.by_people, *before.changed_paths}
+            theirs = repository.tree_with(
+                before.tree, {path: repository.read(after.tree, path) for path in paths}
+            )
+            diffs.append(repository.diff(before.tree, theirs).decode(errors="replace"))
+    return "".join(diffs)
 
 
 REVIEW = Role(
     name="review",
     duty="judges the patch and the test. It is at fault only if it rejects for a defect that is not there.",
-    tools=(*READ, WriteTest, TryCommand),
+    tools=(*READ, EditTest, WriteTest, RunOnNew, RunOnBoth),
     submit="submit_review",
     submission=Review,
     facts=facts,
+    accept=accept,
     files=files,
     news=news,
+    keeps_drafts=True,
+    sees_images=True,
 )

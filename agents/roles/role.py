@@ -15,7 +15,7 @@ from agents.model import Model
 from agents.roles import work
 from agents.roles.prompts import render, system_prompt
 from agents.run_context import RunContext, ToolContext
-from agents.tools import MORE_ACT, MORE_READ, READ, Reply, Tool, describe
+from agents.tools import Reply, Tool, describe
 from agents.workspace.files import Files
 
 S = TypeVar("S", bound=Submission)
@@ -38,8 +38,8 @@ class Role(Generic[S]):
     news: Callable[[ToolContext, Step], str] | None = None
     """For an agent that judges a patch again in the same conversation: what is new since its last step."""
     sees_images: bool = False
-    template: str = ""
-    """By default, that of its name."""
+    keeps_drafts: bool = False
+    """The files that it writes are stored with its steps, and stay out of the patch."""
 
     @property
     def edits(self) -> bool:
@@ -51,20 +51,18 @@ class Role(Generic[S]):
         return {tool.tool: tool for tool in self.tools} | {"reply": Reply, self.submit: self.submission}
 
     @cached_property
-    def accepted(self) -> dict[str, type[BaseModel]]:
-        more = (*READ, *MORE_READ) * bool(self.tools) + MORE_ACT * self.edits
-        return {tool.tool: tool for tool in more} | self.offered
-
-    @cached_property
     def schemas(self) -> list[Message]:
-        return [describe(name, kind.__doc__ or "Finish.", kind) for name, kind in self.offered.items()]
+        return [
+            describe(name, kind.__doc__ or "Hand in your result.", kind)
+            for name, kind in self.offered.items()
+        ]
 
     @cached_property
     def system(self) -> str:
-        return system_prompt(self.template or self.name)
+        return system_prompt(self.name)
 
     def opening(self, ctx: ToolContext) -> str:
-        return render(self.template or self.name, task=work.task_at(ctx), **self.facts(ctx))
+        return render(self.name, task=work.task_at(ctx), **self.facts(ctx))
 
     def setup(self, model: Model) -> str:
         setup = [model.name, model.options.effort, self.system, self.schemas]

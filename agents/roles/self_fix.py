@@ -11,7 +11,7 @@ from agents.roles.review import REVIEW
 from agents.roles.role import Role
 from agents.roles.solo import SOLO
 from agents.run_context import ToolContext
-from agents.tools import READ
+from agents.tools import READ, TryCommand
 
 
 def objections(run: Run, at: str | None) -> list[str]:
@@ -20,7 +20,7 @@ def objections(run: Run, at: str | None) -> list[str]:
     if last.misfire:
         errors = dict.fromkeys(call.result for call in last.calls if call.failed)
         return [f"No patch applied: the {last.agent} agent's edits kept failing.", *errors]
-    evidence, review = run.evidence_at(at), work.review_at(run, at)
+    evidence, review = run.evidence_at(at), run.review_at(at)
     rejection = [f"The reviewer rejected it: {review.text}"] if review and not review.approves else []
     return [*(evidence.faults if evidence else []), *rejection]
 
@@ -43,7 +43,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
         "reproduction": work.reproduction_at(ctx.run, ctx.at),
         "context": work.context_at(ctx.run, ctx.at),
         "candidate": work.candidate_at(ctx.run_context, ctx.at),
-        "sources": reading.changed(ctx),
+        "sources": reading.changed(ctx, ctx.files.baseline),
         "reasons": objections(ctx.run, ctx.at),
     }
 
@@ -58,7 +58,7 @@ def accept(ctx: ToolContext, diagnosis: Diagnosis) -> None:
 SELF_FIX = Role(
     name="self-fix",
     duty="names the agent at fault, and writes it feedback.",
-    tools=READ,
+    tools=(*READ, TryCommand),
     submit="submit_diagnosis",
     submission=Diagnosis,
     facts=facts,

@@ -16,7 +16,7 @@ from agents.project.paths import is_test
 from agents.roles.role import Role
 from agents.run_context import ToolContext
 from agents.text import clip
-from agents.tools import ReadFile, SearchText, Tool
+from agents.tools import READ, Tool
 
 MAX_LISTED = 150
 MAX_SPOILED = 2000
@@ -95,7 +95,7 @@ def _told(result: Result) -> str:
 SETUP = Role(
     name="setup",
     duty="finds the commands that install and test the default branch.",
-    tools=(SearchText, ReadFile, TrySetup),
+    tools=(*READ, TrySetup),
     submit="submit_setup",
     submission=Commands,
     facts=facts,

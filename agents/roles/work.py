@@ -1,7 +1,5 @@
 """The work that agents hand on to each other, read from the history of a step."""
 
-import json
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -11,12 +9,11 @@ from agents.conventions.formatters import format_files
 from agents.conventions.instructions import instructions_for
 from agents.evidence import Evidence, FailingCheck, ProofSource, Reproducer, failure_of
 from agents.evidence.record import PatchWarning
-from agents.journal import Call, Ending, FailingCommand, Feedback, Merge, Run, Step, Task
+from agents.journal import Ending, FailingCommand, Feedback, Merge, Run, Step, Task
 from agents.journal.submissions import Change, Context, Fix, Reproduction, Review
 from agents.project.paths import is_test
 from agents.routing import holds_patch
 from agents.run_context import RunContext, ToolContext
-from agents.text import clip
 from agents.workspace.files import Files
 from agents.workspace.repository import Changes
 
@@ -34,7 +31,6 @@ class PatchCandidate:
     evidence: Evidence | None
     review: Review | None
     warnings: list[tuple[PatchWarning, str | None]]
-    counterexample: str
 
 
 def task_at(ctx: ToolContext) -> Task:
@@ -93,9 +89,8 @@ def candidate_at(ctx: RunContext, step: str | None, context_lines: int = 3) -> P
         change_at(run, step),
         diff,
         run.evidence_at(step),
-        review_at(run, step),
+        run.review_at(step),
         run.warnings_at(step),
-        counterexample_at(run, step),
     )
 
 
@@ -105,7 +100,9 @@ def reproduction_at(run: Run, step: str | None) -> Reproduction | None:
     for later in takewhile(lambda each: each.agent != "reproducer", reversed(run.history(step))):
         if later.agent == "patch" and later.submission and (command := later.submission.get("command")):
             kept = reproduction if reproduction and reproduction.command else None
-            return Reproduction(command=command, summary=kept.summary if kept else "A revision added it.")
+            summary = kept.summary if kept else "A revision added it."
+            promises = reproduction.promises if reproduction else []
+            return Reproduction(command=command, summary=summary, promises=promises)
     return reproduction
 
 
@@ -122,39 +119,22 @@ def change_at(run: Run, step: str | None) -> Change | None:
     return run.submitted(Change, "patch", step) or run.submitted(Change, "solo", step)
 
 
-def review_at(run: Run, step: str | None) -> Review | None:
-    """The review of the latest patch. A clean rebase leaves it standing; an edit does not."""
-    for earlier in reversed(run.history(step)):
-        if earlier.agent == "review" and earlier.submission:
-            return Review.model_validate(earlier.submission)
-        if earlier.agent == "patch":
-            break
-    return None
+def earlier_review(run: Run, step: str | None) -> Step | None:
+    """The last review of an earlier round: of a patch that led to this step, or after a rewind, of any."""
+    assert run.round
+    reviews = [each for each in run.steps.values() if each.agent == "review" and each.submission]
+    reviews = [each for each in reviews if each.round < run.round.number]
+    history = {each.id for each in run.history(step)}
+    related = [each for each in reviews if last_edit(run, each.id) in history]
+    return next(reversed(related or reviews), None)
 
 
-def review_calls(run: Run, step: str | None) -> list[Call]:
-    """The calls that the reviewer has made on the latest patch, and that worked."""
-    steps = takewhile(
-        lambda each: each.agent in ("review", "select", "self-fix"), reversed(run.history(step))
-    )
-    return [
-        call for each in list(steps)[::-1] if each.agent == "review" for call in each.calls if not call.failed
-    ]
-
-
-def counterexample_at(run: Run, step: str | None) -> str:
-    """The test that a rejecting reviewer wrote and last saw fail, with its command and output."""
-    review, written, found = review_at(run, step), dict[str, str](), ""
-    for call in review_calls(run, step) if review and not review.approves else ():
-        arguments = json.loads(call.arguments or "{}")
-        if call.name == "write_file":
-            written[arguments["path"]] = arguments["content"]
-        elif call.name == "run" and re.search(r"(?m)^Exit code -?[1-9]", call.result):
-            tests = "".join(f"{path}:\n{content}\n" for path, content in written.items())
-            found = (
-                f"The reviewer's counter-example.\n{tests}$ {arguments['command']}\n{clip(call.result, 4000)}"
-            )
-    return found
+def without_seen_failure(evidence: Evidence, seen: Evidence | None) -> Evidence:
+    """The evidence, less the output from before the patch if `seen` had that of the same tests."""
+    if not seen or seen.command != evidence.command:
+        return evidence
+    has_other_tests = seen.tests and evidence.tests and seen.tests != evidence.tests
+    return evidence if has_other_tests else evidence.model_copy(update={"before": None})
 
 
 def explains_warnings(run: Run) -> bool:

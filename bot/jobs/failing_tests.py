@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agents.evidence.record import FailingTest
 from agents.journal import Ending, Run
 from agents.journal.entries import GivenTest
-from agents.journal.submissions import Concern, PullReview
+from agents.journal.submissions import Concern, Review
 from bot.github import Clone
 from merge import merge_trees
 
@@ -25,7 +25,7 @@ def from_concerns(clone: Clone, concerns: Sequence[Concern], baseline: str) -> G
 
 def concerns_at(run: Run, step: str | None) -> list[Concern]:
     submission = run.steps[step].submission if step in run.steps else None
-    return PullReview.model_validate(submission).concerns if submission else []
+    return Review.model_validate(submission).concerns if submission else []
 
 
 def _carried(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agents.journal import Ending, Run
 from agents.journal.submissions import Concern
-from agents.roles.pull_review import repeats
+from agents.roles.concerns import repeats
 from bot import render
 from bot.github.errors import Refused
 from bot.jobs.comments import Comments

@@ -49,6 +49,13 @@ def terminal(run: Run, delivery: Delivery | None = None) -> str:
         _part(
             "Concerns", (f"{each.path}:{each.line}: {label_of(each)} {each.text}" for each in view.concerns)
         ),
+        _part(
+            "Review",
+            (
+                f"{each.path}:{each.line or 1}: {each.text}"
+                for each in (view.review.concerns if view.review else ())
+            ),
+        ),
         f"The pull request's own tests: {_verdict(view.verdict)}" if view.verdict else "",
         _verbatim(view.test[0], f"$ {view.test[1].command}\n{view.test[1].output}") if view.test else "",
         _part(f"Patch ({view.size})", [view.patch.summary] if view.patch else []),
@@ -109,6 +116,8 @@ def _evidence(view: RunView | EvidenceView) -> list[str]:
         _part("Changed expectations", (row for each, row in warnings if each.kind == "expectation")),
         _part("Warnings", (row for each, row in warnings if each.kind != "expectation")),
         _part("Evidence", (f"{f.sign} {f.subject} {f.text}".replace("  ", " ", 1) for f in view.facts)),
+        _part("Promised behaviour", (f"{each.sign} {each.text}" for each in view.promises)),
+        _part("Choices made", view.choices),
         _part("Set-up", [problem.summary, problem.error, problem.config] if problem else []),
     ]
 

@@ -1,14 +1,16 @@
 """The evidence and the review as a short list of plain statements."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from agents.evidence.record import Evidence, PatchWarning, Regression
+from agents.journal.promises import PromiseStatus
 from agents.journal.submissions import Concern, Review
 from bot.render.next_steps import verify_next_step
 from bot.render.status import OUTCOMES, Headline
 from bot.render.steps import count
+from bot.render.text import code, shorten
 
 Standing = Literal["good", "bad", "open", "note"]
 
@@ -37,7 +39,10 @@ class EvidenceView:
 
     evidence: Evidence
     accept_hint: str = ""
+    answers: Mapping[int, str] = field(default_factory=dict)
+    """What a reviewer said of the warnings, by their numbers."""
     model_resolved = False
+    promises = choices = ()
 
     @property
     def headline(self) -> Headline:
@@ -64,7 +69,9 @@ class EvidenceView:
 
     @property
     def warnings(self) -> list[tuple[PatchWarning, str | None]]:
-        return [(warning, None) for warning in self.evidence.warnings]
+        return [
+            (warning, self.answers.get(number)) for number, warning in enumerate(self.evidence.warnings, 1)
+        ]
 
 
 def facts(evidence: Evidence | None, review: Review | None, findings: int = 0) -> list[Fact]:
@@ -75,6 +82,17 @@ def facts(evidence: Evidence | None, review: Review | None, findings: int = 0) -
         verdict = f"rejects the {' and the '.join(rejected)}" if rejected else "agrees"
         found.append(Fact("bad" if rejected else "good", f"The review agent {verdict}"))
     return found
+
+
+def promise_fact(promise: PromiseStatus) -> Fact:
+    behaviour = shorten(promise.text, 300).rstrip(".")
+    if not promise.tests:
+        return Fact("open", f"{behaviour}: not tested")
+    more = f" and {len(promise.tests) - 1} more" if promise.tests[1:] else ""
+    remarks = [] if promise.in_patch else ["the reviewer's test, not in the patch"]
+    remarks += ["run before the branch moved"] if promise.before_move else []
+    remark = f" ({'; '.join(remarks)})" if remarks else ""
+    return Fact("good", f"{behaviour}: {code(promise.tests[0])}{more}{remark}")
 
 
 def label_of(concern: Concern) -> str:

@@ -6,9 +6,10 @@ from agents.bisect.record import Bisection
 from agents.evidence.record import FailingTest, name_some
 from agents.journal import Ending, Run
 from agents.journal.entries import ReviewSubject
-from agents.journal.submissions import Concern, PullReview
+from agents.journal.promises import promises_at
+from agents.journal.submissions import Concern, Review
 from bot.render.bisections import bisection_facts, bisection_headline
-from bot.render.facts import EvidenceView, Fact
+from bot.render.facts import EvidenceView, Fact, promise_fact
 from bot.render.next_steps import verify_next_step
 from bot.render.publication import Delivery
 from bot.render.status import OUTCOMES, Headline, Tone
@@ -133,9 +134,9 @@ class ReviewView(ReportView):
         assert self.run.task.review
         return self.run.task.review
 
-    def _submission(self, ending: Ending) -> PullReview:
+    def _submission(self, ending: Ending) -> Review:
         assert ending.step
-        return PullReview.model_validate(self.run.steps[ending.step].submission)
+        return Review.model_validate(self.run.steps[ending.step].submission)
 
     def _result_headline(self, ending: Ending) -> Headline:
         review, pull = self._submission(ending), self._pull
@@ -195,7 +196,16 @@ class ReviewView(ReportView):
 
     @property
     def verdict(self) -> EvidenceView:
-        return EvidenceView(self._pull.evidence, self._accept_hint(self._pull.evidence))
+        answers = self._submission(self.result).warnings if self.result else []
+        by_number = {each.warning: each.text for each in answers}
+        return EvidenceView(self._pull.evidence, self._accept_hint(self._pull.evidence), by_number)
+
+    @cached_property
+    def promises(self) -> list[Fact]:
+        """Those that the reviewer read in the pull request's description."""
+        if not self.result:
+            return []
+        return [promise_fact(each) for each in promises_at(self.run, self.result.step, self._pull.evidence)]
 
     @property
     def notes(self) -> list[str]:

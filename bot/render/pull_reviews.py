@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from agents.journal import Ending, Run, spent
-from agents.journal.submissions import Concern, PullReview
+from agents.journal.submissions import Concern
+from agents.journal.submissions import Review as SubmittedReview
 from bot.render import text
 from bot.render.kinds import view_of
 from bot.render.publication import Publication
@@ -24,7 +25,7 @@ def pull_review(
     """`concerns` are those of the ending that are yet to be posted."""
     assert run.task.review and ending.step
     step = run.steps[ending.step]
-    review, notes = PullReview.model_validate(step.submission), []
+    review, notes = SubmittedReview.model_validate(step.submission), []
     for concern in concerns:
         lines = concern.suggested_lines
         suggestion = as_suggestion(lines, redact) if concern.line and concern.suggestion is not None else None

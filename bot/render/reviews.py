@@ -95,7 +95,7 @@ def note_on(path: str, start: int, end: int, body: str) -> "Note":
 def _remarks(work: WorkView) -> list[_Remark]:
     """The reviewer's concerns, then the author's reasons. What the body says is not said again."""
 
-    def signed(agent: str, notes: list[AgentNote], said: str) -> list[_Remark]:
+    def signed(agent: str, notes: Sequence[AgentNote], said: str) -> list[_Remark]:
         step = next((s for s in reversed(work.steps) if s.agent == agent and s.submission is not None), None)
         return [_Remark(step, n.path, n.line, n.text) for n in notes if step and n.text not in said]
 

@@ -9,18 +9,19 @@ from typing import ClassVar, NamedTuple
 
 from agents.evidence.record import Evidence, FailingTest, PatchWarning
 from agents.journal import Ending, Feedback, Patch, Run, Step
+from agents.journal.promises import promises_at
 from agents.journal.submissions import Concern, Review
 from bot.lifecycle import Fate
 from bot.render.bisections import culprit_facts
 from bot.render.conflicts import open_conflict
 from bot.render.diff import FileDiff, read_diff
-from bot.render.facts import EvidenceView, Fact, facts, without_facts
+from bot.render.facts import EvidenceView, Fact, facts, promise_fact, without_facts
 from bot.render.publication import Delivery
 from bot.render.remarks import ShownRemark, shown_remarks
 from bot.render.revisions import changed_sentence, dropped_sentence
 from bot.render.status import OUTCOMES, Headline, RunState, RunStatus
 from bot.render.steps import count
-from bot.render.work import WorkView, review_at
+from bot.render.work import WorkView
 
 _METHODS = {
     "trivial": "only one side changed it",
@@ -240,11 +241,22 @@ class RunView:
     @cached_property
     def review(self) -> Review | None:
         """What the review agent said of the patch."""
-        return review_at(self.run, self.run.head)
+        return self.run.review_at(self.run.head)
 
     @cached_property
     def facts(self) -> list[Fact]:
         return facts(self.evidence, self.review, len(self.run.task.findings)) + culprit_facts(self.run)
+
+    @cached_property
+    def promises(self) -> list[Fact]:
+        """Each behaviour that the issue promises, with the test that was seen to pass for it."""
+        if not (self.patch and self.evidence):
+            return []
+        return [promise_fact(each) for each in promises_at(self.run, self.run.head, self.evidence)]
+
+    @property
+    def choices(self) -> list[str]:
+        return WorkView(self.run, self.run.head, ended=True).choices if self.patch else []
 
     @property
     def warnings(self) -> list[tuple[PatchWarning, str | None]]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from agents.evidence.record import Evidence
 from agents.journal import Ending, Run, Step
-from agents.journal.submissions import Change, Choice, Context, Diagnosis, Reproduction, Review
+from agents.journal.submissions import Change, Choice, Context, Diagnosis, Reproduction
 from agents.reports.finding import Finding
 from agents.routing import AUTHOR, READ_ONLY, STAGES
 from bot.render.facts import Fact, facts
@@ -59,16 +59,25 @@ class WorkView:
         self.reproduction = run.submitted(Reproduction, "reproducer", at)
         self.context = run.submitted(Context, "context", at)
         self.change = None if run.task.workflow in READ_ONLY else run.submitted(Change, self.author, at)
-        self.review = review_at(run, at)
+        self.review = run.review_at(at)
         self.choice = run.submitted(Choice, "select", at)
 
     @property
     def is_partial(self) -> bool:
         """True if the author last said that the patch fixes only part of the issue."""
+        return bool(self._last_said("partial"))
+
+    @property
+    def choices(self) -> list[str]:
+        """What the author chose where the issue left it open."""
+        return self._last_said("choices") or []
+
+    def _last_said(self, argument: str) -> Any:
+        """The author's latest value for an optional argument. A revision that omits it leaves it standing."""
         for step in reversed(self.steps):
-            if step.agent == self.author and (partial := (step.submission or {}).get("partial")) is not None:
-                return bool(partial)
-        return False
+            if step.agent == self.author and (value := (step.submission or {}).get(argument)) is not None:
+                return value
+        return None
 
     @property
     def activity(self) -> str:
@@ -134,7 +143,7 @@ class WorkView:
 
     def _candidate(self, number: int, steps: list[Step]) -> Candidate:
         run, last = self.run, steps[-1].id
-        found = facts(run.evidence_at(last), review_at(run, last), len(run.task.findings))
+        found = facts(run.evidence_at(last), run.review_at(last), len(run.task.findings))
         return Candidate(number, steps, run.submitted(Change, "patch", last), found)
 
     @property
@@ -184,9 +193,3 @@ class WorkView:
         return [
             (each, "now" if each is now else "done" if each.path in edited else "later") for each in findings
         ]
-
-
-def review_at(run: Run, at: str | None) -> Review | None:
-    """A review speaks for the patch that it saw, and not for one written since."""
-    last = next((step for step in reversed(run.history(at)) if step.agent in {"patch", "review"}), None)
-    return run.submitted(Review, "review", at) if last and last.agent == "review" else None

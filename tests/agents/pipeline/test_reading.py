@@ -1,11 +1,11 @@
 """What each agent is shown before it asks, and what it is spared."""
 
 import json
+import re
 
 import pytest
 
 from agents.pipeline.stages import ROLES
-from agents.roles.pull_review import PULL_REVIEW
 from agents.roles.self_fix import SELF_FIX
 from agents.roles.setup import SETUP
 from bot.demo import sample
@@ -158,11 +158,11 @@ def test_the_reviewers_commands_change_nothing_and_say_so(rig, model):
     model.script("review", says("", call("run", command="echo b >> README.md")), sample.APPROVE)
     assert rig.work().outcome == "verified"
     assert "thrown away" in rig.run.steps["review-1"].calls[0].result
-    assert "join" not in json.dumps(model.requests[-1].body["tools"])
+    assert "joins the patch" not in json.dumps(model.requests[-1].body["tools"])
     assert "README.md" not in rig.run.changes_at(rig.run.head)
 
 
-def test_tools_that_are_not_offered_still_work(rig, model):
+def test_every_tool_is_offered(rig, model):
     tools = [
         call("outline", path="shop/ratings.py"),
         call("find_references", name="average"),
@@ -175,13 +175,34 @@ def test_tools_that_are_not_offered_still_work(rig, model):
     ]
     model.script("reproducer", says("", *tools, *more), reply("Done."))
     rig.work()
+    offered = {tool["function"]["name"] for tool in model.requests[0].body["tools"]}
+    assert offered >= {each["function"]["name"] for each in tools + more}
     made = rig.run.steps["reproducer-1"].calls
     assert [each.failed for each in made] == [False] * 6
     assert "shop/ratings.py" in made[3].result
 
 
-@pytest.mark.parametrize(
-    "role", [*ROLES.values(), SELF_FIX, SETUP, PULL_REVIEW], ids=lambda role: role.template or role.name
-)
+@pytest.mark.parametrize("role", [*ROLES.values(), SELF_FIX, SETUP], ids=lambda role: role.name)
 def test_what_every_request_repeats_stays_short(role):
-    assert len(json.dumps([role.system, role.schemas])) < 4000
+    assert len(json.dumps([role.system, role.schemas])) < 9000
+
+
+def test_scratch_files_last_and_a_cut_output_can_be_read_whole(rig, model):
+    def read_on(asked):
+        path = re.search(r"\$OUTPUTS/\w+\.txt", asked.text)[0]
+        return says("", call("run", command=f"cat $SCRATCH/note; grep -x 10000 {path}; git log --format=%H"))
+
+    first = says("", call("run", command="echo kept > $SCRATCH/note; seq 20000"))
+    model.script("reproducer", first, read_on, reply("Done."))
+    rig.work()
+    cut, rest = (rig.run.steps[f"reproducer-{number}"].calls[0].result for number in (1, 2))
+    assert "\n10000\n" not in cut
+    assert rest.split()[3:] == ["kept", "10000", rig.baseline]
+    assert not rig.run.changes_at(rig.run.tip)
+
+
+def test_a_file_that_the_issue_names_is_in_the_first_prompts(make_rig, model):
+    task = {"text": f"{sample.TITLE}\n\nIt should be as docs/stars.md says."}
+    make_rig(files={"docs/stars.md": "A new product has a blank row.\n"}, task=task).work()
+    for agent in ("reproducer", "context", "patch"):
+        assert "1|A new product has a blank row." in shown(model, agent)

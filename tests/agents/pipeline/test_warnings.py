@@ -7,7 +7,7 @@ from agents.errors import InputError
 from bot import render
 from bot.demo import sample
 from bot.demo.model import call, says
-from tests.support.rig import blame, edit, patch, reject, solo_fix
+from tests.support.rig import edit, patch, solo_fix
 from tests.support.world import calls
 
 NO_RETRY = {"self_fixes": 0}
@@ -37,20 +37,6 @@ def test_the_reviewer_answers_each_warning_and_the_reader_sees_both_first(rig, m
     assert (
         body.index("Every error") < body.index("> Only the division can raise.") < body.index("fails before")
     )
-
-
-def test_a_counterexample_goes_to_self_fix_and_stays_out_of_the_patch(rig, model):
-    test = sample.NEW_TEST.replace("[]", "()")
-    written = says("A tuple?", call("write_file", path="tests/test_tuple.py", content=test))
-    tried = says("", call("run", command="python -m unittest tests/test_tuple.py"))
-    only_lists = edit("(values):\n", "(values):\n    if values == []:\n        return 0.0\n")
-    model.script("patch", patch(only_lists), patch(edit("values == []", "not values")))
-    model.script("review", written, tried, reject("An empty tuple."), sample.APPROVE)
-    model.script("self-fix", blame("patch"))
-    ending = rig.work()
-    for agent in ("self-fix", "patch"):
-        assert "stars(())" in asked(model, agent) and "FAILED (errors=1)" in asked(model, agent)
-    assert ending.outcome == "verified" and "test_tuple" not in ending.patch.diff
 
 
 def test_solo_gets_one_chance_at_its_warnings(make_rig, model):

@@ -44,6 +44,8 @@ def test_outcome_and_evidence_come_first():
         "✓ Existing tests: 42 passed",
         "✓ ruff check passes",
         "✓ The review agent agrees",
+        "Promised behaviour",
+        f"✓ {verified().run.task.text.splitlines()[0]}: tests/test_stats.py::test_median_of_even_list",
         "The patch is in #13, as commit 9fceb02 (2 files, +5 −1).",
         "Next: Review the patch.",
     ]

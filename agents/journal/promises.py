@@ -1,0 +1,58 @@
+"""The behaviours that a task promises, each with the tests that were seen to pass for it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agents.evidence.record import Evidence
+from agents.journal.run import Run
+from agents.journal.submissions import PromiseCheck, Reproduction
+
+
+@dataclass(frozen=True)
+class PromiseStatus:
+    text: str
+    tests: list[str]
+    """Empty if it is not tested."""
+    in_patch: bool = True
+    before_move: bool = False
+    """The tests passed on the patch before it was merged onto newer code."""
+
+
+def promises_at(run: Run, step: str | None, evidence: Evidence) -> list[PromiseStatus]:
+    """As the patch's review left them, or else as they were first listed."""
+    review = run.review_at(step)
+    checks = review.promises if review and review.promises else first_listed(run, step)
+    return [status_of(check, evidence) for check in checks]
+
+
+def first_listed(run: Run, step: str | None) -> list[PromiseCheck]:
+    """The reproducer's list. If it gave none, an issue stands as one promise, which its test is for."""
+    task, reproduction = run.task, run.submitted(Reproduction, "reproducer", step)
+    if reproduction and reproduction.promises:
+        return [PromiseCheck(text=each.text, test=each.test) for each in reproduction.promises]
+    if task.review or task.check or task.findings or task.backport:
+        return []
+    return [PromiseCheck(text=task.text.strip().partition("\n")[0], is_whole_task=True)]
+
+
+def status_of(check: PromiseCheck, evidence: Evidence) -> PromiseStatus:
+    """A model only names a test. It counts if the evidence, or Remend's own run of it, saw it pass."""
+    if check.is_whole_task and evidence.reproduced:
+        return PromiseStatus(check.text, evidence.tests or [evidence.command or ""])
+    if proven := named_tests(check.test or "", evidence.tests):
+        return PromiseStatus(check.text, proven)
+    if seen := check.seen:
+        return PromiseStatus(check.text, seen.tests, seen.in_patch, before_move=seen.tree != evidence.tree)
+    return PromiseStatus(check.text, [])
+
+
+def named_tests(name: str, ids: Iterable[str]) -> list[str]:
+    """The ids that hold the name as whole words, such as each case of a parametrized test."""
+    wanted = _words(name)
+    return [each for each in ids if wanted.strip() and wanted in _words(each)]
+
+
+def _words(text: str) -> str:
+    """Runners differ in what they put between a file, a class and a test."""
+    return " " + " ".join(re.findall(r"\w+", text)) + " "
