@@ -47,11 +47,14 @@ class PlainTest:
     environment: OpenEnvironment
     files: Changes
     command: str = ""
+    last_output: str = ""
 
     def run(self, commit: str) -> Result:
         environment = self.environment(commit, ())
         tree = environment.repository.tree_with(commit, self.files)
-        return environment.test(tree, self.command, seconds=TEST_SECONDS)
+        result = environment.test(tree, self.command, seconds=TEST_SECONDS)
+        self.last_output = "\n".join([*map(str, result.problems), result.output[-2000:]])
+        return result
 
     def standing(self, commit: str, tests: Sequence[str]) -> str:
         result = self.run(commit)
@@ -80,9 +83,10 @@ def why_no_regression(test: PlainTest, git: UserGit, fix: str, culprit: str) -> 
     if not (fixed := [case for case in failing if case.id in passing]):
         return "no test that failed before the fix passes with it"
     test.command = narrowed_suite(top, suites[0], [], fixed)
-    worked = set(with_status(test.run(git.line("rev-parse", f"{culprit}^")), "passed"))
+    earlier = test.run(git.line("rev-parse", f"{culprit}^"))
+    worked = with_status(earlier, "passed")
     if not (tests := [case.id for case in fixed if case.id in worked]):
-        return "the test does not run and pass before the culprit"
+        return f"the test {'fails' if earlier.failed else 'does not run'} before the culprit"
     return None if test.standing(culprit, tests) == "fails" else "the test does not fail on the culprit"
 
 
@@ -107,7 +111,12 @@ def measure(row: dict[str, str], git: UserGit, settings: Settings) -> dict[str, 
         changes = clone.repository.changes(git.line("rev-parse", "HEAD"), fix)
         test = PlainTest(environment, {path: file for path, file in changes.items() if is_test(path)})
         if reason := why_no_regression(test, git, fix, culprit):
-            return {"result": "left out", "cause": reason, "command": test.command}
+            return {
+                "result": "left out",
+                "cause": reason,
+                "command": test.command,
+                "output": test.last_output,
+            }
         git.run("restore", f"--source={fix}", "--worktree", "--", *test.files)
         found = bisect_working_copy(
             git.folder, test.command, settings, progress=lambda line: print("   ", line)
