@@ -18,6 +18,8 @@ COMMANDS = {
     "verify": "show whether a change's tests prove it, with no model",
     "bisect": "find the commit that broke a test, with no model",
     "replay": "resume a run, or give feedback to one of its agents or steps",
+    "acp": "work in an editor, over the Agent Client Protocol",
+    "mcp": "give other agents Remend's tools, over the Model Context Protocol",
     "runs": "list the stored runs, the queue and the spending",
     "show": "print a stored run",
     "locate": "rank the files that an issue is likely about, with no model",

@@ -4,9 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
-from agents.code.hints import Hint
 from agents.errors import InputError
 from bot.cli.inputs import read_issue
+from bot.listings import hints_text
 from bot.local.locate import locate
 from bot.settings import load_settings
 
@@ -27,13 +27,5 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(ranking.as_json(), indent=2))
     else:
-        for rank, hint in enumerate(ranking.files, 1):
-            print(f"{rank:2}. {_describe(hint)}")
+        print(hints_text(ranking.files), end="")
     return 0
-
-
-def _describe(hint: Hint) -> str:
-    place = hint.path + (f":{hint.line}" if hint.line else "") + (f"  {hint.symbol}" if hint.symbol else "")
-    # A file's name may hold control characters, which a terminal would obey.
-    rows = [row if row.isprintable() else ascii(row) for row in [place, *hint.reasons]]
-    return "\n      ".join(rows)

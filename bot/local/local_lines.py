@@ -10,10 +10,10 @@ def keep_local_lines(before: bytes, after: bytes, on_disk: bytes) -> bytes | Non
     """
     old, new, local = (content.splitlines(keepends=True) for content in (before, after, on_disk))
     places = dict(common(list(map(with_lf, old)), list(map(with_lf, local))))
-    if _uses_crlf(on_disk) == _uses_crlf(before):
+    if uses_crlf(on_disk) == uses_crlf(before):
         written = new
     else:
-        ending = b"\r\n" if _uses_crlf(on_disk) else b"\n"
+        ending = b"\r\n" if uses_crlf(on_disk) else b"\n"
         written = [with_lf(line).replace(b"\n", ending) for line in new]
     places |= {-1: -1, len(old): len(local)}
     result, copied = [], 0
@@ -35,5 +35,5 @@ def with_lf(content: bytes) -> bytes:
     return content.replace(b"\r\n", b"\n")
 
 
-def _uses_crlf(content: bytes) -> bool:
+def uses_crlf(content: bytes) -> bool:
     return 2 * content.count(b"\r\n") > content.count(b"\n")

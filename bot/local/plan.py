@@ -3,7 +3,7 @@
 import os
 import stat
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,9 +29,12 @@ class _InTheWay(Exception):
     """Something of the user's would be lost. The message is the conflict's reason."""
 
 
-def plan_writes(clone: LocalClone, before: str, after: str) -> WritePlan:
-    """The writes that turn the working copy, which git reads as the tree `before`, into the tree `after`."""
-    planner = _Planner(clone, before, after)
+def plan_writes(clone: LocalClone, before: str, after: str, unsaved: Mapping[str, DiskFile]) -> WritePlan:
+    """The writes that turn the working copy, which git reads as the tree `before`, into the tree `after`.
+
+    The `unsaved` files stand in for those on disk, and `before` has them too.
+    """
+    planner = _Planner(clone, before, after, unsaved)
     writes, conflicts = [], []
     for path in planner.paths:
         try:
@@ -47,8 +50,9 @@ def plan_writes(clone: LocalClone, before: str, after: str) -> WritePlan:
 
 
 class _Planner:
-    def __init__(self, clone: LocalClone, before: str, after: str) -> None:
+    def __init__(self, clone: LocalClone, before: str, after: str, unsaved: Mapping[str, DiskFile]) -> None:
         self._clone = clone
+        self._unsaved = unsaved
         changes = Trees(clone.repository.path).changes(before, after)
         self._old = {path: change.old for path, change in changes.items() if change.old}
         self._new = {change.path: change.new for change in changes.values() if change.new}
@@ -73,6 +77,8 @@ class _Planner:
         return Write(path, self._on_disk(path), None)
 
     def _on_disk(self, path: str) -> DiskFile:
+        if path in self._unsaved:
+            return self._unsaved[path]
         if not self._file_above(path) and (file := DiskFile.read(self._clone.root / path)):
             return file
         raise _InTheWay("it is not checked out, as in a sparse checkout")

@@ -16,12 +16,13 @@ from bot.assembly import make_models
 from bot.config import Config, load_local_config
 from bot.local.apply import PatchPlan, plan_patch
 from bot.local.baselines import keep_baseline, restore_baseline
+from bot.local.buffers import Buffers, EditorFiles
 from bot.local.caller import Caller
 from bot.local.clone import LocalClone, open_clone
 from bot.local.git import root_of
 from bot.local.stored import load_run, stored
 from bot.local.tasks import TaskSource
-from bot.local.writes import perform
+from bot.local.writes import DiskFile, Write
 from bot.store import Lease, local_thread
 from bot.store.records import LOCAL
 from bot.summaries import run_row
@@ -142,22 +143,38 @@ class LocalRun:
             raise
         caller.services.tidy()
 
-    def plan_apply(self) -> PatchPlan:
-        """Work out how to merge the run's patch into the working copy, in place of one applied earlier."""
-        baseline, applied = self.run.baseline_at(self.run.head), self._state.applied
-        earlier = self._tree_at(applied) if applied else None
-        with self._caller.environments(self.clone, self._config) as environment:
-            patched = self._tree_at(self.run.head)
-            return plan_patch(self.clone, baseline, patched, earlier, environment(baseline, ()))
+    def plan_apply(self, editor: EditorFiles | None = None) -> PatchPlan:
+        """Work out how to merge the run's patch into the working copy, or into an editor's buffers."""
+        return self._plan(Buffers(self.clone.root, editor))
 
-    def apply(self) -> PatchPlan:
-        """Make all the writes of `plan_apply`, or with a conflict none."""
-        plan = self.plan_apply()
+    def apply(self, editor: EditorFiles | None = None, plan: PatchPlan | None = None) -> PatchPlan:
+        """Merge the patch, in place of one that was applied earlier. With a conflict, change nothing.
+
+        A `plan` from `plan_apply` is used unless its files have been edited since.
+        """
+        buffers = Buffers(self.clone.root, editor)
+        if not (plan and buffers.are_unchanged(plan.writes)):
+            plan = self._plan(buffers)
         if not plan.conflicts:
-            perform(self.clone.root, plan.writes)
+            buffers.perform(plan.writes)
             self._state.applied = self.run.head
             self._lease.commit(state=self._state.model_dump_json())
         return plan
+
+    def patch_files(self) -> list[Write]:
+        """Each file that the patch changes, as the baseline and the patch have it."""
+        baseline, writes = self.run.baseline_at(self.run.head), []
+        for path, new in self.run.changes_at(self.run.head).items():
+            old = self.clone.repository.read(baseline, path)
+            before, after = (DiskFile(file.content, 0) if file else None for file in (old, new))
+            writes.append(Write(path, before, after))
+        return writes
+
+    def _plan(self, buffers: Buffers) -> PatchPlan:
+        baseline, applied = self.run.baseline_at(self.run.head), self._state.applied
+        patched, earlier = self._tree_at(self.run.head), self._tree_at(applied) if applied else None
+        with self._caller.environments(self.clone, self._config) as environment:
+            return plan_patch(self.clone, baseline, patched, earlier, environment(baseline, ()), buffers)
 
     def _tree_at(self, step: str | None) -> str:
         return self.clone.repository.tree_with(self.run.baseline_at(step), self.run.changes_at(step))

@@ -102,7 +102,7 @@ def help_text(slug: str) -> str:
 
 def findings_list(findings: Sequence[Finding], slug: str, notes: Sequence[str] = ()) -> str:
     ordered = sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
-    return fill("findings", findings=ordered, slug=slug, notes=notes)
+    return fill("findings", findings=ordered, command=f"@{slug} fix findings", notes=notes)
 
 
 def as_sentence(cause: object) -> str:

@@ -75,7 +75,7 @@ def terminal(run: Run, delivery: Delivery | None = None) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def verdict_text(evidence: Evidence) -> str:
+def verdict_text(evidence: Evidence, next_step: str | None = None) -> str:
     broken = [evidence.regression.output if evidence.regression else ""]
     broken += [check.output for check in evidence.checks if check.status == "broken"]
     view = EvidenceView(evidence)
@@ -83,7 +83,7 @@ def verdict_text(evidence: Evidence) -> str:
         _verdict(view),
         _part("Notes", evidence.notes),
         _part("Output", (clip(each, 1500) for each in broken)),
-        _part("Next", [view.next_step]),
+        _part("Next", [next_step or view.next_step]),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

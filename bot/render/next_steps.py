@@ -1,5 +1,7 @@
 """What to do about a change that `verify` refuses."""
 
+from typing import NamedTuple
+
 from agents.evidence.record import Evidence, GateFinding, Kind
 
 _FIXES: dict[Kind, str] = {
@@ -16,13 +18,30 @@ _FIXES: dict[Kind, str] = {
 }
 
 
-def verify_next_step(evidence: Evidence, mention: str | None = None) -> str:
-    """Empty unless the change is refused. `mention` is the App's name on GitHub, and None in a terminal."""
+class Wording(NamedTuple):
+    """How the reader verifies again, accepts weakened tests, and where they configure the commands."""
+
+    again: str
+    accept: str
+    where: str
+
+
+_TERMINAL = Wording(
+    again="run `remend verify` again",
+    accept="run `remend verify` again with `--accept`",
+    where="on the base, or in a file that `--config` names",
+)
+
+
+def verify_next_step(evidence: Evidence, mention: str | None = None, wording: Wording = _TERMINAL) -> str:
+    """Empty unless the change is refused. `mention`, the App's name on GitHub, replaces `wording`."""
     if evidence.outcome != "unverified":
         return ""
-    accept = f"write `{mention} accept`" if mention else "run `remend verify` again with `--accept`"
-    again = f"write `{mention} verify` again" if mention else "run `remend verify` again"
-    where = "on the default branch" if mention else "on the base, or in a file that `--config` names"
+    if mention:
+        wording = Wording(
+            f"write `{mention} verify` again", f"write `{mention} accept`", "on the default branch"
+        )
+    again, accept, where = wording
     blocking = [each for each in evidence.findings if each.severity in ("fault", "gap")]
     steps = list(dict.fromkeys(_fix(each, where) for each in blocking if each.kind != "weakened"))
     if not (steps or evidence.awaits_acceptance):

@@ -51,6 +51,10 @@ class Delivery(BaseModel, frozen=True):
         """What a command starts with."""
         return "/remend"
 
+    def command(self, words: str) -> str:
+        """A command as its reader would write it, in a code span."""
+        return f"`{self.mention} {words}`"
+
     @property
     def closed(self) -> bool:
         """True if the pull request is closed or merged."""

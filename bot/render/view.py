@@ -211,7 +211,7 @@ class RunView:
         return list(dict.fromkeys(self.run.notes + of_evidence + merges + self.delivery.notes))
 
     def command(self, words: str) -> str:
-        return f"`{self.delivery.mention} {words}`"
+        return self.delivery.command(words)
 
     @property
     def _is_blocked(self) -> bool:

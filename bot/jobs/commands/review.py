@@ -11,9 +11,9 @@ from bot.github.models import Pull
 from bot.jobs import pins, reviews, tasks, verdicts
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
-from bot.jobs.review_diff import review_diff
 from bot.jobs.state import PullVerdict
 from bot.lifecycle import Goal
+from bot.review_diff import review_diff
 from merge import merge_trees
 
 MAX_EARLIER = 20

@@ -3,9 +3,9 @@
 import httpx
 import pytest
 
+from bot import review_diff
 from bot.demo import sample
 from bot.demo.model import call, says
-from bot.jobs import review_diff
 from tests.support.world import (
     FIX,
     GUARDED,

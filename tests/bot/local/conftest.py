@@ -1,9 +1,9 @@
 import pytest
 
 from bot.local.apply import plan_patch
+from bot.local.buffers import Buffers
 from bot.local.clone import open_clone
 from bot.local.revisions import commit_of
-from bot.local.writes import perform
 from bot.settings import Settings
 from tests.support.repos import as_file
 from tests.support.working_copies import UserFolder
@@ -13,7 +13,7 @@ class User(UserFolder):
     def open(self):
         return open_clone(self.folder, Settings(data_dir=self.folder.parent / "data"))
 
-    def plan(self, changes, earlier=None):
+    def plan(self, changes, earlier=None, editor=None):
         """The plan for a patch on HEAD that makes these changes, in place of the `earlier` ones."""
         with self.open() as clone:
             head = commit_of(clone.git)
@@ -21,12 +21,13 @@ class User(UserFolder):
             def tree(files):
                 return clone.repository.tree_with(head, {path: as_file(file) for path, file in files.items()})
 
-            return plan_patch(clone, head, tree(changes), earlier and tree(earlier), environment=None)
+            buffers = Buffers(self.folder, editor)
+            return plan_patch(clone, head, tree(changes), earlier and tree(earlier), None, buffers)
 
-    def apply(self, changes, earlier=None):
+    def apply(self, changes, earlier=None, editor=None):
         """Returns the paths in conflict."""
-        plan = self.plan(changes, earlier)
-        perform(self.folder, plan.writes)
+        plan = self.plan(changes, earlier, editor)
+        Buffers(self.folder, editor).perform(plan.writes)
         return [conflict.path for conflict in plan.conflicts]
 
 

@@ -1,0 +1,1 @@
+"""`remend acp`: Remend in an editor, over the Agent Client Protocol."""

@@ -1,0 +1,173 @@
+"""Serves the Agent Client Protocol with its SDK: sessions, prompts and cancellation."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, cast
+
+import acp
+from acp import RequestError, schema
+from acp.connection import StreamDirection, StreamEvent
+
+from agents.errors import Cancelled, InputError
+from agents.model import preload_litellm
+from bot.acp.connection import EditorConnection
+from bot.acp.panel import Panel
+from bot.acp.prompts import Block, read_prompt
+from bot.local.caller import Caller
+from bot.local.conversation import COMMANDS, Conversation
+from bot.local.sessions import Session
+from bot.render import as_sentence
+from bot.settings import Settings
+from bot.stdio import Stdio
+
+INVALID_PARAMS = -32602
+STOP_SECONDS = 1
+"""How long a cancelled prompt waits for its work to stop, before it is answered anyway."""
+
+
+async def serve(stdio: Stdio, settings: Settings) -> None:
+    agent = RemendAgent(settings)
+    await acp.run_agent(cast(acp.Agent, agent), stdio, observers=[agent.observe])
+
+
+@dataclass
+class _OpenSession:
+    session: Session
+    folder: Path
+    turn: EditorConnection | None = None
+    """That of the prompt that is being answered."""
+    stop: asyncio.Future[None] | None = None
+    work: asyncio.Future[None] | None = None
+    """The latest turn's thread, which may outlast a cancelled prompt."""
+
+
+class RemendAgent:
+    """The SDK calls these methods by name, and answers any other request with `method not found`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._sessions: dict[str, _OpenSession] = {}
+        self._has_buffers = False
+
+    def on_connect(self, client: acp.Client) -> None:
+        self._client = client
+
+    async def initialize(
+        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
+        # The SDK leaves a default as plain data.
+        files = schema.FileSystemCapabilities.model_validate(getattr(client_capabilities, "fs", None) or {})
+        self._has_buffers = bool(files.read_text_file and files.write_text_file)
+        return schema.InitializeResponse(
+            protocol_version=acp.PROTOCOL_VERSION,
+            agent_info=schema.Implementation(name="remend", title="Remend", version=version("remend")),
+            agent_capabilities=schema.AgentCapabilities(
+                load_session=True,
+                prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
+            ),
+            auth_methods=[],
+        )
+
+    async def new_session(self, cwd: str, **_: Any) -> schema.NewSessionResponse:
+        with _protocol_errors():
+            session = await asyncio.to_thread(Session.create, self._settings, _folder(cwd))
+        self._sessions[session.id] = _OpenSession(session, Path(cwd))
+        if self._settings.model:
+            preload_litellm()
+        return schema.NewSessionResponse(session_id=session.id)
+
+    async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
+        with _protocol_errors():
+            folder = _folder(cwd)
+            session = await asyncio.to_thread(Session.load, self._settings, session_id, folder)
+            opened = self._sessions.setdefault(session_id, _OpenSession(session, folder))
+            if not opened.work or opened.work.done():  # Another process may have added turns since.
+                opened.session, opened.folder = session, folder
+            await self._take_turn(opened, Conversation.repeat)
+        await self._list_commands(session_id)
+        return schema.LoadSessionResponse()
+
+    async def prompt(self, session_id: str, prompt: list[Block], **_: Any) -> schema.PromptResponse:
+        with _protocol_errors():
+            if not (opened := self._sessions.get(session_id)):
+                raise InputError(f"there is no open session {session_id!r}: start one, or load it")
+            message = read_prompt(prompt, opened.folder)
+            finished = await self._take_turn(opened, lambda conversation: conversation.answer(message))
+        return schema.PromptResponse(stop_reason="end_turn" if finished else "cancelled")
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        opened = self._sessions.get(session_id)
+        if opened and opened.turn and opened.stop:
+            opened.turn.cancel.set()
+            opened.stop.cancel()
+
+    async def observe(self, event: StreamEvent) -> None:
+        """List the commands once a client has been told a new session's id. Until then it drops updates."""
+        result = event.message.get("result") if event.direction is StreamDirection.OUTGOING else None
+        if isinstance(result, dict) and "sessionId" in result:
+            await self._list_commands(result["sessionId"])
+
+    async def _list_commands(self, session_id: str) -> None:
+        commands = []
+        for name, command in COMMANDS.items():
+            hint = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint=command.hint))
+            commands.append(
+                schema.AvailableCommand(
+                    name=name, description=command.description, input=hint if command.hint else None
+                )
+            )
+        await self._client.session_update(
+            session_id, schema.AvailableCommandsUpdate(available_commands=commands)
+        )
+
+    async def _take_turn(self, opened: _OpenSession, act: Callable[[Conversation], None]) -> bool:
+        """Do a turn's work in a thread. Returns False if it was cancelled."""
+        if opened.turn:
+            raise InputError("this session is still answering a prompt: wait for it, or cancel it")
+        loop, session = asyncio.get_running_loop(), opened.session
+        opened.turn = turn = EditorConnection(self._client, session.id, session.root, opened.folder)
+        opened.stop = stop = loop.create_future()
+        panel = Panel(turn, self._has_buffers)
+        caller = Caller(self._settings, panel.progress, panel.show_entry, turn.cancel)
+
+        def work() -> None:
+            try:
+                act(Conversation(caller, session, panel))
+            except Cancelled:
+                turn.cancel.set()
+            finally:
+                panel.finish()
+
+        try:
+            if opened.work:
+                await asyncio.wait([opened.work, stop], return_when=asyncio.FIRST_COMPLETED)
+            if not turn.cancel.is_set():
+                opened.work = loop.run_in_executor(None, work)
+                await asyncio.wait([opened.work, stop], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([opened.work], timeout=STOP_SECONDS)
+            if turn.cancel.is_set():
+                return False
+            assert opened.work
+            opened.work.result()
+            return True
+        finally:  # This also runs when the client disconnects.
+            turn.cancel.set()
+            turn.is_over, opened.turn = True, None
+
+
+def _folder(cwd: str) -> Path:
+    if not Path(cwd).is_absolute() or "\0" in cwd:
+        raise InputError(f"the session's folder must be an absolute path, and not {cwd!r}")
+    return Path(cwd)
+
+
+@contextmanager
+def _protocol_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise RequestError(INVALID_PARAMS, as_sentence(error)) from None

@@ -1,0 +1,22 @@
+"""`remend mcp`: serve tools to other agents over the Model Context Protocol."""
+
+import argparse
+
+from bot.assembly import make_redactor
+from bot.logs import configure_logging
+from bot.settings import load_settings
+from bot.stdio import Stdio
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The client starts this command, and talks to it on standard input and output."
+
+
+def main(args: argparse.Namespace) -> int:
+    settings = load_settings()
+    configure_logging(settings, make_redactor(settings))
+    stdio = Stdio()
+    from bot.mcp.server import serve  # Only now, so that nothing an import prints reaches the client.
+
+    stdio.serve(lambda: serve(stdio, settings))
+    return 0

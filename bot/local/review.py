@@ -1,0 +1,54 @@
+"""Asks for a review of the change in a working copy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agents.code.places import Place
+from agents.journal.entries import ReviewSubject
+from agents.journal.submissions import Concern
+from bot.config import Config, load_config
+from bot.local.baselines import working_commit
+from bot.local.caller import Caller
+from bot.local.clone import LocalClone
+from bot.local.tasks import MAX_PLACES, Draft, new_task
+from bot.local.verify import find_change, gather_evidence
+from bot.review_diff import review_diff
+
+MAX_COMMITS = 20
+
+
+@dataclass(frozen=True)
+class ReviewRequest:
+    """The change is the one that `verify` judges: from the default branch to the working copy."""
+
+    focus: str = ""
+
+    def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft:
+        repository = clone.repository
+        base, tree = find_change(clone, None, None)
+        head = working_commit(clone, tree)
+        diff, unread = review_diff(repository, base, base, head)
+        subject = ReviewSubject(
+            base=base,
+            evidence=gather_evidence(caller, clone, load_config(repository, base), base, tree),
+            diff=caller.services.redactor(diff),
+            unread=list(unread),
+            unread_reasons=unread,
+        )
+        commits = repository.line("log", f"-{MAX_COMMITS}", "--reverse", "--format=%B", f"{base}..{head}")
+        paths = repository.changed_paths(base, head)[:MAX_PLACES]
+        places = [Place(path=path, reason="the change edits it") for path in paths]
+        text = f"Review the change in the working copy\n\n{commits}"
+        return Draft(
+            new_task(caller, clone, head, text, self.focus, workflow="review", review=subject, places=places)
+        )
+
+
+def describe_bugs(concerns: Sequence[Concern]) -> str:
+    """A review's bugs, as the text of a repair. Empty if it found none."""
+    parts = []
+    for bug in (each for each in concerns if each.kind == "bug"):
+        parts.append(f"In {bug.path}{f', line {bug.line}' if bug.line else ''}: {bug.text}")
+        if bug.test:
+            parts.append(f"`{bug.test.command}` fails with this test:\n{bug.test.diff}")
+    return "\n\n".join(["A review found these bugs.", *parts]) if parts else ""

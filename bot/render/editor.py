@@ -1,0 +1,108 @@
+"""Runs and verdicts for an editor's chat panel: Markdown with no HTML, and each step's places."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from agents.bisect.record import Bisection
+from agents.evidence.record import Evidence
+from agents.journal import Ending, Run, Step
+from agents.pipeline.resuming import was_cut_short
+from agents.reports.finding import Finding
+from bot.render import markdown, text
+from bot.render.bisections import bisection_facts, bisection_headline
+from bot.render.facts import EvidenceView
+from bot.render.kinds import view_of
+from bot.render.next_steps import Wording, verify_next_step
+from bot.render.publication import Delivery
+from bot.render.steps import actions
+from bot.render.templating import fill
+from merge.results import Conflict
+
+MAX_OUTPUT = 2400
+MAX_LOCATIONS = 10
+
+_WORDING = Wording(again="write `/verify` again", accept="write `/verify accept`", where="on the base")
+_FOUND_AT = re.compile(r"^\s*([^\s:]+):(\d+)", re.MULTILINE)
+
+
+class InEditor(Delivery, frozen=True):
+    """A run that a user follows in an editor, where a command starts with a slash."""
+
+    def command(self, words: str) -> str:
+        return f"`/{words}`"
+
+
+class Location(NamedTuple):
+    path: str
+    line: int | None
+
+
+def run_message(run: Run) -> str:
+    """How a run's latest request ended."""
+    view = view_of(run, InEditor())
+    verdict = EvidenceView(view.verdict.evidence) if view.verdict else None
+    can_resume = bool(run.ending and was_cut_short(run.ending))
+    return fill("editor_run", run=run, view=view, verdict=verdict, can_resume=can_resume)
+
+
+def verdict_message(evidence: Evidence) -> str:
+    next_step = verify_next_step(evidence, wording=_WORDING)
+    return fill("editor_verdict", view=EvidenceView(evidence), next_step=next_step)
+
+
+def findings_message(findings: Sequence[Finding]) -> str:
+    ordered = sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
+    return fill("findings", findings=ordered, command="/findings", notes=())
+
+
+def bisection_message(found: Bisection) -> str:
+    return fill(
+        "editor_bisection", found=found, headline=bisection_headline(found), facts=bisection_facts(found)
+    )
+
+
+def conflicts_message(conflicts: Sequence[Conflict]) -> str:
+    rows = [f"- {text.code(each.path)}: {markdown.line(each.reason)}" for each in conflicts]
+    advice = "Change those lines and write `/apply`, or write `/fix` to start again from your files."
+    return "\n".join(["Nothing was applied. The patch conflicts with your edits:", "", *rows, "", advice])
+
+
+def patch_title(run: Run, ending: Ending) -> str:
+    """The verdict, title and size of an ending's patch."""
+    view = view_of(run, InEditor(), ending)
+    assert view.patch
+    return f"{view.status.headline}: {text.shorten(view.patch.title, 80)} ({view.size})"
+
+
+def plan_of(run: Run) -> list[tuple[str, Literal["done", "now", "later"]]]:
+    """The agents in their order, and how far the work has come."""
+    view = view_of(run, InEditor())
+    if view.latest and view.ending is view.result:
+        return [(name, "done") for name, _ in view.work.progress]
+    return [(name, "later" if view.latest and at == "now" else at) for name, at in view.work.progress]
+
+
+def step_output(step: Step) -> str:
+    """What a step's tools answered."""
+    parts = []
+    for action in actions(step):
+        if action.call.name == "run" or action.call.failed:
+            parts += [text.code(action.title), text.block(action.call.result, MAX_OUTPUT)]
+        elif action.result:
+            parts.append(f"{text.code(action.title)}: {markdown.line(action.result, links=False)}")
+    return "\n\n".join(parts)
+
+
+def step_locations(step: Step) -> list[Location]:
+    """The places that a step names or finds. They come from a model, and may not exist."""
+    found = []
+    for action in actions(step):
+        places = action.arguments.get("locations") or action.arguments.get("concerns")
+        for place in places if isinstance(places, list) else [action.arguments]:
+            if isinstance(place, dict) and isinstance(place.get("path"), str):
+                line = place.get("start") or place.get("line")
+                found.append(Location(place["path"], line if type(line) is int and line > 0 else None))
+        if action.call.name.startswith(("search_", "find_")):
+            found += [Location(path, int(line[:9])) for path, line in _FOUND_AT.findall(action.call.result)]
+    return list(dict.fromkeys(found))[:MAX_LOCATIONS]

@@ -1,0 +1,134 @@
+"""JSON-RPC on standard input and output, one message a line: what `remend acp` and `remend mcp` share.
+
+Both SDKs have such a transport. This one also answers every malformed message with its cause, limits a
+message's size, and treats a signal as a disconnect, so that work stops in good order.
+"""
+
+import asyncio
+import json
+import os
+import queue
+import signal
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import from_json
+
+from agents.text import to_json
+
+MAX_MESSAGE_BYTES = 50_000_000
+MAX_THREADS = 32
+GRACE_SECONDS = 0.2
+"""How long requests may go on after the input ends. A script may send a few and close it at once."""
+PARSE_ERROR, INVALID_REQUEST = -32700, -32600
+
+RpcMessage = dict[str, Any]
+
+
+class Stdio:
+    """Takes over the standard streams. From then on, whatever else is printed goes to standard error."""
+
+    def __init__(self) -> None:
+        self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+        self._incoming: asyncio.Queue[RpcMessage | None] = asyncio.Queue()
+        self._outgoing: queue.SimpleQueue[RpcMessage | None] = queue.SimpleQueue()
+
+    def serve(self, protocol: Callable[[], Awaitable[None]]) -> None:
+        """Run a server until its client disconnects, and its threads have ended."""
+        writer = threading.Thread(target=self._write, daemon=True)
+
+        async def main() -> None:
+            self._loop = loop = asyncio.get_running_loop()
+            loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                loop.add_signal_handler(number, self._deliver, None)
+            threading.Thread(target=self._read, daemon=True).start()
+            writer.start()
+            await protocol()
+
+        asyncio.run(main())
+        self._outgoing.put(None)
+        writer.join(timeout=2)  # The client may have stopped reading.
+
+    async def receive(self) -> RpcMessage | None:
+        """The next well-formed message, or None once the client has gone."""
+        message = await self._incoming.get()
+        if message is None:
+            await asyncio.sleep(GRACE_SECONDS)
+        return message
+
+    async def send(self, message: RpcMessage) -> None:
+        self._outgoing.put(message)
+
+    async def close(self) -> None:
+        """Nothing is left to close before `serve` returns."""
+
+    def _deliver(self, message: RpcMessage | None) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._incoming.put_nowait, message)
+
+    def _read(self) -> None:
+        with suppress(OSError):
+            while line := self._input.readline(MAX_MESSAGE_BYTES + 1):
+                if len(line) > MAX_MESSAGE_BYTES:
+                    while line and not line.endswith(b"\n"):
+                        line = self._input.readline(MAX_MESSAGE_BYTES)
+                    self._refuse(None, INVALID_REQUEST, f"the message is over {MAX_MESSAGE_BYTES:,} bytes")
+                elif line.strip():
+                    self._accept(line)
+        self._deliver(None)
+
+    def _accept(self, line: bytes) -> None:
+        message = None
+        try:
+            message = json.loads(line)
+            # This replaces lone surrogates, and refuses nesting that is too deep for the SDKs.
+            message = from_json(to_json(message))
+        except (ValueError, RecursionError) as error:
+            self._refuse(message, PARSE_ERROR, f"the message cannot be read as JSON: {error}")
+            return
+        if flaw := _flaw(message):
+            self._refuse(message, INVALID_REQUEST, flaw)
+        else:
+            self._deliver(message)
+
+    def _refuse(self, message: object, code: int, cause: str) -> None:
+        request_id = message.get("id") if isinstance(message, dict) else None
+        error = {"code": code, "message": cause}
+        self._outgoing.put(
+            {"jsonrpc": "2.0", "id": request_id if _is_id(request_id) else None, "error": error}
+        )
+
+    def _write(self) -> None:
+        try:
+            while message := self._outgoing.get():
+                self._output.write(f"{to_json(message)}\n".encode())
+                self._output.flush()
+        except OSError:
+            self._deliver(None)
+
+
+def _flaw(message: object) -> str | None:
+    """Why this is no JSON-RPC request, notification or response, if it is none."""
+    if not isinstance(message, dict):
+        return "a message must be one JSON object; batches are not supported"
+    if message.get("jsonrpc") != "2.0":
+        return 'a message must have "jsonrpc": "2.0"'
+    if "method" not in message:
+        is_response = "id" in message and ("result" in message or isinstance(message.get("error"), dict))
+        return None if is_response else 'a request must have a "method"'
+    if not isinstance(message["method"], str):
+        return '"method" must be a string'
+    if "id" in message and not _is_id(message["id"]):
+        return '"id" must be a string or an integer'
+    return None if isinstance(message.get("params"), dict | None) else '"params" must be an object'
+
+
+def _is_id(value: object) -> bool:
+    return type(value) in (int, str)
