@@ -6,9 +6,12 @@ import os
 import sys
 from pathlib import Path
 
+from agents.errors import InputError
 from agents.evidence import Evidence
 from bot import render
 from bot.local.caller import Caller
+from bot.local.git import UserGit, root_of
+from bot.local.pushes import NO_CHANGE, pre_push_commits
 from bot.local.verify import verdict_json, verify
 from bot.settings import load_settings
 
@@ -19,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--base", metavar="REV", help="what the change branched from; default: the default branch"
     )
     parser.add_argument("--head", metavar="REV", help="the change; default: the working copy")
+    parser.add_argument("--pre-push", action="store_true", help="the commits that pre-commit says are pushed")
     parser.add_argument("--test", metavar="CMD", help="the command that runs the tests")
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="a remend.yml to try, in place of the base's"
@@ -34,6 +38,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     settings = load_settings(**({"no_sandbox": True} if args.no_sandbox else {}))
+    if args.pre_push:
+        if args.base or args.head:
+            raise InputError("--pre-push finds the commits itself: leave out --base and --head")
+        git = UserGit(root_of(args.repo))
+        commits = pre_push_commits(git)
+        if not (commits and commits.changes_files(git)):
+            print(json.dumps({"outcome": "skipped", "cause": NO_CHANGE}) if args.json else NO_CHANGE)
+            return 0
+        args.base, args.head = commits
     evidence = verify(
         Caller(settings, progress=_show),
         args.repo,
