@@ -60,7 +60,7 @@ def test_configuration_keys():
 
 
 def test_configuration_examples():
-    examples = re.findall(r"```yaml\n(?!- name:)(.*?)```", MANUAL, re.DOTALL)
+    examples = re.findall(r"```yaml\n(?!name:|repos:)(.*?)```", MANUAL, re.DOTALL)
     assert examples
     assert all(parse_config(example.encode()) != Config() for example in examples)
 

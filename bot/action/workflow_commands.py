@@ -1,0 +1,52 @@
+"""Writes the lines that GitHub's runner reads as commands, and keeps other text from acting as one."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from agents.evidence.record import Evidence, PatchWarning
+from agents.text import printable
+from bot.render import text
+
+Level = Literal["error", "warning", "notice"]
+
+MAX_ANNOTATIONS = 10  # of each level: GitHub shows no more for a step
+MAX_MESSAGE = 4000
+MESSAGE_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in "%\r\n"}
+PROPERTY_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in "%\r\n:,"}
+
+
+@contextmanager
+def commands_paused() -> Iterator[None]:
+    """While this is held, the runner treats all output as plain text."""
+    token = secrets.token_hex(16)
+    print(f"::stop-commands::{token}", flush=True)
+    try:
+        yield
+    finally:
+        print(f"\n::{token}::", flush=True)
+
+
+def annotation(level: Level, message: str, **properties: str) -> str:
+    pairs = [f"{name}={printable(value).translate(PROPERTY_ESCAPES)}" for name, value in properties.items()]
+    message = text.cut(text.clean(printable(message)), MAX_MESSAGE)
+    return f"::{level} {','.join(pairs)}::{message.translate(MESSAGE_ESCAPES)}"
+
+
+def evidence_annotations(evidence: Evidence) -> list[str]:
+    """The cause of a refusal, then each finding and warning on its line."""
+    errors = []
+    if evidence.outcome == "unverified":
+        errors.append(annotation("error", evidence.cause, title="Unverified"))
+    for finding in evidence.standing:
+        if finding.path and finding.severity in ("fault", "gap"):
+            errors.append(_on_its_line("error", finding.as_warning()))
+    warnings = [_on_its_line("warning", warning) for warning in evidence.warnings]
+    accepted = [_on_its_line("notice", edit) for edit in evidence.weakened] if evidence.accepted_by else []
+    return errors[:MAX_ANNOTATIONS] + warnings[:MAX_ANNOTATIONS] + accepted[:MAX_ANNOTATIONS]
+
+
+def _on_its_line(level: Level, warning: PatchWarning) -> str:
+    message = f"{warning.text}\n{warning.edit}".strip()
+    return annotation(level, message, title=warning.kind, file=warning.path, line=str(max(warning.line, 1)))
