@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from agents.bisect import runner
+from agents.bisect import bisection, runner
 from agents.errors import Cancelled
 from bot.local.bisect import bisect_working_copy
 from bot.settings import load_settings
@@ -137,6 +137,31 @@ def test_a_bug_as_old_as_its_feature_has_no_good_commit(shell):
     assert "fails there too" in shell.json["cause"]
 
 
+def test_a_test_that_never_passed_is_left_out_and_named(shell):
+    commit(shell, GOOD)
+    never = "\n    def test_never(self):\n        self.assertEqual(total([]), 1)\n"
+    culprit = commit(shell, BAD, {"tests/test_cart.py": TEST + never})
+    assert bisect(shell) == ("broken", culprit)
+    assert shell.json["tests"] == ["tests/test_cart.py::CartTest::test_total"]
+    assert "test_never" in shell.json["notes"][0]
+
+
+def test_a_limit_gives_the_range_so_far(shell, monkeypatch):
+    monkeypatch.setattr(bisection, "SearchLimits", lambda: runner.SearchLimits(commits=2))
+    good = commit(shell, GOOD)
+    suspects = [commit(shell, BAD), commit(shell, files={"tests/test_cart.py": TEST})]
+    assert bisect(shell, COMMAND, "--good", good) == ("limit", None)
+    assert shell.json["suspects"] == suspects[::-1] and "limit of 2 commits" in shell.json["cause"]
+
+
+def test_a_partial_clone_fetches_the_commits_that_it_tests(shell, tmp_path):
+    commit(shell, GOOD)
+    culprit = commit(shell, BAD, {"tests/test_cart.py": TEST})
+    shell.git("config", "uploadpack.allowFilter", "true")
+    shell.git("clone", "--quiet", "--filter=blob:none", f"file://{shell.folder}", tmp_path / "partial")
+    assert bisect(shell, COMMAND, "--repo", tmp_path / "partial") == ("broken", culprit)
+
+
 def test_a_flaky_test_names_no_culprit(shell, tmp_path):
     commit(shell)
     flag = tmp_path / "flag"
@@ -179,3 +204,30 @@ def test_a_go_test_runs_where_its_neighbours_do_not_compile(shell):
     commit(shell, files={"cart/cart.go": f"{code}\nconst Rate = 2\n", "cart/cart_test.go": tests})
     shell.write({"cart/cart_test.go": tests + test("Total", "Total() != 3")})
     assert bisect(shell, "cd cart && go test ./...") == ("broken", culprit)
+
+
+@needs("cargo")
+@pytest.mark.slow
+def test_a_committed_rust_test_is_carried_without_the_code_around_it(shell):
+    manifest = '[package]\nname = "cart"\nversion = "0.1.0"\nedition = "2021"\n'
+    code = "pub fn total() -> u8 {\n    3\n}\n"
+    test = "\n#[cfg(test)]\nmod tests {\n    #[test]\n"
+    test += "    fn adds() {\n        assert_eq!(super::total(), 3);\n    }\n}\n"
+    commit(shell, files={"cart/Cargo.toml": manifest, "cart/src/lib.rs": code})
+    culprit = commit(shell, files={"cart/src/lib.rs": code.replace("3", "2")})
+    commit(shell, files={"cart/src/lib.rs": code.replace("3", "2") + test})
+    assert bisect(shell, "cd cart && cargo test --lib") == ("broken", culprit)
+
+
+@needs("node")
+@pytest.mark.slow
+def test_a_javascript_function_that_is_missing_is_no_old_failure(shell):
+    test = """const { test } = require("node:test");
+const cart = require("../cart.js");
+test("adds", () => require("node:assert").equal(cart.total(), 3));
+"""
+    commit(shell, files={"web/package.json": '{"name": "web"}', "web/cart.js": "exports.rate = 1;\n"})
+    commit(shell, files={"web/cart.js": "exports.total = () => 3;\n", "web/test/cart.test.js": test})
+    assert bisect(shell, "cd web && node --test test/cart.test.js") == ("passes", None)
+    culprit = commit(shell, files={"web/cart.js": "exports.total = () => 2;\n"})
+    assert bisect(shell, "cd web && node --test test/cart.test.js") == ("broken", culprit)
