@@ -33,7 +33,7 @@ class Runtime:
 
     def choices(self, repository: Repository) -> Path:
         """The folder that records which of a repository's test commands worked."""
-        return self.cache_dir / "choices" / digest(str(repository.path.absolute()))
+        return self.cache_dir / "choices" / digest(repository.cache_name)
 
     def create_scratch(self) -> None:
         with self._lock:

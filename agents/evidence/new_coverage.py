@@ -6,6 +6,7 @@ from itertools import groupby
 from agents.evidence.code import Code
 from agents.evidence.record import name_some
 from agents.evidence.related import related_tests
+from agents.evidence.sources import FoundTests
 from agents.evidence.tracing import MAX_PROBES, Probe, met, probes_before, recording
 from agents.evidence.verification import Verification
 from agents.project.paths import FileKind, kind_of
@@ -13,12 +14,15 @@ from merge.languages import language_for
 
 MAX_FILES = 5
 MAX_NAMES = 20
+MAX_SUITE_SECONDS = 10  # The trace takes two more runs, which `verify` does not spend on a slow suite.
 
 
 def newly_reached(v: Verification) -> str | None:
     """A sentence that lists them, if a trace could be taken."""
+    if not v.runs or (isinstance(v.reproducer, FoundTests) and v.table.after.seconds > MAX_SUITE_SECONDS):
+        return None
     repository, probes = v.change.repository, _probes(v)
-    if not (probes and v.runs):
+    if not probes:
         return None
     v.progress("Seeing which lines the new tests reach")
     files = [*related_tests(repository, v.change.tree, list({p.path for p in probes})), *v.change.test_paths]

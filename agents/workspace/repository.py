@@ -82,20 +82,27 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Repository:
     path: Path
+    stands_for: str = ""
+    """For a temporary repository, a lasting name of the clone whose objects it borrows."""
     _answers: dict[tuple[str | bytes, ...], bytes] = field(default_factory=dict, compare=False, repr=False)
     _latest_listing: list[tuple[str, dict[str, Entry]]] = field(
         default_factory=list, compare=False, repr=False
     )
 
     @classmethod
-    def create(cls, path: Path, object_format: str = "sha1") -> "Repository":
+    def create(cls, path: Path, object_format: str = "sha1", stands_for: str = "") -> "Repository":
         """Open the bare repository at `path`, making it if need be."""
-        repository = cls(path)
+        repository = cls(path, stands_for)
         if not (path / "info/attributes").exists():
             (path / "info").mkdir(parents=True, exist_ok=True)
             repository.git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
             (path / "info/attributes").write_text(ATTRIBUTES)
         return repository
+
+    @property
+    def cache_name(self) -> str:
+        """Names the repository in cache keys, so that its installs and builds serve no other."""
+        return self.stands_for or str(self.path.absolute())
 
     def borrow_from(self, folders: Iterable[Path]) -> None:
         """Read other repositories' objects too."""

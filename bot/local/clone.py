@@ -94,7 +94,7 @@ def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
             # Deletes this repository at the end, with any that a killed command left behind.
             stack.callback(evict, scratch.parent, -1)
             stack.enter_context(in_use(scratch))
-            repository = Repository.create(scratch, object_format)
+            repository = Repository.create(scratch, object_format, stands_for=name)
             stack.callback(repository.close)
             cache = stack.enter_context(cache_folder(settings, "clones", name))
             downloads = Repository.create(cache, object_format)

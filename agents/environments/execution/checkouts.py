@@ -50,7 +50,7 @@ class Checkouts:
 
     def _claim(self, stack: ExitStack) -> Path:
         """The first of this repository's slots that no thread or process holds."""
-        name = digest(str(self._repository.path.absolute()))
+        name = digest(self._repository.cache_name)
         for number in count():
             slot = self._pool / f"{name}-{number}"
             with ExitStack() as attempt:

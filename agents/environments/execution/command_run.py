@@ -138,7 +138,7 @@ class CommandRun:
         self._builder.env |= facts.run_env
 
     def _mount_build(self, project: Project, cache: BuildCache, install: str) -> str:
-        name, owner = project.ecosystem.name, str(self._top.repository.path.absolute())
+        name, owner = project.ecosystem.name, self._top.repository.cache_name
         warm_up = partial(self._warm_up, project.package_manager.facts, cache.warm_up)
         build = Build(
             toolchain=digest(name, [toolchain.identity for toolchain in self._prepared.toolchains]),

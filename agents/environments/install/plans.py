@@ -77,7 +77,7 @@ class Plan:
     @cached_property
     def key(self) -> str:
         """Installs that see a repository's files belong to that repository. The others serve all."""
-        owner = str(self.folder.repository.path.absolute()) if self.sees_files else ""
+        owner = self.folder.repository.cache_name if self.sees_files else ""
         files = (
             identify(self.folder, self.manifests),
             written_submodules(self.folder.repository, self.folder.tree),

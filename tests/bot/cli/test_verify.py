@@ -33,6 +33,14 @@ def test_the_working_copy_is_verified_and_left_as_it_is(shell, tmp_path, monkeyp
     assert (tmp_path / "summary.md").read_text().startswith("### ✅ Verified")
 
 
+def test_a_second_command_reuses_the_install(shell, tmp_path):
+    config = f"setup: echo installed >>{tmp_path}/installs\ntest: python3 -m unittest discover -s tests\n"
+    shell.commit({".github/remend.yml": config})
+    shell.write(FIX)
+    assert [shell.remend("verify", "--no-sandbox") for _ in range(2)] == [0, 0]
+    assert (tmp_path / "installs").read_text() == "installed\n"
+
+
 def test_a_branch_is_compared_with_where_it_left_a_base_that_has_moved(shell):
     shell.git("switch", "--quiet", "--create=short-cut")
     shell.commit(sample.SHORT_CUT)
