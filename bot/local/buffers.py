@@ -7,7 +7,7 @@ disk: a link, a file that is not UTF-8, a deletion and a change of mode.
 
 import codecs
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -39,7 +39,9 @@ class EditorFiles(Protocol):
 class Buffers:
     """Reads each buffer once. With no editor, there are only the files on disk."""
 
-    def __init__(self, root: Path, editor: EditorFiles | None = None) -> None:
+    def __init__(self, root: Path, editor: EditorFiles | None = None, written: Collection[str] = ()) -> None:
+        """`written` has the paths of the patch applied before, whose new files may never have been saved."""
+        self._written = written
         self._root = root
         self._editor = editor
         self._texts: dict[str, str | None] = {}
@@ -88,9 +90,8 @@ class Buffers:
         assert self._editor
         before = self._text(path)
         if self._read(path) != before:
-            raise InputError(
-                f"nothing was applied: {printable(path)} changed while the patch was being applied"
-            )
+            cause = f"{printable(path)} has edits that were not merged. Save it, and apply the patch again"
+            raise InputError(f"nothing was applied: {cause}")
         (self._root / path).parent.mkdir(parents=True, exist_ok=True)
         try:
             self._editor.write(path, text)
@@ -121,7 +122,9 @@ class Buffers:
 
     def _text(self, path: str) -> str | None:
         if path not in self._texts:
-            self._texts[path] = self._read(path)
+            # Some editors show an error for each read of a missing file, so that waits until it is written.
+            may_exist = path in self._written or os.path.lexists(self._root / path)
+            self._texts[path] = self._read(path) if may_exist else None
         return self._texts[path]
 
     def _read(self, path: str) -> str | None:

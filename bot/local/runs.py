@@ -145,14 +145,14 @@ class LocalRun:
 
     def plan_apply(self, editor: EditorFiles | None = None) -> PatchPlan:
         """Work out how to merge the run's patch into the working copy, or into an editor's buffers."""
-        return self._plan(Buffers(self.clone.root, editor))
+        return self._plan(self._buffers(editor))
 
     def apply(self, editor: EditorFiles | None = None, plan: PatchPlan | None = None) -> PatchPlan:
         """Merge the patch, in place of one that was applied earlier. With a conflict, change nothing.
 
         A `plan` from `plan_apply` is used unless its files have been edited since.
         """
-        buffers = Buffers(self.clone.root, editor)
+        buffers = self._buffers(editor)
         if not (plan and buffers.are_unchanged(plan.writes)):
             plan = self._plan(buffers)
         if not plan.conflicts:
@@ -169,6 +169,9 @@ class LocalRun:
             before, after = (DiskFile(file.content, 0) if file else None for file in (old, new))
             writes.append(Write(path, before, after))
         return writes
+
+    def _buffers(self, editor: EditorFiles | None) -> Buffers:
+        return Buffers(self.clone.root, editor, self.run.changes_at(self._state.applied))
 
     def _plan(self, buffers: Buffers) -> PatchPlan:
         baseline, applied = self.run.baseline_at(self.run.head), self._state.applied

@@ -85,7 +85,7 @@ def plan_of(run: Run) -> list[tuple[str, Literal["done", "now", "later"]]]:
 
 def step_output(step: Step) -> str:
     """What a step's tools answered."""
-    parts = []
+    parts: list[str] = []
     for action in actions(step):
         if action.call.name == "run" or action.call.failed:
             parts += [text.code(action.title), text.block(action.call.result, MAX_OUTPUT)]

@@ -70,6 +70,14 @@ def test_an_ignored_file_in_the_way_is_not_read(make_user):
     assert user.apply({".env": "KEY=\n"}, editor=editor) == [".env"] and not editor.reads
 
 
+def test_a_new_file_does_not_replace_a_buffer_that_was_never_saved(make_user):
+    user = make_user({"a.txt": OLD})
+    editor = Files(user, {"new.txt": "Mine.\n"})
+    with pytest.raises(InputError, match="has edits that were not merged"):
+        user.apply({"new.txt": "New.\n"}, editor=editor)
+    assert editor.buffers == {"new.txt": "Mine.\n"}
+
+
 def test_a_refused_write_undoes_the_others(make_user):
     user = make_user({"a.txt": OLD, "b.txt": OLD, "gone.txt": "Gone.\n"})
     editor, before = Files(user, {"a.txt": TYPED}, refuses="b.txt"), user.state()

@@ -51,6 +51,7 @@ def test_a_repair_with_feedback_and_unsaved_edits(user, remend, with_model, mode
             assert set(plans[-1].values()) == {"completed"} and not editor.unfinished
             [patch] = editor.asked
             assert patch.title.startswith("Verified: ") and "Verified" in editor.said
+            assert "</" not in editor.said  # A chat panel shows HTML as text.
             assert [diff.old_text for diff in patch.content] == [sample.RENAMED, None]
             assert "    if not scores:\n" in editor.buffers[RATINGS]
             assert editor.buffers[RATINGS].endswith("# Typed while it asked.\n")
