@@ -4,13 +4,15 @@
 
 A fix is a candidate if it is no merge, is from 2018 or later, changes both test code and product code, and
 its message says "regress", "introduced", "broke" or "caused" and refers to exactly one of its ancestors, by
-commit id or by pull request. The rows take one repository after another, newest fix first. Nothing runs.
+commit id or by pull request. Messages that say it outright ("introduced in #123") come first. Within
+each group, the rows take one repository after another, newest fix first. Nothing runs.
 """
 
 import argparse
 import re
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from agents.errors import InputError
 from agents.project.paths import FileKind, is_test, kind_of
@@ -19,7 +21,17 @@ from bot.local.git import UserGit
 from merge.languages import language_for
 
 BLAME = re.compile(r"\b(?:regress|introduced|broke|caused)", re.IGNORECASE)
+OUTRIGHT = re.compile(
+    rf"{BLAME.pattern}[^.]{{0,50}}\b(?:in|by|from|since)\s[^.\n]{{0,25}}?(?:#\d|https:|[0-9a-f]{{7}})", re.I
+)
 REFERENCE = re.compile(r"(?:#|/pull/)(?P<pull>\d+)|\b(?P<commit>[0-9a-f]{7,40})\b")
+
+
+class Candidate(NamedTuple):
+    repo: str
+    fix: str
+    culprit: str
+    is_outright: bool
 
 
 def blamed_commit(git: UserGit, fix: str, reference: re.Match[str]) -> str | None:
@@ -36,7 +48,7 @@ def blamed_commit(git: UserGit, fix: str, reference: re.Match[str]) -> str | Non
     return found[0] if len(found) == 1 else None
 
 
-def candidates(repo: str, git: UserGit) -> list[tuple[str, str, str]]:
+def candidates(repo: str, git: UserGit) -> list[Candidate]:
     found = []
     for row in git.rows("log", "-z", "--no-merges", "--since=2018-01-01T00:00Z", "--format=%H %B"):
         fix, _, message = row.partition(" ")
@@ -47,7 +59,7 @@ def candidates(repo: str, git: UserGit) -> list[tuple[str, str, str]]:
         if has_tests and any(kind_of(path) == FileKind.SOURCE for path in paths):
             blamed = {blamed_commit(git, fix, reference) for reference in REFERENCE.finditer(message)}
             if len(culprits := list(filter(None, blamed))) == 1:
-                found.append((repo, fix, culprits[0]))
+                found.append(Candidate(repo, fix, culprits[0], bool(OUTRIGHT.search(message))))
     return found
 
 
@@ -65,8 +77,9 @@ def main() -> None:
     for repo in args.repos:
         by_repo.append(candidates(repo, UserGit(bare_or_plain(clone_of({"repo": repo}, args.clones)))))
     print("repo\tfix\tculprit")
-    for row in filter(None, chain.from_iterable(zip_longest(*by_repo))):
-        print("\t".join(row))
+    rows = filter(None, chain.from_iterable(zip_longest(*by_repo)))
+    for row in sorted(rows, key=lambda row: not row.is_outright):
+        print(row.repo, row.fix, row.culprit, sep="\t")
 
 
 if __name__ == "__main__":
