@@ -76,6 +76,6 @@ def test_tests_read_a_submodule_at_its_pinned_commit(shell, tmp_path):
     shell.write({"data/answer": "edited"})
     assert shell.remend("doctor", "--repo", ".") == 0
     assert "3 tests: 3 passed" in shell.out
-    assert shell.remend("fix", sample.TITLE, "--json") == 0
+    assert shell.remend("fix", sample.TITLE, "--base", "HEAD", "--json") == 0
     assert (shell.json["outcome"], shell.json["evidence"]["regression"]["passed"]) == ("verified", 3)
     assert "data/" not in shell.json["patch"]
