@@ -46,7 +46,9 @@ def _examine(caller: Caller, clone: LocalClone) -> bool:
                 text = text.replace(f"(from {CONFIGURED})", "(from the setup agent)")
             show("\n".join([str(Part("folder", suite.folder or ".")), text, *_outcome(results[-1]), " "]))
     services.tidy()
-    return bool(results) and all(result.ran_tests for result in results)
+    # A Rust crate is built by its suite even if it has no tests, as with a fuzzer beside a library.
+    with_tests = [result for result in results if result.cases != () or result.exit_code != 0]
+    return bool(with_tests) and all(result.ran_tests for result in with_tests)
 
 
 def _suites(environment: Environment) -> list[Suite]:

@@ -124,7 +124,7 @@ def _of_reproducer(evidence: Evidence, findings: int) -> Iterator[Fact]:
             verbs = f"and {len(tests) - 1} more fail before the patch and pass"
         yield Fact("good", f"{verbs} after it", tests[0])
     elif evidence.command is None:
-        yield Fact("note", "No test fails before the patch")
+        yield Fact("note", "No test shows the change, since none fails without it")
 
 
 def _of_the_rest(evidence: Evidence) -> Iterator[Fact]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from agents.evidence.record import Evidence, GateFinding, Kind
 
 _FIXES: dict[Kind, str] = {
-    "broken": "Fix the code, or the tests that now fail.",
+    "broken": "Fix the code so that those tests pass. Edit a test only if it is wrong.",
     "vanished": "Make the missing tests run again.",
     "check": "Run the failing check, and fix what it reports.",
     "soundness": "Fix the code at the line that is named.",

@@ -5,6 +5,7 @@ import pytest
 from bot.config import parse_config
 from bot.demo import sample
 from bot.demo.model import call, says
+from tests.support.environments import needs
 from tests.support.world import calls
 
 # The tests run only with a variable that no recipe sets.
@@ -65,6 +66,14 @@ def test_doctor_shows_each_part_with_its_source_and_the_count(shell, model):
     assert "result 2 tests: 2 passed" in shown
     assert not model.requests
     assert shell.remend("doctor", "--repo", "/") == 2
+
+
+@needs("cargo")
+def test_doctor_accepts_a_crate_that_builds_and_has_no_tests(shell):
+    manifest = '[package]\nname = "tool"\nversion = "0.1.0"\n'
+    shell.commit({"tool/Cargo.toml": manifest, "tool/src/main.rs": "fn main() {}\n"})
+    assert shell.remend("doctor", "--repo", ".") == 0
+    assert "0 tests: 0 passed" in shell.out
 
 
 def test_tests_read_a_submodule_at_its_pinned_commit(shell, tmp_path):

@@ -103,7 +103,7 @@ def test_a_new_configuration_is_used_only_when_it_is_asked_for(shell):
     config = ".github/remend.yml"
     shell.write({"shop/ratings.py": sample.RATINGS.replace(", 1)", ", 2)"), config: "test: 'true'\n"})
     assert shell.remend("verify", "--json") == 1
-    assert "test_average" in shell.json["cause"] and "tests that now fail" in shell.json["next_step"]
+    assert "test_average" in shell.json["cause"] and "those tests pass" in shell.json["next_step"]
     assert f"--config {config}" in shell.json["evidence"]["notes"][0]
     assert shell.remend("verify", "--json", "--config", config) == 0
     assert (shell.json["evidence"]["regression"]["commands"], shell.json["next_step"]) == (["true"], "")
