@@ -31,8 +31,8 @@ def first_listed(run: Run, step: str | None) -> list[PromiseCheck]:
     task, reproduction = run.task, run.submitted(Reproduction, "reproducer", step)
     if reproduction and reproduction.promises:
         return [PromiseCheck(text=each.text, test=each.test) for each in reproduction.promises]
-    if task.review or task.check or task.findings or task.backport:
-        return []
+    if task.review or task.diff or task.check or task.findings or task.backport:
+        return []  # Its text is no issue, and says little of what was asked.
     return [PromiseCheck(text=task.text.strip().partition("\n")[0], is_whole_task=True)]
 
 
