@@ -47,6 +47,7 @@ _FIRST_GRADLE = {
     17: (7, 3), 18: (7, 5), 19: (7, 6), 20: (8, 3), 21: (8, 5), 22: (8, 8), 23: (8, 10), 24: (8, 14),
     25: (9, 1), 26: (9, 4),
 }  # fmt: skip
+_DROPPED_IN_JDK = {5: 9, 6: 12, 7: 20}  # by version of the language
 _LONG_TERM_JDKS = (8, 11, 17, 21, 25)
 _JDKS_FOR_ANY_GRADLE = range(17, 22)  # from 8.5 on
 _MAX_TOOLCHAIN_JDKS = 3
@@ -75,8 +76,12 @@ class Maven(PackageManager):
         enforced = r"(?s)<require{}Version>(?:(?!</require).)*?<version>\[?({})"
         levels = [*re.findall(level, pom), *re.findall(enforced.format("Java", r"\d+"), pom)]
         maven = re.search(enforced.format("Maven", r"\d+(?:\.\d+){0,2}"), pom)
+        least = max(map(int, levels), default=0)
+        jdk = _jdk(project, "mvnw?", f">={least}" if least else "", "pom.xml")
+        if not jdk.wanted and (too_new := _first_jdk_too_new(project.root)) and least < too_new:
+            jdk = replace(jdk, wanted=f"<{too_new}")
         return [
-            _jdk(project, "mvnw?", f">={max(map(int, levels))}" if levels else "", "pom.xml"),
+            jdk,
             # Plug-ins have their own needs, and are tried with what CI machines have.
             Requirement(MAVEN, f">={maven[1]}" if maven else "", ">=3.9,<4", "pom.xml"),
         ]
@@ -194,6 +199,14 @@ def _has_wrapper(marker: str, top: Folder) -> bool:
 def _jdk(project: Project, runner: str, accepted: str, source: str) -> Requirement:
     version, workflow = project.version("java", runner)
     return Requirement(JDK, accepted, series(version.removeprefix("1."), 1), workflow or source)
+
+
+def _first_jdk_too_new(root: Folder) -> int | None:
+    """The first JDK that no longer compiles the oldest version of Java that a Maven module asks for."""
+    poms = "".join(root.texts(root.called(r"pom\.xml")))
+    levels = re.findall(r"<(?:maven\.compiler\.)?(?:source|release)>(?:1\.)?(\d+)<", poms)
+    oldest = min(map(int, levels), default=None)
+    return None if oldest is None else _DROPPED_IN_JDK.get(max(oldest, 5))
 
 
 def _jdks_for(gradle: tuple[int, ...]) -> range:

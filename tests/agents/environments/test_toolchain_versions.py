@@ -44,6 +44,15 @@ def test_gradle_runs_on_a_jdk_that_it_supports(environment_of, gradle, build, jd
     assert [part.value for part in parts if part.name == "toolchain"] == jdks
 
 
+@pytest.mark.parametrize(("level", "jdk"), [("1.5", "JDK <9"), ("1.7", "JDK <20"), ("1.6", "JDK <12")])
+def test_maven_gets_a_jdk_that_compiles_its_oldest_module(environment_of, level, jdk):
+    environment = environment_of(
+        MAVEN.files | {"old/pom.xml": f"<project><source>{level}</source></project>"}
+    )
+    parts = explain(environment, *environment.suites()).parts
+    assert next(part.value for part in parts if part.name == "toolchain").startswith(jdk)
+
+
 @pytest.mark.downloads
 @pytest.mark.timeout(900)
 def test_gradle_9_with_the_configuration_cache_tests_on_a_jdk_that_it_cannot_run_on(environment_of, channel):
