@@ -25,7 +25,7 @@ from agents.environments import Result
 from agents.environments.discovery.runners import narrowed_suite
 from agents.environments.folder import Folder
 from agents.evidence.results import FAILING, with_status
-from agents.project.paths import is_test
+from agents.project.paths import is_fixture, is_test
 from agents.workspace.repository import Changes
 from benchmarks.bisect_mine import bare_or_plain
 from benchmarks.fixes import clone_of
@@ -36,6 +36,7 @@ from bot.local.clone import open_clone
 from bot.local.git import UserGit
 from bot.render import bisection_json
 from bot.settings import Settings, load_settings
+from merge.languages import language_for
 
 TEST_SECONDS = 600
 
@@ -70,7 +71,8 @@ def why_no_regression(test: PlainTest, git: UserGit, fix: str, culprit: str) -> 
     top, paths = Folder(environment.repository, fix), [path for path in test.files if test.files[path]]
     if not (suites := environment.suites(paths)):
         return "no test command was found"
-    runnable = [path for path in paths if is_test(path.rpartition("/")[2]) and "conftest" not in path]
+    code = [path for path in paths if language_for(path) and not is_fixture(path) and "conftest" not in path]
+    runnable = [path for path in code if is_test(path.rpartition("/")[2])] or code
     if not runnable:
         return "the fix changes only the tests' helpers or data"
     test.command = narrowed_suite(top, suites[0], runnable)
