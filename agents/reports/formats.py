@@ -94,7 +94,7 @@ TESTS = [
     _format(
         Weight.TEST,
         "<<< ",
-        r"(?:\[ERROR\] |Error:  |##\[error\] ?)?+(?!Tests run)"
+        r"(?>(?:\[ERROR\] |Error:  |##\[error\] ?)?)(?!Tests run)"
         r"(?:(?P<name>\w++)\((?P<owner>[\w$]++\.[\w.$]++)\)|"
         + _TEST
         + r")(?: --)? {1,3}Time elapsed: .{1,30}<<< (?:FAILURE|ERROR)!",

@@ -105,7 +105,7 @@ _RUNNERS = (
     _Runner(
         ("  Run 1: ",),
         rf"{_LEVEL}(?:(?P<heading>Flakes|Flaked tests|Failures|Errors|Failed tests|Tests in error): *$"
-        rf"|(?P<test>\S.{{0,500}}?) *(?:\n{_LEVEL} *+Run \d+: .*+)++)",
+        rf"|(?P<test>\S.{{0,500}}?) *(?>(?:\n{_LEVEL} *+Run \d+: .*+)+))",
         _surefire,
     ),
     _Runner(
@@ -123,7 +123,7 @@ _RUNNERS = (
     ),
     _Runner(
         (" flaky\n", " failed\n    "),
-        r"  \d+ (?P<heading>failed|flaky|interrupted)(?P<tests>(?:\n    \S.*+)++)",
+        r"  \d+ (?P<heading>failed|flaky|interrupted)(?P<tests>(?>(?:\n    \S.*+)+))",
         _playwright,
     ),
     _Runner(
