@@ -26,7 +26,7 @@ from merge.languages.testing import NEVER
 if TYPE_CHECKING:
     from agents.environments import Case, Environment, Result, Suite
 
-# About how much test code can be parsed in a second. Past that, it is quicker to run the baseline's suite.
+# About how much test code can be parsed in a second. Past that, the baseline lists or runs its suite.
 PARSED_BYTES_A_SECOND = 200_000
 
 # A group of tests that is declared once, as in `describe("name", () => {`, and not for each row of a table.
@@ -113,7 +113,7 @@ def only_adds_tests(change: Change, file: FileChange) -> bool:
     if not file.versions:
         return not file.old_file
     edits = change.edits
-    new = set(edits.written) - set(edits.successors.values())
+    new = set(edits.added)
     if file in change.mixed_files:
         own = [test for test in edits.written if test.path == file.path]
         return bool(own) and new.issuperset(own) and doctests(file.old) == doctests(file.new)
@@ -210,8 +210,7 @@ def _check_against_source(
 
 
 def _old_tests(change: Change, declared: DeclaredTests, path: str) -> list[Test]:
-    successors = set(change.edits.successors.values())
-    new = {test.line for test in change.edits.new_tests if test.path == path and test not in successors}
+    new = {test.line for test in change.edits.added if test.path == path}
     return [test for test in declared.in_file(path) if test.line not in new]
 
 

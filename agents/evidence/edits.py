@@ -68,6 +68,12 @@ class Edits:
         same = {new for old, new in pairs if old in self._untouched or _body(old) == _body(new)}
         return [test for test in self.new_tests if test not in same]
 
+    @cached_property
+    def added(self) -> list[Test]:
+        """The tests that take the place of no old one."""
+        successors = set(self.successors.values())
+        return [test for test in self.new_tests if test not in successors]
+
     def __iter__(self) -> Iterator[Edit]:
         places = dict.fromkeys((self._paths[each], each.test) for each in self._lost)
         places |= dict.fromkeys((test.path, test) for test in self.old_tests if test not in self.successors)

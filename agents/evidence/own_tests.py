@@ -30,9 +30,8 @@ def failing_new_tests(change: Change, result: Result) -> list[str]:
 
 
 def run_own_tests(environment: Environment, change: Change, progress: Callable[[str], None]) -> Verdict:
-    """A fault, if a new test fails in a way that no other result could excuse."""
-    successors = set(change.edits.successors.values())
-    paths = list(dict.fromkeys(test.path for test in change.edits.written if test not in successors))
+    """Run the files that gain tests. Returns a fault if a new test fails, and else an empty verdict."""
+    paths = list(dict.fromkeys(test.path for test in change.edits.added))
     for suite in environment.suites(list(change.files)) if paths and not environment.sandbox.problem else ():
         files = within(suite, paths)
         if files and environment.discovery.can_narrow(change.tree, suite, files):
@@ -46,7 +45,7 @@ def run_own_tests(environment: Environment, change: Change, progress: Callable[[
 def _confirmed(
     environment: Environment, change: Change, suite: Suite, files: list[str], names: list[str]
 ) -> list[str]:
-    """Those that fail again, under each command that the project may need, and that its suite would run."""
+    """Keep the tests that fail again under each candidate command, and that the whole suite would run."""
     for each in (suite, *environment.discovery.ranking.alternatives(suite)):
         if not names or not environment.discovery.can_narrow(change.tree, each, files):
             return []

@@ -26,9 +26,10 @@ class PartialBaseline:
     progress: Callable[[str], None]
 
     def ask(self, doubts: Doubts) -> tuple[Result, frozenset[str]] | None:
-        """The baseline's rows, and the ids of those that were not run there and are taken to pass.
+        """List and run the tests in doubt on the baseline.
 
-        None if the answers differ from the change's results, which only the whole suite can judge.
+        Returns its rows, and the ids of those that were not run there and are taken to pass. Returns None
+        if they differ from the change's results, which only the whole suite can judge.
         """
         remaining = self._count_tests(doubts)
         if remaining is None or (answers := self._run(remaining)) is None or not self._agree(answers):

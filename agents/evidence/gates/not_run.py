@@ -46,8 +46,8 @@ def _never_collected(v: Verification) -> Iterator[GateFinding]:
     unnamed = (owner(edits.new_tests, case.id, None) for case in cases if not case.file)
     ran |= {test.path for test in unnamed if test}
     first_tests: dict[str, Test] = {}
-    for test in edits.written:
-        if test.path not in ran and test not in edits.successors.values():
+    for test in edits.added:
+        if test.path not in ran:
             first_tests.setdefault(test.path, test)
     for path, test in list(first_tests.items())[:MAX_FILES]:
         text = f"The repository's test command does not run the tests in {path}."
