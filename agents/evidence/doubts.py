@@ -125,10 +125,12 @@ def only_adds_tests(change: Change, file: FileChange) -> bool:
 
 
 def edits_a_helper(change: Change, file: FileChange) -> bool:
-    """Whether the edit alters a named function that is no test. Tests in other files may call it."""
+    """Whether the edit alters a function or data outside any test. Tests in other files may use it."""
     in_tests = {
         each for test in (*change.edits.old_tests, *change.edits.new_tests) for each in test.statements
     }
+    if any(not (each in in_tests or each.function or each.is_import) for each in file.removed):
+        return True
     differing = {*file.added, *file.removed}
     for statement in differing - in_tests:
         if statement.function and statement.definition.name and statement.definition not in differing:

@@ -124,6 +124,15 @@ def test_a_helper_that_is_turned_off_in_one_test_file_hides_no_failure_in_anothe
     assert evidence.outcome == "unverified" and "test_twice" in evidence.cause
 
 
+def test_data_that_is_edited_in_one_test_file_hides_no_failure_in_another(verify):
+    data = "SIX = 6\n\n\ndef test_positive():\n    assert SIX > 0\n"
+    user = "import calc\nfrom test_data import SIX\ndef test_twice():\n    assert calc.double(3) == SIX\n"
+    project = {"calc.py": CODE, "tests/test_data.py": data, "tests/test_user.py": user}
+    files = {"calc.py": FIXED.replace("* 2", "* 3"), "tests/test_data.py": data.replace("6", "9")}
+    evidence = verify(project, FIX | files)
+    assert "test_twice" in " ".join([evidence.cause, *(each.text for each in evidence.warnings)])
+
+
 def test_a_new_test_that_fails_is_reported_before_any_suite_runs(verify):
     project = PROJECT | {"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(600)\n"}
     evidence = verify(project, FIX | {"calc.py": CODE.replace("a - b", "a * b")})
