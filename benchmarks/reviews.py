@@ -22,10 +22,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from agents.journal import Run
 from agents.workspace.repository import Repository
 from benchmarks.evaluate.trial import TIMEOUT_SECONDS
 from benchmarks.merge_clones import find_clone
+from bot.config import PATHS
 from bot.demo.github import StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.jobs.thread import load_state
@@ -86,7 +89,7 @@ def draw(rows: list[dict[str, Any]], each: int, seed: int) -> list[dict[str, Any
     return drawn
 
 
-def review(case: ReviewCase, clones: Path, out: Path) -> str:
+def review(case: ReviewCase, clones: Path, out: Path, config: dict[str, Any] | None) -> str:
     """Review one case, and save what came of it. Returns the first line that was posted."""
     title, _, body = case.description.strip().partition("\n")
     with (
@@ -96,6 +99,8 @@ def review(case: ReviewCase, clones: Path, out: Path) -> str:
     ):
         repo = github.import_repo(case.repo, find_clone(clones, case.repo).folder, case.base)
         repo.move("topic", case.make_head(repo.git), "maintainer")
+        if config:
+            repo.push("main", {PATHS[0]: yaml.safe_dump(config)}, "Configure Remend")
         pull = repo.open_pull("topic", title.strip()[:256], body)
         pull.comment("@remend review")
         harness.settle(TIMEOUT_SECONDS)
@@ -153,6 +158,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--each", type=int, default=12, help="how many unresolved, and how many resolved")
     parser.add_argument("--limit", type=int, help="stop after this many reviews")
     parser.add_argument("--only", type=int, nargs="+", metavar="N", help="these cases, counted from 1")
+    parser.add_argument("--configs", type=Path, help="YAML that maps owner/name to the keys of remend.yml")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     args = parser.parse_args(argv)
     if bool(args.patches) == bool(args.commits):
@@ -167,9 +173,10 @@ def main(argv: list[str] | None = None) -> None:
     def is_done(case: ReviewCase) -> bool:
         return (out / case.name / FINDINGS).exists()
 
+    configs = yaml.safe_load(args.configs.read_bytes()) if args.configs else {}
     chosen = [case for number, case in enumerate(cases, 1) if not args.only or number in args.only]
     for case in [case for case in chosen if not is_done(case)][: args.limit]:
-        print(f"{case.name}: {review(case, args.clones, out)}", flush=True)
+        print(f"{case.name}: {review(case, args.clones, out, configs.get(case.repo))}", flush=True)
     print(f"{sum(map(is_done, cases))} of {len(cases)} cases are done.")
     if rows and all(map(is_done, cases)):
         (out / "summary.tsv").write_text(summary(cases, [row["resolved"] for row in rows], out))

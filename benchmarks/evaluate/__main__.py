@@ -35,7 +35,7 @@ def arguments(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--issues", type=Path, default=Path(__file__).parent / "issues", help="for a bugs table"
     )
-    parser.add_argument("--recipes", type=Path, help="YAML that maps owner/name to the keys of remend.yml")
+    parser.add_argument("--configs", type=Path, help="YAML that maps owner/name to the keys of remend.yml")
     parser.add_argument("--only", default="", help="only the tasks whose id holds this text")
     parser.add_argument("--workflow", choices=["staged", "solo"])
     parser.add_argument(
@@ -49,7 +49,7 @@ def main(argv: list[str] | None = None) -> None:
     args, settings = arguments(argv), load_settings(log_level="warning")
     model = make_models(settings).default
     configure_logging(settings, make_redactor(settings))
-    recipes = yaml.safe_load(args.recipes.read_bytes()) if args.recipes else {}
+    configs = yaml.safe_load(args.configs.read_bytes()) if args.configs else {}
     out = args.out.absolute()
     out.mkdir(parents=True, exist_ok=True)
     results = _read(out / "results.jsonl")
@@ -61,7 +61,7 @@ def main(argv: list[str] | None = None) -> None:
     if missing := [str(path) for path in clones.values() if not path.is_dir()]:
         raise InputError(f"there is no clone at {', '.join(missing)}")
     for case in track(cases, "Repairing", console=Console(stderr=True)):
-        config = recipes.get(case.repo, {}) | ({"workflow": args.workflow} if args.workflow else {})
+        config = configs.get(case.repo, {}) | ({"workflow": args.workflow} if args.workflow else {})
         results.append(attempt(case, clones[case.repo], out, config, args.as_check, args.reply))
         predictions = [
             {
