@@ -50,6 +50,14 @@ class RunContext:
     def run(self) -> Run:
         return self.journal.run
 
+    def environment_for(self, baseline: str) -> "Environment":
+        """The environment in which agents run commands on files that grew from `baseline`.
+
+        A review uses that of the change's base, as its evidence did, so both sides get the same dependencies.
+        """
+        review = self.run.task.review
+        return self.environment(review.base if review else baseline)
+
     def files_at(self, step: str | None, frozen: Sequence[str] = ()) -> Files:
         return Files(self.repository, self.run.baseline_at(step), self.run.changes_at(step), frozen)
 
@@ -73,4 +81,4 @@ class ToolContext:
 
     @property
     def environment(self) -> "Environment":
-        return self.run_context.environment(self.files.baseline)
+        return self.run_context.environment_for(self.files.baseline)

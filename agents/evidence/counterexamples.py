@@ -34,12 +34,6 @@ def failing_test(environment: Environment, command: str, files: Changes, code: s
     )
 
 
-def passes(environment: Environment, test: FailingTest, changes: Changes | None = None) -> bool | None:
-    """Whether the test passes on the environment's baseline with these changes. None if it cannot run."""
-    tree = environment.repository.tree_with(environment.baseline, test.files | (changes or {}))
-    return passes_on(environment, tree, test.command)
-
-
 def passes_on(environment: Environment, tree: str, command: str) -> bool | None:
     """Whether the command runs a test on this tree, and none fails. None if it cannot run."""
     result = environment.results.observe(tree, command)

@@ -28,13 +28,13 @@ _SCRIPTS = (".sh", ".bats", ".t", ".pl", ".rb", ".php", ".lua", ".tcl", ".test")
 
 def bring_up(ctx: RunContext) -> RunContext:
     """Returns at once, with a context whose `ready` sees the set-up through when a command needs it."""
-    if ctx.environment(ctx.run.task.baseline).sandbox.problem:
+    if ctx.environment_for(ctx.run.task.baseline).sandbox.problem:
         return ctx
     run = ctx.run
     if ctx.setups and (done := next((entry for entry in run.all(Setup) if entry.found), None)):
         # This worker may be new to the run.
         ctx.setups.keep(done.folder, Override.model_validate(done.found))
-    here = ctx.environment(run.baseline_at(run.tip))
+    here = ctx.environment_for(run.baseline_at(run.tip))
     is_early = ctx.setups and not (run.ending or run.all(Proof) or run.setup_lines)
     in_doubt = is_early and not any(map(here.baseline_tests.is_known_to_run, here.suites()))
     if run.task.workflow in READ_ONLY and not in_doubt:

@@ -65,7 +65,7 @@ def _check(trees: ReviewTrees, concern: Concern) -> str | None:
     if not test.asserts:
         return f"The test ends in an error before it can check anything.\n\n{test.output}"
     concern.kind, concern.test = "bug", test.redacted(ctx.run_context.redact)
-    concern.regression = bool(passes_on(trees.old_environment, trees.old_with(test.files), command))
+    concern.regression = bool(passes_on(ctx.environment, trees.old_with(test.files), command))
     if concern.suggestion is not None:
         fixed = trees.new_with(test.files | _suggested(trees, concern))
         if not passes_on(ctx.environment, fixed, command):

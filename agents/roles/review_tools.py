@@ -56,11 +56,10 @@ class RunOnBoth(Tool):
     def use(self, ctx: ToolContext) -> str:
         trees = ReviewTrees.of(ctx)
         old_tree = trees.old_with(trees.repository.changes(trees.new, ctx.files.tree))
+        environment = ctx.environment
         old, new = (
-            environment.test(
-                tree, self.command, whole_output=True, scratch_space=ctx.environment.scratch_space
-            )
-            for environment, tree in ((trees.old_environment, old_tree), (ctx.environment, ctx.files.tree))
+            environment.test(tree, self.command, whole_output=True, scratch_space=environment.scratch_space)
+            for tree in (old_tree, ctx.files.tree)
         )
         if _outcome(old) == _outcome(new):
             return f"The same on both.\n{describe_result(ctx, new)}"

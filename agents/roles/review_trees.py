@@ -4,7 +4,6 @@ import posixpath
 import re
 from dataclasses import dataclass
 
-from agents.environments import Environment
 from agents.evidence import Evidence
 from agents.evidence.change import Change
 from agents.run_context import ToolContext
@@ -31,10 +30,6 @@ class ReviewTrees:
     @property
     def repository(self) -> Repository:
         return self.ctx.files.repository
-
-    @property
-    def old_environment(self) -> Environment:
-        return self.ctx.run_context.environment(self.old)
 
     @property
     def drafts(self) -> Change:

@@ -3,7 +3,7 @@
 import time
 
 from agents.errors import InputError
-from agents.evidence.counterexamples import passes
+from agents.evidence.counterexamples import passes_on
 from agents.journal import Ending, Run
 from agents.journal.entries import EarlierConcern, ReviewSubject, VerifySubject
 from bot.github import Clone
@@ -54,7 +54,7 @@ def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewS
         since=last.task.baseline if last and start else None,
         unread=list(unread),
         unread_reasons=unread,
-        earlier=_earlier(ctx, pull, head, last) if last else [],
+        earlier=_earlier(ctx, pull, base, head, last) if last else [],
     )
 
 
@@ -76,13 +76,15 @@ def _last_seen(clone: Clone, last: Run, base: str) -> str | None:
     return merged.tree if merged.clean else None
 
 
-def _earlier(ctx: JobContext, pull: Pull, head: str, last: Run) -> list[EarlierConcern]:
+def _earlier(ctx: JobContext, pull: Pull, base: str, head: str, last: Run) -> list[EarlierConcern]:
     """The tests of earlier concerns are run again, so that no model need say whether they are mended."""
     repository, name, config = ctx.clone.repository, ctx.thread.repository, ctx.default_branch()[1]
     with ctx.services.environments(repository, name, config, ctx.cancel, not pull.from_fork) as environment:
-        return [
-            EarlierConcern(
-                concern=each, mended=passes(environment(head, ()), each.test) if each.test else None
-            )
-            for each in reviews.standing_concerns(last)[:MAX_EARLIER]
-        ]
+        earlier = []
+        for concern in reviews.standing_concerns(last)[:MAX_EARLIER]:
+            mended = None
+            if test := concern.test:
+                tree = repository.tree_with(head, test.files)
+                mended = passes_on(environment(base, ()), tree, test.command)
+            earlier.append(EarlierConcern(concern=concern, mended=mended))
+        return earlier
