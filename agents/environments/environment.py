@@ -26,6 +26,7 @@ from agents.environments.execution.scratch import ScratchSpace
 from agents.environments.folder import Folder, identify
 from agents.environments.install.installer import Installer
 from agents.environments.install.provisioning import Channel, Toolchains
+from agents.environments.look_ahead import LookAhead
 from agents.environments.result_cache import ResultCache
 from agents.environments.results import Case, Problem, Result, Suite
 from agents.environments.runtime import Runtime
@@ -80,6 +81,7 @@ class Environment:
             self._top, config, lambda: self.discovery, self.installer, self._executor, self._memory, runtime
         )
         self.results = ResultCache(self)
+        self.look_ahead = LookAhead(lambda: self.discovery, self.results, runtime)
         self.scratch_space = ScratchSpace(runtime.scratch / "shared")
         self.baseline_tests = BaselineTests(
             self._top, config, lambda: self.discovery, self._preinstall, self.results, runtime
@@ -89,6 +91,7 @@ class Environment:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.look_ahead.stop()
         self.baseline_tests.stop()
         for part in (self.installer, self._toolchains, self._executor, self._runtime):
             part.close()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
 from agents.evidence.gates import GATES, PROOF_GATES
+from agents.evidence.gates.checks import start_checks
 from agents.evidence.gates.proof import broken_reproducer, prove
 from agents.evidence.matching import DeclaredTests
 from agents.evidence.own_tests import run_own_tests
@@ -62,6 +63,7 @@ def gather(
         own_runs = _run_command(environment, change, source, source.command)
     table = RunTable(environment, change, declared, runs, source.paths, progress)
     v = Verification(environment, change, source, table, progress, probes_of(change.code_files))
+    start_checks(v)  # The suites had the machine to themselves, since their tests may depend on timing.
     v = prove(v.including(Verdict.of(runner.findings)), own_runs)
     for proof_gate in PROOF_GATES:
         if v.proof and v.proof.holds:

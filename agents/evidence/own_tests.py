@@ -36,6 +36,8 @@ def run_own_tests(environment: Environment, change: Change, progress: Callable[[
         files = within(suite, paths)
         if files and environment.discovery.can_narrow(change.tree, suite, files):
             progress("Running the change's new tests")
+            if change.code_files and change.test_paths == paths:  # The proof will need these on the old code.
+                environment.look_ahead.start(change.base_with_tests(paths), suite, files)
             result = environment.run_suite(change.tree, suite, files=files)
             if names := _confirmed(environment, change, suite, files, failing_new_tests(change, result)):
                 return _refusal(result, names)

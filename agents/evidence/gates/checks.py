@@ -18,6 +18,15 @@ if TYPE_CHECKING:
     from agents.environments import Suite
 
 
+def start_checks(v: Verification) -> None:
+    """Start the checks in the background, so that they run beside the proof's short runs."""
+    environment = v.environment
+    if not environment.sandbox.problem:
+        tree = environment.discovery.with_baseline_runner(v.change.tree)
+        for check in environment.checks(list(v.change.files)):
+            environment.look_ahead.start(tree, check)
+
+
 def checks(v: Verification) -> Verdict:
     verdict = Verdict.of(fault("silenced", text) for text in _ways_around_the_check(v))
     if not v.environment.sandbox.problem:
@@ -41,7 +50,7 @@ def _ways_around_the_check(v: Verification) -> list[str]:
 def _run(v: Verification, check: Suite, tree: str) -> Verdict:
     command = check.from_root
     v.progress(f"Running `{command}`")
-    after = v.environment.run_suite(tree, check)
+    after = v.environment.results.observe_suite(tree, check)
     if succeeded(after):
         return Verdict(checks=(CheckResult(command=command, status="passed"),))
     base = on_baseline(v.environment, check)

@@ -133,6 +133,18 @@ def test_data_that_is_edited_in_one_test_file_hides_no_failure_in_another(verify
     assert "test_twice" in " ".join([evidence.cause, *(each.text for each in evidence.warnings)])
 
 
+def test_what_is_started_early_is_run_once_and_still_counts(tmp_path, shared_cache, monkeypatch):
+    commands, run = [], Sandbox.run
+    monkeypatch.setattr(
+        Sandbox, "run", lambda self, command, **rest: commands.append(command) or run(self, command, **rest)
+    )
+    config = {"check": "grep -q 'a - b' calc.py"}
+    with make_environment(tmp_path, PROJECT, shared_cache, config=config) as environment:
+        evidence = gather(environment, changed(environment, FIX))
+    assert (kinds(evidence), evidence.tests) == (["check"], ["tests/test_new.py::test_add"])
+    assert sum("grep -q" in command for command in commands) == 2  # once on each tree
+
+
 def test_a_new_test_that_fails_is_reported_before_any_suite_runs(verify):
     project = PROJECT | {"tests/test_slow.py": "import time\ndef test_slow():\n    time.sleep(600)\n"}
     evidence = verify(project, FIX | {"calc.py": CODE.replace("a - b", "a * b")})

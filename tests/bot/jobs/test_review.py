@@ -199,3 +199,11 @@ def test_a_request_that_may_want_only_an_opinion_pushes_nothing(world):
     assert pull.head == head
     world.say(pull, "@remend apply")
     assert pull.read(RATINGS) == GUARDED
+
+
+def test_both_sides_of_a_review_run_in_the_environment_of_the_base(world, model):
+    """The head is newer, so an environment of its own could get other versions of the dependencies."""
+    pull = propose(world.shop(), FIX)
+    model.script("review", says("I look.", call("run", command="git diff --name-status HEAD")), submits())
+    world.say(pull, "@remend review")
+    assert f"M\t{RATINGS}" in heard(model, "review")
