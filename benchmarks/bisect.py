@@ -23,19 +23,19 @@ from typing import Any
 
 from agents.environments import Result
 from agents.environments.discovery.runners import narrowed_suite
-from agents.environments.folder import Folder
-from agents.evidence.results import FAILING, with_status
+from agents.environments.tree_folder import Folder
+from agents.evidence.command_results import FAILING, with_status
 from agents.project.paths import is_fixture, is_test
 from agents.workspace.repository import Changes
 from benchmarks.bisect_mine import bare_or_plain
 from benchmarks.fixes import clone_of
-from bot.assembly import OpenEnvironment, Services, make_redactor
-from bot.config import Config
+from bot.config.assembly import OpenEnvironment, Services, make_redactor
+from bot.config.remend_yml import Config
+from bot.config.settings import Settings, load_settings
 from bot.local.bisect import bisect_working_copy
 from bot.local.clone import open_clone
 from bot.local.git import UserGit
 from bot.render import bisection_json
-from bot.settings import Settings, load_settings
 from merge.languages import language_for
 
 TEST_SECONDS = 600

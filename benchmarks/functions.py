@@ -14,19 +14,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agents.code import Index
-from agents.code.sources import Sources
+from agents.code.passages import Sources
+from agents.code.search.code_view import Index
 from agents.evidence.change import Change
-from agents.evidence.results import blocker, succeeded
+from agents.evidence.command_results import blocker, succeeded
 from agents.evidence.suites import within
 from agents.journal import Task
-from agents.roles.reading import ROOM
-from agents.roles.suspects import Localiser
+from agents.roles.localiser import Localiser
+from agents.roles.preloaded_code import ROOM
 from benchmarks.fixes import is_named
-from bot.assembly import Services, make_redactor
-from bot.config import Config
+from bot.config.assembly import Services, make_redactor
+from bot.config.remend_yml import Config
+from bot.config.settings import Settings, load_settings
 from bot.local.clone import LocalClone, open_clone
-from bot.settings import Settings, load_settings
 
 Lines = dict[str, set[int]]
 

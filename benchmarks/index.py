@@ -16,12 +16,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from agents.code import Index
-from agents.code.hints import find_hints
+from agents.code.ranking.hints import find_hints
+from agents.code.search.code_view import Index
 from agents.workspace.repository import File, Repository
+from bot.config.settings import Settings
 from bot.local.clone import open_clone
 from bot.local.revisions import commit_of
-from bot.settings import Settings
 from merge.languages import language_for, parser
 
 ISSUE = "Wrong order of results after an update\nSorting by a name that is missing raises `KeyError`."

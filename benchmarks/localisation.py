@@ -16,9 +16,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from agents.code import Index
-from agents.code.clues import Candidate, Clues
-from agents.code.hints import EXAMINED, FITTED, find_hints, rank, score
+from agents.code.ranking.clues import Candidate, Clues
+from agents.code.ranking.hints import EXAMINED, FITTED, find_hints, rank, score
+from agents.code.search.code_view import Index
 from agents.workspace.repository import Repository
 
 START = 2.0

@@ -19,12 +19,12 @@ from pathlib import Path
 from typing import Any
 
 from agents.environments import Result
-from agents.environments.folder import Folder
+from agents.environments.tree_folder import Folder
 from benchmarks.fixes import clone_of
-from bot.assembly import Services, make_redactor
-from bot.config import Config
+from bot.config.assembly import Services, make_redactor
+from bot.config.remend_yml import Config
+from bot.config.settings import Settings, load_settings
 from bot.local.clone import LocalClone, open_clone
-from bot.settings import Settings, load_settings
 
 
 def run_upstream_tests(

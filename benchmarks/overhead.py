@@ -20,11 +20,11 @@ from agents.sandbox import Sandbox
 from agents.workspace.repository import Repository
 from benchmarks.clones import clone
 from bot.cli import collect_garbage_rarely
+from bot.config.logs import configure_logging
 from bot.demo import sample
 from bot.demo.github import Repo, StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.demo.model import ScriptedModel, call, says
-from bot.logs import configure_logging
 
 CONFIG = "setup: 'true'\ntest: python -m unittest tests/test_ratings.py\n"
 STEPS = 20

@@ -29,10 +29,10 @@ from agents.journal import Run
 from benchmarks.webhooks import SPAWN, cpu_seconds, flood, serve_remend, serving
 from bot.demo.github import StandIn
 from bot.demo.harness import settings_for
-from bot.overview import PAGE_SIZE
+from bot.monitoring.overview import PAGE_SIZE
+from bot.monitoring.run_summaries import OnGitHub, run_row
 from bot.store import open_store
 from bot.store.records import DAY, Change
-from bot.summaries import OnGitHub, run_row
 from bot.web.access import run_token
 from tests.support.redis import RedisServer
 from tests.support.runs import Story, verified

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from agents.errors import InputError
-from agents.reports.findings import read_findings
+from agents.reports.finding_readers import read_findings
 from agents.reports.junit import read_junit
 
 

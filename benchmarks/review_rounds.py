@@ -27,13 +27,13 @@ from agents.errors import InputError
 from agents.journal import Entry, Run, Step, spent
 from benchmarks.clones import clone
 from benchmarks.evaluate.trial import TIMEOUT_SECONDS, stored_run
-from bot.assembly import make_models, make_redactor
-from bot.config import PATHS
+from bot.config.assembly import make_models, make_redactor
+from bot.config.logs import configure_logging
+from bot.config.remend_yml import PATHS
 from bot.demo.github import Repo, StandIn
 from bot.demo.github.pulls import Pull
 from bot.demo.harness import Harness, settings_for
-from bot.demo.wire import Refusal
-from bot.logs import configure_logging
+from bot.demo.loopback_http import Refusal
 
 ROUNDS = ("nit-on-a-test", "handle-more", "question", "after-a-commit")
 

@@ -28,11 +28,11 @@ from agents.journal import Run
 from agents.workspace.repository import Repository
 from benchmarks.evaluate.trial import TIMEOUT_SECONDS
 from benchmarks.merge_clones import find_clone
-from bot.config import PATHS
+from bot.config.remend_yml import PATHS
 from bot.demo.github import StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.jobs.thread import load_state
-from bot.render.kinds import view_of
+from bot.render.run_kinds import view_of
 from merge import git
 
 FINDINGS = "findings.json"

@@ -17,8 +17,8 @@ from pydantic import BaseModel, ValidationError, field_validator
 from agents.errors import InputError
 from agents.model import Model
 from agents.roles.route import Route, ThreadFacts
-from bot.assembly import make_models
-from bot.settings import Settings
+from bot.config.assembly import make_models
+from bot.config.settings import Settings
 from bot.triggers import routes
 from bot.triggers.commands import addressed_command, words_of
 

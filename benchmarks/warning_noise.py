@@ -17,7 +17,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from agents.evidence.change import Change
-from agents.evidence.sources import FoundTests
+from agents.evidence.proof_sources import FoundTests
 from agents.evidence.tracing import changed_places, probes_before
 from agents.evidence.warnings import MAX_OF_A_KIND, WARNINGS
 from agents.workspace.git import GitError

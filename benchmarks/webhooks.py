@@ -31,11 +31,11 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from bot.cli import collect_garbage_rarely
+from bot.config.logs import configure_logging
 from bot.demo import sample
 from bot.demo.github import StandIn
 from bot.demo.harness import settings_for
 from bot.demo.model import ScriptedModel, call, says
-from bot.logs import configure_logging
 from bot.server import Server, listen, local_url, real_jobs, run_until_signal
 from bot.store import open_store
 from bot.store.records import Backlog

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from merge.blocks import count_empty_blocks
 from merge.calls import check_calls, check_results
 from merge.declarations import Signature, is_import, is_repeatable, name_span, outermost, signature, unwrap
 from merge.errors import Doubt, shown
+from merge.indentation import count_empty_blocks
 from merge.interfaces import lost_forms, new_members
 from merge.names import Mention, Reach
 from merge.syntax import WORD, Node, Source

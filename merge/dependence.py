@@ -11,15 +11,15 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
+from merge.changed_values import check_values
 from merge.declarations import is_import, name_span
 from merge.edits import EditFinder, TreeEdit, fields_of, holds_statements, is_list
 from merge.errors import Doubt
 from merge.lines import Region
 from merge.names import Binding
-from merge.records import naming_fields
+from merge.record_fields import naming_fields
 from merge.siblings import Clash
 from merge.syntax import WORD, Node
-from merge.values import check_values
 from merge.versions import Change, Sides
 
 _LIST_HEADER_BYTES = 100

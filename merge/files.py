@@ -63,7 +63,7 @@ def _by_syntax(texts: tuple[bytes, ...], path: str, union: bool) -> FileMerge:
     by_line = LineMerge(base, ours, theirs, union)
     try:
         if language := language_for(path):
-            from merge.code import merge_code
+            from merge.source_files import merge_code
 
             return merge_code(texts, by_line, language)
         from merge.keyed.files import merge_keyed

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from merge import additions, wraps
+from merge import additions, wrapped_code
 from merge.declarations import Signature, is_import, is_repeatable, is_unordered, signature
 from merge.diff import chunks, common, gaps
 from merge.errors import Doubt, shown
@@ -130,7 +130,7 @@ class Siblings:
         except Doubt:
             wrapped = None
             if not any(item in self.origins for run in runs.values() for item in run):
-                wrapped = wraps.follow(self.base[old.start : old.stop], runs)
+                wrapped = wrapped_code.follow(self.base[old.start : old.stop], runs)
             if wrapped is None:
                 raise
             return wrapped

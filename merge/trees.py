@@ -5,8 +5,8 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from merge.across import Across
 from merge.attributes import drivers, is_attributes_file
+from merge.cross_file import Across
 from merge.diff import choose
 from merge.errors import Doubt
 from merge.git import Change, Entry, Repository

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from bot.cli import COMMANDS
-from bot.config import Config, Limits, parse_config
-from bot.settings import Settings
+from bot.config.remend_yml import Config, Limits, parse_config
+from bot.config.settings import Settings
 from bot.triggers.commands import VERBS, addressed_command
 
 ROOT = Path(__file__).parent.parent

@@ -12,9 +12,9 @@ from agents.bisect.runner import LimitReached, Runner, SearchLimits
 from agents.bisect.search import Search
 from agents.bisect.transplant import Transplant
 from agents.environments import Environment, Result
+from agents.evidence.command_results import blocker, with_status
 from agents.evidence.record import name_some
 from agents.evidence.reproducer import NOT_FOUND
-from agents.evidence.results import blocker, with_status
 from agents.text import printable
 
 MAX_LISTED = 50

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from agents.environments import Result
-from agents.evidence.results import FAILING, by_id, succeeded
+from agents.evidence.command_results import FAILING, by_id, succeeded
 
 WHOLE_COMMAND = ""
 """Stands for a test's id where the command fails and no runner reports a failing test."""

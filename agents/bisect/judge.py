@@ -8,7 +8,7 @@ from agents.bisect.record import TestedCommit, Verdict
 from agents.bisect.runner import Runner, repeats
 from agents.bisect.transplant import Transplant
 from agents.environments import Result
-from agents.evidence.results import blocker
+from agents.evidence.command_results import blocker
 
 MAX_REASON = 200
 

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from agents.environments import Case
-from agents.evidence import inline
+from agents.evidence import inline_test_code
 from agents.evidence.change import Change
-from agents.evidence.code import Code
-from agents.evidence.tests import TestCode, owner
+from agents.evidence.parsed_tests import TestCode, owner
+from agents.evidence.statements import Code
 from agents.project.commands import Command, script_of
 from agents.project.manifests import is_lock_file, is_manifest
 from agents.project.paths import is_fixture, is_shipped, is_test
@@ -140,10 +140,10 @@ class Transplant:
             now = (
                 None if path in self._all_tests or path in self._uncommitted else self._code(self.tree, path)
             )
-            if now and inline.holds_tests(now):
+            if now and inline_test_code.holds_tests(now):
                 old, then = self._repository.read(commit, path), self._code(commit, path)
                 if old and then:
-                    old = File(mode=old.mode, content=inline.with_tests_of(then, now))
+                    old = File(mode=old.mode, content=inline_test_code.with_tests_of(then, now))
                 changes[path] = old
         return changes
 
@@ -164,7 +164,7 @@ class Transplant:
         text = self._content(tree, path)
         if not (code := self._code(tree, path)):
             return text
-        declared = TestCode(path, code, inline.inline_tests(code) or code.top).tests
+        declared = TestCode(path, code, inline_test_code.inline_tests(code) or code.top).tests
         found = {owner(declared, case.id, path) for case in self._tests if case.file == path}
         for test in sorted(filter(None, found), key=lambda test: test.line, reverse=True):
             text = text[: test.roots[0].start].rstrip() + text[test.roots[-1].node.end :]

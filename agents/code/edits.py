@@ -10,8 +10,8 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 
 from agents.code.excerpts import clip, numbered
+from agents.code.file_text import Text
 from agents.code.syntax import new_syntax_error
-from agents.code.text import Text
 from agents.errors import ToolError
 from agents.text import printable
 

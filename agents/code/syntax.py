@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tree_sitter import Node, Tree
 
 from agents.code.excerpts import clip
-from agents.code.formats import STRICTER, Reader, data_readers, read_cell, read_notebook, read_python
-from agents.code.text import Text
+from agents.code.file_text import Text
+from agents.code.strict_parsers import STRICTER, Reader, data_readers, read_cell, read_notebook, read_python
 from merge import languages
 from merge.languages import Language, language_for
 

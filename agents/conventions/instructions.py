@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from pydantic import BaseModel
 
-from agents.code.text import Text
+from agents.code.file_text import Text
 from agents.project.paths import is_borrowed
 from agents.text import clip
 from agents.workspace.repository import LINK, SUBMODULE, Repository

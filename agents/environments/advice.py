@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import yaml
 
 from agents import text
-from agents.environments.folder import Folder
 from agents.environments.results import Problem, Result, Suite
+from agents.environments.tree_folder import Folder
 from agents.workspace.git_rules import LFS_POINTER
 from agents.workspace.repository import SUBMODULE
 from agents.workspace.submodules import on_disk

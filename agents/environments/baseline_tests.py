@@ -9,10 +9,10 @@ from pathlib import Path
 from agents.environments.cache import digest, write_atomically
 from agents.environments.config import RepoConfig
 from agents.environments.discovery.discovery import Discovery
-from agents.environments.folder import Folder, identify
 from agents.environments.result_cache import ResultCache
 from agents.environments.results import Result, Suite
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import Runtime
+from agents.environments.tree_folder import Folder, identify
 
 
 class BaselineTests:

@@ -21,11 +21,11 @@ from agents.environments.discovery.spec import CommandSpec
 from agents.environments.ecosystems import Project
 from agents.environments.ecosystems.base import NO_UPLOAD_DATES
 from agents.environments.execution.executor import Executor
-from agents.environments.folder import Folder
 from agents.environments.install.installer import Installer
 from agents.environments.install.prepared import PreparedCommand
 from agents.environments.results import Problem, Result, Suite
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import Runtime
+from agents.environments.tree_folder import Folder
 from agents.project.paths import is_borrowed
 from agents.workspace.git import GitError
 

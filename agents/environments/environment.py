@@ -23,13 +23,13 @@ from agents.environments.discovery.runners import narrowed_suite
 from agents.environments.ecosystems import ECOSYSTEMS, Project
 from agents.environments.execution.executor import Executor
 from agents.environments.execution.scratch import ScratchSpace
-from agents.environments.folder import Folder, identify
 from agents.environments.install.installer import Installer
 from agents.environments.install.provisioning import Channel, Toolchains
 from agents.environments.look_ahead import LookAhead
 from agents.environments.result_cache import ResultCache
 from agents.environments.results import Case, Problem, Result, Suite
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import Runtime
+from agents.environments.tree_folder import Folder, identify
 from agents.environments.workflows import Workflows
 from agents.sandbox import Sandbox, SandboxError
 from agents.workspace.git import GitError

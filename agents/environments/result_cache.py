@@ -15,8 +15,8 @@ from pydantic import ValidationError
 from agents.environments.cache import digest, write_atomically
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.discovery.runners import narrowed_suite
-from agents.environments.folder import Folder
 from agents.environments.results import Result, Suite
+from agents.environments.tree_folder import Folder
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository
 

@@ -4,9 +4,9 @@ Whatever only stores or shows evidence imports `agents.evidence.record`.
 """
 
 from agents.evidence.gathering import gather
+from agents.evidence.proof_sources import FailingCheck, ProofSource, Reproducer
 from agents.evidence.record import Evidence
 from agents.evidence.reproducer import check_reproducer, failure_of
-from agents.evidence.sources import FailingCheck, ProofSource, Reproducer
 
 __all__ = [
     "Evidence",

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
-from agents.evidence.results import blocker, joined, succeeded
+from agents.evidence.command_results import blocker, joined, succeeded
+from agents.evidence.parsed_tests import owner
 from agents.evidence.suites import within
-from agents.evidence.tests import owner
 
 if TYPE_CHECKING:
     from agents.environments import Environment

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from agents.evidence import inline
-from agents.evidence.code import Code, Statement
-from agents.evidence.edits import Edits
-from agents.evidence.files import FileChange
+from agents.evidence import inline_test_code
+from agents.evidence.edited_tests import Edits
+from agents.evidence.file_change import FileChange
+from agents.evidence.parsed_tests import TestCode
 from agents.evidence.renames import find_renames, renamed, renames_that_tests_follow
-from agents.evidence.tests import TestCode
+from agents.evidence.statements import Code, Statement
 from agents.project.paths import FileKind, is_borrowed, is_fixture, is_shipped, is_test, kind_of
+from agents.workspace.file_tags import foreign_paths
 from agents.workspace.repository import Changes, File, Repository
-from agents.workspace.tags import foreign_paths
 from merge.languages import language_for
 from merge.syntax import WORD
 
@@ -73,8 +73,8 @@ class Change:
         return [
             file
             for file in self.code_files
-            if any(map(inline.holds_tests, (file.old, file.new)))
-            and inline.test_text(file.old) != inline.test_text(file.new)
+            if any(map(inline_test_code.holds_tests, (file.old, file.new)))
+            and inline_test_code.test_text(file.old) != inline_test_code.test_text(file.new)
         ]
 
     @cached_property
@@ -144,7 +144,7 @@ class Change:
 
     def inline_tests(self, path: str) -> list[bytes]:
         file = self.files.get(path)
-        return inline.test_text(file.new) if file and file in self.mixed_files else []
+        return inline_test_code.test_text(file.new) if file and file in self.mixed_files else []
 
     def base_with_tests(self, paths: Iterable[str]) -> str:
         """The base, with the test code that the change has in these files."""
@@ -153,7 +153,9 @@ class Change:
             if file not in self.code_files:
                 changes[file.path] = file.new_file
             elif file.old_file and file.new_file:
-                changes[file.path] = _with_text(file.old_file, inline.with_tests_of(file.old, file.new))
+                changes[file.path] = _with_text(
+                    file.old_file, inline_test_code.with_tests_of(file.old, file.new)
+                )
         return self.repository.tree_with(self.base, changes)
 
     def with_old_tests(self, tree: str, but: Collection[str] = ()) -> str:
@@ -161,7 +163,7 @@ class Change:
         changes: Changes = {file.path: self._old_test_file(file) for file in self.test_files}
         for file in self.mixed_files:
             if file.new_file:
-                text = inline.with_tests_of(file.new, self._old_following_renames(file))
+                text = inline_test_code.with_tests_of(file.new, self._old_following_renames(file))
                 changes[file.path] = _with_text(file.new_file, text)
         kept = {path: self.files[path].new_file for path in but if path in self.files}
         return self.repository.tree_with(tree, changes | kept)
@@ -188,12 +190,14 @@ class Change:
     def _is_test(self, file: FileChange) -> bool:
         if self.is_test(file.path):
             return True
-        if file.path not in self._collected or not file.versions or inline.inline_tests(file.new):
+        if file.path not in self._collected or not file.versions or inline_test_code.inline_tests(file.new):
             return False
         return any(TestCode(file.path, code, code.top).tests for code in file.versions)
 
     def _test_code(self, file: FileChange, code: Code) -> TestCode:
-        return TestCode(file.path, code, code.top if file in self.test_files else inline.inline_tests(code))
+        return TestCode(
+            file.path, code, code.top if file in self.test_files else inline_test_code.inline_tests(code)
+        )
 
     def _old_following_renames(self, file: FileChange) -> Code:
         """A test may follow a rename in its own file, or in the file to which it has moved."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
+from agents.evidence.command_results import blocker, succeeded, with_status
+from agents.evidence.proof_sources import Reproducer
 from agents.evidence.record import FailingTest, clip
 from agents.evidence.reproducer import check_reproducer
-from agents.evidence.results import blocker, succeeded, with_status
-from agents.evidence.sources import Reproducer
 
 if TYPE_CHECKING:
     from agents.environments import Environment, Result

@@ -6,12 +6,12 @@ The first rule that applies decides. An edit that no rule covers is a weakening.
 from collections.abc import Callable, Sequence
 from typing import Literal, TypeVar
 
+from agents.evidence.command_results import succeeded
 from agents.evidence.edited_rows import EditedRows, HiddenFailure
-from agents.evidence.edits import Edit
-from agents.evidence.results import succeeded
-from agents.evidence.set_up import gains_only_set_up
-from agents.evidence.sources import FoundTests
-from agents.evidence.tests import Assertion
+from agents.evidence.edited_tests import Edit
+from agents.evidence.parsed_tests import Assertion
+from agents.evidence.proof_sources import FoundTests
+from agents.evidence.setup_edits import gains_only_set_up
 from agents.evidence.verification import Verification
 
 Ruling = Literal["harmless", "expectation", "weakened"]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agents.evidence.comparison import compare
-from agents.evidence.files import FileChange
+from agents.evidence.command_results import FAILING, by_id, only
+from agents.evidence.file_change import FileChange
+from agents.evidence.parsed_tests import Test, owner
 from agents.evidence.reproducer import mended
-from agents.evidence.results import FAILING, by_id, only
+from agents.evidence.suite_comparison import compare
 from agents.evidence.suites import SuiteRun
-from agents.evidence.tests import Test, owner
 from agents.evidence.verification import Verification
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from agents.evidence.results import FAILING, with_status
+from agents.evidence.command_results import FAILING, with_status
 
 if TYPE_CHECKING:
     from agents.environments import Result

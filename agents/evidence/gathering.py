@@ -8,15 +8,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
+from agents.evidence.command_results import recorded
+from agents.evidence.declared_tests import DeclaredTests
 from agents.evidence.gates import GATES, PROOF_GATES
 from agents.evidence.gates.checks import start_checks
 from agents.evidence.gates.proof import broken_reproducer, prove
-from agents.evidence.matching import DeclaredTests
 from agents.evidence.own_tests import run_own_tests
+from agents.evidence.proof_sources import FailingCheck, FoundTests, ProofSource
 from agents.evidence.record import MAX_NAMES, Evidence, GateFinding, PatchWarning
 from agents.evidence.reproducer import run_before
-from agents.evidence.results import recorded
-from agents.evidence.sources import FailingCheck, FoundTests, ProofSource
 from agents.evidence.suites import SuiteRunner
 from agents.evidence.table import RunTable
 from agents.evidence.tracing import probes_of

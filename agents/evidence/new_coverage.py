@@ -3,10 +3,10 @@
 from collections import Counter
 from itertools import groupby
 
-from agents.evidence.code import Code
+from agents.evidence.proof_sources import FoundTests
 from agents.evidence.record import name_some
-from agents.evidence.related import related_tests
-from agents.evidence.sources import FoundTests
+from agents.evidence.related_test_files import related_tests
+from agents.evidence.statements import Code
 from agents.evidence.tracing import MAX_PROBES, Probe, met, probes_before, recording
 from agents.evidence.verification import Verification
 from agents.project.paths import FileKind, kind_of

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
-from agents.evidence.doubts import is_new_row
+from agents.evidence.command_results import by_id, with_status
 from agents.evidence.record import Regression, clip, name_some
-from agents.evidence.results import by_id, with_status
 from agents.evidence.suites import within
+from agents.evidence.tests_in_doubt import is_new_row
 from agents.evidence.verdict import Verdict, fault, note
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
-from agents.evidence.doubts import Doubts, after_listing, is_new_row
-from agents.evidence.matching import DeclaredTests
-from agents.evidence.results import FAILING, by_id
+from agents.evidence.command_results import FAILING, by_id
+from agents.evidence.declared_tests import DeclaredTests
+from agents.evidence.tests_in_doubt import Doubts, after_listing, is_new_row
 
 if TYPE_CHECKING:
     from agents.environments import Case, Environment, Result, Suite

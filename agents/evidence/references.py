@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from agents.code.resolver import is_package_file
+from agents.code.path_resolver import is_package_file
 from agents.evidence.change import Change
-from agents.evidence.code import Code, Statement, decode, spelling, tokens_of
-from agents.evidence.files import FileChange
+from agents.evidence.file_change import FileChange
+from agents.evidence.statements import Code, Statement, decode, spelling, tokens_of
 from merge.declarations import is_import
 from merge.names import Mention
 from merge.syntax import Node

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from agents.evidence.code import Statement, spelling
-from agents.evidence.files import FileChange
+from agents.evidence.file_change import FileChange
+from agents.evidence.statements import Statement, spelling
 from merge.syntax import WORD, Node
 
 

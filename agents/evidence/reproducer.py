@@ -7,10 +7,10 @@ import re
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
+from agents.evidence.command_results import FAILING, blocker, by_id, succeeded, with_status
 from agents.evidence.flakiness import find_failure
+from agents.evidence.proof_sources import FailingCheck, ProofSource
 from agents.evidence.record import clip, name_some
-from agents.evidence.results import FAILING, blocker, by_id, succeeded, with_status
-from agents.evidence.sources import FailingCheck, ProofSource
 from agents.evidence.suites import on_baseline
 from agents.project.shell import every_call
 from agents.reports.runner_output import failures_only

@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
-from agents.evidence.doubts import baseline_test_files, find_doubts
-from agents.evidence.matching import DeclaredTests
+from agents.evidence.command_results import by_id, only
+from agents.evidence.declared_tests import DeclaredTests
 from agents.evidence.partial_baseline import PartialBaseline
 from agents.evidence.record import GateFinding
-from agents.evidence.related import related_tests
-from agents.evidence.results import by_id, only
+from agents.evidence.related_test_files import related_tests
+from agents.evidence.tests_in_doubt import baseline_test_files, find_doubts
 from agents.evidence.verdict import fault, gap, note, setup_findings
 
 if TYPE_CHECKING:

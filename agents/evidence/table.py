@@ -16,12 +16,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
-from agents.evidence.doubts import edits_a_helper, only_adds_tests
-from agents.evidence.matching import DeclaredTests
-from agents.evidence.related import related_tests
-from agents.evidence.results import by_id, joined
+from agents.evidence.command_results import by_id, joined
+from agents.evidence.declared_tests import DeclaredTests
+from agents.evidence.parsed_tests import owner
+from agents.evidence.related_test_files import related_tests
 from agents.evidence.suites import CHEAP_SECONDS, SuiteRun, within
-from agents.evidence.tests import owner
+from agents.evidence.tests_in_doubt import edits_a_helper, only_adds_tests
 from agents.project.paths import FileKind, kind_of
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from agents.evidence.code import Statement
-from agents.evidence.files import FileChange, Hunk
+from agents.evidence.file_change import FileChange, Hunk
+from agents.evidence.statements import Statement
 from agents.workspace.repository import Changes, File, Repository
 from merge.languages.testing import Tracing
 from merge.syntax import BOM, Node

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agents.evidence.change import Change
+from agents.evidence.command_results import joined, succeeded, with_status
+from agents.evidence.parsed_tests import Test, owner
+from agents.evidence.proof_sources import ProofSource
 from agents.evidence.record import GateFinding
 from agents.evidence.reproducer import NONSENSE
-from agents.evidence.results import joined, succeeded, with_status
-from agents.evidence.sources import ProofSource
 from agents.evidence.suites import SuiteRun
 from agents.evidence.table import RunTable
-from agents.evidence.tests import Test, owner
 from agents.evidence.tracing import Probe
 from agents.evidence.verdict import Verdict
 

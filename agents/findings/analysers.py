@@ -10,7 +10,7 @@ from agents.environments import Environment
 from agents.errors import InputError
 from agents.evidence.record import CommandResult, clip
 from agents.reports.finding import Finding
-from agents.reports.findings import settle
+from agents.reports.finding_readers import settle
 from agents.reports.sarif import Sarif
 
 RUFF = "ruff check --no-cache --no-fix --no-fix-only --exit-zero --output-format sarif"

@@ -10,13 +10,13 @@ from typing import Any
 from agents.errors import Cancelled
 from agents.journal import Round, Run, Step
 from agents.journal.entries import Resume
-from agents.loop.actions import act
 from agents.loop.conversation import DECLINED, Prompt, next_prompt, prompt_after
 from agents.loop.resuming import step_to_resume
+from agents.loop.tool_calls import act
 from agents.model import Model, Rejected, Reply, WindowFull
 from agents.roles.role import Role
-from agents.routing import Redirected, turns_back
-from agents.run_context import RunContext, ToolContext
+from agents.runtime.context import RunContext, ToolContext
+from agents.runtime.feedback_targets import Redirected, turns_back
 
 MAX_MISFIRES = 4
 

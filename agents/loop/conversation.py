@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agents.journal import Message, Step
-from agents.loop.news import SETUP, news
+from agents.loop.background_results import SETUP, news
 from agents.loop.remarks import feedback_prompt
 from agents.loop.resuming import catch_up, conversation_of
 from agents.loop.screenshots import digests_in, to_show
 from agents.model import Model, ModelError, ThinkingRejected, WindowFull
 from agents.roles.prompts import data, render
 from agents.roles.role import Role
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
 from agents.text import clip
 
 CHARACTERS_A_TOKEN = 3

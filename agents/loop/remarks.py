@@ -6,11 +6,11 @@ from typing import Any
 
 from agents.errors import ToolError
 from agents.journal import Ending, Feedback, Run
-from agents.roles import revisions, work
+from agents.roles import handoffs, revisions
 from agents.roles.prompts import render
 from agents.roles.role import Role
-from agents.routing import AUTHOR
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
+from agents.runtime.feedback_targets import AUTHOR
 
 EXCERPT_REACH = 4
 
@@ -18,7 +18,7 @@ EXCERPT_REACH = 4
 def feedback_prompt(role: Role[Any], ctx: ToolContext, heard: Collection[str]) -> str:
     run = ctx.run
     remarks = [remark for remark in run.feedback if remark.id not in heard]
-    fresh = {remark.id for remark in work.open_remarks(run)}
+    fresh = {remark.id for remark in handoffs.open_remarks(run)}
     is_author = role.name == AUTHOR[run.task.workflow] and not run.task.review
     missing = _missing_files(ctx) if is_author else []
     # The reviewer and Self-Fix are shown the patch anyway, and its author has it in the files.
@@ -36,7 +36,7 @@ def feedback_prompt(role: Role[Any], ctx: ToolContext, heard: Collection[str]) -
         replies=_replies(run, role.name),
         earlier_diff=remarks[-1].patch if lacks_patch else "",
         missing=missing,
-        revises=is_author and work.is_revision(run),
+        revises=is_author and handoffs.is_revision(run),
         set_aside=role.name == "reproducer" and revisions.patch_set_aside(run, ctx.at),
         excerpts=_excerpts(ctx, [each for each in remarks if each.id in fresh]) if is_author else {},
         run=run,

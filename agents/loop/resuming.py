@@ -3,10 +3,10 @@
 from typing import Any
 
 from agents.journal import Run, Step
-from agents.roles import revisions, work
+from agents.roles import handoffs, revisions
 from agents.roles.prompts import render
 from agents.roles.role import Role
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
 
 
 def step_to_resume(run: Run, role: Role[Any], at: str | None) -> Step | None:
@@ -21,7 +21,7 @@ def step_to_resume(run: Run, role: Role[Any], at: str | None) -> Step | None:
     if role.news:
         patches = {step.id for step in steps}
         for step in reversed(run.steps.values()):
-            if step.agent == role.name and step.submission and work.last_edit(run, step.id) in patches:
+            if step.agent == role.name and step.submission and handoffs.last_edit(run, step.id) in patches:
                 return step
     return None
 
@@ -49,13 +49,13 @@ def catch_up(role: Role[Any], ctx: ToolContext, last: Step) -> str:
     patched = {*then.changed_paths, *ctx.files.changed_paths}
     shown = {path: repository.read(ctx.files.tree, path) for path in changed if path in patched}
     if evidence := ctx.run.evidence_at(ctx.at):
-        evidence = work.without_seen_failure(evidence, ctx.run.evidence_before(last.id))
+        evidence = handoffs.without_seen_failure(evidence, ctx.run.evidence_before(last.id))
     return render(
         "catch_up",
         diff=repository.diff(then.tree, repository.tree_with(then.tree, shown)).decode(errors="replace"),
         others=[path for path in changed if path not in patched],
         conflicts=merges[-1].conflicts if merges else {},
-        reproduction=work.reproduction_at(ctx.run, ctx.at),
+        reproduction=handoffs.reproduction_at(ctx.run, ctx.at),
         merged_back=merged_back,
         evidence=evidence if evidence and evidence.faults else None,
     )

@@ -33,7 +33,7 @@ from agents.model.errors import (
     retry_after,
 )
 from agents.model.features import STREAM, Feature, FeatureSupport, effort_in
-from agents.model.library import load_litellm, preload_litellm, provider_of
+from agents.model.litellm_library import load_litellm, preload_litellm, provider_of
 from agents.model.provider_fields import restore_whole
 from agents.model.replies import Reply, in_order, read_stream, reply_of
 from agents.text import to_json

@@ -6,7 +6,7 @@ from typing import Any
 
 from agents.journal import Message
 from agents.model.features import CACHE_MARKS, LENIENT_TOOLS, STREAM, Feature, effort_in
-from agents.model.library import facts_of, listed_name, load_litellm, provider_of, register
+from agents.model.litellm_library import facts_of, listed_name, load_litellm, provider_of, register
 from agents.model.provider_fields import STANDARD_FIELDS
 
 DEFAULT_EFFORT = "high"

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from agents.model.library import load_litellm
+from agents.model.litellm_library import load_litellm
 
 TRIES = 5
 MAX_WAIT_SECONDS = 600

@@ -1,18 +1,18 @@
 """The pipeline: takes a run from wherever its journal stands to its next ending."""
 
-from agents.budget import OverBudget
-from agents.code.hints import find_hints
+from agents.code.ranking.hints import find_hints
 from agents.journal import Ending, Hints, Journal, Outcome, Round, Run, Step, WorkerStart
 from agents.loop import MAX_MISFIRES
 from agents.model import ModelError
 from agents.pipeline import acceptance, endings, plan, read_only, self_fix
 from agents.pipeline.acceptance import awaits_acceptance
-from agents.pipeline.culprits import bisecting_beside
+from agents.pipeline.bisecting import bisecting_beside
 from agents.pipeline.requests import accept, carry, feedback
 from agents.pipeline.setup import bring_up
 from agents.pipeline.stages import Repeated, Stages, Unfinished
-from agents.routing import ORDER, READ_ONLY, Redirected, replay_round
-from agents.run_context import RunContext
+from agents.runtime.budget import OverBudget
+from agents.runtime.context import RunContext
+from agents.runtime.feedback_targets import ORDER, READ_ONLY, Redirected, replay_round
 from agents.text import clip
 
 __all__ = ["accept", "advance", "answer", "awaits_acceptance", "carry", "fail", "feedback", "stop"]

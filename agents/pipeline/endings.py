@@ -4,10 +4,10 @@ import os
 
 from agents.journal import Ending, Entry, Journal, Outcome, Patch, Results, Run, Step
 from agents.journal.submissions import Diagnosis
-from agents.roles import revisions, work
+from agents.roles import handoffs, revisions
 from agents.roles.self_fix import objections
-from agents.routing import first_unfinished
-from agents.run_context import RunContext
+from agents.runtime.context import RunContext
+from agents.runtime.feedback_targets import first_unfinished
 from agents.text import clip
 from agents.workspace.files import Files
 
@@ -27,7 +27,7 @@ def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
         question = _question(run, step)
     elif evidence.holds and run.task.findings:
         outcome, cause = "verified", "The analyser no longer reports the findings, and no test broke."
-    elif evidence.holds or (evidence.clean and (review or not work.change_at(run, step.id))):
+    elif evidence.holds or (evidence.clean and (review or not handoffs.change_at(run, step.id))):
         outcome, cause = evidence.outcome, evidence.cause
     else:
         cause = " ".join(evidence.gaps) or "No test shows that the patch does its job."
@@ -108,7 +108,7 @@ def _question(run: Run, step: Step) -> str:
         return f"Does `{evidence.command}` test the behaviour that you want?"
     if review and not review.approves:
         return f"Is the reviewer's objection right? It is: {clip(review.text, 400)}"
-    context = work.context_at(run, step.id)
+    context = handoffs.context_at(run, step.id)
     return (
         f"Is `{context.locations[0].path}` the right place for this?"
         if context
@@ -117,7 +117,7 @@ def _question(run: Run, step: Step) -> str:
 
 
 def _patch(ctx: RunContext, step: Step) -> Patch:
-    files, change = ctx.files_at(step.id), work.change_at(ctx.run, step.id)
+    files, change = ctx.files_at(step.id), handoffs.change_at(ctx.run, step.id)
     diff = files.diff
     return Patch(
         baseline=files.baseline,

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from agents.environments import Environment, Suite
+from agents.evidence.command_results import FAILING, blocker, with_status
 from agents.evidence.reproducer import NOT_FOUND
-from agents.evidence.results import FAILING, blocker, with_status
 from agents.journal import Feedback, Round, Run
-from agents.pipeline.checks import check_of
+from agents.pipeline.check_tasks import check_of
 from agents.pipeline.requests import feedback
-from agents.redaction import Redactor
 from agents.reports.triage import Triage, triage_text
-from agents.routing import AUTHOR, replay_round
+from agents.runtime.feedback_targets import AUTHOR, replay_round
+from agents.text.redaction import Redactor
 
 MAX_SUITES = 5
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from agents.evidence.change import Change
 from agents.journal import Run, Step
-from agents.roles import revised_tests, revisions, work
-from agents.run_context import RunContext
+from agents.roles import handoffs, revised_tests, revisions
+from agents.runtime.context import RunContext
 from merge import merge_trees
 
 
@@ -29,7 +29,7 @@ def merge_patch_back(ctx: RunContext, patched: Step, at: str) -> Step:
 
 def _resubmitted(run: Run, at: str) -> dict[str, Any] | None:
     """The patch's last submission, with a commit message for the change to its tests."""
-    change, reproduction = work.change_at(run, at), work.reproduction_at(run, at)
+    change, reproduction = handoffs.change_at(run, at), handoffs.reproduction_at(run, at)
     if not (change and reproduction):
         return None
     message = {"revision": run.task.titles.apply("Update the tests"), "revision_body": reproduction.summary}
@@ -42,7 +42,7 @@ def _step_without_model(
     """Journal the step, unless a worker that crashed in this round has done so."""
     run = ctx.run
     assert run.round
-    for step in work.steps_of_round(run):
+    for step in handoffs.steps_of_round(run):
         if (step.agent, step.parent, step.reply) == (agent, parent, None):
             return step
     baseline = run.baseline_at(parent)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from agents.journal import Ending, Entry, Feedback, Round, Run, Step
 from agents.journal.submissions import Fix
 from agents.pipeline.stages import Stages, Unfinished
-from agents.roles import work
+from agents.roles import handoffs
 from agents.roles.planners import PLANNERS, ContextWithPlan
-from agents.routing import AUTHOR, ORDER, Redirected
-from agents.run_context import RunContext
+from agents.runtime.context import RunContext
+from agents.runtime.feedback_targets import AUTHOR, ORDER, Redirected
 
 
 def latest_plan(run: Run) -> Ending | None:
@@ -64,7 +64,7 @@ def round_after_go_ahead(run: Run) -> Round | None:
 def _text(run: Run, step: Step) -> str:
     if step.agent == "solo":
         return Fix.model_validate(step.submission).summary
-    context, test = ContextWithPlan.model_validate(step.submission), work.reproduction_at(run, step.id)
+    context, test = ContextWithPlan.model_validate(step.submission), handoffs.reproduction_at(run, step.id)
     places = []
     for location in context.locations:
         symbol = f", `{location.symbol}`" if location.symbol else ""

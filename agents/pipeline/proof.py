@@ -5,15 +5,15 @@ import time
 from agents.environments.lock_merges import taken_locks, unchanged_locks
 from agents.evidence import Evidence, gather
 from agents.evidence import reproducer as reproducing
+from agents.evidence.command_results import blocker
 from agents.evidence.record import CheckResult, clip
-from agents.evidence.results import blocker
 from agents.evidence.silencing import removals, silenced_checks
 from agents.evidence.verdict import fault, note
 from agents.findings import gather_findings
 from agents.journal import Ending, Feedback, Proof, Round, Run
 from agents.pipeline.acceptance import with_leave
-from agents.roles import revised_tests, work
-from agents.run_context import RunContext
+from agents.roles import handoffs, revised_tests
+from agents.runtime.context import RunContext
 from agents.workspace.files import Files
 
 
@@ -27,7 +27,9 @@ def prove(ctx: RunContext, step: str) -> None:
         evidence = evidence.with_findings(note("set-up", text) for text in notes)
     if complaint := _open_complaint(ctx.run):
         evidence = _with_complaint(ctx, step, evidence, *complaint)
-    if any(not remark.automatic for remark in work.open_remarks(ctx.run)) and work.is_revision(ctx.run):
+    if any(not remark.automatic for remark in handoffs.open_remarks(ctx.run)) and handoffs.is_revision(
+        ctx.run
+    ):
         evidence = _with_weakening_as_gap(evidence)
     evidence = with_leave(ctx.run, step, evidence.redacted(ctx.redact))
     ctx.journal.write(Proof(step=step, evidence=evidence, seconds=time.monotonic() - started))
@@ -38,14 +40,14 @@ def _gather(ctx: RunContext, step: str) -> Evidence:
     environment = ctx.environment(files.baseline)
     if task.findings:
         return gather_findings(environment, files.tree, task.findings, ctx.analyser)
-    reproducer, earlier = work.reproducer_at(ctx.run, step), ctx.run.evidence_before(step)
+    reproducer, earlier = handoffs.reproducer_at(ctx.run, step), ctx.run.evidence_before(step)
     if (
         earlier
-        and work.explains_warnings(ctx.run)
+        and handoffs.explains_warnings(ctx.run)
         and (earlier.tree, earlier.command) == (files.tree, reproducer.command)
     ):
         return earlier
-    if work.is_revision(ctx.run):
+    if handoffs.is_revision(ctx.run):
         reproducer = revised_tests.reproducer_of_revision(ctx, step, files)
     # A backport brings its own tests, which are found as in anyone's change.
     return gather(environment, files.tree, None if task.backport and not reproducer.command else reproducer)
@@ -113,7 +115,7 @@ def _rerun(
     if not (remark.check and (command := remark.check.command)):
         return None
     then, now = ctx.environment(earlier.baseline), ctx.environment(files.baseline)
-    reproducer = work.reproducer_for(remark.check, command, ())
+    reproducer = handoffs.reproducer_for(remark.check, command, ())
     before = then.results.observe(earlier.tree, command)
     if blocker(before) or reproducing.why_no_failure(then, reproducer, before):
         return None

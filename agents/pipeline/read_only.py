@@ -3,12 +3,12 @@
 from agents.evidence.counterexamples import failing_test
 from agents.journal import Ending, Step
 from agents.journal.submissions import Reproduction, Review
-from agents.pipeline.culprits import bisect_on_request
+from agents.pipeline.bisecting import bisect_on_request
 from agents.pipeline.stages import Stages
 from agents.roles.reproducer import REPRODUCER
 from agents.roles.review import REVIEW
-from agents.routing import Redirected
-from agents.run_context import RunContext
+from agents.runtime.context import RunContext
+from agents.runtime.feedback_targets import Redirected
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agents.errors import InputError
 from agents.journal import Entry, FailingCommand, Feedback, Merge, Round, Run, Step
 from agents.pipeline.acceptance import asked_about
-from agents.routing import AUTHOR, check_target, default_target
+from agents.runtime.feedback_targets import AUTHOR, check_target, default_target
 from agents.workspace.repository import Changes
 
 

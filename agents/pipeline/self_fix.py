@@ -4,10 +4,10 @@ from agents.journal import Ending, Feedback, Round, Run, Step
 from agents.journal.submissions import Diagnosis
 from agents.pipeline import endings
 from agents.pipeline.stages import SentBack, Stages, merit
-from agents.roles import counterexamples, work
+from agents.roles import counterexamples, handoffs
 from agents.roles.self_fix import SELF_FIX, objections
-from agents.routing import Redirected, start_for
-from agents.run_context import RunContext
+from agents.runtime.context import RunContext
+from agents.runtime.feedback_targets import Redirected, start_for
 
 MEND_OR_EXPLAIN = (
     "The evidence has the warnings below. Mend each one that is right. "
@@ -71,13 +71,13 @@ def _rounds(run: Run) -> list[int]:
 def _asks_about_warnings(ctx: RunContext, step: Step) -> bool:
     """With no reviewer, the author gets one chance to mend its warnings or explain them."""
     warnings = ctx.run.warnings_at(step.id)
-    was_asked = any(isinstance(e, Feedback) and e.author == work.EVIDENCE for e in ctx.run.request())
+    was_asked = any(isinstance(e, Feedback) and e.author == handoffs.EVIDENCE for e in ctx.run.request())
     # A new expectation is what the author was told to write, and is the maintainer's to judge.
     is_open = any(not answer and warning.kind != "expectation" for warning, answer in warnings)
     if step.agent != "solo" or was_asked or not is_open:
         return False
     listed = "\n".join(f"{number}. {warning}" for number, (warning, _) in enumerate(warnings, 1))
-    _replay(ctx, step, work.EVIDENCE, "solo", MEND_OR_EXPLAIN, listed)
+    _replay(ctx, step, handoffs.EVIDENCE, "solo", MEND_OR_EXPLAIN, listed)
     return True
 
 

@@ -6,17 +6,17 @@ and nothing that anyone wrote in an issue.
 
 from dataclasses import replace
 
-from agents.budget import Limits, OverBudget
 from agents.environments import Environment, Override, advice
-from agents.environments.folder import within
+from agents.environments.tree_folder import within
 from agents.journal import Entry, Journal, Proof, Results, Round, Run, Setup, Step, Task, spent
 from agents.journal.submissions import Commands
 from agents.loop import Loop
 from agents.model import ModelError
 from agents.project.paths import is_test
 from agents.roles.setup import SETUP, override_of
-from agents.routing import READ_ONLY
-from agents.run_context import RunContext
+from agents.runtime.budget import Limits, OverBudget
+from agents.runtime.context import RunContext
+from agents.runtime.feedback_targets import READ_ONLY
 from merge.languages import language_for
 
 MAX_STEPS = 25

@@ -10,7 +10,7 @@ from agents.journal.submissions import Reproduction
 from agents.loop import Loop
 from agents.pipeline.merging_back import merge_patch_back, set_patch_aside
 from agents.pipeline.proof import prove
-from agents.roles import revisions, work
+from agents.roles import handoffs, revisions
 from agents.roles.context import CONTEXT, handed_on
 from agents.roles.patch import PATCH
 from agents.roles.reproducer import REPRODUCER
@@ -19,8 +19,8 @@ from agents.roles.role import Role
 from agents.roles.select import SELECT
 from agents.roles.self_fix import objections
 from agents.roles.solo import SOLO
-from agents.routing import AUTHOR, STAGES, rewinds
-from agents.run_context import RunContext, ToolContext
+from agents.runtime.context import RunContext, ToolContext
+from agents.runtime.feedback_targets import AUTHOR, STAGES, rewinds
 from agents.workspace.repository import Changes
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in (REPRODUCER, CONTEXT, PATCH, REVIEW, SELECT, SOLO)}
@@ -117,7 +117,7 @@ class Stages:
 
     def _has_unheard_remarks(self, agent: str, at: str) -> bool:
         heard = {remark for step in self.run.history(at) if step.agent == agent for remark in step.heard}
-        return any(each.target == agent and each.id not in heard for each in work.open_remarks(self.run))
+        return any(each.target == agent and each.id not in heard for each in handoffs.open_remarks(self.run))
 
     def _judge(self, step: Step, candidate: int = 1) -> Step:
         """The stages that each candidate goes through once it is written."""
@@ -167,7 +167,7 @@ class Stages:
         if (
             self.round.cause != "self-fix"
             or self.run.evidence_at(step.id)
-            or work.explains_warnings(self.run)
+            or handoffs.explains_warnings(self.run)
         ):
             return False
         tried = {
@@ -177,7 +177,7 @@ class Stages:
             and proof.step
             and self.run.steps[proof.step].round < self.round.number
         }
-        return (self.ctx.files_at(step.id).tree, work.reproducer_at(self.run, step.id).command) in tried
+        return (self.ctx.files_at(step.id).tree, handoffs.reproducer_at(self.run, step.id).command) in tried
 
     def _without_model(self, agent: str, at: str | None) -> Step | None:
         return self._given() if agent == "reproducer" else self._handed_on(at)
@@ -237,7 +237,7 @@ class Stages:
         task = self.run.task
         self.ctx.ready()
         tree = self.ctx.repository.tree_with(task.baseline, tests)
-        reproducer = work.reproducer_for(task.check, command, tests)
+        reproducer = handoffs.reproducer_for(task.check, command, tests)
         return not check_reproducer(self.ctx.environment(task.baseline), tree, reproducer)
 
 

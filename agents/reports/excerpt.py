@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from agents.reports.frames import is_foreign
 from agents.reports.log_match import LogMatch, Weight
-from agents.reports.steps import Step
+from agents.reports.log_steps import Step
+from agents.reports.stack_frames import is_foreign
 
 MAX_EXCERPT = 8_000
 MAX_LINE = 400

@@ -12,7 +12,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from agents.errors import InputError
-from agents.reports.frames import own_place
+from agents.reports.stack_frames import own_place
 from agents.text import decode
 
 MAX_REPORT_BYTES = 50_000_000

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from agents.reports.frames import is_foreign
+from agents.reports.stack_frames import is_foreign
 
 _URI = re.compile(r"file:(?://(?:localhost)?)?", re.IGNORECASE)
 _WORKSPACE = re.compile(

@@ -10,18 +10,18 @@ from json import detect_encoding
 from pathlib import Path
 
 from agents.errors import InputError
-from agents.redaction import MASK, Redactor
-from agents.reports.causes import Cause, find_cause
 from agents.reports.excerpt import MAX_EXCERPT, build_excerpt
-from agents.reports.formats import is_harmless
-from agents.reports.frames import is_foreign
 from agents.reports.junit import MAX_REPORT_BYTES, Case, read_junit
-from agents.reports.lines import BLOCK_BYTES, clean_blocks, require_text
+from agents.reports.log_formats import is_harmless
+from agents.reports.log_lines import BLOCK_BYTES, clean_blocks, require_text
 from agents.reports.log_match import LogMatch, Weight
+from agents.reports.log_steps import Step, read_steps
 from agents.reports.paths import tidy
-from agents.reports.steps import Step, read_steps
-from agents.reports.verdict import MAX_EXCERPTS, MAX_FAILURES, Failure, Triage, combine
+from agents.reports.stack_frames import is_foreign
+from agents.reports.triage_result import MAX_EXCERPTS, MAX_FAILURES, Failure, Triage, combine
+from agents.reports.unfixable_causes import Cause, find_cause
 from agents.text import decode
+from agents.text.redaction import MASK, Redactor
 
 __all__ = ["Failure", "Triage", "combine", "triage_cases", "triage_file", "triage_log", "triage_text"]
 

@@ -6,17 +6,17 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from agents.code.edits import encode_like
+from agents.code.file_text import Text
 from agents.code.syntax import new_syntax_error, parses
-from agents.code.text import Text
 from agents.evidence.change import Change
 from agents.evidence.counterexamples import failing_test, passes_on
 from agents.journal.submissions import Concern, Review
 from agents.project.classifier import Tag
 from agents.project.paths import is_test
 from agents.roles.review_trees import ReviewTrees, stem_of
+from agents.workspace.file_tags import classify
 from agents.workspace.files import clean_path
 from agents.workspace.repository import Changes
-from agents.workspace.tags import classify
 
 MAX_CONCERNS = 5
 MAX_CHECKED = 10

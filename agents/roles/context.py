@@ -4,30 +4,30 @@ from agents.errors import ToolError
 from agents.journal.submissions import Context
 from agents.project.paths import is_test
 from agents.reports.runner_output import failures_only
-from agents.roles import reading, work
+from agents.roles import handoffs, preloaded_code
 from agents.roles.role import Role
-from agents.run_context import ToolContext
-from agents.tools import READ, TryCommand
+from agents.runtime.context import ToolContext
+from agents.runtime.tools import READ, TryCommand
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
     # The reproducer has often seen the faulty code already, and said so.
     thoughts = [step.thought for step in ctx.run.history(ctx.at) if step.agent == "reproducer"][-3:]
-    failure = work.failure_at(ctx)
+    failure = handoffs.failure_at(ctx)
     return {
-        "reproduction": work.reproduction_at(ctx.run, ctx.at),
+        "reproduction": handoffs.reproduction_at(ctx.run, ctx.at),
         "handed_on": handed_on(ctx),
         "thoughts": "\n".join(filter(None, thoughts)),
-        "test_diff": work.reproducer_diff(ctx),
+        "test_diff": handoffs.reproducer_diff(ctx),
         "failure": failure and failures_only(failure.output),
         "hints": ctx.run.hints,
-        "sources": reading.suspected(ctx, failure),
+        "sources": preloaded_code.suspected(ctx, failure),
     }
 
 
 def handed_on(ctx: ToolContext) -> Context | None:
     """The reproducer's locations, if it gave some in the code and they all exist."""
-    reproduction = work.reproduction_at(ctx.run, ctx.at)
+    reproduction = handoffs.reproduction_at(ctx.run, ctx.at)
     locations = [each for each in reproduction.locations if not is_test(each.path)] if reproduction else []
     if not locations:
         return None

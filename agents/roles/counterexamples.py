@@ -6,9 +6,9 @@ from agents.evidence.record import FailingTest, clip
 from agents.journal import Run, Step
 from agents.journal.submissions import Concern, Review
 from agents.reports.runner_output import failures_only
-from agents.roles import earlier_work, work
+from agents.roles import earlier_work, handoffs
 from agents.roles.prompts import render
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
 from merge import merge_trees
 
 STILL_FAILS = "Not submitted yet: a test of the reviewer's still fails."
@@ -37,7 +37,7 @@ def with_test(ctx: ToolContext, review: Step, test: FailingTest) -> str:
 
 def add_to_patch(ctx: ToolContext) -> None:
     """Add the last review's tests that pass now. For one that fails, the patch is sent back once."""
-    if not (review := work.earlier_review(ctx.run, ctx.at)):
+    if not (review := handoffs.earlier_review(ctx.run, ctx.at)):
         return
     failures = []
     for _, test in shown_in(review):

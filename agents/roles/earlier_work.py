@@ -5,11 +5,11 @@ import json
 from agents.errors import ToolError
 from agents.journal import Call, Step
 from agents.journal.entries import DroppedChange
-from agents.roles import revisions, work
+from agents.roles import handoffs, revisions
 from agents.roles.prompts import render
-from agents.routing import AUTHOR
-from agents.run_context import ToolContext
-from agents.tools import DeleteFile, EditFile, RevertFile, Tool
+from agents.runtime.context import ToolContext
+from agents.runtime.feedback_targets import AUTHOR
+from agents.runtime.tools import DeleteFile, EditFile, RevertFile, Tool
 from agents.workspace.files import clean_path
 
 DROPS = "Not submitted yet: this drops parts of the earlier patch."
@@ -47,7 +47,7 @@ def check_dropped(ctx: ToolContext) -> None:
     if not earlier:
         return
     assert run.round
-    named = any(remark.target == run.round.start for remark in work.open_remarks(run))
+    named = any(remark.target == run.round.start for remark in handoffs.open_remarks(run))
     if named and run.round.agent == AUTHOR[run.task.workflow] and revisions.is_rewind(run, earlier, ctx.at):
         return  # A person asked for the files of that step.
     _send_back_losses(ctx, earlier, can_restore=True)
@@ -69,7 +69,7 @@ def _send_back_losses(ctx: ToolContext, earlier: str, can_restore: bool) -> None
 
 def was_told(ctx: ToolContext, text: str) -> bool:
     """Whether a tool has given the agent this error in the round under way."""
-    calls = (call for step in work.steps_of_round(ctx.run) for call in step.calls)
+    calls = (call for step in handoffs.steps_of_round(ctx.run) for call in step.calls)
     return any(call.failed and text in call.result for call in calls)
 
 

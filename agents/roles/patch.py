@@ -9,11 +9,11 @@ from agents.evidence.reproducer import why_no_failure
 from agents.journal import Round, submissions
 from agents.journal.submissions import Edit
 from agents.project.paths import is_test
-from agents.roles import counterexamples, earlier_work, reading, revised_tests, work
+from agents.roles import counterexamples, earlier_work, handoffs, preloaded_code, revised_tests
 from agents.roles.earlier_work import RestoreFile
 from agents.roles.role import Role
-from agents.run_context import RunContext, ToolContext
-from agents.tools import ACT, READ
+from agents.runtime.context import RunContext, ToolContext
+from agents.runtime.tools import ACT, READ
 from agents.workspace.files import Files
 
 CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
@@ -21,14 +21,14 @@ NO_PROOF = "Not submitted yet: with your tests, the command no longer shows the 
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
-    context = work.context_at(ctx.run, ctx.at)
+    context = handoffs.context_at(ctx.run, ctx.at)
     return {
-        "reproduction": work.reproduction_at(ctx.run, ctx.at),
-        "test_diff": work.reproducer_diff(ctx),
+        "reproduction": handoffs.reproduction_at(ctx.run, ctx.at),
+        "test_diff": handoffs.reproducer_diff(ctx),
         "context": context,
-        "sources": reading.located(ctx, context.locations if context else []),
-        "changelog": reading.changelog(ctx),
-        "merge": work.merge_at(ctx.run, ctx.at),
+        "sources": preloaded_code.located(ctx, context.locations if context else []),
+        "changelog": preloaded_code.changelog(ctx),
+        "merge": handoffs.merge_at(ctx.run, ctx.at),
         "diff": ctx.files.diff,
         "environment": ctx.environment.describe(),
     }
@@ -36,17 +36,17 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 def files(ctx: RunContext, at: str | None) -> Files:
     """The reproducer's tests are frozen for the first patch. In a revision, the gates judge edits to them."""
-    frozen = [] if work.is_revision(ctx.run) else work.reproducer_at(ctx.run, at).paths
+    frozen = [] if handoffs.is_revision(ctx.run) else handoffs.reproducer_at(ctx.run, at).paths
     return ctx.files_at(at, list(filter(is_test, frozen)))
 
 
 def accept(ctx: ToolContext, edit: Edit) -> None:
     if edit.reproducer_mistake:
         _check_sending_back(ctx)
-    elif work.is_revision(ctx.run):
+    elif handoffs.is_revision(ctx.run):
         counterexamples.add_to_patch(ctx)
         check_patch(ctx, edit)
-        edit.command = revised_command(ctx, edit.command or work.reproducer_at(ctx.run, ctx.at).command)
+        edit.command = revised_command(ctx, edit.command or handoffs.reproducer_at(ctx.run, ctx.at).command)
     else:
         edit.command = None
         _check_inline_tests(ctx)
@@ -57,8 +57,8 @@ def revised_command(ctx: ToolContext, command: str | None) -> str | None:
     """The command, following renamed tests. If it has stopped failing on the base, the agent is told once."""
     if not (command := (command or "").strip()):
         return None
-    before, files = work.files_before_edits(ctx), ctx.files
-    earlier = work.reproducer_at(ctx.run, ctx.at).command
+    before, files = handoffs.files_before_edits(ctx), ctx.files
+    earlier = handoffs.reproducer_at(ctx.run, ctx.at).command
     if command == earlier:
         command = revised_tests.command_after_renames(ctx.run_context, before.tree, files.tree, command)
     edits_tests = Change(files.repository, before.tree, files.tree).test_paths
@@ -73,7 +73,7 @@ def revised_command(ctx: ToolContext, command: str | None) -> str | None:
 
 
 def _check_sending_back(ctx: ToolContext) -> None:
-    if work.is_revision(ctx.run):
+    if handoffs.is_revision(ctx.run):
         raise ToolError("The tests are no longer frozen. Correct the test yourself, and submit the patch.")
     written = ctx.run.last_step("reproducer", ctx.at)
     tries = sum(isinstance(entry, Round) and entry.cause == "self-fix" for entry in ctx.run.request())
@@ -86,7 +86,7 @@ def _check_sending_back(ctx: ToolContext) -> None:
 def _check_inline_tests(ctx: ToolContext) -> None:
     """A file that holds code too cannot be frozen whole."""
     written = ctx.run.last_step("reproducer", ctx.at)
-    paths = [path for path in work.reproducer_at(ctx.run, ctx.at).paths if path not in ctx.files.frozen]
+    paths = [path for path in handoffs.reproducer_at(ctx.run, ctx.at).paths if path not in ctx.files.frozen]
     if not (written and paths):
         return
     trees = (ctx.run_context.files_at(written.id).tree, ctx.files.tree)
@@ -100,7 +100,7 @@ def check_patch(ctx: ToolContext, said: submissions.Change) -> None:
     if not any(re.search(r"(?i)\btitle", remark.text) for remark in ctx.run.feedback):
         titles = ctx.run.task.titles
         said.title, said.revision = titles.apply(said.title), said.revision and titles.apply(said.revision)
-    work.format_changes(ctx)
+    handoffs.format_changes(ctx)
     ctx.files.tree = ctx.environment.relock(ctx.files.tree)
     changes = ctx.files.changes
     if not changes.keys() - ctx.files.frozen:
@@ -111,7 +111,7 @@ def check_patch(ctx: ToolContext, said: submissions.Change) -> None:
         path for path, file in changes.items() if file and ctx.run_context.redact.holds_secret(file.content)
     ]:
         raise ToolError(f"A patch may not hold one of the server's secrets: {', '.join(leaks)}")
-    merge = work.merge_at(ctx.run, ctx.at)
+    merge = handoffs.merge_at(ctx.run, ctx.at)
     for path in merge.conflicts if merge else ():
         if (file := changes.get(path)) and CONFLICT_MARKER.search(file.content):
             raise ToolError(f"{path} still has conflict markers.")

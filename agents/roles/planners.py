@@ -9,7 +9,7 @@ from agents.journal.submissions import Context, Fix
 from agents.roles.context import CONTEXT
 from agents.roles.role import Role
 from agents.roles.solo import SOLO
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
 
 
 class ContextWithPlan(Context):

@@ -1,10 +1,10 @@
 """Runs the tests that are said to show a task's promises, so that none counts on a model's word."""
 
+from agents.evidence.command_results import FAILING, blocker, by_id
 from agents.evidence.record import name_some
-from agents.evidence.results import FAILING, blocker, by_id
 from agents.journal.promises import first_listed, named_tests, status_of
 from agents.journal.submissions import MAX_PROMISES, PromiseCheck, Review, SeenPassing
-from agents.roles import work
+from agents.roles import handoffs
 from agents.roles.review_trees import ReviewTrees
 
 
@@ -43,7 +43,7 @@ def check_promises(trees: ReviewTrees, review: Review) -> list[str]:
 def _carried(trees: ReviewTrees) -> list[PromiseCheck]:
     """The last review's list, unless the reproducer has changed its own since."""
     run, at = trees.ctx.run, trees.ctx.at
-    earlier = work.earlier_review(run, at)
+    earlier = handoffs.earlier_review(run, at)
     if not earlier or first_listed(run, earlier.id) != first_listed(run, at):
         return []
     return Review.model_validate(earlier.submission).promises

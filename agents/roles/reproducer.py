@@ -7,16 +7,16 @@ from agents.evidence.change import Change
 from agents.evidence.record import clip
 from agents.journal.submissions import Reproduction
 from agents.reports.runner_output import failures_only
-from agents.roles import earlier_work, reading, work
+from agents.roles import earlier_work, handoffs, preloaded_code
 from agents.roles.role import Role
-from agents.run_context import ToolContext
-from agents.tools import ACT, READ
+from agents.runtime.context import ToolContext
+from agents.runtime.tools import ACT, READ
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
     return {
         "hints": ctx.run.hints,
-        "sources": reading.likeliest(ctx),
+        "sources": preloaded_code.likeliest(ctx),
         "environment": ctx.environment.describe(),
     }
 
@@ -26,12 +26,12 @@ def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
     reproduction.command = (reproduction.command or "").strip() or None
     if not (reproduction.command or Change(files.repository, files.baseline, files.tree).edits.new_tests):
         files.tree = files.repository.tree_of(files.baseline)  # What it wrote was only to try things out.
-    work.format_changes(ctx)
+    handoffs.format_changes(ctx)
     may_pass = ctx.run.task.workflow == "bisect"  # The bug may have been fixed since it was reported.
     command = reproduction.command
     if may_pass and command and has_passed(ctx.environment.results.observe(files.tree, command)):
         return "The test passes now."
-    reproducer = work.reproducer_for(ctx.run.task.check, reproduction.command, files.changed_paths)
+    reproducer = handoffs.reproducer_for(ctx.run.task.check, reproduction.command, files.changed_paths)
     if problem := check_reproducer(ctx.environment, files.tree, reproducer):
         raise ToolError(problem)
     earlier_work.check_dropped_tests(ctx)

@@ -10,15 +10,15 @@ from agents.journal import Step
 from agents.journal.entries import DroppedChange
 from agents.journal.promises import status_of
 from agents.journal.submissions import Review
-from agents.roles import counterexamples, reading, revisions, work
+from agents.roles import counterexamples, handoffs, preloaded_code, revisions
 from agents.roles.concerns import check_concerns
 from agents.roles.promise_checks import check_promises, standing_promises
 from agents.roles.prompts import render
 from agents.roles.review_tools import EditTest, RunOnBoth, RunOnNew, WriteTest
 from agents.roles.review_trees import ReviewTrees
 from agents.roles.role import Role
-from agents.run_context import RunContext, ToolContext
-from agents.tools import READ
+from agents.runtime.context import RunContext, ToolContext
+from agents.runtime.tools import READ
 from agents.workspace.files import Files
 from agents.workspace.repository import Changes
 
@@ -29,7 +29,7 @@ _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 def files(ctx: RunContext, at: str | None) -> Files:
     """The code under review, with the reviewer's own files. A new review starts with those of the last."""
     files, drafts = ctx.files_at(at), ctx.run.drafts_at(at)
-    if drafts is None and (earlier := work.earlier_review(ctx.run, at)):
+    if drafts is None and (earlier := handoffs.earlier_review(ctx.run, at)):
         written: Changes = {}
         for _, test in counterexamples.shown_in(earlier):
             written |= test.files
@@ -45,18 +45,18 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
     trees, pull = ReviewTrees.of(ctx), ctx.run.task.review
     if pull:
         warnings = [(warning, None) for warning in pull.evidence.warnings]
-        candidate = work.PatchCandidate(None, pull.diff, pull.evidence, None, list(warnings))
+        candidate = handoffs.PatchCandidate(None, pull.diff, pull.evidence, None, list(warnings))
     else:
-        candidate = work.candidate_at(ctx.run_context, ctx.at)
+        candidate = handoffs.candidate_at(ctx.run_context, ctx.at)
     return _progress(trees) | {
         "pull": pull,
         "old": trees.old,
-        "reproduction": work.reproduction_at(ctx.run, ctx.at),
-        "context": work.context_at(ctx.run, ctx.at),
+        "reproduction": handoffs.reproduction_at(ctx.run, ctx.at),
+        "context": handoffs.context_at(ctx.run, ctx.at),
         "candidate": replace(candidate, diff=""),
         "diff": numbered(candidate.diff),
         "by_people": _peoples_commits(ctx, since=None),
-        "sources": reading.changed(ctx, trees.old),
+        "sources": preloaded_code.changed(ctx, trees.old),
         "environment": ctx.environment.describe(),
     }
 
@@ -64,24 +64,24 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 def news(ctx: ToolContext, last: Step) -> str:
     """What differs from the patch that the reviewer judged at `last`, with the new evidence."""
     run, trees = ctx.run, ReviewTrees.of(ctx)
-    if work.last_edit(run, last.id) == work.last_edit(run, ctx.at):
+    if handoffs.last_edit(run, last.id) == handoffs.last_edit(run, ctx.at):
         return ""
     seen, patch = ctx.run_context.files_at(last.id), ctx.run_context.files_at(ctx.at)
-    evidence = work.without_seen_failure(trees.evidence, run.evidence_at(last.id))
+    evidence = handoffs.without_seen_failure(trees.evidence, run.evidence_at(last.id))
     moved = run.last_step("rebase", last.id) != run.last_step("rebase", ctx.at)
     # The revision's diff leaves out others' commits, so after those the changed functions are shown again.
     differing = set(trees.repository.changed_paths(seen.tree, patch.tree))
     unseen = differing.intersection(patch.changed_paths).difference([] if moved else seen.changed_paths)
-    reproduction = work.reproduction_at(run, ctx.at)
+    reproduction = handoffs.reproduction_at(run, ctx.at)
     return render(
         "review_again",
         **_progress(trees),
         revised=revisions.compare(ctx.run_context, last.id, ctx.at, patch),
         moved=moved,
         by_people=_peoples_commits(ctx, since=last.id),
-        sources=reading.changed_functions(ctx, unseen, trees.old).texts,
-        reproduction=reproduction if reproduction != work.reproduction_at(run, last.id) else None,
-        candidate=replace(work.candidate_at(ctx.run_context, ctx.at), diff="", evidence=evidence),
+        sources=preloaded_code.changed_functions(ctx, unseen, trees.old).texts,
+        reproduction=reproduction if reproduction != handoffs.reproduction_at(run, last.id) else None,
+        candidate=replace(handoffs.candidate_at(ctx.run_context, ctx.at), diff="", evidence=evidence),
     )
 
 
@@ -89,7 +89,7 @@ def accept(ctx: ToolContext, review: Review) -> None:
     """A review is sent back once for claims that do not hold. After that, they stand as not shown."""
     trees = ReviewTrees.of(ctx)
     problems = check_concerns(trees, review) + check_promises(trees, review)
-    steps = [step for step in work.steps_of_round(ctx.run) if step in ctx.run.history(ctx.at)]
+    steps = [step for step in handoffs.steps_of_round(ctx.run) if step in ctx.run.history(ctx.at)]
     if problems and not any(
         call.failed and SENT_BACK in call.result for step in steps for call in step.calls
     ):
@@ -111,7 +111,7 @@ def numbered(diff: str) -> str:
 def _progress(trees: ReviewTrees) -> dict[str, Any]:
     """Where the promises and the reviewer's earlier tests stand. Code runs them, so that it need not."""
     ctx, retried = trees.ctx, []
-    if earlier := work.earlier_review(ctx.run, ctx.at):
+    if earlier := handoffs.earlier_review(ctx.run, ctx.at):
         for concern, test in counterexamples.shown_in(earlier):
             tree = counterexamples.with_test(ctx, earlier, test)
             retried.append((concern, passes_on(ctx.environment, tree, test.command)))

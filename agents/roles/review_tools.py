@@ -3,13 +3,21 @@
 from difflib import unified_diff
 
 from agents.environments import Result, advice
+from agents.evidence.command_results import by_id
 from agents.evidence.record import name_some
-from agents.evidence.results import by_id
 from agents.journal.submissions import Text
 from agents.roles.review_trees import ReviewTrees
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
+from agents.runtime.tools import (
+    MAX_OUTPUT,
+    EditFile,
+    RunCommand,
+    Tool,
+    WriteFile,
+    describe_result,
+    save_output,
+)
 from agents.text import clip
-from agents.tools import MAX_OUTPUT, EditFile, RunCommand, Tool, WriteFile, describe_result, save_output
 
 MAX_COMPARED_LINES = 5000
 MAX_LISTED_TESTS = 30

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from agents.evidence import Evidence
 from agents.evidence.change import Change
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
 from agents.workspace.repository import Changes, Repository
 
 

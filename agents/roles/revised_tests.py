@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from agents.evidence import FailingCheck, ProofSource
 from agents.evidence.change import Change
-from agents.evidence.sources import EarlierTests
+from agents.evidence.proof_sources import EarlierTests
 from agents.journal import Ending, Run
-from agents.roles import revisions, work
-from agents.run_context import RunContext
+from agents.roles import handoffs, revisions
+from agents.runtime.context import RunContext
 from agents.workspace.files import Files
 
 _PLAIN = re.compile(r"[\w ./-]+")
@@ -18,13 +18,13 @@ _NAME = re.compile(rb"[A-Za-z][\w-]+")
 def reproducer_of_revision(ctx: RunContext, at: str | None, files: Files) -> ProofSource:
     """The reproducer, with the tests that the author has added or changed since."""
     run, repository = ctx.run, ctx.repository
-    reproducer = work.reproducer_at(run, at)
+    reproducer = handoffs.reproducer_at(run, at)
     if not (step := _tests_to_keep(run, at)):
         return reproducer
     carried = revisions.carry_files(ctx, step, at, with_tests=True)
     # In a conflict, the author's edits cannot be told from those of the other side.
     resolved = {path: repository.read(files.tree, path) for path in carried.conflicts}
-    command = work.reproducer_at(run, step).command
+    command = handoffs.reproducer_at(run, step).command
     earlier = EarlierTests(repository.tree_with(carried.tree, resolved), command)
     # A failing check may be fixed in a test file, so the base must not get that edit.
     if isinstance(reproducer, FailingCheck):
@@ -57,7 +57,7 @@ def _tests_to_keep(run: Run, at: str | None) -> str | None:
     for ending in run.all(Ending):
         evidence = run.evidence_at(ending.step) if ending.patch else None
         if evidence and (evidence.reproduced or evidence.clean) and not evidence.awaits_acceptance:
-            proven.add(work.last_edit(run, ending.step))
+            proven.add(handoffs.last_edit(run, ending.step))
     if shown := [step.id for step in history if step.id in proven]:
         return shown[-1]
     if written := run.last_step("reproducer", at):

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from agents.journal import Run, Step
 from agents.journal.entries import DroppedChange, RevisionDiff
-from agents.roles import work
-from agents.routing import holds_patch
-from agents.run_context import RunContext
+from agents.roles import handoffs
+from agents.runtime.context import RunContext
+from agents.runtime.feedback_targets import holds_patch
 from agents.workspace.files import Files
 from agents.workspace.repository import File
 from merge import merge_trees
@@ -81,7 +81,7 @@ def earlier_patch(run: Run) -> str | None:
 
 def is_rewind(run: Run, earlier: str, at: str | None) -> bool:
     """Whether the work at `at` branched off before the patch at `earlier` was finished."""
-    return work.last_edit(run, earlier) not in {step.id for step in run.history(at)}
+    return handoffs.last_edit(run, earlier) not in {step.id for step in run.history(at)}
 
 
 def compare(ctx: RunContext, earlier: str, at: str | None, files: Files) -> RevisionDiff:

@@ -12,10 +12,10 @@ from pydantic import BaseModel
 from agents.journal import Message, Step
 from agents.journal.submissions import Submission
 from agents.model import Model
-from agents.roles import work
+from agents.roles import handoffs
 from agents.roles.prompts import render, system_prompt
-from agents.run_context import RunContext, ToolContext
-from agents.tools import Reply, Tool, describe
+from agents.runtime.context import RunContext, ToolContext
+from agents.runtime.tools import Reply, Tool, describe
 from agents.workspace.files import Files
 
 S = TypeVar("S", bound=Submission)
@@ -62,7 +62,7 @@ class Role(Generic[S]):
         return system_prompt(self.name)
 
     def opening(self, ctx: ToolContext) -> str:
-        return render(self.name, task=work.task_at(ctx), **self.facts(ctx))
+        return render(self.name, task=handoffs.task_at(ctx), **self.facts(ctx))
 
     def setup(self, model: Model) -> str:
         setup = [model.name, model.options.effort, self.system, self.schemas]

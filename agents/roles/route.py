@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from agents.journal import Usage
 from agents.model import Model
 from agents.roles.prompts import render, system_prompt
-from agents.tools import describe
+from agents.runtime.tools import describe
 
 TOOL = "submit_route"
 MAX_CHARACTERS = 20_000

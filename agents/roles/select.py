@@ -2,14 +2,14 @@ from typing import Any
 
 from agents.errors import ToolError
 from agents.journal.submissions import Choice
-from agents.roles import work
+from agents.roles import handoffs
 from agents.roles.role import Role
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
-    candidates = [work.candidate_at(ctx.run_context, step, context_lines=10) for step in ctx.among]
-    return {"context": work.context_at(ctx.run, ctx.at), "candidates": candidates}
+    candidates = [handoffs.candidate_at(ctx.run_context, step, context_lines=10) for step in ctx.among]
+    return {"context": handoffs.context_at(ctx.run, ctx.at), "candidates": candidates}
 
 
 def accept(ctx: ToolContext, choice: Choice) -> None:

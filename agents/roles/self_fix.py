@@ -3,15 +3,15 @@ from typing import Any
 from agents.errors import ToolError
 from agents.journal import Ending, Run
 from agents.journal.submissions import Diagnosis
-from agents.roles import reading, work
+from agents.roles import handoffs, preloaded_code
 from agents.roles.context import CONTEXT
 from agents.roles.patch import PATCH
 from agents.roles.reproducer import REPRODUCER
 from agents.roles.review import REVIEW
 from agents.roles.role import Role
 from agents.roles.solo import SOLO
-from agents.run_context import ToolContext
-from agents.tools import READ, TryCommand
+from agents.runtime.context import ToolContext
+from agents.runtime.tools import READ, TryCommand
 
 
 def objections(run: Run, at: str | None) -> list[str]:
@@ -30,7 +30,7 @@ def suspects(run: Run, at: str | None) -> list[Role[Any]]:
         return [SOLO]
     # Work that a person has seen is not rewound unasked, and what came before a rebase has the old baseline.
     history = run.history(at)
-    shown = {work.last_edit(run, ending.step) for ending in run.all(Ending) if ending.patch}
+    shown = {handoffs.last_edit(run, ending.step) for ending in run.all(Ending) if ending.patch}
     start = max((n + 1 for n, step in enumerate(history) if step.merge or step.id in shown), default=0)
     agents = {"patch", *(step.agent for step in history[start:])}
     roles: list[Role[Any]] = [REPRODUCER, CONTEXT, PATCH, REVIEW]
@@ -40,10 +40,10 @@ def suspects(run: Run, at: str | None) -> list[Role[Any]]:
 def facts(ctx: ToolContext) -> dict[str, Any]:
     return {
         "roles": suspects(ctx.run, ctx.at),
-        "reproduction": work.reproduction_at(ctx.run, ctx.at),
-        "context": work.context_at(ctx.run, ctx.at),
-        "candidate": work.candidate_at(ctx.run_context, ctx.at),
-        "sources": reading.changed(ctx, ctx.files.baseline),
+        "reproduction": handoffs.reproduction_at(ctx.run, ctx.at),
+        "context": handoffs.context_at(ctx.run, ctx.at),
+        "candidate": handoffs.candidate_at(ctx.run_context, ctx.at),
+        "sources": preloaded_code.changed(ctx, ctx.files.baseline),
         "reasons": objections(ctx.run, ctx.at),
     }
 

@@ -7,16 +7,16 @@ from pydantic import ValidationError
 
 from agents.environments import Environment, Override, Result
 from agents.environments.explanation import explain
-from agents.environments.folder import within
+from agents.environments.tree_folder import within
 from agents.errors import ToolError
+from agents.evidence.command_results import FAILING, with_status
 from agents.evidence.reproducer import NONSENSE
-from agents.evidence.results import FAILING, with_status
 from agents.journal.submissions import Commands, Text
 from agents.project.paths import is_test
 from agents.roles.role import Role
-from agents.run_context import ToolContext
+from agents.runtime.context import ToolContext
+from agents.runtime.tools import READ, Tool
 from agents.text import clip
-from agents.tools import READ, Tool
 
 MAX_LISTED = 150
 MAX_SPOILED = 2000

@@ -4,23 +4,23 @@ from agents.errors import ToolError
 from agents.evidence.change import Change
 from agents.journal.submissions import Fix
 from agents.project.paths import is_test
-from agents.roles import patch, reproducer, work
+from agents.roles import handoffs, patch, reproducer
 from agents.roles.earlier_work import RestoreFile
 from agents.roles.role import Role
-from agents.run_context import ToolContext
-from agents.tools import ACT, READ
+from agents.runtime.context import ToolContext
+from agents.runtime.tools import ACT, READ
 from agents.workspace.files import clean_path
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
-    return reproducer.facts(ctx) | {"merge": work.merge_at(ctx.run, ctx.at), "diff": ctx.files.diff}
+    return reproducer.facts(ctx) | {"merge": handoffs.merge_at(ctx.run, ctx.at), "diff": ctx.files.diff}
 
 
 def accept(ctx: ToolContext, fix: Fix) -> None:
     fix.is_plan = False
     patch.check_patch(ctx, fix)
     fix.command = (fix.command or "").strip() or None
-    if work.is_revision(ctx.run):
+    if handoffs.is_revision(ctx.run):
         fix.command = patch.revised_command(ctx, fix.command)
     fix.test_paths = [clean_path(path) for path in fix.test_paths]
     tests = Change(ctx.files.repository, ctx.files.baseline, ctx.files.tree).test_paths

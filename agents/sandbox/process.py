@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO
 
 from agents.errors import Cancelled
-from agents.sandbox.meter import Meter
 from agents.sandbox.options import MIB, Limits, in_units
+from agents.sandbox.resource_meter import Meter
 
 TICK = 0.025
 PROC = Path("/proc")

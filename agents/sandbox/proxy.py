@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
 from agents.sandbox import network
-from agents.sandbox.indexes import Index, Indexes
 from agents.sandbox.network import Address, address_of
 from agents.sandbox.options import SandboxOptions
+from agents.sandbox.package_indexes import Index, Indexes
 
 if TYPE_CHECKING:
     import httpx

@@ -9,10 +9,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from agents.sandbox import host, installs
-from agents.sandbox.indexes import Indexes
+from agents.sandbox import host, install_access
 from agents.sandbox.isolation import Bubblewrap, Isolation, NoIsolation
 from agents.sandbox.options import Mount, SandboxOptions
+from agents.sandbox.package_indexes import Indexes
 from agents.sandbox.process import Finished, Launch, SandboxError
 from agents.sandbox.proxy import Proxy
 
@@ -93,12 +93,12 @@ class Sandbox:
             cancel=cancel,
         )
         proxy = Proxy(self.options, self._indexes)
-        files = installs.cargo_settings(self._indexes.cargo)
+        files = install_access.cargo_settings(self._indexes.cargo)
         with ExitStack() as stack:
             if install and offline:
-                launch = installs.name_indexes(launch, self._indexes, self.isolated)
+                launch = install_access.name_indexes(launch, self._indexes, self.isolated)
             elif install:
-                launch, settings = installs.open_network(launch, proxy, self.isolated, stack)
+                launch, settings = install_access.open_network(launch, proxy, self.isolated, stack)
                 files |= settings
             finished = self._isolation.run(launch, mounts, files)
         refusals = "".join(REFUSAL.format(address) for address in sorted(proxy.refused.copy())[:10])

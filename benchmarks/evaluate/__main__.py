@@ -20,9 +20,9 @@ from rich.progress import track
 from agents.errors import InputError
 from benchmarks.evaluate.cases import read_cases
 from benchmarks.evaluate.trial import attempt
-from bot.assembly import make_models, make_redactor
-from bot.logs import configure_logging
-from bot.settings import load_settings
+from bot.config.assembly import make_models, make_redactor
+from bot.config.logs import configure_logging
+from bot.config.settings import load_settings
 
 
 def arguments(argv: list[str] | None) -> argparse.Namespace:

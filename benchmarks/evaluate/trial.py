@@ -13,12 +13,12 @@ from agents.workspace.repository import Changes, Repository
 from benchmarks.clones import clone, verdict
 from benchmarks.evaluate.cases import Case
 from bot import render
-from bot.assembly import Services
-from bot.config import PATHS, Config
+from bot.config.assembly import Services
+from bot.config.remend_yml import PATHS, Config
 from bot.demo.github import JobResult, Repo, StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.jobs.thread import load_state
-from bot.local.stored import patch_of
+from bot.local.stored_runs import patch_of
 
 TIMEOUT_SECONDS = 6 * 3600
 

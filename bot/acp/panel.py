@@ -14,8 +14,8 @@ from bot.acp.connection import EditorConnection
 from bot.local.buffers import MAX_BUFFER_BYTES, EditorFiles
 from bot.local.writes import Write
 from bot.render import editor as messages
-from bot.render import markdown, progress_line, steps, text
-from bot.render.facts import EvidenceView
+from bot.render import markdown, progress_line, safe_text, steps
+from bot.render.evidence_facts import EvidenceView
 
 MAX_DIFF = 40_000
 
@@ -78,7 +78,9 @@ class Panel:
     def show_entry(self, run: Run, entry: Entry) -> None:
         self._end_activity()
         if isinstance(entry, Task) and entry.check:
-            self._record("Triaged the failure", "think", text.block(entry.check.output, messages.MAX_OUTPUT))
+            self._record(
+                "Triaged the failure", "think", safe_text.block(entry.check.output, messages.MAX_OUTPUT)
+            )
         elif isinstance(entry, Hints) and entry.hints:
             places = [messages.Location(hint.path, hint.line) for hint in entry.hints[:3]]
             self._record(f"Likely files: {', '.join(each.path for each in places)}", "search", "", places)
@@ -142,7 +144,7 @@ class Panel:
         self._end(self._patch.tool_call_id, "completed" if applied else "failed")
 
     def repeat_patch(self, title: str, diff: str) -> None:
-        self._record(title, "edit", text.block(diff, MAX_DIFF, "diff"))
+        self._record(title, "edit", safe_text.block(diff, MAX_DIFF, "diff"))
 
     def _diff(self, write: Write) -> schema.FileEditToolCallContent | schema.ContentToolCallContent:
         files = [file for file in (write.old, write.new) if file]
@@ -150,7 +152,7 @@ class Panel:
             file.is_link or b"\0" in file.content or len(file.content) > MAX_BUFFER_BYTES for file in files
         ):
             change = "changed" if len(files) == 2 else "added" if write.new else "deleted"
-            return _output(f"{text.code(write.path)} is {change}, and cannot be shown.")
+            return _output(f"{safe_text.code(write.path)} is {change}, and cannot be shown.")
         return schema.FileEditToolCallContent(
             path=printable(self._connection.absolute(write.path)),
             old_text=decode(write.old.content) if write.old else None,
@@ -171,7 +173,7 @@ class Panel:
     ) -> None:
         if status != "completed":
             self._open.add(call_id)
-        title = text.shorten(title, 160)
+        title = safe_text.shorten(title, 160)
         self._connection.update(
             schema.ToolCallStart(tool_call_id=call_id, title=title, kind=kind, status=status, **details)
         )

@@ -17,12 +17,12 @@ from agents.model import preload_litellm
 from bot.acp.connection import EditorConnection
 from bot.acp.panel import Panel
 from bot.acp.prompts import Block, read_prompt
+from bot.config.settings import Settings
 from bot.local.caller import Caller
 from bot.local.conversation import COMMANDS, Conversation
 from bot.local.sessions import Session
+from bot.local.stdio import Stdio
 from bot.render import as_sentence
-from bot.settings import Settings
-from bot.stdio import Stdio
 
 INVALID_PARAMS = -32602
 STOP_SECONDS = 1

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from agents.errors import InputError
 from agents.sandbox.bubblewrap import OPT_OUT
-from bot.assembly import make_sandbox
-from bot.settings import Settings
+from bot.config.assembly import make_sandbox
+from bot.config.settings import Settings
 
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 APT = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::Lock::Timeout=120")

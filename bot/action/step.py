@@ -13,12 +13,12 @@ from bot.action.events import event_commits
 from bot.action.history import login_variables
 from bot.action.sandbox import prepare_sandbox
 from bot.action.workflow_commands import annotation, commands_paused, evidence_annotations
+from bot.config.settings import load_settings
 from bot.local.caller import Caller
 from bot.local.git import UserGit, root_of
 from bot.local.pushes import NO_CHANGE
 from bot.local.verify import verify
-from bot.render import text
-from bot.settings import load_settings
+from bot.render import safe_text
 
 HOW_TO_ACCEPT = "In a workflow, the action's `accept` input takes the place of `--accept`."
 
@@ -99,7 +99,7 @@ def _verdict(evidence: Evidence) -> StepResult:
 
 
 def _no_verdict(cause: str) -> StepResult:
-    summary = f"### No verdict\n\n{text.block(cause)}"
+    summary = f"### No verdict\n\n{safe_text.block(cause)}"
     return StepResult("unverified", 2, summary, [annotation("error", cause, title="No verdict")])
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from agents.evidence.record import Evidence, PatchWarning
 from agents.text import printable
-from bot.render import text
+from bot.render import safe_text
 
 Level = Literal["error", "warning", "notice"]
 
@@ -30,7 +30,7 @@ def commands_paused() -> Iterator[None]:
 
 def annotation(level: Level, message: str, **properties: str) -> str:
     pairs = [f"{name}={printable(value).translate(PROPERTY_ESCAPES)}" for name, value in properties.items()]
-    message = text.cut(text.clean(printable(message)), MAX_MESSAGE)
+    message = safe_text.cut(safe_text.clean(printable(message)), MAX_MESSAGE)
     return f"::{level} {','.join(pairs)}::{message.translate(MESSAGE_ESCAPES)}"
 
 

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from bot import render
+from bot.config.settings import load_settings
 from bot.local.bisect import bisect_working_copy
-from bot.settings import load_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,13 +8,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from bot.assembly import make_sandbox
-from bot.demo import sample, story
+from bot.config.assembly import make_sandbox
+from bot.config.logs import configure_logging
+from bot.config.settings import load_settings
+from bot.demo import sample, walkthrough
 from bot.demo.github import StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.demo.model import ScriptedModel
-from bot.logs import configure_logging
-from bot.settings import load_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def main(args: argparse.Namespace) -> int:
         settings = settings_for(github, folder, log_level="warning", **choices)
         harness = stack.enter_context(Harness(github, settings))
         configure_logging(settings, harness.server.redactor)
-        return 0 if story.tell(harness, story.Printer(raw=args.markdown)) else 1
+        return 0 if walkthrough.tell(harness, walkthrough.Printer(raw=args.markdown)) else 1
 
 
 @contextmanager

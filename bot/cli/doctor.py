@@ -6,11 +6,11 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from bot.assembly import make_redactor
 from bot.cli import doctor_repo
-from bot.credentials import with_stored_app
-from bot.doctor import examine
-from bot.settings import load_settings
+from bot.config.assembly import make_redactor
+from bot.config.credentials import with_stored_app
+from bot.config.settings import load_settings
+from bot.server.doctor import examine
 
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 

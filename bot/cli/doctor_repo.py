@@ -8,12 +8,12 @@ from pathlib import Path
 from agents.environments import Environment, Problem, Result, Suite
 from agents.environments.explanation import CONFIGURED, Part, explain
 from agents.text import printable
-from bot.config import load_local_config
+from bot.config.remend_yml import load_local_config
+from bot.config.settings import Settings
 from bot.local.caller import Caller
 from bot.local.clone import LocalClone, open_clone
 from bot.local.git import root_of
 from bot.local.revisions import commit_of
-from bot.settings import Settings
 
 
 def examine(folder: Path, settings: Settings) -> bool:

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from agents.code.text import Text
+from agents.code.file_text import Text
 from agents.errors import InputError
 
 MAX_ISSUE_BYTES = 5_000_000

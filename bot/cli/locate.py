@@ -6,9 +6,9 @@ from pathlib import Path
 
 from agents.errors import InputError
 from bot.cli.inputs import read_issue
-from bot.listings import hints_text
+from bot.config.settings import load_settings
 from bot.local.locate import locate
-from bot.settings import load_settings
+from bot.local.text_output import hints_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,10 +2,10 @@
 
 import argparse
 
-from bot.assembly import make_redactor
-from bot.logs import configure_logging
-from bot.settings import load_settings
-from bot.stdio import Stdio
+from bot.config.assembly import make_redactor
+from bot.config.logs import configure_logging
+from bot.config.settings import load_settings
+from bot.local.stdio import Stdio
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing
 
 from agents.errors import InputError
-from bot.settings import load_settings
+from bot.config.settings import load_settings
 from bot.store import SQLITE_FILE, StoreDown
 from bot.store.redis import RedisStore
 from bot.store.sqlite import SqliteStore

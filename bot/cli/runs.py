@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.local.stored import stored
-from bot.overview import FILTERS, SPENDING_DAYS, Overview, read_overview
-from bot.render.listing import age, dollars
+from bot.config.settings import load_settings
+from bot.local.stored_runs import stored
+from bot.monitoring.heartbeats import SeenWebhook, Status
+from bot.monitoring.overview import FILTERS, SPENDING_DAYS, Overview, read_overview
+from bot.monitoring.run_summaries import RunSummary
+from bot.render.list_cells import age, dollars
+from bot.render.safe_text import clean
 from bot.render.steps import count
-from bot.render.text import clean
-from bot.settings import load_settings
-from bot.status import SeenWebhook, Status
-from bot.summaries import RunSummary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     with stored(load_settings()) as store:
         if unlisted := store.unlisted_runs():
-            from bot.jobs.listing import list_runs  # Only an upgrade waits for this import.
+            from bot.jobs.upgrade_run_list import list_runs  # Only an upgrade waits for this import.
 
             for run in list_runs(store, unlisted):
                 print(f"remend: run {run} cannot be read, and is left out", file=sys.stderr)

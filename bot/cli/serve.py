@@ -5,9 +5,9 @@ import sys
 
 import structlog
 
-from bot.logs import configure_logging
+from bot.config.logs import configure_logging
+from bot.config.settings import load_settings
 from bot.server import Server, run_until_signal
-from bot.settings import load_settings
 
 log = structlog.get_logger()
 

@@ -4,8 +4,8 @@ import argparse
 import json
 
 from bot import render
-from bot.local.stored import patch_of, read_run, run_json
-from bot.settings import load_settings
+from bot.config.settings import load_settings
+from bot.local.stored_runs import patch_of, read_run, run_json
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

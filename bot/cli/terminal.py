@@ -7,10 +7,10 @@ import sys
 from agents.journal import Entry, Hints, Proof, Results, Run, Setup, Task
 from agents.pipeline.resuming import was_cut_short
 from bot import render
+from bot.config.settings import load_settings
 from bot.local.caller import Caller
 from bot.local.runs import LocalRun
-from bot.local.stored import patch_of, run_json
-from bot.settings import load_settings
+from bot.local.stored_runs import patch_of, run_json
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from agents.reports.triage import triage_file
-from bot.listings import failures_text
+from bot.local.text_output import failures_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

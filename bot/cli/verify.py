@@ -9,11 +9,11 @@ from pathlib import Path
 from agents.errors import InputError
 from agents.evidence import Evidence
 from bot import render
+from bot.config.settings import load_settings
 from bot.local.caller import Caller
 from bot.local.git import UserGit, root_of
 from bot.local.pushes import NO_CHANGE, pre_push_commits
 from bot.local.verify import verdict_json, verify
-from bot.settings import load_settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,12 +6,12 @@ import structlog
 
 from agents.errors import InputError
 from agents.workspace.git import require_git
-from bot.assembly import make_redactor
-from bot.credentials import with_stored_app
-from bot.logs import configure_logging
+from bot.config.assembly import make_redactor
+from bot.config.credentials import with_stored_app
+from bot.config.logs import configure_logging
+from bot.config.settings import load_settings
+from bot.monitoring.heartbeats import Heartbeat
 from bot.server import connect, real_jobs, run_until_signal
-from bot.settings import load_settings
-from bot.status import Heartbeat
 from bot.store import open_store
 from bot.workers import make_scheduler
 

@@ -4,10 +4,10 @@ import time
 from pathlib import Path
 from typing import Any, Self
 
+from bot.config.settings import Settings, load_settings
 from bot.demo.github import StandIn
 from bot.github import RetryPolicy
 from bot.server import Server
-from bot.settings import Settings, load_settings
 
 
 def settings_for(github: StandIn, folder: Path, **overrides: Any) -> Settings:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from agents.journal import Message
-from bot.demo.wire import Reply, Request, Server
+from bot.demo.loopback_http import Reply, Request, Server
 
 AGENTS = {
     "submit_reproducer": "reproducer",

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from agents.code.text import Text
+from agents.code.file_text import Text
 from bot.github.api import Connection, web_url
 from bot.github.screenshots import Skipped, download
 

@@ -7,16 +7,16 @@ from contextlib import ExitStack, suppress
 import structlog
 
 from agents.model import load_litellm
-from agents.redaction import Redactor
-from bot.assembly import Services
+from agents.text.redaction import Redactor
+from bot.config.assembly import Services
+from bot.config.settings import Settings
 from bot.github import GitHubApp
 from bot.github.errors import FINAL, PASSING, RateLimited
-from bot.jobs import format1, report, work
+from bot.jobs import report, run_agents, upgrade_threads
 from bot.jobs.context import JobContext
 from bot.jobs.dispatch import Dispatcher
 from bot.jobs.thread import Thread
 from bot.lifecycle import REPORTING
-from bot.settings import Settings
 from bot.store import Later, Lease, Store, StoreDown
 
 log = structlog.get_logger()
@@ -39,7 +39,7 @@ class Jobs:
         with self._upgrading:
             try:
                 if not self._upgraded:
-                    format1.key_by_id(self._store, self._app)
+                    upgrade_threads.key_by_id(self._store, self._app)
                 self._upgraded = True
             except (StoreDown, *PASSING) as error:
                 log.warning("work waits for the store's upgrade", cause=str(error))
@@ -83,7 +83,7 @@ def _serve(dispatcher: Dispatcher) -> None:
         if record.state == REPORTING:
             report.report(ctx, record)
         else:
-            work.advance(ctx, record, dispatcher.authorize, dispatcher.dispatch)
+            run_agents.advance(ctx, record, dispatcher.authorize, dispatcher.dispatch)
         dispatcher.dispatch()
     if dispatcher.failed:
         raise dispatcher.failed[2]
@@ -115,7 +115,7 @@ def _give_up(dispatcher: Dispatcher, cause: str) -> None:
         record.block(cause)
         report.report(ctx, record)
     elif record:
-        work.fail(ctx.thread, record, cause)
+        run_agents.fail(ctx.thread, record, cause)
     else:
         for item, request, *_ in [dispatcher.failed] if dispatcher.failed else ctx.thread.inbox()[:1]:
             dispatcher.refuse(item, request, cause)

@@ -9,11 +9,11 @@ import structlog
 
 from agents.roles.route import Route
 from bot import render
-from bot.config import Config
+from bot.config.remend_yml import Config
 from bot.github import Repo
 from bot.jobs.context import JobContext
-from bot.jobs.state import RunRecord
 from bot.jobs.thread import Thread
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import IDLE, REPORTING, Asker
 from bot.store import InboxItem, Later
 from bot.triggers.commands import Command

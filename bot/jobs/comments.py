@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agents.journal import Run
-from agents.redaction import Redactor
+from agents.text.redaction import Redactor
 from bot import render
+from bot.config.settings import Settings
 from bot.github import Repo
 from bot.github.models import Button
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Asker
-from bot.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from contextlib import AbstractContextManager, ExitStack
 
-from bot.assembly import OpenEnvironment, Services, lowest
-from bot.config import Config, load_config
+from bot.config.assembly import OpenEnvironment, Services, lowest
+from bot.config.remend_yml import Config, load_config
 from bot.github import Clone, GitHubApp, Repo
 from bot.jobs.comments import Comments
 from bot.jobs.thread import Thread

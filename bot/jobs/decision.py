@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from bot.jobs.authorize import AuthorizedComment
-from bot.jobs.pins import CLOSED
-from bot.jobs.state import RunRecord
+from bot.jobs.pinned_commits import CLOSED
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import REPORTING, Goal, find_run
 
 REMARKS = ("change", "answer", "address_review")

@@ -15,7 +15,7 @@ import structlog
 from agents.errors import Cancelled, InputError
 from bot import render
 from bot.github.errors import FINAL, PASSING
-from bot.jobs import bases, pins, rebase, router, verify_events
+from bot.jobs import base_branches, pinned_commits, rebase, router, verify_events
 from bot.jobs.authorize import UNREAD, AuthorizedComment, Authorizer
 from bot.jobs.ci import events as ci
 from bot.jobs.commands import (
@@ -98,7 +98,7 @@ def _hold_notice(comment: AuthorizedComment, slug: str) -> str:
 
 class Dispatcher:
     def __init__(self, ctx: JobContext) -> None:
-        self.ctx, self.thread, self.authorize = ctx, ctx.thread, Authorizer(ctx, pins.pin_command)
+        self.ctx, self.thread, self.authorize = ctx, ctx.thread, Authorizer(ctx, pinned_commits.pin_command)
         self.waits: list[float] = []
         self.failed: tuple[InboxItem, Request, Exception] | None = None
         """The item that GitHub is failing on. Only `stop` overtakes it."""
@@ -146,7 +146,7 @@ class Dispatcher:
 
     def _event(self, item: InboxItem, request: Request, earlier: list[AuthorizedComment]) -> None:
         if isinstance(request, PullPush):
-            pins.record_push(self.thread, item, request)
+            pinned_commits.record_push(self.thread, item, request)
         if self._may_start(earlier, urgent=isinstance(request, PullChange)):
             if isinstance(request, PullPush):
                 rebase.on_pull_push(self.thread, request)
@@ -226,11 +226,13 @@ class Dispatcher:
         around = replace(around, closed_pulls=[n for n in pulls if n and not ctx.github.pulls.is_open(n)])
         if not comment.route.branch:
             return around
-        pull = pins.pull_of(ctx, comment) if message.on_pull else None
+        pull = pinned_commits.pull_of(ctx, comment) if message.on_pull else None
         branches = (pull.base.ref, pull.head.ref) if pull else ()
         if comment.route.branch in branches:  # A fork's branch is not among the repository's.
             return around
-        return replace(around, base=bases.named_base(ctx.clone, comment.route), pull_branches=branches)
+        return replace(
+            around, base=base_branches.named_base(ctx.clone, comment.route), pull_branches=branches
+        )
 
     def _may_start(self, earlier: list[AuthorizedComment], urgent: bool = False) -> bool:
         """Nothing starts during a report. What is not urgent waits for the run, and for earlier remarks."""

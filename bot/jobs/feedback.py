@@ -6,17 +6,17 @@ from agents import pipeline
 from agents.errors import InputError
 from agents.journal import Entry, Run
 from agents.pipeline import plan
-from agents.pipeline.hosting import replay_after
-from agents.redaction import Redactor
-from agents.routing import AUTHOR
+from agents.pipeline.host_operations import replay_after
+from agents.runtime.feedback_targets import AUTHOR
 from agents.text import clip
-from bot.jobs import moves, pins
+from agents.text.redaction import Redactor
+from bot.jobs import moved_code, pinned_commits
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
+from bot.jobs.discussion import StoryReader
 from bot.jobs.remarks import Remark, read_remarks
-from bot.jobs.state import RunRecord
-from bot.jobs.story import StoryReader
 from bot.jobs.tasks import MAX_DIFF
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Asker
 
 
@@ -57,9 +57,9 @@ def _on_the_branch(
     if record.active or not (record.pull and result) or record.destination.rebasing:
         return add_feedback(record, run, number, remarks, ctx.redact)
     clone, destination = ctx.clone, record.destination
-    if (pull := pins.pull_of(ctx, comment)) and pull.number == record.pull:
-        moves.record_pinned_head(clone, record, pull)
-    if not (news := moves.unmerged(destination, run, result)):
+    if (pull := pinned_commits.pull_of(ctx, comment)) and pull.number == record.pull:
+        moved_code.record_pinned_head(clone, record, pull)
+    if not (news := moved_code.unmerged(destination, run, result)):
         return add_feedback(record, run, number, remarks, ctx.redact)
     if any(remark.target not in (None, author, "reproducer") for remark in remarks):
         # An earlier step has its own files, so their commits can only be shown to it.
@@ -72,8 +72,11 @@ def _on_the_branch(
     entries = add_feedback(
         record, run, number, [replace(each, target=each.target or author) for each in remarks], ctx.redact
     )
-    moves.restore_tree(clone, run, result)
-    return [*entries, *replay_after(run, moves.carry_over(clone, destination, run, result, resumes=False))]
+    moved_code.restore_tree(clone, run, result)
+    return [
+        *entries,
+        *replay_after(run, moved_code.carry_over(clone, destination, run, result, resumes=False)),
+    ]
 
 
 def add_feedback(

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 from agents.errors import InputError
 from agents.journal import Ending, Entry, Patch, Round, Run
-from agents.pipeline.hosting import same_code
+from agents.pipeline.host_operations import same_code
 from agents.workspace.repository import Repository
 from bot import render
-from bot.config import Config
+from bot.config.remend_yml import Config
 from bot.github import Clone, Identity
 from bot.github.errors import LostRace, NoAccess, PushRefused, RuleRefused, WorkflowRefused
 from bot.github.models import Pull
-from bot.jobs import moves
+from bot.jobs import moved_code
 from bot.jobs.comments import Comments
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Fate, Revision, decide_fate
 
 MAX_CARRIES = 3
@@ -88,7 +88,7 @@ class Publisher:
         elif not record.pushed:
             name = f"{record.config.branch_prefix}{record.comment.number or 'ci'}-{self.run.id[:6]}"
             self.destination.branch = branch_name(self.clone, name)
-        moves.restore_tree(self.clone, self.run, self.ending)
+        moved_code.restore_tree(self.clone, self.run, self.ending)
         try:
             self._push_or_suggest(fate)
         except NoAccess as refusal:
@@ -128,14 +128,14 @@ class Publisher:
         fresh = self.ending.at > record.reported_at
         carries = fresh * sum(isinstance(e, Round) and e.resumes for e in self.run.request(self.ending))
         if tip:
-            moves.record_new_head(clone, record, tip)
+            moved_code.record_new_head(clone, record, tip)
         elif carries < MAX_CARRIES:  # A pull request from a slightly older commit is better than none.
-            moves.record_new_head(clone, record, clone.fetch_branch(destination.base), on_base=True)
-        if not moves.unmerged(destination, self.run, self.ending):
+            moved_code.record_new_head(clone, record, clone.fetch_branch(destination.base), on_base=True)
+        if not moved_code.unmerged(destination, self.run, self.ending):
             return False
         if carries >= MAX_CARRIES:
             raise LostRace(destination.branch)
-        raise Moved(moves.carry_over(clone, destination, self.run, self.ending, resumes=fresh))
+        raise Moved(moved_code.carry_over(clone, destination, self.run, self.ending, resumes=fresh))
 
     def _find_pushed(self, tip: str) -> str | None:
         """The commit with the patch: an earlier try may have pushed it, and a person may have built on it."""

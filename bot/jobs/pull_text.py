@@ -9,7 +9,7 @@ from agents.workspace.repository import Repository
 from bot import render
 from bot.github.models import Pull
 from bot.jobs.comments import Comments
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 
 TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?", re.IGNORECASE)
 TEMPLATE_FOR_FIXES = re.compile(

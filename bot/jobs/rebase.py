@@ -6,15 +6,15 @@ from contextlib import suppress
 from agents.environments.lock_merges import merge_patch
 from agents.errors import InputError
 from agents.journal import Entry, Run
-from agents.pipeline.hosting import carry_merged
+from agents.pipeline.host_operations import carry_merged
 from bot import render
 from bot.github import Clone, Repo
 from bot.github.errors import FINAL
 from bot.github.models import Pull
-from bot.jobs import moves
+from bot.jobs import moved_code
 from bot.jobs.context import JobContext
-from bot.jobs.state import Move, RunRecord
 from bot.jobs.thread import Thread, load_state
+from bot.jobs.thread_state import Move, RunRecord
 from bot.lifecycle import AWAITING_APPLY, IDLE, Asker
 from bot.render.publication import BaseConflict
 from bot.store import InboxItem, Later, NewItem
@@ -36,7 +36,7 @@ def rebase(
     destination.base = pull.base.ref
     if repository.conflicts(head, onto):
         destination.conflict = BaseConflict(branch=pull.base.ref, commit=onto)
-    moves.record_new_head(clone, record, head)
+    moved_code.record_new_head(clone, record, head)
     destination.moves.append(Move(before=destination.rebasing or start, after=onto, baseline=onto))
     destination.rebasing, destination.carried[run.next_step_id("rebase")] = onto, len(destination.moves)
     parent = record.pushed.step if record.pushed else None

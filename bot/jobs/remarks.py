@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from agents.errors import InputError
 from agents.journal import Run
-from agents.routing import check_target
+from agents.runtime.feedback_targets import check_target
 from bot.github import Identity, Repo
 from bot.github.models import Review, ReviewComment
 from bot.jobs.authorize import AuthorizedComment
-from bot.jobs.story import quote
+from bot.jobs.discussion import quote
 from bot.render import step_of
 from bot.triggers import commands
 from bot.triggers.requests import Message

@@ -7,17 +7,18 @@ import structlog
 
 from agents.errors import InputError
 from agents.journal import Ending, Run, spent
-from agents.pipeline.hosting import same_code
-from bot import metrics, render
+from agents.pipeline.host_operations import same_code
+from bot import render
 from bot.github.errors import FINAL
-from bot.jobs import pull_text, reviews, verdicts
+from bot.jobs import pull_text, reviews, verify_runs
 from bot.jobs.ci import follow_up
 from bot.jobs.comments import Comments
 from bot.jobs.context import JobContext
 from bot.jobs.publish import Moved, Publisher, fate_of
-from bot.jobs.state import RunRecord
 from bot.jobs.thread import Thread
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Asker, Fate, Goal
+from bot.monitoring import metrics
 
 log = structlog.get_logger()
 
@@ -50,10 +51,10 @@ def ending_to_report(record: RunRecord, run: Run) -> Ending:
 
 def _report_verdict(ctx: JobContext, record: RunRecord, run: Run, ending: Ending) -> None:
     """The verdict's comment answers whoever asked. Without a verdict, they get a reply that says why."""
-    verdicts.complete_check(ctx.comments, record, run, ending)
+    verify_runs.complete_check(ctx.comments, record, run, ending)
     answered = list(record.askers)
     if evidence := run.evidence_at(None):
-        verdicts.show(ctx, record, run, evidence)
+        verify_runs.show(ctx, record, run, evidence)
     else:
         answered = _answer(ctx.comments, record, run, ending)
     _finish(ctx.thread, record, ending, answered)

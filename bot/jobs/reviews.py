@@ -9,7 +9,7 @@ from bot import render
 from bot.github.errors import Refused
 from bot.jobs.comments import Comments
 from bot.jobs.failing_tests import concerns_at
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Asker
 
 

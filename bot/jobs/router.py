@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agents.pipeline.acceptance import asked_about, awaits_acceptance
 from agents.roles.route import ThreadFacts
-from bot.assembly import make_models
+from bot.config.assembly import make_models
 from bot.github import Repo
 from bot.jobs.authorize import AuthorizedComment, Authorizer, acknowledge
 from bot.jobs.context import JobContext

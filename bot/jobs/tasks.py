@@ -6,18 +6,18 @@ from agents.code.places import Place
 from agents.errors import InputError
 from agents.journal import FailingCommand, Run, Task
 from agents.journal.entries import Backport
-from agents.redaction import Redactor
 from agents.reports.finding import Finding
 from agents.text import clip
-from bot.assembly import make_models
-from bot.config import Config, load_conventions
+from agents.text.redaction import Redactor
+from bot.config.assembly import make_models
+from bot.config.remend_yml import Config, load_conventions
 from bot.github import Clone
 from bot.github.models import Pull
 from bot.github.pulls import PinnedPull
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
-from bot.jobs.state import Destination, LiveComment, RunRecord
-from bot.jobs.story import Story, StoryReader
+from bot.jobs.discussion import Story, StoryReader
+from bot.jobs.thread_state import Destination, LiveComment, RunRecord
 from bot.lifecycle import Goal
 from bot.triggers import visible_text
 

@@ -9,11 +9,11 @@ import structlog
 
 from agents.journal import Ending, Entry, Journal, Routing, Run, Usage, spent
 from agents.text import to_json
-from bot.jobs import format1
-from bot.jobs.state import Pin, RunRecord, ThreadState
+from bot.jobs import upgrade_threads
+from bot.jobs.thread_state import Pin, RunRecord, ThreadState
+from bot.monitoring.run_summaries import OnGitHub, run_row
 from bot.render.publication import IncomingRemark
 from bot.store import InboxItem, Lease, NewItem, RunRow, Store
-from bot.summaries import OnGitHub, run_row
 from bot.triggers.requests import REQUEST, Request
 
 
@@ -21,7 +21,9 @@ def load_state(store: Store, stored: str | None) -> ThreadState | None:
     if not stored:
         return None
     state = json.loads(stored)
-    return ThreadState.model_validate(format1.upgrade(state, store) if state["format"] == 1 else state)
+    return ThreadState.model_validate(
+        upgrade_threads.upgrade(state, store) if state["format"] == 1 else state
+    )
 
 
 class Thread:

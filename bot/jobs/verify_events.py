@@ -14,7 +14,7 @@ from bot import render
 from bot.github import Repo
 from bot.github.errors import FINAL
 from bot.github.models import CheckRun, Pull
-from bot.jobs import verdicts
+from bot.jobs import verify_runs
 from bot.jobs.context import JobContext
 from bot.jobs.thread import Thread
 from bot.store import InboxItem, NewItem
@@ -36,7 +36,7 @@ def on_rerun(ctx: JobContext, item: InboxItem, rerun: CheckRerun) -> None:
         return
     pull, head = ctx.github.pulls.get(rerun.pulls[0]), ctx.clone.fetch_commit(rerun.head_sha)
     subject = VerifySubject(base=ctx.clone.fork_point(pull.base.ref, head), branch=pull.base.ref)
-    verdicts.begin(ctx, [item], pull, subject, head, f"verify:{_key(item)}", rerun.sender.login)
+    verify_runs.begin(ctx, [item], pull, subject, head, f"verify:{_key(item)}", rerun.sender.login)
 
 
 def on_merge_group(ctx: JobContext, item: InboxItem, group: MergeGroup) -> None:
@@ -47,7 +47,7 @@ def on_merge_group(ctx: JobContext, item: InboxItem, group: MergeGroup) -> None:
     if ctx.thread.name:
         subject = VerifySubject(base=group.base_sha, branch=group.branch, merge_queue=True)
         marker = f"queue:{group.pull or ''}:{group.base_sha}:{group.branch}:{_key(item)}"
-        verdicts.begin(ctx, [item], pull, subject, group.head_sha, marker)
+        verify_runs.begin(ctx, [item], pull, subject, group.head_sha, marker)
     elif _may_be_required(ctx.github, pull) or ctx.default_branch()[1].verify == "always":
         _route_group(ctx.thread, item, group)
 
@@ -62,7 +62,7 @@ def _route_group(thread: Thread, item: InboxItem, group: MergeGroup) -> None:
 
 
 def _route_rerun(thread: Thread, github: Repo, item: InboxItem, rerun: CheckRerun) -> None:
-    if rerun.check not in (None, verdicts.CHECK) or not (check := _latest_check(github, rerun.head_sha)):
+    if rerun.check not in (None, verify_runs.CHECK) or not (check := _latest_check(github, rerun.head_sha)):
         return
     if not github.can_write(rerun.sender.login):
         log.info("ignored a re-run by someone without write access", sender=rerun.sender.login)
@@ -84,7 +84,7 @@ def _route_rerun(thread: Thread, github: Repo, item: InboxItem, rerun: CheckReru
     elif check.conclusion:  # GitHub shows the suite as queued until a check run answers.
         github.checks.put(
             rerun.head_sha,
-            verdicts.CHECK,
+            verify_runs.CHECK,
             f"verify:{_key(item)}",
             title="Not run again",
             summary=render.message("No open pull request has this head, so the earlier result stands."),
@@ -95,7 +95,7 @@ def _route_rerun(thread: Thread, github: Repo, item: InboxItem, rerun: CheckReru
 def _latest_check(github: Repo, sha: str) -> CheckRun | None:
     checks = github.checks
     return next(
-        (each for each in checks.on(sha) if each.name == verdicts.CHECK and checks.is_own(each)), None
+        (each for each in checks.on(sha) if each.name == verify_runs.CHECK and checks.is_own(each)), None
     )
 
 

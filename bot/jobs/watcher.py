@@ -13,7 +13,7 @@ from agents.text import clip
 from bot.github.errors import GitHubError, RateLimited
 from bot.jobs.authorize import Authorizer
 from bot.jobs.context import JobContext
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Goal
 from bot.render.publication import IncomingRemark
 from bot.store import Later, StoreDown

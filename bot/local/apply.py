@@ -9,8 +9,8 @@ from agents.environments.lock_merges import lock_again, merge_patch, taken_locks
 from agents.workspace.repository import REGULAR, Changes, File
 from bot.local.buffers import Buffers
 from bot.local.clone import LocalClone
-from bot.local.plan import plan_writes
 from bot.local.working_copy import WorkingCopy
+from bot.local.write_plan import plan_writes
 from bot.local.writes import DiskFile, Write
 from merge.results import Conflict
 

@@ -11,13 +11,13 @@ from agents.errors import InputError
 from agents.project.commands import Command
 from agents.project.paths import FileKind, kind_of
 from agents.workspace.repository import EXECUTABLE, REGULAR, Changes, File
-from bot.assembly import Services, make_redactor
-from bot.config import load_config
+from bot.config.assembly import Services, make_redactor
+from bot.config.remend_yml import load_config
+from bot.config.settings import Settings
 from bot.local.clone import LocalClone, open_clone
 from bot.local.git import root_of
 from bot.local.revisions import commit_of, merge_base
 from bot.local.working_copy import WorkingCopy
-from bot.settings import Settings
 
 MAX_IGNORED_BYTES = 1_000_000
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from agents.journal import Entry, Run
-from bot.assembly import OpenEnvironment, Services, make_redactor
-from bot.config import Config
+from bot.config.assembly import OpenEnvironment, Services, make_redactor
+from bot.config.remend_yml import Config
+from bot.config.settings import Settings
 from bot.local.clone import LocalClone
-from bot.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from agents.workspace.eviction import evict, in_use
 from agents.workspace.git import GitError
 from agents.workspace.repository import Repository
 from agents.workspace.submodules import fetch_arguments, on_same_host
-from bot.assembly import baselines_folder, cache_folder
+from bot.config.assembly import baselines_folder, cache_folder
+from bot.config.settings import Settings
 from bot.local.git import UserGit
-from bot.settings import Settings
 
 _ORIGIN = re.compile(r"(?:(https?)://(?:[^/]*@)?([^/]+)/|\w+@([\w.-]+):)(.*)")
 

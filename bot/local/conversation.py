@@ -19,7 +19,7 @@ from bot.local.prompts import Prompt
 from bot.local.review import ReviewRequest, describe_bugs
 from bot.local.runs import LocalRun, open_run, start_run
 from bot.local.sessions import Session, Turn
-from bot.local.stored import read_run
+from bot.local.stored_runs import read_run
 from bot.local.tasks import TaskSource
 from bot.local.verify import verify
 from bot.local.writes import Write

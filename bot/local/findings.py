@@ -6,8 +6,8 @@ from pathlib import Path
 
 from agents.findings import analyse
 from agents.reports.finding import Finding
-from agents.reports.findings import select, settle
-from bot.config import Config, load_local_config
+from agents.reports.finding_readers import select, settle
+from bot.config.remend_yml import Config, load_local_config
 from bot.local.baselines import working_commit
 from bot.local.caller import Caller
 from bot.local.clone import LocalClone, open_clone

@@ -4,15 +4,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agents.code import Index
-from agents.code.hints import Hint, find_hints
+from agents.code.ranking.hints import Hint, find_hints
+from agents.code.search.code_view import Index
 from agents.errors import InputError
 from agents.workspace.git import GitError
+from bot.config.settings import Settings
 from bot.local.clone import open_clone
 from bot.local.git import root_of
 from bot.local.revisions import commit_of
 from bot.local.working_copy import WorkingCopy
-from bot.settings import Settings
 
 
 class Ranking(NamedTuple):

@@ -6,16 +6,16 @@ from typing import Any
 
 from agents.code.places import Place
 from agents.errors import InputError
-from agents.pipeline.checks import check_facts, check_text
+from agents.pipeline.check_tasks import check_facts, check_text
 from agents.reports.triage import Triage, triage_text
 from agents.text import clip, decode, printable
-from bot.config import Config
+from bot.config.remend_yml import Config
 from bot.local.baselines import working_commit
 from bot.local.caller import Caller
 from bot.local.clone import LocalClone
 from bot.local.revisions import commit_of
 from bot.local.tasks import Draft, edited_places, new_task
-from bot.render.text import fence
+from bot.render.safe_text import fence
 from merge.languages import language_for
 
 MAX_CHARACTERS = 5_000_000

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from agents.code.places import Place
 from agents.journal.entries import ReviewSubject
 from agents.journal.submissions import Concern
-from bot.config import Config, load_config
+from agents.roles.review_diff import review_diff
+from bot.config.remend_yml import Config, load_config
 from bot.local.baselines import working_commit
 from bot.local.caller import Caller
 from bot.local.clone import LocalClone
 from bot.local.tasks import MAX_PLACES, Draft, new_task
 from bot.local.verify import find_change, gather_evidence
-from bot.review_diff import review_diff
 
 MAX_COMMITS = 20
 

@@ -12,20 +12,20 @@ from agents.errors import Cancelled, InputError
 from agents.journal import Entry, Journal, Run
 from agents.pipeline.resuming import resume, was_cut_short
 from agents.text import to_json
-from bot.assembly import make_models
-from bot.config import Config, load_local_config
+from bot.config.assembly import make_models
+from bot.config.remend_yml import Config, load_local_config
 from bot.local.apply import PatchPlan, plan_patch
 from bot.local.baselines import keep_baseline, restore_baseline
 from bot.local.buffers import Buffers, EditorFiles
 from bot.local.caller import Caller
 from bot.local.clone import LocalClone, open_clone
 from bot.local.git import root_of
-from bot.local.stored import load_run, stored
+from bot.local.stored_runs import load_run, stored
 from bot.local.tasks import TaskSource
 from bot.local.writes import DiskFile, Write
+from bot.monitoring.run_summaries import run_row
 from bot.store import Lease, local_thread
 from bot.store.records import LOCAL
-from bot.summaries import run_row
 
 USER = "maintainer"
 

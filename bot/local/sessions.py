@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 
 from agents.errors import InputError
 from agents.text import to_json
+from bot.config.settings import Settings
 from bot.local.git import root_of
-from bot.local.stored import stored
-from bot.settings import Settings
+from bot.local.stored_runs import stored
 from bot.store.records import LOCAL
 
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Protocol
 from agents.code.places import Place
 from agents.errors import InputError
 from agents.journal import Task, Workflow
-from agents.pipeline.checks import check_facts, check_text
+from agents.pipeline.check_tasks import check_facts, check_text
 from agents.reports.finding import Finding
-from agents.reports.findings import read_findings_file, task_text
+from agents.reports.finding_readers import read_findings_file, task_text
 from agents.reports.triage import Triage, triage_file, triage_text
-from bot.config import Config, load_conventions
+from bot.config.remend_yml import Config, load_conventions
 from bot.local.baselines import working_commit
 from bot.local.caller import Caller
 from bot.local.clone import LocalClone

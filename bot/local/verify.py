@@ -8,7 +8,7 @@ from typing import Any
 from agents.errors import InputError
 from agents.evidence import Evidence, gather
 from agents.evidence.verdict import note
-from bot.config import MAX_BYTES, PATHS, Config, load_config, parse_config
+from bot.config.remend_yml import MAX_BYTES, PATHS, Config, load_config, parse_config
 from bot.local.caller import Caller
 from bot.local.clone import LocalClone, open_clone
 from bot.local.git import root_of

@@ -17,11 +17,11 @@ from pydantic import ValidationError
 
 from agents.errors import InputError
 from agents.text import to_json
+from bot.config.settings import Settings
 from bot.local.caller import Caller
+from bot.local.stdio import Stdio
 from bot.mcp.tools import INSTRUCTIONS, TOOLS, ToolCall, ToolOutput
 from bot.render import as_sentence, progress_line
-from bot.settings import Settings
-from bot.stdio import Stdio
 
 HEARTBEAT_SECONDS = 10
 """Progress is repeated this often, because clients give up on a call that has gone quiet."""

@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from agents.errors import InputError
 from bot import render
-from bot.listings import failures_text, hints_text
 from bot.local.bisect import bisect_working_copy
 from bot.local.caller import Caller
 from bot.local.locate import locate
+from bot.local.text_output import failures_text, hints_text
 from bot.local.triage import triage_in_clone
 from bot.local.verify import verdict_json, verify
 from bot.render import agent_steps

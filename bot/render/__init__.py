@@ -13,14 +13,14 @@ from bot.render.comments import (
     thread_reply,
 )
 from bot.render.console import bisection_text, progress_line, step_line, terminal, verdict_text
-from bot.render.kinds import view_of
 from bot.render.markers import concern_of, is_memory, marker, step_of
-from bot.render.memory import memory_body, memory_title, remembered
 from bot.render.next_steps import verify_next_step
 from bot.render.publication import Publication, page_url
 from bot.render.pull_reviews import pull_review
 from bot.render.pulls import commit_message, done_for_template, pull_body, pull_title
+from bot.render.remember_pull import memory_body, memory_title, remembered
 from bot.render.reviews import Review, review, suggestions
+from bot.render.run_kinds import view_of
 from bot.render.verdicts import job_summary, verdict_comment
 
 __all__ = [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agents.bisect.record import Bisection
 from agents.code.places import Hint
 from agents.evidence.record import Evidence
-from agents.reports.verdict import Triage
+from agents.reports.triage_result import Triage
 from bot.render.next_steps import Wording, verify_next_step
 
 _WORDING = Wording(

@@ -5,8 +5,8 @@ from typing import Any
 from agents.bisect.record import Bisection, Commit
 from agents.evidence.record import name_some
 from agents.journal import Run
-from bot.render import text
-from bot.render.facts import Fact
+from bot.render import safe_text
+from bot.render.evidence_facts import Fact
 from bot.render.status import Headline
 from bot.render.steps import count
 
@@ -72,4 +72,4 @@ def bisection_json(found: Bisection) -> dict[str, Any]:
 
 
 def _quoted(words: str) -> str:
-    return text.code(words.replace("`", "'"), 150) or "`(empty)`"
+    return safe_text.code(words.replace("`", "'"), 150) or "`(empty)`"

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from agents.journal import Ending, Run, Step, spent
 from agents.reports.finding import Finding
 from bot.lifecycle import Fate
-from bot.render.kinds import view_of
 from bot.render.publication import Publication
 from bot.render.remarks import shown_answers
+from bot.render.run_kinds import view_of
+from bot.render.safe_text import Safe
 from bot.render.templating import fill
-from bot.render.text import Safe
 
 
 def live_comment(run: Run, publication: Publication) -> str:

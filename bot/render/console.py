@@ -7,11 +7,11 @@ from agents.bisect.record import Bisection
 from agents.evidence.record import Evidence
 from agents.journal import Run, Step
 from agents.text import clip
-from bot.render import text
+from bot.render import safe_text
 from bot.render.bisections import bisection_facts, bisection_headline
-from bot.render.facts import EvidenceView, label_of, without_facts
-from bot.render.kinds import view_of
+from bot.render.evidence_facts import EvidenceView, label_of, without_facts
 from bot.render.publication import Delivery
+from bot.render.run_kinds import view_of
 from bot.render.steps import actions, cost, gist
 from bot.render.view import RunView
 
@@ -20,7 +20,7 @@ WIDTH = 100
 
 def step_line(step: Step) -> str:
     done = [f"{act.title} (failed)" if act.call.failed else act.title for act in actions(step)]
-    return f"{step.id:<14}{text.shorten(', '.join(done) or gist(step), WIDTH - 16)}"
+    return f"{step.id:<14}{safe_text.shorten(', '.join(done) or gist(step), WIDTH - 16)}"
 
 
 def terminal(run: Run, delivery: Delivery | None = None) -> str:
@@ -29,7 +29,7 @@ def terminal(run: Run, delivery: Delivery | None = None) -> str:
     status, work = view.status, view.work
     title = view.patch.title if view.patch and not view.earlier_patch else view.title
     said = [
-        f"{status.headline}: {text.shorten(title, 80)}",
+        f"{status.headline}: {safe_text.shorten(title, 80)}",
         view.subject,
         view.conflict.sentence if view.conflict else "",
         view.cause,
@@ -98,7 +98,7 @@ def bisection_text(found: Bisection) -> str:
 
 
 def progress_line(stage: str) -> str:
-    return text.shorten(stage, WIDTH)
+    return safe_text.shorten(stage, WIDTH)
 
 
 def _verdict(view: EvidenceView) -> str:
@@ -129,9 +129,9 @@ def _part(title: str, rows: Iterable[str]) -> str:
 
 def _verbatim(title: str, lines: str) -> str:
     """For what is to be copied, and so must not be wrapped."""
-    return f"{title}\n{textwrap.indent(text.clean(lines).rstrip(), '  ')}" if lines else ""
+    return f"{title}\n{textwrap.indent(safe_text.clean(lines).rstrip(), '  ')}" if lines else ""
 
 
 def _wrap(words: str, indent: str = "") -> str:
     wrapper = textwrap.TextWrapper(WIDTH, indent, indent, break_long_words=False, break_on_hyphens=False)
-    return "\n".join(map(wrapper.fill, text.clean(text.cut(words, 6000)).split("\n")))
+    return "\n".join(map(wrapper.fill, safe_text.clean(safe_text.cut(words, 6000)).split("\n")))

@@ -9,12 +9,12 @@ from agents.evidence.record import Evidence
 from agents.journal import Ending, Run, Step
 from agents.pipeline.resuming import was_cut_short
 from agents.reports.finding import Finding
-from bot.render import markdown, text
+from bot.render import markdown, safe_text
 from bot.render.bisections import bisection_facts, bisection_headline
-from bot.render.facts import EvidenceView
-from bot.render.kinds import view_of
+from bot.render.evidence_facts import EvidenceView
 from bot.render.next_steps import Wording, verify_next_step
 from bot.render.publication import Delivery
+from bot.render.run_kinds import view_of
 from bot.render.steps import actions
 from bot.render.templating import fill
 from merge.results import Conflict
@@ -63,7 +63,7 @@ def bisection_message(found: Bisection) -> str:
 
 
 def conflicts_message(conflicts: Sequence[Conflict]) -> str:
-    rows = [f"- {text.code(each.path)}: {markdown.line(each.reason)}" for each in conflicts]
+    rows = [f"- {safe_text.code(each.path)}: {markdown.line(each.reason)}" for each in conflicts]
     advice = "Change those lines and write `/apply`, or write `/fix` to start again from your files."
     return "\n".join(["Nothing was applied. The patch conflicts with your edits:", "", *rows, "", advice])
 
@@ -72,7 +72,7 @@ def patch_title(run: Run, ending: Ending) -> str:
     """The verdict, title and size of an ending's patch."""
     view = view_of(run, InEditor(), ending)
     assert view.patch
-    return f"{view.status.headline}: {text.shorten(view.patch.title, 80)} ({view.size})"
+    return f"{view.status.headline}: {safe_text.shorten(view.patch.title, 80)} ({view.size})"
 
 
 def plan_of(run: Run) -> list[tuple[str, Literal["done", "now", "later"]]]:
@@ -88,9 +88,9 @@ def step_output(step: Step) -> str:
     parts: list[str] = []
     for action in actions(step):
         if action.call.name == "run" or action.call.failed:
-            parts += [text.code(action.title), text.block(action.call.result, MAX_OUTPUT)]
+            parts += [safe_text.code(action.title), safe_text.block(action.call.result, MAX_OUTPUT)]
         elif action.result:
-            parts.append(f"{text.code(action.title)}: {markdown.line(action.result, links=False)}")
+            parts.append(f"{safe_text.code(action.title)}: {markdown.line(action.result, links=False)}")
     return "\n\n".join(parts)
 
 

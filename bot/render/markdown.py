@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 
-from bot.render.text import CLOSING_KEYWORD, ISSUE_REFERENCE, Safe, clean, code, cut, fence, literal
+from bot.render.safe_text import CLOSING_KEYWORD, ISSUE_REFERENCE, Safe, clean, code, cut, fence, literal
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 _PARSER.parse("ready")  # builds the rule tables, which two threads must not do at once

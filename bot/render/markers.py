@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from bot.render.text import Safe
+from bot.render.safe_text import Safe
 
 _STEP = re.compile(r"<!-- remend:step:([\w-]+)/([\w-]+) -->")
 

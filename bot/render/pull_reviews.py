@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from agents.journal import Ending, Run, spent
 from agents.journal.submissions import Concern
 from agents.journal.submissions import Review as SubmittedReview
-from bot.render import text
-from bot.render.kinds import view_of
+from bot.render import safe_text
 from bot.render.publication import Publication
 from bot.render.reviews import Review, as_suggestion, note_on
+from bot.render.run_kinds import view_of
 from bot.render.templating import fill
 
 MAX_NOTE = 10_000  # Five of them and the body fit in one comment.
@@ -31,7 +31,7 @@ def pull_review(
         suggestion = as_suggestion(lines, redact) if concern.line and concern.suggestion is not None else None
         values = {
             "concern": concern,
-            "suggestion": suggestion or text.Safe(""),
+            "suggestion": suggestion or safe_text.Safe(""),
             "number": review.concerns.index(concern),
         }
         body = fill("concern", MAX_NOTE, run=run, step=step, **values)

@@ -9,11 +9,11 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from agents.journal import Patch, Run
-from bot.render import checklists, markdown, text
-from bot.render.kinds import view_of
+from bot.render import checklists, markdown, safe_text
 from bot.render.markers import marker
 from bot.render.publication import Publication
 from bot.render.revisions import changed_sentence, dropped_sentence
+from bot.render.run_kinds import view_of
 from bot.render.templating import MAX_BODY, fill
 
 MAX_TEMPLATE = 20_000
@@ -26,7 +26,7 @@ _TRAILER = re.compile(r"(?i)(-by|change-id)\s*:+")
 
 def pull_title(run: Run) -> str:
     if backport := run.task.backport:
-        return f"{_subject(backport.title)} ({text.shorten(text.plain(backport.branch), 100)})"
+        return f"{_subject(backport.title)} ({safe_text.shorten(safe_text.plain(backport.branch), 100)})"
     return _subject(_patch(run).title)
 
 
@@ -57,7 +57,7 @@ def pull_body(
     # A first patch has the reviewer's concerns as comments on its lines.
     values = {"view": view, "is_revision": current is not None}
     # A squash merge can make this body a commit message.
-    part = text.disarm(fill("pull", room, run=run, publication=publication, **values))
+    part = safe_text.disarm(fill("pull", room, run=run, publication=publication, **values))
     if current is not None and len(part) > room:
         return current
     issue = f"{'Part of' if view.work.is_partial else 'Fixes'} #{closes}" if closes else ""
@@ -75,11 +75,13 @@ def commit_message(run: Run, revises: Patch | None = None) -> str:
         title, summary = _revision(run, revises)
     elif backport := run.task.backport:
         picked = "\n".join(f"(cherry picked from commit {commit})" for commit in backport.commits)
-        credit = "\n".join(f"Co-authored-by: {text.disarm(text.clean(each))}" for each in backport.authors)
+        credit = "\n".join(
+            f"Co-authored-by: {safe_text.disarm(safe_text.clean(each))}" for each in backport.authors
+        )
         title, trailers = backport.title, f"{picked}\n\n{credit}".strip()
-    body = _wrapped(_TRAILER.sub(r"\1", text.plain(text.cut(summary, 4000))))
+    body = _wrapped(_TRAILER.sub(r"\1", safe_text.plain(safe_text.cut(summary, 4000))))
     # The subject's last word and the body's first could make a closing keyword and its reference.
-    described = text.disarm("\n\n".join(filter(None, [_subject(title), body])))
+    described = safe_text.disarm("\n\n".join(filter(None, [_subject(title), body])))
     return "\n\n".join(filter(None, [described, trailers])) + "\n"
 
 
@@ -112,8 +114,8 @@ def _wrapped(body: str) -> str:
 
 
 def _subject(title: str) -> str:
-    title = _TRAILER.sub(r"\1", text.plain(text.shorten(title, 200)))
-    return text.shorten(title, 120) or "Apply Remend's patch"
+    title = _TRAILER.sub(r"\1", safe_text.plain(safe_text.shorten(title, 200)))
+    return safe_text.shorten(title, 120) or "Apply Remend's patch"
 
 
 def _patch(run: Run) -> Patch:
@@ -131,7 +133,7 @@ def _around(body: str, start: str, end: str) -> tuple[str, str]:
 
 def _around_description(template: str) -> tuple[str, str]:
     """Split the template under its heading for the description. With no such heading, it all comes after."""
-    template = text.disarm(text.cut(text.clean(template).removeprefix("\ufeff"), MAX_TEMPLATE))
+    template = safe_text.disarm(safe_text.cut(safe_text.clean(template).removeprefix("\ufeff"), MAX_TEMPLATE))
     lines = template.split("\n")
     tokens = MarkdownIt("commonmark").parse(template)
     for token, inline in pairwise(tokens):

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from agents.journal import Run, Step
 from agents.journal.submissions import Note as AgentNote
-from bot.render import text
-from bot.render.diff import Edit, FileDiff, read_diff
-from bot.render.kinds import view_of
+from agents.workspace.diffs import Edit, FileDiff, read_diff
+from bot.render import safe_text
 from bot.render.publication import Publication
+from bot.render.run_kinds import view_of
 from bot.render.templating import fill
-from bot.render.work import WorkView
+from bot.render.work_view import WorkView
 
 if TYPE_CHECKING:
     from bot.github.models import Note
@@ -73,13 +73,13 @@ def suggestions(
     )
 
 
-def as_suggestion(lines: Sequence[str], redact: Callable[[str], str]) -> text.Safe | None:
+def as_suggestion(lines: Sequence[str], redact: Callable[[str], str]) -> safe_text.Safe | None:
     """A suggestion is committed as it stands, so there is none for lines that need altering for display."""
     content = "\n".join(lines)
-    exact = redact(text.literal(text.clean(content))) == content and "\ufffd" not in content
+    exact = redact(safe_text.literal(safe_text.clean(content))) == content and "\ufffd" not in content
     if not exact or len(content) > MAX_SUGGESTION_SIZE:
         return None
-    return text.fence(content, "suggestion") if lines else text.Safe("```suggestion\n```")
+    return safe_text.fence(content, "suggestion") if lines else safe_text.Safe("```suggestion\n```")
 
 
 def _can_suggest(edit: Edit, shown: FileDiff, redact: Callable[[str], str]) -> bool:

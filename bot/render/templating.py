@@ -8,10 +8,10 @@ from typing import Any
 import jinja2
 from jinja2.runtime import Context
 
-from agents.redaction import MASK
-from bot.render import facts, markdown, steps, text
+from agents.text.redaction import MASK
+from bot.render import evidence_facts, markdown, safe_text, steps
 from bot.render.markers import marker
-from bot.render.text import Safe
+from bot.render.safe_text import Safe
 
 # Under GitHub's 65,536, with room for a marker and for redactions that lengthen the text.
 MAX_BODY = 62_000
@@ -81,11 +81,11 @@ def _rest(context: Context, rows: Sized) -> Safe:
 
 def _brief(value: str, limit: int) -> Safe:
     """The start of a tool's output or of a quoted comment."""
-    return markdown.line(text.shorten(value, min(limit, 140)), links=False)
+    return markdown.line(safe_text.shorten(value, min(limit, 140)), links=False)
 
 
 def _diff(diff: str, limit: int) -> Safe:
-    shown = text.block(diff, limit, "diff")
+    shown = safe_text.block(diff, limit, "diff")
     if diff.strip("\n") in shown and not re.search("(?m)^Binary file|\ufffd", diff) and MASK not in diff:
         return shown
     caveat = "This diff is cut or altered for display, so `git apply` may refuse it."
@@ -106,7 +106,7 @@ _ENVIRONMENT = jinja2.Environment(
     auto_reload=False,
 )
 _ENVIRONMENT.globals.update(marker=marker, actions=steps.actions, thought=steps.thought, count=steps.count)
-_ENVIRONMENT.globals.update(label_of=facts.label_of)
+_ENVIRONMENT.globals.update(label_of=evidence_facts.label_of)
 # Two spaces break a line in any Markdown, and an editor would strip them from a template.
 _ENVIRONMENT.globals.update(line_break=Safe("  "))
 _ENVIRONMENT.filters.update(
@@ -115,15 +115,15 @@ _ENVIRONMENT.filters.update(
     sentences=_sized(markdown.line, "prose"),
     brief=_sized(_brief, "line"),
     musing=_sized(markdown.line, "thought"),
-    output=_sized(text.block, "output"),
+    output=_sized(safe_text.block, "output"),
     diff=_sized(_diff, "diff"),
-    code=_sized(lambda value, limit: text.code(value, min(limit, 160)), "line"),
-    label=lambda value: text.label(value, 70),
-    place=lambda where: text.code(f"{where.path}:{where.line}" if where.line else where.path),
+    code=_sized(lambda value, limit: safe_text.code(value, min(limit, 160)), "line"),
+    label=lambda value: safe_text.label(value, 70),
+    place=lambda where: safe_text.code(f"{where.path}:{where.line}" if where.line else where.path),
     cost=lambda usage: Safe(steps.cost(usage)),
     price=lambda usage: Safe(steps.price(usage)),
     icon=lambda name: Safe(_ICONS[name]),
-    edit=_sized(lambda lines, limit: text.block(lines, limit, "diff"), "output"),
+    edit=_sized(lambda lines, limit: safe_text.block(lines, limit, "diff"), "output"),
     link=_link,
     rest=_rest,
 )

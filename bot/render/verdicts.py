@@ -2,9 +2,9 @@
 
 from agents.evidence.record import Evidence
 from agents.journal import Run
-from bot.render.facts import EvidenceView
-from bot.render.kinds import view_of
+from bot.render.evidence_facts import EvidenceView
 from bot.render.publication import Publication
+from bot.render.run_kinds import view_of
 from bot.render.templating import fill
 
 

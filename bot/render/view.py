@@ -1,6 +1,6 @@
 """One view of a run. The comment, the page, the list and the terminal render it, and decide nothing.
 
-`RunView` is the view of a repair. Other kinds of run refine it in `bot.render.kinds`.
+`RunView` is the view of a repair. Other kinds of run refine it in `bot.render.run_kinds`.
 """
 
 from collections import Counter
@@ -11,17 +11,17 @@ from agents.evidence.record import Evidence, FailingTest, PatchWarning
 from agents.journal import Ending, Feedback, Patch, Run, Step
 from agents.journal.promises import promises_at
 from agents.journal.submissions import Concern, Review
+from agents.workspace.diffs import FileDiff, read_diff
 from bot.lifecycle import Fate
 from bot.render.bisections import culprit_facts
 from bot.render.conflicts import open_conflict
-from bot.render.diff import FileDiff, read_diff
-from bot.render.facts import EvidenceView, Fact, facts, promise_fact, without_facts
+from bot.render.evidence_facts import EvidenceView, Fact, facts, promise_fact, without_facts
 from bot.render.publication import Delivery
 from bot.render.remarks import ShownRemark, shown_remarks
 from bot.render.revisions import changed_sentence, dropped_sentence
 from bot.render.status import OUTCOMES, Headline, RunState, RunStatus
 from bot.render.steps import count
-from bot.render.work import WorkView
+from bot.render.work_view import WorkView
 
 _METHODS = {
     "trivial": "only one side changed it",

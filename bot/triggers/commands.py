@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from agents.routing import STAGES
+from agents.runtime.feedback_targets import STAGES
 from bot.triggers.markdown import normalise, own_words, visible_text
 
 

@@ -8,8 +8,8 @@ from starlette.requests import Request
 
 from agents.errors import InputError
 from agents.text import decode
-from bot.credentials import write_private
-from bot.settings import Settings
+from bot.config.credentials import write_private
+from bot.config.settings import Settings
 
 SECRET_FILE = "operator-secret"
 MIN_SECRET = 16

@@ -9,9 +9,9 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from agents.errors import InputError
-from bot.overview import FILTERS, Query, read_overview
+from bot.monitoring.heartbeats import Heartbeat
+from bot.monitoring.overview import FILTERS, Query, read_overview
 from bot.render import as_sentence
-from bot.status import Heartbeat
 from bot.store import Store
 from bot.web.access import has_token, run_token
 from bot.web.templating import HEADERS, Templates

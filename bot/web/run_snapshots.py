@@ -14,10 +14,10 @@ from starlette.concurrency import run_in_threadpool
 from agents.journal import Ending, Entry, Feedback, Results, Run, Step
 from agents.journal.run import ENTRY
 from bot.lifecycle import REPORTING, WORKING
-from bot.render.kinds import view_of
+from bot.monitoring.run_summaries import OnGitHub, RunSummary
+from bot.render.run_kinds import view_of
 from bot.render.view import RunView
 from bot.store import Store
-from bot.summaries import OnGitHub, RunSummary
 from bot.web.templating import Templates
 
 POLL_SECONDS = 0.5

@@ -13,11 +13,11 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from agents.redaction import Redactor
+from agents.text.redaction import Redactor
+from bot.config.settings import Settings
 from bot.github import GitHubApp
-from bot.metrics import Metrics
-from bot.settings import Settings
-from bot.status import Heartbeat
+from bot.monitoring.heartbeats import Heartbeat
+from bot.monitoring.metrics import Metrics
 from bot.store import Store, StoreDown
 from bot.web.access import operator_secret
 from bot.web.home import Home

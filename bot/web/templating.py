@@ -13,9 +13,9 @@ from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
 from agents.text import clip
-from bot.render import facts, listing, steps, text
+from bot.monitoring.run_summaries import WORKING
+from bot.render import evidence_facts, list_cells, safe_text, steps
 from bot.render.status import OUTCOMES, Headline
-from bot.summaries import WORKING
 
 MAX_TEXT = 200_000
 
@@ -63,19 +63,19 @@ class Templates:
             thought=steps.thought,
             count=steps.count,
             gist=steps.gist,
-            label_of=facts.label_of,
+            label_of=evidence_facts.label_of,
         )
         # A filter that splits or shortens redacts first: half a secret is no longer recognised.
         self._environment.filters.update(
             prose=lambda words: prose(self._shown(words)),
             inline=lambda words: inline(self._shown(words)),
-            short=lambda words: text.shorten(redact(words), 120),
+            short=lambda words: safe_text.shorten(redact(words), 120),
             lines=lambda words: redact(words).rstrip("\n").split("\n"),
             argument=lambda value: (
                 value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
             ),
             cost=steps.cost,
-            dollars=listing.dollars,
+            dollars=list_cells.dollars,
             ago=ago,
         )
 
@@ -86,7 +86,7 @@ class Templates:
         return HTMLResponse(self.fill(template, **values), status, HEADERS)
 
     def _shown(self, words: str) -> str:
-        return clip(self._redact(text.clean(words)), MAX_TEXT)
+        return clip(self._redact(safe_text.clean(words)), MAX_TEXT)
 
 
 def prose(words: str) -> Markup:
@@ -107,4 +107,4 @@ def inline(words: str) -> Markup:
 
 def ago(moment: float) -> Markup:
     element = Markup('<time datetime="{0:%Y-%m-%dT%H:%M:%SZ}" title="{0:%Y-%m-%d %H:%M:%S} UTC">{1}</time>')
-    return element.format(datetime.fromtimestamp(moment, UTC), listing.age(moment))
+    return element.format(datetime.fromtimestamp(moment, UTC), list_cells.age(moment))

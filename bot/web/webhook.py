@@ -17,11 +17,11 @@ from starlette.responses import JSONResponse, Response
 
 from agents.errors import InputError
 from bot import triggers
+from bot.config.settings import Settings
 from bot.github import GitHubError, load_manifest
-from bot.metrics import Metrics
-from bot.render.text import shorten
-from bot.settings import Settings
-from bot.status import Heartbeat, SeenWebhook
+from bot.monitoring.heartbeats import Heartbeat, SeenWebhook
+from bot.monitoring.metrics import Metrics
+from bot.render.safe_text import shorten
 from bot.store import NewItem, Store, StoreDown
 from bot.store.records import DELIVERY
 

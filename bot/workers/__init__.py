@@ -1,6 +1,6 @@
 """Workers: they take due threads from the store and run a job on each."""
 
-from bot.settings import Settings
+from bot.config.settings import Settings
 from bot.store import Store
 from bot.workers.pool import JobFunction, Pool
 from bot.workers.scheduler import Scheduler

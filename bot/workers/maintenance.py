@@ -4,9 +4,9 @@ import threading
 
 import structlog
 
-from bot.credentials import webhook_url
+from bot.config.credentials import webhook_url
+from bot.config.settings import Settings
 from bot.github import GitHubApp, GitHubError
-from bot.settings import Settings
 from bot.store import Store, StoreDown
 from bot.store.records import DAY
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from merge.errors import Doubt, shown
 from merge.keyed.entries import Entry, loose
 from merge.keyed.order import label
-from merge.records import naming_fields
+from merge.record_fields import naming_fields
 
 _NOT_TEXT = re.compile(rb"""(?i)["']?(?:true|false|yes|no|on|off|null|~|[-+]?\d[\d_.e]*|)["']?""")
 _PINNED_VERSION = re.compile(rb"@(?:v?\d[\d.]*|[0-9a-f]{40})$")

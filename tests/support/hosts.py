@@ -6,7 +6,7 @@ import struct
 import zlib
 from dataclasses import dataclass, field
 
-from bot.demo.wire import Reply
+from bot.demo.loopback_http import Reply
 from tests.support.providers import (
     USAGE,
     Anthropic,

@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from bot.demo.wire import Reply, Server
+from bot.demo.loopback_http import Reply, Server
 
 USAGE = {"input": 100, "cached": 90, "output": 5}
 

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from agents import pipeline
 from agents.journal import Journal, Run, Task
-from agents.redaction import Redactor
-from bot.assembly import Services
-from bot.config import Config
+from agents.text.redaction import Redactor
+from bot.config.assembly import Services
+from bot.config.remend_yml import Config
+from bot.config.settings import Settings
 from bot.demo import sample
 from bot.demo.model import call, says
-from bot.settings import Settings
 from tests.support.repos import make_repository
 
 KEY = "sk-the-model-key"

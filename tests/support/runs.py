@@ -7,7 +7,7 @@ from agents.code.places import Hint
 from agents.evidence.record import CheckResult, CommandResult, Evidence, Regression
 from agents.journal import Call, Ending, Feedback, Hints, Patch, Proof, Results, Round, Run, Step, Task, Usage
 from agents.workspace.repository import REGULAR, File
-from bot.summaries import OnGitHub, run_row
+from bot.monitoring.run_summaries import OnGitHub, run_row
 
 BASELINE = "5d41402abc4b2a76b9719d911017c592aaaa0000"
 COMMAND = "pytest tests/test_stats.py::test_median_of_even_list"

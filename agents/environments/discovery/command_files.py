@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from agents.environments.ecosystems import ECOSYSTEMS
 from agents.environments.ecosystems.node.scripts import script_names, scripts_of
-from agents.environments.folder import Folder, named
 from agents.environments.results import Suite
+from agents.environments.tree_folder import Folder, named
 from agents.environments.workflows.tasks import flatten
 from agents.project.commands import script_of
 from agents.project.manifests import CMAKE, MAKE, MESON

@@ -11,8 +11,8 @@ from agents.environments.discovery.projects import Projects
 from agents.environments.discovery.ranking import Ranking
 from agents.environments.discovery.spec import CommandSpec, SetupCommand
 from agents.environments.ecosystems import Candidate, Project
-from agents.environments.folder import Folder, ancestors, within
 from agents.environments.results import Suite
+from agents.environments.tree_folder import Folder, ancestors, within
 from agents.project.commands import Command
 from agents.project.paths import is_test
 from agents.workspace.checkout import folders_of

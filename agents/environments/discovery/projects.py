@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from agents.environments.ecosystems import ECOSYSTEMS, Ecosystem, Project
-from agents.environments.folder import Folder, ancestors, named, within
+from agents.environments.tree_folder import Folder, ancestors, named, within
 from agents.environments.workflows import Workflows
 from agents.project.commands import Command
 from agents.project.paths import FileKind, is_borrowed, is_test, kind_of

@@ -9,8 +9,8 @@ from agents.environments.cache import digest, write_atomically
 from agents.environments.config import RepoConfig
 from agents.environments.discovery.projects import Projects
 from agents.environments.ecosystems import Candidate, Project
-from agents.environments.folder import within
 from agents.environments.results import Result, Suite
+from agents.environments.tree_folder import within
 
 
 @dataclass(frozen=True)

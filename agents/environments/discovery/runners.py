@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Sequence
 
 from agents.environments.ecosystems import ECOSYSTEMS, Selection
-from agents.environments.folder import Folder, named, within
 from agents.environments.results import Case, Suite
+from agents.environments.tree_folder import Folder, named, within
 from agents.project.shell import chain_text, plain_chain
 from agents.workspace.repository import Changes
 

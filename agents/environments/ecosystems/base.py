@@ -16,9 +16,9 @@ from typing import Protocol
 
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.config import Service
-from agents.environments.folder import Folder, named
 from agents.environments.results import Case
 from agents.environments.toolchains import Requirement, Tool
+from agents.environments.tree_folder import Folder, named
 from agents.environments.workflows import AGENT_SETUP, Task, Unwrap, Workflows, pinned_version
 from agents.project.manifests import NOTHING, Manifests
 from agents.project.paths import is_fixture, is_test

@@ -24,7 +24,7 @@ from agents.environments.ecosystems.base import (
 )
 from agents.environments.ecosystems.node import runners, scripts
 from agents.environments.ecosystems.node.packages import NodePackages, manager_of
-from agents.environments.folder import Folder, ancestors
+from agents.environments.tree_folder import Folder, ancestors
 from agents.project.manifests import NODE, locks_of
 from agents.project.paths import is_borrowed
 from agents.project.shell import Call

@@ -18,8 +18,8 @@ from agents.environments.ecosystems.base import (
     TestRunner,
     narrow_last_call,
 )
-from agents.environments.folder import Folder
 from agents.environments.toolchains import Requirement, Tool, at_least
+from agents.environments.tree_folder import Folder
 from agents.environments.workflows import source_of
 from agents.project import manifests as project_files
 from agents.project.manifests import NOTHING

@@ -20,8 +20,8 @@ from agents.environments.ecosystems.base import (
     narrow_last_call,
 )
 from agents.environments.ecosystems.c import C_SOURCES
-from agents.environments.folder import Folder, ancestors, identify
 from agents.environments.toolchains import Requirement, Tool, at_least
+from agents.environments.tree_folder import Folder, ancestors, identify
 from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
 from agents.project.shell import Call, join_path

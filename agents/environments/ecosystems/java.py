@@ -18,8 +18,8 @@ from agents.environments.ecosystems.base import (
     TestRunner,
     narrow_last_call,
 )
-from agents.environments.folder import Folder, named
 from agents.environments.toolchains import Requirement, Tool, series
+from agents.environments.tree_folder import Folder, named
 from agents.project import manifests as project_files
 from agents.project.shell import Call
 

@@ -22,8 +22,8 @@ from agents.environments.ecosystems.base import (
     narrow_last_call,
 )
 from agents.environments.ecosystems.c import CC
-from agents.environments.folder import Folder, table
 from agents.environments.toolchains import Requirement, Tool, at_least, series
+from agents.environments.tree_folder import Folder, table
 from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
 from agents.project.shell import Call

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.environments.cache import digest
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import Runtime
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, exclusive, in_use, remove
 

@@ -15,11 +15,11 @@ from agents.environments.ecosystems.base import BuildCache, InstallFacts
 from agents.environments.execution.builds import Build
 from agents.environments.execution.reports import files_in, printed_cases, read_cases
 from agents.environments.execution.scratch import ScratchSpace
-from agents.environments.folder import Folder
 from agents.environments.install.plans import in_folder
 from agents.environments.install.prepared import PreparedCommand, UsedInstall
 from agents.environments.results import Problem, Result
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import Runtime
+from agents.environments.tree_folder import Folder
 from agents.project.commands import Command
 from agents.reports.tap import read_tap
 from agents.sandbox import Finished

@@ -13,7 +13,7 @@ from agents.environments.execution.command_run import CommandRun
 from agents.environments.execution.scratch import ScratchSpace
 from agents.environments.install.prepared import PreparedCommand
 from agents.environments.results import Result
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import Runtime
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import remove
 from agents.workspace.history import History

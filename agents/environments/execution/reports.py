@@ -12,8 +12,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from agents.environments.advice import clip
-from agents.environments.folder import Folder, named
 from agents.environments.results import Case, Status
+from agents.environments.tree_folder import Folder, named
 from agents.errors import InputError
 from agents.project.shell import join_path
 from agents.reports.junit import MAX_REPORT_BYTES, read_junit

@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from agents.environments.folder import Folder, ancestors
 from agents.environments.install.plans import Plan
+from agents.environments.tree_folder import Folder, ancestors
 from agents.project.paths import is_test
 from agents.workspace.repository import SUBMODULE
 from merge.languages import language_for

@@ -18,14 +18,14 @@ from pydantic import Field
 from agents.environments import advice
 from agents.environments.cache import digest, write_atomically
 from agents.environments.command_builder import CommandBuilder
-from agents.environments.folder import named
 from agents.environments.install.inputs import Inputs
 from agents.environments.install.lock_files import new_locks
 from agents.environments.install.plans import Plan
 from agents.environments.results import Problem, Record
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import Runtime
+from agents.environments.tree_folder import named
 from agents.sandbox import Finished
-from agents.sandbox.reads import watch_reads
+from agents.sandbox.file_reads import watch_reads
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, exclusive, in_use, remove
 from agents.workspace.git_folder import REF_FILES, GitFolder

@@ -8,15 +8,15 @@ from agents.environments import advice, services
 from agents.environments.config import RepoConfig
 from agents.environments.discovery.spec import CommandSpec
 from agents.environments.ecosystems import Project
-from agents.environments.folder import Folder
 from agents.environments.install.inputs import is_source, shown_with_network
 from agents.environments.install.install_cache import Install, InstallCache
 from agents.environments.install.plans import Plan, Site, plan, script
 from agents.environments.install.prepared import PreparedCommand, UsedInstall
 from agents.environments.install.provisioning import Toolchains
 from agents.environments.results import Problem
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import Runtime
 from agents.environments.toolchains import Requirement, Toolchain
+from agents.environments.tree_folder import Folder
 from agents.workspace.history import History
 
 

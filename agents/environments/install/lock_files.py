@@ -3,8 +3,8 @@
 import json
 import re
 
-from agents.environments.folder import MAX_MANIFEST_BYTES, named, table
 from agents.environments.install.plans import Plan
+from agents.environments.tree_folder import MAX_MANIFEST_BYTES, named, table
 from agents.workspace.checkout import Checkout
 from agents.workspace.repository import Changes, File
 

@@ -10,8 +10,8 @@ from agents.environments.cache import digest
 from agents.environments.command_builder import PROBES
 from agents.environments.config import RepoConfig
 from agents.environments.ecosystems import Project
-from agents.environments.folder import Folder, identify, named, within
 from agents.environments.toolchains import Toolchain
+from agents.environments.tree_folder import Folder, identify, named, within
 from agents.project.commands import Command
 from agents.project.paths import is_borrowed
 from agents.project.shell import every_call

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
-from agents.environments.folder import Folder, strings, table
+from agents.environments.tree_folder import Folder, strings, table
 from agents.environments.workflows.expressions import Contexts, fill_table, holds
 from agents.environments.workflows.jobs import GITHUB, JobRun
 from agents.environments.workflows.matrix import MAX_COMBINATIONS, combinations
@@ -16,7 +16,7 @@ from agents.environments.workflows.tasks import MAX_CALLS, Task, Unwrap, flatten
 from agents.environments.workflows.versions import TOOLS
 from agents.errors import InputError
 from agents.project.shell import UNKNOWN, join_path
-from agents.yaml_text import read_yaml
+from agents.text.yaml_reader import read_yaml
 
 MAX_WORKFLOWS = 50
 MAX_REUSES = 50  # calls of reusable workflows that are followed, in all

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any
 
 from agents.environments.config import Service
-from agents.environments.folder import table, within
 from agents.environments.services import from_container
+from agents.environments.tree_folder import table, within
 from agents.environments.workflows.expressions import INCOMPLETE, Contexts, as_text, fill, fill_table, holds
 from agents.environments.workflows.matrix import tables
 from agents.environments.workflows.run_steps import WORKSPACE, exported, possibly_exported, script_calls

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from agents.environments.folder import Folder
+from agents.environments.tree_folder import Folder
 from agents.project.shell import UNKNOWN, Call, join_path
 
 MAX_EXPANSIONS = 8

@@ -3,7 +3,7 @@
 from itertools import islice, product
 from typing import Any
 
-from agents.environments.folder import table
+from agents.environments.tree_folder import table
 from agents.environments.workflows.expressions import INCOMPLETE, Contexts, as_text, resolve
 from agents.project.shell import UNKNOWN
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 
 from agents.environments.config import Service
-from agents.environments.folder import Folder
+from agents.environments.tree_folder import Folder
 from agents.environments.workflows.makefiles import just_calls, make_calls
 from agents.project.shell import CHECKOUT, UNKNOWN, Call, join_path
 

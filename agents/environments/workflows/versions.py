@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from agents.environments.folder import Folder, ancestors
+from agents.environments.tree_folder import Folder, ancestors
 
 TOOLS = ("python", "node", "go", "java", "pnpm")
 _ASDF_NAMES = {"node": "node(?:js)?", "go": "go(?:lang)?"}

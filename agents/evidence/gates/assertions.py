@@ -2,10 +2,10 @@
 
 import re
 
-from agents.evidence.files import FileChange
+from agents.evidence.command_results import succeeded
+from agents.evidence.file_change import FileChange
 from agents.evidence.record import name_some
 from agents.evidence.reproducer import has_test_programs
-from agents.evidence.results import succeeded
 from agents.evidence.verdict import Verdict, fault
 from agents.evidence.verification import Verification
 from agents.workspace.repository import Changes, File

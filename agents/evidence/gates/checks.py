@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from agents.evidence.command_results import blocker, succeeded
+from agents.evidence.proof_sources import FailingCheck
 from agents.evidence.record import CheckResult, clip
 from agents.evidence.reproducer import NOT_FOUND
-from agents.evidence.results import blocker, succeeded
 from agents.evidence.silencing import silenced_checks
-from agents.evidence.sources import FailingCheck
 from agents.evidence.suites import on_baseline
 from agents.evidence.upgrades import undone_upgrades
 from agents.evidence.verdict import Verdict, fault, gap, note

@@ -1,9 +1,9 @@
 """A revision may not weaken the tests of the patch that it revises, though the baseline lacks them."""
 
 from agents.evidence.change import Change
+from agents.evidence.command_results import FAILING, blocker, succeeded, with_status
 from agents.evidence.gates.existing_tests import weakening
 from agents.evidence.record import GateFinding, name_some
-from agents.evidence.results import FAILING, blocker, succeeded, with_status
 from agents.evidence.verdict import Verdict, fault
 from agents.evidence.verification import Verification
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from agents.evidence.code import decode
 from agents.evidence.edit_rules import EDIT_RULES, HIDDEN_FAILURE_RULES, decide
 from agents.evidence.edited_rows import EditedRows, HiddenFailure
-from agents.evidence.edits import Edit
-from agents.evidence.files import FileChange
+from agents.evidence.edited_tests import Edit
+from agents.evidence.file_change import FileChange
+from agents.evidence.proof_sources import FoundTests
 from agents.evidence.record import GateFinding, name_some
 from agents.evidence.reproducer import misplaced
-from agents.evidence.sources import FoundTests
+from agents.evidence.statements import decode
 from agents.evidence.verdict import Verdict, fault
 from agents.evidence.verification import Verification
 from merge.diff import common, gaps

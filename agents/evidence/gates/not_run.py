@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from agents.evidence.command_results import FAILING, with_status
+from agents.evidence.parsed_tests import Test, owner
 from agents.evidence.record import GateFinding, name_some
-from agents.evidence.related import is_among, related_tests
-from agents.evidence.results import FAILING, with_status
+from agents.evidence.related_test_files import is_among, related_tests
 from agents.evidence.suites import within
-from agents.evidence.tests import Test, owner
 from agents.evidence.verdict import Verdict
 from agents.evidence.verification import Verification
 

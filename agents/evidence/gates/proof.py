@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from agents.evidence import reproducer as reproducing
 from agents.evidence.change import Change
+from agents.evidence.command_results import FAILING, blocker, by_id, only, succeeded, with_status
 from agents.evidence.flakiness import FAILURES, count_failures, find_failure
 from agents.evidence.own_tests import failing_new_tests
+from agents.evidence.proof_sources import FailingCheck, FoundTests, ProofSource, Reproducer
 from agents.evidence.record import GateFinding, name_some
-from agents.evidence.results import FAILING, blocker, by_id, only, succeeded, with_status
 from agents.evidence.silencing import removals
-from agents.evidence.sources import FailingCheck, FoundTests, ProofSource, Reproducer
 from agents.evidence.suites import CHEAP_SECONDS
 from agents.evidence.tracing import met, recording
 from agents.evidence.verdict import fault, gap, note, setup_findings

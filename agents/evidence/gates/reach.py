@@ -1,9 +1,9 @@
 """The test that proves a change executes a changed line of code, where code changed."""
 
-from agents.evidence.files import FileChange
+from agents.evidence.command_results import succeeded, with_status
+from agents.evidence.file_change import FileChange
 from agents.evidence.new_coverage import newly_reached
-from agents.evidence.results import succeeded, with_status
-from agents.evidence.sources import FailingCheck
+from agents.evidence.proof_sources import FailingCheck
 from agents.evidence.tracing import aborting, changed_places, probes_before
 from agents.evidence.verdict import Verdict, fault, note
 from agents.evidence.verification import Verification

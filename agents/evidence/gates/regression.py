@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from agents.evidence.comparison import Comparison, compare
+from agents.evidence.parsed_tests import owner
 from agents.evidence.record import MAX_NAMES, GateFinding, Regression, SetupProblem, clip, name_some
-from agents.evidence.tests import owner
+from agents.evidence.suite_comparison import Comparison, compare
 from agents.evidence.verdict import Verdict, fault, gap, note, setup_findings
 from agents.evidence.verification import Verification
 from agents.reports.runner_output import failures_only

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from agents.code.syntax import new_syntax_error, parses
-from agents.evidence.code import Statement, is_string, spelling, tokens_of
-from agents.evidence.inline import is_inline_test
+from agents.evidence.command_results import succeeded
+from agents.evidence.inline_test_code import is_inline_test
 from agents.evidence.references import dangling_uses, removed_declarations, undefined_names
 from agents.evidence.reproducer import NONSENSE
-from agents.evidence.results import succeeded
+from agents.evidence.statements import Statement, is_string, spelling, tokens_of
 from agents.evidence.verdict import Verdict, fault
 from agents.evidence.verification import Verification
 

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from itertools import pairwise
 
-from agents.evidence.code import Statement, decode
-from agents.evidence.files import FileChange
+from agents.evidence.file_change import FileChange
+from agents.evidence.proof_sources import Reproducer
 from agents.evidence.silencing import first_new_suppression
-from agents.evidence.sources import Reproducer
+from agents.evidence.statements import Statement, decode
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found, shipped_files
 from agents.project.manifests import is_manifest

@@ -2,11 +2,11 @@
 
 import re
 
-from agents.evidence.code import Statement
-from agents.evidence.files import FileChange
+from agents.evidence.file_change import FileChange
+from agents.evidence.proof_sources import FoundTests
 from agents.evidence.references import MAX_NAMES, users_of
-from agents.evidence.related import related_tests
-from agents.evidence.sources import FoundTests
+from agents.evidence.related_test_files import related_tests
+from agents.evidence.statements import Statement
 from agents.evidence.tracing import Probe, met, probes_before, recording
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found, shipped_files

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from agents.evidence.files import FileChange
+from agents.evidence.file_change import FileChange
 from agents.evidence.verification import Verification
 from agents.project.paths import FileKind, kind_of
 

@@ -2,11 +2,11 @@
 
 import re
 
-from agents.evidence.code import Code, Statement, excerpt
-from agents.evidence.files import FileChange
+from agents.evidence.file_change import FileChange
+from agents.evidence.proof_sources import FoundTests
 from agents.evidence.record import name_some
 from agents.evidence.references import removed_declarations
-from agents.evidence.sources import FoundTests
+from agents.evidence.statements import Code, Statement, excerpt
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found, shipped_files
 

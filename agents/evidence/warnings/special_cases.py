@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agents.evidence.code import Statement, is_literal, is_string, spelling, tokens_of, value
-from agents.evidence.files import FileChange
+from agents.evidence.file_change import FileChange
+from agents.evidence.statements import Statement, is_literal, is_string, spelling, tokens_of, value
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found
 from merge.syntax import Node

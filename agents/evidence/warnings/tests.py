@@ -3,12 +3,12 @@
 import posixpath
 import re
 
-from agents.evidence.code import Code, Statement, decode, is_string, value
-from agents.evidence.files import FileChange
-from agents.evidence.inline import inline_tests
-from agents.evidence.results import FAILING, succeeded, with_status
-from agents.evidence.sources import FailingCheck, FoundTests
-from agents.evidence.tests import Test, owner
+from agents.evidence.command_results import FAILING, succeeded, with_status
+from agents.evidence.file_change import FileChange
+from agents.evidence.inline_test_code import inline_tests
+from agents.evidence.parsed_tests import Test, owner
+from agents.evidence.proof_sources import FailingCheck, FoundTests
+from agents.evidence.statements import Code, Statement, decode, is_string, value
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.coverage import is_new_feature, mends_old_code, new_declarations
 from agents.evidence.warnings.finder import Found

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import Indel
 
-from agents.evidence.code import Code, Statement, decode, spelling, tokens_of
-from agents.evidence.files import FileChange
-from agents.evidence.inline import inline_tests
+from agents.evidence.file_change import FileChange
+from agents.evidence.inline_test_code import inline_tests
+from agents.evidence.statements import Code, Statement, decode, spelling, tokens_of
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found
 

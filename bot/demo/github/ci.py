@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from bot.demo.github.hub import MAINTAINER, atomic
 from bot.demo.github.pulls import Pull, pulls_of
 from bot.demo.github.threads import Tracker
-from bot.demo.wire import Json, invalid
+from bot.demo.loopback_http import Json, invalid
 
 ACTIONS = "github-actions"
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.demo.wire import Refusal, Reply
+from bot.demo.loopback_http import Refusal, Reply
 
 
 @dataclass

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from bot.demo.github.faults import Faults
 from bot.demo.github.webhooks import Webhooks
-from bot.demo.wire import Json, Refusal, Reply
+from bot.demo.loopback_http import Json, Refusal, Reply
 from bot.github import load_manifest
 
 MAINTAINER = "maintainer"

@@ -7,7 +7,7 @@ from html import escape
 from urllib.parse import urlencode
 
 from bot.demo.github.hub import Hub
-from bot.demo.wire import Json, Reply, Request, invalid, not_found
+from bot.demo.loopback_http import Json, Reply, Request, invalid, not_found
 
 FIELDS = {
     *("name", "url", "description", "hook_attributes", "redirect_url", "callback_urls", "setup_url"),

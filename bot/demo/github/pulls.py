@@ -10,7 +10,7 @@ from agents.workspace.git import GitError
 from bot.demo.github.hub import MAINTAINER, atomic
 from bot.demo.github.threads import Issue, Post, Tracker
 from bot.demo.github.webhooks import now
-from bot.demo.wire import Json, Refusal, invalid
+from bot.demo.loopback_http import Json, Refusal, invalid
 
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)", re.IGNORECASE)
 STATUSES = {"A": "added", "D": "removed"}

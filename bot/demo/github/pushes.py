@@ -6,7 +6,7 @@ from typing import NamedTuple
 from agents.workspace.git import GitError
 from bot.demo.github.remote import NO_COMMIT
 from bot.demo.github.repos import RULES, Repo
-from bot.demo.wire import Refusal, Reply, Request
+from bot.demo.loopback_http import Refusal, Reply, Request
 
 
 class Rejection(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from agents.workspace.repository import Repository
 from bot.demo.github.hub import Hub, atomic
 from bot.demo.github.webhooks import now
-from bot.demo.wire import Json
+from bot.demo.loopback_http import Json
 
 NO_COMMIT = "0" * 40
 

@@ -11,7 +11,7 @@ from bot.demo.github.hub import MAINTAINER, Hub, atomic
 from bot.demo.github.pulls import Pull, pulls_of
 from bot.demo.github.remote import NO_COMMIT
 from bot.demo.github.threads import Issue, Tracker
-from bot.demo.wire import invalid, not_found
+from bot.demo.loopback_http import invalid, not_found
 
 Files = Mapping[str, str | bytes | File | None]
 """Contents by path. None deletes."""

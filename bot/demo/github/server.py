@@ -12,7 +12,7 @@ from bot.demo.github.pages import serve_page
 from bot.demo.github.pushes import serve_git
 from bot.demo.github.repos import Files, Host, Repo
 from bot.demo.github.rest import serve_api
-from bot.demo.wire import Refusal, Reply, Request, Server, not_found
+from bot.demo.loopback_http import Refusal, Reply, Request, Server, not_found
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bot.demo.github.hub import MAINTAINER, Hub, atomic
 from bot.demo.github.remote import Remote
 from bot.demo.github.webhooks import now
-from bot.demo.wire import Json, invalid
+from bot.demo.loopback_http import Json, invalid
 
 MAX_BODY, MAX_TITLE = 65_536, 256
 

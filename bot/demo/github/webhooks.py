@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
-from bot.demo.wire import Json
+from bot.demo.loopback_http import Json
 
 
 def now() -> str:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from bot.config import Config
+from bot.config.remend_yml import Config
 from bot.github import Repo
 from bot.github.errors import MissingPermission, NotFound
 from bot.github.models import CheckRun, Status, WorkflowRun

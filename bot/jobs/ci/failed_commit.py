@@ -8,7 +8,7 @@ from typing import Self
 from agents.evidence.record import name_some
 from agents.reports.failed_checks import FailedChecks
 from bot import render
-from bot.config import Config
+from bot.config.remend_yml import Config
 from bot.github.errors import FINAL
 from bot.github.models import Button
 from bot.github.pulls import PinnedPull

@@ -10,7 +10,7 @@ from bot.github.models import Button
 from bot.jobs.ci.checks import CommitChecks
 from bot.jobs.ci.failed_commit import APPLY, FIX
 from bot.jobs.comments import Comments
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Fate
 
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from agents.errors import InputError
-from agents.redaction import Redactor
 from agents.reports.artifacts import read_artifact
 from agents.reports.failed_checks import FailedCheck, FailedChecks, located, tells
 from agents.reports.triage import Triage, triage_cases, triage_file, triage_text
+from agents.text.redaction import Redactor
 from bot.github import Repo
 from bot.github.errors import FINAL, MissingPermission, NotFound, Unavailable
 from bot.github.models import CheckRun, Job, Status, WorkflowRun

@@ -3,18 +3,18 @@
 from contextlib import suppress
 
 from agents.journal import Run
-from agents.pipeline.checks import check_facts, check_text
+from agents.pipeline.check_tasks import check_facts, check_text
 from agents.pipeline.failing_checks import fails_in_sandbox
 from agents.reports.failed_checks import FailedChecks
 from agents.reports.triage import Triage
 from agents.text import clip
-from bot.assembly import make_models
+from bot.config.assembly import make_models
 from bot.github import Repo
 from bot.github.errors import FINAL
 from bot.jobs import tasks
 from bot.jobs.ci.failed_commit import FailedCommit, NoRepair
-from bot.jobs.state import CiRepair, RunRecord
-from bot.jobs.story import pull_description
+from bot.jobs.discussion import pull_description
+from bot.jobs.thread_state import CiRepair, RunRecord
 from bot.lifecycle import Fate
 
 MAX_NOTES = 5

@@ -7,14 +7,14 @@ from agents.journal import Ending, Entry
 from agents.pipeline.failing_checks import replay_for_check
 from agents.reports.failed_checks import FailedChecks
 from agents.reports.triage import Triage
-from agents.routing import AUTHOR
+from agents.runtime.feedback_targets import AUTHOR
 from bot.github.errors import MissingPermission, NotFound
-from bot.jobs import moves
+from bot.jobs import moved_code
 from bot.jobs.authorize import are_trusted
 from bot.jobs.ci import preconditions
 from bot.jobs.ci.checks import CommitChecks
 from bot.jobs.ci.failed_commit import FIX, FailedCommit, NoRepair, code
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import find_run
 
 
@@ -105,11 +105,11 @@ def _give_feedback(commit: FailedCommit, record: RunRecord, failed: FailedChecks
     clone, thread = commit.ctx.clone, commit.ctx.thread
     run = thread.run(record).copy()
     pushed = next(e for e in reversed(run.all(Ending)) if e.patch and e.step == record.pushed.step)
-    moves.restore_tree(clone, run, pushed)
-    moves.record_new_head(clone, record, commit.sha)
+    moved_code.restore_tree(clone, run, pushed)
+    moved_code.record_new_head(clone, record, commit.sha)
     entries: list[Entry] = []
-    if moves.unmerged(record.destination, run, pushed):
-        entries = moves.carry_over(clone, record.destination, run, pushed, resumes=False)
+    if moved_code.unmerged(record.destination, run, pushed):
+        entries = moved_code.carry_over(clone, record.destination, run, pushed, resumes=False)
     for entry in entries:
         run.add(entry)
     text = f"{commit.fails(failed.names)}, which has this patch. Mend the cause, and do not weaken the check."

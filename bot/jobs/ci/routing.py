@@ -3,8 +3,8 @@
 from bot.github import Repo
 from bot.jobs.ci.branch import repairing_thread
 from bot.jobs.ci.failed_commit import APPLY, BRANCH, marker_for
-from bot.jobs.state import MAX_REMEMBERED, CiHistory
 from bot.jobs.thread import Thread
+from bot.jobs.thread_state import MAX_REMEMBERED, CiHistory
 from bot.store import InboxItem, NewItem
 from bot.triggers.requests import ButtonPress, CheckEvent
 

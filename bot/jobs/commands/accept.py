@@ -5,10 +5,10 @@ from agents.errors import InputError
 from agents.journal import Run
 from agents.journal.entries import VerifySubject
 from agents.pipeline.acceptance import asked_about
-from bot.jobs import pins, verdicts
+from bot.jobs import pinned_commits, verify_runs
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
-from bot.jobs.state import PullVerdict, RunRecord
+from bot.jobs.thread_state import PullVerdict, RunRecord
 from bot.lifecycle import CLOSED, find_run
 from bot.store import InboxItem, Later
 
@@ -43,7 +43,7 @@ def _accept_verdict(
     ctx: JobContext, comment: AuthorizedComment, verdict: PullVerdict, take: list[InboxItem]
 ) -> bool:
     """Begin a verify run that reports the verdict as accepted. Returns False if the verdict is stale."""
-    pull, by = pins.pull_of(ctx, comment), comment.message.sender.login
+    pull, by = pinned_commits.pull_of(ctx, comment), comment.message.sender.login
     if not pull or comment.item.received < verdict.at:
         return False
     head = ctx.clone.fetch_head(pull)
@@ -51,7 +51,7 @@ def _accept_verdict(
     if not verdict.is_for(subject.base, head):
         return False
     marker, accepted = f"verify:{comment.key}", verdict.evidence.accepted(by)
-    verdicts.begin(ctx, take, pull, subject, head, marker, by, [comment.asker], accepted)
+    verify_runs.begin(ctx, take, pull, subject, head, marker, by, [comment.asker], accepted)
     return True
 
 

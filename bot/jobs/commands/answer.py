@@ -5,7 +5,7 @@ from agents.errors import InputError
 from bot import render
 from bot.jobs.authorize import AuthorizedComment, asking_run
 from bot.jobs.context import JobContext
-from bot.jobs.story import StoryReader
+from bot.jobs.discussion import StoryReader
 
 GO_ON = "The reporter has answered your question, below. Go on with the task as it was set."
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from agents.errors import InputError
-from bot.jobs import pins
+from bot.jobs import pinned_commits
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.jobs.publish import revision_of
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import AWAITING_APPLY, CLOSED, Asker, Goal, find_run
 from bot.store import InboxItem
 
@@ -26,7 +26,7 @@ def apply(
     if not record:
         raise InputError("There is no patch here to apply.")
     if record.state == CLOSED:
-        raise InputError(pins.CLOSED)
+        raise InputError(pinned_commits.CLOSED)
     run = ctx.thread.run(record)
     if record.state != AWAITING_APPLY or not ((result := run.result) and result.patch):
         raise InputError("There is no patch here that is waiting to be applied.")

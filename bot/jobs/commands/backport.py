@@ -4,10 +4,10 @@ from agents.errors import InputError
 from agents.evidence.backports import passes_already
 from agents.evidence.record import name_some
 from agents.journal.entries import Backport
-from agents.pipeline.hosting import carry_merged
+from agents.pipeline.host_operations import carry_merged
 from bot import render
 from bot.github.pulls import PinnedPull
-from bot.jobs import bases, pins, tasks
+from bot.jobs import base_branches, pinned_commits, tasks
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.jobs.pull_changes import PullChangeset, changeset_of
@@ -23,7 +23,7 @@ MAX_AUTHORS = 200
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     branches = list(dict.fromkeys(comment.message.command.selectors))
-    if not (pull := pins.pull_of(ctx, comment)):
+    if not (pull := pinned_commits.pull_of(ctx, comment)):
         raise InputError("There is no pull request here to backport.")
     if not 0 < len(branches) <= MAX_BRANCHES:
         example = f"`@{ctx.github.bot.slug} backport release/2.x`"
@@ -41,7 +41,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     while branches:
         branch = branches.pop(0)
         try:
-            return _begin(ctx, comment, pull, change, bases.require_branch(branch, known), branches)
+            return _begin(ctx, comment, pull, change, base_branches.require_branch(branch, known), branches)
         except InputError as error:
             ctx.comments.reply(
                 comment.asker, render.message(render.as_sentence(error)), f"{comment.key}:{branch}"

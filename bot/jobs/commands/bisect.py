@@ -2,7 +2,7 @@
 
 from agents.errors import InputError
 from agents.journal import Run
-from bot.jobs import bases, tasks
+from bot.jobs import base_branches, tasks
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.lifecycle import Goal
@@ -12,7 +12,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     message = comment.message
     if message.on_pull:
         raise InputError("That is for issues. Write it on the issue that reports the bug.")
-    base = bases.named_base(ctx.clone, comment.route)
+    base = base_branches.named_base(ctx.clone, comment.route)
     # To the thread it is a reproduction: remarks go to its reproducer, and a fix starts from its test.
     record, run = tasks.run_for(ctx, comment, None, message.subject, Goal.REPRODUCE, base)
     record.request([comment.asker])

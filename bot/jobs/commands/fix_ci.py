@@ -1,7 +1,7 @@
 """`fix ci` repairs a pull request's failing checks. On an issue with none, those of the default branch."""
 
 from agents.errors import InputError
-from bot.jobs import pins
+from bot.jobs import pinned_commits
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.ci import branch, pull
 from bot.jobs.ci.failed_commit import FailedCommit
@@ -9,10 +9,10 @@ from bot.jobs.context import JobContext
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
-    message, request = comment.message, pins.pull_of(ctx, comment)
+    message, request = comment.message, pinned_commits.pull_of(ctx, comment)
     if request and request.state != "open":
         if message.on_pull:
-            raise InputError(pins.CLOSED)
+            raise InputError(pinned_commits.CLOSED)
         request = None
     tip, config = ctx.default_branch()
     sha = request.head.sha if request else tip

@@ -7,14 +7,14 @@ from agents.code.places import Place
 from agents.errors import InputError
 from agents.findings import analyse
 from agents.reports.finding import Finding
-from agents.reports.findings import from_annotations, select, settle, task_text
+from agents.reports.finding_readers import from_annotations, select, settle, task_text
 from bot import render
-from bot.assembly import make_models
-from bot.config import Config
+from bot.config.assembly import make_models
+from bot.config.remend_yml import Config
 from bot.github import Repo
 from bot.github.errors import MissingPermission, NotFound, Refused
 from bot.github.pulls import PinnedPull
-from bot.jobs import pins, tasks
+from bot.jobs import pinned_commits, tasks
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.ci.checks import is_ignored
 from bot.jobs.context import JobContext
@@ -26,7 +26,7 @@ MIRRORS = ("github-code-scanning", "github-advanced-security")
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     message = comment.message
-    pull = pins.open_pull(ctx, comment) if message.on_pull else None
+    pull = pinned_commits.open_pull(ctx, comment) if message.on_pull else None
     tip, config = ctx.default_branch()
     findings, notes = _gather(ctx, config, ctx.clone.fetch_head(pull) if pull else tip, pull)
     if not (findings and message.command.selectors):

@@ -1,7 +1,7 @@
 """`rebase` brings a pull request up to date with its base."""
 
 from agents.errors import InputError
-from bot.jobs import pins, tasks
+from bot.jobs import pinned_commits, tasks
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.jobs.publish import revision_of
@@ -18,7 +18,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
         rest = message.model_copy(update={"command": change})
         thread.save(post=[NewItem(thread.lease.thread, rest.model_dump_json(), f"remark:{comment.item.key}")])
     record = find_run(thread.state.runs, message.number, lambda each: each.own)
-    if not (pull := pins.open_pull(ctx, comment)):
+    if not (pull := pinned_commits.open_pull(ctx, comment)):
         raise InputError("There is no pull request here to rebase.")
     if pull.moved:  # A rebase takes in the whole branch, so it cannot leave the later commits out.
         raise InputError(

@@ -3,7 +3,7 @@
 import hashlib
 
 from agents.code.edits import encode_like
-from agents.code.text import Text
+from agents.code.file_text import Text
 from agents.conventions.instructions import follow_links, instructions_for, read_instructions
 from agents.conventions.titles import read_title_style
 from agents.errors import InputError

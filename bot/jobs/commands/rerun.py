@@ -4,7 +4,7 @@ from agents.errors import InputError
 from agents.evidence.record import name_some
 from bot import render
 from bot.github.models import WorkflowRun
-from bot.jobs import pins
+from bot.jobs import pinned_commits
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.ci.checks import read_checks
 from bot.jobs.ci.failed_commit import code
@@ -25,7 +25,11 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 
 
 def _commit(ctx: JobContext, comment: AuthorizedComment) -> str:
-    pull = pins.open_pull(ctx, comment) if comment.message.on_pull else pins.pull_of(ctx, comment)
+    pull = (
+        pinned_commits.open_pull(ctx, comment)
+        if comment.message.on_pull
+        else pinned_commits.pull_of(ctx, comment)
+    )
     return pull.head.sha if pull and pull.state == "open" else ctx.default_branch()[0]
 
 

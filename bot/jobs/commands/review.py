@@ -6,14 +6,14 @@ from agents.errors import InputError
 from agents.evidence.counterexamples import passes_on
 from agents.journal import Ending, Run
 from agents.journal.entries import EarlierConcern, ReviewSubject, VerifySubject
+from agents.roles.review_diff import review_diff
 from bot.github import Clone
 from bot.github.models import Pull
-from bot.jobs import pins, reviews, tasks, verdicts
+from bot.jobs import pinned_commits, reviews, tasks, verify_runs
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
-from bot.jobs.state import PullVerdict
+from bot.jobs.thread_state import PullVerdict
 from bot.lifecycle import Goal
-from bot.review_diff import review_diff
 from merge import merge_trees
 
 MAX_EARLIER = 20
@@ -21,7 +21,7 @@ MAX_EARLIER = 20
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     message, thread = comment.message, ctx.thread
-    if not (pull := pins.open_pull(ctx, comment)):
+    if not (pull := pinned_commits.open_pull(ctx, comment)):
         raise InputError("There is no pull request here to review.")
     text = message.subject if message.on_pull else tasks.subject_of(pull)
     record, run = tasks.run_for(ctx, comment, pull, text, Goal.REVIEW)
@@ -45,7 +45,7 @@ def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewS
         raise InputError("This pull request changes nothing, so there is nothing to review.")
     if (verdict := state.verdicts.get(pull.number)) is None or not verdict.is_for(base, head):
         change = VerifySubject(base=base, branch=pull.base.ref)
-        evidence = verdicts.compute(ctx, pull.number, change, head, trusted=not pull.from_fork)
+        evidence = verify_runs.compute(ctx, pull.number, change, head, trusted=not pull.from_fork)
         verdict = state.verdicts[pull.number] = PullVerdict(commit=head, evidence=evidence, at=time.time())
     return ReviewSubject(
         base=base,

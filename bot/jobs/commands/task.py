@@ -6,12 +6,12 @@ from agents.code.places import Place
 from agents.journal import Run, Task
 from agents.journal.submissions import Concern
 from bot import render
-from bot.jobs import bases, failing_tests, pins, reviews, tasks
+from bot.jobs import base_branches, failing_tests, pinned_commits, reviews, tasks
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.jobs.feedback import add_feedback, give_feedback
 from bot.jobs.remarks import read_remarks
-from bot.jobs.state import RunRecord
+from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Goal
 
 ONLY_ASKS = ("answer", "plan")
@@ -27,8 +27,8 @@ def begin_repair(ctx: JobContext, comment: AuthorizedComment, earlier: RunRecord
     places = (
         [Place(path=message.path, line=message.line, reason="the comment is on it")] if message.path else []
     )
-    pull = pins.open_pull(ctx, comment) if message.on_pull else None
-    base = None if pull else bases.named_base(ctx.clone, comment.route)
+    pull = pinned_commits.open_pull(ctx, comment) if message.on_pull else None
+    base = None if pull else base_branches.named_base(ctx.clone, comment.route)
     if earlier and not (pull or base):
         base = earlier.destination.base
     record, run = tasks.run_for(ctx, comment, pull, message.subject, base=base, words=words, places=places)

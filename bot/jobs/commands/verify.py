@@ -2,7 +2,7 @@
 
 from agents.errors import InputError
 from agents.journal.entries import VerifySubject
-from bot.jobs import pins, verdicts
+from bot.jobs import pinned_commits, verify_runs
 from bot.jobs.authorize import AuthorizedComment, are_trusted
 from bot.jobs.context import JobContext
 from bot.store import InboxItem, NewItem
@@ -12,14 +12,16 @@ from bot.triggers.requests import Message, PullPush
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     message, automatic = comment.message, comment.message.source == "push"
-    if not (pull := pins.pull_of(ctx, comment) if automatic else pins.open_pull(ctx, comment)):
+    if not (
+        pull := pinned_commits.pull_of(ctx, comment) if automatic else pinned_commits.open_pull(ctx, comment)
+    ):
         raise InputError("There is no pull request here to verify.")
     if automatic and (pull.state != "open" or ctx.clone.fetch_latest(pull) != pull.head.sha):
         return  # A later push is judged, and trusted or not, for itself.
     head, marker = ctx.clone.fetch_head(pull), f"verify:{comment.key}"
     subject = VerifySubject(base=ctx.clone.fork_point(pull.base.ref, head), branch=pull.base.ref)
     author, askers = ("", []) if automatic else (message.sender.login, [comment.asker])
-    verdicts.begin(ctx, [comment.item], pull, subject, head, marker, author, askers)
+    verify_runs.begin(ctx, [comment.item], pull, subject, head, marker, author, askers)
 
 
 def on_pull_push(ctx: JobContext, item: InboxItem, push: PullPush) -> None:

@@ -13,12 +13,12 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from agents.errors import InputError
-from bot.credentials import APP_FILE, StoredApp, save_app, web_address, webhook_url
+from bot.config.credentials import APP_FILE, StoredApp, save_app, web_address, webhook_url
+from bot.config.settings import Settings
 from bot.github import GitHubApp, GitHubError, load_manifest
 from bot.github.api import web_url
 from bot.github.manifest import apps_url, convert_manifest, registration_url
-from bot.settings import Settings
-from bot.status import Heartbeat
+from bot.monitoring.heartbeats import Heartbeat
 from bot.store.records import DAY
 from bot.web.access import has_token
 from bot.web.setup.address import Choices, Probes, api_url, github_obstacle

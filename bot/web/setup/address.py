@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from starlette.requests import Request
 
 from agents.errors import InputError
-from bot.credentials import web_address, webhook_url
+from bot.config.credentials import web_address, webhook_url
 from bot.github.api import API_URL
 
 PROBE_HEADER = "X-Remend-Probe"

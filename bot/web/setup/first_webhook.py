@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.github import GitHubApp, GitHubError
 from bot.github.models import Delivery
-from bot.status import SeenWebhook, Status
+from bot.monitoring.heartbeats import SeenWebhook, Status
 from bot.store import StoreDown
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from agents.errors import InputError
-from bot.credentials import write_private
+from bot.config.credentials import write_private
 from bot.github import load_manifest
 from bot.web.setup.address import Choices
 

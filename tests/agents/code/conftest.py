@@ -1,6 +1,6 @@
 import pytest
 
-from agents.code import Index
+from agents.code.search.code_view import Index
 from tests.support.repos import make_repository
 
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents.code import Index
-from agents.code.cache import Cache, shared_cache
-from agents.code.records import Record
+from agents.code.index.cache import Cache, shared_cache
+from agents.code.index.records import Record
+from agents.code.search.code_view import Index
 from agents.workspace.files import Files
 from tests.support.repos import make_repository
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.code.edits import apply_edit, encode_like
+from agents.code.file_text import Text
 from agents.code.syntax import new_syntax_error
-from agents.code.text import Text
 from agents.errors import ToolError
 from agents.workspace.files import Files
 from agents.workspace.repository import EXECUTABLE, File

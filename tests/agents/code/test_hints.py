@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from agents.code import Index
-from agents.code.hints import Place, find_hints
-from agents.code.resolver import Resolver
+from agents.code.path_resolver import Resolver
+from agents.code.ranking.hints import Place, find_hints
+from agents.code.search.code_view import Index
 from bot.cli import main
 from tests.support.repos import make_repository
 

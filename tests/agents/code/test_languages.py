@@ -4,9 +4,9 @@ from textwrap import dedent
 
 import pytest
 
-from agents.code import Index
 from agents.code.edits import apply_edit
-from agents.code.symbols import extract
+from agents.code.index.symbols import extract
+from agents.code.search.code_view import Index
 from agents.errors import ToolError
 from merge.languages import language_for
 from tests.support.repos import make_repository

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agents.code import occurrences
+from agents.code.search import occurrences
 from agents.errors import ToolError
 from agents.project.paths import is_test
 from agents.workspace.repository import LINK, SUBMODULE, File

@@ -7,7 +7,7 @@ import pytest
 from agents.environments.discovery.runners import narrowed
 from agents.environments.ecosystems import Selection, bun
 from agents.environments.explanation import explain
-from agents.environments.folder import Folder
+from agents.environments.tree_folder import Folder
 from tests.support.environments import changed, needs, statuses
 from tests.support.projects import BUN, package
 

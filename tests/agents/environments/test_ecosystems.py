@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.environments.ecosystems import ECOSYSTEMS
-from agents.environments.folder import named
 from agents.environments.install.plans import Site, plan
+from agents.environments.tree_folder import named
 from agents.project.commands import Command
 from agents.project.manifests import NOTHING, is_lock_file, is_manifest, marks_project
 from agents.project.paths import is_test

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from agents.environments import RepoConfig, Suite
 from agents.environments.discovery.runners import narrowed
 from agents.environments.ecosystems import Selection
-from agents.environments.folder import Folder
+from agents.environments.tree_folder import Folder
 from agents.project.commands import Command
 from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.repository import SUBMODULE, File

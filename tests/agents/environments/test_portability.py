@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents.sandbox import Limits, Sandbox, SandboxOptions, process, reads
+from agents.sandbox import Limits, Sandbox, SandboxOptions, file_reads, process
 from tests.support.environments import changed, needs, offline_options, statuses
 
 # The options of the BSD programs that Remend may use. They have no long ones.
@@ -30,7 +30,7 @@ def like_macos(tmp_path, monkeypatch):
         monkeypatch.delattr(os, name)
     monkeypatch.delattr(signal, "pidfd_send_signal")
     monkeypatch.delattr(select, "poll")
-    monkeypatch.setattr(reads, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(file_reads, "sys", SimpleNamespace(platform="darwin"))
     monkeypatch.setattr(process, "PROC", tmp_path / "no-proc")
     folder, log = tmp_path / "bsd", tmp_path / "refused"
     folder.mkdir()

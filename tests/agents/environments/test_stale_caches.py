@@ -3,7 +3,7 @@
 import pytest
 
 from agents.environments import Environment
-from agents.sandbox import Sandbox, reads
+from agents.sandbox import Sandbox, file_reads
 from tests.support.environments import changed, needs, offline_options, statuses
 from tests.support.projects import PLAIN, RUST, package
 from tests.support.repos import add_commit
@@ -135,11 +135,11 @@ def test_a_setup_that_builds_the_source_runs_again_from_its_downloads(environmen
 def test_every_file_counts_as_read_where_the_kernel_cannot_tell(tmp_path, monkeypatch):
     for name in "ab":
         (tmp_path / name).touch()
-    with reads.watch_reads(tmp_path, ["a", "b"]) as read:
+    with file_reads.watch_reads(tmp_path, ["a", "b"]) as read:
         (tmp_path / "a").read_text()
     assert read == {"a"}
-    monkeypatch.setattr(reads.sys, "platform", "darwin")
-    with reads.watch_reads(tmp_path, ["a", "b"]) as read:
+    monkeypatch.setattr(file_reads.sys, "platform", "darwin")
+    with file_reads.watch_reads(tmp_path, ["a", "b"]) as read:
         pass
     assert read == {"a", "b"}
 

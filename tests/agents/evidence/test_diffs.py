@@ -3,7 +3,7 @@
 import pytest
 
 from agents.evidence.record import MAX_OUTPUT, clip
-from agents.evidence.related import related_tests
+from agents.evidence.related_test_files import related_tests
 from agents.evidence.silencing import removals, silenced_checks
 from agents.evidence.upgrades import undone_upgrades
 from tests.support.repos import add_commit, make_repository

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.evidence.code import Code
+from agents.evidence.statements import Code
 from agents.evidence.tracing import aborting, met, probes_before, recording
 from merge.languages import language_for
 from tests.support.environments import make_environment, needs

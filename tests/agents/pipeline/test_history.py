@@ -7,7 +7,7 @@ import pytest
 
 from agents import pipeline
 from agents.journal import Ending, Feedback, Step
-from agents.routing import ORDER
+from agents.runtime.feedback_targets import ORDER
 from bot.demo import sample
 from bot.demo.model import Failure, call, says
 from tests.support.rig import Crash, blame, choose, patch, reject, reply

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from agents.errors import ToolError
-from agents.redaction import Redactor
-from agents.tools import DeleteFile, EditFile, RunCommand, WriteFile
+from agents.runtime.tools import DeleteFile, EditFile, RunCommand, WriteFile
+from agents.text.redaction import Redactor
 from agents.workspace import command_changes
 from agents.workspace.artifacts import only_runs_tests
 from agents.workspace.files import Files

@@ -8,7 +8,7 @@ from agents.journal.submissions import Concern, Review
 from bot import render
 from bot.demo import sample
 from bot.demo.model import call, says
-from bot.render.kinds import view_of
+from bot.render.run_kinds import view_of
 from tests.support.repos import as_file
 from tests.support.rig import blame, edit, guard, patch, reject
 from tests.support.world import calls

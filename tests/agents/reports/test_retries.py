@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from agents.reports import steps
+from agents.reports import log_steps
 from agents.reports.junit import read_junit
 from agents.reports.triage import triage_cases, triage_log, triage_text
 
@@ -158,7 +158,7 @@ def test_after_flaky_tests_the_later_error_is_the_cause(log):
 
 
 def test_a_retry_is_matched_to_a_failure_far_earlier_in_the_log(monkeypatch):
-    monkeypatch.setattr(steps, "PIECE", 100_000)
+    monkeypatch.setattr(log_steps, "PIECE", 100_000)
     log = SUREFIRE_FLAKE.replace("\n\n", "\n[INFO] Running" * 50_000 + "\n") + SUREFIRE_FAILURE
     assert [failure.test for failure in triage_log([log.encode()]).failures] == ["shop.CartTest.rows(int)[2]"]
 

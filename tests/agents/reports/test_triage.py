@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.errors import InputError
-from agents.redaction import Redactor
-from agents.reports.lines import BLOCK_BYTES, clean_blocks
+from agents.reports.log_lines import BLOCK_BYTES, clean_blocks
 from agents.reports.triage import combine, triage_cases, triage_file, triage_log, triage_text
+from agents.text.redaction import Redactor
 from bot.cli import main
 
 EXIT = "##[error]Process completed with exit code 1."

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from agents.sandbox import Sandbox, SandboxOptions
-from agents.sandbox.indexes import Indexes
 from agents.sandbox.network import Address
+from agents.sandbox.package_indexes import Indexes
 from tests.support.environments import needs
 
 PYTHON = str(Path(sys.base_prefix, "bin/python3"))

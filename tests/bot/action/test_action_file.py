@@ -19,7 +19,7 @@ from tests.support.actions import ACTION, ROOT, Job, workflow_commands
 # For each import, the modules that make it inside a function that only a repair or the App calls.
 NEVER_RUN_BY_VERIFY = {"litellm": "agents.model.", "bot.github.models": "bot.render.reviews"}
 # What no import statement leads to: modules that are loaded by name, and the script that fetches toolchains.
-LOADED_BY_NAME = ("merge", "agents.code.index", "agents.environments.install.conda")
+LOADED_BY_NAME = ("merge", "agents.environments.install.conda")
 
 
 def pins(name):

@@ -10,8 +10,8 @@ from agents.errors import InputError
 from bot.action import sandbox
 from bot.action.step import main
 from bot.action.workflow_commands import annotation
+from bot.config.settings import Settings
 from bot.demo import sample
-from bot.settings import Settings
 from tests.support.actions import workflow_commands
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from agents.bisect import bisection, runner
 from agents.errors import Cancelled
+from bot.config.settings import load_settings
 from bot.local.bisect import bisect_working_copy
-from bot.settings import load_settings
 from tests.support.environments import needs
 
 GOOD, BAD = "def total(items):\n    return sum(items)\n", "def total(items):\n    return sum(items[1:])\n"

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from agents.journal import Setup, Usage
-from bot import overview
 from bot.cli import main
+from bot.monitoring import overview
 from bot.store import local_thread, open_store
 from tests.support import snapshots, stored
 from tests.support.redis import RedisServer

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.config import parse_config
+from bot.config.remend_yml import parse_config
 from bot.demo import sample
 from bot.demo.model import call, says
 from tests.support.environments import needs

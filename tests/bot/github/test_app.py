@@ -6,7 +6,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from bot.demo.wire import Reply, Server
+from bot.demo.loopback_http import Reply, Server
 from bot.github import GitHubApp, load_manifest
 from bot.github.errors import NotFound
 from bot.github.manifest import convert_manifest, missing_permissions, registration_url

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bot.demo.github.server import Call
-from bot.demo.wire import Reply, Request
+from bot.demo.loopback_http import Reply, Request
 
 pytestmark = pytest.mark.downloads
 COMMENTS = "/repos/acme/shop/issues/1/comments"

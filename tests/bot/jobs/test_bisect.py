@@ -3,7 +3,7 @@
 import pytest
 
 from agents.bisect import runner
-from agents.pipeline import culprits
+from agents.pipeline import bisecting
 from bot.demo import sample
 from tests.support.world import FIX, RATINGS, calls, heard, live, propose
 
@@ -40,9 +40,9 @@ def test_the_culprit_and_then_the_fix_are_named_through_crashes(crashing, model)
 
 
 def test_a_repair_of_a_regression_names_its_culprit_and_bisects_once(world, model, monkeypatch):
-    searches, bisect = [], culprits.bisect
-    monkeypatch.setattr(culprits, "bisect", lambda *a, **k: searches.append(a) or bisect(*a, **k))
-    monkeypatch.setattr(culprits, "UNDECIDED_WAIT", 300)
+    searches, bisect = [], bisecting.bisect
+    monkeypatch.setattr(bisecting, "bisect", lambda *a, **k: searches.append(a) or bisect(*a, **k))
+    monkeypatch.setattr(bisecting, "UNDECIDED_WAIT", 300)
     sample.script(model)
     repo, culprit = regressed(world)
     world.say(repo.open_issue(sample.TITLE, sample.BODY), "@remend fix this")
@@ -56,7 +56,7 @@ def test_a_repair_of_a_regression_names_its_culprit_and_bisects_once(world, mode
 
 
 def test_a_search_that_fails_leaves_the_repair_alone(world, model, monkeypatch):
-    monkeypatch.setattr(culprits, "bisect", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(bisecting, "bisect", lambda *_, **__: 1 / 0)
     sample.script(model)
     repo, _ = regressed(world)
     issue = repo.open_issue(sample.TITLE, sample.BODY)

@@ -5,11 +5,11 @@ from typing import get_args
 import pytest
 
 from agents.roles.route import Action, Route
-from bot.config import Config
+from bot.config.remend_yml import Config
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.decision import REMARKS, Do, Surroundings, decide
 from bot.jobs.dispatch import JOBS
-from bot.jobs.state import Destination, LiveComment, RunRecord
+from bot.jobs.thread_state import Destination, LiveComment, RunRecord
 from bot.lifecycle import IDLE, REPORTING, WORKING, Fate, Goal
 from bot.store import InboxItem
 from bot.triggers.commands import VERBS, addressed_command

@@ -13,7 +13,7 @@ import pytest
 from bot import jobs
 from bot.demo import sample
 from bot.github import RetryPolicy
-from bot.jobs import publish, report, tasks, watcher, work
+from bot.jobs import publish, report, run_agents, tasks, watcher
 from bot.store import open_store
 from bot.triggers import parse
 from bot.workers import pool
@@ -172,7 +172,7 @@ def test_work_that_keeps_crashing_says_so(world, monkeypatch):
 
     repo = world.shop()
     issue = repo.open_issue(sample.TITLE, sample.BODY)
-    for module, name in ((tasks, "new_run"), (work, "watching"), (publish.Publisher, "publish")):
+    for module, name in ((tasks, "new_run"), (run_agents, "watching"), (publish.Publisher, "publish")):
         with monkeypatch.context() as broken:
             broken.setattr(module, name, crash)
             world.say(issue, "@remend fix")

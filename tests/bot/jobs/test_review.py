@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from bot import review_diff
+from agents.roles import review_diff
 from bot.demo import sample
 from bot.demo.model import call, says
 from tests.support.world import (

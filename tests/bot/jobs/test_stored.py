@@ -10,12 +10,12 @@ import pytest
 
 from agents.journal import Feedback, Run
 from bot.cli import main
+from bot.config.settings import Settings
 from bot.demo import sample
 from bot.demo.github import StandIn
 from bot.demo.harness import settings_for
 from bot.jobs.thread import load_state
 from bot.server import Server
-from bot.settings import Settings
 from bot.store import open_store
 from bot.triggers import REQUEST
 from tests.support import snapshots, stored

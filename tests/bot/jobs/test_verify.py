@@ -7,8 +7,8 @@ import pytest
 
 from bot.demo import sample
 from bot.demo.model import call, says
-from bot.jobs import verdicts
-from bot.summaries import RunSummary
+from bot.jobs import verify_runs
+from bot.monitoring.run_summaries import RunSummary
 from bot.workers import pool
 from tests.support.crashes import Reaper
 from tests.support.world import FIX, RATINGS, calls, edit, live, patch, propose, shown
@@ -195,7 +195,7 @@ def test_a_verdict_is_given_once_through_crashes(crashing):
 @pytest.mark.slow
 def test_a_job_that_keeps_failing_completes_its_check(world, monkeypatch):
     monkeypatch.setattr(pool, "back_off", lambda failures: 0)
-    monkeypatch.setattr(verdicts, "gather", lambda *_: 1 / 0)
+    monkeypatch.setattr(verify_runs, "gather", lambda *_: 1 / 0)
     repo = world.shop()
     assert "crashed 3 times" in world.say(propose(repo, FIX), "@remend verify")
     assert conclusions(repo) == ["failure"]

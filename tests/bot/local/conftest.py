@@ -1,10 +1,10 @@
 import pytest
 
+from bot.config.settings import Settings
 from bot.local.apply import plan_patch
 from bot.local.buffers import Buffers
 from bot.local.clone import open_clone
 from bot.local.revisions import commit_of
-from bot.settings import Settings
 from tests.support.repos import as_file
 from tests.support.working_copies import UserFolder
 

@@ -3,11 +3,11 @@
 import pytest
 
 from agents.errors import InputError
-from bot.config import Config
+from bot.config.remend_yml import Config
+from bot.config.settings import Settings
 from bot.demo import sample
 from bot.local.caller import Caller
 from bot.local.prompts import Attachment, Prompt
-from bot.settings import Settings
 from tests.support import ci
 
 

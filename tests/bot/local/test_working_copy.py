@@ -6,11 +6,11 @@ import pytest
 
 from agents.errors import InputError
 from agents.workspace.git import GitError
+from bot.config.settings import Settings
 from bot.local import working_copy
 from bot.local.clone import open_clone
 from bot.local.revisions import commit_of
 from bot.local.working_copy import WorkingCopy
-from bot.settings import Settings
 
 
 def changed(user):

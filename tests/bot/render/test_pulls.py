@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.evidence.record import Regression
+from agents.workspace.diffs import read_diff
 from bot import render
-from bot.render.diff import read_diff
 from tests.support.markdown import CLOSES, Page, hostile
 from tests.support.runs import DIFF, Story, eventful, verified
 

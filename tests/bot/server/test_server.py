@@ -12,11 +12,11 @@ import pytest
 import structlog
 
 from agents.errors import InputError
-from agents.redaction import Redactor
+from agents.text.redaction import Redactor
 from bot.cli import main
-from bot.logs import configure_logging
+from bot.config.logs import configure_logging
+from bot.config.settings import Settings
 from bot.server import Server
-from bot.settings import Settings
 from bot.store import NewItem, open_store
 from tests.support.redis import RedisServer
 from tests.support.serving import comment_payload, server_for
@@ -28,7 +28,7 @@ ISSUE = "acme/app#1"
 STUCK_SERVER = """
 import threading
 from bot.server import Server, run_until_signal
-from bot.settings import load_settings
+from bot.config.settings import load_settings
 from bot.workers import pool
 
 class Stuck:

@@ -13,7 +13,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.demo.github import StandIn
-from bot.metrics import run_ended
+from bot.monitoring.metrics import run_ended
 from bot.store import NewItem, local_thread, open_store
 from tests.support.redis import RedisServer
 from tests.support.serving import comment_payload, server_for

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 import structlog
 
-from bot.settings import Settings
+from bot.config.settings import Settings
 from bot.store import Later, LeaseLost, NewItem, open_store
 from bot.workers import make_scheduler, pool
 from tests.support.redis import RedisServer

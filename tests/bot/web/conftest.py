@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from bot.config.settings import Settings
 from bot.server import Server
-from bot.settings import Settings
 from bot.web import run_snapshots
 from tests.support.browser import NARROW, SECRET
 from tests.support.nginx import Nginx

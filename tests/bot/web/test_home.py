@@ -10,10 +10,10 @@ import pytest
 from playwright.sync_api import expect
 
 from agents.errors import InputError
-from bot import overview
+from bot.config.settings import Settings
 from bot.demo.github import StandIn
+from bot.monitoring import overview
 from bot.server import Server
-from bot.settings import Settings
 from bot.web.access import SECRET_FILE
 from tests.support import snapshots, stored
 from tests.support.browser import HOSTILE, SECRET, assert_readable, get, post

@@ -13,11 +13,11 @@ from bot import render
 from bot.cli import runs
 from bot.demo import sample
 from bot.demo.model import call, says
-from bot.overview import read_overview
-from bot.render.kinds import VIEWS
+from bot.monitoring.heartbeats import Status
+from bot.monitoring.overview import read_overview
+from bot.monitoring.run_summaries import RunSummary
 from bot.render.publication import Delivery
-from bot.status import Status
-from bot.summaries import RunSummary
+from bot.render.run_kinds import VIEWS
 from tests.bot.jobs.test_moving_code import BOTH, RIVAL
 from tests.bot.jobs.test_review import BUG, BUGGY, WRITE, submits
 from tests.support.browser import get
@@ -199,7 +199,10 @@ def test_every_kind_of_run_and_every_ending_reads_the_same_everywhere(server):
 
 def test_a_row_that_was_stored_without_a_status_is_listed_with_one(server, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("bot.summaries.to_json", lambda summary: summary.model_dump_json(exclude={"status"}))
+        patch.setattr(
+            "bot.monitoring.run_summaries.to_json",
+            lambda summary: summary.model_dump_json(exclude={"status"}),
+        )
         run = reproduction(test=TEST).save(server.store).run
     assert RunSummary.model_validate_json(server.store.row_texts([run.id])[run.id]).status is None
     assert "Reproduction Reproduced Finished" in plain(get(server.home_url).text)

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from bot.config.settings import Settings
 from bot.server import Server
-from bot.settings import Settings
 from bot.web.access import run_token
 from tests.support.browser import port_of
 from tests.support.runs import Story, verified

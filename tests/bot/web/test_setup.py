@@ -11,10 +11,10 @@ import pytest
 from playwright.sync_api import expect
 
 from agents.errors import InputError
-from bot.credentials import APP_FILE, KEY_FILE, store_public_url, with_stored_app
+from bot.config.credentials import APP_FILE, KEY_FILE, store_public_url, with_stored_app
+from bot.config.settings import Settings
 from bot.demo.github import StandIn
 from bot.server import Server
-from bot.settings import Settings
 from bot.web import setup
 from bot.web.setup.address import api_url
 from bot.web.setup.progress import PROGRESS_FILE

@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 from bot.demo import sample
 from bot.demo.github import Repo
 from bot.demo.harness import settings_for
+from bot.monitoring.run_summaries import run_row
 from bot.server import Server
-from bot.summaries import run_row
 from bot.web import visibility
 from bot.web.access import run_token
 from tests.support.browser import get

@@ -13,8 +13,8 @@ from agents.environments.ecosystems.base import (
     Steps,
 )
 from agents.environments.ecosystems.node import scripts
-from agents.environments.folder import named, table
 from agents.environments.toolchains import Requirement, Tool, at_least, series
+from agents.environments.tree_folder import named, table
 from agents.project.paths import is_borrowed
 from agents.project.shell import Call
 

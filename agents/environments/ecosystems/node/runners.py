@@ -23,7 +23,7 @@ from agents.environments.ecosystems.node.scripts import (
     script_names,
     scripts_of,
 )
-from agents.environments.folder import Folder, strings, table
+from agents.environments.tree_folder import Folder, strings, table
 from agents.environments.workflows import flatten, is_wanted, shared_env, source_of
 from agents.project.shell import Call, Glob, chain_text, join_path
 from agents.workspace.repository import Changes

@@ -7,7 +7,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from agents.environments.folder import Folder, table
+from agents.environments.tree_folder import Folder, table
 from agents.project.shell import Call
 
 RUNNER = r"vitest|jest|_?mocha|ava|tap|uvu|tape|(react-scripts|craco) test|(node|tsx)( \S+)*? --test"

@@ -9,7 +9,7 @@ from agents.environments.ecosystems.base import (
     RunnerFiles,
 )
 from agents.environments.ecosystems.node import scripts
-from agents.environments.folder import Folder, named, table
+from agents.environments.tree_folder import Folder, named, table
 from agents.project.manifests import NODE
 from agents.workspace.repository import Changes, File
 

@@ -2,7 +2,7 @@
 
 from agents.environments.ecosystems.base import Ecosystem, Layout
 from agents.environments.ecosystems.python import packages, runners, wrappers
-from agents.environments.folder import Folder, named
+from agents.environments.tree_folder import Folder, named
 from agents.project import manifests as project_files
 from agents.project.paths import is_test
 

@@ -5,7 +5,7 @@ from shlex import join, quote
 
 from agents.environments.ecosystems.base import NO_UPLOAD_DATES
 from agents.environments.ecosystems.python.locks import INSTALL_AVAILABLE
-from agents.environments.folder import Folder, table
+from agents.environments.tree_folder import Folder, table
 
 # The probe needs Python 3.8, and by this date the common packages had wheels for it.
 EARLIEST = date(2019, 12, 1)

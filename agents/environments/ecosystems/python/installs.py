@@ -7,7 +7,7 @@ from shlex import join, quote
 
 from agents.environments.ecosystems.base import Project, Steps
 from agents.environments.ecosystems.python import dated, locks, runners
-from agents.environments.folder import Folder, strings, table
+from agents.environments.tree_folder import Folder, strings, table
 from agents.environments.workflows import source_of
 from agents.project.shell import Call, join_path
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from importlib import metadata
 from shlex import join, quote
 
-from agents.environments.folder import Folder, table
 from agents.environments.toolchains import specifier
+from agents.environments.tree_folder import Folder, table
 
 INSTALL_AVAILABLE = 'bash "$REMEND_PROBES/pip_optional.sh"'
 _TOOL_INSTALL = 'uv tool install -q --no-config -p "$REMEND_BASE_PYTHON"'

@@ -12,8 +12,8 @@ from agents.environments.ecosystems.base import (
 )
 from agents.environments.ecosystems.c import C_SOURCES
 from agents.environments.ecosystems.python import dated, installs, runners
-from agents.environments.folder import Folder, named, strings, table
 from agents.environments.toolchains import Requirement, Tool, at_least, base_python, series
+from agents.environments.tree_folder import Folder, named, strings, table
 
 PYTHON = Tool(
     "Python",

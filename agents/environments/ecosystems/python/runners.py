@@ -15,7 +15,7 @@ from agents.environments.ecosystems.base import (
     TestRunner,
     narrow_last_call,
 )
-from agents.environments.folder import Folder, named, table
+from agents.environments.tree_folder import Folder, named, table
 from agents.environments.workflows import Task, flatten, shared_env, source_of
 from agents.project.shell import Call, chain_text, join_path
 from agents.workspace.repository import Changes, File

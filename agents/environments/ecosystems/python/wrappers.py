@@ -12,7 +12,7 @@ from dataclasses import replace
 from shlex import join
 from typing import Any
 
-from agents.environments.folder import Folder, strings, table
+from agents.environments.tree_folder import Folder, strings, table
 from agents.project.shell import UNKNOWN, Call
 
 _MODULES = "pytest|tox|nox|coverage|pip|uv|hatch|pdm|poetry|mypy|ruff|flake8|black|isort|pylint|pyright"

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from bot.demo.github.hub import MAINTAINER
 from bot.demo.github.repos import Host, Repo
 from bot.demo.github.rest.routes import by_id, route
-from bot.demo.wire import Json, Reply, Request, not_found
+from bot.demo.loopback_http import Json, Reply, Request, not_found
 
 
 @route("GET /app", "jwt")

@@ -4,7 +4,7 @@ from bot.demo.github.ci import CheckRun, JobResult
 from bot.demo.github.repos import Repo
 from bot.demo.github.rest.routes import by_id, route
 from bot.demo.github.threads import within
-from bot.demo.wire import Json, Refusal, Reply, Request, invalid, not_found
+from bot.demo.loopback_http import Json, Refusal, Reply, Request, invalid, not_found
 
 
 @route("GET ~/commits/*/check-runs", "checks")

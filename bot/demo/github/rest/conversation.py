@@ -6,7 +6,7 @@ from bot.demo.github.pulls import Anchor
 from bot.demo.github.repos import Host, Repo
 from bot.demo.github.rest.routes import by_id, route
 from bot.demo.github.threads import Comment, Post
-from bot.demo.wire import Json, Refusal, Reply, Request, invalid
+from bot.demo.loopback_http import Json, Refusal, Reply, Request, invalid
 
 STATES = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
 

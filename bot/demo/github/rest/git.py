@@ -10,7 +10,7 @@ from agents.workspace.repository import SUBMODULE, Changes, File
 from bot.demo.github.pushes import judge
 from bot.demo.github.repos import Repo
 from bot.demo.github.rest.routes import route
-from bot.demo.wire import Json, Refusal, Request
+from bot.demo.loopback_http import Json, Refusal, Request
 
 
 @contextmanager

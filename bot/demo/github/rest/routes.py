@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeVar
 from urllib.parse import unquote, urlencode
 
 from bot.demo.github.repos import Host
-from bot.demo.wire import Reply, Request, not_found
+from bot.demo.loopback_http import Reply, Request, not_found
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
 

@@ -1,0 +1,86 @@
+"""Records by blob id, in memory and on disk. Both are bounded, and losing either costs only time."""
+
+import sqlite3
+import threading
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+from cachetools import LRUCache
+
+from agents.code.index.records import Record
+
+FORMAT = 1
+"""Raise it whenever the same blob would give another record."""
+MEMORY_BYTES = 128_000_000
+DISK_BYTES = 1_000_000_000
+_BATCH = 900
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, names, symbols, terms, counts, length)
+"""
+
+
+class Cache:
+    def __init__(self, folder: Path, memory_bytes: int = MEMORY_BYTES, disk_bytes: int = DISK_BYTES) -> None:
+        self._path = folder / f"index-{FORMAT}.sqlite"
+        self._disk_bytes = disk_bytes
+        self._memory: LRUCache[str, Record] = LRUCache(memory_bytes, lambda record: record.size)
+        self._lock = threading.Lock()
+
+    def get(self, keys: Collection[str]) -> dict[str, Record]:
+        with self._lock:
+            found = {key: self._memory[key] for key in keys if key in self._memory}
+        missing = [key for key in keys if key not in found]
+        stored: dict[str, Record] = {}
+        if missing:
+            with self._tolerant(), closing(self._connect()) as database:
+                for at in range(0, len(missing), _BATCH):
+                    batch = missing[at : at + _BATCH]
+                    query = f"SELECT * FROM records WHERE key IN ({','.join('?' * len(batch))})"
+                    stored |= {key: Record(*fields) for key, *fields in database.execute(query, batch)}
+            self._remember(stored)
+        return found | stored
+
+    def put(self, records: Mapping[str, Record]) -> None:
+        self._remember(records)
+        with self._tolerant(), closing(self._connect()) as database, database:
+            rows = ((key, *record) for key, record in records.items())
+            database.executemany("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?, ?)", rows)
+            (used,) = database.execute(
+                "SELECT (page_count - freelist_count) * page_size"
+                " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+            ).fetchone()
+            if used > self._disk_bytes:
+                database.execute(
+                    "DELETE FROM records WHERE rowid <= (SELECT (min(rowid) + max(rowid)) / 2 FROM records)"
+                )
+
+    def _remember(self, records: Mapping[str, Record]) -> None:
+        with self._lock:
+            self._memory.update(pair for pair in records.items() if pair[1].size <= self._memory.maxsize)
+
+    def _connect(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        database = sqlite3.connect(self._path, timeout=10)
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute(_SCHEMA)
+        return database
+
+    @contextmanager
+    def _tolerant(self) -> Iterator[None]:
+        """A disk that is busy, full or read-only is done without. A damaged file is started afresh."""
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError):
+            pass
+        except sqlite3.DatabaseError:
+            with suppress(OSError):
+                self._path.unlink()
+
+
+@lru_cache(maxsize=4)
+def shared_cache(folder: Path) -> Cache:
+    """One cache for each folder, so that a server's runs find each other's records in memory."""
+    return Cache(folder)

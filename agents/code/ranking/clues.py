@@ -1,0 +1,297 @@
+"""Everything that ties a task to a file, measured. `hints` weighs the measures."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy, deepcopy
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from agents.code.excerpts import clip
+from agents.code.index.snapshot import Snapshot
+from agents.code.index.symbols import Symbol
+from agents.code.index.terms import terms_of, words_of
+from agents.code.path_resolver import Resolver
+from agents.code.places import Place
+from agents.code.ranking import mentions
+from agents.code.ranking.mentions import Mention, Name
+from agents.code.ranking.relevance import Match, Relevance
+from agents.code.search.definitions import Definition, belongs_to
+from agents.project.paths import FileKind, kind_of
+
+MAX_CHARACTERS = 70_000
+MAX_NAMES = 300
+MAX_DEFINERS = 20
+PHRASE_WORDS = 4
+_FAILURE = "the failure"
+
+
+class Source(NamedTuple):
+    """One part of a task."""
+
+    label: str
+    text: str
+    weight: float
+    """For its words and names."""
+    path_weight: float
+    """For its paths and frames."""
+
+
+class Reason(NamedTuple):
+    signal: str
+    strength: float
+    text: str
+    line: int | None = None
+    function: str | None = None
+    asked_for: bool = False
+    """Does the task name this very definition?"""
+
+
+@dataclass
+class Candidate:
+    path: str
+    signals: dict[str, float] = field(default_factory=dict)
+    reasons: list[Reason] = field(default_factory=list)
+
+    def note(self, reason: Reason) -> None:
+        self.reasons.append(reason)
+        self.signals[reason.signal] = max(self.signals.get(reason.signal, 0), reason.strength)
+
+
+class _Reading(NamedTuple):
+    """What a file's text has in common with the task."""
+
+    function: Match
+    named_like: float
+    uses: list[str]
+    quotes: set[tuple[bytes, ...]]
+
+
+class Clues:
+    """Measures every file from the index alone. `examined` then reads the likeliest."""
+
+    def __init__(
+        self, snapshot: Snapshot, text: str, discussion: str, failure: str, places: Sequence[Place], test: str
+    ) -> None:
+        """`test` is the source of a failing test, after a line with its name."""
+        self.snapshot = snapshot
+        title, _, body = _bounded(text).partition("\n")
+        self._title = title[:300]
+        self._sources = [
+            Source("the title", self._title, 0, 1.5),
+            Source("the issue", title[300:] + "\n" + body, 1, 1),
+            Source("the discussion", _bounded(discussion), 0.5, 0.8),
+            Source(_FAILURE, _bounded(failure), 0.4, 1),
+            Source("the test", _bounded(test), 1, 0),
+        ]
+        texts = {source.text: source.weight for source in reversed(self._sources[1:])}
+        self.relevance = Relevance(
+            snapshot.records, " ".join([self._title, *test[:300].splitlines()[:1]]), texts
+        )
+        self._resolver = Resolver(snapshot.files)
+        self._resolved: dict[str, str] = {}
+        """Each name in the task that has one clear definition, with its file."""
+        self.candidates = {path: Candidate(path) for path in snapshot.files}
+        self._readings: dict[str, _Reading] = {}
+        self._survey(places)
+
+    def examined(self, paths: list[str]) -> list[Candidate]:
+        """Copies of these candidates, with the measures that take reading their files."""
+        view = copy(self)
+        view.candidates = {path: deepcopy(self.candidates[path]) for path in paths}
+        view._examine(paths)
+        return list(view.candidates.values())
+
+    def _survey(self, places: Sequence[Place]) -> None:
+        relevance = self.relevance
+        self._scale("words", relevance.of_files(relevance.weights))
+        self._scale("title", relevance.of_files(relevance.title))
+        self._scale("path", {path: relevance.of_path(path) for path in self.snapshot.records})
+        for path, record in self.snapshot.records.items():
+            if kind_of(path) == FileKind.SOURCE:
+                self.candidates[path].signals["size"] = min(math.log1p(record.length) / 10, 1)
+        for source in self._sources:
+            self._follow_frames(source)
+            self._follow_paths(source)
+        self._follow_names()
+        self._follow_calls()
+        self._follow_places(places)
+
+    def _examine(self, paths: list[str]) -> None:
+        records = self.snapshot.records
+        paths = [path for path in paths if path in records and records[path].length]
+        self._read([path for path in paths if path not in self._readings])
+        readings = {path: self._readings[path] for path in paths}
+        for path, reading in readings.items():
+            if reading.uses:
+                # A reference gives a reason but no weight: the file's words have counted it already.
+                self._explain(path, "title", f"uses {', '.join(reading.uses[:3])}")
+            if symbol := reading.function.symbol:
+                self._explain(path, "function", f"{symbol.qualified} is most like the task", symbol)
+        self._scale("function", {path: reading.function.score for path, reading in readings.items()})
+        self._scale("named_like", {path: reading.named_like for path, reading in readings.items()})
+        self._weigh_quotes({path: reading.quotes for path, reading in readings.items()})
+        spellings = self._spellings()
+        for path in paths:
+            shared = [spellings[term] for term in self.relevance.shared_terms(path) if term in spellings]
+            if shared:
+                self._explain(path, "words", f"mentions {', '.join(list(dict.fromkeys(shared))[:4])}")
+
+    def _read(self, paths: list[str]) -> None:
+        symbols = self.snapshot.symbols(paths)
+        asked = {
+            phrase
+            for source in self._sources
+            for phrase in _phrases(words_of(source.text.encode(errors="ignore")))
+        }
+        for path, content in self.snapshot.contents(paths):
+            words = words_of(content)
+            self._readings[path] = _Reading(
+                function=self.relevance.best_function(content.split(b"\n"), symbols[path]),
+                named_like=self.relevance.of_names(symbols[path]),
+                uses=self._used_names(path, set(words)),
+                quotes=asked.intersection(_phrases(words)),
+            )
+
+    def _follow_frames(self, source: Source) -> None:
+        depth = 0
+        for frame in mentions.frames(source.text)[:200]:
+            files = self._resolver.file(frame.path)
+            signal = "failure" if frame.kind == "error" or source.label == _FAILURE else "frame"
+            for path, sure in files.items():
+                what = "a compiler error" if frame.kind == "error" else "a stack frame"
+                text = f"{what} in {source.label}{_at(frame)}"
+                strength = sure * min(source.path_weight, 1) / (1 + depth)
+                self.candidates[path].note(Reason(signal, strength, text, frame.line, frame.function))
+            depth += any(sure > 0.2 and kind_of(path) == FileKind.SOURCE for path, sure in files.items())
+
+    def _follow_paths(self, source: Source) -> None:
+        found = [(each, self._resolver.file(each.path)) for each in mentions.paths(source.text)]
+        # One path is a pointer. Fifty are a listing.
+        crowd = math.sqrt(len({path for _, files in found for path in list(files)[:1]}) or 1)
+        for mention, files in found:
+            for path, sure in files.items():
+                text = f"{'linked' if mention.kind == 'link' else 'named'} in {source.label}{_at(mention)}"
+                strength = sure * source.path_weight / crowd
+                self.candidates[path].note(Reason("mention", strength, text, mention.line))
+
+    def _follow_names(self) -> None:
+        weights: dict[Name, float] = defaultdict(float)
+        for source in self._sources:
+            for name, count in Counter(mentions.names(source.text)).items():
+                weights[name] += (source.weight or 3) * (1 + math.log(count)) * (1 if name.code else 0.2)
+        definers = self._definers({part.lower() for name in weights for part in name.parts})
+        totals: dict[str, dict[str, float]] = defaultdict(dict)
+        for name in sorted(weights, key=weights.__getitem__, reverse=True)[:MAX_NAMES]:
+            for path, sure in self._resolver.module(name.parts).items():
+                self.candidates[path].note(Reason("module", sure, f"the module of {'.'.join(name.parts)}"))
+            for (path, symbol), sure in self._definitions(name, definers):
+                if name.code and sure == 1:
+                    self._resolved[symbol.name] = path
+                strength = weights[name] * sure * self._rarity(symbol.name)
+                if strength > totals[path].get(symbol.name, 0):
+                    totals[path][symbol.name] = strength
+                    reason = Reason(
+                        "defines", min(strength / 20, 1), f"defines {symbol.qualified}", symbol.line
+                    )
+                    self.candidates[path].reasons.append(reason._replace(asked_for=name.code and sure >= 0.5))
+        self._scale("defines", {path: math.hypot(*each.values()) for path, each in totals.items()}, floor=5)
+
+    def _follow_calls(self) -> None:
+        """One function that a report calls is a pointer. Twenty are a program."""
+        called = {name for source in self._sources[:2] for name in mentions.calls(source.text)}
+        known = sorted(called & self._resolved.keys())
+        for name in known:
+            self.candidates[self._resolved[name]].note(
+                Reason("call", 1 / len(known), f"the issue calls {name}")
+            )
+
+    def _definers(self, names: set[str]) -> dict[str, list[str]]:
+        definers = defaultdict(list)
+        for path, record in self.snapshot.records.items():
+            for name in names.intersection(record.names.split("\n")):
+                definers[name].append(path)
+        return definers
+
+    def _definitions(
+        self, name: Name, definers: Mapping[str, list[str]]
+    ) -> Iterator[tuple[Definition, float]]:
+        """What each part of a name may mean. A name with many definitions says little about each."""
+        for at, part in enumerate(name.parts[:8]):
+            paths = definers.get(part.lower(), [])
+            paths = [path for path in paths if kind_of(path) == FileKind.SOURCE] or paths
+            if len(paths) > (MAX_DEFINERS * 5 if at else MAX_DEFINERS):
+                continue
+            found = [Definition(p, each) for p in paths for each in self.snapshot.records[p].named(part)]
+            found = [each for each in found if each.symbol.name == part] or ([] if name.code else found)
+            if at:
+                found = [each for each in found if belongs_to(each, [name.parts[at - 1]])] or found
+            files = len({each.path for each in found})
+            for each in found:
+                yield each, (0.4 if each.symbol.kind in ("field", "variable", "prototype") else 1) / files
+
+    def _used_names(self, path: str, words: set[bytes]) -> list[str]:
+        """The task's names that this file uses and another defines, the rarest first."""
+        used = [name for name, home in self._resolved.items() if home != path and name.encode() in words]
+        return sorted(used, key=self._rarity, reverse=True)
+
+    def _follow_places(self, places: Sequence[Place]) -> None:
+        for place in places:
+            if place.path in self.candidates:
+                signal = "line" if place.line else "place"
+                self.candidates[place.path].note(Reason(signal, 1, place.reason, place.line))
+
+    def _weigh_quotes(self, quoted: Mapping[str, set[tuple[bytes, ...]]]) -> None:
+        """A run of words that the task and a file share is often an error message, or pasted code."""
+        holders = Counter(phrase for phrases in quoted.values() for phrase in phrases)
+        for path, phrases in quoted.items():
+            texts = {b" ".join(phrase).decode(errors="ignore"): holders[phrase] for phrase in sorted(phrases)}
+            worth = {text: self._rarity(text) / 5 / count**2 for text, count in texts.items()}
+            if any(worth.values()):
+                strength = min(math.log1p(sum(worth.values())) / 3, 1)
+                text = clip(max(worth, key=worth.__getitem__), 80)
+                self.candidates[path].note(Reason("quote", strength, f'has the words "{text}"'))
+
+    def _rarity(self, text: str) -> float:
+        return max((self.relevance.rarity.get(term, 0) for term in terms_of(text)), default=0)
+
+    def _spellings(self) -> dict[str, str]:
+        """Each term as the task spelled it, since a stem is no word."""
+        words = (word for source in self._sources for word in re.findall(r"\w{3,60}", source.text))
+        return {term: word for word in reversed(dict.fromkeys(words)) for term in terms_of(word)[-1:]}
+
+    def _explain(self, path: str, signal: str, text: str, symbol: Symbol | None = None) -> None:
+        self.candidates[path].reasons.append(Reason(signal, 0.5, text, symbol.line if symbol else None))
+
+    def _scale(self, signal: str, scores: Mapping[str, float], floor: float = 0) -> None:
+        """As a share of the best source file's score, so that no signal depends on the repository's size."""
+        best = max((score for path, score in scores.items() if kind_of(path) == FileKind.SOURCE), default=0)
+        best = max(best, floor, max(scores.values(), default=0) / 2)
+        for path, score in scores.items():
+            if score:
+                self.candidates[path].signals[signal] = score / best
+
+
+@lru_cache(maxsize=2)
+def clues_for(
+    snapshot: Snapshot, text: str, discussion: str, failure: str, places: tuple[Place, ...], test: str
+) -> Clues:
+    """A run's hints and its first prompt rank the same tree for the same task, so they share the measures."""
+    return Clues(snapshot, text, discussion, failure, places, test)
+
+
+def _bounded(text: str) -> str:
+    """A long text's two ends. A log has its failure last."""
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
+    return mentions.cleaned(text)
+
+
+def _phrases(words: list[bytes]) -> Iterator[tuple[bytes, ...]]:
+    return zip(*(words[at:] for at in range(PHRASE_WORDS)), strict=False)
+
+
+def _at(mention: Mention) -> str:
+    return f", at line {mention.line}" if mention.line else ""

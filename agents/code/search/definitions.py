@@ -1,0 +1,92 @@
+"""From a name, however it is spelled, to its definitions."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
+
+from agents.code.index.snapshot import Snapshot
+from agents.code.index.symbols import Symbol, name_parts
+from agents.errors import ToolError
+from agents.project.paths import kind_of
+
+MAX_NAME = 300
+_KEYWORD = re.compile(
+    r"^(?:(?:async|def|class|function|func|fun|fn|module|struct|enum|interface|trait|type)\s+)+"
+)
+_ARGUMENTS = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
+_MINOR = {"impl": 1, "prototype": 1, "field": 2, "variable": 2}
+
+
+class Definition(NamedTuple):
+    path: str
+    symbol: Symbol
+
+    def __str__(self) -> str:
+        symbol = self.symbol
+        return f"{self.path}:{symbol.start}-{symbol.end} {symbol.kind} {symbol.qualified}"
+
+
+def split_name(spelling: str) -> list[str]:
+    """A name's parts. `def Box.get()`, `Box::get` and `Box#get` are all Box and get."""
+    if len(spelling) > MAX_NAME:
+        raise ToolError(f"The name is over the limit of {MAX_NAME} characters.")
+    bare = _ARGUMENTS.sub("", _KEYWORD.sub("", spelling.strip()))
+    parts = name_parts(re.sub(r"(?<=\w)#", ".", bare))
+    if not parts[-1]:
+        raise ToolError("Give a name, such as `parse` or `Lexer.next`. For other text use search_text.")
+    return parts
+
+
+def belongs_to(definition: Definition, owners: list[str]) -> bool:
+    """Are `owners` found, in order, among the folders, the file and the classes around the definition?"""
+    around = iter(
+        re.split(r"[/.]", f"{definition.path}.{definition.symbol.parent}".lower().replace("-", "_"))
+    )
+    return all(owner.lower() in around for owner in owners if owner not in ("crate", "super"))
+
+
+def find(snapshot: Snapshot, parts: list[str], paths: Iterable[str] | None = None) -> list[Definition]:
+    """Definitions of a dotted name, best first. Another letter case counts only if this one has none."""
+    *owners, name = parts
+    lower = name.lower()
+    if paths is None:
+        files = {path: snapshot.records[path].named(name) for path in snapshot.defining(name)}
+    else:
+        files = snapshot.symbols(paths)
+    found = [Definition(path, each) for path in files for each in files[path] if each.name.lower() == lower]
+    if owners:
+        found = [each for each in found if belongs_to(each, owners)]
+        found = [each for each in found if each.symbol.parent.rpartition(".")[2] == owners[-1]] or found
+    return sorted([each for each in found if each.symbol.name == name] or found, key=_rank)
+
+
+def near_misses(snapshot: Snapshot, parts: list[str], paths: Iterable[str] | None = None) -> list[Definition]:
+    """The same name elsewhere, then names like it."""
+    name = parts[-1]
+    if paths is None:
+        names = set("".join(record.names for record in snapshot.records.values()).split("\n"))
+    else:
+        paths = list(paths)
+        names = {each.name.lower() for symbols in snapshot.symbols(paths).values() for each in symbols}
+
+    def candidates() -> Iterator[Definition]:
+        yield from find(snapshot, [name])[:5]
+        for other in _similar(name.lower(), names):
+            found = (len(parts) > 1 and find(snapshot, [*parts[:-1], other], paths)) or None
+            yield from (found or find(snapshot, [other], paths))[:1]
+
+    return list(dict.fromkeys(candidates()))[:8]
+
+
+def _similar(name: str, names: set[str]) -> list[str]:
+    alike = process.extract(name, list(names), scorer=fuzz.ratio, limit=None, score_cutoff=65)
+    scores = {other: 70 + 20 * len(name) / len(other) for other in names if name in other}
+    scores |= {other: max(score, scores.get(other, 0)) for other, score, _ in alike}
+    return sorted(scores, key=lambda other: (-scores[other], other))[:5]
+
+
+def _rank(definition: Definition) -> tuple[int, int, int, str, int]:
+    path, symbol = definition
+    return kind_of(path), _MINOR.get(symbol.kind, 0), bool(symbol.parent), path, symbol.start

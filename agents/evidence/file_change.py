@@ -1,0 +1,131 @@
+"""What a change does to one file."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
+
+from agents.evidence.inline_test_code import inline_tests
+from agents.evidence.statements import Code, Statement
+from agents.workspace.repository import EXECUTABLE, REGULAR, File
+from merge.diff import common, gaps
+from merge.languages import Language, language_for
+
+
+class Hunk(NamedTuple):
+    removed: list[Statement]
+    added: list[Statement]
+    previous: Statement | None
+    """The statement before it, in the new version."""
+
+
+@dataclass(frozen=True, eq=False)
+class FileChange:
+    path: str
+    old_file: File | None
+    new_file: File | None
+
+    @property
+    def language(self) -> Language | None:
+        return language_for(self.path)
+
+    @property
+    def old_text(self) -> bytes:
+        return self.old_file.content if self.old_file else b""
+
+    @property
+    def new_text(self) -> bytes:
+        return self.new_file.content if self.new_file else b""
+
+    @cached_property
+    def versions(self) -> tuple[Code, Code] | None:
+        """Old and new, of which an absent one is empty. None unless both can be read as code."""
+        is_regular = all(
+            file.mode in (REGULAR, EXECUTABLE) for file in (self.old_file, self.new_file) if file
+        )
+        if not (self.language and is_regular):
+            return None
+        old, new = Code.read(self.old_text, self.language), Code.read(self.new_text, self.language)
+        return (old, new) if old and new else None
+
+    @property
+    def old(self) -> Code:
+        assert self.versions
+        return self.versions[0]
+
+    @property
+    def new(self) -> Code:
+        assert self.versions
+        return self.versions[1]
+
+    @cached_property
+    def product(self) -> list[Statement]:
+        """The new version's statements, apart from inline tests."""
+        return _flattened(_outside_tests(self.new))
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        """Where the statements differ, apart from inline tests."""
+        if not self.versions:
+            return []
+        old, new = map(_flattened, _without_equal_ends(_outside_tests(self.old), _outside_tests(self.new)))
+        kept = common([_identity(each) for each in old], [_identity(each) for each in new])
+        return [
+            Hunk(old[a.start : a.stop], new[b.start : b.stop], new[b.start - 1] if b.start else None)
+            for a, b in gaps(kept, len(old), len(new))
+        ]
+
+    @property
+    def added(self) -> list[Statement]:
+        return [statement for hunk in self.hunks for statement in hunk.added]
+
+    @property
+    def removed(self) -> list[Statement]:
+        return [statement for hunk in self.hunks for statement in hunk.removed]
+
+    @cached_property
+    def fresh(self) -> list[Statement]:
+        """The added statements that were not only moved or indented."""
+        return _without(self.added, self.removed)
+
+    @cached_property
+    def gone(self) -> list[Statement]:
+        return _without(self.removed, self.added)
+
+
+def _outside_tests(code: Code) -> list[Statement]:
+    tests = inline_tests(code)
+    return [top for top in code.top if top not in tests]
+
+
+def _flattened(tops: list[Statement]) -> list[Statement]:
+    return [statement for top in tops for statement in top.walk()]
+
+
+def _without_equal_ends(
+    old: list[Statement], new: list[Statement]
+) -> tuple[list[Statement], list[Statement]]:
+    """These need not be read. One equal statement stays at the start, to be a hunk's `previous`."""
+    head = _equal_count(old, new)
+    tail = _equal_count(old[head:][::-1], new[head:][::-1])
+    start = max(head - 1, 0)
+    return old[start : len(old) - tail], new[start : len(new) - tail]
+
+
+def _equal_count(old: list[Statement], new: list[Statement]) -> int:
+    return sum(takewhile(bool, (a.text == b.text for a, b in zip(old, new, strict=False))))
+
+
+def _identity(statement: Statement) -> tuple[object, ...]:
+    return (sum(1 for _ in statement.ancestors()), *statement.shape)
+
+
+def _without(statements: list[Statement], others: list[Statement]) -> list[Statement]:
+    spare = Counter(tuple(other.shape) for other in others)
+    left = []
+    for statement in statements:
+        spare[tuple(statement.shape)] -= 1
+        if spare[tuple(statement.shape)] < 0:
+            left.append(statement)
+    return left

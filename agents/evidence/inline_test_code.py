@@ -1,0 +1,85 @@
+"""Test code that stands in a file of product code: doctests, and Rust's test modules."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agents.evidence.statements import Code, Statement
+
+Key = tuple[str, ...]
+
+
+class Slot(NamedTuple):
+    """A place where test code stands, or could."""
+
+    start: int
+    end: int
+    holds_test: bool
+
+
+def inline_tests(code: Code) -> list[Statement]:
+    """The outermost statements that are compiled only for tests."""
+    return [statement for statement in code.top if is_inline_test(statement)]
+
+
+def is_inline_test(statement: Statement) -> bool:
+    """Whether it is, or stands in, a declaration that is compiled only for tests."""
+    pattern = statement.node.source.language.testing.inline
+    declarations = (each for each in (statement, *statement.ancestors()) if not each.function)
+    return any(re.match(pattern, each.head) for each in declarations)
+
+
+def holds_tests(code: Code) -> bool:
+    return bool(inline_tests(code) or re.search(code.language.testing.doctest, code.source.text))
+
+
+def test_text(code: Code) -> list[bytes]:
+    return [code.source.text[slot.start : slot.end] for slot in _slots(code).values() if slot.holds_test]
+
+
+def doctests(code: Code) -> list[bytes]:
+    return [text for text in test_text(code) if not re.match(code.language.testing.inline, text)]
+
+
+def with_tests_of(code: Code, other: Code) -> bytes:
+    """The text of `code` with the test code of `other`. A doctest needs its declaration in both."""
+    mine, theirs = _slots(code), _slots(other)
+    text = code.source.text
+    for key, slot in sorted(mine.items(), key=lambda item: item[1], reverse=True):
+        new = theirs.get(key)
+        if new and (slot.holds_test or new.holds_test):
+            text = text[: slot.start] + other.source.text[new.start : new.end] + text[slot.end :]
+        elif key[0] == "test":
+            text = text[: slot.start] + text[slot.end :]
+    added = [slot for key, slot in theirs.items() if key[0] == "test" and key not in mine]
+    return text + b"".join(b"\n" + other.source.text[slot.start : slot.end] + b"\n" for slot in added)
+
+
+def _slots(code: Code) -> dict[Key, Slot]:
+    tests = inline_tests(code)
+    slots = {("test", *_key(test)): Slot(test.start, test.node.end, True) for test in tests}
+    declarations = [each for top in code.top if top not in tests for each in top.walk()]
+    for key, start, end in _documentation(code, declarations):
+        holds_test = re.search(code.language.testing.doctest, code.source.text[start:end])
+        slots["doc", *key] = Slot(start, end, bool(holds_test))
+    return slots
+
+
+def _documentation(code: Code, statements: list[Statement]) -> Iterator[tuple[Key, int, int]]:
+    """Where each declaration's documentation is, or would go."""
+    if code.language.shape.indented:
+        bodies = [((), code.top), *((_key(each), each.children) for each in statements if each.name)]
+        for key, body in bodies:
+            if len(body) > bool(body and body[0].is_docstring):
+                yield key, body[0].start, body[body[0].is_docstring].start
+        return
+    for statement in statements:
+        node = statement.node
+        while (before := node.sibling(-1)) and (before.is_comment or before.start >= statement.start):
+            node = before
+        if not statement.function:
+            yield _key(statement), node.start, statement.start
+
+
+def _key(statement: Statement) -> Key:
+    return tuple(each.name or " ".join(each.words) for each in (statement, *statement.ancestors()))

@@ -1,0 +1,103 @@
+"""How a suite's results differ from those on the baseline. What looks broken is run again."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from agents.evidence.command_results import FAILING, by_id, succeeded, with_status
+from agents.evidence.suites import SuiteRun
+from agents.evidence.table import RunTable
+
+if TYPE_CHECKING:
+    from agents.environments import Case, Result
+
+
+@dataclass(frozen=True)
+class Comparison:
+    run: SuiteRun
+    added: set[str]
+    """The tests that the baseline does not have."""
+    broken: dict[str, str] = field(default_factory=dict)
+    """Each test that newly fails, with why. A suite that names no tests stands under its command."""
+    vanished: list[Case] = field(default_factory=list)
+    """Those that passed, and are now skipped or missing."""
+    flaky: list[str] = field(default_factory=list)
+
+    @property
+    def shows_nothing(self) -> bool:
+        return self.run.after.cases is None and bool(self.run.after.exit_code and self.run.base.exit_code)
+
+
+def compare(table: RunTable, run: SuiteRun) -> Comparison:
+    changed, after = table.change.files, run.after
+    then, now = by_id(run.base), by_id(after)
+    revealed = _revealed_tests(run, changed)
+    added = now.keys() - then.keys() - revealed
+    excused = revealed | _already_failing(table, run)
+    suspects = [name for name in with_status(after, *FAILING) if name not in excused]
+    passed = (then[name] for name in with_status(run.base, "passed"))
+    vanished = [case for case in passed if case.id not in now or now[case.id].status == "skipped"]
+    # A test that is missing from a file that was edited will be missing the next time too.
+    missing = [case.id for case in vanished if case.file not in changed]
+    if not suspects and not missing:
+        # For suites that name no tests, and for a failure that no test owns, such as a crash at the end.
+        if not after.exit_code or with_status(after, *FAILING) or run.base.exit_code != 0:
+            return Comparison(run, added, vanished=vanished)
+        if succeeded(_rerun(table, run, after)):
+            return Comparison(run, added, vanished=vanished, flaky=[after.command])
+        return Comparison(run, added, {after.command: after.output}, vanished)
+    # Alone first, which is quick. A test that passes alone may still fail among the others every time.
+    again = after if missing else _rerun(table, run, after, suspects)
+    fail_alone = not missing and set(suspects) <= set(with_status(again, *FAILING))
+    if missing or (again.command != after.command and not fail_alone):
+        again = _rerun(table, run, after)
+    cleared = set(with_status(table.declared.matched(again, run.base) if missing else again, "passed"))
+    cleared |= _failing_on_baseline_now(table, run, then.keys() & set(suspects) - cleared, fail_alone)
+    broken = {name: now[name].message for name in suspects if name not in cleared}
+    if after.cases is None and again.cases is None:
+        broken[after.command] = after.output
+    flaky = [name for name in (*suspects, *missing) if name in cleared]
+    return Comparison(run, added, broken, [case for case in vanished if case.id not in cleared], flaky)
+
+
+def _already_failing(table: RunTable, run: SuiteRun) -> set[str]:
+    """The tests that fail on both trees. One failure on the baseline may be chance, so it takes two."""
+    both = set(with_status(run.base, *FAILING)) & set(with_status(run.after, *FAILING))
+    if not both:
+        return both
+    recovered = both.intersection(with_status(_rerun(table, run, run.base, sorted(both)), "passed"))
+    if recovered:  # It may fail only among the others.
+        recovered -= set(with_status(_rerun(table, run, run.base), *FAILING))
+    return both - recovered
+
+
+def _failing_on_baseline_now(table: RunTable, run: SuiteRun, names: set[str], fail_alone: bool) -> set[str]:
+    """A test that depends on the date or on the machine's load may have passed there only by luck."""
+    if names and fail_alone:
+        names = names.intersection(with_status(_rerun(table, run, run.base, sorted(names)), *FAILING))
+    # One that fails alone there may only need the tests before it, and then the patch did break it.
+    return names.intersection(with_status(_rerun(table, run, run.base), *FAILING)) if names else names
+
+
+def _rerun(table: RunTable, run: SuiteRun, result: Result, names: list[str] | None = None) -> Result:
+    """Runs the named tests, or else the whole suite, again on the tree of `result`."""
+    cases = by_id(result)
+    if names:
+        again = table.environment.run_suite(result.tree, run.suite, cases=[cases[name] for name in names])
+    else:
+        again = table.environment.run_suite(result.tree, run.suite, files=run.files)
+    return table.declared.matched(again, result)
+
+
+def _revealed_tests(run: SuiteRun, changed: Collection[str]) -> set[str]:
+    """Tests of a file or a package that did not load on the baseline. Their failures are excused."""
+    then, now = by_id(run.base), by_id(run.after)
+    unloaded = {then[name].file for name in with_status(run.base, "error") if name not in now}
+    everywhere = run.base.cases is None or None in unloaded
+    return {
+        case.id
+        for case in now.values()
+        if case.id not in then and case.file not in changed and (everywhere or case.file in unloaded)
+    }

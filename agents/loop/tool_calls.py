@@ -1,0 +1,115 @@
+"""The tool calls of one reply. Every call gets a result, and the edits land together or not at all."""
+
+import time
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from agents.errors import ToolError
+from agents.journal import Call, Results, Step
+from agents.journal.submissions import Choice, Submission
+from agents.roles.role import Role
+from agents.runtime.context import ToolContext
+from agents.runtime.tools import Reply, Tool
+from agents.text import clip
+from agents.workspace.repository import Changes
+
+MAX_CALLS = 40
+MAX_RESULT_CHARACTERS = 24_000
+
+
+def act(role: Role[Any], ctx: ToolContext, step: Step) -> Results:
+    started = time.monotonic()
+    runner = _CallRunner(role, ctx, is_whole=not step.stop)
+    for call in step.calls:
+        runner.take(call)
+    changed = role.edits and ctx.files.tree != runner.first_tree
+    submission = runner.final if isinstance(runner.final, Submission) else None
+    return Results(
+        step=step.id,
+        parent=step.among[submission.candidate - 1] if isinstance(submission, Choice) else step.parent,
+        calls=runner.calls,
+        changes=ctx.files.changes if changed else None,
+        drafts=_new_drafts(ctx) if role.keeps_drafts else None,
+        submission=submission.model_dump(mode="json") if submission else None,
+        answer=runner.final.text if isinstance(runner.final, Reply) else None,
+        misfire="refused" if runner.refused else None if runner.understood else "malformed",
+        seconds=time.monotonic() - started,
+    )
+
+
+def _new_drafts(ctx: ToolContext) -> Changes | None:
+    drafts = ctx.files.repository.changes(ctx.run_context.files_at(ctx.at).tree, ctx.files.tree)
+    return drafts if drafts != (ctx.run.drafts_at(ctx.at) or {}) else None
+
+
+class _CallRunner:
+    def __init__(self, role: Role[Any], ctx: ToolContext, is_whole: bool) -> None:
+        self.is_whole = is_whole
+        self.role = role
+        self.ctx = ctx
+        self.first_tree = ctx.files.tree
+        self.calls: list[Call] = []
+        self.final: BaseModel | None = None
+        self.understood = False
+        self.refused = False
+        self.undone = False
+
+    def take(self, call: Call) -> None:
+        try:
+            result, failed = self._carry_out(call), False
+        except ToolError as error:
+            result, failed = f"Error: {error}", True
+            if self._edits(call):
+                self._undo()
+        result = clip(self.ctx.run_context.redact(result), MAX_RESULT_CHARACTERS)
+        self.calls.append(call.model_copy(update={"result": result, "failed": failed}))
+
+    def _carry_out(self, call: Call) -> str:
+        if not self.is_whole:
+            raise ToolError("Not run: the reply was cut short.")
+        if self.final:
+            raise ToolError("Not run: your turn had already ended.")
+        if len(self.calls) >= MAX_CALLS:
+            raise ToolError(f"Not run: one reply may hold {MAX_CALLS} calls.")
+        request = self._parse(call)
+        self.understood = True
+        if self.undone and (self._edits(call) or call.name in ("run", self.role.submit, "reply")):
+            raise ToolError(
+                "Not run, because an edit before it failed. Send all of this reply's edits again."
+            )
+        if isinstance(request, Tool):
+            return request.use(self.ctx)
+        seen = None
+        if isinstance(request, Submission):
+            self.refused = True
+            seen = self.role.accept(self.ctx, request)
+            self.refused = False
+        self.final = request
+        return f"Received.\n{seen or ''}".strip()
+
+    def _parse(self, call: Call) -> BaseModel:
+        if call.name not in self.role.offered:
+            raise ToolError(f"There is no tool {call.name!r}. Yours are: {', '.join(self.role.offered)}.")
+        try:
+            return self.role.offered[call.name].model_validate_json(call.arguments or "{}")
+        except ValidationError as error:
+            problems = (
+                f"{'.'.join(map(str, p['loc'])) or 'arguments'}: {p['msg']}" for p in error.errors()[:5]
+            )
+            raise ToolError(f"Bad arguments for {call.name}. {'; '.join(problems)}") from None
+
+    def _edits(self, call: Call) -> bool:
+        tool = self.role.offered.get(call.name)
+        return bool(tool and issubclass(tool, Tool) and tool.edits)
+
+    def _undo(self) -> None:
+        if self.final or self.undone:
+            return
+        self.undone, self.refused = True, self.understood
+        self.ctx.files.tree = self.first_tree
+        undone = {
+            "result": "Undone, because a later edit in this reply failed. Send it again.",
+            "failed": True,
+        }
+        self.calls = [call.model_copy(update=undone) if self._edits(call) else call for call in self.calls]

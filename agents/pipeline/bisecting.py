@@ -1,0 +1,149 @@
+"""Bisects with the reproducer's test: on request, or beside a repair, in case its bug is a regression."""
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from agents.bisect.bisection import bisect
+from agents.bisect.commits import parents_of
+from agents.bisect.record import Bisection
+from agents.bisect.runner import SearchLimits
+from agents.errors import Cancelled
+from agents.evidence import failure_of
+from agents.journal.entries import Bisected
+from agents.roles import handoffs
+from agents.runtime.context import RunContext
+
+LIMITS = SearchLimits(seconds=600, commits=40)
+MAX_TEST_SECONDS = 30
+"""A slower test could not get through a search within the limit."""
+UNDECIDED_WAIT, REGRESSION_WAIT = 20, 60
+"""How long a repair waits for the search: while it has no good commit, and once it has one."""
+_STOPPED = Bisection(outcome="limit", cause="The search was stopped when the repair ended.")
+
+
+def bisect_on_request(ctx: RunContext, step: str, command: str) -> Bisection:
+    """Search thoroughly with the test that a reproducer submitted, unless the journal has the result."""
+    files = ctx.files_at(step)
+    known = ctx.run.bisected_at(step)
+    if known and (known.command, known.tree) == (command, files.tree) and known.result.outcome != "limit":
+        return known.result
+    limits = SearchLimits(seconds=min(SearchLimits.seconds, ctx.limits.seconds_left(ctx.run.budget_used)))
+    found = bisect(ctx.environment(files.baseline), files.tree, command, limits=limits, cancel=ctx.cancel)
+    found = found.redacted(ctx.redact)
+    ctx.journal.write(Bisected(step=step, command=command, tree=files.tree, result=found))
+    return found
+
+
+@contextmanager
+def bisecting_beside(ctx: RunContext) -> Iterator[RunContext]:
+    """A context whose repair looks for its culprit in another thread, as soon as it has a failing test."""
+    task = ctx.run.task
+    if task.workflow != "staged" or task.diff or task.backport:  # These two know which change is in question.
+        yield ctx
+        return
+    with ThreadPoolExecutor(1, "bisect") as pool:
+        beside = _Beside(ctx, pool)
+        try:
+            yield replace(ctx, listen=beside.listen, before_ending=beside.finish)
+        finally:
+            beside.cancel()
+
+
+@dataclass
+class _Job:
+    entry: Bisected
+    """What to journal if the search gives no result."""
+    future: Future[Bisection] = field(init=False)
+    cancel: threading.Event = field(default_factory=threading.Event)
+    has_good_commit: threading.Event = field(default_factory=threading.Event)
+    has_held_patch: bool = False
+
+
+class _Beside:
+    """Only the search itself runs in the other thread. The repair's thread reads and writes the journal."""
+
+    def __init__(self, ctx: RunContext, pool: ThreadPoolExecutor) -> None:
+        self._ctx, self._pool = ctx, pool
+        self._job: _Job | None = None
+        self._considered: set[str] = set()
+
+    def listen(self) -> None:
+        """Called before each model call. The patch agent's first one waits a little for the culprit."""
+        run = self._ctx.run
+        self._start()
+        last = run.steps.get(run.tip or "")
+        is_patch_next = last and last.agent == "context" and last.submission is not None
+        if self._job and is_patch_next and not self._job.has_held_patch:
+            self._job.has_held_patch = True
+            self._wait(self._job, UNDECIDED_WAIT)
+        if self._job and self._job.future.done():
+            self._record(self._job)
+        self._ctx.listen()
+
+    def finish(self) -> None:
+        """Give a search that has a good commit a little more time, and journal whatever it has come to."""
+        if job := self._job:
+            self._wait(job, 0)
+            job.cancel.set()
+            self._record(job)
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancel.set()
+
+    def _start(self) -> None:
+        """Start a search if the reproducer has submitted a test that has had none."""
+        ctx, run = self._ctx, self._ctx.run
+        step = run.last_step("reproducer", run.tip)
+        if not step or step.submission is None or step.id in self._considered:
+            return
+        self._considered.add(step.id)
+        reproducer, files = handoffs.reproducer_at(run, step.id), ctx.files_at(step.id)
+        known = self._job.entry if self._job else run.bisected_at(step.id)
+        command = reproducer.command
+        if not command or (known and (known.command, known.tree) == (command, files.tree)):
+            return
+        self.cancel()
+        self._job = None
+        if not parents_of(ctx.repository, files.baseline):
+            return
+        environment = ctx.environment(files.baseline)
+        failure = failure_of(environment, files.tree, reproducer)  # It ran when it was submitted.
+        if not failure or failure.seconds > MAX_TEST_SECONDS:
+            return
+        self._job = job = _Job(Bisected(step=step.id, command=command, tree=files.tree, result=_STOPPED))
+        job.future = self._pool.submit(
+            bisect,
+            environment,
+            files.tree,
+            command,
+            first_run=failure,
+            limits=LIMITS,
+            is_quick=True,
+            on_good_commit=job.has_good_commit.set,
+            cancel=job.cancel,
+        )
+
+    def _wait(self, job: _Job, undecided_seconds: float) -> None:
+        started = time.monotonic()
+        while not job.future.done():
+            if self._ctx.cancel.is_set():
+                raise Cancelled
+            patience = REGRESSION_WAIT if job.has_good_commit.is_set() else undecided_seconds
+            if time.monotonic() - started >= patience:
+                return
+            wait([job.future], timeout=0.2)
+
+    def _record(self, job: _Job) -> None:
+        self._job = None
+        if not (error := job.future.exception()):
+            result = job.future.result().redacted(self._ctx.redact)
+        elif isinstance(error, Cancelled):
+            result = _STOPPED
+        else:  # The repair does not depend on the search.
+            result = Bisection(outcome="cannot_run", cause=self._ctx.redact(f"The search failed: {error!r}"))
+        self._ctx.journal.write(job.entry.model_copy(update={"result": result, "at": time.time()}))

@@ -1,0 +1,107 @@
+"""The result of triage, and how the results of several jobs add up."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+
+from pydantic import BaseModel, ConfigDict, computed_field
+
+from agents.errors import InputError
+from agents.reports.excerpt import MAX_EXCERPT
+from agents.reports.paths import RepositoryPaths
+from agents.reports.unfixable_causes import Kind
+
+MAX_FAILURES = 200
+MAX_EXCERPTS = 4  # that share one budget
+# What differs between two runs of one failure: folders, addresses, ids, times, ports and line numbers.
+_VOLATILE = re.compile(
+    r"(?<![^\s'\"(=])(?:[A-Za-z]:)?[/\\][^\s'\"]*|0x[\da-f]+|\b(?=[a-f-]{0,30}\d)[\da-f-]{7,}\b"
+    r"|\d++(?>(?:[.:]\d++)+)\w*|\d++ ?m?s\b|\d{5,}|(?::|line )\d+"
+)
+
+
+class Failure(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    path: str | None = None
+    line: int | None = None
+    test: str | None = None
+    message: str | None = None
+
+    @property
+    def signature(self) -> str:
+        """A key that identifies this failure across runs, systems and line numbers."""
+        where = (self.test or "").replace("\\", "/") or (self.path or "").rpartition("/")[2]
+        return f"{where}\0{_VOLATILE.sub('', self.message or '')}"
+
+
+class Triage(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    fixable: bool  # could a patch to the repository fix it?
+    kind: Kind | None = None  # why not
+    explanation: str  # in Remend's own words, with nothing from the log
+    rerun: bool = False  # could running it again help? A failing test that blames the network is both
+    failures: tuple[Failure, ...] = ()
+    excerpt: str = ""
+    command: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the failures, to tell when the same ones repeat."""
+        signatures = {self.kind} if self.kind else {failure.signature for failure in self.failures}
+        text = "\n".join(
+            [*sorted(signatures), *([] if self.fixable and self.failures else [self.command or ""])]
+        )
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+    def in_repository(self, paths: Iterable[str]) -> "Triage":
+        """A copy with paths from the repository's root. A path to no file of its own becomes None."""
+        own = RepositoryPaths(paths)
+        failures = []
+        for failure in self.failures:
+            path = own.find(failure.path) if failure.path else None
+            failures.append(failure.model_copy(update={"path": path, "line": failure.line if path else None}))
+        return self.model_copy(update={"failures": tuple(failures)})
+
+
+def combine(triages: Sequence[Triage]) -> Triage:
+    """One verdict on several jobs. A fixable failure outranks the rest, and a cancelled job comes last."""
+    if not triages:
+        raise InputError("There is no log or report to read.")
+    red = [t for t in triages if t.fixable or t.kind] or triages  # a test report can be all green
+    failed = [t for t in red if t.kind != "cancelled"] or red
+    fixable = [t for t in failed if t.fixable]
+    located = [t for t in fixable if any(f.test or f.path for f in t.failures)]
+    # A job that only reports "another job failed" must not hide that job's cause.
+    leading = located or [t for t in fixable if t.failures] or [t for t in failed if not t.fixable] or fixable
+    if len(leading) == 1:
+        return leading[0]
+    distinct: dict[str, Triage] = {}
+    failures: dict[tuple[str, int | None], Failure] = {}
+    for triage in leading:
+        distinct.setdefault(triage.fingerprint, triage)
+        for failure in triage.failures:
+            failures.setdefault((failure.signature, None if failure.test else failure.line), failure)
+    return leading[0].model_copy(
+        update={
+            "explanation": " ".join(dict.fromkeys(t.explanation for t in leading)),
+            "rerun": all(t.rerun for t in leading),
+            "failures": tuple(failures.values())[:MAX_FAILURES],
+            "excerpt": _share([t.excerpt for t in distinct.values()][:MAX_EXCERPTS]),
+            "command": next((t.command for t in leading if t.command), None),
+        }
+    )
+
+
+def _share(excerpts: list[str]) -> str:
+    """Join excerpts within one size limit, cutting the middle out of long ones."""
+    room = MAX_EXCERPT + 2
+    for done, index in enumerate(sorted(range(len(excerpts)), key=lambda i: len(excerpts[i]))):
+        text, part = excerpts[index], room // (len(excerpts) - done) - 2
+        if len(text) > part:
+            head, tail = text[: part * 2 // 3].rpartition("\n")[0], text[3 - part // 3 :].partition("\n")[2]
+            excerpts[index] = f"{head}\n…\n{tail}"
+        room -= len(excerpts[index]) + 2
+    return "\n\n".join(excerpts)

@@ -1,0 +1,195 @@
+"""The work that agents hand on to each other, read from the history of a step."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from agents.conventions.formatters import format_files
+from agents.conventions.instructions import instructions_for
+from agents.evidence import Evidence, FailingCheck, ProofSource, Reproducer, failure_of
+from agents.evidence.record import PatchWarning
+from agents.journal import Ending, FailingCommand, Feedback, Merge, Run, Step, Task
+from agents.journal.submissions import Change, Context, Fix, Reproduction, Review
+from agents.project.paths import is_test
+from agents.runtime.context import RunContext, ToolContext
+from agents.runtime.feedback_targets import holds_patch
+from agents.workspace.files import Files
+from agents.workspace.repository import Changes
+
+if TYPE_CHECKING:
+    from agents.environments import Result
+
+EVIDENCE = "evidence"
+"""The author of the remark that asks about warnings."""
+
+
+@dataclass(frozen=True)
+class PatchCandidate:
+    change: Change | None
+    diff: str
+    evidence: Evidence | None
+    review: Review | None
+    warnings: list[tuple[PatchWarning, str | None]]
+
+
+def task_at(ctx: ToolContext) -> Task:
+    """The task, with the instructions that bear on the files which the work has pointed to so far."""
+    task, context = ctx.run.task, context_at(ctx.run, ctx.at)
+    places = [*task.places, *(context.locations if context else ctx.run.hints[:3])]
+    paths = {*ctx.files.changed_paths, *(place.path for place in places)}
+    text = instructions_for(task.instruction_files, paths)
+    return task.model_copy(update={"instructions": text or task.instructions})
+
+
+def format_changes(ctx: ToolContext) -> None:
+    """Format the files that the agent has edited. What it took over from others stays as it is."""
+    files = ctx.files
+    edited = set(files.repository.changed_paths(files_before_edits(ctx).tree, files.tree))
+    paths = [path for path in files.changed_paths if path in edited]
+    files.tree = format_files(ctx.environment, files.tree, paths)
+
+
+def files_before_edits(ctx: ToolContext) -> Files:
+    """The files as they were last submitted or merged."""
+    steps = [step.id for step in ctx.run.history(ctx.at) if step.submission or not step.reply]
+    return ctx.run_context.files_at(steps[-1] if steps else None)
+
+
+def last_edit(run: Run, at: str | None) -> str | None:
+    """The step that gave `at` its files, before any agent judged them."""
+    steps = (step for step in reversed(run.history(at)) if step.agent not in ("review", "select", "self-fix"))
+    return next((step.id for step in steps), None)
+
+
+def steps_of_round(run: Run) -> list[Step]:
+    return [step for step in run.steps.values() if run.round and step.round == run.round.number]
+
+
+def open_remarks(run: Run) -> list[Feedback]:
+    """The feedback that the work under way is for."""
+    ids = {entry.id for entry in run.request() if isinstance(entry, Feedback)}
+    ids.update(run.round.feedback if run.round else ())
+    return [remark for remark in run.feedback if remark.id in ids]
+
+
+def is_revision(run: Run) -> bool:
+    """Whether there was a patch before the round under way, so that its author may edit tests too."""
+    this_round = {step.id for step in steps_of_round(run) if not step.merge}
+    authored = (step for step in run.steps.values() if step.agent in ("patch", "solo", "rebase"))
+    return any(holds_patch(run, step.id) for step in authored if step.id not in this_round)
+
+
+def candidate_at(ctx: RunContext, step: str | None, context_lines: int = 3) -> PatchCandidate:
+    run, files = ctx.run, ctx.files_at(step)
+    diff = files.repository.diff(files.baseline, files.tree, f"--unified={context_lines}").decode(
+        errors="replace"
+    )
+    return PatchCandidate(
+        change_at(run, step),
+        diff,
+        run.evidence_at(step),
+        run.review_at(step),
+        run.warnings_at(step),
+    )
+
+
+def reproduction_at(run: Run, step: str | None) -> Reproduction | None:
+    """The reproducer's submission, with the command as a revision may have changed it."""
+    reproduction = run.submitted(Reproduction, "reproducer", step)
+    for later in takewhile(lambda each: each.agent != "reproducer", reversed(run.history(step))):
+        if later.agent == "patch" and later.submission and (command := later.submission.get("command")):
+            kept = reproduction if reproduction and reproduction.command else None
+            summary = kept.summary if kept else "A revision added it."
+            promises = reproduction.promises if reproduction else []
+            return Reproduction(command=command, summary=summary, promises=promises)
+    return reproduction
+
+
+def failure_at(ctx: ToolContext) -> "Result | None":
+    """How the reproducer fails. It was run when it was submitted, so the result is known."""
+    return failure_of(ctx.environment, ctx.files.tree, reproducer_at(ctx.run, ctx.at))
+
+
+def context_at(run: Run, step: str | None) -> Context | None:
+    return run.submitted(Context, "context", step)
+
+
+def change_at(run: Run, step: str | None) -> Change | None:
+    return run.submitted(Change, "patch", step) or run.submitted(Change, "solo", step)
+
+
+def earlier_review(run: Run, step: str | None) -> Step | None:
+    """The last review of an earlier round: of a patch that led to this step, or after a rewind, of any."""
+    assert run.round
+    reviews = [each for each in run.steps.values() if each.agent == "review" and each.submission]
+    reviews = [each for each in reviews if each.round < run.round.number]
+    history = {each.id for each in run.history(step)}
+    related = [each for each in reviews if last_edit(run, each.id) in history]
+    return next(reversed(related or reviews), None)
+
+
+def without_seen_failure(evidence: Evidence, seen: Evidence | None) -> Evidence:
+    """The evidence, less the output from before the patch if `seen` had that of the same tests."""
+    if not seen or seen.command != evidence.command:
+        return evidence
+    has_other_tests = seen.tests and evidence.tests and seen.tests != evidence.tests
+    return evidence if has_other_tests else evidence.model_copy(update={"before": None})
+
+
+def explains_warnings(run: Run) -> bool:
+    """Whether the round under way only asks the author about its warnings."""
+    remarks = run.round.feedback if run.round else []
+    return any(remark.author == EVIDENCE for remark in run.feedback if remark.id in remarks)
+
+
+def merge_at(run: Run, step: str | None) -> Merge | None:
+    rebase = run.last_step("rebase", step)
+    return rebase.merge if rebase else None
+
+
+def reproducer_at(run: Run, step: str | None) -> ProofSource:
+    """Tests that people changed on the branch count with it: they are no fault of the patch."""
+    fix, last = run.submitted(Fix, "solo", step), run.last_step("reproducer", step)
+    submission = fix or reproduction_at(run, step)
+    command = submission.command if submission else None
+    own, first = list(run.changes_at(last.id if last and command else None)), True
+    if fix:
+        # The tests of solo's first result stand for a reproducer's. Its later edits are revisions.
+        shown = {ending.step for ending in run.all(Ending) if ending.patch}
+        origin = next((each.id for each in run.history(step) if each.id in shown), step)
+        own = (run.submitted(Fix, "solo", origin) or fix).test_paths
+        first = not _edits_tests_after_code(run, origin, own)
+    merges = [earlier.merge for earlier in run.history(step) if earlier.merge]
+    theirs = [path for merge in merges for path in merge.by_people if is_test(path)]
+    return replace(reproducer_for(run.task.check, command, [*own, *theirs]), first=first)
+
+
+def _edits_tests_after_code(run: Run, step: str | None, tests: list[str]) -> bool:
+    """An author who does both may have changed an expectation to fit what the code now does."""
+    earlier: Changes = {}
+    for each in run.history(step):
+        if each.changes is not None:
+            has_code = bool(earlier.keys() - set(tests)) and each.agent == "solo"
+            if has_code and any(each.changes.get(path) != earlier.get(path) for path in tests):
+                return True
+            earlier = each.changes
+    return False
+
+
+def reproducer_for(check: FailingCommand | None, command: str | None, paths: Iterable[str]) -> ProofSource:
+    paths = tuple(dict.fromkeys(paths))
+    if not check:
+        return Reproducer(command, paths)
+    return FailingCheck(
+        command,
+        paths,
+        original=check.command,
+        errors=tuple(check.errors),
+        upgrade_base=check.upgrade_base,
+    )
+
+
+def reproducer_diff(ctx: ToolContext) -> str:
+    last = ctx.run.last_step("reproducer", ctx.at)
+    return ctx.run_context.files_at(last.id).diff if last else ""

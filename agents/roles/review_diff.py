@@ -1,0 +1,69 @@
+"""Chooses which of a pull request's files the reviewer reads."""
+
+from typing import NamedTuple
+
+from agents.errors import InputError
+from agents.journal.entries import UnreadReason
+from agents.project.classifier import Tag
+from agents.workspace.diffs import read_diff
+from agents.workspace.file_tags import classify
+from agents.workspace.repository import Repository
+from merge.languages import language_for
+
+MAX_FILES, MAX_CHARACTERS = 100, 150_000
+
+
+class ReviewDiff(NamedTuple):
+    text: str
+    unread: dict[str, UnreadReason]
+
+
+def review_diff(repository: Repository, base: str, start: str, head: str) -> ReviewDiff:
+    """The diff from `start` to `head`, less the files that need no reading.
+
+    A file is skipped as generated or vendored only if `base` marks it so too. One that only the pull
+    request marks is read, unless the diff is then too large.
+    """
+    files = read_diff(repository.diff(start, head, "--unified=8").decode(errors="replace"))
+    before, after = classify(repository, base, files), classify(repository, head, files)
+    at_head = repository.entries(head)
+    unread: dict[str, UnreadReason] = {}
+    if_too_large: dict[str, UnreadReason] = {}
+    for path in files:
+        tags = after[path] if path in at_head else before[path]
+        if reason := _reason_to_skip(tags, before[path]):
+            unread[path] = reason
+        elif tags & {Tag.GENERATED, Tag.VENDORED}:
+            if_too_large[path] = "newly marked"
+        elif not language_for(path):
+            if_too_large[path] = "too large"
+
+    texts = {path: file.text for path, file in files.items() if path not in unread}
+    size = sum(map(len, texts.values()))
+    for path in sorted(if_too_large, key=lambda path: len(texts[path]), reverse=True):
+        if _fits(len(texts), size):
+            break
+        size -= len(texts.pop(path))
+        unread[path] = if_too_large[path]
+    if not _fits(len(texts), size):
+        raise InputError(
+            f"This pull request is too large to review: its code has a diff of {size:,} characters in "
+            f"{len(texts):,} files, and the limits are {MAX_CHARACTERS:,} and {MAX_FILES}. Split it, mark "
+            "what nobody wrote for it as `linguist-generated` or `linguist-vendored` in `.gitattributes`, "
+            "or ask for `verify`, which has no limit."
+        )
+    return ReviewDiff("".join(texts.values()), unread)
+
+
+def _reason_to_skip(tags: set[Tag], on_base: set[Tag]) -> UnreadReason | None:
+    if Tag.LOCK in tags:
+        return "lock file"
+    if Tag.BINARY in tags:
+        return "binary"
+    if Tag.GENERATED in tags & on_base:
+        return "generated"
+    return "vendored" if Tag.VENDORED in tags & on_base else None
+
+
+def _fits(files: int, characters: int) -> bool:
+    return files <= MAX_FILES and characters <= MAX_CHARACTERS

@@ -1,0 +1,144 @@
+"""Gives one command the proxy, and tells the package managers inside where to find their indexes."""
+
+import socket
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from html import escape
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from agents.sandbox.bubblewrap import HOME
+from agents.sandbox.network import address_of, is_loopback
+from agents.sandbox.package_indexes import Index, Indexes
+from agents.sandbox.process import Launch
+from agents.sandbox.proxy import Proxy
+
+FIRST_PORT = 3128
+
+# Runs first inside the sandbox. It listens on the loopback there, hands the listeners to the proxy over a
+# unix socket, closes them all, and goes on to the command.
+HAND_OVER = """
+import os, signal, socket, sys
+channel, first, count = map(int, sys.argv[1:4])
+listeners = [socket.create_server(("127.0.0.1", first + n), backlog=1024) for n in range(count)]
+with socket.socket(fileno=channel) as proxy:
+    socket.send_fds(proxy, [b"."], [listener.fileno() for listener in listeners])
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+os.execv("/bin/sh", ["sh", "-c", 'exec "$@"', "sh", *sys.argv[4:]])
+"""
+
+# The variables that carry each manager's setting. Other npm settings, for scopes, keep their own names.
+VARIABLES = {
+    ("pip", "index-url"): ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"),
+    ("pip", "extra-index-url"): ("PIP_EXTRA_INDEX_URL", "UV_INDEX"),
+    ("npm", "registry"): (
+        "npm_config_registry",
+        "YARN_REGISTRY",
+        "YARN_NPM_REGISTRY_SERVER",
+        "COREPACK_NPM_REGISTRY",
+    ),
+    ("go", "GOPROXY"): ("GOPROXY",),
+}
+
+
+def open_network(
+    launch: Launch, proxy: Proxy, isolated: bool, stack: ExitStack
+) -> tuple[Launch, dict[str, str]]:
+    """The launch with the proxy at its service, and the settings files that go with it."""
+    stack.callback(proxy.close)
+    relayed = _relayed(proxy.indexes)
+    if isolated:
+        ports = [FIRST_PORT + n for n in range(1 + len(relayed))]
+        launch = _handing_over(launch, proxy, relayed, stack)
+    else:
+        listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(1 + len(relayed))]
+        ports = [listener.getsockname()[1] for listener in listeners]
+        proxy.serve(listeners, relayed)
+    urls = _urls(proxy.indexes, ports[1:])
+    env = {**_index_variables(urls), **_proxy_variables(ports[0]), **launch.env}
+    java = " ".join(f"-D{s}.proxyHost=127.0.0.1 -D{s}.proxyPort={ports[0]}" for s in ("http", "https"))
+    for name in ("MAVEN_OPTS", "GRADLE_OPTS"):
+        env[name] = f"{java} {env.get(name, '')}"
+    return replace(launch, env=env), {f"{HOME}/.m2/settings.xml": _maven_settings(urls, ports[0])}
+
+
+def name_indexes(launch: Launch, indexes: Indexes, isolated: bool) -> Launch:
+    """The launch with the indexes' addresses as `open_network` gives them, and no way to reach them."""
+    ports = [FIRST_PORT + 1 + n for n in range(len(_relayed(indexes)))] if isolated else []
+    return replace(launch, env={**_index_variables(_urls(indexes, ports)), **launch.env})
+
+
+def _relayed(indexes: Indexes) -> list[Index]:
+    """The indexes that want a login, or that live on the host's loopback, which is not the sandbox's."""
+    return [i for i in indexes.configured if i.authorization or is_loopback(address_of(i.url).host)]
+
+
+def _urls(indexes: Indexes, relay_ports: Sequence[int]) -> dict[Index, str]:
+    urls = {index: index.url for index in indexes.configured}
+    for index, port in zip(_relayed(indexes), relay_ports, strict=False):
+        urls[index] = f"http://127.0.0.1:{port}{urlsplit(index.url).path}"
+    return urls
+
+
+def cargo_settings(mirrors: Sequence[Index]) -> dict[str, str]:
+    """Cargo files its downloads by their source, so tests need to be told of a mirror as installs do."""
+    text = '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = "sparse+{}"\n'
+    return {"/.cargo/config.toml": text.format(mirrors[0].url)} if mirrors else {}
+
+
+def _handing_over(launch: Launch, proxy: Proxy, relayed: Sequence[Index], stack: ExitStack) -> Launch:
+    ours, theirs = socket.socketpair()
+    count = 1 + len(relayed)
+
+    def receive() -> None:
+        with ours, suppress(OSError):
+            if descriptors := socket.recv_fds(ours, 1, count, socket.MSG_CMSG_CLOEXEC)[1]:
+                proxy.serve([socket.socket(fileno=descriptor) for descriptor in descriptors], relayed)
+
+    receiver = threading.Thread(target=receive, daemon=True)
+    receiver.start()
+    stack.callback(receiver.join, 5)
+    stack.enter_context(theirs)
+    python = Path(sys.base_prefix).resolve() / "bin" / "python{}.{}".format(*sys.version_info)
+    numbers = map(str, (theirs.fileno(), FIRST_PORT, count))
+    command = [str(python), "-I", "-S", "-c", HAND_OVER, *numbers, *launch.command]
+    return replace(launch, command=command, descriptors=[theirs.fileno()])
+
+
+def _proxy_variables(port: int) -> dict[str, str]:
+    names = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
+    return {
+        **dict.fromkeys(names, f"http://127.0.0.1:{port}"),
+        **dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1,localhost"),
+        "NODE_USE_ENV_PROXY": "1",
+        "UV_NATIVE_TLS": "1",  # the host's certificate authorities, in place of those built into uv
+        "npm_config_omit_lockfile_registry_resolved": "true",  # no mirror's address in a lock file
+    }
+
+
+def _index_variables(urls: Mapping[Index, str]) -> dict[str, str]:
+    lists: dict[str, list[str]] = {}
+    for index, url in urls.items():
+        scope = (f"npm_config_{index.setting}",) if index.manager == "npm" else ()
+        for name in VARIABLES.get((index.manager, index.setting), scope):
+            lists.setdefault(name, []).append(url.rstrip("/"))
+        if index.manager == "pip" and url.startswith("http:"):
+            lists.setdefault("PIP_TRUSTED_HOST", []).append(address_of(url).host)
+    return {
+        name: ",".join([*values, "direct"]) if name == "GOPROXY" else " ".join(values)
+        for name, values in lists.items()
+    }
+
+
+def _maven_settings(urls: Mapping[Index, str], port: int) -> str:
+    # The mirror keeps the id `central`, so that what it fetched is still accepted offline.
+    mirrors = "".join(
+        f"<mirror><id>central</id><mirrorOf>central</mirrorOf><url>{escape(url)}</url></mirror>"
+        for index, url in urls.items()
+        if index.manager == "maven"
+    )
+    proxy = f"<host>127.0.0.1</host><port>{port}</port><nonProxyHosts>127.0.0.1</nonProxyHosts>"
+    return f"<settings><mirrors>{mirrors}</mirrors><proxies><proxy>{proxy}</proxy></proxies></settings>"

@@ -1,0 +1,1 @@
+"""What an operator sees: metrics, heartbeats, and the list of runs."""

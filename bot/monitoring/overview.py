@@ -1,0 +1,98 @@
+"""All that the operator's page and `remend runs` show. What it reads does not grow with the stored runs."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import get_args
+
+from agents.errors import InputError
+from agents.journal import Outcome, Run
+from bot.monitoring.heartbeats import Status
+from bot.monitoring.run_summaries import WORKING, RunSummary, day_of, pull_count, spending_count
+from bot.render.run_kinds import view_of
+from bot.render.safe_text import shorten
+from bot.render.status import RunState, RunStatus
+from bot.store import Store
+from bot.store.records import DAY, Backlog
+
+PAGE_SIZE = 50
+MAX_PAGE = 1_000_000
+SPENDING_DAYS = 30
+FILTERS = (WORKING, *get_args(Outcome))
+PATCH_OUTCOMES = ("verified", "checked", "unverified")
+
+
+@dataclass(frozen=True)
+class Query:
+    """An empty filter lets every run through."""
+
+    repository: str = ""
+    outcome: str = ""
+    page: int = 1
+
+    @classmethod
+    def parse(cls, repository: str, outcome: str, page: str, repositories: list[str]) -> "Query":
+        repository, outcome, page = repository.strip(), outcome.strip().lower(), page.strip() or "1"
+        if repository and repository not in repositories:
+            alike = [known for known in repositories if known.lower() == repository.lower()]
+            if not alike:
+                raise InputError(f"there is no run in a repository named {shorten(repository, 100)!r}")
+            repository = alike[0]
+        if outcome and outcome not in FILTERS:
+            raise InputError(
+                f"there is no outcome {shorten(outcome, 100)!r}: choose from {', '.join(FILTERS)}"
+            )
+        if not (page.isdecimal() and len(page) < 10 and 0 < int(page) <= MAX_PAGE):
+            raise InputError(f"there is no page {shorten(page, 100)!r}: pages are numbered from 1")
+        return cls(repository, outcome, int(page))
+
+
+@dataclass(frozen=True)
+class Overview:
+    query: Query
+    runs: list[RunSummary]
+    next_page: int | None
+    repositories: list[str]
+    queue: Backlog
+    status: Status
+    spending: dict[str, float]  # By day in UTC, today last.
+    pulls: dict[str, dict[str, int]]  # Remend's own, by their patch's outcome, then `merged` and `closed`.
+
+
+def read_overview(store: Store, status: Status, repository: str, outcome: str, page: str) -> Overview:
+    repositories = store.listed_repositories()
+    query = Query.parse(repository, outcome, page, repositories)
+    texts = store.list_rows(query.repository, query.outcome, (query.page - 1) * PAGE_SIZE, PAGE_SIZE + 1)
+    if query.page > 1 and not texts:
+        raise InputError(f"there is no page {query.page}: the list ends before it")
+    counts, now = store.counts(), time.time()
+    days = [day_of(now - back * DAY) for back in reversed(range(SPENDING_DAYS))]
+    return Overview(
+        query=query,
+        runs=[_summary(store, text) for text in texts[:PAGE_SIZE]],
+        next_page=query.page + 1 if len(texts) > PAGE_SIZE else None,
+        repositories=repositories,
+        queue=store.backlog(),
+        status=status,
+        spending={day: round(counts.get(spending_count(day), 0), 6) for day in days},
+        pulls={
+            outcome: {end: round(counts.get(pull_count(end, outcome), 0)) for end in ("merged", "closed")}
+            for outcome in PATCH_OUTCOMES
+        },
+    )
+
+
+def _summary(store: Store, row: str) -> RunSummary:
+    summary = RunSummary.model_validate_json(row)
+    return summary if summary.status else summary.model_copy(update={"status": _status_of(store, row)})
+
+
+@lru_cache(maxsize=10 * PAGE_SIZE)
+def _status_of(store: Store, row: str) -> RunStatus:
+    """The status of a run whose row was stored without one. It is read from the journal, once."""
+    summary = RunSummary.model_validate_json(row)
+    with suppress(InputError):
+        if records := store.journal(summary.run):
+            return view_of(Run.load(records), summary.github).status
+    return RunStatus(kind="run", headline="Cannot be read", tone="stopped", state=RunState.FINISHED)

@@ -1,0 +1,276 @@
+"""The kinds of run. To add one, subclass `RunView` and name it in `VIEWS`: every surface then shows it."""
+
+from functools import cached_property
+
+from agents.bisect.record import Bisection
+from agents.evidence.record import FailingTest, name_some
+from agents.journal import Ending, Run
+from agents.journal.entries import ReviewSubject
+from agents.journal.promises import promises_at
+from agents.journal.submissions import Concern, Review
+from bot.render.bisections import bisection_facts, bisection_headline
+from bot.render.evidence_facts import EvidenceView, Fact, promise_fact
+from bot.render.next_steps import verify_next_step
+from bot.render.publication import Delivery
+from bot.render.status import OUTCOMES, Headline, Tone
+from bot.render.steps import count
+from bot.render.view import RunView
+
+_UNREAD = {"newly marked": "too large, and only this pull request marks it as generated or vendored"}
+
+
+class BackportView(RunView):
+    kind = "backport"
+
+    @property
+    def branch(self) -> str | None:
+        return self.run.task.backport.branch if self.run.task.backport else None
+
+    @property
+    def subject(self) -> str:
+        return f"The backport to `{self.branch}`."
+
+
+class PlanView(RunView):
+    """A repair that has not had the go-ahead for its plan."""
+
+    kind = report_template = "plan"
+
+    def _is_result(self, ending: Ending) -> bool:
+        return ending.is_plan
+
+    def _result_headline(self, ending: Ending) -> Headline:
+        is_first = ending is next(filter(self._is_result, self.run.all(Ending)))
+        return Headline("Plan ready" if is_first else "Plan revised", "answered")
+
+    @property
+    def _awaits_answer(self) -> bool:
+        return self.ending is self.result or super()._awaits_answer
+
+    @property
+    def _next_after_result(self) -> str:
+        return (
+            f"Nothing is pushed. To have the change made, write {self.command('go ahead')}. "
+            "You can also ask Remend about the plan, or for a different one."
+        )
+
+
+class ReportView(RunView):
+    """A run whose result is what its agent submits, and never a patch."""
+
+    follows_pull = False
+    review = None  # What a reviewer submits here is the result itself, and no opinion of a patch.
+
+    def _is_result(self, ending: Ending) -> bool:
+        return ending.outcome == "answered" and bool(ending.step and self.run.steps[ending.step].submission)
+
+
+class ReproductionView(ReportView):
+    kind = "reproduction"
+    report_template = "reproduction"
+
+    def _result_headline(self, ending: Ending) -> Headline:
+        if ending.test:
+            return Headline("Reproduced", "open")
+        return Headline(f"Not reproduced on {self.run.task.baseline[:7]}", "answered")
+
+    def cause_of(self, ending: Ending) -> str:
+        # The first sentence of a result's cause only repeats the headline.
+        return ending.cause.partition(". ")[2] if self._is_result(ending) else super().cause_of(ending)
+
+    @property
+    def test(self) -> tuple[str, FailingTest] | None:
+        for ending in reversed(self.run.all(Ending)):
+            if ending.test:
+                caption = (
+                    "The test that reproduces it" if ending is self.ending else "The test of an earlier try"
+                )
+                return caption, ending.test
+        return None
+
+    @property
+    def _next_after_result(self) -> str:
+        if self.result and self.result.test:
+            return (
+                f"Nothing was changed. To fix it, starting from this test, write {self.command('fix this')}."
+            )
+        return f"Nothing was changed. To try again, write {self.command('reproducer: …')} with more detail."
+
+
+class BisectionView(ReproductionView):
+    """A reproduction whose test was then run on older commits."""
+
+    kind = "bisection"
+
+    def _bisection_of(self, ending: Ending | None) -> Bisection | None:
+        """None if the reproducer ended with no test."""
+        if not (ending and ending.step and (self.run.steps[ending.step].submission or {}).get("command")):
+            return None
+        bisected = self.run.bisected_at(ending.step)
+        return bisected.result if bisected else None
+
+    def _result_headline(self, ending: Ending) -> Headline:
+        found = self._bisection_of(ending)
+        return bisection_headline(found) if found else super()._result_headline(ending)
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        found = self._bisection_of(self.ending)
+        return bisection_facts(found) if found else []
+
+    @property
+    def _next_after_result(self) -> str:
+        found = self._bisection_of(self.result)
+        if found and found.fixed_by:
+            return "Nothing was changed. If the test matches the report, you can close the issue."
+        return super()._next_after_result
+
+
+class ReviewView(ReportView):
+    kind = post_name = "review"
+
+    @property
+    def _pull(self) -> ReviewSubject:
+        assert self.run.task.review
+        return self.run.task.review
+
+    def _submission(self, ending: Ending) -> Review:
+        assert ending.step
+        return Review.model_validate(self.run.steps[ending.step].submission)
+
+    def _result_headline(self, ending: Ending) -> Headline:
+        review, pull = self._submission(ending), self._pull
+        shown = sum(bool(each.test) for each in review.concerns)
+        claimed = sum(each.kind == "bug" and not each.test for each in review.concerns)
+        asked = len(review.concerns) - shown - claimed
+        unfixed = len(self.unfixed)
+        found = []
+        if shown:
+            found.append(f"{count(shown, 'bug')} shown by a failing test")
+        if claimed:
+            found.append(f"{count(claimed, 'possible bug')} not shown")
+        if asked:
+            found.append(count(asked, "question"))
+        if not found and pull.earlier:
+            found.append("nothing new found")
+        if not found:
+            found.append("nothing found" if review.patch_ok else "an objection, not shown by a test")
+        if unfixed:
+            found.append(f"{count(unfixed, 'earlier bug')} not fixed")
+        if unread := [path for path in pull.unread if pull.unread_reasons.get(path) != "lock file"]:
+            found.append(f"{count(len(unread), 'file')} not read")
+
+        in_doubt = review.concerns or not review.patch_ok or not all(each.mended for each in pull.earlier)
+        has_gaps = {"newly marked", "too large"} & set(pull.unread_reasons.values())
+        tone: Tone = "open" if in_doubt or has_gaps else OUTCOMES[pull.evidence.outcome].tone
+        since = f" since {pull.since[:7]}" if pull.since else ""
+        text = f"Review of {self.run.task.baseline[:7]}{since}: {', '.join(found)}"
+        return Headline(text, "bad" if shown or unfixed else tone)
+
+    def cause_of(self, ending: Ending) -> str:
+        return "" if self._is_result(ending) else super().cause_of(ending)
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        """What became of the tests of earlier reviews."""
+        found = []
+        for earlier in self._pull.earlier:
+            concern = earlier.concern
+            place = f"{concern.path}:{concern.line}" if concern.line else concern.path
+            test = f"The test for the earlier comment on `{place}`"
+            if earlier.mended:
+                found.append(Fact("good", f"{test} passes now."))
+            elif earlier.mended is False:
+                found.append(Fact("bad", f"{test} still fails."))
+            elif concern.test:
+                found.append(Fact("open", f"{test} could not run."))
+        return found
+
+    @property
+    def concerns(self) -> list[Concern]:
+        return self._submission(self.result).concerns if self.result else []
+
+    @property
+    def unfixed(self) -> list[Concern]:
+        return [each.concern for each in self._pull.earlier if each.mended is False]
+
+    @property
+    def verdict(self) -> EvidenceView:
+        answers = self._submission(self.result).warnings if self.result else []
+        by_number = {each.warning: each.text for each in answers}
+        return EvidenceView(self._pull.evidence, self._accept_hint(self._pull.evidence), by_number)
+
+    @cached_property
+    def promises(self) -> list[Fact]:
+        """Those that the reviewer read in the pull request's description."""
+        if not self.result:
+            return []
+        return [promise_fact(each) for each in promises_at(self.run, self.result.step, self._pull.evidence)]
+
+    @property
+    def notes(self) -> list[str]:
+        by_reason: dict[str, list[str]] = {}
+        for path in self._pull.unread:
+            reason = self._pull.unread_reasons.get(path, "generated or binary")
+            by_reason.setdefault(_UNREAD.get(reason, reason), []).append(f"`{path}`")
+        omitted = [f"Not read ({reason}): {name_some(paths, 5)}." for reason, paths in by_reason.items()]
+        return omitted + super().notes + self._pull.evidence.notes
+
+    @property
+    def _next_after_result(self) -> str:
+        if self.unfixed or any(each.kind == "bug" for each in self.concerns):
+            return f"To have Remend fix the bugs, write {self.command('fix these')}."
+        return ""
+
+
+class VerdictView(RunView):
+    kind = "verdict"
+    follows_pull = False
+
+    def _is_result(self, ending: Ending) -> bool:
+        return self.evidence is not None
+
+    def _result_headline(self, ending: Ending) -> Headline:
+        assert self.evidence
+        return EvidenceView(self.evidence).headline
+
+    def headline_of(self, ending: Ending) -> Headline:
+        return Headline("No verdict", "bad") if ending.outcome == "failed" else super().headline_of(ending)
+
+    @property
+    def subject(self) -> str:
+        task = self.run.task
+        assert task.verify
+        change = "the merge queue's commit" if task.verify.merge_queue else "commit"
+        return (
+            f"For {change} `{task.baseline[:7]}`, against `{task.verify.branch}` at `{task.verify.base[:7]}`."
+        )
+
+    @property
+    def _next_after_result(self) -> str:
+        assert self.evidence
+        return verify_next_step(self.evidence, self.delivery.mention)
+
+    @property
+    def accept_hint(self) -> str:
+        """Empty, since the next step says how to accept."""
+        return ""
+
+
+VIEWS: dict[str, type[RunView]] = {
+    "staged": RunView,
+    "solo": RunView,
+    "reproduce": ReproductionView,
+    "bisect": BisectionView,
+    "review": ReviewView,
+    "verify": VerdictView,
+}
+"""By workflow."""
+
+
+def view_of(run: Run, delivery: Delivery | None = None, ending: Ending | None = None) -> RunView:
+    """The run as it stands, or as it stood at `ending`. A run from a terminal has no `delivery`."""
+    if run.planning or (ending and ending.is_plan):
+        return PlanView(run, delivery, ending)
+    view = BackportView if run.task.backport else VIEWS[run.task.workflow]
+    return view(run, delivery, ending)
