@@ -30,7 +30,7 @@ class Backport(NamedTuple):
         return f"{self.original}^", self.original, f"{self.commit}^"
 
 
-def backports(clone: git.Repository) -> Iterator[Backport]:
+def backports(clone: git.MergeRepository) -> Iterator[Backport]:
     """Newest first, one for each original. Neither is a merge, and the branch lacks the original."""
     options = (
         "--branches",
@@ -51,7 +51,7 @@ def backports(clone: git.Repository) -> Iterator[Backport]:
                 yield Backport(commit, original)
 
 
-def git_conflicts(scratch: git.Repository, backport: Backport) -> list[str] | None:
+def git_conflicts(scratch: git.MergeRepository, backport: Backport) -> list[str] | None:
     """The files in which `git cherry-pick` stops. It is the merge of two commits on the change's base."""
     base, change, branch = backport.trees
     grafted = git.run(
@@ -64,7 +64,7 @@ def git_conflicts(scratch: git.Repository, backport: Backport) -> list[str] | No
     return merged.stdout.decode(errors="replace").split("\0")[1:-1] if merged.returncode <= 1 else None
 
 
-def carry(scratch: git.Repository, backport: Backport) -> tuple[str, list[str]]:
+def carry(scratch: git.MergeRepository, backport: Backport) -> tuple[str, list[str]]:
     """The verdict, and the files that are in conflict or that differ from people's."""
     merged = merge_trees(scratch.folder, *backport.trees)
     if not merged.clean:

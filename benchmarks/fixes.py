@@ -24,12 +24,12 @@ HOST = "https://github.com"
 
 def timed_verify(log: str, *arguments: str) -> int:
     """The command line's own `verify`, with a line in `log` for each command that it runs in the sandbox."""
-    from agents.sandbox import Finished, Sandbox
+    from agents.sandbox import FinishedProcess, Sandbox
     from bot.cli import main
 
     run = Sandbox.run
 
-    def logged(self: Sandbox, command: str, **options: Any) -> Finished:
+    def logged(self: Sandbox, command: str, **options: Any) -> FinishedProcess:
         finished = run(self, command, **options)
         row = {"install": bool(options.get("install")), "command": command, **vars(finished)}
         with Path(log).open("a") as file:

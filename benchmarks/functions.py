@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agents.code.passages import Sources
+from agents.code.passages import SourcePassages
 from agents.code.search.code_view import Index
 from agents.evidence.change import Change
 from agents.evidence.command_results import blocker, succeeded
@@ -70,7 +70,7 @@ def _changed_lines(change: Change, tree: str, path: str) -> set[int]:
 
 def is_shown(localiser: Localiser, changed: Lines) -> bool:
     """A changed line of a function or a constant must be among those shown, not only its signature."""
-    sources, suspects = Sources(localiser.code.snapshot), localiser.functions()
+    sources, suspects = SourcePassages(localiser.code.snapshot), localiser.functions()
     sources.add((suspect.passage for suspect in suspects), ROOM)
     shown = (each for each in suspects if set(each.lines) <= sources.chosen.get(each.path, set()))
     return any(changed.get(each.path, set()).intersection(each.lines) for each in shown)

@@ -16,7 +16,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from agents.code.ranking.clues import Candidate, Clues
+from agents.code.ranking.clues import CandidateFile, Clues
 from agents.code.ranking.hints import EXAMINED, FITTED, find_hints, rank, score
 from agents.code.search.code_view import Index
 from agents.workspace.repository import Repository
@@ -29,7 +29,7 @@ PULL = 0.03
 class Case(NamedTuple):
     repository: str
     gold: str
-    candidates: list[Candidate]
+    candidates: list[CandidateFile]
 
 
 def open_clone(clones: Path, name: str) -> Repository:

@@ -20,7 +20,7 @@ from pathlib import Path
 from benchmarks.merge_clones import BLOBS, borrowing, find_clone
 from benchmarks.merge_drivers import attempt, installed_drivers
 from merge import MergeError, merge_file, merge_trees
-from merge.git import Entry, Repository
+from merge.git import GitEntry, MergeRepository
 from merge.git_lines import merge_lines
 from merge.languages import language_for
 
@@ -78,15 +78,15 @@ class Tally:
             print(f", total {sum(seconds):.0f} s")
 
 
-def read_versions(row: Row, clone: Repository) -> list[bytes]:
-    blobs = clone.read_all(Entry("100644", row[each]) for each in BLOBS)
+def read_versions(row: Row, clone: MergeRepository) -> list[bytes]:
+    blobs = clone.read_all(GitEntry("100644", row[each]) for each in BLOBS)
     if any(row[each] not in blobs for each in BLOBS):
         raise SystemExit(f"the clone of {row['repo']} lacks a version of {row['path']}")
     return [blobs[row[each]] for each in BLOBS]
 
 
 def compare_drivers(
-    row: Row, clone: Repository, drivers: dict[str, list[str]], tallies: dict[str, Tally]
+    row: Row, clone: MergeRepository, drivers: dict[str, list[str]], tallies: dict[str, Tally]
 ) -> None:
     *versions, committed = read_versions(row, clone)
     for name, command in drivers.items():
@@ -96,7 +96,7 @@ def compare_drivers(
         tallies[name].times["CPU"].append(seconds)
 
 
-def replay_file(row: Row, clone: Repository, tally: Tally, union: bool) -> tuple[bytes, bytes] | None:
+def replay_file(row: Row, clone: MergeRepository, tally: Tally, union: bool) -> tuple[bytes, bytes] | None:
     """Returns the result and the committed file, if they differ."""
     *versions, committed = read_versions(row, clone)
     with tally.timing():
@@ -110,7 +110,7 @@ def replay_file(row: Row, clone: Repository, tally: Tally, union: bool) -> tuple
     return (content, committed) if found == "differ" else None
 
 
-def replay_merge(row: Row, clone: Repository, tally: Tally) -> None:
+def replay_merge(row: Row, clone: MergeRepository, tally: Tally) -> None:
     with borrowing(clone) as scratch:
         try:
             with tally.timing():
@@ -122,7 +122,7 @@ def replay_merge(row: Row, clone: Repository, tally: Tally) -> None:
     tally.counts[row["repo"]][VERDICTS[not agreed] if merged.clean else "conflict"] += 1
 
 
-def _trees_agree(store: Repository, tree: str, row: Row) -> bool:
+def _trees_agree(store: MergeRepository, tree: str, row: Row) -> bool:
     base = store.entries(row["base"])
     return all(
         change.old

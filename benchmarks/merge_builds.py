@@ -40,7 +40,7 @@ def build_errors(folder: Path, repo: str) -> set[str]:
     return {"\n".join(done.stderr.splitlines()[-8:])} if done.returncode else set()
 
 
-def errors_of(store: git.Repository, tree: str, repo: str, folder: Path) -> set[str]:
+def errors_of(store: git.MergeRepository, tree: str, repo: str, folder: Path) -> set[str]:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     git.run(
@@ -49,7 +49,7 @@ def errors_of(store: git.Repository, tree: str, repo: str, folder: Path) -> set[
     return build_errors(folder, repo)
 
 
-def judge(row: dict[str, str], store: git.Repository, folder: Path) -> tuple[str, set[str]]:
+def judge(row: dict[str, str], store: git.MergeRepository, folder: Path) -> tuple[str, set[str]]:
     merged = merge_trees(store.folder, row["base"], row["ours"], row["theirs"])
     if not merged.clean:
         return "conflict", set()

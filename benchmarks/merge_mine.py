@@ -20,7 +20,7 @@ from merge.locks import lock_command
 KINDS = ("code", "changelogs", "data", "whole")
 
 
-def merge_commits(clone: git.Repository) -> Iterator[list[str]]:
+def merge_commits(clone: git.MergeRepository) -> Iterator[list[str]]:
     """Each merge commit that has one merge base, then that base and its two parents."""
     log = git.run(clone.folder, "rev-list", "--min-parents=2", "--max-parents=2", "--parents", "HEAD")
     for line in log.stdout.decode().splitlines():
@@ -36,7 +36,7 @@ def language_of(path: str, kind: str) -> str | None:
     return found.name if found and (found.name == "changelog") == (kind == "changelogs") else None
 
 
-def changed_by_both(clone: git.Repository, kind: str) -> Iterator[tuple[str, str, list[git.Entry]]]:
+def changed_by_both(clone: git.MergeRepository, kind: str) -> Iterator[tuple[str, str, list[git.GitEntry]]]:
     for commit, base, *parents in merge_commits(clone):
         ours, theirs = (clone.changes(base, parent, renames=False) for parent in parents)
         paths = sorted(path for path in ours.keys() & theirs.keys() if language_of(path, kind))
@@ -47,14 +47,14 @@ def changed_by_both(clone: git.Repository, kind: str) -> Iterator[tuple[str, str
                 yield commit, path, entries
 
 
-def mine_files(clone: git.Repository, kind: str, conflicting: bool) -> Iterator[list[str]]:
+def mine_files(clone: git.MergeRepository, kind: str, conflicting: bool) -> Iterator[list[str]]:
     for commit, path, entries in changed_by_both(clone, kind):
         texts = [clone.read(entry) for entry in entries[:3]]
         if not any(b"\0" in text for text in texts) and bool(merge_lines(*texts)[1]) == conflicting:
             yield [language_of(path, kind), commit, path, *(entry.id for entry in entries)]
 
 
-def mine_merges(clone: git.Repository, conflicting: bool) -> Iterator[list[str]]:
+def mine_merges(clone: git.MergeRepository, conflicting: bool) -> Iterator[list[str]]:
     with borrowing(clone) as scratch:
         for commits in merge_commits(clone):
             tried = git.run(scratch.folder, "merge-tree", "--write-tree", *commits[2:], worst=128)

@@ -22,7 +22,7 @@ from benchmarks.clones import clone
 from bot.cli import collect_garbage_rarely
 from bot.config.logs import configure_logging
 from bot.demo import sample
-from bot.demo.github import Repo, StandIn
+from bot.demo.github import FakeRepo, StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.demo.model import ScriptedModel, call, says
 
@@ -70,7 +70,7 @@ def _one_commit(source: Repository, folder: Path) -> str:
 
 
 def _run(
-    harness: Harness, repo: Repo, model: ScriptedModel, paths: list[str], number: int
+    harness: Harness, repo: FakeRepo, model: ScriptedModel, paths: list[str], number: int
 ) -> tuple[float, ...]:
     """Main moves before each run, so no run finds the one before it in a cache."""
     repo.push("main", {"README.md": f"Run {number}\n"}, "Move on")

@@ -30,9 +30,9 @@ from benchmarks.webhooks import SPAWN, cpu_seconds, flood, serve_remend, serving
 from bot.demo.github import StandIn
 from bot.demo.harness import settings_for
 from bot.monitoring.overview import PAGE_SIZE
-from bot.monitoring.run_summaries import OnGitHub, run_row
+from bot.monitoring.run_summaries import GitHubDelivery, run_row
 from bot.store import open_store
-from bot.store.records import DAY, Change
+from bot.store.records import DAY, ThreadUpdate
 from bot.web.access import run_token
 from tests.support.redis import RedisServer
 from tests.support.runs import Story, verified
@@ -67,13 +67,13 @@ def fill(store, count):
         name, kind = f"acme/repo-{number // 100}" if number % 2 else "acme/large", number % 3 == 0
         at = time.time() - 80 * DAY * (count - number) / count
         task = runs[kind].task.model_copy(update={"run": f"{number:012x}", "at": at})
-        github = OnGitHub(
+        github = GitHubDelivery(
             repository=name, repository_url=f"https://github.com/{name}", state="idle", number=1
         )
         row = run_row(Run(task).after(runs[kind].entries[1:]), github)
         claim = store.claim(f"{number // 100 + 1 if number % 2 else 0}#{number}", 60)
         store.apply(
-            claim, 1, Change(append={task.run: [task.model_dump_json(), *journals[kind]]}, rows=[row])
+            claim, 1, ThreadUpdate(append={task.run: [task.model_dump_json(), *journals[kind]]}, rows=[row])
         )
         store.release(claim, None, 0)
 

@@ -30,10 +30,10 @@ from benchmarks.evaluate.trial import TIMEOUT_SECONDS, stored_run
 from bot.config.assembly import make_models, make_redactor
 from bot.config.logs import configure_logging
 from bot.config.remend_yml import PATHS
-from bot.demo.github import Repo, StandIn
-from bot.demo.github.pulls import Pull
+from bot.demo.github import FakeRepo, StandIn
+from bot.demo.github.pulls import FakePull
 from bot.demo.harness import Harness, settings_for
-from bot.demo.loopback_http import Refusal
+from bot.demo.loopback_http import HttpRefusal
 
 ROUNDS = ("nit-on-a-test", "handle-more", "question", "after-a-commit")
 
@@ -58,7 +58,7 @@ class ReviewRemark(BaseModel):
 class Transcript:
     """Saves what each round added to the repository and the run, and prints what it cost."""
 
-    def __init__(self, repo: Repo, out: Path) -> None:
+    def __init__(self, repo: FakeRepo, out: Path) -> None:
         self.repo, self.out = repo, out
         self.head = repo.sha()
         self.bodies: dict[int, str] = {}
@@ -95,7 +95,8 @@ class Transcript:
             if post.body and self.bodies.get(post.id) != post.body:
                 edited = ", edited" if post.id in self.bodies else ""
                 self.bodies[post.id] = post.body
-                yield f"======== {type(post).__name__} by {post.author}{edited}\n\n{post.body}"
+                kind = type(post).__name__.removeprefix("Fake")
+                yield f"======== {kind} by {post.author}{edited}\n\n{post.body}"
 
 
 def uncached_tokens(run: Run, entries: list[Entry]) -> int:
@@ -115,7 +116,7 @@ def lines_of(path: Path | None) -> Iterator[str]:
         yield lines[number]
 
 
-def post_next_remark(github: StandIn, pull: Pull, lines: Iterator[str]) -> bool:
+def post_next_remark(github: StandIn, pull: FakePull, lines: Iterator[str]) -> bool:
     """A line that cannot be used is reported and skipped, so that no paid work is lost to a typo."""
     for line in filter(str.strip, lines):
         try:
@@ -132,7 +133,7 @@ def post_next_remark(github: StandIn, pull: Pull, lines: Iterator[str]) -> bool:
             else:
                 pull.comment(f"@remend {remark.text}")
             return True
-        except (ValidationError, InputError, Refusal) as error:
+        except (ValidationError, InputError, HttpRefusal) as error:
             print(f"That remark was not posted. Give another. {error!r}", file=sys.stderr, flush=True)
     return False
 

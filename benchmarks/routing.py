@@ -74,7 +74,7 @@ def route(model: Model, case: Case) -> Routed:
     facts = THREADS[case.thread]
     command = addressed_command(case.text, SLUG) or addressed_command(f"@{SLUG} {case.text}", SLUG)
     assert command
-    reading = routes.Reading(route=routes.own_route(command))
+    reading = routes.RoutingResult(route=routes.own_route(command))
     if words := routes.words_to_read([command]):
         reading, _ = routes.read_request(lambda: model, command, words, facts, threading.Event())
     found, note = reading.route, reading.failure

@@ -11,11 +11,12 @@ import csv
 import statistics
 from pathlib import Path
 
+from bot.settings import load_settings
+
 from benchmarks.fixes import clone_of, is_named, measure
 from bot.config import Config
 from bot.local.caller import Caller
 from bot.local.clone import open_clone
-from bot.settings import load_settings
 
 
 def plain_seconds(row: dict[str, str], folder: Path, data: Path) -> tuple[float, float]:

@@ -29,7 +29,7 @@ from agents.errors import InputError
 from agents.journal import Message
 from bot import cli
 from bot.demo import sample
-from bot.demo.model import Asked, ScriptedModel, call, says
+from bot.demo.model import ModelRequest, ScriptedModel, call, says
 
 ACCEPTED = ("verified", "checked")
 
@@ -142,7 +142,7 @@ def _tool_call(action: dict[str, str]) -> Message:
     return call(next((tools[key] for key in action if key in tools), "delete_file"), **action)
 
 
-def _give_up(asked: Asked) -> Message:
+def _give_up(asked: ModelRequest) -> Message:
     """An agent is asked again only if a call of its own was refused. It ends the run with the reason."""
     results = [message["content"] for message in asked.body["messages"] if message["role"] == "tool"]
     return says("", call("reply", text=f"{asked.agent} was told: {results[-1:]}"))

@@ -169,7 +169,7 @@ class Lifecycle(BaseModel):
         """The patch cannot be pushed after all, or a person wrote `stop` before it was."""
         self._go({REPORTING}, REPORTING, obstacle=obstacle, askers=(*self.askers, *askers))
 
-    def settle(self, fate: Fate, reason: str = "", pushed: Revision | None = None) -> None:
+    def set_fate(self, fate: Fate, reason: str = "", pushed: Revision | None = None) -> None:
         """The patch has met its fate."""
         self._go({REPORTING}, REPORTING, fate=fate, reason=reason, pushed=pushed or self.pushed)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from merge.git import Entry, Repository
+from merge.git import GitEntry, MergeRepository
 from merge.results import Driver
 
 # Any other value names a program in git's configuration, which is never run.
@@ -13,7 +13,7 @@ def is_attributes_file(path: str) -> bool:
     return path.rpartition("/")[2] == ".gitattributes"
 
 
-def drivers(store: Repository, files: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, Driver]:
+def drivers(store: MergeRepository, files: Mapping[str, GitEntry], paths: Iterable[str]) -> dict[str, Driver]:
     """The paths for which the attributes among `files` choose one of git's built-in drivers."""
     sources = {path: entry for path, entry in files.items() if is_attributes_file(path) and entry.is_file}
     values = store.attribute("merge", sources, paths) if sources else {}

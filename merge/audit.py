@@ -6,7 +6,7 @@ from itertools import pairwise
 from merge.diff import choose
 from merge.errors import Doubt, shown
 from merge.syntax import SPACE, WORD, Source, trimmed
-from merge.versions import Change, Sides, Version
+from merge.versions import ChangedLines, Sides, Version
 from merge.weave import Placed
 
 # Dropping this many uses of a name is taken to be deliberate.
@@ -31,7 +31,7 @@ def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
             raise Doubt(f"the code near line {each.node.line} would mean something else in the merge")
 
 
-def _growth(change: Change) -> Counter[bytes]:
+def _growth(change: ChangedLines) -> Counter[bytes]:
     growth = Counter({word: len(offsets) for word, offsets in change.added.words.items()})
     growth.subtract({word: len(offsets) for word, offsets in change.removed.words.items()})
     return growth
@@ -40,7 +40,7 @@ def _growth(change: Change) -> Counter[bytes]:
 def _audit_words(sides: Sides, merged: Version) -> None:
     """A word that only one side added or removed is added or removed just as often in the merge."""
     ours, theirs = sides.changes
-    result = _growth(Change(sides.base, merged))
+    result = _growth(ChangedLines(sides.base, merged))
     for mine, other in ((ours, theirs), (theirs, ours)):
         growth = _growth(mine)
         for word in sorted(growth.keys() - other.added.words.keys() - other.removed.words.keys()):
@@ -87,7 +87,7 @@ def _audit_conditionals(sides: Sides, merged: Version) -> None:
             raise Doubt(f"the merge would put {shown(above)} around other code")
 
 
-def _audit_retired(remover: Change, user: Change, merged: Version) -> None:
+def _audit_retired(remover: ChangedLines, user: ChangedLines, merged: Version) -> None:
     """A name from another file that one side stopped using altogether may no longer exist there."""
     for name in sorted(remover.removed.words.keys() & user.added.words.keys()):
         dropped = remover.removed.words[name]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from merge.declarations import arguments_after, name_span, parameters_of
 from merge.errors import Doubt, shown
-from merge.names import Mention
+from merge.names import NameUse
 from merge.syntax import SPACE, WORD, Node
-from merge.versions import Change, Lines, Version
+from merge.versions import ChangedLines, Lines, Version
 
 # How many lines a list of parameters or arguments is taken to have, at most.
 MAX_LIST_LINES = 30
@@ -36,7 +36,7 @@ class Parameter(NamedTuple):
     type: bytes
 
 
-class Call(NamedTuple):
+class CallArguments(NamedTuple):
     positional: int
     keywords: frozenset[bytes]
 
@@ -47,11 +47,11 @@ class Parameters(NamedTuple):
     """Whether it takes any number of further positional arguments."""
     any_keywords: bool
 
-    def bound(self, call: Call) -> list[bytes]:
+    def bound(self, call: CallArguments) -> list[bytes]:
         """The parameters that take the call's positional arguments."""
         return [each.name for each in self.named if each.positional][: call.positional]
 
-    def accept(self, call: Call) -> bool:
+    def accept(self, call: CallArguments) -> bool:
         given = self.bound(call)
         rest = [each for each in self.named if each.name not in given]
         return (
@@ -86,11 +86,11 @@ class Function:
         return {_parameters(listed) for each in found if each and (listed := parameters_of(each))}
 
     @cached_property
-    def calls(self) -> set[Call]:
+    def calls(self) -> set[CallArguments]:
         return set(calls_of(self.version.mentions(self.name)))
 
 
-def check_calls(changer: Change, user: Change, merged: Version) -> None:
+def check_calls(changer: ChangedLines, user: ChangedLines, merged: Version) -> None:
     for name in sorted(touched_functions(changer).keys() & user.added.words.keys()):
         text, offsets = user.new.text, user.added.words[name]
         called = [at for at in offsets if not _NO_ARGUMENTS.match(text, at + len(name))]
@@ -104,7 +104,9 @@ def check_calls(changer: Change, user: Change, merged: Version) -> None:
                 _check_types(calls & result.calls, old, result, changer)
 
 
-def misfits(calls: set[Call], old: Function, new: Function, tolerated: set[Call]) -> Iterator[Call]:
+def misfits(
+    calls: set[CallArguments], old: Function, new: Function, tolerated: set[CallArguments]
+) -> Iterator[CallArguments]:
     """The calls that fit only the old parameters.
 
     `tolerated` are the changer's own calls: if one does not fit, the name means something else too.
@@ -119,13 +121,13 @@ def misfits(calls: set[Call], old: Function, new: Function, tolerated: set[Call]
             yield call
 
 
-def _is_shifted(call: Call, old: Parameters, new: Parameters) -> bool:
+def _is_shifted(call: CallArguments, old: Parameters, new: Parameters) -> bool:
     """Whether an argument would go to another parameter, while its own is still there."""
     names = {each.name for each in new.named}
     return any(a != b and a in names for a, b in zip(old.bound(call), new.bound(call), strict=False))
 
 
-def _check_types(calls: set[Call], old: Function, new: Function, changer: Change) -> None:
+def _check_types(calls: set[CallArguments], old: Function, new: Function, changer: ChangedLines) -> None:
     """A parameter of another type needs other arguments, if the side that changed it changed its own."""
     if len(old.signatures) != 1 or len(new.signatures) != 1:
         return
@@ -139,7 +141,7 @@ def _check_types(calls: set[Call], old: Function, new: Function, changer: Change
             raise _misfit(old.name)
 
 
-def check_results(changer: Change, user: Change) -> None:
+def check_results(changer: ChangedLines, user: ChangedLines) -> None:
     """The same for a new `return`, which is written for the type that the function had."""
     if not any(_RESULT.search(user.new.text, *span) for span in user.added.spans):
         return
@@ -165,7 +167,7 @@ def _functions(version: Version, name: bytes) -> list[Node]:
     return [each for each in Function(version, name).declarations if each.kind in kinds]
 
 
-def _check_like_others(calls: set[Call], result: Function, changer: Change) -> None:
+def _check_like_others(calls: set[CallArguments], result: Function, changer: ChangedLines) -> None:
     """A function from another file shows its signature only by how it is called."""
     name, changed = result.name, (changer.removed, changer.added)
     if any(len(lines.words.get(name, ())) < CHANGED_CALLS for lines in changed):
@@ -181,7 +183,7 @@ def _misfit(name: bytes) -> Doubt:
     return Doubt(f"one side changed the parameters of {shown(name)}, and the other added a call", name)
 
 
-def touched_functions(change: Change) -> dict[bytes, list[int]]:
+def touched_functions(change: ChangedLines) -> dict[bytes, list[int]]:
     """The words whose parameters a change may have touched, with their offsets. It is a generous guess."""
     old = change.old
     starts = (_opening_line(old.lines, before.start) for before, _ in change.hunks)
@@ -240,7 +242,7 @@ def _names(part: list[Node]) -> list[bytes]:
     return [each[-1 if spelt else 0].removeprefix(sigil) if each else b"" for each in words]
 
 
-def _argument_lists(mentions: list[Mention]) -> Iterator[list[list[Node]]]:
+def _argument_lists(mentions: list[NameUse]) -> Iterator[list[list[Node]]]:
     return (
         list(_split(listed))
         for each in mentions
@@ -248,7 +250,7 @@ def _argument_lists(mentions: list[Mention]) -> Iterator[list[list[Node]]]:
     )
 
 
-def calls_of(mentions: list[Mention]) -> Iterator[Call]:
+def calls_of(mentions: list[NameUse]) -> Iterator[CallArguments]:
     """The calls of these names whose arguments can be counted."""
     for mention in mentions:
         if mention.binder or not (listed := arguments_after(mention.node)):
@@ -264,7 +266,7 @@ def calls_of(mentions: list[Mention]) -> Iterator[Call]:
         keywords = frozenset(found[1] for found in labelled if found)
         after = listed.sibling(1) or (listed.parent and listed.parent.sibling(1))
         trailing = bool(after and after.kind == "annotated_lambda")
-        yield Call(len(parts) - len(keywords) + trailing, keywords)
+        yield CallArguments(len(parts) - len(keywords) + trailing, keywords)
 
 
 def _has(part: list[Node], roles: frozenset[str]) -> bool:

@@ -8,9 +8,9 @@ from merge.declarations import is_import, name_span
 from merge.edits import TreeEdit, descendants, fields_of, holds_statements, is_list
 from merge.errors import Doubt, shown
 from merge.languages.model import words
-from merge.names import Mention
+from merge.names import NameUse
 from merge.syntax import Node
-from merge.versions import Change, Version
+from merge.versions import ChangedLines, Version
 
 _ASSIGNING = words("= := += -= *= /= %= //= **= |= &= ^= <<= >>= ||= &&= ??= .= ++ --")
 _LOOP = rb"(?:for|while|until)\b"
@@ -24,7 +24,7 @@ class Value(NamedTuple):
     """The function or loop of the base that it is local to."""
 
 
-def check_values(changes: list[TreeEdit], uses: list[TreeEdit], user: Change) -> None:
+def check_values(changes: list[TreeEdit], uses: list[TreeEdit], user: ChangedLines) -> None:
     """`j = i - 1` on one side and `xs[j - 1]` on the other are one fix, made twice."""
     sources: dict[tuple[bytes, Node | None], set[Node]] = {}
     for value in _changed_values(changes) if uses else ():
@@ -46,7 +46,7 @@ def _is_variable(name: bytes, base: Version) -> bool:
     return bool(offsets) and not any(map(is_import, base.source.at(offsets[0]).ancestors()))
 
 
-def _is_call_on(mention: Mention) -> bool:
+def _is_call_on(mention: NameUse) -> bool:
     """Whether the mention only says which object a statement acts on, as in `log.write(a)`."""
     *_, statement = mention.node, *_within_statement(mention.node)
     return statement.start == mention.start and _receiver(statement) is not None
@@ -145,7 +145,7 @@ def _target_texts(node: Node) -> list[bytes]:
     return [each.text for each in node.children if {each.kind, f"{node.kind}.{each.field}"} & binders]
 
 
-def _uses(edit: TreeEdit, names: set[bytes], user: Change) -> Iterator[Mention]:
+def _uses(edit: TreeEdit, names: set[bytes], user: ChangedLines) -> Iterator[NameUse]:
     """The mentions of these names in the argument, expression or statements that an edit changes."""
     old = edit.old if edit.is_member else _expression(edit)
     for version, nodes in ((user.old, old), (user.new, edit.new)):
@@ -167,7 +167,7 @@ def _expression(edit: TreeEdit) -> list[Node]:
     return whole
 
 
-def _mentions(version: Version, node: Node, names: set[bytes]) -> Iterator[Mention]:
+def _mentions(version: Version, node: Node, names: set[bytes]) -> Iterator[NameUse]:
     for word in version.language.word.finditer(version.text, node.start, node.end):
         if word[0] in names:
             for mention in version.names.at(word[0], [word.start()]):

@@ -9,9 +9,9 @@ from merge.declarations import Signature, is_import, is_repeatable, name_span, o
 from merge.errors import Doubt, shown
 from merge.indentation import count_empty_blocks
 from merge.interfaces import lost_forms, new_members
-from merge.names import Mention, Reach
+from merge.names import NameUse, Reach
 from merge.syntax import WORD, Node, Source
-from merge.versions import Change, Lines, Sides, Version
+from merge.versions import ChangedLines, Lines, Sides, Version
 
 
 def check(sides: Sides, merged: Version) -> None:
@@ -141,7 +141,7 @@ def _parent(node: Node) -> object:
     return node.parent
 
 
-def _check_bindings(remover: Change, user: Change, merged: Version) -> None:
+def _check_bindings(remover: ChangedLines, user: ChangedLines, merged: Version) -> None:
     """No name that one side began to use has lost its declaration to the other side."""
     brought: Lines | None = None
     for name in sorted(remover.lost & user.added.words.keys()):
@@ -150,7 +150,7 @@ def _check_bindings(remover: Change, user: Change, merged: Version) -> None:
         meant = set(_reaches(user.new, user.added.mentions(name)))
         if all(reach == "outside" for reach, _ in meant):
             continue
-        brought = brought or Change(remover.new, merged).added
+        brought = brought or ChangedLines(remover.new, merged).added
         for reach in _reaches(merged, brought.mentions(name)).keys() - meant:
             before, after = (_reaches(each, each.mentions(name)) for each in (remover.old, remover.new))
             # If the remover's own uses now lead there too, it moved the declaration and did not drop it.
@@ -178,7 +178,7 @@ def _unused(version: Version, name: bytes) -> int:
     return count
 
 
-def _check_fields(remover: Change, user: Change) -> None:
+def _check_fields(remover: ChangedLines, user: ChangedLines) -> None:
     """The same where a field is declared as `$name` and used as `name`."""
     naming = remover.old.language.naming
     for declared in sorted(remover.lost) if naming.sigil else ():
@@ -193,13 +193,13 @@ def _has_field(version: Version, name: bytes) -> bool:
     return any(each.binder and each.binder.kind.startswith("property_") for each in version.mentions(name))
 
 
-def _reaches(version: Version, mentions: list[Mention]) -> Counter[tuple[Reach, bool]]:
+def _reaches(version: Version, mentions: list[NameUse]) -> Counter[tuple[Reach, bool]]:
     """Where the uses lead. `a.name` and a bare `name` are counted apart."""
     uses = (each for each in mentions if each.binder is None or each.receiver is not None)
     return Counter((version.names.reach(each), each.receiver is None) for each in uses)
 
 
-def _check_wildcards(remover: Change, user: Change) -> None:
+def _check_wildcards(remover: ChangedLines, user: ChangedLines) -> None:
     """The same for `#include` and `import *`, which do not say what they bind."""
     naming = remover.old.language.naming
     for start, end in remover.removed.spans:
@@ -217,7 +217,7 @@ def _check_wildcards(remover: Change, user: Change) -> None:
                     raise Doubt(reason, name)
 
 
-def _is_dropped_import(line: bytes, start: int, remover: Change, user: Change) -> bool:
+def _is_dropped_import(line: bytes, start: int, remover: ChangedLines, user: ChangedLines) -> bool:
     line = line.strip()
     if line in remover.new.lines or line not in user.new.lines:
         return False
@@ -225,7 +225,7 @@ def _is_dropped_import(line: bytes, start: int, remover: Change, user: Change) -
     return any(map(is_import, node.ancestors()))
 
 
-def _needs_import(name: bytes, offsets: list[int], remover: Change, user: Change) -> bool:
+def _needs_import(name: bytes, offsets: list[int], remover: ChangedLines, user: ChangedLines) -> bool:
     names = user.new.names
     uses = [each for each in names.at(name, offsets) if each.receiver in (None, b"std") and not each.binder]
     if not any(

@@ -5,18 +5,18 @@ from functools import cached_property
 
 from merge.errors import Doubt, PastLimit
 from merge.exports import Exports
-from merge.git import Repository
+from merge.git import MergeRepository
 from merge.languages import Language, language_for
 from merge.moves import follow_moves
-from merge.paths import File, History, Outcome, merge_path
+from merge.paths import FileAtPath, FileVersions, PathOutcome, merge_path
 from merge.picks import OURS, THEIRS, other
 from merge.syntax import MAX_BYTES
-from merge.versions import Change, Version
+from merge.versions import ChangedLines, Version
 
 
-class Across:
+class CrossFileMerge:
     def __init__(
-        self, store: Repository, histories: dict[str, History], outcomes: dict[str, Outcome]
+        self, store: MergeRepository, histories: dict[str, FileVersions], outcomes: dict[str, PathOutcome]
     ) -> None:
         self.store, self.outcomes = store, outcomes
         self.histories = dict(histories)
@@ -31,7 +31,7 @@ class Across:
         entries = [file.entry for key in self.languages for file in self.histories[key] if file]
         return self.store.read_all(entries, MAX_BYTES)
 
-    def _text(self, file: File | None) -> bytes:
+    def _text(self, file: FileAtPath | None) -> bytes:
         if file is None:
             return b""
         return self._blobs[file.entry.id] if file.entry.id in self._blobs else self.store.read(file.entry)
@@ -87,13 +87,13 @@ class Across:
             self.histories |= changed
             self.outcomes |= outcomes
 
-    def _with(self, key: str, side: int, text: bytes) -> History:
+    def _with(self, key: str, side: int, text: bytes) -> FileVersions:
         files = list(self.histories[key])
         file = files[side]
         assert file
-        files[side] = File(file.path, self.store.write(text, file.entry.mode))
+        files[side] = FileAtPath(file.path, self.store.write(text, file.entry.mode))
         self._blobs[_id(files[side])] = text
-        return History(*files)
+        return FileVersions(*files)
 
     def broken_files(self, trees: dict[int, str]) -> dict[str, Doubt]:
         """The files that merged, and whose new code the other side's changes to other files would break."""
@@ -122,12 +122,12 @@ class Across:
         outcome = self.outcomes[key]
         return bool(outcome.files) and not outcome.conflicts and not self._is_agreed(key)
 
-    def _change(self, key: str, old: File | None, new: File | None) -> Change:
+    def _change(self, key: str, old: FileAtPath | None, new: FileAtPath | None) -> ChangedLines:
         before = Version(self._text(old), self.languages[key])
-        return Change(before, before.edited(self._text(new)))
+        return ChangedLines(before, before.edited(self._text(new)))
 
 
-def _id(file: File | None) -> str:
+def _id(file: FileAtPath | None) -> str:
     return file.entry.id if file else ""
 
 

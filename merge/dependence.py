@@ -15,12 +15,12 @@ from merge.changed_values import check_values
 from merge.declarations import is_import, name_span
 from merge.edits import EditFinder, TreeEdit, fields_of, holds_statements, is_list
 from merge.errors import Doubt
-from merge.lines import Region
+from merge.lines import ConflictRegion
 from merge.names import Binding
 from merge.record_fields import naming_fields
-from merge.siblings import Clash
+from merge.siblings import NodeDoubt
 from merge.syntax import WORD, Node
-from merge.versions import Change, Sides
+from merge.versions import ChangedLines, Sides
 
 _LIST_HEADER_BYTES = 100
 _SIGNS = (rb"!|\bnot\b", rb"<", rb">")
@@ -56,7 +56,7 @@ Touches = dict[Node, set[Touch]]
 class Renames:
     """Says which of a side's edits only put a new name in the place of an old one."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: ChangedLines) -> None:
         self.change = change
         self._is_renamed = cache(self._look_up)
 
@@ -77,7 +77,7 @@ class Renames:
         return (len(uses) > 1 or binding is not None) and is_gone and not names.within(new, scope)
 
 
-def check_independent(sides: Sides, regions: list[Region]) -> None:
+def check_independent(sides: Sides, regions: list[ConflictRegion]) -> None:
     base_spans, *side_spans = (list(spans) for spans in zip(*regions, strict=True))
     ours, theirs = (
         EditFinder(base_spans, spans).edits(change.old.source, change.new.source)
@@ -188,7 +188,7 @@ def _check_logic(node: Node, first: set[Touch], second: set[Touch]) -> None:
             # A condition and the choice that it makes can each be turned round.
             decides = condition and a.start == condition.start and a.depth == Depth.LOGIC
             if decides and (a.inverts or b.depth == Depth.EXIT or len(branches) > 1):
-                raise Clash(node, "one side changed a condition, and the other what it decides")
+                raise NodeDoubt(node, "one side changed a condition, and the other what it decides")
         elif not _are_separate(node, a, b):
             raise _both_changed(node)
 
@@ -201,7 +201,7 @@ def _are_separate(node: Node, a: Touch, b: Touch) -> bool:
 
 
 def _both_changed(node: Node) -> Doubt:
-    return Clash(node, "both sides changed the logic of one expression")
+    return NodeDoubt(node, "both sides changed the logic of one expression")
 
 
 def _check_list(node: Node, ours: set[Touch], theirs: set[Touch]) -> None:
@@ -213,7 +213,7 @@ def _check_list(node: Node, ours: set[Touch], theirs: set[Touch]) -> None:
     # An edit to an item of a list was meant for what the item stood for.
     naming = naming_fields([_described(field) for field in fields]) if _is_item(node) else set()
     if (mine.keys() ^ others.keys()) & naming:
-        raise Clash(node, "one side changed what an item stands for, and the other edited it")
+        raise NodeDoubt(node, "one side changed what an item stands for, and the other edited it")
 
 
 def _by_field(fields: list[list[Node]], touches: set[Touch]) -> dict[int, set[Touch]]:

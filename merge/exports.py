@@ -12,12 +12,12 @@ from typing import NamedTuple
 from merge.calls import Function, calls_of, misfits, touched_functions
 from merge.declarations import is_import, is_repeatable
 from merge.errors import Doubt, PastLimit, shown
-from merge.git import Entry, Repository
+from merge.git import GitEntry, MergeRepository
 from merge.interfaces import lost_forms, new_members, shared_declarations
 from merge.languages import language_for
-from merge.names import Mention
+from merge.names import NameUse
 from merge.syntax import MAX_BYTES, Node
-from merge.versions import Change, Version
+from merge.versions import ChangedLines, Version
 
 # A name in more files than this is taken to mean several things.
 MAX_FILES_READ = 30
@@ -27,7 +27,7 @@ _SYSTEM_FILE = r"_(?:linux|darwin|windows|\w+bsd|solaris|plan9|js|wasm|amd64|arm
 _PASSES_ON = rb"(?:import|export|::) ?\*"
 
 
-class Home(NamedTuple):
+class LookupScope(NamedTuple):
     """The files in which a use looks for its name. By default it may be any."""
 
     folder: str | None = None
@@ -43,7 +43,11 @@ class Exports:
     """Checks one side's `changes`, which made `tree`, against the `uses` that the merge adds to it."""
 
     def __init__(
-        self, store: Repository, tree: str, changes: Mapping[str, Change], uses: Mapping[str, Change]
+        self,
+        store: MergeRepository,
+        tree: str,
+        changes: Mapping[str, ChangedLines],
+        uses: Mapping[str, ChangedLines],
     ) -> None:
         self.store, self.tree, self.changes, self.uses = store, tree, changes, uses
         self.broken: dict[str, Doubt] = {}
@@ -79,19 +83,19 @@ class Exports:
         except PastLimit:
             pass
 
-    def _check_members(self, source: str, change: Change) -> None:
+    def _check_members(self, source: str, change: ChangedLines) -> None:
         for member in new_members(change):
             for path in self._other_users(member.others[0], source):
                 with self._judging(path):
                     member.check(self.uses[path])
 
-    def _check_forms(self, source: str, change: Change) -> None:
+    def _check_forms(self, source: str, change: ChangedLines) -> None:
         for lost in lost_forms(change, self._users.keys(), is_same_file=False):
             for path in self._other_users(lost.name, source):
                 with self._judging(path):
                     lost.check(self.uses[path])
 
-    def _check_duplicates(self, source: str, change: Change) -> None:
+    def _check_duplicates(self, source: str, change: ChangedLines) -> None:
         """Where the files of a folder share one scope, both sides may add a name to different ones."""
         if not change.new.language.naming.shares_folder:
             return
@@ -136,7 +140,7 @@ class Exports:
                     reason = f"one side removed or renamed {shown(name)} of {source}"
                     raise Doubt(f"{reason}, which the other began to use", name)
 
-    def _find_outward_uses(self, path: str, name: bytes) -> list[Mention]:
+    def _find_outward_uses(self, path: str, name: bytes) -> list[NameUse]:
         """A file's new uses of a name, unless it declares the name itself."""
         user = self.uses[path]
         mentions = user.added.mentions(name)
@@ -144,7 +148,7 @@ class Exports:
             return []
         return [each for each in mentions if user.new.names.reach(each) != "local" or _import_of(each)]
 
-    def _check_calls(self, uses: list[Mention], old: Function, new: Function, source: str) -> None:
+    def _check_calls(self, uses: list[NameUse], old: Function, new: Function, source: str) -> None:
         unfit = set(misfits(set(calls_of(uses)), old, new, new.calls))
         paths = self._files_with.get(old.name, []) if unfit else []
         # A call that the changed tree still makes or accepts is one of another function with this name.
@@ -157,23 +161,23 @@ class Exports:
             reason = f"one side changed the parameters of {shown(old.name)} in {source}"
             raise Doubt(f"{reason}, and the other added a call", old.name)
 
-    def _homes(self, uses: list[Mention], source: str, user: str) -> set[Home]:
+    def _homes(self, uses: list[NameUse], source: str, user: str) -> set[LookupScope]:
         """Where these uses, which were written for `source`, look for their name."""
         language, homes = self.changes[source].old.language, set()
         for use in uses:
-            home = Home()
+            home = LookupScope()
             if language.naming.shares_folder:
                 is_neighbour = use.receiver is None and _folder(user) == _folder(source)
                 if is_neighbour or _names_package(use, _folder(source)):
-                    home = Home(folder=_folder(source))
+                    home = LookupScope(folder=_folder(source))
             elif statement := _import_of(use):
                 names_module = _module(source).encode() in language.word.findall(statement.text)
                 if names_module and not re.search(_PASSES_ON, self.changes[source].new.text):
-                    home = Home(module=_module(source))
+                    home = LookupScope(module=_module(source))
             homes.add(home)
         return homes
 
-    def _find_provider(self, name: bytes, home: Home) -> bool:
+    def _find_provider(self, name: bytes, home: LookupScope) -> bool:
         """Whether some file there still has the name, or gets it from the other side."""
         paths = [path for path in self._files_with.get(name, ()) if home.holds(path)]
         if len(paths) > MAX_FILES_READ or any(_shares(self._version(path), name) for path in paths):
@@ -195,7 +199,7 @@ class Exports:
         return found
 
     @cached_property
-    def _sources(self) -> dict[str, Entry]:
+    def _sources(self) -> dict[str, GitEntry]:
         """The files of the changed tree in this family of languages."""
         naming = next(iter(self.changes.values())).old.language.naming
         return {
@@ -222,13 +226,13 @@ def _module(path: str) -> str:
     return file.parent.name if file.stem in _FOLDER_FILES else file.stem
 
 
-def _names_package(use: Mention, folder: str) -> bool:
+def _names_package(use: NameUse, folder: str) -> bool:
     """Whether a use such as `errors.Is` means the package in this folder, and not another of its name."""
     ending = os.fsencode(f'/{folder}"')
     return use.receiver == ending[:-1].rpartition(b"/")[2] and ending in use.node.source.text
 
 
-def _import_of(mention: Mention) -> Node | None:
+def _import_of(mention: NameUse) -> Node | None:
     return next(filter(is_import, mention.node.ancestors()), None)
 
 
@@ -237,7 +241,7 @@ def _shares(version: Version, name: bytes) -> bool:
     return any(version.names.reach(each) != "local" for each in version.mentions(name))
 
 
-def _new_declarations(change: Change, name: bytes) -> set[bytes]:
+def _new_declarations(change: ChangedLines, name: bytes) -> set[bytes]:
     """The owners to which a change gave a declaration of this name. The file's own scope is the empty one."""
 
     def owners(version: Version, offsets: list[int]) -> set[bytes]:
@@ -253,7 +257,7 @@ def _new_declarations(change: Change, name: bytes) -> set[bytes]:
     return added and added - owners(change.old, change.removed.words.get(name, []))
 
 
-def _are_built_together(first: Change, second: Change, *paths: str) -> bool:
+def _are_built_together(first: ChangedLines, second: ChangedLines, *paths: str) -> bool:
     """False for Go files of different packages, or for different systems."""
     texts = first.new.text, second.new.text
     packages = {tuple(re.findall(rb"(?m)^package (\w+)", text)[:1]) for text in texts}

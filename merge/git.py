@@ -49,7 +49,7 @@ def _environment() -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Entry:
+class GitEntry:
     mode: str
     id: str
 
@@ -59,20 +59,20 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Change:
+class PathChange:
     """What one side did to a path. `path` differs from the base's after a rename."""
 
     path: str
-    old: Entry | None
-    new: Entry | None
+    old: GitEntry | None
+    new: GitEntry | None
 
 
 @dataclass(frozen=True)
-class Repository:
+class MergeRepository:
     folder: Path
 
     @classmethod
-    def open(cls, path: Path) -> "Repository":
+    def open(cls, path: Path) -> "MergeRepository":
         """Working from the git folder keeps a working copy, and the current folder within it, out of play."""
         return cls(Path(os.fsdecode(run(path, "rev-parse", "--absolute-git-dir").stdout.removesuffix(b"\n"))))
 
@@ -91,7 +91,7 @@ class Repository:
             raise MergeError(f"{revision} is not a commit or a tree in {self.folder}")
         return found
 
-    def changes(self, base: str, side: str, renames: bool = True) -> dict[str, Change]:
+    def changes(self, base: str, side: str, renames: bool = True) -> dict[str, PathChange]:
         """Each change from `base` to `side`, by its path in the base (for a new file, by its own)."""
         find = f"-l{MAX_RENAME_CANDIDATES}", "-M" if renames else "--no-renames"
         args = (
@@ -110,33 +110,33 @@ class Repository:
         for header in fields:
             old_mode, new_mode, old_id, new_id, status = header[1:].decode().split()
             source = os.fsdecode(next(fields))
-            changes[source] = Change(
+            changes[source] = PathChange(
                 os.fsdecode(next(fields)) if status.startswith("R") else source,
-                None if status == "A" else Entry(old_mode, old_id),
-                None if status == "D" else Entry(new_mode, new_id),
+                None if status == "A" else GitEntry(old_mode, old_id),
+                None if status == "D" else GitEntry(new_mode, new_id),
             )
         return changes
 
-    def entries(self, tree: str) -> dict[str, Entry]:
+    def entries(self, tree: str) -> dict[str, GitEntry]:
         entries = {}
         for line in run(self.folder, "ls-tree", "-r", "-z", "--full-tree", tree).stdout.split(b"\0")[:-1]:
             header, _, path = line.partition(b"\t")
             mode, _, id_ = header.decode().split()
-            entries[os.fsdecode(path)] = Entry(mode, id_)
+            entries[os.fsdecode(path)] = GitEntry(mode, id_)
         return entries
 
-    def read(self, entry: Entry) -> bytes:
+    def read(self, entry: GitEntry) -> bytes:
         if not (found := self._reader.read(entry.id)):
             raise MergeError(f"git cat-file failed in {self.folder}: it cannot read {entry.id}")
         return found[1]
 
-    def sizes(self, entries: Iterable[Entry]) -> dict[str, int]:
+    def sizes(self, entries: Iterable[GitEntry]) -> dict[str, int]:
         """The sizes of the blobs that can be read, by id."""
         ids = "".join(f"{id_}\n" for id_ in {entry.id for entry in entries})
         lines = run(self.folder, "cat-file", "--batch-check", stdin=ids.encode()).stdout.decode().splitlines()
         return {fields[0]: int(fields[2]) for fields in map(str.split, lines) if fields[1] == "blob"}
 
-    def read_all(self, entries: Iterable[Entry], max_bytes: float = math.inf) -> dict[str, bytes]:
+    def read_all(self, entries: Iterable[GitEntry], max_bytes: float = math.inf) -> dict[str, bytes]:
         """The blobs that can be read and are not too large, by id."""
         ids = "".join(f"{id_}\n" for id_, size in self.sizes(entries).items() if size <= max_bytes)
         stream = io.BytesIO(run(self.folder, "cat-file", "--batch", stdin=ids.encode()).stdout)
@@ -145,15 +145,15 @@ class Repository:
             blobs[header[0].decode()] = stream.read(int(header[2]) + 1)[:-1]
         return blobs
 
-    def write(self, content: bytes, mode: str) -> Entry:
+    def write(self, content: bytes, mode: str) -> GitEntry:
         done = run(self.folder, "hash-object", "-w", "--no-filters", "--stdin", stdin=content)
-        return Entry(mode, done.stdout.decode().strip())
+        return GitEntry(mode, done.stdout.decode().strip())
 
-    def write_tree(self, entries: Mapping[str, Entry]) -> str:
+    def write_tree(self, entries: Mapping[str, GitEntry]) -> str:
         with self._index(entries) as index:
             return run(self.folder, "write-tree", "--missing-ok", index=index).stdout.decode().strip()
 
-    def attribute(self, name: str, sources: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, str]:
+    def attribute(self, name: str, sources: Mapping[str, GitEntry], paths: Iterable[str]) -> dict[str, str]:
         """Each path's value of an attribute, as the `.gitattributes` files in `sources` give it."""
         listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
         # Git asks for a work tree, though with `--cached` it reads none.
@@ -164,7 +164,7 @@ class Repository:
         return dict(zip(fields[::3], fields[2::3], strict=True))
 
     @contextmanager
-    def _index(self, entries: Mapping[str, Entry]) -> Iterator[Path]:
+    def _index(self, entries: Mapping[str, GitEntry]) -> Iterator[Path]:
         listing = b"".join(os.fsencode(f"{each.mode} {each.id}\t{path}\0") for path, each in entries.items())
         with tempfile.TemporaryDirectory(prefix="remend-merge-") as scratch:
             index = Path(scratch, "index")

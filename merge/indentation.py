@@ -4,7 +4,7 @@ import re
 
 from merge.errors import Doubt
 from merge.syntax import Source
-from merge.versions import Change, Sides, Version
+from merge.versions import ChangedLines, Sides, Version
 
 # A line that ends in a colon, when the next line of code is not indented further.
 _NO_DEEPER = re.compile(
@@ -30,7 +30,7 @@ def check_blocks(sides: Sides, merged: Version) -> None:
         return
     result = merged.text.split(b"\n")
     for change in sides.changes:
-        own, into_merge = change.new.text.split(b"\n"), dict(Change(change.new, merged).kept)
+        own, into_merge = change.new.text.split(b"\n"), dict(ChangedLines(change.new, merged).kept)
         for _, added in change.hunks:
             first = next((index for index in added if _is_code(own[index])), None)
             if first is None or first not in into_merge:

@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 
 from merge.declarations import arguments_after, header_start, is_import, name_span, outermost, parameters_of
 from merge.errors import Doubt, shown
-from merge.names import Mention
+from merge.names import NameUse
 from merge.syntax import Node
-from merge.versions import Change, Lines, Version
+from merge.versions import ChangedLines, Lines, Version
 
 Form = Literal["read", "call"]
 
 
-def shared_declarations(version: Version, name: bytes, offsets: list[int] | None = None) -> list[Mention]:
+def shared_declarations(version: Version, name: bytes, offsets: list[int] | None = None) -> list[NameUse]:
     """The declarations of a name that code elsewhere could use: neither local variables nor imports."""
     names, found = version.names, []
     for mention in names.binders(name, names.find(name, version.source.root) if offsets is None else offsets):
@@ -36,7 +36,7 @@ class LostForm(NamedTuple):
     is_same_file: bool
     """Whether the uses to check are in the file that declares it."""
 
-    def check(self, user: Change) -> None:
+    def check(self, user: ChangedLines) -> None:
         if not self._has_use(user.new, user.added.mentions(self.name)):
             return
         # In another file `user.old` is the changer's version. A like use that it left means something else.
@@ -47,7 +47,7 @@ class LostForm(NamedTuple):
             reason = f"one side turned {shown(self.name)} from {was} into {now}"
             raise Doubt(f"{reason}, and the other began to use it", self.name)
 
-    def _has_use(self, version: Version, mentions: list[Mention]) -> bool:
+    def _has_use(self, version: Version, mentions: list[NameUse]) -> bool:
         names = version.names
         for mention in mentions:
             is_declaration = mention.binder and mention.receiver is None
@@ -62,12 +62,12 @@ class LostForm(NamedTuple):
         return False
 
 
-def lost_forms(changer: Change, used: Container[bytes], is_same_file: bool) -> Iterator[LostForm]:
+def lost_forms(changer: ChangedLines, used: Container[bytes], is_same_file: bool) -> Iterator[LostForm]:
     naming = changer.old.language.naming
     if naming.calls_without_brackets or not changer.new.text:
         return
 
-    def forms(declarations: list[Mention]) -> set[Form]:
+    def forms(declarations: list[NameUse]) -> set[Form]:
         return {_form_of(each) for each in declarations if is_same_file or not _is_private(each)}
 
     for spelling, offsets in sorted(_touched_words(changer).items()):
@@ -84,13 +84,13 @@ def lost_forms(changer: Change, used: Container[bytes], is_same_file: bool) -> I
                 yield LostForm(name, form, is_member, is_same_file)
 
 
-def _is_private(declaration: Mention) -> bool:
+def _is_private(declaration: NameUse) -> bool:
     text = declaration.node.source.text
     line = text[text.rfind(b"\n", 0, declaration.start) + 1 : declaration.start]
     return bool(re.search(declaration.node.source.language.naming.private, re.split(rb"[{;,]", line)[-1]))
 
 
-def _touched_words(change: Change) -> dict[bytes, list[int]]:
+def _touched_words(change: ChangedLines) -> dict[bytes, list[int]]:
     """The words of the removed lines, and of a line whose decorator made or unmade a property."""
     ranges, pattern = [], change.old.language.naming.properties
     for before, after in change.hunks:
@@ -100,7 +100,7 @@ def _touched_words(change: Change) -> dict[bytes, list[int]]:
     return Lines(change.old, ranges).words
 
 
-def _form_of(declaration: Mention) -> Form:
+def _form_of(declaration: NameUse) -> Form:
     binder = declaration.binder
     assert binder
     language = binder.source.language
@@ -114,7 +114,7 @@ def _form_of(declaration: Mention) -> Form:
     return "call" if is_callable or holds_function or parameters_of(binder) else "read"
 
 
-def _form_of_use(mention: Mention) -> Form:
+def _form_of_use(mention: NameUse) -> Form:
     is_called = mention.node.source.text[mention.node.end : mention.node.end + 1] == b"("
     return "call" if is_called or arguments_after(mention.node) else "read"
 
@@ -126,7 +126,7 @@ class NewMember(NamedTuple):
     owner: bytes
     others: tuple[bytes, ...]
 
-    def check(self, user: Change) -> None:
+    def check(self, user: ChangedLines) -> None:
         language = user.new.language
         if not all(each in user.added.words for each in self.others):
             return
@@ -137,7 +137,7 @@ class NewMember(NamedTuple):
                 reason = f"one side added {shown(self.name)} to {shown(self.owner)}"
                 raise Doubt(f"{reason}, and the other added code that lacks it", self.others[0])
 
-    def _is_missing_from(self, listing: Node, user: Change) -> bool:
+    def _is_missing_from(self, listing: Node, user: ChangedLines) -> bool:
         language = user.new.language
         words = set(language.word.findall(listing.text))
         if self.name in words or not words.issuperset(self.others):
@@ -148,7 +148,7 @@ class NewMember(NamedTuple):
         return is_named and listing.start in user.added and not re.search(language.shape.rest, listing.text)
 
 
-def new_members(changer: Change) -> Iterator[NewMember]:
+def new_members(changer: ChangedLines) -> Iterator[NewMember]:
     closed = changer.new.language.shape.closed
     owners: set[Node] = set()
     for start, _ in changer.added.spans if closed and changer.old.text else ():

@@ -24,13 +24,13 @@ def reindent(source: Source, start: int, end: int, old: bytes, new: bytes) -> by
     return b"\n".join(lines)
 
 
-def settle(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
+def merge_whitespace(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
     """Merge whitespace. If the sides disagree, the choice does not depend on which is ours."""
     changed = [each for each in (ours, theirs) if each is not None and each != base]
     return max(changed, key=lambda each: (each.count(b"\n"), len(each), each)) if changed else base
 
 
-class Layout:
+class ChildLayout:
     def __init__(self, runs: list[list[Node]], picks: list[Pick], commas: Commas, indent: bytes) -> None:
         self.picks, self.commas, self.indent = picks, commas, indent
         self.anchors = [run[0].indent for run in runs]
@@ -54,7 +54,9 @@ class Layout:
         nodes = [node for node in pick.versions if node and b"\n" in node.gap]
         if len(nodes) < 3 or not pick.node.named or pick.node.is_comment:
             return []
-        column = settle(*(self._shifted(version, node.indent) for version, node in enumerate(nodes)))
+        column = merge_whitespace(
+            *(self._shifted(version, node.indent) for version, node in enumerate(nodes))
+        )
         return [(version, node.indent, column or b"") for version, node in enumerate(nodes)]
 
     def _shifted(self, version: int, indent: bytes) -> bytes:
@@ -75,7 +77,7 @@ class Layout:
         pairs = zip(before.versions, pick.versions, strict=True)
         nodes = [b if a and b and self._next(a) is b else None for a, b in pairs]
         gaps = [self._gap_before(i, node, not all(nodes)) if node else None for i, node in enumerate(nodes)]
-        gap = settle(*gaps)
+        gap = merge_whitespace(*gaps)
         return self._new_gap(before, pick) if gap is None else gap
 
     def _new_gap(self, before: Pick, pick: Pick) -> bytes:
@@ -95,7 +97,7 @@ class Layout:
         if fitting:
             first = self._gap_before(*fitting[0])
             rivals = [each for each in fitting if (each in own) == (fitting[0] in own)]
-            return settle(None, first, self._gap_before(*rivals[-1])) or b""
+            return merge_whitespace(None, first, self._gap_before(*rivals[-1])) or b""
         return self._fallback(order, pick)
 
     def _fallback(self, order: list[tuple[int, Node]], pick: Pick) -> bytes:
@@ -116,7 +118,7 @@ class Layout:
             return b""
         own = [self._comma_of(version, node) for version, node in enumerate(pick.versions)]
         usual = (self._comma_of(version, run[0]) for version, run in enumerate(self.members) if run)
-        return settle(*own) or next(filter(None, usual), b",")
+        return merge_whitespace(*own) or next(filter(None, usual), b",")
 
     def _comma_of(self, version: int, node: Node | None) -> bytes | None:
         comma = comma_after(node) if node else None

@@ -12,7 +12,7 @@ MAX_LINES_BETWEEN = 3
 Chunk = tuple[list[bytes], list[bytes], list[bytes]]
 
 
-class Region(NamedTuple):
+class ConflictRegion(NamedTuple):
     """Where one conflict is in each version, in bytes."""
 
     base: range
@@ -52,15 +52,15 @@ class LineMerge:
         settled = [chunk if _conflicts(chunk) else (choose(*chunk),) * 3 for chunk in self.chunks]
         return tuple(b"".join(line for chunk in settled for line in chunk[own]) for own in range(3))
 
-    def regions(self) -> list[Region]:
-        regions: list[Region] = []
+    def regions(self) -> list[ConflictRegion]:
+        regions: list[ConflictRegion] = []
         starts, between = [0, 0, 0], 0
         for chunk in self.chunks:
             ends = [start + sum(map(len, lines)) for start, lines in zip(starts, chunk, strict=True)]
             if _conflicts(chunk):
                 if regions and between <= MAX_LINES_BETWEEN:
                     starts = [span.start for span in regions.pop()]
-                regions.append(Region(*map(range, starts, ends)))
+                regions.append(ConflictRegion(*map(range, starts, ends)))
             between = 0 if _conflicts(chunk) else between + max(map(len, chunk))
             starts = ends
         return regions

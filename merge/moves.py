@@ -18,7 +18,7 @@ Place = tuple[Signature, ...]
 
 
 @dataclass
-class Followed:
+class FollowedMove:
     left: bytes
     """The editor's version of the first file, without the edits that were taken elsewhere."""
     arrived: dict[str, bytes] = field(default_factory=dict)
@@ -28,10 +28,10 @@ class Followed:
 
 def follow_moves(
     base: Version, mover: Version, editor: Version, others: Mapping[str, tuple[bytes, bytes]]
-) -> Followed:
+) -> FollowedMove:
     """`others` holds the mover's other changed files, each before and after."""
     stayed, edited = dict(_declarations(mover.source.root)), dict(_declarations(editor.source.root))
-    followed = Followed(editor.text)
+    followed = FollowedMove(editor.text)
     undone: list[tuple[Item, Item]] = []
     for place, old in _declarations(base.source.root):
         new = edited.get(place)

@@ -21,7 +21,7 @@ Binding = Node | bytes
 Reach = Literal["local", "file", "member", "outside"]
 
 
-class Mention(NamedTuple):
+class NameUse(NamedTuple):
     name: bytes
     start: int
     node: Node
@@ -36,12 +36,12 @@ class Names:
         self.source = source
         self.naming = source.language.naming
         self._declaring_types = _declaring_types(source.language)
-        self._mentions: dict[int, Mention | None] = {}
-        self._binders: dict[tuple[bytes, Node], list[Mention]] = {}
+        self._mentions: dict[int, NameUse | None] = {}
+        self._binders: dict[tuple[bytes, Node], list[NameUse]] = {}
         self._owners: dict[bytes, set[bytes]] = {}
         self._searched = self._lookups = 0
 
-    def at(self, name: bytes, offsets: Iterable[int]) -> list[Mention]:
+    def at(self, name: bytes, offsets: Iterable[int]) -> list[NameUse]:
         """The mentions at these offsets. A word in a comment, a string or a label is none."""
         found = []
         for offset in offsets:
@@ -52,7 +52,7 @@ class Names:
                 found.append(mention)
         return found
 
-    def binders(self, name: bytes, offsets: Iterable[int]) -> list[Mention]:
+    def binders(self, name: bytes, offsets: Iterable[int]) -> list[NameUse]:
         return [each for each in self.at(name, filter(self.may_declare, offsets)) if each.binder]
 
     def may_declare(self, offset: int) -> bool:
@@ -83,14 +83,14 @@ class Names:
         if self._lookups > MAX_LOOKUPS:
             raise PastLimit(f"has changes that touch more than {MAX_LOOKUPS:,} uses of names")
 
-    def within(self, name: bytes, node: Node) -> list[Mention]:
+    def within(self, name: bytes, node: Node) -> list[NameUse]:
         return self.at(name, self.find(name, node))
 
-    def references(self, name: bytes, binding: Binding) -> list[Mention]:
+    def references(self, name: bytes, binding: Binding) -> list[NameUse]:
         scope = binding if isinstance(binding, Node) else self.source.root
         return [mention for mention in self.within(name, scope) if self.resolve(mention) == binding]
 
-    def resolve(self, mention: Mention) -> Binding | None:
+    def resolve(self, mention: NameUse) -> Binding | None:
         if mention.binder and self._binds_here(mention):
             return self.bound_in(mention)
         if mention.receiver is not None:
@@ -114,7 +114,7 @@ class Names:
                 return scope
         return None
 
-    def reach(self, mention: Mention) -> Reach:
+    def reach(self, mention: NameUse) -> Reach:
         binding = self.resolve(mention)
         if isinstance(binding, Node):
             return "local" if binding.parent else "file"
@@ -129,7 +129,7 @@ class Names:
             self._owners[name] = {each for each in bindings if isinstance(each, bytes)}
         return self._owners[name]
 
-    def bound_in(self, mention: Mention) -> Binding:
+    def bound_in(self, mention: NameUse) -> Binding:
         binder, naming = mention.binder, self.naming
         assert binder
         if mention.receiver is not None and not any(map(is_import, mention.node.ancestors())):
@@ -161,11 +161,11 @@ class Names:
             holder = holder.parent
         return bool(holder and holder.kind in self.naming.functions)
 
-    def _binds_here(self, mention: Mention) -> bool:
+    def _binds_here(self, mention: NameUse) -> bool:
         scope = self.bound_in(mention) if self.naming.escapes else None
         return not isinstance(scope, Node) or bool(self._binders_in(mention.name, scope))
 
-    def _is_bound(self, mention: Mention, scope: Node) -> bool:
+    def _is_bound(self, mention: NameUse, scope: Node) -> bool:
         for each in self._binders_in(mention.name, scope):
             assert each.binder
             late = scope.parent and each.binder.kind in self.naming.sequential
@@ -173,7 +173,7 @@ class Names:
                 return True
         return False
 
-    def _binders_in(self, name: bytes, scope: Node) -> list[Mention]:
+    def _binders_in(self, name: bytes, scope: Node) -> list[NameUse]:
         if (name, scope) not in self._binders:
             bound = [
                 each for each in self.binders(name, self.find(name, scope)) if self.bound_in(each) is scope
@@ -185,7 +185,7 @@ class Names:
             self._binders[name, scope] = [] if escapes else bound
         return self._binders[name, scope]
 
-    def _read(self, name: bytes, offset: int) -> Mention | None:
+    def _read(self, name: bytes, offset: int) -> NameUse | None:
         raw = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
         if raw and (raw.type in self.source.language.comments or (not raw.is_named and raw.type.isalpha())):
             return None  # A comment or a keyword, around which our tree need not be built.
@@ -193,20 +193,20 @@ class Names:
         if node.kind in naming.macro_text:
             used = re.search(naming.macro_text[node.kind], self.source.text[offset - 2 : offset])
             in_macro = node.kind == "preproc_arg" or any(a.kind == "token_tree" for a in node.ancestors())
-            return Mention(name, offset, node, None, None) if used and in_macro else None
+            return NameUse(name, offset, node, None, None) if used and in_macro else None
         if not node.named or node.is_comment or node.children:
             return None
         if node.kind in naming.own_fields:
-            return Mention(name, offset, node, node.parent if node.plays(naming.stores) else None, b"self")
+            return NameUse(name, offset, node, node.parent if node.plays(naming.stores) else None, b"self")
         binder, before = self._binder(node), node.sibling(-1)
         if before and before.kind in naming.accessors:
             holder = before.sibling(-1)
             owner = holder.text if holder and WORD.fullmatch(holder.text) else b""
             if owner in map(str.encode, naming.selves) and node.parent and node.parent.plays(naming.stores):
                 binder = node.parent
-            return Mention(name, offset, node, binder, owner)
+            return NameUse(name, offset, node, binder, owner)
         if binder or (node.kind in naming.names and not self._is_label(node)):
-            return Mention(name, offset, node, binder, None)
+            return NameUse(name, offset, node, binder, None)
         return None
 
     def _is_label(self, node: Node) -> bool:
@@ -242,7 +242,7 @@ class Names:
             return False
         return any(c.field == declaration.name[0] and c.start <= leaf.start < c.end for c in node.children)
 
-    def _receiver_type(self, mention: Mention) -> bytes:
+    def _receiver_type(self, mention: NameUse) -> bytes:
         assert mention.receiver is not None
         method = next((each for each in mention.node.ancestors() if receiver(each)), None)
         is_self = mention.receiver.decode(errors="replace") in self.naming.selves

@@ -6,57 +6,57 @@ from typing import NamedTuple
 
 from merge.diff import choose
 from merge.files import MAX_MERGED_BYTES, merge_file
-from merge.git import Change, Entry, Repository
+from merge.git import GitEntry, MergeRepository, PathChange
 from merge.lines import mark_conflicts
 from merge.results import Conflict, Driver, Method
 
 
-class File(NamedTuple):
+class FileAtPath(NamedTuple):
     path: str
-    entry: Entry
+    entry: GitEntry
 
 
-class History(NamedTuple):
+class FileVersions(NamedTuple):
     """One file in the base, ours and theirs."""
 
-    base: File | None
-    ours: File | None
-    theirs: File | None
+    base: FileAtPath | None
+    ours: FileAtPath | None
+    theirs: FileAtPath | None
 
 
 @dataclass
-class Outcome:
-    files: list[File]
+class PathOutcome:
+    files: list[FileAtPath]
     method: Method | None = None
     """None unless both sides changed the file."""
     conflicts: list[Conflict] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def histories(ours: Mapping[str, Change], theirs: Mapping[str, Change]) -> dict[str, History]:
+def histories(ours: Mapping[str, PathChange], theirs: Mapping[str, PathChange]) -> dict[str, FileVersions]:
     found = {}
     for path in sorted(ours.keys() | theirs.keys()):
         old = (ours.get(path) or theirs[path]).old
-        base = File(path, old) if old else None
-        found[path] = History(base, _after(base, ours.get(path)), _after(base, theirs.get(path)))
+        base = FileAtPath(path, old) if old else None
+        found[path] = FileVersions(base, _after(base, ours.get(path)), _after(base, theirs.get(path)))
     return found
 
 
-def _after(base: File | None, change: Change | None) -> File | None:
+def _after(base: FileAtPath | None, change: PathChange | None) -> FileAtPath | None:
     if change is None:
         return base
-    return File(change.path, change.new) if change.new else None
+    return FileAtPath(change.path, change.new) if change.new else None
 
 
-def merge_path(store: Repository, history: History, driver: Driver = "text") -> Outcome:
+def merge_path(store: MergeRepository, history: FileVersions, driver: Driver = "text") -> PathOutcome:
     base, ours, theirs = history
     if base in (ours, theirs) or ours == theirs:
         file = choose(base, ours, theirs)
-        return Outcome([file] if file else [], "trivial" if ours == theirs else None)
+        return PathOutcome([file] if file else [], "trivial" if ours == theirs else None)
     if ours is None or theirs is None:
         return _conflict(ours or theirs, "one side deleted the file, and the other changed or renamed it")
     if base is None and driver == "union":
-        base = File(ours.path, store.write(b"", ours.entry.mode))
+        base = FileAtPath(ours.path, store.write(b"", ours.entry.mode))
     if base is None:
         return both_added(store, ours, theirs)
     if len({base.path, ours.path, theirs.path}) == 3:
@@ -70,35 +70,37 @@ def merge_path(store: Repository, history: History, driver: Driver = "text") -> 
     return outcome
 
 
-def both_added(store: Repository, ours: File, theirs: File) -> Outcome:
+def both_added(store: MergeRepository, ours: FileAtPath, theirs: FileAtPath) -> PathOutcome:
     if ours.entry.is_file and theirs.entry.is_file and not _is_too_large(store, ours.entry, theirs.entry):
         texts = store.read(ours.entry), store.read(theirs.entry)
         if not any(b"\0" in text for text in texts):
-            ours = File(ours.path, store.write(mark_conflicts(b"", *texts), ours.entry.mode))
+            ours = FileAtPath(ours.path, store.write(mark_conflicts(b"", *texts), ours.entry.mode))
     return _conflict(ours, "both sides added different files with this name")
 
 
 def _merge_entries(
-    store: Repository, path: str, entries: tuple[Entry, Entry, Entry], driver: Driver
-) -> Outcome:
+    store: MergeRepository, path: str, entries: tuple[GitEntry, GitEntry, GitEntry], driver: Driver
+) -> PathOutcome:
     base, ours, theirs = entries
     if base in (ours, theirs) or ours == theirs:
-        return Outcome([File(path, choose(*entries))], "trivial")
+        return PathOutcome([FileAtPath(path, choose(*entries))], "trivial")
     if odd := next((each for each in (ours, theirs, base) if not each.is_file), None):
         kind = "a submodule" if odd.mode == "160000" else "a symbolic link"
-        return _conflict(File(path, ours), f"both sides changed a path that is or was {kind}")
+        return _conflict(FileAtPath(path, ours), f"both sides changed a path that is or was {kind}")
     if _is_too_large(store, *entries):
-        return _conflict(File(path, ours), f"both sides changed a file of over {MAX_MERGED_BYTES:,} bytes")
+        return _conflict(
+            FileAtPath(path, ours), f"both sides changed a file of over {MAX_MERGED_BYTES:,} bytes"
+        )
     merged = merge_file(store.read(base), store.read(ours), store.read(theirs), path, driver)
     entry = store.write(merged.content, choose(*(each.mode for each in entries)))
     notes = [f"{path}: {note}" for note in merged.notes]
-    return Outcome([File(path, entry)], merged.method, list(merged.conflicts), notes)
+    return PathOutcome([FileAtPath(path, entry)], merged.method, list(merged.conflicts), notes)
 
 
-def _is_too_large(store: Repository, *entries: Entry) -> bool:
+def _is_too_large(store: MergeRepository, *entries: GitEntry) -> bool:
     return any(size > MAX_MERGED_BYTES for size in store.sizes(entries).values())
 
 
-def _conflict(file: File | None, reason: str) -> Outcome:
+def _conflict(file: FileAtPath | None, reason: str) -> PathOutcome:
     assert file
-    return Outcome([file], "conflict", [Conflict(file.path, reason)])
+    return PathOutcome([file], "conflict", [Conflict(file.path, reason)])

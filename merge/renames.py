@@ -10,9 +10,9 @@ from typing import NamedTuple
 from merge.declarations import arguments_after, is_import, name_span
 from merge.errors import Doubt, shown
 from merge.matching import Counterparts
-from merge.names import Binding, Mention, lacks_value
+from merge.names import Binding, NameUse, lacks_value
 from merge.syntax import WORD, Node
-from merge.versions import Change, Sides, Version
+from merge.versions import ChangedLines, Sides, Version
 
 Splices = dict[tuple[int, int], bytes]
 
@@ -44,7 +44,7 @@ def carry_renames(sides: Sides) -> tuple[Sides, list[str]]:
     return Sides(*(_spliced(version, found) for version, found in splices.items())), sorted(set(notes))
 
 
-def _renames(renamer: Change, writer: Change) -> Iterator[Rename]:
+def _renames(renamer: ChangedLines, writer: ChangedLines) -> Iterator[Rename]:
     """The renames that could matter to the writer: it uses the old name, or has taken the new one."""
     shared = renamer.added.words.keys() & writer.added.words.keys()
     suspects = renamer.lost & writer.added.words.keys()
@@ -64,7 +64,7 @@ def _renames(renamer: Change, writer: Change) -> Iterator[Rename]:
 
 
 def _new_name(
-    mention: Mention, binding: Binding, renamer: Change, counterparts: Counterparts
+    mention: NameUse, binding: Binding, renamer: ChangedLines, counterparts: Counterparts
 ) -> bytes | None:
     """The name that a binding has on the renamer's side, if it is the same thing under another name."""
     base, side = renamer.old.names, renamer.new.names
@@ -85,7 +85,7 @@ def _new_name(
     return new if new in twins or _same_but_name(mention, renamed) else None
 
 
-def _same_but_name(old: Mention, new: Mention) -> bool:
+def _same_but_name(old: NameUse, new: NameUse) -> bool:
     assert old.binder and new.binder
     if old.binder.child("body") or old.binder.kind.endswith("parameters"):
         return True
@@ -94,7 +94,7 @@ def _same_but_name(old: Mention, new: Mention) -> bool:
     )
 
 
-def _same_thing(old: Mention, new: Mention) -> bool:
+def _same_thing(old: NameUse, new: NameUse) -> bool:
     """A variable of another type, or a function with other parameters, cannot stand in for the old."""
     assert old.binder and new.binder
     if any(map(is_import, old.node.ancestors())) and not _is_alias(old) and not _is_alias(new):
@@ -102,7 +102,7 @@ def _same_thing(old: Mention, new: Mention) -> bool:
     return _interface(old.binder) == _interface(new.binder)
 
 
-def _is_alias(mention: Mention) -> bool:
+def _is_alias(mention: NameUse) -> bool:
     return mention.node.field == "alias"
 
 
@@ -114,7 +114,7 @@ def _interface(binder: Node) -> tuple[bytes | None, int]:
     return kind.loose if kind and not binder.child("body") else None, count
 
 
-def _carry(rename: Rename, writer: Change, counterparts: Counterparts) -> Splices:
+def _carry(rename: Rename, writer: ChangedLines, counterparts: Counterparts) -> Splices:
     """The edits that make the rename on the writer's side; none if that side has no stake in it."""
     names = writer.new.names
     binding = counterparts.of(rename.binding) if isinstance(rename.binding, Node) else rename.binding
@@ -129,7 +129,7 @@ def _carry(rename: Rename, writer: Change, counterparts: Counterparts) -> Splice
 
 
 def _captures(
-    mention: Mention, references: list[Mention], scope: Node, binding: Binding, side: Version
+    mention: NameUse, references: list[NameUse], scope: Node, binding: Binding, side: Version
 ) -> bool:
     """Whether a mention of the new name and the renamed references would come to mean each other."""
     found = side.names.resolve(mention)
@@ -172,7 +172,7 @@ def _keywords(name: bytes, version: Version, function: Node) -> Iterator[Node]:
             yield from (label for label in _labels(mention) if label.text == name and not lacks_value(label))
 
 
-def _labels(callee: Mention) -> Iterator[Node]:
+def _labels(callee: NameUse) -> Iterator[Node]:
     """The names of the keyword arguments with which a name is called."""
     arguments = arguments_after(callee.node)
     keywords = callee.node.source.language.naming.keywords

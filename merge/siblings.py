@@ -21,17 +21,17 @@ SORTED_SHARE = 0.75
 MIN_ROWS = 3
 
 
-class Edit(NamedTuple):
+class SiblingEdit(NamedTuple):
     """One side put `new` in the place of the base's items at `old`. Either may be empty."""
 
     side: int
     old: range
     new: list[Item]
 
-    def precedes(self, edit: "Edit") -> bool:
+    def precedes(self, edit: "SiblingEdit") -> bool:
         return self.old.stop <= edit.old.start and self.old != edit.old
 
-    def splits(self, edit: "Edit") -> bool:
+    def splits(self, edit: "SiblingEdit") -> bool:
         return not self.old and edit.old.start < self.old.start < edit.old.stop
 
 
@@ -39,7 +39,7 @@ def combine(base: list[Item], ours: list[Item], theirs: list[Item]) -> list[Pick
     return Siblings(base, ours, theirs).combine()
 
 
-class Clash(Doubt):
+class NodeDoubt(Doubt):
     """A doubt about one node."""
 
     def __init__(self, node: Node, what: str) -> None:
@@ -80,7 +80,7 @@ class Siblings:
             for each in self.matchings.values()
         )
         if ours - theirs and theirs - ours:
-            raise Clash(self.base[min(ours)].node, "both sides reordered the same block")
+            raise NodeDoubt(self.base[min(ours)].node, "both sides reordered the same block")
 
     def _check_rows(self, side: int) -> None:
         """A side that gave every row of a table another form has outdated the other side's new rows."""
@@ -97,7 +97,7 @@ class Siblings:
             for items in (self.base, self.items[other(side)])
         )
         if MIN_ROWS <= len(old) < len(new):
-            raise Clash(new[0], "one side changed every row of a table, and the other added one")
+            raise NodeDoubt(new[0], "one side changed every row of a table, and the other added one")
 
     def _version(self, side: int, position: int) -> Item | None:
         found = self.matchings[side].get(position)
@@ -141,14 +141,14 @@ class Siblings:
             return True
         return [self.origins.get(a) for a in runs[OURS]] != [self.origins.get(b) for b in runs[THEIRS]]
 
-    def _edits(self, side: int, old: range, new: range) -> Iterator[Edit]:
+    def _edits(self, side: int, old: range, new: range) -> Iterator[SiblingEdit]:
         kept = self.matchings[side].kept
         pairs = [(i - old.start, kept[i] - new.start) for i in old if i in kept]
         for xs, ys in gaps(pairs, len(old), len(new)):
             span = range(old.start + xs.start, old.start + xs.stop)
-            yield Edit(side, span, self.items[side][new.start + ys.start : new.start + ys.stop])
+            yield SiblingEdit(side, span, self.items[side][new.start + ys.start : new.start + ys.stop])
 
-    def _check_removals(self, edits: list[Edit]) -> None:
+    def _check_removals(self, edits: list[SiblingEdit]) -> None:
         for edit in edits:
             for position in edit.old:
                 self._check_removal(edit, position)
@@ -156,14 +156,14 @@ class Siblings:
             for outer, inner in ((a, b), (b, a)):
                 ordered = not _all_unordered(inner.new)
                 if ordered and inner.splits(outer) and not self._loosely_held(outer):
-                    raise Clash(inner.new[0].node, "one side removed code that the other added to")
+                    raise NodeDoubt(inner.new[0].node, "one side removed code that the other added to")
         inserted = {(each.side, each.old.start): each for each in edits if not each.old}
         for edit in edits:
             for edge in (edit.old.start, edit.old.stop) if edit.old else ():
                 if neighbour := inserted.get((other(edit.side), edge)):
                     self._check_neighbour(edit, neighbour)
 
-    def _check_neighbour(self, edit: Edit, insertion: Edit) -> None:
+    def _check_neighbour(self, edit: SiblingEdit, insertion: SiblingEdit) -> None:
         """A new statement belongs beside the one it was written for, which may be elsewhere now."""
         follows = insertion.old.start == edit.old.stop
         anchor, new = self.base[edit.old[-1 if follows else 0]].node, insertion.new[0].node
@@ -177,9 +177,9 @@ class Siblings:
         if any(anchor.loose in item.node.loose for item in edit.new):
             return
         if len(edit.new) > 1:
-            raise Clash(new, "one side rewrote code that the other added to")
+            raise NodeDoubt(new, "one side rewrote code that the other added to")
         if follows and not edit.new and any(anchor.loose in item.node.loose for item in self._new(edit.side)):
-            raise Clash(new, "one side moved code that the other added to")
+            raise NodeDoubt(new, "one side moved code that the other added to")
 
     def _new(self, side: int) -> Iterator[Item]:
         """The items of a side that are not in their place in the base, or not as they were."""
@@ -187,30 +187,30 @@ class Siblings:
         items = enumerate(self.items[side])
         return (item for j, item in items if j not in kept or kept[j].node.loose != item.node.loose)
 
-    def _loosely_held(self, edit: Edit) -> bool:
+    def _loosely_held(self, edit: SiblingEdit) -> bool:
         return _all_unordered([self.base[i] for i in edit.old])
 
-    def _check_removal(self, edit: Edit, position: int) -> None:
+    def _check_removal(self, edit: SiblingEdit, position: int) -> None:
         base = self.base[position]
         mine, survivor = self._version(edit.side, position), self._version(other(edit.side), position)
         if mine is None and survivor and not same_items([base], [survivor]):
-            raise Clash(survivor.node, "one side removed or replaced code that the other changed")
+            raise NodeDoubt(survivor.node, "one side removed or replaced code that the other changed")
         if mine and position in self.matchings[other(edit.side)].moved:
             if not (is_unordered(base.node) or self._moved_alike(position)):
-                raise Clash(mine.node, "both sides moved the same code")
+                raise NodeDoubt(mine.node, "both sides moved the same code")
         elif mine and survivor is None and not is_unordered(base.node):
-            raise Clash(mine.node, "one side moved code that the other removed")
+            raise NodeDoubt(mine.node, "one side moved code that the other removed")
 
     def _moved_alike(self, position: int) -> bool:
         ours, theirs = (self.items[side][: self.matchings[side].moved[position]] for side in (OURS, THEIRS))
         return same_items(ours[-1:], theirs[-1:])
 
-    def _insertions(self, edits: list[Edit]) -> list[Pick]:
+    def _insertions(self, edits: list[SiblingEdit]) -> list[Pick]:
         for a, b in _overlapping(edits):
             if a.old and b.old and bool(a.new) != bool(b.new):
                 shared = self.base[max(a.old.start, b.old.start) : min(a.old.stop, b.old.stop)]
                 if not _all_unordered(shared):
-                    raise Clash((a.new or b.new)[0].node, "one side removed code that the other replaced")
+                    raise NodeDoubt((a.new or b.new)[0].node, "one side removed code that the other replaced")
         adding = sorted(
             (edit for edit in edits if edit.new), key=lambda edit: (edit.old.start, edit.old.stop)
         )
@@ -227,7 +227,7 @@ class Siblings:
                     placed = _interleave(runs, additions.sort_key) if _commute(*runs.values()) else placed
         return [pick for side, item in placed for pick in self._inserted(side, item)]
 
-    def _check_replacements(self, adding: list[Edit]) -> None:
+    def _check_replacements(self, adding: list[SiblingEdit]) -> None:
         """Both sides may have put another import in the place of one, as when a package is renamed."""
         for a, b in _overlapping(adding):
             for position in set(a.old) & set(b.old):
@@ -238,7 +238,7 @@ class Siblings:
                 if all(
                     any(is_alike(old.loose, new) for new in own) for own in (ours - theirs, theirs - ours)
                 ):
-                    raise Clash(a.new[0].node, "both sides replaced the same import")
+                    raise NodeDoubt(a.new[0].node, "both sides replaced the same import")
 
     @cached_property
     def _is_sorted(self) -> bool:
@@ -274,7 +274,7 @@ class Siblings:
             return True
         if declared:
             raise Doubt(f"both sides added {shown(declared.name)}", declared.name)
-        raise Clash(node, "both sides added the same code, in different places")
+        raise NodeDoubt(node, "both sides added the same code, in different places")
 
 
 def _attached(base: list[Node], ours: list[Node], theirs: list[Node]) -> list[Pick]:
@@ -288,7 +288,7 @@ def _attached(base: list[Node], ours: list[Node], theirs: list[Node]) -> list[Pi
             return [Pick(base[0], ours[0], theirs[0])]
         texts = [b"\n".join(node.text for node in nodes) for nodes in (base, ours, theirs)]
         if (merged := merge_words(*texts)) not in texts[1:]:
-            raise Clash((ours or theirs)[0], "both sides changed the same comment")
+            raise NodeDoubt((ours or theirs)[0], "both sides changed the same comment")
         side, nodes = (OURS, ours) if merged == texts[OURS] else (THEIRS, theirs)
         return [Pick.only(side, node) for node in nodes]
     return combine(*([Item(node) for node in nodes] for nodes in (base, ours, theirs)))
@@ -298,7 +298,7 @@ def _agreed(ours: Item, theirs: Item) -> list[Pick]:
     return [Pick(None, a, b) for a, b in zip(ours.nodes, theirs.nodes, strict=True)]
 
 
-def _overlapping(edits: list[Edit]) -> Iterator[tuple[Edit, Edit]]:
+def _overlapping(edits: list[SiblingEdit]) -> Iterator[tuple[SiblingEdit, SiblingEdit]]:
     """Each edit of ours with each of theirs that touches the same items."""
     ours, theirs = ([edit for edit in edits if edit.side == side] for side in (OURS, THEIRS))
     i = j = 0
@@ -374,9 +374,9 @@ def _unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item
     ]
     if not contained:
         if replacing:
-            raise Clash(ours[0].node, "both sides changed the same code")
+            raise NodeDoubt(ours[0].node, "both sides changed the same code")
         if not _commute(*own) and not any(all(is_unordered(item.node) for item in run) for run in own):
-            raise Clash(ours[0].node, "both sides added code in one place, and its order matters")
+            raise NodeDoubt(ours[0].node, "both sides added code in one place, and its order matters")
     placed = []
     x = y = 0
     for i, j in [*shared, (len(ours), len(theirs))]:

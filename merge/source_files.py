@@ -10,7 +10,7 @@ from merge.languages import Language
 from merge.lines import LineMerge
 from merge.renames import carry_renames
 from merge.results import FileMerge, Method
-from merge.siblings import Clash
+from merge.siblings import NodeDoubt
 from merge.versions import Sides, Version
 from merge.weave import Weave, weave
 
@@ -70,7 +70,7 @@ def _by_tree(sides: Sides, by_line: LineMerge) -> tuple[bytes, Method]:
 
 def _is_in_conflict(doubt: Doubt, sides: Sides, by_line: LineMerge) -> bool:
     """Whether a doubt is about code on which the lines conflict too."""
-    if not isinstance(doubt, Clash):
+    if not isinstance(doubt, NodeDoubt):
         return False
     version = sides.sources.index(doubt.node.source)
     spans = (region[version] for region in by_line.regions())

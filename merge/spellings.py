@@ -6,14 +6,14 @@ from merge.declarations import name_span, outermost
 from merge.errors import Doubt, shown
 from merge.matching import Counterparts
 from merge.syntax import Node
-from merge.versions import Change, Version
+from merge.versions import ChangedLines, Version
 
 _SIGILS = (b"", b"$", b"@")
 _WORD_BEFORE = re.compile(rb"[A-Za-z]{2} $")
 _WORD_AFTER = re.compile(rb" [A-Za-z]{2}")
 
 
-def check_spellings(renamer: Change, writer: Change) -> None:
+def check_spellings(renamer: ChangedLines, writer: ChangedLines) -> None:
     """No tool can tell whether `compact('n')` means the variable, so a rename is not carried into it."""
     for word in sorted(writer.added.words):
         lost = [name for name in (sigil + word for sigil in _SIGILS) if name in renamer.lost]
@@ -41,7 +41,7 @@ def _spells(version: Version, word: bytes, offset: int) -> bool:
     return not (_WORD_BEFORE.search(before[-3:]) or _WORD_AFTER.match(after) or b"\n" in before + after)
 
 
-def _abandoned_scopes(name: bytes, renamer: Change) -> list[Node]:
+def _abandoned_scopes(name: bytes, renamer: ChangedLines) -> list[Node]:
     """The scopes of the base in which the name was a declaration or a key, and no longer is."""
     old, new = renamer.old, renamer.new
     counterparts, scopes = Counterparts(old.source.root, new.source.root), []
@@ -64,7 +64,7 @@ def _is_key(leaf: Node) -> bool:
     return bool(span and span[0] <= leaf.start < span[1] and span[1] - span[0] <= len(leaf.text) + 2)
 
 
-def _reaches(offset: int, scope: Node, writer: Change) -> bool:
+def _reaches(offset: int, scope: Node, writer: ChangedLines) -> bool:
     """Whether a string is in the scope, in its decorators, or on a line that names its function."""
     twin = Counterparts(writer.old.source.root, writer.new.source.root).of(scope)
     if twin is None:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from merge.attributes import drivers, is_attributes_file
-from merge.cross_file import Across
+from merge.cross_file import CrossFileMerge
 from merge.diff import choose
 from merge.errors import Doubt
-from merge.git import Change, Entry, Repository
+from merge.git import GitEntry, MergeRepository, PathChange
 from merge.lines import mark_conflicts
-from merge.paths import File, History, Outcome, both_added, histories, merge_path
+from merge.paths import FileAtPath, FileVersions, PathOutcome, both_added, histories, merge_path
 from merge.picks import OURS, THEIRS
 from merge.results import Conflict, Method
 
@@ -32,11 +32,11 @@ class TreeMerge:
 
 def merge_trees(repo: Path, base: str, ours: str, theirs: str) -> TreeMerge:
     """Merge three commits or trees. Only new objects are written to `repo`, and none of its hooks run."""
-    with closing(Repository.open(repo)) as store:
+    with closing(MergeRepository.open(repo)) as store:
         return _merge_trees(store, base, ours, theirs)
 
 
-def _merge_trees(store: Repository, base: str, ours: str, theirs: str) -> TreeMerge:
+def _merge_trees(store: MergeRepository, base: str, ours: str, theirs: str) -> TreeMerge:
     base, ours, theirs = (store.tree(each) for each in (base, ours, theirs))
     if base in (ours, theirs):
         return TreeMerge(theirs if ours == base else ours)
@@ -44,7 +44,7 @@ def _merge_trees(store: Repository, base: str, ours: str, theirs: str) -> TreeMe
     files = histories(*changes)
     entries = {path: entry for path, entry in store.entries(base).items() if path not in files}
     outcomes = _merge_paths(store, files, entries)
-    across = Across(store, files, outcomes)
+    across = CrossFileMerge(store, files, outcomes)
     across.follow_moves()
     for key, doubt in across.broken_files({OURS: ours, THEIRS: theirs}).items():
         outcomes[key] = _marked(store, files[key], outcomes[key], doubt)
@@ -65,8 +65,8 @@ def _merge_trees(store: Repository, base: str, ours: str, theirs: str) -> TreeMe
 
 
 def _merge_paths(
-    store: Repository, files: Mapping[str, History], unchanged: Mapping[str, Entry]
-) -> dict[str, Outcome]:
+    store: MergeRepository, files: Mapping[str, FileVersions], unchanged: Mapping[str, GitEntry]
+) -> dict[str, PathOutcome]:
     """Merges the `.gitattributes` files first, since they say how the others are merged."""
     first = {key: merge_path(store, history) for key, history in files.items() if is_attributes_file(key)}
     sources = {**unchanged, **dict(file for outcome in first.values() for file in outcome.files)}
@@ -82,24 +82,24 @@ def _merge_paths(
     }
 
 
-def _marked(store: Repository, history: History, outcome: Outcome, doubt: Doubt) -> Outcome:
+def _marked(store: MergeRepository, history: FileVersions, outcome: PathOutcome, doubt: Doubt) -> PathOutcome:
     base, ours, theirs = (store.read(file.entry) if file else b"" for file in history)
     path, entry = outcome.files[0]
     entry = store.write(mark_conflicts(base, ours, theirs, doubt.name), entry.mode)
-    return Outcome([File(path, entry)], "conflict", [Conflict(path, str(doubt))], outcome.notes)
+    return PathOutcome([FileAtPath(path, entry)], "conflict", [Conflict(path, str(doubt))], outcome.notes)
 
 
 def _place(
-    store: Repository,
-    entries: dict[str, Entry],
-    files: Mapping[str, History],
-    outcomes: Mapping[str, Outcome],
+    store: MergeRepository,
+    entries: dict[str, GitEntry],
+    files: Mapping[str, FileVersions],
+    outcomes: Mapping[str, PathOutcome],
 ) -> Iterator[Conflict]:
     """Add the merged files to `entries`. A rename can bring two of them to one path."""
     for key, outcome in outcomes.items():
         for file in outcome.files:
             if entries.setdefault(file.path, file.entry) != file.entry:
-                pair = [File(file.path, entries[file.path]), file]
+                pair = [FileAtPath(file.path, entries[file.path]), file]
                 ours = files[key].ours
                 is_ours = ours and ours.path == file.path
                 clash = both_added(store, *(pair[::-1] if is_ours else pair))
@@ -112,7 +112,7 @@ def _folders(path: str) -> list[str]:
     return ["/".join(parts[:length]) for length in range(1, len(parts))]
 
 
-def _make_room_for_folders(entries: dict[str, Entry]) -> Iterator[Conflict]:
+def _make_room_for_folders(entries: dict[str, GitEntry]) -> Iterator[Conflict]:
     folders = {folder for path in entries for folder in _folders(path)}
     for path in sorted(folders & entries.keys()):
         aside = f"{path}~file"
@@ -123,7 +123,7 @@ def _make_room_for_folders(entries: dict[str, Entry]) -> Iterator[Conflict]:
 
 
 def _left_behind(
-    unchanged: Mapping[str, Entry], mover: Mapping[str, Change], adder: Mapping[str, Change]
+    unchanged: Mapping[str, GitEntry], mover: Mapping[str, PathChange], adder: Mapping[str, PathChange]
 ) -> Iterator[Conflict]:
     """The files that one side added to a folder which the other side renamed."""
     emptied = {str(PurePosixPath(old).parent) for old, change in mover.items() if change.path != old} - {"."}

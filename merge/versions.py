@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from merge.diff import common, gaps
 from merge.languages import Language
-from merge.names import Mention, Names, index_words
+from merge.names import Names, NameUse, index_words
 from merge.syntax import Source
 
 
@@ -41,7 +41,7 @@ class Version:
     def offsets(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.text.split(b"\n"))]
 
-    def mentions(self, name: bytes) -> list[Mention]:
+    def mentions(self, name: bytes) -> list[NameUse]:
         return self.names.within(name, self.source.root)
 
     def has_mention(self, name: bytes) -> bool:
@@ -64,14 +64,14 @@ class Lines:
         index = bisect_right(self.spans, offset, key=itemgetter(0))
         return index > 0 and offset < self.spans[index - 1][1]
 
-    def binders(self, name: bytes) -> list[Mention]:
+    def binders(self, name: bytes) -> list[NameUse]:
         return self.version.names.binders(name, self.words.get(name, []))
 
-    def mentions(self, name: bytes) -> list[Mention]:
+    def mentions(self, name: bytes) -> list[NameUse]:
         return self.version.names.at(name, self.words.get(name, []))
 
 
-class Change:
+class ChangedLines:
     """The lines that differ between two versions."""
 
     def __init__(self, old: Version, new: Version) -> None:
@@ -107,7 +107,7 @@ class Sides:
     def __init__(self, base: Version, ours: Version, theirs: Version) -> None:
         self.base, self.ours, self.theirs = base, ours, theirs
         self.versions = base, ours, theirs
-        self.changes = Change(base, ours), Change(base, theirs)
+        self.changes = ChangedLines(base, ours), ChangedLines(base, theirs)
 
     @property
     def texts(self) -> tuple[bytes, bytes, bytes]:
@@ -118,5 +118,5 @@ class Sides:
         return self.base.source, self.ours.source, self.theirs.source
 
     @property
-    def both_ways(self) -> list[tuple[Change, Change]]:
+    def both_ways(self) -> list[tuple[ChangedLines, ChangedLines]]:
         return [self.changes, (self.changes[1], self.changes[0])]

@@ -7,11 +7,11 @@ from merge.additions import is_named
 from merge.declarations import unwrap
 from merge.diff import choose, chunks
 from merge.items import Commas, group
-from merge.layout import Layout, reindent
+from merge.layout import ChildLayout, reindent
 from merge.matching import in_block
 from merge.picks import OURS, Graft, Pick
 from merge.prose import merge_words
-from merge.siblings import Clash, combine
+from merge.siblings import NodeDoubt, combine
 from merge.syntax import WORD, Node, Source, same
 
 
@@ -51,7 +51,7 @@ def weave(base: Source, ours: Source, theirs: Source) -> Weave:
 def _siblings(runs: list[list[Node]], indent: bytes, result: Weave) -> Steps:
     commas = Commas(runs)
     picks = combine(*(group(commas.without(run)) for run in runs))
-    for gap, pick, column, comma in Layout(runs, picks, commas, indent):
+    for gap, pick, column, comma in ChildLayout(runs, picks, commas, indent):
         yield gap
         yield _grafted(pick.node, pick.graft, column, result) if pick.graft else _placed(pick, column, result)
         yield comma
@@ -98,7 +98,7 @@ def _rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
         for node, core in zip(nodes, inner, strict=True)
     ]
     if shells[0] != shells[1] != shells[2] != shells[0] or len({core.kind for core in inner}) > 1:
-        raise Clash(nodes[1], "both sides changed what stands around a declaration")
+        raise NodeDoubt(nodes[1], "both sides changed what stands around a declaration")
     side = shells.index(choose(*shells), 1)
     return _grafted(nodes[side], Graft(side, [[core] for core in inner]), indent, result)
 
@@ -131,7 +131,7 @@ def _atom(nodes: list[Node], indent: bytes) -> bytes:
                 words := merge_words(*(_copy(node, indent) for node in nodes))
             ):
                 return words
-            raise Clash(ours, f"both sides changed the same {'comment' if ours.is_comment else 'code'}")
+            raise NodeDoubt(ours, f"both sides changed the same {'comment' if ours.is_comment else 'code'}")
         merged += choose(old, mine, other)
     return b"\n".join(merged)
 
@@ -143,11 +143,13 @@ def _check_arguments(nodes: list[Node]) -> None:
         return
     counts = [sum(c.named and not c.is_comment and not is_named(c) for c in each.children) for each in lists]
     if len(set(counts)) == 3:
-        raise Clash(nodes[1], "both sides changed the number of arguments of one call")
+        raise NodeDoubt(nodes[1], "both sides changed the number of arguments of one call")
     callees = [
         WORD.findall(node.source.text, node.start, each.start)[-1:]
         for node, each in zip(nodes, lists, strict=True)
     ]
     for one, other in ((1, 2), (2, 1)):
         if callees[one] != callees[0] == callees[other] and counts[other] != counts[0] == counts[one]:
-            raise Clash(nodes[one], "one side calls another function, and the other changed the arguments")
+            raise NodeDoubt(
+                nodes[one], "one side calls another function, and the other changed the arguments"
+            )

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bot.cli import COMMANDS
-from bot.config.remend_yml import Config, Limits, parse_config
+from bot.config.remend_yml import Config, LimitsConfig, parse_config
 from bot.config.settings import Settings
 from bot.triggers.commands import VERBS, addressed_command
 
@@ -56,7 +56,7 @@ def test_configuration_keys():
     table = page("configuration.md").partition("## For the operator")[0]
     rows = dict(re.findall(r"^\| (`.*?) \|(.*)", table, re.MULTILINE))
     assert set(re.findall(r"`(\w+)`", " ".join(rows))) == set(Config.model_fields)
-    assert set(re.findall(r"`(\w+)`", rows["`limits`"])) == set(Limits.model_fields)
+    assert set(re.findall(r"`(\w+)`", rows["`limits`"])) == set(LimitsConfig.model_fields)
 
 
 def test_configuration_examples():

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Sequence
 
 from agents.bisect import commits
-from agents.bisect.failures import WHOLE_COMMAND, Failure, Match, compare_run, failures_of
-from agents.bisect.judge import Judge
+from agents.bisect.failures import WHOLE_COMMAND, FailureMatch, ObservedFailure, compare_run, failures_of
+from agents.bisect.judge import CommitJudge
 from agents.bisect.record import Bisection, Outcome
-from agents.bisect.runner import LimitReached, Runner, SearchLimits
-from agents.bisect.search import Search
+from agents.bisect.runner import CommitRunner, LimitReached, SearchLimits
+from agents.bisect.search import HistorySearch
 from agents.bisect.transplant import Transplant
 from agents.environments import Environment, Result
 from agents.evidence.command_results import blocker, with_status
@@ -46,8 +46,8 @@ def bisect(
     if commits.is_shallow(repository, tip):
         return Bisection(outcome="shallow", cause=_SHALLOW)
     transplant = Transplant(repository, tip, tree, command)
-    runner = Runner(environment, command, limits or SearchLimits(), cancel or threading.Event(), fetch)
-    judge = Judge(runner, transplant, progress)
+    runner = CommitRunner(environment, command, limits or SearchLimits(), cancel or threading.Event(), fetch)
+    judge = CommitJudge(runner, transplant, progress)
     bisector = _Bisector(environment, runner, judge, transplant, progress, on_good_commit, is_quick)
     found = bisector.run(good, first_run if first_run and first_run.tree == transplant.tree else None)
     notes = []
@@ -68,8 +68,8 @@ class _Bisector:
     def __init__(
         self,
         environment: Environment,
-        runner: Runner,
-        judge: Judge,
+        runner: CommitRunner,
+        judge: CommitJudge,
         transplant: Transplant,
         progress: Callable[[str], None],
         on_good_commit: Callable[[], None],
@@ -79,7 +79,7 @@ class _Bisector:
         self._tip = self._repository.resolve(environment.baseline)
         self._runner, self._judge, self._transplant = runner, judge, transplant
         self._progress, self._on_good_commit, self._is_quick = progress, on_good_commit, is_quick
-        self._search = Search(self._repository, judge, "fails", is_quick)
+        self._search = HistorySearch(self._repository, judge, "fails", is_quick)
         self._notes: list[str] = []
 
     def run(self, good: str | None, first_run: Result | None) -> Bisection:
@@ -96,15 +96,17 @@ class _Bisector:
             cause = f"The search was stopped at its limit of {limit}."
             return self._ending("limit", f"{cause} {self._among(suspects)}" if suspects else cause, suspects)
 
-    def _failures_in_question(self, now: Result, run: Callable[[str], Result]) -> dict[str, Failure]:
+    def _failures_in_question(self, now: Result, run: Callable[[str], Result]) -> dict[str, ObservedFailure]:
         """What fails now. If uncommitted tests fail beside others, only they are in question."""
         failures, committed = failures_of(now), self._repository.tree_of(self._tip)
         if len(failures) < 2 or now.tree == committed:
             return failures
         without = compare_run(run(committed), failures)
-        return {name: failures[name] for name in failures if without[name] is not Match.SAME} or failures
+        return {
+            name: failures[name] for name in failures if without[name] is not FailureMatch.SAME
+        } or failures
 
-    def _find_culprit(self, now: Result, failures: dict[str, Failure], good: str | None) -> Bisection:
+    def _find_culprit(self, now: Result, failures: dict[str, ObservedFailure], good: str | None) -> Bisection:
         self._transplant.focus_on(case for case in now.cases or () if case.id in failures)
         self._judge.expect(failures)
         self._judge.record(self._tip, now)
@@ -154,7 +156,7 @@ class _Bisector:
         if good or self._is_quick:
             return self._ending("passes", "The test passes now, so there is no culprit.")
         self._progress("The test passes now. Looking for a commit at which it fails")
-        self._search = Search(self._repository, self._judge, "passes", is_quick=False)
+        self._search = HistorySearch(self._repository, self._judge, "passes", is_quick=False)
         if not (bad := self._search.find_before(self._tip)):
             return self._ending("passes", "The test passes now, and no commit was found at which it fails.")
         self._judge.expect(self._judge.fixed_since(bad, self._judge.observed[bad].result))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from agents.bisect.record import Commit
+from agents.bisect.record import CommitInfo
 from agents.text import clip
 from agents.workspace.repository import Repository
 
@@ -78,10 +78,12 @@ def positions_of(commits: Sequence[str], tested: Mapping[str, object]) -> list[i
     return [position for position, commit in enumerate(commits) if commit in tested]
 
 
-def describe(repository: Repository, commit: str, tip: str) -> Commit:
+def describe(repository: Repository, commit: str, tip: str) -> CommitInfo:
     author, date, message = repository.line("log", "-1", "--format=%an%x00%cs%x00%B", commit).split("\0", 2)
     pull = _pull_number(message) or _merged_by(repository, commit, tip)
-    return Commit(id=commit, author=author[:200], date=date, message=clip(message, MAX_MESSAGE), pull=pull)
+    return CommitInfo(
+        id=commit, author=author[:200], date=date, message=clip(message, MAX_MESSAGE), pull=pull
+    )
 
 
 def _pull_number(message: str) -> int | None:

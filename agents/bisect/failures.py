@@ -21,7 +21,7 @@ _ASSERTION = re.compile(r"\b(?:assert|expect)", re.IGNORECASE)
 _NAME = re.compile(r"\b[^\W\d]\w*")
 
 
-class Match(Enum):
+class FailureMatch(Enum):
     """How a run compares with a known failure."""
 
     PASSES = auto()
@@ -33,21 +33,21 @@ class Match(Enum):
 
 
 @dataclass(frozen=True)
-class Failure:
+class ObservedFailure:
     ending: str
     """A test's status, or else the command's exit code or the limit that stopped it."""
     message: str
     file: str | None = None
 
-    def compare(self, other: "Failure") -> Match:
+    def compare(self, other: "ObservedFailure") -> FailureMatch:
         if self.ending != other.ending:
-            return Match.OTHER
+            return FailureMatch.OTHER
         if _NOISE.sub("", self.message).split() == _NOISE.sub("", other.message).split():
-            return Match.SAME
+            return FailureMatch.SAME
         if self._exceptions != other._exceptions:
-            return Match.OTHER
+            return FailureMatch.OTHER
         likeness = SequenceMatcher(None, self._wording, other._wording, autojunk=False).ratio()
-        return Match.SIMILAR if likeness >= 0.5 else Match.OTHER
+        return FailureMatch.SIMILAR if likeness >= 0.5 else FailureMatch.OTHER
 
     @property
     def names(self) -> set[str]:
@@ -79,16 +79,16 @@ class Failure:
         return {word for word in self._wording if re.fullmatch(r"\w+(?:Error|Exception)", word)}
 
 
-def failures_of(result: Result) -> dict[str, Failure]:
+def failures_of(result: Result) -> dict[str, ObservedFailure]:
     """What failed in a run, by test id."""
     failures = {}
     for case in result.cases or ():
         if case.status in FAILING:
-            failures[case.id] = Failure(case.status, case.message, case.file)
+            failures[case.id] = ObservedFailure(case.status, case.message, case.file)
     if not failures and (result.exit_code or result.limit):
         # What a stopped command had printed by then is chance.
         ending = result.limit or f"exit code {result.exit_code}"
-        failures[WHOLE_COMMAND] = Failure(ending, "" if result.limit else result.output)
+        failures[WHOLE_COMMAND] = ObservedFailure(ending, "" if result.limit else result.output)
     return failures
 
 
@@ -97,25 +97,25 @@ def has_passed(result: Result) -> bool:
     return succeeded(result) and not (result.blocked or result.limit) and result.ran_tests
 
 
-def compare_run(result: Result, expected: Mapping[str, Failure]) -> dict[str, Match]:
+def compare_run(result: Result, expected: Mapping[str, ObservedFailure]) -> dict[str, FailureMatch]:
     """For each expected failure, what became of its test in this run."""
     if result.blocked:
-        return dict.fromkeys(expected, Match.OTHER)
+        return dict.fromkeys(expected, FailureMatch.OTHER)
     cases, failures = by_id(result), failures_of(result)
     matches = {}
     for name, failure in expected.items():
         if name in failures:
             matches[name] = failure.compare(failures[name])
         elif name in cases:
-            matches[name] = Match.PASSES if cases[name].status == "passed" else Match.OTHER
+            matches[name] = FailureMatch.PASSES if cases[name].status == "passed" else FailureMatch.OTHER
         elif failure.ending == "failed":  # The test is missing.
-            matches[name] = Match.OTHER
+            matches[name] = FailureMatch.OTHER
         else:
-            matches[name] = Match.PASSES if _has_recovered(result, failure) else Match.OTHER
+            matches[name] = FailureMatch.PASSES if _has_recovered(result, failure) else FailureMatch.OTHER
     return matches
 
 
-def _has_recovered(result: Result, failure: Failure) -> bool:
+def _has_recovered(result: Result, failure: ObservedFailure) -> bool:
     """True if a file that did not load, or a command that crashed, now runs its tests and passes them."""
     if not failure.file:
         return has_passed(result)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from agents.bisect.failures import Failure, Match, compare_run, failures_of, has_passed
+from agents.bisect.failures import FailureMatch, ObservedFailure, compare_run, failures_of, has_passed
 from agents.bisect.record import TestedCommit, Verdict
-from agents.bisect.runner import Runner, repeats
+from agents.bisect.runner import CommitRunner, repeats
 from agents.bisect.transplant import Transplant
 from agents.environments import Result
 from agents.evidence.command_results import blocker
@@ -22,10 +22,10 @@ class Observation:
     reason: str = ""
 
 
-class Judge:
-    def __init__(self, runner: Runner, transplant: Transplant, progress: Callable[[str], None]) -> None:
+class CommitJudge:
+    def __init__(self, runner: CommitRunner, transplant: Transplant, progress: Callable[[str], None]) -> None:
         self._runner, self._transplant, self._progress = runner, transplant, progress
-        self.expected: dict[str, Failure] = {}
+        self.expected: dict[str, ObservedFailure] = {}
         """How the tests that matter fail, by id. Empty while they pass now and no failure has been seen."""
         self.passing_now: Collection[str] = ()
         """In a search for a fix, the tests that pass at the tip."""
@@ -38,7 +38,7 @@ class Judge:
             TestedCommit(id=commit, verdict=seen.verdict, reason=seen.reason) for commit, seen in rows
         )
 
-    def expect(self, failures: dict[str, Failure]) -> None:
+    def expect(self, failures: dict[str, ObservedFailure]) -> None:
         """Choose the failures that matter, and judge again the runs that were made."""
         self.expected = failures
         self.observed = {commit: self._read(commit, seen.result) for commit, seen in self.observed.items()}
@@ -66,7 +66,7 @@ class Judge:
 
     def passing_tests(self, commit: str) -> list[str]:
         matches = compare_run(self.observed[commit].result, self.expected)
-        return [name for name, match in matches.items() if match is Match.PASSES]
+        return [name for name, match in matches.items() if match is FailureMatch.PASSES]
 
     def is_steady(self, commit: str) -> bool:
         """True if repeats on the commit give the verdict that its first run gave."""
@@ -83,7 +83,7 @@ class Judge:
         with self._runner.at(other) as run:
             return self._read(commit, run(mine.result.tree)).verdict == mine.verdict
 
-    def fixed_since(self, commit: str, result: Result) -> dict[str, Failure]:
+    def fixed_since(self, commit: str, result: Result) -> dict[str, ObservedFailure]:
         """The tests that pass now, and that ran and failed in this result, but not for lack of a name."""
         genuine = {}
         for name, failure in failures_of(result).items():
@@ -102,18 +102,18 @@ class Judge:
             if self.fixed_since(commit, result):
                 return Observation(result, "fails")
         matches = compare_run(result, self.expected)
-        if Match.SAME in matches.values():
+        if FailureMatch.SAME in matches.values():
             return Observation(result, "fails", is_same_failure=True)
         for name, match in matches.items():
-            if match is Match.SIMILAR and not self._transplant.lacks(commit, failures[name].names):
+            if match is FailureMatch.SIMILAR and not self._transplant.lacks(commit, failures[name].names):
                 return Observation(result, "fails")
-        if set(matches.values()) == {Match.PASSES}:
+        if set(matches.values()) == {FailureMatch.PASSES}:
             return Observation(result, "passes")
         relevant = {name: failure for name, failure in failures.items() if name in self.expected}
         return Observation(result, "skipped", reason=_reason(relevant or failures))
 
 
-def _reason(failures: dict[str, Failure]) -> str:
+def _reason(failures: dict[str, ObservedFailure]) -> str:
     for failure in failures.values():
         return failure.summary[:MAX_REASON]
     return "the test did not run"

@@ -22,11 +22,11 @@ Outcome = Literal[
 Verdict = Literal["passes", "fails", "skipped"]
 
 
-class _Record(BaseModel):
+class _BisectionModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Commit(_Record):
+class CommitInfo(_BisectionModel):
     """A commit. Its message and author are a stranger's text."""
 
     id: str
@@ -45,17 +45,17 @@ class Commit(_Record):
         return self.message.partition("\n")[0]
 
 
-class TestedCommit(_Record):
+class TestedCommit(_BisectionModel):
     id: str
     verdict: Verdict
     reason: str = ""
     """Why it was skipped."""
 
 
-class Bisection(_Record):
+class Bisection(_BisectionModel):
     outcome: Outcome
     cause: str
-    commit: Commit | None = None
+    commit: CommitInfo | None = None
     """The commit that broke the test, or that fixed it."""
     suspects: tuple[str, ...] = ()
     """If the search ended early or at skipped commits, those among which the commit is, newest first."""
@@ -67,11 +67,11 @@ class Bisection(_Record):
     seconds: float = 0
 
     @property
-    def culprit(self) -> Commit | None:
+    def culprit(self) -> CommitInfo | None:
         return self.commit if self.outcome == "broken" else None
 
     @property
-    def fixed_by(self) -> Commit | None:
+    def fixed_by(self) -> CommitInfo | None:
         return self.commit if self.outcome == "fixed" else None
 
     def redacted(self, redact: Callable[[str], str]) -> "Bisection":

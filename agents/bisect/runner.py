@@ -26,7 +26,7 @@ class LimitReached(Exception):
     """The message names the limit."""
 
 
-class Runner:
+class CommitRunner:
     def __init__(
         self,
         environment: Environment,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from agents.bisect import commits
-from agents.bisect.judge import Judge, Observation
+from agents.bisect.judge import CommitJudge, Observation
 from agents.bisect.record import Verdict
 from agents.workspace.repository import Repository
 
@@ -13,10 +13,10 @@ MIN_SAMPLES = 16
 MAX_QUICK_SAMPLES = 3
 
 
-class Search:
+class HistorySearch:
     """`now` is the tip's verdict, and `before` the opposite one. So one search finds a culprit or a fix."""
 
-    def __init__(self, repository: Repository, judge: Judge, now: Verdict, is_quick: bool) -> None:
+    def __init__(self, repository: Repository, judge: CommitJudge, now: Verdict, is_quick: bool) -> None:
         self._repository, self._judge, self._is_quick = repository, judge, is_quick
         self.now: Verdict = now
         self.before: Verdict = "passes" if now == "fails" else "fails"

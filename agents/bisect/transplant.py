@@ -9,16 +9,16 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from agents.environments import Case
+from agents.environments import CaseResult
 from agents.evidence import inline_test_code
 from agents.evidence.change import Change
 from agents.evidence.parsed_tests import TestCode, owner
-from agents.evidence.statements import Code
-from agents.project.commands import Command, script_of
+from agents.evidence.statements import ParsedCode
+from agents.project.commands import CommandUsage, script_of
 from agents.project.manifests import is_lock_file, is_manifest
 from agents.project.paths import is_fixture, is_shipped, is_test
 from agents.project.shell import every_call, read_calls
-from agents.workspace.repository import Changes, Entry, File, Repository
+from agents.workspace.repository import Changes, File, Repository, TreeEntry
 from merge import MergeError, merge_file
 from merge.languages import language_for
 
@@ -28,9 +28,9 @@ class Transplant:
         """`working_tree` is the commit `tip` with any uncommitted files."""
         self._repository, self._tip, self._command = repository, tip, command
         present = repository.entries(working_tree)
-        self._named = [path for path in Command.read(command).paths if path in present]
+        self._named = [path for path in CommandUsage.read(command).paths if path in present]
         self._scripts = [path for path in _scripts_of(command) if path in present]
-        self._tests: list[Case] = []
+        self._tests: list[CaseResult] = []
 
         change = Change(repository, tip, working_tree, self._named)
         whole = [file.path for file in change.test_files]
@@ -47,7 +47,7 @@ class Transplant:
         """The tip with the test, and without any other uncommitted edit."""
         self.left_out = repository.changed_paths(self.tree, working_tree)
 
-    def focus_on(self, tests: Iterable[Case]) -> None:
+    def focus_on(self, tests: Iterable[CaseResult]) -> None:
         """Say which tests matter. If their runner names their files, a script only starts that runner."""
         self._tests = [case for case in tests if case.file]
         if self._tests:
@@ -100,11 +100,11 @@ class Transplant:
         return None
 
     @cached_property
-    def _entries(self) -> Mapping[str, Entry]:
+    def _entries(self) -> Mapping[str, TreeEntry]:
         return self._repository.entries(self.tree)
 
     @cached_property
-    def _all_tests(self) -> dict[str, Entry]:
+    def _all_tests(self) -> dict[str, TreeEntry]:
         return {path: self._entries[path] for path in _test_files(self._entries)}
 
     @property
@@ -170,15 +170,15 @@ class Transplant:
             text = text[: test.roots[0].start].rstrip() + text[test.roots[-1].node.end :]
         return text
 
-    def _code(self, tree: str, path: str) -> Code | None:
+    def _code(self, tree: str, path: str) -> ParsedCode | None:
         language = language_for(path)
-        return Code.read(self._content(tree, path), language) if language else None
+        return ParsedCode.read(self._content(tree, path), language) if language else None
 
     def _content(self, tree: str, path: str) -> bytes:
         file = self._repository.read(tree, path)
         return file.content if file else b""
 
-    def _tree_with(self, commit: str, entries: Mapping[str, Entry | None], rewritten: Changes) -> str:
+    def _tree_with(self, commit: str, entries: Mapping[str, TreeEntry | None], rewritten: Changes) -> str:
         """The commit with these entries. There may be thousands, so they go through an index, unread."""
         old, rows = self._repository.entries(commit), []
         for path, entry in entries.items():
@@ -201,7 +201,7 @@ def _scripts_of(command: str) -> list[str]:
     return [] if len(every_call(command)) > len(calls) else list(map(script_of, calls))
 
 
-def _test_files(entries: Mapping[str, Entry]) -> list[str]:
+def _test_files(entries: Mapping[str, TreeEntry]) -> list[str]:
     """Tests, their helpers and their data. What the tests install stays as each commit has it."""
     paths = []
     for path in filter(is_test, entries):

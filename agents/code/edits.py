@@ -10,7 +10,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 
 from agents.code.excerpts import clip, numbered
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from agents.code.syntax import new_syntax_error
 from agents.errors import ToolError
 from agents.text import printable
@@ -22,7 +22,7 @@ _LINE_NUMBER = re.compile(r"^\d+\|", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Edited:
+class EditResult:
     content: bytes
     note: str
     """For the model: the edited lines in context, and any new syntax error."""
@@ -35,9 +35,9 @@ class _Splice(NamedTuple):
     remark: str = ""
 
 
-def apply_edit(path: str, content: bytes, old: str, new: str) -> Edited:
+def apply_edit(path: str, content: bytes, old: str, new: str) -> EditResult:
     """Replace the one place where `old` stands. Indentation and line endings need not match."""
-    text, path = Text(content), printable(path)
+    text, path = FileText(content), printable(path)
     if text.binary:
         raise ToolError(f"{path} is a binary file, and cannot be edited.")
     if not old and text.shown:
@@ -53,27 +53,29 @@ def apply_edit(path: str, content: bytes, old: str, new: str) -> Edited:
             break
     splice, result, error = min(readings, key=lambda reading: reading[2] is not None)
     if result == content:
-        return Edited(content, f"{path} is unchanged: `new` is what it already holds.")
+        return EditResult(content, f"{path} is unchanged: `new` is what it already holds.")
 
     first = text.shown.count("\n", 0, splice.start) + 1
     last = first + splice.new.rstrip("\n").count("\n")
     spans = [(first - CONTEXT_LINES, last + CONTEXT_LINES)]
     if last - first > CONTEXT_LINES and not (error or splice.remark):  # The model knows what it wrote.
         spans = [(first - CONTEXT_LINES, first), (last, last + CONTEXT_LINES)]
-    lines = "\n…\n".join(numbered(Text(result).lines, start, end, NOTE_CHARACTERS) for start, end in spans)
+    lines = "\n…\n".join(
+        numbered(FileText(result).lines, start, end, NOTE_CHARACTERS) for start, end in spans
+    )
     warning = f"\nThe edit was made, but it brings a syntax error at {error}" if error else ""
-    return Edited(result, f"Edited {path}{splice.remark}:\n{lines}{warning}")
+    return EditResult(result, f"Edited {path}{splice.remark}:\n{lines}{warning}")
 
 
 def encode_like(previous: bytes | None, text: str) -> bytes:
     """`text` with the byte order mark, line endings and encoding of the file that it replaces."""
-    model = Text(previous or b"")
+    model = FileText(previous or b"")
     if model.binary or not model.shown:
-        return Text(b"" if model.binary else previous or b"").splice(0, 0, text)
+        return FileText(b"" if model.binary else previous or b"").splice(0, 0, text)
     return model.splice(0, len(model.shown), text.removeprefix("\ufeff").replace("\r\n", "\n"))
 
 
-def _readings(path: str, text: Text, old: str, new: str) -> list[_Splice]:
+def _readings(path: str, text: FileText, old: str, new: str) -> list[_Splice]:
     """What the edit may mean, likeliest first. All are at one place, and differ only in indentation."""
     shown = text.shown
     exact = _occurrences(shown, old)
@@ -120,7 +122,7 @@ def _loose_matches(lines: list[str], quoted: list[str]) -> list[int]:
     return found
 
 
-def _require_one(path: str, text: Text, lines: list[int], matches: list[int] | None = None) -> None:
+def _require_one(path: str, text: FileText, lines: list[int], matches: list[int] | None = None) -> None:
     if (count := len(matches or lines)) == 1:
         return
     places = [numbered(text.lines, line, line + 2, 500) for line in list(dict.fromkeys(lines))[:5]]
@@ -130,7 +132,7 @@ def _require_one(path: str, text: Text, lines: list[int], matches: list[int] | N
     )
 
 
-def _refitted(text: Text, line: int, old: str, new: str) -> list[_Splice]:
+def _refitted(text: FileText, line: int, old: str, new: str) -> list[_Splice]:
     """Replace whole lines: first with `new` re-indented to fit, then with `new` as it was written."""
     quoted = old.removesuffix("\n").split("\n")
     actual = text.lines[line : line + len(quoted)]
@@ -191,7 +193,7 @@ def _step(lines: list[str]) -> int:
     return min(steps, key=lambda step: (-steps[step], step), default=0)
 
 
-def _miss(path: str, text: Text, old: str) -> str:
+def _miss(path: str, text: FileText, old: str) -> str:
     message = f"`old` is not in {path}, so nothing was changed."
     if _LINE_NUMBER.match(old):
         message += " Leave out the line numbers: they are not part of the file."

@@ -22,7 +22,7 @@ _DECLARATION_BYTES = 1024
 _CRLF = re.compile(r"(?<!\r)\r+\n")
 
 
-class Text:
+class FileText:
     def __init__(self, content: bytes) -> None:
         self._mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
         self._body = content[len(self._mark) :]

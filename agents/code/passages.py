@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from agents.code.excerpts import clip, counted
-from agents.code.index.snapshot import Snapshot
+from agents.code.index.snapshot import IndexedTree
 from agents.code.index.symbols import CONTAINERS, enclosing
 from agents.text import printable
 
@@ -25,7 +25,7 @@ class Passage(NamedTuple):
         return cls(path, tuple(range(start, end + 1)))
 
 
-def around(snapshot: Snapshot, path: str, line: int, reach: int = 25) -> Passage:
+def around(snapshot: IndexedTree, path: str, line: int, reach: int = 25) -> Passage:
     """The function that holds a line, up to `reach` lines either way. Outside any, a few lines."""
     symbol = enclosing(snapshot.symbols([path])[path], line)
     if not symbol or symbol.kind in CONTAINERS:
@@ -35,10 +35,10 @@ def around(snapshot: Snapshot, path: str, line: int, reach: int = 25) -> Passage
     )
 
 
-class Sources:
+class SourcePassages:
     """Each line is shown once, under its file, however many passages hold it."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: IndexedTree) -> None:
         self.chosen: dict[str, set[int]] = {}
         self._lines = cache(lambda path: snapshot.text(path).lines)
 

@@ -12,7 +12,7 @@ _COMPILED = re.compile(r"\.[cm]?js$")
 _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
 
 
-class Resolver:
+class PathResolver:
     def __init__(self, paths: Iterable[str]) -> None:
         self._files: dict[str, list[str]] = defaultdict(list)
         self._modules: dict[str, list[str]] = defaultdict(list)

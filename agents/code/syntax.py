@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Node, Tree
 
 from agents.code.excerpts import clip
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from agents.code.strict_parsers import STRICTER, Reader, data_readers, read_cell, read_notebook, read_python
 from merge import languages
 from merge.languages import Language, language_for
@@ -22,7 +22,7 @@ _NEWER_PYTHON = re.compile(
 )
 
 
-class Fault(NamedTuple):
+class SyntaxFault(NamedTuple):
     line: int
     message: str
 
@@ -34,7 +34,7 @@ def parse(language: Language, source: bytes) -> Tree | None:
 
 def parses(path: str, content: bytes) -> bool:
     """True if a parser for this kind of file finds no error at all. False too if there is no parser."""
-    text, readers, language = Text(content), data_readers(path), language_for(path)
+    text, readers, language = FileText(content), data_readers(path), language_for(path)
     if text.binary or len(content) > MAX_PARSED_BYTES:
         return False
     if readers:
@@ -50,7 +50,7 @@ def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str | Non
 
     `before` is None for a new file. New data is never at fault, since tests need malformed samples.
     """
-    old, new = Text(before or b""), Text(after)
+    old, new = FileText(before or b""), FileText(after)
     readers, language = data_readers(path), language_for(path)
     if new.binary or len(after) > (MAX_DATA_BYTES if readers else MAX_PARSED_BYTES):
         return None
@@ -65,7 +65,7 @@ def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str | Non
     return f"line {fault.line}: {fault.message}: {clip(_line(new, fault.line), 200)}".removesuffix(": ")
 
 
-def _code_fault(language: Language, old: Text, new: Text) -> Fault | None:
+def _code_fault(language: Language, old: FileText, new: FileText) -> SyntaxFault | None:
     """The grammar forgives some errors in Python, wrong indentation above all. Its compiler does not."""
     if language.name == "python" and not _strict_fault(read_python, old.shown):
         fault = _strict_fault(read_python, new.shown)
@@ -75,7 +75,7 @@ def _code_fault(language: Language, old: Text, new: Text) -> Fault | None:
     return _grammar_fault(language, old, new)
 
 
-def _data_fault(readers: tuple[Reader, ...], old: Text, new: Text) -> Fault | None:
+def _data_fault(readers: tuple[Reader, ...], old: FileText, new: FileText) -> SyntaxFault | None:
     if old.shown == new.shown:
         return None
     read = next(
@@ -84,7 +84,7 @@ def _data_fault(readers: tuple[Reader, ...], old: Text, new: Text) -> Fault | No
     return _strict_fault(read, new.shown) if read else None
 
 
-def _cell_fault(old: Text, new: Text) -> Fault | None:
+def _cell_fault(old: FileText, new: FileText) -> SyntaxFault | None:
     """Some cells are not meant to run, so a broken one counts only if a sound one is gone."""
     if _strict_fault(read_notebook, old.shown) or _strict_fault(read_notebook, new.shown):
         return None
@@ -94,24 +94,24 @@ def _cell_fault(old: Text, new: Text) -> Fault | None:
     for cell in after:
         if cell not in before and (fault := _strict_fault(read_cell, cell)):
             quoted = json.dumps(cell.split("\n")[: fault.line][-1], ensure_ascii=False)[:-1]
-            return Fault(new.shown.count("\n", 0, max(new.shown.find(quoted), 0)) + 1, fault.message)
+            return SyntaxFault(new.shown.count("\n", 0, max(new.shown.find(quoted), 0)) + 1, fault.message)
     return None
 
 
-def _strict_fault(read: Reader, source: str) -> Fault | None:
+def _strict_fault(read: Reader, source: str) -> SyntaxFault | None:
     try:
         read(source)
     except (SyntaxError, json.JSONDecodeError) as error:
-        return Fault(error.lineno or 1, error.msg)
+        return SyntaxFault(error.lineno or 1, error.msg)
     except ValueError as error:
         message, _, place = str(error).partition(" (at line ")
-        return Fault(int(place.partition(",")[0]) if place else source.count("\n") + 1, message)
+        return SyntaxFault(int(place.partition(",")[0]) if place else source.count("\n") + 1, message)
     except (RecursionError, MemoryError):
-        return Fault(1, "nested too deeply")
+        return SyntaxFault(1, "nested too deeply")
     return None
 
 
-def _grammar_fault(language: Language, old: Text, new: Text) -> Fault | None:
+def _grammar_fault(language: Language, old: FileText, new: FileText) -> SyntaxFault | None:
     """A grammar stumbles on some valid code, such as macros, so only faults beyond the old ones count."""
     after = _faults(language, new)
     before = _faults(language, old) if after else []
@@ -125,7 +125,7 @@ def _grammar_fault(language: Language, old: Text, new: Text) -> Fault | None:
     return None
 
 
-def _faults(language: Language, text: Text) -> list[Fault]:
+def _faults(language: Language, text: FileText) -> list[SyntaxFault]:
     tree = parse(language, text.shown.encode())
     faults = []
     pending: list[Node] = [tree.root_node] if tree and tree.root_node.has_error else []
@@ -134,10 +134,10 @@ def _faults(language: Language, text: Text) -> list[Fault]:
         inner = [child for child in node.children if child.has_error]
         if not inner:
             message = f"missing {node.type}" if node.is_missing else "invalid syntax"
-            faults.append(Fault(node.start_point[0] + 1, message))
+            faults.append(SyntaxFault(node.start_point[0] + 1, message))
         pending += reversed(inner)
     return faults
 
 
-def _line(text: Text, number: int) -> str:
+def _line(text: FileText, number: int) -> str:
     return text.lines[number - 1].strip() if 0 < number <= len(text.lines) else ""

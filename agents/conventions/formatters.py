@@ -50,7 +50,7 @@ FORMATTERS = {
 _RUFF_FIX = Formatter("ruff", "ruff check --no-cache --force-exclude", _PYTHON)
 
 
-class _Filtered(BaseModel):
+class _FileFilter(BaseModel):
     files: str = ""
     exclude: str = "^$"
 
@@ -60,7 +60,7 @@ class _Filtered(BaseModel):
         )
 
 
-class _Hook(_Filtered):
+class _Hook(_FileFilter):
     id: str
     args: list[str] = []
     stages: list[str] = []
@@ -71,13 +71,13 @@ class _Hook(_Filtered):
         return None if self.stages == ["manual"] else _RUFF_FIX if fixes else FORMATTERS.get(self.id)
 
 
-class _Source(BaseModel):
+class _HookRepository(BaseModel):
     rev: str = ""
     hooks: list[_Hook] = []
 
 
-class _Config(_Filtered):
-    repos: list[_Source] = []
+class _PreCommitConfig(_FileFilter):
+    repos: list[_HookRepository] = []
 
 
 def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> str:
@@ -100,12 +100,12 @@ def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> s
     return repository.tree_with(tree, {p: file for p in texts if (file := repository.read(formatted, p))})
 
 
-def _read(repository: Repository, commit: str) -> _Config:
+def _read(repository: Repository, commit: str) -> _PreCommitConfig:
     file = repository.read(commit, CONFIG)
     with suppress(yaml.YAMLError, ValidationError, RecursionError):
         if file and len(file.content) <= MAX_CONFIG_BYTES:
-            return _Config.model_validate(yaml.load(file.content, yaml.BaseLoader))
-    return _Config()
+            return _PreCommitConfig.model_validate(yaml.load(file.content, yaml.BaseLoader))
+    return _PreCommitConfig()
 
 
 def _text_files(repository: Repository, tree: str, paths: Sequence[str]) -> list[str]:
@@ -115,7 +115,7 @@ def _text_files(repository: Repository, tree: str, paths: Sequence[str]) -> list
     ]
 
 
-def _taken(paths: Sequence[str], formatter: Formatter, *filters: _Filtered) -> list[str]:
+def _taken(paths: Sequence[str], formatter: Formatter, *filters: _FileFilter) -> list[str]:
     with suppress(regex.error, TimeoutError):
         return [f"./{p}" for p in paths if re.search(formatter.files, p) and all(f.takes(p) for f in filters)]
     return []

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from pydantic import BaseModel
 
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from agents.project.paths import is_borrowed
 from agents.text import clip
 from agents.workspace.repository import LINK, SUBMODULE, Repository
@@ -130,7 +130,7 @@ def _text(repository: Repository, commit: str, path: str) -> str:
     entry = repository.entries(commit).get(path)
     readable = entry and entry.mode not in (LINK, SUBMODULE) and entry.size <= MAX_FILE_BYTES
     file = repository.read(commit, path) if readable else None
-    text = Text(file.content if file else b"")
+    text = FileText(file.content if file else b"")
     return "" if text.binary else text.shown
 
 

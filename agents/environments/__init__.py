@@ -3,6 +3,6 @@
 from agents.environments.config import Override, RepoConfig
 from agents.environments.environment import Environment
 from agents.environments.install.provisioning import Channel
-from agents.environments.results import Case, Problem, Result, Suite
+from agents.environments.results import CaseResult, Problem, Result, Suite
 
-__all__ = ["Case", "Channel", "Environment", "Override", "Problem", "RepoConfig", "Result", "Suite"]
+__all__ = ["CaseResult", "Channel", "Environment", "Override", "Problem", "RepoConfig", "Result", "Suite"]

@@ -11,7 +11,7 @@ from agents.environments.config import RepoConfig
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.result_cache import ResultCache
 from agents.environments.results import Result, Suite
-from agents.environments.sandbox_runtime import Runtime
+from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.environments.tree_folder import Folder, identify
 
 
@@ -23,7 +23,7 @@ class BaselineTests:
         discovery: Callable[[], Discovery],
         install: Callable[[Suite], None],
         results: ResultCache,
-        runtime: Runtime,
+        runtime: SandboxRuntime,
     ) -> None:
         self._top = top
         self._config = config

@@ -11,7 +11,7 @@ from uv import find_uv_bin
 
 from agents.environments.toolchains import Toolchain, base_python
 from agents.project.shell import CHECKOUT
-from agents.sandbox import Finished, Mount, Sandbox
+from agents.sandbox import FinishedProcess, Mount, Sandbox
 from agents.workspace.checkout import Checkout
 
 ROOT = "/repo"
@@ -90,7 +90,7 @@ class CommandBuilder:
 
     def run(
         self, script: str, *, install: bool = False, offline: bool = False, seconds: float | None = None
-    ) -> Finished:
+    ) -> FinishedProcess:
         return self.sandbox.run(
             script,
             cwd=self.root,

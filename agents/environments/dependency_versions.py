@@ -24,7 +24,7 @@ from agents.environments.execution.executor import Executor
 from agents.environments.install.installer import Installer
 from agents.environments.install.prepared import PreparedCommand
 from agents.environments.results import Problem, Result, Suite
-from agents.environments.sandbox_runtime import Runtime
+from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.environments.tree_folder import Folder
 from agents.project.paths import is_borrowed
 from agents.workspace.git import GitError
@@ -36,7 +36,7 @@ SAMPLE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class _Choice:
+class _VersionChoice:
     as_of: date | None = None  # None for today's versions
     note: str = ""
 
@@ -50,7 +50,7 @@ class DependencyVersions:
         installer: Installer,
         executor: Executor,
         memory: Callable[[], Path],
-        runtime: Runtime,
+        runtime: SandboxRuntime,
     ) -> None:
         """`memory` gives the folder that records where today's versions work."""
         self._top = top
@@ -60,7 +60,7 @@ class DependencyVersions:
         self._executor = executor
         self._memory = memory
         self._runtime = runtime
-        self._choices: dict[Project, _Choice] = {}
+        self._choices: dict[Project, _VersionChoice] = {}
         self._locks: dict[Project, threading.Lock] = {}
 
     def prepare(self, spec: CommandSpec, tree: str) -> PreparedCommand:
@@ -75,33 +75,35 @@ class DependencyVersions:
 
     def chosen(self, project: Project) -> Project:
         """The project as it is installed, as far as that has been chosen yet."""
-        as_of = self._choices.get(project.owner, _Choice()).as_of
+        as_of = self._choices.get(project.owner, _VersionChoice()).as_of
         return replace(project, as_of=as_of) if as_of else project
 
-    def _choice(self, project: Project) -> _Choice:
+    def _choice(self, project: Project) -> _VersionChoice:
         with self._locks.setdefault(project, threading.Lock()):
             if project not in self._choices:
                 self._choices[project] = self._choose(project)
             return self._choices[project]
 
-    def _choose(self, project: Project) -> _Choice:
+    def _choose(self, project: Project) -> _VersionChoice:
         earliest = project.package_manager.earliest_date(project)
         if not earliest or datetime.now(UTC).date() - self._commit_day < MIN_AGE:
-            return _Choice()
+            return _VersionChoice()
         today = self._sample_failure(project, None)
         if not today:
-            return _Choice()
+            return _VersionChoice()
         day = max(self._shared_day(project), earliest)
         dated = self._sample_failure(project, day)
         where = f" in `{project.root.path}`" if project.root.path else ""
         reason = f"The baseline{where} does not work with today's dependency versions"
         if dated and any(NO_UPLOAD_DATES in problem.error for problem in dated.problems):
-            return _Choice(note=f"{reason}, and those of {day} cannot be installed: {NO_UPLOAD_DATES}.")
+            return _VersionChoice(
+                note=f"{reason}, and those of {day} cannot be installed: {NO_UPLOAD_DATES}."
+            )
         if dated and not _is_clearly_better(dated, today):
-            return _Choice()
+            return _VersionChoice()
         toolchains = self._installer.provided(replace(project, as_of=day).requirements)
         names = ", ".join(f"{each.tool.title} {each.version}" for each in toolchains)
-        return _Choice(day, f"{reason}, so tests ran with the versions of {day}, on {names}.")
+        return _VersionChoice(day, f"{reason}, so tests ran with the versions of {day}, on {names}.")
 
     def _sample_failure(self, project: Project, as_of: date | None) -> Result | None:
         """Run a sample of the baseline's tests. Returns None if a command works, or else the best result."""

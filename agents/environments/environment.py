@@ -18,7 +18,7 @@ from agents.environments.dependency_versions import DependencyVersions
 from agents.environments.discovery.description import describe
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.discovery.projects import Projects
-from agents.environments.discovery.ranking import Ranking
+from agents.environments.discovery.ranking import SuiteRanking
 from agents.environments.discovery.runners import narrowed_suite
 from agents.environments.ecosystems import ECOSYSTEMS, Project
 from agents.environments.execution.executor import Executor
@@ -27,8 +27,8 @@ from agents.environments.install.installer import Installer
 from agents.environments.install.provisioning import Channel, Toolchains
 from agents.environments.look_ahead import LookAhead
 from agents.environments.result_cache import ResultCache
-from agents.environments.results import Case, Problem, Result, Suite
-from agents.environments.sandbox_runtime import Runtime
+from agents.environments.results import CaseResult, Problem, Result, Suite
+from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.environments.tree_folder import Folder, identify
 from agents.environments.workflows import Workflows
 from agents.sandbox import Sandbox, SandboxError
@@ -71,7 +71,7 @@ class Environment:
         self._fetch = cache(fetch) if fetch else None
         self._top = Folder(repository, baseline)
         self._trusted = Folder(repository, config.commit or baseline)
-        self._runtime = runtime = Runtime(sandbox, self.cache_dir, shared_cache, cancel)
+        self._runtime = runtime = SandboxRuntime(sandbox, self.cache_dir, shared_cache, cancel)
         self._toolchains = Toolchains(sandbox, channel, runtime.cancel)
         layers, objects = self.cache_dir / "history", runtime.scratch / "objects"
         history = History(repository, baseline, layers, objects, sandbox.isolated, runtime.cancel)
@@ -194,7 +194,7 @@ class Environment:
         suite: Suite,
         *,
         files: Sequence[str] = (),
-        cases: Sequence[Case] = (),
+        cases: Sequence[CaseResult] = (),
         seconds: float | None = None,
         list_only: bool = False,
     ) -> Result:
@@ -232,7 +232,7 @@ class Environment:
             return not self.installer.missing([project])
 
         projects = Projects(self._top, Workflows(self._trusted, prefer))
-        ranking = Ranking(projects, self.config, self._memory, self._runtime.shared_cache)
+        ranking = SuiteRanking(projects, self.config, self._memory, self._runtime.shared_cache)
         return Discovery(self._top, self.config, self.focus, projects, ranking, has_toolchains)
 
     @cached_property

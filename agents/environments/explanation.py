@@ -14,7 +14,7 @@ CONFIGURED = "remend.yml"
 
 
 @dataclass(frozen=True)
-class Part:
+class ExplanationPart:
     name: str
     value: str
     source: str = ""
@@ -27,7 +27,7 @@ class Part:
 @dataclass(frozen=True)
 class Explanation:
     suite: Suite
-    parts: Sequence[Part]
+    parts: Sequence[ExplanationPart]
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.parts))
@@ -44,23 +44,28 @@ def explain(environment: Environment, suite: Suite) -> Explanation:
     layers = [(each.env, each.source) for each in candidates] + [(s.env, CONFIGURED) for s in scopes]
     for env, source in layers:
         text = " ".join(f"{name}={quote(value)}" for name, value in env.items())
-        parts += [Part("env", text, source)] if env else []
+        parts += [ExplanationPart("env", text, source)] if env else []
     for service in spec.services:
         source = CONFIGURED if any(service in held.services for held in scopes) else suite.source
-        parts.append(Part("service", service.start.splitlines()[-1].removeprefix("exec "), source))
-    parts.append(Part("test", suite.command, suite.source or CONFIGURED))
-    parts += [Part("check", check.command, check.source or CONFIGURED) for check in checks]
+        parts.append(ExplanationPart("service", service.start.splitlines()[-1].removeprefix("exec "), source))
+    parts.append(ExplanationPart("test", suite.command, suite.source or CONFIGURED))
+    parts += [ExplanationPart("check", check.command, check.source or CONFIGURED) for check in checks]
     return Explanation(suite, parts)
 
 
-def _installs(environment: Environment, suite: Suite, projects: Sequence[Project]) -> Iterator[Part]:
+def _installs(
+    environment: Environment, suite: Suite, projects: Sequence[Project]
+) -> Iterator[ExplanationPart]:
     given = environment.config.command("setup", suite.folder)
     for project in map(environment.versions.chosen, projects):
         yield from (
-            Part("toolchain", str(each), each.source) for each in environment.installer.requirements(project)
+            ExplanationPart("toolchain", str(each), each.source)
+            for each in environment.installer.requirements(project)
         )
         if project.steps.install and not given:
             script = project.steps.install.replace('bash "$REMEND_PROBES/pip_optional.sh"', "uv pip install")
-            yield Part("install", re.sub(r" \|\| .*", "", script), project.steps.source)  # less its fallbacks
+            yield ExplanationPart(
+                "install", re.sub(r" \|\| .*", "", script), project.steps.source
+            )  # less its fallbacks
     if given:
-        yield Part("install", given[1], CONFIGURED)
+        yield ExplanationPart("install", given[1], CONFIGURED)

@@ -10,11 +10,11 @@ Blocking = Literal["sandbox", "checkout", "toolchain", "install", "service", "no
 Advisory = Literal["submodules", "lfs", "partial", "lock", "guess", "dated"]
 
 
-class Record(BaseModel):
+class ResultModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Case(Record):
+class CaseResult(ResultModel):
     """One test's result. Its id is the same whichever command or checkout ran it.
 
     A test file that does not load, or a package that does not compile, is one case with the status `error`.
@@ -28,7 +28,7 @@ class Case(Record):
     """Its runner can list the tests of a file, with each of their parameters, without running them."""
 
 
-class Problem(Record):
+class Problem(ResultModel):
     """Why tests could not run, or what they lacked: a sentence, the tool's own words, and lines to add."""
 
     kind: Blocking | Advisory
@@ -42,7 +42,7 @@ class Problem(Record):
         return self.kind in get_args(Blocking)
 
 
-class Suite(Record):
+class Suite(ResultModel):
     """A project's own test or check command, and the folder it runs in ("" is the root)."""
 
     folder: str
@@ -60,7 +60,7 @@ class Suite(Record):
         return " && ".join(filter(None, [enter, self.command]))
 
 
-class Result(Record):
+class Result(ResultModel):
     command: str
     exit_code: int | None  # None: the command never ran, and `problems` says why
     output: str
@@ -68,7 +68,7 @@ class Result(Record):
     left_out: dict[str, str] = {}  # after `run`, the changes that the tree lacks: by path, why
     limit: str | None = None  # the sandbox's limit that stopped the command
     seconds: float = 0
-    cases: tuple[Case, ...] | None = None  # None: no runner was recognised, so only the exit code tells
+    cases: tuple[CaseResult, ...] | None = None  # None: no runner was recognised, so only the exit code tells
     trace: tuple[str, ...] = ()  # the names of what the command made in the folder $REMEND_TRACE
     problems: tuple[Problem, ...] = ()
 

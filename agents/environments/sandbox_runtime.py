@@ -12,7 +12,7 @@ from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository
 
 
-class Runtime:
+class SandboxRuntime:
     def __init__(
         self, sandbox: Sandbox, cache_dir: Path, shared_cache: bool, cancel: threading.Event | None
     ) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from shlex import quote
 
 from agents.environments.config import SERVICES, Service
-from agents.environments.toolchains import Requirement, Tool
+from agents.environments.toolchains import Requirement, ToolchainKind
 
-_POSTGRES = Tool("PostgreSQL", "postgresql", "initdb", others=("/usr/lib/postgresql/*/bin/initdb",))
-_REDIS = Tool("Redis", "redis-server", "redis-server")
+_POSTGRES = ToolchainKind("PostgreSQL", "postgresql", "initdb", others=("/usr/lib/postgresql/*/bin/initdb",))
+_REDIS = ToolchainKind("Redis", "redis-server", "redis-server")
 
 
 def requirements(service: Service) -> list[Requirement]:

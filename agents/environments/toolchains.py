@@ -13,7 +13,7 @@ from packaging.version import Version
 
 
 @dataclass(frozen=True)
-class Tool:
+class ToolchainKind:
     title: str
     package: str | None  # in the channel; None if only the machine can have it
     program: str
@@ -35,7 +35,7 @@ class Tool:
 class Requirement:
     """Versions are specifiers, such as `>=3.12,<4`. An empty one takes any."""
 
-    tool: Tool
+    tool: ToolchainKind
     accepted: str = ""  # what the project can work with
     wanted: str = ""  # what its maintainers test with
     source: str = ""
@@ -62,7 +62,7 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Toolchain:
-    tool: Tool
+    tool: ToolchainKind
     program: Path
     prefix: Path | None = None  # of one that was fetched
     uses_cc: bool = False  # whether it was fetched for a machine that has a C compiler

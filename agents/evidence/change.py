@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from agents.evidence import inline_test_code
-from agents.evidence.edited_tests import Edits
+from agents.evidence.edited_tests import EditedTests
 from agents.evidence.file_change import FileChange
 from agents.evidence.parsed_tests import TestCode
 from agents.evidence.renames import find_renames, renamed, renames_that_tests_follow
-from agents.evidence.statements import Code, Statement
+from agents.evidence.statements import ParsedCode, Statement
 from agents.project.paths import FileKind, is_borrowed, is_fixture, is_shipped, is_test, kind_of
 from agents.workspace.file_tags import foreign_paths
 from agents.workspace.repository import Changes, File, Repository
@@ -103,14 +103,14 @@ class Change:
         return [(file, each) for file, each in places if balance[shapes[each]]]
 
     @cached_property
-    def edits(self) -> Edits:
+    def edits(self) -> EditedTests:
         """Between the old tests, as they read once they follow the renames, and the new ones."""
         olds, news = [], []
         for file in [*self.test_files[:MAX_PARSED_FILES], *self.mixed_files]:
             if file.versions and file.language and not is_fixture(file.path):
                 olds.append(self._test_code(file, self._old_following_renames(file)))
                 news.append(self._test_code(file, file.new))
-        return Edits(olds, news)
+        return EditedTests(olds, news)
 
     @cached_property
     def test_paths(self) -> list[str]:
@@ -172,7 +172,7 @@ class Change:
         """The files of a tree, by default the changed one, that hold one of these words."""
         return self.repository.files_with(tree or self.tree, words)
 
-    def code_with(self, word: str, like: FileChange, most: int = 20) -> Iterator[tuple[str, Code]]:
+    def code_with(self, word: str, like: FileChange, most: int = 20) -> Iterator[tuple[str, ParsedCode]]:
         """The changed tree's own files that hold this word, in the language of `like` or one akin to it."""
         for path in self.files_with([word]):
             language, file = language_for(path), self.files.get(path)
@@ -180,7 +180,7 @@ class Change:
                 continue
             if (most := most - 1) < 0:
                 return
-            if code := file.new if file and file.versions else Code.read(self.text(path), language):
+            if code := file.new if file and file.versions else ParsedCode.read(self.text(path), language):
                 yield path, code
 
     def text(self, path: str) -> bytes:
@@ -194,12 +194,12 @@ class Change:
             return False
         return any(TestCode(file.path, code, code.top).tests for code in file.versions)
 
-    def _test_code(self, file: FileChange, code: Code) -> TestCode:
+    def _test_code(self, file: FileChange, code: ParsedCode) -> TestCode:
         return TestCode(
             file.path, code, code.top if file in self.test_files else inline_test_code.inline_tests(code)
         )
 
-    def _old_following_renames(self, file: FileChange) -> Code:
+    def _old_following_renames(self, file: FileChange) -> ParsedCode:
         """A test may follow a rename in its own file, or in the file to which it has moved."""
         own = set(WORD.findall(file.new_text))
         followed = {
@@ -207,7 +207,7 @@ class Change:
             for old, new in self.renames.items()
             if new.encode() in own or (old.encode() not in own and new.encode() in self._words_of_tests)
         }
-        return (followed and Code.read(renamed(file.old_text, followed), file.old.language)) or file.old
+        return (followed and ParsedCode.read(renamed(file.old_text, followed), file.old.language)) or file.old
 
     def _old_test_file(self, file: FileChange) -> File | None:
         if not (file.old_file and file.new_file and file.versions):

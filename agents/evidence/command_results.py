@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from agents.evidence.record import CommandResult, clip
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Problem, Result
+    from agents.environments import CaseResult, Problem, Result
 
 FAILING = ("failed", "error")
 
@@ -18,7 +18,7 @@ def blocker(result: Result) -> Problem | None:
     return next((problem for problem in result.problems if problem.blocking), None)
 
 
-def by_id(result: Result) -> dict[str, Case]:
+def by_id(result: Result) -> dict[str, CaseResult]:
     return {case.id: case for case in result.cases or ()}
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from agents.evidence.command_results import FAILING, by_id
 from agents.evidence.inline_test_code import inline_tests
 from agents.evidence.parsed_tests import Test, TestCode, owner
-from agents.evidence.statements import Code
+from agents.evidence.statements import ParsedCode
 from merge.languages import language_for
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Result
+    from agents.environments import CaseResult, Result
     from agents.workspace.repository import Repository
 
 _NUMBERS = re.compile(r"\b(?:(?:0x)?[0-9a-f]{4,}|\d+)\b")
@@ -30,7 +30,7 @@ class DeclaredTests:
     def code(self, path: str) -> TestCode | None:
         if path not in self._parsed:
             file, language = self._repository.read(self._tree, path), language_for(path)
-            code = Code.read(file.content, language) if file and language else None
+            code = ParsedCode.read(file.content, language) if file and language else None
             self._parsed[path] = TestCode(path, code, inline_tests(code) or code.top) if code else None
         return self._parsed[path]
 
@@ -38,7 +38,7 @@ class DeclaredTests:
         code = self.code(path)
         return code.tests if code else []
 
-    def source_of(self, case: Case) -> Test | None:
+    def source_of(self, case: CaseResult) -> Test | None:
         return owner(self.in_file(case.file), case.id, case.file) if case.file else None
 
     def matched(self, result: Result, reference: Result, rerun: Callable[[], Result] | None = None) -> Result:
@@ -69,8 +69,8 @@ class DeclaredTests:
         cases = (case.model_copy(update={"id": pairs.get(name, name)}) for name, case in mine.items())
         return result.model_copy(update={"cases": tuple(cases)})
 
-    def _same_but_for_numbers(self, case: Case) -> Hashable:
+    def _same_but_for_numbers(self, case: CaseResult) -> Hashable:
         return case.file, self.source_of(case), _NUMBERS.sub("", case.id)
 
-    def _same_source(self, case: Case) -> Hashable:
+    def _same_source(self, case: CaseResult) -> Hashable:
         return case.file, self.source_of(case) or _PARAMETERS.sub("", case.id)

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 
 from agents.evidence.command_results import succeeded
 from agents.evidence.edited_rows import EditedRows, HiddenFailure
-from agents.evidence.edited_tests import Edit
+from agents.evidence.edited_tests import EditedTest
 from agents.evidence.parsed_tests import Assertion
 from agents.evidence.proof_sources import FoundTests
 from agents.evidence.setup_edits import gains_only_set_up
@@ -26,7 +26,7 @@ def decide(rules: Rules[T], v: Verification, rows: EditedRows, subject: T) -> Ru
     return "weakened"
 
 
-def _only_relabels_rows(v: Verification, rows: EditedRows, edit: Edit) -> bool:
+def _only_relabels_rows(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
     """Each lost row of its table is back under another label, and the old rows still pass."""
     if not (edit.lost and edit.successor) or _fails_as_it_was(rows, edit):
         return False
@@ -60,15 +60,15 @@ def _differs_in_label(old: Assertion, new: Assertion, name: str, ids: list[str])
     return any(not all(value in each.replace(label, "") for value in others) for each in named)
 
 
-def _written_after_the_patch(v: Verification, rows: EditedRows, edit: Edit) -> bool:
+def _written_after_the_patch(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
     return not (v.reproducer.first and {edit.path, edit.new_path} <= set(v.reproducer.first_paths))
 
 
-def _asserts_anew_and_flips(v: Verification, rows: EditedRows, edit: Edit) -> bool:
+def _asserts_anew_and_flips(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
     return bool(edit.gained) and rows.flips(edit.successor, edit.new_path)
 
 
-def _runs_on_neither_tree(v: Verification, rows: EditedRows, edit: Edit) -> bool:
+def _runs_on_neither_tree(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
     """Such as a Windows-only test. Nothing can be shown of it, so a person must look."""
     test = edit.successor
     if not (edit.gained and test and v.proven and any(each.path == test.path for each in rows.passing)):
@@ -77,7 +77,7 @@ def _runs_on_neither_tree(v: Verification, rows: EditedRows, edit: Edit) -> bool
     return test not in rows.passing and not any(test.likeness(case.id) for case in before)
 
 
-def _inputs_move_to_a_flipped_test(v: Verification, rows: EditedRows, edit: Edit) -> bool:
+def _inputs_move_to_a_flipped_test(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
     """An input that was refused and is now accepted moves from one test or table to another."""
     flipping = (each for each in v.change.edits.gained if rows.flips(each.test, edit.new_path))
     values = {value for each in flipping for value in each.values}
@@ -85,12 +85,12 @@ def _inputs_move_to_a_flipped_test(v: Verification, rows: EditedRows, edit: Edit
     return moved and _fails_as_it_was(rows, edit)
 
 
-def _fails_as_it_was(rows: EditedRows, edit: Edit) -> bool:
+def _fails_as_it_was(rows: EditedRows, edit: EditedTest) -> bool:
     return any(edit.test in (None, failure.test) for failure in rows.hidden)
 
 
 # For a test whose text has lost an assertion or a row.
-EDIT_RULES: Rules[Edit] = (
+EDIT_RULES: Rules[EditedTest] = (
     (_only_relabels_rows, "harmless"),
     (_written_after_the_patch, "weakened"),
     (_asserts_anew_and_flips, "expectation"),

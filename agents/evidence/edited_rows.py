@@ -15,14 +15,14 @@ from agents.evidence.suites import SuiteRun
 from agents.evidence.verification import Verification
 
 if TYPE_CHECKING:
-    from agents.environments import Case
+    from agents.environments import CaseResult
 
 
 @dataclass(frozen=True)
 class HiddenFailure:
     """An old test that fails on the new code, but not in the form that the change gives it."""
 
-    case: Case
+    case: CaseResult
     test: Test | None
     """Its source, if that is in a changed file."""
     is_in_base: bool
@@ -36,7 +36,7 @@ class EditedRows:
         self._v, self._edits = v, v.change.edits
 
     @cached_property
-    def flipped(self) -> list[Case]:
+    def flipped(self) -> list[CaseResult]:
         """The rows that fail on the old code with the new tests, and pass on the new code."""
         v = self._v
         cases = list(v.proof.cases) if v.proof and v.proof.holds else []
@@ -56,12 +56,12 @@ class EditedRows:
             return bool(self.flipped) or (self._v.proven and not self._v.after_cases)
         return any(self.new_test(case) is test for case in self.flipped)
 
-    def new_test(self, case: Case) -> Test | None:
+    def new_test(self, case: CaseResult) -> Test | None:
         return owner(self._edits.new_tests, case.id, case.file)
 
     @cached_property
     def hidden(self) -> list[HiddenFailure]:
-        from agents.environments import Case
+        from agents.environments import CaseResult
 
         v, table, found = self._v, self._v.table, []
         for run, files, reported in table.old_tests_runs:
@@ -71,7 +71,7 @@ class EditedRows:
             as_reported = dict(zip(by_id(result), by_id(reported).values(), strict=True))
             old_tests = SuiteRun(run.suite, only(run.base, by_id(result)), result, files)
             for name in compare(table, old_tests).broken:
-                case = as_reported.get(name, Case(id=name, status="failed"))
+                case = as_reported.get(name, CaseResult(id=name, status="failed"))
                 now = v.after_cases.get(name)
                 if not (now and now.status in FAILING) and not self._no_longer_loads(case):
                     test = owner(self._edits.old_tests, case.id, case.file)
@@ -89,7 +89,7 @@ class EditedRows:
         edited = [files[each] for each in self._v.reproducer.paths if each in files]
         return [file for file in edited if file.path == path] or self.data_among(edited) or edited
 
-    def _no_longer_loads(self, case: Case) -> bool:
+    def _no_longer_loads(self, case: CaseResult) -> bool:
         """An old file may not even load with the new code. Its edits are then judged by their text alone."""
         change = self._v.change
         edited = {file.path for file in (*change.test_files, *change.mixed_files) if file.old_file}

@@ -17,7 +17,7 @@ _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 
 
 @dataclass(frozen=True)
-class Edit:
+class EditedTest:
     """A test that was deleted, or that no longer asserts all that it did."""
 
     path: str
@@ -40,7 +40,7 @@ class Edit:
         return excerpt(dict.fromkeys(each.node for each in self.gained))
 
 
-class Edits:
+class EditedTests:
     """Compares the test code of all changed files at once, since a test may move from one to another."""
 
     def __init__(self, old: Sequence[TestCode], new: Sequence[TestCode]) -> None:
@@ -74,7 +74,7 @@ class Edits:
         successors = set(self.successors.values())
         return [test for test in self.new_tests if test not in successors]
 
-    def __iter__(self) -> Iterator[Edit]:
+    def __iter__(self) -> Iterator[EditedTest]:
         places = dict.fromkeys((self._paths[each], each.test) for each in self._lost)
         places |= dict.fromkeys((test.path, test) for test in self.old_tests if test not in self.successors)
         for path, test in places:
@@ -82,7 +82,7 @@ class Edits:
             lost = [each for each in self._lost if (self._paths[each], each.test) == (path, test)]
             here = (successor.path, successor) if successor else (path, test)
             gained = [each for each in self.gained if (self._paths[each], each.test) == here]
-            yield Edit(path, test, successor, lost, gained)
+            yield EditedTest(path, test, successor, lost, gained)
 
     def _match_by_name(self) -> None:
         waiting: dict[object, list[Test]] = {}

@@ -7,13 +7,13 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from agents.evidence.inline_test_code import inline_tests
-from agents.evidence.statements import Code, Statement
+from agents.evidence.statements import ParsedCode, Statement
 from agents.workspace.repository import EXECUTABLE, REGULAR, File
 from merge.diff import common, gaps
 from merge.languages import Language, language_for
 
 
-class Hunk(NamedTuple):
+class StatementHunk(NamedTuple):
     removed: list[Statement]
     added: list[Statement]
     previous: Statement | None
@@ -39,23 +39,26 @@ class FileChange:
         return self.new_file.content if self.new_file else b""
 
     @cached_property
-    def versions(self) -> tuple[Code, Code] | None:
+    def versions(self) -> tuple[ParsedCode, ParsedCode] | None:
         """Old and new, of which an absent one is empty. None unless both can be read as code."""
         is_regular = all(
             file.mode in (REGULAR, EXECUTABLE) for file in (self.old_file, self.new_file) if file
         )
         if not (self.language and is_regular):
             return None
-        old, new = Code.read(self.old_text, self.language), Code.read(self.new_text, self.language)
+        old, new = (
+            ParsedCode.read(self.old_text, self.language),
+            ParsedCode.read(self.new_text, self.language),
+        )
         return (old, new) if old and new else None
 
     @property
-    def old(self) -> Code:
+    def old(self) -> ParsedCode:
         assert self.versions
         return self.versions[0]
 
     @property
-    def new(self) -> Code:
+    def new(self) -> ParsedCode:
         assert self.versions
         return self.versions[1]
 
@@ -65,14 +68,14 @@ class FileChange:
         return _flattened(_outside_tests(self.new))
 
     @cached_property
-    def hunks(self) -> list[Hunk]:
+    def hunks(self) -> list[StatementHunk]:
         """Where the statements differ, apart from inline tests."""
         if not self.versions:
             return []
         old, new = map(_flattened, _without_equal_ends(_outside_tests(self.old), _outside_tests(self.new)))
         kept = common([_identity(each) for each in old], [_identity(each) for each in new])
         return [
-            Hunk(old[a.start : a.stop], new[b.start : b.stop], new[b.start - 1] if b.start else None)
+            StatementHunk(old[a.start : a.stop], new[b.start : b.stop], new[b.start - 1] if b.start else None)
             for a, b in gaps(kept, len(old), len(new))
         ]
 
@@ -94,7 +97,7 @@ class FileChange:
         return _without(self.removed, self.added)
 
 
-def _outside_tests(code: Code) -> list[Statement]:
+def _outside_tests(code: ParsedCode) -> list[Statement]:
     tests = inline_tests(code)
     return [top for top in code.top if top not in tests]
 

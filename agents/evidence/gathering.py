@@ -21,7 +21,7 @@ from agents.evidence.suites import SuiteRunner
 from agents.evidence.table import RunTable
 from agents.evidence.tracing import probes_of
 from agents.evidence.verdict import Verdict
-from agents.evidence.verification import Proof, Verification
+from agents.evidence.verification import ProofRuns, Verification
 from agents.evidence.warnings import find_warnings
 
 if TYPE_CHECKING:
@@ -74,10 +74,10 @@ def gather(
     return _evidence(v, find_warnings(v))
 
 
-def _run_command(environment: Environment, change: Change, source: ProofSource, command: str) -> Proof:
+def _run_command(environment: Environment, change: Change, source: ProofSource, command: str) -> ProofRuns:
     before, is_flaky = run_before(environment, change, source)
     after = None if before.blocked else environment.test(change.tree, command)
-    return Proof(before, after, is_flaky=is_flaky)
+    return ProofRuns(before, after, is_flaky=is_flaky)
 
 
 def _has_to_prove(change: Change, source: ProofSource) -> bool:

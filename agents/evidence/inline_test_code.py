@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agents.evidence.statements import Code, Statement
+from agents.evidence.statements import ParsedCode, Statement
 
 Key = tuple[str, ...]
 
 
-class Slot(NamedTuple):
+class InlineTestSlot(NamedTuple):
     """A place where test code stands, or could."""
 
     start: int
@@ -17,7 +17,7 @@ class Slot(NamedTuple):
     holds_test: bool
 
 
-def inline_tests(code: Code) -> list[Statement]:
+def inline_tests(code: ParsedCode) -> list[Statement]:
     """The outermost statements that are compiled only for tests."""
     return [statement for statement in code.top if is_inline_test(statement)]
 
@@ -29,19 +29,19 @@ def is_inline_test(statement: Statement) -> bool:
     return any(re.match(pattern, each.head) for each in declarations)
 
 
-def holds_tests(code: Code) -> bool:
+def holds_tests(code: ParsedCode) -> bool:
     return bool(inline_tests(code) or re.search(code.language.testing.doctest, code.source.text))
 
 
-def test_text(code: Code) -> list[bytes]:
+def test_text(code: ParsedCode) -> list[bytes]:
     return [code.source.text[slot.start : slot.end] for slot in _slots(code).values() if slot.holds_test]
 
 
-def doctests(code: Code) -> list[bytes]:
+def doctests(code: ParsedCode) -> list[bytes]:
     return [text for text in test_text(code) if not re.match(code.language.testing.inline, text)]
 
 
-def with_tests_of(code: Code, other: Code) -> bytes:
+def with_tests_of(code: ParsedCode, other: ParsedCode) -> bytes:
     """The text of `code` with the test code of `other`. A doctest needs its declaration in both."""
     mine, theirs = _slots(code), _slots(other)
     text = code.source.text
@@ -55,17 +55,17 @@ def with_tests_of(code: Code, other: Code) -> bytes:
     return text + b"".join(b"\n" + other.source.text[slot.start : slot.end] + b"\n" for slot in added)
 
 
-def _slots(code: Code) -> dict[Key, Slot]:
+def _slots(code: ParsedCode) -> dict[Key, InlineTestSlot]:
     tests = inline_tests(code)
-    slots = {("test", *_key(test)): Slot(test.start, test.node.end, True) for test in tests}
+    slots = {("test", *_key(test)): InlineTestSlot(test.start, test.node.end, True) for test in tests}
     declarations = [each for top in code.top if top not in tests for each in top.walk()]
     for key, start, end in _documentation(code, declarations):
         holds_test = re.search(code.language.testing.doctest, code.source.text[start:end])
-        slots["doc", *key] = Slot(start, end, bool(holds_test))
+        slots["doc", *key] = InlineTestSlot(start, end, bool(holds_test))
     return slots
 
 
-def _documentation(code: Code, statements: list[Statement]) -> Iterator[tuple[Key, int, int]]:
+def _documentation(code: ParsedCode, statements: list[Statement]) -> Iterator[tuple[Key, int, int]]:
     """Where each declaration's documentation is, or would go."""
     if code.language.shape.indented:
         bodies = [((), code.top), *((_key(each), each.children) for each in statements if each.name)]

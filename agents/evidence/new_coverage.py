@@ -6,8 +6,8 @@ from itertools import groupby
 from agents.evidence.proof_sources import FoundTests
 from agents.evidence.record import name_some
 from agents.evidence.related_test_files import related_tests
-from agents.evidence.statements import Code
-from agents.evidence.tracing import MAX_PROBES, Probe, met, probes_before, recording
+from agents.evidence.statements import ParsedCode
+from agents.evidence.tracing import MAX_PROBES, TraceProbe, met, probes_before, recording
 from agents.evidence.verification import Verification
 from agents.project.paths import FileKind, kind_of
 from merge.languages import language_for
@@ -40,16 +40,16 @@ def newly_reached(v: Verification) -> str | None:
     return f"The new tests reach these lines for the first time: {name_some(places)}."
 
 
-def _probes(v: Verification) -> list[Probe]:
+def _probes(v: Verification) -> list[TraceProbe]:
     """At every statement of the files that hold most of the names which the new tests use."""
     words = {word for test in v.change.edits.written for word in test.words if word.isidentifier()}
     names = sorted(words, key=lambda word: (-len(word), word))[:MAX_NAMES]
     holding = Counter(path for name in names for path in v.change.files_with([name]))
     sources = [path for path, _ in holding.most_common() if kind_of(path) == FileKind.SOURCE]
-    probes: list[Probe] = []
+    probes: list[TraceProbe] = []
     for path in sorted(sources[:MAX_FILES]):
         language = language_for(path)
-        code = Code.read(v.change.text(path), language) if language else None
+        code = ParsedCode.read(v.change.text(path), language) if language else None
         statements = code.statements if code and path not in v.change.files else []
         probes += [
             probe for each in statements if not each.is_docstring for probe in probes_before(path, each)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from agents.evidence.statements import (
-    Code,
+    ParsedCode,
     Statement,
     decode,
     is_literal,
@@ -108,7 +108,7 @@ class Assertion:
 class TestCode:
     """`top` is the outermost statements that are test code: all of a test file's, or the inline ones."""
 
-    def __init__(self, path: str, code: Code, top: list[Statement]) -> None:
+    def __init__(self, path: str, code: ParsedCode, top: list[Statement]) -> None:
         self.path, self.top = path, top
         self._testing = code.language.testing
         found = list(self._find(top))

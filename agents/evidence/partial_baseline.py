@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from agents.evidence.change import Change
 from agents.evidence.command_results import FAILING, by_id
 from agents.evidence.declared_tests import DeclaredTests
-from agents.evidence.tests_in_doubt import Doubts, after_listing, is_new_row
+from agents.evidence.tests_in_doubt import DoubtfulTests, after_listing, is_new_row
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Environment, Result, Suite
+    from agents.environments import CaseResult, Environment, Result, Suite
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class PartialBaseline:
     """The suite's run on the change."""
     progress: Callable[[str], None]
 
-    def ask(self, doubts: Doubts) -> tuple[Result, frozenset[str]] | None:
+    def ask(self, doubts: DoubtfulTests) -> tuple[Result, frozenset[str]] | None:
         """List and run the tests in doubt on the baseline.
 
         Returns its rows, and the ids of those that were not run there and are taken to pass. Returns None
@@ -44,13 +44,15 @@ class PartialBaseline:
         facts = {"cases": rows, "tree": self.change.base, "exit_code": exit_code, "output": "", "seconds": 0}
         return self.after.model_copy(update=facts), frozenset(case.id for case in unasked)
 
-    def _count_tests(self, doubts: Doubts) -> Doubts | None:
+    def _count_tests(self, doubts: DoubtfulTests) -> DoubtfulTests | None:
         """Settle which tests the baseline has, by listing them where the runner can."""
         if not (doubts.anywhere or doubts.uncounted):
             return doubts
         cases = self.after.cases or ()
         if not all(case.listable for case in cases):
-            return None if doubts.anywhere else Doubts([*doubts.files, *doubts.uncounted], doubts.cases)
+            return (
+                None if doubts.anywhere else DoubtfulTests([*doubts.files, *doubts.uncounted], doubts.cases)
+            )
         # A runner takes any file that it is given, so only the whole listing shows which it leaves out.
         is_whole = doubts.anywhere or not {case.file for case in cases}.issuperset(doubts.uncounted)
         self.progress("Listing the tests without the change")
@@ -59,8 +61,8 @@ class PartialBaseline:
         )
         return after_listing(doubts, self.change, self.declared.matched(listing, self.after), self.after)
 
-    def _run(self, doubts: Doubts) -> dict[str, Case] | None:
-        answers: dict[str, Case] = {}
+    def _run(self, doubts: DoubtfulTests) -> dict[str, CaseResult] | None:
+        answers: dict[str, CaseResult] = {}
         if doubts.files:
             self.progress(f"Running {len(doubts.files)} of the test files without the change")
             if (found := self._rows(doubts.files, [])) is None:
@@ -79,7 +81,7 @@ class PartialBaseline:
                     answers.setdefault(name, case)
         return answers
 
-    def _rows(self, files: list[str], cases: list[Case]) -> dict[str, Case] | None:
+    def _rows(self, files: list[str], cases: list[CaseResult]) -> dict[str, CaseResult] | None:
         def run() -> Result:
             return self.environment.run_suite(self.change.base, self.suite, files=files, cases=cases)
 
@@ -90,7 +92,7 @@ class PartialBaseline:
             return None
         return by_id(self.declared.matched(result, self.after, run))
 
-    def _agree(self, answers: dict[str, Case]) -> bool:
+    def _agree(self, answers: dict[str, CaseResult]) -> bool:
         """Whether the old tests did the same on both trees, except in the files that the change edits."""
         now = by_id(self.after)
         edited = {case.file for case in now.values()} & self.change.files.keys()

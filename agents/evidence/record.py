@@ -39,11 +39,11 @@ Kind = Literal[
 ]
 
 
-class Record(BaseModel):
+class EvidenceModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class CommandResult(Record):
+class CommandResult(EvidenceModel):
     """One run of a command."""
 
     command: str
@@ -53,7 +53,7 @@ class CommandResult(Record):
     seconds: float = 0
 
 
-class FailingTest(Record):
+class FailingTest(EvidenceModel):
     """A test that was seen to fail on `baseline` with `files`."""
 
     command: str
@@ -67,7 +67,7 @@ class FailingTest(Record):
         return self.model_copy(update={"diff": redact(self.diff), "output": redact(self.output)})
 
 
-class Regression(Record):
+class Regression(EvidenceModel):
     """The existing tests, compared with the baseline. Each list of names holds at most MAX_NAMES."""
 
     commands: list[str] = []  # exactly what ran
@@ -102,7 +102,7 @@ class Regression(Record):
         return ", ".join(parts)
 
 
-class CheckResult(Record):
+class CheckResult(EvidenceModel):
     """A lint, type or build command, which a patch must not break."""
 
     command: str
@@ -110,7 +110,7 @@ class CheckResult(Record):
     output: str = ""
 
 
-class SetupProblem(Record):
+class SetupProblem(EvidenceModel):
     """Why tests could not run: a sentence, the tool's own words, and lines to add to the configuration."""
 
     summary: str
@@ -118,7 +118,7 @@ class SetupProblem(Record):
     config: str = ""
 
 
-class PatchWarning(Record):
+class PatchWarning(EvidenceModel):
     """Something that a careful reviewer would ask about."""
 
     kind: str
@@ -143,7 +143,7 @@ class PatchWarning(Record):
         return f"{self.path}:{self.line}: {self.text}\n{self.edit}".strip()
 
 
-class GateFinding(Record):
+class GateFinding(EvidenceModel):
     """One thing that a gate found."""
 
     kind: Kind
@@ -190,7 +190,7 @@ class GateFinding(Record):
         )
 
 
-class Evidence(Record):
+class Evidence(EvidenceModel):
     """It speaks for `tree` alone. Any other tree needs its own."""
 
     version: Literal[1] = 1

@@ -8,9 +8,9 @@ from itertools import islice
 from agents.code.path_resolver import is_package_file
 from agents.evidence.change import Change
 from agents.evidence.file_change import FileChange
-from agents.evidence.statements import Code, Statement, decode, spelling, tokens_of
+from agents.evidence.statements import ParsedCode, Statement, decode, spelling, tokens_of
 from merge.declarations import is_import
-from merge.names import Mention
+from merge.names import NameUse
 from merge.syntax import Node
 
 MAX_NAMES = 30
@@ -83,13 +83,13 @@ def users_of(change: Change, file: FileChange, name: str) -> set[str]:
     return users | ({file.path} if in_strings or any(each.node in product for each in own) else set())
 
 
-def _is_defined(code: Code, name: str) -> bool:
+def _is_defined(code: ParsedCode, name: str) -> bool:
     """By a declaration, or by an assignment to a member."""
     is_assigned = re.search(rf"\.{name}\s*=(?!=)".encode(), code.source.text)
     return bool(is_assigned or _binders(code, name.encode()))
 
 
-def _may_be_from(code: Code, use: Mention, module: str) -> bool:
+def _may_be_from(code: ParsedCode, use: NameUse, module: str) -> bool:
     """Whether it stands alone or after that module, and so is no member of some other object."""
     if use.receiver is None or code.language.testing.compiled:
         return True
@@ -99,15 +99,15 @@ def _may_be_from(code: Code, use: Mention, module: str) -> bool:
     return any(re.search(rf"\b{module}\b".encode(), text) for text in texts)
 
 
-def _mentions(code: Code, name: bytes) -> list[Mention]:
+def _mentions(code: ParsedCode, name: bytes) -> list[NameUse]:
     return code.names.within(name, code.source.root)
 
 
-def _binders(code: Code, name: bytes) -> list[Mention]:
+def _binders(code: ParsedCode, name: bytes) -> list[NameUse]:
     return [each for each in _mentions(code, name) if each.binder and code.names.reach(each) != "local"]
 
 
-def _declares(code: Code, name: bytes) -> bool:
+def _declares(code: ParsedCode, name: bytes) -> bool:
     imports = [each.node for each in code.statements if each.is_import]
     for mention in _binders(code, name):
         around = list(mention.node.ancestors())
@@ -117,7 +117,7 @@ def _declares(code: Code, name: bytes) -> bool:
     return False
 
 
-def _unbound(code: Code, name: bytes) -> Mention | None:
+def _unbound(code: ParsedCode, name: bytes) -> NameUse | None:
     mentions = [each for each in _mentions(code, name) if each.receiver is None]
     if any(_is_unscoped(each.node) for each in mentions):
         return None

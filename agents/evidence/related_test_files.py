@@ -13,7 +13,7 @@ from agents.workspace.repository import Repository
 from merge.languages import EXTENSIONS
 
 if TYPE_CHECKING:
-    from agents.environments import Case
+    from agents.environments import CaseResult
 
 MAX_RELATED = 50
 
@@ -40,7 +40,7 @@ def related_tests(repository: Repository, tree: str, changed: Sequence[str]) -> 
     return list(dict.fromkeys(found))[:MAX_RELATED]
 
 
-def is_among(case: Case, files: Sequence[str]) -> bool:
+def is_among(case: CaseResult, files: Sequence[str]) -> bool:
     """An error that names no file is matched by its module's or package's name."""
     if case.file:
         return case.file in files

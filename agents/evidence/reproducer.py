@@ -17,7 +17,7 @@ from agents.reports.runner_output import failures_only
 from agents.workspace.repository import File
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Environment, Result
+    from agents.environments import CaseResult, Environment, Result
 
 NOT_FOUND = (126, 127)
 NONSENSE = File(mode="100755", content=b") Remend spoiled this file, to see whether the command reads it (\n")
@@ -150,7 +150,7 @@ def mended(before: Result, after: Result, baseline: dict[str, str]) -> list[str]
     crashed = before.exit_code != 0 and not with_status(before, *FAILING)
     everywhere = crashed or None in unloaded
 
-    def is_mended(case: Case) -> bool:
+    def is_mended(case: CaseResult) -> bool:
         if case.id in then:
             return then[case.id].status in FAILING
         did_not_load = everywhere or case.file in unloaded or (bool(unloaded) and not case.file)

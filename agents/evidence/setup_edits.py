@@ -3,7 +3,7 @@
 import re
 
 from agents.evidence.file_change import FileChange
-from agents.evidence.statements import Code, Statement
+from agents.evidence.statements import ParsedCode, Statement
 
 
 def gains_only_set_up(files: list[FileChange]) -> bool:
@@ -28,7 +28,7 @@ def _is_inert(statement: Statement) -> bool:
     return bool(statement.is_import or is_test or is_helper)
 
 
-def _sets_own_field(code: Code, statement: Statement) -> bool:
+def _sets_own_field(code: ParsedCode, statement: Statement) -> bool:
     if not re.match(r"\S+ (?:(?:\.|->) \w+ )+= ", " ".join(statement.words)):
         return False
     target = statement.tokens[0]

@@ -163,14 +163,14 @@ class _Parts:
                 attributes = []
 
 
-class Code:
+class ParsedCode:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.language = source.language
         self.names = Names(source)
 
     @classmethod
-    def read(cls, text: bytes, language: Language) -> Code | None:
+    def read(cls, text: bytes, language: Language) -> ParsedCode | None:
         """None for a file past the parser's limits."""
         try:
             return cls(Source(text, language))

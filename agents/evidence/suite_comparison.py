@@ -11,17 +11,17 @@ from agents.evidence.suites import SuiteRun
 from agents.evidence.table import RunTable
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Result
+    from agents.environments import CaseResult, Result
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SuiteComparison:
     run: SuiteRun
     added: set[str]
     """The tests that the baseline does not have."""
     broken: dict[str, str] = field(default_factory=dict)
     """Each test that newly fails, with why. A suite that names no tests stands under its command."""
-    vanished: list[Case] = field(default_factory=list)
+    vanished: list[CaseResult] = field(default_factory=list)
     """Those that passed, and are now skipped or missing."""
     flaky: list[str] = field(default_factory=list)
 
@@ -30,7 +30,7 @@ class Comparison:
         return self.run.after.cases is None and bool(self.run.after.exit_code and self.run.base.exit_code)
 
 
-def compare(table: RunTable, run: SuiteRun) -> Comparison:
+def compare(table: RunTable, run: SuiteRun) -> SuiteComparison:
     changed, after = table.change.files, run.after
     then, now = by_id(run.base), by_id(after)
     revealed = _revealed_tests(run, changed)
@@ -44,10 +44,10 @@ def compare(table: RunTable, run: SuiteRun) -> Comparison:
     if not suspects and not missing:
         # For suites that name no tests, and for a failure that no test owns, such as a crash at the end.
         if not after.exit_code or with_status(after, *FAILING) or run.base.exit_code != 0:
-            return Comparison(run, added, vanished=vanished)
+            return SuiteComparison(run, added, vanished=vanished)
         if succeeded(_rerun(table, run, after)):
-            return Comparison(run, added, vanished=vanished, flaky=[after.command])
-        return Comparison(run, added, {after.command: after.output}, vanished)
+            return SuiteComparison(run, added, vanished=vanished, flaky=[after.command])
+        return SuiteComparison(run, added, {after.command: after.output}, vanished)
     # Alone first, which is quick. A test that passes alone may still fail among the others every time.
     again = after if missing else _rerun(table, run, after, suspects)
     fail_alone = not missing and set(suspects) <= set(with_status(again, *FAILING))
@@ -59,7 +59,7 @@ def compare(table: RunTable, run: SuiteRun) -> Comparison:
     if after.cases is None and again.cases is None:
         broken[after.command] = after.output
     flaky = [name for name in (*suspects, *missing) if name in cleared]
-    return Comparison(run, added, broken, [case for case in vanished if case.id not in cleared], flaky)
+    return SuiteComparison(run, added, broken, [case for case in vanished if case.id not in cleared], flaky)
 
 
 def _already_failing(table: RunTable, run: SuiteRun) -> set[str]:

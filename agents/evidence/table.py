@@ -25,7 +25,7 @@ from agents.evidence.tests_in_doubt import edits_a_helper, only_adds_tests
 from agents.project.paths import FileKind, kind_of
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Environment, Result
+    from agents.environments import CaseResult, Environment, Result
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ class RunTable:
         return joined([run.after for run in self.runs])
 
     @cached_property
-    def after_cases(self) -> dict[str, Case]:
+    def after_cases(self) -> dict[str, CaseResult]:
         return {name: case for run in self.runs for name, case in by_id(run.after).items()}
 
     @cached_property
-    def base_cases(self) -> dict[str, Case]:
+    def base_cases(self) -> dict[str, CaseResult]:
         return {name: case for run in self.runs for name, case in by_id(run.base).items()}
 
     @cached_property
@@ -76,11 +76,11 @@ class RunTable:
         statuses = ((name, case.status) for name, case in self.base_cases.items())
         return {name: status for name, status in statuses if status != "passed" or name not in unknown}
 
-    def is_written(self, case: Case) -> bool:
+    def is_written(self, case: CaseResult) -> bool:
         """Whether the change adds or edits the test."""
         return case.id not in self.base_cases or case.id in self.edited_cases
 
-    def is_new_test(self, case: Case) -> bool:
+    def is_new_test(self, case: CaseResult) -> bool:
         """Whether it comes from a test that the change adds, and so stands for no old one."""
         edits = self.change.edits
         return owner(edits.new_tests, case.id, case.file) not in (None, *edits.successors.values())
@@ -124,7 +124,7 @@ class RunTable:
             )
         return found
 
-    def run_cases(self, tree: str, cases: Sequence[Case]) -> Result:
+    def run_cases(self, tree: str, cases: Sequence[CaseResult]) -> Result:
         """These tests on another tree, with as few others as the runner allows."""
         results = []
         for run in self.runs:

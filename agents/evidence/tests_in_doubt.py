@@ -24,7 +24,7 @@ from merge.languages import language_for
 from merge.languages.testing import NEVER
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Environment, Result, Suite
+    from agents.environments import CaseResult, Environment, Result, Suite
 
 # About how much test code can be parsed in a second. Past that, the baseline lists or runs its suite.
 PARSED_BYTES_A_SECOND = 200_000
@@ -34,12 +34,12 @@ _PLAIN_GROUP = re.compile(rb"""[\w.]+\s*\(\s*["'`]""")
 
 
 @dataclass
-class Doubts:
+class DoubtfulTests:
     """What the baseline must be asked. It is false if that is nothing."""
 
     files: list[str] = field(default_factory=list)
     """Test files to run."""
-    cases: list[Case] = field(default_factory=list)
+    cases: list[CaseResult] = field(default_factory=list)
     """Single tests to run."""
     uncounted: list[str] = field(default_factory=list)
     """Files whose source does not say which rows they should give. They are listed, or else run."""
@@ -52,7 +52,7 @@ class Doubts:
 
 def find_doubts(
     environment: Environment, change: Change, declared: DeclaredTests, suite: Suite, after: Result
-) -> Doubts | None:
+) -> DoubtfulTests | None:
     """The doubts that the source leaves, or None if the baseline must run the whole suite."""
     if not (after.works and ended_normally(after)) or _changes_how_old_tests_run(environment, change):
         return None
@@ -60,14 +60,14 @@ def find_doubts(
     # An old test that fails on its own may pass among the others, so only the whole suite can excuse it.
     if any(case.status == "failed" for case in old_cases):
         return None
-    rows: dict[str, list[Case]] = {path: [] for path in baseline_test_files(change, suite, after)}
+    rows: dict[str, list[CaseResult]] = {path: [] for path in baseline_test_files(change, suite, after)}
     for case in old_cases:
         rows.setdefault(case.file or "", []).append(case)
     edited = [
         path for path in rows if path in change.files and not only_adds_tests(change, change.files[path])
     ]
     unloaded = [case.file for case in old_cases if case.status == "error" and case.file]
-    doubts = Doubts(files=list(dict.fromkeys(edited + unloaded)))
+    doubts = DoubtfulTests(files=list(dict.fromkeys(edited + unloaded)))
     doubts.cases = [case for case in old_cases if case.status != "passed" and case.file not in doubts.files]
     doubts.anywhere = (
         any(_may_affect_any_test(environment, change, file) for file in change.files.values())
@@ -80,7 +80,9 @@ def find_doubts(
     return doubts
 
 
-def after_listing(doubts: Doubts, change: Change, listing: Result, after: Result) -> Doubts | None:
+def after_listing(
+    doubts: DoubtfulTests, change: Change, listing: Result, after: Result
+) -> DoubtfulTests | None:
     """The doubts left once the baseline has listed its tests, or None if one seems to have vanished."""
     if not ended_normally(listing):
         return None
@@ -97,10 +99,12 @@ def after_listing(doubts: Doubts, change: Change, listing: Result, after: Result
         is_covered = doubts.anywhere or case.file in doubts.uncounted
         if is_covered and case.id not in listed and not is_new_row(change, case):
             cases[case.id] = case
-    return Doubts(list(dict.fromkeys(files)), [case for case in cases.values() if case.file not in files])
+    return DoubtfulTests(
+        list(dict.fromkeys(files)), [case for case in cases.values() if case.file not in files]
+    )
 
 
-def is_new_row(change: Change, case: Case) -> bool:
+def is_new_row(change: Change, case: CaseResult) -> bool:
     """Whether the row comes from a file or a test that the baseline does not have."""
     if not (file := change.files.get(case.file or "")):
         return False
@@ -184,7 +188,7 @@ def baseline_test_files(change: Change, suite: Suite, after: Result | None = Non
 
 
 def _check_against_source(
-    doubts: Doubts, change: Change, declared: DeclaredTests, path: str, cases: list[Case]
+    doubts: DoubtfulTests, change: Change, declared: DeclaredTests, path: str, cases: list[CaseResult]
 ) -> None:
     """Add to `doubts` unless each old test of the file gave one row, and can give only that one.
 
@@ -195,7 +199,7 @@ def _check_against_source(
     name = posixpath.basename(path)
     if code and not code.tests and not cases and (name == "conftest.py" or not is_test(name)):
         return  # a helper, whose name does not suggest that it generates tests
-    rows: dict[Test | None, list[Case]] = {}
+    rows: dict[Test | None, list[CaseResult]] = {}
     for case in cases:
         rows.setdefault(declared.source_of(case), []).append(case)
     is_counted = bool(code and code.tests) and None not in rows

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from agents.evidence.file_change import FileChange, Hunk
+from agents.evidence.file_change import FileChange, StatementHunk
 from agents.evidence.statements import Statement
 from agents.workspace.repository import Changes, File, Repository
 from merge.languages.testing import Tracing
@@ -14,7 +14,7 @@ MAX_PROBES = 2000
 
 
 @dataclass(frozen=True)
-class Probe:
+class TraceProbe:
     path: str
     node: Node
     """A statement, or the expression that is a function's whole body."""
@@ -22,7 +22,7 @@ class Probe:
     function: Node
 
 
-def probes_before(path: str, statement: Statement) -> list[Probe]:
+def probes_before(path: str, statement: Statement) -> list[TraceProbe]:
     """Those that show whether a statement runs. There are none for what stands outside any function."""
     language = statement.node.source.language
     if statement.is_function and statement.children:
@@ -37,11 +37,11 @@ def probes_before(path: str, statement: Statement) -> list[Probe]:
         later = each.parent.children[each.parent.children.index(each) :]
         for place in later:
             if place.node.parent is each.node.parent and _may_precede(place):
-                return [Probe(path, place.node, place.start, statement.function)]
+                return [TraceProbe(path, place.node, place.start, statement.function)]
     return []
 
 
-def probes_of(files: Iterable[FileChange]) -> list[Probe]:
+def probes_of(files: Iterable[FileChange]) -> list[TraceProbe]:
     """One at each changed statement in a function."""
     places = ((file.path, each) for file in files for each in changed_places(file))
     found = (probe for path, statement in places for probe in probes_before(path, statement))
@@ -54,22 +54,22 @@ def changed_places(file: FileChange) -> Iterator[Statement]:
         yield from (each for each in hunk.added or _before_removal(hunk) if not each.is_docstring)
 
 
-def recording(repository: Repository, tree: str, probes: list[Probe]) -> str:
+def recording(repository: Repository, tree: str, probes: list[TraceProbe]) -> str:
     """`tree` with each probe recording its position in the list."""
     return _instrument(repository, tree, probes, lambda tracing, at: tracing.record.replace("PROBE", str(at)))
 
 
-def aborting(repository: Repository, tree: str, probes: list[Probe]) -> str:
+def aborting(repository: Repository, tree: str, probes: list[TraceProbe]) -> str:
     """`tree` with each probe failing whichever test meets it."""
     return _instrument(repository, tree, probes, lambda tracing, _: tracing.abort)
 
 
-def met(probes: list[Probe], trace: Iterable[str]) -> set[Probe]:
+def met(probes: list[TraceProbe], trace: Iterable[str]) -> set[TraceProbe]:
     recorded = set(trace)
     return {probe for at, probe in enumerate(probes) if str(at) in recorded}
 
 
-def _before_removal(hunk: Hunk) -> list[Statement]:
+def _before_removal(hunk: StatementHunk) -> list[Statement]:
     first = hunk.removed[0]
     if not (first.function and hunk.previous):
         return []
@@ -85,17 +85,17 @@ def _may_precede(statement: Statement) -> bool:
     return bool(parent and parent.kind in tracing.bodies and not re.match(tracing.fixed, statement.head))
 
 
-def _expression_bodies(path: str, statement: Statement) -> Iterator[Probe]:
+def _expression_bodies(path: str, statement: Statement) -> Iterator[TraceProbe]:
     language = statement.node.source.language
     around = dict.fromkeys(node for token in statement.tokens for node in token.ancestors())
     for function in around:
         body = function.child("body") if function.kind in language.naming.functions else None
         if body and body.kind not in language.tracing.bodies:
-            yield Probe(path, body, body.start, function)
+            yield TraceProbe(path, body, body.start, function)
 
 
 def _instrument(
-    repository: Repository, tree: str, probes: list[Probe], code: Callable[[Tracing, int], str]
+    repository: Repository, tree: str, probes: list[TraceProbe], code: Callable[[Tracing, int], str]
 ) -> str:
     insertions: dict[str, list[tuple[int, str]]] = {}
     for at, probe in enumerate(probes):
@@ -113,7 +113,7 @@ def _instrument(
     return repository.tree_with(tree, changes)
 
 
-def _insertions(probe: Probe, code: str) -> list[tuple[int, str]]:
+def _insertions(probe: TraceProbe, code: str) -> list[tuple[int, str]]:
     node, language = probe.node, probe.node.source.language
     if node.parent is probe.function and (wrap := language.tracing.wrap):
         return [(node.start, f"{wrap[0]}{code}, "), (node.end, wrap[1])]

@@ -15,27 +15,27 @@ from agents.evidence.record import GateFinding
 from agents.evidence.reproducer import NONSENSE
 from agents.evidence.suites import SuiteRun
 from agents.evidence.table import RunTable
-from agents.evidence.tracing import Probe
+from agents.evidence.tracing import TraceProbe
 from agents.evidence.verdict import Verdict
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Environment, Result
+    from agents.environments import CaseResult, Environment, Result
 
 MAX_ALONE = 20
 
 
 @dataclass(frozen=True)
-class Proof:
+class ProofRuns:
     """The runs of the tests that are to show what the change does."""
 
     before: Result
     after: Result | None = None
-    cases: Sequence[Case] = ()
+    cases: Sequence[CaseResult] = ()
     """Those that fail before and pass after."""
     holds: bool = False
     is_flaky: bool = False
     """They failed only on some of the runs before the change."""
-    executed: frozenset[Probe] = frozenset()
+    executed: frozenset[TraceProbe] = frozenset()
     """The probes that they meet."""
 
 
@@ -46,15 +46,15 @@ class Verification:
     reproducer: ProofSource
     table: RunTable
     progress: Callable[[str], None]
-    probes: list[Probe]
+    probes: list[TraceProbe]
     """One at each changed statement in a function."""
     verdict: Verdict = field(default_factory=Verdict)
-    proof: Proof | None = None
+    proof: ProofRuns | None = None
 
     def including(self, verdict: Verdict) -> Verification:
         return replace(self, verdict=self.verdict + verdict)
 
-    def with_proof(self, proof: Proof | None, *findings: GateFinding) -> Verification:
+    def with_proof(self, proof: ProofRuns | None, *findings: GateFinding) -> Verification:
         return replace(self.including(Verdict(findings)), proof=proof)
 
     @property
@@ -62,7 +62,7 @@ class Verification:
         return bool(self.proof and self.proof.holds)
 
     @property
-    def executed(self) -> frozenset[Probe]:
+    def executed(self) -> frozenset[TraceProbe]:
         return self.proof.executed if self.proof else frozenset()
 
     @property
@@ -70,7 +70,7 @@ class Verification:
         return self.table.runs
 
     @property
-    def after_cases(self) -> dict[str, Case]:
+    def after_cases(self) -> dict[str, CaseResult]:
         return self.table.after_cases
 
     @cached_property

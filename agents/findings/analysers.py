@@ -10,7 +10,7 @@ from agents.environments import Environment
 from agents.errors import InputError
 from agents.evidence.record import CommandResult, clip
 from agents.reports.finding import Finding
-from agents.reports.finding_readers import settle
+from agents.reports.finding_readers import normalise_findings
 from agents.reports.sarif import Sarif
 
 RUFF = "ruff check --no-cache --no-fix --no-fix-only --exit-zero --output-format sarif"
@@ -61,7 +61,7 @@ def analyse(environment: Environment, tree: str, command: str | None = None) -> 
     installed = [each for each in analyses if each.run.exit_code != NOT_FOUND] or analyses
     if failure := next((each.failure for each in installed if each.failure), None):
         raise InputError(failure)
-    return settle(finding for each in installed for finding in each.findings)
+    return normalise_findings(finding for each in installed for finding in each.findings)
 
 
 def analysers_for(
@@ -105,7 +105,7 @@ def run_analyser(environment: Environment, tree: str, command: str) -> Analysis:
     if not all(report.complete for report in reports):
         return Analysis(run, failure="The analyser says that it did not finish.")
     found = (finding for report in reports for finding in report.findings())
-    return Analysis(run, settle(found, environment.repository.entries(tree)))
+    return Analysis(run, normalise_findings(found, environment.repository.entries(tree)))
 
 
 def _defaults(paths: Collection[str]) -> list[str]:

@@ -17,7 +17,7 @@ from agents.workspace.repository import Repository
 
 
 @dataclass
-class _Verdict:
+class _FindingsVerdict:
     fixed: set[str] = field(default_factory=set)  # ids
     faults: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
@@ -57,14 +57,16 @@ def remaining(
     return [finding for finding in findings if finding.id not in fixed]
 
 
-def _judge(environment: Environment, tree: str, findings: Sequence[Finding], command: str | None) -> _Verdict:
+def _judge(
+    environment: Environment, tree: str, findings: Sequence[Finding], command: str | None
+) -> _FindingsVerdict:
     repository, baseline = environment.repository, environment.baseline
     tree = repository.tree_of(tree)
     paths = repository.entries(baseline)
     own = RepositoryPaths(paths)
     findings = [f.model_copy(update={"path": f.path and (own.find(f.path) or f.path)}) for f in findings]
     old, new = _reader(repository, baseline), _reader(repository, tree)
-    verdict = _Verdict()
+    verdict = _FindingsVerdict()
     groups = analysers_for(findings, paths, command)
     for analyser, asked in groups.items():
         if analyser is None:
@@ -88,7 +90,7 @@ def _judge(environment: Environment, tree: str, findings: Sequence[Finding], com
 
 
 def _compare(
-    verdict: _Verdict, asked: list[Finding], before: Analysis, after: Analysis, old: Lines, new: Lines
+    verdict: _FindingsVerdict, asked: list[Finding], before: Analysis, after: Analysis, old: Lines, new: Lines
 ) -> None:
     known = recognise(asked, before.findings)
     verdict.before.append(_showing(before, known.values(), "Reports none of these findings."))

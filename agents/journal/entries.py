@@ -27,15 +27,15 @@ ReadOnlyWorkflow = Literal["reproduce", "bisect", "review", "verify"]
 UnreadReason = Literal["lock file", "binary", "generated", "vendored", "newly marked", "too large"]
 
 
-class Record(BaseModel):
+class JournalModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Dated(Record):
+class DatedEntry(JournalModel):
     at: float = Field(default_factory=time.time)
 
 
-class Usage(Record):
+class Usage(JournalModel):
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -58,7 +58,7 @@ class Usage(Record):
         return Usage(**{name: value + getattr(other, name) for name, value in self})
 
 
-class FailingCommand(Record):
+class FailingCommand(JournalModel):
     """A build, test or lint command that is already known to fail."""
 
     command: str | None = None
@@ -69,7 +69,7 @@ class FailingCommand(Record):
     """The commit before a dependency upgrade that the fix must not undo."""
 
 
-class GivenTest(Record):
+class GivenTest(JournalModel):
     """A failing test that an earlier run wrote, for a repair to start from."""
 
     command: str
@@ -78,13 +78,13 @@ class GivenTest(Record):
     """As a reproducer would hand it in."""
 
 
-class EarlierConcern(Record):
+class EarlierConcern(JournalModel):
     concern: Concern
     mended: bool | None = None
     """Whether its test passes now. None if it has none, or it could not run."""
 
 
-class ReviewSubject(Record):
+class ReviewSubject(JournalModel):
     """The pull request to review. The task's baseline is its head."""
 
     base: str
@@ -98,7 +98,7 @@ class ReviewSubject(Record):
     earlier: list[EarlierConcern] = []
 
 
-class VerifySubject(Record):
+class VerifySubject(JournalModel):
     """The change to verify. The task's baseline is its head."""
 
     base: str
@@ -109,7 +109,7 @@ class VerifySubject(Record):
     """The head is a merge queue's commit, and not the pull request's own."""
 
 
-class Backport(Record):
+class Backport(JournalModel):
     """The pull request that a run carries to another branch."""
 
     pull: int
@@ -120,7 +120,7 @@ class Backport(Record):
     """Each as git writes it, with an address."""
 
 
-class Task(Dated):
+class Task(DatedEntry):
     """The first entry: what was asked, frozen at the moment it was authorised."""
 
     kind: Literal["task"] = "task"
@@ -160,13 +160,13 @@ class Task(Dated):
     """Guards the run's page."""
 
 
-class Hints(Dated):
+class Hints(DatedEntry):
     kind: Literal["hints"] = "hints"
     hints: list[Hint]
     notes: list[str] = []
 
 
-class Setup(Dated):
+class SetupEntry(DatedEntry):
     """What the setup agent spent on one step, or what came of it all. It works in a run of its own."""
 
     kind: Literal["setup"] = "setup"
@@ -178,14 +178,14 @@ class Setup(Dated):
     note: str = ""
 
 
-class Routing(Dated):
+class RoutingCost(DatedEntry):
     """What it cost to read a request."""
 
     kind: Literal["routing"] = "routing"
     usage: Usage
 
 
-class Feedback(Dated):
+class Feedback(DatedEntry):
     """A remark by a person, by CI or by Self-Fix."""
 
     kind: Literal["feedback"] = "feedback"
@@ -210,7 +210,7 @@ class Feedback(Dated):
     """The plan that it gives the go-ahead for."""
 
 
-class Merge(Record):
+class Merge(JournalModel):
     """How a patch was carried onto code that had moved."""
 
     methods: dict[str, str] = {}
@@ -221,7 +221,7 @@ class Merge(Record):
     """Files that differ from the baseline through people's commits, for which the patch does not answer."""
 
 
-class Round(Dated):
+class Round(DatedEntry):
     """One pass through the agents: `agent` goes on from the step `start`, and those after it follow."""
 
     kind: Literal["round"] = "round"
@@ -234,7 +234,7 @@ class Round(Dated):
     """The code moved before the last ending could be published, so that ending does not count."""
 
 
-class Call(Record):
+class ModelToolCall(JournalModel):
     id: str
     name: str
     arguments: str
@@ -243,8 +243,8 @@ class Call(Record):
     failed: bool = False
 
 
-class Step(Dated):
-    """One model reply. It is stored before its tools run; `Results` completes it.
+class Step(DatedEntry):
+    """One model reply. It is stored before its tools run; `StepResults` completes it.
 
     A step with no `reply` made no model call: a rebase, a reproducer that came with the task, or the
     locations that a reproducer handed on.
@@ -275,7 +275,7 @@ class Step(Dated):
     """For `select`, the last step of each candidate."""
     merge: Merge | None = None
     usage: Usage = Usage()
-    calls: list[Call] = []
+    calls: list[ModelToolCall] = []
 
     done: bool = False
     changes: Changes | None = None
@@ -294,14 +294,14 @@ class Step(Dated):
         return content if isinstance(content, str) else ""
 
 
-class Results(Dated):
+class StepResults(DatedEntry):
     """What came of a step's tool calls, or of locking again after a rebase."""
 
     kind: Literal["results"] = "results"
     step: str
     parent: str | None
     """The step's own parent, except that a choice attaches to the candidate that it chose."""
-    calls: list[Call]
+    calls: list[ModelToolCall]
     changes: Changes | None = None
     drafts: Changes | None = None
     submission: dict[str, Any] | None = None
@@ -310,7 +310,7 @@ class Results(Dated):
     seconds: float = 0.0
 
 
-class Proof(Dated):
+class EvidenceEntry(DatedEntry):
     """The evidence for the files as they stand at a step. A `verify` run has no steps, so it names none."""
 
     kind: Literal["proof"] = "proof"
@@ -319,7 +319,7 @@ class Proof(Dated):
     seconds: float = 0.0
 
 
-class Bisected(Dated):
+class BisectionEntry(DatedEntry):
     """What came of bisecting with the test that a reproducer's step submitted."""
 
     kind: Literal["bisected"] = "bisected"
@@ -330,7 +330,7 @@ class Bisected(Dated):
     result: Bisection
 
 
-class Patch(Record):
+class Patch(JournalModel):
     baseline: str
     tree: str
     title: str
@@ -344,7 +344,7 @@ class Patch(Record):
         return self.tree[:7]
 
 
-class DroppedChange(Record):
+class DroppedChange(JournalModel):
     """A part of an earlier patch that a revision no longer has, and did not replace."""
 
     path: str
@@ -354,7 +354,7 @@ class DroppedChange(Record):
     """As the earlier patch's diff had them, each after its `+` or `-`. Empty for a binary file."""
 
 
-class RevisionDiff(Record):
+class RevisionDiff(JournalModel):
     """What a revision itself changed. People's commits and moves of the base are left out."""
 
     since: str
@@ -364,7 +364,7 @@ class RevisionDiff(Record):
     dropped: list[DroppedChange] = []
 
 
-class Ending(Dated):
+class Ending(DatedEntry):
     """How a request ended. Feedback can always start the run again."""
 
     kind: Literal["ending"] = "ending"
@@ -388,7 +388,7 @@ class Ending(Dated):
     """A limit or an error ended Self-Fix early, and `patch` is the best one so far."""
 
 
-class Resume(Dated):
+class Resume(DatedEntry):
     """Takes back the last ending, which cut the work short. Its round goes on, with a new budget."""
 
     kind: Literal["resume"] = "resume"
@@ -398,13 +398,13 @@ class Resume(Dated):
     """The last of an agent's unusable replies. Those up to it no longer count against the agent."""
 
 
-class WorkerStart(Dated):
+class WorkerStart(DatedEntry):
     """A worker took the run up. Several in a row mean that it crashes there."""
 
     kind: Literal["attempt"] = "attempt"
 
 
-class WorkerStop(Dated):
+class WorkerStop(DatedEntry):
     """The last worker to take the run up was stopped in good order, which is no crash."""
 
     kind: Literal["handover"] = "handover"
@@ -413,14 +413,14 @@ class WorkerStop(Dated):
 Entry = Annotated[
     Task
     | Hints
-    | Setup
-    | Routing
+    | SetupEntry
+    | RoutingCost
     | Feedback
     | Round
     | Step
-    | Results
-    | Proof
-    | Bisected
+    | StepResults
+    | EvidenceEntry
+    | BisectionEntry
     | Ending
     | Resume
     | WorkerStart

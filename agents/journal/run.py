@@ -11,25 +11,25 @@ from agents.errors import InputError
 from agents.evidence.record import Evidence, PatchWarning
 from agents.journal.entries import (
     FORMAT,
-    Bisected,
+    BisectionEntry,
     Ending,
     Entry,
+    EvidenceEntry,
     Feedback,
     Hints,
     Outcome,
-    Proof,
-    Results,
     Resume,
     Round,
-    Routing,
-    Setup,
+    RoutingCost,
+    SetupEntry,
     Step,
+    StepResults,
     Task,
     Usage,
     WorkerStart,
     WorkerStop,
 )
-from agents.journal.submissions import Answer, Answering, Review, Submission
+from agents.journal.submissions import Answer, AnsweringSubmission, Review, Submission
 from agents.text import has_question
 from agents.workspace.repository import Changes
 
@@ -63,7 +63,7 @@ class Run:
     def add(self, entry: Entry) -> None:
         if isinstance(entry, Step):
             self.steps[entry.id] = entry
-        elif isinstance(entry, Results):
+        elif isinstance(entry, StepResults):
             results = {name: value for name, value in entry if name not in ("kind", "at", "step", "seconds")}
             self.steps[entry.step] = self.steps[entry.step].model_copy(update={**results, "done": True})
         elif isinstance(entry, Round) and entry.resumes:
@@ -71,7 +71,7 @@ class Run:
         elif isinstance(entry, Resume):
             self._withdraw(self.ending)
             if entry.reopens:
-                self._withdraw(next(each for each in self.all(Results) if each.step == entry.reopens))
+                self._withdraw(next(each for each in self.all(StepResults) if each.step == entry.reopens))
                 self.steps[entry.reopens] = next(each for each in self.all(Step) if each.id == entry.reopens)
         self.entries.append(entry)
 
@@ -105,7 +105,7 @@ class Run:
 
     @property
     def notes(self) -> list[str]:
-        given_up = [entry.note for entry in self.all(Setup) if entry.note]
+        given_up = [entry.note for entry in self.all(SetupEntry) if entry.note]
         refusers = dict.fromkeys(step.model for step in self.steps.values() if step.refused_images)
         unread = [f"The screenshots were not read: {model} refused them." for model in refusers]
         return (
@@ -115,7 +115,7 @@ class Run:
     @property
     def setup_lines(self) -> str:
         """What the setup agent found in this run, as lines for remend.yml."""
-        return "".join(entry.lines for entry in self.all(Setup))
+        return "".join(entry.lines for entry in self.all(SetupEntry))
 
     @property
     def feedback(self) -> list[Feedback]:
@@ -136,12 +136,12 @@ class Run:
         """Of those that called a model, in live steps or not."""
         totals: dict[str, Usage] = {}
         for entry in self.entries:
-            if isinstance(entry, Step | Setup | Routing) and entry.usage.calls:
+            if isinstance(entry, Step | SetupEntry | RoutingCost) and entry.usage.calls:
                 agent = (
                     entry.agent
                     if isinstance(entry, Step)
                     else "setup"
-                    if isinstance(entry, Setup)
+                    if isinstance(entry, SetupEntry)
                     else "route"
                 )
                 totals[agent] = totals.get(agent, Usage()) + entry.usage
@@ -285,7 +285,7 @@ class Run:
 
     def evidence_at(self, step: str | None) -> Evidence | None:
         """The evidence for exactly the files of this step, if it has been computed."""
-        proofs = {proof.step: proof.evidence for proof in self.all(Proof)}
+        proofs = {proof.step: proof.evidence for proof in self.all(EvidenceEntry)}
         if step is None:
             return proofs.get(None)
         for ancestor in reversed(self.history(step)):
@@ -295,14 +295,14 @@ class Run:
                 break
         return None
 
-    def bisected_at(self, step: str | None) -> Bisected | None:
+    def bisected_at(self, step: str | None) -> BisectionEntry | None:
         """The latest bisection with a test from the history of a step."""
         steps = {each.id for each in self.history(step)}
-        return next((entry for entry in reversed(self.all(Bisected)) if entry.step in steps), None)
+        return next((entry for entry in reversed(self.all(BisectionEntry)) if entry.step in steps), None)
 
     def evidence_before(self, step: str) -> Evidence | None:
         """The latest evidence that the step's agent can have been shown."""
-        proofs = {proof.step: proof.evidence for proof in self.all(Proof)}
+        proofs = {proof.step: proof.evidence for proof in self.all(EvidenceEntry)}
         return next((proofs[s.id] for s in reversed(self.history(step)[:-1]) if s.id in proofs), None)
 
     def warnings_at(self, step: str | None) -> list[tuple[PatchWarning, str | None]]:
@@ -311,7 +311,10 @@ class Run:
         judges = (s for s in reversed(self.history(step)) if s.submission and s.agent != "select")
         last = next((s for s in judges if s.agent != "self-fix"), None)
         if last and (shown := self.evidence_before(last.id)):
-            answers = {each.warning: each.text for each in Answering.model_validate(last.submission).warnings}
+            answers = {
+                each.warning: each.text
+                for each in AnsweringSubmission.model_validate(last.submission).warnings
+            }
             said = {each.subject: answers.get(number) for number, each in enumerate(shown.warnings, 1)}
         return [(each, said.get(each.subject)) for each in evidence.warnings] if evidence else []
 
@@ -330,8 +333,8 @@ class Run:
 def spent(entries: Iterable[Entry]) -> Usage:
     total = Usage()
     for entry in entries:
-        if isinstance(entry, Step | Setup | Routing):
+        if isinstance(entry, Step | SetupEntry | RoutingCost):
             total += entry.usage
-        elif isinstance(entry, Results | Proof):
+        elif isinstance(entry, StepResults | EvidenceEntry):
             total += Usage(seconds=entry.seconds)
     return total

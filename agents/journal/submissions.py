@@ -24,13 +24,13 @@ class WarningAnswer(BaseModel):
     text: Text
 
 
-class Note(BaseModel):
+class LineNote(BaseModel):
     path: str
     line: int | None = None
     text: Text
 
 
-class Location(BaseModel):
+class FaultLocation(BaseModel):
     path: str
     symbol: str | None = None
     line: int | None = None
@@ -47,7 +47,7 @@ class Submission(BaseModel):
     answers: list[Answer] = Field([], description="Only for feedback that asks you for an answer.")
 
 
-class Answering(Submission):
+class AnsweringSubmission(Submission):
     warnings: list[WarningAnswer] = Field(
         [],
         description="For each numbered warning that you were shown, a sentence on whether it is a problem.",
@@ -60,17 +60,17 @@ class Reproduction(Submission):
     promises: list[Promise] = Field(
         [], max_length=MAX_PROMISES, description="The behaviours that the task promises, tested or not."
     )
-    locations: list[Location] = Field([], max_length=MAX_LOCATIONS)
+    locations: list[FaultLocation] = Field([], max_length=MAX_LOCATIONS)
 
 
-class Context(Submission):
-    locations: list[Location] = Field(min_length=1, max_length=MAX_LOCATIONS)
+class ContextSubmission(Submission):
+    locations: list[FaultLocation] = Field(min_length=1, max_length=MAX_LOCATIONS)
 
 
-class Change(Submission):
+class ChangeSubmission(Submission):
     title: Text = Field(description="A commit subject.")
     summary: Text = Field(description="The cause and the fix, briefly.")
-    notes: list[Note] = Field([], description="Rarely: why a line is so.")
+    notes: list[LineNote] = Field([], description="Rarely: why a line is so.")
     partial: bool | None = Field(None, description="True if part of the issue stays unfixed. Say which.")
     choices: list[Text] | None = Field(
         None, description="Only where the task left a real choice open: what you chose, over what, and why."
@@ -81,7 +81,7 @@ class Change(Submission):
     revision_body: str | None = Field(None, description="That commit's body.")
 
 
-class Edit(Change):
+class PatchSubmission(ChangeSubmission):
     command: str | None = Field(
         None, description="When you revise a patch: a new test command, if the reproducer's no longer fits."
     )
@@ -94,7 +94,7 @@ Harm = Literal["unsafe", "wrong result", "crash", "minor", "test only"]
 """The worst comes first."""
 
 
-class Concern(Note):
+class Concern(LineNote):
     kind: Literal["bug", "question"] = "bug"
     harm: Harm = Field("wrong result", description="To users. `unsafe` is lost data or a security hole.")
     command: str | None = Field(None, description="Runs only your failing test.")
@@ -138,7 +138,7 @@ class PromiseCheck(BaseModel):
     is_whole_task: SkipJsonSchema[bool] = False  # No promises were listed, so the task stands as one.
 
 
-class Review(Answering):
+class Review(AnsweringSubmission):
     patch_ok: bool = Field(description="False if you found a defect that must be fixed.")
     test_ok: bool = Field(
         description="False if the change's tests are wrong, or would miss the reported fault."
@@ -167,13 +167,13 @@ class Diagnosis(Submission):
     question: str | None = Field(None, description="For the maintainer, if the next try fails too.")
 
 
-class Fix(Answering, Change):
+class FixSubmission(AnsweringSubmission, ChangeSubmission):
     command: str | None = Field(description="Runs only the new test. Null if none.")
     test_paths: list[str] = Field(description="The test files that you wrote or changed.")
     is_plan: SkipJsonSchema[bool] = False  # `summary` is a plan, and there is no patch yet.
 
 
-class Commands(Submission):
+class SetupSubmission(Submission):
     answers: SkipJsonSchema[list[Answer]] = []
     setup: str | None = Field(None, description="Default: the guessed install.")
     test: Text

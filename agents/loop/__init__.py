@@ -13,7 +13,7 @@ from agents.journal.entries import Resume
 from agents.loop.conversation import DECLINED, Prompt, next_prompt, prompt_after
 from agents.loop.resuming import step_to_resume
 from agents.loop.tool_calls import act
-from agents.model import Model, Rejected, Reply, WindowFull
+from agents.model import Model, ModelReply, RequestRejected, WindowFull
 from agents.roles.role import Role
 from agents.runtime.context import RunContext, ToolContext
 from agents.runtime.feedback_targets import Redirected, turns_back
@@ -63,7 +63,7 @@ class Loop:
         prompt = next_prompt(self.role, tool_ctx, model, step_to_resume(run, self.role, at))
         try:
             reply = self._ask(model, prompt)
-        except (WindowFull, Rejected) as error:
+        except (WindowFull, RequestRejected) as error:
             if not (mended := prompt_after(error, prompt, self.role, tool_ctx, model)):
                 raise
             prompt, reply = mended, self._ask(model, mended)
@@ -96,7 +96,7 @@ class Loop:
             raise Redirected
         self.ctx.limits.check(self.ctx.run.budget_used)
 
-    def _ask(self, model: Model, prompt: Prompt) -> Reply:
+    def _ask(self, model: Model, prompt: Prompt) -> ModelReply:
         limits = self.ctx.limits
         seconds = limits.seconds_left(self.ctx.run.budget_used)
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from agents.bisect.record import Commit
+from agents.bisect.record import CommitInfo
 from agents.evidence.record import name_some
 from agents.roles.prompts import data
 from agents.runtime.context import ToolContext
@@ -26,7 +26,7 @@ def news(ctx: ToolContext, heard: Collection[str]) -> dict[str, str]:
     return items
 
 
-def _about_culprit(ctx: ToolContext, culprit: Commit) -> str:
+def _about_culprit(ctx: ToolContext, culprit: CommitInfo) -> str:
     diff = ctx.files.repository.git("diff-tree", "-p", "--find-renames", f"{culprit.id}^", culprit.id)
     return (
         f"This is a regression: the reproducer fails at commit {culprit.short_id}, and passes at its parent. "

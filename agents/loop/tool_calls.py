@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from agents.errors import ToolError
-from agents.journal import Call, Results, Step
+from agents.journal import ModelToolCall, Step, StepResults
 from agents.journal.submissions import Choice, Submission
 from agents.roles.role import Role
 from agents.runtime.context import ToolContext
@@ -18,14 +18,14 @@ MAX_CALLS = 40
 MAX_RESULT_CHARACTERS = 24_000
 
 
-def act(role: Role[Any], ctx: ToolContext, step: Step) -> Results:
+def act(role: Role[Any], ctx: ToolContext, step: Step) -> StepResults:
     started = time.monotonic()
     runner = _CallRunner(role, ctx, is_whole=not step.stop)
     for call in step.calls:
         runner.take(call)
     changed = role.edits and ctx.files.tree != runner.first_tree
     submission = runner.final if isinstance(runner.final, Submission) else None
-    return Results(
+    return StepResults(
         step=step.id,
         parent=step.among[submission.candidate - 1] if isinstance(submission, Choice) else step.parent,
         calls=runner.calls,
@@ -49,13 +49,13 @@ class _CallRunner:
         self.role = role
         self.ctx = ctx
         self.first_tree = ctx.files.tree
-        self.calls: list[Call] = []
+        self.calls: list[ModelToolCall] = []
         self.final: BaseModel | None = None
         self.understood = False
         self.refused = False
         self.undone = False
 
-    def take(self, call: Call) -> None:
+    def take(self, call: ModelToolCall) -> None:
         try:
             result, failed = self._carry_out(call), False
         except ToolError as error:
@@ -65,7 +65,7 @@ class _CallRunner:
         result = clip(self.ctx.run_context.redact(result), MAX_RESULT_CHARACTERS)
         self.calls.append(call.model_copy(update={"result": result, "failed": failed}))
 
-    def _carry_out(self, call: Call) -> str:
+    def _carry_out(self, call: ModelToolCall) -> str:
         if not self.is_whole:
             raise ToolError("Not run: the reply was cut short.")
         if self.final:
@@ -88,7 +88,7 @@ class _CallRunner:
         self.final = request
         return f"Received.\n{seen or ''}".strip()
 
-    def _parse(self, call: Call) -> BaseModel:
+    def _parse(self, call: ModelToolCall) -> BaseModel:
         if call.name not in self.role.offered:
             raise ToolError(f"There is no tool {call.name!r}. Yours are: {', '.join(self.role.offered)}.")
         try:
@@ -99,7 +99,7 @@ class _CallRunner:
             )
             raise ToolError(f"Bad arguments for {call.name}. {'; '.join(problems)}") from None
 
-    def _edits(self, call: Call) -> bool:
+    def _edits(self, call: ModelToolCall) -> bool:
         tool = self.role.offered.get(call.name)
         return bool(tool and issubclass(tool, Tool) and tool.edits)
 

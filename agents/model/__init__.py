@@ -25,7 +25,7 @@ from agents.model.errors import (
     TRIES,
     MissingPackage,
     ModelError,
-    Rejected,
+    RequestRejected,
     ThinkingRejected,
     WindowFull,
     explain,
@@ -35,16 +35,16 @@ from agents.model.errors import (
 from agents.model.features import STREAM, Feature, FeatureSupport, effort_in
 from agents.model.litellm_library import load_litellm, preload_litellm, provider_of
 from agents.model.provider_fields import restore_whole
-from agents.model.replies import Reply, in_order, read_stream, reply_of
+from agents.model.replies import ModelReply, in_order, read_stream, reply_of
 from agents.text import to_json
 
 __all__ = [
     "MissingPackage",
     "Model",
     "ModelError",
+    "ModelReply",
     "Models",
-    "Rejected",
-    "Reply",
+    "RequestRejected",
     "ThinkingRejected",
     "WindowFull",
     "load_litellm",
@@ -106,7 +106,7 @@ class Model:
         tools: list[Message],
         cancel: threading.Event,
         seconds: float | None = None,
-    ) -> Reply:
+    ) -> ModelReply:
         """One reply, with retries. Gives up at once when cancelled, and after `seconds` in all."""
         if not self.name:
             raise ModelError("This needs a model, and none is set.", "Set REMEND_MODEL, then ask again.")

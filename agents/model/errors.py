@@ -33,11 +33,11 @@ class WindowFull(ModelError):
     pass
 
 
-class Rejected(ModelError):
+class RequestRejected(ModelError):
     """The provider found fault with the request, so another request may do."""
 
 
-class ThinkingRejected(Rejected):
+class ThinkingRejected(RequestRejected):
     """It would not take back the model's earlier thinking."""
 
 
@@ -83,7 +83,7 @@ def explain(error: Exception, model: str, timeout: float) -> ModelError:
         )
     if is_passing(error):
         return ModelError(f"{model} failed {TRIES} times in a row: {detail}", "Ask again later.")
-    kind = ThinkingRejected if _THINKING.search(detail) else Rejected
+    kind = ThinkingRejected if _THINKING.search(detail) else RequestRejected
     return (kind if _is_rejection(error) else ModelError)(
         f"{model} refused the request: {detail}", "Check REMEND_MODEL with `remend doctor`."
     )

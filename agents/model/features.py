@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
-from agents.model.errors import Rejected, ThinkingRejected
+from agents.model.errors import RequestRejected, ThinkingRejected
 from agents.model.replies import NoStream
 
 T = TypeVar("T")
@@ -45,14 +45,14 @@ class FeatureSupport:
         """
         features = [feature for feature in wanted if feature not in self.refused]
         left_out: Feature | None = None
-        errors: list[Rejected] = []
+        errors: list[RequestRejected] = []
         while True:
             used = _with_one_effort(features)
             try:
                 response = send(used)
             except NoStream:
                 left_out = STREAM
-            except Rejected as error:
+            except RequestRejected as error:
                 errors.append(error)
                 left_out = self._suspect(used, error)
                 if left_out is None:
@@ -64,7 +64,7 @@ class FeatureSupport:
                 return response
             features.remove(left_out)
 
-    def _suspect(self, used: list[Feature], error: Rejected) -> Feature | None:
+    def _suspect(self, used: list[Feature], error: RequestRejected) -> Feature | None:
         """The feature to leave out next: one that the server has never accepted, and names if it can."""
         suspects = [feature for feature in used if feature not in self.accepted]
         named = [feature for feature in suspects if feature.is_named_in(error)]

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from agents.errors import Cancelled
-from agents.journal import Call, Message, Usage
+from agents.journal import Message, ModelToolCall, Usage
 from agents.journal.entries import Stop
 from agents.model.litellm_library import load_litellm
 from agents.model.provider_fields import restore_streamed
@@ -23,9 +23,9 @@ class NoStream(Exception):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     message: Message
-    calls: list[Call]
+    calls: list[ModelToolCall]
     usage: Usage
     stop: Stop | None = None
     effort: str | None = None
@@ -84,14 +84,16 @@ def in_order(message: Message) -> list[Message]:
     return parts
 
 
-def reply_of(response: Any, listed_as: str | None, effort: str | None, seconds: float) -> Reply:
+def reply_of(response: Any, listed_as: str | None, effort: str | None, seconds: float) -> ModelReply:
     choice = response.choices[0]
     message = json.loads(to_json(choice.message.model_dump(exclude_none=True)))
     calls = [
-        Call(id=call["id"], name=call["function"].get("name") or "", arguments=call["function"]["arguments"])
+        ModelToolCall(
+            id=call["id"], name=call["function"].get("name") or "", arguments=call["function"]["arguments"]
+        )
         for call in message.get("tool_calls") or []
     ]
-    return Reply(message, calls, _usage(response, listed_as, seconds), _stop(choice, message), effort)
+    return ModelReply(message, calls, _usage(response, listed_as, seconds), _stop(choice, message), effort)
 
 
 def _stop(choice: Any, message: Message) -> Stop | None:

@@ -9,7 +9,7 @@ from agents.pipeline.acceptance import awaits_acceptance
 from agents.pipeline.bisecting import bisecting_beside
 from agents.pipeline.requests import accept, carry, feedback
 from agents.pipeline.setup import bring_up
-from agents.pipeline.stages import Repeated, Stages, Unfinished
+from agents.pipeline.stages import RepeatedPatch, RoundUnfinished, Stages
 from agents.runtime.budget import OverBudget
 from agents.runtime.context import RunContext
 from agents.runtime.feedback_targets import ORDER, READ_ONLY, Redirected, replay_round
@@ -84,7 +84,7 @@ def fail(journal: Journal, cause: str, next_step: str) -> Ending:
 def _next_round(run: Run) -> Round:
     if after_plan := plan.round_after_go_ahead(run):
         return after_plan
-    if not acceptance.settles(run, run.waiting):
+    if not acceptance.only_accepts_patch(run, run.waiting):
         return replay_round(run, run.waiting, run.head)
     remarks = [remark.id for remark in run.waiting]
     return Round(number=run.next_round, cause="feedback", agent="evidence", start=run.head, feedback=remarks)
@@ -119,9 +119,9 @@ def _play(ctx: RunContext, stages: Stages) -> Ending | None:
         play = plan.play
     try:
         ending = play(ctx, stages)
-    except Repeated:
+    except RepeatedPatch:
         ending = self_fix.give_up(ctx, "Self-Fix stopped, because it led to the same patch again.")
-    except Unfinished as unfinished:
+    except RoundUnfinished as unfinished:
         return _unfinished(ctx, stages, unfinished.step)
     except OverBudget as limit:
         return _halt(ctx, stages, "over_budget", str(limit), f"{GO_ON} Each request has a new budget.")

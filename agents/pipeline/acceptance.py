@@ -25,7 +25,7 @@ def awaits_acceptance(run: Run) -> bool:
     return bool(evidence and evidence.awaits_acceptance)
 
 
-def settles(run: Run, remarks: Sequence[Feedback]) -> bool:
+def only_accepts_patch(run: Run, remarks: Sequence[Feedback]) -> bool:
     """Whether these remarks only accept the patch that stands, so that no agent has anything to do."""
     result = run.result
     evidence = run.evidence_at(result.step) if result else None

@@ -13,7 +13,7 @@ from agents.bisect.record import Bisection
 from agents.bisect.runner import SearchLimits
 from agents.errors import Cancelled
 from agents.evidence import failure_of
-from agents.journal.entries import Bisected
+from agents.journal.entries import BisectionEntry
 from agents.roles import handoffs
 from agents.runtime.context import RunContext
 
@@ -34,7 +34,7 @@ def bisect_on_request(ctx: RunContext, step: str, command: str) -> Bisection:
     limits = SearchLimits(seconds=min(SearchLimits.seconds, ctx.limits.seconds_left(ctx.run.budget_used)))
     found = bisect(ctx.environment(files.baseline), files.tree, command, limits=limits, cancel=ctx.cancel)
     found = found.redacted(ctx.redact)
-    ctx.journal.write(Bisected(step=step, command=command, tree=files.tree, result=found))
+    ctx.journal.write(BisectionEntry(step=step, command=command, tree=files.tree, result=found))
     return found
 
 
@@ -46,7 +46,7 @@ def bisecting_beside(ctx: RunContext) -> Iterator[RunContext]:
         yield ctx
         return
     with ThreadPoolExecutor(1, "bisect") as pool:
-        beside = _Beside(ctx, pool)
+        beside = _BackgroundBisections(ctx, pool)
         try:
             yield replace(ctx, listen=beside.listen, before_ending=beside.finish)
         finally:
@@ -54,8 +54,8 @@ def bisecting_beside(ctx: RunContext) -> Iterator[RunContext]:
 
 
 @dataclass
-class _Job:
-    entry: Bisected
+class _BisectionJob:
+    entry: BisectionEntry
     """What to journal if the search gives no result."""
     future: Future[Bisection] = field(init=False)
     cancel: threading.Event = field(default_factory=threading.Event)
@@ -63,12 +63,12 @@ class _Job:
     has_held_patch: bool = False
 
 
-class _Beside:
+class _BackgroundBisections:
     """Only the search itself runs in the other thread. The repair's thread reads and writes the journal."""
 
     def __init__(self, ctx: RunContext, pool: ThreadPoolExecutor) -> None:
         self._ctx, self._pool = ctx, pool
-        self._job: _Job | None = None
+        self._job: _BisectionJob | None = None
         self._considered: set[str] = set()
 
     def listen(self) -> None:
@@ -115,7 +115,9 @@ class _Beside:
         failure = failure_of(environment, files.tree, reproducer)  # It ran when it was submitted.
         if not failure or failure.seconds > MAX_TEST_SECONDS:
             return
-        self._job = job = _Job(Bisected(step=step.id, command=command, tree=files.tree, result=_STOPPED))
+        self._job = job = _BisectionJob(
+            BisectionEntry(step=step.id, command=command, tree=files.tree, result=_STOPPED)
+        )
         job.future = self._pool.submit(
             bisect,
             environment,
@@ -128,7 +130,7 @@ class _Beside:
             cancel=job.cancel,
         )
 
-    def _wait(self, job: _Job, undecided_seconds: float) -> None:
+    def _wait(self, job: _BisectionJob, undecided_seconds: float) -> None:
         started = time.monotonic()
         while not job.future.done():
             if self._ctx.cancel.is_set():
@@ -138,7 +140,7 @@ class _Beside:
                 return
             wait([job.future], timeout=0.2)
 
-    def _record(self, job: _Job) -> None:
+    def _record(self, job: _BisectionJob) -> None:
         self._job = None
         if not (error := job.future.exception()):
             result = job.future.result().redacted(self._ctx.redact)

@@ -2,7 +2,7 @@
 
 import os
 
-from agents.journal import Ending, Entry, Journal, Outcome, Patch, Results, Run, Step
+from agents.journal import Ending, Entry, Journal, Outcome, Patch, Run, Step, StepResults
 from agents.journal.submissions import Diagnosis
 from agents.roles import handoffs, revisions
 from agents.roles.self_fix import objections
@@ -78,7 +78,7 @@ def cut_short(
     entries: list[Entry] = []
     if tip and not tip.done:
         calls = [call.model_copy(update={"result": not_run(cause), "failed": True}) for call in tip.calls]
-        entries.append(Results(step=tip.id, parent=tip.parent, calls=calls))
+        entries.append(StepResults(step=tip.id, parent=tip.parent, calls=calls))
     agent = agent or _at_work(run, tip)
     ending = Ending(outcome=outcome, cause=cause, next_step=next_step, step=run.tip, agent=agent)
     journal.write(*entries, ending)
@@ -98,7 +98,9 @@ def _at_work(run: Run, tip: Step | None) -> str:
 
 def _question(run: Run, step: Step) -> str:
     evidence, review = run.evidence_at(step.id), run.review_at(step.id)
-    diagnoses = [e for e in run.request() if isinstance(e, Results) and run.steps[e.step].agent == "self-fix"]
+    diagnoses = [
+        e for e in run.request() if isinstance(e, StepResults) and run.steps[e.step].agent == "self-fix"
+    ]
     for results in reversed(diagnoses):
         if results.submission and (question := Diagnosis.model_validate(results.submission).question):
             return question

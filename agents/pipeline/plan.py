@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from agents.journal import Ending, Entry, Feedback, Round, Run, Step
-from agents.journal.submissions import Fix
-from agents.pipeline.stages import Stages, Unfinished
+from agents.journal.submissions import FixSubmission
+from agents.pipeline.stages import RoundUnfinished, Stages
 from agents.roles import handoffs
 from agents.roles.planners import PLANNERS, ContextWithPlan
 from agents.runtime.context import RunContext
@@ -22,7 +22,7 @@ def play(ctx: RunContext, stages: Stages) -> Ending:
         at = stages.prepare("reproducer", at).id
     step = stages.ask(PLANNERS[ctx.run.task.workflow], at)
     if step.submission is None:
-        raise Unfinished(step)
+        raise RoundUnfinished(step)
     ctx.listen()
     if ctx.run.waiting:
         raise Redirected
@@ -63,7 +63,7 @@ def round_after_go_ahead(run: Run) -> Round | None:
 
 def _text(run: Run, step: Step) -> str:
     if step.agent == "solo":
-        return Fix.model_validate(step.submission).summary
+        return FixSubmission.model_validate(step.submission).summary
     context, test = ContextWithPlan.model_validate(step.submission), handoffs.reproduction_at(run, step.id)
     places = []
     for location in context.locations:

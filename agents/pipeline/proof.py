@@ -10,7 +10,7 @@ from agents.evidence.record import CheckResult, clip
 from agents.evidence.silencing import removals, silenced_checks
 from agents.evidence.verdict import fault, note
 from agents.findings import gather_findings
-from agents.journal import Ending, Feedback, Proof, Round, Run
+from agents.journal import Ending, EvidenceEntry, Feedback, Round, Run
 from agents.pipeline.acceptance import with_leave
 from agents.roles import handoffs, revised_tests
 from agents.runtime.context import RunContext
@@ -32,7 +32,7 @@ def prove(ctx: RunContext, step: str) -> None:
     ):
         evidence = _with_weakening_as_gap(evidence)
     evidence = with_leave(ctx.run, step, evidence.redacted(ctx.redact))
-    ctx.journal.write(Proof(step=step, evidence=evidence, seconds=time.monotonic() - started))
+    ctx.journal.write(EvidenceEntry(step=step, evidence=evidence, seconds=time.monotonic() - started))
 
 
 def _gather(ctx: RunContext, step: str) -> Evidence:

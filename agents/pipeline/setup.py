@@ -8,8 +8,19 @@ from dataclasses import replace
 
 from agents.environments import Environment, Override, advice
 from agents.environments.tree_folder import within
-from agents.journal import Entry, Journal, Proof, Results, Round, Run, Setup, Step, Task, spent
-from agents.journal.submissions import Commands
+from agents.journal import (
+    Entry,
+    EvidenceEntry,
+    Journal,
+    Round,
+    Run,
+    SetupEntry,
+    Step,
+    StepResults,
+    Task,
+    spent,
+)
+from agents.journal.submissions import SetupSubmission
 from agents.loop import Loop
 from agents.model import ModelError
 from agents.project.paths import is_test
@@ -31,11 +42,11 @@ def bring_up(ctx: RunContext) -> RunContext:
     if ctx.environment_for(ctx.run.task.baseline).sandbox.problem:
         return ctx
     run = ctx.run
-    if ctx.setups and (done := next((entry for entry in run.all(Setup) if entry.found), None)):
+    if ctx.setups and (done := next((entry for entry in run.all(SetupEntry) if entry.found), None)):
         # This worker may be new to the run.
         ctx.setups.keep(done.folder, Override.model_validate(done.found))
     here = ctx.environment_for(run.baseline_at(run.tip))
-    is_early = ctx.setups and not (run.ending or run.all(Proof) or run.setup_lines)
+    is_early = ctx.setups and not (run.ending or run.all(EvidenceEntry) or run.setup_lines)
     in_doubt = is_early and not any(map(here.baseline_tests.is_known_to_run, here.suites()))
     if run.task.workflow in READ_ONLY and not in_doubt:
         return ctx
@@ -84,8 +95,8 @@ def _ask(ctx: RunContext, environment: Environment, folder: str) -> None:
     assert ctx.setups
 
     def charge(entries: list[Entry]) -> None:
-        if any(isinstance(entry, Step | Results) for entry in entries):
-            ctx.journal.write(Setup(folder=folder, usage=spent(entries)))
+        if any(isinstance(entry, Step | StepResults) for entry in entries):
+            ctx.journal.write(SetupEntry(folder=folder, usage=spent(entries)))
 
     journal = Journal(Run(Task(text="Make the tests run.", baseline=environment.baseline)), charge)
     journal.write(first := Round(number=1, cause="task", agent=SETUP.name))
@@ -99,15 +110,15 @@ def _ask(ctx: RunContext, environment: Environment, folder: str) -> None:
     else:
         cause = step.answer or "Its last replies could not be used."
         if step.submission:
-            found = override_of(Commands.model_validate(step.submission))
+            found = override_of(SetupSubmission.model_validate(step.submission))
             keys = found.model_dump(mode="json", exclude_defaults=True)
-            lines = advice.config(folder, **Commands.model_validate(step.submission).as_keys())
-            ctx.journal.write(Setup(folder=folder, found=keys, lines=ctx.redact(lines)))
+            lines = advice.config(folder, **SetupSubmission.model_validate(step.submission).as_keys())
+            ctx.journal.write(SetupEntry(folder=folder, found=keys, lines=ctx.redact(lines)))
             ctx.setups.keep(folder, found)
             return
     ctx.setups.give_up(folder)
     note = f"The setup agent found no way to run the tests. {cause}"
-    ctx.journal.write(Setup(folder=folder, note=ctx.redact(note)[:1000]))
+    ctx.journal.write(SetupEntry(folder=folder, note=ctx.redact(note)[:1000]))
 
 
 def _share(limits: Limits) -> Limits:

@@ -5,7 +5,7 @@ from typing import Any
 
 from agents.environments.lock_merges import lock_again, taken_locks
 from agents.evidence import check_reproducer
-from agents.journal import Proof, Results, Round, Run, Step
+from agents.journal import EvidenceEntry, Round, Run, Step, StepResults
 from agents.journal.submissions import Reproduction
 from agents.loop import Loop
 from agents.pipeline.merging_back import merge_patch_back, set_patch_aside
@@ -26,14 +26,14 @@ from agents.workspace.repository import Changes
 ROLES: dict[str, Role[Any]] = {role.name: role for role in (REPRODUCER, CONTEXT, PATCH, REVIEW, SELECT, SOLO)}
 
 
-class Unfinished(Exception):
+class RoundUnfinished(Exception):
     """An agent replied, or misfired too often, so those after it have nothing to work on."""
 
     def __init__(self, step: Step) -> None:
         self.step = step
 
 
-class Repeated(Exception):
+class RepeatedPatch(Exception):
     """Self-Fix led to a patch that had already failed."""
 
 
@@ -91,7 +91,7 @@ class Stages:
         step = Loop(self.ctx, role, self.round, candidate, among or ()).run(at)
         edits_failed = role.name in ("patch", "solo") and step.misfire == "refused"
         if step.submission is None and not edits_failed:
-            raise Unfinished(step)
+            raise RoundUnfinished(step)
         return step
 
     def _candidate(self, at: str | None, number: int = 1) -> Step:
@@ -103,7 +103,7 @@ class Stages:
         if self._repeats(step):
             if self.ctx.candidates > 1 and at and self.run.steps[at].agent == "context":
                 return step  # The other candidates may still be new.
-            raise Repeated
+            raise RepeatedPatch
         return self._judge(step, number)
 
     def _revise_test(self, patched: Step, at: str) -> Step:
@@ -132,7 +132,7 @@ class Stages:
         judged = [step for step in candidates if step.agent == "review"]
         if not judged:
             if any(step.submission for step in candidates):
-                raise Repeated
+                raise RepeatedPatch
             return candidates[0]
         best = max(merit(self.run, step) for step in judged)
         survivors = [step for step in judged if merit(self.run, step) == best]
@@ -154,13 +154,13 @@ class Stages:
     def _lock_again(self, step: Step, locks: list[str]) -> None:
         tree = lock_again(self.ctx.environment(step.baseline), self.ctx.files_at(step.id).tree, locks)
         changes = self.ctx.repository.changes(step.baseline, tree)
-        self.ctx.journal.write(Results(step=step.id, parent=step.parent, calls=[], changes=changes))
+        self.ctx.journal.write(StepResults(step=step.id, parent=step.parent, calls=[], changes=changes))
 
     def _accepted(self) -> Step:
         step, evidence = self.round.start, self.run.evidence_at(self.round.start)
         assert step and evidence
         writer = next(remark.author for remark in self.run.feedback if remark.id in self.round.feedback)
-        self.ctx.journal.write(Proof(step=step, evidence=evidence.accepted(writer)))
+        self.ctx.journal.write(EvidenceEntry(step=step, evidence=evidence.accepted(writer)))
         return self.run.steps[step]
 
     def _repeats(self, step: Step) -> bool:
@@ -173,7 +173,7 @@ class Stages:
         tried = {
             (proof.evidence.tree, proof.evidence.command)
             for proof in self.run.request()
-            if isinstance(proof, Proof)
+            if isinstance(proof, EvidenceEntry)
             and proof.step
             and self.run.steps[proof.step].round < self.round.number
         }

@@ -1,7 +1,7 @@
 """The `verify` workflow: a run that computes the evidence for anyone's change, and calls no model."""
 
 from agents.evidence import Evidence
-from agents.journal import Ending, Entry, Proof, Round, Run, Task
+from agents.journal import Ending, Entry, EvidenceEntry, Round, Run, Task
 
 
 def new_run(task: Task) -> Run:
@@ -19,4 +19,4 @@ def conclude(evidence: Evidence, seconds: float = 0.0) -> list[Entry]:
     ending = Ending(
         outcome=evidence.outcome, cause=evidence.cause, next_step=next_step, step=None, agent="evidence"
     )
-    return [Proof(step=None, evidence=evidence, seconds=seconds), ending]
+    return [EvidenceEntry(step=None, evidence=evidence, seconds=seconds), ending]

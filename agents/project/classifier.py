@@ -7,7 +7,7 @@ from enum import StrEnum
 from agents.project.manifests import is_lock_file
 
 
-class Tag(StrEnum):
+class FileTag(StrEnum):
     GENERATED = "generated"
     VENDORED = "vendored"
     LOCK = "lock file"
@@ -19,7 +19,7 @@ SNIFFED_BYTES = 8000
 """How far git looks for a NUL byte to call a file binary. A header is looked for as far."""
 HEADER_LINES = 40
 
-ATTRIBUTES = {"linguist-generated": Tag.GENERATED, "linguist-vendored": Tag.VENDORED}
+ATTRIBUTES = {"linguist-generated": FileTag.GENERATED, "linguist-vendored": FileTag.VENDORED}
 _PROSE = re.compile(r"\.(?:md|markdown|rst|adoc)$|(?:^|/)(?:readme|changelog|changes|news)(?:\.txt)?$", re.I)
 _COMMENT = re.compile(r"""\s*(?://|/\*|\*|#|--|;|%|<!--|<\?|\(\*|\{-|\"\"\"|''')""")
 _SAYS_GENERATED = re.compile(
@@ -35,17 +35,17 @@ def is_minified(source: bytes) -> bool:
     return len(source) > 2000 and len(source) > 300 * (source.count(b"\n") + 1)
 
 
-def tags_of(path: str, content: bytes, attributes: Mapping[str, str]) -> set[Tag]:
+def tags_of(path: str, content: bytes, attributes: Mapping[str, str]) -> set[FileTag]:
     """The tags of a file, given the values that `.gitattributes` gives it for ATTRIBUTES."""
     tags = set()
     if is_lock_file(path):
-        tags.add(Tag.LOCK)
+        tags.add(FileTag.LOCK)
     if _PROSE.search(path):
-        tags.add(Tag.PROSE)
+        tags.add(FileTag.PROSE)
     if b"\0" in content[:SNIFFED_BYTES]:
-        tags.add(Tag.BINARY)
-    elif (Tag.PROSE not in tags and is_minified(content)) or _SAYS_GENERATED.search(_header(content)):
-        tags.add(Tag.GENERATED)
+        tags.add(FileTag.BINARY)
+    elif (FileTag.PROSE not in tags and is_minified(content)) or _SAYS_GENERATED.search(_header(content)):
+        tags.add(FileTag.GENERATED)
     for name, value in attributes.items():  # An attribute has the last word, either way.
         if value in ("unset", "false"):
             tags.discard(ATTRIBUTES[name])

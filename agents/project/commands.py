@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from itertools import dropwhile
 
-from agents.project.shell import Call, every_call, join_path
+from agents.project.shell import ShellCall, every_call, join_path
 
 # These need nothing installed and no service started.
 _PLAIN = """
@@ -17,14 +17,14 @@ _INTERPRETER = r"(?:ba|da|z)?sh|source|\.|python[\d.]*|node|bun|tsx|ruby|perl|ph
 
 
 @dataclass(frozen=True)
-class Command:
+class CommandUsage:
     """It decides what to install, so it may err towards more."""
 
     programs: tuple[str, ...]  # by name, less the plain ones
     paths: tuple[str, ...]  # every word as a path from the repository's root, whether or not it is one
 
     @classmethod
-    def read(cls, text: str, folder: str = "") -> "Command":
+    def read(cls, text: str, folder: str = "") -> "CommandUsage":
         programs, paths = [], []
         for call in every_call(text, folder):
             words = list(dropwhile(_LEADING.fullmatch, call.words))
@@ -38,7 +38,7 @@ class Command:
         return cls(tuple(name for name in programs if name not in _PLAIN.split()), tuple(paths))
 
 
-def script_of(call: Call) -> str:
+def script_of(call: ShellCall) -> str:
     """The file that a call runs: its program, or the script that it gives to an interpreter.
 
     The path is from the repository's root. It may be no file of the repository, as for `ls`.

@@ -27,7 +27,7 @@ class Glob(str):
 
 
 @dataclass(frozen=True)
-class Call:
+class ShellCall:
     words: tuple[str, ...]
     folder: str = ""  # from the repository's root
     env: Mapping[str, str] = field(default_factory=dict, hash=False)
@@ -53,7 +53,7 @@ class Call:
         """Whether the program's name and the first arguments, whole words, are these."""
         return bool(re.match(f"(?:{pattern})(?: |$)", " ".join([self.program, *self.args])))
 
-    def with_words(self, words: Iterable[str]) -> "Call":
+    def with_words(self, words: Iterable[str]) -> "ShellCall":
         return replace(self, words=tuple(words))
 
     def values(self, *options: str) -> list[str]:
@@ -67,7 +67,7 @@ class Call:
                     found.append(word[len(option) :].removeprefix("="))
         return found
 
-    def without(self, flags: str, options: str = "(?!)") -> "Call":
+    def without(self, flags: str, options: str = "(?!)") -> "ShellCall":
         """Less the words that match `flags`, and those that match `options` with their values."""
         words, skip = [self.words[0]], False
         for word in self.args:
@@ -79,7 +79,7 @@ class Call:
                 words.append(word)
         return self.with_words(words)
 
-    def inner(self, skip: int = 1, options: str = "(?!)") -> list["Call"]:
+    def inner(self, skip: int = 1, options: str = "(?!)") -> list["ShellCall"]:
         """The command that this one wraps: what follows `skip` words, any options, and any variables."""
         words, env = list(self.words[skip:]), dict(self.env)
         while words and (words[0].startswith("-") or _ASSIGNMENT.fullmatch(words[0])):
@@ -88,12 +88,12 @@ class Call:
             del words[: 2 if re.fullmatch(options, words[0]) else 1]
         return [replace(self, words=tuple(words), env=env)] if words else []
 
-    def script(self, text: str, source: str, args: Sequence[str] = ()) -> list["Call"]:
+    def script(self, text: str, source: str, args: Sequence[str] = ()) -> list["ShellCall"]:
         """The calls of a script that this one starts."""
         via = tuple(dict.fromkeys([*self.via, source]))
         return [replace(call, via=via) for call in read_calls(text, self.folder, self.env, args)]
 
-    def at(self, folder: str) -> "Call":
+    def at(self, folder: str) -> "ShellCall":
         return replace(self, folder=join_path(self.folder, folder))
 
 
@@ -104,23 +104,23 @@ def join_path(folder: str, path: str) -> str:
 
 def read_calls(
     text: str, folder: str = "", env: Mapping[str, str] | None = None, args: Sequence[str] = ()
-) -> list[Call]:
+) -> list[ShellCall]:
     """The commands that run when all goes well. Not those under an `if`, in a loop or after a pipe."""
     if len(text) > MAX_SCRIPT:
         return []
-    return list(_Reader(folder, dict(env or {}), args).walk(_parse(text), 0))
+    return list(_ShellReader(folder, dict(env or {}), args).walk(_parse(text), 0))
 
 
-def every_call(text: str, folder: str = "") -> list[Call]:
+def every_call(text: str, folder: str = "") -> list[ShellCall]:
     """Every command that the text may run, under any condition.
 
     A call's redirections follow its words, as in `echo a > b`. An `if`, a `for` and a `[` test are calls
     too, and text that cannot be read is a call of UNKNOWN.
     """
-    return list(_FullReader(folder, {}, [UNKNOWN]).walk(_parse(text), 0))
+    return list(_FullShellReader(folder, {}, [UNKNOWN]).walk(_parse(text), 0))
 
 
-def plain_chain(text: str) -> list[Call] | None:
+def plain_chain(text: str) -> list[ShellCall] | None:
     """The calls of a command that is no more than `a && b`, so that `chain_text` gives it back. Else None."""
     nodes = [_parse(text)] if len(text) <= MAX_SCRIPT and not re.search(r"[\n$`~]|\bcd ", text) else []
     if not nodes or nodes[0].has_error:
@@ -134,8 +134,8 @@ def plain_chain(text: str) -> list[Call] | None:
     return read_calls(text)
 
 
-def chain_text(calls: Iterable[Call]) -> str:
-    def text(call: Call) -> str:
+def chain_text(calls: Iterable[ShellCall]) -> str:
+    def text(call: ShellCall) -> str:
         return " ".join([*(f"{name}={shlex.quote(value)}" for name, value in call.env.items()), call.text])
 
     return " && ".join(map(text, calls))
@@ -145,7 +145,7 @@ def _parse(text: str) -> Node:
     return get_parser("bash").parse(text.replace("\r\n", "\n").encode(errors="replace")).root_node
 
 
-class _Reader:
+class _ShellReader:
     UNSET = ""
     """The value of a variable that the text does not set."""
 
@@ -155,7 +155,7 @@ class _Reader:
         self._args = args
         self._local = {str(number): value for number, value in enumerate(args, 1)}
 
-    def walk(self, node: Node, depth: int) -> Iterator[Call]:
+    def walk(self, node: Node, depth: int) -> Iterator[ShellCall]:
         parts = node.named_children if depth < MAX_NESTING else []
         if node.type == "command":
             yield from self._command(node)
@@ -164,20 +164,20 @@ class _Reader:
         elif node.type == "declaration_command":
             self._env |= self._assigned(parts)
         elif node.type == "subshell":
-            inner = _Reader(self._folder, dict(self._env), self._args)
+            inner = _ShellReader(self._folder, dict(self._env), self._args)
             yield from (call for part in parts for call in inner.walk(part, depth + 1))
         elif node.type in ("program", "list", "compound_statement", "pipeline", "redirected_statement"):
             first_only = node.type in ("pipeline", "redirected_statement")
             for part in parts[:1] if first_only or any(c.type == "||" for c in node.children) else parts:
                 yield from self.walk(part, depth + 1)
 
-    def _command(self, node: Node) -> Iterator[Call]:
+    def _command(self, node: Node) -> Iterator[ShellCall]:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         words = [word for part in parts for word in self._words(part)]
         if words[:1] in (["cd"], ["pushd"]):
             self._folder = join_path(self._folder, words[-1])
         elif words:
-            yield Call(tuple(words), self._folder, self._env | self._assigned(node.named_children))
+            yield ShellCall(tuple(words), self._folder, self._env | self._assigned(node.named_children))
 
     def _assigned(self, nodes: list[Node]) -> dict[str, str]:
         texts = (" ".join(self._words(node)) for node in nodes if node.type == "variable_assignment")
@@ -205,22 +205,24 @@ class _Reader:
         return (self._env | self._local).get(name) or found[3] or provided
 
 
-class _FullReader(_Reader):
+class _FullShellReader(_ShellReader):
     UNSET = UNKNOWN
 
-    def walk(self, node: Node, depth: int) -> Iterator[Call]:
+    def walk(self, node: Node, depth: int) -> Iterator[ShellCall]:
         if node.is_error or depth >= MAX_NESTING or (depth == 0 and node.has_error):
-            yield Call((UNKNOWN,), self._folder)
-        reader = _FullReader(self._folder, dict(self._env), self._args) if node.type == "subshell" else self
+            yield ShellCall((UNKNOWN,), self._folder)
+        reader = (
+            _FullShellReader(self._folder, dict(self._env), self._args) if node.type == "subshell" else self
+        )
         for part in node.named_children if depth < MAX_NESTING else []:
             calls = list(reader.walk(part, depth + 1))
             if node.type == "redirected_statement" and part == node.child_by_field_name("body"):
-                last = calls.pop() if calls else Call((":",), self._folder)
+                last = calls.pop() if calls else ShellCall((":",), self._folder)
                 calls.append(last.with_words([*last.words, *self._redirections(node)]))
             yield from calls
         yield from self._own_calls(node)
 
-    def _own_calls(self, node: Node) -> Iterator[Call]:
+    def _own_calls(self, node: Node) -> Iterator[ShellCall]:
         if node.type == "command":
             for call in self._command(node):
                 yield call.with_words([*call.words, *self._redirections(node)])
@@ -230,7 +232,7 @@ class _FullReader(_Reader):
             self._local |= self._assigned([node])
         elif node.type in ("if_statement", "for_statement", "test_command"):
             values = [word for part in node.children_by_field_name("value") for word in self._words(part)]
-            yield Call((node.children[0].type, *values), self._folder)
+            yield ShellCall((node.children[0].type, *values), self._folder)
 
     def _redirections(self, node: Node) -> Iterator[str]:
         """Each operator with its file. One that only joins two streams, as `2>&1` does, is left out."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agents.errors import InputError
-from agents.reports.junit import MAX_REPORT_BYTES, Case, NotJUnit, read_junit
+from agents.reports.junit import MAX_REPORT_BYTES, JUnitCase, NotJUnit, read_junit
 
 MAX_ARCHIVE_BYTES = 100_000_000
 MAX_ENTRIES = 20_000
@@ -16,12 +16,12 @@ _BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueE
 
 
 @dataclass
-class Artifact:
-    cases: list[Case] = field(default_factory=list)
+class ArtifactReports:
+    cases: list[JUnitCase] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # a sentence for each report that could not be read
 
 
-def read_artifact(path: Path, name: str = "The artifact") -> Artifact:
+def read_artifact(path: Path, name: str = "The artifact") -> ArtifactReports:
     """Every test case in the archive's JUnit files. Files of other kinds are passed over."""
     try:
         _check_size(path, name)
@@ -29,7 +29,7 @@ def read_artifact(path: Path, name: str = "The artifact") -> Artifact:
             reports = [entry for entry in archive.infolist() if entry.filename.lower().endswith(".xml")]
             if sum(entry.file_size for entry in reports) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{name} unpacks to over the limit of {MAX_UNPACKED_BYTES:,} bytes of XML.")
-            artifact = Artifact()
+            artifact = ArtifactReports()
             for entry in reports:
                 try:
                     artifact.cases += _read_entry(archive, entry)
@@ -52,7 +52,7 @@ def _check_size(path: Path, name: str) -> None:
         raise InputError(f"{name} holds over the limit of {MAX_ENTRIES:,} files.")
 
 
-def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> list[Case]:
+def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> list[JUnitCase]:
     name = repr(entry.filename[-200:])
     if entry.flag_bits & 1:
         raise InputError(f"{name} is encrypted.")

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from agents.reports.log_match import LogMatch, Weight
-from agents.reports.log_steps import Step
+from agents.reports.log_match import LogMatch, MatchWeight
+from agents.reports.log_steps import LogStep
 from agents.reports.stack_frames import is_foreign
 
 MAX_EXCERPT = 8_000
@@ -33,7 +33,7 @@ _RULE = re.compile(r"_{4,}")
 _DIGITS = re.compile(r"\d+")
 
 
-class _Selection:
+class _ExcerptLines:
     def __init__(self, room: int) -> None:
         self.room = room
         self.lines: dict[int, str] = {}
@@ -56,18 +56,18 @@ class _Selection:
             self._texts.update(text for _, text in new)
 
 
-def build_excerpt(step: Step, log_matches: list[LogMatch], redact: Callable[[str], str], room: int) -> str:
+def build_excerpt(step: LogStep, log_matches: list[LogMatch], redact: Callable[[str], str], room: int) -> str:
     head = [f"Job: {step.job}"] if step.job else []
     if command := step.script or step.title:
         head.append(f"Run {redact(command)[: room // 10]}")
     head = [redact(line)[: room // 8] for line in head]
     foot = [redact(step.exit)[:MAX_LINE]] if step.exit else []
-    chosen = _Selection(room - sum(len(line) + 1 for line in head + foot))
+    chosen = _ExcerptLines(room - sum(len(line) + 1 for line in head + foot))
 
-    failures = _varied([s for s in log_matches if s.weight <= Weight.DIAGNOSTIC])
-    crashes = [s for s in log_matches if s.weight == Weight.CRASH]
-    verdicts = [s for s in log_matches if s.weight == Weight.VERDICT]
-    errors = _ends_first(_distinct([s for s in log_matches if s.weight == Weight.ERROR], _shape))
+    failures = _varied([s for s in log_matches if s.weight <= MatchWeight.DIAGNOSTIC])
+    crashes = [s for s in log_matches if s.weight == MatchWeight.CRASH]
+    verdicts = [s for s in log_matches if s.weight == MatchWeight.VERDICT]
+    errors = _ends_first(_distinct([s for s in log_matches if s.weight == MatchWeight.ERROR], _shape))
     traces = _distinct([s for s in failures if "\n" in s.block] or crashes[::-1], _shape)
     tail = [[line] for line in islice(_tail(step), 30 if failures else 150)]
 
@@ -162,7 +162,7 @@ def _detail(log_match: LogMatch, room: int) -> list[Line]:
     return kept
 
 
-def _tail(step: Step) -> Iterator[Line]:
+def _tail(step: LogStep) -> Iterator[Line]:
     """The last lines that are not noise, last first."""
     end = len(step.text)
     for _ in range(1_500):

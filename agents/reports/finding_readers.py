@@ -15,7 +15,7 @@ from pydantic import AliasChoices, AliasPath, Field, ValidationError
 from agents.errors import InputError
 from agents.reports.finding import Finding, identify
 from agents.reports.paths import RepositoryPaths, tidy
-from agents.reports.sarif import Json, Sarif
+from agents.reports.sarif import JsonModel, Sarif
 
 MAX_REPORT_BYTES = 50_000_000
 MAX_MESSAGE = 1_000
@@ -26,7 +26,7 @@ _RULE_CODE = re.compile(r"\b[A-Z]{1,5}\d{3,5}\b")
 _RULE_AT_END = re.compile(r"[(\[]([\w@/.-]{1,80})[)\]]\s*$")
 
 
-class _SonarIssue(Json):
+class _SonarIssue(JsonModel):
     """A SonarQube issue from api/issues/search, api/hotspots/search, or the generic issue format."""
 
     tool: str = Field("SonarQube", validation_alias="engineId")
@@ -56,11 +56,11 @@ class _SonarIssue(Json):
         return Finding(tool=self.tool, rule=self.rule, path=path, line=self.line, message=self.message)
 
 
-class _Sonar(Json):
+class _SonarReport(JsonModel):
     issues: list[_SonarIssue] = Field(validation_alias=AliasChoices("issues", "hotspots"))
 
 
-class _Alert(Json):
+class _CodeScanningAlert(JsonModel):
     state: str = "open"
     tool: str | None = Field(None, validation_alias=AliasPath("tool", "name"))
     rule: str | None = Field(None, validation_alias=AliasPath("rule", "id"))
@@ -77,7 +77,7 @@ class _Alert(Json):
         return Finding(tool=tool, rule=rule, path=self.path, line=self.line, message=message)
 
 
-class _Annotation(Json):
+class _CheckAnnotation(JsonModel):
     path: str
     start_line: int | None = None
     title: str = ""
@@ -116,7 +116,7 @@ def read_findings(data: bytes, name: str = "The report", paths: Iterable[str] | 
     except RecursionError as error:
         raise InputError(f"{name} is nested too deeply.") from error
     with _well_formed(name):
-        return settle(_findings(report, name), paths)
+        return normalise_findings(_findings(report, name), paths)
 
 
 def from_annotations(
@@ -124,10 +124,14 @@ def from_annotations(
 ) -> list[Finding]:
     """The findings among a check run's annotations, given as decoded JSON. `tool` is the check's name."""
     with _well_formed("An annotation"):
-        return settle((_Annotation.model_validate(item).finding(tool) for item in annotations), paths)
+        return normalise_findings(
+            (_CheckAnnotation.model_validate(item).finding(tool) for item in annotations), paths
+        )
 
 
-def settle(findings: Iterable[Finding | None], paths: Iterable[str] | None = None) -> list[Finding]:
+def normalise_findings(
+    findings: Iterable[Finding | None], paths: Iterable[str] | None = None
+) -> list[Finding]:
     """Findings from any source, with tidy paths, bounded text and ids."""
     own = RepositoryPaths(paths or ())
     return identify(
@@ -190,12 +194,12 @@ def _findings(report: Any, name: str) -> Iterable[Finding | None]:
             raise InputError(f"{name} says that the analyser did not finish.")
         return findings
     if isinstance(report, dict) and report.keys() & {"issues", "hotspots"}:
-        return [issue.finding() for issue in _Sonar.model_validate(report).issues]
+        return [issue.finding() for issue in _SonarReport.model_validate(report).issues]
     if isinstance(report, list) and all(isinstance(item, dict) for item in report):
         if all("most_recent_instance" in item for item in report):
-            return [_Alert.model_validate(item).finding() for item in report]
+            return [_CodeScanningAlert.model_validate(item).finding() for item in report]
         if all("annotation_level" in item for item in report):
-            return [_Annotation.model_validate(item).finding("check") for item in report]
+            return [_CheckAnnotation.model_validate(item).finding("check") for item in report]
     raise InputError(f"{name} is not SARIF, SonarQube's issues, code-scanning alerts or check annotations.")
 
 

@@ -30,7 +30,7 @@ class NotJUnit(InputError):
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class JUnitCase:
     classname: str
     name: str
     status: Status
@@ -49,7 +49,7 @@ class Case:
         return self.status in ("failed", "error") and not self.flaky
 
 
-def read_junit(data: bytes, name: str = "The JUnit report") -> list[Case]:
+def read_junit(data: bytes, name: str = "The JUnit report") -> list[JUnitCase]:
     """Every test case in order. An id can repeat, and a test that passed on a retry has not `failed`."""
     if len(data) > MAX_REPORT_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_REPORT_BYTES:,} bytes.")
@@ -68,7 +68,7 @@ def _stream(data: bytes) -> IO[Any]:
     return io.StringIO(decode(data).lstrip()) if b"\0" in data[:4] else io.BytesIO(data.lstrip())
 
 
-def _cases(stream: IO[Any], name: str) -> Iterator[tuple[Element, Case]]:
+def _cases(stream: IO[Any], name: str) -> Iterator[tuple[Element, JUnitCase]]:
     """Each case, with its suite."""
     parents: list[Element] = []
     for event, element in iterparse(stream, events=("start", "end")):
@@ -90,9 +90,9 @@ def _cases(stream: IO[Any], name: str) -> Iterator[tuple[Element, Case]]:
             yield parents[-1], _case(holder, parents[-1])
 
 
-def _mark_flaky(found: list[tuple[Element, Case]]) -> list[Case]:
+def _mark_flaky(found: list[tuple[Element, JUnitCase]]) -> list[JUnitCase]:
     """Mark failed attempts whose retry passed. Gradle and gotestsum list each attempt as its own case."""
-    attempts: dict[tuple[Element, str], list[Case]] = defaultdict(list)
+    attempts: dict[tuple[Element, str], list[JUnitCase]] = defaultdict(list)
     for suite, case in found:
         if _may_list_attempts(suite, case):
             attempts[suite, case.id].append(case)
@@ -107,14 +107,14 @@ def _mark_flaky(found: list[tuple[Element, Case]]) -> list[Case]:
     ]
 
 
-def _may_list_attempts(suite: Element, case: Case) -> bool:
+def _may_list_attempts(suite: Element, case: JUnitCase) -> bool:
     """Whether a repeated name may be a retry. In a JavaScript file, two tests can simply share a title."""
     is_class_or_package = f"/{suite.get('name')}".endswith(f"/{case.classname}")
     is_surefire = any("surefire" in value for value in suite.attrib.values())  # it writes <flakyFailure>
     return is_class_or_package and not is_surefire and not _SOURCE_FILE.fullmatch(case.classname)
 
 
-def _case(element: Element, suite: Element) -> Case:
+def _case(element: Element, suite: Element) -> JUnitCase:
     classname = element.get("classname") or suite.get("name") or ""
     name = element.get("name", "")
     names = (classname, suite.get("file", ""), suite.get("name", ""))
@@ -127,7 +127,7 @@ def _case(element: Element, suite: Element) -> Case:
     result = next((found for tag in _STATUSES if (found := element.find(tag)) is not None), None)
     if result is None:
         skipped = element.get("status") in ("notrun", "disabled", "skipped")
-        return Case(classname, name, "skipped" if skipped else "passed", file=file, line=line)
+        return JUnitCase(classname, name, "skipped" if skipped else "passed", file=file, line=line)
     details = "".join(result.itertext()).strip()
     if len(details) > MAX_DETAILS:
         details = f"{details[: MAX_DETAILS // 2]}\n…\n{details[-MAX_DETAILS // 2 :]}"
@@ -135,4 +135,4 @@ def _case(element: Element, suite: Element) -> Case:
     if result.tag != "skipped" and (place := own_place(details, file or classname)):
         same = file and (f"/{place.path}".endswith(f"/{file}") or file.endswith(f"/{place.path}"))
         file, line = file if same else place.path, place.line
-    return Case(classname, name, _STATUSES[result.tag], message[:MAX_MESSAGE], details, file, line)
+    return JUnitCase(classname, name, _STATUSES[result.tag], message[:MAX_MESSAGE], details, file, line)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 
-class Weight(IntEnum):
+class MatchWeight(IntEnum):
     """How surely a match shows that the code is at fault. Lower is surer."""
 
     TEST = 0
@@ -16,7 +16,7 @@ class Weight(IntEnum):
 
 @dataclass(slots=True)
 class LogMatch:
-    weight: Weight
+    weight: MatchWeight
     offset: int  # of `block` in its step's output
     block: str  # whole lines
     lead: int = 0  # where in `block` the line that was recognised starts

@@ -8,8 +8,8 @@ from functools import partial
 from itertools import islice
 
 from agents.reports import log_formats
-from agents.reports.log_formats import Format
-from agents.reports.log_match import LogMatch, Weight
+from agents.reports.log_formats import LogFormat
+from agents.reports.log_match import LogMatch, MatchWeight
 from agents.reports.stack_frames import own_place
 
 MAX_BLOCK = 12_000
@@ -30,7 +30,7 @@ _PROSE = re.compile(
 _PYTHON_EXCEPTION = re.compile(r"\n  [ F].*+\n([A-Za-z_][\w.]*+(?::.*|$))", re.MULTILINE)
 
 
-def _read(form: Format, text: str) -> Iterator[LogMatch]:
+def _read(form: LogFormat, text: str) -> Iterator[LogMatch]:
     if (first := text.find(form.needle)) < 0:
         return
     reach = len(text) if form.far else MAX_BLOCK
@@ -72,7 +72,7 @@ def _complete(log_match: LogMatch, body: str | None = None) -> LogMatch:
     """Fill in the message and the place from the lines under the first."""
     if body is None:
         body = "\n" + (
-            log_match.block if log_match.weight == Weight.CRASH else log_match.block.partition("\n")[2]
+            log_match.block if log_match.weight == MatchWeight.CRASH else log_match.block.partition("\n")[2]
         )
     if len(body) < 2:
         return log_match
@@ -91,9 +91,9 @@ def _message(body: str) -> str | None:
     return next((said[1] for pattern in patterns if (said := pattern.search(body))), None)
 
 
-def _plain(form: Format, text: str) -> Iterator[LogMatch]:
+def _plain(form: LogFormat, text: str) -> Iterator[LogMatch]:
     log_matches = _read(form, text)
-    return log_matches if form.weight == Weight.DIAGNOSTIC else map(_complete, log_matches)
+    return log_matches if form.weight == MatchWeight.DIAGNOSTIC else map(_complete, log_matches)
 
 
 def _pytest(text: str) -> Iterator[LogMatch]:
@@ -159,7 +159,7 @@ def _go_verbose_output(text: str, test: LogMatch) -> LogMatch | None:
             break
         if text.startswith("=== ", start):
             block = text[start : _block_end(text, end, log_formats.GO_TEST.end)]
-            return LogMatch(Weight.TEST, start, block, test=test.test)
+            return LogMatch(MatchWeight.TEST, start, block, test=test.test)
     return None
 
 
@@ -183,7 +183,7 @@ def _bun(text: str) -> Iterator[LogMatch]:
         yield test
 
 
-def _eslint(form: Format, text: str) -> Iterator[LogMatch]:
+def _eslint(form: LogFormat, text: str) -> Iterator[LogMatch]:
     """The file's name stands alone above its problems."""
     for problem in _read(form, text):
         above = text[max(0, problem.offset - MAX_BLOCK) : problem.offset]
@@ -212,7 +212,7 @@ def error_lines(text: str, since: int = 0) -> Iterator[LogMatch]:
             before = "\n".join(text[max(0, start - 600) : start].split("\n")[1:][-3:])
             after = text[start : start + 2_000].split("\n", 7)
             block = before + "\n".join(after[:-1] or after)
-            weight = Weight.VERDICT if verdict else Weight.ERROR
+            weight = MatchWeight.VERDICT if verdict else MatchWeight.ERROR
             yield LogMatch(
                 weight,
                 start - len(before),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from agents.reports.log_match import LogMatch, Weight
+from agents.reports.log_match import LogMatch, MatchWeight
 from agents.reports.log_parsers import PARSERS, error_lines
 from agents.reports.retries import RetryReader
 
@@ -26,7 +26,7 @@ _ECHOED = re.compile(r"\n\$ (\S.*)")
 
 
 @dataclass
-class Step:
+class LogStep:
     job: str = ""
     job_number: int = 0
     title: str = ""  # empty for output outside any step, and for a log that is not from GitHub Actions
@@ -38,7 +38,7 @@ class Step:
     offset: int = 0  # of `text` in the output
     retries_end: int = 0  # errors before this offset were those of tests that passed on a retry
     _retries: RetryReader = field(default_factory=RetryReader)
-    _seen: dict[Weight, dict[tuple[object, ...], LogMatch]] = field(default_factory=dict)
+    _seen: dict[MatchWeight, dict[tuple[object, ...], LogMatch]] = field(default_factory=dict)
 
     def add(self, text: str) -> None:
         if self.title and not (self.text or self.offset):
@@ -59,9 +59,11 @@ class Step:
         retried = self._retries.result()
         found = [each for seen in self._seen.values() for each in seen.values()]
         found = [each for each in found if each.test not in retried.flaky]
-        if not any(each.weight == Weight.TEST for each in found):
+        if not any(each.weight == MatchWeight.TEST for each in found):
             self.retries_end = retried.end
-        found = [each for each in found if each.weight <= Weight.DIAGNOSTIC or each.start >= self.retries_end]
+        found = [
+            each for each in found if each.weight <= MatchWeight.DIAGNOSTIC or each.start >= self.retries_end
+        ]
         return sorted(found, key=lambda each: each.start)
 
     def _drop(self, count: int) -> None:
@@ -79,12 +81,12 @@ class Step:
             self.echoed = echoed[-1]
         for parser in PARSERS:
             self._keep(parser(self.text), before)
-        if Weight.TEST in self._seen:
+        if MatchWeight.TEST in self._seen:
             self._retries.read(self.text, self.offset, before)
         else:
             self._retries.read_passing_runs(self.text, self.offset)
         # Once a test or compiler failure is found, other error lines matter only near the end.
-        recognised = Weight.TEST in self._seen or Weight.DIAGNOSTIC in self._seen
+        recognised = MatchWeight.TEST in self._seen or MatchWeight.DIAGNOSTIC in self._seen
         self._keep(error_lines(self.text, max(0, len(self.text) - ENDING) if recognised else 0), before)
 
     def _keep(self, log_matches: Iterator[LogMatch], before: int) -> None:
@@ -93,15 +95,15 @@ class Step:
             if log_match.offset > before or log_match.key in seen:
                 continue
             if len(seen) == MAX_LOG_MATCHES:
-                if log_match.weight <= Weight.DIAGNOSTIC:
+                if log_match.weight <= MatchWeight.DIAGNOSTIC:
                     return
                 del seen[next(iter(seen))]  # among vague errors, keep the latest
             log_match.offset += self.offset
             seen[log_match.key] = log_match
 
 
-def read_steps(blocks: Iterable[str]) -> Iterator[Step]:
-    step = Step()
+def read_steps(blocks: Iterable[str]) -> Iterator[LogStep]:
+    step = LogStep()
     for block in blocks:
         start = 0
         for boundary in _BOUNDARY.finditer(block):
@@ -109,7 +111,7 @@ def read_steps(blocks: Iterable[str]) -> Iterator[Step]:
             step.exit = boundary["exit"] or ""
             yield step
             start = boundary.end()
-            step = Step(
+            step = LogStep(
                 job="" if boundary["runner"] else boundary["job"] or step.job,
                 job_number=step.job_number + bool(boundary["runner"]),
                 title=boundary["title"] or "",

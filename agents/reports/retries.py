@@ -94,7 +94,7 @@ def _gradle_failures(attempts: list[Line]) -> set[str]:
 
 
 @dataclass(frozen=True)
-class _Runner:
+class _RetryFormat:
     needles: tuple[str, ...]  # the pattern is tried only from the first piece that has one of these
     pattern: str  # for the lines that `outcomes` reads
     outcomes: Callable[[list[Line]], Outcomes]
@@ -102,37 +102,37 @@ class _Runner:
 
 _LEVEL = r"(?:\[(?:ERROR|WARNING|INFO)\] |\#\#\[(?:error|warning)\] ?|(?:Error|Warning):  )?"
 _RUNNERS = (
-    _Runner(
+    _RetryFormat(
         ("  Run 1: ",),
         rf"{_LEVEL}(?:(?P<heading>Flakes|Flaked tests|Failures|Errors|Failed tests|Tests in error): *$"
         rf"|(?P<test>\S.{{0,500}}?) *(?>(?:\n{_LEVEL} *+Run \d+: .*+)+))",
         _surefire,
     ),
-    _Runner(
+    _RetryFormat(
         (" TRY ", " FAIL ["),
         r" ++(?:Starting \d+ test|(?:(?P<passed>TRY \d+ (?:PASS|LEAK)|FLAKY \d+/\d+)"
         r"|TRY \d+ (?!SLOW|START)[A-Z+-]+|FLKY-FL \d+/\d+|FAIL)"
         r" \[ *[\d.]+s\] (?:\(.{1,20}\) )?(?P<owner>\S+) (?P<test>\S+))",
         _last_attempts,
     ),
-    _Runner(
+    _RetryFormat(
         ("...***",),
         r"(?:Test project |(?:(?P<first> *\d+/\d+) | ++)Test +#(?P<owner>\d+): (?P<test>\S+) \.*+"
         r"(?:\*\*\*|(?(first)(?!)|(?P<passed> +Passed))))",
         _last_attempts,
     ),
-    _Runner(
+    _RetryFormat(
         (" flaky\n", " failed\n    "),
         r"  \d+ (?P<heading>failed|flaky|interrupted)(?P<tests>(?>(?:\n    \S.*+)+))",
         _playwright,
     ),
-    _Runner(
+    _RetryFormat(
         ("\n=== FAIL: ",),
         r"=== FAIL: (?P<owner>\S+) (?P<test>\S+)(?: \(re-run (?P<rerun>\d{1,4})\))?"
         r"|DONE (?:(?P<runs>\d{1,4}) runs, )?\d+ test.*|(?P<aborted>ERROR rerun aborted)",
         _gotestsum,
     ),
-    _Runner(
+    _RetryFormat(
         ("\n> Task :", " completed, ", "\nBUILD FAILED"),
         r"(?:> Task |Execution failed for task ')(?P<task>:[^\s']++)"
         r"(?P<failed> FAILED|'.*(?:\n> (?P<reason>.*))?)?|(?P<ended>BUILD (?:SUCCESSFUL|FAILED))"
@@ -147,7 +147,7 @@ _ALL_PASSED = re.compile(r"\n(?:=* ?|Tests: +(?:\d+ (?:skipped|todo), )*)\d+ pas
 
 
 @dataclass(frozen=True)
-class Retried:
+class RetriedTest:
     flaky: set[str]  # the tests that passed on a retry
     end: int  # where in the output the last retried run ends; 0 if there is none, or if a test still failed
 
@@ -156,8 +156,8 @@ class Retried:
 class RetryReader:
     """Collects what one step's output says about retries, a piece at a time."""
 
-    _lines: dict[_Runner, list[Line]] = field(default_factory=lambda: defaultdict(list))
-    _ends: dict[_Runner, int] = field(default_factory=dict)
+    _lines: dict[_RetryFormat, list[Line]] = field(default_factory=lambda: defaultdict(list))
+    _ends: dict[_RetryFormat, int] = field(default_factory=dict)
     _has_quiet_retries: bool = False
     _quiet_end: int = 0
 
@@ -182,7 +182,7 @@ class RetryReader:
             for match in _ALL_PASSED.finditer(text):
                 self._quiet_end = offset + match.end()
 
-    def result(self) -> Retried:
+    def result(self) -> RetriedTest:
         """Where two tests have one name, it is flaky only if both passed in the end."""
         passed, failed, end = set(), set(), self._quiet_end
         for runner, lines in self._lines.items():
@@ -194,4 +194,4 @@ class RetryReader:
                     end = max(end, self._ends[runner])
                 else:
                     failed.add(test)
-        return Retried(passed - failed, 0 if failed else end)
+        return RetriedTest(passed - failed, 0 if failed else end)

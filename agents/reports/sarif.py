@@ -15,7 +15,7 @@ T = TypeVar("T")
 MAX_BASES = 10  # a longer chain of base URIs is a loop
 
 
-class Json(BaseModel):
+class JsonModel(BaseModel):
     """An object in a tool's report, where null means the same as absent."""
 
     @model_validator(mode="before")
@@ -24,73 +24,73 @@ class Json(BaseModel):
         return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
 
 
-class _Object(Json):
+class _SarifObject(JsonModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class _Message(_Object):
+class _SarifMessage(_SarifObject):
     text: str = ""
     markdown: str = ""
     id: str = ""
     arguments: list[str | int | float] = []
 
 
-class _Rule(_Object):
+class _SarifRule(_SarifObject):
     id: str = ""
-    short_description: _Message = _Message()
-    message_strings: dict[str, _Message] = {}
+    short_description: _SarifMessage = _SarifMessage()
+    message_strings: dict[str, _SarifMessage] = {}
 
 
-class _Component(_Object):
+class _SarifComponent(_SarifObject):
     name: str = ""
-    rules: list[_Rule] = []
-    global_message_strings: dict[str, _Message] = {}
+    rules: list[_SarifRule] = []
+    global_message_strings: dict[str, _SarifMessage] = {}
 
 
-class _Uri(_Object):
+class _SarifUri(_SarifObject):
     uri: str = ""
     uri_base_id: str = ""
     index: int = -1
 
 
-class _Artifact(_Object):
-    location: _Uri = _Uri()
+class _SarifArtifact(_SarifObject):
+    location: _SarifUri = _SarifUri()
     text: str | None = Field(None, validation_alias=AliasPath("contents", "text"))
 
 
-class _Region(_Object):
+class _SarifRegion(_SarifObject):
     start_line: int = 0
     char_offset: int = -1
 
 
-class _Physical(_Object):
-    artifact_location: _Uri = _Uri()
-    region: _Region = _Region()
+class _SarifPhysicalLocation(_SarifObject):
+    artifact_location: _SarifUri = _SarifUri()
+    region: _SarifRegion = _SarifRegion()
 
 
-class _Location(_Object):
-    physical_location: _Physical = _Physical()
+class _SarifLocation(_SarifObject):
+    physical_location: _SarifPhysicalLocation = _SarifPhysicalLocation()
 
 
-class _Suppression(_Object):
+class _SarifSuppression(_SarifObject):
     status: str = "accepted"
 
 
-class _Reference(_Object):
+class _SarifReference(_SarifObject):
     id: str = ""
     index: int = -1
     component: int = Field(-1, validation_alias=AliasPath("toolComponent", "index"))
 
 
-class _Result(_Object):
+class _SarifResult(_SarifObject):
     rule_id: str = ""
     rule_index: int = -1
-    rule: _Reference = _Reference()
+    rule: _SarifReference = _SarifReference()
     kind: str = "fail"
     baseline_state: str = ""
-    message: _Message = _Message()
-    locations: list[_Location] = []
-    suppressions: list[_Suppression] = []
+    message: _SarifMessage = _SarifMessage()
+    locations: list[_SarifLocation] = []
+    suppressions: list[_SarifSuppression] = []
 
     @property
     def stands(self) -> bool:
@@ -98,25 +98,25 @@ class _Result(_Object):
         return self.kind in ("fail", "open", "review") and self.baseline_state != "absent" and not suppressed
 
 
-class _Tool(_Object):
-    driver: _Component = _Component()
-    extensions: list[_Component] = []
+class _SarifTool(_SarifObject):
+    driver: _SarifComponent = _SarifComponent()
+    extensions: list[_SarifComponent] = []
 
 
-class _Invocation(_Object):
+class _SarifInvocation(_SarifObject):
     execution_successful: bool = True
 
 
-class _Run(_Object):
-    tool: _Tool = _Tool()
-    results: list[_Result] | None = None  # absent when the tool could not start
-    artifacts: list[_Artifact] = []
-    original_uri_base_ids: dict[str, _Uri] = {}
-    invocations: list[_Invocation] = []
+class _SarifRun(_SarifObject):
+    tool: _SarifTool = _SarifTool()
+    results: list[_SarifResult] | None = None  # absent when the tool could not start
+    artifacts: list[_SarifArtifact] = []
+    original_uri_base_ids: dict[str, _SarifUri] = {}
+    invocations: list[_SarifInvocation] = []
 
 
-class Sarif(_Object):
-    runs: list[_Run]
+class Sarif(_SarifObject):
+    runs: list[_SarifRun]
 
     @property
     def tools(self) -> list[str]:
@@ -136,12 +136,14 @@ class Sarif(_Object):
             yield from (_finding(run, result, rules) for result in run.results or [] if result.stands)
 
 
-def _finding(run: _Run, result: _Result, rules: dict[str, _Rule]) -> Finding:
+def _finding(run: _SarifRun, result: _SarifResult, rules: dict[str, _SarifRule]) -> Finding:
     component = _at(run.tool.extensions, result.rule.component) or run.tool.driver
     rule_id = result.rule_id or result.rule.id
-    rule = rules.get(rule_id) or _at(component.rules, max(result.rule_index, result.rule.index)) or _Rule()
-    place = result.locations[0].physical_location if result.locations else _Physical()
-    artifact = _at(run.artifacts, place.artifact_location.index) or _Artifact()
+    rule = (
+        rules.get(rule_id) or _at(component.rules, max(result.rule_index, result.rule.index)) or _SarifRule()
+    )
+    place = result.locations[0].physical_location if result.locations else _SarifPhysicalLocation()
+    artifact = _at(run.artifacts, place.artifact_location.index) or _SarifArtifact()
     line = place.region.start_line
     if line < 1 and place.region.char_offset >= 0 and artifact.text is not None:
         line = artifact.text.count("\n", 0, place.region.char_offset) + 1
@@ -155,7 +157,7 @@ def _finding(run: _Run, result: _Result, rules: dict[str, _Rule]) -> Finding:
     )
 
 
-def _path(location: _Uri, run: _Run) -> str:
+def _path(location: _SarifUri, run: _SarifRun) -> str:
     uri = location.uri
     for _ in range(MAX_BASES):
         base = run.original_uri_base_ids.get(location.uri_base_id)
@@ -165,7 +167,7 @@ def _path(location: _Uri, run: _Run) -> str:
     return uri if uri.lower().startswith("file:") else unquote(uri)  # `tidy` decodes file URIs
 
 
-def _text(message: _Message, rule: _Rule, component: _Component) -> str:
+def _text(message: _SarifMessage, rule: _SarifRule, component: _SarifComponent) -> str:
     stored = rule.message_strings.get(message.id) or component.global_message_strings.get(message.id)
     text = message.text or message.markdown or (stored or rule.short_description).text
     if message.arguments:

@@ -22,7 +22,7 @@ _NUMBERED = re.compile(r":\d|line \d")
 MAX_LINE = 1000
 
 
-class Place(NamedTuple):
+class FrameLocation(NamedTuple):
     path: str
     line: int
 
@@ -32,7 +32,7 @@ def is_foreign(path: str) -> bool:
     return is_installed(path) or bool(_NO_FILE.search(path))
 
 
-def own_place(trace: str, hint: str = "") -> Place | None:
+def own_place(trace: str, hint: str = "") -> FrameLocation | None:
     """The innermost frame in the file that `hint` (a path, class or test id) names, else in the project."""
     places = [
         place
@@ -48,13 +48,13 @@ def own_place(trace: str, hint: str = "") -> Place | None:
     return next(named, places[0] if places else None)
 
 
-def _place(frame: re.Match[str]) -> Place | None:
+def _place(frame: re.Match[str]) -> FrameLocation | None:
     if frame["jvm"]:
         if _FOREIGN_CLASS.match(frame["owner"]):
             return None
         package = frame["owner"].split(".")[:-1]
-        return Place("/".join([*package, frame["jvm"]]), int(frame["jvm_line"]))
+        return FrameLocation("/".join([*package, frame["jvm"]]), int(frame["jvm_line"]))
     path = frame["python"] or frame["path"]
     if is_foreign(path):
         return None
-    return Place(path.replace("\\", "/"), int(frame["python_line"] or frame["line"]))
+    return FrameLocation(path.replace("\\", "/"), int(frame["python_line"] or frame["line"]))

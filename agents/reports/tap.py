@@ -22,11 +22,11 @@ class TapTest:
 
 
 @dataclass(eq=False)
-class _Point:
+class _TapPoint:
     indent: int
     name: str
     status: Literal["passed", "failed", "skipped"]
-    children: list["_Point"]
+    children: list["_TapPoint"]
     details: list[str] = field(default_factory=list)
     announced: bool = False  # by a `# Subtest` line, so it is a test even if it has no points of its own
 
@@ -40,9 +40,9 @@ def read_tap(output: str) -> list[TapTest] | None:
     return [test for point in points if not point.indent for test in _tests(point, ())] or None
 
 
-def _points(lines: list[str]) -> list[_Point]:
+def _points(lines: list[str]) -> list[_TapPoint]:
     """Parse test points into a tree. A subtest's points are indented, and come before its result."""
-    pending: list[_Point] = []
+    pending: list[_TapPoint] = []
     heading, block_end, previous = "", None, ""
     for line in lines:
         if block_end is not None:
@@ -61,7 +61,7 @@ def _points(lines: list[str]) -> list[_Point]:
     return pending
 
 
-def _point(found: re.Match[str], heading: str, pending: list[_Point]) -> _Point:
+def _point(found: re.Match[str], heading: str, pending: list[_TapPoint]) -> _TapPoint:
     indent, start = len(found[1]), len(pending)
     while start and pending[start - 1].indent > indent:
         start -= 1
@@ -71,10 +71,10 @@ def _point(found: re.Match[str], heading: str, pending: list[_Point]) -> _Point:
     # Flat TAP often has a comment with the test's name, and then assertions that all read alike.
     name = " > ".join(filter(None, ["" if indent or children else heading, name])) or f"test {found[3]}"
     skipped = directive and directive[1]
-    return _Point(indent, name, "skipped" if skipped else "failed" if found[2] else "passed", children)
+    return _TapPoint(indent, name, "skipped" if skipped else "failed" if found[2] else "passed", children)
 
 
-def _tests(point: _Point, outer: tuple[str, ...]) -> Iterator[TapTest]:
+def _tests(point: _TapPoint, outer: tuple[str, ...]) -> Iterator[TapTest]:
     names = (*outer, point.name)
     inner = point.children if len(names) < MAX_DEPTH else []
     subtests = [child for child in inner if child.children or child.announced]

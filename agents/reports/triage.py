@@ -11,15 +11,15 @@ from pathlib import Path
 
 from agents.errors import InputError
 from agents.reports.excerpt import MAX_EXCERPT, build_excerpt
-from agents.reports.junit import MAX_REPORT_BYTES, Case, read_junit
+from agents.reports.junit import MAX_REPORT_BYTES, JUnitCase, read_junit
 from agents.reports.log_formats import is_harmless
 from agents.reports.log_lines import BLOCK_BYTES, clean_blocks, require_text
-from agents.reports.log_match import LogMatch, Weight
-from agents.reports.log_steps import Step, read_steps
+from agents.reports.log_match import LogMatch, MatchWeight
+from agents.reports.log_steps import LogStep, read_steps
 from agents.reports.paths import tidy
 from agents.reports.stack_frames import is_foreign
 from agents.reports.triage_result import MAX_EXCERPTS, MAX_FAILURES, Failure, Triage, combine
-from agents.reports.unfixable_causes import Cause, find_cause
+from agents.reports.unfixable_causes import UnfixableCause, find_cause
 from agents.text import decode
 from agents.text.redaction import MASK, Redactor
 
@@ -84,17 +84,19 @@ def triage_log(chunks: Iterable[bytes], redact: Redact | None = None, name: str 
     return verdict.model_copy(update={"excerpt": excerpt})
 
 
-def triage_cases(cases: Iterable[Case], redact: Redact | None = None) -> Triage:
+def triage_cases(cases: Iterable[JUnitCase], redact: Redact | None = None) -> Triage:
     """Triage the test cases of one or more JUnit reports."""
     failed = list({case.id: case for case in cases if case.failed}.values())[:MAX_FAILURES]
     if not failed:
         return Triage(fixable=False, explanation="No test in the report failed.")
-    step, log_matches = Step(), []
+    step, log_matches = LogStep(), []
     for case in failed:
         details = case.details if case.message in case.details else f"{case.message}\n{case.details}"
         block = f"FAILED {case.id}\n{details}"
         log_matches.append(
-            LogMatch(Weight.TEST, step.offset, block, 0, case.id, case.file, case.line, case.message or None)
+            LogMatch(
+                MatchWeight.TEST, step.offset, block, 0, case.id, case.file, case.line, case.message or None
+            )
         )
         step.offset += len(block) + 1
     scrub = _scrubber(redact)
@@ -109,19 +111,19 @@ def _scrubber(redact: Redact | None) -> Redact:
 
 @dataclass
 class _FailedStep:
-    step: Step
+    step: LogStep
     log_matches: list[LogMatch]
-    cause: tuple[Cause, str] | None
+    cause: tuple[UnfixableCause, str] | None
 
     @property
-    def weight(self) -> Weight:
-        return min((log_match.weight for log_match in self.log_matches), default=Weight.ERROR)
+    def weight(self) -> MatchWeight:
+        return min((log_match.weight for log_match in self.log_matches), default=MatchWeight.ERROR)
 
 
-def _read(step: Step) -> _FailedStep:
+def _read(step: LogStep) -> _FailedStep:
     log_matches = step.log_matches()
     reading = _FailedStep(step, log_matches, None)
-    if reading.weight > Weight.VERDICT:
+    if reading.weight > MatchWeight.VERDICT:
         ending = step.text[max(0, step.retries_end - step.offset) :][-20_000:]
         tail = [line for line in ending.split("\n") if line.strip()][-CAUSE_LINES:]
         tail = [line for line in tail if "total=0" in line or not is_harmless(line)]
@@ -130,10 +132,10 @@ def _read(step: Step) -> _FailedStep:
     return reading
 
 
-def _failed_steps(steps: Iterator[Step]) -> list[_FailedStep]:
+def _failed_steps(steps: Iterator[LogStep]) -> list[_FailedStep]:
     """The steps that failed. In a log that marks none, those that look as if they did."""
     failed: list[_FailedStep] = []
-    unmarked: list[Step] = []
+    unmarked: list[LogStep] = []
     for step in steps:
         # A script that exits with 0 has passed, whatever a problem matcher marked in its output.
         if step.exit or (step.last_error and (step.script is None or find_cause([step.last_error]))):
@@ -149,7 +151,7 @@ def _failed_steps(steps: Iterator[Step]) -> list[_FailedStep]:
 
 def _responsible_steps(job: list[_FailedStep]) -> list[_FailedStep]:
     """Pick the steps that made a job fail. Others are allowed to fail, or fail as a consequence."""
-    if sure := [reading for reading in job if reading.weight <= Weight.VERDICT]:
+    if sure := [reading for reading in job if reading.weight <= MatchWeight.VERDICT]:
         return sure
     scripts = [reading for reading in job if reading.step.exit]
     informative = [reading for reading in scripts or job if reading.log_matches or reading.cause]
@@ -171,8 +173,8 @@ def _judge(reading: _FailedStep, scrub: Redact) -> Triage:
             command=command,
         )
     explanation = {
-        Weight.TEST: "Tests failed.",
-        Weight.DIAGNOSTIC: "A compiler, linter or formatter reported errors.",
+        MatchWeight.TEST: "Tests failed.",
+        MatchWeight.DIAGNOSTIC: "A compiler, linter or formatter reported errors.",
     }.get(
         reading.weight,
         "A command failed." if reading.log_matches or reading.step.exit else "No error was recognised.",
@@ -185,13 +187,13 @@ def _judge(reading: _FailedStep, scrub: Redact) -> Triage:
 
 
 def _blames_infrastructure(log_matches: list[LogMatch]) -> bool:
-    traces = [s for s in log_matches if s.weight <= Weight.DIAGNOSTIC and "\n" in s.block.strip()]
+    traces = [s for s in log_matches if s.weight <= MatchWeight.DIAGNOSTIC and "\n" in s.block.strip()]
     causes = (find_cause(s.block.split("\n")[1:]) for s in traces[:20])
     return bool(traces) and all(found and found[0].rerun for found in causes)
 
 
 def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]:
-    chosen = _merged([s for s in log_matches if s.weight <= Weight.DIAGNOSTIC])[:MAX_FAILURES]
+    chosen = _merged([s for s in log_matches if s.weight <= MatchWeight.DIAGNOSTIC])[:MAX_FAILURES]
     if not chosen:
         chosen = _most_informative(log_matches)
     # One pass over all the text is many times quicker than one for each field.
@@ -199,7 +201,7 @@ def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]
     clean = iter(scrub("\0".join(fields)).split("\0"))
     failures = []
     for log_match, path, test, message in zip(chosen, clean, clean, clean, strict=False):
-        own = bool(path) and (log_match.weight <= Weight.DIAGNOSTIC or not is_foreign(path))
+        own = bool(path) and (log_match.weight <= MatchWeight.DIAGNOSTIC or not is_foreign(path))
         failures.append(
             Failure(
                 path=tidy(path) if own else None,
@@ -213,7 +215,7 @@ def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]
 
 def _most_informative(log_matches: list[LogMatch]) -> list[LogMatch]:
     """Pick exceptions and tools' summaries, or else the first and last error lines."""
-    if strong := [s for s in log_matches if s.weight < Weight.ERROR]:
+    if strong := [s for s in log_matches if s.weight < MatchWeight.ERROR]:
         distinct = {s.message: s for s in sorted(strong, key=lambda s: bool(s.path))}
         return sorted(distinct.values(), key=lambda s: (not s.path, -s.offset))[:5]
     errors = [s for s in log_matches if not _BARE_EXIT.search(s.message or "")] or log_matches
@@ -229,4 +231,4 @@ def _merged(log_matches: list[LogMatch]) -> list[LogMatch]:
         if (bool(log_match.line), bool(log_match.message)) > (bool(known.line), bool(known.message)):
             best[key] = log_match
     files = {s.path for s in log_matches if s.test}
-    return [s for s in best.values() if s.test or s.weight != Weight.TEST or s.path not in files]
+    return [s for s in best.values() if s.test or s.weight != MatchWeight.TEST or s.path not in files]

@@ -9,7 +9,7 @@ Kind = Literal["network", "runner", "secret", "permission", "cancelled"]
 
 
 @dataclass(frozen=True)
-class Cause:
+class UnfixableCause:
     kind: Kind
     rerun: bool
     explanation: str
@@ -21,7 +21,7 @@ def _signs(text: str) -> tuple[str, ...]:
 
 
 CAUSES = [
-    Cause(
+    UnfixableCause(
         "runner",
         True,
         "The runner ran out of disk or memory. If a re-run fails too, use a larger runner.",
@@ -30,7 +30,7 @@ CAUSES = [
             cannot allocate memory | you are running out of disk space
         """),
     ),
-    Cause(
+    UnfixableCause(
         "runner",
         True,
         "The runner was lost, or could not do its work.",
@@ -40,7 +40,7 @@ CAUSES = [
             could not get lock /var/lib | failed to initialize container
         """),
     ),
-    Cause(
+    UnfixableCause(
         "runner",
         True,
         "The job ran past its time limit. If a re-run does too, look for a hang or raise the limit.",
@@ -48,7 +48,7 @@ CAUSES = [
             exceeded the maximum execution time | ##[error]the action…has timed out
         """),
     ),
-    Cause(
+    UnfixableCause(
         "runner",
         False,
         "The account's limit for GitHub Actions was reached. Check its billing and storage.",
@@ -56,7 +56,7 @@ CAUSES = [
             storage quota has been hit | spending limit needs to be | account payments have failed
         """),
     ),
-    Cause(
+    UnfixableCause(
         "network",
         True,
         "A service limited the rate of requests.",
@@ -65,7 +65,7 @@ CAUSES = [
             pull rate limit
         """),
     ),
-    Cause(
+    UnfixableCause(
         "secret",
         False,
         "A secret is missing, expired or wrong. Runs for forks and Dependabot do not get the usual ones.",
@@ -84,7 +84,7 @@ CAUSES = [
             ssh-private-key argument is empty | no gpg secret key
         """),
     ),
-    Cause(
+    UnfixableCause(
         "permission",
         False,
         "The job was refused access. Check the workflow's `permissions` and what its token may do.",
@@ -98,7 +98,7 @@ CAUSES = [
             actions_id_token_request_url | insufficient_scope
         """),
     ),
-    Cause(
+    UnfixableCause(
         "network",
         True,
         "A download or a remote service failed.",
@@ -119,7 +119,7 @@ CAUSES = [
             unexpected status…: 50 | stream error: stream id
         """),
     ),
-    Cause(
+    UnfixableCause(
         "cancelled",
         False,
         "The job was cancelled. If another job of the run failed, the cause is there.",
@@ -140,7 +140,7 @@ _SURVIVED = re.compile(r"\s*(?:##|npm |w: )?\[?(?:warn|info|debug)(?!.*total=0)|
 _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[::1\]")
 
 
-def find_cause(lines: Iterable[str]) -> tuple[Cause, str] | None:
+def find_cause(lines: Iterable[str]) -> tuple[UnfixableCause, str] | None:
     """The cause that these lines show, and the last line that shows it."""
     originals = list(lines)
     text = "\n".join(line[:2_000] for line in originals).lower()

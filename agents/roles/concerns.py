@@ -6,12 +6,12 @@ from difflib import SequenceMatcher
 from itertools import combinations
 
 from agents.code.edits import encode_like
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from agents.code.syntax import new_syntax_error, parses
 from agents.evidence.change import Change
 from agents.evidence.counterexamples import failing_test, passes_on
 from agents.journal.submissions import Concern, Review
-from agents.project.classifier import Tag
+from agents.project.classifier import FileTag
 from agents.project.paths import is_test
 from agents.roles.review_trees import ReviewTrees, stem_of
 from agents.workspace.file_tags import classify
@@ -109,7 +109,7 @@ def _is_committable(trees: ReviewTrees, concern: Concern) -> bool:
     if parses(path, before.content):
         return False
     # No parser can judge this file. Prose cannot be broken, and a test has passed with the suggestion.
-    return bool(concern.test) or Tag.PROSE in classify(repository, head, [path])[path]
+    return bool(concern.test) or FileTag.PROSE in classify(repository, head, [path])[path]
 
 
 def _suggested(trees: ReviewTrees, concern: Concern) -> Changes:
@@ -117,7 +117,7 @@ def _suggested(trees: ReviewTrees, concern: Concern) -> Changes:
     file = trees.repository.read(trees.new, concern.path)
     if not (file and concern.line):
         return {}
-    shown = Text(file.content).shown
+    shown = FileText(file.content).shown
     lines = shown.split("\n")
     if concern.line < 1 or concern.last_line > len(lines) - shown.endswith("\n"):
         return {}

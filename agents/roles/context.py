@@ -1,7 +1,7 @@
 from typing import Any
 
 from agents.errors import ToolError
-from agents.journal.submissions import Context
+from agents.journal.submissions import ContextSubmission
 from agents.project.paths import is_test
 from agents.reports.runner_output import failures_only
 from agents.roles import handoffs, preloaded_code
@@ -25,20 +25,20 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
     }
 
 
-def handed_on(ctx: ToolContext) -> Context | None:
+def handed_on(ctx: ToolContext) -> ContextSubmission | None:
     """The reproducer's locations, if it gave some in the code and they all exist."""
     reproduction = handoffs.reproduction_at(ctx.run, ctx.at)
     locations = [each for each in reproduction.locations if not is_test(each.path)] if reproduction else []
     if not locations:
         return None
     try:
-        accept(ctx, context := Context(locations=locations))
+        accept(ctx, context := ContextSubmission(locations=locations))
     except ToolError:
         return None
     return context
 
 
-def accept(ctx: ToolContext, context: Context) -> None:
+def accept(ctx: ToolContext, context: ContextSubmission) -> None:
     misses = []
     for location in context.locations:
         try:
@@ -55,7 +55,7 @@ CONTEXT = Role(
     duty="finds where the fault is, and says what each place is meant to do. The patch starts from that.",
     tools=(*READ, TryCommand),
     submit="submit_context",
-    submission=Context,
+    submission=ContextSubmission,
     facts=facts,
     accept=accept,
     sees_images=True,

@@ -3,7 +3,7 @@
 import json
 
 from agents.errors import ToolError
-from agents.journal import Call, Step
+from agents.journal import ModelToolCall, Step
 from agents.journal.entries import DroppedChange
 from agents.roles import handoffs, revisions
 from agents.roles.prompts import render
@@ -79,7 +79,7 @@ def _steps_since(ctx: ToolContext, earlier: str) -> list[Step]:
     return [step for step in ctx.run.history(ctx.run.tip) if step.id not in old]
 
 
-def _is_known(change: DroppedChange, calls: list[Call]) -> bool:
+def _is_known(change: DroppedChange, calls: list[ModelToolCall]) -> bool:
     """Whether the agent has been told of the loss, or made it with an edit that spells it out."""
     spelled_out = ""
     for call in calls:

@@ -10,7 +10,13 @@ from agents.conventions.instructions import instructions_for
 from agents.evidence import Evidence, FailingCheck, ProofSource, Reproducer, failure_of
 from agents.evidence.record import PatchWarning
 from agents.journal import Ending, FailingCommand, Feedback, Merge, Run, Step, Task
-from agents.journal.submissions import Change, Context, Fix, Reproduction, Review
+from agents.journal.submissions import (
+    ChangeSubmission,
+    ContextSubmission,
+    FixSubmission,
+    Reproduction,
+    Review,
+)
 from agents.project.paths import is_test
 from agents.runtime.context import RunContext, ToolContext
 from agents.runtime.feedback_targets import holds_patch
@@ -26,7 +32,7 @@ EVIDENCE = "evidence"
 
 @dataclass(frozen=True)
 class PatchCandidate:
-    change: Change | None
+    change: ChangeSubmission | None
     diff: str
     evidence: Evidence | None
     review: Review | None
@@ -111,12 +117,12 @@ def failure_at(ctx: ToolContext) -> "Result | None":
     return failure_of(ctx.environment, ctx.files.tree, reproducer_at(ctx.run, ctx.at))
 
 
-def context_at(run: Run, step: str | None) -> Context | None:
-    return run.submitted(Context, "context", step)
+def context_at(run: Run, step: str | None) -> ContextSubmission | None:
+    return run.submitted(ContextSubmission, "context", step)
 
 
-def change_at(run: Run, step: str | None) -> Change | None:
-    return run.submitted(Change, "patch", step) or run.submitted(Change, "solo", step)
+def change_at(run: Run, step: str | None) -> ChangeSubmission | None:
+    return run.submitted(ChangeSubmission, "patch", step) or run.submitted(ChangeSubmission, "solo", step)
 
 
 def earlier_review(run: Run, step: str | None) -> Step | None:
@@ -150,7 +156,7 @@ def merge_at(run: Run, step: str | None) -> Merge | None:
 
 def reproducer_at(run: Run, step: str | None) -> ProofSource:
     """Tests that people changed on the branch count with it: they are no fault of the patch."""
-    fix, last = run.submitted(Fix, "solo", step), run.last_step("reproducer", step)
+    fix, last = run.submitted(FixSubmission, "solo", step), run.last_step("reproducer", step)
     submission = fix or reproduction_at(run, step)
     command = submission.command if submission else None
     own, first = list(run.changes_at(last.id if last and command else None)), True
@@ -158,7 +164,7 @@ def reproducer_at(run: Run, step: str | None) -> ProofSource:
         # The tests of solo's first result stand for a reproducer's. Its later edits are revisions.
         shown = {ending.step for ending in run.all(Ending) if ending.patch}
         origin = next((each.id for each in run.history(step) if each.id in shown), step)
-        own = (run.submitted(Fix, "solo", origin) or fix).test_paths
+        own = (run.submitted(FixSubmission, "solo", origin) or fix).test_paths
         first = not _edits_tests_after_code(run, origin, own)
     merges = [earlier.merge for earlier in run.history(step) if earlier.merge]
     theirs = [path for merge in merges for path in merge.by_people if is_test(path)]

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from agents.code.passages import Passage
 from agents.code.ranking.clues import Clues, clues_for
-from agents.code.ranking.functions import Suspect, rank_files, rank_functions
+from agents.code.ranking.functions import RankedFunction, rank_files, rank_functions
 from agents.code.search.code_view import CodeView
 from agents.evidence.change import Change
 from agents.evidence.command_results import FAILING, with_status
 from agents.evidence.inline_test_code import inline_tests
 from agents.evidence.parsed_tests import Test, TestCode, owner
 from agents.evidence.related_test_files import related_tests
-from agents.evidence.statements import Code
+from agents.evidence.statements import ParsedCode
 from agents.journal import Task
 from agents.project.paths import is_test
 from agents.reports.runner_output import failures_only
@@ -40,13 +40,13 @@ class Localiser:
     environment: "Environment"
     failure: "Result | None" = None
 
-    def functions(self) -> list[Suspect]:
+    def functions(self) -> list[RankedFunction]:
         """The likeliest functions, best first. A failure names more files, so more are examined."""
         count = 2 * EXAMINED_FILES if self.failure else EXAMINED_FILES
         files = rank_files(self._clues, count)
         return rank_functions(self._clues, files)[:MAX_SUSPECTS]
 
-    def tests_near(self, suspects: Sequence[Suspect]) -> Iterator[Passage]:
+    def tests_near(self, suspects: Sequence[RankedFunction]) -> Iterator[Passage]:
         """Of one test file: its imports, the tests that are most like the task, and a short one whole."""
         names = {suspect.symbol.name for suspect in suspects[:3]}
         if not (path := suspects and self._test_file(suspects[0].path, names)):
@@ -87,7 +87,7 @@ class Localiser:
 
     def _tests_in(self, path: str) -> list[Test]:
         language = language_for(path)
-        code = Code.read(self._change.text(path), language) if language else None
+        code = ParsedCode.read(self._change.text(path), language) if language else None
         return TestCode(path, code, code.top if is_test(path) else inline_tests(code)).tests if code else []
 
     @cached_property

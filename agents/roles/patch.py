@@ -7,7 +7,7 @@ from agents.evidence import failure_of
 from agents.evidence.change import Change
 from agents.evidence.reproducer import why_no_failure
 from agents.journal import Round, submissions
-from agents.journal.submissions import Edit
+from agents.journal.submissions import PatchSubmission
 from agents.project.paths import is_test
 from agents.roles import counterexamples, earlier_work, handoffs, preloaded_code, revised_tests
 from agents.roles.earlier_work import RestoreFile
@@ -40,7 +40,7 @@ def files(ctx: RunContext, at: str | None) -> Files:
     return ctx.files_at(at, list(filter(is_test, frozen)))
 
 
-def accept(ctx: ToolContext, edit: Edit) -> None:
+def accept(ctx: ToolContext, edit: PatchSubmission) -> None:
     if edit.reproducer_mistake:
         _check_sending_back(ctx)
     elif handoffs.is_revision(ctx.run):
@@ -95,7 +95,7 @@ def _check_inline_tests(ctx: ToolContext) -> None:
         raise ToolError(f"The tests in {', '.join(edited)} are the reproducer's. Put them back as they were.")
 
 
-def check_patch(ctx: ToolContext, said: submissions.Change) -> None:
+def check_patch(ctx: ToolContext, said: submissions.ChangeSubmission) -> None:
     # A person or a failing check may know rules for titles that could not be read from the repository.
     if not any(re.search(r"(?i)\btitle", remark.text) for remark in ctx.run.feedback):
         titles = ctx.run.task.titles
@@ -123,7 +123,7 @@ PATCH = Role(
     duty="edits the code, and may add or correct tests. Weakening an assertion needs a maintainer's consent.",
     tools=(*READ, *ACT, RestoreFile),
     submit="submit_patch",
-    submission=Edit,
+    submission=PatchSubmission,
     facts=facts,
     accept=accept,
     files=files,

@@ -5,14 +5,14 @@ from typing import Any
 
 from pydantic import Field
 
-from agents.journal.submissions import Context, Fix
+from agents.journal.submissions import ContextSubmission, FixSubmission
 from agents.roles.context import CONTEXT
 from agents.roles.role import Role
 from agents.roles.solo import SOLO
 from agents.runtime.context import ToolContext
 
 
-class ContextWithPlan(Context):
+class ContextWithPlan(ContextSubmission):
     plan: str = Field("", description="For the maintainer: what you found, and what you would change.")
 
 
@@ -20,7 +20,7 @@ def _planning(role: Role[Any]) -> Role[Any]:
     return replace(role, facts=lambda ctx: role.facts(ctx) | {"planning": True})
 
 
-def _accept_as_plan(ctx: ToolContext, fix: Fix) -> None:
+def _accept_as_plan(ctx: ToolContext, fix: FixSubmission) -> None:
     fix.is_plan = True
 
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from agents.code.passages import Passage, Sources, around
-from agents.code.path_resolver import Resolver
+from agents.code.passages import Passage, SourcePassages, around
+from agents.code.path_resolver import PathResolver
 from agents.code.ranking import mentions
 from agents.errors import ToolError
-from agents.journal import Call
-from agents.journal.submissions import Location
+from agents.journal import ModelToolCall
+from agents.journal.submissions import FaultLocation
 from agents.project.paths import is_test
 from agents.roles.localiser import Localiser
 from agents.runtime.context import ToolContext
@@ -39,7 +39,7 @@ _HUNK = re.compile(rb"(?m)^@@ -\S+ \+(\d+)")
 
 def likeliest(ctx: ToolContext) -> list[str]:
     """The functions that are most like the task, and their tests."""
-    localiser, sources = Localiser(ctx.run.task, ctx.code, ctx.environment), Sources(ctx.code.snapshot)
+    localiser, sources = Localiser(ctx.run.task, ctx.code, ctx.environment), SourcePassages(ctx.code.snapshot)
     suspects = localiser.functions()
     bar = suspects[0].score - NEARLY_BEST if suspects else 0
     sources.add((each.passage for each in suspects if each.score > bar), FIRST_ROOM)
@@ -53,16 +53,16 @@ def likeliest(ctx: ToolContext) -> list[str]:
 def suspected(ctx: ToolContext, failure: "Result | None") -> list[str]:
     """The functions that the failing test points to, and what the reproducer read."""
     localiser = Localiser(ctx.run.task, ctx.code, ctx.environment, failure)
-    sources = Sources(ctx.code.snapshot)
+    sources = SourcePassages(ctx.code.snapshot)
     sources.add((each.passage for each in localiser.functions()), ROOM)
     sources.add(_read_so_far(ctx), ROOM + ROOM // 2)
     sources.add(_named_in_task(ctx), sources.size + NAMED_ROOM)
     return sources.texts
 
 
-def located(ctx: ToolContext, locations: Sequence[Location]) -> list[str]:
+def located(ctx: ToolContext, locations: Sequence[FaultLocation]) -> list[str]:
     """Each place, the top of its file with the imports, and what earlier agents read."""
-    sources, long = Sources(ctx.code.snapshot), []
+    sources, long = SourcePassages(ctx.code.snapshot), []
     for location in locations:
         with suppress(ToolError):
             whole, line = ctx.code.locate(location.path, location.symbol), location.line
@@ -86,9 +86,9 @@ def changed(ctx: ToolContext, base: str) -> list[str]:
     return sources.texts
 
 
-def changed_functions(ctx: ToolContext, paths: Collection[str], base: str) -> Sources:
+def changed_functions(ctx: ToolContext, paths: Collection[str], base: str) -> SourcePassages:
     """The functions in these files that differ from `base`."""
-    sources, files = Sources(ctx.code.snapshot), ctx.files
+    sources, files = SourcePassages(ctx.code.snapshot), ctx.files
     old, new = files.repository.entries(base), files.repository.entries(files.tree)
     edited = [path for path in sorted(paths) if path in old and path in new and not is_test(path)]
     for path, symbols in ctx.code.snapshot.symbols(edited).items():
@@ -108,7 +108,7 @@ def changelog(ctx: ToolContext) -> list[str]:
 def _named_in_task(ctx: ToolContext) -> Iterator[Passage]:
     """The files that the task names: the line that it gives or else the top, and then all, if that fits."""
     snapshot, task = ctx.code.snapshot, ctx.run.task
-    resolver, named = Resolver(snapshot.files), dict[str, int | None]()
+    resolver, named = PathResolver(snapshot.files), dict[str, int | None]()
     for mention in mentions.paths(clip(f"{task.request}\n{task.text}", 70_000)):
         if len(matches := list(resolver.file(mention.path))) == 1:
             named.setdefault(matches[0], mention.line)
@@ -134,7 +134,7 @@ def _read_so_far(ctx: ToolContext) -> Iterator[Passage]:
                 yield from [each for each in _read_by(ctx, call) if not is_test(each.path)]
 
 
-def _read_by(ctx: ToolContext, call: Call) -> Iterator[Passage]:
+def _read_by(ctx: ToolContext, call: ModelToolCall) -> Iterator[Passage]:
     if call.name == SearchSymbol.tool:
         search = SearchSymbol.model_validate_json(call.arguments)
         for path, symbol in ctx.code.definitions(search.name, search.within):

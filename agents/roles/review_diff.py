@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agents.errors import InputError
 from agents.journal.entries import UnreadReason
-from agents.project.classifier import Tag
+from agents.project.classifier import FileTag
 from agents.workspace.diffs import read_diff
 from agents.workspace.file_tags import classify
 from agents.workspace.repository import Repository
@@ -33,7 +33,7 @@ def review_diff(repository: Repository, base: str, start: str, head: str) -> Rev
         tags = after[path] if path in at_head else before[path]
         if reason := _reason_to_skip(tags, before[path]):
             unread[path] = reason
-        elif tags & {Tag.GENERATED, Tag.VENDORED}:
+        elif tags & {FileTag.GENERATED, FileTag.VENDORED}:
             if_too_large[path] = "newly marked"
         elif not language_for(path):
             if_too_large[path] = "too large"
@@ -55,14 +55,14 @@ def review_diff(repository: Repository, base: str, start: str, head: str) -> Rev
     return ReviewDiff("".join(texts.values()), unread)
 
 
-def _reason_to_skip(tags: set[Tag], on_base: set[Tag]) -> UnreadReason | None:
-    if Tag.LOCK in tags:
+def _reason_to_skip(tags: set[FileTag], on_base: set[FileTag]) -> UnreadReason | None:
+    if FileTag.LOCK in tags:
         return "lock file"
-    if Tag.BINARY in tags:
+    if FileTag.BINARY in tags:
         return "binary"
-    if Tag.GENERATED in tags & on_base:
+    if FileTag.GENERATED in tags & on_base:
         return "generated"
-    return "vendored" if Tag.VENDORED in tags & on_base else None
+    return "vendored" if FileTag.VENDORED in tags & on_base else None
 
 
 def _fits(files: int, characters: int) -> bool:

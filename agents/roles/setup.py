@@ -11,7 +11,7 @@ from agents.environments.tree_folder import within
 from agents.errors import ToolError
 from agents.evidence.command_results import FAILING, with_status
 from agents.evidence.reproducer import NONSENSE
-from agents.journal.submissions import Commands, Text
+from agents.journal.submissions import SetupSubmission, Text
 from agents.project.paths import is_test
 from agents.roles.role import Role
 from agents.runtime.context import ToolContext
@@ -32,12 +32,12 @@ class TrySetup(Tool):
     command: Text
 
     def use(self, ctx: ToolContext) -> str:
-        override = override_of(Commands(setup=self.setup, test=self.command))
+        override = override_of(SetupSubmission(setup=self.setup, test=self.command))
         with _trying(ctx, override) as environment:
             return _told(environment.run_suite(environment.baseline, *environment.suites()))
 
 
-def override_of(commands: Commands) -> Override:
+def override_of(commands: SetupSubmission) -> Override:
     try:
         return Override.model_validate(commands.as_keys())
     except ValidationError as error:
@@ -59,7 +59,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
     }
 
 
-def accept(ctx: ToolContext, commands: Commands) -> str:
+def accept(ctx: ToolContext, commands: SetupSubmission) -> str:
     """Code decides that the commands work: tests run and pass, and the command notices when they cannot."""
     with _trying(ctx, override_of(commands)) as environment:
         [suite], repository = environment.suites(), environment.repository
@@ -97,7 +97,7 @@ SETUP = Role(
     duty="finds the commands that install and test the default branch.",
     tools=(*READ, TrySetup),
     submit="submit_setup",
-    submission=Commands,
+    submission=SetupSubmission,
     facts=facts,
     accept=accept,
 )

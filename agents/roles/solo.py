@@ -2,7 +2,7 @@ from typing import Any
 
 from agents.errors import ToolError
 from agents.evidence.change import Change
-from agents.journal.submissions import Fix
+from agents.journal.submissions import FixSubmission
 from agents.project.paths import is_test
 from agents.roles import handoffs, patch, reproducer
 from agents.roles.earlier_work import RestoreFile
@@ -16,7 +16,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
     return reproducer.facts(ctx) | {"merge": handoffs.merge_at(ctx.run, ctx.at), "diff": ctx.files.diff}
 
 
-def accept(ctx: ToolContext, fix: Fix) -> None:
+def accept(ctx: ToolContext, fix: FixSubmission) -> None:
     fix.is_plan = False
     patch.check_patch(ctx, fix)
     fix.command = (fix.command or "").strip() or None
@@ -34,7 +34,7 @@ SOLO = Role(
     duty="finds the fault, and writes both the test and the patch.",
     tools=(*READ, *ACT, RestoreFile),
     submit="submit_fix",
-    submission=Fix,
+    submission=FixSubmission,
     facts=facts,
     accept=accept,
     sees_images=True,

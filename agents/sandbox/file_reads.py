@@ -24,7 +24,7 @@ def watch_reads(folder: Path, paths: Collection[str]) -> Iterator[set[str]]:
     read: set[str] = set()
     before = {path: _change_time(folder / path) for path in paths}
     try:
-        watcher = _Watcher(folder, paths)
+        watcher = _ReadWatcher(folder, paths)
     except OSError:
         read.update(paths)
         yield read
@@ -52,7 +52,7 @@ def _change_time(path: Path) -> int | None:
         return None
 
 
-class _Watcher:
+class _ReadWatcher:
     """Collects inotify's events in a thread, since the kernel's queue is short."""
 
     def __init__(self, folder: Path, paths: Collection[str]) -> None:

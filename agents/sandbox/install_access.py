@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from agents.sandbox.bubblewrap import HOME
 from agents.sandbox.network import address_of, is_loopback
-from agents.sandbox.package_indexes import Index, Indexes
+from agents.sandbox.package_indexes import PackageIndex, PackageIndexes
 from agents.sandbox.process import Launch
 from agents.sandbox.proxy import Proxy
 
@@ -65,31 +65,31 @@ def open_network(
     return replace(launch, env=env), {f"{HOME}/.m2/settings.xml": _maven_settings(urls, ports[0])}
 
 
-def name_indexes(launch: Launch, indexes: Indexes, isolated: bool) -> Launch:
+def name_indexes(launch: Launch, indexes: PackageIndexes, isolated: bool) -> Launch:
     """The launch with the indexes' addresses as `open_network` gives them, and no way to reach them."""
     ports = [FIRST_PORT + 1 + n for n in range(len(_relayed(indexes)))] if isolated else []
     return replace(launch, env={**_index_variables(_urls(indexes, ports)), **launch.env})
 
 
-def _relayed(indexes: Indexes) -> list[Index]:
+def _relayed(indexes: PackageIndexes) -> list[PackageIndex]:
     """The indexes that want a login, or that live on the host's loopback, which is not the sandbox's."""
     return [i for i in indexes.configured if i.authorization or is_loopback(address_of(i.url).host)]
 
 
-def _urls(indexes: Indexes, relay_ports: Sequence[int]) -> dict[Index, str]:
+def _urls(indexes: PackageIndexes, relay_ports: Sequence[int]) -> dict[PackageIndex, str]:
     urls = {index: index.url for index in indexes.configured}
     for index, port in zip(_relayed(indexes), relay_ports, strict=False):
         urls[index] = f"http://127.0.0.1:{port}{urlsplit(index.url).path}"
     return urls
 
 
-def cargo_settings(mirrors: Sequence[Index]) -> dict[str, str]:
+def cargo_settings(mirrors: Sequence[PackageIndex]) -> dict[str, str]:
     """Cargo files its downloads by their source, so tests need to be told of a mirror as installs do."""
     text = '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = "sparse+{}"\n'
     return {"/.cargo/config.toml": text.format(mirrors[0].url)} if mirrors else {}
 
 
-def _handing_over(launch: Launch, proxy: Proxy, relayed: Sequence[Index], stack: ExitStack) -> Launch:
+def _handing_over(launch: Launch, proxy: Proxy, relayed: Sequence[PackageIndex], stack: ExitStack) -> Launch:
     ours, theirs = socket.socketpair()
     count = 1 + len(relayed)
 
@@ -119,7 +119,7 @@ def _proxy_variables(port: int) -> dict[str, str]:
     }
 
 
-def _index_variables(urls: Mapping[Index, str]) -> dict[str, str]:
+def _index_variables(urls: Mapping[PackageIndex, str]) -> dict[str, str]:
     lists: dict[str, list[str]] = {}
     for index, url in urls.items():
         scope = (f"npm_config_{index.setting}",) if index.manager == "npm" else ()
@@ -133,7 +133,7 @@ def _index_variables(urls: Mapping[Index, str]) -> dict[str, str]:
     }
 
 
-def _maven_settings(urls: Mapping[Index, str], port: int) -> str:
+def _maven_settings(urls: Mapping[PackageIndex, str], port: int) -> str:
     # The mirror keeps the id `central`, so that what it fetched is still accepted offline.
     mirrors = "".join(
         f"<mirror><id>central</id><mirrorOf>central</mirrorOf><url>{escape(url)}</url></mirror>"

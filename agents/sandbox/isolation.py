@@ -12,8 +12,8 @@ from typing import Protocol
 
 from agents.sandbox import bubblewrap
 from agents.sandbox.host import HostView
-from agents.sandbox.options import Limits, Mount
-from agents.sandbox.process import Finished, Launch, SandboxError, run_isolated, run_on_host
+from agents.sandbox.options import Mount, SandboxLimits
+from agents.sandbox.process import FinishedProcess, Launch, SandboxError, run_isolated, run_on_host
 from agents.workspace.eviction import remove
 
 
@@ -25,7 +25,7 @@ class Isolation(Protocol):
     def shows(self, path: Path) -> bool:
         """Whether commands see this path of the host."""
 
-    def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> Finished:
+    def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> FinishedProcess:
         """`files` are settings, by their paths inside."""
 
 
@@ -37,7 +37,7 @@ class NoIsolation:
     def shows(self, path: Path) -> bool:
         return True
 
-    def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> Finished:
+    def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> FinishedProcess:
         with ExitStack() as stack:
             home = _scratch(stack)
             env = {"HOME": str(home), "TMPDIR": str(home), **launch.env}
@@ -45,7 +45,7 @@ class NoIsolation:
 
 
 @dataclass(frozen=True)
-class Support:
+class BubblewrapSupport:
     """What this host's bubblewrap and kernel can do."""
 
     command: tuple[str, ...] = ()
@@ -64,12 +64,12 @@ class Bubblewrap:
     def shows(self, path: Path) -> bool:
         return self._view.shows(path)
 
-    def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> Finished:
+    def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> FinishedProcess:
         return self._run(launch, mounts, files, self._support)
 
     def _run(
-        self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str], support: Support
-    ) -> Finished:
+        self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str], support: BubblewrapSupport
+    ) -> FinishedProcess:
         with ExitStack() as stack:
             if not support.overlays:
                 copies = [_copy(mount, stack) for mount in mounts if mount.mode == "overlay"]
@@ -85,15 +85,19 @@ class Bubblewrap:
             return run_isolated(launch, [*support.command, *args], [*bubblewrap.IN_MEMORY, *overlays])
 
     @cached_property
-    def _support(self) -> Support:
+    def _support(self) -> BubblewrapSupport:
         """Try the most that bubblewrap offers first: older releases and some containers refuse parts."""
         program = shutil.which("bwrap", path=self._view.path)
         if program is None:
-            return Support(problem=bubblewrap.MISSING)
-        launch = Launch(["/bin/sh", "-c", ":"], {"PATH": self._view.path}, "/", Limits(seconds=60), (), None)
+            return BubblewrapSupport(problem=bubblewrap.MISSING)
+        launch = Launch(
+            ["/bin/sh", "-c", ":"], {"PATH": self._view.path}, "/", SandboxLimits(seconds=60), (), None
+        )
         # A nested user namespace could mount file systems that the meter does not see.
         commands = [(program, "--disable-userns"), (program,)]
-        for support in (Support(command, overlays) for overlays in (True, False) for command in commands):
+        for support in (
+            BubblewrapSupport(command, overlays) for overlays in (True, False) for command in commands
+        ):
             with ExitStack() as stack:
                 try:
                     self._run(launch, [Mount(_scratch(stack), "/probe", "overlay")], {}, support)
@@ -101,7 +105,7 @@ class Bubblewrap:
                     said = str(error)
                 else:
                     return support
-        return Support(problem=bubblewrap.explain(said))
+        return BubblewrapSupport(problem=bubblewrap.explain(said))
 
 
 def _scratch(stack: ExitStack) -> Path:

@@ -18,7 +18,7 @@ _URL_WITH_PASSWORD = re.compile(r"://[^/\s]+@")
 
 
 @dataclass(frozen=True)
-class Limits:
+class SandboxLimits:
     """What one command, with all its processes, may use."""
 
     seconds: float = 900
@@ -40,7 +40,7 @@ class SandboxOptions:
     read_only: tuple[Path, ...] = ()
     variables: tuple[str, ...] = ()  # names of the host's variables to pass in
     allowed_hosts: tuple[str, ...] = ()  # for installs: "host", "host:port" or "*.suffix"
-    limits: Limits = Limits()
+    limits: SandboxLimits = SandboxLimits()
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False, hash=False)
 
     def __post_init__(self) -> None:

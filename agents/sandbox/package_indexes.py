@@ -36,36 +36,36 @@ DOWNLOAD_LINK = re.compile(r"""(?:href=|"url": ?|"dl": ?)["'](https?://[^/"'{]+)
 
 
 @dataclass(frozen=True)
-class Index:
+class PackageIndex:
     manager: str
     setting: str  # the manager's name for it
     url: str  # with no login in it
     authorization: str | None = field(default=None, repr=False)
 
 
-class Indexes:
+class PackageIndexes:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
         self._home = Path(environ.get("HOME") or Path.home())
         self._lock = threading.Lock()
-        self._defaults: dict[str, list[Index]] = {}
-        self._used: set[Index] = set()
-        self._downloads: dict[Index, set[Address]] = {}
+        self._defaults: dict[str, list[PackageIndex]] = {}
+        self._used: set[PackageIndex] = set()
+        self._downloads: dict[PackageIndex, set[Address]] = {}
 
     @cached_property
-    def configured(self) -> list[Index]:
+    def configured(self) -> list[PackageIndex]:
         """Those that an install has to be told about."""
         return [*self._pip(), *self._npm(), *self._go(), *self._maven(), *self.cargo]
 
     @cached_property
-    def cargo(self) -> list[Index]:
+    def cargo(self) -> list[PackageIndex]:
         folder = Path(self._environ.get("CARGO_HOME") or self._home / ".cargo")
         with suppress(OSError, KeyError, tomllib.TOMLDecodeError):
             config = tomllib.loads((folder / "config.toml").read_text())
             name = config["source"]["crates-io"]["replace-with"]
             url = config["source"].get(name, {}).get("registry") or config["registries"][name]["index"]
             if url.startswith("sparse+"):
-                return [Index("cargo", "registry", self._index("cargo", "", url).url)]
+                return [PackageIndex("cargo", "registry", self._index("cargo", "", url).url)]
         return []
 
     @cached_property
@@ -76,7 +76,7 @@ class Indexes:
                 context.load_verify_locations(self._environ[name])
         return context
 
-    def client(self, index: Index) -> "httpx.Client":
+    def client(self, index: PackageIndex) -> "httpx.Client":
         import httpx  # It is slow to import, and only an install needs it.
 
         return httpx.Client(
@@ -87,7 +87,7 @@ class Indexes:
             timeout=60,
         )
 
-    def note_use(self, index: Index) -> None:
+    def note_use(self, index: PackageIndex) -> None:
         self._used.add(index)
 
     def serve(self, address: Address) -> bool:
@@ -101,7 +101,7 @@ class Indexes:
                 self.note_use(found)
             return found is not None
 
-    def _all(self) -> Iterator[Index]:
+    def _all(self) -> Iterator[PackageIndex]:
         """Built-in defaults are slow to ask for, so each is asked for only when nothing earlier matched."""
         yield from self.configured
         askers: dict[str, Callable[[], list[str]]] = {
@@ -118,7 +118,7 @@ class Indexes:
                 self._defaults[manager] = [self._index(manager, "default", url) for url in ask()]
             yield from self._defaults[manager]
 
-    def _download_hosts(self, index: Index) -> set[Address]:
+    def _download_hosts(self, index: PackageIndex) -> set[Address]:
         import httpx
 
         if index.manager in DOWNLOAD_PAGES and index not in self._downloads:
@@ -129,7 +129,7 @@ class Indexes:
                     self._downloads[index] = set(map(address_of, links))
         return self._downloads.get(index, set())
 
-    def _pip(self) -> Iterator[Index]:
+    def _pip(self) -> Iterator[PackageIndex]:
         said = dict(re.findall(r"^(\S+?)=('.*'|\".*\")$", self._pip_says("config", "list"), re.MULTILINE))
         for setting, uv in (("index-url", "UV_DEFAULT_INDEX"), ("extra-index-url", "UV_INDEX")):
             keys = (f"{section}.{setting}" for section in (":env:", "install", "global"))
@@ -138,7 +138,7 @@ class Indexes:
             for url in URL.findall(value or self._environ.get(uv, "")):
                 yield self._index("pip", setting, url)
 
-    def _npm(self) -> Iterator[Index]:
+    def _npm(self) -> Iterator[PackageIndex]:
         try:
             config = json.loads(self._ask("npm", "config", "list", "--json"))
         except ValueError:
@@ -156,14 +156,14 @@ class Indexes:
                     "npm", setting, url, secret and f"{'Bearer' if bearer else 'Basic'} {secret}"
                 )
 
-    def _go(self) -> Iterator[Index]:
+    def _go(self) -> Iterator[PackageIndex]:
         proxies, _, sums = self._ask("go", "env", "GOPROXY", "GOSUMDB").partition("\n")
         for url in URL.findall(proxies):
             yield self._index("go", "GOPROXY", url)
         if name := re.fullmatch(r"[\w-]+\.[\w.-]+", sums.strip()):
-            yield Index("go", "GOSUMDB", f"https://{name[0]}")
+            yield PackageIndex("go", "GOSUMDB", f"https://{name[0]}")
 
-    def _maven(self) -> Iterator[Index]:
+    def _maven(self) -> Iterator[PackageIndex]:
         try:
             settings = ElementTree.parse(self._home / ".m2/settings.xml")
         except (OSError, ParseError):
@@ -195,14 +195,14 @@ class Indexes:
                 ]
         return []
 
-    def _index(self, manager: str, setting: str, url: str, authorization: str | None = None) -> Index:
+    def _index(self, manager: str, setting: str, url: str, authorization: str | None = None) -> PackageIndex:
         parts = urlsplit(url.removeprefix("sparse+"))
         login = basic_login(unquote(parts.username or ""), unquote(parts.password or ""))
         with suppress(OSError, netrc.NetrcParseError):
             if not login and (saved := netrc.netrc(self._home / ".netrc").hosts.get(parts.hostname or "")):
                 login = basic_login(saved[0], saved[2])
         bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-        return Index(manager, setting, bare, authorization or login)
+        return PackageIndex(manager, setting, bare, authorization or login)
 
     def _pip_says(self, *args: str) -> str:
         return self._ask("pip3", *args) or self._ask("python3", "-m", "pip", *args)

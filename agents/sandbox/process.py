@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import IO
 
 from agents.errors import Cancelled
-from agents.sandbox.options import MIB, Limits, in_units
-from agents.sandbox.resource_meter import Meter
+from agents.sandbox.options import MIB, SandboxLimits, in_units
+from agents.sandbox.resource_meter import ResourceMeter
 
 TICK = 0.025
 PROC = Path("/proc")
@@ -41,7 +41,7 @@ class SandboxError(Exception):
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedProcess:
     exit_code: int
     output: str  # standard output and standard error, as they came
     limit: str | None  # the one that stopped it, such as "the time limit of 60 s"
@@ -53,13 +53,13 @@ class Launch:
     command: Sequence[str]
     env: Mapping[str, str]
     cwd: str
-    limits: Limits
+    limits: SandboxLimits
     on_disk: Sequence[Path]
     cancel: threading.Event | None
     descriptors: Sequence[int] = ()
 
 
-def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[str]) -> Finished:
+def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[str]) -> FinishedProcess:
     with ExitStack() as stack:
         info = memory_file("", stack)
         # The variables go in as arguments: a repository's LD_PRELOAD must not reach bubblewrap itself.
@@ -69,22 +69,22 @@ def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[
         args += ["--", *_wrapped(launch, backstop)]
         process = _start(stack, args, {}, "/", [*launch.descriptors, info])
 
-        def attach() -> Meter:
+        def attach() -> ResourceMeter:
             first = json.loads(os.pread(info, 4096, 0))["child-pid"]
             stack.callback(_end_namespace, os.pidfd_open(first))
             held = os.open(f"/proc/{first}/root", os.O_PATH)
             stack.callback(os.close, held)
             root = Path(f"/proc/self/fd/{held}")
             folders = [root / folder.lstrip("/") for folder in in_memory]
-            return Meter(launch.limits, root / "proc", folders, launch.on_disk)
+            return ResourceMeter(launch.limits, root / "proc", folders, launch.on_disk)
 
         return _watch(process, launch, attach)
 
 
-def run_on_host(launch: Launch) -> Finished:
+def run_on_host(launch: Launch) -> FinishedProcess:
     with ExitStack() as stack:
         process = _start(stack, _wrapped(launch), launch.env, launch.cwd, launch.descriptors)
-        meter = Meter(launch.limits, PROC, (), launch.on_disk, session=process.pid)
+        meter = ResourceMeter(launch.limits, PROC, (), launch.on_disk, session=process.pid)
         stack.callback(_end_session, meter)
         return _watch(process, launch, lambda: meter)
 
@@ -123,7 +123,9 @@ def _start(
     return process
 
 
-def _watch(process: subprocess.Popen[bytes], launch: Launch, attach: Callable[[], Meter]) -> Finished:
+def _watch(
+    process: subprocess.Popen[bytes], launch: Launch, attach: Callable[[], ResourceMeter]
+) -> FinishedProcess:
     assert process.stdin and process.stdout
     limits, started = launch.limits, time.monotonic()
     output, meter, limit, next_look = bytearray(), None, None, started + TICK
@@ -153,10 +155,10 @@ def _watch(process: subprocess.Popen[bytes], launch: Launch, attach: Callable[[]
     if meter is None and limit is None:
         raise SandboxError(text.strip())
     code = KILLED if limit else process.returncode
-    return Finished(code if code >= 0 else 128 - code, text, limit, time.monotonic() - started)
+    return FinishedProcess(code if code >= 0 else 128 - code, text, limit, time.monotonic() - started)
 
 
-def _release(lifeline: IO[bytes], attach: Callable[[], Meter]) -> Meter:
+def _release(lifeline: IO[bytes], attach: Callable[[], ResourceMeter]) -> ResourceMeter:
     """Let the command go, once it can be measured."""
     try:
         meter = attach()
@@ -195,7 +197,7 @@ def _end_group(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def _end_session(meter: Meter) -> None:
+def _end_session(meter: ResourceMeter) -> None:
     for folder, _, _ in meter.processes():
         with suppress(ProcessLookupError, PermissionError):
             os.kill(int(folder.name), signal.SIGKILL)

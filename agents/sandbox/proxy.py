@@ -18,7 +18,7 @@ from urllib.parse import unquote, urlsplit
 from agents.sandbox import network
 from agents.sandbox.network import Address, address_of
 from agents.sandbox.options import SandboxOptions
-from agents.sandbox.package_indexes import Index, Indexes
+from agents.sandbox.package_indexes import PackageIndex, PackageIndexes
 
 if TYPE_CHECKING:
     import httpx
@@ -28,12 +28,12 @@ IDLE_SECONDS = 300
 CHUNK = 2**16
 
 
-class Refused(Exception):
+class AddressRefused(Exception):
     """The address is not one that an install may reach."""
 
 
 class Proxy:
-    def __init__(self, options: SandboxOptions, indexes: Indexes) -> None:
+    def __init__(self, options: SandboxOptions, indexes: PackageIndexes) -> None:
         self.indexes = indexes
         self.refused: set[Address] = set()
         self._options = options
@@ -41,7 +41,7 @@ class Proxy:
         self._sockets: set[socket.socket] = set()
         self._closed = False
 
-    def serve(self, listeners: Sequence[socket.socket], relayed: Sequence[Index]) -> None:
+    def serve(self, listeners: Sequence[socket.socket], relayed: Sequence[PackageIndex]) -> None:
         """The first listener is the proxy proper. Each of the others stands in for one index."""
         handlers = [partial(_Tunnel, self), *(partial(_Relay, self, index) for index in relayed)]
         for listener, handler in zip(listeners, handlers, strict=True):
@@ -69,7 +69,7 @@ class Proxy:
             or self.indexes.serve(address)
         ):
             self.refused.add(address)
-            raise Refused
+            raise AddressRefused
         if upstream:
             return _through(upstream, address)
         for host in resolved[:-1]:
@@ -93,7 +93,7 @@ class Proxy:
             self._slots.release()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _ProxyHandler(BaseHTTPRequestHandler):
     timeout = IDLE_SECONDS
     rbufsize = 0  # what follows the headers is passed on from the socket itself
 
@@ -105,7 +105,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class _Tunnel(_Handler):
+class _Tunnel(_ProxyHandler):
     def do_CONNECT(self) -> None:
         if server := self._connect(f"https://{self.path}"):
             with server:
@@ -131,7 +131,7 @@ class _Tunnel(_Handler):
     def _connect(self, url: str) -> socket.socket | None:
         try:
             return self.proxy.connect(address_of(url))
-        except Refused:
+        except AddressRefused:
             self.send_error(403, "Not a public host or a package index")
         except ValueError:
             self.send_error(400, "Not an address")
@@ -140,10 +140,10 @@ class _Tunnel(_Handler):
         return None
 
 
-class _Relay(_Handler):
+class _Relay(_ProxyHandler):
     """Reads from one index with the host's login, which the sandbox never sees. It cannot publish."""
 
-    def __init__(self, proxy: Proxy, index: Index, client: socket.socket) -> None:
+    def __init__(self, proxy: Proxy, index: PackageIndex, client: socket.socket) -> None:
         self.index = index
         super().__init__(proxy, client)
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain, starmap
 from pathlib import Path
 
-from agents.sandbox.options import Limits, in_units
+from agents.sandbox.options import SandboxLimits, in_units
 from agents.workspace.eviction import file_sizes
 
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -18,10 +18,10 @@ SECONDS_BETWEEN_PS = 0.5
 SECONDS_OF_WALKING = 0.02  # in one look, so that a large folder never delays the other limits
 
 
-class Meter:
+class ResourceMeter:
     def __init__(
         self,
-        limits: Limits,
+        limits: SandboxLimits,
         proc: Path,
         in_memory: Sequence[Path],
         on_disk: Sequence[Path],

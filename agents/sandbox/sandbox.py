@@ -12,8 +12,8 @@ from pathlib import Path
 from agents.sandbox import host, install_access
 from agents.sandbox.isolation import Bubblewrap, Isolation, NoIsolation
 from agents.sandbox.options import Mount, SandboxOptions
-from agents.sandbox.package_indexes import Indexes
-from agents.sandbox.process import Finished, Launch, SandboxError
+from agents.sandbox.package_indexes import PackageIndexes
+from agents.sandbox.process import FinishedProcess, Launch, SandboxError
 from agents.sandbox.proxy import Proxy
 
 VARIABLES = {"LANG": "C.UTF-8", "TERM": "dumb", "USER": "sandbox", "LOGNAME": "sandbox"}
@@ -23,7 +23,7 @@ REFUSAL = "\nRemend refused a connection to {}, which is not public, a package i
 class Sandbox:
     def __init__(self, options: SandboxOptions) -> None:
         self.options = options
-        self._indexes = Indexes(options.environ)
+        self._indexes = PackageIndexes(options.environ)
 
     @property
     def isolated(self) -> bool:
@@ -76,7 +76,7 @@ class Sandbox:
         offline: bool = False,
         seconds: float | None = None,
         cancel: threading.Event | None = None,
-    ) -> Finished:
+    ) -> FinishedProcess:
         """Run a shell command or an argument list. Only an `install` reaches the network, by the proxy.
 
         An `offline` install does not, but is told of the same indexes, under which its downloads are filed.

@@ -34,14 +34,14 @@ def read_yaml(
             aliases += isinstance(event, yaml.AliasEvent)
             if depth > max_depth or aliases > max_aliases:
                 raise too_much
-        return _Builder(name, unique_keys).value(yaml.compose(content, _LOADER), 0)
+        return _YamlBuilder(name, unique_keys).value(yaml.compose(content, _LOADER), 0)
     except yaml.YAMLError as error:
         if "nesting depth" in str(error):  # libyaml reads ahead, and may meet its own limit first
             raise too_much from None
         raise InputError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
-class _Builder:
+class _YamlBuilder:
     def __init__(self, name: str, unique_keys: bool) -> None:
         self._name = name
         self._unique_keys = unique_keys

@@ -8,7 +8,7 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
 
 
 @dataclass(frozen=True)
-class Edit:
+class LineEdit:
     """The old lines from `start` to `end` become `lines`."""
 
     start: int
@@ -27,9 +27,9 @@ class Hunk:
         """The lines of the new side with their numbers, each still led by `+` or a space."""
         return list(enumerate((line for line in self.lines if line[0] != "-"), self.new_start))
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[LineEdit]:
         """Each run of changes. An insertion takes in a line beside it, to have one to stand on."""
-        found: list[Edit] = []
+        found: list[LineEdit] = []
         number = self.old_start
         for run in re.finditer(r"(?P<change>[+-]+)| ", "".join(line[0] for line in self.lines)):
             first, last = run.span()
@@ -43,7 +43,7 @@ class Hunk:
                 new = tuple(line[1:] for line in lines if line[0] != "-")
                 if found and found[-1].end >= start:  # both sides of the first line
                     start, new = found[-1].start, found.pop().lines + new[1:]
-                found.append(Edit(start, end, new))
+                found.append(LineEdit(start, end, new))
         return found
 
 

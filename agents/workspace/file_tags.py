@@ -3,13 +3,13 @@
 import posixpath
 from collections.abc import Collection
 
-from agents.project.classifier import ATTRIBUTES, Tag, tags_of
+from agents.project.classifier import ATTRIBUTES, FileTag, tags_of
 from agents.project.paths import is_vendored
 from agents.workspace.git_rules import attributes_of
 from agents.workspace.repository import EXECUTABLE, REGULAR, Repository
 
 
-def classify(repository: Repository, tree: str, paths: Collection[str]) -> dict[str, set[Tag]]:
+def classify(repository: Repository, tree: str, paths: Collection[str]) -> dict[str, set[FileTag]]:
     """The tags of each path in a tree or commit. A path that it lacks is judged by name and attributes."""
     entries = repository.entries(tree)
     files = [path for path in paths if path in entries and entries[path].mode in (REGULAR, EXECUTABLE)]
@@ -25,7 +25,7 @@ def foreign_paths(repository: Repository, base: str, tree: str, paths: Collectio
     could hide its own code.
     """
     before = classify(repository, base, paths)
-    marked = [path for path in paths if before[path] & {Tag.GENERATED, Tag.VENDORED}]
+    marked = [path for path in paths if before[path] & {FileTag.GENERATED, FileTag.VENDORED}]
     after = classify(repository, tree, marked)
     found = {path for path in marked if before[path] & after[path] or path not in repository.entries(tree)}
     if vendored := list(filter(is_vendored, paths)):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from agents.workspace.git import GitError
-from agents.workspace.repository import EXECUTABLE, REGULAR, Entry, File, Repository
+from agents.workspace.repository import EXECUTABLE, REGULAR, File, Repository, TreeEntry
 
 IGNORE, ATTRIBUTES = ".gitignore", ".gitattributes"
 LFS_POINTER = b"version https://git-lfs."
@@ -154,7 +154,7 @@ def _rule_files(repository: Repository, tree: str, name: str, paths: Iterable[st
     return dict(zip(found, repository.blobs(entries[path].blob for path in found), strict=True))
 
 
-def _is_file(entries: Mapping[str, Entry], path: str) -> bool:
+def _is_file(entries: Mapping[str, TreeEntry], path: str) -> bool:
     return path in entries and entries[path].mode in (REGULAR, EXECUTABLE)
 
 

@@ -67,7 +67,7 @@ Changes = dict[ExactPath, File | None]
 """How a tree differs from its baseline, by path. None means deleted."""
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     blob: str
     size: int
@@ -85,7 +85,7 @@ class Repository:
     stands_for: str = ""
     """For a temporary repository, a lasting name of the clone whose objects it borrows."""
     _answers: dict[tuple[str | bytes, ...], bytes] = field(default_factory=dict, compare=False, repr=False)
-    _latest_listing: list[tuple[str, dict[str, Entry]]] = field(
+    _latest_listing: list[tuple[str, dict[str, TreeEntry]]] = field(
         default_factory=list, compare=False, repr=False
     )
 
@@ -147,7 +147,7 @@ class Repository:
         return self.resolve(revision, "tree")
 
     @lru_cache(maxsize=16)  # noqa: B019 (it keeps few, and a Repository is small)
-    def entries(self, tree: str) -> Mapping[str, Entry]:
+    def entries(self, tree: str) -> Mapping[str, TreeEntry]:
         """Every file in a tree or commit. Pass an id, never a branch: the answer is cached."""
         if (found := self._reader.read(f"{tree}^{{tree}}")) and found[0] != tree:
             return self.entries(found[0])
@@ -269,15 +269,17 @@ class Repository:
         )
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
-    def _list(self, tree: str) -> dict[str, Entry]:
+    def _list(self, tree: str) -> dict[str, TreeEntry]:
         rows = _LISTED.findall(os.fsdecode(self.git("ls-tree", "-r", "-z", "--long", tree)))
         unknown = {"-": 0, "BAD": -1}  # The size of a submodule, and of a missing file.
         return {
-            path: Entry(mode, blob, unknown[size] if size in unknown else int(size))
+            path: TreeEntry(mode, blob, unknown[size] if size in unknown else int(size))
             for mode, blob, size, path in rows
         }
 
-    def _list_by_difference(self, old: str, listing: dict[str, Entry], new: str) -> dict[str, Entry] | None:
+    def _list_by_difference(
+        self, old: str, listing: dict[str, TreeEntry], new: str
+    ) -> dict[str, TreeEntry] | None:
         """A tree's entries from those of another, which is far quicker. None if the two differ much."""
         if len(listing) < MIN_FILES_FOR_DIFFERENCE:
             return None
@@ -288,10 +290,10 @@ class Repository:
             if not after:
                 del entries[path]
             elif after[0] == SUBMODULE:
-                entries[path] = Entry(*after, 0)
+                entries[path] = TreeEntry(*after, 0)
             else:
                 found = self._reader.read(after[1])
-                entries[path] = Entry(*after, len(found[1]) if found else -1)
+                entries[path] = TreeEntry(*after, len(found[1]) if found else -1)
         if all(path in listing for path in differences):
             return entries
         return {path: entries[path] for path in sorted(entries, key=os.fsencode)}  # This is git's order.

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from agents.errors import InputError
 from agents.workspace.git import GitError
-from agents.workspace.repository import SUBMODULE, TREE, Changes, Entry, File, Repository
+from agents.workspace.repository import SUBMODULE, TREE, Changes, File, Repository, TreeEntry
 
 MAX_DEPTH = 4
 MAX_SUBMODULES = 50
@@ -87,7 +87,7 @@ def _pins(repository: Repository, tree: str) -> dict[str, str]:
 
 
 @lru_cache(maxsize=16)
-def _without_content(repository: Repository, tree: str) -> list[tuple[str, Entry]]:
+def _without_content(repository: Repository, tree: str) -> list[tuple[str, TreeEntry]]:
     """The submodules, and the files that a partial clone lacks. Each command asks for them several times."""
     entries = repository.entries(tree).items()
     return [(path, entry) for path, entry in entries if entry.size < 0 or entry.mode == SUBMODULE]

@@ -15,7 +15,7 @@ from benchmarks.evaluate.cases import Case
 from bot import render
 from bot.config.assembly import Services
 from bot.config.remend_yml import PATHS, Config
-from bot.demo.github import JobResult, Repo, StandIn
+from bot.demo.github import FakeRepo, JobResult, StandIn
 from bot.demo.harness import Harness, settings_for
 from bot.jobs.thread import load_state
 from bot.local.stored_runs import patch_of
@@ -83,7 +83,7 @@ class Judge:
         return bool(result) and all(verdict(result, test).startswith("passed") for test in self.case.failing)
 
 
-def _open_issue(harness: Harness, repo: Repo, case: Case) -> str:
+def _open_issue(harness: Harness, repo: FakeRepo, case: Case) -> str:
     title, _, body = case.issue.strip().partition("\n")
     issue = repo.open_issue(title[:256], body.strip())
     issue.comment("@remend fix this")
@@ -91,7 +91,7 @@ def _open_issue(harness: Harness, repo: Repo, case: Case) -> str:
     return f"{repo.id}#{issue.number}"
 
 
-def _fail_check(harness: Harness, repo: Repo, judge: Judge) -> str:
+def _fail_check(harness: Harness, repo: FakeRepo, judge: Judge) -> str:
     """The upstream test lands on main without its fix, and CI reports its real output."""
     repo.push("main", judge.tests, "Add a test")
     result = judge.run(judge.repository.tree_with(judge.case.base, judge.tests))
@@ -119,7 +119,7 @@ def _request(run: Run, ending: Ending) -> dict:
     }
 
 
-def _keep(folder: Path, run: Run, repo: Repo) -> None:
+def _keep(folder: Path, run: Run, repo: FakeRepo) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "journal.jsonl").write_text("".join(f"{entry.model_dump_json()}\n" for entry in run.entries))
     (folder / "comment.md").write_text(render.live_comment(run, render.Publication(slug="remend")))

@@ -8,7 +8,7 @@ from typing import Any
 
 from acp import schema
 
-from agents.journal import Entry, Hints, Proof, Results, Run, Setup, Step, Task
+from agents.journal import Entry, EvidenceEntry, Hints, Run, SetupEntry, Step, StepResults, Task
 from agents.text import decode, printable
 from bot.acp.connection import EditorConnection
 from bot.local.buffers import MAX_BUFFER_BYTES, EditorFiles
@@ -82,16 +82,16 @@ class Panel:
                 "Triaged the failure", "think", safe_text.block(entry.check.output, messages.MAX_OUTPUT)
             )
         elif isinstance(entry, Hints) and entry.hints:
-            places = [messages.Location(hint.path, hint.line) for hint in entry.hints[:3]]
+            places = [messages.EditorLocation(hint.path, hint.line) for hint in entry.hints[:3]]
             self._record(f"Likely files: {', '.join(each.path for each in places)}", "search", "", places)
-        elif isinstance(entry, Setup) and entry.usage.calls:
+        elif isinstance(entry, SetupEntry) and entry.usage.calls:
             self._record("Looking for a way to run the tests", "think", markdown.prose(entry.note))
-        elif isinstance(entry, Proof):
+        elif isinstance(entry, EvidenceEntry):
             headline = EvidenceView(entry.evidence).headline.text
             self._record(f"Ran the tests: {headline}", "execute", markdown.prose(entry.evidence.cause))
         elif isinstance(entry, Step):
             self._start_step(run, entry)
-        elif isinstance(entry, Results):
+        elif isinstance(entry, StepResults):
             self._end_step(run, run.steps[entry.step])
         self._show_plan(run)
 
@@ -131,7 +131,7 @@ class Panel:
         self._end_activity()
         details: dict[str, Any] = {
             "content": [self._diff(write) for write in writes],
-            "locations": self._locations([messages.Location(write.path, None) for write in writes]),
+            "locations": self._locations([messages.EditorLocation(write.path, None) for write in writes]),
         }
         call_id = _new_id("patch")
         self._patch = schema.ToolCallUpdate(tool_call_id=call_id, title=title, kind="edit", **details)
@@ -162,7 +162,7 @@ class Panel:
     # Tool calls.
 
     def _record(
-        self, title: str, kind: schema.ToolKind, output: str, places: Sequence[messages.Location] = ()
+        self, title: str, kind: schema.ToolKind, output: str, places: Sequence[messages.EditorLocation] = ()
     ) -> None:
         """Show something that has already happened."""
         details = {"content": _content(output), "locations": self._locations(places)}
@@ -188,7 +188,7 @@ class Panel:
                 self._end(self._activity, "completed")
             self._activity = None
 
-    def _locations(self, places: Sequence[messages.Location]) -> list[schema.ToolCallLocation]:
+    def _locations(self, places: Sequence[messages.EditorLocation]) -> list[schema.ToolCallLocation]:
         """The editor may open these, so one that leaves the working copy is dropped."""
         locations = []
         for place in places:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from acp import schema
 
 from agents.errors import InputError
-from bot.local.prompts import Attachment, Prompt
+from bot.local.prompts import EditorAttachment, EditorPrompt
 
 Block = (
     schema.TextContentBlock
@@ -22,7 +22,7 @@ Block = (
 _FIRST_LINE = re.compile(r"L?([1-9]\d{0,8})")
 
 
-def read_prompt(blocks: Sequence[Block], folder: Path) -> Prompt:
+def read_prompt(blocks: Sequence[Block], folder: Path) -> EditorPrompt:
     """An attachment in the middle of the text is named there.
 
     One before or after it is not: an editor may add the open file by itself, also to a command.
@@ -43,10 +43,10 @@ def read_prompt(blocks: Sequence[Block], folder: Path) -> Prompt:
             between = f" {' '.join(mentioned)} " if mentioned else "\n"
             text = f"{text.rstrip(' ')}{between}{block.text}" if text else block.text
             mentioned = []
-    return Prompt(text, tuple(attachments), tuple(images))
+    return EditorPrompt(text, tuple(attachments), tuple(images))
 
 
-def _attachment(uri: str, text: str | None, folder: Path) -> Attachment:
+def _attachment(uri: str, text: str | None, folder: Path) -> EditorAttachment:
     """A selection has its lines in the fragment, as in `#L10:20`. Zed may name the file in the query."""
     try:
         parts = urlsplit(uri)
@@ -54,7 +54,7 @@ def _attachment(uri: str, text: str | None, folder: Path) -> Attachment:
         raise InputError(f"the attachment {uri!r} is not a URI") from None
     path = unquote(parts.path) if parts.scheme in ("file", "") else parse_qs(parts.query).get("path", [""])[0]
     if not path or "\0" in path:
-        return Attachment(uri, text=text)
+        return EditorAttachment(uri, text=text)
     name, lines = os.path.relpath(folder / path, folder), _FIRST_LINE.match(parts.fragment)
     line = int(lines[1]) if lines else None
-    return Attachment(f"{name} (from line {line})" if line else name, folder / path, line, text)
+    return EditorAttachment(f"{name} (from line {line})" if line else name, folder / path, line, text)

@@ -19,7 +19,7 @@ from bot.acp.panel import Panel
 from bot.acp.prompts import Block, read_prompt
 from bot.config.settings import Settings
 from bot.local.caller import Caller
-from bot.local.conversation import COMMANDS, Conversation
+from bot.local.conversation import COMMANDS, EditorConversation
 from bot.local.sessions import Session
 from bot.local.stdio import Stdio
 from bot.render import as_sentence
@@ -87,7 +87,7 @@ class RemendAgent:
             opened = self._sessions.setdefault(session_id, _OpenSession(session, folder))
             if not opened.work or opened.work.done():  # Another process may have added turns since.
                 opened.session, opened.folder = session, folder
-            await self._take_turn(opened, Conversation.repeat)
+            await self._take_turn(opened, EditorConversation.repeat)
         await self._list_commands(session_id)
         return schema.LoadSessionResponse()
 
@@ -124,7 +124,7 @@ class RemendAgent:
             session_id, schema.AvailableCommandsUpdate(available_commands=commands)
         )
 
-    async def _take_turn(self, opened: _OpenSession, act: Callable[[Conversation], None]) -> bool:
+    async def _take_turn(self, opened: _OpenSession, act: Callable[[EditorConversation], None]) -> bool:
         """Do a turn's work in a thread. Returns False if it was cancelled."""
         if opened.turn:
             raise InputError("this session is still answering a prompt: wait for it, or cancel it")
@@ -136,7 +136,7 @@ class RemendAgent:
 
         def work() -> None:
             try:
-                act(Conversation(caller, session, panel))
+                act(EditorConversation(caller, session, panel))
             except Cancelled:
                 turn.cancel.set()
             finally:

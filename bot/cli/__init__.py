@@ -31,16 +31,16 @@ COMMANDS = {
 }
 
 
-class Formatter(argparse.HelpFormatter):
+class _HelpFormatter(argparse.HelpFormatter):
     """Finds the terminal's width without `shutil`, which argparse would import on every start."""
 
     def __init__(self, prog: str) -> None:
         super().__init__(prog, width=(os.get_terminal_size(1).columns if os.isatty(1) else 0) or 80)
 
 
-class Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        super().__init__(formatter_class=Formatter, **options)
+        super().__init__(formatter_class=_HelpFormatter, **options)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\n")
@@ -57,7 +57,9 @@ def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     if isinstance(sys.stdout, io.TextIOWrapper):  # Patches and JSON are UTF-8 in any locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    parser = Parser(prog="remend", description="Repairs issues, pull requests and failing CI, with proof.")
+    parser = _ArgumentParser(
+        prog="remend", description="Repairs issues, pull requests and failing CI, with proof."
+    )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name in argv[:1] if argv and argv[0] in COMMANDS else COMMANDS:
         purpose = COMMANDS[name]

@@ -31,7 +31,7 @@ def main(args: argparse.Namespace) -> int:
         settings = settings_for(github, folder, log_level="warning", **choices)
         harness = stack.enter_context(Harness(github, settings))
         configure_logging(settings, harness.server.redactor)
-        return 0 if walkthrough.tell(harness, walkthrough.Printer(raw=args.markdown)) else 1
+        return 0 if walkthrough.tell(harness, walkthrough.PostPrinter(raw=args.markdown)) else 1
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from agents.environments import Environment, Problem, Result, Suite
-from agents.environments.explanation import CONFIGURED, Part, explain
+from agents.environments.explanation import CONFIGURED, ExplanationPart, explain
 from agents.text import printable
 from bot.config.remend_yml import load_local_config
 from bot.config.settings import Settings
@@ -44,7 +44,11 @@ def _examine(caller: Caller, clone: LocalClone) -> bool:
             text = str(explain(environment, suite))
             if suite.folder in kept:
                 text = text.replace(f"(from {CONFIGURED})", "(from the setup agent)")
-            show("\n".join([str(Part("folder", suite.folder or ".")), text, *_outcome(results[-1]), " "]))
+            show(
+                "\n".join(
+                    [str(ExplanationPart("folder", suite.folder or ".")), text, *_outcome(results[-1]), " "]
+                )
+            )
     services.tidy()
     # A Rust crate is built by its suite even if it has no tests, as with a fuzzer beside a library.
     with_tests = [result for result in results if result.cases != () or result.exit_code != 0]
@@ -62,14 +66,14 @@ def _outcome(result: Result) -> list[str]:
     ran = f"{counts.total()} tests: {result.passed} passed{rest}"
     ran = f"exit code {result.exit_code}, with no results by test" if result.cases is None else ran
     stopped = f"; stopped at {result.limit}" if result.limit else ""
-    parts = [Part("result", f"{ran}, in {result.seconds:.1f} s{stopped}")]
+    parts = [ExplanationPart("result", f"{ran}, in {result.seconds:.1f} s{stopped}")]
     parts += map(_problem, result.problems)
     if not (result.ran_tests or any(problem.error for problem in result.problems)):
-        parts.append(Part("output", result.output[-2000:].strip()))
+        parts.append(ExplanationPart("output", result.output[-2000:].strip()))
     return list(map(str, parts))
 
 
-def _problem(problem: Problem) -> Part:
+def _problem(problem: Problem) -> ExplanationPart:
     lines = f"Add lines like these to .github/remend.yml:\n{textwrap.indent(problem.config, '  ')}"
     said = [problem.summary, problem.error, lines if problem.config else ""]
-    return Part("problem", "\n".join(filter(None, said)).strip())
+    return ExplanationPart("problem", "\n".join(filter(None, said)).strip())

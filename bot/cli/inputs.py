@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from agents.errors import InputError
 
 MAX_ISSUE_BYTES = 5_000_000
@@ -17,7 +17,7 @@ def read_issue(name: str) -> str:
         raise InputError(f"cannot read the issue {name}: {error.strerror}") from None
     if len(content) > MAX_ISSUE_BYTES:
         raise InputError(f"the issue {name} is over the limit of {MAX_ISSUE_BYTES:,} bytes")
-    text = Text(content)
+    text = FileText(content)
     if text.binary:
         raise InputError(f"the issue {name} is not text")
     if not text.shown.strip():

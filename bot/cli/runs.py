@@ -9,7 +9,7 @@ from typing import Any
 
 from bot.config.settings import load_settings
 from bot.local.stored_runs import stored
-from bot.monitoring.heartbeats import SeenWebhook, Status
+from bot.monitoring.heartbeats import SeenWebhook, ServiceStatus
 from bot.monitoring.overview import FILTERS, SPENDING_DAYS, Overview, read_overview
 from bot.monitoring.run_summaries import RunSummary
 from bot.render.list_cells import age, dollars
@@ -33,7 +33,7 @@ def main(args: argparse.Namespace) -> int:
 
             for run in list_runs(store, unlisted):
                 print(f"remend: run {run} cannot be read, and is left out", file=sys.stderr)
-        status = Status.parse(store.statuses())
+        status = ServiceStatus.parse(store.statuses())
         overview = read_overview(store, status, args.repository, args.outcome, args.page)
     print(json.dumps(as_json(overview), indent=2) if args.json else "\n".join(as_text(overview)))
     return 0

@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from agents.journal import Entry, Hints, Proof, Results, Run, Setup, Task
+from agents.journal import Entry, EvidenceEntry, Hints, Run, SetupEntry, StepResults, Task
 from agents.pipeline.resuming import was_cut_short
 from bot import render
 from bot.config.settings import load_settings
@@ -69,11 +69,11 @@ def _show_entry(run: Run, entry: Entry) -> None:
         _say(f"{'run':<14}{run.id}")
     elif isinstance(entry, Hints):
         _say(f"{'hints':<14}{', '.join(ascii(hint.path)[1:-1] for hint in entry.hints[:3])}")
-    elif isinstance(entry, Setup) and entry.usage.calls:
+    elif isinstance(entry, SetupEntry) and entry.usage.calls:
         _say(f"{'setup':<14}looking for a way to run the tests")
-    elif isinstance(entry, Results):
+    elif isinstance(entry, StepResults):
         _say(render.step_line(run.steps[entry.step]))
-    elif isinstance(entry, Proof):
+    elif isinstance(entry, EvidenceEntry):
         holds = entry.evidence.holds or entry.evidence.clean
         _say(f"{'evidence':<14}{'holds' if holds else 'does not hold'}")
 

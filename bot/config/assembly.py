@@ -20,8 +20,7 @@ from agents.journal import Journal, Run
 from agents.model import Models
 from agents.runtime.budget import Limits
 from agents.runtime.context import RunContext
-from agents.sandbox import Limits as SandboxLimits
-from agents.sandbox import Sandbox, SandboxOptions
+from agents.sandbox import Sandbox, SandboxLimits, SandboxOptions
 from agents.text.redaction import Redactor
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository

@@ -39,7 +39,7 @@ Names = Annotated[
 ]
 
 
-class Limits(BaseModel):
+class LimitsConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     dollars: PositiveFloat | None = None
@@ -54,7 +54,7 @@ class Config(RepoConfig):
     workflow: Annotated[Workflow, BeforeValidator(_word)] = "staged"
     candidates: PositiveInt = 1
     self_fixes: int | None = Field(None, ge=0)
-    limits: Limits = Limits()
+    limits: LimitsConfig = LimitsConfig()
     sign_off: bool = False
     base: str | None = Field(None, max_length=250, coerce_numbers_to_str=True)
     branch_prefix: str = Field("remend/", pattern=r"^(\w[\w-]*[/.]?)+$", max_length=100)
@@ -109,5 +109,7 @@ def _explain(problem: Any) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] != "extra_forbidden":
         return f"`{key}`: {problem['msg'].removeprefix('Value error, ')}"
-    near = difflib.get_close_matches(str(problem["loc"][-1]), [*Config.model_fields, *Limits.model_fields], 1)
+    near = difflib.get_close_matches(
+        str(problem["loc"][-1]), [*Config.model_fields, *LimitsConfig.model_fields], 1
+    )
     return f"unknown key `{key}`" + (f" (did you mean `{near[0]}`?)" if near else "")

@@ -18,30 +18,30 @@ HANG_UP = 0  # as a status: close the connection with no answer
 
 
 @dataclass
-class Reply:
+class HttpReply:
     status: int = 200
     body: object = b""  # bytes go out as they are, all else as JSON
     headers: dict[str, str] = field(default_factory=dict)
 
 
-class Refusal(Exception):
+class HttpRefusal(Exception):
     """GitHub says no."""
 
     def __init__(self, status: int, message: str, headers: Mapping[str, str] = {}, **more: object) -> None:
         super().__init__(message, *more.values())
-        self.reply = Reply(status, {"message": message, **more}, dict(headers))
+        self.reply = HttpReply(status, {"message": message, **more}, dict(headers))
 
 
-def not_found() -> Refusal:
-    return Refusal(404, "Not Found")
+def not_found() -> HttpRefusal:
+    return HttpRefusal(404, "Not Found")
 
 
-def invalid(message: str) -> Refusal:
-    return Refusal(422, "Validation Failed", errors=[{"code": "custom", "message": message}])
+def invalid(message: str) -> HttpRefusal:
+    return HttpRefusal(422, "Validation Failed", errors=[{"code": "custom", "message": message}])
 
 
 @dataclass
-class Request:
+class HttpRequest:
     method: str
     url: str  # without the query
     query: dict[str, str]
@@ -57,7 +57,7 @@ class Request:
         try:
             return dict(json.loads(self.body or b"{}"))
         except (ValueError, TypeError):
-            raise Refusal(400, "Problems parsing JSON") from None
+            raise HttpRefusal(400, "Problems parsing JSON") from None
 
     @cached_property
     def form(self) -> dict[str, str]:
@@ -65,29 +65,29 @@ class Request:
 
     def need(self, name: str) -> Any:
         if self.json.get(name) is None:
-            raise Refusal(422, f'Invalid request.\n\n"{name}" wasn\'t supplied.')
+            raise HttpRefusal(422, f'Invalid request.\n\n"{name}" wasn\'t supplied.')
         return self.json[name]
 
-    def page(self, rows: Sequence[Json], key: str = "", cursor: str = "page", **more: object) -> Reply:
+    def page(self, rows: Sequence[Json], key: str = "", cursor: str = "page", **more: object) -> HttpReply:
         size, number = min(int(self.query.get("per_page", 30)), 100), int(self.query.get(cursor, 1))
         shown = list(rows[(number - 1) * size : number * size])
         link = f'<{self.url}?{urlencode({**self.query, cursor: number + 1})}>; rel="next"'
         body = {"total_count": len(rows), key: shown, **more} if key else shown
-        return Reply(200, body, {"Link": link} if number * size < len(rows) else {})
+        return HttpReply(200, body, {"Link": link} if number * size < len(rows) else {})
 
 
-class Server(ThreadingHTTPServer):
+class LoopbackServer(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, answer: Callable[[Request], Reply]) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, answer: Callable[[HttpRequest], HttpReply]) -> None:
+        super().__init__(("127.0.0.1", 0), LoopbackHandler)
         self.answer, self.url = answer, f"http://127.0.0.1:{self.server_port}"
 
     def start(self) -> None:
         threading.Thread(target=self.serve_forever, args=[0.02], name="stand-in", daemon=True).start()
 
     def stop(self) -> None:
-        self.answer = lambda request: Reply(HANG_UP)  # on the connections that are kept alive
+        self.answer = lambda request: HttpReply(HANG_UP)  # on the connections that are kept alive
         self.shutdown()
         self.server_close()
 
@@ -96,14 +96,14 @@ class Server(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
 
-class Handler(BaseHTTPRequestHandler):
+class LoopbackHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: Server
+    server: LoopbackServer
 
     def serve(self) -> None:
         path, _, query = self.path.partition("?")
-        request = Request(
+        request = HttpRequest(
             self.command, self.server.url + path, dict(parse_qsl(query)), self.headers, self.read()
         )
         reply = self.server.answer(request)

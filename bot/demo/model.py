@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from agents.journal import Message
-from bot.demo.loopback_http import Reply, Request, Server
+from bot.demo.loopback_http import HttpReply, HttpRequest, LoopbackServer
 
 AGENTS = {
     "submit_reproducer": "reproducer",
@@ -23,7 +23,7 @@ AGENTS = {
 
 
 @dataclass(frozen=True)
-class Asked:
+class ModelRequest:
     agent: str
     body: dict[str, Any]
 
@@ -34,12 +34,12 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Failure:
+class ScriptedFailure:
     status: int
     message: str
 
 
-Line = Message | Failure | Callable[[Asked], Message | Failure]
+Line = Message | ScriptedFailure | Callable[[ModelRequest], Message | ScriptedFailure]
 
 
 def call(tool: str, /, **arguments: Any) -> Message:
@@ -57,13 +57,13 @@ class ScriptedModel:
     """
 
     def __init__(self) -> None:
-        self.requests: list[Asked] = []
-        self.routed: list[Asked] = []
+        self.requests: list[ModelRequest] = []
+        self.routed: list[ModelRequest] = []
         self.refusals: list[str] = []
         self._lines: dict[str, list[Line]] = {"route": [self._route]}
         self._routes: list[tuple[str, Message]] = []
         self._lock = threading.Lock()
-        self._server = Server(self._respond)
+        self._server = LoopbackServer(self._respond)
         self.url = f"{self._server.url}/v1"
 
     def __enter__(self) -> Self:
@@ -81,26 +81,26 @@ class ScriptedModel:
         """Route each request that holds `words` in this way. The latest match counts."""
         self._routes.insert(0, (words, call("submit_route", action=action, hold=hold, **more)))
 
-    def _route(self, asked: Asked) -> Message:
+    def _route(self, asked: ModelRequest) -> Message:
         request = asked.body["messages"][-1]["content"].partition("<data")[2]
         matches = (route for words, route in self._routes if words in request)
         return says("", next(matches, call("submit_route", action="change", hold=False)))
 
-    def _respond(self, request: Request) -> Reply:
+    def _respond(self, request: HttpRequest) -> HttpReply:
         body = request.json
         tools = [tool["function"]["name"] for tool in body.get("tools", [])]
-        asked = Asked(next((AGENTS[name] for name in tools if name in AGENTS), "other"), body)
+        asked = ModelRequest(next((AGENTS[name] for name in tools if name in AGENTS), "other"), body)
         with self._lock:
             (self.routed if asked.agent == "route" else self.requests).append(asked)
             number, lines = len(self.requests), self._lines.get(asked.agent)
             if (flaw := _flaw(body["messages"])) or not lines:
                 self.refusals.append(flaw or f"there is no script for {asked.agent}")
-                return Reply(400, {"error": {"message": self.refusals[-1]}})
+                return HttpReply(400, {"error": {"message": self.refusals[-1]}})
             line = lines.pop(0) if len(lines) > 1 else lines[0]
         reply = line(asked) if callable(line) else line
-        if isinstance(reply, Failure):
-            return Reply(reply.status, {"error": {"message": reply.message}})
-        return Reply(200, _completion(number, body, reply))
+        if isinstance(reply, ScriptedFailure):
+            return HttpReply(reply.status, {"error": {"message": reply.message}})
+        return HttpReply(200, _completion(number, body, reply))
 
 
 def _flaw(messages: list[Message]) -> str | None:

@@ -3,7 +3,7 @@
 import json
 
 from agents.journal import Message
-from bot.demo.model import Asked, ScriptedModel, call, says
+from bot.demo.model import ModelRequest, ScriptedModel, call, says
 
 RATINGS = '''\
 def average(values):
@@ -134,7 +134,7 @@ APPROVE = says(
 )
 
 
-def revise(asked: Asked) -> Message:
+def revise(asked: ModelRequest) -> Message:
     """A revision edits the files as they stand, which have the maintainer's rename if it was merged in."""
     name = "scores" if "def average(scores)" in asked.text else "values"
     line: Message = json.loads(json.dumps(REVISE).replace("(values)", f"({name})"))

@@ -10,13 +10,13 @@ from rich.panel import Panel
 from rich.text import Text
 
 from bot.demo import sample
-from bot.demo.github import Pull, Repo
+from bot.demo.github import FakePull, FakeRepo
 from bot.demo.harness import Harness
 
 TIMEOUT_SECONDS = 3600
 
 
-class Printer:
+class PostPrinter:
     def __init__(self, raw: bool) -> None:
         self._raw = raw
         self._console = Console(width=min(Console().width, 100), highlight=False, markup=False)
@@ -30,11 +30,11 @@ class Printer:
         else:
             self._console.print(Panel(Markdown(_unfolded(body)), title=Text(heading), title_align="left"))
 
-    def diff(self, pull: Pull) -> None:
+    def diff(self, pull: FakePull) -> None:
         self.post(f"files changed in #{pull.number}", f"````diff\n{pull.diff()}````")
 
 
-def tell(harness: Harness, show: Printer) -> bool:
+def tell(harness: Harness, show: PostPrinter) -> bool:
     """Returns whether a pull request came of it."""
     shop = harness.github.create_repo("acme/shop", sample.FILES)
     show.heading("1. A maintainer mentions Remend on an issue.")
@@ -60,7 +60,7 @@ def tell(harness: Harness, show: Printer) -> bool:
     return True
 
 
-def _rename_once_work_begins(harness: Harness, shop: Repo) -> threading.Event:
+def _rename_once_work_begins(harness: Harness, shop: FakeRepo) -> threading.Event:
     """The live comment is posted once the baseline is fixed, and before any pull request."""
     renamed = threading.Event()
 
@@ -73,7 +73,7 @@ def _rename_once_work_begins(harness: Harness, shop: Repo) -> threading.Event:
     return renamed
 
 
-def _reply(harness: Harness, show: Printer, pull: Pull) -> None:
+def _reply(harness: Harness, show: PostPrinter, pull: FakePull) -> None:
     show.heading("4. A reply to the patch agent replays it. The agents before it are not asked again.")
     note = next((c for c in pull.review_comments if re.search(r"/patch-\d+ -->", c.body)), None)
     if note:
@@ -87,7 +87,7 @@ def _reply(harness: Harness, show: Printer, pull: Pull) -> None:
     show.diff(pull)
 
 
-def _verify(harness: Harness, show: Printer, shop: Repo) -> None:
+def _verify(harness: Harness, show: PostPrinter, shop: FakeRepo) -> None:
     show.heading("5. Someone else's patch passes its new test. `verify` needs no model to see the short cut.")
     shop.push("rounding", sample.SHORT_CUT, "Round halves up")
     pull = shop.open_pull("rounding", "Round halves up")

@@ -20,10 +20,10 @@ from tenacity import RetryCallState, Retrying
 
 from agents.text import to_json
 from bot.github.errors import BadCredentials, GitHubError, RateLimited, Unavailable, error_of
-from bot.github.models import Listing, Model
+from bot.github.models import GitHubModel, Listing
 
 T = TypeVar("T")
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=GitHubModel)
 
 API_URL = "https://api.github.com"
 ATTEMPTS = 3

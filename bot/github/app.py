@@ -12,7 +12,7 @@ from bot.github.api import API_URL, MAX_ROWS, Api, Connection, RetryPolicy, list
 from bot.github.auth import AppJwt, InstallationToken
 from bot.github.errors import GitHubError, NotFound
 from bot.github.identity import Identity
-from bot.github.models import App, Delivery, HookConfig, Installation, Listing, RepositoryInfo, User
+from bot.github.models import App, HookConfig, Installation, Listing, RepositoryInfo, User, WebhookDelivery
 from bot.github.repo import Repo
 
 MAX_REDELIVERIES = 5
@@ -79,13 +79,13 @@ class GitHubApp:
             url=url, content_type="json", **({"secret": secret} if secret else {})
         )
 
-    def deliveries(self) -> list[Delivery]:
+    def deliveries(self) -> list[WebhookDelivery]:
         """Attempts to deliver a webhook, newest first; at most 3,000."""
         since = datetime.now(UTC) - REDELIVERY_WINDOW
-        rows = itertools.islice(self._api.rows(Delivery, self._apps.list_webhook_deliveries), MAX_ROWS)
+        rows = itertools.islice(self._api.rows(WebhookDelivery, self._apps.list_webhook_deliveries), MAX_ROWS)
         return list(itertools.takewhile(lambda row: not row.delivered_at or row.delivered_at >= since, rows))
 
-    def missed_deliveries(self) -> list[Delivery]:
+    def missed_deliveries(self) -> list[WebhookDelivery]:
         """Events that never got a 2xx answer, oldest first. One that failed five redeliveries is given up."""
         attempts = self.deliveries()
         tries = Counter(attempt.guid for attempt in attempts)

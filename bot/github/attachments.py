@@ -6,9 +6,9 @@ from urllib.parse import unquote
 
 import httpx
 
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from bot.github.api import Connection, web_url
-from bot.github.screenshots import Skipped, download
+from bot.github.screenshots import AttachmentSkipped, download
 
 MAX_BYTES = 2_000_000
 
@@ -18,27 +18,27 @@ _FILE_NAME = re.compile(r"(?i)\S+\.(?:log|txt|out|zip|gz)")
 
 
 @dataclass(frozen=True)
-class Attachment:
+class IssueAttachment:
     name: str
     url: str
 
 
-def attachments_in(text: str) -> list[Attachment]:
+def attachments_in(text: str) -> list[IssueAttachment]:
     found = {
         link["url"]: link["label"] or unquote(link["url"].rpartition("/")[2])
         for link in _LINK.finditer(text)
         if _UPLOADED.match(link["url"]) or _FILE_NAME.fullmatch(link["label"] or "")
     }
-    return [Attachment(name, url) for url, name in found.items()]
+    return [IssueAttachment(name, url) for url, name in found.items()]
 
 
-def read_attachment(connection: Connection, attachment: Attachment) -> str:
-    """Raises Skipped with the cause. No token is sent: GitHub takes none for these."""
+def read_attachment(connection: Connection, attachment: IssueAttachment) -> str:
+    """Raises AttachmentSkipped with the cause. No token is sent: GitHub takes none for these."""
     try:
         server = httpx.URL(web_url(connection.api_url))
-        text = Text(download(connection.client, httpx.URL(attachment.url), server, MAX_BYTES)[1])
+        text = FileText(download(connection.client, httpx.URL(attachment.url), server, MAX_BYTES)[1])
     except (httpx.HTTPError, httpx.InvalidURL):
-        raise Skipped("it could not be downloaded") from None
+        raise AttachmentSkipped("it could not be downloaded") from None
     if text.binary:
-        raise Skipped("it is not a text file")
+        raise AttachmentSkipped("it is not a text file")
     return text.shown

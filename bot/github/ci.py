@@ -7,7 +7,7 @@ from pathlib import Path
 from bot.github.api import listing, parse
 from bot.github.errors import Refused
 from bot.github.identity import Resource
-from bot.github.models import Annotation, Artifact, Button, CheckRun, Job, Listing, Status, WorkflowRun
+from bot.github.models import Annotation, Artifact, Button, CheckRun, CommitStatus, Job, Listing, WorkflowRun
 
 MAX_LOG = 500_000_000
 MAX_ARTIFACT = 100_000_000
@@ -31,10 +31,10 @@ class Checks(Resource):
     def annotations(self, check_id: int) -> Listing[Annotation]:
         return listing(self._rows(Annotation, self._rest.checks.list_annotations, check_id), 1000)
 
-    def statuses(self, sha: str) -> Listing[Status]:
+    def statuses(self, sha: str) -> Listing[CommitStatus]:
         """The latest status of each context on a commit."""
         call = self._rest.repos.get_combined_status_for_ref
-        return listing(self._rows(Status, call, sha, key="statuses"))
+        return listing(self._rows(CommitStatus, call, sha, key="statuses"))
 
     def put(
         self,

@@ -35,7 +35,7 @@ from bot.github.errors import (
     Unavailable,
     WorkflowRefused,
 )
-from bot.github.models import Model, Pull
+from bot.github.models import GitHubModel, Pull
 from bot.github.pulls import PinnedPull
 from bot.github.rules import VIOLATION, rule_refusal
 from bot.github.signing import sign
@@ -196,7 +196,7 @@ class Clone:
                 self._api.rest.git.update_ref(*self._at, f"heads/{quote(branch)}", sha=sha, force=False)
             else:
                 self._api.create(
-                    Model, lambda: self._api.rest.git.create_ref(*self._at, ref=_ref(branch), sha=sha)
+                    GitHubModel, lambda: self._api.rest.git.create_ref(*self._at, ref=_ref(branch), sha=sha)
                 )
         except Refused as error:
             if self.tip(branch) != sha:  # else an attempt was applied, and only its answer was lost

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bot.github.api import listing, parse
-from bot.github.attachments import Attachment, read_attachment
+from bot.github.attachments import IssueAttachment, read_attachment
 from bot.github.errors import GitHubError, NotFound
 from bot.github.identity import Resource, marked
 from bot.github.models import Comment, Issue, Listing
@@ -64,7 +64,7 @@ class Issues(Resource):
                     signed += image_urls("\n".join(comment.body_html for comment in comments))
         return download_screenshots(self._api.connection, urls, signed)
 
-    def attachment(self, attachment: Attachment) -> str:
+    def attachment(self, attachment: IssueAttachment) -> str:
         return read_attachment(self._api.connection, attachment)
 
     def _comments(self, number: int) -> Iterator[Comment]:

@@ -16,7 +16,7 @@ class Listing(list[T]):
     cut: bool = False
 
 
-class Model(BaseModel):
+class GitHubModel(BaseModel):
     model_config = ConfigDict(frozen=True, populate_by_name=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -27,7 +27,7 @@ class Model(BaseModel):
         return data
 
 
-class User(Model):
+class User(GitHubModel):
     login: str = "ghost"
     id: int = 0
     type: str = "User"
@@ -37,7 +37,7 @@ class User(Model):
         return self.type == "Bot" or self.login.endswith("[bot]")
 
 
-class App(Model):
+class App(GitHubModel):
     id: int = 0
     slug: str = ""
     name: str = ""
@@ -54,7 +54,7 @@ class Registration(App):
     webhook_secret: str = Field("", repr=False)
 
 
-class Installation(Model):
+class Installation(GitHubModel):
     id: int
     account: User = Field(default_factory=User)
     permissions: dict[str, str] = {}
@@ -62,16 +62,16 @@ class Installation(Model):
     suspended_at: datetime | None = None
 
 
-class Token(Model):
+class Token(GitHubModel):
     token: str = Field(repr=False)
     expires_at: datetime | None = None
 
 
-class HookConfig(Model):
+class HookConfig(GitHubModel):
     url: str = ""
 
 
-class Delivery(Model):
+class WebhookDelivery(GitHubModel):
     id: int
     guid: str
     event: str = ""
@@ -80,7 +80,7 @@ class Delivery(Model):
     delivered_at: datetime | None = None
 
 
-class RepositoryInfo(Model):
+class RepositoryInfo(GitHubModel):
     id: int = 0
     full_name: str = ""
     clone_url: str = ""
@@ -95,11 +95,11 @@ class RepositoryInfo(Model):
         return "private" in self.model_fields_set and not self.private and self.visibility == "public"
 
 
-class Access(Model):
+class Access(GitHubModel):
     permission: str = "none"
 
 
-class Post(Model):
+class Post(GitHubModel):
     """Something that a person or an App wrote."""
 
     id: int = 0
@@ -121,7 +121,7 @@ class Issue(Post):
     pull_request: dict[str, Any] | None = None
 
 
-class Branch(Model):
+class Branch(GitHubModel):
     ref: str
     sha: str = ""
     repo: RepositoryInfo | None = None  # None once a fork is deleted
@@ -145,12 +145,12 @@ class Pull(Post):
         return head is None or (base is not None and head.full_name != base.full_name)
 
 
-class ChangedFile(Model):
+class ChangedFile(GitHubModel):
     filename: str
     patch: str | None = None  # None for binary and very large changes
 
 
-class Review(Post):
+class PullReview(Post):
     state: str = "COMMENTED"  # or APPROVED, CHANGES_REQUESTED, DISMISSED, PENDING
 
 
@@ -166,7 +166,7 @@ class ReviewComment(Comment):
         return self.in_reply_to_id or self.id
 
 
-class Note(Model):
+class NewReviewComment(GitHubModel):
     """A review comment to post, on lines of the new side of the diff."""
 
     path: str
@@ -175,7 +175,7 @@ class Note(Model):
     start_line: int | None = None
 
 
-class CiResult(Model):
+class CiResult(GitHubModel):
     id: int
     name: str = ""
     status: str = "completed"
@@ -186,7 +186,7 @@ class CiResult(Model):
         return self.conclusion in FAILED
 
 
-class CheckOutput(Model):
+class CheckOutput(GitHubModel):
     title: str = ""
     summary: str = ""
     text: str = ""
@@ -200,13 +200,13 @@ class CheckRun(CiResult):
     output: CheckOutput = Field(default_factory=CheckOutput)
 
 
-class Button(Model):
+class Button(GitHubModel):
     label: str = Field(max_length=20)
     identifier: str = Field(max_length=20)
     description: str = Field(max_length=40)
 
 
-class Annotation(Model):
+class Annotation(GitHubModel):
     path: str = ""
     start_line: int | None = None
     end_line: int | None = None
@@ -216,7 +216,7 @@ class Annotation(Model):
     raw_details: str = ""
 
 
-class Status(Model):
+class CommitStatus(GitHubModel):
     name: str = Field("default", validation_alias="context")
     state: str
     description: str = ""
@@ -239,13 +239,13 @@ class Job(CiResult):
     run_attempt: int = 1
 
 
-class Artifact(Model):
+class Artifact(GitHubModel):
     id: int
     name: str = ""
     size_in_bytes: int = 0
 
 
-class Alert(Model):
+class Alert(GitHubModel):
     """A code-scanning alert, where it was last seen."""
 
     tool: str = Field("", validation_alias=AliasPath("tool", "name"))
@@ -257,15 +257,15 @@ class Alert(Model):
     )
 
 
-class Rule(Model):
+class Rule(GitHubModel):
     type: str
     ruleset_id: int | None = None
 
 
-class Ruleset(Model):
+class Ruleset(GitHubModel):
     name: str
 
 
-class GitObject(Model):
+class GitObject(GitHubModel):
     sha: str
     verified: bool | None = Field(None, validation_alias=AliasPath("verification", "verified"))

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from bot.github.api import listing
 from bot.github.errors import Refused
 from bot.github.identity import Resource, marked
-from bot.github.models import ChangedFile, Listing, Note, Review, ReviewComment
+from bot.github.models import ChangedFile, Listing, NewReviewComment, PullReview, ReviewComment
 
 MAX_BODY = 65_000
 HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
 class Reviews(Resource):
-    def all(self, number: int) -> Listing[Review]:
-        return listing(self._rows(Review, self._rest.pulls.list_reviews, number))
+    def all(self, number: int) -> Listing[PullReview]:
+        return listing(self._rows(PullReview, self._rest.pulls.list_reviews, number))
 
     def comments(self, number: int) -> Listing[ReviewComment]:
         """The comments of all reviews, replies too; oldest first, at most 3,000."""
@@ -27,7 +27,9 @@ class Reviews(Resource):
         }
         return "APPROVED" in verdicts.values()
 
-    def create(self, number: int, commit: str, body: str, notes: Sequence[Note], marker: str) -> Review:
+    def create(
+        self, number: int, commit: str, body: str, notes: Sequence[NewReviewComment], marker: str
+    ) -> PullReview:
         """Post a review that neither approves nor blocks, unless the App has posted one with this marker.
 
         One note outside the diff would make GitHub refuse the whole review, so such notes move to the body.
@@ -52,8 +54,14 @@ class Reviews(Resource):
         )
 
     def _post(
-        self, number: int, commit: str, body: str, notes: Sequence[Note], anchored: list[Note], marker: str
-    ) -> Review:
+        self,
+        number: int,
+        commit: str,
+        body: str,
+        notes: Sequence[NewReviewComment],
+        anchored: list[NewReviewComment],
+        marker: str,
+    ) -> PullReview:
         review = {
             "commit_id": commit,
             "event": "COMMENT",
@@ -61,27 +69,27 @@ class Reviews(Resource):
             "comments": [_anchor(note) for note in anchored],
         }
         return self._api.create(
-            Review,
+            PullReview,
             lambda: self._rest.pulls.create_review(*self._at, number, **review),
             lambda: self.bot.find(self.all(number), marker),
         )
 
 
-def _fits(note: Note, patch: str | None) -> bool:
+def _fits(note: NewReviewComment, patch: str | None) -> bool:
     if patch is None:
         return True
     hunks = (range(int(start), int(start) + int(size or 1)) for start, size in HUNK.findall(patch))
     return any(note.line in hunk and (note.start_line or note.line) in hunk for hunk in hunks)
 
 
-def _anchor(note: Note) -> dict[str, object]:
+def _anchor(note: NewReviewComment) -> dict[str, object]:
     anchor = {"path": note.path, "line": note.line, "side": "RIGHT", "body": note.body}
     if note.start_line and note.start_line < note.line:
         anchor |= {"start_line": note.start_line, "start_side": "RIGHT"}
     return anchor
 
 
-def _with_notes(body: str, notes: Sequence[Note]) -> str:
+def _with_notes(body: str, notes: Sequence[NewReviewComment]) -> str:
     for index, note in enumerate(notes):
         place = " ".join(f"{note.path}:{note.line}".replace("`", "'").split())
         section = f"\n\n---\n\n`{place}`\n\n{note.body}"

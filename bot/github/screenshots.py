@@ -40,7 +40,7 @@ class Screenshots:
     skipped: dict[str, str] = field(default_factory=dict)  # address -> why it was not read
 
 
-class Skipped(Exception):
+class AttachmentSkipped(Exception):
     pass
 
 
@@ -57,13 +57,13 @@ def download_screenshots(connection: Connection, urls: Sequence[str], signed: Se
         try:
             _check(httpx.URL(url), server)
             if (tried := tried + 1) > MAX_IMAGES:
-                raise Skipped(f"only the first {MAX_IMAGES} images are read")
+                raise AttachmentSkipped(f"only the first {MAX_IMAGES} images are read")
             link = httpx.URL(signed_link(url, signed) or url)
             media_type, data = download(connection.client, link, server, MAX_BYTES)
             if media_type not in MEDIA_TYPES:
-                raise Skipped("it is not a PNG, JPEG, GIF or WebP image")
+                raise AttachmentSkipped("it is not a PNG, JPEG, GIF or WebP image")
             result.images.append(Image(url, media_type, data))
-        except Skipped as reason:
+        except AttachmentSkipped as reason:
             result.skipped[url] = str(reason)
         except (httpx.HTTPError, httpx.InvalidURL):
             result.skipped[url] = "it could not be downloaded"
@@ -80,7 +80,7 @@ def _check(url: httpx.URL, server: httpx.URL) -> None:
         url.host in (server.host, f"media.{server.host}") and server.host != "github.com"
     )
     if url.userinfo or not (on_server or ATTACHMENT.match(str(url))):
-        raise Skipped("it is not an attachment on GitHub")
+        raise AttachmentSkipped("it is not an attachment on GitHub")
 
 
 def download(client: httpx.Client, url: httpx.URL, server: httpx.URL, limit: int) -> tuple[str, bytes]:
@@ -91,7 +91,7 @@ def download(client: httpx.Client, url: httpx.URL, server: httpx.URL, limit: int
             if response.next_request is None:
                 return _read(response.raise_for_status(), limit)
             url = response.next_request.url
-    raise Skipped("it redirects too often")
+    raise AttachmentSkipped("it redirects too often")
 
 
 def _read(response: httpx.Response, limit: int) -> tuple[str, bytes]:
@@ -100,5 +100,5 @@ def _read(response: httpx.Response, limit: int) -> tuple[str, bytes]:
     for chunk in response.iter_bytes():
         data += chunk
         if len(data) > limit:
-            raise Skipped(f"it is larger than {limit // 1_000_000} MB")
+            raise AttachmentSkipped(f"it is larger than {limit // 1_000_000} MB")
     return media_type, bytes(data)

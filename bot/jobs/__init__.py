@@ -17,7 +17,7 @@ from bot.jobs.context import JobContext
 from bot.jobs.dispatch import Dispatcher
 from bot.jobs.thread import Thread
 from bot.lifecycle import REPORTING
-from bot.store import Later, Lease, Store, StoreDown
+from bot.store import Lease, RetryLater, Store, StoreDown
 
 log = structlog.get_logger()
 
@@ -47,7 +47,7 @@ class Jobs:
 
     def work(self, lease: Lease) -> None:
         if not self._upgrade():
-            raise Later(RETRY_SECONDS)
+            raise RetryLater(RETRY_SECONDS)
         if not (thread := Thread.open(self._store, lease)):
             return
         structlog.contextvars.bind_contextvars(thread=thread.state.repo.label(lease.thread))
@@ -60,9 +60,9 @@ class Jobs:
                 assert stored
                 fresh = Dispatcher(JobContext(self._services, self._app, stored, stack))
                 fresh.failed = dispatcher.failed
-                raise Later(_wait_or_give_up(fresh, error)) from error
+                raise RetryLater(_wait_or_give_up(fresh, error)) from error
         if dispatcher.waits:
-            raise Later(min(dispatcher.waits))
+            raise RetryLater(min(dispatcher.waits))
         has_worked = thread.state.runs or thread.state.verdicts
         if has_worked and time.monotonic() - self._tidied > TIDY_SECONDS:
             self._tidied = time.monotonic()

@@ -15,16 +15,16 @@ from bot.jobs.context import JobContext
 from bot.jobs.thread import Thread
 from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import IDLE, REPORTING, Asker
-from bot.store import InboxItem, Later
+from bot.store import InboxItem, RetryLater
 from bot.triggers.commands import Command
 from bot.triggers.requests import Message
-from bot.triggers.routes import Reading, words_to_read
+from bot.triggers.routes import RoutingResult, words_to_read
 
 log = structlog.get_logger()
 
 ADOPTION_SECONDS = 120
 REACTION_SECONDS = 3600
-UNREAD = Reading(route=Route(action="none", hold=False))
+UNREAD = RoutingResult(route=Route(action="none", hold=False))
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class AuthorizedComment:
     message: Message
     note: tuple[str, str] | None = None
     """The run and step behind the review comment that it replies to."""
-    reading: Reading = UNREAD
+    reading: RoutingResult = UNREAD
     """What it asks for, once the router has read it."""
 
     @property
@@ -80,7 +80,7 @@ class Authorizer:
         orphan = not runs and message.on_pull and message.author == f"{ctx.app.slug()}[bot]"
         is_early = time.time() < item.received + ADOPTION_SECONDS
         if orphan and is_early and not render.is_memory(ctx.github.pulls.get(message.number).body):
-            raise Later(1)
+            raise RetryLater(1)
         if message.command.name == "answer":
             return AuthorizedComment(item, message) if asking_run(thread, message) else None
         if not message.mentioned and not (runs and message.open):

@@ -26,7 +26,7 @@ class Comments:
             return self.github.reviews.reply(to.number, to.reply_to, body, marker).html_url
         return self.github.issues.comment(to.number, body, marker).html_url
 
-    def review(self, number: int, commit: str, review: render.Review, key: str) -> str:
+    def review(self, number: int, commit: str, review: render.RenderedReview, key: str) -> str:
         """Post once for each `key`, and return the review's address."""
         notes = [note.model_copy(update={"body": self.redact(note.body)}) for note in review.notes]
         body, marker = self.redact(review.body), render.marker("review", key)

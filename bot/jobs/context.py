@@ -44,7 +44,7 @@ class JobContext:
         state, key = self.thread.state, self.thread.repository
         repo_id = int(key) if key.isdigit() else None
         installation_id, info = self.app.locate(state.installation_id, state.repo.full_name, repo_id)
-        repo = requests.Repo.model_validate(dict(info))
+        repo = requests.RepoRef.model_validate(dict(info))
         if (installation_id, repo) != (state.installation_id, state.repo):
             state.follow(installation_id, repo)
             self._github = self._clone = None

@@ -13,7 +13,7 @@ REMARKS = ("change", "answer", "address_review")
 """These begin a repair or are feedback. They are collected, so that a burst of them makes one revision."""
 
 
-class Do(Enum):
+class NextAction(Enum):
     REPAIR = auto()  # Begin a new run.
     FEEDBACK = auto()  # Give it to `record`.
     JOB = auto()  # Hand it to the command `job`, such as `review`.
@@ -24,7 +24,7 @@ class Do(Enum):
 
 @dataclass(frozen=True)
 class Decision:
-    do: Do
+    do: NextAction
     record: RunRecord | None = None
     """For feedback, its run. For a repair, the review or reproduction whose tests it starts from, if any."""
     job: str = ""
@@ -32,7 +32,7 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class DecisionFacts:
     """All that bears on the decision, beside the comment itself."""
 
     runs: Sequence[RunRecord] = ()  # The one that worked most recently is last.
@@ -52,17 +52,17 @@ class Surroundings:
         return next((record for record in reversed(self.runs) if record.goal != Goal.VERIFY), None)
 
 
-WAIT, IGNORE = Decision(Do.WAIT), Decision(Do.IGNORE)
+WAIT, IGNORE = Decision(NextAction.WAIT), Decision(NextAction.IGNORE)
 
 
-def decide(comment: AuthorizedComment, around: Surroundings) -> Decision:
+def decide(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
     """What to do with any comment but `stop`, which overtakes the inbox."""
     action, active = comment.route.action, around.active
     message = comment.message
     if message.source == "review" and not message.command.text and action not in REMARKS:
         return IGNORE  # The events of its comments deal with it.
     if reason := _refusal(comment, around):
-        return Decision(Do.REFUSE, reason=reason)
+        return Decision(NextAction.REFUSE, reason=reason)
     job = "reporter_answer" if message.command.name == "answer" else action
     if job == "none":
         return IGNORE
@@ -71,16 +71,18 @@ def decide(comment: AuthorizedComment, around: Surroundings) -> Decision:
     if job in REMARKS:
         decision = _for_remark(comment, around)
     elif job == "plan" and (record := find_run(around.runs, message.number)) and record.planning:
-        decision = Decision(Do.FEEDBACK, record)
+        decision = Decision(NextAction.FEEDBACK, record)
     else:
-        decision = Decision(Do.JOB, job=job)
-    if decision.do == Do.REFUSE or job == "help":
+        decision = Decision(NextAction.JOB, job=job)
+    if decision.do == NextAction.REFUSE or job == "help":
         return decision
-    joins_in = active and decision.do == Do.FEEDBACK and decision.record is active and not active.set_aside
+    joins_in = (
+        active and decision.do == NextAction.FEEDBACK and decision.record is active and not active.set_aside
+    )
     return WAIT if around.behind_remarks or (active and not joins_in) else decision
 
 
-def _refusal(comment: AuthorizedComment, around: Surroundings) -> str:
+def _refusal(comment: AuthorizedComment, around: DecisionFacts) -> str:
     command, route, mention = comment.message.command, comment.route, f"@{around.slug}"
     if comment.reading.failure and route.action == "none":
         return (
@@ -96,46 +98,47 @@ def _refusal(comment: AuthorizedComment, around: Surroundings) -> str:
     return ""
 
 
-def _for_remark(comment: AuthorizedComment, around: Surroundings) -> Decision:
+def _for_remark(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
     message, base = comment.message, around.base
     side_run = _side_run_addressed(comment, around)
     if message.on_pull and not message.open and not (side_run and side_run.goal == Goal.BACKPORT):
-        return Decision(Do.REFUSE, reason=CLOSED)
+        return Decision(NextAction.REFUSE, reason=CLOSED)
     if side_run:
-        return Decision(Do.FEEDBACK, side_run)
+        return Decision(NextAction.FEEDBACK, side_run)
     if base and around.pull_branches:  # Nothing that is meant for another branch is pushed to this one.
         if base not in around.pull_branches and comment.route.action != "answer":
             backport = f"`@{around.slug} backport {base}`"
             against = f"This pull request is against `{around.pull_branches[0]}`."
-            return Decision(Do.REFUSE, reason=f"{against} To carry it to `{base}`, write {backport}.")
+            return Decision(NextAction.REFUSE, reason=f"{against} To carry it to `{base}`, write {backport}.")
         base = None
     return _repair_or_feedback(comment, around, base)
 
 
-def _repair_or_feedback(comment: AuthorizedComment, around: Surroundings, base: str | None) -> Decision:
+def _repair_or_feedback(comment: AuthorizedComment, around: DecisionFacts, base: str | None) -> Decision:
     message = comment.message
     if review := _review_to_fix(comment, around):
-        return Decision(Do.REPAIR, review)
+        return Decision(NextAction.REPAIR, review)
     steers = message.command.name == "steer"
     runs = [each for each in around.runs if base in (None, each.destination.base)]
     record = find_run(runs, message.number, lambda each: comment.note and each.run == comment.note[0])
     if record and record.pull in around.closed_pulls:
         if message.on_pull or (steers and not base):
-            return Decision(Do.REFUSE, reason=CLOSED)
+            return Decision(NextAction.REFUSE, reason=CLOSED)
     elif record:
         # On a person's pull request, a request after the last one was served is a new run.
         is_new = record.done or comment.route.action == "address_review"
         if record.own or record.active or steers or comment.note or not is_new:
-            return Decision(Do.FEEDBACK, record)
+            return Decision(NextAction.FEEDBACK, record)
     if message.on_pull and message.command.target == "review":
-        return Decision(Do.JOB, job="review")
+        return Decision(NextAction.JOB, job="review")
     latest = around.latest
     return Decision(
-        Do.REPAIR, latest if latest and latest.goal == Goal.REPRODUCE and not message.on_pull else None
+        NextAction.REPAIR,
+        latest if latest and latest.goal == Goal.REPRODUCE and not message.on_pull else None,
     )
 
 
-def _side_run_addressed(comment: AuthorizedComment, around: Surroundings) -> RunRecord | None:
+def _side_run_addressed(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
     """The review, reproduction or unopened backport that a remark is for."""
     message, target = comment.message, comment.message.command.target or ""
     only_asks = comment.route.action == "answer"
@@ -152,7 +155,7 @@ def _side_run_addressed(comment: AuthorizedComment, around: Surroundings) -> Run
     return record if is_for_it.get(record.goal) else None
 
 
-def _review_to_fix(comment: AuthorizedComment, around: Surroundings) -> RunRecord | None:
+def _review_to_fix(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
     """The review that "fix that" points to, under one of its comments or right after it."""
     if review := _review_replied_to(comment, around):
         return review
@@ -163,6 +166,6 @@ def _review_to_fix(comment: AuthorizedComment, around: Surroundings) -> RunRecor
     return record if is_about_it and route.action != "answer" and message.command.text else None
 
 
-def _review_replied_to(comment: AuthorizedComment, around: Surroundings) -> RunRecord | None:
+def _review_replied_to(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
     run = comment.note[0] if comment.note else None
     return next((each for each in around.runs if each.run == run and each.read_only), None)

@@ -18,7 +18,7 @@ from bot.github import Repo
 from bot.github.attachments import attachments_in
 from bot.github.errors import FINAL
 from bot.github.models import Comment, Pull
-from bot.github.screenshots import Skipped, image_urls
+from bot.github.screenshots import AttachmentSkipped, image_urls
 from bot.jobs.authorize import AuthorizedComment
 from bot.triggers import visible_text
 from bot.triggers.markdown import own_words
@@ -30,28 +30,28 @@ CLOCK_SKEW = 2
 
 
 @dataclass
-class Story:
+class Discussion:
     text: str = ""
     images: list[str] = field(default_factory=list)  # As data URLs.
     notes: list[str] = field(default_factory=list)  # What was cut or left out, and why.
     keys: list[str] = field(default_factory=list)
 
 
-class StoryReader:
+class DiscussionReader:
     def __init__(
         self, github: Repo, redact: Redactor, request: AuthorizedComment, known: Collection[str]
     ) -> None:
         self._github, self._redact, self._known = github, redact, set(known)
         self._message, self._authorised = request.message, request.item.received
-        self._story = Story()
+        self._story = Discussion()
 
-    def first(self) -> Story:
+    def first(self) -> Discussion:
         """For a new run, whose task has the issue's own text and the request."""
         message = self._message
         self._is_new(f"{message.number} {message.subject}")
         return self._finish(self._comments(message.number), [message.body, message.command.text])
 
-    def since(self, issue: int | None, skip: Collection[str]) -> Story:
+    def since(self, issue: int | None, skip: Collection[str]) -> Discussion:
         """For a writer who asks again: what is new or edited, here and on the run's `issue`."""
         message, said = self._message, []
         for number in dict.fromkeys(filter(None, [issue, message.number])):
@@ -59,7 +59,7 @@ class StoryReader:
                 said += self._subject(number) + self._comments(number, skip, until=message.comment_id)
         return self._finish(said, [message.command.text])
 
-    def answer(self) -> Story:
+    def answer(self) -> Discussion:
         """The reporter's answer alone. Their edits wait for a writer."""
         return self._finish([f"{self._message.sender.login}: {self._message.command.text}"], [])
 
@@ -97,7 +97,7 @@ class StoryReader:
         edited = comment.updated_at if comment.updated_at != comment.created_at else None
         return bool(edited and edited.timestamp() > self._authorised + CLOCK_SKEW)
 
-    def _finish(self, said: list[str], own: list[str]) -> Story:
+    def _finish(self, said: list[str], own: list[str]) -> Discussion:
         """Adds what these texts point to. That in turn is followed no further."""
         story, discussion = self._story, "\n\n".join(said)
         if len(discussion) > MAX_DISCUSSION:
@@ -148,9 +148,9 @@ class StoryReader:
         for tried, attachment in enumerate(each for each in attachments_in(text) if self._is_new(each.url)):
             try:
                 if tried >= MAX_ATTACHMENTS:
-                    raise Skipped(f"only the first {MAX_ATTACHMENTS} are read")
+                    raise AttachmentSkipped(f"only the first {MAX_ATTACHMENTS} are read")
                 content = self._github.issues.attachment(attachment)
-            except Skipped as why:
+            except AttachmentSkipped as why:
                 note = f"The attachment `{attachment.name}` was not read: {why}. Paste the part that matters."
                 self._story.notes.append(note)
                 continue
@@ -181,12 +181,12 @@ class StoryReader:
         return True
 
 
-def pull_description(pull: Pull, redact: Redactor) -> Story:
+def pull_description(pull: Pull, redact: Redactor) -> Discussion:
     """A pull request's title and body, for a repair of its CI. An upgrade's body often names what broke."""
     if pull.from_fork:  # Its author may have edited the text since a maintainer asked for the repair.
-        return Story()
+        return Discussion()
     text = redact(f"{visible_text(pull.title)}\n\n{visible_text(pull.body)}".strip())
-    story = Story(f"The pull request by {pull.user.login} says: {clip(text, MAX_DISCUSSION)}")
+    story = Discussion(f"The pull request by {pull.user.login} says: {clip(text, MAX_DISCUSSION)}")
     if len(text) > MAX_DISCUSSION:
         story.notes.append(f"The pull request's description was cut to {MAX_DISCUSSION:,} characters.")
     return story

@@ -1,6 +1,6 @@
 """Hands each item of a thread's inbox to its job.
 
-A job returns when it is done with its item, raises Later to leave it in the inbox, or raises InputError to
+A job returns when it is done with its item, raises RetryLater to leave it in the inbox, or InputError to
 have it refused with that cause. A comment is authorised, then routed, and `decide` says what it does.
 """
 
@@ -38,10 +38,10 @@ from bot.jobs.commands import (
 from bot.jobs.commands import help as help_command
 from bot.jobs.commands import rebase as rebase_command
 from bot.jobs.context import JobContext
-from bot.jobs.decision import REMARKS, Do, Surroundings, decide
+from bot.jobs.decision import REMARKS, DecisionFacts, NextAction, decide
 from bot.jobs.watcher import watching
 from bot.lifecycle import REPORTING, Asker, Goal
-from bot.store import InboxItem, Later
+from bot.store import InboxItem, RetryLater
 from bot.triggers.requests import (
     ButtonPress,
     CheckEvent,
@@ -194,15 +194,15 @@ class Dispatcher:
         if comment.key in state.seen:  # It came in with the rest of its review.
             return self._take(comment.item)
         decision = decide(comment, self._surroundings(comment, behind_remarks))
-        if decision.do == Do.WAIT:
+        if decision.do == NextAction.WAIT:
             return None
-        if route.hold or (route.lift and decision.do != Do.REFUSE):
+        if route.hold or (route.lift and decision.do != NextAction.REFUSE):
             state.set_hold(route.hold)
-        if decision.do == Do.REPAIR:
+        if decision.do == NextAction.REPAIR:
             task.begin_repair(ctx, comment, decision.record)
-        elif decision.do == Do.FEEDBACK and decision.record:
+        elif decision.do == NextAction.FEEDBACK and decision.record:
             task.continue_run(ctx, comment, decision.record)
-        elif decision.do == Do.JOB:
+        elif decision.do == NextAction.JOB:
             with watching(ctx, self.authorize):
                 JOBS[decision.job](ctx, comment)
         elif sentence := decision.reason or _hold_notice(comment, ctx.github.bot.slug):
@@ -217,9 +217,9 @@ class Dispatcher:
         with suppress(*FINAL):
             self.ctx.comments.reply(asker, render.message(sentence), key)
 
-    def _surroundings(self, comment: AuthorizedComment, behind_remarks: bool) -> Surroundings:
+    def _surroundings(self, comment: AuthorizedComment, behind_remarks: bool) -> DecisionFacts:
         ctx, message, runs = self.ctx, comment.message, self.thread.state.runs
-        around = Surroundings(runs, ctx.github.bot.slug, behind_remarks)
+        around = DecisionFacts(runs, ctx.github.bot.slug, behind_remarks)
         if comment.route.action not in REMARKS:
             return around
         pulls = {each.pull for each in runs if each.goal == Goal.REPAIR or each.pull == message.number}
@@ -272,7 +272,7 @@ class Dispatcher:
                 yield
             except (InputError, *FINAL) as error:
                 self.refuse(item, request, str(error))
-        except Later as later:
+        except RetryLater as later:
             self.waits.append(later.seconds)
         except PASSING as error:
             self.failed = self.failed or (item, request, error)

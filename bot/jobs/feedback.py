@@ -13,7 +13,7 @@ from agents.text.redaction import Redactor
 from bot.jobs import moved_code, pinned_commits
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
-from bot.jobs.discussion import StoryReader
+from bot.jobs.discussion import DiscussionReader
 from bot.jobs.remarks import Remark, read_remarks
 from bot.jobs.tasks import MAX_DIFF
 from bot.jobs.thread_state import RunRecord
@@ -26,7 +26,7 @@ def give_feedback(ctx: JobContext, record: RunRecord, comment: AuthorizedComment
     is_bare = message.source in ("issue", "label") or not (own.text or others)
     if is_bare and (record.active or message.source == "review"):  # Such as the label after a mention.
         return
-    story = StoryReader(ctx.github, ctx.redact, comment, record.story).since(record.comment.number, seen)
+    story = DiscussionReader(ctx.github, ctx.redact, comment, record.story).since(record.comment.number, seen)
     if is_bare:
         if run.ending and run.ending.patch and not (own.quoted or story.text):
             mention = f"`@{ctx.github.bot.slug}`"

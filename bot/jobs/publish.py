@@ -23,7 +23,7 @@ WORKFLOWS = ".github/workflows/"
 
 
 @dataclass
-class Moved(Exception):
+class BranchMoved(Exception):
     """The code has moved. These entries carry the patch over, and it then needs new evidence."""
 
     entries: list[Entry]
@@ -81,7 +81,7 @@ class Publisher:
         if pull and pull.state != "open":
             raise InputError("the pull request is closed")
         if (fate := fate_of(record, self.run, self.ending)) in (Fate.PROPOSE, Fate.HOLD):
-            record.settle(fate)
+            record.set_fate(fate)
             return pull
         if pull:
             self.destination.base = pull.base.ref
@@ -116,10 +116,10 @@ class Publisher:
         if self.destination.rebasing:
             self.destination.conflict = None
         self.destination.rebasing, self.record.comment.ci, self.record.comment.ci_state = None, "", None
-        return self.record.settle(Fate.PUSH, pushed=revision_of(self.ending, self.destination.head))
+        return self.record.set_fate(Fate.PUSH, pushed=revision_of(self.ending, self.destination.head))
 
     def _catch_up(self) -> bool:
-        """Returns whether the branch has the patch already. Raises Moved if the patch must be carried."""
+        """True if the branch has the patch already. Raises BranchMoved if the patch must be carried."""
         clone, record, destination = self.clone, self.record, self.destination
         tip = clone.fetch_latest(self.pull) if self.pull else clone.tip(destination.branch)
         if tip and (pushed := self._find_pushed(tip)):
@@ -135,7 +135,7 @@ class Publisher:
             return False
         if carries >= MAX_CARRIES:
             raise LostRace(destination.branch)
-        raise Moved(moved_code.carry_over(clone, destination, self.run, self.ending, resumes=fresh))
+        raise BranchMoved(moved_code.carry_over(clone, destination, self.run, self.ending, resumes=fresh))
 
     def _find_pushed(self, tip: str) -> str | None:
         """The commit with the patch: an earlier try may have pushed it, and a person may have built on it."""
@@ -220,7 +220,7 @@ class Publisher:
 
     def _suggest(self, fate: Fate, reason: str = "") -> None:
         assert self.pull
-        self.record.settle(fate, reason)
+        self.record.set_fate(fate, reason)
         run, head, comments = self.run, self.destination.head, self.comments
         start = self.clone.fork_point(self.pull.base.ref, head)
         fix = self.repository.diff(head, self.patch.tree).decode(errors="replace")

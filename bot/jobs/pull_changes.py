@@ -29,7 +29,7 @@ class PullChangeset:
 
 
 @dataclass(frozen=True)
-class _Commit:
+class _PullCommit:
     sha: str
     parents: list[str]
     author: str
@@ -66,7 +66,9 @@ def _unmerged(repository: Repository, base: str, head: str) -> PullChangeset:
     return PullChangeset(start, head, [commit.sha for commit in commits], _authors(commits))
 
 
-def _squashed_or_rebased(clone: Clone, pulls: Pulls, pull: PinnedPull, last: _Commit) -> list[_Commit]:
+def _squashed_or_rebased(
+    clone: Clone, pulls: Pulls, pull: PinnedPull, last: _PullCommit
+) -> list[_PullCommit]:
     """The commits that the merge added to the base, oldest first.
 
     GitHub names only the last, and not the method. A rebase copies each commit with its message, at one
@@ -75,7 +77,7 @@ def _squashed_or_rebased(clone: Clone, pulls: Pulls, pull: PinnedPull, last: _Co
     repository = clone.repository
     messages = Counter(commit.message for commit in _own_commits(repository, last.sha, pull.head.sha))
     since_base = f"{clone.fetch_commit(pull.base.sha)}..{last.sha}"
-    copies: list[_Commit] = []
+    copies: list[_PullCommit] = []
     for commit in _log(repository, "--first-parent", f"-{messages.total()}", since_base):
         is_near = abs(last.committed_at - commit.committed_at) <= REBASE_SECONDS
         is_same_merge = is_near and commit.committer == last.committer and len(commit.parents) == 1
@@ -105,11 +107,11 @@ def _last_shared(repository: Repository, base: str, head: str) -> str:
     return fork_point
 
 
-def _own_commits(repository: Repository, start: str, head: str) -> list[_Commit]:
+def _own_commits(repository: Repository, start: str, head: str) -> list[_PullCommit]:
     return _log(repository, "--reverse", "--no-merges", f"{start}..{head}")
 
 
-def _authors(commits: Iterable[_Commit]) -> list[str]:
+def _authors(commits: Iterable[_PullCommit]) -> list[str]:
     """The authors and co-authors, each address once."""
     by_address: dict[str, str] = {}
     for commit in commits:
@@ -118,12 +120,14 @@ def _authors(commits: Iterable[_Commit]) -> list[str]:
     return list(by_address.values())
 
 
-def _log(repository: Repository, *arguments: str) -> list[_Commit]:
+def _log(repository: Repository, *arguments: str) -> list[_PullCommit]:
     output = repository.git(
         "log", "-z", "--topo-order", "--format=%H%n%P%n%an <%ae>%n%cn <%ce>%n%ct%n%B", *arguments
     )
     commits = []
     for entry in output.decode(errors="replace").split("\0")[:-1]:
         sha, parents, author, committer, committed_at, message = entry.split("\n", 5)
-        commits.append(_Commit(sha, parents.split(), author, committer, int(committed_at), message.strip()))
+        commits.append(
+            _PullCommit(sha, parents.split(), author, committer, int(committed_at), message.strip())
+        )
     return commits

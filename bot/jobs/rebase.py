@@ -17,7 +17,7 @@ from bot.jobs.thread import Thread, load_state
 from bot.jobs.thread_state import Move, RunRecord
 from bot.lifecycle import AWAITING_APPLY, IDLE, Asker
 from bot.render.publication import BaseConflict
-from bot.store import InboxItem, Later, NewItem
+from bot.store import InboxItem, NewItem, RetryLater
 from bot.triggers.requests import PullPush, Push
 
 LONGEST_BURST = 15
@@ -50,7 +50,7 @@ def on_push(ctx: JobContext, item: InboxItem, push: Push) -> None:
         if record.pull and record.state in (IDLE, AWAITING_APPLY) and (record.own or _in_conflict(record)):
             _check_conflict(ctx, record, ctx.github.pulls.get(record.pull))
         if ctx.thread.active:
-            raise Later(0)  # The thread's other pull requests are looked at afterwards.
+            raise RetryLater(0)  # The thread's other pull requests are looked at afterwards.
     return None
 
 
@@ -118,6 +118,6 @@ def _route(thread: Thread, github: Repo, push: Push, wait: float) -> None:
     ]
     left = min(burst[-1].received + wait, burst[0].received + wait * LONGEST_BURST) - time.time()
     if left > 0:
-        raise Later(left)
+        raise RetryLater(left)
     own = [pull for pull in github.pulls.open(push.branch) if github.bot.owns(pull.user)]
     thread.save(burst, post=[NewItem(thread.sibling(pull.number), burst[-1].body) for pull in own])

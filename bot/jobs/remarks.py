@@ -7,7 +7,7 @@ from agents.errors import InputError
 from agents.journal import Run
 from agents.runtime.feedback_targets import check_target
 from bot.github import Identity, Repo
-from bot.github.models import Review, ReviewComment
+from bot.github.models import PullReview, ReviewComment
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.discussion import quote
 from bot.render import step_of
@@ -58,7 +58,7 @@ def _review(
 ) -> list[Remark]:
     """GitHub sends an event for a review and for each of its comments, in any order. The first brings all."""
     reviews = github.reviews.all(message.number)
-    posts: list[Review | ReviewComment]
+    posts: list[PullReview | ReviewComment]
     if message.command.name == "address_review":  # A comment has no line once its code has changed.
         posts = [*(r for r in reviews if r.state != "APPROVED"), *(c for c in comments if c.line)]
     else:
@@ -76,7 +76,7 @@ def _review(
 
 
 def _remark(
-    bot: Identity, post: Review | ReviewComment, run: Run | None, comments: list[ReviewComment]
+    bot: Identity, post: PullReview | ReviewComment, run: Run | None, comments: list[ReviewComment]
 ) -> Remark | None:
     """None for an order or a wrong target: the post's own event deals with those."""
     command = commands.addressed_command(post.body, bot.slug) or commands.remark(post.body)
@@ -88,7 +88,7 @@ def _remark(
     except InputError:
         return None
     remark = Remark(_key(post), post.user.login, command.text, command.target if run else None)
-    if isinstance(post, Review):
+    if isinstance(post, PullReview):
         return remark
     note = next((step_of(c.body) for c in comments if c.id == post.thread and bot.owns(c.user)), None)
     target, quoted = remark.target or _author_of(run, note), _earlier_replies(comments, post.thread, post.id)
@@ -107,5 +107,5 @@ def _earlier_replies(comments: list[ReviewComment], thread: int | None, reply: i
     return quote([comment for comment in comments if comment.thread == thread and comment.id < (reply or 0)])
 
 
-def _key(post: Review | ReviewComment) -> str:
-    return f"{'review' if isinstance(post, Review) else 'review_comment'}:{post.id}"
+def _key(post: PullReview | ReviewComment) -> str:
+    return f"{'review' if isinstance(post, PullReview) else 'review_comment'}:{post.id}"

@@ -14,7 +14,7 @@ from bot.jobs import pull_text, reviews, verify_runs
 from bot.jobs.ci import follow_up
 from bot.jobs.comments import Comments
 from bot.jobs.context import JobContext
-from bot.jobs.publish import Moved, Publisher, fate_of
+from bot.jobs.publish import BranchMoved, Publisher, fate_of
 from bot.jobs.thread import Thread
 from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Asker, Fate, Goal
@@ -30,7 +30,7 @@ def report(ctx: JobContext, record: RunRecord) -> None:
     if ending.patch:
         try:
             _publish(ctx, record, run, ending)
-        except Moved as moved:
+        except BranchMoved as moved:
             record.carry()
             return ctx.thread.journal(record).write(*moved.entries)
     if record.goal == Goal.VERIFY:
@@ -76,7 +76,7 @@ def _publish(ctx: JobContext, record: RunRecord, run: Run, ending: Ending) -> No
             return
     except (InputError, *FINAL) as error:
         record.block(str(error))
-    record.settle(fate_of(record, run, ending), render.as_sentence(record.obstacle))
+    record.set_fate(fate_of(record, run, ending), render.as_sentence(record.obstacle))
 
 
 def _answer(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> list[Asker]:

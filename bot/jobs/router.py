@@ -15,7 +15,7 @@ from bot.lifecycle import AWAITING_APPLY, Goal, find_run
 from bot.triggers import commands, routes
 from bot.triggers.commands import Command
 from bot.triggers.requests import Message
-from bot.triggers.routes import FREE_TEXT, Reading
+from bot.triggers.routes import FREE_TEXT, RoutingResult
 
 KEPT_READINGS = 10
 """Beyond those of the inbox. The events of one review can arrive some time apart."""
@@ -31,7 +31,7 @@ def route(
     if not reading:
         said = _all_said(ctx, message)
         if not (words := routes.words_to_read(said)):
-            reading = Reading(route=routes.own_route(command))
+            reading = RoutingResult(route=routes.own_route(command))
         elif may_ask:
             facts = thread_facts(ctx.thread, comment, whole_review=len(said) > 1 and key != comment.key)
             reading = _ask(ctx, authorize, key, command, words, facts)
@@ -80,7 +80,7 @@ def thread_facts(thread: Thread, comment: AuthorizedComment, whole_review: bool)
 
 def _ask(
     ctx: JobContext, authorize: Authorizer, key: str, command: Command, words: str, facts: ThreadFacts
-) -> Reading:
+) -> RoutingResult:
     thread, state = ctx.thread, ctx.thread.state
     with watching(ctx, authorize):
         reading, usage = routes.read_request(

@@ -16,7 +16,7 @@ from bot.github.models import Pull
 from bot.github.pulls import PinnedPull
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
-from bot.jobs.discussion import Story, StoryReader
+from bot.jobs.discussion import Discussion, DiscussionReader
 from bot.jobs.thread_state import Destination, LiveComment, RunRecord
 from bot.lifecycle import Goal
 from bot.triggers import visible_text
@@ -42,7 +42,7 @@ def run_for(
 ) -> tuple[RunRecord, Run]:
     """A new run for what a person wrote, with the whole story behind it."""
     make_models(ctx.settings)  # Before anything is downloaded for it.
-    message, story = comment.message, StoryReader(ctx.github, ctx.redact, comment, ()).first()
+    message, story = comment.message, DiscussionReader(ctx.github, ctx.redact, comment, ()).first()
     request = "" if message.source == "issue" else ctx.redact(words or message.command.text)
     default_branch = ctx.default_branch()
     if not (pull or base) and (base := default_branch[1].base) and not ctx.clone.tip(base):
@@ -76,7 +76,7 @@ def new_run(
     *,
     author: str = "",
     request: str = "",
-    story: Story | None = None,
+    story: Discussion | None = None,
     places: Sequence[Place] = (),
     notes: Sequence[str] = (),
     check: FailingCommand | None = None,
@@ -91,7 +91,7 @@ def new_run(
     (tip, config), repo, clone = default_branch or ctx.default_branch(), ctx.thread.state.repo, ctx.clone
     baseline = clone.fetch_head(pull) if pull else clone.fetch_branch(base) if base else tip
     workflow = {Goal.REPRODUCE: "reproduce", Goal.REVIEW: "review"}.get(goal, config.workflow)
-    story, conventions = story or Story(), load_conventions(clone.repository, tip)
+    story, conventions = story or Discussion(), load_conventions(clone.repository, tip)
     task = Task(
         text=ctx.redact(text),
         baseline=baseline,

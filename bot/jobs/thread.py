@@ -7,11 +7,11 @@ from typing import Any
 
 import structlog
 
-from agents.journal import Ending, Entry, Journal, Routing, Run, Usage, spent
+from agents.journal import Ending, Entry, Journal, RoutingCost, Run, Usage, spent
 from agents.text import to_json
 from bot.jobs import upgrade_threads
 from bot.jobs.thread_state import Pin, RunRecord, ThreadState
-from bot.monitoring.run_summaries import OnGitHub, run_row
+from bot.monitoring.run_summaries import GitHubDelivery, run_row
 from bot.render.publication import IncomingRemark
 from bot.store import InboxItem, Lease, NewItem, RunRow, Store
 from bot.triggers.requests import REQUEST, Request
@@ -40,7 +40,7 @@ class Thread:
         self._saving = threading.Lock()
         self._runs: dict[str, Run] = {}
         self._listed = self._records()
-        self._in_rows: dict[str, tuple[Run, OnGitHub]] = {}
+        self._in_rows: dict[str, tuple[Run, GitHubDelivery]] = {}
         """What the last row of each run was made from."""
 
     @classmethod
@@ -151,7 +151,7 @@ class Thread:
         if record.automatic or not usage.calls:
             return []
         self.state.routing_usage = Usage()
-        return [Routing(usage=usage)]
+        return [RoutingCost(usage=usage)]
 
     def _records(self) -> dict[str, object]:
         return {

@@ -10,10 +10,10 @@ from agents.journal import Ending, Run, Usage
 from bot.config.remend_yml import Config
 from bot.github.models import WorkflowRun
 from bot.lifecycle import CLOSED, Goal, Lifecycle
-from bot.monitoring.run_summaries import OnGitHub
-from bot.render.publication import BaseConflict, Delivery, IncomingRemark
-from bot.triggers.requests import Repo
-from bot.triggers.routes import Reading
+from bot.monitoring.run_summaries import GitHubDelivery
+from bot.render.publication import BaseConflict, DeliveryState, IncomingRemark
+from bot.triggers.requests import RepoRef
+from bot.triggers.routes import RoutingResult
 
 MAX_REMEMBERED = 100
 
@@ -107,8 +107,8 @@ class RunRecord(Lifecycle):
         self.story += keys
         self.comment.notes = list(dict.fromkeys(self.comment.notes + notes))[-MAX_REMEMBERED:]
 
-    def delivery(self) -> Delivery:
-        return Delivery(
+    def delivery(self) -> DeliveryState:
+        return DeliveryState(
             commit=self.pushed.commit if self.pushed else None,
             conflict=self.destination.conflict,
             incoming=self.incoming,
@@ -116,11 +116,11 @@ class RunRecord(Lifecycle):
             **self.comment.model_dump(include={"ci", "ci_state", "notes"}),
         )
 
-    def on_github(self, repo: Repo, run: Run) -> OnGitHub:
+    def on_github(self, repo: RepoRef, run: Run) -> GitHubDelivery:
         pushed = [
             end for end in run.all(Ending) if end.patch and self.pushed and end.step == self.pushed.step
         ]
-        return OnGitHub(
+        return GitHubDelivery(
             repository=repo.full_name,
             repository_url=repo.clone_url.removesuffix(".git"),
             comment_url=self.comment.url,
@@ -162,14 +162,16 @@ class CiHistory(BaseModel):
 class ThreadState(BaseModel):
     format: Literal[2] = 2
     installation_id: int
-    repo: Repo
+    repo: RepoRef
     runs: list[RunRecord] = []  # The one that worked most recently is last.
     attempts: int = 0  # Automatic work since a person last asked for any.
     failures: int = 0  # The lease's count of failures in a row, when this was stored.
     failing_since: float | None = None  # When GitHub began to fail this thread.
     seen: list[str] = []  # Comments and reviews that a run has been given.
     pins: dict[str, Pin] = {}  # For the commands in the inbox, by their keys.
-    readings: dict[str, Reading] = {}  # For the comments in the inbox and the latest others, by their keys.
+    readings: dict[
+        str, RoutingResult
+    ] = {}  # For the comments in the inbox and the latest others, by their keys.
     routing_usage: Usage = Usage()  # Of the routing calls that no run has been charged for yet.
     told_to_wait: bool = False  # A writer's "don't push" stands, for every run here and each new one.
     head_changes: list[HeadChange] = []  # The latest ones. Only the repository's own thread has any.
@@ -200,7 +202,7 @@ class ThreadState(BaseModel):
         for record in self.runs:
             record.told_to_wait = stands
 
-    def follow(self, installation_id: int, repo: Repo) -> None:
+    def follow(self, installation_id: int, repo: RepoRef) -> None:
         """The repository may have been renamed, transferred or installed again, and so may its branch."""
         for record in self.runs:
             if not record.pull and record.destination.base == self.repo.default_branch:

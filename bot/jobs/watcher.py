@@ -16,7 +16,7 @@ from bot.jobs.context import JobContext
 from bot.jobs.thread_state import RunRecord
 from bot.lifecycle import Goal
 from bot.render.publication import IncomingRemark
-from bot.store import Later, StoreDown
+from bot.store import RetryLater, StoreDown
 from bot.triggers.requests import Message
 
 log = structlog.get_logger()
@@ -31,7 +31,7 @@ MAX_INCOMING, MAX_INCOMING_TEXT = 20, 2000
 def watching(ctx: JobContext, authorize: Authorizer, record: RunRecord | None = None) -> Iterator[None]:
     """Meanwhile `ctx.cancel` is set by a `stop`, too."""
     outer, ctx.cancel = ctx.cancel, threading.Event()
-    watcher = _Watcher(ctx, authorize, record)
+    watcher = _JobWatcher(ctx, authorize, record)
     thread = threading.Thread(target=copy_context().run, args=[watcher.watch], daemon=True)
     thread.start()
     try:
@@ -43,7 +43,7 @@ def watching(ctx: JobContext, authorize: Authorizer, record: RunRecord | None = 
         ctx.cancel = outer
 
 
-class _Watcher:
+class _JobWatcher:
     def __init__(self, ctx: JobContext, authorize: Authorizer, record: RunRecord | None) -> None:
         self.ctx, self.authorize, self.record, self.cancel = ctx, authorize, record, ctx.cancel
         self.done = threading.Event()
@@ -57,7 +57,7 @@ class _Watcher:
                     self._look()
                     if self.record:
                         self._show(self.record)
-            except (GitHubError, StoreDown, Cancelled, Later) as error:
+            except (GitHubError, StoreDown, Cancelled, RetryLater) as error:
                 log.warning("the live comment is behind", cause=str(error))
                 wait = error.retry_after if isinstance(error, RateLimited) else RETRY_SECONDS
                 self.next_try = time.monotonic() + wait

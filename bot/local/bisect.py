@@ -8,7 +8,7 @@ from agents.bisect.bisection import bisect
 from agents.bisect.record import Bisection
 from agents.environments.config import MAX_COMMAND
 from agents.errors import InputError
-from agents.project.commands import Command
+from agents.project.commands import CommandUsage
 from agents.project.paths import FileKind, kind_of
 from agents.workspace.repository import EXECUTABLE, REGULAR, Changes, File
 from bot.config.assembly import Services, make_redactor
@@ -72,7 +72,7 @@ def _good_commit(clone: LocalClone, good: str, tip: str) -> str:
 def _ignored_tests(clone: LocalClone, tree: str, command: str) -> Changes:
     """The scripts and tests that the command names and git ignores, such as one in a scratch folder."""
     found: Changes = {}
-    for path in Command.read(command).paths:
+    for path in CommandUsage.read(command).paths:
         place = clone.root.resolve() / path
         is_code = kind_of(path) in (FileKind.SOURCE, FileKind.TEST) or path.endswith(".sh")
         is_inside = not path.startswith(("/", "..", ".git/")) and place.resolve() == place

@@ -15,7 +15,7 @@ from bot.local.bisect import bisect_working_copy
 from bot.local.buffers import EditorFiles
 from bot.local.caller import Caller
 from bot.local.findings import FindingsRequest, list_findings
-from bot.local.prompts import Prompt
+from bot.local.prompts import EditorPrompt
 from bot.local.review import ReviewRequest, describe_bugs
 from bot.local.runs import LocalRun, open_run, start_run
 from bot.local.sessions import Session, Turn
@@ -56,7 +56,7 @@ class Editor(Protocol):
     def close_patch(self, applied: bool) -> None: ...
 
 
-class Conversation:
+class EditorConversation:
     """One turn of a session, or the repeat of all its turns."""
 
     def __init__(self, caller: Caller, session: Session, editor: Editor) -> None:
@@ -64,7 +64,7 @@ class Conversation:
         self._session = session
         self._editor = editor
 
-    def answer(self, prompt: Prompt) -> None:
+    def answer(self, prompt: EditorPrompt) -> None:
         """Run a command, start a repair, or give feedback to the run that the session has."""
         prompt = replace(prompt, text=prompt.text.strip())
         written = self._caller.services.redactor(prompt.text)
@@ -108,7 +108,7 @@ class Conversation:
 
     # Commands. Each is given the prompt without the command's name.
 
-    def fix(self, prompt: Prompt) -> None:
+    def fix(self, prompt: EditorPrompt) -> None:
         bugs = ""
         if self._session.run:
             run, _ = read_run(self._caller.settings, self._session.run)
@@ -117,7 +117,7 @@ class Conversation:
                 prompt = replace(prompt, text=run.task.text)
         self._start(replace(prompt, text=f"{prompt.text}\n\n{bugs}".strip()))
 
-    def verify(self, prompt: Prompt) -> None:
+    def verify(self, prompt: EditorPrompt) -> None:
         words = prompt.text.split()
         bases = [word for word in words if word != "accept"]
         if len(bases) > 1:
@@ -126,16 +126,16 @@ class Conversation:
         evidence = verify(self._caller, self._session.root, next(iter(bases), None), accepted_by=accepted_by)
         self._say(messages.verdict_message(evidence))
 
-    def review(self, prompt: Prompt) -> None:
+    def review(self, prompt: EditorPrompt) -> None:
         self._start(ReviewRequest(prompt.in_full(self._session.root)))
 
-    def findings(self, prompt: Prompt) -> None:
+    def findings(self, prompt: EditorPrompt) -> None:
         if selectors := words_of(prompt.text):
             self._start(FindingsRequest(selectors))
         else:
             self._say(messages.findings_message(list_findings(self._caller, self._session.root)))
 
-    def bisect(self, prompt: Prompt) -> None:
+    def bisect(self, prompt: EditorPrompt) -> None:
         if not (command := prompt.text.strip("`")):
             raise InputError("/bisect needs a test command that fails now, such as `/bisect pytest -k empty`")
         caller = self._caller
@@ -144,20 +144,20 @@ class Conversation:
         )
         self._say(messages.bisection_message(found))
 
-    def apply(self, prompt: Prompt) -> None:
+    def apply(self, prompt: EditorPrompt) -> None:
         with self._open_run() as local:
             if not local.run.result:
                 raise InputError("this run has no patch to apply")
             self._offer_patch(local)
 
-    def resume(self, prompt: Prompt) -> None:
+    def resume(self, prompt: EditorPrompt) -> None:
         with self._open_run() as local:
             if local.resume():
                 self._work(local)
             else:
                 self._say("This run has finished, so there is nothing to resume.")
 
-    def accept(self, prompt: Prompt) -> None:
+    def accept(self, prompt: EditorPrompt) -> None:
         with self._open_run() as local:
             local.accept()
             self._work(local)
@@ -168,7 +168,7 @@ class Conversation:
         with start_run(self._caller, self._session.root, request) as local:
             self._work(local)
 
-    def _give_feedback(self, prompt: Prompt) -> None:
+    def _give_feedback(self, prompt: EditorPrompt) -> None:
         root, target = self._session.root, None
         command = addressed_command(f"/remend {prompt.text}", "remend")
         if command and command.name == "steer":
@@ -220,25 +220,31 @@ class Conversation:
 
 
 class SlashCommand(NamedTuple):
-    run: Callable[[Conversation, Prompt], None]
+    run: Callable[[EditorConversation, EditorPrompt], None]
     description: str
     hint: str = ""
     """What may follow its name."""
 
 
 COMMANDS = {
-    "verify": SlashCommand(Conversation.verify, "Show whether your change's tests prove it", "base revision"),
+    "verify": SlashCommand(
+        EditorConversation.verify, "Show whether your change's tests prove it", "base revision"
+    ),
     "review": SlashCommand(
-        Conversation.review, "Review your change, with a test for each bug", "what to look at"
+        EditorConversation.review, "Review your change, with a test for each bug", "what to look at"
     ),
     "findings": SlashCommand(
-        Conversation.findings, "List static-analysis findings, or fix some", "ids, a rule, a path or all"
+        EditorConversation.findings,
+        "List static-analysis findings, or fix some",
+        "ids, a rule, a path or all",
     ),
     "bisect": SlashCommand(
-        Conversation.bisect, "Find the commit that broke a test", "a command that fails now"
+        EditorConversation.bisect, "Find the commit that broke a test", "a command that fails now"
     ),
-    "fix": SlashCommand(Conversation.fix, "Start a new repair from your files as they are", "what is wrong"),
-    "apply": SlashCommand(Conversation.apply, "Offer the latest patch again"),
-    "resume": SlashCommand(Conversation.resume, "Go on with a run that was cut short"),
-    "accept": SlashCommand(Conversation.accept, "Accept the patch's changes to existing tests"),
+    "fix": SlashCommand(
+        EditorConversation.fix, "Start a new repair from your files as they are", "what is wrong"
+    ),
+    "apply": SlashCommand(EditorConversation.apply, "Offer the latest patch again"),
+    "resume": SlashCommand(EditorConversation.resume, "Go on with a run that was cut short"),
+    "accept": SlashCommand(EditorConversation.accept, "Accept the patch's changes to existing tests"),
 }

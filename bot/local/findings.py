@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agents.findings import analyse
 from agents.reports.finding import Finding
-from agents.reports.finding_readers import select, settle
+from agents.reports.finding_readers import normalise_findings, select
 from bot.config.remend_yml import Config, load_local_config
 from bot.local.baselines import working_commit
 from bot.local.caller import Caller
@@ -36,4 +36,4 @@ def _analyse(caller: Caller, clone: LocalClone, config: Config, commit: str) -> 
     with caller.environments(clone, config) as environment:
         findings = analyse(environment(commit, ()), clone.repository.tree_of(commit), config.analyser)
     redact = caller.services.redactor
-    return settle(each.model_copy(update={"message": redact(each.message)}) for each in findings)
+    return normalise_findings(each.model_copy(update={"message": redact(each.message)}) for each in findings)

@@ -15,7 +15,7 @@ from bot.local.revisions import commit_of
 from bot.local.working_copy import WorkingCopy
 
 
-class Ranking(NamedTuple):
+class FileRanking(NamedTuple):
     commit: str
     """The commit that was searched, or that the working copy is on."""
     files: list[Hint]
@@ -24,7 +24,7 @@ class Ranking(NamedTuple):
         return {"commit": self.commit, "files": [hint.model_dump() for hint in self.files]}
 
 
-def locate(settings: Settings, folder: Path, issue: str, revision: str | None, limit: int) -> Ranking:
+def locate(settings: Settings, folder: Path, issue: str, revision: str | None, limit: int) -> FileRanking:
     """Search a commit, of a bare repository too. With no `revision`, search the working copy."""
     with open_clone(folder if revision else root_of(folder), settings) as clone:
         commit = commit_of(clone.git, revision or "HEAD")
@@ -33,6 +33,6 @@ def locate(settings: Settings, folder: Path, issue: str, revision: str | None, l
         searched = commit if revision else WorkingCopy(clone).tree()
         try:
             index = Index(clone.repository, settings.cache / "index")
-            return Ranking(commit, find_hints(index.at(searched), issue, limit=limit))
+            return FileRanking(commit, find_hints(index.at(searched), issue, limit=limit))
         except GitError as error:
             raise InputError(f"cannot read {folder}: {str(error).splitlines()[-1]}") from None

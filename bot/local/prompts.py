@@ -24,7 +24,7 @@ MAX_IMAGES = 5
 
 
 @dataclass(frozen=True)
-class Attachment:
+class EditorAttachment:
     """A file, a selection, or text from elsewhere, such as a terminal."""
 
     name: str
@@ -50,9 +50,9 @@ class Attachment:
 
 
 @dataclass(frozen=True)
-class Prompt:
+class EditorPrompt:
     text: str
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[EditorAttachment, ...] = ()
     images: tuple[str, ...] = ()
     """As data URLs."""
 

@@ -12,7 +12,7 @@ from bot import render
 from bot.config.settings import Settings
 from bot.local.baselines import share_baseline
 from bot.local.clone import open_clone
-from bot.monitoring.run_summaries import OnGitHub, RunSummary
+from bot.monitoring.run_summaries import GitHubDelivery, RunSummary
 from bot.store import LeaseLost, Store, StoreDown, open_store
 
 
@@ -33,7 +33,7 @@ def load_run(store: Store, name: str) -> Run:
     return Run.load(records)
 
 
-def read_run(settings: Settings, name: str) -> tuple[Run, OnGitHub | None]:
+def read_run(settings: Settings, name: str) -> tuple[Run, GitHubDelivery | None]:
     """Any stored run, and what became of it on GitHub if it began there."""
     with stored(settings) as store:
         run = load_run(store, name)
@@ -46,7 +46,7 @@ def patch_of(run: Run) -> str:
     return (patch.exact_diff or patch.diff) if patch else ""
 
 
-def run_json(settings: Settings, run: Run, github: OnGitHub | None = None) -> dict[str, Any]:
+def run_json(settings: Settings, run: Run, github: GitHubDelivery | None = None) -> dict[str, Any]:
     """The object that `--json` prints. A local run's clone gets the `baseline` commit, if it lacks it."""
     baseline, source = run.baseline_at(run.head), Path(run.task.source)
     if source.is_absolute():

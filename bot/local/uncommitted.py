@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from agents.errors import InputError
-from agents.project.commands import Command
+from agents.project.commands import CommandUsage
 from agents.project.paths import is_test
 from agents.text import printable
 from merge.languages import language_for
@@ -20,7 +20,7 @@ def require_committed(
     present = [path for path in edited if (root / path).is_file()]
     tests = [path for path in present if is_test(path) and _is_code(path)]
     scripts = [path for path in present if path not in committed and _is_code(path)]
-    paths = {path.removeprefix(f"{root}/") for path in Command.read(command).paths}
+    paths = {path.removeprefix(f"{root}/") for path in CommandUsage.read(command).paths}
     words = set(re.findall(r"[\w./-]*\w", command))
     named = [path for path in {*tests, *scripts} if _is_named(path, paths, words, committed)]
     if named:

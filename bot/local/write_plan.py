@@ -14,7 +14,7 @@ from bot.local.clone import LocalClone
 from bot.local.git import nul_separated
 from bot.local.local_lines import keep_local_lines, with_lf
 from bot.local.writes import DiskFile, Write, folders_above
-from merge.git import Repository as Trees
+from merge.git import MergeRepository
 from merge.results import Conflict
 
 
@@ -25,7 +25,7 @@ class WritePlan:
     """What is in the way. A plan with conflicts has no writes."""
 
 
-class _InTheWay(Exception):
+class _PathBlocked(Exception):
     """Something of the user's would be lost. The message is the conflict's reason."""
 
 
@@ -39,7 +39,7 @@ def plan_writes(clone: LocalClone, before: str, after: str, unsaved: Mapping[str
     for path in planner.paths:
         try:
             writes.append(planner.write(path))
-        except _InTheWay as reason:
+        except _PathBlocked as reason:
             conflicts.append(Conflict(path, str(reason)))
     if conflicts:
         return WritePlan(conflicts=tuple(conflicts))
@@ -53,7 +53,7 @@ class _Planner:
     def __init__(self, clone: LocalClone, before: str, after: str, unsaved: Mapping[str, DiskFile]) -> None:
         self._clone = clone
         self._unsaved = unsaved
-        changes = Trees(clone.repository.path).changes(before, after)
+        changes = MergeRepository(clone.repository.path).changes(before, after)
         self._old = {path: change.old for path, change in changes.items() if change.old}
         self._new = {change.path: change.new for change in changes.values() if change.new}
         self._moved_from = {change.path: path for path, change in changes.items() if change.path != path}
@@ -65,7 +65,7 @@ class _Planner:
 
     def write(self, path: str) -> Write:
         if any(path in tree and tree[path].mode == SUBMODULE for tree in (self._old, self._new)):
-            raise _InTheWay("it is a submodule, which Remend does not change")
+            raise _PathBlocked("it is a submodule, which Remend does not change")
         if path not in self._old:
             self._require_room(path)
             source = self._moved_from.get(path)
@@ -81,7 +81,7 @@ class _Planner:
             return self._unsaved[path]
         if not self._file_above(path) and (file := DiskFile.read(self._clone.root / path)):
             return file
-        raise _InTheWay("it is not checked out, as in a sparse checkout")
+        raise _PathBlocked("it is not checked out, as in a sparse checkout")
 
     def _edited(self, source: str, path: str) -> DiskFile:
         """The new file at `path`, with the permissions and local content of the file at `source`."""
@@ -109,7 +109,7 @@ class _Planner:
             content is None
             or self._clone.git.line("hash-object", f"--path={path}", "--stdin", stdin=content) != blob
         ):
-            raise _InTheWay("the patch changes lines that hold local content, which git does not store")
+            raise _PathBlocked("the patch changes lines that hold local content, which git does not store")
         return content
 
     def _require_nothing_local(self, path: str) -> None:
@@ -118,19 +118,21 @@ class _Planner:
         if content == with_lf(self._old_checkout[path].content):
             return
         if content != with_lf(self._clone.repository.blob(self._old[path].id)):
-            raise _InTheWay("the patch removes it, and it holds local content, which git does not store")
+            raise _PathBlocked("the patch removes it, and it holds local content, which git does not store")
 
     def _require_room(self, path: str) -> None:
         """Refuse a new file if anything that the patch does not delete is in its place."""
         if above := self._file_above(path):
             if above not in self._deleted:
-                raise _InTheWay(
+                raise _PathBlocked(
                     f"the patch needs a folder at {printable(above)}, where you have a file or link"
                 )
         elif os.path.lexists(self._clone.root / path):
             for mine in _contents(self._clone.root, path):
                 if mine not in self._deleted:
-                    raise _InTheWay(f"the patch adds a file here, which would replace your {printable(mine)}")
+                    raise _PathBlocked(
+                        f"the patch adds a file here, which would replace your {printable(mine)}"
+                    )
 
     def _file_above(self, path: str) -> str | None:
         """The file or link that stands where `path` needs a folder, if there is one."""

@@ -36,13 +36,13 @@ class Process(BaseModel, frozen=True):
     workers: int
 
 
-class Status(BaseModel, frozen=True):
+class ServiceStatus(BaseModel, frozen=True):
     processes: list[Process]
     last_webhook: SeenWebhook | None
     last_refused_webhook: SeenWebhook | None
 
     @classmethod
-    def parse(cls, texts: dict[str, str]) -> "Status":
+    def parse(cls, texts: dict[str, str]) -> "ServiceStatus":
         seen = {
             name: SeenWebhook.model_validate_json(texts[name]) for name in texts.keys() & {ACCEPTED, REFUSED}
         }
@@ -77,12 +77,12 @@ class Heartbeat:
     def saw(self, webhook: SeenWebhook) -> None:
         self._seen[REFUSED if webhook.cause else ACCEPTED] = webhook
 
-    def status(self) -> Status:
+    def status(self) -> ServiceStatus:
         """That of all processes, with what this one has yet to store."""
         own = {name: seen.model_dump_json() for name, seen in self._news().items()}
         if self._load:
             own[self._name] = self._process()
-        return Status.parse(self._store.statuses() | own)
+        return ServiceStatus.parse(self._store.statuses() | own)
 
     def _news(self) -> dict[str, SeenWebhook]:
         return {name: seen for name, seen in self._seen.copy().items() if seen is not self._stored.get(name)}

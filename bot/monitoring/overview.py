@@ -8,7 +8,7 @@ from typing import get_args
 
 from agents.errors import InputError
 from agents.journal import Outcome, Run
-from bot.monitoring.heartbeats import Status
+from bot.monitoring.heartbeats import ServiceStatus
 from bot.monitoring.run_summaries import WORKING, RunSummary, day_of, pull_count, spending_count
 from bot.render.run_kinds import view_of
 from bot.render.safe_text import shorten
@@ -24,7 +24,7 @@ PATCH_OUTCOMES = ("verified", "checked", "unverified")
 
 
 @dataclass(frozen=True)
-class Query:
+class OverviewQuery:
     """An empty filter lets every run through."""
 
     repository: str = ""
@@ -32,7 +32,7 @@ class Query:
     page: int = 1
 
     @classmethod
-    def parse(cls, repository: str, outcome: str, page: str, repositories: list[str]) -> "Query":
+    def parse(cls, repository: str, outcome: str, page: str, repositories: list[str]) -> "OverviewQuery":
         repository, outcome, page = repository.strip(), outcome.strip().lower(), page.strip() or "1"
         if repository and repository not in repositories:
             alike = [known for known in repositories if known.lower() == repository.lower()]
@@ -50,19 +50,19 @@ class Query:
 
 @dataclass(frozen=True)
 class Overview:
-    query: Query
+    query: OverviewQuery
     runs: list[RunSummary]
     next_page: int | None
     repositories: list[str]
     queue: Backlog
-    status: Status
+    status: ServiceStatus
     spending: dict[str, float]  # By day in UTC, today last.
     pulls: dict[str, dict[str, int]]  # Remend's own, by their patch's outcome, then `merged` and `closed`.
 
 
-def read_overview(store: Store, status: Status, repository: str, outcome: str, page: str) -> Overview:
+def read_overview(store: Store, status: ServiceStatus, repository: str, outcome: str, page: str) -> Overview:
     repositories = store.listed_repositories()
-    query = Query.parse(repository, outcome, page, repositories)
+    query = OverviewQuery.parse(repository, outcome, page, repositories)
     texts = store.list_rows(query.repository, query.outcome, (query.page - 1) * PAGE_SIZE, PAGE_SIZE + 1)
     if query.page > 1 and not texts:
         raise InputError(f"there is no page {query.page}: the list ends before it")

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from agents.journal import Outcome, Run, Usage, spent
 from agents.text import to_json
 from bot import lifecycle
-from bot.render.publication import Delivery
+from bot.render.publication import DeliveryState
 from bot.render.run_kinds import view_of
 from bot.render.safe_text import clean, shorten
 from bot.render.status import RunStatus
@@ -20,7 +20,7 @@ WORKING = "working"
 MAX_TITLE = 120
 
 
-class OnGitHub(Delivery, frozen=True):
+class GitHubDelivery(DeliveryState, frozen=True):
     """What a run's thread knows of it, with the addresses that a page links to."""
 
     repository: str
@@ -61,11 +61,11 @@ class RunSummary(BaseModel, frozen=True):
     outcome: Outcome | None
     cost_usd: float
     unpriced_calls: int
-    github: OnGitHub | None
+    github: GitHubDelivery | None
     status: RunStatus | None = None  # An older row may have none.
 
 
-def run_row(run: Run, github: OnGitHub | None = None) -> RunRow:
+def run_row(run: Run, github: GitHubDelivery | None = None) -> RunRow:
     usage, counts = Usage(), defaultdict[str, float](float)
     for day, entries in groupby(run.entries, lambda entry: day_of(entry.at)):
         usage += (that_day := spent(entries))

@@ -19,13 +19,13 @@ from bot.render.publication import Publication, page_url
 from bot.render.pull_reviews import pull_review
 from bot.render.pulls import commit_message, done_for_template, pull_body, pull_title
 from bot.render.remember_pull import memory_body, memory_title, remembered
-from bot.render.reviews import Review, review, suggestions
+from bot.render.reviews import RenderedReview, review, suggestions
 from bot.render.run_kinds import view_of
 from bot.render.verdicts import job_summary, verdict_comment
 
 __all__ = [
     "Publication",
-    "Review",
+    "RenderedReview",
     "answer",
     "applied",
     "as_sentence",

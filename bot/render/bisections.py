@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.bisect.record import Bisection, Commit
+from agents.bisect.record import Bisection, CommitInfo
 from agents.evidence.record import name_some
 from agents.journal import Run
 from bot.render import safe_text
@@ -22,7 +22,7 @@ _NO_CULPRIT = {
 }
 
 
-def commit_label(commit: Commit) -> str:
+def commit_label(commit: CommitInfo) -> str:
     """Such as `1a3bfbd (#123)`. It holds no stranger's text."""
     return f"{commit.short_id} (#{commit.pull})" if commit.pull else commit.short_id
 

@@ -37,7 +37,7 @@ _LAUNCHER = re.compile(r"^(?:\w+=\S* )*(?:\S+ (?:-m|run|exec) (?=\S)|npx )?(?:\S
 
 
 @dataclass(frozen=True)
-class _Claim:
+class _CheckboxClaim:
     """What one box says."""
 
     meanings: frozenset[str | None]
@@ -113,12 +113,12 @@ def tick(text: str, done: Collection[str], before: Collection[str] = ()) -> str:
     return "".join(lines)
 
 
-def _read_claim(tokens: Sequence[Token]) -> _Claim:
+def _read_claim(tokens: Sequence[Token]) -> _CheckboxClaim:
     text = " ".join(token.content for token in tokens if token.type == "text")
     text = _BOX.sub("", text, count=1).lower().replace("’", "'")
     text = re.sub(r"change log|release notes?|news fragment|changelog\.\w+", "changelog", text)
     text = re.sub(r"\bfails? (?:without|before)\b", "prove", text)
-    return _Claim(
+    return _CheckboxClaim(
         meanings=frozenset(_MEANINGS.get(word) for word in re.findall(r"[\w']+", text)),
         quoted=[token.content for token in tokens if token.type == "code_inline"],
     )

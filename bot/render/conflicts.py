@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agents.evidence.record import name_some
 from agents.journal import Ending, Run, Step
-from bot.render.publication import BaseConflict, Delivery
+from bot.render.publication import BaseConflict, DeliveryState
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class OpenConflict:
         return f"{conflict}. Remend leaves it, since {self.why_left}." if self.why_left else f"{conflict}."
 
 
-def open_conflict(run: Run, delivery: Delivery) -> OpenConflict | None:
+def open_conflict(run: Run, delivery: DeliveryState) -> OpenConflict | None:
     if delivery.closed:
         return None
     seen = delivery.conflict

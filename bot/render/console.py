@@ -10,7 +10,7 @@ from agents.text import clip
 from bot.render import safe_text
 from bot.render.bisections import bisection_facts, bisection_headline
 from bot.render.evidence_facts import EvidenceView, label_of, without_facts
-from bot.render.publication import Delivery
+from bot.render.publication import DeliveryState
 from bot.render.run_kinds import view_of
 from bot.render.steps import actions, cost, gist
 from bot.render.view import RunView
@@ -23,7 +23,7 @@ def step_line(step: Step) -> str:
     return f"{step.id:<14}{safe_text.shorten(', '.join(done) or gist(step), WIDTH - 16)}"
 
 
-def terminal(run: Run, delivery: Delivery | None = None) -> str:
+def terminal(run: Run, delivery: DeliveryState | None = None) -> str:
     """The outcome, the evidence, the steps and the cost. The patch is the caller's to print."""
     view = view_of(run, delivery)
     status, work = view.status, view.work

@@ -13,7 +13,7 @@ from bot.render import markdown, safe_text
 from bot.render.bisections import bisection_facts, bisection_headline
 from bot.render.evidence_facts import EvidenceView
 from bot.render.next_steps import Wording, verify_next_step
-from bot.render.publication import Delivery
+from bot.render.publication import DeliveryState
 from bot.render.run_kinds import view_of
 from bot.render.steps import actions
 from bot.render.templating import fill
@@ -26,21 +26,21 @@ _WORDING = Wording(again="write `/verify` again", accept="write `/verify accept`
 _FOUND_AT = re.compile(r"^\s*([^\s:]+):(\d+)", re.MULTILINE)
 
 
-class InEditor(Delivery, frozen=True):
+class EditorDelivery(DeliveryState, frozen=True):
     """A run that a user follows in an editor, where a command starts with a slash."""
 
     def command(self, words: str) -> str:
         return f"`/{words}`"
 
 
-class Location(NamedTuple):
+class EditorLocation(NamedTuple):
     path: str
     line: int | None
 
 
 def run_message(run: Run) -> str:
     """How a run's latest request ended."""
-    view = view_of(run, InEditor())
+    view = view_of(run, EditorDelivery())
     verdict = EvidenceView(view.verdict.evidence) if view.verdict else None
     can_resume = bool(run.ending and was_cut_short(run.ending))
     return fill("editor_run", run=run, view=view, verdict=verdict, can_resume=can_resume)
@@ -70,14 +70,14 @@ def conflicts_message(conflicts: Sequence[Conflict]) -> str:
 
 def patch_title(run: Run, ending: Ending) -> str:
     """The verdict, title and size of an ending's patch."""
-    view = view_of(run, InEditor(), ending)
+    view = view_of(run, EditorDelivery(), ending)
     assert view.patch
     return f"{view.status.headline}: {safe_text.shorten(view.patch.title, 80)} ({view.size})"
 
 
 def plan_of(run: Run) -> list[tuple[str, Literal["done", "now", "later"]]]:
     """The agents in their order, and how far the work has come."""
-    view = view_of(run, InEditor())
+    view = view_of(run, EditorDelivery())
     if view.latest and view.ending is view.result:
         return [(name, "done") for name, _ in view.work.progress]
     return [(name, "later" if view.latest and at == "now" else at) for name, at in view.work.progress]
@@ -94,7 +94,7 @@ def step_output(step: Step) -> str:
     return "\n\n".join(parts)
 
 
-def step_locations(step: Step) -> list[Location]:
+def step_locations(step: Step) -> list[EditorLocation]:
     """The places that a step names or finds. They come from a model, and may not exist."""
     found = []
     for action in actions(step):
@@ -102,7 +102,9 @@ def step_locations(step: Step) -> list[Location]:
         for place in places if isinstance(places, list) else [action.arguments]:
             if isinstance(place, dict) and isinstance(place.get("path"), str):
                 line = place.get("start") or place.get("line")
-                found.append(Location(place["path"], line if type(line) is int and line > 0 else None))
+                found.append(EditorLocation(place["path"], line if type(line) is int and line > 0 else None))
         if action.call.name.startswith(("search_", "find_")):
-            found += [Location(path, int(line[:9])) for path, line in _FOUND_AT.findall(action.call.result)]
+            found += [
+                EditorLocation(path, int(line[:9])) for path, line in _FOUND_AT.findall(action.call.result)
+            ]
     return list(dict.fromkeys(found))[:MAX_LOCATIONS]

@@ -27,7 +27,7 @@ class IncomingRemark(BaseModel, frozen=True):
     text: str
 
 
-class Delivery(BaseModel, frozen=True):
+class DeliveryState(BaseModel, frozen=True):
     """What has become of a run's work on GitHub. The view of a run is made from this and the journal."""
 
     pull: int | None = None
@@ -66,7 +66,7 @@ class Delivery(BaseModel, frozen=True):
         return False
 
 
-class Publication(Delivery, frozen=True):
+class Publication(DeliveryState, frozen=True):
     """The same, with what only a comment needs."""
 
     slug: str

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from agents.journal import Ending, Run, spent
-from agents.journal.submissions import Concern
-from agents.journal.submissions import Review as SubmittedReview
+from agents.journal.submissions import Concern, Review
 from bot.render import safe_text
 from bot.render.publication import Publication
-from bot.render.reviews import Review, as_suggestion, note_on
+from bot.render.reviews import RenderedReview, as_suggestion, note_on
 from bot.render.run_kinds import view_of
 from bot.render.templating import fill
 
@@ -21,11 +20,11 @@ def pull_review(
     publication: Publication,
     redact: Callable[[str], str] = str,
     first: bool = True,
-) -> Review:
+) -> RenderedReview:
     """`concerns` are those of the ending that are yet to be posted."""
     assert run.task.review and ending.step
     step = run.steps[ending.step]
-    review, notes = SubmittedReview.model_validate(step.submission), []
+    review, notes = Review.model_validate(step.submission), []
     for concern in concerns:
         lines = concern.suggested_lines
         suggestion = as_suggestion(lines, redact) if concern.line and concern.suggestion is not None else None
@@ -44,4 +43,4 @@ def pull_review(
         usage=spent(run.request(ending)),
         publication=publication,
     )
-    return Review(body, notes)
+    return RenderedReview(body, notes)

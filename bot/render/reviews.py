@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agents.journal import Run, Step
-from agents.journal.submissions import Note as AgentNote
-from agents.workspace.diffs import Edit, FileDiff, read_diff
+from agents.journal.submissions import LineNote
+from agents.workspace.diffs import FileDiff, LineEdit, read_diff
 from bot.render import safe_text
 from bot.render.publication import Publication
 from bot.render.run_kinds import view_of
@@ -14,7 +14,7 @@ from bot.render.templating import fill
 from bot.render.work_view import WorkView
 
 if TYPE_CHECKING:
-    from bot.github.models import Note
+    from bot.github.models import NewReviewComment
 
 MAX_NOTES = 5
 MAX_SUGGESTIONS = 25
@@ -22,20 +22,20 @@ MAX_SUGGESTION_SIZE = 20_000
 
 
 @dataclass(frozen=True)
-class Review:
+class RenderedReview:
     body: str
-    notes: "list[Note]"
+    notes: "list[NewReviewComment]"
 
 
 @dataclass(frozen=True)
-class _Remark:
+class _LineRemark:
     step: Step
     path: str
     line: int | None
     text: str
 
 
-def review(run: Run, diff: str) -> Review | None:
+def review(run: Run, diff: str) -> RenderedReview | None:
     """The notes most worth reading. Those outside the pull request's `diff` go in the body."""
     files = read_diff(diff)
     notes, loose = [], []
@@ -48,16 +48,16 @@ def review(run: Run, diff: str) -> Review | None:
             )
         else:
             loose.append(remark)
-    return Review(fill("review", loose=loose), notes) if notes or loose else None
+    return RenderedReview(fill("review", loose=loose), notes) if notes or loose else None
 
 
 def suggestions(
     run: Run, fix_diff: str, pull_diff: str, publication: Publication, redact: Callable[[str], str] = str
-) -> Review:
+) -> RenderedReview:
     """`fix_diff`, made on the pull request's head, as suggestions. A file that does not fit stays a diff."""
     view, shown = view_of(run, publication, run.result), read_diff(pull_diff)
     step = run.last_step(view.work.author, view.work.at)
-    notes: list[Note] = []
+    notes: list[NewReviewComment] = []
     rest = ""
     for file in read_diff(fix_diff).values():
         edits = [edit for hunk in file.hunks for edit in hunk.edits()]
@@ -68,7 +68,7 @@ def suggestions(
         for edit in edits:
             body = fill("suggestion", run=run, step=step, suggestion=as_suggestion(edit.lines, redact))
             notes.append(note_on(file.path, edit.start, edit.end, body))
-    return Review(
+    return RenderedReview(
         fill("suggestions", view=view, publication=publication, offered=len(notes), rest=rest), notes
     )
 
@@ -82,22 +82,24 @@ def as_suggestion(lines: Sequence[str], redact: Callable[[str], str]) -> safe_te
     return safe_text.fence(content, "suggestion") if lines else safe_text.Safe("```suggestion\n```")
 
 
-def _can_suggest(edit: Edit, shown: FileDiff, redact: Callable[[str], str]) -> bool:
+def _can_suggest(edit: LineEdit, shown: FileDiff, redact: Callable[[str], str]) -> bool:
     return bool(as_suggestion(edit.lines, redact)) and shown.shows(edit.start, edit.end)
 
 
-def note_on(path: str, start: int, end: int, body: str) -> "Note":
-    from bot.github.models import Note  # brings in the whole client, which the terminal does without
+def note_on(path: str, start: int, end: int, body: str) -> "NewReviewComment":
+    from bot.github.models import (
+        NewReviewComment,  # brings in the whole client, which the terminal does without
+    )
 
-    return Note(path=path, line=end, start_line=start if start < end else None, body=body)
+    return NewReviewComment(path=path, line=end, start_line=start if start < end else None, body=body)
 
 
-def _remarks(work: WorkView) -> list[_Remark]:
+def _remarks(work: WorkView) -> list[_LineRemark]:
     """The reviewer's concerns, then the author's reasons. What the body says is not said again."""
 
-    def signed(agent: str, notes: Sequence[AgentNote], said: str) -> list[_Remark]:
+    def signed(agent: str, notes: Sequence[LineNote], said: str) -> list[_LineRemark]:
         step = next((s for s in reversed(work.steps) if s.agent == agent and s.submission is not None), None)
-        return [_Remark(step, n.path, n.line, n.text) for n in notes if step and n.text not in said]
+        return [_LineRemark(step, n.path, n.line, n.text) for n in notes if step and n.text not in said]
 
     concerns = signed("review", work.review.concerns, "") if work.review else []
     return concerns + (signed(work.author, work.change.notes, work.change.summary) if work.change else [])

@@ -11,7 +11,7 @@ from agents.journal.submissions import Concern, Review
 from bot.render.bisections import bisection_facts, bisection_headline
 from bot.render.evidence_facts import EvidenceView, Fact, promise_fact
 from bot.render.next_steps import verify_next_step
-from bot.render.publication import Delivery
+from bot.render.publication import DeliveryState
 from bot.render.status import OUTCOMES, Headline, Tone
 from bot.render.steps import count
 from bot.render.view import RunView
@@ -268,7 +268,7 @@ VIEWS: dict[str, type[RunView]] = {
 """By workflow."""
 
 
-def view_of(run: Run, delivery: Delivery | None = None, ending: Ending | None = None) -> RunView:
+def view_of(run: Run, delivery: DeliveryState | None = None, ending: Ending | None = None) -> RunView:
     """The run as it stands, or as it stood at `ending`. A run from a terminal has no `delivery`."""
     if run.planning or (ending and ending.is_plan):
         return PlanView(run, delivery, ending)

@@ -4,17 +4,17 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from agents.journal import Call, Step, Usage
+from agents.journal import ModelToolCall, Step, Usage
 
 _MAIN_ARGUMENTS = ("name", "pattern", "command", "path", "within")
 _RESULT_SIZE = 100
 
 
 @dataclass(frozen=True)
-class Action:
+class StepAction:
     """A tool call."""
 
-    call: Call
+    call: ModelToolCall
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -56,8 +56,8 @@ class Action:
         return f"{lines[0][:_RESULT_SIZE]} ({count(len(lines) - 1, 'more line')})"
 
 
-def actions(step: Step) -> list[Action]:
-    return [Action(call) for call in step.calls]
+def actions(step: Step) -> list[StepAction]:
+    return [StepAction(call) for call in step.calls]
 
 
 def thought(step: Step) -> str:

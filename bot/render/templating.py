@@ -18,7 +18,7 @@ MAX_BODY = 62_000
 
 
 @dataclass(frozen=True)
-class Room:
+class DisplayLimits:
     """How much to show: characters of each kind of text, then entries of each kind of list."""
 
     prose: int
@@ -32,11 +32,11 @@ class Room:
 
 
 _ROOMS = (
-    Room(prose=6000, line=600, thought=900, output=2400, diff=40_000, rows=100, steps=40, calls=12),
-    Room(prose=3000, line=400, thought=300, output=1500, diff=30_000, rows=50, steps=12, calls=6),
-    Room(prose=1500, line=200, thought=150, output=800, diff=12_000, rows=12, steps=4, calls=3),
-    Room(prose=400, line=120, thought=80, output=300, diff=3000, rows=4, steps=1, calls=1),
-    Room(prose=60, line=60, thought=0, output=100, diff=300, rows=1, steps=0, calls=0),
+    DisplayLimits(prose=6000, line=600, thought=900, output=2400, diff=40_000, rows=100, steps=40, calls=12),
+    DisplayLimits(prose=3000, line=400, thought=300, output=1500, diff=30_000, rows=50, steps=12, calls=6),
+    DisplayLimits(prose=1500, line=200, thought=150, output=800, diff=12_000, rows=12, steps=4, calls=3),
+    DisplayLimits(prose=400, line=120, thought=80, output=300, diff=3000, rows=4, steps=1, calls=1),
+    DisplayLimits(prose=60, line=60, thought=0, output=100, diff=300, rows=1, steps=0, calls=0),
 )
 _ICONS = {
     "working": "⏳",

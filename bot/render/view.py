@@ -16,7 +16,7 @@ from bot.lifecycle import Fate
 from bot.render.bisections import culprit_facts
 from bot.render.conflicts import open_conflict
 from bot.render.evidence_facts import EvidenceView, Fact, facts, promise_fact, without_facts
-from bot.render.publication import Delivery
+from bot.render.publication import DeliveryState
 from bot.render.remarks import ShownRemark, shown_remarks
 from bot.render.revisions import changed_sentence, dropped_sentence
 from bot.render.status import OUTCOMES, Headline, RunState, RunStatus
@@ -50,9 +50,9 @@ class RunView:
     report_template: ClassVar[str | None] = None
     """The comment that gives the result to whoever asked, if the usual short answer would not do."""
 
-    def __init__(self, run: Run, delivery: Delivery | None = None, ending: Ending | None = None) -> None:
+    def __init__(self, run: Run, delivery: DeliveryState | None = None, ending: Ending | None = None) -> None:
         self.run = run = _until(run, ending) if ending else run
-        self.delivery = delivery or Delivery()
+        self.delivery = delivery or DeliveryState()
         self.on_github = delivery is not None
         self.latest: Ending | None = ending or (None if run.busy else run.ending)
         """How the latest request ended. None while there is work to do."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from agents.evidence.record import Evidence
 from agents.journal import Ending, Run, Step
-from agents.journal.submissions import Change, Choice, Context, Diagnosis, Reproduction
+from agents.journal.submissions import ChangeSubmission, Choice, ContextSubmission, Diagnosis, Reproduction
 from agents.reports.finding import Finding
 from agents.runtime.feedback_targets import AUTHOR, READ_ONLY, STAGES
 from bot.render.evidence_facts import Fact, facts
@@ -39,10 +39,10 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateView:
     number: int
     steps: list[Step]
-    change: Change | None
+    change: ChangeSubmission | None
     facts: list[Fact]
 
 
@@ -57,8 +57,10 @@ class WorkView:
         # Only a round with several candidates has a choice to make.
         self._stages = [stage for stage in STAGES[run.task.workflow] if stage != "select"]
         self.reproduction = run.submitted(Reproduction, "reproducer", at)
-        self.context = run.submitted(Context, "context", at)
-        self.change = None if run.task.workflow in READ_ONLY else run.submitted(Change, self.author, at)
+        self.context = run.submitted(ContextSubmission, "context", at)
+        self.change = (
+            None if run.task.workflow in READ_ONLY else run.submitted(ChangeSubmission, self.author, at)
+        )
         self.review = run.review_at(at)
         self.choice = run.submitted(Choice, "select", at)
 
@@ -131,7 +133,7 @@ class WorkView:
         return ""
 
     @cached_property
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[CandidateView]:
         """The patches that were written beside the live one."""
         live = next((step for step in reversed(self.steps) if step.agent == "patch"), None)
         others: dict[int, list[Step]] = {}
@@ -141,10 +143,10 @@ class WorkView:
                 others.setdefault(step.candidate, []).append(step)
         return [self._candidate(number, steps) for number, steps in sorted(others.items())]
 
-    def _candidate(self, number: int, steps: list[Step]) -> Candidate:
+    def _candidate(self, number: int, steps: list[Step]) -> CandidateView:
         run, last = self.run, steps[-1].id
         found = facts(run.evidence_at(last), run.review_at(last), len(run.task.findings))
-        return Candidate(number, steps, run.submitted(Change, "patch", last), found)
+        return CandidateView(number, steps, run.submitted(ChangeSubmission, "patch", last), found)
 
     @property
     def answered(self) -> set[str | None]:

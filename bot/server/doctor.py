@@ -9,7 +9,7 @@ from typing import Literal
 
 from agents.errors import InputError
 from agents.journal import Message
-from agents.model import MissingPackage, Model, ModelError, Reply
+from agents.model import MissingPackage, Model, ModelError, ModelReply
 from agents.sandbox import SandboxError
 from agents.text.redaction import Redactor
 from agents.workspace.git import require_git
@@ -19,7 +19,7 @@ from bot.config.settings import Settings
 from bot.github import GitHubApp, GitHubError, RetryPolicy, load_manifest
 from bot.github.errors import BadCredentials
 from bot.github.manifest import missing_permissions
-from bot.github.models import App, Delivery
+from bot.github.models import App, WebhookDelivery
 from bot.server import connect
 from bot.store import SQLITE_FILE, StoreDown, open_store
 from bot.store.redis import RedisStore
@@ -38,15 +38,15 @@ PROBE = {
 
 
 @dataclass(frozen=True)
-class Result:
+class DoctorResult:
     level: Literal["ok", "warn", "fail"]
     part: str
     found: str
     mend: str = ""
 
 
-def examine(settings: Settings, redactor: Redactor) -> Iterator[Result]:
-    checks: dict[str, Callable[[], Iterator[Result]]] = {
+def examine(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
+    checks: dict[str, Callable[[], Iterator[DoctorResult]]] = {
         "store": lambda: check_store(settings),
         "git": check_git,
         "sandbox": lambda: check_sandbox(settings),
@@ -57,10 +57,10 @@ def examine(settings: Settings, redactor: Redactor) -> Iterator[Result]:
         try:
             yield from check()
         except (InputError, SandboxError) as error:
-            yield Result("fail", part, str(error))
+            yield DoctorResult("fail", part, str(error))
 
 
-def check_store(settings: Settings) -> Iterator[Result]:
+def check_store(settings: Settings) -> Iterator[DoctorResult]:
     with closing(open_store(settings.data_dir, settings.redis_url)) as store:
         try:
             store.ping()
@@ -68,46 +68,46 @@ def check_store(settings: Settings) -> Iterator[Result]:
             redis = store.settings() if isinstance(store, RedisStore) else {}
         except StoreDown as error:
             mend = "Start Redis, or correct REMEND_REDIS_URL." if settings.redis_url else "Check the disk."
-            yield Result("fail", "store", str(error), mend)
+            yield DoctorResult("fail", "store", str(error), mend)
             return
     place = "Redis" if settings.redis_url else f"SQLite at {settings.data_dir / SQLITE_FILE}"
-    yield Result("ok", "store", f"{place}; requests waiting: {backlog.items}")
+    yield DoctorResult("ok", "store", f"{place}; requests waiting: {backlog.items}")
     if redis.get("aof_enabled") == "0":
         found = "Redis keeps no append-only file, so a restart loses work"
-        yield Result("warn", "store", found, "Start it with `--appendonly yes --appendfsync always`.")
+        yield DoctorResult("warn", "store", found, "Start it with `--appendonly yes --appendfsync always`.")
     if redis.get("maxmemory_policy", "").startswith("allkeys"):
         found = "Redis may evict runs when its memory is full"
-        yield Result("warn", "store", found, "Start it with `--maxmemory-policy noeviction`.")
+        yield DoctorResult("warn", "store", found, "Start it with `--maxmemory-policy noeviction`.")
 
 
-def check_git() -> Iterator[Result]:
-    yield Result("ok", "git", f"version {require_git()}")
+def check_git() -> Iterator[DoctorResult]:
+    yield DoctorResult("ok", "git", f"version {require_git()}")
 
 
-def check_sandbox(settings: Settings) -> Iterator[Result]:
+def check_sandbox(settings: Settings) -> Iterator[DoctorResult]:
     sandbox = make_sandbox(settings)
     if not sandbox.isolated:
         found = "it is off, so a repository's code runs with this user's rights"
-        yield Result("warn", "sandbox", found, "Unset REMEND_NO_SANDBOX.")
+        yield DoctorResult("warn", "sandbox", found, "Unset REMEND_NO_SANDBOX.")
     elif sandbox.problem:
-        yield Result("fail", "sandbox", "no test can run, so no fix can be verified", sandbox.problem)
+        yield DoctorResult("fail", "sandbox", "no test can run, so no fix can be verified", sandbox.problem)
     elif (finished := sandbox.run("true", seconds=60)).exit_code:
-        yield Result("fail", "sandbox", f"a trial command failed: {finished.output}")
+        yield DoctorResult("fail", "sandbox", f"a trial command failed: {finished.output}")
     else:
         toolchains = ", ".join(filter(sandbox.which, TOOLCHAINS)) or "no toolchain"
-        yield Result("ok", "sandbox", f"bubblewrap ran a command; it sees {toolchains}")
+        yield DoctorResult("ok", "sandbox", f"bubblewrap ran a command; it sees {toolchains}")
 
 
-def check_models(settings: Settings) -> Iterator[Result]:
+def check_models(settings: Settings) -> Iterator[DoctorResult]:
     models = make_models(settings)
     for name in dict.fromkeys([models.default, *models.by_agent.values()]):
         yield from check_model(model := Model(name, models))
         if model.retires and (days := (model.retires - date.today()).days) < RETIRING_DAYS:
             found = f"{name} {'is to be' if days > 0 else 'was'} retired on {model.retires}"
-            yield Result("warn", "model", found, "Name a current model.")
+            yield DoctorResult("warn", "model", found, "Name a current model.")
 
 
-def check_model(model: Model) -> Iterator[Result]:
+def check_model(model: Model) -> Iterator[DoctorResult]:
     """Take two turns with a model, since some providers refuse only the return of their own reply."""
     messages: list[Message] = [
         {"role": "system", "content": "You answer only by calling a tool."},
@@ -119,7 +119,9 @@ def check_model(model: Model) -> Iterator[Result]:
         first = model.complete(messages, [PROBE], threading.Event(), MODEL_SECONDS)
         if not first.calls:
             found = f"{model.name} answered, but made no tool call"
-            yield Result("fail", "model", found, "Choose a model with native tool calls, and turn them on.")
+            yield DoctorResult(
+                "fail", "model", found, "Choose a model with native tool calls, and turn them on."
+            )
             return
         turn = "after a tool call, "
         result = 'Now call it with the text "done".'
@@ -128,50 +130,50 @@ def check_model(model: Model) -> Iterator[Result]:
             [*messages, first.message, *results], [PROBE], threading.Event(), MODEL_SECONDS
         )
     except ModelError as error:
-        yield Result(
+        yield DoctorResult(
             "fail", "model", f"{turn}{error}", error.next_step if isinstance(error, MissingPackage) else mend
         )
     except TimeoutError:
         found = f"{turn}{model.name} gave no answer in {MODEL_SECONDS} s"
-        yield Result("fail", "model", found, "Check REMEND_MODEL_BASE_URL.")
+        yield DoctorResult("fail", "model", found, "Check REMEND_MODEL_BASE_URL.")
     else:
         yield from describe_model(model, first, second)
 
 
-def describe_model(model: Model, first: Reply, second: Reply) -> Iterator[Result]:
+def describe_model(model: Model, first: ModelReply, second: ModelReply) -> Iterator[DoctorResult]:
     """Say what a working model runs with, and warn of each setting that has no effect."""
     seconds = first.usage.seconds + second.usage.seconds
     effort = f"effort {second.effort}" if second.effort else "its own default effort"
     found = f"{model.name} took two turns in {seconds:.1f} s, at {effort}, with a window of {model.window:,}"
     if first.usage.unpriced_calls:
         found += "; its price is unknown, so only tokens limit a run (see REMEND_MODEL_UNDERLYING)"
-    yield Result("ok", "model", found)
+    yield DoctorResult("ok", "model", found)
     if model.options.effort not in (None, second.effort):
         found = f"{model.name} does not take the effort {model.options.effort}"
-        yield Result("warn", "model", found, "Change or unset REMEND_MODEL_EFFORT.")
+        yield DoctorResult("warn", "model", found, "Change or unset REMEND_MODEL_EFFORT.")
     if model.deployment.underlying and not model.deployment.listed_as:
         found = f"LiteLLM does not list {model.deployment.underlying}"
-        yield Result("warn", "model", found, "Check its spelling in REMEND_MODEL_UNDERLYING.")
+        yield DoctorResult("warn", "model", found, "Check its spelling in REMEND_MODEL_UNDERLYING.")
 
 
-def check_app(settings: Settings, redactor: Redactor) -> Iterator[Result]:
+def check_app(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
     if not has_app(settings):
         mend = "Run `remend serve`, and open the link that it prints. `remend fix` works without one."
-        yield Result("fail", "app", "no GitHub App is set up", mend)
+        yield DoctorResult("fail", "app", "no GitHub App is set up", mend)
         return
     with closing(connect(settings, redactor, RetryPolicy(timeout=10, backoff=0.2))) as app:
         try:
             info = app.info()
-            yield Result("ok", "app", f"@{info.slug}, {info.html_url}")
+            yield DoctorResult("ok", "app", f"@{info.slug}, {info.html_url}")
             yield check_permissions(info, settings_page(app, info))
             yield from check_installations(app, info, settings)
             yield check_webhook(app, settings)
         except BadCredentials as error:
             mend = "REMEND_APP_ID and REMEND_PRIVATE_KEY_FILE must be those of one App."
-            yield Result("fail", "app", str(error), mend)
+            yield DoctorResult("fail", "app", str(error), mend)
         except GitHubError as error:
             mend = "Check REMEND_APP_ID, REMEND_GITHUB_API_URL and the network."
-            yield Result("fail", "app", str(error), mend)
+            yield DoctorResult("fail", "app", str(error), mend)
 
 
 def settings_page(app: GitHubApp, info: App) -> str:
@@ -179,14 +181,14 @@ def settings_page(app: GitHubApp, info: App) -> str:
     return f"{app.web_url}{owner}/settings/apps/{info.slug}"
 
 
-def check_permissions(info: App, page: str) -> Result:
+def check_permissions(info: App, page: str) -> DoctorResult:
     events = [f"the event {name}" for name in load_manifest()["default_events"] if name not in info.events]
     # An App that may write checks gets their events without asking.
     lacking = [x for x in missing_permissions(info.permissions) + events if x != "the event check_run"]
     if lacking:
         found = f"the App lacks {', '.join(lacking)}"
-        return Result(_severity(lacking), "permissions", found, f"Add them at {page}/permissions")
-    return Result("ok", "permissions", "the App has all the permissions and events that it needs")
+        return DoctorResult(_severity(lacking), "permissions", found, f"Add them at {page}/permissions")
+    return DoctorResult("ok", "permissions", "the App has all the permissions and events that it needs")
 
 
 def _severity(lacking: list[str]) -> Literal["warn", "fail"]:
@@ -194,45 +196,49 @@ def _severity(lacking: list[str]) -> Literal["warn", "fail"]:
     return "warn" if set(lacking) <= {"merge_queues: read", "the event merge_group"} else "fail"
 
 
-def check_installations(app: GitHubApp, info: App, settings: Settings) -> Iterator[Result]:
+def check_installations(app: GitHubApp, info: App, settings: Settings) -> Iterator[DoctorResult]:
     installations = app.installations()
     if not installations:
         mend = f"Install it at {info.html_url}/installations/new"
-        yield Result("fail", "installed", "the App is installed nowhere", mend)
+        yield DoctorResult("fail", "installed", "the App is installed nowhere", mend)
     for installation in installations:
         account, page = installation.account.login, installation.html_url
         if not settings.allows(account):
             found = f"on {account}, whose requests are ignored"
-            yield Result("warn", "installed", found, "To serve it, add it to REMEND_ALLOWED_ACCOUNTS.")
+            yield DoctorResult("warn", "installed", found, "To serve it, add it to REMEND_ALLOWED_ACCOUNTS.")
         elif installation.suspended_at:
-            yield Result("fail", "installed", f"on {account}, but suspended", f"Unsuspend it at {page}")
+            yield DoctorResult("fail", "installed", f"on {account}, but suspended", f"Unsuspend it at {page}")
         elif lacking := missing_permissions(installation.permissions):
             found = f"on {account}, without {', '.join(lacking)}"
-            yield Result(
+            yield DoctorResult(
                 _severity(lacking), "installed", found, f"Accept the App's new permissions at {page}"
             )
         else:
-            yield Result("ok", "installed", f"on {account}")
+            yield DoctorResult("ok", "installed", f"on {account}")
 
 
-def check_webhook(app: GitHubApp, settings: Settings) -> Result:
+def check_webhook(app: GitHubApp, settings: Settings) -> DoctorResult:
     url = app.hook().url
     if not url or (settings.public_url and url != webhook_url(settings.public_url)):
         found = f"it points at {url or 'nothing'}"
-        return Result("fail", "webhook", found, "Start `remend serve`: it points it at REMEND_PUBLIC_URL.")
+        return DoctorResult(
+            "fail", "webhook", found, "Start `remend serve`: it points it at REMEND_PUBLIC_URL."
+        )
     deliveries = app.deliveries()
     if not deliveries:
         found = f"GitHub has sent nothing to {url} lately"
-        return Result("warn", "webhook", found, "Comment `/remend help` on an issue, and check again.")
+        return DoctorResult("warn", "webhook", found, "Comment `/remend help` on an issue, and check again.")
     return check_delivery(deliveries[0], url)
 
 
-def check_delivery(latest: Delivery, url: str) -> Result:
+def check_delivery(latest: WebhookDelivery, url: str) -> DoctorResult:
     status = latest.status_code
     if 200 <= status < 300:
-        return Result("ok", "webhook", f"GitHub's latest delivery reached {url}")
+        return DoctorResult("ok", "webhook", f"GitHub's latest delivery reached {url}")
     found = f"GitHub's latest delivery to {url} got {status or 'no answer'}"
     if status == 401:
-        return Result("fail", "webhook", found, "Give REMEND_WEBHOOK_SECRET and the App the same secret.")
+        return DoctorResult(
+            "fail", "webhook", found, "Give REMEND_WEBHOOK_SECRET and the App the same secret."
+        )
     mend = "Check that the server and its tunnel or proxy run. On starting, it asks for what it missed."
-    return Result("fail", "webhook", found, mend)
+    return DoctorResult("fail", "webhook", found, mend)

@@ -4,15 +4,15 @@ from pathlib import Path
 
 from bot.store.base import Store
 from bot.store.lease import Lease
-from bot.store.records import InboxItem, Later, LeaseLost, NewItem, RunRow, StoreDown, local_thread
+from bot.store.records import InboxItem, LeaseLost, NewItem, RetryLater, RunRow, StoreDown, local_thread
 from bot.store.sqlite import SqliteStore
 
 __all__ = [
     "InboxItem",
-    "Later",
     "Lease",
     "LeaseLost",
     "NewItem",
+    "RetryLater",
     "RunRow",
     "Store",
     "StoreDown",

@@ -14,11 +14,11 @@ from contextlib import contextmanager, suppress
 
 from agents.errors import InputError
 from bot.store.blobs import references, unpack
-from bot.store.lease import LEASE_SECONDS, RETRY_SECONDS, Lease, Leased
+from bot.store.lease import LEASE_SECONDS, RETRY_SECONDS, Lease, LeaseStore
 from bot.store.records import Backlog, Claim, InboxItem, NewItem, RunRow, StoreDown
 
 
-class Store(Leased):
+class Store(LeaseStore):
     """Safe to share between threads and processes. Any method may raise StoreDown."""
 
     def inbox(self, thread: str) -> list[InboxItem]:

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from tenacity import Retrying, retry_if_exception_type, stop_when_event_set, wait_fixed
 
 from bot.store.blobs import pack
-from bot.store.records import Change, Claim, InboxItem, LeaseLost, NewItem, RunRow, StoreDown
+from bot.store.records import Claim, InboxItem, LeaseLost, NewItem, RunRow, StoreDown, ThreadUpdate
 
 LEASE_SECONDS = 30.0
 RETRY_SECONDS = 0.2
 
 
-class Leased(ABC):
+class LeaseStore(ABC):
     """What a lease needs of its store."""
 
     @abstractmethod
@@ -27,7 +27,7 @@ class Leased(ABC):
     def renew(self, claim: Claim, seconds: float) -> bool: ...
 
     @abstractmethod
-    def apply(self, claim: Claim, number: int, change: Change) -> bool:
+    def apply(self, claim: Claim, number: int, change: ThreadUpdate) -> bool:
         """Make a change if the claim still stands. Sent again under the same number, it is made once."""
 
     @abstractmethod
@@ -38,7 +38,7 @@ class Leased(ABC):
 class Lease:
     """Renews itself until released. While the store is down its calls wait, until the lease runs out."""
 
-    def __init__(self, store: Leased, claim: Claim, seconds: float = LEASE_SECONDS) -> None:
+    def __init__(self, store: LeaseStore, claim: Claim, seconds: float = LEASE_SECONDS) -> None:
         self.thread = claim.thread
         self.failures = claim.failures
         """How many workers in a row crashed or raised on this thread."""
@@ -91,7 +91,9 @@ class Lease:
         """
         taken = [item.id for item in take]
         entries, blobs = pack(append or {})
-        change = Change(taken, entries, state, unfinished, pinned, post, aliases, counts or {}, blobs, rows)
+        change = ThreadUpdate(
+            taken, entries, state, unfinished, pinned, post, aliases, counts or {}, blobs, rows
+        )
         with self._committing:
             self.commits += 1
             if not self._retrying(lambda: self._store.apply(self._claim, self.commits, change)):

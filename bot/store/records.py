@@ -23,7 +23,7 @@ class LeaseLost(Cancelled):
     """This worker no longer holds the thread, and must do nothing more for it."""
 
 
-class Later(Exception):
+class RetryLater(Exception):
     """Raised by a job that wants its thread looked at again after a wait."""
 
     def __init__(self, seconds: float) -> None:
@@ -71,7 +71,7 @@ class RunRow:
 
 
 @dataclass(frozen=True)
-class Change:
+class ThreadUpdate:
     """One transaction on a thread. None leaves a value as it is."""
 
     take: Sequence[int] = ()

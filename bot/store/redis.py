@@ -16,13 +16,13 @@ from bot.store.records import (
     FORMAT,
     KEY_SECONDS,
     Backlog,
-    Change,
     Claim,
     InboxItem,
     NewItem,
     RunRow,
     StoreDown,
     ThreadCopy,
+    ThreadUpdate,
     TotalsCopy,
     check_format,
     today,
@@ -150,7 +150,7 @@ class RedisStore(Store):
     def renew(self, claim: Claim, seconds: float) -> bool:
         return bool(self._run("renew", thread=claim.thread, token=claim.token, seconds=seconds))
 
-    def apply(self, claim: Claim, number: int, change: Change) -> bool:
+    def apply(self, claim: Claim, number: int, change: ThreadUpdate) -> bool:
         answer = self._run(
             "apply",
             thread=claim.thread,

@@ -14,12 +14,12 @@ from bot.store.database import Database
 from bot.store.records import (
     KEY_SECONDS,
     Backlog,
-    Change,
     Claim,
     InboxItem,
     NewItem,
     RunRow,
     ThreadCopy,
+    ThreadUpdate,
     TotalsCopy,
     today,
 )
@@ -158,7 +158,7 @@ class SqliteStore(Store):
         sql = "UPDATE threads SET due = ? WHERE name = ? AND token = ? RETURNING 1"
         return bool(self._db.rows(sql, time.time() + seconds, claim.thread, claim.token))
 
-    def apply(self, claim: Claim, number: int, change: Change) -> bool:
+    def apply(self, claim: Claim, number: int, change: ThreadUpdate) -> bool:
         with self._db.transaction() as now:
             sql = "SELECT commits FROM threads WHERE name = ? AND token = ?"
             made = self._db.value(sql, claim.thread, claim.token)
@@ -231,7 +231,7 @@ class SqliteStore(Store):
         )
         return Claim(thread, token, rows[0][0], bool(rows[0][1])) if rows else None
 
-    def _apply(self, thread: str, number: int, change: Change, now: float) -> None:
+    def _apply(self, thread: str, number: int, change: ThreadUpdate, now: float) -> None:
         self._db.rows(
             "UPDATE threads SET commits = ?, touched = ?, unfinished = coalesce(?, unfinished),"
             " pinned = coalesce(?, pinned) WHERE name = ?",

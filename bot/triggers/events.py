@@ -20,7 +20,7 @@ from bot.triggers.requests import (
     PullPush,
     Push,
     Request,
-    User,
+    Sender,
 )
 
 LABEL = "remend"
@@ -42,12 +42,12 @@ def parse(event: str, payload: object, slug: str) -> Request | None:
 
 
 def _issue_opened(payload: _Payload, slug: str) -> Message | None:
-    event = payloads.Conversation.model_validate(payload)
+    event = payloads.ConversationEvent.model_validate(payload)
     command = _opening_command(event.issue, slug)
     return _message(event, event.issue, command, source="issue") if command else None
 
 
-def _opening_command(issue: payloads.Issue, slug: str) -> Command | None:
+def _opening_command(issue: payloads.IssuePayload, slug: str) -> Command | None:
     command = addressed_command(issue.body, slug) or addressed_command(issue.title, slug)
     # A new issue has no step to steer: "@remend parser: it crashes" describes the fault.
     if command and command.name == "steer":
@@ -56,7 +56,7 @@ def _opening_command(issue: payloads.Issue, slug: str) -> Command | None:
 
 
 def _labelled(payload: _Payload, slug: str) -> Message | None:
-    event = payloads.Labelled.model_validate(payload)
+    event = payloads.LabelledEvent.model_validate(payload)
     issue = event.issue
     if event.label.lower() != LABEL:
         return None
@@ -64,11 +64,11 @@ def _labelled(payload: _Payload, slug: str) -> Message | None:
     just_filed = issue.created_at and issue.created_at == issue.updated_at and issue.user == event.sender
     if just_filed and "issue" in payload and _opening_command(issue, slug):
         return None
-    return _message(event, payloads.Post(), Command(name="task"), source="label")
+    return _message(event, payloads.PostPayload(), Command(name="task"), source="label")
 
 
 def _commented(payload: _Payload, slug: str) -> Message | None:
-    event = payloads.Commented.model_validate(payload)
+    event = payloads.CommentedEvent.model_validate(payload)
     comment = event.comment
     if _by_bot(event, comment):
         return None
@@ -86,7 +86,7 @@ def _commented(payload: _Payload, slug: str) -> Message | None:
     )
 
 
-def _answer(issue: payloads.Issue, comment: payloads.Post) -> Command | None:
+def _answer(issue: payloads.IssuePayload, comment: payloads.PostPayload) -> Command | None:
     """The reporter may be answering a question of Remend's, which needs no mention."""
     is_reporter = comment.user and issue.user and comment.user.login == issue.user.login
     if is_reporter and issue.state == "open" and (text := visible_text(comment.body)):
@@ -95,7 +95,7 @@ def _answer(issue: payloads.Issue, comment: payloads.Post) -> Command | None:
 
 
 def _reviewed(payload: _Payload, slug: str) -> Message | None:
-    event = payloads.Reviewed.model_validate(payload)
+    event = payloads.ReviewedEvent.model_validate(payload)
     review, state = event.review, event.review.state.lower()
     addressed = addressed_command(review.body, slug)
     command = addressed or remark(review.body)
@@ -105,7 +105,7 @@ def _reviewed(payload: _Payload, slug: str) -> Message | None:
 
 
 def _review_commented(payload: _Payload, slug: str) -> Message | None:
-    event = payloads.Commented.model_validate(payload)
+    event = payloads.CommentedEvent.model_validate(payload)
     comment = event.comment
     addressed = addressed_command(comment.body, slug)
     return _message(
@@ -123,7 +123,11 @@ def _review_commented(payload: _Payload, slug: str) -> Message | None:
 
 
 def _message(
-    event: payloads.Conversation, post: payloads.Post, command: Command, mentioned: bool = True, **more: Any
+    event: payloads.ConversationEvent,
+    post: payloads.PostPayload,
+    command: Command,
+    mentioned: bool = True,
+    **more: Any,
 ) -> Message | None:
     if _by_bot(event, post):
         return None
@@ -139,26 +143,26 @@ def _message(
         open=issue.state == "open",
         title=visible_characters(issue.title),
         body=visible_text(issue.body),
-        author=(issue.user or User()).login,
+        author=(issue.user or Sender()).login,
     )
 
 
-def _by_bot(event: payloads.Event, post: payloads.Post) -> bool:
+def _by_bot(event: payloads.Event, post: payloads.PostPayload) -> bool:
     return any(user and user.is_bot for user in (event.sender, post.user))
 
 
 def _pull_changed(payload: _Payload, slug: str) -> PullChange:
-    event = payloads.PullChanged.model_validate(payload)
+    event = payloads.PullChangedEvent.model_validate(payload)
     state = "merged" if event.merged else payload["action"]
     return PullChange(**_origin(event), number=event.issue.number, state=state)
 
 
 def _pull_pushed(payload: _Payload, slug: str) -> PullPush:
-    event = payloads.PullPushed.model_validate(payload)
+    event = payloads.PullPushedEvent.model_validate(payload)
     return PullPush(
         **_origin(event),
         pull=event.issue.number,
-        author=(event.issue.user or User()).login,
+        author=(event.issue.user or Sender()).login,
         head=event.head,
         before=event.before or "",
         pushed_at=event.pushed_at,
@@ -166,14 +170,14 @@ def _pull_pushed(payload: _Payload, slug: str) -> PullPush:
 
 
 def _pull_edited(payload: _Payload, slug: str) -> CheckRerun | None:
-    event = payloads.PullEdited.model_validate(payload)
+    event = payloads.PullEditedEvent.model_validate(payload)
     if not (event.old_base and event.head):
         return None
     return CheckRerun(**_origin(event), head_sha=event.head, pulls=(event.issue.number,), retargeted=True)
 
 
 def _pushed(payload: _Payload, slug: str) -> Push | None:
-    event = payloads.Pushed.model_validate(payload)
+    event = payloads.PushedEvent.model_validate(payload)
     deleted = not event.after.strip("0")
     if deleted or not event.ref.startswith("refs/heads/"):
         return None
@@ -182,7 +186,7 @@ def _pushed(payload: _Payload, slug: str) -> Push | None:
 
 
 def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
-    event = payloads.Checked.model_validate(payload)
+    event = payloads.CheckFinishedEvent.model_validate(payload)
     check = event.check
     if check.app == slug:
         return None
@@ -198,7 +202,7 @@ def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
 
 
 def _pressed(payload: _Payload, slug: str) -> ButtonPress | None:
-    event = payloads.Pressed.model_validate(payload)
+    event = payloads.ButtonPressedEvent.model_validate(payload)
     check = event.check
     if check.app not in {None, slug}:
         return None
@@ -212,7 +216,7 @@ def _pressed(payload: _Payload, slug: str) -> ButtonPress | None:
 
 
 def _rerun(payload: _Payload, slug: str) -> CheckRerun | None:
-    event = payloads.Checked.model_validate(payload)
+    event = payloads.CheckFinishedEvent.model_validate(payload)
     check = event.check
     if check.app not in {None, slug}:
         return None
@@ -220,7 +224,7 @@ def _rerun(payload: _Payload, slug: str) -> CheckRerun | None:
 
 
 def _queued(payload: _Payload, slug: str) -> MergeGroup:
-    event = payloads.Queued.model_validate(payload)
+    event = payloads.MergeQueuedEvent.model_validate(payload)
     group = event.merge_group
     # Only the branch's name tells the pull request: gh-readonly-queue/main/pr-12-<commit>.
     number = re.search(r"/pr-([0-9]{1,9})-[0-9a-f]+$", group.head_ref)
@@ -233,7 +237,7 @@ def _queued(payload: _Payload, slug: str) -> MergeGroup:
     )
 
 
-def _pulls(event: payloads.Checked) -> tuple[int, ...]:
+def _pulls(event: payloads.CheckFinishedEvent) -> tuple[int, ...]:
     """GitHub also lists pull requests that carry this commit into other repositories."""
     here = f"/{event.repository.full_name}"
     pulls = filter(None, event.check.pull_requests or ())
@@ -241,14 +245,14 @@ def _pulls(event: payloads.Checked) -> tuple[int, ...]:
 
 
 def _status(payload: _Payload, slug: str) -> CheckEvent | None:
-    event = payloads.Status.model_validate(payload)
+    event = payloads.StatusEvent.model_validate(payload)
     if event.state == "pending":
         return None
     return CheckEvent(**_origin(event), head_sha=event.sha, conclusion=event.state)
 
 
 def _origin(event: payloads.Event) -> dict[str, Any]:
-    sender = event.sender or User()
+    sender = event.sender or Sender()
     return {"installation_id": event.installation_id, "repo": event.repository, "sender": sender}
 
 

@@ -63,19 +63,19 @@ def own_words(markdown: str) -> str:
 
     A line directly under a quoted one counts as quoted, because GitHub shows it so.
     """
-    return f"{markdown}\n" if _PROSE.fullmatch(markdown) else "".join(_Page(markdown).words)
+    return f"{markdown}\n" if _PROSE.fullmatch(markdown) else "".join(_VisibleTextParser(markdown).words)
 
 
 def request_words(markdown: str) -> str:
     """Like `own_words`, but with code spans, which name branches and files, and a mark for code blocks."""
-    return markdown if _PROSE.fullmatch(markdown) else "".join(_Request(markdown).words).strip()
+    return markdown if _PROSE.fullmatch(markdown) else "".join(_RequestTextParser(markdown).words).strip()
 
 
 def normalise(markdown: str | None) -> str:
     return (markdown or "").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-class _Page(HTMLParser):
+class _VisibleTextParser(HTMLParser):
     """Rendered Markdown. Going through HTML treats `<code>` and a code span alike."""
 
     def __init__(self, markdown: str | None) -> None:
@@ -96,7 +96,7 @@ class _Page(HTMLParser):
             self.words.append(data)
 
 
-class _Request(_Page):
+class _RequestTextParser(_VisibleTextParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag == "pre":
             self.handle_data("[code block]")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
-from bot.triggers.requests import Repo, User
+from bot.triggers.requests import RepoRef, Sender
 
 # GitHub's own limit on a comment is 262,144 bytes.
 Body = Annotated[str, Field(max_length=262_144)] | None
@@ -14,16 +14,16 @@ Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 
 class Event(BaseModel):
     installation_id: int = Field(validation_alias=AliasPath("installation", "id"))
-    repository: Repo
-    sender: User | None = None
+    repository: RepoRef
+    sender: Sender | None = None
 
 
-class Post(BaseModel):
+class PostPayload(BaseModel):
     body: Body = None
-    user: User | None = None
+    user: Sender | None = None
 
 
-class Issue(Post):
+class IssuePayload(PostPayload):
     """An issue or a pull request."""
 
     number: int
@@ -34,7 +34,7 @@ class Issue(Post):
     pull_request: object = None
 
 
-class Comment(Post):
+class CommentPayload(PostPayload):
     id: int
     created_at: datetime | None = None
     pull_request_review_id: int | None = None
@@ -44,56 +44,56 @@ class Comment(Post):
     original_line: int | None = None
 
 
-class Review(Post):
+class ReviewPayload(PostPayload):
     id: int
     state: str
 
 
-class Conversation(Event):
+class ConversationEvent(Event):
     """Any event on an issue or a pull request."""
 
-    issue: Issue = Field(validation_alias=AliasChoices("issue", "pull_request"))
+    issue: IssuePayload = Field(validation_alias=AliasChoices("issue", "pull_request"))
     pull_request: object = None
     head: Sha | None = Field(None, validation_alias=AliasPath("pull_request", "head", "sha"))
 
 
-class Labelled(Conversation):
+class LabelledEvent(ConversationEvent):
     label: str = Field("", validation_alias=AliasPath("label", "name"))
 
 
-class Commented(Conversation):
-    comment: Comment
+class CommentedEvent(ConversationEvent):
+    comment: CommentPayload
 
 
-class Reviewed(Conversation):
-    review: Review
+class ReviewedEvent(ConversationEvent):
+    review: ReviewPayload
 
 
-class PullChanged(Conversation):
+class PullChangedEvent(ConversationEvent):
     merged: bool | None = Field(None, validation_alias=AliasPath("pull_request", "merged"))
 
 
-class PullPushed(Conversation):
+class PullPushedEvent(ConversationEvent):
     head: Sha = Field(validation_alias=AliasPath("pull_request", "head", "sha"))
     before: Sha | None = None
     pushed_at: datetime | None = Field(None, validation_alias=AliasPath("pull_request", "updated_at"))
 
 
-class PullEdited(Conversation):
+class PullEditedEvent(ConversationEvent):
     old_base: object = Field(None, validation_alias=AliasPath("changes", "base"))
 
 
-class Pushed(Event):
+class PushedEvent(Event):
     ref: str
     after: Sha
 
 
-class Numbered(BaseModel):
+class NumberedPayload(BaseModel):
     number: int
     base_url: str | None = Field(None, validation_alias=AliasPath("base", "repo", "url"))
 
 
-class CheckResult(BaseModel):
+class CheckPayload(BaseModel):
     """A check run, a check suite or a workflow run."""
 
     head_sha: Sha
@@ -105,14 +105,14 @@ class CheckResult(BaseModel):
         None, validation_alias=AliasChoices("head_branch", AliasPath("check_suite", "head_branch"))
     )
     head_repo: str | None = Field(None, validation_alias=AliasPath("head_repository", "full_name"))
-    pull_requests: list[Numbered | None] | None = None
+    pull_requests: list[NumberedPayload | None] | None = None
 
 
-class Checked(Event):
-    check: CheckResult = Field(validation_alias=AliasChoices("check_run", "check_suite", "workflow_run"))
+class CheckFinishedEvent(Event):
+    check: CheckPayload = Field(validation_alias=AliasChoices("check_run", "check_suite", "workflow_run"))
 
 
-class Pressed(Checked):
+class ButtonPressedEvent(CheckFinishedEvent):
     identifier: str = Field(validation_alias=AliasPath("requested_action", "identifier"))
 
 
@@ -123,10 +123,10 @@ class QueuedCommit(BaseModel):
     base_ref: str
 
 
-class Queued(Event):
+class MergeQueuedEvent(Event):
     merge_group: QueuedCommit
 
 
-class Status(Event):
+class StatusEvent(Event):
     sha: Sha
     state: str

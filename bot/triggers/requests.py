@@ -8,7 +8,7 @@ from pydantic import AliasChoices, BaseModel, Field, TypeAdapter
 from bot.triggers.commands import Command
 
 
-class Repo(BaseModel, frozen=True):
+class RepoRef(BaseModel, frozen=True):
     id: int | None = None  # A request that was stored in format 1 has none.
     full_name: str = Field(pattern=r"^[^/\s#]+/[^/\s#]+$")
     clone_url: str
@@ -24,7 +24,7 @@ class Repo(BaseModel, frozen=True):
         return self.full_name + "".join(thread.partition("#")[1:])
 
 
-class User(BaseModel, frozen=True):
+class Sender(BaseModel, frozen=True):
     """It says nothing of their rights: ask the permission endpoint."""
 
     login: str = "ghost"
@@ -38,8 +38,8 @@ class User(BaseModel, frozen=True):
 class _InRepo(BaseModel, frozen=True):
     version: Literal[1] = 1
     installation_id: int
-    repo: Repo
-    sender: User
+    repo: RepoRef
+    sender: Sender
 
     @property
     def thread(self) -> str:

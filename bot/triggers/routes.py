@@ -29,7 +29,7 @@ MAY_PUSH = {
 _BARE_FIX = re.compile(r"(?:fix(?: this)?)?[.! ]*", re.I)
 
 
-class Reading(BaseModel, frozen=True):
+class RoutingResult(BaseModel, frozen=True):
     """What came of a routing call. It is stored, so that no request is paid for twice."""
 
     route: Route
@@ -55,7 +55,7 @@ def words_to_read(commands: Sequence[Command]) -> str:
 
 def read_request(
     model: Callable[[], Model], command: Command, words: str, facts: ThreadFacts, cancel: threading.Event
-) -> tuple[Reading, Usage]:
+) -> tuple[RoutingResult, Usage]:
     """Ask the model for the route of `words`. `model` may raise InputError, when none is set."""
     named, usage = None if facts.whole_review else _named_action(command), Usage()
     try:
@@ -66,9 +66,9 @@ def read_request(
     except TimeoutError:
         route, failure = None, "the model did not reply in time"
     if route:
-        return Reading(route=_within_bounds(route, command, named, facts)), usage
+        return RoutingResult(route=_within_bounds(route, command, named, facts)), usage
     safe = own_route(command) if named and named not in MAY_PUSH else Route(action="none", hold=False)
-    return Reading(route=safe, failure=failure), usage
+    return RoutingResult(route=safe, failure=failure), usage
 
 
 def command_for(command: Command, route: Route) -> Command:

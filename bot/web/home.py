@@ -10,33 +10,33 @@ from starlette.responses import PlainTextResponse, Response
 
 from agents.errors import InputError
 from bot.monitoring.heartbeats import Heartbeat
-from bot.monitoring.overview import FILTERS, Query, read_overview
+from bot.monitoring.overview import FILTERS, OverviewQuery, read_overview
 from bot.render import as_sentence
 from bot.store import Store
 from bot.web.access import has_token, run_token
 from bot.web.templating import HEADERS, Templates
 
 
-class Home:
+class HomePage:
     def __init__(
         self, store: Store, heartbeat: Heartbeat, templates: Templates, secret: str, has_model: bool
     ) -> None:
         self._store, self._heartbeat, self._templates = store, heartbeat, templates
         self._secret, self._has_model = secret, has_model
-        self.link = f"runs{self._link(Query())}"
+        self.link = f"runs{self._link(OverviewQuery())}"
         self.setup_link: str | None = None
         """While the server has no App."""
 
     def page(self, request: Request) -> Response:
         if not has_token(request, self._secret):
             return PlainTextResponse("Forbidden\n", 403, HEADERS)
-        asked = {name: request.query_params.get(name, "") for name in asdict(Query())}
+        asked = {name: request.query_params.get(name, "") for name in asdict(OverviewQuery())}
         try:
             if unknown := request.query_params.keys() - {"token", *asked}:
                 raise InputError(f"there is no filter {min(unknown)[:100]!r}: use repository or outcome")
             overview = read_overview(self._store, self._heartbeat.status(), **asked)
         except InputError as error:
-            back = escape(self._link(Query()))
+            back = escape(self._link(OverviewQuery()))
             return self._templates.page(
                 "problem", 404, title="Not found", cause=as_sentence(error), back=back
             )
@@ -51,6 +51,6 @@ class Home:
             no_model=not self._has_model,
         )
 
-    def _link(self, query: Query, **changes: object) -> str:
+    def _link(self, query: OverviewQuery, **changes: object) -> str:
         values = {"token": self._secret} | asdict(query) | {"page": 1} | changes
         return f"?{urlencode({name: value for name, value in values.items() if value not in ('', 1)})}"

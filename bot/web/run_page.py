@@ -12,7 +12,7 @@ from starlette.responses import Response, StreamingResponse
 from agents.errors import InputError
 from bot.store import Store
 from bot.web.access import has_token, run_token
-from bot.web.run_snapshots import Snapshot, Snapshots
+from bot.web.run_snapshots import RunSnapshot, RunSnapshots
 from bot.web.run_stream import Streams
 from bot.web.templating import HEADERS, Templates
 from bot.web.visibility import Visibility, VisibilityChecks
@@ -39,7 +39,7 @@ class RunPages:
         """With `private`, private repositories have pages for others than the operator, too."""
         self._templates, self._secret, self._private = templates, secret, private
         self._visibility = visibility
-        self._snapshots = Snapshots(store, templates)
+        self._snapshots = RunSnapshots(store, templates)
         self._streams = Streams(self._snapshots, closing)
 
     async def page(self, request: Request) -> Response:
@@ -56,7 +56,7 @@ class RunPages:
             return Response("".join([event async for event in events]), headers=_STREAM_HEADERS)
         return StreamingResponse(events, headers=_STREAM_HEADERS)
 
-    async def _open(self, request: Request, fresh: bool) -> Snapshot:
+    async def _open(self, request: Request, fresh: bool) -> RunSnapshot:
         name = request.path_params["id"]
         try:
             snapshot = await self._snapshots.get(name, fresh) if re.fullmatch(r"[\w-]{1,64}", name) else None
@@ -67,7 +67,7 @@ class RunPages:
         await self._authorize(request, snapshot, page_load=fresh)
         return snapshot
 
-    async def _authorize(self, request: Request, snapshot: Snapshot, page_load: bool = False) -> None:
+    async def _authorize(self, request: Request, snapshot: RunSnapshot, page_load: bool = False) -> None:
         """Raise unless the request may read this snapshot. Without a token, a run looks like no run."""
         if has_token(request, run_token(self._secret, snapshot.run.id)):
             return

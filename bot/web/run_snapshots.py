@@ -11,10 +11,10 @@ from cachetools import TTLCache
 from markupsafe import Markup
 from starlette.concurrency import run_in_threadpool
 
-from agents.journal import Ending, Entry, Feedback, Results, Run, Step
+from agents.journal import Ending, Entry, Feedback, Run, Step, StepResults
 from agents.journal.run import ENTRY
 from bot.lifecycle import REPORTING, WORKING
-from bot.monitoring.run_summaries import OnGitHub, RunSummary
+from bot.monitoring.run_summaries import GitHubDelivery, RunSummary
 from bot.render.run_kinds import view_of
 from bot.render.view import RunView
 from bot.store import Store
@@ -25,7 +25,7 @@ KEEP_SECONDS = 60
 MAX_KEPT = 200
 
 
-class Part(NamedTuple):
+class TimelinePart(NamedTuple):
     """An element of the timeline. Whoever has seen fewer than `entries` of the journal's entries lacks it."""
 
     entries: float
@@ -34,25 +34,25 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class RunSnapshot:
     row: str | None
     run: Run
     entries: list[Entry]  # As they are stored. The run's own list drops an ending that was withdrawn.
     active: bool
     summary: Markup
     digest: str  # Of the summary, which can change with no new entry.
-    timeline: dict[str, Part]  # By the elements' ids.
+    timeline: dict[str, TimelinePart]  # By the elements' ids.
 
 
-class Snapshots:
+class RunSnapshots:
     def __init__(self, store: Store, templates: Templates) -> None:
         self._store, self._templates = store, templates
-        self._kept: TTLCache[str, Snapshot] = TTLCache(MAX_KEPT, KEEP_SECONDS)
+        self._kept: TTLCache[str, RunSnapshot] = TTLCache(MAX_KEPT, KEEP_SECONDS)
         self._rows: dict[str, str | None] = {}
         self._polled = 0.0
         self._lock = asyncio.Lock()  # It also keeps pages from taking more than one thread.
 
-    async def get(self, name: str, fresh: bool = False) -> Snapshot | None:
+    async def get(self, name: str, fresh: bool = False) -> RunSnapshot | None:
         """Unless it must be `fresh`, it may be POLL_SECONDS behind."""
         async with self._lock:
             if fresh or name not in self._rows or time.monotonic() > self._polled + POLL_SECONDS:
@@ -66,7 +66,7 @@ class Snapshots:
                 self._kept[name] = snapshot
             return snapshot
 
-    def _take(self, name: str, row: str | None, last: Snapshot | None) -> Snapshot | None:
+    def _take(self, name: str, row: str | None, last: RunSnapshot | None) -> RunSnapshot | None:
         records = self._store.journal(name, len(last.entries) if last else 0)
         if not (last or records):
             return None
@@ -82,22 +82,22 @@ class Snapshots:
         summary = self._templates.fill("run/summary", view=view, github=github)
         timeline = dict(self._timeline(view, entries, last.timeline if last else {}))
         digest = hashlib.sha256(summary.encode()).hexdigest()[:16]
-        return Snapshot(row, view.run, entries, active, summary, digest, timeline)
+        return RunSnapshot(row, view.run, entries, active, summary, digest, timeline)
 
     def _timeline(
-        self, view: RunView, entries: list[Entry], last: dict[str, Part]
-    ) -> Iterator[tuple[str, Part]]:
+        self, view: RunView, entries: list[Entry], last: dict[str, TimelinePart]
+    ) -> Iterator[tuple[str, TimelinePart]]:
         run, work = view.run, view.work
         aside = {step.id for step in work.other_steps + [s for each in work.candidates for s in each.steps]}
         standing = set(map(id, run.entries))
         changed = {
-            entry.step if isinstance(entry, Results) else entry.id: number
+            entry.step if isinstance(entry, StepResults) else entry.id: number
             for number, entry in enumerate(entries, 1)
-            if isinstance(entry, Step | Results)
+            if isinstance(entry, Step | StepResults)
         }
         for number, entry in enumerate(entries):
             if isinstance(entry, Step):
-                part, now = last.get(entry.id), Part(changed[entry.id], Markup(), entry.id in aside)
+                part, now = last.get(entry.id), TimelinePart(changed[entry.id], Markup(), entry.id in aside)
                 if not part or (part.entries, part.aside) != (now.entries, now.aside):
                     html = self._templates.fill("run/step", step=run.steps[entry.id], aside=now.aside)
                     part = now._replace(html=html)
@@ -105,8 +105,11 @@ class Snapshots:
             elif isinstance(entry, Feedback | Ending) and id(entry) in standing:
                 name = f"entry-{number}"
                 html = self._templates.fill("run/remark", name=name, entry=entry, view=view)
-                yield name, Part(float("inf"), html)  # Later entries change these, so they are always sent.
+                yield (
+                    name,
+                    TimelinePart(float("inf"), html),
+                )  # Later entries change these, so they are always sent.
 
 
-def _is_active(github: OnGitHub | None) -> bool:
+def _is_active(github: GitHubDelivery | None) -> bool:
     return bool(github and github.state in (WORKING, REPORTING))

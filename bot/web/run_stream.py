@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from bot.store import StoreDown
 from bot.web import run_snapshots
-from bot.web.run_snapshots import Snapshot, Snapshots
+from bot.web.run_snapshots import RunSnapshot, RunSnapshots
 
 # A stream ends by itself and the browser resumes it, so no proxy times out.
 STREAM_SECONDS = 25
@@ -20,12 +20,16 @@ MAX_STREAMS = 100
 
 
 class Streams:
-    def __init__(self, snapshots: Snapshots, closing: threading.Event) -> None:
+    def __init__(self, snapshots: RunSnapshots, closing: threading.Event) -> None:
         self._snapshots, self._closing = snapshots, closing
         self._open = 0
 
     async def events(
-        self, first: Snapshot, seen: int, shown: str | None, authorize: Callable[[Snapshot], Awaitable[None]]
+        self,
+        first: RunSnapshot,
+        seen: int,
+        shown: str | None,
+        authorize: Callable[[RunSnapshot], Awaitable[None]],
     ) -> AsyncIterator[str]:
         """For a reader who has `seen` so many entries, and is `shown` the summary with that digest.
 
@@ -35,7 +39,7 @@ class Streams:
         """
         crowded = self._open >= MAX_STREAMS
         deadline, shown = time.monotonic() + (0 if crowded else STREAM_SECONDS), shown or first.digest
-        snapshot: Snapshot | None = first
+        snapshot: RunSnapshot | None = first
         self._open += 1
         try:
             yield f"retry: {10_000 if crowded else 1000}\n\n"
@@ -55,12 +59,12 @@ class Streams:
             self._open -= 1
 
 
-def _has_news(snapshot: Snapshot, seen: int, shown: str) -> bool:
+def _has_news(snapshot: RunSnapshot, seen: int, shown: str) -> bool:
     """A snapshot with fewer entries is behind the one that another server gave the reader."""
     return len(snapshot.entries) > seen or (len(snapshot.entries) == seen and snapshot.digest != shown)
 
 
-def _update(snapshot: Snapshot, seen: int) -> str:
+def _update(snapshot: RunSnapshot, seen: int) -> str:
     update = {
         "summary": snapshot.summary,
         "shown": snapshot.digest,

@@ -20,10 +20,10 @@ from bot.monitoring.heartbeats import Heartbeat
 from bot.monitoring.metrics import Metrics
 from bot.store import Store, StoreDown
 from bot.web.access import operator_secret
-from bot.web.home import Home
+from bot.web.home import HomePage
 from bot.web.prefix import StripPrefix
 from bot.web.run_page import RunPages
-from bot.web.setup import Setup
+from bot.web.setup import SetupPages
 from bot.web.templating import Templates
 from bot.web.visibility import VisibilityChecks
 from bot.web.webhook import Webhook
@@ -47,8 +47,8 @@ class Site:
         self._webhook: Webhook | None = None
         self.closing = threading.Event()
         """Set it to end the streams of open pages."""
-        self.home = Home(store, heartbeat, self._templates, secret, has_model=bool(settings.model))
-        self.setup = Setup(settings, heartbeat, self.home.link, on_registered)
+        self.home = HomePage(store, heartbeat, self._templates, secret, has_model=bool(settings.model))
+        self.setup = SetupPages(settings, heartbeat, self.home.link, on_registered)
         self.home.setup_link = self.setup.link
         self._visibility = VisibilityChecks(store)
         runs = RunPages(

@@ -20,8 +20,8 @@ from starlette.concurrency import run_in_threadpool
 from bot.github import GitHubApp, GitHubError
 from bot.github.errors import FINAL
 from bot.store import Store
-from bot.triggers.requests import Repo
-from bot.web.run_snapshots import KEEP_SECONDS, MAX_KEPT, Snapshot
+from bot.triggers.requests import RepoRef
+from bot.web.run_snapshots import KEEP_SECONDS, MAX_KEPT, RunSnapshot
 
 MAX_AGE_SECONDS = 60
 WAIT_SECONDS = 10
@@ -64,7 +64,7 @@ class _LastCheck:
 class _Sighting(NamedTuple):
     """A snapshot, the run's thread, and a time by which all of the snapshot's text had been written."""
 
-    snapshot: Snapshot
+    snapshot: RunSnapshot
     thread: str
     at: float
 
@@ -73,7 +73,7 @@ class _ThreadOrigin(BaseModel):
     """The part of a thread's state that says where its repository was last seen."""
 
     installation_id: int
-    repo: Repo
+    repo: RepoRef
 
 
 class VisibilityChecks:
@@ -86,7 +86,7 @@ class VisibilityChecks:
         # A slow GitHub must not hold the threads that store webhooks.
         self._threads = ThreadPoolExecutor(4, "visibility")
 
-    async def of(self, snapshot: Snapshot, page_load: bool = False) -> Visibility:
+    async def of(self, snapshot: RunSnapshot, page_load: bool = False) -> Visibility:
         """The visibility of the run's repository, as it was after the snapshot's text was written."""
         sighting = await self._first_sighting(snapshot)
         key = sighting.thread.partition("#")[0]
@@ -112,7 +112,7 @@ class VisibilityChecks:
         except TimeoutError:
             return Visibility.UNKNOWN
 
-    async def _first_sighting(self, snapshot: Snapshot) -> _Sighting:
+    async def _first_sighting(self, snapshot: RunSnapshot) -> _Sighting:
         run = snapshot.run.id
         sighting = self._sightings.get(run)
         if not sighting or sighting.snapshot != snapshot:

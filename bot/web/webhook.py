@@ -34,7 +34,7 @@ log = structlog.get_logger()
 
 
 @dataclass
-class Refusal(Exception):
+class WebhookRefused(Exception):
     status: int
     result: str
     cause: str
@@ -66,7 +66,7 @@ class Webhook:
         try:
             result, cause = await self._receive(request, delivery), ""
             response = JSONResponse({"result": result}, 202)
-        except Refusal as refusal:
+        except WebhookRefused as refusal:
             result, cause = refusal.result, refusal.cause
             log.warning("webhook refused", delivery=delivery[:MAX_DELIVERY_LENGTH], cause=cause)
             response = JSONResponse({"result": result, "error": cause}, refusal.status)
@@ -79,20 +79,22 @@ class Webhook:
         body = await verified_body(request, self._secret)
         event = request.headers.get("x-github-event")
         if not event or not 0 < len(delivery) <= MAX_DELIVERY_LENGTH:
-            raise Refusal(400, "malformed", "the headers X-GitHub-Event and X-GitHub-Delivery are needed")
+            raise WebhookRefused(
+                400, "malformed", "the headers X-GitHub-Event and X-GitHub-Delivery are needed"
+            )
         parsed = await self._read(event, body)
         if parsed is None:
             return "ignored"
         if not self._allows(parsed.repo.owner):
             cause = f"the account {parsed.repo.owner} is not in REMEND_ALLOWED_ACCOUNTS"
-            raise Refusal(202, "account_not_allowed", cause)  # 2xx, or it would be redelivered
+            raise WebhookRefused(202, "account_not_allowed", cause)  # 2xx, or it would be redelivered
         try:
             new = await self._batches.post(
                 NewItem(parsed.thread, parsed.model_dump_json(), key=DELIVERY + delivery)
             )
         except StoreDown as error:
             log.error("the store is down", delivery=delivery, error=str(error))
-            raise Refusal(503, "store_down", "the store is down; deliver this again later") from error
+            raise WebhookRefused(503, "store_down", "the store is down; deliver this again later") from error
         result = "queued" if new else "repeated"
         log.info("webhook", delivery=delivery, thread=parsed.repo.label(parsed.thread), result=result)
         return result
@@ -107,9 +109,9 @@ class Webhook:
                 return triggers.parse(event, payload, self._slug)
             return await asyncio.to_thread(triggers.parse, event, payload, self._slug)
         except InputError as error:
-            raise Refusal(400, "malformed", str(error)) from error
+            raise WebhookRefused(400, "malformed", str(error)) from error
         except GitHubError as error:
-            raise Refusal(503, "github_down", f"cannot learn the App's name: {error}") from error
+            raise WebhookRefused(503, "github_down", f"cannot learn the App's name: {error}") from error
 
 
 def decode(body: bytes) -> dict[str, Any]:
@@ -128,7 +130,7 @@ def markdown_length(payload: dict[str, Any]) -> int:
 
 
 async def verified_body(request: Request, secret: bytes) -> bytes:
-    too_large = Refusal(413, "too_large", f"the body is over {MAX_BYTES // 1_000_000} MB")
+    too_large = WebhookRefused(413, "too_large", f"the body is over {MAX_BYTES // 1_000_000} MB")
     if int(request.headers.get("content-length", 0)) > MAX_BYTES:
         raise too_large
     digest = hmac.new(secret, digestmod="sha256")
@@ -140,10 +142,12 @@ async def verified_body(request: Request, secret: bytes) -> bytes:
                 digest.update(chunk)
                 body.write(chunk)
         except ClientDisconnect:
-            raise Refusal(400, "malformed", "the body was cut short") from None
+            raise WebhookRefused(400, "malformed", "the body was cut short") from None
         signature = request.headers.get("x-hub-signature-256", "").encode()
         if not hmac.compare_digest(signature, f"sha256={digest.hexdigest()}".encode()):
-            raise Refusal(401, "bad_signature", "X-Hub-Signature-256 does not match the webhook secret")
+            raise WebhookRefused(
+                401, "bad_signature", "X-Hub-Signature-256 does not match the webhook secret"
+            )
         body.seek(0)
         return body.read()
 

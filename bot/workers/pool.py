@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import structlog
 
-from bot.store import Later, Lease, Store, StoreDown
+from bot.store import Lease, RetryLater, Store, StoreDown
 from bot.store.records import DELIVERY, Claim
 
 JobFunction = Callable[[Lease], None]
@@ -109,7 +109,7 @@ class Pool:
             if keys:
                 structlog.contextvars.bind_contextvars(delivery=keys[0].removeprefix(DELIVERY))
             self._work(lease)
-        except Later as later:
+        except RetryLater as later:
             log.info("job put off", seconds=round(later.seconds, 1))
             return max(later.seconds, 0), 0
         except Exception:  # the edge of a job

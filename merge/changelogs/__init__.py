@@ -2,6 +2,6 @@
 
 from merge.changelogs.merging import check_headings, merge_changelogs
 from merge.changelogs.reading import read
-from merge.keyed.files import Format
+from merge.keyed.files import KeyedFormat
 
-CHANGELOG = Format("changelog", read, merge_changelogs, check_headings, is_prose=True)
+CHANGELOG = KeyedFormat("changelog", read, merge_changelogs, check_headings, is_prose=True)

@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterator
 
 from merge.changelogs.headings import state
-from merge.keyed.entries import Entry
+from merge.keyed.entries import KeyedEntry
 from merge.keyed.matching import alike
 
 _PLACEHOLDER = re.compile(rb"\W*(?:xxx|todo|tb[ad]|n/a|none|nothing\b.{0,30}|no \w+( \w+)?( yet)?)?\W*", re.I)
 _NUMBER = re.compile(rb"\d+(?:\.\d+)+")
 
-Path = tuple[Entry, ...]
+Path = tuple[KeyedEntry, ...]
 """A release, the heading in it if there is one, and an entry."""
 
 
-def releases_of(tree: Entry) -> list[Entry]:
+def releases_of(tree: KeyedEntry) -> list[KeyedEntry]:
     return [child for child in tree.children if child.kind == "section"]
 
 
-def paths_of(tree: Entry) -> Iterator[Path]:
+def paths_of(tree: KeyedEntry) -> Iterator[Path]:
     for release in releases_of(tree):
         for child in release.children:
             if child.kind == "section":
@@ -31,32 +31,32 @@ def headings_of(path: Path) -> list[bytes | None]:
     return [heading.key for heading in path[1:-1]]
 
 
-def find(parent: Entry, key: bytes | None) -> Entry | None:
+def find(parent: KeyedEntry, key: bytes | None) -> KeyedEntry | None:
     return next((child for child in parent.children if child.key == key), None)
 
 
-def keys_of(tree: Entry) -> set[bytes | None]:
+def keys_of(tree: KeyedEntry) -> set[bytes | None]:
     return {entry.key for entry in tree.walk() if entry.kind != "section"}
 
 
-def entry_keys(section: Entry) -> set[bytes | None]:
+def entry_keys(section: KeyedEntry) -> set[bytes | None]:
     return {entry.key for entry in section.walk() if entry.kind != "section" and not is_placeholder(entry)}
 
 
-def was_released(before: Entry, after: Entry) -> bool:
+def was_released(before: KeyedEntry, after: KeyedEntry) -> bool:
     return state(after) > state(before)
 
 
-def is_placeholder(entry: Entry) -> bool:
+def is_placeholder(entry: KeyedEntry) -> bool:
     return entry.kind != "section" and not entry.children and bool(_PLACEHOLDER.fullmatch(entry.head))
 
 
-def drop_placeholders(tree: Entry, keep: set[bytes | None]) -> None:
+def drop_placeholders(tree: KeyedEntry, keep: set[bytes | None]) -> None:
     for parent in tree.walk():
         parent.children = [each for each in parent.children if each.key in keep or not is_placeholder(each)]
 
 
-def corrections(base: Entry, side: Entry) -> set[bytes | None]:
+def corrections(base: KeyedEntry, side: KeyedEntry) -> set[bytes | None]:
     """The keys of the entries that a side reworded. With another version in it, an entry is a new one."""
     old_keys, new_keys = keys_of(base), keys_of(side)
     gone = [each for each in base.walk() if each.kind != "section" and each.key not in new_keys]

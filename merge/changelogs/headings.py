@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 
-from merge.keyed.entries import Entry
+from merge.keyed.entries import KeyedEntry
 
 UNRELEASED = b"unreleased"
 
@@ -39,7 +39,7 @@ _STATUS = re.compile(
 )
 
 
-class State(IntEnum):
+class ReleaseState(IntEnum):
     UNRELEASED = 0
     UNDATED = 1
     RELEASED = 2
@@ -63,13 +63,13 @@ def is_status(line: bytes) -> bool:
     return bool(_STATUS.match(line) or _DATE.fullmatch(line.strip(b"*_() ")))
 
 
-def state(release: Entry) -> State:
+def state(release: KeyedEntry) -> ReleaseState:
     if release.key == UNRELEASED or _PENDING.search(release.head):
-        return State.UNRELEASED
-    return State.RELEASED if _DATE.search(release.head) else State.UNDATED
+        return ReleaseState.UNRELEASED
+    return ReleaseState.RELEASED if _DATE.search(release.head) else ReleaseState.UNDATED
 
 
-def oldest_first(entry: Entry) -> tuple[float, ...]:
+def oldest_first(entry: KeyedEntry) -> tuple[float, ...]:
     if entry.key == UNRELEASED or entry.kind != "section":
         return (float("inf"),)
     # A pre-release comes before its release.
@@ -77,11 +77,11 @@ def oldest_first(entry: Entry) -> tuple[float, ...]:
     return (*(int(part) if part.isdigit() else part[0] - 256 for part in parts), -1)
 
 
-def newest_first(entry: Entry) -> tuple[float, ...]:
+def newest_first(entry: KeyedEntry) -> tuple[float, ...]:
     return tuple(-part for part in oldest_first(entry))
 
 
-def unreleased_heading(old: Entry) -> bytes:
+def unreleased_heading(old: KeyedEntry) -> bytes:
     """A heading for unreleased changes, in the style of `old`."""
     if old.key == UNRELEASED:
         return old.head

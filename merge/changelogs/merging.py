@@ -16,16 +16,16 @@ from merge.changelogs.entries import (
     releases_of,
     was_released,
 )
-from merge.changelogs.headings import State, state
+from merge.changelogs.headings import ReleaseState, state
 from merge.changelogs.releases import add_unreleased, follow_release
 from merge.errors import Doubt
-from merge.keyed.entries import Entry
+from merge.keyed.entries import KeyedEntry
 from merge.keyed.matching import alike
 from merge.keyed.order import label
 from merge.keyed.trees import merge_entries
 
 
-def merge_changelogs(base: Entry, ours: Entry, theirs: Entry) -> Entry:
+def merge_changelogs(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
     _check_one_history(base, ours, theirs)
     base, ours, theirs = map(_copy, (base, ours, theirs))
     drop_placeholders(base, keep=keys_of(ours) | keys_of(theirs))
@@ -42,7 +42,7 @@ def merge_changelogs(base: Entry, ours: Entry, theirs: Entry) -> Entry:
     return merged
 
 
-def check_headings(versions: Sequence[Entry], merged: Entry) -> None:
+def check_headings(versions: Sequence[KeyedEntry], merged: KeyedEntry) -> None:
     """Each new entry is under the heading that it was written for, and in no release that lacked it."""
     base, ours, theirs = versions
     places = {path[-1].key: path for path in paths_of(merged)}
@@ -61,12 +61,16 @@ def check_headings(versions: Sequence[Entry], merged: Entry) -> None:
                 raise Doubt(f"{label(own[-1])} would be under another heading")
 
 
-def _check_one_history(base: Entry, ours: Entry, theirs: Entry) -> None:
+def _check_one_history(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
     """A release that is listed under a later one reads as part of it, which it is not if both are new."""
     known = [{release.key for release in releases_of(tree)} for tree in (base, ours, theirs)]
     made = [
         next(
-            (each for each in releases_of(side) if each.key not in others and state(each) == State.RELEASED),
+            (
+                each
+                for each in releases_of(side)
+                if each.key not in others and state(each) == ReleaseState.RELEASED
+            ),
             None,
         )
         for side, others in ((ours, known[0] | known[2]), (theirs, known[0] | known[1]))
@@ -75,11 +79,11 @@ def _check_one_history(base: Entry, ours: Entry, theirs: Entry) -> None:
         raise Doubt(f"each side made a release of its own: {label(made[0])} and {label(made[1])}")
 
 
-def _copy(entry: Entry) -> Entry:
+def _copy(entry: KeyedEntry) -> KeyedEntry:
     return replace(entry, children=[*map(_copy, entry.children)])
 
 
-def _drop_repeats(base: Entry, ours: Entry, theirs: Entry) -> None:
+def _drop_repeats(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
     """An entry that both sides added stays once, unless each has it in a release of its own."""
     known = keys_of(base)
     added = {path[-1].key: path for path in paths_of(ours) if path[-1].key not in known}
@@ -94,12 +98,12 @@ def _drop_repeats(base: Entry, ours: Entry, theirs: Entry) -> None:
         if first[0].key == second[0].key:
             if headings_of(first) != headings_of(second):
                 repeats.append(second)
-        elif state(second[0]) == State.UNRELEASED:
+        elif state(second[0]) == ReleaseState.UNRELEASED:
             repeats.append(second)
     _remove(repeats, base)
 
 
-def _remove(paths: list[Path], base: Entry) -> None:
+def _remove(paths: list[Path], base: KeyedEntry) -> None:
     """Takes out entries, and any heading that was added only for them."""
     entries = {path[-1] for path in paths}
     for release, parent in {(path[0], path[-2]) for path in paths}:
@@ -109,7 +113,9 @@ def _remove(paths: list[Path], base: Entry) -> None:
             release.children.remove(parent)
 
 
-def _restore_headings(base: Entry, remover: Entry, adder: Entry, outside: set[bytes | None]) -> None:
+def _restore_headings(
+    base: KeyedEntry, remover: KeyedEntry, adder: KeyedEntry, outside: set[bytes | None]
+) -> None:
     """Puts back, empty, a heading that one side dropped with its entries while the other added one to it.
 
     An older branch lacks the entries around one that is backported, and often their heading too.
@@ -121,7 +127,7 @@ def _restore_headings(base: Entry, remover: Entry, adder: Entry, outside: set[by
         new = added.get(old.key)
         if new is None or entry_keys(new) <= entry_keys(old):
             continue
-        is_open = base.kind == "section" or state(old) == State.UNRELEASED
+        is_open = base.kind == "section" or state(old) == ReleaseState.UNRELEASED
         is_dropped = old.key not in kept and old.key not in outside
         if is_dropped and is_open and not entry_keys(old) & entry_keys(remover):
             kept[old.key] = replace(old, children=[])
@@ -133,7 +139,7 @@ def _restore_headings(base: Entry, remover: Entry, adder: Entry, outside: set[by
             _restore_headings(old, kept[old.key], new, outside)
 
 
-def _follow_edits(base: Entry, side: Entry) -> None:
+def _follow_edits(base: KeyedEntry, side: KeyedEntry) -> None:
     """Gives a reworded entry its old key."""
     old, new = ({child.key: child for child in each.children} for each in (base, side))
     gone = [child for key, child in old.items() if key not in new and child.kind in ("list", "mapping")]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from merge.changelogs.headings import UNRELEASED, is_status, newest_first, oldest_first, release_key
 from merge.errors import Unreadable
-from merge.keyed.entries import Builder, Entry, Kind, check_depth
+from merge.keyed.entries import EntryBuilder, KeyedEntry, Kind, check_depth
 
 _LINE = re.compile(rb"^([ \t]*+)(\S(?:[^\n]*\S)?)", re.MULTILINE)
 _BULLET = re.compile(rb"(?:[-*+o]|\xe2\x80\xa2|\d{1,3}[.)])(?:[ \t]+|$)")
@@ -29,7 +29,7 @@ class Block:
     children: list["Block"] = field(default_factory=list)
 
 
-def read(text: bytes, name: str) -> Entry:
+def read(text: bytes, name: str) -> KeyedEntry:
     blocks = _Scanner(text).blocks()
     if b"\n<<<<<<< " in text or (blocks and all(each.role == "text" for each in blocks)):
         raise Unreadable("a changelog")
@@ -37,7 +37,7 @@ def read(text: bytes, name: str) -> Entry:
         if not (block.role == "text" and (link := _LINK.match(text, block.start))):
             break
         block.role, block.key = "link", link[1].lower()
-    build = Builder(text)
+    build = EntryBuilder(text)
     root = build.root([_entry(build, block, 1) for block in _nested(_with_first_release(blocks))])
     root.orders, root.indent = (newest_first, oldest_first), None
     return root
@@ -170,7 +170,7 @@ def _holds(outer: Block, block: Block) -> bool:
     return block.indent > outer.indent + (outer.role == "bullet")
 
 
-def _entry(build: Builder, block: Block, depth: int) -> Entry:
+def _entry(build: EntryBuilder, block: Block, depth: int) -> KeyedEntry:
     check_depth(depth)
     if block.role == "link":
         return build.value(block.key, block.start, block.end)

@@ -13,15 +13,17 @@ from merge.changelogs.entries import (
     releases_of,
     was_released,
 )
-from merge.changelogs.headings import UNRELEASED, State, oldest_first, state, unreleased_heading
+from merge.changelogs.headings import UNRELEASED, ReleaseState, oldest_first, state, unreleased_heading
 from merge.errors import Doubt
-from merge.keyed.entries import Entry
+from merge.keyed.entries import KeyedEntry
 from merge.keyed.matching import alike
 from merge.keyed.order import label
 from merge.keyed.trees import merge_entries
 
 
-def follow_release(old: Entry, base: Entry, ours: Entry, theirs: Entry) -> Iterator[Entry]:
+def follow_release(
+    old: KeyedEntry, base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry
+) -> Iterator[KeyedEntry]:
     """Gives a section the key that a side gave it. Yields the new entries that must stay out of it."""
     sides = ours, theirs
     now = [_successor(old, base, side) for side in sides]
@@ -44,10 +46,10 @@ def follow_release(old: Entry, base: Entry, ours: Entry, theirs: Entry) -> Itera
             (each.key,) = keys
 
 
-def _successor(old: Entry, base: Entry, side: Entry) -> Entry | None:
+def _successor(old: KeyedEntry, base: KeyedEntry, side: KeyedEntry) -> KeyedEntry | None:
     """The section that holds, on this side, what `old` held."""
     same = find(side, old.key)
-    if same and (state(old) != State.UNRELEASED or same.text == old.text):
+    if same and (state(old) != ReleaseState.UNRELEASED or same.text == old.text):
         return same
     known = {release.key for release in releases_of(base)}
     new = [release for release in releases_of(side) if release.key not in known]
@@ -57,10 +59,10 @@ def _successor(old: Entry, base: Entry, side: Entry) -> Entry | None:
         return best
     # The entries may have been reworded for the release, or there were none.
     emptied = not same or (entries and entries == entry_keys(old) and not was_released(old, same))
-    return best if best and emptied and state(old) == State.UNRELEASED else same
+    return best if best and emptied and state(old) == ReleaseState.UNRELEASED else same
 
 
-def _check_nothing_withdrawn(old: Entry, own: Entry, release: Entry) -> None:
+def _check_nothing_withdrawn(old: KeyedEntry, own: KeyedEntry, release: KeyedEntry) -> None:
     """A side that took an entry back did not know that it had been released."""
     kept, released = keys_of(own), entry_keys(release)
     gone = [each for each in old.walk() if each.key not in kept and each.key in released]
@@ -72,7 +74,7 @@ def _check_nothing_withdrawn(old: Entry, own: Entry, release: Entry) -> None:
             raise Doubt(f"one side released {label(entry)}, which the other removed or replaced")
 
 
-def _take_new(parent: Entry, old: Entry, staying: set[bytes | None]) -> Entry:
+def _take_new(parent: KeyedEntry, old: KeyedEntry, staying: set[bytes | None]) -> KeyedEntry:
     """Removes the entries whose keys are not in `staying`, and returns them under their headings."""
     kept, taken = [], []
     for child in parent.children:
@@ -92,12 +94,12 @@ def _take_new(parent: Entry, old: Entry, staying: set[bytes | None]) -> Entry:
     return replace(parent, children=taken)
 
 
-def add_unreleased(tree: Entry, entries: Entry) -> None:
+def add_unreleased(tree: KeyedEntry, entries: KeyedEntry) -> None:
     releases = releases_of(tree)
     is_rising = 2 * sum(oldest_first(a) < oldest_first(b) for a, b in pairwise(releases)) >= len(releases) > 1
     newest = releases[-1 if is_rising else 0]
     at = tree.children.index(newest)
-    if state(newest) == State.UNRELEASED:
+    if state(newest) == ReleaseState.UNRELEASED:
         drop_placeholders(newest, keep=set())
         tree.children[at] = merge_entries(
             replace(newest, children=[]), newest, replace(entries, head=newest.head)

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from merge.keyed.files import Format
+    from merge.keyed.files import KeyedFormat
 
 _NAME = r"(?:.*/)?"
 # Each format's module and its name there. A module is imported on first use.
@@ -28,10 +28,10 @@ _PATHS = {
 }
 
 
-def format_for(path: str) -> Format | None:
+def format_for(path: str) -> KeyedFormat | None:
     for pattern, place in _PATHS.items():
         if re.fullmatch(f"{_NAME}(?:{pattern})", path.lower()):
             module, _, name = place.partition(":")
-            found: Format = getattr(import_module(f"merge.{module}"), name)
+            found: KeyedFormat = getattr(import_module(f"merge.{module}"), name)
             return found
     return None

@@ -4,8 +4,8 @@ import re
 
 from merge.errors import Unreadable
 from merge.formats.schemas import apply_schema, is_set
-from merge.keyed.entries import Builder, Entry
-from merge.keyed.files import Format
+from merge.keyed.entries import EntryBuilder, KeyedEntry
+from merge.keyed.files import KeyedFormat
 
 _LINE = re.compile(rb"^([ \t]*+)([^\s#;](?:[^\n]*\S)?)", re.MULTILINE)
 _HEADER = re.compile(rb"\[(.+)\]\s*(?:[#;].*)?")
@@ -14,10 +14,10 @@ _KEY = re.compile(rb"([^=:]*+)[=:]?")
 Lines = list[re.Match[bytes]]
 
 
-def read(text: bytes, name: str) -> Entry:
+def read(text: bytes, name: str) -> KeyedEntry:
     if b"\n<<<<<<< " in text:
         raise Unreadable("INI")
-    build = Builder(text)
+    build = EntryBuilder(text)
     (_, options), *sections = _sections(text)
     children = [_option(build, lines, f"{name}:") for lines in options]
     for header, options in sections:
@@ -50,7 +50,7 @@ def _sections(text: bytes) -> list[tuple[re.Match[bytes] | None, list[Lines]]]:
     return sections
 
 
-def _option(build: Builder, lines: Lines, place: str) -> Entry:
+def _option(build: EntryBuilder, lines: Lines, place: str) -> KeyedEntry:
     first, *rest = lines
     found = _KEY.match(build.text, *first.span(2))
     assert found
@@ -61,4 +61,4 @@ def _option(build: Builder, lines: Lines, place: str) -> Entry:
     return build.parent("list", key, range(first.start(2), end), range(first.end(), end), items)
 
 
-INI = Format("ini", read)
+INI = KeyedFormat("ini", read)

@@ -5,8 +5,8 @@ import re
 
 from merge.errors import Unreadable
 from merge.formats.schemas import apply_schema
-from merge.keyed.entries import Builder, Entry, check_depth
-from merge.keyed.files import Format
+from merge.keyed.entries import EntryBuilder, KeyedEntry, check_depth
+from merge.keyed.files import KeyedFormat
 
 _BLOCK_COMMENT = rb"/\*.*?\*/"
 _GAP = re.compile(rb"(?>(?:\s++|//[^\n]*+|" + _BLOCK_COMMENT + rb")*)", re.DOTALL)
@@ -15,8 +15,8 @@ _SCALAR = re.compile(_STRING.pattern + rb"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]
 _CLOSING = {b"{": b"}", b"[": b"]"}
 
 
-def read(text: bytes, name: str) -> Entry:
-    reader = _Reader(text)
+def read(text: bytes, name: str) -> KeyedEntry:
+    reader = _JsonReader(text)
     start = reader.skip(0)
     documents = [reader.value(b"", start, start, 1)] if start < len(text) else []
     if documents and reader.skip(documents[0].end) < len(text):
@@ -26,14 +26,14 @@ def read(text: bytes, name: str) -> Entry:
     return reader.build.root(documents)
 
 
-class _Reader:
+class _JsonReader:
     def __init__(self, text: bytes) -> None:
-        self.text, self.build = text, Builder(text, _BLOCK_COMMENT)
+        self.text, self.build = text, EntryBuilder(text, _BLOCK_COMMENT)
 
     def skip(self, offset: int) -> int:
         return self._match(_GAP, offset).end()
 
-    def value(self, key: bytes | None, start: int, at: int, depth: int) -> Entry:
+    def value(self, key: bytes | None, start: int, at: int, depth: int) -> KeyedEntry:
         """The entry that begins at `start`, and whose value begins at `at`."""
         closing = _CLOSING.get(self.text[at : at + 1])
         if closing is None:
@@ -67,4 +67,4 @@ class _Reader:
         raise Unreadable("JSON")
 
 
-JSON = Format("json", read)
+JSON = KeyedFormat("json", read)

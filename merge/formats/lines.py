@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 
 from merge.errors import Doubt, Unreadable, shown
 from merge.formats.schemas import requirement_key
-from merge.keyed.entries import Builder, Entry
-from merge.keyed.files import Format
+from merge.keyed.entries import EntryBuilder, KeyedEntry
+from merge.keyed.files import KeyedFormat
 
 # A requirement goes on after a backslash, and in the indented comments that say what needs it.
 _REQUIREMENT = re.compile(
@@ -20,9 +20,9 @@ _GO_LINE = re.compile(rb"^[ \t]*+((?>(?:[ \t]*+(?!//)\S)+))", re.MULTILINE)
 _GO_DIRECTIVES = re.compile(rb"module|go|toolchain|godebug|require|replace|exclude|retract|tool|ignore|use")
 
 
-def read_requirements(text: bytes, name: str) -> Entry:
+def read_requirements(text: bytes, name: str) -> KeyedEntry:
     _refuse_markers(text, "a requirements file")
-    build, entries = Builder(text), []
+    build, entries = EntryBuilder(text), []
     for found in _REQUIREMENT.finditer(text):
         line = re.sub(rb"\\\r?\n|--hash[= ]\S+", b"", found[1])
         key = b"--index-url" if _OPTION.match(line) else requirement_key(line)
@@ -30,9 +30,9 @@ def read_requirements(text: bytes, name: str) -> Entry:
     return build.root(entries)
 
 
-def read_ignore(text: bytes, name: str) -> Entry:
+def read_ignore(text: bytes, name: str) -> KeyedEntry:
     _refuse_markers(text, "an ignore file")
-    build = Builder(text)
+    build = EntryBuilder(text)
     root = build.root([build.value(found[1].strip(), *found.span(1)) for found in _PATTERN.finditer(text)])
     root.interact = _may_undo
     return root
@@ -44,7 +44,7 @@ def _refuse_markers(text: bytes, format_name: str) -> None:
         raise Unreadable(format_name)
 
 
-def _may_undo(first: Entry, second: Entry) -> bool:
+def _may_undo(first: KeyedEntry, second: KeyedEntry) -> bool:
     """Whether one pattern ignores and the other brings back, and some path may match both."""
     if "comment" in (first.kind, second.kind) or first.head.startswith(b"!") == second.head.startswith(b"!"):
         return False
@@ -54,8 +54,8 @@ def _may_undo(first: Entry, second: Entry) -> bool:
     return any(fnmatchcase(x, y) or fnmatchcase(y, x) for x in a for y in b)
 
 
-def read_go_sum(text: bytes, name: str) -> Entry:
-    build, entries = Builder(text), []
+def read_go_sum(text: bytes, name: str) -> KeyedEntry:
+    build, entries = EntryBuilder(text), []
     for found in _PATTERN.finditer(text):
         if len(fields := found[1].split()) != 3:
             raise Unreadable("go.sum")
@@ -65,8 +65,8 @@ def read_go_sum(text: bytes, name: str) -> Entry:
     return root
 
 
-def read_go_mod(text: bytes, name: str) -> Entry:
-    build, entries = Builder(text), []
+def read_go_mod(text: bytes, name: str) -> KeyedEntry:
+    build, entries = EntryBuilder(text), []
     lines = _GO_LINE.finditer(text)
     for line in lines:
         directive, *rest = line[1].replace(b"(", b" (").split()
@@ -95,7 +95,7 @@ def _go_key(directive: bytes, fields: list[bytes]) -> bytes:
     return directive + b" " + named.partition(b"=")[0].strip()
 
 
-def check_go_mod(versions: Sequence[Entry], merged: Entry) -> None:
+def check_go_mod(versions: Sequence[KeyedEntry], merged: KeyedEntry) -> None:
     """Blocks only group lines: a module is required once in the file, whichever block it is in."""
     base, ours, theirs, result = (
         Counter(entry.key or b"" for entry in tree.walk() if entry.kind == "value")
@@ -108,7 +108,7 @@ def check_go_mod(versions: Sequence[Entry], merged: Entry) -> None:
             raise Doubt(f"one side removed {shown(key)}, which the other moved", key.split()[-1])
 
 
-GO_MOD = Format("go.mod", read_go_mod, check=check_go_mod)
-GO_SUM = Format("go.sum", read_go_sum)
-REQUIREMENTS = Format("requirements", read_requirements)
-IGNORE = Format("ignore", read_ignore)
+GO_MOD = KeyedFormat("go.mod", read_go_mod, check=check_go_mod)
+GO_SUM = KeyedFormat("go.sum", read_go_sum)
+REQUIREMENTS = KeyedFormat("requirements", read_requirements)
+IGNORE = KeyedFormat("ignore", read_ignore)

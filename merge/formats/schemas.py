@@ -5,7 +5,7 @@ A place is written as the file's name and the keys that lead to it, with `.` bet
 
 import re
 
-from merge.keyed.entries import Entry
+from merge.keyed.entries import KeyedEntry
 
 _REQUIREMENTS = re.compile(
     r"""pyproject\.toml:(?: project\.(?:dependencies|optional-dependencies\..+) | dependency-groups\..+
@@ -50,7 +50,7 @@ def is_set(place: str) -> bool:
     return bool(_REQUIREMENTS.fullmatch(place) or _SETS.fullmatch(place))
 
 
-def apply_schema(document: Entry, name: str) -> None:
+def apply_schema(document: KeyedEntry, name: str) -> None:
     """Says where order matters, and gives keys to the items of lists."""
     pending = [(document, f"{name}:")]
     while pending:
@@ -67,7 +67,7 @@ def apply_schema(document: Entry, name: str) -> None:
                 pending.append((child, f"{place}{key.decode(errors='replace')}."))
 
 
-def _name_items(entry: Entry, place: str) -> None:
+def _name_items(entry: KeyedEntry, place: str) -> None:
     # A pattern that excludes undoes those before it.
     excludes = any(item.value.lstrip(b"\"'").startswith(b"!") for item in entry.members)
     entry.ordered = excludes or not is_set(place)

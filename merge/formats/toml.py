@@ -5,8 +5,8 @@ import tomllib
 
 from merge.errors import PastLimit, Unreadable
 from merge.formats.schemas import apply_schema
-from merge.keyed.entries import MAX_DEPTH, Builder, Entry, check_depth
-from merge.keyed.files import Format
+from merge.keyed.entries import MAX_DEPTH, EntryBuilder, KeyedEntry, check_depth
+from merge.keyed.files import KeyedFormat
 
 _GAP = re.compile(rb"(?>(?:[\s,]++|#[^\n]*+)*)")
 _QUOTED = rb""""(?>(?:[^"\\]++|\\.)*)"|'[^']*+'"""
@@ -20,14 +20,14 @@ _SCALAR = re.compile(
 _CLOSING = {b"{": b"}", b"[": b"]"}
 
 
-def read(text: bytes, name: str) -> Entry:
+def read(text: bytes, name: str) -> KeyedEntry:
     try:
         tomllib.loads(text.decode(errors="replace"))
     except RecursionError:
         raise PastLimit(f"is nested deeper than {MAX_DEPTH} levels") from None
     except ValueError:
         raise Unreadable("TOML") from None
-    reader = _Reader(text)
+    reader = _TomlReader(text)
     children = reader.pairs(0, b"[", 1)
     while (start := reader.skip(children[-1].end if children else 0)) < len(text):
         children.append(reader.table(start))
@@ -37,7 +37,7 @@ def read(text: bytes, name: str) -> Entry:
     return root
 
 
-def _same_array(first: Entry, second: Entry) -> bool:
+def _same_array(first: KeyedEntry, second: KeyedEntry) -> bool:
     """Whether one table is an item of an array, and the other is an item of it too, or part of one."""
     headers = [_HEADER.match(entry.head) if entry.kind == "section" else None for entry in (first, second)]
     if not headers[0] or not headers[1]:
@@ -52,15 +52,15 @@ def _dotted(key: bytes) -> bytes:
     return b".".join(part.strip(b"\"'") for part in _PART.findall(key))
 
 
-class _Reader:
+class _TomlReader:
     def __init__(self, text: bytes) -> None:
-        self.text, self.build = text, Builder(text)
+        self.text, self.build = text, EntryBuilder(text)
         self.arrays: set[bytes] = set()
 
     def skip(self, offset: int) -> int:
         return self._match(_GAP, offset).end()
 
-    def table(self, start: int) -> Entry:
+    def table(self, start: int) -> KeyedEntry:
         header = self._match(_HEADER, start)
         children = self.pairs(header.end(), b"[", 2)
         end = self.build.line_end(children[-1].end if children else header.end())
@@ -73,7 +73,7 @@ class _Reader:
             table.key, table.whole, table.is_item = None, True, header[1] == b"[["
         return table
 
-    def pairs(self, offset: int, stop: bytes, depth: int) -> list[Entry]:
+    def pairs(self, offset: int, stop: bytes, depth: int) -> list[KeyedEntry]:
         pairs = []
         while (offset := self.skip(offset)) < len(self.text) and not self.text.startswith(stop, offset):
             found = self._match(_ASSIGNMENT, offset)
@@ -81,7 +81,7 @@ class _Reader:
             offset = pairs[-1].end
         return pairs
 
-    def _value(self, key: bytes | None, start: int, at: int, depth: int) -> Entry:
+    def _value(self, key: bytes | None, start: int, at: int, depth: int) -> KeyedEntry:
         closing = _CLOSING.get(self.text[at : at + 1])
         if closing is None:
             return self.build.value(key, start, self._match(_SCALAR, at).end(), at)
@@ -93,7 +93,7 @@ class _Reader:
         entry.whole = closing == b"}"
         return entry
 
-    def _items(self, offset: int, depth: int) -> list[Entry]:
+    def _items(self, offset: int, depth: int) -> list[KeyedEntry]:
         items = []
         while not self.text.startswith(b"]", offset := self.skip(offset)):
             items.append(self._value(None, offset, offset, depth + 1))
@@ -106,4 +106,4 @@ class _Reader:
         raise Unreadable("TOML")
 
 
-TOML = Format("toml", read)
+TOML = KeyedFormat("toml", read)

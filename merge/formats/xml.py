@@ -5,8 +5,8 @@ from collections import Counter
 from xml.parsers import expat
 
 from merge.errors import PastLimit, Unreadable
-from merge.keyed.entries import Builder, Entry, check_depth
-from merge.keyed.files import Format
+from merge.keyed.entries import EntryBuilder, KeyedEntry, check_depth
+from merge.keyed.files import KeyedFormat
 
 _BLOCK_COMMENT = rb"<!--.*?-->"
 _MARKUP = re.compile(
@@ -28,9 +28,9 @@ _LOOKED_UP = re.compile(
 )
 
 
-def read(text: bytes, name: str) -> Entry:
+def read(text: bytes, name: str) -> KeyedEntry:
     _check(text)
-    reader = _Reader(text, is_pom=name == "pom.xml" or name.endswith(".pom"))
+    reader = _XmlReader(text, is_pom=name == "pom.xml" or name.endswith(".pom"))
     return reader.build.root(reader.elements(), ordered=True)
 
 
@@ -46,13 +46,13 @@ def _check(text: bytes) -> None:
         raise Unreadable("XML") from None
 
 
-class _Reader:
+class _XmlReader:
     def __init__(self, text: bytes, is_pom: bool) -> None:
-        self.text, self.is_pom, self.build = text, is_pom, Builder(text, _BLOCK_COMMENT)
+        self.text, self.is_pom, self.build = text, is_pom, EntryBuilder(text, _BLOCK_COMMENT)
 
-    def elements(self) -> list[Entry]:
+    def elements(self) -> list[KeyedEntry]:
         tags: list[re.Match[bytes]] = []
-        levels: list[list[Entry]] = [[]]
+        levels: list[list[KeyedEntry]] = [[]]
         for tag in _MARKUP.finditer(self.text):
             if not tag[2]:
                 continue
@@ -68,7 +68,7 @@ class _Reader:
         levels[0][0].key = b""
         return levels[0]
 
-    def _empty(self, tag: re.Match[bytes]) -> Entry:
+    def _empty(self, tag: re.Match[bytes]) -> KeyedEntry:
         """An element without content is a mapping of its attributes."""
         attributes = [
             self.build.value(found[1], *found.span(), found.start(2))
@@ -79,7 +79,9 @@ class _Reader:
         entry.whole = True
         return entry
 
-    def _element(self, tag: re.Match[bytes], closing: re.Match[bytes], children: list[Entry]) -> Entry:
+    def _element(
+        self, tag: re.Match[bytes], closing: re.Match[bytes], children: list[KeyedEntry]
+    ) -> KeyedEntry:
         outer, inner = range(tag.start(), closing.end()), range(tag.end(), closing.start())
         edges = [inner.start, *(edge for child in children for edge in (child.start, child.end)), inner.stop]
         between = b"".join(self.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
@@ -108,11 +110,11 @@ def _is_plural(outer: bytes, inner: bytes) -> bool:
     return outer.endswith(b"s") and outer.startswith(inner[:-1])
 
 
-def _tag(entry: Entry) -> bytes:
+def _tag(entry: KeyedEntry) -> bytes:
     return re.split(rb"[\s/>]", entry.head[1:], maxsplit=1)[0]
 
 
-def _apply_pom_schema(tag: bytes, entry: Entry) -> None:
+def _apply_pom_schema(tag: bytes, entry: KeyedEntry) -> None:
     entry.ordered = bool(_POM_SEQUENCES.fullmatch(tag))
     if entry.ordered or _POM_LISTS.fullmatch(tag):
         for item in entry.members:
@@ -131,4 +133,4 @@ def _text(element: bytes) -> bytes:
     return element.partition(b">")[2].rpartition(b"<")[0].strip()
 
 
-XML = Format("xml", read)
+XML = KeyedFormat("xml", read)

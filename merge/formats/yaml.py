@@ -9,8 +9,8 @@ import yaml
 
 from merge.errors import PastLimit, Unreadable, shown
 from merge.formats.schemas import apply_schema
-from merge.keyed.entries import Builder, Entry, check_depth
-from merge.keyed.files import Format
+from merge.keyed.entries import EntryBuilder, KeyedEntry, check_depth
+from merge.keyed.files import KeyedFormat
 
 # With one character for each byte, the parser's positions are offsets into the file.
 _ASCII = bytes(range(128)) + b"x" * 128
@@ -20,8 +20,8 @@ _COLON = re.compile(rb"\s*:")
 _PROPERTIES = re.compile(rb"(?:[ \t]+[&!]\S*)*")
 
 
-def read(text: bytes, name: str) -> Entry:
-    reader = _Reader(text)
+def read(text: bytes, name: str) -> KeyedEntry:
+    reader = _YamlReader(text)
     documents = reader.documents()
     for document in documents:
         apply_schema(document, name)
@@ -41,30 +41,30 @@ def check_anchors(texts: Sequence[bytes]) -> None:
 
 
 def _anchors(text: bytes) -> dict[str, tuple[list[bytes], int]]:
-    reader = _Reader(text)
+    reader = _YamlReader(text)
     reader.documents()
     return {name: (texts, reader.aliases[name]) for name, texts in reader.anchors.items()}
 
 
-class _Reader:
+class _YamlReader:
     def __init__(self, text: bytes) -> None:
-        self.text, self.build = text, Builder(text)
+        self.text, self.build = text, EntryBuilder(text)
         self.events: Iterator[Any] = yaml.parse(text.translate(_ASCII).decode(), _LOADER)
         self.anchors: dict[str, list[bytes]] = {}
         self.aliases: Counter[str] = Counter()
 
-    def documents(self) -> list[Entry]:
+    def documents(self) -> list[KeyedEntry]:
         try:
             found = [self._bare(event, 1) for event in self.events if isinstance(event, yaml.NodeEvent)]
         except yaml.YAMLError:
             raise Unreadable("YAML") from None
         return [document for document in found if document.start < document.end]
 
-    def _bare(self, event: Any, depth: int) -> Entry:
+    def _bare(self, event: Any, depth: int) -> KeyedEntry:
         """An entry without a key or a dash."""
         return self._node(event, None, event.start_mark.index, None, depth)
 
-    def _node(self, event: Any, key: bytes | None, start: int, after: int | None, depth: int) -> Entry:
+    def _node(self, event: Any, key: bytes | None, start: int, after: int | None, depth: int) -> KeyedEntry:
         """The entry that begins at `start`. Its key or dash, if it has one, ends at `after`."""
         if isinstance(event, yaml.CollectionStartEvent):
             check_depth(depth)
@@ -81,10 +81,12 @@ class _Reader:
             self.anchors.setdefault(event.anchor, []).append(self.text[start : entry.end])
         return entry
 
-    def _collection(self, event: Any, key: bytes | None, start: int, after: int | None, depth: int) -> Entry:
+    def _collection(
+        self, event: Any, key: bytes | None, start: int, after: int | None, depth: int
+    ) -> KeyedEntry:
         is_mapping, flow = isinstance(event, yaml.MappingStartEvent), bool(event.flow_style)
         opening = event.end_mark.index if flow else self._past_properties(event, start, after)
-        children: list[Entry] = []
+        children: list[KeyedEntry] = []
         while not isinstance(child := next(self.events), yaml.CollectionEndEvent):
             if is_mapping:
                 children.append(self._pair(child, depth + 1))
@@ -109,7 +111,7 @@ class _Reader:
             return start
         return self._match(_PROPERTIES, after).end() if event.anchor or event.tag else after
 
-    def _pair(self, event: Any, depth: int) -> Entry:
+    def _pair(self, event: Any, depth: int) -> KeyedEntry:
         key = self._bare(event, depth)
         colon = _COLON.match(self.text, key.end)
         name = key.text.strip(b"\"'")
@@ -121,4 +123,4 @@ class _Reader:
         raise Unreadable("YAML")
 
 
-YAML = Format("yaml", read, check_input=check_anchors)
+YAML = KeyedFormat("yaml", read, check_input=check_anchors)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from merge.errors import Doubt, shown
-from merge.keyed.entries import Entry, loose
+from merge.keyed.entries import KeyedEntry, loose
 from merge.keyed.order import label
 from merge.record_fields import naming_fields
 
@@ -15,7 +15,7 @@ _NAME = re.compile(rb"\w[\w-]*")
 _REFERENCE = re.compile(rb"(?:[$%][{(]|\{\{)[^})]*")
 
 
-def check_item(base: Entry, ours: Entry, theirs: Entry) -> None:
+def check_item(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
     """An edit to an item of a list was meant for what the item stood for."""
     fields = base.members
     naming = naming_fields([(_field_name(each), _is_text(each)) for each in fields])
@@ -30,21 +30,21 @@ def check_item(base: Entry, ours: Entry, theirs: Entry) -> None:
             raise Doubt(f"{reason}, and the other edited the item", field.key or b"")
 
 
-def _says(entry: Entry) -> bytes:
+def _says(entry: KeyedEntry) -> bytes:
     """The text of a field. Another version of something, as in `checkout@v4`, is still that thing."""
     return _PINNED_VERSION.sub(b"", loose(entry.text).translate(None, b"\"'"))
 
 
-def _field_name(entry: Entry) -> bytes | None:
+def _field_name(entry: KeyedEntry) -> bytes | None:
     element = re.match(rb"<([\w:.-]+)", entry.head)
     return element[1] if element else entry.key
 
 
-def _is_text(entry: Entry) -> bool:
+def _is_text(entry: KeyedEntry) -> bool:
     return entry.kind == "value" and not _NOT_TEXT.fullmatch(re.sub(rb"<[^>]*>", b"", entry.value))
 
 
-def check_references(versions: Sequence[Entry], conflicting: Sequence[bytes]) -> None:
+def check_references(versions: Sequence[KeyedEntry], conflicting: Sequence[bytes]) -> None:
     """Checks the keys that values refer to. `conflicting` is each side's text in git's conflicts."""
     base, ours, theirs = ([each for each in tree.walk() if each.kind != "comment"] for tree in versions)
     for changer, user in ((ours, theirs), (theirs, ours)):
@@ -57,18 +57,20 @@ def check_references(versions: Sequence[Entry], conflicting: Sequence[bytes]) ->
             raise Doubt(f"one side changed the value of {shown(name)}, and the other a use of it", name)
 
 
-def _key_names(entries: list[Entry]) -> set[bytes]:
+def _key_names(entries: list[KeyedEntry]) -> set[bytes]:
     """The last word of each key, by which a value would refer to it."""
     return {name for each in entries for name in _NAME.findall(each.key or b"")[-1:]}
 
 
-def _new_values(base: list[Entry], side: list[Entry], other: list[Entry], within: bytes) -> list[Entry]:
+def _new_values(
+    base: list[KeyedEntry], side: list[KeyedEntry], other: list[KeyedEntry], within: bytes
+) -> list[KeyedEntry]:
     known, words = {each.head for each in (*base, *other)}, set(_NAME.findall(within))
     new = [each for each in side if each.kind == "value" and each.head not in known]
     return [each for each in new if words.issuperset(_NAME.findall(each.head))]
 
 
-def _check_renamed(base: list[Entry], renamer: list[Entry], writer: list[Entry]) -> None:
+def _check_renamed(base: list[KeyedEntry], renamer: list[KeyedEntry], writer: list[KeyedEntry]) -> None:
     """A job or a script that one side renamed is gone for a value that the other side added."""
     before, after = _key_names(base), _key_names(renamer)
     if before <= after or after <= before:

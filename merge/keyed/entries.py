@@ -16,7 +16,7 @@ MAX_DEPTH = 100
 Kind = Literal["value", "comment", "mapping", "list", "set", "section"]
 """A section has no closing bracket: it runs up to the next one. No member of a set replaces another."""
 
-SortKey = Callable[["Entry"], Any]
+SortKey = Callable[["KeyedEntry"], Any]
 
 _REST_OF_LINE = rb"\S(?:[^\n]*\S)?"
 _COMMA = re.compile(rb"[ \t]*,")
@@ -31,7 +31,7 @@ ALPHABETICAL: Sequence[SortKey] = (
 
 
 @dataclass(eq=False)
-class Entry:
+class KeyedEntry:
     """Its text is `lead`, `head`, the children, `foot`, `comma` and `tail`."""
 
     kind: Kind
@@ -42,7 +42,7 @@ class Entry:
     end: int = 0
     value: bytes = b""
     """The part of `head` after the key, in an entry without children."""
-    children: list[Entry] = field(default_factory=list)
+    children: list[KeyedEntry] = field(default_factory=list)
     foot: bytes = b""
     lead: bytes = b""
     comma: bytes = b""
@@ -58,7 +58,7 @@ class Entry:
     """Whether its children describe one thing, so that two sides that add it must agree on all of them."""
     is_item: bool = False
     """Whether it is a member of a list, so that only its own fields say what it stands for."""
-    interact: Callable[[Entry, Entry], bool] | None = None
+    interact: Callable[[KeyedEntry, KeyedEntry], bool] | None = None
     """Whether the order of two children matters, where that of most does not."""
     orders: Sequence[SortKey] = ALPHABETICAL
     """The orders in which people may keep its children."""
@@ -73,11 +73,11 @@ class Entry:
         return self.head + inner + self.foot
 
     @property
-    def members(self) -> list[Entry]:
+    def members(self) -> list[KeyedEntry]:
         """The children that are not comments."""
         return [child for child in self.children if child.kind != "comment"]
 
-    def walk(self) -> Iterator[Entry]:
+    def walk(self) -> Iterator[KeyedEntry]:
         pending = [self]
         while pending:
             entry = pending.pop()
@@ -87,7 +87,7 @@ class Entry:
     def field_value(self, key: bytes) -> bytes:
         return next((child.value.strip(b"\"'") for child in self.children if child.key == key), b"")
 
-    def reindented(self, old: bytes | None, new: bytes | None) -> Entry:
+    def reindented(self, old: bytes | None, new: bytes | None) -> KeyedEntry:
         if old is None or new is None or old == new:
             return self
         line = re.compile(rb"\n" + re.escape(old) + rb"(?!\r?\n)")
@@ -105,18 +105,18 @@ def check_depth(depth: int) -> None:
         raise PastLimit(f"is nested deeper than {MAX_DEPTH} levels")
 
 
-class Builder:
+class EntryBuilder:
     """Makes entries from the places that a reader found. Whatever lies between them is a comment."""
 
     def __init__(self, text: bytes, block_comment: bytes = rb"(?!)") -> None:
         self.text = text
         self._comment = re.compile(block_comment + b"|" + _REST_OF_LINE, re.DOTALL)
 
-    def value(self, key: bytes | None, start: int, end: int, value_start: int | None = None) -> Entry:
+    def value(self, key: bytes | None, start: int, end: int, value_start: int | None = None) -> KeyedEntry:
         value = self.text[start if value_start is None else value_start : end]
-        return Entry("value", key, self.text[start:end], start, end, value.strip())
+        return KeyedEntry("value", key, self.text[start:end], start, end, value.strip())
 
-    def root(self, children: list[Entry], ordered: bool = False) -> Entry:
+    def root(self, children: list[KeyedEntry], ordered: bool = False) -> KeyedEntry:
         whole = range(len(self.text))
         return self.parent("list" if ordered else "mapping", b"", whole, whole, children)
 
@@ -126,12 +126,12 @@ class Builder:
         key: bytes | None,
         outer: range,
         inner: range,
-        children: list[Entry],
+        children: list[KeyedEntry],
         commas: bool = False,
-    ) -> Entry:
+    ) -> KeyedEntry:
         """An entry that spans `outer`, with its children in `inner`."""
         head = self.text[outer.start : inner.start]
-        entry = Entry(kind, key, head, outer.start, outer.stop, commas=commas, ordered=kind == "list")
+        entry = KeyedEntry(kind, key, head, outer.start, outer.stop, commas=commas, ordered=kind == "list")
         position = inner.start
         for child in children:
             child.lead = self._read_gap(entry, position, child.start)
@@ -144,7 +144,7 @@ class Builder:
         entry.indent = self._indent(children[0], commas) if children else None
         return entry
 
-    def _read_gap(self, parent: Entry, start: int, end: int) -> bytes:
+    def _read_gap(self, parent: KeyedEntry, start: int, end: int) -> bytes:
         """Gives the comma and comments in a gap to their owners, and returns the whitespace that is left."""
         last = parent.children[-1] if parent.children else None
         if last and parent.commas and (comma := _COMMA.match(self.text, start, end)):
@@ -152,7 +152,7 @@ class Builder:
         for found in self._comment.finditer(self.text, start, end):
             lead, start = self.text[start : found.start()], found.end()
             if b"\n" in lead or found[0].startswith(b","):
-                last = Entry("comment", None, found[0], found.start(), start, found[0], lead=lead)
+                last = KeyedEntry("comment", None, found[0], found.start(), start, found[0], lead=lead)
                 parent.children.append(last)
             elif last:
                 last.tail += lead + found[0]
@@ -160,7 +160,7 @@ class Builder:
                 parent.head += lead + found[0]
         return self.text[start:end]
 
-    def _indent(self, first: Entry, commas: bool) -> bytes | None:
+    def _indent(self, first: KeyedEntry, commas: bool) -> bytes | None:
         if b"\n" in first.lead:
             return first.lead.rpartition(b"\n")[2]
         # In YAML the first child may share a line with the dash of its parent.

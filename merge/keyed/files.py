@@ -7,19 +7,19 @@ from typing import NamedTuple
 from merge.diff import choose
 from merge.errors import Doubt, Unreadable, shown
 from merge.keyed.dependence import check_references
-from merge.keyed.entries import Entry, loose
+from merge.keyed.entries import KeyedEntry, loose
 from merge.keyed.trees import merge_entries
 from merge.lines import LineMerge
 from merge.results import Method
 from merge.syntax import BOM
 
 
-class Format(NamedTuple):
+class KeyedFormat(NamedTuple):
     name: str
-    read: Callable[[bytes, str], Entry]
+    read: Callable[[bytes, str], KeyedEntry]
     """Takes the text, after a line feed so that every line follows one, and the file's name."""
-    merge: Callable[[Entry, Entry, Entry], Entry] = merge_entries
-    check: Callable[[Sequence[Entry], Entry], None] = lambda versions, merged: None
+    merge: Callable[[KeyedEntry, KeyedEntry, KeyedEntry], KeyedEntry] = merge_entries
+    check: Callable[[Sequence[KeyedEntry], KeyedEntry], None] = lambda versions, merged: None
     """Raises Doubt if the merged tree breaks a rule of this format."""
     check_input: Callable[[Sequence[bytes]], None] = lambda texts: None
     """Raises PastLimit if these versions must be merged by line."""
@@ -27,7 +27,9 @@ class Format(NamedTuple):
     """Whether its entries are sentences, which refer to no key."""
 
 
-def merge_keyed(texts: Sequence[bytes], lines: LineMerge, format_: Format, name: str) -> tuple[bytes, Method]:
+def merge_keyed(
+    texts: Sequence[bytes], lines: LineMerge, format_: KeyedFormat, name: str
+) -> tuple[bytes, Method]:
     """Raises Doubt or PastLimit."""
     by_line = lines.text if lines.clean else None
     crlf = all(text.count(b"\n") == text.count(b"\r\n") for text in texts) and b"\r\n" in b"".join(texts)
@@ -35,7 +37,7 @@ def merge_keyed(texts: Sequence[bytes], lines: LineMerge, format_: Format, name:
     def plain(text: bytes) -> bytes:
         return b"\n" + (text.replace(b"\r\n", b"\n") if crlf else text).removeprefix(BOM)
 
-    def checked(text: bytes) -> Entry:
+    def checked(text: bytes) -> KeyedEntry:
         try:
             tree = format_.read(text, name)
         except Unreadable:
@@ -76,14 +78,14 @@ def _passes(check: Callable[[bytes], object], text: bytes) -> bool:
     return True
 
 
-def _outline(entry: Entry) -> Hashable:
+def _outline(entry: KeyedEntry) -> Hashable:
     """The entries and how they nest. A comment may pass to a neighbour when the text is read again."""
     if entry.kind == "value":
         return loose(entry.head)
     return tuple(map(_outline, entry.members))
 
 
-def _repeats(tree: Entry) -> Counter[bytes]:
+def _repeats(tree: KeyedEntry) -> Counter[bytes]:
     repeats: Counter[bytes] = Counter()
     for entry in tree.walk():
         keys = Counter(child.key for child in entry.children if child.key)
@@ -91,7 +93,7 @@ def _repeats(tree: Entry) -> Counter[bytes]:
     return repeats
 
 
-def _check_duplicates(versions: Sequence[Entry], merged: Entry) -> None:
+def _check_duplicates(versions: Sequence[KeyedEntry], merged: KeyedEntry) -> None:
     if repeats := _repeats(merged):
         for key in repeats - _repeats(versions[1]) - _repeats(versions[2]):
             raise Doubt(f"both sides added {shown(key)}", key)

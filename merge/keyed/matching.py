@@ -6,28 +6,28 @@ from collections.abc import Hashable, Sequence
 from rapidfuzz.distance import Indel
 
 from merge.diff import Pairs, common, gaps
-from merge.keyed.entries import Entry, loose
+from merge.keyed.entries import KeyedEntry, loose
 from merge.matching import REACH, SAMPLE_BYTES
 
 SIMILAR = 0.6
 MAX_COMPARED = 10_000
 
-Children = dict[Hashable, Entry]
+Children = dict[Hashable, KeyedEntry]
 """The children of one version in order, each under an id that it has in the other versions too."""
 
 
-def identify(versions: Sequence[list[Entry]]) -> list[Children]:
+def identify(versions: Sequence[list[KeyedEntry]]) -> list[Children]:
     counts = [Counter(entry.key for entry in entries) for entries in versions]
     unusable = {None} | {key for count in counts for key in count if count[key] > 1}
     base, *sides = (_numbered(entries, unusable) for entries in versions)
     return [base, *(_follow_edits(base, _follow_repeats(base, side), unusable) for side in sides)]
 
 
-def similarity(first: Entry, second: Entry) -> float:
+def similarity(first: KeyedEntry, second: KeyedEntry) -> float:
     return Indel.normalized_similarity(first.text[:SAMPLE_BYTES], second.text[:SAMPLE_BYTES])
 
 
-def alike(gone: list[Entry], added: list[Entry]) -> Pairs:
+def alike(gone: list[KeyedEntry], added: list[KeyedEntry]) -> Pairs:
     """The positions of each entry that is gone and of the added one that is an edit of it."""
     scored = []
     texts = [entry.text[:SAMPLE_BYTES] for entry in added] if gone else []
@@ -48,7 +48,7 @@ def alike(gone: list[Entry], added: list[Entry]) -> Pairs:
     return sorted(pairs.items())
 
 
-def _numbered(entries: list[Entry], unusable: set[bytes | None]) -> Children:
+def _numbered(entries: list[KeyedEntry], unusable: set[bytes | None]) -> Children:
     seen: Counter[Hashable] = Counter()
     children: Children = {}
     for entry in entries:

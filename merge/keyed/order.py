@@ -8,20 +8,20 @@ from itertools import pairwise, product
 
 from merge.diff import choose, chunks, common, gaps
 from merge.errors import Doubt, shown
-from merge.keyed.entries import Entry, SortKey
+from merge.keyed.entries import KeyedEntry, SortKey
 from merge.keyed.matching import MAX_COMPARED, SIMILAR, Children, similarity
 from merge.siblings import SORTED_SHARE
 
 Ids = list[Hashable]
 
 
-def label(entry: Entry) -> str:
+def label(entry: KeyedEntry) -> str:
     """An entry as it stands in a reason."""
     return shown(entry.name)
 
 
 class Order:
-    def __init__(self, parent: Entry, base: Children, ours: Children, theirs: Children) -> None:
+    def __init__(self, parent: KeyedEntry, base: Children, ours: Children, theirs: Children) -> None:
         self.parent, self.base, self.sides = parent, base, (ours, theirs)
         self.entries = base | theirs | ours
         self.removed = base.keys() - (ours.keys() & theirs.keys())
@@ -33,7 +33,7 @@ class Order:
                 raise Doubt(f"the sides disagree on the place of {label(self.entries[id_])}")
         return [id_ for id_ in dict.fromkeys(placed) if id_ not in self.removed]
 
-    def _is_pinned(self, entry: Entry) -> bool:
+    def _is_pinned(self, entry: KeyedEntry) -> bool:
         interact = self.parent.interact
         return self.parent.ordered or bool(
             interact and any(interact(entry, other) for other in self.entries.values() if other is not entry)
@@ -138,7 +138,7 @@ class Order:
         return best if best and rises(best) >= SORTED_SHARE * len(pairs) else None
 
 
-def _starts_group(entry: Entry) -> bool:
+def _starts_group(entry: KeyedEntry) -> bool:
     return entry.kind == "section" or entry.lead.count(b"\n") > 1
 
 
@@ -146,7 +146,7 @@ def _insertions(old: Ids, new: Ids) -> dict[int, Ids]:
     return {xs.start: new[ys.start : ys.stop] for xs, ys in gaps(common(old, new), len(old), len(new))}
 
 
-def _pairs(first: list[Entry], second: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
+def _pairs(first: list[KeyedEntry], second: list[KeyedEntry]) -> Iterator[tuple[KeyedEntry, KeyedEntry]]:
     if len(first) * len(second) > MAX_COMPARED:
         raise Doubt("both sides changed too many entries in one place")
     return product(first, second)

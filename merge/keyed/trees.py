@@ -8,14 +8,14 @@ from textwrap import dedent
 from merge.diff import choose, chunks
 from merge.errors import Doubt
 from merge.keyed.dependence import check_item
-from merge.keyed.entries import Entry, loose
+from merge.keyed.entries import KeyedEntry, loose
 from merge.keyed.matching import Children, identify
 from merge.keyed.order import Order, label
-from merge.layout import settle
+from merge.layout import merge_whitespace
 from merge.syntax import WORD
 
 
-def merge_entries(base: Entry, ours: Entry, theirs: Entry) -> Entry:
+def merge_entries(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
     """Raises Doubt where the sides cannot be joined."""
     texts = base.text, ours.text, theirs.text
     if texts[0] in texts[1:] or texts[1] == texts[2]:
@@ -29,11 +29,11 @@ def merge_entries(base: Entry, ours: Entry, theirs: Entry) -> Entry:
     return _merge_values(base, ours, theirs)
 
 
-def _shape(entry: Entry) -> tuple[str, bool]:
+def _shape(entry: KeyedEntry) -> tuple[str, bool]:
     return entry.kind, entry.commas
 
 
-def _is_value(entry: Entry) -> bool:
+def _is_value(entry: KeyedEntry) -> bool:
     """A list of plain values on one line, such as a command's arguments, is one value too."""
     is_short_list = entry.kind == "list" and entry.commas and entry.ordered and entry.indent is None
     return entry.kind in ("value", "comment") or (
@@ -41,7 +41,7 @@ def _is_value(entry: Entry) -> bool:
     )
 
 
-def content(entry: Entry) -> Hashable:
+def content(entry: KeyedEntry) -> Hashable:
     """What an entry says, whatever its layout."""
     if entry.kind in ("value", "comment"):
         first, _, rest = entry.value.decode("latin-1").partition("\n")
@@ -49,7 +49,7 @@ def content(entry: Entry) -> Hashable:
     return loose(entry.head), tuple((content(child), loose(child.tail)) for child in entry.children)
 
 
-def _merge_values(base: Entry, ours: Entry, theirs: Entry) -> Entry:
+def _merge_values(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
     old, mine, other = map(content, (base, ours, theirs))
     if mine == other:
         return max(ours, theirs, key=lambda entry: entry.text)
@@ -60,17 +60,23 @@ def _merge_values(base: Entry, ours: Entry, theirs: Entry) -> Entry:
     return replace(ours, head=_merge_text(base.head, ours.head, theirs.head, ours))
 
 
-def _changed_both(entry: Entry) -> Doubt:
+def _changed_both(entry: KeyedEntry) -> Doubt:
     return Doubt(f"both sides changed {label(entry)}", entry.key or b"")
 
 
-def _merge_text(base: bytes, ours: bytes, theirs: bytes, owner: Entry) -> bytes:
+def _merge_text(base: bytes, ours: bytes, theirs: bytes, owner: KeyedEntry) -> bytes:
     """Text of several lines is merged by line."""
     if base in (ours, theirs) or ours == theirs:
         return choose(base, ours, theirs)
     old, mine, other = (text.split() for text in (base, ours, theirs))
     if owner.kind != "value" and (old in (mine, other) or mine == other):
-        return (settle(base, ours, theirs) or b"") if mine == other else theirs if old == mine else ours
+        return (
+            (merge_whitespace(base, ours, theirs) or b"")
+            if mine == other
+            else theirs
+            if old == mine
+            else ours
+        )
     lines: list[bytes] = []
     for old, mine, other in chunks(*(text.split(b"\n") for text in (base, ours, theirs))):
         if old != mine != other != old:
@@ -79,7 +85,7 @@ def _merge_text(base: bytes, ours: bytes, theirs: bytes, owner: Entry) -> bytes:
     return b"\n".join(lines)
 
 
-def _both_added(ours: Entry, theirs: Entry) -> Entry:
+def _both_added(ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
     if content(ours) == content(theirs):
         return max(ours, theirs, key=lambda entry: entry.text)
     is_whole = _is_value(ours) or ours.whole or ours.ordered
@@ -89,13 +95,13 @@ def _both_added(ours: Entry, theirs: Entry) -> Entry:
     return _merge_parents(empty, ours, theirs)
 
 
-def _same_head(ours: Entry, theirs: Entry) -> bool:
+def _same_head(ours: KeyedEntry, theirs: KeyedEntry) -> bool:
     """Equal keys may be spelt with other quotes, bullets or capitals."""
     return WORD.findall(ours.head.lower()) == WORD.findall(theirs.head.lower())
 
 
-def _merge_parents(base: Entry, ours: Entry, theirs: Entry) -> Entry:
-    indent = settle(*(each.indent if each.children else None for each in (base, ours, theirs)))
+def _merge_parents(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
+    indent = merge_whitespace(*(each.indent if each.children else None for each in (base, ours, theirs)))
     versions = identify(
         [[child.reindented(each.indent, indent) for child in each.children] for each in (base, ours, theirs)]
     )
@@ -126,7 +132,7 @@ def _check_removals(base: Children, ours: Children, theirs: Children) -> None:
             raise Doubt(f"one side removed {label(old)}, which the other changed", old.key or b"")
 
 
-def _merge_child(base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Entry:
+def _merge_child(base: KeyedEntry | None, ours: KeyedEntry | None, theirs: KeyedEntry | None) -> KeyedEntry:
     if ours is None or theirs is None:
         only = ours or theirs
         assert only
@@ -149,7 +155,7 @@ class _Leads:
         for (first, second), lead in pairs:
             self.after[first], self.before[second] = lead, lead
         self.entries = {id_: entry for version in versions for id_, entry in version.items()}
-        self.first = settle(*(next(iter(leads.values()), None) for leads in self.between)) or b""
+        self.first = merge_whitespace(*(next(iter(leads.values()), None) for leads in self.between)) or b""
         sections = (lead for (_, id_), lead in pairs if self.entries[id_].kind == "section")
         self.between_sections = next(sections, b"\n\n")
         inline = next((lead for _, lead in pairs), b" ")
@@ -157,7 +163,7 @@ class _Leads:
 
     def of(self, ids: list[Hashable]) -> Iterator[bytes]:
         for first, second in pairwise([None, *ids]):
-            known = settle(*(leads.get((first, second)) for leads in self.between))
+            known = merge_whitespace(*(leads.get((first, second)) for leads in self.between))
             yield self._new(first, second) if known is None else known
 
     def _new(self, first: Hashable, second: Hashable) -> bytes:

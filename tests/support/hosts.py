@@ -6,7 +6,7 @@ import struct
 import zlib
 from dataclasses import dataclass, field
 
-from bot.demo.loopback_http import Reply
+from bot.demo.loopback_http import HttpReply
 from tests.support.providers import (
     USAGE,
     Anthropic,
@@ -164,7 +164,7 @@ class Ollama(Provider):
     prefix, content_type = "", "application/x-ndjson"
 
     def _respond(self, request):
-        return super()._respond(request) if request.path == "/api/chat" else Reply(404, {"error": "no"})
+        return super()._respond(request) if request.path == "/api/chat" else HttpReply(404, {"error": "no"})
 
     def flaws(self, body):
         if body.get("think") and not self.thinks:

@@ -7,7 +7,7 @@ import json
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from bot.demo.loopback_http import Reply, Server
+from bot.demo.loopback_http import HttpReply, LoopbackServer
 
 USAGE = {"input": 100, "cached": 90, "output": 5}
 
@@ -31,7 +31,7 @@ class Provider:
     content_type = "text/event-stream"
 
     def __enter__(self):
-        self._server = Server(self._respond)
+        self._server = LoopbackServer(self._respond)
         self._server.start()
         self.url = self._server.url + self.prefix
         return self
@@ -46,13 +46,13 @@ class Provider:
             self.refusals.append(flaw)
             return error(400, flaw)
         line = self.lines.pop(0) if self.lines[1:] else self.lines[0]
-        if isinstance(line, Reply):
+        if isinstance(line, HttpReply):
             return line
         events = list(self.events(line, f"{len(self.bodies)}"))
         if not (request.json.get("stream") or "stream" in request.path):
-            return Reply(200, self.whole(events))
+            return HttpReply(200, self.whole(events))
         body = b"".join(map(self.frame, events[:-2] if line.breaks_off else events))
-        return Reply(200, body, {"Content-Type": self.content_type})
+        return HttpReply(200, body, {"Content-Type": self.content_type})
 
     def whole(self, events):
         raise AssertionError("This stand-in only streams.")
@@ -64,7 +64,7 @@ class Provider:
 
 def error(status, message, headers=None, **fields):
     body = {"type": "error", "error": {"type": "invalid_request_error", "message": message, **fields}}
-    return Reply(status, body, headers or {})
+    return HttpReply(status, body, headers or {})
 
 
 def halves(text):

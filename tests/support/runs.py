@@ -5,9 +5,22 @@ from collections import Counter
 
 from agents.code.places import Hint
 from agents.evidence.record import CheckResult, CommandResult, Evidence, Regression
-from agents.journal import Call, Ending, Feedback, Hints, Patch, Proof, Results, Round, Run, Step, Task, Usage
+from agents.journal import (
+    Ending,
+    EvidenceEntry,
+    Feedback,
+    Hints,
+    ModelToolCall,
+    Patch,
+    Round,
+    Run,
+    Step,
+    StepResults,
+    Task,
+    Usage,
+)
 from agents.workspace.repository import REGULAR, File
-from bot.monitoring.run_summaries import OnGitHub, run_row
+from bot.monitoring.run_summaries import GitHubDelivery, run_row
 
 BASELINE = "5d41402abc4b2a76b9719d911017c592aaaa0000"
 COMMAND = "pytest tests/test_stats.py::test_median_of_even_list"
@@ -60,14 +73,16 @@ class Story:
         name = f"{agent}-{self.counts[agent]}"
         calls = [*calls, (f"submit_{agent}", submit, "Accepted.")] if submit else calls
         calls = [
-            Call(id="1", name=tool, arguments=json.dumps(given), result=self.say(result))
+            ModelToolCall(id="1", name=tool, arguments=json.dumps(given), result=self.say(result))
             for tool, given, result in calls
         ]
         usage = Usage(calls=1, input_tokens=4200, output_tokens=180, cost_usd=0.015, seconds=6)
         fields = {"baseline": BASELINE, "usage": usage, "reply": {"content": self.say(thought)}, **fields}
         self.run.add(Step(id=name, agent=agent, parent=self.at, round=self.rounds, calls=calls, **fields))
         self.run.add(
-            Results(step=name, parent=self.at, calls=calls, submission=submit, changes=changes, answer=answer)
+            StepResults(
+                step=name, parent=self.at, calls=calls, submission=submit, changes=changes, answer=answer
+            )
         )
         self.at = name
         return self
@@ -137,7 +152,9 @@ class Story:
             "reproduced": True,
         }
         self.run.add(
-            Proof(step=self.at, evidence=Evidence(baseline=BASELINE, tree="b" * 40, **evidence | fields))
+            EvidenceEntry(
+                step=self.at, evidence=Evidence(baseline=BASELINE, tree="b" * 40, **evidence | fields)
+            )
         )
         return self
 
@@ -174,7 +191,7 @@ class Story:
         run = self.run
         name, _, number = run.task.source.partition("#")
         known = {"repository_url": f"https://github.com/{name}", "state": "working" if run.busy else "idle"}
-        on_github = OnGitHub(repository=name, number=number, **known | github) if number else None
+        on_github = GitHubDelivery(repository=name, number=number, **known | github) if number else None
         fresh = [entry.model_dump_json() for entry in run.entries[len(store.journal(run.id)) :]]
         with store.hold(f"local:{run.id}") as lease:
             lease.commit(append={run.id: fresh}, rows=[run_row(run, on_github)])

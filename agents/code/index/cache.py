@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from agents.code.index.records import Record
+from agents.code.index.records import IndexRecord
 
 FORMAT = 1
 """Raise it whenever the same blob would give another record."""
@@ -22,28 +22,28 @@ _SCHEMA = """
 """
 
 
-class Cache:
+class IndexCache:
     def __init__(self, folder: Path, memory_bytes: int = MEMORY_BYTES, disk_bytes: int = DISK_BYTES) -> None:
         self._path = folder / f"index-{FORMAT}.sqlite"
         self._disk_bytes = disk_bytes
-        self._memory: LRUCache[str, Record] = LRUCache(memory_bytes, lambda record: record.size)
+        self._memory: LRUCache[str, IndexRecord] = LRUCache(memory_bytes, lambda record: record.size)
         self._lock = threading.Lock()
 
-    def get(self, keys: Collection[str]) -> dict[str, Record]:
+    def get(self, keys: Collection[str]) -> dict[str, IndexRecord]:
         with self._lock:
             found = {key: self._memory[key] for key in keys if key in self._memory}
         missing = [key for key in keys if key not in found]
-        stored: dict[str, Record] = {}
+        stored: dict[str, IndexRecord] = {}
         if missing:
             with self._tolerant(), closing(self._connect()) as database:
                 for at in range(0, len(missing), _BATCH):
                     batch = missing[at : at + _BATCH]
                     query = f"SELECT * FROM records WHERE key IN ({','.join('?' * len(batch))})"
-                    stored |= {key: Record(*fields) for key, *fields in database.execute(query, batch)}
+                    stored |= {key: IndexRecord(*fields) for key, *fields in database.execute(query, batch)}
             self._remember(stored)
         return found | stored
 
-    def put(self, records: Mapping[str, Record]) -> None:
+    def put(self, records: Mapping[str, IndexRecord]) -> None:
         self._remember(records)
         with self._tolerant(), closing(self._connect()) as database, database:
             rows = ((key, *record) for key, record in records.items())
@@ -57,7 +57,7 @@ class Cache:
                     "DELETE FROM records WHERE rowid <= (SELECT (min(rowid) + max(rowid)) / 2 FROM records)"
                 )
 
-    def _remember(self, records: Mapping[str, Record]) -> None:
+    def _remember(self, records: Mapping[str, IndexRecord]) -> None:
         with self._lock:
             self._memory.update(pair for pair in records.items() if pair[1].size <= self._memory.maxsize)
 
@@ -81,6 +81,6 @@ class Cache:
 
 
 @lru_cache(maxsize=4)
-def shared_cache(folder: Path) -> Cache:
+def shared_cache(folder: Path) -> IndexCache:
     """One cache for each folder, so that a server's runs find each other's records in memory."""
-    return Cache(folder)
+    return IndexCache(folder)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from agents.code.index.symbols import Symbol, extract
 from agents.code.index.terms import count_terms
 from agents.project.classifier import is_minified
@@ -16,7 +16,7 @@ MAX_PROSE_BYTES = 16_000
 _ROW = "\n%s\t%s\t%s\t%d\t%d\t%d\t%s"
 
 
-class Record(NamedTuple):
+class IndexRecord(NamedTuple):
     """Flat strings, so that thousands load at once and only those that match a search are unpacked."""
 
     names: str = ""
@@ -30,8 +30,8 @@ class Record(NamedTuple):
     length: int = 0
 
     @classmethod
-    def of(cls, language: Language | None, content: bytes) -> "Record":
-        text = Text(content)
+    def of(cls, language: Language | None, content: bytes) -> "IndexRecord":
+        text = FileText(content)
         if text.binary or is_minified(content):
             return cls()
         source = content if content.isascii() else text.shown.encode()

@@ -6,29 +6,29 @@ from functools import cached_property, lru_cache
 from rapidfuzz import fuzz, process
 
 from agents.code.excerpts import clip
-from agents.code.file_text import Text
-from agents.code.index.cache import Cache
-from agents.code.index.records import Record
+from agents.code.file_text import FileText
+from agents.code.index.cache import IndexCache
+from agents.code.index.records import IndexRecord
 from agents.code.index.symbols import Symbol
 from agents.code.syntax import MAX_PARSED_BYTES
 from agents.errors import ToolError
 from agents.project.paths import FileKind, kind_of
 from agents.text import printable
 from agents.workspace.files import clean_path
-from agents.workspace.repository import LINK, SUBMODULE, Entry, Repository
+from agents.workspace.repository import LINK, SUBMODULE, Repository, TreeEntry
 from merge.languages import language_for
 
 MAX_READ_BYTES = 20_000_000
 
 
-class Snapshot:
-    def __init__(self, repository: Repository, cache: Cache, tree: str) -> None:
+class IndexedTree:
+    def __init__(self, repository: Repository, cache: IndexCache, tree: str) -> None:
         self._repository = repository
         self._cache = cache
         self.tree = tree
 
     @cached_property
-    def entries(self) -> Mapping[str, Entry]:
+    def entries(self) -> Mapping[str, TreeEntry]:
         return self._repository.entries(self.tree)
 
     @cached_property
@@ -37,7 +37,7 @@ class Snapshot:
         return [path for path, entry in self.entries.items() if entry.is_readable_file]
 
     @cached_property
-    def records(self) -> dict[str, Record]:
+    def records(self) -> dict[str, IndexRecord]:
         """A record for each file that is worth one. Only blobs that were never seen are parsed."""
         return self._load(
             path
@@ -60,11 +60,11 @@ class Snapshot:
         for batch in self._repository.batches(self.tree, paths):
             yield from batch.items()
 
-    def text(self, path: str) -> Text:
+    def text(self, path: str) -> FileText:
         size = self.entries[path].size
         if size > MAX_READ_BYTES:
             raise ToolError(f"{path} has {size:,} bytes, over the limit of {MAX_READ_BYTES:,} for reading.")
-        text = Text(self._repository.blob(self.entries[path].blob))
+        text = FileText(self._repository.blob(self.entries[path].blob))
         if text.binary:
             raise ToolError(f"{path} is a binary file of {size:,} bytes.")
         return text
@@ -98,12 +98,12 @@ class Snapshot:
         near.sort(key=lambda hit: -hit[1] - fuzz.ratio(path, paths[hit[2]].lower()))
         return f" Near misses: {', '.join(paths[at] for _, _, at in near[:5])}" if near else ""
 
-    def _load(self, paths: Iterable[str]) -> dict[str, Record]:
+    def _load(self, paths: Iterable[str]) -> dict[str, IndexRecord]:
         keys = {path: f"{self.entries[path].blob}:{_reader(path)}" for path in paths}
         records = self._cache.get(keys.values())
         missing = {key: path for path, key in keys.items() if key not in records}
         for batch in self._repository.batches(self.tree, missing.values()):
-            made = {keys[path]: Record.of(language_for(path), data) for path, data in batch.items()}
+            made = {keys[path]: IndexRecord.of(language_for(path), data) for path, data in batch.items()}
             self._cache.put(made)
             records |= made
         return {path: records[key] for path, key in keys.items()}

@@ -66,7 +66,7 @@ def extract(language: Language, source: bytes) -> list[Symbol]:
     nodes = cursor.captures(tree.root_node).get("node", [])
     nodes.sort(key=attrgetter("end_byte"), reverse=True)
     nodes.sort(key=attrgetter("start_byte"))
-    return _Reader(language, source).read(nodes)
+    return _SymbolReader(language, source).read(nodes)
 
 
 def enclosing(symbols: list[Symbol], line: int) -> Symbol | None:
@@ -91,7 +91,7 @@ def _query(language: Language) -> Query:
     return Query(grammar(language), f"[{patterns}] @node {language.indexed}")
 
 
-class _Reader:
+class _SymbolReader:
     """Takes a file's nodes in order, and keeps track of which definitions are open."""
 
     def __init__(self, language: Language, source: bytes) -> None:

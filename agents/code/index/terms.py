@@ -29,7 +29,7 @@ def terms_of(text: str) -> list[str]:
     return list(chain.from_iterable(map(_KNOWN.__getitem__, words)))
 
 
-class _Known(dict[bytes, tuple[str, ...]]):
+class _TermCache(dict[bytes, tuple[str, ...]]):
     """Asked once for every word of every file, which is too often for lru_cache's bookkeeping."""
 
     def __missing__(self, word: bytes) -> tuple[str, ...]:
@@ -41,7 +41,7 @@ class _Known(dict[bytes, tuple[str, ...]]):
         return terms
 
 
-_KNOWN = _Known()
+_KNOWN = _TermCache()
 
 
 def _terms(word: bytes) -> tuple[str, ...]:

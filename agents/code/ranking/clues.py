@@ -10,14 +10,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from agents.code.excerpts import clip
-from agents.code.index.snapshot import Snapshot
+from agents.code.index.snapshot import IndexedTree
 from agents.code.index.symbols import Symbol
 from agents.code.index.terms import terms_of, words_of
-from agents.code.path_resolver import Resolver
+from agents.code.path_resolver import PathResolver
 from agents.code.places import Place
 from agents.code.ranking import mentions
-from agents.code.ranking.mentions import Mention, Name
-from agents.code.ranking.relevance import Match, Relevance
+from agents.code.ranking.mentions import NameMention, PathMention
+from agents.code.ranking.relevance import Relevance, RelevanceMatch
 from agents.code.search.definitions import Definition, belongs_to
 from agents.project.paths import FileKind, kind_of
 
@@ -28,7 +28,7 @@ PHRASE_WORDS = 4
 _FAILURE = "the failure"
 
 
-class Source(NamedTuple):
+class TaskPart(NamedTuple):
     """One part of a task."""
 
     label: str
@@ -39,7 +39,7 @@ class Source(NamedTuple):
     """For its paths and frames."""
 
 
-class Reason(NamedTuple):
+class RankingReason(NamedTuple):
     signal: str
     strength: float
     text: str
@@ -50,20 +50,20 @@ class Reason(NamedTuple):
 
 
 @dataclass
-class Candidate:
+class CandidateFile:
     path: str
     signals: dict[str, float] = field(default_factory=dict)
-    reasons: list[Reason] = field(default_factory=list)
+    reasons: list[RankingReason] = field(default_factory=list)
 
-    def note(self, reason: Reason) -> None:
+    def note(self, reason: RankingReason) -> None:
         self.reasons.append(reason)
         self.signals[reason.signal] = max(self.signals.get(reason.signal, 0), reason.strength)
 
 
-class _Reading(NamedTuple):
+class _TextOverlap(NamedTuple):
     """What a file's text has in common with the task."""
 
-    function: Match
+    function: RelevanceMatch
     named_like: float
     uses: list[str]
     quotes: set[tuple[bytes, ...]]
@@ -73,31 +73,37 @@ class Clues:
     """Measures every file from the index alone. `examined` then reads the likeliest."""
 
     def __init__(
-        self, snapshot: Snapshot, text: str, discussion: str, failure: str, places: Sequence[Place], test: str
+        self,
+        snapshot: IndexedTree,
+        text: str,
+        discussion: str,
+        failure: str,
+        places: Sequence[Place],
+        test: str,
     ) -> None:
         """`test` is the source of a failing test, after a line with its name."""
         self.snapshot = snapshot
         title, _, body = _bounded(text).partition("\n")
         self._title = title[:300]
         self._sources = [
-            Source("the title", self._title, 0, 1.5),
-            Source("the issue", title[300:] + "\n" + body, 1, 1),
-            Source("the discussion", _bounded(discussion), 0.5, 0.8),
-            Source(_FAILURE, _bounded(failure), 0.4, 1),
-            Source("the test", _bounded(test), 1, 0),
+            TaskPart("the title", self._title, 0, 1.5),
+            TaskPart("the issue", title[300:] + "\n" + body, 1, 1),
+            TaskPart("the discussion", _bounded(discussion), 0.5, 0.8),
+            TaskPart(_FAILURE, _bounded(failure), 0.4, 1),
+            TaskPart("the test", _bounded(test), 1, 0),
         ]
         texts = {source.text: source.weight for source in reversed(self._sources[1:])}
         self.relevance = Relevance(
             snapshot.records, " ".join([self._title, *test[:300].splitlines()[:1]]), texts
         )
-        self._resolver = Resolver(snapshot.files)
+        self._resolver = PathResolver(snapshot.files)
         self._resolved: dict[str, str] = {}
         """Each name in the task that has one clear definition, with its file."""
-        self.candidates = {path: Candidate(path) for path in snapshot.files}
-        self._readings: dict[str, _Reading] = {}
+        self.candidates = {path: CandidateFile(path) for path in snapshot.files}
+        self._readings: dict[str, _TextOverlap] = {}
         self._survey(places)
 
-    def examined(self, paths: list[str]) -> list[Candidate]:
+    def examined(self, paths: list[str]) -> list[CandidateFile]:
         """Copies of these candidates, with the measures that take reading their files."""
         view = copy(self)
         view.candidates = {path: deepcopy(self.candidates[path]) for path in paths}
@@ -148,14 +154,14 @@ class Clues:
         }
         for path, content in self.snapshot.contents(paths):
             words = words_of(content)
-            self._readings[path] = _Reading(
+            self._readings[path] = _TextOverlap(
                 function=self.relevance.best_function(content.split(b"\n"), symbols[path]),
                 named_like=self.relevance.of_names(symbols[path]),
                 uses=self._used_names(path, set(words)),
                 quotes=asked.intersection(_phrases(words)),
             )
 
-    def _follow_frames(self, source: Source) -> None:
+    def _follow_frames(self, source: TaskPart) -> None:
         depth = 0
         for frame in mentions.frames(source.text)[:200]:
             files = self._resolver.file(frame.path)
@@ -164,10 +170,10 @@ class Clues:
                 what = "a compiler error" if frame.kind == "error" else "a stack frame"
                 text = f"{what} in {source.label}{_at(frame)}"
                 strength = sure * min(source.path_weight, 1) / (1 + depth)
-                self.candidates[path].note(Reason(signal, strength, text, frame.line, frame.function))
+                self.candidates[path].note(RankingReason(signal, strength, text, frame.line, frame.function))
             depth += any(sure > 0.2 and kind_of(path) == FileKind.SOURCE for path, sure in files.items())
 
-    def _follow_paths(self, source: Source) -> None:
+    def _follow_paths(self, source: TaskPart) -> None:
         found = [(each, self._resolver.file(each.path)) for each in mentions.paths(source.text)]
         # One path is a pointer. Fifty are a listing.
         crowd = math.sqrt(len({path for _, files in found for path in list(files)[:1]}) or 1)
@@ -175,10 +181,10 @@ class Clues:
             for path, sure in files.items():
                 text = f"{'linked' if mention.kind == 'link' else 'named'} in {source.label}{_at(mention)}"
                 strength = sure * source.path_weight / crowd
-                self.candidates[path].note(Reason("mention", strength, text, mention.line))
+                self.candidates[path].note(RankingReason("mention", strength, text, mention.line))
 
     def _follow_names(self) -> None:
-        weights: dict[Name, float] = defaultdict(float)
+        weights: dict[NameMention, float] = defaultdict(float)
         for source in self._sources:
             for name, count in Counter(mentions.names(source.text)).items():
                 weights[name] += (source.weight or 3) * (1 + math.log(count)) * (1 if name.code else 0.2)
@@ -186,14 +192,16 @@ class Clues:
         totals: dict[str, dict[str, float]] = defaultdict(dict)
         for name in sorted(weights, key=weights.__getitem__, reverse=True)[:MAX_NAMES]:
             for path, sure in self._resolver.module(name.parts).items():
-                self.candidates[path].note(Reason("module", sure, f"the module of {'.'.join(name.parts)}"))
+                self.candidates[path].note(
+                    RankingReason("module", sure, f"the module of {'.'.join(name.parts)}")
+                )
             for (path, symbol), sure in self._definitions(name, definers):
                 if name.code and sure == 1:
                     self._resolved[symbol.name] = path
                 strength = weights[name] * sure * self._rarity(symbol.name)
                 if strength > totals[path].get(symbol.name, 0):
                     totals[path][symbol.name] = strength
-                    reason = Reason(
+                    reason = RankingReason(
                         "defines", min(strength / 20, 1), f"defines {symbol.qualified}", symbol.line
                     )
                     self.candidates[path].reasons.append(reason._replace(asked_for=name.code and sure >= 0.5))
@@ -205,7 +213,7 @@ class Clues:
         known = sorted(called & self._resolved.keys())
         for name in known:
             self.candidates[self._resolved[name]].note(
-                Reason("call", 1 / len(known), f"the issue calls {name}")
+                RankingReason("call", 1 / len(known), f"the issue calls {name}")
             )
 
     def _definers(self, names: set[str]) -> dict[str, list[str]]:
@@ -216,7 +224,7 @@ class Clues:
         return definers
 
     def _definitions(
-        self, name: Name, definers: Mapping[str, list[str]]
+        self, name: NameMention, definers: Mapping[str, list[str]]
     ) -> Iterator[tuple[Definition, float]]:
         """What each part of a name may mean. A name with many definitions says little about each."""
         for at, part in enumerate(name.parts[:8]):
@@ -241,7 +249,7 @@ class Clues:
         for place in places:
             if place.path in self.candidates:
                 signal = "line" if place.line else "place"
-                self.candidates[place.path].note(Reason(signal, 1, place.reason, place.line))
+                self.candidates[place.path].note(RankingReason(signal, 1, place.reason, place.line))
 
     def _weigh_quotes(self, quoted: Mapping[str, set[tuple[bytes, ...]]]) -> None:
         """A run of words that the task and a file share is often an error message, or pasted code."""
@@ -252,7 +260,7 @@ class Clues:
             if any(worth.values()):
                 strength = min(math.log1p(sum(worth.values())) / 3, 1)
                 text = clip(max(worth, key=worth.__getitem__), 80)
-                self.candidates[path].note(Reason("quote", strength, f'has the words "{text}"'))
+                self.candidates[path].note(RankingReason("quote", strength, f'has the words "{text}"'))
 
     def _rarity(self, text: str) -> float:
         return max((self.relevance.rarity.get(term, 0) for term in terms_of(text)), default=0)
@@ -263,7 +271,9 @@ class Clues:
         return {term: word for word in reversed(dict.fromkeys(words)) for term in terms_of(word)[-1:]}
 
     def _explain(self, path: str, signal: str, text: str, symbol: Symbol | None = None) -> None:
-        self.candidates[path].reasons.append(Reason(signal, 0.5, text, symbol.line if symbol else None))
+        self.candidates[path].reasons.append(
+            RankingReason(signal, 0.5, text, symbol.line if symbol else None)
+        )
 
     def _scale(self, signal: str, scores: Mapping[str, float], floor: float = 0) -> None:
         """As a share of the best source file's score, so that no signal depends on the repository's size."""
@@ -276,7 +286,7 @@ class Clues:
 
 @lru_cache(maxsize=2)
 def clues_for(
-    snapshot: Snapshot, text: str, discussion: str, failure: str, places: tuple[Place, ...], test: str
+    snapshot: IndexedTree, text: str, discussion: str, failure: str, places: tuple[Place, ...], test: str
 ) -> Clues:
     """A run's hints and its first prompt rank the same tree for the same task, so they share the measures."""
     return Clues(snapshot, text, discussion, failure, places, test)
@@ -293,5 +303,5 @@ def _phrases(words: list[bytes]) -> Iterator[tuple[bytes, ...]]:
     return zip(*(words[at:] for at in range(PHRASE_WORDS)), strict=False)
 
 
-def _at(mention: Mention) -> str:
+def _at(mention: PathMention) -> str:
     return f", at line {mention.line}" if mention.line else ""

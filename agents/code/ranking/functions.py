@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from agents.code.index.snapshot import Snapshot
+from agents.code.index.snapshot import IndexedTree
 from agents.code.index.symbols import CONTAINERS, Symbol
 from agents.code.passages import Passage
 from agents.code.ranking import hints
-from agents.code.ranking.clues import Candidate, Clues
+from agents.code.ranking.clues import CandidateFile, Clues
 from agents.project.paths import FileKind, kind_of
 
 FILES = 12
@@ -39,7 +39,7 @@ _WORD = re.compile(r"[\w$]+")
 
 
 @dataclass(eq=False)
-class Suspect:
+class RankedFunction:
     """A function or a constant, or one part of a long one."""
 
     path: str
@@ -62,15 +62,15 @@ class Suspect:
         self.signals[signal] = max(self.signals.get(signal, 0), strength)
 
 
-def rank_files(clues: Clues, count: int = hints.EXAMINED) -> list[Candidate]:
+def rank_files(clues: Clues, count: int = hints.EXAMINED) -> list[CandidateFile]:
     """Those with product code, and any that holds a commented line."""
     ranked = hints.rank(clues, count, FILE_WEIGHTS)
     return [each for each in ranked if kind_of(each.path) == FileKind.SOURCE or "line" in each.signals]
 
 
-def rank_functions(clues: Clues, files: Sequence[Candidate]) -> list[Suspect]:
+def rank_functions(clues: Clues, files: Sequence[CandidateFile]) -> list[RankedFunction]:
     """The functions of the first few of `files`, the likeliest first."""
-    suspects: list[Suspect] = []
+    suspects: list[RankedFunction] = []
     for file in files[:FILES]:
         found = list(_suspects_in(clues.snapshot, file.path))
         behind = hints.score(file, FILE_WEIGHTS) - hints.score(files[0], FILE_WEIGHTS)
@@ -84,7 +84,7 @@ def rank_functions(clues: Clues, files: Sequence[Candidate]) -> list[Suspect]:
     return sorted(suspects, key=lambda each: -each.score)
 
 
-def _suspects_in(snapshot: Snapshot, path: str) -> Iterator[Suspect]:
+def _suspects_in(snapshot: IndexedTree, path: str) -> Iterator[RankedFunction]:
     symbols = snapshot.symbols([path])[path]
     lines = snapshot.text(path).lines if symbols else []
     units = [
@@ -100,7 +100,7 @@ def _suspects_in(snapshot: Snapshot, path: str) -> Iterator[Suspect]:
         taken.update(range(symbol.start, symbol.end + 1))
         headings = [s.line for s in (*containers, symbol) if s.start <= symbol.start and symbol.end <= s.end]
         for part in _parts(lines, own):
-            yield Suspect(path, symbol, part, "\n".join(lines[n - 1] for n in part), headings)
+            yield RankedFunction(path, symbol, part, "\n".join(lines[n - 1] for n in part), headings)
 
 
 def _code_lines(lines: list[str], symbol: Symbol) -> list[int]:
@@ -131,7 +131,7 @@ def _size(lines: list[str], numbers: list[int]) -> int:
     return sum(len(lines[number - 1]) + 5 for number in numbers)
 
 
-def _note_reasons(suspect: Suspect, file: Candidate) -> None:
+def _note_reasons(suspect: RankedFunction, file: CandidateFile) -> None:
     symbol = suspect.symbol
     for reason in file.reasons:
         if reason.signal == "defines" and reason.line in suspect.headings:
@@ -145,7 +145,7 @@ def _note_reasons(suspect: Suspect, file: Candidate) -> None:
                 suspect.note(signal, math.sqrt(min(reason.strength, 1)) * (1 if is_sure else 0.7))
 
 
-def _note_uses(callers: list[Suspect], suspects: list[Suspect]) -> None:
+def _note_uses(callers: list[RankedFunction], suspects: list[RankedFunction]) -> None:
     """The function that a task names often only hands the work on."""
     for at, caller in enumerate(callers):
         words = set(_WORD.findall(caller.text)) - {caller.symbol.name}
@@ -154,7 +154,7 @@ def _note_uses(callers: list[Suspect], suspects: list[Suspect]) -> None:
                 suspect.note("used", (1 if suspect.path == caller.path else 0.5) / math.sqrt(1 + at))
 
 
-def _scale(suspects: list[Suspect], signal: str, scores: list[float]) -> None:
+def _scale(suspects: list[RankedFunction], signal: str, scores: list[float]) -> None:
     best = max(scores, default=0)
     for suspect, score in zip(suspects, scores, strict=True):
         suspect.note(signal, score / best if best else 0)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from agents.code.index.symbols import Symbol, enclosing
 from agents.code.places import Hint, Place
-from agents.code.ranking.clues import Candidate, Clues, clues_for
+from agents.code.ranking.clues import CandidateFile, Clues, clues_for
 from agents.code.search.code_view import CodeView
 from agents.project.paths import FileKind, kind_of
 from agents.text import printable
@@ -63,19 +63,19 @@ def find_hints(
     return [_hint(each, symbols[each.path], score(each, WEIGHTS) > bar) for each in best]
 
 
-def rank(clues: Clues, count: int, weights: Mapping[str, float] = WEIGHTS) -> list[Candidate]:
+def rank(clues: Clues, count: int, weights: Mapping[str, float] = WEIGHTS) -> list[CandidateFile]:
     likely = sorted(clues.candidates.values(), key=lambda each: -score(each, weights))[:count]
     examined = clues.examined([candidate.path for candidate in likely])
     return sorted(examined, key=lambda each: -score(each, weights))
 
 
-def score(candidate: Candidate, weights: Mapping[str, float]) -> float:
+def score(candidate: CandidateFile, weights: Mapping[str, float]) -> float:
     # Tests and docs repeat a task's words, so they start low, unless the title names one.
     prior = 0 if candidate.signals.get("mention", 0) > 1 else KIND_WEIGHTS[kind_of(candidate.path)]
     return prior + sum(weights.get(signal, 0) * value for signal, value in candidate.signals.items())
 
 
-def _hint(candidate: Candidate, symbols: list[Symbol], nearly_best: bool) -> Hint:
+def _hint(candidate: CandidateFile, symbols: list[Symbol], nearly_best: bool) -> Hint:
     reasons = sorted(candidate.reasons, key=lambda reason: -WEIGHTS.get(reason.signal, 0) * reason.strength)
     line, symbol = None, None
     # A line or a name that the task gives is better than one that is guessed.

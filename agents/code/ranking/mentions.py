@@ -49,7 +49,7 @@ _TEMPLATE_COMMENT = re.compile(r"<!--(?:(?!<!--|-->).)*-->", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Mention:
+class PathMention:
     path: str
     kind: Literal["frame", "error", "link", "path"]
     line: int | None = None
@@ -57,7 +57,7 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class Name:
+class NameMention:
     parts: tuple[str, ...]
     code: bool
     """Is it spelled or set as code, and so not just a word?"""
@@ -69,10 +69,10 @@ def cleaned(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-def frames(text: str) -> list[Mention]:
+def frames(text: str) -> list[PathMention]:
     """Stack frames and compiler errors, the nearest to the fault first."""
-    reversed_: list[Mention] = []
-    straight: list[Mention] = []
+    reversed_: list[PathMention] = []
+    straight: list[PathMention] = []
     for line in text.split("\n"):
         if len(line) > MAX_LINE or not _MAYBE_FRAME.search(line):
             continue
@@ -83,21 +83,21 @@ def frames(text: str) -> list[Mention]:
     return list(dict.fromkeys([*reversed(reversed_), *straight]))
 
 
-def paths(text: str) -> list[Mention]:
+def paths(text: str) -> list[PathMention]:
     """Whatever may be a path outside a stack frame: permalinks, `path:line`, and bare file names."""
     prose = "\n".join(line for line in text.split("\n") if not frames(line))
-    found = [Mention(span, "path") for span in _SPAN.findall(prose) if " " in span and "." in span]
+    found = [PathMention(span, "path") for span in _SPAN.findall(prose) if " " in span and "." in span]
     # Both patterns, because a script without spaces may run into a path, or be part of one.
     for pattern in [_PATH] if prose.isascii() else [_PATH, _PATH_OF_ANY_SCRIPT]:
         for match in pattern.finditer(prose):
-            mention = Mention(match["path"].rstrip("."), "path", int(match["line"] or 0) or None)
+            mention = PathMention(match["path"].rstrip("."), "path", int(match["line"] or 0) or None)
             if mention.path.startswith("//"):
                 mention = replace(mention, path=unquote(mention.path), kind="link")
             found.append(mention)
     return list(dict.fromkeys(found))
 
 
-def names(text: str) -> Iterator[Name]:
+def names(text: str) -> Iterator[NameMention]:
     """Every identifier, dotted or not, as often as it occurs."""
     text = _URL.sub(" ", text)
     in_code = {name for span in _SPAN.findall(text) for name in _NAME.findall(span)}
@@ -106,7 +106,7 @@ def names(text: str) -> Iterator[Name]:
         shaped = not name.isalpha() or not (name[1:].islower() or name.isupper())
         if len(name) <= 200:
             code = shaped or name in in_code or text.startswith("(", match.end())
-            yield Name(tuple(re.split(r"\.|::|#|->", name)), code)
+            yield NameMention(tuple(re.split(r"\.|::|#|->", name)), code)
 
 
 def calls(text: str) -> set[str]:
@@ -114,9 +114,9 @@ def calls(text: str) -> set[str]:
     return {match[1] for match in _CALL.finditer(text)}
 
 
-def _frame(match: re.Match[str]) -> Mention:
+def _frame(match: re.Match[str]) -> PathMention:
     found = match.groupdict()
     folder = (found.get("package") or "").replace(".", "/")
     function = re.split(r"[.:]", found.get("function") or "")[-1]
     kind: Literal["frame", "error"] = "error" if match.re.pattern in _ERRORS else "frame"
-    return Mention(folder + found["path"], kind, int(found["line"] or 0) or None, function or None)
+    return PathMention(folder + found["path"], kind, int(found["line"] or 0) or None, function or None)

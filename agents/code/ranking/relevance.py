@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from agents.code.index.records import Record
+from agents.code.index.records import IndexRecord
 from agents.code.index.symbols import Symbol
 from agents.code.index.terms import count_terms, terms_of
 
@@ -29,13 +29,13 @@ _FILLER = frozenset(terms_of(_FILLER_WORDS))
 Weights = Mapping[str, float]
 
 
-class Match(NamedTuple):
+class RelevanceMatch(NamedTuple):
     score: float
     symbol: Symbol | None
 
 
 class Relevance:
-    def __init__(self, records: Mapping[str, Record], title: str, texts: Mapping[str, float]) -> None:
+    def __init__(self, records: Mapping[str, IndexRecord], title: str, texts: Mapping[str, float]) -> None:
         """`texts` gives each part of the task with its weight."""
         asked: dict[str, float] = dict.fromkeys(terms_of(title), TITLE_WEIGHT)
         in_title = asked.keys() - _FILLER
@@ -88,8 +88,8 @@ class Relevance:
         counts = count_terms(text.encode())
         return _bm25(self.weights, counts, counts.total() / USUAL_FUNCTION_TERMS)
 
-    def best_function(self, lines: list[bytes], symbols: list[Symbol]) -> Match:
-        best = Match(0, None)
+    def best_function(self, lines: list[bytes], symbols: list[Symbol]) -> RelevanceMatch:
+        best = RelevanceMatch(0, None)
         functions = [symbol for symbol in symbols if symbol.kind in ("function", "method")][:MAX_FUNCTIONS]
         others = [
             s
@@ -102,7 +102,7 @@ class Relevance:
             )
             score = _bm25(self.weights, counts, counts.total() / USUAL_FUNCTION_TERMS)
             if score > best.score:
-                best = Match(score, symbol)
+                best = RelevanceMatch(score, symbol)
         return best
 
     def shared_terms(self, path: str) -> list[str]:

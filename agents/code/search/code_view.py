@@ -11,7 +11,7 @@ from typing import ParamSpec
 
 from agents.code.excerpts import MAX_CHARACTERS, clip, counted, listing, numbered
 from agents.code.index.cache import shared_cache
-from agents.code.index.snapshot import Snapshot
+from agents.code.index.snapshot import IndexedTree
 from agents.code.index.symbols import CONTAINERS, Symbol
 from agents.code.search import definitions, occurrences
 from agents.code.search.definitions import Definition, belongs_to, split_name
@@ -30,7 +30,7 @@ P = ParamSpec("P")
 
 
 @dataclass(frozen=True)
-class Location:
+class SymbolSource:
     path: str
     start: int
     end: int
@@ -43,7 +43,7 @@ class Index:
 
     def __init__(self, repository: Repository, cache_dir: Path) -> None:
         cache = shared_cache(cache_dir)
-        self._view = lru_cache(maxsize=4)(lambda tree: CodeView(Snapshot(repository, cache, tree)))
+        self._view = lru_cache(maxsize=4)(lambda tree: CodeView(IndexedTree(repository, cache, tree)))
 
     def at(self, tree: str) -> "CodeView":
         """The files of a tree or commit. Pass an id, never a branch."""
@@ -66,7 +66,7 @@ def _tool(method: Callable[P, str]) -> Callable[P, str]:
 class CodeView:
     """Each tool returns bounded text for the model, or raises ToolError."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: IndexedTree) -> None:
         self.snapshot = snapshot
 
     @_tool
@@ -162,7 +162,7 @@ class CodeView:
         found = self._find(name, within)[1]
         return found if _are_few(found) else []
 
-    def locate(self, path: str, symbol: str | None = None) -> Location:
+    def locate(self, path: str, symbol: str | None = None) -> SymbolSource:
         """The place that an agent names, or a ToolError with the near misses."""
         path = self.snapshot.file(path)
         lines = self.snapshot.text(path).lines
@@ -171,18 +171,18 @@ class CodeView:
             whole = not symbols or sum(map(len, lines)) + 5 * len(lines) < LOCATION_CHARACTERS
             room = LOCATION_CHARACTERS
             source = numbered(lines, 1, len(lines), room) if whole else _outline(symbols, room)
-            return Location(printable(path), 1, max(len(lines), 1), source)
+            return SymbolSource(printable(path), 1, max(len(lines), 1), source)
 
         parts = split_name(symbol) if symbols else []
         if found := parts and definitions.find(self.snapshot, parts, [path]):
             # Overloads, or a property and its setter, are all meant by their one name.
             same = [each for each in found if each.symbol[:3] == found[0].symbol[:3]][:SHOWN_IN_FULL]
             source = "\n...\n".join(self._source(each, LOCATION_CHARACTERS // len(same)) for each in same)
-            return Location(printable(path), same[0].symbol.start, same[-1].symbol.end, source)
+            return SymbolSource(printable(path), same[0].symbol.start, same[-1].symbol.end, source)
         # With no definitions to go by, as in a template or a settings file, the text itself will do.
         if not symbols and (line := next((n for n, text in enumerate(lines, 1) if symbol in text), None)):
             start, end = max(line - 5, 1), min(line + 25, len(lines))
-            return Location(printable(path), start, end, numbered(lines, start, end, LOCATION_CHARACTERS))
+            return SymbolSource(printable(path), start, end, numbered(lines, start, end, LOCATION_CHARACTERS))
         near = self._near(parts, [path]) if parts else ""
         raise ToolError(printable(f"{path} does not define {clip(symbol)}.{near} Or name the file alone."))
 

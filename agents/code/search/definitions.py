@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from agents.code.index.snapshot import Snapshot
+from agents.code.index.snapshot import IndexedTree
 from agents.code.index.symbols import Symbol, name_parts
 from agents.errors import ToolError
 from agents.project.paths import kind_of
@@ -47,7 +47,7 @@ def belongs_to(definition: Definition, owners: list[str]) -> bool:
     return all(owner.lower() in around for owner in owners if owner not in ("crate", "super"))
 
 
-def find(snapshot: Snapshot, parts: list[str], paths: Iterable[str] | None = None) -> list[Definition]:
+def find(snapshot: IndexedTree, parts: list[str], paths: Iterable[str] | None = None) -> list[Definition]:
     """Definitions of a dotted name, best first. Another letter case counts only if this one has none."""
     *owners, name = parts
     lower = name.lower()
@@ -62,7 +62,9 @@ def find(snapshot: Snapshot, parts: list[str], paths: Iterable[str] | None = Non
     return sorted([each for each in found if each.symbol.name == name] or found, key=_rank)
 
 
-def near_misses(snapshot: Snapshot, parts: list[str], paths: Iterable[str] | None = None) -> list[Definition]:
+def near_misses(
+    snapshot: IndexedTree, parts: list[str], paths: Iterable[str] | None = None
+) -> list[Definition]:
     """The same name elsewhere, then names like it."""
     name = parts[-1]
     if paths is None:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import regex
 
 from agents.code.excerpts import MAX_CHARACTERS, clip, counted, listing
-from agents.code.file_text import Text
-from agents.code.index.snapshot import MAX_READ_BYTES, Snapshot
+from agents.code.file_text import FileText
+from agents.code.index.snapshot import MAX_READ_BYTES, IndexedTree
 from agents.code.index.symbols import Symbol, enclosing
 from agents.code.index.terms import terms_of
-from agents.code.passages import Sources, around
+from agents.code.passages import SourcePassages, around
 from agents.code.syntax import parse
 from agents.errors import ToolError
 from agents.project.paths import kind_of
@@ -30,25 +30,25 @@ FEW_HITS = 3
 FEW_HITS_ROOM = 4000
 
 
-class Hit(NamedTuple):
+class SearchHit(NamedTuple):
     line: int
     text: str
 
 
 @dataclass
-class Search:
+class PatternSearch:
     """One pass of a pattern over files, within a time limit."""
 
     pattern: regex.Pattern[str]
     unread: int = 0
 
-    def run(self, snapshot: Snapshot, paths: list[str]) -> dict[str, list[Hit]]:
+    def run(self, snapshot: IndexedTree, paths: list[str]) -> dict[str, list[SearchHit]]:
         readable = sorted((p for p in paths if snapshot.entries[p].size <= MAX_READ_BYTES), key=kind_of)
         self.unread = len(paths)
         deadline = time.monotonic() + SEARCH_SECONDS
-        found: dict[str, list[Hit]] = {}
+        found: dict[str, list[SearchHit]] = {}
         for path, content in snapshot.contents(readable):
-            text = Text(content)
+            text = FileText(content)
             for hit in () if text.binary else self._hits(text.shown):
                 found.setdefault(path, []).append(hit)
                 if time.monotonic() > deadline:
@@ -58,7 +58,7 @@ class Search:
                 break
         return found
 
-    def _hits(self, text: str) -> Iterator[Hit]:
+    def _hits(self, text: str) -> Iterator[SearchHit]:
         at, line = 0, 1
         for _ in range(MAX_HITS_A_FILE):
             try:
@@ -72,16 +72,16 @@ class Search:
             start = text.rfind("\n", 0, match.start()) + 1
             end = text.find("\n", match.start()) + 1 or len(text)
             line += text.count("\n", at, start)
-            yield Hit(line, clip(text[start:end].rstrip("\n"), 200, match.start() - start))
+            yield SearchHit(line, clip(text[start:end].rstrip("\n"), 200, match.start() - start))
             at, line = end, line + 1
 
 
-def search_text(snapshot: Snapshot, pattern: str, paths: list[str]) -> str:
-    search = Search(_compile(pattern))
+def search_text(snapshot: IndexedTree, pattern: str, paths: list[str]) -> str:
+    search = PatternSearch(_compile(pattern))
     found, remark = search.run(snapshot, paths), ""
     if not found and not search.unread:
         # `area(width)` is a valid expression, though hardly the one that was meant.
-        search = Search(_compile(pattern, loosely=True))
+        search = PatternSearch(_compile(pattern, loosely=True))
         found, remark = search.run(snapshot, paths), ", but only as plain text or in another letter case"
     unread = f"\n[{counted(search.unread, 'file')} left unsearched, for size or for time. Narrow the search.]"
     if not found:
@@ -97,20 +97,20 @@ def search_text(snapshot: Snapshot, pattern: str, paths: list[str]) -> str:
     return f"{head}\n{rows}{unread if search.unread else ''}"
 
 
-def find_references(snapshot: Snapshot, parts: list[str]) -> str | None:
+def find_references(snapshot: IndexedTree, parts: list[str]) -> str | None:
     """Uses of a name in code. Types are not resolved, but files that mention its owner come first."""
     name = parts[-1]
     pattern = regex.compile(rf"(?<![\w$]){regex.escape(name)}(?![\w$])")
     code = [path for path in _holding(snapshot, name) if language_for(path)]
-    found = Search(pattern).run(snapshot, code)
+    found = PatternSearch(pattern).run(snapshot, code)
     near = set(_holding(snapshot, parts[-2])) if len(parts) > 1 else set()
     order = sorted(found, key=lambda p: (p not in near, kind_of(p), -len(found[p]), p))
 
     # Telling a use from a comment takes a parse, which is spent only on the files that will be shown.
-    uses: dict[str, list[Hit]] = {}
+    uses: dict[str, list[SearchHit]] = {}
     unchecked = len(order)
     for path, content in snapshot.contents(order[: SHOWN_FILES * 10]):
-        lines = _lines_using(path, Text(content), name, snapshot.symbols([path])[path])
+        lines = _lines_using(path, FileText(content), name, snapshot.symbols([path])[path])
         if hits := [hit for hit in found[path] if hit.line in lines]:
             uses[path] = hits
         unchecked -= 1
@@ -124,14 +124,14 @@ def find_references(snapshot: Snapshot, parts: list[str]) -> str | None:
     return f"{total} in {counted(len(uses), 'file')} with a reference to {name}:\n{rows}"
 
 
-def _surroundings(snapshot: Snapshot, found: dict[str, list[Hit]]) -> list[str]:
+def _surroundings(snapshot: IndexedTree, found: dict[str, list[SearchHit]]) -> list[str]:
     """Whoever finds a few lines reads around them next."""
-    sources = Sources(snapshot)
+    sources = SourcePassages(snapshot)
     sources.add((around(snapshot, path, hit.line) for path in found for hit in found[path]), FEW_HITS_ROOM)
     return sources.texts
 
 
-def _holding(snapshot: Snapshot, name: str) -> list[str]:
+def _holding(snapshot: IndexedTree, name: str) -> list[str]:
     needles = [f" {term} " for term in terms_of(name)[-1:] if name.isascii()]
     return [
         path
@@ -140,7 +140,7 @@ def _holding(snapshot: Snapshot, name: str) -> list[str]:
     ]
 
 
-def _lines_using(path: str, text: Text, name: str, symbols: list[Symbol]) -> set[int]:
+def _lines_using(path: str, text: FileText, name: str, symbols: list[Symbol]) -> set[int]:
     language, source = language_for(path), text.shown.encode()
     tree = parse(language, source) if language else None
     if language is None or tree is None:
@@ -184,7 +184,7 @@ def _compile(pattern: str, loosely: bool = False) -> regex.Pattern[str]:
         ) from None
 
 
-def _report(snapshot: Snapshot, found: dict[str, list[Hit]], advice: str) -> str:
+def _report(snapshot: IndexedTree, found: dict[str, list[SearchHit]], advice: str) -> str:
     """The first files line by line, and the others by name."""
     paths = list(found)
     symbols = snapshot.symbols(paths[:SHOWN_FILES])

@@ -16,7 +16,7 @@ from agents.environments.workflows.tasks import flatten
 from agents.project.commands import script_of
 from agents.project.manifests import CMAKE, MAKE, MESON
 from agents.project.paths import is_test
-from agents.project.shell import Call, every_call, join_path
+from agents.project.shell import ShellCall, every_call, join_path
 from agents.workspace.repository import Changes, File
 from merge.diff import common, gaps
 from merge.languages import language_for
@@ -40,7 +40,7 @@ _PACKAGE = re.compile(r"(.*package\.json) \(.*\)")
 class CommandFiles:
     def __init__(self, baseline: Folder, suites: Iterable[Suite]) -> None:
         self._baseline = baseline
-        self._calls: list[Call] = []
+        self._calls: list[ShellCall] = []
         for suite in suites:
             flatten(every_call(suite.command, suite.folder), baseline, self._visit)
 
@@ -71,7 +71,7 @@ class CommandFiles:
                 changes |= _with_test_declarations(baseline, patched, path)
         return changes
 
-    def _visit(self, call: Call, top: Folder) -> Sequence[Call] | None:
+    def _visit(self, call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
         self._calls.append(call)
         unwrapped = (ecosystem.unwrap(call, top) for ecosystem in ECOSYSTEMS)
         return next((calls for calls in unwrapped if calls is not None), None)
@@ -86,7 +86,7 @@ class CommandFiles:
         }
 
 
-def _is_runner(call: Call) -> bool:
+def _is_runner(call: ShellCall) -> bool:
     """False for a test, which is judged as one, and for a program that a script runs to test it."""
     path = script_of(call)
     callers = [source for source in call.via if not _is_task_list(source)]

@@ -8,12 +8,12 @@ from agents.environments.config import Override, RepoConfig, Service
 from agents.environments.discovery import runners
 from agents.environments.discovery.command_files import CommandFiles
 from agents.environments.discovery.projects import Projects
-from agents.environments.discovery.ranking import Ranking
+from agents.environments.discovery.ranking import SuiteRanking
 from agents.environments.discovery.spec import CommandSpec, SetupCommand
-from agents.environments.ecosystems import Candidate, Project
+from agents.environments.ecosystems import CandidateCommand, Project
 from agents.environments.results import Suite
 from agents.environments.tree_folder import Folder, ancestors, within
-from agents.project.commands import Command
+from agents.project.commands import CommandUsage
 from agents.project.paths import is_test
 from agents.workspace.checkout import folders_of
 
@@ -30,7 +30,7 @@ class Discovery:
         config: RepoConfig,
         focus: Sequence[str],
         projects: Projects,
-        ranking: Ranking,
+        ranking: SuiteRanking,
         has_toolchains: Callable[[Project], bool],
     ) -> None:
         self.projects = projects
@@ -89,7 +89,7 @@ class Discovery:
 
     def spec_for_command(self, text: str, tree: str, always_install: bool = False) -> CommandSpec:
         """Take the projects from the paths that the command names, else the changed ones, else the focus."""
-        command = Command.read(text)
+        command = CommandUsage.read(text)
         if not (command.programs or always_install):
             return CommandSpec(env=self._config.env)  # it only reads or moves files
         changed = self._changed(tree)
@@ -110,7 +110,7 @@ class Discovery:
 
     def spec_for_suite(self, suite: Suite) -> CommandSpec:
         """It depends only on the baseline, so that both sides of a comparison run alike."""
-        command = Command.read(suite.command, suite.folder)
+        command = CommandUsage.read(suite.command, suite.folder)
         named = self._named(command, self._top.tree)
         below = [project for project in self.projects.all if within(project.folder.path, suite.folder)]
         if option := self.ranking.option_of(suite):
@@ -131,7 +131,11 @@ class Discovery:
         return self.spec_for_projects(projects, paths, suite.command)
 
     def _spec(
-        self, command: str, projects: Sequence[Project], paths: Iterable[str], candidates: list[Candidate]
+        self,
+        command: str,
+        projects: Sequence[Project],
+        paths: Iterable[str],
+        candidates: list[CandidateCommand],
     ) -> CommandSpec:
         places = [*(project.folder.path for project in projects), *paths]
         scopes = {folder: override for place in places for folder, override in self._config.scopes(place)}
@@ -140,7 +144,7 @@ class Discovery:
         services = [service for override in overrides for service in override.services]
         services = services or [service for candidate in candidates for service in candidate.services]
         services = list({service.start: service for service in services}.values())
-        layers: list[Service | Candidate | Override] = [*services, *candidates, *overrides]
+        layers: list[Service | CandidateCommand | Override] = [*services, *candidates, *overrides]
         env = {name: value for layer in layers for name, value in layer.env.items()}
         return CommandSpec(command, tuple(projects), self._setups(projects, places), tuple(services), env)
 
@@ -167,7 +171,7 @@ class Discovery:
         suites = dict.fromkeys([*self.suites(paths), *self.suites(), *self.checks(paths)])
         return CommandFiles(self._top, suites)
 
-    def _named(self, command: Command, tree: str) -> list[str]:
+    def _named(self, command: CommandUsage, tree: str) -> list[str]:
         files = self._top.repository.entries(tree)
         folders = folders_of(self._top.repository, self._top.tree)
         return [path for path in command.paths if path in files or path in folders]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from agents.environments.ecosystems import ECOSYSTEMS, Ecosystem, Project
 from agents.environments.tree_folder import Folder, ancestors, named, within
 from agents.environments.workflows import Workflows
-from agents.project.commands import Command
+from agents.project.commands import CommandUsage
 from agents.project.paths import FileKind, is_borrowed, is_test, kind_of
 
 
@@ -75,7 +75,7 @@ class Projects:
         return list(dict.fromkeys(project.owner for project in found if project in self.all))
 
     def needed_by(
-        self, command: Command, hints: Sequence[Sequence[str]], likely: list[Project]
+        self, command: CommandUsage, hints: Sequence[Sequence[str]], likely: list[Project]
     ) -> list[Project]:
         """The projects that a command needs installed. `hints` are lists of paths, the most telling first."""
         chosen, unknown = {}, False

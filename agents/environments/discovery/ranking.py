@@ -8,17 +8,17 @@ from pathlib import Path
 from agents.environments.cache import digest, write_atomically
 from agents.environments.config import RepoConfig
 from agents.environments.discovery.projects import Projects
-from agents.environments.ecosystems import Candidate, Project
+from agents.environments.ecosystems import CandidateCommand, Project
 from agents.environments.results import Result, Suite
 from agents.environments.tree_folder import within
 
 
 @dataclass(frozen=True)
-class Option:
+class SuiteOption:
     """One way to test or check a project."""
 
     project: Project
-    candidate: Candidate
+    candidate: CandidateCommand
     rank: int = 0
 
     @property
@@ -33,7 +33,7 @@ class Option:
         return digest(self.suite.model_dump())
 
 
-class Ranking:
+class SuiteRanking:
     def __init__(
         self, projects: Projects, config: RepoConfig, memory: Callable[[], Path], shared: bool
     ) -> None:
@@ -42,23 +42,23 @@ class Ranking:
         self._config = config
         self._memory = memory
         self._shared = shared
-        self._options: dict[Project, list[Option]] = {}
-        self._ranked: dict[Project, list[Option]] = {}
-        self._by_suite: dict[Suite, Option] = {}
+        self._options: dict[Project, list[SuiteOption]] = {}
+        self._ranked: dict[Project, list[SuiteOption]] = {}
+        self._by_suite: dict[Suite, SuiteOption] = {}
 
     def checks(self, project: Project) -> list[Suite]:
-        options = [Option(project, candidate) for candidate in project.checks]
+        options = [SuiteOption(project, candidate) for candidate in project.checks]
         self._by_suite |= {option.suite: option for option in options}
         return [option.suite for option in options]
 
-    def options(self, project: Project) -> list[Option]:
+    def options(self, project: Project) -> list[SuiteOption]:
         """The ways to test a project, the one that last worked first.
 
         Its workspace's come after its own, since some workspaces can be tested only from their root.
         """
         if project not in self._options:
             pairs = [(build, each) for build in self._projects.builds(project) for each in build.tests]
-            options = [Option(build, candidate, rank) for rank, (build, candidate) in enumerate(pairs)]
+            options = [SuiteOption(build, candidate, rank) for rank, (build, candidate) in enumerate(pairs)]
             self._by_suite |= {option.suite: option for option in options}
             if options and (workspace := project.owner) != project:
                 self.options(workspace)
@@ -71,7 +71,7 @@ class Ranking:
             self._options[project] = options
         return self._options[project]
 
-    def option_of(self, suite: Suite) -> Option | None:
+    def option_of(self, suite: Suite) -> SuiteOption | None:
         """Where a discovered suite or check came from. None for one that was configured."""
         return self._by_suite.get(suite)
 
@@ -81,7 +81,7 @@ class Ranking:
         options = next((each for each in self._options.values() if option in each), [])
         return [each.suite for each in options if each != option]
 
-    def in_use(self, project: Project) -> Candidate | None:
+    def in_use(self, project: Project) -> CandidateCommand | None:
         """The candidate whose variables and services any command in this project gets."""
         if self._config.command("test", project.folder.path):
             return None
@@ -110,11 +110,11 @@ class Ranking:
         options[:] = sorted(options, key=lambda each: each != option)
         return option.suite
 
-    def _record(self, options: Sequence[Option]) -> Path:
+    def _record(self, options: Sequence[SuiteOption]) -> Path:
         return self._memory() / digest(sorted(option.key for option in options))
 
 
-def _for_project(result: Result, option: Option, project: Project) -> Result:
+def _for_project(result: Result, option: SuiteOption, project: Project) -> Result:
     """Keep only the member's own tests, if the suite is that of its whole workspace."""
     if option.project.folder == project.folder:
         return result

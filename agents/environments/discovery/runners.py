@@ -3,8 +3,8 @@
 import posixpath
 from collections.abc import Sequence
 
-from agents.environments.ecosystems import ECOSYSTEMS, Selection
-from agents.environments.results import Case, Suite
+from agents.environments.ecosystems import ECOSYSTEMS, SelectedTests
+from agents.environments.results import CaseResult, Suite
 from agents.environments.tree_folder import Folder, named, within
 from agents.project.shell import chain_text, plain_chain
 from agents.workspace.repository import Changes
@@ -15,16 +15,16 @@ _MIXED = "|".join(runner.files.mixed_settings for runner in _RUNNERS)
 _MARKERS = "|".join(ecosystem.layout.manifests.markers for ecosystem in ECOSYSTEMS)
 
 
-def narrowed_suite(top: Folder, suite: Suite, files: Sequence[str], cases: Sequence[Case] = ()) -> str:
+def narrowed_suite(top: Folder, suite: Suite, files: Sequence[str], cases: Sequence[CaseResult] = ()) -> str:
     """The suite's command, from the root, narrowed to these test files and cases."""
     paths = [*files, *(case.file or "" for case in cases)]
     present = [path for path in dict.fromkeys(paths) if top.has(path) and within(path, suite.folder)]
     names = [posixpath.relpath(path, suite.folder or ".") for path in present if all(paths)]
-    selection = Selection(top.at(suite.folder), tuple(names), () if files else tuple(cases))
+    selection = SelectedTests(top.at(suite.folder), tuple(names), () if files else tuple(cases))
     return Suite(folder=suite.folder, command=narrowed(suite.command, selection)).from_root
 
 
-def narrowed(command: str, selection: Selection) -> str:
+def narrowed(command: str, selection: SelectedTests) -> str:
     """A command that runs at least the selected tests. It is unchanged if no runner can narrow it."""
     calls = plain_chain(command) if selection.files or selection.cases else None
     found = (runner.narrow(calls, selection) for runner in _RUNNERS) if calls else ()

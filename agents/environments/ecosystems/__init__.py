@@ -1,7 +1,13 @@
 """One module for each way of building and testing code. To add one, write it and list it here."""
 
 from agents.environments.ecosystems import bun, c, go, java, node, python, rust
-from agents.environments.ecosystems.base import Candidate, Ecosystem, Project, Selection, Steps
+from agents.environments.ecosystems.base import (
+    CandidateCommand,
+    Ecosystem,
+    InstallSteps,
+    Project,
+    SelectedTests,
+)
 
 # Of two that build the same sources in one folder, the earlier is tried first.
 ECOSYSTEMS: tuple[Ecosystem, ...] = (
@@ -18,4 +24,4 @@ ECOSYSTEMS: tuple[Ecosystem, ...] = (
     c.WITH_MAKE,
 )
 
-__all__ = ["ECOSYSTEMS", "Candidate", "Ecosystem", "Project", "Selection", "Steps"]
+__all__ = ["ECOSYSTEMS", "CandidateCommand", "Ecosystem", "InstallSteps", "Project", "SelectedTests"]

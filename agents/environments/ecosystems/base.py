@@ -16,13 +16,13 @@ from typing import Protocol
 
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.config import Service
-from agents.environments.results import Case
-from agents.environments.toolchains import Requirement, Tool
+from agents.environments.results import CaseResult
+from agents.environments.toolchains import Requirement, ToolchainKind
 from agents.environments.tree_folder import Folder, named
-from agents.environments.workflows import AGENT_SETUP, Task, Unwrap, Workflows, pinned_version
+from agents.environments.workflows import AGENT_SETUP, Unwrap, Workflows, WorkflowTask, pinned_version
 from agents.project.manifests import NOTHING, Manifests
 from agents.project.paths import is_fixture, is_test
-from agents.project.shell import Call
+from agents.project.shell import ShellCall
 from agents.reports.tap import TapTest
 from agents.workspace.repository import Changes
 
@@ -33,7 +33,7 @@ NO_UPLOAD_DATES = "the package index gives no upload dates"
 
 
 @dataclass(frozen=True)
-class Steps:
+class InstallSteps:
     """Shell scripts, run with `set -e` where the project is installed. They keep things in `$PREFIX`."""
 
     tools: str = ""  # gets the package manager; runs before the repository's `setup` too
@@ -46,7 +46,7 @@ class Steps:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateCommand:
     """A command that may be the one to test or check a project with, and the files that suggest it."""
 
     command: str
@@ -56,7 +56,7 @@ class Candidate:
     services: tuple[Service, ...] = field(default=(), hash=False)
     names_tests: bool = True  # whether its runner is known to report test by test
 
-    def after(self, builds: Sequence[str]) -> Iterator[Candidate]:
+    def after(self, builds: Sequence[str]) -> Iterator[CandidateCommand]:
         """Yield this candidate with the build commands put first, or nothing if there are none."""
         if builds:
             one_test = " && ".join([*builds, self.one_test])
@@ -64,19 +64,19 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedTests:
     """The tests that a narrowed run must not leave out."""
 
     folder: Folder  # where the command runs, in the tree that it runs on
     files: tuple[str, ...]  # from that folder; empty if a case's file is not known
-    cases: tuple[Case, ...] = ()  # if given, only these of the files' tests are needed
+    cases: tuple[CaseResult, ...] = ()  # if given, only these of the files' tests are needed
 
     def all_named(self, pattern: str) -> bool:
         return bool(self.files) and all(named(pattern, path) for path in self.files)
 
 
 @dataclass(frozen=True)
-class Layout:
+class ProjectLayout:
     """How to recognise an ecosystem's projects in a repository."""
 
     manifests: Manifests
@@ -96,7 +96,7 @@ class Layout:
 class InstallFacts:
     """The facts about a package manager that are the same for every project."""
 
-    tools: tuple[Tool, ...]
+    tools: tuple[ToolchainKind, ...]
     example_setup: str  # suggested for remend.yml when the discovered install fails
     install_calls: str = NOTHING  # commands that only install dependencies
     downloads: str = ""  # the folder in {prefix} that holds what was downloaded
@@ -117,8 +117,8 @@ class PackageManager(Protocol):
         """The toolchains that the project needs, with their versions."""
         return [Requirement(tool) for tool in self.facts.tools]
 
-    def steps(self, project: Project) -> Steps:
-        return Steps()
+    def steps(self, project: Project) -> InstallSteps:
+        return InstallSteps()
 
     def earliest_date(self, project: Project) -> date | None:
         """The earliest `as_of` that `requirements` and `steps` can follow. None if a lock file decides."""
@@ -136,7 +136,7 @@ class PackageManager(Protocol):
         """True if the project's tests use the repository's own copy of the other project."""
         return False
 
-    def only_installs(self, call: Call, project: Project) -> bool:
+    def only_installs(self, call: ShellCall, project: Project) -> bool:
         """True if this call in a `setup` installs dependencies and does nothing else."""
         return call.matches(self.facts.install_calls)
 
@@ -158,14 +158,14 @@ class TestRunner(Protocol):
 
     files: RunnerFiles = RunnerFiles()
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         """Commands that run the whole suite and no linter, the most likely first."""
 
-    def checks(self, project: Project) -> Iterator[Candidate]:
+    def checks(self, project: Project) -> Iterator[CandidateCommand]:
         """The lint, type and build commands that the maintainers run."""
         yield from ()
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         """Rewrite a command to run at least the selected tests. None if this runner cannot do that."""
         return None
 
@@ -187,8 +187,10 @@ class TestRunner(Protocol):
 
 
 def narrow_last_call(
-    calls: Sequence[Call], selection: Selection, narrow: Callable[[Call, Selection], Call | None]
-) -> Sequence[Call] | None:
+    calls: Sequence[ShellCall],
+    selection: SelectedTests,
+    narrow: Callable[[ShellCall, SelectedTests], ShellCall | None],
+) -> Sequence[ShellCall] | None:
     """Narrow a command's last call. With an earlier runner too, the selected tests could be either's."""
     *earlier, last = (narrow(call, selection) for call in calls)
     return [*calls[:-1], last] if last and not any(earlier) else None
@@ -211,7 +213,7 @@ class Ecosystem:
 
     name: str
     programs: str  # a command that runs one of these needs this ecosystem's install
-    layout: Layout
+    layout: ProjectLayout
     package_manager: PackageManager
     test_runner: TestRunner
     build_cache: BuildCache | None = None
@@ -237,7 +239,7 @@ class Project:
         return replace(moved, as_of=None) if is_locked else moved
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> ProjectLayout:
         return self.ecosystem.layout
 
     @property
@@ -258,16 +260,16 @@ class Project:
         return self.root.path, self.folder.path
 
     @property
-    def jobs(self) -> list[Task]:
+    def jobs(self) -> list[WorkflowTask]:
         """The workflows' jobs, followed through this ecosystem's task runners."""
         return self.workflows.jobs(self.ecosystem.unwrap)
 
     @property
-    def agent_setup(self) -> list[Task]:
+    def agent_setup(self) -> list[WorkflowTask]:
         """The job that prepares the repository for a coding agent. It installs, and runs no tests."""
         return [job for job in self.jobs if any(AGENT_SETUP in call.via[0] for call in job.calls[:1])]
 
-    def calls(self, pattern: str) -> Iterator[tuple[Task, Call]]:
+    def calls(self, pattern: str) -> Iterator[tuple[WorkflowTask, ShellCall]]:
         """The workflows' calls that match, and that run in this project or at its workspace's root."""
         found = ((job, call) for job in self.jobs for call in job.calls if call.folder in self.folders)
         return ((job, call) for job, call in found if call.matches(pattern))
@@ -286,19 +288,19 @@ class Project:
         return self.package_manager.requirements(self)
 
     @cached_property
-    def steps(self) -> Steps:
+    def steps(self) -> InstallSteps:
         return self.package_manager.steps(self)
 
     @cached_property
-    def tests(self) -> list[Candidate]:
-        distinct: dict[object, Candidate] = {}
+    def tests(self) -> list[CandidateCommand]:
+        distinct: dict[object, CandidateCommand] = {}
         for each in self.test_runner.tests(self):
             distinct.setdefault((each.command, tuple(each.env.items()), len(each.services)), each)
         return list(distinct.values())[:MAX_CANDIDATES]
 
     @cached_property
-    def checks(self) -> list[Candidate]:
-        distinct: dict[str, Candidate] = {}
+    def checks(self) -> list[CandidateCommand]:
+        distinct: dict[str, CandidateCommand] = {}
         for each in self.test_runner.checks(self):
             distinct.setdefault(each.command, each)
         return list(distinct.values())[:MAX_CHECKS]
@@ -317,7 +319,7 @@ class Project:
     def dependencies(self) -> list[Project]:
         return [other for other in self.peers if other != self and self.package_manager.depends(self, other)]
 
-    def example(self, candidate: Candidate, focus: Sequence[str]) -> str:
+    def example(self, candidate: CandidateCommand, focus: Sequence[str]) -> str:
         """How to run one test, in the test file whose name is most like that of a path in focus."""
         if "FILE" not in candidate.one_test:
             return candidate.one_test

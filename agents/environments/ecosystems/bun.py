@@ -13,12 +13,12 @@ from functools import lru_cache
 
 from agents.environments.ecosystems import node
 from agents.environments.ecosystems.base import (
-    Candidate,
+    CandidateCommand,
     Ecosystem,
+    InstallSteps,
     Project,
     RunnerFiles,
-    Selection,
-    Steps,
+    SelectedTests,
     TestRunner,
     narrow_last_call,
 )
@@ -27,7 +27,7 @@ from agents.environments.ecosystems.node.packages import NodePackages, manager_o
 from agents.environments.tree_folder import Folder, ancestors
 from agents.project.manifests import NODE, locks_of
 from agents.project.paths import is_borrowed
-from agents.project.shell import Call
+from agents.project.shell import ShellCall
 from agents.reports.tap import TapTest
 
 MAX_MESSAGE_LINES = 40
@@ -65,7 +65,7 @@ class BunPackages(NodePackages):
         """Bun cannot resolve versions as of a date."""
         return None
 
-    def steps(self, project: Project) -> Steps:
+    def steps(self, project: Project) -> InstallSteps:
         """Bun comes from npm, as pnpm and Yarn do, so that a project gets the version that it pins."""
         root = project.root
         pins = f"{root.data('package.json').get('packageManager')}\nbun@{root.text('.bun-version').strip()}"
@@ -82,7 +82,7 @@ class BunPackages(NodePackages):
         # If the registry lacks a version that the lock file names, the install goes on without the lock.
         lacks_version = f'[ -z "$REMEND_OFFLINE_INSTALL" ] && {lenient} 2>&1 | grep " - 404$"'
         unlocked = f"{lacks_version} && rm -f bun.lock bun.lockb && {available}"
-        return Steps(
+        return InstallSteps(
             tools=f"{tools}\n{_SAVE_LOCK}" if relocks else tools,
             install=f"{install} || {available} || {{ {unlocked}; }}",
             relock=f"{install} || {lenient}",
@@ -94,18 +94,18 @@ class BunPackages(NodePackages):
 class BunTest(TestRunner):
     files = RunnerFiles(settings=r"bunfig\.toml")
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         folder = project.folder
         if "test" not in scripts.scripts_of(folder) and _has_tests_for_bun(folder):
-            yield Candidate("bun test", "the test files", _ONE_TEST)
+            yield CandidateCommand("bun test", "the test files", _ONE_TEST)
         for candidate in runners.tests(project, _manager(project), f"{_TEST}|{scripts.RUNNER}"):
             is_bun = re.search(rf"\b{_TEST}\b", candidate.command)
             yield replace(candidate, one_test=_ONE_TEST) if is_bun else candidate
 
-    def checks(self, project: Project) -> Iterator[Candidate]:
+    def checks(self, project: Project) -> Iterator[CandidateCommand]:
         return runners.checks(project, _manager(project))
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         if any(call.matches(scripts.RUNNER) for call in calls):
             return None  # the selected tests could be the other runner's
         return narrow_last_call(calls, selection, _narrow)
@@ -153,7 +153,7 @@ def _is_load_error(printed: list[str]) -> bool:
     return "# Unhandled error between tests" in printed[:-1]
 
 
-def _narrow(call: Call, selection: Selection) -> Call | None:
+def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     """Replace the call's filters with the selected files. A word after an option may be its value."""
     if not (call.matches(_TEST) and selection.all_named(runners.SCRIPT)):
         return None
@@ -166,7 +166,7 @@ def _narrow(call: Call, selection: Selection) -> Call | None:
     return call.with_words([*call.words[:start], *(f"./{path}" for path in selection.files), *kept])
 
 
-def _unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
+def _unwrap(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
     """Expand `bunx` and `bun run`. A call with `--bun` or `--filter` needs Bun itself, so it stays."""
     if not call.matches("bunx?"):
         return scripts.unwrap(call, top)

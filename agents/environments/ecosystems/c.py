@@ -6,29 +6,29 @@ from collections.abc import Iterator, Sequence
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.ecosystems.base import (
     BuildCache,
-    Candidate,
+    CandidateCommand,
     Ecosystem,
     InstallFacts,
-    Layout,
+    InstallSteps,
     PackageManager,
     Project,
+    ProjectLayout,
     RunnerFiles,
-    Selection,
-    Steps,
+    SelectedTests,
     TestRunner,
     narrow_last_call,
 )
-from agents.environments.toolchains import Requirement, Tool, at_least
+from agents.environments.toolchains import Requirement, ToolchainKind, at_least
 from agents.environments.tree_folder import Folder
 from agents.environments.workflows import source_of
 from agents.project import manifests as project_files
 from agents.project.manifests import NOTHING
-from agents.project.shell import Call
+from agents.project.shell import ShellCall
 
-CC = Tool("A C compiler", None, "cc")
-MAKE = Tool("Make", "make", "make")
-CMAKE = Tool("CMake", "cmake", "cmake")
-MESON = Tool("Meson", "meson", "meson")
+CC = ToolchainKind("A C compiler", None, "cc")
+MAKE = ToolchainKind("Make", "make", "make")
+CMAKE = ToolchainKind("CMake", "cmake", "cmake")
+MESON = ToolchainKind("Meson", "meson", "meson")
 
 C_SOURCES = r"[^/]*\.(c|cc|cpp|cxx|h|hh|hpp|inl|ipp)"
 # A switch for the tests as a whole, and not for those that need more than a compiler.
@@ -54,26 +54,26 @@ class CMakePackages(PackageManager):
         accepted = ",".join([">=3.20", *([at_least(least[1])] if least else [])])
         return [Requirement(CMAKE, accepted, source="CMakeLists.txt"), Requirement(MAKE), Requirement(CC)]
 
-    def steps(self, project: Project) -> Steps:
+    def steps(self, project: Project) -> InstallSteps:
         if not _fetches(project):
-            return Steps()
+            return InstallSteps()
         fetch = f'{_configure(project)[0]} -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
-        return Steps(install=fetch, relock=fetch, source="CMakeLists.txt")
+        return InstallSteps(install=fetch, relock=fetch, source="CMakeLists.txt")
 
 
 class CTest(TestRunner):
     files = RunnerFiles(settings=r"CTestCustom\.cmake|\.clang-(format|tidy)")
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         if not re.search(r"(?i)enable_testing|include\s*\(\s*CTest|add_test", _scripts(project)):
             return
         configure, source = _configure(project)
         if _fetches(project):
             configure += ' -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched" -DFETCHCONTENT_FULLY_DISCONNECTED=ON'
         test = f"{configure} && cmake --build _build && ctest --test-dir _build --output-on-failure"
-        yield Candidate(test, source, f"{test} -R test_name")
+        yield CandidateCommand(test, source, f"{test} -R test_name")
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         """Which programs hold the tests is known only once the build is configured, so a probe finds out."""
         if len(calls) < 2 or not (calls[-2].matches(r"cmake --build \S+$") and calls[-1].matches("ctest")):
             return None
@@ -122,14 +122,14 @@ class MesonPackages(PackageManager):
         accepted = ",".join(filter(None, [">=1.1", at_least(least[1]) if least else ""]))
         return [Requirement(MESON, accepted, source="meson.build"), Requirement(CC)]
 
-    def steps(self, project: Project) -> Steps:
+    def steps(self, project: Project) -> InstallSteps:
         # Many are only a fallback for what the machine or the repository has.
         fetch = "meson subprojects download || true" if project.root.matching(r"subprojects/.*\.wrap") else ""
-        return Steps(install=fetch, relock=fetch, source="subprojects")
+        return InstallSteps(install=fetch, relock=fetch, source="subprojects")
 
 
 class MesonTest(TestRunner):
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         root = project.root
         if not re.search(r"\btest\s*\(", "".join(root.texts(root.called(project_files.MESON.markers)))):
             return
@@ -144,16 +144,16 @@ class MesonTest(TestRunner):
         )
         setup = f"meson setup --reconfigure _build --buildtype=plain{switches}"
         test = f"{setup} && meson test -C _build --print-errorlogs"
-        yield Candidate(test, "meson.build", f"{test} test_name")
+        yield CandidateCommand(test, "meson.build", f"{test} test_name")
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         return narrow_last_call(calls, selection, _narrow_meson)
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
         builder.wrap("meson")
 
 
-def _narrow_meson(call: Call, selection: Selection) -> Call | None:
+def _narrow_meson(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     names = [case.id for case in selection.cases]
     plain = names and all(re.fullmatch(r"\w[^:*?\[]*", name) for name in names)
     return call.with_words([*call.words, *names]) if call.matches("meson test") and plain else None
@@ -164,12 +164,12 @@ class MakePackages(PackageManager):
 
 
 class MakeTest(TestRunner):
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         rules = "\n".join(project.folder.texts(["GNUmakefile", "Makefile", "makefile"]))
         for target in ("check", "test", "tests"):
             if re.search(rf"(?m)^{target} *:(?!=)", rules):
                 one = "make path/to/test && path/to/test"
-                yield Candidate(f"make && make {target}", "Makefile", one, names_tests=False)
+                yield CandidateCommand(f"make && make {target}", "Makefile", one, names_tests=False)
                 return
 
 
@@ -181,7 +181,7 @@ def _configure_inputs(top: Folder, command: str) -> object:
 WITH_CMAKE = Ecosystem(
     name="CMake",
     programs="cmake|ctest",
-    layout=Layout(project_files.CMAKE, C_SOURCES, outermost_only=True),
+    layout=ProjectLayout(project_files.CMAKE, C_SOURCES, outermost_only=True),
     package_manager=CMakePackages(),
     test_runner=CTest(),
     build_cache=BuildCache(_configure_inputs, link="_build", configure_cache="CMakeCache.txt"),
@@ -189,7 +189,7 @@ WITH_CMAKE = Ecosystem(
 WITH_MESON = Ecosystem(
     name="Meson",
     programs="meson",
-    layout=Layout(project_files.MESON, C_SOURCES, outermost_only=True),
+    layout=ProjectLayout(project_files.MESON, C_SOURCES, outermost_only=True),
     package_manager=MesonPackages(),
     test_runner=MesonTest(),
     build_cache=BuildCache(_configure_inputs, link="_build"),
@@ -197,7 +197,7 @@ WITH_MESON = Ecosystem(
 WITH_MAKE = Ecosystem(
     name="Make",
     programs=NOTHING,  # a Makefile may run anything
-    layout=Layout(project_files.MAKE, C_SOURCES, outermost_only=True, is_task_runner=True),
+    layout=ProjectLayout(project_files.MAKE, C_SOURCES, outermost_only=True, is_task_runner=True),
     package_manager=MakePackages(),
     test_runner=MakeTest(),
 )

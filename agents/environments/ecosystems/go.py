@@ -7,27 +7,27 @@ from collections.abc import Iterator, Sequence
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.ecosystems.base import (
     BuildCache,
-    Candidate,
+    CandidateCommand,
     Ecosystem,
     InstallFacts,
-    Layout,
+    InstallSteps,
     PackageManager,
     Project,
+    ProjectLayout,
     RunnerFiles,
-    Selection,
-    Steps,
+    SelectedTests,
     TestRunner,
     narrow_last_call,
 )
 from agents.environments.ecosystems.c import C_SOURCES
-from agents.environments.toolchains import Requirement, Tool, at_least
+from agents.environments.toolchains import Requirement, ToolchainKind, at_least
 from agents.environments.tree_folder import Folder, ancestors, identify
 from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
-from agents.project.shell import Call, join_path
+from agents.project.shell import ShellCall, join_path
 
 # The channel's other Go package brings a whole C toolchain. This one only has cgo off by default.
-GO = Tool(
+GO = ToolchainKind(
     "Go",
     "go-nocgo",
     "go",
@@ -72,41 +72,41 @@ class GoModules(PackageManager):
         version = re.search(r"(?m)^go (\S+)", project.folder.text("go.mod"))
         return [Requirement(GO, at_least(version[1]), source="go.mod") if version else Requirement(GO)]
 
-    def steps(self, project: Project) -> Steps:
+    def steps(self, project: Project) -> InstallSteps:
         # Listing fetches what tests import and an untidy go.mod leaves out.
         install = "go mod download\ngo list -deps -test ./... >/dev/null || true"
-        return Steps(install=install, relock="go mod download all", source="go.mod")
+        return InstallSteps(install=install, relock="go mod download all", source="go.mod")
 
 
 class GoTest(TestRunner):
     files = RunnerFiles(settings=r"\.golangci\.\w+|staticcheck\.conf")
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         for job, call in list(project.calls("go test|gotestsum"))[:1]:
             tags = [
                 f"-tags={tag}" for tag in call.values("-tags", "--tags") if re.fullmatch(r"\w[\w, ]*", tag)
             ]
             command = call.with_words(["go", "test", *tags, "./..."]).text
-            found = Candidate(command, source_of([call]), _ONE, shared_env([call]), job.services)
+            found = CandidateCommand(command, source_of([call]), _ONE, shared_env([call]), job.services)
             yield from found.after(job.builds_before(call, project.folder))
             yield found
-        yield Candidate("go test ./...", "go.mod", _ONE)
+        yield CandidateCommand("go test ./...", "go.mod", _ONE)
 
-    def checks(self, project: Project) -> Iterator[Candidate]:
+    def checks(self, project: Project) -> Iterator[CandidateCommand]:
         # golangci-lint is not fetched, but what it runs includes `go vet`.
         for _, call in project.calls("go vet|golangci-lint"):
-            yield Candidate("go vet ./...", source_of([call]))
+            yield CandidateCommand("go vet ./...", source_of([call]))
         for _, call in project.calls("go build"):
-            yield Candidate("go build ./...", source_of([call]))
+            yield CandidateCommand("go build ./...", source_of([call]))
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         return narrow_last_call(calls, selection, _narrow)
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
         builder.wrap("go")
 
 
-def _narrow(call: Call, selection: Selection) -> Call | None:
+def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     if not (call.matches("go test") and call.words[-1] == "./..." and selection.all_named(_SOURCES)):
         return None
     packages = dict.fromkeys(f"./{posixpath.dirname(path)}".rstrip("/") for path in selection.files)
@@ -116,7 +116,7 @@ def _narrow(call: Call, selection: Selection) -> Call | None:
     return call.with_words([*call.words[:-1], *only, *packages])
 
 
-def _declared_tests(selection: Selection) -> list[str]:
+def _declared_tests(selection: SelectedTests) -> list[str]:
     """The test functions of the files. There are none if a file may add tests to another file's function.
 
     A suite's methods do that, and so do Ginkgo's specs and tests that register themselves.
@@ -138,7 +138,7 @@ def _c_files(top: Folder, command: str) -> object:
 ECOSYSTEM = Ecosystem(
     name="Go",
     programs="go|gofmt",
-    layout=Layout(project_files.GO, _SOURCES),
+    layout=ProjectLayout(project_files.GO, _SOURCES),
     package_manager=GoModules(),
     test_runner=GoTest(),
     build_cache=BuildCache(_c_files, warm_up=_WARM_UP),

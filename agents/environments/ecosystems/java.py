@@ -6,24 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agents.environments.ecosystems.base import (
-    Candidate,
+    CandidateCommand,
     Ecosystem,
     InstallFacts,
-    Layout,
+    InstallSteps,
     PackageManager,
     Project,
+    ProjectLayout,
     RunnerFiles,
-    Selection,
-    Steps,
+    SelectedTests,
     TestRunner,
     narrow_last_call,
 )
-from agents.environments.toolchains import Requirement, Tool, series
+from agents.environments.toolchains import Requirement, ToolchainKind, series
 from agents.environments.tree_folder import Folder, named
 from agents.project import manifests as project_files
-from agents.project.shell import Call
+from agents.project.shell import ShellCall
 
-JDK = Tool(
+JDK = ToolchainKind(
     "JDK",
     "openjdk",
     "javac",
@@ -32,8 +32,8 @@ JDK = Tool(
     env={"JAVA_HOME": "{home}"},
     ci_name="java",
 )
-MAVEN = Tool("Maven", "maven", "mvn", alone=True, version_file="lib/maven-core-*.jar")
-GRADLE = Tool("Gradle", "gradle", "gradle", alone=True, version_file="lib/gradle-launcher-*.jar")
+MAVEN = ToolchainKind("Maven", "maven", "mvn", alone=True, version_file="lib/maven-core-*.jar")
+GRADLE = ToolchainKind("Gradle", "gradle", "gradle", alone=True, version_file="lib/gradle-launcher-*.jar")
 
 _SOURCES = r"[^/]*\.(java|kt|groovy|scala)"
 _BUILT = rf"{_SOURCES}|src/.*"  # resources too
@@ -86,7 +86,7 @@ class Maven(PackageManager):
             Requirement(MAVEN, f">={maven[1]}" if maven else "", ">=3.9,<4", "pom.xml"),
         ]
 
-    def steps(self, project: Project) -> Steps:
+    def steps(self, project: Project) -> InstallSteps:
         # Surefire fetches its provider only for a test class to run, so give it every class and no method.
         install = f"mvn -B -q -fae test '-Dtest=*#noSuchTest' -DfailIfNoTests=false {_LENIENT}"
         install += f" -Dmaven.test.failure.ignore{_skips(project.root)}"
@@ -99,7 +99,7 @@ class Maven(PackageManager):
             f"echo 'public class EmptyTest {{}}' > \"$tests/EmptyTest.java\"; done\n{install}"
         )
         whole = f"{install} || {some} || {{ find . -name '*.java' -delete\n{relock}; }}"  # it may not compile
-        return Steps(install=whole, relock=relock, source="pom.xml")
+        return InstallSteps(install=whole, relock=relock, source="pom.xml")
 
 
 class Surefire(TestRunner):
@@ -108,13 +108,13 @@ class Surefire(TestRunner):
         reports=r"target/(surefire|failsafe)-reports/TEST-[^/]*\.xml",
     )
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         skips = _skips(project.root)
         modules = " -fae" if "<module>" in project.root.text("pom.xml") else ""
         one = f"mvn -B -o -q test -Dtest='SomeTest#someMethod' {_LENIENT}{skips}"
-        yield Candidate(f"mvn -B -o test{modules} -Dmaven.test.failure.ignore{skips}", "pom.xml", one)
+        yield CandidateCommand(f"mvn -B -o test{modules} -Dmaven.test.failure.ignore{skips}", "pom.xml", one)
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         return narrow_last_call(calls, selection, _narrow_maven)
 
 
@@ -139,7 +139,7 @@ class Gradle(PackageManager):
         jdks = _jdks_for(oldest) if written_for else _JDKS_FOR_ANY_GRADLE
         return [*_gradle_jdks(project, jdks), Requirement(GRADLE, wanted=wanted, source=_WRAPPER)]
 
-    def steps(self, project: Project) -> Steps:
+    def steps(self, project: Project) -> InstallSteps:
         resolve = f"{self.program} --no-daemon {_NO_CONFIGURATION_CACHE}"
         resolve += ' --init-script "$REMEND_PROBES/resolve.gradle" remendResolve'
         install = f"{resolve} testClasses || {resolve}"  # a baseline may not compile
@@ -148,7 +148,7 @@ class Gradle(PackageManager):
             'mkdir -p "$GRADLE_USER_HOME"\n'
             f'echo org.gradle.java.installations.fromEnv={variables} >"$GRADLE_USER_HOME/gradle.properties"'
         )
-        return Steps(name_jdks if variables else "", install, resolve, source="build.gradle")
+        return InstallSteps(name_jdks if variables else "", install, resolve, source="build.gradle")
 
 
 class GradleWrapper(Gradle):
@@ -168,23 +168,23 @@ class GradleTest(TestRunner):
     def __init__(self, program: str) -> None:
         self._program = program
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         offline = f"{self._program} --no-daemon --offline"
         one = f"{offline} test --tests SomeTest.someMethod"
-        yield Candidate(f"{offline} --no-build-cache --continue test", "build.gradle", one)
+        yield CandidateCommand(f"{offline} --no-build-cache --continue test", "build.gradle", one)
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         return narrow_last_call(calls, selection, _narrow_gradle)
 
 
-def _narrow_maven(call: Call, selection: Selection) -> Call | None:
+def _narrow_maven(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     if not (call.matches(r"mvnw?( -\S+)* test") and selection.all_named(_SOURCES)):
         return None
     names = [f"{kind}#{method}" if method else kind for kind, method in _selected(selection)]
     return call.with_words([*call.words, f"-Dtest={','.join(names)}", _LENIENT])
 
 
-def _narrow_gradle(call: Call, selection: Selection) -> Call | None:
+def _narrow_gradle(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     if not (call.matches(r"(sh )?gradlew?( -\S+)* test$") and selection.all_named(_SOURCES)):
         return None
     names = [f"*{kind}.{method}*" if method else f"*{kind}*" for kind, method in _selected(selection)]
@@ -252,7 +252,7 @@ def _skips(root: Folder) -> str:
     return "".join(f" -D{name}.skip" for name in used)
 
 
-def _selected(selection: Selection) -> list[tuple[str, str]]:
+def _selected(selection: SelectedTests) -> list[tuple[str, str]]:
     """Classes, each with a method or "". A display name or a nested class cannot be asked for by method."""
     plain = [re.fullmatch(r"(?:\w+\.)*(\w+)::(\w+)(?:[(\[].*)?", case.id) for case in selection.cases]
     if plain and all(plain):
@@ -263,14 +263,14 @@ def _selected(selection: Selection) -> list[tuple[str, str]]:
 WITH_MAVEN = Ecosystem(
     name="Maven",
     programs="mvnw?",
-    layout=Layout(project_files.MAVEN, _SOURCES, outermost_only=True),
+    layout=ProjectLayout(project_files.MAVEN, _SOURCES, outermost_only=True),
     package_manager=Maven(),
     test_runner=Surefire(),
 )
 WITH_GRADLE = Ecosystem(
     name="Gradle",
     programs="gradle",
-    layout=Layout(project_files.GRADLE, _SOURCES, outermost_only=True),
+    layout=ProjectLayout(project_files.GRADLE, _SOURCES, outermost_only=True),
     package_manager=Gradle(),
     test_runner=GradleTest(Gradle.program),
 )

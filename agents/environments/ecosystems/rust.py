@@ -9,26 +9,28 @@ from shlex import join
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.ecosystems.base import (
     BuildCache,
-    Candidate,
+    CandidateCommand,
     Ecosystem,
     InstallFacts,
-    Layout,
+    InstallSteps,
     PackageManager,
     Project,
+    ProjectLayout,
     RunnerFiles,
-    Selection,
-    Steps,
+    SelectedTests,
     TestRunner,
     narrow_last_call,
 )
 from agents.environments.ecosystems.c import CC
-from agents.environments.toolchains import Requirement, Tool, at_least, series
+from agents.environments.toolchains import Requirement, ToolchainKind, at_least, series
 from agents.environments.tree_folder import Folder, table
 from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
-from agents.project.shell import Call
+from agents.project.shell import ShellCall
 
-RUST = Tool("Rust", "rust", "cargo", fetched_env={"CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER": "cc"})
+RUST = ToolchainKind(
+    "Rust", "rust", "cargo", fetched_env={"CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER": "cc"}
+)
 _RUSTUP = "$RUSTUP_HOME/toolchains/{}*/bin/cargo"
 _CARGO = r"cargo(?: \+\S+)?"
 _TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
@@ -82,43 +84,43 @@ class Cargo(PackageManager):
         tool = replace(RUST, on_path=False, others=(*map(_RUSTUP.format, kinds), "/usr/bin/cargo"))
         return [Requirement(tool, accepted, series(pinned, 2), "rust-toolchain"), Requirement(CC)]
 
-    def steps(self, project: Project) -> Steps:
-        return Steps(install="cargo fetch", relock="cargo fetch", source="Cargo.toml")
+    def steps(self, project: Project) -> InstallSteps:
+        return InstallSteps(install="cargo fetch", relock="cargo fetch", source="Cargo.toml")
 
 
 class CargoTest(TestRunner):
     files = RunnerFiles(settings=r"nextest\.toml|\.?(clippy|rustfmt)\.toml")
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         virtual = "package" not in project.folder.data("Cargo.toml")
         plain = "cargo test --workspace" if virtual else "cargo test"
         for job, call in list(project.calls(f"{_CARGO} (test|nextest run)"))[:1]:
             command = " ".join([plain, *_features(call, project.folder)])
-            yield Candidate(command, source_of([call]), _ONE, shared_env([call]), job.services)
-        yield Candidate(plain, "Cargo.toml", _ONE)
+            yield CandidateCommand(command, source_of([call]), _ONE, shared_env([call]), job.services)
+        yield CandidateCommand(plain, "Cargo.toml", _ONE)
 
-    def checks(self, project: Project) -> Iterator[Candidate]:
+    def checks(self, project: Project) -> Iterator[CandidateCommand]:
         for _, call in list(project.calls("cargo fmt"))[:1]:
-            yield Candidate("cargo fmt --check", source_of([call]))
+            yield CandidateCommand("cargo fmt --check", source_of([call]))
         for _, call in list(project.calls("cargo clippy"))[:1]:
             lints = call.words[call.words.index("--") :] if "--" in call.words and call.exact else ()
-            yield Candidate(join(["cargo", "clippy", "--no-deps", *lints]), source_of([call]))
+            yield CandidateCommand(join(["cargo", "clippy", "--no-deps", *lints]), source_of([call]))
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         return narrow_last_call(calls, selection, _narrow)
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
         builder.wrap("cargo")
 
 
-def _narrow(call: Call, selection: Selection) -> Call | None:
+def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     if not call.matches("cargo test") or call.without("--workspace|--\\S*features\\S*").args != ("test",):
         return None
     words = _for_cases(selection) if selection.cases else _for_files(selection)
     return call.with_words([*call.words, *words]) if words else None
 
 
-def _features(call: Call, folder: Folder) -> list[str]:
+def _features(call: ShellCall, folder: Folder) -> list[str]:
     """Those of the call's features that this package has."""
     if "--all-features" in call.words:
         return ["--all-features"]
@@ -127,7 +129,7 @@ def _features(call: Call, folder: Folder) -> list[str]:
     return [f"--features={','.join(names)}"] if (names := [name for name in given if name in known]) else []
 
 
-def _for_cases(selection: Selection) -> list[str]:
+def _for_cases(selection: SelectedTests) -> list[str]:
     """A case's id is `target source::name`, or `target doc::file - item`."""
     parts = [case.id.partition("::") for case in selection.cases]
     names = [name.split(" ")[0] for _, _, name in parts]
@@ -139,7 +141,7 @@ def _for_cases(selection: Selection) -> list[str]:
     return [*([flags] if flags and not others else []), "--", *dict.fromkeys(names)]
 
 
-def _for_files(selection: Selection) -> list[str]:
+def _for_files(selection: SelectedTests) -> list[str]:
     """Whole test programs are chosen by name, and modules by their paths. The two cannot be mixed."""
     folder = selection.folder
     if not selection.all_named(_SOURCES):
@@ -159,7 +161,7 @@ def _for_files(selection: Selection) -> list[str]:
 ECOSYSTEM = Ecosystem(
     name="Rust",
     programs="cargo|rustc",
-    layout=Layout(project_files.RUST, _SOURCES, workspace=r"\[workspace[].]"),
+    layout=ProjectLayout(project_files.RUST, _SOURCES, workspace=r"\[workspace[].]"),
     package_manager=Cargo(),
     test_runner=CargoTest(),
     build_cache=BuildCache(),

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.environments.cache import digest
-from agents.environments.sandbox_runtime import Runtime
+from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, exclusive, in_use, remove
 
@@ -35,7 +35,7 @@ class Build:
 
 
 class Builds:
-    def __init__(self, runtime: Runtime, baseline_tree: str, common: Path | None) -> None:
+    def __init__(self, runtime: SandboxRuntime, baseline_tree: str, common: Path | None) -> None:
         """`common` is the cache that all repositories share, if there is one."""
         self._runtime = runtime
         self._baseline_tree = baseline_tree

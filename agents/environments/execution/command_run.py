@@ -18,11 +18,11 @@ from agents.environments.execution.scratch import ScratchSpace
 from agents.environments.install.plans import in_folder
 from agents.environments.install.prepared import PreparedCommand, UsedInstall
 from agents.environments.results import Problem, Result
-from agents.environments.sandbox_runtime import Runtime
+from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.environments.tree_folder import Folder
-from agents.project.commands import Command
+from agents.project.commands import CommandUsage
 from agents.reports.tap import read_tap
-from agents.sandbox import Finished
+from agents.sandbox import FinishedProcess
 from agents.workspace.checkout import Checkout
 from agents.workspace.command_changes import listing_step, read_changes
 
@@ -43,7 +43,7 @@ _NO_SERVICES = Problem(
 class CommandRun:
     def __init__(
         self,
-        runtime: Runtime,
+        runtime: SandboxRuntime,
         checkout: Checkout,
         scratch: Path,
         prepared: PreparedCommand,
@@ -107,7 +107,7 @@ class CommandRun:
         if cases is None and not printed:
             printed = read_tap(result.output) or []
         if printed:
-            cases = (*(cases or ()), *printed_cases(printed, self._top, Command.read(command).paths))
+            cases = (*(cases or ()), *printed_cases(printed, self._top, CommandUsage.read(command).paths))
         output = result.output if whole_output else advice.clip(result.output, MAX_OUTPUT)
         return result.model_copy(update={"output": output, "cases": cases, "trace": _names_in(trace)})
 
@@ -211,10 +211,10 @@ class CommandRun:
                 failed.append(_FAILURES[path.name].model_copy(update={"error": error}))
         return failed
 
-    def _not_found(self, command: str, finished: Finished) -> list[Problem]:
+    def _not_found(self, command: str, finished: FinishedProcess) -> list[Problem]:
         if finished.exit_code != 127 or self._prepared.problems:
             return []
-        programs = dict.fromkeys(Command.read(command).programs)
+        programs = dict.fromkeys(CommandUsage.read(command).programs)
         return [advice.missing(name) for name in programs if f" {name}: command not found" in finished.output]
 
 

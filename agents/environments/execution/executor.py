@@ -13,14 +13,14 @@ from agents.environments.execution.command_run import CommandRun
 from agents.environments.execution.scratch import ScratchSpace
 from agents.environments.install.prepared import PreparedCommand
 from agents.environments.results import Result
-from agents.environments.sandbox_runtime import Runtime
+from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import remove
 from agents.workspace.history import History
 
 
 class Executor:
-    def __init__(self, history: History, runtime: Runtime, common_builds: Path | None) -> None:
+    def __init__(self, history: History, runtime: SandboxRuntime, common_builds: Path | None) -> None:
         """`common_builds` is the folder for build output that all repositories share."""
         self._repository = history.repository
         self._baseline = history.baseline

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from agents.environments.advice import clip
-from agents.environments.results import Case, Status
+from agents.environments.results import CaseResult, Status
 from agents.environments.tree_folder import Folder, named
 from agents.errors import InputError
 from agents.project.shell import join_path
@@ -23,7 +23,7 @@ MAX_MESSAGE = 2_000
 _WORST_LAST: list[Status] = ["passed", "skipped", "error", "failed"]
 
 
-class Row(BaseModel):
+class ReportRow(BaseModel):
     id: str
     status: Status
     message: str = ""
@@ -34,13 +34,13 @@ class Row(BaseModel):
 
 def read_cases(
     reports: Path, checkout: Path, top: Folder, patterns: Sequence[str]
-) -> tuple[Case, ...] | None:
+) -> tuple[CaseResult, ...] | None:
     """None if no runner reported. If a test ran twice, the worse result stands."""
     paths = list(files_in(reports))
     if patterns:
         built = (path for path in files_in(checkout) if named("|".join(patterns), path.as_posix()))
         paths += [path for path in built if not top.has(path.relative_to(checkout).as_posix())]
-    cases: dict[str, Case] = {}
+    cases: dict[str, CaseResult] = {}
     recognised, room = False, 4 * MAX_REPORT_BYTES
     for path in paths:
         room -= path.stat().st_size
@@ -51,7 +51,7 @@ def read_cases(
                 raise InputError(f"The test reports are over the limit of {4 * MAX_REPORT_BYTES:,} bytes.")
             rows = _junit(path, top) if path.suffix == ".xml" else _rows(path)
         except InputError as error:
-            rows = [Row(id="test report", status="error", message=str(error))]
+            rows = [ReportRow(id="test report", status="error", message=str(error))]
         recognised = True
         for case in _numbered(rows, top):
             known = cases.get(case.id)
@@ -60,14 +60,14 @@ def read_cases(
     return tuple(cases.values()) if recognised else None
 
 
-def printed_cases(points: Sequence[TapTest], top: Folder, folders: Sequence[str]) -> tuple[Case, ...]:
+def printed_cases(points: Sequence[TapTest], top: Folder, folders: Sequence[str]) -> tuple[CaseResult, ...]:
     """Cases for the tests that a runner printed. It names files from the root, or from one of `folders`."""
     rows = []
     for point in points:
         first, *rest = point.names
         file = next(filter(top.has, (join_path(folder, first) for folder in (*folders, ""))), None)
         name = " > ".join([file or first, *rest])
-        rows.append(Row(id=name, status=point.status, message=point.message, file=file))
+        rows.append(ReportRow(id=name, status=point.status, message=point.message, file=file))
     return tuple(_numbered(rows, top))
 
 
@@ -81,30 +81,32 @@ def files_in(folder: Path) -> Iterator[Path]:
         )
 
 
-def _rows(path: Path) -> list[Row]:
+def _rows(path: Path) -> list[ReportRow]:
     rows = []
     for line in path.read_bytes().splitlines():
         try:
-            rows.append(Row.model_validate_json(line))
+            rows.append(ReportRow.model_validate_json(line))
         except ValidationError:
             continue  # the line that a stopped runner was writing
     return rows
 
 
-def _junit(path: Path, top: Folder) -> list[Row]:
+def _junit(path: Path, top: Folder) -> list[ReportRow]:
     sources = {name.rpartition("/")[2].partition(".")[0]: name for name in top.called(r".*\.(java|kt)")}
     rows = []
     for case in read_junit(path.read_bytes(), path.name):
         declared = sources.get(case.classname.rpartition(".")[2].partition("$")[0])
-        rows.append(Row(id=case.id, status=case.status, message=case.message, file=declared or case.file))
+        rows.append(
+            ReportRow(id=case.id, status=case.status, message=case.message, file=declared or case.file)
+        )
     return rows
 
 
-def _numbered(rows: list[Row], top: Folder) -> Iterator[Case]:
+def _numbered(rows: list[ReportRow], top: Folder) -> Iterator[CaseResult]:
     seen: Counter[str] = Counter()
     for row in rows:
         seen[row.id] += 1
-        yield Case(
+        yield CaseResult(
             id=row.id if row.update or seen[row.id] == 1 else f"{row.id} #{seen[row.id]}",
             status=row.status,
             message=clip(row.message, MAX_MESSAGE),

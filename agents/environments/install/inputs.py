@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from agents.environments.install.plans import Plan
+from agents.environments.install.plans import InstallPlan
 from agents.environments.tree_folder import Folder, ancestors
 from agents.project.paths import is_test
 from agents.workspace.repository import SUBMODULE
@@ -21,12 +21,12 @@ MAX_SHOWN = 100
 
 
 @dataclass(frozen=True)
-class Inputs:
+class InstallInputs:
     versions: dict[str, str]  # the mode and blob of each file that the install opened
     unread: list[str]  # the other files that it could see
 
     @classmethod
-    def of(cls, top: Folder, read: Collection[str]) -> "Inputs":
+    def of(cls, top: Folder, read: Collection[str]) -> "InstallInputs":
         """A submodule's files are not watched, so each submodule counts as read."""
         versions = {
             path: _version(top, path) for path in top.files if path in read or _is_submodule(top, path)
@@ -40,7 +40,7 @@ class Inputs:
     def added_or_deleted(self, top: Folder) -> list[str]:
         return sorted({*self.versions, *self.unread}.symmetric_difference(top.files))
 
-    def outdated(self, plan: Plan, top: Folder) -> dict[str, str]:
+    def outdated(self, plan: InstallPlan, top: Folder) -> dict[str, str]:
         """The files of this tree that call for another install, each with its version."""
         if not plan.sees_files:
             return {}
@@ -56,7 +56,7 @@ class Inputs:
 class _Lookups:
     """Where an install may have asked whether a file exists."""
 
-    plan: Plan
+    plan: InstallPlan
     top: Folder
     read: Collection[str]
     unread: Collection[str]

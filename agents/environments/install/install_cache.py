@@ -18,13 +18,13 @@ from pydantic import Field
 from agents.environments import advice
 from agents.environments.cache import digest, write_atomically
 from agents.environments.command_builder import CommandBuilder
-from agents.environments.install.inputs import Inputs
+from agents.environments.install.inputs import InstallInputs
 from agents.environments.install.lock_files import new_locks
-from agents.environments.install.plans import Plan
-from agents.environments.results import Problem, Record
-from agents.environments.sandbox_runtime import Runtime
+from agents.environments.install.plans import InstallPlan
+from agents.environments.results import Problem, ResultModel
+from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.environments.tree_folder import named
-from agents.sandbox import Finished
+from agents.sandbox import FinishedProcess
 from agents.sandbox.file_reads import watch_reads
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, exclusive, in_use, remove
@@ -37,7 +37,7 @@ FORMAT = 3
 _PARTS = ("prefix", "downloads", "files")
 
 
-class InstallRecord(Record):
+class InstallRecord(ResultModel):
     """The content of `install.json`."""
 
     modules: tuple[str, ...] = ()  # the node_modules folders, which are too large to copy
@@ -51,7 +51,7 @@ class Install:
     key: str
     entry: Path
     record: InstallRecord
-    inputs: Inputs
+    inputs: InstallInputs
     problem: Problem | None = None
 
     @property
@@ -61,11 +61,11 @@ class Install:
 
 
 class InstallCache:
-    def __init__(self, runtime: Runtime, history: History) -> None:
+    def __init__(self, runtime: SandboxRuntime, history: History) -> None:
         self._runtime = runtime
         self._history = history
         self._cache = runtime.cache_dir / "installs"
-        self._by_plan: dict[Plan, Install] = {}
+        self._by_plan: dict[InstallPlan, Install] = {}
         self._by_key: dict[str, Install] = {}
         self._lock = threading.Lock()
         self._held = ExitStack()
@@ -73,14 +73,14 @@ class InstallCache:
     def close(self) -> None:
         self._held.close()
 
-    def get(self, plan: Plan, baseline: Install | None = None) -> Install:
+    def get(self, plan: InstallPlan, baseline: Install | None = None) -> Install:
         """The install for a plan. An offline one starts with what the `baseline` install downloaded."""
         with self._lock:
             if plan not in self._by_plan:
                 self._by_plan[plan] = self._up_to_date(plan, baseline if plan.mode == "offline" else None)
             return self._by_plan[plan]
 
-    def _up_to_date(self, plan: Plan, seed: Install | None) -> Install:
+    def _up_to_date(self, plan: InstallPlan, seed: Install | None) -> Install:
         """Follow a chain of entries: if one read files that differ here, those give the next key."""
         key = digest(FORMAT, plan.key, self._runtime.sandbox_key, seed and seed.key)
         while True:
@@ -94,7 +94,7 @@ class InstallCache:
                 return install
             key = digest(key, outdated)
 
-    def _find_or_make(self, plan: Plan, key: str, seed: Install | None) -> Install:
+    def _find_or_make(self, plan: InstallPlan, key: str, seed: Install | None) -> Install:
         entry = self._cache / key
         self._held.enter_context(in_use(entry))
         if found := _load(key, entry):
@@ -107,7 +107,7 @@ class InstallCache:
         evict(self._cache, MAX_CACHE_BYTES)
         return install
 
-    def _make(self, plan: Plan, key: str, entry: Path, seed: Install | None) -> Install:
+    def _make(self, plan: InstallPlan, key: str, entry: Path, seed: Install | None) -> Install:
         for leftover in (*_PARTS, "tmp"):
             remove(entry / leftover)
         checkout = Checkout(plan.folder.repository, entry / "files")
@@ -125,7 +125,7 @@ class InstallCache:
         remove(entry / "tmp")
         with suppress(FileNotFoundError):
             (entry / "prefix/downloads").rename(entry / "downloads")
-        inputs = Inputs.of(plan.visible, read)
+        inputs = InstallInputs.of(plan.visible, read)
         locks, withheld = new_locks(plan, checkout) if plan.relocks else ({}, [])
         record = InstallRecord(
             locks=locks,
@@ -145,7 +145,7 @@ class InstallCache:
                 (entry / name).rename(failed / name)
         return Install(key, failed, record, inputs, _failure(plan, finished))
 
-    def _add_git_folder(self, plan: Plan, checkout: Checkout) -> None:
+    def _add_git_folder(self, plan: InstallPlan, checkout: Checkout) -> None:
         git_folder = GitFolder(checkout, self._history)
         if plan.mode == "manifests":  # It has edits and the network, and the history holds the source.
             git_folder.write_without_history()
@@ -153,7 +153,7 @@ class InstallCache:
             git_folder.write()
         git_folder.trust_index()
 
-    def _builder(self, plan: Plan, key: str, entry: Path, checkout: Checkout) -> CommandBuilder:
+    def _builder(self, plan: InstallPlan, key: str, entry: Path, checkout: Checkout) -> CommandBuilder:
         builder = CommandBuilder(self._runtime.sandbox, checkout, self._runtime.cancel)
         builder.env["PREFIX"] = prefix = builder.mount(entry / "prefix", f"/remend/{key}", "write")
         builder.env["TMPDIR"] = builder.mount(entry / "tmp", "/remend/tmp", "write")
@@ -167,7 +167,7 @@ class InstallCache:
         return builder
 
 
-def _failure(plan: Plan, finished: Finished) -> Problem:
+def _failure(plan: InstallPlan, finished: FinishedProcess) -> Problem:
     what = "The `setup` command" if plan.custom else "Installing the dependencies"
     where = f" in `{plan.folder.path}`" if plan.folder.path else ""
     how = f"was stopped at {finished.limit}" if finished.limit else "failed"
@@ -183,18 +183,18 @@ def _failure(plan: Plan, finished: Finished) -> Problem:
 def _load(key: str, entry: Path) -> Install | None:
     if not (path := entry / "install.json").exists():
         return None
-    inputs = Inputs(**json.loads((entry / "inputs.json").read_bytes()))
+    inputs = InstallInputs(**json.loads((entry / "inputs.json").read_bytes()))
     return Install(key, entry, InstallRecord.model_validate_json(path.read_bytes()), inputs)
 
 
-def _copy_downloads(plan: Plan, entry: Path, prefix: Path) -> None:
+def _copy_downloads(plan: InstallPlan, entry: Path, prefix: Path) -> None:
     """Copy what another install downloaded. If that fails, so does the install that needs it."""
     for name in {project.package_manager.facts.downloads for project in plan.projects} - {""}:
         source = entry / name if name == "downloads" else entry / "prefix" / name
         subprocess.run(["cp", "-a", source, prefix], capture_output=True)
 
 
-def _leave_additions(plan: Plan, checkout: Checkout) -> tuple[str, ...]:
+def _leave_additions(plan: InstallPlan, checkout: Checkout) -> tuple[str, ...]:
     """Keep only what the install added, so no test imports this copy. Returns the node_modules folders."""
     keeps = plan.runs_scripts or any(
         project.package_manager.facts.keeps_generated_files for project in plan.projects

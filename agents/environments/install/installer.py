@@ -10,11 +10,11 @@ from agents.environments.discovery.spec import CommandSpec
 from agents.environments.ecosystems import Project
 from agents.environments.install.inputs import is_source, shown_with_network
 from agents.environments.install.install_cache import Install, InstallCache
-from agents.environments.install.plans import Plan, Site, plan, script
+from agents.environments.install.plans import InstallPlan, InstallSite, plan, script
 from agents.environments.install.prepared import PreparedCommand, UsedInstall
 from agents.environments.install.provisioning import Toolchains
 from agents.environments.results import Problem
-from agents.environments.sandbox_runtime import Runtime
+from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.environments.toolchains import Requirement, Toolchain
 from agents.environments.tree_folder import Folder
 from agents.workspace.history import History
@@ -22,7 +22,12 @@ from agents.workspace.history import History
 
 class Installer:
     def __init__(
-        self, top: Folder, config: RepoConfig, toolchains: Toolchains, runtime: Runtime, history: History
+        self,
+        top: Folder,
+        config: RepoConfig,
+        toolchains: Toolchains,
+        runtime: SandboxRuntime,
+        history: History,
     ) -> None:
         """`top` is the root of the baseline commit."""
         self._top = top
@@ -31,7 +36,7 @@ class Installer:
         self._cache = InstallCache(runtime, history)
         self._plan = cache(lambda site, *rest: plan(site, config, *rest))
         # An install also serves the tree with the lock files that it wrote.
-        self._relocked: dict[tuple[Site, str], tuple[Plan, Install]] = {}
+        self._relocked: dict[tuple[InstallSite, str], tuple[InstallPlan, Install]] = {}
 
     def close(self) -> None:
         self._cache.close()
@@ -70,7 +75,7 @@ class Installer:
         found = map(self._toolchains.provide, self.requirements(project.owner))
         return [each for each in found if isinstance(each, Problem)]
 
-    def _sites(self, spec: CommandSpec) -> list[tuple[Site, list[Project]]]:
+    def _sites(self, spec: CommandSpec) -> list[tuple[InstallSite, list[Project]]]:
         """Where to install, and for which projects: once per `setup`, or else once per project."""
         usable = [project for project in spec.projects if not self._unprovided(project)]
         sites = []
@@ -86,13 +91,15 @@ class Installer:
                 sites.append((self._site(project.root, [owner], None, spec.command), [project]))
         return sites
 
-    def _site(self, folder: Folder, projects: Sequence[Project], setup: str | None, command: str) -> Site:
+    def _site(
+        self, folder: Folder, projects: Sequence[Project], setup: str | None, command: str
+    ) -> InstallSite:
         asked = script(project.test_runner.install_script(command) for project in projects)
         toolchains = self.provided(each for project in projects for each in self.requirements(project))
-        return Site(folder, tuple(projects), setup, asked, tuple(toolchains))
+        return InstallSite(folder, tuple(projects), setup, asked, tuple(toolchains))
 
     def _install(
-        self, site: Site, users: list[Project], changed: list[str], prepared: PreparedCommand
+        self, site: InstallSite, users: list[Project], changed: list[str], prepared: PreparedCommand
     ) -> None:
         """Use the baseline's install, unless the tree has changed something that it depends on."""
         top = Folder(self._top.repository, prepared.relocked)
@@ -123,8 +130,8 @@ class Installer:
             prepared.installs.append(UsedInstall(wanted, install, users, _is_stale(wanted, install, top)))
 
     def _plans_for_change(
-        self, site: Site, top: Folder, outdated: set[str], baseline: Install | None
-    ) -> list[Plan]:
+        self, site: InstallSite, top: Folder, outdated: set[str], baseline: Install | None
+    ) -> list[InstallPlan]:
         """The ways to install a changed tree, the more likely first."""
         shown = shown_with_network(top, outdated, baseline.inputs.versions if baseline else ())
         # With no source beside it a `setup` may fail. The discovered install knows of manifests alone.
@@ -137,14 +144,14 @@ class Installer:
             plans.reverse()
         return list(filter(None, plans))
 
-    def _take_locks(self, used: Plan, install: Install, prepared: PreparedCommand) -> None:
+    def _take_locks(self, used: InstallPlan, install: Install, prepared: PreparedCommand) -> None:
         prepared.problems += map(advice.stale_lock, install.record.withheld)
         if install.record.locks:
             prepared.relocked = self._top.repository.tree_with(prepared.relocked, install.record.locks)
             self._relocked[used.site, prepared.relocked] = used, install
 
 
-def _is_stale(used: Plan, install: Install, top: Folder) -> bool:
+def _is_stale(used: InstallPlan, install: Install, top: Folder) -> bool:
     """Whether the project itself must be built again, since its install saw other sources."""
     if used.mode == "manifests":
         return True

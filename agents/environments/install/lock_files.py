@@ -3,7 +3,7 @@
 import json
 import re
 
-from agents.environments.install.plans import Plan
+from agents.environments.install.plans import InstallPlan
 from agents.environments.tree_folder import MAX_MANIFEST_BYTES, named, table
 from agents.workspace.checkout import Checkout
 from agents.workspace.repository import Changes, File
@@ -11,7 +11,7 @@ from agents.workspace.repository import Changes, File
 _DOWNLOAD_HOST = re.compile(r"""\b(?:registry|url|resolved|tarball)\b["=:\s]+https?://([^/"\s]+)""")
 
 
-def new_locks(plan: Plan, checkout: Checkout) -> tuple[Changes, list[str]]:
+def new_locks(plan: InstallPlan, checkout: Checkout) -> tuple[Changes, list[str]]:
     """The updated lock files, and those withheld because they would send others to this machine's mirror."""
     patterns = "|".join(project.layout.manifests.locks for project in plan.projects)
     paths = [path for path in plan.manifests if named(patterns, path)]

@@ -12,7 +12,7 @@ from agents.environments.config import RepoConfig
 from agents.environments.ecosystems import Project
 from agents.environments.toolchains import Toolchain
 from agents.environments.tree_folder import Folder, identify, named, within
-from agents.project.commands import Command
+from agents.project.commands import CommandUsage
 from agents.project.paths import is_borrowed
 from agents.project.shell import every_call
 from agents.workspace.repository import Changes, File
@@ -29,7 +29,7 @@ _INSTALL_PROBES = (
 
 
 @dataclass(frozen=True)
-class Site:
+class InstallSite:
     """Where one install runs, on the baseline, and what it is for."""
 
     folder: Folder
@@ -60,12 +60,12 @@ class Site:
 
     @cached_property
     def _named_by_setup(self) -> set[str]:
-        return set(Command.read(self.setup or "", self.folder.path).paths)
+        return set(CommandUsage.read(self.setup or "", self.folder.path).paths)
 
 
 @dataclass(frozen=True)
-class Plan:
-    site: Site
+class InstallPlan:
+    site: InstallSite
     folder: Folder  # in the tree that the manifests are from
     mode: Mode
     script: str
@@ -131,13 +131,13 @@ class Plan:
 
 
 def plan(
-    site: Site,
+    site: InstallSite,
     config: RepoConfig,
     tree: str,
     mode: Mode,
     shown: tuple[str, ...] = (),
     may_guess: bool = False,
-) -> Plan | None:
+) -> InstallPlan | None:
     """The install for the manifests in `tree`, or None if there is nothing to install.
 
     If it `may_guess`, the discovered install runs when the repository's `setup` fails.
@@ -150,10 +150,10 @@ def plan(
     manifests = tuple(filter(site.reads, folder.at("").files))
     changed = [] if mode == "baseline" else folder.repository.changed_paths(site.folder.tree, tree)
     relocks = any(map(site.reads, changed))
-    return Plan(site, folder, mode, commands, tuple(env.items()), manifests, shown, relocks)
+    return InstallPlan(site, folder, mode, commands, tuple(env.items()), manifests, shown, relocks)
 
 
-def _commands(site: Site, tree: str, mode: Mode, checks: bool, may_guess: bool) -> str:
+def _commands(site: InstallSite, tree: str, mode: Mode, checks: bool, may_guess: bool) -> str:
     steps = [(p.root.path, p.steps if mode == "baseline" else p.in_tree(tree).steps) for p in site.projects]
 
     def each(name: str) -> str:

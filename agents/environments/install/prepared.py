@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from agents.environments.discovery.spec import CommandSpec
 from agents.environments.ecosystems import Project
 from agents.environments.install.install_cache import Install
-from agents.environments.install.plans import Plan
+from agents.environments.install.plans import InstallPlan
 from agents.environments.results import Problem
 from agents.environments.toolchains import Toolchain
 
@@ -15,7 +15,7 @@ from agents.environments.toolchains import Toolchain
 class UsedInstall:
     """One install, and the projects that a command uses it for."""
 
-    plan: Plan
+    plan: InstallPlan
     install: Install
     projects: Sequence[Project]
     stale: bool  # what it built from the source does not match the tree

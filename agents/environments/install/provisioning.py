@@ -16,7 +16,7 @@ from packaging.version import Version
 
 from agents.environments.cache import digest
 from agents.environments.results import Problem
-from agents.environments.toolchains import Requirement, Tool, Toolchain, numbers_in, specifier
+from agents.environments.toolchains import Requirement, Toolchain, ToolchainKind, numbers_in, specifier
 from agents.errors import Cancelled
 from agents.sandbox import Sandbox
 from agents.workspace.eviction import exclusive, in_use, remove
@@ -45,18 +45,18 @@ class Toolchains:
     def close(self) -> None:
         self._held.close()
 
-    def installed(self, tool: Tool, versions: str = "") -> Toolchain | None:
+    def installed(self, tool: ToolchainKind, versions: str = "") -> Toolchain | None:
         """The machine's usual one if it fits, else any other that the sandbox can see."""
         allowed = specifier(versions)
         found = (Toolchain(tool, program) for program in self._programs(tool))
         return next((one for one in found if not allowed or (one.version and one.version in allowed)), None)
 
-    def fingerprint(self, tools: Iterable[Tool]) -> str:
+    def fingerprint(self, tools: Iterable[ToolchainKind]) -> str:
         """Stands for what these tools would be, without running or fetching them."""
         found = [one.identity for one in map(self.installed, dict.fromkeys(tools)) if one]
         return digest(self._sandbox.isolated, self._channel and self._channel.address, found)
 
-    def prefer(self, tool: Tool, versions: Sequence[str]) -> str:
+    def prefer(self, tool: ToolchainKind, versions: Sequence[str]) -> str:
         """Of the versions that a project tests with: the machine's, else the next newer, else the newest."""
         numbered = sorted((text for text in versions if text[0].isdigit()), key=Version)
         own = (usual := self.installed(tool)) and usual.version
@@ -98,7 +98,7 @@ class Toolchains:
                     error = str(failure)
         return _missing(requirement, error)
 
-    def _programs(self, tool: Tool) -> Iterator[Path]:
+    def _programs(self, tool: ToolchainKind) -> Iterator[Path]:
         if tool.on_path and (found := self._sandbox.which(tool.program)):
             yield Path(found)
         for pattern in tool.others:
@@ -106,7 +106,7 @@ class Toolchains:
             paths = sorted(Path("/").glob(pattern), key=numbers_in, reverse=True)
             yield from (path for path in paths if self._sandbox.shows(path) and os.access(path, os.X_OK))
 
-    def _fetch(self, channel: Channel, tool: Tool, versions: str) -> Toolchain:
+    def _fetch(self, channel: Channel, tool: ToolchainKind, versions: str) -> Toolchain:
         """A prefix holds its own path, so it is made in place, and counts only once its marker is there."""
         constraints = ",".join(sorted(re.sub(r"^==(?=.*\*)", "", str(part)) for part in specifier(versions)))
         entry = channel.cache.resolve() / f"{tool.package}-{digest(channel.address, constraints)}"

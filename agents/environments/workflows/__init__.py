@@ -5,8 +5,8 @@ Nothing here runs anything. Each ecosystem picks the few kinds of call that it k
 
 from agents.environments.workflows.actions import AGENT_SETUP, Workflows
 from agents.environments.workflows.tasks import (
-    Task,
     Unwrap,
+    WorkflowTask,
     flatten,
     is_wanted,
     shared_env,
@@ -16,8 +16,8 @@ from agents.environments.workflows.versions import pinned_version
 
 __all__ = [
     "AGENT_SETUP",
-    "Task",
     "Unwrap",
+    "WorkflowTask",
     "Workflows",
     "flatten",
     "is_wanted",

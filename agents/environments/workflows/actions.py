@@ -12,7 +12,7 @@ from agents.environments.tree_folder import Folder, strings, table
 from agents.environments.workflows.expressions import Contexts, fill_table, holds
 from agents.environments.workflows.jobs import GITHUB, JobRun
 from agents.environments.workflows.matrix import MAX_COMBINATIONS, combinations
-from agents.environments.workflows.tasks import MAX_CALLS, Task, Unwrap, flatten, with_relative_paths
+from agents.environments.workflows.tasks import MAX_CALLS, Unwrap, WorkflowTask, flatten, with_relative_paths
 from agents.environments.workflows.versions import TOOLS
 from agents.errors import InputError
 from agents.project.shell import UNKNOWN, join_path
@@ -39,15 +39,15 @@ class Workflows:
     def __init__(self, top: Folder, prefer: Prefer) -> None:
         self._top = top
         self._prefer = prefer
-        self._flattened: dict[Unwrap, list[Task]] = {}
+        self._flattened: dict[Unwrap, list[WorkflowTask]] = {}
 
-    def jobs(self, unwrap: Unwrap) -> list[Task]:
+    def jobs(self, unwrap: Unwrap) -> list[WorkflowTask]:
         """Each job, followed through its scripts and through the task runners that `unwrap` knows."""
         if unwrap not in self._flattened:
             self._flattened[unwrap] = [self._flatten(job, unwrap) for job in self._jobs]
         return self._flattened[unwrap]
 
-    def _flatten(self, job: Task, unwrap: Unwrap) -> Task:
+    def _flatten(self, job: WorkflowTask, unwrap: Unwrap) -> WorkflowTask:
         steps, room = [], MAX_CALLS
         for step in map(with_relative_paths, job.calls):
             calls = tuple(map(with_relative_paths, flatten([step], self._top, unwrap)))
@@ -58,14 +58,14 @@ class Workflows:
         return replace(job, calls=tuple(call for _, calls in steps for call in calls), steps=tuple(steps))
 
     @cached_property
-    def _jobs(self) -> list[Task]:
+    def _jobs(self) -> list[WorkflowTask]:
         """One task for each job. Those most likely to be the main test job come first."""
         jobs = sorted(_JobFinder(self._top).jobs(), key=lambda job: job.rank)
         return [_preferred_run(job.runs, self._prefer).task(job.source) for job in jobs]
 
 
 @dataclass(frozen=True)
-class _Job:
+class _WorkflowJob:
     source: str
     names: tuple[str, ...]  # of its workflow and itself, after those of any job that calls it
     runs: list[JobRun]  # one for each Linux combination of its matrix
@@ -82,7 +82,7 @@ class _JobFinder:
         self._read = cache(self._parse)
         self._reused: list[str] = []
 
-    def jobs(self) -> Iterator[_Job]:
+    def jobs(self) -> Iterator[_WorkflowJob]:
         """The jobs that check a change, and those of reusable workflows that none of them calls."""
         paths = self._top.matching(r"\.github/workflows/[^/]*\.ya?ml")[:MAX_WORKFLOWS]
         reusable = []
@@ -96,7 +96,9 @@ class _JobFinder:
             if path not in self._reused:
                 yield from self._jobs_in(path, [_default_inputs(self._read(path))], ())
 
-    def _jobs_in(self, path: str, inputs: list[dict[str, str]], callers: tuple[str, ...]) -> Iterator[_Job]:
+    def _jobs_in(
+        self, path: str, inputs: list[dict[str, str]], callers: tuple[str, ...]
+    ) -> Iterator[_WorkflowJob]:
         """A workflow's jobs, when it is run with each of these sets of inputs."""
         workflow = self._read(path)
         for name, job in islice(table(workflow, "jobs").items(), MAX_JOBS):
@@ -109,11 +111,11 @@ class _JobFinder:
                 continue
             runs = (JobRun(workflow, job, contexts, self._read) for contexts in variants)
             if usable := [run for run in runs if run.is_usable]:
-                yield _Job(f"{path} ({name})", names, usable)
+                yield _WorkflowJob(f"{path} ({name})", names, usable)
 
     def _called_jobs(
         self, job: dict[str, Any], variants: list[Contexts], names: tuple[str, ...]
-    ) -> Iterator[_Job]:
+    ) -> Iterator[_WorkflowJob]:
         """The jobs of a reusable workflow in this repository. It gets its caller's `with`, and no `env`."""
         uses = str(job["uses"])
         if not uses.startswith("./") or len(self._reused) >= MAX_REUSES:

@@ -57,7 +57,7 @@ def holds(condition: Any, contexts: Contexts) -> bool | None:
     """
     if condition is None:
         return True
-    parser = _Parser(str(condition).strip().removeprefix("${{").removesuffix("}}"), contexts)
+    parser = _ExpressionParser(str(condition).strip().removeprefix("${{").removesuffix("}}"), contexts)
     value = parser.evaluate()
     if value != UNKNOWN:
         return _is_true(value)
@@ -71,7 +71,7 @@ def as_text(value: Any) -> str:
 
 
 def _evaluate(expression: str, contexts: Contexts) -> Any:
-    return _Parser(expression, contexts).evaluate()
+    return _ExpressionParser(expression, contexts).evaluate()
 
 
 def _is_true(value: Any) -> bool:
@@ -123,7 +123,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-class _Parser:
+class _ExpressionParser:
     """Evaluates one expression. An operator on UNKNOWN gives UNKNOWN, unless its other side decides it."""
 
     def __init__(self, expression: str, contexts: Contexts) -> None:

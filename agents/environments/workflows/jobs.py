@@ -14,7 +14,7 @@ from agents.environments.tree_folder import table, within
 from agents.environments.workflows.expressions import INCOMPLETE, Contexts, as_text, fill, fill_table, holds
 from agents.environments.workflows.matrix import tables
 from agents.environments.workflows.run_steps import WORKSPACE, exported, possibly_exported, script_calls
-from agents.environments.workflows.tasks import Task
+from agents.environments.workflows.tasks import WorkflowTask
 from agents.environments.workflows.versions import TOOLS, plain_version
 from agents.project.shell import CHECKOUT, UNKNOWN, join_path
 
@@ -29,7 +29,7 @@ _LOOPBACK = "127.0.0.1"
 
 
 @dataclass(frozen=True)
-class _Step:
+class _WorkflowStep:
     keys: dict[str, Any]
     contexts: Contexts
 
@@ -88,7 +88,7 @@ class JobRun:
         found = ((re.sub(r"[-_]version$", "", key), plain_version(value)) for key, value in named)
         return {tool: version for tool, version in found if tool in TOOLS and version}
 
-    def task(self, source: str) -> Task:
+    def task(self, source: str) -> WorkflowTask:
         services = self._services()
         steps = self._steps()
         calls = []
@@ -102,9 +102,9 @@ class JobRun:
                     env = {name: _on_loopback(name, value, host) for name, value in env.items()}
                 words = tuple(type(word)(self._portable(word)) for word in call.words)
                 calls.append(replace(call, words=words, folder=folder, env=env, via=(source,)))
-        return Task(tuple(calls), self.versions, self._version_files(steps), tuple(services.values()))
+        return WorkflowTask(tuple(calls), self.versions, self._version_files(steps), tuple(services.values()))
 
-    def _steps(self, setup_only: bool = False) -> list[_Step]:
+    def _steps(self, setup_only: bool = False) -> list[_WorkflowStep]:
         """The steps that would run, with those of the repository's composite actions in their place.
 
         `setup_only` leaves out the job's scripts that cannot affect a version, which is much quicker.
@@ -123,11 +123,11 @@ class JobRun:
         outer_env: dict[str, str],
         depth: int,
         certain: bool,
-    ) -> Iterator[_Step | None]:
+    ) -> Iterator[_WorkflowStep | None]:
         """Yield each step, or None for one that is skipped. `outer_env` is that of the calling steps."""
         for keys in steps[:MAX_STEPS]:
             own_env = outer_env | fill_table(keys.get("env"), {**contexts, "env": self._env | outer_env})
-            step = _Step(keys, {**contexts, "env": self._env | own_env})
+            step = _WorkflowStep(keys, {**contexts, "env": self._env | own_env})
             runs = holds(keys.get("if"), step.contexts)
             yield None if runs is False else step
             if "GITHUB_ENV" in (text := as_text(keys.get("run"))):
@@ -144,7 +144,7 @@ class JobRun:
                 inner_steps = tables(table(action, "runs").get("steps"))
                 yield from self._walk(inner_steps, inner, own_env, depth + 1, certain and bool(runs))
 
-    def _export(self, step: _Step, text: str, runs: bool | None) -> None:
+    def _export(self, step: _WorkflowStep, text: str, runs: bool | None) -> None:
         """Give later steps the variables that this one writes to `$GITHUB_ENV`."""
         if runs and (script := step.script):
             self._env = self._env | exported(script, step.folder, step.contexts["env"])
@@ -166,7 +166,7 @@ class JobRun:
                 continue
             repository = as_text(table(keys, "with").get("repository"))
             if not repository or re.search(r"\bgithub\.(repository\b|event\.)", repository):
-                return join_path(WORKSPACE, _Step(keys, self._contexts).inputs.get("path", ""))
+                return join_path(WORKSPACE, _WorkflowStep(keys, self._contexts).inputs.get("path", ""))
             has_others = True
         return UNKNOWN if has_others else WORKSPACE
 
@@ -181,7 +181,7 @@ class JobRun:
             return text
         return re.sub(rf"{re.escape(self._checkout)}(?![\w.-])", CHECKOUT, text).replace(WORKSPACE, UNKNOWN)
 
-    def _version_files(self, steps: list[_Step]) -> dict[str, str]:
+    def _version_files(self, steps: list[_WorkflowStep]) -> dict[str, str]:
         files = {}
         for step in steps:
             for key, value in step.inputs.items():

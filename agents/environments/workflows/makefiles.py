@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from agents.environments.tree_folder import Folder
-from agents.project.shell import UNKNOWN, Call, join_path
+from agents.project.shell import UNKNOWN, ShellCall, join_path
 
 MAX_EXPANSIONS = 8
 MAX_LINE = 2_000
@@ -17,7 +17,7 @@ _MAKE_STATEMENT = re.compile(
 )
 
 
-def make_calls(call: Call, top: Folder) -> list[Call] | None:
+def make_calls(call: ShellCall, top: Folder) -> list[ShellCall] | None:
     """For each target: a `make` call for each prerequisite, then the calls of its recipe."""
     if not call.matches("g?make"):
         return None
@@ -43,7 +43,7 @@ def make_calls(call: Call, top: Folder) -> list[Call] | None:
     return calls
 
 
-def just_calls(call: Call, top: Folder) -> list[Call] | None:
+def just_calls(call: ShellCall, top: Folder) -> list[ShellCall] | None:
     """A `just` call for each of the recipe's dependencies, then the calls of its body."""
     if call.program != "just":
         return None
@@ -65,7 +65,7 @@ def just_calls(call: Call, top: Folder) -> list[Call] | None:
     return calls
 
 
-def _first_file(call: Call, top: Folder, names: list[str]) -> tuple[str, str]:
+def _first_file(call: ShellCall, top: Folder, names: list[str]) -> tuple[str, str]:
     """The path of the first of these files in the call's folder, and its text with continued lines joined."""
     path = next(filter(top.has, (join_path(call.folder, name) for name in names)), "")
     return path, top.text(path).replace("\r\n", "\n").replace("\\\n", " ")

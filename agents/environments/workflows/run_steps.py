@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from agents.environments.workflows.expressions import INCOMPLETE
-from agents.project.shell import MAX_SCRIPT, UNKNOWN, Call, read_calls
+from agents.project.shell import MAX_SCRIPT, UNKNOWN, ShellCall, read_calls
 
 WORKSPACE = "/github/workspace"  # stands for the runner's working folder
 
@@ -19,7 +19,7 @@ _CURRENT_FOLDER = re.compile(r"\$(?:PWD\b|\{PWD\}|\(pwd\))")
 _EXPORT, _HERE = "remend-export", "/remend-here"
 
 
-def script_calls(script: str, folder: str, env: Mapping[str, str]) -> list[Call]:
+def script_calls(script: str, folder: str, env: Mapping[str, str]) -> list[ShellCall]:
     """The calls of a step's script. A variable that it does not set is UNKNOWN: any action may export one."""
     script = _WORKSPACE_VARIABLE.sub(WORKSPACE, script)
     unset = {}

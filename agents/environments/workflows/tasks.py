@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from agents.environments.config import Service
 from agents.environments.tree_folder import Folder
 from agents.environments.workflows.makefiles import just_calls, make_calls
-from agents.project.shell import CHECKOUT, UNKNOWN, Call, join_path
+from agents.project.shell import CHECKOUT, UNKNOWN, ShellCall, join_path
 
 MAX_DEPTH = 8
 MAX_CALLS = 500
@@ -29,22 +29,22 @@ _NOT_A_BUILD = re.compile(
     r"|lint|format|fmt|check|valid|test|cover|bench|mypy|ruff|flake8|\bvet\b|\bdocs?\b|clean"
 )
 
-Unwrap = Callable[[Call, Folder], Sequence[Call] | None]
+Unwrap = Callable[[ShellCall, Folder], Sequence[ShellCall] | None]
 """Given a call and the repository's root, returns the calls that it makes. None if it is not a wrapper."""
 
 
 @dataclass(frozen=True)
-class Task:
+class WorkflowTask:
     """One job of a workflow, or one target of a task runner."""
 
-    calls: tuple[Call, ...]
+    calls: tuple[ShellCall, ...]
     versions: Mapping[str, str] = field(default_factory=dict, hash=False)  # by the tool's name in workflows
     version_files: Mapping[str, str] = field(default_factory=dict, hash=False)  # such as `.nvmrc`, by tool
     services: tuple[Service, ...] = field(default=(), hash=False)
     # Each call as the workflow has it, with the calls that it leads to.
-    steps: tuple[tuple[Call, tuple[Call, ...]], ...] = ()
+    steps: tuple[tuple[ShellCall, tuple[ShellCall, ...]], ...] = ()
 
-    def builds_before(self, runner: Call, folder: Folder) -> list[str]:
+    def builds_before(self, runner: ShellCall, folder: Folder) -> list[str]:
         """The steps before a test runner that build something with the repository's own scripts."""
         earlier = takewhile(lambda step: runner not in step[1], self.steps)
         return [
@@ -57,10 +57,12 @@ class Task:
         ]
 
 
-def flatten(calls: Iterable[Call], top: Folder, unwrap: Unwrap = lambda call, top: None) -> list[Call]:
+def flatten(
+    calls: Iterable[ShellCall], top: Folder, unwrap: Unwrap = lambda call, top: None
+) -> list[ShellCall]:
     """Replace each wrapper, such as `make test` or a shell script, with the calls that it makes."""
 
-    def visit(call: Call, depth: int) -> Iterator[Call | None]:
+    def visit(call: ShellCall, depth: int) -> Iterator[ShellCall | None]:
         yield None  # so that a wrapper counts towards the limit too
         found = (step(call, top) for step in (unwrap, _prefixed_call, make_calls, just_calls, _script_calls))
         inner = next((calls for calls in found if calls is not None), None)
@@ -72,7 +74,7 @@ def flatten(calls: Iterable[Call], top: Folder, unwrap: Unwrap = lambda call, to
     return list(filter(None, islice((leaf for call in calls for leaf in visit(call, 0)), 2 * MAX_CALLS)))
 
 
-def shared_env(calls: Sequence[Call]) -> dict[str, str]:
+def shared_env(calls: Sequence[ShellCall]) -> dict[str, str]:
     """The variables that all these calls share, and that tests should get too."""
     return {
         name: value
@@ -87,7 +89,7 @@ def is_wanted(name: str, value: str) -> bool:
     return bool(plain) and len(value) <= MAX_VALUE and not _UNWANTED.fullmatch(name)
 
 
-def with_relative_paths(call: Call) -> Call:
+def with_relative_paths(call: ShellCall) -> ShellCall:
     """Replace CHECKOUT in a call's words with the path from the call's folder to the repository's root."""
     if not any(CHECKOUT in word for word in call.words):
         return call
@@ -99,24 +101,24 @@ def with_relative_paths(call: Call) -> Call:
     return call.with_words(words)
 
 
-def source_of(calls: Iterable[Call]) -> str:
+def source_of(calls: Iterable[ShellCall]) -> str:
     """The files that led to these calls, for people to read."""
     return ", ".join(dict.fromkeys(name for call in calls for name in call.via))
 
 
-def _runs_own_code(call: Call, folder: Folder) -> bool:
+def _runs_own_code(call: ShellCall, folder: Folder) -> bool:
     script = call.args[:1] if call.matches(r"python[\d.]*|node|(ba)?sh") else call.words[:1]
     return call.matches(_BUILD_COMMAND) or any(folder.has(join_path("", path)) for path in script)
 
 
-def _prefixed_call(call: Call, top: Folder) -> list[Call] | None:
+def _prefixed_call(call: ShellCall, top: Folder) -> list[ShellCall] | None:
     """The command that follows a prefix such as `env` or `timeout 60`."""
     if call.matches("env|time|exec|nice|xvfb-run|command"):
         return call.inner(options="-u|-n|-s")
     return call.inner(options="-k|-s")[0].inner() if call.matches(r"timeout \d\S* \S+") else None
 
 
-def _script_calls(call: Call, top: Folder) -> list[Call] | None:
+def _script_calls(call: ShellCall, top: Folder) -> list[ShellCall] | None:
     """The calls of `sh -c`, or of a shell script in the repository."""
     by_shell = call.matches("sh|bash")
     if by_shell and (commands := call.values("-c", "-ec")):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agents.evidence.edit_rules import EDIT_RULES, HIDDEN_FAILURE_RULES, decide
 from agents.evidence.edited_rows import EditedRows, HiddenFailure
-from agents.evidence.edited_tests import Edit
+from agents.evidence.edited_tests import EditedTest
 from agents.evidence.file_change import FileChange
 from agents.evidence.proof_sources import FoundTests
 from agents.evidence.record import GateFinding, name_some
@@ -40,13 +40,13 @@ def existing_tests(v: Verification) -> Verdict:
     return Verdict.of(findings)
 
 
-def weakening(edit: Edit) -> GateFinding:
+def weakening(edit: EditedTest) -> GateFinding:
     what = "is deleted" if edit.test and not edit.successor else "no longer asserts what it did"
     text = f"The patch alters existing tests: {_name(edit)} {what}."
     return _expectation(edit).model_copy(update={"kind": "weakened", "severity": "fault", "text": text})
 
 
-def _expectation(edit: Edit) -> GateFinding:
+def _expectation(edit: EditedTest) -> GateFinding:
     return GateFinding(
         kind="expectation",
         severity="warning",
@@ -77,7 +77,7 @@ def _hidden_failures(
         yield _at_first_difference(file, fault("weakened", text, names))
 
 
-def _name(edit: Edit) -> str:
+def _name(edit: EditedTest) -> str:
     return f"`{edit.test.name}` in {edit.path}" if edit.test else edit.path
 
 

@@ -18,7 +18,7 @@ from agents.evidence.silencing import removals
 from agents.evidence.suites import CHEAP_SECONDS
 from agents.evidence.tracing import met, recording
 from agents.evidence.verdict import fault, gap, note, setup_findings
-from agents.evidence.verification import MAX_ALONE, Proof, Verification
+from agents.evidence.verification import MAX_ALONE, ProofRuns, Verification
 
 if TYPE_CHECKING:
     from agents.environments import Result
@@ -33,7 +33,7 @@ _CHANCE = re.compile(
 _UNSTEADY = re.compile(r"(?i)\b(?:sleep|time_ns|now|thread\w*|r?lock|mutex|flak\w+)\b")
 
 
-def broken_reproducer(change: Change, source: ProofSource, runs: Proof) -> GateFinding | None:
+def broken_reproducer(change: Change, source: ProofSource, runs: ProofRuns) -> GateFinding | None:
     """A fault if a new test of the reproducer fails on both trees. No suite could alter that verdict."""
     if not isinstance(source, Reproducer) or source.earlier or not runs.after or runs.after.blocked:
         return None
@@ -44,7 +44,7 @@ def broken_reproducer(change: Change, source: ProofSource, runs: Proof) -> GateF
     return fault("proof", f"After the patch, the reproducer still fails: {name_some(failing)}.", failing)
 
 
-def prove(v: Verification, own_runs: Proof | None) -> Verification:
+def prove(v: Verification, own_runs: ProofRuns | None) -> Verification:
     """`v` with its proof. `own_runs` is the runs of the source's command, if it has one."""
     if own_runs:
         v = _prove_command(v, own_runs)
@@ -83,7 +83,7 @@ def _refuse(v: Verification, objection: str | None) -> Verification:
     return v.with_proof(replace(v.proof, holds=False), fault("proof", objection, tests))
 
 
-def _prove_command(v: Verification, runs: Proof) -> Verification:
+def _prove_command(v: Verification, runs: ProofRuns) -> Verification:
     source, before, after = v.reproducer, runs.before, runs.after
     is_check = isinstance(source, FailingCheck)
     v = v.with_proof(runs, *setup_findings(before.problems))
@@ -126,7 +126,7 @@ def _prove_found(v: Verification) -> Verification:
         )
     if after.cases is None and succeeded(after) and not succeeded(before):
         text = "The suite names no tests, so the change was judged by its exit code."
-        return v.with_proof(Proof(before, after, holds=True), note("proof", text))
+        return v.with_proof(ProofRuns(before, after, holds=True), note("proof", text))
     is_flaky = False
     if before is not after and before.cases and succeeded(before) and _may_fix_flakiness(v):
         v.progress("Repeating them, in case they fail only some of the time")
@@ -139,7 +139,7 @@ def _prove_found(v: Verification) -> Verification:
         own = [case for case in cases[:MAX_ALONE] if case.id not in again or again[case.id].status in FAILING]
         is_flaky = not own and _may_fix_flakiness(v)
     if proving := own or (cases if is_flaky else []):
-        return v.with_proof(Proof(before, after, proving, holds=True, is_flaky=is_flaky))
+        return v.with_proof(ProofRuns(before, after, proving, holds=True, is_flaky=is_flaky))
     return v
 
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from agents.evidence.parsed_tests import owner
 from agents.evidence.record import MAX_NAMES, GateFinding, Regression, SetupProblem, clip, name_some
-from agents.evidence.suite_comparison import Comparison, compare
+from agents.evidence.suite_comparison import SuiteComparison, compare
 from agents.evidence.verdict import Verdict, fault, gap, note, setup_findings
 from agents.evidence.verification import Verification
 from agents.reports.runner_output import failures_only
 
 if TYPE_CHECKING:
-    from agents.environments import Case, Result
+    from agents.environments import CaseResult, Result
 
 MAX_QUOTED = 300
 
@@ -41,7 +41,7 @@ def regression(v: Verification) -> Verdict:
     return Verdict(tuple(findings), regression=record)
 
 
-def _is_accounted_for(v: Verification, case: Case) -> bool:
+def _is_accounted_for(v: Verification, case: CaseResult) -> bool:
     """Whether a test that is no longer reported runs under another id, or is listed as an edit."""
     edits = v.change.edits
     if case.id in v.after_cases:
@@ -104,7 +104,7 @@ def _with_error(text: str, result: Result) -> GateFinding:
 
 def _record(
     v: Verification,
-    comparisons: list[Comparison],
+    comparisons: list[SuiteComparison],
     added: set[str],
     failing: dict[str, str],
     vanished: list[str],

@@ -7,7 +7,7 @@ from agents.evidence.proof_sources import FoundTests
 from agents.evidence.references import MAX_NAMES, users_of
 from agents.evidence.related_test_files import related_tests
 from agents.evidence.statements import Statement
-from agents.evidence.tracing import Probe, met, probes_before, recording
+from agents.evidence.tracing import TraceProbe, met, probes_before, recording
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found, shipped_files
 from agents.evidence.warnings.removals import is_public
@@ -20,7 +20,7 @@ _DESCRIBES = ("__repr__", "GoString", "inspect")
 
 def untested_functions(v: Verification) -> Found:
     """A changed function in which no test meets a changed line. Only a trace that works can show that."""
-    functions: dict[tuple[str, Statement], set[Probe]] = {}
+    functions: dict[tuple[str, Statement], set[TraceProbe]] = {}
     for file, statement in v.change.behaviour if v.executed and not v.verdict.faults else ():
         if file in v.change.own_code_files and statement in file.fresh and _needs_a_test(statement):
             functions.setdefault((file.path, statement.definition), set()).update(

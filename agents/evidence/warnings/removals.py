@@ -6,7 +6,7 @@ from agents.evidence.file_change import FileChange
 from agents.evidence.proof_sources import FoundTests
 from agents.evidence.record import name_some
 from agents.evidence.references import removed_declarations
-from agents.evidence.statements import Code, Statement, excerpt
+from agents.evidence.statements import ParsedCode, Statement, excerpt
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found, shipped_files
 
@@ -95,7 +95,7 @@ def _returns_nothing(statement: Statement) -> bool:
     return is_conditional and bool(_NOTHING.search(" ".join(statement.words)))
 
 
-def is_public(code: Code, declaration: Statement) -> bool:
+def is_public(code: ParsedCode, declaration: Statement) -> bool:
     if pattern := code.language.testing.public:
         return bool(re.match(pattern, declaration.head))
     if re.match(_PRIVATE, declaration.head) or not declaration.children:

@@ -8,7 +8,7 @@ from agents.evidence.file_change import FileChange
 from agents.evidence.inline_test_code import inline_tests
 from agents.evidence.parsed_tests import Test, owner
 from agents.evidence.proof_sources import FailingCheck, FoundTests
-from agents.evidence.statements import Code, Statement, decode, is_string, value
+from agents.evidence.statements import ParsedCode, Statement, decode, is_string, value
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.coverage import is_new_feature, mends_old_code, new_declarations
 from agents.evidence.warnings.finder import Found
@@ -129,7 +129,7 @@ def _may_assert_elsewhere(v: Verification, test: Test) -> bool:
     paths = [path for path in v.change.files_with(called) if v.change.is_test(path) or path == test.path]
     for path in sorted(paths, key=lambda path: path != test.path)[:MAX_HELPER_FILES]:
         language = language_for(path)
-        code = Code.read(v.change.text(path), language) if language else None
+        code = ParsedCode.read(v.change.text(path), language) if language else None
         tops = (code.top if v.change.is_test(path) else inline_tests(code)) if code else []
         if any(_provides_helper(each, called) for top in tops for each in top.walk()):
             return True

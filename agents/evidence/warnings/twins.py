@@ -6,7 +6,7 @@ from rapidfuzz.distance import Indel
 
 from agents.evidence.file_change import FileChange
 from agents.evidence.inline_test_code import inline_tests
-from agents.evidence.statements import Code, Statement, decode, spelling, tokens_of
+from agents.evidence.statements import ParsedCode, Statement, decode, spelling, tokens_of
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found
 
@@ -38,7 +38,7 @@ def _heads(function: Statement) -> list[list[str]]:
     return [each.shape for each in (function, *function.ancestors())]
 
 
-def _copies(code: Code, body: list[str]) -> int:
+def _copies(code: ParsedCode, body: list[str]) -> int:
     """How many functions have this body. If a change leaves as many, it edited only a head."""
     word = max(body, key=lambda word: word.isidentifier() and len(word)).encode()
     return sum(word in each.node.text and _body(each) == body for each in _outside_functions(code.top))
@@ -73,7 +73,7 @@ def _label(statement: Statement) -> str | None:
 
 
 def _functions_near(v: Verification, file: FileChange, words: list[str]) -> Iterator[tuple[str, Statement]]:
-    found: dict[str, Code] = {file.path: file.new}
+    found: dict[str, ParsedCode] = {file.path: file.new}
     for word in dict.fromkeys(words):
         found |= {path: code for path, code in v.change.code_with(word, file, most=6) if path not in found}
     for path, code in found.items():

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.demo.github.hub import MAINTAINER, atomic
-from bot.demo.github.pulls import Pull, pulls_of
-from bot.demo.github.threads import Tracker
+from bot.demo.github.pulls import FakePull, pulls_of
+from bot.demo.github.threads import FakeIssueTracker
 from bot.demo.loopback_http import Json, invalid
 
 ACTIONS = "github-actions"
@@ -25,7 +25,7 @@ class JobResult:
 
 
 @dataclass
-class CheckRun:
+class FakeCheckRun:
     id: int
     sha: str
     name: str
@@ -34,27 +34,27 @@ class CheckRun:
     output: Json = field(default_factory=dict)
     external_id: str = ""
     buttons: list[Json] = field(default_factory=list)
-    run: WorkflowRun | None = field(default=None, repr=False)
+    run: FakeWorkflowRun | None = field(default=None, repr=False)
     attempt: int = 1
 
 
 @dataclass
-class Artifact:
+class FakeArtifact:
     id: int
     name: str
     archive: bytes | None  # None once it has expired
 
 
 @dataclass
-class WorkflowRun:
+class FakeWorkflowRun:
     id: int
     sha: str
     name: str
     actor: str
     event: str
     attempt: int = 1
-    jobs: dict[str, CheckRun] = field(default_factory=dict)
-    artifacts: list[Artifact] = field(default_factory=list)
+    jobs: dict[str, FakeCheckRun] = field(default_factory=dict)
+    artifacts: list[FakeArtifact] = field(default_factory=list)
 
     @property
     def conclusion(self) -> str | None:
@@ -66,16 +66,16 @@ class WorkflowRun:
         return "cancelled" if "cancelled" in results else "success"
 
 
-class CI:
-    def __init__(self, repo: Tracker) -> None:
+class FakeCi:
+    def __init__(self, repo: FakeIssueTracker) -> None:
         self.repo, self.hub = repo, repo.hub
-        self.checks: dict[int, CheckRun] = {}
-        self.runs: dict[int, WorkflowRun] = {}
+        self.checks: dict[int, FakeCheckRun] = {}
+        self.runs: dict[int, FakeWorkflowRun] = {}
         self.statuses: dict[str, dict[str, Json]] = {}  # by commit, then by context
         self.alerts: list[Json] = []
 
     @property
-    def bot_checks(self) -> list[CheckRun]:
+    def bot_checks(self) -> list[FakeCheckRun]:
         return [check for check in list(self.checks.values()) if check.app == self.hub.slug]
 
     @atomic
@@ -88,20 +88,22 @@ class CI:
         artifacts: Mapping[str, Mapping[str, str | bytes] | bytes | None] = {},
         by: str = MAINTAINER,
         event: str = "",
-    ) -> WorkflowRun:
+    ) -> FakeWorkflowRun:
         """Report an Actions run. An artifact is files by path, an archive's bytes, or None if expired."""
-        run = WorkflowRun(self.hub.new_id(), self.repo.sha(revision), name, by, event)
-        run.artifacts = [Artifact(self.hub.new_id(), key, _zip(files)) for key, files in artifacts.items()]
+        run = FakeWorkflowRun(self.hub.new_id(), self.repo.sha(revision), name, by, event)
+        run.artifacts = [
+            FakeArtifact(self.hub.new_id(), key, _zip(files)) for key, files in artifacts.items()
+        ]
         self.runs[run.id] = run
         self.finish(run, jobs)
         return run
 
     @atomic
-    def finish(self, run: WorkflowRun, jobs: Mapping[str, JobResult]) -> None:
+    def finish(self, run: FakeWorkflowRun, jobs: Mapping[str, JobResult]) -> None:
         """Give results to jobs that were still running, or were started again."""
         for name, result in jobs.items():
             if name not in run.jobs or run.jobs[name].result.conclusion:
-                check = CheckRun(
+                check = FakeCheckRun(
                     self.hub.new_id(), run.sha, name, ACTIONS, result, run=run, attempt=run.attempt
                 )
                 run.jobs[name] = self.checks[check.id] = check
@@ -121,10 +123,10 @@ class CI:
         app: str = "linter",
         summary: str = "",
         text: str = "",
-    ) -> CheckRun:
+    ) -> FakeCheckRun:
         """Report another App's check run."""
         output = {"title": name, "summary": summary, "text": text}
-        check = CheckRun(self.hub.new_id(), self.repo.sha(revision), name, app, result, output)
+        check = FakeCheckRun(self.hub.new_id(), self.repo.sha(revision), name, app, result, output)
         self.announce(check)
         return check
 
@@ -137,7 +139,7 @@ class CI:
         self.repo.emit("status", None, sha=sha, branches=branches, **status)
 
     @atomic
-    def press(self, check: CheckRun, button: str, *, by: str = MAINTAINER) -> None:
+    def press(self, check: FakeCheckRun, button: str, *, by: str = MAINTAINER) -> None:
         """Press the button with this label or identifier."""
         names = [b["identifier"] for b in check.buttons if button in (b["label"], b["identifier"])]
         if not names or not check.result.conclusion:
@@ -146,7 +148,7 @@ class CI:
         self.repo.emit("check_run", by, action="requested_action", **pressed)
 
     @atomic
-    def rerun(self, check: CheckRun, *, suite: bool = False, by: str = MAINTAINER) -> None:
+    def rerun(self, check: FakeCheckRun, *, suite: bool = False, by: str = MAINTAINER) -> None:
         """Press Re-run on a check run, or on its whole suite."""
         described = self._check_event(check)
         if suite:
@@ -163,7 +165,7 @@ class CI:
             self.repo.emit("check_run", by, action="rerequested", check_run=described)
 
     @atomic
-    def enqueue(self, pull: Pull, *, by: str = MAINTAINER) -> str:
+    def enqueue(self, pull: FakePull, *, by: str = MAINTAINER) -> str:
         """Put a pull request in an empty merge queue. Returns the commit that the queue wants checked."""
         git, base = self.repo.git, pull.base_sha
         tree = git.line("merge-tree", "--write-tree", base, pull.head)
@@ -202,18 +204,18 @@ class CI:
             }
         )
 
-    def announce(self, check: CheckRun) -> None:
+    def announce(self, check: FakeCheckRun) -> None:
         self.checks[check.id] = check
         action = "completed" if check.result.conclusion else "created"
         self.repo.emit("check_run", f"{check.app}[bot]", action=action, check_run=self._check_event(check))
 
-    def _check_event(self, check: CheckRun) -> Json:
+    def _check_event(self, check: FakeCheckRun) -> Json:
         """A webhook names the branch, and the API does not."""
         described = self.check_json(check)
         described["check_suite"]["head_branch"] = self._branch(check.sha)
         return described
 
-    def check_json(self, check: CheckRun) -> Json:
+    def check_json(self, check: FakeCheckRun) -> Json:
         output = {"title": None, "summary": None, "text": None, **check.output}
         return self._task(check, check.result.conclusion) | {
             "app": self.hub.app(check.app),
@@ -223,10 +225,10 @@ class CI:
             "pull_requests": self._pulls(check.sha),
         }
 
-    def job_json(self, job: CheckRun, run: WorkflowRun) -> Json:
+    def job_json(self, job: FakeCheckRun, run: FakeWorkflowRun) -> Json:
         return self._task(job, job.result.conclusion) | {"run_id": run.id, "run_attempt": job.attempt}
 
-    def run_json(self, run: WorkflowRun) -> Json:
+    def run_json(self, run: FakeWorkflowRun) -> Json:
         pull = next((pull for pull in pulls_of(self.repo) if pull.head == run.sha), None)
         return self._task(run, run.conclusion) | {
             "run_attempt": run.attempt,
@@ -239,7 +241,7 @@ class CI:
             "pull_requests": self._pulls(run.sha),
         }
 
-    def _task(self, task: CheckRun | WorkflowRun, conclusion: str | None) -> Json:
+    def _task(self, task: FakeCheckRun | FakeWorkflowRun, conclusion: str | None) -> Json:
         return {
             "id": task.id,
             "name": task.name,

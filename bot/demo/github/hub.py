@@ -14,9 +14,9 @@ import jwt
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from bot.demo.github.faults import Faults
+from bot.demo.github.faults import InjectedFaults
 from bot.demo.github.webhooks import Webhooks
-from bot.demo.loopback_http import Json, Refusal, Reply
+from bot.demo.loopback_http import HttpRefusal, HttpReply, Json
 from bot.github import load_manifest
 
 MAINTAINER = "maintainer"
@@ -36,10 +36,10 @@ class Hub:
         self.permissions: dict[str, str] = dict(self.manifest["default_permissions"])
         self.permissions_used: set[tuple[str, str]] = set()
         self.registrations: dict[str, Json] = {}  # manifests by their unused codes
-        self.files: dict[str, Reply] = {}  # attachments, logs and artifacts, by path
+        self.files: dict[str, HttpReply] = {}  # attachments, logs and artifacts, by path
         self.tokens: dict[str, float] = {}  # when each expires
         self.token_seconds = 3600
-        self.webhooks, self.faults = Webhooks(), Faults()
+        self.webhooks, self.faults = Webhooks(), InjectedFaults()
         self.lock = threading.RLock()
         self._ids = itertools.count(1000)
 
@@ -64,7 +64,7 @@ class Hub:
     def host(self, content: bytes, media_type: str, folder: str = "user-attachments/assets") -> str:
         """Serve a file to anyone who knows its address, which is returned."""
         path = f"/{folder}/{secrets.token_hex(16)}"
-        self.files[path] = Reply(200, content, {"Content-Type": media_type})
+        self.files[path] = HttpReply(200, content, {"Content-Type": media_type})
         return self.url + path
 
     def new_token(self) -> str:
@@ -78,23 +78,23 @@ class Hub:
 
     def check_token(self, token: str) -> None:
         if self.tokens.get(token, 0) <= time.time():
-            raise Refusal(401, "Bad credentials")
+            raise HttpRefusal(401, "Bad credentials")
 
     def check_jwt(self, token: str) -> None:
         try:
             claims = jwt.decode(token, _key().public_key(), ["RS256"], {"require": ["exp", "iat", "iss"]})
         except jwt.InvalidTokenError:
-            raise Refusal(401, "A JSON web token could not be decoded") from None
+            raise HttpRefusal(401, "A JSON web token could not be decoded") from None
         if claims["exp"] > time.time() + 600:
-            raise Refusal(401, "'Expiration time' claim ('exp') is too far in the future")
+            raise HttpRefusal(401, "'Expiration time' claim ('exp') is too far in the future")
         if str(claims["iss"]) != str(self.app_id):
-            raise Refusal(404, "Integration not found")
+            raise HttpRefusal(404, "Integration not found")
 
     def check_permission(self, name: str, level: str) -> None:
         self.permissions_used.add((name, level))
         if self.permissions.get(name) not in (level, "write"):
             headers = {"X-Accepted-GitHub-Permissions": f"{name}={level}"}
-            raise Refusal(403, "Resource not accessible by integration", headers)
+            raise HttpRefusal(403, "Resource not accessible by integration", headers)
 
 
 class OnHub(Protocol):

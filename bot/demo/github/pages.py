@@ -7,7 +7,7 @@ from html import escape
 from urllib.parse import urlencode
 
 from bot.demo.github.hub import Hub
-from bot.demo.loopback_http import Json, Reply, Request, invalid, not_found
+from bot.demo.loopback_http import HttpReply, HttpRequest, Json, invalid, not_found
 
 FIELDS = {
     *("name", "url", "description", "hook_attributes", "redirect_url", "callback_urls", "setup_url"),
@@ -15,7 +15,7 @@ FIELDS = {
 }
 
 
-def serve_page(hub: Hub, request: Request) -> Reply:
+def serve_page(hub: Hub, request: HttpRequest) -> HttpReply:
     line = f"{request.method} {request.path}"
     if re.fullmatch(r"POST (/organizations/[^/]+)?/settings/apps/new", line):
         manifest = _manifest(request)
@@ -37,7 +37,7 @@ def serve_page(hub: Hub, request: Request) -> Reply:
     raise not_found()
 
 
-def _manifest(request: Request) -> Json:
+def _manifest(request: HttpRequest) -> Json:
     try:
         manifest = dict(json.loads(request.form["manifest"]))
     except (KeyError, ValueError, TypeError):
@@ -55,15 +55,15 @@ def _manifest(request: Request) -> Json:
     return manifest
 
 
-def _redirect(url: str, **query: object) -> Reply:
-    return Reply(302, b"", {"Location": f"{url}{'&' if '?' in url else '?'}{urlencode(query)}"})
+def _redirect(url: str, **query: object) -> HttpReply:
+    return HttpReply(302, b"", {"Location": f"{url}{'&' if '?' in url else '?'}{urlencode(query)}"})
 
 
-def _form(action: str, button: str, fields: dict[str, str]) -> Reply:
+def _form(action: str, button: str, fields: dict[str, str]) -> HttpReply:
     inputs = "".join(f'<input type="hidden" name="{k}" value="{escape(v)}">' for k, v in fields.items())
     return _page(button, f'<form method="post" action="{action}">{inputs}<button>{button}</button></form>')
 
 
-def _page(title: str, content: str) -> Reply:
+def _page(title: str, content: str) -> HttpReply:
     page = f"<!doctype html><title>{title}</title><h1>GitHub stand-in</h1><p>{title}</p>{content}"
-    return Reply(200, page.encode(), {"Content-Type": "text/html; charset=utf-8"})
+    return HttpReply(200, page.encode(), {"Content-Type": "text/html; charset=utf-8"})

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from agents.workspace.git import GitError
 from bot.demo.github.hub import MAINTAINER, atomic
-from bot.demo.github.threads import Issue, Post, Tracker
+from bot.demo.github.threads import FakeIssue, FakeIssueTracker, FakePost
 from bot.demo.github.webhooks import now
-from bot.demo.loopback_http import Json, Refusal, invalid
+from bot.demo.loopback_http import HttpRefusal, Json, invalid
 
 CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)", re.IGNORECASE)
 STATUSES = {"A": "added", "D": "removed"}
@@ -23,11 +23,11 @@ class Anchor(NamedTuple):
     start_line: int | None = None
 
 
-class Review(Post):
-    def __init__(self, pull: Pull, body: str | None, author: str, state: str, commit: str) -> None:
+class FakeReview(FakePost):
+    def __init__(self, pull: FakePull, body: str | None, author: str, state: str, commit: str) -> None:
         super().__init__(pull.repo, body, author)
         self.pull, self.state, self.commit = pull, state, commit
-        self.comments: list[ReviewComment] = []
+        self.comments: list[FakeReviewComment] = []
 
     def json(self) -> Json:
         return {
@@ -41,22 +41,24 @@ class Review(Post):
         }
 
 
-class ReviewComment(Post):
-    def __init__(self, review: Review, anchor: Anchor, hunk: str, first: ReviewComment | None = None) -> None:
+class FakeReviewComment(FakePost):
+    def __init__(
+        self, review: FakeReview, anchor: Anchor, hunk: str, first: FakeReviewComment | None = None
+    ) -> None:
         super().__init__(review.repo, anchor.body, review.author)
         self.review, self.hunk, self.first = review, hunk, first
         self.path, self.line, self.start_line = anchor.path, anchor.line, anchor.start_line
 
     @property
-    def replies(self) -> list[ReviewComment]:
+    def replies(self) -> list[FakeReviewComment]:
         return [comment for comment in self.review.pull.review_comments if comment.first is self]
 
     @atomic
-    def reply(self, body: str, *, by: str = MAINTAINER) -> ReviewComment:
+    def reply(self, body: str, *, by: str = MAINTAINER) -> FakeReviewComment:
         """Like GitHub, this wraps the reply in a review with no text."""
-        review = Review(self.review.pull, None, by, "COMMENTED", self.review.commit)
+        review = FakeReview(self.review.pull, None, by, "COMMENTED", self.review.commit)
         anchor = Anchor(self.path, self.line, body, self.start_line)
-        review.comments = [ReviewComment(review, anchor, self.hunk, self.first or self)]
+        review.comments = [FakeReviewComment(review, anchor, self.hunk, self.first or self)]
         return self.review.pull.submit(review).comments[0]
 
     def json(self) -> Json:
@@ -74,16 +76,16 @@ class ReviewComment(Post):
         }
 
 
-class Pull(Issue):
+class FakePull(FakeIssue):
     section = "pull"
 
     def __init__(
         self,
-        repo: Tracker,
+        repo: FakeIssueTracker,
         title: str,
         body: str | None,
         author: str,
-        source: Tracker,
+        source: FakeIssueTracker,
         branch: str,
         base: str,
     ) -> None:
@@ -92,7 +94,7 @@ class Pull(Issue):
         self.merged_at: str | None = None
         self.merge_commit: str | None = None
         self.landed: list[str] = []  # The commits that its merge made.
-        self.reviews: list[Review] = []
+        self.reviews: list[FakeReview] = []
         super().__init__(repo, title, body, author)
         source.on_move.append(self._follow)
 
@@ -101,7 +103,7 @@ class Pull(Issue):
         super().enter()
 
     @property
-    def review_comments(self) -> list[ReviewComment]:
+    def review_comments(self) -> list[FakeReviewComment]:
         return [comment for review in list(self.reviews) for comment in review.comments]
 
     @property
@@ -146,17 +148,19 @@ class Pull(Issue):
         state: str = "COMMENTED",
         by: str = MAINTAINER,
         commit: str | None = None,
-    ) -> Review:
+    ) -> FakeReview:
         """Each comment is (path, line, text). `state` may be APPROVED or CHANGES_REQUESTED."""
-        review = Review(self, body, by, state, commit or self.head)
+        review = FakeReview(self, body, by, state, commit or self.head)
         if review.commit != self.head and review.commit not in self.commits():
-            raise Refusal(422, "Unprocessable Entity", errors=["The commit is not part of the pull request"])
+            raise HttpRefusal(
+                422, "Unprocessable Entity", errors=["The commit is not part of the pull request"]
+            )
         anchors = [Anchor(*comment) for comment in comments]
         patches = {file["filename"]: file.get("patch", "") for file in self.files(commit)} if anchors else {}
-        review.comments = [ReviewComment(review, a, _hunk(patches.get(a.path, ""), a)) for a in anchors]
+        review.comments = [FakeReviewComment(review, a, _hunk(patches.get(a.path, ""), a)) for a in anchors]
         return self.submit(review)
 
-    def approve(self, body: str | None = None, *, by: str = MAINTAINER) -> Review:
+    def approve(self, body: str | None = None, *, by: str = MAINTAINER) -> FakeReview:
         return self.review(body, state="APPROVED", by=by)
 
     @atomic
@@ -164,7 +168,7 @@ class Pull(Issue):
         """By `merge`, `squash` or `rebase`. Also close the issues that the text says it fixes."""
         tree = self._merged_tree()
         if tree is None or self.draft or self.state != "open":
-            raise Refusal(405, "Pull Request is not mergeable")
+            raise HttpRefusal(405, "Pull Request is not mergeable")
         git, commit, person = self.repo.git, self.base_sha, (by, f"{by}@example.com")
         if method == "merge":
             commit = git.commit(tree, [commit, self.head], f"Merge pull request #{self.number}", *person)
@@ -212,7 +216,7 @@ class Pull(Issue):
         self.updated_at = now()
         return self.emit("synchronize", by, before=before, after=self.head)
 
-    def submit(self, review: Review) -> Review:
+    def submit(self, review: FakeReview) -> FakeReview:
         self.reviews.append(review)
         if review.state != "PENDING":
             by, pull = review.author, self.json()
@@ -242,7 +246,9 @@ class Pull(Issue):
         return self.json() | more
 
     def issue_json(self) -> Json:
-        return Issue.json(self) | {"pull_request": {"html_url": self.html_url, "merged_at": self.merged_at}}
+        return FakeIssue.json(self) | {
+            "pull_request": {"html_url": self.html_url, "merged_at": self.merged_at}
+        }
 
     def _follow_head(self) -> None:
         self.head: str = self.source.branches[self.branch]
@@ -263,8 +269,8 @@ class Pull(Issue):
             return None
 
 
-def pulls_of(repo: Tracker) -> list[Pull]:
-    return [thread for thread in list(repo.threads.values()) if isinstance(thread, Pull)]
+def pulls_of(repo: FakeIssueTracker) -> list[FakePull]:
+    return [thread for thread in list(repo.threads.values()) if isinstance(thread, FakePull)]
 
 
 def _hunk(patch: str, anchor: Anchor) -> str:
@@ -276,4 +282,4 @@ def _hunk(patch: str, anchor: Anchor) -> str:
         ordered = anchor.start_line is None or first <= anchor.start_line < anchor.line
         if ordered and first <= anchor.line <= last:
             return hunk.rstrip("\n")
-    raise Refusal(422, "Unprocessable Entity", errors=["Line could not be resolved"])
+    raise HttpRefusal(422, "Unprocessable Entity", errors=["Line could not be resolved"])

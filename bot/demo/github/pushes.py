@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from agents.workspace.git import GitError
 from bot.demo.github.remote import NO_COMMIT
-from bot.demo.github.repos import RULES, Repo
-from bot.demo.loopback_http import Refusal, Reply, Request
+from bot.demo.github.repos import RULES, FakeRepo
+from bot.demo.loopback_http import HttpRefusal, HttpReply, HttpRequest
 
 
 class Rejection(NamedTuple):
@@ -18,7 +18,7 @@ class Rejection(NamedTuple):
         return "".join(f"- {rule}\n\n" for rule in self.rules)
 
 
-def judge(repo: Repo, branch: str, commit: str) -> Rejection | None:
+def judge(repo: FakeRepo, branch: str, commit: str) -> Rejection | None:
     """Why the App may not move this branch to this commit, if it may not."""
     if repo.parent and not any(pull.maintainer_can_modify for pull in repo.pulls_from(branch)):
         return Rejection("permission denied")
@@ -36,7 +36,7 @@ def judge(repo: Repo, branch: str, commit: str) -> Rejection | None:
     return Rejection("push declined due to repository rule violations", broken) if broken else None
 
 
-def _breaks(repo: Repo, rule: str, old: str | None, commit: str) -> bool:
+def _breaks(repo: FakeRepo, rule: str, old: str | None, commit: str) -> bool:
     new = [commit, "--not", "--branches"]
     match rule:
         case "required_signatures":
@@ -50,7 +50,7 @@ def _breaks(repo: Repo, rule: str, old: str | None, commit: str) -> bool:
     return old is not None
 
 
-def serve_git(repo: Repo, request: Request, service: str) -> Reply:
+def serve_git(repo: FakeRepo, request: HttpRequest, service: str) -> HttpReply:
     pushing = "git-receive-pack" in (service, request.query.get("service"))
     with repo.hub.lock:
         _authorise(repo, request, pushing)
@@ -59,22 +59,22 @@ def serve_git(repo: Repo, request: Request, service: str) -> Reply:
     return _backend(repo, request, service)
 
 
-def _authorise(repo: Repo, request: Request, pushing: bool) -> None:
+def _authorise(repo: FakeRepo, request: HttpRequest, pushing: bool) -> None:
     secret = request.headers.get("Authorization", "").partition(" ")[2]
     if not secret and not pushing and not repo.private:
         return
     try:
         repo.hub.check_token(base64.b64decode(secret).decode().removeprefix("x-access-token:"))
-    except (Refusal, ValueError):
-        raise Refusal(
+    except (HttpRefusal, ValueError):
+        raise HttpRefusal(
             401, "Invalid username or token.", {"WWW-Authenticate": 'Basic realm="GitHub"'}
         ) from None
     repo.hub.check_permission("contents", "write" if pushing else "read")
     if pushing and repo.parent and not any(pull.maintainer_can_modify for pull in repo.pulls_from()):
-        raise Refusal(403, f"Permission to {repo.full_name}.git denied to {repo.hub.bot}.")
+        raise HttpRefusal(403, f"Permission to {repo.full_name}.git denied to {repo.hub.bot}.")
 
 
-def _receive(repo: Repo, request: Request) -> Reply:
+def _receive(repo: FakeRepo, request: HttpRequest) -> HttpReply:
     updates, at = {}, 0
     while size := int(request.body[at : at + 4], 16):
         line = request.body[at + 4 : at + size].partition(b"\0")[0].decode().strip()
@@ -96,7 +96,7 @@ def _receive(repo: Repo, request: Request) -> Reply:
     return reply
 
 
-def _reject(ref: str, rejection: Rejection) -> Reply:
+def _reject(ref: str, rejection: Rejection) -> HttpReply:
     """In git's protocol, band 2 is shown as `remote:` lines and band 1 holds the report."""
 
     def packet(data: bytes) -> bytes:
@@ -105,10 +105,10 @@ def _reject(ref: str, rejection: Rejection) -> Reply:
     said = f"error: GH013: Repository rule violations found for {ref}.\n\n{rejection.listed}"
     report = packet(b"unpack ok\n") + packet(f"ng {ref} {rejection.reason}\n".encode()) + b"0000"
     body = (packet(b"\2" + said.encode()) if rejection.rules else b"") + packet(b"\1" + report) + b"0000"
-    return Reply(200, body, {"Content-Type": "application/x-git-receive-pack-result"})
+    return HttpReply(200, body, {"Content-Type": "application/x-git-receive-pack-result"})
 
 
-def _backend(repo: Repo, request: Request, service: str) -> Reply:
+def _backend(repo: FakeRepo, request: HttpRequest, service: str) -> HttpReply:
     env = {
         "GIT_PROJECT_ROOT": str(repo.git.path),
         "GIT_HTTP_EXPORT_ALL": "1",
@@ -125,4 +125,4 @@ def _backend(repo: Repo, request: Request, service: str) -> Reply:
         output = error.stdout
     head, _, body = output.partition(b"\r\n\r\n")
     headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-    return Reply(int(headers.pop("Status", "200")[:3]), body, headers)
+    return HttpReply(int(headers.pop("Status", "200")[:3]), body, headers)

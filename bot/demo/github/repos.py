@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agents.workspace.repository import REGULAR, File
-from bot.demo.github.ci import CI
+from bot.demo.github.ci import FakeCi
 from bot.demo.github.hub import MAINTAINER, Hub, atomic
-from bot.demo.github.pulls import Pull, pulls_of
+from bot.demo.github.pulls import FakePull, pulls_of
 from bot.demo.github.remote import NO_COMMIT
-from bot.demo.github.threads import Issue, Tracker
+from bot.demo.github.threads import FakeIssue, FakeIssueTracker
 from bot.demo.loopback_http import invalid, not_found
 
 Files = Mapping[str, str | bytes | File | None]
@@ -27,7 +27,7 @@ RULES = {
 
 
 @dataclass(frozen=True)
-class Ruleset:
+class FakeRuleset:
     id: int
     name: str
     rules: tuple[str, ...]
@@ -37,24 +37,24 @@ class Ruleset:
 class Host(Hub):
     def __init__(self, folder: Path, url: str, slug: str) -> None:
         super().__init__(folder, url, slug)
-        self.repos: dict[str, Repo] = {}  # by each name that they have had, in lower case
+        self.repos: dict[str, FakeRepo] = {}  # by each name that they have had, in lower case
 
 
-class Repo(Tracker):
+class FakeRepo(FakeIssueTracker):
     hub: Host
 
     def __init__(
-        self, hub: Host, full_name: str, default_branch: str, private: bool, parent: "Repo | None" = None
+        self, hub: Host, full_name: str, default_branch: str, private: bool, parent: "FakeRepo | None" = None
     ) -> None:
         super().__init__(hub, full_name, default_branch, private, is_fork=bool(parent))
         self.parent, self.access = parent, {self.owner if parent else MAINTAINER: "admin"}
-        self.rulesets: list[Ruleset] = []
+        self.rulesets: list[FakeRuleset] = []
         self.signed: set[str] = set()
-        self.ci = CI(self)
+        self.ci = FakeCi(self)
         hub.repos[full_name.lower()] = self
 
     @property
-    def pulls(self) -> list[Pull]:
+    def pulls(self) -> list[FakePull]:
         return pulls_of(self)
 
     def rename(self, full_name: str) -> None:
@@ -79,9 +79,9 @@ class Repo(Tracker):
 
     def add_ruleset(self, name: str, *rules: str, branches: str = ".*") -> None:
         """`rules` are keys of RULES, and `branches` is a regular expression. Only the App is held to them."""
-        self.rulesets.append(Ruleset(self.hub.new_id(), name, rules, branches))
+        self.rulesets.append(FakeRuleset(self.hub.new_id(), name, rules, branches))
 
-    def rules(self, branch: str) -> list[tuple[Ruleset, str]]:
+    def rules(self, branch: str) -> list[tuple[FakeRuleset, str]]:
         return [(s, rule) for s in self.rulesets if re.fullmatch(s.branches, branch) for rule in s.rules]
 
     @atomic
@@ -109,9 +109,9 @@ class Repo(Tracker):
         self.move(branch, NO_COMMIT, by)
 
     @atomic
-    def fork(self, by: str) -> "Repo":
+    def fork(self, by: str) -> "FakeRepo":
         """The App is not installed on a fork."""
-        fork = Repo(
+        fork = FakeRepo(
             self.hub,
             f"{by}/{self.full_name.partition('/')[2]}",
             self.default_branch,
@@ -129,8 +129,8 @@ class Repo(Tracker):
     @atomic
     def open_issue(
         self, title: str, body: str | None = None, *, by: str | None = MAINTAINER, labels: Iterable[str] = ()
-    ) -> Issue:
-        issue = Issue(self, title, body, by)
+    ) -> FakeIssue:
+        issue = FakeIssue(self, title, body, by)
         issue.labels = list(labels)
         issue.emit("opened", by)
         for label in issue.labels:
@@ -146,10 +146,10 @@ class Repo(Tracker):
         *,
         by: str = MAINTAINER,
         base: str | None = None,
-        fork: "Repo | None" = None,
+        fork: "FakeRepo | None" = None,
         draft: bool = False,
         maintainer_can_modify: bool = True,
-    ) -> Pull:
+    ) -> FakePull:
         source, base = fork or self, base or self.default_branch
         if branch not in source.branches or base not in self.branches:
             raise invalid("head or base is not a branch")
@@ -159,23 +159,23 @@ class Repo(Tracker):
             raise invalid(f"No commits between {base} and {branch}")
         if draft and not self.allows_drafts:
             raise invalid("Draft pull requests are not supported in this repository.")
-        pull = Pull(self, title, body, by, source, branch, base)
+        pull = FakePull(self, title, body, by, source, branch, base)
         pull.draft, pull.maintainer_can_modify = draft, bool(fork) and maintainer_can_modify
         pull.emit("opened", by)
         return pull
 
-    def pulls_from(self, branch: str | None = None) -> list[Pull]:
+    def pulls_from(self, branch: str | None = None) -> list[FakePull]:
         """The open pull requests, here or upstream, that come from this repository or one of its branches."""
         pulls = self.pulls + (self.parent.pulls if self.parent else [])
         return [p for p in pulls if p.state == "open" and p.source is self and branch in (None, p.branch)]
 
-    def thread(self, number: int | str) -> Issue:
+    def thread(self, number: int | str) -> FakeIssue:
         if int(number) not in self.threads:
             raise not_found()
         return self.threads[int(number)]
 
-    def pull(self, number: int | str) -> Pull:
-        if isinstance(pull := self.thread(number), Pull):
+    def pull(self, number: int | str) -> FakePull:
+        if isinstance(pull := self.thread(number), FakePull):
             return pull
         raise not_found()
 

@@ -10,9 +10,9 @@ from typing import Self, TypeVar
 from bot.demo.github.hub import MAINTAINER
 from bot.demo.github.pages import serve_page
 from bot.demo.github.pushes import serve_git
-from bot.demo.github.repos import Files, Host, Repo
+from bot.demo.github.repos import FakeRepo, Files, Host
 from bot.demo.github.rest import serve_api
-from bot.demo.loopback_http import Refusal, Reply, Request, Server, not_found
+from bot.demo.loopback_http import HttpRefusal, HttpReply, HttpRequest, LoopbackServer, not_found
 
 T = TypeVar("T")
 
@@ -21,11 +21,11 @@ WRITE = re.compile(r"(?!GET)\w+ (/repos/.*|/api/graphql|.*/git-receive-pack)")
 
 
 @dataclass(frozen=True)
-class Call:
+class RecordedApiCall:
     line: str
     status: int
-    request: Request = field(repr=False)
-    reply: Reply = field(repr=False)
+    request: HttpRequest = field(repr=False)
+    reply: HttpReply = field(repr=False)
 
 
 class StandIn(Host):
@@ -35,9 +35,9 @@ class StandIn(Host):
     """
 
     def __init__(self, folder: Path, slug: str = "remend") -> None:
-        self._server = Server(self._answer)
+        self._server = LoopbackServer(self._answer)
         super().__init__(folder, self._server.url, slug)
-        self.calls: list[Call] = []
+        self.calls: list[RecordedApiCall] = []
         self._server.start()
 
     def __enter__(self) -> Self:
@@ -65,17 +65,19 @@ class StandIn(Host):
 
     def create_repo(
         self, full_name: str, files: Files, *, default_branch: str = "main", private: bool = False
-    ) -> Repo:
+    ) -> FakeRepo:
         """A repository with one commit. `maintainer` is its admin."""
         with self.lock:
-            repo = Repo(self, full_name, default_branch, private)
+            repo = FakeRepo(self, full_name, default_branch, private)
             repo.push(default_branch, files, "Start the project")
             return repo
 
-    def import_repo(self, full_name: str, source: Path, revision: str = "HEAD", branch: str = "main") -> Repo:
+    def import_repo(
+        self, full_name: str, source: Path, revision: str = "HEAD", branch: str = "main"
+    ) -> FakeRepo:
         """A repository with a local one's history and tags up to `revision`: a ref or a full commit id."""
         with self.lock:
-            repo = Repo(self, full_name, branch, private=False)
+            repo = FakeRepo(self, full_name, branch, private=False)
             refspec = f"{revision}:refs/heads/{branch}"
             repo.git.git("fetch", "--quiet", "--update-shallow", str(source.absolute()), refspec)
             repo.move(branch, repo.git.resolve(f"refs/heads/{branch}"), MAINTAINER)
@@ -97,7 +99,7 @@ class StandIn(Host):
         last = "".join(f"\n  {call.status} {call.line}" for call in self.calls[-10:])
         raise TimeoutError(f"it did not happen within {seconds} s; the last calls were:{last}")
 
-    def _answer(self, request: Request) -> Reply:
+    def _answer(self, request: HttpRequest) -> HttpReply:
         line = f"{request.method} {request.path.removeprefix('/api/v3')}"
         fault, writing = self.faults.take(line), WRITE.match(line)
         if writing:
@@ -106,10 +108,10 @@ class StandIn(Host):
         if writing:
             self.faults.after_write(line)
         reply = fault.reply if fault else reply
-        self.calls.append(Call(line, reply.status, request, reply))
+        self.calls.append(RecordedApiCall(line, reply.status, request, reply))
         return reply
 
-    def _serve(self, request: Request) -> Reply:
+    def _serve(self, request: HttpRequest) -> HttpReply:
         try:
             if git := GIT.fullmatch(request.path):
                 if repo := self.repos.get(git[1].lower()):
@@ -117,5 +119,5 @@ class StandIn(Host):
                 raise not_found()
             with self.lock:
                 return (serve_api if request.path.startswith("/api/") else serve_page)(self, request)
-        except Refusal as refusal:
+        except HttpRefusal as refusal:
             return refusal.reply

@@ -15,17 +15,17 @@ def within(limit: int, name: str, text: str | None) -> None:
         raise invalid(f"{name} is too long (maximum is {limit} characters)")
 
 
-class Tracker(Remote):
+class FakeIssueTracker(Remote):
     def __init__(self, hub: Hub, full_name: str, default_branch: str, private: bool, is_fork: bool) -> None:
         super().__init__(hub, full_name, default_branch, private, is_fork)
-        self.threads: dict[int, Issue] = {}
+        self.threads: dict[int, FakeIssue] = {}
         self.allows_drafts = True
 
 
-class Post:
+class FakePost:
     """`history` holds every text that it has had, since anyone on GitHub can read them all."""
 
-    def __init__(self, repo: Tracker, body: str | None, author: str | None) -> None:
+    def __init__(self, repo: FakeIssueTracker, body: str | None, author: str | None) -> None:
         self.repo, self.hub, self.id, self.author = repo, repo.hub, repo.hub.new_id(), author
         self.history: list[str | None] = []
         self.reactions: list[str] = []
@@ -49,8 +49,8 @@ class Post:
         return {"id": self.id, "body": self.history[-1], "user": self.hub.user(self.author), **times}
 
 
-class Comment(Post):
-    def __init__(self, issue: Issue, body: str, author: str | None) -> None:
+class FakeComment(FakePost):
+    def __init__(self, issue: FakeIssue, body: str, author: str | None) -> None:
         if not body.strip():
             raise invalid("Body cannot be blank")
         super().__init__(issue.repo, body, author)
@@ -75,28 +75,28 @@ class Comment(Post):
         return super().json() | {"html_url": f"{self.issue.html_url}#issuecomment-{self.id}"}
 
 
-class Issue(Post):
+class FakeIssue(FakePost):
     section = "issues"
 
-    def __init__(self, repo: Tracker, title: str, body: str | None, author: str | None) -> None:
+    def __init__(self, repo: FakeIssueTracker, title: str, body: str | None, author: str | None) -> None:
         within(MAX_TITLE, "title", title)
         super().__init__(repo, body, author)
         self.number, self.title, self.state = len(repo.threads) + 1, title, "open"
         self.html_url = f"{repo.html_url}/{self.section}/{self.number}"
         self.labels: list[str] = []
-        self.comments: list[Comment] = []
+        self.comments: list[FakeComment] = []
         self.enter()
 
     def enter(self) -> None:
         self.repo.threads[self.number] = self
 
     @property
-    def bot_comments(self) -> list[Comment]:
+    def bot_comments(self) -> list[FakeComment]:
         return [comment for comment in list(self.comments) if comment.author == self.hub.bot]
 
     @atomic
-    def comment(self, body: str, *, by: str | None = MAINTAINER) -> Comment:
-        comment = Comment(self, body, by)
+    def comment(self, body: str, *, by: str | None = MAINTAINER) -> FakeComment:
+        comment = FakeComment(self, body, by)
         self.comments.append(comment)
         comment.emit("created", by)
         return comment

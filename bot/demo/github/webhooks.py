@@ -20,7 +20,7 @@ def now() -> str:
 
 
 @dataclass
-class Delivery:
+class FakeDelivery:
     """One attempt to deliver an event. A `status` of 0 means that nobody answered."""
 
     event: str
@@ -52,15 +52,15 @@ class Webhooks:
 
     def __init__(self) -> None:
         self.url, self.secret, self.lost = "", secrets.token_hex(20), False
-        self.deliveries: list[Delivery] = []
-        self._queue: queue.Queue[tuple[Delivery, str] | None] = queue.Queue()
+        self.deliveries: list[FakeDelivery] = []
+        self._queue: queue.Queue[tuple[FakeDelivery, str] | None] = queue.Queue()
         self._thread = threading.Thread(target=self._work, name="stand-in webhooks", daemon=True)
         self._thread.start()
 
     def send(self, event: str, payload: Json) -> None:
-        self._enqueue(Delivery(event, json.dumps(payload).encode()))
+        self._enqueue(FakeDelivery(event, json.dumps(payload).encode()))
 
-    def redeliver(self, delivery: Delivery) -> None:
+    def redeliver(self, delivery: FakeDelivery) -> None:
         self._enqueue(replace(delivery, redelivery=True))
 
     def settle(self) -> None:
@@ -71,7 +71,7 @@ class Webhooks:
         self._queue.put(None)
         self._thread.join()
 
-    def headers(self, delivery: Delivery) -> dict[str, str]:
+    def headers(self, delivery: FakeDelivery) -> dict[str, str]:
         signature = hmac.new(self.secret.encode(), delivery.body, "sha256").hexdigest()
         return {
             "Content-Type": "application/json",
@@ -80,7 +80,7 @@ class Webhooks:
             "X-Hub-Signature-256": f"sha256={signature}",
         }
 
-    def _enqueue(self, delivery: Delivery) -> None:
+    def _enqueue(self, delivery: FakeDelivery) -> None:
         self._queue.put((delivery, "" if self.lost else self.url))
 
     def _work(self) -> None:
@@ -92,7 +92,7 @@ class Webhooks:
             self._queue.task_done()
         self._queue.task_done()
 
-    def _post(self, delivery: Delivery, url: str) -> int:
+    def _post(self, delivery: FakeDelivery, url: str) -> int:
         address = urlsplit(url)
         if address.hostname not in ("127.0.0.1", "localhost"):
             return 0

@@ -7,9 +7,9 @@ from fnmatch import fnmatchcase
 from bot.config.remend_yml import Config
 from bot.github import Repo
 from bot.github.errors import MissingPermission, NotFound
-from bot.github.models import CheckRun, Status, WorkflowRun
+from bot.github.models import CheckRun, CommitStatus, WorkflowRun
 
-Source = CheckRun | Status | WorkflowRun
+Source = CheckRun | CommitStatus | WorkflowRun
 
 HARMLESS = ("success", "neutral", "skipped")
 TESTS_THE_COMMIT = ("push", "pull_request", "pull_request_target", "merge_group", "")

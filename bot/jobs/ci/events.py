@@ -14,7 +14,7 @@ from bot.jobs.commands.apply import apply
 from bot.jobs.comments import Comments
 from bot.jobs.context import JobContext
 from bot.lifecycle import Asker, Fate, find_run
-from bot.store import InboxItem, Later
+from bot.store import InboxItem, RetryLater
 from bot.triggers.requests import ButtonPress, CheckEvent, RepairBegun
 
 log = structlog.get_logger()
@@ -77,7 +77,7 @@ def _finished(commit: FailedCommit) -> CommitChecks:
     checks = commit.checks()
     left = commit.item.received + commit.ctx.settings.checks_wait - time.time()
     if checks.pending and left > 0:
-        raise Later(min(left, LOOK_SECONDS))
+        raise RetryLater(min(left, LOOK_SECONDS))
     return checks
 
 

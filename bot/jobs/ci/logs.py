@@ -13,7 +13,7 @@ from agents.reports.triage import Triage, triage_cases, triage_file, triage_text
 from agents.text.redaction import Redactor
 from bot.github import Repo
 from bot.github.errors import FINAL, MissingPermission, NotFound, Unavailable
-from bot.github.models import CheckRun, Job, Status, WorkflowRun
+from bot.github.models import CheckRun, CommitStatus, Job, WorkflowRun
 from bot.jobs.ci.checks import Source
 from bot.triggers import visible_text
 
@@ -50,7 +50,7 @@ class _LogReader:
         name = self.redact(source.name)
         if isinstance(source, WorkflowRun):
             return FailedCheck(name, NEVER_STARTED, telling=True)
-        if isinstance(source, Status):
+        if isinstance(source, CommitStatus):
             triage = triage_text(source.description, self.redact)
             return FailedCheck(name, triage, tells(triage))
         job = self._job(source)

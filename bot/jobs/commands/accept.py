@@ -10,7 +10,7 @@ from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.jobs.thread_state import PullVerdict, RunRecord
 from bot.lifecycle import CLOSED, find_run
-from bot.store import InboxItem, Later
+from bot.store import InboxItem, RetryLater
 
 STALE = "The patch or its base has changed since you were shown its tests, so nothing was accepted."
 
@@ -27,7 +27,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     saw_patch = bool(result and comment.item.received >= result.at)
     if verdict and _accept_verdict(ctx, comment, verdict, take=[] if saw_patch else [comment.item]):
         if saw_patch:
-            raise Later(0)  # One run works at a time, so the comment is read again for the patch.
+            raise RetryLater(0)  # One run works at a time, so the comment is read again for the patch.
     elif record and saw_patch:
         _accept_patch(ctx, comment, record)
     else:

@@ -5,7 +5,7 @@ from agents.errors import InputError
 from bot import render
 from bot.jobs.authorize import AuthorizedComment, asking_run
 from bot.jobs.context import JobContext
-from bot.jobs.discussion import StoryReader
+from bot.jobs.discussion import DiscussionReader
 
 GO_ON = "The reporter has answered your question, below. Go on with the task as it was set."
 
@@ -24,7 +24,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
             comment.asker, render.message(render.as_sentence(error)), f"waits:{run.id}:{record.reports}"
         )
         return
-    story = StoryReader(ctx.github, ctx.redact, comment, record.story).answer()
+    story = DiscussionReader(ctx.github, ctx.redact, comment, record.story).answer()
     remark = pipeline.feedback(run, "Remend", GO_ON, quoted=story.text, images=story.images)
     record.take_in(story.keys, story.notes)
     record.request([comment.asker], automatic=True)

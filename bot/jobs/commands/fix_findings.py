@@ -7,7 +7,7 @@ from agents.code.places import Place
 from agents.errors import InputError
 from agents.findings import analyse
 from agents.reports.finding import Finding
-from agents.reports.finding_readers import from_annotations, select, settle, task_text
+from agents.reports.finding_readers import from_annotations, normalise_findings, select, task_text
 from bot import render
 from bot.config.assembly import make_models
 from bot.config.remend_yml import Config
@@ -68,7 +68,7 @@ def _gather(
     """What GitHub has for the commit, or else what an analyser finds in the sandbox; and notes on that."""
     repository, notes = ctx.clone.repository, list[str]()
     paths = repository.entries(commit)
-    reported = settle(
+    reported = normalise_findings(
         [*_alerts(ctx.github, pull, notes), *_annotations(ctx.github, config, commit, paths)], paths
     )
     findings = [each for each in reported if each.path in paths]
@@ -80,7 +80,7 @@ def _gather(
             findings = analyse(environment(commit, ()), repository.tree_of(commit), config.analyser)
         notes.append("GitHub reports no findings, so the analyser was run in the sandbox.")
     redacted = (each.model_copy(update={"message": ctx.redact(each.message)}) for each in findings)
-    return settle(redacted), notes
+    return normalise_findings(redacted), notes
 
 
 def _alerts(github: Repo, pull: PinnedPull | None, notes: list[str]) -> list[Finding]:

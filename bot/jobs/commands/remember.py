@@ -3,7 +3,7 @@
 import hashlib
 
 from agents.code.edits import encode_like
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from agents.conventions.instructions import follow_links, instructions_for, read_instructions
 from agents.conventions.titles import read_title_style
 from agents.errors import InputError
@@ -71,7 +71,7 @@ def _with_line(repository: Repository, commit: str, line: str) -> str:
     file = repository.read(commit, path) or File(content=b"")
     if file.mode == LINK or (path != name and path not in repository.entries(commit)):
         raise InputError(f"{name} is a link to no file of this repository. Mend it, and ask again.")
-    rows = Text(file.content).shown.rstrip("\n").split("\n") if file.content.strip() else []
+    rows = FileText(file.content).shown.rstrip("\n").split("\n") if file.content.strip() else []
     if HEADING not in rows:
         rows += [*[""] * bool(rows), HEADING, "", f"- {line}"]
     else:

@@ -11,7 +11,7 @@ from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.jobs.report import ending_to_report
 from bot.lifecycle import CLOSED, WORKING
-from bot.store import InboxItem, Later
+from bot.store import InboxItem, RetryLater
 from bot.triggers.requests import PullChange
 
 
@@ -39,7 +39,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[Author
         if not run.busy:
             return thread.save(take)
     thread.save(take[:-1])
-    raise Later(0)  # It is read again once the report is made, and ends the work that follows.
+    raise RetryLater(0)  # It is read again once the report is made, and ends the work that follows.
 
 
 def on_pull_change(ctx: JobContext, item: InboxItem, change: PullChange) -> None:
@@ -50,7 +50,7 @@ def on_pull_change(ctx: JobContext, item: InboxItem, change: PullChange) -> None
     if closed and ctx.thread.active in records:
         by = f"{change.sender.login}, who {change.state} the pull request"
         pipeline.stop(ctx.thread.journal(records[-1]), by)
-        raise Later(0)
+        raise RetryLater(0)
     for record in records:
         before = record.closed_as
         record.closed_as = "merged" if pull and pull.merged_at else "closed" if closed else None

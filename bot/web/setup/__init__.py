@@ -21,7 +21,7 @@ from bot.github.manifest import apps_url, convert_manifest, registration_url
 from bot.monitoring.heartbeats import Heartbeat
 from bot.store.records import DAY
 from bot.web.access import has_token
-from bot.web.setup.address import Choices, Probes, api_url, github_obstacle
+from bot.web.setup.address import AddressChoices, AddressTester, api_url, github_obstacle
 from bot.web.setup.first_webhook import first_webhook, send_again
 from bot.web.setup.progress import Progress, Registered
 from bot.web.templating import Templates
@@ -32,7 +32,7 @@ TEMPLATES = Templates(redact=str)  # These pages show only what the operator typ
 log = structlog.get_logger()
 
 
-class Setup:
+class SetupPages:
     def __init__(
         self,
         settings: Settings,
@@ -50,7 +50,7 @@ class Setup:
         self._problem = ""
         self._lock = threading.Lock()
         self.app: GitHubApp | None = None
-        self.probes = Probes()
+        self.probes = AddressTester()
         self.link = f"setup?token={self._progress.token}"
         # What the environment sets cannot be chosen here, since it would win at the next start.
         self._fixed = {"public_url": settings.public_url} if settings.public_url else {}
@@ -69,7 +69,7 @@ class Setup:
         if not has_token(request, progress.token):
             return page("locked", 403)
         given = dict(progress.choices) if progress.choices and "public_url" not in query else query
-        typed = {name: given.get(name, "").strip() for name in Choices.model_fields} | self._fixed
+        typed = {name: given.get(name, "").strip() for name in AddressChoices.model_fields} | self._fixed
         form = {
             "token": progress.token,
             "typed": typed,
@@ -79,7 +79,7 @@ class Setup:
         if "change" in query or not (typed["public_url"] or "public_url" in query):
             return page("choose", error=None, **form)
         try:
-            choices = Choices.parse(typed)
+            choices = AddressChoices.parse(typed)
             with self._lock:
                 state = progress.start(choices)
                 progress.save(self._settings.data_dir)
@@ -119,10 +119,10 @@ class Setup:
             return page("closed", 404)
         return self._last_page(request, done) if is_registered else page("locked", 403)
 
-    def _api_url(self, choices: Choices) -> str:
+    def _api_url(self, choices: AddressChoices) -> str:
         return self._settings.github_api_url if "github" in self._fixed else api_url(choices.github)
 
-    def _manifest(self, choices: Choices, request: Request) -> dict[str, Any]:
+    def _manifest(self, choices: AddressChoices, request: Request) -> dict[str, Any]:
         # The browser comes back the way it came. This is a guess at that, which the page's script corrects.
         public = request.url.netloc == urlsplit(choices.public_url).netloc
         here = choices.public_url if public else str(request.base_url).rstrip("/")

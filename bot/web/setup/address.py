@@ -20,13 +20,13 @@ PROBE_SECONDS = 5
 _NO_ANSWER = (httpx.HTTPError, httpx.InvalidURL, UnicodeError)
 
 
-class Choices(BaseModel, frozen=True):
+class AddressChoices(BaseModel, frozen=True):
     public_url: str
     organization: str
     github: str
 
     @classmethod
-    def parse(cls, typed: Mapping[str, str]) -> "Choices":
+    def parse(cls, typed: Mapping[str, str]) -> "AddressChoices":
         if not typed["public_url"]:
             raise InputError("The public address is empty: give one like https://remend.example.com")
         public_url = web_address(with_scheme(typed["public_url"]), "The public address")
@@ -39,7 +39,7 @@ class Choices(BaseModel, frozen=True):
         return cls(public_url=public_url.removesuffix("/webhook"), organization=organization, github=github)
 
 
-class Probes:
+class AddressTester:
     """Posts to the webhook's address as GitHub would, and sees whether that arrives at this very process."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Probes:
         if (probe := request.headers.get(PROBE_HEADER, "")) in self._arrived:
             self._arrived[probe] = True
 
-    def obstacle(self, choices: Choices) -> str | None:
+    def obstacle(self, choices: AddressChoices) -> str | None:
         """Why GitHub's webhooks would not arrive, as a sentence."""
         host = urlsplit(choices.public_url).hostname or ""
         try:

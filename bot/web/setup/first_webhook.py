@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.github import GitHubApp, GitHubError
-from bot.github.models import Delivery
-from bot.monitoring.heartbeats import SeenWebhook, Status
+from bot.github.models import WebhookDelivery
+from bot.monitoring.heartbeats import SeenWebhook, ServiceStatus
 from bot.store import StoreDown
 
 
@@ -16,11 +16,11 @@ class FirstWebhook:
 
     arrived: SeenWebhook | None = None
     refused: SeenWebhook | None = None
-    lost: Delivery | None = None  # GitHub sent it, and this server has not seen it.
+    lost: WebhookDelivery | None = None  # GitHub sent it, and this server has not seen it.
     error: str = ""
 
 
-def first_webhook(status: Callable[[], Status], app: GitHubApp, since: float) -> FirstWebhook:
+def first_webhook(status: Callable[[], ServiceStatus], app: GitHubApp, since: float) -> FirstWebhook:
     try:
         if seen := _seen(status(), since):
             return seen
@@ -38,7 +38,7 @@ def send_again(app: GitHubApp) -> None:
             app.redeliver(latest.id)
 
 
-def _seen(status: Status, since: float) -> FirstWebhook | None:
+def _seen(status: ServiceStatus, since: float) -> FirstWebhook | None:
     arrived, refused = (
         each if each and each.at >= since else None
         for each in (status.last_webhook, status.last_refused_webhook)

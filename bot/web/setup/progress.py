@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from agents.errors import InputError
 from bot.config.credentials import write_private
 from bot.github import load_manifest
-from bot.web.setup.address import Choices
+from bot.web.setup.address import AddressChoices
 
 PROGRESS_FILE = "setup.json"
 MAX_STARTED = 50
@@ -36,8 +36,8 @@ class Progress(BaseModel):
     token: str = Field(default_factory=lambda: secrets.token_urlsafe(16))
     # A name is unique on all of GitHub.
     name: str = Field(default_factory=lambda: f"{load_manifest()['name']} {secrets.token_hex(2)}")
-    choices: Choices | None = None
-    started: dict[str, Choices] = {}  # By the `state` that GitHub will send back.
+    choices: AddressChoices | None = None
+    started: dict[str, AddressChoices] = {}  # By the `state` that GitHub will send back.
     registered: Registered | None = None
 
     @classmethod
@@ -52,7 +52,7 @@ class Progress(BaseModel):
         except OSError as error:
             raise InputError(f"cannot write to the data folder {data_dir}: {error.strerror}") from None
 
-    def start(self, choices: Choices) -> str:
+    def start(self, choices: AddressChoices) -> str:
         """The state for a registration with these choices. A page that is still open keeps its own."""
         known = (state for state, each in self.started.items() if each == choices)
         state = next(known, None) or secrets.token_urlsafe(16)

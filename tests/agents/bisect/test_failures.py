@@ -1,6 +1,6 @@
 import pytest
 
-from agents.bisect.failures import Failure, Match
+from agents.bisect.failures import FailureMatch, ObservedFailure
 
 TRACE = (
     'Traceback (most recent call last):\n  File "/a/check.py", line {}, in <module>\n    assert f() == 3\n{}'
@@ -32,17 +32,22 @@ TRACE = (
     ],
 )
 def test_failures_of_one_test_are_compared(now, then, match):
-    assert Failure("failed", now).compare(Failure("failed", then)) is Match[match]
+    assert ObservedFailure("failed", now).compare(ObservedFailure("failed", then)) is FailureMatch[match]
 
 
 def test_a_script_is_compared_by_its_error_and_not_by_the_source_that_it_quotes():
-    now = Failure("exit code 1", TRACE.format(3, "AssertionError"))
-    assert now.compare(Failure("exit code 1", TRACE.format(5, "AssertionError"))) is Match.SAME
-    assert now.compare(Failure("exit code 1", TRACE.format(3, "NameError: no f"))) is Match.OTHER
-    assert now.compare(Failure("exit code 2", now.message)) is Match.OTHER
+    now = ObservedFailure("exit code 1", TRACE.format(3, "AssertionError"))
+    assert now.compare(ObservedFailure("exit code 1", TRACE.format(5, "AssertionError"))) is FailureMatch.SAME
+    assert (
+        now.compare(ObservedFailure("exit code 1", TRACE.format(3, "NameError: no f"))) is FailureMatch.OTHER
+    )
+    assert now.compare(ObservedFailure("exit code 2", now.message)) is FailureMatch.OTHER
 
 
 def test_only_an_error_can_be_for_lack_of_a_name():
-    assert "total" in Failure("failed", "cart.total is not a function").names
-    assert "strict" in Failure("failed", "TypeError: f() got an unexpected keyword argument 'strict'").names
-    assert not Failure("failed", "AssertionError: assert 'none' == 'total'").names
+    assert "total" in ObservedFailure("failed", "cart.total is not a function").names
+    assert (
+        "strict"
+        in ObservedFailure("failed", "TypeError: f() got an unexpected keyword argument 'strict'").names
+    )
+    assert not ObservedFailure("failed", "AssertionError: assert 'none' == 'total'").names

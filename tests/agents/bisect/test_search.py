@@ -5,7 +5,7 @@ import random
 import pytest
 
 from agents.bisect.judge import Observation
-from agents.bisect.search import Search
+from agents.bisect.search import HistorySearch
 from agents.workspace.repository import Repository
 
 
@@ -35,7 +35,7 @@ def import_history(folder, parents):
 def search_from(repository, verdicts, tip):
     judge = KnownVerdicts(verdicts)
     judge.observe(tip)
-    search = Search(repository, judge, "fails", is_quick=False)
+    search = HistorySearch(repository, judge, "fails", is_quick=False)
     return search, search.narrow(tip), judge
 
 

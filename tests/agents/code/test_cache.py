@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agents.code.index.cache import Cache, shared_cache
-from agents.code.index.records import Record
+from agents.code.index.cache import IndexCache, shared_cache
+from agents.code.index.records import IndexRecord
 from agents.code.search.code_view import Index
 from agents.workspace.files import Files
 from tests.support.repos import make_repository
@@ -16,8 +16,8 @@ FILES = {f"m{n}.py": f"def f{n}(): pass\n" for n in range(5)}
 @pytest.fixture
 def parsed(monkeypatch):
     """The contents that the index has had to parse."""
-    contents, of = [], Record.of
-    monkeypatch.setattr(Record, "of", lambda language, data: contents.append(data) or of(language, data))
+    contents, of = [], IndexRecord.of
+    monkeypatch.setattr(IndexRecord, "of", lambda language, data: contents.append(data) or of(language, data))
     return contents
 
 
@@ -61,10 +61,10 @@ def test_the_same_bytes_are_read_by_each_extension(view_of):
 
 
 def test_memory_and_disk_are_bounded(tmp_path):
-    cache = Cache(tmp_path / "cache", memory_bytes=50_000, disk_bytes=200_000)
+    cache = IndexCache(tmp_path / "cache", memory_bytes=50_000, disk_bytes=200_000)
     keys = [str(n) for n in range(100)]
     for key in keys:
-        cache.put({key: Record(terms="x" * 10_000)})
+        cache.put({key: IndexRecord(terms="x" * 10_000)})
     kept = cache.get(keys)
     assert "99" in kept
     assert len(kept) < 25

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.code.edits import apply_edit, encode_like
-from agents.code.file_text import Text
+from agents.code.file_text import FileText
 from agents.code.syntax import new_syntax_error
 from agents.errors import ToolError
 from agents.workspace.files import Files
@@ -39,7 +39,7 @@ def edit(content, old, new, path="a.txt"):
     ],
 )
 def test_every_other_byte_stays(content):
-    line = next(line for line in Text(content).lines if "x = 1" in line)
+    line = next(line for line in FileText(content).lines if "x = 1" in line)
     for old in ("x = 1", line, f"{line}\n", f"      {line.strip()}\r\n" if line == line.strip() else line):
         edited = apply_edit("a.txt", content, old, old.replace("x = 1", "x = 2"))
         assert edited.content == content.replace(b"x = 1", b"x = 2")
@@ -54,7 +54,7 @@ def test_every_other_byte_stays(content):
 def test_no_surroundings_are_disturbed(before, after):
     content = b"".join([*before, b"OLD", *after])
     assert apply_edit("a.txt", content, "OLD", "NEW").content == content.replace(b"OLD", b"NEW")
-    assert encode_like(content, Text(content).shown) == content
+    assert encode_like(content, FileText(content).shown) == content
 
 
 def test_new_lines_take_the_ending_and_encoding_of_the_file():

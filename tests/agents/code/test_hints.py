@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from agents.code.path_resolver import Resolver
+from agents.code.path_resolver import PathResolver
 from agents.code.ranking.hints import Place, find_hints
 from agents.code.search.code_view import Index
 from bot.cli import main
@@ -160,7 +160,7 @@ def test_places_outrank_guesses(view):
 
 
 def test_another_projects_file_of_the_same_name_counts_for_little():
-    resolver = Resolver(["pkg/utils.py", "main.go", "a/x.c", "b/x.c"])
+    resolver = PathResolver(["pkg/utils.py", "main.go", "a/x.c", "b/x.c"])
     assert resolver.file("/venv/site-packages/other/utils.py") == {"pkg/utils.py": 0.1}
     assert resolver.file("/venv/site-packages/pkg/utils.py") == {"pkg/utils.py": 1}
     assert resolver.file("/build/tool/main.go") == {"main.go": 1}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agents.environments.discovery.runners import narrowed
-from agents.environments.ecosystems import Selection, bun
+from agents.environments.ecosystems import SelectedTests, bun
 from agents.environments.explanation import explain
 from agents.environments.tree_folder import Folder
 from tests.support.environments import changed, needs, statuses
@@ -59,7 +59,7 @@ def test_a_change_is_also_judged_by_the_baselines_runner_script_and_settings(env
 
 def test_narrowing_keeps_options_and_their_values(environment_of):
     environment = environment_of(BUN.files)
-    selection = Selection(Folder(environment.repository, environment.baseline), ("test/two.test.ts",))
+    selection = SelectedTests(Folder(environment.repository, environment.baseline), ("test/two.test.ts",))
     command = narrowed("bun test --preload ./setup.ts --timeout=9 src", selection)
     assert command == "bun test ./test/two.test.ts --preload ./setup.ts --timeout=9"
 

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agents.environments.ecosystems import ECOSYSTEMS
-from agents.environments.install.plans import Site, plan
+from agents.environments.install.plans import InstallSite, plan
 from agents.environments.tree_folder import named
-from agents.project.commands import Command
+from agents.project.commands import CommandUsage
 from agents.project.manifests import NOTHING, is_lock_file, is_manifest, marks_project
 from agents.project.paths import is_test
 from agents.project.shell import every_call
@@ -85,7 +85,7 @@ def test_a_sample_project_is_understood_by_every_user(environment_of, ecosystem,
         command for name, command in LOCK_COMMANDS.items() if named(project.layout.manifests.locks, name)
     ]
     for command in [facts.example_setup, *relocks] if ecosystem.programs != NOTHING else []:
-        [program] = Command.read(command).programs
+        [program] = CommandUsage.read(command).programs
         assert any(re.fullmatch(each.programs, program) for each in ECOSYSTEMS if each.name == ecosystem.name)
 
     # What its tests leave behind stays out of a patch, unless the command builds as well.
@@ -98,7 +98,7 @@ def test_a_sample_project_is_understood_by_every_user(environment_of, ecosystem,
     assert {tool.program for tool in facts.tools if tool.package} <= {*PROGRAMS.split(), "meson"}
 
     # Each manifest is in the key of its install, and its source file is not.
-    site = Site(project.root, (project,), setup="true")
+    site = InstallSite(project.root, (project,), setup="true")
 
     def key(files):
         return plan(site, environment.config, changed(environment, files), "baseline").key

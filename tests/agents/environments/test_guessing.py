@@ -5,9 +5,9 @@ from pydantic import ValidationError
 
 from agents.environments import RepoConfig, Suite
 from agents.environments.discovery.runners import narrowed
-from agents.environments.ecosystems import Selection
+from agents.environments.ecosystems import SelectedTests
 from agents.environments.tree_folder import Folder
-from agents.project.commands import Command
+from agents.project.commands import CommandUsage
 from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.repository import SUBMODULE, File
 from tests.support.environments import changed
@@ -160,12 +160,12 @@ def test_the_baselines_runner_configuration_comes_back_and_new_dependencies_stay
 )
 def test_narrowing_never_runs_less(environment_of, command, files, expected):
     environment = environment_of(dict.fromkeys(files, ""))
-    selection = Selection(Folder(environment.repository, environment.baseline), tuple(files))
+    selection = SelectedTests(Folder(environment.repository, environment.baseline), tuple(files))
     assert narrowed(command, selection) == (expected or command)
 
 
 def test_a_command_is_read_for_its_programs_and_paths():
-    command = Command.read(
+    command = CommandUsage.read(
         "cd web && CI=1 timeout 60 npx jest 'a b.js' 2>&1 | tail -5; pytest -k go ../x.py::y"
     )
     assert command.programs == ("npx", "pytest")

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from agents.sandbox import Limits, Sandbox, SandboxOptions, file_reads, process
+from agents.sandbox import Sandbox, SandboxLimits, SandboxOptions, file_reads, process
 from tests.support.environments import changed, needs, offline_options, statuses
 
 # The options of the BSD programs that Remend may use. They have no long ones.
@@ -81,7 +81,7 @@ def test_an_install_is_repeated_for_any_file_that_it_may_have_read(unsandboxed):
 @pytest.mark.usefixtures("like_macos")
 def test_limits_hold_and_no_process_is_left():
     def run(command, **limits):
-        return Sandbox(SandboxOptions(enabled=False, limits=Limits(seconds=40, **limits))).run(command)
+        return Sandbox(SandboxOptions(enabled=False, limits=SandboxLimits(seconds=40, **limits))).run(command)
 
     many = "for n in 1 2 3 4 5 6; do sleep 60 & done; wait"
     assert run(many, processes=5).limit == "the limit of 5 processes and threads"

@@ -4,7 +4,7 @@ from itertools import cycle
 
 import pytest
 
-from agents.environments import Case, Result
+from agents.environments import CaseResult, Result
 from agents.evidence import Evidence
 from agents.evidence.flakiness import count_failures
 from agents.evidence.record import GateFinding
@@ -48,7 +48,7 @@ def test_evidence_that_was_stored_as_sentences_reads_as_it_did(accepted_by):
 def runs(*statuses):
     results = cycle(statuses)
     return lambda: Result(
-        command="", exit_code=0, output="", tree="", cases=(Case(id="a", status=next(results)),)
+        command="", exit_code=0, output="", tree="", cases=(CaseResult(id="a", status=next(results)),)
     )
 
 

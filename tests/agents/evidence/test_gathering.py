@@ -8,7 +8,7 @@ import pytest
 from agents.environments import Environment
 from agents.errors import Cancelled
 from agents.evidence import Evidence, FailingCheck, Reproducer, check_reproducer, failure_of, gather
-from agents.sandbox import Limits, Sandbox, SandboxOptions
+from agents.sandbox import Sandbox, SandboxLimits, SandboxOptions
 from tests.support.environments import changed, make_environment, needs, offline_sandbox
 from tests.support.repos import add_commit
 
@@ -253,7 +253,7 @@ def test_a_broken_test_that_never_passed_alone_is_still_broken(prove):
 
 def test_a_suite_over_a_limit_gives_way_to_the_related_tests(prove):
     noisy = "import os\ndef test_noise(capfd):\n    with capfd.disabled():\n        print('x' * 200_000)\n"
-    sandbox = offline_sandbox(limits=Limits(output_bytes=100_000))
+    sandbox = offline_sandbox(limits=SandboxLimits(output_bytes=100_000))
     evidence = prove({**PROJECT, "tests/test_noise.py": noisy}, FIX, sandbox=sandbox)
     assert evidence.holds and evidence.regression.related_only, evidence.summary()
     assert evidence.regression.commands == ["python -m pytest tests/test_add.py tests/test_double.py"]
@@ -265,13 +265,13 @@ def test_after_the_related_tests_as_many_run_as_the_time_allows(prove):
         "tests/test_a_quick.py": "def test_quick():\n    pass\n",
         "tests/test_b_slow.py": "import time\ndef test_slow():\n    time.sleep(600)\n",
     }
-    evidence = prove(project, FIX, sandbox=offline_sandbox(limits=Limits(seconds=5)))
+    evidence = prove(project, FIX, sandbox=offline_sandbox(limits=SandboxLimits(seconds=5)))
     assert (evidence.holds, evidence.regression.passed) == (True, 2), evidence.summary()
     assert "so the tests related to the change ran, and then 1 more" in evidence.notes[0]
 
 
 def test_a_patch_that_drives_the_suite_into_a_limit_is_at_fault(prove):
-    sandbox = offline_sandbox(limits=Limits(output_bytes=100_000))
+    sandbox = offline_sandbox(limits=SandboxLimits(output_bytes=100_000))
     noisy = FIXED.replace("return a * 2", "print('x' * 200_000)")
     assert "is stopped at the output limit" in fault(
         prove(PROJECT, {**TEST, "calc.py": noisy}, sandbox=sandbox)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.evidence.statements import Code
+from agents.evidence.statements import ParsedCode
 from agents.evidence.tracing import aborting, met, probes_before, recording
 from merge.languages import language_for
 from tests.support.environments import make_environment, needs
@@ -78,7 +78,7 @@ PROGRAMS = [
 
 @pytest.mark.parametrize(("path", "command", "text"), PROGRAMS)
 def test_probes(tmp_path, shared_cache, path, command, text):
-    statements = Code.read(text.encode(), language_for(path)).statements
+    statements = ParsedCode.read(text.encode(), language_for(path)).statements
     probes = list(dict.fromkeys(probe for each in statements for probe in probes_before(path, each)))
     with make_environment(tmp_path, {path: text}, shared_cache) as environment:
         repository, tree = environment.repository, environment.baseline
@@ -104,6 +104,6 @@ def test_probes(tmp_path, shared_cache, path, command, text):
     ],
 )
 def test_where_probes_go(path, text, expected):
-    statements = Code.read(text.encode(), language_for(path)).statements
+    statements = ParsedCode.read(text.encode(), language_for(path)).statements
     probes = dict.fromkeys(probe for each in statements for probe in probes_before(path, each))
     assert [each.node.text.decode().split()[0].rstrip(";") for each in probes] == expected

@@ -9,9 +9,9 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from agents.model import MissingPackage, Models, Rejected
+from agents.model import MissingPackage, Models, RequestRejected
 from agents.roles.select import SELECT
-from bot.demo.loopback_http import Reply, Server
+from bot.demo.loopback_http import HttpReply, LoopbackServer
 from tests.support.hosts import (
     AzureChat,
     AzureResponses,
@@ -72,7 +72,7 @@ def converse(model, turns=2):
 @pytest.fixture
 def google_account(monkeypatch):
     """A made-up service account, whose tokens come from a loopback server."""
-    tokens = Server(lambda request: Reply(200, {"access_token": "fake", "expires_in": 3600}))
+    tokens = LoopbackServer(lambda request: HttpReply(200, {"access_token": "fake", "expires_in": 3600}))
     tokens.start()
     key = rsa.generate_private_key(65537, 1024).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
@@ -170,7 +170,7 @@ def test_a_refusal_for_another_cause_is_reported_and_changes_nothing():
     with OpenAIChat([Says([READ])]) as host:
         converse(model := model_at(host))
         host.lines = [error(400, "Invalid image."), Says([READ])]
-        with pytest.raises(Rejected, match="Invalid image"):
+        with pytest.raises(RequestRejected, match="Invalid image"):
             converse(model)
         assert converse(model).effort == "high"
 

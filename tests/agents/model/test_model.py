@@ -4,7 +4,7 @@ import pytest
 
 from agents.model import ModelError, Models
 from agents.roles.select import SELECT
-from bot.demo.model import Failure, says
+from bot.demo.model import ScriptedFailure, says
 from tests.support.world import Gate
 
 MESSAGES = [{"role": "system", "content": "Choose."}, {"role": "user", "content": "Which?"}]
@@ -16,14 +16,14 @@ def ask(url, name="openai/scripted", messages=MESSAGES, **options):
 
 
 def test_passing_faults_are_tried_again(model):
-    model.script("select", Failure(429, "Slow down."), Failure(503, "Busy."), says("Here."))
+    model.script("select", ScriptedFailure(429, "Slow down."), ScriptedFailure(503, "Busy."), says("Here."))
     reply = ask(model.url, effort="high")
     assert (reply.message["content"], reply.usage.unpriced_calls, len(model.requests)) == ("Here.", 1, 3)
     assert model.requests[0].body["reasoning_effort"] == "high"
 
 
 def test_a_fault_that_lasts_is_named(model):
-    model.script("select", Failure(500, "Broken."))
+    model.script("select", ScriptedFailure(500, "Broken."))
     with pytest.raises(ModelError, match=r"failed 5 times in a row.*Broken"):
         ask(model.url)
 

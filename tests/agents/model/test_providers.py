@@ -11,7 +11,7 @@ import pytest
 from agents import model as models
 from agents.model import ModelError, Models
 from agents.roles.reproducer import REPRODUCER
-from bot.demo.loopback_http import Reply, Server
+from bot.demo.loopback_http import HttpReply, LoopbackServer
 from tests.support.providers import USAGE, Anthropic, Gemini, OpenAIChat, OpenAIResponses, Says, error
 
 PROVIDERS = [Anthropic, OpenAIChat, OpenAIResponses, Gemini]
@@ -117,7 +117,7 @@ def serve():
     servers = []
 
     def start(answer):
-        servers.append(server := Server(answer))
+        servers.append(server := LoopbackServer(answer))
         server.start()
         return server.url
 
@@ -131,7 +131,7 @@ def test_a_server_that_refuses_to_stream_is_asked_to_only_once(serve):
 
     def answer(request):
         streamed.append(bool(request.json.get("stream")))
-        return Reply(400, b"<h1>Bad request</h1>") if streamed[-1] else Reply(200, whole)
+        return HttpReply(400, b"<h1>Bad request</h1>") if streamed[-1] else HttpReply(200, whole)
 
     model = Models("openai/local", base_url=serve(answer), api_key="key").for_agent("patch")
     said = [

@@ -9,7 +9,7 @@ from agents import pipeline
 from agents.journal import Ending, Feedback, Step
 from agents.runtime.feedback_targets import ORDER
 from bot.demo import sample
-from bot.demo.model import Failure, call, says
+from bot.demo.model import ScriptedFailure, call, says
 from tests.support.rig import Crash, blame, choose, patch, reject, reply
 
 NO_CODE = dict.fromkeys(path for path in sample.FILES if path != "README.md")
@@ -23,7 +23,12 @@ def script(model, rig, chance):
         def say(asked):
             if chance.random() < 0.06:
                 rig.incoming.append((f"Meanwhile {next(numbers)}.", chance.choice(ORDER["staged"][:4])))
-            mishaps = [Failure(400, "Refused."), reply("Why?"), says("Prose."), says("", call("list_files"))]
+            mishaps = [
+                ScriptedFailure(400, "Refused."),
+                reply("Why?"),
+                says("Prose."),
+                says("", call("list_files")),
+            ]
             line = chance.choice(mishaps if chance.random() < 0.15 else lines)
             return line() if callable(line) else line
 

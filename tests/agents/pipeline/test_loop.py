@@ -6,7 +6,7 @@ from agents import pipeline
 from agents.errors import Cancelled
 from agents.workspace.repository import EXECUTABLE, LINK, File
 from bot.demo import sample
-from bot.demo.model import Failure, call, says
+from bot.demo.model import ScriptedFailure, call, says
 from tests.support.rig import Crash, edit, patch, reply
 from tests.support.world import Gate, after, calls
 
@@ -122,7 +122,7 @@ def test_asking_again_goes_on_where_the_budget_ran_out(make_rig, model):
 
 
 def test_a_wrong_key_is_named_and_not_tried_again(rig, model):
-    model.script("reproducer", Failure(401, "Incorrect API key provided"))
+    model.script("reproducer", ScriptedFailure(401, "Incorrect API key provided"))
     ending = rig.work()
     assert (ending.outcome, len(model.requests)) == ("failed", 1)
     assert "REMEND_MODEL_API_KEY" in ending.next_step
@@ -147,7 +147,7 @@ def test_a_full_window_starts_afresh_from_a_digest(make_rig, model):
 
 
 def test_a_window_that_the_provider_refuses_starts_afresh_too(rig, model):
-    full = Failure(400, "This model's maximum context length is 4000 tokens.")
+    full = ScriptedFailure(400, "This model's maximum context length is 4000 tokens.")
     model.script("reproducer", says("Looking.", call("list_files")), full, reply("Fits."))
     assert rig.work().answer == "Fits."
     assert len(model.requests[-1].body["messages"]) == 2

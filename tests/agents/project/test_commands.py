@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.project.commands import Command, script_of
+from agents.project.commands import CommandUsage, script_of
 from agents.project.shell import UNKNOWN, every_call
 
 
@@ -24,7 +24,7 @@ def test_every_call_is_found(text, calls):
 
 
 def test_text_that_cannot_be_read_may_run_anything():
-    assert UNKNOWN in Command.read("echo 'a").programs
+    assert UNKNOWN in CommandUsage.read("echo 'a").programs
 
 
 def test_the_file_that_a_call_runs():

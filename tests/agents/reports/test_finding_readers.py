@@ -4,7 +4,13 @@ import pytest
 
 from agents.errors import InputError
 from agents.reports.finding import Finding
-from agents.reports.finding_readers import from_annotations, read_findings, select, settle, task_text
+from agents.reports.finding_readers import (
+    from_annotations,
+    normalise_findings,
+    read_findings,
+    select,
+    task_text,
+)
 
 
 def read(report, paths=None):
@@ -106,7 +112,7 @@ def test_a_bad_report_is_refused(data, cause):
         read_findings(data)
 
 
-FINDINGS = settle(
+FINDINGS = normalise_findings(
     Finding(tool="lint", rule=rule, path=path, line=1, message="No.\nReally.")
     for rule, path in [("F401", "a.py"), ("java:S1", "src/B.java"), ("F401", "src/c.py")]
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from agents.errors import Cancelled, InputError
-from agents.sandbox import Limits, Mount, Sandbox, SandboxError, SandboxOptions, bubblewrap
+from agents.sandbox import Mount, Sandbox, SandboxError, SandboxLimits, SandboxOptions, bubblewrap
 from tests.support.waiting import eventually
 
 PYTHON = str(Path(sys.base_prefix, "bin/python3"))
@@ -74,7 +74,7 @@ def test_bad_options_are_named(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         SandboxOptions(read_only=(tmp_path / "absent",))
     with pytest.raises(InputError, match="memory bytes must be above zero"):
-        Limits(memory_bytes=0)
+        SandboxLimits(memory_bytes=0)
 
 
 def test_the_hosts_files_and_processes_are_not_there(tmp_path):

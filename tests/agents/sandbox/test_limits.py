@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.sandbox import Limits, Mount, Sandbox, SandboxOptions
+from agents.sandbox import Mount, Sandbox, SandboxLimits, SandboxOptions
 
 MIB = 2**20
 PYTHON = str(Path(sys.base_prefix, "bin/python3"))
@@ -13,7 +13,7 @@ both_modes = pytest.mark.parametrize("enabled", [True, False], ids=["bubblewrap"
 
 
 def limited(enabled=True, **limits):
-    return Sandbox(SandboxOptions(enabled=enabled, limits=Limits(**{"seconds": 40, **limits})))
+    return Sandbox(SandboxOptions(enabled=enabled, limits=SandboxLimits(**{"seconds": 40, **limits})))
 
 
 def python(code):

@@ -14,7 +14,7 @@ import pytest
 
 from agents.sandbox import Sandbox, SandboxOptions
 from agents.sandbox.network import Address
-from agents.sandbox.package_indexes import Indexes
+from agents.sandbox.package_indexes import PackageIndexes
 from tests.support.environments import needs
 
 PYTHON = str(Path(sys.base_prefix, "bin/python3"))
@@ -145,7 +145,7 @@ def test_the_login_is_used_only_to_read_the_index(serve, host):
 def test_an_index_vouches_for_the_host_of_its_files_once_it_is_used(serve, host):
     files = serve({})
     index = serve({"/simple/pip/": f'<a href="http://{files.address}/pip.whl">pip</a>'.encode()})
-    indexes = Indexes({**host, "PIP_INDEX_URL": f"http://{index.address}/simple"})
+    indexes = PackageIndexes({**host, "PIP_INDEX_URL": f"http://{index.address}/simple"})
     assert not indexes.serve(Address("127.0.0.1", files.server_port))
     assert indexes.serve(Address("127.0.0.1", index.server_port))
     assert indexes.serve(Address("127.0.0.1", files.server_port))
@@ -158,7 +158,9 @@ def test_npms_registries_and_logins_are_found(tmp_path):
         "//mirror.example/npm/:_authToken=${MIRROR_LOGIN}\r\n"
     )
     environ = {**os.environ, "npm_config_userconfig": str(tmp_path / ".npmrc"), "MIRROR_LOGIN": "abc"}
-    found = {(i.setting, i.url, i.authorization) for i in Indexes(environ).configured if i.manager == "npm"}
+    found = {
+        (i.setting, i.url, i.authorization) for i in PackageIndexes(environ).configured if i.manager == "npm"
+    }
     assert found == {
         ("registry", "https://mirror.example/npm/", "Bearer abc"),
         ("@own:registry", "https://own.example/", None),

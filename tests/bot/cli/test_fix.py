@@ -3,7 +3,7 @@
 import pytest
 
 from bot.demo import sample
-from bot.demo.model import Failure, call
+from bot.demo.model import ScriptedFailure, call
 from bot.store import SQLITE_FILE
 from tests.support import manifests
 from tests.support.environments import needs
@@ -108,7 +108,7 @@ def test_without_a_sandbox_no_code_runs_and_the_outcome_says_so(shell, hide_bubb
 
 
 def test_no_patch_exits_with_1(shell, model):
-    model.script("reproducer", Failure(401, "Incorrect API key"))
+    model.script("reproducer", ScriptedFailure(401, "Incorrect API key"))
     assert shell.remend("fix", sample.TITLE, "--json") == 1
     assert (shell.json["outcome"], shell.json["patch"]) == ("failed", "")
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bot.demo import sample
-from bot.demo.model import Failure, says
+from bot.demo.model import ScriptedFailure, says
 from bot.store import open_store
 from tests.support.world import calls
 
@@ -40,7 +40,7 @@ def test_a_limit_starts_afresh(shell, model, monkeypatch):
     assert (shell.json["outcome"], calls(model)) == ("verified", WHOLE_RUN)
 
 
-@pytest.mark.parametrize("errors", [[Failure(401, "Incorrect API key")], [says("No tool.")] * 4])
+@pytest.mark.parametrize("errors", [[ScriptedFailure(401, "Incorrect API key")], [says("No tool.")] * 4])
 def test_after_a_models_error_only_that_agent_is_asked_again(shell, model, errors):
     model.script("context", *errors, sample.LOCATE)
     assert shell.remend("fix", sample.TITLE) == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.journal import Setup, Usage
+from agents.journal import SetupEntry, Usage
 from bot.cli import main
 from bot.monitoring import overview
 from bot.store import local_thread, open_store
@@ -52,7 +52,7 @@ def test_it_lists_filters_and_pages(runs, tmp_path, monkeypatch):
 def test_all_of_a_runs_cost_counts_once_on_the_day_that_it_arose(runs, tmp_path):
     story = Story()
     with closing(open_store(tmp_path / "data")) as store:
-        story.run.add(Setup(folder="", usage=Usage(cost_usd=2), at=time.time() - 3 * 86400))
+        story.run.add(SetupEntry(folder="", usage=Usage(cost_usd=2), at=time.time() - 3 * 86400))
         story.save(store).locate().save(store).save(store)
     shown = runs("--json")
     assert [amount for amount in shown["spending"].values() if amount] == [2, 0.06]

@@ -6,7 +6,7 @@ from contextlib import closing
 import httpx
 import pytest
 
-from bot.demo.loopback_http import Reply, Server
+from bot.demo.loopback_http import HttpReply, LoopbackServer
 from bot.github import GitHubApp, load_manifest
 from bot.github.errors import NotFound
 from bot.github.manifest import convert_manifest, missing_permissions, registration_url
@@ -16,7 +16,7 @@ from bot.github.manifest import convert_manifest, missing_permissions, registrat
 def received(github):
     """The webhooks that reach a listener."""
     requests = []
-    with Server(lambda request: requests.append(request) or Reply(202)) as server:
+    with LoopbackServer(lambda request: requests.append(request) or HttpReply(202)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         github.webhooks.url = f"{server.url}/webhook"
         yield requests

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.github.errors import Refused
-from bot.github.models import Note
+from bot.github.models import NewReviewComment
 
 MARKER = "<!-- remend:pull:1 -->"
 
@@ -70,17 +70,19 @@ def test_merging_closes_the_issue_that_it_fixes(shop, repo, open_fix):
 
 def test_a_note_is_anchored_in_a_file_past_the_first_page(shop, repo, pull):
     shop.push("feature", {f"ü {n:03}.txt": "x\n" for n in range(110)} | {"README.md": None})
-    repo.reviews.create(pull.number, pull.head, "Notes.", [Note(path="ü 109.txt", line=1, body="x")], MARKER)
+    repo.reviews.create(
+        pull.number, pull.head, "Notes.", [NewReviewComment(path="ü 109.txt", line=1, body="x")], MARKER
+    )
     assert [note.path for note in pull.review_comments] == ["ü 109.txt"]
 
 
 def test_notes_outside_the_diff_move_to_the_body_of_one_review(github, repo, pull):
     notes = [
-        Note(path="cart.py", line=8, start_line=2, body="a whole hunk"),
-        Note(path="cart.py", line=27, start_line=27, body="one line"),
-        Note(path="cart.py", line=9, body="past the hunk"),
-        Note(path="cart.py", line=30, start_line=5, body="across hunks"),
-        Note(path="README.md", line=1, body="another file"),
+        NewReviewComment(path="cart.py", line=8, start_line=2, body="a whole hunk"),
+        NewReviewComment(path="cart.py", line=27, start_line=27, body="one line"),
+        NewReviewComment(path="cart.py", line=9, body="past the hunk"),
+        NewReviewComment(path="cart.py", line=30, start_line=5, body="across hunks"),
+        NewReviewComment(path="README.md", line=1, body="another file"),
     ]
     github.faults.fail("POST .*/reviews", applied=True)
     for _ in range(2):
@@ -93,7 +95,7 @@ def test_notes_outside_the_diff_move_to_the_body_of_one_review(github, repo, pul
 
 def test_a_review_is_still_posted_when_github_refuses_an_anchor(shop, repo, pull):
     shop.push("feature", {"logo.png": b"\0"})
-    notes = [Note(path="logo.png", line=1, body=letter * 30_000) for letter in "abc"]
+    notes = [NewReviewComment(path="logo.png", line=1, body=letter * 30_000) for letter in "abc"]
     repo.reviews.create(pull.number, pull.head, "Notes.", notes, MARKER)
     [review] = pull.reviews
     assert review.body.endswith("b\n\n1 more did not fit in this review.")

@@ -4,7 +4,7 @@ import pytest
 
 from agents.workspace.repository import EXECUTABLE, SUBMODULE, File
 from bot.demo import sample
-from bot.demo.model import Failure, call, says
+from bot.demo.model import ScriptedFailure, call, says
 from tests.support.markdown import Page
 from tests.support.waiting import eventually
 from tests.support.world import (
@@ -178,7 +178,7 @@ def test_a_wrong_set_up_gets_one_message_that_names_the_cause(make_world, model)
 def test_a_wrong_key_and_a_time_out_are_told_with_the_next_step(make_world, model):
     world = make_world()
     gate = Gate(sample.REPRODUCE)
-    model.script("reproducer", Failure(401, "Incorrect key: sk-the-model-key"), gate)
+    model.script("reproducer", ScriptedFailure(401, "Incorrect key: sk-the-model-key"), gate)
     repo = world.shop()
     issue = world.ask(repo)
     notice = shown(issue.bot_comments[1])

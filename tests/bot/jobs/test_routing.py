@@ -3,7 +3,7 @@
 import pytest
 
 from bot.demo import sample
-from bot.demo.model import Failure, says
+from bot.demo.model import ScriptedFailure, says
 from tests.support import ci
 from tests.support.world import FIX, RATINGS, Gate, calls, edit, heard, live, patch, propose, replies
 
@@ -30,7 +30,7 @@ def test_a_hold_binds_a_run_in_its_last_step(world, model, reply):
     issue = world.shop().open_issue(sample.TITLE, sample.BODY)
     model.route("wait for me", "none", hold=True)
     if reply == "failure":
-        model.script("route", Failure(401, "no such key"))
+        model.script("route", ScriptedFailure(401, "no such key"))
     model.script("review", world.meanwhile(lambda: issue.comment("@remend wait for me"), sample.APPROVE))
     said = world.say(issue, "@remend fix this")
     assert ("will push nothing" if reply == "hold" else "could not read") in said

@@ -7,7 +7,7 @@ from bot.config.remend_yml import Config
 from bot.config.settings import Settings
 from bot.demo import sample
 from bot.local.caller import Caller
-from bot.local.prompts import Attachment, Prompt
+from bot.local.prompts import EditorAttachment, EditorPrompt
 from tests.support import ci
 
 
@@ -18,7 +18,9 @@ def user(make_user):
 
 def draft(user, text, *attachments):
     with user.open() as clone:
-        return Prompt(text, attachments).draft(Caller(Settings(data_dir=user.folder.parent)), clone, Config())
+        return EditorPrompt(text, attachments).draft(
+            Caller(Settings(data_dir=user.folder.parent)), clone, Config()
+        )
 
 
 @pytest.mark.parametrize(
@@ -35,13 +37,13 @@ def test_a_log_that_no_patch_can_fix_is_answered(user):
 
 def test_a_log_that_was_just_saved_is_triaged_without_a_word(user):
     user.write({"build.log": ci.failed().log})
-    task, _ = draft(user, "", Attachment("build.log", user.folder / "build.log"))
+    task, _ = draft(user, "", EditorAttachment("build.log", user.folder / "build.log"))
     assert (task.check.command, task.check.errors) == (ci.COMMAND, ["test_stars"])
     with pytest.raises(InputError, match="nothing to fix"):
-        draft(user, "", Attachment("README.md", user.folder / "README.md"))
+        draft(user, "", EditorAttachment("README.md", user.folder / "README.md"))
 
 
 def test_a_link_to_an_ignored_file_is_not_read(user):
     user.write({".env": "KEY=kiwi\n"})
-    task, _ = draft(user, sample.TITLE, Attachment(".env", user.folder / ".env"))
+    task, _ = draft(user, sample.TITLE, EditorAttachment(".env", user.folder / ".env"))
     assert "kiwi" not in task.model_dump_json() and "`.env` was not read" in task.notes[0]

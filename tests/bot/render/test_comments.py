@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 from agents.evidence.record import Regression, SetupProblem
-from agents.journal import Ending, Proof, Round, Usage
+from agents.journal import Ending, EvidenceEntry, Round, Usage
 from agents.journal.submissions import Concern
 from agents.reports.finding import Finding, identify
 from bot import render
@@ -296,7 +296,7 @@ def test_any_words_stay_text_in_every_body(words):
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(hostile)
 def test_any_words_stay_text_in_a_review_a_reproduction_and_a_memory(words):
-    words, evidence = f"x{words}", verified().run.all(Proof)[0].evidence
+    words, evidence = f"x{words}", verified().run.all(EvidenceEntry)[0].evidence
     test = {"command": words, "baseline": "5d41402", "files": {}, "diff": words, "output": words}
     concern = {"path": words, "line": 1, "text": words, "test": test}
     earlier = [{"concern": concern, "mended": True}]

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.cli import main
-from bot.demo.model import Failure, call, says
+from bot.demo.model import ScriptedFailure, call, says
 from tests.support.redis import RedisServer
 from tests.support.serving import server_for
 from tests.support.waiting import eventually
@@ -76,7 +76,7 @@ def test_an_old_git_fails_and_no_server_starts_with_it(doctor, monkeypatch, tmp_
 
 
 def test_a_model_that_cannot_be_used_fails(doctor, model):
-    model.script("other", says("ready"), Failure(401, f"Incorrect API key provided: {KEY}"))
+    model.script("other", says("ready"), ScriptedFailure(401, f"Incorrect API key provided: {KEY}"))
     assert "made no tool call" in doctor()[1]["model"]
     refused = doctor()[1]["model"]
     assert "REMEND_MODEL_API_KEY" in refused and KEY not in refused
@@ -84,7 +84,11 @@ def test_a_model_that_cannot_be_used_fails(doctor, model):
 
 def test_a_model_that_fails_on_its_second_turn_fails(doctor, model):
     def refuse_a_second_turn(asked):
-        return Failure(400, "No.") if asked.body["messages"][2:] else says("", call("reply", text="ready"))
+        return (
+            ScriptedFailure(400, "No.")
+            if asked.body["messages"][2:]
+            else says("", call("reply", text="ready"))
+        )
 
     model.script("other", refuse_a_second_turn)
     assert doctor()[1]["model"].startswith("fail after a tool call, openai/scripted refused the request")
@@ -104,7 +108,7 @@ def test_model_settings_that_have_no_effect_get_warnings(doctor):
 @pytest.mark.parametrize("variable", ["AWS_BEARER_TOKEN_BEDROCK", "VERTEXAI_CREDENTIALS"])
 def test_a_cloud_credential_in_an_error_is_hidden(doctor, model, monkeypatch, variable):
     monkeypatch.setenv(variable, "a-made-up-cloud-credential")
-    model.script("other", Failure(401, "Not valid: a-made-up-cloud-credential"))
+    model.script("other", ScriptedFailure(401, "Not valid: a-made-up-cloud-credential"))
     said = doctor()[1]["model"]
     assert "Not valid" in said and "made-up" not in said
 

@@ -8,7 +8,7 @@ import pytest
 import structlog
 
 from bot.config.settings import Settings
-from bot.store import Later, LeaseLost, NewItem, open_store
+from bot.store import LeaseLost, NewItem, RetryLater, open_store
 from bot.workers import make_scheduler, pool
 from tests.support.redis import RedisServer
 from tests.support.stored import deliver
@@ -89,7 +89,7 @@ def test_a_job_that_raises_is_tried_again_later_and_told_so(store, start, monkey
     def work(lease):
         jobs.append((lease.failures, time.time(), structlog.contextvars.get_contextvars()))
         if len(jobs) == 1:
-            raise Later(0.1)
+            raise RetryLater(0.1)
         if len(jobs) < 4:
             raise KeyError("a bug")
         copy_items(lease)

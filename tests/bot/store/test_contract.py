@@ -10,7 +10,7 @@ import pytest
 from agents.errors import InputError
 from bot.store import Lease, LeaseLost, NewItem, local_thread, open_store
 from bot.store.blobs import references
-from bot.store.records import Backlog, Change
+from bot.store.records import Backlog, ThreadUpdate
 from tests.support.redis import RedisServer
 from tests.support.stored import deliver
 from tests.support.waiting import eventually
@@ -52,7 +52,7 @@ def bodies(items):
 
 
 def finish(store, claim):
-    store.apply(claim, 1, Change(take=[item.id for item in store.inbox(claim.thread)]))
+    store.apply(claim, 1, ThreadUpdate(take=[item.id for item in store.inbox(claim.thread)]))
     store.release(claim, None, 0)
 
 
@@ -107,7 +107,7 @@ def test_a_long_string_is_stored_once_in_a_run_and_expires_with_it(store):
 
 def test_renamed_threads_keep_all_that_they_had_and_their_old_holder_is_fenced(store):
     old = store.claim(ISSUE, LONG)
-    store.apply(old, 1, Change(append={"run": ["a"]}, state="s", unfinished=True, aliases=[PULL]))
+    store.apply(old, 1, ThreadUpdate(append={"run": ["a"]}, state="s", unfinished=True, aliases=[PULL]))
     store.post(NewItem(PULL, "before"), NewItem("7#2", "after"))
     for thread in ("acme/app#3", "7#3"):
         with store.hold(thread) as lease:
@@ -119,7 +119,7 @@ def test_renamed_threads_keep_all_that_they_had_and_their_old_holder_is_fenced(s
     assert (store.state("7#2"), store.thread_of("run"), store.journal("run")) == ("s", "7#1", ["a"])
     assert bodies(store.inbox("7#1")) == ["before", "after"]
     assert (store.named_threads(), store.state("7#3")) == (["acme/app#3"], "7#3")
-    assert not store.apply(old, 2, Change(state="late"))
+    assert not store.apply(old, 2, ThreadUpdate(state="late"))
     claim = store.claim_next(LONG)
     assert (claim.thread, claim.unfinished, store.backlog()) == ("7#1", True, Backlog(2, 0, 1))
 
@@ -155,7 +155,7 @@ def test_a_commit_that_is_refused_changes_nothing(store):
 
 def test_a_commit_sent_twice_is_made_once(store):
     claim = store.claim(ISSUE, LONG)
-    change = Change(append={"run": ["a"]}, post=[NewItem(PULL, "note")], counts={"n": 1})
+    change = ThreadUpdate(append={"run": ["a"]}, post=[NewItem(PULL, "note")], counts={"n": 1})
     assert store.apply(claim, 1, change) and store.apply(claim, 1, change)
     assert (store.journal("run"), len(store.inbox(PULL)), store.counts()) == (["a"], 1, {"n": 1})
 
@@ -172,7 +172,7 @@ def test_a_held_thread_is_given_to_nobody_else(store, connect):
 
 def test_a_dead_workers_thread_is_taken_over_and_the_worker_fenced(store):
     dead = store.claim(ISSUE, 0.05)
-    store.apply(dead, 1, Change(append={"run": ["a"]}, unfinished=True))
+    store.apply(dead, 1, ThreadUpdate(append={"run": ["a"]}, unfinished=True))
     heir = eventually(lambda: store.claim_next(LONG))
     assert (heir.thread, heir.failures) == (ISSUE, 1)
     lease = Lease(store, dead)
@@ -201,7 +201,7 @@ def test_an_unfinished_thread_stays_due_with_an_empty_inbox(store):
         lease.commit(unfinished=True)
         lease.commit(state="None leaves the mark")
     claim = store.claim_next(LONG)
-    store.apply(claim, 1, Change(unfinished=False))
+    store.apply(claim, 1, ThreadUpdate(unfinished=False))
     store.release(claim, None, 0)
     assert store.claim_next(LONG) is None
 
@@ -257,7 +257,7 @@ def test_aliases_never_form_a_chain(store):
 
 def test_workers_leave_a_terminals_thread_alone(store):
     thread = local_thread()
-    store.apply(store.claim(thread, 0), 1, Change(unfinished=True, post=[NewItem(thread, "feedback")]))
+    store.apply(store.claim(thread, 0), 1, ThreadUpdate(unfinished=True, post=[NewItem(thread, "feedback")]))
     assert store.claim_next(LONG) is None
     with store.hold(thread) as lease:
         assert bodies(lease.inbox()) == ["feedback"]
@@ -296,7 +296,7 @@ def test_racing_workers_take_each_item_exactly_once(connect):
         while not sent.is_set() or store.backlog().items:
             if claim := store.claim_next(LONG):
                 items = store.inbox(claim.thread)
-                store.apply(claim, 1, Change([x.id for x in items], {claim.thread: bodies(items)}))
+                store.apply(claim, 1, ThreadUpdate([x.id for x in items], {claim.thread: bodies(items)}))
                 store.release(claim, None, 0)
             time.sleep(0.002)
 

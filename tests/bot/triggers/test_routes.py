@@ -6,7 +6,7 @@ import pytest
 
 from agents.model import Models
 from agents.roles.route import MAX_CHARACTERS, ThreadFacts
-from bot.demo.model import Failure, call, says
+from bot.demo.model import ScriptedFailure, call, says
 from bot.triggers import routes
 from bot.triggers.commands import addressed_command
 
@@ -20,7 +20,7 @@ def read(model):
 
     def read(text, facts=ON_PULL):
         command = addressed_command(text, "remend")
-        reading = routes.Reading(route=routes.own_route(command))
+        reading = routes.RoutingResult(route=routes.own_route(command))
         if words := routes.words_to_read([command]):
             reading, _ = routes.read_request(lambda: router, command, words, facts, threading.Event())
         return reading, routes.command_for(command, reading.route)
@@ -143,7 +143,7 @@ CHANGE = call("submit_route", action="change", hold=False)
 @pytest.mark.parametrize(
     "reply",
     [
-        Failure(401, "no such key"),
+        ScriptedFailure(401, "no such key"),
         says("It is a change."),
         says("", call("submit_route", action="merge", hold=False)),
         says("", call("submit_route", action="change")),

@@ -7,16 +7,16 @@ import pytest
 
 from agents.evidence.record import FailingTest, GateFinding
 from agents.evidence.verdict import fault
-from agents.journal import Proof, Run, Usage
+from agents.journal import EvidenceEntry, Run, Usage
 from agents.pipeline import verify
 from bot import render
 from bot.cli import runs
 from bot.demo import sample
 from bot.demo.model import call, says
-from bot.monitoring.heartbeats import Status
+from bot.monitoring.heartbeats import ServiceStatus
 from bot.monitoring.overview import read_overview
 from bot.monitoring.run_summaries import RunSummary
-from bot.render.publication import Delivery
+from bot.render.publication import DeliveryState
 from bot.render.run_kinds import VIEWS
 from tests.bot.jobs.test_moving_code import BOTH, RIVAL
 from tests.bot.jobs.test_review import BUG, BUGGY, WRITE, submits
@@ -26,7 +26,7 @@ from tests.support.runs import Story, verified
 from tests.support.waiting import eventually
 from tests.support.world import FIX, RATINGS, Gate, live, propose, replies, shown
 
-EVIDENCE = verified().run.all(Proof)[0].evidence
+EVIDENCE = verified().run.all(EvidenceEntry)[0].evidence
 TEST = FailingTest(
     command="pytest new.py", baseline="a" * 40, files={}, diff="+assert f()", output="1 failed"
 )
@@ -177,7 +177,7 @@ def assert_agree(server, run, comment, kind, headline, state):
     row = re.search(f'(?s)<tr id="run-{run.id}">.*?</tr>', get(server.home_url).text)[0]
     assert f"{kind} {headline} {state.capitalize()}" in plain(row)
 
-    overview = read_overview(server.store, Status.parse({}), "", "", "1")
+    overview = read_overview(server.store, ServiceStatus.parse({}), "", "", "1")
     (line,) = (each for each in runs.as_text(overview) if each.startswith(run.id))
     assert re.split(" {2,}", line)[2:5] == [kind, state, headline]
 
@@ -193,7 +193,7 @@ def test_every_kind_of_run_and_every_ending_reads_the_same_everywhere(server):
         run = story.run
         run.entries[0] = run.task = run.task.model_copy(update={"run": f"case{number:02}", "at": number})
         story.save(server.store, **github)
-        comment = posted(run, render.Publication(slug="remend", **dict(Delivery(**github))))
+        comment = posted(run, render.Publication(slug="remend", **dict(DeliveryState(**github))))
         assert_agree(server, run, Page(comment).text, kind.partition(",")[0], headline, state)
 
 
@@ -251,7 +251,7 @@ def test_a_second_review_has_the_same_facts_on_its_page(world, model):
 def test_a_verdict_has_a_page_that_links_to_its_comment(world):
     pull = propose(world.shop(), FIX)
     said = world.say(pull, "@remend verify")
-    (summary,) = read_overview(world.server.store, Status.parse({}), "", "", "1").runs
+    (summary,) = read_overview(world.server.store, ServiceStatus.parse({}), "", "", "1").runs
     run = Run.load(world.server.store.journal(summary.run))
     assert_agree(world.server, run, said, "Verdict", "Verified", "finished")
     assert f'#issuecomment-{pull.bot_comments[-1].id}"' in page_of(world.server, run)

@@ -14,7 +14,7 @@ import pytest
 from playwright.sync_api import expect
 
 from agents.evidence.record import FailingTest, PatchWarning
-from agents.journal import Call, Results, Round
+from agents.journal import ModelToolCall, Round, StepResults
 from agents.journal.entries import ReviewSubject
 from bot.store import open_store
 from bot.web import run_stream
@@ -169,8 +169,8 @@ def test_in_a_browser_it_follows_the_run_and_hostile_text_stays_text(save, serve
     save(story.patch(), **github)
     expect(page.locator(".outcome h2")).to_have_text("Reviewing the patch", timeout=15_000)
     story.step("patch")
-    failed = Call(id="1", name="read_file", arguments="{}", result="No such file.", failed=True)
-    story.run.add(Results(step="patch-3", parent="patch-2", calls=[failed]))
+    failed = ModelToolCall(id="1", name="read_file", arguments="{}", result="No such file.", failed=True)
+    story.run.add(StepResults(step="patch-3", parent="patch-2", calls=[failed]))
     save(story.review().end(), fate="refused", **github)
     expect(page.locator(".outcome h2")).to_have_text("Verified")
     expect(page.locator("#patch-3 summary")).to_contain_text("1 call failed")

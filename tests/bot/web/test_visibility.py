@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bot.demo import sample
-from bot.demo.github import Repo
+from bot.demo.github import FakeRepo
 from bot.demo.harness import settings_for
 from bot.monitoring.run_summaries import run_row
 from bot.server import Server
@@ -107,7 +107,7 @@ def uninstall(repo):
 CHANGES = [
     make_private,
     make_internal,
-    Repo.delete,
+    FakeRepo.delete,
     delete_and_reuse_the_name,
     transfer_in_private_and_reuse_the_name,
     uninstall,

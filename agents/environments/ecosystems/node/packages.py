@@ -8,17 +8,17 @@ from shlex import quote
 from agents.environments.ecosystems.base import (
     NO_UPLOAD_DATES,
     InstallFacts,
+    InstallSteps,
     PackageManager,
     Project,
-    Steps,
 )
 from agents.environments.ecosystems.node import scripts
-from agents.environments.toolchains import Requirement, Tool, at_least, series
+from agents.environments.toolchains import Requirement, ToolchainKind, at_least, series
 from agents.environments.tree_folder import named, table
 from agents.project.paths import is_borrowed
-from agents.project.shell import Call
+from agents.project.shell import ShellCall
 
-NODE = Tool("Node", "nodejs", "node", others=("$NVM_DIR/versions/node/*/bin/node",), ci_name="node")
+NODE = ToolchainKind("Node", "nodejs", "node", others=("$NVM_DIR/versions/node/*/bin/node",), ci_name="node")
 
 _BUILDS_ON_INSTALL = r'"(prepare|prepublish|(pre|post)?install)"\s*:'
 _COPIES_SOURCE = r'"(pre|post)?install"\s*:|"file:'
@@ -75,9 +75,9 @@ class NodePackages(PackageManager):
         uses_npm = root.has("package.json") and manager_of(project)[0] == "npm"
         return date.min if uses_npm and not is_locked else None
 
-    def steps(self, project: Project) -> Steps:
+    def steps(self, project: Project) -> InstallSteps:
         if not project.root.has("package.json"):
-            return Steps()
+            return InstallSteps()
         manager, version = manager_of(project)
         package = "@yarnpkg/cli-dist" if manager == "yarn" and not version.startswith("1") else manager
         tools = (
@@ -98,9 +98,9 @@ class NodePackages(PackageManager):
         if project.as_of:
             install, relock = (f"{_lock_as_of(project.as_of)}\n{each}" for each in (install, relock))
         to_mirror, back = _through_mirror(project, manager)
-        return Steps(f"{tools}\n{to_mirror}".strip(), install, relock, finish=back, source=source)
+        return InstallSteps(f"{tools}\n{to_mirror}".strip(), install, relock, finish=back, source=source)
 
-    def only_installs(self, call: Call, project: Project) -> bool:
+    def only_installs(self, call: ShellCall, project: Project) -> bool:
         """What a `setup` leaves in the checkout is kept, so a script that builds makes it more."""
         return super().only_installs(call, project) and not _manifests_say(project, _BUILDS_ON_INSTALL)
 

@@ -8,9 +8,9 @@ from shlex import quote
 
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.ecosystems.base import (
-    Candidate,
+    CandidateCommand,
     Project,
-    Selection,
+    SelectedTests,
     TestRunner,
     narrow_last_call,
 )
@@ -25,7 +25,7 @@ from agents.environments.ecosystems.node.scripts import (
 )
 from agents.environments.tree_folder import Folder, strings, table
 from agents.environments.workflows import flatten, is_wanted, shared_env, source_of
-from agents.project.shell import Call, Glob, chain_text, join_path
+from agents.project.shell import Glob, ShellCall, chain_text, join_path
 from agents.workspace.repository import Changes
 
 SCRIPT = r"[^/]*\.[cm]?[jt]sx?"
@@ -50,13 +50,13 @@ class NodeTests(TestRunner):
 
     files = settings.FILES
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         return tests(project, manager_of(project)[0])
 
-    def checks(self, project: Project) -> Iterator[Candidate]:
+    def checks(self, project: Project) -> Iterator[CandidateCommand]:
         return checks(project, manager_of(project)[0])
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         return narrow_last_call(calls, selection, _narrow)
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
@@ -78,7 +78,7 @@ class NodeTests(TestRunner):
         return settings.restore(baseline, patched, path)
 
 
-def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[Candidate]:
+def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[CandidateCommand]:
     """The package's test commands. `runner` matches the calls that run tests."""
     folder = project.folder
     scripts = {name: text for name, text in scripts_of(folder).items() if "no test specified" not in text}
@@ -96,7 +96,7 @@ def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[Cand
     # The probe is attached through NODE_OPTIONS, so a command must not set that itself.
     env = {name: value for name, value in chain[-1].env.items() if name == "NODE_OPTIONS"}
     source = source_of(filter(None, [started, *chain])) or "package.json"
-    plain = Candidate(_text(chain), source, _one_test(chain[-1]), env)
+    plain = CandidateCommand(_text(chain), source, _one_test(chain[-1]), env)
     # Without services, a job's variables more often choose a special mode than make the tests work.
     in_ci = (
         replace(plain, env=shared_env([started]) | env, services=job.services) if job and started else plain
@@ -110,7 +110,7 @@ def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[Cand
     yield from (in_ci, plain)
 
 
-def checks(project: Project, manager: str) -> Iterator[Candidate]:
+def checks(project: Project, manager: str) -> Iterator[CandidateCommand]:
     """The package's lint, type and build commands, each through its own script if it has one."""
     folder, scripts = project.folder, scripts_of(project.folder)
     chained = [call for call in _calls(project, "test") if is_check(call, folder)]
@@ -133,14 +133,16 @@ def checks(project: Project, manager: str) -> Iterator[Candidate]:
         seen.add(call.words)
         name = next((name for name in names if re.fullmatch(CHECK_NAME, name) and name in scripts), None)
         if name or not call.matches("npm|pnpm|yarn"):
-            yield Candidate(f"{manager} run {quote(name)}" if name else _text([call]), source_of([call]))
+            yield CandidateCommand(
+                f"{manager} run {quote(name)}" if name else _text([call]), source_of([call])
+            )
     tested = {call.words for call in _calls(project, "test")}
     for name in [name for name in _BUILD_SCRIPTS if name in scripts][:1]:
         if any(call.words not in seen | tested for call in _calls(project, name)):
-            yield Candidate(f"{manager} run {name}", f"{folder.full('package.json')} ({name})")
+            yield CandidateCommand(f"{manager} run {name}", f"{folder.full('package.json')} ({name})")
 
 
-def _narrow(call: Call, selection: Selection) -> Call | None:
+def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     if call.program == "npx" and (inner := call.inner()) and (narrowed := _narrow(inner[0], selection)):
         return call.with_words(["npx", *narrowed.words])
     if not (call.matches(RUNNER) and selection.all_named(SCRIPT)):
@@ -168,12 +170,12 @@ def _narrow(call: Call, selection: Selection) -> Call | None:
     return call.with_words([*words, *_titles(call, selection), *files])
 
 
-def _is_path(call: Call, word: str) -> bool:
+def _is_path(call: ShellCall, word: str) -> bool:
     """False if this word is the runner's subcommand, such as the `run` of `vitest run`."""
     return not call.matches("(vitest|tap) run|(react-scripts|craco) test") or call.args[0] != word
 
 
-def _titles(call: Call, selection: Selection) -> list[str]:
+def _titles(call: ShellCall, selection: SelectedTests) -> list[str]:
     option = "--match" if call.program == "ava" else _BY_TITLE.get(call.program)
     named = selection.cases and all(" > " in case.id and case.status != "error" for case in selection.cases)
     if not (option and named) or call.values(option, "--grep", "-f"):
@@ -188,14 +190,14 @@ def _titles(call: Call, selection: Selection) -> list[str]:
     ]
 
 
-def _calls(project: Project, script: str) -> list[Call]:
+def _calls(project: Project, script: str) -> list[ShellCall]:
     """The calls that a script makes in the package's own folder."""
     folder = project.folder
-    calls = flatten([Call(("npm", "run", script), folder.path)], folder.at(""), project.ecosystem.unwrap)
+    calls = flatten([ShellCall(("npm", "run", script), folder.path)], folder.at(""), project.ecosystem.unwrap)
     return [call for call in calls if call.folder == folder.path]
 
 
-def _test_chain(calls: list[Call], folder: Folder, runner: str) -> list[Call]:
+def _test_chain(calls: list[ShellCall], folder: Folder, runner: str) -> list[ShellCall]:
     """The runners and the steps that prepare for them, without linters, which could stop them."""
     runners = [call for call in calls if call.matches(runner) and call.exact]
     runners = [
@@ -205,7 +207,7 @@ def _test_chain(calls: list[Call], folder: Folder, runner: str) -> list[Call]:
         return []
     own = script_names(runners[0])
 
-    def prepares(call: Call) -> bool:
+    def prepares(call: ShellCall) -> bool:
         apart = [name for name in script_names(call) if name not in own and re.match("test[:-]", name)]
         return call.exact and not (is_check(call, folder) or any("build" not in name for name in apart))
 
@@ -213,7 +215,7 @@ def _test_chain(calls: list[Call], folder: Folder, runner: str) -> list[Call]:
     return [*steps, *(_plain(call, folder) for call in runners)]
 
 
-def _plain(call: Call, folder: Folder) -> Call:
+def _plain(call: ShellCall, folder: Folder) -> ShellCall:
     keeps = "(?!-u$)" if "mocha" in call.program else ""  # there it names the interface
     call = call.without(f"{keeps}(?:{_UNWANTED})")
     if call.program == "ava" and not call.values("-T", "--timeout"):
@@ -227,34 +229,34 @@ def _plain(call: Call, folder: Folder) -> Call:
     return call
 
 
-def _text(calls: list[Call]) -> str:
-    def env(call: Call) -> dict[str, str]:
+def _text(calls: list[ShellCall]) -> str:
+    def env(call: ShellCall) -> dict[str, str]:
         return {k: v for k, v in call.env.items() if is_wanted(k, v) and k != "NODE_OPTIONS"}
 
     return chain_text(replace(call, env=env(call)) for call in calls)
 
 
-def _guess(project: Project) -> list[Call]:
+def _guess(project: Project) -> list[ShellCall]:
     """The runner for a package with no test script. A workspace's member is tested from the root."""
     if project.folder != project.root:
         return []
     installed = table(project.folder.data("package.json"), "devDependencies")
     runner = next((name for name in ("vitest", "jest", "mocha", "ava") if name in installed), None)
     if runner:
-        return [Call((runner,))]
-    return [Call(("node", "--test"))] if project.folder.matching(_NODE_TESTS) else []
+        return [ShellCall((runner,))]
+    return [ShellCall(("node", "--test"))] if project.folder.matching(_NODE_TESTS) else []
 
 
-def _unknown_runner(project: Project, manager: str) -> Iterator[Candidate]:
+def _unknown_runner(project: Project, manager: str) -> Iterator[CandidateCommand]:
     calls, one = _calls(project, "test"), f"{manager} run test -- FILE"
     rest = [call for call in calls if not is_check(call, project.folder)]
     if rest and rest != calls and all(call.exact for call in rest):
-        yield Candidate(_text(rest), source_of(rest), one, names_tests=False)
+        yield CandidateCommand(_text(rest), source_of(rest), one, names_tests=False)
     if rest or not calls:
-        yield Candidate(f"{manager} run test", "package.json", one, names_tests=False)
+        yield CandidateCommand(f"{manager} run test", "package.json", one, names_tests=False)
 
 
-def _one_test(runner: Call) -> str:
+def _one_test(runner: ShellCall) -> str:
     selection = ("FILE", _BY_TITLE[runner.program], "NAME") if runner.program in _BY_TITLE else ("FILE",)
     given = runner.without("-.*", _WITH_VALUE).args
     words = [word for word in runner.words if word not in given or not _is_path(runner, word)]
@@ -263,7 +265,7 @@ def _one_test(runner: Call) -> str:
     return runner.with_words(["npx", *words, *(["."] if runner.program == "uvu" else []), *selection]).text
 
 
-def _builds(project: Project, manager: str, chain: list[Call]) -> list[str]:
+def _builds(project: Project, manager: str, chain: list[ShellCall]) -> list[str]:
     """The commands that build the package, and those of its dependencies that are not built yet."""
     ordered: list[Project] = []
 

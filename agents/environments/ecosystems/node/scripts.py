@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from agents.environments.tree_folder import Folder, table
-from agents.project.shell import Call
+from agents.project.shell import ShellCall
 
 RUNNER = r"vitest|jest|_?mocha|ava|tap|uvu|tape|(react-scripts|craco) test|(node|tsx)( \S+)*? --test"
 CHECK_NAME = (
@@ -28,12 +28,12 @@ def scripts_of(folder: Folder) -> dict[str, str]:
     return {name: str(text) for name, text in table(folder.data("package.json"), "scripts").items()}
 
 
-def script_names(call: Call) -> list[str]:
+def script_names(call: ShellCall) -> list[str]:
     """The scripts that led to a call, the outermost first."""
     return [found[1] for source in call.via if (found := re.search(r"package\.json \((.*)\)$", source))]
 
 
-def is_check(call: Call, folder: Folder) -> bool:
+def is_check(call: ShellCall, folder: Folder) -> bool:
     """Whether a call is a linter or a type check, judged by its program or by its script's name."""
     if call.matches(RUNNER):
         return False
@@ -54,7 +54,7 @@ def tsconfig(folder: Folder, path: str) -> dict[str, Any]:
         return {}
 
 
-def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
+def unwrap(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
     """The calls that a package script or a wrapper such as npx makes, or None if this call is neither."""
     if call.matches("npx|pnpx|cross-env(-shell)?|nyc|c8"):
         options = r"-[prxn]|--(package|reporter|exclude|include|require|extension|lines|branches|functions)"
@@ -70,7 +70,7 @@ def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
     return _run_script(call, top) if call.matches("npm|pnpm|yarn") else None
 
 
-def _run_script(call: Call, top: Folder) -> Sequence[Call] | None:
+def _run_script(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
     """The calls of `npm run NAME`. None if it runs in a workspace's members, which are separate projects."""
     workspace_option = r"-r|-ws|-[wF]|--(workspaces?|recursive|filter)(=.*)?|workspaces?"
     own = call.args[: call.args.index("--")] if "--" in call.args else call.args
@@ -87,7 +87,7 @@ def _run_script(call: Call, top: Folder) -> Sequence[Call] | None:
     return [leaf for each in inner for leaf in _script(each, top.at(each.folder), call.program)]
 
 
-def _script(call: Call, folder: Folder, manager: str) -> Sequence[Call]:
+def _script(call: ShellCall, folder: Folder, manager: str) -> Sequence[ShellCall]:
     """The calls of a script, with those of its `pre` and `post` scripts."""
     scripts, name = scripts_of(folder), call.words[0]
     if pattern := re.fullmatch(r"/\^([\w:-]+)(?:\.\*)?/", name):

@@ -1,6 +1,6 @@
 """Python projects, installed with uv or Poetry and tested with pytest or unittest."""
 
-from agents.environments.ecosystems.base import Ecosystem, Layout
+from agents.environments.ecosystems.base import Ecosystem, ProjectLayout
 from agents.environments.ecosystems.python import packages, runners, wrappers
 from agents.environments.tree_folder import Folder, named
 from agents.project import manifests as project_files
@@ -18,7 +18,7 @@ def _is_project(marker: str, top: Folder) -> bool:
 ECOSYSTEM = Ecosystem(
     name="Python",
     programs=rf"python[\d.]*|py\.test|pip3?|uv|poetry|tox|nox|coverage|django-admin|{runners.TOOLS}",
-    layout=Layout(
+    layout=ProjectLayout(
         project_files.PYTHON,
         sources=r"[^/]*\.py[ix]?",
         workspace=r"\[tool\.uv\.workspace\]",

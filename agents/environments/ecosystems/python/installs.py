@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from shlex import join, quote
 
-from agents.environments.ecosystems.base import Project, Steps
+from agents.environments.ecosystems.base import InstallSteps, Project
 from agents.environments.ecosystems.python import dated, locks, runners
 from agents.environments.tree_folder import Folder, strings, table
 from agents.environments.workflows import source_of
-from agents.project.shell import Call, join_path
+from agents.project.shell import ShellCall, join_path
 
 _TEST_NAMES = ("test", "tests", "testing")
 _DEV_NAMES = ("dev", "develop", "development")
@@ -35,7 +35,7 @@ _LINK = (
 
 
 @dataclass
-class Wanted:
+class WantedDependencies:
     """What tests need besides the project's own dependencies."""
 
     extras: list[str] = field(default_factory=list)
@@ -44,7 +44,7 @@ class Wanted:
     packages: list[str] = field(default_factory=list)
 
 
-def steps(project: Project) -> Steps:
+def steps(project: Project) -> InstallSteps:
     root, manifest = project.root, project.root.data("pyproject.toml")
     task = runners.recipe(project)
     tasks = [*([task] if task else []), *project.agent_setup]
@@ -70,7 +70,7 @@ def steps(project: Project) -> Steps:
     has_dependencies = bool(install[0])
     pytest = has_dependencies or (runners.PYTEST in project.tests[0].command and project.has_tests)
     finish = [_builders(root, backend)] * bool(builds) + [runners.ADD_PYTEST] * pytest
-    return Steps(
+    return InstallSteps(
         "\n".join(filter(None, tools)),
         "\n".join(filter(None, install)),
         "\n".join(filter(None, relock)),
@@ -81,9 +81,9 @@ def steps(project: Project) -> Steps:
     )
 
 
-def _wanted(root: Folder, calls: list[Call]) -> Wanted:
+def _wanted(root: Folder, calls: list[ShellCall]) -> WantedDependencies:
     """What the recipe's own installs name, and whatever is named for tests."""
-    manifest, given = root.data("pyproject.toml"), Wanted()
+    manifest, given = root.data("pyproject.toml"), WantedDependencies()
     extras, groups = _declared_extras(root), _declared_groups(root)
     for call in calls:
         chosen = re.findall(r"[\w-]+", " ".join(call.values("-G", "-dG", "-E", "--extras", "--with")))
@@ -106,7 +106,7 @@ def _wanted(root: Folder, calls: list[Call]) -> Wanted:
     given.packages += [plugin for pattern, plugin in _PLUGINS.items() if re.search(pattern, options)]
     own = str(table(manifest, "project").get("name")).lower()
     names = ((line, _PACKAGE.fullmatch(line)) for line in dict.fromkeys(given.packages))
-    return Wanted(
+    return WantedDependencies(
         _chosen(given.extras, extras),
         _chosen(given.groups, groups),
         _chosen(given.lists, root.matching(_REQUIREMENTS), filter(root.has, given.lists)),

@@ -4,18 +4,13 @@ import re
 from datetime import date
 
 from agents.environments.command_builder import CommandBuilder
-from agents.environments.ecosystems.base import (
-    InstallFacts,
-    PackageManager,
-    Project,
-    Steps,
-)
+from agents.environments.ecosystems.base import InstallFacts, InstallSteps, PackageManager, Project
 from agents.environments.ecosystems.c import C_SOURCES
 from agents.environments.ecosystems.python import dated, installs, runners
-from agents.environments.toolchains import Requirement, Tool, at_least, base_python, series
+from agents.environments.toolchains import Requirement, ToolchainKind, at_least, base_python, series
 from agents.environments.tree_folder import Folder, named, strings, table
 
-PYTHON = Tool(
+PYTHON = ToolchainKind(
     "Python",
     "python",
     "python3",
@@ -78,7 +73,7 @@ class PythonPackages(PackageManager):
             python = Requirement(PYTHON, accepted, series(version, 2), source)
         return [python.of_its_time(dated.python_of(project.as_of)) if project.as_of else python]
 
-    def steps(self, project: Project) -> Steps:
+    def steps(self, project: Project) -> InstallSteps:
         return installs.steps(project)
 
     def earliest_date(self, project: Project) -> date | None:

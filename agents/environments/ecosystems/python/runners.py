@@ -8,16 +8,16 @@ from shlex import quote
 
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.ecosystems.base import (
-    Candidate,
+    CandidateCommand,
     Project,
     RunnerFiles,
-    Selection,
+    SelectedTests,
     TestRunner,
     narrow_last_call,
 )
 from agents.environments.tree_folder import Folder, named, table
-from agents.environments.workflows import Task, flatten, shared_env, source_of
-from agents.project.shell import Call, chain_text, join_path
+from agents.environments.workflows import WorkflowTask, flatten, shared_env, source_of
+from agents.project.shell import ShellCall, chain_text, join_path
 from agents.workspace.repository import Changes, File
 
 TEST_FILES = r"(test_[^/]*|[^/]*_tests?|tests)\.py"
@@ -50,22 +50,22 @@ class PythonTests(TestRunner):
         tests=TEST_FILES,
     )
 
-    def tests(self, project: Project) -> Iterator[Candidate]:
+    def tests(self, project: Project) -> Iterator[CandidateCommand]:
         folder = project.folder
         if task := recipe(project):
             calls = [call for call in task.calls if _runs_tests(call, folder)]
             pytests = [call for call in calls if call.matches(r"py\.?test")]
             command = _pytest(pytests, folder) if pytests else _unittest(calls[0])
             command = command or next(_guesses(project))[0]
-            found = Candidate(
+            found = CandidateCommand(
                 command, source_of(calls[:1]), _one_test(command), shared_env(calls[:1]), task.services
             )
             yield from found.after(task.builds_before(calls[0], folder))
             yield found
         for command, source in _guesses(project):
-            yield Candidate(command, source, _one_test(command))
+            yield CandidateCommand(command, source, _one_test(command))
 
-    def checks(self, project: Project) -> Iterator[Candidate]:
+    def checks(self, project: Project) -> Iterator[CandidateCommand]:
         seen = set()
         for _, call in project.calls(LINTERS):
             kind = call.words[:2] if call.program == "ruff" else call.program
@@ -79,9 +79,9 @@ class PythonTests(TestRunner):
                 plain = call.with_words([call.program, *call.args]).without(
                     "--fix|--install-types|--non-interactive"
                 )
-                yield Candidate(plain.text, source_of([call]))
+                yield CandidateCommand(plain.text, source_of([call]))
 
-    def narrow(self, calls: Sequence[Call], selection: Selection) -> Sequence[Call] | None:
+    def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         return narrow_last_call(calls, selection, _narrow)
 
     def install_script(self, command: str) -> str:
@@ -104,11 +104,11 @@ class PythonTests(TestRunner):
         builder.env.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
-def recipe(project: Project) -> Task | None:
+def recipe(project: Project) -> WorkflowTask | None:
     """The first job, or else the first usual task, that runs this project's tests."""
     folder = project.folder
-    usual = (Call(tuple(line.split()), folder.path) for line in _USUAL)
-    tasks = (Task(tuple(flatten([call], folder.at(""), project.ecosystem.unwrap))) for call in usual)
+    usual = (ShellCall(tuple(line.split()), folder.path) for line in _USUAL)
+    tasks = (WorkflowTask(tuple(flatten([call], folder.at(""), project.ecosystem.unwrap))) for call in usual)
     for group in (project.jobs, tasks):
         for task in group:
             if any(call.via and _runs_tests(call, folder) for call in task.calls):
@@ -116,7 +116,7 @@ def recipe(project: Project) -> Task | None:
     return None
 
 
-def _narrow(call: Call, selection: Selection) -> Call | None:
+def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     if not selection.all_named(r"[^/]*\.py"):
         return None
     names = [re.fullmatch(r".*?::(\w+)(\[.*\])?", case.id, re.DOTALL) for case in selection.cases]
@@ -135,19 +135,19 @@ def _narrow(call: Call, selection: Selection) -> Call | None:
     return call.with_words([*call.words[:start], *files, *keyword, *options])
 
 
-def _runs_tests(call: Call, folder: Folder) -> bool:
+def _runs_tests(call: ShellCall, folder: Folder) -> bool:
     script = next((word for word in call.words if re.search(r"(manage|run_?tests?)\.py$", word)), None)
     if call.folder != folder.path or not call.matches(RUNNER):
         return False
     return call.matches(r"py\.?test") or not script or folder.has(join_path("", script))
 
 
-def _paths(call: Call, folder: Folder) -> list[str]:
+def _paths(call: ShellCall, folder: Folder) -> list[str]:
     words = call.without("-.*", _WITH_VALUE).args
     return [word for word in words if word and folder.holds(word.partition("::")[0])]
 
 
-def _pytest(calls: list[Call], folder: Folder) -> str:
+def _pytest(calls: list[ShellCall], folder: Folder) -> str:
     """One command for the tests that a job's pytest calls run, or for all tests if that is unknown."""
     if not all(map(_selects_known_tests, calls)):
         return PYTEST + _no_coverage(folder)
@@ -163,7 +163,7 @@ def _pytest(calls: list[Call], folder: Folder) -> str:
     return first.with_words(words).text + _no_coverage(folder)
 
 
-def _selects_known_tests(call: Call) -> bool:
+def _selects_known_tests(call: ShellCall) -> bool:
     """False if an unknown word may choose tests. An unknown report path or number of workers does not."""
     not_kept = f"(?!(?:{_KEPT})(?:=|$))"
     return call.without(f"{not_kept}--.*|-[nWr].+", f"{not_kept}(?:{_WITH_VALUE})").exact
@@ -179,7 +179,7 @@ def pytest_options(folder: Folder) -> str:
     return "\n".join(re.findall(r"(?m)^addopts *=.*(?:\n(?:[ \t#].*)?)*", "\n[]\n".join(texts)))
 
 
-def _unittest(call: Call) -> str:
+def _unittest(call: ShellCall) -> str:
     """A unittest or Django call as a command, or "" if one of its words is unknown.
 
     Options for another runner or for several processes are dropped: they would hide the tests from the probe.
@@ -189,7 +189,7 @@ def _unittest(call: Call) -> str:
         return ""
     words = call.args if call.program.startswith("python") else call.words
     start = () if call.program == "django-admin" else ("python",)
-    return chain_text([Call((*start, *(word.removeprefix("./") for word in words)))])
+    return chain_text([ShellCall((*start, *(word.removeprefix("./") for word in words)))])
 
 
 def _one_test(command: str) -> str:

@@ -13,7 +13,7 @@ from shlex import join
 from typing import Any
 
 from agents.environments.tree_folder import Folder, strings, table
-from agents.project.shell import UNKNOWN, Call
+from agents.project.shell import UNKNOWN, ShellCall
 
 _MODULES = "pytest|tox|nox|coverage|pip|uv|hatch|pdm|poetry|mypy|ruff|flake8|black|isort|pylint|pyright"
 _MODULE_CALL = re.compile(rf"python[\d.]*(?: -[bBIuOsE]+| -[XW] ?\S+)* -[A-Z]*m ({_MODULES})(?: |$)")
@@ -25,7 +25,7 @@ _TEST_ENV = re.compile(r"py(\d.*)?|\d\.\d+.*|(unit_?)?tests?|")
 MAX_ENVS = 6
 
 
-def unwrap(call: Call, top: Folder) -> Sequence[Call] | None:
+def unwrap(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
     """The calls that a Python task runner or wrapper makes, or None if this call is not one."""
     folder = top.at(call.folder)
     if module := _MODULE_CALL.match(" ".join([call.program, *call.args])):
@@ -58,11 +58,11 @@ def _pip_install(packages: Iterable[str], extras: Iterable[str] = (), groups: It
     return join(["pip", "install", *words, f".[{','.join(extras)}]", *(f"--group={name}" for name in groups)])
 
 
-def _with_env(call: Call, env: Mapping[str, Any]) -> Call:
+def _with_env(call: ShellCall, env: Mapping[str, Any]) -> ShellCall:
     return replace(call, env={**call.env, **{k: v for k, v in env.items() if isinstance(v, str)}})
 
 
-def _pdm_or_poe(call: Call, folder: Folder) -> Sequence[Call]:
+def _pdm_or_poe(call: ShellCall, folder: Folder) -> Sequence[ShellCall]:
     """The calls of the PDM script or Poe task with this name, or else the call itself."""
     tools = table(folder.data("pyproject.toml"), "tool")
     script = (table(tools, "pdm", "scripts") | table(tools, "poe", "tasks")).get(call.words[0])
@@ -79,7 +79,7 @@ def _pdm_or_poe(call: Call, folder: Folder) -> Sequence[Call]:
     )
 
 
-def _hatch(call: Call, folder: Folder) -> Iterator[Call]:
+def _hatch(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
     """The installs of a Hatch environment, and the calls of one of its scripts."""
     name = "hatch.toml" if folder.has("hatch.toml") else "pyproject.toml"
     data = folder.data(name)
@@ -109,7 +109,7 @@ def _hatch(call: Call, folder: Folder) -> Iterator[Call]:
     yield from _with_env(call, table(settings, "env-vars")).script(text, folder.full(name))
 
 
-def _nox(call: Call, folder: Folder) -> Iterator[Call]:
+def _nox(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
     """The `install` and `run` calls of the chosen nox sessions. An argument that is computed is UNKNOWN."""
     try:
         module = ast.parse(folder.text("noxfile.py"))
@@ -138,7 +138,7 @@ def _is_posargs(argument: ast.expr) -> bool:
     return isinstance(value, ast.Attribute) and value.attr == "posargs"
 
 
-def _tox(call: Call, folder: Folder) -> Iterator[Call]:
+def _tox(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
     """The installs and commands of each chosen tox environment."""
     names = [name for value in call.values("-e") or [call.env.get("TOXENV", "")] for name in value.split(",")]
     for name in names[:MAX_ENVS]:

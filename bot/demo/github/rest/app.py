@@ -4,19 +4,19 @@ import re
 from datetime import UTC, datetime
 
 from bot.demo.github.hub import MAINTAINER
-from bot.demo.github.repos import Host, Repo
+from bot.demo.github.repos import FakeRepo, Host
 from bot.demo.github.rest.routes import by_id, route
-from bot.demo.loopback_http import Json, Reply, Request, not_found
+from bot.demo.loopback_http import HttpReply, HttpRequest, Json, not_found
 
 
 @route("GET /app", "jwt")
-def app(hub: Host, request: Request) -> Json:
+def app(hub: Host, request: HttpRequest) -> Json:
     grants = {"permissions": hub.manifest["default_permissions"], "events": hub.manifest["default_events"]}
     return hub.app(hub.slug) | grants | {"owner": hub.user(MAINTAINER)}
 
 
 @route("POST /app-manifests/*/conversions", "nothing")
-def convert(hub: Host, request: Request, code: str) -> Json:
+def convert(hub: Host, request: HttpRequest, code: str) -> Json:
     if code not in hub.registrations:
         raise not_found()
     hub.manifest = {"default_permissions": {}, "default_events": []} | hub.registrations.pop(code)
@@ -39,19 +39,19 @@ def _installation(hub: Host) -> Json:
 
 
 @route("GET /app/installations", "jwt")
-def installations(hub: Host, request: Request) -> Reply:
+def installations(hub: Host, request: HttpRequest) -> HttpReply:
     return request.page([_installation(hub)])
 
 
 @route("GET ~/installation", "jwt")
-def installation_of(hub: Host, request: Request, full_name: str) -> Json:
+def installation_of(hub: Host, request: HttpRequest, full_name: str) -> Json:
     if (repo := hub.repos.get(full_name.lower())) and not repo.parent:
         return _installation(hub)
     raise not_found()
 
 
 @route("POST /app/installations/#/access_tokens", "jwt")
-def new_token(hub: Host, request: Request, installation_id: str) -> Json:
+def new_token(hub: Host, request: HttpRequest, installation_id: str) -> Json:
     if int(installation_id) != hub.installation_id:
         raise not_found()
     token = hub.new_token()
@@ -61,50 +61,50 @@ def new_token(hub: Host, request: Request, installation_id: str) -> Json:
 
 @route("GET /app/hook/config", "jwt")
 @route("PATCH /app/hook/config", "jwt")
-def hook(hub: Host, request: Request) -> Json:
+def hook(hub: Host, request: HttpRequest) -> Json:
     hub.webhooks.url = request.json.get("url", hub.webhooks.url)
     hub.webhooks.secret = request.json.get("secret", hub.webhooks.secret)
     return {"url": hub.webhooks.url, "content_type": "json", "secret": "********", "insecure_ssl": "0"}
 
 
 @route("GET /app/hook/deliveries", "jwt")
-def deliveries(hub: Host, request: Request) -> Reply:
+def deliveries(hub: Host, request: HttpRequest) -> HttpReply:
     return request.page([delivery.json() for delivery in hub.webhooks.deliveries[::-1]], cursor="cursor")
 
 
 @route("POST /app/hook/deliveries/#/attempts", "jwt")
-def redeliver(hub: Host, request: Request, delivery_id: str) -> Reply:
+def redeliver(hub: Host, request: HttpRequest, delivery_id: str) -> HttpReply:
     hub.webhooks.redeliver(by_id(hub.webhooks.deliveries, delivery_id))
-    return Reply(202, {})
+    return HttpReply(202, {})
 
 
 @route("GET /users/*", "token")
-def user(hub: Host, request: Request, login: str) -> Json | None:
+def user(hub: Host, request: HttpRequest, login: str) -> Json | None:
     return hub.user(login)
 
 
 @route("GET ~", "metadata")
-def repository(repo: Repo, request: Request) -> Json:
+def repository(repo: FakeRepo, request: HttpRequest) -> Json:
     return repo.json()
 
 
 @route("GET /repositories/#", "token")
-def repository_by_id(hub: Host, request: Request, repo_id: str) -> Json:
+def repository_by_id(hub: Host, request: HttpRequest, repo_id: str) -> Json:
     return by_id(hub.repos.values(), repo_id).json()
 
 
 @route("GET ~/collaborators/*/permission", "metadata")
-def permission(repo: Repo, request: Request, login: str) -> Json:
+def permission(repo: FakeRepo, request: HttpRequest, login: str) -> Json:
     role = repo.access.get(login, "none" if repo.private else "read")
     level = {"maintain": "write", "triage": "read"}.get(role, role)
     return {"permission": level, "role_name": role, "user": repo.hub.user(login)}
 
 
 @route("GET ~/rules/branches/*", "metadata")
-def rules(repo: Repo, request: Request, branch: str) -> Reply:
+def rules(repo: FakeRepo, request: HttpRequest, branch: str) -> HttpReply:
     return request.page([{"type": rule, "ruleset_id": ruleset.id} for ruleset, rule in repo.rules(branch)])
 
 
 @route("GET ~/rulesets/#", "metadata")
-def ruleset(repo: Repo, request: Request, ruleset_id: str) -> Json:
+def ruleset(repo: FakeRepo, request: HttpRequest, ruleset_id: str) -> Json:
     return {"id": int(ruleset_id), "name": by_id(repo.rulesets, ruleset_id).name, "enforcement": "active"}

@@ -1,14 +1,14 @@
 """Checks, statuses, Actions and code scanning."""
 
-from bot.demo.github.ci import CheckRun, JobResult
-from bot.demo.github.repos import Repo
+from bot.demo.github.ci import FakeCheckRun, JobResult
+from bot.demo.github.repos import FakeRepo
 from bot.demo.github.rest.routes import by_id, route
 from bot.demo.github.threads import within
-from bot.demo.loopback_http import Json, Refusal, Reply, Request, invalid, not_found
+from bot.demo.loopback_http import HttpRefusal, HttpReply, HttpRequest, Json, invalid, not_found
 
 
 @route("GET ~/commits/*/check-runs", "checks")
-def check_runs(repo: Repo, request: Request, revision: str) -> Reply:
+def check_runs(repo: FakeRepo, request: HttpRequest, revision: str) -> HttpReply:
     checks = [
         check for check in repo.ci.checks.values() if check.sha == repo.branches.get(revision, revision)
     ]
@@ -18,7 +18,7 @@ def check_runs(repo: Repo, request: Request, revision: str) -> Reply:
 
 
 @route("GET ~/check-runs/#/annotations", "checks")
-def annotations(repo: Repo, request: Request, check_id: str) -> Reply:
+def annotations(repo: FakeRepo, request: HttpRequest, check_id: str) -> HttpReply:
     return request.page(
         [
             {
@@ -34,20 +34,20 @@ def annotations(repo: Repo, request: Request, check_id: str) -> Reply:
 
 
 @route("POST ~/check-runs", "checks")
-def create_check_run(repo: Repo, request: Request) -> Json:
+def create_check_run(repo: FakeRepo, request: HttpRequest) -> Json:
     sha = request.need("head_sha")
     if repo.git.line("cat-file", "--batch-check=%(objecttype)", stdin=sha.encode()) != "commit":
-        raise Refusal(422, f"No commit found for SHA: {sha}")
-    check = CheckRun(repo.hub.new_id(), sha, request.need("name"), repo.hub.slug, JobResult(None))
+        raise HttpRefusal(422, f"No commit found for SHA: {sha}")
+    check = FakeCheckRun(repo.hub.new_id(), sha, request.need("name"), repo.hub.slug, JobResult(None))
     return _write_check(repo, check, request.json)
 
 
 @route("PATCH ~/check-runs/#", "checks")
-def update_check_run(repo: Repo, request: Request, check_id: str) -> Json:
+def update_check_run(repo: FakeRepo, request: HttpRequest, check_id: str) -> Json:
     return _write_check(repo, by_id(repo.ci.bot_checks, check_id), request.json)
 
 
-def _write_check(repo: Repo, check: CheckRun, sent: Json) -> Json:
+def _write_check(repo: FakeRepo, check: FakeCheckRun, sent: Json) -> Json:
     output, buttons = sent.get("output", check.output), sent.get("actions", check.buttons)
     for name in ("summary", "text"):
         _within_bytes(65_535, name, output.get(name))
@@ -77,7 +77,7 @@ def _within_bytes(limit: int, name: str, text: str | None) -> None:
 
 
 @route("GET ~/commits/*/status", "statuses")
-def combined_status(repo: Repo, request: Request, revision: str) -> Reply:
+def combined_status(repo: FakeRepo, request: HttpRequest, revision: str) -> HttpReply:
     statuses = list(repo.ci.statuses.get(repo.branches.get(revision, revision), {}).values())
     states = {status["state"] for status in statuses}
     state = "failure" if states & {"failure", "error"} else "success" if states == {"success"} else "pending"
@@ -85,18 +85,18 @@ def combined_status(repo: Repo, request: Request, revision: str) -> Reply:
 
 
 @route("GET ~/actions/runs", "actions")
-def runs(repo: Repo, request: Request) -> Reply:
+def runs(repo: FakeRepo, request: HttpRequest) -> HttpReply:
     found = [run for run in repo.ci.runs.values() if request.query.get("head_sha") in (None, run.sha)]
     return request.page([repo.ci.run_json(run) for run in reversed(found)], "workflow_runs")
 
 
 @route("GET ~/actions/runs/#", "actions")
-def get_run(repo: Repo, request: Request, run_id: str) -> Json:
+def get_run(repo: FakeRepo, request: HttpRequest, run_id: str) -> Json:
     return repo.ci.run_json(by_id(repo.ci.runs.values(), run_id))
 
 
 @route("GET ~/actions/jobs/#", "actions")
-def get_job(repo: Repo, request: Request, job_id: str) -> Json:
+def get_job(repo: FakeRepo, request: HttpRequest, job_id: str) -> Json:
     job = by_id(repo.ci.checks.values(), job_id)
     if not job.run:
         raise not_found()
@@ -104,13 +104,13 @@ def get_job(repo: Repo, request: Request, job_id: str) -> Json:
 
 
 @route("GET ~/actions/jobs/#/logs", "actions")
-def log(repo: Repo, request: Request, job_id: str) -> Reply:
+def log(repo: FakeRepo, request: HttpRequest, job_id: str) -> HttpReply:
     text = by_id((job for job in repo.ci.checks.values() if job.run), job_id).result.log
     return _download(repo, text.encode() if isinstance(text, str) else text, "text/plain")
 
 
 @route("GET ~/actions/runs/#/artifacts", "actions")
-def artifacts(repo: Repo, request: Request, run_id: str) -> Reply:
+def artifacts(repo: FakeRepo, request: HttpRequest, run_id: str) -> HttpReply:
     rows = [
         {"id": a.id, "name": a.name, "size_in_bytes": len(a.archive or b""), "expired": a.archive is None}
         for a in by_id(repo.ci.runs.values(), run_id).artifacts
@@ -119,22 +119,22 @@ def artifacts(repo: Repo, request: Request, run_id: str) -> Reply:
 
 
 @route("GET ~/actions/artifacts/#/zip", "actions")
-def archive(repo: Repo, request: Request, artifact_id: str) -> Reply:
+def archive(repo: FakeRepo, request: HttpRequest, artifact_id: str) -> HttpReply:
     artifact = by_id((a for run in repo.ci.runs.values() for a in run.artifacts), artifact_id)
     return _download(repo, artifact.archive, "application/zip")
 
 
-def _download(repo: Repo, content: bytes | None, media_type: str) -> Reply:
+def _download(repo: FakeRepo, content: bytes | None, media_type: str) -> HttpReply:
     if content is None:
-        raise Refusal(410, "Gone")
-    return Reply(302, b"", {"Location": repo.hub.host(content, media_type, "storage")})
+        raise HttpRefusal(410, "Gone")
+    return HttpReply(302, b"", {"Location": repo.hub.host(content, media_type, "storage")})
 
 
 @route("POST ~/actions/runs/#/rerun-failed-jobs", "actions")
-def rerun(repo: Repo, request: Request, run_id: str) -> Json:
+def rerun(repo: FakeRepo, request: HttpRequest, run_id: str) -> Json:
     run = by_id(repo.ci.runs.values(), run_id)
     if run.conclusion in (None, "success"):
-        raise Refusal(403, "This workflow run cannot be retried")
+        raise HttpRefusal(403, "This workflow run cannot be retried")
     run.attempt += 1
     failed = [name for name, job in run.jobs.items() if job.result.conclusion not in ("success", "skipped")]
     repo.ci.finish(run, dict.fromkeys(failed, JobResult(None)))
@@ -142,9 +142,9 @@ def rerun(repo: Repo, request: Request, run_id: str) -> Json:
 
 
 @route("GET ~/code-scanning/alerts", "security_events")
-def alerts(repo: Repo, request: Request) -> Reply:
+def alerts(repo: FakeRepo, request: HttpRequest) -> HttpReply:
     if not repo.ci.alerts:
-        raise Refusal(404, "no analysis found")
+        raise HttpRefusal(404, "no analysis found")
     ref = request.query.get("ref", repo.default_branch)
     refs = (ref, f"refs/heads/{ref}")
     return request.page([alert for alert in repo.ci.alerts if alert["most_recent_instance"]["ref"] in refs])

@@ -3,67 +3,67 @@
 import re
 
 from bot.demo.github.pulls import Anchor
-from bot.demo.github.repos import Host, Repo
+from bot.demo.github.repos import FakeRepo, Host
 from bot.demo.github.rest.routes import by_id, route
-from bot.demo.github.threads import Comment, Post
-from bot.demo.loopback_http import Json, Refusal, Reply, Request, invalid
+from bot.demo.github.threads import FakeComment, FakePost
+from bot.demo.loopback_http import HttpRefusal, HttpReply, HttpRequest, Json, invalid
 
 STATES = {"COMMENT": "COMMENTED", "APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED"}
 
 
-def _comment(repo: Repo, comment_id: str) -> Comment:
+def _comment(repo: FakeRepo, comment_id: str) -> FakeComment:
     return by_id((comment for thread in repo.threads.values() for comment in thread.comments), comment_id)
 
 
 @route("GET ~/issues/#", "issues")
-def issue(repo: Repo, request: Request, number: str) -> Json:
+def issue(repo: FakeRepo, request: HttpRequest, number: str) -> Json:
     return repo.thread(number).issue_json()
 
 
 @route("GET ~/issues/#/comments", "issues")
-def comments(repo: Repo, request: Request, number: str) -> Reply:
+def comments(repo: FakeRepo, request: HttpRequest, number: str) -> HttpReply:
     return request.page([comment.json() for comment in repo.thread(number).comments])
 
 
 @route("POST ~/issues/#/comments", "issues")
-def create_comment(repo: Repo, request: Request, number: str) -> Json:
+def create_comment(repo: FakeRepo, request: HttpRequest, number: str) -> Json:
     return repo.thread(number).comment(request.need("body"), by=repo.hub.bot).json()
 
 
 @route("PATCH ~/issues/comments/#", "issues")
-def edit_comment(repo: Repo, request: Request, comment_id: str) -> Json:
+def edit_comment(repo: FakeRepo, request: HttpRequest, comment_id: str) -> Json:
     comment = _comment(repo, comment_id)
     comment.edit(request.need("body"))
     return comment.json()
 
 
 @route("POST ~/issues/#/reactions", "issues")
-def react_to_issue(repo: Repo, request: Request, number: str) -> Reply:
+def react_to_issue(repo: FakeRepo, request: HttpRequest, number: str) -> HttpReply:
     return _react(repo.thread(number), request)
 
 
 @route("POST ~/issues/comments/#/reactions", "issues")
-def react_to_comment(repo: Repo, request: Request, comment_id: str) -> Reply:
+def react_to_comment(repo: FakeRepo, request: HttpRequest, comment_id: str) -> HttpReply:
     return _react(_comment(repo, comment_id), request)
 
 
 @route("POST ~/pulls/comments/#/reactions", "pull_requests")
-def react_to_review_comment(repo: Repo, request: Request, comment_id: str) -> Reply:
+def react_to_review_comment(repo: FakeRepo, request: HttpRequest, comment_id: str) -> HttpReply:
     return _react(by_id((c for pull in repo.pulls for c in pull.review_comments), comment_id), request)
 
 
-def _react(post: Post, request: Request) -> Reply:
+def _react(post: FakePost, request: HttpRequest) -> HttpReply:
     content = request.need("content")
     if content not in ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"):
         raise invalid(f"{content} is not a reaction")
     new = content not in post.reactions
     if new:
         post.reactions.append(content)
-    return Reply(201 if new else 200, {"id": post.id, "content": content})
+    return HttpReply(201 if new else 200, {"id": post.id, "content": content})
 
 
 @route("GET ~/pulls", "pull_requests")
-def pulls(repo: Repo, request: Request) -> Reply:
+def pulls(repo: FakeRepo, request: HttpRequest) -> HttpReply:
     asked = request.query
     return request.page(
         [
@@ -77,12 +77,12 @@ def pulls(repo: Repo, request: Request) -> Reply:
 
 
 @route("GET ~/commits/*/pulls", "pull_requests")
-def pulls_of_commit(repo: Repo, request: Request, sha: str) -> Reply:
+def pulls_of_commit(repo: FakeRepo, request: HttpRequest, sha: str) -> HttpReply:
     return request.page([pull.json() for pull in repo.pulls if sha in pull.landed])
 
 
 @route("POST ~/pulls", "pull_requests")
-def create_pull(repo: Repo, request: Request) -> Json:
+def create_pull(repo: FakeRepo, request: HttpRequest) -> Json:
     branch = request.need("head").removeprefix(f"{repo.owner}:")
     title, base, body = request.need("title"), request.need("base"), request.json.get("body")
     pull = repo.open_pull(
@@ -92,19 +92,19 @@ def create_pull(repo: Repo, request: Request) -> Json:
 
 
 @route("GET ~/pulls/#", "pull_requests")
-def get_pull(repo: Repo, request: Request, number: str) -> Json:
+def get_pull(repo: FakeRepo, request: HttpRequest, number: str) -> Json:
     return repo.pull(number).full_json()
 
 
 @route("PATCH ~/pulls/#", "pull_requests")
-def update_pull(repo: Repo, request: Request, number: str) -> Json:
+def update_pull(repo: FakeRepo, request: HttpRequest, number: str) -> Json:
     pull = repo.pull(number)
     pull.edit(title=request.json.get("title"), body=request.json.get("body"), by=repo.hub.bot)
     return pull.full_json()
 
 
 @route("POST /api/graphql", "token")
-def graphql(hub: Host, request: Request) -> Reply:
+def graphql(hub: Host, request: HttpRequest) -> HttpReply:
     """Only the two mutations that REST lacks."""
     mutation = re.search("convertPullRequestToDraft|markPullRequestReadyForReview", request.need("query"))
     node = request.json.get("variables", {}).get("id", "").removeprefix("N_")
@@ -114,39 +114,39 @@ def graphql(hub: Host, request: Request) -> Reply:
         hub.check_permission("pull_requests", "write")
         pull = by_id((pull for repo in hub.repos.values() for pull in repo.pulls), node)
         pull.set_draft(mutation[0].startswith("convert"), by=hub.bot)
-    except Refusal as refusal:
-        return Reply(200, {"data": None, "errors": [{"message": str(refusal)}]})
-    return Reply(200, {"data": {mutation[0]: {"clientMutationId": None}}})
+    except HttpRefusal as refusal:
+        return HttpReply(200, {"data": None, "errors": [{"message": str(refusal)}]})
+    return HttpReply(200, {"data": {mutation[0]: {"clientMutationId": None}}})
 
 
 @route("GET ~/pulls/#/files", "pull_requests")
-def files(repo: Repo, request: Request, number: str) -> Reply:
+def files(repo: FakeRepo, request: HttpRequest, number: str) -> HttpReply:
     return request.page(repo.pull(number).files()[:3000])
 
 
 @route("GET ~/pulls/#/reviews", "pull_requests")
-def reviews(repo: Repo, request: Request, number: str) -> Reply:
+def reviews(repo: FakeRepo, request: HttpRequest, number: str) -> HttpReply:
     return request.page([review.json() for review in repo.pull(number).reviews])
 
 
 @route("POST ~/pulls/#/reviews", "pull_requests")
-def create_review(repo: Repo, request: Request, number: str) -> Reply:
+def create_review(repo: FakeRepo, request: HttpRequest, number: str) -> HttpReply:
     sent = request.json
     anchors = [Anchor(c["path"], c["line"], c["body"], c.get("start_line")) for c in sent.get("comments", [])]
     state = STATES.get(sent.get("event", ""), "PENDING")
     review = repo.pull(number).review(
         sent.get("body"), anchors, state=state, by=repo.hub.bot, commit=sent.get("commit_id")
     )
-    return Reply(200, review.json())
+    return HttpReply(200, review.json())
 
 
 @route("GET ~/pulls/#/comments", "pull_requests")
-def review_comments(repo: Repo, request: Request, number: str) -> Reply:
+def review_comments(repo: FakeRepo, request: HttpRequest, number: str) -> HttpReply:
     return request.page([comment.json() for comment in repo.pull(number).review_comments])
 
 
 @route("POST ~/pulls/#/comments/#/replies", "pull_requests")
-def reply(repo: Repo, request: Request, number: str, comment_id: str) -> Json:
+def reply(repo: FakeRepo, request: HttpRequest, number: str, comment_id: str) -> Json:
     comment = by_id(repo.pull(number).review_comments, comment_id)
     if comment.first:
         raise invalid("Replies to replies are not supported")

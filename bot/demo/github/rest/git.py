@@ -8,9 +8,9 @@ from agents.errors import InputError
 from agents.workspace.git import GitError
 from agents.workspace.repository import SUBMODULE, Changes, File
 from bot.demo.github.pushes import judge
-from bot.demo.github.repos import Repo
+from bot.demo.github.repos import FakeRepo
 from bot.demo.github.rest.routes import route
-from bot.demo.loopback_http import Json, Refusal, Request
+from bot.demo.loopback_http import HttpRefusal, HttpRequest, Json
 
 
 @contextmanager
@@ -18,11 +18,11 @@ def _known_objects() -> Iterator[None]:
     try:
         yield
     except (GitError, InputError):
-        raise Refusal(422, "Object does not exist") from None
+        raise HttpRefusal(422, "Object does not exist") from None
 
 
 @route("POST ~/git/blobs", "contents")
-def create_blob(repo: Repo, request: Request) -> Json:
+def create_blob(repo: FakeRepo, request: HttpRequest) -> Json:
     content = request.need("content").encode()
     if request.json.get("encoding") == "base64":
         content = base64.b64decode(content)
@@ -31,7 +31,7 @@ def create_blob(repo: Repo, request: Request) -> Json:
 
 @route("POST ~/git/trees", "contents")
 @_known_objects()
-def create_tree(repo: Repo, request: Request) -> Json:
+def create_tree(repo: FakeRepo, request: HttpRequest) -> Json:
     changes: Changes = {}
     for row in request.need("tree"):
         mode, sha = row["mode"], row["sha"]
@@ -42,7 +42,7 @@ def create_tree(repo: Repo, request: Request) -> Json:
 
 @route("POST ~/git/commits", "contents")
 @_known_objects()
-def create_commit(repo: Repo, request: Request) -> Json:
+def create_commit(repo: FakeRepo, request: HttpRequest) -> Json:
     bot, parents = repo.hub.bot, request.json.get("parents", [])
     sha = repo.git.commit(
         request.need("tree"), parents, request.need("message"), bot, f"{bot}@signed.invalid"
@@ -55,28 +55,28 @@ def create_commit(repo: Repo, request: Request) -> Json:
 
 @route("POST ~/git/refs", "contents")
 @_known_objects()
-def create_ref(repo: Repo, request: Request) -> Json:
+def create_ref(repo: FakeRepo, request: HttpRequest) -> Json:
     branch = request.need("ref").removeprefix("refs/heads/")
     if branch in repo.branches:
-        raise Refusal(422, "Reference already exists")
+        raise HttpRefusal(422, "Reference already exists")
     return _move(repo, branch, request.need("sha"))
 
 
 @route("PATCH ~/git/refs/heads/*", "contents")
 @_known_objects()
-def update_ref(repo: Repo, request: Request, branch: str) -> Json:
+def update_ref(repo: FakeRepo, request: HttpRequest, branch: str) -> Json:
     if branch not in repo.branches:
-        raise Refusal(422, "Reference does not exist")
+        raise HttpRefusal(422, "Reference does not exist")
     if not request.json.get("force") and not repo.is_ancestor(repo.branches[branch], request.need("sha")):
-        raise Refusal(422, "Update is not a fast forward")
+        raise HttpRefusal(422, "Update is not a fast forward")
     return _move(repo, branch, request.need("sha"))
 
 
-def _move(repo: Repo, branch: str, sha: str) -> Json:
+def _move(repo: FakeRepo, branch: str, sha: str) -> Json:
     if rejection := judge(repo, branch, sha):
         if rejection.rules:
-            raise Refusal(422, f"Repository rule violations found\n\n{' '.join(rejection.rules)}\n\n")
-        raise Refusal(403, "Resource not accessible by integration")
+            raise HttpRefusal(422, f"Repository rule violations found\n\n{' '.join(rejection.rules)}\n\n")
+        raise HttpRefusal(403, "Resource not accessible by integration")
     if repo.branches.get(branch) != sha:
         repo.move(branch, sha, repo.hub.bot)
     return {"ref": f"refs/heads/{branch}", "object": {"type": "commit", "sha": sha}}

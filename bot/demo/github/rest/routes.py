@@ -6,18 +6,18 @@ from typing import NamedTuple, Protocol, TypeVar
 from urllib.parse import unquote, urlencode
 
 from bot.demo.github.repos import Host
-from bot.demo.loopback_http import Reply, Request, not_found
+from bot.demo.loopback_http import HttpReply, HttpRequest, not_found
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
 
 
-class Route(NamedTuple):
+class RestRoute(NamedTuple):
     pattern: re.Pattern[str]
     needs: str
     handler: Callable[..., object]
 
 
-ROUTES: list[Route] = []
+ROUTES: list[RestRoute] = []
 
 
 def route(line: str, needs: str) -> Callable[[Handler], Handler]:
@@ -29,13 +29,13 @@ def route(line: str, needs: str) -> Callable[[Handler], Handler]:
     pattern = line.replace("*", "(.+)").replace("#", r"(\d+)").replace("~", "/repos/([^/]+/[^/]+)")
 
     def add(handler: Handler) -> Handler:
-        ROUTES.append(Route(re.compile(pattern), needs, handler))
+        ROUTES.append(RestRoute(re.compile(pattern), needs, handler))
         return handler
 
     return add
 
 
-def serve_api(hub: Host, request: Request) -> Reply:
+def serve_api(hub: Host, request: HttpRequest) -> HttpReply:
     line = f"{request.method} {request.path.removeprefix('/api/v3')}"
     for pattern, needs, handler in ROUTES:
         if match := pattern.fullmatch(line):
@@ -48,15 +48,15 @@ def serve_api(hub: Host, request: Request) -> Reply:
             elif (repo := hub.repos.get(parts[0].lower())) and not repo.parent:
                 if repo.full_name.lower() != parts[0].lower():
                     moved = f"{request.url.replace(parts[0], repo.full_name, 1)}?{urlencode(request.query)}"
-                    return Reply(301 if request.method == "GET" else 307, {}, {"Location": moved})
+                    return HttpReply(301 if request.method == "GET" else 307, {}, {"Location": moved})
                 hub.check_permission(needs, "read" if request.method == "GET" else "write")
                 answer = handler(repo, request, *parts[1:])
             else:
                 break
             return (
                 answer
-                if isinstance(answer, Reply)
-                else Reply(201 if request.method == "POST" else 200, answer)
+                if isinstance(answer, HttpReply)
+                else HttpReply(201 if request.method == "POST" else 200, answer)
             )
     raise not_found()
 
