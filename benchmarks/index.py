@@ -16,13 +16,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from tree_sitter import Parser
+
 from agents.code.ranking.hints import find_hints
 from agents.code.search.code_view import Index
 from agents.workspace.repository import File, Repository
 from bot.config.settings import Settings
 from bot.local.clone import open_clone
 from bot.local.revisions import commit_of
-from merge.languages import language_for, parser
+from merge.languages import grammar, language_for
 
 ISSUE = "Wrong order of results after an update\nSorting by a name that is missing raises `KeyError`."
 
@@ -50,7 +52,9 @@ def bare_parse(repository: Repository, tree: str) -> Timing:
     snapshot = Index(repository, repository.path / "index").at(tree).snapshot
     parsed = {snapshot.entries[p].blob: p for p, record in snapshot.records.items() if record.length}
     sources = [
-        (parser(lang), data) for p, data in snapshot.contents(parsed.values()) if (lang := language_for(p))
+        (Parser(grammar(lang)), data)
+        for p, data in snapshot.contents(parsed.values())
+        if (lang := language_for(p))
     ]
     print(
         f"{len(snapshot.files):,} files; {len(sources):,} parsed, {sum(len(s) for _, s in sources):,} bytes"

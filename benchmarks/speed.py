@@ -11,10 +11,9 @@ import csv
 import statistics
 from pathlib import Path
 
-from bot.settings import load_settings
-
 from benchmarks.fixes import clone_of, is_named, measure
-from bot.config import Config
+from bot.config.remend_yml import Config
+from bot.config.settings import load_settings
 from bot.local.caller import Caller
 from bot.local.clone import open_clone
 

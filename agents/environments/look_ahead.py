@@ -7,13 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.result_cache import ResultCache
 from agents.environments.results import Suite
-from agents.environments.runtime import Runtime
+from agents.environments.sandbox_runtime import SandboxRuntime
 
 
 class LookAhead:
     """Fills the result cache in one background thread. Whoever asks for a result later waits for it there."""
 
-    def __init__(self, discovery: Callable[[], Discovery], results: ResultCache, runtime: Runtime) -> None:
+    def __init__(
+        self, discovery: Callable[[], Discovery], results: ResultCache, runtime: SandboxRuntime
+    ) -> None:
         self._discovery = discovery
         self._results = results
         self._runtime = runtime
