@@ -11,3 +11,7 @@ sphinx-doc/sphinx:
   test: pytest tests/test_util_matching.py
 sympy/sympy:
   test: pytest sympy/core/tests/test_basic.py
+
+# Its `test` script also measures coverage and bundle size, and downloads sites for integration tests.
+postcss/postcss:
+  test: pnpm run unit

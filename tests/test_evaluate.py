@@ -65,6 +65,34 @@ def test_a_verified_patch_that_upstream_rejects_is_reported_and_not_run_twice(
     )
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("breaks_an_old_test", [False, True])
+def test_a_prediction_must_pass_every_test_in_the_upstream_files(arguments, tmp_path, breaks_an_old_test):
+    old_test = (
+        "\n\nclass OldTest(unittest.TestCase):\n    def test_one(self):\n        assert average([2]) == 2\n"
+    )
+    repository, base = make_repository(tmp_path / "other/acme+shop", sample.FILES)
+    tested = add_commit(repository, base, {"tests/test_upstream.py": UPSTREAM_TEST + old_test})
+    fixed = add_commit(repository, tested, {"shop/ratings.py": UPSTREAM_FIX})
+    code = UPSTREAM_FIX.replace("if not values", "if True") if breaks_an_old_test else UPSTREAM_FIX
+    patched = add_commit(repository, base, {"shop/ratings.py": code})
+    instance = json.loads((tmp_path / "tasks.jsonl").read_bytes()) | {
+        "base_commit": base,
+        "patch": repository.diff(tested, fixed).decode(),
+        "test_patch": repository.diff(base, tested).decode(),
+        "model_patch": repository.diff(base, patched).decode(),
+    }
+    tasks, _, out = arguments
+    (tmp_path / "tasks.jsonl").write_text(json.dumps(instance))
+
+    main([tasks, str(tmp_path / "other"), out, "--predictions", tasks])
+
+    grade = json.loads((tmp_path / "out/grades.jsonl").read_text())
+    assert grade["upstream_passes"] is not breaks_an_old_test
+    failures = [test.rpartition("::")[2] for test in grade["upstream_failures"]]
+    assert failures == (["test_one"] if breaks_an_old_test else [])
+
+
 def test_a_task_that_lacks_a_field_is_named(arguments, tmp_path):
     (tmp_path / "tasks.jsonl").write_text('{"instance_id": "a"}')
     with pytest.raises(InputError, match="has no 'repo'"):

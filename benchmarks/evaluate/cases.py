@@ -24,8 +24,8 @@ class Case:
         if fix := self.row.get("fix_commit"):
             files = self.row["test_files"].split(",")
             return {path: repository.read(fix, path) for path in files}, repository.tree_of(fix)
-        tested = _applied(repository, self.base, self.row.get("test_patch", ""))
-        return repository.changes(self.base, tested), _applied(repository, tested, self.row.get("patch", ""))
+        tested = applied(repository, self.base, self.row.get("test_patch", ""))
+        return repository.changes(self.base, tested), applied(repository, tested, self.row.get("patch", ""))
 
 
 def read_cases(path: Path, issues: Path) -> list[Case]:
@@ -58,7 +58,8 @@ def _instance(row: dict) -> Case:
     return Case(row["instance_id"], row["repo"], row["base_commit"], row["problem_statement"], failing, row)
 
 
-def _applied(repository: Repository, tree: str, patch: str) -> str:
+def applied(repository: Repository, tree: str, patch: str) -> str:
+    """The tree with a diff applied."""
     with tempfile.TemporaryDirectory() as scratch:
         env = {"GIT_INDEX_FILE": f"{scratch}/index"}
         repository.git("read-tree", tree, env=env)

@@ -1,17 +1,16 @@
 """One task, through the whole App. The stand-in is given the history up to the base commit and no more."""
 
 import tempfile
-import threading
 import time
+from dataclasses import asdict
 from pathlib import Path
 
 import yaml
 
-from agents.environments import Result
 from agents.journal import Ending, Run, spent
-from agents.workspace.repository import Changes, Repository
-from benchmarks.clones import clone, verdict
+from benchmarks.clones import clone
 from benchmarks.evaluate.cases import Case
+from benchmarks.evaluate.judge import Grade, Judge
 from bot import render
 from bot.config.assembly import Services
 from bot.config.remend_yml import PATHS, Config
@@ -23,9 +22,11 @@ from bot.local.stored_runs import patch_of
 TIMEOUT_SECONDS = 6 * 3600
 
 
-def attempt(case: Case, source: Path, out: Path, config: dict, as_check: bool, reply: str | None) -> dict:
+def attempt(
+    case: Case, source: Path, out: Path, cache: Path, config: dict, as_check: bool, reply: str | None
+) -> dict:
     with tempfile.TemporaryDirectory() as scratch, StandIn(Path(scratch, "github")) as github:
-        settings = settings_for(github, Path(scratch), cache_dir=out / "cache")
+        settings = settings_for(github, Path(scratch), cache_dir=cache)
         original = clone(source, Path(scratch, "original"))
         with Harness(github, settings) as harness:
             judge = Judge(
@@ -42,12 +43,12 @@ def attempt(case: Case, source: Path, out: Path, config: dict, as_check: bool, r
                 harness.settle(TIMEOUT_SECONDS)
             run = stored_run(harness, thread)
             _keep(out / "runs" / case.id, run, repo)
-            upstream = judge.passes(run.changes_at(run.head)) if run.result else None
+            grade = judge.grade(run.changes_at(run.head)) if run.result else Grade()
     return {
         "instance_id": case.id,
         "outcome": run.outcome,
         "pull_request": bool(repo.pulls),
-        "upstream_passes": upstream,
+        **asdict(grade),
         "model_calls": run.usage.calls,
         "tokens": run.usage.tokens,
         "cost_usd": None if run.usage.unpriced_calls else run.usage.cost_usd,
@@ -55,32 +56,6 @@ def attempt(case: Case, source: Path, out: Path, config: dict, as_check: bool, r
         "requests": [_request(run, ending) for ending in run.all(Ending)],
         "model_patch": patch_of(run),
     }
-
-
-class Judge:
-    """Runs the upstream tests, from a repository of its own that no agent can reach."""
-
-    def __init__(self, case: Case, repository: Repository, services: Services, config: Config) -> None:
-        self.case, self.repository, self.services, self.config = case, repository, services, config
-        self.tests, self.fixed = case.upstream(repository)
-
-    def passes(self, patch: Changes) -> bool | None:
-        """None where the upstream tests cannot tell: here they do not pass with the upstream fix either."""
-        if not self.case.failing or not self._passed(self.run(self.fixed)):
-            return None
-        return self._passed(self.run(self.repository.tree_with(self.case.base, patch | self.tests)))
-
-    def run(self, tree: str) -> Result | None:
-        name, files = f"upstream of {self.case.repo}", tuple(self.tests)
-        with self.services.environments(
-            self.repository, name, self.config, threading.Event()
-        ) as environments:
-            environment = environments(self.case.base, files)
-            suites = environment.suites()
-            return environment.run_suite(tree, suites[0], files=files) if suites else None
-
-    def _passed(self, result: Result | None) -> bool:
-        return bool(result) and all(verdict(result, test).startswith("passed") for test in self.case.failing)
 
 
 def _open_issue(harness: Harness, repo: FakeRepo, case: Case) -> str:
