@@ -14,11 +14,10 @@ from typing import NamedTuple
 from merge.changed_values import check_values
 from merge.declarations import is_import, name_span
 from merge.edits import EditFinder, TreeEdit, fields_of, holds_statements, is_list
-from merge.errors import Doubt
+from merge.errors import Doubt, NodeDoubt
 from merge.lines import ConflictRegion
 from merge.names import Binding
 from merge.record_fields import naming_fields
-from merge.siblings import NodeDoubt
 from merge.syntax import WORD, Node
 from merge.versions import ChangedLines, Sides
 

@@ -1,5 +1,10 @@
 """Ways in which a merge stops."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from merge.syntax import Node
+
 
 class MergeError(Exception):
     """The merge could not be tried: git is missing, or a repository or revision does not exist."""
@@ -12,6 +17,14 @@ class Doubt(Exception):
         super().__init__(reason)
         self.name = name
         """The name at fault, if one is: the lines that mention it get the markers."""
+
+
+class NodeDoubt(Doubt):
+    """A doubt about one node."""
+
+    def __init__(self, node: "Node", what: str) -> None:
+        super().__init__(f"{what} (near line {node.line})")
+        self.node = node
 
 
 class PastLimit(Exception):

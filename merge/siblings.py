@@ -1,22 +1,20 @@
 """Decides which children a merged node has, and in what order."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from merge import additions, wrapped_code
 from merge.declarations import Signature, is_import, is_repeatable, is_unordered, signature
-from merge.diff import chunks, common, gaps
-from merge.errors import Doubt, shown
+from merge.diff import chunks, gaps
+from merge.errors import Doubt, NodeDoubt, shown
 from merge.items import Item, same_items
 from merge.matching import in_block, is_alike, match
 from merge.picks import OURS, THEIRS, Pick, other
 from merge.prose import merge_words
-from merge.syntax import Node, same
+from merge.syntax import Node
 
-SORTED_SHARE = 0.75
 # A change to fewer rows than this need not be one to the table as a whole.
 MIN_ROWS = 3
 
@@ -37,14 +35,6 @@ class SiblingEdit(NamedTuple):
 
 def combine(base: list[Item], ours: list[Item], theirs: list[Item]) -> list[Pick]:
     return Siblings(base, ours, theirs).combine()
-
-
-class NodeDoubt(Doubt):
-    """A doubt about one node."""
-
-    def __init__(self, node: Node, what: str) -> None:
-        super().__init__(f"{what} (near line {node.line})")
-        self.node = node
 
 
 class Siblings:
@@ -217,14 +207,26 @@ class Siblings:
         placed = [(edit.side, item) for edit in adding for item in edit.new]
         runs = {side: [item for owner, item in placed if owner == side] for side in self.items}
         if runs[OURS] and runs[THEIRS]:
+            from merge import insertions  # Most merges never get here, and start sooner without it.
+
             self._check_replacements(adding)
-            one_group = _lateness(runs[OURS]) == _lateness(runs[THEIRS])
-            if one_group and self._is_sorted and all(_is_listed(item.node) for _, item in placed):
-                placed = _interleave(runs, _sort_key)
+            one_group = insertions.lateness(runs[OURS]) == insertions.lateness(runs[THEIRS])
+            if (
+                one_group
+                and self._is_sorted
+                and all(insertions.is_usually_sorted(item.node) for _, item in placed)
+            ):
+                placed = insertions.interleave(runs, insertions.import_sort_key)
             elif not all(a.precedes(b) for a, b in pairwise(adding)):
-                placed = _unite(runs, replacing=any(e.old and not self._loosely_held(e) for e in adding))
+                placed = insertions.unite(
+                    runs, replacing=any(e.old and not self._loosely_held(e) for e in adding)
+                )
                 if all(additions.is_sorted([item.node for item in items]) for items in self.items.values()):
-                    placed = _interleave(runs, additions.sort_key) if _commute(*runs.values()) else placed
+                    placed = (
+                        insertions.interleave(runs, additions.sort_key)
+                        if insertions.items_commute(*runs.values())
+                        else placed
+                    )
         return [pick for side, item in placed for pick in self._inserted(side, item)]
 
     def _check_replacements(self, adding: list[SiblingEdit]) -> None:
@@ -243,13 +245,17 @@ class Siblings:
     @cached_property
     def _is_sorted(self) -> bool:
         """Whether the imports here are kept in order. Each group of them may start afresh."""
+        from merge import insertions
+
         rises = [
-            _sort_key(a.node) <= _sort_key(b.node)
+            insertions.import_sort_key(a.node) <= insertions.import_sort_key(b.node)
             for items in self.items.values()
             for a, b in pairwise(items)
-            if _is_listed(a.node) and _is_listed(b.node) and b.node.gap.count(b"\n") < 2
+            if insertions.is_usually_sorted(a.node)
+            and insertions.is_usually_sorted(b.node)
+            and b.node.gap.count(b"\n") < 2
         ]
-        return sum(rises) >= SORTED_SHARE * len(rises)
+        return sum(rises) >= insertions.SORTED_SHARE * len(rises)
 
     def _inserted(self, side: int, item: Item) -> list[Pick]:
         position = self.origins.get(item)
@@ -331,75 +337,3 @@ def _form(row: Node) -> tuple[str, ...]:
         row = row.children[0]
     cells = (each for each in row.children if each.named and not each.is_comment)
     return tuple("keyed" if signature(each) else "" for each in cells)
-
-
-def _commute(ours: list[Item], theirs: list[Item]) -> bool:
-    return additions.commute([item.node for item in ours], [item.node for item in theirs])
-
-
-def _is_listed(node: Node) -> bool:
-    """Whether people tend to keep such nodes sorted."""
-    is_required = b"=require(" in node.loose and is_unordered(node) and b"\n" not in node.text
-    return (
-        is_import(node) or is_required or (node.plays(node.source.language.shape.sets) and is_unordered(node))
-    )
-
-
-def _interleave(runs: dict[int, list[Item]], key: Callable[[Node], bytes]) -> list[tuple[int, Item]]:
-    """Join two lists of imports so that each keeps its order, and sorted lists stay sorted."""
-    ours, theirs = runs[OURS][::-1], runs[THEIRS][::-1]
-    placed = []
-    while ours and theirs:
-        first = key(ours[-1].node) <= key(theirs[-1].node)
-        placed.append((OURS, ours.pop()) if first else (THEIRS, theirs.pop()))
-    return placed + [(OURS, item) for item in ours[::-1]] + [(THEIRS, item) for item in theirs[::-1]]
-
-
-def _sort_key(node: Node) -> bytes:
-    found = signature(node)
-    name = (found.name if found else node.text.rstrip(b";")).lower()
-    # Python's tools put `import a` above `from a import b`.
-    return b"~" + name if node.text.startswith(b"from ") else name
-
-
-def _unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item]]:
-    """Join what both sides put in one place, if no order has to be guessed."""
-    ours, theirs = runs[OURS], runs[THEIRS]
-    shared = common([item.node.loose for item in ours], [item.node.loose for item in theirs])
-    shared = [(i, j) for i, j in shared if _same_but_comments(ours[i], theirs[j])]
-    contained = len(shared) == min(len(ours), len(theirs))
-    own = [
-        [item for index, item in enumerate(run) if index not in taken]
-        for run, taken in ((ours, {i for i, _ in shared}), (theirs, {j for _, j in shared}))
-    ]
-    if not contained:
-        if replacing:
-            raise NodeDoubt(ours[0].node, "both sides changed the same code")
-        if not _commute(*own) and not any(all(is_unordered(item.node) for item in run) for run in own):
-            raise NodeDoubt(ours[0].node, "both sides added code in one place, and its order matters")
-    placed = []
-    x = y = 0
-    for i, j in [*shared, (len(ours), len(theirs))]:
-        between = [[(OURS, item) for item in ours[x:i]], [(THEIRS, item) for item in theirs[y:j]]]
-        between.sort(key=lambda run: _lateness([item for _, item in run]))
-        placed += [*between[0], *between[1]]
-        if i < len(ours):
-            placed.append(max((OURS, ours[i]), (THEIRS, theirs[j]), key=lambda each: len(each[1].nodes)))
-        x, y = i + 1, j + 1
-    return placed
-
-
-def _lateness(run: list[Item]) -> tuple[bool, bool]:
-    """Imports come first. What starts a new group comes last, or it would take in the other side's."""
-    after_blank_line = bool(run) and run[0].nodes[0].gap.count(b"\n") > 1
-    is_listed = all(is_import(item.node) or additions.is_named(item.node) for item in run)
-    divides = any(re.match(item.node.source.language.shape.dividers, item.node.text) for item in run)
-    return not any(is_import(item.node) for item in run), divides or (after_blank_line and is_listed)
-
-
-def _same_but_comments(first: Item, second: Item) -> bool:
-    """Whether both sides added the same code, and at most one of them a comment on it."""
-    bare, full = sorted((first, second), key=lambda item: len(item.nodes))
-    return same_items([first], [second]) or same(
-        bare.nodes, [node for node in full.nodes if not node.is_comment]
-    )

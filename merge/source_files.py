@@ -5,12 +5,11 @@ Most files on which git conflicts never reach the checks, so those are imported 
 
 from collections.abc import Sequence
 
-from merge.errors import Doubt
+from merge.errors import Doubt, NodeDoubt
 from merge.languages import Language
 from merge.lines import LineMerge
 from merge.renames import carry_renames
 from merge.results import FileMerge, Method
-from merge.siblings import NodeDoubt
 from merge.versions import Sides, Version
 from merge.weave import Weave, weave
 

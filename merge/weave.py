@@ -6,12 +6,13 @@ from typing import NamedTuple
 from merge.additions import is_named
 from merge.declarations import unwrap
 from merge.diff import choose, chunks
+from merge.errors import NodeDoubt
 from merge.items import Commas, group
 from merge.layout import ChildLayout, reindent
 from merge.matching import in_block
 from merge.picks import OURS, Graft, Pick
 from merge.prose import merge_words
-from merge.siblings import NodeDoubt, combine
+from merge.siblings import combine
 from merge.syntax import WORD, Node, Source, same
 
 

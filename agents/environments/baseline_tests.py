@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from pathlib import Path
 
-from agents.environments.cache import digest, write_atomically
+from agents.environments.cache import cache_key, write_atomically
 from agents.environments.config import RepoConfig
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.result_cache import ResultCache
@@ -106,5 +106,5 @@ class BaselineTests:
         projects = self._discovery().spec_for_suite(suite).projects
         manifests = [path for path in self._top.files if any(p.layout.is_manifest(path) for p in projects)]
         setup = self._config.command("setup", suite.folder)
-        key = digest(suite.model_dump(), setup, identify(self._top, manifests), self._runtime.sandbox_key)
+        key = cache_key(suite.model_dump(), setup, identify(self._top, manifests), self._runtime.sandbox_key)
         return self._runtime.choices(self._top.repository) / key

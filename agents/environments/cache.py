@@ -1,13 +1,14 @@
 """Keys and writes for what is cached on disk."""
 
-import hashlib
 import json
 import uuid
 from pathlib import Path
 
+from agents.text.hashes import short_hash
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+def cache_key(*parts: object) -> str:
+    return short_hash(json.dumps(parts), 24)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

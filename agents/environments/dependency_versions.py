@@ -13,7 +13,7 @@ from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
-from agents.environments.cache import digest, write_atomically
+from agents.environments.cache import cache_key, write_atomically
 from agents.environments.config import RepoConfig
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.discovery.runners import narrowed_suite
@@ -121,7 +121,7 @@ class DependencyVersions:
             # Only the default is remembered, and only for the very install that was tried. So a stored
             # choice never stands in for an experiment that failed by accident.
             installs = [(used.install.key, used.install.time_ns) for used in prepared.installs]
-            marker = self._memory() / digest(suite.model_dump(), command, installs)
+            marker = self._memory() / cache_key(suite.model_dump(), command, installs)
             if not tested.has_tests or marker.exists():
                 return None
             result = self._executor.test(prepared, tree, command, SAMPLE_SECONDS, for_suite=True)

@@ -12,7 +12,7 @@ from typing import Self
 
 from agents.environments import advice
 from agents.environments.baseline_tests import BaselineTests
-from agents.environments.cache import digest
+from agents.environments.cache import cache_key
 from agents.environments.config import RepoConfig
 from agents.environments.dependency_versions import DependencyVersions
 from agents.environments.discovery.description import describe
@@ -247,7 +247,7 @@ class Environment:
         sandbox = self._runtime.sandbox_key, repr(self.sandbox.options.limits)
         files = self.baseline, self._with_submodules(self.baseline)
         # What ran for a fork is filed apart, so that no other run ever relies on it.
-        return digest(files, config, workflows, machine, sandbox, self._runtime.shared_cache)
+        return cache_key(files, config, workflows, machine, sandbox, self._runtime.shared_cache)
 
     def _memory(self) -> Path:
         """The folder that records what worked on the baseline, which may change with any file or variable."""

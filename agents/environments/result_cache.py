@@ -12,7 +12,7 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
-from agents.environments.cache import digest, write_atomically
+from agents.environments.cache import cache_key, write_atomically
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.discovery.runners import narrowed_suite
 from agents.environments.results import Result, Suite
@@ -51,7 +51,7 @@ class ResultCache:
     def observe(self, tree: str, command: str, attempt: int = 0) -> Result:
         """Run a test command, unless this environment has made this attempt already."""
         spec = self._environment.discovery.spec_for_command(command, tree)
-        key = digest("command", tree, command, repr((spec.env, spec.services)), attempt)
+        key = cache_key("command", tree, command, repr((spec.env, spec.services)), attempt)
         return self._once(key, lambda: self._environment.test(tree, command))
 
     def observe_suite(self, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
@@ -65,14 +65,14 @@ class ResultCache:
     def cached(self, tree: str, suite: Suite, files: Sequence[str] = ()) -> Result:
         """Run a suite, unless this environment or an earlier one has stored its result."""
         tree = self._repository.tree_of(tree)
-        key = digest(FORMAT, self._environment.fingerprint, [tree, suite.model_dump(), list(files)])
+        key = cache_key(FORMAT, self._environment.fingerprint, [tree, suite.model_dump(), list(files)])
         entry = self._environment.cache_dir / "results" / key
         return self._once(key, lambda: _read_or_run(entry, lambda: self.observe_suite(tree, suite, files)))
 
     def _suite_key(self, tree: str, suite: Suite, files: Sequence[str]) -> str:
         """The narrowed command stands for the files, since some runners ignore them."""
         command = narrowed_suite(Folder(self._repository, tree), suite, files)
-        return digest("suite", self._repository.tree_of(tree), suite.model_dump(), command)
+        return cache_key("suite", self._repository.tree_of(tree), suite.model_dump(), command)
 
     def _once(self, key: str, run: Callable[[], Result]) -> Result:
         """Threads that ask for the same result wait for the first. A blocked run is tried again."""

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from agents.environments.cache import digest
+from agents.environments.cache import cache_key
 from agents.sandbox import Sandbox
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository
@@ -33,7 +33,7 @@ class SandboxRuntime:
 
     def choices(self, repository: Repository) -> Path:
         """The folder that records which of a repository's test commands worked."""
-        return self.cache_dir / "choices" / digest(repository.cache_name)
+        return self.cache_dir / "choices" / cache_key(repository.cache_name)
 
     def create_scratch(self) -> None:
         with self._lock:

@@ -12,7 +12,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from agents.environments.cache import digest
+from agents.environments.cache import cache_key
 from agents.workspace.checkout import folders_of
 from agents.workspace.repository import LINK, SUBMODULE, Repository
 
@@ -61,7 +61,7 @@ class Folder:
     def all_but_edits_to(self, pattern: str) -> str:
         """Hash of the names of all files, and of the content of those whose name does not match."""
         others = set(self.files).difference(self.called(pattern))
-        return digest(self.files, identify(self, map(self.full, sorted(others))))
+        return cache_key(self.files, identify(self, map(self.full, sorted(others))))
 
     def text(self, name: str) -> str:
         """A file's text, or "" if there is no such file."""
@@ -93,7 +93,7 @@ class Folder:
 def identify(folder: Folder, paths: Iterable[str]) -> str:
     """Hash of these files, which are named from the root."""
     entries = folder.repository.entries(folder.tree)
-    return digest([(path, entries[path].mode, entries[path].blob) for path in paths])
+    return cache_key([(path, entries[path].mode, entries[path].blob) for path in paths])
 
 
 @lru_cache(maxsize=512)

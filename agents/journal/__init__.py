@@ -2,30 +2,22 @@
 
 from collections.abc import Callable
 
+from agents.journal.base import Usage
+from agents.journal.endings import Ending, Outcome, Patch
 from agents.journal.entries import (
-    Ending,
     Entry,
     EvidenceEntry,
-    FailingCommand,
     Feedback,
     Hints,
-    Merge,
-    Message,
-    ModelToolCall,
-    Outcome,
-    Patch,
     Round,
     RoutingCost,
     SetupEntry,
-    Step,
-    StepResults,
-    Task,
-    Usage,
     WorkerStart,
     WorkerStop,
-    Workflow,
 )
 from agents.journal.run import Run, spent
+from agents.journal.steps import Merge, Message, ModelToolCall, Step, StepResults
+from agents.journal.task import FailingCommand, Task, Workflow
 
 __all__ = [
     "Ending",

@@ -9,27 +9,24 @@ from pydantic import TypeAdapter, ValidationError
 from agents.code.places import Hint
 from agents.errors import InputError
 from agents.evidence.record import Evidence, PatchWarning
+from agents.journal.base import Usage
+from agents.journal.endings import Ending, Outcome, Resume
 from agents.journal.entries import (
     FORMAT,
     BisectionEntry,
-    Ending,
     Entry,
     EvidenceEntry,
     Feedback,
     Hints,
-    Outcome,
-    Resume,
     Round,
     RoutingCost,
     SetupEntry,
-    Step,
-    StepResults,
-    Task,
-    Usage,
     WorkerStart,
     WorkerStop,
 )
+from agents.journal.steps import Step, StepResults
 from agents.journal.submissions import Answer, AnsweringSubmission, Review, Submission
+from agents.journal.task import Task
 from agents.text import has_question
 from agents.workspace.repository import Changes
 
@@ -91,6 +88,13 @@ class Run:
         for entry in entries:
             run.add(entry)
         return run
+
+    def until(self, ending: Ending) -> "Run":
+        """The run as it stood when `ending` had just been written."""
+        past = Run(self.task)
+        past.entries = [*self.entries[: self.entries.index(ending)], ending]
+        past.steps = {entry.id: self.steps[entry.id] for entry in past.entries if isinstance(entry, Step)}
+        return past
 
     def all(self, kind: type[E]) -> list[E]:
         return [entry for entry in self.entries if isinstance(entry, kind)]

@@ -9,7 +9,7 @@ from typing import Any
 
 from agents.errors import Cancelled
 from agents.journal import Round, Run, Step
-from agents.journal.entries import Resume
+from agents.journal.endings import Resume
 from agents.loop.conversation import DECLINED, Prompt, next_prompt, prompt_after
 from agents.loop.resuming import step_to_resume
 from agents.loop.tool_calls import act

@@ -1,23 +1,23 @@
 """Which screenshots a model is shown."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 
 from agents.journal import Message, Run
 from agents.model import Model
+from agents.text.hashes import short_hash
 
 
 def to_show(images: Iterable[str], run: Run, model: Model, refused: Sequence[str] = ()) -> list[str]:
     """None that this model has refused, in an earlier step or just now."""
     steps = (step for step in run.steps.values() if step.model == model.name)
     barred = {*refused, *(each for step in steps for each in step.refused_images)}
-    return [url for url in images if model.sees and _digest(url) not in barred]
+    return [url for url in images if model.sees and _image_hash(url) not in barred]
 
 
 def digests_in(messages: list[Message]) -> list[str]:
     parts = (part for each in messages if isinstance(each.get("content"), list) for part in each["content"])
-    return [_digest(part["image_url"]["url"]) for part in parts if "image_url" in part]
+    return [_image_hash(part["image_url"]["url"]) for part in parts if "image_url" in part]
 
 
-def _digest(image: str) -> str:
-    return hashlib.sha256(image.encode()).hexdigest()[:12]
+def _image_hash(image: str) -> str:
+    return short_hash(image, 12)

@@ -9,7 +9,7 @@ from typing import Any
 
 from agents.errors import Cancelled
 from agents.journal import Message, ModelToolCall, Usage
-from agents.journal.entries import Stop
+from agents.journal.steps import Stop
 from agents.model.litellm_library import load_litellm
 from agents.model.provider_fields import restore_streamed
 from agents.text import to_json

@@ -1,7 +1,7 @@
 """Resumes a run that was cut short, so that it goes on as if it had never ended."""
 
 from agents.journal import Ending, Run, Step
-from agents.journal.entries import Resume
+from agents.journal.endings import Resume
 from agents.pipeline.endings import not_run
 
 

@@ -1,11 +1,11 @@
 """The failed checks of one commit, and how their failures compare with those of another."""
 
-import hashlib
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from agents.reports.triage import Failure, Triage, combine
+from agents.text.hashes import short_hash
 
 _TITLE_CHECK = re.compile(
     r"(?i)commit.?lint|gitlint|conventional.?commit|semantic.(?:pull|pr\b)|\b(?:pr|pull.request|commit).?(?:title|message)"
@@ -24,7 +24,7 @@ class FailedCheck:
     @property
     def keys(self) -> set[str]:
         """Identify each failure across commits. One with no test or file is identified by its check."""
-        return {_key(failure) for failure in located(self.triage)} or {_digest(self.name)}
+        return {_key(failure) for failure in located(self.triage)} or {_failure_hash(self.name)}
 
     def without(self, known: Collection[str]) -> "FailedCheck | None":
         """This check with only its new failures, or None if it has none."""
@@ -89,8 +89,8 @@ def tells(triage: Triage) -> bool:
 
 
 def _key(failure: Failure) -> str:
-    return _digest(failure.test.replace("\\", "/") if failure.test else failure.signature)
+    return _failure_hash(failure.test.replace("\\", "/") if failure.test else failure.signature)
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+def _failure_hash(text: str) -> str:
+    return short_hash(text, 12)

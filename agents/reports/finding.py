@@ -1,10 +1,11 @@
 """One thing that a static analyser reported."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable
 
 from pydantic import BaseModel, ConfigDict
+
+from agents.text.hashes import short_hash
 
 ID_LENGTH = 6
 
@@ -32,7 +33,7 @@ def identify(findings: Iterable[Finding]) -> list[Finding]:
         key = f"{finding.tool.lower()}\0{finding.rule}\0{finding.path}\0{finding.message}"
         while True:
             seen[key] += 1
-            short = hashlib.sha256(f"{key}\0{seen[key]}".encode(errors="replace")).hexdigest()[:ID_LENGTH]
+            short = short_hash(f"{key}\0{seen[key]}", ID_LENGTH)
             if short not in named:
                 break
         named[short] = finding.model_copy(update={"id": short})

@@ -1,6 +1,5 @@
 """The result of triage, and how the results of several jobs add up."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +9,7 @@ from agents.errors import InputError
 from agents.reports.excerpt import MAX_EXCERPT
 from agents.reports.paths import RepositoryPaths
 from agents.reports.unfixable_causes import Kind
+from agents.text.hashes import short_hash
 
 MAX_FAILURES = 200
 MAX_EXCERPTS = 4  # that share one budget
@@ -54,7 +54,7 @@ class Triage(BaseModel):
         text = "\n".join(
             [*sorted(signatures), *([] if self.fixable and self.failures else [self.command or ""])]
         )
-        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+        return short_hash(text, 16)
 
     def in_repository(self, paths: Iterable[str]) -> "Triage":
         """A copy with paths from the repository's root. A path to no file of its own becomes None."""

@@ -4,7 +4,7 @@ import json
 
 from agents.errors import ToolError
 from agents.journal import ModelToolCall, Step
-from agents.journal.entries import DroppedChange
+from agents.journal.endings import DroppedChange
 from agents.roles import handoffs, revisions
 from agents.roles.prompts import render
 from agents.runtime.context import ToolContext

@@ -7,7 +7,7 @@ from typing import Any
 from agents.errors import ToolError
 from agents.evidence.counterexamples import passes_on
 from agents.journal import Step
-from agents.journal.entries import DroppedChange
+from agents.journal.endings import DroppedChange
 from agents.journal.promises import status_of
 from agents.journal.submissions import Review
 from agents.roles import counterexamples, handoffs, preloaded_code, revisions

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from agents.errors import InputError
-from agents.journal.entries import UnreadReason
+from agents.journal.task import UnreadReason
 from agents.project.classifier import FileTag
 from agents.workspace.diffs import read_diff
 from agents.workspace.file_tags import classify

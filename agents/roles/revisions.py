@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agents.journal import Run, Step
-from agents.journal.entries import DroppedChange, RevisionDiff
+from agents.journal.endings import DroppedChange, RevisionDiff
 from agents.roles import handoffs
 from agents.runtime.context import RunContext
 from agents.runtime.feedback_targets import holds_patch

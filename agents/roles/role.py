@@ -1,6 +1,5 @@
 """An agent is data: a name, a prompt, its tools, and the result it submits."""
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from agents.roles import handoffs
 from agents.roles.prompts import render, system_prompt
 from agents.runtime.context import RunContext, ToolContext
 from agents.runtime.tools import Reply, Tool, describe
+from agents.text.hashes import short_hash
 from agents.workspace.files import Files
 
 S = TypeVar("S", bound=Submission)
@@ -66,4 +66,4 @@ class Role(Generic[S]):
 
     def setup(self, model: Model) -> str:
         setup = [model.name, model.options.effort, self.system, self.schemas]
-        return hashlib.sha256(json.dumps(setup).encode()).hexdigest()[:12]
+        return short_hash(json.dumps(setup), 12)

@@ -5,7 +5,6 @@ The stretches end at round distances from the first commit, so nearby baselines 
 whichever of them comes first. A layer never holds anything newer than its own last commit.
 """
 
-import hashlib
 import os
 import shutil
 import threading
@@ -15,6 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from agents.text.hashes import short_hash
 from agents.workspace.eviction import evict, exclusive, in_use, remove
 from agents.workspace.git import GitError
 from agents.workspace.repository import Repository
@@ -72,7 +72,7 @@ class History:
     @cached_property
     def identity(self) -> str:
         """Hash of all that git can learn from this history, for cache keys."""
-        return _digest(self.ancestry.line[-1], self.ancestry.tags, self.ancestry.shallow)
+        return _history_key(self.ancestry.line[-1], self.ancestry.tags, self.ancestry.shallow)
 
     @cached_property
     def version_tag(self) -> str | None:
@@ -115,7 +115,7 @@ class History:
 
     def _add_layer(self, last: str, previous: str | None, commits_only: bool) -> list[str]:
         """Link in what `last` adds to `previous`. Returns the objects of that layer that the clone lacked."""
-        layer = self._cache / _digest(last, previous, self.ancestry.shallow, commits_only)
+        layer = self._cache / _history_key(last, previous, self.ancestry.shallow, commits_only)
         record = layer / "missing"  # Written last, so it also says that the layer is complete.
         with in_use(layer):
             if not record.exists():
@@ -206,5 +206,5 @@ def _packed_bytes(repository: Repository) -> int:
     return total
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
+def _history_key(*parts: object) -> str:
+    return short_hash(ascii(parts), 24)

@@ -28,12 +28,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     with stored(load_settings()) as store:
-        if unlisted := store.unlisted_runs():
+        if unlisted := store.dashboard.unlisted_runs():
             from bot.jobs.upgrade_run_list import list_runs  # Only an upgrade waits for this import.
 
             for run in list_runs(store, unlisted):
                 print(f"remend: run {run} cannot be read, and is left out", file=sys.stderr)
-        status = ServiceStatus.parse(store.statuses())
+        status = ServiceStatus.parse(store.dashboard.statuses())
         overview = read_overview(store, status, args.repository, args.outcome, args.page)
     print(json.dumps(as_json(overview), indent=2) if args.json else "\n".join(as_text(overview)))
     return 0

@@ -1,7 +1,6 @@
 """Builds the parts of a repair from the operator's settings and a repository's configuration."""
 
 import functools
-import hashlib
 import os
 import re
 import threading
@@ -21,6 +20,7 @@ from agents.model import Models
 from agents.runtime.budget import Limits
 from agents.runtime.context import RunContext
 from agents.sandbox import Sandbox, SandboxLimits, SandboxOptions
+from agents.text.hashes import short_hash
 from agents.text.redaction import Redactor
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.repository import Repository
@@ -87,14 +87,14 @@ def make_redactor(settings: Settings) -> Redactor:
 @contextmanager
 def cache_folder(settings: Settings, kind: str, name: str) -> Iterator[Path]:
     """A repository's own folder in a cache, spared from eviction while it is held."""
-    path = settings.cache / kind / _digest(name)
+    path = settings.cache / kind / _folder_name(name)
     with in_use(path):
         yield path
 
 
 def baselines_folder(settings: Settings, name: str) -> Path:
     """Where a clone's baselines are kept. Stored runs need them, so they are data and no cache."""
-    return settings.data_dir.resolve() / "baselines" / _digest(name)
+    return settings.data_dir.resolve() / "baselines" / _folder_name(name)
 
 
 def lowest(operator: N, repository: N | None) -> N:
@@ -117,7 +117,7 @@ class Services:
 
     def setups(self, name: str) -> SavedSetups:
         """They cost money to find, so they are data and no cache."""
-        return SavedSetups(self.settings.data_dir / "setups" / f"{_digest(name)}.json")
+        return SavedSetups(self.settings.data_dir / "setups" / f"{_folder_name(name)}.json")
 
     def tidy(self) -> None:
         for kind, share in CACHE_SHARES.items():
@@ -196,8 +196,8 @@ class Services:
             )
 
 
-def _digest(name: str) -> str:
-    return hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
+def _folder_name(name: str) -> str:
+    return short_hash(os.fsencode(name), 16)
 
 
 def _focus(run: Run) -> tuple[str, ...]:

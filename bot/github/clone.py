@@ -2,7 +2,6 @@
 
 import base64
 import fcntl
-import hashlib
 import os
 import re
 import shutil
@@ -17,6 +16,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 
 from agents.errors import InputError
+from agents.text.hashes import short_hash
 from agents.workspace.git import GitError, run_git
 from agents.workspace.repository import OBJECT_ID, Repository
 from agents.workspace.submodules import fetch_arguments, on_same_host
@@ -60,7 +60,7 @@ class Clone:
     def __init__(self, api: Api, at: Sequence[str], url: str, cache: Path) -> None:
         """The folder `cache` is this repository's alone. Ids repeat between servers, so each has a clone."""
         self._api, self._at, self._url = api, at, url
-        self._path = cache.absolute() / f"{_digest(urlsplit(url).netloc)}.git"
+        self._path = cache.absolute() / f"{_hashed_name(urlsplit(url).netloc)}.git"
         cache.mkdir(parents=True, exist_ok=True)
         with self._locked():
             self._create(afresh=not (self._path / "info/attributes").exists())
@@ -238,7 +238,7 @@ class Clone:
 
     def _fetch_once(self, source: str, url: str) -> str | None:
         # Hashed names cannot collide as `fix` and `fix/ui` do, or `Fix` and `fix` on some disks.
-        local = f"{FETCHED}/{_digest(f'{url} {source}')}"
+        local = f"{FETCHED}/{_hashed_name(f'{url} {source}')}"
         token, asked = self._api.credentials.get(), time.monotonic()
         with self._locked():
             # A fetch that began while this one waited is new enough, so a burst of jobs shares one.
@@ -335,8 +335,8 @@ def _http_error(output: str, what: str) -> GitHubError | None:
     return RateLimited(60) if status == 429 else kind(message)
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+def _hashed_name(text: str) -> str:
+    return short_hash(text, 24)
 
 
 def _one_line(text: str) -> str:

@@ -5,7 +5,6 @@ and a run is given only the parts whose keys it lacks.
 """
 
 import base64
-import hashlib
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -13,6 +12,7 @@ from dataclasses import dataclass, field
 
 from agents.reports.triage import triage_text
 from agents.text import clip
+from agents.text.hashes import short_hash
 from agents.text.redaction import Redactor
 from bot.github import Repo
 from bot.github.attachments import attachments_in
@@ -173,7 +173,7 @@ class DiscussionReader:
         ]
 
     def _is_new(self, part: str) -> bool:
-        key = hashlib.sha256(part.encode(errors="replace")).hexdigest()[:10]
+        key = short_hash(part, 10)
         if key in self._known:
             return False
         self._known.add(key)

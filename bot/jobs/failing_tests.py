@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from agents.evidence.record import FailingTest
 from agents.journal import Ending, Run
-from agents.journal.entries import GivenTest
 from agents.journal.submissions import Concern, Review
+from agents.journal.task import GivenTest
 from bot.github import Clone
 from merge import merge_trees
 

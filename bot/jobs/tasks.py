@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agents.code.places import Place
 from agents.errors import InputError
 from agents.journal import FailingCommand, Run, Task
-from agents.journal.entries import Backport
+from agents.journal.task import Backport
 from agents.reports.finding import Finding
 from agents.text import clip
 from agents.text.redaction import Redactor

@@ -26,7 +26,7 @@ def list_runs(store: Store, runs: list[str], stopped: threading.Event | None = N
                 rows.append(_row(store, run))
             except (InputError, ValidationError):
                 unreadable.append(run)
-        store.add_rows([row for row in rows if row])
+        store.dashboard.add_rows([row for row in rows if row])
     return unreadable
 
 

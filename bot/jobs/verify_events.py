@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import structlog
 
-from agents.journal.entries import VerifySubject
+from agents.journal.task import VerifySubject
 from bot import render
 from bot.github import Repo
 from bot.github.errors import FINAL

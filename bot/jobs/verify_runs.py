@@ -13,7 +13,7 @@ import structlog
 from agents import pipeline
 from agents.evidence import Evidence, gather
 from agents.journal import Ending, Run, Task
-from agents.journal.entries import VerifySubject
+from agents.journal.task import VerifySubject
 from agents.pipeline import verify
 from agents.text import to_json
 from bot import render

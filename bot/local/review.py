@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agents.code.places import Place
-from agents.journal.entries import ReviewSubject
 from agents.journal.submissions import Concern
+from agents.journal.task import ReviewSubject
 from agents.roles.review_diff import review_diff
 from bot.config.remend_yml import Config, load_config
 from bot.local.baselines import working_commit

@@ -37,7 +37,7 @@ def read_run(settings: Settings, name: str) -> tuple[Run, GitHubDelivery | None]
     """Any stored run, and what became of it on GitHub if it began there."""
     with stored(settings) as store:
         run = load_run(store, name)
-        row = store.row_texts([run.id]).get(run.id)
+        row = store.dashboard.row_texts([run.id]).get(run.id)
     return run, RunSummary.model_validate_json(row).github if row else None
 
 

@@ -82,7 +82,7 @@ class Heartbeat:
         own = {name: seen.model_dump_json() for name, seen in self._news().items()}
         if self._load:
             own[self._name] = self._process()
-        return ServiceStatus.parse(self._store.statuses() | own)
+        return ServiceStatus.parse(self._store.dashboard.statuses() | own)
 
     def _news(self) -> dict[str, SeenWebhook]:
         return {name: seen for name, seen in self._seen.copy().items() if seen is not self._stored.get(name)}
@@ -102,7 +102,7 @@ class Heartbeat:
 
     def _beat(self, seconds: float) -> None:
         with suppress(StoreDown):  # The scheduler reports it.
-            self._store.set_status(self._name, self._process(), seconds)
+            self._store.dashboard.set_status(self._name, self._process(), seconds)
             for name, seen in self._news().items():
-                self._store.set_status(name, seen.model_dump_json(), WEBHOOK_SECONDS)
+                self._store.dashboard.set_status(name, seen.model_dump_json(), WEBHOOK_SECONDS)
                 self._stored[name] = seen

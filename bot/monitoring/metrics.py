@@ -50,7 +50,7 @@ class StoreCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         up = False
         with suppress(StoreDown):
-            backlog, counts = self._store.backlog(), self._store.counts()
+            backlog, counts = self._store.backlog(), self._store.dashboard.counts()
             up = True
             yield GaugeMetricFamily("remend_queue_depth", "Requests in all inboxes.", backlog.items)
             yield GaugeMetricFamily("remend_threads_waiting", "Threads that wait for a worker.", backlog.due)

@@ -61,12 +61,14 @@ class Overview:
 
 
 def read_overview(store: Store, status: ServiceStatus, repository: str, outcome: str, page: str) -> Overview:
-    repositories = store.listed_repositories()
+    repositories = store.dashboard.listed_repositories()
     query = OverviewQuery.parse(repository, outcome, page, repositories)
-    texts = store.list_rows(query.repository, query.outcome, (query.page - 1) * PAGE_SIZE, PAGE_SIZE + 1)
+    texts = store.dashboard.list_rows(
+        query.repository, query.outcome, (query.page - 1) * PAGE_SIZE, PAGE_SIZE + 1
+    )
     if query.page > 1 and not texts:
         raise InputError(f"there is no page {query.page}: the list ends before it")
-    counts, now = store.counts(), time.time()
+    counts, now = store.dashboard.counts(), time.time()
     days = [day_of(now - back * DAY) for back in reversed(range(SPENDING_DAYS))]
     return Overview(
         query=query,

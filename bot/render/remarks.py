@@ -1,8 +1,10 @@
 """What people said to a run, as a reader is shown it."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from agents.journal import Ending, Feedback, Run
+from bot.render.steps import count
 
 
 class ShownRemark(NamedTuple):
@@ -34,6 +36,20 @@ def shown_answers(run: Run, ending: Ending) -> dict[str, str]:
         name: f"Not changed. {answer.text}" if answer.status == "declined" else answer.text
         for name, answer in run.answers(ending).items()
     }
+
+
+def open_points_sentences(run: Run, ending: Ending) -> str:
+    """Sentences on a request's comments that are not dealt with, if it had several."""
+    answers = run.answers(ending)
+    if len(answers) < 2:
+        return ""
+    statuses = Counter(answer.status for answer in answers.values())
+    sentences = []
+    if statuses["declined"]:
+        sentences.append(f"No change was made for {count(statuses['declined'], 'comment')}.")
+    if statuses["question"]:
+        sentences.append(f"Remend has {count(statuses['question'], 'question')} for you.")
+    return " ".join(sentences)
 
 
 def _as_written(feedback: Feedback) -> ShownRemark:

@@ -1,7 +1,7 @@
 """What a revision changed and dropped, in sentences."""
 
 from agents.evidence.record import name_some
-from agents.journal.entries import DroppedChange, RevisionDiff
+from agents.journal.endings import DroppedChange, RevisionDiff
 from bot.render.steps import count
 
 MAX_DROPPED_NAMED = 20

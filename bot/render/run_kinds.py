@@ -5,9 +5,9 @@ from functools import cached_property
 from agents.bisect.record import Bisection
 from agents.evidence.record import FailingTest, name_some
 from agents.journal import Ending, Run
-from agents.journal.entries import ReviewSubject
 from agents.journal.promises import promises_at
 from agents.journal.submissions import Concern, Review
+from agents.journal.task import ReviewSubject
 from bot.render.bisections import bisection_facts, bisection_headline
 from bot.render.evidence_facts import EvidenceView, Fact, promise_fact
 from bot.render.next_steps import verify_next_step

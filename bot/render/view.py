@@ -3,9 +3,8 @@
 `RunView` is the view of a repair. Other kinds of run refine it in `bot.render.run_kinds`.
 """
 
-from collections import Counter
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from agents.evidence.record import Evidence, FailingTest, PatchWarning
 from agents.journal import Ending, Feedback, Patch, Run, Step
@@ -15,30 +14,15 @@ from agents.workspace.diffs import FileDiff, read_diff
 from bot.lifecycle import Fate
 from bot.render.bisections import culprit_facts
 from bot.render.conflicts import open_conflict
+from bot.render.delivery_notices import Notice, apply_instructions, ci_sentence, unpushed_notice
 from bot.render.evidence_facts import EvidenceView, Fact, facts, promise_fact, without_facts
+from bot.render.merge_methods import describe_merges
 from bot.render.publication import DeliveryState
-from bot.render.remarks import ShownRemark, shown_remarks
+from bot.render.remarks import ShownRemark, open_points_sentences, shown_remarks
 from bot.render.revisions import changed_sentence, dropped_sentence
 from bot.render.status import OUTCOMES, Headline, RunState, RunStatus
 from bot.render.steps import count
 from bot.render.work_view import WorkView
-
-_METHODS = {
-    "trivial": "only one side changed it",
-    "line": "line merge",
-    "syntax": "syntax-tree merge",
-    "rename": "syntax-tree merge, following a rename",
-    "move": "syntax-tree merge, following a move",
-    "lock": "taken from the branch, to be regenerated",
-}
-_CI = {"waiting": "Waiting for CI.", "green": "CI is green.", "red": "CI still fails."}
-
-
-class Notice(NamedTuple):
-    """A sentence to stress, and the text that follows it."""
-
-    lead: str
-    text: str
 
 
 class RunView:
@@ -51,7 +35,7 @@ class RunView:
     """The comment that gives the result to whoever asked, if the usual short answer would not do."""
 
     def __init__(self, run: Run, delivery: DeliveryState | None = None, ending: Ending | None = None) -> None:
-        self.run = run = _until(run, ending) if ending else run
+        self.run = run = run.until(ending) if ending else run
         self.delivery = delivery or DeliveryState()
         self.on_github = delivery is not None
         self.latest: Ending | None = ending or (None if run.busy else run.ending)
@@ -293,32 +277,14 @@ class RunView:
     @property
     def unpushed(self) -> Notice | None:
         """Why the patch is not on its branch, and what to do about that."""
-        delivery = self.delivery
         if not (self.patch and self.latest) or self.publishing:
             return None
-        apply = self.command(f"apply {self.patch.id}")
-        if delivery.fate == Fate.PROPOSE:
-            return Notice("Nothing is pushed yet.", f"To apply this patch, write {apply}.")
-        if delivery.fate == Fate.HOLD:
-            kept = ", and the last one stays on the branch" if delivery.commit else ""
-            return Notice(
-                "This patch is held back.", f"It is not proven{kept}. To push it anyway, write {apply}."
-            )
-        if delivery.fate == Fate.REFUSE:
-            by_hand = "You can save the diff and run `git apply` on it."
-            return Notice("The patch could not be published.", f"{delivery.reason} {by_hand}")
-        if delivery.fate == Fate.SUGGEST:
-            return Notice("The patch is offered in a review.", self.how_to_apply)
-        return None
+        return unpushed_notice(self.patch, self.delivery)
 
     @property
     def how_to_apply(self) -> str:
-        """How to commit a patch that is offered as suggestions, or why Remend cannot."""
         assert self.patch
-        apply = self.command(f"apply {self.patch.id}")
-        return self.delivery.reason or (
-            f"To commit the whole patch, write {apply}, or press “Apply fix” on the Remend check."
-        )
+        return apply_instructions(self.patch, self.delivery)
 
     @property
     def changed(self) -> str:
@@ -334,17 +300,7 @@ class RunView:
 
     @property
     def open_points(self) -> str:
-        """Sentences on the latest request's comments that are not dealt with, if it had several."""
-        answers = self.run.answers(self.latest) if self.latest else {}
-        if len(answers) < 2:
-            return ""
-        statuses = Counter(answer.status for answer in answers.values())
-        sentences = []
-        if statuses["declined"]:
-            sentences.append(f"No change was made for {count(statuses['declined'], 'comment')}.")
-        if statuses["question"]:
-            sentences.append(f"Remend has {count(statuses['question'], 'question')} for you.")
-        return " ".join(sentences)
+        return open_points_sentences(self.run, self.latest) if self.latest else ""
 
     @property
     def revision_is_pushed(self) -> bool:
@@ -356,7 +312,7 @@ class RunView:
 
     @property
     def ci(self) -> str:
-        return self.delivery.ci or _CI.get(self.delivery.ci_state or "", "")
+        return ci_sentence(self.delivery)
 
     @cached_property
     def files(self) -> list[FileDiff]:
@@ -374,21 +330,8 @@ class RunView:
     @property
     def merged(self) -> dict[str, str]:
         """By path, how the patch was carried onto code that had moved."""
-        found: dict[str, str] = {}
         steps = self._patch_steps if self.patch else []
-        for at, step in enumerate(steps):
-            if not step.merge:
-                continue
-            resolved = any(later.agent == self.work.author and later.submission for later in steps[at + 1 :])
-            how = "a model resolved a conflict" if resolved else "a conflict, not resolved"
-            # A later, easier merge must not hide that a model had a hand in the file.
-            found = {path: _METHODS.get(way, way) for path, way in step.merge.methods.items()} | {
-                path: way
-                for path, way in found.items()
-                if "conflict" in way or path not in step.merge.methods
-            }
-            found |= {path: f"{how} ({reason})" for path, reason in step.merge.conflicts.items()}
-        return found
+        return describe_merges(steps, self.work.author) if steps else {}
 
     @property
     def model_resolved(self) -> bool:
@@ -424,11 +367,3 @@ class RunView:
             return []
         incoming = [ShownRemark(each.author, each.text, waiting=True) for each in self.delivery.incoming]
         return [remark for remark in self.remarks if remark.waiting] + incoming
-
-
-def _until(run: Run, ending: Ending) -> Run:
-    """The run as it stood when `ending` had just been written."""
-    past = Run(run.task)
-    past.entries = [*run.entries[: run.entries.index(ending)], ending]
-    past.steps = {entry.id: run.steps[entry.id] for entry in past.entries if isinstance(entry, Step)}
-    return past

@@ -120,7 +120,7 @@ class Server:
     def _list_old_runs(self) -> None:
         while not self._site.closing.is_set():
             try:
-                if unlisted := self.store.unlisted_runs():
+                if unlisted := self.store.dashboard.unlisted_runs():
                     from bot.jobs.upgrade_run_list import list_runs  # as in real_jobs
 
                     log.info("listing the runs of an earlier version", runs=len(unlisted))

@@ -5,6 +5,8 @@ repository. A thread has an inbox, a state document and runs, each a journal. Al
 
 Each thread has one time at which it is next due: that of its oldest inbox item, or, while it is held, the
 end of the lease. So the queue is the store itself, and a dead worker's thread comes due like any other.
+
+The queries that only show the work to an operator are in `Store.dashboard`.
 """
 
 import time
@@ -14,12 +16,15 @@ from contextlib import contextmanager, suppress
 
 from agents.errors import InputError
 from bot.store.blobs import references, unpack
+from bot.store.dashboard import DashboardStore
 from bot.store.lease import LEASE_SECONDS, RETRY_SECONDS, Lease, LeaseStore
-from bot.store.records import Backlog, Claim, InboxItem, NewItem, RunRow, StoreDown
+from bot.store.records import Backlog, Claim, InboxItem, NewItem, StoreDown
 
 
 class Store(LeaseStore):
     """Safe to share between threads and processes. Any method may raise StoreDown."""
+
+    dashboard: DashboardStore
 
     def inbox(self, thread: str) -> list[InboxItem]:
         """Oldest first."""
@@ -87,32 +92,6 @@ class Store(LeaseStore):
     def thread_of(self, run: str) -> str | None: ...
 
     @abstractmethod
-    def list_rows(self, repository: str, outcome: str, offset: int, limit: int) -> list[str]:
-        """The texts of runs' rows, the latest to start first. An empty filter lets every run through."""
-
-    @abstractmethod
-    def row_texts(self, runs: Sequence[str]) -> dict[str, str]:
-        """By run, for those that have a row."""
-
-    @abstractmethod
-    def listed_repositories(self) -> list[str]:
-        """In order, each that has a row."""
-
-    @abstractmethod
-    def unlisted_runs(self) -> list[str]: ...
-
-    @abstractmethod
-    def add_rows(self, rows: Sequence[RunRow]) -> None:
-        """With no lease, and so only for stored runs that have no row."""
-
-    @abstractmethod
-    def set_status(self, name: str, text: str, seconds: float) -> None:
-        """Show a text in `statuses` for so long."""
-
-    @abstractmethod
-    def statuses(self) -> dict[str, str]: ...
-
-    @abstractmethod
     def spend(self, repository: str, amount: float) -> float:
         """Add to what a repository has spent today (UTC), and return the total."""
 
@@ -122,10 +101,6 @@ class Store(LeaseStore):
     @abstractmethod
     def once(self, key: str, seconds: float) -> bool:
         """True for one caller, and then for no other until `seconds` have passed."""
-
-    @abstractmethod
-    def counts(self) -> dict[str, float]:
-        """The totals of all that commits have counted."""
 
     @abstractmethod
     def backlog(self) -> Backlog: ...

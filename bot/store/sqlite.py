@@ -17,19 +17,22 @@ from bot.store.records import (
     Claim,
     InboxItem,
     NewItem,
-    RunRow,
     ThreadCopy,
     ThreadUpdate,
     TotalsCopy,
     today,
 )
+from bot.store.sqlite_dashboard import SqliteDashboard
 
 MAX_ROWS = 1000  # well inside SQLite's limit on the values of one statement
 
 
 class SqliteStore(Store):
+    dashboard: SqliteDashboard
+
     def __init__(self, path: Path) -> None:
         self._db = Database(path)
+        self.dashboard = SqliteDashboard(self._db)
 
     def post(self, *posts: NewItem) -> list[bool]:
         with self._db.transaction() as now:
@@ -73,39 +76,6 @@ class SqliteStore(Store):
         thread: str | None = self._db.value("SELECT thread FROM runs WHERE id = ?", run)
         return thread
 
-    def list_rows(self, repository: str, outcome: str, offset: int, limit: int) -> list[str]:
-        filters = {name: value for name, value in (("repository", repository), ("outcome", outcome)) if value}
-        where = " AND ".join(f"{name} = ?" for name in filters) or "true"
-        sql = f"SELECT text FROM run_rows WHERE {where} ORDER BY started DESC, run DESC LIMIT ? OFFSET ?"
-        return [text for (text,) in self._db.rows(sql, *filters.values(), limit, offset)]
-
-    def row_texts(self, runs: Sequence[str]) -> dict[str, str]:
-        """As one row: after each, this thread must win the GIL back."""
-        sql = (
-            "SELECT json_group_object(run, text) FROM run_rows WHERE run IN (SELECT value FROM json_each(?))"
-        )
-        return dict(json.loads(self._db.value(sql, json.dumps(runs))))
-
-    def listed_repositories(self) -> list[str]:
-        return [name for (name,) in self._db.rows(statements.LISTED_REPOSITORIES)]
-
-    def unlisted_runs(self) -> list[str]:
-        sql = "SELECT id FROM runs WHERE id NOT IN (SELECT run FROM run_rows) ORDER BY rowid DESC"
-        return [run for (run,) in self._db.rows(sql)]
-
-    def add_rows(self, rows: Sequence[RunRow]) -> None:
-        with self._db.transaction():
-            listed = self.row_texts([row.run for row in rows])
-            for row in rows:
-                if row.run not in listed and self.thread_of(row.run):
-                    self._put_row(row)
-
-    def set_status(self, name: str, text: str, seconds: float) -> None:
-        self._db.rows("INSERT OR REPLACE INTO statuses VALUES (?, ?, ?)", name, text, time.time() + seconds)
-
-    def statuses(self) -> dict[str, str]:
-        return dict(self._db.rows("SELECT name, text FROM statuses WHERE until > ?", time.time()))
-
     def spend(self, repository: str, amount: float) -> float:
         sql = "INSERT INTO spending VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET total = total + ?3"
         return float(self._db.value(sql + " RETURNING total", repository, today(), amount))
@@ -117,9 +87,6 @@ class SqliteStore(Store):
     def once(self, key: str, seconds: float) -> bool:
         sql = "INSERT INTO keys VALUES (?1, ?2 + ?3) ON CONFLICT DO UPDATE SET until = ?2 + ?3"
         return bool(self._db.rows(sql + " WHERE until <= ?2 RETURNING 1", key, time.time(), seconds))
-
-    def counts(self) -> dict[str, float]:
-        return dict(self._db.rows("SELECT name, total FROM counts"))
 
     def backlog(self) -> Backlog:
         return Backlog(*self._db.rows(statements.BACKLOG, time.time())[0])
@@ -185,13 +152,13 @@ class SqliteStore(Store):
             ids = self._db.rows("SELECT id FROM runs WHERE thread = ?", name)
             runs = pack({run: self.journal(run) for (run,) in ids})
             state, items = self.own_state(name), self.own_inbox(name)
-            rows = [row for (run,) in ids if (row := self._row(run))]
+            rows = [row for (run,) in ids if (row := self.dashboard.row(run))]
             yield ThreadCopy(name, state, bool(unfinished), bool(pinned), alias, touched, items, *runs, rows)
 
     def copy_totals(self) -> TotalsCopy:
         keys = self._db.rows("SELECT key, until FROM keys")
         spent = self._db.rows("SELECT repository, total FROM spending WHERE day = ?", today())
-        return TotalsCopy(dict(keys), self.counts(), dict(spent))
+        return TotalsCopy(dict(keys), self.dashboard.counts(), dict(spent))
 
     def _post(self, posts: Sequence[NewItem], now: float) -> list[bool]:
         """A few statements for any number of posts: after each, this thread must win the GIL back."""
@@ -250,26 +217,8 @@ class SqliteStore(Store):
         if change.post:
             self._post(change.post, now)
         for row in change.rows:
-            self._put_row(row)
-        self._count(change.counts)
-
-    def _count(self, counts: Mapping[str, float], sign: int = 1) -> None:
-        for name, amount in counts.items():
-            sql = "INSERT INTO counts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET total = total + ?2"
-            self._db.rows(sql, name, sign * amount)
-
-    def _row(self, run: str) -> RunRow | None:
-        sql = "SELECT started, repository, outcome, counts, text FROM run_rows WHERE run = ?"
-        for started, repository, outcome, counts, text in self._db.rows(sql, run):
-            return RunRow(run, started, repository, outcome, json.loads(counts), text)
-        return None
-
-    def _put_row(self, row: RunRow) -> None:
-        if last := self._row(row.run):
-            self._count(last.counts, -1)
-        self._count(row.counts)
-        values = row.run, row.started, row.repository, row.outcome, json.dumps(row.counts), row.text
-        self._db.rows("INSERT OR REPLACE INTO run_rows VALUES (?, ?, ?, ?, ?, ?)", *values)
+            self.dashboard.put_row(row)
+        self.dashboard.add_counts(change.counts)
 
     def _append(self, thread: str, run: str, entries: Sequence[str]) -> None:
         self._db.rows("INSERT INTO runs VALUES (?, ?) ON CONFLICT DO NOTHING", run, thread)

@@ -1,7 +1,6 @@
 """Runs as their pages show them. Open pages share one look at the store, and one rendering of a change."""
 
 import asyncio
-import hashlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from agents.journal import Ending, Entry, Feedback, Run, Step, StepResults
 from agents.journal.run import ENTRY
+from agents.text.hashes import short_hash
 from bot.lifecycle import REPORTING, WORKING
 from bot.monitoring.run_summaries import GitHubDelivery, RunSummary
 from bot.render.run_kinds import view_of
@@ -57,7 +57,7 @@ class RunSnapshots:
         async with self._lock:
             if fresh or name not in self._rows or time.monotonic() > self._polled + POLL_SECONDS:
                 names = [*self._kept, name]
-                found = await run_in_threadpool(self._store.row_texts, names)
+                found = await run_in_threadpool(self._store.dashboard.row_texts, names)
                 self._rows, self._polled = {each: found.get(each) for each in names}, time.monotonic()
             snapshot, row = self._kept.pop(name, None), self._rows[name]
             if not snapshot or snapshot.row != row:  # A run that has lost its row has expired.
@@ -81,7 +81,7 @@ class RunSnapshots:
         active = view.run.busy or _is_active(github)
         summary = self._templates.fill("run/summary", view=view, github=github)
         timeline = dict(self._timeline(view, entries, last.timeline if last else {}))
-        digest = hashlib.sha256(summary.encode()).hexdigest()[:16]
+        digest = short_hash(summary, 16)
         return RunSnapshot(row, view.run, entries, active, summary, digest, timeline)
 
     def _timeline(

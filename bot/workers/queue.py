@@ -17,7 +17,7 @@ from redis import RedisError
 from redis.asyncio import ConnectionPool
 
 from bot.store import Store, StoreDown
-from bot.store.redis import TIMEOUT_SECONDS
+from bot.store.redis_connection import TIMEOUT_SECONDS
 from bot.workers.pool import Pool
 from bot.workers.scheduler import SWEEP_SECONDS, Scheduler
 

@@ -8,9 +8,9 @@ from itertools import pairwise, product
 
 from merge.diff import choose, chunks, common, gaps
 from merge.errors import Doubt, shown
+from merge.insertions import SORTED_SHARE
 from merge.keyed.entries import KeyedEntry, SortKey
 from merge.keyed.matching import MAX_COMPARED, SIMILAR, Children, similarity
-from merge.siblings import SORTED_SHARE
 
 Ids = list[Hashable]
 

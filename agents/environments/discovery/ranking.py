@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.environments.cache import digest, write_atomically
+from agents.environments.cache import cache_key, write_atomically
 from agents.environments.config import RepoConfig
 from agents.environments.discovery.projects import Projects
 from agents.environments.ecosystems import CandidateCommand, Project
@@ -30,7 +30,7 @@ class SuiteOption:
 
     @property
     def key(self) -> str:
-        return digest(self.suite.model_dump())
+        return cache_key(self.suite.model_dump())
 
 
 class SuiteRanking:
@@ -111,7 +111,7 @@ class SuiteRanking:
         return option.suite
 
     def _record(self, options: Sequence[SuiteOption]) -> Path:
-        return self._memory() / digest(sorted(option.key for option in options))
+        return self._memory() / cache_key(sorted(option.key for option in options))
 
 
 def _for_project(result: Result, option: SuiteOption, project: Project) -> Result:

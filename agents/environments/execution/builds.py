@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.environments.cache import digest
+from agents.environments.cache import cache_key
 from agents.environments.sandbox_runtime import SandboxRuntime
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, exclusive, in_use, remove
@@ -55,10 +55,10 @@ class Builds:
 
         def folder(build: Build) -> Path:
             project = build.toolchain, build.project, self._runtime.sandbox_key
-            kept = self._cache / digest(project, build.settings)
+            kept = self._cache / cache_key(project, build.settings)
             separate = for_suite and build.remembers_options
             settings = None if for_model and build.remembers_options else build.settings
-            place = self._scratch / digest(project, settings, str(checkout.folder), separate)
+            place = self._scratch / cache_key(project, settings, str(checkout.folder), separate)
             if not place.exists():
                 place.mkdir(parents=True)
                 if _restore(kept, place):

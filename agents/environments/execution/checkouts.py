@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
-from agents.environments.cache import digest
+from agents.environments.cache import cache_key
 from agents.workspace.checkout import Checkout
 from agents.workspace.eviction import evict, in_use
 from agents.workspace.git_folder import GitFolder
@@ -50,7 +50,7 @@ class Checkouts:
 
     def _claim(self, stack: ExitStack) -> Path:
         """The first of this repository's slots that no thread or process holds."""
-        name = digest(self._repository.cache_name)
+        name = cache_key(self._repository.cache_name)
         for number in count():
             slot = self._pool / f"{name}-{number}"
             with ExitStack() as attempt:

@@ -8,7 +8,7 @@ from pathlib import Path
 from shlex import join, quote
 
 from agents.environments import advice
-from agents.environments.cache import digest
+from agents.environments.cache import cache_key
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.ecosystems import ECOSYSTEMS, Project
 from agents.environments.ecosystems.base import BuildCache, InstallFacts
@@ -141,9 +141,9 @@ class CommandRun:
         name, owner = project.ecosystem.name, self._top.repository.cache_name
         warm_up = partial(self._warm_up, project.package_manager.facts, cache.warm_up)
         build = Build(
-            toolchain=digest(name, [toolchain.identity for toolchain in self._prepared.toolchains]),
-            project=digest(owner, project.root.path, install, self._builder.root),
-            settings=digest(self._prepared.spec.env, cache.key(self._top, self._prepared.spec.command)),
+            toolchain=cache_key(name, [toolchain.identity for toolchain in self._prepared.toolchains]),
+            project=cache_key(owner, project.root.path, install, self._builder.root),
+            settings=cache_key(self._prepared.spec.env, cache.key(self._top, self._prepared.spec.command)),
             other_files=self._top.all_but_edits_to(project.layout.sources),
             cache_file=cache.configure_cache,
             remembers_options=bool(cache.link),

@@ -1,9 +1,9 @@
 """The folders that a model's commands share outside the checkout, so that nothing in them joins a patch."""
 
-import hashlib
 from pathlib import Path
 
 from agents.environments.command_builder import CommandBuilder
+from agents.text.hashes import short_hash
 
 MAX_OUTPUTS = 20
 
@@ -24,7 +24,7 @@ class ScratchSpace:
     def save_output(self, output: str) -> str:
         """Keep a command's whole output, and return its path for later commands. The oldest make room."""
         content = output.encode(errors="replace")
-        path = self._outputs / f"{hashlib.sha256(content).hexdigest()[:8]}.txt"
+        path = self._outputs / f"{short_hash(content, 8)}.txt"
         self._outputs.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         self._saved = [*(other for other in self._saved if other != path), path]

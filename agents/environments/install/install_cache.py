@@ -16,7 +16,7 @@ from pathlib import Path
 from pydantic import Field
 
 from agents.environments import advice
-from agents.environments.cache import digest, write_atomically
+from agents.environments.cache import cache_key, write_atomically
 from agents.environments.command_builder import CommandBuilder
 from agents.environments.install.inputs import InstallInputs
 from agents.environments.install.lock_files import new_locks
@@ -82,7 +82,7 @@ class InstallCache:
 
     def _up_to_date(self, plan: InstallPlan, seed: Install | None) -> Install:
         """Follow a chain of entries: if one read files that differ here, those give the next key."""
-        key = digest(FORMAT, plan.key, self._runtime.sandbox_key, seed and seed.key)
+        key = cache_key(FORMAT, plan.key, self._runtime.sandbox_key, seed and seed.key)
         while True:
             if key not in self._by_key:
                 self._by_key[key] = self._find_or_make(plan, key, seed)
@@ -92,7 +92,7 @@ class InstallCache:
                 outdated[".git"] = self._history.identity
             if not outdated:
                 return install
-            key = digest(key, outdated)
+            key = cache_key(key, outdated)
 
     def _find_or_make(self, plan: InstallPlan, key: str, seed: Install | None) -> Install:
         entry = self._cache / key

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from shlex import quote
 from typing import Literal
 
-from agents.environments.cache import digest
+from agents.environments.cache import cache_key
 from agents.environments.command_builder import PROBES
 from agents.environments.config import RepoConfig
 from agents.environments.ecosystems import Project
@@ -85,7 +85,7 @@ class InstallPlan:
         toolchains = [toolchain.identity for toolchain in self.site.toolchains]
         probes = _installed_probes() if "$REMEND_PROBES" in self.script else ""
         how = self.mode, self.relocks, self.script, self.env
-        return digest(owner, self.folder.path, how, files, toolchains, probes)
+        return cache_key(owner, self.folder.path, how, files, toolchains, probes)
 
     @property
     def projects(self) -> tuple[Project, ...]:
@@ -181,4 +181,4 @@ def script(lines: Iterable[str]) -> str:
 @cache
 def _installed_probes() -> str:
     """Hash of the helper scripts that an install uses, for its cache key."""
-    return digest([(PROBES / name).read_text() for name in _INSTALL_PROBES])
+    return cache_key([(PROBES / name).read_text() for name in _INSTALL_PROBES])

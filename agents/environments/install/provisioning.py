@@ -14,7 +14,7 @@ from string import Template
 
 from packaging.version import Version
 
-from agents.environments.cache import digest
+from agents.environments.cache import cache_key
 from agents.environments.results import Problem
 from agents.environments.toolchains import Requirement, Toolchain, ToolchainKind, numbers_in, specifier
 from agents.errors import Cancelled
@@ -54,7 +54,7 @@ class Toolchains:
     def fingerprint(self, tools: Iterable[ToolchainKind]) -> str:
         """Stands for what these tools would be, without running or fetching them."""
         found = [one.identity for one in map(self.installed, dict.fromkeys(tools)) if one]
-        return digest(self._sandbox.isolated, self._channel and self._channel.address, found)
+        return cache_key(self._sandbox.isolated, self._channel and self._channel.address, found)
 
     def prefer(self, tool: ToolchainKind, versions: Sequence[str]) -> str:
         """Of the versions that a project tests with: the machine's, else the next newer, else the newest."""
@@ -109,7 +109,7 @@ class Toolchains:
     def _fetch(self, channel: Channel, tool: ToolchainKind, versions: str) -> Toolchain:
         """A prefix holds its own path, so it is made in place, and counts only once its marker is there."""
         constraints = ",".join(sorted(re.sub(r"^==(?=.*\*)", "", str(part)) for part in specifier(versions)))
-        entry = channel.cache.resolve() / f"{tool.package}-{digest(channel.address, constraints)}"
+        entry = channel.cache.resolve() / f"{tool.package}-{cache_key(channel.address, constraints)}"
         prefix, marker = entry / "prefix", entry / "complete"
         self._held.enter_context(in_use(entry))
         entry.mkdir(exist_ok=True)

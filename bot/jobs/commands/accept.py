@@ -3,7 +3,7 @@
 from agents import pipeline
 from agents.errors import InputError
 from agents.journal import Run
-from agents.journal.entries import VerifySubject
+from agents.journal.task import VerifySubject
 from agents.pipeline.acceptance import asked_about
 from bot.jobs import pinned_commits, verify_runs
 from bot.jobs.authorize import AuthorizedComment

@@ -1,12 +1,11 @@
 """`remember` proposes a line for AGENTS.md in a pull request, so that what Remend remembers is reviewed."""
 
-import hashlib
-
 from agents.code.edits import encode_like
 from agents.code.file_text import FileText
 from agents.conventions.instructions import follow_links, instructions_for, read_instructions
 from agents.conventions.titles import read_title_style
 from agents.errors import InputError
+from agents.text.hashes import short_hash
 from agents.workspace.repository import LINK, File, Repository
 from bot import render
 from bot.jobs.authorize import AuthorizedComment
@@ -31,11 +30,11 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
         raise InputError("The repository's instructions say that already.")
     # The line names the branch, so that its open pull request is found. So does the request: an earlier
     # branch may have been merged and left behind, while a retry after a crash must find this one.
-    stem = branch_name(clone, f"{config.branch_prefix}remember-{_digest(line)}")
+    stem = branch_name(clone, f"{config.branch_prefix}remember-{_branch_suffix(line)}")
     marker = render.marker("memory", comment.key)
     earlier = (github.pulls.find(branch, marker) for branch in clone.branches() if branch.startswith(stem))
     if not (pull := next(filter(None, earlier), None)):
-        branch = f"{stem}-{_digest(comment.key)}"
+        branch = f"{stem}-{_branch_suffix(comment.key)}"
         title = read_title_style(repository, tip).apply(render.memory_title(line), "docs")
         if not clone.tip(branch):
             tree = _with_line(repository, tip, line)
@@ -45,8 +44,8 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     ctx.comments.reply(comment.asker, render.remembered(pull.number), comment.key)
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+def _branch_suffix(text: str) -> str:
+    return short_hash(text, 8)
 
 
 def _line(ctx: JobContext, words: str) -> str:

@@ -5,7 +5,7 @@ import time
 from agents.errors import InputError
 from agents.evidence.counterexamples import passes_on
 from agents.journal import Ending, Run
-from agents.journal.entries import EarlierConcern, ReviewSubject, VerifySubject
+from agents.journal.task import EarlierConcern, ReviewSubject, VerifySubject
 from agents.roles.review_diff import review_diff
 from bot.github import Clone
 from bot.github.models import Pull

@@ -1,7 +1,7 @@
 """`verify` computes the evidence for a pull request. With `verify: always`, so does each trusted push."""
 
 from agents.errors import InputError
-from agents.journal.entries import VerifySubject
+from agents.journal.task import VerifySubject
 from bot.jobs import pinned_commits, verify_runs
 from bot.jobs.authorize import AuthorizedComment, are_trusted
 from bot.jobs.context import JobContext

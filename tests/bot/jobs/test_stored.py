@@ -177,7 +177,7 @@ def test_a_terminal_run_in_format_2_is_replayed(format_2, github, model, tmp_pat
     snapshot, redis_url = format_2
     checkout = snapshots.restore_github(snapshot, github)[0].checkout(tmp_path / "shop")
     with closing(open_store(tmp_path / "data", redis_url)) as store:
-        (row,) = store.list_rows(str(checkout), "", 0, 10)
+        (row,) = store.dashboard.list_rows(str(checkout), "", 0, 10)
     variables = {"DATA_DIR": tmp_path / "data", "REDIS_URL": redis_url, "MODEL": "openai/scripted"}
     for name, value in (variables | {"MODEL_BASE_URL": model.url, "MODEL_API_KEY": "unused"}).items():
         if value:

@@ -23,7 +23,7 @@ def conclusions(repo):
 
 def listed(world):
     """The list of runs, oldest first."""
-    rows = world.server.store.list_rows("", "", 0, 100)
+    rows = world.server.store.dashboard.list_rows("", "", 0, 100)
     return [RunSummary.model_validate_json(row) for row in reversed(rows)]
 
 

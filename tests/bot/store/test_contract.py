@@ -140,7 +140,7 @@ def test_one_commit_takes_appends_saves_posts_and_counts(store):
     assert [store.journal("run", n) for n in (0, 2, 3)] == [["a", "b", "c"], ["c"], []]
     assert (store.thread_of("run"), store.thread_of("other"), store.journal("other")) == (ISSUE, None, [])
     assert bodies(store.inbox("acme/app")) == ["note"]
-    assert store.counts() == {"cost": 0.75}
+    assert store.dashboard.counts() == {"cost": 0.75}
 
 
 def test_a_commit_that_is_refused_changes_nothing(store):
@@ -157,7 +157,7 @@ def test_a_commit_sent_twice_is_made_once(store):
     claim = store.claim(ISSUE, LONG)
     change = ThreadUpdate(append={"run": ["a"]}, post=[NewItem(PULL, "note")], counts={"n": 1})
     assert store.apply(claim, 1, change) and store.apply(claim, 1, change)
-    assert (store.journal("run"), len(store.inbox(PULL)), store.counts()) == (["a"], 1, {"n": 1})
+    assert (store.journal("run"), len(store.inbox(PULL)), store.dashboard.counts()) == (["a"], 1, {"n": 1})
 
 
 def test_a_held_thread_is_given_to_nobody_else(store, connect):

@@ -39,7 +39,7 @@ def save(store, *rows, thread="1#1", **change):
 
 
 def listed(store, repository="", outcome="", offset=0, limit=9):
-    return "".join(text[0] for text in store.list_rows(repository, outcome, offset, limit))
+    return "".join(text[0] for text in store.dashboard.list_rows(repository, outcome, offset, limit))
 
 
 def test_rows_come_newest_first_by_any_filter_and_page(store):
@@ -52,15 +52,21 @@ def test_rows_come_newest_first_by_any_filter_and_page(store):
         "dc",
         "d",
     ]
-    assert store.listed_repositories() == [FOLDER, SHOP]
-    assert (store.row_texts(["b", "unknown"]), store.row_texts([])) == ({"b": "b verified"}, {})
+    assert store.dashboard.listed_repositories() == [FOLDER, SHOP]
+    assert (store.dashboard.row_texts(["b", "unknown"]), store.dashboard.row_texts([])) == (
+        {"b": "b verified"},
+        {},
+    )
 
 
 def test_a_new_row_takes_the_place_of_the_last_in_lists_and_counts(store):
     save(store, row("a", outcome="working", cost=0.25, closed=1), row("b", cost=1))
     save(store, row("a", repository="acme/store", cost=0.5), row("b", repository="acme/store", cost=1))
     assert [listed(store, "", "working"), listed(store, SHOP), listed(store, "acme/store")] == ["", "", "ba"]
-    assert (store.counts(), store.listed_repositories()) == ({"cost": 1.5, "closed": 0}, ["acme/store"])
+    assert (store.dashboard.counts(), store.dashboard.listed_repositories()) == (
+        {"cost": 1.5, "closed": 0},
+        ["acme/store"],
+    )
 
 
 def test_a_worker_that_lost_its_lease_changes_no_row(store):
@@ -69,7 +75,7 @@ def test_a_worker_that_lost_its_lease_changes_no_row(store):
         lease.release()
         with pytest.raises(LeaseLost):
             lease.commit(rows=[row("a", outcome="failed")])
-    assert store.row_texts(["a"]) == {"a": "a verified"}
+    assert store.dashboard.row_texts(["a"]) == {"a": "a verified"}
 
 
 def test_rows_go_with_their_thread_and_their_counts_stay(store):
@@ -78,28 +84,32 @@ def test_rows_go_with_their_thread_and_their_counts_stay(store):
     store.rename({"acme/shop#1": "1#1"})
     assert listed(store) == "ba"
     store.expire(-1)
-    assert (listed(store), store.listed_repositories(), store.counts()) == ("b", [FOLDER], {"cost": 1})
+    assert (listed(store), store.dashboard.listed_repositories(), store.dashboard.counts()) == (
+        "b",
+        [FOLDER],
+        {"cost": 1},
+    )
 
 
 def test_a_row_is_added_only_for_a_stored_run_that_has_none(store):
     save(store, row("a"))
     with store.hold("1#2") as lease:
         lease.commit(append={"b": ["entry"]})
-    assert store.unlisted_runs() == ["b"]
+    assert store.dashboard.unlisted_runs() == ["b"]
     for _ in range(2):
-        store.add_rows([row(run, outcome="failed", cost=1) for run in "abc"])
-    assert store.list_rows("", "", 0, 9) == ["b failed", "a verified"]
-    assert (store.unlisted_runs(), store.counts()) == ([], {"cost": 1})
+        store.dashboard.add_rows([row(run, outcome="failed", cost=1) for run in "abc"])
+    assert store.dashboard.list_rows("", "", 0, 9) == ["b failed", "a verified"]
+    assert (store.dashboard.unlisted_runs(), store.dashboard.counts()) == ([], {"cost": 1})
 
 
 def test_a_move_to_redis_keeps_the_list_and_counts_nothing_twice(stores):
     save(stores["sqlite"], row("a", cost=1), row("b", 2, cost=2))
     migrate(stores["sqlite"], redis := stores["redis"])
     save(redis, row("a", cost=4))
-    assert (listed(redis, SHOP), redis.counts()) == ("ba", {"cost": 6})
+    assert (listed(redis, SHOP), redis.dashboard.counts()) == ("ba", {"cost": 6})
 
 
 def test_a_status_is_shown_for_as_long_as_was_asked(store):
     for name, text, seconds in [("a", "old", 60), ("a", "new", 60), ("b", "here", 60), ("b", "gone", 0)]:
-        store.set_status(name, text, seconds)
-    assert store.statuses() == {"a": "new"}
+        store.dashboard.set_status(name, text, seconds)
+    assert store.dashboard.statuses() == {"a": "new"}

@@ -111,7 +111,7 @@ def test_migrate_copies_everything_once(tmp_path, redis, capsys):
     assert "threads 0" in second
     with closing(open_store(tmp_path, redis.url)) as new:
         assert (new.journal("a"), new.state(PULL), new.thread_of("b")) == (["1", LONG_ENTRY], "s", terminal)
-        assert (new.counts(), new.spent("acme/app")) == ({"n": 2}, 1.5)
+        assert (new.dashboard.counts(), new.spent("acme/app")) == ({"n": 2}, 1.5)
         assert not deliver(new, "guid", ISSUE, "again")
         assert deliver(new, "next", ISSUE, "next")
         copied = new.inbox(ISSUE)

@@ -204,7 +204,7 @@ def test_a_row_that_was_stored_without_a_status_is_listed_with_one(server, monke
             lambda summary: summary.model_dump_json(exclude={"status"}),
         )
         run = reproduction(test=TEST).save(server.store).run
-    assert RunSummary.model_validate_json(server.store.row_texts([run.id])[run.id]).status is None
+    assert RunSummary.model_validate_json(server.store.dashboard.row_texts([run.id])[run.id]).status is None
     assert "Reproduction Reproduced Finished" in plain(get(server.home_url).text)
 
 

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from agents.evidence.record import FailingTest, PatchWarning
 from agents.journal import ModelToolCall, Round, StepResults
-from agents.journal.entries import ReviewSubject
+from agents.journal.task import ReviewSubject
 from bot.store import open_store
 from bot.web import run_stream
 from bot.web.access import run_token

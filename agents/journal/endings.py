@@ -1,0 +1,76 @@
+"""The journal entries that end a request or take its ending back, and the patch that an ending holds."""
+
+from typing import Literal
+
+from agents.evidence.record import FailingTest
+from agents.journal.base import DatedEntry, JournalModel
+
+Outcome = Literal["verified", "checked", "unverified", "answered", "failed", "over_budget", "stopped"]
+
+
+class Patch(JournalModel):
+    baseline: str
+    tree: str
+    title: str
+    summary: str
+    diff: str
+    exact_diff: str | None = None
+    """Where `diff` lost bytes that are not UTF-8: the same change in git's binary form."""
+
+    @property
+    def id(self) -> str:
+        return self.tree[:7]
+
+
+class DroppedChange(JournalModel):
+    """A part of an earlier patch that a revision no longer has, and did not replace."""
+
+    path: str
+    whole_file: bool
+    """The revision has nothing left of the earlier patch's change to this file."""
+    lines: list[str] = []
+    """As the earlier patch's diff had them, each after its `+` or `-`. Empty for a binary file."""
+
+
+class RevisionDiff(JournalModel):
+    """What a revision itself changed. People's commits and moves of the base are left out."""
+
+    since: str
+    """The step of the patch that it is compared with: the one on the branch, or else the last one."""
+    paths: list[str]
+    diff: str
+    dropped: list[DroppedChange] = []
+
+
+class Ending(DatedEntry):
+    """How a request ended. Feedback can always start the run again."""
+
+    kind: Literal["ending"] = "ending"
+    outcome: Outcome
+    cause: str
+    next_step: str
+    step: str | None
+    agent: str
+    """The agent that was at work."""
+    patch: Patch | None = None
+    revised: RevisionDiff | None = None
+    """How `patch` differs from the one before it. None for a first patch."""
+    answer: str | None = None
+    question: str | None = None
+    """What Self-Fix asks when it gives up."""
+    test: FailingTest | None = None
+    """What `reproduce` found."""
+    is_plan: bool = False
+    """`answer` is a plan."""
+    interrupted: bool = False
+    """A limit or an error ended Self-Fix early, and `patch` is the best one so far."""
+
+
+class Resume(DatedEntry):
+    """Takes back the last ending, which cut the work short. Its round goes on, with a new budget."""
+
+    kind: Literal["resume"] = "resume"
+    reopens: str | None = None
+    """The step whose tool calls that ending kept from running. They run now."""
+    forgives: str | None = None
+    """The last of an agent's unusable replies. Those up to it no longer count against the agent."""

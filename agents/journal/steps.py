@@ -1,0 +1,97 @@
+"""The journal entries for a step: a model's reply, and the results of its tool calls."""
+
+from typing import Any, Literal
+
+from agents.journal.base import DatedEntry, JournalModel, Usage
+from agents.workspace.repository import Changes
+
+Message = dict[str, Any]
+"""A chat message, exactly as it was sent or received."""
+Stop = Literal["length", "refusal", "content_filter"]
+
+
+class Merge(JournalModel):
+    """How a patch was carried onto code that had moved."""
+
+    methods: dict[str, str] = {}
+    conflicts: dict[str, str] = {}
+    """Path to reason. The patch agent resolves these."""
+    notes: list[str] = []
+    by_people: list[str] = []
+    """Files that differ from the baseline through people's commits, for which the patch does not answer."""
+
+
+class ModelToolCall(JournalModel):
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, which may be broken."""
+    result: str = ""
+    failed: bool = False
+
+
+class Step(DatedEntry):
+    """One model reply. It is stored before its tools run; `StepResults` completes it.
+
+    A step with no `reply` made no model call: a rebase, a reproducer that came with the task, or the
+    locations that a reproducer handed on.
+    """
+
+    kind: Literal["step"] = "step"
+    id: str
+    agent: str
+    parent: str | None
+    round: int
+    candidate: int = 1
+    baseline: str
+    continues: str | None = None
+    """The step before this one in the same conversation."""
+    setup: str = ""
+    """A hash of the model, prompt and tools. A conversation goes on only while it stays the same."""
+    model: str = ""
+    prompt: list[Message] = []
+    """The messages added to the conversation just before the reply."""
+    reply: Message | None = None
+    stop: Stop | None = None
+    """Why the provider ended the reply before the model had finished."""
+    refused_images: list[str] = []
+    """Digests of the screenshots that the provider would not take. They are not sent again."""
+    heard: list[str] = []
+    """The feedback, and the news of the baseline's tests, that `prompt` brought in."""
+    among: list[str] = []
+    """For `select`, the last step of each candidate."""
+    merge: Merge | None = None
+    usage: Usage = Usage()
+    calls: list[ModelToolCall] = []
+
+    done: bool = False
+    changes: Changes | None = None
+    """The files as they then stand. None means the same as at the parent."""
+    drafts: Changes | None = None
+    """The reviewer's own tests, which lie over those files. None means the same as at its last step."""
+    submission: dict[str, Any] | None = None
+    answer: str | None = None
+    """The text of a `reply` call."""
+    misfire: Literal["malformed", "refused"] | None = None
+    """The reply was unusable, or its edits or submission were refused."""
+
+    @property
+    def thought(self) -> str:
+        content = (self.reply or {}).get("content")
+        return content if isinstance(content, str) else ""
+
+
+class StepResults(DatedEntry):
+    """What came of a step's tool calls, or of locking again after a rebase."""
+
+    kind: Literal["results"] = "results"
+    step: str
+    parent: str | None
+    """The step's own parent, except that a choice attaches to the candidate that it chose."""
+    calls: list[ModelToolCall]
+    changes: Changes | None = None
+    drafts: Changes | None = None
+    submission: dict[str, Any] | None = None
+    answer: str | None = None
+    misfire: Literal["malformed", "refused"] | None = None
+    seconds: float = 0.0

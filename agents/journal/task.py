@@ -1,0 +1,121 @@
+"""The first entry of a journal: the task, and what can come with it."""
+
+import secrets
+from typing import Any, Literal
+
+from pydantic import Field
+
+from agents.code.places import Place
+from agents.conventions.instructions import Instructions
+from agents.conventions.titles import TitleStyle
+from agents.evidence.record import Evidence
+from agents.journal.base import DatedEntry, JournalModel
+from agents.journal.submissions import Concern
+from agents.reports.finding import Finding
+from agents.workspace.repository import Changes
+
+Workflow = Literal["staged", "solo"]
+ReadOnlyWorkflow = Literal["reproduce", "bisect", "review", "verify"]
+UnreadReason = Literal["lock file", "binary", "generated", "vendored", "newly marked", "too large"]
+
+
+class FailingCommand(JournalModel):
+    """A build, test or lint command that is already known to fail."""
+
+    command: str | None = None
+    output: str = ""
+    errors: list[str] = []
+    """Names of failing tests, or short messages. The reproducer must show one of them."""
+    upgrade_base: str | None = None
+    """The commit before a dependency upgrade that the fix must not undo."""
+
+
+class GivenTest(JournalModel):
+    """A failing test that an earlier run wrote, for a repair to start from."""
+
+    command: str
+    files: Changes
+    submission: dict[str, Any]
+    """As a reproducer would hand it in."""
+
+
+class EarlierConcern(JournalModel):
+    concern: Concern
+    mended: bool | None = None
+    """Whether its test passes now. None if it has none, or it could not run."""
+
+
+class ReviewSubject(JournalModel):
+    """The pull request to review. The task's baseline is its head."""
+
+    base: str
+    evidence: Evidence
+    diff: str
+    since: str | None = None
+    """The head that was last reviewed, if `diff` holds only what has changed since."""
+    unread: list[str] = []
+    unread_reasons: dict[str, UnreadReason] = {}
+    """By path. Earlier releases stored none."""
+    earlier: list[EarlierConcern] = []
+
+
+class VerifySubject(JournalModel):
+    """The change to verify. The task's baseline is its head."""
+
+    base: str
+    """The commit that the change starts from."""
+    branch: str
+    """The branch that the change is for."""
+    merge_queue: bool = False
+    """The head is a merge queue's commit, and not the pull request's own."""
+
+
+class Backport(JournalModel):
+    """The pull request that a run carries to another branch."""
+
+    pull: int
+    title: str
+    branch: str
+    commits: list[str]
+    authors: list[str] = []
+    """Each as git writes it, with an address."""
+
+
+class Task(DatedEntry):
+    """The first entry: what was asked, frozen at the moment it was authorised."""
+
+    kind: Literal["task"] = "task"
+    format: Literal[1] = 1
+    run: str = Field(default_factory=lambda: secrets.token_hex(6))
+    text: str
+    """The issue or report. Its first line is the title."""
+    baseline: str
+    request: str = ""
+    """What the person who started the run said, beyond the text."""
+    author: str = ""
+    discussion: str = ""
+    diff: str = ""
+    """On a pull request, what it changes. The baseline has that already."""
+    instructions: str = ""
+    """As one text, which is how release 0.1 stored them."""
+    instruction_files: list[Instructions] = []
+    titles: TitleStyle = TitleStyle()
+    workflow: Workflow | ReadOnlyWorkflow = "staged"
+    plan_first: bool = False
+    """It stops at a plan, until someone gives the go-ahead."""
+    test: GivenTest | None = None
+    review: ReviewSubject | None = None
+    verify: VerifySubject | None = None
+    backport: Backport | None = None
+    places: list[Place] = []
+    images: list[str] = []
+    """Screenshots, as data URLs."""
+    check: FailingCommand | None = None
+    findings: list[Finding] = []
+    notes: list[str] = []
+    """What the reader should know of the input, such as what was cut from it."""
+    source: str = ""
+    """Where the task came from: a thread such as `owner/repo#12`, or a folder."""
+    private: bool = True
+    token: str = Field(default_factory=lambda: secrets.token_hex(16))
+    """Guards the run's page."""

@@ -1,0 +1,86 @@
+"""Puts in order the items that both sides inserted at one place in a list."""
+
+import re
+from collections.abc import Callable
+
+from merge import additions
+from merge.declarations import is_import, is_unordered, signature
+from merge.diff import common
+from merge.errors import NodeDoubt
+from merge.items import Item, same_items
+from merge.picks import OURS, THEIRS
+from merge.syntax import Node, same
+
+SORTED_SHARE = 0.75
+
+
+def items_commute(ours: list[Item], theirs: list[Item]) -> bool:
+    return additions.commute([item.node for item in ours], [item.node for item in theirs])
+
+
+def is_usually_sorted(node: Node) -> bool:
+    """Whether people tend to keep such nodes sorted."""
+    is_required = b"=require(" in node.loose and is_unordered(node) and b"\n" not in node.text
+    return (
+        is_import(node) or is_required or (node.plays(node.source.language.shape.sets) and is_unordered(node))
+    )
+
+
+def interleave(runs: dict[int, list[Item]], key: Callable[[Node], bytes]) -> list[tuple[int, Item]]:
+    """Join two lists of imports so that each keeps its order, and sorted lists stay sorted."""
+    ours, theirs = runs[OURS][::-1], runs[THEIRS][::-1]
+    placed = []
+    while ours and theirs:
+        first = key(ours[-1].node) <= key(theirs[-1].node)
+        placed.append((OURS, ours.pop()) if first else (THEIRS, theirs.pop()))
+    return placed + [(OURS, item) for item in ours[::-1]] + [(THEIRS, item) for item in theirs[::-1]]
+
+
+def import_sort_key(node: Node) -> bytes:
+    found = signature(node)
+    name = (found.name if found else node.text.rstrip(b";")).lower()
+    # Python's tools put `import a` above `from a import b`.
+    return b"~" + name if node.text.startswith(b"from ") else name
+
+
+def unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item]]:
+    """Join what both sides put in one place, if no order has to be guessed."""
+    ours, theirs = runs[OURS], runs[THEIRS]
+    shared = common([item.node.loose for item in ours], [item.node.loose for item in theirs])
+    shared = [(i, j) for i, j in shared if _same_but_comments(ours[i], theirs[j])]
+    contained = len(shared) == min(len(ours), len(theirs))
+    own = [
+        [item for index, item in enumerate(run) if index not in taken]
+        for run, taken in ((ours, {i for i, _ in shared}), (theirs, {j for _, j in shared}))
+    ]
+    if not contained:
+        if replacing:
+            raise NodeDoubt(ours[0].node, "both sides changed the same code")
+        if not items_commute(*own) and not any(all(is_unordered(item.node) for item in run) for run in own):
+            raise NodeDoubt(ours[0].node, "both sides added code in one place, and its order matters")
+    placed = []
+    x = y = 0
+    for i, j in [*shared, (len(ours), len(theirs))]:
+        between = [[(OURS, item) for item in ours[x:i]], [(THEIRS, item) for item in theirs[y:j]]]
+        between.sort(key=lambda run: lateness([item for _, item in run]))
+        placed += [*between[0], *between[1]]
+        if i < len(ours):
+            placed.append(max((OURS, ours[i]), (THEIRS, theirs[j]), key=lambda each: len(each[1].nodes)))
+        x, y = i + 1, j + 1
+    return placed
+
+
+def lateness(run: list[Item]) -> tuple[bool, bool]:
+    """Imports come first. What starts a new group comes last, or it would take in the other side's."""
+    after_blank_line = bool(run) and run[0].nodes[0].gap.count(b"\n") > 1
+    is_listed = all(is_import(item.node) or additions.is_named(item.node) for item in run)
+    divides = any(re.match(item.node.source.language.shape.dividers, item.node.text) for item in run)
+    return not any(is_import(item.node) for item in run), divides or (after_blank_line and is_listed)
+
+
+def _same_but_comments(first: Item, second: Item) -> bool:
+    """Whether both sides added the same code, and at most one of them a comment on it."""
+    bare, full = sorted((first, second), key=lambda item: len(item.nodes))
+    return same_items([first], [second]) or same(
+        bare.nodes, [node for node in full.nodes if not node.is_comment]
+    )
