@@ -24,6 +24,7 @@ from agents.environments.ecosystems import ECOSYSTEMS, Project
 from agents.environments.execution.executor import Executor
 from agents.environments.execution.scratch import ScratchSpace
 from agents.environments.install.installer import Installer
+from agents.environments.install.prepared import PreparedCommand
 from agents.environments.install.provisioning import Channel, Toolchains
 from agents.environments.look_ahead import LookAhead
 from agents.environments.result_cache import ResultCache
@@ -38,6 +39,7 @@ from agents.workspace.repository import Repository
 from agents.workspace.submodules import Fetch, fetch_submodules, on_disk
 
 MAX_NARROWED_COMMAND = 30_000  # characters; Linux allows 128 KB for one argument
+_LIST_ONLY = "export REMEND_LIST_ONLY=1\n"
 
 
 class Environment:
@@ -81,6 +83,7 @@ class Environment:
             self._top, config, lambda: self.discovery, self.installer, self._executor, self._memory, runtime
         )
         self.results = ResultCache(self)
+        self._built: set[Suite] = set()
         self.look_ahead = LookAhead(lambda: self.discovery, self.results, runtime)
         self.scratch_space = ScratchSpace(runtime.scratch / "shared")
         self.baseline_tests = BaselineTests(
@@ -209,7 +212,7 @@ class Environment:
         if len(command) > MAX_NARROWED_COMMAND:
             command = suite.from_root
         if list_only:
-            command = f"export REMEND_LIST_ONLY=1\n{command}"
+            command = _LIST_ONLY + command
 
         def stages() -> Result:
             spec = self.discovery.spec_for_suite(suite)
@@ -220,6 +223,23 @@ class Environment:
         if files or cases or list_only or not self._is_failed_guess(suite, result):
             return result
         return result.with_problems(advice.doubtful_guess(suite, result))
+
+    def compile_dependencies(self, paths: Sequence[str] = ()) -> None:
+        """Compile the dependencies of these paths' suites on the baseline, unless an earlier run has.
+
+        Only a build of the baseline is kept, so without this each verdict would compile them afresh.
+        If it fails, the suite's next run says why.
+        """
+        if self.sandbox.problem or not self._runtime.shared_cache:
+            return
+        for suite in self.suites(paths):
+            caches = [each.ecosystem.build_cache for each in self.discovery.spec_for_suite(suite).projects]
+            if suite not in self._built and caches and all(c and c.holds_dependencies for c in caches):
+                self._built.add(suite)
+                with suppress(SandboxError, GitError, OSError):
+                    prepared = self._prepare_on_baseline(suite)
+                    if not any(problem.blocking for problem in prepared.problems):
+                        self._executor.fill_build_cache(prepared, _LIST_ONLY + suite.from_root)
 
     @cached_property
     def discovery(self) -> Discovery:
@@ -273,10 +293,14 @@ class Environment:
     def _preinstall(self, suite: Suite) -> None:
         """Install what a suite needs on the baseline. If that fails, the suite's next run says why."""
         with suppress(SandboxError, GitError, OSError):
-            self._runtime.create_scratch()
-            self._with_submodules(self.baseline)
-            spec = self.discovery.spec_for_suite(suite)
-            self.versions.prepare(spec, self.repository.tree_of(self.baseline))
+            self._prepare_on_baseline(suite)
+
+    def _prepare_on_baseline(self, suite: Suite) -> PreparedCommand:
+        """Install what a suite needs on the baseline, and return what its commands must mount."""
+        self._runtime.create_scratch()
+        self._with_submodules(self.baseline)
+        spec = self.discovery.spec_for_suite(suite)
+        return self.versions.prepare(spec, self.repository.tree_of(self.baseline))
 
     def _is_failed_guess(self, suite: Suite, result: Result) -> bool:
         """True if a discovered test command passed none of the tests that the baseline has."""

@@ -37,6 +37,7 @@ def gather(
     """The evidence for `tree` against the baseline. With no source of proof, the change's tests are found."""
     change = Change(environment.repository, environment.baseline, tree)
     declared = DeclaredTests(change.repository, change.tree)
+    environment.compile_dependencies(list(change.files))
     own_runs, refusal = None, Verdict()
     if source is None:
         refusal = run_own_tests(environment, change, progress)

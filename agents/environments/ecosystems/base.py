@@ -205,6 +205,7 @@ class BuildCache:
     warm_up: str = ""  # a script that fills {build} with what every project needs, from an empty folder
     link: str = ""  # where in the project {build} must appear, if anywhere
     configure_cache: str = ""  # a file in {build} that is deleted whenever the tree changes
+    holds_dependencies: bool = False  # it holds compiled dependencies, and listing the tests compiles them
 
 
 @dataclass(frozen=True, eq=False)

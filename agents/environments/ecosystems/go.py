@@ -141,5 +141,5 @@ ECOSYSTEM = Ecosystem(
     layout=ProjectLayout(project_files.GO, _SOURCES),
     package_manager=GoModules(),
     test_runner=GoTest(),
-    build_cache=BuildCache(_c_files, warm_up=_WARM_UP),
+    build_cache=BuildCache(_c_files, warm_up=_WARM_UP, holds_dependencies=True),
 )

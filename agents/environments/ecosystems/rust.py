@@ -164,5 +164,5 @@ ECOSYSTEM = Ecosystem(
     layout=ProjectLayout(project_files.RUST, _SOURCES, workspace=r"\[workspace[].]"),
     package_manager=Cargo(),
     test_runner=CargoTest(),
-    build_cache=BuildCache(),
+    build_cache=BuildCache(holds_dependencies=True),
 )

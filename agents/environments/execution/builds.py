@@ -43,6 +43,7 @@ class Builds:
         self._common = common or self._cache
         self._scratch = runtime.scratch / "builds"
         self._last_used: dict[Path, tuple[str, str]] = {}  # by folder, the tree and its `other_files`
+        self._started_cold: set[Path] = set()  # the checkouts with a build that no earlier run had kept
 
     @contextmanager
     def lend(self, checkout: Checkout, for_suite: bool, for_model: bool) -> Iterator[Callable[[Build], Path]]:
@@ -66,6 +67,7 @@ class Builds:
                 else:
                     self._warm_up(build, place)
                     new[kept] = place
+                    self._started_cold.add(checkout.folder)
             if not for_model:
                 self._catch_up(build, place, checkout)
                 lent.add(place)
@@ -80,6 +82,10 @@ class Builds:
             for kept, place in new.items():
                 _keep(place, kept)
             evict(self._cache, MAX_CACHE_BYTES)
+
+    def started_cold(self, checkout: Checkout) -> bool:
+        """True if a build folder was made for this checkout with no earlier run's work to start from."""
+        return checkout.folder in self._started_cold
 
     def _catch_up(self, build: Build, folder: Path, checkout: Checkout) -> None:
         """Force a rebuild if a file that the tool does not track changed: macros may read any file."""

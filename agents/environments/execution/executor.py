@@ -64,6 +64,13 @@ class Executor:
             run.share(scratch_space)
             return run.test(command, seconds, whole_output)
 
+    def fill_build_cache(self, prepared: PreparedCommand, command: str) -> None:
+        """Run a command on the baseline so that later runs can start from its build, unless they can."""
+        tree = self._repository.tree_of(self._baseline)
+        with self._checkouts.lend(tree) as checkout, self._start(prepared, checkout, for_suite=True) as run:
+            if self._builds.started_cold(checkout):
+                run.test(command, None, whole_output=False)
+
     @contextmanager
     def _start(
         self, prepared: PreparedCommand, checkout: Checkout, for_suite: bool = False, for_model: bool = False

@@ -3,6 +3,7 @@
 import pytest
 
 from agents.evidence import gather
+from agents.sandbox import Sandbox
 from tests.support.environments import changed, make_environment, needs
 from tests.support.projects import CPP, RUST
 
@@ -70,3 +71,20 @@ def test_data_of_a_harness_that_names_no_tests_is_an_expectation_if_it_fails_bef
         )
     assert corrected.holds and [(each.old, each.new) for each in corrected.warnings] == [("5 7", "5 10")]
     assert [each.path for each in dropped.weakened] == ["tests/doubles.txt"]
+
+
+@needs("cargo")
+def test_a_later_verdict_starts_from_the_baselines_build(tmp_path, monkeypatch):
+    commands, run = [], Sandbox.run
+    monkeypatch.setattr(
+        Sandbox, "run", lambda self, command, **rest: commands.append(command) or run(self, command, **rest)
+    )
+    with make_environment(tmp_path, RUST.files) as first:
+        first.compile_dependencies()
+        assert "REMEND_LIST_ONLY" in commands[-1]
+        commands.clear()
+        with first.with_config(first.config) as later:
+            later.compile_dependencies()
+            assert commands == []
+            broken = changed(later, {"src/lib.rs": RUST.files["src/lib.rs"].replace("+ 2", "+ 3")})
+            assert later.run_suite(broken, *later.suites()).failed
