@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agents.environments import Environment, RepoConfig
-from agents.environments.explanation import explain
+from agents.environments.explanation import explain_suite
 from agents.sandbox import Sandbox, SandboxOptions
 from agents.workspace.repository import Repository
 
@@ -34,7 +34,7 @@ def discovered(repository: Repository, commit: str, cache: Path) -> Iterator[str
     """One line for each toolchain, install, variable, service, test and check of a commit's suites."""
     with Environment(repository, commit, RepoConfig(), Sandbox(SandboxOptions()), cache) as environment:
         for suite in environment.suites()[:MAX_SUITES]:
-            for part in explain(environment, suite).parts:
+            for part in explain_suite(environment, suite).parts:
                 value = part.value.replace("\n", "; ")
                 yield f"{suite.folder or '.'}\t{part.name}\t{value}"
 

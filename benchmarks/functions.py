@@ -18,7 +18,7 @@ from agents.code.passages import SourcePassages
 from agents.code.search.code_view import Index
 from agents.evidence.change import Change
 from agents.evidence.command_results import blocker, succeeded
-from agents.evidence.suites import within
+from agents.evidence.suites import paths_in_suite
 from agents.journal import Task
 from agents.roles.localiser import Localiser
 from agents.roles.preloaded_code import ROOM
@@ -46,7 +46,7 @@ def failing(
     ) as opened:
         environment = opened(base, tuple(change.files))
         suites = [environment.baseline_tests.choose(suite) for suite in environment.suites(tests)[:1]]
-        failure = suites and environment.results.cached(tree, suites[0], within(suites[0], tests))
+        failure = suites and environment.results.cached(tree, suites[0], paths_in_suite(suites[0], tests))
         if (
             not failure
             or blocker(failure)

@@ -5,7 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 
 from merge.calls import check_calls, check_results
-from merge.declarations import Signature, is_import, is_repeatable, name_span, outermost, signature, unwrap
+from merge.declarations import (
+    Signature,
+    inner_declaration,
+    is_import,
+    is_repeatable,
+    name_span,
+    outermost,
+    signature,
+)
 from merge.errors import Doubt, shown
 from merge.indentation import count_empty_blocks
 from merge.interfaces import lost_forms, new_members
@@ -98,7 +106,7 @@ def _declarations_at(version: Version, offset: int) -> Iterator[tuple[Key, objec
         span = name_span(node)
         if span and span[0] <= offset < span[1]:
             whole = outermost(node)
-            found = signature(whole) if unwrap(whole) is node else signature(node)
+            found = signature(whole) if inner_declaration(whole) is node else signature(node)
             if found and not is_repeatable(whole) and not _is_reassignment(whole):
                 yield (_place(whole), found), _parent(whole), node
             return
@@ -125,7 +133,9 @@ def _imported(version: Version, leaf: Node) -> bytes | None:
 def _is_reassignment(node: Node) -> bool:
     """Python has no declarations: in a function, each side may assign to a name as it likes."""
     functions = node.source.language.naming.functions
-    return unwrap(node).kind == "assignment" and any(each.kind in functions for each in node.ancestors())
+    return inner_declaration(node).kind == "assignment" and any(
+        each.kind in functions for each in node.ancestors()
+    )
 
 
 def _place(node: Node) -> bytes:

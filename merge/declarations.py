@@ -17,7 +17,7 @@ class Signature(NamedTuple):
     detail: tuple[bytes, ...]
 
 
-def unwrap(node: Node) -> Node:
+def inner_declaration(node: Node) -> Node:
     """The declaration inside decorators, `export`, `template` and the like."""
     wrappers = node.source.language.wrappers
     while node.kind in wrappers:
@@ -53,7 +53,7 @@ def name_span(node: Node) -> tuple[int, int] | None:
 
 
 def signature(node: Node) -> Signature | None:
-    inner = unwrap(node)
+    inner = inner_declaration(node)
     span = name_span(inner)
     if span is None:
         return None
@@ -68,7 +68,7 @@ def signature(node: Node) -> Signature | None:
 
 
 def is_repeatable(node: Node) -> bool:
-    span = name_span(unwrap(node)) or (node.start, node.end)
+    span = name_span(inner_declaration(node)) or (node.start, node.end)
     return bool(re.search(node.source.language.shape.repeatable, node.source.text[node.start : span[1]]))
 
 
@@ -85,7 +85,7 @@ def is_unordered(node: Node) -> bool:
     if node.kind in shape.conditionals:
         parts = [each for each in node.children if each.named and not each.is_comment]
         return all(is_unordered(each) for each in parts if each.field not in ("name", "condition"))
-    inner = unwrap(node)
+    inner = inner_declaration(node)
     pattern = shape.unordered_if.get(inner.kind)
     return inner.kind in shape.unordered or bool(pattern and re.match(pattern, inner.text[:_HEAD]))
 

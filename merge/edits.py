@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from merge.additions import rule_for
-from merge.declarations import unwrap
+from merge.declarations import inner_declaration
 from merge.diff import gaps
 from merge.items import Commas, Item, group
 from merge.matching import match
@@ -103,7 +103,7 @@ class EditFinder:
         if old.loose == new.loose or old.is_comment or not self._conflicts([old], [new]):
             return
         if old.kind != new.kind:
-            old, new = unwrap(old), unwrap(new)
+            old, new = inner_declaration(old), inner_declaration(new)
         if old.kind == new.kind and not (old.is_atom or new.is_atom):
             yield old, new
         elif old.parent and _spelling([old]) != _spelling([new]):

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from merge.declarations import is_import, signature, unwrap
+from merge.declarations import inner_declaration, is_import, signature
 from merge.diff import Pairs, common, gaps, rising, unique_pairs
 from merge.items import Item, group
 from merge.subsequences import Pattern
@@ -66,12 +66,12 @@ def _text(node: Node) -> Hashable:
 
 def _signature(node: Node) -> Hashable:
     found = signature(node)
-    return found and (unwrap(node).kind, found)
+    return found and (inner_declaration(node).kind, found)
 
 
 def _name(node: Node) -> Hashable:
     found = signature(node)
-    return found and (unwrap(node).kind, found.name)
+    return found and (inner_declaration(node).kind, found.name)
 
 
 def _slot(node: Node) -> Hashable:
@@ -135,7 +135,7 @@ def _plausible(old: Node, new: Node, score: float) -> bool:
     if is_import(old):
         # Two imports are one only if they take a list of names from a module that has changed.
         return b"," in old.loose and score > SIMILAR_IF_RENAMED
-    inner = unwrap(old)
+    inner = inner_declaration(old)
     return (
         inner.child("body") is None
         or _name(old) == _name(new)
@@ -149,7 +149,7 @@ def is_alike(old: bytes, new: bytes) -> bool:
 
 
 def _body(node: Node) -> bytes | None:
-    body = unwrap(node).child("body")
+    body = inner_declaration(node).child("body")
     return body.loose if body else None
 
 
@@ -198,8 +198,8 @@ class Counterparts:
     def _match_children(self, node: Node, other: Node) -> None:
         if node.kind != other.kind:
             # One of the two gained a decorator or an `export`.
-            inner = unwrap(node)
-            self._found[inner] = other = unwrap(other)
+            inner = inner_declaration(node)
+            self._found[inner] = other = inner_declaration(other)
             if inner is not node:
                 return
         old, new = group(node.children), group(other.children)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from merge.declarations import Signature, signature, unwrap
+from merge.declarations import Signature, inner_declaration, signature
 from merge.errors import shown
 from merge.files import merge_file
 from merge.items import Item, group
@@ -54,7 +54,7 @@ def _declarations(node: Node, place: Place = ()) -> Iterator[tuple[Place, Item]]
     """Everything declared outside functions, outermost first."""
     language = node.source.language
     for item in group(node.children):
-        inner = unwrap(item.node)
+        inner = inner_declaration(item.node)
         found = signature(item.node) if inner.kind in language.declarations else None
         if found:
             yield (*place, found), item

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from merge.additions import is_named
-from merge.declarations import unwrap
+from merge.declarations import inner_declaration
 from merge.diff import choose, chunks
 from merge.errors import NodeDoubt
 from merge.items import Commas, group
@@ -93,7 +93,7 @@ def _pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
 
 def _rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
     """A declaration that gained or lost a decorator or an `export` on a side."""
-    inner = [unwrap(node) for node in nodes]
+    inner = [inner_declaration(node) for node in nodes]
     shells = [
         (node.source.text[node.start : core.start].split(), node.source.text[core.end : node.end].split())
         for node, core in zip(nodes, inner, strict=True)

@@ -185,7 +185,7 @@ class _Bisector:
         else:
             cause = f"The test passes now. It passes at {first[:7]}, and fails at {at_parents}."
             found = self._ending("fixed", cause)
-        return found.model_copy(update={"commit": commits.describe(self._repository, first, self._tip)})
+        return found.model_copy(update={"commit": commits.commit_info(self._repository, first, self._tip)})
 
     def _hidden(self, first: str) -> Bisection:
         opening = "The test passes now. " if self._search.now == "passes" else ""

@@ -78,7 +78,7 @@ def positions_of(commits: Sequence[str], tested: Mapping[str, object]) -> list[i
     return [position for position, commit in enumerate(commits) if commit in tested]
 
 
-def describe(repository: Repository, commit: str, tip: str) -> CommitInfo:
+def commit_info(repository: Repository, commit: str, tip: str) -> CommitInfo:
     author, date, message = repository.line("log", "-1", "--format=%an%x00%cs%x00%B", commit).split("\0", 2)
     pull = _pull_number(message) or _merged_by(repository, commit, tip)
     return CommitInfo(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Indel
 
-from agents.code.excerpts import clip, numbered
+from agents.code.excerpts import clip_line, numbered
 from agents.code.file_text import FileText
 from agents.code.syntax import new_syntax_error
 from agents.errors import ToolError
@@ -210,6 +210,6 @@ def _miss(path: str, text: FileText, old: str) -> str:
     start = max(max(votes, key=votes.__getitem__), 0)
     there = {line.strip() for line in text.lines[start : start + len(quoted) + 1]}
     if absent := next((line for line in quoted if line and line not in there), None):
-        message += f" The first line that differs is: {clip(absent, 200)}"
+        message += f" The first line that differs is: {clip_line(absent, 200)}"
     closest = numbered(text.lines, start, start + len(quoted) + 1, NOTE_CHARACTERS)
     return f"{message}\nThe closest text:\n{closest}"

@@ -6,7 +6,7 @@ MAX_CHARACTERS = 16_000
 MAX_LINE = 400
 
 
-def clip(line: str, limit: int = MAX_LINE, around: int = 0) -> str:
+def clip_line(line: str, limit: int = MAX_LINE, around: int = 0) -> str:
     """At most `limit` characters of a line, taken near column `around`."""
     if len(line) <= limit:
         return line
@@ -21,7 +21,7 @@ def numbered(lines: Sequence[str], start: int, end: int, limit: int = MAX_CHARAC
     width = limit - 100 if start == end else min(2000, limit // 2)
     rows = []
     for number in range(start, end + 1):
-        row = f"{number}|{clip(lines[number - 1], width)}"
+        row = f"{number}|{clip_line(lines[number - 1], width)}"
         if (limit := limit - len(row) - 1) < 0:
             rows.append(f"[Lines {number}-{end} were cut. Use read_file with start={number}.]")
             break

@@ -5,7 +5,7 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from agents.code.excerpts import clip, counted
+from agents.code.excerpts import clip_line, counted
 from agents.code.index.snapshot import IndexedTree
 from agents.code.index.symbols import CONTAINERS, enclosing
 from agents.text import printable
@@ -66,5 +66,5 @@ class SourcePassages:
         for is_chosen, group in groupby(span, chosen.__contains__):
             numbers = list(group)
             shown = is_chosen or len(numbers) <= SMALL_GAP
-            rows += [f"{n}|{clip(lines[n - 1])}" for n in numbers] if shown else [GAP]
+            rows += [f"{n}|{clip_line(lines[n - 1])}" for n in numbers] if shown else [GAP]
         return "\n".join(rows)

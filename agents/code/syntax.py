@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node, Tree
 
-from agents.code.excerpts import clip
+from agents.code.excerpts import clip_line
 from agents.code.file_text import FileText
 from agents.code.strict_parsers import STRICTER, Reader, data_readers, read_cell, read_notebook, read_python
 from merge import languages
@@ -62,7 +62,7 @@ def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str | Non
         fault = _code_fault(language, old, new) if language else None
     if fault is None:
         return None
-    return f"line {fault.line}: {fault.message}: {clip(_line(new, fault.line), 200)}".removesuffix(": ")
+    return f"line {fault.line}: {fault.message}: {clip_line(_line(new, fault.line), 200)}".removesuffix(": ")
 
 
 def _code_fault(language: Language, old: FileText, new: FileText) -> SyntaxFault | None:

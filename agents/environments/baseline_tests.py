@@ -12,7 +12,7 @@ from agents.environments.discovery.discovery import Discovery
 from agents.environments.result_cache import ResultCache
 from agents.environments.results import Result, Suite
 from agents.environments.sandbox_runtime import SandboxRuntime
-from agents.environments.tree_folder import Folder, identify
+from agents.environments.tree_folder import Folder, hash_files
 
 
 class BaselineTests:
@@ -106,5 +106,7 @@ class BaselineTests:
         projects = self._discovery().spec_for_suite(suite).projects
         manifests = [path for path in self._top.files if any(p.layout.is_manifest(path) for p in projects)]
         setup = self._config.command("setup", suite.folder)
-        key = cache_key(suite.model_dump(), setup, identify(self._top, manifests), self._runtime.sandbox_key)
+        key = cache_key(
+            suite.model_dump(), setup, hash_files(self._top, manifests), self._runtime.sandbox_key
+        )
         return self._runtime.choices(self._top.repository) / key

@@ -15,7 +15,7 @@ from agents.environments.baseline_tests import BaselineTests
 from agents.environments.cache import cache_key
 from agents.environments.config import RepoConfig
 from agents.environments.dependency_versions import DependencyVersions
-from agents.environments.discovery.description import describe
+from agents.environments.discovery.description import describe_test_commands
 from agents.environments.discovery.discovery import Discovery
 from agents.environments.discovery.projects import Projects
 from agents.environments.discovery.ranking import SuiteRanking
@@ -30,7 +30,7 @@ from agents.environments.look_ahead import LookAhead
 from agents.environments.result_cache import ResultCache
 from agents.environments.results import CaseResult, Problem, Result, Suite
 from agents.environments.sandbox_runtime import SandboxRuntime
-from agents.environments.tree_folder import Folder, identify
+from agents.environments.tree_folder import Folder, hash_files
 from agents.environments.workflows import Workflows
 from agents.sandbox import Sandbox, SandboxError
 from agents.workspace.git import GitError
@@ -142,7 +142,7 @@ class Environment:
         """How tests are run here, for a model's prompt."""
         if self.sandbox.problem:
             return "No command can run here, since there is no sandbox."
-        return describe(self.discovery, self.focus, self.problems())
+        return describe_test_commands(self.discovery, self.focus, self.problems())
 
     def relock(self, tree: str) -> str:
         """`tree` with lock files to match its manifests. If they cannot be made, tests on it will say why."""
@@ -263,7 +263,7 @@ class Environment:
             tool for project in self.discovery.projects.all for tool in project.package_manager.facts.tools
         )
         machine = self._toolchains.fingerprint(tools)
-        workflows = identify(self._trusted, self._trusted.matching(r"\.github/.*"))
+        workflows = hash_files(self._trusted, self._trusted.matching(r"\.github/.*"))
         sandbox = self._runtime.sandbox_key, repr(self.sandbox.options.limits)
         files = self.baseline, self._with_submodules(self.baseline)
         # What ran for a fork is filed apart, so that no other run ever relies on it.

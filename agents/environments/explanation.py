@@ -33,7 +33,7 @@ class Explanation:
         return "\n".join(map(str, self.parts))
 
 
-def explain(environment: Environment, suite: Suite) -> Explanation:
+def explain_suite(environment: Environment, suite: Suite) -> Explanation:
     """Each part of a suite's install and run, with the files that it came from."""
     spec, ranking = environment.discovery.spec_for_suite(suite), environment.discovery.ranking
     option = ranking.option_of(suite)

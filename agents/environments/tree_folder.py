@@ -61,7 +61,7 @@ class Folder:
     def all_but_edits_to(self, pattern: str) -> str:
         """Hash of the names of all files, and of the content of those whose name does not match."""
         others = set(self.files).difference(self.called(pattern))
-        return cache_key(self.files, identify(self, map(self.full, sorted(others))))
+        return cache_key(self.files, hash_files(self, map(self.full, sorted(others))))
 
     def text(self, name: str) -> str:
         """A file's text, or "" if there is no such file."""
@@ -90,7 +90,7 @@ class Folder:
         return _parsed(self.text(name), name.endswith(".toml"))
 
 
-def identify(folder: Folder, paths: Iterable[str]) -> str:
+def hash_files(folder: Folder, paths: Iterable[str]) -> str:
     """Hash of these files, which are named from the root."""
     entries = folder.repository.entries(folder.tree)
     return cache_key([(path, entries[path].mode, entries[path].blob) for path in paths])

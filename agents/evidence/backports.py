@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from agents.evidence.change import Change
 from agents.evidence.command_results import blocker, joined, succeeded
 from agents.evidence.parsed_tests import owner
-from agents.evidence.suites import within
+from agents.evidence.suites import paths_in_suite
 
 if TYPE_CHECKING:
     from agents.environments import Environment
@@ -26,11 +26,11 @@ def passes_already(environment: Environment, tree: str, conflicts: Collection[st
     ):
         return []
     before, files = change.base_with_tests(paths), list(dict.fromkeys(test.path for test in written))
-    suites = [suite for suite in environment.suites(files) if within(suite, files)]
+    suites = [suite for suite in environment.suites(files) if paths_in_suite(suite, files)]
     if not suites:
         return []
     result = joined(
-        [environment.results.observe_suite(before, suite, within(suite, files)) for suite in suites]
+        [environment.results.observe_suite(before, suite, paths_in_suite(suite, files)) for suite in suites]
     )
     if blocker(result) or result.limit:
         return []

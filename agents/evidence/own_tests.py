@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from agents.evidence.change import Change
 from agents.evidence.command_results import by_id, with_status
 from agents.evidence.record import Regression, clip, name_some
-from agents.evidence.suites import within
+from agents.evidence.suites import paths_in_suite
 from agents.evidence.tests_in_doubt import is_new_row
 from agents.evidence.verdict import Verdict, fault, note
 
@@ -33,7 +33,7 @@ def run_own_tests(environment: Environment, change: Change, progress: Callable[[
     """Run the files that gain tests. Returns a fault if a new test fails, and else an empty verdict."""
     paths = list(dict.fromkeys(test.path for test in change.edits.added))
     for suite in environment.suites(list(change.files)) if paths and not environment.sandbox.problem else ():
-        files = within(suite, paths)
+        files = paths_in_suite(suite, paths)
         if files and environment.discovery.can_narrow(change.tree, suite, files):
             progress("Running the change's new tests")
             if change.code_files and change.test_paths == paths:  # The proof will need these on the old code.

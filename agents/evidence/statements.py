@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from merge.declarations import is_import, name_span, unwrap
+from merge.declarations import inner_declaration, is_import, name_span
 from merge.errors import PastLimit
 from merge.languages import Language
 from merge.names import Names
@@ -69,7 +69,7 @@ class Statement:
         """What it declares."""
         if exported := _EXPORT.match(self.node.source.text, self.node.start):
             return decode(exported[1])
-        inner = unwrap(self.node)
+        inner = inner_declaration(self.node)
         span = name_span(inner) if inner.kind in inner.source.language.declarations else None
         return decode(inner.source.text[span[0] : span[1]]) if span else None
 
@@ -86,7 +86,7 @@ class Statement:
 
     @property
     def is_function(self) -> bool:
-        return unwrap(self.node).kind in self.node.source.language.naming.functions
+        return inner_declaration(self.node).kind in self.node.source.language.naming.functions
 
     @property
     def is_import(self) -> bool:

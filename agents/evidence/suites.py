@@ -43,7 +43,7 @@ def on_baseline(environment: Environment, suite: Suite, files: Sequence[str] = (
     return environment.results.observe_suite(environment.baseline, suite, files)
 
 
-def within(suite: Suite, paths: Sequence[str]) -> list[str]:
+def paths_in_suite(suite: Suite, paths: Sequence[str]) -> list[str]:
     return [path for path in paths if not suite.folder or path.startswith(f"{suite.folder}/")]
 
 
@@ -158,7 +158,7 @@ class SuiteRunner:
 
     def _run_related(self, suite: Suite, whole: str) -> SuiteRun | None:
         environment, change = self._environment, self._change
-        files = within(suite, related_tests(change.repository, change.tree, list(change.files)))
+        files = paths_in_suite(suite, related_tests(change.repository, change.tree, list(change.files)))
         old = [path for path in files if path in change.repository.entries(change.base)]
         base = on_baseline(environment, suite, old) if old else None
         if not base or base.limit or base.blocked:

@@ -20,7 +20,7 @@ from agents.evidence.command_results import by_id, joined
 from agents.evidence.declared_tests import DeclaredTests
 from agents.evidence.parsed_tests import owner
 from agents.evidence.related_test_files import related_tests
-from agents.evidence.suites import CHEAP_SECONDS, SuiteRun, within
+from agents.evidence.suites import CHEAP_SECONDS, SuiteRun, paths_in_suite
 from agents.evidence.tests_in_doubt import edits_a_helper, only_adds_tests
 from agents.project.paths import FileKind, kind_of
 
@@ -138,7 +138,7 @@ class RunTable:
         results = []
         for run in self.runs:
             if not run.cut_short:
-                own = within(run.suite, files) if run.after.seconds > CHEAP_SECONDS else []
+                own = paths_in_suite(run.suite, files) if run.after.seconds > CHEAP_SECONDS else []
                 results.append(self.environment.run_suite(tree, run.suite, files=own or run.files))
         return joined(results)
 
@@ -148,7 +148,7 @@ class RunTable:
         runs = [run for run in self.runs if not run.cut_short]
         if self.before_tree == self.change.base:
             return [(run, files) for run in runs if (files := self._may_be_fixed(run)) is not None]
-        own = [(run, files) for run in runs if (files := within(run.suite, self._own_test_files))]
+        own = [(run, files) for run in runs if (files := paths_in_suite(run.suite, self._own_test_files))]
         return [*own] or [(run, run.files) for run in runs]
 
     def _may_be_fixed(self, run: SuiteRun) -> Sequence[str] | None:
@@ -197,7 +197,7 @@ class RunTable:
             return [path for path in run.files if path in present]
         own = [file.path for file in acting if file.old_file]
         return (
-            within(
+            paths_in_suite(
                 run.suite, own or related_tests(change.repository, self.old_tests_tree, list(change.files))
             )
             or None

@@ -28,7 +28,7 @@ from agents.model.errors import (
     RequestRejected,
     ThinkingRejected,
     WindowFull,
-    explain,
+    as_model_error,
     is_passing,
     retry_after,
 )
@@ -159,7 +159,7 @@ class Model:
         try:
             return retrying(ask)
         except (ImportError, *load_litellm().LITELLM_EXCEPTION_TYPES) as error:
-            raise explain(error, self.name, self.options.timeout) from error
+            raise as_model_error(error, self.name, self.options.timeout) from error
 
     def _arguments(self) -> dict[str, Any]:
         """The arguments of `litellm.completion` that come from the operator's settings."""

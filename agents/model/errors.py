@@ -60,7 +60,7 @@ def retry_after(error: BaseException | None) -> float:
     return 0
 
 
-def explain(error: Exception, model: str, timeout: float) -> ModelError:
+def as_model_error(error: Exception, model: str, timeout: float) -> ModelError:
     litellm, detail = load_litellm(), " ".join(_message(error).split())[:400]
     if missing := _import_error(error):
         cause = f"{model} needs a Python package that is not installed: {missing}"

@@ -37,7 +37,9 @@ def play(ctx: RunContext, stages: Stages) -> Ending | None:
         at = step.id
     step = stages.ask(SELF_FIX, at)
     diagnosis = Diagnosis.model_validate(step.submission)
-    _replay(ctx, step, "self-fix", diagnosis.agent, diagnosis.feedback, counterexamples.describe(run, at))
+    _replay(
+        ctx, step, "self-fix", diagnosis.agent, diagnosis.feedback, counterexamples.describe_findings(run, at)
+    )
     return None
 
 

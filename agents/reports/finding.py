@@ -13,7 +13,7 @@ ID_LENGTH = 6
 class Finding(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    id: str = ""  # given by `identify`
+    id: str = ""  # given by `assign_ids`
     tool: str
     rule: str
     path: str | None
@@ -25,7 +25,7 @@ class Finding(BaseModel):
         return f"{self.path}:{self.line}" if self.path and self.line else self.path or "(no file)"
 
 
-def identify(findings: Iterable[Finding]) -> list[Finding]:
+def assign_ids(findings: Iterable[Finding]) -> list[Finding]:
     """Sort findings by file and line, and give each a unique id that does not depend on its line."""
     seen: Counter[str] = Counter()
     named: dict[str, Finding] = {}

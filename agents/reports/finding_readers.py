@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import AliasChoices, AliasPath, Field, ValidationError
 
 from agents.errors import InputError
-from agents.reports.finding import Finding, identify
+from agents.reports.finding import Finding, assign_ids
 from agents.reports.paths import RepositoryPaths, tidy
 from agents.reports.sarif import JsonModel, Sarif
 
@@ -134,7 +134,7 @@ def normalise_findings(
 ) -> list[Finding]:
     """Findings from any source, with tidy paths, bounded text and ids."""
     own = RepositoryPaths(paths or ())
-    return identify(
+    return assign_ids(
         Finding(
             tool=_one_line(finding.tool, MAX_NAME) or "analyser",
             rule=_one_line(finding.rule, MAX_NAME),

@@ -14,7 +14,7 @@ from merge import merge_trees
 STILL_FAILS = "Not submitted yet: a test of the reviewer's still fails."
 
 
-def describe(run: Run, at: str | None) -> str:
+def describe_findings(run: Run, at: str | None) -> str:
     """The findings of a review that rejects the patch, for the agent that Self-Fix blames."""
     review = run.review_at(at)
     return render("findings", concerns=review.concerns) if review and not review.approves else ""

@@ -14,7 +14,7 @@ from agents.model import Model
 from agents.roles import handoffs
 from agents.roles.prompts import render, system_prompt
 from agents.runtime.context import RunContext, ToolContext
-from agents.runtime.tools import Reply, Tool, describe
+from agents.runtime.tools import Reply, Tool, tool_schema
 from agents.text.hashes import short_hash
 from agents.workspace.files import Files
 
@@ -53,7 +53,7 @@ class Role(Generic[S]):
     @cached_property
     def schemas(self) -> list[Message]:
         return [
-            describe(name, kind.__doc__ or "Hand in your result.", kind)
+            tool_schema(name, kind.__doc__ or "Hand in your result.", kind)
             for name, kind in self.offered.items()
         ]
 

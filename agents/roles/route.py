@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from agents.journal import Usage
 from agents.model import Model
 from agents.roles.prompts import render, system_prompt
-from agents.runtime.tools import describe
+from agents.runtime.tools import tool_schema
 
 TOOL = "submit_route"
 MAX_CHARACTERS = 20_000
@@ -95,7 +95,7 @@ def ask_route(
         },
     ]
     reply = model.complete(
-        messages, [describe(TOOL, Route.__doc__ or "", Route)], cancel, model.options.timeout
+        messages, [tool_schema(TOOL, Route.__doc__ or "", Route)], cancel, model.options.timeout
     )
     try:
         routes = [Route.model_validate_json(call.arguments) for call in reply.calls if call.name == TOOL]

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from agents.environments import Environment, Override, Result
-from agents.environments.explanation import explain
+from agents.environments.explanation import explain_suite
 from agents.environments.tree_folder import within
 from agents.errors import ToolError
 from agents.evidence.command_results import FAILING, with_status
@@ -54,7 +54,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
         "programs": list(filter(environment.sandbox.which, PROGRAMS.split())),
         "files": sorted(files, key=lambda path: path.count("/"))[:MAX_LISTED],
         "tests": [path for path in files if is_test(path)][: MAX_LISTED // 5],
-        "plans": [str(explain(environment, suite)) for suite in environment.suites()],
+        "plans": [str(explain_suite(environment, suite)) for suite in environment.suites()],
         "failures": [f"$ {result.command}\n{_told(result)}" for result in results],
     }
 

@@ -240,7 +240,7 @@ def _some(paths: list[str]) -> str:
     return printable(", ".join(paths[:MAX_NAMED])) + more
 
 
-def describe(name: str, purpose: str, arguments: type[BaseModel]) -> Message:
+def tool_schema(name: str, purpose: str, arguments: type[BaseModel]) -> Message:
     schema = arguments.model_json_schema()
     parameters = _plain(schema, schema.get("$defs", {}))
     parameters.pop("description", None)

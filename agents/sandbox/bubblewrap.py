@@ -60,7 +60,7 @@ IN_CONTAINER = (
 )
 
 
-def explain(error: str, settings: Path = Path("/proc/sys")) -> str:
+def explain_start_failure(error: str, settings: Path = Path("/proc/sys")) -> str:
     """Why bubblewrap printed `error`, and how to mend it."""
     mends = (
         mend

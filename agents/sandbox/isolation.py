@@ -105,7 +105,7 @@ class Bubblewrap:
                     said = str(error)
                 else:
                     return support
-        return BubblewrapSupport(problem=bubblewrap.explain(said))
+        return BubblewrapSupport(problem=bubblewrap.explain_start_failure(said))
 
 
 def _scratch(stack: ExitStack) -> Path:

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from agents.environments import Environment, Problem, Result, Suite
-from agents.environments.explanation import CONFIGURED, ExplanationPart, explain
+from agents.environments.explanation import CONFIGURED, ExplanationPart, explain_suite
 from agents.text import printable
 from bot.config.remend_yml import load_local_config
 from bot.config.settings import Settings
@@ -41,7 +41,7 @@ def _examine(caller: Caller, clone: LocalClone) -> bool:
             print(f"Running the tests in {printable(suite.folder or '.')}", file=sys.stderr)
             suite = environment.baseline_tests.choose(suite)
             results.append(environment.results.cached(environment.baseline, suite))
-            text = str(explain(environment, suite))
+            text = str(explain_suite(environment, suite))
             if suite.folder in kept:
                 text = text.replace(f"(from {CONFIGURED})", "(from the setup agent)")
             show(

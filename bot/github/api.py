@@ -102,7 +102,7 @@ class Api(GitHub[Any]):
         self, model: type[M], post: Callable[[], Any], find: Callable[[], M | None] = lambda: None
     ) -> M:
         """POST, unless `find` shows that it was done. GitHub can apply a write and still answer 5xx."""
-        return self.retrying(lambda: find() or parse(model, post()), nested=True)
+        return self.retrying(lambda: find() or parse_as(model, post()), nested=True)
 
     def download(self, get: Callable[[], Response[Any]], target: Path, limit: int) -> bool:
         """Stream at most `limit` bytes into a file. Returns whether that was all of it."""
@@ -179,7 +179,7 @@ def web_url(api_url: str) -> str:
     return str(url).rstrip("/").removesuffix("/api/v3")
 
 
-def parse(model: type[M], response: Response[Any]) -> M:
+def parse_as(model: type[M], response: Response[Any]) -> M:
     return _valid(model, _body(response))
 
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import httpx
 
-from bot.github.api import API_URL, MAX_ROWS, Api, Connection, RetryPolicy, listing, parse, web_url
+from bot.github.api import API_URL, MAX_ROWS, Api, Connection, RetryPolicy, listing, parse_as, web_url
 from bot.github.auth import AppJwt, InstallationToken
 from bot.github.errors import GitHubError, NotFound
 from bot.github.identity import Identity
@@ -42,7 +42,7 @@ class GitHubApp:
 
     def info(self) -> App:
         """The App's slug, permissions and events, as they are now."""
-        self._info = parse(App, self._apps.get_authenticated())
+        self._info = parse_as(App, self._apps.get_authenticated())
         return self._info
 
     def slug(self) -> str:
@@ -61,18 +61,20 @@ class GitHubApp:
         try:
             info = self.repo(installation_id, full_name).info()
         except NotFound:  # It was transferred, or the App was installed again.
-            installation_id = parse(Installation, self._apps.get_repo_installation(*full_name.split("/"))).id
+            installation_id = parse_as(
+                Installation, self._apps.get_repo_installation(*full_name.split("/"))
+            ).id
             info = self.repo(installation_id, full_name).info()
         if repo_id and info.id != repo_id:  # This route is where GitHub's redirects lead. githubkit lacks it.
             api = self._as_installation(installation_id)
-            info = parse(RepositoryInfo, api.request("GET", f"/repositories/{repo_id}"))
+            info = parse_as(RepositoryInfo, api.request("GET", f"/repositories/{repo_id}"))
         return installation_id, info
 
     def installations(self) -> Listing[Installation]:
         return listing(self._api.rows(Installation, self._apps.list_installations))
 
     def hook(self) -> HookConfig:
-        return parse(HookConfig, self._apps.get_webhook_config_for_app())
+        return parse_as(HookConfig, self._apps.get_webhook_config_for_app())
 
     def update_hook(self, url: str, secret: str | None = None) -> None:
         self._apps.update_webhook_config_for_app(
@@ -109,7 +111,9 @@ class GitHubApp:
             app = self._info or self.info()
             login = f"{app.slug}[bot]"
             try:
-                mailbox = f"{parse(User, installation.rest.users.get_by_username(quote(login))).id}+{login}"
+                mailbox = (
+                    f"{parse_as(User, installation.rest.users.get_by_username(quote(login))).id}+{login}"
+                )
             except GitHubError:  # the id only gives commits the App's picture
                 mailbox = login
             email = f"{mailbox}@users.noreply.{httpx.URL(self.web_url).host}"

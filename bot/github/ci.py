@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from bot.github.api import listing, parse
+from bot.github.api import listing, parse_as
 from bot.github.errors import Refused
 from bot.github.identity import Resource
 from bot.github.models import Annotation, Artifact, Button, CheckRun, CommitStatus, Job, Listing, WorkflowRun
@@ -70,7 +70,7 @@ class Checks(Resource):
                 if check.external_id == marker and self.is_own(check):
                     # An update adds its annotations to those that are there.
                     once = {"output": output} if check.output.annotations_count else {}
-                    return parse(CheckRun, checks.update(*at, check.id, **content | once))
+                    return parse_as(CheckRun, checks.update(*at, check.id, **content | once))
             return None
 
         return self._api.create(CheckRun, lambda: checks.create(*at, head_sha=sha, **content), update)
@@ -101,7 +101,7 @@ class Actions(Resource):
         return listing(self._rows(WorkflowRun, call, key="workflow_runs", head_sha=sha))
 
     def job(self, job_id: int) -> Job:
-        return parse(Job, self._rest.actions.get_job_for_workflow_run(*self._at, job_id))
+        return parse_as(Job, self._rest.actions.get_job_for_workflow_run(*self._at, job_id))
 
     def artifacts(self, run_id: int) -> Listing[Artifact]:
         call = self._rest.actions.list_workflow_run_artifacts
@@ -124,7 +124,7 @@ class Actions(Resource):
         actions = self._rest.actions
 
         def once() -> None:
-            if parse(WorkflowRun, actions.get_workflow_run(*self._at, run_id)).run_attempt <= attempt:
+            if parse_as(WorkflowRun, actions.get_workflow_run(*self._at, run_id)).run_attempt <= attempt:
                 actions.re_run_workflow_failed_jobs(*self._at, run_id)
 
         self._api.retrying(once, nested=True)

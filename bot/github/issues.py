@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from bot.github.api import listing, parse
+from bot.github.api import listing, parse_as
 from bot.github.attachments import IssueAttachment, read_attachment
 from bot.github.errors import GitHubError, NotFound
 from bot.github.identity import Resource, marked
@@ -15,7 +15,7 @@ RENDERED = {"Accept": "application/vnd.github.full+json"}
 
 class Issues(Resource):
     def get(self, number: int) -> Issue:
-        return parse(Issue, self._rest.issues.get(*self._at, number))
+        return parse_as(Issue, self._rest.issues.get(*self._at, number))
 
     def comments(self, number: int) -> Listing[Comment]:
         """Oldest first; at most 3,000."""
@@ -58,7 +58,7 @@ class Issues(Resource):
             # A private repository's attachments open only through the signed links in its rendered text.
             with suppress(GitHubError):
                 issues, at = self._rest.issues, (*self._at, number)
-                signed = image_urls(parse(Issue, issues.get(*at, headers=RENDERED)).body_html)
+                signed = image_urls(parse_as(Issue, issues.get(*at, headers=RENDERED)).body_html)
                 if not all(signed_link(url, signed) for url in urls):
                     comments = listing(self._api.rows(Comment, issues.list_comments, *at, headers=RENDERED))
                     signed += image_urls("\n".join(comment.body_html for comment in comments))
@@ -71,4 +71,4 @@ class Issues(Resource):
         return self._rows(Comment, self._rest.issues.list_comments, number)
 
     def _edit(self, comment_id: int, body: str) -> Comment:
-        return parse(Comment, self._rest.issues.update_comment(*self._at, comment_id, body=body))
+        return parse_as(Comment, self._rest.issues.update_comment(*self._at, comment_id, body=body))

@@ -5,7 +5,7 @@ from typing import Self
 
 from githubkit.exception import GraphQLFailed
 
-from bot.github.api import listing, parse
+from bot.github.api import listing, parse_as
 from bot.github.errors import NotFound, Refused
 from bot.github.identity import Resource, marked
 from bot.github.models import ChangedFile, Listing, Pull
@@ -24,7 +24,7 @@ class PinnedPull(Pull):
 
 class Pulls(Resource):
     def get(self, number: int) -> Pull:
-        return parse(Pull, self._rest.pulls.get(*self._at, number))
+        return parse_as(Pull, self._rest.pulls.get(*self._at, number))
 
     def is_open(self, number: int) -> bool:
         return self.get(number).state == "open"
@@ -72,7 +72,7 @@ class Pulls(Resource):
 
     def update(self, number: int, *, title: str | None = None, body: str | None = None) -> Pull:
         content = {name: text for name, text in (("title", title), ("body", body)) if text is not None}
-        return parse(Pull, self._rest.pulls.update(*self._at, number, **content))
+        return parse_as(Pull, self._rest.pulls.update(*self._at, number, **content))
 
     def set_draft(self, pull: Pull, draft: bool) -> None:
         """Where that can be done: not every plan and server has drafts."""

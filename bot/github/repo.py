@@ -3,7 +3,7 @@
 from pathlib import Path
 from urllib.parse import quote
 
-from bot.github.api import Api, listing, parse
+from bot.github.api import Api, listing, parse_as
 from bot.github.ci import Actions, Checks
 from bot.github.clone import Clone
 from bot.github.errors import NotFound
@@ -21,7 +21,7 @@ class Repo(Resource):
         self.checks, self.actions = Checks(*parts), Actions(*parts)
 
     def info(self) -> RepositoryInfo:
-        return parse(RepositoryInfo, self._rest.repos.get(*self._at))
+        return parse_as(RepositoryInfo, self._rest.repos.get(*self._at))
 
     def can_write(self, login: str) -> bool:
         """Over all of a user's grants."""
@@ -29,7 +29,7 @@ class Repo(Resource):
             answer = self._rest.repos.get_collaborator_permission_level(*self._at, quote(login, safe=""))
         except NotFound:
             return False
-        return parse(Access, answer).permission in ("admin", "maintain", "write")
+        return parse_as(Access, answer).permission in ("admin", "maintain", "write")
 
     def alerts(self, ref: str | None = None) -> Listing[Alert]:
         """Open code-scanning alerts, on the default branch or on a ref such as `refs/pull/7/head`.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from urllib.parse import quote
 
-from bot.github.api import Api, parse
+from bot.github.api import Api, parse_as
 from bot.github.errors import GitHubError, RuleRefused, SignaturesWanted
 from bot.github.models import Rule, Ruleset
 
@@ -28,5 +28,7 @@ def rule_refusal(api: Api | None, at: Sequence[str], branch: str, output: str) -
                 for r in rules
                 if r.ruleset_id and (not signatures or r.type == "required_signatures")
             }
-            names = [parse(Ruleset, api.rest.repos.get_repo_ruleset(*at, each)).name for each in sorted(ids)]
+            names = [
+                parse_as(Ruleset, api.rest.repos.get_repo_ruleset(*at, each)).name for each in sorted(ids)
+            ]
     return (SignaturesWanted if signatures else RuleRefused)(branch, broken, names)

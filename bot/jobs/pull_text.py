@@ -17,7 +17,7 @@ TEMPLATE_FOR_FIXES = re.compile(
 )
 
 
-def describe(
+def write_description(
     comments: Comments, repository: Repository, record: RunRecord, run: Run, pull: Pull | None
 ) -> None:
     """Open Remend's pull request, or bring its text up to date."""

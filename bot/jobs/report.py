@@ -68,7 +68,7 @@ def _publish(ctx: JobContext, record: RunRecord, run: Run, ending: Ending) -> No
             pull = Publisher(ctx.clone, ctx.comments, record, run, ending).publish()
             if record.fate == Fate.PUSH:
                 if record.own:
-                    pull_text.describe(ctx.comments, ctx.clone.repository, record, run, pull)
+                    pull_text.write_description(ctx.comments, ctx.clone.repository, record, run, pull)
                 if not pull:
                     ctx.thread.save(aliases=[ctx.thread.sibling(record.pull)])
                 with suppress(*FINAL):

@@ -101,7 +101,11 @@ class Webhook:
 
     async def _read(self, event: str, body: bytes) -> triggers.Request | None:
         try:
-            payload = decode(body) if len(body) <= SMALL_BYTES else await asyncio.to_thread(decode, body)
+            payload = (
+                read_payload(body)
+                if len(body) <= SMALL_BYTES
+                else await asyncio.to_thread(read_payload, body)
+            )
             if event not in self._events:
                 return None
             self._slug = self._slug or await asyncio.to_thread(self._ask_slug)
@@ -114,7 +118,7 @@ class Webhook:
             raise WebhookRefused(503, "github_down", f"cannot learn the App's name: {error}") from error
 
 
-def decode(body: bytes) -> dict[str, Any]:
+def read_payload(body: bytes) -> dict[str, Any]:
     try:
         form = body.startswith(b"payload=")
         payload = from_json(unquote_plus(body.decode().removeprefix("payload=")) if form else body)

@@ -16,7 +16,7 @@ Children = dict[Hashable, KeyedEntry]
 """The children of one version in order, each under an id that it has in the other versions too."""
 
 
-def identify(versions: Sequence[list[KeyedEntry]]) -> list[Children]:
+def children_by_identity(versions: Sequence[list[KeyedEntry]]) -> list[Children]:
     counts = [Counter(entry.key for entry in entries) for entries in versions]
     unusable = {None} | {key for count in counts for key in count if count[key] > 1}
     base, *sides = (_numbered(entries, unusable) for entries in versions)

@@ -9,7 +9,7 @@ from merge.diff import choose, chunks
 from merge.errors import Doubt
 from merge.keyed.dependence import check_item
 from merge.keyed.entries import KeyedEntry, loose
-from merge.keyed.matching import Children, identify
+from merge.keyed.matching import Children, children_by_identity
 from merge.keyed.order import Order, label
 from merge.layout import merge_whitespace
 from merge.syntax import WORD
@@ -102,7 +102,7 @@ def _same_head(ours: KeyedEntry, theirs: KeyedEntry) -> bool:
 
 def _merge_parents(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
     indent = merge_whitespace(*(each.indent if each.children else None for each in (base, ours, theirs)))
-    versions = identify(
+    versions = children_by_identity(
         [[child.reindented(each.indent, indent) for child in each.children] for each in (base, ours, theirs)]
     )
     _check_removals(*versions)

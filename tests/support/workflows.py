@@ -2,7 +2,7 @@
 
 import textwrap
 
-from agents.environments.explanation import explain
+from agents.environments.explanation import explain_suite
 
 CI = ".github/workflows/ci.yml"
 
@@ -15,4 +15,4 @@ def workflow(*steps, job="", on="pull_request", name="test"):
 
 def parts(environment, name, paths=()):
     [suite] = environment.suites(paths)
-    return [part.value for part in explain(environment, suite).parts if part.name == name]
+    return [part.value for part in explain_suite(environment, suite).parts if part.name == name]

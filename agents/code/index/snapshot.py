@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 from rapidfuzz import fuzz, process
 
-from agents.code.excerpts import clip
+from agents.code.excerpts import clip_line
 from agents.code.file_text import FileText
 from agents.code.index.cache import IndexCache
 from agents.code.index.records import IndexRecord
@@ -78,11 +78,13 @@ class IndexedTree:
         if entry is None and any(other.startswith(f"{path}/") for other in self.entries):
             raise ToolError(f"{path} is a folder. Use list_files.")
         if entry is None:
-            raise ToolError(f"There is no file {clip(path)}.{self.near_paths(path)}")
+            raise ToolError(f"There is no file {clip_line(path)}.{self.near_paths(path)}")
         if entry.size < 0:
             raise ToolError(f"{path} is missing from this partial clone.")
         if entry.mode == LINK:
-            raise ToolError(f"{path} is a link to {clip(self.text(path).shown)}; links are not followed.")
+            raise ToolError(
+                f"{path} is a link to {clip_line(self.text(path).shown)}; links are not followed."
+            )
         if entry.mode == SUBMODULE:
             raise ToolError(f"{path} is a submodule, and its files are not checked out.")
         return path

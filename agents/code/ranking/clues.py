@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from agents.code.excerpts import clip
+from agents.code.excerpts import clip_line
 from agents.code.index.snapshot import IndexedTree
 from agents.code.index.symbols import Symbol
 from agents.code.index.terms import terms_of, words_of
@@ -259,7 +259,7 @@ class Clues:
             worth = {text: self._rarity(text) / 5 / count**2 for text, count in texts.items()}
             if any(worth.values()):
                 strength = min(math.log1p(sum(worth.values())) / 3, 1)
-                text = clip(max(worth, key=worth.__getitem__), 80)
+                text = clip_line(max(worth, key=worth.__getitem__), 80)
                 self.candidates[path].note(RankingReason("quote", strength, f'has the words "{text}"'))
 
     def _rarity(self, text: str) -> float:

@@ -9,7 +9,7 @@ from functools import lru_cache, wraps
 from pathlib import Path
 from typing import ParamSpec
 
-from agents.code.excerpts import MAX_CHARACTERS, clip, counted, listing, numbered
+from agents.code.excerpts import MAX_CHARACTERS, clip_line, counted, listing, numbered
 from agents.code.index.cache import shared_cache
 from agents.code.index.snapshot import IndexedTree
 from agents.code.index.symbols import CONTAINERS, Symbol
@@ -74,7 +74,7 @@ class CodeView:
         """Definitions of `name`. `within` is a file, a folder, a glob, a class or a module."""
         parts, found = self._find(name, within)
         if not found:
-            where = f" within {clip(within)}" if within else ""
+            where = f" within {clip_line(within)}" if within else ""
             return f"No definition of {name}{where}.{self._near(parts)} For other text use search_text."
         if _are_few(found):
             room = MAX_CHARACTERS // len(found) - 300
@@ -184,7 +184,9 @@ class CodeView:
             start, end = max(line - 5, 1), min(line + 25, len(lines))
             return SymbolSource(printable(path), start, end, numbered(lines, start, end, LOCATION_CHARACTERS))
         near = self._near(parts, [path]) if parts else ""
-        raise ToolError(printable(f"{path} does not define {clip(symbol)}.{near} Or name the file alone."))
+        raise ToolError(
+            printable(f"{path} does not define {clip_line(symbol)}.{near} Or name the file alone.")
+        )
 
     def _find(self, name: str, within: str | None) -> tuple[list[str], list[Definition]]:
         parts = split_name(name)
@@ -236,7 +238,9 @@ class CodeView:
         return [each for each in entries if fnmatchcase(each, glob) or fnmatchcase(each, f"*/{glob}")]
 
     def _nothing_at(self, path: str) -> ToolError:
-        return ToolError(f"There is nothing at {clip(path)}.{self.snapshot.near_paths(path.rstrip('/'))}")
+        return ToolError(
+            f"There is nothing at {clip_line(path)}.{self.snapshot.near_paths(path.rstrip('/'))}"
+        )
 
 
 def _are_few(found: list[Definition]) -> bool:

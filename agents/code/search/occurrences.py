@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from agents.code.excerpts import MAX_CHARACTERS, clip, counted, listing
+from agents.code.excerpts import MAX_CHARACTERS, clip_line, counted, listing
 from agents.code.file_text import FileText
 from agents.code.index.snapshot import MAX_READ_BYTES, IndexedTree
 from agents.code.index.symbols import Symbol, enclosing
@@ -72,7 +72,7 @@ class PatternSearch:
             start = text.rfind("\n", 0, match.start()) + 1
             end = text.find("\n", match.start()) + 1 or len(text)
             line += text.count("\n", at, start)
-            yield SearchHit(line, clip(text[start:end].rstrip("\n"), 200, match.start() - start))
+            yield SearchHit(line, clip_line(text[start:end].rstrip("\n"), 200, match.start() - start))
             at, line = end, line + 1
 
 
@@ -178,7 +178,7 @@ def _compile(pattern: str, loosely: bool = False) -> regex.Pattern[str]:
             return regex.compile(either, regex.MULTILINE | regex.IGNORECASE, cache_pattern=False)
         return regex.compile(pattern, regex.MULTILINE, cache_pattern=False)
     except (regex.error, RecursionError, ValueError, KeyError) as error:
-        plain = clip(regex.escape(pattern, literal_spaces=True))
+        plain = clip_line(regex.escape(pattern, literal_spaces=True))
         raise ToolError(
             f"Not a valid regular expression: {error}. For the plain text, use: {plain}"
         ) from None
@@ -197,7 +197,7 @@ def _report(snapshot: IndexedTree, found: dict[str, list[SearchHit]], advice: st
             symbol = enclosing(symbols[path], hit.line)
             if symbol != previous:
                 where = f"{symbol.qualified} ({symbol.start}-{symbol.end})" if symbol else "the top level"
-                rows.append(f"  in {clip(where, 150)}")
+                rows.append(f"  in {clip_line(where, 150)}")
             rows.append(f"    {hit.line}|{hit.text}")
             previous = symbol
         if len(found[path]) > share:

@@ -8,7 +8,7 @@ from agents.environments.results import Problem
 MAX_DESCRIBED = 6
 
 
-def describe(discovery: Discovery, focus: Sequence[str], problems: Sequence[Problem]) -> str:
+def describe_test_commands(discovery: Discovery, focus: Sequence[str], problems: Sequence[Problem]) -> str:
     projects = discovery.projects
     found = projects.around(focus) + [project for project in projects.all if project.has_tests]
     lines = []

@@ -21,7 +21,7 @@ from agents.environments.ecosystems.base import (
 )
 from agents.environments.ecosystems.c import C_SOURCES
 from agents.environments.toolchains import Requirement, ToolchainKind, at_least
-from agents.environments.tree_folder import Folder, ancestors, identify
+from agents.environments.tree_folder import Folder, ancestors, hash_files
 from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
 from agents.project.shell import ShellCall, join_path
@@ -132,7 +132,7 @@ def _declared_tests(selection: SelectedTests) -> list[str]:
 
 def _c_files(top: Folder, command: str) -> object:
     """Go's cache does not notice a change to a C file that cgo includes from another folder."""
-    return identify(top, top.called(C_SOURCES))
+    return hash_files(top, top.called(C_SOURCES))
 
 
 ECOSYSTEM = Ecosystem(

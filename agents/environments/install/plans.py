@@ -11,7 +11,7 @@ from agents.environments.command_builder import PROBES
 from agents.environments.config import RepoConfig
 from agents.environments.ecosystems import Project
 from agents.environments.toolchains import Toolchain
-from agents.environments.tree_folder import Folder, identify, named, within
+from agents.environments.tree_folder import Folder, hash_files, named, within
 from agents.project.commands import CommandUsage
 from agents.project.paths import is_borrowed
 from agents.project.shell import every_call
@@ -79,7 +79,7 @@ class InstallPlan:
         """Installs that see a repository's files belong to that repository. The others serve all."""
         owner = self.folder.repository.cache_name if self.sees_files else ""
         files = (
-            identify(self.folder, self.manifests),
+            hash_files(self.folder, self.manifests),
             written_submodules(self.folder.repository, self.folder.tree),
         )
         toolchains = [toolchain.identity for toolchain in self.site.toolchains]

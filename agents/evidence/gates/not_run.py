@@ -6,7 +6,7 @@ from agents.evidence.command_results import FAILING, with_status
 from agents.evidence.parsed_tests import Test, owner
 from agents.evidence.record import GateFinding, name_some
 from agents.evidence.related_test_files import is_among, related_tests
-from agents.evidence.suites import within
+from agents.evidence.suites import paths_in_suite
 from agents.evidence.verdict import Verdict
 from agents.evidence.verification import Verification
 
@@ -51,7 +51,7 @@ def _never_collected(v: Verification) -> Iterator[GateFinding]:
             first_tests.setdefault(test.path, test)
     for path, test in list(first_tests.items())[:MAX_FILES]:
         text = f"The repository's test command does not run the tests in {path}."
-        suite = next((run.suite for run in v.runs if within(run.suite, [path])), None)
+        suite = next((run.suite for run in v.runs if paths_in_suite(run.suite, [path])), None)
         if suite and v.environment.discovery.can_narrow(v.change.tree, suite, [path]):
             result = v.environment.run_suite(v.change.tree, suite, files=[path])
             if failing := [name for name in with_status(result, *FAILING) if name not in v.after_cases]:

@@ -10,7 +10,7 @@ from bot.demo.loopback_http import Json, invalid
 MAX_BODY, MAX_TITLE = 65_536, 256
 
 
-def within(limit: int, name: str, text: str | None) -> None:
+def check_length(limit: int, name: str, text: str | None) -> None:
     if len(text or "") > limit:
         raise invalid(f"{name} is too long (maximum is {limit} characters)")
 
@@ -40,7 +40,7 @@ class FakePost:
         return self.history[-1] or ""
 
     def rewrite(self, body: str | None) -> None:
-        within(MAX_BODY, "body", body)
+        check_length(MAX_BODY, "body", body)
         self.history.append(body)
         self.updated_at = now()
 
@@ -79,7 +79,7 @@ class FakeIssue(FakePost):
     section = "issues"
 
     def __init__(self, repo: FakeIssueTracker, title: str, body: str | None, author: str | None) -> None:
-        within(MAX_TITLE, "title", title)
+        check_length(MAX_TITLE, "title", title)
         super().__init__(repo, body, author)
         self.number, self.title, self.state = len(repo.threads) + 1, title, "open"
         self.html_url = f"{repo.html_url}/{self.section}/{self.number}"
@@ -103,7 +103,7 @@ class FakeIssue(FakePost):
 
     @atomic
     def edit(self, *, title: str | None = None, body: str | None = None, by: str = MAINTAINER) -> None:
-        within(MAX_TITLE, "title", title)
+        check_length(MAX_TITLE, "title", title)
         if body is not None:
             self.rewrite(body)
         self.title = title or self.title

@@ -6,7 +6,7 @@ import pytest
 
 from agents.environments.discovery.runners import narrowed
 from agents.environments.ecosystems import SelectedTests, bun
-from agents.environments.explanation import explain
+from agents.environments.explanation import explain_suite
 from agents.environments.tree_folder import Folder
 from tests.support.environments import changed, needs, statuses
 from tests.support.projects import BUN, package
@@ -34,7 +34,7 @@ def scripted(**scripts):
 )
 def test_the_package_manager_and_the_runner_are_found_separately(environment_of, files, install, test):
     environment = environment_of(files)
-    found = {part.name: part.value for part in explain(environment, *environment.suites()).parts}
+    found = {part.name: part.value for part in explain_suite(environment, *environment.suites()).parts}
     assert (found["install"], found["test"]) == (install, test)
 
 

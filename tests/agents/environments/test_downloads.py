@@ -3,7 +3,7 @@
 import pytest
 
 from agents.environments import Channel
-from agents.environments.explanation import explain
+from agents.environments.explanation import explain_suite
 from tests.support.environments import needs, statuses
 from tests.support.projects import GO, JAVASCRIPT, MAVEN, PYTHON, RUST, c_file
 
@@ -28,7 +28,7 @@ def python_from(version):
 @pytest.mark.parametrize(("config", "used"), [({}, "Python 3.98"), ({"setup": "true"}, "Python >=3.8")])
 def test_a_configured_setup_keeps_the_machines_toolchain(environment_of, config, used):
     environment = environment_of(PYTHON.files | {".python-version": "3.98\n"}, config=config)
-    assert explain(environment, *environment.suites()).parts[0].value == used
+    assert explain_suite(environment, *environment.suites()).parts[0].value == used
 
 
 def test_a_toolchain_that_cannot_be_had_is_named_and_a_mirrors_login_is_not(environment_of, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from agents.environments import Channel
-from agents.environments.explanation import explain
+from agents.environments.explanation import explain_suite
 from tests.support.environments import needs, statuses
 from tests.support.projects import GO, MAVEN
 
@@ -40,7 +40,7 @@ def gradle_files(version, build=""):
 def test_gradle_runs_on_a_jdk_that_it_supports(environment_of, gradle, build, jdks):
     wrapper = {"gradlew": "", "gradle/wrapper/gradle-wrapper.jar": ""}
     environment = environment_of(gradle_files(gradle, build) | wrapper)
-    parts = explain(environment, *environment.suites()).parts
+    parts = explain_suite(environment, *environment.suites()).parts
     assert [part.value for part in parts if part.name == "toolchain"] == jdks
 
 
@@ -49,7 +49,7 @@ def test_maven_gets_a_jdk_that_compiles_its_oldest_module(environment_of, level,
     environment = environment_of(
         MAVEN.files | {"old/pom.xml": f"<project><source>{level}</source></project>"}
     )
-    parts = explain(environment, *environment.suites()).parts
+    parts = explain_suite(environment, *environment.suites()).parts
     assert next(part.value for part in parts if part.name == "toolchain").startswith(jdk)
 
 

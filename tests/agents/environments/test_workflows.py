@@ -3,7 +3,7 @@
 import pytest
 
 from agents.environments import Environment, RepoConfig
-from agents.environments.explanation import explain
+from agents.environments.explanation import explain_suite
 from agents.environments.workflows.expressions import fill, holds
 from agents.project.shell import UNKNOWN, read_calls
 from tests.support.projects import GO, PLAIN, PYTHON, RUST, package
@@ -82,7 +82,7 @@ def test_one_linux_job_of_a_matrix_gives_the_version_variables_and_services(envi
 )
 def test_what_delivers_needs_a_secret_or_is_not_known_is_never_taken(environment_of, files):
     environment = environment_of(PYTHON.files | files | {"marked/test_a.py": ""})
-    text = str(explain(environment, *environment.suites()))
+    text = str(explain_suite(environment, *environment.suites()))
     assert parts(environment, "test") == ["python -m pytest"]
     assert not any(word in text for word in ("marked", "${{", UNKNOWN))
 

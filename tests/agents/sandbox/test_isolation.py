@@ -200,6 +200,6 @@ def test_a_refused_bubblewrap_is_quoted(tmp_path):
 
 
 def test_the_mend_fits_the_cause(tmp_path):
-    assert "In Docker" in bubblewrap.explain("refused", tmp_path)
+    assert "In Docker" in bubblewrap.explain_start_failure("refused", tmp_path)
     write(tmp_path / "kernel/apparmor_restrict_unprivileged_userns", "1\n")
-    assert "/etc/apparmor.d/bwrap" in bubblewrap.explain("refused", tmp_path)
+    assert "/etc/apparmor.d/bwrap" in bubblewrap.explain_start_failure("refused", tmp_path)

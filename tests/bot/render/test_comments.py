@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from agents.evidence.record import Regression, SetupProblem
 from agents.journal import Ending, EvidenceEntry, Round, Usage
 from agents.journal.submissions import Concern
-from agents.reports.finding import Finding, identify
+from agents.reports.finding import Finding, assign_ids
 from bot import render
 from bot.render.steps import cost
 from bot.render.templating import fill
@@ -32,7 +32,7 @@ def findings(number):
     found = (
         Finding(tool="ruff", rule="F401", path=f"m{n}.py", line=1, message="Unused") for n in range(number)
     )
-    return identify(found)
+    return assign_ids(found)
 
 
 def test_outcome_and_evidence_come_first():

@@ -3,7 +3,7 @@
 from bot.demo.github.ci import FakeCheckRun, JobResult
 from bot.demo.github.repos import FakeRepo
 from bot.demo.github.rest.routes import by_id, route
-from bot.demo.github.threads import within
+from bot.demo.github.threads import check_length
 from bot.demo.loopback_http import HttpRefusal, HttpReply, HttpRequest, Json, invalid, not_found
 
 
@@ -52,14 +52,14 @@ def _write_check(repo: FakeRepo, check: FakeCheckRun, sent: Json) -> Json:
     for name in ("summary", "text"):
         _within_bytes(65_535, name, output.get(name))
     for annotation in output.get("annotations", ()):
-        within(255, "title", annotation.get("title"))
+        check_length(255, "title", annotation.get("title"))
         for name in ("message", "raw_details"):
             _within_bytes(64 * 1024, name, annotation.get(name))
     if len(buttons) > 3:
         raise invalid("No more than 3 actions are allowed")
     for button in buttons:
         for name, limit in (("label", 20), ("identifier", 20), ("description", 40)):
-            within(limit, name, button[name])
+            check_length(limit, name, button[name])
     check.name, check.external_id = sent.get("name", check.name), sent.get("external_id", check.external_id)
     added = [(each["path"], each["start_line"], each["message"]) for each in output.pop("annotations", ())]
     if len(added) > 50:
