@@ -28,6 +28,7 @@ COMMANDS = {
     "migrate": "copy stored runs from SQLite to Redis",
     "doctor": "check the set-up, and say how to mend it",
     "demo": "show the product on a sample repository, with no keys",
+    "scripted": "run a command with a model whose replies come from a file",
 }
 
 
