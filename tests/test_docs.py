@@ -32,17 +32,19 @@ def flags(text):
 
 
 def test_terminal_commands_and_their_flags():
-    usages = dict(re.findall(r"^\| `remend (\w+)([^`]*)`", page("commands.md"), re.MULTILINE))
+    usages = dict(re.findall(r"^\| \[`remend (\w+)`\]\S* (`[^`]*`)?", page("commands.md"), re.MULTILINE))
     assert usages.keys() == COMMANDS.keys()
     for command, usage in usages.items():
         assert all(spellings & flags(usage) for spellings in options(command)), command
-    used = re.findall(r"(?:^|`|= )(?:remend|scripts/run) (\w+)([^`\n#|]*)", MANUAL, re.MULTILINE)
+    used = re.findall(
+        r"(?:^|`|[$|] )(?:remend|scripts/run) (?:scripted \S+ )?([a-z]+)([^`\n#|]*)", MANUAL, re.MULTILINE
+    )
     for command, rest in used:
         assert flags(re.sub(r'"[^"]*"', "", rest)) <= set().union(*options(command)), (command, rest)
 
 
 def test_commands_on_github():
-    written = re.findall(r"^\| `(@remend [^`]+)`", page("commands.md"), re.MULTILINE)
+    written = re.findall(r"^\| `(@remend [^`]+)`", page("github.md"), re.MULTILINE)
     assert {addressed_command(text, "remend").name for text in written} == {*VERBS, "task", "steer"}
 
 
@@ -75,3 +77,8 @@ def test_links(path):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_readme_links_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[ROOT / "README.md"]))
+    assert linked == {path.name for path in ROOT.glob("docs/*.md")}
