@@ -20,6 +20,7 @@ _MODULES = {"merge_file": "merge.files", "merge_trees": "merge.trees", "TreeMerg
 
 
 def __getattr__(name: str) -> object:
+    """Import `merge_file`, `merge_trees` or `TreeMerge` on first use."""
     if name not in _MODULES:
         raise AttributeError(f"module 'merge' has no attribute {name!r}")
     return getattr(import_module(_MODULES[name]), name)

@@ -1,4 +1,7 @@
-"""Says whether what two sides added to one list may stand in either order, because each part has a name."""
+"""Decides whether the members that both sides added to one list can go in either order.
+
+They can when each member is identified by a name, as dictionary keys and keyword arguments are.
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ _UNION = ByName(frozenset(), evaluated=False)
 
 
 def rule_for(parent: Node | None) -> ByName | None:
-    """The rule by which the children of this node are named, if they are."""
+    """Return the language's rule that identifies this list's members by name, or None if none fits."""
     if parent is None:
         return None
     if parent.is_union:
@@ -26,7 +29,7 @@ def rule_for(parent: Node | None) -> ByName | None:
 
 
 def _header(parent: Node) -> bytes:
-    """The text from the start of the statement or declaration to the opening of the list."""
+    """Return the source text from the start of the enclosing statement to the list's opening bracket."""
     blocks = parent.source.language.shape.blocks | {"file"}
     owner = next((each for each in (parent, *parent.ancestors()) if each.plays(blocks)), parent)
     end = next((each.end for each in parent.children if each.kind in ("(", "[", "{")), parent.start)
@@ -34,17 +37,23 @@ def _header(parent: Node) -> bytes:
 
 
 def is_named(node: Node) -> bool:
+    """True if the node is a list member identified by name and not position, like a keyword argument."""
     rule = rule_for(node.parent) if node.named and not node.is_comment else None
     return bool(rule and rule.member and re.match(rule.member, node.text))
 
 
 def name_of(node: Node) -> bytes:
-    """`a`, `"a": 1` and `a() {}` all give an object the same key."""
+    """Return a list member's name or key, without quotes: `a`, `"a": 1` and `a() {}` all give `a`."""
     found = signature(node)
     return (found.name if found else node.loose).strip(b"\"':")
 
 
 def commute(ours: list[Node], theirs: list[Node]) -> bool:
+    """True if the list members that each side added mean the same whichever side's come first.
+
+    Each must be named or unordered. Enum members need explicit, distinct values. At most one side's members
+    may have side effects, and then the two sides must use no name in common.
+    """
     runs = [[node for node in run if not node.is_comment] for run in (ours, theirs)]
     nodes = [*runs[0], *runs[1]]
     rules = {rule_for(node.parent) for node in nodes}
@@ -59,23 +68,25 @@ def commute(ours: list[Node], theirs: list[Node]) -> bool:
 
 
 def sort_key(node: Node) -> bytes:
+    """Return a key that sorts list members by name, ignoring case and comparing numbers by value."""
     return padded(name_of(node).lower())
 
 
 def is_sorted(nodes: list[Node]) -> bool:
+    """True if there are at least `MIN_SORTED` named members, and 90% of neighbours are in name order."""
     names = [sort_key(node) for node in nodes if is_named(node)]
     return len(names) >= MIN_SORTED and sum(a <= b for a, b in pairwise(names)) >= 0.9 * (len(names) - 1)
 
 
 def _have_own_values(runs: list[list[Node]], implicit: bytes) -> bool:
-    """Whether no member of an enum takes its value from its place, and no two new ones share a value."""
+    """True if every member of the enum has an explicit value, and the sides' new values differ."""
     members = [each for run in runs if run[0].parent for each in run[0].parent.children if is_named(each)]
     ours, theirs = ({node.loose.partition(b"=")[2] for node in run if is_named(node)} for run in runs)
     return not ours & theirs and not any(re.search(implicit, member.text) for member in members)
 
 
 def _evaluated(node: Node) -> Iterator[Node]:
-    """The parts of a node, but for those in functions, which do not run where they are written."""
+    """Yield a node's descendants, except those inside functions, which do not run where written."""
     functions, pending = node.source.language.naming.functions, [node]
     while pending:
         if (part := pending.pop()).kind not in functions:
@@ -84,9 +95,11 @@ def _evaluated(node: Node) -> Iterator[Node]:
 
 
 def _runs_code(node: Node) -> bool:
+    """True if evaluating the node may have side effects, because it contains a call or the like."""
     return any(part.kind in node.source.language.shape.effects for part in _evaluated(node))
 
 
 def _names(run: list[Node]) -> set[bytes]:
+    """Return the identifiers that these nodes use, except those inside nested functions."""
     kinds = run[0].source.language.naming.names
     return {part.text for node in run for part in _evaluated(node) if part.kind in kinds}

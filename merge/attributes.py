@@ -14,7 +14,10 @@ def is_attributes_file(path: str) -> bool:
 
 
 def drivers(store: MergeRepository, files: Mapping[str, GitEntry], paths: Iterable[str]) -> dict[str, Driver]:
-    """The paths for which the attributes among `files` choose one of git's built-in drivers."""
+    """Map each path to the `union` or `binary` merge driver that `.gitattributes` sets for it.
+
+    The `.gitattributes` files are taken from `files`. Paths with any other driver are left out.
+    """
     sources = {path: entry for path, entry in files.items() if is_attributes_file(path) and entry.is_file}
     values = store.attribute("merge", sources, paths) if sources else {}
     return {path: _BUILT_IN[value] for path, value in values.items() if value in _BUILT_IN}

@@ -1,4 +1,4 @@
-"""Checks that the woven text says what the merge meant it to say. Each raises Doubt."""
+"""Checks that the output of a syntax-tree merge holds both sides' edits and nothing else."""
 
 from collections import Counter
 from itertools import pairwise
@@ -15,6 +15,11 @@ _PAIRS = ((b"(", b")"), (b"[", b"]"), (b"{", b"}"), (b"#if", b"#endif"))
 
 
 def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
+    """Raise Doubt if a syntax-tree merge lost, repeated or changed the meaning of either side's code.
+
+    It checks word and line counts, `#if` placement, retired names, bracket balance, and that each node in
+    `placed` parses as it did before.
+    """
     _audit_words(sides, merged)
     _audit_lines(sides, merged)
     _audit_conditionals(sides, merged)
@@ -32,13 +37,14 @@ def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
 
 
 def _growth(change: ChangedLines) -> Counter[bytes]:
+    """Return, for each word in the changed lines, how often it was added minus how often removed."""
     growth = Counter({word: len(offsets) for word, offsets in change.added.words.items()})
     growth.subtract({word: len(offsets) for word, offsets in change.removed.words.items()})
     return growth
 
 
 def _audit_words(sides: Sides, merged: Version) -> None:
-    """A word that only one side added or removed is added or removed just as often in the merge."""
+    """Raise Doubt unless each word that only one side touched has the same net count in the merge."""
     ours, theirs = sides.changes
     result = _growth(ChangedLines(sides.base, merged))
     for mine, other in ((ours, theirs), (theirs, ours)):
@@ -49,7 +55,7 @@ def _audit_words(sides: Sides, merged: Version) -> None:
 
 
 def _audit_lines(sides: Sides, merged: Version) -> None:
-    """No line is there more often than the sides meant it to be, even if the code around it moved."""
+    """Raise Doubt if the merge duplicates a line, or brings back a line that one side removed."""
     base, ours, theirs, result = (Counter(each.lines) for each in (*sides.versions, merged))
     for line, count in result.items():
         if (count <= ours.get(line, 0) and count <= theirs.get(line, 0)) or not WORD.search(line):
@@ -64,18 +70,22 @@ def _audit_lines(sides: Sides, merged: Version) -> None:
 
 
 def _stutters(line: bytes, lines: list[bytes]) -> bool:
-    """Whether the code from this line on stands twice in a row."""
+    """True if the lines from the first copy of `line` to its second are repeated right afterwards."""
     first = lines.index(line)
     second = lines.index(line, first + 1)
     return lines[first:second] == lines[second : 2 * second - first]
 
 
 def _copies(line: bytes, version: Version) -> int:
+    """Count the occurrences of a line's text in a version of the file, ignoring all whitespace."""
     return version.source.root.loose.count(line.translate(None, SPACE))
 
 
 def _audit_conditionals(sides: Sides, merged: Version) -> None:
-    """An `#if` still stands above its line. Inside an expression, the grammar does not tie the two."""
+    """Raise Doubt if the merge puts an `#if` above an existing line that neither side put it above.
+
+    Inside an expression, the grammar does not tie the directive to the line that it guards.
+    """
     if b"#if" not in merged.text:
         return
     ours, theirs, result = (
@@ -88,7 +98,10 @@ def _audit_conditionals(sides: Sides, merged: Version) -> None:
 
 
 def _audit_retired(remover: ChangedLines, user: ChangedLines, merged: Version) -> None:
-    """A name from another file that one side stopped using altogether may no longer exist there."""
+    """Raise Doubt if one side removed every use of an external name and the other side added one.
+
+    The name may no longer exist in the file that declared it.
+    """
     for name in sorted(remover.removed.words.keys() & user.added.words.keys()):
         dropped = remover.removed.words[name]
         if len(dropped) < RETIRED_USES or name.isdigit():
@@ -102,7 +115,10 @@ def _audit_retired(remover: ChangedLines, user: ChangedLines, merged: Version) -
 
 
 def _reads_back(placed: Placed, source: Source) -> bool:
-    """Whether the parser finds the node where it was written. Precedence and indentation can undo one."""
+    """True if parsing the merged file finds the same kind of node where this node was written.
+
+    Operator precedence or indentation can make it parse differently. Code with syntax errors passes.
+    """
     node = placed.node
     if node.start == node.end or not node.named or node.raw.has_error or node.kind == "start of file":
         return True

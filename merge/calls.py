@@ -1,4 +1,4 @@
-"""Finds a call or a result that one side wrote for a signature which the other side changed."""
+"""Finds a call or `return` that one side wrote for a function signature that the other side changed."""
 
 import re
 from collections import Counter
@@ -30,6 +30,8 @@ _KEYWORD = re.compile(rb"(\w+)\s*[=:](?![=:>])")
 
 
 class Parameter(NamedTuple):
+    """One declared parameter of a function."""
+
     name: bytes
     required: bool
     positional: bool
@@ -37,21 +39,26 @@ class Parameter(NamedTuple):
 
 
 class CallArguments(NamedTuple):
+    """The shape of a call: its number of positional arguments, and its keywords."""
+
     positional: int
     keywords: frozenset[bytes]
 
 
 class Parameters(NamedTuple):
+    """A function's parameter list."""
+
     named: tuple[Parameter, ...]
     many: bool
     """Whether it takes any number of further positional arguments."""
     any_keywords: bool
 
     def bound(self, call: CallArguments) -> list[bytes]:
-        """The parameters that take the call's positional arguments."""
+        """Return the names of the parameters that receive the call's positional arguments."""
         return [each.name for each in self.named if each.positional][: call.positional]
 
     def accept(self, call: CallArguments) -> bool:
+        """True if the call has no surplus or unknown argument, and gives every required one."""
         given = self.bound(call)
         rest = [each for each in self.named if each.name not in given]
         return (
@@ -62,19 +69,21 @@ class Parameters(NamedTuple):
 
 
 class Function:
-    """What one version of a file says about the functions of one name."""
+    """The declarations and calls of one function name in one version of a file."""
 
     def __init__(self, version: Version, name: bytes) -> None:
         self.version, self.name = version, name
 
     @cached_property
     def declarations(self) -> list[Node]:
+        """The syntax nodes in the file that declare this name."""
         names = self.version.names
         found = names.binders(self.name, names.find(self.name, names.source.root))
         return [each.binder for each in found if each.binder]
 
     @cached_property
     def signatures(self) -> set[Parameters]:
+        """The distinct parameter lists declared for this name, including a class's constructors."""
         names, found = self.version.names, list[Node | None](self.declarations)
         if constructor := self.version.language.naming.constructor:
             classes = [each for each in found if each and each.kind in names.naming.classes]
@@ -87,10 +96,12 @@ class Function:
 
     @cached_property
     def calls(self) -> set[CallArguments]:
+        """The distinct argument shapes with which the file calls this name."""
         return set(calls_of(self.version.mentions(self.name)))
 
 
 def check_calls(changer: ChangedLines, user: ChangedLines, merged: Version) -> None:
+    """Raise Doubt if `user` added a call that no longer fits parameters that `changer` changed."""
     for name in sorted(touched_functions(changer).keys() & user.added.words.keys()):
         text, offsets = user.new.text, user.added.words[name]
         called = [at for at in offsets if not _NO_ARGUMENTS.match(text, at + len(name))]
@@ -107,9 +118,10 @@ def check_calls(changer: ChangedLines, user: ChangedLines, merged: Version) -> N
 def misfits(
     calls: set[CallArguments], old: Function, new: Function, tolerated: set[CallArguments]
 ) -> Iterator[CallArguments]:
-    """The calls that fit only the old parameters.
+    """Yield the calls that fit the old parameters, but that the new ones reject or bind differently.
 
-    `tolerated` are the changer's own calls: if one does not fit, the name means something else too.
+    `tolerated` holds the calls of the side that changed the function. If the new parameters reject one of
+    those, the name also means another function, so that call is not reported.
     """
     for call in calls:
         before, after = (
@@ -122,13 +134,16 @@ def misfits(
 
 
 def _is_shifted(call: CallArguments, old: Parameters, new: Parameters) -> bool:
-    """Whether an argument would go to another parameter, while its own is still there."""
+    """True if a positional argument would go to another parameter, though its old one still exists."""
     names = {each.name for each in new.named}
     return any(a != b and a in names for a, b in zip(old.bound(call), new.bound(call), strict=False))
 
 
 def _check_types(calls: set[CallArguments], old: Function, new: Function, changer: ChangedLines) -> None:
-    """A parameter of another type needs other arguments, if the side that changed it changed its own."""
+    """Raise Doubt if a new call passes a parameter whose type the other side changed.
+
+    It counts only if that side also had to change the argument in its own calls.
+    """
     if len(old.signatures) != 1 or len(new.signatures) != 1:
         return
     (before,), (after,) = old.signatures, new.signatures
@@ -142,7 +157,10 @@ def _check_types(calls: set[CallArguments], old: Function, new: Function, change
 
 
 def check_results(changer: ChangedLines, user: ChangedLines) -> None:
-    """The same for a new `return`, which is written for the type that the function had."""
+    """Raise Doubt if `user` added a `return` to a function whose return type `changer` changed.
+
+    It counts only if `changer` also had to rewrite an existing `return`.
+    """
     if not any(_RESULT.search(user.new.text, *span) for span in user.added.spans):
         return
     old = changer.old
@@ -163,12 +181,16 @@ def check_results(changer: ChangedLines, user: ChangedLines) -> None:
 
 
 def _functions(version: Version, name: bytes) -> list[Node]:
+    """Return the nodes that define a function with this name in a version of the file."""
     kinds = version.language.naming.functions
     return [each for each in Function(version, name).declarations if each.kind in kinds]
 
 
 def _check_like_others(calls: set[CallArguments], result: Function, changer: ChangedLines) -> None:
-    """A function from another file shows its signature only by how it is called."""
+    """Raise Doubt if a new call to an external function has a form that `changer` replaced everywhere.
+
+    The signature of a function from another file can only be inferred from its calls.
+    """
     name, changed = result.name, (changer.removed, changer.added)
     if any(len(lines.words.get(name, ())) < CHANGED_CALLS for lines in changed):
         return
@@ -180,11 +202,16 @@ def _check_like_others(calls: set[CallArguments], result: Function, changer: Cha
 
 
 def _misfit(name: bytes) -> Doubt:
+    """Build the Doubt for a new call to a function whose parameters the other side changed."""
     return Doubt(f"one side changed the parameters of {shown(name)}, and the other added a call", name)
 
 
 def touched_functions(change: ChangedLines) -> dict[bytes, list[int]]:
-    """The words whose parameters a change may have touched, with their offsets. It is a generous guess."""
+    """Map each word that may name a function whose parameters changed to its offsets in the old text.
+
+    This overestimates: it takes every word from the line that opens a hunk's parenthesis to the hunk's end,
+    and the class of any constructor among them.
+    """
     old = change.old
     starts = (_opening_line(old.lines, before.start) for before, _ in change.hunks)
     lines = Lines(
@@ -199,6 +226,7 @@ def touched_functions(change: ChangedLines) -> dict[bytes, list[int]]:
 
 
 def _opening_line(lines: list[bytes], start: int) -> int:
+    """Return the index of the nearby line that opens a parenthesis still open at `start`, or `start`."""
     depth = 0
     for index in range(start - 1, max(start - MAX_LIST_LINES, -1), -1):
         depth += lines[index].count(b"(") - lines[index].count(b")")
@@ -208,12 +236,13 @@ def _opening_line(lines: list[bytes], start: int) -> int:
 
 
 def _split(listed: Node) -> Iterator[list[Node]]:
-    """The parts of a list between its commas."""
+    """Split a parameter or argument list at its commas, dropping parentheses and comments."""
     inner = [each for each in listed.children if each.kind not in ("(", ")") and not each.is_comment]
     return (list(run) for is_comma, run in groupby(inner, lambda each: each.kind == ",") if not is_comma)
 
 
 def _parameters(listed: Node) -> Parameters:
+    """Parse a parameter list's syntax node into `Parameters`, leaving out `self` and the like."""
     named: list[Parameter] = []
     many = any_keywords = starred = False
     for at, part in enumerate(_split(listed)):
@@ -234,7 +263,7 @@ def _parameters(listed: Node) -> Parameters:
 
 
 def _names(part: list[Node]) -> list[bytes]:
-    """The names that one parameter declares: Go allows several."""
+    """Return the names that one parameter declares. Go allows several."""
     main = next((each for each in part if each.children), part[0])
     spelt = [each for each in main.children if each.field in ("name", "pattern", "declarator", "left")]
     words = [WORD.findall(each.text) for each in spelt or [main]]
@@ -243,6 +272,7 @@ def _names(part: list[Node]) -> list[bytes]:
 
 
 def _argument_lists(mentions: list[NameUse]) -> Iterator[list[list[Node]]]:
+    """Yield the arguments, split at commas, of each mention that is a call."""
     return (
         list(_split(listed))
         for each in mentions
@@ -251,7 +281,7 @@ def _argument_lists(mentions: list[NameUse]) -> Iterator[list[list[Node]]]:
 
 
 def calls_of(mentions: list[NameUse]) -> Iterator[CallArguments]:
-    """The calls of these names whose arguments can be counted."""
+    """Yield the argument shape of each mention that is a call, skipping calls that spread arguments."""
     for mention in mentions:
         if mention.binder or not (listed := arguments_after(mention.node)):
             continue
@@ -270,9 +300,11 @@ def calls_of(mentions: list[NameUse]) -> Iterator[CallArguments]:
 
 
 def _has(part: list[Node], roles: frozenset[str]) -> bool:
+    """True if the first child of this argument has one of the roles, such as that of a keyword."""
     return any(each.plays(roles) for each in part[0].children[:1])
 
 
 def _is_spread(part: list[Node]) -> bool:
+    """True if the argument is a spread, splat or block argument, such as `*args` or `...rest`."""
     kinds = (each.kind for each in (part[0], *part[0].children[:1]))
     return any(re.search("splat|spread|variadic|block_argument", kind) for kind in kinds)

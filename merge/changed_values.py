@@ -17,6 +17,8 @@ _LOOP = rb"(?:for|while|until)\b"
 
 
 class Value(NamedTuple):
+    """A variable, field or function result whose value one side changed."""
+
     name: bytes
     source: Node
     """The assignment, declaration or loop that gives it."""
@@ -25,7 +27,10 @@ class Value(NamedTuple):
 
 
 def check_values(changes: list[TreeEdit], uses: list[TreeEdit], user: ChangedLines) -> None:
-    """`j = i - 1` on one side and `xs[j - 1]` on the other are one fix, made twice."""
+    """Raise Doubt if `changes` alter a variable's value while `uses` edit another statement using it.
+
+    For example, `j = i - 1` on one side and `xs[j - 1]` on the other are the same fix, made twice.
+    """
     sources: dict[tuple[bytes, Node | None], set[Node]] = {}
     for value in _changed_values(changes) if uses else ():
         sources.setdefault((value.name, value.scope), set()).add(value.source)
@@ -41,19 +46,22 @@ def check_values(changes: list[TreeEdit], uses: list[TreeEdit], user: ChangedLin
 
 
 def _is_variable(name: bytes, base: Version) -> bool:
-    """False for an imported name, and for a new one, on whose earlier value nobody can have relied."""
+    """True if the name occurs in the base version, and its first occurrence is not in an import.
+
+    Nobody can have relied on the earlier value of a new name.
+    """
     offsets = base.names.find(name, base.source.root)
     return bool(offsets) and not any(map(is_import, base.source.at(offsets[0]).ancestors()))
 
 
 def _is_call_on(mention: NameUse) -> bool:
-    """Whether the mention only says which object a statement acts on, as in `log.write(a)`."""
+    """True if the mention is the object of a method-call statement, as `log` is in `log.write(a)`."""
     *_, statement = mention.node, *_within_statement(mention.node)
     return statement.start == mention.start and _receiver(statement) is not None
 
 
 def _within_statement(node: Node) -> Iterator[Node]:
-    """A node and its ancestors, up to its statement."""
+    """Yield a node and its ancestors, up to and including the enclosing statement."""
     for each in (node, *node.ancestors()):
         if holds_statements(each):
             return
@@ -61,6 +69,10 @@ def _within_statement(node: Node) -> Iterator[Node]:
 
 
 def _changed_values(edits: list[TreeEdit]) -> Iterator[Value]:
+    """Yield the variables and function results whose values these edits may change.
+
+    That covers assignments, method calls on a variable, loop conditions, returns and moved parameters.
+    """
     for node in {each for edit in edits for each in _within_statement(edit.parent)}:
         function = _function_of(node)
         yield from _given_by(node, function)
@@ -80,6 +92,7 @@ def _changed_values(edits: list[TreeEdit]) -> Iterator[Value]:
 
 
 def _given_by(node: Node, function: Node | None) -> Iterator[Value]:
+    """Yield a `Value` for each name that the node assigns, or may mutate by a method-call statement."""
     for name, is_member in _targets(node):
         yield Value(name, node, None if is_member else function)
     if node.parent and holds_statements(node.parent) and (receiver := _receiver(node)):
@@ -87,27 +100,33 @@ def _given_by(node: Node, function: Node | None) -> Iterator[Value]:
 
 
 def _function_of(node: Node) -> Node | None:
+    """Return the innermost function that is or contains the node, or None."""
     functions = node.source.language.naming.functions
     return next((each for each in (node, *node.ancestors()) if each.kind in functions), None)
 
 
 def _words(text: bytes, node: Node) -> list[bytes]:
+    """Split the text into words, by the identifier pattern of the node's language."""
     return node.source.language.word.findall(text)
 
 
 def _starts_with(node: Node, pattern: bytes) -> re.Match[bytes] | None:
+    """Match a regular expression at the start of the node's source text."""
     return re.compile(pattern).match(node.source.text, node.start, node.end)
 
 
 def _receiver(statement: Node) -> bytes | None:
-    """The variable of a statement such as `items.sort()`, which is there to change it."""
+    """Return the variable whose method a statement calls, as in `items.sort()`, or None.
+
+    Such a statement usually mutates the variable. `self` and `this` do not count.
+    """
     found = _starts_with(statement, rb"([$@]?\w+)(?:\.|->)\w+!?\(")
     is_own = found and found[1].decode() in statement.source.language.naming.selves
     return found[1] if found and not is_own else None
 
 
 def _executed(node: Node) -> Iterator[Node]:
-    """A node and those below it, except in functions and classes, whose variables are their own."""
+    """Yield a node and its descendants, skipping functions and classes, which have their own scope."""
     naming, pending = node.source.language.naming, [node]
     while pending:
         if (part := pending.pop()).kind not in naming.functions and part.kind not in naming.classes:
@@ -116,12 +135,13 @@ def _executed(node: Node) -> Iterator[Node]:
 
 
 def _declared_name(node: Node) -> bytes:
+    """Return the name that the node declares, or empty bytes if it declares none."""
     span = name_span(node)
     return node.source.text[span[0] : span[1]] if span else b""
 
 
 def _targets(node: Node) -> Iterator[tuple[bytes, bool]]:
-    """The names to which a node gives a value, and whether each is a member of something."""
+    """Yield each name that the node assigns to, and whether it is a member, as in `a.b = 1`."""
     for target in _target_texts(node):
         for part in re.sub(rb"(?<=\w)\[.*\]", b"", target).split(b","):
             for name in _words(part, node)[-1:]:
@@ -130,6 +150,7 @@ def _targets(node: Node) -> Iterator[tuple[bytes, bool]]:
 
 
 def _target_texts(node: Node) -> list[bytes]:
+    """Return the source text of what a node assigns or binds, such as the left side of an `=`."""
     language = node.source.language
     if node.kind in language.shape.keys or node.kind in language.naming.functions:
         return [_declared_name(node)] if node.kind == "preproc_function_def" else []
@@ -146,7 +167,7 @@ def _target_texts(node: Node) -> list[bytes]:
 
 
 def _uses(edit: TreeEdit, names: set[bytes], user: ChangedLines) -> Iterator[NameUse]:
-    """The mentions of these names in the argument, expression or statements that an edit changes."""
+    """Yield the mentions of these names in the code that an edit changes, before and after the edit."""
     old = edit.old if edit.is_member else _expression(edit)
     for version, nodes in ((user.old, old), (user.new, edit.new)):
         for node in nodes:
@@ -154,7 +175,10 @@ def _uses(edit: TreeEdit, names: set[bytes], user: ChangedLines) -> Iterator[Nam
 
 
 def _expression(edit: TreeEdit) -> list[Node]:
-    """The member of a list that holds an edit, without the blocks in it."""
+    """Return the base's nodes for the whole expression around an edit.
+
+    The expression extends outwards until it reaches a list, a statement or a node that contains a block.
+    """
     whole = edit.old
     for node in _within_statement(edit.parent):
         if node.kind in node.source.language.shape.unparsed:
@@ -168,6 +192,10 @@ def _expression(edit: TreeEdit) -> list[Node]:
 
 
 def _mentions(version: Version, node: Node, names: set[bytes]) -> Iterator[NameUse]:
+    """Yield the mentions of these names in a node, except of variables that it declares itself.
+
+    A function's own name in its definition is skipped too.
+    """
     for word in version.language.word.finditer(version.text, node.start, node.end):
         if word[0] in names:
             for mention in version.names.at(word[0], [word.start()]):

@@ -1,4 +1,4 @@
-"""Checks that any merge must pass, a clean line merge too. Each raises Doubt."""
+"""Checks that every merge of source code must pass, even a clean line merge. Each raises Doubt."""
 
 import re
 from collections import Counter
@@ -23,6 +23,11 @@ from merge.versions import ChangedLines, Lines, Sides, Version
 
 
 def check(sides: Sides, merged: Version) -> None:
+    """Raise Doubt if the merged file has errors that come from combining the two sides.
+
+    These are syntax errors, duplicate declarations, uses of removed names or imports, calls that no longer
+    fit, missing interface members, and unused names where the compiler refuses them.
+    """
     _check_syntax(sides, merged)
     _check_duplicates(sides, merged)
     for remover, user in sides.both_ways:
@@ -39,7 +44,10 @@ def check(sides: Sides, merged: Version) -> None:
 
 
 def check_removals(sides: Sides, merged: Version) -> None:
-    """A line merge brings back a line that one side removed, if the other side moved or wrapped it."""
+    """Raise Doubt if the merge still has a line, unique in the base, that one side removed.
+
+    A line merge does this when the other side moved or wrapped the line.
+    """
     base, ours, theirs, result = (
         Counter(each.text.translate(None, b" \t\r").split(b"\n")) for each in (*sides.versions, merged)
     )
@@ -49,12 +57,14 @@ def check_removals(sides: Sides, merged: Version) -> None:
 
 
 def _check_syntax(sides: Sides, merged: Version) -> None:
+    """Raise Doubt if the merged file has more syntax errors than the two sides together."""
     errors = _errors(merged.source)
     if errors and errors > _errors(sides.ours.source) + _errors(sides.theirs.source):
         raise Doubt("the two changes together do not parse")
 
 
 def _errors(source: Source) -> int:
+    """Count the syntax errors in a parsed file, including empty blocks in indented languages."""
     count, pending = 0, [source.root.raw]
     while pending:
         node = pending.pop()
@@ -65,6 +75,7 @@ def _errors(source: Source) -> int:
 
 
 def _check_duplicates(sides: Sides, merged: Version) -> None:
+    """Raise Doubt if both sides added the same declaration, import or parameter, and both were kept."""
     ours, theirs = (change.added for change in sides.changes)
     for name in sorted(ours.words.keys() & theirs.words.keys()):
         added = _declared(ours.version, ours.words[name])
@@ -83,7 +94,10 @@ Key = tuple[bytes, Signature]
 
 
 def _declared(version: Version, offsets: list[int]) -> Counter[Key]:
-    """The most declarations that one parent has of each signature, among those named at these offsets."""
+    """Count the declarations named at these offsets, by scope and signature.
+
+    Each count is the largest number of copies under any single parent node.
+    """
     found: dict[tuple[Key, object], set[Node]] = {}
     for offset in filter(version.names.may_declare, offsets):
         for key, parent, node in _declarations_at(version, offset):
@@ -95,6 +109,7 @@ def _declared(version: Version, offsets: list[int]) -> Counter[Key]:
 
 
 def _declarations_at(version: Version, offset: int) -> Iterator[tuple[Key, object, Node]]:
+    """Yield (key, parent, node) for the import, declaration or parameter named at this offset."""
     leaf = version.source.at(offset)
     path = list(leaf.ancestors())
     if statement := next(filter(is_import, path), None):
@@ -117,13 +132,17 @@ def _declarations_at(version: Version, offset: int) -> Iterator[tuple[Key, objec
 
 
 def _parameter(version: Version, leaf: Node, path: list[Node]) -> Iterator[tuple[Key, object, Node]]:
+    """Yield (key, parameter list, leaf) if the leaf declares a parameter other than `_`."""
     if leaf.text != b"_" and any(each.binder for each in version.names.at(leaf.text, [leaf.start])):
         holder = next(node for node in path if node.field == "parameters")
         yield (_place(holder), Signature(leaf.text, "parameter", ())), holder, leaf
 
 
 def _imported(version: Version, leaf: Node) -> bytes | None:
-    """The name that this leaf of an import binds. `import a.b` and `import a.c` share `a` in peace."""
+    """Return the name that this leaf of an import binds, or None if it binds none that could clash.
+
+    `import a.b` and `import a.c` can share `a`, and Java's static imports can overload.
+    """
     whole = leaf.parent is not None and (leaf.parent.kind != "dotted_name" or len(leaf.parent.children) == 1)
     is_static = any(each.text.startswith(b"import static") for each in leaf.ancestors() if is_import(each))
     is_name = leaf.kind in version.language.naming.names and whole and not is_static
@@ -131,7 +150,7 @@ def _imported(version: Version, leaf: Node) -> bytes | None:
 
 
 def _is_reassignment(node: Node) -> bool:
-    """Python has no declarations: in a function, each side may assign to a name as it likes."""
+    """True if the node is an assignment inside a function, which may repeat without being a duplicate."""
     functions = node.source.language.naming.functions
     return inner_declaration(node).kind == "assignment" and any(
         each.kind in functions for each in node.ancestors()
@@ -139,11 +158,13 @@ def _is_reassignment(node: Node) -> bool:
 
 
 def _place(node: Node) -> bytes:
+    """Return the names of the declarations that enclose a node, innermost first, joined by spaces."""
     names = (name_span(each) for each in node.ancestors())
     return b" ".join(node.source.text[span[0] : span[1]] for span in names if span)
 
 
 def _parent(node: Node) -> object:
+    """Return what identifies a declaration's namespace: its parent node, or the Rust type of its `impl`."""
     # All of a Rust type's own `impl` blocks share one set of names.
     holder = node.parent.parent if node.parent else None
     if holder and holder.kind == "impl_item" and not holder.child("trait"):
@@ -152,7 +173,7 @@ def _parent(node: Node) -> object:
 
 
 def _check_bindings(remover: ChangedLines, user: ChangedLines, merged: Version) -> None:
-    """No name that one side began to use has lost its declaration to the other side."""
+    """Raise Doubt if `user` began to use a name whose declaration `remover` removed or renamed."""
     brought: Lines | None = None
     for name in sorted(remover.lost & user.added.words.keys()):
         if not remover.removed.binders(name):
@@ -169,7 +190,10 @@ def _check_bindings(remover: ChangedLines, user: ChangedLines, merged: Version) 
 
 
 def _check_unused(sides: Sides, merged: Version) -> None:
-    """Go refuses an unused import or variable, and each side may have removed one of its two uses."""
+    """Raise Doubt if the merge leaves an import or variable unused, in a language that forbids it.
+
+    In Go, each side may have removed one of its two uses.
+    """
     ours, theirs = sides.changes
     for name in sorted(ours.lost & theirs.lost) if merged.language.naming.must_be_used else ():
         if _unused(merged, name) > max(_unused(sides.ours, name), _unused(sides.theirs, name)):
@@ -177,7 +201,7 @@ def _check_unused(sides: Sides, merged: Version) -> None:
 
 
 def _unused(version: Version, name: bytes) -> int:
-    """How many imports or local variables of this name have no use."""
+    """Count the imports and local variables of this name that are never used."""
     names, count = version.names, 0
     for mention in names.binders(name, names.find(name, version.source.root)):
         assert mention.binder
@@ -189,7 +213,10 @@ def _unused(version: Version, name: bytes) -> int:
 
 
 def _check_fields(remover: ChangedLines, user: ChangedLines) -> None:
-    """The same where a field is declared as `$name` and used as `name`."""
+    """Raise Doubt if `user` began to use a PHP field that `remover` removed or renamed.
+
+    Such a field is declared as `$name` and used as `name`, so `_check_bindings` misses it.
+    """
     naming = remover.old.language.naming
     for declared in sorted(remover.lost) if naming.sigil else ():
         name = declared.removeprefix(naming.sigil)
@@ -200,17 +227,18 @@ def _check_fields(remover: ChangedLines, user: ChangedLines) -> None:
 
 
 def _has_field(version: Version, name: bytes) -> bool:
+    """True if this version of the file declares a class property with this name."""
     return any(each.binder and each.binder.kind.startswith("property_") for each in version.mentions(name))
 
 
 def _reaches(version: Version, mentions: list[NameUse]) -> Counter[tuple[Reach, bool]]:
-    """Where the uses lead. `a.name` and a bare `name` are counted apart."""
+    """Count the uses by where they resolve (local, file, member, outside) and whether they are bare."""
     uses = (each for each in mentions if each.binder is None or each.receiver is not None)
     return Counter((version.names.reach(each), each.receiver is None) for each in uses)
 
 
 def _check_wildcards(remover: ChangedLines, user: ChangedLines) -> None:
-    """The same for `#include` and `import *`, which do not say what they bind."""
+    """Raise Doubt if `remover` dropped an `#include` or `import *` that new code of `user` may need."""
     naming = remover.old.language.naming
     for start, end in remover.removed.spans:
         for line in remover.old.text[start:end].splitlines():
@@ -228,6 +256,7 @@ def _check_wildcards(remover: ChangedLines, user: ChangedLines) -> None:
 
 
 def _is_dropped_import(line: bytes, start: int, remover: ChangedLines, user: ChangedLines) -> bool:
+    """True if the line is an import that `remover` deleted altogether and `user` still has."""
     line = line.strip()
     if line in remover.new.lines or line not in user.new.lines:
         return False
@@ -236,6 +265,7 @@ def _is_dropped_import(line: bytes, start: int, remover: ChangedLines, user: Cha
 
 
 def _needs_import(name: bytes, offsets: list[int], remover: ChangedLines, user: ChangedLines) -> bool:
+    """True if `user` uses a name that its file does not declare, and `remover` never mentions it."""
     names = user.new.names
     uses = [each for each in names.at(name, offsets) if each.receiver in (None, b"std") and not each.binder]
     if not any(

@@ -1,4 +1,4 @@
-"""What takes more than one file to see: code that moved between files, and changed declarations."""
+"""The steps of a tree merge that span files: following moved code, and checking changed declarations."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -15,9 +15,12 @@ from merge.versions import ChangedLines, Version
 
 
 class CrossFileMerge:
+    """Revises and checks the per-file results of a tree merge. Files are keyed by their base path."""
+
     def __init__(
         self, store: MergeRepository, histories: dict[str, FileVersions], outcomes: dict[str, PathOutcome]
     ) -> None:
+        """Store the per-file results, and find the language of each changed regular source file."""
         self.store, self.outcomes = store, outcomes
         self.histories = dict(histories)
         self.languages = {
@@ -28,16 +31,18 @@ class CrossFileMerge:
 
     @cached_property
     def _blobs(self) -> dict[str, bytes]:
+        """The content of each version of the changed source files, by blob id, except oversized ones."""
         entries = [file.entry for key in self.languages for file in self.histories[key] if file]
         return self.store.read_all(entries, MAX_BYTES)
 
     def _text(self, file: FileAtPath | None) -> bytes:
+        """Return a file's content, from the cache or from git. A missing file gives empty bytes."""
         if file is None:
             return b""
         return self._blobs[file.entry.id] if file.entry.id in self._blobs else self.store.read(file.entry)
 
     def _changed(self, side: int) -> list[str]:
-        """The source files whose content a side changed, except any that is too large or is missing."""
+        """List the source files whose content a side changed, except oversized or unreadable ones."""
         return [
             key
             for key in self.languages
@@ -46,6 +51,10 @@ class CrossFileMerge:
         ]
 
     def follow_moves(self) -> None:
+        """Try to resolve each conflicted source file by following code that moved to other files.
+
+        Updates `outcomes` in place.
+        """
         for key in self.languages:
             for mover in (OURS, THEIRS):
                 if self.outcomes[key].conflicts:
@@ -53,6 +62,10 @@ class CrossFileMerge:
                         self._follow(key, mover)
 
     def _follow(self, key: str, mover: int) -> None:
+        """Carry the other side's edits in file `key` to the files where `mover` moved that code.
+
+        The outcomes are updated only if all the files involved then merge cleanly.
+        """
         history, language = self.histories[key], self.languages[key]
         editor = history[other(mover)]
         if history.base is None or editor is None:
@@ -88,6 +101,7 @@ class CrossFileMerge:
             self.outcomes |= outcomes
 
     def _with(self, key: str, side: int, text: bytes) -> FileVersions:
+        """Return the file's three versions with one side's content replaced by `text`, stored as a blob."""
         files = list(self.histories[key])
         file = files[side]
         assert file
@@ -96,7 +110,10 @@ class CrossFileMerge:
         return FileVersions(*files)
 
     def broken_files(self, trees: dict[int, str]) -> dict[str, Doubt]:
-        """The files that merged, and whose new code the other side's changes to other files would break."""
+        """Map each cleanly merged file that the other side's changes elsewhere break to the reason.
+
+        `trees` gives each side's git tree id.
+        """
         broken: dict[str, Doubt] = {}
         for side, tree in trees.items():
             changed, used = self._changed(side), self._changed(other(side))
@@ -116,21 +133,25 @@ class CrossFileMerge:
         return broken
 
     def _is_agreed(self, key: str) -> bool:
+        """True if both sides have the identical version of this file."""
         return self.histories[key].ours == self.histories[key].theirs
 
     def _is_merged(self, key: str) -> bool:
+        """True if the sides' versions of this file differ, and it merged cleanly and still exists."""
         outcome = self.outcomes[key]
         return bool(outcome.files) and not outcome.conflicts and not self._is_agreed(key)
 
     def _change(self, key: str, old: FileAtPath | None, new: FileAtPath | None) -> ChangedLines:
+        """Return the line diff between two versions of a source file. A missing one counts as empty."""
         before = Version(self._text(old), self.languages[key])
         return ChangedLines(before, before.edited(self._text(new)))
 
 
 def _id(file: FileAtPath | None) -> str:
+    """Return the file's git blob id, or an empty string for no file."""
     return file.entry.id if file else ""
 
 
 def _family(language: Language) -> int:
-    """C and C++ share their names, as JavaScript and TypeScript do."""
+    """Return an id that is equal for languages that share names, such as C and C++."""
     return id(language.naming)

@@ -1,4 +1,4 @@
-"""What a node declares, and whether its place among its siblings matters."""
+"""Finds what a syntax node declares, and whether its position among its siblings matters."""
 
 import re
 from typing import NamedTuple
@@ -10,7 +10,7 @@ _HEAD = 1000
 
 
 class Signature(NamedTuple):
-    """Two siblings with one signature are one declaration."""
+    """What identifies a declaration: two siblings with equal signatures declare the same thing."""
 
     name: bytes
     space: str
@@ -18,7 +18,7 @@ class Signature(NamedTuple):
 
 
 def inner_declaration(node: Node) -> Node:
-    """The declaration inside decorators, `export`, `template` and the like."""
+    """Return the declaration inside decorators, `export` or `template`, or the node if it has none."""
     wrappers = node.source.language.wrappers
     while node.kind in wrappers:
         field = wrappers[node.kind]
@@ -30,14 +30,17 @@ def inner_declaration(node: Node) -> Node:
 
 
 def outermost(node: Node) -> Node:
-    """A declaration with its wrappers."""
+    """Return the outermost wrapper of a declaration, such as its `export`, or the node if it has none."""
     while node.parent and node.parent.kind in node.source.language.wrappers:
         node = node.parent
     return node
 
 
 def name_span(node: Node) -> tuple[int, int] | None:
-    """Where the name or key of an unwrapped node is."""
+    """Return the byte range of the name or key that a node declares, or None.
+
+    This does not look inside wrappers such as decorators.
+    """
     language = node.source.language
     if node.kind in language.declarations:
         name = language.name_node(node.raw)
@@ -53,6 +56,7 @@ def name_span(node: Node) -> tuple[int, int] | None:
 
 
 def signature(node: Node) -> Signature | None:
+    """Return the name, namespace and overload details that identify a declaration, or None if unnamed."""
     inner = inner_declaration(node)
     span = name_span(inner)
     if span is None:
@@ -68,17 +72,20 @@ def signature(node: Node) -> Signature | None:
 
 
 def is_repeatable(node: Node) -> bool:
+    """True if the language allows this declaration more than once, like a namespace or an `@overload`."""
     span = name_span(inner_declaration(node)) or (node.start, node.end)
     return bool(re.search(node.source.language.shape.repeatable, node.source.text[node.start : span[1]]))
 
 
 def is_import(node: Node) -> bool:
+    """True if the node is an import statement, or its equivalent such as `#include` or `require`."""
     language = node.source.language
     pattern = language.imports_if.get(node.kind)
     return node.kind in language.imports or bool(pattern and re.match(pattern, node.text[:_HEAD]))
 
 
 def is_unordered(node: Node) -> bool:
+    """True if the node's position among its siblings has no meaning, as for imports and functions."""
     shape = node.source.language.shape
     if is_import(node) or (node.plays(shape.sets) and node.named and not node.is_comment):
         return True
@@ -91,12 +98,16 @@ def is_unordered(node: Node) -> bool:
 
 
 def receiver(node: Node) -> list[bytes]:
-    """The variable and the type of a Go method's receiver, or the type that a Kotlin function extends."""
+    """Return the variable and type of a Go method's receiver, or the type a Kotlin function extends.
+
+    The list is empty for any other node.
+    """
     raw = node.kind in node.source.language.declarations and node.raw.child_by_field_name("receiver")
     return WORD.findall(node.source.text[raw.start_byte : raw.end_byte].partition(b"[")[0]) if raw else []
 
 
 def header_start(node: Node) -> int:
+    """Return the offset where a declaration starts, including attributes or decorators before it."""
     prefixes = node.source.language.shape.prefixes
     while (before := node.sibling(-1)) and before.kind in prefixes:
         node = before
@@ -104,7 +115,7 @@ def header_start(node: Node) -> int:
 
 
 def parameters_of(node: Node) -> Node | None:
-    """The list of parameters of a function, or of the function that a variable holds."""
+    """Return the parameter list of a function, or of the function that a variable holds, or None."""
     holder: Node | None = node
     value = node.child("value")
     if value and value.kind in node.source.language.naming.functions:
@@ -116,6 +127,7 @@ def parameters_of(node: Node) -> Node | None:
 
 
 def _parameter_types(node: Node) -> list[bytes]:
+    """Return what tells a function's overloads apart: its parameter types, and C++'s `const` or `&`."""
     parameters = parameters_of(node)
     if parameters is None or (holder := parameters.parent) is None:
         return []
@@ -126,6 +138,7 @@ def _parameter_types(node: Node) -> list[bytes]:
 
 
 def _without_name(parameter: Node) -> bytes:
+    """Return a parameter's type with any pointer or array marks, without its name or whitespace."""
     kind = parameter.child("type")
     if kind is None:
         return parameter.loose
@@ -134,7 +147,7 @@ def _without_name(parameter: Node) -> bytes:
 
 
 def arguments_after(node: Node) -> Node | None:
-    """The arguments with which a name is called, if it is."""
+    """Return the argument list with which this name is called, or None if it is not called."""
     while (after := node.sibling(1)) is None or after.kind in ("type_arguments", "type_argument_list"):
         if after is None and (node.parent is None or node.parent.field == "arguments"):
             return None

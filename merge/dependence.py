@@ -27,7 +27,7 @@ _EXIT = rb"(?:return|break|continue|throw|raise)\b"
 
 
 class Depth(IntEnum):
-    """How far below a node an edit lies."""
+    """How far below a syntax node an edit lies."""
 
     LOGIC = 0
     """In the node's own expression."""
@@ -40,7 +40,7 @@ class Depth(IntEnum):
 
 
 class Touch(NamedTuple):
-    """The children of a node that hold an edit."""
+    """The byte range of a node's children that contain an edit, and how deep the edit lies."""
 
     start: int
     end: int
@@ -53,13 +53,14 @@ Touches = dict[Node, set[Touch]]
 
 
 class Renames:
-    """Says which of a side's edits only put a new name in the place of an old one."""
+    """Tells which of a side's edits are only part of a rename."""
 
     def __init__(self, change: ChangedLines) -> None:
         self.change = change
         self._is_renamed = cache(self._look_up)
 
     def __contains__(self, edit: TreeEdit) -> bool:
+        """True if the edit only replaces one identifier, as part of a consistent rename."""
         if not len(edit.old) == len(edit.new) == 1 or edit.old[0].kind != edit.new[0].kind:
             return False
         old, names = edit.old[0], self.change.old.names
@@ -67,7 +68,10 @@ class Renames:
         return bool(found) and self._is_renamed(old.text, edit.new[0].text, names.resolve(found[0]))
 
     def _look_up(self, old: bytes, new: bytes, binding: Binding | None) -> bool:
-        """One use of a name from elsewhere shows no rename: `min` may have become `max`."""
+        """True if the side removed every use of `old` in its scope, and `new` was not used there before.
+
+        Replacing the only use of an external name is not a rename: `min` may have become `max`.
+        """
         names, removed, added = self.change.old.names, self.change.removed, self.change.added
         scope = binding if isinstance(binding, Node) else names.source.root
         uses = [each for each in names.within(old, scope) if names.resolve(each) == binding]
@@ -77,6 +81,10 @@ class Renames:
 
 
 def check_independent(sides: Sides, regions: list[ConflictRegion]) -> None:
+    """Raise Doubt if the sides' edits within one line-merge conflict may depend on each other.
+
+    They do if both change one expression, or if one changes a value and the other a use of it.
+    """
     base_spans, *side_spans = (list(spans) for spans in zip(*regions, strict=True))
     ours, theirs = (
         EditFinder(base_spans, spans).edits(change.old.source, change.new.source)
@@ -92,7 +100,7 @@ def check_independent(sides: Sides, regions: list[ConflictRegion]) -> None:
 
 
 def _own_logic(edits: list[TreeEdit], others: list[TreeEdit], renames: Renames) -> list[TreeEdit]:
-    """One side's edits to the logic, without what the other side did too."""
+    """Return a side's edits that change logic, without renames and edits that the other side made too."""
     effects = {edit.effect for edit in others}
     removed = {node for edit in others if edit.is_member for node in edit.old}
     added = {node.loose for edit in others if edit.is_member for node in edit.new}
@@ -109,7 +117,7 @@ def _own_logic(edits: list[TreeEdit], others: list[TreeEdit], renames: Renames) 
 
 
 def _changes_logic(edit: TreeEdit) -> bool:
-    """False for an edit to an import, a type annotation or a modifier."""
+    """True unless the edit touches only imports, type annotations or modifiers."""
     if all(map(_is_annotation, (*edit.old, *edit.new))):
         return False
     for node in (edit.parent, *edit.parent.ancestors()):
@@ -121,11 +129,13 @@ def _changes_logic(edit: TreeEdit) -> bool:
 
 
 def _is_annotation(node: Node) -> bool:
+    """True if the node is a type annotation or a modifier such as `public`."""
     annotations = node.source.language.shape.annotations
     return node.kind in annotations or node.plays(annotations)
 
 
 def _check_expressions(ours: list[TreeEdit], theirs: list[TreeEdit]) -> None:
+    """Raise Doubt if both sides edited one expression or list item in ways that may not combine."""
     mine, others = _touches(ours), _touches(theirs)
     for edits, touches in ((ours, others), (theirs, mine)):
         replaced = (node for edit in edits if not holds_statements(edit.parent) for node in edit.old)
@@ -143,7 +153,7 @@ def _check_expressions(ours: list[TreeEdit], theirs: list[TreeEdit]) -> None:
 
 
 def _touches(edits: list[TreeEdit]) -> Touches:
-    """For each node above an edit, which of its children hold one."""
+    """Map each ancestor of the edits to the ranges of its children that contain one, with the depth."""
     touches: Touches = {}
     for edit in edits:
         depth = Depth.MEMBER if edit.is_member else Depth.LOGIC
@@ -162,6 +172,7 @@ def _touches(edits: list[TreeEdit]) -> Touches:
 
 
 def _inverts(edit: TreeEdit) -> bool:
+    """True if an edit keeps the same words but changes the number of `!`, `not`, `<` or `>` signs."""
     old, new = (b" ".join(node.text for node in nodes) for nodes in (edit.old, edit.new))
     if set(WORD.findall(old)) - {b"not"} != set(WORD.findall(new)) - {b"not"}:
         return False
@@ -169,7 +180,7 @@ def _inverts(edit: TreeEdit) -> bool:
 
 
 def _has_separate_parts(node: Node) -> bool:
-    """True for a function or a class, whose name, parameters and body are each a part of their own."""
+    """True for a function, class or the like, whose name, parameters and body can change separately."""
     language = node.source.language
     declaration = language.declarations.get(node.kind)
     if declaration and declaration.kind not in ("variable", "field"):
@@ -178,6 +189,10 @@ def _has_separate_parts(node: Node) -> bool:
 
 
 def _check_logic(node: Node, first: set[Touch], second: set[Touch]) -> None:
+    """Raise Doubt if edits to different children of a node may depend on each other.
+
+    They do if both change its expression, or if `first` changes its condition and `second` what that decides.
+    """
     condition = node.child("condition")
     branches = {touch.start for touch in second if touch.depth >= Depth.EXIT}
     for a, b in product(first, second):
@@ -193,17 +208,22 @@ def _check_logic(node: Node, first: set[Touch], second: set[Touch]) -> None:
 
 
 def _are_separate(node: Node, a: Touch, b: Touch) -> bool:
-    """Whether two edits are in separate arguments of the calls in a chain, or one adds a member to a list."""
+    """True if two edits are in separate arguments of a call chain, or one only adds a list member."""
     if a.depth == b.depth == Depth.MEMBER and node.child("arguments"):
         return True
     return any(touch.depth == Depth.MEMBER and touch.start == touch.end for touch in (a, b))
 
 
 def _both_changed(node: Node) -> Doubt:
+    """Build the Doubt for an expression whose logic both sides changed."""
     return NodeDoubt(node, "both sides changed the logic of one expression")
 
 
 def _check_list(node: Node, ours: set[Touch], theirs: set[Touch]) -> None:
+    """Raise Doubt if both sides edited a record in a list, and only one changed a field that names it.
+
+    In an unparsed token list, edits by both sides to one field are checked as an expression.
+    """
     fields = fields_of(node)
     mine, others = _by_field(fields, ours), _by_field(fields, theirs)
     if node.kind in node.source.language.shape.unparsed:
@@ -216,7 +236,7 @@ def _check_list(node: Node, ours: set[Touch], theirs: set[Touch]) -> None:
 
 
 def _by_field(fields: list[list[Node]], touches: set[Touch]) -> dict[int, set[Touch]]:
-    """The touches in each field. A new field is in none."""
+    """Group touches by the index of the comma-separated field they are in. New fields are left out."""
     starts, found = [field[0].start for field in fields], dict[int, set[Touch]]()
     for touch in touches:
         if fields and (touch.start < touch.end or touch.depth == Depth.LOGIC):
@@ -225,14 +245,14 @@ def _by_field(fields: list[list[Node]], touches: set[Touch]) -> dict[int, set[To
 
 
 def _described(field: list[Node]) -> tuple[bytes | None, bool]:
-    """The key of a field, and whether its value is a text."""
+    """Return a record field's key (or None), and whether its value is a string literal."""
     span, text = name_span(field[0]), field[0].source.text
     value = text[span[1] if span else field[0].start : field[-1].end]
     return text[span[0] : span[1]] if span else None, bool(re.match(rb"""[\s:=>]*\w*["'`]""", value))
 
 
 def _is_item(node: Node) -> bool:
-    """Whether these fields describe one member of a list of values, as in `[User("a", 1)]`."""
+    """True if the node holds the fields of a record in a list, as the arguments in `[User("a", 1)]` do."""
     language = node.source.language
     for holder in node.ancestors():
         if holds_statements(holder) or (holder.kind in language.shape.keys and name_span(holder)):

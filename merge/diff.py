@@ -18,17 +18,17 @@ MAX_CUTS = 8
 
 
 def choose(base: T, ours: T, theirs: T) -> T:
-    """The value of the side that changed it; ours, if both did."""
+    """Three-way pick: return `theirs` if ours is unchanged from the base, and otherwise `ours`."""
     return theirs if ours == base else ours
 
 
 def padded(key: bytes) -> bytes:
-    """Sorts the numbers in a key by their values."""
+    """Zero-pad the numbers in a sort key, so that they sort by value."""
     return re.sub(rb"\d+", lambda digits: digits[0].zfill(20), key)
 
 
 def common(a: Sequence[Hashable], b: Sequence[Hashable], cuts: int = MAX_CUTS) -> Pairs:
-    """The positions of a long common subsequence."""
+    """Return the index pairs of a common subsequence of `a` and `b`: the longest, unless they are huge."""
     if not a or not b:
         return []
     head, tail = equal_ends(a, b)
@@ -41,6 +41,10 @@ def common(a: Sequence[Hashable], b: Sequence[Hashable], cuts: int = MAX_CUTS) -
 
 
 def _common_middle(a: Sequence[Hashable], b: Sequence[Hashable], cuts: int) -> Pairs:
+    """Return the index pairs of a common subsequence, for sequences with their equal ends trimmed.
+
+    Past `MAX_CELLS`, they are first split at items that are unique in both, at most `cuts` levels deep.
+    """
     if len(a) * len(b) <= MAX_CELLS:
         return Pattern(a).align(b) if a and b else []
     anchors = rising(unique_pairs(a, b)) if cuts else []
@@ -54,9 +58,9 @@ def _common_middle(a: Sequence[Hashable], b: Sequence[Hashable], cuts: int) -> P
 
 
 def slide_down(pairs: Pairs, a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairs:
-    """The same alignment, with each run of unpaired items in the one place that git would choose.
+    """Shift each run of unmatched items in an alignment to the position that git's diff would choose.
 
-    Among equal items a run could stand in several places. Two sides that made the same edit must agree.
+    Among equal items a run could be in several places, and two sides that made the same edit must agree.
     """
     left, right = [i for i, _ in pairs], [j for _, j in pairs]
     _slide(left, a, right, len(b))
@@ -65,7 +69,10 @@ def slide_down(pairs: Pairs, a: Sequence[Hashable], b: Sequence[Hashable]) -> Pa
 
 
 def _slide(kept: list[int], items: Sequence[Hashable], others: list[int], others_length: int) -> None:
-    """Moves each gap in `kept` down as far as it goes, or to the last place where `others` has a gap too."""
+    """Move each gap in the matched positions `kept` as far down as equal items allow, in place.
+
+    If a gap can line up with a gap in `others`, it stops at the last such position.
+    """
     # With these two ends, gap number n lies between the positions n - 1 and n.
     kept.append(len(items))
     kept.append(-1)
@@ -92,12 +99,13 @@ def _slide(kept: list[int], items: Sequence[Hashable], others: list[int], others
 
 
 def unique_pairs(a: Sequence[Hashable], b: Sequence[Hashable]) -> Pairs:
-    """The positions of each item, other than None, that occurs once in `a` and once in `b`."""
+    """Return the index pairs of the items, other than None, that occur exactly once in each sequence."""
     in_a, in_b = _only_places(a), _only_places(b)
     return [(i, in_b[item]) for item, i in in_a.items() if item in in_b]
 
 
 def _only_places(items: Sequence[Hashable]) -> dict[Hashable, int]:
+    """Map each item that occurs exactly once, other than None, to its index."""
     places = dict(zip(items, count()))
     if len(places) < len(items):
         places = {item: places[item] for item, copies in Counter(items).items() if copies == 1}
@@ -106,7 +114,7 @@ def _only_places(items: Sequence[Hashable]) -> dict[Hashable, int]:
 
 
 def rising(pairs: Pairs) -> Pairs:
-    """The most pairs that do not cross. `pairs` is sorted."""
+    """Return the longest subsequence of the sorted `pairs` whose second indexes increase too."""
     tails: list[int] = []
     last: list[int] = []
     before: list[int] = []
@@ -122,7 +130,10 @@ def rising(pairs: Pairs) -> Pairs:
 
 
 def gaps(pairs: Pairs, a_length: int, b_length: int) -> Iterator[tuple[range, range]]:
-    """The stretches between pairs, where at least one of the sequences has something."""
+    """Yield the ranges of unmatched indexes in both sequences, around and between the matched pairs.
+
+    One of the two ranges may be empty.
+    """
     x = y = 0
     for i, j in chain(pairs, [(a_length, b_length)]):
         if i > x or j > y:
@@ -131,14 +142,14 @@ def gaps(pairs: Pairs, a_length: int, b_length: int) -> Iterator[tuple[range, ra
 
 
 def chunks(base: list[T], ours: list[T], theirs: list[T]) -> Iterator[tuple[list[T], list[T], list[T]]]:
-    """The three sequences, cut into the runs that both sides kept and the stretches between them."""
+    """Split three sequences into (base, ours, theirs) chunks, as diff3 does: unchanged or changed."""
     return cut_at(base, ours, theirs, common(base, ours), common(base, theirs))
 
 
 def cut_at(
     base: list[T], ours: list[T], theirs: list[T], in_ours: Pairs, in_theirs: Pairs
 ) -> Iterator[tuple[list[T], list[T], list[T]]]:
-    """`chunks`, given the base's alignment with each side."""
+    """Yield diff3 chunks of (base, ours, theirs), given the base's alignment with each side."""
     places = dict(in_theirs)
     kept = [(i, j, places[i]) for i, j in in_ours if i in places]
     run_start = x = y = z = 0

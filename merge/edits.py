@@ -15,7 +15,7 @@ _QUOTES = b"'\"`"
 
 
 class TreeEdit(NamedTuple):
-    """Some children of a node in the base, and the side's nodes that took their place. Either may be none."""
+    """Some children of a base node, and the side's nodes that replaced them. Either may be empty."""
 
     parent: Node
     start: int
@@ -27,22 +27,24 @@ class TreeEdit(NamedTuple):
 
     @property
     def end(self) -> int:
+        """The offset in the base where the replaced code ends. For an insertion it equals `start`."""
         return self.old[-1].end if self.old else self.start
 
     @property
     def effect(self) -> tuple[int, int, bytes]:
-        """Equal for two sides that made the same edit."""
+        """The replaced range and the new text without whitespace, for comparing the sides' edits."""
         return self.start, self.end, b"".join(node.loose for node in self.new)
 
 
 def holds_statements(node: Node) -> bool:
+    """True if the node is a whole file or a block of statements or members, and not a data literal."""
     language = node.source.language
     is_block = node.kind in language.shape.blocks and node.kind not in language.testing.tables
     return is_block or node.kind == "file"
 
 
 def is_list(node: Node) -> bool:
-    """Whether the children of a node are separate parts, as arguments and keys are."""
+    """True if a node's children are independent parts, such as statements, arguments or keys."""
     shape = node.source.language.shape
     if any(node.kind in kinds for kinds in (shape.blocks, shape.sequences, shape.unparsed)):
         return True
@@ -51,7 +53,7 @@ def is_list(node: Node) -> bool:
 
 
 def fields_of(node: Node) -> list[list[Node]]:
-    """The parts of a list between its commas."""
+    """Split a list node's children at its commas, dropping brackets and comments."""
     fields: list[list[Node]] = [[]]
     for child in node.children:
         if child.kind == ",":
@@ -62,11 +64,13 @@ def fields_of(node: Node) -> list[list[Node]]:
 
 
 class EditFinder:
+    """Finds one side's syntax-tree edits within conflicts, given their byte ranges in both versions."""
+
     def __init__(self, base_spans: list[range], side_spans: list[range]) -> None:
         self.base_spans, self.side_spans = base_spans, side_spans
 
     def edits(self, base: Source, side: Source) -> dict[int, list[TreeEdit]]:
-        """The edits in each conflict, by its number. Comments, layout and quotes do not count."""
+        """Return the side's tree edits, by conflict index. Comments, layout and quote style are ignored."""
         found: dict[int, list[TreeEdit]] = {}
         pending = [(base.root, side.root)]
         while pending:
@@ -79,10 +83,11 @@ class EditFinder:
         return found
 
     def _conflicts(self, old: list[Node], new: list[Node]) -> set[int]:
+        """Return the indexes of the conflicts that overlap these base nodes or these side nodes."""
         return {*_overlapping(self.base_spans, old), *_overlapping(self.side_spans, new)}
 
     def _compare(self, base: Node, side: Node) -> Iterator[TreeEdit | tuple[Node, Node]]:
-        """The edits among the children of a node, and the pairs of children that need a closer look."""
+        """Yield the edits among two nodes' children, and the pairs of children to compare next."""
         commas = Commas([base.children, side.children])
         old, new = (group(commas.without(node.children)) for node in (base, side))
         matching = match(old, new)
@@ -100,6 +105,7 @@ class EditFinder:
                 yield TreeEdit(base, start, gone, come, is_list)
 
     def _pair(self, old: Node, new: Node) -> Iterator[TreeEdit | tuple[Node, Node]]:
+        """For matched nodes that differ in a conflict, yield the pair to descend into, or else an edit."""
         if old.loose == new.loose or old.is_comment or not self._conflicts([old], [new]):
             return
         if old.kind != new.kind:
@@ -112,7 +118,10 @@ class EditFinder:
     def _rewritten(
         self, block: Node, start: int, gone: list[Node], come: list[Node]
     ) -> Iterator[TreeEdit | tuple[Node, Node]]:
-        """Statements that were replaced may still be there, inside a new `try` or outside an old `if`."""
+        """Diff replaced statements against their replacements, ignoring how they are nested.
+
+        They may still be there, inside a new `try` or outside an old `if`. Yields edits and pairs to compare.
+        """
         old, new = ([Item(part) for part in _flattened(nodes)] for nodes in (gone, come))
         matching = match(old, new)
         pairs = matching.kept | matching.moved
@@ -125,7 +134,7 @@ class EditFinder:
 
 
 def _overlapping(spans: list[range], nodes: list[Node]) -> Iterator[int]:
-    """The numbers of the sorted spans that these nodes overlap."""
+    """Yield the indexes of the sorted byte ranges that this run of nodes overlaps."""
     if nodes:
         number = bisect_left(spans, nodes[0].start + 1, key=lambda span: span.stop)
         while number < len(spans) and spans[number].start < nodes[-1].end:
@@ -134,15 +143,17 @@ def _overlapping(spans: list[range], nodes: list[Node]) -> Iterator[int]:
 
 
 def _code(items: list[Item]) -> list[Node]:
+    """Return the items' main nodes, without comments and semicolons."""
     return [item.node for item in items if not item.node.is_comment and item.node.kind != ";"]
 
 
 def _spelling(nodes: list[Node]) -> list[bytes]:
+    """Return each node's text in a form that ignores whitespace and quote style, for comparison."""
     return [node.loose.translate(None, _QUOTES) + bytes(node.text[-1:] in _QUOTES) for node in nodes]
 
 
 def _flattened(nodes: list[Node]) -> Iterator[Node]:
-    """The simple statements among and below these nodes, and the headers of the others."""
+    """Yield the simple statements in and below these nodes, and the header parts of compound ones."""
     for node in nodes:
         if any(map(holds_statements, (node, *descendants(node)))):
             yield from _flattened(node.children)
@@ -151,6 +162,7 @@ def _flattened(nodes: list[Node]) -> Iterator[Node]:
 
 
 def descendants(node: Node) -> Iterator[Node]:
+    """Yield every node below this one, in no particular order."""
     pending = [node]
     while pending:
         children = pending.pop().children

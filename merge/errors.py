@@ -1,4 +1,4 @@
-"""Ways in which a merge stops."""
+"""The exceptions that stop a merge."""
 
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ class MergeError(Exception):
 
 
 class Doubt(Exception):
-    """The two sides cannot be joined with confidence. It becomes a conflict."""
+    """The two sides cannot be merged with confidence. It is reported as a conflict."""
 
     def __init__(self, reason: str, name: bytes = b"") -> None:
         super().__init__(reason)
@@ -20,7 +20,7 @@ class Doubt(Exception):
 
 
 class NodeDoubt(Doubt):
-    """A doubt about one node."""
+    """A Doubt about one syntax node, whose line number is added to the message."""
 
     def __init__(self, node: "Node", what: str) -> None:
         super().__init__(f"{what} (near line {node.line})")
@@ -28,7 +28,7 @@ class NodeDoubt(Doubt):
 
 
 class PastLimit(Exception):
-    """The file is too large or too deep to be merged by syntax."""
+    """The file is too large, deep or slow to merge by syntax, so it is merged by line."""
 
 
 class Unreadable(PastLimit):
@@ -39,5 +39,5 @@ class Unreadable(PastLimit):
 
 
 def shown(name: bytes) -> str:
-    """A name from a file, as it stands in a reason or a note."""
+    """Format a name for a message: decoded, cut to 100 bytes and put in backticks."""
     return f"`{name[:100].decode(errors='replace')}`"

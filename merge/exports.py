@@ -28,19 +28,20 @@ _PASSES_ON = rb"(?:import|export|::) ?\*"
 
 
 class LookupScope(NamedTuple):
-    """The files in which a use looks for its name. By default it may be any."""
+    """The files in which a name is looked up: a folder, a module, or by default any file."""
 
     folder: str | None = None
     module: str | None = None
 
     def holds(self, path: str) -> bool:
+        """True if the file at `path` is in this scope's module or folder, or the scope has neither."""
         if self.module is not None:
             return self.module in path.rpartition(".")[0].split("/")
         return self.folder in (None, _folder(path))
 
 
 class Exports:
-    """Checks one side's `changes`, which made `tree`, against the `uses` that the merge adds to it."""
+    """Checks one side's `changes`, which produced `tree`, against the other side's new `uses`."""
 
     def __init__(
         self,
@@ -49,6 +50,7 @@ class Exports:
         changes: Mapping[str, ChangedLines],
         uses: Mapping[str, ChangedLines],
     ) -> None:
+        """Store both sides' diffs, and index the files in `uses` by the words in their added lines."""
         self.store, self.tree, self.changes, self.uses = store, tree, changes, uses
         self.broken: dict[str, Doubt] = {}
         self._users: dict[bytes, list[str]] = defaultdict(list)
@@ -59,7 +61,7 @@ class Exports:
         self._outward_uses, self._is_provided = cache(self._find_outward_uses), cache(self._find_provider)
 
     def check(self) -> dict[str, Doubt]:
-        """Each file that would be broken, with the first reason."""
+        """Map each file whose new code the other side's changed declarations would break to the reason."""
         for source, change in self.changes.items():
             with suppress(PastLimit):
                 self._check_members(source, change)
@@ -72,10 +74,12 @@ class Exports:
         return self.broken
 
     def _other_users(self, name: bytes, source: str) -> list[str]:
+        """List the files, other than `source` and those already broken, whose new lines have this name."""
         return [path for path in self._users.get(name, ()) if path != source and path not in self.broken]
 
     @contextmanager
     def _judging(self, path: str) -> Iterator[None]:
+        """Record a Doubt raised in the block as the reason that `path` is broken. Ignore PastLimit."""
         try:
             yield
         except Doubt as doubt:
@@ -84,19 +88,21 @@ class Exports:
             pass
 
     def _check_members(self, source: str, change: ChangedLines) -> None:
+        """Mark as broken the files whose new code lacks a required member that `source` added to a type."""
         for member in new_members(change):
             for path in self._other_users(member.others[0], source):
                 with self._judging(path):
                     member.check(self.uses[path])
 
     def _check_forms(self, source: str, change: ChangedLines) -> None:
+        """Mark as broken the files that newly use a field that `source` made a method, or the reverse."""
         for lost in lost_forms(change, self._users.keys(), is_same_file=False):
             for path in self._other_users(lost.name, source):
                 with self._judging(path):
                     lost.check(self.uses[path])
 
     def _check_duplicates(self, source: str, change: ChangedLines) -> None:
-        """Where the files of a folder share one scope, both sides may add a name to different ones."""
+        """Mark as broken the files that newly declare a name that `source` added to the same Go package."""
         if not change.new.language.naming.shares_folder:
             return
         for path, other in self.uses.items():
@@ -113,7 +119,7 @@ class Exports:
 
     @cached_property
     def _declared(self) -> dict[str, list[bytes]]:
-        """For each changed file, the names that the other side uses and whose declarations were touched."""
+        """For each changed file, the names whose declarations it touched and that the other side uses."""
         declared = {}
         for source, change in self.changes.items():
             with suppress(PastLimit):
@@ -125,6 +131,7 @@ class Exports:
         return declared
 
     def _check_declaration(self, source: str, name: bytes) -> None:
+        """Mark as broken the files that newly use `name`, if `source` removed it or their calls misfit."""
         change = self.changes[source]
         is_kept = bool(shared_declarations(change.new, name))
         old, new = Function(change.old, name), Function(change.new, name)
@@ -141,7 +148,7 @@ class Exports:
                     raise Doubt(f"{reason}, which the other began to use", name)
 
     def _find_outward_uses(self, path: str, name: bytes) -> list[NameUse]:
-        """A file's new uses of a name, unless it declares the name itself."""
+        """Return a file's new uses of a name that may refer to another file; none if it declares it."""
         user = self.uses[path]
         mentions = user.added.mentions(name)
         if not mentions or shared_declarations(user.new, name):
@@ -149,6 +156,10 @@ class Exports:
         return [each for each in mentions if user.new.names.reach(each) != "local" or _import_of(each)]
 
     def _check_calls(self, uses: list[NameUse], old: Function, new: Function, source: str) -> None:
+        """Raise Doubt if a call among `uses` fits the function's old parameters but not its new ones.
+
+        A call is let through if it may be to another function with the same name.
+        """
         unfit = set(misfits(set(calls_of(uses)), old, new, new.calls))
         paths = self._files_with.get(old.name, []) if unfit else []
         # A call that the changed tree still makes or accepts is one of another function with this name.
@@ -162,7 +173,7 @@ class Exports:
             raise Doubt(f"{reason}, and the other added a call", old.name)
 
     def _homes(self, uses: list[NameUse], source: str, user: str) -> set[LookupScope]:
-        """Where these uses, which were written for `source`, look for their name."""
+        """Return the scopes (folder, module or anywhere) in which these uses look up a name of `source`."""
         language, homes = self.changes[source].old.language, set()
         for use in uses:
             home = LookupScope()
@@ -178,7 +189,10 @@ class Exports:
         return homes
 
     def _find_provider(self, name: bytes, home: LookupScope) -> bool:
-        """Whether some file there still has the name, or gets it from the other side."""
+        """True if a file in the scope still provides the name, or the other side newly declares it there.
+
+        Also True if too many files have the name to read them all.
+        """
         paths = [path for path in self._files_with.get(name, ()) if home.holds(path)]
         if len(paths) > MAX_FILES_READ or any(_shares(self._version(path), name) for path in paths):
             return True
@@ -186,7 +200,7 @@ class Exports:
 
     @cached_property
     def _files_with(self) -> dict[bytes, list[str]]:
-        """The files of the changed tree that spell each of the touched names. One reading finds them all."""
+        """For each touched name, the source files in the changed tree that contain it as a word."""
         names = {name for each in self._declared.values() for name in each}
         found, paths = defaultdict(list), list(self._sources)
         word = next(iter(self.changes.values())).old.language.word
@@ -200,7 +214,7 @@ class Exports:
 
     @cached_property
     def _sources(self) -> dict[str, GitEntry]:
-        """The files of the changed tree in this family of languages."""
+        """The changed tree's source files in the same language family as the changes, by path."""
         naming = next(iter(self.changes.values())).old.language.naming
         return {
             path: entry
@@ -209,6 +223,7 @@ class Exports:
         }
 
     def _version(self, path: str) -> Version:
+        """Return a source file of the changed tree as a `Version`, reading it from git on first use."""
         if path not in self._versions:
             language = language_for(path)
             assert language
@@ -217,34 +232,37 @@ class Exports:
 
 
 def _folder(path: str) -> str:
+    """Return the directory part of a path, which is empty at the top level."""
     return path.rpartition("/")[0]
 
 
 def _module(path: str) -> str:
-    """The name by which other files import this one."""
+    """Return the name by which a file is imported: its stem, or its folder's for `__init__` or `index`."""
     file = PurePosixPath(path)
     return file.parent.name if file.stem in _FOLDER_FILES else file.stem
 
 
 def _names_package(use: NameUse, folder: str) -> bool:
-    """Whether a use such as `errors.Is` means the package in this folder, and not another of its name."""
+    """True if a Go use such as `errors.Is` refers to the package in this folder, going by the imports."""
     ending = os.fsencode(f'/{folder}"')
     return use.receiver == ending[:-1].rpartition(b"/")[2] and ending in use.node.source.text
 
 
 def _import_of(mention: NameUse) -> Node | None:
+    """Return the import statement that contains this mention, or None."""
     return next(filter(is_import, mention.node.ancestors()), None)
 
 
 def _shares(version: Version, name: bytes) -> bool:
-    """Whether a file declares the name or gets it from somewhere, and not just as a local variable."""
+    """True if the file mentions the name as anything other than a local variable."""
     return any(version.names.reach(each) != "local" for each in version.mentions(name))
 
 
 def _new_declarations(change: ChangedLines, name: bytes) -> set[bytes]:
-    """The owners to which a change gave a declaration of this name. The file's own scope is the empty one."""
+    """Return the classes in which a change newly declares this name. Empty bytes mean the top level."""
 
     def owners(version: Version, offsets: list[int]) -> set[bytes]:
+        """Return the classes that declare the name at these offsets, with empty bytes for top level."""
         found = [
             each
             for each in shared_declarations(version, name, offsets)
@@ -258,7 +276,7 @@ def _new_declarations(change: ChangedLines, name: bytes) -> set[bytes]:
 
 
 def _are_built_together(first: ChangedLines, second: ChangedLines, *paths: str) -> bool:
-    """False for Go files of different packages, or for different systems."""
+    """True if two Go files are in one package, and neither has a build tag or a platform suffix."""
     texts = first.new.text, second.new.text
     packages = {tuple(re.findall(rb"(?m)^package (\w+)", text)[:1]) for text in texts}
     tagged = [re.search(rb"(?m)^//\s*(?:go:|\+)build", text) for text in texts]

@@ -35,12 +35,13 @@ def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str, driver: Drive
 
 
 def check_mergeable(path: str, size: int) -> None:
+    """Raise MergeError if a file's size is over `MAX_MERGED_BYTES`."""
     if size > MAX_MERGED_BYTES:
         raise MergeError(f"{path} is over the limit of {MAX_MERGED_BYTES:,} bytes")
 
 
 def _by_git(texts: tuple[bytes, bytes, bytes], path: str, union: bool, *notes: str) -> FileMerge:
-    """Nothing checks this result, so it is exactly git's."""
+    """Merge the three texts by line with `git merge-file`, with no further checks."""
     from merge.git_lines import merge_lines
 
     content, marked = merge_lines(*texts, *["--union"] * union)
@@ -50,7 +51,7 @@ def _by_git(texts: tuple[bytes, bytes, bytes], path: str, union: bool, *notes: s
 
 
 def _one_line_ending(*texts: bytes) -> tuple[bytes, ...]:
-    """If a side converted the whole file to or from CRLF, convert the other versions too."""
+    """Return the three texts with one line ending, if a side converted the file to or from CRLF."""
     styles = [(b"\r\n" in text, text.count(b"\n") > text.count(b"\r\n")) for text in texts]
     if set(styles) != {(True, False), (False, True)}:
         return texts
@@ -59,6 +60,7 @@ def _one_line_ending(*texts: bytes) -> tuple[bytes, ...]:
 
 
 def _by_syntax(texts: tuple[bytes, ...], path: str, union: bool) -> FileMerge:
+    """Merge source code by syntax or a data file by key, and turn a Doubt into a marked conflict."""
     base, ours, theirs = texts
     by_line = LineMerge(base, ours, theirs, union)
     try:

@@ -26,6 +26,8 @@ class GitNotFound(Exception):
 
 
 class _Git(Git):
+    """GitPython's command runner, with a fixed folder, `-c` settings and an exact environment."""
+
     def __init__(self, folder: Path | str, settings: Sequence[str], env: Mapping[str, str]) -> None:
         # GitPython would expand a `$` in the name of a working directory, so git changes to it instead.
         super().__init__()
@@ -33,14 +35,17 @@ class _Git(Git):
         self.variables = env
 
     def execute(self, command: Any, *args: Any, **options: Any) -> Any:
-        """GitPython can add to this process's variables but not remove any, so `env -u` does that."""
+        """Run a git command with this object's folder, settings and only its environment variables.
+
+        GitPython can add to this process's variables but not remove any, so `env -u` does that.
+        """
         unwanted = {*os.environ, "LANGUAGE", "LC_ALL"} - self.variables.keys()
         launcher = ["/usr/bin/env", *(f"-u{name}" for name in unwanted if name)]
         whole = [*launcher, "git", *self.options, *command[1:]]
         return super().execute(whole, *args, **options, env=self.variables)
 
     def _parse_object_header(self, header_line: str) -> tuple[str, str, int]:
-        """GitPython's own refuses SHA-256 ids."""
+        """Split a `git cat-file` header into id, type and size. GitPython's version refuses SHA-256 ids."""
         id_, kind, size = os.fsdecode(header_line).split()
         return id_, kind, int(size)
 
@@ -54,7 +59,10 @@ def run(
     stdin: bytes = b"",
     cancel: threading.Event | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Run one command to its end, whatever its exit status. It is killed if `cancel` is set."""
+    """Run a git command and return its output and exit status, without raising if it fails.
+
+    It is terminated if `cancel` is set. Raises GitNotFound if git is not installed.
+    """
     try:
         handle = _Git(folder, settings, env).execute(["git", *args], istream=subprocess.PIPE, as_process=True)
     except GitCommandNotFound:
@@ -76,6 +84,7 @@ def run(
 def _kill_if_cancelled(
     process: subprocess.Popen[bytes], cancel: threading.Event, done: threading.Event
 ) -> None:
+    """Poll until `done` is set, and terminate the process if `cancel` is set first."""
     while not done.wait(0.1):
         if cancel.is_set():
             process.terminate()
@@ -94,17 +103,22 @@ class ObjectReader:
         self._closed: threading.Event | None = None  # There is one for each process.
 
     def read(self, name: str) -> tuple[str, bytes] | None:
-        """The id and content of an object, such as `ID` or `ID^{tree}`. None if it cannot be read."""
+        """Return the id and content of a git object such as `ID^{tree}`, or None if it cannot be read."""
         with self._lock:
             # A process may have been killed, or have started before the object's folder was borrowed.
             was_running = self._closed is not None
             return self._read(name) or (self._read(name) if was_running else None)
 
     def close(self) -> None:
+        """End the `git cat-file` process. A later read starts another."""
         with self._lock:
             self._stop()
 
     def _read(self, name: str) -> tuple[str, bytes] | None:
+        """Try once to read an object's id and content. On failure, stop the process and return None.
+
+        The first success starts the thread that ends an idle process. The caller holds the lock.
+        """
         found = None
         try:
             with suppress(ValueError, BrokenPipeError):
@@ -120,12 +134,14 @@ class ObjectReader:
         return found
 
     def _close_when_idle(self, closed: threading.Event) -> None:
+        """Wait in a thread, and stop the git process once it has been unused for `IDLE_SECONDS`."""
         while not closed.wait(IDLE_SECONDS):
             with self._lock:
                 if time.monotonic() - self._last_used >= IDLE_SECONDS:
                     self._stop()
 
     def _stop(self) -> None:
+        """End the `git cat-file` process and its idle-timeout thread. The caller holds the lock."""
         self._git.clear_cache()
         if self._closed:
             self._closed.set()

@@ -1,4 +1,4 @@
-"""Checks for languages in which indentation makes the blocks, about which their grammars are lax."""
+"""Checks for languages such as Python, whose grammars accept some wrongly indented code."""
 
 import re
 
@@ -14,6 +14,7 @@ _NO_DEEPER = re.compile(
 
 
 def count_empty_blocks(source: Source) -> int:
+    """Count the block headers, such as `if x:`, with no body. Zero unless the language is indented."""
     if not source.language.shape.indented:
         return 0
     colons = (source.at(found.start(2)) for found in _NO_DEEPER.finditer(source.text))
@@ -25,7 +26,7 @@ def count_empty_blocks(source: Source) -> int:
 
 
 def check_blocks(sides: Sides, merged: Version) -> None:
-    """A line merge has left each new line in the block that it was written for."""
+    """Raise Doubt if a line merge put a side's new lines into a different indented block."""
     if not merged.language.shape.indented:
         return
     result = merged.text.split(b"\n")
@@ -44,19 +45,25 @@ def check_blocks(sides: Sides, merged: Version) -> None:
 
 
 def _is_code(line: bytes) -> bool:
+    """True if the line is neither blank nor a `#` comment."""
     return line.lstrip()[:1] not in (b"", b"#")
 
 
 def _depth(line: bytes) -> int:
+    """Return the length of a line's leading whitespace."""
     return len(line) - len(line.lstrip())
 
 
 def _line_above(lines: list[bytes], index: int) -> bytes | None:
+    """Return the nearest line above `index` that is not blank or a comment, or None."""
     return next((lines[i] for i in range(index - 1, -1, -1) if _is_code(lines[i])), None)
 
 
 def _block_of(lines: list[bytes], index: int) -> tuple[int, bool]:
-    """The line that opens the block of a line, and whether the line is level with the block's first."""
+    """Return the index of the line that opens this line's block, or -1, and whether it is aligned.
+
+    A line is aligned if it is level with the block's first line, and the opening line ends in a colon.
+    """
     depth = first = _depth(lines[index])
     for i in range(index - 1, -1, -1) if depth else ():
         if _is_code(lines[i]):

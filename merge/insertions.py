@@ -15,11 +15,12 @@ SORTED_SHARE = 0.75
 
 
 def items_commute(ours: list[Item], theirs: list[Item]) -> bool:
+    """True if the named list items that each side added mean the same whichever side's come first."""
     return additions.commute([item.node for item in ours], [item.node for item in theirs])
 
 
 def is_usually_sorted(node: Node) -> bool:
-    """Whether people tend to keep such nodes sorted."""
+    """True for nodes that people tend to keep sorted: imports, `require` lines and imported names."""
     is_required = b"=require(" in node.loose and is_unordered(node) and b"\n" not in node.text
     return (
         is_import(node) or is_required or (node.plays(node.source.language.shape.sets) and is_unordered(node))
@@ -27,7 +28,7 @@ def is_usually_sorted(node: Node) -> bool:
 
 
 def interleave(runs: dict[int, list[Item]], key: Callable[[Node], bytes]) -> list[tuple[int, Item]]:
-    """Join two lists of imports so that each keeps its order, and sorted lists stay sorted."""
+    """Merge both sides' new items by sort key, keeping each side's order. Return (side, item) pairs."""
     ours, theirs = runs[OURS][::-1], runs[THEIRS][::-1]
     placed = []
     while ours and theirs:
@@ -37,6 +38,7 @@ def interleave(runs: dict[int, list[Item]], key: Callable[[Node], bytes]) -> lis
 
 
 def import_sort_key(node: Node) -> bytes:
+    """Return the key that sorts imports by lower-case name, with `from` imports last."""
     found = signature(node)
     name = (found.name if found else node.text.rstrip(b";")).lower()
     # Python's tools put `import a` above `from a import b`.
@@ -44,7 +46,10 @@ def import_sort_key(node: Node) -> bytes:
 
 
 def unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item]]:
-    """Join what both sides put in one place, if no order has to be guessed."""
+    """Combine the items that both sides inserted in one place into (side, item) pairs, shared ones once.
+
+    Raises Doubt if each side has items of its own and their order matters, or they are `replacing` code.
+    """
     ours, theirs = runs[OURS], runs[THEIRS]
     shared = common([item.node.loose for item in ours], [item.node.loose for item in theirs])
     shared = [(i, j) for i, j in shared if _same_but_comments(ours[i], theirs[j])]
@@ -71,7 +76,10 @@ def unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item]
 
 
 def lateness(run: list[Item]) -> tuple[bool, bool]:
-    """Imports come first. What starts a new group comes last, or it would take in the other side's."""
+    """Sort key for a run of inserted items: imports go first, and a run that starts a new group last.
+
+    Placed earlier, a new group would take in the other side's items.
+    """
     after_blank_line = bool(run) and run[0].nodes[0].gap.count(b"\n") > 1
     is_listed = all(is_import(item.node) or additions.is_named(item.node) for item in run)
     divides = any(re.match(item.node.source.language.shape.dividers, item.node.text) for item in run)
@@ -79,7 +87,7 @@ def lateness(run: list[Item]) -> tuple[bool, bool]:
 
 
 def _same_but_comments(first: Item, second: Item) -> bool:
-    """Whether both sides added the same code, and at most one of them a comment on it."""
+    """True if two items are the same code, and differ at most in a comment that only one has."""
     bare, full = sorted((first, second), key=lambda item: len(item.nodes))
     return same_items([first], [second]) or same(
         bare.nodes, [node for node in full.nodes if not node.is_comment]

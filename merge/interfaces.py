@@ -17,7 +17,10 @@ Form = Literal["read", "call"]
 
 
 def shared_declarations(version: Version, name: bytes, offsets: list[int] | None = None) -> list[NameUse]:
-    """The declarations of a name that code elsewhere could use: neither local variables nor imports."""
+    """Return a file's declarations of a name that other code could use: not locals or imports.
+
+    With `offsets`, only those positions are considered.
+    """
     names, found = version.names, []
     for mention in names.binders(name, names.find(name, version.source.root) if offsets is None else offsets):
         binding = names.bound_in(mention)
@@ -28,7 +31,7 @@ def shared_declarations(version: Version, name: bytes, offsets: list[int] | None
 
 
 class LostForm(NamedTuple):
-    """A field that became a method, or the reverse."""
+    """A field that became a method, or the reverse. `form` is the kind of use that no longer works."""
 
     name: bytes
     form: Form
@@ -37,6 +40,7 @@ class LostForm(NamedTuple):
     """Whether the uses to check are in the file that declares it."""
 
     def check(self, user: ChangedLines) -> None:
+        """Raise Doubt if `user` added code that reads what is now a function, or calls a value."""
         if not self._has_use(user.new, user.added.mentions(self.name)):
             return
         # In another file `user.old` is the changer's version. A like use that it left means something else.
@@ -48,6 +52,7 @@ class LostForm(NamedTuple):
             raise Doubt(f"{reason}, and the other began to use it", self.name)
 
     def _has_use(self, version: Version, mentions: list[NameUse]) -> bool:
+        """True if any mention may refer to the changed declaration and uses it the old way: read or call."""
         names = version.names
         for mention in mentions:
             is_declaration = mention.binder and mention.receiver is None
@@ -63,11 +68,13 @@ class LostForm(NamedTuple):
 
 
 def lost_forms(changer: ChangedLines, used: Container[bytes], is_same_file: bool) -> Iterator[LostForm]:
+    """Yield each name in `used` that the change turned from a value into a function, or the reverse."""
     naming = changer.old.language.naming
     if naming.calls_without_brackets or not changer.new.text:
         return
 
     def forms(declarations: list[NameUse]) -> set[Form]:
+        """Return how these declarations are used (read or call), skipping private ones across files."""
         return {_form_of(each) for each in declarations if is_same_file or not _is_private(each)}
 
     for spelling, offsets in sorted(_touched_words(changer).items()):
@@ -85,13 +92,17 @@ def lost_forms(changer: ChangedLines, used: Container[bytes], is_same_file: bool
 
 
 def _is_private(declaration: NameUse) -> bool:
+    """True if the modifiers before a declared name make it private, so other files cannot use it."""
     text = declaration.node.source.text
     line = text[text.rfind(b"\n", 0, declaration.start) + 1 : declaration.start]
     return bool(re.search(declaration.node.source.language.naming.private, re.split(rb"[{;,]", line)[-1]))
 
 
 def _touched_words(change: ChangedLines) -> dict[bytes, list[int]]:
-    """The words of the removed lines, and of a line whose decorator made or unmade a property."""
+    """Map the words of the removed lines to their offsets in the old version.
+
+    The line after a hunk is included if the hunk adds or removes a decorator such as `@property`.
+    """
     ranges, pattern = [], change.old.language.naming.properties
     for before, after in change.hunks:
         lines = (*change.old.lines[before.start : before.stop], *change.new.lines[after.start : after.stop])
@@ -101,6 +112,7 @@ def _touched_words(change: ChangedLines) -> dict[bytes, list[int]]:
 
 
 def _form_of(declaration: NameUse) -> Form:
+    """Return "call" if a declaration is callable, and "read" if it is a value or a property."""
     binder = declaration.binder
     assert binder
     language = binder.source.language
@@ -115,18 +127,23 @@ def _form_of(declaration: NameUse) -> Form:
 
 
 def _form_of_use(mention: NameUse) -> Form:
+    """Return "call" if the name is called at this mention, and otherwise "read"."""
     is_called = mention.node.source.text[mention.node.end : mention.node.end + 1] == b"("
     return "call" if is_called or arguments_after(mention.node) else "read"
 
 
 class NewMember(NamedTuple):
-    """A member of a type whose members some code must list in full, as a class lists an interface's."""
+    """A required member that one side added to a type, such as an interface's new method.
+
+    `others` are the required members that the type `owner` already had.
+    """
 
     name: bytes
     owner: bytes
     others: tuple[bytes, ...]
 
     def check(self, user: ChangedLines) -> None:
+        """Raise Doubt if `user` added an implementation, literal or match that lacks this new member."""
         language = user.new.language
         if not all(each in user.added.words for each in self.others):
             return
@@ -138,6 +155,7 @@ class NewMember(NamedTuple):
                 raise Doubt(f"{reason}, and the other added code that lacks it", self.others[0])
 
     def _is_missing_from(self, listing: Node, user: ChangedLines) -> bool:
+        """True if `listing` is new code that lists all the type's old members but not the new one."""
         language = user.new.language
         words = set(language.word.findall(listing.text))
         if self.name in words or not words.issuperset(self.others):
@@ -149,6 +167,7 @@ class NewMember(NamedTuple):
 
 
 def new_members(changer: ChangedLines) -> Iterator[NewMember]:
+    """Yield the required members that a change added to existing interfaces, traits, structs or enums."""
     closed = changer.new.language.shape.closed
     owners: set[Node] = set()
     for start, _ in changer.added.spans if closed and changer.old.text else ():
@@ -169,6 +188,7 @@ def new_members(changer: ChangedLines) -> Iterator[NewMember]:
 
 
 def _required_members(owner: Node) -> list[bytes]:
+    """Return the names of a type's members that each implementation, literal or match must list."""
     body = owner.child("body") or owner.child("type")
     required = owner.source.language.shape.closed[owner.kind]
     spans = (name_span(each) for each in body.children if re.match(required, each.text)) if body else ()

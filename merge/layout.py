@@ -10,7 +10,7 @@ from merge.syntax import Node, Source
 
 
 def reindent(source: Source, start: int, end: int, old: bytes, new: bytes) -> bytes:
-    """The text from `start` to `end`, moved from one indentation to another. Strings stay as they are."""
+    """Return the source from `start` to `end` with indentation `old` changed to `new`, except in strings."""
     text = source.text[start:end]
     if old == new:
         return text
@@ -25,13 +25,19 @@ def reindent(source: Source, start: int, end: int, old: bytes, new: bytes) -> by
 
 
 def merge_whitespace(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes | None:
-    """Merge whitespace. If the sides disagree, the choice does not depend on which is ours."""
+    """Three-way merge a piece of whitespace, where None means that a version has none to offer.
+
+    If both sides changed it, the one with more line breaks wins, and then the longer, whichever side is ours.
+    """
     changed = [each for each in (ours, theirs) if each is not None and each != base]
     return max(changed, key=lambda each: (each.count(b"\n"), len(each), each)) if changed else base
 
 
 class ChildLayout:
+    """Lays out the merged children (`picks`) of a node, following its three versions (`runs`)."""
+
     def __init__(self, runs: list[list[Node]], picks: list[Pick], commas: Commas, indent: bytes) -> None:
+        """Record each version's list members, and how its indentation maps to the merged output's."""
         self.picks, self.commas, self.indent = picks, commas, indent
         self.anchors = [run[0].indent for run in runs]
         self.members = [[node for node in run if commas.separates(node)] for run in runs]
@@ -41,7 +47,7 @@ class ChildLayout:
         self.columns = {(version, old): new for (version, old, new), _ in votes.most_common()[::-1]}
 
     def __iter__(self) -> Iterator[tuple[bytes, Pick, bytes, bytes]]:
-        """Each pick with the gap before it, its indentation, and the comma after it."""
+        """Yield (whitespace before, pick, indentation, comma after) for each merged child."""
         before = None
         for pick in self.picks:
             gap = self._gap(before, pick) if before else b""
@@ -50,7 +56,10 @@ class ChildLayout:
             before = pick
 
     def _columns_of(self, pick: Pick) -> list[tuple[int, bytes, bytes]]:
-        """For a child that starts a line in every version: its indentation there, and in the merge."""
+        """Return (version, its indentation, merged indentation) for each version of a child.
+
+        The list is empty unless the child is code that starts a line in all three versions.
+        """
         nodes = [node for node in pick.versions if node and b"\n" in node.gap]
         if len(nodes) < 3 or not pick.node.named or pick.node.is_comment:
             return []
@@ -60,10 +69,12 @@ class ChildLayout:
         return [(version, node.indent, column or b"") for version, node in enumerate(nodes)]
 
     def _shifted(self, version: int, indent: bytes) -> bytes:
+        """Translate an indentation from one version of the parent to the merged parent's indentation."""
         anchor = self.anchors[version]
         return self.indent + indent[len(anchor) :] if indent.startswith(anchor) else indent
 
     def _gap_before(self, version: int, node: Node, lined_up: bool = True) -> bytes:
+        """Return the whitespace before a node in its version, reindented for the merged output."""
         head, broken, indent = node.gap.rpartition(b"\n")
         if not broken or node.kind == "end of file":
             return node.gap
@@ -71,9 +82,14 @@ class ChildLayout:
         return head + broken + (self._shifted(version, indent) if column is None else column)
 
     def _next(self, node: Node) -> Node | None:
+        """Return the node's next sibling, skipping a separating comma, or None."""
         return ((self.commas.fields and comma_after(node)) or node).sibling(1)
 
     def _gap(self, before: Pick, pick: Pick) -> bytes:
+        """Return the whitespace between two merged children, from versions where they are adjacent.
+
+        If there is no such version, `_new_gap` chooses it.
+        """
         pairs = zip(before.versions, pick.versions, strict=True)
         nodes = [b if a and b and self._next(a) is b else None for a, b in pairs]
         gaps = [self._gap_before(i, node, not all(nodes)) if node else None for i, node in enumerate(nodes)]
@@ -81,7 +97,7 @@ class ChildLayout:
         return self._new_gap(before, pick) if gap is None else gap
 
     def _new_gap(self, before: Pick, pick: Pick) -> bytes:
-        """The gap between two children that are neighbours in no version."""
+        """Choose the whitespace between two children that are adjacent in no version, from a similar gap."""
         own = [(side, node) for side in (OURS, THEIRS) if (node := pick.versions[side])]
         following = [
             (side, after)
@@ -101,6 +117,10 @@ class ChildLayout:
         return self._fallback(order, pick)
 
     def _fallback(self, order: list[tuple[int, Node]], pick: Pick) -> bytes:
+        """Choose the whitespace before a child when no similar gap exists.
+
+        It is the first candidate's gap if usable, or else a line break in a block and a space elsewhere.
+        """
         gap = self._gap_before(*order[0]) if order else b""
         if b"\n" in gap or _is_edge(pick.node):
             return gap
@@ -110,6 +130,7 @@ class ChildLayout:
         return b" "
 
     def _comma(self, pick: Pick) -> bytes:
+        """Return the comma to write after a merged child, or empty bytes if it takes none."""
         if not self.commas.separates(pick.node):
             return b""
         if pick is self.last_member and not choose(
@@ -121,21 +142,27 @@ class ChildLayout:
         return merge_whitespace(*own) or next(filter(None, usual), b",")
 
     def _comma_of(self, version: int, node: Node | None) -> bytes | None:
+        """Return the comma after a node in its version, with any whitespace before it, or None."""
         comma = comma_after(node) if node else None
         return self._gap_before(version, comma) + comma.text if comma else None
 
 
 def _last(pick: Pick, side: int) -> Node | None:
-    """The last node that a pick stands for: after an unwrap it stands for a whole run."""
+    """Return a pick's node on one side or, if it stands for a run of unwrapped nodes, the run's last."""
     node = pick.versions[side]
     return pick.graft.runs[side][-1] if pick.graft and node is pick.graft.runs[side][0] else node
 
 
 def _is_edge(node: Node | None) -> bool:
+    """True for a boundary and not an item: None, a file's start or end, or a token such as a bracket.
+
+    Commas and semicolons are not boundaries.
+    """
     return (
         node is None or node.kind in ("start of file", "end of file") or not (node.named or node.kind in ",;")
     )
 
 
 def _edges(node: Node) -> tuple[bool, bool] | None:
+    """Return whether the previous sibling and the node are each a boundary token. None for a first child."""
     return (_is_edge(node.sibling(-1)), _is_edge(node)) if node.index else None

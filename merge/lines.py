@@ -1,4 +1,4 @@
-"""The line merge of a file that is then checked by its syntax. It follows git's rules, in this process."""
+"""An in-process three-way line merge that follows git's rules, for files that are then checked by syntax."""
 
 from typing import NamedTuple
 
@@ -21,8 +21,10 @@ class ConflictRegion(NamedTuple):
 
 
 class LineMerge:
+    """A three-way merge by line. `clean` says whether it has no conflicts."""
+
     def __init__(self, base: bytes, ours: bytes, theirs: bytes, union: bool = False) -> None:
-        """With `union`, both sides' lines are kept where they would conflict."""
+        """Align both sides with the base by line. With `union`, a conflict keeps both sides' lines."""
         self.union = union
         old, mine, other = map(_lines, (base, ours, theirs))
         self.chunks = list(cut_at(old, mine, other, _aligned(old, mine), _aligned(old, other)))
@@ -31,14 +33,17 @@ class LineMerge:
 
     @property
     def text(self) -> bytes:
-        """The merge, with markers around each conflict."""
+        """The merged text, with markers around each conflict."""
         lines = []
         for chunk in self.chunks:
             lines += self._both(*chunk[1:]) if _conflicts(chunk) else choose(*chunk)
         return b"".join(lines)
 
     def _both(self, mine: list[bytes], other: list[bytes]) -> list[bytes]:
-        """The lines that both sides have at the start or the end are written once, outside any markers."""
+        """Return both sides' lines for one conflict: between markers, or concatenated for a union.
+
+        Lines that both sides share at the start or the end are written once, outside the markers.
+        """
         head, tail = equal_ends(mine, other)
         first, second = mine[head : len(mine) - tail], other[head : len(other) - tail]
         if self.union:
@@ -48,11 +53,12 @@ class LineMerge:
         return [*mine[:head], *inner, *mine[len(mine) - tail :]]
 
     def narrowed(self) -> tuple[bytes, ...]:
-        """The three versions with every change that merges by line made in all of them."""
+        """Return the three texts with every clean change applied to all, so only the conflicts differ."""
         settled = [chunk if _conflicts(chunk) else (choose(*chunk),) * 3 for chunk in self.chunks]
         return tuple(b"".join(line for chunk in settled for line in chunk[own]) for own in range(3))
 
     def regions(self) -> list[ConflictRegion]:
+        """Return each conflict's byte ranges in the three versions, joining conflicts that are close."""
         regions: list[ConflictRegion] = []
         starts, between = [0, 0, 0], 0
         for chunk in self.chunks:
@@ -67,7 +73,10 @@ class LineMerge:
 
 
 def mark_conflicts(base: bytes, ours: bytes, theirs: bytes, name: bytes = b"") -> bytes:
-    """A line merge with markers around each change that mentions `name`, or around all if none does."""
+    """Merge by line, forcing conflict markers around each change that mentions `name`.
+
+    If none does, every difference between the sides is marked. Real conflicts are always marked.
+    """
     parts = list(chunks(*map(_lines, (base, ours, theirs))))
     blamed = [
         mine != other and bool(name and find_word(b"".join(mine + other), name)) for _, mine, other in parts
@@ -84,24 +93,28 @@ def mark_conflicts(base: bytes, ours: bytes, theirs: bytes, name: bytes = b"") -
 
 
 def _lines(text: bytes) -> list[bytes]:
-    """The lines with their endings. As in git, only a line feed ends one."""
+    """Split text into lines that keep their endings. As in git, only a line feed ends a line."""
     *ended, rest = text.split(b"\n")
     return [line + b"\n" for line in ended] + [rest] * bool(rest)
 
 
 def _aligned(old: list[bytes], new: list[bytes]) -> Pairs:
+    """Return the index pairs of the lines that are unchanged from `old` to `new`, as git aligns them."""
     # Compared in this order, two lines that changed places are aligned as git aligns them.
     return slide_down([(i, j) for j, i in common(new, old)], old, new)
 
 
 def _conflicts(chunk: Chunk) -> bool:
+    """True if both sides changed this chunk, in different ways."""
     old, mine, other = chunk
     return old != mine != other != old
 
 
 def _marked(mine: list[bytes], other: list[bytes], newline: bytes) -> list[bytes]:
+    """Return our lines and their lines between git's conflict markers."""
     return _ended([b"<<<<<<< ours", *mine, b"=======", *other, b">>>>>>> theirs"], newline)
 
 
 def _ended(lines: list[bytes], newline: bytes) -> list[bytes]:
+    """Return the lines with `newline` added to any that lacks a line ending."""
     return [line if line.endswith(b"\n") else line + newline for line in lines]

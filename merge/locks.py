@@ -27,5 +27,5 @@ LOCK_COMMANDS = {
 
 
 def lock_command(path: str) -> str | None:
-    """The command that brings this file up to date with its manifest, if it is a lock file."""
+    """Return the command that regenerates this lock file, or None if the path is not a lock file."""
     return LOCK_COMMANDS.get(path.rpartition("/")[2].lower())

@@ -1,4 +1,4 @@
-"""Finds, among the children of a node on one side, those of the same node in the base."""
+"""Matches the children of a syntax node in the base with the children of that node on one side."""
 
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
@@ -17,16 +17,18 @@ REACH = 12
 
 
 class Matching(NamedTuple):
-    """Positions in the base, each with its position on the side."""
+    """Maps indexes in the base to indexes on a side, for items that kept their order and that moved."""
 
     kept: dict[int, int]
     moved: dict[int, int]
 
     def get(self, position: int) -> int | None:
+        """Return the side's index for the base item at `position`, or None if the side removed it."""
         return self.kept.get(position, self.moved.get(position))
 
 
 def match(base: list[Item], side: list[Item]) -> Matching:
+    """Match the base's sibling items to a side's: by unique keys, then equal text, then similarity."""
     old, new = [item.node for item in base], [item.node for item in side]
     pairs = _unique_by_keys(old, new)
     kept = rising(sorted(pairs))
@@ -43,7 +45,10 @@ def match(base: list[Item], side: list[Item]) -> Matching:
 
 
 def _unique_by_keys(old: list[Node], new: list[Node]) -> Pairs:
-    """Pairs the nodes that one key finds once in each list. Each key looks only at those left by the last."""
+    """Return index pairs of nodes that share a key which is unique in each list.
+
+    The keys are tried in turn on the nodes still unpaired: text, signature, name, slot and first line.
+    """
     left, right = (
         {at: node for at, node in enumerate(nodes) if node.named and not node.is_comment}
         for nodes in (old, new)
@@ -61,21 +66,24 @@ def _unique_by_keys(old: list[Node], new: list[Node]) -> Pairs:
 
 
 def _text(node: Node) -> Hashable:
+    """Matching key: the node's field, its kind, and its text without whitespace."""
     return node.field, node.kind, node.loose
 
 
 def _signature(node: Node) -> Hashable:
+    """Matching key: a declaration's kind and full signature, or None if the node declares nothing."""
     found = signature(node)
     return found and (inner_declaration(node).kind, found)
 
 
 def _name(node: Node) -> Hashable:
+    """Matching key: a declaration's kind and name, or None if the node declares nothing."""
     found = signature(node)
     return found and (inner_declaration(node).kind, found.name)
 
 
 def _slot(node: Node) -> Hashable:
-    """A place that the grammar has once, such as the body of a function, whatever it holds."""
+    """Matching key: the node's fixed place in its parent, such as a function's body, or None in a list."""
     parent = node.parent
     if parent is None:
         return None
@@ -92,21 +100,27 @@ def _slot(node: Node) -> Hashable:
 
 
 def _first_line(node: Node) -> Hashable:
-    """A statement with a block is known by its header, such as a condition, however its block grew."""
+    """Matching key: the kind and first line of a multi-line statement such as an `if`, or None.
+
+    Its header identifies such a statement however much its block changed.
+    """
     line, broken, _ = node.text[:SAMPLE_BYTES].partition(b"\n")
     is_known = broken and in_block(node) and len(WORD.findall(line)) > 1
     return (node.kind, line.strip()) if is_known and not signature(node) else None
 
 
 def in_block(node: Node) -> bool:
+    """True if the node is a direct child of a file or of a block of statements or members."""
     return bool(node.parent and node.parent.kind == "file") or node.plays(node.source.language.shape.blocks)
 
 
 def _equal(old: list[Node], new: list[Node]) -> Pairs:
+    """Return the index pairs of a common subsequence of nodes with equal text, ignoring whitespace."""
     return common([_text(node) for node in old], [_text(node) for node in new])
 
 
 def _similar(old: list[Node], new: list[Node]) -> Pairs:
+    """Return index pairs, in order, of nearby nodes of one kind whose words are similar enough."""
     old_words, new_words = [Pattern(words(node)) for node in old], [words(node) for node in new]
     scored = []
     for i, a in enumerate(old):
@@ -126,10 +140,15 @@ def _similar(old: list[Node], new: list[Node]) -> Pairs:
 
 
 def _is_operand(node: Node) -> bool:
+    """True if the node is part of an expression: neither a statement in a block nor a declaration."""
     return not in_block(node) and not signature(node)
 
 
 def _plausible(old: Node, new: Node, score: float) -> bool:
+    """True if `new` can be an edit of `old`, given their similarity score.
+
+    Set members and wrapped code never are. Imports and renamed definitions need a higher score.
+    """
     if old.plays(old.source.language.shape.sets) or _nested(old, new):
         return False
     if is_import(old):
@@ -145,20 +164,23 @@ def _plausible(old: Node, new: Node, score: float) -> bool:
 
 
 def is_alike(old: bytes, new: bytes) -> bool:
+    """True if two byte strings are at least `SIMILAR` by their longest common subsequence."""
     return Pattern(old).similarity(new) >= SIMILAR
 
 
 def _body(node: Node) -> bytes | None:
+    """Return the text of a declaration's body without whitespace, or None if it has no body."""
     body = inner_declaration(node).child("body")
     return body.loose if body else None
 
 
 def words(node: Node) -> list[bytes]:
+    """Return the words in the first `SAMPLE_BYTES` of a node's text."""
     return WORD.findall(node.source.text, node.start, min(node.end, node.start + SAMPLE_BYTES))
 
 
 def _nested(a: Node, b: Node) -> bool:
-    """Whether one node wraps the other, and so is not the other with an edit."""
+    """True if the larger node contains a copy of the smaller, so that it wraps it and is not an edit."""
     inner, outer = sorted((a, b), key=lambda node: len(node.loose))
     if len(inner.loose) == len(outer.loose) or (
         inner.field == "body" or inner.kind in inner.source.language.shape.blocks
@@ -168,7 +190,7 @@ def _nested(a: Node, b: Node) -> bool:
 
 
 def copies(wanted: Node, nodes: list[Node]) -> Iterator[Node]:
-    """The nodes with the text of `wanted`, among `nodes` and below them."""
+    """Yield the nodes in and below `nodes` with the kind and text of `wanted`, ignoring whitespace."""
     pending = list(nodes)
     while pending:
         node = pending.pop()
@@ -180,13 +202,14 @@ def copies(wanted: Node, nodes: list[Node]) -> Iterator[Node]:
 
 
 class Counterparts:
-    """Follows nodes of one version of a file into another."""
+    """Maps the syntax nodes of one version of a file to those of another version."""
 
     def __init__(self, root: Node, other_root: Node) -> None:
         self._found: dict[Node, Node] = {root: other_root}
         self._matched: set[Node] = set()
 
     def of(self, node: Node) -> Node | None:
+        """Return the node in the other version that corresponds to this one, or None."""
         for parent in reversed(list(node.ancestors())):
             if parent not in self._found:
                 return None
@@ -196,6 +219,7 @@ class Counterparts:
         return self._found.get(node)
 
     def _match_children(self, node: Node, other: Node) -> None:
+        """Match the children of two corresponding nodes, and record each pair as counterparts."""
         if node.kind != other.kind:
             # One of the two gained a decorator or an `export`.
             inner = inner_declaration(node)
@@ -213,4 +237,5 @@ class Counterparts:
 
 
 def _outline(node: Node) -> tuple[str, bytes]:
+    """Return a node's kind and its punctuation, with each word replaced by `x` and no whitespace."""
     return node.kind, WORD.sub(b"x", node.text).translate(None, b" \t\r\n")

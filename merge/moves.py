@@ -19,6 +19,8 @@ Place = tuple[Signature, ...]
 
 @dataclass
 class FollowedMove:
+    """The file contents that result from carrying edits after moved code."""
+
     left: bytes
     """The editor's version of the first file, without the edits that were taken elsewhere."""
     arrived: dict[str, bytes] = field(default_factory=dict)
@@ -29,7 +31,10 @@ class FollowedMove:
 def follow_moves(
     base: Version, mover: Version, editor: Version, others: Mapping[str, tuple[bytes, bytes]]
 ) -> FollowedMove:
-    """`others` holds the mover's other changed files, each before and after."""
+    """Carry the editor's changes to declarations into the files where the mover moved them.
+
+    `others` maps the mover's other changed files to their content before and after.
+    """
     stayed, edited = dict(_declarations(mover.source.root)), dict(_declarations(editor.source.root))
     followed = FollowedMove(editor.text)
     undone: list[tuple[Item, Item]] = []
@@ -51,7 +56,7 @@ def follow_moves(
 
 
 def _declarations(node: Node, place: Place = ()) -> Iterator[tuple[Place, Item]]:
-    """Everything declared outside functions, outermost first."""
+    """Yield (path of signatures, item) for each declaration outside function bodies, outermost first."""
     language = node.source.language
     for item in group(node.children):
         inner = inner_declaration(item.node)
@@ -65,7 +70,7 @@ def _declarations(node: Node, place: Place = ()) -> Iterator[tuple[Place, Item]]
 def _homes(
     wanted: Signature, old: Item, files: Mapping[str, tuple[bytes, bytes]]
 ) -> Iterator[tuple[str, Item]]:
-    """The declarations that are new in these files and are much like `old`."""
+    """Yield (path, item) for each new declaration in `files` with this signature that resembles `old`."""
     language = old.node.source.language
     for path, (before, after) in files.items():
         if wanted.name not in after:
@@ -78,7 +83,10 @@ def _homes(
 
 
 def _transplant(old: Item, new: Item, editor: Version, path: str, home: Item) -> bytes | None:
-    """Merge as if the declaration had always been in its new home."""
+    """Merge the edit from `old` to `new` into the moved declaration `home`, and return its file's text.
+
+    Returns None on a conflict, or if the edit uses a name that the new file does not have.
+    """
     text = home.node.source.text
     merged = merge_file(_replaced(text, home, old), text, _replaced(text, home, new), path)
     if not merged.clean:
@@ -98,14 +106,17 @@ def _transplant(old: Item, new: Item, editor: Version, path: str, home: Item) ->
 
 
 def _span(item: Item) -> tuple[int, int]:
+    """Return an item's start and end offsets, including its comments and attributes."""
     return item.nodes[0].start, item.nodes[-1].end
 
 
 def _text(item: Item, indent: bytes) -> bytes:
+    """Return an item's source text, with its comments, reindented to `indent`."""
     return reindent(item.node.source, *_span(item), item.nodes[0].indent, indent)
 
 
 def _replaced(text: bytes, item: Item, by: Item) -> bytes:
+    """Return `text` with `item` replaced by the code of `by`, adapting indentation and line endings."""
     start, end = _span(item)
     lines = _text(by, item.nodes[0].indent).replace(b"\r\n", b"\n")
     return text[:start] + (lines.replace(b"\n", b"\r\n") if b"\r\n" in text else lines) + text[end:]

@@ -1,4 +1,4 @@
-"""Which binding a name refers to, as far as one file can tell."""
+"""Resolves names to their declarations, as far as one file can tell."""
 
 import re
 from bisect import bisect_left
@@ -22,6 +22,8 @@ Reach = Literal["local", "file", "member", "outside"]
 
 
 class NameUse(NamedTuple):
+    """One mention of an identifier in code: a use or a declaration."""
+
     name: bytes
     start: int
     node: Node
@@ -32,6 +34,8 @@ class NameUse(NamedTuple):
 
 
 class Names:
+    """Finds and resolves the identifiers of one parsed file, on demand and with caching."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.naming = source.language.naming
@@ -42,7 +46,7 @@ class Names:
         self._searched = self._lookups = 0
 
     def at(self, name: bytes, offsets: Iterable[int]) -> list[NameUse]:
-        """The mentions at these offsets. A word in a comment, a string or a label is none."""
+        """Return the mentions of `name` at these offsets, skipping words in comments, strings and labels."""
         found = []
         for offset in offsets:
             if offset not in self._mentions:
@@ -53,10 +57,14 @@ class Names:
         return found
 
     def binders(self, name: bytes, offsets: Iterable[int]) -> list[NameUse]:
+        """Return the mentions of `name` at these offsets that declare or bind it."""
         return [each for each in self.at(name, filter(self.may_declare, offsets)) if each.binder]
 
     def may_declare(self, offset: int) -> bool:
-        """A quick look at the parser's own tree, which spares building ours around most words."""
+        """True if the word at this offset could be a declared name or key, judging by its parent nodes.
+
+        This quick filter uses tree-sitter's own tree, which avoids building `Node`s around most words.
+        """
         self._spend()
         leaf = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
         if leaf and leaf.parent and leaf.parent.type in self.source.language.leaves:
@@ -67,7 +75,7 @@ class Names:
         return parent.type in near or (parent.parent is not None and parent.parent.type in far)
 
     def find(self, name: bytes, node: Node) -> list[int]:
-        """The offsets of a word inside a node."""
+        """Return the offsets where `name` occurs as a whole word in a node, even in comments and strings."""
         self._searched += node.end - node.start
         if self._searched < INDEX_AFTER * len(self.source.text):
             return find_word(self.source.text, name, node.start, node.end, self.source.language.word)
@@ -76,21 +84,26 @@ class Names:
 
     @cached_property
     def _index(self) -> dict[bytes, list[int]]:
+        """Every word in the file, with its offsets."""
         return index_words(self.source.text, [(0, len(self.source.text))], self.source.language.word)
 
     def _spend(self) -> None:
+        """Count one name lookup, and raise PastLimit once there have been over `MAX_LOOKUPS`."""
         self._lookups += 1
         if self._lookups > MAX_LOOKUPS:
             raise PastLimit(f"has changes that touch more than {MAX_LOOKUPS:,} uses of names")
 
     def within(self, name: bytes, node: Node) -> list[NameUse]:
+        """Return the mentions of `name` in the code inside a node."""
         return self.at(name, self.find(name, node))
 
     def references(self, name: bytes, binding: Binding) -> list[NameUse]:
+        """Return the mentions of `name` that resolve to this binding, including its declaration."""
         scope = binding if isinstance(binding, Node) else self.source.root
         return [mention for mention in self.within(name, scope) if self.resolve(mention) == binding]
 
     def resolve(self, mention: NameUse) -> Binding | None:
+        """Return the scope node or class name that declares the mentioned name, or None if not found."""
         if mention.binder and self._binds_here(mention):
             return self.bound_in(mention)
         if mention.receiver is not None:
@@ -115,6 +128,7 @@ class Names:
         return None
 
     def reach(self, mention: NameUse) -> Reach:
+        """Classify where a mentioned name is declared: "local", "file", "member" or "outside" the file."""
         binding = self.resolve(mention)
         if isinstance(binding, Node):
             return "local" if binding.parent else "file"
@@ -123,13 +137,14 @@ class Names:
         return "outside"
 
     def owners(self, name: bytes) -> set[bytes]:
-        """The classes in this file that have a member of this name."""
+        """Return the names of the classes in this file that have a member with this name."""
         if name not in self._owners:
             bindings = map(self.bound_in, self.binders(name, self.find(name, self.source.root)))
             self._owners[name] = {each for each in bindings if isinstance(each, bytes)}
         return self._owners[name]
 
     def bound_in(self, mention: NameUse) -> Binding:
+        """Return the scope node, or the class's name, in which a declaring mention binds its name."""
         binder, naming = mention.binder, self.naming
         assert binder
         if mention.receiver is not None and not any(map(is_import, mention.node.ancestors())):
@@ -150,22 +165,27 @@ class Names:
         return self.source.root
 
     def _is_inner_scope(self, node: Node) -> bool:
-        """Ruby's blocks are functions, yet share the variables of a method around them."""
+        """True if the node is a scope nested in a method, like a Ruby block that shares its variables."""
         methods = self.naming.functions - self.naming.scopes
         return node.kind in self.naming.scopes and any(each.kind in methods for each in node.ancestors())
 
     def _has_body(self, parameters: Node) -> bool:
-        """False for the parameters of a C prototype, whose names mean nothing outside their brackets."""
+        """True if the parameter list belongs to a function definition, and not to a C prototype.
+
+        A prototype's parameter names mean nothing outside their parentheses.
+        """
         holder = parameters.parent
         while holder and holder.kind.endswith("declarator"):
             holder = holder.parent
         return bool(holder and holder.kind in self.naming.functions)
 
     def _binds_here(self, mention: NameUse) -> bool:
+        """True if a binding mention declares its name in its own scope, with no `global` or `nonlocal`."""
         scope = self.bound_in(mention) if self.naming.escapes else None
         return not isinstance(scope, Node) or bool(self._binders_in(mention.name, scope))
 
     def _is_bound(self, mention: NameUse, scope: Node) -> bool:
+        """True if the scope declares the mentioned name, and the declaration is visible at the mention."""
         for each in self._binders_in(mention.name, scope):
             assert each.binder
             late = scope.parent and each.binder.kind in self.naming.sequential
@@ -174,6 +194,7 @@ class Names:
         return False
 
     def _binders_in(self, name: bytes, scope: Node) -> list[NameUse]:
+        """Return the mentions that declare `name` directly in a scope; none if it is `global` there."""
         if (name, scope) not in self._binders:
             bound = [
                 each for each in self.binders(name, self.find(name, scope)) if self.bound_in(each) is scope
@@ -186,6 +207,7 @@ class Names:
         return self._binders[name, scope]
 
     def _read(self, name: bytes, offset: int) -> NameUse | None:
+        """Build the `NameUse` for the word at this offset, or None if it is not an identifier in code."""
         raw = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
         if raw and (raw.type in self.source.language.comments or (not raw.is_named and raw.type.isalpha())):
             return None  # A comment or a keyword, around which our tree need not be built.
@@ -210,6 +232,7 @@ class Names:
         return None
 
     def _is_label(self, node: Node) -> bool:
+        """True if an identifier is only a label, like a keyword argument's name, and not a variable."""
         whole = node.parent if node.parent and len(node.parent.children) == 1 else node
         if not (node.plays(self.naming.labels) or whole.plays(self.naming.labels)) or lacks_value(node):
             return False
@@ -218,6 +241,7 @@ class Names:
         return not (literal and literal.text.startswith(b"map["))
 
     def _binder(self, node: Node) -> Node | None:
+        """Return the declaration, parameter or import that binds this identifier, or None for a plain use."""
         naming, leaf = self.naming, node
         while node.parent:
             # In a pattern, `type` names what is matched, and an import with an alias binds only that.
@@ -235,6 +259,7 @@ class Names:
         return None
 
     def _declares(self, node: Node, leaf: Node) -> bool:
+        """True if `node` is a declaration, and `leaf` lies in the part of it that gives the declared name."""
         declaration = self.source.language.declarations.get(node.kind)
         if declaration is None or declaration.name == ("type",):
             return False
@@ -243,6 +268,7 @@ class Names:
         return any(c.field == declaration.name[0] and c.start <= leaf.start < c.end for c in node.children)
 
     def _receiver_type(self, mention: NameUse) -> bytes:
+        """Return the class for a mention like `x.name`: the enclosing one if `x` is self, or else `x`."""
         assert mention.receiver is not None
         method = next((each for each in mention.node.ancestors() if receiver(each)), None)
         is_self = mention.receiver.decode(errors="replace") in self.naming.selves
@@ -251,10 +277,14 @@ class Names:
         return mention.receiver
 
     def _owner(self, node: Node) -> bytes:
+        """Return the name of the class that a node is in or is a method of, or empty bytes."""
         return next(filter(None, map(self._owner_name, (node, *node.ancestors()))), b"")
 
     def _owner_name(self, node: Node) -> bytes:
-        """The class that a node is, or is a method of by its own spelling."""
+        """Return a class node's name, or the class that a function's header names, or empty bytes.
+
+        A header names its class with a Go receiver or C++'s `Class::method`.
+        """
         is_class = node.kind in self.naming.classes
         if not is_class and node.kind not in self.naming.functions:
             return b""
@@ -264,13 +294,13 @@ class Names:
 
 
 def lacks_value(label: Node) -> bool:
-    """Ruby's `name:` with nothing after it means `name: name`."""
+    """True if a label is followed by only a colon, as in Ruby's `name:`, which means `name: name`."""
     return bool((colon := label.sibling(1)) and colon.kind == ":" and not label.sibling(2))
 
 
 @cache
 def _declaring_types(language: Language) -> tuple[set[str], set[str]]:
-    """The types that the parent, or else the grandparent, of a declared name or a key can have."""
+    """Return the node types that can be the parent, and the grandparent, of a declared name or key."""
     naming, shape = language.naming, language.shape
     near = {*naming.binders, *naming.patterns, *language.declarations, *language.imports, *shape.keys}
     near |= naming.stores if naming.own_fields else set()
@@ -281,6 +311,7 @@ def _declaring_types(language: Language) -> tuple[set[str], set[str]]:
 def index_words(
     text: bytes, spans: list[tuple[int, int]], spelling: re.Pattern[bytes]
 ) -> dict[bytes, list[int]]:
+    """Map each word in these byte ranges of the text to the offsets where it occurs."""
     found = defaultdict(list)
     for start, end in spans:
         for word in spelling.finditer(text, start, end):
@@ -291,6 +322,7 @@ def index_words(
 def find_word(
     text: bytes, word: bytes, start: int = 0, end: int | None = None, spelling: re.Pattern[bytes] = WORD
 ) -> list[int]:
+    """Return the offsets from `start` to `end` where `word` occurs whole, not as part of a longer word."""
     found = []
     while (start := text.find(word, start, end)) >= 0:
         stop = start + len(word)

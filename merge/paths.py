@@ -12,6 +12,8 @@ from merge.results import Conflict, Driver, Method
 
 
 class FileAtPath(NamedTuple):
+    """A git entry, and the path that it has in one version."""
+
     path: str
     entry: GitEntry
 
@@ -26,6 +28,8 @@ class FileVersions(NamedTuple):
 
 @dataclass
 class PathOutcome:
+    """The result of merging one file: none if it is deleted, and two if the sides renamed it apart."""
+
     files: list[FileAtPath]
     method: Method | None = None
     """None unless both sides changed the file."""
@@ -34,6 +38,7 @@ class PathOutcome:
 
 
 def histories(ours: Mapping[str, PathChange], theirs: Mapping[str, PathChange]) -> dict[str, FileVersions]:
+    """Combine both sides' changes into each changed file's three versions, keyed by its base path."""
     found = {}
     for path in sorted(ours.keys() | theirs.keys()):
         old = (ours.get(path) or theirs[path]).old
@@ -43,12 +48,14 @@ def histories(ours: Mapping[str, PathChange], theirs: Mapping[str, PathChange]) 
 
 
 def _after(base: FileAtPath | None, change: PathChange | None) -> FileAtPath | None:
+    """Return a file as it is after one side's change: the base if unchanged, or None if deleted."""
     if change is None:
         return base
     return FileAtPath(change.path, change.new) if change.new else None
 
 
 def merge_path(store: MergeRepository, history: FileVersions, driver: Driver = "text") -> PathOutcome:
+    """Merge one file's three versions, handling additions, deletions, renames, mode and content."""
     base, ours, theirs = history
     if base in (ours, theirs) or ours == theirs:
         file = choose(base, ours, theirs)
@@ -71,6 +78,7 @@ def merge_path(store: MergeRepository, history: FileVersions, driver: Driver = "
 
 
 def both_added(store: MergeRepository, ours: FileAtPath, theirs: FileAtPath) -> PathOutcome:
+    """Return the conflict for two files added at one path, with markers if both are text, else ours."""
     if ours.entry.is_file and theirs.entry.is_file and not _is_too_large(store, ours.entry, theirs.entry):
         texts = store.read(ours.entry), store.read(theirs.entry)
         if not any(b"\0" in text for text in texts):
@@ -81,6 +89,10 @@ def both_added(store: MergeRepository, ours: FileAtPath, theirs: FileAtPath) -> 
 def _merge_entries(
     store: MergeRepository, path: str, entries: tuple[GitEntry, GitEntry, GitEntry], driver: Driver
 ) -> PathOutcome:
+    """Merge the content and mode of a file that all three versions have, and store the merged blob.
+
+    Symbolic links, submodules and oversized files that both sides changed conflict, and keep our version.
+    """
     base, ours, theirs = entries
     if base in (ours, theirs) or ours == theirs:
         return PathOutcome([FileAtPath(path, choose(*entries))], "trivial")
@@ -98,9 +110,11 @@ def _merge_entries(
 
 
 def _is_too_large(store: MergeRepository, *entries: GitEntry) -> bool:
+    """True if any of these blobs is larger than `MAX_MERGED_BYTES`."""
     return any(size > MAX_MERGED_BYTES for size in store.sizes(entries).values())
 
 
 def _conflict(file: FileAtPath | None, reason: str) -> PathOutcome:
+    """Return an outcome that keeps `file` and reports a conflict at its path."""
     assert file
     return PathOutcome([file], "conflict", [Conflict(file.path, reason)])

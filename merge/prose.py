@@ -8,7 +8,7 @@ _WORDS = re.compile(rb"\s+|\S+")
 
 
 def merge_words(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """The side that made all of the other's edits. Two edits to one sentence seldom add up to a sentence."""
+    """Three-way merge text word by word. Return None if the sides' edits overlap or touch."""
     merged = b""
     for old, mine, other in chunks(*(_WORDS.findall(text) for text in (base, ours, theirs))):
         if old != mine != other != old:

@@ -1,4 +1,4 @@
-"""Says which fields tell what an item of a list stands for, in code and in data files."""
+"""Finds the fields that identify a record in a list, in code and in data files."""
 
 import re
 from collections.abc import Sequence
@@ -11,10 +11,10 @@ _NAMING_KEY = re.compile(
 
 
 def naming_fields(fields: Sequence[tuple[bytes | None, bool]]) -> set[int]:
-    """The positions of the fields that name the item. Each is given as its key, and whether it is a text.
+    """Return the indexes of the fields that identify a record, given each as (key, is a string).
 
-    These are the fields with a key such as `id`, and the first if that is a text. An item that has
-    no such key may be named by its first field or by any text.
+    These are the fields with a key such as `id` or `name`, and the first field if it is a string. Without
+    such a key, they are the first field and every string.
     """
     known = {at for at, (key, _) in enumerate(fields) if key and _NAMING_KEY.search(key)}
     texts = {at for at, (_, is_text) in enumerate(fields) if is_text}

@@ -18,17 +18,23 @@ Splices = dict[tuple[int, int], bytes]
 
 
 class Rename(NamedTuple):
+    """A declared name that one side changed from `old` to `new`."""
+
     old: bytes
     new: bytes
     binding: Binding
     """In the base."""
 
     def __str__(self) -> str:
+        """Describe the rename for a message, as "`old` to `new`"."""
         return f"{shown(self.old)} to {shown(self.new)}"
 
 
 def carry_renames(sides: Sides) -> tuple[Sides, list[str]]:
-    """The same merge with renames carried over, and a note for each."""
+    """Apply each side's renames to the base and the other side. Return the new sides, and notes.
+
+    Raises Doubt if the other side uses the new name for something else.
+    """
     splices: dict[Version, Splices] = {each: {} for each in (sides.base, sides.ours, sides.theirs)}
     notes = []
     for renamer, writer in sides.both_ways:
@@ -45,7 +51,7 @@ def carry_renames(sides: Sides) -> tuple[Sides, list[str]]:
 
 
 def _renames(renamer: ChangedLines, writer: ChangedLines) -> Iterator[Rename]:
-    """The renames that could matter to the writer: it uses the old name, or has taken the new one."""
+    """Yield the renames by `renamer` whose old name the writer's new code uses, or whose new name it took."""
     shared = renamer.added.words.keys() & writer.added.words.keys()
     suspects = renamer.lost & writer.added.words.keys()
     shared &= {name for _, more in renamer.losses for name in more}
@@ -66,7 +72,7 @@ def _renames(renamer: ChangedLines, writer: ChangedLines) -> Iterator[Rename]:
 def _new_name(
     mention: NameUse, binding: Binding, renamer: ChangedLines, counterparts: Counterparts
 ) -> bytes | None:
-    """The name that a binding has on the renamer's side, if it is the same thing under another name."""
+    """Return the name to which the renamer consistently renamed this declaration, or None."""
     base, side = renamer.old.names, renamer.new.names
     twin = counterparts.of(mention.node)
     if twin is None or twin.text == mention.name or not renamer.new.language.word.fullmatch(twin.text):
@@ -86,6 +92,7 @@ def _new_name(
 
 
 def _same_but_name(old: NameUse, new: NameUse) -> bool:
+    """True if two declarations have the same words apart from the name, or have a body or are parameters."""
     assert old.binder and new.binder
     if old.binder.child("body") or old.binder.kind.endswith("parameters"):
         return True
@@ -95,7 +102,7 @@ def _same_but_name(old: NameUse, new: NameUse) -> bool:
 
 
 def _same_thing(old: NameUse, new: NameUse) -> bool:
-    """A variable of another type, or a function with other parameters, cannot stand in for the old."""
+    """True if a renamed declaration kept its type and parameter count, and is not a different import."""
     assert old.binder and new.binder
     if any(map(is_import, old.node.ancestors())) and not _is_alias(old) and not _is_alias(new):
         return False
@@ -103,10 +110,12 @@ def _same_thing(old: NameUse, new: NameUse) -> bool:
 
 
 def _is_alias(mention: NameUse) -> bool:
+    """True if the mention is the alias in an import, as `b` is in `import a as b`."""
     return mention.node.field == "alias"
 
 
 def _interface(binder: Node) -> tuple[bytes | None, int]:
+    """Return a declaration's type (None if it has a body or no type) and its number of parameters."""
     holder = binder if binder.child("parameters") else binder.child("declarator") or binder
     parameters = holder.child("parameters")
     kind = binder.child("type") or (binder.parent.child("type") if binder.parent and binder.field else None)
@@ -115,7 +124,10 @@ def _interface(binder: Node) -> tuple[bytes | None, int]:
 
 
 def _carry(rename: Rename, writer: ChangedLines, counterparts: Counterparts) -> Splices:
-    """The edits that make the rename on the writer's side; none if that side has no stake in it."""
+    """Return the text replacements that apply a rename to the writer's version of the file.
+
+    There are none unless the writer's new lines use the old name. Raises Doubt if the new name would clash.
+    """
     names = writer.new.names
     binding = counterparts.of(rename.binding) if isinstance(rename.binding, Node) else rename.binding
     if binding is None or not (references := names.references(rename.old, binding)):
@@ -131,7 +143,7 @@ def _carry(rename: Rename, writer: ChangedLines, counterparts: Counterparts) -> 
 def _captures(
     mention: NameUse, references: list[NameUse], scope: Node, binding: Binding, side: Version
 ) -> bool:
-    """Whether a mention of the new name and the renamed references would come to mean each other."""
+    """True if a mention of the new name would clash with the renamed references, or shadow them."""
     found = side.names.resolve(mention)
     if found == binding:
         return True
@@ -141,6 +153,10 @@ def _captures(
 
 
 def _splices(rename: Rename, version: Version, binding: Binding) -> Splices:
+    """Map byte ranges to replacement text to rename a binding's references and keyword arguments.
+
+    A shorthand such as `{old}` becomes `{old: new}`.
+    """
     naming, splices = version.language.naming, {}
     for each in version.names.references(rename.old, binding):
         colon = each.node.plays(naming.labels) and lacks_value(each.node)
@@ -153,7 +169,7 @@ def _splices(rename: Rename, version: Version, binding: Binding) -> Splices:
 
 
 def _keywords(name: bytes, version: Version, function: Node) -> Iterator[Node]:
-    """The keyword arguments that pass a parameter of `function`."""
+    """Yield the labels of the keyword arguments in the file that pass parameter `name` to `function`."""
     span, parameters = name_span(function), function.child("parameters")
     if (
         span is None
@@ -173,7 +189,7 @@ def _keywords(name: bytes, version: Version, function: Node) -> Iterator[Node]:
 
 
 def _labels(callee: NameUse) -> Iterator[Node]:
-    """The names of the keyword arguments with which a name is called."""
+    """Yield the name nodes of the keyword arguments in the call at this mention."""
     arguments = arguments_after(callee.node)
     keywords = callee.node.source.language.naming.keywords
     for argument in arguments.children if arguments else ():
@@ -181,6 +197,7 @@ def _labels(callee: NameUse) -> Iterator[Node]:
 
 
 def _spliced(version: Version, splices: Splices) -> Version:
+    """Return the version of the file with these byte ranges replaced by their new text."""
     if not splices:
         return version
     parts, position = [], 0

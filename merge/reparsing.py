@@ -1,4 +1,4 @@
-"""Parses a version of a file with the help of another's tree. Parsing is a third of a merge's time."""
+"""Parses a version of a file incrementally from another's tree. Parsing is a third of a merge's time."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def reparse(language: Language, text: bytes, old_text: bytes, old_tree: Tree) -> Tree | None:
-    """Recovery from an error may depend on the old tree, so a text with one is parsed afresh."""
+    """Parse `text` incrementally from another version's tree. Return None if parsing times out.
+
+    Error recovery may depend on the old tree, so it parses from scratch if either has a syntax error.
+    """
     before, after = old_text.split(b"\n"), text.split(b"\n")
     if old_tree.root_node.has_error:
         return parse(language, text)
@@ -22,6 +25,7 @@ def reparse(language: Language, text: bytes, old_text: bytes, old_tree: Tree) ->
 
 
 def _edited(tree: Tree, before: list[bytes], after: list[bytes]) -> Tree:
+    """Apply the line diff from `before` to `after` to a tree-sitter tree as edits, and return the tree."""
     sizes = [0, *accumulate(map(len, before))]
     # From the end, so that each edit leaves the places of those above it as they are.
     for old, new in reversed(list(gaps(common(before, after), len(before), len(after)))):

@@ -9,11 +9,15 @@ Driver = Literal["text", "union", "binary"]
 
 
 class Conflict(NamedTuple):
+    """A file that could not be merged, and why."""
+
     path: str
     reason: str
 
 
 class FileMerge(NamedTuple):
+    """The result of merging one file."""
+
     content: bytes
     """The merged file. After a conflict it keeps both sides between markers; a binary file stays ours."""
     method: Method
@@ -22,4 +26,5 @@ class FileMerge(NamedTuple):
 
     @property
     def clean(self) -> bool:
+        """True if the file merged without conflicts."""
         return not self.conflicts

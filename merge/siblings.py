@@ -20,25 +20,31 @@ MIN_ROWS = 3
 
 
 class SiblingEdit(NamedTuple):
-    """One side put `new` in the place of the base's items at `old`. Either may be empty."""
+    """One side replaced the base's items at the indexes `old` with `new`. Either may be empty."""
 
     side: int
     old: range
     new: list[Item]
 
     def precedes(self, edit: "SiblingEdit") -> bool:
+        """True if this edit lies wholly before `edit` in the base, and not at the same insertion point."""
         return self.old.stop <= edit.old.start and self.old != edit.old
 
     def splits(self, edit: "SiblingEdit") -> bool:
+        """True if this edit is an insertion strictly inside the range that `edit` replaced."""
         return not self.old and edit.old.start < self.old.start < edit.old.stop
 
 
 def combine(base: list[Item], ours: list[Item], theirs: list[Item]) -> list[Pick]:
+    """Three-way merge lists of sibling items into the merged node's children, in order. Raises Doubt."""
     return Siblings(base, ours, theirs).combine()
 
 
 class Siblings:
+    """The three-way merge of one syntax node's list of children."""
+
     def __init__(self, base: list[Item], ours: list[Item], theirs: list[Item]) -> None:
+        """Match each side's items to the base's, and record where each moved item came from."""
         self.base = base
         self.items = {OURS: ours, THEIRS: theirs}
         self.matchings = {side: match(base, items) for side, items in self.items.items()}
@@ -48,6 +54,10 @@ class Siblings:
         self.added: dict[bytes | Signature, tuple[int, Item]] = {}
 
     def combine(self) -> list[Pick]:
+        """Return the merged children in order, merging each stretch between items that both sides kept.
+
+        Raises Doubt on a conflict.
+        """
         self._check_reordering()
         for side in self.items:
             self._check_rows(side)
@@ -64,7 +74,10 @@ class Siblings:
         return picks
 
     def _check_reordering(self) -> None:
-        """Two new orders of one block's statements add up to a third, which nobody chose."""
+        """Raise Doubt if each side moved different statements of the block.
+
+        The combined order would be one that neither side chose.
+        """
         ours, theirs = (
             {i for i in each.moved if in_block(node := self.base[i].node) and _is_statement(node)}
             for each in self.matchings.values()
@@ -73,7 +86,7 @@ class Siblings:
             raise NodeDoubt(self.base[min(ours)].node, "both sides reordered the same block")
 
     def _check_rows(self, side: int) -> None:
-        """A side that gave every row of a table another form has outdated the other side's new rows."""
+        """Raise Doubt if `side` reshaped every row of a table, and the other added rows in the old shape."""
         if len(self.base) <= MIN_ROWS or not _in_table(self.base[0].node):
             return
         base, mine, others = (
@@ -90,11 +103,12 @@ class Siblings:
             raise NodeDoubt(new[0], "one side changed every row of a table, and the other added one")
 
     def _version(self, side: int, position: int) -> Item | None:
+        """Return a side's version of the base item at `position`, or None if the side removed it."""
         found = self.matchings[side].get(position)
         return None if found is None else self.items[side][found]
 
     def _joined(self, position: int) -> list[Pick]:
-        """An item that both sides still have."""
+        """Return the picks for a base item that both sides still have, with its comments merged."""
         base, ours, theirs = (
             self.base[position],
             self._version(OURS, position),
@@ -109,7 +123,10 @@ class Siblings:
         ]
 
     def _stretch(self, old: range, new: dict[int, range]) -> list[Pick]:
-        """Merge what lies between two items that both sides kept in place."""
+        """Merge the items between two that both sides kept in place, given their index ranges.
+
+        If the edits conflict, it tries to read them as a wrap or an unwrap before raising Doubt.
+        """
         runs = {side: self.items[side][span.start : span.stop] for side, span in new.items()}
         if same_items(runs[OURS], runs[THEIRS]) and not self._edited_elsewhere(old, runs):
             return [pick for a, b in zip(runs[OURS], runs[THEIRS], strict=True) for pick in _agreed(a, b)]
@@ -126,12 +143,13 @@ class Siblings:
             return wrapped
 
     def _edited_elsewhere(self, old: range, runs: dict[int, list[Item]]) -> bool:
-        """Whether a move makes two equal stretches mean different things."""
+        """True if the sides moved different items into or out of this stretch, though it reads the same."""
         if any((i in self.matchings[OURS].moved) != (i in self.matchings[THEIRS].moved) for i in old):
             return True
         return [self.origins.get(a) for a in runs[OURS]] != [self.origins.get(b) for b in runs[THEIRS]]
 
     def _edits(self, side: int, old: range, new: range) -> Iterator[SiblingEdit]:
+        """Yield a side's insertions, removals and replacements that turn the base range `old` into `new`."""
         kept = self.matchings[side].kept
         pairs = [(i - old.start, kept[i] - new.start) for i in old if i in kept]
         for xs, ys in gaps(pairs, len(old), len(new)):
@@ -139,6 +157,7 @@ class Siblings:
             yield SiblingEdit(side, span, self.items[side][new.start + ys.start : new.start + ys.stop])
 
     def _check_removals(self, edits: list[SiblingEdit]) -> None:
+        """Raise Doubt if one side removed or moved items that the other changed, moved or added code to."""
         for edit in edits:
             for position in edit.old:
                 self._check_removal(edit, position)
@@ -154,7 +173,7 @@ class Siblings:
                     self._check_neighbour(edit, neighbour)
 
     def _check_neighbour(self, edit: SiblingEdit, insertion: SiblingEdit) -> None:
-        """A new statement belongs beside the one it was written for, which may be elsewhere now."""
+        """Raise Doubt if a statement was inserted beside one that the other side rewrote or moved."""
         follows = insertion.old.start == edit.old.stop
         anchor, new = self.base[edit.old[-1 if follows else 0]].node, insertion.new[0].node
         if (
@@ -172,15 +191,17 @@ class Siblings:
             raise NodeDoubt(new, "one side moved code that the other added to")
 
     def _new(self, side: int) -> Iterator[Item]:
-        """The items of a side that are not in their place in the base, or not as they were."""
+        """Yield the items that a side added, moved or changed."""
         kept = {j: self.base[i] for i, j in self.matchings[side].kept.items()}
         items = enumerate(self.items[side])
         return (item for j, item in items if j not in kept or kept[j].node.loose != item.node.loose)
 
     def _loosely_held(self, edit: SiblingEdit) -> bool:
+        """True if the base items that an edit replaces are all comments or unordered, like imports."""
         return _all_unordered([self.base[i] for i in edit.old])
 
     def _check_removal(self, edit: SiblingEdit, position: int) -> None:
+        """Raise Doubt if the other side's change conflicts with `edit` removing or moving this base item."""
         base = self.base[position]
         mine, survivor = self._version(edit.side, position), self._version(other(edit.side), position)
         if mine is None and survivor and not same_items([base], [survivor]):
@@ -192,10 +213,15 @@ class Siblings:
             raise NodeDoubt(mine.node, "one side moved code that the other removed")
 
     def _moved_alike(self, position: int) -> bool:
+        """True if both sides moved the base item at `position` to just after the same item."""
         ours, theirs = (self.items[side][: self.matchings[side].moved[position]] for side in (OURS, THEIRS))
         return same_items(ours[-1:], theirs[-1:])
 
     def _insertions(self, edits: list[SiblingEdit]) -> list[Pick]:
+        """Return the picks for the items that both sides' edits insert in one stretch, in merged order.
+
+        Raises Doubt if one side removed what the other replaced, or if the order would be a guess.
+        """
         for a, b in _overlapping(edits):
             if a.old and b.old and bool(a.new) != bool(b.new):
                 shared = self.base[max(a.old.start, b.old.start) : min(a.old.stop, b.old.stop)]
@@ -230,7 +256,7 @@ class Siblings:
         return [pick for side, item in placed for pick in self._inserted(side, item)]
 
     def _check_replacements(self, adding: list[SiblingEdit]) -> None:
-        """Both sides may have put another import in the place of one, as when a package is renamed."""
+        """Raise Doubt if both sides replaced the same import with different, similar ones."""
         for a, b in _overlapping(adding):
             for position in set(a.old) & set(b.old):
                 old = self.base[position].node
@@ -244,7 +270,7 @@ class Siblings:
 
     @cached_property
     def _is_sorted(self) -> bool:
-        """Whether the imports here are kept in order. Each group of them may start afresh."""
+        """True if the sides mostly keep the imports here sorted. A blank line may restart the order."""
         from merge import insertions
 
         rises = [
@@ -258,6 +284,7 @@ class Siblings:
         return sum(rises) >= insertions.SORTED_SHARE * len(rises)
 
     def _inserted(self, side: int, item: Item) -> list[Pick]:
+        """Return the picks for an item that a side added or moved here; none if it is a repeat or removed."""
         position = self.origins.get(item)
         if position is not None:
             if self._version(other(side), position) is None:
@@ -267,7 +294,10 @@ class Siblings:
         return [] if self._is_repeat(side, item) else [Pick.only(side, node) for node in item.nodes]
 
     def _is_repeat(self, side: int, item: Item) -> bool:
-        """Whether the other side has added this already, elsewhere in the list."""
+        """Record an added item, and return True if the other side already added the same unordered item.
+
+        Raises Doubt if the other side added the same name with other code, or the same statement elsewhere.
+        """
         node = item.node
         unordered = is_unordered(node)
         declared = signature(node) if unordered and not is_import(node) and not is_repeatable(node) else None
@@ -284,7 +314,7 @@ class Siblings:
 
 
 def _attached(base: list[Node], ours: list[Node], theirs: list[Node]) -> list[Pick]:
-    """Merge the comments or attributes on one side of an item."""
+    """Merge the comments or attributes that come before, or after, an item. Raises Doubt."""
     if [node.loose for node in base] == [node.loose for node in ours] == [node.loose for node in theirs]:
         return [Pick(*nodes) for nodes in zip(base, ours, theirs, strict=True)]
     # Lines of a comment are one text: edits to neighbouring lines seldom add up to a sentence.
@@ -301,11 +331,12 @@ def _attached(base: list[Node], ours: list[Node], theirs: list[Node]) -> list[Pi
 
 
 def _agreed(ours: Item, theirs: Item) -> list[Pick]:
+    """Return the picks for an item that both sides added identically."""
     return [Pick(None, a, b) for a, b in zip(ours.nodes, theirs.nodes, strict=True)]
 
 
 def _overlapping(edits: list[SiblingEdit]) -> Iterator[tuple[SiblingEdit, SiblingEdit]]:
-    """Each edit of ours with each of theirs that touches the same items."""
+    """Yield each pair of our edit and their edit that affect the same base items or insertion point."""
     ours, theirs = ([edit for edit in edits if edit.side == side] for side in (OURS, THEIRS))
     i = j = 0
     while i < len(ours) and j < len(theirs):
@@ -316,23 +347,27 @@ def _overlapping(edits: list[SiblingEdit]) -> Iterator[tuple[SiblingEdit, Siblin
 
 
 def _all_unordered(items: list[Item]) -> bool:
+    """True if every item is a comment or code whose position does not matter, such as an import."""
     return all(item.node.is_comment or is_unordered(item.node) for item in items)
 
 
 def _is_statement(node: Node) -> bool:
+    """True if the node is code whose order matters: not a comment, token, unordered or named member."""
     return node.named and not (node.is_comment or is_unordered(node) or additions.is_named(node))
 
 
 def _in_table(node: Node) -> bool:
+    """True if the node is a direct child of a data literal, such as a list or an array."""
     return bool(node.parent and node.parent.kind in node.source.language.testing.tables)
 
 
 def _is_row(node: Node) -> bool:
+    """True if the node ends in a closing bracket, as a tuple, object or call in a table does."""
     return node.named and node.text[-1:] in b")]}"
 
 
 def _form(row: Node) -> tuple[str, ...]:
-    """The kinds of a row's cells, as far as they say whether each has a key."""
+    """Return the shape of a table row: for each cell, "keyed" if it has a key and "" if not."""
     while len(row.children) == 1:
         row = row.children[0]
     cells = (each for each in row.children if each.named and not each.is_comment)

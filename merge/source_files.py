@@ -15,7 +15,10 @@ from merge.weave import Weave, weave
 
 
 def merge_code(texts: Sequence[bytes], by_line: LineMerge, language: Language) -> FileMerge:
-    """Raises Doubt or PastLimit."""
+    """Merge three versions of a source file: carry renames over, then merge by line or by syntax tree.
+
+    Raises Doubt on a conflict, and PastLimit if the file is too large or complex.
+    """
     base = Version(texts[0], language)
     written = Sides(base, base.edited(texts[1]), base.edited(texts[2]))
     sides, renames = carry_renames(written)
@@ -31,6 +34,10 @@ def merge_code(texts: Sequence[bytes], by_line: LineMerge, language: Language) -
 
 
 def _by_line(sides: Sides, text: bytes) -> tuple[bytes, Method]:
+    """Return a clean line merge if it passes the checks, or else a checked syntax-tree merge.
+
+    If that fails too, the line merge's Doubt is raised.
+    """
     from merge.checks import check, check_removals
     from merge.indentation import check_blocks
 
@@ -48,6 +55,10 @@ def _by_line(sides: Sides, text: bytes) -> tuple[bytes, Method]:
 
 
 def _by_tree(sides: Sides, by_line: LineMerge) -> tuple[bytes, Method]:
+    """Merge by syntax tree a file whose lines conflict, and check the result. Raises Doubt.
+
+    If the trees conflict only where the lines do not, it retries with the clean line changes applied first.
+    """
     try:
         result = weave(*sides.sources)
     except Doubt as doubt:
@@ -68,7 +79,7 @@ def _by_tree(sides: Sides, by_line: LineMerge) -> tuple[bytes, Method]:
 
 
 def _is_in_conflict(doubt: Doubt, sides: Sides, by_line: LineMerge) -> bool:
-    """Whether a doubt is about code on which the lines conflict too."""
+    """True if a Doubt is about a node that lies inside one of the line merge's conflicts."""
     if not isinstance(doubt, NodeDoubt):
         return False
     version = sides.sources.index(doubt.node.source)
@@ -77,6 +88,7 @@ def _is_in_conflict(doubt: Doubt, sides: Sides, by_line: LineMerge) -> bool:
 
 
 def _woven(sides: Sides, texts: tuple[bytes, ...]) -> Weave:
+    """Merge these three texts by syntax tree. Raise Doubt if that brings back a line a side removed."""
     result = weave(*(sides.base.edited(text).source for text in texts))
 
     from merge.checks import check_removals
@@ -86,6 +98,7 @@ def _woven(sides: Sides, texts: tuple[bytes, ...]) -> Weave:
 
 
 def _checked(sides: Sides, result: Weave) -> bytes:
+    """Run the checks and the audit on a syntax-tree merge, and return its text. Raises Doubt."""
     from merge.audit import audit
     from merge.checks import check
 

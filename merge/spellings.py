@@ -14,7 +14,10 @@ _WORD_AFTER = re.compile(rb" [A-Za-z]{2}")
 
 
 def check_spellings(renamer: ChangedLines, writer: ChangedLines) -> None:
-    """No tool can tell whether `compact('n')` means the variable, so a rename is not carried into it."""
+    """Raise Doubt if `writer` added a string or symbol that spells a name `renamer` renamed or removed.
+
+    No tool can tell whether `compact('n')` means the variable, so a rename is not carried into it.
+    """
     for word in sorted(writer.added.words):
         lost = [name for name in (sigil + word for sigil in _SIGILS) if name in renamer.lost]
         if not lost or word.isdigit():
@@ -30,7 +33,7 @@ def check_spellings(renamer: ChangedLines, writer: ChangedLines) -> None:
 
 
 def _spells(version: Version, word: bytes, offset: int) -> bool:
-    """Whether the word stands in a string or a symbol, and not as a word of a sentence."""
+    """True if the word at this offset is in a string or symbol, and is not part of a sentence."""
     text, language = version.text, version.language
     leaf = version.source.root.raw.descendant_for_byte_range(offset, offset + 1)
     kinds = {leaf.type, leaf.parent.type if leaf.parent else ""} if leaf else set()
@@ -42,7 +45,7 @@ def _spells(version: Version, word: bytes, offset: int) -> bool:
 
 
 def _abandoned_scopes(name: bytes, renamer: ChangedLines) -> list[Node]:
-    """The scopes of the base in which the name was a declaration or a key, and no longer is."""
+    """Return the base's scopes in which the name was declared or a key, and after the change is not."""
     old, new = renamer.old, renamer.new
     counterparts, scopes = Counterparts(old.source.root, new.source.root), []
     for mention in renamer.removed.binders(name):
@@ -58,6 +61,7 @@ def _abandoned_scopes(name: bytes, renamer: ChangedLines) -> list[Node]:
 
 
 def _is_key(leaf: Node) -> bool:
+    """True if the leaf is the whole key of a pair, keyword argument or the like, apart from quotes."""
     keys = leaf.source.language.shape.keys
     owner = next((each for each in leaf.ancestors() if each.kind in keys), None)
     span = name_span(owner) if owner else None
@@ -65,7 +69,10 @@ def _is_key(leaf: Node) -> bool:
 
 
 def _reaches(offset: int, scope: Node, writer: ChangedLines) -> bool:
-    """Whether a string is in the scope, in its decorators, or on a line that names its function."""
+    """True if the writer's string at `offset` is in the scope or its decorators, or follows its name.
+
+    The name counts only on the same line.
+    """
     twin = Counterparts(writer.old.source.root, writer.new.source.root).of(scope)
     if twin is None:
         return False

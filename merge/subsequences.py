@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 
 
 def equal_ends(a: Sequence[Hashable], b: Sequence[Hashable]) -> tuple[int, int]:
-    """How many items are equal at the start, and how many more at the end."""
+    """Return the lengths of two sequences' common prefix and common suffix, which do not overlap."""
     shorter, head, tail = min(len(a), len(b)), 0, 0
     while head < shorter and a[head] == b[head]:
         head += 1
@@ -17,9 +17,10 @@ def equal_ends(a: Sequence[Hashable], b: Sequence[Hashable]) -> tuple[int, int]:
 
 
 class Pattern:
-    """A sequence, prepared for comparison with others."""
+    """A sequence, indexed for finding its longest common subsequence with others."""
 
     def __init__(self, items: Sequence[Hashable]) -> None:
+        """Index the sequence: map each distinct item to a bit mask of its positions."""
         self.items = items
         places: dict[Hashable, int] = {}
         for position, item in enumerate(items):
@@ -27,7 +28,10 @@ class Pattern:
         self._places = places
 
     def _rows(self, other: Sequence[Hashable]) -> list[int]:
-        """A row for each prefix of `other`. Bit i is clear where item i lengthens the common subsequence."""
+        """Compute the longest-common-subsequence table, as one bit vector for each prefix of `other`.
+
+        Bit i is clear where item i lengthens the common subsequence.
+        """
         row = full = (1 << len(self.items)) - 1
         rows, places = [row], self._places
         for item in other:
@@ -37,12 +41,12 @@ class Pattern:
         return rows
 
     def similarity(self, other: Sequence[Hashable]) -> float:
-        """The share of both sequences that is common to them, from 0 to 1."""
+        """Return twice the longest common subsequence's length over the total length, from 0 to 1."""
         total = len(self.items) + len(other)
         return 2 * (len(self.items) - self._rows(other)[-1].bit_count()) / total if total else 1.0
 
     def align(self, other: Sequence[Hashable]) -> list[tuple[int, int]]:
-        """The positions of a longest common subsequence, here and in `other`."""
+        """Return the index pairs of a longest common subsequence of this sequence and `other`."""
         rows, pairs = self._rows(other), []
         i, j = len(self.items) - 1, len(other) - 1
         while i >= 0 and j >= 0:

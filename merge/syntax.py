@@ -1,4 +1,4 @@
-"""A syntax tree that keeps its bytes and whitespace, and is built only where someone looks."""
+"""A lazily built syntax tree over tree-sitter's, which keeps the file's bytes and whitespace."""
 
 from __future__ import annotations
 
@@ -25,10 +25,13 @@ START = attrgetter("start")
 
 
 class Source:
-    """One version of a file."""
+    """One parsed version of a source file."""
 
     def __init__(self, text: bytes, language: Language, like: Source | None = None) -> None:
-        """`like` is another version of the file, which only makes parsing quicker."""
+        """Parse the text. Raises PastLimit if it is too large, too deep or too slow to parse.
+
+        `like` is another version of the file, which only makes parsing quicker.
+        """
         check_size(text)
         self.text = text
         self.language = language
@@ -42,10 +45,11 @@ class Source:
         self.root = Node(self, raw, "file", 0, len(text))
 
     def line(self, offset: int) -> int:
+        """Return the 1-based line number of a byte offset."""
         return self.text.count(b"\n", 0, offset) + 1
 
     def at(self, offset: int) -> Node:
-        """The smallest node that holds this byte."""
+        """Return the smallest syntax node that contains the byte at this offset."""
         node = self.root
         while index := bisect_right(children := node.children, offset, key=START):
             if offset >= children[index - 1].end:
@@ -54,7 +58,7 @@ class Source:
         return node
 
     def in_string(self, offset: int) -> bool:
-        """Whether the line break at `offset` is part of a value, so that what follows is no indentation."""
+        """True if the byte at `offset` is inside a string literal, where indentation must not change."""
         raw = self.root.raw.descendant_for_byte_range(offset, offset + 1)
         if raw is None or raw.type in self.language.comments:
             return False
@@ -63,7 +67,7 @@ class Source:
 
 
 class Node:
-    """A node, without the whitespace around it."""
+    """A syntax node. Its byte range excludes the whitespace around it."""
 
     __slots__ = (
         *("_children", "_loose", "end", "field", "gap", "indent"),
@@ -88,17 +92,19 @@ class Node:
 
     @property
     def loose(self) -> bytes:
-        """The text without whitespace. Good for finding a node again; only `same` proves two equal."""
+        """The node's text without whitespace. Good for matching nodes; only `same` proves two equal."""
         if self._loose is None:
             self._loose = self.text.translate(None, SPACE)
         return self._loose
 
     @property
     def line(self) -> int:
+        """The 1-based number of the line on which the node starts."""
         return self.source.line(self.start)
 
     @property
     def named(self) -> bool:
+        """True for a named node of the grammar, and False for punctuation or a keyword."""
         return self.raw.is_named
 
     @property
@@ -107,7 +113,7 @@ class Node:
 
     @property
     def is_atom(self) -> bool:
-        """Whether the node is merged as text: it has no parts, or its whitespace is part of its value."""
+        """True if the node is merged as plain text: a token, string or comment, or has unparsed text."""
         if self.is_comment or self.kind in self.source.language.strings or not self.children:
             return True
         if self.children[0].start != self.start or self.children[-1].end != self.end:
@@ -116,35 +122,45 @@ class Node:
 
     @property
     def is_union(self) -> bool:
+        """True if the node is a union of types, such as `A | B`."""
         unions = self.source.language.shape.unions
         is_listed = self.kind in unions or (self.parent is not None and self.parent.kind in unions)
         return is_listed and _has_bar(self.raw)
 
     @property
     def children(self) -> list[Node]:
+        """The node's child nodes, built on first use."""
         if self._children is None:
             self._children = self._expand()
         return self._children
 
     def child(self, field: str) -> Node | None:
+        """Return the first child in this grammar field, or None."""
         return next((child for child in self.children if child.field == field), None)
 
     def sibling(self, step: int) -> Node | None:
+        """Return the sibling `step` places after this node (before it, if negative), or None."""
         siblings = self.parent.children if self.parent else []
         return siblings[self.index + step] if 0 <= self.index + step < len(siblings) else None
 
     def ancestors(self) -> Iterator[Node]:
+        """Yield the node's parent, grandparent and so on, up to the root."""
         node = self.parent
         while node:
             yield node
             node = node.parent
 
     def plays(self, roles: frozenset[str]) -> bool:
+        """True if `roles` has the kind of this node's parent, or `kind.field` for this node's field in it."""
         return bool(
             self.parent and (self.parent.kind in roles or f"{self.parent.kind}.{self.field}" in roles)
         )
 
     def _expand(self) -> list[Node]:
+        """Build the node's children, setting each one's parent, index, preceding gap and indentation.
+
+        The root also gets "start of file" and "end of file" children.
+        """
         if self.kind != "file" and (not self.raw.child_count or self.kind in self.source.language.leaves):
             return []
         parts = self._members(self.raw) if self.is_union else self._parts(self.raw)
@@ -164,7 +180,7 @@ class Node:
         return children
 
     def _members(self, raw: tree_sitter.Node) -> Iterator[Node]:
-        """The members of a union, with its bars as commas between them."""
+        """Yield the members of a nested `A | B | C` union as one flat list, with its bars as commas."""
         lefts = [raw]
         while (first := lefts[-1].children[0]).type == raw.type and _has_bar(first):
             lefts.append(first)
@@ -174,6 +190,7 @@ class Node:
             yield Node(self.source, part, kind, *trimmed(self.source.text, *part.byte_range))
 
     def _parts(self, parent: tree_sitter.Node) -> list[Node]:
+        """Wrap a tree-sitter node's non-empty children as `Node`s, with trimmed ranges and field names."""
         source, parts = self.source, []
         text, language = source.text, source.language
         lacking = language.fields.get(parent.type)
@@ -195,7 +212,7 @@ class Node:
         return parts
 
     def _released(self, greedy: Node) -> list[Node]:
-        """A node, and then the comments that the grammar put at its end."""
+        """Shorten a node to exclude its trailing comments. Return it, followed by those comments."""
         parts = self._parts(greedy.raw)
         last = max((index for index, each in enumerate(parts) if not each.is_comment), default=0)
         greedy.end = parts[last].end
@@ -203,10 +220,12 @@ class Node:
 
 
 def _has_bar(raw: tree_sitter.Node) -> bool:
+    """True if a tree-sitter node has a `|` token as a child, and no syntax error."""
     return not raw.has_error and any(child.type == "|" for child in raw.children)
 
 
 def check_size(text: bytes) -> None:
+    """Raise PastLimit if the text is over `MAX_BYTES`, or has a line over `MAX_LINE_BYTES`."""
     if len(text) > MAX_BYTES:
         raise PastLimit(f"is larger than {MAX_BYTES:,} bytes")
     start = 0
@@ -217,6 +236,7 @@ def check_size(text: bytes) -> None:
 
 
 def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """Return the byte range from `start` to `end` without its leading and trailing whitespace."""
     while start < end and text[start] in SPACE:
         start += 1
     while start < end and text[end - 1] in SPACE:
@@ -225,7 +245,7 @@ def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
 
 
 def same(first: list[Node], second: list[Node]) -> bool:
-    """Whether two runs of nodes differ in layout at most."""
+    """True if two lists of nodes are the same code, ignoring whitespace outside strings."""
     pending = [(first, second)]
     while pending:
         left, right = pending.pop()
@@ -244,6 +264,7 @@ def same(first: list[Node], second: list[Node]) -> bool:
 
 
 def _too_deep(root: tree_sitter.Node) -> bool:
+    """True if a tree-sitter tree is nested more than about `MAX_DEPTH` levels deep."""
     level = [root]
     for left in range(MAX_DEPTH, 0, -1):
         # A node with fewer descendants than there are levels left cannot reach the limit.

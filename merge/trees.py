@@ -18,6 +18,8 @@ from merge.results import Conflict, Method
 
 @dataclass(frozen=True)
 class TreeMerge:
+    """The result of merging three git trees."""
+
     tree: str
     """The id of the merged tree, which exists after a conflict too."""
     conflicts: tuple[Conflict, ...] = ()
@@ -27,6 +29,7 @@ class TreeMerge:
 
     @property
     def clean(self) -> bool:
+        """True if every file merged without conflicts."""
         return not self.conflicts
 
 
@@ -37,6 +40,7 @@ def merge_trees(repo: Path, base: str, ours: str, theirs: str) -> TreeMerge:
 
 
 def _merge_trees(store: MergeRepository, base: str, ours: str, theirs: str) -> TreeMerge:
+    """Merge three revisions file by file, run the cross-file checks, and write the merged git tree."""
     base, ours, theirs = (store.tree(each) for each in (base, ours, theirs))
     if base in (ours, theirs):
         return TreeMerge(theirs if ours == base else ours)
@@ -67,7 +71,10 @@ def _merge_trees(store: MergeRepository, base: str, ours: str, theirs: str) -> T
 def _merge_paths(
     store: MergeRepository, files: Mapping[str, FileVersions], unchanged: Mapping[str, GitEntry]
 ) -> dict[str, PathOutcome]:
-    """Merges the `.gitattributes` files first, since they say how the others are merged."""
+    """Merge each changed file, and return the outcomes by base path.
+
+    The `.gitattributes` files are merged first, since they choose the merge driver for the others.
+    """
     first = {key: merge_path(store, history) for key, history in files.items() if is_attributes_file(key)}
     sources = {**unchanged, **dict(file for outcome in first.values() for file in outcome.files)}
     contested = {
@@ -83,6 +90,7 @@ def _merge_paths(
 
 
 def _marked(store: MergeRepository, history: FileVersions, outcome: PathOutcome, doubt: Doubt) -> PathOutcome:
+    """Turn a file's clean outcome into a conflict, with markers around the changes that `doubt` names."""
     base, ours, theirs = (store.read(file.entry) if file else b"" for file in history)
     path, entry = outcome.files[0]
     entry = store.write(mark_conflicts(base, ours, theirs, doubt.name), entry.mode)
@@ -95,7 +103,7 @@ def _place(
     files: Mapping[str, FileVersions],
     outcomes: Mapping[str, PathOutcome],
 ) -> Iterator[Conflict]:
-    """Add the merged files to `entries`. A rename can bring two of them to one path."""
+    """Add the merged files to `entries`, and yield a conflict where a rename brings two to one path."""
     for key, outcome in outcomes.items():
         for file in outcome.files:
             if entries.setdefault(file.path, file.entry) != file.entry:
@@ -108,11 +116,13 @@ def _place(
 
 
 def _folders(path: str) -> list[str]:
+    """Return every ancestor folder of a path, outermost first: `a/b/c` gives `a` and `a/b`."""
     parts = path.split("/")
     return ["/".join(parts[:length]) for length in range(1, len(parts))]
 
 
 def _make_room_for_folders(entries: dict[str, GitEntry]) -> Iterator[Conflict]:
+    """Rename each file whose path is also a folder to `PATH~file` in `entries`, and yield a conflict."""
     folders = {folder for path in entries for folder in _folders(path)}
     for path in sorted(folders & entries.keys()):
         aside = f"{path}~file"
@@ -125,7 +135,7 @@ def _make_room_for_folders(entries: dict[str, GitEntry]) -> Iterator[Conflict]:
 def _left_behind(
     unchanged: Mapping[str, GitEntry], mover: Mapping[str, PathChange], adder: Mapping[str, PathChange]
 ) -> Iterator[Conflict]:
-    """The files that one side added to a folder which the other side renamed."""
+    """Yield a conflict for each file that `adder` put in a folder that `mover` renamed."""
     emptied = {str(PurePosixPath(old).parent) for old, change in mover.items() if change.path != old} - {"."}
     if not emptied:
         return

@@ -17,7 +17,7 @@ from merge.syntax import WORD, Node, Source, same
 
 
 class Placed(NamedTuple):
-    """A node, and where it was written."""
+    """A syntax node, and the byte range where it was written in the merged text."""
 
     node: Node
     start: int
@@ -25,6 +25,8 @@ class Placed(NamedTuple):
 
 
 class Weave:
+    """The output of a syntax-tree merge: its text, and the nodes to check by parsing it again."""
+
     def __init__(self) -> None:
         self.text = bytearray()
         self.placed: list[Placed] = []
@@ -35,7 +37,7 @@ Steps = Iterator["bytes | Steps"]
 
 
 def weave(base: Source, ours: Source, theirs: Source) -> Weave:
-    """Raises Doubt where the sides cannot be joined."""
+    """Three-way merge parsed files by syntax tree, and return the merged text. Raises Doubt."""
     result = Weave()
     stack = [_siblings([each.root.children for each in (base, ours, theirs)], b"", result)]
     while stack:
@@ -50,6 +52,7 @@ def weave(base: Source, ours: Source, theirs: Source) -> Weave:
 
 
 def _siblings(runs: list[list[Node]], indent: bytes, result: Weave) -> Steps:
+    """Merge three lists of sibling nodes, yielding each child's whitespace, merge steps and comma."""
     commas = Commas(runs)
     picks = combine(*(group(commas.without(run)) for run in runs))
     for gap, pick, column, comma in ChildLayout(runs, picks, commas, indent):
@@ -59,6 +62,7 @@ def _siblings(runs: list[list[Node]], indent: bytes, result: Weave) -> Steps:
 
 
 def _placed(pick: Pick, indent: bytes, result: Weave, moved: Node | None = None) -> Steps:
+    """Yield the merged text of one child, and record its range if it is new, moved or changed by both."""
     start = len(result.text)
     yield _pick(pick, indent, result)
     if moved or pick.base is None or _changed_by_both(pick):
@@ -66,16 +70,19 @@ def _placed(pick: Pick, indent: bytes, result: Weave, moved: Node | None = None)
 
 
 def _changed_by_both(pick: Pick) -> bool:
+    """True if a child has the same kind in all three versions, and different text in each."""
     return len({(node.kind, node.loose) for node in pick.versions if node}) == 3 and (
         len({node.kind for node in pick.versions if node}) == 1
     )
 
 
 def _copy(node: Node, indent: bytes) -> bytes:
+    """Return a node's source text, reindented to `indent`."""
     return reindent(node.source, node.start, node.end, node.indent, indent)
 
 
 def _pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
+    """Merge one child: return its text, or the steps that merge its parts if both sides changed it."""
     base, ours, theirs = pick.versions
     if not (base and ours and theirs):
         return max(_copy(node, indent) for node in (ours, theirs) if node)
@@ -92,7 +99,10 @@ def _pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
 
 
 def _rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
-    """A declaration that gained or lost a decorator or an `export` on a side."""
+    """Return the steps that merge a declaration which gained or lost a decorator or an `export`.
+
+    Raises Doubt if the sides changed its wrappers differently.
+    """
     inner = [inner_declaration(node) for node in nodes]
     shells = [
         (node.source.text[node.start : core.start].split(), node.source.text[core.end : node.end].split())
@@ -105,6 +115,7 @@ def _rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
 
 
 def _grafted(host: Node, graft: Graft, indent: bytes, result: Weave) -> Steps:
+    """Yield the text of `host`, with the graft's run inside it replaced by that run's three-way merge."""
     run = graft.runs[graft.side]
     inner = indent + run[0].indent.removeprefix(host.indent)
     yield reindent(host.source, host.start, run[0].start, host.indent, indent)
@@ -119,7 +130,7 @@ def _grafted(host: Node, graft: Graft, indent: bytes, result: Weave) -> Steps:
 
 
 def _atom(nodes: list[Node], indent: bytes) -> bytes:
-    """A token, a string or a comment. One of several lines is merged by line."""
+    """Merge three versions of a token, string or comment by line, or prose by word. Raises Doubt."""
     base, ours, theirs = nodes
     merged: list[bytes] = []
     for old, mine, other in chunks(*(_copy(node, indent).split(b"\n") for node in nodes)):
@@ -138,7 +149,10 @@ def _atom(nodes: list[Node], indent: bytes) -> bytes:
 
 
 def _check_arguments(nodes: list[Node]) -> None:
-    """Another number of positional arguments fits only the function for which it was written."""
+    """Raise Doubt if one side changed a call's positional argument count and the other conflicts.
+
+    The other side conflicts if it changed the count differently, or changed which function is called.
+    """
     lists = [each for node in nodes if (each := node.child("arguments"))]
     if len(lists) < 3:
         return

@@ -11,7 +11,7 @@ PROBES = 5
 
 
 def follow(base: list[Item], runs: dict[int, list[Item]]) -> list[Pick] | None:
-    """Merge a stretch of siblings as a wrap or an unwrap, if it is one."""
+    """Merge a stretch of siblings that one side wrapped or unwrapped and the other edited, or return None."""
     for side in (OURS, THEIRS):
         mine, edited = runs[side], runs[other(side)]
         if (
@@ -25,6 +25,10 @@ def follow(base: list[Item], runs: dict[int, list[Item]]) -> list[Pick] | None:
 
 
 def _wrap(side: int, base: list[Item], mine: list[Item], edited: list[Item]) -> list[Pick] | None:
+    """Return picks that put the other side's edits inside the construct `side` wrapped the code in.
+
+    Returns None if `side` did not wrap the base's code, or the result would be a guess.
+    """
     inner = _find_run(base, [item.node for item in mine])
     kept = match(base, edited).kept
     if inner is None or (len(base) - 1 in kept and kept[len(base) - 1] < len(edited) - 1):
@@ -42,6 +46,10 @@ def _wrap(side: int, base: list[Item], mine: list[Item], edited: list[Item]) -> 
 
 
 def _unwrap(side: int, base: list[Item], mine: list[Item], edited: list[Item]) -> list[Pick] | None:
+    """Return picks that apply the other side's edits to code that `side` took out of a construct.
+
+    Returns None if `side` did not unwrap the code, or the other side changed the dropped construct.
+    """
     inner = _find_run(mine, [item.node for item in base])
     if inner is None or inner[0].parent is None or len(base) != len(edited):
         return None
@@ -63,16 +71,18 @@ def _unwrap(side: int, base: list[Item], mine: list[Item], edited: list[Item]) -
 
 
 def _graft(side: int, base: list[Node], mine: list[Node], edited: list[Node]) -> Graft:
+    """Build a `Graft` from the runs of the base, `side` and the other side, in base, ours, theirs order."""
     runs = {BASE: base, side: mine, other(side): edited}
     return Graft(side, [runs[BASE], runs[OURS], runs[THEIRS]])
 
 
 def _nodes(items: list[Item]) -> list[Node]:
+    """Flatten items into their nodes, including attached comments and punctuation."""
     return [node for item in items for node in item.nodes]
 
 
 def _find_run(wanted: list[Item], hosts: list[Node]) -> list[Node] | None:
-    """The one run of siblings below `hosts` that is `wanted`, or mostly so."""
+    """Return the run of siblings below `hosts` that mostly matches `wanted`, or None if not just one."""
     probes = sorted((item.node for item in wanted if item.node.named), key=lambda node: -len(node.loose))
     for probe in probes[:PROBES]:
         # A lone name or number is too little to be recognised: `10` is not wrapped in `10 * 1000`.
@@ -83,6 +93,7 @@ def _find_run(wanted: list[Item], hosts: list[Node]) -> list[Node] | None:
 
 
 def _run_in(wanted: list[Item], items: list[Item]) -> list[Node] | None:
+    """Return the nodes of the stretch of `items` that matches `wanted`, or None if under half matches."""
     pairs = common([item.node.loose for item in wanted], [item.node.loose for item in items])
     if 2 * len(pairs) < len(wanted):
         return None

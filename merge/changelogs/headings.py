@@ -1,4 +1,4 @@
-"""What a changelog's heading says: which release it names, and whether that has been made."""
+"""Interprets changelog headings: which release one names, and whether that release has been made."""
 
 import re
 from enum import IntEnum
@@ -40,13 +40,18 @@ _STATUS = re.compile(
 
 
 class ReleaseState(IntEnum):
+    """How far along a release is, according to its heading."""
+
     UNRELEASED = 0
     UNDATED = 1
     RELEASED = 2
 
 
 def release_key(title: bytes, strict: bool) -> bytes | None:
-    """The version or date that a title names. With `strict`, hardly a word may come before it."""
+    """Return the version or date in a changelog heading, `UNRELEASED`, or None if it names no release.
+
+    Up to three words may precede the version. With `strict`, only words such as "Version" may.
+    """
     if _PENDING_TITLE.fullmatch(title):
         return UNRELEASED
     before = _LEADING_VERSION if strict else _BEFORE_VERSION
@@ -59,17 +64,19 @@ def release_key(title: bytes, strict: bool) -> bytes | None:
 
 
 def is_status(line: bytes) -> bool:
-    """Whether the first line under a heading says when the release was made, or that it was not."""
+    """True if a line gives a release's date or status, such as "Released 2020-01-01" or "Unreleased"."""
     return bool(_STATUS.match(line) or _DATE.fullmatch(line.strip(b"*_() ")))
 
 
 def state(release: KeyedEntry) -> ReleaseState:
+    """Classify a release by its heading as unreleased, undated, or released with a date."""
     if release.key == UNRELEASED or _PENDING.search(release.head):
         return ReleaseState.UNRELEASED
     return ReleaseState.RELEASED if _DATE.search(release.head) else ReleaseState.UNDATED
 
 
 def oldest_first(entry: KeyedEntry) -> tuple[float, ...]:
+    """Sort key that orders releases by ascending version, with unreleased changes last."""
     if entry.key == UNRELEASED or entry.kind != "section":
         return (float("inf"),)
     # A pre-release comes before its release.
@@ -78,11 +85,12 @@ def oldest_first(entry: KeyedEntry) -> tuple[float, ...]:
 
 
 def newest_first(entry: KeyedEntry) -> tuple[float, ...]:
+    """Sort key that orders releases by descending version, with unreleased changes first."""
     return tuple(-part for part in oldest_first(entry))
 
 
 def unreleased_heading(old: KeyedEntry) -> bytes:
-    """A heading for unreleased changes, in the style of `old`."""
+    """Return an "Unreleased" heading with the same markup as the heading of `old`."""
     if old.key == UNRELEASED:
         return old.head
     title = b"Unreleased"

@@ -26,6 +26,10 @@ from merge.keyed.trees import merge_entries
 
 
 def merge_changelogs(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
+    """Merge three parsed changelogs, keeping new entries out of a release that the other side made.
+
+    The arguments are not modified. Raises Doubt on a conflict.
+    """
     _check_one_history(base, ours, theirs)
     base, ours, theirs = map(_copy, (base, ours, theirs))
     drop_placeholders(base, keep=keys_of(ours) | keys_of(theirs))
@@ -43,7 +47,7 @@ def merge_changelogs(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> 
 
 
 def check_headings(versions: Sequence[KeyedEntry], merged: KeyedEntry) -> None:
-    """Each new entry is under the heading that it was written for, and in no release that lacked it."""
+    """Raise Doubt if the merge puts a new entry under another heading, or in a release made without it."""
     base, ours, theirs = versions
     places = {path[-1].key: path for path in paths_of(merged)}
     releases = {release.key for release in releases_of(merged)}
@@ -62,7 +66,10 @@ def check_headings(versions: Sequence[KeyedEntry], merged: KeyedEntry) -> None:
 
 
 def _check_one_history(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
-    """A release that is listed under a later one reads as part of it, which it is not if both are new."""
+    """Raise Doubt if each side added a dated release that the other side lacks.
+
+    Listing one below the other would wrongly imply that the later release includes the earlier.
+    """
     known = [{release.key for release in releases_of(tree)} for tree in (base, ours, theirs)]
     made = [
         next(
@@ -80,11 +87,15 @@ def _check_one_history(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -
 
 
 def _copy(entry: KeyedEntry) -> KeyedEntry:
+    """Return a deep copy of an entry and its children."""
     return replace(entry, children=[*map(_copy, entry.children)])
 
 
 def _drop_repeats(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
-    """An entry that both sides added stays once, unless each has it in a release of its own."""
+    """Remove one copy of each changelog entry that both sides added in different places.
+
+    Both copies stay if each side has the entry in a different release that has been made.
+    """
     known = keys_of(base)
     added = {path[-1].key: path for path in paths_of(ours) if path[-1].key not in known}
     repeats: list[Path] = []
@@ -104,7 +115,7 @@ def _drop_repeats(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> Non
 
 
 def _remove(paths: list[Path], base: KeyedEntry) -> None:
-    """Takes out entries, and any heading that was added only for them."""
+    """Remove these entries from their changelog, and any new heading that this leaves empty."""
     entries = {path[-1] for path in paths}
     for release, parent in {(path[0], path[-2]) for path in paths}:
         parent.children = [child for child in parent.children if child not in entries]
@@ -116,10 +127,10 @@ def _remove(paths: list[Path], base: KeyedEntry) -> None:
 def _restore_headings(
     base: KeyedEntry, remover: KeyedEntry, adder: KeyedEntry, outside: set[bytes | None]
 ) -> None:
-    """Puts back, empty, a heading that one side dropped with its entries while the other added one to it.
+    """Put back into `remover`, empty, each heading that it dropped while `adder` added entries to it.
 
-    An older branch lacks the entries around one that is backported, and often their heading too.
-    A heading that a side has `outside` any release was not dropped.
+    An older branch lacks the entries around a backported one, and often their heading too. A heading whose
+    key is in `outside` still exists outside any release, so it does not count as dropped.
     """
     kept, added = ({each.key: each for each in releases_of(tree)} for tree in (remover, adder))
     sections = releases_of(base)
@@ -140,7 +151,7 @@ def _restore_headings(
 
 
 def _follow_edits(base: KeyedEntry, side: KeyedEntry) -> None:
-    """Gives a reworded entry its old key."""
+    """Give each entry that a side reworded the key that it has in the base, so that the two match."""
     old, new = ({child.key: child for child in each.children} for each in (base, side))
     gone = [child for key, child in old.items() if key not in new and child.kind in ("list", "mapping")]
     added = [child for key, child in new.items() if key not in old]

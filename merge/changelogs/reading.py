@@ -21,6 +21,8 @@ SHORT_LINE = 60
 
 @dataclass
 class Block:
+    """A heading, bullet, paragraph or link definition in a changelog, with its byte range."""
+
     role: Literal["release", "heading", "bullet", "text", "link"]
     start: int
     end: int
@@ -30,6 +32,10 @@ class Block:
 
 
 def read(text: bytes, name: str) -> KeyedEntry:
+    """Parse a changelog into a tree of releases, headings and entries.
+
+    Raises Unreadable if the text has conflict markers or is only prose.
+    """
     blocks = _Scanner(text).blocks()
     if b"\n<<<<<<< " in text or (blocks and all(each.role == "text" for each in blocks)):
         raise Unreadable("a changelog")
@@ -44,29 +50,36 @@ def read(text: bytes, name: str) -> KeyedEntry:
 
 
 class _Scanner:
+    """Splits a changelog's non-blank lines into a flat list of blocks."""
+
     def __init__(self, text: bytes) -> None:
         self.text, self.lines = text, list(_LINE.finditer(text))
         self.found: list[Block] = []
         self.release_style: bytes | None = None
 
     def blocks(self) -> list[Block]:
+        """Scan all lines and return the changelog's headings, bullets and paragraphs in order."""
         at = 0
         while at < len(self.lines):
             at = self._code(at) or self._heading(at) or self._line(at)
         return self.found
 
     def _adjoins(self, at: int) -> bool:
-        """Whether no blank line stands above this line."""
+        """True if line `at` directly follows the previous line, with no blank line between them."""
         return (
             0 < at < len(self.lines)
             and self.text.count(b"\n", self.lines[at - 1].end(), self.lines[at].start()) == 1
         )
 
     def _is_rule(self, at: int) -> bool:
+        """True if line `at` is an unindented row of one punctuation mark, such as `-----`."""
         return at < len(self.lines) and not self.lines[at][1] and bool(_RULE.fullmatch(self.lines[at][2]))
 
     def _code(self, at: int) -> int | None:
-        """Fenced code belongs to the entry above it, whatever its lines look like."""
+        """Consume a fenced code block at line `at`. Return the next line's index, or None if no fence.
+
+        The code joins the entry above it, whatever its lines look like.
+        """
         fence = _FENCE.match(self.lines[at][2])
         if not fence:
             return None
@@ -78,6 +91,7 @@ class _Scanner:
         return last + 1
 
     def _heading(self, at: int) -> int | None:
+        """Consume a heading of any style at line `at`. Return the next line's index, or None if not one."""
         line = self.lines[at]
         if len(line[1]) > 1:
             return None
@@ -91,6 +105,10 @@ class _Scanner:
         return self._plain_heading(at)
 
     def _plain_heading(self, at: int) -> int | None:
+        """Consume a heading without markup, such as `1.2.0` or `Fixed:`, at line `at`.
+
+        Returns the next line's index, or None if the line is not such a heading.
+        """
         title = self.lines[at][2]
         after_text = self._adjoins(at) and self.found[-1].role in ("text", "bullet")
         stands_out = not after_text or (self.found[-1].indent > 0 and not self.lines[at][1])
@@ -102,6 +120,7 @@ class _Scanner:
         return self._titled(at, at, title, b"")
 
     def _titled(self, first: int, last: int, title: bytes, style: bytes) -> int:
+        """Record lines `first` to `last` as a release or a plain heading. Return the next line's index."""
         key = release_key(title, strict=self.release_style not in (None, style))
         if key and (style or not self.release_style):
             self.release_style = style
@@ -112,9 +131,11 @@ class _Scanner:
         return last + 1
 
     def _is_status(self, at: int) -> bool:
+        """True if line `at` follows a release heading and gives that release's date or status."""
         return bool(self.found) and self.found[-1].role == "release" and is_status(self.lines[at][2])
 
     def _line(self, at: int) -> int:
+        """Add line `at` as a new bullet or paragraph, or extend the last block. Return the next index."""
         line = self.lines[at]
         if _BULLET.match(line[2]):
             self._add("bullet", at)
@@ -125,6 +146,7 @@ class _Scanner:
         return at + 1
 
     def _continues(self, at: int) -> bool:
+        """True if line `at` is a wrapped continuation of the bullet or paragraph above it."""
         if not self._adjoins(at) or _LINK.match(self.lines[at][2]):
             return False
         above, line, block = self.lines[at - 1], self.lines[at], self.found[-1]
@@ -135,13 +157,14 @@ class _Scanner:
         return not (ended and line[2][:1].isupper() and len(line[1].expandtabs()) == block.indent)
 
     def _add(self, role: Literal["release", "heading", "bullet", "text"], at: int) -> Block:
+        """Append a new block that spans line `at`, and return it."""
         line = self.lines[at]
         self.found.append(Block(role, *line.span(2), len(line[1].expandtabs())))
         return self.found[-1]
 
 
 def _with_first_release(blocks: list[Block]) -> list[Block]:
-    """Entries above the first release are unreleased, though no heading says so."""
+    """Insert an empty "unreleased" heading above any bullets that come before the first release."""
     first = next((at for at, block in enumerate(blocks) if block.role in ("bullet", "release")), None)
     if first is None or blocks[first].role == "release" or any(block.key == UNRELEASED for block in blocks):
         return blocks
@@ -151,6 +174,7 @@ def _with_first_release(blocks: list[Block]) -> list[Block]:
 
 
 def _nested(blocks: list[Block]) -> list[Block]:
+    """Nest a flat list of blocks under their releases, headings and bullets. Return the top level."""
     top: list[Block] = []
     path: list[Block] = []
     for block in blocks:
@@ -163,6 +187,7 @@ def _nested(blocks: list[Block]) -> list[Block]:
 
 
 def _holds(outer: Block, block: Block) -> bool:
+    """True if `block` nests under `outer`: releases hold headings, which hold entries, by indentation."""
     if block.role in ("release", "link") or outer.role == "release":
         return outer.role == "release" and block.role not in ("release", "link")
     if block.role == "heading" or outer.role == "heading":
@@ -171,6 +196,7 @@ def _holds(outer: Block, block: Block) -> bool:
 
 
 def _entry(build: EntryBuilder, block: Block, depth: int) -> KeyedEntry:
+    """Convert a changelog block and its children into a `KeyedEntry`."""
     check_depth(depth)
     if block.role == "link":
         return build.value(block.key, block.start, block.end)

@@ -24,7 +24,11 @@ from merge.keyed.trees import merge_entries
 def follow_release(
     old: KeyedEntry, base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry
 ) -> Iterator[KeyedEntry]:
-    """Gives a section the key that a side gave it. Yields the new entries that must stay out of it."""
+    """Track the base's section `old` through a release or rename by one side, editing the trees.
+
+    The section gets its new key in all three trees. Entries that the other side added to it meanwhile are
+    removed, and yielded as an "Unreleased" section. Raises Doubt if the sides disagree.
+    """
     sides = ours, theirs
     now = [_successor(old, base, side) for side in sides]
     keys = {each.key for each in now if each} - {old.key}
@@ -47,7 +51,10 @@ def follow_release(
 
 
 def _successor(old: KeyedEntry, base: KeyedEntry, side: KeyedEntry) -> KeyedEntry | None:
-    """The section that holds, on this side, what `old` held."""
+    """Return the side's section that holds the entries of the base's section `old`, or None.
+
+    That is a new section if the side released or renamed `old`.
+    """
     same = find(side, old.key)
     if same and (state(old) != ReleaseState.UNRELEASED or same.text == old.text):
         return same
@@ -63,7 +70,7 @@ def _successor(old: KeyedEntry, base: KeyedEntry, side: KeyedEntry) -> KeyedEntr
 
 
 def _check_nothing_withdrawn(old: KeyedEntry, own: KeyedEntry, release: KeyedEntry) -> None:
-    """A side that took an entry back did not know that it had been released."""
+    """Raise Doubt if `own` removed an entry of `old` that the other side published in `release`."""
     kept, released = keys_of(own), entry_keys(release)
     gone = [each for each in old.walk() if each.key not in kept and each.key in released]
     known = keys_of(old)
@@ -75,7 +82,10 @@ def _check_nothing_withdrawn(old: KeyedEntry, own: KeyedEntry, release: KeyedEnt
 
 
 def _take_new(parent: KeyedEntry, old: KeyedEntry, staying: set[bytes | None]) -> KeyedEntry:
-    """Removes the entries whose keys are not in `staying`, and returns them under their headings."""
+    """Remove from `parent` the entries whose keys are not in `staying`.
+
+    Returns a copy of `parent` that holds only those entries, under their headings.
+    """
     kept, taken = [], []
     for child in parent.children:
         # A new paragraph under a bullet is more of that entry.
@@ -95,6 +105,7 @@ def _take_new(parent: KeyedEntry, old: KeyedEntry, staying: set[bytes | None]) -
 
 
 def add_unreleased(tree: KeyedEntry, entries: KeyedEntry) -> None:
+    """Merge `entries` into the changelog's unreleased section, or insert them as its newest section."""
     releases = releases_of(tree)
     is_rising = 2 * sum(oldest_first(a) < oldest_first(b) for a, b in pairwise(releases)) >= len(releases) > 1
     newest = releases[-1 if is_rising else 0]

@@ -29,6 +29,7 @@ _PATHS = {
 
 
 def format_for(path: str) -> KeyedFormat | None:
+    """Return the keyed format (JSON, YAML, changelog and so on) for a file's path, or None."""
     for pattern, place in _PATHS.items():
         if re.fullmatch(f"{_NAME}(?:{pattern})", path.lower()):
             module, _, name = place.partition(":")

@@ -15,6 +15,7 @@ Lines = list[re.Match[bytes]]
 
 
 def read(text: bytes, name: str) -> KeyedEntry:
+    """Parse an INI file into a tree of sections and options. Raises Unreadable if it is malformed."""
     if b"\n<<<<<<< " in text:
         raise Unreadable("INI")
     build = EntryBuilder(text)
@@ -35,7 +36,10 @@ def read(text: bytes, name: str) -> KeyedEntry:
 
 
 def _sections(text: bytes) -> list[tuple[re.Match[bytes] | None, list[Lines]]]:
-    """Each header with the lines of each option. A value goes on in lines that are indented further."""
+    """Split INI text into (header, options) pairs, where each option is a list of its lines.
+
+    The first pair has no header. Lines that are indented further continue an option's value.
+    """
     sections: list[tuple[re.Match[bytes] | None, list[Lines]]] = [(None, [])]
     for line in _LINE.finditer(text):
         options = sections[-1][1]
@@ -51,6 +55,7 @@ def _sections(text: bytes) -> list[tuple[re.Match[bytes] | None, list[Lines]]]:
 
 
 def _option(build: EntryBuilder, lines: Lines, place: str) -> KeyedEntry:
+    """Build the entry for one INI option: a list if it is a known set with an item a line, else a value."""
     first, *rest = lines
     found = _KEY.match(build.text, *first.span(2))
     assert found

@@ -16,6 +16,7 @@ _CLOSING = {b"{": b"}", b"[": b"]"}
 
 
 def read(text: bytes, name: str) -> KeyedEntry:
+    """Parse JSON, allowing comments and trailing commas, into a tree of entries. Raises Unreadable."""
     reader = _JsonReader(text)
     start = reader.skip(0)
     documents = [reader.value(b"", start, start, 1)] if start < len(text) else []
@@ -27,14 +28,17 @@ def read(text: bytes, name: str) -> KeyedEntry:
 
 
 class _JsonReader:
+    """A recursive JSON parser that keeps each entry's position in the text."""
+
     def __init__(self, text: bytes) -> None:
         self.text, self.build = text, EntryBuilder(text, _BLOCK_COMMENT)
 
     def skip(self, offset: int) -> int:
+        """Return the first offset, from `offset` on, that is not whitespace or a comment."""
         return self._match(_GAP, offset).end()
 
     def value(self, key: bytes | None, start: int, at: int, depth: int) -> KeyedEntry:
-        """The entry that begins at `start`, and whose value begins at `at`."""
+        """Parse the JSON value at `at`, with its children, into an entry that begins at `start`."""
         closing = _CLOSING.get(self.text[at : at + 1])
         if closing is None:
             return self.build.value(key, start, self._match(_SCALAR, at).end(), at)
@@ -50,6 +54,7 @@ class _JsonReader:
         return self.build.parent("mapping" if closing == b"}" else "list", key, outer, inner, children, True)
 
     def _key(self, offset: int) -> tuple[bytes, int]:
+        """Parse an object key and its colon. Return the unescaped key and the offset of its value."""
         found = self._match(_STRING, offset)
         key = found[0][1:-1]
         if b"\\" in key:
@@ -57,11 +62,13 @@ class _JsonReader:
         return key, self._after(b":", self.skip(found.end()))
 
     def _after(self, token: bytes, offset: int) -> int:
+        """Require `token` at `offset` and return the offset of the next token. Raises Unreadable."""
         if not self.text.startswith(token, offset):
             raise Unreadable("JSON")
         return self.skip(offset + 1)
 
     def _match(self, pattern: re.Pattern[bytes], offset: int) -> re.Match[bytes]:
+        """Match the pattern at `offset`, or raise Unreadable."""
         if found := pattern.match(self.text, offset):
             return found
         raise Unreadable("JSON")

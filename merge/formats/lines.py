@@ -21,6 +21,7 @@ _GO_DIRECTIVES = re.compile(rb"module|go|toolchain|godebug|require|replace|exclu
 
 
 def read_requirements(text: bytes, name: str) -> KeyedEntry:
+    """Parse a pip requirements file into entries keyed by package name and environment markers."""
     _refuse_markers(text, "a requirements file")
     build, entries = EntryBuilder(text), []
     for found in _REQUIREMENT.finditer(text):
@@ -31,6 +32,7 @@ def read_requirements(text: bytes, name: str) -> KeyedEntry:
 
 
 def read_ignore(text: bytes, name: str) -> KeyedEntry:
+    """Parse a `.gitignore` or similar file into one entry for each pattern."""
     _refuse_markers(text, "an ignore file")
     build = EntryBuilder(text)
     root = build.root([build.value(found[1].strip(), *found.span(1)) for found in _PATTERN.finditer(text)])
@@ -39,13 +41,13 @@ def read_ignore(text: bytes, name: str) -> KeyedEntry:
 
 
 def _refuse_markers(text: bytes, format_name: str) -> None:
-    """Any line is valid in these formats, but the markers of an earlier conflict are not entries."""
+    """Raise Unreadable if the text has conflict markers, which would otherwise be read as entries."""
     if b"\n<<<<<<< " in text:
         raise Unreadable(format_name)
 
 
 def _may_undo(first: KeyedEntry, second: KeyedEntry) -> bool:
-    """Whether one pattern ignores and the other brings back, and some path may match both."""
+    """True if exactly one of two ignore patterns is negated with `!`, and some path may match both."""
     if "comment" in (first.kind, second.kind) or first.head.startswith(b"!") == second.head.startswith(b"!"):
         return False
     a, b = (entry.head.strip().strip(b"!/").split(b"/") for entry in (first, second))
@@ -55,6 +57,7 @@ def _may_undo(first: KeyedEntry, second: KeyedEntry) -> bool:
 
 
 def read_go_sum(text: bytes, name: str) -> KeyedEntry:
+    """Parse `go.sum` into a set of entries keyed by module and version. Raises Unreadable."""
     build, entries = EntryBuilder(text), []
     for found in _PATTERN.finditer(text):
         if len(fields := found[1].split()) != 3:
@@ -66,6 +69,7 @@ def read_go_sum(text: bytes, name: str) -> KeyedEntry:
 
 
 def read_go_mod(text: bytes, name: str) -> KeyedEntry:
+    """Parse `go.mod` or `go.work` into an entry for each directive or block. Raises Unreadable."""
     build, entries = EntryBuilder(text), []
     lines = _GO_LINE.finditer(text)
     for line in lines:
@@ -89,6 +93,7 @@ def read_go_mod(text: bytes, name: str) -> KeyedEntry:
 
 
 def _go_key(directive: bytes, fields: list[bytes]) -> bytes:
+    """Return the key of a `go.mod` line: its directive, plus what it names if the directive can repeat."""
     if directive in (b"module", b"go", b"toolchain"):
         return directive
     named = b" ".join(fields[:1] if directive == b"require" else fields)
@@ -96,7 +101,10 @@ def _go_key(directive: bytes, fields: list[bytes]) -> bytes:
 
 
 def check_go_mod(versions: Sequence[KeyedEntry], merged: KeyedEntry) -> None:
-    """Blocks only group lines: a module is required once in the file, whichever block it is in."""
+    """Raise Doubt if the merged `go.mod` repeats a line's key, or keeps one that a side removed.
+
+    This looks across blocks, which only group lines: a module is required once in the whole file.
+    """
     base, ours, theirs, result = (
         Counter(entry.key or b"" for entry in tree.walk() if entry.kind == "value")
         for tree in (*versions, merged)

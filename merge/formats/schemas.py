@@ -38,7 +38,10 @@ _REQUIREMENT = re.compile(rb"([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\]\s*)?(?:[<>=!~(
 
 
 def requirement_key(line: bytes) -> bytes:
-    """The package that a Python requirement names, with its markers: each platform may have its own line."""
+    """Return a Python requirement's normalised package name plus its environment markers.
+
+    The markers are included because each platform may have its own line. Any other line is its own key.
+    """
     found = _REQUIREMENT.fullmatch(line.strip())
     if not found:
         return line.strip()
@@ -47,11 +50,12 @@ def requirement_key(line: bytes) -> bytes:
 
 
 def is_set(place: str) -> bool:
+    """True if the list at this place, such as `package.json:keywords`, is known to be unordered."""
     return bool(_REQUIREMENTS.fullmatch(place) or _SETS.fullmatch(place))
 
 
 def apply_schema(document: KeyedEntry, name: str) -> None:
-    """Says where order matters, and gives keys to the items of lists."""
+    """Mark where order matters in a parsed data file and give its list items keys, by the file's name."""
     pending = [(document, f"{name}:")]
     while pending:
         entry, place = pending.pop()
@@ -68,6 +72,7 @@ def apply_schema(document: KeyedEntry, name: str) -> None:
 
 
 def _name_items(entry: KeyedEntry, place: str) -> None:
+    """Set whether a list is ordered, and key its items by an `id` or `name` field or, in a set, by value."""
     # A pattern that excludes undoes those before it.
     excludes = any(item.value.lstrip(b"\"'").startswith(b"!") for item in entry.members)
     entry.ordered = excludes or not is_set(place)

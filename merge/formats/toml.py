@@ -21,6 +21,7 @@ _CLOSING = {b"{": b"}", b"[": b"]"}
 
 
 def read(text: bytes, name: str) -> KeyedEntry:
+    """Parse TOML into a tree of tables and keys. Raises Unreadable, or PastLimit if nested too deeply."""
     try:
         tomllib.loads(text.decode(errors="replace"))
     except RecursionError:
@@ -38,7 +39,7 @@ def read(text: bytes, name: str) -> KeyedEntry:
 
 
 def _same_array(first: KeyedEntry, second: KeyedEntry) -> bool:
-    """Whether one table is an item of an array, and the other is an item of it too, or part of one."""
+    """True if two TOML tables belong to the same array of tables, so that their order matters."""
     headers = [_HEADER.match(entry.head) if entry.kind == "section" else None for entry in (first, second)]
     if not headers[0] or not headers[1]:
         return False
@@ -49,18 +50,23 @@ def _same_array(first: KeyedEntry, second: KeyedEntry) -> bool:
 
 
 def _dotted(key: bytes) -> bytes:
+    """Normalise a dotted TOML key by removing the quotes and spaces around its parts."""
     return b".".join(part.strip(b"\"'") for part in _PART.findall(key))
 
 
 class _TomlReader:
+    """Finds the tables, keys and values in TOML text that is known to be valid."""
+
     def __init__(self, text: bytes) -> None:
         self.text, self.build = text, EntryBuilder(text)
         self.arrays: set[bytes] = set()
 
     def skip(self, offset: int) -> int:
+        """Return the first offset, from `offset` on, that is not whitespace, a comma or a comment."""
         return self._match(_GAP, offset).end()
 
     def table(self, start: int) -> KeyedEntry:
+        """Parse the `[table]` or `[[table]]` at `start`, with its keys, into a section entry."""
         header = self._match(_HEADER, start)
         children = self.pairs(header.end(), b"[", 2)
         end = self.build.line_end(children[-1].end if children else header.end())
@@ -74,6 +80,7 @@ class _TomlReader:
         return table
 
     def pairs(self, offset: int, stop: bytes, depth: int) -> list[KeyedEntry]:
+        """Parse `key = value` pairs from `offset` until the `stop` character or the end of the text."""
         pairs = []
         while (offset := self.skip(offset)) < len(self.text) and not self.text.startswith(stop, offset):
             found = self._match(_ASSIGNMENT, offset)
@@ -82,6 +89,7 @@ class _TomlReader:
         return pairs
 
     def _value(self, key: bytes | None, start: int, at: int, depth: int) -> KeyedEntry:
+        """Parse the scalar, array or inline table at `at` into an entry that begins at `start`."""
         closing = _CLOSING.get(self.text[at : at + 1])
         if closing is None:
             return self.build.value(key, start, self._match(_SCALAR, at).end(), at)
@@ -94,6 +102,7 @@ class _TomlReader:
         return entry
 
     def _items(self, offset: int, depth: int) -> list[KeyedEntry]:
+        """Parse an array's items from `offset` up to its closing bracket."""
         items = []
         while not self.text.startswith(b"]", offset := self.skip(offset)):
             items.append(self._value(None, offset, offset, depth + 1))
@@ -101,6 +110,7 @@ class _TomlReader:
         return items
 
     def _match(self, pattern: re.Pattern[bytes], offset: int) -> re.Match[bytes]:
+        """Match the pattern at `offset`, or raise Unreadable."""
         if found := pattern.match(self.text, offset):
             return found
         raise Unreadable("TOML")

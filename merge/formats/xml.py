@@ -29,13 +29,16 @@ _LOOKED_UP = re.compile(
 
 
 def read(text: bytes, name: str) -> KeyedEntry:
+    """Parse XML into a tree of entries. Raises Unreadable, or PastLimit if it declares an entity."""
     _check(text)
     reader = _XmlReader(text, is_pom=name == "pom.xml" or name.endswith(".pom"))
     return reader.build.root(reader.elements(), ordered=True)
 
 
 def _check(text: bytes) -> None:
+    """Raise Unreadable if the XML is not well formed, or PastLimit if it declares an entity."""
     def refuse(*_: object) -> None:
+        """Stop the XML parser at an entity declaration by raising PastLimit."""
         raise PastLimit("declares an XML entity")
 
     parser = expat.ParserCreate("ISO-8859-1")
@@ -47,10 +50,13 @@ def _check(text: bytes) -> None:
 
 
 class _XmlReader:
+    """Finds the elements in XML text that is known to be well formed."""
+
     def __init__(self, text: bytes, is_pom: bool) -> None:
         self.text, self.is_pom, self.build = text, is_pom, EntryBuilder(text, _BLOCK_COMMENT)
 
     def elements(self) -> list[KeyedEntry]:
+        """Parse all the tags, and return a list that holds the root element's entry."""
         tags: list[re.Match[bytes]] = []
         levels: list[list[KeyedEntry]] = [[]]
         for tag in _MARKUP.finditer(self.text):
@@ -69,7 +75,7 @@ class _XmlReader:
         return levels[0]
 
     def _empty(self, tag: re.Match[bytes]) -> KeyedEntry:
-        """An element without content is a mapping of its attributes."""
+        """Build the entry for a self-closing element, with its attributes as unordered children."""
         attributes = [
             self.build.value(found[1], *found.span(), found.start(2))
             for found in _ATTRIBUTE.finditer(self.text, *tag.span(3))
@@ -82,6 +88,7 @@ class _XmlReader:
     def _element(
         self, tag: re.Match[bytes], closing: re.Match[bytes], children: list[KeyedEntry]
     ) -> KeyedEntry:
+        """Build the entry for an element with a closing tag: a value if it has text, else a list."""
         outer, inner = range(tag.start(), closing.end()), range(tag.end(), closing.start())
         edges = [inner.start, *(edge for child in children for edge in (child.start, child.end)), inner.stop]
         between = b"".join(self.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
@@ -101,20 +108,24 @@ class _XmlReader:
 
 
 def _key(tag: re.Match[bytes]) -> bytes | None:
+    """Return an XML tag's name plus its identifying attribute, such as `id`, or None if it has none."""
     attributes = dict(_ATTRIBUTE.findall(tag[3]))
     name = next(filter(None, map(attributes.get, _NAMING_ATTRIBUTES)), None)
     return name and tag[2] + b" " + name[1:-1]
 
 
 def _is_plural(outer: bytes, inner: bytes) -> bool:
+    """True if the outer tag looks like the plural of the inner, as `dependencies` of `dependency`."""
     return outer.endswith(b"s") and outer.startswith(inner[:-1])
 
 
 def _tag(entry: KeyedEntry) -> bytes:
+    """Return the tag name of an XML element's entry."""
     return re.split(rb"[\s/>]", entry.head[1:], maxsplit=1)[0]
 
 
 def _apply_pom_schema(tag: bytes, entry: KeyedEntry) -> None:
+    """Set whether a Maven POM element's children are ordered, and give each child its key."""
     entry.ordered = bool(_POM_SEQUENCES.fullmatch(tag))
     if entry.ordered or _POM_LISTS.fullmatch(tag):
         for item in entry.members:
@@ -130,6 +141,7 @@ def _apply_pom_schema(tag: bytes, entry: KeyedEntry) -> None:
 
 
 def _text(element: bytes) -> bytes:
+    """Return the text between an XML element's opening and closing tags, stripped."""
     return element.partition(b">")[2].rpartition(b"<")[0].strip()
 
 

@@ -21,6 +21,7 @@ _PROPERTIES = re.compile(rb"(?:[ \t]+[&!]\S*)*")
 
 
 def read(text: bytes, name: str) -> KeyedEntry:
+    """Parse YAML into a tree of entries, with one child for each document. Raises Unreadable."""
     reader = _YamlReader(text)
     documents = reader.documents()
     for document in documents:
@@ -31,7 +32,10 @@ def read(text: bytes, name: str) -> KeyedEntry:
 
 
 def check_anchors(texts: Sequence[bytes]) -> None:
-    """An edit under an anchor shows at each alias too, which a merge by key would not see."""
+    """Raise PastLimit if both sides changed a YAML anchor's content or its number of aliases.
+
+    An edit under an anchor also applies at each alias, which a merge by key would not see.
+    """
     if not any(b"&" in text for text in texts):
         return
     base, ours, theirs = map(_anchors, texts)
@@ -41,12 +45,15 @@ def check_anchors(texts: Sequence[bytes]) -> None:
 
 
 def _anchors(text: bytes) -> dict[str, tuple[list[bytes], int]]:
+    """Map each YAML anchor's name to the texts that it is defined on and its number of aliases."""
     reader = _YamlReader(text)
     reader.documents()
     return {name: (texts, reader.aliases[name]) for name, texts in reader.anchors.items()}
 
 
 class _YamlReader:
+    """Builds entries from PyYAML's event stream, and records anchors and aliases."""
+
     def __init__(self, text: bytes) -> None:
         self.text, self.build = text, EntryBuilder(text)
         self.events: Iterator[Any] = yaml.parse(text.translate(_ASCII).decode(), _LOADER)
@@ -54,6 +61,7 @@ class _YamlReader:
         self.aliases: Counter[str] = Counter()
 
     def documents(self) -> list[KeyedEntry]:
+        """Parse the stream and return an entry for each non-empty document. Raises Unreadable."""
         try:
             found = [self._bare(event, 1) for event in self.events if isinstance(event, yaml.NodeEvent)]
         except yaml.YAMLError:
@@ -61,11 +69,14 @@ class _YamlReader:
         return [document for document in found if document.start < document.end]
 
     def _bare(self, event: Any, depth: int) -> KeyedEntry:
-        """An entry without a key or a dash."""
+        """Parse the YAML node that this event starts into an entry without a key or a dash."""
         return self._node(event, None, event.start_mark.index, None, depth)
 
     def _node(self, event: Any, key: bytes | None, start: int, after: int | None, depth: int) -> KeyedEntry:
-        """The entry that begins at `start`. Its key or dash, if it has one, ends at `after`."""
+        """Parse the YAML node that this event starts into an entry, recording any anchor or alias.
+
+        The entry begins at `start`. Its key or dash, if it has one, ends at `after`.
+        """
         if isinstance(event, yaml.CollectionStartEvent):
             check_depth(depth)
             entry = self._collection(event, key, start, after, depth)
@@ -84,6 +95,7 @@ class _YamlReader:
     def _collection(
         self, event: Any, key: bytes | None, start: int, after: int | None, depth: int
     ) -> KeyedEntry:
+        """Consume the events of a YAML mapping or sequence, and return its entry with its children."""
         is_mapping, flow = isinstance(event, yaml.MappingStartEvent), bool(event.flow_style)
         opening = event.end_mark.index if flow else self._past_properties(event, start, after)
         children: list[KeyedEntry] = []
@@ -106,18 +118,20 @@ class _YamlReader:
         return entry
 
     def _past_properties(self, event: Any, start: int, after: int | None) -> int:
-        """Where the children of a block begin: after its key or dash, and its anchor and tag."""
+        """Return the offset where a block's children begin: after its key or dash, anchor and tag."""
         if after is None:
             return start
         return self._match(_PROPERTIES, after).end() if event.anchor or event.tag else after
 
     def _pair(self, event: Any, depth: int) -> KeyedEntry:
+        """Parse a mapping's key, which this event starts, and its value into one entry."""
         key = self._bare(event, depth)
         colon = _COLON.match(self.text, key.end)
         name = key.text.strip(b"\"'")
         return self._node(next(self.events), name, key.start, colon.end() if colon else key.end, depth)
 
     def _match(self, pattern: re.Pattern[bytes], offset: int) -> re.Match[bytes]:
+        """Match the pattern at `offset`, or raise Unreadable."""
         if found := pattern.match(self.text, offset):
             return found
         raise Unreadable("YAML")

@@ -16,7 +16,10 @@ _REFERENCE = re.compile(rb"(?:[$%][{(]|\{\{)[^})]*")
 
 
 def check_item(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
-    """An edit to an item of a list was meant for what the item stood for."""
+    """Raise Doubt if both sides edited a list item, and only one changed a field that identifies it.
+
+    The other side's edit was meant for the item as it was.
+    """
     fields = base.members
     naming = naming_fields([(_field_name(each), _is_text(each)) for each in fields])
     old, mine, other = ({loose(each.head), *map(_says, each.members)} for each in (base, ours, theirs))
@@ -31,21 +34,29 @@ def check_item(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
 
 
 def _says(entry: KeyedEntry) -> bytes:
-    """The text of a field. Another version of something, as in `checkout@v4`, is still that thing."""
+    """Return a field's text without whitespace, quotes or a pinned version such as `@v4`.
+
+    Another version of an action or package is still the same thing.
+    """
     return _PINNED_VERSION.sub(b"", loose(entry.text).translate(None, b"\"'"))
 
 
 def _field_name(entry: KeyedEntry) -> bytes | None:
+    """Return a field's name: its tag if it is an XML element, and otherwise its key."""
     element = re.match(rb"<([\w:.-]+)", entry.head)
     return element[1] if element else entry.key
 
 
 def _is_text(entry: KeyedEntry) -> bool:
+    """True if the entry's value is a string, and not a number, boolean, null or collection."""
     return entry.kind == "value" and not _NOT_TEXT.fullmatch(re.sub(rb"<[^>]*>", b"", entry.value))
 
 
 def check_references(versions: Sequence[KeyedEntry], conflicting: Sequence[bytes]) -> None:
-    """Checks the keys that values refer to. `conflicting` is each side's text in git's conflicts."""
+    """Raise Doubt if one side renamed or changed a key that the other side's edited values refer to.
+
+    `conflicting` is each side's text within the conflicts of the line merge.
+    """
     base, ours, theirs = ([each for each in tree.walk() if each.kind != "comment"] for tree in versions)
     for changer, user in ((ours, theirs), (theirs, ours)):
         _check_renamed(base, changer, user)
@@ -58,20 +69,21 @@ def check_references(versions: Sequence[KeyedEntry], conflicting: Sequence[bytes
 
 
 def _key_names(entries: list[KeyedEntry]) -> set[bytes]:
-    """The last word of each key, by which a value would refer to it."""
+    """Return the last word of each entry's key, which is how a value would refer to it."""
     return {name for each in entries for name in _NAME.findall(each.key or b"")[-1:]}
 
 
 def _new_values(
     base: list[KeyedEntry], side: list[KeyedEntry], other: list[KeyedEntry], within: bytes
 ) -> list[KeyedEntry]:
+    """Return the value entries that only `side` has, and whose words all occur in the text `within`."""
     known, words = {each.head for each in (*base, *other)}, set(_NAME.findall(within))
     new = [each for each in side if each.kind == "value" and each.head not in known]
     return [each for each in new if words.issuperset(_NAME.findall(each.head))]
 
 
 def _check_renamed(base: list[KeyedEntry], renamer: list[KeyedEntry], writer: list[KeyedEntry]) -> None:
-    """A job or a script that one side renamed is gone for a value that the other side added."""
+    """Raise Doubt if `writer` added a reference to a key, such as a CI job, that `renamer` renamed."""
     before, after = _key_names(base), _key_names(renamer)
     if before <= after or after <= before:
         return

@@ -1,4 +1,4 @@
-"""A file as a tree of entries. Together the entries hold every byte of it."""
+"""Represents a data file as a tree of entries, which together hold every byte of it."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ ALPHABETICAL: Sequence[SortKey] = (
 
 @dataclass(eq=False)
 class KeyedEntry:
-    """Its text is `lead`, `head`, the children, `foot`, `comma` and `tail`."""
+    """A value, comment or collection in a data file.
+
+    In the file it is written as `lead`, `head`, the children, `foot`, `comma` and `tail`.
+    """
 
     kind: Kind
     key: bytes | None
@@ -65,10 +68,12 @@ class KeyedEntry:
 
     @property
     def name(self) -> bytes:
+        """The entry's key or, if it has none, the first line of its text."""
         return self.key or self.head.strip().partition(b"\n")[0]
 
     @property
     def text(self) -> bytes:
+        """The entry's source text with its children, but without its own `lead`, `comma` and `tail`."""
         inner = b"".join(child.lead + child.text + child.comma + child.tail for child in self.children)
         return self.head + inner + self.foot
 
@@ -78,6 +83,7 @@ class KeyedEntry:
         return [child for child in self.children if child.kind != "comment"]
 
     def walk(self) -> Iterator[KeyedEntry]:
+        """Yield this entry and all its descendants, in document order."""
         pending = [self]
         while pending:
             entry = pending.pop()
@@ -85,9 +91,11 @@ class KeyedEntry:
             pending += reversed(entry.children)
 
     def field_value(self, key: bytes) -> bytes:
+        """Return the unquoted value of the child with this key, or empty bytes if there is none."""
         return next((child.value.strip(b"\"'") for child in self.children if child.key == key), b"")
 
     def reindented(self, old: bytes | None, new: bytes | None) -> KeyedEntry:
+        """Return the entry with the indentation `old` replaced by `new` on each line, children included."""
         if old is None or new is None or old == new:
             return self
         line = re.compile(rb"\n" + re.escape(old) + rb"(?!\r?\n)")
@@ -97,26 +105,30 @@ class KeyedEntry:
 
 
 def loose(text: bytes) -> bytes:
+    """Return the text with all whitespace removed."""
     return text.translate(None, SPACE)
 
 
 def check_depth(depth: int) -> None:
+    """Raise PastLimit if a nesting depth is over `MAX_DEPTH`."""
     if depth > MAX_DEPTH:
         raise PastLimit(f"is nested deeper than {MAX_DEPTH} levels")
 
 
 class EntryBuilder:
-    """Makes entries from the places that a reader found. Whatever lies between them is a comment."""
+    """Builds entries from the byte ranges that a parser found. Text between them counts as comments."""
 
     def __init__(self, text: bytes, block_comment: bytes = rb"(?!)") -> None:
         self.text = text
         self._comment = re.compile(block_comment + b"|" + _REST_OF_LINE, re.DOTALL)
 
     def value(self, key: bytes | None, start: int, end: int, value_start: int | None = None) -> KeyedEntry:
+        """Build a leaf entry for the text from `start` to `end`, whose value begins at `value_start`."""
         value = self.text[start if value_start is None else value_start : end]
         return KeyedEntry("value", key, self.text[start:end], start, end, value.strip())
 
     def root(self, children: list[KeyedEntry], ordered: bool = False) -> KeyedEntry:
+        """Build the entry for the whole file: a list of the children if `ordered`, else a mapping."""
         whole = range(len(self.text))
         return self.parent("list" if ordered else "mapping", b"", whole, whole, children)
 
@@ -129,7 +141,10 @@ class EntryBuilder:
         children: list[KeyedEntry],
         commas: bool = False,
     ) -> KeyedEntry:
-        """An entry that spans `outer`, with its children in `inner`."""
+        """Build an entry that spans `outer`, with its children and the comments between them in `inner`.
+
+        A list with commas at the start of lines becomes one opaque value.
+        """
         head = self.text[outer.start : inner.start]
         entry = KeyedEntry(kind, key, head, outer.start, outer.stop, commas=commas, ordered=kind == "list")
         position = inner.start
@@ -145,7 +160,10 @@ class EntryBuilder:
         return entry
 
     def _read_gap(self, parent: KeyedEntry, start: int, end: int) -> bytes:
-        """Gives the comma and comments in a gap to their owners, and returns the whitespace that is left."""
+        """Attach the comma and comments between two children to `parent` or its last child.
+
+        Returns the whitespace that is left at the end of the gap.
+        """
         last = parent.children[-1] if parent.children else None
         if last and parent.commas and (comma := _COMMA.match(self.text, start, end)):
             last.comma, start = comma[0], comma.end()
@@ -161,6 +179,7 @@ class EntryBuilder:
         return self.text[start:end]
 
     def _indent(self, first: KeyedEntry, commas: bool) -> bytes | None:
+        """Return the indentation of a collection's first child, or None if the collection is inline."""
         if b"\n" in first.lead:
             return first.lead.rpartition(b"\n")[2]
         # In YAML the first child may share a line with the dash of its parent.
@@ -168,6 +187,6 @@ class EntryBuilder:
         return b" " * len(before) if not commas and not before.strip(b" -") else None
 
     def line_end(self, offset: int) -> int:
-        """The end of the line, without its last whitespace."""
+        """Return the offset where the line at `offset` ends, before any trailing whitespace."""
         end = self.text.find(b"\n", offset)
         return offset + len(self.text[offset : end if end >= 0 else None].rstrip())

@@ -15,6 +15,8 @@ from merge.syntax import BOM
 
 
 class KeyedFormat(NamedTuple):
+    """How to parse, merge and check one format of data file."""
+
     name: str
     read: Callable[[bytes, str], KeyedEntry]
     """Takes the text, after a line feed so that every line follows one, and the file's name."""
@@ -30,14 +32,20 @@ class KeyedFormat(NamedTuple):
 def merge_keyed(
     texts: Sequence[bytes], lines: LineMerge, format_: KeyedFormat, name: str
 ) -> tuple[bytes, Method]:
-    """Raises Doubt or PastLimit."""
+    """Merge three versions of a data file by key. Return the content and the method, "line" or "syntax".
+
+    A clean line merge that passes the checks is the fallback. Raises Doubt on a conflict, and PastLimit if
+    the file cannot be merged by key.
+    """
     by_line = lines.text if lines.clean else None
     crlf = all(text.count(b"\n") == text.count(b"\r\n") for text in texts) and b"\r\n" in b"".join(texts)
 
     def plain(text: bytes) -> bytes:
+        """Normalise text for the parser: LF line endings, no byte order mark, and a leading line feed."""
         return b"\n" + (text.replace(b"\r\n", b"\n") if crlf else text).removeprefix(BOM)
 
     def checked(text: bytes) -> KeyedEntry:
+        """Parse merged text and return its tree. Raise Doubt if it is invalid or has duplicate keys."""
         try:
             tree = format_.read(text, name)
         except Unreadable:
@@ -71,6 +79,7 @@ def merge_keyed(
 
 
 def _passes(check: Callable[[bytes], object], text: bytes) -> bool:
+    """True if `check` accepts the text without raising Doubt."""
     try:
         check(text)
     except Doubt:
@@ -79,13 +88,17 @@ def _passes(check: Callable[[bytes], object], text: bytes) -> bool:
 
 
 def _outline(entry: KeyedEntry) -> Hashable:
-    """The entries and how they nest. A comment may pass to a neighbour when the text is read again."""
+    """Return an entry's values as nested tuples, without comments or whitespace, to compare structure.
+
+    Comments are left out because one may attach to a neighbour when the text is parsed again.
+    """
     if entry.kind == "value":
         return loose(entry.head)
     return tuple(map(_outline, entry.members))
 
 
 def _repeats(tree: KeyedEntry) -> Counter[bytes]:
+    """Count, for each key, how many surplus copies it has among siblings anywhere in the tree."""
     repeats: Counter[bytes] = Counter()
     for entry in tree.walk():
         keys = Counter(child.key for child in entry.children if child.key)
@@ -94,6 +107,7 @@ def _repeats(tree: KeyedEntry) -> Counter[bytes]:
 
 
 def _check_duplicates(versions: Sequence[KeyedEntry], merged: KeyedEntry) -> None:
+    """Raise Doubt if the merge has more duplicates of a key than the two sides together had."""
     if repeats := _repeats(merged):
         for key in repeats - _repeats(versions[1]) - _repeats(versions[2]):
             raise Doubt(f"both sides added {shown(key)}", key)

@@ -17,6 +17,10 @@ Children = dict[Hashable, KeyedEntry]
 
 
 def children_by_identity(versions: Sequence[list[KeyedEntry]]) -> list[Children]:
+    """Give the children in base, ours and theirs ids that are equal for the same child in each.
+
+    Children match by key or, without a unique key, by content, position and similarity.
+    """
     counts = [Counter(entry.key for entry in entries) for entries in versions]
     unusable = {None} | {key for count in counts for key in count if count[key] > 1}
     base, *sides = (_numbered(entries, unusable) for entries in versions)
@@ -24,11 +28,12 @@ def children_by_identity(versions: Sequence[list[KeyedEntry]]) -> list[Children]
 
 
 def similarity(first: KeyedEntry, second: KeyedEntry) -> float:
+    """Return how similar the starts of two entries' texts are, from 0 to 1."""
     return Indel.normalized_similarity(first.text[:SAMPLE_BYTES], second.text[:SAMPLE_BYTES])
 
 
 def alike(gone: list[KeyedEntry], added: list[KeyedEntry]) -> Pairs:
-    """The positions of each entry that is gone and of the added one that is an edit of it."""
+    """Pair removed entries with similar added ones, best match first. Return the index pairs."""
     scored = []
     texts = [entry.text[:SAMPLE_BYTES] for entry in added] if gone else []
     for i, old in enumerate(gone):
@@ -49,6 +54,7 @@ def alike(gone: list[KeyedEntry], added: list[KeyedEntry]) -> Pairs:
 
 
 def _numbered(entries: list[KeyedEntry], unusable: set[bytes | None]) -> Children:
+    """Index entries by (key, occurrence number), using the content where the key is `unusable`."""
     seen: Counter[Hashable] = Counter()
     children: Children = {}
     for entry in entries:
@@ -59,13 +65,17 @@ def _numbered(entries: list[KeyedEntry], unusable: set[bytes | None]) -> Childre
 
 
 def _name(id_: Hashable) -> Hashable:
+    """Return the key or content part of a child's id, without its occurrence number."""
     assert isinstance(id_, tuple)
     name: Hashable = id_[0]
     return name
 
 
 def _follow_repeats(base: Children, side: Children) -> Children:
-    """Tells equal children apart by their places, since a side may add or remove the first of them."""
+    """Return the side's children with identical ones matched to the base's by position.
+
+    Occurrence numbers alone would be wrong if the side added or removed the first of them.
+    """
     old, new = [*base], [*side]
     counts = Counter(map(_name, old)) | Counter(map(_name, new))
     if len(counts) == counts.total():
@@ -82,7 +92,7 @@ def _follow_repeats(base: Children, side: Children) -> Children:
 
 
 def _follow_edits(base: Children, side: Children, unusable: set[bytes | None]) -> Children:
-    """A child without a key takes the id of the one that it replaced, if the two are alike."""
+    """Return the side's children, giving each edited keyless child the id of its similar base child."""
     old, new = [*base], [*side]
     renamed: dict[Hashable, Hashable] = {}
     for xs, ys in gaps(common(old, new), len(old), len(new)):

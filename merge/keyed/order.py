@@ -16,17 +16,21 @@ Ids = list[Hashable]
 
 
 def label(entry: KeyedEntry) -> str:
-    """An entry as it stands in a reason."""
+    """Return an entry's key or first line in backticks, for a conflict message."""
     return shown(entry.name)
 
 
 class Order:
+    """Merges three versions' lists of child ids for one entry of a data file."""
+
     def __init__(self, parent: KeyedEntry, base: Children, ours: Children, theirs: Children) -> None:
+        """Store each version's children, and find the base's ids that either side removed."""
         self.parent, self.base, self.sides = parent, base, (ours, theirs)
         self.entries = base | theirs | ours
         self.removed = base.keys() - (ours.keys() & theirs.keys())
 
     def ids(self) -> Ids:
+        """Return the ids of the merged children in order, without removed ones. Raises Doubt."""
         placed = list(self._in_order() if self.parent.ordered else self._in_any_order())
         for id_, count in Counter(placed).items():
             if (count > 1 or id_ in self.removed) and self._is_pinned(self.entries[id_]):
@@ -34,12 +38,14 @@ class Order:
         return [id_ for id_ in dict.fromkeys(placed) if id_ not in self.removed]
 
     def _is_pinned(self, entry: KeyedEntry) -> bool:
+        """True if the child's position matters: the parent is ordered, or it interacts with a sibling."""
         interact = self.parent.interact
         return self.parent.ordered or bool(
             interact and any(interact(entry, other) for other in self.entries.values() if other is not entry)
         )
 
     def _in_order(self) -> Iterator[Hashable]:
+        """Yield the merged child ids of an ordered list. Raise Doubt if both sides changed one place."""
         for old, mine, other in chunks([*self.base], [*self.sides[0]], [*self.sides[1]]):
             if old != mine != other != old:
                 where = label(self.parent) if self.parent.head else "the file"
@@ -47,6 +53,7 @@ class Order:
             yield from choose(old, mine, other)
 
     def _in_any_order(self) -> Iterator[Hashable]:
+        """Yield the merged child ids of an unordered parent, combining additions made in one place."""
         base, ours, theirs = [*self.base], [*self.sides[0]], [*self.sides[1]]
         for old, mine, other in chunks(base, ours, theirs):
             if old != mine != other != old:
@@ -56,7 +63,7 @@ class Order:
                 yield from choose(old, mine, other)
 
     def _check_replacements(self, old: Ids, mine: Ids, other: Ids) -> None:
-        """What both sides removed, one of them may have renamed or replaced."""
+        """Raise Doubt if both sides removed a child, and either may have renamed or replaced it."""
         ours, theirs = self.sides
         gone = [self.base[id_] for id_ in old if id_ not in ours and id_ not in theirs]
         own = [
@@ -70,7 +77,7 @@ class Order:
                 raise Doubt(f"the sides removed or replaced {label(entry)} in different ways")
 
     def _joined(self, old: Ids, mine: Ids, other: Ids) -> Ids:
-        """What the sides put between two children that both kept in place."""
+        """Return the ids that both sides inserted in one place, combined: sorted if the siblings are."""
         runs = [_insertions(old, run) for run in (mine, other)]
         first, second = ([id_ for run in side.values() for id_ in run] for side in runs)
         self._check_interactions(first, second)
@@ -85,6 +92,7 @@ class Order:
         return list(dict.fromkeys(id_ for unit in joined for id_ in unit))
 
     def _check_interactions(self, first: Ids, second: Ids) -> None:
+        """Raise Doubt if the sides added two children in one place whose relative order matters."""
         if interact := self.parent.interact:
             shared = set(first) & set(second)
             own = ([self.entries[id_] for id_ in run if id_ not in shared] for run in (first, second))
@@ -93,7 +101,7 @@ class Order:
                     raise Doubt(f"the sides added {label(a)} and {label(b)}, and their order matters")
 
     def _unite(self, first: Ids, second: Ids) -> list[Ids]:
-        """Both runs, ours first, with what they share once."""
+        """Combine two runs of inserted ids, shared ones once, into groups of an entry and its comments."""
         units: list[Ids] = []
         x = y = 0
         for i, j in [*common(first, second), (len(first), len(second))]:
@@ -104,13 +112,16 @@ class Order:
         return units
 
     def _lateness(self, run: Ids) -> tuple[bool, bool]:
-        """A last comment is about what follows it. A run that starts a group would take in a later one."""
+        """Sort key for a run of inserted ids: later if it ends in a comment or starts a new group.
+
+        A final comment describes what follows it, and a new group would take in a run placed after it.
+        """
         if not run:
             return False, False
         return self.entries[run[-1]].kind == "comment", _starts_group(self.entries[run[0]])
 
     def _units(self, run: Ids) -> list[Ids]:
-        """Each entry with the comments above it."""
+        """Split a run of ids into groups, each one entry with the comments above it."""
         units: list[Ids] = []
         for id_ in run:
             if not units or self.entries[units[-1][-1]].kind != "comment":
@@ -119,6 +130,7 @@ class Order:
         return units
 
     def _may_interleave(self, first: Ids, second: Ids) -> bool:
+        """True if two runs of inserted children can be sorted together without breaking up a group."""
         if not first or not second or self._lateness(first) != self._lateness(second):
             return False
         inner = [self.entries[id_] for run in (first, second) for id_ in run[1:]]
@@ -127,11 +139,15 @@ class Order:
 
     @cached_property
     def _sort_key(self) -> SortKey | None:
-        """The order in which the children are kept, if they are. Each group of them may start afresh."""
+        """The sort key that most neighbouring children follow on both sides, or None if unsorted.
+
+        The order may restart in each group of children.
+        """
         pairs = [(a, b) for side in self.sides for a, b in pairwise(side.values()) if a.key and b.key]
         pairs = [(a, b) for a, b in pairs if not _starts_group(b)] or pairs
 
         def rises(key: SortKey) -> int:
+            """Count the pairs of neighbouring children that are in order by this key."""
             return sum(key(a) <= key(b) for a, b in pairs)
 
         best = max(self.parent.orders, key=rises, default=None)
@@ -139,14 +155,17 @@ class Order:
 
 
 def _starts_group(entry: KeyedEntry) -> bool:
+    """True if the entry is a section, or has a blank line above it."""
     return entry.kind == "section" or entry.lead.count(b"\n") > 1
 
 
 def _insertions(old: Ids, new: Ids) -> dict[int, Ids]:
+    """Map each position where `new` differs from `old` to the ids that `new` has there instead."""
     return {xs.start: new[ys.start : ys.stop] for xs, ys in gaps(common(old, new), len(old), len(new))}
 
 
 def _pairs(first: list[KeyedEntry], second: list[KeyedEntry]) -> Iterator[tuple[KeyedEntry, KeyedEntry]]:
+    """Return every pairing of the two lists' entries. Raise Doubt if there are too many to compare."""
     if len(first) * len(second) > MAX_COMPARED:
         raise Doubt("both sides changed too many entries in one place")
     return product(first, second)

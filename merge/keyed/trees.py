@@ -16,7 +16,7 @@ from merge.syntax import WORD
 
 
 def merge_entries(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
-    """Raises Doubt where the sides cannot be joined."""
+    """Three-way merge an entry of a data file, recursing where both sides changed. Raises Doubt."""
     texts = base.text, ours.text, theirs.text
     if texts[0] in texts[1:] or texts[1] == texts[2]:
         return theirs if texts[0] == texts[1] else ours
@@ -30,11 +30,12 @@ def merge_entries(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> Key
 
 
 def _shape(entry: KeyedEntry) -> tuple[str, bool]:
+    """Return an entry's kind, and whether commas separate its children."""
     return entry.kind, entry.commas
 
 
 def _is_value(entry: KeyedEntry) -> bool:
-    """A list of plain values on one line, such as a command's arguments, is one value too."""
+    """True if the entry merges as a whole: a scalar, a comment, or a one-line ordered list of scalars."""
     is_short_list = entry.kind == "list" and entry.commas and entry.ordered and entry.indent is None
     return entry.kind in ("value", "comment") or (
         is_short_list and not any(c.children for c in entry.children)
@@ -42,7 +43,7 @@ def _is_value(entry: KeyedEntry) -> bool:
 
 
 def content(entry: KeyedEntry) -> Hashable:
-    """What an entry says, whatever its layout."""
+    """Return a comparable form of an entry's keys, values and comments that ignores layout."""
     if entry.kind in ("value", "comment"):
         first, _, rest = entry.value.decode("latin-1").partition("\n")
         return entry.key, first, dedent(rest)
@@ -50,6 +51,7 @@ def content(entry: KeyedEntry) -> Hashable:
 
 
 def _merge_values(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
+    """Merge an entry as one value: take the side that changed it, or merge by line. Raises Doubt."""
     old, mine, other = map(content, (base, ours, theirs))
     if mine == other:
         return max(ours, theirs, key=lambda entry: entry.text)
@@ -61,11 +63,15 @@ def _merge_values(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> Key
 
 
 def _changed_both(entry: KeyedEntry) -> Doubt:
+    """Build the Doubt for an entry that both sides changed."""
     return Doubt(f"both sides changed {label(entry)}", entry.key or b"")
 
 
 def _merge_text(base: bytes, ours: bytes, theirs: bytes, owner: KeyedEntry) -> bytes:
-    """Text of several lines is merged by line."""
+    """Three-way merge a piece of an entry's text by line. Raise Doubt about `owner` on a conflict.
+
+    Unless `owner` is a value, a change of whitespace alone gives way to the other side's change.
+    """
     if base in (ours, theirs) or ours == theirs:
         return choose(base, ours, theirs)
     old, mine, other = (text.split() for text in (base, ours, theirs))
@@ -86,6 +92,7 @@ def _merge_text(base: bytes, ours: bytes, theirs: bytes, owner: KeyedEntry) -> b
 
 
 def _both_added(ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
+    """Merge two entries that the sides added under one key, uniting unordered children. Raises Doubt."""
     if content(ours) == content(theirs):
         return max(ours, theirs, key=lambda entry: entry.text)
     is_whole = _is_value(ours) or ours.whole or ours.ordered
@@ -96,11 +103,12 @@ def _both_added(ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
 
 
 def _same_head(ours: KeyedEntry, theirs: KeyedEntry) -> bool:
-    """Equal keys may be spelt with other quotes, bullets or capitals."""
+    """True if two entries' heads have the same words, ignoring case, quotes and punctuation."""
     return WORD.findall(ours.head.lower()) == WORD.findall(theirs.head.lower())
 
 
 def _merge_parents(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
+    """Merge a collection that both sides changed: its children, their order, whitespace and commas."""
     indent = merge_whitespace(*(each.indent if each.children else None for each in (base, ours, theirs)))
     versions = children_by_identity(
         [[child.reindented(each.indent, indent) for child in each.children] for each in (base, ours, theirs)]
@@ -126,6 +134,7 @@ def _merge_parents(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> Ke
 
 
 def _check_removals(base: Children, ours: Children, theirs: Children) -> None:
+    """Raise Doubt if one side removed a child that the other side changed."""
     for id_, old in base.items():
         kept = [side[id_] for side in (ours, theirs) if id_ in side]
         if len(kept) == 1 and (content(old), loose(old.tail)) != (content(kept[0]), loose(kept[0].tail)):
@@ -133,6 +142,7 @@ def _check_removals(base: Children, ours: Children, theirs: Children) -> None:
 
 
 def _merge_child(base: KeyedEntry | None, ours: KeyedEntry | None, theirs: KeyedEntry | None) -> KeyedEntry:
+    """Merge one child and its trailing comment. If only one side has the child, return that."""
     if ours is None or theirs is None:
         only = ours or theirs
         assert only
@@ -143,9 +153,10 @@ def _merge_child(base: KeyedEntry | None, ours: KeyedEntry | None, theirs: Keyed
 
 
 class _Leads:
-    """Chooses the whitespace before each child."""
+    """Chooses the whitespace before each child of a merged entry."""
 
     def __init__(self, versions: Sequence[Children], indent: bytes | None) -> None:
+        """Record the whitespace between neighbouring children in each version, and derive defaults."""
         self.between = [
             {pair: version[pair[1]].lead for pair in pairwise([None, *version])} for version in versions
         ]
@@ -162,12 +173,16 @@ class _Leads:
         self.usual = inline if indent is None else b"\n" + indent
 
     def of(self, ids: list[Hashable]) -> Iterator[bytes]:
+        """Yield the whitespace to put before each of these children, reusing the versions' where it can."""
         for first, second in pairwise([None, *ids]):
             known = merge_whitespace(*(leads.get((first, second)) for leads in self.between))
             yield self._new(first, second) if known is None else known
 
     def _new(self, first: Hashable, second: Hashable) -> bytes:
-        """Between two children that are neighbours in no version. A blank line must suit both."""
+        """Choose the whitespace between two children that are neighbours in no version.
+
+        Except before a section, there is a blank line only if both children had one on that side.
+        """
         entry = self.entries[second]
         if entry.kind == "section" and first is not None:
             return self.before.get(second) or self.between_sections

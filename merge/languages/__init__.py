@@ -46,19 +46,21 @@ _CHUNK = 2048
 
 
 def language_for(path: str) -> Language | None:
+    """Return the programming language for a path's extension, or None if it is not supported."""
     found = _BY_EXTENSION.get(os.path.splitext(path)[1].lower())
     return _load(*found) if found else None
 
 
 @cache
 def _load(module: str, name: str) -> Language:
+    """Import a module of `merge.languages` and return the named language definition from it."""
     language: Language = getattr(import_module(f"merge.languages.{module}"), name)
     return language
 
 
 @cache
 def grammar(language: Language) -> tree_sitter.Language:
-    """The compiled grammar, as queries need it.
+    """Load and cache the compiled tree-sitter grammar for a language.
 
     It is loaded straight from the language pack's folder, because importing the pack takes 20 ms.
     """
@@ -78,13 +80,17 @@ def grammar(language: Language) -> tree_sitter.Language:
 
 
 def parse(language: Language, source: bytes, old: tree_sitter.Tree | None = None) -> tree_sitter.Tree | None:
-    """The syntax tree, or None if it takes too long: recovering from errors can take quadratic time."""
+    """Parse source with tree-sitter, reusing `old` if given. Return None after `MAX_PARSE_SECONDS`.
+
+    Recovering from syntax errors can take quadratic time.
+    """
     from tree_sitter import Parser
 
     deadline, earliest = time.thread_time() + MAX_PARSE_SECONDS, time.monotonic() + MAX_PARSE_SECONDS
     parsing, late = True, False
 
     def read(offset: int, _: object) -> bytes:
+        """Give the parser the next chunk of source, or end its input once the time limit has passed."""
         # Ending the input is the way to stop the parser. The tree reads its nodes' text through this too.
         # The wall clock is asked first because that needs no system call.
         nonlocal late

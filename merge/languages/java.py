@@ -1,3 +1,5 @@
+"""The language definition for Java."""
+
 from merge.languages.model import NO_CALL, ByName, Declaration, Language, Naming, Shape, words
 from merge.languages.testing import ASSERTION, Testing, Tracing
 

@@ -18,6 +18,7 @@ _EMPTY: Mapping[str, Any] = MappingProxyType({})
 
 
 def words(text: str) -> frozenset[str]:
+    """Split a space-separated string into a set."""
     return frozenset(text.split())
 
 
@@ -161,6 +162,8 @@ class Naming(NamedTuple):
 
 
 class Language(NamedTuple):
+    """A programming language: its grammar, and how its code declares, names and tests things."""
+
     name: str
     """The grammar's name in tree-sitter-language-pack."""
     declarations: Mapping[str, Declaration]
@@ -194,6 +197,7 @@ class Language(NamedTuple):
         return hash(self.name)
 
     def child(self, node: "Node", name: str) -> "Node | None":
+        """Return a tree-sitter node's child in the named field, or None. Fields from `fields` work too."""
         found = node.child_by_field_name(name)
         if found or name not in self.fields.get(node.type, ()):
             return found
@@ -206,7 +210,7 @@ class Language(NamedTuple):
         return None
 
     def name_node(self, node: "Node") -> "Node | None":
-        """The node that spells the name which `node` declares, if it declares one."""
+        """Return the tree-sitter node of the name that `node` declares, or None if it declares none."""
         declaration = self.declarations.get(node.type)
         if declaration is None or (declaration.needs and not self.child(node, declaration.needs)):
             return None
@@ -216,6 +220,7 @@ class Language(NamedTuple):
         return None if name is node else name
 
     def follow(self, node: "Node", fields: tuple[str, ...]) -> "Node | None":
+        """Return the node's child in the first of these fields that it has, or C's inner declarator."""
         for name in fields:
             if child := self.child(node, name):
                 return child

@@ -1,3 +1,5 @@
+"""The language definition for PHP."""
+
 from merge.languages.model import ByName, Declaration, Language, Naming, Shape, words
 from merge.languages.testing import ASSERTION, Testing, Tracing
 

@@ -1,3 +1,5 @@
+"""The language definition for Ruby."""
+
 import re
 
 from merge.languages.model import ByName, Declaration, Language, Naming, Shape, words

@@ -1,4 +1,4 @@
-"""What the evidence needs to know about a language. Patterns are matched against source text."""
+"""Describes how a language writes tests and how its code is traced. Patterns match source text."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ ASSERTION = (
 
 
 class Testing(NamedTuple):
-    """How tests are written."""
+    """Patterns that recognise a language's tests, assertions and public declarations."""
 
     test: bytes
     """The start of a test, its attributes included. The last group that matches is its name."""
@@ -33,7 +33,7 @@ class Testing(NamedTuple):
 
 
 class Tracing(NamedTuple):
-    """How to see which statements run."""
+    """The code to insert into a language's source files to record which statements run."""
 
     bodies: frozenset[str]
     """Lists of statements, to which one may be added."""
