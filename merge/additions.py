@@ -12,7 +12,7 @@ from merge.diff import padded
 from merge.languages.model import ByName
 from merge.syntax import Node
 
-# A shorter list may be in order by chance.
+# A list with fewer members than this may be sorted by chance.
 MIN_SORTED = 4
 _HEADER_BYTES = 2000
 _UNION = ByName(frozenset(), evaluated=False)
@@ -24,14 +24,16 @@ def rule_for(parent: Node | None) -> ByName | None:
         return None
     if parent.is_union:
         return _UNION
-    rules = (rule for rule in parent.source.language.shape.by_name if parent.kind in rule.lists)
-    return next((rule for rule in rules if not rule.after or re.search(rule.after, _header(parent))), None)
+    for rule in parent.source.language.shape.by_name:
+        if parent.kind in rule.lists and (not rule.after or re.search(rule.after, _header(parent))):
+            return rule
+    return None
 
 
 def _header(parent: Node) -> bytes:
     """Return the source text from the start of the enclosing statement to the list's opening bracket."""
     blocks = parent.source.language.shape.blocks | {"file"}
-    owner = next((each for each in (parent, *parent.ancestors()) if each.plays(blocks)), parent)
+    owner = next((each for each in (parent, *parent.ancestors()) if each.has_role(blocks)), parent)
     end = next((each.end for each in parent.children if each.kind in ("(", "[", "{")), parent.start)
     return parent.source.text[max(header_start(outermost(owner)), end - _HEADER_BYTES) : end]
 
@@ -63,8 +65,14 @@ def commute(ours: list[Node], theirs: list[Node]) -> bool:
         return False
     if rule.implicit and not _have_own_values(runs, rule.implicit):
         return False
-    effects = [rule.evaluated and any(map(_runs_code, run)) for run in runs]
-    return not any(effects) or (not all(effects) and not _names(runs[0]) & _names(runs[1]))
+    ours_has_effects, theirs_has_effects = (
+        rule.evaluated and any(map(_has_side_effects, run)) for run in runs
+    )
+    if ours_has_effects and theirs_has_effects:
+        return False
+    if ours_has_effects or theirs_has_effects:
+        return not _names_used(runs[0]) & _names_used(runs[1])
+    return True
 
 
 def sort_key(node: Node) -> bytes:
@@ -80,12 +88,17 @@ def is_sorted(nodes: list[Node]) -> bool:
 
 def _have_own_values(runs: list[list[Node]], implicit: bytes) -> bool:
     """True if every member of the enum has an explicit value, and the sides' new values differ."""
-    members = [each for run in runs if run[0].parent for each in run[0].parent.children if is_named(each)]
-    ours, theirs = ({node.loose.partition(b"=")[2] for node in run if is_named(node)} for run in runs)
+    members: list[Node] = []
+    values = []
+    for run in runs:
+        if enum := run[0].parent:
+            members += filter(is_named, enum.children)
+        values.append({node.loose.partition(b"=")[2] for node in run if is_named(node)})
+    ours, theirs = values
     return not ours & theirs and not any(re.search(implicit, member.text) for member in members)
 
 
-def _evaluated(node: Node) -> Iterator[Node]:
+def _evaluated_parts(node: Node) -> Iterator[Node]:
     """Yield a node's descendants, except those inside functions, which do not run where written."""
     functions, pending = node.source.language.naming.functions, [node]
     while pending:
@@ -94,12 +107,12 @@ def _evaluated(node: Node) -> Iterator[Node]:
             pending += part.children
 
 
-def _runs_code(node: Node) -> bool:
+def _has_side_effects(node: Node) -> bool:
     """True if evaluating the node may have side effects, because it contains a call or the like."""
-    return any(part.kind in node.source.language.shape.effects for part in _evaluated(node))
+    return any(part.kind in node.source.language.shape.effects for part in _evaluated_parts(node))
 
 
-def _names(run: list[Node]) -> set[bytes]:
+def _names_used(run: list[Node]) -> set[bytes]:
     """Return the identifiers that these nodes use, except those inside nested functions."""
     kinds = run[0].source.language.naming.names
-    return {part.text for node in run for part in _evaluated(node) if part.kind in kinds}
+    return {part.text for node in run for part in _evaluated_parts(node) if part.kind in kinds}

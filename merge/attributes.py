@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from merge.git import GitEntry, MergeRepository
 from merge.results import Driver
 
-# Any other value names a program in git's configuration, which is never run.
+# Any other value of the `merge` attribute names a program in git's configuration, which is never run.
 _BUILT_IN: dict[str, Driver] = {"union": "union", "binary": "binary", "unset": "binary"}
 
 

@@ -9,7 +9,7 @@ from merge.syntax import SPACE, WORD, Source, trimmed
 from merge.versions import ChangedLines, Sides, Version
 from merge.weave import Placed
 
-# Dropping this many uses of a name is taken to be deliberate.
+# Removing at least this many uses of a name counts as deliberately retiring it.
 RETIRED_USES = 3
 _PAIRS = ((b"(", b")"), (b"[", b"]"), (b"{", b"}"), (b"#if", b"#endif"))
 
@@ -32,11 +32,11 @@ def audit(sides: Sides, merged: Version, placed: list[Placed]) -> None:
         if result not in (choose(base, ours, theirs), ours + theirs - base):
             raise Doubt(f"the merge would leave {shown(opening)} unbalanced")
     for each in placed:
-        if not _reads_back(each, merged.source):
+        if not _parses_as_written(each, merged.source):
             raise Doubt(f"the code near line {each.node.line} would mean something else in the merge")
 
 
-def _growth(change: ChangedLines) -> Counter[bytes]:
+def _net_word_counts(change: ChangedLines) -> Counter[bytes]:
     """Return, for each word in the changed lines, how often it was added minus how often removed."""
     growth = Counter({word: len(offsets) for word, offsets in change.added.words.items()})
     growth.subtract({word: len(offsets) for word, offsets in change.removed.words.items()})
@@ -46,9 +46,9 @@ def _growth(change: ChangedLines) -> Counter[bytes]:
 def _audit_words(sides: Sides, merged: Version) -> None:
     """Raise Doubt unless each word that only one side touched has the same net count in the merge."""
     ours, theirs = sides.changes
-    result = _growth(ChangedLines(sides.base, merged))
+    result = _net_word_counts(ChangedLines(sides.base, merged))
     for mine, other in ((ours, theirs), (theirs, ours)):
-        growth = _growth(mine)
+        growth = _net_word_counts(mine)
         for word in sorted(growth.keys() - other.added.words.keys() - other.removed.words.keys()):
             if growth[word] != result[word]:
                 raise Doubt(f"the merge would lose or repeat an edit that involves {shown(word)}", word)
@@ -60,23 +60,26 @@ def _audit_lines(sides: Sides, merged: Version) -> None:
     for line, count in result.items():
         if (count <= ours.get(line, 0) and count <= theirs.get(line, 0)) or not WORD.search(line):
             continue
-        # A comment is doubled when each side ties it to other code.
-        if ours[line] == theirs[line] == 1 and (base[line] == 1 or _stutters(line, merged.lines)):
+        # A comment is duplicated when each side attaches it to different code.
+        if ours[line] == theirs[line] == 1 and (base[line] == 1 or _repeats_immediately(line, merged.lines)):
             raise Doubt(f"the merge would repeat {shown(line)}")
         is_back = count == base[line] == max(ours[line], theirs[line])
-        # A side may only have broken the line elsewhere.
-        if is_back and _copies(line, merged) > min(_copies(line, sides.ours), _copies(line, sides.theirs)):
+        if not is_back:
+            continue
+        # A side may only have rewrapped the line, so count its copies without whitespace too.
+        fewest = min(_count_copies(line, sides.ours), _count_copies(line, sides.theirs))
+        if _count_copies(line, merged) > fewest:
             raise Doubt(f"the merge would bring back {shown(line)}, which one side removed")
 
 
-def _stutters(line: bytes, lines: list[bytes]) -> bool:
+def _repeats_immediately(line: bytes, lines: list[bytes]) -> bool:
     """True if the lines from the first copy of `line` to its second are repeated right afterwards."""
     first = lines.index(line)
     second = lines.index(line, first + 1)
     return lines[first:second] == lines[second : 2 * second - first]
 
 
-def _copies(line: bytes, version: Version) -> int:
+def _count_copies(line: bytes, version: Version) -> int:
     """Count the occurrences of a line's text in a version of the file, ignoring all whitespace."""
     return version.source.root.loose.count(line.translate(None, SPACE))
 
@@ -88,13 +91,15 @@ def _audit_conditionals(sides: Sides, merged: Version) -> None:
     """
     if b"#if" not in merged.text:
         return
-    ours, theirs, result = (
-        {pair for pair in pairwise(each.lines) if pair[0][:3] == b"#if"}
-        for each in (sides.ours, sides.theirs, merged)
-    )
+    ours, theirs, result = map(_guarded_lines, (sides.ours, sides.theirs, merged))
     for above, line in sorted(result - ours - theirs):
         if line and all(line in each.lines for each in sides.versions):
             raise Doubt(f"the merge would put {shown(above)} around other code")
+
+
+def _guarded_lines(version: Version) -> set[tuple[bytes, bytes]]:
+    """Return each `#if` line of a file, paired with the line below it."""
+    return {pair for pair in pairwise(version.lines) if pair[0][:3] == b"#if"}
 
 
 def _audit_retired(remover: ChangedLines, user: ChangedLines, merged: Version) -> None:
@@ -114,7 +119,7 @@ def _audit_retired(remover: ChangedLines, user: ChangedLines, merged: Version) -
             raise Doubt(f"one side removed every use of {shown(name)}, and the other added one", name)
 
 
-def _reads_back(placed: Placed, source: Source) -> bool:
+def _parses_as_written(placed: Placed, source: Source) -> bool:
     """True if parsing the merged file finds the same kind of node where this node was written.
 
     Operator precedence or indentation can make it parse differently. Code with syntax errors passes.

@@ -13,17 +13,17 @@ from merge.names import NameUse
 from merge.syntax import SPACE, WORD, Node
 from merge.versions import ChangedLines, Lines, Version
 
-# How many lines a list of parameters or arguments is taken to have, at most.
+# How many lines above a change to look for the start of its parameter or argument list.
 MAX_LIST_LINES = 30
-# Changing this many calls of a function from another file is taken to follow its signature.
+# If a side changed this many calls of an external function alike, its signature probably changed.
 CHANGED_CALLS = 2
 
 _MANY = re.compile(rb"\*(?!\*)|\.\.\.|params\s|vararg\s|[^=(]*\.\.\.")
 _SELF = re.compile(rb"(?:&\s*(?:'\w+\s+)?)?(?:mut\s+)?(?:self|cls|this)\b|void$")
 _RESULT_FIELDS = ("return_type", "result", "returns", "type")
-# Rust's last expression has no keyword, but its usual wrappers show it.
+# Rust returns its last expression without a keyword, so look for `Some`, `Ok` and `Err` too.
 _RESULT = re.compile(rb"(?:\breturn\b|=>|^\s*(?:Some|Ok|Err)\().*", re.MULTILINE)
-# These two spare a look at the tree for most words.
+# These two patterns rule out most words without a look at the syntax tree.
 _NO_ARGUMENTS = re.compile(rb"\s*[.,;=)\]}]|:\s")
 _PARAMETERS = re.compile(rb"\s*(?:[=:]\s*(?:async\s*)?(?:function\s*)?)?[(<[]")
 _KEYWORD = re.compile(rb"(\w+)\s*[=:](?![=:>])")
@@ -84,15 +84,14 @@ class Function:
     @cached_property
     def signatures(self) -> set[Parameters]:
         """The distinct parameter lists declared for this name, including a class's constructors."""
-        names, found = self.version.names, list[Node | None](self.declarations)
-        if constructor := self.version.language.naming.constructor:
-            classes = [each for each in found if each and each.kind in names.naming.classes]
-            found += [
-                m.binder
-                for each in classes
-                for m in names.binders(constructor, names.find(constructor, each))
-            ]
-        return {_parameters(listed) for each in found if each and (listed := parameters_of(each))}
+        names, declarations = self.version.names, list(self.declarations)
+        if constructor := names.naming.constructor:
+            for declaration in self.declarations:
+                if declaration.kind in names.naming.classes:
+                    mentions = names.binders(constructor, names.find(constructor, declaration))
+                    declarations += [each.binder for each in mentions if each.binder]
+        parameter_lists = map(parameters_of, declarations)
+        return {_parameters(listed) for listed in parameter_lists if listed}
 
     @cached_property
     def calls(self) -> set[CallArguments]:
@@ -108,10 +107,10 @@ def check_calls(changer: ChangedLines, user: ChangedLines, merged: Version) -> N
         if called and (calls := set(calls_of(user.new.names.at(name, called)))):
             old, result = Function(user.new, name), Function(merged, name)
             if not old.signatures:
-                _check_like_others(calls, result, changer)
+                _check_external_calls(calls, result, changer)
             elif result.signatures and result.signatures != old.signatures:
                 if any(misfits(calls & result.calls, old, result, Function(changer.new, name).calls)):
-                    raise _misfit(name)
+                    raise _outdated_call(name)
                 _check_types(calls & result.calls, old, result, changer)
 
 
@@ -124,9 +123,8 @@ def misfits(
     those, the name also means another function, so that call is not reported.
     """
     for call in calls:
-        before, after = (
-            [each for each in function.signatures if each.accept(call)] for function in (old, new)
-        )
+        before = [each for each in old.signatures if each.accept(call)]
+        after = [each for each in new.signatures if each.accept(call)]
         if not after and call in tolerated:
             continue
         if before and all(_is_shifted(call, a, b) for a in before for b in after):
@@ -149,11 +147,13 @@ def _check_types(calls: set[CallArguments], old: Function, new: Function, change
     (before,), (after,) = old.signatures, new.signatures
     pairs = enumerate(zip(before.named, after.named, strict=False))
     retyped = [at for at, (a, b) in pairs if a.type and b.type and a.type not in b.type]
-    were, are = ([*_argument_lists(lines.mentions(old.name))] for lines in (changer.removed, changer.added))
+    removed_calls = list(_argument_lists(changer.removed.mentions(old.name)))
+    added_calls = list(_argument_lists(changer.added.mentions(old.name)))
     for at in retyped:
-        was, now = ({parts[at][0].loose for parts in each if at < len(parts)} for each in (were, are))
+        was = {arguments[at][0].loose for arguments in removed_calls if at < len(arguments)}
+        now = {arguments[at][0].loose for arguments in added_calls if at < len(arguments)}
         if was - now and now and any(at < call.positional for call in calls):
-            raise _misfit(old.name)
+            raise _outdated_call(old.name)
 
 
 def check_results(changer: ChangedLines, user: ChangedLines) -> None:
@@ -166,18 +166,23 @@ def check_results(changer: ChangedLines, user: ChangedLines) -> None:
     old = changer.old
     for name, offsets in sorted(touched_functions(changer).items()):
         headers = [at for at in offsets if _PARAMETERS.match(old.text, at + len(name))]
-        if not (headers and old.names.binders(name, headers)) or len(found := _functions(old, name)) != 1:
+        if not headers or not old.names.binders(name, headers):
+            continue
+        found = _functions(old, name)
+        if len(found) != 1:
             continue
         versions = [*found, *_functions(changer.new, name), *_functions(user.new, name)]
         types = [each.loose for node in versions for each in map(node.child, _RESULT_FIELDS) if each]
         if len(versions) == len(types) == 3 and types[1] != types[0] == types[2]:
-            base, changed, written = (
-                Counter(each.translate(None, SPACE) for each in _RESULT.findall(node.text))
-                for node in versions
-            )
+            base, changed, written = map(_return_statements, versions)
             if base - changed and written.total() > base.total():
-                reason = f"one side changed what {shown(name)} returns, and the other added a result"
+                reason = f"one side changed what {shown(name)} returns, and the other added a return value"
                 raise Doubt(reason, name)
+
+
+def _return_statements(function: Node) -> Counter[bytes]:
+    """Count a function's `return` statements and the like, by their text without whitespace."""
+    return Counter(each.translate(None, SPACE) for each in _RESULT.findall(function.text))
 
 
 def _functions(version: Version, name: bytes) -> list[Node]:
@@ -186,7 +191,7 @@ def _functions(version: Version, name: bytes) -> list[Node]:
     return [each for each in Function(version, name).declarations if each.kind in kinds]
 
 
-def _check_like_others(calls: set[CallArguments], result: Function, changer: ChangedLines) -> None:
+def _check_external_calls(calls: set[CallArguments], result: Function, changer: ChangedLines) -> None:
     """Raise Doubt if a new call to an external function has a form that `changer` replaced everywhere.
 
     The signature of a function from another file can only be inferred from its calls.
@@ -198,10 +203,10 @@ def _check_like_others(calls: set[CallArguments], result: Function, changer: Cha
     for call in calls - set(added):
         all_alike = min(removed.count(call), len(added)) >= CHANGED_CALLS and len(set(added)) == 1
         if all_alike and call in result.calls - Function(changer.new, name).calls:
-            raise _misfit(name)
+            raise _outdated_call(name)
 
 
-def _misfit(name: bytes) -> Doubt:
+def _outdated_call(name: bytes) -> Doubt:
     """Build the Doubt for a new call to a function whose parameters the other side changed."""
     return Doubt(f"one side changed the parameters of {shown(name)}, and the other added a call", name)
 
@@ -213,15 +218,15 @@ def touched_functions(change: ChangedLines) -> dict[bytes, list[int]]:
     and the class of any constructor among them.
     """
     old = change.old
-    starts = (_opening_line(old.lines, before.start) for before, _ in change.hunks)
-    lines = Lines(
-        old, [range(start, before.stop) for start, (before, _) in zip(starts, change.hunks, strict=True)]
-    )
+    ranges = [range(_opening_line(old.lines, before.start), before.stop) for before, _ in change.hunks]
+    lines = Lines(old, ranges)
     names = dict(lines.words)
-    constructor = old.language.naming.constructor
-    for offset in lines.words.get(constructor, ()):
-        owners = (each for each in old.source.at(offset).ancestors() if each.kind in old.names.naming.classes)
-        names |= {old.text[slice(*span)]: [span[0]] for span in map(name_span, owners) if span}
+    naming = old.language.naming
+    for offset in lines.words.get(naming.constructor, ()):
+        for owner in old.source.at(offset).ancestors():
+            if owner.kind in naming.classes and (span := name_span(owner)):
+                start, end = span
+                names[old.text[start:end]] = [start]
     return names
 
 
@@ -235,7 +240,7 @@ def _opening_line(lines: list[bytes], start: int) -> int:
     return start
 
 
-def _split(listed: Node) -> Iterator[list[Node]]:
+def _split_at_commas(listed: Node) -> Iterator[list[Node]]:
     """Split a parameter or argument list at its commas, dropping parentheses and comments."""
     inner = [each for each in listed.children if each.kind not in ("(", ")") and not each.is_comment]
     return (list(run) for is_comma, run in groupby(inner, lambda each: each.kind == ",") if not is_comma)
@@ -245,39 +250,46 @@ def _parameters(listed: Node) -> Parameters:
     """Parse a parameter list's syntax node into `Parameters`, leaving out `self` and the like."""
     named: list[Parameter] = []
     many = any_keywords = starred = False
-    for at, part in enumerate(_split(listed)):
+    for at, part in enumerate(_split_at_commas(listed)):
         text = listed.source.text[part[0].start : part[-1].end]
         if text.startswith(b"**"):
             any_keywords = True
         elif _MANY.match(text):
-            many, starred = many or text != b"*" or not listed.source.language.shape.indented, True
+            # Python's bare `*` takes no arguments. It only makes the later parameters keyword-only.
+            is_bare_star = text == b"*" and listed.source.language.shape.indented
+            many, starred = many or not is_bare_star, True
         elif not (at == 0 and _SELF.match(text)) and text != b"/" and part[0].kind != "block_parameter":
             tokens = [each.kind for node in part for each in (node, *node.children)]
-            tokens += ["="] * ("keyword_parameter" in tokens and bool(part[0].child("value")))
+            if "keyword_parameter" in tokens and part[0].child("value"):
+                tokens.append("=")  # Ruby's `name: default`
             positional = not starred and "keyword_parameter" not in tokens
             required, type_ = not {"=", "?"} & {*tokens}, part[0].child("type")
             named += [
-                Parameter(name, required, positional, type_.loose if type_ else b"") for name in _names(part)
+                Parameter(name, required, positional, type_.loose if type_ else b"")
+                for name in _parameter_names(part)
             ]
     return Parameters(tuple(named), many, any_keywords)
 
 
-def _names(part: list[Node]) -> list[bytes]:
+def _parameter_names(part: list[Node]) -> list[bytes]:
     """Return the names that one parameter declares. Go allows several."""
     main = next((each for each in part if each.children), part[0])
     spelt = [each for each in main.children if each.field in ("name", "pattern", "declarator", "left")]
-    words = [WORD.findall(each.text) for each in spelt or [main]]
     sigil = main.source.language.naming.sigil
-    return [each[-1 if spelt else 0].removeprefix(sigil) if each else b"" for each in words]
+    names = []
+    for node in spelt or [main]:
+        words = WORD.findall(node.text) or [b""]
+        # A declarator such as `*const name` ends in its name. Any other parameter starts with it.
+        name = words[-1] if spelt else words[0]
+        names.append(name.removeprefix(sigil))
+    return names
 
 
 def _argument_lists(mentions: list[NameUse]) -> Iterator[list[list[Node]]]:
     """Yield the arguments, split at commas, of each mention that is a call."""
-    return (
-        list(_split(listed))
-        for each in mentions
-        if not each.binder and (listed := arguments_after(each.node))
-    )
+    for mention in mentions:
+        if not mention.binder and (listed := arguments_after(mention.node)):
+            yield list(_split_at_commas(listed))
 
 
 def calls_of(mentions: list[NameUse]) -> Iterator[CallArguments]:
@@ -285,23 +297,24 @@ def calls_of(mentions: list[NameUse]) -> Iterator[CallArguments]:
     for mention in mentions:
         if mention.binder or not (listed := arguments_after(mention.node)):
             continue
-        parts = list(_split(listed))
-        texts = [listed.source.text[part[0].start : part[-1].end] for part in parts]
+        parts = list(_split_at_commas(listed))
         if any(map(_is_spread, parts)):
             continue
         labels = listed.source.language.naming.keywords
-        labelled = (
-            _KEYWORD.match(text) for text, part in zip(texts, parts, strict=True) if _has(part, labels)
-        )
-        keywords = frozenset(found[1] for found in labelled if found)
+        keywords = set()
+        for part in parts:
+            text = listed.source.text[part[0].start : part[-1].end]
+            if _starts_with_role(part, labels) and (found := _KEYWORD.match(text)):
+                keywords.add(found[1])
+        # Kotlin's trailing lambda is one more positional argument.
         after = listed.sibling(1) or (listed.parent and listed.parent.sibling(1))
         trailing = bool(after and after.kind == "annotated_lambda")
-        yield CallArguments(len(parts) - len(keywords) + trailing, keywords)
+        yield CallArguments(len(parts) - len(keywords) + trailing, frozenset(keywords))
 
 
-def _has(part: list[Node], roles: frozenset[str]) -> bool:
+def _starts_with_role(part: list[Node], roles: frozenset[str]) -> bool:
     """True if the first child of this argument has one of the roles, such as that of a keyword."""
-    return any(each.plays(roles) for each in part[0].children[:1])
+    return any(each.has_role(roles) for each in part[0].children[:1])
 
 
 def _is_spread(part: list[Node]) -> bool:

@@ -21,9 +21,9 @@ class Value(NamedTuple):
 
     name: bytes
     source: Node
-    """The assignment, declaration or loop that gives it."""
+    """The assignment, declaration or loop that sets the value."""
     scope: Node | None
-    """The function or loop of the base that it is local to."""
+    """The function or loop in the base that the name is local to. None for a member or a global."""
 
 
 def check_values(changes: list[TreeEdit], uses: list[TreeEdit], user: ChangedLines) -> None:
@@ -31,16 +31,20 @@ def check_values(changes: list[TreeEdit], uses: list[TreeEdit], user: ChangedLin
 
     For example, `j = i - 1` on one side and `xs[j - 1]` on the other are the same fix, made twice.
     """
+    if not uses:
+        return
     sources: dict[tuple[bytes, Node | None], set[Node]] = {}
-    for value in _changed_values(changes) if uses else ():
+    for value in _changed_values(changes):
         sources.setdefault((value.name, value.scope), set()).add(value.source)
     names = {name for name, _ in sources if _is_variable(name, user.old)}
-    for edit in uses if names else ():
+    if not names:
+        return
+    for edit in uses:
         own_statement = set(_within_statement(edit.parent))
         for mention in _uses(edit, names, user):
             scopes = (None, edit.parent, *edit.parent.ancestors()) if mention.receiver is None else (None,)
             givers = (each for scope in scopes for each in sources.get((mention.name, scope), ()))
-            if any(each not in own_statement for each in givers) and not _is_call_on(mention):
+            if any(each not in own_statement for each in givers) and not _is_call_receiver(mention):
                 reason = f"one side changed the value of {shown(mention.name)}, and the other a use of it"
                 raise Doubt(f"{reason} (near line {mention.node.line})", mention.name)
 
@@ -54,10 +58,10 @@ def _is_variable(name: bytes, base: Version) -> bool:
     return bool(offsets) and not any(map(is_import, base.source.at(offsets[0]).ancestors()))
 
 
-def _is_call_on(mention: NameUse) -> bool:
+def _is_call_receiver(mention: NameUse) -> bool:
     """True if the mention is the object of a method-call statement, as `log` is in `log.write(a)`."""
     *_, statement = mention.node, *_within_statement(mention.node)
-    return statement.start == mention.start and _receiver(statement) is not None
+    return statement.start == mention.start and _mutated_variable(statement) is not None
 
 
 def _within_statement(node: Node) -> Iterator[Node]:
@@ -75,7 +79,7 @@ def _changed_values(edits: list[TreeEdit]) -> Iterator[Value]:
     """
     for node in {each for edit in edits for each in _within_statement(edit.parent)}:
         function = _function_of(node)
-        yield from _given_by(node, function)
+        yield from _values_set_by(node, function)
         if node.field == "condition" and node.parent and _starts_with(node.parent, _LOOP):
             # The condition of a loop says what values its variable takes.
             yield from (Value(name, node.parent, node.parent) for name in _words(node.text, node)[:1])
@@ -86,16 +90,16 @@ def _changed_values(edits: list[TreeEdit]) -> Iterator[Value]:
         function = _function_of(edit.parent)
         for node in (*edit.old, *edit.new):
             for part in _executed(node):
-                yield from _given_by(part, function)
-            if edit.parent.field == "parameters" and not edit.new:  # It moved, and gets another argument.
+                yield from _values_set_by(part, function)
+            if edit.parent.field == "parameters" and not edit.new:  # A moved parameter gets a new value.
                 yield from (Value(name, edit.parent, function) for name in _words(node.text, node)[:1])
 
 
-def _given_by(node: Node, function: Node | None) -> Iterator[Value]:
+def _values_set_by(node: Node, function: Node | None) -> Iterator[Value]:
     """Yield a `Value` for each name that the node assigns, or may mutate by a method-call statement."""
     for name, is_member in _targets(node):
         yield Value(name, node, None if is_member else function)
-    if node.parent and holds_statements(node.parent) and (receiver := _receiver(node)):
+    if node.parent and holds_statements(node.parent) and (receiver := _mutated_variable(node)):
         yield Value(receiver, node, function)
 
 
@@ -115,7 +119,7 @@ def _starts_with(node: Node, pattern: bytes) -> re.Match[bytes] | None:
     return re.compile(pattern).match(node.source.text, node.start, node.end)
 
 
-def _receiver(statement: Node) -> bytes | None:
+def _mutated_variable(statement: Node) -> bytes | None:
     """Return the variable whose method a statement calls, as in `items.sort()`, or None.
 
     Such a statement usually mutates the variable. `self` and `this` do not count.
@@ -202,6 +206,6 @@ def _mentions(version: Version, node: Node, names: set[bytes]) -> Iterator[NameU
                 if mention.binder and mention.binder.kind in version.language.naming.functions:
                     continue
                 binding = version.names.resolve(mention)
-                # A variable that is declared inside the edit is another one.
+                # A variable that is declared inside the edit is a different variable.
                 if not (isinstance(binding, Node) and node in (binding, *binding.ancestors())):
                     yield mention

@@ -58,12 +58,12 @@ def check_removals(sides: Sides, merged: Version) -> None:
 
 def _check_syntax(sides: Sides, merged: Version) -> None:
     """Raise Doubt if the merged file has more syntax errors than the two sides together."""
-    errors = _errors(merged.source)
-    if errors and errors > _errors(sides.ours.source) + _errors(sides.theirs.source):
+    errors = _count_errors(merged.source)
+    if errors and errors > _count_errors(sides.ours.source) + _count_errors(sides.theirs.source):
         raise Doubt("the two changes together do not parse")
 
 
-def _errors(source: Source) -> int:
+def _count_errors(source: Source) -> int:
     """Count the syntax errors in a parsed file, including empty blocks in indented languages."""
     count, pending = 0, [source.root.raw]
     while pending:
@@ -78,22 +78,22 @@ def _check_duplicates(sides: Sides, merged: Version) -> None:
     """Raise Doubt if both sides added the same declaration, import or parameter, and both were kept."""
     ours, theirs = (change.added for change in sides.changes)
     for name in sorted(ours.words.keys() & theirs.words.keys()):
-        added = _declared(ours.version, ours.words[name])
-        if not added or not added.keys() & _declared(theirs.version, theirs.words[name]).keys():
+        added = _count_declarations(ours.version, ours.words[name])
+        if not added or not added.keys() & _count_declarations(theirs.version, theirs.words[name]).keys():
             continue
-        counts = [
-            _declared(each, each.names.find(name, each.source.root))
+        in_merge, in_ours, in_theirs = (
+            _count_declarations(each, each.names.find(name, each.source.root))
             for each in (merged, sides.ours, sides.theirs)
-        ]
-        for key, count in counts[0].items():
-            if count > max(1, counts[1][key], counts[2][key]):
+        )
+        for key, count in in_merge.items():
+            if count > max(1, in_ours[key], in_theirs[key]):
                 raise Doubt(f"both sides added {shown(key[1].name)}", name)
 
 
 Key = tuple[bytes, Signature]
 
 
-def _declared(version: Version, offsets: list[int]) -> Counter[Key]:
+def _count_declarations(version: Version, offsets: list[int]) -> Counter[Key]:
     """Count the declarations named at these offsets, by scope and signature.
 
     Each count is the largest number of copies under any single parent node.
@@ -114,7 +114,7 @@ def _declarations_at(version: Version, offset: int) -> Iterator[tuple[Key, objec
     path = list(leaf.ancestors())
     if statement := next(filter(is_import, path), None):
         yield (b"", Signature(statement.loose, "import", ())), statement.parent, statement
-        if name := _imported(version, leaf):
+        if name := _imported_name(version, leaf):
             yield (b"", Signature(name, "", ())), statement.parent, leaf
         return
     for node in path:
@@ -123,11 +123,9 @@ def _declarations_at(version: Version, offset: int) -> Iterator[tuple[Key, objec
             whole = outermost(node)
             found = signature(whole) if inner_declaration(whole) is node else signature(node)
             if found and not is_repeatable(whole) and not _is_reassignment(whole):
-                yield (_place(whole), found), _parent(whole), node
+                yield (_enclosing_names(whole), found), _namespace(whole), node
             return
-    if (leaf.parent and leaf.parent.field == "parameters") or (
-        len(path) > 1 and path[1].field == "parameters"
-    ):
+    if any(node.field == "parameters" for node in path[:2]):
         yield from _parameter(version, leaf, path)
 
 
@@ -135,10 +133,10 @@ def _parameter(version: Version, leaf: Node, path: list[Node]) -> Iterator[tuple
     """Yield (key, parameter list, leaf) if the leaf declares a parameter other than `_`."""
     if leaf.text != b"_" and any(each.binder for each in version.names.at(leaf.text, [leaf.start])):
         holder = next(node for node in path if node.field == "parameters")
-        yield (_place(holder), Signature(leaf.text, "parameter", ())), holder, leaf
+        yield (_enclosing_names(holder), Signature(leaf.text, "parameter", ())), holder, leaf
 
 
-def _imported(version: Version, leaf: Node) -> bytes | None:
+def _imported_name(version: Version, leaf: Node) -> bytes | None:
     """Return the name that this leaf of an import binds, or None if it binds none that could clash.
 
     `import a.b` and `import a.c` can share `a`, and Java's static imports can overload.
@@ -157,13 +155,13 @@ def _is_reassignment(node: Node) -> bool:
     )
 
 
-def _place(node: Node) -> bytes:
+def _enclosing_names(node: Node) -> bytes:
     """Return the names of the declarations that enclose a node, innermost first, joined by spaces."""
     names = (name_span(each) for each in node.ancestors())
     return b" ".join(node.source.text[span[0] : span[1]] for span in names if span)
 
 
-def _parent(node: Node) -> object:
+def _namespace(node: Node) -> object:
     """Return what identifies a declaration's namespace: its parent node, or the Rust type of its `impl`."""
     # All of a Rust type's own `impl` blocks share one set of names.
     holder = node.parent.parent if node.parent else None
@@ -178,13 +176,13 @@ def _check_bindings(remover: ChangedLines, user: ChangedLines, merged: Version) 
     for name in sorted(remover.lost & user.added.words.keys()):
         if not remover.removed.binders(name):
             continue
-        meant = set(_reaches(user.new, user.added.mentions(name)))
+        meant = set(_count_reaches(user.new, user.added.mentions(name)))
         if all(reach == "outside" for reach, _ in meant):
             continue
         brought = brought or ChangedLines(remover.new, merged).added
-        for reach in _reaches(merged, brought.mentions(name)).keys() - meant:
-            before, after = (_reaches(each, each.mentions(name)) for each in (remover.old, remover.new))
-            # If the remover's own uses now lead there too, it moved the declaration and did not drop it.
+        for reach in _count_reaches(merged, brought.mentions(name)).keys() - meant:
+            before, after = (_count_reaches(each, each.mentions(name)) for each in (remover.old, remover.new))
+            # If the remover's own uses now resolve there too, it only moved the declaration.
             if after[reach] <= before[reach]:
                 raise Doubt(f"one side removed or renamed {shown(name)}, which the other began to use", name)
 
@@ -195,12 +193,17 @@ def _check_unused(sides: Sides, merged: Version) -> None:
     In Go, each side may have removed one of its two uses.
     """
     ours, theirs = sides.changes
-    for name in sorted(ours.lost & theirs.lost) if merged.language.naming.must_be_used else ():
-        if _unused(merged, name) > max(_unused(sides.ours, name), _unused(sides.theirs, name)):
+    if not merged.language.naming.must_be_used:
+        return
+    for name in sorted(ours.lost & theirs.lost):
+        in_merge, in_ours, in_theirs = (
+            _count_unused(each, name) for each in (merged, sides.ours, sides.theirs)
+        )
+        if in_merge > max(in_ours, in_theirs):
             raise Doubt(f"the two changes together leave {shown(name)} unused", name)
 
 
-def _unused(version: Version, name: bytes) -> int:
+def _count_unused(version: Version, name: bytes) -> int:
     """Count the imports and local variables of this name that are never used."""
     names, count = version.names, 0
     for mention in names.binders(name, names.find(name, version.source.root)):
@@ -218,9 +221,13 @@ def _check_fields(remover: ChangedLines, user: ChangedLines) -> None:
     Such a field is declared as `$name` and used as `name`, so `_check_bindings` misses it.
     """
     naming = remover.old.language.naming
-    for declared in sorted(remover.lost) if naming.sigil else ():
+    if not naming.sigil:
+        return
+    for declared in sorted(remover.lost):
         name = declared.removeprefix(naming.sigil)
-        receivers = {each.receiver for each in user.added.mentions(name)} if name != declared else set()
+        if name == declared:
+            continue
+        receivers = {each.receiver for each in user.added.mentions(name)}
         is_used = receivers & set(map(str.encode, naming.selves))
         if is_used and _has_field(remover.old, declared) and not _has_field(remover.new, declared):
             raise Doubt(f"one side removed or renamed {shown(name)}, which the other began to use", name)
@@ -231,7 +238,7 @@ def _has_field(version: Version, name: bytes) -> bool:
     return any(each.binder and each.binder.kind.startswith("property_") for each in version.mentions(name))
 
 
-def _reaches(version: Version, mentions: list[NameUse]) -> Counter[tuple[Reach, bool]]:
+def _count_reaches(version: Version, mentions: list[NameUse]) -> Counter[tuple[Reach, bool]]:
     """Count the uses by where they resolve (local, file, member, outside) and whether they are bare."""
     uses = (each for each in mentions if each.binder is None or each.receiver is not None)
     return Counter((version.names.reach(each), each.receiver is None) for each in uses)
@@ -268,8 +275,7 @@ def _needs_import(name: bytes, offsets: list[int], remover: ChangedLines, user: 
     """True if `user` uses a name that its file does not declare, and `remover` never mentions it."""
     names = user.new.names
     uses = [each for each in names.at(name, offsets) if each.receiver in (None, b"std") and not each.binder]
-    if not any(
-        names.resolve(each) is None and not any(map(is_import, each.node.ancestors())) for each in uses
-    ):
-        return False
-    return not remover.new.has_mention(name)
+    for use in uses:
+        if names.resolve(use) is None and not any(map(is_import, use.node.ancestors())):
+            return not remover.new.has_mention(name)
+    return False

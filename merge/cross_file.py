@@ -41,12 +41,12 @@ class CrossFileMerge:
             return b""
         return self._blobs[file.entry.id] if file.entry.id in self._blobs else self.store.read(file.entry)
 
-    def _changed(self, side: int) -> list[str]:
+    def _changed_by(self, side: int) -> list[str]:
         """List the source files whose content a side changed, except oversized or unreadable ones."""
         return [
             key
             for key in self.languages
-            if _id(self.histories[key].base) != _id(self.histories[key][side])
+            if _blob_id(self.histories[key].base) != _blob_id(self.histories[key][side])
             and all(file.entry.id in self._blobs for file in self.histories[key] if file)
         ]
 
@@ -70,27 +70,25 @@ class CrossFileMerge:
         editor = history[other(mover)]
         if history.base is None or editor is None:
             return
-        keys = {
-            file.path: each
-            for each in self._changed(mover)
-            if each != key
-            and _family(self.languages[each]) == _family(language)
-            and (file := self.histories[each][mover])
-        }
-        others = {
-            path: (self._text(self.histories[each].base), self._text(self.histories[each][mover]))
-            for path, each in keys.items()
-        }
+        keys: dict[str, str] = {}
+        others: dict[str, tuple[bytes, bytes]] = {}
+        for each in self._changed_by(mover):
+            file = self.histories[each][mover]
+            if file and each != key and _family(self.languages[each]) == _family(language):
+                keys[file.path] = each
+                others[file.path] = self._text(self.histories[each].base), self._text(file)
         if not others:
             return
         base, moved, edited = (
             Version(self._text(file), language) for file in (history.base, history[mover], editor)
         )
         followed = follow_moves(base, moved, edited, others)
-        changed = {keys[path]: self._with(keys[path], mover, text) for path, text in followed.arrived.items()}
+        changed = {
+            keys[path]: self._with_content(keys[path], mover, text) for path, text in followed.arrived.items()
+        }
         if not changed:
             return
-        changed[key] = self._with(key, other(mover), followed.left)
+        changed[key] = self._with_content(key, other(mover), followed.left)
         outcomes = {each: merge_path(self.store, new) for each, new in changed.items()}
         if not any(outcome.conflicts for outcome in outcomes.values()):
             outcomes[key].notes += [f"{key}: {note}" for note in followed.notes]
@@ -100,13 +98,13 @@ class CrossFileMerge:
             self.histories |= changed
             self.outcomes |= outcomes
 
-    def _with(self, key: str, side: int, text: bytes) -> FileVersions:
+    def _with_content(self, key: str, side: int, text: bytes) -> FileVersions:
         """Return the file's three versions with one side's content replaced by `text`, stored as a blob."""
         files = list(self.histories[key])
         file = files[side]
         assert file
         files[side] = FileAtPath(file.path, self.store.write(text, file.entry.mode))
-        self._blobs[_id(files[side])] = text
+        self._blobs[_blob_id(files[side])] = text
         return FileVersions(*files)
 
     def broken_files(self, trees: dict[int, str]) -> dict[str, Doubt]:
@@ -116,15 +114,15 @@ class CrossFileMerge:
         """
         broken: dict[str, Doubt] = {}
         for side, tree in trees.items():
-            changed, used = self._changed(side), self._changed(other(side))
+            changed, used = self._changed_by(side), self._changed_by(other(side))
             for family in {_family(self.languages[key]) for key in changed}:
                 changes = {
-                    key: self._change(key, self.histories[key].base, self.histories[key][side])
+                    key: self._diff(key, self.histories[key].base, self.histories[key][side])
                     for key in changed
                     if _family(self.languages[key]) == family and not self._is_agreed(key)
                 }
                 uses = {
-                    key: self._change(key, self.histories[key][side], self.outcomes[key].files[0])
+                    key: self._diff(key, self.histories[key][side], self.outcomes[key].files[0])
                     for key in used
                     if _family(self.languages[key]) == family and self._is_merged(key)
                 }
@@ -141,13 +139,13 @@ class CrossFileMerge:
         outcome = self.outcomes[key]
         return bool(outcome.files) and not outcome.conflicts and not self._is_agreed(key)
 
-    def _change(self, key: str, old: FileAtPath | None, new: FileAtPath | None) -> ChangedLines:
+    def _diff(self, key: str, old: FileAtPath | None, new: FileAtPath | None) -> ChangedLines:
         """Return the line diff between two versions of a source file. A missing one counts as empty."""
         before = Version(self._text(old), self.languages[key])
         return ChangedLines(before, before.edited(self._text(new)))
 
 
-def _id(file: FileAtPath | None) -> str:
+def _blob_id(file: FileAtPath | None) -> str:
     """Return the file's git blob id, or an empty string for no file."""
     return file.entry.id if file else ""
 

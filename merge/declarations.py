@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from merge.syntax import SPACE, WORD, Node
 
-# Patterns are matched against this much of a node.
+# Patterns are matched against this many bytes at the start of a node.
 _HEAD = 1000
 
 
@@ -50,7 +50,9 @@ def name_span(node: Node) -> tuple[int, int] | None:
             name = name.child_by_field_name(language.shape.keys[name.type]) or name
     else:
         pattern = language.shape.unordered_if.get(node.kind)
-        found = pattern and re.compile(pattern).match(node.source.text, node.start, node.start + _HEAD)
+        if not pattern:
+            return None
+        found = re.compile(pattern).match(node.source.text, node.start, node.start + _HEAD)
         return found.span(1) if found and found.groups() else None
     return name.byte_range if name else None
 
@@ -87,7 +89,7 @@ def is_import(node: Node) -> bool:
 def is_unordered(node: Node) -> bool:
     """True if the node's position among its siblings has no meaning, as for imports and functions."""
     shape = node.source.language.shape
-    if is_import(node) or (node.plays(shape.sets) and node.named and not node.is_comment):
+    if is_import(node) or (node.has_role(shape.sets) and node.named and not node.is_comment):
         return True
     if node.kind in shape.conditionals:
         parts = [each for each in node.children if each.named and not each.is_comment]
@@ -102,8 +104,13 @@ def receiver(node: Node) -> list[bytes]:
 
     The list is empty for any other node.
     """
-    raw = node.kind in node.source.language.declarations and node.raw.child_by_field_name("receiver")
-    return WORD.findall(node.source.text[raw.start_byte : raw.end_byte].partition(b"[")[0]) if raw else []
+    if node.kind not in node.source.language.declarations:
+        return []
+    raw = node.raw.child_by_field_name("receiver")
+    if raw is None:
+        return []
+    without_generics = node.source.text[raw.start_byte : raw.end_byte].partition(b"[")[0]
+    return WORD.findall(without_generics)
 
 
 def header_start(node: Node) -> int:

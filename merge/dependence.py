@@ -34,7 +34,7 @@ class Depth(IntEnum):
     MEMBER = 1
     """In one member of a list below it, such as an argument."""
     EXIT = 2
-    """In the logic of a statement that leaves a block of the node."""
+    """In the logic of a statement that exits a block of the node, such as a `return`."""
     STATEMENT = 3
     """In any other statement below it."""
 
@@ -57,7 +57,7 @@ class Renames:
 
     def __init__(self, change: ChangedLines) -> None:
         self.change = change
-        self._is_renamed = cache(self._look_up)
+        self._is_renamed = cache(self._was_renamed)
 
     def __contains__(self, edit: TreeEdit) -> bool:
         """True if the edit only replaces one identifier, as part of a consistent rename."""
@@ -67,7 +67,7 @@ class Renames:
         found = names.at(old.text, [old.start]) if old.source.language.word.fullmatch(old.text) else []
         return bool(found) and self._is_renamed(old.text, edit.new[0].text, names.resolve(found[0]))
 
-    def _look_up(self, old: bytes, new: bytes, binding: Binding | None) -> bool:
+    def _was_renamed(self, old: bytes, new: bytes, binding: Binding | None) -> bool:
         """True if the side removed every use of `old` in its scope, and `new` was not used there before.
 
         Replacing the only use of an external name is not a rename: `min` may have become `max`.
@@ -131,7 +131,7 @@ def _changes_logic(edit: TreeEdit) -> bool:
 def _is_annotation(node: Node) -> bool:
     """True if the node is a type annotation or a modifier such as `public`."""
     annotations = node.source.language.shape.annotations
-    return node.kind in annotations or node.plays(annotations)
+    return node.kind in annotations or node.has_role(annotations)
 
 
 def _check_expressions(ours: list[TreeEdit], theirs: list[TreeEdit]) -> None:
@@ -196,13 +196,13 @@ def _check_logic(node: Node, first: set[Touch], second: set[Touch]) -> None:
     condition = node.child("condition")
     branches = {touch.start for touch in second if touch.depth >= Depth.EXIT}
     for a, b in product(first, second):
-        if a[:2] == b[:2] or a.depth >= Depth.EXIT:
+        if (a.start, a.end) == (b.start, b.end) or a.depth >= Depth.EXIT:
             continue
         if b.depth >= Depth.EXIT:
-            # A condition and the choice that it makes can each be turned round.
+            # One side may have inverted the condition, and the other swapped its outcomes.
             decides = condition and a.start == condition.start and a.depth == Depth.LOGIC
             if decides and (a.inverts or b.depth == Depth.EXIT or len(branches) > 1):
-                raise NodeDoubt(node, "one side changed a condition, and the other what it decides")
+                raise NodeDoubt(node, "one side changed a condition, and the other the code it controls")
         elif not _are_separate(node, a, b):
             raise _both_changed(node)
 
@@ -229,10 +229,12 @@ def _check_list(node: Node, ours: set[Touch], theirs: set[Touch]) -> None:
     if node.kind in node.source.language.shape.unparsed:
         for position in mine.keys() & others.keys():
             _check_logic(node, mine[position], others[position])
-    # An edit to an item of a list was meant for what the item stood for.
-    naming = naming_fields([_described(field) for field in fields]) if _is_item(node) else set()
+    # An edit to a record was meant for that record, and not for the one that it has become.
+    naming = (
+        naming_fields([_describe_field(field) for field in fields]) if _is_record_in_list(node) else set()
+    )
     if (mine.keys() ^ others.keys()) & naming:
-        raise NodeDoubt(node, "one side changed what an item stands for, and the other edited it")
+        raise NodeDoubt(node, "one side changed what identifies a list item, and the other edited the item")
 
 
 def _by_field(fields: list[list[Node]], touches: set[Touch]) -> dict[int, set[Touch]]:
@@ -244,14 +246,16 @@ def _by_field(fields: list[list[Node]], touches: set[Touch]) -> dict[int, set[To
     return found
 
 
-def _described(field: list[Node]) -> tuple[bytes | None, bool]:
+def _describe_field(field: list[Node]) -> tuple[bytes | None, bool]:
     """Return a record field's key (or None), and whether its value is a string literal."""
     span, text = name_span(field[0]), field[0].source.text
-    value = text[span[1] if span else field[0].start : field[-1].end]
-    return text[span[0] : span[1]] if span else None, bool(re.match(rb"""[\s:=>]*\w*["'`]""", value))
+    key = text[span[0] : span[1]] if span else None
+    value_start = span[1] if span else field[0].start
+    is_string = re.match(rb"""[\s:=>]*\w*["'`]""", text[value_start : field[-1].end])
+    return key, bool(is_string)
 
 
-def _is_item(node: Node) -> bool:
+def _is_record_in_list(node: Node) -> bool:
     """True if the node holds the fields of a record in a list, as the arguments in `[User("a", 1)]` do."""
     language = node.source.language
     for holder in node.ancestors():

@@ -22,6 +22,11 @@ def choose(base: T, ours: T, theirs: T) -> T:
     return theirs if ours == base else ours
 
 
+def is_conflict(base: object, ours: object, theirs: object) -> bool:
+    """True if both sides changed the base's value, and in different ways."""
+    return base != ours != theirs != base
+
+
 def padded(key: bytes) -> bytes:
     """Zero-pad the numbers in a sort key, so that they sort by value."""
     return re.sub(rb"\d+", lambda digits: digits[0].zfill(20), key)
@@ -91,7 +96,7 @@ def _slide(kept: list[int], items: Sequence[Hashable], others: list[int], others
                     break
                 kept[n], n = kept[n - 1] + 1, n + 1
             if kept[n] - kept[n - 1] > size:
-                continue  # It took in another gap, and may now go further up.
+                continue  # It absorbed another gap, and may now move further up.
             while opposite is not None and n > opposite:
                 kept[n - 1], n = kept[n] - 1, n - 1
         n += 1
@@ -115,6 +120,8 @@ def _only_places(items: Sequence[Hashable]) -> dict[Hashable, int]:
 
 def rising(pairs: Pairs) -> Pairs:
     """Return the longest subsequence of the sorted `pairs` whose second indexes increase too."""
+    # Patience sorting. For each length, `tails` has the smallest second index that ends a chain of that
+    # length, and `last` has that pair's index. `before` links each pair to its predecessor.
     tails: list[int] = []
     last: list[int] = []
     before: list[int] = []

@@ -19,7 +19,7 @@ class TreeEdit(NamedTuple):
 
     parent: Node
     start: int
-    """Where it is in the base."""
+    """The byte offset of the edit in the base."""
     old: list[Node]
     new: list[Node]
     is_member: bool
@@ -98,7 +98,8 @@ class EditFinder:
             gone, come = _code(old[xs.start : xs.stop]), _code(new[ys.start : ys.stop])
             if not self._conflicts(gone, come):
                 continue
-            start = gone[0].start if gone else old[xs.start - 1].node.end if xs.start else base.start
+            after_previous = old[xs.start - 1].node.end if xs.start else base.start
+            start = gone[0].start if gone else after_previous
             if gone and come and holds_statements(base):
                 yield from self._rewritten(base, start, gone, come)
             elif _spelling(gone) != _spelling(come):
@@ -149,6 +150,7 @@ def _code(items: list[Item]) -> list[Node]:
 
 def _spelling(nodes: list[Node]) -> list[bytes]:
     """Return each node's text in a form that ignores whitespace and quote style, for comparison."""
+    # A zero byte is appended to a quoted text, so that the string `"a"` differs from the name `a`.
     return [node.loose.translate(None, _QUOTES) + bytes(node.text[-1:] in _QUOTES) for node in nodes]
 
 

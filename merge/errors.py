@@ -16,7 +16,7 @@ class Doubt(Exception):
     def __init__(self, reason: str, name: bytes = b"") -> None:
         super().__init__(reason)
         self.name = name
-        """The name at fault, if one is: the lines that mention it get the markers."""
+        """The name that caused the conflict, if any. Changes that mention it get conflict markers."""
 
 
 class NodeDoubt(Doubt):

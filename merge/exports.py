@@ -19,7 +19,7 @@ from merge.names import NameUse
 from merge.syntax import MAX_BYTES, Node
 from merge.versions import ChangedLines, Version
 
-# A name in more files than this is taken to mean several things.
+# A name that occurs in more files than this is assumed to have several meanings.
 MAX_FILES_READ = 30
 _FILES_AT_ONCE = 1000
 _FOLDER_FILES = ("__init__", "mod", "index", "lib")
@@ -58,7 +58,7 @@ class Exports:
             for word in change.added.words:
                 self._users[word].append(path)
         self._versions = {path: change.new for path, change in changes.items()}
-        self._outward_uses, self._is_provided = cache(self._find_outward_uses), cache(self._find_provider)
+        self._outward_uses, self._is_provided = cache(self._find_outward_uses), cache(self._has_provider)
 
     def check(self) -> dict[str, Doubt]:
         """Map each file whose new code the other side's changed declarations would break to the reason."""
@@ -78,7 +78,7 @@ class Exports:
         return [path for path in self._users.get(name, ()) if path != source and path not in self.broken]
 
     @contextmanager
-    def _judging(self, path: str) -> Iterator[None]:
+    def _recording_doubt(self, path: str) -> Iterator[None]:
         """Record a Doubt raised in the block as the reason that `path` is broken. Ignore PastLimit."""
         try:
             yield
@@ -91,14 +91,14 @@ class Exports:
         """Mark as broken the files whose new code lacks a required member that `source` added to a type."""
         for member in new_members(change):
             for path in self._other_users(member.others[0], source):
-                with self._judging(path):
+                with self._recording_doubt(path):
                     member.check(self.uses[path])
 
     def _check_forms(self, source: str, change: ChangedLines) -> None:
         """Mark as broken the files that newly use a field that `source` made a method, or the reverse."""
         for lost in lost_forms(change, self._users.keys(), is_same_file=False):
             for path in self._other_users(lost.name, source):
-                with self._judging(path):
+                with self._recording_doubt(path):
                     lost.check(self.uses[path])
 
     def _check_duplicates(self, source: str, change: ChangedLines) -> None:
@@ -138,12 +138,14 @@ class Exports:
         if is_kept and (not old.signatures or not new.signatures or old.signatures == new.signatures):
             return
         for path in self._other_users(name, source):
-            with self._judging(path):
+            with self._recording_doubt(path):
                 if not (uses := self._outward_uses(path, name)):
                     continue
                 if is_kept:
                     self._check_calls(uses, old, new, source)
-                elif not all(self._is_provided(name, home) for home in self._homes(uses, source, path)):
+                elif not all(
+                    self._is_provided(name, home) for home in self._lookup_scopes(uses, source, path)
+                ):
                     reason = f"one side removed or renamed {shown(name)} of {source}"
                     raise Doubt(f"{reason}, which the other began to use", name)
 
@@ -161,18 +163,22 @@ class Exports:
         A call is let through if it may be to another function with the same name.
         """
         unfit = set(misfits(set(calls_of(uses)), old, new, new.calls))
-        paths = self._files_with.get(old.name, []) if unfit else []
-        # A call that the changed tree still makes or accepts is one of another function with this name.
-        for path in paths if len(paths) <= MAX_FILES_READ else ():
+        if not unfit:
+            return
+        paths = self._files_with.get(old.name, [])
+        if len(paths) > MAX_FILES_READ:
+            return
+        # A call that the changed tree still makes or accepts is to another function with this name.
+        for path in paths:
             there = Function(self._version(path), old.name)
             rivals = there.signatures - new.signatures
             unfit = set(misfits(unfit, old, new, there.calls))
             unfit -= {call for call in unfit for each in rivals if each.accept(call)}
-        if unfit and len(paths) <= MAX_FILES_READ:
+        if unfit:
             reason = f"one side changed the parameters of {shown(old.name)} in {source}"
             raise Doubt(f"{reason}, and the other added a call", old.name)
 
-    def _homes(self, uses: list[NameUse], source: str, user: str) -> set[LookupScope]:
+    def _lookup_scopes(self, uses: list[NameUse], source: str, user: str) -> set[LookupScope]:
         """Return the scopes (folder, module or anywhere) in which these uses look up a name of `source`."""
         language, homes = self.changes[source].old.language, set()
         for use in uses:
@@ -188,13 +194,15 @@ class Exports:
             homes.add(home)
         return homes
 
-    def _find_provider(self, name: bytes, home: LookupScope) -> bool:
+    def _has_provider(self, name: bytes, home: LookupScope) -> bool:
         """True if a file in the scope still provides the name, or the other side newly declares it there.
 
         Also True if too many files have the name to read them all.
         """
         paths = [path for path in self._files_with.get(name, ()) if home.holds(path)]
-        if len(paths) > MAX_FILES_READ or any(_shares(self._version(path), name) for path in paths):
+        if len(paths) > MAX_FILES_READ or any(
+            _has_nonlocal_mention(self._version(path), name) for path in paths
+        ):
             return True
         return any(_new_declarations(self.uses[path], name) for path in self._users[name] if home.holds(path))
 
@@ -253,7 +261,7 @@ def _import_of(mention: NameUse) -> Node | None:
     return next(filter(is_import, mention.node.ancestors()), None)
 
 
-def _shares(version: Version, name: bytes) -> bool:
+def _has_nonlocal_mention(version: Version, name: bytes) -> bool:
     """True if the file mentions the name as anything other than a local variable."""
     return any(version.names.reach(each) != "local" for each in version.mentions(name))
 
@@ -272,7 +280,9 @@ def _new_declarations(change: ChangedLines, name: bytes) -> set[bytes]:
         return {each if isinstance(each, bytes) else b"" for each in bindings}
 
     added = owners(change.new, change.added.words[name])
-    return added and added - owners(change.old, change.removed.words.get(name, []))
+    if not added:
+        return set()
+    return added - owners(change.old, change.removed.words.get(name, []))
 
 
 def _are_built_together(first: ChangedLines, second: ChangedLines, *paths: str) -> bool:

@@ -18,7 +18,7 @@ def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str, driver: Drive
     if base in (ours, theirs) or ours == theirs:
         return FileMerge(choose(*texts), "trivial")
     if command := lock_command(path):
-        reason = f"both sides changed a lock file; it stays ours, so merge its manifest and run `{command}`"
+        reason = f"both sides changed a lock file; ours was kept, so merge its manifest and run `{command}`"
         return FileMerge(ours, "conflict", (Conflict(path, reason),))
     if driver == "binary" or any(b"\0" in each for each in texts):
         return FileMerge(ours, "conflict", (Conflict(path, "both sides changed a binary file"),))
@@ -29,7 +29,7 @@ def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str, driver: Drive
     try:
         for text in texts:
             check_size(text)
-        return _by_syntax(_one_line_ending(*texts), path, union)
+        return _by_syntax(_unify_line_endings(*texts), path, union)
     except PastLimit as limit:
         return _by_git(texts, path, union, f"the file {limit}, so it was merged by line and not checked")
 
@@ -44,14 +44,16 @@ def _by_git(texts: tuple[bytes, bytes, bytes], path: str, union: bool, *notes: s
     """Merge the three texts by line with `git merge-file`, with no further checks."""
     from merge.git_lines import merge_lines
 
-    content, marked = merge_lines(*texts, *["--union"] * union)
+    options = ["--union"] if union else []
+    content, marked = merge_lines(*texts, *options)
     if marked:
         return FileMerge(content, "conflict", (Conflict(path, "both sides changed the same lines"),), notes)
     return FileMerge(content, "line", (), notes)
 
 
-def _one_line_ending(*texts: bytes) -> tuple[bytes, ...]:
+def _unify_line_endings(*texts: bytes) -> tuple[bytes, ...]:
     """Return the three texts with one line ending, if a side converted the file to or from CRLF."""
+    # For each text: whether it has CRLF endings, and whether it has bare LF endings.
     styles = [(b"\r\n" in text, text.count(b"\n") > text.count(b"\r\n")) for text in texts]
     if set(styles) != {(True, False), (False, True)}:
         return texts

@@ -100,7 +100,7 @@ class ObjectReader:
         self._git = _Git(folder, settings, env)
         self._lock = threading.Lock()
         self._last_used = 0.0
-        self._closed: threading.Event | None = None  # There is one for each process.
+        self._closed: threading.Event | None = None  # A new event for each process; None while none runs.
 
     def read(self, name: str) -> tuple[str, bytes] | None:
         """Return the id and content of a git object such as `ID^{tree}`, or None if it cannot be read."""

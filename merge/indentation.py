@@ -17,12 +17,12 @@ def count_empty_blocks(source: Source) -> int:
     """Count the block headers, such as `if x:`, with no body. Zero unless the language is indented."""
     if not source.language.shape.indented:
         return 0
-    colons = (source.at(found.start(2)) for found in _NO_DEEPER.finditer(source.text))
-    return sum(
-        any(each.type == "block" and not each.child_count for each in colon.parent.raw.children)
-        for colon in colons
-        if colon.kind == ":" and colon.parent
-    )
+    count = 0
+    for found in _NO_DEEPER.finditer(source.text):
+        colon = source.at(found.start(2))
+        if colon.kind == ":" and colon.parent:
+            count += any(each.type == "block" and not each.child_count for each in colon.parent.raw.children)
+    return count
 
 
 def check_blocks(sides: Sides, merged: Version) -> None:
@@ -40,7 +40,7 @@ def check_blocks(sides: Sides, merged: Version) -> None:
                 continue
             header, aligned = _block_of(own, first)
             new_header, still_aligned = _block_of(result, into_merge[first])
-            if aligned > still_aligned or into_merge.get(header, new_header) != new_header:
+            if (aligned and not still_aligned) or into_merge.get(header, new_header) != new_header:
                 raise Doubt(f"a line merge would put the code near line {first + 1} into another block")
 
 
@@ -65,9 +65,11 @@ def _block_of(lines: list[bytes], index: int) -> tuple[int, bool]:
     A line is aligned if it is level with the block's first line, and the opening line ends in a colon.
     """
     depth = first = _depth(lines[index])
-    for i in range(index - 1, -1, -1) if depth else ():
+    if not depth:
+        return -1, True
+    for i in range(index - 1, -1, -1):
         if _is_code(lines[i]):
             if _depth(lines[i]) < depth:
                 return i, first == depth and lines[i].partition(b"#")[0].rstrip().endswith(b":")
             first = _depth(lines[i])
-    return -1, not depth
+    return -1, False

@@ -11,6 +11,7 @@ from merge.items import Item, same_items
 from merge.picks import OURS, THEIRS
 from merge.syntax import Node, same
 
+# A list counts as sorted if this share of its neighbouring pairs are in order.
 SORTED_SHARE = 0.75
 
 
@@ -23,7 +24,9 @@ def is_usually_sorted(node: Node) -> bool:
     """True for nodes that people tend to keep sorted: imports, `require` lines and imported names."""
     is_required = b"=require(" in node.loose and is_unordered(node) and b"\n" not in node.text
     return (
-        is_import(node) or is_required or (node.plays(node.source.language.shape.sets) and is_unordered(node))
+        is_import(node)
+        or is_required
+        or (node.has_role(node.source.language.shape.sets) and is_unordered(node))
     )
 
 
@@ -54,9 +57,10 @@ def unite(runs: dict[int, list[Item]], replacing: bool) -> list[tuple[int, Item]
     shared = common([item.node.loose for item in ours], [item.node.loose for item in theirs])
     shared = [(i, j) for i, j in shared if _same_but_comments(ours[i], theirs[j])]
     contained = len(shared) == min(len(ours), len(theirs))
+    shared_ours, shared_theirs = {i for i, _ in shared}, {j for _, j in shared}
     own = [
-        [item for index, item in enumerate(run) if index not in taken]
-        for run, taken in ((ours, {i for i, _ in shared}), (theirs, {j for _, j in shared}))
+        [item for i, item in enumerate(ours) if i not in shared_ours],
+        [item for j, item in enumerate(theirs) if j not in shared_theirs],
     ]
     if not contained:
         if replacing:
@@ -89,6 +93,6 @@ def lateness(run: list[Item]) -> tuple[bool, bool]:
 def _same_but_comments(first: Item, second: Item) -> bool:
     """True if two items are the same code, and differ at most in a comment that only one has."""
     bare, full = sorted((first, second), key=lambda item: len(item.nodes))
-    return same_items([first], [second]) or same(
-        bare.nodes, [node for node in full.nodes if not node.is_comment]
-    )
+    if same_items([first], [second]):
+        return True
+    return same(bare.nodes, [node for node in full.nodes if not node.is_comment])

@@ -43,7 +43,8 @@ class LostForm(NamedTuple):
         """Raise Doubt if `user` added code that reads what is now a function, or calls a value."""
         if not self._has_use(user.new, user.added.mentions(self.name)):
             return
-        # In another file `user.old` is the changer's version. A like use that it left means something else.
+        # In another file, `user.old` is the changer's version. If the changer left a similar use there,
+        # the name must refer to something else.
         receivers = {each.receiver for each in user.added.mentions(self.name)}
         left = [each for each in user.old.mentions(self.name) if each.receiver in receivers]
         if self.is_same_file or not self._has_use(user.old, left):
@@ -85,8 +86,10 @@ def lost_forms(changer: ChangedLines, used: Container[bytes], is_same_file: bool
             each for word in {name, naming.sigil + name} for each in shared_declarations(changer.new, word)
         ]
         is_member = isinstance(changer.old.names.bound_in(old[0]), bytes)
-        for form in sorted(forms(old) - forms(new)) if forms(new) else ():
-            # A variable may hold a function that some call made.
+        if not (new_forms := forms(new)):
+            continue
+        for form in sorted(forms(old) - new_forms):
+            # A function that became a plain variable may still be callable, so only a member counts.
             if form == "read" or is_member:
                 yield LostForm(name, form, is_member, is_same_file)
 
@@ -170,7 +173,9 @@ def new_members(changer: ChangedLines) -> Iterator[NewMember]:
     """Yield the required members that a change added to existing interfaces, traits, structs or enums."""
     closed = changer.new.language.shape.closed
     owners: set[Node] = set()
-    for start, _ in changer.added.spans if closed and changer.old.text else ():
+    if not closed or not changer.old.text:
+        return
+    for start, _ in changer.added.spans:
         raw = changer.new.source.root.raw.descendant_for_byte_range(start, start)
         while raw and raw.type not in closed:
             raw = raw.parent

@@ -70,7 +70,10 @@ def _leads(before: Item, item: Item) -> bool:
     if not before.node.is_comment:
         return True
     # A comment above an import usually heads the file or a group of imports.
-    return not is_import(item.node) and (item.lead[0] if item.lead else item.node).gap.count(b"\n") < 2
+    if is_import(item.node):
+        return False
+    first = item.lead[0] if item.lead else item.node
+    return first.gap.count(b"\n") < 2
 
 
 class Commas:
@@ -109,7 +112,7 @@ class Commas:
 def _takes_commas(member: Node) -> bool:
     """True if the language puts commas between the members of the list that this node is in."""
     rule = rule_for(member.parent)
-    return member.plays(member.source.language.shape.sets) or bool(rule and rule.commas)
+    return member.has_role(member.source.language.shape.sets) or bool(rule and rule.commas)
 
 
 def comma_after(node: Node) -> Node | None:

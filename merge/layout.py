@@ -83,7 +83,8 @@ class ChildLayout:
 
     def _next(self, node: Node) -> Node | None:
         """Return the node's next sibling, skipping a separating comma, or None."""
-        return ((self.commas.fields and comma_after(node)) or node).sibling(1)
+        comma = comma_after(node) if self.commas.fields else None
+        return (comma or node).sibling(1)
 
     def _gap(self, before: Pick, pick: Pick) -> bytes:
         """Return the whitespace between two merged children, from versions where they are adjacent.
@@ -98,31 +99,34 @@ class ChildLayout:
 
     def _new_gap(self, before: Pick, pick: Pick) -> bytes:
         """Choose the whitespace between two children that are adjacent in no version, from a similar gap."""
-        own = [(side, node) for side in (OURS, THEIRS) if (node := pick.versions[side])]
-        following = [
-            (side, after)
-            for side in (OURS, THEIRS)
-            if (node := _last(before, side)) and (after := self._next(node))
-        ]
-        # Best is a gap that stood between the same sorts of neighbours: two items, or a bracket and an item.
-        wanted = (_is_edge(before.node), _is_edge(pick.node))
+        # The candidates are the gaps before `pick` and after `before`, on each side that has them.
+        own: list[tuple[int, Node]] = []
+        following: list[tuple[int, Node]] = []
+        for side in (OURS, THEIRS):
+            if node := pick.versions[side]:
+                own.append((side, node))
+            previous = _last(before, side)
+            if previous and (after := self._next(previous)):
+                following.append((side, after))
+        # Prefer a gap between the same sorts of neighbours: two items, or a bracket and an item.
+        wanted = (_is_boundary(before.node), _is_boundary(pick.node))
         order = own + following if wanted[1] or not wanted[0] else following + own
-        fitting = [(side, node) for side, node in order if _edges(node) == wanted]
+        fitting = [(side, node) for side, node in order if _boundaries(node) == wanted]
         if before.node.is_comment:
             fitting = [(side, node) for side, node in fitting + order if b"\n" in node.gap] or fitting
         if fitting:
             first = self._gap_before(*fitting[0])
             rivals = [each for each in fitting if (each in own) == (fitting[0] in own)]
             return merge_whitespace(None, first, self._gap_before(*rivals[-1])) or b""
-        return self._fallback(order, pick)
+        return self._default_gap(order, pick)
 
-    def _fallback(self, order: list[tuple[int, Node]], pick: Pick) -> bytes:
+    def _default_gap(self, order: list[tuple[int, Node]], pick: Pick) -> bytes:
         """Choose the whitespace before a child when no similar gap exists.
 
         It is the first candidate's gap if usable, or else a line break in a block and a space elsewhere.
         """
         gap = self._gap_before(*order[0]) if order else b""
-        if b"\n" in gap or _is_edge(pick.node):
+        if b"\n" in gap or _is_boundary(pick.node):
             return gap
         parent, text = pick.node.parent, pick.node.source.text
         if parent and (parent.kind == "file" or parent.kind in pick.node.source.language.shape.blocks):
@@ -133,10 +137,10 @@ class ChildLayout:
         """Return the comma to write after a merged child, or empty bytes if it takes none."""
         if not self.commas.separates(pick.node):
             return b""
-        if pick is self.last_member and not choose(
-            *(bool(run and comma_after(run[-1])) for run in self.members)
-        ):
-            return b""
+        if pick is self.last_member:
+            has_trailing_comma = (bool(run and comma_after(run[-1])) for run in self.members)
+            if not choose(*has_trailing_comma):
+                return b""
         own = [self._comma_of(version, node) for version, node in enumerate(pick.versions)]
         usual = (self._comma_of(version, run[0]) for version, run in enumerate(self.members) if run)
         return merge_whitespace(*own) or next(filter(None, usual), b",")
@@ -153,7 +157,7 @@ def _last(pick: Pick, side: int) -> Node | None:
     return pick.graft.runs[side][-1] if pick.graft and node is pick.graft.runs[side][0] else node
 
 
-def _is_edge(node: Node | None) -> bool:
+def _is_boundary(node: Node | None) -> bool:
     """True for a boundary and not an item: None, a file's start or end, or a token such as a bracket.
 
     Commas and semicolons are not boundaries.
@@ -163,6 +167,6 @@ def _is_edge(node: Node | None) -> bool:
     )
 
 
-def _edges(node: Node) -> tuple[bool, bool] | None:
+def _boundaries(node: Node) -> tuple[bool, bool] | None:
     """Return whether the previous sibling and the node are each a boundary token. None for a first child."""
-    return (_is_edge(node.sibling(-1)), _is_edge(node)) if node.index else None
+    return (_is_boundary(node.sibling(-1)), _is_boundary(node)) if node.index else None

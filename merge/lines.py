@@ -85,17 +85,20 @@ def mark_conflicts(base: bytes, ours: bytes, theirs: bytes, name: bytes = b"") -
     newline = b"\r\n" if b"\r\n" in ours else b"\n"
     lines = []
     for (old, mine, other), at_fault in zip(parts, blamed, strict=True):
-        if mine == other or not (at_fault or mark_all or old not in (mine, other)):
-            lines += choose(old, mine, other)
-        else:
+        if mine != other and (at_fault or mark_all or old not in (mine, other)):
             lines += _marked(mine, other, newline)
+        else:
+            lines += choose(old, mine, other)
     return b"".join(lines)
 
 
 def _lines(text: bytes) -> list[bytes]:
     """Split text into lines that keep their endings. As in git, only a line feed ends a line."""
     *ended, rest = text.split(b"\n")
-    return [line + b"\n" for line in ended] + [rest] * bool(rest)
+    lines = [line + b"\n" for line in ended]
+    if rest:
+        lines.append(rest)
+    return lines
 
 
 def _aligned(old: list[bytes], new: list[bytes]) -> Pairs:
@@ -107,7 +110,7 @@ def _aligned(old: list[bytes], new: list[bytes]) -> Pairs:
 def _conflicts(chunk: Chunk) -> bool:
     """True if both sides changed this chunk, in different ways."""
     old, mine, other = chunk
-    return old != mine != other != old
+    return old != mine != other != old  # `is_conflict`, inlined because this runs for every chunk
 
 
 def _marked(mine: list[bytes], other: list[bytes], newline: bytes) -> list[bytes]:

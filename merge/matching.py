@@ -11,7 +11,7 @@ from merge.syntax import WORD, Node
 
 SIMILAR = 0.5
 SIMILAR_IF_RENAMED = 0.6
-# Similarity looks at the start of a node, and at the siblings near it.
+# Similarity compares this many bytes at the start of a node, with siblings up to `REACH` places away.
 SAMPLE_BYTES = 8000
 REACH = 12
 
@@ -34,7 +34,7 @@ def match(base: list[Item], side: list[Item]) -> Matching:
     kept = rising(sorted(pairs))
     moved = dict(set(pairs) - set(kept))
     arrived = set(moved.values())
-    for align in (_equal, _similar):
+    for align in (_match_equal, _match_similar):
         for xs, ys in list(gaps(kept, len(old), len(new))):
             left, right = [i for i in xs if i not in moved], [j for j in ys if j not in arrived]
             if left and right:
@@ -49,40 +49,38 @@ def _unique_by_keys(old: list[Node], new: list[Node]) -> Pairs:
 
     The keys are tried in turn on the nodes still unpaired: text, signature, name, slot and first line.
     """
-    left, right = (
-        {at: node for at, node in enumerate(nodes) if node.named and not node.is_comment}
-        for nodes in (old, new)
-    )
+    left = {at: node for at, node in enumerate(old) if node.named and not node.is_comment}
+    right = {at: node for at, node in enumerate(new) if node.named and not node.is_comment}
     pairs: Pairs = []
-    for key in (_text, _signature, _name, _slot, _first_line):
+    for key in (_text_key, _signature_key, _name_key, _slot_key, _first_line_key):
         if not left or not right:
             break
         xs, ys = list(left), list(right)
         for i, j in unique_pairs([*map(key, left.values())], [*map(key, right.values())]):
-            if key not in (_slot, _first_line) or not _nested(left[xs[i]], right[ys[j]]):
+            if key not in (_slot_key, _first_line_key) or not _one_wraps_other(left[xs[i]], right[ys[j]]):
                 pairs.append((xs[i], ys[j]))
                 del left[xs[i]], right[ys[j]]
     return pairs
 
 
-def _text(node: Node) -> Hashable:
+def _text_key(node: Node) -> Hashable:
     """Matching key: the node's field, its kind, and its text without whitespace."""
     return node.field, node.kind, node.loose
 
 
-def _signature(node: Node) -> Hashable:
+def _signature_key(node: Node) -> Hashable:
     """Matching key: a declaration's kind and full signature, or None if the node declares nothing."""
     found = signature(node)
     return found and (inner_declaration(node).kind, found)
 
 
-def _name(node: Node) -> Hashable:
+def _name_key(node: Node) -> Hashable:
     """Matching key: a declaration's kind and name, or None if the node declares nothing."""
     found = signature(node)
     return found and (inner_declaration(node).kind, found.name)
 
 
-def _slot(node: Node) -> Hashable:
+def _slot_key(node: Node) -> Hashable:
     """Matching key: the node's fixed place in its parent, such as a function's body, or None in a list."""
     parent = node.parent
     if parent is None:
@@ -92,14 +90,14 @@ def _slot(node: Node) -> Hashable:
     if is_import(node):
         # Go has one bracketed list for all imports.
         return node.kind if node.loose.startswith(b"import(") else None
-    if in_block(node) or node.plays(node.source.language.shape.sets) or signature(node):
+    if in_block(node) or node.has_role(node.source.language.shape.sets) or signature(node):
         return None
     if len(parent.children) > REACH or (not node.field and any(c.kind == "," for c in parent.children)):
         return None
     return node.field, node.kind
 
 
-def _first_line(node: Node) -> Hashable:
+def _first_line_key(node: Node) -> Hashable:
     """Matching key: the kind and first line of a multi-line statement such as an `if`, or None.
 
     Its header identifies such a statement however much its block changed.
@@ -111,15 +109,16 @@ def _first_line(node: Node) -> Hashable:
 
 def in_block(node: Node) -> bool:
     """True if the node is a direct child of a file or of a block of statements or members."""
-    return bool(node.parent and node.parent.kind == "file") or node.plays(node.source.language.shape.blocks)
+    is_top_level = bool(node.parent and node.parent.kind == "file")
+    return is_top_level or node.has_role(node.source.language.shape.blocks)
 
 
-def _equal(old: list[Node], new: list[Node]) -> Pairs:
+def _match_equal(old: list[Node], new: list[Node]) -> Pairs:
     """Return the index pairs of a common subsequence of nodes with equal text, ignoring whitespace."""
-    return common([_text(node) for node in old], [_text(node) for node in new])
+    return common([_text_key(node) for node in old], [_text_key(node) for node in new])
 
 
-def _similar(old: list[Node], new: list[Node]) -> Pairs:
+def _match_similar(old: list[Node], new: list[Node]) -> Pairs:
     """Return index pairs, in order, of nearby nodes of one kind whose words are similar enough."""
     old_words, new_words = [Pattern(words(node)) for node in old], [words(node) for node in new]
     scored = []
@@ -133,7 +132,7 @@ def _similar(old: list[Node], new: list[Node]) -> Pairs:
     pairs: dict[int, int] = {}
     taken = set()
     for cost, _, i, j in sorted(scored):
-        if i not in pairs and j not in taken and _plausible(old[i], new[j], -cost):
+        if i not in pairs and j not in taken and _is_plausible_edit(old[i], new[j], -cost):
             pairs[i] = j
             taken.add(j)
     return rising(sorted(pairs.items()))
@@ -144,20 +143,20 @@ def _is_operand(node: Node) -> bool:
     return not in_block(node) and not signature(node)
 
 
-def _plausible(old: Node, new: Node, score: float) -> bool:
+def _is_plausible_edit(old: Node, new: Node, score: float) -> bool:
     """True if `new` can be an edit of `old`, given their similarity score.
 
     Set members and wrapped code never are. Imports and renamed definitions need a higher score.
     """
-    if old.plays(old.source.language.shape.sets) or _nested(old, new):
+    if old.has_role(old.source.language.shape.sets) or _one_wraps_other(old, new):
         return False
     if is_import(old):
-        # Two imports are one only if they take a list of names from a module that has changed.
+        # Two different imports match only if they take a similar list of names from a renamed module.
         return b"," in old.loose and score > SIMILAR_IF_RENAMED
     inner = inner_declaration(old)
     return (
         inner.child("body") is None
-        or _name(old) == _name(new)
+        or _name_key(old) == _name_key(new)
         or score >= SIMILAR_IF_RENAMED
         or (_body(old) == _body(new))
     )
@@ -179,7 +178,7 @@ def words(node: Node) -> list[bytes]:
     return WORD.findall(node.source.text, node.start, min(node.end, node.start + SAMPLE_BYTES))
 
 
-def _nested(a: Node, b: Node) -> bool:
+def _one_wraps_other(a: Node, b: Node) -> bool:
     """True if the larger node contains a copy of the smaller, so that it wraps it and is not an edit."""
     inner, outer = sorted((a, b), key=lambda node: len(node.loose))
     if len(inner.loose) == len(outer.loose) or (
@@ -229,7 +228,7 @@ class Counterparts:
         old, new = group(node.children), group(other.children)
         matching = match(old, new)
         self._found.update((old[i].node, new[j].node) for i, j in (matching.kept | matching.moved).items())
-        # A short statement with a new name in it resembles nothing, but it still has its place.
+        # A short statement with a renamed word is not similar enough to match, so use its position.
         for xs, ys in gaps(sorted(matching.kept.items()), len(old), len(new)):
             for i, j in zip(xs, ys, strict=False):
                 if _outline(old[i].node) == _outline(new[j].node):

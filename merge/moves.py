@@ -46,9 +46,13 @@ def follow_moves(
             continue
         now = {path: (before, followed.arrived.get(path, after)) for path, (before, after) in others.items()}
         homes = list(_homes(place[-1], old, now))
-        if len(homes) == 1 and (content := _transplant(old, new, editor, *homes[0])) is not None:
-            followed.arrived[homes[0][0]] = content
-            followed.notes.append(f"the edit to {shown(place[-1].name)} followed it to {homes[0][0]}")
+        if len(homes) != 1:
+            continue
+        path, home = homes[0]
+        content = _transplant(old, new, editor, path, home)
+        if content is not None:
+            followed.arrived[path] = content
+            followed.notes.append(f"the edit to {shown(place[-1].name)} followed it to {path}")
             undone.append((old, new))
     for old, new in sorted(undone, key=lambda pair: -pair[1].node.start):
         followed.left = _replaced(followed.left, new, old)
@@ -91,7 +95,7 @@ def _transplant(old: Item, new: Item, editor: Version, path: str, home: Item) ->
     merged = merge_file(_replaced(text, home, old), text, _replaced(text, home, new), path)
     if not merged.clean:
         return None
-    # What the edit uses of the old file, such as an import, must be within reach in the new one.
+    # Any name that the edit uses from the old file, such as an import, must resolve in the new one.
     result = Version(merged.content, editor.language)
     word = editor.language.word
     here = index_words(editor.text, [_span(new)], word)

@@ -16,7 +16,7 @@ MAX_LOOKUPS = 200_000
 # Searching the text is quicker than indexing it, until it has been searched about this many times.
 INDEX_AFTER = 100
 
-# A local or top-level name is known by its scope; a member, by the name of its class.
+# A local or top-level name is identified by its scope node, and a member by the name of its class.
 Binding = Node | bytes
 Reach = Literal["local", "file", "member", "outside"]
 
@@ -30,7 +30,7 @@ class NameUse(NamedTuple):
     binder: Node | None
     """The declaration, if this is where the name is bound."""
     receiver: bytes | None
-    """What stands before the dot, if there is one; empty unless that is a plain name."""
+    """The `x` of `x.name`. None without a dot, and empty if `x` is not a plain name."""
 
 
 class Names:
@@ -50,8 +50,8 @@ class Names:
         found = []
         for offset in offsets:
             if offset not in self._mentions:
-                self._spend()
-                self._mentions[offset] = self._read(name, offset)
+                self._count_lookup()
+                self._mentions[offset] = self._mention_at(name, offset)
             if mention := self._mentions[offset]:
                 found.append(mention)
         return found
@@ -65,7 +65,7 @@ class Names:
 
         This quick filter uses tree-sitter's own tree, which avoids building `Node`s around most words.
         """
-        self._spend()
+        self._count_lookup()
         leaf = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
         if leaf and leaf.parent and leaf.parent.type in self.source.language.leaves:
             leaf = leaf.parent
@@ -87,7 +87,7 @@ class Names:
         """Every word in the file, with its offsets."""
         return index_words(self.source.text, [(0, len(self.source.text))], self.source.language.word)
 
-    def _spend(self) -> None:
+    def _count_lookup(self) -> None:
         """Count one name lookup, and raise PastLimit once there have been over `MAX_LOOKUPS`."""
         self._lookups += 1
         if self._lookups > MAX_LOOKUPS:
@@ -151,8 +151,9 @@ class Names:
             return self._receiver_type(mention)
         if binder.kind in naming.members:
             return self._owner(binder)
-        declares = binder.kind in self.source.language.declarations and not mention.node.plays(naming.binders)
-        hoisted = binder.kind in naming.hoisted or binder.plays(naming.hoisted)
+        is_declaration = binder.kind in self.source.language.declarations
+        declares = is_declaration and not mention.node.has_role(naming.binders)
+        hoisted = binder.kind in naming.hoisted or binder.has_role(naming.hoisted)
         for scope in mention.node.ancestors():
             if (scope is binder and declares) or (hoisted and self._is_inner_scope(scope)):
                 continue
@@ -201,12 +202,12 @@ class Names:
             ]
             may_escape = bound and scope.parent and self.naming.escapes
             escapes = may_escape and any(
-                each.node.plays(self.naming.escapes) for each in self.within(name, scope)
+                each.node.has_role(self.naming.escapes) for each in self.within(name, scope)
             )
             self._binders[name, scope] = [] if escapes else bound
         return self._binders[name, scope]
 
-    def _read(self, name: bytes, offset: int) -> NameUse | None:
+    def _mention_at(self, name: bytes, offset: int) -> NameUse | None:
         """Build the `NameUse` for the word at this offset, or None if it is not an identifier in code."""
         raw = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
         if raw and (raw.type in self.source.language.comments or (not raw.is_named and raw.type.isalpha())):
@@ -219,12 +220,16 @@ class Names:
         if not node.named or node.is_comment or node.children:
             return None
         if node.kind in naming.own_fields:
-            return NameUse(name, offset, node, node.parent if node.plays(naming.stores) else None, b"self")
+            return NameUse(name, offset, node, node.parent if node.has_role(naming.stores) else None, b"self")
         binder, before = self._binder(node), node.sibling(-1)
         if before and before.kind in naming.accessors:
             holder = before.sibling(-1)
             owner = holder.text if holder and WORD.fullmatch(holder.text) else b""
-            if owner in map(str.encode, naming.selves) and node.parent and node.parent.plays(naming.stores):
+            if (
+                owner in map(str.encode, naming.selves)
+                and node.parent
+                and node.parent.has_role(naming.stores)
+            ):
                 binder = node.parent
             return NameUse(name, offset, node, binder, owner)
         if binder or (node.kind in naming.names and not self._is_label(node)):
@@ -234,7 +239,7 @@ class Names:
     def _is_label(self, node: Node) -> bool:
         """True if an identifier is only a label, like a keyword argument's name, and not a variable."""
         whole = node.parent if node.parent and len(node.parent.children) == 1 else node
-        if not (node.plays(self.naming.labels) or whole.plays(self.naming.labels)) or lacks_value(node):
+        if not (node.has_role(self.naming.labels) or whole.has_role(self.naming.labels)) or lacks_value(node):
             return False
         # In Go, `{key: value}` names a field, except in a map.
         literal = next((each for each in node.ancestors() if each.kind == "composite_literal"), None)
@@ -247,13 +252,13 @@ class Names:
             # In a pattern, `type` names what is matched, and an import with an alias binds only that.
             if node.field == "type" and node.parent.kind not in self.source.language.declarations:
                 return None
-            if node.plays(naming.binders):
-                aliased = node.field != "alias" and node.parent.child("alias") and node.field == "name"
+            if node.has_role(naming.binders):
+                aliased = node.field == "name" and node.parent.child("alias")
                 is_name = leaf.kind in naming.names or is_import(node.parent)
                 return node.parent if is_name and not aliased else None
             if self._declares(node.parent, leaf):
                 return node.parent
-            if not node.plays(naming.patterns):
+            if not node.has_role(naming.patterns):
                 return None
             node = node.parent
         return None
@@ -278,7 +283,10 @@ class Names:
 
     def _owner(self, node: Node) -> bytes:
         """Return the name of the class that a node is in or is a method of, or empty bytes."""
-        return next(filter(None, map(self._owner_name, (node, *node.ancestors()))), b"")
+        for each in (node, *node.ancestors()):
+            if name := self._owner_name(each):
+                return name
+        return b""
 
     def _owner_name(self, node: Node) -> bytes:
         """Return a class node's name, or the class that a function's header names, or empty bytes.
@@ -289,8 +297,13 @@ class Names:
         if not is_class and node.kind not in self.naming.functions:
             return b""
         span = name_span(node) or (name_span(node.parent) if is_class and node.parent else None)
-        parts = WORD.findall(re.sub(rb"<.*>", b"", self.source.text[span[0] : span[1]])) if span else []
-        return b"".join(parts[-1:] if is_class else receiver(node)[-1:] or parts[-2:-1])
+        name = self.source.text[span[0] : span[1]] if span else b""
+        parts: list[bytes] = WORD.findall(re.sub(rb"<.*>", b"", name))
+        if is_class:
+            return parts[-1] if parts else b""
+        if go_receiver := receiver(node):
+            return go_receiver[-1]
+        return parts[-2] if len(parts) > 1 else b""
 
 
 def lacks_value(label: Node) -> bool:
@@ -326,10 +339,8 @@ def find_word(
     found = []
     while (start := text.find(word, start, end)) >= 0:
         stop = start + len(word)
-        before, here = (
-            start and spelling.match(text, start - 1, start + 1),
-            spelling.match(text, start, stop + 2),
-        )
+        before = spelling.match(text, start - 1, start + 1) if start else None
+        here = spelling.match(text, start, stop + 2)
         if not (before and before.end() > start) and not (here and here.end() > stop):
             found.append(start)
         start = stop

@@ -2,7 +2,7 @@
 
 import re
 
-from merge.diff import choose, chunks
+from merge.diff import choose, chunks, is_conflict
 
 _WORDS = re.compile(rb"\s+|\S+")
 
@@ -11,7 +11,7 @@ def merge_words(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """Three-way merge text word by word. Return None if the sides' edits overlap or touch."""
     merged = b""
     for old, mine, other in chunks(*(_WORDS.findall(text) for text in (base, ours, theirs))):
-        if old != mine != other != old:
+        if is_conflict(old, mine, other):
             return None
         merged += b"".join(choose(old, mine, other))
     return merged

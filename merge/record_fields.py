@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-# A gap in this list makes more fields count, and so more edits conflict.
+# A key that this pattern misses fails safe: more fields count as identifying, so more edits conflict.
 _NAMING_KEY = re.compile(
     rb"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))"
     rb"(?i:id|uuid|key|name|(?:user|host|file)(?:name)?|login|email|path|url|repo|sku|slug)\W*$"

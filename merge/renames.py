@@ -23,7 +23,7 @@ class Rename(NamedTuple):
     old: bytes
     new: bytes
     binding: Binding
-    """In the base."""
+    """The scope or class that declares the name in the base."""
 
     def __str__(self) -> str:
         """Describe the rename for a message, as "`old` to `new`"."""
@@ -79,7 +79,11 @@ def _new_name(
         return None
     new = twin.text
     renamed = next((each for each in side.at(new, [twin.start]) if each.binder), None)
-    if renamed is None or (there := side.resolve(renamed)) is None or not _same_thing(mention, renamed):
+    if (
+        renamed is None
+        or (there := side.resolve(renamed)) is None
+        or not _has_same_interface(mention, renamed)
+    ):
         return None
     if side.references(mention.name, there) or base.references(new, binding):
         return None
@@ -87,7 +91,7 @@ def _new_name(
     twins = [found.text for each in others if (found := counterparts.of(each.node))]
     if any(text not in (new, mention.name) for text in twins):
         return None
-    # Without a use that followed, only a declaration that is otherwise the same shows a rename.
+    # If no use was renamed with it, the declaration must be otherwise unchanged to count as a rename.
     return new if new in twins or _same_but_name(mention, renamed) else None
 
 
@@ -101,7 +105,7 @@ def _same_but_name(old: NameUse, new: NameUse) -> bool:
     )
 
 
-def _same_thing(old: NameUse, new: NameUse) -> bool:
+def _has_same_interface(old: NameUse, new: NameUse) -> bool:
     """True if a renamed declaration kept its type and parameter count, and is not a different import."""
     assert old.binder and new.binder
     if any(map(is_import, old.node.ancestors())) and not _is_alias(old) and not _is_alias(new):
@@ -159,8 +163,8 @@ def _splices(rename: Rename, version: Version, binding: Binding) -> Splices:
     """
     naming, splices = version.language.naming, {}
     for each in version.names.references(rename.old, binding):
-        colon = each.node.plays(naming.labels) and lacks_value(each.node)
-        short = colon or each.node.kind in naming.shorthands or each.node.plays(naming.shorthands)
+        colon = each.node.has_role(naming.labels) and lacks_value(each.node)
+        short = colon or each.node.kind in naming.shorthands or each.node.has_role(naming.shorthands)
         text = rename.old + b": " + rename.new if short else rename.new
         splices[each.start, each.start + len(rename.old) + colon] = text
     if naming.keywords and isinstance(binding, Node):
@@ -179,6 +183,7 @@ def _keywords(name: bytes, version: Version, function: Node) -> Iterator[Node]:
         return
     declared = version.source.at(span[0])
     if declared.text == version.language.naming.constructor:
+        # A constructor is called by the name of its class.
         owner = next((name_span(each) for each in function.ancestors() if name_span(each)), None)
         declared = version.source.at(owner[0]) if owner else declared
     calls = version.mentions(declared.text)
@@ -192,8 +197,10 @@ def _labels(callee: NameUse) -> Iterator[Node]:
     """Yield the name nodes of the keyword arguments in the call at this mention."""
     arguments = arguments_after(callee.node)
     keywords = callee.node.source.language.naming.keywords
-    for argument in arguments.children if arguments else ():
-        yield from (part for part in argument.children if part.plays(keywords))
+    if arguments is None:
+        return
+    for argument in arguments.children:
+        yield from (part for part in argument.children if part.has_role(keywords))
 
 
 def _spliced(version: Version, splices: Splices) -> Version:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 Method = Literal["trivial", "line", "syntax", "rename", "move", "conflict", "lock"]
-"""`merge_file` and `merge_trees` never give `lock`: it is for a host that settles a lock file's conflict."""
+"""`merge_file` and `merge_trees` never return `lock`: it is for a caller that regenerates a lock file."""
 Driver = Literal["text", "union", "binary"]
 """Git's built-in ways to merge a file, which the attribute `merge` chooses among."""
 
@@ -19,7 +19,7 @@ class FileMerge(NamedTuple):
     """The result of merging one file."""
 
     content: bytes
-    """The merged file. After a conflict it keeps both sides between markers; a binary file stays ours."""
+    """The merged file. After a conflict it has both sides between markers, or our version if binary."""
     method: Method
     conflicts: tuple[Conflict, ...] = ()
     notes: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from merge import additions, wrapped_code
 from merge.declarations import Signature, is_import, is_repeatable, is_unordered, signature
-from merge.diff import chunks, gaps
+from merge.diff import chunks, gaps, is_conflict
 from merge.errors import Doubt, NodeDoubt, shown
 from merge.items import Item, same_items
 from merge.matching import in_block, is_alike, match
@@ -15,7 +15,7 @@ from merge.picks import OURS, THEIRS, Pick, other
 from merge.prose import merge_words
 from merge.syntax import Node
 
-# A change to fewer rows than this need not be one to the table as a whole.
+# Reshaping fewer rows than this does not show that the whole table's format changed.
 MIN_ROWS = 3
 
 
@@ -67,9 +67,9 @@ class Siblings:
         x = y = z = 0
         for i, j, k in [*stable, (len(self.base), len(self.items[OURS]), len(self.items[THEIRS]))]:
             if (i, j, k) != (x, y, z):
-                picks += self._stretch(range(x, i), {OURS: range(y, j), THEIRS: range(z, k)})
+                picks += self._merge_stretch(range(x, i), {OURS: range(y, j), THEIRS: range(z, k)})
             if i < len(self.base):
-                picks += self._joined(i)
+                picks += self._merge_item(i)
             x, y, z = i + 1, j + 1, k + 1
         return picks
 
@@ -78,36 +78,34 @@ class Siblings:
 
         The combined order would be one that neither side chose.
         """
-        ours, theirs = (
-            {i for i in each.moved if in_block(node := self.base[i].node) and _is_statement(node)}
-            for each in self.matchings.values()
-        )
+        ours, theirs = self._moved_statements(OURS), self._moved_statements(THEIRS)
         if ours - theirs and theirs - ours:
             raise NodeDoubt(self.base[min(ours)].node, "both sides reordered the same block")
+
+    def _moved_statements(self, side: int) -> set[int]:
+        """Return the base indexes of the order-dependent statements that a side moved within the block."""
+        moved = self.matchings[side].moved
+        return {i for i in moved if in_block(self.base[i].node) and _is_statement(self.base[i].node)}
 
     def _check_rows(self, side: int) -> None:
         """Raise Doubt if `side` reshaped every row of a table, and the other added rows in the old shape."""
         if len(self.base) <= MIN_ROWS or not _in_table(self.base[0].node):
             return
+        base_rows, other_rows = _rows(self.base), _rows(self.items[other(side)])
         base, mine, others = (
-            {_form(item.node) for item in items if _is_row(item.node)}
-            for items in (self.base, self.items[side], self.items[other(side)])
+            set(map(_row_shape, rows)) for rows in (base_rows, _rows(self.items[side]), other_rows)
         )
         if not base or not mine or base & mine or others & mine:
             return
-        old, new = (
-            [each.node for each in items if _is_row(each.node)]
-            for items in (self.base, self.items[other(side)])
-        )
-        if MIN_ROWS <= len(old) < len(new):
-            raise NodeDoubt(new[0], "one side changed every row of a table, and the other added one")
+        if MIN_ROWS <= len(base_rows) < len(other_rows):
+            raise NodeDoubt(other_rows[0], "one side changed every row of a table, and the other added one")
 
     def _version(self, side: int, position: int) -> Item | None:
         """Return a side's version of the base item at `position`, or None if the side removed it."""
         found = self.matchings[side].get(position)
         return None if found is None else self.items[side][found]
 
-    def _joined(self, position: int) -> list[Pick]:
+    def _merge_item(self, position: int) -> list[Pick]:
         """Return the picks for a base item that both sides still have, with its comments merged."""
         base, ours, theirs = (
             self.base[position],
@@ -117,12 +115,12 @@ class Siblings:
         assert ours and theirs
         lead, tail = (ours.lead, theirs.lead), (ours.tail, theirs.tail)
         return [
-            *_attached(base.lead, *lead),
+            *_merge_attached(base.lead, *lead),
             Pick(base.node, ours.node, theirs.node),
-            *_attached(base.tail, *tail),
+            *_merge_attached(base.tail, *tail),
         ]
 
-    def _stretch(self, old: range, new: dict[int, range]) -> list[Pick]:
+    def _merge_stretch(self, old: range, new: dict[int, range]) -> list[Pick]:
         """Merge the items between two that both sides kept in place, given their index ranges.
 
         If the edits conflict, it tries to read them as a wrap or an unwrap before raising Doubt.
@@ -164,7 +162,7 @@ class Siblings:
         for a, b in _overlapping(edits):
             for outer, inner in ((a, b), (b, a)):
                 ordered = not _all_unordered(inner.new)
-                if ordered and inner.splits(outer) and not self._loosely_held(outer):
+                if ordered and inner.splits(outer) and not self._replaces_unordered(outer):
                     raise NodeDoubt(inner.new[0].node, "one side removed code that the other added to")
         inserted = {(each.side, each.old.start): each for each in edits if not each.old}
         for edit in edits:
@@ -178,7 +176,7 @@ class Siblings:
         anchor, new = self.base[edit.old[-1 if follows else 0]].node, insertion.new[0].node
         if (
             not in_block(anchor)
-            or self._loosely_held(edit)
+            or self._replaces_unordered(edit)
             or _all_unordered(insertion.new)
             or additions.is_named(new)
         ):
@@ -187,16 +185,20 @@ class Siblings:
             return
         if len(edit.new) > 1:
             raise NodeDoubt(new, "one side rewrote code that the other added to")
-        if follows and not edit.new and any(anchor.loose in item.node.loose for item in self._new(edit.side)):
+        if (
+            follows
+            and not edit.new
+            and any(anchor.loose in item.node.loose for item in self._changed_items(edit.side))
+        ):
             raise NodeDoubt(new, "one side moved code that the other added to")
 
-    def _new(self, side: int) -> Iterator[Item]:
+    def _changed_items(self, side: int) -> Iterator[Item]:
         """Yield the items that a side added, moved or changed."""
         kept = {j: self.base[i] for i, j in self.matchings[side].kept.items()}
         items = enumerate(self.items[side])
         return (item for j, item in items if j not in kept or kept[j].node.loose != item.node.loose)
 
-    def _loosely_held(self, edit: SiblingEdit) -> bool:
+    def _replaces_unordered(self, edit: SiblingEdit) -> bool:
         """True if the base items that an edit replaces are all comments or unordered, like imports."""
         return _all_unordered([self.base[i] for i in edit.old])
 
@@ -233,27 +235,31 @@ class Siblings:
         placed = [(edit.side, item) for edit in adding for item in edit.new]
         runs = {side: [item for owner, item in placed if owner == side] for side in self.items}
         if runs[OURS] and runs[THEIRS]:
-            from merge import insertions  # Most merges never get here, and start sooner without it.
-
             self._check_replacements(adding)
-            one_group = insertions.lateness(runs[OURS]) == insertions.lateness(runs[THEIRS])
-            if (
-                one_group
-                and self._is_sorted
-                and all(insertions.is_usually_sorted(item.node) for _, item in placed)
-            ):
-                placed = insertions.interleave(runs, insertions.import_sort_key)
-            elif not all(a.precedes(b) for a, b in pairwise(adding)):
-                placed = insertions.unite(
-                    runs, replacing=any(e.old and not self._loosely_held(e) for e in adding)
-                )
-                if all(additions.is_sorted([item.node for item in items]) for items in self.items.values()):
-                    placed = (
-                        insertions.interleave(runs, additions.sort_key)
-                        if insertions.items_commute(*runs.values())
-                        else placed
-                    )
+            placed = self._merged_order(adding, runs) or placed
         return [pick for side, item in placed for pick in self._inserted(side, item)]
+
+    def _merged_order(
+        self, adding: list[SiblingEdit], runs: dict[int, list[Item]]
+    ) -> list[tuple[int, Item]] | None:
+        """Order the items that both sides insert in one stretch, as (side, item) pairs. Raises Doubt.
+
+        Returns None if the edits' positions in the base already give the order.
+        """
+        from merge import insertions  # Most merges never get here, and start sooner without it.
+
+        one_group = insertions.lateness(runs[OURS]) == insertions.lateness(runs[THEIRS])
+        new_nodes = (item.node for item in runs[OURS] + runs[THEIRS])
+        if one_group and self._is_sorted and all(map(insertions.is_usually_sorted, new_nodes)):
+            return insertions.interleave(runs, insertions.import_sort_key)
+        if all(a.precedes(b) for a, b in pairwise(adding)):
+            return None
+        replacing = any(edit.old and not self._replaces_unordered(edit) for edit in adding)
+        united = insertions.unite(runs, replacing)
+        is_sorted = all(additions.is_sorted([item.node for item in items]) for items in self.items.values())
+        if is_sorted and insertions.items_commute(runs[OURS], runs[THEIRS]):
+            return insertions.interleave(runs, additions.sort_key)
+        return united
 
     def _check_replacements(self, adding: list[SiblingEdit]) -> None:
         """Raise Doubt if both sides replaced the same import with different, similar ones."""
@@ -262,10 +268,9 @@ class Siblings:
                 old = self.base[position].node
                 if self._version(OURS, position) or self._version(THEIRS, position) or not is_import(old):
                     continue
-                ours, theirs = ({each.node.loose for each in edit.new} for edit in (a, b))
-                if all(
-                    any(is_alike(old.loose, new) for new in own) for own in (ours - theirs, theirs - ours)
-                ):
+                ours, theirs = {each.node.loose for each in a.new}, {each.node.loose for each in b.new}
+                we_replaced = any(is_alike(old.loose, new) for new in ours - theirs)
+                if we_replaced and any(is_alike(old.loose, new) for new in theirs - ours):
                     raise NodeDoubt(a.new[0].node, "both sides replaced the same import")
 
     @cached_property
@@ -290,7 +295,7 @@ class Siblings:
             if self._version(other(side), position) is None:
                 return []
             moved_by_both = position in self.matchings[other(side)].moved
-            return [] if moved_by_both and side == THEIRS else self._joined(position)
+            return [] if moved_by_both and side == THEIRS else self._merge_item(position)
         return [] if self._is_repeat(side, item) else [Pick.only(side, node) for node in item.nodes]
 
     def _is_repeat(self, side: int, item: Item) -> bool:
@@ -313,13 +318,13 @@ class Siblings:
         raise NodeDoubt(node, "both sides added the same code, in different places")
 
 
-def _attached(base: list[Node], ours: list[Node], theirs: list[Node]) -> list[Pick]:
+def _merge_attached(base: list[Node], ours: list[Node], theirs: list[Node]) -> list[Pick]:
     """Merge the comments or attributes that come before, or after, an item. Raises Doubt."""
     if [node.loose for node in base] == [node.loose for node in ours] == [node.loose for node in theirs]:
         return [Pick(*nodes) for nodes in zip(base, ours, theirs, strict=True)]
     # Lines of a comment are one text: edits to neighbouring lines seldom add up to a sentence.
     prose = ([node.loose for node in nodes if node.is_comment] for nodes in (base, ours, theirs))
-    if any(old != mine != others != old for old, mine, others in chunks(*prose)):
+    if any(is_conflict(*chunk) for chunk in chunks(*prose)):
         if len(base) == len(ours) == len(theirs) == 1:
             return [Pick(base[0], ours[0], theirs[0])]
         texts = [b"\n".join(node.text for node in nodes) for nodes in (base, ours, theirs)]
@@ -361,12 +366,12 @@ def _in_table(node: Node) -> bool:
     return bool(node.parent and node.parent.kind in node.source.language.testing.tables)
 
 
-def _is_row(node: Node) -> bool:
-    """True if the node ends in a closing bracket, as a tuple, object or call in a table does."""
-    return node.named and node.text[-1:] in b")]}"
+def _rows(items: list[Item]) -> list[Node]:
+    """Return the items' nodes that end in a closing bracket, as a tuple, object or call in a table does."""
+    return [item.node for item in items if item.node.named and item.node.text[-1:] in b")]}"]
 
 
-def _form(row: Node) -> tuple[str, ...]:
+def _row_shape(row: Node) -> tuple[str, ...]:
     """Return the shape of a table row: for each cell, "keyed" if it has a key and "" if not."""
     while len(row.children) == 1:
         row = row.children[0]

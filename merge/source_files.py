@@ -67,7 +67,7 @@ def _by_tree(sides: Sides, by_line: LineMerge) -> tuple[bytes, Method]:
         if texts == sides.texts or _is_in_conflict(doubt, sides, by_line):
             raise
         try:
-            result = _woven(sides, texts)
+            result = _weave_texts(sides, texts)
         except Doubt:
             raise doubt from None
 
@@ -87,7 +87,7 @@ def _is_in_conflict(doubt: Doubt, sides: Sides, by_line: LineMerge) -> bool:
     return any(doubt.node.start in span and doubt.node.end <= span.stop for span in spans)
 
 
-def _woven(sides: Sides, texts: tuple[bytes, ...]) -> Weave:
+def _weave_texts(sides: Sides, texts: tuple[bytes, ...]) -> Weave:
     """Merge these three texts by syntax tree. Raise Doubt if that brings back a line a side removed."""
     result = weave(*(sides.base.edited(text).source for text in texts))
 

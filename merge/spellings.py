@@ -19,20 +19,22 @@ def check_spellings(renamer: ChangedLines, writer: ChangedLines) -> None:
     No tool can tell whether `compact('n')` means the variable, so a rename is not carried into it.
     """
     for word in sorted(writer.added.words):
-        lost = [name for name in (sigil + word for sigil in _SIGILS) if name in renamer.lost]
+        lost = [sigil + word for sigil in _SIGILS if sigil + word in renamer.lost]
         if not lost or word.isdigit():
             continue
-        spelt = [at for at in writer.added.words[word] if _spells(writer.new, word, at)]
+        spelt = [at for at in writer.added.words[word] if _is_name_in_string(writer.new, word, at)]
         # A line that the writer only edited may have had the string before.
-        if len(spelt) <= sum(_spells(writer.old, word, at) for at in writer.removed.words.get(word, ())):
+        removed = writer.removed.words.get(word, ())
+        if len(spelt) <= sum(_is_name_in_string(writer.old, word, at) for at in removed):
             continue
         for name in lost:
-            if any(_reaches(at, scope, writer) for scope in _abandoned_scopes(name, renamer) for at in spelt):
+            scopes = _abandoned_scopes(name, renamer)
+            if any(_is_near_scope(at, scope, writer) for scope in scopes for at in spelt):
                 reason = f"one side removed or renamed {shown(name)}"
                 raise Doubt(f"{reason}, and the other added a string that spells it", word)
 
 
-def _spells(version: Version, word: bytes, offset: int) -> bool:
+def _is_name_in_string(version: Version, word: bytes, offset: int) -> bool:
     """True if the word at this offset is in a string or symbol, and is not part of a sentence."""
     text, language = version.text, version.language
     leaf = version.source.root.raw.descendant_for_byte_range(offset, offset + 1)
@@ -68,7 +70,7 @@ def _is_key(leaf: Node) -> bool:
     return bool(span and span[0] <= leaf.start < span[1] and span[1] - span[0] <= len(leaf.text) + 2)
 
 
-def _reaches(offset: int, scope: Node, writer: ChangedLines) -> bool:
+def _is_near_scope(offset: int, scope: Node, writer: ChangedLines) -> bool:
     """True if the writer's string at `offset` is in the scope or its decorators, or follows its name.
 
     The name counts only on the same line.

@@ -150,7 +150,7 @@ class Node:
             yield node
             node = node.parent
 
-    def plays(self, roles: frozenset[str]) -> bool:
+    def has_role(self, roles: frozenset[str]) -> bool:
         """True if `roles` has the kind of this node's parent, or `kind.field` for this node's field in it."""
         return bool(
             self.parent and (self.parent.kind in roles or f"{self.parent.kind}.{self.field}" in roles)
@@ -163,11 +163,11 @@ class Node:
         """
         if self.kind != "file" and (not self.raw.child_count or self.kind in self.source.language.leaves):
             return []
-        parts = self._members(self.raw) if self.is_union else self._parts(self.raw)
+        parts = self._union_members(self.raw) if self.is_union else self._parts(self.raw)
         children = [each for each in parts if each.start < self.end]
         if self.kind == "file":
             # The two ends hold the byte order mark, and give the first and last whitespace a place.
-            mark = len(BOM) * self.source.text.startswith(BOM)
+            mark = len(BOM) if self.source.text.startswith(BOM) else 0
             children.insert(0, Node(self.source, self.raw, "start of file", 0, mark))
             children.append(Node(self.source, self.raw, "end of file", self.end, self.end))
             children[0]._children = children[-1]._children = []
@@ -179,7 +179,7 @@ class Node:
             position = child.end
         return children
 
-    def _members(self, raw: tree_sitter.Node) -> Iterator[Node]:
+    def _union_members(self, raw: tree_sitter.Node) -> Iterator[Node]:
         """Yield the members of a nested `A | B | C` union as one flat list, with its bars as commas."""
         lefts = [raw]
         while (first := lefts[-1].children[0]).type == raw.type and _has_bar(first):
@@ -207,11 +207,11 @@ class Node:
             elif start < end:
                 child = Node(source, raw, kind, start, end)
                 child.field = cursor.field_name or (named.get(raw) if named else None)
-                parts += self._released(child) if kind in language.greedy else (child,)
+                parts += self._split_trailing_comments(child) if kind in language.greedy else (child,)
             more = cursor.goto_next_sibling()
         return parts
 
-    def _released(self, greedy: Node) -> list[Node]:
+    def _split_trailing_comments(self, greedy: Node) -> list[Node]:
         """Shorten a node to exclude its trailing comments. Return it, followed by those comments."""
         parts = self._parts(greedy.raw)
         last = max((index for index, each in enumerate(parts) if not each.is_comment), default=0)

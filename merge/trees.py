@@ -21,7 +21,7 @@ class TreeMerge:
     """The result of merging three git trees."""
 
     tree: str
-    """The id of the merged tree, which exists after a conflict too."""
+    """The id of the merged tree. It is written even if there are conflicts."""
     conflicts: tuple[Conflict, ...] = ()
     methods: Mapping[str, Method] = field(default_factory=dict)
     """How each file that both sides changed was merged, by its path in `tree`."""
@@ -51,12 +51,12 @@ def _merge_trees(store: MergeRepository, base: str, ours: str, theirs: str) -> T
     across = CrossFileMerge(store, files, outcomes)
     across.follow_moves()
     for key, doubt in across.broken_files({OURS: ours, THEIRS: theirs}).items():
-        outcomes[key] = _marked(store, files[key], outcomes[key], doubt)
+        outcomes[key] = _as_conflict(store, files[key], outcomes[key], doubt)
 
     conflicts = [conflict for outcome in outcomes.values() for conflict in outcome.conflicts]
-    conflicts += _left_behind(entries, *changes)
-    conflicts += _left_behind(entries, *changes[::-1])
-    conflicts += _place(store, entries, files, outcomes)
+    conflicts += _added_to_renamed_folders(entries, *changes)
+    conflicts += _added_to_renamed_folders(entries, *changes[::-1])
+    conflicts += _add_merged_files(store, entries, files, outcomes)
     conflicts += _make_room_for_folders(entries)
     methods = {
         outcome.files[0].path if outcome.files else key: outcome.method
@@ -89,7 +89,9 @@ def _merge_paths(
     }
 
 
-def _marked(store: MergeRepository, history: FileVersions, outcome: PathOutcome, doubt: Doubt) -> PathOutcome:
+def _as_conflict(
+    store: MergeRepository, history: FileVersions, outcome: PathOutcome, doubt: Doubt
+) -> PathOutcome:
     """Turn a file's clean outcome into a conflict, with markers around the changes that `doubt` names."""
     base, ours, theirs = (store.read(file.entry) if file else b"" for file in history)
     path, entry = outcome.files[0]
@@ -97,7 +99,7 @@ def _marked(store: MergeRepository, history: FileVersions, outcome: PathOutcome,
     return PathOutcome([FileAtPath(path, entry)], "conflict", [Conflict(path, str(doubt))], outcome.notes)
 
 
-def _place(
+def _add_merged_files(
     store: MergeRepository,
     entries: dict[str, GitEntry],
     files: Mapping[str, FileVersions],
@@ -132,7 +134,7 @@ def _make_room_for_folders(entries: dict[str, GitEntry]) -> Iterator[Conflict]:
         yield Conflict(path, f"one side has a file here and the other a folder; the file is now {aside}")
 
 
-def _left_behind(
+def _added_to_renamed_folders(
     unchanged: Mapping[str, GitEntry], mover: Mapping[str, PathChange], adder: Mapping[str, PathChange]
 ) -> Iterator[Conflict]:
     """Yield a conflict for each file that `adder` put in a folder that `mover` renamed."""

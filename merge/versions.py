@@ -18,7 +18,7 @@ class Version:
     def __init__(self, text: bytes, language: Language) -> None:
         self.text, self.language = text, language
         self._parsed: list[Source] = []
-        """Shared among the versions of one file."""
+        """The parses made so far, shared among all versions of one file so that each can reuse a tree."""
 
     def edited(self, text: bytes) -> "Version":
         """Return another version of this file with the given text, which can reuse this one's parse."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from merge.additions import is_named
 from merge.declarations import inner_declaration
-from merge.diff import choose, chunks
+from merge.diff import choose, chunks, is_conflict
 from merge.errors import NodeDoubt
 from merge.items import Commas, group
 from merge.layout import ChildLayout, reindent
@@ -32,14 +32,14 @@ class Weave:
         self.placed: list[Placed] = []
 
 
-# A step yields text, and the steps for its parts. A stack of them stands in for recursion.
+# A step yields text, and the steps for its parts. `weave` runs them on a stack, to avoid recursion.
 Steps = Iterator["bytes | Steps"]
 
 
 def weave(base: Source, ours: Source, theirs: Source) -> Weave:
     """Three-way merge parsed files by syntax tree, and return the merged text. Raises Doubt."""
     result = Weave()
-    stack = [_siblings([each.root.children for each in (base, ours, theirs)], b"", result)]
+    stack = [_merge_siblings([each.root.children for each in (base, ours, theirs)], b"", result)]
     while stack:
         step = next(stack[-1], None)
         if step is None:
@@ -51,29 +51,31 @@ def weave(base: Source, ours: Source, theirs: Source) -> Weave:
     return result
 
 
-def _siblings(runs: list[list[Node]], indent: bytes, result: Weave) -> Steps:
+def _merge_siblings(runs: list[list[Node]], indent: bytes, result: Weave) -> Steps:
     """Merge three lists of sibling nodes, yielding each child's whitespace, merge steps and comma."""
     commas = Commas(runs)
     picks = combine(*(group(commas.without(run)) for run in runs))
     for gap, pick, column, comma in ChildLayout(runs, picks, commas, indent):
         yield gap
-        yield _grafted(pick.node, pick.graft, column, result) if pick.graft else _placed(pick, column, result)
+        if pick.graft:
+            yield _merge_graft(pick.node, pick.graft, column, result)
+        else:
+            yield _merge_and_record(pick, column, result)
         yield comma
 
 
-def _placed(pick: Pick, indent: bytes, result: Weave, moved: Node | None = None) -> Steps:
+def _merge_and_record(pick: Pick, indent: bytes, result: Weave, moved: Node | None = None) -> Steps:
     """Yield the merged text of one child, and record its range if it is new, moved or changed by both."""
     start = len(result.text)
-    yield _pick(pick, indent, result)
+    yield _merge_pick(pick, indent, result)
     if moved or pick.base is None or _changed_by_both(pick):
         result.placed.append(Placed(moved or pick.node, start, len(result.text)))
 
 
 def _changed_by_both(pick: Pick) -> bool:
     """True if a child has the same kind in all three versions, and different text in each."""
-    return len({(node.kind, node.loose) for node in pick.versions if node}) == 3 and (
-        len({node.kind for node in pick.versions if node}) == 1
-    )
+    nodes = [node for node in pick.versions if node]
+    return len({node.loose for node in nodes}) == 3 and len({node.kind for node in nodes}) == 1
 
 
 def _copy(node: Node, indent: bytes) -> bytes:
@@ -81,7 +83,7 @@ def _copy(node: Node, indent: bytes) -> bytes:
     return reindent(node.source, node.start, node.end, node.indent, indent)
 
 
-def _pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
+def _merge_pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
     """Merge one child: return its text, or the steps that merge its parts if both sides changed it."""
     base, ours, theirs = pick.versions
     if not (base and ours and theirs):
@@ -91,14 +93,14 @@ def _pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
             return _copy(winner, indent)
     nodes = [base, ours, theirs]
     if len({node.kind for node in nodes}) > 1:
-        return _rewrapped(nodes, indent, result)
+        return _merge_rewrapped(nodes, indent, result)
     if any(node.is_atom for node in nodes):
-        return _atom(nodes, indent)
+        return _merge_atom(nodes, indent)
     _check_arguments(nodes)
-    return _siblings([node.children for node in nodes], indent, result)
+    return _merge_siblings([node.children for node in nodes], indent, result)
 
 
-def _rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
+def _merge_rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
     """Return the steps that merge a declaration which gained or lost a decorator or an `export`.
 
     Raises Doubt if the sides changed its wrappers differently.
@@ -108,13 +110,13 @@ def _rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
         (node.source.text[node.start : core.start].split(), node.source.text[core.end : node.end].split())
         for node, core in zip(nodes, inner, strict=True)
     ]
-    if shells[0] != shells[1] != shells[2] != shells[0] or len({core.kind for core in inner}) > 1:
-        raise NodeDoubt(nodes[1], "both sides changed what stands around a declaration")
+    if is_conflict(*shells) or len({core.kind for core in inner}) > 1:
+        raise NodeDoubt(nodes[1], "both sides changed a declaration's decorators, export or kind")
     side = shells.index(choose(*shells), 1)
-    return _grafted(nodes[side], Graft(side, [[core] for core in inner]), indent, result)
+    return _merge_graft(nodes[side], Graft(side, [[core] for core in inner]), indent, result)
 
 
-def _grafted(host: Node, graft: Graft, indent: bytes, result: Weave) -> Steps:
+def _merge_graft(host: Node, graft: Graft, indent: bytes, result: Weave) -> Steps:
     """Yield the text of `host`, with the graft's run inside it replaced by that run's three-way merge."""
     run = graft.runs[graft.side]
     inner = indent + run[0].indent.removeprefix(host.indent)
@@ -123,25 +125,24 @@ def _grafted(host: Node, graft: Graft, indent: bytes, result: Weave) -> Steps:
         # An operand has another role inside the wrap, so it would not be matched.
         base, ours, theirs = (each[0] for each in graft.runs)
         edited = theirs if graft.side == OURS else ours
-        yield _placed(Pick(base, ours, theirs), inner, result, edited)
+        yield _merge_and_record(Pick(base, ours, theirs), inner, result, edited)
     else:
-        yield _siblings(graft.runs, inner, result)
+        yield _merge_siblings(graft.runs, inner, result)
     yield reindent(host.source, run[-1].end, host.end, host.indent, indent)
 
 
-def _atom(nodes: list[Node], indent: bytes) -> bytes:
+def _merge_atom(nodes: list[Node], indent: bytes) -> bytes:
     """Merge three versions of a token, string or comment by line, or prose by word. Raises Doubt."""
     base, ours, theirs = nodes
     merged: list[bytes] = []
     for old, mine, other in chunks(*(_copy(node, indent).split(b"\n") for node in nodes)):
-        if old != mine != other != old:
+        if is_conflict(old, mine, other):
             if same([base], [ours]) != same([base], [theirs]):
                 return _copy(theirs if same([base], [ours]) else ours, indent)
             if same([ours], [theirs]):
                 return max(_copy(ours, indent), _copy(theirs, indent))
-            if (ours.is_comment or ours.text.startswith(b'"""')) and (
-                words := merge_words(*(_copy(node, indent) for node in nodes))
-            ):
+            is_prose = ours.is_comment or ours.text.startswith(b'"""')
+            if is_prose and (words := merge_words(*(_copy(node, indent) for node in nodes))):
                 return words
             raise NodeDoubt(ours, f"both sides changed the same {'comment' if ours.is_comment else 'code'}")
         merged += choose(old, mine, other)

@@ -6,7 +6,7 @@ from merge.matching import copies, in_block, match
 from merge.picks import BASE, OURS, THEIRS, Graft, Pick, other
 from merge.syntax import Node, same
 
-# How many of the wrapped items are looked for, longest first.
+# How many of the wrapped items are searched for in the other version, longest first.
 PROBES = 5
 
 
@@ -14,12 +14,9 @@ def follow(base: list[Item], runs: dict[int, list[Item]]) -> list[Pick] | None:
     """Merge a stretch of siblings that one side wrapped or unwrapped and the other edited, or return None."""
     for side in (OURS, THEIRS):
         mine, edited = runs[side], runs[other(side)]
-        if (
-            base
-            and mine
-            and edited
-            and (picks := _wrap(side, base, mine, edited) or _unwrap(side, base, mine, edited))
-        ):
+        if not (base and mine and edited):
+            continue
+        if picks := _wrap(side, base, mine, edited) or _unwrap(side, base, mine, edited):
             return picks
     return None
 
@@ -55,7 +52,7 @@ def _unwrap(side: int, base: list[Item], mine: list[Item], edited: list[Item]) -
         return None
     path = [inner[0].parent, *inner[0].parent.ancestors()]
     old, new = _nodes(base), _nodes(edited)
-    # Walk down to the unwrapped code. Whatever lies beside the way is dropped, so it must be unchanged.
+    # Walk down to the unwrapped code. The nodes around it are dropped, so they must be unchanged.
     while (at := next((i for i, node in enumerate(old) if node in path), None)) is not None:
         if len(old) != len(new) or not same(old[:at] + old[at + 1 :], new[:at] + new[at + 1 :]):
             return None

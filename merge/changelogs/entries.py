@@ -11,7 +11,7 @@ _PLACEHOLDER = re.compile(rb"\W*(?:xxx|todo|tb[ad]|n/a|none|nothing\b.{0,30}|no 
 _NUMBER = re.compile(rb"\d+(?:\.\d+)+")
 
 Path = tuple[KeyedEntry, ...]
-"""A release, the heading in it if there is one, and an entry."""
+"""Where an entry is: its release, the heading above it if there is one, and the entry itself."""
 
 
 def releases_of(tree: KeyedEntry) -> list[KeyedEntry]:

@@ -57,7 +57,9 @@ def release_key(title: bytes, strict: bool) -> bytes | None:
     before = _LEADING_VERSION if strict else _BEFORE_VERSION
     if (version := _VERSION.search(title)) and before.fullmatch(title, 0, version.start()):
         onwards = re.match(rb"(?i) to v?(?=\d)", title[version.end() :])  # "Changes from 3.1 to 3.2"
-        return ((onwards and _VERSION.match(title, version.end() + onwards.end())) or version)[0].lower()
+        if onwards and (target := _VERSION.match(title, version.end() + onwards.end())):
+            return target[0].lower()
+        return version[0].lower()
     if (date := _DATE.search(title)) and before.fullmatch(title, 0, date.start()):
         return b" ".join(title[date.start() :].split())
     return None
@@ -79,7 +81,7 @@ def oldest_first(entry: KeyedEntry) -> tuple[float, ...]:
     """Sort key that orders releases by ascending version, with unreleased changes last."""
     if entry.key == UNRELEASED or entry.kind != "section":
         return (float("inf"),)
-    # A pre-release comes before its release.
+    # Letters map to numbers below the final -1, so that a pre-release sorts before its release.
     parts = re.findall(rb"\d{1,20}|[a-z]+", entry.key or b"")
     return (*(int(part) if part.isdigit() else part[0] - 256 for part in parts), -1)
 

@@ -34,7 +34,9 @@ def merge_changelogs(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> 
     base, ours, theirs = map(_copy, (base, ours, theirs))
     drop_placeholders(base, keep=keys_of(ours) | keys_of(theirs))
     _drop_repeats(base, ours, theirs)
-    held_back = [each for old in releases_of(base) for each in follow_release(old, base, ours, theirs)]
+    held_back: list[KeyedEntry] = []
+    for old in releases_of(base):
+        held_back += follow_release(old, base, ours, theirs)
     outside = {child.key for side in (ours, theirs) for child in side.children if child.kind != "section"}
     for side in (ours, theirs):
         _follow_edits(base, side)
@@ -70,20 +72,18 @@ def _check_one_history(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -
 
     Listing one below the other would wrongly imply that the later release includes the earlier.
     """
-    known = [{release.key for release in releases_of(tree)} for tree in (base, ours, theirs)]
-    made = [
-        next(
-            (
-                each
-                for each in releases_of(side)
-                if each.key not in others and state(each) == ReleaseState.RELEASED
-            ),
-            None,
-        )
-        for side, others in ((ours, known[0] | known[2]), (theirs, known[0] | known[1]))
-    ]
-    if made[0] and made[1]:
-        raise Doubt(f"each side made a release of its own: {label(made[0])} and {label(made[1])}")
+    mine, other = _own_release(ours, base, theirs), _own_release(theirs, base, ours)
+    if mine and other:
+        raise Doubt(f"each side made a release of its own: {label(mine)} and {label(other)}")
+
+
+def _own_release(side: KeyedEntry, base: KeyedEntry, other: KeyedEntry) -> KeyedEntry | None:
+    """Return the side's first dated release that neither the base nor the other side has, or None."""
+    known = {release.key for release in releases_of(base) + releases_of(other)}
+    for release in releases_of(side):
+        if release.key not in known and state(release) == ReleaseState.RELEASED:
+            return release
+    return None
 
 
 def _copy(entry: KeyedEntry) -> KeyedEntry:
@@ -132,7 +132,8 @@ def _restore_headings(
     An older branch lacks the entries around a backported one, and often their heading too. A heading whose
     key is in `outside` still exists outside any release, so it does not count as dropped.
     """
-    kept, added = ({each.key: each for each in releases_of(tree)} for tree in (remover, adder))
+    kept = {each.key: each for each in releases_of(remover)}
+    added = {each.key: each for each in releases_of(adder)}
     sections = releases_of(base)
     for at, old in enumerate(sections):
         new = added.get(old.key)
@@ -152,7 +153,8 @@ def _restore_headings(
 
 def _follow_edits(base: KeyedEntry, side: KeyedEntry) -> None:
     """Give each entry that a side reworded the key that it has in the base, so that the two match."""
-    old, new = ({child.key: child for child in each.children} for each in (base, side))
+    old = {child.key: child for child in base.children}
+    new = {child.key: child for child in side.children}
     gone = [child for key, child in old.items() if key not in new and child.kind in ("list", "mapping")]
     added = [child for key, child in new.items() if key not in old]
     for i, j in alike(gone, added):

@@ -64,7 +64,7 @@ class _Scanner:
             at = self._code(at) or self._heading(at) or self._line(at)
         return self.found
 
-    def _adjoins(self, at: int) -> bool:
+    def _follows_directly(self, at: int) -> bool:
         """True if line `at` directly follows the previous line, with no blank line between them."""
         return (
             0 < at < len(self.lines)
@@ -95,13 +95,18 @@ class _Scanner:
         line = self.lines[at]
         if len(line[1]) > 1:
             return None
-        title = at + (self._is_rule(at) and self._adjoins(at + 1) and self._is_rule(at + 2))
+        has_overline = self._is_rule(at) and self._follows_directly(at + 1) and self._is_rule(at + 2)
+        title = at + 1 if has_overline else at
         if marked := _MARKED.fullmatch(line[2]):
-            return self._titled(at, at, marked[2], marked[1])
+            return self._add_heading(at, at, marked[2], marked[1])
         if _BULLET.match(self.lines[title][2]):
             return None
-        if self._adjoins(title + 1) and self._is_rule(title + 1) and self.lines[title + 1][2][:3] != b"```":
-            return self._titled(at, title + 1, self.lines[title][2], self.lines[title + 1][2][:1])
+        if (
+            self._follows_directly(title + 1)
+            and self._is_rule(title + 1)
+            and self.lines[title + 1][2][:3] != b"```"
+        ):
+            return self._add_heading(at, title + 1, self.lines[title][2], self.lines[title + 1][2][:1])
         return self._plain_heading(at)
 
     def _plain_heading(self, at: int) -> int | None:
@@ -110,16 +115,16 @@ class _Scanner:
         Returns the next line's index, or None if the line is not such a heading.
         """
         title = self.lines[at][2]
-        after_text = self._adjoins(at) and self.found[-1].role in ("text", "bullet")
+        after_text = self._follows_directly(at) and self.found[-1].role in ("text", "bullet")
         stands_out = not after_text or (self.found[-1].indent > 0 and not self.lines[at][1])
         if not stands_out or self._is_status(at) or _LINK.match(title):
             return None
         is_release = not self.release_style and not title.endswith(b".") and release_key(title, after_text)
         if not is_release and not _LABEL.fullmatch(title):
             return None
-        return self._titled(at, at, title, b"")
+        return self._add_heading(at, at, title, b"")
 
-    def _titled(self, first: int, last: int, title: bytes, style: bytes) -> int:
+    def _add_heading(self, first: int, last: int, title: bytes, style: bytes) -> int:
         """Record lines `first` to `last` as a release or a plain heading. Return the next line's index."""
         key = release_key(title, strict=self.release_style not in (None, style))
         if key and (style or not self.release_style):
@@ -147,7 +152,7 @@ class _Scanner:
 
     def _continues(self, at: int) -> bool:
         """True if line `at` is a wrapped continuation of the bullet or paragraph above it."""
-        if not self._adjoins(at) or _LINK.match(self.lines[at][2]):
+        if not self._follows_directly(at) or _LINK.match(self.lines[at][2]):
             return False
         above, line, block = self.lines[at - 1], self.lines[at], self.found[-1]
         if block.role != "text":
@@ -168,7 +173,8 @@ def _with_first_release(blocks: list[Block]) -> list[Block]:
     first = next((at for at, block in enumerate(blocks) if block.role in ("bullet", "release")), None)
     if first is None or blocks[first].role == "release" or any(block.key == UNRELEASED for block in blocks):
         return blocks
-    first -= first > 1 and blocks[first - 1].role == "heading"
+    if first > 1 and blocks[first - 1].role == "heading":
+        first -= 1  # A heading above the bullets belongs with them, unless it is the file's title.
     start = blocks[first - 1].end if first else 0
     return [*blocks[:first], Block("release", start, start, 0, UNRELEASED), *blocks[first:]]
 
@@ -178,7 +184,7 @@ def _nested(blocks: list[Block]) -> list[Block]:
     top: list[Block] = []
     path: list[Block] = []
     for block in blocks:
-        while path and not _holds(path[-1], block):
+        while path and not _can_contain(path[-1], block):
             path.pop()
         (path[-1].children if path else top).append(block)
         if path or block.role == "release":
@@ -186,13 +192,14 @@ def _nested(blocks: list[Block]) -> list[Block]:
     return top
 
 
-def _holds(outer: Block, block: Block) -> bool:
+def _can_contain(outer: Block, block: Block) -> bool:
     """True if `block` nests under `outer`: releases hold headings, which hold entries, by indentation."""
     if block.role in ("release", "link") or outer.role == "release":
         return outer.role == "release" and block.role not in ("release", "link")
     if block.role == "heading" or outer.role == "heading":
         return block.role != "heading"
-    return block.indent > outer.indent + (outer.role == "bullet")
+    margin = 1 if outer.role == "bullet" else 0
+    return block.indent > outer.indent + margin
 
 
 def _entry(build: EntryBuilder, block: Block, depth: int) -> KeyedEntry:
@@ -206,7 +213,11 @@ def _entry(build: EntryBuilder, block: Block, depth: int) -> KeyedEntry:
     bullet = _BULLET.match(text)
     key = block.key or b" ".join(text[bullet.end() if bullet else 0 :].split())
     is_section = block.role == "release" or (block.role == "heading" and depth > 1)
-    kind: Kind = "section" if is_section else "list" if bullet else "mapping"
+    kind: Kind = "mapping"
+    if is_section:
+        kind = "section"
+    elif bullet:
+        kind = "list"
     entry = build.parent(kind, key, range(block.start, end), range(block.end, end), children)
     entry.ordered, entry.orders, entry.indent = False, (), None
     return entry

@@ -88,7 +88,7 @@ def _take_new(parent: KeyedEntry, old: KeyedEntry, staying: set[bytes | None]) -
     """
     kept, taken = [], []
     for child in parent.children:
-        # A new paragraph under a bullet is more of that entry.
+        # A new paragraph under a bullet is part of that bullet's entry.
         is_entry = child.kind != "section" and (parent.kind == "section" or child.kind == "list")
         if is_entry and child.key not in staying:
             taken.append(child)
@@ -107,7 +107,8 @@ def _take_new(parent: KeyedEntry, old: KeyedEntry, staying: set[bytes | None]) -
 def add_unreleased(tree: KeyedEntry, entries: KeyedEntry) -> None:
     """Merge `entries` into the changelog's unreleased section, or insert them as its newest section."""
     releases = releases_of(tree)
-    is_rising = 2 * sum(oldest_first(a) < oldest_first(b) for a, b in pairwise(releases)) >= len(releases) > 1
+    rises = sum(oldest_first(a) < oldest_first(b) for a, b in pairwise(releases))
+    is_rising = len(releases) > 1 and 2 * rises >= len(releases)
     newest = releases[-1 if is_rising else 0]
     at = tree.children.index(newest)
     if state(newest) == ReleaseState.UNRELEASED:

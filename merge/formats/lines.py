@@ -10,7 +10,7 @@ from merge.formats.schemas import requirement_key
 from merge.keyed.entries import EntryBuilder, KeyedEntry
 from merge.keyed.files import KeyedFormat
 
-# A requirement goes on after a backslash, and in the indented comments that say what needs it.
+# A requirement continues after a backslash, and includes the indented `# via` comments below it.
 _REQUIREMENT = re.compile(
     rb"^[ \t]*+([^\s#](?>(?:\\\r?\n|[ \t]*+[^\s#]|#)*))(?:\s*?\n[ \t]+#[^\r\n]*)*", re.M
 )

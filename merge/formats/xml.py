@@ -17,7 +17,7 @@ _MARKUP = re.compile(
 _ATTRIBUTE = re.compile(rb"""([^\s=]++)\s*=\s*("[^"]*+"|'[^']*+')""")
 _NAMING_ATTRIBUTES = (b"id", b"name", b"key", b"Include", b"Update", b"android:name")
 _NAMING_CHILDREN = (b"groupId", b"artifactId", b"type", b"classifier", b"id")
-# In a POM each element has one child of a name, but for lists, and order matters only in these.
+# In a POM, only the lists below repeat a child's tag, and order matters only in `_POM_SEQUENCES`.
 _POM_LISTS = re.compile(rb"dependencies|exclusions|modules|profiles|(?:in|ex)cludes|developers|contributors")
 _POM_SEQUENCES = re.compile(
     rb"plugins|executions|goals|(?:plugin)?[rR]epositories|\w*[rR]esources|\w*[aA]rg(?:ument)?s|target|tasks"
@@ -37,6 +37,7 @@ def read(text: bytes, name: str) -> KeyedEntry:
 
 def _check(text: bytes) -> None:
     """Raise Unreadable if the XML is not well formed, or PastLimit if it declares an entity."""
+
     def refuse(*_: object) -> None:
         """Stop the XML parser at an entity declaration by raising PastLimit."""
         raise PastLimit("declares an XML entity")
@@ -110,8 +111,11 @@ class _XmlReader:
 def _key(tag: re.Match[bytes]) -> bytes | None:
     """Return an XML tag's name plus its identifying attribute, such as `id`, or None if it has none."""
     attributes = dict(_ATTRIBUTE.findall(tag[3]))
-    name = next(filter(None, map(attributes.get, _NAMING_ATTRIBUTES)), None)
-    return name and tag[2] + b" " + name[1:-1]
+    for attribute in _NAMING_ATTRIBUTES:
+        if quoted := attributes.get(attribute):
+            name: bytes = quoted[1:-1]
+            return tag[2] + b" " + name
+    return None
 
 
 def _is_plural(outer: bytes, inner: bytes) -> bool:
@@ -136,7 +140,7 @@ def _apply_pom_schema(tag: bytes, entry: KeyedEntry) -> None:
         return
     for child in entry.members:
         child.key = child.key or _tag(child)
-    # Elements of one name are a list that this table does not know.
+    # Siblings with the same tag form a list that is not known here, so their order may matter.
     entry.interact = lambda first, second: _tag(first) == _tag(second)
 
 

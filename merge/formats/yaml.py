@@ -111,7 +111,7 @@ class _YamlReader:
         if flow and closing.start_mark.index == closing.end_mark.index:
             return self.build.value(key, start, children[-1].end, after)  # `[a: 1]` holds a mapping
         end = closing.end_mark.index if flow else self.build.line_end(children[-1].end)
-        inner = range(opening, end - flow)
+        inner = range(opening, end - 1 if flow else end)
         kind: Any = "mapping" if is_mapping else "list"
         entry = self.build.parent(kind, key, range(start, end), inner, children, flow)
         entry.whole = key is None

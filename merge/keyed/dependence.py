@@ -22,18 +22,25 @@ def check_item(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
     """
     fields = base.members
     naming = naming_fields([(_field_name(each), _is_text(each)) for each in fields])
-    old, mine, other = ({loose(each.head), *map(_says, each.members)} for each in (base, ours, theirs))
+    old, mine, other = map(_field_texts, (base, ours, theirs))
     if old in (mine, other):
         return
     # The head holds the attributes of an XML element.
-    names = [(base, loose(base.head)), *((fields[at], _says(fields[at])) for at in sorted(naming) if fields)]
+    names = [(base, loose(base.head))]
+    if fields:
+        names += [(fields[at], _normalised_text(fields[at])) for at in sorted(naming)]
     for field, text in names:
         if (text in mine) != (text in other):
-            reason = f"one side changed {label(field)}, which says what an item stands for"
+            reason = f"one side changed {label(field)}, which identifies a list item"
             raise Doubt(f"{reason}, and the other edited the item", field.key or b"")
 
 
-def _says(entry: KeyedEntry) -> bytes:
+def _field_texts(item: KeyedEntry) -> set[bytes]:
+    """Return the normalised texts of a list item's head and of each of its fields."""
+    return {loose(item.head), *map(_normalised_text, item.members)}
+
+
+def _normalised_text(entry: KeyedEntry) -> bytes:
     """Return a field's text without whitespace, quotes or a pinned version such as `@v4`.
 
     Another version of an action or package is still the same thing.

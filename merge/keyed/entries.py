@@ -14,7 +14,8 @@ from merge.syntax import SPACE
 MAX_DEPTH = 100
 
 Kind = Literal["value", "comment", "mapping", "list", "set", "section"]
-"""A section has no closing bracket: it runs up to the next one. No member of a set replaces another."""
+"""A section has no closing bracket: it runs up to the next one. In a set, a new member is never treated as
+the replacement of a removed one."""
 
 SortKey = Callable[["KeyedEntry"], Any]
 
@@ -39,15 +40,18 @@ class KeyedEntry:
 
     kind: Kind
     key: bytes | None
-    """None if only its content tells it from its siblings."""
+    """What identifies the entry among its siblings. None if only its content does."""
     head: bytes
+    """The text before the children, such as a key and an opening bracket. For a value, all its text."""
     start: int = 0
     end: int = 0
     value: bytes = b""
     """The part of `head` after the key, in an entry without children."""
     children: list[KeyedEntry] = field(default_factory=list)
     foot: bytes = b""
+    """The text after the children, such as a closing bracket."""
     lead: bytes = b""
+    """The whitespace before the entry."""
     comma: bytes = b""
     tail: bytes = b""
     """A comment on its last line."""
@@ -60,11 +64,11 @@ class KeyedEntry:
     whole: bool = False
     """Whether its children describe one thing, so that two sides that add it must agree on all of them."""
     is_item: bool = False
-    """Whether it is a member of a list, so that only its own fields say what it stands for."""
+    """Whether it is a member of a list, so that only its own fields identify it."""
     interact: Callable[[KeyedEntry, KeyedEntry], bool] | None = None
-    """Whether the order of two children matters, where that of most does not."""
+    """In an entry that is not `ordered`: tells whether the order of two particular children matters."""
     orders: Sequence[SortKey] = ALPHABETICAL
-    """The orders in which people may keep its children."""
+    """The sort keys by which its children may be kept sorted."""
 
     @property
     def name(self) -> bytes:

@@ -19,7 +19,7 @@ class KeyedFormat(NamedTuple):
 
     name: str
     read: Callable[[bytes, str], KeyedEntry]
-    """Takes the text, after a line feed so that every line follows one, and the file's name."""
+    """The parser. It takes the text, with a line feed put before the first line, and the file's name."""
     merge: Callable[[KeyedEntry, KeyedEntry, KeyedEntry], KeyedEntry] = merge_entries
     check: Callable[[Sequence[KeyedEntry], KeyedEntry], None] = lambda versions, merged: None
     """Raises Doubt if the merged tree breaks a rule of this format."""
@@ -74,7 +74,8 @@ def merge_keyed(
             return by_line, "line"
         raise doubt from None
     text = merged.text.removeprefix(b"\n")
-    mark = BOM * choose(*(each.startswith(BOM) for each in texts))
+    has_bom = choose(*(each.startswith(BOM) for each in texts))
+    mark = BOM if has_bom else b""
     return mark + (text.replace(b"\n", b"\r\n") if crlf else text), "syntax"
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from heapq import merge
 from itertools import pairwise, product
 
-from merge.diff import choose, chunks, common, gaps
+from merge.diff import choose, chunks, common, gaps, is_conflict
 from merge.errors import Doubt, shown
 from merge.insertions import SORTED_SHARE
 from merge.keyed.entries import KeyedEntry, SortKey
@@ -47,7 +47,7 @@ class Order:
     def _in_order(self) -> Iterator[Hashable]:
         """Yield the merged child ids of an ordered list. Raise Doubt if both sides changed one place."""
         for old, mine, other in chunks([*self.base], [*self.sides[0]], [*self.sides[1]]):
-            if old != mine != other != old:
+            if is_conflict(old, mine, other):
                 where = label(self.parent) if self.parent.head else "the file"
                 raise Doubt(f"both sides changed one place in {where}, where order matters")
             yield from choose(old, mine, other)
@@ -56,7 +56,7 @@ class Order:
         """Yield the merged child ids of an unordered parent, combining additions made in one place."""
         base, ours, theirs = [*self.base], [*self.sides[0]], [*self.sides[1]]
         for old, mine, other in chunks(base, ours, theirs):
-            if old != mine != other != old:
+            if is_conflict(old, mine, other):
                 self._check_replacements(old, mine, other)
                 yield from self._joined(old, mine, other)
             else:
@@ -67,8 +67,8 @@ class Order:
         ours, theirs = self.sides
         gone = [self.base[id_] for id_ in old if id_ not in ours and id_ not in theirs]
         own = [
-            [self.entries[id_] for id_ in run if id_ not in self.base and id_ not in rival]
-            for run, rival in ((mine, theirs), (other, ours))
+            [self.entries[id_] for id_ in mine if id_ not in self.base and id_ not in theirs],
+            [self.entries[id_] for id_ in other if id_ not in self.base and id_ not in ours],
         ]
         if not gone or self.parent.kind == "set":
             return
@@ -78,16 +78,18 @@ class Order:
 
     def _joined(self, old: Ids, mine: Ids, other: Ids) -> Ids:
         """Return the ids that both sides inserted in one place, combined: sorted if the siblings are."""
-        runs = [_insertions(old, run) for run in (mine, other)]
-        first, second = ([id_ for run in side.values() for id_ in run] for side in runs)
+        our_runs, their_runs = _insertions(old, mine), _insertions(old, other)
+        first = [id_ for run in our_runs.values() for id_ in run]
+        second = [id_ for run in their_runs.values() for id_ in run]
         self._check_interactions(first, second)
         if (key := self._sort_key) and self._may_interleave(first, second):
-            units = self._units(first), self._units(second)
+            units = self._with_comments(first), self._with_comments(second)
             joined = [*merge(*units, key=lambda unit: key(self.entries[unit[-1]]))]
         else:
-            places = sorted(runs[0].keys() | runs[1].keys())
-            joined = [unit for at in places for unit in self._unite(*(side.get(at, []) for side in runs))]
-        # Whatever stood after a section would become part of it.
+            joined = []
+            for at in sorted(our_runs.keys() | their_runs.keys()):
+                joined += self._unite(our_runs.get(at, []), their_runs.get(at, []))
+        # Sections go last, since anything placed after one would become part of it.
         joined.sort(key=lambda unit: self.entries[unit[-1]].kind == "section")
         return list(dict.fromkeys(id_ for unit in joined for id_ in unit))
 
@@ -105,13 +107,13 @@ class Order:
         units: list[Ids] = []
         x = y = 0
         for i, j in [*common(first, second), (len(first), len(second))]:
-            for run in sorted((first[x:i], second[y:j]), key=self._lateness):
-                units += self._units(run)
-            units += self._units(first[i : i + 1])
+            for run in sorted((first[x:i], second[y:j]), key=self._placement_key):
+                units += self._with_comments(run)
+            units += self._with_comments(first[i : i + 1])
             x, y = i + 1, j + 1
         return units
 
-    def _lateness(self, run: Ids) -> tuple[bool, bool]:
+    def _placement_key(self, run: Ids) -> tuple[bool, bool]:
         """Sort key for a run of inserted ids: later if it ends in a comment or starts a new group.
 
         A final comment describes what follows it, and a new group would take in a run placed after it.
@@ -120,7 +122,7 @@ class Order:
             return False, False
         return self.entries[run[-1]].kind == "comment", _starts_group(self.entries[run[0]])
 
-    def _units(self, run: Ids) -> list[Ids]:
+    def _with_comments(self, run: Ids) -> list[Ids]:
         """Split a run of ids into groups, each one entry with the comments above it."""
         units: list[Ids] = []
         for id_ in run:
@@ -131,11 +133,11 @@ class Order:
 
     def _may_interleave(self, first: Ids, second: Ids) -> bool:
         """True if two runs of inserted children can be sorted together without breaking up a group."""
-        if not first or not second or self._lateness(first) != self._lateness(second):
+        if not first or not second or self._placement_key(first) != self._placement_key(second):
             return False
         inner = [self.entries[id_] for run in (first, second) for id_ in run[1:]]
         keyed = all(self.entries[run[-1]].key for run in (first, second))
-        return keyed and (self._lateness(first)[1] or not any(map(_starts_group, inner)))
+        return keyed and (self._placement_key(first)[1] or not any(map(_starts_group, inner)))
 
     @cached_property
     def _sort_key(self) -> SortKey | None:

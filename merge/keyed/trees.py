@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 from textwrap import dedent
 
-from merge.diff import choose, chunks
+from merge.diff import choose, chunks, is_conflict
 from merge.errors import Doubt
 from merge.keyed.dependence import check_item
 from merge.keyed.entries import KeyedEntry, loose
@@ -17,9 +17,11 @@ from merge.syntax import WORD
 
 def merge_entries(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
     """Three-way merge an entry of a data file, recursing where both sides changed. Raises Doubt."""
-    texts = base.text, ours.text, theirs.text
-    if texts[0] in texts[1:] or texts[1] == texts[2]:
-        return theirs if texts[0] == texts[1] else ours
+    old_text, our_text, their_text = base.text, ours.text, theirs.text
+    if old_text == our_text:
+        return theirs
+    if their_text in (old_text, our_text):
+        return ours
     if _shape(ours) == _shape(theirs) != _shape(base) and not (base.value or base.members):
         return _both_added(ours, theirs)
     if _shape(base) == _shape(ours) == _shape(theirs) and not _is_value(ours):
@@ -75,17 +77,14 @@ def _merge_text(base: bytes, ours: bytes, theirs: bytes, owner: KeyedEntry) -> b
     if base in (ours, theirs) or ours == theirs:
         return choose(base, ours, theirs)
     old, mine, other = (text.split() for text in (base, ours, theirs))
-    if owner.kind != "value" and (old in (mine, other) or mine == other):
-        return (
-            (merge_whitespace(base, ours, theirs) or b"")
-            if mine == other
-            else theirs
-            if old == mine
-            else ours
-        )
+    if owner.kind != "value":
+        if mine == other:
+            return merge_whitespace(base, ours, theirs) or b""
+        if old in (mine, other):
+            return theirs if old == mine else ours
     lines: list[bytes] = []
     for old, mine, other in chunks(*(text.split(b"\n") for text in (base, ours, theirs))):
-        if old != mine != other != old:
+        if is_conflict(old, mine, other):
             raise _changed_both(owner)
         lines += choose(old, mine, other)
     return b"\n".join(lines)
@@ -157,19 +156,23 @@ class _Leads:
 
     def __init__(self, versions: Sequence[Children], indent: bytes | None) -> None:
         """Record the whitespace between neighbouring children in each version, and derive defaults."""
+        # For each version, the whitespace by pair of neighbouring ids. None comes before the first child.
         self.between = [
             {pair: version[pair[1]].lead for pair in pairwise([None, *version])} for version in versions
         ]
-        pairs = [each for leads in self.between for each in leads.items() if each[0][0] is not None]
         self.before: dict[Hashable, bytes] = {}
         self.after: dict[Hashable, bytes] = {}
-        for (first, second), lead in pairs:
-            self.after[first], self.before[second] = lead, lead
+        inner: list[tuple[Hashable, bytes]] = []
+        for leads in self.between:
+            for (first, second), lead in leads.items():
+                if first is not None:
+                    self.after[first], self.before[second] = lead, lead
+                    inner.append((second, lead))
         self.entries = {id_: entry for version in versions for id_, entry in version.items()}
         self.first = merge_whitespace(*(next(iter(leads.values()), None) for leads in self.between)) or b""
-        sections = (lead for (_, id_), lead in pairs if self.entries[id_].kind == "section")
+        sections = (lead for id_, lead in inner if self.entries[id_].kind == "section")
         self.between_sections = next(sections, b"\n\n")
-        inline = next((lead for _, lead in pairs), b" ")
+        inline = inner[0][1] if inner else b" "
         self.usual = inline if indent is None else b"\n" + indent
 
     def of(self, ids: list[Hashable]) -> Iterator[bytes]:

@@ -37,12 +37,12 @@ class ByName(NamedTuple):
 
     lists: frozenset[str]
     member: bytes | None = rb"."
-    """The start of such a member. None if this rule only keeps a later one from applying."""
+    """A pattern for the start of a named member. None if this rule only blocks a later rule."""
     after: bytes = b""
-    """Found in the text from the start of the statement to the list's opening bracket."""
+    """A pattern that must occur between the start of the statement and the list's opening bracket."""
     commas: bool = True
     implicit: bytes | None = None
-    """For an enum: found in a member whose value depends on its place."""
+    """For an enum: a pattern that occurs in a member whose value depends on its position."""
     evaluated: bool = True
     """Whether the members run in the order in which they are written."""
 
@@ -60,21 +60,21 @@ class Shape(NamedTuple):
     unordered_if: Mapping[str, bytes] = _EMPTY
     """Nodes that are unordered when their text matches a pattern. Its group, if it has one, is their key."""
     conditionals: frozenset[str] = frozenset()
-    """Nodes such as `#ifdef`, which are unordered when all that they hold is."""
+    """Nodes such as `#ifdef`, which are unordered if everything inside them is."""
     sets: frozenset[str] = frozenset()
     """Lists, with commas between their children, whose order means nothing."""
     by_name: Sequence[ByName] = ()
-    """The first rule that fits a list holds."""
+    """Rules for lists whose members have names. The first rule that matches a list applies."""
     sequences: frozenset[str] = frozenset()
     """Lists of separate parts that are not blocks, and have no commas."""
     unparsed: frozenset[str] = frozenset()
     """Lists of tokens, in which only a comma separates two expressions."""
     list_makers: bytes = rb"(?!)"
-    """The text before the arguments of a call that makes a list of them."""
+    """A pattern for the text before the arguments of a call that builds a list, such as `listOf`."""
     annotations: frozenset[str] = frozenset()
-    """Nodes or roles that say what type something has or who may use it, and compute nothing."""
+    """Nodes or roles that are type annotations or modifiers, and compute nothing."""
     effects: frozenset[str] = frozenset()
-    """Expressions that may change what a later one gives."""
+    """Expressions that may have side effects, such as calls."""
     unions: frozenset[str] = frozenset()
     """Nodes, or their parents, in which `A | B | C` is read as one list, however the grammar nests it."""
     prefixes: frozenset[str] = frozenset()
@@ -84,21 +84,21 @@ class Shape(NamedTuple):
     dividers: bytes = rb"(?!)"
     """The text of a node that changes the meaning of the declarations after it, as `private` does."""
     keys: Mapping[str, str] = _EMPTY
-    """Nodes that declare nothing, yet are told apart by one field."""
+    """Nodes that declare nothing but have a key, as a dictionary's pairs do, each with the key's field."""
     overloads: frozenset[str] = frozenset()
     """Declarations that are told apart by the types of their parameters too."""
     apart: frozenset[str] = frozenset()
     """Declarations whose names clash only with those of the same type of node."""
     qualifiers: bytes = rb"(?!)"
-    """Text before a name that tells two declarations of it apart."""
+    """A pattern for text before a name that tells two declarations of it apart, such as `static`."""
     repeatable: bytes = rb"(?!)"
-    """Text, up to the end of a name, of what may be declared many times."""
+    """A pattern for declarations that may repeat, searched for up to the end of the name."""
     closed: Mapping[str, bytes] = _EMPTY
     """Types whose members some code must list in full, each with the start of a member that it must list."""
     listings: frozenset[str] = frozenset()
-    """Such code, as a class that implements an interface is."""
+    """Nodes that must list every member of a `closed` type, such as a class that implements it."""
     rest: bytes = rb"(?!)"
-    """Found in a listing that need not be complete."""
+    """A pattern that occurs in a listing that need not be complete, such as `abstract`."""
     indented: bool = False
     """Whether indentation decides which block a statement is in."""
 
@@ -118,7 +118,7 @@ class Naming(NamedTuple):
     classes: frozenset[str]
     """Scopes whose names are members."""
     members: frozenset[str] = frozenset()
-    """Declarations that make a member wherever they stand."""
+    """Declarations that define a member even outside a class's body, as Go's methods do."""
     accessors: frozenset[str] = frozenset({"."})
     selves: frozenset[str] = frozenset()
     implicit_self: bool = False
@@ -129,9 +129,9 @@ class Naming(NamedTuple):
     sigil: bytes = b""
     """What a variable's name starts with, but not its use as a member or a keyword."""
     stores: frozenset[str] = frozenset()
-    """Roles in which `self.name` makes a member."""
+    """Roles in which `self.name` defines a member, such as the left side of an assignment."""
     labels: frozenset[str] = frozenset()
-    """Roles in which a name is no variable, as in a keyword argument."""
+    """Roles in which a name is not a variable, as in a keyword argument."""
     keywords: frozenset[str] = frozenset()
     """Labels that name a parameter of the function that is called."""
     constructor: bytes = b""
@@ -143,13 +143,13 @@ class Naming(NamedTuple):
     hoisted: frozenset[str] = frozenset()
     """Statements that bind in their function, not in a scope inside it."""
     escapes: frozenset[str] = frozenset()
-    """Roles that make a name in a function mean an outer one."""
+    """Roles that make a name in a function refer to an outer variable, as `global` does."""
     macro_text: Mapping[str, bytes] = _EMPTY
     """Unparsed leaves in which a name is a use, each with a pattern for the text that comes before it."""
     properties: bytes = rb"(?!)"
-    """Found before the name of a method that is read like a field."""
+    """A pattern that occurs before the name of a method that is read like a field."""
     private: bytes = rb"\bprivate\b"
-    """Found before the name of a declaration that other files cannot use."""
+    """A pattern that occurs before the name of a declaration that other files cannot use."""
     calls_without_brackets: bool = False
     must_be_used: frozenset[str] = frozenset()
     """Imports and local variables that the compiler refuses if nothing uses them."""
@@ -180,7 +180,7 @@ class Language(NamedTuple):
     """Fields that the grammar lacks. Each is the first child of a type in `a|b`. A token after a space must
     come next, and `$` means that none may."""
     groups: frozenset[str] = frozenset()
-    """Nodes that are left out, so that their children stand in their place."""
+    """Nodes that are left out, so that their children take their place."""
     greedy: frozenset[str] = frozenset()
     """Nodes into which the grammar puts the comments that follow them."""
     leaves: frozenset[str] = frozenset()
@@ -191,7 +191,7 @@ class Language(NamedTuple):
     """How a name is spelled."""
     indexed: str = ""
     """A query for what the index needs beyond `declarations`: functions with no name, whose variables are
-    local, and definitions that the grammar does not call so."""
+    local, and definitions that the grammar does not mark as such."""
 
     def __hash__(self) -> int:
         return hash(self.name)

@@ -15,17 +15,17 @@ class Testing(NamedTuple):
     test: bytes
     """The start of a test, its attributes included. The last group that matches is its name."""
     assertion: bytes
-    """Found anywhere in a statement that asserts."""
+    """Matches anywhere in a statement that asserts."""
     tables: frozenset[str]
     """Lists of values, which may be a test's cases."""
     failure: bytes = NEVER
-    """Found in a statement that fails a test, so that the condition around it is the assertion."""
+    """Matches in a statement that fails a test, so that the condition around it is the assertion."""
     inline: bytes = NEVER
-    """The start of test code that stands in a file of product code."""
+    """The start of test code inside a file of product code, such as Rust's `#[cfg(test)]`."""
     doctest: bytes = NEVER
-    """Found in documentation that holds a test."""
+    """Matches in documentation that contains a test."""
     public: bytes | None = None
-    """The start of a declaration that other packages may use. None where that is all but the private."""
+    """The start of a declaration that other packages may use. None if any non-private one is."""
     compiled: bool = False
     """Whether a build finds undefined names, even in code that never runs."""
     builtins: bytes | None = None
@@ -42,12 +42,12 @@ class Tracing(NamedTuple):
     abort: str
     """A statement that fails the test, without making what follows it unreachable for a compiler."""
     prelude: str = ""
-    """What those two need at the top of a file."""
+    """The code that `record` and `abort` need at the top of a file."""
     prelude_after: str | None = None
     """The node that must stay above the prelude."""
     wrap: tuple[str, str] | None = None
     """What goes around `record` and a function's body, where that body is one expression."""
     fixed: bytes = NEVER
-    """The start of a statement before which no other may stand."""
+    """The start of a statement before which nothing may be inserted, such as `super(...)`."""
     constant: bytes = NEVER
-    """The start of a function that may hold no such statement."""
+    """The start of a function into which nothing may be inserted, such as Rust's `const fn`."""
