@@ -1,1 +1,1 @@
-"""The repair. It knows nothing of GitHub."""
+"""The repair engine: agents, sandbox and evidence. It knows nothing of GitHub."""

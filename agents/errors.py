@@ -10,4 +10,4 @@ class ToolError(Exception):
 
 
 class Cancelled(Exception):
-    """The work was told to stop, and left off at the next safe point."""
+    """Raised when the work was asked to stop and has reached a safe point to do so."""

@@ -1,4 +1,4 @@
-"""Edits that land: find the one place that the model means, and change nothing else."""
+"""Applies a model's search-and-replace edit at the one place it means, changing nothing else."""
 
 import re
 from collections import Counter
@@ -23,12 +23,16 @@ _LINE_NUMBER = re.compile(r"^\d+\|", re.MULTILINE)
 
 @dataclass(frozen=True)
 class EditResult:
+    """A file's bytes after an edit, and the message for the model."""
+
     content: bytes
     note: str
     """For the model: the edited lines in context, and any new syntax error."""
 
 
 class _Splice(NamedTuple):
+    """A replacement of the characters from `start` to `end`, with a remark for the model."""
+
     start: int
     end: int
     new: str
@@ -36,7 +40,10 @@ class _Splice(NamedTuple):
 
 
 def apply_edit(path: str, content: bytes, old: str, new: str) -> EditResult:
-    """Replace the one place where `old` stands. Indentation and line endings need not match."""
+    """Replace the single occurrence of `old` with `new`. Indentation and line endings need not match.
+
+    Raises ToolError if the file is binary, or `old` is missing or ambiguous.
+    """
     text, path = FileText(content), printable(path)
     if text.binary:
         raise ToolError(f"{path} is a binary file, and cannot be edited.")
@@ -68,7 +75,7 @@ def apply_edit(path: str, content: bytes, old: str, new: str) -> EditResult:
 
 
 def encode_like(previous: bytes | None, text: str) -> bytes:
-    """`text` with the byte order mark, line endings and encoding of the file that it replaces."""
+    """Encode `text` with the byte order mark, line endings and encoding of the file that it replaces."""
     model = FileText(previous or b"")
     if model.binary or not model.shown:
         return FileText(b"" if model.binary else previous or b"").splice(0, 0, text)
@@ -76,7 +83,10 @@ def encode_like(previous: bytes | None, text: str) -> bytes:
 
 
 def _readings(path: str, text: FileText, old: str, new: str) -> list[_Splice]:
-    """What the edit may mean, likeliest first. All are at one place, and differ only in indentation."""
+    """Return the replacements that an edit may mean, likeliest first. They differ only in indentation.
+
+    Raises ToolError unless `old` matches exactly one place.
+    """
     shown = text.shown
     exact = _occurrences(shown, old)
     whole = [at for at in exact if _on_line_bounds(shown, at, at + len(old))]
@@ -101,6 +111,7 @@ def _readings(path: str, text: FileText, old: str, new: str) -> list[_Splice]:
 
 
 def _occurrences(text: str, part: str) -> list[int]:
+    """Return the offsets at which `part` occurs in `text`, overlaps included, up to 100,000 of them."""
     found = [text.find(part)]
     while found[-1] >= 0 and len(found) <= 100_000:
         found.append(text.find(part, found[-1] + 1))
@@ -108,12 +119,13 @@ def _occurrences(text: str, part: str) -> list[int]:
 
 
 def _on_line_bounds(text: str, start: int, end: int) -> bool:
+    """Whether `text[start:end]` consists of whole lines."""
     starts = start == 0 or text[start - 1] == "\n"
     return starts and (end == len(text) or "\n" in text[end - 1 : end + 1])
 
 
 def _loose_matches(lines: list[str], quoted: list[str]) -> list[int]:
-    """Where the quoted lines stand, if the space at both ends of each line is ignored."""
+    """Return the 0-based line numbers where the quoted lines occur, ignoring space around each line."""
     bare = "".join(f"\n{line.strip()}" for line in lines) + "\n"
     found, line, previous = [], 0, 0
     for at in _occurrences(bare, "".join(f"\n{line.strip()}" for line in quoted) + "\n"):
@@ -123,6 +135,7 @@ def _loose_matches(lines: list[str], quoted: list[str]) -> list[int]:
 
 
 def _require_one(path: str, text: FileText, lines: list[int], matches: list[int] | None = None) -> None:
+    """Raise ToolError, showing the first few places, unless the edit matches exactly one place."""
     if (count := len(matches or lines)) == 1:
         return
     places = [numbered(text.lines, line, line + 2, 500) for line in list(dict.fromkeys(lines))[:5]]
@@ -133,7 +146,7 @@ def _require_one(path: str, text: FileText, lines: list[int], matches: list[int]
 
 
 def _refitted(text: FileText, line: int, old: str, new: str) -> list[_Splice]:
-    """Replace whole lines: first with `new` re-indented to fit, then with `new` as it was written."""
+    """Return two replacements of the lines quoted at `line`: `new` re-indented to fit, then as written."""
     quoted = old.removesuffix("\n").split("\n")
     actual = text.lines[line : line + len(quoted)]
     start = sum(map(len, text.lines[:line])) + line
@@ -150,7 +163,7 @@ def _refitted(text: FileText, line: int, old: str, new: str) -> list[_Splice]:
 
 
 def _reindent(new: list[str], quoted: list[str], actual: list[str], file: list[str]) -> list[str]:
-    """Move each new line as the quoted line that is most like it had to move to match the file."""
+    """Re-indent the `new` lines to fit the file, by how the `quoted` lines differ from the `actual` ones."""
     anchors = [(at, _width(line)) for at, line in enumerate(quoted) if line.strip()]
     indented = next((line for line in [*actual, *file] if line.strip() and _indent(line)), "")
     tabs = indented.startswith("\t")
@@ -159,6 +172,7 @@ def _reindent(new: list[str], quoted: list[str], actual: list[str], file: list[s
         scale = _step(file) / _step(new)
 
     def fit(line: str, near: int) -> str:
+        """Re-indent one new line by the quoted line nearest to `near`, preferring equal indentation."""
         if not line.strip():
             return ""
         width = _width(line)
@@ -179,10 +193,12 @@ def _reindent(new: list[str], quoted: list[str], actual: list[str], file: list[s
 
 
 def _indent(line: str) -> str:
+    """Return a line's leading spaces and tabs."""
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
 def _width(line: str) -> int:
+    """Return the width of a line's indentation in columns, with tabs expanded."""
     return len(_indent(line).expandtabs(TAB_WIDTH))
 
 
@@ -194,6 +210,7 @@ def _step(lines: list[str]) -> int:
 
 
 def _miss(path: str, text: FileText, old: str) -> str:
+    """Build the error message for an `old` text that is not in the file, showing the closest lines."""
     message = f"`old` is not in {path}, so nothing was changed."
     if _LINE_NUMBER.match(old):
         message += " Leave out the line numbers: they are not part of the file."

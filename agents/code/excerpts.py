@@ -1,4 +1,4 @@
-"""Bounded text for the model. Whatever is cut is said to be."""
+"""Formats text for the model within size limits, always saying what was cut."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ MAX_LINE = 400
 
 
 def clip_line(line: str, limit: int = MAX_LINE, around: int = 0) -> str:
-    """At most `limit` characters of a line, taken near column `around`."""
+    """Cut a long line to `limit` characters near column `around`, with a note of how many were cut."""
     if len(line) <= limit:
         return line
     start = max(0, min(around - limit // 4, len(line) - limit))
@@ -15,7 +15,7 @@ def clip_line(line: str, limit: int = MAX_LINE, around: int = 0) -> str:
 
 
 def numbered(lines: Sequence[str], start: int, end: int, limit: int = MAX_CHARACTERS) -> str:
-    """Lines `start` to `end`, counted from 1, each after its number."""
+    """Format lines `start` to `end` (from 1) as `number|text`, cut with a note at `limit` characters."""
     start, end = max(start, 1), min(end, len(lines))
     # One line asked for alone gets all the room, so that a long one can be read and quoted.
     width = limit - 100 if start == end else min(2000, limit // 2)
@@ -30,7 +30,7 @@ def numbered(lines: Sequence[str], start: int, end: int, limit: int = MAX_CHARAC
 
 
 def listing(rows: Sequence[str], noun: str, advice: str, most: int = 200, limit: int = MAX_CHARACTERS) -> str:
-    """As many rows as fit."""
+    """Join up to `most` rows within `limit` characters, then say how many were cut and give `advice`."""
     for count, row in enumerate(rows):
         if (limit := limit - len(row) - 1) < 0 or count == most:
             return "\n".join([*rows[:count], f"[{len(rows) - count:,} more {noun} were cut. {advice}]"])
@@ -38,4 +38,5 @@ def listing(rows: Sequence[str], noun: str, advice: str, most: int = 200, limit:
 
 
 def counted(count: int, noun: str) -> str:
+    """Format a count with its noun, such as "1 file" or "1,200 files"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""A file's bytes as the model sees them, and the way back that leaves every other byte alone."""
+"""Decodes a file for the model, and applies edits to it without changing any other byte."""
 
 import codecs
 import re
@@ -23,29 +23,36 @@ _CRLF = re.compile(r"(?<!\r)\r+\n")
 
 
 class FileText:
+    """A file's bytes as normalised text, which can be edited keeping its encoding and line endings."""
+
     def __init__(self, content: bytes) -> None:
         self._mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
         self._body = content[len(self._mark) :]
 
     @cached_property
     def binary(self) -> bool:
+        """Whether the file is binary: it has a NUL near its start, or is UTF-16 with NULs or errors."""
         if self._mark in (b"", codecs.BOM_UTF8):
             return b"\0" in self._body[:8000]
         return "\0" in self._raw or self._raw.encode(self._codec) != self._body
 
     @cached_property
     def shown(self) -> str:
-        """Valid Unicode with no byte order mark, in which every line ends with a line feed alone."""
+        """The file's text as the model sees it: valid Unicode, no byte order mark, LF line endings."""
         text = _CRLF.sub("\n", self._raw) if "\r" in self._raw else self._raw
         return text.translate(SHOWN_AS) if self._has_stray_bytes else text
 
     @cached_property
     def lines(self) -> list[str]:
-        """Lines as git and compilers count them: a form feed does not end one."""
+        """The text's lines without their endings, split as git does: a form feed does not end one."""
         return self.shown.removesuffix("\n").split("\n") if self.shown else []
 
     def splice(self, start: int, end: int, new: str) -> bytes:
-        """The file's bytes once `shown[start:end]` has become `new`."""
+        """Return the file's bytes with `shown[start:end]` replaced by `new`.
+
+        Unchanged lines keep their bytes. New lines get the file's encoding and the line ending of their
+        neighbours.
+        """
         raw = _keep_ends(self._raw)
         first = self.shown.count("\n", 0, start)
         start_of_line = self.shown.rfind("\n", 0, start) + 1
@@ -67,7 +74,10 @@ class FileText:
         return self._encoded("".join(result))
 
     def _encoded(self, text: str) -> bytes:
-        """A file whose declaration is new or has changed is written as it now declares."""
+        """Encode text in the file's encoding, or in the one that the text newly declares.
+
+        Raises ToolError for a character that the encoding lacks.
+        """
         codec, declared = self._codec, _declared_codec(text)
         if declared != _declared_codec(self._raw) and not (self._mark or self._has_stray_bytes):
             codec = declared or "utf-8"
@@ -81,7 +91,7 @@ class FileText:
 
     @cached_property
     def _codec(self) -> str:
-        """That of the byte order mark, or the declared one if the bytes bear it out, or UTF-8."""
+        """The file's encoding: by its byte order mark, else a declaration that fits it, else UTF-8."""
         if self._mark:
             return _MARKS[self._mark]
         declared = _declared_codec(self._body[:_DECLARATION_BYTES].decode("latin-1"))
@@ -89,14 +99,19 @@ class FileText:
 
     @cached_property
     def _raw(self) -> str:
+        """The decoded text with its original line endings. Bytes invalid in UTF-8 become surrogates."""
         return self._body.decode(self._codec, "surrogateescape" if self._codec == "utf-8" else "replace")
 
     @cached_property
     def _has_stray_bytes(self) -> bool:
+        """Whether the file is read as UTF-8 but has bytes that are not valid UTF-8."""
         return self._codec == "utf-8" and len(self._body.decode(errors="ignore")) != len(self._raw)
 
     def _stored(self, new: str, replaced: str) -> str:
-        """`new` as this file spells it, with a surrogate for each byte that is not UTF-8."""
+        """Convert new text to the file's raw form, using surrogates where the file has non-UTF-8 bytes.
+
+        Raises ToolError for a character that the file cannot hold.
+        """
         if new.isascii():
             return new
         if half := re.search("[\ud800-\udfff]", new):
@@ -128,7 +143,10 @@ def _declared_codec(text: str) -> str | None:
 
 
 def _is_in(codec: str, body: bytes) -> bool:
-    """A declaration may be stale, and git stores in UTF-8 a file that has a `working-tree-encoding`."""
+    """Whether `body` really is in the declared encoding `codec`, and not in UTF-8 or another one.
+
+    A declaration may be stale, and git stores a file that has a `working-tree-encoding` in UTF-8.
+    """
     try:
         text = body.decode(codec)
         if text.encode(codec) != body:
@@ -143,11 +161,12 @@ def _is_in(codec: str, body: bytes) -> bool:
 
 
 def _keep_ends(text: str) -> list[str]:
+    """Split text into lines at line feeds only, keeping each line's ending."""
     *lines, last = text.split("\n")
     return [f"{line}\n" for line in lines] + ([last] if last else [])
 
 
 def _ending_near(lines: list[str], at: int) -> str:
-    """The ending of line `at`, or of the last one before it that has an ending."""
+    """Return the line ending of line `at` or of one just before it, or a line feed if they have none."""
     line = next((line for line in reversed(lines[max(at - 2, 0) : at + 1]) if line.endswith("\n")), "")
     return line[len(line.rstrip("\r\n")) :] or "\n"

@@ -17,16 +17,22 @@ NEIGHBOURS = 4
 
 
 class Passage(NamedTuple):
+    """Some line numbers of one file, counted from 1."""
+
     path: str
     lines: tuple[int, ...]
 
     @classmethod
     def span(cls, path: str, start: int, end: int) -> "Passage":
+        """Create a passage of the lines from `start` to `end`, both included."""
         return cls(path, tuple(range(start, end + 1)))
 
 
 def around(snapshot: IndexedTree, path: str, line: int, reach: int = 25) -> Passage:
-    """The function that holds a line, up to `reach` lines either way. Outside any, a few lines."""
+    """Return the passage of the function that contains `line`, up to `reach` lines either way.
+
+    Outside any function, it is a few lines on each side.
+    """
     symbol = enclosing(snapshot.symbols([path])[path], line)
     if not symbol or symbol.kind in CONTAINERS:
         return Passage.span(path, line - NEIGHBOURS, line + NEIGHBOURS)
@@ -36,14 +42,14 @@ def around(snapshot: IndexedTree, path: str, line: int, reach: int = 25) -> Pass
 
 
 class SourcePassages:
-    """Each line is shown once, under its file, however many passages hold it."""
+    """Collects passages and formats them by file, showing each line once."""
 
     def __init__(self, snapshot: IndexedTree) -> None:
         self.chosen: dict[str, set[int]] = {}
         self._lines = cache(lambda path: snapshot.text(path).lines)
 
     def add(self, passages: Iterable[Passage], room: int) -> None:
-        """Each passage in turn, unless with it all the text would be longer than `room`."""
+        """Add each passage in turn, skipping any that would take the total text over `room` characters."""
         sizes = {path: len(self._text(path, lines)) for path, lines in self.chosen.items()}
         for path, lines in passages:
             wanted = self.chosen.get(path, set()) | {n for n in lines if 0 < n <= len(self._lines(path))}
@@ -53,13 +59,16 @@ class SourcePassages:
 
     @property
     def texts(self) -> list[str]:
+        """The chosen lines formatted with line numbers, one text for each file."""
         return [self._text(path, lines) for path, lines in self.chosen.items()]
 
     @property
     def size(self) -> int:
+        """The total length of the formatted texts, in characters."""
         return sum(map(len, self.texts))
 
     def _text(self, path: str, chosen: set[int]) -> str:
+        """Format a file's chosen lines under a heading. Small gaps are filled, and larger ones marked."""
         lines = self._lines(path)
         rows = [f"{printable(path)} ({counted(len(lines), 'line')})"]
         span = range(min(chosen, default=1), max(chosen, default=0) + 1)

@@ -1,4 +1,4 @@
-"""From a path on someone else's machine, or a module's name, to the repository's own files."""
+"""Maps a path from someone else's machine, or a module's name, to the repository's own files."""
 
 import re
 from collections import defaultdict
@@ -13,6 +13,8 @@ _PACKAGE_FILES = ("__init__", "index", "mod", "lib")
 
 
 class PathResolver:
+    """Finds the repository files that a path or a dotted module name may refer to."""
+
     def __init__(self, paths: Iterable[str]) -> None:
         self._files: dict[str, list[str]] = defaultdict(list)
         self._modules: dict[str, list[str]] = defaultdict(list)
@@ -21,7 +23,7 @@ class PathResolver:
             self._modules[_module(path)[-1]].append(path)
 
     def file(self, mention: str) -> dict[str, float]:
-        """The files that a path may mean, each with how sure that is, from 0 to 1."""
+        """Return the repository files that a mentioned path may mean, each with a confidence from 0 to 1."""
         mention = mention.replace("\\", "/")
         parts = [part for part in mention.lower().split("/") if part not in ("", ".", "..")]
         if not parts or ("." not in parts[-1] and len(parts) == 1 and not mention.endswith("file")):
@@ -45,7 +47,7 @@ class PathResolver:
         return dict.fromkeys(best, sure / max(len(best), 1))
 
     def module(self, parts: Sequence[str]) -> dict[str, float]:
-        """The files that a dotted name leads to: a/b.py for `a.b.Thing`, a/B.java for `a.B.method`."""
+        """Return the files that a dotted name may be in, with confidences: a/b.py for `a.b.Thing`."""
         lower = [part.lower() for part in parts]
         for length in range(len(lower), 1, -1):
             candidates = self._modules.get(lower[length - 1], [])
@@ -57,11 +59,13 @@ class PathResolver:
 
 
 def is_package_file(path: str) -> bool:
+    """Whether the file stands for its folder, as `__init__.py`, `index.js`, `mod.rs` and `lib.rs` do."""
     return path.rpartition("/")[2].partition(".")[0] in _PACKAGE_FILES
 
 
 @lru_cache(maxsize=1 << 16)
 def _module(path: str) -> tuple[str, ...]:
+    """Return a path's lower-case module name in parts: `a/b.py` and `a/b/__init__.py` both give (a, b)."""
     *folders, name = path.lower().split("/")
     return tuple(folders) if folders and is_package_file(name) else (*folders, name.partition(".")[0])
 

@@ -24,24 +24,27 @@ _TEMPLATE = re.compile(r"(?<![$\"'])\{\{|\{%|<%")
 
 
 def read_python(source: str, flags: int = 0) -> object:
+    """Compile Python source without running it. Raises SyntaxError if it is invalid."""
     return compile(source, "<edited>", "exec", flags, dont_inherit=True)
 
 
 def _read_commented_json(source: str) -> object:
+    """Parse JSON that may have comments."""
     return json.loads(_blanked(_COMMENT, source))
 
 
 def _read_jsonc(source: str) -> object:
+    """Parse JSON that may have comments and trailing commas."""
     return json.loads(_blanked(_TRAILING_COMMA, _blanked(_COMMENT, source)))
 
 
 def _blanked(pattern: re.Pattern[str], source: str) -> str:
-    """Strings and line numbers stay."""
+    """Replace the pattern's matches with whitespace, keeping string literals and line numbers intact."""
     return pattern.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), source)
 
 
 def _read_yaml(source: str) -> None:
-    """Only its events are read: any tag will do, and no alias is expanded."""
+    """Check YAML's syntax and aliases, raising on an error. Any tag is allowed, and no alias is expanded."""
     anchors, depth = set(), 0
     for event in yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
@@ -54,6 +57,7 @@ def _read_yaml(source: str) -> None:
 
 
 def _read_yaml_or_template(source: str, templates: bool = True) -> None:
+    """Raise SyntaxError for invalid YAML, unless `templates` is set and the text has template markup."""
     try:
         _read_yaml(source)
     except yaml.MarkedYAMLError as error:
@@ -65,6 +69,7 @@ def _read_yaml_or_template(source: str, templates: bool = True) -> None:
 
 
 def _read_xml(source: str) -> None:
+    """Raise SyntaxError if the XML is not well formed."""
     try:
         expat.ParserCreate().Parse(source, True)
     except expat.ExpatError as error:
@@ -72,7 +77,10 @@ def _read_xml(source: str) -> None:
 
 
 def read_notebook(source: str) -> list[str]:
-    """The cells that hold plain Python, which those with IPython's own syntax do not."""
+    """Return a Jupyter notebook's plain Python code cells, without those that use IPython syntax.
+
+    Raises if the source is not a valid notebook.
+    """
     notebook = json.loads(source)
     try:
         cells = notebook["cells"] if "worksheets" not in notebook else []
@@ -84,6 +92,7 @@ def read_notebook(source: str) -> list[str]:
 
 
 def read_cell(source: str) -> object:
+    """Compile a notebook cell, where top-level `await` is allowed. Raises SyntaxError if it is invalid."""
     return read_python(source, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
 
 
@@ -107,4 +116,5 @@ STRICTER: dict[Reader, Reader] = {_read_yaml_or_template: partial(_read_yaml_or_
 
 
 def data_readers(path: str) -> tuple[Reader, ...]:
+    """Return the parsers for a data file's format by its path, strictest first. Empty for other files."""
     return next((readers for name, readers in _DIALECTS.items() if re.search(name, path.lower())), ())

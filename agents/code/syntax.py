@@ -1,4 +1,4 @@
-"""Parsing within limits, and the syntax errors that an edit brings."""
+"""Parses files within limits, and finds the syntax errors that an edit introduces."""
 
 import json
 import re
@@ -23,6 +23,8 @@ _NEWER_PYTHON = re.compile(
 
 
 class SyntaxFault(NamedTuple):
+    """A syntax error's line, counted from 1, and its message."""
+
     line: int
     message: str
 
@@ -66,7 +68,11 @@ def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str | Non
 
 
 def _code_fault(language: Language, old: FileText, new: FileText) -> SyntaxFault | None:
-    """The grammar forgives some errors in Python, wrong indentation above all. Its compiler does not."""
+    """Return a syntax error that an edit added to source code, or None.
+
+    Python is checked with its compiler where possible, since the grammar forgives errors such as wrong
+    indentation.
+    """
     if language.name == "python" and not _strict_fault(read_python, old.shown):
         fault = _strict_fault(read_python, new.shown)
         may_be_newer = fault and _NEWER_PYTHON.search(_line(new, fault.line))
@@ -76,6 +82,10 @@ def _code_fault(language: Language, old: FileText, new: FileText) -> SyntaxFault
 
 
 def _data_fault(readers: tuple[Reader, ...], old: FileText, new: FileText) -> SyntaxFault | None:
+    """Return a syntax error in a data file's new text, by the strictest parser that accepted the old text.
+
+    Returns None if the text is unchanged or valid, or the old text was invalid already.
+    """
     if old.shown == new.shown:
         return None
     read = next(
@@ -85,7 +95,10 @@ def _data_fault(readers: tuple[Reader, ...], old: FileText, new: FileText) -> Sy
 
 
 def _cell_fault(old: FileText, new: FileText) -> SyntaxFault | None:
-    """Some cells are not meant to run, so a broken one counts only if a sound one is gone."""
+    """Return a syntax error in a notebook's new or changed code cells, or None.
+
+    Some cells are not meant to run, so a broken one counts only if a valid one is gone.
+    """
     if _strict_fault(read_notebook, old.shown) or _strict_fault(read_notebook, new.shown):
         return None
     before, after = read_notebook(old.shown), read_notebook(new.shown)
@@ -99,6 +112,7 @@ def _cell_fault(old: FileText, new: FileText) -> SyntaxFault | None:
 
 
 def _strict_fault(read: Reader, source: str) -> SyntaxFault | None:
+    """Parse the source with `read`, and return the syntax error that it raises, or None."""
     try:
         read(source)
     except (SyntaxError, json.JSONDecodeError) as error:
@@ -112,7 +126,10 @@ def _strict_fault(read: Reader, source: str) -> SyntaxFault | None:
 
 
 def _grammar_fault(language: Language, old: FileText, new: FileText) -> SyntaxFault | None:
-    """A grammar stumbles on some valid code, such as macros, so only faults beyond the old ones count."""
+    """Return the first tree-sitter error that `new` has beyond those of `old`, or None.
+
+    A grammar fails on some valid code, such as macros, so existing errors do not count.
+    """
     after = _faults(language, new)
     before = _faults(language, old) if after else []
     if len(after) <= len(before):
@@ -126,6 +143,7 @@ def _grammar_fault(language: Language, old: FileText, new: FileText) -> SyntaxFa
 
 
 def _faults(language: Language, text: FileText) -> list[SyntaxFault]:
+    """Return the innermost errors in the text's tree-sitter parse, in source order."""
     tree = parse(language, text.shown.encode())
     faults = []
     pending: list[Node] = [tree.root_node] if tree and tree.root_node.has_error else []
@@ -140,4 +158,5 @@ def _faults(language: Language, text: FileText) -> list[SyntaxFault]:
 
 
 def _line(text: FileText, number: int) -> str:
+    """Return the stripped line with this number, counted from 1, or "" if there is none."""
     return text.lines[number - 1].strip() if 0 < number <= len(text.lines) else ""

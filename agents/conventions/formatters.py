@@ -24,6 +24,8 @@ _FIND_THEM = f'at="$PWD/{FOLDER}"; export PYTHONPATH="$at" PATH="$at/bin:$at/nod
 
 
 class Formatter(NamedTuple):
+    """A known formatter: the package to install, its command, and a regex for the files it handles."""
+
     package: str  # On PyPI, or with `npm:` before it. Empty for a program of the machine's toolchains.
     command: str
     files: str
@@ -51,37 +53,50 @@ _RUFF_FIX = Formatter("ruff", "ruff check --no-cache --force-exclude", _PYTHON)
 
 
 class _FileFilter(BaseModel):
+    """pre-commit's `files` and `exclude` patterns."""
+
     files: str = ""
     exclude: str = "^$"
 
     def takes(self, path: str) -> bool:
+        """Whether the path matches `files` and does not match `exclude`."""
         return bool(regex.search(self.files, path, timeout=1)) and not regex.search(
             self.exclude, path, timeout=1
         )
 
 
 class _Hook(_FileFilter):
+    """One hook in a pre-commit configuration."""
+
     id: str
     args: list[str] = []
     stages: list[str] = []
 
     @property
     def formatter(self) -> Formatter | None:
+        """The formatter that this hook runs, or None if the hook is manual or not a known formatter."""
         fixes = self.id in ("ruff", "ruff-check") and "--fix" in self.args
         return None if self.stages == ["manual"] else _RUFF_FIX if fixes else FORMATTERS.get(self.id)
 
 
 class _HookRepository(BaseModel):
+    """One entry of `repos` in a pre-commit configuration: a pinned version and its hooks."""
+
     rev: str = ""
     hooks: list[_Hook] = []
 
 
 class _PreCommitConfig(_FileFilter):
+    """The parts of `.pre-commit-config.yaml` that formatting needs."""
+
     repos: list[_HookRepository] = []
 
 
 def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> str:
-    """`tree` with these files formatted. A formatter that cannot be installed changes nothing."""
+    """Run the repository's pre-commit formatters on these files of `tree`, and return the new tree.
+
+    A formatter that cannot be installed changes nothing.
+    """
     repository, installs, commands = environment.repository, [], []
     config, texts = _read(repository, environment.baseline), _text_files(repository, tree, paths)
     for source in config.repos:
@@ -101,6 +116,7 @@ def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> s
 
 
 def _read(repository: Repository, commit: str) -> _PreCommitConfig:
+    """Parse a commit's pre-commit configuration. A missing, oversized or invalid one reads as empty."""
     file = repository.read(commit, CONFIG)
     with suppress(yaml.YAMLError, ValidationError, RecursionError):
         if file and len(file.content) <= MAX_CONFIG_BYTES:
@@ -109,6 +125,7 @@ def _read(repository: Repository, commit: str) -> _PreCommitConfig:
 
 
 def _text_files(repository: Repository, tree: str, paths: Sequence[str]) -> list[str]:
+    """Return those of the first `MAX_FILES` paths that are regular text files in the tree."""
     files = ((path, repository.read(tree, path)) for path in paths[:MAX_FILES])
     return [
         p for p, file in files if file and file.mode not in (LINK, SUBMODULE) and b"\0" not in file.content
@@ -116,12 +133,17 @@ def _text_files(repository: Repository, tree: str, paths: Sequence[str]) -> list
 
 
 def _taken(paths: Sequence[str], formatter: Formatter, *filters: _FileFilter) -> list[str]:
+    """Return the paths that the formatter handles and all filters allow, each prefixed with `./`.
+
+    Empty if a filter's pattern is invalid or too slow.
+    """
     with suppress(regex.error, TimeoutError):
         return [f"./{p}" for p in paths if re.search(formatter.files, p) and all(f.takes(p) for f in filters)]
     return []
 
 
 def _install(package: str, version: str) -> str:
+    """Return the shell command that installs a formatter's npm or PyPI package, or "" for no package."""
     if name := package.partition("npm:")[2]:
         return f"npm install --prefix {FOLDER} --ignore-scripts {name}@{version} || true"
     pip = f'uv pip install -q --python "$REMEND_PYTHON" --target {FOLDER}'

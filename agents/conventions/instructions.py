@@ -37,7 +37,7 @@ _ON_CHANGES = re.compile(
 
 
 class Instructions(BaseModel, frozen=True):
-    """One file's text, and the files that it is about."""
+    """The text of one instruction file, and the globs of the files that it applies to."""
 
     path: str
     text: str
@@ -45,12 +45,16 @@ class Instructions(BaseModel, frozen=True):
     """Empty if it is about all of them."""
 
     def covers(self, paths: Collection[str]) -> bool:
+        """Whether the instructions apply to any of these paths. Without globs they always apply."""
         patterns = [each for glob in self.globs for each in (glob, glob.replace("**/", ""))]
         return not patterns or any(fnmatchcase(path, each) for path in paths for each in patterns)
 
 
 def read_instructions(repository: Repository, commit: str) -> list[Instructions]:
-    """The widest first. A text that several files share, by link, import or copy, is there once."""
+    """Read a commit's agent instruction files and contributing guide, repository-wide ones first.
+
+    A text that several files share, by link, import or copy, is returned once.
+    """
     entries = repository.entries(commit)
     matches = (_FOR_AGENTS.fullmatch(path) for path in entries if not is_borrowed(path))
     ordered = sorted(filter(None, matches), key=lambda m: (len(m["folder"]), m[0].count("/"), m[0]))
@@ -65,7 +69,10 @@ def read_instructions(repository: Repository, commit: str) -> list[Instructions]
 
 
 def instructions_for(files: Sequence[Instructions], paths: Collection[str]) -> str:
-    """Those that bear on work in `paths`. A long file is cut, so that it cannot crowd out the others."""
+    """Join the instruction files that apply to `paths` into prompt text, and list the others by name.
+
+    A long file is cut, so that it cannot crowd out the others.
+    """
     shown, room, parts = [each for each in files if each.covers(paths)], MAX_SHOWN, {}
     for left, each in zip(range(len(shown), 0, -1), sorted(shown, key=lambda e: len(e.text)), strict=True):
         parts[id(each)] = clip(each.text, room // left)
@@ -77,6 +84,7 @@ def instructions_for(files: Sequence[Instructions], paths: Collection[str]) -> s
 
 
 def follow_links(repository: Repository, commit: str, path: str) -> str:
+    """Return the path that a symbolic link in the commit leads to, or `path` itself if it is no link."""
     for _ in range(MAX_HOPS):
         if not ((file := repository.read(commit, path)) and file.mode == LINK):
             break
@@ -87,7 +95,7 @@ def follow_links(repository: Repository, commit: str, path: str) -> str:
 def _read(
     repository: Repository, commit: str, path: str, folder: str, globs: Sequence[str] = (), hops: int = 0
 ) -> Iterator[Instructions]:
-    """A file, then those that it imports with `@path`, or names as all that it has to say."""
+    """Yield an instruction file, then the files that it imports with `@path` or consists of a pointer to."""
     path = follow_links(repository, commit, path)
     text = _text(repository, commit, path)
     if front := _FRONT_MATTER.match(text):
@@ -102,6 +110,7 @@ def _read(
 
 
 def _globs(front_matter: str, folder: str) -> list[str]:
+    """Return the file globs in an instruction file's front matter, under `folder`. Empty means all files."""
     listed = _GLOBS.search(front_matter)
     if not listed or re.search(r"(?m)^(?:alwaysApply: *\W?true|trigger: *always_on)", front_matter):
         return []
@@ -111,6 +120,7 @@ def _globs(front_matter: str, folder: str) -> list[str]:
 
 
 def _without_braces(glob: str) -> list[str]:
+    """Expand a glob's `{a,b}` alternatives into separate globs, at most 50."""
     globs = [""]
     for at, part in enumerate(re.split("[{}]", glob.removeprefix("./"))):
         globs = [start + end for start in globs for end in (part.split(",") if at % 2 else [part])][:50]
@@ -118,7 +128,7 @@ def _without_braces(glob: str) -> list[str]:
 
 
 def _guide(repository: Repository, commit: str, path: str) -> Instructions:
-    """Of a long guide, the sections on making a change. The rest is about conduct, issues and set-up."""
+    """Read a contributing guide as instructions. Of a long one, only sections on making changes are kept."""
     text = _text(repository, commit, follow_links(repository, commit, path))
     if len(text) > MAX_GUIDE:
         sections = _HEADING.split(text)
@@ -127,6 +137,7 @@ def _guide(repository: Repository, commit: str, path: str) -> Instructions:
 
 
 def _text(repository: Repository, commit: str, path: str) -> str:
+    """Return a file's text at a commit, or "" if it is missing, binary, too large or not a regular file."""
     entry = repository.entries(commit).get(path)
     readable = entry and entry.mode not in (LINK, SUBMODULE) and entry.size <= MAX_FILE_BYTES
     file = repository.read(commit, path) if readable else None
@@ -135,4 +146,5 @@ def _text(repository: Repository, commit: str, path: str) -> str:
 
 
 def _beside(path: str, name: str) -> str:
+    """Resolve `name` relative to the folder that contains `path`."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(path), name))

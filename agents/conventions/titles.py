@@ -24,6 +24,8 @@ _TYPE_BY_VERB = {
 
 
 class TitleStyle(BaseModel, frozen=True):
+    """A repository's rules for commit titles, with recent titles as examples."""
+
     examples: list[str] = []
     types: list[str] = []
     """Those of Conventional Commits that it allows. Empty if it does not follow that."""
@@ -32,7 +34,10 @@ class TitleStyle(BaseModel, frozen=True):
     lower_case: bool = True
 
     def apply(self, title: str, kind: str | None = None) -> str:
-        """The title, mended where it breaks a rule. Without a `kind`, a missing type is told by its verb."""
+        """Rewrite a title to follow the repository's Conventional Commits rules, if it has any.
+
+        A title without a type gets `kind`, or else one guessed from its first verb.
+        """
         if not self.types:
             return title
         given = _CONVENTIONAL.fullmatch(title := " ".join(title.split()))
@@ -57,6 +62,7 @@ class TitleStyle(BaseModel, frozen=True):
 
 
 def read_title_style(repository: Repository, commit: str) -> TitleStyle:
+    """Work out the commit title style from the repository's commitlint rules, or else its recent commits."""
     rows = repository.line("log", "--no-merges", f"-{HISTORY}", "--format=%an%x00%s", commit).split("\n")
     commits = (row.partition("\0") for row in rows)
     titles = [re.sub(r" \(#\d+\)$", "", title)[:120] for by, _, title in commits if not by.endswith("[bot]")]
@@ -78,7 +84,10 @@ def read_title_style(repository: Repository, commit: str) -> TitleStyle:
 
 
 def _rules(repository: Repository, commit: str) -> str | None:
-    """commitlint's rules as text, since they may be a program. None if nothing checks titles."""
+    """Return the text of the files that enforce commit title rules, or None if there are none.
+
+    They are not parsed, since commitlint's configuration may be a program.
+    """
     paths = (p for p, entry in repository.entries(commit).items() if entry.size <= MAX_RULES_BYTES)
     texts = {
         path: file.content.decode(errors="replace")
@@ -91,14 +100,14 @@ def _rules(repository: Repository, commit: str) -> str | None:
 
 
 def _allowed(rules: str, name: str) -> list[str]:
-    """A rule's list, as JavaScript, JSON or either style of YAML writes it."""
+    """Return the values that a commitlint rule such as `type-enum` allows, from JavaScript, JSON or YAML."""
     in_brackets, by_dashes = r"\[([^\]]*)\]", r"- ((?:-[ ]+\S+\s+)+)"
     found = re.search(rf"{name}\W+2\W+always\W*?(?:{in_brackets}|{by_dashes})", f"{rules}\n")
     return re.findall(r"\w[\w/-]*", re.sub(r"(?://|#).*", "", found[1] or found[2] or "")) if found else []
 
 
 def _lower(subject: str) -> str:
-    """A name keeps its capitals, in the backticks that commitlint looks past."""
+    """Lower-case a subject's first word. A name with inner capitals is put in backticks for commitlint."""
     first, space, rest = subject.partition(" ")
     if not first[:1].isupper():
         return subject

@@ -48,13 +48,14 @@ __all__ = [
 
 
 class Journal:
-    """Writes to a run. `store` must keep all the entries that it is given, or raise and keep none."""
+    """Appends entries to a run. `store` must save all the entries it is given, or raise and save none."""
 
     def __init__(self, run: Run, store: Callable[[list[Entry]], None]) -> None:
         self.run = run
         self._store = store
 
     def write(self, *entries: Entry) -> None:
+        """Store the entries together, then add them to the in-memory run."""
         self._store(list(entries))
         for entry in entries:
             self.run.add(entry)

@@ -1,4 +1,4 @@
-"""The journal entries that end a request or take its ending back, and the patch that an ending holds."""
+"""The journal entries that end or resume a request, and the patch that an ending holds."""
 
 from typing import Literal
 
@@ -9,6 +9,8 @@ Outcome = Literal["verified", "checked", "unverified", "answered", "failed", "ov
 
 
 class Patch(JournalModel):
+    """A finished patch: its base commit, resulting git tree, commit message and diff."""
+
     baseline: str
     tree: str
     title: str
@@ -19,6 +21,7 @@ class Patch(JournalModel):
 
     @property
     def id(self) -> str:
+        """The patch's short id: the first seven characters of its tree hash."""
         return self.tree[:7]
 
 
@@ -67,7 +70,7 @@ class Ending(DatedEntry):
 
 
 class Resume(DatedEntry):
-    """Takes back the last ending, which cut the work short. Its round goes on, with a new budget."""
+    """Withdraws the last ending, which cut the work short, so its round continues with a new budget."""
 
     kind: Literal["resume"] = "resume"
     reopens: str | None = None

@@ -19,13 +19,15 @@ FORMAT = 1
 
 
 class Hints(DatedEntry):
+    """The files that the task is probably about, ranked before any agent runs."""
+
     kind: Literal["hints"] = "hints"
     hints: list[Hint]
     notes: list[str] = []
 
 
 class SetupEntry(DatedEntry):
-    """What the setup agent spent on one step, or what came of it all. It works in a run of its own."""
+    """The cost of one step of the setup agent, or its final result. That agent has a separate run."""
 
     kind: Literal["setup"] = "setup"
     folder: str
@@ -37,7 +39,7 @@ class SetupEntry(DatedEntry):
 
 
 class RoutingCost(DatedEntry):
-    """What it cost to read a request."""
+    """The cost of the model call that decided which job a request asks for."""
 
     kind: Literal["routing"] = "routing"
     usage: Usage
@@ -69,7 +71,7 @@ class Feedback(DatedEntry):
 
 
 class Round(DatedEntry):
-    """One pass through the agents: `agent` goes on from the step `start`, and those after it follow."""
+    """One pass through the agents: `agent` continues from the step `start`, and later agents follow."""
 
     kind: Literal["round"] = "round"
     number: int
@@ -82,7 +84,7 @@ class Round(DatedEntry):
 
 
 class EvidenceEntry(DatedEntry):
-    """The evidence for the files as they stand at a step. A `verify` run has no steps, so it names none."""
+    """The evidence for a step's files. `step` is None in a `verify` run, which has no steps."""
 
     kind: Literal["proof"] = "proof"
     step: str | None
@@ -91,7 +93,7 @@ class EvidenceEntry(DatedEntry):
 
 
 class BisectionEntry(DatedEntry):
-    """What came of bisecting with the test that a reproducer's step submitted."""
+    """The result of bisecting with the test that a reproducer's step submitted."""
 
     kind: Literal["bisected"] = "bisected"
     step: str
@@ -102,13 +104,13 @@ class BisectionEntry(DatedEntry):
 
 
 class WorkerStart(DatedEntry):
-    """A worker took the run up. Several in a row mean that it crashes there."""
+    """A worker started on the run. Several in a row mean that workers keep crashing at this point."""
 
     kind: Literal["attempt"] = "attempt"
 
 
 class WorkerStop(DatedEntry):
-    """The last worker to take the run up was stopped in good order, which is no crash."""
+    """The run's latest worker shut down cleanly, so its start does not count as a crash."""
 
     kind: Literal["handover"] = "handover"
 

@@ -11,6 +11,8 @@ from agents.journal.submissions import PromiseCheck, Reproduction
 
 @dataclass(frozen=True)
 class PromiseStatus:
+    """A behaviour that the task asks for, with the passing tests that show it."""
+
     text: str
     tests: list[str]
     """Empty if it is not tested."""
@@ -20,14 +22,20 @@ class PromiseStatus:
 
 
 def promises_at(run: Run, step: str | None, evidence: Evidence) -> list[PromiseStatus]:
-    """As the patch's review left them, or else as they were first listed."""
+    """Return the task's promised behaviours at a step, each with the tests that passed for it.
+
+    The list comes from the patch's review if that has one, or else from `first_listed`.
+    """
     review = run.review_at(step)
     checks = review.promises if review and review.promises else first_listed(run, step)
     return [status_of(check, evidence) for check in checks]
 
 
 def first_listed(run: Run, step: str | None) -> list[PromiseCheck]:
-    """The reproducer's list. If it gave none, an issue stands as one promise, which its test is for."""
+    """Return the promised behaviours as the reproducer listed them, before any review.
+
+    If it listed none, an issue's title is the single promise. Other kinds of task then have none.
+    """
     task, reproduction = run.task, run.submitted(Reproduction, "reproducer", step)
     if reproduction and reproduction.promises:
         return [PromiseCheck(text=each.text, test=each.test) for each in reproduction.promises]
@@ -37,7 +45,10 @@ def first_listed(run: Run, step: str | None) -> list[PromiseCheck]:
 
 
 def status_of(check: PromiseCheck, evidence: Evidence) -> PromiseStatus:
-    """A model only names a test. It counts if the evidence, or Remend's own run of it, saw it pass."""
+    """Pair a promise with the tests that were seen to pass for it.
+
+    A model only names a test. The test counts if it passed in the evidence or in Remend's own run of it.
+    """
     if check.is_whole_task and evidence.reproduced:
         return PromiseStatus(check.text, evidence.tests or [evidence.command or ""])
     if proven := named_tests(check.test or "", evidence.tests):
@@ -48,11 +59,11 @@ def status_of(check: PromiseCheck, evidence: Evidence) -> PromiseStatus:
 
 
 def named_tests(name: str, ids: Iterable[str]) -> list[str]:
-    """The ids that hold the name as whole words, such as each case of a parametrized test."""
+    """Return the test ids that contain `name` as whole words, such as each case of a parametrized test."""
     wanted = _words(name)
     return [each for each in ids if wanted.strip() and wanted in _words(each)]
 
 
 def _words(text: str) -> str:
-    """Runners differ in what they put between a file, a class and a test."""
+    """Reduce text to its words, each between spaces, since test runners use different separators in ids."""
     return " " + " ".join(re.findall(r"\w+", text)) + " "

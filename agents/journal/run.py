@@ -1,4 +1,4 @@
-"""A run: what its journal adds up to."""
+"""The state of a run, derived from its journal entries."""
 
 from collections.abc import Iterable
 from itertools import takewhile
@@ -37,6 +37,8 @@ ENTRY: TypeAdapter[Entry] = TypeAdapter(Entry)
 
 
 class Run:
+    """A task's journal entries in memory, with queries for its status and its tree of steps."""
+
     def __init__(self, task: Task) -> None:
         self.task = task
         self.entries: list[Entry] = [task]
@@ -45,6 +47,7 @@ class Run:
 
     @classmethod
     def load(cls, records: Iterable[str]) -> "Run":
+        """Rebuild a run from its stored JSON entries. Raises InputError if one is in an unknown format."""
         try:
             task, *rest = (ENTRY.validate_json(record) for record in records)
         except ValidationError as error:
@@ -58,6 +61,10 @@ class Run:
         return run
 
     def add(self, entry: Entry) -> None:
+        """Apply an entry to the in-memory run, without storing it.
+
+        `StepResults` completes its step. An entry that resumes the run withdraws the last ending.
+        """
         if isinstance(entry, Step):
             self.steps[entry.id] = entry
         elif isinstance(entry, StepResults):
@@ -73,42 +80,47 @@ class Run:
         self.entries.append(entry)
 
     def _withdraw(self, withdrawn: Entry | None) -> None:
+        """Remove an entry from the in-memory list. The stored journal keeps it."""
         self.entries = [earlier for earlier in self.entries if earlier is not withdrawn]
 
     def copy(self) -> "Run":
-        """The run as it stands, for another thread to read while this one grows."""
+        """Return a snapshot of the run, which another thread can read while this one grows."""
         run = Run(self.task)
         run.entries = list(self.entries)
         run.steps = dict(self.steps)
         return run
 
     def after(self, entries: Iterable[Entry]) -> "Run":
-        """The run as it will stand once these are added."""
+        """Return a copy of the run with these entries added."""
         run = self.copy()
         for entry in entries:
             run.add(entry)
         return run
 
     def until(self, ending: Ending) -> "Run":
-        """The run as it stood when `ending` had just been written."""
+        """Return a copy of the run as it was just after `ending` was written."""
         past = Run(self.task)
         past.entries = [*self.entries[: self.entries.index(ending)], ending]
         past.steps = {entry.id: self.steps[entry.id] for entry in past.entries if isinstance(entry, Step)}
         return past
 
     def all(self, kind: type[E]) -> list[E]:
+        """Return the run's entries of one type, oldest first."""
         return [entry for entry in self.entries if isinstance(entry, kind)]
 
     @property
     def id(self) -> str:
+        """The run's id, which was generated with its task."""
         return self.task.run
 
     @property
     def hints(self) -> list[Hint]:
+        """The files that ranking suggested for the task, most likely first."""
         return [hint for entry in self.all(Hints) for hint in entry.hints]
 
     @property
     def notes(self) -> list[str]:
+        """Caveats for the user: input that was cut, a failed test setup, and unread screenshots."""
         given_up = [entry.note for entry in self.all(SetupEntry) if entry.note]
         refusers = dict.fromkeys(step.model for step in self.steps.values() if step.refused_images)
         unread = [f"The screenshots were not read: {model} refused them." for model in refusers]
@@ -118,26 +130,28 @@ class Run:
 
     @property
     def setup_lines(self) -> str:
-        """What the setup agent found in this run, as lines for remend.yml."""
+        """The configuration that the setup agent found in this run, as lines for remend.yml."""
         return "".join(entry.lines for entry in self.all(SetupEntry))
 
     @property
     def feedback(self) -> list[Feedback]:
+        """All feedback entries of the run, handled or not, oldest first."""
         return self.all(Feedback)
 
     @property
     def usage(self) -> Usage:
+        """The total model usage and time of the whole run."""
         return spent(self.entries)
 
     @property
     def budget_used(self) -> Usage:
-        """What the request under way has spent since it began, or was last resumed."""
+        """The usage of the current request since it began or was last resumed."""
         entries = self.request()
         return spent(entries[max((at for at, e in enumerate(entries) if isinstance(e, Resume)), default=0) :])
 
     @property
     def usage_by_agent(self) -> dict[str, Usage]:
-        """Of those that called a model, in live steps or not."""
+        """The total usage of each agent that called a model, including abandoned steps."""
         totals: dict[str, Usage] = {}
         for entry in self.entries:
             if isinstance(entry, Step | SetupEntry | RoutingCost) and entry.usage.calls:
@@ -153,51 +167,58 @@ class Run:
 
     @property
     def next_round(self) -> int:
+        """The number that the next round will get, counting from 1."""
         return len(self.all(Round)) + 1
 
     def next_step_id(self, agent: str) -> str:
+        """Return the id that the agent's next step will get, such as `patch-3`."""
         return f"{agent}-{sum(step.agent == agent for step in self.steps.values()) + 1}"
 
     def agent_of(self, target: str) -> str:
+        """Return the agent that a feedback target means. The target is a step id or an agent's name."""
         return self.steps[target].agent if target in self.steps else target
 
     # Where the run stands.
 
     @property
     def round(self) -> Round | None:
-        """The round under way."""
+        """The round in progress, or None if no round has started since the last ending."""
         last = next((e for e in reversed(self.entries) if isinstance(e, Round | Ending)), None)
         return last if isinstance(last, Round) else None
 
     @property
     def ending(self) -> Ending | None:
-        """How the latest finished request ended."""
+        """The ending of the latest finished request, or None if none has finished."""
         return next(reversed(self.all(Ending)), None)
 
     @property
     def result(self) -> Ending | None:
-        """The latest ending with a patch. It stands until another one replaces it."""
+        """The latest ending that has a patch, which is the run's current patch. None if there is none."""
         return next((ending for ending in reversed(self.all(Ending)) if ending.patch), None)
 
     @property
     def outcome(self) -> Outcome | None:
-        """None while there is work to do. An answer leaves the outcome of the patch standing."""
+        """The latest ending's outcome, or None while there is work to do.
+
+        An ending that only answers a question leaves the outcome of the current patch in place.
+        """
         if self.busy or not self.ending:
             return None
         return (self.result if self.result and self.ending.outcome == "answered" else self.ending).outcome
 
     @property
     def planning(self) -> bool:
-        """True from a request for a plan until its go-ahead. No patch can come of the run in that time."""
+        """True if the task asked for a plan first and none is approved yet, so no patch may be written."""
         return self.task.plan_first and not any(remark.approved_plan for remark in self.feedback)
 
     @property
     def busy(self) -> bool:
+        """True if a round is in progress, feedback is waiting, or the run has never ended."""
         return bool(self.round or self.waiting or not self.ending)
 
     @property
     def waiting(self) -> list[Feedback]:
-        """Feedback that no agent has been given yet. A stop calls off what came before it."""
+        """Feedback that no agent has been given yet. Stopping the run discards earlier feedback."""
         waiting: dict[str, Feedback] = {}
         for entry in self.entries:
             if isinstance(entry, Feedback):
@@ -211,7 +232,7 @@ class Run:
 
     @property
     def crashes(self) -> int:
-        """How many workers left off just where the run stands now."""
+        """How many workers in a row started on the run and neither made progress nor stopped cleanly."""
         crashes, working = 0, False
         for entry in self.entries:
             if isinstance(entry, WorkerStart):
@@ -225,7 +246,7 @@ class Run:
         return crashes
 
     def request(self, ending: Ending | None = None) -> list[Entry]:
-        """The entries between an ending and the one before it; by default, those of the work under way."""
+        """Return the entries between `ending` and the ending before it; by default, since the last one."""
         stop = next((at for at, entry in enumerate(self.entries) if entry is ending), len(self.entries))
         start = max((at + 1 for at in range(stop) if isinstance(self.entries[at], Ending)), default=0)
         return self.entries[start:stop]
@@ -234,7 +255,7 @@ class Run:
 
     @property
     def tip(self) -> str | None:
-        """The step that the latest work reached."""
+        """The id of the step that the latest work reached, or None before any step."""
         for entry in reversed(self.entries):
             if isinstance(entry, Step):
                 return entry.id
@@ -244,15 +265,16 @@ class Run:
 
     @property
     def head(self) -> str | None:
-        """The step of the patch that stands, or else the tip."""
+        """The id of the current patch's step, or the tip if there is no patch yet."""
         return self.result.step if self.result else self.tip
 
     @property
     def live(self) -> list[Step]:
+        """The steps that lead to the head, oldest first. Abandoned branches are left out."""
         return self.history(self.head)
 
     def history(self, step: str | None) -> list[Step]:
-        """A step and its ancestors, oldest first."""
+        """Return a step and its ancestors, oldest first."""
         steps = []
         while step:
             steps.append(self.steps[step])
@@ -260,26 +282,29 @@ class Run:
         return steps[::-1]
 
     def last_step(self, agent: str, at: str | None) -> Step | None:
+        """Return the agent's latest step in the history of step `at`, or None."""
         return next((step for step in reversed(self.history(at)) if step.agent == agent), None)
 
     def submitted(self, kind: type[S], agent: str, at: str | None) -> S | None:
-        """The agent's latest submission in the history of a step."""
+        """Return the agent's latest submission in the history of step `at`, parsed as `kind`, or None."""
         steps = [step for step in self.history(at) if step.agent == agent and step.submission is not None]
         return kind.model_validate(steps[-1].submission) if steps else None
 
     def baseline_at(self, step: str | None) -> str:
+        """Return the commit that a step's changes apply to. With no step, the task's baseline."""
         return self.steps[step].baseline if step else self.task.baseline
 
     def changes_at(self, step: str | None) -> Changes:
+        """Return all files that differ from the baseline after a step, by path."""
         return next((s.changes for s in reversed(self.history(step)) if s.changes is not None), {})
 
     def drafts_at(self, step: str | None) -> Changes | None:
-        """The reviewer's own files, if this step is part of a review that has stored any."""
+        """Return the files that the reviewer wrote, if the step is in a review that has stored any."""
         review = takewhile(lambda each: each.agent == "review", reversed(self.history(step)))
         return next((each.drafts for each in review if each.drafts is not None), None)
 
     def review_at(self, step: str | None) -> Review | None:
-        """The review of the latest patch. A clean rebase leaves it standing; an edit does not."""
+        """Return the review of the patch at a step, or None. It survives a clean rebase but not an edit."""
         for earlier in reversed(self.history(step)):
             if earlier.agent == "review" and earlier.submission:
                 return Review.model_validate(earlier.submission)
@@ -288,7 +313,7 @@ class Run:
         return None
 
     def evidence_at(self, step: str | None) -> Evidence | None:
-        """The evidence for exactly the files of this step, if it has been computed."""
+        """Return the evidence for exactly the files of this step, or None if it is not computed yet."""
         proofs = {proof.step: proof.evidence for proof in self.all(EvidenceEntry)}
         if step is None:
             return proofs.get(None)
@@ -300,17 +325,17 @@ class Run:
         return None
 
     def bisected_at(self, step: str | None) -> BisectionEntry | None:
-        """The latest bisection with a test from the history of a step."""
+        """Return the latest bisection that used a test from the step's history, or None."""
         steps = {each.id for each in self.history(step)}
         return next((entry for entry in reversed(self.all(BisectionEntry)) if entry.step in steps), None)
 
     def evidence_before(self, step: str) -> Evidence | None:
-        """The latest evidence that the step's agent can have been shown."""
+        """Return the latest evidence for an ancestor of the step: what its agent may have been shown."""
         proofs = {proof.step: proof.evidence for proof in self.all(EvidenceEntry)}
         return next((proofs[s.id] for s in reversed(self.history(step)[:-1]) if s.id in proofs), None)
 
     def warnings_at(self, step: str | None) -> list[tuple[PatchWarning, str | None]]:
-        """The evidence's warnings, each with what the reviewer, or else the author, said of it."""
+        """Return the warnings in a step's evidence, each with the reviewer's or author's answer, if any."""
         evidence, said = self.evidence_at(step), {}
         judges = (s for s in reversed(self.history(step)) if s.submission and s.agent != "select")
         last = next((s for s in judges if s.agent != "self-fix"), None)
@@ -323,18 +348,19 @@ class Run:
         return [(each, said.get(each.subject)) for each in evidence.warnings] if evidence else []
 
     def replied_with_question(self, ending: Ending) -> bool:
-        """Whether the ending is an agent's reply, and that asks something."""
+        """Whether the ending is an agent's reply that contains a question."""
         step = self.steps.get(ending.step or "")
         return bool(step and step.answer and has_question(step.answer))
 
     def answers(self, ending: Ending) -> dict[str, Answer]:
-        """By feedback id, what the agents said of each remark on the way to this ending."""
+        """Return the agents' answers to feedback in the request that `ending` closed, by feedback id."""
         fresh = {entry.id for entry in self.request(ending) if isinstance(entry, Step)}
         steps = [step for step in self.history(ending.step) if step.id in fresh and step.submission]
         return {a.feedback: a for step in steps for a in Submission.model_validate(step.submission).answers}
 
 
 def spent(entries: Iterable[Entry]) -> Usage:
+    """Add up the model usage of these entries, and the time spent on tools and evidence."""
     total = Usage()
     for entry in entries:
         if isinstance(entry, Step | SetupEntry | RoutingCost):

@@ -11,7 +11,7 @@ Stop = Literal["length", "refusal", "content_filter"]
 
 
 class Merge(JournalModel):
-    """How a patch was carried onto code that had moved."""
+    """A record of how a patch was merged onto code that had changed under it."""
 
     methods: dict[str, str] = {}
     conflicts: dict[str, str] = {}
@@ -22,6 +22,8 @@ class Merge(JournalModel):
 
 
 class ModelToolCall(JournalModel):
+    """One tool call that a model made, with its result once it has run."""
+
     id: str
     name: str
     arguments: str
@@ -77,12 +79,13 @@ class Step(DatedEntry):
 
     @property
     def thought(self) -> str:
+        """The text that the model wrote beside its tool calls, or "" if there is none."""
         content = (self.reply or {}).get("content")
         return content if isinstance(content, str) else ""
 
 
 class StepResults(DatedEntry):
-    """What came of a step's tool calls, or of locking again after a rebase."""
+    """The results of a step's tool calls, or of regenerating lock files after a rebase."""
 
     kind: Literal["results"] = "results"
     step: str

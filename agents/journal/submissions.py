@@ -1,4 +1,7 @@
-"""What each agent hands in. These are the arguments of its `submit_` tool: the model reads them."""
+"""What each agent submits: the arguments of its `submit_` tool.
+
+The model reads the field descriptions and would read a class docstring too, so most classes have none.
+"""
 
 from typing import Annotated, Any, Literal, get_args
 
@@ -106,15 +109,20 @@ class Concern(LineNote):
 
     @property
     def last_line(self) -> int:
+        """The last line number that the concern covers, or 0 if it names no line."""
         return max(self.line or 0, self.end_line or 0)
 
     @property
     def suggested_lines(self) -> list[str]:
+        """The suggested replacement text split into lines. Empty if there is no suggestion."""
         return self.suggestion.removesuffix("\n").split("\n") if self.suggestion else []
 
     @property
     def rank(self) -> tuple[bool, bool, bool, int]:
-        """Sorts what harms users before slips. Within each: what a test shows, other bugs, then questions."""
+        """A sort key that puts the most serious concern first.
+
+        Harm to users comes before minor slips. Within each: bugs shown by a test, other bugs, then questions.
+        """
         is_slip = self.harm in ("minor", "test only")
         return is_slip, not self.test, self.kind != "bug", get_args(Harm).index(self.harm)
 
@@ -149,10 +157,12 @@ class Review(AnsweringSubmission):
 
     @property
     def approves(self) -> bool:
+        """True if the reviewer accepts both the patch and its tests."""
         return self.patch_ok and self.test_ok
 
     @property
     def text(self) -> str:
+        """The reviewer's reasons as one string."""
         return self.reasons if isinstance(self.reasons, str) else "\n".join(self.reasons)
 
 
@@ -181,7 +191,7 @@ class SetupSubmission(Submission):
     services: list[Literal["postgres", "redis"]] = []
 
     def as_keys(self) -> dict[str, Any]:
-        """As they are written in remend.yml."""
+        """Return the non-empty settings as a dict in the form that remend.yml uses."""
         scripts = {
             name: (text or "").strip().splitlines() for name, text in self if name in ("setup", "test")
         }

@@ -40,6 +40,8 @@ class GivenTest(JournalModel):
 
 
 class EarlierConcern(JournalModel):
+    """A finding from an earlier review of the pull request, and whether it has been fixed."""
+
     concern: Concern
     mended: bool | None = None
     """Whether its test passes now. None if it has none, or it could not run."""
@@ -71,7 +73,7 @@ class VerifySubject(JournalModel):
 
 
 class Backport(JournalModel):
-    """The pull request that a run carries to another branch."""
+    """The pull request that a run backports, and the target branch."""
 
     pull: int
     title: str

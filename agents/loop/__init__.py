@@ -1,6 +1,6 @@
-"""The one agent loop: ask the model, store its reply, run its tools, store what came of them.
+"""The agent loop: ask the model, store its reply, run its tool calls, store their results.
 
-It keeps no state of its own. Called again after a crash, it finds its steps in the journal and goes on.
+It keeps no state of its own. Called again after a crash, it finds its steps in the journal and continues.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,8 @@ MAX_MISFIRES = 4
 
 @dataclass(frozen=True)
 class Loop:
+    """Runs one agent for one round and candidate, alternating model calls and tool calls."""
+
     ctx: RunContext
     role: Role[Any]
     round: Round
@@ -30,7 +32,10 @@ class Loop:
     among: Sequence[str] = ()
 
     def run(self, start: str | None) -> Step:
-        """Work until the agent submits, replies, or misfires too often in a row. Returns its last step."""
+        """Run the agent from step `start` and return its last step.
+
+        It ends when the agent submits, replies, or sends too many unusable replies in a row.
+        """
         while True:
             steps = self._steps()
             if not steps:
@@ -49,13 +54,19 @@ class Loop:
                 self._think(steps[-1].id)
 
     def _steps(self) -> list[Step]:
+        """Return the model replies that this agent has journalled for this round and candidate."""
         mine = (self.round.number, self.role.name, self.candidate)
         return [s for s in self.ctx.run.steps.values() if s.reply and (s.round, s.agent, s.candidate) == mine]
 
     def _tool_context(self, at: str | None) -> ToolContext:
+        """Build the context for the agent's tools, with the files as they are after step `at`."""
         return ToolContext(self.ctx, at, self.role.files(self.ctx, at), self.among)
 
     def _think(self, at: str | None) -> None:
+        """Ask the model for its next reply, and journal it as a new step after `at`.
+
+        If the provider rejects the prompt, one different prompt is tried where that could help.
+        """
         run = self.ctx.run
         self._check()
         model = self.ctx.models.for_agent(self.role.name)
@@ -89,6 +100,7 @@ class Loop:
         self.ctx.journal.write(step)
 
     def _check(self) -> None:
+        """Take in new feedback, and raise if the run is cancelled, redirected or over budget."""
         if self.ctx.cancel.is_set():
             raise Cancelled
         self.ctx.listen()
@@ -97,6 +109,7 @@ class Loop:
         self.ctx.limits.check(self.ctx.run.budget_used)
 
     def _ask(self, model: Model, prompt: Prompt) -> ModelReply:
+        """Send the prompt to the model and return its reply. Raises OverBudget if time runs out."""
         limits = self.ctx.limits
         seconds = limits.seconds_left(self.ctx.run.budget_used)
         try:
@@ -106,6 +119,10 @@ class Loop:
 
 
 def _stuck(run: Run, steps: list[Step]) -> bool:
+    """Whether the agent should give up: the provider refused, or too many replies in a row were unusable.
+
+    Replies from before the run was resumed do not count.
+    """
     forgiven = {resume.forgives for resume in run.all(Resume)}
     if steps[-1].stop in DECLINED and steps[-1].id not in forgiven:
         return True

@@ -1,4 +1,4 @@
-"""What the baseline's tests and a bisection find beside the agents. It may come in mid-conversation."""
+"""Tells an agent the results of background work: test setup, the baseline's tests and bisection."""
 
 from collections.abc import Collection
 
@@ -13,7 +13,7 @@ MAX_CULPRIT_DIFF = 12_000
 
 
 def news(ctx: ToolContext, heard: Collection[str]) -> dict[str, str]:
-    """Each item under the name by which a step records that it was heard."""
+    """Return prompt text for each background result that is not in `heard`, by the key to record it under."""
     items = {}
     if SETUP not in heard and ctx.run.setup_lines:
         items[SETUP] = f"Tests now run in another way.\n{ctx.environment.describe()}"
@@ -27,6 +27,7 @@ def news(ctx: ToolContext, heard: Collection[str]) -> dict[str, str]:
 
 
 def _about_culprit(ctx: ToolContext, culprit: CommitInfo) -> str:
+    """Describe the commit that introduced the bug for a prompt, with its message and diff."""
     diff = ctx.files.repository.git("diff-tree", "-p", "--find-renames", f"{culprit.id}^", culprit.id)
     return (
         f"This is a regression: the reproducer fails at commit {culprit.short_id}, and passes at its parent. "

@@ -1,4 +1,4 @@
-"""The messages of an agent's conversation. It only grows, or starts afresh from a digest."""
+"""Builds the messages of an agent's conversation, which is only appended to or restarted from a summary."""
 
 import json
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ CUT = "Your reply was cut at the output limit, and nothing in it ran. Send it ag
 
 @dataclass(frozen=True)
 class Prompt:
-    """The next request: what the conversation held, and what is added now."""
+    """The next model request: the conversation's earlier messages, and those added now."""
 
     added: list[Message]
     heard: list[str]
@@ -36,10 +36,16 @@ class Prompt:
 
     @property
     def messages(self) -> list[Message]:
+        """All messages to send: the earlier ones, then the added ones."""
         return self.earlier + self.added
 
 
 def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | None) -> Prompt:
+    """Build the agent's next prompt, continuing the conversation that ended at `last` if possible.
+
+    A new one starts if the model, prompt or tools changed, the provider refused, or the window is nearly
+    full.
+    """
     if last and last.setup == role.setup(model) and last.stop not in DECLINED:
         prompt = _go_on(role, ctx, model, last)
         if _tokens(prompt, last) < FULL * model.window:
@@ -50,7 +56,7 @@ def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | No
 def prompt_after(
     error: ModelError, refused: Prompt, role: Role[Any], ctx: ToolContext, model: Model
 ) -> Prompt | None:
-    """What to send in place of a prompt that the provider would not take, if anything could help."""
+    """Return a prompt to retry with after the provider rejected `refused`, or None if none would help."""
     if isinstance(error, WindowFull):
         # The window is smaller than was thought, so aim well below what was just refused.
         return _fresh_prompt(role, ctx, model, min(model.window, len(str(refused.messages)) // 4))
@@ -64,7 +70,10 @@ def prompt_after(
 def _fresh_prompt(
     role: Role[Any], ctx: ToolContext, model: Model, window: int, refused: Sequence[str] = ()
 ) -> Prompt:
-    """The opening, in at most half of the window. It has a digest of the agent's earlier steps."""
+    """Start a new conversation with the task, a summary of the agent's earlier steps, and feedback.
+
+    It aims to fill at most half of `window`. `refused` holds hashes of images to leave out.
+    """
     room = window * CHARACTERS_A_TOKEN // 2
     own = [step for step in ctx.run.history(ctx.at) if step.agent == role.name and step.reply]
     parts = [clip(role.opening(ctx), room * 2 // 3)]
@@ -86,6 +95,10 @@ def _fresh_prompt(
 
 
 def _go_on(role: Role[Any], ctx: ToolContext, model: Model, last: Step) -> Prompt:
+    """Build a prompt that continues the conversation after `last`, adding what the agent has not seen.
+
+    That is new feedback, changed files, background results, and any error about its last reply.
+    """
     steps = conversation_of(ctx.run, last)
     heard = {remark for step in steps for remark in step.heard}
     remarks = [remark for remark in ctx.run.feedback if remark.id not in heard]
@@ -102,11 +115,13 @@ def _go_on(role: Role[Any], ctx: ToolContext, model: Model, last: Step) -> Promp
 
 
 def _user(text: str, images: list[str]) -> Message:
+    """Build a user message from text and image URLs."""
     shown = [{"type": "image_url", "image_url": {"url": url}} for url in images]
     return {"role": "user", "content": [{"type": "text", "text": text}, *shown] if shown else text}
 
 
 def _messages(step: Step) -> list[Message]:
+    """Return the chat messages of one step: its prompt, the model's reply and the tool results."""
     results = [
         {"role": "tool", "tool_call_id": call.id, "content": call.result or "(empty)"} for call in step.calls
     ]
@@ -114,7 +129,10 @@ def _messages(step: Step) -> list[Message]:
 
 
 def _sendable(reply: Message) -> Message:
-    """A reply as it came, but for what providers refuse to be sent back: emptiness and broken JSON."""
+    """Return a model's reply with empty content and broken JSON arguments replaced by placeholders.
+
+    Providers refuse a conversation that contains either.
+    """
     if not reply.get("tool_calls"):
         return {k: v for k, v in reply.items() if k != "tool_calls"} | {
             "content": reply.get("content") or "(empty)"
@@ -129,6 +147,7 @@ def _sendable(reply: Message) -> Message:
 
 
 def _is_object(text: str) -> bool:
+    """Whether the text is a valid JSON object."""
     try:
         return isinstance(json.loads(text), dict)
     except (ValueError, RecursionError):
@@ -136,7 +155,11 @@ def _is_object(text: str) -> bool:
 
 
 def _tokens(prompt: Prompt, last: Step) -> int:
-    """The provider counted up to the last reply; the rest is an estimate. Not every provider counts."""
+    """Estimate the prompt's size in tokens.
+
+    This is the provider's count up to `last` plus an estimate of the rest. Not every provider counts, so an
+    estimate of the whole text is the lower bound.
+    """
     texts = [m["content"] for m in prompt.messages if isinstance(m.get("content"), str)]
     news = [call.result for call in last.calls] + [message["content"] for message in prompt.added]
     counted = last.usage.tokens + sum(map(len, news)) // CHARACTERS_A_TOKEN

@@ -1,4 +1,4 @@
-"""The part of a prompt that brings an agent the feedback that it has not heard."""
+"""Builds the part of a prompt that gives an agent the feedback that it has not seen."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -16,6 +16,7 @@ EXCERPT_REACH = 4
 
 
 def feedback_prompt(role: Role[Any], ctx: ToolContext, heard: Collection[str]) -> str:
+    """Render the prompt text for all feedback whose id is not in `heard`."""
     run = ctx.run
     remarks = [remark for remark in run.feedback if remark.id not in heard]
     fresh = {remark.id for remark in handoffs.open_remarks(run)}
@@ -45,7 +46,7 @@ def feedback_prompt(role: Role[Any], ctx: ToolContext, heard: Collection[str]) -
 
 
 def _replies(run: Run, reader: str) -> dict[str, Ending]:
-    """By feedback id, the ending at which an agent other than `reader` replied and changed nothing."""
+    """Map feedback ids to the ending in which an agent other than `reader` replied and changed nothing."""
     replies = {}
     for ending in run.all(Ending):
         if ending.answer and ending.agent != reader:
@@ -56,7 +57,7 @@ def _replies(run: Run, reader: str) -> dict[str, Ending]:
 
 
 def _missing_files(ctx: ToolContext) -> list[str]:
-    """After a rewind, the files that are not as the earlier patch had them."""
+    """Return the paths that differ from the earlier patch after a rewind. Empty without a rewind."""
     earlier = revisions.earlier_patch(ctx.run)
     if not (earlier and revisions.is_rewind(ctx.run, earlier, ctx.at)):
         return []
@@ -65,7 +66,7 @@ def _missing_files(ctx: ToolContext) -> list[str]:
 
 
 def _excerpts(ctx: ToolContext, remarks: list[Feedback]) -> dict[str, str]:
-    """By feedback id, the lines that an inline comment is on. They save the agent a turn."""
+    """Return the source lines around each inline comment, by feedback id. They save the agent a turn."""
     excerpts = {}
     for remark in remarks:
         if remark.path and remark.line:

@@ -1,4 +1,4 @@
-"""Which conversation an agent goes on with, and what it must be told of the time in between."""
+"""Finds the conversation that an agent continues, and describes what has changed since it last spoke."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from agents.runtime.context import ToolContext
 
 
 def step_to_resume(run: Run, role: Role[Any], at: str | None) -> Step | None:
-    """The last step of the conversation that the agent goes on with after `at`, if there is one."""
+    """Return the last step of the conversation that the agent continues after `at`, or None to start anew."""
     history = run.history(at)
     # A new context means a new patch, which is written and judged afresh.
     start = max((number for number, step in enumerate(history) if step.agent == "context"), default=0)
@@ -27,6 +27,7 @@ def step_to_resume(run: Run, role: Role[Any], at: str | None) -> Step | None:
 
 
 def conversation_of(run: Run, last: Step) -> list[Step]:
+    """Return the steps of the model conversation that ends at `last`, oldest first."""
     steps = [last]
     while steps[-1].continues:
         steps.append(run.steps[steps[-1].continues])
@@ -34,7 +35,7 @@ def conversation_of(run: Run, last: Step) -> list[Step]:
 
 
 def catch_up(role: Role[Any], ctx: ToolContext, last: Step) -> str:
-    """What has happened to the files since the agent's step `last`. Empty if nothing has."""
+    """Return prompt text on how the files changed since the agent's step `last`, or "" if they did not."""
     if last.id == ctx.at:
         return ""
     if role.news:
@@ -62,7 +63,11 @@ def catch_up(role: Role[Any], ctx: ToolContext, last: Step) -> str:
 
 
 def _with_later_replies(run: Run, last: Step) -> Step:
-    """An answer to a question leaves the files where they were, but is part of the conversation."""
+    """Return the latest step that only answered a question after `last` in its conversation, or `last`.
+
+    Such an answer changes no file, but belongs to the conversation. `last` is kept if it is in the current
+    round or feedback names it.
+    """
     assert run.round
     named = {remark.target for remark in run.feedback if remark.id in run.round.feedback}
     if last.round == run.round.number or last.id in named:

@@ -1,4 +1,4 @@
-"""The tool calls of one reply. Every call gets a result, and the edits land together or not at all."""
+"""Runs the tool calls of one reply. Every call gets a result, and the edits apply together or not at all."""
 
 import time
 from typing import Any
@@ -19,6 +19,7 @@ MAX_RESULT_CHARACTERS = 24_000
 
 
 def act(role: Role[Any], ctx: ToolContext, step: Step) -> StepResults:
+    """Run a step's tool calls in order, and return their results, file changes and any submission."""
     started = time.monotonic()
     runner = _CallRunner(role, ctx, is_whole=not step.stop)
     for call in step.calls:
@@ -39,11 +40,14 @@ def act(role: Role[Any], ctx: ToolContext, step: Step) -> StepResults:
 
 
 def _new_drafts(ctx: ToolContext) -> Changes | None:
+    """Return the files that the reviewer has written, or None if they are as its last step stored them."""
     drafts = ctx.files.repository.changes(ctx.run_context.files_at(ctx.at).tree, ctx.files.tree)
     return drafts if drafts != (ctx.run.drafts_at(ctx.at) or {}) else None
 
 
 class _CallRunner:
+    """Runs the tool calls of one reply and collects their results."""
+
     def __init__(self, role: Role[Any], ctx: ToolContext, is_whole: bool) -> None:
         self.is_whole = is_whole
         self.role = role
@@ -56,6 +60,7 @@ class _CallRunner:
         self.undone = False
 
     def take(self, call: ModelToolCall) -> None:
+        """Run one tool call and record its redacted result or error. A failed edit undoes earlier edits."""
         try:
             result, failed = self._carry_out(call), False
         except ToolError as error:
@@ -66,6 +71,10 @@ class _CallRunner:
         self.calls.append(call.model_copy(update={"result": result, "failed": failed}))
 
     def _carry_out(self, call: ModelToolCall) -> str:
+        """Execute a tool call, submission or reply, and return the result text for the model.
+
+        Raises ToolError if the call fails or may not run.
+        """
         if not self.is_whole:
             raise ToolError("Not run: the reply was cut short.")
         if self.final:
@@ -89,6 +98,7 @@ class _CallRunner:
         return f"Received.\n{seen or ''}".strip()
 
     def _parse(self, call: ModelToolCall) -> BaseModel:
+        """Validate a call's arguments against its tool. Raises ToolError for a bad name or arguments."""
         if call.name not in self.role.offered:
             raise ToolError(f"There is no tool {call.name!r}. Yours are: {', '.join(self.role.offered)}.")
         try:
@@ -100,10 +110,12 @@ class _CallRunner:
             raise ToolError(f"Bad arguments for {call.name}. {'; '.join(problems)}") from None
 
     def _edits(self, call: ModelToolCall) -> bool:
+        """Whether the call is to a tool that edits files."""
         tool = self.role.offered.get(call.name)
         return bool(tool and issubclass(tool, Tool) and tool.edits)
 
     def _undo(self) -> None:
+        """Revert all file changes of this reply and mark its edits as failed, unless the turn has ended."""
         if self.final or self.undone:
             return
         self.undone, self.refused = True, self.understood

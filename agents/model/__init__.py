@@ -74,29 +74,36 @@ class Models:
     """By model, what its server has accepted and refused so far."""
 
     def for_agent(self, agent: str) -> "Model":
+        """Return the model configured for this agent, or else the default model."""
         return Model(self.by_agent.get(agent, self.default), self)
 
 
 @dataclass(frozen=True)
 class Model:
+    """One language model, called with the operator's settings."""
+
     name: str
     options: Models
 
     @property
     def deployment(self) -> Deployment:
+        """The provider-specific facts and request format of this model."""
         return Deployment(self.name, self.options.underlying.get(self.name))
 
     @property
     def window(self) -> int:
+        """The context window in tokens: as configured, else as LiteLLM lists it, else a default."""
         return int(self.options.window or self.deployment.facts.get("max_input_tokens") or DEFAULT_WINDOW)
 
     @property
     def sees(self) -> bool:
+        """Whether the model accepts images: as configured, or else as LiteLLM lists it."""
         vision = self.options.vision
         return bool(self.deployment.facts.get("supports_vision") if vision is None else vision)
 
     @property
     def retires(self) -> date | None:
+        """The model's deprecation date according to LiteLLM, or None."""
         day = self.deployment.facts.get("deprecation_date")
         return date.fromisoformat(day) if day else None
 
@@ -107,7 +114,11 @@ class Model:
         cancel: threading.Event,
         seconds: float | None = None,
     ) -> ModelReply:
-        """One reply, with retries. Gives up at once when cancelled, and after `seconds` in all."""
+        """Send a chat request, with retries, and return the model's reply.
+
+        Raises ModelError if there is no reply, Cancelled as soon as `cancel` is set, and TimeoutError after
+        `seconds` in all.
+        """
         if not self.name:
             raise ModelError("This needs a model, and none is set.", "Set REMEND_MODEL, then ask again.")
         started = time.monotonic()
@@ -120,9 +131,13 @@ class Model:
     def _ask(
         self, messages: list[Message], tools: list[Message], stop: threading.Event
     ) -> tuple[Any, str | None]:
-        """LiteLLM's response, and the effort that the server accepted."""
+        """Send the request, dropping optional features that the server rejects.
+
+        Returns LiteLLM's response and the reasoning effort that the server accepted.
+        """
 
         def send(features: list[Feature]) -> tuple[Any, str | None]:
+            """Send the request with these features, with retries. Returns the response and the effort."""
             return self._retry(lambda: self._send(messages, tools, features, stop), stop), effort_in(features)
 
         support = self.options.support.setdefault(self.name, FeatureSupport())
@@ -131,6 +146,7 @@ class Model:
     def _send(
         self, messages: list[Message], tools: list[Message], features: list[Feature], stop: threading.Event
     ) -> Any:
+        """Make one LiteLLM call with these features, streamed or not, and return the whole response."""
         litellm = load_litellm()
         request = self.deployment.request(messages, tools, features) | self._arguments()
         if STREAM in features:  # A long reply meets no timeout while it flows.
@@ -142,10 +158,12 @@ class Model:
         return response
 
     def _retry(self, ask: Callable[[], Any], stop: threading.Event) -> Any:
+        """Call `ask`, retrying transient errors with backoff. A provider's error becomes a ModelError."""
         first = self.options.first_retry_seconds
         backoff = wait_exponential(first, max=60, exp_base=3) + wait_random(0, first)
 
         def pause(state: RetryCallState) -> float:
+            """Return the seconds to wait before a retry: the provider's delay, or else a backoff."""
             told = retry_after(state.outcome.exception() if state.outcome else None)
             return told if told > 0 else backoff(state)
 
@@ -162,7 +180,7 @@ class Model:
             raise as_model_error(error, self.name, self.options.timeout) from error
 
     def _arguments(self) -> dict[str, Any]:
-        """The arguments of `litellm.completion` that come from the operator's settings."""
+        """Return the arguments of `litellm.completion` that come from the operator's settings."""
         options, provider = self.options, provider_of(self.name)
         arguments: dict[str, Any] = {"timeout": options.timeout, "max_retries": 0}
         if provider == provider_of(options.default):
@@ -173,6 +191,7 @@ class Model:
 
 
 def _sleep(seconds: float, stop: threading.Event) -> None:
+    """Sleep for `seconds`, but raise Cancelled as soon as `stop` is set."""
     if stop.wait(seconds):
         raise Cancelled
 
@@ -180,11 +199,15 @@ def _sleep(seconds: float, stop: threading.Event) -> None:
 def _interruptible(
     work: Callable[[threading.Event], Any], cancel: threading.Event, seconds: float | None
 ) -> Any:
-    """An HTTP request cannot be interrupted, so it runs in a thread that can be left behind."""
+    """Run `work` in a thread and return its result. Raises Cancelled on `cancel`, TimeoutError on timeout.
+
+    An HTTP request cannot be interrupted, so the thread is left behind, and the event given to `work` is set.
+    """
     future: Future[Any] = Future()
     abandoned = threading.Event()
 
     def run() -> None:
+        """Run the work and put its result or exception in the future."""
         try:
             future.set_result(work(abandoned))
         except Exception as error:  # noqa: BLE001 (raised again in the caller's thread)

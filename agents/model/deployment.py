@@ -22,34 +22,40 @@ _RECENT_CLAUDE = {"supports_reasoning": True, "supports_adaptive_thinking": True
 
 @dataclass(frozen=True)
 class Deployment:
+    """A model name at a provider, which knows the model's capabilities and builds its requests."""
+
     name: str
     underlying: str | None = None
     """The model behind a name that does not show it, such as an Azure deployment or a Bedrock ARN."""
 
     @property
     def provider(self) -> str:
+        """The LiteLLM provider that serves the model, or "" if the name does not show it."""
         return provider_of(self.name)
 
     @property
     def listed_as(self) -> str | None:
+        """The model's key in LiteLLM's table of models, or None if it is not listed."""
         return listed_name(self.underlying or self.name, self.provider)
 
     @property
     def facts(self) -> Mapping[str, Any]:
+        """The model's limits and capabilities from LiteLLM. An unknown Claude is taken to be recent."""
         facts = facts_of(self.underlying or self.name, self.provider)
         return facts or (_RECENT_CLAUDE if self._is_claude else {})
 
     @property
     def _is_claude(self) -> bool:
+        """Whether the name of the model, or of its underlying model, contains "claude"."""
         return "claude" in (self.underlying or self.name).lower()
 
     @property
     def _is_anthropic(self) -> bool:
-        """Whether the request ends up in Anthropic's API, which other makers' servers also offer."""
+        """Whether the request uses Anthropic's API format, which other vendors' servers also offer."""
         return self._is_claude or self.provider == "anthropic"
 
     def features(self, messages: list[Message], effort: str | None) -> list[Feature]:
-        """The optional features that a request should have, with the least valuable first."""
+        """Return the optional features that a request should have, the least valuable first."""
         replies = [message for message in messages if message["role"] == "assistant"]
         fields = {name for reply in replies for name in reply} - STANDARD_FIELDS
         # A provider is more likely to refuse a field that LiteLLM named than one that it sent itself.
@@ -62,7 +68,7 @@ class Deployment:
         return features + [Feature("effort", level) for level in self._efforts(effort)]
 
     def _efforts(self, chosen: str | None) -> list[str]:
-        """The effort to ask for, followed by those to fall back on."""
+        """Return the reasoning effort to ask for, followed by those to fall back on."""
         if not chosen:
             return [DEFAULT_EFFORT] if self.facts.get("supports_reasoning") else []
         if self.provider == "ollama_chat" and chosen in _EFFORT_FALLBACKS:
@@ -72,7 +78,7 @@ class Deployment:
     def request(
         self, messages: list[Message], tools: list[Message], features: list[Feature]
     ) -> dict[str, Any]:
-        """The arguments of `litellm.completion`, but for the address, the key and streaming."""
+        """Build the arguments of `litellm.completion`, except the address, the key and streaming."""
         effort = effort_in(features)
         kept = STANDARD_FIELDS | {feature.name for feature in features if feature.kind == "field"}
         messages = [
@@ -98,7 +104,7 @@ class Deployment:
         return request
 
     def _target(self, tools: list[Message], effort: str | None) -> dict[str, Any]:
-        """The arguments that name the model, such that LiteLLM treats it as the underlying one."""
+        """Return the request arguments that name the model, so LiteLLM treats it as the underlying one."""
         prefix, _, rest = self.name.partition("/")
         if prefix == "ollama":
             return {"model": f"{self.provider}/{rest}"}
@@ -120,7 +126,11 @@ class Deployment:
         return {"model": self.name, "base_model": base_model}
 
     def _effort_arguments(self, model: str, effort: str) -> dict[str, Any]:
-        """Have LiteLLM translate the effort if it can. Otherwise it is sent under OpenAI's name for it."""
+        """Return the request arguments that set the reasoning effort.
+
+        LiteLLM translates the effort for the provider if it can. Otherwise it is sent under OpenAI's name for
+        it.
+        """
         if self._is_anthropic:
             register(model, {**self.facts, "supports_reasoning": True})
         provider, _, rest = model.partition("/")

@@ -30,18 +30,21 @@ class MissingPackage(ModelError):
 
 
 class WindowFull(ModelError):
+    """The prompt does not fit the model's context window."""
+
     pass
 
 
 class RequestRejected(ModelError):
-    """The provider found fault with the request, so another request may do."""
+    """The provider rejected the request itself, so a different request may succeed."""
 
 
 class ThinkingRejected(RequestRejected):
-    """It would not take back the model's earlier thinking."""
+    """The provider rejected the model's earlier thinking, which the request sent back."""
 
 
 def is_passing(error: BaseException) -> bool:
+    """Whether a provider's error is transient, such as a rate limit or an outage, and worth a retry."""
     status = _status(error)
     is_busy = status in (408, 409, 429) or (status >= 500 and not _is_rejection(error))
     is_lasting = "api_key" in str(error) or _lacks_credit(error) or retry_after(error) > MAX_WAIT_SECONDS
@@ -49,7 +52,7 @@ def is_passing(error: BaseException) -> bool:
 
 
 def retry_after(error: BaseException | None) -> float:
-    """The seconds that the provider asks for. Gemini says so in the body."""
+    """Return the seconds that the provider asks to wait, from Retry-After or Gemini's body, or 0."""
     headers = getattr(error, "litellm_response_headers", None) or {}
     in_body = _RETRY_DELAY.search(str(error))
     told = headers.get("retry-after") or (in_body[1] if in_body else "0")
@@ -61,6 +64,7 @@ def retry_after(error: BaseException | None) -> float:
 
 
 def as_model_error(error: Exception, model: str, timeout: float) -> ModelError:
+    """Translate a LiteLLM error into the matching ModelError, with a cause and next step for the user."""
     litellm, detail = load_litellm(), " ".join(_message(error).split())[:400]
     if missing := _import_error(error):
         cause = f"{model} needs a Python package that is not installed: {missing}"
@@ -90,7 +94,10 @@ def as_model_error(error: Exception, model: str, timeout: float) -> ModelError:
 
 
 def _import_error(error: BaseException) -> ImportError | None:
-    """The failed import behind an error. LiteLLM reports one as a fault of the server or of the request."""
+    """Return the ImportError in an error's chain of causes, or None.
+
+    LiteLLM reports a failed import as a fault of the server or of the request.
+    """
     chain: list[BaseException] = []
     link: BaseException | None = error
     while link and link not in chain:
@@ -111,8 +118,10 @@ def _is_rejection(error: BaseException) -> bool:
 
 
 def _status(error: BaseException) -> int:
+    """Return the error's HTTP status code, or 0 if it has none."""
     return int(getattr(error, "status_code", None) or 0)
 
 
 def _lacks_credit(error: BaseException) -> bool:
+    """Whether the error says that the provider account is out of credit or quota."""
     return _status(error) == 402 or bool(_NO_CREDIT.search(f"{error} {getattr(error, 'body', '')}"))

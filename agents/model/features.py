@@ -15,12 +15,13 @@ T = TypeVar("T")
 
 
 class Feature(NamedTuple):
-    """Something that a request can do without: a field of earlier replies, a parameter, or an effort."""
+    """An optional part of a request: a field of earlier replies, a parameter, or a reasoning effort."""
 
     kind: Literal["field", "parameter", "effort"]
     name: str
 
     def is_named_in(self, error: Exception) -> bool:
+        """Whether the error's message mentions this feature."""
         words = "effort|think" if self.kind == "effort" else rf"\b{re.escape(self.name)}"
         return bool(re.search(words, str(error)))
 
@@ -65,7 +66,10 @@ class FeatureSupport:
             features.remove(left_out)
 
     def _suspect(self, used: list[Feature], error: RequestRejected) -> Feature | None:
-        """The feature to leave out next: one that the server has never accepted, and names if it can."""
+        """Choose the feature to drop after a rejection, or None if dropping one would not help.
+
+        Only features that the server has never accepted qualify, and one that the error names is preferred.
+        """
         suspects = [feature for feature in used if feature not in self.accepted]
         named = [feature for feature in suspects if feature.is_named_in(error)]
         if isinstance(error, ThinkingRejected) and any(feature.kind == "field" for feature in used):
@@ -75,9 +79,11 @@ class FeatureSupport:
 
 
 def effort_in(features: list[Feature]) -> str | None:
+    """Return the first reasoning effort among the features, or None."""
     return next((feature.name for feature in features if feature.kind == "effort"), None)
 
 
 def _with_one_effort(features: list[Feature]) -> list[Feature]:
+    """Return the features with only the first reasoning effort, dropping the fallbacks."""
     effort = effort_in(features)
     return [feature for feature in features if feature.kind != "effort" or feature.name == effort]

@@ -1,4 +1,4 @@
-"""LiteLLM itself, and what it knows of a model."""
+"""Imports LiteLLM lazily, and looks up models in its table."""
 
 import functools
 import os
@@ -21,6 +21,7 @@ def load_litellm() -> Any:
 
 
 def preload_litellm() -> None:
+    """Start importing LiteLLM in a background thread, so that the first model call need not wait."""
     threading.Thread(target=load_litellm, daemon=True).start()
 
 
@@ -43,7 +44,7 @@ def listed_name(name: str, provider: str) -> str | None:
 
 @functools.cache
 def facts_of(name: str, provider: str) -> Mapping[str, Any]:
-    """The model's row in LiteLLM's table, or else what LiteLLM knows of its family, which has no price."""
+    """Return the model's row in LiteLLM's table, or else its family's capabilities, which have no price."""
     if listed := listed_name(name, provider):
         return _table()[listed]
     from litellm.litellm_core_utils.fallback_generalizations import match_capability_generalizations

@@ -12,13 +12,13 @@ _TEXT_KEYS = ("text", "summary")
 
 
 def restore_whole(message: Any) -> None:
-    """Put the provider's fields of a whole reply back where the provider had them."""
+    """Copy a non-streamed message's `provider_specific_fields` back onto the message itself."""
     for name, value in (getattr(message, "provider_specific_fields", None) or {}).items():
         _restore(message, name, value)
 
 
 def restore_streamed(message: Any, deltas: list[Any]) -> None:
-    """Add the provider's fields in a stream's deltas to the message that LiteLLM made of them."""
+    """Add the provider-specific fields of a stream's deltas to the message that LiteLLM assembled."""
     _restore_pieces(message, deltas, STANDARD_FIELDS)
     call_ids: dict[int, str] = {}
     deltas_by_call = defaultdict(list)
@@ -32,6 +32,7 @@ def restore_streamed(message: Any, deltas: list[Any]) -> None:
 
 
 def _restore_pieces(whole: Any, deltas: list[Any], skipped: frozenset[str]) -> None:
+    """Join each extra field streamed in `deltas` and set it on `whole`, except the `skipped` fields."""
     pieces = defaultdict(list)
     for delta in deltas:
         for name, value in (delta.model_extra or {}).items():
@@ -42,13 +43,14 @@ def _restore_pieces(whole: Any, deltas: list[Any], skipped: frozenset[str]) -> N
 
 
 def _restore(whole: Any, name: str, value: Any) -> None:
+    """Set a field on a message or tool call, unless it is empty, already set, or repeats the reasoning."""
     is_copy = value == getattr(whole, "reasoning_content", None)  # LiteLLM's name for `reasoning`
     if value and not is_copy and getattr(whole, name, None) is None:
         whole[name] = value
 
 
 def _join(pieces: list[Any]) -> Any:
-    """One field's value, from the pieces in which it was streamed."""
+    """Combine the streamed pieces of one field: join lists or text, merge dicts, else take the last."""
     if all(isinstance(piece, list) for piece in pieces):
         return _join_blocks([item for piece in pieces for item in piece])
     if all(isinstance(piece, dict) for piece in pieces):
@@ -75,7 +77,10 @@ def _join_blocks(fragments: list[Any]) -> list[Any]:
 
 
 def _continues(block: Any, fragment: Any) -> bool:
-    """Whether a fragment belongs to the block before it. `index` cannot tell: some streams never raise it."""
+    """Whether a streamed fragment continues the text block before it.
+
+    `index` cannot tell, because some streams never increase it.
+    """
     if not (isinstance(block, dict) and isinstance(fragment, dict)):
         return False
     if not any(isinstance(block.get(name), str) for name in _TEXT_KEYS):

@@ -1,4 +1,4 @@
-"""A reply: read from a stream, and sent back in the order in which it came."""
+"""Reads a model's reply, streamed or whole, and keeps the order of its parts for sending it back."""
 
 import json
 import threading
@@ -19,11 +19,13 @@ ORDER = "remend_order"
 
 
 class NoStream(Exception):
-    """The server took a request to stream, and sent no event."""
+    """The server accepted a request to stream, but sent no event."""
 
 
 @dataclass(frozen=True)
 class ModelReply:
+    """A model's reply: the message, its tool calls, its cost, and why it was cut short, if it was."""
+
     message: Message
     calls: list[ModelToolCall]
     usage: Usage
@@ -33,6 +35,11 @@ class ModelReply:
 
 
 def read_stream(stream: Any, messages: list[Message], abandoned: threading.Event) -> Any:
+    """Consume a LiteLLM stream and assemble it into one response.
+
+    Raises Cancelled once `abandoned` is set, NoStream if nothing came, and a connection error if the stream
+    broke off.
+    """
     litellm, http = load_litellm(), getattr(stream.completion_stream, "response", None)
     if http is not None and "json" in http.headers.get("content-type", "json"):
         return litellm.ModelResponse(**json.loads(http.read()))  # Some servers answer whole in any case.
@@ -56,7 +63,10 @@ def read_stream(stream: Any, messages: list[Message], abandoned: threading.Event
 
 
 def _parts(deltas: list[Any]) -> Iterator[tuple[str, str]]:
-    """A text comes with its characters, which the whole message holds only joined."""
+    """Yield (kind, text) for each thinking block, text and tool call of a stream, in order.
+
+    Only text parts have text, since the assembled message holds all of them joined.
+    """
     pieces = []
     for delta in deltas:
         pieces += [
@@ -69,7 +79,10 @@ def _parts(deltas: list[Any]) -> Iterator[tuple[str, str]]:
 
 
 def in_order(message: Message) -> list[Message]:
-    """LiteLLM puts all of a message's thinking first, but joins adjacent messages as they stand."""
+    """Split a stored reply into one message for each part, if thinking came between its other parts.
+
+    LiteLLM moves a message's thinking to the front, but keeps the order when it joins adjacent messages.
+    """
     if ORDER not in message:
         return [message]
     thinking, calls = (iter(message.get(key) or ()) for key in ("thinking_blocks", "tool_calls"))
@@ -85,6 +98,7 @@ def in_order(message: Message) -> list[Message]:
 
 
 def reply_of(response: Any, listed_as: str | None, effort: str | None, seconds: float) -> ModelReply:
+    """Convert a LiteLLM response into a ModelReply, with its tool calls, usage and stop reason."""
     choice = response.choices[0]
     message = json.loads(to_json(choice.message.model_dump(exclude_none=True)))
     calls = [
@@ -97,6 +111,7 @@ def reply_of(response: Any, listed_as: str | None, effort: str | None, seconds: 
 
 
 def _stop(choice: Any, message: Message) -> Stop | None:
+    """Return why the provider cut the reply short (refusal, length or content filter), or None."""
     fields = message.get("provider_specific_fields", {})
     if message.get("refusal") or fields.get("refusal") or fields.get("stop_reason") == "refusal":
         return "refusal"
@@ -104,6 +119,7 @@ def _stop(choice: Any, message: Message) -> Stop | None:
 
 
 def _usage(response: Any, listed_as: str | None, seconds: float) -> Usage:
+    """Return the token counts, cost and duration of one model response."""
     usage = getattr(response, "usage", None)
     cost = response._hidden_params.get("response_cost") or _price(usage, listed_as)
     return Usage(
@@ -118,7 +134,7 @@ def _usage(response: Any, listed_as: str | None, seconds: float) -> Usage:
 
 
 def _price(usage: Any, listed_as: str | None) -> float:
-    """The cost by LiteLLM's table, for a reply whose model LiteLLM did not recognise by itself."""
+    """Compute a reply's cost in dollars from LiteLLM's table, or 0 if the model has no listed price."""
     row = load_litellm().model_cost.get(listed_as, {})
     if not (usage and row.get("input_cost_per_token")):
         return 0.0

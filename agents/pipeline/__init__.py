@@ -1,4 +1,4 @@
-"""The pipeline: takes a run from wherever its journal stands to its next ending."""
+"""The pipeline: takes a run from the current state of its journal to its next ending."""
 
 from agents.code.ranking.hints import find_hints
 from agents.journal import Ending, Hints, Journal, Outcome, Round, Run, Step, WorkerStart
@@ -31,7 +31,10 @@ _STOPS = {
 
 
 def advance(ctx: RunContext) -> Ending:
-    """Raises Cancelled when told to leave off; called again, it repeats no model call that was stored."""
+    """Work on the run until its current request ends, and return that ending.
+
+    Raises Cancelled when asked to stop. Called again, it repeats no model call that was stored.
+    """
     run = ctx.run
     if gave_up := start_attempt(ctx.journal):
         return gave_up
@@ -42,6 +45,7 @@ def advance(ctx: RunContext) -> Ending:
 
 
 def _play_rounds(ctx: RunContext) -> Ending:
+    """Run rounds until one ends the request, starting a replay whenever feedback redirects the work."""
     run = ctx.run
     while True:
         if not run.round:
@@ -55,7 +59,7 @@ def _play_rounds(ctx: RunContext) -> Ending:
 
 
 def start_attempt(journal: Journal) -> Ending | None:
-    """Record that a worker takes the run up. If workers keep crashing here, fail the run instead."""
+    """Journal that a worker is starting. If workers keep crashing, fail the run and return the ending."""
     if journal.run.crashes >= MAX_CRASHES:
         cause = f"The worker crashed {MAX_CRASHES} times at the same step."
         return fail(journal, cause, "See the server's log.")
@@ -64,12 +68,13 @@ def start_attempt(journal: Journal) -> Ending | None:
 
 
 def stop(journal: Journal, by: str) -> Ending:
+    """End the run as stopped by the person `by`, and return the journalled ending."""
     next_step = "Ask again for a verdict." if journal.run.task.verify else GO_ON
     return endings.cut_short(journal, "stopped", f"It was stopped by {by}.", next_step)
 
 
 def answer(journal: Journal, text: str) -> Ending:
-    """End a run that needs no agent, since no patch could help."""
+    """End the run with `text` as its answer and without running an agent, since no patch could help."""
     first = ORDER[journal.run.task.workflow][0]
     cause, next_step = "No patch can mend this.", "Nothing was changed."
     ending = Ending(outcome="answered", cause=cause, next_step=next_step, step=None, agent=first, answer=text)
@@ -78,10 +83,12 @@ def answer(journal: Journal, text: str) -> Ending:
 
 
 def fail(journal: Journal, cause: str, next_step: str) -> Ending:
+    """End the run as failed, and return the journalled ending."""
     return endings.cut_short(journal, "failed", cause, next_step)
 
 
 def _next_round(run: Run) -> Round:
+    """Build the round for the waiting feedback: an approved plan, an acceptance, or else a replay."""
     if after_plan := plan.round_after_go_ahead(run):
         return after_plan
     if not acceptance.only_accepts_patch(run, run.waiting):
@@ -91,6 +98,7 @@ def _next_round(run: Run) -> Round:
 
 
 def _begin(ctx: RunContext) -> None:
+    """Rank the files that the task is probably about, and journal those hints and the first round."""
     task = ctx.run.task
     hints = find_hints(
         ctx.index.at(ctx.repository.tree_of(task.baseline)),
@@ -113,7 +121,10 @@ def _begin(ctx: RunContext) -> None:
 
 
 def _play(ctx: RunContext, stages: Stages) -> Ending | None:
-    """One round. Returns None when Self-Fix has begun another."""
+    """Run one round and journal its ending, which a budget limit or a model error also produces.
+
+    Returns None if Self-Fix has started another round instead.
+    """
     play = read_only.play if ctx.run.task.workflow in READ_ONLY else self_fix.play
     if ctx.run.planning:
         play = plan.play
@@ -134,6 +145,7 @@ def _play(ctx: RunContext, stages: Stages) -> Ending | None:
 
 
 def _unfinished(ctx: RunContext, stages: Stages, step: Step) -> Ending:
+    """Journal and return the ending for an agent that did not submit: it replied, or its replies failed."""
     run = ctx.run
     if step.stop:
         cause, next_step = _STOPS[step.stop]
@@ -159,6 +171,7 @@ def _unfinished(ctx: RunContext, stages: Stages, step: Step) -> Ending:
 
 
 def _halt(ctx: RunContext, stages: Stages, outcome: Outcome, cause: str, next_step: str) -> Ending:
+    """End the request after a limit or an error: with its best patch if it has one, else with `outcome`."""
     if self_fix.best_try(ctx.run):
         ending = self_fix.give_up(ctx, cause).model_copy(update={"interrupted": True})
         ctx.journal.write(ending)

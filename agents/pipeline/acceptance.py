@@ -1,4 +1,4 @@
-"""A writer's leave to weaken existing tests. It holds for the patch that was shown, or the tests named."""
+"""A maintainer's permission to weaken existing tests. It covers the patch shown, or the tests named."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,11 @@ from agents.journal import Feedback, Run
 
 
 def asked_about(run: Run) -> list[str]:
-    """What a yes to the standing question gives leave for: the weakened tests, or else the broken ones."""
+    """Return what a yes to the run's open question would permit.
+
+    That is the keys of the findings about weakened tests, or else the broken tests if the question asks
+    whether they may change. Empty if no such question is open.
+    """
     ending = run.ending
     evidence = run.evidence_at(ending.step) if ending and ending.patch and not run.round else None
     if evidence and evidence.awaits_acceptance:
@@ -21,12 +25,13 @@ def asked_about(run: Run) -> list[str]:
 
 
 def awaits_acceptance(run: Run) -> bool:
+    """Whether the current patch weakens existing tests and waits for a maintainer to accept that."""
     evidence = run.evidence_at(run.result.step) if run.result else None
     return bool(evidence and evidence.awaits_acceptance)
 
 
 def only_accepts_patch(run: Run, remarks: Sequence[Feedback]) -> bool:
-    """Whether these remarks only accept the patch that stands, so that no agent has anything to do."""
+    """Whether these remarks only accept the current patch, so that no agent has anything to do."""
     result = run.result
     evidence = run.evidence_at(result.step) if result else None
     if not (result and result.patch and evidence and evidence.awaits_acceptance):
@@ -36,7 +41,10 @@ def only_accepts_patch(run: Run, remarks: Sequence[Feedback]) -> bool:
 
 
 def with_leave(run: Run, step: str, evidence: Evidence) -> Evidence:
-    """New evidence stays accepted after a clean rebase, and where it weakens only tests that may change."""
+    """Return the evidence, marked as accepted if an earlier permission covers its weakened tests.
+
+    Permission carries over a clean rebase, and covers any weakening of tests that feedback allowed to change.
+    """
     if not evidence.weakened:
         return evidence
     at = run.steps[step]
@@ -50,10 +58,11 @@ def with_leave(run: Run, step: str, evidence: Evidence) -> Evidence:
 
 
 def _concerns(weakening: GateFinding, allowed: Sequence[str]) -> bool:
-    """Whether it weakens only the tests with these ids. An edit names its test as the source does."""
+    """Whether a finding weakens only tests in `allowed`, matched by full id or by bare name."""
     names = {name for test in allowed for name in (test, _own_name(test))}
     return bool(weakening.tests) and names.issuperset(weakening.tests)
 
 
 def _own_name(test: str) -> str:
+    """Return a test's name as its source spells it, without file, class or parameters."""
     return re.split(r"::| > |[.#](?!.* )", test.partition("[")[0])[-1]

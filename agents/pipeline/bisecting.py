@@ -1,4 +1,4 @@
-"""Bisects with the reproducer's test: on request, or beside a repair, in case its bug is a regression."""
+"""Bisects with the reproducer's test: on request, or during a repair in case the bug is a regression."""
 
 import threading
 import time
@@ -26,7 +26,7 @@ _STOPPED = Bisection(outcome="limit", cause="The search was stopped when the rep
 
 
 def bisect_on_request(ctx: RunContext, step: str, command: str) -> Bisection:
-    """Search thoroughly with the test that a reproducer submitted, unless the journal has the result."""
+    """Bisect with a reproducer's test, and journal and return the result. A finished result is reused."""
     files = ctx.files_at(step)
     known = ctx.run.bisected_at(step)
     if known and (known.command, known.tree) == (command, files.tree) and known.result.outcome != "limit":
@@ -40,7 +40,7 @@ def bisect_on_request(ctx: RunContext, step: str, command: str) -> Bisection:
 
 @contextmanager
 def bisecting_beside(ctx: RunContext) -> Iterator[RunContext]:
-    """A context whose repair looks for its culprit in another thread, as soon as it has a failing test."""
+    """Yield a context that bisects in a background thread once the repair has a failing test."""
     task = ctx.run.task
     if task.workflow != "staged" or task.diff or task.backport:  # These two know which change is in question.
         yield ctx
@@ -55,6 +55,8 @@ def bisecting_beside(ctx: RunContext) -> Iterator[RunContext]:
 
 @dataclass
 class _BisectionJob:
+    """A bisection running in the background, with the events that report on it and cancel it."""
+
     entry: BisectionEntry
     """What to journal if the search gives no result."""
     future: Future[Bisection] = field(init=False)
@@ -64,7 +66,10 @@ class _BisectionJob:
 
 
 class _BackgroundBisections:
-    """Only the search itself runs in the other thread. The repair's thread reads and writes the journal."""
+    """Starts, awaits and journals the bisections that run during a repair.
+
+    Only the search itself runs in the other thread. The repair's thread reads and writes the journal.
+    """
 
     def __init__(self, ctx: RunContext, pool: ThreadPoolExecutor) -> None:
         self._ctx, self._pool = ctx, pool
@@ -72,7 +77,10 @@ class _BackgroundBisections:
         self._considered: set[str] = set()
 
     def listen(self) -> None:
-        """Called before each model call. The patch agent's first one waits a little for the culprit."""
+        """Before each model call: start or journal a bisection as needed, then take in feedback.
+
+        The patch agent's first call waits a little for the culprit.
+        """
         run = self._ctx.run
         self._start()
         last = run.steps.get(run.tip or "")
@@ -85,18 +93,19 @@ class _BackgroundBisections:
         self._ctx.listen()
 
     def finish(self) -> None:
-        """Give a search that has a good commit a little more time, and journal whatever it has come to."""
+        """Stop the running bisection and journal its result, after a wait if it has a good commit."""
         if job := self._job:
             self._wait(job, 0)
             job.cancel.set()
             self._record(job)
 
     def cancel(self) -> None:
+        """Ask the running bisection, if any, to stop."""
         if self._job:
             self._job.cancel.set()
 
     def _start(self) -> None:
-        """Start a search if the reproducer has submitted a test that has had none."""
+        """Start a background bisection if the reproducer has submitted a new, quick, failing test."""
         ctx, run = self._ctx, self._ctx.run
         step = run.last_step("reproducer", run.tip)
         if not step or step.submission is None or step.id in self._considered:
@@ -131,6 +140,7 @@ class _BackgroundBisections:
         )
 
     def _wait(self, job: _BisectionJob, undecided_seconds: float) -> None:
+        """Wait for the bisection up to `undecided_seconds`, or longer once it has found a good commit."""
         started = time.monotonic()
         while not job.future.done():
             if self._ctx.cancel.is_set():
@@ -141,6 +151,7 @@ class _BackgroundBisections:
             wait([job.future], timeout=0.2)
 
     def _record(self, job: _BisectionJob) -> None:
+        """Wait for the bisection to end, and journal its result, cancellation or error."""
         self._job = None
         if not (error := job.future.exception()):
             result = job.future.result().redacted(self._ctx.redact)

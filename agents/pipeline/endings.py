@@ -1,4 +1,4 @@
-"""How a request ends: one outcome, with its cause and what to do next."""
+"""Builds the ending of a request: one outcome, with its cause and what to do next."""
 
 import os
 
@@ -13,7 +13,10 @@ from agents.workspace.files import Files
 
 
 def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
-    """Evidence and the review decide the outcome. Nothing that an agent says of its own work does."""
+    """Build the ending that delivers the patch at `step`. `gave_up` says why Self-Fix stopped, if it did.
+
+    The evidence and the review decide the outcome. What an agent says of its own work does not.
+    """
     run = ctx.run
     evidence, review = run.evidence_at(step.id), run.review_at(step.id)
     assert evidence
@@ -49,6 +52,7 @@ def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
 
 
 def with_answer(step: Step) -> Ending:
+    """Build the ending for a step in which an agent replied and changed nothing."""
     cause = f"The {step.agent} agent replied, and changed nothing."
     next_step = "Reply if you want it to go on."
     return Ending(
@@ -62,6 +66,7 @@ def with_answer(step: Step) -> Ending:
 
 
 def without_patch(run: Run, step: Step, gave_up: str) -> Ending:
+    """Build the failed ending for a request that produced no patch, with a question for the maintainer."""
     cause = f"{clip(' '.join(objections(run, step.id)), 1500)} {gave_up}".strip()
     next_step, question = "Answer the question, and it goes on.", _question(run, step)
     return Ending(
@@ -72,7 +77,10 @@ def without_patch(run: Run, step: Step, gave_up: str) -> Ending:
 def cut_short(
     journal: Journal, outcome: Outcome, cause: str, next_step: str, agent: str | None = None
 ) -> Ending:
-    """End where the work stands. Calls that never ran get a result, so the conversation can go on."""
+    """Journal and return an ending at the run's current step, for a stop, a limit or an error.
+
+    Tool calls that never ran get a result, so that the conversation can be continued.
+    """
     run = journal.run
     tip = run.steps[run.tip] if run.tip else None
     entries: list[Entry] = []
@@ -86,17 +94,23 @@ def cut_short(
 
 
 def not_run(cause: str) -> str:
-    """The result of a tool call that the run ended before."""
+    """Return the result text for a tool call that did not run because the run ended first."""
     return f"Not run. {cause}"
 
 
 def _at_work(run: Run, tip: Step | None) -> str:
+    """Return the name of the agent whose turn it currently is."""
     if run.round and (not tip or tip.round != run.round.number):
         return run.round.agent
     return first_unfinished(run, run.history(run.tip))[0]
 
 
 def _question(run: Run, step: Step) -> str:
+    """Choose the question to ask the maintainer about a patch that failed.
+
+    Self-Fix's own question is preferred. Otherwise it is about a broken test, the reproducer, the review or
+    the fault's location.
+    """
     evidence, review = run.evidence_at(step.id), run.review_at(step.id)
     diagnoses = [
         e for e in run.request() if isinstance(e, StepResults) and run.steps[e.step].agent == "self-fix"
@@ -119,6 +133,7 @@ def _question(run: Run, step: Step) -> str:
 
 
 def _patch(ctx: RunContext, step: Step) -> Patch:
+    """Build the Patch record for a step's files, with the author's title and summary."""
     files, change = ctx.files_at(step.id), handoffs.change_at(ctx.run, step.id)
     diff = files.diff
     return Patch(
@@ -132,7 +147,7 @@ def _patch(ctx: RunContext, step: Step) -> Patch:
 
 
 def _binary_diff(files: Files) -> str:
-    """Told that every file is binary, git writes its changes in ASCII."""
+    """Return the files' diff in git's binary patch format, which is ASCII whatever their encoding."""
     options = ("-c", "diff.default.binary=true", "-c", "core.quotePath=true")
     return os.fsdecode(
         files.repository.git(*options, "diff-tree", "-r", "-p", "--binary", files.baseline, files.tree)

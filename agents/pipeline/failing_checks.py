@@ -1,4 +1,4 @@
-"""A check that fails in CI: finding out why in the sandbox, and giving it to a run as feedback."""
+"""Reproduces a failing CI check in the sandbox, and gives the failure to a run as feedback."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ MAX_SUITES = 5
 
 
 def replay_for_check(run: Run, at: str | None, text: str, triage: Triage) -> tuple[Feedback, Round]:
-    """The failure as feedback to the patch's author, and the round in which it revises the patch."""
+    """Return a CI failure as feedback for the patch's author, and the round that revises the patch."""
     remark = feedback(run, "CI", text.strip(), AUTHOR[run.task.workflow], check=check_of(triage))
     return remark, replay_round(run, [remark], at)
 
@@ -27,7 +27,11 @@ def fails_in_sandbox(
     before: str | None,
     redact: Redactor,
 ) -> Triage | None:
-    """For a check that says only that it failed. What fails at `before` too may be the sandbox's fault."""
+    """Run the commit's tests and checks in the sandbox, and triage the first that newly fails, or None.
+
+    This is for a CI check that gives no log. What also fails at commit `before` is ignored, since the sandbox
+    may be at fault.
+    """
     here = environment(commit, ())
     for suite in [*here.suites(), *here.checks()][:MAX_SUITES]:
         failures, output = _run(here, suite)
@@ -38,6 +42,10 @@ def fails_in_sandbox(
 
 
 def _run(environment: Environment, suite: Suite) -> tuple[set[str], str]:
+    """Run a suite on the environment's baseline, and return its failing tests (or its command) and output.
+
+    Both are empty if the suite passes or cannot run.
+    """
     result = environment.run_suite(environment.repository.tree_of(environment.baseline), suite)
     if blocker(result) or result.limit or result.exit_code in (0, *NOT_FOUND):
         return set(), ""

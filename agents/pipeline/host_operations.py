@@ -1,4 +1,4 @@
-"""What a host needs of the pipeline when the code under a run moves, or the run cannot go on."""
+"""Operations for the program that hosts a run, when the code under it changes or it cannot continue."""
 
 from collections.abc import Collection, Sequence
 
@@ -18,7 +18,7 @@ def carry_merged(
     by_people: Collection[str],
     resumes: bool = False,
 ) -> list[Entry]:
-    """The entries that go on from the last of `merges`, each of which builds on the one before."""
+    """Return the rebase entries that continue the run from the last of a sequence of merges."""
     changes = repository.changes(baseline, merges[-1].tree)
     merge = Merge(
         methods={path: method for merged in merges for path, method in merged.methods.items()},
@@ -30,13 +30,16 @@ def carry_merged(
 
 
 def replay_after(run: Run, carried: list[Entry]) -> list[Entry]:
-    """`carried`, then a round that takes up the waiting feedback from the merged files."""
+    """Return `carried` followed by a round that handles the waiting feedback on the merged files."""
     merged = run.after(carried)
     return [*carried, replay_round(merged, run.waiting, merged.tip)]
 
 
 def same_code(run: Run, step: str | None) -> set[str | None]:
-    """The steps whose files this one has, but for clean merges. And None, if no model ever edited."""
+    """Return the ids of the step and its ancestors that hold the same patch, apart from clean merges.
+
+    The set also contains None if no model ever edited a file.
+    """
     steps: set[str | None] = set()
     for earlier in reversed(run.history(step)):
         steps.add(earlier.id)
@@ -46,7 +49,7 @@ def same_code(run: Run, step: str | None) -> set[str | None]:
 
 
 def abandon(journal: Journal, cause: str, next_step: str) -> None:
-    """Fail the run. Feedback that waits goes with it, or it would start the run again, to fail as before."""
+    """Fail the run and discard its waiting feedback, which would otherwise restart it only to fail again."""
     run = journal.run
     if run.waiting:
         journal.write(replay_round(run, run.waiting, run.tip if run.round else run.head))

@@ -10,7 +10,7 @@ from merge import merge_trees
 
 
 def set_patch_aside(ctx: RunContext, at: str) -> Step:
-    """A step whose files are the baseline's, with the tests as they now stand."""
+    """Journal and return a step that has the baseline's code with the current tests, without the fix."""
     files, written = ctx.files_at(at), ctx.run.last_step("reproducer", at)
     assert written
     paths = {*revised_tests.reproducer_of_revision(ctx, at, files).paths, *ctx.run.changes_at(written.id)}
@@ -19,7 +19,10 @@ def set_patch_aside(ctx: RunContext, at: str) -> Step:
 
 
 def merge_patch_back(ctx: RunContext, patched: Step, at: str) -> Step:
-    """A step with the patch that was set aside, and the tests of the reproducer's step `at`."""
+    """Journal and return a step that merges the set-aside patch with the revised tests at step `at`.
+
+    The step counts as submitted if the merge is clean and the patch was complete.
+    """
     aside = revisions.step_after(ctx.run, patched, at)
     trees = (ctx.files_at(step).tree for step in (aside.id, patched.id, at))
     merged = merge_trees(ctx.repository.path, *trees)
@@ -28,7 +31,7 @@ def merge_patch_back(ctx: RunContext, patched: Step, at: str) -> Step:
 
 
 def _resubmitted(run: Run, at: str) -> dict[str, Any] | None:
-    """The patch's last submission, with a commit message for the change to its tests."""
+    """Return the patch's last submission with a commit message for its updated tests, or None."""
     change, reproduction = handoffs.change_at(run, at), handoffs.reproduction_at(run, at)
     if not (change and reproduction):
         return None
@@ -39,7 +42,10 @@ def _resubmitted(run: Run, at: str) -> dict[str, Any] | None:
 def _step_without_model(
     ctx: RunContext, agent: str, parent: str, tree: str, submission: dict[str, Any] | None = None
 ) -> Step:
-    """Journal the step, unless a worker that crashed in this round has done so."""
+    """Journal and return a finished step with the files of `tree`, making no model call.
+
+    If this round already has that step, from a worker that crashed, it is reused.
+    """
     run = ctx.run
     assert run.round
     for step in handoffs.steps_of_round(run):

@@ -1,4 +1,4 @@
-"""A repair that begins with a plan: it stops before the patch, and goes on from there after a go-ahead."""
+"""A repair that begins with a plan: it stops before the patch, and continues once the plan is approved."""
 
 from collections.abc import Sequence
 
@@ -12,11 +12,12 @@ from agents.runtime.feedback_targets import AUTHOR, ORDER, Redirected
 
 
 def latest_plan(run: Run) -> Ending | None:
+    """Return the run's latest ending that presents a plan, or None."""
     return next((ending for ending in reversed(run.all(Ending)) if ending.is_plan), None)
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending:
-    """Play a round as far as the plan."""
+    """Run a round up to the planning agent, and return an ending that presents its plan."""
     at = stages.round.start
     if stages.round.agent == "reproducer":
         at = stages.prepare("reproducer", at).id
@@ -38,7 +39,11 @@ def play(ctx: RunContext, stages: Stages) -> Ending:
 
 
 def as_replies(run: Run, entries: Sequence[Entry], go_ahead: bool) -> list[Entry]:
-    """Address new feedback on a planning run. Only a plan that stands finished can get the go-ahead."""
+    """Return the entries with their feedback retargeted for a run that is still planning.
+
+    With `go_ahead` and a finished plan, feedback approves the plan and goes to the author. Otherwise feedback
+    for a later agent goes to the planner.
+    """
     workflow, plan = run.task.workflow, latest_plan(run)
     planner, order = PLANNERS[workflow].name, ORDER[workflow]
     replies = []
@@ -53,7 +58,7 @@ def as_replies(run: Run, entries: Sequence[Entry], go_ahead: bool) -> list[Entry
 
 
 def round_after_go_ahead(run: Run) -> Round | None:
-    """If a go-ahead waits, the round in which the author starts from the plan's step."""
+    """Return the round in which the author implements the plan, or None if no approval is waiting."""
     plan = latest_plan(run)
     if not plan or not any(remark.approved_plan for remark in run.waiting):
         return None
@@ -62,6 +67,7 @@ def round_after_go_ahead(run: Run) -> Round | None:
 
 
 def _text(run: Run, step: Step) -> str:
+    """Return the plan that a step submitted as Markdown, with the places to change and the test."""
     if step.agent == "solo":
         return FixSubmission.model_validate(step.submission).summary
     context, test = ContextWithPlan.model_validate(step.submission), handoffs.reproduction_at(run, step.id)

@@ -1,4 +1,4 @@
-"""Computing the evidence for a step, once."""
+"""Computes and journals the evidence for a step's patch."""
 
 import time
 
@@ -18,6 +18,7 @@ from agents.workspace.files import Files
 
 
 def prove(ctx: RunContext, step: str) -> None:
+    """Run the tests and checks on a step's patch and journal the evidence, unless the step has some."""
     if ctx.run.evidence_at(step):
         return
     ctx.ready(patiently=True)
@@ -36,6 +37,10 @@ def prove(ctx: RunContext, step: str) -> None:
 
 
 def _gather(ctx: RunContext, step: str) -> Evidence:
+    """Compute the evidence for a step's files: with the analyser for findings, else with the reproducer.
+
+    Earlier evidence is reused if the author only explained its warnings.
+    """
     task, files = ctx.run.task, ctx.files_at(step)
     environment = ctx.environment(files.baseline)
     if task.findings:
@@ -54,7 +59,10 @@ def _gather(ctx: RunContext, step: str) -> Evidence:
 
 
 def _with_weakening_as_gap(evidence: Evidence) -> Evidence:
-    """The person may have asked for the weakening, so it waits for `accept` and Self-Fix leaves it alone."""
+    """Return the evidence with its weakened-test findings downgraded from faults to gaps.
+
+    A person may have asked for the weakening, so it waits for `accept` and Self-Fix leaves it alone.
+    """
     findings = [
         each.model_copy(update={"severity": "gap"}) if each.kind == "weakened" else each
         for each in evidence.findings
@@ -63,6 +71,7 @@ def _with_weakening_as_gap(evidence: Evidence) -> Evidence:
 
 
 def _lock_notes(ctx: RunContext, step: str) -> list[str]:
+    """Return notes on lock files that a merge took from one side and that were not regenerated."""
     merges = (each.merge for each in ctx.run.history(step) if each.merge)
     locks = [path for merge in merges for path in taken_locks(merge.methods)]
     files = ctx.files_at(step)
@@ -70,7 +79,10 @@ def _lock_notes(ctx: RunContext, step: str) -> list[str]:
 
 
 def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:
-    """A check that failed on an earlier patch, and that patch's step. It counts until a patch is proven."""
+    """Return the feedback about an unresolved CI failure and the step of the patch that failed, or None.
+
+    The failure stays open until a later patch ends with an outcome other than `unverified`.
+    """
     complaint, patched = None, None
     for entry in run.entries:
         if isinstance(entry, Ending) and entry.patch:
@@ -87,7 +99,11 @@ def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:
 def _with_complaint(
     ctx: RunContext, step: str, evidence: Evidence, remark: Feedback, failed_at: str | None
 ) -> Evidence:
-    """The check must fail on the earlier patch and pass now. Where it does not fail here, CI will judge."""
+    """Add to the evidence whether the patch fixes the check that failed in CI, and does not just silence it.
+
+    The check must fail on the earlier patch and pass now. If it does not fail in the sandbox, only CI can
+    judge.
+    """
     assert remark.check
     run, command = ctx.run, remark.check.command
     earlier, files = ctx.files_at(failed_at), ctx.files_at(step)
@@ -111,7 +127,10 @@ def _with_complaint(
 def _rerun(
     ctx: RunContext, remark: Feedback, earlier: Files, files: Files
 ) -> tuple[CheckResult, list[str]] | None:
-    """The check on the new patch, and its faults. None unless it fails here on the earlier one, as in CI."""
+    """Run the check that failed in CI on the new patch, and return its result and any faults.
+
+    Returns None unless the check also fails in the sandbox on the earlier patch.
+    """
     if not (remark.check and (command := remark.check.command)):
         return None
     then, now = ctx.environment(earlier.baseline), ctx.environment(files.baseline)

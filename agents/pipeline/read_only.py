@@ -12,6 +12,7 @@ from agents.runtime.feedback_targets import Redirected
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending:
+    """Run the reviewer or the reproducer for a read-only workflow, and return the ending with its report."""
     reviews = ctx.run.task.workflow == "review"
     step = stages.ask(REVIEW if reviews else REPRODUCER, stages.round.start)
     ctx.listen()
@@ -21,10 +22,12 @@ def play(ctx: RunContext, stages: Stages) -> Ending:
 
 
 def _reviewed(step: Step) -> Ending:
+    """Build the ending of a review, whose answer is the reviewer's reasons."""
     return _ending(step, "The pull request was reviewed.", Review.model_validate(step.submission).text)
 
 
 def _reproduced(ctx: RunContext, step: Step) -> Ending:
+    """Build the ending that says whether the submitted test reproduces the bug, bisecting if asked to."""
     said, files = Reproduction.model_validate(step.submission), ctx.files_at(step.id)
     if not said.command:
         return _ending(step, "It was not reproduced.", said.summary)
@@ -37,6 +40,7 @@ def _reproduced(ctx: RunContext, step: Step) -> Ending:
 
 
 def _ending(step: Step, cause: str, answer: str) -> Ending:
+    """Build an `answered` ending at this step, which says that nothing was changed."""
     next_step = "Nothing was changed."
     return Ending(
         outcome="answered", cause=cause, next_step=next_step, step=step.id, agent=step.agent, answer=answer

@@ -1,4 +1,4 @@
-"""What a host can ask of a run. These only make entries; `advance` does the work."""
+"""Builds the entries by which a host asks something of a run. `advance` does the work."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,10 @@ def feedback(
     images: Sequence[str] = (),
     check: FailingCommand | None = None,
 ) -> Feedback:
-    """A remark for an agent or a step. Raises InputError, with the valid ones, if there is no such target."""
+    """Build a feedback entry for an agent or a step. It is not journalled here.
+
+    Raises InputError if the text is empty, the target is unknown, or the run is a `verify` run.
+    """
     if run.task.verify:
         raise InputError("a verify run has no agent to give feedback to")
     if not text.strip():
@@ -45,7 +48,10 @@ def feedback(
 
 
 def accept(run: Run, author: str) -> Feedback:
-    """A writer's yes to the standing question: the weakened tests may stay, or the broken ones may change."""
+    """Build the feedback by which a maintainer lets the patch weaken or change existing tests.
+
+    Raises InputError if nothing awaits acceptance.
+    """
     evidence = run.evidence_at(run.result.step) if run.result else None
     awaited = evidence.weakenings if evidence and evidence.awaits_acceptance else []
     tests = [each.key for each in awaited] or asked_about(run)
@@ -58,7 +64,10 @@ def accept(run: Run, author: str) -> Feedback:
 def carry(
     run: Run, parent: str | None, baseline: str, changes: Changes, merge: Merge, *, resumes: bool = False
 ) -> list[Entry]:
-    """Go on from the patch at `parent`, merged with code that moved. Conflicts go to the patch agent."""
+    """Return the round and rebase step that put the patch at `parent` on a new baseline.
+
+    `changes` is the merged patch. The patch agent later resolves any conflicts.
+    """
     step = Step(
         id=run.next_step_id("rebase"),
         agent="rebase",

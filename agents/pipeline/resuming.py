@@ -1,4 +1,4 @@
-"""Resumes a run that was cut short, so that it goes on as if it had never ended."""
+"""Resumes a run that was cut short, so that it continues as if it had never ended."""
 
 from agents.journal import Ending, Run, Step
 from agents.journal.endings import Resume
@@ -6,14 +6,17 @@ from agents.pipeline.endings import not_run
 
 
 def was_cut_short(ending: Ending) -> bool:
-    """True after a stop, a limit or an error. A failure that asks a question needs an answer instead."""
+    """Whether a stop, a limit or an error caused the ending, so that the run can be resumed.
+
+    A failure that asks a question needs an answer instead.
+    """
     if ending.interrupted or ending.outcome in ("stopped", "over_budget"):
         return True
     return ending.outcome == "failed" and not ending.question
 
 
 def resume(run: Run) -> Resume:
-    """The entry that takes back the run's last ending, which must have cut it short."""
+    """Build the entry that withdraws the run's last ending, which must have cut the run short."""
     ending = run.ending
     assert ending and was_cut_short(ending)
     steps = [entry for entry in run.request(ending) if isinstance(entry, Step)]

@@ -1,4 +1,4 @@
-"""Self-Fix: when a result does not stand, blame an agent and replay it, as a person's remark would."""
+"""Self-Fix: when a patch fails its evidence or review, find the agent at fault and replay it."""
 
 from agents.journal import Ending, Feedback, Round, Run, Step
 from agents.journal.submissions import Diagnosis
@@ -16,7 +16,7 @@ MEND_OR_EXPLAIN = (
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending | None:
-    """Play a round. Either it ends the request, or the next round is journalled and None is returned."""
+    """Run a repair round and return its ending, or None after journalling another round to try again."""
     run, at = ctx.run, stages.round.start
     if stages.round.agent != "self-fix":
         try:
@@ -44,7 +44,7 @@ def play(ctx: RunContext, stages: Stages) -> Ending | None:
 
 
 def give_up(ctx: RunContext, why: str) -> Ending:
-    """End with the best patch that this request has had, if it has had one."""
+    """Build the ending for a request that stops trying: with its best patch, or else as a failure."""
     run = ctx.run
     if best := best_try(run):
         return endings.with_patch(ctx, best, why)
@@ -52,6 +52,7 @@ def give_up(ctx: RunContext, why: str) -> Ending:
 
 
 def best_try(run: Run) -> Step | None:
+    """Return the step of the best patch that has been judged in the current request, or None."""
     rounds = _rounds(run)
     judged = [
         step
@@ -64,14 +65,17 @@ def best_try(run: Run) -> Step | None:
 
 
 def _rounds(run: Run) -> list[int]:
-    """The round that a person or the host last asked for, and those that Self-Fix has added since."""
+    """Return the numbers of the last round that Self-Fix did not start, and of all rounds after it."""
     rounds = run.all(Round)
     asked = max(round.number for round in rounds if round.cause != "self-fix")
     return [round.number for round in rounds if round.number >= asked]
 
 
 def _asks_about_warnings(ctx: RunContext, step: Step) -> bool:
-    """With no reviewer, the author gets one chance to mend its warnings or explain them."""
+    """Journal a round that asks the solo agent to fix or explain its warnings. Returns whether it did.
+
+    That workflow has no reviewer, so the author is asked once for each request.
+    """
     warnings = ctx.run.warnings_at(step.id)
     was_asked = any(isinstance(e, Feedback) and e.author == handoffs.EVIDENCE for e in ctx.run.request())
     # A new expectation is what the author was told to write, and is the maintainer's to judge.
@@ -84,6 +88,7 @@ def _asks_about_warnings(ctx: RunContext, step: Step) -> bool:
 
 
 def _replay(ctx: RunContext, step: Step, author: str, agent: str, text: str, quoted: str = "") -> None:
+    """Journal automatic feedback on the patch at `step`, and a Self-Fix round in which `agent` handles it."""
     run = ctx.run
     remark = Feedback(
         id=f"feedback-{len(run.feedback) + 1}",

@@ -38,7 +38,10 @@ _SCRIPTS = (".sh", ".bats", ".t", ".pl", ".rb", ".php", ".lua", ".tcl", ".test")
 
 
 def bring_up(ctx: RunContext) -> RunContext:
-    """Returns at once, with a context whose `ready` sees the set-up through when a command needs it."""
+    """Start the baseline's tests in the background, and return a context with a `ready` hook for them.
+
+    If the tests turn out not to run, that hook asks the setup agent before any command needs them.
+    """
     if ctx.environment_for(ctx.run.task.baseline).sandbox.problem:
         return ctx
     run = ctx.run
@@ -53,6 +56,7 @@ def bring_up(ctx: RunContext) -> RunContext:
     here.baseline_tests.start()
 
     def ready(patiently: bool = False) -> None:
+        """Wait for the baseline's first test run, and fix the test setup if no test could run."""
         nonlocal in_doubt
         if in_doubt and here.baseline_tests.wait(None if patiently else DOUBTFUL_SECONDS):
             in_doubt = False
@@ -66,6 +70,11 @@ def bring_up(ctx: RunContext) -> RunContext:
 
 
 def _mend(ctx: RunContext, here: Environment) -> None:
+    """Ask the setup agent for working test commands if the default branch's tests do not run.
+
+    A saved setup that no longer works is dropped first. A folder that the repository configures is left
+    alone.
+    """
     kept = ctx.setups
     if not kept or (folder := _untested_folder(here)) is None:
         return
@@ -81,7 +90,7 @@ def _mend(ctx: RunContext, here: Environment) -> None:
 
 
 def _untested_folder(environment: Environment) -> str | None:
-    """Where there are tests near the work, and no command that is known to run any."""
+    """Return the folder that has test files but no command that runs them, or None. "" is the root."""
     suites = environment.suites()
     if any(map(environment.baseline_tests.runs_tests, suites)):
         return None
@@ -92,9 +101,11 @@ def _untested_folder(environment: Environment) -> str | None:
 
 
 def _ask(ctx: RunContext, environment: Environment, folder: str) -> None:
+    """Run the setup agent for a folder in a separate run, then journal and save its result or its failure."""
     assert ctx.setups
 
     def charge(entries: list[Entry]) -> None:
+        """Record the cost of the setup agent's steps in the main run's journal."""
         if any(isinstance(entry, Step | StepResults) for entry in entries):
             ctx.journal.write(SetupEntry(folder=folder, usage=spent(entries)))
 
@@ -122,7 +133,7 @@ def _ask(ctx: RunContext, environment: Environment, folder: str) -> None:
 
 
 def _share(limits: Limits) -> Limits:
-    """The rest is for the repair, which can go on without tests."""
+    """Return the setup agent's share of the budget. The repair keeps the rest, even if no tests run."""
     return Limits(
         dollars=limits.dollars * SHARE_OF_BUDGET,
         tokens=int(limits.tokens * SHARE_OF_BUDGET),

@@ -1,4 +1,4 @@
-"""One round: the agents in their order, from the one that it starts with."""
+"""Runs one round: the workflow's agents in order, from the one that the round starts with."""
 
 from itertools import takewhile
 from typing import Any
@@ -27,7 +27,7 @@ ROLES: dict[str, Role[Any]] = {role.name: role for role in (REPRODUCER, CONTEXT,
 
 
 class RoundUnfinished(Exception):
-    """An agent replied, or misfired too often, so those after it have nothing to work on."""
+    """An agent ended without a submission, so later agents have nothing to work on."""
 
     def __init__(self, step: Step) -> None:
         self.step = step
@@ -45,6 +45,8 @@ class SentBack(Exception):
 
 
 class Stages:
+    """Runs the agents and the evidence stage of one round in order."""
+
     def __init__(self, ctx: RunContext, round: Round) -> None:
         self.ctx, self.run, self.round = ctx, ctx.run, round
         self.agent = round.agent
@@ -52,7 +54,7 @@ class Stages:
         self.author = ROLES[AUTHOR[ctx.run.task.workflow]]
 
     def play(self) -> Step:
-        """Returns the last step of the round's best candidate."""
+        """Run the round from its first agent on, and return the last step of the best candidate patch."""
         first, at = self.round.agent, self.round.start
         if first == "rebase":
             return self._carried()
@@ -77,16 +79,21 @@ class Stages:
         return self._choose(at, [self._candidate(at, n) for n in range(1, self.ctx.candidates + 1)])
 
     def prepare(self, agent: str, at: str | None) -> Step:
-        """The work of an agent before the author. It takes no model call if the result is known."""
+        """Run the reproducer or context agent and return its last step. A known result skips the model."""
         return self._without_model(agent, at) or self.ask(ROLES[agent], at)
 
     def _stages(self, first: str, until: str) -> list[str]:
+        """Return the workflow's stage names from `first` up to, but not including, `until`."""
         stages = STAGES[self.run.task.workflow]
         return list(takewhile(lambda stage: stage != until, stages[stages.index(first) :]))
 
     def ask(
         self, role: Role[Any], at: str | None, candidate: int = 1, among: list[str] | None = None
     ) -> Step:
+        """Run one agent from step `at` and return its last step.
+
+        Raises RoundUnfinished if it did not submit, unless it is an author whose edits kept failing.
+        """
         self.agent = role.name
         step = Loop(self.ctx, role, self.round, candidate, among or ()).run(at)
         edits_failed = role.name in ("patch", "solo") and step.misfire == "refused"
@@ -95,6 +102,11 @@ class Stages:
         return step
 
     def _candidate(self, at: str | None, number: int = 1) -> Step:
+        """Have the author write one candidate patch, prove and review it, and return the last step.
+
+        Raises SentBack if the author rejects the reproducer's test, and RepeatedPatch if the patch was tried
+        before.
+        """
         step = self.ask(self.author, at, number)
         if step.submission is None:
             return step
@@ -107,7 +119,11 @@ class Stages:
         return self._judge(step, number)
 
     def _revise_test(self, patched: Step, at: str) -> Step:
-        """The patch agent is called only if it has remarks of its own, or the new test needs more of it."""
+        """Have the reproducer revise its test, merge the patch back and judge it. Returns the last step.
+
+        The patch agent runs only if it has feedback of its own, the merge is incomplete, or the evidence
+        finds a fault.
+        """
         step = merge_patch_back(self.ctx, patched, self.ask(REPRODUCER, at).id)
         if step.submission is None or self._has_unheard_remarks("patch", step.id):
             return self._candidate(step.id)
@@ -116,11 +132,12 @@ class Stages:
         return self._candidate(step.id) if evidence and evidence.faults else self._judge(step)
 
     def _has_unheard_remarks(self, agent: str, at: str) -> bool:
+        """Whether current feedback for the agent was not shown to it in the history of step `at`."""
         heard = {remark for step in self.run.history(at) if step.agent == agent for remark in step.heard}
         return any(each.target == agent and each.id not in heard for each in handoffs.open_remarks(self.run))
 
     def _judge(self, step: Step, candidate: int = 1) -> Step:
-        """The stages that each candidate goes through once it is written."""
+        """Compute a patch's evidence, review it if the workflow does that, and return the last step."""
         for stage in self._stages(self.author.name, "select")[1:]:
             if stage == "evidence":
                 prove(self.ctx, step.id)
@@ -129,6 +146,7 @@ class Stages:
         return step
 
     def _choose(self, fork: str | None, candidates: list[Step]) -> Step:
+        """Return the step of the best candidate patch. The select agent breaks a tie between good ones."""
         judged = [step for step in candidates if step.agent == "review"]
         if not judged:
             if any(step.submission for step in candidates):
@@ -141,6 +159,7 @@ class Stages:
         return self.ask(SELECT, fork, among=[step.id for step in survivors])
 
     def _carried(self) -> Step:
+        """Finish a rebase round: have the author resolve conflicts, or else relock and prove the patch."""
         step = self.run.last_step("rebase", self.round.start)
         assert step
         assert step.merge
@@ -152,11 +171,13 @@ class Stages:
         return self.run.steps[step.id]
 
     def _lock_again(self, step: Step, locks: list[str]) -> None:
+        """Regenerate these lock files after a rebase, and journal the result as the step's changes."""
         tree = lock_again(self.ctx.environment(step.baseline), self.ctx.files_at(step.id).tree, locks)
         changes = self.ctx.repository.changes(step.baseline, tree)
         self.ctx.journal.write(StepResults(step=step.id, parent=step.parent, calls=[], changes=changes))
 
     def _accepted(self) -> Step:
+        """Journal the starting step's evidence as accepted by the feedback's author; return that step."""
         step, evidence = self.round.start, self.run.evidence_at(self.round.start)
         assert step and evidence
         writer = next(remark.author for remark in self.run.feedback if remark.id in self.round.feedback)
@@ -164,6 +185,7 @@ class Stages:
         return self.run.steps[step]
 
     def _repeats(self, step: Step) -> bool:
+        """Whether a Self-Fix round produced the same files and test command as an earlier try."""
         if (
             self.round.cause != "self-fix"
             or self.run.evidence_at(step.id)
@@ -180,10 +202,14 @@ class Stages:
         return (self.ctx.files_at(step.id).tree, handoffs.reproducer_at(self.run, step.id).command) in tried
 
     def _without_model(self, agent: str, at: str | None) -> Step | None:
+        """Return a reproducer or context step that needs no model call, or None if the agent must run."""
         return self._given() if agent == "reproducer" else self._handed_on(at)
 
     def _handed_on(self, at: str | None) -> Step | None:
-        """The reproducer's locations stand as the context, unless someone has had a word for that agent."""
+        """Journal and return a context step made from the reproducer's fault locations.
+
+        Returns None if they are unusable or the context agent has feedback, so that agent must run.
+        """
         run = self.run
         if earlier := [s for s in run.steps.values() if (s.round, s.agent) == (self.round.number, "context")]:
             return None if earlier[0].reply else earlier[0]
@@ -206,7 +232,10 @@ class Stages:
         return step
 
     def _given(self) -> Step | None:
-        """A task needs no test written if it has findings, or a test or command that fails here too."""
+        """Journal and return a reproducer step taken from the task, or None if a test must be written.
+
+        The task suffices if it has analyser findings, or a test or command that also fails in the sandbox.
+        """
         task = self.run.task
         if self.round.cause != "task" or self.run.steps:
             first = self.run.steps.get("reproducer-1")
@@ -234,6 +263,7 @@ class Stages:
         return step
 
     def _fails_here(self, command: str, tests: Changes) -> bool:
+        """Whether the command fails as a reproducer should, on the baseline with these test files."""
         task = self.run.task
         self.ctx.ready()
         tree = self.ctx.repository.tree_with(task.baseline, tests)
@@ -242,7 +272,7 @@ class Stages:
 
 
 def merit(run: Run, step: Step) -> tuple[bool, bool, bool]:
-    """Orders candidates: those with no objection, then the proven, then those that break nothing."""
+    """Return a sort key for a candidate patch, higher being better: no objections, proven, no faults."""
     evidence = run.evidence_at(step.id)
     assert evidence
     return not objections(run, step.id), evidence.holds or evidence.clean, not evidence.faults

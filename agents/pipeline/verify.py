@@ -5,7 +5,7 @@ from agents.journal import Ending, Entry, EvidenceEntry, Round, Run, Task
 
 
 def new_run(task: Task) -> Run:
-    """A run whose only round is under way. Writing the entries of `conclude` ends it."""
+    """Create a verify run whose only round has started. Writing the entries of `conclude` ends it."""
     return Run(task).after([Round(number=1, cause="task", agent="evidence")])
 
 

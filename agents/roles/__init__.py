@@ -1,1 +1,1 @@
-"""The agents: one a module, with its prompt beside it."""
+"""The agents, each in a module with its prompt template beside it, and the helpers that they share."""

@@ -1,4 +1,4 @@
-"""Puts each bug that a reviewer claims to its test, and ranks the findings."""
+"""Runs the test for each bug that a reviewer claims, and ranks the findings."""
 
 import json
 from contextlib import suppress
@@ -25,7 +25,10 @@ SAME_WORDS = 0.75
 
 
 def check_concerns(trees: ReviewTrees, review: Review) -> list[str]:
-    """Run the concerns' tests, and keep the worst concerns. Returns what is wrong with the claims."""
+    """Run the tests of a review's concerns, and keep only the worst new concerns in `review`.
+
+    A failing test makes the review reject the patch. Returns what is wrong with the reviewer's claims.
+    """
     concerns, problems = review.concerns[:MAX_CHECKED], []
     for concern in concerns:
         if problem := _check(trees, concern):
@@ -47,6 +50,7 @@ def check_concerns(trees: ReviewTrees, review: Review) -> list[str]:
 
 
 def repeats(concern: Concern, earlier: Concern) -> bool:
+    """Whether a concern duplicates an earlier one: the same test, or similar wording about the same file."""
     if concern.test and earlier.test and concern.test.files == earlier.test.files:
         return concern.test.command == earlier.test.command
     words = SequenceMatcher(None, concern.text.lower().split(), earlier.text.lower().split()).ratio()
@@ -54,7 +58,10 @@ def repeats(concern: Concern, earlier: Concern) -> bool:
 
 
 def _check(trees: ReviewTrees, concern: Concern) -> str | None:
-    """Fill in what running its test shows. Returns what is wrong with the concern."""
+    """Run a concern's test, and record on the concern whether it shows a bug and a regression.
+
+    A suggestion that does not make the test pass is removed. Returns what is wrong with the concern, or None.
+    """
     ctx, command = trees.ctx, concern.command
     concern.test, concern.regression, concern.path = None, False, clean_path(concern.path)
     if not command:
@@ -75,7 +82,10 @@ def _check(trees: ReviewTrees, concern: Concern) -> str | None:
 
 
 def _from_commands(trees: ReviewTrees, reasons: str) -> list[Concern]:
-    """For a rejection that lists no concern: a test that the reviewer wrote and lately ran, if it fails."""
+    """Build a concern from a failing test that the reviewer wrote and recently ran. Empty if there is none.
+
+    This is for a rejection that lists no concern.
+    """
     run, commands = trees.ctx.run, []
     if not trees.drafts.test_paths:
         return []
@@ -99,7 +109,10 @@ def _from_commands(trees: ReviewTrees, reasons: str) -> list[Concern]:
 
 
 def _is_committable(trees: ReviewTrees, concern: Concern) -> bool:
-    """True if the file is known to parse with the suggestion applied."""
+    """Whether a concern's suggestion is safe to commit: the file still parses with it applied.
+
+    A file that no parser can judge must be prose, or have a test that passed with the suggestion.
+    """
     repository, head, path = trees.repository, trees.new, concern.path
     before, after = repository.read(head, path), _suggested(trees, concern).get(path)
     if not (before and after):
@@ -113,7 +126,7 @@ def _is_committable(trees: ReviewTrees, concern: Concern) -> bool:
 
 
 def _suggested(trees: ReviewTrees, concern: Concern) -> Changes:
-    """The file with the suggestion applied. Empty if it has no such lines."""
+    """Return the concern's file with its suggestion applied, by path. Empty if it has no such lines."""
     file = trees.repository.read(trees.new, concern.path)
     if not (file and concern.line):
         return {}

@@ -1,3 +1,5 @@
+"""The context agent, which finds where the fault is before the patch is written."""
+
 from typing import Any
 
 from agents.errors import ToolError
@@ -11,6 +13,7 @@ from agents.runtime.tools import READ, TryCommand
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
+    """Return the context agent's prompt variables: the reproducer's work, hints and suspect code."""
     # The reproducer has often seen the faulty code already, and said so.
     thoughts = [step.thought for step in ctx.run.history(ctx.at) if step.agent == "reproducer"][-3:]
     failure = handoffs.failure_at(ctx)
@@ -26,7 +29,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 
 def handed_on(ctx: ToolContext) -> ContextSubmission | None:
-    """The reproducer's locations, if it gave some in the code and they all exist."""
+    """Return the reproducer's non-test fault locations as a context, or None unless they all exist."""
     reproduction = handoffs.reproduction_at(ctx.run, ctx.at)
     locations = [each for each in reproduction.locations if not is_test(each.path)] if reproduction else []
     if not locations:
@@ -39,6 +42,7 @@ def handed_on(ctx: ToolContext) -> ContextSubmission | None:
 
 
 def accept(ctx: ToolContext, context: ContextSubmission) -> None:
+    """Normalise the submitted locations' paths. Raises ToolError for any that is neither found nor new."""
     misses = []
     for location in context.locations:
         try:

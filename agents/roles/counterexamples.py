@@ -15,19 +15,19 @@ STILL_FAILS = "Not submitted yet: a test of the reviewer's still fails."
 
 
 def describe_findings(run: Run, at: str | None) -> str:
-    """The findings of a review that rejects the patch, for the agent that Self-Fix blames."""
+    """Render the findings of a rejecting review for the agent that must fix them, or "" if there is none."""
     review = run.review_at(at)
     return render("findings", concerns=review.concerns) if review and not review.approves else ""
 
 
 def shown_in(review: Step | None) -> list[tuple[Concern, FailingTest]]:
-    """The concerns of a review that a failing test shows."""
+    """Return the review step's concerns that have a failing test, each paired with that test."""
     concerns = Review.model_validate(review.submission).concerns if review else []
     return [(concern, concern.test) for concern in concerns if concern.test]
 
 
 def with_test(ctx: ToolContext, review: Step, test: FailingTest) -> str:
-    """The files with a test of that review merged in. In a conflict, they stay as they are."""
+    """Return the tree of the current files with a review's test merged in, or unchanged on a conflict."""
     repository, reviewed = ctx.files.repository, ctx.run_context.files_at(review.id).tree
     merged = merge_trees(
         repository.path, reviewed, ctx.files.tree, repository.tree_with(reviewed, test.files)
@@ -36,7 +36,10 @@ def with_test(ctx: ToolContext, review: Step, test: FailingTest) -> str:
 
 
 def add_to_patch(ctx: ToolContext) -> None:
-    """Add the last review's tests that pass now. For one that fails, the patch is sent back once."""
+    """Add the last review's failing tests to the patch if they pass now.
+
+    If one still fails, raises ToolError to send the patch back, but only once in a round.
+    """
     if not (review := handoffs.earlier_review(ctx.run, ctx.at)):
         return
     failures = []

@@ -24,6 +24,7 @@ class RestoreFile(Tool):
     preview: bool = False
 
     def use(self, ctx: ToolContext) -> str:
+        """Restore the file to its version in the earlier patch, or with `preview` return that diff."""
         if not (earlier := revisions.earlier_patch(ctx.run)):
             raise ToolError("There is no earlier patch.")
         repository, path = ctx.files.repository, clean_path(self.path)
@@ -42,7 +43,7 @@ class RestoreFile(Tool):
 
 
 def check_dropped(ctx: ToolContext) -> None:
-    """Send a patch back if it drops parts of the one that was reviewed."""
+    """Raise ToolError if the revision silently drops parts of the patch that it replaces."""
     run, earlier = ctx.run, revisions.reviewed_patch(ctx.run_context)
     if not earlier:
         return
@@ -54,13 +55,16 @@ def check_dropped(ctx: ToolContext) -> None:
 
 
 def check_dropped_tests(ctx: ToolContext) -> None:
-    """The same for the reproducer's tests, while the patch is set aside."""
+    """Raise ToolError if the reproducer, while the patch is set aside, silently drops earlier tests."""
     if patched := revisions.patch_set_aside(ctx.run, ctx.at):
         _send_back_losses(ctx, revisions.step_after(ctx.run, patched, ctx.at).id, can_restore=False)
 
 
 def _send_back_losses(ctx: ToolContext, earlier: str, can_restore: bool) -> None:
-    """Once for each file, and only for what the agent did not remove by name."""
+    """Raise ToolError listing the changes of step `earlier` that the current files have dropped.
+
+    Each file is reported once, and only for what the agent did not remove explicitly.
+    """
     calls = [call for step in _steps_since(ctx, earlier) for call in step.calls]
     dropped = revisions.compare(ctx.run_context, earlier, ctx.at, ctx.files).dropped
     if unnoticed := [change for change in dropped if not _is_known(change, calls)]:
@@ -68,19 +72,19 @@ def _send_back_losses(ctx: ToolContext, earlier: str, can_restore: bool) -> None
 
 
 def was_told(ctx: ToolContext, text: str) -> bool:
-    """Whether a tool has given the agent this error in the round under way."""
+    """Whether a failed tool call in the current round has already given an agent this error text."""
     calls = (call for step in handoffs.steps_of_round(ctx.run) for call in step.calls)
     return any(call.failed and text in call.result for call in calls)
 
 
 def _steps_since(ctx: ToolContext, earlier: str) -> list[Step]:
-    """The steps that the earlier patch lacks, up to the one whose tools are running."""
+    """Return the steps that lead to the run's tip and are not in the history of step `earlier`."""
     old = {step.id for step in ctx.run.history(earlier)}
     return [step for step in ctx.run.history(ctx.run.tip) if step.id not in old]
 
 
 def _is_known(change: DroppedChange, calls: list[ModelToolCall]) -> bool:
-    """Whether the agent has been told of the loss, or made it with an edit that spells it out."""
+    """Whether the agent was already told of a dropped change, or removed it with an explicit edit."""
     spelled_out = ""
     for call in calls:
         if call.failed and DROPS in call.result and f"- {change.path}:" in call.result:

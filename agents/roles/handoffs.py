@@ -32,6 +32,8 @@ EVIDENCE = "evidence"
 
 @dataclass(frozen=True)
 class PatchCandidate:
+    """A patch as the agents that judge it see it: description, diff, evidence, review and warnings."""
+
     change: ChangeSubmission | None
     diff: str
     evidence: Evidence | None
@@ -40,7 +42,7 @@ class PatchCandidate:
 
 
 def task_at(ctx: ToolContext) -> Task:
-    """The task, with the instructions that bear on the files which the work has pointed to so far."""
+    """Return the task with the repository instructions for the files changed or suspected so far."""
     task, context = ctx.run.task, context_at(ctx.run, ctx.at)
     places = [*task.places, *(context.locations if context else ctx.run.hints[:3])]
     paths = {*ctx.files.changed_paths, *(place.path for place in places)}
@@ -49,7 +51,7 @@ def task_at(ctx: ToolContext) -> Task:
 
 
 def format_changes(ctx: ToolContext) -> None:
-    """Format the files that the agent has edited. What it took over from others stays as it is."""
+    """Run the repository's formatters on the files that the agent edited since the last submission."""
     files = ctx.files
     edited = set(files.repository.changed_paths(files_before_edits(ctx).tree, files.tree))
     paths = [path for path in files.changed_paths if path in edited]
@@ -57,36 +59,38 @@ def format_changes(ctx: ToolContext) -> None:
 
 
 def files_before_edits(ctx: ToolContext) -> Files:
-    """The files as they were last submitted or merged."""
+    """Return the files as they were last submitted or merged, before the agent's current edits."""
     steps = [step.id for step in ctx.run.history(ctx.at) if step.submission or not step.reply]
     return ctx.run_context.files_at(steps[-1] if steps else None)
 
 
 def last_edit(run: Run, at: str | None) -> str | None:
-    """The step that gave `at` its files, before any agent judged them."""
+    """Return the id of the latest step up to `at` that is not a review, selection or diagnosis."""
     steps = (step for step in reversed(run.history(at)) if step.agent not in ("review", "select", "self-fix"))
     return next((step.id for step in steps), None)
 
 
 def steps_of_round(run: Run) -> list[Step]:
+    """Return the steps of the round in progress, oldest first. Empty if there is no such round."""
     return [step for step in run.steps.values() if run.round and step.round == run.round.number]
 
 
 def open_remarks(run: Run) -> list[Feedback]:
-    """The feedback that the work under way is for."""
+    """Return the feedback that the current request or round is handling."""
     ids = {entry.id for entry in run.request() if isinstance(entry, Feedback)}
     ids.update(run.round.feedback if run.round else ())
     return [remark for remark in run.feedback if remark.id in ids]
 
 
 def is_revision(run: Run) -> bool:
-    """Whether there was a patch before the round under way, so that its author may edit tests too."""
+    """Whether a patch existed before the current round, so that its author may edit tests too."""
     this_round = {step.id for step in steps_of_round(run) if not step.merge}
     authored = (step for step in run.steps.values() if step.agent in ("patch", "solo", "rebase"))
     return any(holds_patch(run, step.id) for step in authored if step.id not in this_round)
 
 
 def candidate_at(ctx: RunContext, step: str | None, context_lines: int = 3) -> PatchCandidate:
+    """Collect the patch at a step with its description, diff, evidence, review and warnings."""
     run, files = ctx.run, ctx.files_at(step)
     diff = files.repository.diff(files.baseline, files.tree, f"--unified={context_lines}").decode(
         errors="replace"
@@ -101,7 +105,7 @@ def candidate_at(ctx: RunContext, step: str | None, context_lines: int = 3) -> P
 
 
 def reproduction_at(run: Run, step: str | None) -> Reproduction | None:
-    """The reproducer's submission, with the command as a revision may have changed it."""
+    """Return the reproducer's submission at a step, with any new test command from a revision, or None."""
     reproduction = run.submitted(Reproduction, "reproducer", step)
     for later in takewhile(lambda each: each.agent != "reproducer", reversed(run.history(step))):
         if later.agent == "patch" and later.submission and (command := later.submission.get("command")):
@@ -113,20 +117,29 @@ def reproduction_at(run: Run, step: str | None) -> Reproduction | None:
 
 
 def failure_at(ctx: ToolContext) -> "Result | None":
-    """How the reproducer fails. It was run when it was submitted, so the result is known."""
+    """Return the result of the reproducer's command without the fix, or None if there is none to run.
+
+    The command ran when it was submitted, so the result is normally cached.
+    """
     return failure_of(ctx.environment, ctx.files.tree, reproducer_at(ctx.run, ctx.at))
 
 
 def context_at(run: Run, step: str | None) -> ContextSubmission | None:
+    """Return the context agent's latest submission in a step's history, or None."""
     return run.submitted(ContextSubmission, "context", step)
 
 
 def change_at(run: Run, step: str | None) -> ChangeSubmission | None:
+    """Return the patch or solo agent's latest submission (title, summary) in a step's history, or None."""
     return run.submitted(ChangeSubmission, "patch", step) or run.submitted(ChangeSubmission, "solo", step)
 
 
 def earlier_review(run: Run, step: str | None) -> Step | None:
-    """The last review of an earlier round: of a patch that led to this step, or after a rewind, of any."""
+    """Return the latest review step from an earlier round, or None.
+
+    A review of a patch in the history of `step` is preferred. After a rewind there may be none, and any
+    review counts.
+    """
     assert run.round
     reviews = [each for each in run.steps.values() if each.agent == "review" and each.submission]
     reviews = [each for each in reviews if each.round < run.round.number]
@@ -136,7 +149,7 @@ def earlier_review(run: Run, step: str | None) -> Step | None:
 
 
 def without_seen_failure(evidence: Evidence, seen: Evidence | None) -> Evidence:
-    """The evidence, less the output from before the patch if `seen` had that of the same tests."""
+    """Return the evidence without its pre-patch test output, if `seen` showed that for the same tests."""
     if not seen or seen.command != evidence.command:
         return evidence
     has_other_tests = seen.tests and evidence.tests and seen.tests != evidence.tests
@@ -144,18 +157,22 @@ def without_seen_failure(evidence: Evidence, seen: Evidence | None) -> Evidence:
 
 
 def explains_warnings(run: Run) -> bool:
-    """Whether the round under way only asks the author about its warnings."""
+    """Whether the current round only asks the author to fix or explain the evidence's warnings."""
     remarks = run.round.feedback if run.round else []
     return any(remark.author == EVIDENCE for remark in run.feedback if remark.id in remarks)
 
 
 def merge_at(run: Run, step: str | None) -> Merge | None:
+    """Return the merge record of the latest rebase in a step's history, or None."""
     rebase = run.last_step("rebase", step)
     return rebase.merge if rebase else None
 
 
 def reproducer_at(run: Run, step: str | None) -> ProofSource:
-    """Tests that people changed on the branch count with it: they are no fault of the patch."""
+    """Return the test command and test files that must prove the patch at a step.
+
+    Tests that people changed on the branch are included, since the patch is not to blame for them.
+    """
     fix, last = run.submitted(FixSubmission, "solo", step), run.last_step("reproducer", step)
     submission = fix or reproduction_at(run, step)
     command = submission.command if submission else None
@@ -172,7 +189,10 @@ def reproducer_at(run: Run, step: str | None) -> ProofSource:
 
 
 def _edits_tests_after_code(run: Run, step: str | None, tests: list[str]) -> bool:
-    """An author who does both may have changed an expectation to fit what the code now does."""
+    """Whether the solo agent changed any of these test files after it had changed other files.
+
+    It may then have changed an expectation to fit what the code now does.
+    """
     earlier: Changes = {}
     for each in run.history(step):
         if each.changes is not None:
@@ -184,6 +204,7 @@ def _edits_tests_after_code(run: Run, step: str | None, tests: list[str]) -> boo
 
 
 def reproducer_for(check: FailingCommand | None, command: str | None, paths: Iterable[str]) -> ProofSource:
+    """Wrap a command and its test files as a FailingCheck if there is a `check`, else as a Reproducer."""
     paths = tuple(dict.fromkeys(paths))
     if not check:
         return Reproducer(command, paths)
@@ -197,5 +218,6 @@ def reproducer_for(check: FailingCommand | None, command: str | None, paths: Ite
 
 
 def reproducer_diff(ctx: ToolContext) -> str:
+    """Return the diff of the reproducer's latest files against the baseline, or "" if it has not run."""
     last = ctx.run.last_step("reproducer", ctx.at)
     return ctx.run_context.files_at(last.id).diff if last else ""

@@ -1,4 +1,4 @@
-"""The code that is likeliest to be at fault, and the tests nearest to it. No model is asked."""
+"""Finds the code most likely to be at fault, and the tests nearest to it, without a model."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,10 @@ LONG_TEST_LINES = 70
 
 @dataclass
 class Localiser:
-    """`code` is the baseline with the reproducer's files, and `failure` is how they fail."""
+    """Ranks suspect functions and finds related tests for a task.
+
+    `code` is the baseline with the reproducer's files, and `failure` is the result of running them.
+    """
 
     task: Task
     code: CodeView
@@ -41,19 +44,23 @@ class Localiser:
     failure: "Result | None" = None
 
     def functions(self) -> list[RankedFunction]:
-        """The likeliest functions, best first. A failure names more files, so more are examined."""
+        """Return the functions most likely to be at fault, best first."""
         count = 2 * EXAMINED_FILES if self.failure else EXAMINED_FILES
         files = rank_files(self._clues, count)
         return rank_functions(self._clues, files)[:MAX_SUSPECTS]
 
     def tests_near(self, suspects: Sequence[RankedFunction]) -> Iterator[Passage]:
-        """Of one test file: its imports, the tests that are most like the task, and a short one whole."""
+        """Yield passages from the test file of the top suspect: its imports and most relevant tests.
+
+        A short file is also yielded whole.
+        """
         names = {suspect.symbol.name for suspect in suspects[:3]}
         if not (path := suspects and self._test_file(suspects[0].path, names)):
             return
         lines, tests = self.code.snapshot.text(path).lines, self._tests_in(path)
 
         def likeness(test: Test) -> float:
+            """Score a test by its words in common with the task, boosted if it names a suspect."""
             words = self._clues.relevance.of_code(f"{test.name} {' '.join(test.words)}")
             return words * (1 + len(names.intersection(test.words)))
 
@@ -70,12 +77,17 @@ class Localiser:
             yield Passage.span(path, 1, LONG_TEST_LINES)
 
     def _test_file(self, source: str, names: set[str]) -> str | None:
+        """Return the file most likely to test the functions `names` of file `source`, or None.
+
+        That is `source` itself if it has inline tests.
+        """
         records, change = self.code.snapshot.records, self._change
         related = related_tests(change.repository, change.tree, [source])
         tests = [path for path in self.code.snapshot.files if language_for(path) and is_test(path)]
         naming = change.repository.files_with(change.tree, names, among=tests)
 
         def likeness(path: str) -> float:
+            """Score a test file by the task's words, its relation to the source, and use of the names."""
             signals = self._clues.candidates[path].signals
             nearness = 1 / (1 + related.index(path)) if path in related else 0
             shared = sum(signals.get(each, 0) for each in ("words", "title", "path"))
@@ -86,16 +98,19 @@ class Localiser:
         return next(filter(self._tests_in, [source, *likeliest]), next(iter(likeliest), None))
 
     def _tests_in(self, path: str) -> list[Test]:
+        """Parse a file and return its tests. For a source file, these are its inline tests."""
         language = language_for(path)
         code = ParsedCode.read(self._change.text(path), language) if language else None
         return TestCode(path, code, code.top if is_test(path) else inline_tests(code)).tests if code else []
 
     @cached_property
     def _change(self) -> Change:
+        """The difference between the baseline and `code`, which is the reproducer's edits."""
         return Change(self.environment.repository, self.environment.baseline, self.code.snapshot.tree)
 
     @cached_property
     def _clues(self) -> Clues:
+        """The ranking signals for the task's text, failure output and failing tests."""
         task, check = self.task, self.task.check
         failure = failures_only(self.failure.output) if self.failure else check.output if check else ""
         text = f"{task.text}\n{task.request}"
@@ -103,7 +118,7 @@ class Localiser:
         return clues_for(self.code.snapshot, text, task.discussion, failure, places, self._failing_tests())
 
     def _failing_tests(self) -> str:
-        """A line of their names, the lines that were added for them, and their source."""
+        """Return ranking text for the failing tests: their names, the added lines, and their source."""
         if not self.failure:
             return ""
         cases = [case for case in self.failure.cases or () if case.status in FAILING][:MAX_TESTS]
@@ -119,6 +134,6 @@ class Localiser:
 
 
 def _lines(test: Test) -> tuple[int, ...]:
-    """With its decorators or attributes, which may hold its table of cases."""
+    """Return a test's line numbers, including decorators or attributes, which may hold its cases."""
     source = test.roots[0].node.source
     return tuple(range(source.line(test.roots[0].start), source.line(test.roots[-1].node.end - 1) + 1))

@@ -1,3 +1,5 @@
+"""The patch agent, which edits the code, and the checks on what it submits."""
+
 import re
 from dataclasses import replace
 from typing import Any
@@ -21,6 +23,7 @@ NO_PROOF = "Not submitted yet: with your tests, the command no longer shows the 
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
+    """Return the patch agent's prompt variables: the test, fault locations, their source and the diff."""
     context = handoffs.context_at(ctx.run, ctx.at)
     return {
         "reproduction": handoffs.reproduction_at(ctx.run, ctx.at),
@@ -35,12 +38,19 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 
 def files(ctx: RunContext, at: str | None) -> Files:
-    """The reproducer's tests are frozen for the first patch. In a revision, the gates judge edits to them."""
+    """Return the patch agent's files after a step, with the reproducer's tests frozen for a first patch.
+
+    In a revision the tests may be edited, and the evidence judges those edits.
+    """
     frozen = [] if handoffs.is_revision(ctx.run) else handoffs.reproducer_at(ctx.run, at).paths
     return ctx.files_at(at, list(filter(is_test, frozen)))
 
 
 def accept(ctx: ToolContext, edit: PatchSubmission) -> None:
+    """Check and finalise the patch agent's submission. Raises ToolError to send it back.
+
+    A revision also gains the reviewer's tests that now pass, and may change the test command.
+    """
     if edit.reproducer_mistake:
         _check_sending_back(ctx)
     elif handoffs.is_revision(ctx.run):
@@ -54,7 +64,10 @@ def accept(ctx: ToolContext, edit: PatchSubmission) -> None:
 
 
 def revised_command(ctx: ToolContext, command: str | None) -> str | None:
-    """The command, following renamed tests. If it has stopped failing on the base, the agent is told once."""
+    """Return a revision's test command, updated for renamed tests, or None if it is empty.
+
+    Raises ToolError, once in a round, if the command no longer fails without the fix.
+    """
     if not (command := (command or "").strip()):
         return None
     before, files = handoffs.files_before_edits(ctx), ctx.files
@@ -73,6 +86,7 @@ def revised_command(ctx: ToolContext, command: str | None) -> str | None:
 
 
 def _check_sending_back(ctx: ToolContext) -> None:
+    """Raise ToolError unless the patch agent may still send the test back to the reproducer."""
     if handoffs.is_revision(ctx.run):
         raise ToolError("The tests are no longer frozen. Correct the test yourself, and submit the patch.")
     written = ctx.run.last_step("reproducer", ctx.at)
@@ -84,7 +98,10 @@ def _check_sending_back(ctx: ToolContext) -> None:
 
 
 def _check_inline_tests(ctx: ToolContext) -> None:
-    """A file that holds code too cannot be frozen whole."""
+    """Raise ToolError if the patch changed the reproducer's tests inside a source file.
+
+    Such a file also holds code, so it cannot be frozen whole.
+    """
     written = ctx.run.last_step("reproducer", ctx.at)
     paths = [path for path in handoffs.reproducer_at(ctx.run, ctx.at).paths if path not in ctx.files.frozen]
     if not (written and paths):
@@ -96,6 +113,10 @@ def _check_inline_tests(ctx: ToolContext) -> None:
 
 
 def check_patch(ctx: ToolContext, said: submissions.ChangeSubmission) -> None:
+    """Prepare a submitted patch: fix its title's style, format its files and update lock files.
+
+    Raises ToolError if it is empty, holds a secret or conflict markers, or drops earlier work.
+    """
     # A person or a failing check may know rules for titles that could not be read from the repository.
     if not any(re.search(r"(?i)\btitle", remark.text) for remark in ctx.run.feedback):
         titles = ctx.run.task.titles

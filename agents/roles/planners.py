@@ -17,10 +17,12 @@ class ContextWithPlan(ContextSubmission):
 
 
 def _planning(role: Role[Any]) -> Role[Any]:
+    """Return a copy of the role whose prompt asks for a plan."""
     return replace(role, facts=lambda ctx: role.facts(ctx) | {"planning": True})
 
 
 def _accept_as_plan(ctx: ToolContext, fix: FixSubmission) -> None:
+    """Mark the solo agent's submission as a plan, without checking for a patch."""
     fix.is_plan = True
 
 

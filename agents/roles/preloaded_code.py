@@ -1,4 +1,4 @@
-"""Code that an agent is shown before it asks. Each piece saves it a turn that it would nearly always take."""
+"""Selects source code to put in an agent's first prompt, saving turns that it would spend reading."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -38,7 +38,7 @@ _HUNK = re.compile(rb"(?m)^@@ -\S+ \+(\d+)")
 
 
 def likeliest(ctx: ToolContext) -> list[str]:
-    """The functions that are most like the task, and their tests."""
+    """Return source excerpts of the functions that best match the task, their tests, and files it names."""
     localiser, sources = Localiser(ctx.run.task, ctx.code, ctx.environment), SourcePassages(ctx.code.snapshot)
     suspects = localiser.functions()
     bar = suspects[0].score - NEARLY_BEST if suspects else 0
@@ -51,7 +51,7 @@ def likeliest(ctx: ToolContext) -> list[str]:
 
 
 def suspected(ctx: ToolContext, failure: "Result | None") -> list[str]:
-    """The functions that the failing test points to, and what the reproducer read."""
+    """Return source excerpts of the functions that the failure points to, and of what was read or named."""
     localiser = Localiser(ctx.run.task, ctx.code, ctx.environment, failure)
     sources = SourcePassages(ctx.code.snapshot)
     sources.add((each.passage for each in localiser.functions()), ROOM)
@@ -61,7 +61,7 @@ def suspected(ctx: ToolContext, failure: "Result | None") -> list[str]:
 
 
 def located(ctx: ToolContext, locations: Sequence[FaultLocation]) -> list[str]:
-    """Each place, the top of its file with the imports, and what earlier agents read."""
+    """Return source excerpts of the fault locations, their files' imports, and what was read or named."""
     sources, long = SourcePassages(ctx.code.snapshot), []
     for location in locations:
         with suppress(ToolError):
@@ -80,14 +80,14 @@ def located(ctx: ToolContext, locations: Sequence[FaultLocation]) -> list[str]:
 
 
 def changed(ctx: ToolContext, base: str) -> list[str]:
-    """The functions that differ from `base`, as they now stand, and what the agents read on their way."""
+    """Return source excerpts of the functions that differ from `base`, and of what the agents have read."""
     sources = changed_functions(ctx, ctx.files.repository.changed_paths(base, ctx.files.tree), base)
     sources.add(_read_so_far(ctx), FIRST_ROOM)
     return sources.texts
 
 
 def changed_functions(ctx: ToolContext, paths: Collection[str], base: str) -> SourcePassages:
-    """The functions in these files that differ from `base`."""
+    """Collect the current source of the functions in these non-test files that differ from `base`."""
     sources, files = SourcePassages(ctx.code.snapshot), ctx.files
     old, new = files.repository.entries(base), files.repository.entries(files.tree)
     edited = [path for path in sorted(paths) if path in old and path in new and not is_test(path)]
@@ -99,6 +99,7 @@ def changed_functions(ctx: ToolContext, paths: Collection[str], base: str) -> So
 
 
 def changelog(ctx: ToolContext) -> list[str]:
+    """Return the first lines of the repository's changelog as a one-item list, or an empty list."""
     for path in filter(CHANGELOG.fullmatch, ctx.files.repository.entries(ctx.files.baseline)):
         with suppress(ToolError):
             return [clip(ctx.code.read_file(path, 1, EDGE_LINES), 1500)]
@@ -106,7 +107,7 @@ def changelog(ctx: ToolContext) -> list[str]:
 
 
 def _named_in_task(ctx: ToolContext) -> Iterator[Passage]:
-    """The files that the task names: the line that it gives or else the top, and then all, if that fits."""
+    """Yield passages of the files that the task names: first the named line or the top, then each whole."""
     snapshot, task = ctx.code.snapshot, ctx.run.task
     resolver, named = PathResolver(snapshot.files), dict[str, int | None]()
     for mention in mentions.paths(clip(f"{task.request}\n{task.text}", 70_000)):
@@ -121,13 +122,17 @@ def _named_in_task(ctx: ToolContext) -> Iterator[Passage]:
 
 
 def _imports(ctx: ToolContext, path: str) -> Passage:
+    """Return a passage of the import lines near the top of a file."""
     lines = ctx.code.snapshot.text(path).lines[: 3 * EDGE_LINES]
     numbers = [number for number, line in enumerate(lines, 1) if _IMPORT.match(line)]
     return Passage(path, tuple(numbers[:EDGE_LINES]))
 
 
 def _read_so_far(ctx: ToolContext) -> Iterator[Passage]:
-    """The latest first. Tests are left out: they were read for their style."""
+    """Yield the passages that agents have read in earlier steps, the latest step first.
+
+    Tests are left out, since they were read only for their style.
+    """
     for step in reversed(ctx.run.history(ctx.at)):
         for call in (call for call in step.calls if step.done and not call.failed):
             with suppress(ToolError):  # It may be gone by now.
@@ -135,6 +140,7 @@ def _read_so_far(ctx: ToolContext) -> Iterator[Passage]:
 
 
 def _read_by(ctx: ToolContext, call: ModelToolCall) -> Iterator[Passage]:
+    """Yield the passages that a `search_symbol` or `read_file` call shows in the current files."""
     if call.name == SearchSymbol.tool:
         search = SearchSymbol.model_validate_json(call.arguments)
         for path, symbol in ctx.code.definitions(search.name, search.within):

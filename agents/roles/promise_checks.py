@@ -1,4 +1,4 @@
-"""Runs the tests that are said to show a task's promises, so that none counts on a model's word."""
+"""Runs the tests that are said to show a task's promised behaviours, instead of trusting the model."""
 
 from agents.evidence.command_results import FAILING, blocker, by_id
 from agents.evidence.record import name_some
@@ -9,7 +9,10 @@ from agents.roles.review_trees import ReviewTrees
 
 
 def standing_promises(trees: ReviewTrees) -> list[PromiseCheck]:
-    """The list that a review starts from, with each test run on this patch. An earlier review's goes on."""
+    """Return the promises that a review starts from, after running each one's test on this patch.
+
+    They are the earlier review's list if it still applies, or else the reproducer's.
+    """
     checks = _carried(trees) or first_listed(trees.ctx.run, trees.ctx.at)
     for check in checks:
         _run_test(trees, check)
@@ -17,7 +20,10 @@ def standing_promises(trees: ReviewTrees) -> list[PromiseCheck]:
 
 
 def check_promises(trees: ReviewTrees, review: Review) -> list[str]:
-    """Make the review's list the whole list. Returns what is wrong with the reviewer's entries."""
+    """Merge the reviewer's promise entries into the full list, run their tests, and store it on `review`.
+
+    Returns what is wrong with the reviewer's entries.
+    """
     checks, problems = standing_promises(trees), []
     listed = len(checks)
     may_reword = any(not remark.automatic for remark in trees.ctx.run.feedback)
@@ -41,7 +47,7 @@ def check_promises(trees: ReviewTrees, review: Review) -> list[str]:
 
 
 def _carried(trees: ReviewTrees) -> list[PromiseCheck]:
-    """The last review's list, unless the reproducer has changed its own since."""
+    """Return the last review's promises. Empty if there is none or the reproducer's list has changed."""
     run, at = trees.ctx.run, trees.ctx.at
     earlier = handoffs.earlier_review(run, at)
     if not earlier or first_listed(run, earlier.id) != first_listed(run, at):
@@ -50,7 +56,10 @@ def _carried(trees: ReviewTrees) -> list[PromiseCheck]:
 
 
 def _run_test(trees: ReviewTrees, check: PromiseCheck) -> str | None:
-    """Record whether the promise's test passes. Returns why it does not count, if it names one."""
+    """Run the test that a promise names, and record in `check.seen` if it passes.
+
+    Returns a problem for the reviewer to correct, such as a failing or missing test, or None.
+    """
     check.seen = None
     if not check.test or status_of(check, trees.evidence).tests:
         return None

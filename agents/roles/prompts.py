@@ -11,7 +11,7 @@ from agents.text import clip
 
 
 def data(text: str, source: str, limit: int = 30_000) -> str:
-    """Mark text that others wrote. It cannot close its own tag."""
+    """Clip untrusted text and wrap it in a `<data>` tag for a prompt, escaped so it cannot close the tag."""
     inner = re.sub(
         r"<(?=\s*/?\s*data\s*(?:>|source=))", "&lt;", clip(text.strip("\n"), limit), flags=re.IGNORECASE
     )
@@ -29,14 +29,17 @@ TEMPLATES.filters |= {"data": data, "clip": clip, "failures_only": failures_only
 
 
 def render(name: str, /, **facts: Any) -> str:
+    """Render the `body` block of the named prompt template with these variables."""
     return _block(name, "body", facts)
 
 
 def system_prompt(name: str) -> str:
+    """Render the `system` block of the named agent's prompt template."""
     return _block(name, "system", {})
 
 
 def _block(name: str, block: str, facts: dict[str, Any]) -> str:
+    """Render one block of a prompt template, with the shared macros available as `show`."""
     template = TEMPLATES.get_template(f"{name.replace('-', '_')}.md.j2")
     context = template.new_context({"show": TEMPLATES.get_template("parts.md.j2").module, **facts})
     return "".join(template.blocks[block](context)).strip()

@@ -1,3 +1,5 @@
+"""The reproducer agent, which writes a test that fails because of the bug."""
+
 from typing import Any
 
 from agents.bisect.failures import has_passed
@@ -14,6 +16,7 @@ from agents.runtime.tools import ACT, READ
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
+    """Return the reproducer's prompt variables: hints, likely source code, and how tests run."""
     return {
         "hints": ctx.run.hints,
         "sources": preloaded_code.likeliest(ctx),
@@ -22,6 +25,10 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 
 def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
+    """Format the reproducer's files, check that its test fails properly, and return the failure's output.
+
+    Raises ToolError to send the test back. In a `bisect` run a passing test is accepted too.
+    """
     files = ctx.files
     reproduction.command = (reproduction.command or "").strip() or None
     if not (reproduction.command or Change(files.repository, files.baseline, files.tree).edits.new_tests):

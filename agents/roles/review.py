@@ -27,7 +27,7 @@ _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
 def files(ctx: RunContext, at: str | None) -> Files:
-    """The code under review, with the reviewer's own files. A new review starts with those of the last."""
+    """Return the code under review with the reviewer's own files on top. A new review inherits the last's."""
     files, drafts = ctx.files_at(at), ctx.run.drafts_at(at)
     if drafts is None and (earlier := handoffs.earlier_review(ctx.run, at)):
         written: Changes = {}
@@ -42,6 +42,7 @@ def files(ctx: RunContext, at: str | None) -> Files:
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
+    """Return the reviewer's prompt variables: the numbered diff, evidence, promises and changed source."""
     trees, pull = ReviewTrees.of(ctx), ctx.run.task.review
     if pull:
         warnings = [(warning, None) for warning in pull.evidence.warnings]
@@ -62,7 +63,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 
 def news(ctx: ToolContext, last: Step) -> str:
-    """What differs from the patch that the reviewer judged at `last`, with the new evidence."""
+    """Render the prompt that tells the reviewer how the patch changed since step `last`, or "" if not."""
     run, trees = ctx.run, ReviewTrees.of(ctx)
     if handoffs.last_edit(run, last.id) == handoffs.last_edit(run, ctx.at):
         return ""
@@ -86,7 +87,10 @@ def news(ctx: ToolContext, last: Step) -> str:
 
 
 def accept(ctx: ToolContext, review: Review) -> None:
-    """A review is sent back once for claims that do not hold. After that, they stand as not shown."""
+    """Run the tests behind a review's concerns and promises. Raises ToolError once if claims do not hold.
+
+    On a second submission those claims are kept as unproven.
+    """
     trees = ReviewTrees.of(ctx)
     problems = check_concerns(trees, review) + check_promises(trees, review)
     steps = [step for step in handoffs.steps_of_round(ctx.run) if step in ctx.run.history(ctx.at)]
@@ -97,7 +101,7 @@ def accept(ctx: ToolContext, review: Review) -> None:
 
 
 def numbered(diff: str) -> str:
-    """The diff with the number of each line of the new side, which a model cannot count reliably."""
+    """Prefix each added or context line of a diff with its new line number, which models miscount."""
     rows, number = [], 0
     for row in diff.split("\n"):
         if row.startswith(("diff --git", "@@")):
@@ -109,7 +113,10 @@ def numbered(diff: str) -> str:
 
 
 def _progress(trees: ReviewTrees) -> dict[str, Any]:
-    """Where the promises and the reviewer's earlier tests stand. Code runs them, so that it need not."""
+    """Return prompt variables on the promises, the reviewer's files and tests, and dropped changes.
+
+    The reviewer's earlier tests are run again here, so that it need not run them.
+    """
     ctx, retried = trees.ctx, []
     if earlier := handoffs.earlier_review(ctx.run, ctx.at):
         for concern, test in counterexamples.shown_in(earlier):
@@ -124,12 +131,16 @@ def _progress(trees: ReviewTrees) -> dict[str, Any]:
 
 
 def _dropped(ctx: ToolContext) -> list[DroppedChange]:
+    """Return the parts of the previously delivered patch that the current revision no longer has."""
     earlier, patch = revisions.reviewed_patch(ctx.run_context), ctx.run_context.files_at(ctx.at)
     return revisions.compare(ctx.run_context, earlier, ctx.at, patch).dropped if earlier else []
 
 
 def _peoples_commits(ctx: ToolContext, since: str | None) -> str:
-    """What others' commits have changed after the step `since`: on the branch, or in the patch's files."""
+    """Return the diff of what other people's commits changed after step `since`.
+
+    It covers their commits on the branch, and changes to the patch's files that a rebase brought in.
+    """
     repository, diffs = ctx.files.repository, []
     known = {step.id for step in ctx.run.history(since)}
     for step in ctx.run.history(ctx.at):

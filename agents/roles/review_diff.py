@@ -14,6 +14,8 @@ MAX_FILES, MAX_CHARACTERS = 100, 150_000
 
 
 class ReviewDiff(NamedTuple):
+    """The diff that the reviewer reads, and the files left out of it, each with the reason."""
+
     text: str
     unread: dict[str, UnreadReason]
 
@@ -56,6 +58,10 @@ def review_diff(repository: Repository, base: str, start: str, head: str) -> Rev
 
 
 def _reason_to_skip(tags: set[FileTag], on_base: set[FileTag]) -> UnreadReason | None:
+    """Return why a file with these tags need not be reviewed, or None if it must be read.
+
+    It counts as generated or vendored only if the base marks it so too.
+    """
     if FileTag.LOCK in tags:
         return "lock file"
     if FileTag.BINARY in tags:
@@ -66,4 +72,5 @@ def _reason_to_skip(tags: set[FileTag], on_base: set[FileTag]) -> UnreadReason |
 
 
 def _fits(files: int, characters: int) -> bool:
+    """Whether a diff of this many files and characters is within the limits for a review."""
     return files <= MAX_FILES and characters <= MAX_CHARACTERS

@@ -30,6 +30,7 @@ class WriteTest(WriteFile):
     edits = False
 
     def use(self, ctx: ToolContext) -> str:
+        """Write the reviewer's file, but undo the write if it changes the code under review."""
         result = super().use(ctx)
         return _undo_edits_to_code(ctx) or result
 
@@ -40,6 +41,7 @@ class EditTest(EditFile):
     edits = False
 
     def use(self, ctx: ToolContext) -> str:
+        """Edit the reviewer's file, but undo the edit if it changes the code under review."""
         result = super().use(ctx)
         return _undo_edits_to_code(ctx) or result
 
@@ -48,6 +50,7 @@ class RunOnNew(RunCommand):
     """Run Bash on the new code. Tests and new files that it writes are kept; other edits are undone."""
 
     def _keep(self, ctx: ToolContext, result: Result) -> list[str]:
+        """Keep the tests and new files that the command wrote, undo other edits, and return a note on it."""
         ctx.files.adopt(result.tree)
         return list(filter(None, [_undo_edits_to_code(ctx)]))
 
@@ -62,6 +65,7 @@ class RunOnBoth(Tool):
     command: Text
 
     def use(self, ctx: ToolContext) -> str:
+        """Run the command on the old and the new code, and describe how the results differ."""
         trees = ReviewTrees.of(ctx)
         old_tree = trees.old_with(trees.repository.changes(trees.new, ctx.files.tree))
         environment = ctx.environment
@@ -81,16 +85,18 @@ class RunOnBoth(Tool):
 
 
 def _ending(result: Result) -> object:
-    """How a command ended, if a difference in that is more than a diff of its output can show."""
+    """Return a comparable value for whether a command failed to finish, hit a limit or was blocked."""
     return result.exit_code is None, result.limit, result.blocked
 
 
 def _outcome(result: Result) -> object:
+    """Return a comparable value for a command's whole result: how it ended, output and test statuses."""
     statuses = {case.id: case.status for case in result.cases or ()}
     return _ending(result), result.exit_code, result.output, statuses
 
 
 def _changed_tests(old: Result, new: Result) -> str:
+    """List the tests whose status differs between two results, as text. "" if neither reports tests."""
     if not (old.cases or new.cases):
         return ""
     sides = by_id(old), by_id(new)
@@ -106,6 +112,7 @@ def _changed_tests(old: Result, new: Result) -> str:
 
 
 def _output_diff(ctx: ToolContext, old: Result, new: Result) -> str:
+    """Return both exit codes and a unified diff of two results' output, saving the full outputs to files."""
     outputs = [advice.without_colours(result.output) for result in (old, new)]
     before, after = (output.splitlines() for output in outputs)
     rows = unified_diff(
@@ -120,7 +127,7 @@ def _output_diff(ctx: ToolContext, old: Result, new: Result) -> str:
 
 
 def _undo_edits_to_code(ctx: ToolContext) -> str:
-    """Keep the code under review as it was submitted. Returns a note if anything was undone."""
+    """Revert the reviewer's changes to existing non-test code. Returns a note on what was undone, or ""."""
     drafts = ReviewTrees.of(ctx).drafts
     originals = {
         path: file.old_file

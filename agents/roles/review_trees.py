@@ -12,6 +12,8 @@ from agents.workspace.repository import Changes, Repository
 
 @dataclass(frozen=True)
 class ReviewTrees:
+    """The old and new code of a review, its evidence, and the reviewer's own files."""
+
     ctx: ToolContext
     old: str
     """The commit that the change starts from."""
@@ -21,6 +23,7 @@ class ReviewTrees:
 
     @classmethod
     def of(cls, ctx: ToolContext) -> "ReviewTrees":
+        """Build the trees for the task's pull request, or else for the run's patch at the current step."""
         if pull := ctx.run.task.review:
             return cls(ctx, pull.base, ctx.files.baseline, pull.evidence)
         evidence = ctx.run.evidence_at(ctx.at)
@@ -29,15 +32,16 @@ class ReviewTrees:
 
     @property
     def repository(self) -> Repository:
+        """The git repository that holds the trees."""
         return self.ctx.files.repository
 
     @property
     def drafts(self) -> Change:
-        """What the reviewer has written."""
+        """The files that the reviewer has written, as a change on top of the code under review."""
         return Change(self.repository, self.new, self.ctx.files.tree)
 
     def drafts_for(self, command: str) -> Changes:
-        """The reviewer's files that a command needs: not its probes, nor its tests for other commands."""
+        """Return the reviewer's files that a command needs, without scratch files or unrelated tests."""
         drafts, words = self.drafts, set(re.findall(r"[\w-]+", command))
         named = {path for path in drafts.files if stem_of(path) in words}
         with_tests = {test.path for test in drafts.edits.written}
@@ -46,10 +50,11 @@ class ReviewTrees:
         return {path: drafts.files[path].new_file for path in sorted(paths)}
 
     def new_with(self, drafts: Changes) -> str:
+        """Return the tree of the code under review with these files added."""
         return self.repository.tree_with(self.new, drafts)
 
     def old_with(self, drafts: Changes) -> str:
-        """The old code with the change's tests and these files, so that both sides run the same tests."""
+        """Return the tree of the old code with the change's tests and these files, to run the same tests."""
         whole = Change(self.repository, self.old, self.new_with(drafts))
         existing = self.repository.entries(self.new)
         added = {path: file for path, file in drafts.items() if path not in existing}
@@ -57,4 +62,5 @@ class ReviewTrees:
 
 
 def stem_of(path: str) -> str:
+    """Return a path's file name up to its first dot."""
     return posixpath.basename(path).partition(".")[0]

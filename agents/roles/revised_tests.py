@@ -16,7 +16,10 @@ _NAME = re.compile(rb"[A-Za-z][\w-]+")
 
 
 def reproducer_of_revision(ctx: RunContext, at: str | None, files: Files) -> ProofSource:
-    """The reproducer, with the tests that the author has added or changed since."""
+    """Return the reproducer for a revised patch, extended with tests that the author added or changed.
+
+    It also holds the earlier version of the tests, so that weakening them can be detected.
+    """
     run, repository = ctx.run, ctx.repository
     reproducer = handoffs.reproducer_at(run, at)
     if not (step := _tests_to_keep(run, at)):
@@ -51,7 +54,11 @@ def command_after_renames(ctx: RunContext, before: str, after: str, command: str
 
 
 def _tests_to_keep(run: Run, at: str | None) -> str | None:
-    """The step whose tests count as existing: the last proven patch that was shown, or the first tests."""
+    """Return the id of the step whose tests a revision must not weaken, or None.
+
+    That is the last proven patch that was delivered, else the reproducer's step, else the first delivered or
+    merged patch.
+    """
     history = run.history(at)
     proven = set()
     for ending in run.all(Ending):
@@ -67,9 +74,10 @@ def _tests_to_keep(run: Run, at: str | None) -> str | None:
 
 
 def _test_dependencies(ctx: RunContext, change: Change, baseline: str) -> list[str]:
-    """The manifests that gain a name which only the tests use. Without them the tests would not load."""
+    """Return the changed manifests that gain a dependency which only the tests use and need to load."""
 
     def new_names(paths: list[str]) -> set[bytes]:
+        """Return the identifier-like words that the change adds to these files."""
         names: set[bytes] = set()
         for file in (change.files[path] for path in paths):
             names |= set(_NAME.findall(file.new_text)) - set(_NAME.findall(file.old_text))

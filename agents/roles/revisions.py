@@ -17,7 +17,7 @@ from merge.diff import common, gaps
 
 @dataclass(frozen=True)
 class CarriedFiles:
-    """An earlier step's files, merged with the moves of the code that a later step has."""
+    """An earlier step's files, merged with the rebases and commits that a later step includes."""
 
     tree: str
     conflicts: set[str]
@@ -25,7 +25,10 @@ class CarriedFiles:
 
 
 def carry_files(ctx: RunContext, earlier: str, later: str | None, with_tests: bool = False) -> CarriedFiles:
-    """The files of `earlier` on the code of `later`. `with_tests` adds what the reproducer changed since."""
+    """Merge the files of step `earlier` across the rebases between it and step `later`.
+
+    `with_tests` also merges in what the reproducer has changed since.
+    """
     run, repository = ctx.run, ctx.repository
     old, new = run.history(earlier), run.history(later)
     shared = len({step.id for step in old} & {step.id for step in new})
@@ -53,7 +56,7 @@ def is_merge_back(step: Step) -> bool:
 
 
 def patch_set_aside(run: Run, at: str | None) -> Step | None:
-    """While the reproducer revises its test, the step whose files have the patch."""
+    """Return the step that holds the patch while the reproducer revises its test at `at`, else None."""
     earlier = [step for step in run.history(at) if step.agent != "reproducer"]
     return earlier[-1] if earlier and run.steps[at or ""].agent == "reproducer" else None
 
@@ -64,12 +67,12 @@ def step_after(run: Run, step: Step, at: str | None) -> Step:
 
 
 def reviewed_patch(ctx: RunContext) -> str | None:
-    """The step of the patch that a revision replaces: the one on the branch, or else the last one."""
+    """Return the step id of the patch that a revision replaces: the published one, else the latest."""
     return ctx.published or (ctx.run.result.step if ctx.run.result else None)
 
 
 def earlier_patch(run: Run) -> str | None:
-    """The step of the patch that feedback is about: the one that stands, or else the last try."""
+    """Return the step id of the patch that feedback is about: the delivered one, else the last try."""
     if run.result:
         return run.result.step
     for step in reversed(run.steps.values()):
@@ -85,7 +88,7 @@ def is_rewind(run: Run, earlier: str, at: str | None) -> bool:
 
 
 def compare(ctx: RunContext, earlier: str, at: str | None, files: Files) -> RevisionDiff:
-    """How `files`, which follow the step `at`, differ from the patch at `earlier`."""
+    """Describe how `files`, which follow step `at`, differ from the patch at `earlier` and what is lost."""
     repository, before = ctx.repository, carry_files(ctx, earlier, at)
     paths = repository.changed_paths(before.tree, files.tree)
     versions = {}
@@ -101,7 +104,10 @@ def compare(ctx: RunContext, earlier: str, at: str | None, files: Files) -> Revi
 
 
 def _dropped(versions: dict[str, list[File | None]]) -> Iterator[DroppedChange]:
-    """`versions` has each file on the baseline, in the earlier patch, and in the revision."""
+    """Yield the changes of an earlier patch that a revision undid without moving or replacing them.
+
+    `versions` has each file on the baseline, in the earlier patch, and in the revision.
+    """
     arrived: Counter[str] = Counter()
     for _, earlier, revised in versions.values():
         arrived += Counter(map(str.strip, _lines(revised))) - Counter(map(str.strip, _lines(earlier)))
@@ -139,5 +145,6 @@ def _undone_lines(
 
 
 def _lines(file: File | None) -> list[str]:
+    """Return a file's lines. Empty for a missing or binary file."""
     is_text = file and b"\0" not in file.content
     return file.content.decode(errors="replace").splitlines() if file and is_text else []

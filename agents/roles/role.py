@@ -23,6 +23,8 @@ S = TypeVar("S", bound=Submission)
 
 @dataclass(frozen=True)
 class Role(Generic[S]):
+    """The definition of an agent: its prompt, its tools, and how its submission is checked."""
+
     name: str
     duty: str
     """One line on its job, which Self-Fix reads when it looks for the agent at fault."""
@@ -43,15 +45,20 @@ class Role(Generic[S]):
 
     @property
     def edits(self) -> bool:
+        """Whether any of the agent's tools edits the patch."""
         return any(tool.edits for tool in self.tools)
 
     @cached_property
     def offered(self) -> dict[str, type[BaseModel]]:
-        """What agents share comes first, so that their requests begin alike."""
+        """The argument model of each tool that the agent may call, by name, with `reply` and submit.
+
+        Shared tools come first, so that the requests of different agents begin alike.
+        """
         return {tool.tool: tool for tool in self.tools} | {"reply": Reply, self.submit: self.submission}
 
     @cached_property
     def schemas(self) -> list[Message]:
+        """The function-calling schemas of the agent's tools, as they are sent to the model."""
         return [
             tool_schema(name, kind.__doc__ or "Hand in your result.", kind)
             for name, kind in self.offered.items()
@@ -59,11 +66,14 @@ class Role(Generic[S]):
 
     @cached_property
     def system(self) -> str:
+        """The agent's system prompt."""
         return system_prompt(self.name)
 
     def opening(self, ctx: ToolContext) -> str:
+        """Render the agent's first user message from the task and the agent's prompt variables."""
         return render(self.name, task=handoffs.task_at(ctx), **self.facts(ctx))
 
     def setup(self, model: Model) -> str:
+        """Hash the model, effort, system prompt and tools. A conversation continues only if this holds."""
         setup = [model.name, model.options.effort, self.system, self.schemas]
         return short_hash(json.dumps(setup), 12)

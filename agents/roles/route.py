@@ -62,6 +62,7 @@ class Route(BaseModel, frozen=True):
     @field_validator("action", mode="before")
     @classmethod
     def _one_spelling(cls, action: object) -> object:
+        """Normalise the model's spelling of an action to lower case with underscores."""
         if not isinstance(action, str):
             return action
         return "_".join(action.lower().split()).replace("address_the_review", "address_review")
@@ -86,7 +87,10 @@ class ThreadFacts:
 def ask_route(
     model: Model, words: str, facts: ThreadFacts, named: str | None, cancel: threading.Event
 ) -> tuple[Route | None, Usage]:
-    """The model's route, or None if its reply is not one, and the cost. Raises as `Model.complete` does."""
+    """Ask the model which action a maintainer's comment requests. Returns the route and the usage.
+
+    The route is None if the reply is unusable. Raises as `Model.complete` does.
+    """
     messages = [
         {"role": "system", "content": system_prompt("route")},
         {

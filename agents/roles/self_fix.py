@@ -1,3 +1,5 @@
+"""The Self-Fix agent, which decides which agent caused a failed patch and writes it feedback."""
+
 from typing import Any
 
 from agents.errors import ToolError
@@ -15,7 +17,7 @@ from agents.runtime.tools import READ, TryCommand
 
 
 def objections(run: Run, at: str | None) -> list[str]:
-    """Why the work up to this step does not stand, where another try could help."""
+    """Return the reasons to retry the patch at a step: failed edits, faults in its evidence, a rejection."""
     last = next(step for step in reversed(run.history(at)) if step.agent != "self-fix")
     if last.misfire:
         errors = dict.fromkeys(call.result for call in last.calls if call.failed)
@@ -26,6 +28,7 @@ def objections(run: Run, at: str | None) -> list[str]:
 
 
 def suspects(run: Run, at: str | None) -> list[Role[Any]]:
+    """Return the agents that Self-Fix may blame: the author, and any that ran since a delivery or rebase."""
     if run.task.workflow == "solo":
         return [SOLO]
     # Work that a person has seen is not rewound unasked, and what came before a rebase has the old baseline.
@@ -38,6 +41,7 @@ def suspects(run: Run, at: str | None) -> list[Role[Any]]:
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
+    """Return Self-Fix's prompt variables: the agents it may blame, their work, and the objections."""
     return {
         "roles": suspects(ctx.run, ctx.at),
         "reproduction": handoffs.reproduction_at(ctx.run, ctx.at),
@@ -49,6 +53,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 
 def accept(ctx: ToolContext, diagnosis: Diagnosis) -> None:
+    """Normalise the name of the blamed agent. Raises ToolError if that agent may not be blamed."""
     names = [role.name for role in suspects(ctx.run, ctx.at)]
     diagnosis.agent = diagnosis.agent.strip().lower()
     if diagnosis.agent not in names:

@@ -1,4 +1,4 @@
-"""The agent that finds out how a repository is installed and tested, where its own recipes do not say."""
+"""The setup agent, which finds how a repository is installed and tested when discovery cannot tell."""
 
 from functools import partial
 from typing import Any
@@ -32,12 +32,14 @@ class TrySetup(Tool):
     command: Text
 
     def use(self, ctx: ToolContext) -> str:
+        """Install and run the command on the baseline with this trial setup, and describe the result."""
         override = override_of(SetupSubmission(setup=self.setup, test=self.command))
         with _trying(ctx, override) as environment:
             return _told(environment.run_suite(environment.baseline, *environment.suites()))
 
 
 def override_of(commands: SetupSubmission) -> Override:
+    """Convert submitted setup commands to a config override. Raises ToolError if they are invalid."""
     try:
         return Override.model_validate(commands.as_keys())
     except ValidationError as error:
@@ -46,6 +48,7 @@ def override_of(commands: SetupSubmission) -> Override:
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
+    """Return the setup agent's prompt variables: files, available programs, and the commands that failed."""
     environment, folder = ctx.environment, _folder(ctx)
     files = [path for path in ctx.files.repository.entries(ctx.files.tree) if within(path, folder)]
     results = map(partial(environment.results.cached, environment.baseline), environment.suites())
@@ -60,7 +63,10 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 
 
 def accept(ctx: ToolContext, commands: SetupSubmission) -> str:
-    """Code decides that the commands work: tests run and pass, and the command notices when they cannot."""
+    """Run the submitted setup and test commands, and return a one-line summary of the result.
+
+    Raises ToolError unless tests run and pass, or if the command still passes with corrupted test files.
+    """
     with _trying(ctx, override_of(commands)) as environment:
         [suite], repository = environment.suites(), environment.repository
         result = environment.results.cached(environment.baseline, suite)
@@ -76,15 +82,18 @@ def accept(ctx: ToolContext, commands: SetupSubmission) -> str:
 
 
 def _folder(ctx: ToolContext) -> str:
+    """Return the repository folder that the setup agent is working on."""
     return ctx.environment.focus[0]
 
 
 def _trying(ctx: ToolContext, override: Override) -> Environment:
+    """Return a test environment in which `override` configures the setup agent's folder."""
     environment = ctx.environment
     return environment.with_config(environment.config.with_override(_folder(ctx), override))
 
 
 def _told(result: Result) -> str:
+    """Describe a test run for the setup agent: exit code, test counts, problems and clipped output."""
     counts = f"{result.passed} tests passed and {len(with_status(result, *FAILING))} did not"
     lines = [f"Exit code {result.exit_code}; {'no test was named' if result.cases is None else counts}."]
     lines += [f"It was stopped at {result.limit}."] if result.limit else []

@@ -1,3 +1,5 @@
+"""The solo agent, which writes both the test and the patch in one conversation."""
+
 from typing import Any
 
 from agents.errors import ToolError
@@ -13,10 +15,12 @@ from agents.workspace.files import clean_path
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
+    """Return the solo agent's prompt variables: the reproducer's, plus any merge and the current diff."""
     return reproducer.facts(ctx) | {"merge": handoffs.merge_at(ctx.run, ctx.at), "diff": ctx.files.diff}
 
 
 def accept(ctx: ToolContext, fix: FixSubmission) -> None:
+    """Check and normalise the solo agent's patch, command and test paths. Raises ToolError if invalid."""
     fix.is_plan = False
     patch.check_patch(ctx, fix)
     fix.command = (fix.command or "").strip() or None

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RunContext:
+    """Everything that the pipeline needs for a run: journal, repository, models, limits and hooks."""
+
     journal: Journal
     repository: Repository
     index: "Index"
@@ -48,6 +50,7 @@ class RunContext:
 
     @property
     def run(self) -> Run:
+        """The run that the journal writes to."""
         return self.journal.run
 
     def environment_for(self, baseline: str) -> "Environment":
@@ -59,6 +62,7 @@ class RunContext:
         return self.environment(review.base if review else baseline)
 
     def files_at(self, step: str | None, frozen: Sequence[str] = ()) -> Files:
+        """Return an editable view of the files after a step. `frozen` paths may not be changed."""
         return Files(self.repository, self.run.baseline_at(step), self.run.changes_at(step), frozen)
 
 
@@ -73,12 +77,15 @@ class ToolContext:
 
     @property
     def run(self) -> Run:
+        """The run that this tool call belongs to."""
         return self.run_context.run
 
     @property
     def code(self) -> "CodeView":
+        """The search and read tools for the agent's current files."""
         return self.run_context.index.at(self.files.tree)
 
     @property
     def environment(self) -> "Environment":
+        """The test environment in which commands run on the agent's files."""
         return self.run_context.environment_for(self.files.baseline)

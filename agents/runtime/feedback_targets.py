@@ -1,4 +1,4 @@
-"""Which agent a remark is for, and which step a replay goes on from."""
+"""Decides which agent gets a piece of feedback, and which step the replay starts from."""
 
 from collections.abc import Sequence
 
@@ -31,10 +31,11 @@ READ_ONLY = ("reproduce", "bisect", "review", "verify")
 
 
 class Redirected(Exception):
-    """Feedback came in for an agent that has already finished, so the round gives way to a replay."""
+    """Raised to abandon the current round for a replay, because feedback came for work already done."""
 
 
 def check_target(run: Run, target: str) -> None:
+    """Raise InputError, listing the valid targets, unless `target` is an agent or step of this run."""
     steps = [step.id for step in run.steps.values() if step.agent != "rebase"]
     agents = [a for a in ORDER[run.task.workflow] if a not in ("select", "self-fix") or f"{a}-1" in steps]
     if target not in agents + steps:
@@ -43,7 +44,11 @@ def check_target(run: Run, target: str) -> None:
 
 
 def default_target(run: Run, path: str | None) -> str:
-    """For a remark that names nobody: the agent that asked or was cut short, or else the patch's author."""
+    """Return the agent or step that gets feedback which names no target.
+
+    That is the agent that last asked a question or was cut short, or else the patch's author. Once there is a
+    patch, a comment on a file (`path`) always goes to the author.
+    """
     ending = run.ending
     if ending and not run.round and not ending.patch and ending.agent in ORDER[run.task.workflow]:
         asked = run.replied_with_question(ending)
@@ -54,7 +59,7 @@ def default_target(run: Run, path: str | None) -> str:
 
 
 def turns_back(run: Run, agent: str) -> bool:
-    """Whether feedback is waiting that `agent`, now at work, cannot simply take in and pass on."""
+    """Whether waiting feedback forces a replay: it is for a step, a finished agent or one before `agent`."""
     assert run.round
     order = ORDER[run.task.workflow]
     finished = {
@@ -69,9 +74,9 @@ def turns_back(run: Run, agent: str) -> bool:
 
 
 def replay_round(run: Run, remarks: Sequence[Feedback], at: str | None) -> Round:
-    """One round for several remarks: from the earliest agent, and its earliest step, that any of them names.
+    """Build the round that handles these remarks, from the earliest agent and step that any of them names.
 
-    An agent's name means the work as it stands at the step `at`.
+    A remark that names an agent refers to that agent's work in the history of step `at`.
     """
     order = ORDER[run.task.workflow]
     age = {step: number for number, step in enumerate(run.steps)}
@@ -87,7 +92,7 @@ def replay_round(run: Run, remarks: Sequence[Feedback], at: str | None) -> Round
 
 
 def rewinds(run: Run, remarks: Sequence[Feedback]) -> bool:
-    """Whether a remark asks for the patch to be written again, from the context or from an earlier step."""
+    """Whether a remark asks to rewrite the patch, by targeting `context` or a context or patch step."""
     return any(
         remark.target == "context"
         or (remark.target in run.steps and run.agent_of(remark.target) in ("context", "patch"))
@@ -96,7 +101,7 @@ def rewinds(run: Run, remarks: Sequence[Feedback]) -> bool:
 
 
 def holds_patch(run: Run, at: str | None) -> bool:
-    """Whether a patch was submitted, or carried over, in the history of a step."""
+    """Whether a patch was submitted or rebased in the history of step `at`."""
     for step in run.history(at):
         submitted = step.submission if step.agent in ("patch", "solo") else None
         if step.merge or (
@@ -107,7 +112,7 @@ def holds_patch(run: Run, at: str | None) -> bool:
 
 
 def start_for(run: Run, target: str, at: str | None) -> tuple[str, str | None]:
-    """The agent that takes up a remark for `target`, and the step that it goes on from."""
+    """Return the agent that handles feedback for `target`, and the step that it continues from."""
     if target in run.steps:
         return run.steps[target].agent, target
     if target == "self-fix":
@@ -122,7 +127,7 @@ def start_for(run: Run, target: str, at: str | None) -> tuple[str, str | None]:
 
 
 def first_unfinished(run: Run, history: list[Step]) -> tuple[str, str | None]:
-    """The agent whose turn it is after these steps, and the step that it goes on from."""
+    """Return the agent whose turn it is after these steps, and the step that it continues from."""
     order = ORDER[run.task.workflow]
     steps = [step for step in history if step.agent != "self-fix"]
     if not steps:

@@ -27,6 +27,7 @@ class Tool(BaseModel):
     edits: ClassVar[bool] = False
 
     def use(self, ctx: ToolContext) -> str:
+        """Carry out the tool call and return the text to show the model. Raises ToolError on failure."""
         raise NotImplementedError
 
 
@@ -38,6 +39,7 @@ class SearchSymbol(Tool):
     within: str | None = Field(None, description="A file, folder, glob, class or module.")
 
     def use(self, ctx: ToolContext) -> str:
+        """Return the source of the definitions with this name, or a list if there are many."""
         return ctx.code.search_symbol(self.name, self.within)
 
 
@@ -48,6 +50,7 @@ class FindReferences(Tool):
     name: Text
 
     def use(self, ctx: ToolContext) -> str:
+        """Return the lines of code that use the name, grouped by file and function."""
         return ctx.code.find_references(self.name)
 
 
@@ -59,6 +62,7 @@ class SearchText(Tool):
     path: str | None = Field(None, description="A file, folder or glob.")
 
     def use(self, ctx: ToolContext) -> str:
+        """Return the lines that match the pattern, grouped by file and function."""
         return ctx.code.search_text(self.pattern, self.path)
 
 
@@ -69,6 +73,7 @@ class Outline(Tool):
     path: str
 
     def use(self, ctx: ToolContext) -> str:
+        """Return the file's definitions with their signatures and line ranges."""
         return ctx.code.outline(self.path)
 
 
@@ -81,6 +86,7 @@ class ReadFile(Tool):
     end: int | None = None
 
     def use(self, ctx: ToolContext) -> str:
+        """Return the file's numbered lines, or a listing for a folder. Outside paths raise ToolError."""
         if self.path.startswith(OUTSIDE) and self.path != "/":
             raise ToolError("Give a path relative to the repository's root. For any other file, use `run`.")
         if ctx.code.is_folder(self.path):
@@ -95,6 +101,7 @@ class ListFiles(Tool):
     path: str | None = None
 
     def use(self, ctx: ToolContext) -> str:
+        """Return a listing of the files in the folder or glob, or of the whole repository."""
         return ctx.code.list_files(self.path)
 
 
@@ -108,6 +115,7 @@ class EditFile(Tool):
     new: str
 
     def use(self, ctx: ToolContext) -> str:
+        """Replace the text in the file, and return the edited lines and any new syntax error."""
         edited = apply_edit(self.path, ctx.files.read(self.path).content, self.old, self.new)
         return _with_causes(edited.note, _write(ctx, self.path, edited.content))
 
@@ -121,6 +129,7 @@ class WriteFile(Tool):
     content: str
 
     def use(self, ctx: ToolContext) -> str:
+        """Write the file, keeping an existing one's encoding and line endings, and report syntax errors."""
         previous = ctx.files.repository.read(ctx.files.tree, clean_path(self.path))
         before = previous.content if previous else None
         content = encode_like(before, self.content)
@@ -139,6 +148,7 @@ class DeleteFile(Tool):
     path: str
 
     def use(self, ctx: ToolContext) -> str:
+        """Delete the file from the agent's files and return a confirmation."""
         return _with_causes(f"Deleted {self.path}.", ctx.files.delete(self.path))
 
 
@@ -150,6 +160,7 @@ class RevertFile(Tool):
     path: str
 
     def use(self, ctx: ToolContext) -> str:
+        """Restore the file to its baseline version and return a confirmation."""
         return _with_causes(f"Reverted {self.path}.", ctx.files.revert(self.path))
 
 
@@ -160,11 +171,13 @@ class RunCommand(Tool):
     command: Text
 
     def use(self, ctx: ToolContext) -> str:
+        """Run the command in the sandbox, and return its exit code, output and effect on the files."""
         result = ctx.environment.run(ctx.files.tree, self.command, for_agent=True)
         lines = ["[/tmp is emptied after each command. $SCRATCH is kept.]"] if "/tmp" in self.command else []
         return "\n".join([*lines, describe_result(ctx, result), *self._keep(ctx, result)])
 
     def _keep(self, ctx: ToolContext, result: Result) -> list[str]:
+        """Add the command's file changes to the patch, and return lines that describe them."""
         before = ctx.files.tree
         left_out = result.left_out | ctx.files.adopt(result.tree)
         return [*_changes_since(before, ctx.files), *_causes(left_out)]
@@ -174,6 +187,7 @@ class TryCommand(RunCommand):
     """Run Bash at the repository's root. What it changes there is undone afterwards."""
 
     def _keep(self, ctx: ToolContext, result: Result) -> list[str]:
+        """Discard the command's file changes, and return a note if there were any."""
         return ["[What it changed was thrown away.]"] if result.tree != ctx.files.tree else []
 
 
@@ -188,7 +202,10 @@ ACT: tuple[type[Tool], ...] = (EditFile, WriteFile, DeleteFile, RevertFile, RunC
 
 
 def describe_result(ctx: ToolContext, result: Result, limit: int = MAX_OUTPUT) -> str:
-    """How a command ended, and its output. If that is shortened, it says where to read all of it."""
+    """Describe a command's problems, exit code and output for the model.
+
+    If the output is shortened, all of it is saved to a file that the text names.
+    """
     lines = [f"{problem.summary}\n{problem.error}".strip() for problem in result.problems]
     if result.limit:
         lines.append(f"It was stopped: {result.limit}")
@@ -204,10 +221,15 @@ def describe_result(ctx: ToolContext, result: Result, limit: int = MAX_OUTPUT) -
 
 
 def save_output(ctx: ToolContext, output: str) -> str:
+    """Save a command's redacted output in the agent's scratch space, and return the file's path."""
     return ctx.environment.scratch_space.save_output(ctx.run_context.redact(output))
 
 
 def _write(ctx: ToolContext, path: str, content: bytes) -> LeftOut:
+    """Write a file for the agent, and return the paths left out of the patch, each with the reason.
+
+    Raises ToolError if the content holds a server secret or the path is in $SCRATCH.
+    """
     if ctx.run_context.redact.holds_secret(content):
         raise ToolError("That text holds one of the server's secrets, and cannot be part of a patch.")
     if path.startswith("$SCRATCH"):
@@ -216,6 +238,7 @@ def _write(ctx: ToolContext, path: str, content: bytes) -> LeftOut:
 
 
 def _changes_since(tree: str, files: Files) -> list[str]:
+    """Return lines that name the files added, changed and deleted since `tree`."""
     old, new = files.repository.entries(tree), files.repository.entries(files.tree)
     groups: dict[str, list[str]] = {}
     for path in files.repository.changed_paths(tree, files.tree):
@@ -225,10 +248,12 @@ def _changes_since(tree: str, files: Files) -> list[str]:
 
 
 def _with_causes(note: str, left_out: LeftOut) -> str:
+    """Append to `note` the reasons why files were left out of the patch."""
     return "\n".join([note, *_causes(left_out)])
 
 
 def _causes(left_out: LeftOut) -> list[str]:
+    """Return one line for each reason why files were left out of the patch, naming those files."""
     groups: dict[str, list[str]] = {}
     for path, cause in sorted(left_out.items()):
         groups.setdefault(cause, []).append(path)
@@ -236,11 +261,13 @@ def _causes(left_out: LeftOut) -> list[str]:
 
 
 def _some(paths: list[str]) -> str:
+    """Join the first few paths with commas, and count the rest."""
     more = f" and {len(paths) - MAX_NAMED:,} more" if len(paths) > MAX_NAMED else ""
     return printable(", ".join(paths[:MAX_NAMED])) + more
 
 
 def tool_schema(name: str, purpose: str, arguments: type[BaseModel]) -> Message:
+    """Build the function-calling schema of a tool from its name, description and argument model."""
     schema = arguments.model_json_schema()
     parameters = _plain(schema, schema.get("$defs", {}))
     parameters.pop("description", None)
@@ -251,7 +278,10 @@ def tool_schema(name: str, purpose: str, arguments: type[BaseModel]) -> Message:
 
 
 def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """A schema with no references, titles or unions: every provider takes it, and it costs fewer tokens."""
+    """Simplify a JSON schema by inlining references and dropping titles, unions and constraints.
+
+    Every provider accepts the result, and it costs fewer tokens.
+    """
     if "$ref" in schema:
         return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     plain: dict[str, Any] = {

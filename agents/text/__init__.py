@@ -1,4 +1,4 @@
-"""Reading text as people save it, and keeping it within bounds."""
+"""Helpers that decode, sanitise and shorten text."""
 
 import json
 import re
@@ -11,23 +11,29 @@ SHOWN_AS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte)
 
 
 def decode(content: bytes) -> str:
-    """UTF-8, or UTF-16 as PowerShell saves it, with or without a byte order mark."""
+    """Decode a file saved as UTF-8, or as UTF-16 by PowerShell, with or without a byte order mark."""
     return content.decode(json.detect_encoding(content), "replace")
 
 
 def printable(text: str) -> str:
-    """Valid Unicode for text that may hold undecoded bytes, as a path from git may."""
+    """Return valid Unicode for text that may hold undecoded bytes, such as a path from git."""
     return text if text.isascii() else text.translate(SHOWN_AS).encode(errors="replace").decode()
 
 
 def to_json(value: object) -> str:
-    """A file name that is not UTF-8 holds lone surrogates, which JSON in UTF-8 lacks. Each becomes `?`."""
+    """Serialise a value, which may hold pydantic models, as compact JSON.
+
+    A file name that is not UTF-8 holds lone surrogates, which cannot be encoded. Each becomes `?`.
+    """
     text = json.dumps(to_jsonable_python(value, by_alias=False), ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="replace").decode()
 
 
 def clip(text: str, limit: int) -> str:
-    """Both ends of a text, in at most `limit` characters. A verdict comes last, so the end gets more room."""
+    """Shorten text to `limit` characters by replacing its middle with a note.
+
+    The end gets more room than the start, because a command's verdict comes last.
+    """
     if len(text) <= limit:
         return text
     room = max(limit - len(GAP.format(len(text))), 0)

@@ -58,12 +58,13 @@ class Redactor:
             self.add(secret)
 
     def add(self, secret: str) -> None:
-        """Know one more secret. Other threads may go on redacting meanwhile."""
+        """Register another secret to mask. Safe to call while other threads redact."""
         forms = {form for form in _forms(secret.strip()) if len(form) >= MIN_SECRET_LENGTH}
         with self._lock:
             self._forms = tuple(sorted(forms.union(self._forms), key=len, reverse=True))
 
     def __call__(self, text: str) -> str:
+        """Return the text with known secrets and anything that looks like a credential masked."""
         for form in self._forms:
             text = text.replace(form, MASK)
         for shape in _LABELLED:
@@ -73,11 +74,18 @@ class Redactor:
         return text
 
     def holds_secret(self, data: bytes) -> bool:
-        """Is a known secret in here? Shapes do not count, since test data is full of made-up tokens."""
+        """Whether the data contains a registered secret, in any of its encodings.
+
+        Text that only looks like a token does not count, since test data is full of made-up tokens.
+        """
         return any(form.encode() in data for form in self._forms)
 
 
 def _forms(secret: str) -> Iterator[str]:
+    """Yield the ways a secret may be spelled: plain, URL-quoted, JSON-escaped, base64, and PEM lines.
+
+    Yields nothing for a secret too short to mask safely.
+    """
     if len(secret) < MIN_SECRET_LENGTH:
         return
     yield from (secret, quote(secret), quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1])

@@ -1,4 +1,4 @@
-"""Reads YAML that others wrote: within limits, and with each scalar as the text that was typed."""
+"""Reads untrusted YAML within limits, keeping each scalar as the text that was typed."""
 
 from typing import Any
 
@@ -23,7 +23,10 @@ def read_yaml(
     max_aliases: int = MAX_ALIASES,
     unique_keys: bool = True,
 ) -> Any:
-    """Dicts, lists, strings and None. YAML's own types would make `3.10` 3.1, and `NO` false."""
+    """Parse YAML into dicts, lists, strings and None. Raises InputError if it is invalid or over a limit.
+
+    Scalars stay strings, because YAML's own types would make `3.10` 3.1 and `NO` false.
+    """
     if len(content) > max_bytes:
         raise InputError(f"{name} is over the limit of {max_bytes:,} bytes")
     too_much = InputError(f"{name} is over the limit of {max_depth} levels or {max_aliases} aliases")
@@ -42,12 +45,15 @@ def read_yaml(
 
 
 class _YamlBuilder:
+    """Converts YAML nodes to plain values, with a limit on how far aliases may expand."""
+
     def __init__(self, name: str, unique_keys: bool) -> None:
         self._name = name
         self._unique_keys = unique_keys
         self._count = 0
 
     def value(self, node: yaml.Node | None, depth: int) -> Any:
+        """Convert a node to a dict, list, string or None. Raises InputError on a custom tag or a limit."""
         self._count += 1
         if self._count > MAX_VALUES or depth > 2 * MAX_DEPTH:
             raise InputError(
@@ -62,6 +68,7 @@ class _YamlBuilder:
         return self._mapping(node, depth) if isinstance(node, yaml.MappingNode) else node.value
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+        """Convert a mapping node to a dict, applying `<<` merge keys and rejecting invalid keys."""
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, held in node.value:
@@ -78,4 +85,5 @@ class _YamlBuilder:
         return merged | own
 
     def _error(self, node: yaml.Node, cause: str) -> InputError:
+        """Build an InputError that names the file and the node's line."""
         return InputError(f"{self._name}, line {node.start_mark.line + 1}: {cause}")

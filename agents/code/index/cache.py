@@ -1,4 +1,4 @@
-"""Records by blob id, in memory and on disk. Both are bounded, and losing either costs only time."""
+"""Caches index records by blob id, in memory and on disk. Both are bounded, and safe to lose."""
 
 import sqlite3
 import threading
@@ -23,6 +23,8 @@ _SCHEMA = """
 
 
 class IndexCache:
+    """A thread-safe cache of index records: an in-memory LRU in front of an SQLite file."""
+
     def __init__(self, folder: Path, memory_bytes: int = MEMORY_BYTES, disk_bytes: int = DISK_BYTES) -> None:
         self._path = folder / f"index-{FORMAT}.sqlite"
         self._disk_bytes = disk_bytes
@@ -30,6 +32,7 @@ class IndexCache:
         self._lock = threading.Lock()
 
     def get(self, keys: Collection[str]) -> dict[str, IndexRecord]:
+        """Return the cached records for these keys, from memory or else disk. Unknown keys are omitted."""
         with self._lock:
             found = {key: self._memory[key] for key in keys if key in self._memory}
         missing = [key for key in keys if key not in found]
@@ -44,6 +47,7 @@ class IndexCache:
         return found | stored
 
     def put(self, records: Mapping[str, IndexRecord]) -> None:
+        """Cache records in memory and on disk, evicting the older half of the disk cache if it is full."""
         self._remember(records)
         with self._tolerant(), closing(self._connect()) as database, database:
             rows = ((key, *record) for key, record in records.items())
@@ -58,10 +62,12 @@ class IndexCache:
                 )
 
     def _remember(self, records: Mapping[str, IndexRecord]) -> None:
+        """Add records to the in-memory cache, except any that is larger than the whole cache."""
         with self._lock:
             self._memory.update(pair for pair in records.items() if pair[1].size <= self._memory.maxsize)
 
     def _connect(self) -> sqlite3.Connection:
+        """Open the cache's SQLite file, creating its folder and table if needed."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
         database = sqlite3.connect(self._path, timeout=10)
         database.execute("PRAGMA synchronous = OFF")
@@ -70,7 +76,7 @@ class IndexCache:
 
     @contextmanager
     def _tolerant(self) -> Iterator[None]:
-        """A disk that is busy, full or read-only is done without. A damaged file is started afresh."""
+        """Suppress errors from a busy, full or read-only disk, and delete the cache file if corrupt."""
         try:
             yield
         except (sqlite3.OperationalError, OSError):
@@ -82,5 +88,5 @@ class IndexCache:
 
 @lru_cache(maxsize=4)
 def shared_cache(folder: Path) -> IndexCache:
-    """One cache for each folder, so that a server's runs find each other's records in memory."""
+    """Return the process-wide index cache for a folder, so that a server's runs share its memory."""
     return IndexCache(folder)

@@ -17,7 +17,11 @@ _ROW = "\n%s\t%s\t%s\t%d\t%d\t%d\t%s"
 
 
 class IndexRecord(NamedTuple):
-    """Flat strings, so that thousands load at once and only those that match a search are unpacked."""
+    """The symbols and term counts of one file.
+
+    They are packed in flat strings, so that thousands load at once and only those that match a search are
+    unpacked.
+    """
 
     names: str = ""
     """Each defined name in lower case, between line feeds."""
@@ -31,6 +35,7 @@ class IndexRecord(NamedTuple):
 
     @classmethod
     def of(cls, language: Language | None, content: bytes) -> "IndexRecord":
+        """Index a file's content for its symbols and terms. A binary or minified file's record is empty."""
         text = FileText(content)
         if text.binary or is_minified(content):
             return cls()
@@ -47,9 +52,11 @@ class IndexRecord(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The record's approximate size in memory, in bytes."""
         return 400 + len(self.names) + len(self.packed_symbols) + len(self.terms) + len(self.counts)
 
     def symbols(self) -> list[Symbol]:
+        """Unpack and return all symbols that the file defines."""
         return [_unpack(row) for row in self.packed_symbols.split("\n")[1:]]
 
     def named(self, name: str) -> list[Symbol]:
@@ -57,15 +64,18 @@ class IndexRecord(NamedTuple):
         return [_unpack(row) for row in _rows_of(name).findall(self.packed_symbols)]
 
     def frequencies(self, wanted: Set[str]) -> dict[str, int]:
+        """Return how often each of the wanted terms occurs in the file, omitting those that do not."""
         terms = self.terms.split()
         return dict(compress(zip(terms, self.counts, strict=True), map(wanted.__contains__, terms)))
 
 
 @lru_cache(maxsize=256)
 def _rows_of(name: str) -> re.Pattern[str]:
+    """Compile a pattern that finds the packed symbol rows with this name, in any letter case."""
     return re.compile(rf"\n((?i:{re.escape(name)})\t.*)")
 
 
 def _unpack(row: str) -> Symbol:
+    """Parse one tab-separated row of `packed_symbols` into a Symbol."""
     name, kind, parent, start, end, line, signature = row.split("\t")
     return Symbol(name, kind, parent, int(start), int(end), int(line), signature)

@@ -22,6 +22,8 @@ MAX_READ_BYTES = 20_000_000
 
 
 class IndexedTree:
+    """The files of one git tree, with their index records loaded on demand."""
+
     def __init__(self, repository: Repository, cache: IndexCache, tree: str) -> None:
         self._repository = repository
         self._cache = cache
@@ -29,6 +31,7 @@ class IndexedTree:
 
     @cached_property
     def entries(self) -> Mapping[str, TreeEntry]:
+        """Every entry of the git tree by path, including links and submodules."""
         return self._repository.entries(self.tree)
 
     @cached_property
@@ -38,7 +41,10 @@ class IndexedTree:
 
     @cached_property
     def records(self) -> dict[str, IndexRecord]:
-        """A record for each file that is worth one. Only blobs that were never seen are parsed."""
+        """The index record of each file that is not too large or opaque, by path.
+
+        Only blobs that are not in the cache are parsed.
+        """
         return self._load(
             path
             for path in self.files
@@ -46,7 +52,7 @@ class IndexedTree:
         )
 
     def symbols(self, paths: Iterable[str]) -> dict[str, list[Symbol]]:
-        """What these files define. It does not need the rest of the tree to be indexed."""
+        """Return the symbols that each of these files defines, without indexing the rest of the tree."""
         symbols: dict[str, list[Symbol]] = {path: [] for path in paths}
         code = [p for p in symbols if language_for(p) and 0 <= self.entries[p].size <= MAX_PARSED_BYTES]
         return symbols | {path: record.symbols() for path, record in self._load(code).items()}
@@ -57,10 +63,12 @@ class IndexedTree:
         return [path for path, record in self.records.items() if needle in record.names]
 
     def contents(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Yield each path with its file's bytes, read from git in batches."""
         for batch in self._repository.batches(self.tree, paths):
             yield from batch.items()
 
     def text(self, path: str) -> FileText:
+        """Read a file as text. Raises ToolError if it is binary or too large."""
         size = self.entries[path].size
         if size > MAX_READ_BYTES:
             raise ToolError(f"{path} has {size:,} bytes, over the limit of {MAX_READ_BYTES:,} for reading.")
@@ -70,7 +78,10 @@ class IndexedTree:
         return text
 
     def file(self, path: str) -> str:
-        """The regular file that `path` names, or a ToolError that says what is there instead."""
+        """Return the tree's own path for the regular file that `path` names.
+
+        Raises a ToolError that says what is there instead: nothing, a folder, a link or a submodule.
+        """
         path = clean_path(path)
         if path not in self.entries and not path.isascii():
             path = next((other for other in self.entries if printable(other) == path), path)
@@ -101,6 +112,7 @@ class IndexedTree:
         return f" Near misses: {', '.join(paths[at] for _, _, at in near[:5])}" if near else ""
 
     def _load(self, paths: Iterable[str]) -> dict[str, IndexRecord]:
+        """Return these files' index records by path, parsing and caching those not yet in the cache."""
         keys = {path: f"{self.entries[path].blob}:{_reader(path)}" for path in paths}
         records = self._cache.get(keys.values())
         missing = {key: path for path, key in keys.items() if key not in records}
@@ -113,6 +125,6 @@ class IndexedTree:
 
 @lru_cache(maxsize=1 << 16)
 def _reader(path: str) -> str:
-    """The same bytes give another record under another extension."""
+    """Return the name of a path's language, or "text". It is part of the index cache key."""
     language = language_for(path)
     return language.name if language else "text"

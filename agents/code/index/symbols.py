@@ -16,6 +16,8 @@ CONTAINERS = ("class", "impl", "module", "type")
 
 
 class Symbol(NamedTuple):
+    """One definition in a source file, such as a function, class or field."""
+
     name: str
     kind: str
     """class, type, impl, module, function, method, prototype, field, constant, variable or macro."""
@@ -30,6 +32,7 @@ class Symbol(NamedTuple):
 
     @property
     def qualified(self) -> str:
+        """The symbol's dotted name with its parents, such as `Lexer.parse`."""
         return f"{self.parent}.{self.name}" if self.parent else self.name
 
 
@@ -51,6 +54,8 @@ _NOT_OWNERS = frozenset({"prototype", "this", "self", "cls", "module", "exports"
 
 
 class _Scope(NamedTuple):
+    """A definition that the reader is inside of: its end offset, kind and qualified name."""
+
     end: int
     kind: str
     name: str
@@ -77,7 +82,7 @@ def enclosing(symbols: list[Symbol], line: int) -> Symbol | None:
 
 
 def name_parts(spelling: str) -> list[str]:
-    """`Box<T>::get`, `(*Box).get` and `Box.prototype.get` are all Box and get."""
+    """Split a qualified name into owners and name: `Box<T>::get` and `(*Box).get` give Box, get."""
     if spelling.isidentifier():
         return [spelling]
     *owners, name = _NAME.findall(_GENERICS.sub("", spelling)) or [""]
@@ -86,13 +91,14 @@ def name_parts(spelling: str) -> list[str]:
 
 @cache
 def _query(language: Language) -> Query:
+    """Compile the tree-sitter query that captures a language's definition nodes."""
     types = [*language.declarations, *(type_ for type_ in _LEADING if type_ in language.wrappers)]
     patterns = " ".join(f"({type_})" for type_ in types)
     return Query(grammar(language), f"[{patterns}] @node {language.indexed}")
 
 
 class _SymbolReader:
-    """Takes a file's nodes in order, and keeps track of which definitions are open."""
+    """Turns a file's definition nodes into symbols, tracking which definitions enclose each."""
 
     def __init__(self, language: Language, source: bytes) -> None:
         self.language = language
@@ -103,6 +109,7 @@ class _SymbolReader:
         self.fields: set[tuple[str, str]] = set()
 
     def read(self, nodes: list[Node]) -> list[Symbol]:
+        """Return the symbols that these syntax nodes define. The nodes must be in source order."""
         outer = self.open[-1]
         for node in nodes:
             start, type_ = node.start_byte, node.type
@@ -121,6 +128,10 @@ class _SymbolReader:
         return self.symbols
 
     def _visit(self, node: Node, type_: str, outer: _Scope) -> None:
+        """Work out what kind of definition a node is, and record a symbol for each name it declares.
+
+        Local variables are skipped, and an anonymous function only opens a scope.
+        """
         declaration = self.language.declarations.get(type_)
         if declaration is None and type_ in self.language.naming.functions:
             # A script is often wrapped whole in one nameless function, whose variables are its globals.
@@ -147,6 +158,7 @@ class _SymbolReader:
             self._define(node, name, self.language.child(holder, "body"), kind, outer)
 
     def _define(self, node: Node, name_node: Node, body: Node | None, kind: str, outer: _Scope) -> None:
+        """Record one declared name as a symbol under its owner, and open a scope if it can have members."""
         name, parent = self._text(name_node).removeprefix(self.language.naming.sigil.decode()), outer.name
         owners: list[str] = []
         if name.startswith("`"):
@@ -168,7 +180,7 @@ class _SymbolReader:
             self.open.append(_Scope(node.end_byte, kind, symbol.qualified))
 
     def _own_field(self, node: Node) -> None:
-        """Python and Ruby declare a field by assigning to it in a method. The first assignment counts."""
+        """Record the first assignment to `self.x` or `@x` in a method as a field of the enclosing class."""
         target = node.children[0]
         owner = next((scope.name for scope in reversed(self.open) if scope.kind == "class"), None)
         name = re.sub(r"^(?:\w+\.|@+)", "", self._text(target))
@@ -178,6 +190,7 @@ class _SymbolReader:
     def _add(
         self, node: Node, name_node: Node, body: Node | None, name: str, kind: str, parent: str
     ) -> Symbol:
+        """Create a symbol with the node's lines and signature, append it to the results and return it."""
         if kind == "field":
             self.fields.add((parent, name))
         elif kind == "variable" and (name.isupper() or node.type.startswith("const_")):
@@ -191,6 +204,7 @@ class _SymbolReader:
         return symbol
 
     def _names(self, node: Node, declaration: Declaration | None) -> list[Node]:
+        """Return the name nodes that a declaration defines: several for `int a, b;` or a pattern."""
         if declaration is None:
             return [next(filter(None, map(node.child_by_field_name, ("left", "key", "name"))), node)]
         # `int a, b;` declares more than one.
@@ -221,6 +235,7 @@ class _SymbolReader:
         return text if len(text) <= MAX_SIGNATURE else f"{text[:MAX_SIGNATURE]}…"
 
     def _text(self, node: Node) -> str:
+        """Return a node's source text, up to its first 300 bytes."""
         return self.source[node.start_byte : node.end_byte][:300].decode(errors="ignore")
 
 

@@ -1,4 +1,4 @@
-"""Text as the terms that ranking counts. `parseHTTPHeaders` gives pars, http, header, and itself."""
+"""Splits text into search terms for ranking. `parseHTTPHeaders` gives pars, http, header, and itself."""
 
 import re
 from collections import Counter
@@ -16,23 +16,26 @@ _SUFFIX = re.compile(r"(?<=[a-z]{3})(?:ations?|ating|ate[ds]?|ings?|ions?|ie[ds]
 
 
 def words_of(source: bytes) -> list[bytes]:
-    """The runs of letters, digits, underscores and bytes beyond ASCII."""
+    """Split source into words: runs of letters, digits, underscores and non-ASCII bytes."""
     return source.translate(_SEPARATORS).split()
 
 
 def count_terms(source: bytes) -> Counter[str]:
+    """Count how often each stemmed search term occurs in the source."""
     return Counter(chain.from_iterable(map(_KNOWN.__getitem__, words_of(source))))
 
 
 def terms_of(text: str) -> list[str]:
+    """Return the text's search terms in order: the stemmed parts of each word, and compounds whole."""
     words = words_of(text.encode(errors="ignore"))
     return list(chain.from_iterable(map(_KNOWN.__getitem__, words)))
 
 
 class _TermCache(dict[bytes, tuple[str, ...]]):
-    """Asked once for every word of every file, which is too often for lru_cache's bookkeeping."""
+    """Maps a word to its search terms. It is used for every word, which is too often for lru_cache."""
 
     def __missing__(self, word: bytes) -> tuple[str, ...]:
+        """Compute a word's terms, and cache them unless it is very long. A full cache is cleared first."""
         if len(word) > MAX_WORD:
             return _terms(word)
         if len(self) > MAX_KNOWN_WORDS:
@@ -45,6 +48,7 @@ _KNOWN = _TermCache()
 
 
 def _terms(word: bytes) -> tuple[str, ...]:
+    """Split one word, in any script, into its search terms."""
     if word.isascii():
         return _split(word.decode()) if len(word) <= MAX_WORD else ()
     terms: list[str] = []
@@ -57,6 +61,7 @@ def _terms(word: bytes) -> tuple[str, ...]:
 
 
 def _split(word: str) -> tuple[str, ...]:
+    """Split an ASCII identifier into stemmed parts, followed by the whole if it has several parts."""
     parts = _PART.findall(word)
     if len(parts) < 2:
         return tuple(filter(None, map(_stem, parts)))
@@ -66,4 +71,5 @@ def _split(word: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1 << 16)
 def _stem(part: str) -> str:
+    """Lower-case a word and strip a common English suffix. A single character gives ""."""
     return _SUFFIX.sub("", part.lower()) if len(part) > 1 else ""

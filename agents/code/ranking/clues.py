@@ -1,4 +1,4 @@
-"""Everything that ties a task to a file, measured. `hints` weighs the measures."""
+"""Measures the signals that tie a task to each file. `hints` weighs them into a score."""
 
 import math
 import re
@@ -29,7 +29,7 @@ _FAILURE = "the failure"
 
 
 class TaskPart(NamedTuple):
-    """One part of a task."""
+    """One part of a task's text, such as its title or failure output, with its weights for ranking."""
 
     label: str
     text: str
@@ -40,6 +40,8 @@ class TaskPart(NamedTuple):
 
 
 class RankingReason(NamedTuple):
+    """One piece of evidence that ties a task to a file, with its explanation for the reader."""
+
     signal: str
     strength: float
     text: str
@@ -51,11 +53,14 @@ class RankingReason(NamedTuple):
 
 @dataclass
 class CandidateFile:
+    """A file being ranked, with the strength of each signal and the reasons behind them."""
+
     path: str
     signals: dict[str, float] = field(default_factory=dict)
     reasons: list[RankingReason] = field(default_factory=list)
 
     def note(self, reason: RankingReason) -> None:
+        """Add a reason, and raise its signal to the reason's strength if that is higher."""
         self.reasons.append(reason)
         self.signals[reason.signal] = max(self.signals.get(reason.signal, 0), reason.strength)
 
@@ -70,7 +75,10 @@ class _TextOverlap(NamedTuple):
 
 
 class Clues:
-    """Measures every file from the index alone. `examined` then reads the likeliest."""
+    """The ranking signals of every file for one task.
+
+    They come from the index alone. `examined` then reads the likeliest files for more.
+    """
 
     def __init__(
         self,
@@ -81,7 +89,7 @@ class Clues:
         places: Sequence[Place],
         test: str,
     ) -> None:
-        """`test` is the source of a failing test, after a line with its name."""
+        """Measure all files against the task. `test` is a failing test's name on a line, then its source."""
         self.snapshot = snapshot
         title, _, body = _bounded(text).partition("\n")
         self._title = title[:300]
@@ -104,13 +112,14 @@ class Clues:
         self._survey(places)
 
     def examined(self, paths: list[str]) -> list[CandidateFile]:
-        """Copies of these candidates, with the measures that take reading their files."""
+        """Return copies of these files' candidates, with the extra signals that need their contents read."""
         view = copy(self)
         view.candidates = {path: deepcopy(self.candidates[path]) for path in paths}
         view._examine(paths)
         return list(view.candidates.values())
 
     def _survey(self, places: Sequence[Place]) -> None:
+        """Set the signals that need only the index: words, path, size, stack frames, names and places."""
         relevance = self.relevance
         self._scale("words", relevance.of_files(relevance.weights))
         self._scale("title", relevance.of_files(relevance.title))
@@ -126,6 +135,7 @@ class Clues:
         self._follow_places(places)
 
     def _examine(self, paths: list[str]) -> None:
+        """Add the signals and reasons that come from these files' contents: best function, names, quotes."""
         records = self.snapshot.records
         paths = [path for path in paths if path in records and records[path].length]
         self._read([path for path in paths if path not in self._readings])
@@ -146,6 +156,7 @@ class Clues:
                 self._explain(path, "words", f"mentions {', '.join(list(dict.fromkeys(shared))[:4])}")
 
     def _read(self, paths: list[str]) -> None:
+        """Read these files, and cache what each one's text has in common with the task."""
         symbols = self.snapshot.symbols(paths)
         asked = {
             phrase
@@ -162,6 +173,7 @@ class Clues:
             )
 
     def _follow_frames(self, source: TaskPart) -> None:
+        """Boost the files in this text's stack frames and compiler errors, most for those near the fault."""
         depth = 0
         for frame in mentions.frames(source.text)[:200]:
             files = self._resolver.file(frame.path)
@@ -174,6 +186,7 @@ class Clues:
             depth += any(sure > 0.2 and kind_of(path) == FileKind.SOURCE for path, sure in files.items())
 
     def _follow_paths(self, source: TaskPart) -> None:
+        """Boost the files whose paths this text names or links to, by less the more files it names."""
         found = [(each, self._resolver.file(each.path)) for each in mentions.paths(source.text)]
         # One path is a pointer. Fifty are a listing.
         crowd = math.sqrt(len({path for _, files in found for path in list(files)[:1]}) or 1)
@@ -184,6 +197,7 @@ class Clues:
                 self.candidates[path].note(RankingReason("mention", strength, text, mention.line))
 
     def _follow_names(self) -> None:
+        """Boost the files that define, or are the module of, the identifiers that the task mentions."""
         weights: dict[NameMention, float] = defaultdict(float)
         for source in self._sources:
             for name, count in Counter(mentions.names(source.text)).items():
@@ -208,7 +222,7 @@ class Clues:
         self._scale("defines", {path: math.hypot(*each.values()) for path, each in totals.items()}, floor=5)
 
     def _follow_calls(self) -> None:
-        """One function that a report calls is a pointer. Twenty are a program."""
+        """Boost the files that define functions which the issue calls, divided by their number."""
         called = {name for source in self._sources[:2] for name in mentions.calls(source.text)}
         known = sorted(called & self._resolved.keys())
         for name in known:
@@ -217,6 +231,7 @@ class Clues:
             )
 
     def _definers(self, names: set[str]) -> dict[str, list[str]]:
+        """Map each of these lower-case names to the files that define it."""
         definers = defaultdict(list)
         for path, record in self.snapshot.records.items():
             for name in names.intersection(record.names.split("\n")):
@@ -226,7 +241,10 @@ class Clues:
     def _definitions(
         self, name: NameMention, definers: Mapping[str, list[str]]
     ) -> Iterator[tuple[Definition, float]]:
-        """What each part of a name may mean. A name with many definitions says little about each."""
+        """Yield the definitions that each part of a mentioned name may mean, each with a confidence.
+
+        The more files define a name, the lower the confidence in each.
+        """
         for at, part in enumerate(name.parts[:8]):
             paths = definers.get(part.lower(), [])
             paths = [path for path in paths if kind_of(path) == FileKind.SOURCE] or paths
@@ -246,13 +264,14 @@ class Clues:
         return sorted(used, key=self._rarity, reverse=True)
 
     def _follow_places(self, places: Sequence[Place]) -> None:
+        """Boost the files that the task points at directly, such as a commented line or a changed file."""
         for place in places:
             if place.path in self.candidates:
                 signal = "line" if place.line else "place"
                 self.candidates[place.path].note(RankingReason(signal, 1, place.reason, place.line))
 
     def _weigh_quotes(self, quoted: Mapping[str, set[tuple[bytes, ...]]]) -> None:
-        """A run of words that the task and a file share is often an error message, or pasted code."""
+        """Boost the files that share rare phrases with the task, often an error message or pasted code."""
         holders = Counter(phrase for phrases in quoted.values() for phrase in phrases)
         for path, phrases in quoted.items():
             texts = {b" ".join(phrase).decode(errors="ignore"): holders[phrase] for phrase in sorted(phrases)}
@@ -263,20 +282,25 @@ class Clues:
                 self.candidates[path].note(RankingReason("quote", strength, f'has the words "{text}"'))
 
     def _rarity(self, text: str) -> float:
+        """Return the inverse document frequency of the text's rarest term that is in the task, or 0."""
         return max((self.relevance.rarity.get(term, 0) for term in terms_of(text)), default=0)
 
     def _spellings(self) -> dict[str, str]:
-        """Each term as the task spelled it, since a stem is no word."""
+        """Map each stemmed term to the word that the task first used for it, for display."""
         words = (word for source in self._sources for word in re.findall(r"\w{3,60}", source.text))
         return {term: word for word in reversed(dict.fromkeys(words)) for term in terms_of(word)[-1:]}
 
     def _explain(self, path: str, signal: str, text: str, symbol: Symbol | None = None) -> None:
+        """Add a reason to show for a file, without changing its score."""
         self.candidates[path].reasons.append(
             RankingReason(signal, 0.5, text, symbol.line if symbol else None)
         )
 
     def _scale(self, signal: str, scores: Mapping[str, float], floor: float = 0) -> None:
-        """As a share of the best source file's score, so that no signal depends on the repository's size."""
+        """Set a signal on each file to its score relative to the best source file's, or to `floor`.
+
+        That way no signal depends on the repository's size.
+        """
         best = max((score for path, score in scores.items() if kind_of(path) == FileKind.SOURCE), default=0)
         best = max(best, floor, max(scores.values(), default=0) / 2)
         for path, score in scores.items():
@@ -288,20 +312,22 @@ class Clues:
 def clues_for(
     snapshot: IndexedTree, text: str, discussion: str, failure: str, places: tuple[Place, ...], test: str
 ) -> Clues:
-    """A run's hints and its first prompt rank the same tree for the same task, so they share the measures."""
+    """Return the ranking signals for a task on a tree, cached for hints and the first prompt to share."""
     return Clues(snapshot, text, discussion, failure, places, test)
 
 
 def _bounded(text: str) -> str:
-    """A long text's two ends. A log has its failure last."""
+    """Clean a text for ranking, keeping only both ends of a very long one, since a log fails at its end."""
     if len(text) > MAX_CHARACTERS:
         text = f"{text[: MAX_CHARACTERS // 2]}\n{text[-MAX_CHARACTERS // 2 :]}"
     return mentions.cleaned(text)
 
 
 def _phrases(words: list[bytes]) -> Iterator[tuple[bytes, ...]]:
+    """Return every run of `PHRASE_WORDS` consecutive words."""
     return zip(*(words[at:] for at in range(PHRASE_WORDS)), strict=False)
 
 
 def _at(mention: PathMention) -> str:
+    """Return ", at line N" for a mention that has a line, or else ""."""
     return f", at line {mention.line}" if mention.line else ""

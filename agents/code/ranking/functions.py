@@ -52,18 +52,21 @@ class RankedFunction:
 
     @property
     def score(self) -> float:
+        """The weighted sum of the function's signals. Higher means more likely to be at fault."""
         return sum(WEIGHTS[signal] * value for signal, value in self.signals.items())
 
     @property
     def passage(self) -> Passage:
+        """The lines to show for the function: its own, and the headings of what encloses it."""
         return Passage(self.path, (*self.headings, *self.lines))
 
     def note(self, signal: str, strength: float) -> None:
+        """Raise a signal to `strength`, unless it is already higher."""
         self.signals[signal] = max(self.signals.get(signal, 0), strength)
 
 
 def rank_files(clues: Clues, count: int = hints.EXAMINED) -> list[CandidateFile]:
-    """Those with product code, and any that holds a commented line."""
+    """Rank the `count` likeliest files, and return those that are source code or have a commented line."""
     ranked = hints.rank(clues, count, FILE_WEIGHTS)
     return [each for each in ranked if kind_of(each.path) == FileKind.SOURCE or "line" in each.signals]
 
@@ -85,6 +88,7 @@ def rank_functions(clues: Clues, files: Sequence[CandidateFile]) -> list[RankedF
 
 
 def _suspects_in(snapshot: IndexedTree, path: str) -> Iterator[RankedFunction]:
+    """Yield a file's functions and values as unscored ranking candidates, splitting long ones into parts."""
     symbols = snapshot.symbols([path])[path]
     lines = snapshot.text(path).lines if symbols else []
     units = [
@@ -104,7 +108,7 @@ def _suspects_in(snapshot: IndexedTree, path: str) -> Iterator[RankedFunction]:
 
 
 def _code_lines(lines: list[str], symbol: Symbol) -> list[int]:
-    """Its lines, but for the rest of a long docstring."""
+    """Return a symbol's line numbers, leaving out the middle of a long Python docstring."""
     numbers = range(symbol.start, min(symbol.end, len(lines)) + 1)
     text = "\n".join(lines[symbol.start - 1 : symbol.end])
     if not (docstring := _DOCSTRING.search(text)):
@@ -114,7 +118,7 @@ def _code_lines(lines: list[str], symbol: Symbol) -> list[int]:
 
 
 def _parts(lines: list[str], numbers: list[int]) -> Iterator[list[int]]:
-    """Parts end at blank lines, where there are any."""
+    """Yield the line numbers whole if their text is short, or else in chunks, ideally cut at blank lines."""
     if _size(lines, numbers) > WHOLE_CHARACTERS:
         start = size = 0
         for at, number in enumerate(numbers):
@@ -128,10 +132,12 @@ def _parts(lines: list[str], numbers: list[int]) -> Iterator[list[int]]:
 
 
 def _size(lines: list[str], numbers: list[int]) -> int:
+    """Estimate how many characters these lines take when shown with line numbers."""
     return sum(len(lines[number - 1]) + 5 for number in numbers)
 
 
 def _note_reasons(suspect: RankedFunction, file: CandidateFile) -> None:
+    """Give a function the signals from its file's reasons that point at it by name, line or stack frame."""
     symbol = suspect.symbol
     for reason in file.reasons:
         if reason.signal == "defines" and reason.line in suspect.headings:
@@ -146,7 +152,7 @@ def _note_reasons(suspect: RankedFunction, file: CandidateFile) -> None:
 
 
 def _note_uses(callers: list[RankedFunction], suspects: list[RankedFunction]) -> None:
-    """The function that a task names often only hands the work on."""
+    """Boost the suspects whose names the top-ranked `callers` use, since those often only delegate."""
     for at, caller in enumerate(callers):
         words = set(_WORD.findall(caller.text)) - {caller.symbol.name}
         for suspect in suspects:
@@ -155,6 +161,7 @@ def _note_uses(callers: list[RankedFunction], suspects: list[RankedFunction]) ->
 
 
 def _scale(suspects: list[RankedFunction], signal: str, scores: list[float]) -> None:
+    """Set a signal on each suspect to its score as a fraction of the best score."""
     best = max(scores, default=0)
     for suspect, score in zip(suspects, scores, strict=True):
         suspect.note(signal, score / best if best else 0)

@@ -55,7 +55,10 @@ def find_hints(
     places: Sequence[Place] = (),
     limit: int = 10,
 ) -> list[Hint]:
-    """The likeliest files, best first. The first line of `text` is its title."""
+    """Return hints for the files that a task is most likely about, best first.
+
+    The first line of `text` is the task's title.
+    """
     clues = clues_for(view.snapshot, text, discussion, failure, tuple(places), "")
     best = rank(clues, max(limit, EXAMINED))[:limit]
     symbols = view.snapshot.symbols(candidate.path for candidate in best)
@@ -64,18 +67,21 @@ def find_hints(
 
 
 def rank(clues: Clues, count: int, weights: Mapping[str, float] = WEIGHTS) -> list[CandidateFile]:
+    """Return the `count` likeliest files, best first: chosen from the index, then rescored by content."""
     likely = sorted(clues.candidates.values(), key=lambda each: -score(each, weights))[:count]
     examined = clues.examined([candidate.path for candidate in likely])
     return sorted(examined, key=lambda each: -score(each, weights))
 
 
 def score(candidate: CandidateFile, weights: Mapping[str, float]) -> float:
+    """Return a file's ranking score: a prior for its kind of file plus the weighted sum of its signals."""
     # Tests and docs repeat a task's words, so they start low, unless the title names one.
     prior = 0 if candidate.signals.get("mention", 0) > 1 else KIND_WEIGHTS[kind_of(candidate.path)]
     return prior + sum(weights.get(signal, 0) * value for signal, value in candidate.signals.items())
 
 
 def _hint(candidate: CandidateFile, symbols: list[Symbol], nearly_best: bool) -> Hint:
+    """Build the hint for a ranked file, with its strongest reasons and its likeliest line and symbol."""
     reasons = sorted(candidate.reasons, key=lambda reason: -WEIGHTS.get(reason.signal, 0) * reason.strength)
     line, symbol = None, None
     # A line or a name that the task gives is better than one that is guessed.

@@ -50,6 +50,8 @@ _TEMPLATE_COMMENT = re.compile(r"<!--(?:(?!<!--|-->).)*-->", re.DOTALL)
 
 @dataclass(frozen=True)
 class PathMention:
+    """A file path found in a text, with any line and function given beside it."""
+
     path: str
     kind: Literal["frame", "error", "link", "path"]
     line: int | None = None
@@ -58,19 +60,21 @@ class PathMention:
 
 @dataclass(frozen=True)
 class NameMention:
+    """An identifier found in a text, split at dots and similar separators."""
+
     parts: tuple[str, ...]
     code: bool
     """Is it spelled or set as code, and so not just a word?"""
 
 
 def cleaned(text: str) -> str:
-    """Without colours, a log's timestamps, an issue template's comments, or overlong lines."""
+    """Strip colour codes, log timestamps, HTML comments and CRLF line endings from a text."""
     text = _TIMESTAMP.sub("", _COLOUR.sub("", _TEMPLATE_COMMENT.sub("", text.lstrip("\ufeff"))))
     return text.replace("\r\n", "\n").strip()
 
 
 def frames(text: str) -> list[PathMention]:
-    """Stack frames and compiler errors, the nearest to the fault first."""
+    """Return the stack frames and compiler errors in a text, the nearest to the fault first."""
     reversed_: list[PathMention] = []
     straight: list[PathMention] = []
     for line in text.split("\n"):
@@ -84,7 +88,7 @@ def frames(text: str) -> list[PathMention]:
 
 
 def paths(text: str) -> list[PathMention]:
-    """Whatever may be a path outside a stack frame: permalinks, `path:line`, and bare file names."""
+    """Return the possible file paths in a text outside stack frames: links, `path:line` and bare names."""
     prose = "\n".join(line for line in text.split("\n") if not frames(line))
     found = [PathMention(span, "path") for span in _SPAN.findall(prose) if " " in span and "." in span]
     # Both patterns, because a script without spaces may run into a path, or be part of one.
@@ -98,7 +102,7 @@ def paths(text: str) -> list[PathMention]:
 
 
 def names(text: str) -> Iterator[NameMention]:
-    """Every identifier, dotted or not, as often as it occurs."""
+    """Yield every identifier in a text outside URLs, dotted or not, as often as it occurs."""
     text = _URL.sub(" ", text)
     in_code = {name for span in _SPAN.findall(text) for name in _NAME.findall(span)}
     for match in _NAME.finditer(text):
@@ -110,11 +114,12 @@ def names(text: str) -> Iterator[NameMention]:
 
 
 def calls(text: str) -> set[str]:
-    """The names that stand before an opening bracket."""
+    """Return the names in a text that are directly followed by an opening parenthesis."""
     return {match[1] for match in _CALL.finditer(text)}
 
 
 def _frame(match: re.Match[str]) -> PathMention:
+    """Convert a regex match of a stack frame or compiler error into a PathMention."""
     found = match.groupdict()
     folder = (found.get("package") or "").replace(".", "/")
     function = re.split(r"[.:]", found.get("function") or "")[-1]

@@ -30,13 +30,17 @@ Weights = Mapping[str, float]
 
 
 class RelevanceMatch(NamedTuple):
+    """The definition in a file that best matches the task, and its score."""
+
     score: float
     symbol: Symbol | None
 
 
 class Relevance:
+    """Scores files, paths, names and code by how well they match a task's words."""
+
     def __init__(self, records: Mapping[str, IndexRecord], title: str, texts: Mapping[str, float]) -> None:
-        """`texts` gives each part of the task with its weight."""
+        """Weigh the task's terms by frequency and rarity. `texts` maps each part of it to a weight."""
         asked: dict[str, float] = dict.fromkeys(terms_of(title), TITLE_WEIGHT)
         in_title = asked.keys() - _FILLER
         for text, weight in texts.items():
@@ -58,6 +62,7 @@ class Relevance:
         self.title = {term: self.rarity[term] for term in in_title}
 
     def of_files(self, weights: Weights) -> dict[str, float]:
+        """Return the BM25 score under these term weights of each file that has any of the task's terms."""
         return {
             path: _bm25(weights, found, self._records[path].length / self._usual)
             for path, found in self._found.items()
@@ -65,7 +70,10 @@ class Relevance:
         }
 
     def of_path(self, path: str) -> float:
-        """The file's own name counts most. Of `forms/__init__.py`, that is its folder."""
+        """Score how well a path's words match the task. The file's name counts more than its folders.
+
+        The name of `forms/__init__.py` is taken to be `forms`.
+        """
         own, folders = _path_terms(path)
         if self._asked.keys().isdisjoint(own + folders):
             return 0
@@ -73,22 +81,24 @@ class Relevance:
         return score + sum(map(self._weight, folders)) / 2
 
     def of_names(self, symbols: list[Symbol]) -> float:
-        """The definition whose name is most like the task."""
+        """Return the best score among these symbols for how well a qualified name matches the task."""
         names = {symbol.qualified for symbol in symbols}
         return max(
             (sum(self.weights.get(term, 0) for term in set(terms_of(name))) for name in names), default=0
         )
 
     def of_name(self, symbol: Symbol) -> float:
-        """A name that the task spells whole is better than a long one that has some of its words."""
+        """Score how well a symbol's name matches the task, discounting names that have many words."""
         terms = set(terms_of(symbol.name))
         return sum(self.weights.get(term, 0) for term in terms) / math.sqrt(len(terms) or 1)
 
     def of_code(self, text: str) -> float:
+        """Return the BM25 score of a piece of code against the task's terms."""
         counts = count_terms(text.encode())
         return _bm25(self.weights, counts, counts.total() / USUAL_FUNCTION_TERMS)
 
     def best_function(self, lines: list[bytes], symbols: list[Symbol]) -> RelevanceMatch:
+        """Return the function or short top-level definition in a file with the best BM25 score."""
         best = RelevanceMatch(0, None)
         functions = [symbol for symbol in symbols if symbol.kind in ("function", "method")][:MAX_FUNCTIONS]
         others = [
@@ -112,6 +122,7 @@ class Relevance:
         return sorted(shared, key=lambda term: -self.weights[term] * found[term] / (found[term] + SATURATION))
 
     def _weight(self, term: str) -> float:
+        """Return a term's weight in the task times its rarity, or 0 if the task lacks it."""
         return self._asked.get(term, 0) * self.rarity.get(term, 0)
 
 
@@ -124,5 +135,6 @@ def _path_terms(path: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 
 def _bm25(weights: Weights, counts: Mapping[str, int], relative_length: float) -> float:
+    """Return the BM25 score of a document from its term counts and its length relative to the average."""
     damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * relative_length)
     return sum(weights[t] * count / (count + damping) for t, count in counts.items() if t in weights)

@@ -31,6 +31,8 @@ P = ParamSpec("P")
 
 @dataclass(frozen=True)
 class SymbolSource:
+    """The line range and source text of a definition or a whole file."""
+
     path: str
     start: int
     end: int
@@ -39,22 +41,26 @@ class SymbolSource:
 
 
 class Index:
-    """Costs nothing until it is asked something. Indexes that share `cache_dir` share their work."""
+    """A repository's lazily built code index. Indexes that share `cache_dir` share their work."""
 
     def __init__(self, repository: Repository, cache_dir: Path) -> None:
         cache = shared_cache(cache_dir)
         self._view = lru_cache(maxsize=4)(lambda tree: CodeView(IndexedTree(repository, cache, tree)))
 
     def at(self, tree: str) -> "CodeView":
-        """The files of a tree or commit. Pass an id, never a branch."""
+        """Return the search and read tools for a tree or commit. Pass an id, never a branch name."""
         return self._view(tree)
 
 
 def _tool(method: Callable[P, str]) -> Callable[P, str]:
-    """Paths from git, and arguments from a model, need not be valid Unicode. Answers must be."""
+    """Decorate a tool method so that its result and its ToolError message are valid Unicode.
+
+    Paths from git and arguments from a model may not be.
+    """
 
     @wraps(method)
     def answer(*args: P.args, **kwargs: P.kwargs) -> str:
+        """Call the method, and make its result or ToolError message printable."""
         try:
             return printable(method(*args, **kwargs))
         except ToolError as error:
@@ -64,14 +70,17 @@ def _tool(method: Callable[P, str]) -> Callable[P, str]:
 
 
 class CodeView:
-    """Each tool returns bounded text for the model, or raises ToolError."""
+    """The search and read tools for one tree. Each returns bounded text or raises ToolError."""
 
     def __init__(self, snapshot: IndexedTree) -> None:
         self.snapshot = snapshot
 
     @_tool
     def search_symbol(self, name: str, within: str | None = None) -> str:
-        """Definitions of `name`. `within` is a file, a folder, a glob, a class or a module."""
+        """Show the source of the definitions of `name`, a list if they are many, or else near misses.
+
+        `within` is a file, a folder, a glob, a class or a module.
+        """
         parts, found = self._find(name, within)
         if not found:
             where = f" within {clip_line(within)}" if within else ""
@@ -85,6 +94,7 @@ class CodeView:
 
     @_tool
     def find_references(self, name: str) -> str:
+        """List the lines of code that use a name, or say that there are none and suggest alternatives."""
         parts = split_name(name)
         if report := occurrences.find_references(self.snapshot, parts):
             return report
@@ -102,6 +112,7 @@ class CodeView:
 
     @_tool
     def outline(self, path: str) -> str:
+        """List a file's definitions with line ranges and signatures, or its first lines if it has none."""
         path = self.snapshot.file(path)
         lines = self.snapshot.text(path).lines
         symbols = self.snapshot.symbols([path])[path]
@@ -112,7 +123,10 @@ class CodeView:
 
     @_tool
     def read_file(self, path: str, start: int | None = None, end: int | None = None) -> str:
-        """Lines `start` to `end`, both included, counted from 1."""
+        """Show a file's numbered lines `start` to `end`, both included, counted from 1.
+
+        A long file with no range given is shown as its top and an outline.
+        """
         path = self.snapshot.file(path)
         lines = self.snapshot.text(path).lines
         if not lines:
@@ -130,7 +144,7 @@ class CodeView:
 
     @_tool
     def list_files(self, path: str | None = None) -> str:
-        """The files in a folder or matching a glob. Where they are many, folders stand for their files."""
+        """List the files in a folder or matching a glob. If they are many, folders are shown with counts."""
         paths = self._under(path)
         if not paths:
             if path:
@@ -153,17 +167,18 @@ class CodeView:
         return listing(rows, "entries", "Give a folder or a glob, such as src/*.go.", most=MAX_LISTED)
 
     def is_folder(self, path: str) -> bool:
+        """Whether the path is the repository's root or a folder in it."""
         return posixpath.normpath(path) in (".", "/") or any(
             each.startswith(f"{clean_path(path)}/") for each in self._under(path)
         )
 
     def definitions(self, name: str, within: str | None = None) -> list[Definition]:
-        """Those that `search_symbol` shows in full."""
+        """Return the definitions that `search_symbol` would show in full. Empty if there are too many."""
         found = self._find(name, within)[1]
         return found if _are_few(found) else []
 
     def locate(self, path: str, symbol: str | None = None) -> SymbolSource:
-        """The place that an agent names, or a ToolError with the near misses."""
+        """Return the lines and source of a file, or of a symbol in it. Raises ToolError if not found."""
         path = self.snapshot.file(path)
         lines = self.snapshot.text(path).lines
         symbols = self.snapshot.symbols([path])[path]
@@ -189,6 +204,7 @@ class CodeView:
         )
 
     def _find(self, name: str, within: str | None) -> tuple[list[str], list[Definition]]:
+        """Return a name's parts and its definitions, limited to the path, class or module `within`."""
         parts = split_name(name)
         paths = set(self._under(within)) if within else set()
         if within and not paths:
@@ -199,7 +215,10 @@ class CodeView:
         return parts, [each for each in found if not paths or each.path in paths]
 
     def _source(self, definition: Definition, room: int) -> str:
-        """A function's lines. A long class comes as an outline, with members that are defined outside it."""
+        """Format a definition's numbered source in about `room` characters. A long class is outlined.
+
+        Members that are defined outside their type are listed too.
+        """
         path, symbol = definition
         lines = self.snapshot.text(path).lines
         if symbol.kind not in CONTAINERS:
@@ -221,11 +240,13 @@ class CodeView:
         return body
 
     def _near(self, parts: list[str], paths: list[str] | None = None) -> str:
+        """Return a "Near misses" list of definitions with similar names, or "" if there are none."""
         near = definitions.near_misses(self.snapshot, parts, paths)
         near.sort(key=lambda each: not belongs_to(each, parts[:-1]))
         return " Near misses:\n" + "".join(f"  {each}\n" for each in near) if near else ""
 
     def _under(self, path: str | None) -> list[str]:
+        """Return the tree's paths that a file name, folder or glob selects. No path selects all."""
         entries = self.snapshot.entries
         if not path or posixpath.normpath(path) in (".", "/"):
             return list(entries)
@@ -238,22 +259,25 @@ class CodeView:
         return [each for each in entries if fnmatchcase(each, glob) or fnmatchcase(each, f"*/{glob}")]
 
     def _nothing_at(self, path: str) -> ToolError:
+        """Build the ToolError for a path that matches nothing, suggesting similar paths."""
         return ToolError(
             f"There is nothing at {clip_line(path)}.{self.snapshot.near_paths(path.rstrip('/'))}"
         )
 
 
 def _are_few(found: list[Definition]) -> bool:
+    """Whether these definitions are few or short enough to show in full."""
     lines = sum(each.symbol.end - each.symbol.start + 1 for each in found)
     return len(found) <= SHOWN_IN_FULL or (len(found) <= MAX_SHORT and lines <= SHORT_LINES)
 
 
 def _grouped(paths: list[str], depth: int) -> Counter[str]:
+    """Count the paths by their first `depth` components."""
     return Counter("/".join(path.split("/", depth)[:depth]) for path in paths)
 
 
 def _outline(symbols: list[Symbol], room: int) -> str:
-    """One row for each definition. If they do not fit, fields go first, and then signatures."""
+    """Format symbols as an indented outline within `room` characters, dropping fields, then signatures."""
     blocks = [symbol for symbol in symbols if symbol.kind not in ("field", "variable")]
     for kept, brief, remark in [
         (symbols, False, ""),

@@ -1,4 +1,4 @@
-"""From a name, however it is spelled, to its definitions."""
+"""Finds the definitions of a name, however it is spelled."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,10 +20,13 @@ _MINOR = {"impl": 1, "prototype": 1, "field": 2, "variable": 2}
 
 
 class Definition(NamedTuple):
+    """A symbol and the file that defines it."""
+
     path: str
     symbol: Symbol
 
     def __str__(self) -> str:
+        """Format as `path:start-end kind qualified.name`."""
         symbol = self.symbol
         return f"{self.path}:{symbol.start}-{symbol.end} {symbol.kind} {symbol.qualified}"
 
@@ -65,7 +68,7 @@ def find(snapshot: IndexedTree, parts: list[str], paths: Iterable[str] | None = 
 def near_misses(
     snapshot: IndexedTree, parts: list[str], paths: Iterable[str] | None = None
 ) -> list[Definition]:
-    """The same name elsewhere, then names like it."""
+    """Suggest definitions for a name that was not found: the same name elsewhere, then similar names."""
     name = parts[-1]
     if paths is None:
         names = set("".join(record.names for record in snapshot.records.values()).split("\n"))
@@ -74,6 +77,7 @@ def near_misses(
         names = {each.name.lower() for symbols in snapshot.symbols(paths).values() for each in symbols}
 
     def candidates() -> Iterator[Definition]:
+        """Yield the definitions of the bare name, then the best one for each similar name."""
         yield from find(snapshot, [name])[:5]
         for other in _similar(name.lower(), names):
             found = (len(parts) > 1 and find(snapshot, [*parts[:-1], other], paths)) or None
@@ -83,6 +87,7 @@ def near_misses(
 
 
 def _similar(name: str, names: set[str]) -> list[str]:
+    """Return up to five of `names` that resemble or contain `name`, the closest first."""
     alike = process.extract(name, list(names), scorer=fuzz.ratio, limit=None, score_cutoff=65)
     scores = {other: 70 + 20 * len(name) / len(other) for other in names if name in other}
     scores |= {other: max(score, scores.get(other, 0)) for other, score, _ in alike}
@@ -90,5 +95,6 @@ def _similar(name: str, names: set[str]) -> list[str]:
 
 
 def _rank(definition: Definition) -> tuple[int, int, int, str, int]:
+    """Return a sort key for definitions: source files first, then major kinds, then top-level ones."""
     path, symbol = definition
     return kind_of(path), _MINOR.get(symbol.kind, 0), bool(symbol.parent), path, symbol.start

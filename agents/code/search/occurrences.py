@@ -31,6 +31,8 @@ FEW_HITS_ROOM = 4000
 
 
 class SearchHit(NamedTuple):
+    """A matching line: its number and its clipped text."""
+
     line: int
     text: str
 
@@ -43,6 +45,7 @@ class PatternSearch:
     unread: int = 0
 
     def run(self, snapshot: IndexedTree, paths: list[str]) -> dict[str, list[SearchHit]]:
+        """Return the matching lines by path. `unread` then counts the files skipped for size or time."""
         readable = sorted((p for p in paths if snapshot.entries[p].size <= MAX_READ_BYTES), key=kind_of)
         self.unread = len(paths)
         deadline = time.monotonic() + SEARCH_SECONDS
@@ -59,6 +62,7 @@ class PatternSearch:
         return found
 
     def _hits(self, text: str) -> Iterator[SearchHit]:
+        """Yield each line of the text that matches, up to a limit. Raises ToolError on a slow pattern."""
         at, line = 0, 1
         for _ in range(MAX_HITS_A_FILE):
             try:
@@ -77,6 +81,10 @@ class PatternSearch:
 
 
 def search_text(snapshot: IndexedTree, pattern: str, paths: list[str]) -> str:
+    """Search these files for a regular expression, and format the matching lines for the model.
+
+    If nothing matches, it is tried again as plain text and in any letter case.
+    """
     search = PatternSearch(_compile(pattern))
     found, remark = search.run(snapshot, paths), ""
     if not found and not search.unread:
@@ -98,7 +106,10 @@ def search_text(snapshot: IndexedTree, pattern: str, paths: list[str]) -> str:
 
 
 def find_references(snapshot: IndexedTree, parts: list[str]) -> str | None:
-    """Uses of a name in code. Types are not resolved, but files that mention its owner come first."""
+    """Format the lines of code that use a name, ignoring comments and strings. None if there are none.
+
+    Types are not resolved, but files that mention the name's owner come first.
+    """
     name = parts[-1]
     pattern = regex.compile(rf"(?<![\w$]){regex.escape(name)}(?![\w$])")
     code = [path for path in _holding(snapshot, name) if language_for(path)]
@@ -125,13 +136,14 @@ def find_references(snapshot: IndexedTree, parts: list[str]) -> str | None:
 
 
 def _surroundings(snapshot: IndexedTree, found: dict[str, list[SearchHit]]) -> list[str]:
-    """Whoever finds a few lines reads around them next."""
+    """Return the source around each hit, which the model would otherwise read next."""
     sources = SourcePassages(snapshot)
     sources.add((around(snapshot, path, hit.line) for path in found for hit in found[path]), FEW_HITS_ROOM)
     return sources.texts
 
 
 def _holding(snapshot: IndexedTree, name: str) -> list[str]:
+    """Return the indexed files that may contain `name`, judged by their search terms."""
     needles = [f" {term} " for term in terms_of(name)[-1:] if name.isascii()]
     return [
         path
@@ -141,6 +153,7 @@ def _holding(snapshot: IndexedTree, name: str) -> list[str]:
 
 
 def _lines_using(path: str, text: FileText, name: str, symbols: list[Symbol]) -> set[int]:
+    """Return the numbers of the lines that use `name` as an identifier, apart from its definitions."""
     language, source = language_for(path), text.shown.encode()
     tree = parse(language, source) if language else None
     if language is None or tree is None:
@@ -164,6 +177,10 @@ def _lines_using(path: str, text: FileText, name: str, symbols: list[Symbol]) ->
 
 
 def _compile(pattern: str, loosely: bool = False) -> regex.Pattern[str]:
+    """Compile a model's regular expression. Raises ToolError if it is invalid, too long or too costly.
+
+    With `loosely`, it also matches as plain text and in any letter case.
+    """
     if not pattern or len(pattern) > MAX_PATTERN:
         raise ToolError(f"The pattern must have between 1 and {MAX_PATTERN:,} characters.")
     # Compiling unrolls counted repeats, and no time limit covers that.
@@ -185,7 +202,7 @@ def _compile(pattern: str, loosely: bool = False) -> regex.Pattern[str]:
 
 
 def _report(snapshot: IndexedTree, found: dict[str, list[SearchHit]], advice: str) -> str:
-    """The first files line by line, and the others by name."""
+    """Format search hits: for the first files each line under its definition, for the rest only counts."""
     paths = list(found)
     symbols = snapshot.symbols(paths[:SHOWN_FILES])
     few = sum(map(len, found.values())) <= SHOWN_LINES
