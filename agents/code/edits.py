@@ -58,7 +58,9 @@ def apply_edit(path: str, content: bytes, old: str, new: str) -> EditResult:
         readings.append((splice, result, error))
         if error is None:
             break
-    splice, result, error = min(readings, key=lambda reading: reading[2] is not None)
+    # The loop stops at a reading with no syntax error. If every one has an error, take the likeliest.
+    if error is not None:
+        splice, result, error = readings[0]
     if result == content:
         return EditResult(content, f"{path} is unchanged: `new` is what it already holds.")
 
@@ -94,7 +96,7 @@ def _readings(path: str, text: FileText, old: str, new: str) -> list[_Splice]:
     loose = _loose_matches(text.lines, quoted) if old.strip() and not whole else []
 
     if not whole and not exact and not loose:
-        raise ToolError(_miss(path, text, old))
+        raise ToolError(_not_found_message(path, text, old))
     if not (whole or exact):
         _require_one(path, text, loose)
         return _refitted(text, loose[0], old, new)
@@ -167,9 +169,11 @@ def _reindent(new: list[str], quoted: list[str], actual: list[str], file: list[s
     anchors = [(at, _width(line)) for at, line in enumerate(quoted) if line.strip()]
     indented = next((line for line in [*actual, *file] if line.strip() and _indent(line)), "")
     tabs = indented.startswith("\t")
-    scale = _step(actual) / _step(quoted) if _step(actual) and _step(quoted) else 1.0
-    if not _step(quoted) and _step(new) in (2, 4, 8) and _step(file) in (2, 4, 8):
-        scale = _step(file) / _step(new)
+    scale = (
+        _indent_step(actual) / _indent_step(quoted) if _indent_step(actual) and _indent_step(quoted) else 1.0
+    )
+    if not _indent_step(quoted) and _indent_step(new) in (2, 4, 8) and _indent_step(file) in (2, 4, 8):
+        scale = _indent_step(file) / _indent_step(new)
 
     def fit(line: str, near: int) -> str:
         """Re-indent one new line by the quoted line nearest to `near`, preferring equal indentation."""
@@ -202,14 +206,14 @@ def _width(line: str) -> int:
     return len(_indent(line).expandtabs(TAB_WIDTH))
 
 
-def _step(lines: list[str]) -> int:
+def _indent_step(lines: list[str]) -> int:
     """The usual width of one level of indentation, or 0 if all lines are level."""
     widths = [_width(line) for line in lines if line.strip()]
     steps = Counter(abs(after - before) for before, after in pairwise(widths) if after != before)
     return min(steps, key=lambda step: (-steps[step], step), default=0)
 
 
-def _miss(path: str, text: FileText, old: str) -> str:
+def _not_found_message(path: str, text: FileText, old: str) -> str:
     """Build the error message for an `old` text that is not in the file, showing the closest lines."""
     message = f"`old` is not in {path}, so nothing was changed."
     if _LINE_NUMBER.match(old):

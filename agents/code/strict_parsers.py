@@ -98,7 +98,8 @@ def read_cell(source: str) -> object:
 
 _IPYTHON = re.compile(r"^[ \t]*([%!?]|(pip|conda|cd|ls) )|= *[%!]|\?$|\A[ \t]", re.MULTILINE)
 
-# By a file's path, its dialects from the strictest on. It must keep to the first that it kept to before.
+# The parsers for each pattern of paths, strictest first. An edited file must pass the first one that it
+# passed before the edit.
 _DIALECTS: dict[str, tuple[Reader, ...]] = {
     r"(^|/)(package(-lock)?|composer)\.json$": (json.loads,),
     r"\.jsonc$|(^|/)([tj]sconfig[^/]*|\.?(eslintrc|babelrc|devcontainer)|deno|turbo|appsettings[^/]*)\.json$"
@@ -112,7 +113,7 @@ _DIALECTS: dict[str, tuple[Reader, ...]] = {
 
 
 STRICTER: dict[Reader, Reader] = {_read_yaml_or_template: partial(_read_yaml_or_template, templates=False)}
-"""For a reader that lets through what it cannot read, one that does not."""
+"""Maps a parser that tolerates templates to a strict version of it."""
 
 
 def data_readers(path: str) -> tuple[Reader, ...]:

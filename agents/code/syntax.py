@@ -88,10 +88,10 @@ def _data_fault(readers: tuple[Reader, ...], old: FileText, new: FileText) -> Sy
     """
     if old.shown == new.shown:
         return None
-    read = next(
-        (read for read in readers if not (old.shown.strip() and _strict_fault(read, old.shown))), None
-    )
-    return _strict_fault(read, new.shown) if read else None
+    for read in readers:
+        if not old.shown.strip() or not _strict_fault(read, old.shown):
+            return _strict_fault(read, new.shown)
+    return None
 
 
 def _cell_fault(old: FileText, new: FileText) -> SyntaxFault | None:

@@ -20,7 +20,7 @@ from agents.workspace.repository import LINK, SUBMODULE, Repository
 CONFIG = ".pre-commit-config.yaml"
 MAX_CONFIG_BYTES, MAX_FILES, SECONDS = 100_000, 200, 120
 FOLDER = ".remend-formatters"
-_FIND_THEM = f'at="$PWD/{FOLDER}"; export PYTHONPATH="$at" PATH="$at/bin:$at/node_modules/.bin:$PATH"'
+_EXPORT_PATHS = f'at="$PWD/{FOLDER}"; export PYTHONPATH="$at" PATH="$at/bin:$at/node_modules/.bin:$PATH"'
 
 
 class Formatter(NamedTuple):
@@ -60,9 +60,9 @@ class _FileFilter(BaseModel):
 
     def takes(self, path: str) -> bool:
         """Whether the path matches `files` and does not match `exclude`."""
-        return bool(regex.search(self.files, path, timeout=1)) and not regex.search(
-            self.exclude, path, timeout=1
-        )
+        if not regex.search(self.files, path, timeout=1):
+            return False
+        return not regex.search(self.exclude, path, timeout=1)
 
 
 class _Hook(_FileFilter):
@@ -75,8 +75,11 @@ class _Hook(_FileFilter):
     @property
     def formatter(self) -> Formatter | None:
         """The formatter that this hook runs, or None if the hook is manual or not a known formatter."""
-        fixes = self.id in ("ruff", "ruff-check") and "--fix" in self.args
-        return None if self.stages == ["manual"] else _RUFF_FIX if fixes else FORMATTERS.get(self.id)
+        if self.stages == ["manual"]:
+            return None
+        if self.id in ("ruff", "ruff-check") and "--fix" in self.args:
+            return _RUFF_FIX
+        return FORMATTERS.get(self.id)
 
 
 class _HookRepository(BaseModel):
@@ -104,14 +107,14 @@ def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> s
         for hook in source.hooks:
             # Another version might format otherwise, so a package is used only where its version is known.
             if (formatter := hook.formatter) and (version or not formatter.package):
-                installs.append(_install(formatter.package, version[1] if version else ""))
-                if files := _taken(texts, formatter, config, hook):
+                installs.append(_install_command(formatter.package, version[1] if version else ""))
+                if files := _files_to_format(texts, formatter, config, hook):
                     commands.append(f"{formatter.command} {shlex.join([*hook.args, *files])}")
     if not commands or environment.sandbox.problem:
         return tree
     with_tools = RepoConfig(setup="\n".join(dict.fromkeys(filter(None, installs))))
     with environment.with_config(with_tools) as tools:
-        formatted = tools.run(tree, "\n".join([_FIND_THEM, *commands]), seconds=SECONDS).tree
+        formatted = tools.run(tree, "\n".join([_EXPORT_PATHS, *commands]), seconds=SECONDS).tree
     return repository.tree_with(tree, {p: file for p in texts if (file := repository.read(formatted, p))})
 
 
@@ -126,13 +129,15 @@ def _read(repository: Repository, commit: str) -> _PreCommitConfig:
 
 def _text_files(repository: Repository, tree: str, paths: Sequence[str]) -> list[str]:
     """Return those of the first `MAX_FILES` paths that are regular text files in the tree."""
-    files = ((path, repository.read(tree, path)) for path in paths[:MAX_FILES])
-    return [
-        p for p, file in files if file and file.mode not in (LINK, SUBMODULE) and b"\0" not in file.content
-    ]
+    text_files = []
+    for path in paths[:MAX_FILES]:
+        file = repository.read(tree, path)
+        if file and file.mode not in (LINK, SUBMODULE) and b"\0" not in file.content:
+            text_files.append(path)
+    return text_files
 
 
-def _taken(paths: Sequence[str], formatter: Formatter, *filters: _FileFilter) -> list[str]:
+def _files_to_format(paths: Sequence[str], formatter: Formatter, *filters: _FileFilter) -> list[str]:
     """Return the paths that the formatter handles and all filters allow, each prefixed with `./`.
 
     Empty if a filter's pattern is invalid or too slow.
@@ -142,7 +147,7 @@ def _taken(paths: Sequence[str], formatter: Formatter, *filters: _FileFilter) ->
     return []
 
 
-def _install(package: str, version: str) -> str:
+def _install_command(package: str, version: str) -> str:
     """Return the shell command that installs a formatter's npm or PyPI package, or "" for no package."""
     if name := package.partition("npm:")[2]:
         return f"npm install --prefix {FOLDER} --ignore-scripts {name}@{version} || true"

@@ -16,7 +16,7 @@ MAX_FILES, MAX_FILE_BYTES = 100, 500_000
 MAX_STORED, MAX_SHOWN, MAX_GUIDE = 200_000, 16_000, 4_000
 MAX_HOPS = 5
 
-# The folder that a file speaks for is what comes before its name.
+# An instruction file applies to the folder that comes before its name.
 _FOR_AGENTS = re.compile(
     r"""(?ix) (?P<folder> (?:.+/)?? ) (?:
         agents?\.md | agents\.override\.md | (?:\.claude/)?claude\.md | gemini\.md
@@ -26,7 +26,7 @@ _FOR_AGENTS = re.compile(
 )
 _GUIDE = re.compile(r"(?i)(?:\.github/|docs?/)?contributing(?:\.(?:md|rst|txt|adoc))?")
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-# Not read as YAML: editors write `globs: *.py, *.pyi`, which is none.
+# Not read as YAML: editors write `globs: *.py, *.pyi`, which is not valid YAML.
 _GLOBS = re.compile(r"(?m)^(?:applyTo|globs|paths):(.*(?:\n\s*- .*)*)")
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]*\w)|\A\s*([\w./-]+\.md)\s*\Z")
 _HEADING = re.compile(r"(?m)^(?=#{1,4} |\S.*\n[-=~^]{3,}$)")
@@ -42,7 +42,7 @@ class Instructions(BaseModel, frozen=True):
     path: str
     text: str
     globs: list[str] = []
-    """Empty if it is about all of them."""
+    """Empty if the instructions apply to every file."""
 
     def covers(self, paths: Collection[str]) -> bool:
         """Whether the instructions apply to any of these paths. Without globs they always apply."""
@@ -73,9 +73,11 @@ def instructions_for(files: Sequence[Instructions], paths: Collection[str]) -> s
 
     A long file is cut, so that it cannot crowd out the others.
     """
-    shown, room, parts = [each for each in files if each.covers(paths)], MAX_SHOWN, {}
-    for left, each in zip(range(len(shown), 0, -1), sorted(shown, key=lambda e: len(e.text)), strict=True):
-        parts[id(each)] = clip(each.text, room // left)
+    shown = [each for each in files if each.covers(paths)]
+    room, parts = MAX_SHOWN, {}
+    # Shortest first, each with an equal share of the room that is left.
+    for done, each in enumerate(sorted(shown, key=lambda each: len(each.text))):
+        parts[id(each)] = clip(each.text, room // (len(shown) - done))
         room -= len(parts[id(each)])
     sections = [f"## {each.path}\n{parts[id(each)]}" for each in shown]
     if others := [f"- {each.path}, for {', '.join(each.globs)}" for each in files if each not in shown]:
@@ -105,7 +107,8 @@ def _read(
     imports = {said: name for said, name in names.items() if name in repository.entries(commit)}
     if text.strip() not in map(str.strip, imports):
         yield Instructions(path=path, text=clip(text.strip(), MAX_SHOWN), globs=list(globs))
-    for name in list(imports.values())[: MAX_HOPS - 2 * hops if hops < 3 else 0]:
+    max_imports = max(MAX_HOPS - 2 * hops, 0)  # Fewer at each level, so that a cycle of imports ends.
+    for name in list(imports.values())[:max_imports]:
         yield from _read(repository, commit, name, folder, globs, hops + 1)
 
 
@@ -116,14 +119,18 @@ def _globs(front_matter: str, folder: str) -> list[str]:
         return []
     words = re.findall(r"(?:\{[^{}]*\}|[^\s,\"'\[\]{}])+", listed[1])
     globs = [folder + glob for word in words if word != "-" for glob in _without_braces(word)]
-    return [] if {"*", "**", "**/*"} & set(globs) else [glob + "*" * glob.endswith("/") for glob in globs]
+    if {"*", "**", "**/*"} & set(globs):
+        return []
+    return [f"{glob}*" if glob.endswith("/") else glob for glob in globs]
 
 
 def _without_braces(glob: str) -> list[str]:
     """Expand a glob's `{a,b}` alternatives into separate globs, at most 50."""
     globs = [""]
     for at, part in enumerate(re.split("[{}]", glob.removeprefix("./"))):
-        globs = [start + end for start in globs for end in (part.split(",") if at % 2 else [part])][:50]
+        is_in_braces = at % 2 == 1
+        alternatives = part.split(",") if is_in_braces else [part]
+        globs = [start + end for start in globs for end in alternatives][:50]
     return globs
 
 

@@ -28,7 +28,7 @@ class TitleStyle(BaseModel, frozen=True):
 
     examples: list[str] = []
     types: list[str] = []
-    """Those of Conventional Commits that it allows. Empty if it does not follow that."""
+    """The Conventional Commits types that are allowed. Empty if the repository does not use them."""
     scopes: list[str] = []
     max_length: int = 100
     lower_case: bool = True
@@ -43,12 +43,8 @@ class TitleStyle(BaseModel, frozen=True):
         given = _CONVENTIONAL.fullmatch(title := " ".join(title.split()))
         known = {name.lower(): name for name in (*TYPES, *self.types)}
         if given and given["type"].lower() in known:
-            kind, scope, breaks, subject = (
-                known[given["type"].lower()],
-                given["scope"],
-                given["breaks"],
-                given["subject"],
-            )
+            kind = known[given["type"].lower()]
+            scope, breaks, subject = given["scope"], given["breaks"], given["subject"]
         else:
             verbs = (name for name, verb in _TYPE_BY_VERB.items() if re.match(rf"(?i)(?:{verb})\b", title))
             kind, scope, breaks = kind or next(verbs, "fix"), None, ""
@@ -88,14 +84,15 @@ def _rules(repository: Repository, commit: str) -> str | None:
 
     They are not parsed, since commitlint's configuration may be a program.
     """
-    paths = (p for p, entry in repository.entries(commit).items() if entry.size <= MAX_RULES_BYTES)
-    texts = {
-        path: file.content.decode(errors="replace")
-        for path in paths
-        if (_COMMITLINT.fullmatch(path) or _MAY_ENFORCE.fullmatch(path))
-        if (file := repository.read(commit, path))
-    }
-    found = [text for path, text in texts.items() if _COMMITLINT.fullmatch(path) or _ENFORCES.search(text)]
+    found = []
+    for path, entry in repository.entries(commit).items():
+        is_commitlint = _COMMITLINT.fullmatch(path)
+        if entry.size > MAX_RULES_BYTES or not (is_commitlint or _MAY_ENFORCE.fullmatch(path)):
+            continue
+        if file := repository.read(commit, path):
+            text = file.content.decode(errors="replace")
+            if is_commitlint or _ENFORCES.search(text):
+                found.append(text)
     return "\n".join(found) if found else None
 
 
@@ -103,7 +100,10 @@ def _allowed(rules: str, name: str) -> list[str]:
     """Return the values that a commitlint rule such as `type-enum` allows, from JavaScript, JSON or YAML."""
     in_brackets, by_dashes = r"\[([^\]]*)\]", r"- ((?:-[ ]+\S+\s+)+)"
     found = re.search(rf"{name}\W+2\W+always\W*?(?:{in_brackets}|{by_dashes})", f"{rules}\n")
-    return re.findall(r"\w[\w/-]*", re.sub(r"(?://|#).*", "", found[1] or found[2] or "")) if found else []
+    if not found:
+        return []
+    without_comments = re.sub(r"(?://|#).*", "", found[1] or found[2] or "")
+    return re.findall(r"\w[\w/-]*", without_comments)
 
 
 def _lower(subject: str) -> str:
@@ -111,4 +111,6 @@ def _lower(subject: str) -> str:
     first, space, rest = subject.partition(" ")
     if not first[:1].isupper():
         return subject
-    return (first.lower() if first[1:] == first[1:].lower() else f"`{first}`") + space + rest
+    is_name = first[1:] != first[1:].lower()
+    first = f"`{first}`" if is_name else first.lower()
+    return first + space + rest

@@ -54,7 +54,7 @@ class Ending(DatedEntry):
     next_step: str
     step: str | None
     agent: str
-    """The agent that was at work."""
+    """The agent that was working when the request ended."""
     patch: Patch | None = None
     revised: RevisionDiff | None = None
     """How `patch` differs from the one before it. None for a first patch."""
@@ -62,7 +62,7 @@ class Ending(DatedEntry):
     question: str | None = None
     """What Self-Fix asks when it gives up."""
     test: FailingTest | None = None
-    """What `reproduce` found."""
+    """The failing test that `reproduce` wrote."""
     is_plan: bool = False
     """`answer` is a plan."""
     interrupted: bool = False
@@ -76,4 +76,4 @@ class Resume(DatedEntry):
     reopens: str | None = None
     """The step whose tool calls that ending kept from running. They run now."""
     forgives: str | None = None
-    """The last of an agent's unusable replies. Those up to it no longer count against the agent."""
+    """The step of an agent's last unusable reply. Replies up to it no longer count towards the limit."""

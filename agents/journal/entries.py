@@ -34,7 +34,7 @@ class SetupEntry(DatedEntry):
     usage: Usage = Usage()
     found: dict[str, Any] = {}
     lines: str = ""
-    """The same, for remend.yml."""
+    """The settings in `found`, as lines for remend.yml."""
     note: str = ""
 
 
@@ -53,7 +53,7 @@ class Feedback(DatedEntry):
     author: str
     text: str
     target: str
-    """An agent or a step."""
+    """The name of the agent, or the id of the step, that the remark is for."""
     patch: str = ""
     """The diff that the remark was about."""
     quoted: str = ""
@@ -63,11 +63,11 @@ class Feedback(DatedEntry):
     line: int | None = None
     check: FailingCommand | None = None
     automatic: bool = False
-    """Not a person's: it needs no answer."""
+    """True if no person wrote it, so that it needs no answer."""
     accepts: list[str] = []
-    """What it gives leave for: weakened tests by their findings' keys, or broken ones by their names."""
+    """The changes that it permits: weakened tests by their findings' keys, or broken ones by their names."""
     approved_plan: str = ""
-    """The plan that it gives the go-ahead for."""
+    """The text of the plan that this remark approves."""
 
 
 class Round(DatedEntry):

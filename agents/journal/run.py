@@ -43,7 +43,7 @@ class Run:
         self.task = task
         self.entries: list[Entry] = [task]
         self.steps: dict[str, Step] = {}
-        """Every step, live or not, oldest first."""
+        """Every step by id, including those on abandoned branches, oldest first."""
 
     @classmethod
     def load(cls, records: Iterable[str]) -> "Run":
@@ -124,9 +124,8 @@ class Run:
         given_up = [entry.note for entry in self.all(SetupEntry) if entry.note]
         refusers = dict.fromkeys(step.model for step in self.steps.values() if step.refused_images)
         unread = [f"The screenshots were not read: {model} refused them." for model in refusers]
-        return (
-            self.task.notes + [note for entry in self.all(Hints) for note in entry.notes] + given_up + unread
-        )
+        from_hints = [note for entry in self.all(Hints) for note in entry.notes]
+        return self.task.notes + from_hints + given_up + unread
 
     @property
     def setup_lines(self) -> str:
@@ -147,7 +146,8 @@ class Run:
     def budget_used(self) -> Usage:
         """The usage of the current request since it began or was last resumed."""
         entries = self.request()
-        return spent(entries[max((at for at, e in enumerate(entries) if isinstance(e, Resume)), default=0) :])
+        resumed_at = [at for at, entry in enumerate(entries) if isinstance(entry, Resume)]
+        return spent(entries[max(resumed_at, default=0) :])
 
     @property
     def usage_by_agent(self) -> dict[str, Usage]:
@@ -155,13 +155,12 @@ class Run:
         totals: dict[str, Usage] = {}
         for entry in self.entries:
             if isinstance(entry, Step | SetupEntry | RoutingCost) and entry.usage.calls:
-                agent = (
-                    entry.agent
-                    if isinstance(entry, Step)
-                    else "setup"
-                    if isinstance(entry, SetupEntry)
-                    else "route"
-                )
+                if isinstance(entry, Step):
+                    agent = entry.agent
+                elif isinstance(entry, SetupEntry):
+                    agent = "setup"
+                else:
+                    agent = "route"
                 totals[agent] = totals.get(agent, Usage()) + entry.usage
         return totals
 
@@ -178,7 +177,7 @@ class Run:
         """Return the agent that a feedback target means. The target is a step id or an agent's name."""
         return self.steps[target].agent if target in self.steps else target
 
-    # Where the run stands.
+    # The run's status.
 
     @property
     def round(self) -> Round | None:
@@ -204,7 +203,9 @@ class Run:
         """
         if self.busy or not self.ending:
             return None
-        return (self.result if self.result and self.ending.outcome == "answered" else self.ending).outcome
+        if self.result and self.ending.outcome == "answered":
+            return self.result.outcome
+        return self.ending.outcome
 
     @property
     def planning(self) -> bool:
@@ -354,9 +355,13 @@ class Run:
 
     def answers(self, ending: Ending) -> dict[str, Answer]:
         """Return the agents' answers to feedback in the request that `ending` closed, by feedback id."""
-        fresh = {entry.id for entry in self.request(ending) if isinstance(entry, Step)}
-        steps = [step for step in self.history(ending.step) if step.id in fresh and step.submission]
-        return {a.feedback: a for step in steps for a in Submission.model_validate(step.submission).answers}
+        in_request = {entry.id for entry in self.request(ending) if isinstance(entry, Step)}
+        answers = {}
+        for step in self.history(ending.step):
+            if step.id in in_request and step.submission:
+                for answer in Submission.model_validate(step.submission).answers:
+                    answers[answer.feedback] = answer
+        return answers
 
 
 def spent(entries: Iterable[Entry]) -> Usage:

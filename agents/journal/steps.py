@@ -18,7 +18,7 @@ class Merge(JournalModel):
     """Path to reason. The patch agent resolves these."""
     notes: list[str] = []
     by_people: list[str] = []
-    """Files that differ from the baseline through people's commits, for which the patch does not answer."""
+    """Files that differ from the baseline because of people's commits, and not because of the patch."""
 
 
 class ModelToolCall(JournalModel):
@@ -49,7 +49,7 @@ class Step(DatedEntry):
     continues: str | None = None
     """The step before this one in the same conversation."""
     setup: str = ""
-    """A hash of the model, prompt and tools. A conversation goes on only while it stays the same."""
+    """A hash of the model, prompt and tools. A conversation continues only while it stays the same."""
     model: str = ""
     prompt: list[Message] = []
     """The messages added to the conversation just before the reply."""
@@ -59,7 +59,7 @@ class Step(DatedEntry):
     refused_images: list[str] = []
     """Digests of the screenshots that the provider would not take. They are not sent again."""
     heard: list[str] = []
-    """The feedback, and the news of the baseline's tests, that `prompt` brought in."""
+    """The ids of the feedback and background results that `prompt` showed to the agent."""
     among: list[str] = []
     """For `select`, the last step of each candidate."""
     merge: Merge | None = None
@@ -68,9 +68,9 @@ class Step(DatedEntry):
 
     done: bool = False
     changes: Changes | None = None
-    """The files as they then stand. None means the same as at the parent."""
+    """The files that differ from the baseline after this step. None means the same as at the parent."""
     drafts: Changes | None = None
-    """The reviewer's own tests, which lie over those files. None means the same as at its last step."""
+    """The reviewer's own files, on top of `changes`. None means the same as at its last step."""
     submission: dict[str, Any] | None = None
     answer: str | None = None
     """The text of a `reply` call."""

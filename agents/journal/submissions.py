@@ -192,11 +192,13 @@ class SetupSubmission(Submission):
 
     def as_keys(self) -> dict[str, Any]:
         """Return the non-empty settings as a dict in the form that remend.yml uses."""
-        scripts = {
-            name: (text or "").strip().splitlines() for name, text in self if name in ("setup", "test")
-        }
-        keys: dict[str, Any] = {
-            name: lines if lines[1:] else "".join(lines) for name, lines in scripts.items()
-        }
-        keys |= {"env": dict(pair.partition("=")[::2] for pair in self.env), "services": self.services}
+        keys: dict[str, Any] = {}
+        for name, script in (("setup", self.setup), ("test", self.test)):
+            lines = (script or "").strip().splitlines()
+            keys[name] = lines if len(lines) > 1 else "".join(lines)
+        env = {}
+        for assignment in self.env:
+            variable, _, setting = assignment.partition("=")
+            env[variable] = setting
+        keys |= {"env": env, "services": self.services}
         return {name: value for name, value in keys.items() if value}

@@ -36,7 +36,7 @@ class GivenTest(JournalModel):
     command: str
     files: Changes
     submission: dict[str, Any]
-    """As a reproducer would hand it in."""
+    """The test's description, in the form of a reproducer's submission."""
 
 
 class EarlierConcern(JournalModel):
@@ -44,7 +44,7 @@ class EarlierConcern(JournalModel):
 
     concern: Concern
     mended: bool | None = None
-    """Whether its test passes now. None if it has none, or it could not run."""
+    """Whether the concern's test passes now. None if it has no test, or the test could not run."""
 
 
 class ReviewSubject(JournalModel):
@@ -57,7 +57,7 @@ class ReviewSubject(JournalModel):
     """The head that was last reviewed, if `diff` holds only what has changed since."""
     unread: list[str] = []
     unread_reasons: dict[str, UnreadReason] = {}
-    """By path. Earlier releases stored none."""
+    """Why each unread file was skipped, by path. Earlier releases stored none."""
     earlier: list[EarlierConcern] = []
 
 
@@ -80,7 +80,7 @@ class Backport(JournalModel):
     branch: str
     commits: list[str]
     authors: list[str] = []
-    """Each as git writes it, with an address."""
+    """Each in git's form, `Name <email>`."""
 
 
 class Task(DatedEntry):
@@ -99,12 +99,12 @@ class Task(DatedEntry):
     diff: str = ""
     """On a pull request, what it changes. The baseline has that already."""
     instructions: str = ""
-    """As one text, which is how release 0.1 stored them."""
+    """The repository's instructions as one text, which is how release 0.1 stored them."""
     instruction_files: list[Instructions] = []
     titles: TitleStyle = TitleStyle()
     workflow: Workflow | ReadOnlyWorkflow = "staged"
     plan_first: bool = False
-    """It stops at a plan, until someone gives the go-ahead."""
+    """The run stops at a plan until someone approves it."""
     test: GivenTest | None = None
     review: ReviewSubject | None = None
     verify: VerifySubject | None = None
@@ -120,4 +120,4 @@ class Task(DatedEntry):
     """Where the task came from: a thread such as `owner/repo#12`, or a folder."""
     private: bool = True
     token: str = Field(default_factory=lambda: secrets.token_hex(16))
-    """Guards the run's page."""
+    """The secret that grants access to the run's web page."""

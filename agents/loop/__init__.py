@@ -39,19 +39,17 @@ class Loop:
         while True:
             steps = self._steps()
             if not steps:
-                self._think(start)
-            elif not steps[-1].done:
-                if any(call.name in ("run", "run_on_both", self.role.submit) for call in steps[-1].calls):
+                self._add_model_step(start)
+                continue
+            last = steps[-1]
+            if not last.done:
+                if any(call.name in ("run", "run_on_both", self.role.submit) for call in last.calls):
                     self.ctx.ready()
-                self.ctx.journal.write(act(self.role, self._tool_context(steps[-1].parent), steps[-1]))
-            elif (
-                steps[-1].submission is not None
-                or steps[-1].answer is not None
-                or _stuck(self.ctx.run, steps)
-            ):
-                return steps[-1]
+                self.ctx.journal.write(act(self.role, self._tool_context(last.parent), last))
+            elif last.submission is not None or last.answer is not None or _is_stuck(self.ctx.run, steps):
+                return last
             else:
-                self._think(steps[-1].id)
+                self._add_model_step(last.id)
 
     def _steps(self) -> list[Step]:
         """Return the model replies that this agent has journalled for this round and candidate."""
@@ -62,22 +60,22 @@ class Loop:
         """Build the context for the agent's tools, with the files as they are after step `at`."""
         return ToolContext(self.ctx, at, self.role.files(self.ctx, at), self.among)
 
-    def _think(self, at: str | None) -> None:
+    def _add_model_step(self, at: str | None) -> None:
         """Ask the model for its next reply, and journal it as a new step after `at`.
 
         If the provider rejects the prompt, one different prompt is tried where that could help.
         """
         run = self.ctx.run
-        self._check()
+        self._check_may_continue()
         model = self.ctx.models.for_agent(self.role.name)
         tool_ctx = self._tool_context(at)
         prompt = next_prompt(self.role, tool_ctx, model, step_to_resume(run, self.role, at))
         try:
             reply = self._ask(model, prompt)
         except (WindowFull, RequestRejected) as error:
-            if not (mended := prompt_after(error, prompt, self.role, tool_ctx, model)):
+            if not (retry_prompt := prompt_after(error, prompt, self.role, tool_ctx, model)):
                 raise
-            prompt, reply = mended, self._ask(model, mended)
+            prompt, reply = retry_prompt, self._ask(model, retry_prompt)
         step = Step(
             id=run.next_step_id(self.role.name),
             agent=self.role.name,
@@ -99,7 +97,7 @@ class Loop:
         )
         self.ctx.journal.write(step)
 
-    def _check(self) -> None:
+    def _check_may_continue(self) -> None:
         """Take in new feedback, and raise if the run is cancelled, redirected or over budget."""
         if self.ctx.cancel.is_set():
             raise Cancelled
@@ -118,7 +116,7 @@ class Loop:
             raise limits.out_of_time() from None
 
 
-def _stuck(run: Run, steps: list[Step]) -> bool:
+def _is_stuck(run: Run, steps: list[Step]) -> bool:
     """Whether the agent should give up: the provider refused, or too many replies in a row were unusable.
 
     Replies from before the run was resumed do not count.
@@ -126,6 +124,5 @@ def _stuck(run: Run, steps: list[Step]) -> bool:
     forgiven = {resume.forgives for resume in run.all(Resume)}
     if steps[-1].stop in DECLINED and steps[-1].id not in forgiven:
         return True
-    return (
-        sum(bool(step.misfire) and step.id not in forgiven for step in steps[-MAX_MISFIRES:]) == MAX_MISFIRES
-    )
+    misfires = [step for step in steps[-MAX_MISFIRES:] if step.misfire and step.id not in forgiven]
+    return len(misfires) == MAX_MISFIRES

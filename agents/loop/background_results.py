@@ -21,8 +21,10 @@ def news(ctx: ToolContext, heard: Collection[str]) -> dict[str, str]:
         names = data(name_some(failing, MAX_NAMED), "tests", 2000)
         items[FAILING] = f"These tests fail without any change.\n{names}"
     bisected = ctx.run.bisected_at(ctx.at)
-    if (culprit := bisected and bisected.result.culprit) and (name := f"culprit-{culprit.id}") not in heard:
-        items[name] = _about_culprit(ctx, culprit)
+    if bisected and (culprit := bisected.result.culprit):
+        name = f"culprit-{culprit.id}"
+        if name not in heard:
+            items[name] = _about_culprit(ctx, culprit)
     return items
 
 

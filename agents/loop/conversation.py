@@ -20,7 +20,7 @@ CHARACTERS_A_TOKEN = 3
 """Fewer than is usual, so that estimates err on the side of fitting."""
 FULL = 0.8
 DECLINED = ("refusal", "content_filter")
-"""A provider answers the same conversation in the same way again."""
+"""Stop reasons after which a conversation is not continued, since the provider would refuse it again."""
 CUT = "Your reply was cut at the output limit, and nothing in it ran. Send it again, shorter or in parts."
 
 
@@ -47,8 +47,8 @@ def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | No
     full.
     """
     if last and last.setup == role.setup(model) and last.stop not in DECLINED:
-        prompt = _go_on(role, ctx, model, last)
-        if _tokens(prompt, last) < FULL * model.window:
+        prompt = _continued_prompt(role, ctx, model, last)
+        if _estimate_tokens(prompt, last) < FULL * model.window:
             return prompt
     return _fresh_prompt(role, ctx, model, model.window)
 
@@ -90,11 +90,11 @@ def _fresh_prompt(
     if role.sees_images and shown != images:
         parts.append("The task's screenshots cannot be shown to you.")
     text = ctx.run_context.redact("\n\n".join(parts))
-    opening = [{"role": "system", "content": role.system}, _user(text, shown)]
+    opening = [{"role": "system", "content": role.system}, _user_message(text, shown)]
     return Prompt(opening, heard=[*(remark.id for remark in ctx.run.feedback), *items])
 
 
-def _go_on(role: Role[Any], ctx: ToolContext, model: Model, last: Step) -> Prompt:
+def _continued_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step) -> Prompt:
     """Build a prompt that continues the conversation after `last`, adding what the agent has not seen.
 
     That is new feedback, changed files, background results, and any error about its last reply.
@@ -103,18 +103,22 @@ def _go_on(role: Role[Any], ctx: ToolContext, model: Model, last: Step) -> Promp
     heard = {remark for step in steps for remark in step.heard}
     remarks = [remark for remark in ctx.run.feedback if remark.id not in heard]
     items = news(ctx, heard) if role.edits else {}
-    parts = [] if last.calls else [f"Error: no tool was called. Use the tools, and end with `{role.submit}`."]
-    parts = [CUT] if last.stop == "length" else parts
+    parts: list[str] = []
+    if last.stop == "length":
+        parts.append(CUT)
+    elif not last.calls:
+        parts.append(f"Error: no tool was called. Use the tools, and end with `{role.submit}`.")
     parts += filter(None, [catch_up(role, ctx, last), *items.values()])
-    parts += [feedback_prompt(role, ctx, heard)] if remarks else []
+    if remarks:
+        parts.append(feedback_prompt(role, ctx, heard))
     images = [url for remark in remarks if role.sees_images for url in remark.images]
     text = ctx.run_context.redact("\n\n".join(parts))
-    added = [_user(text, to_show(images, ctx.run, model))] if parts else []
+    added = [_user_message(text, to_show(images, ctx.run, model))] if parts else []
     earlier = [message for step in steps for message in _messages(step)]
     return Prompt(added, [*(remark.id for remark in remarks), *items], earlier, last.id)
 
 
-def _user(text: str, images: list[str]) -> Message:
+def _user_message(text: str, images: list[str]) -> Message:
     """Build a user message from text and image URLs."""
     shown = [{"type": "image_url", "image_url": {"url": url}} for url in images]
     return {"role": "user", "content": [{"type": "text", "text": text}, *shown] if shown else text}
@@ -134,15 +138,13 @@ def _sendable(reply: Message) -> Message:
     Providers refuse a conversation that contains either.
     """
     if not reply.get("tool_calls"):
-        return {k: v for k, v in reply.items() if k != "tool_calls"} | {
-            "content": reply.get("content") or "(empty)"
-        }
-    calls = [
-        call
-        if _is_object(call["function"]["arguments"])
-        else call | {"function": call["function"] | {"arguments": "{}"}}
-        for call in reply["tool_calls"]
-    ]
+        without_calls = {name: value for name, value in reply.items() if name != "tool_calls"}
+        return without_calls | {"content": reply.get("content") or "(empty)"}
+    calls = []
+    for call in reply["tool_calls"]:
+        if not _is_object(call["function"]["arguments"]):
+            call = call | {"function": call["function"] | {"arguments": "{}"}}
+        calls.append(call)
     return reply | {"tool_calls": calls}
 
 
@@ -154,7 +156,7 @@ def _is_object(text: str) -> bool:
         return False
 
 
-def _tokens(prompt: Prompt, last: Step) -> int:
+def _estimate_tokens(prompt: Prompt, last: Step) -> int:
     """Estimate the prompt's size in tokens.
 
     This is the provider's count up to `last` plus an estimate of the rest. Not every provider counts, so an

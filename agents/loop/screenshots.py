@@ -16,8 +16,12 @@ def to_show(images: Iterable[str], run: Run, model: Model, refused: Sequence[str
 
 def digests_in(messages: list[Message]) -> list[str]:
     """Return the hash of each image in these chat messages."""
-    parts = (part for each in messages if isinstance(each.get("content"), list) for part in each["content"])
-    return [_image_hash(part["image_url"]["url"]) for part in parts if "image_url" in part]
+    hashes = []
+    for message in messages:
+        content = message.get("content")
+        if isinstance(content, list):
+            hashes += [_image_hash(part["image_url"]["url"]) for part in content if "image_url" in part]
+    return hashes
 
 
 def _image_hash(image: str) -> str:

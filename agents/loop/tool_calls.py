@@ -1,7 +1,7 @@
 """Runs the tool calls of one reply. Every call gets a result, and the edits apply together or not at all."""
 
 import time
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -34,7 +34,7 @@ def act(role: Role[Any], ctx: ToolContext, step: Step) -> StepResults:
         drafts=_new_drafts(ctx) if role.keeps_drafts else None,
         submission=submission.model_dump(mode="json") if submission else None,
         answer=runner.final.text if isinstance(runner.final, Reply) else None,
-        misfire="refused" if runner.refused else None if runner.understood else "malformed",
+        misfire=runner.misfire,
         seconds=time.monotonic() - started,
     )
 
@@ -58,6 +58,13 @@ class _CallRunner:
         self.understood = False
         self.refused = False
         self.undone = False
+
+    @property
+    def misfire(self) -> Literal["malformed", "refused"] | None:
+        """Why the reply was of no use: an edit or submission was refused, or no call was valid. Else None."""
+        if self.refused:
+            return "refused"
+        return None if self.understood else "malformed"
 
     def take(self, call: ModelToolCall) -> None:
         """Run one tool call and record its redacted result or error. A failed edit undoes earlier edits."""

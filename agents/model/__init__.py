@@ -29,7 +29,7 @@ from agents.model.errors import (
     ThinkingRejected,
     WindowFull,
     as_model_error,
-    is_passing,
+    is_transient,
     retry_after,
 )
 from agents.model.features import STREAM, Feature, FeatureSupport, effort_in
@@ -168,7 +168,7 @@ class Model:
             return told if told > 0 else backoff(state)
 
         retrying = Retrying(
-            retry=retry_if_exception(lambda error: is_passing(error) and not stop.is_set()),
+            retry=retry_if_exception(lambda error: is_transient(error) and not stop.is_set()),
             wait=pause,
             stop=stop_after_attempt(TRIES),
             sleep=lambda seconds: _sleep(seconds, stop),

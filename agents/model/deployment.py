@@ -1,6 +1,6 @@
 """One model at one provider: what is known of it, and how a request to it is written for LiteLLM."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,12 +81,7 @@ class Deployment:
         """Build the arguments of `litellm.completion`, except the address, the key and streaming."""
         effort = effort_in(features)
         kept = STANDARD_FIELDS | {feature.name for feature in features if feature.kind == "field"}
-        messages = [
-            {name: value for name, value in message.items() if name in kept}
-            if message["role"] == "assistant"
-            else message
-            for message in messages
-        ]
+        messages = [_with_only_fields(message, kept) for message in messages]
         if LENIENT_TOOLS in features:
             # In OpenAI's Responses API a tool is strict unless it says not, and then no argument is optional.
             tools = [tool | {"function": tool["function"] | {"strict": False}} for tool in tools]
@@ -139,3 +134,10 @@ class Deployment:
         may_reason = self.facts.get("supports_reasoning") or not self.listed_as
         untranslated = ["reasoning_effort"] if rest and may_reason and not is_translated else []
         return {"reasoning_effort": effort, "allowed_openai_params": untranslated}
+
+
+def _with_only_fields(message: Message, fields: Collection[str]) -> Message:
+    """Return an assistant's message with only these fields. Other messages are returned as they are."""
+    if message["role"] != "assistant":
+        return message
+    return {name: value for name, value in message.items() if name in fields}

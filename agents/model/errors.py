@@ -43,7 +43,7 @@ class ThinkingRejected(RequestRejected):
     """The provider rejected the model's earlier thinking, which the request sent back."""
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether a provider's error is transient, such as a rate limit or an outage, and worth a retry."""
     status = _status(error)
     is_busy = status in (408, 409, 429) or (status >= 500 and not _is_rejection(error))
@@ -73,7 +73,7 @@ def as_model_error(error: Exception, model: str, timeout: float) -> ModelError:
         return WindowFull(f"The task does not fit the window of {model}.", "Check REMEND_MODEL_WINDOW.")
     if _lacks_credit(error):
         cause = f"The account for {model} is out of credit or quota: {detail}"
-        return ModelError(cause, "See to its billing, and ask again.")
+        return ModelError(cause, "Add credit or raise the quota with the provider, then ask again.")
     if _status(error) in (401, 403) or "api_key" in detail:
         return ModelError(
             f"The key for {model} is missing or refused: {detail}", "Check REMEND_MODEL_API_KEY."
@@ -83,14 +83,15 @@ def as_model_error(error: Exception, model: str, timeout: float) -> ModelError:
         return ModelError(cause, "Ask again, or raise REMEND_MODEL_TIMEOUT.")
     if (seconds := retry_after(error)) > MAX_WAIT_SECONDS:
         return ModelError(
-            f"{model} takes no request for {seconds / 60:,.0f} minutes: {detail}", "Ask again then."
+            f"{model} takes no request for {seconds / 60:,.0f} minutes: {detail}",
+            "Ask again after that time.",
         )
-    if is_passing(error):
+    if is_transient(error):
         return ModelError(f"{model} failed {TRIES} times in a row: {detail}", "Ask again later.")
-    kind = ThinkingRejected if _THINKING.search(detail) else RequestRejected
-    return (kind if _is_rejection(error) else ModelError)(
-        f"{model} refused the request: {detail}", "Check REMEND_MODEL with `remend doctor`."
-    )
+    kind: type[ModelError] = ModelError
+    if _is_rejection(error):
+        kind = ThinkingRejected if _THINKING.search(detail) else RequestRejected
+    return kind(f"{model} refused the request: {detail}", "Check REMEND_MODEL with `remend doctor`.")
 
 
 def _import_error(error: BaseException) -> ImportError | None:

@@ -57,7 +57,7 @@ def read_stream(stream: Any, messages: list[Message], abandoned: threading.Event
     response = litellm.stream_chunk_builder(chunks, messages, logging_obj=stream.logging_obj)
     restore_streamed(response.choices[0].message, deltas)
     kinds = [kind for kind, _ in order]
-    if "thinking" in kinds[kinds.count("thinking") :]:
+    if "thinking" in kinds[kinds.count("thinking") :]:  # Not all of the thinking came first.
         response.choices[0].message[ORDER] = order
     return response
 
@@ -89,9 +89,9 @@ def in_order(message: Message) -> list[Message]:
     parts = []
     for kind, text in message[ORDER]:
         part: Message = {"role": "assistant", "content": text or None}
-        if block := kind == "thinking" and next(thinking, None):
+        if kind == "thinking" and (block := next(thinking, None)):
             part["thinking_blocks"] = [block]
-        elif call := kind == "call" and next(calls, None):
+        elif kind == "call" and (call := next(calls, None)):
             part["tool_calls"] = [call]
         parts.append(part)
     return parts

@@ -8,7 +8,7 @@ from agents.pipeline import acceptance, endings, plan, read_only, self_fix
 from agents.pipeline.acceptance import awaits_acceptance
 from agents.pipeline.bisecting import bisecting_beside
 from agents.pipeline.requests import accept, carry, feedback
-from agents.pipeline.setup import bring_up
+from agents.pipeline.setup import start_test_setup
 from agents.pipeline.stages import RepeatedPatch, RoundUnfinished, Stages
 from agents.runtime.budget import OverBudget
 from agents.runtime.context import RunContext
@@ -18,7 +18,7 @@ from agents.text import clip
 __all__ = ["accept", "advance", "answer", "awaits_acceptance", "carry", "fail", "feedback", "stop"]
 
 MAX_CRASHES = 3
-GO_ON = "Ask again, and it goes on from where it left off."
+GO_ON = "Ask again, and Remend continues from where it left off."
 _REWORD = "Ask again in other words, or use another model."
 _STOPS = {
     "length": (
@@ -40,7 +40,7 @@ def advance(ctx: RunContext) -> Ending:
         return gave_up
     if not run.all(Round):
         _begin(ctx)
-    with bisecting_beside(bring_up(ctx)) as working:
+    with bisecting_beside(start_test_setup(ctx)) as working:
         return _play_rounds(working)
 
 
@@ -76,7 +76,7 @@ def stop(journal: Journal, by: str) -> Ending:
 def answer(journal: Journal, text: str) -> Ending:
     """End the run with `text` as its answer and without running an agent, since no patch could help."""
     first = ORDER[journal.run.task.workflow][0]
-    cause, next_step = "No patch can mend this.", "Nothing was changed."
+    cause, next_step = "No patch can fix this.", "Nothing was changed."
     ending = Ending(outcome="answered", cause=cause, next_step=next_step, step=None, agent=first, answer=text)
     journal.write(ending)
     return ending
@@ -109,11 +109,9 @@ def _begin(ctx: RunContext) -> None:
     )
     first = ORDER[task.workflow][0]
     model = ctx.models.for_agent(first)
-    notes = (
-        [f"The screenshots were not read: {model.name} takes no images."]
-        if task.images and not model.sees
-        else []
-    )
+    notes = []
+    if task.images and not model.sees:
+        notes.append(f"The screenshots were not read: {model.name} takes no images.")
     early = [remark.id for remark in ctx.run.waiting]
     ctx.journal.write(
         Hints(hints=hints, notes=notes), Round(number=1, cause="task", agent=first, feedback=early)
@@ -166,7 +164,10 @@ def _unfinished(ctx: RunContext, stages: Stages, step: Step) -> Ending:
     ]
     later = [remark for remark in given if order.index(run.agent_of(remark.target)) > order.index(step.agent)]
     # An answer by one agent does not deal with the remarks for those after it.
-    ctx.journal.write(ending, *([replay_round(run, later, run.head)] if later and run.result else []))
+    if later and run.result:
+        ctx.journal.write(ending, replay_round(run, later, run.head))
+    else:
+        ctx.journal.write(ending)
     return ending
 
 

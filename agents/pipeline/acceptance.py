@@ -40,7 +40,7 @@ def only_accepts_patch(run: Run, remarks: Sequence[Feedback]) -> bool:
     return all((remark.accepts, remark.patch) == (shown, result.patch.diff) for remark in remarks)
 
 
-def with_leave(run: Run, step: str, evidence: Evidence) -> Evidence:
+def with_earlier_acceptance(run: Run, step: str, evidence: Evidence) -> Evidence:
     """Return the evidence, marked as accepted if an earlier permission covers its weakened tests.
 
     Permission carries over a clean rebase, and covers any weakening of tests that feedback allowed to change.
@@ -52,12 +52,12 @@ def with_leave(run: Run, step: str, evidence: Evidence) -> Evidence:
     if earlier and earlier.accepted_by and earlier.lists_edits_of(evidence):
         return evidence.accepted(earlier.accepted_by)
     for remark in run.feedback:
-        if remark.accepts and all(_concerns(each, remark.accepts) for each in evidence.weakenings):
+        if remark.accepts and all(_weakens_only(each, remark.accepts) for each in evidence.weakenings):
             return evidence.accepted(remark.author)
     return evidence
 
 
-def _concerns(weakening: GateFinding, allowed: Sequence[str]) -> bool:
+def _weakens_only(weakening: GateFinding, allowed: Sequence[str]) -> bool:
     """Whether a finding weakens only tests in `allowed`, matched by full id or by bare name."""
     names = {name for test in allowed for name in (test, _own_name(test))}
     return bool(weakening.tests) and names.issuperset(weakening.tests)

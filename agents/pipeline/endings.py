@@ -23,10 +23,8 @@ def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
     outcome: Outcome = "unverified"
     next_step, question = "Review the patch, or reply to any step to change it.", None
     if against := objections(run, step.id):
-        cause, next_step = (
-            f"{clip(' '.join(against), 1500)} {gave_up}".strip(),
-            "Answer the question, and it goes on.",
-        )
+        cause = f"{clip(' '.join(against), 1500)} {gave_up}".strip()
+        next_step = "Answer the question, and Remend continues."
         question = _question(run, step)
     elif evidence.holds and run.task.findings:
         outcome, cause = "verified", "The analyser no longer reports the findings, and no test broke."
@@ -34,10 +32,10 @@ def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
         outcome, cause = evidence.outcome, evidence.cause
     else:
         cause = " ".join(evidence.gaps) or "No test shows that the patch does its job."
-        next_step = "Test the patch yourself, or mend what is missing and ask again."
+        next_step = "Test the patch yourself, or fix what is missing and ask again."
     if evidence.awaits_acceptance:
         question = f"May the existing tests change in this way? {evidence.weakened[0].text}"
-        next_step = "Answer `accept` if they may. Otherwise say what should hold, and it goes on."
+        next_step = "Answer `accept` if they may. Otherwise say what should hold, and Remend continues."
     earlier = revisions.reviewed_patch(ctx)
     return Ending(
         outcome=outcome,
@@ -54,7 +52,7 @@ def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
 def with_answer(step: Step) -> Ending:
     """Build the ending for a step in which an agent replied and changed nothing."""
     cause = f"The {step.agent} agent replied, and changed nothing."
-    next_step = "Reply if you want it to go on."
+    next_step = "Reply if you want Remend to continue."
     return Ending(
         outcome="answered",
         cause=cause,
@@ -68,7 +66,7 @@ def with_answer(step: Step) -> Ending:
 def without_patch(run: Run, step: Step, gave_up: str) -> Ending:
     """Build the failed ending for a request that produced no patch, with a question for the maintainer."""
     cause = f"{clip(' '.join(objections(run, step.id)), 1500)} {gave_up}".strip()
-    next_step, question = "Answer the question, and it goes on.", _question(run, step)
+    next_step, question = "Answer the question, and Remend continues.", _question(run, step)
     return Ending(
         outcome="failed", cause=cause, next_step=next_step, step=step.id, agent=step.agent, question=question
     )
@@ -87,7 +85,7 @@ def cut_short(
     if tip and not tip.done:
         calls = [call.model_copy(update={"result": not_run(cause), "failed": True}) for call in tip.calls]
         entries.append(StepResults(step=tip.id, parent=tip.parent, calls=calls))
-    agent = agent or _at_work(run, tip)
+    agent = agent or _current_agent(run, tip)
     ending = Ending(outcome=outcome, cause=cause, next_step=next_step, step=run.tip, agent=agent)
     journal.write(*entries, ending)
     return ending
@@ -98,7 +96,7 @@ def not_run(cause: str) -> str:
     return f"Not run. {cause}"
 
 
-def _at_work(run: Run, tip: Step | None) -> str:
+def _current_agent(run: Run, tip: Step | None) -> str:
     """Return the name of the agent whose turn it currently is."""
     if run.round and (not tip or tip.round != run.round.number):
         return run.round.agent
@@ -124,12 +122,9 @@ def _question(run: Run, step: Step) -> str:
         return f"Does `{evidence.command}` test the behaviour that you want?"
     if review and not review.approves:
         return f"Is the reviewer's objection right? It is: {clip(review.text, 400)}"
-    context = handoffs.context_at(run, step.id)
-    return (
-        f"Is `{context.locations[0].path}` the right place for this?"
-        if context
-        else "Where does this belong?"
-    )
+    if context := handoffs.context_at(run, step.id):
+        return f"Is `{context.locations[0].path}` the right place for this?"
+    return "Where does this belong?"
 
 
 def _patch(ctx: RunContext, step: Step) -> Patch:

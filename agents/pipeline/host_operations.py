@@ -43,7 +43,8 @@ def same_code(run: Run, step: str | None) -> set[str | None]:
     steps: set[str | None] = set()
     for earlier in reversed(run.history(step)):
         steps.add(earlier.id)
-        if earlier.merge.conflicts if earlier.merge else earlier.changes is not None:
+        is_edit = bool(earlier.merge.conflicts) if earlier.merge else earlier.changes is not None
+        if is_edit:
             return steps
     return steps | {None}
 

@@ -26,8 +26,9 @@ def merge_patch_back(ctx: RunContext, patched: Step, at: str) -> Step:
     aside = revisions.step_after(ctx.run, patched, at)
     trees = (ctx.files_at(step).tree for step in (aside.id, patched.id, at))
     merged = merge_trees(ctx.repository.path, *trees)
-    is_whole = merged.clean and (not patched.merge.conflicts if patched.merge else patched.submission)
-    return _step_without_model(ctx, "patch", at, merged.tree, _resubmitted(ctx.run, at) if is_whole else None)
+    was_finished = not patched.merge.conflicts if patched.merge else bool(patched.submission)
+    submission = _resubmitted(ctx.run, at) if merged.clean and was_finished else None
+    return _step_without_model(ctx, "patch", at, merged.tree, submission)
 
 
 def _resubmitted(run: Run, at: str) -> dict[str, Any] | None:

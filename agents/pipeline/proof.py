@@ -11,7 +11,7 @@ from agents.evidence.silencing import removals, silenced_checks
 from agents.evidence.verdict import fault, note
 from agents.findings import gather_findings
 from agents.journal import Ending, EvidenceEntry, Feedback, Round, Run
-from agents.pipeline.acceptance import with_leave
+from agents.pipeline.acceptance import with_earlier_acceptance
 from agents.roles import handoffs, revised_tests
 from agents.runtime.context import RunContext
 from agents.workspace.files import Files
@@ -26,13 +26,12 @@ def prove(ctx: RunContext, step: str) -> None:
     evidence = _gather(ctx, step)
     if notes := _lock_notes(ctx, step):
         evidence = evidence.with_findings(note("set-up", text) for text in notes)
-    if complaint := _open_complaint(ctx.run):
-        evidence = _with_complaint(ctx, step, evidence, *complaint)
-    if any(not remark.automatic for remark in handoffs.open_remarks(ctx.run)) and handoffs.is_revision(
-        ctx.run
-    ):
+    if complaint := _open_ci_failure(ctx.run):
+        evidence = _with_ci_check(ctx, step, evidence, *complaint)
+    person_asked = any(not remark.automatic for remark in handoffs.open_remarks(ctx.run))
+    if person_asked and handoffs.is_revision(ctx.run):
         evidence = _with_weakening_as_gap(evidence)
-    evidence = with_leave(ctx.run, step, evidence.redacted(ctx.redact))
+    evidence = with_earlier_acceptance(ctx.run, step, evidence.redacted(ctx.redact))
     ctx.journal.write(EvidenceEntry(step=step, evidence=evidence, seconds=time.monotonic() - started))
 
 
@@ -78,7 +77,7 @@ def _lock_notes(ctx: RunContext, step: str) -> list[str]:
     return list(unchanged_locks(ctx.repository, files.baseline, files.tree, locks))
 
 
-def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:
+def _open_ci_failure(run: Run) -> tuple[Feedback, str | None] | None:
     """Return the feedback about an unresolved CI failure and the step of the patch that failed, or None.
 
     The failure stays open until a later patch ends with an outcome other than `unverified`.
@@ -96,7 +95,7 @@ def _open_complaint(run: Run) -> tuple[Feedback, str | None] | None:
     return complaint
 
 
-def _with_complaint(
+def _with_ci_check(
     ctx: RunContext, step: str, evidence: Evidence, remark: Feedback, failed_at: str | None
 ) -> Evidence:
     """Add to the evidence whether the patch fixes the check that failed in CI, and does not just silence it.
@@ -113,9 +112,10 @@ def _with_complaint(
     if files.tree == earlier.tree:
         faults.append("The patch is the same as the one that CI failed on.")
     elif shown := _rerun(ctx, remark, earlier, files):
-        checks, faults = [shown[0]], shown[1]
+        result, faults = shown
+        checks = [result]
     else:
-        notes.append("The failure in CI does not show in the sandbox, so only CI can tell if it is mended.")
+        notes.append("The failure in CI does not show in the sandbox, so only CI can tell if it is fixed.")
     if unmoved:
         faults += silenced_checks(ctx.repository, earlier.tree, files.tree, command or "")
         faults += removals(ctx.repository, earlier.tree, files.tree, remark.check.output)
@@ -140,11 +140,8 @@ def _rerun(
         return None
     after = now.test(files.tree, command)
     problem = blocker(after)
-    if (
-        objection := problem.summary
-        if problem
-        else reproducing.why_no_pass(now, reproducer, before, after, {})
-    ):
-        text = f"The check that failed in CI is not mended. {objection.replace('the reproducer', 'it')}"
+    objection = problem.summary if problem else reproducing.why_no_pass(now, reproducer, before, after, {})
+    if objection:
+        text = f"The check that failed in CI is not fixed. {objection.replace('the reproducer', 'it')}"
         return CheckResult(command=command, status="broken", output=clip(after.output)), [text]
     return CheckResult(command=command, status="passed"), []

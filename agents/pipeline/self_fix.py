@@ -9,7 +9,7 @@ from agents.roles.self_fix import SELF_FIX, objections
 from agents.runtime.context import RunContext
 from agents.runtime.feedback_targets import Redirected, start_for
 
-MEND_OR_EXPLAIN = (
+FIX_OR_EXPLAIN = (
     "The evidence has the warnings below. Mend each one that is right. "
     "For the others, say in `warnings` why the patch is sound."
 )
@@ -29,8 +29,8 @@ def play(ctx: RunContext, stages: Stages) -> Ending | None:
             raise Redirected
         if not objections(run, step.id):
             return None if _asks_about_warnings(ctx, step) else endings.with_patch(ctx, step)
-        if run.task.backport and not run.usage.calls:  # It merged cleanly, so no model is paid for unasked.
-            next_step = "Say on its pull request what should change, and the patch agent takes it up."
+        if run.task.backport and not run.usage.calls:  # A clean backport calls no model unless asked to.
+            next_step = "Say on its pull request what should change, and Remend revises the patch."
             return endings.with_patch(ctx, step).model_copy(update={"next_step": next_step, "question": None})
         if (tries := len(_rounds(run)) - 1) >= ctx.self_fixes:
             return give_up(ctx, f"Self-Fix reached its limit of {tries}." if tries else "")
@@ -83,7 +83,7 @@ def _asks_about_warnings(ctx: RunContext, step: Step) -> bool:
     if step.agent != "solo" or was_asked or not is_open:
         return False
     listed = "\n".join(f"{number}. {warning}" for number, (warning, _) in enumerate(warnings, 1))
-    _replay(ctx, step, handoffs.EVIDENCE, "solo", MEND_OR_EXPLAIN, listed)
+    _replay(ctx, step, handoffs.EVIDENCE, "solo", FIX_OR_EXPLAIN, listed)
     return True
 
 

@@ -33,11 +33,11 @@ from merge.languages import language_for
 MAX_STEPS = 25
 SHARE_OF_BUDGET = 0.5
 DOUBTFUL_SECONDS = 10
-"""A suite that cannot work fails fast, so agents wait no longer for one that is new."""
+"""How long agents wait for a suite that is not yet known to run. A broken one fails within this time."""
 _SCRIPTS = (".sh", ".bats", ".t", ".pl", ".rb", ".php", ".lua", ".tcl", ".test")
 
 
-def bring_up(ctx: RunContext) -> RunContext:
+def start_test_setup(ctx: RunContext) -> RunContext:
     """Start the baseline's tests in the background, and return a context with a `ready` hook for them.
 
     If the tests turn out not to run, that hook asks the setup agent before any command needs them.
@@ -60,7 +60,7 @@ def bring_up(ctx: RunContext) -> RunContext:
         nonlocal in_doubt
         if in_doubt and here.baseline_tests.wait(None if patiently else DOUBTFUL_SECONDS):
             in_doubt = False
-            _mend(ctx, here)
+            _fix_test_setup(ctx, here)
             # The setup agent may have changed the config, which gives another environment.
             ctx.environment(here.baseline).baseline_tests.start()
 
@@ -69,7 +69,7 @@ def bring_up(ctx: RunContext) -> RunContext:
     return replace(ctx, ready=ready)
 
 
-def _mend(ctx: RunContext, here: Environment) -> None:
+def _fix_test_setup(ctx: RunContext, here: Environment) -> None:
     """Ask the setup agent for working test commands if the default branch's tests do not run.
 
     A saved setup that no longer works is dropped first. A folder that the repository configures is left
@@ -86,7 +86,7 @@ def _mend(ctx: RunContext, here: Environment) -> None:
     environment = ctx.environment(default)
     if not environment.config.says_how(folder) and kept.may_try(folder):
         with environment.with_config(environment.config, focus=[folder]) as focused:
-            _ask(ctx, focused, folder)
+            _run_setup_agent(ctx, focused, folder)
 
 
 def _untested_folder(environment: Environment) -> str | None:
@@ -100,7 +100,7 @@ def _untested_folder(environment: Environment) -> str | None:
     return folder if has_tests else None
 
 
-def _ask(ctx: RunContext, environment: Environment, folder: str) -> None:
+def _run_setup_agent(ctx: RunContext, environment: Environment, folder: str) -> None:
     """Run the setup agent for a folder in a separate run, then journal and save its result or its failure."""
     assert ctx.setups
 
@@ -111,7 +111,7 @@ def _ask(ctx: RunContext, environment: Environment, folder: str) -> None:
 
     journal = Journal(Run(Task(text="Make the tests run.", baseline=environment.baseline)), charge)
     journal.write(first := Round(number=1, cause="task", agent=SETUP.name))
-    own = replace(ctx, journal=journal, environment=lambda _: environment, limits=_share(ctx.limits))
+    own = replace(ctx, journal=journal, environment=lambda _: environment, limits=_setup_budget(ctx.limits))
     try:
         step = Loop(own, SETUP, first).run(None)
     except ModelError:
@@ -132,7 +132,7 @@ def _ask(ctx: RunContext, environment: Environment, folder: str) -> None:
     ctx.journal.write(SetupEntry(folder=folder, note=ctx.redact(note)[:1000]))
 
 
-def _share(limits: Limits) -> Limits:
+def _setup_budget(limits: Limits) -> Limits:
     """Return the setup agent's share of the budget. The repair keeps the rest, even if no tests run."""
     return Limits(
         dollars=limits.dollars * SHARE_OF_BUDGET,

@@ -50,16 +50,16 @@ class Stages:
     def __init__(self, ctx: RunContext, round: Round) -> None:
         self.ctx, self.run, self.round = ctx, ctx.run, round
         self.agent = round.agent
-        """The agent at work."""
+        """The agent that is running, or that ran last."""
         self.author = ROLES[AUTHOR[ctx.run.task.workflow]]
 
     def play(self) -> Step:
         """Run the round from its first agent on, and return the last step of the best candidate patch."""
         first, at = self.round.agent, self.round.start
         if first == "rebase":
-            return self._carried()
+            return self._finish_rebase()
         if first == "evidence":
-            return self._accepted()
+            return self._record_acceptance()
         if first == "select":
             assert at
             return self.ask(SELECT, at, among=self.run.steps[at].among)
@@ -158,7 +158,7 @@ class Stages:
             return survivors[0]
         return self.ask(SELECT, fork, among=[step.id for step in survivors])
 
-    def _carried(self) -> Step:
+    def _finish_rebase(self) -> Step:
         """Finish a rebase round: have the author resolve conflicts, or else relock and prove the patch."""
         step = self.run.last_step("rebase", self.round.start)
         assert step
@@ -176,7 +176,7 @@ class Stages:
         changes = self.ctx.repository.changes(step.baseline, tree)
         self.ctx.journal.write(StepResults(step=step.id, parent=step.parent, calls=[], changes=changes))
 
-    def _accepted(self) -> Step:
+    def _record_acceptance(self) -> Step:
         """Journal the starting step's evidence as accepted by the feedback's author; return that step."""
         step, evidence = self.round.start, self.run.evidence_at(self.round.start)
         assert step and evidence
@@ -192,20 +192,19 @@ class Stages:
             or handoffs.explains_warnings(self.run)
         ):
             return False
-        tried = {
-            (proof.evidence.tree, proof.evidence.command)
-            for proof in self.run.request()
-            if isinstance(proof, EvidenceEntry)
-            and proof.step
-            and self.run.steps[proof.step].round < self.round.number
-        }
+        tried = set()
+        for entry in self.run.request():
+            if not (isinstance(entry, EvidenceEntry) and entry.step):
+                continue
+            if self.run.steps[entry.step].round < self.round.number:
+                tried.add((entry.evidence.tree, entry.evidence.command))
         return (self.ctx.files_at(step.id).tree, handoffs.reproducer_at(self.run, step.id).command) in tried
 
     def _without_model(self, agent: str, at: str | None) -> Step | None:
         """Return a reproducer or context step that needs no model call, or None if the agent must run."""
-        return self._given() if agent == "reproducer" else self._handed_on(at)
+        return self._reproducer_from_task() if agent == "reproducer" else self._context_from_reproducer(at)
 
-    def _handed_on(self, at: str | None) -> Step | None:
+    def _context_from_reproducer(self, at: str | None) -> Step | None:
         """Journal and return a context step made from the reproducer's fault locations.
 
         Returns None if they are unusable or the context agent has feedback, so that agent must run.
@@ -213,9 +212,8 @@ class Stages:
         run = self.run
         if earlier := [s for s in run.steps.values() if (s.round, s.agent) == (self.round.number, "context")]:
             return None if earlier[0].reply else earlier[0]
-        if self.round.agent == "context" or any(
-            run.agent_of(each.target) == "context" for each in run.feedback
-        ):
+        has_feedback = any(run.agent_of(remark.target) == "context" for remark in run.feedback)
+        if self.round.agent == "context" or has_feedback:
             return None
         if not (context := handed_on(ToolContext(self.ctx, at, self.ctx.files_at(at)))):
             return None
@@ -231,7 +229,7 @@ class Stages:
         self.ctx.journal.write(step)
         return step
 
-    def _given(self) -> Step | None:
+    def _reproducer_from_task(self) -> Step | None:
         """Journal and return a reproducer step taken from the task, or None if a test must be written.
 
         The task suffices if it has analyser findings, or a test or command that also fails in the sandbox.

@@ -92,12 +92,13 @@ def _from_commands(trees: ReviewTrees, reasons: str) -> list[Concern]:
     for step in run.history(run.tip):
         for call in step.calls:
             if step.agent == "review" and call.name in ("run", "run_on_both"):
-                with suppress(
-                    ValueError, LookupError, TypeError
-                ):  # The running step's calls may be malformed.
+                # The running step's calls may be malformed.
+                with suppress(ValueError, LookupError, TypeError):
                     commands.append(str(json.loads(call.arguments)["command"]))
     changed = Change(trees.repository, trees.old, trees.new).files
-    for command in commands[::-1][:MAX_RETRIED_COMMANDS] if changed else ():
+    if not changed:
+        return []
+    for command in reversed(commands[-MAX_RETRIED_COMMANDS:]):
         concern = Concern(
             path=min(changed, key=is_test), text=reasons.strip() or "A test fails.", command=command
         )

@@ -92,12 +92,10 @@ def is_revision(run: Run) -> bool:
 def candidate_at(ctx: RunContext, step: str | None, context_lines: int = 3) -> PatchCandidate:
     """Collect the patch at a step with its description, diff, evidence, review and warnings."""
     run, files = ctx.run, ctx.files_at(step)
-    diff = files.repository.diff(files.baseline, files.tree, f"--unified={context_lines}").decode(
-        errors="replace"
-    )
+    diff = files.repository.diff(files.baseline, files.tree, f"--unified={context_lines}")
     return PatchCandidate(
         change_at(run, step),
-        diff,
+        diff.decode(errors="replace"),
         run.evidence_at(step),
         run.review_at(step),
         run.warnings_at(step),
@@ -117,7 +115,7 @@ def reproduction_at(run: Run, step: str | None) -> Reproduction | None:
 
 
 def failure_at(ctx: ToolContext) -> "Result | None":
-    """Return the result of the reproducer's command without the fix, or None if there is none to run.
+    """Return the result of the reproducer's command without the fix, or None if it cannot be run.
 
     The command ran when it was submitted, so the result is normally cached.
     """

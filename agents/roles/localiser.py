@@ -55,7 +55,8 @@ class Localiser:
         A short file is also yielded whole.
         """
         names = {suspect.symbol.name for suspect in suspects[:3]}
-        if not (path := suspects and self._test_file(suspects[0].path, names)):
+        path = self._test_file(suspects[0].path, names) if suspects else None
+        if not path:
             return
         lines, tests = self.code.snapshot.text(path).lines, self._tests_in(path)
 
@@ -95,13 +96,18 @@ class Localiser:
 
         readable = [path for path in (*related, *naming) if path in records and records[path].length]
         likeliest = sorted(dict.fromkeys(readable), key=likeness, reverse=True)[:TEST_FILES]
-        return next(filter(self._tests_in, [source, *likeliest]), next(iter(likeliest), None))
+        for path in [source, *likeliest]:
+            if self._tests_in(path):
+                return path
+        return likeliest[0] if likeliest else None
 
     def _tests_in(self, path: str) -> list[Test]:
         """Parse a file and return its tests. For a source file, these are its inline tests."""
         language = language_for(path)
         code = ParsedCode.read(self._change.text(path), language) if language else None
-        return TestCode(path, code, code.top if is_test(path) else inline_tests(code)).tests if code else []
+        if not code:
+            return []
+        return TestCode(path, code, code.top if is_test(path) else inline_tests(code)).tests
 
     @cached_property
     def _change(self) -> Change:
@@ -112,7 +118,9 @@ class Localiser:
     def _clues(self) -> Clues:
         """The ranking signals for the task's text, failure output and failing tests."""
         task, check = self.task, self.task.check
-        failure = failures_only(self.failure.output) if self.failure else check.output if check else ""
+        failure = check.output if check else ""
+        if self.failure:
+            failure = failures_only(self.failure.output)
         text = f"{task.text}\n{task.request}"
         places = tuple(task.places)
         return clues_for(self.code.snapshot, text, task.discussion, failure, places, self._failing_tests())
@@ -128,7 +136,8 @@ class Localiser:
         failing = list(dict.fromkeys(failing)) or self._change.edits.written[:MAX_TESTS]
         names = [test.name for test in failing] or with_status(self.failure, *FAILING)[:MAX_TESTS]
         diff = self._change.repository.diff(self._change.base, self._change.tree, "--unified=0")
-        added = [row[1:] for row in diff.decode(errors="replace").split("\n") if row[:1] == "+" != row[1:2]]
+        rows = diff.decode(errors="replace").split("\n")
+        added = [row[1:] for row in rows if row.startswith("+") and not row.startswith("++")]
         source = [test.roots[0].node.text[:2000].decode(errors="replace") for test in failing]
         return "\n".join([" ".join(names), *added, *source])
 

@@ -120,7 +120,9 @@ def check_patch(ctx: ToolContext, said: submissions.ChangeSubmission) -> None:
     # A person or a failing check may know rules for titles that could not be read from the repository.
     if not any(re.search(r"(?i)\btitle", remark.text) for remark in ctx.run.feedback):
         titles = ctx.run.task.titles
-        said.title, said.revision = titles.apply(said.title), said.revision and titles.apply(said.revision)
+        said.title = titles.apply(said.title)
+        if said.revision:
+            said.revision = titles.apply(said.revision)
     handoffs.format_changes(ctx)
     ctx.files.tree = ctx.environment.relock(ctx.files.tree)
     changes = ctx.files.changes
@@ -128,9 +130,9 @@ def check_patch(ctx: ToolContext, said: submissions.ChangeSubmission) -> None:
         raise ToolError(
             "There is no patch: you have changed no file. Edit first, or use `reply` to say why not."
         )
-    if leaks := [
-        path for path, file in changes.items() if file and ctx.run_context.redact.holds_secret(file.content)
-    ]:
+    holds_secret = ctx.run_context.redact.holds_secret
+    leaks = [path for path, file in changes.items() if file and holds_secret(file.content)]
+    if leaks:
         raise ToolError(f"A patch may not hold one of the server's secrets: {', '.join(leaks)}")
     merge = handoffs.merge_at(ctx.run, ctx.at)
     for path in merge.conflicts if merge else ():

@@ -43,7 +43,7 @@ def likeliest(ctx: ToolContext) -> list[str]:
     suspects = localiser.functions()
     bar = suspects[0].score - NEARLY_BEST if suspects else 0
     sources.add((each.passage for each in suspects if each.score > bar), FIRST_ROOM)
-    # The best one's docstring is what it promises.
+    # Show the top suspect whole, since its docstring says what it should do.
     sources.add((Passage.span(s.path, s.symbol.start, s.symbol.end) for s in suspects[:1]), FIRST_ROOM)
     sources.add(localiser.tests_near(suspects), sources.size + TEST_ROOM)
     sources.add(_named_in_task(ctx), sources.size + NAMED_ROOM)
@@ -149,6 +149,5 @@ def _read_by(ctx: ToolContext, call: ModelToolCall) -> Iterator[Passage]:
         read = ReadFile.model_validate_json(call.arguments)
         path = ctx.code.snapshot.file(read.path)
         last = len(ctx.code.snapshot.text(path).lines)
-        yield Passage.span(
-            path, max(read.start or 1, 1), read.end if read.end and 0 < read.end < last else last
-        )
+        end = read.end if read.end and 0 < read.end < last else last
+        yield Passage.span(path, max(read.start or 1, 1), end)

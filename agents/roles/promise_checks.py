@@ -13,7 +13,7 @@ def standing_promises(trees: ReviewTrees) -> list[PromiseCheck]:
 
     They are the earlier review's list if it still applies, or else the reproducer's.
     """
-    checks = _carried(trees) or first_listed(trees.ctx.run, trees.ctx.at)
+    checks = _earlier_promises(trees) or first_listed(trees.ctx.run, trees.ctx.at)
     for check in checks:
         _run_test(trees, check)
     return checks
@@ -46,7 +46,7 @@ def check_promises(trees: ReviewTrees, review: Review) -> list[str]:
     return problems
 
 
-def _carried(trees: ReviewTrees) -> list[PromiseCheck]:
+def _earlier_promises(trees: ReviewTrees) -> list[PromiseCheck]:
     """Return the last review's promises. Empty if there is none or the reproducer's list has changed."""
     run, at = trees.ctx.run, trees.ctx.at
     earlier = handoffs.earlier_review(run, at)

@@ -94,9 +94,8 @@ def accept(ctx: ToolContext, review: Review) -> None:
     trees = ReviewTrees.of(ctx)
     problems = check_concerns(trees, review) + check_promises(trees, review)
     steps = [step for step in handoffs.steps_of_round(ctx.run) if step in ctx.run.history(ctx.at)]
-    if problems and not any(
-        call.failed and SENT_BACK in call.result for step in steps for call in step.calls
-    ):
+    was_sent_back = any(call.failed and SENT_BACK in call.result for step in steps for call in step.calls)
+    if problems and not was_sent_back:
         raise ToolError("\n\n".join([*problems, SENT_BACK]))
 
 

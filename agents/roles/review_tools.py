@@ -52,7 +52,8 @@ class RunOnNew(RunCommand):
     def _keep(self, ctx: ToolContext, result: Result) -> list[str]:
         """Keep the tests and new files that the command wrote, undo other edits, and return a note on it."""
         ctx.files.adopt(result.tree)
-        return list(filter(None, [_undo_edits_to_code(ctx)]))
+        note = _undo_edits_to_code(ctx)
+        return [note] if note else []
 
 
 class RunOnBoth(Tool):
@@ -107,7 +108,7 @@ def _changed_tests(old: Result, new: Result) -> str:
             rows.append(f"{name}: {before} -> {after}")
     if not rows:
         return "Each test has the same status on both."
-    more = [f"and {len(rows) - MAX_LISTED_TESTS} more"] if rows[MAX_LISTED_TESTS:] else []
+    more = [f"and {len(rows) - MAX_LISTED_TESTS} more"] if len(rows) > MAX_LISTED_TESTS else []
     return clip("\n".join(["Tests that differ, old -> new:", *rows[:MAX_LISTED_TESTS], *more]), 2500)
 
 

@@ -146,5 +146,6 @@ def _undone_lines(
 
 def _lines(file: File | None) -> list[str]:
     """Return a file's lines. Empty for a missing or binary file."""
-    is_text = file and b"\0" not in file.content
-    return file.content.decode(errors="replace").splitlines() if file and is_text else []
+    if not file or b"\0" in file.content:
+        return []
+    return file.content.decode(errors="replace").splitlines()

@@ -34,8 +34,8 @@ class TrySetup(Tool):
     def use(self, ctx: ToolContext) -> str:
         """Install and run the command on the baseline with this trial setup, and describe the result."""
         override = override_of(SetupSubmission(setup=self.setup, test=self.command))
-        with _trying(ctx, override) as environment:
-            return _told(environment.run_suite(environment.baseline, *environment.suites()))
+        with _trial_environment(ctx, override) as environment:
+            return _describe_test_run(environment.run_suite(environment.baseline, *environment.suites()))
 
 
 def override_of(commands: SetupSubmission) -> Override:
@@ -58,7 +58,7 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
         "files": sorted(files, key=lambda path: path.count("/"))[:MAX_LISTED],
         "tests": [path for path in files if is_test(path)][: MAX_LISTED // 5],
         "plans": [str(explain_suite(environment, suite)) for suite in environment.suites()],
-        "failures": [f"$ {result.command}\n{_told(result)}" for result in results],
+        "failures": [f"$ {result.command}\n{_describe_test_run(result)}" for result in results],
     }
 
 
@@ -67,18 +67,18 @@ def accept(ctx: ToolContext, commands: SetupSubmission) -> str:
 
     Raises ToolError unless tests run and pass, or if the command still passes with corrupted test files.
     """
-    with _trying(ctx, override_of(commands)) as environment:
+    with _trial_environment(ctx, override_of(commands)) as environment:
         [suite], repository = environment.suites(), environment.repository
         result = environment.results.cached(environment.baseline, suite)
         if not result.works or (result.limit and not result.passed):
-            raise ToolError(f"That does not run the tests and see them pass.\n{_told(result)}")
+            raise ToolError(f"That does not run the tests and see them pass.\n{_describe_test_run(result)}")
         tests = [p for p in repository.entries(ctx.files.tree) if is_test(p) and within(p, suite.folder)]
         if not any(case.file for case in result.cases or ()):
             spoiled = repository.tree_with(ctx.files.tree, dict.fromkeys(tests[:MAX_SPOILED], NONSENSE))
             after = environment.run_suite(spoiled, suite)
             if not after.exit_code and after.passed >= result.passed:
                 raise ToolError("It passes even when the test files are spoiled, so it does not run them.")
-    return _told(result).partition("\n")[0]
+    return _describe_test_run(result).partition("\n")[0]
 
 
 def _folder(ctx: ToolContext) -> str:
@@ -86,13 +86,13 @@ def _folder(ctx: ToolContext) -> str:
     return ctx.environment.focus[0]
 
 
-def _trying(ctx: ToolContext, override: Override) -> Environment:
+def _trial_environment(ctx: ToolContext, override: Override) -> Environment:
     """Return a test environment in which `override` configures the setup agent's folder."""
     environment = ctx.environment
     return environment.with_config(environment.config.with_override(_folder(ctx), override))
 
 
-def _told(result: Result) -> str:
+def _describe_test_run(result: Result) -> str:
     """Describe a test run for the setup agent: exit code, test counts, problems and clipped output."""
     counts = f"{result.passed} tests passed and {len(with_status(result, *FAILING))} did not"
     lines = [f"Exit code {result.exit_code}; {'no test was named' if result.cases is None else counts}."]

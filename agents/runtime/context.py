@@ -34,7 +34,7 @@ class RunContext:
     self_fixes: int = 2
     analyser: str | None = None
     setups: "SavedSetups | None" = None
-    """Where the setup agent's findings go. With none, it is not asked."""
+    """Where the setup agent's results are saved. If None, that agent never runs."""
     published: str | None = None
     """The step of the patch that the host's branch has, if it has one."""
     cancel: threading.Event = field(default_factory=threading.Event)
@@ -43,7 +43,7 @@ class RunContext:
     before_ending: Callable[[], None] = lambda: None
     """Called before a round's result is journalled, so that work beside it can be journalled first."""
     ready: Callable[..., None] = lambda patiently=False: None
-    """Called before commands run. If the baseline's tests have shown that none can, it mends the set-up.
+    """Called before commands run. If the baseline's tests have shown that none can, it fixes the set-up.
 
     It waits briefly for them to show that, or `patiently` until they end.
     """

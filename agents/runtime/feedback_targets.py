@@ -13,12 +13,12 @@ STAGES = {
     "review": ("review",),
     "verify": ("evidence",),
 }
-"""The order of each workflow. The pipeline plays it, a replay starts within it, and a reader is shown it."""
+"""The stages of each workflow in order, as the pipeline runs them and as users are shown them."""
 ORDER = {
     workflow: [*(stage for stage in stages if stage not in ("evidence", "bisect")), "self-fix"]
     for workflow, stages in STAGES.items()
 }
-"""The agents alone, to whom a remark can go."""
+"""The agents of each workflow in order, without the other stages. Feedback can go to any of them."""
 AUTHOR = {
     "staged": "patch",
     "solo": "solo",
@@ -53,8 +53,9 @@ def default_target(run: Run, path: str | None) -> str:
     if ending and not run.round and not ending.patch and ending.agent in ORDER[run.task.workflow]:
         asked = run.replied_with_question(ending)
         if not run.result or (not path and (asked or ending.outcome in ("failed", "over_budget"))):
-            mine = ending.step and run.steps[ending.step].agent == ending.agent
-            return ending.step if ending.step and mine else ending.agent
+            if ending.step and run.steps[ending.step].agent == ending.agent:
+                return ending.step
+            return ending.agent
     return AUTHOR[run.task.workflow]
 
 
@@ -86,7 +87,13 @@ def replay_round(run: Run, remarks: Sequence[Feedback], at: str | None) -> Round
             ("reproducer", written.id) if remark.target == "reproducer" else start
             for remark, start in zip(remarks, starts, strict=True)
         ]
-    agent, start = min(starts, key=lambda s: (order.index(s[0]), age.get(s[1] or "", -1)))
+
+    def position(start: tuple[str, str | None]) -> tuple[int, int]:
+        """Return a sort key for an agent and step: the agent's place in the workflow, then the step's."""
+        agent, step = start
+        return order.index(agent), age.get(step or "", -1)
+
+    agent, start = min(starts, key=position)
     feedback = [remark.id for remark in remarks]
     return Round(number=run.next_round, cause="feedback", agent=agent, start=start, feedback=feedback)
 
@@ -103,10 +110,10 @@ def rewinds(run: Run, remarks: Sequence[Feedback]) -> bool:
 def holds_patch(run: Run, at: str | None) -> bool:
     """Whether a patch was submitted or rebased in the history of step `at`."""
     for step in run.history(at):
+        if step.merge:
+            return True
         submitted = step.submission if step.agent in ("patch", "solo") else None
-        if step.merge or (
-            submitted and not (submitted.get("reproducer_mistake") or submitted.get("is_plan"))
-        ):
+        if submitted and not (submitted.get("reproducer_mistake") or submitted.get("is_plan")):
             return True
     return False
 

@@ -117,7 +117,7 @@ class EditFile(Tool):
     def use(self, ctx: ToolContext) -> str:
         """Replace the text in the file, and return the edited lines and any new syntax error."""
         edited = apply_edit(self.path, ctx.files.read(self.path).content, self.old, self.new)
-        return _with_causes(edited.note, _write(ctx, self.path, edited.content))
+        return _with_left_out_notes(edited.note, _write(ctx, self.path, edited.content))
 
 
 class WriteFile(Tool):
@@ -135,9 +135,9 @@ class WriteFile(Tool):
         content = encode_like(before, self.content)
         left_out = _write(ctx, self.path, content)
         if clean_path(self.path) in left_out:
-            return _with_causes(f"{self.path} was not written.", left_out)
+            return _with_left_out_notes(f"{self.path} was not written.", left_out)
         error = new_syntax_error(self.path, before or b"", content)
-        return _with_causes(f"Wrote {self.path}. {error or ''}".strip(), left_out)
+        return _with_left_out_notes(f"Wrote {self.path}. {error or ''}".strip(), left_out)
 
 
 class DeleteFile(Tool):
@@ -149,7 +149,7 @@ class DeleteFile(Tool):
 
     def use(self, ctx: ToolContext) -> str:
         """Delete the file from the agent's files and return a confirmation."""
-        return _with_causes(f"Deleted {self.path}.", ctx.files.delete(self.path))
+        return _with_left_out_notes(f"Deleted {self.path}.", ctx.files.delete(self.path))
 
 
 class RevertFile(Tool):
@@ -161,7 +161,7 @@ class RevertFile(Tool):
 
     def use(self, ctx: ToolContext) -> str:
         """Restore the file to its baseline version and return a confirmation."""
-        return _with_causes(f"Reverted {self.path}.", ctx.files.revert(self.path))
+        return _with_left_out_notes(f"Reverted {self.path}.", ctx.files.revert(self.path))
 
 
 class RunCommand(Tool):
@@ -180,7 +180,7 @@ class RunCommand(Tool):
         """Add the command's file changes to the patch, and return lines that describe them."""
         before = ctx.files.tree
         left_out = result.left_out | ctx.files.adopt(result.tree)
-        return [*_changes_since(before, ctx.files), *_causes(left_out)]
+        return [*_changes_since(before, ctx.files), *_left_out_notes(left_out)]
 
 
 class TryCommand(RunCommand):
@@ -242,25 +242,30 @@ def _changes_since(tree: str, files: Files) -> list[str]:
     old, new = files.repository.entries(tree), files.repository.entries(files.tree)
     groups: dict[str, list[str]] = {}
     for path in files.repository.changed_paths(tree, files.tree):
-        verb = "added to the patch" if path not in old else "changed" if path in new else "deleted"
+        if path not in old:
+            verb = "added to the patch"
+        elif path in new:
+            verb = "changed"
+        else:
+            verb = "deleted"
         groups.setdefault(verb, []).append(path)
-    return [f"It {verb}: {_some(paths)}" for verb, paths in groups.items()]
+    return [f"It {verb}: {_name_paths(paths)}" for verb, paths in groups.items()]
 
 
-def _with_causes(note: str, left_out: LeftOut) -> str:
+def _with_left_out_notes(note: str, left_out: LeftOut) -> str:
     """Append to `note` the reasons why files were left out of the patch."""
-    return "\n".join([note, *_causes(left_out)])
+    return "\n".join([note, *_left_out_notes(left_out)])
 
 
-def _causes(left_out: LeftOut) -> list[str]:
+def _left_out_notes(left_out: LeftOut) -> list[str]:
     """Return one line for each reason why files were left out of the patch, naming those files."""
     groups: dict[str, list[str]] = {}
     for path, cause in sorted(left_out.items()):
         groups.setdefault(cause, []).append(path)
-    return [f"Left out of the patch: {_some(paths)} ({cause})." for cause, paths in groups.items()]
+    return [f"Left out of the patch: {_name_paths(paths)} ({cause})." for cause, paths in groups.items()]
 
 
-def _some(paths: list[str]) -> str:
+def _name_paths(paths: list[str]) -> str:
     """Join the first few paths with commas, and count the rest."""
     more = f" and {len(paths) - MAX_NAMED:,} more" if len(paths) > MAX_NAMED else ""
     return printable(", ".join(paths[:MAX_NAMED])) + more
@@ -269,7 +274,7 @@ def _some(paths: list[str]) -> str:
 def tool_schema(name: str, purpose: str, arguments: type[BaseModel]) -> Message:
     """Build the function-calling schema of a tool from its name, description and argument model."""
     schema = arguments.model_json_schema()
-    parameters = _plain(schema, schema.get("$defs", {}))
+    parameters = _simplify_schema(schema, schema.get("$defs", {}))
     parameters.pop("description", None)
     return {
         "type": "function",
@@ -277,22 +282,24 @@ def tool_schema(name: str, purpose: str, arguments: type[BaseModel]) -> Message:
     }
 
 
-def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+def _simplify_schema(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     """Simplify a JSON schema by inlining references and dropping titles, unions and constraints.
 
     Every provider accepts the result, and it costs fewer tokens.
     """
     if "$ref" in schema:
-        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+        return _simplify_schema(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     plain: dict[str, Any] = {
         key: schema[key] for key in ("type", "description", "enum", "required") if key in schema
     }
     if "anyOf" in schema:
-        first = _plain(schema["anyOf"][0], definitions)
+        first = _simplify_schema(schema["anyOf"][0], definitions)
         must_say_null = "default" not in schema and {"type": "null"} in schema["anyOf"]
         return first | plain | ({"type": [first["type"], "null"]} if must_say_null else {})
     if "items" in schema:
-        plain["items"] = _plain(schema["items"], definitions)
+        plain["items"] = _simplify_schema(schema["items"], definitions)
     if "properties" in schema:
-        plain["properties"] = {name: _plain(part, definitions) for name, part in schema["properties"].items()}
+        plain["properties"] = {
+            name: _simplify_schema(part, definitions) for name, part in schema["properties"].items()
+        }
     return plain

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 from agents.code.index.records import IndexRecord
 
 FORMAT = 1
-"""Raise it whenever the same blob would give another record."""
+"""The cache's version. Increase it whenever the same blob would give a different record."""
 MEMORY_BYTES = 128_000_000
 DISK_BYTES = 1_000_000_000
 _BATCH = 900

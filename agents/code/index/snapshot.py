@@ -113,7 +113,7 @@ class IndexedTree:
 
     def _load(self, paths: Iterable[str]) -> dict[str, IndexRecord]:
         """Return these files' index records by path, parsing and caching those not yet in the cache."""
-        keys = {path: f"{self.entries[path].blob}:{_reader(path)}" for path in paths}
+        keys = {path: f"{self.entries[path].blob}:{_language_name(path)}" for path in paths}
         records = self._cache.get(keys.values())
         missing = {key: path for path, key in keys.items() if key not in records}
         for batch in self._repository.batches(self.tree, missing.values()):
@@ -124,7 +124,7 @@ class IndexedTree:
 
 
 @lru_cache(maxsize=1 << 16)
-def _reader(path: str) -> str:
+def _language_name(path: str) -> str:
     """Return the name of a path's language, or "text". It is part of the index cache key."""
     language = language_for(path)
     return language.name if language else "text"

@@ -138,7 +138,8 @@ class _SymbolReader:
             kind = "wrapper" if len(self.open) == 1 else "function"
             self.open.append(_Scope(node.end_byte, kind, outer.name))
             return
-        kind = "impl" if type_ == "impl_item" else declaration.kind if declaration else "field"
+        declared_kind = declaration.kind if declaration else "field"
+        kind: str = "impl" if type_ == "impl_item" else declared_kind
         holder = node
         if kind in _VALUES:
             value = node.child_by_field_name("value") or node.child_by_field_name("right")

@@ -34,9 +34,9 @@ class TaskPart(NamedTuple):
     label: str
     text: str
     weight: float
-    """For its words and names."""
+    """How much the words and names in this part count."""
     path_weight: float
-    """For its paths and frames."""
+    """How much the paths and stack frames in this part count."""
 
 
 class RankingReason(NamedTuple):
@@ -188,7 +188,7 @@ class Clues:
     def _follow_paths(self, source: TaskPart) -> None:
         """Boost the files whose paths this text names or links to, by less the more files it names."""
         found = [(each, self._resolver.file(each.path)) for each in mentions.paths(source.text)]
-        # One path is a pointer. Fifty are a listing.
+        # A single path is a strong hint, while many are probably just a listing.
         crowd = math.sqrt(len({path for _, files in found for path in list(files)[:1]}) or 1)
         for mention, files in found:
             for path, sure in files.items():

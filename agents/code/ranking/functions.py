@@ -19,7 +19,7 @@ MAX_FUNCTIONS = 1500
 DOCSTRING_LINES = 3
 CALLERS = 4
 FAR_BEHIND = 6
-"""Past this, a file's score says only that the task's words are not in it."""
+"""The largest penalty for a file's score. Beyond it, the score only shows the task's words are absent."""
 
 WEIGHTS = {
     "file": 0.3,
@@ -31,7 +31,7 @@ WEIGHTS = {
     "used": 1.2,
 }
 FILE_WEIGHTS = hints.WEIGHTS | {"call": 2.0}
-"""What a report calls is worth showing, and is what a test calls, though the fault often lies deeper."""
+"""Also boosts functions that the issue calls: a test will call them, though the fault often lies deeper."""
 _POINTERS = {"line": "line", "failure": "frame", "frame": "frame", "mention": "frame"}
 _FUNCTIONS = ("function", "method")
 _DOCSTRING = re.compile(r'''(?s):[ \t]*(?:#[^\n]*)?\n\s*[rRuU]?("""|\'\'\')(.*?)\1''')
@@ -47,7 +47,7 @@ class RankedFunction:
     lines: list[int]
     text: str
     headings: list[int]
-    """The lines that name it, and what it stands in."""
+    """The numbers of the lines that declare it and its enclosing classes or modules."""
     signals: dict[str, float] = field(default_factory=dict)
 
     @property

@@ -64,7 +64,7 @@ class NameMention:
 
     parts: tuple[str, ...]
     code: bool
-    """Is it spelled or set as code, and so not just a word?"""
+    """True if its spelling, backticks or a following parenthesis mark it as code and not a plain word."""
 
 
 def cleaned(text: str) -> str:
@@ -75,16 +75,19 @@ def cleaned(text: str) -> str:
 
 def frames(text: str) -> list[PathMention]:
     """Return the stack frames and compiler errors in a text, the nearest to the fault first."""
-    reversed_: list[PathMention] = []
-    straight: list[PathMention] = []
+    outermost_first: list[PathMention] = []
+    innermost_first: list[PathMention] = []
     for line in text.split("\n"):
         if len(line) > MAX_LINE or not _MAYBE_FRAME.search(line):
             continue
         for pattern in _FRAMES:
             if match := pattern.search(line):
-                (reversed_ if pattern.pattern in _OUTERMOST_FIRST else straight).append(_frame(match))
+                if pattern.pattern in _OUTERMOST_FIRST:
+                    outermost_first.append(_frame(match))
+                else:
+                    innermost_first.append(_frame(match))
                 break
-    return list(dict.fromkeys([*reversed(reversed_), *straight]))
+    return list(dict.fromkeys([*reversed(outermost_first), *innermost_first]))
 
 
 def paths(text: str) -> list[PathMention]:

@@ -131,7 +131,8 @@ class CodeView:
         lines = self.snapshot.text(path).lines
         if not lines:
             return f"{path} is empty."
-        first, last = max(start or 1, 1), len(lines) if end in (None, -1) else end or 0
+        first = max(start or 1, 1)
+        last = len(lines) if end is None or end == -1 else end
         if first > len(lines) or last < first:
             raise ToolError(f"{path} has lines 1-{len(lines)}, and {first}-{last} is not a range of them.")
         head = f"{path} ({counted(len(lines), 'line')})"
@@ -155,16 +156,20 @@ class CodeView:
         depth = top.count("/") + 1 + bool(top)
         groups = _grouped(paths, depth)
         while not groups.keys() <= self.snapshot.entries.keys():  # Some are still folders.
-            if len(deeper := _grouped(paths, depth := depth + 1)) > MAX_LISTED:
+            depth += 1
+            deeper = _grouped(paths, depth)
+            if len(deeper) > MAX_LISTED:
                 break
             groups = deeper
-        rows = [
-            name + marks.get(self.snapshot.entries[name].mode, "")
-            if name in self.snapshot.entries
-            else f"{name}/ ({counted(count, 'file')})"
-            for name, count in sorted(groups.items(), key=lambda pair: pair[0] in self.snapshot.entries)
-        ]
-        return listing(rows, "entries", "Give a folder or a glob, such as src/*.go.", most=MAX_LISTED)
+        folders, files = [], []
+        for name, count in groups.items():
+            if name in self.snapshot.entries:
+                files.append(name + marks.get(self.snapshot.entries[name].mode, ""))
+            else:
+                folders.append(f"{name}/ ({counted(count, 'file')})")
+        return listing(
+            folders + files, "entries", "Give a folder or a glob, such as src/*.go.", most=MAX_LISTED
+        )
 
     def is_folder(self, path: str) -> bool:
         """Whether the path is the repository's root or a folder in it."""
@@ -189,7 +194,8 @@ class CodeView:
             return SymbolSource(printable(path), 1, max(len(lines), 1), source)
 
         parts = split_name(symbol) if symbols else []
-        if found := parts and definitions.find(self.snapshot, parts, [path]):
+        found = definitions.find(self.snapshot, parts, [path]) if parts else []
+        if found:
             # Overloads, or a property and its setter, are all meant by their one name.
             same = [each for each in found if each.symbol[:3] == found[0].symbol[:3]][:SHOWN_IN_FULL]
             source = "\n...\n".join(self._source(each, LOCATION_CHARACTERS // len(same)) for each in same)

@@ -80,7 +80,7 @@ def near_misses(
         """Yield the definitions of the bare name, then the best one for each similar name."""
         yield from find(snapshot, [name])[:5]
         for other in _similar(name.lower(), names):
-            found = (len(parts) > 1 and find(snapshot, [*parts[:-1], other], paths)) or None
+            found = find(snapshot, [*parts[:-1], other], paths) if len(parts) > 1 else []
             yield from (found or find(snapshot, [other], paths))[:1]
 
     return list(dict.fromkeys(candidates()))[:8]

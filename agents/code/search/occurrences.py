@@ -112,9 +112,9 @@ def find_references(snapshot: IndexedTree, parts: list[str]) -> str | None:
     """
     name = parts[-1]
     pattern = regex.compile(rf"(?<![\w$]){regex.escape(name)}(?![\w$])")
-    code = [path for path in _holding(snapshot, name) if language_for(path)]
+    code = [path for path in _files_that_may_contain(snapshot, name) if language_for(path)]
     found = PatternSearch(pattern).run(snapshot, code)
-    near = set(_holding(snapshot, parts[-2])) if len(parts) > 1 else set()
+    near = set(_files_that_may_contain(snapshot, parts[-2])) if len(parts) > 1 else set()
     order = sorted(found, key=lambda p: (p not in near, kind_of(p), -len(found[p]), p))
 
     # Telling a use from a comment takes a parse, which is spent only on the files that will be shown.
@@ -142,7 +142,7 @@ def _surroundings(snapshot: IndexedTree, found: dict[str, list[SearchHit]]) -> l
     return sources.texts
 
 
-def _holding(snapshot: IndexedTree, name: str) -> list[str]:
+def _files_that_may_contain(snapshot: IndexedTree, name: str) -> list[str]:
     """Return the indexed files that may contain `name`, judged by their search terms."""
     needles = [f" {term} " for term in terms_of(name)[-1:] if name.isascii()]
     return [

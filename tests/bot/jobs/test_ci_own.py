@@ -30,7 +30,7 @@ def test_a_failure_is_feedback_and_its_check_is_part_of_the_evidence(world, mode
     assert calls(model) == {"patch": 3, "review": 3, "self-fix": 2}
     suppressed, unmended = (asked.text for asked in model.requests if asked.agent == "self-fix")
     assert "adds a suppression" in suppressed
-    assert "The check that failed in CI is not mended" in unmended
+    assert "The check that failed in CI is not fixed" in unmended
     run = world.run(issue)
     assert run.outcome == "verified"
     assert [(check.command, check.status) for check in run.evidence_at(run.head).checks] == [(LINT, "passed")]
