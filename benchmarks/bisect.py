@@ -6,6 +6,9 @@ Each row names a `repo`, a `fix` and the `culprit` that its message blames. Rows
 enough have proved to be regressions: with the fix's test files copied in, a test fails on the fix's parent,
 passes on the fix, fails on the culprit and passes on the culprit's parent. That check does not use bisect.
 
+A table may also give `before_fix` and `tests` (`package.Class#method`), as RegressionBug4APR does for Java.
+Its authors confirmed each culprit, so such a row counts if its tests fail before the fix and pass with it.
+
 Bisect gets a working copy of the fix's parent with the fix's test files uncommitted, and the command. It is
 right if it names the culprit or, for a merge, one of the commits merged. The test files are then copied onto
 each parent of what it named, and run. A row with a result in `--out` is never run again.
@@ -21,7 +24,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.environments import Result
+from agents.environments import Case, Result
 from agents.environments.discovery.runners import narrowed_suite
 from agents.environments.tree_folder import Folder
 from agents.evidence.command_results import FAILING, with_status
@@ -58,24 +61,39 @@ class PlainTest:
         return result
 
     def standing(self, commit: str, tests: Sequence[str]) -> str:
+        """Run the command on a commit, and say whether these tests fail, pass or do not run there."""
         result = self.run(commit)
         if set(tests) & set(with_status(result, "failed")):
             return "fails"
         return "passes" if set(tests) <= set(with_status(result, "passed")) else "does not run"
 
 
-def why_no_regression(test: PlainTest, git: UserGit, fix: str, culprit: str) -> str | None:
-    """Sets the test's command, from the fix alone. Then checks that the culprit broke it."""
-    before = git.line("rev-parse", f"{fix}^")
+def listed_tests(row: dict[str, str], top: Folder) -> list[Case]:
+    """The Java tests that a row names, each with its file. Empty for a table without that column."""
+    tests = []
+    for name in row.get("tests", "").split():
+        class_name, _, method = name.partition("#")
+        ending = f"/{class_name.replace('.', '/')}.java"
+        file = next((path for path in top.files if path.endswith(ending)), None)
+        tests.append(Case(id=f"{class_name}::{method}", status="failed", file=file))
+    return tests
+
+
+def why_no_regression(test: PlainTest, git: UserGit, row: dict[str, str]) -> str | None:
+    """Set the test's command, from the fix alone. Return why the row is no case, or None if it is one."""
+    before, fix, culprit = git.line("rev-parse", "HEAD"), row["fix"], row["culprit"]
     environment = test.environment(before, ())
     top, paths = Folder(environment.repository, fix), [path for path in test.files if test.files[path]]
     if not (suites := environment.suites(paths)):
         return "no test command was found"
     code = [path for path in paths if language_for(path) and not is_fixture(path) and "conftest" not in path]
     runnable = [path for path in code if is_test(path.rpartition("/")[2])] or code
-    if not runnable:
+    if listed := listed_tests(row, top):
+        test.command = narrowed_suite(top, suites[0], [], listed)
+    elif runnable:
+        test.command = narrowed_suite(top, suites[0], runnable)
+    else:
         return "the fix changes only the tests' helpers or data"
-    test.command = narrowed_suite(top, suites[0], runnable)
     failing = [case for case in test.run(before).cases or () if case.status in FAILING]
     if not failing:
         return "no test runs and fails before the fix"
@@ -84,6 +102,8 @@ def why_no_regression(test: PlainTest, git: UserGit, fix: str, culprit: str) -> 
     )
     if not (fixed := [case for case in failing if case.id in passing]):
         return "no test that failed before the fix passes with it"
+    if listed:
+        return None
     test.command = narrowed_suite(top, suites[0], [], fixed)
     earlier = test.run(git.line("rev-parse", f"{culprit}^"))
     worked = with_status(earlier, "passed")
@@ -93,18 +113,19 @@ def why_no_regression(test: PlainTest, git: UserGit, fix: str, culprit: str) -> 
 
 
 def working_copy(row: dict[str, str], clones: Path, out: Path) -> UserGit:
-    """A working copy of the fix's parent."""
+    """Check out the commit before the fix, in a clone under `out`."""
     folder = out / "work" / row["repo"].replace("/", "+")
     if not folder.exists():
         source = bare_or_plain(clone_of(row, clones))
         UserGit(out).run("clone", "--quiet", "--shared", "--no-checkout", str(source), str(folder))
     git = UserGit(folder)
-    git.run("checkout", "--quiet", "--force", "--detach", f"{row['fix']}^")
+    git.run("checkout", "--quiet", "--force", "--detach", row.get("before_fix", f"{row['fix']}^"))
     git.run("clean", "--quiet", "--force", "-dx")
     return git
 
 
 def measure(row: dict[str, str], git: UserGit, settings: Settings) -> dict[str, Any]:
+    """Check that a row is a regression, bisect it, and compare the answer with the row's culprit."""
     fix, culprit, services = row["fix"], row["culprit"], Services(settings, make_redactor(settings))
     with (
         open_clone(git.folder, settings) as clone,
@@ -112,14 +133,15 @@ def measure(row: dict[str, str], git: UserGit, settings: Settings) -> dict[str, 
     ):
         changes = clone.repository.changes(git.line("rev-parse", "HEAD"), fix)
         test = PlainTest(environment, {path: file for path, file in changes.items() if is_test(path)})
-        if reason := why_no_regression(test, git, fix, culprit):
+        if reason := why_no_regression(test, git, row):
             return {
                 "result": "left out",
                 "cause": reason,
                 "command": test.command,
                 "output": test.last_output,
             }
-        git.run("restore", f"--source={fix}", "--worktree", "--", *test.files)
+        if test.files:
+            git.run("restore", f"--source={fix}", "--worktree", "--", *test.files)
         found = bisect_working_copy(
             git.folder, test.command, settings, progress=lambda line: print("   ", line)
         )
