@@ -1,9 +1,8 @@
-"""Compares how a test fails on two commits. It knows no error message: one failure is the other's measure."""
+"""Decides whether a test fails in the same way on two commits, by comparing its two error messages."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from enum import Enum, auto
 from functools import cached_property
 
@@ -11,12 +10,21 @@ from agents.environments import Result
 from agents.evidence.command_results import FAILING, by_id, succeeded
 
 WHOLE_COMMAND = ""
-"""Stands for a test's id where the command fails and no runner reports a failing test."""
-MAX_WORDS = 200
+"""The test id that is used when the command fails and no test runner reports a failing test."""
+MAX_NAMES = 200
 
 # What differs between two runs, or when lines move: paths, addresses, line numbers and durations.
-_NOISE = re.compile(r"(?<!\S)\S*/\S*|0x[0-9a-f]+|(?::|line )\d+|(?<![\d.])[\d.]+ ?[mµn]?s\b")
-_VALUE = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\[[^\[\]\n]*\]|\{[^{}\n]*\}""")
+_NOISE = re.compile(r"(?<!\S)\S*/\S*|0x[0-9a-f]+|@[0-9a-f]{5,8}\b|(?::|line )\d+|(?<![\d.])[\d.]+ ?[mµn]?s\b")
+_VALUE = re.compile(
+    r"""
+      '[^'\n]*' | "[^"\n]*"                           # in quotes
+    | \[[^\[\]\n]*\] | \{[^{}\n]*\} | <[^<>\n]*>      # in brackets
+    | -?\b\d[\w.]*                                    # a number
+    | \b(?i:true|false|none|null|nil|undefined|nan)\b
+    """,
+    re.VERBOSE,
+)
+_QUOTED_NAME = re.compile(r"""['"][A-Za-z_.]+['"]""")  # One with digits may be a generated id.
 _ASSERTION = re.compile(r"\b(?:assert|expect)", re.IGNORECASE)
 _NAME = re.compile(r"\b[^\W\d]\w*")
 
@@ -27,78 +35,111 @@ class FailureMatch(Enum):
     PASSES = auto()
     SAME = auto()
     SIMILAR = auto()
-    """The same kind of failure, with other values."""
+    """It failed in the same words, with another value or stack trace."""
     OTHER = auto()
     """It failed in another way, or did not run."""
 
 
 @dataclass(frozen=True)
 class ObservedFailure:
+    """How one test, or the whole command, failed in one run."""
+
     ending: str
     """A test's status, or else the command's exit code or the limit that stopped it."""
     message: str
     file: str | None = None
 
     def compare(self, other: "ObservedFailure") -> FailureMatch:
+        """Decide whether the other failure is this one. In doubt it is `OTHER`, and its commit is skipped."""
         if self.ending != other.ending:
             return FailureMatch.OTHER
-        if _NOISE.sub("", self.message).split() == _NOISE.sub("", other.message).split():
+        if _without_noise(self.message) == _without_noise(other.message):
             return FailureMatch.SAME
-        if self._exceptions != other._exceptions:
-            return FailureMatch.OTHER
-        likeness = SequenceMatcher(None, self._wording, other._wording, autojunk=False).ratio()
-        return FailureMatch.SIMILAR if likeness >= 0.5 else FailureMatch.OTHER
+        if self._wording == other._wording and self._may_expect_same_value(other):
+            return FailureMatch.SIMILAR
+        return FailureMatch.OTHER
+
+    def has_same_headline(self, other: "ObservedFailure") -> bool:
+        """True if the two errors read the same, values included. Their stack traces may differ."""
+        return _without_noise(self.headline) == _without_noise(other.headline)
 
     @property
     def names(self) -> set[str]:
-        """The names in the error. An assertion that failed has none: it got as far as comparing values."""
-        if _ASSERTION.search(self.headline) and not self._exceptions:
+        """The names in the error, one of which the code may lack. Empty for a failed assertion."""
+        if _ASSERTION.search(self.headline) and not self._is_exception:
             return set()
-        return set(_NAME.findall(self.headline)[:MAX_WORDS])
+        return set(_NAME.findall(self.headline)[:MAX_NAMES])
 
     @property
     def summary(self) -> str:
-        """One line on what went wrong. A test's message starts with that, and a command's output ends so."""
+        """One line on what went wrong: the first of a test's message, or the last of a command's output."""
         lines = self.headline.splitlines() or [self.ending]
         return lines[0] if self.ending == "failed" else lines[-1]
 
     @cached_property
     def headline(self) -> str:
-        """The error itself. Stack frames, quoted source and diffs are indented, or come after it."""
+        """The error without its stack frames, quoted source and diffs, which are indented or come later."""
         lines = [line for line in self.message.splitlines() if line[:1].strip()]
         return "\n".join(lines[:2] if self.ending == "failed" else lines)
 
     @cached_property
-    def _wording(self) -> list[str]:
-        words = _NAME.findall(_VALUE.sub("", _NOISE.sub("", self.headline)))
-        return [word for word in words if not word.startswith("Assertion")][-MAX_WORDS:]
+    def _values(self) -> list[str]:
+        """The values that the headline shows, such as the expected and the actual one."""
+        return _VALUE.findall(_NOISE.sub("", self.headline))
 
     @cached_property
-    def _exceptions(self) -> set[str]:
-        """The classes of exception. Runners name an assertion's only at times, so it is left out."""
-        return {word for word in self._wording if re.fullmatch(r"\w+(?:Error|Exception)", word)}
+    def _words(self) -> list[str]:
+        """The headline's words without its values, and without `AssertionError`, which runners often omit."""
+        words = _NAME.findall(_VALUE.sub(" ", _NOISE.sub("", self.headline)))
+        return [word for word in words if not word.startswith("Assertion")]
+
+    @cached_property
+    def _is_exception(self) -> bool:
+        """True if the headline names a class of exception other than an assertion's."""
+        return any(word.endswith(("Error", "Exception")) and word != "Error" for word in self._words)
+
+    @cached_property
+    def _wording(self) -> list[str]:
+        """What two similar failures have in common: their words, and the names that an exception quotes."""
+        if not self._is_exception:
+            return self._words
+        return self._words + [value for value in self._values if _QUOTED_NAME.fullmatch(value)]
+
+    def _may_expect_same_value(self, other: "ObservedFailure") -> bool:
+        """False if the values show that different assertions failed, as in `2 != 3` and `4 != 5`.
+
+        An assertion prints the value that it expects either first or last.
+        """
+        if len(self._values) < 2 or len(other._values) < 2:
+            return True
+        return self._values[0] == other._values[0] or self._values[-1] == other._values[-1]
+
+
+def _without_noise(text: str) -> list[str]:
+    """The text's words, without the paths, addresses, line numbers and durations that vary between runs."""
+    return _NOISE.sub("", text).split()
 
 
 def failures_of(result: Result) -> dict[str, ObservedFailure]:
-    """What failed in a run, by test id."""
+    """The failures in a run, by test id. A command that fails with no failing test is `WHOLE_COMMAND`."""
     failures = {}
     for case in result.cases or ():
         if case.status in FAILING:
             failures[case.id] = ObservedFailure(case.status, case.message, case.file)
     if not failures and (result.exit_code or result.limit):
-        # What a stopped command had printed by then is chance.
+        # The output of a command that was stopped varies from run to run, so it is not compared.
         ending = result.limit or f"exit code {result.exit_code}"
         failures[WHOLE_COMMAND] = ObservedFailure(ending, "" if result.limit else result.output)
     return failures
 
 
 def has_passed(result: Result) -> bool:
-    """True if the command succeeded, and ran a test if a runner reported."""
+    """True if the command succeeded. If its test runner is a known one, a test must have passed too."""
     return succeeded(result) and not (result.blocked or result.limit) and result.ran_tests
 
 
 def compare_run(result: Result, expected: Mapping[str, ObservedFailure]) -> dict[str, FailureMatch]:
-    """For each expected failure, what became of its test in this run."""
+    """Compare a run with each expected failure: by test id, whether it passes, or fails in that way."""
     if result.blocked:
         return dict.fromkeys(expected, FailureMatch.OTHER)
     cases, failures = by_id(result), failures_of(result)

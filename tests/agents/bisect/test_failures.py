@@ -29,6 +29,14 @@ TRACE = (
             "OTHER",
         ),
         ("Error: expect(received).toBe(expected)", "TypeError: cart.total is not a function", "OTHER"),
+        ("expected:<ab> but was:<c d>", "expected:<ab> but was:<null>", "SIMILAR"),
+        ("expected:<A@1b6d3586> but was:<null>", "expected:<A@4554617c> but was:<null>", "SAME"),
+        ("assert None == 3", "assert -1.5 == 3", "SIMILAR"),
+        ("ValueError: no row 'a81f'", "ValueError: no row 'c07e'", "SIMILAR"),
+        ("ValueError: cannot parse the date", "ValueError: cannot parse the header", "OTHER"),
+        ("a_test.go:12: wrong total: got 2", "a_test.go:15: wrong count: got 2", "OTHER"),
+        ("KeyError: 'price'", "KeyError: 'name'", "OTHER"),
+        ("AssertionError: 2 != 3", "AssertionError: 4 != 5", "OTHER"),
     ],
 )
 def test_failures_of_one_test_are_compared(now, then, match):
