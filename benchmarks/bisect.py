@@ -24,7 +24,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agents.environments import Case, Result
+from agents.environments import CaseResult, Result
 from agents.environments.discovery.runners import narrowed_suite
 from agents.environments.tree_folder import Folder
 from agents.evidence.command_results import FAILING, with_status
@@ -68,14 +68,14 @@ class PlainTest:
         return "passes" if set(tests) <= set(with_status(result, "passed")) else "does not run"
 
 
-def listed_tests(row: dict[str, str], top: Folder) -> list[Case]:
+def listed_tests(row: dict[str, str], top: Folder) -> list[CaseResult]:
     """The Java tests that a row names, each with its file. Empty for a table without that column."""
     tests = []
     for name in row.get("tests", "").split():
         class_name, _, method = name.partition("#")
         ending = f"/{class_name.replace('.', '/')}.java"
         file = next((path for path in top.files if path.endswith(ending)), None)
-        tests.append(Case(id=f"{class_name}::{method}", status="failed", file=file))
+        tests.append(CaseResult(id=f"{class_name}::{method}", status="failed", file=file))
     return tests
 
 
