@@ -181,6 +181,9 @@ class _Bisector:
             return self._ending("dependency", cause)
         at_parents = f"its parent{'s' * (len(parents) > 1)} {' and '.join(each[:7] for each in parents)}"
         if self._search.now == "fails":
+            if error := self._judge.differing_error(first):
+                note = f"At {first[:7]} the test fails with other values than it does now: {printable(error)}"
+                self._notes.append(note)
             found = self._ending("broken", f"The test fails at {first[:7]}, and passes at {at_parents}.")
         else:
             cause = f"The test passes now. It passes at {first[:7]}, and fails at {at_parents}."

@@ -83,6 +83,13 @@ class CommitJudge:
         with self._runner.at(other) as run:
             return self._read(commit, run(mine.result.tree)).verdict == mine.verdict
 
+    def differing_error(self, commit: str) -> str | None:
+        """The error at a failing commit, or None if a test's error there reads exactly as expected."""
+        failures = self._expected_among(failures_of(self.observed[commit].result))
+        if any(failure.has_same_headline(self.expected[name]) for name, failure in failures.items()):
+            return None
+        return _reason(failures)
+
     def fixed_since(self, commit: str, result: Result) -> dict[str, ObservedFailure]:
         """The tests that pass now, and that ran and failed in this result, but not for lack of a name."""
         genuine = {}
@@ -109,8 +116,11 @@ class CommitJudge:
                 return Observation(result, "fails")
         if set(matches.values()) == {FailureMatch.PASSES}:
             return Observation(result, "passes")
-        relevant = {name: failure for name, failure in failures.items() if name in self.expected}
-        return Observation(result, "skipped", reason=_reason(relevant or failures))
+        return Observation(result, "skipped", reason=_reason(self._expected_among(failures) or failures))
+
+    def _expected_among(self, failures: dict[str, ObservedFailure]) -> dict[str, ObservedFailure]:
+        """The failures of the tests that the search is about."""
+        return {name: failure for name, failure in failures.items() if name in self.expected}
 
 
 def _reason(failures: dict[str, ObservedFailure]) -> str:

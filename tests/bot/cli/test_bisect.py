@@ -77,6 +77,16 @@ def test_a_later_change_of_the_wrong_value_is_not_the_culprit(shell):
     culprit = commit(shell, GOOD.replace("sum(items)", "0"))
     commit(shell, BAD, {"tests/test_cart.py": TEST})
     assert bisect(shell, COMMAND, "--good", good) == ("broken", culprit)
+    assert shell.json["notes"][0].endswith("other values than it does now: AssertionError: 0 != 3")
+
+
+def test_another_bug_with_a_like_message_is_not_taken_for_this_one(shell):
+    raising = "def total(items):\n    raise ValueError('cannot add up the {}')\n"
+    good = commit(shell, GOOD)
+    other_bug = commit(shell, raising.format("taxes"))
+    this_bug = commit(shell, raising.format("prices"), {"tests/test_cart.py": TEST})
+    assert bisect(shell, COMMAND, "--good", good) == ("range", None)
+    assert shell.json["suspects"] == [this_bug, other_bug]
 
 
 def test_commits_that_fail_in_another_way_leave_a_range(shell):
