@@ -1,4 +1,4 @@
-"""One bisection: checks the test, finds a good commit, searches, confirms, and says what came of it."""
+"""Runs one bisection: checks the test, finds a good commit, searches the history and confirms the answer."""
 
 import threading
 import time
@@ -49,7 +49,9 @@ def bisect(
     runner = CommitRunner(environment, command, limits or SearchLimits(), cancel or threading.Event(), fetch)
     judge = CommitJudge(runner, transplant, progress)
     bisector = _Bisector(environment, runner, judge, transplant, progress, on_good_commit, is_quick)
-    found = bisector.run(good, first_run if first_run and first_run.tree == transplant.tree else None)
+    if first_run and first_run.tree != transplant.tree:
+        first_run = None  # It ran with uncommitted edits that the search leaves out.
+    found = bisector.run(good, first_run)
     notes = []
     if transplant.left_out:
         paths = printable(name_some(transplant.left_out))
@@ -65,6 +67,8 @@ def bisect(
 
 
 class _Bisector:
+    """Takes a bisection through its steps, and puts each way that it can end into words."""
+
     def __init__(
         self,
         environment: Environment,
@@ -83,30 +87,35 @@ class _Bisector:
         self._notes: list[str] = []
 
     def run(self, good: str | None, first_run: Result | None) -> Bisection:
+        """Run the test at the tip. Then search for the culprit if it fails, or for the fix if it passes."""
         try:
             self._progress(f"Running the test at {self._tip[:7]}")
             with self._runner.at(self._tip) as run:
                 now = first_run or run(self._transplant.tree)
                 if reason := _why_not_run(now):
-                    return self._ending("cannot_run", reason)
-                failures = self._failures_in_question(now, run)
+                    return self._result("cannot_run", reason)
+                failures = self._failures_to_follow(now, run)
             return self._find_culprit(now, failures, good) if failures else self._find_fix(now, good)
         except LimitReached as limit:
             suspects = self._search.suspects(self._search.earliest) if self._search.earliest else []
             cause = f"The search was stopped at its limit of {limit}."
-            return self._ending("limit", f"{cause} {self._among(suspects)}" if suspects else cause, suspects)
+            return self._result(
+                "limit", f"{cause} {self._describe_range(suspects)}" if suspects else cause, suspects
+            )
 
-    def _failures_in_question(self, now: Result, run: Callable[[str], Result]) -> dict[str, ObservedFailure]:
-        """What fails now. If uncommitted tests fail beside others, only they are in question."""
+    def _failures_to_follow(self, now: Result, run: Callable[[str], Result]) -> dict[str, ObservedFailure]:
+        """The failures to search for: those that the uncommitted tests add, or else all of them."""
         failures, committed = failures_of(now), self._repository.tree_of(self._tip)
         if len(failures) < 2 or now.tree == committed:
             return failures
-        without = compare_run(run(committed), failures)
-        return {
-            name: failures[name] for name in failures if without[name] is not FailureMatch.SAME
-        } or failures
+        new_failures = {}
+        for name, match in compare_run(run(committed), failures).items():
+            if match is not FailureMatch.SAME:
+                new_failures[name] = failures[name]
+        return new_failures or failures
 
     def _find_culprit(self, now: Result, failures: dict[str, ObservedFailure], good: str | None) -> Bisection:
+        """Find a commit at which the failing tests pass, and then the commit that broke them."""
         self._transplant.focus_on(case for case in now.cases or () if case.id in failures)
         self._judge.expect(failures)
         self._judge.record(self._tip, now)
@@ -119,13 +128,18 @@ class _Bisector:
             self._judge.forget_all_but(self._tip)
             has_good = self._find_good(good)
         if not has_good:
-            return self._ending("no_good_commit", self._why_no_good(good))
+            return self._result("no_good_commit", self._why_no_good(good))
         self._on_good_commit()
-        return self._narrow()
+        return self._narrow_and_confirm()
 
     def _find_good(self, good: str | None) -> bool:
-        """Look for a commit at which all the failing tests pass, or else settle for some of them."""
-        if self._judge.observe(good).verdict == "passes" if good else self._search.find_before(self._tip):
+        """Look for a commit at which the failing tests pass. Returns whether there is one.
+
+        If only some of them pass anywhere, the search goes on with those, and a note names the others.
+        """
+        if good and self._judge.observe(good).verdict == "passes":
+            return True
+        if not good and self._search.find_before(self._tip):
             return True
         passing = max(map(self._judge.passing_tests, self._judge.observed), key=len)
         if passing:
@@ -135,6 +149,7 @@ class _Bisector:
         return bool(passing)
 
     def _why_no_good(self, good: str | None) -> str:
+        """The message for a search that found no good commit, or whose given one is not good."""
         if good:
             seen = self._judge.observed[good]
             what = "fails there too" if seen.verdict == "fails" else "cannot run there as it does now"
@@ -148,78 +163,87 @@ class _Bisector:
         )
 
     def _find_fix(self, now: Result, good: str | None) -> Bisection:
+        """For a test that passes now, find a commit at which it fails, and then the commit that fixed it."""
         self._transplant.focus_on(now.cases or ())
         self._judge.passing_now = set(with_status(now, "passed")) if now.cases else {WHOLE_COMMAND}
         self._judge.record(self._tip, now)
         if not self._judge.is_steady(self._tip):
             return self._flaky(self._tip)
         if good or self._is_quick:
-            return self._ending("passes", "The test passes now, so there is no culprit.")
+            return self._result("passes", "The test passes now, so there is no culprit.")
         self._progress("The test passes now. Looking for a commit at which it fails")
         self._search = HistorySearch(self._repository, self._judge, "passes", is_quick=False)
         if not (bad := self._search.find_before(self._tip)):
-            return self._ending("passes", "The test passes now, and no commit was found at which it fails.")
+            return self._result("passes", "The test passes now, and no commit was found at which it fails.")
         self._judge.expect(self._judge.fixed_since(bad, self._judge.observed[bad].result))
-        return self._narrow()
+        return self._narrow_and_confirm()
 
-    def _narrow(self) -> Bisection:
+    def _narrow_and_confirm(self) -> Bisection:
+        """Bisect to the commit at which the verdict changes, and confirm it there and on each parent."""
         self._progress("Bisecting")
         first = self._search.narrow(self._tip)
         parents = commits.parents_of(self._repository, first)
-        settled = [each for each in parents if self._judge.observe(each).verdict == self._search.before]
+        opposite_parents = [
+            each for each in parents if self._judge.observe(each).verdict == self._search.before
+        ]
         self._progress(f"Confirming on {first[:7]} and its parent")
-        for commit in [first, *settled]:
+        for commit in [first, *opposite_parents]:
             if not self._judge.is_steady(commit):
                 return self._flaky(commit)
-        if not parents or settled != parents:
-            return self._hidden(first)
+        if not parents or opposite_parents != parents:
+            return self._unconfirmed(first)
         if not all(self._judge.holds_with_versions_of(parent, first) for parent in parents):
             cause = (
                 f"The test's result changes at {first[:7]}, but so do the dependency versions, and with "
                 "those its parent has the same result. A dependency is the cause, and no commit."
             )
-            return self._ending("dependency", cause)
-        at_parents = f"its parent{'s' * (len(parents) > 1)} {' and '.join(each[:7] for each in parents)}"
+            return self._result("dependency", cause)
+        parent_ids = " and ".join(parent[:7] for parent in parents)
+        at_parents = f"its parents {parent_ids}" if len(parents) > 1 else f"its parent {parent_ids}"
         if self._search.now == "fails":
             if error := self._judge.differing_error(first):
                 note = f"At {first[:7]} the test fails with other values than it does now: {printable(error)}"
                 self._notes.append(note)
-            found = self._ending("broken", f"The test fails at {first[:7]}, and passes at {at_parents}.")
+            found = self._result("broken", f"The test fails at {first[:7]}, and passes at {at_parents}.")
         else:
             cause = f"The test passes now. It passes at {first[:7]}, and fails at {at_parents}."
-            found = self._ending("fixed", cause)
+            found = self._result("fixed", cause)
         return found.model_copy(update={"commit": commits.commit_info(self._repository, first, self._tip)})
 
-    def _hidden(self, first: str) -> Bisection:
+    def _unconfirmed(self, first: str) -> Bisection:
+        """The result when the search ends at `first` but cannot name it, as when its parent was skipped."""
         opening = "The test passes now. " if self._search.now == "passes" else ""
         if suspects := self._search.suspects(first):
             cause = f"{opening}Some commits were skipped, since the test cannot run there as it does now."
-            return self._ending("range", f"{cause} {self._among(suspects)}", suspects)
+            return self._result("range", f"{cause} {self._describe_range(suspects)}", suspects)
         if self._search.now == "passes":
-            return self._ending(
+            return self._result(
                 "passes", f"{opening}No commit before {first[:7]} was found at which it fails."
             )
-        return self._ending(
+        return self._result(
             "no_good_commit", f"No good commit was found before {first[:7]}, where it fails too."
         )
 
-    def _among(self, suspects: Sequence[str]) -> str:
+    def _describe_range(self, suspects: Sequence[str]) -> str:
+        """A sentence that gives the range of these commits, which are listed newest first."""
         what = "culprit" if self._search.now == "fails" else "fix"
         earlier = commits.parents_of(self._repository, suspects[-1])
         span = f"{earlier[0][:7]}..{suspects[0][:7]}" if earlier else f"up to {suspects[0][:7]}"
-        return (
-            f"The {what} is in the range {span}, among {len(suspects):,} commit{'s' * (len(suspects) > 1)}."
-        )
+        noun = "commits" if len(suspects) > 1 else "commit"
+        return f"The {what} is in the range {span}, among {len(suspects):,} {noun}."
 
     def _flaky(self, commit: str) -> Bisection:
-        return self._ending("flaky", f"The test is flaky: its result varies from run to run at {commit[:7]}.")
+        """The result for a test whose repeated runs on this commit disagree."""
+        return self._result("flaky", f"The test is flaky: its result varies from run to run at {commit[:7]}.")
 
-    def _ending(self, outcome: Outcome, cause: str, suspects: Sequence[str] = ()) -> Bisection:
+    def _result(self, outcome: Outcome, cause: str, suspects: Sequence[str] = ()) -> Bisection:
+        """Build the bisection's result, with the notes collected so far."""
         listed = tuple(suspects[:MAX_LISTED])
         return Bisection(outcome=outcome, cause=cause, suspects=listed, notes=tuple(self._notes))
 
 
 def _why_not_run(result: Result) -> str | None:
+    """A message on why the command tested nothing, or None if it ran."""
     if problem := blocker(result):
         return f"The test cannot run. {problem.summary}"
     if result.exit_code in NOT_FOUND and not result.cases:

@@ -1,4 +1,4 @@
-"""Says of each commit whether the test passes there, fails as it does now, or cannot tell."""
+"""Gives each commit a verdict: the test passes there, fails as it does now, or the commit is skipped."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -15,14 +15,19 @@ MAX_REASON = 200
 
 @dataclass(frozen=True)
 class Observation:
+    """One run of the test on a commit, with its verdict."""
+
     result: Result
     verdict: Verdict
     is_same_failure: bool = False
-    """It fails with the very values of the expected failure."""
+    """True if the whole message matches the expected failure's, values included."""
     reason: str = ""
+    """Why the commit was skipped."""
 
 
 class CommitJudge:
+    """Runs the test on commits, and remembers each one's verdict in `observed`."""
+
     def __init__(self, runner: CommitRunner, transplant: Transplant, progress: Callable[[str], None]) -> None:
         self._runner, self._transplant, self._progress = runner, transplant, progress
         self.expected: dict[str, ObservedFailure] = {}
@@ -33,55 +38,67 @@ class CommitJudge:
 
     @property
     def tested(self) -> tuple[TestedCommit, ...]:
-        rows = self.observed.items()
-        return tuple(
-            TestedCommit(id=commit, verdict=seen.verdict, reason=seen.reason) for commit, seen in rows
-        )
+        """The verdicts so far, in the order in which the commits were tested."""
+        tested = []
+        for commit, seen in self.observed.items():
+            tested.append(TestedCommit(id=commit, verdict=seen.verdict, reason=seen.reason))
+        return tuple(tested)
 
     def expect(self, failures: dict[str, ObservedFailure]) -> None:
-        """Choose the failures that matter, and judge again the runs that were made."""
+        """Set the failures that the search is about, and judge the earlier runs again by them."""
         self.expected = failures
-        self.observed = {commit: self._read(commit, seen.result) for commit, seen in self.observed.items()}
+        self.observed = {
+            commit: self._judge_run(commit, seen.result) for commit, seen in self.observed.items()
+        }
 
     def record(self, commit: str, result: Result) -> None:
-        self.observed[commit] = self._read(commit, result)
+        """Judge and remember a run that was already made on this commit."""
+        self.observed[commit] = self._judge_run(commit, result)
 
     def forget_all_but(self, commit: str) -> None:
+        """Forget every other commit's verdict, so that those commits are tested again."""
         self.observed = {commit: self.observed[commit]}
 
     def observe(self, commit: str) -> Observation:
-        """Run the test on a commit, once. Each way to put its files there is tried until one tells."""
+        """The commit's verdict, for which the test is run unless it is known already.
+
+        Each way to put the test's files on the commit is tried, until the test passes or fails as expected.
+        """
         if commit in self.observed:
             return self.observed[commit]
-        attempts: list[Observation] = []
+        tried: set[str] = set()
         with self._runner.at(commit) as run:
             for tree in self._transplant.trees_at(commit):
-                if all(tree != attempt.result.tree for attempt in attempts):
-                    attempts.append(self._read(commit, run(tree)))
-                    if attempts[-1].verdict != "skipped" or attempts[-1].result.limit:
-                        break
-        self.observed[commit] = seen = attempts[-1]
-        self._progress(f"{commit[:7]} {seen.verdict}{f': {seen.reason}' if seen.reason else ''}")
+                if tree in tried:
+                    continue
+                tried.add(tree)
+                seen = self._judge_run(commit, run(tree))
+                if seen.verdict != "skipped" or seen.result.limit:
+                    break
+        self.observed[commit] = seen
+        line = f"{commit[:7]} {seen.verdict}"
+        self._progress(f"{line}: {seen.reason}" if seen.reason else line)
         return seen
 
     def passing_tests(self, commit: str) -> list[str]:
+        """The ids of the tests that are expected to fail, and that passed on this commit."""
         matches = compare_run(self.observed[commit].result, self.expected)
         return [name for name, match in matches.items() if match is FailureMatch.PASSES]
 
     def is_steady(self, commit: str) -> bool:
-        """True if repeats on the commit give the verdict that its first run gave."""
+        """Run the test again on a commit a few times. True if the verdict stays the same: it is not flaky."""
         first = self.observed[commit]
         with self._runner.at(commit) as run:
             again = repeats(run, first.result.tree)
-            return all(self._read(commit, result).verdict == first.verdict for result in again)
+            return all(self._judge_run(commit, result).verdict == first.verdict for result in again)
 
     def holds_with_versions_of(self, commit: str, other: str) -> bool:
         """True if the commit's verdict is the same with the dependency versions that the other one got."""
         mine, theirs = self.observed[commit], self.observed[other]
-        if _versions(mine.result) == _versions(theirs.result):
+        if _version_notes(mine.result) == _version_notes(theirs.result):
             return True
         with self._runner.at(other) as run:
-            return self._read(commit, run(mine.result.tree)).verdict == mine.verdict
+            return self._judge_run(commit, run(mine.result.tree)).verdict == mine.verdict
 
     def differing_error(self, commit: str) -> str | None:
         """The error at a failing commit, or None if a test's error there reads exactly as expected."""
@@ -91,7 +108,10 @@ class CommitJudge:
         return _reason(failures)
 
     def fixed_since(self, commit: str, result: Result) -> dict[str, ObservedFailure]:
-        """The tests that pass now, and that ran and failed in this result, but not for lack of a name."""
+        """The failures in this run whose tests pass at the tip.
+
+        A test that did not load, or that fails because the commit lacks a name, is left out.
+        """
         genuine = {}
         for name, failure in failures_of(result).items():
             has_run = name in self.passing_now and failure.ending != "error"
@@ -99,7 +119,8 @@ class CommitJudge:
                 genuine[name] = failure
         return genuine
 
-    def _read(self, commit: str, result: Result) -> Observation:
+    def _judge_run(self, commit: str, result: Result) -> Observation:
+        """Give a run its verdict. A failure that is not like the expected one makes the commit skipped."""
         if problem := blocker(result):
             return Observation(result, "skipped", reason=problem.summary[:MAX_REASON])
         failures = failures_of(result)
@@ -124,10 +145,12 @@ class CommitJudge:
 
 
 def _reason(failures: dict[str, ObservedFailure]) -> str:
+    """One line on the first failure, to show why a commit was skipped."""
     for failure in failures.values():
         return failure.summary[:MAX_REASON]
     return "the test did not run"
 
 
-def _versions(result: Result) -> list[str]:
+def _version_notes(result: Result) -> list[str]:
+    """The notes that say which date's dependency versions a run used. Empty if it used today's."""
     return [problem.summary for problem in result.problems if problem.kind == "dated"]

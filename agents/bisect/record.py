@@ -1,4 +1,4 @@
-"""The result of a bisection, as it is printed and journalled."""
+"""Holds the result of a bisection, as it is printed and stored in the journal."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -27,7 +27,7 @@ class _BisectionModel(BaseModel):
 
 
 class CommitInfo(_BisectionModel):
-    """A commit. Its message and author are a stranger's text."""
+    """The commit that a bisection names. Its message and author are untrusted text."""
 
     id: str
     author: str
@@ -46,6 +46,8 @@ class CommitInfo(_BisectionModel):
 
 
 class TestedCommit(_BisectionModel):
+    """A commit on which the test ran, with its verdict."""
+
     id: str
     verdict: Verdict
     reason: str = ""
@@ -53,14 +55,17 @@ class TestedCommit(_BisectionModel):
 
 
 class Bisection(_BisectionModel):
+    """How a bisection ended, and what its answer rests on."""
+
     outcome: Outcome
     cause: str
+    """The outcome in a sentence or two, for users."""
     commit: CommitInfo | None = None
     """The commit that broke the test, or that fixed it."""
     suspects: tuple[str, ...] = ()
-    """If the search ended early or at skipped commits, those among which the commit is, newest first."""
+    """The commits that may be the answer, newest first, if a limit or skipped commits ended the search."""
     tests: tuple[str, ...] = ()
-    """The tests that the answer is about. Empty if the command has only an exit code."""
+    """The ids of the tests that the answer is about. Empty if the command gives only an exit code."""
     test_files: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     tested: tuple[TestedCommit, ...] = ()
@@ -75,4 +80,5 @@ class Bisection(_BisectionModel):
         return self.commit if self.outcome == "fixed" else None
 
     def redacted(self, redact: Callable[[str], str]) -> "Bisection":
+        """A copy in which `redact` has removed the secrets from every text."""
         return Bisection.model_validate(redact_values(self.model_dump(mode="json"), redact))

@@ -11,22 +11,26 @@ from agents.errors import Cancelled
 
 MIN_RUNS, MAX_RUNS = 3, 6
 MAX_REPEAT_SECONDS = 15
-"""Past the minimum, a run is repeated only until its repeats have taken this long."""
+"""After `MIN_RUNS` runs, a test is repeated only until the repeats have taken this long."""
 MIN_TEST_SECONDS, SLOWDOWN = 120, 10
 """On an older commit, the test may take this many times as long as it does now."""
 
 
 @dataclass(frozen=True)
 class SearchLimits:
+    """The most time that a bisection may take, and the most commits that it may test."""
+
     seconds: float = 3600
     commits: int = 100
 
 
 class LimitReached(Exception):
-    """The message names the limit."""
+    """The search has used up its time or its number of commits. The message names the limit."""
 
 
 class CommitRunner:
+    """Runs the test command with any commit's dependencies, and enforces the search's limits."""
+
     def __init__(
         self,
         environment: Environment,
@@ -35,7 +39,7 @@ class CommitRunner:
         cancel: threading.Event,
         fetch: Callable[[str], None],
     ) -> None:
-        """`environment` is the tip's. `fetch` gets the files of a commit that a partial clone lacks."""
+        """Start the clock. `environment` is the tip's, and `fetch` gets a commit in a partial clone."""
         self._environment, self._command = environment, command
         self._limits, self._cancel, self._fetch = limits, cancel, fetch
         self._deadline = _Deadline(limits.seconds, cancel)
@@ -44,7 +48,10 @@ class CommitRunner:
 
     @contextmanager
     def at(self, commit: str) -> Iterator[Callable[[str], Result]]:
-        """Gives a function that runs the test on a tree, with what this commit installs."""
+        """Open this commit's environment, and yield a function that runs the test on a tree in it.
+
+        Raises `LimitReached` at a limit of the search, and `Cancelled` if the caller cancels.
+        """
         self._commits.add(commit)
         if len(self._commits) > self._limits.commits:
             raise LimitReached(f"{self._limits.commits} commits")
@@ -59,6 +66,7 @@ class CommitRunner:
             raise LimitReached(f"{max(self._limits.seconds, 0) / 60:.3g} minutes") from None
 
     def _run(self, environment: Environment, tree: str) -> Result:
+        """Run the test once. The first run that finishes sets the timeout for the later ones."""
         result = environment.test(tree, self._command, seconds=self._test_seconds)
         self._check_deadline()
         if self._test_seconds is None and not result.limit:
@@ -72,7 +80,7 @@ class CommitRunner:
 
 
 def repeats(run: Callable[[str], Result], tree: str) -> Iterator[Result]:
-    """More runs of a test that has run once."""
+    """Run a test that has run once a few more times, and yield each result. A slow one gets fewer runs."""
     spent = 0.0
     for done in range(1, MAX_RUNS):
         if done >= MIN_RUNS and spent > MAX_REPEAT_SECONDS:
@@ -83,7 +91,7 @@ def repeats(run: Callable[[str], Result], tree: str) -> Iterator[Result]:
 
 
 class _Deadline(threading.Event):
-    """Counts as set once the time is up, or `cancel` is set."""
+    """An event that counts as set once the time is up or `cancel` is set."""
 
     def __init__(self, seconds: float, cancel: threading.Event) -> None:
         super().__init__()

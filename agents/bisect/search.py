@@ -14,7 +14,10 @@ MAX_QUICK_SAMPLES = 3
 
 
 class HistorySearch:
-    """`now` is the tip's verdict, and `before` the opposite one. So one search finds a culprit or a fix."""
+    """Chooses the commits to test, until it finds the one at which the verdict changed.
+
+    `now` is the tip's verdict and `before` the opposite one, so the same search finds a culprit or a fix.
+    """
 
     def __init__(self, repository: Repository, judge: CommitJudge, now: Verdict, is_quick: bool) -> None:
         self._repository, self._judge, self._is_quick = repository, judge, is_quick
@@ -24,14 +27,14 @@ class HistorySearch:
         """The earliest commit with the tip's verdict that `narrow` has reached."""
 
     def find_before(self, commit: str) -> str | None:
-        """An ancestor with the opposite verdict."""
+        """Test a sample of the commit's ancestors, and return the first with the opposite verdict, if any."""
         for candidate in self._candidates(commit):
             if self._judge.observe(candidate).verdict == self.before:
                 return candidate
         return None
 
     def narrow(self, commit: str) -> str:
-        """The first commit with the tip's verdict. Each parent has been tested: it is before, or skipped.
+        """Bisect down to the earliest commit with the tip's verdict, and return it.
 
         The line of first parents is searched first, since it is the likeliest to build. The search then
         follows any parent that has the tip's verdict, such as the branch of a merge.
@@ -42,10 +45,12 @@ class HistorySearch:
                 return commit
             self.earliest = commit = self._narrow_line(commit)
             parents = commits.parents_of(self._repository, commit)
-            following = (each for each in parents if self._judge.observe(each).verdict == self.now)
-            if not (parent := next(following, None)):
+            for parent in parents:
+                if self._judge.observe(parent).verdict == self.now:
+                    commit = parent
+                    break
+            else:
                 return commit
-            commit = parent
 
     def suspects(self, commit: str) -> list[str]:
         """The commit and its ancestors since those with the opposite verdict. Empty if there are none."""
@@ -53,19 +58,22 @@ class HistorySearch:
         return commits.commits_since(self._repository, commit, known) if known else []
 
     def _known_before(self, commit: str) -> list[str]:
-        """The commits with the opposite verdict, apart from those that came after this one."""
+        """The tested commits with the opposite verdict, except this commit's descendants."""
         found = (each for each, seen in self._judge.observed.items() if seen.verdict == self.before)
         return [each for each in found if not commits.is_ancestor(self._repository, commit, each)]
 
     def _narrow_line(self, commit: str) -> str:
-        # A test can fail with other values for another cause, which was fixed since. So the first commit
-        # with the very same failure is found first, and the search goes on only if its parent fails too.
+        """Find the earliest commit with the tip's verdict on this commit's line of first parents.
+
+        An older bug, fixed since, may have failed the test with other values. So the earliest commit with
+        exactly today's failure is found first, and the search goes on only if its parent fails too.
+        """
         if self.now == "fails" and self._judge.observed[commit].is_same_failure:
             commit = self._bisect(commit, lambda seen: seen.is_same_failure)
         return self._bisect(commit, lambda seen: seen.verdict == self.now)
 
     def _bisect(self, commit: str, is_recent: Callable[[Observation], bool]) -> str:
-        """The earliest commit on the line from this one that is found to be like it."""
+        """Binary search of the commit's first parents, for the earliest whose run `is_recent` accepts."""
         known = self._known_before(commit)
         line = commits.commits_since(self._repository, commit, known, "--first-parent")
         while True:
@@ -85,7 +93,10 @@ class HistorySearch:
             self._judge.observe(line[chosen])
 
     def _candidates(self, commit: str) -> Iterator[str]:
-        """Where to look for the opposite verdict: releases, then the first-parent line. Newest first."""
+        """Yield ancestors that may have the opposite verdict: releases, then the first-parent line.
+
+        The caller must test each before it takes the next, since the verdicts guide the choice.
+        """
         releases = commits.releases(self._repository, commit)
         line = commits.commits_since(self._repository, commit, [], "--first-parent")
         if self._is_quick:
@@ -104,11 +115,14 @@ class HistorySearch:
             yield line[position]
 
     def _where_test_first_runs(self, line: list[str]) -> Iterator[str]:
-        """Closes in on the oldest commit that can run the test, since a feature may work only at first."""
+        """Yield commits that close in on the oldest one that can run the test.
+
+        A feature may have worked only for a short time after it was added.
+        """
         while True:
             tested = commits.positions_of(line, self._judge.observed)
             oldest = max(each for each in tested if self._judge.observed[line[each]].verdict != "skipped")
-            gap = [(oldest, position) for position in tested if position > oldest][:1]
-            if (chosen := commits.middle_of_widest(gap)) is None:
+            next_skipped = min((position for position in tested if position > oldest), default=oldest)
+            if (chosen := commits.middle_of_widest([(oldest, next_skipped)])) is None:
                 return
             yield line[chosen]

@@ -24,8 +24,10 @@ from merge.languages import language_for
 
 
 class Transplant:
+    """Knows which files make up the test, and builds trees of older commits that have them."""
+
     def __init__(self, repository: Repository, tip: str, working_tree: str, command: str) -> None:
-        """`working_tree` is the commit `tip` with any uncommitted files."""
+        """Pick the test's files out of `working_tree`, which is `tip` with the uncommitted edits."""
         self._repository, self._tip, self._command = repository, tip, command
         present = repository.entries(working_tree)
         self._named = [path for path in CommandUsage.read(command).paths if path in present]
@@ -36,50 +38,57 @@ class Transplant:
         whole = [file.path for file in change.test_files]
         whole += [path for path, file in change.files.items() if not file.old_file or path in self._scripts]
         # A new test may need a library, or a place in the build.
-        builds = [file.path for file in change.other_files if whole and is_manifest(file.path)]
-        builds += [file.path for file in change.other_files if file.path in change.test_paths]
-        self._builds = [path for path in builds if path not in whole and path in present]
+        manifests = [file.path for file in change.other_files if whole and is_manifest(file.path)]
+        manifests += [file.path for file in change.other_files if file.path in change.test_paths]
+        self._manifests = [path for path in manifests if path not in whole and path in present]
         self._inline = [file.path for file in change.mixed_files if file.path not in whole]
         self._uncommitted = list(dict.fromkeys(whole))
 
-        taken = {path: change.files[path].new_file for path in [*whole, *self._builds]}
+        taken = {path: change.files[path].new_file for path in [*whole, *self._manifests]}
         self.tree = repository.tree_with(change.base_with_tests(self._inline), taken)
         """The tip with the test, and without any other uncommitted edit."""
         self.left_out = repository.changed_paths(self.tree, working_tree)
 
     def focus_on(self, tests: Iterable[CaseResult]) -> None:
-        """Say which tests matter. If their runner names their files, a script only starts that runner."""
+        """Set the tests that the search is about.
+
+        If their files are known, a script in the command only starts the test runner, and is not copied.
+        """
         self._tests = [case for case in tests if case.file]
         if self._tests:
             self._scripts = []
 
     def drop_programs(self) -> bool:
-        """Treat committed scripts that assert nothing as the program under test. True if there are any."""
+        """Stop copying committed scripts that assert nothing, since they may be the program under test.
+
+        Returns whether there were any.
+        """
         programs = [
-            path for path in self._scripts if path not in self._uncommitted and not self._checks(path)
+            path for path in self._scripts if path not in self._uncommitted and not self._is_test_script(path)
         ]
         self._scripts = [path for path in self._scripts if path not in programs]
         return bool(programs)
 
     @property
     def files(self) -> list[str]:
-        """The test's own files."""
+        """The paths of the test's own files: uncommitted, named by the command, or holding its tests."""
         paths = [*self._uncommitted, *self._inline, *self._scripts]
         paths += [path for path in self._named if path in self._all_tests]
         paths += [case.file for case in self._tests if case.file]
         return [path for path in dict.fromkeys(paths) if path in self._entries]
 
     def trees_at(self, commit: str) -> Iterator[str]:
-        """The commit with the test, in up to three ways, from the most of today's test code to the least.
+        """Yield up to three trees of the commit with the test in it, with less of today's code in each.
 
-        Today's other tests and helpers may use names that the commit lacks, and so stop the test loading.
+        The first has all of today's test files. Those may use names that the commit lacks, so the second has
+        only the test's own files and new helpers, and the third only the tests, merged into the old files.
         """
         old = self._repository.entries(commit)
-        rewritten = self._merged_builds(commit) | self._inline_tests(commit)
+        rewritten = self._merged_manifests(commit) | self._inline_tests(commit)
         own = {path: self._entries[path] for path in self.files if path not in rewritten}
         named = {path: self._entries[path] for path in self._named if path not in old}
 
-        every_test = dict.fromkeys(_test_files(old)) | self._all_tests
+        every_test = dict.fromkeys(_test_files(old)) | self._all_tests  # None deletes an old test file.
         yield self._tree_with(commit, every_test | named | own, rewritten)
 
         support = {}
@@ -93,7 +102,7 @@ class Transplant:
             yield self._repository.tree_with(own_files, grafts)
 
     def lacks(self, commit: str, names: Collection[str]) -> str | None:
-        """One of these names that the test uses, and that the product has now and lacks at the commit."""
+        """Return one of `names` that the test uses and the product has now, but lacks at the commit."""
         for name in sorted(self._words.intersection(names)):
             if not self._has_name(commit, name) and self._has_name(self._tip, name):
                 return name
@@ -101,45 +110,48 @@ class Transplant:
 
     @cached_property
     def _entries(self) -> Mapping[str, TreeEntry]:
+        """The files of the tip with the test, by path."""
         return self._repository.entries(self.tree)
 
     @cached_property
     def _all_tests(self) -> dict[str, TreeEntry]:
+        """Today's test files, with their helpers and data, by path."""
         return {path: self._entries[path] for path in _test_files(self._entries)}
 
     @property
     def _words(self) -> set[str]:
+        """Every word in the command and in the test's own code."""
         texts = [self._content(self.tree, path) for path in self.files if language_for(path)]
         return set(re.findall(r"\w+", "\n".join([self._command, *map(os.fsdecode, texts)])))
 
     def _has_name(self, commit: str, name: str) -> bool:
-        """True if the product's code has this word, or a module of this name."""
+        """True if the product's code at the commit has this word, or a module of this name."""
         paths = self._repository.files_with(commit, [name])
         paths += [path for path in self._repository.entries(commit) if name in re.split(r"[/.]", path)]
         own = set(self._scripts)
         return any(language_for(path) and not is_test(path) and path not in own for path in paths)
 
-    def _checks(self, path: str) -> bool:
+    def _is_test_script(self, path: str) -> bool:
         """True if a script is a test by its name or its assertions, or cannot be read."""
         code = self._code(self.tree, path)
         return is_test(path) or not code or bool(TestCode(path, code, code.top).assertions())
 
-    def _merged_builds(self, commit: str) -> Changes:
-        """The commit's own manifests, with the uncommitted edits where those merge."""
+    def _merged_manifests(self, commit: str) -> Changes:
+        """The commit's own manifests, each with the uncommitted edits if they merge cleanly."""
         changes: Changes = {}
-        for path in self._builds:
+        for path in self._manifests:
             base, edited = self._content(self._tip, path), self._content(self.tree, path)
             if old := self._repository.read(commit, path):
                 changes[path] = _merged(base, old, edited, path) or old
         return changes
 
     def _inline_tests(self, commit: str) -> Changes:
-        """The commit's own code, with today's tests, for the files that hold both."""
+        """For source files that also hold tests, as in Rust: the commit's code with today's tests."""
         changes: Changes = {}
         for path in self.files:
-            now = (
-                None if path in self._all_tests or path in self._uncommitted else self._code(self.tree, path)
-            )
+            if path in self._all_tests or path in self._uncommitted:
+                continue
+            now = self._code(self.tree, path)
             if now and inline_test_code.holds_tests(now):
                 old, then = self._repository.read(commit, path), self._code(commit, path)
                 if old and then:
@@ -148,19 +160,21 @@ class Transplant:
         return changes
 
     def _grafts(self, commit: str) -> Changes:
-        """The commit's own test files, with the tests that matter and the uncommitted edits merged in."""
+        """The commit's own test files, with the chosen tests and the uncommitted edits merged in."""
         changes: Changes = {}
         for path in self.files:
             if not (old := self._repository.read(commit, path)) or not language_for(path):
                 continue
             base, without = self._without_tests(self._tip, path), self._without_tests(commit, path)
             now = self._content(self.tree, path)
-            if base != now and (merged := _merged(base, File(mode=old.mode, content=without), now, path)):
+            if base == now:
+                continue
+            if merged := _merged(base, File(mode=old.mode, content=without), now, path):
                 changes[path] = merged
         return changes
 
     def _without_tests(self, tree: str, path: str) -> bytes:
-        """A file's text without the tests that matter, and without the blank lines before them."""
+        """A file's text without the chosen tests, and without the blank lines before them."""
         text = self._content(tree, path)
         if not (code := self._code(tree, path)):
             return text
@@ -171,15 +185,20 @@ class Transplant:
         return text
 
     def _code(self, tree: str, path: str) -> ParsedCode | None:
+        """Parse a file of this tree. None if its language is unknown or it cannot be parsed."""
         language = language_for(path)
         return ParsedCode.read(self._content(tree, path), language) if language else None
 
     def _content(self, tree: str, path: str) -> bytes:
+        """A file's bytes in this tree, which are empty if it has no such file."""
         file = self._repository.read(tree, path)
         return file.content if file else b""
 
     def _tree_with(self, commit: str, entries: Mapping[str, TreeEntry | None], rewritten: Changes) -> str:
-        """The commit with these entries. There may be thousands, so they go through an index, unread."""
+        """Build a tree from the commit with these entries and rewritten files. None deletes an entry.
+
+        There may be thousands of entries, so they go through a git index and their content is never read.
+        """
         old, rows = self._repository.entries(commit), []
         for path, entry in entries.items():
             if entry != old.get(path):
@@ -196,13 +215,16 @@ class Transplant:
 
 
 def _scripts_of(command: str) -> list[str]:
-    """The files that the command runs. One whose output it goes on to inspect is the program under test."""
+    """The scripts that the command runs, which are taken to be part of the test.
+
+    There are none if it inspects a program's output, as `./tool | grep 3` does: that program is under test.
+    """
     calls = read_calls(command)
     return [] if len(every_call(command)) > len(calls) else list(map(script_of, calls))
 
 
 def _test_files(entries: Mapping[str, TreeEntry]) -> list[str]:
-    """Tests, their helpers and their data. What the tests install stays as each commit has it."""
+    """The paths of tests, their helpers and their data, without manifests, lock files and shipped code."""
     paths = []
     for path in filter(is_test, entries):
         installs = (is_manifest(path) or is_lock_file(path)) and not is_fixture(path)
@@ -212,6 +234,7 @@ def _test_files(entries: Mapping[str, TreeEntry]) -> list[str]:
 
 
 def _merged(base: bytes, ours: File, theirs: bytes, path: str) -> File | None:
+    """Merge a file three ways. None if the merge has a conflict or fails."""
     with suppress(MergeError):
         if (merge := merge_file(base, ours.content, theirs, path)).clean:
             return File(mode=ours.mode, content=merge.content)
