@@ -26,7 +26,7 @@ COMMANDS = {
     "triage": "find the failures in a CI log, with no model",
     "merge": "merge three versions of a file by syntax tree",
     "migrate": "copy stored runs from SQLite to Redis",
-    "doctor": "check the set-up, and say how to mend it",
+    "doctor": "check the set-up, and say how to fix any problem",
     "demo": "show the product on a sample repository, with no keys",
     "scripted": "run a command with a model whose replies come from a file",
 }

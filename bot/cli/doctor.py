@@ -1,4 +1,4 @@
-"""`remend doctor`: check the set-up, and say how to mend it."""
+"""`remend doctor`: check the set-up, and say how to fix any problem."""
 
 import argparse
 from pathlib import Path

@@ -14,6 +14,7 @@ from bot.local.caller import Caller
 from bot.local.clone import LocalClone, open_clone
 from bot.local.git import root_of
 from bot.local.revisions import commit_of
+from bot.render.steps import count
 
 
 def examine(folder: Path, settings: Settings) -> bool:
@@ -62,8 +63,8 @@ def _suites(environment: Environment) -> list[Suite]:
 
 def _outcome(result: Result) -> list[str]:
     counts = Counter(case.status for case in result.cases or ())
-    rest = "".join(f", {count} {status}" for status, count in counts.items() if status != "passed")
-    ran = f"{counts.total()} tests: {result.passed} passed{rest}"
+    rest = "".join(f", {number} {status}" for status, number in counts.items() if status != "passed")
+    ran = f"{count(counts.total(), 'test')}: {result.passed} passed{rest}"
     ran = f"exit code {result.exit_code}, with no results by test" if result.cases is None else ran
     stopped = f"; stopped at {result.limit}" if result.limit else ""
     parts = [ExplanationPart("result", f"{ran}, in {result.seconds:.1f} s{stopped}")]

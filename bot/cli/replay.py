@@ -32,11 +32,7 @@ def main(args: argparse.Namespace) -> int:
             local.give_feedback(args.feedback, args.target)
         elif not local.resume():
             code = report(caller, local, args)
-            print(
-                "This run has finished, so there is nothing to resume. "
-                f"To give it feedback: remend replay {args.run} TARGET FEEDBACK",
-                file=sys.stderr,
-            )
+            print("This run was not interrupted, so there is nothing to resume.", file=sys.stderr)
             return code
         work(local)
         return report(caller, local, args)

@@ -6,6 +6,7 @@ import json
 from bot import render
 from bot.config.settings import load_settings
 from bot.local.stored_runs import patch_of, read_run, run_json
+from bot.render.replay_commands import replay_commands
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +20,6 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(run_json(settings, run, github), indent=2))
     else:
-        print(f"{render.terminal(run, github)}\n{patch_of(run)}".rstrip("\n"))
+        commands = "" if github else replay_commands(run)
+        print(f"{render.terminal(run, github, commands)}\n{patch_of(run)}".rstrip("\n"))
     return 0

@@ -5,12 +5,12 @@ import json
 import sys
 
 from agents.journal import Entry, EvidenceEntry, Hints, Run, SetupEntry, StepResults, Task
-from agents.pipeline.resuming import was_cut_short
 from bot import render
 from bot.config.settings import load_settings
 from bot.local.caller import Caller
 from bot.local.runs import LocalRun
 from bot.local.stored_runs import patch_of, run_json
+from bot.render.replay_commands import replay_commands
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +38,7 @@ def report(caller: Caller, local: LocalRun, args: argparse.Namespace) -> int:
     """Print an ended run's result, apply it if asked to, and return the exit code."""
     run = local.run
     assert run.ending
-    _say(f"\n{render.terminal(run)}")
-    if was_cut_short(run.ending):
-        _say(f"To resume: remend replay {run.id}")
+    _say(f"\n{render.terminal(run, commands=replay_commands(run))}")
     applied = _apply(local) if args.apply and run.ending.patch else None
     if args.json:
         print(json.dumps(run_json(caller.settings, run) | {"applied": applied}, indent=2))

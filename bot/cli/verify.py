@@ -54,7 +54,7 @@ def main(args: argparse.Namespace) -> int:
         args.head,
         test=args.test,
         config_file=args.config,
-        accepted_by="--accept" if args.accept else None,
+        accepted_by="the user" if args.accept else None,
     )
     _print(evidence, args.json)
     return 1 if evidence.outcome == "unverified" else 0

@@ -21,7 +21,7 @@ from bot.local.runs import LocalRun, open_run, start_run
 from bot.local.sessions import Session, Turn
 from bot.local.stored_runs import read_run
 from bot.local.tasks import TaskSource
-from bot.local.verify import verify
+from bot.local.verify import NothingChanged, verify
 from bot.local.writes import Write
 from bot.render import editor as messages
 from bot.render import markdown
@@ -79,6 +79,9 @@ class EditorConversation:
                 self._give_feedback(prompt)
             else:
                 self._start(prompt)
+        except NothingChanged as error:
+            advice = "Edit some files first, or verify against an earlier commit, as in `/verify HEAD~1`."
+            self._say(f"{render.as_sentence(error)} {advice}")
         finally:
             self._session.save(self._caller.settings)
 

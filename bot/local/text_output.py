@@ -12,7 +12,7 @@ from agents.reports.triage_result import Triage
 def failures_text(triage: Triage) -> str:
     lines = [triage.explanation]
     if triage.failures:
-        lines.append("A patch could mend this." if triage.fixable else "No patch can mend this.")
+        lines.append("A patch could fix this." if triage.fixable else "No patch can fix this.")
     if triage.rerun and not triage.fixable:
         lines.append("A re-run could help.")
     if triage.failures:

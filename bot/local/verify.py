@@ -16,6 +16,10 @@ from bot.local.revisions import commit_of, default_base, merge_base
 from bot.local.working_copy import WorkingCopy
 
 
+class NothingChanged(InputError):
+    """The head has the same files as the base, so there is nothing to verify or review."""
+
+
 def verify(
     caller: Caller,
     folder: Path,
@@ -62,7 +66,7 @@ def find_change(clone: LocalClone, base: str | None, head: str | None) -> tuple[
     clone.fetch_missing(start, tip)
     tree = clone.repository.tree_of(tip) if head else WorkingCopy(clone).tree()
     if tree == clone.repository.tree_of(start):
-        raise InputError(f"there is no change: {head or 'the working copy'} is the same as {start[:7]}")
+        raise NothingChanged(f"there is no change: {head or 'the working copy'} is the same as {start[:7]}")
     return start, tree
 
 

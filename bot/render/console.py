@@ -23,8 +23,11 @@ def step_line(step: Step) -> str:
     return f"{step.id:<14}{safe_text.shorten(', '.join(done) or gist(step), WIDTH - 16)}"
 
 
-def terminal(run: Run, delivery: DeliveryState | None = None) -> str:
-    """The outcome, the evidence, the steps and the cost. The patch is the caller's to print."""
+def terminal(run: Run, delivery: DeliveryState | None = None, commands: str = "") -> str:
+    """A run's outcome, evidence, steps and cost as terminal text, without the patch's diff.
+
+    `commands` are shown after the next step, as the way to take it.
+    """
     view = view_of(run, delivery)
     status, work = view.status, view.work
     title = view.patch.title if view.patch and not view.earlier_patch else view.title
@@ -37,6 +40,7 @@ def terminal(run: Run, delivery: DeliveryState | None = None) -> str:
         view.follow_up[1] if view.follow_up else "",
         view.question,
         view.next_step,
+        commands,
         view.earlier_patch,
         view.changed,
         view.dropped,

@@ -144,7 +144,9 @@ class RunView:
         return bool(self.question or self._asks(self.latest) or asked_back or unaccepted)
 
     def _asks(self, ending: Ending) -> bool:
-        return not self._is_result(ending) and self.run.replied_with_question(ending)
+        # A request that fails before its first step still ends on the earlier reply, which has been answered.
+        is_reply = ending.outcome == "answered" and not self._is_result(ending)
+        return is_reply and self.run.replied_with_question(ending)
 
     @property
     def cause(self) -> str:

@@ -19,12 +19,14 @@ def test_fix_show_and_replay(shell, model):
     assert {each["agent"]: each["model_calls"] for each in first["agents"]} == calls(model)
     assert sum(each["tokens"] for each in first["agents"]) == first["tokens"]
     assert "patch-1" in shell.err
+    how_to_reply = f'To reply: remend replay {first["run"]} patch "YOUR FEEDBACK"'
+    assert how_to_reply in shell.err
     assert shell.git("status", "--porcelain") == ""
 
     assert shell.remend("show", first["run"], "--json") == 0
     assert shell.json.items() <= first.items()
     assert shell.remend("show", first["run"]) == 0
-    assert "Verified" in shell.out
+    assert "Verified" in shell.out and how_to_reply in shell.out
 
     model.requests.clear()
     assert shell.remend("replay", first["run"], "patch", sample.REMARK) == 0

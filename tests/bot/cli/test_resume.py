@@ -1,4 +1,4 @@
-"""`remend replay RUN`, with no feedback."""
+"""Resuming a run with `remend replay RUN`, and answering its questions."""
 
 import re
 
@@ -7,6 +7,7 @@ import pytest
 from bot.demo import sample
 from bot.demo.model import ScriptedFailure, says
 from bot.store import open_store
+from tests.support.rig import edit, patch, reply
 from tests.support.world import calls
 
 WHOLE_RUN = {"reproducer": 1, "context": 2, "patch": 1, "review": 1}
@@ -63,6 +64,33 @@ def test_a_killed_run_goes_on_once_its_lease_has_run_out(shell, model, monkeypat
     store.close()
     assert shell.remend("replay", run, "--json") == 0
     assert (shell.json["outcome"], calls(model)) == ("verified", WHOLE_RUN)
+
+
+def answer(shell, text):
+    run, target = re.search(r'To answer: remend replay (\w+) (\S+) "YOUR ANSWER"\n', shell.err).groups()
+    return shell.remend("replay", run, target, text, "--json")
+
+
+def test_a_question_shows_the_command_that_answers_it_until_it_is_answered(shell, model):
+    model.script("context", reply("Which page?"), ScriptedFailure(401, "Incorrect API key"), sample.LOCATE)
+    assert shell.remend("fix", sample.TITLE) == 0
+    assert "Answer the question" in shell.err and "To resume" not in shell.err
+
+    assert answer(shell, "The product page.") == 1
+    assert "Answer the question" not in shell.err and "To answer" not in shell.err
+    assert resume(shell) == 0
+    assert shell.json["outcome"] == "verified"
+    assert any("The product page." in request.text for request in model.requests)
+
+
+def test_a_question_after_an_error_can_be_answered_or_the_work_retried(shell, model):
+    model.script("patch", patch(edit("# Shop", "# Shop, revised", "README.md")), sample.PATCH)
+    model.script("self-fix", ScriptedFailure(401, "Incorrect API key"))
+    shell.remend("fix", sample.TITLE)
+    assert "Or, to retry the interrupted work without answering: remend replay" in shell.err
+    assert "To resume" not in shell.err
+    assert answer(shell, "Yes, so guard against an empty list.") == 0
+    assert shell.json["outcome"] == "verified"
 
 
 def test_a_target_needs_feedback(shell):

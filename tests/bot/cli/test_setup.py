@@ -68,6 +68,12 @@ def test_doctor_shows_each_part_with_its_source_and_the_count(shell, model):
     assert shell.remend("doctor", "--repo", "/") == 2
 
 
+def test_doctor_counts_one_test_in_the_singular(shell):
+    shell.commit({"tests/test_ratings.py": sample.TESTS.rpartition("    def test")[0]})
+    assert shell.remend("doctor", "--repo", ".") == 0
+    assert "1 test: 1 passed" in shell.out
+
+
 @needs("cargo")
 def test_doctor_accepts_a_crate_that_builds_and_has_no_tests(shell):
     manifest = '[package]\nname = "tool"\nversion = "0.1.0"\n'

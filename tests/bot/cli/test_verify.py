@@ -115,7 +115,7 @@ def test_a_test_that_is_removed_on_purpose_can_be_accepted(shell, tmp_path, monk
     assert shell.remend("verify") == 1
     assert "`--accept`" in shell.out and "`--accept`" in (tmp_path / "summary.md").read_text()
     assert shell.remend("verify", "--accept") == 0
-    assert "Weakened tests, accepted by --accept" in shell.out
+    assert "Weakened tests, accepted by the user" in shell.out
     shell.write({"shop/ratings.py": sample.RATINGS.replace(", 1)", ", 2)")})
     assert shell.remend("verify", "--accept", "--json") == 1
     assert "--accept" not in shell.json["next_step"]

@@ -139,13 +139,16 @@ def test_with_no_model_errors_name_their_cause_and_commands_work(user, remend, e
                 await editor.agent.load_session(cwd=str(user.folder), session_id="absent", mcp_servers=[])
             causes = {
                 sample.TITLE: "REMEND_MODEL",
-                "/verify": "no change",
                 "/apply": "no run",
                 "/oops": "/bisect",
             }
             for text, cause in causes.items():
                 with pytest.raises(RequestError, match=cause):
                     await editor.send(text)
+
+            for command in ("/verify", "/verify accept"):
+                await editor.send(command)
+                assert "There is no change: the working copy is the same as" in editor.said
 
             await editor.send(f"/bisect {ci.COMMAND}", open_file)
             assert f"Broken by {culprit}" in editor.said
