@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m bot`."""
+
 import sys
 
 from bot.cli import main

@@ -42,7 +42,7 @@ _REJECT = schema.PermissionOption(option_id="reject", name="Not now", kind="reje
 
 
 class Panel:
-    """The `Editor` of a conversation, and the receiver of its progress and its runs' entries."""
+    """Turns a conversation's replies, progress, steps and patches into ACP updates. Implements `Editor`."""
 
     def __init__(self, connection: EditorConnection, has_buffers: bool) -> None:
         self.files: EditorFiles | None = connection if has_buffers else None
@@ -55,27 +55,33 @@ class Panel:
         self._plan: list[schema.PlanEntry] = []
 
     def say(self, text: str) -> None:
+        """Show a Markdown reply from Remend, after completing any progress line."""
         self._end_activity()
         self._connection.update(schema.AgentMessageChunk(content=_text(f"{text}\n\n")))
 
     def repeat_prompt(self, text: str) -> None:
+        """Show an earlier message of the user's, when a session is loaded."""
         self._connection.update(schema.UserMessageChunk(content=_text(text)))
 
     def progress(self, line: str) -> None:
-        """Show work that no run records, such as that of `/verify`. Each line ends the one before it."""
+        """Show a progress line as a running tool call, and complete the previous line.
+
+        This is for work that no run records, such as that of `/verify`.
+        """
         with self._lock:
             self._end_activity()
             self._activity = _new_id("work")
             self._start(self._activity, progress_line(line), "execute", "in_progress")
 
     def finish(self) -> None:
-        """End the tool calls that an error or a cancellation left open."""
+        """Mark as failed the tool calls that an error or a cancellation left open."""
         for call_id in list(self._open):
             self._end(call_id, "failed")
 
     # A run's entries.
 
     def show_entry(self, run: Run, entry: Entry) -> None:
+        """Show a run's journal entry (a step, hints, test results) as a tool call, and update the plan."""
         self._end_activity()
         if isinstance(entry, Task) and entry.check:
             self._record(
@@ -96,6 +102,7 @@ class Panel:
         self._show_plan(run)
 
     def _start_step(self, run: Run, step: Step) -> None:
+        """Show the model's reasoning for a step, and open a tool call for the step."""
         if thought := steps.thought(step):
             self._connection.update(schema.AgentThoughtChunk(content=_text(f"{markdown.prose(thought)}\n\n")))
         tools = {call.name for call in step.calls}
@@ -108,6 +115,7 @@ class Panel:
         )
 
     def _end_step(self, run: Run, step: Step) -> None:
+        """Close a step's tool call with its output, as failed if the reply was bad or all calls failed."""
         failed = bool(step.misfire) or (bool(step.calls) and all(call.failed for call in step.calls))
         self._end(
             f"{run.id}/{step.id}",
@@ -117,6 +125,7 @@ class Panel:
         )
 
     def _show_plan(self, run: Run) -> None:
+        """Send the run's stages and their progress as the editor's plan, if they have changed."""
         plan = [
             schema.PlanEntry(content=name, priority="medium", status=_PLAN_STATUS[at])
             for name, at in messages.plan_of(run)
@@ -128,6 +137,7 @@ class Panel:
     # The patch.
 
     def show_patch(self, title: str, writes: Sequence[Write]) -> None:
+        """Show a patch's diffs as a pending tool call, which `may_apply` and `close_patch` then refer to."""
         self._end_activity()
         details: dict[str, Any] = {
             "content": [self._diff(write) for write in writes],
@@ -138,20 +148,26 @@ class Panel:
         self._start(call_id, title, "edit", "pending", **details)
 
     def may_apply(self) -> bool:
+        """Ask the user whether to apply the patch last shown. True if they agree."""
         return self._connection.ask(self._patch, [_APPLY, _REJECT]) == _APPLY.option_id
 
     def close_patch(self, applied: bool) -> None:
+        """Mark the tool call of the patch last shown as completed if it was applied, or else as failed."""
         self._end(self._patch.tool_call_id, "completed" if applied else "failed")
 
     def repeat_patch(self, title: str, diff: str) -> None:
+        """Show an earlier turn's patch as a completed tool call, when a session is loaded."""
         self._record(title, "edit", safe_text.block(diff, MAX_DIFF, "diff"))
 
     def _diff(self, write: Write) -> schema.FileEditToolCallContent | schema.ContentToolCallContent:
+        """One file's change as an ACP diff, or as a sentence for a symlink or a binary or very large file."""
         files = [file for file in (write.old, write.new) if file]
         if any(
             file.is_link or b"\0" in file.content or len(file.content) > MAX_BUFFER_BYTES for file in files
         ):
-            change = "changed" if len(files) == 2 else "added" if write.new else "deleted"
+            change = "deleted"
+            if write.new:
+                change = "changed" if write.old else "added"
             return _output(f"{safe_text.code(write.path)} is {change}, and cannot be shown.")
         return schema.FileEditToolCallContent(
             path=printable(self._connection.absolute(write.path)),
@@ -164,13 +180,14 @@ class Panel:
     def _record(
         self, title: str, kind: schema.ToolKind, output: str, places: Sequence[messages.EditorLocation] = ()
     ) -> None:
-        """Show something that has already happened."""
+        """Show finished work as a tool call that is already completed."""
         details = {"content": _content(output), "locations": self._locations(places)}
         self._start(_new_id(kind), title, kind, "completed", **details)
 
     def _start(
         self, call_id: str, title: str, kind: schema.ToolKind, status: schema.ToolCallStatus, **details: Any
     ) -> None:
+        """Send the start of a tool call, and track it as open unless it is already completed."""
         if status != "completed":
             self._open.add(call_id)
         title = safe_text.shorten(title, 160)
@@ -179,17 +196,19 @@ class Panel:
         )
 
     def _end(self, call_id: str, status: schema.ToolCallStatus, **details: Any) -> None:
+        """Send a tool call's final status, and stop tracking it as open."""
         self._open.discard(call_id)
         self._connection.update(schema.ToolCallProgress(tool_call_id=call_id, status=status, **details))
 
     def _end_activity(self) -> None:
+        """Complete the tool call of the current progress line, if there is one."""
         with self._lock:
             if self._activity:
                 self._end(self._activity, "completed")
             self._activity = None
 
     def _locations(self, places: Sequence[messages.EditorLocation]) -> list[schema.ToolCallLocation]:
-        """The editor may open these, so one that leaves the working copy is dropped."""
+        """Convert places to ACP locations with absolute paths, dropping those outside the working copy."""
         locations = []
         for place in places:
             path = posixpath.normpath(place.path)
@@ -201,16 +220,20 @@ class Panel:
 
 
 def _new_id(prefix: str) -> str:
+    """A random id for a tool call, such as `patch/1a2b3c4d`."""
     return f"{prefix}/{secrets.token_hex(4)}"
 
 
 def _content(output: str) -> list[schema.ContentToolCallContent]:
+    """A tool call's content list: one text item, or none if the output is empty."""
     return [_output(output)] if output else []
 
 
 def _output(output: str) -> schema.ContentToolCallContent:
+    """Wrap text as one item of a tool call's content."""
     return schema.ContentToolCallContent(content=_text(output))
 
 
 def _text(words: str) -> schema.TextContentBlock:
+    """Wrap a string as an ACP text block."""
     return schema.TextContentBlock(text=words)

@@ -23,9 +23,10 @@ _FIRST_LINE = re.compile(r"L?([1-9]\d{0,8})")
 
 
 def read_prompt(blocks: Sequence[Block], folder: Path) -> EditorPrompt:
-    """An attachment in the middle of the text is named there.
+    """Convert ACP content blocks to a prompt with text, attachments and images. Audio is an InputError.
 
-    One before or after it is not: an editor may add the open file by itself, also to a command.
+    An attachment in the middle of the text is also named at that point in the text. One before or after it is
+    not, because an editor may add the open file by itself, even to a command.
     """
     text, attachments, images = "", [], []
     mentioned: list[str] = []
@@ -47,7 +48,10 @@ def read_prompt(blocks: Sequence[Block], folder: Path) -> EditorPrompt:
 
 
 def _attachment(uri: str, text: str | None, folder: Path) -> EditorAttachment:
-    """A selection has its lines in the fragment, as in `#L10:20`. Zed may name the file in the query."""
+    """Build an attachment from a resource's URI, with the file and first selected line that it names.
+
+    A selection has its lines in the fragment, as in `#L10:20`. Zed may name the file in the query.
+    """
     try:
         parts = urlsplit(uri)
     except ValueError:

@@ -30,23 +30,29 @@ STOP_SECONDS = 1
 
 
 async def serve(stdio: Stdio, settings: Settings) -> None:
+    """Answer ACP requests on standard input and output until the editor disconnects."""
     agent = RemendAgent(settings)
     await acp.run_agent(cast(acp.Agent, agent), stdio, observers=[agent.observe])
 
 
 @dataclass
 class _OpenSession:
+    """A session that the editor has open, and the state of its current turn."""
+
     session: Session
     folder: Path
     turn: EditorConnection | None = None
-    """That of the prompt that is being answered."""
+    """The connection of the prompt that is being answered, if there is one."""
     stop: asyncio.Future[None] | None = None
     work: asyncio.Future[None] | None = None
     """The latest turn's thread, which may outlast a cancelled prompt."""
 
 
 class RemendAgent:
-    """The SDK calls these methods by name, and answers any other request with `method not found`."""
+    """Handles the editor's ACP requests.
+
+    The SDK calls these methods by name, and answers any other request with `method not found`.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -54,11 +60,13 @@ class RemendAgent:
         self._has_buffers = False
 
     def on_connect(self, client: acp.Client) -> None:
+        """Keep the client through which updates and requests are sent to the editor."""
         self._client = client
 
     async def initialize(
         self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
     ) -> schema.InitializeResponse:
+        """Answer the handshake with Remend's capabilities, and note whether the editor shares its buffers."""
         # The SDK leaves a default as plain data.
         files = schema.FileSystemCapabilities.model_validate(getattr(client_capabilities, "fs", None) or {})
         self._has_buffers = bool(files.read_text_file and files.write_text_file)
@@ -73,6 +81,7 @@ class RemendAgent:
         )
 
     async def new_session(self, cwd: str, **_: Any) -> schema.NewSessionResponse:
+        """Create and store a session for the repository that contains `cwd`, and return its id."""
         with _protocol_errors():
             session = await asyncio.to_thread(Session.create, self._settings, _folder(cwd))
         self._sessions[session.id] = _OpenSession(session, Path(cwd))
@@ -81,6 +90,7 @@ class RemendAgent:
         return schema.NewSessionResponse(session_id=session.id)
 
     async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
+        """Reopen a stored session, show its conversation again, and send the list of slash commands."""
         with _protocol_errors():
             folder = _folder(cwd)
             session = await asyncio.to_thread(Session.load, self._settings, session_id, folder)
@@ -92,6 +102,7 @@ class RemendAgent:
         return schema.LoadSessionResponse()
 
     async def prompt(self, session_id: str, prompt: list[Block], **_: Any) -> schema.PromptResponse:
+        """Handle one message from the user, and return once its turn has ended or been cancelled."""
         with _protocol_errors():
             if not (opened := self._sessions.get(session_id)):
                 raise InputError(f"there is no open session {session_id!r}: start one, or load it")
@@ -100,18 +111,23 @@ class RemendAgent:
         return schema.PromptResponse(stop_reason="end_turn" if finished else "cancelled")
 
     async def cancel(self, session_id: str, **_: Any) -> None:
+        """Cancel the session's current turn, if it has one."""
         opened = self._sessions.get(session_id)
         if opened and opened.turn and opened.stop:
             opened.turn.cancel.set()
             opened.stop.cancel()
 
     async def observe(self, event: StreamEvent) -> None:
-        """List the commands once a client has been told a new session's id. Until then it drops updates."""
+        """Watch outgoing messages, and send the slash commands right after a new session's id.
+
+        A client drops updates for a session whose id it has not been told yet.
+        """
         result = event.message.get("result") if event.direction is StreamDirection.OUTGOING else None
         if isinstance(result, dict) and "sessionId" in result:
             await self._list_commands(result["sessionId"])
 
     async def _list_commands(self, session_id: str) -> None:
+        """Send the editor the slash commands that the session offers."""
         commands = []
         for name, command in COMMANDS.items():
             hint = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint=command.hint))
@@ -125,7 +141,10 @@ class RemendAgent:
         )
 
     async def _take_turn(self, opened: _OpenSession, act: Callable[[EditorConversation], None]) -> bool:
-        """Do a turn's work in a thread. Returns False if it was cancelled."""
+        """Run `act` on the session's conversation in a thread. Returns False if the turn was cancelled.
+
+        It first waits for the thread of a cancelled turn to end. Raises InputError if a turn is under way.
+        """
         if opened.turn:
             raise InputError("this session is still answering a prompt: wait for it, or cancel it")
         loop, session = asyncio.get_running_loop(), opened.session
@@ -160,6 +179,7 @@ class RemendAgent:
 
 
 def _folder(cwd: str) -> Path:
+    """The session's `cwd` as a Path. Raises InputError unless it is a valid absolute path."""
     if not Path(cwd).is_absolute() or "\0" in cwd:
         raise InputError(f"the session's folder must be an absolute path, and not {cwd!r}")
     return Path(cwd)
@@ -167,6 +187,7 @@ def _folder(cwd: str) -> Path:
 
 @contextmanager
 def _protocol_errors() -> Iterator[None]:
+    """Turn an InputError or OSError into a JSON-RPC "invalid params" error with the same message."""
     try:
         yield
     except (InputError, OSError) as error:

@@ -1,3 +1,5 @@
+"""Runs the GitHub Action's last step as `python -m bot.action`."""
+
 import sys
 
 from bot.action.step import main

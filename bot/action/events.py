@@ -14,11 +14,17 @@ CommitId = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 
 
 class PullRequestEvent(BaseModel):
+    """The base and head commits in a `pull_request` event's payload."""
+
     base: CommitId = Field(validation_alias=AliasPath("pull_request", "base", "sha"))
     head: CommitId = Field(validation_alias=AliasPath("pull_request", "head", "sha"))
 
     def commits(self, git: UserGit) -> CommitRange | None:
-        """GitHub's test merge against its first parent, or else the head against its merge base."""
+        """Fetch and return the two commits to compare for a pull request.
+
+        If GitHub's test merge is checked out, they are its first parent and the merge. Otherwise they are the
+        merge base and the head.
+        """
         checked_out = commit_of(git)
         merged = parents(git, checked_out)
         if merged[1:] == [self.head]:  # The event's base can be older than the one that was merged.
@@ -29,16 +35,21 @@ class PullRequestEvent(BaseModel):
 
 
 class MergeGroupEvent(BaseModel):
+    """The base and head commits in a merge queue's `merge_group` event."""
+
     base: CommitId = Field(validation_alias=AliasPath("merge_group", "base_sha"))
     head: CommitId = Field(validation_alias=AliasPath("merge_group", "head_sha"))
 
     def commits(self, git: UserGit) -> CommitRange | None:
+        """Fetch and return the merge group's base and head commits."""
         fetch_commit(git, self.base)
         fetch_commit(git, self.head)
         return CommitRange(self.base, self.head)
 
 
 class PushEvent(BaseModel):
+    """The branch, and its old and new tips, in a `push` event's payload."""
+
     ref: str
     before: CommitId
     """All zeros for a new branch."""
@@ -47,6 +58,10 @@ class PushEvent(BaseModel):
     default_branch: str = Field(validation_alias=AliasPath("repository", "default_branch"))
 
     def commits(self, git: UserGit) -> CommitRange | None:
+        """Fetch and return the pushed head and the commit to compare it with, as `push_base` chooses it.
+
+        Returns None for a deleted branch, or a first push with nothing to compare with.
+        """
         if not self.after.strip("0"):
             return None
         fetch_commit(git, self.after)
@@ -76,7 +91,11 @@ EVENTS: dict[str, type[PullRequestEvent | MergeGroupEvent | PushEvent]] = {
 
 
 def event_commits(git: UserGit, name: str, payload: bytes) -> CommitRange | None:
-    """The commits to compare. None if there are not two, as for a deleted branch or a first push."""
+    """Parse a workflow's event, then fetch and return the base and head commits to verify.
+
+    Returns None if there are not two, as for a deleted branch or a first push. Raises InputError for an
+    unsupported or malformed event.
+    """
     if name not in EVENTS:
         raise InputError(f"the event {name!r} has no change to verify: use {', '.join(EVENTS)}")
     try:

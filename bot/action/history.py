@@ -10,7 +10,10 @@ DEEPER_FETCHES = ("--deepen=8", "--deepen=64", "--deepen=512", "--deepen=4096", 
 
 
 def login_variables(git: UserGit, server: str, token: str) -> dict[str, str]:
-    """The variables that make git send the token to this server, unless the checkout kept its own."""
+    """Environment variables that make git send the token to `server`.
+
+    Empty if there is no token, or if the checkout has kept its own credentials.
+    """
     key = f"http.{server}/.extraheader"
     if not token or key in git.config:  # GitHub refuses a request with two logins.
         return {}
@@ -24,7 +27,7 @@ def login_variables(git: UserGit, server: str, token: str) -> dict[str, str]:
 
 
 def parents(git: UserGit, commit: str) -> list[str]:
-    """Read from the commit itself, since git otherwise shows none where a shallow history ends."""
+    """The ids of a commit's parents, read from the raw object so that a shallow clone does not hide them."""
     header = git.line("cat-file", "commit", commit).partition("\n\n")[0]
     return [row.removeprefix("parent ") for row in header.split("\n") if row.startswith("parent ")]
 
@@ -67,6 +70,7 @@ def _shallow_commits(git: UserGit) -> set[str]:
 
 
 def _fetch(git: UserGit, options: list[str], *commits: str) -> None:
+    """Fetch commits from `origin` by id, without changing any ref. Raises InputError on failure."""
     quiet = ["--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no"]
     try:
         git.run("fetch", *quiet, *options, "origin", *commits)

@@ -23,6 +23,7 @@ def cache_key() -> str:
 
 
 def install(folder: Path) -> None:
+    """Create a virtual environment in `folder` with the locked packages, unless a finished one is there."""
     finished = folder / "finished"
     if finished.exists():
         return
@@ -43,6 +44,7 @@ def install(folder: Path) -> None:
 
 
 def main(command: str) -> None:
+    """Install the packages if `command` is `install`, or else output the cache's key and folder."""
     if sys.platform != "linux":
         sys.exit("::error title=Remend::The sandbox needs Linux. Use `runs-on: ubuntu-latest`.")
     key = cache_key()

@@ -15,7 +15,10 @@ APT = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::L
 
 
 def prepare_sandbox(settings: Settings) -> None:
-    """Install and permit bubblewrap where that is needed. Refuses to go on if it still cannot run."""
+    """Install bubblewrap on the runner and allow it in AppArmor, where needed.
+
+    Raises InputError if the sandbox still cannot run.
+    """
     install = (*APT, "install", "--yes", "--no-install-recommends", "bubblewrap")
     # Updating the package lists is slow, and those of a runner's image are usually recent enough.
     if not shutil.which("bwrap") and not _run_as_root(*install):
@@ -30,7 +33,7 @@ def prepare_sandbox(settings: Settings) -> None:
 
 
 def _run_as_root(*command: str) -> bool:
-    """Returns whether the command succeeded. Its output goes to the log."""
+    """Run a command, with `sudo` if that exists, and return whether it succeeded. Output goes to the log."""
     sudo = ("sudo", "--non-interactive") if shutil.which("sudo") else ()
     print(f"Running {' '.join((*sudo, *command))}")
     try:

@@ -25,6 +25,8 @@ HOW_TO_ACCEPT = "In a workflow, the action's `accept` input takes the place of `
 
 @dataclass(frozen=True)
 class StepResult:
+    """What the step reports to the runner: the outcome, exit code, job summary and annotations."""
+
     outcome: str
     exit_code: int
     summary: str
@@ -32,6 +34,7 @@ class StepResult:
 
 
 def main() -> int:
+    """Verify the event's change, write the annotations, output and job summary, and return the exit code."""
     with commands_paused():
         try:
             result = _verify_event()
@@ -48,6 +51,7 @@ def main() -> int:
 
 
 def _verify_event() -> StepResult:
+    """Run `verify` on the commits of the workflow's event, or skip it if no file changed."""
     accept = os.environ.get("INPUT_ACCEPT", "").lower() or "false"
     if accept not in ("true", "false"):
         raise InputError(f"the input `accept` must be true or false, not {accept!r}")
@@ -76,7 +80,7 @@ def _verify_event() -> StepResult:
 
 
 def _open_checkout() -> UserGit:
-    """Git in the workflow's checkout, able to fetch from a private repository."""
+    """Open git in the workflow's checkout, and put the token in the environment for its fetches."""
     try:
         root = root_of(Path(os.environ["GITHUB_WORKSPACE"], os.environ.get("INPUT_PATH", "")))
     except InputError as error:
@@ -90,6 +94,10 @@ def _open_checkout() -> UserGit:
 
 
 def _verdict(evidence: Evidence) -> StepResult:
+    """Build the step's result from evidence: exit code 1 if unverified, or else 0.
+
+    If weakened tests await acceptance, it also prints how to accept them in a workflow.
+    """
     summary = render.job_summary(evidence)
     if evidence.awaits_acceptance:
         print(HOW_TO_ACCEPT)
@@ -99,11 +107,12 @@ def _verdict(evidence: Evidence) -> StepResult:
 
 
 def _no_verdict(cause: str) -> StepResult:
+    """The step's result when an error prevented verification: `unverified`, with exit code 2."""
     summary = f"### No verdict\n\n{safe_text.block(cause)}"
     return StepResult("unverified", 2, summary, [annotation("error", cause, title="No verdict")])
 
 
 def _append(variable: str, content: str) -> None:
-    """Add to the file that one of the runner's variables names."""
+    """Append a line to the file that an environment variable names, such as `GITHUB_OUTPUT`."""
     with Path(os.environ[variable]).open("a", encoding="utf-8", errors="replace") as file:
         print(content, file=file)

@@ -19,7 +19,7 @@ PROPERTY_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in "%
 
 @contextmanager
 def commands_paused() -> Iterator[None]:
-    """While this is held, the runner treats all output as plain text."""
+    """Stop GitHub's runner from reading output as workflow commands, for the length of the block."""
     token = secrets.token_hex(16)
     print(f"::stop-commands::{token}", flush=True)
     try:
@@ -29,13 +29,14 @@ def commands_paused() -> Iterator[None]:
 
 
 def annotation(level: Level, message: str, **properties: str) -> str:
+    """Format an escaped workflow command for an annotation, such as `::error file=a.py::message`."""
     pairs = [f"{name}={printable(value).translate(PROPERTY_ESCAPES)}" for name, value in properties.items()]
     message = safe_text.cut(safe_text.clean(printable(message)), MAX_MESSAGE)
     return f"::{level} {','.join(pairs)}::{message.translate(MESSAGE_ESCAPES)}"
 
 
 def evidence_annotations(evidence: Evidence) -> list[str]:
-    """The cause of a refusal, then each finding and warning on its line."""
+    """GitHub annotations for a verdict: errors, then warnings, then accepted test edits, up to 10 of each."""
     errors = []
     if evidence.outcome == "unverified":
         errors.append(annotation("error", evidence.cause, title="Unverified"))
@@ -48,5 +49,6 @@ def evidence_annotations(evidence: Evidence) -> list[str]:
 
 
 def _on_its_line(level: Level, warning: PatchWarning) -> str:
+    """Format a warning as a GitHub annotation on its file and line."""
     message = f"{warning.text}\n{warning.edit}".strip()
     return annotation(level, message, title=warning.kind, file=warning.path, line=str(max(warning.line, 1)))

@@ -40,20 +40,30 @@ class _HelpFormatter(argparse.HelpFormatter):
 
 
 class _ArgumentParser(argparse.ArgumentParser):
+    """An argument parser whose errors are one line, without the usage text."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(formatter_class=_HelpFormatter, **options)
 
     def error(self, message: str) -> NoReturn:
+        """Print a usage error on one line, and exit with 2."""
         self.exit(2, f"{self.prog}: {message}\n")
 
 
 def collect_garbage_rarely() -> None:
-    """At Python's own rate, it takes a quarter of a run to look through LiteLLM and the syntax trees."""
+    """Make Python's garbage collector run less often, and skip its last pass at exit.
+
+    At the default rate it spends a quarter of a run scanning LiteLLM and the syntax trees.
+    """
     gc.set_threshold(50_000, 5, 5)
     atexit.register(gc.freeze)  # The last collection would only delay the exit.
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Parse the command line, run the subcommand and return its exit code.
+
+    An InputError or OSError is printed and gives 2. Ctrl-C gives 130.
+    """
     collect_garbage_rarely()
     argv = sys.argv[1:] if argv is None else argv
     if isinstance(sys.stdout, io.TextIOWrapper):  # Patches and JSON are UTF-8 in any locale.
@@ -62,7 +72,8 @@ def main(argv: list[str] | None = None) -> int:
         prog="remend", description="Repairs issues, pull requests and failing CI, with proof."
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name in argv[:1] if argv and argv[0] in COMMANDS else COMMANDS:
+    is_known = bool(argv) and argv[0] in COMMANDS
+    for name in argv[:1] if is_known else COMMANDS:  # Only help and usage errors need the other commands.
         purpose = COMMANDS[name]
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         if argv[:1] == [name]:
@@ -72,7 +83,7 @@ def main(argv: list[str] | None = None) -> int:
     args = parser.parse_args(argv)
     try:
         return int(args.main(args))
-    except (InputError, OSError) as error:  # The latter such as a full disk.
+    except (InputError, OSError) as error:  # An OSError may be a full disk, for example.
         print(f"remend: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -9,10 +9,12 @@ from bot.local.stdio import Stdio
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the help text of `remend acp`, which takes no arguments."""
     parser.epilog = "The client starts this command, and talks to it on standard input and output."
 
 
 def main(args: argparse.Namespace) -> int:
+    """Serve the Agent Client Protocol on standard input and output until the editor disconnects."""
     settings = load_settings()
     configure_logging(settings, make_redactor(settings))
     stdio = Stdio()

@@ -11,6 +11,7 @@ from bot.local.bisect import bisect_working_copy
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend bisect`."""
     parser.add_argument(
         "--test", required=True, metavar="CMD", help="the command that fails now, run from the top folder"
     )
@@ -23,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Find and print the commit that broke the test. Returns 0 if one was found, or else 1."""
     settings = load_settings(**({"no_sandbox": True} if args.no_sandbox else {}))
     found = bisect_working_copy(args.repo, args.test, settings, good=args.good, progress=_show)
     if args.json:
@@ -33,4 +35,5 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _show(stage: str) -> None:
+    """Print a progress line to standard error."""
     print(render.progress_line(stage), file=sys.stderr)

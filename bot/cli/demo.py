@@ -18,12 +18,14 @@ from bot.demo.model import ScriptedModel
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend demo`."""
     parser.add_argument(
         "--markdown", action="store_true", help="print the posts as GitHub would be sent them"
     )
 
 
 def main(args: argparse.Namespace) -> int:
+    """Run the demo's walkthrough in a temporary folder. Returns 0 if it led to a pull request, or else 1."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="remend-demo-")))
         choices = stack.enter_context(_model())
@@ -36,7 +38,10 @@ def main(args: argparse.Namespace) -> int:
 
 @contextmanager
 def _model() -> Iterator[dict[str, Any]]:
-    """The settings that choose the model."""
+    """Yield the demo's model settings: none if a real model is set, or else those of a scripted one.
+
+    It prints which model is used, and serves the scripted one for the length of the block.
+    """
     settings = load_settings()
     print("GitHub is a stand-in on this machine. The server, git and the tests are real.")
     if settings.model:

@@ -16,13 +16,15 @@ COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend doctor`."""
     parser.epilog = "It makes one small call to each model. The exit status is 1 if a check fails."
     parser.add_argument(
-        "--repo", type=Path, metavar="DIR", help="in place of that, show how this repository's tests run"
+        "--repo", type=Path, metavar="DIR", help="show how this repository's tests run instead"
     )
 
 
 def main(args: argparse.Namespace) -> int:
+    """Check the server's set-up, or a repository's tests with `--repo`. Returns 1 if a check fails."""
     if args.repo:
         return int(not doctor_repo.examine(args.repo, load_settings()))
     settings = with_stored_app(load_settings())

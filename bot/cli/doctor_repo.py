@@ -18,38 +18,43 @@ from bot.render.steps import count
 
 
 def examine(folder: Path, settings: Settings) -> bool:
-    """Prints it all for HEAD, with the working copy's configuration. Returns whether every suite runs."""
+    """Run a repository's tests at HEAD, and print how each suite is set up and what it gave.
+
+    It uses the working copy's `remend.yml`. Returns whether there are tests and every suite of them runs.
+    """
     with open_clone(root_of(folder), settings) as clone:
         return _examine(Caller(settings), clone)
 
 
 def _examine(caller: Caller, clone: LocalClone) -> bool:
+    """Run each test suite of an open clone, print its set-up and result, and return whether all ran."""
     root, services = clone.root, caller.services
     commit, config = commit_of(clone.git), load_local_config(root)
     clone.fetch_missing(commit)
-    kept = {at for at in services.setups(str(root)).read().found if not config.says_how(at)}
+    saved = services.setups(str(root)).read().found
+    from_setup_agent = {folder for folder in saved if not config.says_how(folder)}
 
     def show(text: object) -> None:
+        """Print text with its secrets redacted and its control characters made harmless."""
         print("\n".join(map(printable, services.redactor(str(text)).splitlines())), flush=True)
 
     with caller.environments(clone, config) as opened:
         environment = opened(commit, ())
         suites = [] if environment.sandbox.problem else _suites(environment)
-        for problem in environment.problems() if not suites else ():
-            show(_problem(problem))
+        if not suites:
+            for problem in environment.problems():
+                show(_problem(problem))
         results = []
         for suite in suites:
             print(f"Running the tests in {printable(suite.folder or '.')}", file=sys.stderr)
             suite = environment.baseline_tests.choose(suite)
-            results.append(environment.results.cached(environment.baseline, suite))
+            result = environment.results.cached(environment.baseline, suite)
+            results.append(result)
             text = str(explain_suite(environment, suite))
-            if suite.folder in kept:
+            if suite.folder in from_setup_agent:
                 text = text.replace(f"(from {CONFIGURED})", "(from the setup agent)")
-            show(
-                "\n".join(
-                    [str(ExplanationPart("folder", suite.folder or ".")), text, *_outcome(results[-1]), " "]
-                )
-            )
+            heading = ExplanationPart("folder", suite.folder or ".")
+            show("\n".join([str(heading), text, *_outcome(result), " "]))
     services.tidy()
     # A Rust crate is built by its suite even if it has no tests, as with a fuzzer beside a library.
     with_tests = [result for result in results if result.cases != () or result.exit_code != 0]
@@ -57,15 +62,18 @@ def _examine(caller: Caller, clone: LocalClone) -> bool:
 
 
 def _suites(environment: Environment) -> list[Suite]:
-    """A project with no test files has a command only for the tests that it may get."""
+    """The environment's test suites, without those of projects that have no test files yet."""
     return [suite for suite in environment.suites() if environment.discovery.expects_tests(suite)]
 
 
 def _outcome(result: Result) -> list[str]:
-    counts = Counter(case.status for case in result.cases or ())
-    rest = "".join(f", {number} {status}" for status, number in counts.items() if status != "passed")
-    ran = f"{count(counts.total(), 'test')}: {result.passed} passed{rest}"
-    ran = f"exit code {result.exit_code}, with no results by test" if result.cases is None else ran
+    """Lines that report a test run: its counts and time, its problems, and its output if no test ran."""
+    if result.cases is None:
+        ran = f"exit code {result.exit_code}, with no results by test"
+    else:
+        counts = Counter(case.status for case in result.cases)
+        rest = "".join(f", {number} {status}" for status, number in counts.items() if status != "passed")
+        ran = f"{count(counts.total(), 'test')}: {result.passed} passed{rest}"
     stopped = f"; stopped at {result.limit}" if result.limit else ""
     parts = [ExplanationPart("result", f"{ran}, in {result.seconds:.1f} s{stopped}")]
     parts += map(_problem, result.problems)
@@ -75,6 +83,7 @@ def _outcome(result: Result) -> list[str]:
 
 
 def _problem(problem: Problem) -> ExplanationPart:
+    """Describe a set-up problem: its summary, its error, and any lines to add to `remend.yml`."""
     lines = f"Add lines like these to .github/remend.yml:\n{textwrap.indent(problem.config, '  ')}"
     said = [problem.summary, problem.error, lines if problem.config else ""]
     return ExplanationPart("problem", "\n".join(filter(None, said)).strip())

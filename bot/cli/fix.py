@@ -12,20 +12,22 @@ from bot.triggers import visible_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend fix`."""
     parser.add_argument("text", nargs="?", default="", metavar="TEXT", help="what is wrong, or wanted")
-    parser.add_argument("--issue", metavar="FILE", help="the same from a file; - for standard input")
+    parser.add_argument("--issue", metavar="FILE", help="read TEXT from a file; - for standard input")
     parser.add_argument("--log", type=Path, metavar="FILE", help="a build or test log, or a JUnit report")
     parser.add_argument("--sarif", type=Path, metavar="FILE", help="findings, as SARIF or SonarQube's JSON")
     parser.add_argument("--repo", type=Path, default=Path(), metavar="DIR", help="default: this folder")
     parser.add_argument("--base", metavar="REV", help="repair this commit; default: the working copy")
     parser.add_argument(
-        "--test", metavar="CMD", help="the regression command; alone, repairs what it fails on"
+        "--test", metavar="CMD", help="the test command; with no task, its failure is the task"
     )
     parser.add_argument("--workflow", choices=["staged", "solo"], type=str.lower)
     add_options(parser)
 
 
 def main(args: argparse.Namespace) -> int:
+    """Run a repair on the local repository, print the result, and return the exit code."""
     caller = terminal_caller(args)
     preload_litellm()
     text = visible_text("\n\n".join([read_issue(args.issue) if args.issue else "", args.text])).strip()

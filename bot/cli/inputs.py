@@ -10,6 +10,10 @@ MAX_ISSUE_BYTES = 5_000_000
 
 
 def read_issue(name: str) -> str:
+    """Read an issue's text from a file, or from standard input if `name` is `-`.
+
+    Raises InputError if it is unreadable, too large, binary or empty.
+    """
     try:
         with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
             content = file.read(MAX_ISSUE_BYTES + 1)

@@ -12,6 +12,7 @@ from bot.local.text_output import hints_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend locate`."""
     parser.add_argument("--issue", metavar="FILE", required=True, help="the issue, title first; - for stdin")
     parser.add_argument("--repo", metavar="DIR", type=Path, default=Path(), help="a repository, bare or not")
     parser.add_argument("--rev", default="HEAD", help="the commit to search (default: HEAD)")
@@ -20,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Print the files that the issue is most likely about, as text or JSON."""
     if args.limit < 1:
         raise InputError("--limit must be at least 1")
     issue = read_issue(args.issue)

@@ -12,6 +12,7 @@ from merge.locks import lock_command
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend merge`."""
     parser.add_argument("base", metavar="BASE", help="the version that both sides started from")
     parser.add_argument("ours", metavar="OURS", help="our version")
     parser.add_argument("theirs", metavar="THEIRS", help="their version")
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _read(name: str) -> bytes:
+    """Read one version of the file to merge. Raises MergeError if it is too large."""
     with open(name, "rb") as file:
         content = file.read(MAX_MERGED_BYTES + 1)
     check_mergeable(name, len(content))
@@ -29,6 +31,7 @@ def _read(name: str) -> bytes:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Merge the three files, and write the result to `--output` or stdout. Returns 1 on a conflict."""
     names = (args.ours, args.base, args.theirs)
     known = (name for name in names if language_for(name) or format_for(name) or lock_command(name))
     path = args.path or next(known, args.ours)

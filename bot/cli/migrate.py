@@ -13,12 +13,12 @@ from bot.store.sqlite import SqliteStore
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = (
-        "Stop the server first. The SQLite file keeps all that it has, and a second try doubles nothing."
-    )
+    """Add the help text of `remend migrate`, which takes no arguments."""
+    parser.epilog = "Stop the server first. The SQLite file keeps its data, and it is safe to run this again."
 
 
 def main(args: argparse.Namespace) -> int:
+    """Open the SQLite and Redis stores that the settings name, and copy the first into the second."""
     settings = load_settings()
     path = settings.data_dir / SQLITE_FILE
     if not settings.redis_url:
@@ -33,6 +33,11 @@ def main(args: argparse.Namespace) -> int:
 
 
 def migrate(source: SqliteStore, target: RedisStore) -> int:
+    """Copy the totals and every thread from SQLite to Redis, and print the counts.
+
+    Returns 1 if a thread was skipped because Redis has newer work on it, or else 0. Raises InputError while a
+    server is working on the SQLite store.
+    """
     if source.backlog().held:
         raise InputError("a server is still working on the SQLite store: stop it first")
     target.restore_totals(source.copy_totals())

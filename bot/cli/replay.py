@@ -10,6 +10,7 @@ from bot.local.runs import open_run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend replay`."""
     parser.add_argument("run", metavar="RUN")
     parser.add_argument(
         "target",
@@ -23,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Resume a stored run or give it feedback, run it to its end, and print the result."""
     if args.target is not None and args.feedback is None:
         raise InputError("give both TARGET and FEEDBACK, or neither to resume the run")
     caller = terminal_caller(args)

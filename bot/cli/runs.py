@@ -18,15 +18,17 @@ from bot.render.steps import count
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend runs`."""
     parser.add_argument(
-        "--repository", default="", metavar="NAME", help="only those of owner/repo, or a folder"
+        "--repository", default="", metavar="NAME", help="only the runs of owner/repo, or of a folder"
     )
-    parser.add_argument("--outcome", default="", help=f"only those that are {', '.join(FILTERS)}")
-    parser.add_argument("--page", default="1", metavar="N", help="older ones")
+    parser.add_argument("--outcome", default="", help=f"only the runs that are {', '.join(FILTERS)}")
+    parser.add_argument("--page", default="1", metavar="N", help="a later page, with older runs")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def main(args: argparse.Namespace) -> int:
+    """Print a page of the stored runs, with the queue, workers and spending, as text or JSON."""
     with stored(load_settings()) as store:
         if unlisted := store.dashboard.unlisted_runs():
             from bot.jobs.upgrade_run_list import list_runs  # Only an upgrade waits for this import.
@@ -40,6 +42,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def as_json(overview: Overview) -> dict[str, Any]:
+    """The object that `remend runs --json` prints: runs, queue, processes, webhooks and spending."""
     status, queue = overview.status, overview.queue
     return {
         "runs": [_run_json(summary) for summary in overview.runs],
@@ -54,6 +57,7 @@ def as_json(overview: Overview) -> dict[str, Any]:
 
 
 def _run_json(summary: RunSummary) -> dict[str, Any]:
+    """One run's entry in `remend runs --json`."""
     github, status = summary.github, summary.status
     assert status
     return {
@@ -70,19 +74,23 @@ def _run_json(summary: RunSummary) -> dict[str, Any]:
 
 
 def _webhook_json(seen: SeenWebhook | None) -> dict[str, Any] | None:
+    """A webhook's record as JSON data with an ISO timestamp, or None if there is no record."""
     return seen.model_dump() | {"at": _timestamp(seen.at)} if seen else None
 
 
 def _timestamp(moment: float) -> str:
+    """Format a Unix time as ISO 8601 in UTC, to the second."""
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
 
 
 def _thread(summary: RunSummary) -> str:
+    """Where a run took place: `owner/repo#12`, or just the repository if it has no issue number."""
     number = summary.github and summary.github.number
     return f"{summary.repository}#{number}" if number else summary.repository
 
 
 def as_text(overview: Overview) -> Iterator[str]:
+    """The lines that `remend runs` prints: the service's status, then a table of runs."""
     yield from _columns(list(_facts(overview)))
     yield ""
     if not overview.runs:
@@ -95,6 +103,7 @@ def as_text(overview: Overview) -> Iterator[str]:
 
 
 def _facts(overview: Overview) -> Iterator[tuple[str, str]]:
+    """Label and value rows for the queue, workers, last webhooks, spending and pull requests."""
     status, queue, spent = overview.status, overview.queue, list(overview.spending.values())
     yield "Queue", f"{count(queue.items, 'request')}; {count(queue.due, 'thread')} waiting for a worker"
     loads = [f"{each.busy} of {each.workers} busy on {each.host}" for each in status.processes]
@@ -111,6 +120,7 @@ def _facts(overview: Overview) -> Iterator[tuple[str, str]]:
 
 
 def _run_cells(summary: RunSummary) -> tuple[str, ...]:
+    """The cells of one run's row in the table of `remend runs`."""
     assert summary.status
     cost = dollars(summary.cost_usd, summary.unpriced_calls)
     return (
@@ -126,5 +136,6 @@ def _run_cells(summary: RunSummary) -> tuple[str, ...]:
 
 
 def _columns(rows: list[tuple[str, ...]]) -> Iterator[str]:
+    """Format rows as lines of left-aligned columns."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

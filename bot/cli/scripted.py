@@ -11,6 +11,7 @@ from bot.demo.script_file import read_script
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend scripted`."""
     parser.add_argument("script", type=Path, metavar="FILE", help="each agent's replies, as YAML")
     parser.add_argument(
         "arguments", nargs=argparse.REMAINDER, metavar="COMMAND", help="such as fix, with its own arguments"
@@ -18,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Start a scripted model from the file, point the settings at it, and run the given subcommand."""
     if not args.arguments:
         raise InputError(f"name a command to run, as in: remend scripted {args.script} fix TEXT")
     script = read_script(args.script)

@@ -13,15 +13,18 @@ log = structlog.get_logger()
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend serve`."""
     parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
     parser.add_argument("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
 
 
 def main(args: argparse.Namespace) -> int:
+    """Run the web server and its workers until a signal stops them."""
     server = Server(load_settings(), args.host, args.port)
     configure_logging(server.settings, server.redactor)
 
     def start() -> None:
+        """Start the server, and print the links to its set-up page and the operator's page."""
         server.start()
         log.info("serving", url=server.url, store="Redis" if server.settings.redis_url else "SQLite")
         if not server.settings.model:

@@ -10,11 +10,13 @@ from bot.render.replay_commands import replay_commands
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend show`."""
     parser.add_argument("run", metavar="RUN")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def main(args: argparse.Namespace) -> int:
+    """Print a stored run and its patch, as text or JSON."""
     settings = load_settings()
     run, github = read_run(settings, args.run)
     if args.json:

@@ -14,6 +14,7 @@ from bot.render.replay_commands import replay_commands
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--apply`, `--no-sandbox` and `--json`, which `fix` and `replay` share."""
     parser.add_argument("--apply", action="store_true", help="merge the patch into the working copy")
     parser.add_argument(
         "--no-sandbox", action="store_true", help="run the repository's code with no isolation"
@@ -22,11 +23,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def terminal_caller(args: argparse.Namespace) -> Caller:
+    """Load the settings, and build a `Caller` that prints progress and steps to standard error."""
     settings = load_settings(**({"no_sandbox": True} if args.no_sandbox else {}))
     return Caller(settings, progress=_say, on_entry=_show_entry)
 
 
 def work(local: LocalRun) -> None:
+    """Take a run to its end. On Ctrl-C, print the command that resumes it, and re-raise."""
     try:
         local.work()
     except KeyboardInterrupt:
@@ -50,6 +53,7 @@ def report(caller: Caller, local: LocalRun, args: argparse.Namespace) -> int:
 
 
 def _apply(local: LocalRun) -> bool:
+    """Merge the run's patch into the working copy, and print the diff. On conflicts, list them: False."""
     plan = local.apply()
     if plan.conflicts:
         _say("Nothing was applied. The patch conflicts with your edits:")
@@ -63,6 +67,7 @@ def _apply(local: LocalRun) -> bool:
 
 
 def _show_entry(run: Run, entry: Entry) -> None:
+    """Print a progress line for a new journal entry, if it is of a kind that the terminal shows."""
     if isinstance(entry, Task):
         _say(f"{'run':<14}{run.id}")
     elif isinstance(entry, Hints):
@@ -77,4 +82,5 @@ def _show_entry(run: Run, entry: Entry) -> None:
 
 
 def _say(text: str) -> None:
+    """Print to standard error, which keeps standard output free for the patch or JSON."""
     print(text, file=sys.stderr)

@@ -17,6 +17,7 @@ from bot.local.verify import verdict_json, verify
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `remend verify`."""
     parser.add_argument("--repo", type=Path, default=Path(), metavar="DIR", help="default: this folder")
     parser.add_argument(
         "--base", metavar="REV", help="what the change branched from; default: the default branch"
@@ -37,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    """Verify a change by running its tests, and print the verdict. Returns 1 if unverified, or else 0."""
     settings = load_settings(**({"no_sandbox": True} if args.no_sandbox else {}))
     if args.pre_push:
         if args.base or args.head:
@@ -61,10 +63,12 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _show(stage: str) -> None:
+    """Print a progress line to standard error."""
     print(render.progress_line(stage), file=sys.stderr)
 
 
 def _print(evidence: Evidence, as_json: bool) -> None:
+    """Print the verdict as text or JSON. In GitHub Actions, also append it to the job summary."""
     if as_json:
         print(json.dumps(verdict_json(evidence, render.verify_next_step(evidence)), indent=2))
     else:

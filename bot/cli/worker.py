@@ -19,10 +19,12 @@ log = structlog.get_logger()
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add nothing: `remend worker` takes no arguments."""
     pass
 
 
 def main(args: argparse.Namespace) -> int:
+    """Run workers on the Redis queue, with no web server, until a signal stops them."""
     settings = with_stored_app(load_settings())
     if not settings.redis_url:
         raise InputError("a worker needs REMEND_REDIS_URL; without Redis, `remend serve` does all the work")
@@ -37,11 +39,13 @@ def main(args: argparse.Namespace) -> int:
     heartbeat = Heartbeat(store)
 
     def start() -> None:
+        """Start the workers and their heartbeat."""
         scheduler.start()
         heartbeat.start(scheduler.load)
         log.info("working", workers=settings.workers)
 
     def stop() -> None:
+        """Stop the workers and their heartbeat."""
         scheduler.stop()
         heartbeat.stop()
 

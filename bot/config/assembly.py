@@ -36,6 +36,7 @@ SECRET_VARIABLE = re.compile(r"(?:API_KEY|ACCESS_KEY|_TOKEN|_SECRET|_PASSWORD|_C
 
 
 def make_models(settings: Settings) -> Models:
+    """Build the model clients' configuration from the settings. Raises InputError if no model is set."""
     if not settings.model:
         raise InputError(
             "no model is set: set REMEND_MODEL to a LiteLLM name, such as anthropic/claude-sonnet-5-5"
@@ -54,6 +55,7 @@ def make_models(settings: Settings) -> Models:
 
 
 def make_sandbox(settings: Settings) -> Sandbox:
+    """Build the sandbox from the settings, with the data folder, cache and private key hidden from it."""
     hidden = (settings.data_dir, settings.cache_dir, settings.private_key_file)
     options = SandboxOptions(
         enabled=not settings.no_sandbox,
@@ -67,12 +69,13 @@ def make_sandbox(settings: Settings) -> Sandbox:
 
 
 def make_channel(settings: Settings) -> Channel | None:
+    """The conda channel from which toolchains are installed, or None if the settings turn that off."""
     is_off = settings.toolchains.lower() in ("off", "false", "no", "0")
     return None if is_off else Channel(settings.toolchains, settings.cache / "toolchains")
 
 
 def make_redactor(settings: Settings) -> Redactor:
-    """It knows the server's own secrets, and the providers' keys that LiteLLM takes from the environment."""
+    """Build a redactor for the server's own secrets, and for keys and tokens in the environment."""
     secrets = [
         secret.get_secret_value() for secret in (settings.model_api_key, settings.webhook_secret) if secret
     ]
@@ -86,40 +89,50 @@ def make_redactor(settings: Settings) -> Redactor:
 
 @contextmanager
 def cache_folder(settings: Settings, kind: str, name: str) -> Iterator[Path]:
-    """A repository's own folder in a cache, spared from eviction while it is held."""
+    """Yield a repository's folder in the cache named `kind`, and protect it from eviction meanwhile."""
     path = settings.cache / kind / _folder_name(name)
     with in_use(path):
         yield path
 
 
 def baselines_folder(settings: Settings, name: str) -> Path:
-    """Where a clone's baselines are kept. Stored runs need them, so they are data and no cache."""
+    """The folder that keeps the commits that a clone's runs started from.
+
+    Stored runs need them, so it is in the data folder and never evicted.
+    """
     return settings.data_dir.resolve() / "baselines" / _folder_name(name)
 
 
 def lowest(operator: N, repository: N | None) -> N:
+    """The lower of the operator's limit and the repository's, if the repository sets one."""
     return operator if repository is None else min(operator, repository)
 
 
 @dataclass(frozen=True)
 class Services:
-    """What all the runs of one process share."""
+    """The settings, redactor, sandbox and caches that all the runs of one process share."""
 
     settings: Settings
     redactor: Redactor
 
     @functools.cached_property
     def sandbox(self) -> Sandbox:
+        """The sandbox for repositories' commands, built on first use."""
         return make_sandbox(self.settings)
 
     def folder(self, kind: str, name: str) -> AbstractContextManager[Path]:
+        """Hold a repository's folder in the cache named `kind`, so that it is not evicted meanwhile."""
         return cache_folder(self.settings, kind, name)
 
     def setups(self, name: str) -> SavedSetups:
-        """They cost money to find, so they are data and no cache."""
+        """The store of test set-ups that the setup agent found for a repository.
+
+        They cost money to find, so they are in the data folder and never evicted.
+        """
         return SavedSetups(self.settings.data_dir / "setups" / f"{_folder_name(name)}.json")
 
     def tidy(self) -> None:
+        """Evict entries from each cache until it fits its share of the size limit."""
         for kind, share in CACHE_SHARES.items():
             evict(self.settings.cache / kind, int(self.settings.cache_gb * 2**30 * share))
 
@@ -133,15 +146,17 @@ class Services:
         trusted: bool = True,
         fetch: Fetch | None = None,
     ) -> Iterator[OpenEnvironment]:
-        """Opens a test environment for a baseline and the paths in focus, and closes them all at the end."""
+        """Yield a function that opens a repository's test environments, and close them all at the end."""
         with ExitStack() as stack:
             cache = stack.enter_context(self.folder("environments", name))
 
             opened: dict[object, Environment] = {}
 
             def environment(baseline: str, focus: tuple[str, ...]) -> Environment:
+                """Open the test environment for a baseline commit and the paths in focus, or reuse it."""
                 merged = self.setups(name).added_to(config)  # The setup agent may add to it during a run.
-                if (key := (baseline, focus, merged.model_dump_json())) not in opened:
+                key = (baseline, focus, merged.model_dump_json())
+                if key not in opened:
                     new = Environment(
                         repository,
                         baseline,
@@ -171,7 +186,10 @@ class Services:
         trusted: bool = True,
         fetch: Fetch | None = None,
     ) -> Iterator[RunContext]:
-        """`name` is the repository's, and keys its caches. Code from a fork is not `trusted` to fill them."""
+        """Yield the `RunContext` for a run: its models, limits, code index and test environments.
+
+        `name` is the repository's, and keys its caches. Code from a fork is not `trusted` to fill them.
+        """
         settings, limits = self.settings, config.limits
         with self.environments(repository, name, config, cancel, trusted, fetch) as environment:
             yield RunContext(
@@ -197,8 +215,10 @@ class Services:
 
 
 def _folder_name(name: str) -> str:
+    """A short hash of a repository's name, for use as a file or folder name."""
     return short_hash(os.fsencode(name), 16)
 
 
 def _focus(run: Run) -> tuple[str, ...]:
+    """The paths of a run's top three hints, which tell the test environment where to look."""
     return tuple(hint.path for hint in run.hints[:3])

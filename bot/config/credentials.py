@@ -19,6 +19,8 @@ CREDENTIALS = ("app_id", "private_key_file", "webhook_secret")
 
 
 class StoredApp(BaseModel, frozen=True):
+    """The GitHub App's credentials and addresses, as the set-up page saves them in `app.json`."""
+
     version: Literal[1] = 1
     app_id: str
     webhook_secret: str
@@ -27,12 +29,13 @@ class StoredApp(BaseModel, frozen=True):
 
 
 def save_app(data_dir: Path, app: StoredApp, private_key: str) -> None:
+    """Write the App's credentials and private key to the data folder, readable only by this user."""
     write_private(data_dir / KEY_FILE, private_key)
     write_private(data_dir / APP_FILE, app.model_dump_json(indent=2))
 
 
 def write_private(path: Path, text: str) -> None:
-    """Whole or not at all, and at no moment readable by others."""
+    """Write a file atomically, so that it is never partly written or readable by other users."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
         file.write(text)
@@ -42,7 +45,7 @@ def write_private(path: Path, text: str) -> None:
 
 
 def with_stored_app(settings: Settings) -> Settings:
-    """Fill in, from what the set-up page stored, whatever the environment leaves open."""
+    """A copy of the settings in which the stored App fills the values that the environment leaves unset."""
     if not (stored := _stored_app(settings)):
         return settings
     values = stored.model_dump(exclude={"version"})
@@ -68,7 +71,7 @@ def store_public_url(settings: Settings) -> None:
 
 
 def _stored_app(settings: Settings) -> StoredApp | None:
-    """The App that the set-up page stored, unless the settings name another one."""
+    """Read the App that the set-up page stored. None if there is none, or the settings name another App."""
     path = settings.data_dir / APP_FILE
     try:
         stored = StoredApp.model_validate_json(decode(path.read_bytes()))
@@ -81,7 +84,7 @@ def _stored_app(settings: Settings) -> StoredApp | None:
 
 
 def has_app(settings: Settings) -> bool:
-    """False if no credential is set. Some without the others are a mistake."""
+    """True if all the GitHub App's credentials are set, False if none is. Only some is an InputError."""
     if not any(getattr(settings, name) for name in CREDENTIALS):
         return False
     if missing := [f"REMEND_{name.upper()}" for name in CREDENTIALS if not getattr(settings, name)]:
@@ -90,6 +93,7 @@ def has_app(settings: Settings) -> bool:
 
 
 def read_private_key(settings: Settings) -> str:
+    """Read the GitHub App's private key from its file. Raises InputError if that cannot be read."""
     assert settings.private_key_file
     try:
         return decode(settings.private_key_file.expanduser().read_bytes()).replace("\r\n", "\n")
@@ -98,7 +102,7 @@ def read_private_key(settings: Settings) -> str:
 
 
 def web_address(text: str, name: str) -> str:
-    """An http(s) address with no slash at its end."""
+    """Validate an http(s) base URL, and strip its final slash. An InputError names the setting `name`."""
     try:
         parts = urlsplit(text)
         good = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -110,4 +114,5 @@ def web_address(text: str, name: str) -> str:
 
 
 def webhook_url(public_url: str) -> str:
+    """The URL to which GitHub should send webhooks, given the server's public address."""
     return f"{web_address(public_url, 'REMEND_PUBLIC_URL')}/webhook"

@@ -11,8 +11,11 @@ from bot.config.settings import Settings
 
 
 def configure_logging(settings: Settings, redact: Callable[[str], str]) -> None:
+    """Send Remend's logs and libraries' warnings to standard error, redacted, as text or JSON."""
+
     def redact_values(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
-        # Before rendering, whose escapes would hide the start of a token.
+        """Redact secrets in each value of a log event."""
+        # This runs before rendering, whose escapes would hide the start of a token.
         return {key: value if is_plain(value) else redact(str(value)) for key, value in event.items()}
 
     terminal = sys.stderr.isatty()
@@ -32,7 +35,7 @@ def configure_logging(settings: Settings, redact: Callable[[str], str]) -> None:
         wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
-    # Libraries say only what went wrong: below that they log addresses, which can hold tokens.
+    # Libraries log only warnings and errors. At lower levels they log URLs, which can hold tokens.
     formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(formatter(processors=[formatter.remove_processors_meta, *processors]))
@@ -40,4 +43,5 @@ def configure_logging(settings: Settings, redact: Callable[[str], str]) -> None:
 
 
 def is_plain(value: object) -> bool:
+    """True for None and numbers, which are logged as they are, without redaction."""
     return value is None or isinstance(value, int | float)

@@ -22,36 +22,41 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from agents.errors import InputError
 
 
-def _words(value: Any) -> Any:
+def _split_commas(value: Any) -> Any:
+    """Split a comma-separated string into trimmed, non-empty items. Other values pass through."""
     return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else value
 
 
-def _pairs(value: Any) -> Any:
+def _parse_pairs(value: Any) -> Any:
+    """Parse `name=value,name=value` into a dict with lower-case names. Other values pass through."""
     if not isinstance(value, str):
         return value
-    pairs = (word.partition("=") for word in _words(value))
+    pairs = (word.partition("=") for word in _split_commas(value))
     return {name.strip().lower(): held.strip() for name, _, held in pairs}
 
 
-def _underlying(value: Any) -> Any:
-    """Read `DEPLOYMENT=MODEL` pairs. A model that stands alone gets an empty key."""
+def _parse_underlying(value: Any) -> Any:
+    """Parse comma-separated `DEPLOYMENT=MODEL` pairs into a dict. A bare `MODEL` gets the key ""."""
     if not isinstance(value, str):
         return value
-    pairs = (word.rpartition("=") for word in _words(value))
+    pairs = (word.rpartition("=") for word in _split_commas(value))
     return {deployment.strip(): model.strip() for deployment, _, model in pairs}
 
 
 def _lower(value: Any) -> Any:
+    """Lower-case a string. Other values pass through."""
     return value.lower() if isinstance(value, str) else value
 
 
-Words = Annotated[list[str], NoDecode, BeforeValidator(_words)]
+Words = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
 Agent = Literal["reproducer", "context", "patch", "review", "select", "self-fix", "solo", "setup", "route"]
 Effort = Literal["minimal", "low", "medium", "high", "xhigh", "max"]
 ModelName = Annotated[str, Field(min_length=1)]
 
 
 class Settings(BaseSettings):
+    """The operator's settings. Each field is read from the variable `REMEND_` plus its name."""
+
     model_config = SettingsConfigDict(
         env_prefix="REMEND_", env_ignore_empty=True, frozen=True, str_strip_whitespace=True
     )
@@ -66,8 +71,8 @@ class Settings(BaseSettings):
     model_timeout: PositiveFloat = 600
     model_window: PositiveInt | None = None
     model_vision: bool | None = None
-    agent_models: Annotated[dict[Agent, ModelName], NoDecode, BeforeValidator(_pairs)] = {}
-    model_underlying: Annotated[dict[str, ModelName], NoDecode, BeforeValidator(_underlying)] = {}
+    agent_models: Annotated[dict[Agent, ModelName], NoDecode, BeforeValidator(_parse_pairs)] = {}
+    model_underlying: Annotated[dict[str, ModelName], NoDecode, BeforeValidator(_parse_underlying)] = {}
 
     # Limits for each request. A repository can lower them.
     max_dollars: PositiveFloat = 5
@@ -116,7 +121,7 @@ class Settings(BaseSettings):
     @field_validator("model_underlying")
     @classmethod
     def _key_by_deployment(cls, given: dict[str, str], info: ValidationInfo) -> dict[str, str]:
-        """Give a model that stands alone to `model`, and refuse a deployment that no setting names."""
+        """Key a bare underlying model by the default model, and refuse a deployment that is not in use."""
         default = info.data.get("model")
         if not default:
             return {}
@@ -132,6 +137,7 @@ class Settings(BaseSettings):
 
     @property
     def cache(self) -> Path:
+        """The cache folder: `cache_dir` if set, or else `cache` in the data folder."""
         return self.cache_dir or self.data_dir / "cache"
 
 

@@ -68,19 +68,24 @@ def plan_patch(
 
 
 def _unsaved(clone: LocalClone, buffers: Buffers, tree: str, paths: Iterable[str]) -> dict[str, DiskFile]:
-    """The paths that have unsaved edits. A file on disk that `tree` lacks is ignored, and is not read."""
+    """The editor's content for each of `paths` that has unsaved edits.
+
+    A file on disk that `tree` lacks is one that git ignores, and is not read.
+    """
     entries = clone.repository.entries(tree)
     readable = [path for path in paths if path in entries or not os.path.lexists(clone.root / path)]
-    return {path: file for path in sorted(readable) if (file := buffers.unsaved(path))}
+    unsaved = {}
+    for path in sorted(readable):
+        if file := buffers.unsaved(path):
+            unsaved[path] = file
+    return unsaved
 
 
 def _tree_with(clone: LocalClone, tree: str, unsaved: Mapping[str, DiskFile]) -> str:
-    """The tree that the user's git would read, with its filters, once these files were saved."""
+    """Write a git tree that is `tree` plus the unsaved files, passed through the user's git filters."""
     repository = clone.repository
-    git, entries = (
-        clone.git.with_env(GIT_OBJECT_DIRECTORY=repository.path / "objects"),
-        repository.entries(tree),
-    )
+    git = clone.git.with_env(GIT_OBJECT_DIRECTORY=repository.path / "objects")
+    entries = repository.entries(tree)
     changes: Changes = {}
     for path, file in unsaved.items():
         blob = git.line("hash-object", "-w", f"--path={path}", "--stdin", stdin=file.content)

@@ -18,7 +18,10 @@ from bot.local.working_copy import WorkingCopy
 
 
 def working_commit(clone: LocalClone, tree: str | None = None) -> str:
-    """A commit of the working copy, or of the `tree` already read from it. With no edits, that is HEAD."""
+    """Return a commit of the working copy's files: HEAD if nothing is edited, or a new one on top of it.
+
+    `tree` is the working copy's tree, if that has been read already. The user's clone is not changed.
+    """
     repository, head = clone.repository, commit_of(clone.git)
     clone.fetch_missing(head)
     tree = tree or WorkingCopy(clone).tree()
@@ -44,7 +47,10 @@ def keep_baseline(clone: LocalClone, commit: str) -> None:
 
 
 def restore_baseline(clone: LocalClone, commit: str) -> None:
-    """Make a stored run's baseline readable in the trusted repository."""
+    """Make a stored run's baseline commit readable again, using the copy in the data folder.
+
+    Raises InputError if neither that copy nor the user's clone has it.
+    """
     repository = clone.repository
     has_history = _has(repository, commit) or _has_parents(clone, commit)
     if (clone.baselines / "objects").is_dir():
@@ -71,7 +77,7 @@ def share_baseline(clone: LocalClone, commit: str) -> None:
 
 
 def _has_parents(clone: LocalClone, commit: str) -> bool:
-    """Whether the user's clone still has the history below a kept commit."""
+    """True if the data folder has a copy of `commit`, and the user's clone still has its parents."""
     if not clone.baselines.is_dir():
         return False
     with closing(Repository(clone.baselines)) as kept:
@@ -82,6 +88,7 @@ def _has_parents(clone: LocalClone, commit: str) -> bool:
 
 
 def _has(repository: Repository, commit: str) -> bool:
+    """True if the repository has this commit."""
     with suppress(InputError):
         return bool(repository.resolve(commit))
     return False

@@ -70,7 +70,7 @@ def _good_commit(clone: LocalClone, good: str, tip: str) -> str:
 
 
 def _ignored_tests(clone: LocalClone, tree: str, command: str) -> Changes:
-    """The scripts and tests that the command names and git ignores, such as one in a scratch folder."""
+    """Read the scripts and tests that the command names and git ignores, such as in a scratch folder."""
     found: Changes = {}
     for path in CommandUsage.read(command).paths:
         place = clone.root.resolve() / path

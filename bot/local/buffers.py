@@ -30,14 +30,17 @@ class EditorFiles(Protocol):
         """Whether the path is in the folder that the editor has open."""
 
     def read(self, path: str) -> str | None:
-        """The text with its unsaved edits, or None if the editor cannot give it."""
+        """A file's text with its unsaved edits, or None if the editor cannot give it."""
 
     def write(self, path: str, text: str) -> None:
         """Replace the text, or create the file. Raises InputError if the editor refuses."""
 
 
 class Buffers:
-    """Reads each buffer once. With no editor, there are only the files on disk."""
+    """Reads and writes a working copy through an editor's buffers, or on disk if there is no editor.
+
+    Each buffer's text is cached after its first read.
+    """
 
     def __init__(self, root: Path, editor: EditorFiles | None = None, written: Collection[str] = ()) -> None:
         """`written` has the paths of the patch applied before, whose new files may never have been saved."""
@@ -47,7 +50,7 @@ class Buffers:
         self._texts: dict[str, str | None] = {}
 
     def unsaved(self, path: str) -> DiskFile | None:
-        """The file as it would be once saved, if that differs from what is on disk."""
+        """The file as it would be once its buffer is saved, or None if it has no unsaved edits."""
         if (text := self._text(path)) is None:
             return None
         saved, content = self._saved(path), text.encode()
@@ -87,6 +90,10 @@ class Buffers:
             undo.pop_all()
 
     def _write(self, path: str, text: str, undo: ExitStack) -> None:
+        """Write a file's text through the editor, and register on `undo` how to restore it.
+
+        Raises InputError if the buffer has changed since it was first read, or if the editor refuses.
+        """
         assert self._editor
         before = self._text(path)
         if self._read(path) != before:
@@ -100,6 +107,7 @@ class Buffers:
         undo.callback(self._restore, path, before)
 
     def _restore(self, path: str, text: str | None) -> None:
+        """Undo a write by putting the earlier text back in the editor. If that is None, delete the file."""
         assert self._editor
         try:
             self._editor.write(path, text or "")
@@ -109,7 +117,7 @@ class Buffers:
             (self._root / path).unlink(missing_ok=True)
 
     def _new_text(self, write: Write) -> str | None:
-        """What to put in the editor for this write, or None to make it on disk."""
+        """The text to put in the editor for this write, or None if the write must be made on disk."""
         text = self._text(write.path)
         if not write.new:  # A file that was never saved can only be emptied.
             return "" if text and not self._saved(write.path) else None
@@ -118,9 +126,10 @@ class Buffers:
         if text is not None:
             return _as_buffer(write.new.content, like=text)
         is_plain_and_new = not write.old and write.new.permissions in PLAIN_PERMISSIONS
-        return write.new.content.decode() if is_plain_and_new and self._is_open_to(write.path) else None
+        return write.new.content.decode() if is_plain_and_new and self._editor_can_reach(write.path) else None
 
     def _text(self, path: str) -> str | None:
+        """The editor's text for a path, cached from the first read. None if the editor has none."""
         if path not in self._texts:
             # Some editors show an error for each read of a missing file, so that waits until it is written.
             may_exist = path in self._written or os.path.lexists(self._root / path)
@@ -128,23 +137,28 @@ class Buffers:
         return self._texts[path]
 
     def _read(self, path: str) -> str | None:
-        if not (self._editor and self._is_open_to(path)):
+        """Ask the editor for a file's current text. None for a missing, non-text or unreachable file."""
+        if not (self._editor and self._editor_can_reach(path)):
             return None
         if saved := self._saved(path):
             return self._editor.read(path) if _is_text(saved) else None
+        if os.path.lexists(self._root / path):  # Something other than a file, such as a folder.
+            return None
         # For a file that does not exist, some editors give an empty text, and others an error.
-        return None if os.path.lexists(self._root / path) else self._editor.read(path) or None
+        return self._editor.read(path) or None
 
-    def _is_open_to(self, path: str) -> bool:
-        """Whether the editor has this path, and no link to a folder leads it elsewhere."""
+    def _editor_can_reach(self, path: str) -> bool:
+        """True if the path is in the editor's open folder, and no parent folder is a symlink."""
         folder = (self._root / path).parent
         return bool(self._editor and self._editor.has(path)) and os.path.realpath(folder) == str(folder)
 
     def _saved(self, path: str) -> DiskFile | None:
+        """The file as it is on disk, or None if there is none."""
         return DiskFile.read(self._root / path)
 
 
 def _is_text(file: DiskFile) -> bool:
+    """True if an editor can hold the file: UTF-8 with no NUL, within the size limit, and no symlink."""
     if not file.is_link and len(file.content) <= MAX_BUFFER_BYTES:
         with suppress(UnicodeDecodeError):
             return "\0" not in file.content.decode()

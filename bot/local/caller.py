@@ -15,6 +15,8 @@ from bot.local.clone import LocalClone
 
 @dataclass(frozen=True)
 class Caller:
+    """A front end's settings, its callbacks for progress and journal entries, and its cancel event."""
+
     settings: Settings
     progress: Callable[[str], None] = lambda text: None
     """Given a line about the work that no run records. Any thread may call it."""
@@ -25,10 +27,11 @@ class Caller:
 
     @cached_property
     def services(self) -> Services:
+        """The sandbox, caches and redactor for these settings, built on first use."""
         return Services(self.settings, make_redactor(self.settings))
 
     def environments(self, clone: LocalClone, config: Config) -> AbstractContextManager[OpenEnvironment]:
-        """Opens the clone's test environments, and closes them all at the end."""
+        """Yield, as a context, a function that opens the clone's test environments. All close at exit."""
         return self.services.environments(
             clone.repository, str(clone.root), config, self.cancel, fetch=clone.fetch_submodule
         )

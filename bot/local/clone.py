@@ -23,6 +23,8 @@ _ORIGIN = re.compile(r"(?:(https?)://(?:[^/]*@)?([^/]+)/|\w+@([\w.-]+):)(.*)")
 
 @dataclass(frozen=True)
 class LocalClone:
+    """A user's clone, with the temporary repository in which Remend works on its objects."""
+
     git: UserGit
     repository: Repository
     """The trusted repository. It borrows the user's objects, and what it adds is deleted on closing."""
@@ -35,6 +37,7 @@ class LocalClone:
 
     @property
     def root(self) -> Path:
+        """The folder that was opened: the top of the working copy, if its files are used."""
         return self.git.folder
 
     def fetch_missing(self, *revisions: str) -> None:
@@ -67,15 +70,21 @@ class LocalClone:
             raise InputError(f"this partial clone lacks files that could not be fetched: {cause}")
 
     def fetch_submodule(self, url: str, commit: str) -> None:
-        """Fetch a submodule that is not checked out: only from the origin's own server, and with no login."""
+        """Fetch a submodule's commit into the download cache. A failure is ignored.
+
+        It fetches only from the same server as `origin`, and without credentials.
+        """
         origin = _ORIGIN.match(self.git.config.get("remote.origin.url", ""))
-        home = origin and f"{origin[1] or 'https'}://{origin[2] or origin[3]}/{origin[4]}"
-        if home and (address := on_same_host(home, url)):
+        if not origin:
+            return
+        scheme, web_host, ssh_host, path = origin.groups()
+        if address := on_same_host(f"{scheme or 'https'}://{web_host or ssh_host}/{path}", url):
             network = {name: text for name, text in os.environ.items() if re.search("(?i)proxy|ssl", name)}
             with suppress(GitError):  # The evidence says which submodules are missing.
                 self.downloads.git(*fetch_arguments(address, commit), env=network)
 
     def _missing(self, revisions: tuple[str, ...]) -> list[str]:
+        """The ids of the objects of these commits or trees that are not available locally."""
         listing = self.repository.line(
             "rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", *revisions
         )
@@ -84,7 +93,10 @@ class LocalClone:
 
 @contextmanager
 def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
-    """Open the clone at `folder`, which is the top of a working copy if its files are to be used."""
+    """Open a user's clone, with a temporary repository that borrows its objects and is deleted at the end.
+
+    `folder` must be the top of a working copy if its files are to be used.
+    """
     git = UserGit(folder)
     objects, object_format = git.path("objects"), git.line("rev-parse", "--show-object-format")
     scratch = settings.data_dir.absolute() / "local" / uuid.uuid4().hex
@@ -110,7 +122,7 @@ def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
 
 
 def _tags(git: UserGit) -> bytes:
-    """The clone's tags, as `packed-refs` lists them. Builds take their version from these."""
+    """The clone's tags in the format of `packed-refs`, since builds take their version from them."""
     with suppress(InputError):  # One of them is broken.
         return git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     return b""
@@ -118,20 +130,24 @@ def _tags(git: UserGit) -> bytes:
 
 def _promisor_remotes(git: UserGit) -> list[str]:
     """The remotes that have promised the objects that a partial clone lacks."""
-    remotes = [name] if (name := git.config.get("extensions.partialclone")) else []
+    remotes = []
+    if name := git.config.get("extensions.partialclone"):
+        remotes.append(name)
     for key, value in git.config.items():
-        if (found := re.fullmatch(r"remote\.(.+)\.promisor", key)) and value != "false":
+        found = re.fullmatch(r"remote\.(.+)\.promisor", key)
+        if found and value != "false":
             remotes.append(found[1])
     return list(dict.fromkeys(remotes))
 
 
 def _submodules_objects(git: UserGit) -> list[Path]:
+    """The git object folders of the clone's submodules, nested ones included."""
     found = []
     for parent, names, files in os.walk(git.path("modules")):
         if "objects" in names and "HEAD" in files:
             found.append(Path(parent, "objects"))
             names[:] = ["modules"] if "modules" in names else []
-    with suppress(OSError):  # A clone that was made a submodule where it stood keeps its own git folder.
+    with suppress(OSError):  # A clone that was added as a submodule in place keeps its own .git folder.
         listing = (git.folder / ".gitmodules").read_text(errors="replace")
         paths = re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", listing)
         found += filter(Path.is_dir, (git.folder / path / ".git/objects" for path in paths))

@@ -48,16 +48,18 @@ class Editor(Protocol):
     def repeat_patch(self, title: str, diff: str) -> None:
         """Show a patch of an earlier turn."""
 
-    def show_patch(self, title: str, writes: Sequence[Write]) -> None: ...
+    def show_patch(self, title: str, writes: Sequence[Write]) -> None:
+        """Show the file changes of a patch that is about to be offered."""
 
     def may_apply(self) -> bool:
-        """Ask the user about the patch last shown."""
+        """Ask the user whether to apply the patch last shown."""
 
-    def close_patch(self, applied: bool) -> None: ...
+    def close_patch(self, applied: bool) -> None:
+        """Mark the patch last shown as applied or not."""
 
 
 class EditorConversation:
-    """One turn of a session, or the repeat of all its turns."""
+    """Handles one user message in an editor session, or shows the session's history again."""
 
     def __init__(self, caller: Caller, session: Session, editor: Editor) -> None:
         self._caller = caller
@@ -65,7 +67,10 @@ class EditorConversation:
         self._editor = editor
 
     def answer(self, prompt: EditorPrompt) -> None:
-        """Run a command, start a repair, or give feedback to the run that the session has."""
+        """Handle a user's message, and save it as a turn of the session.
+
+        It runs a slash command, gives feedback to the session's run, or starts a repair if there is no run.
+        """
         prompt = replace(prompt, text=prompt.text.strip())
         written = self._caller.services.redactor(prompt.text)
         self._session.turns.append(Turn(prompt=clip(written, MAX_STORED_PROMPT)))
@@ -87,24 +92,28 @@ class EditorConversation:
 
     def repeat(self) -> None:
         """Show the whole conversation again, with the steps of its runs."""
-        turns, runs = self._session.turns, dict[str, Run]()
+        turns = self._session.turns
+        runs: dict[str, Run] = {}
         for number, turn in enumerate(turns):
             self._editor.repeat_prompt(turn.prompt)
             if turn.run:
                 if turn.run not in runs:
-                    runs[turn.run] = read_run(self._caller.settings, turn.run)[0]
-                end = next(
-                    (later.started for later in turns[number + 1 :] if later.run == turn.run), math.inf
-                )
+                    runs[turn.run], _ = read_run(self._caller.settings, turn.run)
+                # A turn's entries are those written before the next turn of the same run.
+                later_starts = (later.started for later in turns[number + 1 :] if later.run == turn.run)
+                end = next(later_starts, math.inf)
                 for entry in runs[turn.run].entries:
                     if turn.started <= entry.at < end:
                         self._repeat_entry(runs[turn.run], entry)
             for reply in turn.replies:
                 self._editor.say(reply)
-        if self._session.run and (run := runs[self._session.run]) and (run.busy or run.outcome == "stopped"):
-            self._editor.say("This run did not finish. To go on from where it stopped, write `/resume`.")
+        if self._session.run:
+            run = runs[self._session.run]
+            if run.busy or run.outcome == "stopped":
+                self._editor.say("This run did not finish. To go on from where it stopped, write `/resume`.")
 
     def _repeat_entry(self, run: Run, entry: Entry) -> None:
+        """Show a stored journal entry again, with its patch if it is an ending that has one."""
         self._caller.on_entry(run, entry)
         if isinstance(entry, Ending) and entry.patch:
             self._editor.repeat_patch(messages.patch_title(run, entry), entry.patch.diff)
@@ -112,6 +121,10 @@ class EditorConversation:
     # Commands. Each is given the prompt without the command's name.
 
     def fix(self, prompt: EditorPrompt) -> None:
+        """`/fix`: start a new repair from the working copy, adding any bugs that the last review found.
+
+        With no text, it reuses the task of the session's last repair.
+        """
         bugs = ""
         if self._session.run:
             run, _ = read_run(self._caller.settings, self._session.run)
@@ -121,24 +134,29 @@ class EditorConversation:
         self._start(replace(prompt, text=f"{prompt.text}\n\n{bugs}".strip()))
 
     def verify(self, prompt: EditorPrompt) -> None:
+        """`/verify [BASE] [accept]`: run the tests on the working copy's change, and show the verdict."""
         words = prompt.text.split()
         bases = [word for word in words if word != "accept"]
         if len(bases) > 1:
             raise InputError("/verify takes at most a base revision and the word `accept`")
+        base = bases[0] if bases else None
         accepted_by = "the user" if "accept" in words else None
-        evidence = verify(self._caller, self._session.root, next(iter(bases), None), accepted_by=accepted_by)
+        evidence = verify(self._caller, self._session.root, base, accepted_by=accepted_by)
         self._say(messages.verdict_message(evidence))
 
     def review(self, prompt: EditorPrompt) -> None:
+        """`/review`: start a review of the working copy's change, with the prompt as its focus."""
         self._start(ReviewRequest(prompt.in_full(self._session.root)))
 
     def findings(self, prompt: EditorPrompt) -> None:
+        """`/findings`: list static-analysis findings, or start a repair of those that the prompt selects."""
         if selectors := words_of(prompt.text):
             self._start(FindingsRequest(selectors))
         else:
             self._say(messages.findings_message(list_findings(self._caller, self._session.root)))
 
     def bisect(self, prompt: EditorPrompt) -> None:
+        """`/bisect COMMAND`: find the commit that broke a test command, and show the result."""
         if not (command := prompt.text.strip("`")):
             raise InputError("/bisect needs a test command that fails now, such as `/bisect pytest -k empty`")
         caller = self._caller
@@ -148,12 +166,14 @@ class EditorConversation:
         self._say(messages.bisection_message(found))
 
     def apply(self, prompt: EditorPrompt) -> None:
+        """`/apply`: offer the run's latest patch to the user again. Raises InputError if there is none."""
         with self._open_run() as local:
             if not local.run.result:
                 raise InputError("this run has no patch to apply")
             self._offer_patch(local)
 
     def resume(self, prompt: EditorPrompt) -> None:
+        """`/resume`: continue the session's run if it was interrupted, or say that it has finished."""
         with self._open_run() as local:
             if local.resume():
                 self._work(local)
@@ -161,6 +181,7 @@ class EditorConversation:
                 self._say("This run has finished, so there is nothing to resume.")
 
     def accept(self, prompt: EditorPrompt) -> None:
+        """`/accept`: accept the patch's changes to existing tests, and continue the run."""
         with self._open_run() as local:
             local.accept()
             self._work(local)
@@ -168,10 +189,15 @@ class EditorConversation:
     # Runs.
 
     def _start(self, request: TaskSource) -> None:
+        """Start a new run for the request, take it to its end, and show the result."""
         with start_run(self._caller, self._session.root, request) as local:
             self._work(local)
 
     def _give_feedback(self, prompt: EditorPrompt) -> None:
+        """Give the prompt to the session's run as feedback, and continue the run.
+
+        A prefix such as `patch-7:` names the target. The first attached selection gives the file and line.
+        """
         root, target = self._session.root, None
         command = addressed_command(f"/remend {prompt.text}", "remend")
         if command and command.name == "steer":
@@ -183,11 +209,13 @@ class EditorConversation:
             self._work(local)
 
     def _open_run(self) -> AbstractContextManager[LocalRun]:
+        """Open the session's latest run, waiting for its lease. Raises InputError if there is no run."""
         if not self._session.run:
             raise InputError("this session has no run yet: say what to fix first")
         return open_run(self._caller, self._session.run, wait=True)
 
     def _work(self, local: LocalRun) -> None:
+        """Link the run to this turn, take it to its end, show the result, and offer any patch."""
         self._session.turns[-1].run = local.run.id
         self._session.save(self._caller.settings)  # Now, so that a session that is killed knows its run.
         local.work()
@@ -218,11 +246,14 @@ class EditorConversation:
             self._say("\n\n".join(["The patch is applied.", *map(markdown.line, plan.notes)]))
 
     def _say(self, text: str) -> None:
+        """Show a reply in the editor, and record it in the current turn."""
         self._session.turns[-1].replies.append(text)
         self._editor.say(text)
 
 
 class SlashCommand(NamedTuple):
+    """A command such as `/verify`: its handler, and what the editor shows of it."""
+
     run: Callable[[EditorConversation, EditorPrompt], None]
     description: str
     hint: str = ""

@@ -4,11 +4,13 @@ from merge.diff import common, gaps
 
 
 def keep_local_lines(before: bytes, after: bytes, on_disk: bytes) -> bytes | None:
-    """Make the edit from `before` to `after` in `on_disk`. None if it touches a line that differs there.
+    """Apply the edit from `before` to `after` to `on_disk`, keeping the lines that differ on disk.
 
-    Unlike a merge, this allows edits right beside such a line. The file also keeps its line endings.
+    Returns None if the edit touches such a line. Unlike a merge, this allows edits right beside one. The file
+    also keeps its line endings.
     """
     old, new, local = (content.splitlines(keepends=True) for content in (before, after, on_disk))
+    # For each line of `before` that is unchanged on disk, its index there.
     places = dict(common(list(map(with_lf, old)), list(map(with_lf, local))))
     if uses_crlf(on_disk) == uses_crlf(before):
         written = new
@@ -32,8 +34,10 @@ def keep_local_lines(before: bytes, after: bytes, on_disk: bytes) -> bytes | Non
 
 
 def with_lf(content: bytes) -> bytes:
+    """Convert CRLF line endings to LF."""
     return content.replace(b"\r\n", b"\n")
 
 
 def uses_crlf(content: bytes) -> bool:
+    """True if more than half of the line endings are CRLF."""
     return 2 * content.count(b"\r\n") > content.count(b"\n")

@@ -16,16 +16,22 @@ from bot.local.working_copy import WorkingCopy
 
 
 class FileRanking(NamedTuple):
+    """The files that an issue is likely about, best first."""
+
     commit: str
     """The commit that was searched, or that the working copy is on."""
     files: list[Hint]
 
     def as_json(self) -> dict[str, Any]:
+        """The object that `remend locate --json` prints."""
         return {"commit": self.commit, "files": [hint.model_dump() for hint in self.files]}
 
 
 def locate(settings: Settings, folder: Path, issue: str, revision: str | None, limit: int) -> FileRanking:
-    """Search a commit, of a bare repository too. With no `revision`, search the working copy."""
+    """Rank up to `limit` files that an issue is likely about, at `revision` or else in the working copy.
+
+    With a `revision`, the repository may be bare.
+    """
     with open_clone(folder if revision else root_of(folder), settings) as clone:
         commit = commit_of(clone.git, revision or "HEAD")
         with suppress(InputError):  # Files that cannot be fetched are still ranked by their names.

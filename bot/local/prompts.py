@@ -34,16 +34,18 @@ class EditorAttachment:
     text: str | None = None
 
     def path_in(self, root: Path) -> str | None:
-        """The file's path from the top of the working copy, if it is in there."""
+        """The attached file's path relative to `root`, or None if it is not a file under `root`."""
         file = self.file and self.file.resolve()
         return file.relative_to(root).as_posix() if file and file.is_relative_to(root) else None
 
     @property
     def named(self) -> str:
+        """A line that names the attachment without its content: `Attached: NAME`."""
         return f"Attached: {self.name}"
 
     @property
     def quoted(self) -> str:
+        """The line that names the attachment, followed by any text of it, clipped, in a code block."""
         if not self.text:
             return self.named
         return f"{self.named}\n{fence(clip(self.text, MAX_QUOTED), 'text')}"
@@ -51,26 +53,29 @@ class EditorAttachment:
 
 @dataclass(frozen=True)
 class EditorPrompt:
+    """One message from the user of an editor: its text, attachments and images."""
+
     text: str
     attachments: tuple[EditorAttachment, ...] = ()
     images: tuple[str, ...] = ()
     """As data URLs."""
 
     def __post_init__(self) -> None:
+        """Raise InputError if the prompt has too much text or too many images."""
         if len(self.text) + sum(len(each.text or "") for each in self.attachments) > MAX_CHARACTERS:
             raise InputError(f"the prompt and its attachments are over {MAX_CHARACTERS:,} characters")
         if len(self.images) > MAX_IMAGES:
             raise InputError(f"a prompt can have at most {MAX_IMAGES} images")
 
     def in_full(self, root: Path) -> str:
-        """The text and its attachments. A whole file of the working copy is only named."""
+        """The prompt's text followed by its quoted attachments. A whole file under `root` is only named."""
         parts = [
             each.named if each.path_in(root) and not each.line else each.quoted for each in self.attachments
         ]
         return "\n\n".join([self.text, *parts]).strip()
 
     def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft:
-        """A repair of the working copy. Attached files become hints, and a pasted failure is triaged."""
+        """Build a task to repair the working copy. Attached files become hints; failures are triaged."""
         repository, baseline = clone.repository, working_commit(clone)
         paths, edited = repository.entries(baseline), repository.changed_paths(commit_of(clone.git), baseline)
         places, notes, quotes, logs = [], [], [], [self.text]

@@ -11,10 +11,13 @@ NO_CHANGE = "There is no change to verify."
 
 
 class CommitRange(NamedTuple):
+    """The base and head commits of a change."""
+
     base: str
     head: str
 
     def changes_files(self, git: UserGit) -> bool:
+        """True if the base and head commits have different trees."""
         base_tree, head_tree = git.line("rev-parse", f"{self.base}^{{tree}}", f"{self.head}^{{tree}}").split()
         return base_tree != head_tree
 
@@ -52,7 +55,10 @@ def pre_push_commits(git: UserGit) -> CommitRange | None:
 
 
 def _default_tip(git: UserGit, remote: str) -> str | None:
-    """The default branch as this remote has it. A local branch could hold the very commits to verify."""
+    """The commit at the tip of a remote's default branch, or None if this clone does not know it.
+
+    Local branches are not used, since one could already hold the commits to verify.
+    """
     for name in ("HEAD", *USUAL_DEFAULT_BRANCHES):
         with suppress(InputError):
             return commit_of(git, f"refs/remotes/{remote}/{name}")

@@ -19,11 +19,12 @@ MAX_COMMITS = 20
 
 @dataclass(frozen=True)
 class ReviewRequest:
-    """The change is the one that `verify` judges: from the default branch to the working copy."""
+    """A request to review the change from the default branch to the working copy, as `verify` finds it."""
 
     focus: str = ""
 
     def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft:
+        """Run the tests on the working copy's change, and build a review task with its diff and evidence."""
         repository = clone.repository
         base, tree = find_change(clone, None, None)
         head = working_commit(clone, tree)
@@ -47,8 +48,11 @@ class ReviewRequest:
 def describe_bugs(concerns: Sequence[Concern]) -> str:
     """A review's bugs, as the text of a repair. Empty if it found none."""
     parts = []
-    for bug in (each for each in concerns if each.kind == "bug"):
-        parts.append(f"In {bug.path}{f', line {bug.line}' if bug.line else ''}: {bug.text}")
+    for bug in concerns:
+        if bug.kind != "bug":
+            continue
+        place = f"{bug.path}, line {bug.line}" if bug.line else bug.path
+        parts.append(f"In {place}: {bug.text}")
         if bug.test:
             parts.append(f"`{bug.test.command}` fails with this test:\n{bug.test.diff}")
     return "\n\n".join(["A review found these bugs.", *parts]) if parts else ""

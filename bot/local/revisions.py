@@ -10,7 +10,7 @@ FETCH_ADVICE = "fetch it (with actions/checkout, set `fetch-depth: 0`), or give 
 
 
 def commit_of(git: UserGit, revision: str = "HEAD") -> str:
-    """The commit that a revision names. As for `git switch`, a branch may exist only on a remote."""
+    """Resolve a revision to a commit id, or raise InputError. A branch may exist only on a remote."""
     if commit := _find(git, revision):
         return commit
     if revision != "HEAD" and (commit := _on_remote(git, revision)):
@@ -19,6 +19,7 @@ def commit_of(git: UserGit, revision: str = "HEAD") -> str:
 
 
 def merge_base(git: UserGit, one: str, other: str) -> str | None:
+    """The merge base of two commits, or None if git finds none."""
     with suppress(InputError):
         return git.line("merge-base", one, other)
     return None
@@ -32,7 +33,10 @@ def default_base(git: UserGit, tip: str) -> str:
 
 
 def _default_branch(git: UserGit, tip: str) -> str:
-    """Refuses if it is unknown: taking HEAD instead would leave the committed changes untested."""
+    """The commit at the tip of the default branch, or of the pull request's base in GitHub Actions.
+
+    Raises InputError if that is unknown: using HEAD instead would leave the committed changes untested.
+    """
     if target := git.env.get("GITHUB_BASE_REF"):
         if commit := _branch(git, target):
             return commit
@@ -51,11 +55,12 @@ def _default_branch(git: UserGit, tip: str) -> str:
 
 
 def _branch(git: UserGit, name: str) -> str | None:
+    """The commit at a branch's tip, preferring a remote's copy to the local one. None if there is neither."""
     return _on_remote(git, name) or _find(git, f"refs/heads/{name}")
 
 
 def _on_remote(git: UserGit, revision: str) -> str | None:
-    """The revision on `origin`, or else on the other remotes if they agree about it."""
+    """Resolve a branch on `origin`, or else on the other remotes if they agree. None if that fails."""
     if commit := _find(git, f"refs/remotes/origin/{revision}"):
         return commit
     others = [remote for remote in _remotes(git) if remote != "origin"]
@@ -64,11 +69,13 @@ def _on_remote(git: UserGit, revision: str) -> str | None:
 
 
 def _remotes(git: UserGit) -> list[str]:
+    """The names of the clone's remotes."""
     keys = [key for key in git.config if key.startswith("remote.") and key.endswith(".url")]
     return [key.removeprefix("remote.").removesuffix(".url") for key in keys]
 
 
 def _find(git: UserGit, revision: str) -> str | None:
+    """Resolve a revision to a commit id, or None if it names no commit."""
     with suppress(InputError):
         return git.line("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     return None

@@ -44,7 +44,10 @@ class LocalState(BaseModel):
 def start_run(
     caller: Caller, folder: Path, request: TaskSource, test: str | None = None
 ) -> Iterator["LocalRun"]:
-    """Store a new run, which `work` then takes to its end. `test` is its regression command."""
+    """Build a task from the request, store it as a new run, and yield the run while holding its lease.
+
+    The caller then calls `LocalRun.work`. `test` is the command for the existing tests.
+    """
     settings = caller.settings
     with open_clone(root_of(folder), settings) as clone:
         make_models(settings)  # Without a model, say so before any test runs.
@@ -59,10 +62,16 @@ def start_run(
 
 @contextmanager
 def open_run(caller: Caller, name: str, wait: bool = False) -> Iterator["LocalRun"]:
-    """Take up a stored run. With `wait`, outlast the lease of a process that was killed while it held it."""
+    """Load a stored local run by its id, and yield it while holding its lease.
+
+    With `wait`, it waits for the lease of a killed process to expire. A run from GitHub is an InputError.
+    """
 
     def say_waiting(seconds: float) -> None:
-        caller.progress(f"Another process holds this run. If it was killed, that ends within {seconds:g} s.")
+        """Tell the user that the run is locked, and how long the wait can be."""
+        caller.progress(
+            f"Another process holds this run. If it was killed, its lock expires in {seconds:g} s."
+        )
 
     with stored(caller.settings) as store:
         source = load_run(store, name).task.source
@@ -92,7 +101,7 @@ class LocalRun:
         self._journal = Journal(run, lambda entries: self._store(run.after(entries), entries))
 
     def begin(self, answer: str | None) -> None:
-        """Store the task. With an `answer`, the run ends there."""
+        """Store the new run's task. With an `answer`, end the run at once with that answer."""
         self._store(self.run, [self.run.task])
         if answer:
             pipeline.answer(self._journal, answer)
@@ -106,16 +115,19 @@ class LocalRun:
         line: int | None = None,
         images: Sequence[str] = (),
     ) -> None:
-        """Record a remark for an agent or a step: by default, for the patch's author or whoever asked."""
+        """Record the user's feedback for an agent or a step, to be handled by the next `work`.
+
+        With no `target`, it goes to the agent that asked a question, or else to the patch's author.
+        """
         text = self._caller.services.redactor(text)
         self._request(pipeline.feedback(self.run, USER, text, target, path=path, line=line, images=images))
 
     def accept(self) -> None:
-        """Agree to the changes to existing tests that the run has asked about."""
+        """Record that the user accepts the changes to existing tests that the run asked about."""
         self._request(pipeline.accept(self.run, USER))
 
     def resume(self) -> bool:
-        """Take back an ending that cut the run short. Returns False if the run has finished."""
+        """Reopen an interrupted run, so that `work` continues it. Returns False if it has finished."""
         run = self.run
         if run.busy:  # It was killed, and so never ended.
             self._request()
@@ -124,7 +136,7 @@ class LocalRun:
         return run.busy
 
     def work(self) -> None:
-        """Take the run to its next ending. If it is cancelled or interrupted, it can be resumed."""
+        """Run the agents until the request ends. A cancel or Ctrl-C is recorded as a resumable stop."""
         caller, clone = self._caller, self.clone
         try:
             with caller.services.run_context(
@@ -162,7 +174,7 @@ class LocalRun:
         return plan
 
     def patch_files(self) -> list[Write]:
-        """Each file that the patch changes, as the baseline and the patch have it."""
+        """The patch as one `Write` for each file, from the baseline's content to the patched, for display."""
         baseline, writes = self.run.baseline_at(self.run.head), []
         for path, new in self.run.changes_at(self.run.head).items():
             old = self.clone.repository.read(baseline, path)
@@ -171,24 +183,28 @@ class LocalRun:
         return writes
 
     def _buffers(self, editor: EditorFiles | None) -> Buffers:
+        """A fresh `Buffers` for the working copy, which knows the paths of the patch last applied."""
         return Buffers(self.clone.root, editor, self.run.changes_at(self._state.applied))
 
     def _plan(self, buffers: Buffers) -> PatchPlan:
+        """Plan how to merge the current patch into the working copy, replacing any patch applied earlier."""
         baseline, applied = self.run.baseline_at(self.run.head), self._state.applied
         patched, earlier = self._tree_at(self.run.head), self._tree_at(applied) if applied else None
         with self._caller.environments(self.clone, self._config) as environment:
             return plan_patch(self.clone, baseline, patched, earlier, environment(baseline, ()), buffers)
 
     def _tree_at(self, step: str | None) -> str:
+        """The id of the git tree that holds the run's files as they were after a step."""
         return self.clone.repository.tree_with(self.run.baseline_at(step), self.run.changes_at(step))
 
     def _request(self, *entries: Entry) -> None:
-        """Record what sets the run going again, unless there is no model to go on with."""
+        """Write the journal entries that continue the run. Raises InputError first if no model is set."""
         make_models(self._caller.settings)
         if entries:
             self._journal.write(*entries)
 
     def _store(self, after: Run, entries: list[Entry]) -> None:
+        """Store new journal entries with the run's list row and state, then pass each to the front end."""
         self._lease.commit(
             append={after.id: [to_json(entry) for entry in entries]},
             rows=[run_row(after)],

@@ -26,6 +26,8 @@ class Turn(BaseModel):
 
 
 class Session(BaseModel):
+    """A stored conversation in an editor: its working copy and its turns."""
+
     format: Literal[1] = 1
     id: str = Field(default_factory=lambda: secrets.token_hex(8))
     root: Path
@@ -33,12 +35,14 @@ class Session(BaseModel):
 
     @classmethod
     def create(cls, settings: Settings, folder: Path) -> "Session":
+        """Create and store an empty session for the working copy that contains `folder`."""
         session = cls(root=root_of(folder))
         session.save(settings)
         return session
 
     @classmethod
     def load(cls, settings: Settings, session_id: str, folder: Path) -> "Session":
+        """Load a stored session. Raises InputError if it is missing or belongs to another working copy."""
         with stored(settings) as store:
             state = store.state(_thread(session_id))
         if not state:
@@ -49,14 +53,16 @@ class Session(BaseModel):
         return session
 
     def save(self, settings: Settings) -> None:
+        """Write the session to the store, waiting for any other process that holds it."""
         with stored(settings) as store, store.hold(_thread(self.id), 2, on_wait=lambda _: None) as lease:
             lease.commit(state=to_json(self))
 
     @property
     def run(self) -> str | None:
-        """The run that a further message is feedback to."""
+        """The id of the session's latest run, which gets further messages as feedback, or None."""
         return next((turn.run for turn in reversed(self.turns) if turn.run), None)
 
 
 def _thread(session_id: str) -> str:
+    """The name of the store's thread under which a session is saved."""
     return f"{LOCAL}session-{session_id}"

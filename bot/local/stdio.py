@@ -29,7 +29,10 @@ RpcMessage = dict[str, Any]
 
 
 class Stdio:
-    """Takes over the standard streams. From then on, whatever else is printed goes to standard error."""
+    """A JSON-RPC transport that takes over standard input and output.
+
+    Once it is created, anything else that is printed goes to standard error.
+    """
 
     def __init__(self) -> None:
         self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -44,6 +47,7 @@ class Stdio:
         writer = threading.Thread(target=self._write, daemon=True)
 
         async def main() -> None:
+            """Install the signal handlers, start the reader and writer threads, and run the protocol."""
             self._loop = loop = asyncio.get_running_loop()
             loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -64,16 +68,19 @@ class Stdio:
         return message
 
     async def send(self, message: RpcMessage) -> None:
+        """Queue a message for the writer thread to send to the client."""
         self._outgoing.put(message)
 
     async def close(self) -> None:
-        """Nothing is left to close before `serve` returns."""
+        """Do nothing. The SDK calls this, but the streams stay open until `serve` returns."""
 
     def _deliver(self, message: RpcMessage | None) -> None:
+        """Pass a message, from any thread, to `receive`. None means that the client has gone."""
         with suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self._incoming.put_nowait, message)
 
     def _read(self) -> None:
+        """Read and dispatch input lines until the input ends, refusing any line over the size limit."""
         with suppress(OSError):
             while line := self._input.readline(MAX_MESSAGE_BYTES + 1):
                 if len(line) > MAX_MESSAGE_BYTES:
@@ -85,6 +92,7 @@ class Stdio:
         self._deliver(None)
 
     def _accept(self, line: bytes) -> None:
+        """Parse an input line and deliver it, or reply with an error if it is not valid JSON-RPC."""
         message = None
         try:
             message = json.loads(line)
@@ -93,12 +101,13 @@ class Stdio:
         except (ValueError, RecursionError) as error:
             self._refuse(message, PARSE_ERROR, f"the message cannot be read as JSON: {error}")
             return
-        if flaw := _flaw(message):
+        if flaw := _why_invalid(message):
             self._refuse(message, INVALID_REQUEST, flaw)
         else:
             self._deliver(message)
 
     def _refuse(self, message: object, code: int, cause: str) -> None:
+        """Queue a JSON-RPC error response to a bad message, with that message's id if it has a valid one."""
         request_id = message.get("id") if isinstance(message, dict) else None
         error = {"code": code, "message": cause}
         self._outgoing.put(
@@ -106,6 +115,7 @@ class Stdio:
         )
 
     def _write(self) -> None:
+        """Write queued messages to the client, one a line. A write error counts as a disconnect."""
         try:
             while message := self._outgoing.get():
                 self._output.write(f"{to_json(message)}\n".encode())
@@ -114,8 +124,8 @@ class Stdio:
             self._deliver(None)
 
 
-def _flaw(message: object) -> str | None:
-    """Why this is no JSON-RPC request, notification or response, if it is none."""
+def _why_invalid(message: object) -> str | None:
+    """The reason why a message is not valid JSON-RPC, or None if it is valid."""
     if not isinstance(message, dict):
         return "a message must be one JSON object; batches are not supported"
     if message.get("jsonrpc") != "2.0":
@@ -131,4 +141,5 @@ def _flaw(message: object) -> str | None:
 
 
 def _is_id(value: object) -> bool:
+    """True if the value is a valid JSON-RPC id: a string or an integer, but not a boolean."""
     return type(value) in (int, str)

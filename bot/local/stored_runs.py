@@ -18,6 +18,7 @@ from bot.store import LeaseLost, Store, StoreDown, open_store
 
 @contextmanager
 def stored(settings: Settings) -> Iterator[Store]:
+    """Open the store for the length of the block. An outage or a lost lease becomes an InputError."""
     try:
         with closing(open_store(settings.data_dir, settings.redis_url)) as store:
             yield store
@@ -28,13 +29,14 @@ def stored(settings: Settings) -> Iterator[Store]:
 
 
 def load_run(store: Store, name: str) -> Run:
+    """Load a run from its stored journal. Raises InputError if there is no run with this id."""
     if not (records := store.journal(name)):
         raise InputError(f"there is no run {name!r} in this store")
     return Run.load(records)
 
 
 def read_run(settings: Settings, name: str) -> tuple[Run, GitHubDelivery | None]:
-    """Any stored run, and what became of it on GitHub if it began there."""
+    """Load a stored run by its id, with its state on GitHub, which is None for a local run."""
     with stored(settings) as store:
         run = load_run(store, name)
         row = store.dashboard.row_texts([run.id]).get(run.id)
@@ -42,12 +44,16 @@ def read_run(settings: Settings, name: str) -> tuple[Run, GitHubDelivery | None]
 
 
 def patch_of(run: Run) -> str:
+    """The diff of the run's latest patch, ready for `git apply`, or "" if it has none."""
     patch = run.result.patch if run.result else None
     return (patch.exact_diff or patch.diff) if patch else ""
 
 
 def run_json(settings: Settings, run: Run, github: GitHubDelivery | None = None) -> dict[str, Any]:
-    """The object that `--json` prints. A local run's clone gets the `baseline` commit, if it lacks it."""
+    """Describe a run as the object that `--json` prints: its outcome, patch, evidence, steps and cost.
+
+    It also copies the `baseline` commit into a local run's clone, if that lacks it.
+    """
     baseline, source = run.baseline_at(run.head), Path(run.task.source)
     if source.is_absolute():
         # The run can be shown when its clone is gone or read-only.

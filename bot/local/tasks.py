@@ -24,6 +24,8 @@ MAX_PLACES = 50
 
 
 class Draft(NamedTuple):
+    """The task for a new run, and the answer that ends it at once if no patch could help."""
+
     task: Task
     answer: str | None = None
     """Why no patch could help, if that is known without asking a model."""
@@ -32,12 +34,13 @@ class Draft(NamedTuple):
 class TaskSource(Protocol):
     """A request that starts a run."""
 
-    def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft: ...
+    def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft:
+        """Build the task for a new run on this clone."""
 
 
 @dataclass(frozen=True)
 class RepairRequest:
-    """What `remend fix` is given."""
+    """The arguments of `remend fix`: what is wrong, and the commit to repair."""
 
     text: str = ""
     log: Path | None = None
@@ -48,12 +51,14 @@ class RepairRequest:
     """The revision to repair. By default it is the working copy."""
 
     def __post_init__(self) -> None:
+        """Raise InputError if nothing to fix is given, or both a log and a SARIF report are."""
         if not (self.text or self.log or self.sarif or self.test):
             raise InputError("there is nothing to fix: give some text, --issue, --log, --sarif or --test")
         if self.log and self.sarif:
             raise InputError("give --log or --sarif, not both")
 
     def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft:
+        """Build the repair task from the text, the log, the failing test command or the SARIF report."""
         baseline, edited = self._baseline(caller, clone)
         fields: dict[str, Any] = {"text": self.text}
         if triage := self._failure(caller, clone, config, baseline):
@@ -83,6 +88,10 @@ class RepairRequest:
         return baseline, working_copy.edited_paths(head)
 
     def _failure(self, caller: Caller, clone: LocalClone, config: Config, baseline: str) -> Triage | None:
+        """Triage the given log, or run the test command and triage its output if nothing else was given.
+
+        Returns None if neither applies. Raises InputError if the command passes or cannot run.
+        """
         redact = caller.services.redactor
         if self.log:
             return triage_file(self.log, redact)
@@ -104,7 +113,7 @@ class RepairRequest:
 def new_task(
     caller: Caller, clone: LocalClone, baseline: str, text: str, request: str = "", **fields: Any
 ) -> Task:
-    """A task on this clone, with its conventions and without the user's secrets."""
+    """Build a `Task` for this clone, with secrets redacted and the repository's conventions loaded."""
     redact = caller.services.redactor
     return Task(
         text=redact(text),
@@ -117,10 +126,11 @@ def new_task(
 
 
 def findings_fields(findings: Sequence[Finding]) -> dict[str, Any]:
-    """The fields of a task to fix these findings."""
+    """The `Task` fields for fixing these static-analysis findings: its text, findings and places."""
     places = [Place(path=f.path, line=f.line, reason="a finding is there") for f in findings if f.path]
     return {"text": task_text(findings), "findings": findings, "places": places}
 
 
 def edited_places(paths: Sequence[str]) -> list[Place]:
+    """Search hints for the files that have uncommitted edits, up to `MAX_PLACES` of them."""
     return [Place(path=path, reason="it has uncommitted edits") for path in paths[:MAX_PLACES]]

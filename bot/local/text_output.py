@@ -10,6 +10,7 @@ from agents.reports.triage_result import Triage
 
 
 def failures_text(triage: Triage) -> str:
+    """Format a log's triage for a terminal: the cause, whether a patch helps, the failures and an excerpt."""
     lines = [triage.explanation]
     if triage.failures:
         lines.append("A patch could fix this." if triage.fixable else "No patch can fix this.")
@@ -27,7 +28,7 @@ def failures_text(triage: Triage) -> str:
 
 
 def hints_text(hints: Iterable[Hint]) -> str:
-    """Ranked files, each with its reasons."""
+    """Format ranked files as a numbered list, each with its line, symbol and reasons."""
     lines = []
     for rank, hint in enumerate(hints, 1):
         place = (

@@ -16,7 +16,10 @@ MAX_NAMED = 5
 def require_committed(
     command: str, base: str, root: Path, edited: list[str], committed: Collection[str]
 ) -> str | None:
-    """Refuse a command that names an uncommitted test or script. Returns a warning about other such tests."""
+    """Raise InputError if the test command names a test or script that is not committed at `base`.
+
+    Otherwise returns a warning that lists any other uncommitted tests, or None.
+    """
     present = [path for path in edited if (root / path).is_file()]
     tests = [path for path in present if is_test(path) and _is_code(path)]
     scripts = [path for path in present if path not in committed and _is_code(path)]
@@ -24,29 +27,37 @@ def require_committed(
     words = set(re.findall(r"[\w./-]*\w", command))
     named = [path for path in {*tests, *scripts} if _is_named(path, paths, words, committed)]
     if named:
+        needed = _list_paths(named)
         raise InputError(
-            f"--test needs {_some(named)}, but the repair starts from {base}: commit that, or omit --base"
+            f"--test needs {needed}, but the repair starts from {base}: commit that, or omit --base"
         )
-    return f"The repair starts from {base}, so it does not see: {_some(tests)}" if tests else None
+    return f"The repair starts from {base}, so it does not see: {_list_paths(tests)}" if tests else None
 
 
 def _is_code(path: str) -> bool:
+    """True if the path looks like source code or a script: a known language, shell, or no extension."""
     name = PurePosixPath(path)
     return bool(language_for(path)) or name.suffix in (".sh", ".bats") or "." not in name.name
 
 
 def _is_named(path: str, paths: set[str], words: set[str], committed: Collection[str]) -> bool:
-    """By its path, by a folder that the commit lacks, as a module, or by a test's bare name."""
+    """True if a command with these `paths` and `words` refers to the file at `path`.
+
+    It may do so by the path, by a folder that the commit lacks, as a module, or by a test's bare name.
+    """
     file = PurePosixPath(path)
-    folders = [f"{folder}/" for folder in map(str, file.parents[:-1]) if folder in paths]
-    if path in paths or any(not any(other.startswith(f) for other in committed) for f in folders):
+    if path in paths:
         return True
+    for folder in map(str, file.parents[:-1]):
+        if folder in paths and not any(other.startswith(f"{folder}/") for other in committed):
+            return True
     module = str(file.with_suffix("")).replace("/", ".")
     if "." in module and any(f"{word}.".startswith(f"{module}.") for word in words):
         return True
     return is_test(path) and file.stem not in ("test", "tests") and bool({file.stem, file.name} & words)
 
 
-def _some(paths: list[str]) -> str:
+def _list_paths(paths: list[str]) -> str:
+    """List the first few paths in sorted order, followed by "and N more" if there are others."""
     more = f" and {len(paths) - MAX_NAMED:,} more" if len(paths) > MAX_NAMED else ""
     return printable(", ".join(sorted(paths)[:MAX_NAMED])) + more

@@ -55,11 +55,16 @@ def verdict_json(evidence: Evidence, next_step: str) -> dict[str, Any]:
 
 
 def find_change(clone: LocalClone, base: str | None, head: str | None) -> tuple[str, str]:
-    """The base's commit and the head's tree."""
+    """Resolve the change to verify, and return its base commit and its head's tree.
+
+    By default it goes from the merge base with the default branch to the working copy. Raises
+    `NothingChanged` if both have the same files.
+    """
     tip = commit_of(clone.git, head or "HEAD")
     if base:
         named = commit_of(clone.git, base)
         fork = merge_base(clone.git, named, tip)
+        # A named head that is an ancestor of the base would be compared with itself, so the base is used.
         start = named if not fork or (head and fork == tip) else fork
     else:
         start = default_base(clone.git, tip)
@@ -71,6 +76,7 @@ def find_change(clone: LocalClone, base: str | None, head: str | None) -> tuple[
 
 
 def gather_evidence(caller: Caller, clone: LocalClone, config: Config, base: str, tree: str) -> Evidence:
+    """Run the tests and checks for the change from `base` to `tree`, and return the redacted evidence."""
     with caller.environments(clone, config) as environment, ThreadPoolExecutor() as beside:
         tidying = beside.submit(caller.services.tidy)  # Measuring the caches is slow, and needs no result.
         paths = tuple(clone.repository.changed_paths(base, tree))
@@ -80,6 +86,7 @@ def gather_evidence(caller: Caller, clone: LocalClone, config: Config, base: str
 
 
 def _read_config(file: Path) -> Config:
+    """Parse the `remend.yml` given with `--config`. Raises InputError if it is unreadable or invalid."""
     try:
         with file.open("rb") as stream:
             return parse_config(stream.read(MAX_BYTES + 1), str(file))
@@ -88,7 +95,7 @@ def _read_config(file: Path) -> Config:
 
 
 def _config_notes(given: Path | None, changed: Sequence[str]) -> list[str]:
-    """Says which configuration judged the change, where the user might expect another."""
+    """Notes that `--config` replaced the base's `remend.yml`, or that the change's own was not used."""
     if given:
         return [f"The configuration is from {given}, and not from the base."]
     return [

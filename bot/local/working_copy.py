@@ -23,6 +23,8 @@ MAX_UNTRACKED_BYTES = 500_000_000
 
 
 class WorkingCopy:
+    """Builds git trees from a user's working copy, on a private copy of their index."""
+
     def __init__(self, clone: LocalClone, git: UserGit | None = None) -> None:
         """`git` is given to read one of the clone's submodules."""
         self._clone, self._user_git = clone, git or clone.git
@@ -34,7 +36,10 @@ class WorkingCopy:
         self._git = self._user_git.with_env(GIT_INDEX_FILE=index, GIT_OBJECT_DIRECTORY=objects)
 
     def tree(self) -> str:
-        """All that is not ignored, with the edits inside submodules. Refuses what it cannot include."""
+        """Write a git tree of every file that is not ignored, submodules' edits included, and return its id.
+
+        Raises InputError for a nested repository, or if the untracked files are too many or too large.
+        """
         if refusal := self._refusal():
             raise InputError(refusal)
         self._add(self._untracked)
@@ -72,7 +77,7 @@ class WorkingCopy:
         return [path for path in paths if not path.startswith(own)]
 
     def _refusal(self) -> str | None:
-        """Why the untracked files cannot all be included, if they cannot."""
+        """Why the untracked files cannot be included (a nested repository, or too many), or None."""
         if nested := next((path for path in self._untracked if path.endswith("/")), None):
             place = printable(str(self._root / nested))
             return f"{place} is a repository of its own: ignore it, or add it as a submodule"
@@ -85,7 +90,7 @@ class WorkingCopy:
         return f"{self._root} has over {amount}: ignore them, or `git add` those that belong to the change"
 
     def _add(self, untracked: Iterable[str]) -> None:
-        """Bring the tracked files up to date in the index, and add these."""
+        """Stage the edits to tracked files, and these untracked files, in the private index."""
         self._git.run("add", "--update", "--sparse")
         # Git then writes one pack, which is far quicker to delete than an object for each file.
         one_pack = ("-c", "core.bigFileThreshold=1")
@@ -94,6 +99,7 @@ class WorkingCopy:
         )
 
     def _write_tree(self) -> str:
+        """Write the private index as a git tree, and return its id."""
         return self._git.line("write-tree", "--missing-ok")
 
     def _edited_submodules(self) -> dict[str, str]:
@@ -112,7 +118,7 @@ class WorkingCopy:
         return [(row, row.partition("\t")[2]) for row in self._git.rows("ls-files", "-z", "--stage")]
 
     def _is_file(self, path: str) -> bool:
-        """Whether a file or link is there, and not beyond a link to a folder."""
+        """True if the path is a file or symlink, and none of its parent folders is a symlink."""
         place = self._root.resolve() / path
         is_direct = os.path.realpath(place.parent) == str(place.parent)
         return is_direct and (place.is_symlink() or place.is_file())

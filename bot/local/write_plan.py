@@ -20,13 +20,15 @@ from merge.results import Conflict
 
 @dataclass(frozen=True)
 class WritePlan:
+    """The file writes that apply a change, or the conflicts that prevent it."""
+
     writes: tuple[Write, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     """What is in the way. A plan with conflicts has no writes."""
 
 
 class _PathBlocked(Exception):
-    """Something of the user's would be lost. The message is the conflict's reason."""
+    """Writing a path would lose something of the user's. The message is the conflict's reason."""
 
 
 def plan_writes(clone: LocalClone, before: str, after: str, unsaved: Mapping[str, DiskFile]) -> WritePlan:
@@ -50,7 +52,10 @@ def plan_writes(clone: LocalClone, before: str, after: str, unsaved: Mapping[str
 
 
 class _Planner:
+    """Works out the write for each path that differs between two trees."""
+
     def __init__(self, clone: LocalClone, before: str, after: str, unsaved: Mapping[str, DiskFile]) -> None:
+        """Compare the two trees, and check out both versions of each changed file."""
         self._clone = clone
         self._unsaved = unsaved
         changes = MergeRepository(clone.repository.path).changes(before, after)
@@ -64,6 +69,7 @@ class _Planner:
         self.paths = sorted({*self._old, *self._new})
 
     def write(self, path: str) -> Write:
+        """Plan the creation, edit or deletion of one path. Raises `_PathBlocked` if that is unsafe."""
         if any(path in tree and tree[path].mode == SUBMODULE for tree in (self._old, self._new)):
             raise _PathBlocked("it is a submodule, which Remend does not change")
         if path not in self._old:
@@ -77,6 +83,7 @@ class _Planner:
         return Write(path, self._on_disk(path), None)
 
     def _on_disk(self, path: str) -> DiskFile:
+        """A file's current state, with any unsaved edits. Raises `_PathBlocked` if it is not checked out."""
         if path in self._unsaved:
             return self._unsaved[path]
         if not self._file_above(path) and (file := DiskFile.read(self._clone.root / path)):
@@ -91,13 +98,17 @@ class _Planner:
             return wanted
         permissions = current.permissions
         if self._old[source].mode != self._new[path].mode:
-            for_readers = (permissions & 0o444) >> 2
-            permissions = (
-                permissions | for_readers if self._new[path].mode == EXECUTABLE else permissions & ~0o111
-            )
+            if self._new[path].mode == EXECUTABLE:
+                permissions |= (permissions & 0o444) >> 2  # Whoever may read it may also execute it.
+            else:
+                permissions &= ~0o111
         return replace(wanted, content=self._content(source, path, current.content), permissions=permissions)
 
     def _content(self, source: str, path: str, on_disk: bytes) -> bytes:
+        """The bytes to write for an edited file, keeping local content that git's filters hide.
+
+        Raises `_PathBlocked` if the patch changes the lines that hold such content.
+        """
         before, after = self._old_checkout[source].content, self._new_checkout[path].content
         if on_disk == before:
             return after
@@ -113,7 +124,7 @@ class _Planner:
         return content
 
     def _require_nothing_local(self, path: str) -> None:
-        """Refuse to remove a file that git could not bring back."""
+        """Raise `_PathBlocked` if a file to be removed holds content that git could not bring back."""
         content = with_lf(self._on_disk(path).content)
         if content == with_lf(self._old_checkout[path].content):
             return
@@ -121,7 +132,7 @@ class _Planner:
             raise _PathBlocked("the patch removes it, and it holds local content, which git does not store")
 
     def _require_room(self, path: str) -> None:
-        """Refuse a new file if anything that the patch does not delete is in its place."""
+        """Raise `_PathBlocked` if something that the patch does not delete is in the way of a new file."""
         if above := self._file_above(path):
             if above not in self._deleted:
                 raise _PathBlocked(
@@ -165,4 +176,8 @@ def _checked_out(clone: LocalClone, tree: str, paths: Collection[str]) -> dict[s
         git.run(
             *whole, "checkout-index", f"--prefix={folder}/files/", "-z", "--stdin", stdin=nul_separated(paths)
         )
-        return {path: file for path in paths if (file := DiskFile.read(folder / "files" / path))}
+        files = {}
+        for path in paths:
+            if file := DiskFile.read(folder / "files" / path):
+                files[path] = file
+        return files

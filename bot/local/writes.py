@@ -69,7 +69,10 @@ def folders_above(path: str) -> list[str]:
 
 
 def _in_safe_order(writes: Sequence[Write]) -> list[Write]:
-    """Put deletions last, so that a moved file is always somewhere, unless they are in a new file's way."""
+    """Order writes with deletions last, so that a moved file always exists somewhere.
+
+    A deletion that is in a new file's way comes first.
+    """
     additions = [write for write in writes if write.new]
     files = {write.path for write in additions}
     folders = {folder for path in files for folder in folders_above(path)}
@@ -83,6 +86,8 @@ def _in_safe_order(writes: Sequence[Write]) -> list[Write]:
 
 
 class _Transaction:
+    """Makes a set of file writes through a staging folder, and undoes them all if one fails."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._undo = ExitStack()
@@ -90,6 +95,7 @@ class _Transaction:
         """What is being written, for the message of an error."""
 
     def run(self, writes: Sequence[Write]) -> None:
+        """Stage every new file, then swap them all into place. On any error, roll back and re-raise."""
         staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=self._root))
         try:
             (staging / ".gitignore").write_text("*\n")  # A kill leaves the folder behind.
@@ -106,6 +112,7 @@ class _Transaction:
                 self._remove_empty_folders(write.path)
 
     def _roll_back(self, staging: Path) -> None:
+        """Undo the swaps made so far and delete the staging folder. If that fails, raise InputError."""
         try:
             self._undo.close()
         except OSError as error:
@@ -116,6 +123,7 @@ class _Transaction:
         shutil.rmtree(staging, ignore_errors=True)
 
     def _stage(self, write: Write, staged: Path) -> None:
+        """Create a write's new file or symlink at `staged`, with its permissions. Deletions are skipped."""
         self.current = write.path
         if not write.new:
             return
@@ -131,6 +139,10 @@ class _Transaction:
         staged.chmod(write.new.permissions)
 
     def _swap(self, write: Write, staged: Path, backup: Path) -> None:
+        """Put a staged file in place, or delete the path, keeping a backup and recording how to undo it.
+
+        Raises OSError if the file has changed since the write was planned.
+        """
         self.current, place = write.path, self._root / write.path
         if DiskFile.read(place) != write.old:
             raise OSError("it changed while the patch was being applied")
@@ -183,7 +195,7 @@ def _copy_ownership(source: Path, target: Path) -> None:
 
 @contextmanager
 def _signals_deferred() -> Iterator[None]:
-    """Hold back Ctrl-C, a closed terminal and a plain `kill` until the end. Only the main thread can."""
+    """Delay SIGINT, SIGTERM and SIGHUP until the block ends. Outside the main thread it does nothing."""
     received: list[int] = []
     try:
         with ExitStack() as stack:

@@ -28,6 +28,7 @@ HEARTBEAT_SECONDS = 10
 
 
 async def serve(stdio: Stdio, settings: Settings) -> None:
+    """Answer MCP requests on standard input and output until the client disconnects."""
     server = Server(
         "remend",
         version=version("remend"),
@@ -39,15 +40,16 @@ async def serve(stdio: Stdio, settings: Settings) -> None:
     outgoing, from_server = anyio.create_memory_object_stream[SessionMessage]()
 
     async def read() -> None:
+        """Pass the client's messages to the SDK's server."""
         async with to_server:
             while message := await stdio.receive():
-                with suppress(
-                    ValidationError
-                ):  # Only a response can still be malformed, and needs no answer.
+                # Only a response can still be malformed here, and a response needs no answer.
+                with suppress(ValidationError):
                     parsed = types.jsonrpc_message_adapter.validate_python(message, by_name=False)
                     await to_server.send(SessionMessage(parsed))
 
     async def write() -> None:
+        """Send the SDK's outgoing messages to the client."""
         async for each in from_server:
             await stdio.send(each.message.model_dump(mode="json", by_alias=True, exclude_unset=True))
 
@@ -60,6 +62,7 @@ async def serve(stdio: Stdio, settings: Settings) -> None:
 async def _list_tools(
     settings: Settings, ctx: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
 ) -> types.ListToolsResult:
+    """Answer `tools/list` with each tool's description, schemas and hints."""
     tools = [
         types.Tool(
             name=name,
@@ -78,6 +81,10 @@ async def _list_tools(
 async def _call_tool(
     settings: Settings, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
 ) -> types.CallToolResult:
+    """Answer `tools/call`: validate the arguments, run the tool, and return its text and data.
+
+    Bad arguments and failures come back as error results. An unknown tool raises MCPError.
+    """
     if not (tool := TOOLS.get(params.name)):
         raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name!r}. Tools: {', '.join(TOOLS)}.")
     try:
@@ -101,6 +108,7 @@ async def _run(call: ToolCall, settings: Settings, ctx: ServerRequestContext[Any
     lines: asyncio.Queue[str | None] = asyncio.Queue()
 
     def progress(text: str) -> None:
+        """Queue a progress line from the tool's thread."""
         loop.call_soon_threadsafe(lines.put_nowait, progress_line(text))
 
     caller = Caller(settings, progress)
@@ -120,5 +128,5 @@ async def _run(call: ToolCall, settings: Settings, ctx: ServerRequestContext[Any
 
 
 def _error(text: str) -> types.CallToolResult:
-    """MCP reports a tool's failure in its result, where the calling model can read it."""
+    """A tool result that reports an error. MCP puts it in the result, where the calling model reads it."""
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)

@@ -34,30 +34,38 @@ Repo = Annotated[Name, Field(description="A folder in the git repository. Defaul
 
 
 class ToolOutput(NamedTuple):
+    """A tool's result, as structured data and as text."""
+
     data: dict[str, Any]
     text: str
-    """The same for a reader, since some clients show their model only this."""
+    """The result as text, since some clients show their model only this."""
 
 
 class ToolCall(BaseModel):
+    """The base class of the MCP tools. An instance holds one call's validated arguments."""
+
     model_config = ConfigDict(extra="forbid")
 
     returns: ClassVar[dict[str, Any]]
     """The JSON type of each key that a result always has, besides `next_step`."""
     after_error: ClassVar[str]
+    """The next step that the agent is given when the call fails."""
     runs_tests: ClassVar[bool] = False
 
     repo: Repo | None = None
 
     @abstractmethod
-    def run(self, caller: Caller) -> ToolOutput: ...
+    def run(self, caller: Caller) -> ToolOutput:
+        """Do the tool's work, and return its result with the next step. It blocks."""
 
     @property
     def folder(self) -> Path:
+        """The absolute path of the `repo` argument, or of the current folder if there is none."""
         return Path(self.repo or ".").expanduser().absolute()
 
     @classmethod
     def input_schema(cls) -> dict[str, Any]:
+        """The JSON schema of the tool's arguments, without titles or unions with null."""
         schema = cls.model_json_schema()
         for name, field in schema["properties"].items():
             # Some clients mishandle a union with null. An argument that is left out means the same.
@@ -67,6 +75,7 @@ class ToolCall(BaseModel):
 
     @classmethod
     def output_schema(cls) -> dict[str, Any]:
+        """The JSON schema of the tool's result: the keys in `returns`, and `next_step`."""
         properties = {name: {"type": kind} for name, kind in (cls.returns | {"next_step": "string"}).items()}
         return {"type": "object", "properties": properties, "required": list(properties)}
 
@@ -90,6 +99,7 @@ class VerifyCall(ToolCall):
     head: Name | None = Field(None, description="A commit to judge. Default: the working copy.")
 
     def run(self, caller: Caller) -> ToolOutput:
+        """Verify the change by running the tests, and return the verdict with the agent's next step."""
         evidence = verify(caller, self.folder, self.base, self.head)
         next_step = agent_steps.after_verify(evidence)
         return ToolOutput(verdict_json(evidence, next_step), render.verdict_text(evidence, next_step))
@@ -108,6 +118,7 @@ class BisectCall(ToolCall):
     good: Name | None = Field(None, description="A commit at which it passes. Default: search for one.")
 
     def run(self, caller: Caller) -> ToolOutput:
+        """Find the commit that broke the test, and return it with the agent's next step."""
         found = bisect_working_copy(
             self.folder,
             self.test,
@@ -136,6 +147,7 @@ class LocateCall(ToolCall):
     limit: int = Field(10, ge=1, le=100, description="How many files.")
 
     def run(self, caller: Caller) -> ToolOutput:
+        """Rank the files that the issue is likely about, and return them with the agent's next step."""
         ranking = locate(caller.settings, self.folder, self.issue, self.rev, self.limit)
         return _output(ranking.as_json(), hints_text(ranking.files), agent_steps.after_locate(ranking.files))
 
@@ -152,6 +164,7 @@ class TriageCall(ToolCall):
     path: Name | None = Field(None, description="A file in the repository or in the temporary folder.")
 
     def run(self, caller: Caller) -> ToolOutput:
+        """Find the failures in the log's text or file, and return them with the agent's next step."""
         if bool(self.log) == bool(self.path):
             raise InputError("give either `log` or `path`")
         triage = triage_in_clone(caller, self.folder, self.log or Path(self.path or "").expanduser())
@@ -169,4 +182,5 @@ TOOLS: dict[str, type[ToolCall]] = {
 
 
 def _output(data: dict[str, Any], text: str, next_step: str) -> ToolOutput:
+    """Build a tool's result, with `next_step` added to both its data and its text."""
     return ToolOutput(data | {"next_step": next_step}, f"{text.rstrip()}\n\nNext\n  {next_step}\n")

@@ -15,12 +15,14 @@ OUTCOME = "outcome:"
 
 
 def run_ended(outcome: str, cost_usd: float, seconds: float) -> dict[str, float]:
-    """The `counts` for the commit that ends a run."""
+    """The increments to the store's counters for a finished run: its outcome, cost and duration."""
     buckets = {f"seconds<={limit}": 1.0 for limit in RUN_BUCKETS if seconds <= limit}
     return {OUTCOME + outcome: 1, "cost": cost_usd, "seconds": seconds, **buckets}
 
 
 class Metrics:
+    """The Prometheus registry of one process: its webhooks and resource use, and the store's figures."""
+
     def __init__(self, store: Store) -> None:
         self._registry = CollectorRegistry()
         self._registry.register(StoreCollector(store))
@@ -36,18 +38,23 @@ class Metrics:
         )
 
     def webhook(self, result: str, seconds: float) -> None:
+        """Count an answered webhook by its result, and record how long it took."""
         self._webhooks.labels(result).inc()
         self._webhook_seconds.observe(seconds)
 
     def render(self) -> bytes:
+        """All metrics in Prometheus's text format."""
         return generate_latest(self._registry)
 
 
 class StoreCollector(Collector):
+    """Reads the queue's and the runs' metrics from the store on each scrape."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def collect(self) -> Iterator[Metric]:
+        """Yield the queue's and the runs' metrics, if the store answers, and a gauge for whether it does."""
         up = False
         with suppress(StoreDown):
             backlog, counts = self._store.backlog(), self._store.dashboard.counts()
@@ -60,6 +67,7 @@ class StoreCollector(Collector):
 
 
 def run_metrics(counts: Mapping[str, float]) -> Iterator[Metric]:
+    """Convert the store's counters to Prometheus metrics: runs by outcome, total cost and durations."""
     outcomes = {name.removeprefix(OUTCOME): n for name, n in counts.items() if name.startswith(OUTCOME)}
     runs = CounterMetricFamily("remend_runs", "Runs that ended.", labels=["outcome"])
     for outcome, count in sorted(outcomes.items()):

@@ -25,7 +25,7 @@ PATCH_OUTCOMES = ("verified", "checked", "unverified")
 
 @dataclass(frozen=True)
 class OverviewQuery:
-    """An empty filter lets every run through."""
+    """The filters and page number for the list of runs. An empty filter matches every run."""
 
     repository: str = ""
     outcome: str = ""
@@ -33,6 +33,7 @@ class OverviewQuery:
 
     @classmethod
     def parse(cls, repository: str, outcome: str, page: str, repositories: list[str]) -> "OverviewQuery":
+        """Validate the filters and page as a user typed them. Raises InputError for an unknown value."""
         repository, outcome, page = repository.strip(), outcome.strip().lower(), page.strip() or "1"
         if repository and repository not in repositories:
             alike = [known for known in repositories if known.lower() == repository.lower()]
@@ -50,6 +51,8 @@ class OverviewQuery:
 
 @dataclass(frozen=True)
 class Overview:
+    """One page of runs, with the queue, the service's status, spending and pull request counts."""
+
     query: OverviewQuery
     runs: list[RunSummary]
     next_page: int | None
@@ -61,6 +64,7 @@ class Overview:
 
 
 def read_overview(store: Store, status: ServiceStatus, repository: str, outcome: str, page: str) -> Overview:
+    """Read a filtered page of runs, with the queue, spending and pull request counts, from the store."""
     repositories = store.dashboard.listed_repositories()
     query = OverviewQuery.parse(repository, outcome, page, repositories)
     texts = store.dashboard.list_rows(
@@ -86,13 +90,14 @@ def read_overview(store: Store, status: ServiceStatus, repository: str, outcome:
 
 
 def _summary(store: Store, row: str) -> RunSummary:
+    """Parse a stored row of the run list. If it has no status, compute one from the run's journal."""
     summary = RunSummary.model_validate_json(row)
     return summary if summary.status else summary.model_copy(update={"status": _status_of(store, row)})
 
 
 @lru_cache(maxsize=10 * PAGE_SIZE)
 def _status_of(store: Store, row: str) -> RunStatus:
-    """The status of a run whose row was stored without one. It is read from the journal, once."""
+    """Compute, from its journal, the status of a run whose row was stored without one. It is cached."""
     summary = RunSummary.model_validate_json(row)
     with suppress(InputError):
         if records := store.journal(summary.run):

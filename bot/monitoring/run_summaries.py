@@ -21,7 +21,7 @@ MAX_TITLE = 120
 
 
 class GitHubDelivery(DeliveryState, frozen=True):
-    """What a run's thread knows of it, with the addresses that a page links to."""
+    """What became of a run on GitHub, with the repository, issue and URLs that a page links to."""
 
     repository: str
     repository_url: str
@@ -33,26 +33,33 @@ class GitHubDelivery(DeliveryState, frozen=True):
 
     @property
     def closed(self) -> bool:
+        """True if the pull request is closed or merged, or the run's lifecycle state is closed."""
         return super().closed or self.state == lifecycle.CLOSED
 
     @property
     def reporting(self) -> bool:
+        """True while the run's latest result is being published to GitHub."""
         return self.state == lifecycle.REPORTING
 
     @property
     def issue(self) -> int | None:
+        """The number of the issue that has the run's comment. None if that is on its pull request."""
         return self.number if self.number != self.pull else None
 
     @property
     def issue_url(self) -> str | None:
+        """The URL of the run's issue, or None if it has none."""
         return f"{self.repository_url}/issues/{self.issue}" if self.issue else None
 
     @property
     def pull_url(self) -> str | None:
+        """The URL of the run's pull request, or None if it has none."""
         return f"{self.repository_url}/pull/{self.pull}" if self.pull else None
 
 
 class RunSummary(BaseModel, frozen=True):
+    """One row of the list of runs."""
+
     run: str
     title: str
     repository: str  # For a run from a terminal, its folder.
@@ -66,9 +73,11 @@ class RunSummary(BaseModel, frozen=True):
 
 
 def run_row(run: Run, github: GitHubDelivery | None = None) -> RunRow:
+    """Build a run's stored row for the run list: its summary, and its share of the dashboard's counters."""
     usage, counts = Usage(), defaultdict[str, float](float)
     for day, entries in groupby(run.entries, lambda entry: day_of(entry.at)):
-        usage += (that_day := spent(entries))
+        that_day = spent(entries)
+        usage += that_day
         counts[spending_count(day)] += that_day.cost_usd
     if github and github.own and github.closed_as and github.pushed_outcome:
         counts[pull_count(github.closed_as, github.pushed_outcome)] = 1
@@ -90,12 +99,15 @@ def run_row(run: Run, github: GitHubDelivery | None = None) -> RunRow:
 
 
 def day_of(moment: float) -> str:
+    """The UTC date of a Unix time, as `YYYY-MM-DD`."""
     return time.strftime("%Y-%m-%d", time.gmtime(moment))
 
 
 def spending_count(day: str) -> str:
+    """The name of the store's counter for one day's spending."""
     return f"cost:{day}"
 
 
 def pull_count(closed_as: str, outcome: str) -> str:
+    """The name of the store's counter for merged, or closed, pull requests whose patch had this outcome."""
     return f"pulls:{closed_as}:{outcome}"

@@ -1,4 +1,4 @@
-"""Runs become Markdown here, through pure functions and templates."""
+"""Renders runs and verdicts as Markdown and terminal text, through pure functions and templates."""
 
 from bot.render.bisections import bisection_json
 from bot.render.comments import (

@@ -27,6 +27,7 @@ _AFTER_BISECT = {
 
 
 def after_verify(evidence: Evidence) -> str:
+    """The instruction that tells a coding agent what to do next, given the verdict of `verify`."""
     if evidence.outcome == "unverified":
         return verify_next_step(evidence, wording=_WORDING)
     if evidence.outcome == "checked":
@@ -42,6 +43,7 @@ def after_verify(evidence: Evidence) -> str:
 
 
 def after_bisect(found: Bisection) -> str:
+    """The instruction that tells a coding agent what to do next, given the result of `bisect`."""
     if found.culprit:
         return f"Read `git show {found.culprit.short_id}`, fix the cause, keep the test, and call `verify`."
     if found.fixed_by:
@@ -50,11 +52,13 @@ def after_bisect(found: Bisection) -> str:
 
 
 def after_locate(files: Sequence[Hint]) -> str:
+    """The instruction that tells a coding agent what to do next, given the files that `locate` ranked."""
     start = "Read the first few files" if files else "No file matches, so search the code yourself"
     return f"{start}. Then {_PROVE}."
 
 
 def after_triage(triage: Triage) -> str:
+    """The instruction that tells a coding agent what to do next, given the failures that `triage` found."""
     if not triage.fixable:
         advice = "Run it again" if triage.rerun else "Tell the user the cause"
         return f"Do not change the code, since no patch can fix this. {advice}."

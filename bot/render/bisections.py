@@ -23,11 +23,12 @@ _NO_CULPRIT = {
 
 
 def commit_label(commit: CommitInfo) -> str:
-    """Such as `1a3bfbd (#123)`. It holds no stranger's text."""
+    """A commit's short id and pull request number, such as `1a3bfbd (#123)`. It has no untrusted text."""
     return f"{commit.short_id} (#{commit.pull})" if commit.pull else commit.short_id
 
 
 def bisection_headline(found: Bisection) -> Headline:
+    """The headline of a bisection: the commit that broke or fixed the test, or why none was found."""
     if found.culprit:
         return Headline(f"Broken by {commit_label(found.culprit)}", "open")
     if found.fixed_by:
@@ -36,7 +37,10 @@ def bisection_headline(found: Bisection) -> Headline:
 
 
 def bisection_facts(found: Bisection) -> list[Fact]:
-    """What the answer rests on. A stranger's text is in code spans, where it cannot ping or close."""
+    """Statements that detail a bisection: the commit, suspects, tests used and commits tried.
+
+    Untrusted text is put in code spans, where it cannot mention people or close issues.
+    """
     facts = []
     if commit := found.commit:
         about = f"{_quoted(commit.subject)} by {_quoted(commit.author)}, {commit.date}"
@@ -60,16 +64,18 @@ def bisection_facts(found: Bisection) -> list[Fact]:
 
 
 def culprit_facts(run: Run) -> list[Fact]:
-    """The commit that broke what a repair fixes, if its bisection found one."""
+    """A "Broken by COMMIT" statement if the repair's bisection found the culprit, or else an empty list."""
     bisected = run.bisected_at(run.head)
     culprit = bisected and bisected.result.culprit
     return [Fact("note", f"Broken by {commit_label(culprit)}.")] if culprit else []
 
 
 def bisection_json(found: Bisection) -> dict[str, Any]:
+    """A bisection as JSON data, with the ids of the commits that broke or fixed the test at the top."""
     culprit, fixed_by = (commit.id if commit else None for commit in (found.culprit, found.fixed_by))
     return {"culprit": culprit, "fixed_by": fixed_by, **found.model_dump(mode="json")}
 
 
 def _quoted(words: str) -> str:
+    """Put untrusted text in a short code span, which says `(empty)` if there is no text."""
     return safe_text.code(words.replace("`", "'"), 150) or "`(empty)`"

@@ -38,14 +38,15 @@ _LAUNCHER = re.compile(r"^(?:\w+=\S* )*(?:\S+ (?:-m|run|exec) (?=\S)|npx )?(?:\S
 
 @dataclass(frozen=True)
 class _CheckboxClaim:
-    """What one box says."""
+    """What one checkbox of a pull request template claims."""
 
     meanings: frozenset[str | None]
-    """Those of its words. None stands for a word that is not understood."""
+    """The meanings of its words. None stands for a word that is not understood."""
     quoted: list[str]
     """Its code spans: commands or paths."""
 
     def holds(self, done: Collection[str]) -> bool:
+        """True if the checkbox is fully understood, and the facts in `done` show all that it claims."""
         needed = self._needed_facts()
         if needed is None or not (needed or self.quoted):
             return False
@@ -54,7 +55,7 @@ class _CheckboxClaim:
         return needed <= set(done) and all(self._is_shown(each, done) for each in self.quoted)
 
     def _needed_facts(self) -> set[str] | None:
-        """The facts that would make its words true. None if it says something that Remend cannot know."""
+        """The facts needed to tick the checkbox. None if it claims something that Remend cannot know."""
         said = self.meanings
         if None in said or ("docs" in said and "write" not in said):
             return None
@@ -66,6 +67,7 @@ class _CheckboxClaim:
         return needed | about_tests if about_tests else None
 
     def _is_shown(self, quoted: str, done: Collection[str]) -> bool:
+        """True if the file or command that the checkbox quotes was changed, run or passed, as it claims."""
         if f"changed {quoted}" in done:
             return "write" in self.meanings and "run" not in self.meanings
         verb = "passed" if "pass" in self.meanings else "ran"
@@ -73,7 +75,7 @@ class _CheckboxClaim:
 
 
 def work_done(view: RunView) -> set[str]:
-    """The facts that the diff and the evidence show, as `tick` takes them."""
+    """The facts that a run's diff and evidence show, such as `passes` or `ran pytest`, as input to `tick`."""
     paths, evidence = [file.path for file in view.files], view.evidence
     logs = [path for path in paths if _CHANGELOG.search(path)]
     documents = [path for path in paths if kind_of(path) == FileKind.DOCS and path not in logs]
@@ -91,8 +93,9 @@ def work_done(view: RunView) -> set[str]:
     done = {name for name, holds in facts.items() if holds}
     done |= {f"changed {path}" for path in logs + documents}
 
-    for command in suite.commands if suite and ran_all else []:
-        done |= _command_facts(command, ["ran", "passed"] if passes else ["ran"])
+    if suite and ran_all:
+        for command in suite.commands:
+            done |= _command_facts(command, ["ran", "passed"] if passes else ["ran"])
     for check in evidence.checks if evidence else []:
         if check.status == "passed":
             done |= _command_facts(check.command, ["ran", "passed", "check"])
@@ -100,7 +103,10 @@ def work_done(view: RunView) -> set[str]:
 
 
 def tick(text: str, done: Collection[str], before: Collection[str] = ()) -> str:
-    """Set the boxes whose truth has changed since `before`. The others stay as people left them."""
+    """Tick or clear each Markdown checkbox whose claim's truth differs between `before` and `done`.
+
+    Both are sets of facts from `work_done`. Other checkboxes stay as people left them.
+    """
     lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text)
     tokens = MarkdownIt("commonmark").parse(text)
     for item, inline in zip(tokens, tokens[2:], strict=False):
@@ -114,6 +120,7 @@ def tick(text: str, done: Collection[str], before: Collection[str] = ()) -> str:
 
 
 def _read_claim(tokens: Sequence[Token]) -> _CheckboxClaim:
+    """Parse a checkbox's Markdown tokens into the meanings of its words, and its code spans."""
     text = " ".join(token.content for token in tokens if token.type == "text")
     text = _BOX.sub("", text, count=1).lower().replace("’", "'")
     text = re.sub(r"change log|release notes?|news fragment|changelog\.\w+", "changelog", text)
@@ -125,13 +132,15 @@ def _read_claim(tokens: Sequence[Token]) -> _CheckboxClaim:
 
 
 def _command_facts(command: str, kinds: Sequence[str]) -> set[str]:
+    """One fact of each kind about a command, such as `ran pytest -q` and `passed pytest -q`."""
     return {f"{kind} {_tool_and_arguments(command)}" for kind in kinds}
 
 
 def _has_command(done: Collection[str], kind: str, command: str) -> bool:
-    """True if there is such a fact for this command. Remend may have given it more arguments."""
+    """True if `done` has a fact of this kind for the command, possibly run with more arguments."""
     return any(f"{fact} ".startswith(f"{kind} {_tool_and_arguments(command)} ") for fact in done)
 
 
 def _tool_and_arguments(command: str) -> str:
+    """Strip a command's variables, launcher and folder, so `uv run pytest -q` becomes `pytest -q`."""
     return _LAUNCHER.sub("", " ".join(command.split()), count=1)

@@ -1,4 +1,4 @@
-"""What Remend says in a conversation."""
+"""The comments that Remend posts on issues and pull requests."""
 
 import re
 from collections.abc import Sequence
@@ -14,17 +14,20 @@ from bot.render.templating import fill
 
 
 def live_comment(run: Run, publication: Publication) -> str:
-    """The run's one comment, which is edited in place."""
+    """The Markdown of a run's main comment, which is edited in place as the run goes on."""
     return fill("comment", run=run, view=view_of(run, publication), publication=publication)
 
 
 def notice(run: Run, publication: Publication, comment_url: str | None = None) -> str | None:
-    """A short new comment where the latest ending needs a person: an edit notifies nobody."""
+    """A short new comment if the run's latest result needs a person's attention, or else None.
+
+    It is needed because editing the main comment notifies nobody.
+    """
     ending = run.ending
     if not ending or ending.outcome == "stopped":
         return None
     view = view_of(run, publication, ending)
-    # A new pull request speaks for itself, and so does a proven commit, unless a model resolved a conflict.
+    # A new pull request needs no notice. Nor does a proven commit, unless a model resolved a conflict.
     opens = publication.own and publication.pull and _is_first_patch(run, ending)
     resolved = any(step.merge and step.merge.conflicts for step in _merges(run, ending))
     doubtful = publication.fate == Fate.PUSH and not opens and (ending.outcome == "unverified" or resolved)
@@ -40,7 +43,7 @@ def answer(
     publication: Publication,
     comment_url: str | None = None,
 ) -> str:
-    """The summary of a request: the answers to the remarks with these ids, the outcome and the cost."""
+    """The comment that reports a request: the answers to the `feedback` ids, the outcome and the cost."""
     view, usage = view_of(run, publication, ending), spent(run.request(ending))
     is_result = ending is view.result
     if is_result and view.report_template:
@@ -61,7 +64,7 @@ def answer(
 
 
 def thread_reply(run: Run, ending: Ending, feedback: Sequence[str], publication: Publication) -> str:
-    """The short reply under a review comment, when the round's summary is posted elsewhere."""
+    """The short reply under a review comment, with the agent's answers to the `feedback` ids."""
     view = view_of(run, publication, ending)
     answers = shown_answers(run, ending) if ending is view.result else {}
     said = [answers[name] for name in feedback if name in answers]
@@ -75,7 +78,7 @@ def thread_reply(run: Run, ending: Ending, feedback: Sequence[str], publication:
 
 
 def applied(run: Run, publication: Publication, comment_url: str | None = None) -> str:
-    """The answer to `apply`."""
+    """The reply to the `apply` command, which says where the patch was pushed or why it was not."""
     return fill(
         "applied",
         view=view_of(run, publication, run.result),
@@ -85,14 +88,17 @@ def applied(run: Run, publication: Publication, comment_url: str | None = None) 
 
 
 def _merges(run: Run, ending: Ending) -> list[Step]:
+    """The steps that merged the patch onto newer code during the request that led to `ending`."""
     return [entry for entry in run.request(ending) if isinstance(entry, Step) and entry.merge]
 
 
 def _is_first_patch(run: Run, ending: Ending) -> bool:
+    """True if `ending` is the run's first ending that has a patch."""
     return ending is next((each for each in run.all(Ending) if each.patch), None)
 
 
 def help_text(slug: str) -> str:
+    """The reply to `help`: a table of commands, addressed to the App named `slug`."""
     from bot.triggers.commands import VERBS  # The command line renders too, and need not wait for this.
 
     return fill(
@@ -101,16 +107,18 @@ def help_text(slug: str) -> str:
 
 
 def findings_list(findings: Sequence[Finding], slug: str, notes: Sequence[str] = ()) -> str:
+    """The comment that lists static-analysis findings by file and line, and says how to have them fixed."""
     ordered = sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
     return fill("findings", findings=ordered, command=f"@{slug} fix findings", notes=notes)
 
 
 def as_sentence(cause: object) -> str:
+    """Format an error or a phrase as a sentence, with a capital letter and one full stop."""
     text = str(cause).rstrip(".")
     return f"{text[:1].upper()}{text[1:]}."
 
 
 def message(sentence: str, output: str = "", mention: str | None = None) -> str:
-    """Any other short reply, with a program's `output` below it. Only the login in `mention` is pinged."""
+    """A short comment of one sentence, with any program `output` below it. Only `mention` is pinged."""
     login = mention if mention and re.fullmatch(r"[A-Za-z0-9][\w-]*", mention) else None
     return fill("message", sentence=sentence, output=output, mention=login and Safe(f"@{login}"))

@@ -9,6 +9,8 @@ from bot.render.publication import BaseConflict, DeliveryState
 
 @dataclass(frozen=True)
 class OpenConflict:
+    """A merge conflict that still blocks a run's patch or pull request."""
+
     branch: str | None
     """None where the patch met commits that were pushed while it was written."""
     paths: list[str]
@@ -21,6 +23,7 @@ class OpenConflict:
 
     @property
     def sentence(self) -> str:
+        """Tells the user what conflicts with which branch, in which files, and why it was left."""
         subject = "The pull request" if self.of_pull else "The patch"
         other = f"`{self.branch}`" if self.branch else "newer commits"
         conflict = f"{subject} is in conflict with {other}"
@@ -32,6 +35,7 @@ class OpenConflict:
 
 
 def open_conflict(run: Run, delivery: DeliveryState) -> OpenConflict | None:
+    """The merge conflict that now affects a run's pull request or patch, or None if there is none."""
     if delivery.closed:
         return None
     seen = delivery.conflict
@@ -45,7 +49,7 @@ def open_conflict(run: Run, delivery: DeliveryState) -> OpenConflict | None:
 
 
 def _unresolved_paths(run: Run, seen: BaseConflict | None) -> list[str]:
-    """The conflicts of the latest merge, unless a patch or a person has resolved them since."""
+    """The conflicting paths of the latest merge. Empty if a patch or a person has resolved them since."""
     for entry in reversed(run.entries):
         if isinstance(entry, Ending) and entry.patch:
             break

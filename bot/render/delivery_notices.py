@@ -1,4 +1,4 @@
-"""Sentences on what became of a patch: why it is not pushed, how to apply it, and what CI made of it."""
+"""Sentences on what became of a patch: why it is not pushed, how to apply it, and its CI result."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Notice(NamedTuple):
 
 
 def unpushed_notice(patch: Patch, delivery: DeliveryState) -> Notice | None:
-    """Why the patch is not on its branch, and what to do about that."""
+    """A notice that says why a patch was not pushed and how to apply it. None if there is no such reason."""
     apply = delivery.command(f"apply {patch.id}")
     if delivery.fate == Fate.PROPOSE:
         return Notice("Nothing is pushed yet.", f"To apply this patch, write {apply}.")
@@ -35,7 +35,7 @@ def unpushed_notice(patch: Patch, delivery: DeliveryState) -> Notice | None:
 
 
 def apply_instructions(patch: Patch, delivery: DeliveryState) -> str:
-    """How to commit a patch that is offered as suggestions, or why Remend cannot."""
+    """A sentence on how to commit a patch that is offered as suggestions, or on why Remend cannot."""
     apply = delivery.command(f"apply {patch.id}")
     return delivery.reason or (
         f"To commit the whole patch, write {apply}, or press “Apply fix” on the Remend check."
@@ -43,5 +43,5 @@ def apply_instructions(patch: Patch, delivery: DeliveryState) -> str:
 
 
 def ci_sentence(delivery: DeliveryState) -> str:
-    """What CI made of the pushed commit, or nothing if that is unknown."""
+    """A sentence on the CI result of the pushed commit, or "" if that is unknown."""
     return delivery.ci or _CI.get(delivery.ci_state or "", "")

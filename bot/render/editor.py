@@ -30,16 +30,19 @@ class EditorDelivery(DeliveryState, frozen=True):
     """A run that a user follows in an editor, where a command starts with a slash."""
 
     def command(self, words: str) -> str:
+        """Format a command as a slash command in a code span, such as `/accept`."""
         return f"`/{words}`"
 
 
 class EditorLocation(NamedTuple):
+    """A file, and perhaps a line in it, that the editor can jump to."""
+
     path: str
     line: int | None
 
 
 def run_message(run: Run) -> str:
-    """How a run's latest request ended."""
+    """The chat message that reports how a run's latest request ended."""
     view = view_of(run, EditorDelivery())
     verdict = EvidenceView(view.verdict.evidence) if view.verdict else None
     can_resume = bool(run.ending and was_cut_short(run.ending))
@@ -47,36 +50,40 @@ def run_message(run: Run) -> str:
 
 
 def verdict_message(evidence: Evidence) -> str:
+    """The chat message that reports the verdict of `/verify`, with the next step."""
     next_step = verify_next_step(evidence, wording=_WORDING)
     return fill("editor_verdict", view=EvidenceView(evidence), next_step=next_step)
 
 
 def findings_message(findings: Sequence[Finding]) -> str:
+    """The chat message that lists static-analysis findings by file and line."""
     ordered = sorted(findings, key=lambda finding: (finding.path or "", finding.line or 0))
     return fill("findings", findings=ordered, command="/findings", notes=())
 
 
 def bisection_message(found: Bisection) -> str:
+    """The chat message that reports the result of `/bisect`."""
     return fill(
         "editor_bisection", found=found, headline=bisection_headline(found), facts=bisection_facts(found)
     )
 
 
 def conflicts_message(conflicts: Sequence[Conflict]) -> str:
+    """The chat message that lists where a patch conflicts with the user's edits, and what to do."""
     rows = [f"- {safe_text.code(each.path)}: {markdown.line(each.reason)}" for each in conflicts]
     advice = "Change those lines and write `/apply`, or write `/fix` to start again from your files."
     return "\n".join(["Nothing was applied. The patch conflicts with your edits:", "", *rows, "", advice])
 
 
 def patch_title(run: Run, ending: Ending) -> str:
-    """The verdict, title and size of an ending's patch."""
+    """A one-line title for an ending's patch: its verdict, its own title and its size."""
     view = view_of(run, EditorDelivery(), ending)
     assert view.patch
     return f"{view.status.headline}: {safe_text.shorten(view.patch.title, 80)} ({view.size})"
 
 
 def plan_of(run: Run) -> list[tuple[str, Literal["done", "now", "later"]]]:
-    """The agents in their order, and how far the work has come."""
+    """The run's stages in order, each marked `done`, `now` or `later`, for the editor's plan."""
     view = view_of(run, EditorDelivery())
     if view.latest and view.ending is view.result:
         return [(name, "done") for name, _ in view.work.progress]
@@ -84,7 +91,7 @@ def plan_of(run: Run) -> list[tuple[str, Literal["done", "now", "later"]]]:
 
 
 def step_output(step: Step) -> str:
-    """What a step's tools answered."""
+    """The results of a step's tool calls as Markdown: blocks for commands and errors, or else one line."""
     parts: list[str] = []
     for action in actions(step):
         if action.call.name == "run" or action.call.failed:
@@ -95,16 +102,16 @@ def step_output(step: Step) -> str:
 
 
 def step_locations(step: Step) -> list[EditorLocation]:
-    """The places that a step names or finds. They come from a model, and may not exist."""
+    """Up to ten files and lines that a step's tool calls name or find. They may not exist."""
     found = []
     for action in actions(step):
-        places = action.arguments.get("locations") or action.arguments.get("concerns")
-        for place in places if isinstance(places, list) else [action.arguments]:
+        listed = action.arguments.get("locations") or action.arguments.get("concerns")
+        places = listed if isinstance(listed, list) else [action.arguments]
+        for place in places:
             if isinstance(place, dict) and isinstance(place.get("path"), str):
                 line = place.get("start") or place.get("line")
                 found.append(EditorLocation(place["path"], line if type(line) is int and line > 0 else None))
         if action.call.name.startswith(("search_", "find_")):
-            found += [
-                EditorLocation(path, int(line[:9])) for path, line in _FOUND_AT.findall(action.call.result)
-            ]
+            for path, digits in _FOUND_AT.findall(action.call.result):
+                found.append(EditorLocation(path, int(digits[:9])))
     return list(dict.fromkeys(found))[:MAX_LOCATIONS]

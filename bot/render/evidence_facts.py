@@ -23,6 +23,8 @@ _CHECKS: dict[str, tuple[Standing, str]] = {
 
 
 class Fact(NamedTuple):
+    """One statement in a list of evidence, marked as good, bad, open or a note."""
+
     standing: Standing
     text: str
     subject: str = ""
@@ -30,12 +32,13 @@ class Fact(NamedTuple):
 
     @property
     def sign(self) -> str:
+        """The symbol shown before the statement: a tick, a cross, a warning sign or a dash."""
         return {"good": "✓", "bad": "✗", "open": "⚠", "note": "–"}[self.standing]
 
 
 @dataclass(frozen=True)
 class EvidenceView:
-    """The evidence for anyone's change, in the shape that a run's view gives that of its patch."""
+    """Presents the evidence for any change with the attributes that templates expect of a `RunView`."""
 
     evidence: Evidence
     accept_hint: str = ""
@@ -46,37 +49,45 @@ class EvidenceView:
 
     @property
     def headline(self) -> Headline:
+        """The outcome as a headline, with the number of warnings if there are any."""
         text, tone = OUTCOMES[self.evidence.outcome]
         warnings = len(self.evidence.warnings)
         return Headline(f"{text}, with {count(warnings, 'warning')}" if warnings else text, tone)
 
     @property
     def facts(self) -> list[Fact]:
+        """The evidence as a list of short statements."""
         return facts(self.evidence, None)
 
     @property
     def cause(self) -> str:
+        """The reason for the outcome, without the sentences in `facts`. "" if the change is proven."""
         return "" if self.evidence.holds else without_facts(self.evidence.cause, self.evidence)
 
     @property
     def next_step(self) -> str:
-        """As `remend verify` says it."""
+        """What to do about an unverified change, worded for `remend verify`. "" for other outcomes."""
         return verify_next_step(self.evidence)
 
     @property
     def notes(self) -> list[str]:
+        """The evidence's notes on what limits the result."""
         return self.evidence.notes
 
     @property
     def warnings(self) -> list[tuple[PatchWarning, str | None]]:
+        """Each warning about the change, paired with the reviewer's answer to it or None."""
         return [
             (warning, self.answers.get(number)) for number, warning in enumerate(self.evidence.warnings, 1)
         ]
 
 
 def facts(evidence: Evidence | None, review: Review | None, findings: int = 0) -> list[Fact]:
-    """The reproducer first, then what stands in the way of proof, then the rest."""
-    found = [*_of_reproducer(evidence, findings), *_of_the_rest(evidence)] if evidence else []
+    """List the evidence and the review as statements: the reproducer, faults and gaps, tests, then review.
+
+    `findings` is the number of static-analysis findings that the task is to fix.
+    """
+    found = [*_reproducer_facts(evidence, findings), *_other_facts(evidence)] if evidence else []
     if review:
         rejected = [part for part, ok in (("patch", review.patch_ok), ("test", review.test_ok)) if not ok]
         verdict = f"rejects the {' and the '.join(rejected)}" if rejected else "agrees"
@@ -85,6 +96,7 @@ def facts(evidence: Evidence | None, review: Review | None, findings: int = 0) -
 
 
 def promise_fact(promise: PromiseStatus) -> Fact:
+    """A statement of a promised behaviour with the test that covers it, or with "not tested"."""
     behaviour = shorten(promise.text, 300).rstrip(".")
     if not promise.tests:
         return Fact("open", f"{behaviour}: not tested")
@@ -96,22 +108,24 @@ def promise_fact(promise: PromiseStatus) -> Fact:
 
 
 def label_of(concern: Concern) -> str:
-    """What kind of concern it is, and whether a test shows it."""
+    """The label of a review concern: a bug shown by a test, a possible bug, or a question."""
+    if concern.test and concern.regression:
+        return "Bug, shown by a test that passes without this pull request."
     if concern.test:
-        return (
-            f"Bug, shown by a test{' that passes without this pull request' if concern.regression else ''}."
-        )
+        return "Bug, shown by a test."
     return "Possible bug, not shown by a test." if concern.kind == "bug" else "Question."
 
 
 def without_facts(cause: str, evidence: Evidence | None) -> str:
-    """A cause, less the sentences that are shown beside it."""
-    for sentence in evidence.faults + evidence.gaps if evidence else ():
-        cause = cause.replace(sentence, "")
+    """Remove from `cause` the evidence's faults and gaps, which are displayed separately."""
+    if evidence:
+        for sentence in evidence.faults + evidence.gaps:
+            cause = cause.replace(sentence, "")
     return cause.strip()
 
 
-def _of_reproducer(evidence: Evidence, findings: int) -> Iterator[Fact]:
+def _reproducer_facts(evidence: Evidence, findings: int) -> Iterator[Fact]:
+    """Yield a statement that a test or finding was fixed by the patch, or that no test shows the change."""
     if findings:
         if evidence.reproduced:
             yield Fact(
@@ -127,7 +141,8 @@ def _of_reproducer(evidence: Evidence, findings: int) -> Iterator[Fact]:
         yield Fact("note", "No test shows the change, since none fails without it")
 
 
-def _of_the_rest(evidence: Evidence) -> Iterator[Fact]:
+def _other_facts(evidence: Evidence) -> Iterator[Fact]:
+    """Yield statements on the evidence's faults, gaps, existing tests, checks and edits to tests."""
     # Edits to tests are shown apart, with their code.
     edits = [each.text for each in (*evidence.weakened, *evidence.warnings)]
     yield from (Fact("bad", fault) for fault in evidence.faults if fault not in edits)
@@ -144,6 +159,7 @@ def _of_the_rest(evidence: Evidence) -> Iterator[Fact]:
 
 
 def _already_failing(tests_run: Regression) -> str:
+    """Name up to three tests that fail without the patch too, followed by how many more do."""
     names = tests_run.already_failing_names[:3]
     more = tests_run.already_failing - len(names)
     return ", ".join(f"`{name}`" for name in names) + (f" and {more:,} more" if more > 0 else "")

@@ -38,7 +38,7 @@ _ALIGNMENTS = {"text-align:left": ":--", "text-align:center": ":-:", "text-align
 
 
 def line(text: object, limit: int = 400, links: bool = True) -> Safe:
-    """One line of Markdown, to go inside a sentence or a list item.
+    """Rewrite untrusted text as one line of safe Markdown, to go inside a sentence or a list item.
 
     Without `links`, addresses and issue numbers are shown as code, so they leave no trace on other issues.
     """
@@ -47,12 +47,12 @@ def line(text: object, limit: int = 400, links: bool = True) -> Safe:
 
 
 def prose(text: str, limit: int = 4000) -> Safe:
-    """Paragraphs of Markdown. They must start at the start of a line."""
+    """Rewrite untrusted Markdown as safe paragraphs, cut at `limit`. The result must begin a line."""
     return Safe(_blocks(SyntaxTreeNode(_PARSER.parse(clean(cut(text, limit))))))
 
 
 def quote(text: str, limit: int = 4000) -> Safe:
-    """The same as `prose`, in a block quote."""
+    """Rewrite untrusted Markdown safely, as `prose` does, and put it in a block quote."""
     return Safe(_prefixed(prose(text, limit), "> ", "> "))
 
 
@@ -63,6 +63,7 @@ def paragraph_lines(text: str) -> set[int]:
 
 
 def _blocks(parent: SyntaxTreeNode) -> str:
+    """Write a node's child blocks as safe Markdown, separated by blank lines."""
     written = ""
     for node in parent.children:
         if not (block := _block(node)):
@@ -75,6 +76,7 @@ def _blocks(parent: SyntaxTreeNode) -> str:
 
 
 def _block(node: SyntaxTreeNode) -> str:
+    """Write one block, such as a paragraph, list or table, as safe Markdown. A heading becomes bold text."""
     match node.type:
         case "paragraph":
             return _inline(node)
@@ -97,6 +99,7 @@ def _block(node: SyntaxTreeNode) -> str:
 
 
 def _list(node: SyntaxTreeNode) -> str:
+    """Write a bullet or numbered list as safe Markdown, keeping its task checkboxes."""
     items = []
     for number, item in enumerate(node.children, int(node.attrs.get("start", 1)) % 10**6):
         bullet = f"{number}. " if node.type == "ordered_list" else "- "
@@ -121,6 +124,7 @@ def _take_task_box(item: SyntaxTreeNode) -> str:
 
 
 def _table(node: SyntaxTreeNode) -> str:
+    """Write a table as safe Markdown, keeping the alignment of its columns."""
     head, *body = [row for section in node.children for row in section.children]
     rows = [[_inline(cell, in_table=True) for cell in row.children] for row in (head, *body)]
     rows.insert(1, [_ALIGNMENTS.get(str(cell.attrs.get("style")), "---") for cell in head.children])
@@ -128,14 +132,17 @@ def _table(node: SyntaxTreeNode) -> str:
 
 
 def _prefixed(text: str, first: str, rest: str) -> str:
+    """Put `first` before the first line of a text and `rest` before each other line. "" stays ""."""
     return first + text.replace("\n", f"\n{rest}") if text else ""
 
 
 def _tokens(node: SyntaxTreeNode) -> list[Token]:
+    """The inline tokens of a paragraph, heading or table cell."""
     return node.children[0].to_tokens()[0].children or []
 
 
 def _inline(node: SyntaxTreeNode, in_table: bool = False) -> str:
+    """Write the content of a paragraph, heading or table cell as safe Markdown."""
     return _InlineWriter(in_table=in_table).write(_tokens(node))
 
 
@@ -146,30 +153,31 @@ class _InlineWriter:
         self._links, self._in_table = links, in_table
         self._written = ""
         self._visible = ""  # What a reader sees so far, with a NUL for each piece of markup.
-        self._address: str | None = None  # Of the link that is open.
+        self._address: str | None = None  # The URL of the link that is open.
 
     def write(self, tokens: Sequence[Token]) -> str:
+        """Write inline tokens as safe Markdown, escaping anything that would start a block on a new line."""
         for token in _with_text_joined(self._simplified(tokens)):
             if token.type == "text":
                 self._text(re.sub(r"\s+", " ", clean(token.content)))
             elif token.type == "code_inline":
-                self._code(token.content)
+                self._append_code(token.content)
             elif token.type == "link_open":
                 self._open_link(str(token.attrs["href"]))
             elif token.type == "link_close":
                 self._close_link()
             elif token.type in {"softbreak", "hardbreak"}:
                 self._written += "\n"
-                self._show(" ")
+                self._track_visible(" ")
             else:
                 self._written += _DELIMITERS[token.tag]
             if token.type != "text":
-                self._show("\0")
+                self._track_visible("\0")
         lines = filter(None, map(str.strip, self._written.split("\n")))
         return "\n".join(_LINE_START.sub(r"\g<0>\\", each) for each in lines)
 
     def _simplified(self, tokens: Sequence[Token]) -> Iterator[Token]:
-        """The tokens with no image, and with no link but those to web pages."""
+        """Yield the tokens with images turned into links, and links that are not allowed turned into text."""
         link: Token | None = None
         for token in _without_emphasis_in_names(tokens):
             if token.type == "image":
@@ -190,49 +198,56 @@ class _InlineWriter:
                 yield token
 
     def _image(self, image: Token, in_link: bool) -> list[Token]:
+        """The tokens that replace an image: a link to it, or only its description if it cannot be linked."""
         address, description = str(image.attrs["src"]), _text(image.content or "image")
         if in_link or not self._may_link(address):
             return [description]
         return [Token("link_open", "a", 1, {"href": address}), description, Token("link_close", "a", -1)]
 
     def _may_link(self, address: str) -> bool:
+        """True if links are allowed, and the address is an http(s) URL with no user or password."""
         return self._links and bool(_WEB_ADDRESS.fullmatch(address))
 
     def _text(self, text: str) -> None:
+        """Append plain text, escaped, with its URLs, mentions and issue references made harmless."""
         done = 0
         for found in _URL_OR_WORD.finditer(text):
             word = found[0].rstrip(".:?")
             if not (_SHOWN_AS_CODE.search(word) or _REFERENCE.search(word) or found[0].endswith("www.")):
                 continue
-            self._escaped(text[done : found.start()])
+            self._append_escaped(text[done : found.start()])
             done = found.start() + len(word)
             if found["url"] and self._may_link(word) and not self._address:
-                self._bare_address(word)
+                self._append_url(word)
             elif self._links and _REFERENCE.fullmatch(word) and not _SHOWN_AS_CODE.search(word):
                 self._separate_from_keyword()
-                self._escaped(word)
+                self._append_escaped(word)
             else:
-                self._code(word)
-        self._escaped(text[done:])
+                self._append_code(word)
+        self._append_escaped(text[done:])
 
-    def _escaped(self, text: str) -> None:
+    def _append_escaped(self, text: str) -> None:
+        """Append text with its Markdown and HTML characters escaped."""
         self._written += _SPECIAL.sub(r"\\\g<0>", text).replace("<", "&lt;")
-        self._show(text)
+        self._track_visible(text)
 
-    def _code(self, content: str) -> None:
+    def _append_code(self, content: str) -> None:
+        """Append a code span, with its pipes escaped if it is in a table."""
         span: str = code(content, len(content) + 1)
         if self._written.endswith("`"):  # Two code spans that touch would read as one longer delimiter.
             self._written += " "
         self._written += span.replace("|", r"\|") if self._in_table else span
-        self._show(f"\0{content}\0")
+        self._track_visible(f"\0{content}\0")
 
-    def _bare_address(self, address: str) -> None:
+    def _append_url(self, address: str) -> None:
+        """Append a URL as an autolink, `<URL>`, in such a way that it cannot close an issue."""
         if _REFERENCE.search(unquote(address)):
             self._separate_from_keyword()
         self._written += f"<{_encoded(address)}>"
-        self._show(f"\0{address}\0")
+        self._track_visible(f"\0{address}\0")
 
     def _open_link(self, address: str) -> None:
+        """Append the `[` that starts a link, making sure that it forms no image and closes no issue."""
         if _REFERENCE.search(unquote(address)):
             self._separate_from_keyword()
         if self._written.endswith("!"):  # It would make the link an image.
@@ -241,29 +256,35 @@ class _InlineWriter:
         self._address = address
 
     def _close_link(self) -> None:
+        """Append the `](<URL>)` that ends the open link."""
         assert self._address
         self._written += f"](<{_encoded(self._address)}>)"
         self._address = None
 
     def _separate_from_keyword(self) -> None:
-        """Call before a reference. GitHub acts on "fixes #1", and not on "fixes issue #1"."""
+        """Append the word "issue" if the text so far ends in a closing keyword. Call it before a reference.
+
+        GitHub acts on "fixes #1", and not on "fixes issue #1".
+        """
         # Markup may or may not end a word for GitHub, so both readings are tried.
         joined, parted = self._visible.replace("\0", ""), self._visible.replace("\0", " ")
         if any(_ENDS_IN_KEYWORD.search(each.rstrip(": ")[-20:]) for each in (joined, parted)):
-            self._escaped("issue " if joined.endswith(" ") else " issue ")
+            self._append_escaped("issue " if joined.endswith(" ") else " issue ")
 
-    def _show(self, text: str) -> None:
+    def _track_visible(self, text: str) -> None:
+        """Add to the record of what a reader sees, which is searched for closing keywords."""
         self._visible += text
 
 
 def _encoded(address: str) -> str:
-    """An address with no character that means anything to Markdown or to GitHub."""
+    """Percent-encode the characters of a URL that mean something to Markdown or to GitHub."""
     encoded = _PARSER.normalizeLink(address)
     encoded = re.sub(r"[@*`|<>\\\s]", lambda found: f"%{ord(found[0]):02X}", encoded)
     return re.sub(_ENTITY_START, "%26", encoded)
 
 
 def _text(content: str) -> Token:
+    """Make a plain-text Markdown token."""
     return Token("text", "", 0, content=content)
 
 

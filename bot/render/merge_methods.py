@@ -15,16 +15,21 @@ _METHODS = {
 
 
 def describe_merges(steps: Sequence[Step], author: str) -> dict[str, str]:
-    """By path, how the patch was carried onto code that had moved. `author` is the agent that writes it."""
+    """For each path, a phrase that says how the patch was merged onto newer code, such as "line merge".
+
+    `author` is the agent that writes the patch. A conflict counts as resolved once it submits again.
+    """
     found: dict[str, str] = {}
     for at, step in enumerate(steps):
         if not step.merge:
             continue
         resolved = any(later.agent == author and later.submission for later in steps[at + 1 :])
         how = "a model resolved a conflict" if resolved else "a conflict, not resolved"
-        # A later, easier merge must not hide that a model had a hand in the file.
-        found = {path: _METHODS.get(way, way) for path, way in step.merge.methods.items()} | {
-            path: way for path, way in found.items() if "conflict" in way or path not in step.merge.methods
-        }
+        earlier = found
+        found = {path: _METHODS.get(method, method) for path, method in step.merge.methods.items()}
+        for path, description in earlier.items():
+            # A later, easier merge must not hide that a model edited the file.
+            if "conflict" in description or path not in step.merge.methods:
+                found[path] = description
         found |= {path: f"{how} ({reason})" for path, reason in step.merge.conflicts.items()}
     return found

@@ -19,7 +19,7 @@ _FIXES: dict[Kind, str] = {
 
 
 class Wording(NamedTuple):
-    """How the reader verifies again, accepts weakened tests, and where they configure the commands."""
+    """A front end's phrases for how to verify again, how to accept weakened tests, and where to configure."""
 
     again: str
     accept: str
@@ -34,7 +34,10 @@ _TERMINAL = Wording(
 
 
 def verify_next_step(evidence: Evidence, mention: str | None = None, wording: Wording = _TERMINAL) -> str:
-    """Empty unless the change is refused. `mention`, the App's name on GitHub, replaces `wording`."""
+    """Sentences that say what to do about an unverified change, or "" for any other outcome.
+
+    With `mention`, the App's name on GitHub, they give GitHub's commands in place of `wording`.
+    """
     if evidence.outcome != "unverified":
         return ""
     if mention:
@@ -43,7 +46,7 @@ def verify_next_step(evidence: Evidence, mention: str | None = None, wording: Wo
         )
     again, accept, where = wording
     blocking = [each for each in evidence.findings if each.severity in ("fault", "gap")]
-    steps = list(dict.fromkeys(_fix(each, where) for each in blocking if each.kind != "weakened"))
+    steps = list(dict.fromkeys(_advice_for(each, where) for each in blocking if each.kind != "weakened"))
     if not (steps or evidence.awaits_acceptance):
         steps.append("Add a test that runs and passes with the change.")
     if steps:
@@ -53,8 +56,8 @@ def verify_next_step(evidence: Evidence, mention: str | None = None, wording: Wo
     return " ".join(steps)
 
 
-def _fix(finding: GateFinding, where: str) -> str:
-    """A fault is the change's to fix. A gap is for whoever sets up the repository or the machine."""
+def _advice_for(finding: GateFinding, where: str) -> str:
+    """The advice for one blocking finding: fix the change for a fault, or the set-up or limit for a gap."""
     if finding.severity == "fault":
         return _FIXES.get(finding.kind, "Fix what is marked ✗.")
     if finding.kind == "limit":

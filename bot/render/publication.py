@@ -1,4 +1,4 @@
-"""What a run's thread on GitHub knows of the run, beyond its journal."""
+"""The state of a run's work on GitHub, which its journal does not record."""
 
 from typing import Literal
 
@@ -32,15 +32,15 @@ class DeliveryState(BaseModel, frozen=True):
 
     pull: int | None = None
     own: bool = True
-    """Remend opened the pull request."""
+    """True if Remend opened the pull request."""
     closed_as: Literal["merged", "closed"] | None = None
     commit: str | None = None
     fate: Fate | None = None
-    """That of the run's latest patch."""
+    """What was done with the run's latest patch, such as pushed or held back."""
     reason: str = ""
     """Why it was refused or only suggested, as a sentence."""
     ci: str = ""
-    """What CI made of the commit, as a sentence. Without one, `ci_state` speaks."""
+    """The commit's CI result, as a sentence. If it is empty, a stock sentence for `ci_state` is shown."""
     ci_state: Literal["waiting", "green", "red"] | None = None
     notes: list[str] = []
     conflict: BaseConflict | None = None
@@ -48,11 +48,11 @@ class DeliveryState(BaseModel, frozen=True):
 
     @property
     def mention(self) -> str:
-        """What a command starts with."""
+        """The prefix with which a user addresses a command to Remend."""
         return "/remend"
 
     def command(self, words: str) -> str:
-        """A command as its reader would write it, in a code span."""
+        """Format a command as the user would write it, in a code span, such as `/remend apply`."""
         return f"`{self.mention} {words}`"
 
     @property
@@ -67,7 +67,7 @@ class DeliveryState(BaseModel, frozen=True):
 
 
 class Publication(DeliveryState, frozen=True):
-    """The same, with what only a comment needs."""
+    """A `DeliveryState` with what a GitHub comment also needs: the App's name and the run's page."""
 
     slug: str
     page: str | None = None
@@ -76,11 +76,15 @@ class Publication(DeliveryState, frozen=True):
 
     @property
     def mention(self) -> str:
+        """The App's @-mention, with which a command starts."""
         return f"@{self.slug}"
 
 
 def page_url(run: Run, public_url: str | None, private_pages: bool) -> str | None:
-    """The address of the run's page, if it has one."""
+    """The URL of a run's web page, with its token.
+
+    None if the server has no public URL, or if the run is private and `private_pages` is off.
+    """
     if not public_url or (run.task.private and not private_pages):
         return None
     return f"{public_url.rstrip('/')}/runs/{run.id}?token={run.task.token}"

@@ -21,7 +21,10 @@ def pull_review(
     redact: Callable[[str], str] = str,
     first: bool = True,
 ) -> RenderedReview:
-    """`concerns` are those of the ending that are yet to be posted."""
+    """Render the GitHub review for a `review` run: a body, and a line comment for each of `concerns`.
+
+    `concerns` are those not yet posted. Only the `first` review's body has the summary and the evidence.
+    """
     assert run.task.review and ending.step
     step = run.steps[ending.step]
     review, notes = Review.model_validate(step.submission), []

@@ -25,13 +25,14 @@ _TRAILER = re.compile(r"(?i)(-by|change-id)\s*:+")
 
 
 def pull_title(run: Run) -> str:
+    """The pull request's title: that of the patch, or for a backport the original's plus the branch."""
     if backport := run.task.backport:
         return f"{_subject(backport.title)} ({safe_text.shorten(safe_text.plain(backport.branch), 100)})"
     return _subject(_patch(run).title)
 
 
 def done_for_template(run: Run) -> list[str]:
-    """The facts by which the boxes of a pull request template are ticked."""
+    """The sorted facts about a run's patch, such as `passes`, that tick a pull request template's boxes."""
     return sorted(checklists.work_done(view_of(run, ending=run.result)))
 
 
@@ -43,9 +44,10 @@ def pull_body(
     current: str | None = None,
     ticked: Collection[str] = (),
 ) -> str:
-    """A new body, set in the repository's `template`; or the `current` one with Remend's part replaced.
+    """The pull request's body: Remend's description inside the repository's `template`, with boxes ticked.
 
-    `ticked` is what `done_for_template` gave for the current one.
+    Given the `current` body, it replaces only Remend's part. `ticked` is what `done_for_template` gave for
+    that body, and `closes` is the issue's number.
     """
     start, end = marker("pull", run.id), marker("pull-end", run.id)
     before, after = _around_description(template) if current is None else _around(current, start, end)
@@ -66,7 +68,7 @@ def pull_body(
 
 
 def commit_message(run: Run, revises: Patch | None = None) -> str:
-    """The message for the run's patch. A commit that `revises` a pushed patch describes only what is new.
+    """The commit message for the run's patch. One that `revises` a pushed patch describes only what is new.
 
     The model's words can add no trailer.
     """
@@ -114,25 +116,30 @@ def _wrapped(body: str) -> str:
 
 
 def _subject(title: str) -> str:
+    """Make a title safe for a commit or pull request: one line of at most 120 characters, never empty."""
     title = _TRAILER.sub(r"\1", safe_text.plain(safe_text.shorten(title, 200)))
     return safe_text.shorten(title, 120) or "Apply Remend's patch"
 
 
 def _patch(run: Run) -> Patch:
+    """The run's latest patch. Raises ValueError if it has none."""
     if not run.result or not run.result.patch:
         raise ValueError(f"run {run.id} has no patch")
     return run.result.patch
 
 
 def _around(body: str, start: str, end: str) -> tuple[str, str]:
-    """What people wrote before and after Remend's part. With a marker gone, all of it counts as theirs."""
+    """The text before and after Remend's marked part of a pull request's body.
+
+    If a marker is gone, the whole body counts as people's text, and comes before.
+    """
     before, _, rest = body.partition(start)
     _, closed, after = rest.partition(end)
     return (before, after) if closed else (body.replace(start, "").replace(end, ""), "")
 
 
 def _around_description(template: str) -> tuple[str, str]:
-    """Split the template under its heading for the description. With no such heading, it all comes after."""
+    """Split a pull request template just below its description heading. With none, all of it comes after."""
     template = safe_text.disarm(safe_text.cut(safe_text.clean(template).removeprefix("\ufeff"), MAX_TEMPLATE))
     lines = template.split("\n")
     tokens = MarkdownIt("commonmark").parse(template)

@@ -1,4 +1,4 @@
-"""What people said to a run, as a reader is shown it."""
+"""Prepares people's feedback on a run, and the agents' answers, for display."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from bot.render.steps import count
 
 
 class ShownRemark(NamedTuple):
+    """One piece of feedback as it is displayed, with the agent's answer."""
+
     author: str
     text: str
     target: str = ""
@@ -31,7 +33,10 @@ def shown_remarks(run: Run) -> dict[str, ShownRemark]:
 
 
 def shown_answers(run: Run, ending: Ending) -> dict[str, str]:
-    """By feedback id, the answers given on the way to this ending. One that declines says so first."""
+    """The agents' answers to feedback in the request that led to `ending`, by feedback id.
+
+    An answer that declines starts with "Not changed."
+    """
     return {
         name: f"Not changed. {answer.text}" if answer.status == "declined" else answer.text
         for name, answer in run.answers(ending).items()
@@ -39,7 +44,10 @@ def shown_answers(run: Run, ending: Ending) -> dict[str, str]:
 
 
 def open_points_sentences(run: Run, ending: Ending) -> str:
-    """Sentences on a request's comments that are not dealt with, if it had several."""
+    """Sentences that count the comments that were declined or met with a question.
+
+    Empty if the request answered fewer than two comments.
+    """
     answers = run.answers(ending)
     if len(answers) < 2:
         return ""
@@ -53,6 +61,7 @@ def open_points_sentences(run: Run, ending: Ending) -> str:
 
 
 def _as_written(feedback: Feedback) -> ShownRemark:
+    """Convert feedback for display. A reporter's answer that Remend relayed is credited to the reporter."""
     if feedback.author == "Remend" and feedback.automatic and feedback.quoted and not feedback.check:
         # The reporter's answer is quoted as data, after their login. The text is Remend's own prompt.
         author, _, text = feedback.quoted.partition(": ")

@@ -23,12 +23,16 @@ MAX_SUGGESTION_SIZE = 20_000
 
 @dataclass(frozen=True)
 class RenderedReview:
+    """A GitHub review that is ready to post: its body and its line comments."""
+
     body: str
     notes: "list[NewReviewComment]"
 
 
 @dataclass(frozen=True)
 class _LineRemark:
+    """An agent's note on a place in the patch, with the step that made it."""
+
     step: Step
     path: str
     line: int | None
@@ -36,7 +40,10 @@ class _LineRemark:
 
 
 def review(run: Run, diff: str) -> RenderedReview | None:
-    """The notes most worth reading. Those outside the pull request's `diff` go in the body."""
+    """Render the agents' first five notes on a patch as a GitHub review, or None if there are none.
+
+    A note on a line outside the pull request's `diff` goes in the review's body.
+    """
     files = read_diff(diff)
     notes, loose = [], []
     for remark in _remarks(view_of(run, ending=run.result).work)[:MAX_NOTES]:
@@ -54,7 +61,10 @@ def review(run: Run, diff: str) -> RenderedReview | None:
 def suggestions(
     run: Run, fix_diff: str, pull_diff: str, publication: Publication, redact: Callable[[str], str] = str
 ) -> RenderedReview:
-    """`fix_diff`, made on the pull request's head, as suggestions. A file that does not fit stays a diff."""
+    """Render a patch as a GitHub review of suggested changes. A file that does not fit stays a diff.
+
+    `fix_diff` is the patch, made on the pull request's head, and `pull_diff` is the pull request's own diff.
+    """
     view, shown = view_of(run, publication, run.result), read_diff(pull_diff)
     step = run.last_step(view.work.author, view.work.at)
     notes: list[NewReviewComment] = []
@@ -74,7 +84,10 @@ def suggestions(
 
 
 def as_suggestion(lines: Sequence[str], redact: Callable[[str], str]) -> safe_text.Safe | None:
-    """A suggestion is committed as it stands, so there is none for lines that need altering for display."""
+    """Format lines as a GitHub `suggestion` block. None if they are too long or need altering to be shown.
+
+    A suggestion is committed exactly as it is displayed.
+    """
     content = "\n".join(lines)
     exact = redact(safe_text.literal(safe_text.clean(content))) == content and "\ufffd" not in content
     if not exact or len(content) > MAX_SUGGESTION_SIZE:
@@ -83,23 +96,30 @@ def as_suggestion(lines: Sequence[str], redact: Callable[[str], str]) -> safe_te
 
 
 def _can_suggest(edit: LineEdit, shown: FileDiff, redact: Callable[[str], str]) -> bool:
+    """True if an edit can be a GitHub suggestion: its lines are in the diff, and its text needs no change."""
     return bool(as_suggestion(edit.lines, redact)) and shown.shows(edit.start, edit.end)
 
 
 def note_on(path: str, start: int, end: int, body: str) -> "NewReviewComment":
-    from bot.github.models import (
-        NewReviewComment,  # brings in the whole client, which the terminal does without
-    )
+    """Build a review comment on lines `start` to `end` of a file."""
+    # Imported late, because it brings in the whole GitHub client, which the terminal does not need.
+    from bot.github.models import NewReviewComment
 
     return NewReviewComment(path=path, line=end, start_line=start if start < end else None, body=body)
 
 
 def _remarks(work: WorkView) -> list[_LineRemark]:
-    """The reviewer's concerns, then the author's reasons. What the body says is not said again."""
+    """The reviewer's concerns, then those of the author's line notes that its summary does not repeat."""
+    remarks = _with_step(work, "review", work.review.concerns) if work.review else []
+    if change := work.change:
+        unsaid = [note for note in change.notes if note.text not in change.summary]
+        remarks += _with_step(work, work.author, unsaid)
+    return remarks
 
-    def signed(agent: str, notes: Sequence[LineNote], said: str) -> list[_LineRemark]:
-        step = next((s for s in reversed(work.steps) if s.agent == agent and s.submission is not None), None)
-        return [_LineRemark(step, n.path, n.line, n.text) for n in notes if step and n.text not in said]
 
-    concerns = signed("review", work.review.concerns, "") if work.review else []
-    return concerns + (signed(work.author, work.change.notes, work.change.summary) if work.change else [])
+def _with_step(work: WorkView, agent: str, notes: Sequence[LineNote]) -> list[_LineRemark]:
+    """Pair each non-empty note with the agent's last submitting step. Empty if it has no such step."""
+    for step in reversed(work.steps):
+        if step.agent == agent and step.submission is not None:
+            return [_LineRemark(step, note.path, note.line, note.text) for note in notes if note.text]
+    return []

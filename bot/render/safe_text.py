@@ -10,7 +10,7 @@ from agents.text import clip
 
 
 class Safe(str):
-    """Markdown that was made here, which a template takes as it is."""
+    """Markdown that is already safe, which templates insert without escaping."""
 
     __slots__ = ()
 
@@ -36,14 +36,14 @@ def clean(text: str) -> str:
 
 
 def cut(text: str, limit: int) -> str:
-    """The start of a text, saying how much is missing."""
+    """Truncate text to `limit` characters, and add a note of how many were cut."""
     if len(text) <= limit:
         return text
     return f"{text[:limit].rstrip()}… ({len(text) - limit:,} characters cut)"
 
 
 def shorten(text: str, limit: int) -> str:
-    """One line of at most `limit` characters, for a title."""
+    """Clean text and fit it on one line of at most `limit` characters, with an ellipsis if it is cut."""
     text = " ".join(clean(text[: limit * 20]).split())
     if len(text) <= limit:
         return text
@@ -52,7 +52,7 @@ def shorten(text: str, limit: int) -> str:
 
 
 def code(text: object, limit: int = 200) -> Safe:
-    """A code span."""
+    """Put untrusted text in a one-line Markdown code span, shortened to `limit`. "" stays ""."""
     content = literal(shorten(str(text), limit))
     if not content:
         return Safe("")
@@ -62,17 +62,18 @@ def code(text: object, limit: int = 200) -> Safe:
 
 
 def block(text: str, limit: int = 4000, language: str = "text") -> Safe:
-    """A code block. It must start at the start of a line."""
+    """Put untrusted text in a fenced code block, cleaned and clipped. The result must begin a line."""
     return fence(literal(clip(clean(text).strip("\n"), limit)), language)
 
 
 def fence(content: str, language: str) -> Safe:
+    """Wrap content, unchanged, in a code fence that is longer than any run of backticks in it."""
     ticks = "`" * max(3, _longest_ticks(content) + 1)
     return Safe(f"{ticks}{language}\n{content}\n{ticks}")
 
 
 def label(text: object, limit: int = 100) -> Safe:
-    """One line of HTML, for a `<summary>`, where Markdown does not work."""
+    """Escape untrusted text as one line of HTML for a `<summary>`, with mentions and links as code."""
     escaped = html.escape(shorten(str(text), limit).replace("`", ""), quote=False)
     return Safe(_MENTION_OR_REFERENCE.sub(r"<code>\1</code>", escaped))
 
@@ -84,7 +85,7 @@ def disarm(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Text for a commit message or a title. It pings nobody, closes nothing and skips no CI."""
+    """Rewrite text for a commit message or title, so that it pings nobody, closes nothing and skips no CI."""
     text = re.sub(r"(?<![A-Za-z0-9])@+(?=[A-Za-z0-9])", "(at)", disarm(clean(text)))
     return _MARKER.sub("<!- -", text)
 
@@ -96,4 +97,5 @@ def literal(text: str) -> str:
 
 
 def _longest_ticks(text: str) -> int:
+    """The length of the longest run of backticks in the text, or 0."""
     return max(map(len, re.findall("`+", text)), default=0)

@@ -1,4 +1,4 @@
-"""The few words that say where a run stands. Every surface shows these, and the list stores them."""
+"""A run's status: its kind, headline and state. Every surface shows these, and the run list stores them."""
 
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -12,6 +12,8 @@ Tone = Literal["working", "good", "checked", "open", "answered", "bad", "stopped
 
 
 class Headline(NamedTuple):
+    """The few words that sum up a run or a verdict, and the tone in which they are shown."""
+
     text: str
     tone: Tone
 
@@ -28,7 +30,7 @@ OUTCOMES: dict[Outcome, Headline] = {
 
 
 class RunState(StrEnum):
-    """Whose move it is."""
+    """Whether a run is working, is waiting for a person, or is over."""
 
     WORKING = "working"
     IN_CONFLICT = "in conflict"
@@ -40,10 +42,13 @@ class RunState(StrEnum):
 
     @property
     def needs_person(self) -> bool:
+        """True if the run waits for someone to resolve a conflict, answer a question or apply a patch."""
         return self in (RunState.IN_CONFLICT, RunState.AWAITING_ANSWER, RunState.AWAITING_APPLY)
 
 
 class RunStatus(BaseModel, frozen=True):
+    """A run's kind, headline and state."""
+
     kind: str
     branch: str | None = None
     """The branch that a backport is for."""

@@ -12,13 +12,13 @@ _RESULT_SIZE = 100
 
 @dataclass(frozen=True)
 class StepAction:
-    """A tool call."""
+    """One tool call of a step, with short descriptions of it for display."""
 
     call: ModelToolCall
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """Empty where the model's JSON is broken."""
+        """The call's arguments, parsed from JSON. Empty if the model did not write a valid object."""
         try:
             arguments = json.loads(self.call.arguments)
         except (ValueError, RecursionError):
@@ -27,11 +27,12 @@ class StepAction:
 
     @property
     def finishes(self) -> bool:
+        """True if the call ends the agent's turn: `reply`, or a `submit_` tool."""
         return self.call.name == "reply" or self.call.name.startswith("submit_")
 
     @property
     def title(self) -> str:
-        """The tool and what it was aimed at: `read_file lexer.py:10-40`."""
+        """The tool's name and main arguments, such as `read_file lexer.py:10-40`."""
         arguments = {} if self.finishes else self.arguments
         title = " ".join(
             [self.call.name, *(str(arguments[key]) for key in _MAIN_ARGUMENTS if arguments.get(key))]
@@ -41,7 +42,7 @@ class StepAction:
 
     @property
     def result(self) -> str:
-        """One line: an error's first, a command's last, or how much there was to read."""
+        """The call's result in one line: an error's first line, a command's last, or a count of lines."""
         lines = self.call.result.strip().splitlines()
         if not lines or (self.finishes and not self.call.failed):
             return ""
@@ -57,11 +58,12 @@ class StepAction:
 
 
 def actions(step: Step) -> list[StepAction]:
+    """A step's tool calls, each wrapped for display."""
     return [StepAction(call) for call in step.calls]
 
 
 def thought(step: Step) -> str:
-    """What the model said beside its calls, after its reasoning where the provider shows that."""
+    """The model's text for a step, apart from its tool calls, after any reasoning that the provider shows."""
     reasoning = (step.reply or {}).get("reasoning_content")
     return "\n\n".join(
         part.strip() for part in (reasoning, step.thought) if isinstance(part, str) and part.strip()
@@ -69,7 +71,7 @@ def thought(step: Step) -> str:
 
 
 def gist(step: Step) -> str:
-    """What a step did, in one line."""
+    """What a step did: its merge, or else its tool calls, or else the model's text."""
     if step.merge and step.merge.conflicts:
         return f"Met a conflict in {', '.join(step.merge.conflicts)}"
     if step.merge:
@@ -82,21 +84,25 @@ def gist(step: Step) -> str:
 
 
 def count(number: int, noun: str) -> str:
+    """A number with its noun in the singular or plural, such as `1 file` or `1,200 files`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
+    """Format seconds as `42 s` or `3 min 5 s`."""
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
 def price(usage: Usage) -> str:
+    """Format the cost of model calls in dollars, saying so if some or all of them have no known price."""
     if usage.unpriced_calls:
         return "Price unknown" if usage.unpriced_calls >= usage.calls else f"At least ${usage.cost_usd:.2f}"
     return f"${usage.cost_usd:.2f}" if usage.cost_usd >= 0.005 or not usage.cost_usd else "Under $0.01"
 
 
 def cost(usage: Usage) -> str:
+    """Sum up model usage in one line: the price, calls, tokens and time."""
     if not usage.calls:
         return "No model calls"
     parts = [price(usage), count(usage.calls, "model call"), count(usage.tokens, "token")]

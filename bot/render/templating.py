@@ -31,6 +31,7 @@ class DisplayLimits:
     calls: int
 
 
+# From the most generous to the tightest. Templates read the current one as `room`.
 _ROOMS = (
     DisplayLimits(prose=6000, line=600, thought=900, output=2400, diff=40_000, rows=100, steps=40, calls=12),
     DisplayLimits(prose=3000, line=400, thought=300, output=1500, diff=30_000, rows=50, steps=12, calls=6),
@@ -54,7 +55,10 @@ _FENCE_OR_GAP = re.compile(r"^(?P<fence>(`{3,})[a-z+]*\n.*?\n\2$)|\n{3,}", re.S 
 
 
 def fill(template: str, limit: int = MAX_BODY, **values: object) -> str:
-    """Render a template with as much detail as fits. Text is cut first, so sections stay whole."""
+    """Render a Markdown template, with tighter display limits each time until it fits in `limit` bytes.
+
+    Text and lists are shortened, so sections stay whole.
+    """
     for room in _ROOMS:
         body = _ENVIRONMENT.get_template(f"{template}.md").render(room=room, **values)
         body = _FENCE_OR_GAP.sub(lambda found: found["fence"] or "\n\n", body).strip()
@@ -64,27 +68,30 @@ def fill(template: str, limit: int = MAX_BODY, **values: object) -> str:
 
 
 def _sized(show: Callable[[str, int], Safe], size: str) -> Callable[..., Safe]:
+    """Make a Jinja filter that calls `show` with the value and the current display limit named `size`."""
     return jinja2.pass_context(lambda context, value: show(value, getattr(context["room"], size)))
 
 
 @jinja2.pass_context
 def _escape(context: Context, value: Any) -> str:
+    """Escape a template's value as one line of safe Markdown, unless it is `Safe` or an integer."""
     return str(value) if isinstance(value, Safe | int) else markdown.line(value, context["room"].line)
 
 
 @jinja2.pass_context
 def _rest(context: Context, rows: Sized) -> Safe:
-    """The last item of a list that shows only `room.rows` of these."""
+    """The "… and N more" item for a list that is longer than the display limit, or "" if it all fits."""
     missing = len(rows) - context["room"].rows
     return Safe(f"- … and {missing:,} more, cut for length" if missing > 0 else "")
 
 
 def _brief(value: str, limit: int) -> Safe:
-    """The start of a tool's output or of a quoted comment."""
+    """Shorten a tool's output or a quoted comment to one safe line with no links."""
     return markdown.line(safe_text.shorten(value, min(limit, 140)), links=False)
 
 
 def _diff(diff: str, limit: int) -> Safe:
+    """Put a diff in a code block, with a warning if it is cut or altered so that `git apply` may fail."""
     shown = safe_text.block(diff, limit, "diff")
     if diff.strip("\n") in shown and not re.search("(?m)^Binary file|\ufffd", diff) and MASK not in diff:
         return shown
@@ -93,6 +100,7 @@ def _diff(diff: str, limit: int) -> Safe:
 
 
 def _link(url: str, title: str) -> Safe:
+    """Format a Markdown link. The title is not escaped."""
     return Safe(f"[{title}](<{re.sub(r'[<>]', '', url)}>)")
 
 

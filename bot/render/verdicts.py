@@ -9,10 +9,10 @@ from bot.render.templating import fill
 
 
 def verdict_comment(run: Run, publication: Publication) -> str:
-    """A verify run, for its check run and the pull request's comment."""
+    """The Markdown that reports a `verify` run, in its check run and its pull request comment."""
     return fill("verdict", view=view_of(run, publication), publication=publication)
 
 
 def job_summary(evidence: Evidence) -> str:
-    """What `remend verify` found, for the summary of a GitHub Actions job."""
+    """The verdict of `remend verify` as Markdown, for the summary of a GitHub Actions job."""
     return fill("job_summary", view=EvidenceView(evidence))

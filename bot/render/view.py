@@ -26,15 +26,18 @@ from bot.render.work_view import WorkView
 
 
 class RunView:
+    """All that is shown of a repair: its status, result, evidence, patch and feedback."""
+
     kind: ClassVar[str] = "repair"
     follows_pull: ClassVar[bool] = True
-    """Its comment is kept up to date, so its state can follow the pull request's."""
+    """True if the run's comment is kept up to date, so its state can follow the pull request's."""
     post_name: ClassVar[str] = "comment"
     """What a link to the result on GitHub calls it."""
     report_template: ClassVar[str | None] = None
     """The comment that gives the result to whoever asked, if the usual short answer would not do."""
 
     def __init__(self, run: Run, delivery: DeliveryState | None = None, ending: Ending | None = None) -> None:
+        """View the run as it is now, or as it was at `ending`."""
         self.run = run = run.until(ending) if ending else run
         self.delivery = delivery or DeliveryState()
         self.on_github = delivery is not None
@@ -44,73 +47,79 @@ class RunView:
         """The last ending that has what the run is for, such as a patch."""
         only_replied = self.latest and self.latest.outcome == "answered"
         self.ending = self.result if self.result and only_replied else self.latest
-        """The ending that the headline is about. A reply leaves the result standing."""
+        """The ending that the headline is about: the latest, or the result if only a reply followed it."""
         self.outcome = self.ending.outcome if self.ending else None
         self.patch: Patch | None = run.result.patch if run.result else None
         self._conflict = open_conflict(run, self.delivery)
         self.conflict = self._conflict if self.latest else None
-        """While Remend is at work, a conflict is not yet anyone's problem."""
+        """The open merge conflict. None while Remend is working, since it may yet resolve it."""
 
     # What a kind of run may define differently.
 
     def _is_result(self, ending: Ending) -> bool:
+        """True if the ending has what this kind of run is meant to produce: for a repair, a patch."""
         return ending.patch is not None
 
     def _result_headline(self, ending: Ending) -> Headline:
+        """The headline for an ending that has a result: for a repair, its outcome, such as "Verified"."""
         return OUTCOMES[ending.outcome]
 
     def cause_of(self, ending: Ending) -> str:
-        """Why a request ended so. An agent's reply speaks for itself."""
+        """Why a request ended as it did, or "" if it ended with an agent's reply, which is shown instead."""
         return "" if ending.answer and ending.step else ending.cause
 
     @property
     def _next_after_result(self) -> str:
+        """The next step stored with the result, or "" if the patch is unpushed and no question is open."""
         assert self.result
         return "" if self.shows_diff and not self.question else self.result.next_step
 
     @property
     def subject(self) -> str:
-        """A sentence on what the run is about, where its title does not say."""
+        """A sentence on what the run is about, for kinds of run whose title does not say. "" for a repair."""
         return ""
 
     @property
     def branch(self) -> str | None:
-        """The branch that the run is for, where that tells it from other runs."""
+        """The target branch that tells this run from others. Only a backport has one."""
         return None
 
     @property
     def concerns(self) -> list[Concern]:
-        """What the review of a pull request found."""
+        """The bugs and questions that a review run found. Empty for a repair."""
         return []
 
     @property
     def unfixed(self) -> list[Concern]:
-        """What earlier reviews found, and a test still shows."""
+        """The concerns of earlier reviews whose tests still fail. Empty for a repair."""
         return []
 
     @property
     def verdict(self) -> EvidenceView | None:
-        """The evidence for the change that a review is about."""
+        """The test evidence for the change that a review run is about. None for a repair."""
         return None
 
     @property
     def test(self) -> tuple[str, FailingTest] | None:
-        """The test that a reproduction found, after its caption."""
+        """A caption and the failing test that a reproduction run found. None for a repair."""
         return None
 
     # Where the run stands.
 
     @cached_property
     def status(self) -> RunStatus:
+        """The run's kind, headline and state, as every surface shows them."""
         text, tone = self._headline
         return RunStatus(kind=self.kind, branch=self.branch, headline=text, tone=tone, state=self._state)
 
     @property
     def title(self) -> str:
+        """The first line of the task's text."""
         return self.run.task.text.strip().partition("\n")[0]
 
     @property
     def _headline(self) -> Headline:
+        """The run's current headline: its activity while working, a blocking conflict, or its outcome."""
         if not self.ending:
             resolving = self._conflict and self._conflict.paths and self.work.stage == self.work.author
             return Headline("Resolving a conflict" if resolving else self.work.activity, "working")
@@ -119,12 +128,18 @@ class RunView:
         return self.headline_of(self.ending)
 
     def headline_of(self, ending: Ending) -> Headline:
+        """The headline for one ending: that of its result, "Asked a question", or its outcome."""
         if self._is_result(ending):
             return self._result_headline(ending)
-        return Headline("Asked a question", "answered") if self._asks(ending) else OUTCOMES[ending.outcome]
+        return (
+            Headline("Asked a question", "answered")
+            if self._is_question(ending)
+            else OUTCOMES[ending.outcome]
+        )
 
     @property
     def _state(self) -> RunState:
+        """Whether the run is working, merged, closed, in conflict, waiting for a person, or finished."""
         if not self.latest or self.publishing:
             return RunState.WORKING
         if self.delivery.closed and self.follows_pull:
@@ -137,66 +152,75 @@ class RunView:
 
     @property
     def _awaits_answer(self) -> bool:
+        """True if the run has ended with a question, or with weakened tests that await acceptance."""
         if not self.latest:
             return False
         asked_back = any(answer.status == "question" for answer in self.run.answers(self.latest).values())
         unaccepted = self.ending is self.result and self.evidence and self.evidence.awaits_acceptance
-        return bool(self.question or self._asks(self.latest) or asked_back or unaccepted)
+        return bool(self.question or self._is_question(self.latest) or asked_back or unaccepted)
 
-    def _asks(self, ending: Ending) -> bool:
+    def _is_question(self, ending: Ending) -> bool:
+        """True if the ending is an agent's reply that asks a question, and not the run's result."""
         # A request that fails before its first step still ends on the earlier reply, which has been answered.
         is_reply = ending.outcome == "answered" and not self._is_result(ending)
         return is_reply and self.run.replied_with_question(ending)
 
     @property
     def cause(self) -> str:
-        """Why the run ended so, less what its facts say."""
+        """Why the run ended as it did, without the sentences that `facts` shows. It may be empty."""
         if not self.ending or not self.is_current(self.ending) or (self.outcome == "verified" and self.facts):
             return ""
         return without_facts(self.cause_of(self.ending), self.evidence)
 
     @property
     def answer(self) -> str:
-        """What the agent said at the ending that the headline is about."""
+        """The agent's reply at the ending that the headline is about, or "" if it has none."""
         return (self.ending and self.ending.answer) or ""
 
     @property
     def question(self) -> str:
-        """What Remend asks before it can go on."""
+        """The question that Remend needs answered before it can continue, or "" if there is none."""
         if not self.latest or not self.ending:
             return ""
-        if self.latest is not self.ending and self._asks(self.latest):
+        if self.latest is not self.ending and self._is_question(self.latest):
             return self.latest.answer or ""
         return (self.ending.question or "") if self.is_current(self.ending) else ""
 
     @property
     def follow_up(self) -> tuple[list[ShownRemark], str] | None:
-        """What was asked since the result, and the reply. A reply that asks back is the `question`."""
+        """The feedback given after the result, and the agent's reply to it, if the run last ended that way.
+
+        None otherwise, and also for a reply that asks something, which `question` shows.
+        """
         latest = self.latest
-        if not latest or latest is self.ending or not latest.answer or self._asks(latest):
+        if not latest or latest is self.ending or not latest.answer or self._is_question(latest):
             return None
         asked = [self.feedback[entry.id] for entry in self.run.request(latest) if isinstance(entry, Feedback)]
         return asked, latest.answer
 
     @property
     def next_step(self) -> str:
-        """Empty where nothing is left to do, or where `unpushed` says what to do."""
+        """What the user should do next. "" if nothing is left to do, or if `unpushed` says what to do."""
         if not self.ending or not self.latest or self.publishing or self.delivery.closed:
             return ""
         if self._is_blocked:
-            return self._way_out_of_conflict
-        if self._asks(self.latest):
+            return self._next_after_conflict
+        if self._is_question(self.latest):
             return "Answer the question, and Remend will continue."
         return self._next_after_result if self.ending is self.result else self.ending.next_step
 
     @property
     def notes(self) -> list[str]:
-        """What was not read or run, and whatever else limits the result."""
+        """The notes of the run, its evidence, its merges and its delivery, without duplicates.
+
+        They say what was not read or run, and whatever else limits the result.
+        """
         merges = [note for step in self._patch_steps if step.merge for note in step.merge.notes]
         of_evidence = self.evidence.notes if self.evidence else []
         return list(dict.fromkeys(self.run.notes + of_evidence + merges + self.delivery.notes))
 
     def command(self, words: str) -> str:
+        """Format a command as the user would write it where this run is shown, in a code span."""
         return self.delivery.command(words)
 
     @property
@@ -205,9 +229,10 @@ class RunView:
         return bool(self.conflict and not self.conflict.has_resolution)
 
     @property
-    def _way_out_of_conflict(self) -> str:
+    def _next_after_conflict(self) -> str:
+        """Sentences that tell the user how to get past the merge conflict: answer, rebase or resolve it."""
         assert self.latest and self.conflict
-        if self.conflict.paths and (self.question or self._asks(self.latest)):
+        if self.conflict.paths and (self.question or self._is_question(self.latest)):
             return "Answer the question, and Remend goes on to resolve the conflict."
         if self.conflict.of_pull:
             first = f"{self.latest.next_step} " if self.outcome == "failed" else ""
@@ -218,19 +243,22 @@ class RunView:
 
     @cached_property
     def _patch_steps(self) -> list[Step]:
+        """The steps that led to the current patch, or to the last step reached if there is no patch yet."""
         return self.run.history(self.run.head)
 
     @cached_property
     def evidence(self) -> Evidence | None:
+        """The test evidence for the current patch, or None if it has not been tested."""
         return self.run.evidence_at(self.run.head)
 
     @cached_property
     def review(self) -> Review | None:
-        """What the review agent said of the patch."""
+        """The review agent's review of the current patch, or None if it has none."""
         return self.run.review_at(self.run.head)
 
     @cached_property
     def facts(self) -> list[Fact]:
+        """Short statements on the patch's test evidence, its review, and any commit found by bisection."""
         return facts(self.evidence, self.review, len(self.run.task.findings)) + culprit_facts(self.run)
 
     @cached_property
@@ -242,23 +270,27 @@ class RunView:
 
     @property
     def choices(self) -> list[str]:
+        """The decisions that the patch's author made where the issue left them open. Empty with no patch."""
         return WorkView(self.run, self.run.head, ended=True).choices if self.patch else []
 
     @property
     def warnings(self) -> list[tuple[PatchWarning, str | None]]:
+        """Each warning about the current patch, paired with an agent's answer to it or None."""
         return self.run.warnings_at(self.run.head)
 
     @property
     def accept_hint(self) -> str:
+        """A sentence on how to accept the patch's weakened tests, or "" if none await acceptance."""
         return self._accept_hint(self.evidence)
 
     def _accept_hint(self, evidence: Evidence | None) -> str:
+        """A sentence on how to accept the weakened tests. "" if none await that, or in a terminal."""
         waits = self.on_github and evidence and evidence.awaits_acceptance
         return f"If these tests are meant to change, write {self.command('accept')}." if waits else ""
 
     @property
     def earlier_patch(self) -> str:
-        """If the headline is not about the patch shown, a sentence that says how that patch stands."""
+        """A sentence that says the patch shown is from an earlier request, or "" if it is current."""
         if not self.patch:
             return ""
         if not self.ending:
@@ -269,22 +301,24 @@ class RunView:
 
     @property
     def publishing(self) -> bool:
+        """True while the patch of the latest request is being published to GitHub."""
         return bool(self.delivery.reporting and self.latest and self.latest.patch)
 
     @property
     def shows_diff(self) -> bool:
-        """True if the patch is nowhere on GitHub but in the run's comment."""
+        """True if the run's comment must show the diff, because the patch was proposed, held or refused."""
         return bool(self.patch) and self.delivery.fate in (Fate.PROPOSE, Fate.HOLD, Fate.REFUSE)
 
     @property
     def unpushed(self) -> Notice | None:
-        """Why the patch is not on its branch, and what to do about that."""
+        """A notice that says why the patch was not pushed and how to apply it, or None if none is needed."""
         if not (self.patch and self.latest) or self.publishing:
             return None
         return unpushed_notice(self.patch, self.delivery)
 
     @property
     def how_to_apply(self) -> str:
+        """A sentence on how to commit a patch that is offered as suggestions, or on why Remend cannot."""
         assert self.patch
         return apply_instructions(self.patch, self.delivery)
 
@@ -296,12 +330,13 @@ class RunView:
 
     @property
     def dropped(self) -> str:
-        """A sentence on what the latest revision lost of the patch before it, if anything."""
+        """A sentence on what the latest revision dropped from the patch before it, or "" if nothing."""
         revised = self.ending and self.ending.revised
         return dropped_sentence(revised) if revised else ""
 
     @property
     def open_points(self) -> str:
+        """Sentences that count the latest request's comments that were declined or met with a question."""
         return open_points_sentences(self.run, self.latest) if self.latest else ""
 
     @property
@@ -314,57 +349,64 @@ class RunView:
 
     @property
     def ci(self) -> str:
+        """A sentence on the CI result of the pushed commit, or "" if that is unknown."""
         return ci_sentence(self.delivery)
 
     @cached_property
     def files(self) -> list[FileDiff]:
+        """The patch's diff, parsed into one entry for each file. Empty with no patch."""
         return list(read_diff(self.patch.diff).values()) if self.patch else []
 
     @property
     def diff(self) -> str:
+        """The patch as a unified diff, or "" if there is no patch."""
         return "".join(file.text for file in self.files)
 
     @property
     def size(self) -> str:
+        """The patch's size as text: the number of files, and of lines added and removed."""
         added, removed = sum(f.added for f in self.files), sum(f.removed for f in self.files)
         return f"{count(len(self.files), 'file')}, +{added:,} −{removed:,}"
 
     @property
     def merged(self) -> dict[str, str]:
-        """By path, how the patch was carried onto code that had moved."""
+        """For each path, a phrase that says how the patch was merged onto newer code. Empty with no merge."""
         steps = self._patch_steps if self.patch else []
         return describe_merges(steps, self.work.author) if steps else {}
 
     @property
     def model_resolved(self) -> bool:
+        """True if a model resolved a conflict when the patch was merged onto newer code."""
         return any(how.startswith("a model") for how in self.merged.values())
 
     # The work, and what people said of it.
 
     @cached_property
     def work(self) -> WorkView:
+        """The run's steps arranged for display: up to the latest if unfinished, or else up to the patch."""
         unfinished = not self.ending or (self.conflict and self.conflict.paths)
         at = self.run.tip if unfinished else self.run.head
         return WorkView(self.run, at, ended=bool(self.ending))
 
     def is_current(self, ending: Ending) -> bool:
-        """False for an ending that later events have overtaken."""
+        """True if the ending is the headline's or the latest one, and no conflict has made it outdated."""
         if self._is_blocked and ending is self.result:
             return False
         return ending is self.ending or ending is self.latest
 
     @cached_property
     def feedback(self) -> dict[str, ShownRemark]:
+        """All the run's feedback by its id, each with the agent's answer."""
         return shown_remarks(self.run)
 
     @property
     def remarks(self) -> list[ShownRemark]:
-        """Feedback with its answers. Self-Fix's own has a section to itself."""
+        """The run's feedback with the agents' answers, except Self-Fix's, which has its own section."""
         return [each for each in self.feedback.values() if each.author.lower() != "self-fix"]
 
     @property
     def waiting_remarks(self) -> list[ShownRemark]:
-        """Those that no agent has been given yet, whether or not they have reached the journal."""
+        """Feedback that no agent has been given yet, the inbox's included. Empty once the run has ended."""
         if self.latest:
             return []
         incoming = [ShownRemark(each.author, each.text, waiting=True) for each in self.delivery.incoming]

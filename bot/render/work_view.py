@@ -12,6 +12,8 @@ from agents.runtime.feedback_targets import AUTHOR, READ_ONLY, STAGES
 from bot.render.evidence_facts import Fact, facts
 from bot.render.steps import actions
 
+StageProgress = Literal["done", "now", "later"]
+
 _ACTIVITIES = {
     "bisect": "Bisecting",
     "reproducer": "Writing a test that fails",
@@ -27,7 +29,7 @@ _ACTIVITIES = {
 
 @dataclass(frozen=True)
 class Section:
-    """One agent's live steps."""
+    """One agent's steps on the way to the current result, with a few words on what it submitted."""
 
     agent: str
     steps: list[Step]
@@ -35,11 +37,14 @@ class Section:
 
     @property
     def title(self) -> str:
+        """The agent's name, capitalised, as the section's heading."""
         return self.agent.title()
 
 
 @dataclass(frozen=True)
 class CandidateView:
+    """An alternative patch that was written beside the current one, with its steps and evidence."""
+
     number: int
     steps: list[Step]
     change: ChangeSubmission | None
@@ -47,9 +52,10 @@ class CandidateView:
 
 
 class WorkView:
-    """The steps that lead to the step `at`, and those beside them."""
+    """Arranges for display the steps that lead to the step `at`, and those that were set aside."""
 
     def __init__(self, run: Run, at: str | None, ended: bool) -> None:
+        """Collect the steps, the evidence and each agent's submission as of the step `at`."""
         self.run, self.at, self._ended = run, at, ended
         self.steps = run.history(at)
         self.evidence: Evidence | None = run.evidence_at(at)
@@ -67,15 +73,18 @@ class WorkView:
     @property
     def is_partial(self) -> bool:
         """True if the author last said that the patch fixes only part of the issue."""
-        return bool(self._last_said("partial"))
+        return bool(self._last_submitted("partial"))
 
     @property
     def choices(self) -> list[str]:
-        """What the author chose where the issue left it open."""
-        return self._last_said("choices") or []
+        """The decisions that the patch's author made where the issue left them open."""
+        return self._last_submitted("choices") or []
 
-    def _last_said(self, argument: str) -> Any:
-        """The author's latest value for an optional argument. A revision that omits it leaves it standing."""
+    def _last_submitted(self, argument: str) -> Any:
+        """The latest value that the patch's author submitted for an optional argument, or None.
+
+        A revision that omits the argument keeps the earlier value.
+        """
         for step in reversed(self.steps):
             if step.agent == self.author and (value := (step.submission or {}).get(argument)) is not None:
                 return value
@@ -83,11 +92,12 @@ class WorkView:
 
     @property
     def activity(self) -> str:
+        """A phrase for what the run is doing now, such as "Writing the patch"."""
         return _ACTIVITIES.get(self.stage, "Finishing") if self.steps or self.run.round else "Getting ready"
 
     @property
     def stage(self) -> str:
-        """The agent now at work, or `evidence`."""
+        """The name of the stage that the run is in: an agent, or `evidence` while the tests run."""
         under_way = self.run.round
         stages = self._stages
         last = self.steps[-1] if self.steps else None
@@ -103,23 +113,27 @@ class WorkView:
         return stages[-1] if following == "evidence" and self.evidence else following
 
     @property
-    def progress(self) -> list[tuple[str, Literal["done", "now", "later"]]]:
+    def progress(self) -> list[tuple[str, StageProgress]]:
+        """The workflow's stages in order, each as its title and `done`, `now` or `later`."""
         stages = self._stages
         stages = stages if self.stage in stages else [*stages, self.stage]
         now = stages.index(self.stage)
-        return [
-            (name.title(), "done" if at < now else "now" if at == now else "later")
-            for at, name in enumerate(stages)
-        ]
+        progress: list[tuple[str, StageProgress]] = [(name.title(), "done") for name in stages[:now]]
+        progress.append((stages[now].title(), "now"))
+        progress.extend((name.title(), "later") for name in stages[now + 1 :])
+        return progress
 
     @property
     def sections(self) -> list[Section]:
-        agents = dict.fromkeys(step.agent for step in self.steps if step.agent not in {"rebase", "self-fix"})
-        return [
-            Section(agent, [s for s in self.steps if s.agent == agent], self._gist(agent)) for agent in agents
-        ]
+        """The steps grouped by agent, in order of first appearance, without rebase and Self-Fix steps."""
+        by_agent: dict[str, list[Step]] = {}
+        for step in self.steps:
+            if step.agent not in {"rebase", "self-fix"}:
+                by_agent.setdefault(step.agent, []).append(step)
+        return [Section(agent, steps, self._gist(agent)) for agent, steps in by_agent.items()]
 
     def _gist(self, agent: str) -> str:
+        """A few words on what an agent submitted, such as its test command or patch title. "" if nothing."""
         if agent == "reproducer" and self.reproduction:
             return self.reproduction.command or "no test"
         if agent == "context" and self.context:
@@ -134,7 +148,7 @@ class WorkView:
 
     @cached_property
     def candidates(self) -> list[CandidateView]:
-        """The patches that were written beside the live one."""
+        """The other candidate patches that were written in the same round as the current one."""
         live = next((step for step in reversed(self.steps) if step.agent == "patch"), None)
         others: dict[int, list[Step]] = {}
         for step in self.run.steps.values():
@@ -144,21 +158,24 @@ class WorkView:
         return [self._candidate(number, steps) for number, steps in sorted(others.items())]
 
     def _candidate(self, number: int, steps: list[Step]) -> CandidateView:
+        """Build the view of one candidate patch, with its submission and evidence as of its last step."""
         run, last = self.run, steps[-1].id
         found = facts(run.evidence_at(last), run.review_at(last), len(run.task.findings))
         return CandidateView(number, steps, run.submitted(ChangeSubmission, "patch", last), found)
 
     @property
     def answered(self) -> set[str | None]:
-        """The steps whose reply ended a request."""
+        """The ids of the steps whose reply ended a request."""
         return {ending.step for ending in self.run.all(Ending) if ending.answer}
 
     @property
     def self_fix_steps(self) -> list[Step]:
+        """All the steps of the Self-Fix agent in this run."""
         return [step for step in self.run.steps.values() if step.agent == "self-fix"]
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
+        """The diagnoses that Self-Fix submitted: which agent to go back to, and with what feedback."""
         return [Diagnosis.model_validate(step.submission) for step in self.self_fix_steps if step.submission]
 
     @property
@@ -169,29 +186,48 @@ class WorkView:
         return [step for step in self.run.steps.values() if step.id not in known]
 
     @property
-    def findings(self) -> list[tuple[Finding, Literal["done", "now", "later"]]]:
-        """At work, a finding is ticked once its file is edited. At the end only the evidence ticks it."""
+    def findings(self) -> list[tuple[Finding, StageProgress]]:
+        """Each static-analysis finding of the task, marked `done`, `now` or `later`.
+
+        While the agent works, a finding is done once its file is edited. After that only the evidence counts.
+        """
         findings = self.run.task.findings
         if self.evidence or self._ended:
             gone = " ".join(self.evidence.tests) if self.evidence else ""
             all_gone = bool(self.evidence and self.evidence.reproduced)
             return [(each, "done" if all_gone or each.id in gone else "later") for each in findings]
-        work = [
-            act
-            for step in self.steps
-            if step.agent == self.author
-            for act in actions(step)
-            if not act.call.failed
-        ]
-        paths = [act.arguments.get("path") for act in work]
-        edited = [
-            path
-            for act, path in zip(work, paths, strict=True)
-            if act.call.name.startswith(("edit", "write", "delete"))
-        ]
+        touched, edited = self._author_paths()
         waiting = [each for each in findings if each.path not in edited]
-        now = next((each for path in reversed(paths) for each in waiting if each.path == path), None)
-        now = now or next(iter(waiting), None)
-        return [
-            (each, "now" if each is now else "done" if each.path in edited else "later") for each in findings
-        ]
+        current = _finding_in_progress(waiting, touched)
+        states: list[tuple[Finding, StageProgress]] = []
+        for finding in findings:
+            if finding is current:
+                states.append((finding, "now"))
+            else:
+                states.append((finding, "done" if finding.path in edited else "later"))
+        return states
+
+    def _author_paths(self) -> tuple[list[object], list[object]]:
+        """The `path` argument of each successful tool call by the patch's author, and of the edits alone."""
+        touched: list[object] = []
+        edited: list[object] = []
+        for step in self.steps:
+            if step.agent != self.author:
+                continue
+            for action in actions(step):
+                if action.call.failed:
+                    continue
+                path = action.arguments.get("path")
+                touched.append(path)
+                if action.call.name.startswith(("edit", "write", "delete")):
+                    edited.append(path)
+        return touched, edited
+
+
+def _finding_in_progress(waiting: list[Finding], touched: list[object]) -> Finding | None:
+    """The waiting finding whose file the author touched last, or else the first one. None if none waits."""
+    for path in reversed(touched):
+        for finding in waiting:
+            if finding.path == path:
+                return finding
+    return waiting[0] if waiting else None
