@@ -18,30 +18,34 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def clip(output: str, limit: int) -> str:
-    """The start and, above all, the end of a long output, without its colours."""
+    """Shorten a long output to its start and, above all, its end, and remove its colour codes."""
     return without_colours(text.clip(output, limit))
 
 
 def without_colours(output: str) -> str:
+    """Remove the terminal's colour and cursor escape codes from a command's output."""
     return _COLOUR.sub("", output)
 
 
 def config(folder: str, **keys: object) -> str:
-    """Lines for remend.yml."""
+    """Format these keys as YAML for remend.yml, nested under `paths` unless the folder is the root."""
     return yaml.safe_dump({"paths": {folder: keys}} if folder else keys, sort_keys=False, width=200)
 
 
 def missing(program: str) -> Problem:
+    """The problem to report when a program that a command needs is not installed."""
     return Problem(kind="toolchain", summary=f"`{program}` is not installed on the machine that runs Remend.")
 
 
 def stale_lock(path: str) -> Problem:
+    """The problem to report when a lock file is not updated because it would name a package mirror."""
     return Problem(
         kind="lock", summary=f"`{path}` is not updated, since it would name this machine's package mirror."
     )
 
 
 def doubtful_guess(suite: Suite, result: Result) -> Problem:
+    """The problem to report when a discovered test command passes no test on the baseline."""
     return Problem(
         kind="guess",
         summary=f"Remend guessed the test command `{suite.from_root}`, which passes no test on the baseline.",
@@ -51,6 +55,7 @@ def doubtful_guess(suite: Suite, result: Result) -> Problem:
 
 
 def no_tests() -> Problem:
+    """The problem to report when no test command is configured or discovered."""
     return Problem(
         kind="no_tests",
         summary="Remend found no way to run this code's tests.",
@@ -76,5 +81,6 @@ def lacking(top: Folder) -> Iterator[Problem]:
 
 
 def _some(paths: list[str]) -> str:
+    """List the first five paths in backticks, and say how many more there are."""
     more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
     return ", ".join(f"`{path}`" for path in paths[:5]) + more

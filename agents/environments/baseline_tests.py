@@ -16,6 +16,8 @@ from agents.environments.tree_folder import Folder, hash_files
 
 
 class BaselineTests:
+    """Runs the test suites on the baseline commit, on demand or in a background thread."""
+
     def __init__(
         self,
         top: Folder,
@@ -37,7 +39,7 @@ class BaselineTests:
         self._background: Future[list[Result]] = Future()
 
     def choose(self, suite: Suite, observed: bool = False) -> Suite:
-        """The suite if it works on the baseline, or else the next of its project's candidates that does.
+        """Return the suite if it works on the baseline, or else its project's next command that does.
 
         If `observed`, only this environment's own runs decide: no stored result, and no earlier choice.
         """
@@ -49,7 +51,10 @@ class BaselineTests:
         return self._marker(suite).exists()
 
     def runs_tests(self, suite: Suite) -> bool:
-        """True if the suite, or a later candidate, gets a test to run. A yes is remembered."""
+        """True if the suite, or another command of its project, runs a test on the baseline.
+
+        This may run the suite. A positive answer is recorded in the shared cache.
+        """
         if self.is_known_to_run(suite):
             return True
         suite = self.choose(suite)
@@ -73,13 +78,14 @@ class BaselineTests:
         return bool(wait([self._background], left).done)
 
     def stop(self) -> None:
+        """If the background run was started, cancel the environment's commands and wait for it to end."""
         if self._started:
             self._runtime.cancel.set()
             self.wait()
 
     @property
     def failing(self) -> list[str]:
-        """The tests that failed in the background run. It is empty until that has ended."""
+        """The ids of the tests that failed in the background run. Empty until that run has ended."""
         if not self._background.done() or self._background.exception():
             return []
         cases = (
@@ -88,6 +94,7 @@ class BaselineTests:
         return [case.id for case in cases if case.status in ("failed", "error")]
 
     def _run_all(self) -> None:
+        """Install for every suite, run each on the baseline, and store the results or the exception."""
         try:
             suites = self._discovery().suites()
             for suite in suites:

@@ -19,7 +19,10 @@ PROBES = Path(__file__).with_name("probes")
 
 
 class CommandBuilder:
+    """The mounts and environment variables of one command that will run on a checkout in the sandbox."""
+
     def __init__(self, sandbox: Sandbox, checkout: Checkout, cancel: threading.Event | None) -> None:
+        """Mount the checkout, its git history, Remend's probes, uv and ruff, and set basic variables."""
         self.sandbox = sandbox
         self.checkout = checkout
         self._cancel = cancel
@@ -44,15 +47,19 @@ class CommandBuilder:
         )
 
     def mount(self, source: Path, target: str, mode: Literal["read", "write", "overlay"] = "read") -> str:
-        """Make a host path visible. Returns the path at which the command finds it."""
+        """Make a host path visible in the sandbox, and return the path at which the command finds it."""
         self._mounts.append(Mount(source, target, mode))
         return target if self.sandbox.isolated else str(source.resolve())
 
     def prepend(self, name: str, value: str, separator: str = ":") -> None:
+        """Put a value at the front of a list-valued environment variable, such as PATH."""
         self.env[name] = separator.join(filter(None, [value, self.env.get(name)]))
 
     def add_toolchains(self, toolchains: Iterable[Toolchain]) -> None:
-        """Put toolchains on PATH. A fetched one has its own path built in, so it is mounted there."""
+        """Put toolchains on the command's PATH, and set their environment variables.
+
+        A downloaded toolchain has its own path built in, so it is mounted at that same path.
+        """
         for toolchain in dict.fromkeys(toolchains):
             if toolchain.prefix:
                 self.mount(toolchain.prefix, str(toolchain.prefix))
@@ -62,7 +69,10 @@ class CommandBuilder:
             self.env |= toolchain.env
 
     def activate(self, templates: Mapping[str, str], folders: Iterable[str], prefix: str, build: str) -> None:
-        """Point an ecosystem's tools at an install, for a project in these folders."""
+        """Set the environment variables that point an ecosystem's tools at an install.
+
+        The templates are filled in for each of the project's folders. PATH is extended, not replaced.
+        """
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         for folder in dict.fromkeys(folders):
             project = f"{self.root}/{folder}".rstrip("/")
@@ -74,7 +84,10 @@ class CommandBuilder:
                     self.env[name] = value
 
     def configure(self, variables: Mapping[str, str]) -> None:
-        """Add a repository's own variables. PATH and PYTHONPATH are extended, not replaced."""
+        """Set a repository's own environment variables, except those named REMEND_*.
+
+        PATH and PYTHONPATH are extended, not replaced.
+        """
         for name, text in variables.items():
             value = text.replace(CHECKOUT, self.root)
             if name in ("PATH", "PYTHONPATH"):
@@ -91,6 +104,7 @@ class CommandBuilder:
     def run(
         self, script: str, *, install: bool = False, offline: bool = False, seconds: float | None = None
     ) -> FinishedProcess:
+        """Run a shell script at the checkout's root in the sandbox, with these mounts and variables."""
         return self.sandbox.run(
             script,
             cwd=self.root,

@@ -25,18 +25,21 @@ def _lines(value: Any) -> Any:
 
 
 def _scalar(value: Any) -> Any:
+    """Convert a YAML boolean, number or null to the text of an environment variable."""
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value) if isinstance(value, int | float) else value
 
 
 def _variable(name: str) -> str:
+    """Return a valid environment variable name unchanged. Raises ValueError for any other."""
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise ValueError(f"{name!r} is not the name of an environment variable")
     return name
 
 
 def _folder(path: str) -> str:
+    """Normalise a key of `paths`. Raises ValueError unless it is a plain folder in the repository."""
     folder = posixpath.normpath(path.strip().removesuffix("/**").strip("/"))
     if folder.split("/")[0] in (".", "..") or "*" in folder:
         raise ValueError(f"{path!r} is not a folder inside the repository")
@@ -59,6 +62,7 @@ class Service(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _by_name(cls, value: Any) -> Any:
+        """Expand a name such as `postgres` to that built-in service. Raises ValueError if unknown."""
         if not isinstance(value, str):
             return value
         if known := SERVICES.get(value.strip().lower().replace("postgresql", "postgres")):
@@ -102,6 +106,7 @@ class Override(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_empty_keys(cls, value: Any) -> Any:
+        """Drop known keys whose value is null, and read a single service name as a list of one."""
         if not isinstance(value, dict):
             return {} if value is None else value
         value = {key: held for key, held in value.items() if held is not None or key not in cls.model_fields}
@@ -118,16 +123,17 @@ class RepoConfig(Override):
 
     @property
     def commit(self) -> str | None:
-        """The commit that this was read from, if not the baseline. Workflows are read from there too."""
+        """The commit that remend.yml and the workflows are read from. None means the baseline."""
         return self._commit
 
     def read_from(self, commit: str) -> Self:
+        """A copy of these settings that records the commit they were read from."""
         copy = self.model_copy()
         copy._commit = commit
         return copy
 
     def says_how(self, folder: str) -> bool:
-        """Whether a folder's install or test command is given."""
+        """Whether a `setup` or `test` command is configured for this folder or one above it."""
         return bool(self.command("setup", folder) or self.command("test", folder))
 
     def with_override(self, folder: str, added: Override) -> Self:

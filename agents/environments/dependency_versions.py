@@ -37,11 +37,15 @@ SAMPLE_SECONDS = 60
 
 @dataclass(frozen=True)
 class _VersionChoice:
+    """The date of the dependency versions that a project gets, and a note for users on why."""
+
     as_of: date | None = None  # None for today's versions
     note: str = ""
 
 
 class DependencyVersions:
+    """Installs today's dependency versions, or an old baseline's own if only those work."""
+
     def __init__(
         self,
         top: Folder,
@@ -52,7 +56,7 @@ class DependencyVersions:
         memory: Callable[[], Path],
         runtime: SandboxRuntime,
     ) -> None:
-        """`memory` gives the folder that records where today's versions work."""
+        """`memory` returns the folder that records the installs in which today's versions worked."""
         self._top = top
         self._config = config
         self._discovery = discovery
@@ -74,17 +78,22 @@ class DependencyVersions:
         return prepared
 
     def chosen(self, project: Project) -> Project:
-        """The project as it is installed, as far as that has been chosen yet."""
+        """The project with `as_of` set, if older dependency versions have been chosen for it so far."""
         as_of = self._choices.get(project.owner, _VersionChoice()).as_of
         return replace(project, as_of=as_of) if as_of else project
 
     def _choice(self, project: Project) -> _VersionChoice:
+        """The dependency versions for a project, chosen on the first call and then remembered."""
         with self._locks.setdefault(project, threading.Lock()):
             if project not in self._choices:
                 self._choices[project] = self._choose(project)
             return self._choices[project]
 
     def _choose(self, project: Project) -> _VersionChoice:
+        """Choose between today's dependency versions and the commit's by running sample tests.
+
+        The older ones are tried only if the commit is old, has no lock file, and fails with today's.
+        """
         earliest = project.package_manager.earliest_date(project)
         if not earliest or datetime.now(UTC).date() - self._commit_day < MIN_AGE:
             return _VersionChoice()
@@ -106,7 +115,10 @@ class DependencyVersions:
         return _VersionChoice(day, f"{reason}, so tests ran with the versions of {day}, on {names}.")
 
     def _sample_failure(self, project: Project, as_of: date | None) -> Result | None:
-        """Run a sample of the baseline's tests. Returns None if a command works, or else the best result."""
+        """Run a few baseline test files with the dependency versions of `as_of` (None: today's).
+
+        Returns None if one of the project's test commands works, or else the best of the failed results.
+        """
         tree = self._top.repository.tree_of(self._top.tree)
         tested = next((p for p in [project, *project.peers] if p.owner == project and p.has_tests), project)
         sample, failures = _sample(tested), []
@@ -134,9 +146,9 @@ class DependencyVersions:
         return max(failures, key=lambda each: (not each.blocked, each.passed, _loaded(each)), default=None)
 
     def _suites(self, project: Project) -> list[Suite]:
-        """The project's test commands, in an order that no earlier run has changed.
+        """The project's configured test command, then its discovered ones in their original order.
 
-        The discovered ones follow a configured one, which may need files that the baseline lacks.
+        The discovered ones are included because a configured one may need files that the baseline lacks.
         """
         options = sorted(self._discovery().ranking.options(project), key=lambda option: option.rank)
         suites = [option.suite for option in options if option.project == project]
@@ -146,11 +158,13 @@ class DependencyVersions:
 
     @cached_property
     def _commit_day(self) -> date:
+        """The date of the baseline commit, in UTC."""
         return _day(self._top.repository.line("log", "-1", "--format=%ct", self._top.tree))
 
     def _shared_day(self, project: Project) -> date:
-        """The first of the commit's month, or the day on which a manifest last changed if that is later.
+        """The date to take an old commit's dependency versions from.
 
+        It is the first of the commit's month, or the day on which a manifest last changed if that is later.
         So neighbouring commits share an install, and none gets a release from after its own day.
         """
         first = self._commit_day.replace(day=1)
@@ -165,11 +179,15 @@ class DependencyVersions:
 
 
 def _day(timestamp: str) -> date:
+    """The UTC date of a Unix timestamp."""
     return datetime.fromtimestamp(int(timestamp), UTC).date()
 
 
 def _sample(project: Project) -> list[str]:
-    """A few test files of middling size. Folders with few of them tend to hold fixtures, and are left out."""
+    """Pick a few of a project's test files of middling size, as paths from the repository's root.
+
+    Folders with few test files tend to hold fixtures, and are left out.
+    """
     paths = [project.folder.full(path) for path in project.test_files]
     counts = Counter(map(posixpath.dirname, paths))
     fullest = max(counts.values(), default=0)
@@ -181,7 +199,10 @@ def _sample(project: Project) -> list[str]:
 
 
 def _is_clearly_better(dated: Result, today: Result) -> bool:
-    """Compare two attempts of which neither works. A few more passing tests may be chance."""
+    """True if the failing run with older dependencies got clearly further than that with today's.
+
+    It must be unblocked, and pass or load over 25% more tests: a few more may be chance.
+    """
     if dated.blocked or today.blocked:
         return not dated.blocked
     if dated.passed or today.passed:

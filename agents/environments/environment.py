@@ -43,7 +43,10 @@ _LIST_ONLY = "export REMEND_LIST_ONLY=1\n"
 
 
 class Environment:
-    """Nothing is checked out or installed until a command needs it. Threads may share one."""
+    """Installs dependencies and runs commands in the sandbox, for a baseline commit and its patches.
+
+    Nothing is checked out or installed until a command needs it. Threads may share one.
+    """
 
     def __init__(
         self,
@@ -94,13 +97,14 @@ class Environment:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Stop the background runs, and release the installs, checkouts and scratch folder."""
         self.look_ahead.stop()
         self.baseline_tests.stop()
         for part in (self.installer, self._toolchains, self._executor, self._runtime):
             part.close()
 
     def with_config(self, config: RepoConfig, focus: Sequence[str] = ()) -> "Environment":
-        """Another environment for the same baseline, which its caller must close."""
+        """A new environment for the same baseline with other settings. The caller must close it."""
         return self._sibling(self.baseline, config, focus or self.focus, self._runtime.cancel)
 
     def at_commit(self, commit: str, cancel: threading.Event) -> "Environment":
@@ -110,6 +114,7 @@ class Environment:
     def _sibling(
         self, baseline: str, config: RepoConfig, focus: Sequence[str], cancel: threading.Event
     ) -> "Environment":
+        """A new environment that shares this one's repository, sandbox and caches."""
         return Environment(
             self.repository,
             baseline,
@@ -132,7 +137,7 @@ class Environment:
         return self.discovery.checks(paths)
 
     def problems(self, paths: Sequence[str] = ()) -> list[Problem]:
-        """What is known to be wrong before anything has run."""
+        """The problems known before anything runs: no sandbox, toolchain or tests, or missing files."""
         if self.sandbox.problem:
             return [Problem(kind="sandbox", summary=self.sandbox.problem)]
         missing = self.installer.missing(self.discovery.projects.around(paths or self.focus or [""]))
@@ -145,7 +150,10 @@ class Environment:
         return describe_test_commands(self.discovery, self.focus, self.problems())
 
     def relock(self, tree: str) -> str:
-        """`tree` with lock files to match its manifests. If they cannot be made, tests on it will say why."""
+        """Return `tree` with its lock files updated to match the manifests that it changed.
+
+        If they cannot be updated, the tree is returned as it is, and tests on it will say why.
+        """
         changed = self.repository.changed_paths(self.baseline, tree)
         if self.sandbox.problem or not (stale := self.discovery.projects.reading(changed)):
             return tree
@@ -158,10 +166,10 @@ class Environment:
     def run(
         self, tree: str, command: str, *, seconds: float | None = None, for_agent: bool = False
     ) -> Result:
-        """Run a command in a checkout that is kept. The result's tree has what it did to the files.
+        """Run a command in the working copy, which is kept. The result's tree has the files it changed.
 
-        An agent's command gets the scratch space, and its output is not cut. It gets the dependencies even
-        if it only reads files, since it may read theirs.
+        An agent's command gets the scratch space, and its output is not cut. It gets the dependencies even if
+        it only reads files, since it may read theirs.
         """
 
         def stages() -> Result:
@@ -201,9 +209,10 @@ class Environment:
         seconds: float | None = None,
         list_only: bool = False,
     ) -> Result:
-        """Run a suite or a check on a fresh checkout. Narrowed, it may run more, but never less.
+        """Run a suite or a check on a fresh checkout, narrowed to `files` or `cases` if possible.
 
-        With `list_only`, a runner that can list its tests reports each as skipped. Any other runs them.
+        A narrowed run may include more tests, but never fewer. With `list_only`, a runner that can list its
+        tests reports each as skipped. Any other runs them.
         """
         top = Folder(self.repository, tree)
         command = narrowed_suite(top, suite, files, cases)
@@ -243,9 +252,11 @@ class Environment:
 
     @cached_property
     def discovery(self) -> Discovery:
+        """The `Discovery` that finds the baseline's projects and commands, built on first use."""
         tools = {t.ci_name: t for ecosystem in ECOSYSTEMS for t in ecosystem.package_manager.facts.tools}
 
         def prefer(name: str, versions: Sequence[str]) -> str:
+            """Of the versions of a tool that a CI job runs with, pick the one that suits this machine."""
             return self._toolchains.prefer(tools[name], versions) if name in tools else versions[0]
 
         def has_toolchains(project: Project) -> bool:
@@ -270,11 +281,11 @@ class Environment:
         return cache_key(files, config, workflows, machine, sandbox, self._runtime.shared_cache)
 
     def _memory(self) -> Path:
-        """The folder that records what worked on the baseline, which may change with any file or variable."""
+        """The cache folder that records what worked on the baseline, for this exact `fingerprint`."""
         return self._runtime.choices(self.repository) / self.fingerprint
 
     def _attempt(self, tree: str, command: str, stages: Callable[[], Result]) -> Result:
-        """Run the stages. A failure of the sandbox, git or the disk becomes a problem in the result."""
+        """Call `stages` to run a command. A sandbox, git or disk error becomes a problem in the result."""
         try:
             if self.sandbox.problem:
                 raise SandboxError(self.sandbox.problem)
@@ -312,6 +323,7 @@ class Environment:
 
     @cached_property
     def _missing_files(self) -> list[Problem]:
+        """Problems for the files that the baseline's checkout lacks, after fetching its submodules."""
         self._with_submodules(self.baseline)
         return list(advice.lacking(self._top))
 

@@ -15,17 +15,22 @@ CONFIGURED = "remend.yml"
 
 @dataclass(frozen=True)
 class ExplanationPart:
+    """One item of an explanation, such as a toolchain or a command, with the files it came from."""
+
     name: str
     value: str
     source: str = ""
 
     def __str__(self) -> str:
+        """The name in a column of its own, beside the value and any `(from SOURCE)` line."""
         lines = [self.value, *([f"(from {self.source})"] if self.source else [])]
         return f"{self.name:<11}" + textwrap.indent("\n".join(lines), " " * 11).lstrip()
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """How a suite is installed and run, as items for a user to read."""
+
     suite: Suite
     parts: Sequence[ExplanationPart]
 
@@ -34,7 +39,7 @@ class Explanation:
 
 
 def explain_suite(environment: Environment, suite: Suite) -> Explanation:
-    """Each part of a suite's install and run, with the files that it came from."""
+    """List a suite's toolchains, install, variables, services, command and checks, with their sources."""
     spec, ranking = environment.discovery.spec_for_suite(suite), environment.discovery.ranking
     option = ranking.option_of(suite)
     candidates = [option.candidate] if option else filter(None, map(ranking.in_use, spec.projects))
@@ -56,6 +61,7 @@ def explain_suite(environment: Environment, suite: Suite) -> Explanation:
 def _installs(
     environment: Environment, suite: Suite, projects: Sequence[Project]
 ) -> Iterator[ExplanationPart]:
+    """Yield the explanation's parts for each project's toolchains and for the install commands."""
     given = environment.config.command("setup", suite.folder)
     for project in map(environment.versions.chosen, projects):
         yield from (

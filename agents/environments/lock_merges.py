@@ -10,7 +10,10 @@ from merge.locks import lock_command
 
 
 def merge_patch(repository: Repository, base: str, patched: str, branch: str) -> TreeMerge:
-    """As `merge_trees`, but a lock file in conflict is the branch's, with the method `lock`."""
+    """Merge a patch into a branch as `merge_trees` does, but take the branch's conflicting lock files.
+
+    Each of those gets the merge method `lock`.
+    """
     merged = merge_trees(repository.path, base, patched, branch)
     locks = {
         path: repository.read(branch, path)
@@ -28,17 +31,21 @@ def merge_patch(repository: Repository, base: str, patched: str, branch: str) ->
 
 
 def taken_locks(methods: Mapping[str, str]) -> list[str]:
+    """The lock files that `merge_patch` took from the branch, given each path's merge method."""
     return [path for path, method in methods.items() if method == "lock"]
 
 
 def lock_again(environment: Environment, tree: str, paths: Iterable[str]) -> str:
-    """`tree` with these lock files made to match its manifests, as far as the sandbox can."""
+    """Return `tree` with these lock files regenerated from its manifests, as far as that is possible."""
     repository, locked = environment.repository, environment.relock(tree)
     return repository.tree_with(tree, {path: repository.read(locked, path) for path in paths})
 
 
 def unchanged_locks(repository: Repository, branch: str, tree: str, paths: Iterable[str]) -> Iterator[str]:
-    """A note for each. Remend may not know the tool, or the branch may have the same dependencies."""
+    """Yield a warning for each of these lock files that is still the branch's after locking again.
+
+    Remend may not know the tool, or the branch may have the same dependencies.
+    """
     for path in paths:
         if (file := repository.read(tree, path)) and file == repository.read(branch, path):
             yield (

@@ -11,6 +11,8 @@ Advisory = Literal["submodules", "lfs", "partial", "lock", "guess", "dated"]
 
 
 class ResultModel(BaseModel):
+    """The base of the immutable result models."""
+
     model_config = ConfigDict(frozen=True)
 
 
@@ -61,6 +63,8 @@ class Suite(ResultModel):
 
 
 class Result(ResultModel):
+    """What one command did: its exit code, output, results test by test, and problems."""
+
     command: str
     exit_code: int | None  # None: the command never ran, and `problems` says why
     output: str
@@ -73,23 +77,30 @@ class Result(ResultModel):
     problems: tuple[Problem, ...] = ()
 
     def with_problems(self, *problems: Problem) -> Self:
+        """A copy of the result with these problems added."""
         return self.model_copy(update={"problems": (*self.problems, *problems)})
 
     @property
     def passed(self) -> int:
+        """The number of tests that passed."""
         return sum(case.status == "passed" for case in self.cases or ())
 
     @property
     def failed(self) -> int:
+        """The number of tests that failed, not counting errors."""
         return sum(case.status == "failed" for case in self.cases or ())
 
     @property
     def blocked(self) -> bool:
+        """True if a problem, such as a failed install, means that this result proves nothing."""
         return any(problem.blocking for problem in self.problems)
 
     @property
     def works(self) -> bool:
-        """A few tests fail in any sandbox. Many, or many files that do not load, mean a missing step."""
+        """True if tests ran, at most a fifth of them failed, and at most a tenth of the files had errors.
+
+        A few tests fail in any sandbox. Many, or many files that do not load, mean a missing step.
+        """
         cases = self.cases or ()
         files = {case.file or case.id for case in cases}
         unloaded = {case.file or case.id for case in cases if case.status == "error"}
@@ -97,7 +108,10 @@ class Result(ResultModel):
 
     @property
     def ran_tests(self) -> bool:
-        """Whether a suite got anywhere: a test passed, or all that can be seen is that it ran."""
+        """True if the run was not blocked and a test passed.
+
+        With no results test by test, it is enough that the command succeeded or was stopped at a limit.
+        """
         if self.blocked:
             return False
         return bool(

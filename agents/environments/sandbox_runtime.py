@@ -13,6 +13,8 @@ from agents.workspace.repository import Repository
 
 
 class SandboxRuntime:
+    """The sandbox, cache folder, scratch folder and cancel flag of one environment."""
+
     def __init__(
         self, sandbox: Sandbox, cache_dir: Path, shared_cache: bool, cancel: threading.Event | None
     ) -> None:
@@ -36,6 +38,7 @@ class SandboxRuntime:
         return self.cache_dir / "choices" / cache_key(repository.cache_name)
 
     def create_scratch(self) -> None:
+        """Create the environment's scratch folder, once. It is deleted by `close`."""
         with self._lock:
             if not self._has_scratch:
                 # This also removes the scratch folders of workers that died.
@@ -45,6 +48,7 @@ class SandboxRuntime:
                 self._has_scratch = True
 
     def close(self) -> None:
+        """Delete the scratch folder, and any that dead workers left behind."""
         self._stack.close()
 
 
@@ -56,4 +60,5 @@ class _ChildEvent(threading.Event):
         self._parent = parent
 
     def is_set(self) -> bool:
+        """True if this event or its parent is set."""
         return super().is_set() or bool(self._parent and self._parent.is_set())

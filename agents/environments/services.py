@@ -12,13 +12,17 @@ _REDIS = ToolchainKind("Redis", "redis-server", "redis-server")
 
 
 def requirements(service: Service) -> list[Requirement]:
+    """The server programs, PostgreSQL or Redis, that a service's start command runs."""
     return [
         Requirement(tool) for tool in (_POSTGRES, _REDIS) if re.search(rf"\b{tool.program}\b", service.start)
     ]
 
 
 def from_container(image: str, env: Mapping[str, str], ports: str) -> Service | None:
-    """What stands in for a workflow's service container. The job's variables tell tests where it is."""
+    """A local Redis or PostgreSQL service to replace a workflow's container. None for other images.
+
+    It sets no variables: the job's own tell tests where it is.
+    """
     name = image.partition(":")[0].rpartition("/")[2]
     if name in ("redis", "valkey"):
         port = _published(ports, 6379)
@@ -34,8 +38,10 @@ def from_container(image: str, env: Mapping[str, str], ports: str) -> Service | 
 
 
 def _published(ports: str, inner: int) -> int:
+    """The host port that a container's `ports` map to port `inner`, or else `inner` itself."""
     return int(found[1]) if (found := re.search(rf"(\d{{4,5}}):{inner}\b", ports)) else inner
 
 
 def _name(given: str | None, default: str) -> str:
+    """The given PostgreSQL user or database name if it is a plain one, or else the default."""
     return given if given and re.fullmatch(r"\w[\w-]{0,62}", given, re.ASCII) else default

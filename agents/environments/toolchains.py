@@ -14,6 +14,8 @@ from packaging.version import Version
 
 @dataclass(frozen=True)
 class ToolchainKind:
+    """A compiler, interpreter or server: how to find it, download it and ask for its version."""
+
     title: str
     package: str | None  # in the channel; None if only the machine can have it
     program: str
@@ -33,7 +35,7 @@ class ToolchainKind:
 
 @dataclass(frozen=True)
 class Requirement:
-    """Versions are specifiers, such as `>=3.12,<4`. An empty one takes any."""
+    """A tool that a project needs, with version specifiers such as `>=3.12,<4`. Empty means any."""
 
     tool: ToolchainKind
     accepted: str = ""  # what the project can work with
@@ -42,10 +44,15 @@ class Requirement:
 
     @property
     def best(self) -> str:
+        """The version specifier that is both wanted and accepted."""
         return ",".join(filter(None, [self.wanted, self.accepted]))
 
     def of_its_time(self, versions: Sequence[str]) -> "Requirement":
-        """Want the first of these series, such as `3.9`, that is accepted, unless an older one is wanted."""
+        """A copy that wants the first accepted one of these version series, such as `3.9`.
+
+        A wanted version that is older than them all is kept, if accepted. Used for installs as of a past
+        date.
+        """
         own = self.wanted.strip("=.*")
         is_older = own and numbers_in(own) <= numbers_in(versions[0])
         for version in [own, *versions] if is_older else versions:
@@ -54,6 +61,7 @@ class Requirement:
         return self
 
     def __str__(self) -> str:
+        """The tool and its versions for people to read, such as `Python 3.12` or `Node >=18`."""
         parts = sorted(specifier(self.wanted or self.accepted), key=lambda each: numbers_in(each.version))
         implied = [part for part in parts if part.operator == ">="][:-1]
         versions = ",".join(str(part) for part in parts if part not in implied)
@@ -62,6 +70,8 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Toolchain:
+    """An installed copy of a tool, the machine's own or a downloaded one."""
+
     tool: ToolchainKind
     program: Path
     prefix: Path | None = None  # of one that was fetched
@@ -69,6 +79,7 @@ class Toolchain:
 
     @property
     def version(self) -> Version | None:
+        """The tool's version, from a file name in its home or by running it. None if unknown."""
         for path in self.home.glob(self.tool.version_file) if self.tool.version_file else ():
             if found := re.search(r"\d+(\.\d+)+", path.name):
                 return Version(found[0])
@@ -76,10 +87,12 @@ class Toolchain:
 
     @property
     def home(self) -> Path:
+        """The folder that the tool is installed in: the parent of its program's `bin` folder."""
         return self.program.resolve().parent.parent
 
     @property
     def env(self) -> dict[str, str]:
+        """The environment variables that commands need in order to use this copy of the tool."""
         templates = {**self.tool.env, **(self.tool.fetched_env if self.prefix else {})}
         templates |= self.tool.cc_env if self.uses_cc else {}
         places = {"home": self.home, "prefix": self.prefix, "program": self.program}
@@ -87,7 +100,7 @@ class Toolchain:
 
     @property
     def identity(self) -> tuple[str, int]:
-        """Stands for the version, without running the program."""
+        """The program's real path and modification time, which stand for its version in cache keys."""
         return str(self.program.resolve()), self.program.stat().st_mtime_ns
 
 
@@ -97,18 +110,19 @@ def base_python() -> Path:
 
 
 def series(version: str, parts: int) -> str:
-    """The specifier for all releases that begin as this version does. It is empty if this is no version."""
+    """The specifier for the first `parts` numbers of a version, such as `==3.12.*`. Empty if no version."""
     found = re.match(rf"v?(\d+(?:\.\d+){{0,{parts - 1}}})", version.strip())
     return f"=={found[1]}.*" if found else ""
 
 
 def at_least(version: object) -> str:
+    """The specifier `>=X` for the version at the start of a text such as `^1.2`. Empty if there is none."""
     found = re.match(r"[>=^~v\s]*(\d+(?:\.\d+){0,2})", str(version))
     return f">={found[1]}" if found else ""
 
 
 def specifier(text: str) -> SpecifierSet:
-    """One that does not parse takes any version: the project's own tools will say what is wrong with it."""
+    """Parse a version specifier. An invalid one accepts any version: the project's tools will report it."""
     try:
         return SpecifierSet(text if re.fullmatch(r"[\d\s.,*<>=!~]*", text) else "")
     except InvalidSpecifier:
@@ -116,12 +130,17 @@ def specifier(text: str) -> SpecifierSet:
 
 
 def numbers_in(text: Path | str) -> list[int]:
+    """The integers in a text or a path, in order, for sorting by version."""
     return [int(number) for number in re.findall(r"\d+", str(text))]
 
 
 @lru_cache(maxsize=256)
 def _version(program: Path, argument: str, _modified: int) -> Version | None:
-    """The machine's own programs are trusted. They are asked where no project's settings apply."""
+    """Run a program to ask for its version. None if it fails or prints none.
+
+    The machine's own programs are trusted, so this runs outside the sandbox, in `/`, where no project's
+    settings apply. `_modified` is only part of the cache key.
+    """
     try:
         done = subprocess.run(
             [program, argument], input="", capture_output=True, cwd="/", timeout=60, errors="replace"

@@ -25,14 +25,18 @@ _LOCK = threading.Lock()
 
 @dataclass(frozen=True)
 class Folder:
+    """A folder in a git tree, whose files are read without a checkout."""
+
     repository: Repository
     tree: str
     path: str = ""  # "" is the root
 
     def at(self, path: str) -> "Folder":
+        """The folder at this path from the repository's root, in the same tree."""
         return replace(self, path=path)
 
     def full(self, name: str) -> str:
+        """Convert a path relative to this folder to a path from the repository's root."""
         return posixpath.join(self.path, name)
 
     @cached_property
@@ -43,18 +47,20 @@ class Folder:
         return [path[len(start) :] for path in paths if path.startswith(start)] if start else paths
 
     def matching(self, pattern: str) -> list[str]:
+        """The files whose whole path, relative to this folder, matches the regular expression."""
         return list(filter(re.compile(pattern).fullmatch, self.files))
 
     def called(self, pattern: str) -> list[str]:
-        """The files at any depth whose own name matches."""
+        """The files at any depth below this folder whose base name matches the regular expression."""
         matches = re.compile(pattern).fullmatch
         return [path for path in self.files if matches(path, path.rfind("/") + 1)]
 
     def has(self, name: str) -> bool:
+        """True if there is a file at this path, relative to this folder."""
         return self.full(name) in self.repository.entries(self.tree)
 
     def holds(self, name: str) -> bool:
-        """Whether a path from here, as a command might give it, is a file or a folder."""
+        """True if a relative path, as a command might give it, is an existing file or folder."""
         path = posixpath.normpath(self.full(name))
         return path == "." or self.at("").has(path) or path in folders_of(self.repository, self.tree)
 
@@ -68,6 +74,7 @@ class Folder:
         return self.texts([name])[0]
 
     def texts(self, names: list[str]) -> list[str]:
+        """The text of each of these files, with "" for a missing or oversized one, a link or a submodule."""
         entries = self.repository.entries(self.tree)
         blobs = {
             name: entry.blob
@@ -86,7 +93,7 @@ class Folder:
         return [texts.get(blobs.get(name, ""), "") for name in names]
 
     def data(self, name: str) -> dict[str, Any]:
-        """A TOML or JSON manifest. A broken one reads as empty: its package manager will say why."""
+        """Parse a TOML or JSON file. A missing or broken one gives {}: its package manager will say why."""
         return _parsed(self.text(name), name.endswith(".toml"))
 
 
@@ -98,6 +105,7 @@ def hash_files(folder: Folder, paths: Iterable[str]) -> str:
 
 @lru_cache(maxsize=512)
 def _parsed(text: str, is_toml: bool) -> dict[str, Any]:
+    """Parse TOML or JSON text to a dict, which is empty if the text is invalid or holds no table."""
     try:
         return table((tomllib.loads if is_toml else json.loads)(text))
     except (ValueError, RecursionError):
@@ -105,14 +113,14 @@ def _parsed(text: str, is_toml: bool) -> dict[str, Any]:
 
 
 def table(data: Any, *keys: str) -> dict[str, Any]:
-    """The table under these keys, or an empty one if the manifest has anything else there."""
+    """The dict nested in `data` under these keys, or an empty one if anything else is there."""
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data if isinstance(data, dict) else {}
 
 
 def strings(value: Any) -> list[str]:
-    """A manifest's list of strings, or its one string. Anything else there is left out."""
+    """The strings in a list, or a single string as a list of one. Anything else is left out."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
 
 
@@ -123,6 +131,7 @@ def named(pattern: str, path: str) -> bool:
 
 @cache
 def _at_any_depth(pattern: str) -> re.Pattern[str]:
+    """Compile a file pattern so that it also matches with any folders in front."""
     return re.compile(f"(?s:.*/)?(?:{pattern})")
 
 
@@ -133,4 +142,5 @@ def ancestors(folder: str) -> list[str]:
 
 
 def within(path: str, folder: str) -> bool:
+    """True if the path is this folder or lies below it. The folder "" is the root."""
     return not folder or f"{path}/".startswith(f"{folder}/")

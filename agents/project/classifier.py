@@ -8,6 +8,8 @@ from agents.project.manifests import is_lock_file
 
 
 class FileTag(StrEnum):
+    """A kind of file that is not ordinary source code."""
+
     GENERATED = "generated"
     VENDORED = "vendored"
     LOCK = "lock file"
@@ -32,6 +34,7 @@ _SAYS_GENERATED = re.compile(
 
 
 def is_minified(source: bytes) -> bool:
+    """True if the content is over 2,000 bytes, and its lines average over 300."""
     return len(source) > 2000 and len(source) > 300 * (source.count(b"\n") + 1)
 
 

@@ -18,13 +18,14 @@ _INTERPRETER = r"(?:ba|da|z)?sh|source|\.|python[\d.]*|node|bun|tsx|ruby|perl|ph
 
 @dataclass(frozen=True)
 class CommandUsage:
-    """It decides what to install, so it may err towards more."""
+    """The programs and paths that a shell command mentions. It decides installs, so errs towards more."""
 
     programs: tuple[str, ...]  # by name, less the plain ones
     paths: tuple[str, ...]  # every word as a path from the repository's root, whether or not it is one
 
     @classmethod
     def read(cls, text: str, folder: str = "") -> "CommandUsage":
+        """Parse a shell command that runs in `folder`, and collect the programs and paths it mentions."""
         programs, paths = [], []
         for call in every_call(text, folder):
             words = list(dropwhile(_LEADING.fullmatch, call.words))

@@ -60,6 +60,7 @@ _OTHER = re.compile(f"(?:^|/)(?:{'|'.join(each.others for each in _ALL)})$")
 
 
 def is_lock_file(path: str) -> bool:
+    """True if the file's name is that of a package manager's lock file."""
     name = path.rpartition("/")[2].lower()
     return name in _LOCK_TOOLS or name.endswith((".lock", ".lockfile"))
 

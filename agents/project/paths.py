@@ -43,7 +43,10 @@ _HELPER_PACKAGE = re.compile(r"(?:.*/)?test(?:ing|[-_]?(?:utils?|helpers?|kit|su
 
 
 def is_shipped(path: str, paths: Collection[str]) -> bool:
-    """Is it in a package that helps others to test, such as `django/test`, and holds no test of its own?"""
+    """True if the file is in a shipped package of test helpers, such as `django/test`.
+
+    Such a package holds no tests of its own. `paths` are all the files of the repository.
+    """
     found = _HELPER_PACKAGE.match(path)
     if not (found and language_for(path)) or _TEST_FILE.search(path):
         return False
@@ -120,6 +123,7 @@ class FileKind(IntEnum):
 
 @lru_cache(maxsize=1 << 16)
 def kind_of(path: str) -> FileKind:
+    """Classify a file by its path alone: source, test, docs, vendored or generated, opaque, or other."""
     if _OPAQUE.search(path) or is_lock_file(path):
         return FileKind.OPAQUE
     if is_test(path):

@@ -28,6 +28,8 @@ class Glob(str):
 
 @dataclass(frozen=True)
 class ShellCall:
+    """One simple command: its words, the folder that it runs in, and its environment variables."""
+
     words: tuple[str, ...]
     folder: str = ""  # from the repository's root
     env: Mapping[str, str] = field(default_factory=dict, hash=False)
@@ -35,29 +37,34 @@ class ShellCall:
 
     @property
     def program(self) -> str:
+        """The name of the program that the call runs, without its folder."""
         return posixpath.basename(self.words[0])
 
     @property
     def args(self) -> tuple[str, ...]:
+        """The words after the program."""
         return self.words[1:]
 
     @property
     def text(self) -> str:
+        """The call's words as shell text, quoted except for globs, and without its variables."""
         return " ".join(word if isinstance(word, Glob) else shlex.quote(word) for word in self.words)
 
     @property
     def exact(self) -> bool:
+        """True if every word is known, so that none depends on a value that exists only at run time."""
         return not any(UNKNOWN in word for word in self.words)
 
     def matches(self, pattern: str) -> bool:
-        """Whether the program's name and the first arguments, whole words, are these."""
+        """Whether a regular expression matches the program's name and first arguments, as whole words."""
         return bool(re.match(f"(?:{pattern})(?: |$)", " ".join([self.program, *self.args])))
 
     def with_words(self, words: Iterable[str]) -> "ShellCall":
+        """A copy of the call with other words, and the same folder, variables and sources."""
         return replace(self, words=tuple(words))
 
     def values(self, *options: str) -> list[str]:
-        """What each `--option value`, `--option=value` and `-ovalue` gives."""
+        """The values given to these options, as `--option value`, `--option=value` or `-ovalue`."""
         found = []
         for word, following in zip(self.args, [*self.args[1:], None], strict=False):
             for option in options:
@@ -68,7 +75,7 @@ class ShellCall:
         return found
 
     def without(self, flags: str, options: str = "(?!)") -> "ShellCall":
-        """Less the words that match `flags`, and those that match `options` with their values."""
+        """A copy without the arguments that match `flags`, or that match `options`, with their values."""
         words, skip = [self.words[0]], False
         for word in self.args:
             if skip and not word.startswith("-"):
@@ -80,7 +87,10 @@ class ShellCall:
         return self.with_words(words)
 
     def inner(self, skip: int = 1, options: str = "(?!)") -> list["ShellCall"]:
-        """The command that this one wraps: what follows `skip` words, any options, and any variables."""
+        """The command that this one wraps, as a list of one, or an empty list if there is none.
+
+        It is what follows `skip` words, any options and any variables. Those matching `options` take a value.
+        """
         words, env = list(self.words[skip:]), dict(self.env)
         while words and (words[0].startswith("-") or _ASSIGNMENT.fullmatch(words[0])):
             if assignment := _ASSIGNMENT.fullmatch(words[0]):
@@ -89,15 +99,20 @@ class ShellCall:
         return [replace(self, words=tuple(words), env=env)] if words else []
 
     def script(self, text: str, source: str, args: Sequence[str] = ()) -> list["ShellCall"]:
-        """The calls of a script that this one starts."""
+        """Parse a script that this call starts into calls, which inherit its folder and variables.
+
+        `source`, the file that the script came from, is added to each call's `via`.
+        """
         via = tuple(dict.fromkeys([*self.via, source]))
         return [replace(call, via=via) for call in read_calls(text, self.folder, self.env, args)]
 
     def at(self, folder: str) -> "ShellCall":
+        """A copy of the call that runs in this folder, given relative to its current one."""
         return replace(self, folder=join_path(self.folder, folder))
 
 
 def join_path(folder: str, path: str) -> str:
+    """Join and normalise a folder and a path. The repository's root is ""."""
     joined = posixpath.normpath(posixpath.join(folder, path))
     return "" if joined == "." else joined
 
@@ -105,7 +120,12 @@ def join_path(folder: str, path: str) -> str:
 def read_calls(
     text: str, folder: str = "", env: Mapping[str, str] | None = None, args: Sequence[str] = ()
 ) -> list[ShellCall]:
-    """The commands that run when all goes well. Not those under an `if`, in a loop or after a pipe."""
+    """Parse shell text into the commands that run when all goes well.
+
+    Those under an `if`, in a loop, or after a pipe or `
+
+    ` are left out. An overlong text gives none.
+    """
     if len(text) > MAX_SCRIPT:
         return []
     return list(_ShellReader(folder, dict(env or {}), args).walk(_parse(text), 0))
@@ -121,7 +141,7 @@ def every_call(text: str, folder: str = "") -> list[ShellCall]:
 
 
 def plain_chain(text: str) -> list[ShellCall] | None:
-    """The calls of a command that is no more than `a && b`, so that `chain_text` gives it back. Else None."""
+    """Parse a command that is no more than `a && b`, so that `chain_text` can rebuild it. Else None."""
     nodes = [_parse(text)] if len(text) <= MAX_SCRIPT and not re.search(r"[\n$`~]|\bcd ", text) else []
     if not nodes or nodes[0].has_error:
         return None
@@ -135,17 +155,23 @@ def plain_chain(text: str) -> list[ShellCall] | None:
 
 
 def chain_text(calls: Iterable[ShellCall]) -> str:
+    """Join calls with `&&` into one shell command, each with its environment variables in front."""
+
     def text(call: ShellCall) -> str:
+        """One call as shell text, with its variable assignments in front."""
         return " ".join([*(f"{name}={shlex.quote(value)}" for name, value in call.env.items()), call.text])
 
     return " && ".join(map(text, calls))
 
 
 def _parse(text: str) -> Node:
+    """Parse shell text with tree-sitter's Bash grammar, and return the root node."""
     return get_parser("bash").parse(text.replace("\r\n", "\n").encode(errors="replace")).root_node
 
 
 class _ShellReader:
+    """Walks a script's syntax tree along its main path, tracking the current folder and variables."""
+
     UNSET = ""
     """The value of a variable that the text does not set."""
 
@@ -156,6 +182,7 @@ class _ShellReader:
         self._local = {str(number): value for number, value in enumerate(args, 1)}
 
     def walk(self, node: Node, depth: int) -> Iterator[ShellCall]:
+        """Yield the calls that a syntax node runs unconditionally, and note the variables it sets."""
         parts = node.named_children if depth < MAX_NESTING else []
         if node.type == "command":
             yield from self._command(node)
@@ -172,6 +199,7 @@ class _ShellReader:
                 yield from self.walk(part, depth + 1)
 
     def _command(self, node: Node) -> Iterator[ShellCall]:
+        """Yield the call of a simple command's node. `cd` and `pushd` change the folder instead."""
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         words = [word for part in parts for word in self._words(part)]
         if words[:1] in (["cd"], ["pushd"]):
@@ -180,10 +208,12 @@ class _ShellReader:
             yield ShellCall(tuple(words), self._folder, self._env | self._assigned(node.named_children))
 
     def _assigned(self, nodes: list[Node]) -> dict[str, str]:
+        """The names and values that the variable assignments among these nodes set."""
         texts = (" ".join(self._words(node)) for node in nodes if node.type == "variable_assignment")
         return {found[1]: str(found[2]) for found in map(_ASSIGNMENT.fullmatch, texts) if found}
 
     def _words(self, node: Node) -> Sequence[str]:
+        """The words that a syntax node expands to, with variables filled in and quotes removed."""
         raw = (node.text or b"").decode(errors="replace")
         if raw.strip('"') in ("$@", "${@}", "$*"):
             return self._args
@@ -196,6 +226,10 @@ class _ShellReader:
         return [" ".join(words)] if "$(" in raw and UNKNOWN in "".join(words) else words
 
     def _value(self, found: re.Match[str]) -> str:
+        """The replacement for one `$` expansion: the variable's value, its default, or UNKNOWN.
+
+        Single-quoted and escaped text is returned unchanged.
+        """
         name = found[1] or found[2]
         if not name:
             return found[0] if found[0][0] in "'\\" else UNKNOWN
@@ -206,9 +240,12 @@ class _ShellReader:
 
 
 class _FullShellReader(_ShellReader):
+    """A reader that yields every call that a script may make, in any branch, loop or pipe."""
+
     UNSET = UNKNOWN
 
     def walk(self, node: Node, depth: int) -> Iterator[ShellCall]:
+        """Yield every call in and below a syntax node, and a call of UNKNOWN for what cannot be read."""
         if node.is_error or depth >= MAX_NESTING or (depth == 0 and node.has_error):
             yield ShellCall((UNKNOWN,), self._folder)
         reader = (
@@ -223,6 +260,7 @@ class _FullShellReader(_ShellReader):
         yield from self._own_calls(node)
 
     def _own_calls(self, node: Node) -> Iterator[ShellCall]:
+        """Yield the call of this node itself, if it is a command, `if`, `for` or test; note assignments."""
         if node.type == "command":
             for call in self._command(node):
                 yield call.with_words([*call.words, *self._redirections(node)])
@@ -235,7 +273,7 @@ class _FullShellReader(_ShellReader):
             yield ShellCall((node.children[0].type, *values), self._folder)
 
     def _redirections(self, node: Node) -> Iterator[str]:
-        """Each operator with its file. One that only joins two streams, as `2>&1` does, is left out."""
+        """Yield each redirection's operator and file. One that joins streams, as `2>&1`, is left out."""
         for part in node.children:
             operator = next((child.type for child in part.children if not child.is_named), "")
             if part.type.endswith("_redirect") and "&" not in operator[1:]:

@@ -38,6 +38,8 @@ _PACKAGE = re.compile(r"(.*package\.json) \(.*\)")
 
 
 class CommandFiles:
+    """Finds the scripts and task files that test and check commands run, and undoes edits to them."""
+
     def __init__(self, baseline: Folder, suites: Iterable[Suite]) -> None:
         self._baseline = baseline
         self._calls: list[ShellCall] = []
@@ -45,7 +47,7 @@ class CommandFiles:
             flatten(every_call(suite.command, suite.folder), baseline, self._visit)
 
     def decides(self, path: str) -> bool:
-        """Whether a command runs this file, or takes a task from it."""
+        """Whether a test or check command runs this file as a script, or takes a task from it."""
         for call in self._calls:
             if script_of(call) == path and _is_runner(call):
                 return True
@@ -56,7 +58,10 @@ class CommandFiles:
         return False
 
     def restorations(self, patched: Folder) -> Changes:
-        """The changes that give `patched` the baseline's versions of these files and package scripts."""
+        """The changes that undo a patch's edits to the scripts and tasks that the commands run.
+
+        Package scripts and CMake or Meson test declarations are restored too.
+        """
         baseline, repository = self._baseline, self._baseline.repository
         changed = repository.changed_paths(baseline.tree, patched.tree)
         sources = [path for path in changed if baseline.has(path) != patched.has(path) and _is_compiled(path)]
@@ -72,12 +77,13 @@ class CommandFiles:
         return changes
 
     def _visit(self, call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
+        """Record a call, and return the calls that it makes if an ecosystem knows it as a wrapper."""
         self._calls.append(call)
         unwrapped = (ecosystem.unwrap(call, top) for ecosystem in ECOSYSTEMS)
         return next((calls for calls in unwrapped if calls is not None), None)
 
     def _package_scripts(self, path: str) -> set[str]:
-        """The scripts of this package.json that the commands run."""
+        """The names of the scripts in this package.json that the test and check commands run."""
         return {
             name
             for call in self._calls
@@ -87,7 +93,10 @@ class CommandFiles:
 
 
 def _is_runner(call: ShellCall) -> bool:
-    """False for a test, which is judged as one, and for a program that a script runs to test it."""
+    """True if the script that a call runs is part of the test harness.
+
+    False for a test, and for a program that a script in another folder runs in order to test it.
+    """
     path = script_of(call)
     callers = [source for source in call.via if not _is_task_list(source)]
     is_sibling = all("/" in path and posixpath.dirname(each) == posixpath.dirname(path) for each in callers)
@@ -95,16 +104,21 @@ def _is_runner(call: ShellCall) -> bool:
 
 
 def _is_task_list(source: str) -> bool:
+    """True if a call's source is the command itself, a package script, or a file such as a Makefile."""
     return not source or bool(_PACKAGE.fullmatch(source)) or named("|".join(_TASK_FILES.values()), source)
 
 
 def _is_compiled(path: str) -> bool:
+    """True for a source file in a compiled language that is not a test."""
     language = language_for(path)
     return bool(language and language.testing.compiled) and not is_test(path)
 
 
 def _with_sources(old: File, new: File, sources: Collection[str]) -> File:
-    """The old file, with only those edits that list or drop these source files, which a build needs."""
+    """The old build file, plus only those edits of the new one that list or drop these source files.
+
+    A build needs those edits when a patch adds or deletes a source file.
+    """
     names = {posixpath.basename(path).encode(errors="replace") for path in sources}
     names |= {name.rpartition(b".")[0] + b".o" for name in names}
     before, after = (re.findall(rb"(?:\s|\\\n)+|\S+", file.content) for file in (old, new))
@@ -118,7 +132,7 @@ def _with_sources(old: File, new: File, sources: Collection[str]) -> File:
 
 
 def _with_scripts(baseline: Folder, patched: Folder, path: str, names: set[str]) -> Changes:
-    """A package.json with the baseline's text for these scripts, and for those that run around them."""
+    """The change that restores these scripts of a package.json, with their `pre` and `post` scripts."""
     folder = posixpath.dirname(path)
     old, new = scripts_of(baseline.at(folder)), scripts_of(patched.at(folder))
     run = {f"{when}{name}" for name in names for when in ("pre", "", "post")}
@@ -131,12 +145,13 @@ def _with_scripts(baseline: Folder, patched: Folder, path: str, names: set[str])
 
 
 def _with_test_declarations(baseline: Folder, patched: Folder, path: str) -> Changes:
-    """A CMake or Meson file with the baseline's command and properties for each test that it had."""
+    """The change that restores the baseline's tests in a CMake or Meson file: commands and properties."""
     text = patched.text(path)
     old = list(_TEST_DECLARATION.finditer(baseline.text(path)))
     new = [found.groups() for found in _TEST_DECLARATION.finditer(text)]
 
     def restore(found: re.Match[str]) -> str:
+        """The text to put in place of one test declaration of the patched file."""
         earlier = [each[0] for each in old if each.groups() == found.groups()]
         if len(earlier) == new.count(found.groups()) == 1:
             return earlier[0]

@@ -9,6 +9,7 @@ MAX_DESCRIBED = 6
 
 
 def describe_test_commands(discovery: Discovery, focus: Sequence[str], problems: Sequence[Problem]) -> str:
+    """Text for a model's prompt: how to run one test, the suites, checks, services and problems."""
     projects = discovery.projects
     found = projects.around(focus) + [project for project in projects.all if project.has_tests]
     lines = []

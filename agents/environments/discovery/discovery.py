@@ -22,7 +22,10 @@ _EXAMPLE_FOLDER = re.compile(r"(^|/)(examples?|docs?|website|playground|bench\w*
 
 
 class Discovery:
-    """Commands come from remend.yml where it gives them, and otherwise from the baseline's projects."""
+    """Finds the test and check commands for a path, and what each command needs installed.
+
+    Commands come from remend.yml where it gives them, and otherwise from the baseline's projects.
+    """
 
     def __init__(
         self,
@@ -41,7 +44,7 @@ class Discovery:
         self._has_toolchains = has_toolchains
 
     def suites(self, paths: Sequence[str] = ()) -> list[Suite]:
-        """The suites for these paths. With no paths they are the focus's, or else the whole repository's."""
+        """The test suites for these paths; with none, for the focus paths or the whole repository."""
         if paths := paths or self._focus:
             return self._suites_for(paths)
         places = ["", *self._config.paths, *(project.folder.path for project in self.projects.all)]
@@ -88,7 +91,11 @@ class Discovery:
         return repository.tree_with(tree, files.restorations(Folder(repository, tree)))
 
     def spec_for_command(self, text: str, tree: str, always_install: bool = False) -> CommandSpec:
-        """Take the projects from the paths that the command names, else the changed ones, else the focus."""
+        """Work out the projects, services and variables that an arbitrary shell command needs.
+
+        The projects are those of the paths that the command names, else of the changed paths, else of the
+        focus. A command that only reads or moves files needs no install, unless `always_install`.
+        """
         command = CommandUsage.read(text)
         if not (command.programs or always_install):
             return CommandSpec(env=self._config.env)  # it only reads or moves files
@@ -104,12 +111,18 @@ class Discovery:
     def spec_for_projects(
         self, projects: Sequence[Project], paths: Iterable[str], command: str = ""
     ) -> CommandSpec:
-        """The entries of remend.yml that cover `paths` apply, as well as those that cover the projects."""
+        """The setups, services and variables that a command in these projects needs.
+
+        The entries of remend.yml that cover `paths` apply, as well as those that cover the projects.
+        """
         candidates = filter(None, map(self.ranking.in_use, projects))
         return self._spec(command, projects, paths, list(candidates))
 
     def spec_for_suite(self, suite: Suite) -> CommandSpec:
-        """It depends only on the baseline, so that both sides of a comparison run alike."""
+        """Work out the projects, setups, services and variables that a suite or check needs.
+
+        The answer depends only on the baseline, so that both sides of a comparison run alike.
+        """
         command = CommandUsage.read(suite.command, suite.folder)
         named = self._named(command, self._top.tree)
         below = [project for project in self.projects.all if within(project.folder.path, suite.folder)]
@@ -137,6 +150,7 @@ class Discovery:
         paths: Iterable[str],
         candidates: list[CandidateCommand],
     ) -> CommandSpec:
+        """Build a `CommandSpec` by merging the candidates' services and variables with remend.yml's."""
         places = [*(project.folder.path for project in projects), *paths]
         scopes = {folder: override for place in places for folder, override in self._config.scopes(place)}
         overrides = [scopes[folder] for folder in sorted(scopes, key=len)]
@@ -149,6 +163,7 @@ class Discovery:
         return CommandSpec(command, tuple(projects), self._setups(projects, places), tuple(services), env)
 
     def _setups(self, projects: Sequence[Project], places: Sequence[str]) -> tuple[SetupCommand, ...]:
+        """The configured `setup` commands that cover these paths, each with the projects it installs."""
         known = dict.fromkeys([*self.projects.all, *(project for project in projects if project.declared)])
         setups = []
         for given in sorted(filter(None, {self._config.command("setup", place) for place in places})):
@@ -157,24 +172,28 @@ class Discovery:
         return tuple(setups)
 
     def _suites_for(self, paths: Sequence[str]) -> list[Suite]:
+        """For each path, its configured test command or else its project's best discovered one."""
         given, projects = self._split("test", paths)
         return [*given, *(option.suite for p in projects for option in self.ranking.options(p)[:1])]
 
     def _split(self, key: str, paths: Sequence[str]) -> tuple[list[Suite], list[Project]]:
-        """The configured commands that cover these paths, and the projects of the paths that have none."""
+        """The configured `key` commands for these paths, and the projects of the paths that have none."""
         commands = {path: self._config.command(key, path) for path in paths}
         given = dict.fromkeys(filter(None, commands.values()))
         projects = self.projects.changed_by([path for path, command in commands.items() if not command])
         return [Suite(folder=folder, command=command) for folder, command in given], projects
 
     def _command_files(self, paths: Sequence[str]) -> CommandFiles:
+        """The `CommandFiles` of the default test suites, and of these paths' suites and checks."""
         suites = dict.fromkeys([*self.suites(paths), *self.suites(), *self.checks(paths)])
         return CommandFiles(self._top, suites)
 
     def _named(self, command: CommandUsage, tree: str) -> list[str]:
+        """The paths in a command that are files in `tree` or folders in the baseline."""
         files = self._top.repository.entries(tree)
         folders = folders_of(self._top.repository, self._top.tree)
         return [path for path in command.paths if path in files or path in folders]
 
     def _changed(self, tree: str) -> list[str]:
+        """The paths that differ between the baseline and `tree`."""
         return self._top.repository.changed_paths(self._top.tree, tree)

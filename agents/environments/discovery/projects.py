@@ -12,6 +12,8 @@ from agents.project.paths import FileKind, is_borrowed, is_test, kind_of
 
 
 class Projects:
+    """Finds the projects of every ecosystem in a tree. `all` leaves out second builds of one folder."""
+
     def __init__(self, top: Folder, workflows: Workflows) -> None:
         self._top = top
         self._workflows = workflows
@@ -28,7 +30,7 @@ class Projects:
         )
 
     def nearest(self, path: str, ecosystem: Ecosystem | None = None) -> list[Project]:
-        """The projects that test a file or folder. Those of its language, and with tests, are preferred."""
+        """The innermost projects that contain a path, preferring those of its language with tests."""
         among = [p for p in self._every if p.ecosystem is ecosystem] if ecosystem else self.all
         above = [p for p in among if within(path, p.folder.path)]
         owners = [p for p in above if _owns(p, path)]
@@ -45,6 +47,7 @@ class Projects:
         return []
 
     def around(self, paths: Iterable[str], ecosystem: Ecosystem | None = None) -> list[Project]:
+        """The nearest projects of each of these paths, without duplicates."""
         return list(dict.fromkeys(p for path in paths for p in self.nearest(path, ecosystem)))
 
     def changed_by(self, paths: Sequence[str]) -> list[Project]:
@@ -70,14 +73,18 @@ class Projects:
         return found[changed:]
 
     def reading(self, paths: Sequence[str]) -> list[Project]:
-        """The projects for which any of these files is a manifest."""
+        """The projects, or their workspaces, for which any of these files is a manifest."""
         found = (p for each in ECOSYSTEMS for p in self.around(filter(each.layout.is_manifest, paths), each))
         return list(dict.fromkeys(project.owner for project in found if project in self.all))
 
     def needed_by(
         self, command: CommandUsage, hints: Sequence[Sequence[str]], likely: list[Project]
     ) -> list[Project]:
-        """The projects that a command needs installed. `hints` are lists of paths, the most telling first."""
+        """The projects that a command needs installed, at most one for each ecosystem.
+
+        `hints` are lists of paths, the most telling first. The `likely` projects are added if the command
+        runs a program that no project accounts for.
+        """
         chosen, unknown = {}, False
         for program in command.programs:
             project = self._pick([each for each in ECOSYSTEMS if re.fullmatch(each.programs, program)], hints)
@@ -91,7 +98,10 @@ class Projects:
         return list(chosen.values())
 
     def _pick(self, ecosystems: Sequence[Ecosystem], hints: Sequence[Sequence[str]]) -> Project | None:
-        """The project of one of these ecosystems that is nearest to the hints, or else any."""
+        """The project of one of these ecosystems that is nearest to the hinted paths, or else any.
+
+        If there is none, an ecosystem that needs no manifest gets an undeclared project at the root.
+        """
         for paths in hints:
             if found := [project for each in ecosystems for project in self.around(paths, each)[:1]]:
                 return _deepest(found)[0]
@@ -103,6 +113,7 @@ class Projects:
         return None
 
     def _find(self, ecosystem: Ecosystem) -> list[Project]:
+        """One ecosystem's projects: each folder with its marker file, and the root for loose sources."""
         top, markers = (
             self._top,
             (path for path in self._markers if named(ecosystem.layout.manifests.markers, path)),
@@ -137,7 +148,10 @@ class Projects:
         return folder
 
     def _is_spare(self, project: Project) -> bool:
-        """True for a second build of the same sources, or a Makefile beside another manifest."""
+        """True if another project in the same folder is used in place of this one.
+
+        That is so for a second build of the same sources, or a Makefile beside another manifest.
+        """
         here = [p for p in self._every if p.declared and p.folder == project.folder]
         if project not in here or len(here) == 1:
             return False
@@ -147,13 +161,16 @@ class Projects:
 
 
 def _owns(project: Project, path: str) -> bool:
+    """True if the file's name makes it a source file or a manifest of the project's ecosystem."""
     return named(project.layout.sources, path) or project.layout.is_manifest(path)
 
 
 def _same_language(one: Project, other: Project) -> bool:
+    """True if two projects' ecosystems build the same kinds of source file."""
     return one.layout.sources == other.layout.sources
 
 
 def _deepest(projects: Sequence[Project]) -> list[Project]:
+    """Those of the projects whose folder has the longest path."""
     depth = max(len(project.folder.path) for project in projects)
     return [project for project in projects if len(project.folder.path) == depth]

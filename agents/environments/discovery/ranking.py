@@ -23,6 +23,7 @@ class SuiteOption:
 
     @property
     def suite(self) -> Suite:
+        """This candidate command as a discovered `Suite` in its project's folder."""
         folder, found = self.project.folder.path, self.candidate
         return Suite(
             folder=folder, command=found.command, discovered=True, source=found.source, rank=self.rank
@@ -30,14 +31,17 @@ class SuiteOption:
 
     @property
     def key(self) -> str:
+        """Hash of this option's suite, by which the cache records that it worked."""
         return cache_key(self.suite.model_dump())
 
 
 class SuiteRanking:
+    """Orders each project's candidate test commands, and chooses the one that works."""
+
     def __init__(
         self, projects: Projects, config: RepoConfig, memory: Callable[[], Path], shared: bool
     ) -> None:
-        """`memory` gives the folder that records which candidate worked. Unless `shared`, it is only read."""
+        """`memory` returns the folder that records which command worked. It is written if `shared`."""
         self._projects = projects
         self._config = config
         self._memory = memory
@@ -47,6 +51,7 @@ class SuiteRanking:
         self._by_suite: dict[Suite, SuiteOption] = {}
 
     def checks(self, project: Project) -> list[Suite]:
+        """A project's discovered lint, type and build commands as suites, noted for `option_of`."""
         options = [SuiteOption(project, candidate) for candidate in project.checks]
         self._by_suite |= {option.suite: option for option in options}
         return [option.suite for option in options]
@@ -72,25 +77,29 @@ class SuiteRanking:
         return self._options[project]
 
     def option_of(self, suite: Suite) -> SuiteOption | None:
-        """Where a discovered suite or check came from. None for one that was configured."""
+        """The project and candidate that a discovered suite or check came from. None if configured."""
         return self._by_suite.get(suite)
 
     def alternatives(self, suite: Suite) -> list[Suite]:
-        """The other commands that may be the one to test this suite's project with."""
+        """The other candidate test commands of the project that this suite belongs to."""
         option = self.option_of(suite)
         options = next((each for each in self._options.values() if option in each), [])
         return [each.suite for each in options if each != option]
 
     def in_use(self, project: Project) -> CandidateCommand | None:
-        """The candidate whose variables and services any command in this project gets."""
+        """The project's best discovered test command. None if remend.yml gives one, or there is none.
+
+        Every command in the project gets this candidate's variables and services.
+        """
         if self._config.command("test", project.folder.path):
             return None
         return next((option.candidate for option in self.options(project)), None)
 
     def choose(self, suite: Suite, run: Callable[[Suite], Result], afresh: bool = False) -> Suite:
-        """The first of a project's candidates that works when `run`, or else the one that passes most.
+        """Run the project's candidate test commands in turn, and return the first that works.
 
-        The one that last worked is tried first, unless `afresh`.
+        If none works, return the one that passes most tests. The choice is remembered, and is tried first the
+        next time, unless `afresh`.
         """
         option = self.option_of(suite)
         project = next((project for project, each in self._options.items() if option in each), None)
@@ -111,11 +120,12 @@ class SuiteRanking:
         return option.suite
 
     def _record(self, options: Sequence[SuiteOption]) -> Path:
+        """The path of the file that records which of these options last worked."""
         return self._memory() / cache_key(sorted(option.key for option in options))
 
 
 def _for_project(result: Result, option: SuiteOption, project: Project) -> Result:
-    """Keep only the member's own tests, if the suite is that of its whole workspace."""
+    """Keep only the project's own tests in a result, if the suite was that of its whole workspace."""
     if option.project.folder == project.folder:
         return result
     own = (case for case in result.cases or () if within(case.file or "", project.folder.path))

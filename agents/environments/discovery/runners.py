@@ -25,7 +25,7 @@ def narrowed_suite(top: Folder, suite: Suite, files: Sequence[str], cases: Seque
 
 
 def narrowed(command: str, selection: SelectedTests) -> str:
-    """A command that runs at least the selected tests. It is unchanged if no runner can narrow it."""
+    """Rewrite a test command to run only the selected tests, or a few more. Unchanged if it cannot be."""
     calls = plain_chain(command) if selection.files or selection.cases else None
     found = (runner.narrow(calls, selection) for runner in _RUNNERS) if calls else ()
     return chain_text(next(filter(None, found), ())) or command

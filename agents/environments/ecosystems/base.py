@@ -57,7 +57,7 @@ class CandidateCommand:
     names_tests: bool = True  # whether its runner is known to report test by test
 
     def after(self, builds: Sequence[str]) -> Iterator[CandidateCommand]:
-        """Yield this candidate with the build commands put first, or nothing if there are none."""
+        """Yield this candidate with the build commands put first. Yields nothing if `builds` is empty."""
         if builds:
             one_test = " && ".join([*builds, self.one_test])
             yield replace(self, command=" && ".join([*builds, self.command]), one_test=one_test)
@@ -72,6 +72,7 @@ class SelectedTests:
     cases: tuple[CaseResult, ...] = ()  # if given, only these of the files' tests are needed
 
     def all_named(self, pattern: str) -> bool:
+        """True if there are selected files, and the name of each matches the pattern."""
         return bool(self.files) and all(named(pattern, path) for path in self.files)
 
 
@@ -118,10 +119,14 @@ class PackageManager(Protocol):
         return [Requirement(tool) for tool in self.facts.tools]
 
     def steps(self, project: Project) -> InstallSteps:
+        """The shell scripts that install the project's dependencies. By default there are none."""
         return InstallSteps()
 
     def earliest_date(self, project: Project) -> date | None:
-        """The earliest `as_of` that `requirements` and `steps` can follow. None if a lock file decides."""
+        """The earliest date whose dependency versions can be installed for the project.
+
+        None if it cannot be installed as of a date, such as when a lock file decides the versions.
+        """
         return None
 
     def before_setup(self, setup: str) -> str:
@@ -147,6 +152,8 @@ class PackageManager(Protocol):
 
 @dataclass(frozen=True)
 class RunnerFiles:
+    """Patterns for a test runner's settings files, report files and test files."""
+
     settings: str = NOTHING  # files that only configure tests and checks
     mixed_settings: str = NOTHING  # files that configure them among other things
     reports: str = ""  # JUnit files that a test run leaves in the checkout
@@ -159,7 +166,7 @@ class TestRunner(Protocol):
     files: RunnerFiles = RunnerFiles()
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
-        """Commands that run the whole suite and no linter, the most likely first."""
+        """Yield commands that run the project's whole test suite and no linter, the most likely first."""
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
         """The lint, type and build commands that the maintainers run."""
@@ -178,7 +185,7 @@ class TestRunner(Protocol):
         return
 
     def read_output(self, output: str) -> list[TapTest]:
-        """The tests in a command's output, for a runner that cannot be attached to and prints each one."""
+        """Parse test results from a command's output, for a runner that takes no reporter."""
         return []
 
     def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
@@ -191,7 +198,11 @@ def narrow_last_call(
     selection: SelectedTests,
     narrow: Callable[[ShellCall, SelectedTests], ShellCall | None],
 ) -> Sequence[ShellCall] | None:
-    """Narrow a command's last call. With an earlier runner too, the selected tests could be either's."""
+    """Narrow the last call of a command to the selected tests, and keep the calls before it.
+
+    Returns None if `narrow` does not accept the last call, or accepts an earlier one too: the selected tests
+    could then be either's.
+    """
     *earlier, last = (narrow(call, selection) for call in calls)
     return [*calls[:-1], last] if last and not any(earlier) else None
 
@@ -234,7 +245,7 @@ class Project:
     as_of: date | None = None  # if set, the install takes the dependencies and the toolchain of this date
 
     def in_tree(self, tree: str) -> Project:
-        """The same project in another tree. If that one has a lock file, no date applies there."""
+        """The same project in another git tree. `as_of` is dropped if it has a lock file there."""
         moved = replace(self, folder=replace(self.folder, tree=tree), root=replace(self.root, tree=tree))
         is_locked = moved.as_of and not self.package_manager.earliest_date(moved)
         return replace(moved, as_of=None) if is_locked else moved
@@ -258,25 +269,33 @@ class Project:
 
     @property
     def folders(self) -> tuple[str, str]:
+        """The path of the folder where the project is installed, and the path of its own folder."""
         return self.root.path, self.folder.path
 
     @property
     def jobs(self) -> list[WorkflowTask]:
-        """The workflows' jobs, followed through this ecosystem's task runners."""
+        """The repository's CI jobs, with calls of this ecosystem's task runners expanded."""
         return self.workflows.jobs(self.ecosystem.unwrap)
 
     @property
     def agent_setup(self) -> list[WorkflowTask]:
-        """The job that prepares the repository for a coding agent. It installs, and runs no tests."""
+        """The jobs of the `copilot-setup-steps` workflow, which install and run no tests."""
         return [job for job in self.jobs if any(AGENT_SETUP in call.via[0] for call in job.calls[:1])]
 
     def calls(self, pattern: str) -> Iterator[tuple[WorkflowTask, ShellCall]]:
-        """The workflows' calls that match, and that run in this project or at its workspace's root."""
+        """The CI calls that match the pattern and run in this project or its workspace's root.
+
+        Each comes with its job.
+        """
         found = ((job, call) for job in self.jobs for call in job.calls if call.folder in self.folders)
         return ((job, call) for job, call in found if call.matches(pattern))
 
     def version(self, tool: str, runner: str) -> tuple[str, str]:
-        """The tool's version in the CI job that starts `runner`, or in a version file, with its source."""
+        """The version of a tool that the project's CI uses, and the file that says so.
+
+        The job that starts `runner` is asked first, then the agent setup job, then version files. Both
+        strings are empty if none names a version.
+        """
         jobs = [job for job in self.jobs if job.calls and (tool in job.versions or tool in job.version_files)]
         testing = (job for job in jobs if any(call.matches(runner) for call in job.calls))
         job = next(testing, None) or next((job for job in self.agent_setup if job in jobs), None)
@@ -286,14 +305,17 @@ class Project:
 
     @cached_property
     def requirements(self) -> list[Requirement]:
+        """The toolchains that the project needs, with their versions."""
         return self.package_manager.requirements(self)
 
     @cached_property
     def steps(self) -> InstallSteps:
+        """The shell scripts that install the project's dependencies."""
         return self.package_manager.steps(self)
 
     @cached_property
     def tests(self) -> list[CandidateCommand]:
+        """The first few distinct commands that may run the project's tests, the most likely first."""
         distinct: dict[object, CandidateCommand] = {}
         for each in self.test_runner.tests(self):
             distinct.setdefault((each.command, tuple(each.env.items()), len(each.services)), each)
@@ -301,6 +323,7 @@ class Project:
 
     @cached_property
     def checks(self) -> list[CandidateCommand]:
+        """The first few distinct lint, type and build commands of the project."""
         distinct: dict[str, CandidateCommand] = {}
         for each in self.test_runner.checks(self):
             distinct.setdefault(each.command, each)
@@ -308,20 +331,23 @@ class Project:
 
     @cached_property
     def has_tests(self) -> bool:
+        """True if the project has a test command or, where its runner goes by files, a test file."""
         return bool(self.test_files if self.test_runner.files.tests else self.tests)
 
     @cached_property
     def test_files(self) -> list[str]:
+        """The project's test files, as paths from its folder."""
         if pattern := self.test_runner.files.tests:
             return self.folder.called(pattern)
         return list(filter(is_test, self.folder.called(self.layout.sources)))
 
     @cached_property
     def dependencies(self) -> list[Project]:
+        """The other projects of this ecosystem in the repository that this one depends on directly."""
         return [other for other in self.peers if other != self and self.package_manager.depends(self, other)]
 
     def example(self, candidate: CandidateCommand, focus: Sequence[str]) -> str:
-        """How to run one test, in the test file whose name is most like that of a path in focus."""
+        """A command that runs one test, in a test file named like a `focus` path if there is one."""
         if "FILE" not in candidate.one_test:
             return candidate.one_test
         tests = _usual_tests(self.test_files)

@@ -54,6 +54,8 @@ _TOTAL = re.compile(r" *(\d+) (pass|fail)")
 
 
 class BunPackages(NodePackages):
+    """Installs Bun, and a package's dependencies with Bun or with its own package manager."""
+
     facts = replace(
         NodePackages.facts,
         example_setup="bun install",
@@ -62,11 +64,14 @@ class BunPackages(NodePackages):
     )
 
     def earliest_date(self, project: Project) -> date | None:
-        """Bun cannot resolve versions as of a date."""
+        """Always None, since Bun cannot resolve versions as of a date."""
         return None
 
     def steps(self, project: Project) -> InstallSteps:
-        """Bun comes from npm, as pnpm and Yarn do, so that a project gets the version that it pins."""
+        """Scripts that install Bun, then the dependencies with Bun or the project's other manager.
+
+        Bun comes from npm, as pnpm and Yarn do, so that a project gets the version that it pins.
+        """
         root = project.root
         pins = f"{root.data('package.json').get('packageManager')}\nbun@{root.text('.bun-version').strip()}"
         version = found[1] if (found := re.search(r"(?m)^bun@v?(\d+(?:\.\d+){0,2})", pins)) else "1"
@@ -92,9 +97,12 @@ class BunPackages(NodePackages):
 
 
 class BunTest(TestRunner):
+    """Finds and narrows `bun test` commands, and reads their results from the console output."""
+
     files = RunnerFiles(settings=r"bunfig\.toml")
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield `bun test` if tests import `bun:test` with no test script, then the scripts' commands."""
         folder = project.folder
         if "test" not in scripts.scripts_of(folder) and _has_tests_for_bun(folder):
             yield CandidateCommand("bun test", "the test files", _ONE_TEST)
@@ -103,17 +111,20 @@ class BunTest(TestRunner):
             yield replace(candidate, one_test=_ONE_TEST) if is_bun else candidate
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
+        """The package's lint, type and build commands, found as for a Node package."""
         return runners.checks(project, _manager(project))
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
+        """Limit a final `bun test` to the selected files. None if a Node test runner also runs."""
         if any(call.matches(scripts.RUNNER) for call in calls):
             return None  # the selected tests could be the other runner's
         return narrow_last_call(calls, selection, _narrow)
 
     def read_output(self, output: str) -> list[TapTest]:
-        """Read Bun's console output. Its JUnit report is written only at the end, and not by old versions.
+        """Parse each test's result from the console output of `bun test`.
 
-        If the tests do not add up to Bun's own totals, none is returned, and the exit code decides.
+        Bun's JUnit report is written only at the end, and not by old versions. If the tests do not add up to
+        Bun's own totals, none is returned, and the exit code decides.
         """
         tests: list[TapTest] = []
         totals: Counter[str] = Counter()
@@ -143,18 +154,25 @@ class BunTest(TestRunner):
 
 
 def _result(file: str, word: str, name: str, printed: list[str]) -> TapTest:
+    """Convert a result line of `bun test` to a test. A failure's message is what was last printed."""
     if word == "fail":
         return TapTest((file, name), "failed", "\n".join(printed[-MAX_MESSAGE_LINES:]).strip())
     return TapTest((file, name), "passed" if word == "pass" else "skipped", "")
 
 
 def _is_load_error(printed: list[str]) -> bool:
-    """True if these lines hold the heading of an error outside any test, its first rule, and its text."""
+    """True if these lines of Bun's output report an error outside any test, such as a failed import.
+
+    The heading must not be the last line, since a rule and the error's text follow it.
+    """
     return "# Unhandled error between tests" in printed[:-1]
 
 
 def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
-    """Replace the call's filters with the selected files. A word after an option may be its value."""
+    """Replace the filters of a `bun test` call with the selected files. None for any other call.
+
+    Options stay, and so does a word after an option, which may be its value.
+    """
     if not (call.matches(_TEST) and selection.all_named(runners.SCRIPT)):
         return None
     start = call.words.index("test") + 1
@@ -167,7 +185,10 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
 
 
 def _unwrap(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
-    """Expand `bunx` and `bun run`. A call with `--bun` or `--filter` needs Bun itself, so it stays."""
+    """The calls that `bunx`, `bun run` or a Node wrapper makes. None if the call is not expanded.
+
+    A call with `--bun` or `--filter` needs Bun itself, so it is not.
+    """
     if not call.matches("bunx?"):
         return scripts.unwrap(call, top)
     if any(re.fullmatch(r"-[bF]|--(bun|filter|workspaces)(=.*)?", word) for word in call.args):
@@ -193,7 +214,7 @@ def _has_tests_for_bun(folder: Folder) -> bool:
 
 
 def _manager(project: Project) -> str:
-    """Bun installs, unless the project pins or locks only for another package manager."""
+    """The name of the package manager to install with: `bun`, unless another is pinned or locked."""
     root = project.root
     if pinned := _pinned_manager(root):
         return "bun" if pinned == "bun" else manager_of(project)[0]
@@ -201,11 +222,12 @@ def _manager(project: Project) -> str:
 
 
 def _pinned_manager(root: Folder) -> str:
+    """The name in the `packageManager` field of package.json, without its version, or ""."""
     return str(root.data("package.json").get("packageManager", "")).partition("@")[0]
 
 
 def _is_project(marker: str, top: Folder) -> bool:
-    """True if the package uses Bun, or the nearest folder above it with a lock file does."""
+    """True if the package with this package.json uses Bun, or the nearest folder with a lock does."""
     folders = ancestors(posixpath.dirname(marker))
     locked = [folder for folder in folders if folder in _locked_folders(top)]
     return any(_uses_bun(top.at(folder)) for folder in [folders[0], *locked[:1]])
@@ -213,6 +235,7 @@ def _is_project(marker: str, top: Folder) -> bool:
 
 @lru_cache(maxsize=16)
 def _locked_folders(top: Folder) -> set[str]:
+    """The folders that hold a lock file of Bun, npm, pnpm or Yarn."""
     return {posixpath.dirname(path) for path in top.called(f"{_LOCKS}|{NODE.locks}")}
 
 

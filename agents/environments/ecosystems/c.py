@@ -40,6 +40,8 @@ _AFTER_CONFIGURING = re.compile(r"(cmake --build|ctest|meson (test|compile)|ninj
 
 
 class CMakePackages(PackageManager):
+    """Provides the toolchains of a CMake project, and downloads its FetchContent dependencies."""
+
     facts = InstallFacts(
         tools=(CMAKE, MAKE, CC),
         example_setup="cmake -S . -B _build",
@@ -48,6 +50,7 @@ class CMakePackages(PackageManager):
     )
 
     def requirements(self, project: Project) -> list[Requirement]:
+        """CMake 3.20 or the project's higher minimum, Make, and a C compiler."""
         text = project.root.text("CMakeLists.txt")
         least = re.search(r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(\d+\.\d+)", text)
         # CTest has `--test-dir` from 3.20 on.
@@ -55,6 +58,7 @@ class CMakePackages(PackageManager):
         return [Requirement(CMAKE, accepted, source="CMakeLists.txt"), Requirement(MAKE), Requirement(CC)]
 
     def steps(self, project: Project) -> InstallSteps:
+        """Scripts that configure the project to download its FetchContent dependencies, if it has any."""
         if not _fetches(project):
             return InstallSteps()
         fetch = f'{_configure(project)[0]} -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
@@ -62,9 +66,12 @@ class CMakePackages(PackageManager):
 
 
 class CTest(TestRunner):
+    """Builds a CMake project and runs its tests with CTest."""
+
     files = RunnerFiles(settings=r"CTestCustom\.cmake|\.clang-(format|tidy)")
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield one command that configures, builds and runs CTest, if the project declares tests."""
         if not re.search(r"(?i)enable_testing|include\s*\(\s*CTest|add_test", _scripts(project)):
             return
         configure, source = _configure(project)
@@ -74,26 +81,33 @@ class CTest(TestRunner):
         yield CandidateCommand(test, source, f"{test} -R test_name")
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
-        """Which programs hold the tests is known only once the build is configured, so a probe finds out."""
+        """Replace a final `cmake --build` and `ctest` with a probe that builds just the selected tests.
+
+        Which programs hold the tests is known only once the build is configured. None for any other command.
+        """
         if len(calls) < 2 or not (calls[-2].matches(r"cmake --build \S+$") and calls[-1].matches("ctest")):
             return None
         wanted = [f"--test={case.id}" for case in selection.cases] or [f"--file={f}" for f in selection.files]
         return [*calls[:-2], calls[-1].with_words(["ctest-only", calls[-2].words[2], *wanted])]
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        """Make GoogleTest write XML reports, and put the reporting wrapper of `ctest` on PATH."""
         builder.env["GTEST_OUTPUT"] = f"xml:{builder.env['REMEND_REPORTS']}/"
         builder.wrap("ctest")
 
 
 def _scripts(project: Project) -> str:
+    """The text of all the project's CMakeLists.txt and .cmake files, joined."""
     return "".join(project.root.texts(project.root.called(r"CMakeLists\.txt|.*\.cmake")))
 
 
 def _fetches(project: Project) -> bool:
+    """True if the CMake project downloads dependencies with `FetchContent_Declare`."""
     return bool(re.search(r"(?m)^[^#\n]*FetchContent_Declare\s*\(", _scripts(project)))
 
 
 def _configure(project: Project) -> tuple[str, str]:
+    """The `cmake` command that configures an unoptimised build with tests on, and its source files."""
     declared = re.findall(r"(?i)\boption\s*\(\s*(\w+)", project.root.text("CMakeLists.txt"))
     calls = [call for job in project.jobs for call in job.calls if call.program == "cmake"]
     given = {
@@ -108,6 +122,8 @@ def _configure(project: Project) -> tuple[str, str]:
 
 
 class MesonPackages(PackageManager):
+    """Provides the toolchains of a Meson project, and downloads its subprojects."""
+
     facts = InstallFacts(
         tools=(MESON, CC),
         example_setup="meson subprojects download",
@@ -117,19 +133,24 @@ class MesonPackages(PackageManager):
     )
 
     def requirements(self, project: Project) -> list[Requirement]:
+        """Meson 1.1 or the project's higher minimum, and a C compiler."""
         least = re.search(r"meson_version\s*:\s*'([^']*)'", project.root.text("meson.build"))
         # From 1.1 on, `--reconfigure` works on a new folder too.
         accepted = ",".join(filter(None, [">=1.1", at_least(least[1]) if least else ""]))
         return [Requirement(MESON, accepted, source="meson.build"), Requirement(CC)]
 
     def steps(self, project: Project) -> InstallSteps:
+        """Scripts that try to download the Meson subprojects, if the project has wrap files."""
         # Many are only a fallback for what the machine or the repository has.
         fetch = "meson subprojects download || true" if project.root.matching(r"subprojects/.*\.wrap") else ""
         return InstallSteps(install=fetch, relock=fetch, source="subprojects")
 
 
 class MesonTest(TestRunner):
+    """Builds a Meson project and runs its tests with `meson test`."""
+
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield one command that sets up a build with tests on and runs them, if any are declared."""
         root = project.root
         if not re.search(r"\btest\s*\(", "".join(root.texts(root.called(project_files.MESON.markers)))):
             return
@@ -147,24 +168,32 @@ class MesonTest(TestRunner):
         yield CandidateCommand(test, "meson.build", f"{test} test_name")
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
+        """Add the selected tests' names to a final `meson test`. None if that is not possible."""
         return narrow_last_call(calls, selection, _narrow_meson)
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        """Put the reporting wrapper of `meson` on the command's PATH."""
         builder.wrap("meson")
 
 
 def _narrow_meson(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
+    """Add the selected tests' names to a `meson test` call. None if Meson would read one as a pattern."""
     names = [case.id for case in selection.cases]
     plain = names and all(re.fullmatch(r"\w[^:*?\[]*", name) for name in names)
     return call.with_words([*call.words, *names]) if call.matches("meson test") and plain else None
 
 
 class MakePackages(PackageManager):
+    """A Makefile project needs only Make, and has nothing to install."""
+
     facts = InstallFacts(tools=(MAKE,), example_setup="./configure")
 
 
 class MakeTest(TestRunner):
+    """Runs a project's tests through a target of its Makefile."""
+
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield `make && make TARGET` for the first of `check`, `test` and `tests` in the Makefile."""
         rules = "\n".join(project.folder.texts(["GNUmakefile", "Makefile", "makefile"]))
         for target in ("check", "test", "tests"):
             if re.search(rf"(?m)^{target} *:(?!=)", rules):
@@ -174,7 +203,10 @@ class MakeTest(TestRunner):
 
 
 def _configure_inputs(top: Folder, command: str) -> object:
-    """A build folder keeps options and generated files, so only edits to existing sources can reuse it."""
+    """The cache key of a CMake or Meson build folder: the configure command and non-source files.
+
+    A build folder keeps options and generated files, so only edits to existing sources can reuse it.
+    """
     return top.all_but_edits_to(C_SOURCES), _AFTER_CONFIGURING.sub("", command)
 
 

@@ -42,6 +42,8 @@ _ONE = "go test ./PACKAGE -run '^TestName$'"
 
 
 class GoModules(PackageManager):
+    """Downloads the dependencies of a Go module."""
+
     facts = InstallFacts(
         tools=(GO,),
         example_setup="go mod download",
@@ -58,10 +60,11 @@ class GoModules(PackageManager):
     )
 
     def unaffected_by(self, path: str, project: Project) -> bool:
-        """The install only downloads, and each build checks that it has what the checkout asks for."""
+        """Always True: the install only downloads, and each build checks that it has what it needs."""
         return True
 
     def depends(self, project: Project, other: Project) -> bool:
+        """True if go.mod replaces a module with the other's folder, or requires it under a go.work."""
         text, here = project.folder.text("go.mod"), project.folder.path
         replaced = [join_path(here, path) for path in re.findall(r"=>\s*(\.\S*)", text)]
         shared = any(project.folder.at(path).has("go.work") for path in ancestors(here))
@@ -69,19 +72,24 @@ class GoModules(PackageManager):
         return other.folder.path in replaced or bool(shared and module and f"{module[1]} v" in text)
 
     def requirements(self, project: Project) -> list[Requirement]:
+        """Go, at least in the version that go.mod names."""
         version = re.search(r"(?m)^go (\S+)", project.folder.text("go.mod"))
         return [Requirement(GO, at_least(version[1]), source="go.mod") if version else Requirement(GO)]
 
     def steps(self, project: Project) -> InstallSteps:
+        """Scripts that download the modules that the project and its tests need."""
         # Listing fetches what tests import and an untidy go.mod leaves out.
         install = "go mod download\ngo list -deps -test ./... >/dev/null || true"
         return InstallSteps(install=install, relock="go mod download all", source="go.mod")
 
 
 class GoTest(TestRunner):
+    """Finds, narrows and reports on `go test` commands."""
+
     files = RunnerFiles(settings=r"\.golangci\.\w+|staticcheck\.conf")
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield `go test ./...` with CI's build tags, variables and services, then the plain command."""
         for job, call in list(project.calls("go test|gotestsum"))[:1]:
             tags = [
                 f"-tags={tag}" for tag in call.values("-tags", "--tags") if re.fullmatch(r"\w[\w, ]*", tag)
@@ -93,6 +101,7 @@ class GoTest(TestRunner):
         yield CandidateCommand("go test ./...", "go.mod", _ONE)
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield `go vet ./...` and `go build ./...`, each if CI runs something like it."""
         # golangci-lint is not fetched, but what it runs includes `go vet`.
         for _, call in project.calls("go vet|golangci-lint"):
             yield CandidateCommand("go vet ./...", source_of([call]))
@@ -100,13 +109,16 @@ class GoTest(TestRunner):
             yield CandidateCommand("go build ./...", source_of([call]))
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
+        """Limit a final `go test ./...` to the selected packages and tests. None for other commands."""
         return narrow_last_call(calls, selection, _narrow)
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        """Put the reporting wrapper of `go` on the command's PATH."""
         builder.wrap("go")
 
 
 def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
+    """Limit a `go test ./...` call to the selected packages and tests. None for any other call."""
     if not (call.matches("go test") and call.words[-1] == "./..." and selection.all_named(_SOURCES)):
         return None
     packages = dict.fromkeys(f"./{posixpath.dirname(path)}".rstrip("/") for path in selection.files)
@@ -117,9 +129,10 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
 
 
 def _declared_tests(selection: SelectedTests) -> list[str]:
-    """The test functions of the files. There are none if a file may add tests to another file's function.
+    """The names of the Go test functions in the selected files.
 
-    A suite's methods do that, and so do Ginkgo's specs and tests that register themselves.
+    Empty if a file may add tests to another file's function. A suite's methods do that, and so do Ginkgo's
+    specs and tests that register themselves.
     """
     names: list[str] = []
     for text in selection.folder.texts(list(selection.files)):
@@ -131,7 +144,10 @@ def _declared_tests(selection: SelectedTests) -> list[str]:
 
 
 def _c_files(top: Folder, command: str) -> object:
-    """Go's cache does not notice a change to a C file that cgo includes from another folder."""
+    """Hash of the tree's C and C++ files, as the key of Go's build cache.
+
+    Go itself does not notice a change to a C file that cgo includes from another folder.
+    """
     return hash_files(top, top.called(C_SOURCES))
 
 

@@ -59,6 +59,8 @@ _NO_CONFIGURATION_CACHE = (
 
 
 class Maven(PackageManager):
+    """Provides a JDK and Maven, and downloads a Maven build's dependencies and plug-ins."""
+
     facts = InstallFacts(
         tools=(JDK, MAVEN),
         example_setup="mvn -B test-compile",
@@ -68,9 +70,11 @@ class Maven(PackageManager):
     )
 
     def unaffected_by(self, path: str, project: Project) -> bool:
+        """True for JVM source files and anything under `src/`, which do not change what is downloaded."""
         return named(_BUILT, path)
 
     def requirements(self, project: Project) -> list[Requirement]:
+        """A JDK and a Maven whose versions suit pom.xml and the project's CI."""
         pom = project.root.text("pom.xml")
         level = r"<(?:maven\.compiler\.(?:release|source|testRelease)|java\.version|release)>(?:1\.)?(\d+)<"
         enforced = r"(?s)<require{}Version>(?:(?!</require).)*?<version>\[?({})"
@@ -87,6 +91,7 @@ class Maven(PackageManager):
         ]
 
     def steps(self, project: Project) -> InstallSteps:
+        """Scripts that download all that Maven's tests need, by a test run that selects no test."""
         # Surefire fetches its provider only for a test class to run, so give it every class and no method.
         install = f"mvn -B -q -fae test '-Dtest=*#noSuchTest' -DfailIfNoTests=false {_LENIENT}"
         install += f" -Dmaven.test.failure.ignore{_skips(project.root)}"
@@ -103,22 +108,28 @@ class Maven(PackageManager):
 
 
 class Surefire(TestRunner):
+    """Finds and narrows Maven's test command. Results come from its JUnit XML reports."""
+
     files = RunnerFiles(
         settings=r"junit-platform\.properties|testng\.xml|checkstyle[\w-]*\.xml",
         reports=r"target/(surefire|failsafe)-reports/TEST-[^/]*\.xml",
     )
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield an offline `mvn test` that goes on after failures and skips linting plug-ins."""
         skips = _skips(project.root)
         modules = " -fae" if "<module>" in project.root.text("pom.xml") else ""
         one = f"mvn -B -o -q test -Dtest='SomeTest#someMethod' {_LENIENT}{skips}"
         yield CandidateCommand(f"mvn -B -o test{modules} -Dmaven.test.failure.ignore{skips}", "pom.xml", one)
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
+        """Add `-Dtest=` for the selected tests to a final `mvn test`. None for other commands."""
         return narrow_last_call(calls, selection, _narrow_maven)
 
 
 class Gradle(PackageManager):
+    """Provides a JDK and Gradle, and downloads a Gradle build's dependencies."""
+
     facts = InstallFacts(
         tools=(JDK, GRADLE),
         example_setup="./gradlew testClasses",
@@ -129,10 +140,14 @@ class Gradle(PackageManager):
     program = "gradle"
 
     def unaffected_by(self, path: str, project: Project) -> bool:
+        """True for JVM source files and anything under `src/`, which do not change what is downloaded."""
         return named(_BUILT, path)
 
     def requirements(self, project: Project) -> list[Requirement]:
-        """A Gradle of the wrapper's major version, but none before 8.5, the first to run on JDK 21."""
+        """The build's JDKs, and a Gradle of its wrapper's major version, but at least 8.5.
+
+        Gradle 8.5 is the first to run on JDK 21.
+        """
         written_for = _wrapper_version(project.root)
         oldest = max((*written_for[:1], 0), (8, 5)) if written_for else (8, 5)
         wanted = ">={}.{}".format(*oldest) + (f",<{oldest[0] + 1}" if written_for else "")
@@ -140,6 +155,7 @@ class Gradle(PackageManager):
         return [*_gradle_jdks(project, jdks), Requirement(GRADLE, wanted=wanted, source=_WRAPPER)]
 
     def steps(self, project: Project) -> InstallSteps:
+        """Scripts that tell Gradle where its JDKs are, and download the tests' dependencies."""
         resolve = f"{self.program} --no-daemon {_NO_CONFIGURATION_CACHE}"
         resolve += ' --init-script "$REMEND_PROBES/resolve.gradle" remendResolve'
         install = f"{resolve} testClasses || {resolve}"  # a baseline may not compile
@@ -152,32 +168,41 @@ class Gradle(PackageManager):
 
 
 class GradleWrapper(Gradle):
-    """It downloads the very Gradle that the build was written for, from a host that may be out of reach."""
+    """Installs through `gradlew`, which downloads the Gradle version that the build was written for.
+
+    The host that it downloads from may be out of reach.
+    """
 
     facts = replace(Gradle.facts, tools=(JDK,))
     program = "sh gradlew"
 
     def requirements(self, project: Project) -> list[Requirement]:
+        """A JDK that the wrapper's Gradle runs on, and those that the build names as toolchains."""
         version = _wrapper_version(project.root)
         return _gradle_jdks(project, _jdks_for(version) if version else _JDKS_FOR_ANY_GRADLE)
 
 
 class GradleTest(TestRunner):
+    """Finds and narrows Gradle's test command. Results come from its JUnit XML reports."""
+
     files = RunnerFiles(reports=r"build/test-results/[^/]+/TEST-[^/]*\.xml")
 
     def __init__(self, program: str) -> None:
         self._program = program
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield an offline run of Gradle's `test` task that goes on after failures."""
         offline = f"{self._program} --no-daemon --offline"
         one = f"{offline} test --tests SomeTest.someMethod"
         yield CandidateCommand(f"{offline} --no-build-cache --continue test", "build.gradle", one)
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
+        """Add `--tests=` for the selected tests to a final `gradle test`. None for other commands."""
         return narrow_last_call(calls, selection, _narrow_gradle)
 
 
 def _narrow_maven(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
+    """Add `-Dtest=` with the selected classes and methods to a `mvn test` call. None for other calls."""
     if not (call.matches(r"mvnw?( -\S+)* test") and selection.all_named(_SOURCES)):
         return None
     names = [f"{kind}#{method}" if method else kind for kind, method in _selected(selection)]
@@ -185,6 +210,7 @@ def _narrow_maven(call: ShellCall, selection: SelectedTests) -> ShellCall | None
 
 
 def _narrow_gradle(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
+    """Add `--tests=` for each selected class or method to a `gradle test` call. None for other calls."""
     if not (call.matches(r"(sh )?gradlew?( -\S+)* test$") and selection.all_named(_SOURCES)):
         return None
     names = [f"*{kind}.{method}*" if method else f"*{kind}*" for kind, method in _selected(selection)]
@@ -192,11 +218,13 @@ def _narrow_gradle(call: ShellCall, selection: SelectedTests) -> ShellCall | Non
 
 
 def _has_wrapper(marker: str, top: Folder) -> bool:
+    """True if the folder of this Gradle build file has `gradlew` and the wrapper's jar."""
     folder = top.at(posixpath.dirname(marker))
     return folder.has("gradlew") and folder.has(f"{_WRAPPER}.jar")
 
 
 def _jdk(project: Project, runner: str, accepted: str, source: str) -> Requirement:
+    """A requirement for an `accepted` JDK, preferring the major version that CI starts `runner` with."""
     version, workflow = project.version("java", runner)
     return Requirement(JDK, accepted, series(version.removeprefix("1."), 1), workflow or source)
 
@@ -241,19 +269,26 @@ def _toolchain_jdks(root: Folder) -> list[int]:
 
 
 def _wrapper_version(root: Folder) -> tuple[int, ...]:
+    """The major and minor Gradle version in the wrapper's properties file, or () if there is none."""
     found = re.search(r"gradle-(\d+)\.(\d+)", root.text(f"{_WRAPPER}.properties"))
     return tuple(map(int, found.groups())) if found else ()
 
 
 def _skips(root: Folder) -> str:
-    """A parent from elsewhere may bring any of the plug-ins."""
+    """Maven's `-DNAME.skip` options for the linting and coverage plug-ins that pom.xml may use.
+
+    With a parent POM all are skipped, since it may bring any of them.
+    """
     pom = root.text("pom.xml")
     used = (name for name in _SKIPPED.split() if "<parent>" in pom or f"{name.split('.')[0]}-" in pom)
     return "".join(f" -D{name}.skip" for name in used)
 
 
 def _selected(selection: SelectedTests) -> list[tuple[str, str]]:
-    """Classes, each with a method or "". A display name or a nested class cannot be asked for by method."""
+    """The selected JVM tests as (class, method) pairs, where a method of "" means the whole class.
+
+    A display name or a nested class cannot be asked for by method, so whole files are then selected.
+    """
     plain = [re.fullmatch(r"(?:\w+\.)*(\w+)::(\w+)(?:[(\[].*)?", case.id) for case in selection.cases]
     if plain and all(plain):
         return list(dict.fromkeys((found[1], found[2]) for found in plain if found))

@@ -39,6 +39,8 @@ _ONE = "cargo test test_name"
 
 
 class Cargo(PackageManager):
+    """Provides Rust, and downloads the crates that a Cargo package needs."""
+
     facts = InstallFacts(
         tools=(RUST, CC),
         example_setup="cargo fetch",
@@ -58,10 +60,11 @@ class Cargo(PackageManager):
     )
 
     def unaffected_by(self, path: str, project: Project) -> bool:
-        """The install only downloads, and each build checks that it has what the checkout asks for."""
+        """Always True: the install only downloads, and each build checks that it has what it needs."""
         return True
 
     def depends(self, project: Project, other: Project) -> bool:
+        """True if both crates share a workspace, and the first has a local dependency on the other."""
         manifest = project.folder.data("Cargo.toml")
         name = table(other.folder.data("Cargo.toml"), "package").get("name")
         holders = [manifest, *table(manifest, "target").values()]
@@ -73,6 +76,7 @@ class Cargo(PackageManager):
         )
 
     def requirements(self, project: Project) -> list[Requirement]:
+        """A C compiler, and a Rust of at least `rust-version`, preferring that of `rust-toolchain`."""
         root, manifest = project.root, project.root.data("Cargo.toml")
         package = table(manifest, "workspace", "package") or table(manifest, "package")
         accepted = at_least(package.get("rust-version"))
@@ -85,13 +89,17 @@ class Cargo(PackageManager):
         return [Requirement(tool, accepted, series(pinned, 2), "rust-toolchain"), Requirement(CC)]
 
     def steps(self, project: Project) -> InstallSteps:
+        """Scripts that download the dependencies with `cargo fetch`."""
         return InstallSteps(install="cargo fetch", relock="cargo fetch", source="Cargo.toml")
 
 
 class CargoTest(TestRunner):
+    """Finds, narrows and reports on `cargo test` commands."""
+
     files = RunnerFiles(settings=r"nextest\.toml|\.?(clippy|rustfmt)\.toml")
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield `cargo test` with CI's features, variables and services, then the plain command."""
         virtual = "package" not in project.folder.data("Cargo.toml")
         plain = "cargo test --workspace" if virtual else "cargo test"
         for job, call in list(project.calls(f"{_CARGO} (test|nextest run)"))[:1]:
@@ -100,6 +108,7 @@ class CargoTest(TestRunner):
         yield CandidateCommand(plain, "Cargo.toml", _ONE)
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield `cargo fmt --check` and `cargo clippy`, each if CI runs that tool."""
         for _, call in list(project.calls("cargo fmt"))[:1]:
             yield CandidateCommand("cargo fmt --check", source_of([call]))
         for _, call in list(project.calls("cargo clippy"))[:1]:
@@ -107,13 +116,16 @@ class CargoTest(TestRunner):
             yield CandidateCommand(join(["cargo", "clippy", "--no-deps", *lints]), source_of([call]))
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
+        """Limit a final `cargo test` to the selected tests. None if that is not possible."""
         return narrow_last_call(calls, selection, _narrow)
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        """Put the reporting wrapper of `cargo` on the command's PATH."""
         builder.wrap("cargo")
 
 
 def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
+    """Add filters for the selected tests to a plain `cargo test` call. None if that is not possible."""
     if not call.matches("cargo test") or call.without("--workspace|--\\S*features\\S*").args != ("test",):
         return None
     words = _for_cases(selection) if selection.cases else _for_files(selection)
@@ -121,7 +133,7 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
 
 
 def _features(call: ShellCall, folder: Folder) -> list[str]:
-    """Those of the call's features that this package has."""
+    """The feature options of a cargo call, keeping only the features that this package declares."""
     if "--all-features" in call.words:
         return ["--all-features"]
     known = table(folder.data("Cargo.toml"), "features")
@@ -130,7 +142,10 @@ def _features(call: ShellCall, folder: Folder) -> list[str]:
 
 
 def _for_cases(selection: SelectedTests) -> list[str]:
-    """A case's id is `target source::name`, or `target doc::file - item`."""
+    """The `cargo test` arguments that select these test cases by name. Empty if one has no name.
+
+    A case's id is `target source::name`, or `target doc::file - item`.
+    """
     parts = [case.id.partition("::") for case in selection.cases]
     names = [name.split(" ")[0] for _, _, name in parts]
     if not all(names):
@@ -142,7 +157,10 @@ def _for_cases(selection: SelectedTests) -> list[str]:
 
 
 def _for_files(selection: SelectedTests) -> list[str]:
-    """Whole test programs are chosen by name, and modules by their paths. The two cannot be mixed."""
+    """The `cargo test` arguments that select the tests in these files. Empty if that is not possible.
+
+    Whole test programs are chosen by name, and modules by their paths. The two cannot be mixed.
+    """
     folder = selection.folder
     if not selection.all_named(_SOURCES):
         return []

@@ -25,6 +25,8 @@ _TESTS_BEGAN = ".remend-tests-began"  # left in a build folder by the probe for 
 
 @dataclass(frozen=True)
 class Build:
+    """Identifies a compiler's output folder, and says when its content is out of date."""
+
     toolchain: str  # hash of the compiler
     project: str  # hash of the project and its install
     settings: str  # hash of what the tool does not track; each value has a folder of its own
@@ -35,6 +37,8 @@ class Build:
 
 
 class Builds:
+    """Gives commands their build folders, and caches those that suites built on the baseline."""
+
     def __init__(self, runtime: SandboxRuntime, baseline_tree: str, common: Path | None) -> None:
         """`common` is the cache that all repositories share, if there is one."""
         self._runtime = runtime
@@ -47,14 +51,16 @@ class Builds:
 
     @contextmanager
     def lend(self, checkout: Checkout, for_suite: bool, for_model: bool) -> Iterator[Callable[[Build], Path]]:
-        """Give one command a folder for each of its builds.
+        """Yield a function that gives one command the folder for each of its builds.
 
-        A model's commands prove nothing, so they keep their folder as it is, as a person's would.
+        Afterwards, what tests wrote there is deleted, and a suite's first build of the baseline is cached. A
+        model's commands prove nothing, so they keep their folder as it is, as a person's would.
         """
         new: dict[Path, Path] = {}
         lent: set[Path] = set()
 
         def folder(build: Build) -> Path:
+            """The folder for a build on this checkout. A new one is filled from the cache, or warmed up."""
             project = build.toolchain, build.project, self._runtime.sandbox_key
             kept = self._cache / cache_key(project, build.settings)
             separate = for_suite and build.remembers_options
@@ -97,6 +103,7 @@ class Builds:
         self._last_used[folder] = checkout.tree, build.other_files
 
     def _warm_up(self, build: Build, folder: Path) -> None:
+        """Fill a new build folder with what every project of its toolchain needs, from a shared cache."""
         if build.warm_up:
             kept = self._common / f"built-{build.toolchain}"
             with in_use(kept), exclusive(self._common / f".{kept.name}", self._runtime.cancel):
@@ -117,11 +124,13 @@ def _remove_test_output(folder: Path) -> None:
 
 
 def _restore(kept: Path, folder: Path) -> bool:
+    """Copy a cached build into `folder`. Returns False if there is none or the copy fails."""
     with in_use(kept):
         return kept.exists() and _copy(kept / "files", folder)
 
 
 def _keep(folder: Path, kept: Path) -> None:
+    """Store a copy of a build folder as the cache entry `kept`, atomically. A failure is ignored."""
     draft = kept.with_name(uuid.uuid4().hex)
     with in_use(draft), suppress(OSError):  # another run was first, or the disk is full
         (draft / "files").mkdir(parents=True)
@@ -132,6 +141,7 @@ def _keep(folder: Path, kept: Path) -> None:
 
 
 def _copy(source: Path, target: Path) -> bool:
+    """Copy a folder's content with its timestamps. On failure, empty the target and return False."""
     done = subprocess.run(["cp", "-a", f"{source}/.", target], capture_output=True)
     if done.returncode:
         remove(target)

@@ -16,6 +16,8 @@ MAX_POOL_BYTES = 10 * 2**30
 
 
 class Checkouts:
+    """A pool of reusable checkouts of one repository."""
+
     def __init__(self, history: History, pool: Path) -> None:
         self._repository = history.repository
         self._history = history
@@ -24,7 +26,7 @@ class Checkouts:
 
     @contextmanager
     def lend(self, tree: str) -> Iterator[Checkout]:
-        """A checkout that holds `tree` and nothing else, for the borrower alone."""
+        """Lend a clean checkout of `tree`, with a `.git` folder, for the caller's sole use."""
         with ExitStack() as stack:
             checkout = self._fresh(tree, stack)
             GitFolder(checkout, self._history).write()
@@ -44,12 +46,13 @@ class Checkouts:
         return checkout
 
     def _fresh(self, tree: str, stack: ExitStack) -> Checkout:
+        """Claim a checkout from the pool until `stack` closes, and reset it to `tree`."""
         checkout = Checkout(self._repository, self._claim(stack) / "repo")
         checkout.reset(self._repository.tree_of(tree))
         return checkout
 
     def _claim(self, stack: ExitStack) -> Path:
-        """The first of this repository's slots that no thread or process holds."""
+        """Lock and return the repository's first free folder in the pool, until `stack` closes."""
         name = cache_key(self._repository.cache_name)
         for number in count():
             slot = self._pool / f"{name}-{number}"

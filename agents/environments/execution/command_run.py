@@ -41,6 +41,8 @@ _NO_SERVICES = Problem(
 
 
 class CommandRun:
+    """One command on one checkout, with its toolchains, installs, build folders and services."""
+
     def __init__(
         self,
         runtime: SandboxRuntime,
@@ -49,7 +51,7 @@ class CommandRun:
         prepared: PreparedCommand,
         build_folder: Callable[[Build], Path],
     ) -> None:
-        """`build_folder` lends the folder that a compiler keeps its work in."""
+        """Set up the mounts, variables and preliminary steps. `build_folder` lends a build's folder."""
         reports = scratch / "reports"
         reports.mkdir(parents=True)
         self._checkout = checkout
@@ -74,11 +76,15 @@ class CommandRun:
             )
 
     def share(self, scratch_space: ScratchSpace | None) -> None:
+        """Mount the scratch space for this command, if one is given."""
         if scratch_space:
             scratch_space.mount(self._builder)
 
     def run(self, command: str, seconds: float | None, whole_output: bool) -> Result:
-        """Run a model's command and read back its changes. Problems go in the output, which it reads."""
+        """Run a model's command, and return its result with a tree of the files as it left them.
+
+        Problems are put at the top of the output, which is what the model reads.
+        """
         self._steps.append(listing_step(f"{self._reports_inside}/listing"))
         result = self._execute(command, seconds)
         installs = [used.install.entry / "files" for used in self._prepared.installs]
@@ -112,6 +118,7 @@ class CommandRun:
         return result.model_copy(update={"output": output, "cases": cases, "trace": _names_in(trace)})
 
     def _use(self, used: UsedInstall) -> None:
+        """Mount an install, point its projects' tools at it, and add a rebuild step if it is stale."""
         builder, install = self._builder, used.install
         prefix = builder.mount(install.entry / "prefix", f"/remend/{install.key}", "overlay")
         builder.env["PREFIX"] = prefix
@@ -128,6 +135,7 @@ class CommandRun:
                     self._add_step("link", join(["bash", "-ec", link]))
 
     def _activate(self, project: Project, prefix: str, install: str) -> None:
+        """Set the variables that point a project's tools at an install, and mount its build folder."""
         facts, cache = project.package_manager.facts, project.ecosystem.build_cache
         build = self._mount_build(project, cache, install) if cache else ""
         # A command can delete a link, as `rm -rf _build` does. It could not delete a mount.
@@ -138,6 +146,7 @@ class CommandRun:
         self._builder.env |= facts.run_env
 
     def _mount_build(self, project: Project, cache: BuildCache, install: str) -> str:
+        """Mount the project's cached build folder as writable, and return its path in the sandbox."""
         name, owner = project.ecosystem.name, self._top.repository.cache_name
         warm_up = partial(self._warm_up, project.package_manager.facts, cache.warm_up)
         build = Build(
@@ -154,7 +163,10 @@ class CommandRun:
         )
 
     def _warm_up(self, facts: InstallFacts, script: str, folder: Path) -> bool:
-        """Fill a build folder that all repositories share, without this one's code or variables."""
+        """Run an ecosystem's warm-up script to fill a build folder. Returns whether it succeeded.
+
+        All repositories share the folder, so the script gets none of this one's code or variables.
+        """
         builder = CommandBuilder(self._builder.sandbox, self._checkout, self._cancel)
         builder.add_toolchains(self._prepared.toolchains)
         build = builder.mount(folder, "/remend/build", "write")
@@ -163,7 +175,10 @@ class CommandRun:
         return builder.run(f'set -e; cd "$(mktemp -d)"\n{script}').exit_code == 0
 
     def _add_files(self, used: UsedInstall) -> None:
-        """Copy in the files that the install generated. That runs in the sandbox, where links are safe."""
+        """Add a step that copies the install's generated files into the checkout; mount node_modules.
+
+        The copy runs in the sandbox, where links are safe.
+        """
         builder, files = self._builder, used.install.entry / "files"
         if not any(files.iterdir()):
             return
@@ -185,6 +200,7 @@ class CommandRun:
         self._steps.append(f"env -u REMEND_REPORTS {command} >{log}.log 2>&1 || mv {log}.log {log}.failed")
 
     def _execute(self, command: str, seconds: float | None) -> Result:
+        """Run the preliminary steps and the command in the sandbox, and collect any problems."""
         builder, tree = self._builder, self._checkout.tree
         if self._prepared.spec.services and not builder.sandbox.isolated:
             return Result(command=command, exit_code=None, output="", tree=tree, problems=(_NO_SERVICES,))
@@ -203,6 +219,7 @@ class CommandRun:
         )
 
     def _failed_steps(self) -> list[Problem]:
+        """A problem, with its log, for each rebuild or service step that failed before the command."""
         failed = []
         for path in files_in(self._reports):
             if path.name in _FAILURES:
@@ -212,6 +229,7 @@ class CommandRun:
         return failed
 
     def _not_found(self, command: str, finished: FinishedProcess) -> list[Problem]:
+        """A problem for each of the command's programs that the shell could not find (exit code 127)."""
         if finished.exit_code != 127 or self._prepared.problems:
             return []
         programs = dict.fromkeys(CommandUsage.read(command).programs)
@@ -219,5 +237,6 @@ class CommandRun:
 
 
 def _names_in(folder: Path) -> tuple[str, ...]:
+    """The sorted names of a folder's entries, at most MAX_TRACE of them."""
     with os.scandir(folder) as entries:
         return tuple(sorted(entry.name for entry in islice(entries, MAX_TRACE)))

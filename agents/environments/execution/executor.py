@@ -20,6 +20,8 @@ from agents.workspace.history import History
 
 
 class Executor:
+    """Runs prepared commands, each with a checkout, build folders and a scratch folder."""
+
     def __init__(self, history: History, runtime: SandboxRuntime, common_builds: Path | None) -> None:
         """`common_builds` is the folder for build output that all repositories share."""
         self._repository = history.repository
@@ -32,6 +34,7 @@ class Executor:
         self._working_copy_lock = threading.Lock()
 
     def close(self) -> None:
+        """Give the working copy back to the pool of checkouts."""
         self._stack.close()
 
     def run(
@@ -65,7 +68,7 @@ class Executor:
             return run.test(command, seconds, whole_output)
 
     def fill_build_cache(self, prepared: PreparedCommand, command: str) -> None:
-        """Run a command on the baseline so that later runs can start from its build, unless they can."""
+        """Run a command on the baseline to cache its build, unless a cached build exists already."""
         tree = self._repository.tree_of(self._baseline)
         with self._checkouts.lend(tree) as checkout, self._start(prepared, checkout, for_suite=True) as run:
             if self._builds.started_cold(checkout):
@@ -75,6 +78,7 @@ class Executor:
     def _start(
         self, prepared: PreparedCommand, checkout: Checkout, for_suite: bool = False, for_model: bool = False
     ) -> Iterator[CommandRun]:
+        """Yield a `CommandRun` on the checkout, with build folders and a temporary scratch folder."""
         scratch = self._runtime.scratch / uuid.uuid4().hex
         try:
             with self._builds.lend(checkout, for_suite, for_model) as build_folder:
@@ -84,4 +88,5 @@ class Executor:
 
     @cached_property
     def _builds(self) -> Builds:
+        """The manager of this environment's build folders, created on first use."""
         return Builds(self._runtime, self._repository.tree_of(self._baseline), self._common_builds)

@@ -24,6 +24,8 @@ _WORST_LAST: list[Status] = ["passed", "skipped", "error", "failed"]
 
 
 class ReportRow(BaseModel):
+    """One line of a probe's report: one result of one test."""
+
     id: str
     status: Status
     message: str = ""
@@ -35,7 +37,10 @@ class ReportRow(BaseModel):
 def read_cases(
     reports: Path, checkout: Path, top: Folder, patterns: Sequence[str]
 ) -> tuple[CaseResult, ...] | None:
-    """None if no runner reported. If a test ran twice, the worse result stands."""
+    """Read each test's result from the report folder, and from the checkout's files matching `patterns`.
+
+    Returns None if no runner reported. If a test ran twice, the worse result counts.
+    """
     paths = list(files_in(reports))
     if patterns:
         built = (path for path in files_in(checkout) if named("|".join(patterns), path.as_posix()))
@@ -61,7 +66,10 @@ def read_cases(
 
 
 def printed_cases(points: Sequence[TapTest], top: Folder, folders: Sequence[str]) -> tuple[CaseResult, ...]:
-    """Cases for the tests that a runner printed. It names files from the root, or from one of `folders`."""
+    """Convert the tests that a runner printed to case results, with file paths from the root.
+
+    The runner may name files from the root, or from one of `folders`.
+    """
     rows = []
     for point in points:
         first, *rest = point.names
@@ -72,7 +80,10 @@ def printed_cases(points: Sequence[TapTest], top: Folder, folders: Sequence[str]
 
 
 def files_in(folder: Path) -> Iterator[Path]:
-    """Regular files only: a link could lead out, and a pipe would never end."""
+    """Yield the readable regular files below a folder, in sorted order.
+
+    Links are left out because they could lead outside, and pipes because they would never end.
+    """
     for parent, folders, names in os.walk(folder):
         folders.sort()
         paths = (Path(parent, name) for name in sorted(names))
@@ -82,6 +93,7 @@ def files_in(folder: Path) -> Iterator[Path]:
 
 
 def _rows(path: Path) -> list[ReportRow]:
+    """Parse a probe's JSON Lines report, skipping invalid lines."""
     rows = []
     for line in path.read_bytes().splitlines():
         try:
@@ -92,6 +104,7 @@ def _rows(path: Path) -> list[ReportRow]:
 
 
 def _junit(path: Path, top: Folder) -> list[ReportRow]:
+    """Parse a JUnit XML report into rows, each with the Java or Kotlin file of its test's class."""
     sources = {name.rpartition("/")[2].partition(".")[0]: name for name in top.called(r".*\.(java|kt)")}
     rows = []
     for case in read_junit(path.read_bytes(), path.name):
@@ -103,6 +116,7 @@ def _junit(path: Path, top: Folder) -> list[ReportRow]:
 
 
 def _numbered(rows: list[ReportRow], top: Folder) -> Iterator[CaseResult]:
+    """Convert report rows to case results, adding ` #2` and so on to different tests with one id."""
     seen: Counter[str] = Counter()
     for row in rows:
         seen[row.id] += 1

@@ -15,6 +15,7 @@ import rattler
 
 
 async def fetch(channel: str, spec: str, prefix: Path, index: Path, alone: bool) -> None:
+    """Install a conda package into `prefix`, with its dependencies unless `alone`."""
     gateway = rattler.Gateway(cache_dir=index)
     machine = rattler.VirtualPackage.detect()
     records = await rattler.solve([channel], [spec], gateway=gateway, virtual_packages=machine)
@@ -30,7 +31,10 @@ async def fetch(channel: str, spec: str, prefix: Path, index: Path, alone: bool)
 
 
 def trust_the_hosts_authorities(store: Path) -> None:
-    """A JDK reads no variable for this, and so could not reach a company's mirror."""
+    """Replace a JDK's trust store with this machine's certificate authorities.
+
+    A JDK reads no variable for this, and so could not otherwise reach a company's mirror.
+    """
     from cryptography import x509
     from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
 

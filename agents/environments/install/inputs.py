@@ -22,12 +22,17 @@ MAX_SHOWN = 100
 
 @dataclass(frozen=True)
 class InstallInputs:
+    """The files of a tree that an install opened, and those that it could see but did not open."""
+
     versions: dict[str, str]  # the mode and blob of each file that the install opened
     unread: list[str]  # the other files that it could see
 
     @classmethod
     def of(cls, top: Folder, read: Collection[str]) -> "InstallInputs":
-        """A submodule's files are not watched, so each submodule counts as read."""
+        """Split a tree's files into those that an install `read`, with their versions, and the rest.
+
+        A submodule's files are not watched, so each submodule counts as read.
+        """
         versions = {
             path: _version(top, path) for path in top.files if path in read or _is_submodule(top, path)
         }
@@ -38,10 +43,11 @@ class InstallInputs:
         return [path for path, version in self.versions.items() if _version(top, path) != version]
 
     def added_or_deleted(self, top: Folder) -> list[str]:
+        """The paths that this tree has added or deleted, compared with the tree that the install saw."""
         return sorted({*self.versions, *self.unread}.symmetric_difference(top.files))
 
     def outdated(self, plan: InstallPlan, top: Folder) -> dict[str, str]:
-        """The files of this tree that call for another install, each with its version."""
+        """The changed files of this tree that make the cached install invalid, each with its version."""
         if not plan.sees_files:
             return {}
         paths = [path for path in self.edited(top) if not plan.unaffected_by(path)]
@@ -54,7 +60,7 @@ class InstallInputs:
 
 @dataclass
 class _Lookups:
-    """Where an install may have asked whether a file exists."""
+    """Estimates which files an install may have looked for, since only opened files are recorded."""
 
     plan: InstallPlan
     top: Folder
@@ -62,6 +68,7 @@ class _Lookups:
     unread: Collection[str]
 
     def may_include(self, path: str) -> bool:
+        """True if the install may have looked for this path, so that adding or deleting it matters."""
         folder, name = posixpath.split(path)
         if self._read_all_like(path):
             return True
@@ -90,24 +97,31 @@ class _Lookups:
 
     @cached_property
     def _read_suffixes(self) -> dict[str, set[str]]:
+        """By folder, the extensions of the files at or below it that the install opened."""
         return _suffixes_by_folder(self.read)
 
     @cached_property
     def _unread_suffixes(self) -> dict[str, set[str]]:
+        """By folder, the extensions of the files at or below it that the install did not open."""
         return _suffixes_by_folder(self.unread)
 
     @cached_property
     def _folders(self) -> set[str]:
+        """The folders of the files that the install opened and depends on."""
         return {posixpath.dirname(path) for path in self.read if not self.plan.unaffected_by(path)}
 
     @cached_property
     def _text(self) -> str:
+        """The install's script, joined with the text of the files that it opened and depends on."""
         paths = [path for path in self.read if not self.plan.unaffected_by(path)]
         return "\n".join([self.plan.script, *self.top.texts(paths)])
 
     @cached_property
     def _scripts(self) -> str:
-        """The same text, less the manifests, whose patterns are for linters and test runners."""
+        """The install's script, joined with the text of the files that it opened, except manifests.
+
+        The file patterns in a manifest are for linters and test runners.
+        """
         paths = [path for path in self.read if not self.plan.site.is_manifest(path)]
         return "\n".join([self.plan.script, *self.top.texts(paths)])
 
@@ -126,6 +140,7 @@ def shown_with_network(top: Folder, changed: Iterable[str], read: Iterable[str])
 
 
 def _is_data(top: Folder, path: str) -> bool:
+    """True if the path is a file of the tree that is neither source code nor a submodule."""
     return top.has(path) and not (is_source(path) or _is_submodule(top, path))
 
 
@@ -134,10 +149,12 @@ def _is_submodule(top: Folder, path: str) -> bool:
 
 
 def is_source(path: str) -> bool:
+    """True if the file's name shows it to be in a programming language that Remend knows."""
     return language_for(path) is not None
 
 
 def _suffixes_by_folder(paths: Iterable[str]) -> dict[str, set[str]]:
+    """For each folder, the extensions of those of the paths that lie in it or below it."""
     suffixes = defaultdict(set)
     for parent, suffix in {(posixpath.dirname(path), posixpath.splitext(path)[1]) for path in paths}:
         for folder in ancestors(parent):
@@ -146,5 +163,6 @@ def _suffixes_by_folder(paths: Iterable[str]) -> dict[str, set[str]]:
 
 
 def _version(top: Folder, path: str) -> str:
+    """A file's git mode and blob id as one string, or "" if the tree lacks the file."""
     entry = top.repository.entries(top.tree).get(path)
     return f"{entry.mode} {entry.blob}" if entry else ""

@@ -48,6 +48,8 @@ class InstallRecord(ResultModel):
 
 @dataclass(frozen=True)
 class Install:
+    """A finished install: its folder on disk, what it made and read, and its problem if it failed."""
+
     key: str
     entry: Path
     record: InstallRecord
@@ -56,11 +58,13 @@ class Install:
 
     @property
     def time_ns(self) -> int:
-        """When the install finished."""
+        """When the install finished, in nanoseconds since the epoch."""
         return (self.entry if self.problem else self.entry / "install.json").stat().st_mtime_ns
 
 
 class InstallCache:
+    """Finds the install for a plan in the cache on disk, or runs and stores it."""
+
     def __init__(self, runtime: SandboxRuntime, history: History) -> None:
         self._runtime = runtime
         self._history = history
@@ -71,17 +75,24 @@ class InstallCache:
         self._held = ExitStack()
 
     def close(self) -> None:
+        """Release the cache entries in use, so that they may be evicted."""
         self._held.close()
 
     def get(self, plan: InstallPlan, baseline: Install | None = None) -> Install:
-        """The install for a plan. An offline one starts with what the `baseline` install downloaded."""
+        """Return the cached install for a plan, running it first if there is none.
+
+        An offline install starts with what the `baseline` install downloaded.
+        """
         with self._lock:
             if plan not in self._by_plan:
                 self._by_plan[plan] = self._up_to_date(plan, baseline if plan.mode == "offline" else None)
             return self._by_plan[plan]
 
     def _up_to_date(self, plan: InstallPlan, seed: Install | None) -> Install:
-        """Follow a chain of entries: if one read files that differ here, those give the next key."""
+        """Find or run the install whose recorded inputs match the plan's tree.
+
+        If a cached install read files that differ here, those files give the key of the next entry to try.
+        """
         key = cache_key(FORMAT, plan.key, self._runtime.sandbox_key, seed and seed.key)
         while True:
             if key not in self._by_key:
@@ -95,6 +106,7 @@ class InstallCache:
             key = cache_key(key, outdated)
 
     def _find_or_make(self, plan: InstallPlan, key: str, seed: Install | None) -> Install:
+        """Load the install with this key from the cache, or else run it, under a lock if it is shared."""
         entry = self._cache / key
         self._held.enter_context(in_use(entry))
         if found := _load(key, entry):
@@ -108,6 +120,10 @@ class InstallCache:
         return install
 
     def _make(self, plan: InstallPlan, key: str, entry: Path, seed: Install | None) -> Install:
+        """Run an install in the sandbox, and store what it made and read in the folder `entry`.
+
+        A failed install is moved to the scratch folder, and returned with its problem.
+        """
         for leftover in (*_PARTS, "tmp"):
             remove(entry / leftover)
         checkout = Checkout(plan.folder.repository, entry / "files")
@@ -146,6 +162,7 @@ class InstallCache:
         return Install(key, failed, record, inputs, _failure(plan, finished))
 
     def _add_git_folder(self, plan: InstallPlan, checkout: Checkout) -> None:
+        """Give an install's checkout a `.git` folder, without history in the mode `manifests`."""
         git_folder = GitFolder(checkout, self._history)
         if plan.mode == "manifests":  # It has edits and the network, and the history holds the source.
             git_folder.write_without_history()
@@ -154,6 +171,7 @@ class InstallCache:
         git_folder.trust_index()
 
     def _builder(self, plan: InstallPlan, key: str, entry: Path, checkout: Checkout) -> CommandBuilder:
+        """A `CommandBuilder` with the mounts, toolchains and variables that an install runs with."""
         builder = CommandBuilder(self._runtime.sandbox, checkout, self._runtime.cancel)
         builder.env["PREFIX"] = prefix = builder.mount(entry / "prefix", f"/remend/{key}", "write")
         builder.env["TMPDIR"] = builder.mount(entry / "tmp", "/remend/tmp", "write")
@@ -168,6 +186,7 @@ class InstallCache:
 
 
 def _failure(plan: InstallPlan, finished: FinishedProcess) -> Problem:
+    """The problem that describes a failed install, with its output and perhaps a `setup` to try."""
     what = "The `setup` command" if plan.custom else "Installing the dependencies"
     where = f" in `{plan.folder.path}`" if plan.folder.path else ""
     how = f"was stopped at {finished.limit}" if finished.limit else "failed"
@@ -181,6 +200,7 @@ def _failure(plan: InstallPlan, finished: FinishedProcess) -> Problem:
 
 
 def _load(key: str, entry: Path) -> Install | None:
+    """Read a finished install from its cache entry, or return None if the entry is incomplete."""
     if not (path := entry / "install.json").exists():
         return None
     inputs = InstallInputs(**json.loads((entry / "inputs.json").read_bytes()))
@@ -195,7 +215,10 @@ def _copy_downloads(plan: InstallPlan, entry: Path, prefix: Path) -> None:
 
 
 def _leave_additions(plan: InstallPlan, checkout: Checkout) -> tuple[str, ...]:
-    """Keep only what the install added, so no test imports this copy. Returns the node_modules folders."""
+    """Delete from an install's checkout all but the added files that tests need.
+
+    So no test imports this copy of the source. Returns the paths of the node_modules folders.
+    """
     keeps = plan.runs_scripts or any(
         project.package_manager.facts.keeps_generated_files for project in plan.projects
     )

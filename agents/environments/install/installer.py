@@ -21,6 +21,8 @@ from agents.workspace.history import History
 
 
 class Installer:
+    """Provides the toolchains and installs the dependencies that a `CommandSpec` asks for."""
+
     def __init__(
         self,
         top: Folder,
@@ -39,6 +41,7 @@ class Installer:
         self._relocked: dict[tuple[InstallSite, str], tuple[InstallPlan, Install]] = {}
 
     def close(self) -> None:
+        """Release the cached installs in use, so that they may be evicted."""
         self._cache.close()
 
     def prepare(self, spec: CommandSpec, tree: str) -> PreparedCommand:
@@ -56,7 +59,10 @@ class Installer:
         return prepared
 
     def requirements(self, project: Project) -> list[Requirement]:
-        """The toolchains to use. A `setup` was written for the machine's, so it keeps those that will do."""
+        """The toolchains and versions to use for a project.
+
+        A configured `setup` was written for the machine's toolchains, so those are used if acceptable.
+        """
         if not self._config.command("setup", project.folder.path):
             return project.requirements
         return list(map(self._toolchains.without_fetching, project.requirements))
@@ -67,11 +73,13 @@ class Installer:
         return list(filter(None, map(self._toolchains.lacking, needed)))
 
     def provided(self, requirements: Iterable[Requirement]) -> list[Toolchain]:
+        """Find or download a toolchain for each requirement, leaving out those that cannot be had."""
         return [
             found for found in map(self._toolchains.provide, requirements) if isinstance(found, Toolchain)
         ]
 
     def _unprovided(self, project: Project) -> list[Problem]:
+        """A problem for each toolchain of the project that can be neither found nor downloaded."""
         found = map(self._toolchains.provide, self.requirements(project.owner))
         return [each for each in found if isinstance(each, Problem)]
 
@@ -94,6 +102,7 @@ class Installer:
     def _site(
         self, folder: Folder, projects: Sequence[Project], setup: str | None, command: str
     ) -> InstallSite:
+        """Build the `InstallSite` for these projects, with their toolchains and the command's runner."""
         asked = script(project.test_runner.install_script(command) for project in projects)
         toolchains = self.provided(each for project in projects for each in self.requirements(project))
         return InstallSite(folder, tuple(projects), setup, asked, tuple(toolchains))
@@ -101,7 +110,10 @@ class Installer:
     def _install(
         self, site: InstallSite, users: list[Project], changed: list[str], prepared: PreparedCommand
     ) -> None:
-        """Use the baseline's install, unless the tree has changed something that it depends on."""
+        """Add a site's install, and any problems, to `prepared`.
+
+        It is the baseline's install, unless the tree has changed something that this depends on.
+        """
         top = Folder(self._top.repository, prepared.relocked)
         if known := self._relocked.get((site, top.tree)):
             prepared.installs.append(UsedInstall(*known, users, _is_stale(*known, top)))
@@ -132,7 +144,7 @@ class Installer:
     def _plans_for_change(
         self, site: InstallSite, top: Folder, outdated: set[str], baseline: Install | None
     ) -> list[InstallPlan]:
-        """The ways to install a changed tree, the more likely first."""
+        """The plans for installing a changed tree, offline or from its manifests, the likelier first."""
         shown = shown_with_network(top, outdated, baseline.inputs.versions if baseline else ())
         # With no source beside it a `setup` may fail. The discovered install knows of manifests alone.
         may_guess = all(map(site.is_manifest, outdated))
@@ -145,6 +157,7 @@ class Installer:
         return list(filter(None, plans))
 
     def _take_locks(self, used: InstallPlan, install: Install, prepared: PreparedCommand) -> None:
+        """Put the lock files that an install wrote into `prepared.relocked`; report withheld ones."""
         prepared.problems += map(advice.stale_lock, install.record.withheld)
         if install.record.locks:
             prepared.relocked = self._top.repository.tree_with(prepared.relocked, install.record.locks)

@@ -36,7 +36,10 @@ def new_locks(plan: InstallPlan, checkout: Checkout) -> tuple[Changes, list[str]
 
 
 def _with_old_addresses(old: dict[str, object], text: str) -> str:
-    """npm is told to record no addresses here, and so drops those of packages that did not move."""
+    """Put the old `resolved` URLs back in an npm lock file, for the packages that did not change.
+
+    npm is told to record no addresses during Remend's installs, and so drops them.
+    """
     try:
         new = json.loads(text)
     except (ValueError, RecursionError):

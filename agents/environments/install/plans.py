@@ -30,7 +30,7 @@ _INSTALL_PROBES = (
 
 @dataclass(frozen=True)
 class InstallSite:
-    """Where one install runs, on the baseline, and what it is for."""
+    """The baseline folder where one install runs, with its projects, `setup` and toolchains."""
 
     folder: Folder
     projects: tuple[Project, ...]
@@ -39,10 +39,11 @@ class InstallSite:
     toolchains: tuple[Toolchain, ...] = ()
 
     def reads(self, path: str) -> bool:
-        """Whether the install is known to depend on this file before it has run."""
+        """True if this file is one of the install's manifests, or is named in its `setup` command."""
         return self.is_manifest(path) or path in self._named_by_setup
 
     def is_manifest(self, path: str) -> bool:
+        """True if this is a manifest or lock file of one of the site's projects, and is not vendored."""
         mine = any(within(path, p.root.path) and p.layout.is_manifest(path) for p in self.projects)
         return mine and not is_borrowed(path)
 
@@ -60,11 +61,14 @@ class InstallSite:
 
     @cached_property
     def _named_by_setup(self) -> set[str]:
+        """The words of the `setup` command, each read as a path from the repository's root."""
         return set(CommandUsage.read(self.setup or "", self.folder.path).paths)
 
 
 @dataclass(frozen=True)
 class InstallPlan:
+    """One install to run: its script, its variables, and the files that it may see."""
+
     site: InstallSite
     folder: Folder  # in the tree that the manifests are from
     mode: Mode
@@ -76,7 +80,10 @@ class InstallPlan:
 
     @cached_property
     def key(self) -> str:
-        """Installs that see a repository's files belong to that repository. The others serve all."""
+        """The install's cache key: a hash of its script, variables, manifests and toolchains.
+
+        An install that sees a repository's files belongs to that repository. Any other is shared by all.
+        """
         owner = self.folder.repository.cache_name if self.sees_files else ""
         files = (
             hash_files(self.folder, self.manifests),
@@ -103,11 +110,12 @@ class InstallPlan:
 
     @property
     def sees_files(self) -> bool:
+        """True if the install is given files of the repository: it has manifests or a `setup`."""
         return bool(self.manifests) or self.custom
 
     @cached_property
     def visible(self) -> Folder:
-        """The top of the tree that the install runs on."""
+        """The root of the tree that the install runs on: the whole tree, just manifests, or nothing."""
         folder, repository = self.folder, self.folder.repository
         if self.sees_files and self.mode != "manifests":
             return Folder(repository, repository.tree_of(folder.tree))
@@ -125,6 +133,7 @@ class InstallPlan:
         )
 
     def compiles(self, path: str) -> bool:
+        """True if this file is native source code, such as C, that the install would compile."""
         return within(path, self.folder.path) and any(
             named(p.package_manager.facts.native_sources, path) for p in self.projects
         )
@@ -154,9 +163,14 @@ def plan(
 
 
 def _commands(site: InstallSite, tree: str, mode: Mode, checks: bool, may_guess: bool) -> str:
+    """The whole shell script of an install: tools, dependencies or `setup`, and finishing steps.
+
+    Empty if there is nothing to install.
+    """
     steps = [(p.root.path, p.steps if mode == "baseline" else p.in_tree(tree).steps) for p in site.projects]
 
     def each(name: str) -> str:
+        """Join the install step with this name of every project, each run in its own folder."""
         return script(in_folder(folder, getattr(held, name)) for folder, held in steps)
 
     install = script(
@@ -171,10 +185,12 @@ def _commands(site: InstallSite, tree: str, mode: Mode, checks: bool, may_guess:
 
 
 def in_folder(folder: str, commands: str) -> str:
+    """A script that changes to a folder of the checkout and runs the commands, or "" if there are none."""
     return f'cd "$REMEND_ROOT"/{quote(folder)}\n{commands.strip()}' if commands.strip() else ""
 
 
 def script(lines: Iterable[str]) -> str:
+    """Join the non-empty lines into one shell script."""
     return "\n".join(filter(None, lines))
 
 

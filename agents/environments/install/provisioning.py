@@ -34,6 +34,8 @@ class Channel:
 
 
 class Toolchains:
+    """Finds toolchains on the machine, or downloads them from a conda channel."""
+
     def __init__(self, sandbox: Sandbox, channel: Channel | None, cancel: threading.Event | None) -> None:
         self._sandbox = sandbox
         self._channel = channel
@@ -43,21 +45,22 @@ class Toolchains:
         self._held = ExitStack()
 
     def close(self) -> None:
+        """Release the downloaded toolchains in use, so that they may be evicted."""
         self._held.close()
 
     def installed(self, tool: ToolchainKind, versions: str = "") -> Toolchain | None:
-        """The machine's usual one if it fits, else any other that the sandbox can see."""
+        """The machine's first copy of a tool whose version fits, starting with PATH. None if none does."""
         allowed = specifier(versions)
         found = (Toolchain(tool, program) for program in self._programs(tool))
         return next((one for one in found if not allowed or (one.version and one.version in allowed)), None)
 
     def fingerprint(self, tools: Iterable[ToolchainKind]) -> str:
-        """Stands for what these tools would be, without running or fetching them."""
+        """Hash of the machine's copies of these tools and of the channel. Nothing is run or fetched."""
         found = [one.identity for one in map(self.installed, dict.fromkeys(tools)) if one]
         return cache_key(self._sandbox.isolated, self._channel and self._channel.address, found)
 
     def prefer(self, tool: ToolchainKind, versions: Sequence[str]) -> str:
-        """Of the versions that a project tests with: the machine's, else the next newer, else the newest."""
+        """Pick one of a tool's versions that CI tests with: the machine's, the next newer, or the newest."""
         numbered = sorted((text for text in versions if text[0].isdigit()), key=Version)
         own = (usual := self.installed(tool)) and usual.version
         newer = (
@@ -66,14 +69,14 @@ class Toolchains:
         return next(newer, numbered[-1] if numbered else versions[0])
 
     def without_fetching(self, requirement: Requirement) -> Requirement:
-        """It drops the wish for a version that the machine lacks, if the machine has one that will do."""
+        """Drop a requirement's preferred version if the machine lacks it but has an accepted one."""
         tool = requirement.tool
         if self.installed(tool, requirement.best) or not self.installed(tool, requirement.accepted):
             return requirement
         return Requirement(tool, requirement.accepted, source="the machine")
 
     def lacking(self, requirement: Requirement) -> Problem | None:
-        """What is certain to be missing. Nothing is downloaded to find out."""
+        """A problem if the toolchain is not installed and no channel offers it. Downloads nothing."""
         if (self._channel and requirement.tool.package) or self.installed(
             requirement.tool, requirement.accepted
         ):
@@ -81,12 +84,14 @@ class Toolchains:
         return _missing(requirement)
 
     def provide(self, requirement: Requirement) -> Toolchain | Problem:
+        """Find or download a toolchain for the requirement, or return the problem. Remembers the answer."""
         with self._lock:
             if requirement not in self._provided:
                 self._provided[requirement] = self._provide(requirement)
             return self._provided[requirement]
 
     def _provide(self, requirement: Requirement) -> Toolchain | Problem:
+        """Find or download the preferred version of a tool, else an accepted one, else return a problem."""
         tool, error = requirement.tool, ""
         for versions in dict.fromkeys([requirement.best, requirement.accepted]):
             if found := self.installed(tool, versions):
@@ -99,6 +104,7 @@ class Toolchains:
         return _missing(requirement, error)
 
     def _programs(self, tool: ToolchainKind) -> Iterator[Path]:
+        """Yield the copies of a tool that the sandbox can run: that on PATH, then others, newest first."""
         if tool.on_path and (found := self._sandbox.which(tool.program)):
             yield Path(found)
         for pattern in tool.others:
@@ -107,7 +113,10 @@ class Toolchains:
             yield from (path for path in paths if self._sandbox.shows(path) and os.access(path, os.X_OK))
 
     def _fetch(self, channel: Channel, tool: ToolchainKind, versions: str) -> Toolchain:
-        """A prefix holds its own path, so it is made in place, and counts only once its marker is there."""
+        """Download a toolchain from the channel, unless it is cached. Raises `_NotFetched` on failure.
+
+        A conda prefix holds its own path, so it is made in place, and counts only once its marker is there.
+        """
         constraints = ",".join(sorted(re.sub(r"^==(?=.*\*)", "", str(part)) for part in specifier(versions)))
         entry = channel.cache.resolve() / f"{tool.package}-{cache_key(channel.address, constraints)}"
         prefix, marker = entry / "prefix", entry / "complete"
@@ -123,7 +132,10 @@ class Toolchains:
         return Toolchain(tool, prefix / "bin" / tool.program, prefix, bool(self._sandbox.which("cc")))
 
     def _run_fetcher(self, channel: Channel, spec: str, prefix: Path, alone: bool) -> None:
-        """It is a process of its own so that it can be stopped, and its memory goes when it ends."""
+        """Run `conda.py` to install a package. Raises `_NotFetched` on failure, or `Cancelled`.
+
+        It is a process of its own so that it can be stopped, and its memory is freed when it ends.
+        """
         command = [sys.executable, "-P", str(_FETCHER), spec, str(prefix), str(channel.cache / ".index")]
         deadline = time.monotonic() + FETCH_SECONDS
         with subprocess.Popen(
@@ -150,10 +162,11 @@ class Toolchains:
 
 
 class _NotFetched(Exception):
-    """The message names no address, since a mirror's may hold a login."""
+    """A toolchain could not be downloaded. The message has no URL, since a mirror's may hold a login."""
 
 
 def _missing(requirement: Requirement, error: str = "") -> Problem:
+    """The problem to report for a toolchain that is not installed and was not downloaded."""
     needed = str(Requirement(requirement.tool, requirement.accepted))
     how = "could not be fetched" if error else "is not fetched"
     summary = f"{needed} (`{requirement.tool.program}`) is not on the machine that runs Remend"

@@ -1,4 +1,4 @@
-"""Stands in for `cargo`. Stable Rust has no structured output, so this reads the harness's fixed lines."""
+"""Wraps `cargo` to record test results. Stable Rust has no structured output, so its text is parsed."""
 
 import os
 import re
@@ -16,6 +16,7 @@ LIST_ONLY = "REMEND_LIST_ONLY" in os.environ
 
 
 def main(*args: str) -> int:
+    """Run cargo with these arguments, recording each result of `cargo test`. Returns the exit code."""
     cargo = real("cargo")
     if "REMEND_REPORTS" not in os.environ or "test" not in args[:2] or "--no-run" in args:
         os.execv(cargo, ["cargo", *args])
@@ -29,6 +30,7 @@ def main(*args: str) -> int:
 
 
 def read_cargo(lines: Iterable[str]) -> Iterator[Row]:
+    """Echo the output of `cargo test`, and yield a report row for each test and each build error."""
     program = TestProgram("", "")
     for line in lines:
         print(line, end="", flush=True)
@@ -40,7 +42,7 @@ def read_cargo(lines: Iterable[str]) -> Iterator[Row]:
 
 
 class TestProgram:
-    """What one test program prints, or with no name, the compiler. A test is `program::path`."""
+    """Parses the output of one test program or, with no name, the compiler. A test is `program::path`."""
 
     def __init__(self, name: str, source: str) -> None:
         self.name, self.source = name, source
@@ -49,6 +51,10 @@ class TestProgram:
         self.listing = bool(name)
 
     def read(self, line: str) -> Iterator[Row]:
+        """Take one line of output, and yield a row if it reports a passed or skipped test.
+
+        Failed tests are held back for `finish`, since their messages come later.
+        """
         self.said.append(line)
         self.listing = self.listing and line not in ("failures:\n", "successes:\n")
         if found := self.listing and RESULT.match(line):
@@ -62,6 +68,7 @@ class TestProgram:
         self.listing = self.listing or bool(self.name and line.startswith("test result: "))
 
     def finish(self) -> Iterator[Row]:
+        """Yield rows for the program's failed tests and any crash, or for crates that did not compile."""
         output = "".join(self.said)
         if not self.name:
             errors = output[max(output.find("error"), 0) :][:MAX_MESSAGE].strip()
@@ -74,12 +81,16 @@ class TestProgram:
             yield {"id": self.name, "status": "error", "message": output[-MAX_MESSAGE:]}
 
     def row(self, name: str, status: str, message: str) -> Row:
+        """The report row of one Rust test, with its id and source file."""
         steady = re.sub(r" \(line \d+\)", "", name)  # a doc test moves with every edit above it
         place = {"id": f"{self.name}::{steady}", "file": self.file(name)}
         return {**place, "status": status, "message": message, "listable": True}
 
     def file(self, name: str) -> str | None:
-        """That of the innermost module on the test's path that has one."""
+        """The source file of a Rust test, from the repository's root. None if it is not found.
+
+        It is the file of the innermost module on the test's path that has one.
+        """
         if not self.source:  # a doc test's name begins with its file, from the workspace's root
             found = (folder / name.partition(" - ")[0] for folder in (Path.cwd(), *Path.cwd().parents))
         else:

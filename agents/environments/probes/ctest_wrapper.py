@@ -1,4 +1,7 @@
-"""Stands in for `ctest`. As `ctest-only BUILD --file=SOURCE --test=NAME`, it builds and runs just those."""
+"""Wraps `ctest` to record test results.
+
+As `ctest-only BUILD --file=SOURCE --test=NAME`, it builds and runs just those tests.
+"""
 
 import json
 import os
@@ -19,6 +22,7 @@ NEXT = re.compile(r" +Start +\d+: |\d+% tests passed")
 
 
 def main(*args: str) -> int:
+    """Run ctest with these arguments, recording each test's result. Returns the exit code."""
     ctest = real("ctest")
     os.environ.pop("GTEST_OUTPUT", None)  # CTest's name for a test is the one that counts
     if args[:1] == ("--only",):
@@ -30,6 +34,7 @@ def main(*args: str) -> int:
 
 
 def run(ctest: str, build: str, args: Sequence[str]) -> int:
+    """Run ctest, and record each test's result with its source file. Returns the exit code."""
     sources = sources_by_target(build)
     files = {test: main_source(target, sources[target]) for test, target in targets_by_test(build).items()}
     with suppress(OSError):  # what is written from here on is not kept with the build
@@ -38,7 +43,10 @@ def run(ctest: str, build: str, args: Sequence[str]) -> int:
 
 
 def run_only(ctest: str, build: str, wanted: Sequence[str]) -> int:
-    """Where a file or a test does not lead to a test program, everything is built."""
+    """Build and run only the tests that the `--test=` and `--file=` arguments name.
+
+    If one of them does not lead to a test program, everything is built. Returns the exit code.
+    """
     names = [arg.removeprefix("--test=") for arg in wanted if arg.startswith("--test=")]
     files = [from_root(arg.removeprefix("--file=")) for arg in wanted if arg.startswith("--file=")]
     sources, programs = sources_by_target(build), targets_by_test(build)
@@ -56,6 +64,7 @@ def run_only(ctest: str, build: str, wanted: Sequence[str]) -> int:
 
 
 def sources_by_target(build: str) -> dict[str, list[str]]:
+    """The source files of each CMake target, read from the build's compile_commands.json."""
     sources = defaultdict(list)
     with suppress(OSError, ValueError):
         for entry in json.loads(Path(build, "compile_commands.json").read_bytes()):
@@ -65,7 +74,10 @@ def sources_by_target(build: str) -> dict[str, list[str]]:
 
 
 def targets_by_test(build: str) -> dict[str, str]:
-    """By the name of each test's program. CTest's own listing leaves out a program that is not built yet."""
+    """The name of each test's program, by test name, read from CTest's scripts in the build folder.
+
+    CTest's own listing leaves out a program that is not built yet.
+    """
     scripts = [*Path(build).rglob("CTestTestfile.cmake"), *Path(build).rglob("*_tests.cmake")]
     text = "".join(path.read_text(errors="replace") for path in scripts)
     added = re.findall(r'add_test\( *(?:\[=*\[(.+?)\]=*\]|"(.+?)"|(\S+)) +"?([^" )]+)', text)
@@ -73,12 +85,16 @@ def targets_by_test(build: str) -> dict[str, str]:
 
 
 def main_source(target: str, sources: Sequence[str]) -> str | None:
+    """A target's source file that is named after it, or else its only one. None if that is ambiguous."""
     named = [path for path in sources if Path(path).stem == target] or sources
     return named[0] if len(named) == 1 else None
 
 
 def read_ctest(lines: Iterable[str], files: dict[str, str | None]) -> Iterator[Row]:
-    """What a test printed follows the line that says that it failed."""
+    """Echo CTest's output, and yield a report row for each test.
+
+    A failed test's message is the output that follows its result line.
+    """
     failed: Row = {}
     said: list[str] = []
     for line in lines:
@@ -98,6 +114,7 @@ def read_ctest(lines: Iterable[str], files: dict[str, str | None]) -> Iterator[R
 
 
 def status_of(word: str) -> str:
+    """Convert CTest's word for a result to `passed`, `skipped`, `error` or `failed`."""
     if word == "Passed":
         return "passed"
     return "skipped" if re.search("Skipped|Disabled", word) else "error" if "Not Run" in word else "failed"

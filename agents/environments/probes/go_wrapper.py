@@ -1,4 +1,4 @@
-"""Stands in for `go`."""
+"""Wraps `go` to record the results of `go test`."""
 
 import json
 import os
@@ -17,6 +17,7 @@ LIST_ONLY = "REMEND_LIST_ONLY" in os.environ
 
 
 def main(*args: str) -> int:
+    """Run go with these arguments, recording each result of `go test`. Returns the exit code."""
     go, at = real("go"), 2 if args[:1] == ("-C",) else 0
     if "REMEND_REPORTS" not in os.environ or args[at : at + 1] != ("test",) or "-c" in args:
         os.execv(go, ["go", *args])
@@ -25,7 +26,10 @@ def main(*args: str) -> int:
 
 
 def read_go(lines: Iterable[str], go: str) -> Iterator[Row]:
-    """A test is `package::name`. A package that fails with no failing test did not build, or crashed."""
+    """Parse the output of `go test -json`, print it as text, and yield a row for each `package::test`.
+
+    A package that fails with no failing test did not build, or crashed, and gets an error row.
+    """
     files, said, failing = go_test_files(go), defaultdict(list), set()
     for line in lines:
         event = json.loads(line) if line.startswith('{"') else {"Output": line}

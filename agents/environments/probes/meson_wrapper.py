@@ -1,4 +1,4 @@
-"""Stands in for `meson`. A test is known by its name, without its project and suite."""
+"""Wraps `meson` to record test results. A test is known by its name, without its project and suite."""
 
 import os
 import re
@@ -16,6 +16,7 @@ STATUSES = {"OK": "passed", "SKIP": "skipped", "IGNORED": "skipped", "EXPECTEDFA
 
 
 def main(*args: str) -> int:
+    """Run meson with these arguments, recording each result of `meson test`. Returns the exit code."""
     meson = real("meson")
     if args[:1] != ("test",) or "--list" in args:
         os.execv(meson, ["meson", *args])
@@ -24,7 +25,10 @@ def main(*args: str) -> int:
 
 
 def read_meson(lines: Iterable[str]) -> Iterator[Row]:
-    """What a test printed follows the line that says that it failed. The summary repeats those lines."""
+    """Echo the output of `meson test`, and yield a report row for each test, or for a failed build.
+
+    A failed test's message is the output that follows its result line. The final summary is ignored.
+    """
     failed: Row = {}
     said: list[str] = []
     listing, ran = True, False

@@ -23,13 +23,15 @@ _with_subtests: set[tuple[str, str]] = set()
 
 
 def watch() -> None:
+    """Install the import hook that attaches the recorder to pytest or unittest when either is imported."""
     sys.meta_path.insert(0, _Watcher())
 
 
 class _Watcher:
-    """Attaches to a runner when it is imported."""
+    """An import hook that attaches the recorder to a test runner when it is imported."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Register this module as a plug-in when pytest is imported; patch `unittest.runner` as it loads."""
         if name == "_pytest" and "REMEND_REPORTS" in os.environ:
             os.environ["PYTEST_PLUGINS"] = ",".join(
                 filter(None, [os.environ.get("PYTEST_PLUGINS"), __name__])
@@ -40,6 +42,7 @@ class _Watcher:
         load = spec.loader.exec_module
 
         def load_and_attach(module: Any) -> None:
+            """Load `unittest.runner`, then patch it to record results and to select tests."""
             load(module)
             _attach(module.TextTestResult)
             _narrow(module.TextTestRunner)
@@ -49,7 +52,10 @@ class _Watcher:
 
 
 def _claim() -> bool:
-    """Take the report for this run. A runner that a test starts finds none, and is not recorded."""
+    """Open a report file for this test run. Returns False if $REMEND_REPORTS is not set.
+
+    The variable is removed, so that a runner which a test starts is not recorded.
+    """
     global _reports
     folder = os.environ.pop("REMEND_REPORTS", None)
     if folder:
@@ -65,6 +71,7 @@ def _claim() -> bool:
 
 
 def _release() -> None:
+    """Close the report file, and restore $REMEND_REPORTS so that a later test run can be recorded."""
     assert _reports
     _reports[2].close()
     _label_counts.clear()
@@ -73,6 +80,7 @@ def _release() -> None:
 
 
 def _record(file: str, name: str, status: str, message: str = "") -> None:
+    """Append one result, with the id `file::name`, to the open report file."""
     assert _reports
     _, root, log, dumps = _reports
     file = file[len(root) + 1 :] if file.startswith(f"{root}/") else file
@@ -103,11 +111,13 @@ def _record_subtest(file: str, name: str, label: str, status: str, message: str)
 
 
 def _label(message: Any, parameters: dict[str, Any]) -> str:
+    """A subtest's label: its message, then its parameters as `key=value`, joined with commas."""
     words = [] if message is None else [str(message)]
     return ", ".join([*words, *(f"{key}={value}" for key, value in parameters.items())])
 
 
 def _unittest_label(subtest: Any) -> str:
+    """The label of a unittest subtest, from its message and its parameters."""
     from unittest.util import safe_repr
 
     message = None if type(subtest._message) is object else subtest._message  # a bare object means none
@@ -115,12 +125,14 @@ def _unittest_label(subtest: Any) -> str:
 
 
 def _exception_text(exc_info: Any) -> str:
+    """An exception's type and message without the traceback, or "" if there is no exception."""
     import traceback
 
     return "".join(traceback.format_exception_only(*exc_info[:2])).strip() if exc_info else ""
 
 
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
+    """A pytest hook that registers the recording plug-in, and hides this module from child processes."""
     others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name not in ("", __name__)]
     if others:
         os.environ["PYTEST_PLUGINS"] = ",".join(others)
@@ -132,10 +144,13 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
 
 
 class _Pytest:
+    """The pytest plug-in that records each test's result."""
+
     def __init__(self, config: Any) -> None:
         self.config = config
 
     def pytest_sessionstart(self) -> None:
+        """Make pytest go on after failures and collection errors, and report unittest's subtests."""
         # One broken file or test must not hide the results of the others.
         self.config.option.continue_on_collection_errors = True
         self.config.option.maxfail = 0
@@ -145,25 +160,30 @@ class _Pytest:
             plugin.TestCaseFunction.failfast = False
 
     def pytest_collectreport(self, report: Any) -> None:
+        """Record a file that failed to load as an error, and one skipped as a whole as skipped."""
         if not report.passed:
             self.record(report, "error" if report.failed else "skipped")
 
     def pytest_collection_finish(self, session: Any) -> None:
+        """When only listing tests, record each collected test as skipped."""
         for item in session.items if LIST_ONLY else ():
             _record(*self.place(item.nodeid), "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        """Record a test's outcome. A failure in its setup or teardown is an error."""
         if report.failed:
             self.record(report, "failed" if report.when == "call" else "error")
         elif report.skipped or (report.passed and report.when == "call"):
             self.record(report, report.outcome)
 
     def place(self, node_id: str) -> tuple[str, str]:
+        """Split a pytest node id into its file's absolute path and the test's name."""
         file, _, name = node_id.partition("::")
         root = getattr(self.config, "rootpath", None) or self.config.rootdir  # the latter before pytest 6.1
         return os.path.normpath(f"{root}/{file}"), name
 
     def record(self, report: Any, status: str) -> None:
+        """Write a pytest report as the result of a test or a subtest, with its error message."""
         path, name = self.place(report.nodeid)
         crash = getattr(report.longrepr, "reprcrash", None)
         text = crash.message if crash else report.longreprtext
@@ -203,10 +223,14 @@ _UNITTEST = {
 
 
 def _attach(result_class: Any) -> None:
+    """Patch unittest's result class so that it also records each outcome in the report."""
+
     def wrap(method: str) -> None:
+        """Replace a method of the result class with one that records the event, then calls the original."""
         original = getattr(result_class, method)
 
         def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+            """Open the report, close it or record an outcome, then call unittest's original method."""
             if method == "startTestRun":
                 self._recorded = _claim()
             elif getattr(self, "_recorded", False):
@@ -220,6 +244,7 @@ def _attach(result_class: Any) -> None:
 
 
 def _record_unittest(method: str, test: Any, *details: Any) -> None:
+    """Record the outcome that unittest passed to a result method such as `addFailure`."""
     detail = details[-1] if details else None
     message = detail if isinstance(detail, str) else _exception_text(detail)
     kind, status = type(test), _UNITTEST[method]
@@ -237,6 +262,7 @@ def _record_unittest(method: str, test: Any, *details: Any) -> None:
 
 
 def _place(test: Any) -> tuple[str, str]:
+    """The real path of a unittest test's file, and its name as `Class::method`."""
     kind = type(test)
     file = getattr(sys.modules.get(kind.__module__), "__file__", None) or kind.__module__
     return os.path.realpath(file), f"{kind.__qualname__}::{getattr(test, '_testMethodName', '')}"
@@ -256,10 +282,11 @@ def _list(test: Any, result: Any) -> None:
 
 
 def _narrow(runner_class: Any) -> None:
-    """Leaves in the suite the files and tests that $REMEND_ONLY lists, and modules that did not load."""
+    """Patch unittest's runner to run only what $REMEND_ONLY lists, or only to list the tests."""
     run = runner_class.run
 
     def keeps(test: Any, wanted: set[str]) -> bool:
+        """True if a test is wanted, is a doctest or did not load. A suite is pruned in place, and kept."""
         if hasattr(test, "_tests"):
             test._tests[:] = [inner for inner in test._tests if keeps(inner, wanted)]
             return True
@@ -271,6 +298,7 @@ def _narrow(runner_class: Any) -> None:
         )
 
     def run_wanted(self: Any, suite: Any) -> Any:
+        """Run the suite without the tests that $REMEND_ONLY leaves out, or only list them if asked to."""
         if only := os.environ.pop("REMEND_ONLY", None):
             keeps(suite, set(only.split(",")))
         if LIST_ONLY and "REMEND_REPORTS" in os.environ:

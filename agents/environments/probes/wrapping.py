@@ -1,4 +1,4 @@
-"""For probes that stand in for a program which takes no plug-in: they run it, and record its results."""
+"""Helpers for the probes that wrap a program which takes no plug-in: they run it, and record its results."""
 
 import json
 import os
@@ -13,14 +13,17 @@ MAX_MESSAGE = 4000
 
 
 def real(program: str) -> str:
-    """The program that a probe stands in for. What it starts finds that one too."""
+    """Take a program's wrapper off PATH, for child processes too, and return the real program's path."""
     here = f"{os.environ['REMEND_PROBES']}/wrapped/{program}"
     os.environ["PATH"] = ":".join(part for part in os.environ["PATH"].split(":") if part != here)
     return shutil.which(program) or program
 
 
 def record(command: list[str], read: Callable[[Iterable[str]], Iterator[Row]]) -> int:
-    """Each row is written as it comes, so that a run which is stopped has reported what it finished."""
+    """Run a command, write the rows that `read` parses from its output, and return its exit code.
+
+    Each row is written to the report as it comes, so that a stopped run has reported what it finished.
+    """
     folder = os.environ.pop("REMEND_REPORTS", None)
     report = Path(folder, f"{time.time_ns()}.jsonl") if folder else Path(os.devnull)
     with (
@@ -35,4 +38,5 @@ def record(command: list[str], read: Callable[[Iterable[str]], Iterator[Row]]) -
 
 
 def from_root(path: str | Path) -> str:
+    """Convert a path to one relative to the checkout's root."""
     return os.path.relpath(path, os.environ["REMEND_ROOT"])

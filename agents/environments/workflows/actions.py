@@ -36,6 +36,8 @@ _SIDE_JOB = re.compile(
 
 
 class Workflows:
+    """The Linux CI jobs of a repository's GitHub workflows, as lists of shell calls."""
+
     def __init__(self, top: Folder, prefer: Prefer) -> None:
         self._top = top
         self._prefer = prefer
@@ -48,6 +50,7 @@ class Workflows:
         return self._flattened[unwrap]
 
     def _flatten(self, job: WorkflowTask, unwrap: Unwrap) -> WorkflowTask:
+        """A copy of the job with each step expanded to the calls that it makes, up to about MAX_CALLS."""
         steps, room = [], MAX_CALLS
         for step in map(with_relative_paths, job.calls):
             calls = tuple(map(with_relative_paths, flatten([step], self._top, unwrap)))
@@ -66,17 +69,22 @@ class Workflows:
 
 @dataclass(frozen=True)
 class _WorkflowJob:
+    """One job of a workflow, with its runs on Linux."""
+
     source: str
     names: tuple[str, ...]  # of its workflow and itself, after those of any job that calls it
     runs: list[JobRun]  # one for each Linux combination of its matrix
 
     @property
     def rank(self) -> tuple[bool, ...]:
+        """A sort key that puts likely main test jobs before side jobs and release jobs, by their names."""
         label = " ".join(self.names)
         return bool(_SIDE_JOB.search(label)), bool(_DELIVERY.search(label)), "test" not in label.lower()
 
 
 class _JobFinder:
+    """Reads the workflow files to find their jobs, following calls of reusable workflows."""
+
     def __init__(self, top: Folder) -> None:
         self._top = top
         self._read = cache(self._parse)
@@ -99,7 +107,7 @@ class _JobFinder:
     def _jobs_in(
         self, path: str, inputs: list[dict[str, str]], callers: tuple[str, ...]
     ) -> Iterator[_WorkflowJob]:
-        """A workflow's jobs, when it is run with each of these sets of inputs."""
+        """Yield a workflow's Linux jobs for these sets of inputs, except deployments and releases."""
         workflow = self._read(path)
         for name, job in islice(table(workflow, "jobs").items(), MAX_JOBS):
             if not isinstance(job, dict) or "environment" in job or _DELIVERY.search(name):
@@ -170,4 +178,5 @@ def _default_inputs(workflow: dict[str, Any]) -> dict[str, str]:
 
 
 def _stem(path: str) -> str:
+    """A file's name without its folder and extensions."""
     return posixpath.basename(path).partition(".")[0]

@@ -24,13 +24,13 @@ _EMBEDDED = re.compile(r"(?s)\$\{\{(.{0,2000}?)\}\}")
 
 
 def fill(text: str, contexts: Contexts) -> str:
-    """Replace each expression in a text with its value."""
+    """Replace each `${{ }}` expression in a text with its value, or with UNKNOWN."""
     filled = _EMBEDDED.sub(lambda found: as_text(_evaluate(found[1], contexts))[:1000], text[:MAX_FILLED])
     return filled.replace("${{", UNKNOWN)
 
 
 def fill_table(values: Any, contexts: Contexts) -> dict[str, str]:
-    """Evaluate an `env` or `with` table, to text."""
+    """Evaluate the expressions in an `env` or `with` table, and convert each value to text."""
     values = resolve(values, contexts)
     if not isinstance(values, dict):
         return dict(INCOMPLETE) if values else {}
@@ -65,26 +65,30 @@ def holds(condition: Any, contexts: Contexts) -> bool | None:
 
 
 def as_text(value: Any) -> str:
+    """Convert an expression's value to text. None is "", and a list or a mapping is UNKNOWN."""
     if isinstance(value, bool):
         return str(value).lower()
     return value if isinstance(value, str) else "" if value is None else UNKNOWN
 
 
 def _evaluate(expression: str, contexts: Contexts) -> Any:
+    """The value of one GitHub Actions expression, or UNKNOWN."""
     return _ExpressionParser(expression, contexts).evaluate()
 
 
 def _is_true(value: Any) -> bool:
-    """YAML scalars are read as text, so the text `false` is false too."""
+    """Whether a value counts as true. YAML scalars are read as text, so `false` and `0` are false too."""
     return value not in ("", "false", "0", False, None)
 
 
 def _equal(one: Any, other: Any) -> Any:
+    """Compare two values as text, ignoring case. UNKNOWN if either is unknown."""
     texts = as_text(one).lower(), as_text(other).lower()
     return UNKNOWN if UNKNOWN in "".join(texts) else texts[0] == texts[1]
 
 
 def _contains(whole: Any, part: str) -> Any:
+    """GitHub's `contains()`: whether a text or a list holds `part`, ignoring case. May be UNKNOWN."""
     if not isinstance(whole, list):
         return as_text(part).lower() in whole.lower()
     matches = [_equal(item, part) for item in whole]
@@ -92,6 +96,7 @@ def _contains(whole: Any, part: str) -> Any:
 
 
 def _format(text: str, *values: Any) -> str:
+    """GitHub's `format()`: replace `{0}`, `{1}` and so on with the values, and unescape double braces."""
     return re.sub(r"\{(\d)\}|\{\{|\}\}", lambda at: as_text(values[int(at[1])]) if at[1] else at[0][0], text)
 
 
@@ -132,6 +137,7 @@ class _ExpressionParser:
         self.unknown_contexts: set[str] = set()  # those in which a look-up gave UNKNOWN
 
     def evaluate(self) -> Any:
+        """The expression's value, or UNKNOWN if it is too long, invalid or not decided by the files."""
         if len(self._tokens) > MAX_TOKENS:
             return UNKNOWN
         try:
@@ -141,6 +147,12 @@ class _ExpressionParser:
         return UNKNOWN if self._tokens else value
 
     def _or(self) -> Any:
+        """Consume and evaluate `a
+
+        b
+
+        ...`, giving the first true operand or else the last.
+        """
         value = self._and()
         while self._take("||"):
             other = self._and()
@@ -148,6 +160,7 @@ class _ExpressionParser:
         return value
 
     def _and(self) -> Any:
+        """Consume and evaluate `a && b && ...`, giving the first false operand, UNKNOWN, or the last."""
         value = self._comparison()
         while self._take("&&"):
             other = self._comparison()
@@ -155,6 +168,7 @@ class _ExpressionParser:
         return value
 
     def _comparison(self) -> Any:
+        """Consume and evaluate an operand, and any comparison such as `==` or `<` that follows it."""
         value = self._operand()
         if sign := self._take("==") or self._take("!="):
             equal = _equal(value, self._operand())
@@ -167,6 +181,7 @@ class _ExpressionParser:
         return value
 
     def _operand(self) -> Any:
+        """Consume and evaluate a negation, literal, bracketed expression, call or context look-up."""
         token = self._tokens.pop(0)
         if token == "!":
             value = self._operand()
@@ -186,6 +201,7 @@ class _ExpressionParser:
         return value
 
     def _arguments(self) -> list[Any]:
+        """Consume and evaluate comma-separated expressions, up to and including the closing bracket."""
         values = []
         while not self._take(")"):
             values.append(self._or())
@@ -193,7 +209,7 @@ class _ExpressionParser:
         return values
 
     def _members(self, value: Any) -> Any:
-        """Apply each `.name` and `[key]` that follows."""
+        """Consume each `.name` and `[key]` that comes next, and look it up in the value."""
         while opening := self._take(".") or self._take("["):
             value = _member(value, self._tokens.pop(0) if opening == "." else self._or())
             if opening == "[":
@@ -201,4 +217,5 @@ class _ExpressionParser:
         return UNKNOWN if isinstance(value, str) and UNKNOWN in value else value
 
     def _take(self, token: str) -> str | None:
+        """Consume and return the next token if it is this one. Otherwise return None."""
         return self._tokens.pop(0) if self._tokens[:1] == [token] else None

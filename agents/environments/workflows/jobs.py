@@ -30,26 +30,35 @@ _LOOPBACK = "127.0.0.1"
 
 @dataclass(frozen=True)
 class _WorkflowStep:
+    """One step of a job, with the contexts that its expressions are evaluated in."""
+
     keys: dict[str, Any]
     contexts: Contexts
 
     @property
     def inputs(self) -> dict[str, str]:
+        """The step's `with` table, with its expressions evaluated."""
         return fill_table(self.keys.get("with"), self.contexts)
 
     @property
     def script(self) -> str:
-        """Empty unless it is a shell script that needs no secret."""
+        """The step's `run` script with its expressions filled in.
+
+        Empty unless it is a sh or bash script that needs no secret.
+        """
         shell = fill(as_text(self.keys.get("shell", "bash")), self.contexts)
         readable = re.match(r"(ba)?sh\b", shell) and not _SECRET.search(str(self.keys))
         return fill(as_text(self.keys.get("run")), self.contexts) if readable else ""
 
     @property
     def folder(self) -> str:
+        """The step's working directory, as an absolute path on the CI runner."""
         return join_path(WORKSPACE, fill(as_text(self.keys.get("working-directory")), self.contexts))
 
 
 class JobRun:
+    """One run of a workflow's job, for one set of inputs and one combination of its matrix."""
+
     def __init__(
         self,
         workflow: dict[str, Any],
@@ -71,13 +80,13 @@ class JobRun:
 
     @property
     def is_usable(self) -> bool:
-        """Whether it runs on Linux, on a checkout of this repository."""
+        """Whether the job runs on Linux, on a checkout of this repository."""
         runs_on = fill(str(self._job.get("runs-on")), self._contexts)
         return UNKNOWN not in self._checkout and not _OTHER_SYSTEM.search(runs_on)
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """The version of each tool that its matrix or its setup actions name."""
+        """The version of each tool that the job's matrix or setup actions name, by tool."""
         named = [(key, as_text(value)) for key, value in self._contexts["matrix"].items()]
         for step in self._steps(setup_only=True):
             inputs = step.inputs
@@ -89,6 +98,10 @@ class JobRun:
         return {tool: version for tool, version in found if tool in TOOLS and version}
 
     def task(self, source: str) -> WorkflowTask:
+        """Convert the job to a `WorkflowTask`: its shell calls, tool versions and services.
+
+        Paths are made relative to the repository, and services' host names become the loopback address.
+        """
         services = self._services()
         steps = self._steps()
         calls = []
@@ -124,7 +137,10 @@ class JobRun:
         depth: int,
         certain: bool,
     ) -> Iterator[_WorkflowStep | None]:
-        """Yield each step, or None for one that is skipped. `outer_env` is that of the calling steps."""
+        """Yield each step, or None for a skipped one, followed by the steps of a local action it uses.
+
+        `outer_env` holds the variables of the calling steps. `certain` says that those are sure to run.
+        """
         for keys in steps[:MAX_STEPS]:
             own_env = outer_env | fill_table(keys.get("env"), {**contexts, "env": self._env | outer_env})
             step = _WorkflowStep(keys, {**contexts, "env": self._env | own_env})
@@ -152,6 +168,7 @@ class JobRun:
             self._env = self._env | possibly_exported(text)
 
     def _action(self, path: str) -> dict[str, Any]:
+        """The parsed `action.yml` of the local action at this path on the runner, or {} if there is none."""
         folder = self._in_repository(path)
         if folder is None:
             return {}
@@ -182,6 +199,7 @@ class JobRun:
         return re.sub(rf"{re.escape(self._checkout)}(?![\w.-])", CHECKOUT, text).replace(WORKSPACE, UNKNOWN)
 
     def _version_files(self, steps: list[_WorkflowStep]) -> dict[str, str]:
+        """By tool, the repository's file that an input such as `node-version-file` names."""
         files = {}
         for step in steps:
             for key, value in step.inputs.items():

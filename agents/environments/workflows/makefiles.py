@@ -18,7 +18,10 @@ _MAKE_STATEMENT = re.compile(
 
 
 def make_calls(call: ShellCall, top: Folder) -> list[ShellCall] | None:
-    """For each target: a `make` call for each prerequisite, then the calls of its recipe."""
+    """The calls that a `make` call would run: `make` for each prerequisite, then each recipe's calls.
+
+    None if the call is not `make`, or there is no Makefile.
+    """
     if not call.matches("g?make"):
         return None
     call = call.at(next(iter(call.values("-C", "--directory")), ""))
@@ -44,7 +47,10 @@ def make_calls(call: ShellCall, top: Folder) -> list[ShellCall] | None:
 
 
 def just_calls(call: ShellCall, top: Folder) -> list[ShellCall] | None:
-    """A `just` call for each of the recipe's dependencies, then the calls of its body."""
+    """The calls that a `just` call would run: `just` for each dependency, then the recipe's calls.
+
+    None if the call is not `just`, or there is no justfile.
+    """
     if call.program != "just":
         return None
     path, text = _first_file(call, top, ["justfile", "Justfile", ".justfile"])
@@ -94,7 +100,10 @@ def _expand(text: str, variables: Mapping[str, str], unset: str) -> str:
 
 
 def _just_arguments(signature: str, given: tuple[str, ...]) -> dict[str, str]:
-    """Each parameter's value. A last one with `*` or `+` in front takes all the remaining arguments."""
+    """The value of each parameter of a justfile's recipe: the given argument, or else its default.
+
+    A last parameter with `*` or `+` in front takes all the remaining arguments.
+    """
     values = {}
     parameters = re.findall(r"""([*+]?)\$?([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|(\S+)))?""", signature)
     for index, (variadic, name, double_quoted, single_quoted, computed) in enumerate(parameters):
@@ -105,4 +114,5 @@ def _just_arguments(signature: str, given: tuple[str, ...]) -> dict[str, str]:
 
 
 def _interpolate(text: str, values: Mapping[str, str]) -> str:
+    """Replace each `{{ name }}` in a justfile's text with its value, or with UNKNOWN."""
     return re.sub(r"\{\{ *(.*?) *\}\}", lambda name: values.get(name[1], UNKNOWN), text)

@@ -52,4 +52,5 @@ def possibly_exported(script: str) -> dict[str, str]:
 
 
 def _assigned_names(script: str) -> list[str]:
+    """The variable names that a script's text has before `=` or `<<`, with repeats."""
     return re.findall(r"\b([A-Za-z_]\w*+)(?:=|<<)", script)

@@ -63,6 +63,7 @@ def flatten(
     """Replace each wrapper, such as `make test` or a shell script, with the calls that it makes."""
 
     def visit(call: ShellCall, depth: int) -> Iterator[ShellCall | None]:
+        """Yield None for this call, then the call itself or, for a wrapper, what its inner calls yield."""
         yield None  # so that a wrapper counts towards the limit too
         found = (step(call, top) for step in (unwrap, _prefixed_call, make_calls, just_calls, _script_calls))
         inner = next((calls for calls in found if calls is not None), None)
@@ -75,7 +76,7 @@ def flatten(
 
 
 def shared_env(calls: Sequence[ShellCall]) -> dict[str, str]:
-    """The variables that all these calls share, and that tests should get too."""
+    """The environment variables that all these calls share, less those that tests should not get."""
     return {
         name: value
         for name, value in (calls[0].env if calls else {}).items()
@@ -107,6 +108,7 @@ def source_of(calls: Iterable[ShellCall]) -> str:
 
 
 def _runs_own_code(call: ShellCall, folder: Folder) -> bool:
+    """True if the call runs a script in the repository, or a build task such as `make X` or `npm run X`."""
     script = call.args[:1] if call.matches(r"python[\d.]*|node|(ba)?sh") else call.words[:1]
     return call.matches(_BUILD_COMMAND) or any(folder.has(join_path("", path)) for path in script)
 

@@ -10,7 +10,7 @@ _ASDF_NAMES = {"node": "node(?:js)?", "go": "go(?:lang)?"}
 
 
 def plain_version(text: str) -> str:
-    """A version such as `3.12` or `lts/*`. Empty for anything else, such as a range or `pypy3.10`."""
+    """Normalise a version such as `v3.12` or `lts/*`. Empty for others, such as a range or `pypy3.10`."""
     if re.fullmatch(r"v?\d+(\.\d+){0,2}(\.x)?|lts/\*|latest", text):
         return text.removeprefix("v").removesuffix(".x")
     return ""
@@ -27,7 +27,10 @@ def pinned_version(folder: Folder, tool: str, named_file: str | None = None) -> 
 
 
 def _version_in(text: str, tool: str) -> str:
-    """A file holds either a version alone, or a line for each tool with its preferred version first."""
+    """A tool's version in the text of a version file, or "" if it names none.
+
+    The file holds either a version alone, or a line for each tool with its preferred version first.
+    """
     listed = re.search(rf"(?m)^[ \t]*{_ASDF_NAMES.get(tool, tool)}[ \t]+([^\s#]+)", text)
     version = listed[1] if listed else text.strip()
     # A JDK has its vendor in front, as in `temurin-17.0.9+9`. GraalVM's number is not that of its Java.

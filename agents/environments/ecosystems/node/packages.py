@@ -26,6 +26,8 @@ _TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDepen
 
 
 class NodePackages(PackageManager):
+    """Provides Node, and installs a package's dependencies with npm, pnpm or Yarn."""
+
     facts = InstallFacts(
         tools=(NODE,),
         example_setup="npm ci",
@@ -57,6 +59,7 @@ class NodePackages(PackageManager):
     )
 
     def requirements(self, project: Project) -> list[Requirement]:
+        """A Node that package.json accepts, preferring the version of CI or of a file such as .nvmrc."""
         root = project.root
         engine = at_least(table(root.data("package.json"), "engines").get("node"))
         manager, version = manager_of(project)
@@ -69,13 +72,14 @@ class NodePackages(PackageManager):
         return [node.of_its_time(_node_of(project.as_of)) if project.as_of else node]
 
     def earliest_date(self, project: Project) -> date | None:
-        """Of the package managers, only npm resolves as of a date."""
+        """`date.min` for an npm project with no lock file, else None: only npm resolves as of a date."""
         root = project.root
         is_locked = any(root.matching(project.layout.manifests.locks))
         uses_npm = root.has("package.json") and manager_of(project)[0] == "npm"
         return date.min if uses_npm and not is_locked else None
 
     def steps(self, project: Project) -> InstallSteps:
+        """Scripts that get the package manager and install the dependencies, with lenient fallbacks."""
         if not project.root.has("package.json"):
             return InstallSteps()
         manager, version = manager_of(project)
@@ -101,17 +105,24 @@ class NodePackages(PackageManager):
         return InstallSteps(f"{tools}\n{to_mirror}".strip(), install, relock, finish=back, source=source)
 
     def only_installs(self, call: ShellCall, project: Project) -> bool:
-        """What a `setup` leaves in the checkout is kept, so a script that builds makes it more."""
+        """True for a call such as `npm ci`, unless a package has a script that runs on install.
+
+        Such a script may build, and what a `setup` leaves in the checkout is kept.
+        """
         return super().only_installs(call, project) and not _manifests_say(project, _BUILDS_ON_INSTALL)
 
     def unaffected_by(self, path: str, project: Project) -> bool:
-        """An install script or a `file:` dependency may copy any source into node_modules."""
+        """True for a source file, unless it is hidden or the install may copy sources.
+
+        An install script or a `file:` dependency may copy any source into node_modules.
+        """
         is_hook = named(r"\..*", path)  # such as .pnpmfile.cjs
         return named(project.layout.sources, path) and not (
             is_hook or _manifests_say(project, _COPIES_SOURCE)
         )
 
     def depends(self, project: Project, other: Project) -> bool:
+        """True if both packages are in one workspace, and the first lists the other as a dependency."""
         if project.root != other.root:
             return False
         manifest, name = project.folder.data("package.json"), other.folder.data("package.json").get("name")
@@ -119,7 +130,10 @@ class NodePackages(PackageManager):
 
 
 def _node_of(day: date) -> list[str]:
-    """The Node that had long-term support on this day, and then its successors. The probe needs 18."""
+    """The major version of Node that had long-term support on this day, and the next two.
+
+    None is older than 18, which the probe needs.
+    """
     major = max(2 * (day.year - (2013 if day.month >= 11 else 2014)), 18)
     return [str(each) for each in range(major, major + 6, 2)]
 
@@ -146,12 +160,16 @@ def _through_mirror(project: Project, manager: str) -> tuple[str, str]:
 
 @lru_cache(maxsize=64)
 def _manifests_say(project: Project, pattern: str) -> bool:
+    """True if the pattern occurs in a package.json of the workspace, vendored ones and fixtures aside."""
     paths = [path for path in project.root.called(r"package\.json") if not is_borrowed(path)]
     return any(re.search(pattern, text) for text in project.root.texts(paths))
 
 
 def manager_of(project: Project) -> tuple[str, str]:
-    """The package manager's name and version."""
+    """The name and version of the project's package manager: npm (version ""), pnpm or Yarn.
+
+    The `packageManager` field decides, or else the lock file.
+    """
     root = project.root
     pinned = re.match(
         r"(pnpm|yarn)@(\d+(?:\.[\w.-]*)?)", str(root.data("package.json").get("packageManager"))

@@ -51,15 +51,19 @@ class NodeTests(TestRunner):
     files = settings.FILES
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """The package's candidate test commands, from its scripts, its CI or its installed runner."""
         return tests(project, manager_of(project)[0])
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
+        """The package's lint, type and build commands, from its scripts and its CI."""
         return checks(project, manager_of(project)[0])
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
+        """Limit a final call of a JavaScript test runner to the selected tests. None if there is none."""
         return narrow_last_call(calls, selection, _narrow)
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
+        """Load Remend's probe and its node:test reporter through NODE_OPTIONS, and configure tap."""
         indirect = re.search(r"\b(npm|pnpm|yarn)\b", command)
         text = "\n".join(
             [command, *(project.folder.text("package.json") for project in projects if indirect)]
@@ -75,11 +79,15 @@ class NodeTests(TestRunner):
         builder.env |= {"TAP_REPORTER": "tap", "TAP_TIMEOUT": "600"}
 
     def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
+        """The change that restores the baseline's test and lint keys in a package.json or tsconfig."""
         return settings.restore(baseline, patched, path)
 
 
 def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[CandidateCommand]:
-    """The package's test commands. `runner` matches the calls that run tests."""
+    """Yield a package's candidate test commands, with and without build steps, the most likely first.
+
+    `runner` matches the calls that run tests.
+    """
     folder = project.folder
     scripts = {name: text for name, text in scripts_of(folder).items() if "no test specified" not in text}
     job, started = next(((j, c) for j, c in project.calls(runner) if c.folder == folder.path), (None, None))
@@ -143,6 +151,7 @@ def checks(project: Project, manager: str) -> Iterator[CandidateCommand]:
 
 
 def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
+    """Limit a JavaScript test runner's call to the selected files and titles. None for other calls."""
     if call.program == "npx" and (inner := call.inner()) and (narrowed := _narrow(inner[0], selection)):
         return call.with_words(["npx", *narrowed.words])
     if not (call.matches(RUNNER) and selection.all_named(SCRIPT)):
@@ -171,11 +180,12 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
 
 
 def _is_path(call: ShellCall, word: str) -> bool:
-    """False if this word is the runner's subcommand, such as the `run` of `vitest run`."""
+    """True if this argument of a test runner is a path, and not a subcommand as in `vitest run`."""
     return not call.matches("(vitest|tap) run|(react-scripts|craco) test") or call.args[0] != word
 
 
 def _titles(call: ShellCall, selection: SelectedTests) -> list[str]:
+    """The runner's options that select the chosen tests by title. Empty if it cannot do so safely."""
     option = "--match" if call.program == "ava" else _BY_TITLE.get(call.program)
     named = selection.cases and all(" > " in case.id and case.status != "error" for case in selection.cases)
     if not (option and named) or call.values(option, "--grep", "-f"):
@@ -191,14 +201,17 @@ def _titles(call: ShellCall, selection: SelectedTests) -> list[str]:
 
 
 def _calls(project: Project, script: str) -> list[ShellCall]:
-    """The calls that a script makes in the package's own folder."""
+    """The calls that a package.json script makes in the package's own folder, wrappers expanded."""
     folder = project.folder
     calls = flatten([ShellCall(("npm", "run", script), folder.path)], folder.at(""), project.ecosystem.unwrap)
     return [call for call in calls if call.folder == folder.path]
 
 
 def _test_chain(calls: list[ShellCall], folder: Folder, runner: str) -> list[ShellCall]:
-    """The runners and the steps that prepare for them, without linters, which could stop them."""
+    """Of a script's calls, the test runners and the steps that prepare for them. Empty if no runner.
+
+    Linters are left out, since a failing one would keep the tests from running.
+    """
     runners = [call for call in calls if call.matches(runner) and call.exact]
     runners = [
         c for c in runners if not any(re.fullmatch(_SIDE_SCRIPT, n) for n in script_names(c))
@@ -208,6 +221,7 @@ def _test_chain(calls: list[ShellCall], folder: Folder, runner: str) -> list[She
     own = script_names(runners[0])
 
     def prepares(call: ShellCall) -> bool:
+        """True for a fully known call that is neither a linter nor part of another test script."""
         apart = [name for name in script_names(call) if name not in own and re.match("test[:-]", name)]
         return call.exact and not (is_check(call, folder) or any("build" not in name for name in apart))
 
@@ -216,6 +230,10 @@ def _test_chain(calls: list[ShellCall], folder: Folder, runner: str) -> list[She
 
 
 def _plain(call: ShellCall, folder: Folder) -> ShellCall:
+    """A test runner's call without options that bail, watch, measure coverage or update snapshots.
+
+    AVA also gets a longer timeout, and tap has its coverage turned off.
+    """
     keeps = "(?!-u$)" if "mocha" in call.program else ""  # there it names the interface
     call = call.without(f"{keeps}(?:{_UNWANTED})")
     if call.program == "ava" and not call.values("-T", "--timeout"):
@@ -230,6 +248,8 @@ def _plain(call: ShellCall, folder: Folder) -> ShellCall:
 
 
 def _text(calls: list[ShellCall]) -> str:
+    """Join calls with `&&`, keeping only the variables that tests should get, less NODE_OPTIONS."""
+
     def env(call: ShellCall) -> dict[str, str]:
         return {k: v for k, v in call.env.items() if is_wanted(k, v) and k != "NODE_OPTIONS"}
 
@@ -237,7 +257,10 @@ def _text(calls: list[ShellCall]) -> str:
 
 
 def _guess(project: Project) -> list[ShellCall]:
-    """The runner for a package with no test script. A workspace's member is tested from the root."""
+    """Guess the test runner's call for a package with no test script. Empty if there is no sign of one.
+
+    A workspace's member gets none, since it is tested from the root.
+    """
     if project.folder != project.root:
         return []
     installed = table(project.folder.data("package.json"), "devDependencies")
@@ -248,6 +271,7 @@ def _guess(project: Project) -> list[ShellCall]:
 
 
 def _unknown_runner(project: Project, manager: str) -> Iterator[CandidateCommand]:
+    """Yield commands for a `test` script with an unknown runner: without its linters, then whole."""
     calls, one = _calls(project, "test"), f"{manager} run test -- FILE"
     rest = [call for call in calls if not is_check(call, project.folder)]
     if rest and rest != calls and all(call.exact for call in rest):
@@ -257,6 +281,7 @@ def _unknown_runner(project: Project, manager: str) -> Iterator[CandidateCommand
 
 
 def _one_test(runner: ShellCall) -> str:
+    """An example command that runs one test with this runner, with the placeholders FILE and NAME."""
     selection = ("FILE", _BY_TITLE[runner.program], "NAME") if runner.program in _BY_TITLE else ("FILE",)
     given = runner.without("-.*", _WITH_VALUE).args
     words = [word for word in runner.words if word not in given or not _is_path(runner, word)]
@@ -266,10 +291,14 @@ def _one_test(runner: ShellCall) -> str:
 
 
 def _builds(project: Project, manager: str, chain: list[ShellCall]) -> list[str]:
-    """The commands that build the package, and those of its dependencies that are not built yet."""
+    """The commands that build the package's unbuilt workspace dependencies, and then the package.
+
+    The package's own build is left out if the calls in `chain` already run it.
+    """
     ordered: list[Project] = []
 
     def visit(each: Project, path: list[Project]) -> None:
+        """Add a package to `ordered` after the packages that it needs. `path` guards against cycles."""
         if each not in ordered and each not in path:
             for needed in each.dependencies:
                 if each == project or _is_needed_to_run(each, needed):
@@ -289,7 +318,10 @@ def _builds(project: Project, manager: str, chain: list[ShellCall]) -> list[str]
 
 
 def _workspace_builds(project: Project, manager: str) -> list[str]:
-    """What CI builds before it tests all the members, whose tests may use one that they do not declare."""
+    """The build commands that CI runs at the workspace's root before testing, for use in a member.
+
+    A member's tests may use another member that it does not declare.
+    """
     root = project.root
     for job, call in project.calls(rf"{manager}( \S+)* test\S*") if project.folder != root else ():
         if call.folder == root.path:
@@ -300,23 +332,26 @@ def _workspace_builds(project: Project, manager: str) -> list[str]:
 
 
 def _manager_in(folder: Folder, project: Project, manager: str) -> str:
-    """The start of a command that, from the project's folder, runs in another."""
+    """The start of a package manager command that runs in `folder` when called from the project's."""
     option = {"npm": "--prefix", "pnpm": "--dir"}.get(manager, "--cwd")
     return f"{manager} {option}={quote(posixpath.relpath(folder.path or '.', project.folder.path or '.'))}"
 
 
 def _tests_use_output(project: Project) -> bool:
+    """True if one of the package's first 50 test files imports from a `dist` or `build` folder."""
     texts = project.folder.texts(project.test_files[:50])
     return any(re.search(r"""(from |require\()['"][./]+/(dist|build)\b""", text) for text in texts)
 
 
 def _is_needed_to_run(project: Project, other: Project) -> bool:
+    """True if the package lists the other in `dependencies` or `peerDependencies`."""
     manifest = project.folder.data("package.json")
     names = table(manifest, "dependencies") | table(manifest, "peerDependencies")
     return other.folder.data("package.json").get("name") in names
 
 
 def _is_unbuilt(folder: Folder) -> bool:
+    """True if a file that package.json names in `main` or `exports` is missing from the tree."""
     manifest = folder.data("package.json")
     entries = [
         *strings(manifest.get("main")),

@@ -25,11 +25,12 @@ _COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/|,(?=\s*[}\]])', r
 
 
 def scripts_of(folder: Folder) -> dict[str, str]:
+    """The `scripts` of the folder's package.json, by name."""
     return {name: str(text) for name, text in table(folder.data("package.json"), "scripts").items()}
 
 
 def script_names(call: ShellCall) -> list[str]:
-    """The scripts that led to a call, the outermost first."""
+    """The names of the package.json scripts that led to a call, the outermost first."""
     return [found[1] for source in call.via if (found := re.search(r"package\.json \((.*)\)$", source))]
 
 
@@ -71,7 +72,11 @@ def unwrap(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
 
 
 def _run_script(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
-    """The calls of `npm run NAME`. None if it runs in a workspace's members, which are separate projects."""
+    """The calls that `npm run NAME`, `npm exec` or the like in pnpm or Yarn makes.
+
+    None for a built-in command such as `install`, and for a run in a workspace's members, which are separate
+    projects.
+    """
     workspace_option = r"-r|-ws|-[wF]|--(workspaces?|recursive|filter)(=.*)?|workspaces?"
     own = call.args[: call.args.index("--")] if "--" in call.args else call.args
     inner = call.at("".join(call.values("--prefix", "--dir", "--cwd")[:1])).inner(options=_MANAGER_OPTIONS)
@@ -88,7 +93,7 @@ def _run_script(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
 
 
 def _script(call: ShellCall, folder: Folder, manager: str) -> Sequence[ShellCall]:
-    """The calls of a script, with those of its `pre` and `post` scripts."""
+    """The calls of the package script that `call` names, with those of its `pre` and `post` scripts."""
     scripts, name = scripts_of(folder), call.words[0]
     if pattern := re.fullmatch(r"/\^([\w:-]+)(?:\.\*)?/", name):
         return [

@@ -24,6 +24,10 @@ FILES = RunnerFiles(
 
 
 def restore(baseline: Folder, patched: Folder, path: str) -> Changes:
+    """The change that restores the baseline's test, lint and strictness keys in a JSON settings file.
+
+    Empty unless the file is a package.json or a tsconfig in which the patch changed those keys.
+    """
     if not named(f"{NODE.markers}|{_TSCONFIG}", path):
         return {}
     old, new = scripts.tsconfig(baseline, path), scripts.tsconfig(patched, path)
@@ -40,7 +44,7 @@ def restore(baseline: Folder, patched: Folder, path: str) -> Changes:
 
 
 def _with_keys(new: Mapping[str, Any], old: Mapping[str, Any], pattern: str) -> dict[str, Any]:
-    """`new`, in its own order, with the keys that match as `old` has them."""
+    """A copy of `new` in which the keys that match the pattern are present and valued as in `old`."""
     matches = re.compile(pattern).fullmatch
     kept = {key: value for key, value in new.items() if key in old or not matches(key)}
     return kept | {key: value for key, value in old.items() if matches(key)}

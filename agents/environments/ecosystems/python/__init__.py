@@ -8,7 +8,11 @@ from agents.project.paths import is_test
 
 
 def _is_project(marker: str, top: Folder) -> bool:
-    """`tests/requirements.txt` belongs to the project above it, and so does a `manage.py` in a package."""
+    """True if this manifest makes its folder a Python project.
+
+    One among tests, such as `tests/requirements.txt`, does not. Nor does a `manage.py` that is an ordinary
+    module of a package.
+    """
     folder = marker.rpartition("/")[0]
     in_package = bool(folder) and top.at(folder).has("__init__.py")
     is_module = named(r"manage\.py", marker) and in_package and "django" not in top.text(marker)

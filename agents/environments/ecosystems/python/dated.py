@@ -14,13 +14,13 @@ _EDITABLE_INSTALLS = date(2022, 9, 1)
 
 
 def python_of(day: date) -> list[str]:
-    """The newest Python that was six months old on this day, and then its successors."""
+    """The newest Python version that was six months old on this day (at least 3.8), and the next two."""
     minor = max(day.year - (2012 if day.month >= 4 else 2013), 8)  # one comes out each October
     return [f"3.{each}" for each in range(minor, minor + 3)]
 
 
 def limit_uv(day: date) -> str:
-    """A script after which uv ignores later releases, of build requirements too."""
+    """A shell script after which uv ignores releases later than this day, of build requirements too."""
     return (
         f"export UV_EXCLUDE_NEWER={day}T23:59:59Z\n"
         f'source "$REMEND_PROBES/uv_as_of.sh" {quote(NO_UPLOAD_DATES)}'
@@ -53,7 +53,7 @@ def install_editable(backend: list[str], extras: list[str]) -> str:
 
 
 def use_everywhere(backend: list[str]) -> str:
-    """A script after which every `uv pip install` takes the later backend."""
+    """A shell script that adds these build backend options to every later `uv pip install`."""
     return f"export REMEND_UV_OPTIONS={quote(' '.join(backend))}"
 
 

@@ -1,4 +1,4 @@
-"""How a Python project is installed: as its manifest says, with what its recipe adds for tests."""
+"""Writes the scripts that install a Python project: what its manifest says, and what CI adds for tests."""
 
 import re
 from collections.abc import Iterable
@@ -45,6 +45,10 @@ class WantedDependencies:
 
 
 def steps(project: Project) -> InstallSteps:
+    """The scripts that make a virtualenv and install a Python project with its tests' dependencies.
+
+    They use Poetry, uv's lock file or `uv pip install`, according to the project's files.
+    """
     root, manifest = project.root, project.root.data("pyproject.toml")
     task = runners.recipe(project)
     tasks = [*([task] if task else []), *project.agent_setup]
@@ -82,7 +86,10 @@ def steps(project: Project) -> InstallSteps:
 
 
 def _wanted(root: Folder, calls: list[ShellCall]) -> WantedDependencies:
-    """What the recipe's own installs name, and whatever is named for tests."""
+    """The extras, groups, requirements files and packages that a Python project's tests need.
+
+    They are those that CI's install `calls` name, and those whose own name says that they are for tests.
+    """
     manifest, given = root.data("pyproject.toml"), WantedDependencies()
     extras, groups = _declared_extras(root), _declared_groups(root)
     for call in calls:
@@ -119,17 +126,25 @@ def _wanted(root: Folder, calls: list[ShellCall]) -> WantedDependencies:
 
 
 def _chosen(given: list[str], declared: list[str], others: Iterable[str] = ()) -> list[str]:
-    """Those for development stand in only where nothing is named for tests."""
+    """Pick the `given` names that exist, and the `declared` ones with a name such as `test`.
+
+    If there are none, pick the declared ones with a name such as `dev`.
+    """
     known = {*declared, *others}
     found = [name for name in given if name in known] + [n for n in declared if _is_named(n, _TEST_NAMES)]
     return list(dict.fromkeys(found or [name for name in declared if _is_named(name, _DEV_NAMES)]))
 
 
 def _is_named(name: str, wanted: tuple[str, ...]) -> bool:
+    """True if an extra, group or requirements file has one of the `wanted` names.
+
+    Case, punctuation, `requirements` and `.txt` are ignored, so `requirements-test.txt` is named `test`.
+    """
     return re.sub(r"requirements|\.txt$|[-_./]", "", name.lower()) in wanted
 
 
 def _declared_extras(root: Folder) -> list[str]:
+    """The names of the project's extras. Without a static list, every key in its setup files counts."""
     manifest = root.data("pyproject.toml")
     if "project" in manifest and "optional-dependencies" not in strings(
         table(manifest, "project").get("dynamic")
@@ -140,18 +155,21 @@ def _declared_extras(root: Folder) -> list[str]:
 
 
 def _declared_groups(root: Folder) -> list[str]:
+    """The names of the dependency groups in pyproject.toml: standard, PDM's and Poetry's."""
     manifest = root.data("pyproject.toml")
     tables = (("dependency-groups",), ("tool", "pdm", "dev-dependencies"), ("tool", "poetry", "group"))
     return [name for keys in tables for name in table(manifest, *keys)]
 
 
 def _extras(declared: str, extras: list[str]) -> list[str]:
+    """The `uv pip install` arguments for each extra of `declared`: "." or a `--requirements` option."""
     if declared == ".":
         return [f"--editable=.[{extra}]" for extra in extras]
     return [f"{declared} --extra={extra}" for extra in extras]
 
 
 def _groups(root: Folder, names: list[str]) -> list[str]:
+    """The `uv pip install` arguments that install these dependency groups, standard or PDM's."""
     manifest = root.data("pyproject.toml")
     pdm = table(manifest, "tool", "pdm", "dev-dependencies")
     packages = [line for name in names for line in strings(pdm.get(name)) if _PACKAGE.fullmatch(line)]
@@ -159,12 +177,15 @@ def _groups(root: Folder, names: list[str]) -> list[str]:
 
 
 def _optional(requirements: list[str]) -> str:
-    """A driver that does not build here costs only the tests that use it."""
+    """A command that installs as many of these requirements as it can, or "" if there are none.
+
+    One that does not build here costs only the tests that use it.
+    """
     return f"{locks.INSTALL_AVAILABLE} {join(requirements)}" if requirements else ""
 
 
 def _manifest(root: Folder, builds: bool) -> str | None:
-    """The file that declares the project's dependencies."""
+    """The name of the file that declares the project's dependencies, or None if there is none."""
     if "project" in root.data("pyproject.toml"):
         return "pyproject.toml"
     return "setup.py" if root.has("setup.py") else "pyproject.toml" if builds else None
@@ -173,7 +194,7 @@ def _manifest(root: Folder, builds: bool) -> str | None:
 def _unlocked(
     root: Folder, builds: bool, backend: list[str], extras: list[str], for_tests: list[str]
 ) -> tuple[list[str], list[str]]:
-    """The commands that install a project with its dependencies, and those for the dependencies alone."""
+    """Install commands for a project with no lock file: with the project, and its dependencies alone."""
     lists = [f"--requirements={n}" for n in root.matching(_REQUIREMENTS) if _is_named(n, ("", "base"))]
     declared = _manifest(root, builds)
     listed = _extras(f"--requirements={declared or 'pyproject.toml'}", extras)
@@ -191,13 +212,14 @@ def _unlocked(
 
 
 def _builders(root: Folder, backend: list[str]) -> str:
-    """Sets aside what it takes to build the project again with no network."""
+    """A command that installs the build requirements in their own folder, for rebuilding offline."""
     needs = strings(table(root.data("pyproject.toml"), "build-system").get("requires")) or ["setuptools"]
     install = 'UV_COMPILE_BYTECODE=0 uv pip install -q --target "$REMEND_BUILDERS"'
     return f"{install} {join([*backend, '--', 'wheel', 'editables', *needs])} || true"
 
 
 def _linters(project: Project) -> str:
+    """A script that installs the project's lint dependencies and the programs that its checks run."""
     root = project.root
     locked = root.text("uv.lock") + root.text("poetry.lock")
     wanted = (*_LINT_NAMES, *(() if project.checks else _DEV_NAMES))

@@ -29,6 +29,8 @@ PYTHON = ToolchainKind(
 
 
 class PythonPackages(PackageManager):
+    """Provides Python, and installs a project in a virtualenv with uv or Poetry."""
+
     facts = InstallFacts(
         tools=(PYTHON,),
         example_setup="pip install -e '.[test]'",
@@ -61,6 +63,7 @@ class PythonPackages(PackageManager):
     )
 
     def requirements(self, project: Project) -> list[Requirement]:
+        """A Python that pyproject.toml accepts, preferring the version of .python-version or of CI."""
         manifest = project.root.data("pyproject.toml")
         declared = table(manifest, "project").get("requires-python")
         declared = declared or at_least(table(manifest, "tool", "poetry", "dependencies").get("python"))
@@ -74,15 +77,19 @@ class PythonPackages(PackageManager):
         return [python.of_its_time(dated.python_of(project.as_of)) if project.as_of else python]
 
     def steps(self, project: Project) -> InstallSteps:
+        """The scripts that make a virtualenv and install the project with its tests' dependencies."""
         return installs.steps(project)
 
     def earliest_date(self, project: Project) -> date | None:
+        """The earliest date whose versions can be installed. None with a uv or Poetry lock file."""
         return None if project.root.has("uv.lock") or project.root.has("poetry.lock") else dated.EARLIEST
 
     def before_setup(self, setup: str) -> str:
+        """A command that installs pip if the `setup` script mentions it, or else ""."""
         return "uv pip install -q pip" if re.search(r"\bpip3?\b", setup) else ""
 
     def activate(self, builder: CommandBuilder, project: Project) -> None:
+        """Put the project's folder and its `src` on PYTHONPATH, unless they are packages themselves."""
         top = Folder(builder.checkout.repository, builder.checkout.tree)
         for name in ("", "src"):
             folder = top.at(project.folder.full(name).rstrip("/"))
@@ -90,6 +97,7 @@ class PythonPackages(PackageManager):
                 builder.prepend("PYTHONPATH", f"{builder.root}/{folder.path}".rstrip("/"))
 
     def depends(self, project: Project, other: Project) -> bool:
+        """True if both share a workspace, and the project's pyproject.toml names the other's package."""
         name = table(other.folder.data("pyproject.toml"), "project").get("name")
         if not (isinstance(name, str) and project.root == other.root):
             return False
@@ -97,7 +105,11 @@ class PythonPackages(PackageManager):
         return bool(re.search(rf"""(?i)["']{spellings}(?![\w./-])""", project.folder.text("pyproject.toml")))
 
     def unaffected_by(self, path: str, project: Project) -> bool:
-        """A module may say what to install if `setup.py` or the build backend computes that."""
+        """True for sources and files such as a README, whose edits leave a cached install valid.
+
+        False for Python modules if `setup.py` or the build backend computes the dependencies, since a module
+        may then say what to install.
+        """
         dynamic = strings(table(project.root.data("pyproject.toml"), "project").get("dynamic"))
         computed = project.root.has("setup.py") or any("dependencies" in field for field in dynamic)
         if named(project.layout.sources, path):

@@ -51,6 +51,7 @@ class PythonTests(TestRunner):
     )
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield the test command that CI or a task runner uses, then guesses from the project's files."""
         folder = project.folder
         if task := recipe(project):
             calls = [call for call in task.calls if _runs_tests(call, folder)]
@@ -66,6 +67,7 @@ class PythonTests(TestRunner):
             yield CandidateCommand(command, source, _one_test(command))
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
+        """Yield the first call of each Python linter that CI runs in this project, without `--fix`."""
         seen = set()
         for _, call in project.calls(LINTERS):
             kind = call.words[:2] if call.program == "ruff" else call.program
@@ -82,12 +84,15 @@ class PythonTests(TestRunner):
                 yield CandidateCommand(plain.text, source_of([call]))
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
+        """Limit a final pytest, unittest or Django call to the selected tests. None if there is none."""
         return narrow_last_call(calls, selection, _narrow)
 
     def install_script(self, command: str) -> str:
+        """A command that installs pytest if `command` mentions it, or else ""."""
         return ADD_PYTEST if "pytest" in command else ""
 
     def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
+        """The change that restores the pytest and linter sections of a file such as pyproject.toml."""
         if not named(self.files.mixed_settings, path) or not patched.has(path):
             return {}
         old, new = ([part.strip() for part in _SECTION.findall(at.text(path))] for at in (baseline, patched))
@@ -100,12 +105,15 @@ class PythonTests(TestRunner):
         return {}
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
-        """On a fresh checkout no bytecode goes stale, and tests that start Python need not compile again."""
+        """Let the command write bytecode, so that tests which start Python need not compile again.
+
+        On a fresh checkout no bytecode goes stale. The reporting probe is already in the virtualenv.
+        """
         builder.env.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def recipe(project: Project) -> WorkflowTask | None:
-    """The first job, or else the first usual task, that runs this project's tests."""
+    """The first CI job, or else a usual task such as `tox` or `make test`, that runs the project's tests."""
     folder = project.folder
     usual = (ShellCall(tuple(line.split()), folder.path) for line in _USUAL)
     tasks = (WorkflowTask(tuple(flatten([call], folder.at(""), project.ecosystem.unwrap))) for call in usual)
@@ -117,6 +125,7 @@ def recipe(project: Project) -> WorkflowTask | None:
 
 
 def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
+    """Limit a pytest, unittest or Django call to the selected files and tests. None for other calls."""
     if not selection.all_named(r"[^/]*\.py"):
         return None
     names = [re.fullmatch(r".*?::(\w+)(\[.*\])?", case.id, re.DOTALL) for case in selection.cases]
@@ -136,6 +145,7 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
 
 
 def _runs_tests(call: ShellCall, folder: Folder) -> bool:
+    """True if the call starts a Python test runner in this folder, and any script that it names exists."""
     script = next((word for word in call.words if re.search(r"(manage|run_?tests?)\.py$", word)), None)
     if call.folder != folder.path or not call.matches(RUNNER):
         return False
@@ -143,6 +153,7 @@ def _runs_tests(call: ShellCall, folder: Folder) -> bool:
 
 
 def _paths(call: ShellCall, folder: Folder) -> list[str]:
+    """The arguments of a pytest call that name existing files, folders or tests in them."""
     words = call.without("-.*", _WITH_VALUE).args
     return [word for word in words if word and folder.holds(word.partition("::")[0])]
 
@@ -164,17 +175,24 @@ def _pytest(calls: list[ShellCall], folder: Folder) -> str:
 
 
 def _selects_known_tests(call: ShellCall) -> bool:
-    """False if an unknown word may choose tests. An unknown report path or number of workers does not."""
+    """True if every word of a pytest call that could select tests has a known value.
+
+    An unknown report path or number of workers does not matter.
+    """
     not_kept = f"(?!(?:{_KEPT})(?:=|$))"
     return call.without(f"{not_kept}--.*|-[nWr].+", f"{not_kept}(?:{_WITH_VALUE})").exact
 
 
 def _no_coverage(folder: Folder) -> str:
-    """Measuring is slow, and a threshold would fail every narrowed run."""
+    """` --no-cov` if the project's pytest settings turn coverage on, or else "".
+
+    Measuring is slow, and a threshold would fail every narrowed run.
+    """
     return " --no-cov" if re.search(r"(?m)^[^#\n]*--cov\b", pytest_options(folder)) else ""
 
 
 def pytest_options(folder: Folder) -> str:
+    """The text of the `addopts` settings in the folder's pytest configuration files."""
     texts = folder.texts(["pytest.ini", ".pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"])
     return "\n".join(re.findall(r"(?m)^addopts *=.*(?:\n(?:[ \t#].*)?)*", "\n[]\n".join(texts)))
 
@@ -193,6 +211,7 @@ def _unittest(call: ShellCall) -> str:
 
 
 def _one_test(command: str) -> str:
+    """An example command that runs one test with the same runner as this test command."""
     if command.startswith(PYTEST):
         return f"{PYTEST} FILE::test_name"
     if "-m unittest" in command:
@@ -201,7 +220,11 @@ def _one_test(command: str) -> str:
 
 
 def _guesses(project: Project) -> Iterator[tuple[str, str]]:
-    """pytest, which runs unittest's tests too, unless the project can do without installing it."""
+    """Yield test commands guessed from a Python project's files, each with what suggests it.
+
+    They are a `runtests.py` script, Django's runner, unittest, or pytest. pytest runs unittest's tests too,
+    so it is the guess unless the project can do without installing it.
+    """
     folder = project.folder
     settings = folder.matching(r"conftest\.py|[^/]*\.(toml|ini|cfg|txt)|requirements/.*")
     if "pytest" not in "".join(folder.texts(settings)):
@@ -225,4 +248,5 @@ def _guesses(project: Project) -> Iterator[tuple[str, str]]:
 
 
 def _is_unittest(source: str) -> bool:
+    """True if a test module uses `TestCase`, and has no mention of pytest and no top-level test."""
     return "TestCase" in source and not re.search(r"(?m)\bpytest\b|^(async )?def test", source)

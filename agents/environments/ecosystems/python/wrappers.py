@@ -54,11 +54,13 @@ def _with_default_args(command: str) -> str:
 
 
 def _pip_install(packages: Iterable[str], extras: Iterable[str] = (), groups: Iterable[str] = ()) -> str:
+    """The text of a `pip install` command for these packages and groups, and the project with extras."""
     words = [word for line in packages for word in (line.split() if line.startswith("-") else [line])]
     return join(["pip", "install", *words, f".[{','.join(extras)}]", *(f"--group={name}" for name in groups)])
 
 
 def _with_env(call: ShellCall, env: Mapping[str, Any]) -> ShellCall:
+    """A copy of the call with the string values of `env` added to its environment variables."""
     return replace(call, env={**call.env, **{k: v for k, v in env.items() if isinstance(v, str)}})
 
 
@@ -80,7 +82,7 @@ def _pdm_or_poe(call: ShellCall, folder: Folder) -> Sequence[ShellCall]:
 
 
 def _hatch(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
-    """The installs of a Hatch environment, and the calls of one of its scripts."""
+    """Yield the calls that `hatch run` or `hatch test` would make: an install, then the script's."""
     name = "hatch.toml" if folder.has("hatch.toml") else "pyproject.toml"
     data = folder.data(name)
     envs = table(data, "envs") or table(data, "tool", "hatch", "envs")
@@ -96,6 +98,7 @@ def _hatch(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
     scripts = table(envs, "default", "scripts") | table(own, "scripts")
 
     def lines(command: str, depth: int) -> list[str]:
+        """The command lines that a Hatch command stands for, with the scripts that it names expanded."""
         first, _, arguments = command.removeprefix("- ").partition(" ")
         if first not in scripts or depth > 3:
             return [_with_default_args(command)]
@@ -127,6 +130,7 @@ def _nox(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
 
 
 def _nox_word(argument: ast.expr) -> str:
+    """The value of an argument in a noxfile if it is a string literal, or else UNKNOWN."""
     return (
         argument.value if isinstance(argument, ast.Constant) and isinstance(argument.value, str) else UNKNOWN
     )
@@ -139,7 +143,7 @@ def _is_posargs(argument: ast.expr) -> bool:
 
 
 def _tox(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
-    """The installs and commands of each chosen tox environment."""
+    """Yield the calls that `tox` would make for each chosen environment: an install, then its commands."""
     names = [name for value in call.values("-e") or [call.env.get("TOXENV", "")] for name in value.split(",")]
     for name in names[:MAX_ENVS]:
         source, settings = _tox_toml(folder, name) or _tox_ini(folder, name)
@@ -154,7 +158,7 @@ def _tox(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
 
 
 def _tox_toml(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]] | None:
-    """The file with a tox environment's TOML settings, and the lines of each setting."""
+    """The name of tox's TOML file, and the lines of each setting of an environment. None if it has none."""
     source = "tox.toml" if folder.has("tox.toml") else "pyproject.toml"
     data = folder.data(source) if source == "tox.toml" else table(folder.data(source), "tool", "tox")
     settings = table(data, "env_run_base") | table(data, "env", name)
@@ -162,6 +166,7 @@ def _tox_toml(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]] | N
         return None
 
     def words(command: Any) -> Iterator[str]:
+        """Yield the words of a tox command in TOML form, with substitutions replaced by their defaults."""
         for word in command if isinstance(command, list) else []:
             yield from map(_substitute, strings(table(word).get("default", word)))
 
@@ -175,7 +180,7 @@ def _tox_toml(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]] | N
 
 
 def _tox_ini(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]]:
-    """The file with a tox environment's INI settings, and the lines of each setting."""
+    """The name of tox's INI file, and the lines of each setting of the environment `name`."""
     legacy = table(folder.data("pyproject.toml"), "tool", "tox").get("legacy_tox_ini")
     source = "tox.ini" if folder.has("tox.ini") else "pyproject.toml" if legacy else "setup.cfg"
     parser = configparser.ConfigParser(interpolation=None, strict=False)
@@ -200,9 +205,13 @@ _CONDITION = re.compile(r"([\w!{},.-]+): +(.*)")
 
 
 def _for_factors(lines: list[str], factors: set[str]) -> Iterator[str]:
-    """The lines that apply to an environment. `py312,!lint: line` is a line with a condition."""
+    """Yield the lines of a tox setting that apply to an environment with these factors.
+
+    A condition, as in `py312,!lint: line`, is checked and removed.
+    """
 
     def holds(factor: str) -> bool:
+        """True if the tox environment has this factor or, with `!` in front, lacks it."""
         return (factor.lstrip("!") in factors) != factor.startswith("!")
 
     for line in lines:
@@ -213,7 +222,7 @@ def _for_factors(lines: list[str], factors: set[str]) -> Iterator[str]:
 
 
 def _always_needed(lines: list[str]) -> list[str]:
-    """Packages that are listed with a different version for each factor, and so are always needed."""
+    """The packages that tox's `deps` pins under several conditions, and that are so always needed."""
     conditional = (found[2] for found in map(_CONDITION.fullmatch, lines) if found)
     names = Counter(found[1] for line in conditional if (found := re.match(r"([\w.-]+) *[<>=~]", line)))
     return [name for name, count in names.items() if count > 1]
@@ -224,6 +233,7 @@ def _substitute(text: str) -> str:
     known = {"toxinidir": ".", "tox_root": ".", "envpython": "python", "env_python": "python", "/": "/"}
 
     def value(found: re.Match[str]) -> str:
+        """The value of one tox substitution such as `{posargs:tests}`, or UNKNOWN."""
         kind, _, rest = found[1].partition(":")
         given = {"posargs": rest, "env": rest.partition(":")[2], "tty": ""}
         return (known | given).get(kind, UNKNOWN)
