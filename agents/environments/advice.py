@@ -68,19 +68,24 @@ def lacking(top: Folder) -> Iterator[Problem]:
     entries = top.repository.entries(top.tree)
     written = top.repository.entries(on_disk(top.repository, top.tree))
     if unfetched := [path for path, entry in entries.items() if entry.size < 0]:
-        yield Problem(kind="partial", summary=f"Tests ran without what this clone lacks: {_some(unfetched)}.")
+        yield Problem(
+            kind="partial",
+            summary=f"Tests ran without the files that this partial clone lacks: {_list_paths(unfetched)}.",
+        )
     if submodules := [path for path, entry in written.items() if entry.mode == SUBMODULE]:
-        yield Problem(kind="submodules", summary=f"Tests ran without the submodules: {_some(submodules)}.")
+        yield Problem(
+            kind="submodules", summary=f"Tests ran without the submodules: {_list_paths(submodules)}."
+        )
     if any("filter=lfs" in text for text in top.texts(top.called(r"\.gitattributes"))):
         small = [path for path, entry in entries.items() if entry.size <= MAX_POINTER_BYTES]
         texts = zip(small, top.texts(small), strict=True)
         if pointers := [path for path, text in texts if text.startswith(LFS_POINTER.decode())]:
             yield Problem(
-                kind="lfs", summary=f"Tests saw only pointers to the Git LFS files: {_some(pointers)}."
+                kind="lfs", summary=f"Tests saw only pointers to the Git LFS files: {_list_paths(pointers)}."
             )
 
 
-def _some(paths: list[str]) -> str:
+def _list_paths(paths: list[str]) -> str:
     """List the first five paths in backticks, and say how many more there are."""
     more = f" and {len(paths) - 5} more" if len(paths) > 5 else ""
     return ", ".join(f"`{path}`" for path in paths[:5]) + more

@@ -88,10 +88,11 @@ class BaselineTests:
         """The ids of the tests that failed in the background run. Empty until that run has ended."""
         if not self._background.done() or self._background.exception():
             return []
-        cases = (
-            case for result in self._background.result() if not result.blocked for case in result.cases or ()
-        )
-        return [case.id for case in cases if case.status in ("failed", "error")]
+        failing = []
+        for result in self._background.result():
+            if not result.blocked:
+                failing += [case.id for case in result.cases or () if case.status in ("failed", "error")]
+        return failing
 
     def _run_all(self) -> None:
         """Install for every suite, run each on the baseline, and store the results or the exception."""
@@ -103,7 +104,7 @@ class BaselineTests:
             self._installed.set()
             results = [self._results.cached(self._top.tree, self.choose(suite)) for suite in suites]
             self._background.set_result(results)
-        except Exception as error:  # noqa: BLE001 (whoever needs the results meets it again)
+        except Exception as error:  # noqa: BLE001 (a later run of the suite raises it again)
             self._background.set_exception(error)
         finally:
             self._installed.set()

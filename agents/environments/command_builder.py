@@ -42,9 +42,10 @@ class CommandBuilder:
         # Remend's own ruff comes last, for projects that have none. Outside a sandbox, it lies beside uv.
         if (ruff := Path(find_uv_bin()).with_name("ruff")).exists():
             self.env["PATH"] += f":{Path(self.mount(ruff, '/remend/spare/ruff')).parent}"
-        self.env["PATH"] = (
-            f"{uv.parent}:{self.env['PATH']}" if sandbox.isolated else f"{self.env['PATH']}:{uv.parent}"
-        )
+        if sandbox.isolated:
+            self.env["PATH"] = f"{uv.parent}:{self.env['PATH']}"
+        else:
+            self.env["PATH"] += f":{uv.parent}"
 
     def mount(self, source: Path, target: str, mode: Literal["read", "write", "overlay"] = "read") -> str:
         """Make a host path visible in the sandbox, and return the path at which the command finds it."""

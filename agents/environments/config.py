@@ -17,28 +17,32 @@ from pydantic import (
 MAX_COMMAND = 10_000
 
 
-def _lines(value: Any) -> Any:
+def _join_lines(value: Any) -> Any:
     """Join a list of commands into one script. An empty script becomes None."""
     if isinstance(value, list) and all(isinstance(line, str) for line in value):
         value = "\n".join(line for line in value if line.strip())
-    return value.replace("\r\n", "\n").strip() or None if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return value.replace("\r\n", "\n").strip() or None
 
 
-def _scalar(value: Any) -> Any:
+def _scalar_as_text(value: Any) -> Any:
     """Convert a YAML boolean, number or null to the text of an environment variable."""
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else str(value) if isinstance(value, int | float) else value
+    if isinstance(value, int | float):
+        return str(value)
+    return "" if value is None else value
 
 
-def _variable(name: str) -> str:
+def _check_variable_name(name: str) -> str:
     """Return a valid environment variable name unchanged. Raises ValueError for any other."""
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise ValueError(f"{name!r} is not the name of an environment variable")
     return name
 
 
-def _folder(path: str) -> str:
+def _normalise_folder(path: str) -> str:
     """Normalise a key of `paths`. Raises ValueError unless it is a plain folder in the repository."""
     folder = posixpath.normpath(path.strip().removesuffix("/**").strip("/"))
     if folder.split("/")[0] in (".", "..") or "*" in folder:
@@ -47,7 +51,9 @@ def _folder(path: str) -> str:
 
 
 Text = Annotated[str, Field(max_length=MAX_COMMAND, pattern=r"^[^\x00]*$")]
-Script = Annotated[Text | None, BeforeValidator(_lines)]
+Script = Annotated[Text | None, BeforeValidator(_join_lines)]
+VariableName = Annotated[str, AfterValidator(_check_variable_name)]
+VariableValue = Annotated[Text, BeforeValidator(_scalar_as_text)]
 
 
 class Service(BaseModel):
@@ -57,11 +63,11 @@ class Service(BaseModel):
 
     start: Text
     ready: Text = "true"
-    env: dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_scalar)]] = {}
+    env: dict[VariableName, VariableValue] = {}
 
     @model_validator(mode="before")
     @classmethod
-    def _by_name(cls, value: Any) -> Any:
+    def _expand_built_in(cls, value: Any) -> Any:
         """Expand a name such as `postgres` to that built-in service. Raises ValueError if unknown."""
         if not isinstance(value, str):
             return value
@@ -100,7 +106,7 @@ class Override(BaseModel):
     setup: Script = None
     test: Script = None
     check: Script = None
-    env: dict[Annotated[str, AfterValidator(_variable)], Annotated[Text, BeforeValidator(_scalar)]] = {}
+    env: dict[VariableName, VariableValue] = {}
     services: Annotated[tuple[Service, ...], Field(max_length=10)] = ()
 
     @model_validator(mode="before")
@@ -118,7 +124,7 @@ class Override(BaseModel):
 class RepoConfig(Override):
     """The settings for the root, and under `paths` those for other folders."""
 
-    paths: dict[Annotated[str, AfterValidator(_folder)], Override] = {}
+    paths: dict[Annotated[str, AfterValidator(_normalise_folder)], Override] = {}
     _commit: str | None = PrivateAttr(None)
 
     @property
@@ -152,4 +158,7 @@ class RepoConfig(Override):
 
     def command(self, key: str, path: str) -> tuple[str, str] | None:
         """The folder and the text of the nearest `setup`, `test` or `check` that covers a path."""
-        return next(((at, getattr(held, key)) for at, held in self.scopes(path) if getattr(held, key)), None)
+        for folder, override in self.scopes(path):
+            if script := getattr(override, key):
+                return folder, script
+        return None

@@ -100,7 +100,7 @@ class DependencyVersions:
         today = self._sample_failure(project, None)
         if not today:
             return _VersionChoice()
-        day = max(self._shared_day(project), earliest)
+        day = max(self._versions_date(project), earliest)
         dated = self._sample_failure(project, day)
         where = f" in `{project.root.path}`" if project.root.path else ""
         reason = f"The baseline{where} does not work with today's dependency versions"
@@ -121,7 +121,7 @@ class DependencyVersions:
         """
         tree = self._top.repository.tree_of(self._top.tree)
         tested = next((p for p in [project, *project.peers] if p.owner == project and p.has_tests), project)
-        sample, failures = _sample(tested), []
+        sample, failures = _sample_test_files(tested), []
         for suite in self._suites(tested):
             spec = replace(self._discovery().spec_for_suite(suite), as_of={project: as_of} if as_of else {})
             prepared = self._installer.prepare(spec, tree)
@@ -130,8 +130,8 @@ class DependencyVersions:
             if (result := not_run.with_problems(*prepared.problems)).blocked:
                 failures.append(result)
                 break
-            # Only the default is remembered, and only for the very install that was tried. So a stored
-            # choice never stands in for an experiment that failed by accident.
+            # Only a success with today's versions is remembered, and only for the install that was tried.
+            # So an accidental failure is never stored as a choice.
             installs = [(used.install.key, used.install.time_ns) for used in prepared.installs]
             marker = self._memory() / cache_key(suite.model_dump(), command, installs)
             if not tested.has_tests or marker.exists():
@@ -143,7 +143,9 @@ class DependencyVersions:
                         write_atomically(marker, b"")
                 return None
             failures.append(result)
-        return max(failures, key=lambda each: (not each.blocked, each.passed, _loaded(each)), default=None)
+        return max(
+            failures, key=lambda each: (not each.blocked, each.passed, _count_loaded(each)), default=None
+        )
 
     def _suites(self, project: Project) -> list[Suite]:
         """The project's configured test command, then its discovered ones in their original order.
@@ -161,7 +163,7 @@ class DependencyVersions:
         """The date of the baseline commit, in UTC."""
         return _day(self._top.repository.line("log", "-1", "--format=%ct", self._top.tree))
 
-    def _shared_day(self, project: Project) -> date:
+    def _versions_date(self, project: Project) -> date:
         """The date to take an old commit's dependency versions from.
 
         It is the first of the commit's month, or the day on which a manifest last changed if that is later.
@@ -183,7 +185,7 @@ def _day(timestamp: str) -> date:
     return datetime.fromtimestamp(int(timestamp), UTC).date()
 
 
-def _sample(project: Project) -> list[str]:
+def _sample_test_files(project: Project) -> list[str]:
     """Pick a few of a project's test files of middling size, as paths from the repository's root.
 
     Folders with few test files tend to hold fixtures, and are left out.
@@ -201,15 +203,16 @@ def _sample(project: Project) -> list[str]:
 def _is_clearly_better(dated: Result, today: Result) -> bool:
     """True if the failing run with older dependencies got clearly further than that with today's.
 
-    It must be unblocked, and pass or load over 25% more tests: a few more may be chance.
+    That is, only today's run is blocked, or it passes (or else loads) over 25% more tests. A few more may be
+    chance.
     """
     if dated.blocked or today.blocked:
         return not dated.blocked
     if dated.passed or today.passed:
         return 4 * dated.passed > 5 * today.passed
-    return 4 * _loaded(dated) > 5 * _loaded(today)
+    return 4 * _count_loaded(dated) > 5 * _count_loaded(today)
 
 
-def _loaded(result: Result) -> int:
+def _count_loaded(result: Result) -> int:
     """The number of tests that got as far as running or being skipped."""
     return sum(case.status != "error" for case in result.cases or ())

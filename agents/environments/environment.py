@@ -83,7 +83,13 @@ class Environment:
         self.installer = Installer(self._top, config, self._toolchains, runtime, history)
         self._executor = Executor(history, runtime, channel.cache if channel else None)
         self.versions = DependencyVersions(
-            self._top, config, lambda: self.discovery, self.installer, self._executor, self._memory, runtime
+            self._top,
+            config,
+            lambda: self.discovery,
+            self.installer,
+            self._executor,
+            self._choices_folder,
+            runtime,
         )
         self.results = ResultCache(self)
         self._built: set[Suite] = set()
@@ -263,7 +269,7 @@ class Environment:
             return not self.installer.missing([project])
 
         projects = Projects(self._top, Workflows(self._trusted, prefer))
-        ranking = SuiteRanking(projects, self.config, self._memory, self._runtime.shared_cache)
+        ranking = SuiteRanking(projects, self.config, self._choices_folder, self._runtime.shared_cache)
         return Discovery(self._top, self.config, self.focus, projects, ranking, has_toolchains)
 
     @cached_property
@@ -277,10 +283,10 @@ class Environment:
         workflows = hash_files(self._trusted, self._trusted.matching(r"\.github/.*"))
         sandbox = self._runtime.sandbox_key, repr(self.sandbox.options.limits)
         files = self.baseline, self._with_submodules(self.baseline)
-        # What ran for a fork is filed apart, so that no other run ever relies on it.
+        # A fork's run has no shared cache, and so gets its own key: no other run may rely on its results.
         return cache_key(files, config, workflows, machine, sandbox, self._runtime.shared_cache)
 
-    def _memory(self) -> Path:
+    def _choices_folder(self) -> Path:
         """The cache folder that records what worked on the baseline, for this exact `fingerprint`."""
         return self._runtime.choices(self.repository) / self.fingerprint
 
@@ -296,7 +302,7 @@ class Environment:
         except SandboxError as error:
             problem = Problem(kind="sandbox", summary=str(error))
         except (GitError, OSError) as error:
-            summary = "The files could not be written out or read back."
+            summary = "Remend could not check out the files, or read them back afterwards."
             problem = Problem(kind="checkout", summary=summary, error=str(error))
         output = f"{problem.summary}\n{problem.error}".strip()
         return Result(command=command, exit_code=None, output=output, tree=tree, problems=(problem,))

@@ -49,7 +49,8 @@ def explain_suite(environment: Environment, suite: Suite) -> Explanation:
     layers = [(each.env, each.source) for each in candidates] + [(s.env, CONFIGURED) for s in scopes]
     for env, source in layers:
         text = " ".join(f"{name}={quote(value)}" for name, value in env.items())
-        parts += [ExplanationPart("env", text, source)] if env else []
+        if env:
+            parts.append(ExplanationPart("env", text, source))
     for service in spec.services:
         source = CONFIGURED if any(service in held.services for held in scopes) else suite.source
         parts.append(ExplanationPart("service", service.start.splitlines()[-1].removeprefix("exec "), source))
@@ -70,8 +71,7 @@ def _installs(
         )
         if project.steps.install and not given:
             script = project.steps.install.replace('bash "$REMEND_PROBES/pip_optional.sh"', "uv pip install")
-            yield ExplanationPart(
-                "install", re.sub(r" \|\| .*", "", script), project.steps.source
-            )  # less its fallbacks
+            without_fallbacks = re.sub(r" \|\| .*", "", script)
+            yield ExplanationPart("install", without_fallbacks, project.steps.source)
     if given:
         yield ExplanationPart("install", given[1], CONFIGURED)

@@ -25,23 +25,24 @@ def from_container(image: str, env: Mapping[str, str], ports: str) -> Service | 
     """
     name = image.partition(":")[0].rpartition("/")[2]
     if name in ("redis", "valkey"):
-        port = _published(ports, 6379)
+        port = _published_port(ports, 6379)
         return Service(start=f"{SERVICES['redis']['start']} --port {port}", ready=f"redis-cli -p {port} ping")
     if name not in ("postgres", "postgis", "pgvector"):
         return None
-    user = _name(env.get("POSTGRES_USER"), "postgres")
-    database, port = _name(env.get("POSTGRES_DB"), user), _published(ports, 5432)
+    user = _safe_name(env.get("POSTGRES_USER"), "postgres")
+    database, port = _safe_name(env.get("POSTGRES_DB"), user), _published_port(ports, 5432)
     start = str(SERVICES["postgres"]["start"]).replace("--username=postgres", f"--username={quote(user)}")
     server = f"-h 127.0.0.1 -p {port} -U {quote(user)}"
     ready = f"psql {server} -c '' {quote(database)} || createdb {server} {quote(database)}"
     return Service(start=f"{start} -p {port}", ready=ready)
 
 
-def _published(ports: str, inner: int) -> int:
+def _published_port(ports: str, inner: int) -> int:
     """The host port that a container's `ports` map to port `inner`, or else `inner` itself."""
-    return int(found[1]) if (found := re.search(rf"(\d{{4,5}}):{inner}\b", ports)) else inner
+    found = re.search(rf"(\d{{4,5}}):{inner}\b", ports)
+    return int(found[1]) if found else inner
 
 
-def _name(given: str | None, default: str) -> str:
+def _safe_name(given: str | None, default: str) -> str:
     """The given PostgreSQL user or database name if it is a plain one, or else the default."""
     return given if given and re.fullmatch(r"\w[\w-]{0,62}", given, re.ASCII) else default

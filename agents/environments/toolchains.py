@@ -26,9 +26,8 @@ class ToolchainKind:
     version_file: str = ""  # a glob from its home whose match names the version, where asking is slow
     ci_name: str = ""  # as workflows' `setup-` actions call it
     alone: bool = False  # fetched without its dependencies, which are tools of their own
-    env: Mapping[str, str] = field(
-        default_factory=dict, hash=False
-    )  # {home}, {prefix} and {program} are filled in
+    # In these variables, {home}, {prefix} and {program} are filled in.
+    env: Mapping[str, str] = field(default_factory=dict, hash=False)
     fetched_env: Mapping[str, str] = field(default_factory=dict, hash=False)  # added for a fetched copy
     cc_env: Mapping[str, str] = field(default_factory=dict, hash=False)  # and this, if the machine has `cc`
 
@@ -80,9 +79,10 @@ class Toolchain:
     @property
     def version(self) -> Version | None:
         """The tool's version, from a file name in its home or by running it. None if unknown."""
-        for path in self.home.glob(self.tool.version_file) if self.tool.version_file else ():
-            if found := re.search(r"\d+(\.\d+)+", path.name):
-                return Version(found[0])
+        if self.tool.version_file:
+            for path in self.home.glob(self.tool.version_file):
+                if found := re.search(r"\d+(\.\d+)+", path.name):
+                    return Version(found[0])
         return _version(self.program, self.tool.version_argument, self.program.stat().st_mtime_ns)
 
     @property

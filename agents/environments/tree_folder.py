@@ -76,13 +76,11 @@ class Folder:
     def texts(self, names: list[str]) -> list[str]:
         """The text of each of these files, with "" for a missing or oversized one, a link or a submodule."""
         entries = self.repository.entries(self.tree)
-        blobs = {
-            name: entry.blob
-            for name in names
-            if (entry := entries.get(self.full(name)))
-            and entry.mode not in (LINK, SUBMODULE)
-            and 0 <= entry.size <= MAX_MANIFEST_BYTES
-        }
+        blobs = {}
+        for name in names:
+            entry = entries.get(self.full(name))
+            if entry and entry.mode not in (LINK, SUBMODULE) and 0 <= entry.size <= MAX_MANIFEST_BYTES:
+                blobs[name] = entry.blob
         with _LOCK:
             texts = {blob: _TEXTS[blob] for blob in blobs.values() if blob in _TEXTS}
         unread = list(set(blobs.values()) - set(texts))

@@ -20,7 +20,7 @@ _INTERPRETER = r"(?:ba|da|z)?sh|source|\.|python[\d.]*|node|bun|tsx|ruby|perl|ph
 class CommandUsage:
     """The programs and paths that a shell command mentions. It decides installs, so errs towards more."""
 
-    programs: tuple[str, ...]  # by name, less the plain ones
+    programs: tuple[str, ...]  # by name, except standard tools such as `cat`
     paths: tuple[str, ...]  # every word as a path from the repository's root, whether or not it is one
 
     @classmethod
@@ -34,7 +34,8 @@ class CommandUsage:
             if not words:
                 continue
             programs.append(posixpath.basename(words[0]))
-            for word in words if "." in words[0] or "/" in words[0] else words[1:]:
+            program_is_path = "." in words[0] or "/" in words[0]
+            for word in words if program_is_path else words[1:]:
                 paths.append(join_path(call.folder, word.partition("::")[0].removesuffix("/...")) or ".")
         return cls(tuple(name for name in programs if name not in _PLAIN.split()), tuple(paths))
 

@@ -1,6 +1,6 @@
 """Reads shell text into the simple commands that it would run. Nothing here runs anything.
 
-Remend takes from a repository's recipes only these words, quoted again, and never the text itself.
+Remend takes only these words from a repository's scripts, quoted again, and never the text itself.
 """
 
 import posixpath
@@ -142,9 +142,12 @@ def every_call(text: str, folder: str = "") -> list[ShellCall]:
 
 def plain_chain(text: str) -> list[ShellCall] | None:
     """Parse a command that is no more than `a && b`, so that `chain_text` can rebuild it. Else None."""
-    nodes = [_parse(text)] if len(text) <= MAX_SCRIPT and not re.search(r"[\n$`~]|\bcd ", text) else []
-    if not nodes or nodes[0].has_error:
+    if len(text) > MAX_SCRIPT or re.search(r"[\n$`~]|\bcd ", text):
         return None
+    root = _parse(text)
+    if root.has_error:
+        return None
+    nodes = [root]
     while nodes:
         node = nodes.pop()
         if node.type in ("program", "list"):
@@ -195,7 +198,9 @@ class _ShellReader:
             yield from (call for part in parts for call in inner.walk(part, depth + 1))
         elif node.type in ("program", "list", "compound_statement", "pipeline", "redirected_statement"):
             first_only = node.type in ("pipeline", "redirected_statement")
-            for part in parts[:1] if first_only or any(c.type == "||" for c in node.children) else parts:
+            if first_only or any(child.type == "||" for child in node.children):
+                parts = parts[:1]
+            for part in parts:
                 yield from self.walk(part, depth + 1)
 
     def _command(self, node: Node) -> Iterator[ShellCall]:

@@ -44,12 +44,12 @@ class CommandFiles:
         self._baseline = baseline
         self._calls: list[ShellCall] = []
         for suite in suites:
-            flatten(every_call(suite.command, suite.folder), baseline, self._visit)
+            flatten(every_call(suite.command, suite.folder), baseline, self._record_and_unwrap)
 
     def decides(self, path: str) -> bool:
         """Whether a test or check command runs this file as a script, or takes a task from it."""
         for call in self._calls:
-            if script_of(call) == path and _is_runner(call):
+            if script_of(call) == path and _runs_harness_script(call):
                 return True
             for program, files in _TASK_FILES.items():
                 given = [join_path(call.folder, name) for name in call.values("-f", "--file")]
@@ -76,23 +76,24 @@ class CommandFiles:
                 changes |= _with_test_declarations(baseline, patched, path)
         return changes
 
-    def _visit(self, call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
+    def _record_and_unwrap(self, call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
         """Record a call, and return the calls that it makes if an ecosystem knows it as a wrapper."""
         self._calls.append(call)
-        unwrapped = (ecosystem.unwrap(call, top) for ecosystem in ECOSYSTEMS)
-        return next((calls for calls in unwrapped if calls is not None), None)
+        for ecosystem in ECOSYSTEMS:
+            if (calls := ecosystem.unwrap(call, top)) is not None:
+                return calls
+        return None
 
     def _package_scripts(self, path: str) -> set[str]:
         """The names of the scripts in this package.json that the test and check commands run."""
-        return {
-            name
-            for call in self._calls
-            if any(source.startswith(f"{path} (") for source in call.via)
-            for name in script_names(call)
-        }
+        names: set[str] = set()
+        for call in self._calls:
+            if any(source.startswith(f"{path} (") for source in call.via):
+                names.update(script_names(call))
+        return names
 
 
-def _is_runner(call: ShellCall) -> bool:
+def _runs_harness_script(call: ShellCall) -> bool:
     """True if the script that a call runs is part of the test harness.
 
     False for a test, and for a program that a script in another folder runs in order to test it.
@@ -156,9 +157,9 @@ def _with_test_declarations(baseline: Folder, patched: Folder, path: str) -> Cha
         if len(earlier) == new.count(found.groups()) == 1:
             return earlier[0]
         sets_properties = found[1].lower() == "set_tests_properties"
-        return (
-            "" if sets_properties and not earlier and any(each[2] == found[2] for each in old) else found[0]
-        )
+        if sets_properties and not earlier and any(each[2] == found[2] for each in old):
+            return ""  # the patch gave properties to a baseline test that had none
+        return found[0]
 
     restored = _TEST_DECLARATION.sub(restore, text)
     return {path: File(content=restored.encode())} if restored != text else {}

@@ -62,7 +62,9 @@ class Discovery:
 
     def checks(self, paths: Sequence[str] = ()) -> list[Suite]:
         """The lint, type and build commands for these paths."""
-        given, projects = self._split("check", paths or self._focus or ["", *self._config.paths])
+        given, projects = self._configured_or_projects(
+            "check", paths or self._focus or ["", *self._config.paths]
+        )
         found = dict.fromkeys(check for project in projects for check in self.ranking.checks(project))
         return [*given, *found]
 
@@ -86,7 +88,7 @@ class Discovery:
     def with_baseline_runner(self, tree: str) -> str:
         """`tree` with the baseline's settings and scripts for tests and checks. Its dependencies stay."""
         repository = self._top.repository
-        files = self._command_files(self._changed(tree))
+        files = self._command_files(self._changed_paths(tree))
         tree = repository.tree_with(tree, runners.restorations(self._top, Folder(repository, tree)))
         return repository.tree_with(tree, files.restorations(Folder(repository, tree)))
 
@@ -99,11 +101,15 @@ class Discovery:
         command = CommandUsage.read(text)
         if not (command.programs or always_install):
             return CommandSpec(env=self._config.env)  # it only reads or moves files
-        changed = self._changed(tree)
+        changed = self._changed_paths(tree)
         # Tests come first, so that a reproducer gets the same install before and after the fix.
         changed_tests = list(filter(is_test, changed))
-        hints = list(filter(None, [self._named(command, tree), changed_tests, changed, self._focus, [""]]))
-        likely: list[Project] = next(filter(None, map(self.projects.around, hints)), [])
+        sources = [self._existing_paths(command, tree), changed_tests, changed, self._focus, [""]]
+        hints = [paths for paths in sources if paths]
+        likely: list[Project] = []
+        for paths in hints:
+            if likely := self.projects.around(paths):
+                break
         if not command.programs:
             return replace(self.spec_for_projects(likely, hints[0], text), services=())
         return self.spec_for_projects(self.projects.needed_by(command, hints, likely), hints[0], text)
@@ -124,7 +130,7 @@ class Discovery:
         The answer depends only on the baseline, so that both sides of a comparison run alike.
         """
         command = CommandUsage.read(suite.command, suite.folder)
-        named = self._named(command, self._top.tree)
+        named = self._existing_paths(command, self._top.tree)
         below = [project for project in self.projects.all if within(project.folder.path, suite.folder)]
         if option := self.ranking.option_of(suite):
             projects = [option.project]
@@ -173,10 +179,10 @@ class Discovery:
 
     def _suites_for(self, paths: Sequence[str]) -> list[Suite]:
         """For each path, its configured test command or else its project's best discovered one."""
-        given, projects = self._split("test", paths)
+        given, projects = self._configured_or_projects("test", paths)
         return [*given, *(option.suite for p in projects for option in self.ranking.options(p)[:1])]
 
-    def _split(self, key: str, paths: Sequence[str]) -> tuple[list[Suite], list[Project]]:
+    def _configured_or_projects(self, key: str, paths: Sequence[str]) -> tuple[list[Suite], list[Project]]:
         """The configured `key` commands for these paths, and the projects of the paths that have none."""
         commands = {path: self._config.command(key, path) for path in paths}
         given = dict.fromkeys(filter(None, commands.values()))
@@ -188,12 +194,12 @@ class Discovery:
         suites = dict.fromkeys([*self.suites(paths), *self.suites(), *self.checks(paths)])
         return CommandFiles(self._top, suites)
 
-    def _named(self, command: CommandUsage, tree: str) -> list[str]:
+    def _existing_paths(self, command: CommandUsage, tree: str) -> list[str]:
         """The paths in a command that are files in `tree` or folders in the baseline."""
         files = self._top.repository.entries(tree)
         folders = folders_of(self._top.repository, self._top.tree)
         return [path for path in command.paths if path in files or path in folders]
 
-    def _changed(self, tree: str) -> list[str]:
+    def _changed_paths(self, tree: str) -> list[str]:
         """The paths that differ between the baseline and `tree`."""
         return self._top.repository.changed_paths(self._top.tree, tree)

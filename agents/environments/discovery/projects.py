@@ -54,27 +54,32 @@ class Projects:
         """The projects that a change touches. Docs and data count for the changed code beside them."""
         nearest = {path: self.nearest(path) for path in paths}
         by_code = [p for path, found in nearest.items() for p in found if _owns(p, path)]
-        others = [
-            project
-            for path, found in nearest.items()
-            if not any(p in by_code for p in found) and not (by_code and kind_of(path) == FileKind.DOCS)
-            for project in found
-        ]
+        others: list[Project] = []
+        for path, found in nearest.items():
+            is_covered = any(project in by_code for project in found)
+            if not is_covered and not (by_code and kind_of(path) == FileKind.DOCS):
+                others += found
         return list(dict.fromkeys([*by_code, *others]))
 
     def depending_on(self, paths: Sequence[str]) -> list[Project]:
         """The projects that depend on the code in these paths, directly or not, the nearest first."""
-        sources = [path for path in paths if not is_test(path)]
-        owners = ([p for p in self.all if within(path, p.folder.path) and _owns(p, path)] for path in sources)
-        found = list(dict.fromkeys(project for group in owners if group for project in _deepest(group)))
+        innermost: list[Project] = []
+        for path in paths:
+            if is_test(path):
+                continue
+            if owners := [p for p in self.all if within(path, p.folder.path) and _owns(p, path)]:
+                innermost += _deepest(owners)
+        found = list(dict.fromkeys(innermost))
         changed = len(found)
-        for used in found:
+        for used in found:  # the list grows, so this is a breadth-first search
             found += [p for p in used.peers if p not in found and p.package_manager.depends(p, used)]
         return found[changed:]
 
     def reading(self, paths: Sequence[str]) -> list[Project]:
         """The projects, or their workspaces, for which any of these files is a manifest."""
-        found = (p for each in ECOSYSTEMS for p in self.around(filter(each.layout.is_manifest, paths), each))
+        found: list[Project] = []
+        for ecosystem in ECOSYSTEMS:
+            found += self.around(filter(ecosystem.layout.is_manifest, paths), ecosystem)
         return list(dict.fromkeys(project.owner for project in found if project in self.all))
 
     def needed_by(
@@ -114,10 +119,8 @@ class Projects:
 
     def _find(self, ecosystem: Ecosystem) -> list[Project]:
         """One ecosystem's projects: each folder with its marker file, and the root for loose sources."""
-        top, markers = (
-            self._top,
-            (path for path in self._markers if named(ecosystem.layout.manifests.markers, path)),
-        )
+        top = self._top
+        markers = [path for path in self._markers if named(ecosystem.layout.manifests.markers, path)]
         folders = {posixpath.dirname(path) for path in markers if ecosystem.layout.is_project(path, top)}
         if ecosystem.layout.outermost_only:
             folders = {folder for folder in folders if folders.isdisjoint(ancestors(folder)[1:])}
@@ -125,7 +128,9 @@ class Projects:
         if ecosystem.layout.runs_without_manifest and "" not in folders:
             sources = [path for path in top.called(ecosystem.layout.sources) if not is_borrowed(path)]
             loose = [path for path in sources if folders.isdisjoint(ancestors(path))]
-            if any(map(is_test, loose)) if folders else loose:
+            # Beside declared projects, loose sources are a project only if they include tests.
+            is_project = any(map(is_test, loose)) if folders else bool(loose)
+            if is_project:
                 found.append(Project(ecosystem, top, top, self._workflows, declared=False, peers=found))
         for folder in sorted(folders):
             root = top.at(self._root(ecosystem, folder, folders))

@@ -69,7 +69,7 @@ class SuiteRanking:
                 self.options(workspace)
                 options += self._ranked[workspace]
             self._ranked[project] = list(options)
-            record = self._record(options)
+            record = self._choice_file(options)
             with suppress(OSError, ValueError):
                 worked = record.read_text()
                 options.sort(key=lambda option: option.key != worked)
@@ -107,19 +107,20 @@ class SuiteRanking:
             return suite
         passed = {}
         for option in self._ranked[project] if afresh else options:
-            passed[option] = (result := _for_project(run(option.suite), option, project)).passed
+            result = _for_project(run(option.suite), option, project)
+            passed[option] = result.passed
             if result.works and (result.cases or result.limit or not option.candidate.names_tests):
                 break
         else:
             option = max(passed, key=passed.__getitem__)
         if self._shared and passed[option] and option != options[0]:
             with suppress(OSError):  # a full disk costs only the time to find out again
-                write_atomically(self._record(options), option.key.encode())
+                write_atomically(self._choice_file(options), option.key.encode())
         # Not `sort`, during which another thread would find the list empty.
         options[:] = sorted(options, key=lambda each: each != option)
         return option.suite
 
-    def _record(self, options: Sequence[SuiteOption]) -> Path:
+    def _choice_file(self, options: Sequence[SuiteOption]) -> Path:
         """The path of the file that records which of these options last worked."""
         return self._memory() / cache_key(sorted(option.key for option in options))
 

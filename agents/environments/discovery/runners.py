@@ -27,8 +27,12 @@ def narrowed_suite(top: Folder, suite: Suite, files: Sequence[str], cases: Seque
 def narrowed(command: str, selection: SelectedTests) -> str:
     """Rewrite a test command to run only the selected tests, or a few more. Unchanged if it cannot be."""
     calls = plain_chain(command) if selection.files or selection.cases else None
-    found = (runner.narrow(calls, selection) for runner in _RUNNERS) if calls else ()
-    return chain_text(next(filter(None, found), ())) or command
+    if not calls:
+        return command
+    for runner in _RUNNERS:
+        if narrowed_calls := runner.narrow(calls, selection):
+            return chain_text(narrowed_calls) or command
+    return command
 
 
 def is_runner_config(path: str) -> bool:

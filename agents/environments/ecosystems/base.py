@@ -40,9 +40,9 @@ class InstallSteps:
     install: str = ""  # runs on the baseline, unless `setup` replaces it
     relock: str = ""  # runs in place of `install`, on a patch's manifests with no source beside them
     linters: str = ""  # runs after `install` or `relock` if there is any check to run
-    finish: str = ""
+    finish: str = ""  # runs last, after `setup` too
     link: str = ""  # runs offline before a command, when what `install` built from the source is out of date
-    source: str = ""
+    source: str = ""  # not a script: the files that these steps were derived from, for people to read
 
 
 @dataclass(frozen=True)
@@ -287,8 +287,10 @@ class Project:
 
         Each comes with its job.
         """
-        found = ((job, call) for job in self.jobs for call in job.calls if call.folder in self.folders)
-        return ((job, call) for job, call in found if call.matches(pattern))
+        for job in self.jobs:
+            for call in job.calls:
+                if call.folder in self.folders and call.matches(pattern):
+                    yield job, call
 
     def version(self, tool: str, runner: str) -> tuple[str, str]:
         """The version of a tool that the project's CI uses, and the file that says so.
@@ -352,10 +354,10 @@ class Project:
             return candidate.one_test
         tests = _usual_tests(self.test_files)
         stems = [posixpath.basename(path).partition(".")[0].strip("_") for path in focus]
-        alike = (
-            path for stem in stems for path in sorted(tests, key=len) if stem in posixpath.basename(path)
-        )
-        return candidate.one_test.replace("FILE", quote(next(alike, None) or next(reversed(tests), "FILE")))
+        for stem in stems:
+            if alike := [path for path in tests if stem in posixpath.basename(path)]:
+                return candidate.one_test.replace("FILE", quote(min(alike, key=len)))
+        return candidate.one_test.replace("FILE", quote(tests[-1] if tests else "FILE"))
 
 
 def _usual_tests(paths: Sequence[str]) -> list[str]:

@@ -74,7 +74,8 @@ class BunPackages(NodePackages):
         """
         root = project.root
         pins = f"{root.data('package.json').get('packageManager')}\nbun@{root.text('.bun-version').strip()}"
-        version = found[1] if (found := re.search(r"(?m)^bun@v?(\d+(?:\.\d+){0,2})", pins)) else "1"
+        pinned = re.search(r"(?m)^bun@v?(\d+(?:\.\d+){0,2})", pins)
+        version = pinned[1] if pinned else "1"
         tools = f'npm_config_allow_scripts=bun npm install --global --prefix "$PREFIX/node" bun@{version}'
         if _manager(project) != "bun":
             steps = super().steps(project)
@@ -126,11 +127,13 @@ class BunTest(TestRunner):
         Bun's JUnit report is written only at the end, and not by old versions. If the tests do not add up to
         Bun's own totals, none is returned, and the exit code decides.
         """
+        if "bun test v" not in output:
+            return []
         tests: list[TapTest] = []
         totals: Counter[str] = Counter()
         file, in_recap = "", False
         printed: list[str] = []  # since the last result
-        for line in output.splitlines() if "bun test v" in output else ():
+        for line in output.splitlines():
             if "bun test v" in line or _RECAP.fullmatch(line):
                 file, in_recap = "", "bun test v" not in line
             elif total := _TOTAL.fullmatch(line):

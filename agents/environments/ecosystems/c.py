@@ -54,14 +54,14 @@ class CMakePackages(PackageManager):
         text = project.root.text("CMakeLists.txt")
         least = re.search(r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(\d+\.\d+)", text)
         # CTest has `--test-dir` from 3.20 on.
-        accepted = ",".join([">=3.20", *([at_least(least[1])] if least else [])])
+        accepted = f">=3.20,{at_least(least[1])}" if least else ">=3.20"
         return [Requirement(CMAKE, accepted, source="CMakeLists.txt"), Requirement(MAKE), Requirement(CC)]
 
     def steps(self, project: Project) -> InstallSteps:
         """Scripts that configure the project to download its FetchContent dependencies, if it has any."""
-        if not _fetches(project):
+        if not _fetches_content(project):
             return InstallSteps()
-        fetch = f'{_configure(project)[0]} -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
+        fetch = f'{_configure_command(project)[0]} -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched"'
         return InstallSteps(install=fetch, relock=fetch, source="CMakeLists.txt")
 
 
@@ -72,10 +72,10 @@ class CTest(TestRunner):
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
         """Yield one command that configures, builds and runs CTest, if the project declares tests."""
-        if not re.search(r"(?i)enable_testing|include\s*\(\s*CTest|add_test", _scripts(project)):
+        if not re.search(r"(?i)enable_testing|include\s*\(\s*CTest|add_test", _cmake_text(project)):
             return
-        configure, source = _configure(project)
-        if _fetches(project):
+        configure, source = _configure_command(project)
+        if _fetches_content(project):
             configure += ' -DFETCHCONTENT_BASE_DIR="$PREFIX/fetched" -DFETCHCONTENT_FULLY_DISCONNECTED=ON'
         test = f"{configure} && cmake --build _build && ctest --test-dir _build --output-on-failure"
         yield CandidateCommand(test, source, f"{test} -R test_name")
@@ -96,26 +96,25 @@ class CTest(TestRunner):
         builder.wrap("ctest")
 
 
-def _scripts(project: Project) -> str:
+def _cmake_text(project: Project) -> str:
     """The text of all the project's CMakeLists.txt and .cmake files, joined."""
     return "".join(project.root.texts(project.root.called(r"CMakeLists\.txt|.*\.cmake")))
 
 
-def _fetches(project: Project) -> bool:
+def _fetches_content(project: Project) -> bool:
     """True if the CMake project downloads dependencies with `FetchContent_Declare`."""
-    return bool(re.search(r"(?m)^[^#\n]*FetchContent_Declare\s*\(", _scripts(project)))
+    return bool(re.search(r"(?m)^[^#\n]*FetchContent_Declare\s*\(", _cmake_text(project)))
 
 
-def _configure(project: Project) -> tuple[str, str]:
+def _configure_command(project: Project) -> tuple[str, str]:
     """The `cmake` command that configures an unoptimised build with tests on, and its source files."""
     declared = re.findall(r"(?i)\boption\s*\(\s*(\w+)", project.root.text("CMakeLists.txt"))
     calls = [call for job in project.jobs for call in job.calls if call.program == "cmake"]
-    given = {
-        found[1]: call
-        for call in calls
-        for value in call.values("-D")
-        if (found := re.fullmatch(r"(\w+)(?::BOOL)?=(?i:on|1|true)", value))
-    }
+    given: dict[str, ShellCall] = {}  # by option, the CI call that turns it on
+    for call in calls:
+        for value in call.values("-D"):
+            if found := re.fullmatch(r"(\w+)(?::BOOL)?=(?i:on|1|true)", value):
+                given[found[1]] = call
     switches = [name for name in dict.fromkeys([*declared, *given]) if re.fullmatch(_TEST_SWITCH, name)]
     source = source_of(given[name] for name in switches if name in given) or "CMakeLists.txt"
     return " ".join(["cmake -S . -B _build", _UNOPTIMISED, *(f"-D{name}=ON" for name in switches)]), source

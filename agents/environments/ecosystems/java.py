@@ -94,7 +94,7 @@ class Maven(PackageManager):
         """Scripts that download all that Maven's tests need, by a test run that selects no test."""
         # Surefire fetches its provider only for a test class to run, so give it every class and no method.
         install = f"mvn -B -q -fae test '-Dtest=*#noSuchTest' -DfailIfNoTests=false {_LENIENT}"
-        install += f" -Dmaven.test.failure.ignore{_skips(project.root)}"
+        install += f" -Dmaven.test.failure.ignore{_skip_options(project.root)}"
         # A module that builds only in a later phase must not keep the others from being tested.
         some = "find . -path '*/target/test-classes/*.class' | grep -q ."
         # With no source there is no test class, so an empty one stands in.
@@ -117,7 +117,7 @@ class Surefire(TestRunner):
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
         """Yield an offline `mvn test` that goes on after failures and skips linting plug-ins."""
-        skips = _skips(project.root)
+        skips = _skip_options(project.root)
         modules = " -fae" if "<module>" in project.root.text("pom.xml") else ""
         one = f"mvn -B -o -q test -Dtest='SomeTest#someMethod' {_LENIENT}{skips}"
         yield CandidateCommand(f"mvn -B -o test{modules} -Dmaven.test.failure.ignore{skips}", "pom.xml", one)
@@ -205,7 +205,7 @@ def _narrow_maven(call: ShellCall, selection: SelectedTests) -> ShellCall | None
     """Add `-Dtest=` with the selected classes and methods to a `mvn test` call. None for other calls."""
     if not (call.matches(r"mvnw?( -\S+)* test") and selection.all_named(_SOURCES)):
         return None
-    names = [f"{kind}#{method}" if method else kind for kind, method in _selected(selection)]
+    names = [f"{kind}#{method}" if method else kind for kind, method in _classes_and_methods(selection)]
     return call.with_words([*call.words, f"-Dtest={','.join(names)}", _LENIENT])
 
 
@@ -213,7 +213,9 @@ def _narrow_gradle(call: ShellCall, selection: SelectedTests) -> ShellCall | Non
     """Add `--tests=` for each selected class or method to a `gradle test` call. None for other calls."""
     if not (call.matches(r"(sh )?gradlew?( -\S+)* test$") and selection.all_named(_SOURCES)):
         return None
-    names = [f"*{kind}.{method}*" if method else f"*{kind}*" for kind, method in _selected(selection)]
+    names = [
+        f"*{kind}.{method}*" if method else f"*{kind}*" for kind, method in _classes_and_methods(selection)
+    ]
     return call.with_words([*call.words, *(f"--tests={name}" for name in names)])
 
 
@@ -274,7 +276,7 @@ def _wrapper_version(root: Folder) -> tuple[int, ...]:
     return tuple(map(int, found.groups())) if found else ()
 
 
-def _skips(root: Folder) -> str:
+def _skip_options(root: Folder) -> str:
     """Maven's `-DNAME.skip` options for the linting and coverage plug-ins that pom.xml may use.
 
     With a parent POM all are skipped, since it may bring any of them.
@@ -284,7 +286,7 @@ def _skips(root: Folder) -> str:
     return "".join(f" -D{name}.skip" for name in used)
 
 
-def _selected(selection: SelectedTests) -> list[tuple[str, str]]:
+def _classes_and_methods(selection: SelectedTests) -> list[tuple[str, str]]:
     """The selected JVM tests as (class, method) pairs, where a method of "" means the whole class.
 
     A display name or a nested class cannot be asked for by method, so whole files are then selected.

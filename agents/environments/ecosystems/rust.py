@@ -52,7 +52,7 @@ class Cargo(PackageManager):
             "CARGO_HOME": "{prefix}/cargo",
             "CARGO_TARGET_DIR": "{build}",
             "CARGO_INCREMENTAL": "0",
-            "CARGO_PROFILE_DEV_DEBUG": "0",  # most of a build's size, and a panic names its line without
+            "CARGO_PROFILE_DEV_DEBUG": "0",  # debug info is large, and panics name their line anyway
             "INSTA_UPDATE": "no",
         },
         run_env={"CARGO_NET_OFFLINE": "true"},
@@ -67,13 +67,16 @@ class Cargo(PackageManager):
         """True if both crates share a workspace, and the first has a local dependency on the other."""
         manifest = project.folder.data("Cargo.toml")
         name = table(other.folder.data("Cargo.toml"), "package").get("name")
-        holders = [manifest, *table(manifest, "target").values()]
-        return project.root == other.root and any(
-            table(held).get("package", key) == name and {"path", "workspace"} & table(held).keys()
-            for holder in holders
-            for kind in _TABLES
-            for key, held in table(holder, kind).items()
-        )
+        if project.root != other.root:
+            return False
+        for section in [manifest, *table(manifest, "target").values()]:
+            for kind in _TABLES:
+                for key, value in table(section, kind).items():
+                    dependency = table(value)
+                    is_local = "path" in dependency or "workspace" in dependency
+                    if is_local and dependency.get("package", key) == name:
+                        return True
+        return False
 
     def requirements(self, project: Project) -> list[Requirement]:
         """A C compiler, and a Rust of at least `rust-version`, preferring that of `rust-toolchain`."""
@@ -138,7 +141,8 @@ def _features(call: ShellCall, folder: Folder) -> list[str]:
         return ["--all-features"]
     known = table(folder.data("Cargo.toml"), "features")
     given = re.findall(r"[\w-]+", " ".join(call.values("--features", "-F")))
-    return [f"--features={','.join(names)}"] if (names := [name for name in given if name in known]) else []
+    names = [name for name in given if name in known]
+    return [f"--features={','.join(names)}"] if names else []
 
 
 def _for_cases(selection: SelectedTests) -> list[str]:
@@ -150,10 +154,15 @@ def _for_cases(selection: SelectedTests) -> list[str]:
     names = [name.split(" ")[0] for _, _, name in parts]
     if not all(names):
         return []
-    (target, _, source), *others = {binary.partition(" ") for binary, _, _ in parts}
-    flags = {"doc": "--doc", "lib.rs": "--lib"}.get(posixpath.basename(source))
-    flags = f"--test={target}" if re.search(r"(^|/)tests/", source) else flags
-    return [*([flags] if flags and not others else []), "--", *dict.fromkeys(names)]
+    filters = ["--", *dict.fromkeys(names)]
+    programs = {program for program, _, _ in parts}
+    if len(programs) > 1:
+        return filters
+    target, _, source = programs.pop().partition(" ")
+    if re.search(r"(^|/)tests/", source):
+        return [f"--test={target}", *filters]
+    option = {"doc": "--doc", "lib.rs": "--lib"}.get(posixpath.basename(source))
+    return [option, *filters] if option else filters
 
 
 def _for_files(selection: SelectedTests) -> list[str]:

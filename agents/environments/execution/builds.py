@@ -119,8 +119,12 @@ def _remove_test_output(folder: Path) -> None:
     for parent, folders, files in os.walk(folder, topdown=False):
         for path in (Path(parent, name) for name in [*files, *folders]):
             with suppress(OSError):  # a folder that is not empty stays
-                if path.lstat().st_ctime_ns >= began:
-                    path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
+                if path.lstat().st_ctime_ns < began:
+                    continue
+                if path.is_dir() and not path.is_symlink():
+                    path.rmdir()
+                else:
+                    path.unlink()
 
 
 def _restore(kept: Path, folder: Path) -> bool:

@@ -64,7 +64,7 @@ class CommandRun:
         self._cancel = runtime.cancel
         builder.add_toolchains(prepared.toolchains)
         for used in prepared.installs:
-            self._use(used)
+            self._mount_install(used)
         for project in prepared.spec.projects:
             if not any(project in used.projects for used in prepared.installs):  # it has nothing to install
                 self._activate(project, "", "")
@@ -117,7 +117,7 @@ class CommandRun:
         output = result.output if whole_output else advice.clip(result.output, MAX_OUTPUT)
         return result.model_copy(update={"output": output, "cases": cases, "trace": _names_in(trace)})
 
-    def _use(self, used: UsedInstall) -> None:
+    def _mount_install(self, used: UsedInstall) -> None:
         """Mount an install, point its projects' tools at it, and add a rebuild step if it is stale."""
         builder, install = self._builder, used.install
         prefix = builder.mount(install.entry / "prefix", f"/remend/{install.key}", "overlay")

@@ -54,7 +54,7 @@ def read_cases(
         try:
             if room < 0:
                 raise InputError(f"The test reports are over the limit of {4 * MAX_REPORT_BYTES:,} bytes.")
-            rows = _junit(path, top) if path.suffix == ".xml" else _rows(path)
+            rows = _read_junit_rows(path, top) if path.suffix == ".xml" else _read_jsonl(path)
         except InputError as error:
             rows = [ReportRow(id="test report", status="error", message=str(error))]
         recognised = True
@@ -92,7 +92,7 @@ def files_in(folder: Path) -> Iterator[Path]:
         )
 
 
-def _rows(path: Path) -> list[ReportRow]:
+def _read_jsonl(path: Path) -> list[ReportRow]:
     """Parse a probe's JSON Lines report, skipping invalid lines."""
     rows = []
     for line in path.read_bytes().splitlines():
@@ -103,7 +103,7 @@ def _rows(path: Path) -> list[ReportRow]:
     return rows
 
 
-def _junit(path: Path, top: Folder) -> list[ReportRow]:
+def _read_junit_rows(path: Path, top: Folder) -> list[ReportRow]:
     """Parse a JUnit XML report into rows, each with the Java or Kotlin file of its test's class."""
     sources = {name.rpartition("/")[2].partition(".")[0]: name for name in top.called(r".*\.(java|kt)")}
     rows = []

@@ -26,8 +26,9 @@ async def fetch(channel: str, spec: str, prefix: Path, index: Path, alone: bool)
             records, prefix, cache_dir=Path(downloads), execute_link_scripts=False, show_progress=False
         )
     shutil.rmtree(prefix / "conda-meta")  # it records the channel's address, with any login
-    for store in prefix.glob("**/lib/security/cacerts") if spec.startswith("openjdk") else ():
-        trust_the_hosts_authorities(store)
+    if spec.startswith("openjdk"):
+        for store in prefix.glob("**/lib/security/cacerts"):
+            trust_the_hosts_authorities(store)
 
 
 def trust_the_hosts_authorities(store: Path) -> None:

@@ -135,7 +135,8 @@ def shown_with_network(top: Folder, changed: Iterable[str], read: Iterable[str])
     """
     shown = [path for path in changed if top.has(path) and not _is_submodule(top, path)]
     others = [path for path in read if _is_data(top, path)]
-    shown += others if len(others) <= MAX_SHOWN else []
+    if len(others) <= MAX_SHOWN:
+        shown += others
     return tuple(sorted(set(shown)))
 
 

@@ -138,7 +138,8 @@ class Installer:
                 # The baseline's install still lets a model look around, and the problem blocks any proof.
                 prepared.problems.append(failures.get("manifests") or failures["offline"])
         if wanted and install:
-            prepared.problems += [install.problem] if install.problem else []
+            if install.problem:
+                prepared.problems.append(install.problem)
             prepared.installs.append(UsedInstall(wanted, install, users, _is_stale(wanted, install, top)))
 
     def _plans_for_change(

@@ -62,11 +62,13 @@ class Toolchains:
     def prefer(self, tool: ToolchainKind, versions: Sequence[str]) -> str:
         """Pick one of a tool's versions that CI tests with: the machine's, the next newer, or the newest."""
         numbered = sorted((text for text in versions if text[0].isdigit()), key=Version)
-        own = (usual := self.installed(tool)) and usual.version
-        newer = (
-            text for text in numbered if own and Version(text).release >= own.release[: text.count(".") + 1]
-        )
-        return next(newer, numbered[-1] if numbered else versions[0])
+        installed = self.installed(tool)
+        own = installed.version if installed else None
+        if own:
+            for text in numbered:
+                if Version(text).release >= own.release[: text.count(".") + 1]:
+                    return text
+        return numbered[-1] if numbered else versions[0]
 
     def without_fetching(self, requirement: Requirement) -> Requirement:
         """Drop a requirement's preferred version if the machine lacks it but has an accepted one."""
@@ -77,9 +79,8 @@ class Toolchains:
 
     def lacking(self, requirement: Requirement) -> Problem | None:
         """A problem if the toolchain is not installed and no channel offers it. Downloads nothing."""
-        if (self._channel and requirement.tool.package) or self.installed(
-            requirement.tool, requirement.accepted
-        ):
+        can_fetch = self._channel and requirement.tool.package
+        if can_fetch or self.installed(requirement.tool, requirement.accepted):
             return None
         return _missing(requirement)
 

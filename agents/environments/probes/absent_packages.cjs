@@ -4,7 +4,7 @@ const fs = require("node:fs");
 
 const ABSENT = /\b(E?404|ERR_PNPM_FETCH_404|ETARGET|No matching version|No versions available|No candidates found|ls-remote)\b/;
 
-// Returns the command's exit status, and the lines in which it says that a package cannot be had.
+// Returns the command's exit status, and the lines in which it says that a package is not available.
 function run(program, args) {
   const { status, stdout, stderr } = spawnSync(program, args, { encoding: "utf8", maxBuffer: 2 ** 26 });
   const output = `${stdout}${stderr}`;
@@ -12,6 +12,7 @@ function run(program, args) {
   return { status: status ?? 1, complaints: output.split("\n").filter((line) => ABSENT.test(line)).join("\n") };
 }
 
+// The paths of the package.json files that git tracks.
 function manifests() {
   const listed = execFileSync("git", ["ls-files", "-z", "package.json", "*/package.json"], { encoding: "utf8" });
   return listed.split("\0").filter(Boolean);

@@ -110,14 +110,17 @@ def read_ctest(lines: Iterable[str], files: dict[str, str | None]) -> Iterator[R
                 failed = row
             else:
                 yield row
-    yield from [failed] if failed else []
+    if failed:
+        yield failed
 
 
 def status_of(word: str) -> str:
     """Convert CTest's word for a result to `passed`, `skipped`, `error` or `failed`."""
     if word == "Passed":
         return "passed"
-    return "skipped" if re.search("Skipped|Disabled", word) else "error" if "Not Run" in word else "failed"
+    if re.search("Skipped|Disabled", word):
+        return "skipped"
+    return "error" if "Not Run" in word else "failed"
 
 
 if __name__ == "__main__":

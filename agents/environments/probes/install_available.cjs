@@ -1,10 +1,11 @@
-// Runs an install. A development dependency that cannot be had costs only the tests that use it.
+// Runs an install, and retries it without the development dependencies that are not available.
 const fs = require("node:fs");
 const { drop, run } = require("./absent_packages.cjs");
 
 const MAX_TRIES = 5;
 
-// What is absent may be a dependency's own dependency, of which other versions will do.
+// Empties the lock files, and returns whether there were any.
+// The missing package may be an indirect dependency, of which another version will do.
 function unlock() {
   const locks = ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"].filter(fs.existsSync);
   for (const file of locks) {
@@ -20,7 +21,7 @@ for (let tries = 1, mayUnlock = !process.env.REMEND_KEEP_LOCK; ; tries++) {
   process.exitCode = status;
   if (status === 0 || process.env.REMEND_OFFLINE_INSTALL || !complaints || tries === MAX_TRIES) break;
   const dropped = drop(complaints, ["devDependencies"]);
-  for (const name of dropped) console.log(`Going on without ${name}, which cannot be had.`);
+  for (const name of dropped) console.log(`Going on without ${name}, which is not available.`);
   if (dropped.length > 0) continue;
   if (!mayUnlock || !unlock()) break;
   mayUnlock = false;

@@ -6,6 +6,7 @@ const { claim, openReport } = require("./node_report.cjs");
 
 const listOnly = "REMEND_LIST_ONLY" in process.env;
 
+// Adds Remend's reporter to Jest's or Vitest's arguments, beside the usual one.
 function addReporter(option, file) {
   const end = process.argv.indexOf("--");
   const usual = process.argv.some((arg) => arg.startsWith(option)) ? [] : [`${option}=default`];
@@ -14,6 +15,7 @@ function addReporter(option, file) {
   claim();
 }
 
+// Returns the path of a stub that re-exports a probe from a node_modules folder.
 // Vite refuses to load a file from outside the project, but leaves one in node_modules to Node.
 function forVite(name) {
   const file = path.join(process.env.REMEND_REPORTS, "node_modules", name);
@@ -22,6 +24,7 @@ function forVite(name) {
   return file;
 }
 
+// Records Mocha's results, by listening to the events of its first run.
 function watchMocha(program) {
   const { Runner } = require(require.resolve("mocha", { paths: [program] }));
   const run = Runner.prototype.run;
@@ -39,7 +42,7 @@ function watchMocha(program) {
   };
 }
 
-// AVA takes no reporter. It runs each file in a thread or a process, whose messages say how each test went.
+// Records AVA's results. It takes no reporter, so this listens to the thread or process that runs each file.
 function watchAva() {
   claim();
   const record = openReport();
@@ -73,7 +76,7 @@ function watchAva() {
   require("node:module").syncBuiltinESMExports();
 }
 
-// Nor does uvu. Its suites are private, and can be seen only as `suite.run()` binds each to the runner.
+// Records uvu's results. It takes no reporter, and its suites can be seen only as `suite.run()` binds each one.
 function watchUvu() {
   claim();
   const record = openReport();

@@ -11,7 +11,7 @@ add() {
 }
 
 add "$@" && exit
-if [[ $REMEND_OFFLINE_INSTALL ]]; then exit 1; fi # with the network, all of it may be had
+if [[ $REMEND_OFFLINE_INSTALL ]]; then exit 1; fi # the caller can try again with the network
 for wanted; do
     if ! add "$wanted" && [[ $wanted =~ ^--requirements=(.*\.(txt|in))$ ]]; then
         grep -E '^[A-Za-z]' "${BASH_REMATCH[1]}" | sed -E 's/ +(#.*|\\)$//' |

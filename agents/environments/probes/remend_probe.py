@@ -166,8 +166,9 @@ class _Pytest:
 
     def pytest_collection_finish(self, session: Any) -> None:
         """When only listing tests, record each collected test as skipped."""
-        for item in session.items if LIST_ONLY else ():
-            _record(*self.place(item.nodeid), "skipped")
+        if LIST_ONLY:
+            for item in session.items:
+                _record(*self.place(item.nodeid), "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         """Record a test's outcome. A failure in its setup or teardown is an error."""
@@ -234,7 +235,10 @@ def _attach(result_class: Any) -> None:
             if method == "startTestRun":
                 self._recorded = _claim()
             elif getattr(self, "_recorded", False):
-                _release() if method == "stopTestRun" else _record_unittest(method, *args)
+                if method == "stopTestRun":
+                    _release()
+                else:
+                    _record_unittest(method, *args)
             return original(self, *args, **kwargs)
 
         setattr(result_class, method, wrapper)

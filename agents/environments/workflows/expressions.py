@@ -68,7 +68,9 @@ def as_text(value: Any) -> str:
     """Convert an expression's value to text. None is "", and a list or a mapping is UNKNOWN."""
     if isinstance(value, bool):
         return str(value).lower()
-    return value if isinstance(value, str) else "" if value is None else UNKNOWN
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else UNKNOWN
 
 
 def _evaluate(expression: str, contexts: Contexts) -> Any:

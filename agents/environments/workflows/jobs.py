@@ -93,9 +93,14 @@ class JobRun:
             named += inputs.items()
             if "pnpm" in str(step.keys.get("uses")):
                 named.append(("pnpm", inputs.get("version", "")))
-            named.append(inputs.get("runtime", "").partition("@")[::2])
-        found = ((re.sub(r"[-_]version$", "", key), plain_version(value)) for key, value in named)
-        return {tool: version for tool, version in found if tool in TOOLS and version}
+            runtime, _, runtime_version = inputs.get("runtime", "").partition("@")
+            named.append((runtime, runtime_version))
+        versions = {}
+        for key, value in named:
+            tool, version = re.sub(r"[-_]version$", "", key), plain_version(value)
+            if tool in TOOLS and version:
+                versions[tool] = version
+        return versions
 
     def task(self, source: str) -> WorkflowTask:
         """Convert the job to a `WorkflowTask`: its shell calls, tool versions and services.

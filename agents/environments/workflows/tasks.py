@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import islice
 
 from agents.environments.config import Service
 from agents.environments.tree_folder import Folder
@@ -46,15 +46,14 @@ class WorkflowTask:
 
     def builds_before(self, runner: ShellCall, folder: Folder) -> list[str]:
         """The steps before a test runner that build something with the repository's own scripts."""
-        earlier = takewhile(lambda step: runner not in step[1], self.steps)
-        return [
-            step.text
-            for step, calls in earlier
-            if step.folder == folder.path
-            and step.exact
-            and _runs_own_code(step, folder)
-            and not any(_NOT_A_BUILD.search(call.text) for call in (step, *calls))
-        ]
+        builds = []
+        for step, calls in self.steps:
+            if runner in calls:
+                break
+            is_own = step.folder == folder.path and step.exact and _runs_own_code(step, folder)
+            if is_own and not any(_NOT_A_BUILD.search(call.text) for call in (step, *calls)):
+                builds.append(step.text)
+        return builds
 
 
 def flatten(
@@ -65,14 +64,17 @@ def flatten(
     def visit(call: ShellCall, depth: int) -> Iterator[ShellCall | None]:
         """Yield None for this call, then the call itself or, for a wrapper, what its inner calls yield."""
         yield None  # so that a wrapper counts towards the limit too
-        found = (step(call, top) for step in (unwrap, _prefixed_call, make_calls, just_calls, _script_calls))
-        inner = next((calls for calls in found if calls is not None), None)
+        for expand in (unwrap, _prefixed_call, make_calls, just_calls, _script_calls):
+            if (inner := expand(call, top)) is not None:
+                break
         if inner is None:
             yield call
         elif depth < MAX_DEPTH:
-            yield from (leaf for each in inner for leaf in visit(each, depth + 1))
+            for each in inner:
+                yield from visit(each, depth + 1)
 
-    return list(filter(None, islice((leaf for call in calls for leaf in visit(call, 0)), 2 * MAX_CALLS)))
+    visited = (leaf for call in calls for leaf in visit(call, 0))
+    return [leaf for leaf in islice(visited, 2 * MAX_CALLS) if leaf]
 
 
 def shared_env(calls: Sequence[ShellCall]) -> dict[str, str]:
@@ -125,8 +127,11 @@ def _script_calls(call: ShellCall, top: Folder) -> list[ShellCall] | None:
     by_shell = call.matches("sh|bash")
     if by_shell and (commands := call.values("-c", "-ec")):
         return call.script(commands[0], call.via[-1] if call.via else "")
-    for started in call.inner() if by_shell else [call] if "/" in call.words[0] else []:
-        text = top.text(path := join_path(call.folder, started.words[0]))
+    if not by_shell and "/" not in call.words[0]:
+        return None
+    for started in call.inner() if by_shell else [call]:
+        path = join_path(call.folder, started.words[0])
+        text = top.text(path)
         wrapper = re.fullmatch("gradlew|mvnw|configure", started.program)
         if wrapper and by_shell:
             return [started]

@@ -63,12 +63,16 @@ class NodePackages(PackageManager):
         root = project.root
         engine = at_least(table(root.data("package.json"), "engines").get("node"))
         manager, version = manager_of(project)
-        newer = manager == "pnpm" and int(version.split(".")[0]) >= 11
-        accepted = ",".join(filter(None, [engine, ">=22.13" if newer else ">=18.17"]))  # or the probe's need
+        is_new_pnpm = manager == "pnpm" and int(version.split(".")[0]) >= 11
+        minimum = ">=22.13" if is_new_pnpm else ">=18.17"  # the latter is what the probe needs
+        accepted = f"{engine},{minimum}" if engine else minimum
         wanted, source = project.version("node", rf"{scripts.RUNNER}|(npm|pnpm|yarn)( \S+)* test\S*")
-        for name in () if wanted else root.matching(r"\.nvmrc|\.node-version"):
-            wanted, source = root.text(name), name
-        node = Requirement(NODE, accepted, series(wanted, 1), source or "package.json" * bool(engine))
+        if not wanted:
+            for name in root.matching(r"\.nvmrc|\.node-version"):
+                wanted, source = root.text(name), name
+        if engine and not source:
+            source = "package.json"
+        node = Requirement(NODE, accepted, series(wanted, 1), source)
         return [node.of_its_time(_node_of(project.as_of)) if project.as_of else node]
 
     def earliest_date(self, project: Project) -> date | None:
@@ -109,7 +113,7 @@ class NodePackages(PackageManager):
 
         Such a script may build, and what a `setup` leaves in the checkout is kept.
         """
-        return super().only_installs(call, project) and not _manifests_say(project, _BUILDS_ON_INSTALL)
+        return super().only_installs(call, project) and not _any_manifest_matches(project, _BUILDS_ON_INSTALL)
 
     def unaffected_by(self, path: str, project: Project) -> bool:
         """True for a source file, unless it is hidden or the install may copy sources.
@@ -118,7 +122,7 @@ class NodePackages(PackageManager):
         """
         is_hook = named(r"\..*", path)  # such as .pnpmfile.cjs
         return named(project.layout.sources, path) and not (
-            is_hook or _manifests_say(project, _COPIES_SOURCE)
+            is_hook or _any_manifest_matches(project, _COPIES_SOURCE)
         )
 
     def depends(self, project: Project, other: Project) -> bool:
@@ -159,7 +163,7 @@ def _through_mirror(project: Project, manager: str) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=64)
-def _manifests_say(project: Project, pattern: str) -> bool:
+def _any_manifest_matches(project: Project, pattern: str) -> bool:
     """True if the pattern occurs in a package.json of the workspace, vendored ones and fixtures aside."""
     paths = [path for path in project.root.called(r"package\.json") if not is_borrowed(path)]
     return any(re.search(pattern, text) for text in project.root.texts(paths))

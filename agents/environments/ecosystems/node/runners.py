@@ -31,6 +31,9 @@ from agents.workspace.repository import Changes
 SCRIPT = r"[^/]*\.[cm]?[jt]sx?"
 _NODE_TESTS = r"(.*/)?(tests?/.*|[^/]*[._-]test|test(-[^/]*)?)\.[cm]?js"
 _TEST_SCRIPTS = ("test", "test:unit", "unit", "test:node", "test-node", "test:ci", "tests")
+_CHECK_SCRIPTS = (
+    r"lint|types?|type-?check|check[:-]?types|tsc|(test|lint|check):types?|(format|lint|prettier):check"
+)
 _BUILD_SCRIPTS = ("compile", "build")
 _SIDE_SCRIPT = r".*(e2e|browser|integration|bench|size|deno|bun|watch|fix|write|update).*"
 # These would stop at the first failure, wait for changes, measure coverage or write snapshots.
@@ -72,7 +75,8 @@ class NodeTests(TestRunner):
         # Node wants as many destinations as reporters, and counts those on the command line too.
         if "--test-reporter-destination" not in text:
             options += [f'--test-reporter="{builder.probes}/node_reporter.cjs"']
-            options += [] if "--test-reporter" in text else ["--test-reporter=spec"]
+            if "--test-reporter" not in text:
+                options.append("--test-reporter=spec")
             options += ["--test-reporter-destination=stdout"] * 2
         builder.prepend("NODE_OPTIONS", " ".join(options), " ")
         # tap gives a whole file 30 s, which a busy machine overruns. The sandbox has a limit of its own.
@@ -90,27 +94,28 @@ def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[Cand
     """
     folder = project.folder
     scripts = {name: text for name, text in scripts_of(folder).items() if "no test specified" not in text}
-    job, started = next(((j, c) for j, c in project.calls(runner) if c.folder == folder.path), (None, None))
-    names = [
-        name
-        for name in ["test", *(script_names(started) if started else ()), *_TEST_SCRIPTS]
-        if name in scripts
-    ]
-    chain = next(filter(None, (_test_chain(_calls(project, name), folder, runner) for name in names)), None)
-    if not (chain := chain or ([] if "test" in scripts else _guess(project))):
-        if "test" in scripts:
-            yield from _unknown_runner(project, manager)
+    in_folder = ((job, call) for job, call in project.calls(runner) if call.folder == folder.path)
+    job, started = next(in_folder, (None, None))  # where CI first starts a runner
+    chain: list[ShellCall] = []
+    for name in ["test", *(script_names(started) if started else ()), *_TEST_SCRIPTS]:
+        if name in scripts and (chain := _test_chain(_script_calls(project, name), folder, runner)):
+            break
+    if not chain and "test" in scripts:
+        yield from _unknown_runner(project, manager)
+        return
+    chain = chain or _guess_runner(project)
+    if not chain:
         return
     # The probe is attached through NODE_OPTIONS, so a command must not set that itself.
     env = {name: value for name, value in chain[-1].env.items() if name == "NODE_OPTIONS"}
     source = source_of(filter(None, [started, *chain])) or "package.json"
-    plain = CandidateCommand(_text(chain), source, _one_test(chain[-1]), env)
+    plain = CandidateCommand(_command_text(chain), source, _one_test(chain[-1]), env)
     # Without services, a job's variables more often choose a special mode than make the tests work.
     in_ci = (
         replace(plain, env=shared_env([started]) | env, services=job.services) if job and started else plain
     )
     first = in_ci if in_ci.services else plain
-    built = list(first.after(_builds(project, manager, chain)))
+    built = list(first.after(_build_commands(project, manager, chain)))
     # Building is slow, so it is a second try, unless tests would pass on output that is committed and stale.
     yield from [*built, first] if _tests_use_output(project) else [first, *built]
     yield from first.after(job.builds_before(started, folder) if job and started else ())
@@ -121,33 +126,43 @@ def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[Cand
 def checks(project: Project, manager: str) -> Iterator[CandidateCommand]:
     """The package's lint, type and build commands, each through its own script if it has one."""
     folder, scripts = project.folder, scripts_of(project.folder)
-    chained = [call for call in _calls(project, "test") if is_check(call, folder)]
-    in_ci = [c for job in project.jobs for c in job.calls if c.folder == folder.path and is_check(c, folder)]
-    in_ci = [
-        call for call in in_ci if script_names(call) or call.matches(r"tsc( -p \S+)?( --noEmit)?$|eslint")
-    ]
-    usual = (
-        r"lint|types?|type-?check|check[:-]?types|tsc|(test|lint|check):types?|(format|lint|prettier):check"
-    )
-    named = [call for name in scripts if re.fullmatch(usual, name) for call in _calls(project, name)]
     seen = set()
-    for call in [*chained, *named, *in_ci]:
+    for call in _check_calls(project):
         names = script_names(call)
-        writes = {"--fix", "--write", "--watch"} & {*call.words} or any(
-            re.fullmatch(_SIDE_SCRIPT, n) for n in names
-        )
-        if writes or call.words in seen or call.matches(RUNNER) or not call.exact:
+        writes = not {"--fix", "--write", "--watch"}.isdisjoint(call.words)
+        if writes or _in_side_script(call) or call.words in seen or call.matches(RUNNER) or not call.exact:
             continue
         seen.add(call.words)
         name = next((name for name in names if re.fullmatch(CHECK_NAME, name) and name in scripts), None)
-        if name or not call.matches("npm|pnpm|yarn"):
-            yield CandidateCommand(
-                f"{manager} run {quote(name)}" if name else _text([call]), source_of([call])
-            )
-    tested = {call.words for call in _calls(project, "test")}
-    for name in [name for name in _BUILD_SCRIPTS if name in scripts][:1]:
-        if any(call.words not in seen | tested for call in _calls(project, name)):
-            yield CandidateCommand(f"{manager} run {name}", f"{folder.full('package.json')} ({name})")
+        if name:
+            yield CandidateCommand(f"{manager} run {quote(name)}", source_of([call]))
+        elif not call.matches("npm|pnpm|yarn"):
+            yield CandidateCommand(_command_text([call]), source_of([call]))
+    tested = {call.words for call in _script_calls(project, "test")}
+    build = next((name for name in _BUILD_SCRIPTS if name in scripts), None)
+    if build and any(call.words not in seen | tested for call in _script_calls(project, build)):
+        yield CandidateCommand(f"{manager} run {build}", f"{folder.full('package.json')} ({build})")
+
+
+def _check_calls(project: Project) -> list[ShellCall]:
+    """The calls that may be checks: from the `test` script, then scripts such as `lint`, then CI."""
+    folder = project.folder
+    calls = [call for call in _script_calls(project, "test") if is_check(call, folder)]
+    for name in scripts_of(folder):
+        if re.fullmatch(_CHECK_SCRIPTS, name):
+            calls += _script_calls(project, name)
+    for job in project.jobs:
+        for call in job.calls:
+            if call.folder != folder.path or not is_check(call, folder):
+                continue
+            if script_names(call) or call.matches(r"tsc( -p \S+)?( --noEmit)?$|eslint"):
+                calls.append(call)
+    return calls
+
+
+def _in_side_script(call: ShellCall) -> bool:
+    """True if the call comes from a script for another purpose, such as `test:e2e` or `lint:fix`."""
+    return any(re.fullmatch(_SIDE_SCRIPT, name) for name in script_names(call))
 
 
 def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
@@ -163,9 +178,8 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     ]
     if call.program == "uvu":
         names = "|".join(re.escape(posixpath.basename(path)) for path in selection.files)
-        return call.with_words(
-            [*(word for word in call.words if word not in given[1:]), *["."] * (not given), names]
-        )
+        kept = [word for word in call.words if word not in given[1:]]  # uvu takes a folder, then a pattern
+        return call.with_words([*kept, names] if given else [*kept, ".", names])
     paths = [w for w in given if isinstance(w, Glob) or "*" in w or selection.folder.holds(w)]
     words = [word for word in call.words if word not in paths]
     files = [f"./{path}" for path in selection.files]
@@ -175,8 +189,8 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
             for path in files
         ]
         start = 2 if call.matches("vitest run") else 1
-        return call.with_words([*words[:start], *files, *words[start:], *_titles(call, selection)])
-    return call.with_words([*words, *_titles(call, selection), *files])
+        return call.with_words([*words[:start], *files, *words[start:], *_title_options(call, selection)])
+    return call.with_words([*words, *_title_options(call, selection), *files])
 
 
 def _is_path(call: ShellCall, word: str) -> bool:
@@ -184,7 +198,7 @@ def _is_path(call: ShellCall, word: str) -> bool:
     return not call.matches("(vitest|tap) run|(react-scripts|craco) test") or call.args[0] != word
 
 
-def _titles(call: ShellCall, selection: SelectedTests) -> list[str]:
+def _title_options(call: ShellCall, selection: SelectedTests) -> list[str]:
     """The runner's options that select the chosen tests by title. Empty if it cannot do so safely."""
     option = "--match" if call.program == "ava" else _BY_TITLE.get(call.program)
     named = selection.cases and all(" > " in case.id and case.status != "error" for case in selection.cases)
@@ -200,7 +214,7 @@ def _titles(call: ShellCall, selection: SelectedTests) -> list[str]:
     ]
 
 
-def _calls(project: Project, script: str) -> list[ShellCall]:
+def _script_calls(project: Project, script: str) -> list[ShellCall]:
     """The calls that a package.json script makes in the package's own folder, wrappers expanded."""
     folder = project.folder
     calls = flatten([ShellCall(("npm", "run", script), folder.path)], folder.at(""), project.ecosystem.unwrap)
@@ -213,9 +227,7 @@ def _test_chain(calls: list[ShellCall], folder: Folder, runner: str) -> list[She
     Linters are left out, since a failing one would keep the tests from running.
     """
     runners = [call for call in calls if call.matches(runner) and call.exact]
-    runners = [
-        c for c in runners if not any(re.fullmatch(_SIDE_SCRIPT, n) for n in script_names(c))
-    ] or runners[:1]
+    runners = [call for call in runners if not _in_side_script(call)] or runners[:1]
     if not runners:
         return []
     own = script_names(runners[0])
@@ -226,15 +238,15 @@ def _test_chain(calls: list[ShellCall], folder: Folder, runner: str) -> list[She
         return call.exact and not (is_check(call, folder) or any("build" not in name for name in apart))
 
     steps = filter(prepares, calls[: calls.index(runners[0])])
-    return [*steps, *(_plain(call, folder) for call in runners)]
+    return [*steps, *(_without_unwanted_options(call, folder) for call in runners)]
 
 
-def _plain(call: ShellCall, folder: Folder) -> ShellCall:
+def _without_unwanted_options(call: ShellCall, folder: Folder) -> ShellCall:
     """A test runner's call without options that bail, watch, measure coverage or update snapshots.
 
     AVA also gets a longer timeout, and tap has its coverage turned off.
     """
-    keeps = "(?!-u$)" if "mocha" in call.program else ""  # there it names the interface
+    keeps = "(?!-u$)" if "mocha" in call.program else ""  # Mocha's `-u` names its interface
     call = call.without(f"{keeps}(?:{_UNWANTED})")
     if call.program == "ava" and not call.values("-T", "--timeout"):
         # It gives up after 10 s with no result, which a busy machine overruns while it loads the tests.
@@ -247,7 +259,7 @@ def _plain(call: ShellCall, folder: Folder) -> ShellCall:
     return call
 
 
-def _text(calls: list[ShellCall]) -> str:
+def _command_text(calls: list[ShellCall]) -> str:
     """Join calls with `&&`, keeping only the variables that tests should get, less NODE_OPTIONS."""
 
     def env(call: ShellCall) -> dict[str, str]:
@@ -256,7 +268,7 @@ def _text(calls: list[ShellCall]) -> str:
     return chain_text(replace(call, env=env(call)) for call in calls)
 
 
-def _guess(project: Project) -> list[ShellCall]:
+def _guess_runner(project: Project) -> list[ShellCall]:
     """Guess the test runner's call for a package with no test script. Empty if there is no sign of one.
 
     A workspace's member gets none, since it is tested from the root.
@@ -272,10 +284,10 @@ def _guess(project: Project) -> list[ShellCall]:
 
 def _unknown_runner(project: Project, manager: str) -> Iterator[CandidateCommand]:
     """Yield commands for a `test` script with an unknown runner: without its linters, then whole."""
-    calls, one = _calls(project, "test"), f"{manager} run test -- FILE"
+    calls, one = _script_calls(project, "test"), f"{manager} run test -- FILE"
     rest = [call for call in calls if not is_check(call, project.folder)]
     if rest and rest != calls and all(call.exact for call in rest):
-        yield CandidateCommand(_text(rest), source_of(rest), one, names_tests=False)
+        yield CandidateCommand(_command_text(rest), source_of(rest), one, names_tests=False)
     if rest or not calls:
         yield CandidateCommand(f"{manager} run test", "package.json", one, names_tests=False)
 
@@ -290,7 +302,7 @@ def _one_test(runner: ShellCall) -> str:
     return runner.with_words(["npx", *words, *(["."] if runner.program == "uvu" else []), *selection]).text
 
 
-def _builds(project: Project, manager: str, chain: list[ShellCall]) -> list[str]:
+def _build_commands(project: Project, manager: str, chain: list[ShellCall]) -> list[str]:
     """The commands that build the package's unbuilt workspace dependencies, and then the package.
 
     The package's own build is left out if the calls in `chain` already run it.
@@ -323,7 +335,9 @@ def _workspace_builds(project: Project, manager: str) -> list[str]:
     A member's tests may use another member that it does not declare.
     """
     root = project.root
-    for job, call in project.calls(rf"{manager}( \S+)* test\S*") if project.folder != root else ():
+    if project.folder == root:
+        return []
+    for job, call in project.calls(rf"{manager}( \S+)* test\S*"):
         if call.folder == root.path:
             builds = (build.partition(" ") for build in job.builds_before(call, root))
             at_root = _manager_in(root, project, manager)

@@ -103,11 +103,9 @@ def _script(call: ShellCall, folder: Folder, manager: str) -> Sequence[ShellCall
         return [] if manager == "npm" else [call]  # pnpm and Yarn run an installed program of that name
     given = call.args if manager != "npm" or "--" in call.args else ()
     arguments = call.with_words(word for word in given if word != "--").text
-    return [
-        leaf
-        for each in (f"pre{name}", name, f"post{name}")
-        if each in scripts
-        for leaf in call.script(
-            f"{scripts[each]} {arguments if each == name else ''}", f"{folder.full('package.json')} ({each})"
-        )
-    ]
+    calls: list[ShellCall] = []
+    for each in (f"pre{name}", name, f"post{name}"):
+        if each in scripts:
+            text = f"{scripts[each]} {arguments if each == name else ''}"
+            calls += call.script(text, f"{folder.full('package.json')} ({each})")
+    return calls

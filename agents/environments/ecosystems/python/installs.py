@@ -40,7 +40,7 @@ class WantedDependencies:
 
     extras: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
-    lists: list[str] = field(default_factory=list)
+    lists: list[str] = field(default_factory=list)  # requirements files
     packages: list[str] = field(default_factory=list)
 
 
@@ -50,10 +50,10 @@ def steps(project: Project) -> InstallSteps:
     They use Poetry, uv's lock file or `uv pip install`, according to the project's files.
     """
     root, manifest = project.root, project.root.data("pyproject.toml")
-    task = runners.recipe(project)
+    task = runners.find_test_task(project)
     tasks = [*([task] if task else []), *project.agent_setup]
     calls = [call for each in tasks for call in each.calls if call.matches(INSTALLS)]
-    wanted = _wanted(root, calls)
+    wanted = _test_dependencies(root, calls)
     builds = root.has("setup.py") or "build-system" in manifest
     backend = dated.later_backend(root, project.as_of)
     tools = [locks.get_required_uv(root), _NEW_VENV, dated.limit_uv(project.as_of) if project.as_of else ""]
@@ -61,68 +61,78 @@ def steps(project: Project) -> InstallSteps:
     # Poetry cannot resolve as of a date, so uv then takes its place.
     if root.has("poetry.lock") or (table(manifest, "tool", "poetry", "dependencies") and not project.as_of):
         tools.append(locks.GET_POETRY)
-        install = [locks.with_poetry(root, wanted.groups, with_source=True), _optional(for_tests)]
-        relock = [locks.with_poetry(root, wanted.groups, with_source=False), _optional(for_tests)]
+        install = [locks.with_poetry(root, wanted.groups, with_source=True), _install_available(for_tests)]
+        relock = [locks.with_poetry(root, wanted.groups, with_source=False), _install_available(for_tests)]
         builds = builds and table(manifest, "tool", "poetry").get("package-mode", True)
     elif root.has("uv.lock"):
         choices = root, wanted.extras, wanted.groups
-        install = [locks.from_uv_lock(*choices, with_source=True), _optional(for_tests)]
-        relock = [locks.from_uv_lock(*choices, with_source=False), _optional(for_tests)]
+        install = [locks.from_uv_lock(*choices, with_source=True), _install_available(for_tests)]
+        relock = [locks.from_uv_lock(*choices, with_source=False), _install_available(for_tests)]
     else:
-        in_groups = _groups(root, wanted.groups) + dated.poetry_test_packages(root, wanted.groups)
-        install, relock = _unlocked(root, builds, backend, wanted.extras, in_groups + for_tests)
+        in_groups = _group_arguments(root, wanted.groups) + dated.poetry_test_packages(root, wanted.groups)
+        install, relock = _install_without_lock(root, builds, backend, wanted.extras, in_groups + for_tests)
     has_dependencies = bool(install[0])
     pytest = has_dependencies or (runners.PYTEST in project.tests[0].command and project.has_tests)
-    finish = [_builders(root, backend)] * bool(builds) + [runners.ADD_PYTEST] * pytest
+    finish = [_install_build_requirements(root, backend)] if builds else []
+    if pytest:
+        finish.append(runners.ADD_PYTEST)
     return InstallSteps(
-        "\n".join(filter(None, tools)),
-        "\n".join(filter(None, install)),
-        "\n".join(filter(None, relock)),
-        _linters(project),
-        "\n".join([*finish, 'python "$REMEND_PROBES/prepare_venv.py"']),
-        _LINK if builds else "",
-        ", ".join(filter(None, [*root.matching(r"pyproject\.toml|setup\.py|\w+\.lock"), source_of(calls)])),
+        tools="\n".join(filter(None, tools)),
+        install="\n".join(filter(None, install)),
+        relock="\n".join(filter(None, relock)),
+        linters=_install_linters(project),
+        finish="\n".join([*finish, 'python "$REMEND_PROBES/prepare_venv.py"']),
+        link=_LINK if builds else "",
+        source=", ".join(
+            filter(None, [*root.matching(r"pyproject\.toml|setup\.py|\w+\.lock"), source_of(calls)])
+        ),
     )
 
 
-def _wanted(root: Folder, calls: list[ShellCall]) -> WantedDependencies:
+def _test_dependencies(root: Folder, calls: list[ShellCall]) -> WantedDependencies:
     """The extras, groups, requirements files and packages that a Python project's tests need.
 
     They are those that CI's install `calls` name, and those whose own name says that they are for tests.
     """
-    manifest, given = root.data("pyproject.toml"), WantedDependencies()
     extras, groups = _declared_extras(root), _declared_groups(root)
-    for call in calls:
-        chosen = re.findall(r"[\w-]+", " ".join(call.values("-G", "-dG", "-E", "--extras", "--with")))
-        bracketed = re.findall(r"[\w-]+", " ".join(re.findall(r"(?:^| )\./?\[(.*?)\]", " ".join(call.args))))
-        given.extras += (
-            extras if "--all-extras" in call.words else [*call.values("--extra"), *chosen, *bracketed]
-        )
-        given.groups += [*call.values("--group", "--only-group"), *chosen]
-        given.groups += ["dev"] * call.matches("pdm|uv sync")
-        paths = (
-            join_path(call.folder, name) for name in call.values("-r", "--requirement", "--with-requirements")
-        )
-        given.lists += [path.removeprefix(root.full("")) for path in paths]
-        if call.matches("(uv )?pip3? install"):
-            words = call.without(
-                "-.*", r"-[rcefip]|--(group|extra|requirement|constraint|python|\w+-binary)"
-            ).args
-            given.packages += words[words.index("install") + 1 :] if "install" in words else ()
+    given = _named_by_installs(root, calls, extras)
     options = runners.pytest_options(root)
     given.packages += [plugin for pattern, plugin in _PLUGINS.items() if re.search(pattern, options)]
-    own = str(table(manifest, "project").get("name")).lower()
-    names = ((line, _PACKAGE.fullmatch(line)) for line in dict.fromkeys(given.packages))
+    own_name = str(table(root.data("pyproject.toml"), "project").get("name")).lower()
+    packages = []
+    for line in dict.fromkeys(given.packages):
+        found = _PACKAGE.fullmatch(line)
+        if found and found[1].lower() != own_name and not re.fullmatch(_DRIVERS, found[1]):
+            packages.append(line)
     return WantedDependencies(
-        _chosen(given.extras, extras),
-        _chosen(given.groups, groups),
-        _chosen(given.lists, root.matching(_REQUIREMENTS), filter(root.has, given.lists)),
-        [
-            line
-            for line, name in names
-            if name and name[1].lower() != own and not re.fullmatch(_DRIVERS, name[1])
-        ],
+        extras=_chosen(given.extras, extras),
+        groups=_chosen(given.groups, groups),
+        lists=_chosen(given.lists, root.matching(_REQUIREMENTS), filter(root.has, given.lists)),
+        packages=packages,
     )
+
+
+def _named_by_installs(root: Folder, calls: list[ShellCall], all_extras: list[str]) -> WantedDependencies:
+    """The extras, groups, requirements files and packages in these install calls, existing or not."""
+    given = WantedDependencies()
+    for call in calls:
+        chosen = re.findall(r"[\w-]+", " ".join(call.values("-G", "-dG", "-E", "--extras", "--with")))
+        if "--all-extras" in call.words:
+            given.extras += all_extras
+        else:
+            brackets = re.findall(r"(?:^| )\./?\[(.*?)\]", " ".join(call.args))  # as in `.[test,docs]`
+            given.extras += [*call.values("--extra"), *chosen, *re.findall(r"[\w-]+", " ".join(brackets))]
+        given.groups += [*call.values("--group", "--only-group"), *chosen]
+        if call.matches("pdm|uv sync"):  # these install the `dev` group by default
+            given.groups.append("dev")
+        for name in call.values("-r", "--requirement", "--with-requirements"):
+            given.lists.append(join_path(call.folder, name).removeprefix(root.full("")))
+        if call.matches("(uv )?pip3? install"):
+            with_value = r"-[rcefip]|--(group|extra|requirement|constraint|python|\w+-binary)"
+            words = call.without("-.*", with_value).args
+            if "install" in words:
+                given.packages += words[words.index("install") + 1 :]
+    return given
 
 
 def _chosen(given: list[str], declared: list[str], others: Iterable[str] = ()) -> list[str]:
@@ -161,14 +171,14 @@ def _declared_groups(root: Folder) -> list[str]:
     return [name for keys in tables for name in table(manifest, *keys)]
 
 
-def _extras(declared: str, extras: list[str]) -> list[str]:
+def _extra_arguments(declared: str, extras: list[str]) -> list[str]:
     """The `uv pip install` arguments for each extra of `declared`: "." or a `--requirements` option."""
     if declared == ".":
         return [f"--editable=.[{extra}]" for extra in extras]
     return [f"{declared} --extra={extra}" for extra in extras]
 
 
-def _groups(root: Folder, names: list[str]) -> list[str]:
+def _group_arguments(root: Folder, names: list[str]) -> list[str]:
     """The `uv pip install` arguments that install these dependency groups, standard or PDM's."""
     manifest = root.data("pyproject.toml")
     pdm = table(manifest, "tool", "pdm", "dev-dependencies")
@@ -176,7 +186,7 @@ def _groups(root: Folder, names: list[str]) -> list[str]:
     return [f"--group={name}" for name in names if name in table(manifest, "dependency-groups")] + packages
 
 
-def _optional(requirements: list[str]) -> str:
+def _install_available(requirements: list[str]) -> str:
     """A command that installs as many of these requirements as it can, or "" if there are none.
 
     One that does not build here costs only the tests that use it.
@@ -188,37 +198,51 @@ def _manifest(root: Folder, builds: bool) -> str | None:
     """The name of the file that declares the project's dependencies, or None if there is none."""
     if "project" in root.data("pyproject.toml"):
         return "pyproject.toml"
-    return "setup.py" if root.has("setup.py") else "pyproject.toml" if builds else None
+    if root.has("setup.py"):
+        return "setup.py"
+    return "pyproject.toml" if builds else None
 
 
-def _unlocked(
+def _install_without_lock(
     root: Folder, builds: bool, backend: list[str], extras: list[str], for_tests: list[str]
 ) -> tuple[list[str], list[str]]:
     """Install commands for a project with no lock file: with the project, and its dependencies alone."""
     lists = [f"--requirements={n}" for n in root.matching(_REQUIREMENTS) if _is_named(n, ("", "base"))]
     declared = _manifest(root, builds)
-    listed = _extras(f"--requirements={declared or 'pyproject.toml'}", extras)
+    listed = _extra_arguments(f"--requirements={declared or 'pyproject.toml'}", extras)
     if not declared:
-        commands = [f"uv pip install {join(lists)}" if lists else "", _optional(listed + for_tests)]
+        commands = [f"uv pip install {join(lists)}" if lists else "", _install_available(listed + for_tests)]
         return commands, commands
     # Beside a manifest, requirements.txt tends to list the maintainers' tools, so it is optional.
-    alone = [f"uv pip install --requirements={declared}", _optional(lists), _optional(listed + for_tests)]
+    alone = [
+        f"uv pip install --requirements={declared}",
+        _install_available(lists),
+        _install_available(listed + for_tests),
+    ]
     if not builds:  # An application often has a [project] table and nothing that a backend could package.
         return [f"uv pip install -e . || {alone[0]}", *alone[1:]], alone
     if backend:
-        whole = [dated.install_editable(backend, extras), _optional(lists), _optional(for_tests)]
+        whole = [
+            dated.install_editable(backend, extras),
+            _install_available(lists),
+            _install_available(for_tests),
+        ]
         return whole, [dated.use_everywhere(backend), *alone]  # an old backend may misread the manifest
-    return ["uv pip install -e .", _optional(lists), _optional(_extras(".", extras) + for_tests)], alone
+    return [
+        "uv pip install -e .",
+        _install_available(lists),
+        _install_available(_extra_arguments(".", extras) + for_tests),
+    ], alone
 
 
-def _builders(root: Folder, backend: list[str]) -> str:
+def _install_build_requirements(root: Folder, backend: list[str]) -> str:
     """A command that installs the build requirements in their own folder, for rebuilding offline."""
     needs = strings(table(root.data("pyproject.toml"), "build-system").get("requires")) or ["setuptools"]
     install = 'UV_COMPILE_BYTECODE=0 uv pip install -q --target "$REMEND_BUILDERS"'
     return f"{install} {join([*backend, '--', 'wheel', 'editables', *needs])} || true"
 
 
-def _linters(project: Project) -> str:
+def _install_linters(project: Project) -> str:
     """A script that installs the project's lint dependencies and the programs that its checks run."""
     root = project.root
     locked = root.text("uv.lock") + root.text("poetry.lock")
@@ -228,11 +252,11 @@ def _linters(project: Project) -> str:
         return [name for name in names if _is_named(name, wanted) and not locked]
 
     requirements = [
-        *_groups(root, named(_declared_groups(root))),
-        *_extras("--requirements=pyproject.toml", named(_declared_extras(root))),
+        *_group_arguments(root, named(_declared_groups(root))),
+        *_extra_arguments("--requirements=pyproject.toml", named(_declared_extras(root))),
         *(f"--requirements={name}" for name in named(root.matching(_REQUIREMENTS))),
     ]
-    lines = [_optional(requirements)]
+    lines = [_install_available(requirements)]
     for program in dict.fromkeys(check.command.split()[0] for check in project.checks):
         version = re.search(rf'name = "{program}"\nversion = "([\w.]+)"', locked)
         lines.append(f"uv pip install -q {quote(f'{program}=={version[1]}' if version else program)} || true")

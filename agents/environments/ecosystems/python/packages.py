@@ -67,12 +67,13 @@ class PythonPackages(PackageManager):
         manifest = project.root.data("pyproject.toml")
         declared = table(manifest, "project").get("requires-python")
         declared = declared or at_least(table(manifest, "tool", "poetry", "dependencies").get("python"))
-        accepted = ",".join(filter(None, [str(declared), ">=3.8"]))  # which the probe needs
+        accepted = ",".join(filter(None, [str(declared), ">=3.8"]))  # the probe needs 3.8
         version, source = project.version("python", f"{runners.RUNNER}|invoke|inv")
         if pinned := series(project.root.text(".python-version"), 2):
             python = Requirement(PYTHON, accepted, pinned, ".python-version")
         else:
-            source = source or "pyproject.toml" * bool(declared)
+            if declared and not source:
+                source = "pyproject.toml"
             python = Requirement(PYTHON, accepted, series(version, 2), source)
         return [python.of_its_time(dated.python_of(project.as_of)) if project.as_of else python]
 

@@ -53,10 +53,10 @@ class PythonTests(TestRunner):
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
         """Yield the test command that CI or a task runner uses, then guesses from the project's files."""
         folder = project.folder
-        if task := recipe(project):
+        if task := find_test_task(project):
             calls = [call for call in task.calls if _runs_tests(call, folder)]
             pytests = [call for call in calls if call.matches(r"py\.?test")]
-            command = _pytest(pytests, folder) if pytests else _unittest(calls[0])
+            command = _pytest_command(pytests, folder) if pytests else _unittest_command(calls[0])
             command = command or next(_guesses(project))[0]
             found = CandidateCommand(
                 command, source_of(calls[:1]), _one_test(command), shared_env(calls[:1]), task.services
@@ -112,7 +112,7 @@ class PythonTests(TestRunner):
         builder.env.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
-def recipe(project: Project) -> WorkflowTask | None:
+def find_test_task(project: Project) -> WorkflowTask | None:
     """The first CI job, or else a usual task such as `tox` or `make test`, that runs the project's tests."""
     folder = project.folder
     usual = (ShellCall(tuple(line.split()), folder.path) for line in _USUAL)
@@ -128,20 +128,30 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
     """Limit a pytest, unittest or Django call to the selected files and tests. None for other calls."""
     if not selection.all_named(r"[^/]*\.py"):
         return None
-    names = [re.fullmatch(r".*?::(\w+)(\[.*\])?", case.id, re.DOTALL) for case in selection.cases]
-    only = list(dict.fromkeys(name[1] for name in names if name)) if all(names) else []
+    tests = _test_functions(selection)
     if call.matches(_UNITTEST):  # each script takes other arguments, so the probe does the choosing
-        tests = dict.fromkeys(name.string[: name.end(1)] for name in names if name)  # less their subtests
-        wanted = tests if only else map(selection.folder.full, selection.files)
+        wanted = list(tests) or [selection.folder.full(path) for path in selection.files]
         return replace(call, env={**call.env, "REMEND_ONLY": ",".join(wanted)})
     if not call.matches(r"((uv|poetry|pdm) run )?(python[\d.]* -m )?py\.?test"):
         return None
     start = next(at for at, word in enumerate(call.words) if re.search(r"py\.?test$", word)) + 1
-    paths = _paths(call.with_words(call.words[start - 1 :]), selection.folder)
+    paths = _path_arguments(call.with_words(call.words[start - 1 :]), selection.folder)
     options = [word for word in call.words[start:] if word not in paths]
     files = [f"./{path}" if path[0] == "-" else path for path in selection.files]
-    keyword = ["-k", " or ".join(only)] if only and not call.values("-k") else []
+    functions = dict.fromkeys(tests.values())
+    keyword = ["-k", " or ".join(functions)] if functions and not call.values("-k") else []
     return call.with_words([*call.words[:start], *files, *keyword, *options])
+
+
+def _test_functions(selection: SelectedTests) -> dict[str, str]:
+    """Each selected test's function name, by its id without parameters. Empty if one has no such name."""
+    functions = {}
+    for case in selection.cases:
+        found = re.fullmatch(r"(.*?::(\w+))(\[.*\])?", case.id, re.DOTALL)
+        if not found:
+            return {}
+        functions[found[1]] = found[2]
+    return functions
 
 
 def _runs_tests(call: ShellCall, folder: Folder) -> bool:
@@ -152,13 +162,13 @@ def _runs_tests(call: ShellCall, folder: Folder) -> bool:
     return call.matches(r"py\.?test") or not script or folder.has(join_path("", script))
 
 
-def _paths(call: ShellCall, folder: Folder) -> list[str]:
+def _path_arguments(call: ShellCall, folder: Folder) -> list[str]:
     """The arguments of a pytest call that name existing files, folders or tests in them."""
     words = call.without("-.*", _WITH_VALUE).args
     return [word for word in words if word and folder.holds(word.partition("::")[0])]
 
 
-def _pytest(calls: list[ShellCall], folder: Folder) -> str:
+def _pytest_command(calls: list[ShellCall], folder: Folder) -> str:
     """One command for the tests that a job's pytest calls run, or for all tests if that is unknown."""
     if not all(map(_selects_known_tests, calls)):
         return PYTEST + _no_coverage(folder)
@@ -168,7 +178,7 @@ def _pytest(calls: list[ShellCall], folder: Folder) -> str:
             kept += [word, following]
         elif re.fullmatch(rf"({_KEPT})=.*|--doctest-modules", word):
             kept.append(word)
-    paths = [[path for path in _paths(call, folder) if path != "."] for call in calls]
+    paths = [[path for path in _path_arguments(call, folder) if path != "."] for call in calls]
     given = dict.fromkeys(path for each in paths for path in each) if all(paths) else {}
     words = [*PYTEST.split(), *given, *(kept if len(calls) == 1 else [])]
     return first.with_words(words).text + _no_coverage(folder)
@@ -197,7 +207,7 @@ def pytest_options(folder: Folder) -> str:
     return "\n".join(re.findall(r"(?m)^addopts *=.*(?:\n(?:[ \t#].*)?)*", "\n[]\n".join(texts)))
 
 
-def _unittest(call: ShellCall) -> str:
+def _unittest_command(call: ShellCall) -> str:
     """A unittest or Django call as a command, or "" if one of its words is unknown.
 
     Options for another runner or for several processes are dropped: they would hide the tests from the probe.
@@ -238,10 +248,8 @@ def _guesses(project: Project) -> Iterator[tuple[str, str]]:
         homes = {posixpath.dirname(path) for path in files}
         packaged = all(not home or folder.has(f"{home}/__init__.py") for home in homes)
         if (packaged or len(homes) == 1) and all(map(_is_unittest, folder.texts(files))):
-            yield (
-                f"python -m unittest{'' if packaged else f' discover -s {quote(homes.pop())}'}",
-                "the test files",
-            )
+            discover = "" if packaged else f" discover -s {quote(homes.pop())}"
+            yield f"python -m unittest{discover}", "the test files"
             return
     usual = not files or folder.called(r"(test_[^/]*|[^/]*_test)\.py")
     yield PYTEST + ("" if usual else " -o 'python_files=*tests.py'") + _no_coverage(folder), "the test files"

@@ -121,12 +121,20 @@ def _nox(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
     names = [re.split(r"[-(]\d|\(", name)[0] for name in call.values("-s", "-e", "--session", "--sessions")]
     for function in module.body:
         if isinstance(function, ast.FunctionDef) and function.name in (names or ["test", "tests", "unit"]):
-            for node in ast.walk(function):
-                if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-                    words = [_nox_word(each) for each in node.args if not _is_posargs(each)]
-                    first = {"install": ["pip", "install"], "run": [], "run_install": []}.get(node.func.attr)
-                    if first is not None and words:
-                        yield from call.script(join([*first, *words]), folder.full("noxfile.py"))
+            for command in _nox_commands(function):
+                yield from call.script(command, folder.full("noxfile.py"))
+
+
+def _nox_commands(session: ast.FunctionDef) -> Iterator[str]:
+    """Yield a shell command for each `install`, `run` and `run_install` call in a nox session."""
+    for node in ast.walk(session):
+        if not (isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)):
+            continue
+        words = [_nox_word(each) for each in node.args if not _is_posargs(each)]
+        if words and node.func.attr == "install":
+            yield join(["pip", "install", *words])
+        elif words and node.func.attr in ("run", "run_install"):
+            yield join(words)
 
 
 def _nox_word(argument: ast.expr) -> str:
@@ -152,7 +160,8 @@ def _tox(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
         )
         env = dict(re.findall(r"(?m)^(\w+) *= *(.*)$", "\n".join(settings.get("set_env", []))))
         here = _with_env(call, env).at("".join(settings.get("change_dir", [])))
-        yield from call.script(install, folder.full(source)) if settings else ()
+        if settings:
+            yield from call.script(install, folder.full(source))
         for command in settings.get("commands", []):
             yield from here.script(command.lstrip("-! "), folder.full(source))
 
@@ -182,7 +191,9 @@ def _tox_toml(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]] | N
 def _tox_ini(folder: Folder, name: str) -> tuple[str, dict[str, list[str]]]:
     """The name of tox's INI file, and the lines of each setting of the environment `name`."""
     legacy = table(folder.data("pyproject.toml"), "tool", "tox").get("legacy_tox_ini")
-    source = "tox.ini" if folder.has("tox.ini") else "pyproject.toml" if legacy else "setup.cfg"
+    source = "tox.ini"
+    if not folder.has(source):
+        source = "pyproject.toml" if legacy else "setup.cfg"
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(str(legacy) if source == "pyproject.toml" else folder.text(source))
@@ -223,9 +234,12 @@ def _for_factors(lines: list[str], factors: set[str]) -> Iterator[str]:
 
 def _always_needed(lines: list[str]) -> list[str]:
     """The packages that tox's `deps` pins under several conditions, and that are so always needed."""
-    conditional = (found[2] for found in map(_CONDITION.fullmatch, lines) if found)
-    names = Counter(found[1] for line in conditional if (found := re.match(r"([\w.-]+) *[<>=~]", line)))
-    return [name for name, count in names.items() if count > 1]
+    counts: Counter[str] = Counter()
+    for line in lines:
+        conditional = _CONDITION.fullmatch(line)
+        if conditional and (pinned := re.match(r"([\w.-]+) *[<>=~]", conditional[2])):
+            counts[pinned[1]] += 1
+    return [name for name, count in counts.items() if count > 1]
 
 
 def _substitute(text: str) -> str:
