@@ -69,6 +69,16 @@ class Ending(DatedEntry):
     """A limit or an error ended Self-Fix early, and `patch` is the best one so far."""
 
 
+def was_cut_short(ending: Ending) -> bool:
+    """Whether a stop, a limit or an error caused the ending, so that the run can be resumed.
+
+    A failure that asks a question needs an answer instead.
+    """
+    if ending.interrupted or ending.outcome in ("stopped", "over_budget"):
+        return True
+    return ending.outcome == "failed" and not ending.question
+
+
 class Resume(DatedEntry):
     """Withdraws the last ending, which cut the work short, so its round continues with a new budget."""
 

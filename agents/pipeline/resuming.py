@@ -1,18 +1,8 @@
 """Resumes a run that was cut short, so that it continues as if it had never ended."""
 
-from agents.journal import Ending, Run, Step
-from agents.journal.endings import Resume
+from agents.journal import Run, Step
+from agents.journal.endings import Resume, was_cut_short
 from agents.pipeline.endings import not_run
-
-
-def was_cut_short(ending: Ending) -> bool:
-    """Whether a stop, a limit or an error caused the ending, so that the run can be resumed.
-
-    A failure that asks a question needs an answer instead.
-    """
-    if ending.interrupted or ending.outcome in ("stopped", "over_budget"):
-        return True
-    return ending.outcome == "failed" and not ending.question
 
 
 def resume(run: Run) -> Resume:

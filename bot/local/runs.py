@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from agents import pipeline
 from agents.errors import Cancelled, InputError
 from agents.journal import Entry, Journal, Run
-from agents.pipeline.resuming import resume, was_cut_short
+from agents.journal.endings import was_cut_short
+from agents.pipeline.resuming import resume
 from agents.text import to_json
 from bot.config.assembly import make_models
 from bot.config.remend_yml import Config, load_local_config

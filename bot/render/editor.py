@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from agents.bisect.record import Bisection
 from agents.evidence.record import Evidence
 from agents.journal import Ending, Run, Step
-from agents.pipeline.resuming import was_cut_short
+from agents.journal.endings import was_cut_short
 from agents.reports.finding import Finding
 from bot.render import markdown, safe_text
 from bot.render.bisections import bisection_facts, bisection_headline

@@ -1,7 +1,7 @@
 """The `remend replay` commands that continue a run in a terminal."""
 
 from agents.journal import Run
-from agents.pipeline.resuming import was_cut_short
+from agents.journal.endings import was_cut_short
 from agents.runtime.feedback_targets import default_target
 from bot.render.run_kinds import view_of
 from bot.render.status import RunState
