@@ -48,6 +48,8 @@ _FIRST_GRADLE = {
     25: (9, 1), 26: (9, 4),
 }  # fmt: skip
 _DROPPED_IN_JDK = {5: 9, 6: 12, 7: 20}  # by version of the language
+# The first maven-compiler-plugin that compiles for each version of the language, unless a POM names one.
+_DEFAULT_LEVEL_SINCE = {5: (0, 0), 6: (3, 8), 7: (3, 9), 8: (3, 11)}
 _LONG_TERM_JDKS = (8, 11, 17, 21, 25)
 _JDKS_FOR_ANY_GRADLE = range(17, 22)  # from 8.5 on
 _MAX_TOOLCHAIN_JDKS = 3
@@ -234,9 +236,21 @@ def _jdk(project: Project, runner: str, accepted: str, source: str) -> Requireme
 def _first_jdk_too_new(root: Folder) -> int | None:
     """The first JDK that no longer compiles the oldest version of Java that a Maven module asks for."""
     poms = "".join(root.texts(root.called(r"pom\.xml")))
-    levels = re.findall(r"<(?:maven\.compiler\.)?(?:source|release)>(?:1\.)?(\d+)<", poms)
-    oldest = min(map(int, levels), default=None)
+    oldest = min(_language_levels(poms), default=None)
     return None if oldest is None else _DROPPED_IN_JDK.get(max(oldest, 5))
+
+
+def _language_levels(poms: str) -> list[int]:
+    """The versions of Java that the POMs compile for: those they state, or else their compiler's default."""
+    properties = dict(re.findall(r"<([\w.-]+)>([\d.]+)</", poms))
+    poms = re.sub(r"\$\{([\w.-]+)\}", lambda used: properties.get(used[1], used[0]), poms)
+    if stated := re.findall(r"<(?:maven\.compiler\.)?(?:source|release)>(?:1\.)?(\d+|\$\{[^}]*\})<", poms):
+        return [int(level) for level in stated if level.isdigit()]
+    levels = []
+    for major, minor in re.findall(r"maven-compiler-plugin</artifactId>\s*<version>(\d+)\.(\d+)", poms):
+        plugin = int(major), int(minor)
+        levels.append(max(level for level, since in _DEFAULT_LEVEL_SINCE.items() if since <= plugin))
+    return levels
 
 
 def _jdks_for(gradle: tuple[int, ...]) -> range:

@@ -53,6 +53,21 @@ def test_maven_gets_a_jdk_that_compiles_its_oldest_module(environment_of, level,
     assert next(part.value for part in parts if part.name == "toolchain").startswith(jdk)
 
 
+@pytest.mark.parametrize(
+    ("settings", "jdk"),
+    [
+        ("<jdk.level>1.6</jdk.level><source>${jdk.level}</source>", "JDK <12"),
+        ("<artifactId>maven-compiler-plugin</artifactId>\n<version>2.5.1</version>", "JDK <9"),
+        ("<v>3.10.1</v><artifactId>maven-compiler-plugin</artifactId><version>${v}</version>", "JDK <20"),
+        ("<artifactId>maven-compiler-plugin</artifactId><version>3.1</version><source>7</source>", "JDK <20"),
+    ],
+)
+def test_mavens_level_of_java_may_be_a_property_or_the_compilers_default(environment_of, settings, jdk):
+    environment = environment_of(MAVEN.files | {"pom.xml": f"<project>{settings}</project>"})
+    parts = explain_suite(environment, *environment.suites()).parts
+    assert next(part.value for part in parts if part.name == "toolchain").startswith(jdk)
+
+
 @pytest.mark.downloads
 @pytest.mark.timeout(900)
 def test_gradle_9_with_the_configuration_cache_tests_on_a_jdk_that_it_cannot_run_on(environment_of, channel):
