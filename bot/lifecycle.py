@@ -16,6 +16,8 @@ from pydantic import BaseModel, Field
 
 
 class State(StrEnum):
+    """The states of a run on GitHub."""
+
     WORKING = "working"  # The agents are at work.
     REPORTING = "reporting"  # They have finished. Their patch is being published, and people answered.
     AWAITING_APPLY = "awaiting apply"  # The latest patch is not on the branch. `apply` tries to push it.
@@ -27,6 +29,8 @@ WORKING, REPORTING, AWAITING_APPLY, IDLE, CLOSED = State
 
 
 class Goal(StrEnum):
+    """What a run was started to do."""
+
     REPAIR = "repair"
     BACKPORT = "backport"  # A pull request's change, as a pull request against another branch.
     REPRODUCE = "reproduce"  # These three end in a report, and never have a patch.
@@ -46,7 +50,7 @@ class Fate(StrEnum):
 
 @dataclass(frozen=True)
 class Situation:
-    """All that bears on a patch's fate."""
+    """The facts that decide whether a patch is pushed, suggested, proposed, held or refused."""
 
     proven: bool = True
     faulty: bool = False  # The evidence shows it to be wrong, which is worse than not proving it.
@@ -80,7 +84,7 @@ FATES: Sequence[tuple[dict[str, bool], Fate]] = (
 
 
 def decide_fate(situation: Situation) -> Fate:
-    """The first row of FATES whose conditions all hold."""
+    """Decide what becomes of a patch, by the first row of FATES whose conditions all hold."""
     return next(fate for conditions, fate in FATES if conditions.items() <= asdict(situation).items())
 
 
@@ -101,7 +105,7 @@ class Asker(BaseModel, frozen=True):
 
 
 class Lifecycle(BaseModel):
-    """Where one run stands. Only the transitions below change the frozen fields."""
+    """The state machine of one run. Only its transition methods change the frozen fields."""
 
     run: str = Field(frozen=True)
     goal: Goal = Field(Goal.REPAIR, frozen=True)
@@ -123,7 +127,10 @@ class Lifecycle(BaseModel):
     planning: bool = False  # It is to post a plan, or has posted one and waits for the go-ahead.
 
     def situation(self, same_code: Collection[str | None], rebasing: bool, **facts: bool) -> Situation:
-        """`same_code` has the steps since which no model has edited the patch, and None if none ever did."""
+        """Combine the run's state with `facts` into the Situation that decides its patch's fate.
+
+        `same_code` has the steps since which no model has edited the patch, and None if none ever did.
+        """
         applied = self.applied if self.applied and self.applied.step in same_code else None
         replaced = applied or self.pushed
         return Situation(
@@ -140,44 +147,61 @@ class Lifecycle(BaseModel):
     # The transitions. Each names the states that allow it, and the state that follows.
 
     def request(self, askers: Iterable[Asker] = (), automatic: bool = False) -> None:
-        """Feedback, a failing check or a rebase sets the agents to work. An earlier `apply` lapses."""
+        """Move to WORKING for new feedback, a failing check or a rebase, and add the `askers`.
+
+        An earlier `apply` no longer counts.
+        """
         changes = {"askers": (*self.askers, *askers), "automatic": automatic, "applied": None}
         self._go({WORKING, AWAITING_APPLY, IDLE, CLOSED}, WORKING, **changes)
 
     def put_aside(self, waiting: Revision) -> None:
-        """A rebase works on what is pushed. The patch that awaits `apply` is offered again afterwards."""
+        """Remember the patch that awaits `apply`, so that it is offered again after a rebase.
+
+        The rebase itself works on what is pushed.
+        """
         self._go({AWAITING_APPLY}, AWAITING_APPLY, set_aside=waiting)
 
     def bring_back(self, included: bool) -> None:
-        """The rebase has been reported. The patch that was put aside is next, unless it is `included`."""
+        """Clear the patch that was set aside for a rebase, and move to WORKING to offer it again.
+
+        The state stays if the rebased result has already `included` that patch.
+        """
         self._go({AWAITING_APPLY, IDLE}, self.state if included else WORKING, set_aside=None)
 
     def end(self) -> None:
-        """The agents have a patch or an answer, or have failed, or were stopped."""
+        """Move from WORKING to REPORTING: the agents have finished, failed or been stopped."""
         self._go({WORKING}, REPORTING)
 
     def apply(self, patch: Revision, askers: Iterable[Asker] = ()) -> None:
-        """A person consents to the patch that waits, even if it is unproven. Its fate is decided again."""
+        """Record a person's `apply` of the waiting patch, and move to REPORTING to publish it.
+
+        The patch may be unproven. Its fate is decided again.
+        """
         changes = {"askers": (*self.askers, *askers), "automatic": False, "set_aside": None}
         self._go({AWAITING_APPLY}, REPORTING, applied=patch, **changes)
 
     def carry(self) -> None:
-        """The branch has moved, so the patch is merged with it, and needs new evidence before a push."""
+        """Move from REPORTING back to WORKING, to test the patch again on a branch that has moved."""
         self._go({REPORTING}, WORKING)
 
     def block(self, obstacle: str, askers: Iterable[Asker] = ()) -> None:
-        """The patch cannot be pushed after all, or a person wrote `stop` before it was."""
+        """Record why the report under way must push nothing, such as `stop`, and add the `askers`."""
         self._go({REPORTING}, REPORTING, obstacle=obstacle, askers=(*self.askers, *askers))
 
     def set_fate(self, fate: Fate, reason: str = "", pushed: Revision | None = None) -> None:
-        """The patch has met its fate."""
+        """Record what became of the patch during a report, why, and the revision pushed, if any."""
         self._go({REPORTING}, REPORTING, fate=fate, reason=reason, pushed=pushed or self.pushed)
 
     def open_pull(self, number: int) -> None:
+        """Record the number of the pull request that the report has just opened."""
         self._go({REPORTING}, REPORTING, pull=number)
 
     def finish_report(self, ended_at: float, answered: Collection[Asker], more_work: bool) -> None:
-        """There is `more_work` if feedback came too late for the agents. Its authors go on waiting."""
+        """Leave REPORTING for IDLE or AWAITING_APPLY, and drop the askers who were `answered`.
+
+        With `more_work` it moves to WORKING: feedback came too late for the agents, and its authors go on
+        waiting.
+        """
         if self.pushed and self._at_rest == IDLE and not more_work:  # The question has had its answer.
             self.tentative = False
         self._go(
@@ -191,31 +215,44 @@ class Lifecycle(BaseModel):
         )
 
     def close(self) -> None:
-        """A run that is working is first stopped, and reports."""
+        """Move to CLOSED, as the pull request was closed. An active run must first stop and report."""
         self._go({AWAITING_APPLY, IDLE, CLOSED}, CLOSED)
 
     def reopen(self) -> None:
+        """Move from CLOSED back to IDLE or AWAITING_APPLY, as the pull request was reopened."""
         self._go({CLOSED}, self._at_rest)
 
     @property
     def active(self) -> bool:
-        """An issue and its pull requests have one active run at a time. Other requests wait for it."""
+        """Whether the run is working or reporting.
+
+        An issue and its pull requests have one active run at a time. Other requests wait for it.
+        """
         return self.state in (WORKING, REPORTING)
 
     @property
     def read_only(self) -> bool:
+        """Whether the run only reproduces, reviews or verifies, and so never has a patch."""
         return self.goal in (Goal.REPRODUCE, Goal.REVIEW, Goal.VERIFY)
 
     @property
     def done(self) -> bool:
-        """Its patch was handed over. On a person's pull request, a further request is a new run."""
+        """Whether the run is inactive and its patch was pushed or suggested.
+
+        On a person's pull request, a further request then starts a new run.
+        """
         return not self.active and self.fate in (Fate.PUSH, Fate.SUGGEST)
 
     @property
     def _at_rest(self) -> State:
+        """The state for when no work is left: AWAITING_APPLY if a patch is unpushed, or else IDLE."""
         return IDLE if self.fate in (None, Fate.PUSH) else AWAITING_APPLY
 
     def _go(self, allowed: Collection[State], state: State, **changes: object) -> None:
+        """Move to `state` and set the frozen fields in `changes`.
+
+        Raises RuntimeError unless the current state is one of those `allowed`.
+        """
         if self.state not in allowed:
             raise RuntimeError(f"run {self.run} cannot make this transition while it is {self.state}")
         vars(self).update(changes, state=state)

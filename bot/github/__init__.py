@@ -1,4 +1,4 @@
-"""The one GitHub client, and git over HTTP. Its answers are in `models`, and its failures in `errors`."""
+"""The GitHub client: the REST API and git over HTTP. See `models` for responses, `errors` for failures."""
 
 from bot.github.api import RetryPolicy
 from bot.github.app import GitHubApp

@@ -32,7 +32,10 @@ MAX_ROWS = 3000
 
 @dataclass(frozen=True)
 class RetryPolicy:
-    """In seconds. A rate limit longer than `rate_limit` is raised, so that the job can be put off."""
+    """The request timeout, the first retry delay and the longest rate limit to wait out, in seconds.
+
+    A rate limit longer than `rate_limit` is raised, so that the job can be postponed.
+    """
 
     timeout: float = 30
     backoff: float = 0.5
@@ -40,20 +43,21 @@ class RetryPolicy:
 
 
 class Credentials:
-    """These are none at all. See `bot.github.auth` for the App's."""
+    """Anonymous access, and the base class of the App's credentials in `bot.github.auth`."""
 
     made_at = float("-inf")
 
     def get(self, renew: bool = False) -> str:
+        """Return the bearer token, which is empty for anonymous access. `renew` forces a new one."""
         return ""
 
     def separate(self) -> "Credentials":
-        """The same rights, under a token of their own."""
+        """Return credentials with the same rights that share no cached token. By default, `self`."""
         return self
 
 
 class Connection:
-    """One pool for all threads. githubkit would open a new connection for each request."""
+    """An HTTP connection pool that all threads share. githubkit would connect anew for each request."""
 
     def __init__(self, api_url: str, policy: RetryPolicy) -> None:
         self.api_url, self.policy = api_url.rstrip("/"), policy
@@ -64,6 +68,11 @@ class Connection:
 
 
 class Api(GitHub[Any]):
+    """A githubkit client that authenticates, retries, and raises `bot.github.errors`.
+
+    `before_write` is called before each request other than a GET, and may raise to prevent it.
+    """
+
     def __init__(
         self,
         connection: Connection,
@@ -76,10 +85,14 @@ class Api(GitHub[Any]):
 
     @contextmanager
     def get_sync_client(self) -> Iterator[httpx.Client]:
+        """Give githubkit the shared HTTP client, which stays open after the request."""
         yield self.connection.client
 
     def request(self, method: str, url: Any, **options: Any) -> Response[Any]:
-        """Every call of `rest` and `graphql` comes through here."""
+        """Send a request to the configured GitHub host, with retries. All API calls come through here.
+
+        A write that would add something twice is not repeated after a 5xx or a network error.
+        """
         if (url := httpx.URL(url)).is_absolute_url:  # Such as a next page: the token goes to no other host.
             url = url.copy_with(scheme=self.config.base_url.scheme, netloc=self.config.base_url.netloc)
         # An update of a check run adds to its annotations.
@@ -89,9 +102,13 @@ class Api(GitHub[Any]):
     def rows(
         self, model: type[M], call: Callable[..., Any], *args: Any, key: str = "", **params: Any
     ) -> Iterator[M]:
-        """Every row of a paged answer, read as needed. `key` names the field that holds the rows, if any."""
+        """Iterate lazily over the rows of a paginated endpoint, parsed as `model`.
+
+        `key` names the field that holds the rows, if the response is an object.
+        """
 
         def page(response: Response[Any]) -> list[M]:
+            """Parse the rows of one page."""
             body = _body(response)
             return [_valid(model, row) for row in (body.get(key) or [] if isinstance(body, dict) else body)]
 
@@ -101,13 +118,17 @@ class Api(GitHub[Any]):
     def create(
         self, model: type[M], post: Callable[[], Any], find: Callable[[], M | None] = lambda: None
     ) -> M:
-        """POST, unless `find` shows that it was done. GitHub can apply a write and still answer 5xx."""
+        """Return the object that `find` finds, or else create it with `post`, retrying on outages.
+
+        `find` runs before each attempt, because GitHub can apply a write and still answer 5xx.
+        """
         return self.retrying(lambda: find() or parse_as(model, post()), nested=True)
 
     def download(self, get: Callable[[], Response[Any]], target: Path, limit: int) -> bool:
-        """Stream at most `limit` bytes into a file. Returns whether that was all of it."""
+        """Stream at most `limit` bytes of a response into `target`. Returns False if there was more."""
 
         def attempt() -> bool:
+            """Download once, overwriting the file. Returns False if it was cut at the limit."""
             response = get().raw_response
             try:
                 with target.open("wb") as file:
@@ -125,10 +146,15 @@ class Api(GitHub[Any]):
         return self.retrying(attempt, nested=True)
 
     def retrying(self, action: Callable[[], T], repeatable: bool = True, nested: bool = False) -> T:
-        """The calls of a `nested` action retry by themselves, but for a POST that may have been applied."""
+        """Call `action`, and retry after an outage, a short rate limit or a rejected token.
+
+        An outage is retried only if the action is `repeatable`. A `nested` action makes API calls that retry
+        by themselves, so it is retried only for an outage, such as a POST that may have been applied.
+        """
         policy, renewed = self.connection.policy, False
 
         def again(state: RetryCallState) -> bool:
+            """Whether the last attempt's error calls for a retry. Renews a rejected token, once."""
             nonlocal renewed
             error, early = state.outcome and state.outcome.exception(), state.attempt_number < ATTEMPTS
             if isinstance(error, Unavailable):
@@ -147,12 +173,14 @@ class Api(GitHub[Any]):
             return False
 
         def wait(state: RetryCallState) -> float:
+            """Seconds before the next attempt: the rate limit's own, or an exponential backoff."""
             backoff = policy.backoff * min(3 ** (state.attempt_number - 1), 10)
             return float(getattr(state.outcome and state.outcome.exception(), "retry_after", backoff))
 
         return Retrying(retry=again, wait=wait)(action)
 
     def _send(self, method: str, url: httpx.URL, options: dict[str, Any]) -> Response[Any]:
+        """Send one authenticated request, and turn githubkit's exceptions into a GitHubError."""
         # The fields that Remend reads are the same in all versions, and an older server refuses a new one.
         headers = {k: v for k, v in (options.get("headers") or {}).items() if k != "X-GitHub-Api-Version"}
         if token := self.credentials.get():
@@ -172,7 +200,7 @@ class Api(GitHub[Any]):
 
 
 def web_url(api_url: str) -> str:
-    """The site that belongs to an API address: github.com, a ghe.com tenant, or an Enterprise Server."""
+    """Return the website's URL for an API URL, on github.com, a ghe.com tenant or an Enterprise Server."""
     url = httpx.URL(api_url)
     if not url.path.strip("/"):
         url = url.copy_with(host=url.host.removeprefix("api."))
@@ -180,16 +208,19 @@ def web_url(api_url: str) -> str:
 
 
 def parse_as(model: type[M], response: Response[Any]) -> M:
+    """Parse a response's JSON body as `model`. Raises GitHubError if it does not fit."""
     return _valid(model, _body(response))
 
 
 def listing(rows: Iterator[M], limit: int = MAX_ROWS) -> Listing[M]:
+    """Collect at most `limit` rows into a Listing, whose `cut` says whether there were more."""
     found = Listing(itertools.islice(rows, limit))
     found.cut = next(rows, None) is not None
     return found
 
 
 def _body(response: Response[Any]) -> Any:
+    """Return a response's parsed JSON, or {} if it is empty. Raises Unavailable if it is not JSON."""
     try:
         return response.json() if response.content else {}
     except ValueError:
@@ -197,6 +228,7 @@ def _body(response: Response[Any]) -> Any:
 
 
 def _valid(model: type[M], data: object) -> M:
+    """Validate `data` as `model`, or raise a GitHubError that names the invalid fields."""
     try:
         return model.model_validate(data)
     except ValidationError as error:

@@ -20,7 +20,10 @@ REDELIVERY_WINDOW = timedelta(days=3)
 
 
 class GitHubApp:
-    """Make one for the process; all threads may share it. Making it sends no request."""
+    """The client for App-level endpoints, which also makes the client for each repository.
+
+    Make one for the process; all threads may share it. Making it sends no request.
+    """
 
     def __init__(
         self,
@@ -41,23 +44,29 @@ class GitHubApp:
         self._api.connection.client.close()
 
     def info(self) -> App:
-        """The App's slug, permissions and events, as they are now."""
+        """Fetch the App's current slug, permissions and events from GitHub."""
         self._info = parse_as(App, self._apps.get_authenticated())
         return self._info
 
     def slug(self) -> str:
-        """Asks GitHub only the first time."""
+        """Return the App's slug, the name that people mention. It is fetched once and cached."""
         return (self._info or self.info()).slug
 
     def repo(
         self, installation_id: int, full_name: str, before_write: Callable[[], object] = lambda: None
     ) -> Repo:
-        """A client for one job. `before_write` runs before every write and push, and may raise to stop it."""
+        """Return a client for one repository, authenticated as the App's installation.
+
+        `before_write` runs before every write and push, and may raise to stop it.
+        """
         api = self._as_installation(installation_id, before_write)
         return Repo(api, full_name, self._identify(api))
 
     def locate(self, installation_id: int, full_name: str, repo_id: int | None) -> tuple[int, RepositoryInfo]:
-        """A repository's installation and details now. GitHub redirects an old name, until it is reused."""
+        """Fetch a repository's current installation id and details, even after a rename or transfer.
+
+        GitHub redirects an old name only until it is reused, so the result is checked against `repo_id`.
+        """
         try:
             info = self.repo(installation_id, full_name).info()
         except NotFound:  # It was transferred, or the App was installed again.
@@ -71,24 +80,30 @@ class GitHubApp:
         return installation_id, info
 
     def installations(self) -> Listing[Installation]:
+        """List the App's installations."""
         return listing(self._api.rows(Installation, self._apps.list_installations))
 
     def hook(self) -> HookConfig:
+        """Fetch the App's webhook configuration."""
         return parse_as(HookConfig, self._apps.get_webhook_config_for_app())
 
     def update_hook(self, url: str, secret: str | None = None) -> None:
+        """Set the URL of the App's webhook, and its secret if one is given."""
         self._apps.update_webhook_config_for_app(
             url=url, content_type="json", **({"secret": secret} if secret else {})
         )
 
     def deliveries(self) -> list[WebhookDelivery]:
-        """Attempts to deliver a webhook, newest first; at most 3,000."""
+        """List the webhook delivery attempts of the last three days, newest first; at most 3,000."""
         since = datetime.now(UTC) - REDELIVERY_WINDOW
         rows = itertools.islice(self._api.rows(WebhookDelivery, self._apps.list_webhook_deliveries), MAX_ROWS)
         return list(itertools.takewhile(lambda row: not row.delivered_at or row.delivered_at >= since, rows))
 
     def missed_deliveries(self) -> list[WebhookDelivery]:
-        """Events that never got a 2xx answer, oldest first. One that failed five redeliveries is given up."""
+        """List the recent webhook events that never got a 2xx answer, oldest first.
+
+        An event that has failed five redeliveries is left out.
+        """
         attempts = self.deliveries()
         tries = Counter(attempt.guid for attempt in attempts)
         arrived = {attempt.guid for attempt in attempts if 200 <= attempt.status_code < 300}
@@ -98,15 +113,18 @@ class GitHubApp:
         ]
 
     def redeliver(self, delivery_id: int) -> None:
+        """Ask GitHub to send a webhook delivery again."""
         self._apps.redeliver_webhook_delivery(delivery_id)
 
     def _as_installation(
         self, installation_id: int, before_write: Callable[[], object] = lambda: None
     ) -> Api:
+        """Return an API client that uses the installation's shared token."""
         token = self._tokens.setdefault(installation_id, InstallationToken(self._api, installation_id))
         return Api(self._api.connection, token, before_write)
 
     def _identify(self, installation: Api) -> Identity:
+        """Return the App's id, slug and commit email address. They are looked up once and cached."""
         if self._identity is None:
             app = self._info or self.info()
             login = f"{app.slug}[bot]"

@@ -19,11 +19,14 @@ _FILE_NAME = re.compile(r"(?i)\S+\.(?:log|txt|out|zip|gz)")
 
 @dataclass(frozen=True)
 class IssueAttachment:
+    """A link to a file that is attached to an issue or a comment."""
+
     name: str
     url: str
 
 
 def attachments_in(text: str) -> list[IssueAttachment]:
+    """Find the links in Markdown to uploaded files, or whose label is a log or archive's file name."""
     found = {
         link["url"]: link["label"] or unquote(link["url"].rpartition("/")[2])
         for link in _LINK.finditer(text)
@@ -33,7 +36,10 @@ def attachments_in(text: str) -> list[IssueAttachment]:
 
 
 def read_attachment(connection: Connection, attachment: IssueAttachment) -> str:
-    """Raises AttachmentSkipped with the cause. No token is sent: GitHub takes none for these."""
+    """Download an attachment and return its text. Raises AttachmentSkipped with the cause.
+
+    No token is sent: GitHub accepts none for these files.
+    """
     try:
         server = httpx.URL(web_url(connection.api_url))
         text = FileText(download(connection.client, httpx.URL(attachment.url), server, MAX_BYTES)[1])

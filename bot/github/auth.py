@@ -18,6 +18,8 @@ RENEW_BEFORE = 300  # seconds; a download or a fetch that starts with a token sh
 
 
 class AppJwt(Credentials):
+    """Authenticates as the App itself, with a JWT. Raises InputError for an unusable private key."""
+
     def __init__(self, app_id: int | str, private_key: str) -> None:
         try:
             key = load_pem_private_key(private_key.encode(), None, unsafe_skip_rsa_key_validation=True)
@@ -30,18 +32,23 @@ class AppJwt(Credentials):
         self._lock = threading.Lock()
 
     def get(self, renew: bool = False) -> str:
+        """Return the App's cached JWT. `renew` forces a newly signed one."""
         with self._lock:
             if renew:
                 self._auth = self._new_auth()
             return self._auth.get_jwt()
 
     def _new_auth(self) -> AppAuth:
+        """Make a githubkit JWT signer with an empty cache of its own."""
         # githubkit's default cache is global and keyed by App id alone, so it would outlive a changed key.
         return AppAuth(GitHubCore(cache_strategy=MemCacheStrategy()), self._app_id, self._key)
 
 
 class InstallationToken(Credentials):
-    """githubkit's own token flow cannot renew a token that died early, nor tell that one is new."""
+    """Authenticates as one installation of the App, with a cached access token.
+
+    githubkit's own token flow cannot renew a token that expired early, nor tell that one is new.
+    """
 
     def __init__(self, app: Api, installation_id: int) -> None:
         self._app, self._id = app, installation_id
@@ -49,6 +56,7 @@ class InstallationToken(Credentials):
         self._lock = threading.Lock()
 
     def get(self, renew: bool = False) -> str:
+        """Return the access token, fetching a new one if it is about to expire or `renew` is set."""
         with self._lock:
             if renew or time.time() >= self._good_until:
                 answer = self._app.create(
@@ -60,4 +68,5 @@ class InstallationToken(Credentials):
             return self._token
 
     def separate(self) -> Credentials:
+        """Return new credentials for the same installation, which will fetch their own token."""
         return InstallationToken(self._app, self._id)

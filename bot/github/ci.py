@@ -21,14 +21,21 @@ CUT_NOTICE = "\n\n… cut to fit GitHub's limit."
 
 
 class Checks(Resource):
+    """A repository's check runs and commit statuses."""
+
     def on(self, sha: str) -> Listing[CheckRun]:
-        """The latest run of each check in each suite. An Actions job is one of them, under the job's id."""
+        """List a commit's check runs: the latest run of each check in each suite.
+
+        A GitHub Actions job is a check run, with the job's id.
+        """
         return listing(self._rows(CheckRun, self._rest.checks.list_for_ref, sha, key="check_runs"))
 
     def is_own(self, check: CheckRun) -> bool:
+        """Whether this App created the check run."""
         return check.app.slug == self.bot.slug or 0 != check.app.id == self.bot.app_id
 
     def annotations(self, check_id: int) -> Listing[Annotation]:
+        """List a check run's annotations; at most 1,000."""
         return listing(self._rows(Annotation, self._rest.checks.list_annotations, check_id), 1000)
 
     def statuses(self, sha: str) -> Listing[CommitStatus]:
@@ -66,6 +73,7 @@ class Checks(Resource):
         checks, at = self._rest.checks, self._at
 
         def update() -> CheckRun | None:
+            """Update the App's check run that has the marker. Returns None if there is none."""
             for check in self._rows(CheckRun, checks.list_for_ref, sha, key="check_runs", filter_="all"):
                 if check.external_id == marker and self.is_own(check):
                     # An update adds its annotations to those that are there.
@@ -77,6 +85,7 @@ class Checks(Resource):
 
 
 def _annotation_row(annotation: Annotation) -> dict[str, object]:
+    """Convert an annotation to its API form, with its title and message cut to GitHub's limits."""
     return annotation.model_dump(exclude={"raw_details"}) | {
         "title": annotation.title[:MAX_TITLE_CHARACTERS],
         "message": _fit(annotation.message, MAX_MESSAGE_BYTES),
@@ -84,7 +93,7 @@ def _annotation_row(annotation: Annotation) -> dict[str, object]:
 
 
 def _fit(text: str, limit: int) -> str:
-    """The start of a text, in at most `limit` bytes of UTF-8.
+    """Truncate a text to at most `limit` bytes of UTF-8, with a notice at the end if it was cut.
 
     It ends after a whole line where it can, since half a code span would be read as Markdown.
     """
@@ -96,14 +105,19 @@ def _fit(text: str, limit: int) -> str:
 
 
 class Actions(Resource):
+    """A repository's GitHub Actions: workflow runs, jobs, logs and artifacts."""
+
     def runs(self, sha: str) -> Listing[WorkflowRun]:
+        """List the workflow runs for a commit."""
         call = self._rest.actions.list_workflow_runs_for_repo
         return listing(self._rows(WorkflowRun, call, key="workflow_runs", head_sha=sha))
 
     def job(self, job_id: int) -> Job:
+        """Fetch one job of a workflow run."""
         return parse_as(Job, self._rest.actions.get_job_for_workflow_run(*self._at, job_id))
 
     def artifacts(self, run_id: int) -> Listing[Artifact]:
+        """List the artifacts of a workflow run."""
         call = self._rest.actions.list_workflow_run_artifacts
         return listing(self._rows(Artifact, call, run_id, key="artifacts"))
 
@@ -113,17 +127,18 @@ class Actions(Resource):
         return self._api.download(lambda: get(*self._at, job_id, stream=True), target, limit)
 
     def save_artifact(self, artifact: Artifact, target: Path, limit: int = MAX_ARTIFACT) -> None:
-        """Stream an artifact's zip into a file. Raises NotFound if it has expired."""
+        """Stream an artifact's zip into a file. Raises NotFound if expired, Refused if over `limit`."""
         get = partial(self._rest.actions.download_artifact, *self._at, artifact.id, "zip", stream=True)
         if artifact.size_in_bytes > limit or not self._api.download(get, target, limit):
             target.unlink(missing_ok=True)
             raise Refused(f"the artifact {artifact.name} is larger than {limit:,} bytes")
 
     def rerun(self, run_id: int, attempt: int = 1) -> None:
-        """Run the failed jobs again, unless the run is already past this attempt."""
+        """Restart a workflow run's failed jobs, unless the run is already past `attempt`."""
         actions = self._rest.actions
 
         def once() -> None:
+            """Restart the failed jobs, unless a later attempt of the run has begun."""
             if parse_as(WorkflowRun, actions.get_workflow_run(*self._at, run_id)).run_attempt <= attempt:
                 actions.re_run_workflow_failed_jobs(*self._at, run_id)
 

@@ -55,10 +55,16 @@ PASSING = re.compile(r"due to timeout|Internal Server Error")
 
 
 class Clone:
-    """Objects are never pruned: runs hold commits and trees that no ref names."""
+    """A cached bare clone of one GitHub repository, which fetches and pushes with the App's token.
+
+    Objects are never pruned: runs hold commits and trees that no ref names.
+    """
 
     def __init__(self, api: Api, at: Sequence[str], url: str, cache: Path) -> None:
-        """The folder `cache` is this repository's alone. Ids repeat between servers, so each has a clone."""
+        """Open or create the bare clone in `cache`, a folder for this repository alone.
+
+        `at` is the repository's owner and name. Ids repeat between servers, so each server has a clone.
+        """
         self._api, self._at, self._url = api, at, url
         self._path = cache.absolute() / f"{_hashed_name(urlsplit(url).netloc)}.git"
         cache.mkdir(parents=True, exist_ok=True)
@@ -66,23 +72,28 @@ class Clone:
             self._create(afresh=not (self._path / "info/attributes").exists())
 
     def fetch_branch(self, branch: str, fork_url: str | None = None) -> str:
-        """The commit at the tip of a branch, here or in a fork. Raises NotFound if there is none."""
+        """Fetch a branch, here or from a fork, and return its tip. Raises NotFound if it is missing."""
         return self._fetch(_ref(branch), fork_url or self._url)
 
     def fetch_pull(self, number: int) -> str:
-        """A pull request's head, even from a deleted fork. It can lag a push by a few seconds."""
+        """Fetch and return a pull request's head commit, even from a deleted fork.
+
+        It can lag a push by a few seconds.
+        """
         return self._fetch(f"refs/pull/{number}/head", self._url)
 
     def fetch_head(self, pull: PinnedPull) -> str:
-        """The commit that the pull request is pinned to, even if it has been pushed over."""
+        """Fetch and return the commit that the pull request is pinned to, even after a force-push."""
         return self.fetch_commit(pull.head.sha)
 
     def fetch_latest(self, pull: Pull) -> str:
-        """Whatever is on the pull request now. No writer need have seen it."""
+        """Fetch and return the pull request's current head, which no maintainer may have seen yet."""
         return self.fetch_pull(pull.number) if pull.from_fork else self.fetch_branch(pull.head.ref)
 
     def branches(self) -> list[str]:
+        """List the names of the repository's branches on GitHub."""
         def ask() -> bytes:
+            """Return the output of `git ls-remote --heads`, or raise a GitHubError."""
             try:
                 return self._git(
                     self._api.credentials.get(), self._url, "ls-remote", "--heads", "--", self._url
@@ -94,11 +105,11 @@ class Clone:
         return re.findall(r"\trefs/heads/(.+)", self._api.retrying(ask).decode(errors="replace"))
 
     def fork_point(self, base: str, head: str) -> str:
-        """Where `head` last met the branch `base`."""
+        """Fetch the branch `base`, and return its merge base with the commit `head`."""
         return self.repository.merge_base(self.fetch_branch(base), head)
 
     def check(self) -> bool:
-        """Start afresh if the clone is damaged. Returns whether it was sound."""
+        """Run `git fsck`, and replace the clone with an empty one if it fails. True if it was sound."""
         with self._locked():
             try:
                 self.repository.git("fsck", "--no-dangling")
@@ -108,7 +119,7 @@ class Clone:
                 return False
 
     def fetch_commit(self, sha: str) -> str:
-        """Make sure that a commit is here, even one that has been pushed over."""
+        """Fetch a commit unless it is here already, and return its id. Works after a force-push too."""
         if not OBJECT_ID.fullmatch(sha):
             raise NotFound(f"{sha!r} is not a commit id")
         if sha in self._fetched:
@@ -120,7 +131,11 @@ class Clone:
         return self._fetch(sha, self._url)
 
     def fetch_submodule(self, url: str, commit: str, private: bool) -> None:
-        """Only from this server. Tests print what they read, so a public repository gets no private one."""
+        """Fetch a submodule's commit if it is hosted on the same server. A failed fetch is ignored.
+
+        The token is sent only from a `private` repository to one with the same owner. Tests print what they
+        read, so a public repository must not get a private submodule.
+        """
         if not (address := on_same_host(self._url, url)):
             return
         same_owner = address.lower().startswith(f"{self._url.rpartition('/')[0]}/".lower())
@@ -129,7 +144,7 @@ class Clone:
             self._git(token, address, *fetch_arguments(address, commit))
 
     def tip(self, branch: str, fork_url: str | None = None) -> str | None:
-        """Like `fetch_branch`, but None for a branch that does not exist."""
+        """Fetch a branch and return its tip commit, or None if the branch does not exist."""
         try:
             return self.fetch_branch(branch, fork_url)
         except NotFound:
@@ -138,7 +153,7 @@ class Clone:
     def push(
         self, commit: str, branch: str, *, expected: str | None = None, fork_url: str | None = None
     ) -> None:
-        """Create or fast-forward a branch. With `expected`, replace exactly that tip, and no other.
+        """Push a commit to create or fast-forward a branch, or to replace exactly the tip `expected`.
 
         Raises a kind of PushRefused. Pushing the same commit again does nothing.
         """
@@ -147,6 +162,7 @@ class Clone:
         api = Api(self._api.connection, self._api.credentials.separate())  # Its token is not about to expire.
 
         def attempt() -> None:
+            """Run `git push` once, and raise its failure as a GitHubError."""
             token = api.credentials.get()
             self._api.before_write()
             try:
@@ -159,7 +175,7 @@ class Clone:
     def publish(
         self, commit: str, branch: str, *, expected: str | None = None, fork_url: str | None = None
     ) -> str:
-        """`push`, with signed copies of the new commits where a rule wants them. Returns the new tip."""
+        """Push a commit, or signed copies if a rule requires signatures. Returns the branch's new tip."""
         try:
             self.push(commit, branch, expected=expected, fork_url=fork_url)
         except SignaturesWanted:
@@ -191,6 +207,7 @@ class Clone:
         return signed
 
     def _advance(self, branch: str, sha: str, exists: bool) -> None:
+        """Create or fast-forward a branch to `sha` through the REST API, without force."""
         try:
             if exists:
                 self._api.rest.git.update_ref(*self._at, f"heads/{quote(branch)}", sha=sha, force=False)
@@ -205,6 +222,7 @@ class Clone:
     def _refusal(
         self, output: str, branch: str, url: str, otherwise: type[GitHubError] = Unavailable
     ) -> GitHubError:
+        """Classify the output of a failed push, and return the GitHubError for it."""
         # A branch may be named after any of the errors below.
         output = re.sub(
             rf"(refs/heads/|-> )({re.escape(branch)}|{re.escape(quote(branch))})", r"\1HEAD", output
@@ -225,6 +243,10 @@ class Clone:
         )
 
     def _fetch(self, source: str, url: str, again: bool = True) -> str:
+        """Fetch a ref or a commit from `url` with retries, and return the commit's id.
+
+        A damaged clone is rebuilt, and the fetch tried once more. Raises NotFound or Unavailable.
+        """
         try:
             commit = self._api.retrying(lambda: self._fetch_once(source, url))
         except (GitError, InputError) as error:  # Not GitHub's answer: the network, or this clone.
@@ -237,6 +259,10 @@ class Clone:
         return commit
 
     def _fetch_once(self, source: str, url: str) -> str | None:
+        """Fetch `source` under the clone's lock. Returns its commit, or None if it does not exist.
+
+        Reuses the result of a fetch that another job began while this one waited for the lock.
+        """
         # Hashed names cannot collide as `fix` and `fix/ui` do, or `Fix` and `fix` on some disks.
         local = f"{FETCHED}/{_hashed_name(f'{url} {source}')}"
         token, asked = self._api.credentials.get(), time.monotonic()
@@ -249,6 +275,7 @@ class Clone:
             return latest.commit
 
     def _download(self, token: str, url: str, source: str, local: str) -> str | None:
+        """Run `git fetch` of `source` into the ref `local`. Returns the commit, or None if missing."""
         tags = ["+refs/tags/*:refs/tags/*"] if url == self._url else []
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
         self._drop_stale_locks()
@@ -265,13 +292,17 @@ class Clone:
         return self.repository.resolve(local)
 
     def _create(self, afresh: bool) -> None:
+        """Open the bare repository, creating it if needed. With `afresh`, delete the old one first."""
         if afresh:
             shutil.rmtree(self._path, ignore_errors=True)
         self.repository = Repository.create(self._path)
         self._fetched: set[str] = set()
 
     def _git(self, token: str | None, url: str, *args: str) -> bytes:
-        """The token travels in git's environment: in no file, address or argument."""
+        """Run a git command in the clone, authenticated for `url`, and return its output.
+
+        The token is passed in git's environment, and never in a file, a URL or an argument.
+        """
         secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         scope = f"http.{url}" if "://" in url else "http"
         config = {
@@ -287,16 +318,21 @@ class Clone:
         return self.repository.git(*args, env=env)
 
     def _content(self, commit: str) -> str:
+        """Return a commit's tree id and message, which are the same in a signed copy of it."""
         return self.repository.line("show", "--no-patch", "--format=%T %B", commit)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        """Hold the clone's exclusive file lock, against other threads and processes."""
         with self._path.with_suffix(".lock").open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
     def _drop_stale_locks(self) -> None:
-        """Only a fetch writes these refs, and this one holds the clone: any lock is a killed process's."""
+        """Delete the ref lock files that a killed `git fetch` left behind.
+
+        Only a fetch writes these refs, and the caller holds the clone's lock, so none of them is in use.
+        """
         for folder in (FETCHED, "refs/tags"):
             for lock in (self._path / folder).rglob("*.lock"):
                 lock.unlink(missing_ok=True)
@@ -305,18 +341,24 @@ class Clone:
 
 @dataclass
 class _Fetch:
+    """When the latest fetch of a ref began, and the commit that it found."""
+
     began: float = 0.0
     commit: str | None = None
 
 
 @lru_cache(maxsize=1000)
 def _latest_fetch(_clone: Path, _local: str) -> _Fetch:
-    """Shared by this process's jobs, under the clone's lock."""
+    """Return the mutable record of a ref's latest fetch, which this process's jobs share.
+
+    Use it only under the clone's lock.
+    """
     return _Fetch()
 
 
 @lru_cache(maxsize=1000)
 def _ref(branch: str) -> str:
+    """Return `refs/heads/<branch>`. Raises Refused if that is not a valid branch name."""
     try:
         run_git("check-ref-format", ref := f"refs/heads/{branch}")
     except GitError:
@@ -325,6 +367,7 @@ def _ref(branch: str) -> str:
 
 
 def _http_error(output: str, what: str) -> GitHubError | None:
+    """Return the GitHubError for an HTTP failure in git's output, or None if it shows none."""
     if EXPIRED.search(output):
         return BadCredentials(f"GitHub did not accept the App's token for {what}")
     if not (found := HTTP_ERROR.search(output)):
@@ -336,8 +379,10 @@ def _http_error(output: str, what: str) -> GitHubError | None:
 
 
 def _hashed_name(text: str) -> str:
+    """Return a 24-character hash of a text, for use as a file or ref name."""
     return short_hash(text, 24)
 
 
 def _one_line(text: str) -> str:
+    """Collapse a text's whitespace, and cut it to 500 characters."""
     return " ".join(text.split())[:500]

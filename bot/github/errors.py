@@ -17,7 +17,7 @@ class Unavailable(GitHubError):
 
 
 class RateLimited(GitHubError):
-    """Make the same call again in `retry_after` seconds."""
+    """GitHub's rate limit is reached. The same call may be made again in `retry_after` seconds."""
 
     def __init__(self, retry_after: float) -> None:
         super().__init__(f"GitHub's rate limit is reached for another {retry_after:.0f} s")
@@ -31,6 +31,8 @@ class BadCredentials(GitHubError):
 
 
 class MissingPermission(GitHubError):
+    """The App has not been granted a permission that the call needs."""
+
     may_be_the_token = True
 
     def __init__(self, permission: str) -> None:
@@ -39,7 +41,7 @@ class MissingPermission(GitHubError):
 
 
 class NotFound(GitHubError):
-    """It does not exist, has expired, or is hidden from the App."""
+    """The requested object does not exist, has expired, or is hidden from the App."""
 
     may_be_the_token = True
 
@@ -59,16 +61,22 @@ class PushRefused(Refused):
 
 
 class LostRace(PushRefused):
+    """A push was refused because someone else has moved the branch."""
+
     def __init__(self, branch: str) -> None:
         super().__init__(f"the branch {branch} has moved")
 
 
 class WorkflowRefused(PushRefused):
+    """A push was refused because it changes a GitHub Actions workflow."""
+
     def __init__(self) -> None:
         super().__init__("the App may not change files in .github/workflows")
 
 
 class NoAccess(PushRefused):
+    """A push was refused because the App cannot write to the branch's repository."""
+
     may_be_the_token = True
 
     def __init__(self, branch: str) -> None:
@@ -76,7 +84,10 @@ class NoAccess(PushRefused):
 
 
 class RuleRefused(PushRefused):
-    """`rules` are the broken rules in GitHub's words. `rulesets` name the rulesets on the branch."""
+    """A push was refused by branch protection or a ruleset.
+
+    `rules` are the broken rules in GitHub's words. `rulesets` name the rulesets on the branch.
+    """
 
     def __init__(self, branch: str, rules: Sequence[str], rulesets: Sequence[str] = ()) -> None:
         names = ", ".join(f"'{name}'" for name in rulesets)
@@ -90,6 +101,7 @@ class SignaturesWanted(RuleRefused):
 
 
 def error_of(response: httpx.Response, request: str) -> GitHubError:
+    """Return the GitHubError for a failed HTTP response. `request` names the call in the message."""
     status, detail = response.status_code, _explanation(response)
     message = f"GitHub answered {status} to {request}: {detail}"
     if status == 429 or (status == 403 and "rate limit" in detail.lower()):
@@ -105,6 +117,7 @@ def error_of(response: httpx.Response, request: str) -> GitHubError:
 
 
 def _explanation(response: httpx.Response) -> str:
+    """Return the messages in an error response's body as one line, or else the HTTP reason phrase."""
     try:
         body = response.json()
         return " ".join("; ".join([body["message"], *map(_detail, body.get("errors") or [])]).split())[:1000]
@@ -113,6 +126,7 @@ def _explanation(response: httpx.Response) -> str:
 
 
 def _detail(error: str | dict[str, str]) -> str:
+    """Return the text of one entry in the `errors` list of a GitHub error response."""
     if isinstance(error, str):
         return error
     return error.get("message") or f"{error.get('field')} is {error.get('code')}"

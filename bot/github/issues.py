@@ -14,11 +14,13 @@ RENDERED = {"Accept": "application/vnd.github.full+json"}
 
 
 class Issues(Resource):
+    """A repository's issues, with the comments, reactions and attachments of any conversation."""
+
     def get(self, number: int) -> Issue:
         return parse_as(Issue, self._rest.issues.get(*self._at, number))
 
     def comments(self, number: int) -> Listing[Comment]:
-        """Oldest first; at most 3,000."""
+        """List the comments on an issue or a pull request, oldest first; at most 3,000."""
         return listing(self._comments(number))
 
     def comment(self, number: int, body: str, marker: str) -> Comment:
@@ -42,7 +44,10 @@ class Issues(Resource):
         return comment if comment.body.strip() == body.strip() else self._edit(comment.id, body)
 
     def react(self, kind: str, number_or_id: int) -> None:
-        """To a `comment`, a `review_comment`, or else an issue. A reaction is not worth failing a job."""
+        """Add an "eyes" reaction to a `comment`, a `review_comment`, or else an issue.
+
+        GitHub's errors are ignored: a reaction is not worth failing a job.
+        """
         reactions = self._rest.reactions
         calls = {
             "comment": reactions.create_for_issue_comment,
@@ -52,7 +57,7 @@ class Issues(Resource):
             calls.get(kind, reactions.create_for_issue)(*self._at, number_or_id, content="eyes")
 
     def screenshots(self, number: int, text: str) -> Screenshots:
-        """The images that `text`, from this issue or its comments, shows from GitHub's own hosts."""
+        """Download the GitHub-hosted images in `text`, which is from issue `number` or its comments."""
         urls, signed = image_urls(text), []
         if urls:
             # A private repository's attachments open only through the signed links in its rendered text.
@@ -65,10 +70,13 @@ class Issues(Resource):
         return download_screenshots(self._api.connection, urls, signed)
 
     def attachment(self, attachment: IssueAttachment) -> str:
+        """Download an attached file and return its text. Raises AttachmentSkipped with the cause."""
         return read_attachment(self._api.connection, attachment)
 
     def _comments(self, number: int) -> Iterator[Comment]:
+        """Iterate lazily over the comments on an issue or a pull request."""
         return self._rows(Comment, self._rest.issues.list_comments, number)
 
     def _edit(self, comment_id: int, body: str) -> Comment:
+        """Replace the body of a comment."""
         return parse_as(Comment, self._rest.issues.update_comment(*self._at, comment_id, body=body))

@@ -14,6 +14,7 @@ LEVELS = ("none", "read", "write", "admin")
 
 
 def load_manifest() -> dict[str, Any]:
+    """Read and parse app-manifest.yml, which lists the App's permissions and events."""
     # The wheel holds the file beside this module; a checkout holds it at its root.
     here = Path(__file__).parent
     path = next(p for folder in (here, here.parents[1]) if (p := folder / "app-manifest.yml").exists())
@@ -22,7 +23,7 @@ def load_manifest() -> dict[str, Any]:
 
 
 def missing_permissions(granted: Mapping[str, str]) -> list[str]:
-    """What the manifest asks for and an App or installation lacks, each like `checks: write`."""
+    """List the manifest's permissions that are not `granted`, each like `checks: write`."""
     return [
         f"{name}: {level}"
         for name, level in load_manifest()["default_permissions"].items()
@@ -37,12 +38,18 @@ def apps_url(api_url: str, organization: str = "") -> str:
 
 
 def registration_url(api_url: str, state: str, organization: str = "") -> str:
-    """Where the browser posts the form whose one field, `manifest`, holds the manifest as JSON."""
+    """Return the GitHub URL that registers a new App from a manifest.
+
+    The browser posts a form there, whose one field, `manifest`, holds the manifest as JSON.
+    """
     return f"{apps_url(api_url, organization)}/new?{urlencode({'state': state})}"
 
 
 def convert_manifest(code: str, api_url: str = API_URL) -> Registration:
-    """Exchange the code that GitHub sent back for the new App. A code works once: store the answer first."""
+    """Exchange the code from GitHub's registration redirect for the new App and its credentials.
+
+    A code works once, so store the result before anything else.
+    """
     api = Api(Connection(api_url, RetryPolicy()), Credentials())
     with api.connection.client:
         return api.create(Registration, lambda: api.rest.apps.create_from_manifest(quote(code, safe="")))

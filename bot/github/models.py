@@ -17,11 +17,14 @@ class Listing(list[T]):
 
 
 class GitHubModel(BaseModel):
+    """The base of the immutable models of GitHub's responses."""
+
     model_config = ConfigDict(frozen=True, populate_by_name=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _null_means_default(cls, data: Any) -> Any:
+        """Drop the null fields of a response, so that they take their defaults."""
         if isinstance(data, dict):
             return {key: value for key, value in data.items() if value is not None}
         return data
@@ -34,6 +37,7 @@ class User(GitHubModel):
 
     @property
     def is_bot(self) -> bool:
+        """Whether the account is a bot, by its type or a login that ends in `[bot]`."""
         return self.type == "Bot" or self.login.endswith("[bot]")
 
 
@@ -96,6 +100,8 @@ class RepositoryInfo(GitHubModel):
 
 
 class Access(GitHubModel):
+    """A user's permission level on a repository."""
+
     permission: str = "none"
 
 
@@ -122,6 +128,8 @@ class Issue(Post):
 
 
 class Branch(GitHubModel):
+    """The head or the base of a pull request."""
+
     ref: str
     sha: str = ""
     repo: RepositoryInfo | None = None  # None once a fork is deleted
@@ -141,6 +149,7 @@ class Pull(Post):
 
     @property
     def from_fork(self) -> bool:
+        """Whether the head branch is in another repository than the base, or in a deleted one."""
         head, base = self.head.repo, self.base.repo
         return head is None or (base is not None and head.full_name != base.full_name)
 
@@ -176,6 +185,8 @@ class NewReviewComment(GitHubModel):
 
 
 class CiResult(GitHubModel):
+    """The fields that check runs, workflow runs and jobs share."""
+
     id: int
     name: str = ""
     status: str = "completed"
@@ -183,6 +194,7 @@ class CiResult(GitHubModel):
 
     @property
     def failed(self) -> bool:
+        """Whether it failed, timed out or could not start. A cancellation is not a failure."""
         return self.conclusion in FAILED
 
 
@@ -201,6 +213,8 @@ class CheckRun(CiResult):
 
 
 class Button(GitHubModel):
+    """An action button on a check run."""
+
     label: str = Field(max_length=20)
     identifier: str = Field(max_length=20)
     description: str = Field(max_length=40)
@@ -223,6 +237,7 @@ class CommitStatus(GitHubModel):
 
     @property
     def failed(self) -> bool:
+        """Whether the status is `failure` or `error`."""
         return self.state in ("failure", "error")
 
 
@@ -258,6 +273,8 @@ class Alert(GitHubModel):
 
 
 class Rule(GitHubModel):
+    """A rule that applies to a branch, with the ruleset that it comes from."""
+
     type: str
     ruleset_id: int | None = None
 
@@ -267,5 +284,7 @@ class Ruleset(GitHubModel):
 
 
 class GitObject(GitHubModel):
+    """A blob, tree or commit that was created through the Git Data API."""
+
     sha: str
     verified: bool | None = Field(None, validation_alias=AliasPath("verification", "verified"))

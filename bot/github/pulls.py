@@ -18,27 +18,35 @@ class PinnedPull(Pull):
 
     @classmethod
     def at(cls, pull: Pull, sha: str) -> Self:
+        """Return a copy of `pull` whose head is `sha`, marked as `moved` if its real head differs."""
         head = pull.head.model_copy(update={"sha": sha})
         return cls.model_validate(dict(pull) | {"head": head, "moved": sha != pull.head.sha})
 
 
 class Pulls(Resource):
+    """A repository's pull requests."""
+
     def get(self, number: int) -> Pull:
         return parse_as(Pull, self._rest.pulls.get(*self._at, number))
 
     def is_open(self, number: int) -> bool:
+        """Ask GitHub whether a pull request is open."""
         return self.get(number).state == "open"
 
     def open(self, base: str | None = None) -> Listing[Pull]:
-        """Newest first; at most 3,000."""
+        """List the open pull requests, or those that target `base`. Newest first; at most 3,000."""
         params = {"base": base} if base else {}
         return listing(self._rows(Pull, self._rest.pulls.list, state="open", **params))
 
     def files(self, number: int, limit: int) -> Listing[ChangedFile]:
+        """List at most `limit` of the files that a pull request changes, with their patches."""
         return listing(self._api.rows(ChangedFile, self._rest.pulls.list_files, *self._at, number), limit)
 
     def with_head(self, sha: str) -> list[Pull]:
-        """The open ones whose head is this commit. GitHub's own look-up by commit leaves out forks."""
+        """List the open pull requests whose head is this commit.
+
+        GitHub's own lookup by commit leaves out forks.
+        """
         return [pull for pull in self.open() if pull.head.sha == sha]
 
     def that_merged(self, sha: str) -> list[int]:
@@ -50,14 +58,17 @@ class Pulls(Resource):
             return []
 
     def find(self, branch: str, marker: str) -> Pull | None:
-        """The App's pull request from this branch: one with the marker, even if closed, or the open one."""
+        """Find the App's pull request from `branch`: one with `marker`, even if closed, or an open one."""
         rows = self._rows(Pull, self._rest.pulls.list, state="all", head=f"{self._at[0]}:{branch}")
         pulls = [pull for pull in rows if pull.head.ref == branch]
         still_open = (pull for pull in pulls if pull.state == "open" and self.bot.owns(pull.user))
         return self.bot.find(pulls, marker) or next(still_open, None)
 
     def create(self, head: str, base: str, title: str, body: str, marker: str, draft: bool = False) -> Pull:
-        """Open a pull request, unless `find` shows one. Where drafts are not on offer, it is not a draft."""
+        """Open a pull request, or return the one that the App has opened already from this branch.
+
+        If GitHub refuses a draft, it is opened as an ordinary pull request.
+        """
         content = {"head": head, "base": base, "title": title, "body": marked(body, marker), "draft": draft}
         try:
             return self._api.create(
@@ -71,11 +82,15 @@ class Pulls(Resource):
             raise
 
     def update(self, number: int, *, title: str | None = None, body: str | None = None) -> Pull:
+        """Change a pull request's title, body or both. None leaves a field as it is."""
         content = {name: text for name, text in (("title", title), ("body", body)) if text is not None}
         return parse_as(Pull, self._rest.pulls.update(*self._at, number, **content))
 
     def set_draft(self, pull: Pull, draft: bool) -> None:
-        """Where that can be done: not every plan and server has drafts."""
+        """Convert a pull request to a draft, or mark it ready for review.
+
+        A refusal is ignored: not every plan and server has drafts.
+        """
         mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
         query = f"mutation($id: ID!) {{ {mutation}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
         if pull.draft != draft:

@@ -15,16 +15,19 @@ from bot.github.reviews import Reviews
 
 
 class Repo(Resource):
+    """The API client for one repository: its issues, pull requests, reviews, checks and Actions."""
+
     def __init__(self, api: Api, full_name: str, bot: Identity) -> None:
         super().__init__(*(parts := (api, full_name, bot)))
         self.issues, self.pulls, self.reviews = Issues(*parts), Pulls(*parts), Reviews(*parts)
         self.checks, self.actions = Checks(*parts), Actions(*parts)
 
     def info(self) -> RepositoryInfo:
+        """Fetch the repository's details, such as its name, default branch and visibility."""
         return parse_as(RepositoryInfo, self._rest.repos.get(*self._at))
 
     def can_write(self, login: str) -> bool:
-        """Over all of a user's grants."""
+        """Ask GitHub whether a user has write access to the repository, by any grant."""
         try:
             answer = self._rest.repos.get_collaborator_permission_level(*self._at, quote(login, safe=""))
         except NotFound:

@@ -13,15 +13,18 @@ HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
 class Reviews(Resource):
+    """The reviews and review comments on a repository's pull requests."""
+
     def all(self, number: int) -> Listing[PullReview]:
+        """List the reviews of a pull request."""
         return listing(self._rows(PullReview, self._rest.pulls.list_reviews, number))
 
     def comments(self, number: int) -> Listing[ReviewComment]:
-        """The comments of all reviews, replies too; oldest first, at most 3,000."""
+        """List a pull request's review comments, replies included; oldest first, at most 3,000."""
         return listing(self._rows(ReviewComment, self._rest.pulls.list_review_comments, number))
 
     def approved(self, number: int) -> bool:
-        """Whether anyone's latest verdict is an approval."""
+        """Whether any reviewer's latest verdict on the pull request is an approval."""
         verdicts = {
             r.user.login: r.state for r in self.all(number) if r.state not in ("COMMENTED", "PENDING")
         }
@@ -62,6 +65,7 @@ class Reviews(Resource):
         anchored: list[NewReviewComment],
         marker: str,
     ) -> PullReview:
+        """Post a review once per marker, with the `anchored` notes inline and the others in its body."""
         review = {
             "commit_id": commit,
             "event": "COMMENT",
@@ -76,6 +80,7 @@ class Reviews(Resource):
 
 
 def _fits(note: NewReviewComment, patch: str | None) -> bool:
+    """Whether a review comment's lines lie within one hunk of the file's patch. True with no patch."""
     if patch is None:
         return True
     hunks = (range(int(start), int(start) + int(size or 1)) for start, size in HUNK.findall(patch))
@@ -83,6 +88,7 @@ def _fits(note: NewReviewComment, patch: str | None) -> bool:
 
 
 def _anchor(note: NewReviewComment) -> dict[str, object]:
+    """Convert a review comment to its API form, on its line or lines of the diff's new side."""
     anchor = {"path": note.path, "line": note.line, "side": "RIGHT", "body": note.body}
     if note.start_line and note.start_line < note.line:
         anchor |= {"start_line": note.start_line, "start_side": "RIGHT"}
@@ -90,6 +96,7 @@ def _anchor(note: NewReviewComment) -> dict[str, object]:
 
 
 def _with_notes(body: str, notes: Sequence[NewReviewComment]) -> str:
+    """Append review comments to a review's body, each under its `path:line`, as far as they fit."""
     for index, note in enumerate(notes):
         place = " ".join(f"{note.path}:{note.line}".replace("`", "'").split())
         section = f"\n\n---\n\n`{place}`\n\n{note.body}"

@@ -1,4 +1,4 @@
-"""Rulesets. They only explain a refusal, so a server that cannot list them has none."""
+"""Explains a push that a branch rule refused. If rulesets cannot be listed, the error names none."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,11 @@ VIOLATION = re.compile(r"GH006|GH013|rule violations|protected branch", re.IGNOR
 
 
 def rule_refusal(api: Api | None, at: Sequence[str], branch: str, output: str) -> RuleRefused:
-    """Read GitHub's account of a refused push. `api` is None for a fork, whose rulesets are out of sight."""
+    """Build the error for a push that a branch rule refused, from the broken rules in its output.
+
+    It is SignaturesWanted if only signatures are missing. `api` looks up the names of the rulesets, and is
+    None for a fork, whose rulesets the App cannot read.
+    """
     broken = re.findall(r"^(?:remote: )?- (.+?)\s*$", output, re.MULTILINE)
     if not broken:  # classic protection puts all of them on the last line
         last = [output, *re.findall(r"^remote: (?:error: )?(.*\S)", output, re.MULTILINE)][-1]

@@ -36,6 +36,8 @@ class Image:
 
 @dataclass(frozen=True)
 class Screenshots:
+    """The images that were downloaded, and the reason for each one that was not."""
+
     images: list[Image] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # address -> why it was not read
 
@@ -45,11 +47,15 @@ class AttachmentSkipped(Exception):
 
 
 def image_urls(text: str) -> list[str]:
+    """List the distinct URLs of the Markdown and HTML images in a text, in order."""
     return list(dict.fromkeys(html.unescape(first or second) for first, second in IMAGE.findall(text)))
 
 
 def download_screenshots(connection: Connection, urls: Sequence[str], signed: Sequence[str]) -> Screenshots:
-    """No token is sent. `signed` are links that may open the same files; each holds its file's id."""
+    """Download up to MAX_IMAGES images from GitHub's hosts, and record why others are skipped.
+
+    No token is sent. `signed` are links that may open the same files; each contains its file's id.
+    """
     result = Screenshots()
     server = httpx.URL(web_url(connection.api_url))
     tried = 0
@@ -71,11 +77,13 @@ def download_screenshots(connection: Connection, urls: Sequence[str], signed: Se
 
 
 def signed_link(url: str, signed: Sequence[str]) -> str | None:
+    """Return the link in `signed` that contains the id of the file at `url`, or None."""
     name = PurePosixPath(url.partition("?")[0]).stem
     return next((link for link in signed if len(name) >= 32 and name in link), None)
 
 
 def _check(url: httpx.URL, server: httpx.URL) -> None:
+    """Raise AttachmentSkipped unless `url` is on GitHub's attachment hosts or the Enterprise `server`."""
     on_server = (url.scheme, url.port) == (server.scheme, server.port) and (
         url.host in (server.host, f"media.{server.host}") and server.host != "github.com"
     )
@@ -84,7 +92,10 @@ def _check(url: httpx.URL, server: httpx.URL) -> None:
 
 
 def download(client: httpx.Client, url: httpx.URL, server: httpx.URL, limit: int) -> tuple[str, bytes]:
-    """A file's media type and bytes. Each address on the way must be GitHub's."""
+    """Download a file of at most `limit` bytes, and return its media type and content.
+
+    Raises AttachmentSkipped if it is larger, or if the URL or any redirect is not GitHub's.
+    """
     for _ in range(MAX_REDIRECTS + 1):
         _check(url, server)
         with client.stream("GET", url, headers={"Accept": "*/*"}, follow_redirects=False) as response:
@@ -95,6 +106,7 @@ def download(client: httpx.Client, url: httpx.URL, server: httpx.URL, limit: int
 
 
 def _read(response: httpx.Response, limit: int) -> tuple[str, bytes]:
+    """Return a streamed response's media type and body. Raises AttachmentSkipped past `limit` bytes."""
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     data = bytearray()
     for chunk in response.iter_bytes():

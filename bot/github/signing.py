@@ -14,7 +14,10 @@ MAX_BLOB = 40 * 2**20
 
 
 def sign(api: Api, at: Sequence[str], repository: Repository, commits: list[str]) -> str:
-    """Copy commits, parents first, with the same trees and messages. Returns the copy of the last one."""
+    """Recreate commits through GitHub's API, which signs them. Returns the id of the last copy.
+
+    `commits` lists parents first. The copies have the same trees and messages.
+    """
     copies: dict[str, str] = {}
     for commit in commits:
         parents = repository.line("rev-parse", f"{commit}^@").split()
@@ -33,6 +36,10 @@ def sign(api: Api, at: Sequence[str], repository: Repository, commits: list[str]
 
 
 def _upload_tree(api: Api, at: Sequence[str], repository: Repository, commit: str, parents: list[str]) -> str:
+    """Create a commit's tree on GitHub, uploading the blobs that its parents lack. Returns its id.
+
+    Raises PushRefused if the change is too large, or if GitHub's tree differs from the local one.
+    """
     tree, base = repository.tree_of(commit), repository.tree_of(parents[0])
     if tree == base:
         return tree

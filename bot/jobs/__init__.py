@@ -1,4 +1,8 @@
-"""The work of the App. A worker that holds a thread calls `Jobs.work`. See `bot.lifecycle` for the states."""
+"""The App's jobs. A worker that has leased a thread calls `Jobs.work`.
+
+A thread is the stored state and inbox of an issue with its pull requests. Each repository also has a thread
+of its own, which forwards events to the others. See `bot.lifecycle` for the states of a run.
+"""
 
 import threading
 import time
@@ -28,6 +32,8 @@ TIDY_SECONDS = 600
 
 
 class Jobs:
+    """Does the work of each leased thread. One instance serves all the workers of a process."""
+
     def __init__(self, settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> None:
         self._services, self._store, self._app = Services(settings, redactor), store, app
         self._tidied, self._upgraded, self._upgrading = 0.0, False, threading.Lock()
@@ -35,7 +41,10 @@ class Jobs:
             threading.Thread(target=task, daemon=True).start()
 
     def _upgrade(self) -> bool:
-        """No job starts before this is done: it would not find a thread that still has its old key."""
+        """Migrate format 1 thread keys, once. Returns False if an outage has prevented it so far.
+
+        No job starts before this is done: it would not find a thread that still has its old key.
+        """
         with self._upgrading:
             try:
                 if not self._upgraded:
@@ -46,6 +55,10 @@ class Jobs:
             return self._upgraded
 
     def work(self, lease: Lease) -> None:
+        """Process a leased thread's inbox and runs, and now and then tidy the caches.
+
+        Raises RetryLater if an item must wait, or after a temporary failure.
+        """
         if not self._upgrade():
             raise RetryLater(RETRY_SECONDS)
         if not (thread := Thread.open(self._store, lease)):
@@ -70,6 +83,10 @@ class Jobs:
 
 
 def _serve(dispatcher: Dispatcher) -> None:
+    """Dispatch a thread's inbox, and advance and report its runs until none is active.
+
+    After repeated crashes it first gives up on the current work. Raises a temporary error that an item met.
+    """
     ctx, thread = dispatcher.ctx, dispatcher.thread
     if thread.failures >= MAX_FAILURES:
         _give_up(dispatcher, "it keeps failing on this; the server's log says why")
@@ -92,7 +109,10 @@ def _serve(dispatcher: Dispatcher) -> None:
 
 
 def _wait_or_give_up(dispatcher: Dispatcher, error: Exception) -> float:
-    """The job has failed in a way that may pass. Returns the seconds until the next try."""
+    """Return the seconds until a job's next try, after a temporary failure.
+
+    Stores when the failures began. After GIVE_UP_SECONDS it gives the work up, with a comment, and returns 0.
+    """
     log.warning("the job will be tried again", cause=str(error))
     cause = f"its server says: {error.strerror}" if isinstance(error, OSError) else error
     since = dispatcher.thread.state.failing_since
@@ -109,7 +129,10 @@ def _wait_or_give_up(dispatcher: Dispatcher, error: Exception) -> float:
 
 
 def _give_up(dispatcher: Dispatcher, cause: str) -> None:
-    """End the work at hand with a comment that names the cause, so that the thread can go on."""
+    """End the active run, or else refuse the stuck request, so that the thread can go on.
+
+    The comment that reports this names the `cause`.
+    """
     ctx, record = dispatcher.ctx, dispatcher.thread.active
     if record and record.state == REPORTING:
         record.block(cause)

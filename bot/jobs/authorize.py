@@ -29,6 +29,8 @@ UNREAD = RoutingResult(route=Route(action="none", hold=False))
 
 @dataclass(frozen=True)
 class AuthorizedComment:
+    """A message that Remend may act on, with its inbox item and its route."""
+
     item: InboxItem
     message: Message
     note: tuple[str, str] | None = None
@@ -38,20 +40,22 @@ class AuthorizedComment:
 
     @property
     def route(self) -> Route:
+        """The action that the comment asks for. It is `none` until the router has read it."""
         return self.reading.route
 
     @property
     def key(self) -> str:
-        """Names it in the marker of its answer, and among the comments that a run has been given."""
+        """A stable identifier for the comment, used to answer it once and to mark it as seen."""
         return self.message.key or f"letter:{self.item.key or self.item.id}"  # Posted markers have this word.
 
     @property
     def asker(self) -> Asker:
+        """Where to answer the comment: its issue or pull request, and its review thread if any."""
         return Asker(number=self.message.number, reply_to=self.message.reply_to)
 
 
 class Authorizer:
-    """Authorises each message, and has `pin` record what its writer saw.
+    """Authorises each message, and calls `pin` to record the commits that its writer saw.
 
     Both a job and its watcher read the inbox. GitHub is asked once about each message.
     """
@@ -62,6 +66,7 @@ class Authorizer:
         self._lock = threading.Lock()
 
     def __call__(self, item: InboxItem, message: Message) -> AuthorizedComment | None:
+        """Authorise a message and pin its commits, once per inbox item. None if it is to be ignored."""
         with self._lock:
             if item.id not in self._known:
                 comment = self._authorize(item, message)
@@ -71,6 +76,11 @@ class Authorizer:
             return self._known[item.id]
 
     def _authorize(self, item: InboxItem, message: Message) -> AuthorizedComment | None:
+        """Return the message as authorised if it is meant for Remend and from a writer, or else None.
+
+        An issue's reporter needs no write access to answer Remend's question. May add a reaction to the
+        comment.
+        """
         ctx, thread, runs = self._ctx, self._ctx.thread, self._ctx.thread.state.agent_runs
         if message.source == "push":  # Remend wrote it, having checked who pushed.
             return AuthorizedComment(item, message)
@@ -101,7 +111,7 @@ class Authorizer:
 
 
 def acknowledge(ctx: JobContext, comment: AuthorizedComment) -> None:
-    """React to a comment once, however often it is read. A review takes no reaction."""
+    """Add a reaction to a comment, once however often it is read. A review cannot take one."""
     item, message = comment.item, comment.message
     key = f"reaction:{ctx.thread.lease.thread}:{item.id}:{item.received}"
     if message.source != "review" and ctx.thread.store.once(key, REACTION_SECONDS):
@@ -109,7 +119,10 @@ def acknowledge(ctx: JobContext, comment: AuthorizedComment) -> None:
 
 
 def asking_run(thread: Thread, message: Message) -> RunRecord | None:
-    """The run whose question the reporter answers with this. One about a patch is for writers alone."""
+    """Return the run whose open question this comment by the issue's author answers, or None.
+
+    A question about a patch does not count: only writers may answer that.
+    """
     record = next(reversed(thread.state.agent_runs), None)
     if not record or record.state not in (IDLE, REPORTING) or record.comment.number != message.number:
         return None
@@ -120,10 +133,11 @@ def asking_run(thread: Thread, message: Message) -> RunRecord | None:
 
 
 def are_trusted(github: Repo, config: Config, logins: set[str]) -> bool:
-    """Whether code from all of these may be run unasked: writers, listed bots and Remend."""
+    """Whether each login is a writer, a trusted bot or Remend, so that their code may run unasked."""
     return all(config.trusts_bot(login) or github.can_write(login) for login in logins - {github.bot.login})
 
 
 def _note(github: Repo, message: Message) -> tuple[str, str] | None:
+    """Return the run and step ids behind Remend's review comment that `message` replies to, or None."""
     first = next((c for c in github.reviews.comments(message.number) if c.id == message.in_reply_to), None)
     return render.step_of(first.body) if first and github.bot.owns(first.user) else None

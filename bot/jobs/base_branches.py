@@ -1,4 +1,4 @@
-"""The branch that a request is to be served on."""
+"""Finds and validates the base branch that a request names."""
 
 import difflib
 from collections.abc import Collection
@@ -10,7 +10,10 @@ from bot.triggers.commands import words_of
 
 
 def named_base(clone: Clone, route: Route) -> str | None:
-    """The branch that a route names, if any. Raises InputError for an unknown one, or for several."""
+    """Return the branch that a request's route names, or None.
+
+    Raises InputError for several, or for an unknown one, unless the name was only the router's guess.
+    """
     if not (named := words_of(route.branch or "")):
         return None
     branches = clone.branches()
@@ -23,6 +26,7 @@ def named_base(clone: Clone, route: Route) -> str | None:
 
 
 def require_branch(name: str, branches: Collection[str]) -> str:
+    """Return `name` if it is among `branches`, or raise an InputError that suggests similar ones."""
     if name in branches:
         return name
     near = [each for each in branches if each.endswith(name)] or difflib.get_close_matches(name, branches, 3)

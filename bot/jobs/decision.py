@@ -14,6 +14,8 @@ REMARKS = ("change", "answer", "address_review")
 
 
 class NextAction(Enum):
+    """What the dispatcher is to do with a comment."""
+
     REPAIR = auto()  # Begin a new run.
     FEEDBACK = auto()  # Give it to `record`.
     JOB = auto()  # Hand it to the command `job`, such as `review`.
@@ -24,6 +26,8 @@ class NextAction(Enum):
 
 @dataclass(frozen=True)
 class Decision:
+    """The action to take for a comment, with the run, command or reason that it needs."""
+
     do: NextAction
     record: RunRecord | None = None
     """For feedback, its run. For a repair, the review or reproduction whose tests it starts from, if any."""
@@ -33,7 +37,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class DecisionFacts:
-    """All that bears on the decision, beside the comment itself."""
+    """The state of the thread that `decide` needs, besides the comment itself."""
 
     runs: Sequence[RunRecord] = ()  # The one that worked most recently is last.
     slug: str = "remend"
@@ -44,11 +48,12 @@ class DecisionFacts:
 
     @property
     def active(self) -> RunRecord | None:
+        """The run that is working or reporting, or None."""
         return next((record for record in self.runs[-1:] if record.active), None)
 
     @property
     def latest(self) -> RunRecord | None:
-        """The run that a remark follows. A verify run has no agent, so no remark is meant for it."""
+        """The most recent run other than a verify run, which has no agent to take a remark; or None."""
         return next((record for record in reversed(self.runs) if record.goal != Goal.VERIFY), None)
 
 
@@ -56,7 +61,10 @@ WAIT, IGNORE = Decision(NextAction.WAIT), Decision(NextAction.IGNORE)
 
 
 def decide(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
-    """What to do with any comment but `stop`, which overtakes the inbox."""
+    """Decide whether a comment starts a repair or a command, is feedback, waits, is refused or ignored.
+
+    `stop` does not come here: it overtakes the inbox.
+    """
     action, active = comment.route.action, around.active
     message = comment.message
     if message.source == "review" and not message.command.text and action not in REMARKS:
@@ -83,6 +91,7 @@ def decide(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
 
 
 def _refusal(comment: AuthorizedComment, around: DecisionFacts) -> str:
+    """Return the reply that refuses an unreadable, misspelt or unclear request, or "" if it is fine."""
     command, route, mention = comment.message.command, comment.route, f"@{around.slug}"
     if comment.reading.failure and route.action == "none":
         return (
@@ -99,6 +108,10 @@ def _refusal(comment: AuthorizedComment, around: DecisionFacts) -> str:
 
 
 def _for_remark(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
+    """Decide whether a free-text remark is feedback, starts new work, or is refused.
+
+    It is refused on a closed pull request, or if it is meant for another branch than the pull request's.
+    """
     message, base = comment.message, around.base
     side_run = _side_run_addressed(comment, around)
     if message.on_pull and not message.open and not (side_run and side_run.goal == Goal.BACKPORT):
@@ -115,6 +128,10 @@ def _for_remark(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
 
 
 def _repair_or_feedback(comment: AuthorizedComment, around: DecisionFacts, base: str | None) -> Decision:
+    """Decide whether a remark is feedback on an existing run, or starts a new repair or review.
+
+    With `base`, only runs against that branch count. Feedback for a closed pull request is refused.
+    """
     message = comment.message
     if review := _review_to_fix(comment, around):
         return Decision(NextAction.REPAIR, review)
@@ -139,7 +156,7 @@ def _repair_or_feedback(comment: AuthorizedComment, around: DecisionFacts, base:
 
 
 def _side_run_addressed(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
-    """The review, reproduction or unopened backport that a remark is for."""
+    """Return the review, reproduction or unopened backport run that a remark is for, or None."""
     message, target = comment.message, comment.message.command.target or ""
     only_asks = comment.route.action == "answer"
     if review := _review_replied_to(comment, around):
@@ -156,7 +173,10 @@ def _side_run_addressed(comment: AuthorizedComment, around: DecisionFacts) -> Ru
 
 
 def _review_to_fix(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
-    """The review that "fix that" points to, under one of its comments or right after it."""
+    """Return the review run whose findings the comment asks to fix, or None.
+
+    The comment is a reply to one of the review's comments, or comes right after the review.
+    """
     if review := _review_replied_to(comment, around):
         return review
     message, route, record = comment.message, comment.route, around.latest
@@ -167,5 +187,6 @@ def _review_to_fix(comment: AuthorizedComment, around: DecisionFacts) -> RunReco
 
 
 def _review_replied_to(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
+    """Return the read-only run that posted the review comment that this one replies to, or None."""
     run = comment.note[0] if comment.note else None
     return next((each for each in around.runs if each.run == run and each.read_only), None)

@@ -1,4 +1,4 @@
-"""The whole story behind a request: comments, linked issues and pull requests, attachments and screenshots.
+"""Collects a request's context: comments, linked issues and pull requests, attachments and screenshots.
 
 Anyone may have written it, so agents get all of it as data. Each part has a key that changes with its text,
 and a run is given only the parts whose keys it lacks.
@@ -31,6 +31,8 @@ CLOCK_SKEW = 2
 
 @dataclass
 class Discussion:
+    """The context that was read for a request, with the keys of the parts that it holds."""
+
     text: str = ""
     images: list[str] = field(default_factory=list)  # As data URLs.
     notes: list[str] = field(default_factory=list)  # What was cut or left out, and why.
@@ -38,6 +40,8 @@ class Discussion:
 
 
 class DiscussionReader:
+    """Reads the discussion around one request, leaving out the parts whose keys are `known`."""
+
     def __init__(
         self, github: Repo, redact: Redactor, request: AuthorizedComment, known: Collection[str]
     ) -> None:
@@ -46,13 +50,19 @@ class DiscussionReader:
         self._story = Discussion()
 
     def first(self) -> Discussion:
-        """For a new run, whose task has the issue's own text and the request."""
+        """Read the discussion for a new run: the comments, linked issues, attachments and images.
+
+        The issue's own text and the request are left out, since the task has them.
+        """
         message = self._message
         self._is_new(f"{message.number} {message.subject}")
         return self._finish(self._comments(message.number), [message.body, message.command.text])
 
     def since(self, issue: int | None, skip: Collection[str]) -> Discussion:
-        """For a writer who asks again: what is new or edited, here and on the run's `issue`."""
+        """Read what is new or edited for a follow-up request, here and on the run's `issue`.
+
+        `skip` has the keys of comments that the run has been given as feedback.
+        """
         message, said = self._message, []
         for number in dict.fromkeys(filter(None, [issue, message.number])):
             with suppress(*FINAL):
@@ -60,10 +70,11 @@ class DiscussionReader:
         return self._finish(said, [message.command.text])
 
     def answer(self) -> Discussion:
-        """The reporter's answer alone. Their edits wait for a writer."""
+        """Read only the reporter's answer, and what it links to. Their edits wait for a writer."""
         return self._finish([f"{self._message.sender.login}: {self._message.command.text}"], [])
 
     def _subject(self, number: int) -> list[str]:
+        """Return an issue's title and body as a one-item list, or [] if known already or Remend's own."""
         message = self._message
         if number == message.number:
             author, text = message.author, message.subject
@@ -77,6 +88,10 @@ class DiscussionReader:
         return [f"#{number} now reads: {text}"] if is_news else []
 
     def _comments(self, number: int, skip: Collection[str] = (), until: int | None = None) -> list[str]:
+        """Return the unread comments on an issue as `login: text`, without Remend's or the request.
+
+        Also left out are those in `skip`, those after the id `until`, and those edited since the request.
+        """
         comments, said = self._github.issues.comments(number), []
         if comments.cut:
             self._story.notes.append(f"Only the first {len(comments):,} comments were read.")
@@ -94,11 +109,16 @@ class DiscussionReader:
         return said
 
     def _was_edited_since(self, comment: Comment) -> bool:
+        """Whether the comment was edited after Remend received the request."""
         edited = comment.updated_at if comment.updated_at != comment.created_at else None
         return bool(edited and edited.timestamp() > self._authorised + CLOCK_SKEW)
 
     def _finish(self, said: list[str], own: list[str]) -> Discussion:
-        """Adds what these texts point to. That in turn is followed no further."""
+        """Build the Discussion from the texts `said`, with the issues, files and images they link to.
+
+        The texts in `own` are searched for links too, but are not included. Links are followed one level
+        deep.
+        """
         story, discussion = self._story, "\n\n".join(said)
         if len(discussion) > MAX_DISCUSSION:
             story.notes.append(
@@ -111,6 +131,7 @@ class DiscussionReader:
         return story
 
     def _linked(self, texts: list[str]) -> list[str]:
+        """Fetch and summarise up to MAX_LINKS unread issues and pull requests that the texts refer to."""
         name = re.escape(self._github.full_name)
         reference = (
             rf"(?i)(?:(?<![\w/&#-])(?:#|gh-|{name}#)|/{name}/(?:issues|pull)/)(\d{{1,9}})\b(?! now reads)"
@@ -131,6 +152,7 @@ class DiscussionReader:
         return parts
 
     def _other(self, number: int) -> str:
+        """Fetch a linked issue or pull request as clipped text: its title, body, patches and comments."""
         github, issue = self._github, self._github.issues.get(number)
         kind = "pull request" if issue.pull_request is not None else "issue"
         parts = [
@@ -144,6 +166,10 @@ class DiscussionReader:
         return clip("\n\n".join(filter(None, parts)), MAX_LINKED)
 
     def _attached(self, text: str) -> list[str]:
+        """Download up to MAX_ATTACHMENTS unread files that the text links to, and return their text.
+
+        Adds a note for each file that was cut or skipped.
+        """
         parts = []
         for tried, attachment in enumerate(each for each in attachments_in(text) if self._is_new(each.url)):
             try:
@@ -164,6 +190,7 @@ class DiscussionReader:
         return parts
 
     def _add_screenshots(self, text: str) -> None:
+        """Download the text's unread images into the discussion, and note those that were skipped."""
         fresh = "".join(f"![]({url})" for url in image_urls(text) if self._is_new(url))
         shots = self._github.issues.screenshots(self._message.number, fresh)
         self._story.notes += [f"A screenshot was not read: {why}" for why in shots.skipped.values()]
@@ -173,6 +200,7 @@ class DiscussionReader:
         ]
 
     def _is_new(self, part: str) -> bool:
+        """Whether this text has not been read before. If so, its key is now recorded as read."""
         key = short_hash(part, 10)
         if key in self._known:
             return False
@@ -193,9 +221,13 @@ def pull_description(pull: Pull, redact: Redactor) -> Discussion:
 
 
 def quote(comments: Iterable[Comment]) -> str:
+    """Format comments as `login: text` paragraphs, without their hidden text."""
     return "\n\n".join(f"{comment.user.login}: {visible_text(comment.body)}" for comment in comments)
 
 
 def _with_links(text: str) -> str:
-    """Its prose and its links' addresses. In code, as in a backtrace, `#1` is no reference."""
+    """Return a Markdown text's prose and link URLs, without its code and quotes.
+
+    In code, as in a backtrace, `#1` does not refer to an issue.
+    """
     return " ".join([own_words(text), *re.findall(r"\]\((\S+)\)", text)])

@@ -88,7 +88,7 @@ LONGEST_BURST = 12  # in waits
 
 
 def _hold_notice(comment: AuthorizedComment, slug: str) -> str:
-    """The answer to a comment that asks for no work, if it sets or lifts a hold."""
+    """Return the reply to a comment that sets or lifts a hold on pushing, or "" if it does neither."""
     if comment.route.hold:
         return f"Remend will push nothing here until you write `@{slug} apply`."
     if comment.route.lift:
@@ -97,6 +97,8 @@ def _hold_notice(comment: AuthorizedComment, slug: str) -> str:
 
 
 class Dispatcher:
+    """Goes through one thread's inbox, and handles, defers or refuses each item."""
+
     def __init__(self, ctx: JobContext) -> None:
         self.ctx, self.thread, self.authorize = ctx, ctx.thread, Authorizer(ctx, pinned_commits.pin_command)
         self.waits: list[float] = []
@@ -106,7 +108,10 @@ class Dispatcher:
         """A comment could not be read in the last pass. It may say not to push."""
 
     def dispatch(self) -> None:
-        """Go through the inbox. Before a report, also what came meanwhile, since that may say not to push."""
+        """Handle the items in the thread's inbox.
+
+        While a report is due it also reads the comments that arrive meanwhile, since one may say not to push.
+        """
         inbox = self.thread.inbox()
         self._pass(inbox)
         while (active := self.thread.active) and active.state == REPORTING:
@@ -116,6 +121,7 @@ class Dispatcher:
             self._pass(inbox)
 
     def _pass(self, inbox: list[tuple[InboxItem, Request]]) -> None:
+        """Go through the inbox once: handle events and commands, then the remarks unless more may come."""
         self.waits, self.failed, self.has_unread = [], None, False
         earlier: list[AuthorizedComment] = []
         for item, request in inbox:
@@ -134,6 +140,7 @@ class Dispatcher:
             self._take_remarks(earlier)
 
     def refuse(self, item: InboxItem, request: Request, cause: str) -> None:
+        """Remove a request from the inbox, and tell a writer or the commit's check run the `cause`."""
         log.warning("refused a request", cause=cause)
         with suppress(*FINAL):
             if isinstance(request, Message) and self.ctx.github.can_write(request.sender.login):
@@ -145,6 +152,7 @@ class Dispatcher:
         self.thread.save([item])
 
     def _event(self, item: InboxItem, request: Request, earlier: list[AuthorizedComment]) -> None:
+        """Run the handler of an event and remove it from the inbox, unless it must wait for other work."""
         if isinstance(request, PullPush):
             pinned_commits.record_push(self.thread, item, request)
         if self._may_start(earlier, urgent=isinstance(request, PullChange)):
@@ -156,7 +164,10 @@ class Dispatcher:
     def _read(
         self, item: InboxItem, message: Message, inbox: list[tuple[InboxItem, Request]]
     ) -> AuthorizedComment | None:
-        """Authorise and route a message. One that a later `stop` will call off waits for no model."""
+        """Authorise and route a message. Returns None if it is to be ignored.
+
+        No model is asked about a message that a later `stop` will cancel.
+        """
         had_unread, self.has_unread = self.has_unread, True
         if comment := self.authorize(item, message):
             routed = router.route(
@@ -167,6 +178,7 @@ class Dispatcher:
         return comment
 
     def _is_stopped(self, item: InboxItem, inbox: list[tuple[InboxItem, Request]]) -> bool:
+        """Whether an authorised `stop` comes after `item` in the inbox."""
         for other, request in inbox:
             if other.id > item.id and isinstance(request, Message) and request.command.name == "stop":
                 comment = self.authorize(other, request)
@@ -175,6 +187,10 @@ class Dispatcher:
         return False
 
     def _comment(self, comment: AuthorizedComment, earlier: list[AuthorizedComment]) -> None:
+        """Handle a routed comment: apply its hold, then stop the work or carry out its command.
+
+        Any comment but `stop` is added to `earlier`. Remarks wait there until the end of the pass.
+        """
         waiting = self._waiting(earlier)
         is_unread = comment.reading is UNREAD or bool(comment.reading.failure)
         # A hold binds the work under way at once, even if the comment itself must wait.
@@ -190,6 +206,7 @@ class Dispatcher:
         return None
 
     def _carry_out(self, comment: AuthorizedComment, behind_remarks: bool = False) -> None:
+        """Decide what a comment does, do that, and remove it from the inbox, unless it must wait."""
         ctx, state, route = self.ctx, self.thread.state, comment.route
         if comment.key in state.seen:  # It came in with the rest of its review.
             return self._take(comment.item)
@@ -210,7 +227,7 @@ class Dispatcher:
         return self._take(comment.item)
 
     def _reply(self, comment: AuthorizedComment, sentence: str) -> None:
-        """A review gets one reply, and not one under each of its comments."""
+        """Reply to a comment with one sentence. A review gets one reply, not one per comment."""
         asker, key = comment.asker, router.reading_key(comment)
         if key != comment.key and not comment.message.in_reply_to:
             asker = Asker(number=asker.number)
@@ -218,6 +235,7 @@ class Dispatcher:
             self.ctx.comments.reply(asker, render.message(sentence), key)
 
     def _surroundings(self, comment: AuthorizedComment, behind_remarks: bool) -> DecisionFacts:
+        """Collect the facts that `decide` needs for a comment: runs, closed pull requests and branches."""
         ctx, message, runs = self.ctx, comment.message, self.thread.state.runs
         around = DecisionFacts(runs, ctx.github.bot.slug, behind_remarks)
         if comment.route.action not in REMARKS:
@@ -235,26 +253,35 @@ class Dispatcher:
         )
 
     def _may_start(self, earlier: list[AuthorizedComment], urgent: bool = False) -> bool:
-        """Nothing starts during a report. What is not urgent waits for the run, and for earlier remarks."""
+        """Whether an item may be handled now. None may during a report, or after a temporary failure.
+
+        One that is not `urgent` also waits for the active run, and for earlier remarks.
+        """
         active = self.thread.active
         if self.failed or (active and active.state == REPORTING):
             return False
         return urgent or not (active or self._remarks(earlier))
 
     def _waiting(self, comments: list[AuthorizedComment]) -> list[AuthorizedComment]:
+        """Return those of the comments that are still in the inbox."""
         return [comment for comment in comments if comment.item.id not in self.thread.taken]
 
     def _remarks(self, comments: list[AuthorizedComment]) -> list[AuthorizedComment]:
+        """Return the comments still in the inbox that are free-text remarks, not commands."""
         return [comment for comment in self._waiting(comments) if comment.route.action in REMARKS]
 
     def _take_remarks(self, comments: list[AuthorizedComment]) -> None:
+        """Carry out each waiting remark among the comments, as a new repair or as feedback."""
         for comment in self._remarks(comments):
             if self._may_start([], urgent=True):
                 with self._guard(comment.item, comment.message):
                     self._carry_out(comment)
 
     def _burst(self, remarks: list[AuthorizedComment]) -> float:
-        """How long to wait for more remarks. A first request for a repair does not wait."""
+        """Return the seconds left to wait for more remarks, so that a burst makes one revision.
+
+        Zero or less means no wait. A first request for a repair does not wait.
+        """
         if not remarks or self.thread.active or not (self.thread.state.runs or remarks[0].message.review_id):
             return 0
         wait = self.ctx.settings.feedback_wait
@@ -262,11 +289,13 @@ class Dispatcher:
         return min(last + wait, first + wait * LONGEST_BURST) - time.time()
 
     def _take(self, item: InboxItem) -> None:
+        """Remove an item from the inbox and save the state, unless its handler has removed it already."""
         if item.id not in self.thread.taken:
             self.thread.save([item])
 
     @contextmanager
     def _guard(self, item: InboxItem, request: Request) -> Iterator[None]:
+        """Catch the errors of handling one item: refuse it for a permanent one, or else retry it later."""
         try:
             try:
                 yield

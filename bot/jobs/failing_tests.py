@@ -11,6 +11,10 @@ from merge import merge_trees
 
 
 def from_reproduction(clone: Clone, run: Run, baseline: str) -> GivenTest | None:
+    """Return a reproduction run's latest failing test, merged onto `baseline`.
+
+    None if it wrote no test, or if the merge conflicts.
+    """
     ending = next((each for each in reversed(run.all(Ending)) if each.test), None)
     if not (ending and ending.test and ending.step):
         return None
@@ -18,12 +22,17 @@ def from_reproduction(clone: Clone, run: Run, baseline: str) -> GivenTest | None
 
 
 def from_concerns(clone: Clone, concerns: Sequence[Concern], baseline: str) -> GivenTest | None:
+    """Return the failing tests of a review's concerns as one test, merged onto `baseline`.
+
+    None if they have no test, or if the merge conflicts.
+    """
     shown = [(each.test, each.text) for each in concerns if each.test]
     summary = " ".join(text for _, text in shown)
     return _carried(clone, [test for test, _ in shown], baseline, {"summary": summary}) if shown else None
 
 
 def concerns_at(run: Run, step: str | None) -> list[Concern]:
+    """Return the concerns that a review run submitted at `step`, or [] if it submitted nothing there."""
     submission = run.steps[step].submission if step in run.steps else None
     return Review.model_validate(submission).concerns if submission else []
 
@@ -31,7 +40,10 @@ def concerns_at(run: Run, step: str | None) -> list[Concern]:
 def _carried(
     clone: Clone, tests: Sequence[FailingTest], baseline: str, submission: dict[str, object]
 ) -> GivenTest | None:
-    """Merged onto `baseline`, which may be newer. After a conflict, the reproducer writes its own."""
+    """Merge the tests' files onto `baseline`, and join their commands into one test.
+
+    Returns None after a conflict, and the reproducer then writes its own.
+    """
     repository, tree = clone.repository, baseline
     for test in tests:
         old = clone.fetch_commit(test.baseline)

@@ -21,6 +21,10 @@ from bot.lifecycle import Asker
 
 
 def give_feedback(ctx: JobContext, record: RunRecord, comment: AuthorizedComment) -> None:
+    """Resume a run with a comment, its review's other comments and any new discussion as feedback.
+
+    A bare mention means "go on". It raises InputError if there is a patch and nothing new to act on.
+    """
     message, run, seen = comment.message, ctx.thread.run(record).copy(), ctx.thread.state.seen
     own, *others = read_remarks(ctx.github, comment, run, seen)
     is_bare = message.source in ("issue", "label") or not (own.text or others)
@@ -52,7 +56,10 @@ def give_feedback(ctx: JobContext, record: RunRecord, comment: AuthorizedComment
 def _on_the_branch(
     ctx: JobContext, comment: AuthorizedComment, record: RunRecord, run: Run, remarks: list[Remark]
 ) -> list[Entry]:
-    """The remarks as entries. If people have committed to the branch, the work goes on from their files."""
+    """Return the remarks as feedback entries, plus entries that merge in people's new commits.
+
+    If a remark is for an earlier step than the patch's, those commits are only quoted to it as a diff.
+    """
     author, result, number = AUTHOR[run.task.workflow], run.result, comment.message.number
     if record.active or not (record.pull and result) or record.destination.rebasing:
         return add_feedback(record, run, number, remarks, ctx.redact)
@@ -82,7 +89,10 @@ def _on_the_branch(
 def add_feedback(
     record: RunRecord, run: Run, number: int, remarks: list[Remark], redact: Redactor
 ) -> list[Entry]:
-    """Add the remarks to `run`. Only once all are valid does the record change."""
+    """Add the remarks to `run` as redacted feedback entries, set it working, and return the entries.
+
+    The record changes only once all the remarks have proved valid.
+    """
     entries: list[Entry] = []
     askers = []
     for each in remarks:

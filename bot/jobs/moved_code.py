@@ -13,7 +13,10 @@ from bot.jobs.thread_state import Destination, Move, RunRecord
 
 
 def record_new_head(clone: Clone, record: RunRecord, tip: str, on_base: bool = False) -> None:
-    """Remember that the destination is now at `tip`. Until its branch exists, that is `on_base`."""
+    """Record that someone else has moved the run's destination branch to `tip`, if it is new.
+
+    `on_base` says that the branch does not exist yet, so that `tip` is its base's.
+    """
     destination = record.destination
     if tip == destination.head:
         return
@@ -29,7 +32,10 @@ def record_new_head(clone: Clone, record: RunRecord, tip: str, on_base: bool = F
 
 
 def record_pinned_head(clone: Clone, record: RunRecord, pull: PinnedPull) -> None:
-    """Like `record_new_head`, unless the run may have gone past the pinned commit as the command waited."""
+    """Record the pull request's pinned head as the destination's, unless the run is past it.
+
+    The run may have gone past the pinned commit while the command waited.
+    """
     head = clone.fetch_head(pull)
     if pull.moved:
         known = clone.fetch_commit(record.destination.head)
@@ -39,18 +45,23 @@ def record_pinned_head(clone: Clone, record: RunRecord, pull: PinnedPull) -> Non
 
 
 def unmerged(destination: Destination, run: Run, ending: Ending) -> list[Move]:
+    """Return the moves of the destination branch that the patch at `ending` has not been merged with."""
     rebase = run.last_step("rebase", ending.step)
     return destination.moves[destination.carried[rebase.id] if rebase else 0 :]
 
 
 def restore_tree(clone: Clone, run: Run, ending: Ending) -> None:
-    """Build the patch's tree from the journal: this worker's disk may not have it."""
+    """Rebuild the patch's git tree in the clone from the journal: this worker's disk may lack it."""
     clone.repository.tree_with(clone.fetch_commit(run.baseline_at(ending.step)), run.changes_at(ending.step))
 
 
 def carry_over(
     clone: Clone, destination: Destination, run: Run, ending: Ending, resumes: bool
 ) -> list[Entry]:
+    """Merge the patch at `ending` with the branch moves that it lacks, and return the journal entries.
+
+    The moves are marked as carried in `destination`.
+    """
     assert ending.patch
     repository, baseline, tree = clone.repository, ending.patch.baseline, ending.patch.tree
     merges, by_people = [], []

@@ -25,7 +25,10 @@ UNKNOWN_HEAD = (
 
 
 def pull_of(ctx: JobContext, comment: AuthorizedComment) -> PinnedPull | None:
-    """The pull request that a command is about, as its writer saw it. None on an issue that has none."""
+    """Fetch the pull request that a command is about, at the head and base that its writer saw.
+
+    Returns None on an issue that has none. Raises InputError if that head cannot be established.
+    """
     if not (number := _pull_number(ctx.thread, comment.message)):
         return None
     pull, pin = ctx.github.pulls.get(number), ctx.thread.state.pins.get(comment.key)
@@ -43,7 +46,7 @@ def pull_of(ctx: JobContext, comment: AuthorizedComment) -> PinnedPull | None:
 
 
 def open_pull(ctx: JobContext, comment: AuthorizedComment) -> PinnedPull | None:
-    """Like `pull_of`, but raises InputError if the pull request is closed."""
+    """Fetch the command's pull request as its writer saw it, or None. Raises InputError if closed."""
     pull = pull_of(ctx, comment)
     if pull and pull.state != "open":
         raise InputError(CLOSED)
@@ -51,7 +54,7 @@ def open_pull(ctx: JobContext, comment: AuthorizedComment) -> PinnedPull | None:
 
 
 def pin_command(ctx: JobContext, comment: AuthorizedComment) -> None:
-    """Store the pin of a command that has just been authorised, unless it has one."""
+    """Store the pull request's head and base for a newly authorised command, unless they are stored."""
     number = _pull_number(ctx.thread, comment.message)
     if number and comment.key not in ctx.thread.state.pins:
         _store_pin(ctx.thread, comment, ctx.github.pulls.get(number))
@@ -65,7 +68,7 @@ def record_push(thread: Thread, item: InboxItem, push: PullPush) -> None:
 
 
 def _pull_number(thread: Thread, message: Message) -> int | None:
-    """An issue stands for its latest pull request."""
+    """Return the number of the message's pull request, or of its issue's latest one, or None."""
     if message.on_pull:
         return message.number
     record = find_run(thread.state.runs, message.number)
@@ -73,6 +76,10 @@ def _pull_number(thread: Thread, message: Message) -> int | None:
 
 
 def _store_pin(thread: Thread, comment: AuthorizedComment, pull: Pull) -> Pin:
+    """Work out, store and return the head and base that the comment's writer saw.
+
+    The pins of comments that have left the inbox are dropped.
+    """
     head = _head_seen(thread, comment, pull)
     pin = Pin(pull=pull.number, head=head, base_ref=pull.base.ref, base_sha=pull.base.sha)
     waiting = {
@@ -85,7 +92,7 @@ def _store_pin(thread: Thread, comment: AuthorizedComment, pull: Pull) -> Pin:
 
 
 def _head_seen(thread: Thread, comment: AuthorizedComment, pull: Pull) -> str | None:
-    """The head at the time of writing, or None if that cannot be established."""
+    """Return the pull request's head when the comment was written, or None if that is not known."""
     message = comment.message
     if message.source == "push":
         return message.head or message.command.target
@@ -107,7 +114,10 @@ def _head_seen(thread: Thread, comment: AuthorizedComment, pull: Pull) -> str | 
 
 
 def _is_later(change: HeadChange, comment: AuthorizedComment) -> bool:
-    """Events arrive in any order, so GitHub's clock decides. Within one second, the order of arrival does."""
+    """Whether the push came after the comment was written.
+
+    Events arrive in any order, so GitHub's clock decides. Within one second, the order of arrival does.
+    """
     written_at = comment.message.written_at
     if change.pushed_at and written_at and change.pushed_at != written_at:
         return change.pushed_at > written_at
@@ -130,12 +140,14 @@ def _head_changes(thread: Thread, number: int) -> list[HeadChange]:
 
 
 def _head_change(item: InboxItem, push: PullPush) -> HeadChange:
+    """Convert a pull request's push event to the HeadChange that is logged for it."""
     return HeadChange(
         pull=push.pull, before=push.before, after=push.head, pushed_at=push.pushed_at, received=item.received
     )
 
 
 def _own_pushes(thread: Thread, number: int) -> dict[str, str]:
+    """Map each head of pull request `number` that Remend pushed over to the head that it pushed."""
     pushes: dict[str, str] = {}
     for record in thread.state.runs:
         if record.pull == number:

@@ -1,4 +1,4 @@
-"""Carrying out a patch's fate: a push to its branch, or suggestions. Both can be done again after a crash."""
+"""Publishes a patch, as a push to its branch or as suggestions. Both are safe to repeat after a crash."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -30,10 +30,12 @@ class BranchMoved(Exception):
 
 
 def revision_of(ending: Ending, commit: str | None = None) -> Revision:
+    """Return the Revision for an ending's patch: its step, whether it is proven, and its commit."""
     return Revision(step=ending.step, proven=ending.outcome != "unverified", commit=commit)
 
 
 def fate_of(record: RunRecord, run: Run, ending: Ending, may_push: bool = True) -> Fate:
+    """Decide whether an ending's patch is pushed, suggested, proposed, held or refused."""
     assert ending.patch
     evidence, ci = run.evidence_at(ending.step), record.ci
     situation = record.situation(
@@ -49,7 +51,10 @@ def fate_of(record: RunRecord, run: Run, ending: Ending, may_push: bool = True) 
 
 
 def branch_name(clone: Clone, name: str) -> str:
-    """Git cannot have both `remend` and `remend/12`, so beside the first it is `remend-12`."""
+    """Return `name`, with dashes for its slashes if an existing branch has one of its path prefixes.
+
+    Git cannot have both `remend` and `remend/12`, so beside the first it is `remend-12`.
+    """
     folders = [name[:at] for at, character in enumerate(name) if character == "/"]
     return name.replace("/", "-") if any(map(clone.tip, folders)) else name
 
@@ -57,12 +62,15 @@ def branch_name(clone: Clone, name: str) -> str:
 def commit_as(
     bot: Identity, repository: Repository, config: Config, tree: str, parents: list[str], message: str
 ) -> str:
+    """Create a local commit by the App, signed off if the configuration asks, and return its id."""
     trailer = f"Signed-off-by: {bot.login} <{bot.email}>\n" if config.sign_off else ""
     gap = "\n" if trailer and "\nCo-authored-by: " not in message else ""
     return repository.commit(tree, parents, message + gap + trailer, bot.login, bot.email)
 
 
 class Publisher:
+    """Publishes the patch of one ending, and records the result in the run's record."""
+
     def __init__(self, clone: Clone, comments: Comments, record: RunRecord, run: Run, ending: Ending) -> None:
         assert ending.patch
         self.clone, self.repository, self.comments, self.bot = (
@@ -76,7 +84,11 @@ class Publisher:
         self.pull = comments.github.pulls.get(record.pull) if record.pull else None
 
     def publish(self) -> Pull | None:
-        """Settles the patch's fate, or raises why it cannot. Returns the pull request, if one was open."""
+        """Push, suggest or hold the patch, and record its fate. Returns the existing pull request.
+
+        That is None if there is none yet. Raises BranchMoved if the patch must be merged first, InputError if
+        the pull request is closed, and PushRefused if GitHub refuses the push.
+        """
         record, pull = self.record, self.pull
         if pull and pull.state != "open":
             raise InputError("the pull request is closed")
@@ -98,6 +110,7 @@ class Publisher:
         return pull
 
     def _push_or_suggest(self, fate: Fate) -> None:
+        """Push the patch, retrying after a lost race, or post it as suggestions. Records its fate."""
         before = self.destination.head
         for tries_left in reversed(range(MAX_CARRIES)):
             if self._catch_up():
@@ -119,7 +132,10 @@ class Publisher:
         return self.record.set_fate(Fate.PUSH, pushed=revision_of(self.ending, self.destination.head))
 
     def _catch_up(self) -> bool:
-        """True if the branch has the patch already. Raises BranchMoved if the patch must be carried."""
+        """Fetch the branch and record any new head. Returns whether it has the patch already.
+
+        Raises BranchMoved if the patch must be merged with new commits, and LostRace if that keeps happening.
+        """
         clone, record, destination = self.clone, self.record, self.destination
         tip = clone.fetch_latest(self.pull) if self.pull else clone.tip(destination.branch)
         if tip and (pushed := self._find_pushed(tip)):
@@ -138,7 +154,10 @@ class Publisher:
         raise BranchMoved(moved_code.carry_over(clone, destination, self.run, self.ending, resumes=fresh))
 
     def _find_pushed(self, tip: str) -> str | None:
-        """The commit with the patch: an earlier try may have pushed it, and a person may have built on it."""
+        """Return the recent commit up to `tip` whose tree is the patch's, or None.
+
+        An earlier attempt may have pushed it, and a person may have built on it.
+        """
         repository, onto = self.repository, self.destination.rebasing
         seen = self.clone.fetch_commit(self.destination.head)
         for commit in (tip, *repository.line("rev-list", f"-{MAX_LOOK_BACK}", f"{seen}..{tip}").split()):
@@ -147,7 +166,10 @@ class Publisher:
         return None
 
     def _commit(self) -> str:
-        """Push the patch as one commit. A rebase replaces the branch only if that loses nobody's commit."""
+        """Push the patch as one commit, and return the branch's new tip.
+
+        A rebase force-pushes only if that loses nobody's commit, and otherwise pushes a merge commit.
+        """
         destination, onto = self.destination, self.destination.rebasing
         head, message = self.clone.fetch_commit(destination.head), render.commit_message(self.run)
         try:
@@ -161,13 +183,18 @@ class Publisher:
             raise self._explained(refusal) from None
 
     def _pushed_patch(self) -> Patch | None:
+        """Return the patch that this run last pushed, or None if it has pushed none."""
         pushed, endings = self.record.pushed, reversed(self.run.all(Ending))
         return next(
             (each.patch for each in endings if pushed and each.patch and each.step == pushed.step), None
         )
 
     def _reword(self) -> None:
-        """Only the title has changed, as for commitlint. Remend's own commits become one that has it."""
+        """If only the patch's title has changed, force-push one commit that has the new title.
+
+        This serves checks such as commitlint. It is done only on Remend's own branch, if all its commits are
+        Remend's.
+        """
         earlier, destination, message = (
             self._pushed_patch(),
             self.destination,
@@ -187,6 +214,7 @@ class Publisher:
                 destination.head = self._push([start], message, expected=head)
 
     def _explained(self, refusal: PushRefused) -> PushRefused:
+        """Return a push refusal with advice added, for a workflow change or a rule on a new branch."""
         base, onto = self.destination.base, self.destination.rebasing
         if onto and isinstance(refusal, WorkflowRefused):
             changed = self.repository.changed_paths(
@@ -203,6 +231,7 @@ class Publisher:
         return refusal
 
     def _push(self, parents: list[str], message: str, expected: str | None = None) -> str:
+        """Commit the patch's tree on `parents`, push it to the branch or fork, and return the new tip."""
         bot, pull, branch, fork_url = self.bot, self.pull, self.destination.branch, None
         if pull and pull.from_fork:
             if not (pull.head.repo and pull.maintainer_can_modify):
@@ -213,12 +242,17 @@ class Publisher:
         return self.clone.publish(commit, branch, expected=expected, fork_url=fork_url)
 
     def _all_ours(self, base: str, head: str) -> bool:
-        """An amended commit keeps its author, so the committer counts too. GitHub signs as itself."""
+        """Whether Remend is the author and committer of every commit in `base..head`.
+
+        An amended commit keeps its author, so the committer counts too. GitHub is the committer of a signed
+        one.
+        """
         login = self.bot.login
         makers = self.repository.line("log", "--format=%an, %cn", f"{self.clone.fetch_commit(base)}..{head}")
         return set(makers.splitlines()) <= {f"{login}, {login}", f"{login}, GitHub"}
 
     def _suggest(self, fate: Fate, reason: str = "") -> None:
+        """Record the patch's fate, and post the patch on the pull request as a review with suggestions."""
         assert self.pull
         self.record.set_fate(fate, reason)
         run, head, comments = self.run, self.destination.head, self.comments

@@ -39,7 +39,10 @@ class _PullCommit:
 
 
 def changeset_of(clone: Clone, pulls: Pulls, pull: PinnedPull) -> PullChangeset:
-    """What the merge changed on the base. For an open pull request, what its commits add to the base."""
+    """Return a pull request's change, with its commits and authors.
+
+    That is what its merge changed on the base, or, for an open one, what its commits add to the base.
+    """
     repository, head = clone.repository, clone.fetch_head(pull)
     if not pull.merged_at:
         return _unmerged(repository, clone.fetch_branch(pull.base.ref), head)
@@ -61,6 +64,7 @@ def changeset_of(clone: Clone, pulls: Pulls, pull: PinnedPull) -> PullChangeset:
 
 
 def _unmerged(repository: Repository, base: str, head: str) -> PullChangeset:
+    """Return the change that `head` adds to `base`, with its commits and authors."""
     start = _last_shared(repository, base, head)
     commits = _own_commits(repository, start, head)
     return PullChangeset(start, head, [commit.sha for commit in commits], _authors(commits))
@@ -108,11 +112,12 @@ def _last_shared(repository: Repository, base: str, head: str) -> str:
 
 
 def _own_commits(repository: Repository, start: str, head: str) -> list[_PullCommit]:
+    """List the commits in `start..head`, oldest first, without merge commits."""
     return _log(repository, "--reverse", "--no-merges", f"{start}..{head}")
 
 
 def _authors(commits: Iterable[_PullCommit]) -> list[str]:
-    """The authors and co-authors, each address once."""
+    """List the commits' authors and co-authors as `Name <address>`, each address once."""
     by_address: dict[str, str] = {}
     for commit in commits:
         for person in (commit.author, *CO_AUTHOR.findall(commit.message)):
@@ -121,6 +126,7 @@ def _authors(commits: Iterable[_PullCommit]) -> list[str]:
 
 
 def _log(repository: Repository, *arguments: str) -> list[_PullCommit]:
+    """Run `git log` in topological order with the given arguments, and parse its commits."""
     output = repository.git(
         "log", "-z", "--topo-order", "--format=%H%n%P%n%an <%ae>%n%cn <%ce>%n%ct%n%B", *arguments
     )

@@ -20,7 +20,10 @@ TEMPLATE_FOR_FIXES = re.compile(
 def write_description(
     comments: Comments, repository: Repository, record: RunRecord, run: Run, pull: Pull | None
 ) -> None:
-    """Open Remend's pull request, or bring its text up to date."""
+    """Open Remend's pull request, or update the title, body and draft state of the existing `pull`.
+
+    A title or a draft state that a person has changed is kept.
+    """
     assert record.pushed
     pulls, redact, text, shown = (
         comments.github.pulls,
@@ -45,7 +48,10 @@ def write_description(
 
 
 def annotate(comments: Comments, record: RunRecord, run: Run) -> None:
-    """The agents' notes go on the first patch. A revision is explained in the threads that asked for it."""
+    """Post the agents' notes on the patch as a review of the pull request, once per run.
+
+    A later revision is explained in the review threads that asked for it.
+    """
     assert record.pull and run.result and run.result.patch
     if not record.text.annotated and (review := render.review(run, run.result.patch.diff)):
         comments.review(record.pull, record.destination.head, review, f"{run.id}:notes")
@@ -53,6 +59,7 @@ def annotate(comments: Comments, record: RunRecord, run: Run) -> None:
 
 
 def _template(repository: Repository, commit: str) -> str:
+    """Return the text of the repository's pull request template at a commit, or "" if it has none."""
     paths = [
         path
         for kind in (TEMPLATE, TEMPLATE_FOR_FIXES)

@@ -27,7 +27,10 @@ LONGEST_BURST = 15
 def rebase(
     clone: Clone, bot: str, record: RunRecord, run: Run, pull: Pull, head: str, onto: str
 ) -> list[Entry]:
-    """The entries that carry the pull request's `head` onto its base."""
+    """Merge the pull request's `head` onto the base commit `onto`, and return the journal entries.
+
+    Marks the run's destination as rebasing. Raises InputError if the base already has the whole change.
+    """
     repository, destination = clone.repository, record.destination
     start = repository.merge_base(onto, head)
     merged = merge_patch(repository, start, head, onto)
@@ -44,6 +47,7 @@ def rebase(
 
 
 def on_push(ctx: JobContext, item: InboxItem, push: Push) -> None:
+    """Handle a push to a branch: forward it to Remend's pull requests, or check them for conflicts."""
     if not ctx.thread.name:
         return _route(ctx.thread, ctx.github, push, ctx.settings.push_wait)
     for record in ctx.thread.state.runs:
@@ -55,7 +59,10 @@ def on_push(ctx: JobContext, item: InboxItem, push: Push) -> None:
 
 
 def on_pull_push(thread: Thread, push: PullPush) -> None:
-    """In the repository's inbox: a push to a pull request may resolve its conflict, so its thread checks."""
+    """Ask a pull request's thread to check its known conflict again, which this push may resolve.
+
+    This runs in the repository's thread.
+    """
     key = thread.sibling(push.pull)
     state = load_state(thread.store, thread.store.state(key))
     for record in state.runs if state else []:
@@ -67,6 +74,7 @@ def on_pull_push(thread: Thread, push: PullPush) -> None:
 
 
 def _in_conflict(record: RunRecord) -> bool:
+    """Whether the run's pull request has a recorded, unresolved conflict with its base."""
     return bool(record.destination.conflict and not record.destination.conflict.ended_at)
 
 
@@ -89,6 +97,10 @@ def _check_conflict(ctx: JobContext, record: RunRecord, pull: Pull) -> None:
 
 
 def _rebase_unasked(ctx: JobContext, record: RunRecord, pull: Pull, head: str, onto: str) -> None:
+    """Start an automatic rebase of a conflicting pull request, or comment on why Remend will not.
+
+    It will not if the pull request is approved, or past a limit on automatic work.
+    """
     clone, github, why = ctx.clone, ctx.github, None
     try:
         record.config = ctx.default_branch()[1]
@@ -112,7 +124,10 @@ def _rebase_unasked(ctx: JobContext, record: RunRecord, pull: Pull, head: str, o
 
 
 def _route(thread: Thread, github: Repo, push: Push, wait: float) -> None:
-    """Once a branch has been quiet for a while, tell each of Remend's pull requests that targets it."""
+    """Forward a push to the threads of Remend's open pull requests against that branch.
+
+    Raises RetryLater until the branch has been quiet for `wait` seconds.
+    """
     burst = [
         item for item, other in thread.inbox() if isinstance(other, Push) and other.branch == push.branch
     ]

@@ -19,6 +19,8 @@ MAX_REMARKS = 100
 
 @dataclass(frozen=True)
 class Remark:
+    """One comment as feedback: its text, the agent that it is for, and its place in the diff."""
+
     key: str
     author: str
     text: str
@@ -33,7 +35,7 @@ class Remark:
 def read_remarks(
     github: Repo, comment: AuthorizedComment, run: Run | None, seen: Collection[str]
 ) -> list[Remark]:
-    """The comment itself, then the review comments that come with it and are not yet `seen`."""
+    """Return remarks for the comment itself, and then for its review's comments not yet `seen`."""
     message, command = comment.message, comment.message.command
     everything = command.name == "address_review"
     target = command.target if command.name == "steer" else _author_of(run, comment.note)
@@ -56,7 +58,11 @@ def read_remarks(
 def _review(
     github: Repo, message: Message, run: Run | None, comments: list[ReviewComment], seen: Collection[str]
 ) -> list[Remark]:
-    """GitHub sends an event for a review and for each of its comments, in any order. The first brings all."""
+    """Return remarks for the unseen posts of the message's review, or of all for `address the review`.
+
+    A post by someone without write access is only quoted. GitHub sends an event for a review and for each of
+    its comments, in any order, so the first event brings in all of them.
+    """
     reviews = github.reviews.all(message.number)
     posts: list[PullReview | ReviewComment]
     if message.command.name == "address_review":  # A comment has no line once its code has changed.
@@ -78,7 +84,10 @@ def _review(
 def _remark(
     bot: Identity, post: PullReview | ReviewComment, run: Run | None, comments: list[ReviewComment]
 ) -> Remark | None:
-    """None for an order or a wrong target: the post's own event deals with those."""
+    """Convert a review or a review comment to a Remark.
+
+    Returns None if it is empty, is a command, or names an invalid target: its own event deals with those.
+    """
     command = commands.addressed_command(post.body, bot.slug) or commands.remark(post.body)
     if command.name not in ("task", "steer") or not command.text:
         return None
@@ -96,16 +105,23 @@ def _remark(
 
 
 def _author_of(run: Run | None, note: tuple[str, str] | None) -> str | None:
-    """The agent that a reply to a note is for. Naming the note's step would rewind the run to it."""
+    """Return the agent that wrote the review note that is replied to, or None if not from this run.
+
+    `note` is its run and step. Targeting the step itself would rewind the run to it.
+    """
     if not (run and note and note[0] == run.id and note[1] in run.steps):
         return None
     return run.steps[note[1]].agent
 
 
 def _earlier_replies(comments: list[ReviewComment], thread: int | None, reply: int | None) -> str:
-    """Without its thread, a reply such as "do that" means nothing."""
+    """Quote the comments of a review thread that come before the comment `reply`.
+
+    Without its thread, a reply such as "do that" means nothing.
+    """
     return quote([comment for comment in comments if comment.thread == thread and comment.id < (reply or 0)])
 
 
 def _key(post: PullReview | ReviewComment) -> str:
+    """Return `review:<id>` or `review_comment:<id>`, which marks the post as seen."""
     return f"{'review' if isinstance(post, PullReview) else 'review_comment'}:{post.id}"

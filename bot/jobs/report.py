@@ -43,14 +43,20 @@ def report(ctx: JobContext, record: RunRecord) -> None:
 
 
 def ending_to_report(record: RunRecord, run: Run) -> Ending:
-    """With no new ending, it is `apply` that asks for the standing patch to be reported again."""
+    """Return the run's latest ending if it is unreported, or else the ending of its current patch.
+
+    With no new ending, it is `apply` that asks for the patch to be reported again.
+    """
     ending = run.ending if run.ending and run.ending.at != record.reported_at else run.result
     assert ending
     return ending
 
 
 def _report_verdict(ctx: JobContext, record: RunRecord, run: Run, ending: Ending) -> None:
-    """The verdict's comment answers whoever asked. Without a verdict, they get a reply that says why."""
+    """Report a verify run: complete its check run, post its verdict, and drop its record.
+
+    The verdict's comment answers whoever asked. Without a verdict, they get a reply that says why.
+    """
     verify_runs.complete_check(ctx.comments, record, run, ending)
     answered = list(record.askers)
     if evidence := run.evidence_at(None):
@@ -62,6 +68,10 @@ def _report_verdict(ctx: JobContext, record: RunRecord, run: Run, ending: Ending
 
 
 def _publish(ctx: JobContext, record: RunRecord, run: Run, ending: Ending) -> None:
+    """Publish the ending's patch, and open or update Remend's pull request if it was pushed.
+
+    If the run is blocked or GitHub refuses, the patch is recorded as refused, with the reason.
+    """
     try:
         if not record.obstacle:
             ctx.locate()
@@ -80,7 +90,10 @@ def _publish(ctx: JobContext, record: RunRecord, run: Run, ending: Ending) -> No
 
 
 def _answer(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> list[Asker]:
-    """Post one summary, and a short reply under each review comment. Returns those who are answered."""
+    """Post a run's result for those who asked, and return the askers who are now answered.
+
+    There is one summary, and a short reply under each review comment.
+    """
     pending = {remark.id for remark in run.waiting} | set(run.round.feedback if run.round else ())
     askers = [asker for asker in record.askers if asker.feedback not in pending]
     key, shown = f"{run.id}:{record.reports}", comments.publication(record, run)
@@ -129,6 +142,10 @@ def _places(askers: list[Asker], ending: Ending) -> list[tuple[Asker, list[str],
 
 
 def _finish(thread: Thread, record: RunRecord, ending: Ending, answered: list[Asker]) -> None:
+    """Move a run out of the reporting state, and store it with its metrics.
+
+    A patch that was set aside for a rebase is then put up to be reported again.
+    """
     run, aside = thread.run(record), record.set_aside
     usage, blocked = spent(run.request(ending)), record.obstacle
     worked = ending.at > record.reported_at and run.request(ending)

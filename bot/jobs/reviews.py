@@ -14,12 +14,12 @@ from bot.lifecycle import Asker
 
 
 def is_submitted(run: Run, ending: Ending) -> bool:
-    """Else the reviewer only replied, or was cut short."""
+    """Whether the ending is a submitted review, and not only a reply or an interrupted run."""
     return ending.outcome == "answered" and bool(ending.step and run.steps[ending.step].submission)
 
 
 def standing_concerns(run: Run) -> list[Concern]:
-    """Its own, as last submitted, and those of earlier reviews that are not known to be mended."""
+    """Return a review run's last submitted concerns, and earlier reviews' that are not known fixed."""
     assert run.task.review
     last = next((each for each in reversed(run.all(Ending)) if is_submitted(run, each)), None)
     earlier = [each.concern for each in run.task.review.earlier if not each.mended]
@@ -27,7 +27,10 @@ def standing_concerns(run: Run) -> list[Concern]:
 
 
 def post(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> bool:
-    """The first review whole; after a reply, only new concerns. Returns whether it was the first."""
+    """Post the run's review: all of it the first time, and later only new concerns.
+
+    Returns whether it was the first.
+    """
     assert record.pull
     endings = run.all(Ending)
     before = [each for each in endings[: endings.index(ending)] if is_submitted(run, each)]
@@ -45,4 +48,5 @@ def post(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> boo
 
 
 def _is_among(concern: Concern, others: Sequence[Concern]) -> bool:
+    """Whether the concern repeats any of the `others`."""
     return any(repeats(concern, other) for other in others)

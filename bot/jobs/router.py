@@ -1,4 +1,4 @@
-"""Gives each authorised comment its route: gathers the words and the thread's state, and stores it."""
+"""Routes each authorised comment: finds and stores the action that it asks for, with a model if needed."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -24,7 +24,10 @@ KEPT_READINGS = 10
 def route(
     ctx: JobContext, authorize: Authorizer, comment: AuthorizedComment, may_ask: bool = True
 ) -> AuthorizedComment | None:
-    """The comment with its route. None if that needs a model call and `may_ask` is False."""
+    """Return the comment with the action that it asks for, from its command, the store or a model.
+
+    Returns None if that needs a model call and `may_ask` is False.
+    """
     message = _with_plain_branches(ctx, comment.message)
     command, key = message.command, reading_key(comment)
     reading = None if command.routed else ctx.thread.state.readings.get(key)
@@ -44,12 +47,16 @@ def route(
 
 
 def reading_key(comment: AuthorizedComment) -> str:
-    """The remarks of one review share a key, and so one routing call."""
+    """Return the key under which a comment's route is stored.
+
+    The remarks of one review share a key, and so one routing call.
+    """
     message = comment.message
     return f"remarks:{message.review_id}" if _is_in_review(message) else comment.key
 
 
 def thread_facts(thread: Thread, comment: AuthorizedComment, whole_review: bool) -> ThreadFacts:
+    """Summarise the thread's state for the routing model, such as whether a patch is waiting."""
     state, message = thread.state, comment.message
     record, verdict = find_run(state.runs, message.number), state.verdicts.get(message.number)
     latest = next(reversed(state.agent_runs), None)
@@ -81,6 +88,7 @@ def thread_facts(thread: Thread, comment: AuthorizedComment, whole_review: bool)
 def _ask(
     ctx: JobContext, authorize: Authorizer, key: str, command: Command, words: str, facts: ThreadFacts
 ) -> RoutingResult:
+    """Ask the routing model about `words`, store the result under `key` with its cost, and return it."""
     thread, state = ctx.thread, ctx.thread.state
     with watching(ctx, authorize):
         reading, usage = routes.read_request(
@@ -101,6 +109,7 @@ def _ask(
 
 
 def _waiting_keys(thread: Thread) -> Collection[str]:
+    """Return the routing keys of the messages that are still in the inbox."""
     return [
         reading_key(AuthorizedComment(item, request))
         for item, request in thread.inbox()
@@ -109,11 +118,12 @@ def _waiting_keys(thread: Thread) -> Collection[str]:
 
 
 def _is_in_review(message: Message) -> bool:
+    """Whether the message is free text that is part of a review and has not been routed yet."""
     return bool(message.review_id) and message.command.name in FREE_TEXT and not message.command.routed
 
 
 def _all_said(ctx: JobContext, message: Message) -> list[Command]:
-    """The comment, and what else its writer said to Remend in the same act."""
+    """Return the comment's command, with the rest of its review or its new issue's body."""
     said = [message.command] if message.command.text else []
     if _is_in_review(message):
         record = find_run(ctx.thread.state.runs, message.number)
@@ -126,7 +136,11 @@ def _all_said(ctx: JobContext, message: Message) -> list[Command]:
 
 
 def _rest_of_review(github: Repo, message: Message, goes_to_run: bool) -> list[Command]:
-    """A comment is for the pull request's author, unless a run takes the review or it addresses Remend."""
+    """Return the free-text remarks for Remend in the other posts of the message's review.
+
+    A comment is for the pull request's author, unless a run takes the review, it or the review's summary
+    mentions Remend, or it replies to Remend.
+    """
     slug, comments = github.bot.slug, github.reviews.comments(message.number)
     body = next(
         (each.body for each in github.reviews.all(message.number) if each.id == message.review_id), ""
@@ -146,7 +160,10 @@ def _rest_of_review(github: Repo, message: Message, goes_to_run: bool) -> list[C
 
 
 def _with_plain_branches(ctx: JobContext, message: Message) -> Message:
-    """In `backport stable legacy`, only the repository can tell that the words are branches and not prose."""
+    """Return a `backport` message with its plain words as branches, if all of them exist as such.
+
+    In `backport stable legacy`, only the repository can tell that the words are branches and not prose.
+    """
     command = message.command
     if not (command.name == "backport" and command.has_prose and command.text.lower().startswith("backport")):
         return message

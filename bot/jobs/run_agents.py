@@ -20,7 +20,10 @@ from bot.lifecycle import WORKING, Goal
 
 
 def advance(ctx: JobContext, record: RunRecord, authorize: Authorizer, dispatch: Callable[[], None]) -> None:
-    """Returns when the run has ended, or when the inbox holds a reason to stop it."""
+    """Run the agents, or a verify run's tests, until the run ends or is cancelled.
+
+    A permanent error ends the run as failed.
+    """
     structlog.contextvars.bind_contextvars(run=record.run)
     thread, journal = ctx.thread, ctx.thread.journal(record)
     try:
@@ -38,10 +41,12 @@ def advance(ctx: JobContext, record: RunRecord, authorize: Authorizer, dispatch:
 
 
 def _run_agents(ctx: JobContext, record: RunRecord, dispatch: Callable[[], None]) -> None:
+    """Fetch the run's baselines and run its pipeline, calling `dispatch` between the steps."""
     thread, journal = ctx.thread, ctx.thread.journal(record)
     run, trusted = journal.run, not record.destination.from_fork
 
     def between_steps() -> None:
+        """Dispatch the inbox, and raise Cancelled if that has ended the run's work."""
         dispatch()
         if record.state != WORKING:
             raise Cancelled
@@ -58,4 +63,5 @@ def _run_agents(ctx: JobContext, record: RunRecord, dispatch: Callable[[], None]
 
 
 def fail(thread: Thread, record: RunRecord, cause: str) -> None:
+    """End the run as failed, with `cause` as the reason that users see."""
     abandon(thread.journal(record), f"Remend cannot go on: {cause.rstrip('.')}.", "Mend that, and ask again.")

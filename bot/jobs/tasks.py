@@ -26,6 +26,7 @@ MAX_PLACES = 100
 
 
 def subject_of(pull: Pull) -> str:
+    """Return a pull request's title and body as one text, without hidden text."""
     return f"{visible_text(pull.title)}\n\n{visible_text(pull.body)}".strip()
 
 
@@ -40,7 +41,10 @@ def run_for(
     words: str | None = None,
     places: Sequence[Place] = (),
 ) -> tuple[RunRecord, Run]:
-    """A new run for what a person wrote, with the whole story behind it."""
+    """Build the record and run for a person's request, with its discussion, without storing them.
+
+    Raises InputError if no model is set, or if the configured base branch does not exist.
+    """
     make_models(ctx.settings)  # Before anything is downloaded for it.
     message, story = comment.message, DiscussionReader(ctx.github, ctx.redact, comment, ()).first()
     request = "" if message.source == "issue" else ctx.redact(words or message.command.text)
@@ -84,9 +88,9 @@ def new_run(
     backport: Backport | None = None,
     default_branch: tuple[str, Config] | None = None,
 ) -> tuple[RunRecord, Run]:
-    """A new run on top of `pull`, or else of `base` or the default branch.
+    """Build a record and run on top of `pull`, or else of `base` or the default branch.
 
-    `default_branch` is its tip and configuration, if the caller has just fetched them.
+    Neither is stored. `default_branch` is its tip and configuration, if the caller has just fetched them.
     """
     (tip, config), repo, clone = default_branch or ctx.default_branch(), ctx.thread.state.repo, ctx.clone
     baseline = clone.fetch_head(pull) if pull else clone.fetch_branch(base) if base else tip
@@ -131,7 +135,7 @@ def new_run(
 
 
 def _with_changes(clone: Clone, redact: Redactor, pull: PinnedPull, task: Task, with_diff: bool) -> Task:
-    """The task, with what the pull request changes."""
+    """Return the task with the pull request's changed files as places, and optionally its diff."""
     head = task.baseline
     start = clone.fork_point(pull.base.ref, head)
     paths = clone.repository.changed_paths(start, head)

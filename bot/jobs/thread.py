@@ -18,6 +18,7 @@ from bot.triggers.requests import REQUEST, Request
 
 
 def load_state(store: Store, stored: str | None) -> ThreadState | None:
+    """Parse a thread's stored state, upgrading it from format 1 if needed. None if nothing is stored."""
     if not stored:
         return None
     state = json.loads(stored)
@@ -27,7 +28,10 @@ def load_state(store: Store, stored: str | None) -> ThreadState | None:
 
 
 class Thread:
-    """Whatever one call is given is stored in one transaction, with the state."""
+    """The state, inbox and runs of a leased issue with its pull requests, or of a repository.
+
+    Whatever one call is given is stored in one transaction, with the state.
+    """
 
     def __init__(self, store: Store, lease: Lease, state: ThreadState) -> None:
         self.store, self.lease, self.state = store, lease, state
@@ -45,6 +49,10 @@ class Thread:
 
     @classmethod
     def open(cls, store: Store, lease: Lease) -> "Thread | None":
+        """Load the leased thread, or start it from its inbox. None if it has neither state nor items.
+
+        The repository's details are taken from the newest request.
+        """
         state, items = load_state(store, lease.state()), lease.inbox()
         if not items:
             return cls(store, lease, state) if state else None
@@ -57,7 +65,7 @@ class Thread:
 
     @property
     def active(self) -> RunRecord | None:
-        """The run that is working or reporting."""
+        """The run that is working or reporting, or None."""
         return next((record for record in self.state.runs[-1:] if record.active), None)
 
     def sibling(self, name: object) -> str:
@@ -65,9 +73,11 @@ class Thread:
         return f"{self.repository}#{name}"
 
     def inbox(self) -> list[tuple[InboxItem, Request]]:
+        """Return the items that wait in the inbox, each with its parsed request."""
         return [(item, REQUEST.validate_json(item.body)) for item in self.lease.inbox()]
 
     def run(self, record: RunRecord) -> Run:
+        """Return the run for a record, loading its journal from the store on first use."""
         if record.run not in self._runs:
             self._runs[record.run] = Run.load(self.store.journal(record.run))
         return self._runs[record.run]
@@ -79,7 +89,10 @@ class Thread:
         grown: Run | None = None,
         **change: Any,
     ) -> None:
-        """`grown` is the run that the change appends to, as it will then stand."""
+        """Store the thread's state and remove the items in `take` from its inbox, in one transaction.
+
+        `change` is passed on to `Lease.commit`. `grown` is the run that it appends to, as it will then stand.
+        """
         self.state.failures, self.state.failing_since = self.lease.failures, failing_since
         with self._saving:
             take, state = list(take), to_json(self.state)
@@ -130,12 +143,20 @@ class Thread:
         self.save([item], grown=run, append={run.id: [to_json(entry) for entry in run.entries]}, post=post)
 
     def resume(self, record: RunRecord, entries: Sequence[Entry], take: Sequence[InboxItem]) -> None:
-        """Store a request to an existing run, once the run has made its transition."""
+        """Make an existing run the thread's latest, append `entries`, and take its requests off the inbox.
+
+        The caller has already made the record's transition.
+        """
         self._activate(record)
         self.journal(record, take).write(*self._routing_cost(record), *entries)
 
     def journal(self, record: RunRecord, take: Sequence[InboxItem] = (), **change: Any) -> Journal:
+        """Return the run's Journal, whose writes also save the thread and remove `take` from its inbox."""
         def store(entries: list[Entry]) -> None:
+            """Save new entries with the thread. An Ending moves the run to REPORTING.
+
+            The cost of automatic work is added to the repository's daily spending.
+            """
             if any(isinstance(entry, Ending) for entry in entries):
                 record.end()
             grown = self.run(record).after(entries)
@@ -146,7 +167,10 @@ class Thread:
         return Journal(self.run(record), store)
 
     def _routing_cost(self, record: RunRecord) -> list[Entry]:
-        """Charge the routing calls so far to a person's request. The daily cap has counted them already."""
+        """Return an entry that charges the uncharged routing calls to this run, and reset their count.
+
+        It is [] for an automatic run, or if there were no calls. The daily cap has counted them already.
+        """
         usage = self.state.routing_usage
         if record.automatic or not usage.calls:
             return []
@@ -154,12 +178,13 @@ class Thread:
         return [RoutingCost(usage=usage)]
 
     def _records(self) -> dict[str, object]:
+        """Return a snapshot of each run's record, by run id, to detect which dashboard rows changed."""
         return {
             record.run: (self.state.repo, record.model_dump(), record.incoming) for record in self.state.runs
         }
 
     def _rows(self, records: dict[str, object], grown: Run | None) -> Iterator[RunRow]:
-        """A new row for each run whose journal or record has changed."""
+        """Yield a new dashboard row for each run whose journal or record has changed."""
         for record in self.state.runs:
             if grown and grown.id == record.run:
                 run = grown
@@ -171,6 +196,7 @@ class Thread:
             yield run_row(*self._in_rows[run.id])
 
     def _activate(self, record: RunRecord) -> None:
+        """Make the record the thread's latest run, and count an automatic attempt or reset the count."""
         structlog.contextvars.bind_contextvars(run=record.run)
         self.state.runs = [*(other for other in self.state.runs if other is not record), record]
         self.state.attempts = self.state.attempts + 1 if record.automatic else 0

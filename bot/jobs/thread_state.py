@@ -104,10 +104,12 @@ class RunRecord(Lifecycle):
     incoming: list[IncomingRemark] = Field([], exclude=True)  # They are stored in the inbox.
 
     def take_in(self, keys: list[str], notes: list[str]) -> None:
+        """Record the keys of discussion parts that the run has read, and add notes to its live comment."""
         self.story += keys
         self.comment.notes = list(dict.fromkeys(self.comment.notes + notes))[-MAX_REMEMBERED:]
 
     def delivery(self) -> DeliveryState:
+        """Return the run's delivery state for rendering: its pull request, commit, fate and CI status."""
         return DeliveryState(
             commit=self.pushed.commit if self.pushed else None,
             conflict=self.destination.conflict,
@@ -117,6 +119,7 @@ class RunRecord(Lifecycle):
         )
 
     def on_github(self, repo: RepoRef, run: Run) -> GitHubDelivery:
+        """Return the run's delivery state with its repository, branch and links, for the dashboard."""
         pushed = [
             end for end in run.all(Ending) if end.patch and self.pushed and end.step == self.pushed.step
         ]
@@ -140,11 +143,13 @@ class PullVerdict(BaseModel):
     at: float
 
     def is_for(self, base: str, head: str) -> bool:
-        """A verdict holds for one change: from the commit `base` to the commit `head`."""
+        """Whether this verdict was computed for the change from the commit `base` to `head`."""
         return (self.evidence.baseline, self.commit) == (base, head)
 
 
 class CiHistory(BaseModel):
+    """What a thread remembers of CI failures, so that none is repaired twice."""
+
     commits: list[str] = []  # Those that have had their one run, or their answer.
     fingerprints: list[str] = []  # What has been repaired since CI was last green,
     trees: list[str] = []  # and in which trees.
@@ -153,13 +158,17 @@ class CiHistory(BaseModel):
     reruns: dict[str, list[WorkflowRun]] = {}  # What the latest `rerun` starts again, by its comment.
 
     def add_repair(self, thread: str, failures: list[str]) -> None:
+        """Record that `thread` repairs these failures. Only the latest repairs are kept."""
         self.repairs = dict([*self.repairs.items(), (thread, failures)][-MAX_REMEMBERED:])
 
     def close(self, commit: str) -> None:
+        """Mark a commit as handled, so that its later check events start no repair."""
         self.commits = [*self.commits, commit][-MAX_REMEMBERED:]
 
 
 class ThreadState(BaseModel):
+    """The stored state of a thread: its repository, runs, handled comments and CI history."""
+
     format: Literal[2] = 2
     installation_id: int
     repo: RepoRef
@@ -180,20 +189,20 @@ class ThreadState(BaseModel):
 
     @field_serializer("runs")
     def _without_finished_verify_runs(self, runs: list[RunRecord]) -> list[RunRecord]:
-        """A finished verify run takes no more requests, and every push may add one, so none is stored here.
+        """Leave finished verify runs out when the list of runs is serialised.
 
-        Its journal and its row in the list of runs stay.
+        They take no more requests, and every push may add one. Their journals and dashboard rows stay.
         """
         return [record for record in runs if record.active or record.goal != Goal.VERIFY]
 
     @property
     def agent_runs(self) -> list[RunRecord]:
-        """The runs that a remark can be meant for: all but a verify run that is under way."""
+        """The runs that have agents, and so can take a remark: all but verify runs."""
         return [record for record in self.runs if record.goal != Goal.VERIFY]
 
     @property
     def pinned(self) -> bool:
-        """A thread never expires while one of its pull requests is open."""
+        """Whether one of the thread's pull requests is open, which keeps the thread from expiring."""
         return any(record.pull and record.state != CLOSED for record in self.runs)
 
     def set_hold(self, stands: bool) -> None:
@@ -203,7 +212,10 @@ class ThreadState(BaseModel):
             record.told_to_wait = stands
 
     def follow(self, installation_id: int, repo: RepoRef) -> None:
-        """The repository may have been renamed, transferred or installed again, and so may its branch."""
+        """Update the installation and repository, after a rename, a transfer or a reinstallation.
+
+        Runs with no pull request yet follow a change of the default branch.
+        """
         for record in self.runs:
             if not record.pull and record.destination.base == self.repo.default_branch:
                 record.destination.base = repo.default_branch

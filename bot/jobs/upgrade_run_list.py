@@ -1,4 +1,4 @@
-"""Lists the runs that have no row yet: those that were stored in format 1."""
+"""Adds dashboard rows for the runs that have none yet: those that were stored in format 1."""
 
 import threading
 
@@ -15,7 +15,10 @@ BATCH = 100
 
 
 def list_runs(store: Store, runs: list[str], stopped: threading.Event | None = None) -> list[str]:
-    """Returns those that cannot be read. It is safe beside workers: a row that they store is kept."""
+    """Add a dashboard row for each of the `runs`, and return the ids of those that cannot be read.
+
+    It is safe beside workers: a row that they store is kept.
+    """
     unreadable = []
     for start in range(0, len(runs), BATCH):
         if stopped and stopped.is_set():
@@ -31,6 +34,7 @@ def list_runs(store: Store, runs: list[str], stopped: threading.Event | None = N
 
 
 def _row(store: Store, name: str) -> RunRow | None:
+    """Build the dashboard row for the stored run `name`, or None if it no longer exists."""
     thread, entries = store.thread_of(name), store.journal(name)
     if not (thread and entries):
         return None

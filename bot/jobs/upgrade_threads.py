@@ -13,7 +13,10 @@ from bot.store import Store
 
 
 def key_by_id(store: Store, app: GitHubApp) -> None:
-    """Format 1 has only a repository's name, so GitHub is asked for its id. Each moves in one transaction."""
+    """Move format 1 threads, and today's spending, from their repository's name to its id.
+
+    GitHub is asked for each id. The threads of one repository move in one transaction.
+    """
     threads: dict[str, list[str]] = {}
     for thread in store.named_threads():
         threads.setdefault(thread.partition("#")[0], []).append(thread)
@@ -32,17 +35,22 @@ def key_by_id(store: Store, app: GitHubApp) -> None:
 
 
 def upgrade(state: dict[str, Any], store: Store) -> dict[str, Any]:
+    """Convert a thread's state from format 1 to format 2."""
     repairs = {claim["thread"].partition("#")[2]: claim["failures"] for claim in state["ci"]["claims"]}
     runs = [_record(work, Run.load(store.journal(work["run"]))) for work in state["works"]]
     return state | {"format": 2, "runs": runs, "ci": state["ci"] | {"repairs": repairs}}
 
 
 def _record(work: dict[str, Any], run: Run) -> dict[str, Any]:
-    """Fields that kept their name are passed on, and those that a model does not know are ignored."""
+    """Convert a format 1 `work` entry to the fields of a RunRecord.
+
+    Fields that kept their name are passed on, and those that a model does not know are ignored.
+    """
     shown = work["delivery"]
     at_rest = CLOSED if work["closed"] else IDLE if shown["patch"] in (None, "published") else AWAITING_APPLY
 
     def revision(outcome: str | None, step: str | None, commit: str | None = None) -> object:
+        """Return the fields of a Revision for a format 1 outcome, or nothing if it is empty."""
         return outcome and {"step": step, "proven": outcome != "unverified", "commit": commit}
 
     return {

@@ -29,7 +29,10 @@ QUEUE_MARKER = re.compile(r"queue:(?P<pull>[0-9]*):(?P<base>[0-9a-f]+):(?P<branc
 
 
 def on_rerun(ctx: JobContext, item: InboxItem, rerun: CheckRerun) -> None:
-    """Verify the commit that the check is on, whatever has been pushed since."""
+    """Handle Re-run or a change of base: forward it to the pull request's thread, or verify there.
+
+    The commit that the check is on is verified, whatever has been pushed since.
+    """
     if not ctx.thread.name:
         if not rerun.retargeted or ctx.default_branch()[1].verify == "always":
             _route_rerun(ctx.thread, ctx.github, item, rerun)
@@ -40,7 +43,10 @@ def on_rerun(ctx: JobContext, item: InboxItem, rerun: CheckRerun) -> None:
 
 
 def on_merge_group(ctx: JobContext, item: InboxItem, group: MergeGroup) -> None:
-    """Only a writer can put a pull request in the queue, so its code may be run, whoever sent the event."""
+    """Handle a merge queue's commit: forward it if it needs the check, or verify it in its thread.
+
+    Only a writer can put a pull request in the queue, so its code may be run, whoever sent the event.
+    """
     pull = None
     with suppress(*FINAL):
         pull = ctx.github.pulls.get(group.pull) if group.pull else None
@@ -53,15 +59,23 @@ def on_merge_group(ctx: JobContext, item: InboxItem, group: MergeGroup) -> None:
 
 
 def _may_be_required(github: Repo, pull: Pull | None) -> bool:
-    """A pull request enters the queue only with its required checks, so one that it lacks is not required."""
+    """Whether the verify check may be required: the pull request's head has it, or is unknown.
+
+    A pull request enters the queue only with its required checks, so one that it lacks is not required.
+    """
     return not pull or bool(_latest_check(github, pull.head.sha))
 
 
 def _route_group(thread: Thread, item: InboxItem, group: MergeGroup) -> None:
+    """Forward a merge queue's event to its pull request's thread, or else to the queue's thread."""
     thread.save([item], post=[NewItem(thread.sibling(group.pull or QUEUE_THREAD), group.model_dump_json())])
 
 
 def _route_rerun(thread: Thread, github: Repo, item: InboxItem, rerun: CheckRerun) -> None:
+    """Forward a writer's Re-run of the verify check to each pull request or merge queue it is for.
+
+    If no open pull request has the commit, the earlier conclusion is posted again.
+    """
     if rerun.check not in (None, verify_runs.CHECK) or not (check := _latest_check(github, rerun.head_sha)):
         return
     if not github.can_write(rerun.sender.login):
@@ -93,6 +107,7 @@ def _route_rerun(thread: Thread, github: Repo, item: InboxItem, rerun: CheckReru
 
 
 def _latest_check(github: Repo, sha: str) -> CheckRun | None:
+    """Fetch Remend's verify check run on a commit, or None if it has none."""
     checks = github.checks
     return next(
         (each for each in checks.on(sha) if each.name == verify_runs.CHECK and checks.is_own(each)), None
@@ -100,5 +115,5 @@ def _latest_check(github: Repo, sha: str) -> CheckRun | None:
 
 
 def _key(item: InboxItem) -> str:
-    """Makes the marker of each request's check run unique."""
+    """Return an id for an inbox item, which makes the marker of its check run unique."""
     return f"{item.id}-{item.received:.3f}"

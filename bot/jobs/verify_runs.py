@@ -83,7 +83,7 @@ def begin(
 
 
 def advance(ctx: JobContext, record: RunRecord) -> None:
-    """Run the tests, and end the run."""
+    """Do a verify run's work: show its check as in progress, run the tests, and journal the verdict."""
     journal, started = ctx.thread.journal(record), time.monotonic()
     subject, head = journal.run.task.verify, journal.run.task.baseline
     assert subject
@@ -106,7 +106,10 @@ def advance(ctx: JobContext, record: RunRecord) -> None:
 def compute(
     ctx: JobContext, number: int | None, subject: VerifySubject, head: str, trusted: bool
 ) -> Evidence:
-    """The evidence for a change to pull request `number`, with what a writer has already accepted."""
+    """Run the tests without and with the change up to `head`, and return the redacted evidence.
+
+    A writer's earlier acceptance of weakened tests on pull request `number` carries over if it still holds.
+    """
     paths = ctx.clone.repository.changed_paths(subject.base, head)
     with ctx.environments(ctx.default_branch()[1], trusted) as environment:
         evidence = gather(environment(subject.base, tuple(paths)), head).redacted(ctx.redact)
@@ -118,10 +121,14 @@ def compute(
 
 
 def complete_check(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> None:
-    """Complete the run's check. If its report cannot be made or is refused, the conclusion goes alone."""
+    """Complete a verify run's check run, with its conclusion, report and annotations.
+
+    If there is no report or GitHub refuses it, a short message takes its place.
+    """
     evidence, head = run.evidence_at(None), run.task.baseline
 
     def put(title: str, summary: str, annotations: Sequence[Annotation] = ()) -> None:
+        """Post the completed check run with this title, summary and annotations."""
         comments.github.checks.put(
             head,
             CHECK,
@@ -158,7 +165,7 @@ def show(ctx: JobContext, record: RunRecord, run: Run, evidence: Evidence) -> No
 
 
 def _earlier_evidence(thread: Thread, number: int) -> list[Evidence]:
-    """The evidence of the pull request's patches, and of its last verdict."""
+    """Return the evidence of Remend's patches on a pull request, and of its last verdict."""
     runs = [thread.run(record) for record in thread.state.agent_runs if record.pull == number]
     found = [run.evidence_at(run.result.step) for run in runs if run.result]
     if verdict := thread.state.verdicts.get(number):
@@ -167,9 +174,10 @@ def _earlier_evidence(thread: Thread, number: int) -> list[Evidence]:
 
 
 def _acceptance_holds(accepted: Evidence, new: Evidence, merge_queue: bool) -> bool:
-    """An acceptance is for the files that were shown, and the edits to tests that were listed.
+    """Whether a writer's acceptance of weakened tests in `accepted` also covers the `new` evidence.
 
-    On another base the same files may weaken more tests. A merge queue has other files, but the same edits.
+    It is for the files that were shown, and the edits to tests that were listed. On another base the same
+    files may weaken more tests. A merge queue has other files, but the same edits.
     """
     if accepted.tree != new.tree and not merge_queue:
         return False
@@ -179,13 +187,17 @@ def _acceptance_holds(accepted: Evidence, new: Evidence, merge_queue: bool) -> b
 
 
 def _conclusion(ending: Ending, evidence: Evidence | None) -> str:
-    """Never `neutral`, which GitHub counts as a pass for a required check."""
+    """Return the check run's conclusion for a verify run: `success`, `failure` or `cancelled`.
+
+    It is never `neutral`, which GitHub counts as a pass for a required check.
+    """
     if not evidence:
         return "cancelled" if ending.outcome == "stopped" else "failure"
     return "failure" if evidence.outcome == "unverified" else "success"
 
 
 def _annotations(evidence: Evidence) -> list[Annotation]:
+    """Return a check run annotation for each weakened test and each warning in the evidence."""
     weakened = "failure" if evidence.awaits_acceptance else "notice"
     levels = [(each, weakened) for each in evidence.weakened] + [(w, "warning") for w in evidence.warnings]
     return [

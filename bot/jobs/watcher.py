@@ -29,7 +29,10 @@ MAX_INCOMING, MAX_INCOMING_TEXT = 20, 2000
 
 @contextmanager
 def watching(ctx: JobContext, authorize: Authorizer, record: RunRecord | None = None) -> Iterator[None]:
-    """Meanwhile `ctx.cancel` is set by a `stop`, too."""
+    """Watch the inbox from a background thread during the block, and set `ctx.cancel` on a `stop`.
+
+    With `record`, it also keeps that run's live comment up to date.
+    """
     outer, ctx.cancel = ctx.cancel, threading.Event()
     watcher = _JobWatcher(ctx, authorize, record)
     thread = threading.Thread(target=copy_context().run, args=[watcher.watch], daemon=True)
@@ -44,6 +47,8 @@ def watching(ctx: JobContext, authorize: Authorizer, record: RunRecord | None = 
 
 
 class _JobWatcher:
+    """The background loop of `watching`."""
+
     def __init__(self, ctx: JobContext, authorize: Authorizer, record: RunRecord | None) -> None:
         self.ctx, self.authorize, self.record, self.cancel = ctx, authorize, record, ctx.cancel
         self.done = threading.Event()
@@ -51,6 +56,7 @@ class _JobWatcher:
         self.next_edit = self.next_try = 0.0
 
     def watch(self) -> None:
+        """Poll the inbox and update the live comment until `done`. Cancels the job if the lease ends."""
         while not self.ctx.thread.lease.ending.is_set():
             try:
                 if time.monotonic() >= self.next_try:
@@ -66,7 +72,7 @@ class _JobWatcher:
         self.cancel.set()
 
     def _look(self) -> None:
-        """Cancel the work for a `stop`, and show the remarks that wait for the step to end."""
+        """Read the inbox: cancel the work for a `stop`, and show waiting remarks on the run's page."""
         incoming = []
         for item, request in self.ctx.thread.inbox():
             if not (isinstance(request, Message) and (comment := self.authorize(item, request))):
@@ -82,6 +88,7 @@ class _JobWatcher:
             self.shown = 0
 
     def _show(self, record: RunRecord) -> None:
+        """Update the run's live comment if there is new progress, within the rate limits on edits."""
         thread, run = self.ctx.thread, self.ctx.thread.run(record)
         size = len(run.entries)
         if size == self.shown or time.monotonic() < self.next_edit or not run.busy:

@@ -29,22 +29,27 @@ log = structlog.get_logger()
 
 
 class JobRunner(Protocol):
-    def work(self, lease: Lease, /) -> None: ...
+    """What a worker calls to process a leased thread. `bot.jobs.Jobs` is the real one."""
+
+    def work(self, lease: Lease, /) -> None:
+        """Process the inbox and the active run of the leased thread."""
 
 
 MakeJobs = Callable[[Settings, Store, GitHubApp, Redactor], JobRunner]
 
 
 def real_jobs(settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> JobRunner:
+    """Import and build `bot.jobs.Jobs`, the server's default job runner."""
     from bot.jobs import Jobs  # the set-up page need not wait for the whole repair to load
 
     return Jobs(settings, store, app, redactor)
 
 
 class Server:
-    """`with Server(settings) as server:` serves at `server.url`, which is known before it starts.
+    """The web server, workers and maintenance of one process.
 
-    Without an App it serves the set-up page at `setup_url`, and starts work once that has registered one.
+    `with Server(settings) as server:` serves at `server.url`, which is known before it starts. Without an App
+    it serves the set-up page at `setup_url`, and starts work once that has registered one.
     """
 
     def __init__(
@@ -96,6 +101,7 @@ class Server:
         self.stop()
 
     def start(self) -> None:
+        """Start the web server, and the workers if an App is set up. Returns once it is serving."""
         if self.setup_url is None:
             self._start_work()
         threading.Thread(target=self._list_old_runs, name="listing", daemon=True).start()
@@ -104,7 +110,7 @@ class Server:
             time.sleep(0.005)
 
     def stop(self) -> None:
-        """Hand all work over."""
+        """Stop the web server and the workers, release their work to others, and close the store."""
         self._site.closing.set()
         self._web.should_exit = True
         if self._working:
@@ -118,6 +124,7 @@ class Server:
             self._working[0].close()
 
     def _list_old_runs(self) -> None:
+        """Add the runs that an earlier version stored to the dashboard, waiting out store outages."""
         while not self._site.closing.is_set():
             try:
                 if unlisted := self.store.dashboard.unlisted_runs():
@@ -131,11 +138,16 @@ class Server:
                 self._site.closing.wait(1)
 
     def _registered(self) -> GitHubApp:
+        """Load the App that the set-up page has just stored, start work, and return its client."""
         self.settings = with_stored_app(self.settings)
         self.setup_url = None
         return self._start_work()
 
     def _start_work(self) -> GitHubApp:
+        """Start accepting webhooks, and start the workers, heartbeat and maintenance.
+
+        Returns the App's client.
+        """
         app = connect(self.settings, self.redactor, self._retry_policy)
         store_public_url(self.settings)
         maintenance = Maintenance(self.settings, self.store, app)
@@ -150,6 +162,7 @@ class Server:
 
 
 def connect(settings: Settings, redactor: Redactor, retry_policy: RetryPolicy = RetryPolicy()) -> GitHubApp:  # noqa: B008
+    """Build the GitHub App's client from the settings, and add its secrets to the redactor."""
     assert settings.app_id
     key = read_private_key(settings)
     redactor.add(key)
@@ -160,6 +173,7 @@ def connect(settings: Settings, redactor: Redactor, retry_policy: RetryPolicy = 
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open a listening TCP socket. Raises InputError if the address cannot be bound."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -171,13 +185,14 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def local_url(listener: socket.socket) -> str:
+    """Return the http URL of a listening socket, with loopback in place of a wildcard address."""
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def run_until_signal(start: Callable[[], None], stop: Callable[[], object]) -> NoReturn:
-    """Work until SIGTERM or SIGINT, then hand over and end the process."""
+    """Call `start`, wait for SIGTERM or SIGINT, then call `stop` and exit the process."""
     sys.setswitchinterval(0.001)  # a webhook waits this long for a busy job's thread, after each system call
     told: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):

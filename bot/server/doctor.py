@@ -39,6 +39,8 @@ PROBE = {
 
 @dataclass(frozen=True)
 class DoctorResult:
+    """One line of the report: the part that was checked, what was found, and how to fix it."""
+
     level: Literal["ok", "warn", "fail"]
     part: str
     found: str
@@ -46,6 +48,7 @@ class DoctorResult:
 
 
 def examine(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
+    """Run all of the doctor's checks, on the store, git, sandbox, models and App, and yield results."""
     checks: dict[str, Callable[[], Iterator[DoctorResult]]] = {
         "store": lambda: check_store(settings),
         "git": check_git,
@@ -61,6 +64,7 @@ def examine(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
 
 
 def check_store(settings: Settings) -> Iterator[DoctorResult]:
+    """Check that the store answers, and warn of Redis settings that can lose work."""
     with closing(open_store(settings.data_dir, settings.redis_url)) as store:
         try:
             store.ping()
@@ -81,10 +85,12 @@ def check_store(settings: Settings) -> Iterator[DoctorResult]:
 
 
 def check_git() -> Iterator[DoctorResult]:
+    """Yield git's version. Raises InputError if git is missing or too old."""
     yield DoctorResult("ok", "git", f"version {require_git()}")
 
 
 def check_sandbox(settings: Settings) -> Iterator[DoctorResult]:
+    """Check that the sandbox is on and can run a command, and list the toolchains that it sees."""
     sandbox = make_sandbox(settings)
     if not sandbox.isolated:
         found = "it is off, so a repository's code runs with this user's rights"
@@ -99,6 +105,7 @@ def check_sandbox(settings: Settings) -> Iterator[DoctorResult]:
 
 
 def check_models(settings: Settings) -> Iterator[DoctorResult]:
+    """Make trial calls to each configured model, and warn of any that is retired or soon will be."""
     models = make_models(settings)
     for name in dict.fromkeys([models.default, *models.by_agent.values()]):
         yield from check_model(model := Model(name, models))
@@ -108,7 +115,10 @@ def check_models(settings: Settings) -> Iterator[DoctorResult]:
 
 
 def check_model(model: Model) -> Iterator[DoctorResult]:
-    """Take two turns with a model, since some providers refuse only the return of their own reply."""
+    """Check that a model can make a tool call and take a second turn, and yield the results.
+
+    Some providers fail only when their own reply is sent back to them.
+    """
     messages: list[Message] = [
         {"role": "system", "content": "You answer only by calling a tool."},
         {"role": "user", "content": 'Call the tool `reply` with the text "ready".'},
@@ -141,7 +151,7 @@ def check_model(model: Model) -> Iterator[DoctorResult]:
 
 
 def describe_model(model: Model, first: ModelReply, second: ModelReply) -> Iterator[DoctorResult]:
-    """Say what a working model runs with, and warn of each setting that has no effect."""
+    """Yield a working model's speed, effort and context window, and warn of ineffective settings."""
     seconds = first.usage.seconds + second.usage.seconds
     effort = f"effort {second.effort}" if second.effort else "its own default effort"
     found = f"{model.name} took two turns in {seconds:.1f} s, at {effort}, with a window of {model.window:,}"
@@ -157,6 +167,7 @@ def describe_model(model: Model, first: ModelReply, second: ModelReply) -> Itera
 
 
 def check_app(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
+    """Check the GitHub App's credentials, permissions, installations and webhook."""
     if not has_app(settings):
         mend = "Run `remend serve`, and open the link that it prints. `remend fix` works without one."
         yield DoctorResult("fail", "app", "no GitHub App is set up", mend)
@@ -177,11 +188,13 @@ def check_app(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
 
 
 def settings_page(app: GitHubApp, info: App) -> str:
+    """Return the URL of the App's settings page on GitHub."""
     owner = f"/organizations/{info.owner.login}" if info.owner.type == "Organization" else ""
     return f"{app.web_url}{owner}/settings/apps/{info.slug}"
 
 
 def check_permissions(info: App, page: str) -> DoctorResult:
+    """Check that the App has the manifest's permissions and events. `page` is its settings URL."""
     events = [f"the event {name}" for name in load_manifest()["default_events"] if name not in info.events]
     # An App that may write checks gets their events without asking.
     lacking = [x for x in missing_permissions(info.permissions) + events if x != "the event check_run"]
@@ -192,11 +205,12 @@ def check_permissions(info: App, page: str) -> DoctorResult:
 
 
 def _severity(lacking: list[str]) -> Literal["warn", "fail"]:
-    """Only a repository with a merge queue needs these two."""
+    """Return "warn" if all that is lacking is needed only for merge queues, and otherwise "fail"."""
     return "warn" if set(lacking) <= {"merge_queues: read", "the event merge_group"} else "fail"
 
 
 def check_installations(app: GitHubApp, info: App, settings: Settings) -> Iterator[DoctorResult]:
+    """Check that the App is installed, and each installation allowed, active and permitted."""
     installations = app.installations()
     if not installations:
         mend = f"Install it at {info.html_url}/installations/new"
@@ -218,6 +232,7 @@ def check_installations(app: GitHubApp, info: App, settings: Settings) -> Iterat
 
 
 def check_webhook(app: GitHubApp, settings: Settings) -> DoctorResult:
+    """Check that the App's webhook points at this server, and that its latest delivery arrived."""
     url = app.hook().url
     if not url or (settings.public_url and url != webhook_url(settings.public_url)):
         found = f"it points at {url or 'nothing'}"
@@ -232,6 +247,7 @@ def check_webhook(app: GitHubApp, settings: Settings) -> DoctorResult:
 
 
 def check_delivery(latest: WebhookDelivery, url: str) -> DoctorResult:
+    """Report whether the latest webhook delivery got a 2xx answer, with advice if it did not."""
     status = latest.status_code
     if 200 <= status < 300:
         return DoctorResult("ok", "webhook", f"GitHub's latest delivery reached {url}")

@@ -16,6 +16,8 @@ from bot.triggers.markdown import normalise, own_words, visible_text
 
 
 class Command(BaseModel, frozen=True):
+    """What a comment asks of Remend, parsed without a model."""
+
     name: str
     """One of VERBS; `task` for free text; `steer`; `typo`; or `answer` for the reporter's."""
     text: str = ""
@@ -33,6 +35,8 @@ class Command(BaseModel, frozen=True):
 
 
 class Verb(NamedTuple):
+    """A command's regular expression, and its row in the help."""
+
     pattern: str
     usage: str  # For the help, as is `effect`. Empty if it is not listed.
     effect: str
@@ -104,7 +108,11 @@ _NAME = re.compile(r"[\w@+:*./-]+", re.A)
 
 
 def addressed_command(body: str | None, slug: str) -> Command | None:
-    """The command in a text that mentions the App in its author's own words, else None."""
+    """Parse the command in a text that mentions the App. None without a mention.
+
+    A mention in a quote or in code does not count. Of several mentions, the first that is more than free text
+    wins.
+    """
     source = normalise(body).replace(_MARK, "")
     mentions = _mentions(source, slug)
     commands = [_command_at(source, mention) for mention in mentions[:_MOST_MENTIONS]]
@@ -113,21 +121,23 @@ def addressed_command(body: str | None, slug: str) -> Command | None:
 
 
 def remark(body: str | None) -> Command:
-    """A text that does not mention the App. It names no command, so it is never `apply`."""
+    """Wrap a text that does not mention the App as a free-text `task` command, so never `apply`."""
     return Command(name="task", text=visible_text(body))
 
 
 def words_of(text: str) -> tuple[str, ...]:
-    """Split at spaces and commas. A path with spaces goes in backticks or quotes."""
+    """Split a text into words at spaces and commas. Backticks or quotes keep a phrase together."""
     return tuple(_unquoted(word) for word in _WORD.findall(text))
 
 
 def _mentions(source: str, slug: str) -> list[re.Match[str]]:
+    """Find each `@slug` and line-leading `/remend` in Markdown, outside quotes, code and hidden text."""
     pattern = rf"(?<![a-z0-9/\\@])@{re.escape(slug)}(?:\[bot\])?|^ {{0,3}}/remend"
     pattern = rf"(?:{pattern})(?![a-z0-9-]|[_/.][a-z0-9])"
     found: list[re.Match[str]] = []
 
     def mark(mention: re.Match[str]) -> str:
+        """Record a candidate mention, and return the numbered placeholder that replaces it."""
         found.append(mention)
         return f"{_MARK}{len(found) - 1}{_MARK}"
 
@@ -138,6 +148,7 @@ def _mentions(source: str, slug: str) -> list[re.Match[str]]:
 
 
 def _command_at(source: str, mention: re.Match[str]) -> Command:
+    """Parse the text after one mention as a named command, a `steer`, a typo, or else a `task`."""
     marked = visible_text(source[: mention.start()] + _MARK + source[mention.end() :])
     before, _, after = marked.partition(_MARK)
     after = re.sub(r"^(?:\]\(\S*\)|[*_]+(?=\s))?[ \t\xa0,:]*", "", after)
@@ -167,11 +178,12 @@ def _command_at(source: str, mention: re.Match[str]) -> Command:
 
 
 def _arguments(text: str) -> tuple[tuple[str, ...], str]:
-    """The arguments that a text starts with, and the rest. Among several words, a plain one is prose."""
+    """Split a command's text into its leading arguments and the prose that follows them."""
     text = text.rstrip(" .!?)").removesuffix(" please").rstrip(",")
     words = list(_WORD.finditer(text))
 
     def is_argument(found: re.Match[str]) -> bool:
+        """Whether a word is an argument: quoted, `all`, a lone name, or one with a digit, / or dot."""
         word = _unquoted(found[0])
         if found[0][0] in '`"' or word == "all":
             return True
@@ -183,12 +195,13 @@ def _arguments(text: str) -> tuple[tuple[str, ...], str]:
 
 
 def _unquoted(word: str) -> str:
+    """Strip a word's quotes or backticks, or else its closing punctuation. `all` is lowercased."""
     bare = word[1:-1] if word[0] in '`"' and word[-1] == word[0] else word.rstrip(".!?")
     return "all" if bare.lower() == "all" else bare
 
 
 def _near_miss(text: str) -> str | None:
-    """The command that a single word is a slip of the keys away from."""
+    """Return the command that a one-word text is probably a misspelling of, or None."""
     word = text.rstrip(".!?")
     if not (word.isascii() and word.isalpha()):
         return None
@@ -196,5 +209,6 @@ def _near_miss(text: str) -> str | None:
 
 
 def _closest(word: str, names: Iterable[str]) -> str | None:
+    """Return the name most similar to `word` among those of about its length, or None if none is."""
     alike = [name for name in names if abs(len(name) - len(word)) <= 1]
     return next(iter(difflib.get_close_matches(word.lower(), alike, 1, cutoff=0.75)), None)

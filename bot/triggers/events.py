@@ -1,4 +1,4 @@
-"""Which events matter, and the request that each one makes."""
+"""Parses GitHub's webhook events into requests. `_READERS` lists the events that Remend acts on."""
 
 import re
 from collections.abc import Callable
@@ -29,7 +29,10 @@ _Payload = dict[str, Any]
 
 
 def parse(event: str, payload: object, slug: str) -> Request | None:
-    """The request that a delivery makes of the App named `slug`, or None if it makes none."""
+    """Parse a webhook delivery into a request for the App `slug`, or None if it asks for nothing.
+
+    Raises InputError if the payload is malformed.
+    """
     if not isinstance(payload, dict):
         raise InputError("malformed payload: it is not a JSON object")
     read = _READERS.get((event, str(payload.get("action", ""))))
@@ -42,12 +45,14 @@ def parse(event: str, payload: object, slug: str) -> Request | None:
 
 
 def _issue_opened(payload: _Payload, slug: str) -> Message | None:
+    """Parse a new issue into a Message, or None if it does not mention the App."""
     event = payloads.ConversationEvent.model_validate(payload)
     command = _opening_command(event.issue, slug)
     return _message(event, event.issue, command, source="issue") if command else None
 
 
 def _opening_command(issue: payloads.IssuePayload, slug: str) -> Command | None:
+    """Return the command in a new issue's body, or else in its title. None without a mention."""
     command = addressed_command(issue.body, slug) or addressed_command(issue.title, slug)
     # A new issue has no step to steer: "@remend parser: it crashes" describes the fault.
     if command and command.name == "steer":
@@ -56,6 +61,10 @@ def _opening_command(issue: payloads.IssuePayload, slug: str) -> Command | None:
 
 
 def _labelled(payload: _Payload, slug: str) -> Message | None:
+    """Parse the adding of the `remend` label into a repair request. None for any other label.
+
+    Also None if the issue was just filed with a mention, whose own event makes the request.
+    """
     event = payloads.LabelledEvent.model_validate(payload)
     issue = event.issue
     if event.label.lower() != LABEL:
@@ -68,6 +77,7 @@ def _labelled(payload: _Payload, slug: str) -> Message | None:
 
 
 def _commented(payload: _Payload, slug: str) -> Message | None:
+    """Parse a person's comment into a Message, if it mentions the App or is by the issue's author."""
     event = payloads.CommentedEvent.model_validate(payload)
     comment = event.comment
     if _by_bot(event, comment):
@@ -87,7 +97,10 @@ def _commented(payload: _Payload, slug: str) -> Message | None:
 
 
 def _answer(issue: payloads.IssuePayload, comment: payloads.PostPayload) -> Command | None:
-    """The reporter may be answering a question of Remend's, which needs no mention."""
+    """Return an `answer` command if an open issue's own author wrote the comment, or else None.
+
+    The author may be answering a question of Remend's, which needs no mention.
+    """
     is_reporter = comment.user and issue.user and comment.user.login == issue.user.login
     if is_reporter and issue.state == "open" and (text := visible_text(comment.body)):
         return Command(name="answer", text=text)
@@ -95,6 +108,7 @@ def _answer(issue: payloads.IssuePayload, comment: payloads.PostPayload) -> Comm
 
 
 def _reviewed(payload: _Payload, slug: str) -> Message | None:
+    """Parse a submitted review into a Message. None if it is empty and requests no changes."""
     event = payloads.ReviewedEvent.model_validate(payload)
     review, state = event.review, event.review.state.lower()
     addressed = addressed_command(review.body, slug)
@@ -105,6 +119,7 @@ def _reviewed(payload: _Payload, slug: str) -> Message | None:
 
 
 def _review_commented(payload: _Payload, slug: str) -> Message | None:
+    """Parse a review comment into a Message, whether or not it mentions the App. None for a bot's."""
     event = payloads.CommentedEvent.model_validate(payload)
     comment = event.comment
     addressed = addressed_command(comment.body, slug)
@@ -129,6 +144,7 @@ def _message(
     mentioned: bool = True,
     **more: Any,
 ) -> Message | None:
+    """Build the Message for a post on an issue or a pull request. None if a bot sent or wrote it."""
     if _by_bot(event, post):
         return None
     issue = event.issue
@@ -148,16 +164,19 @@ def _message(
 
 
 def _by_bot(event: payloads.Event, post: payloads.PostPayload) -> bool:
+    """Whether the event's sender or the post's author is a bot."""
     return any(user and user.is_bot for user in (event.sender, post.user))
 
 
 def _pull_changed(payload: _Payload, slug: str) -> PullChange:
+    """Parse the event of a pull request that was closed, merged or reopened."""
     event = payloads.PullChangedEvent.model_validate(payload)
     state = "merged" if event.merged else payload["action"]
     return PullChange(**_origin(event), number=event.issue.number, state=state)
 
 
 def _pull_pushed(payload: _Payload, slug: str) -> PullPush:
+    """Parse the event of a pull request that was opened or pushed to."""
     event = payloads.PullPushedEvent.model_validate(payload)
     return PullPush(
         **_origin(event),
@@ -170,6 +189,7 @@ def _pull_pushed(payload: _Payload, slug: str) -> PullPush:
 
 
 def _pull_edited(payload: _Payload, slug: str) -> CheckRerun | None:
+    """Parse a change of a pull request's base into a request to verify again. None for other edits."""
     event = payloads.PullEditedEvent.model_validate(payload)
     if not (event.old_base and event.head):
         return None
@@ -177,6 +197,7 @@ def _pull_edited(payload: _Payload, slug: str) -> CheckRerun | None:
 
 
 def _pushed(payload: _Payload, slug: str) -> Push | None:
+    """Parse a push to a branch. None for a tag or a deleted branch."""
     event = payloads.PushedEvent.model_validate(payload)
     deleted = not event.after.strip("0")
     if deleted or not event.ref.startswith("refs/heads/"):
@@ -186,6 +207,7 @@ def _pushed(payload: _Payload, slug: str) -> Push | None:
 
 
 def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
+    """Parse a finished check run, check suite or workflow run. None if it is Remend's own."""
     event = payloads.CheckFinishedEvent.model_validate(payload)
     check = event.check
     if check.app == slug:
@@ -202,6 +224,7 @@ def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
 
 
 def _pressed(payload: _Payload, slug: str) -> ButtonPress | None:
+    """Parse the press of a button on a check run. None if the check run is another App's."""
     event = payloads.ButtonPressedEvent.model_validate(payload)
     check = event.check
     if check.app not in {None, slug}:
@@ -216,6 +239,7 @@ def _pressed(payload: _Payload, slug: str) -> ButtonPress | None:
 
 
 def _rerun(payload: _Payload, slug: str) -> CheckRerun | None:
+    """Parse a press of Re-run on a check run or a check suite. None if it is another App's."""
     event = payloads.CheckFinishedEvent.model_validate(payload)
     check = event.check
     if check.app not in {None, slug}:
@@ -224,6 +248,7 @@ def _rerun(payload: _Payload, slug: str) -> CheckRerun | None:
 
 
 def _queued(payload: _Payload, slug: str) -> MergeGroup:
+    """Parse a merge queue's request for checks on its commit."""
     event = payloads.MergeQueuedEvent.model_validate(payload)
     group = event.merge_group
     # Only the branch's name tells the pull request: gh-readonly-queue/main/pr-12-<commit>.
@@ -238,13 +263,17 @@ def _queued(payload: _Payload, slug: str) -> MergeGroup:
 
 
 def _pulls(event: payloads.CheckFinishedEvent) -> tuple[int, ...]:
-    """GitHub also lists pull requests that carry this commit into other repositories."""
+    """Return the numbers of the check's pull requests that target this repository.
+
+    GitHub also lists pull requests that carry the commit into other repositories.
+    """
     here = f"/{event.repository.full_name}"
     pulls = filter(None, event.check.pull_requests or ())
     return tuple(pull.number for pull in pulls if (pull.base_url or here).endswith(here))
 
 
 def _status(payload: _Payload, slug: str) -> CheckEvent | None:
+    """Parse a commit status into a CheckEvent. None while it is pending."""
     event = payloads.StatusEvent.model_validate(payload)
     if event.state == "pending":
         return None
@@ -252,6 +281,7 @@ def _status(payload: _Payload, slug: str) -> CheckEvent | None:
 
 
 def _origin(event: payloads.Event) -> dict[str, Any]:
+    """Return the fields that every request has: the installation id, the repository and the sender."""
     sender = event.sender or Sender()
     return {"installation_id": event.installation_id, "repo": event.repository, "sender": sender}
 

@@ -59,7 +59,7 @@ def visible_text(markdown: str | None) -> str:
 
 
 def own_words(markdown: str) -> str:
-    """What the author says themselves: the shown text outside quotes and code.
+    """Return the rendered text of Markdown without its quotes and code: what the author says.
 
     A line directly under a quoted one counts as quoted, because GitHub shows it so.
     """
@@ -67,16 +67,23 @@ def own_words(markdown: str) -> str:
 
 
 def request_words(markdown: str) -> str:
-    """Like `own_words`, but with code spans, which name branches and files, and a mark for code blocks."""
+    """Return the rendered text of a request without quotes, with a placeholder for code blocks.
+
+    Unlike `own_words` it keeps code spans, which name branches and files.
+    """
     return markdown if _PROSE.fullmatch(markdown) else "".join(_RequestTextParser(markdown).words).strip()
 
 
 def normalise(markdown: str | None) -> str:
+    """Remove a leading byte order mark, and convert line endings to LF. None becomes ""."""
     return (markdown or "").removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 class _VisibleTextParser(HTMLParser):
-    """Rendered Markdown. Going through HTML treats `<code>` and a code span alike."""
+    """Renders Markdown, and collects its text outside quotes and code in `words`.
+
+    Going through HTML treats `<code>` and a code span alike.
+    """
 
     def __init__(self, markdown: str | None) -> None:
         super().__init__()
@@ -86,18 +93,27 @@ class _VisibleTextParser(HTMLParser):
         self.feed(_FULL.render(normalise(markdown)).replace("<![", "<!"))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        """Increase the quoting depth if the tag opens a quote or code."""
         self._quoted += tag in _QUOTING_TAGS
 
     def handle_endtag(self, tag: str) -> None:
+        """Decrease the quoting depth if the tag closes a quote or code."""
         self._quoted = max(0, self._quoted - (tag in _QUOTING_TAGS))
 
     def handle_data(self, data: str) -> None:
+        """Collect the text, unless it is inside a quote or code."""
         if not self._quoted:
             self.words.append(data)
 
 
 class _RequestTextParser(_VisibleTextParser):
+    """Collects text outside quotes, but keeps code spans and marks each code block."""
+
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        """Write a backtick for a code span, or a placeholder for a code block or a suggested edit.
+
+        Other tags change the quoting depth, as in the base class.
+        """
         if tag == "pre":
             self.handle_data("[code block]")
         if tag != "code":
@@ -108,6 +124,7 @@ class _RequestTextParser(_VisibleTextParser):
             self.handle_data("`")
 
     def handle_endtag(self, tag: str) -> None:
+        """Write the closing backtick of a code span. Other tags may end a quote."""
         if tag == "code":
             self.handle_data("`")
         else:
@@ -115,6 +132,7 @@ class _RequestTextParser(_VisibleTextParser):
 
 
 def _visible_inline(block: str, env: EnvType) -> str:
+    """Remove the hidden text from a Markdown paragraph, leaving its code spans as they are."""
     edits: list[_Edit] = []
     _SPANS.parseInline(block, {**env, "block": block, "edits": edits})
     parts, done = [], 0
@@ -125,12 +143,16 @@ def _visible_inline(block: str, env: EnvType) -> str:
 
 
 def visible_characters(text: str) -> str:
+    """Remove invisible and control characters, and HTML entities for them. Tabs and newlines stay."""
     text = _ENTITY.sub(lambda entity: "" if _INVISIBLE.match(html.unescape(entity[0])) else entity[0], text)
     return _INVISIBLE.sub("", text)
 
 
 def _bare_tag(tag: regex.Match[str]) -> str:
-    """A tag keeps its name, since `List<String>` and a traceback's `<module>` parse as tags."""
+    """Reduce a matched HTML tag to its name and its http(s) `src` or `href`. A comment becomes "".
+
+    The name stays, since `List<String>` and a traceback's `<module>` parse as tags.
+    """
     if not tag["name"]:
         return ""
     address = _ADDRESS.search(tag["attributes"])
@@ -138,9 +160,13 @@ def _bare_tag(tag: regex.Match[str]) -> str:
 
 
 def _recording(rule: _Rule) -> _Rule:
-    """Makes an inline rule note what should replace the source it matched; tokens carry no offsets."""
+    """Wrap a markdown-it inline rule to record, in `env["edits"]`, the replacement for each match.
+
+    Tokens carry no offsets, so they cannot be used for this afterwards.
+    """
 
     def record(state: StateInline, silent: bool) -> bool:
+        """Run the wrapped rule, and record the edits for what it matched."""
         start, known = state.pos, len(state.tokens)
         matched = rule(state, silent)
         # An image's alt text is parsed as a source of its own, where offsets mean something else.
@@ -152,6 +178,11 @@ def _recording(rule: _Rule) -> _Rule:
 
 
 def _edits(state: StateInline, start: int, known: int) -> list[_Edit]:
+    """Return the (start, end, replacement) edit that strips hidden text from the span just parsed.
+
+    The span is an image, a link, an HTML tag or a code span, which is kept whole. `known` is the number of
+    tokens before it.
+    """
     token = next((token for token in state.tokens[known:] if token.type != "text"), None)
     end = state.pos
     if token is None:

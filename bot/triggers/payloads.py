@@ -13,12 +13,16 @@ Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 
 
 class Event(BaseModel):
+    """The fields that every webhook payload has."""
+
     installation_id: int = Field(validation_alias=AliasPath("installation", "id"))
     repository: RepoRef
     sender: Sender | None = None
 
 
 class PostPayload(BaseModel):
+    """Something that a user wrote: an issue, a comment or a review."""
+
     body: Body = None
     user: Sender | None = None
 
@@ -89,6 +93,8 @@ class PushedEvent(Event):
 
 
 class NumberedPayload(BaseModel):
+    """A pull request, as the event of a check lists it."""
+
     number: int
     base_url: str | None = Field(None, validation_alias=AliasPath("base", "repo", "url"))
 
@@ -117,6 +123,8 @@ class ButtonPressedEvent(CheckFinishedEvent):
 
 
 class QueuedCommit(BaseModel):
+    """The commit that a merge queue wants checked, and the one that it builds on."""
+
     head_sha: Sha
     head_ref: str
     base_sha: Sha

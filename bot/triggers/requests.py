@@ -9,6 +9,8 @@ from bot.triggers.commands import Command
 
 
 class RepoRef(BaseModel, frozen=True):
+    """The repository that a request is for."""
+
     id: int | None = None  # A request that was stored in format 1 has none.
     full_name: str = Field(pattern=r"^[^/\s#]+/[^/\s#]+$")
     clone_url: str
@@ -17,25 +19,29 @@ class RepoRef(BaseModel, frozen=True):
 
     @property
     def owner(self) -> str:
+        """The login of the user or organisation that owns the repository."""
         return self.full_name.partition("/")[0]
 
     def label(self, thread: str) -> str:
-        """A thread's key as people know it, for the log: `owner/repo#12`."""
+        """Turn a thread's store key into a readable name for the log, such as `owner/repo#12`."""
         return self.full_name + "".join(thread.partition("#")[1:])
 
 
 class Sender(BaseModel, frozen=True):
-    """It says nothing of their rights: ask the permission endpoint."""
+    """The account that caused an event. It does not tell their rights: see `Repo.can_write`."""
 
     login: str = "ghost"
     type: str = "User"
 
     @property
     def is_bot(self) -> bool:
+        """Whether the account is a bot, by its type or a login that ends in `[bot]`."""
         return self.type == "Bot" or self.login.endswith("[bot]")
 
 
 class _InRepo(BaseModel, frozen=True):
+    """The base of all requests. By default a request goes to its repository's inbox."""
+
     version: Literal[1] = 1
     installation_id: int
     repo: RepoRef
@@ -43,15 +49,21 @@ class _InRepo(BaseModel, frozen=True):
 
     @property
     def thread(self) -> str:
-        """The key of the inbox that this request goes to. It outlasts a rename or a transfer."""
+        """The key of the repository's inbox, where this request goes: its id, or else its name.
+
+        An id outlasts a rename or a transfer.
+        """
         return str(self.repo.id or self.repo.full_name)
 
 
 class _InThread(_InRepo, frozen=True):
+    """The base of requests that go to the inbox of one issue or pull request."""
+
     number: int
 
     @property
     def thread(self) -> str:
+        """The key of the issue's or pull request's inbox: `<repository key>#<number>`."""
         return f"{super().thread}#{self.number}"
 
 
@@ -82,16 +94,18 @@ class Message(_InThread, frozen=True):
 
     @property
     def key(self) -> str | None:
+        """The identifier of the comment or review, such as `comment:123`. None for other sources."""
         number = self.review_id if self.source == "review" else self.comment_id
         return f"{self.source}:{number}" if number else None
 
     @property
     def subject(self) -> str:
+        """The title and body of the issue or pull request, as one text."""
         return f"{self.title}\n\n{self.body}".strip()
 
     @property
     def reply_to(self) -> int | None:
-        """The comment to answer under: GitHub takes only the first of a review thread."""
+        """The id of the review thread's first comment, to reply under. None outside review comments."""
         return (self.in_reply_to or self.comment_id) if self.source == "review_comment" else None
 
 

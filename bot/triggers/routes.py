@@ -1,4 +1,4 @@
-"""From a comment's words to its route. The model proposes one, and this module says how much of it holds."""
+"""Turns a comment's words into a route: the action asked for. A model proposes it, within limits set here."""
 
 import re
 import threading
@@ -30,19 +30,22 @@ _BARE_FIX = re.compile(r"(?:fix(?: this)?)?[.! ]*", re.I)
 
 
 class RoutingResult(BaseModel, frozen=True):
-    """What came of a routing call. It is stored, so that no request is paid for twice."""
+    """The result of a routing call. It is stored, so that no request is paid for twice."""
 
     route: Route
     failure: str = ""  # Why the words could not be read. The route then pushes nothing.
 
 
 def own_route(command: Command) -> Route:
-    """The route of a command that needs no model."""
+    """Return a command's route without a model: its named action, `change` for free text, or `none`."""
     return Route.model_validate({"action": _named_action(command) or _default_action(command), "hold": False})
 
 
 def words_to_read(commands: Sequence[Command]) -> str:
-    """The writer's own words in a comment, or in the comments of one review. Empty if none needs a model."""
+    """Return the prose that the routing model must read in a comment, or in a review's comments.
+
+    It is empty if no model is needed, as for a bare command or "fix this".
+    """
     texts, needs_model = [], False
     for command in commands:
         if command.routed or command.name == "stop" or not (command.name in FREE_TEXT or command.has_prose):
@@ -56,7 +59,11 @@ def words_to_read(commands: Sequence[Command]) -> str:
 def read_request(
     model: Callable[[], Model], command: Command, words: str, facts: ThreadFacts, cancel: threading.Event
 ) -> tuple[RoutingResult, Usage]:
-    """Ask the model for the route of `words`. `model` may raise InputError, when none is set."""
+    """Ask the routing model what `words` request, and return the route and the model's usage.
+
+    If that fails, the result names the failure and has a route that pushes nothing. `model` may raise
+    InputError, when none is set.
+    """
     named, usage = None if facts.whole_review else _named_action(command), Usage()
     try:
         route, usage = ask_route(model(), words, facts, named, cancel)
@@ -90,15 +97,21 @@ def command_for(command: Command, route: Route) -> Command:
 
 
 def _named_action(command: Command) -> str | None:
+    """Return the action that a command names, `change` for a `steer`, or None for anything else."""
     return "change" if command.name == "steer" else command.name if command.name in VERBS else None
 
 
 def _default_action(command: Command) -> str:
+    """Return the action for a command that names none: `change` for free text, otherwise `none`."""
     return "change" if command.name == "task" else "none"
 
 
 def _within_bounds(route: Route, command: Command, named: str | None, facts: ThreadFacts) -> Route:
-    """A named action stands, a review is only ever feedback, and `accept` only answers Remend's question."""
+    """Correct the model's route where it exceeds what the model may decide.
+
+    An action that the writer named stands, a review is only ever feedback, and `accept` counts only as an
+    answer to Remend's question.
+    """
     action, also_change = named or route.action, route.also_change
     if facts.whole_review and action not in ("change", "none"):
         action = "change" if action == "address_review" else "answer"

@@ -24,6 +24,8 @@ log = structlog.get_logger()
 
 
 class Pool:
+    """Up to `size` workers, each of which leases a due thread from the store and runs `work` on it."""
+
     def __init__(self, store: Store, work: JobFunction, size: int, lease_seconds: float) -> None:
         self._store = store
         self._work = work
@@ -35,15 +37,18 @@ class Pool:
         self._changed = threading.Condition()
 
     def load(self) -> tuple[int, int]:
-        """How many workers are busy, and how many there may be."""
+        """Return how many workers are busy, and the size of the pool."""
         return len(self._leases), self._size
 
     def has_room(self) -> bool:
-        """For one more worker. Those that are there already have the first right to a paced job."""
+        """Whether another worker may start: a slot is free, and jobs are not starting too fast.
+
+        The margin lets running workers take the next job first.
+        """
         return self._has_slot() and self._ahead() < BURST_SECONDS * 0.75
 
     def start_one(self) -> bool:
-        """Start a job for the thread that is next in line. False if none is, or there is no room."""
+        """Start a worker on the store's next due thread. False if none is due, or there is no room."""
         job = self._next() if self.has_room() else None
         if job:
             # A daemon, so that a model call in flight cannot keep the process alive.
@@ -51,7 +56,10 @@ class Pool:
         return job is not None
 
     def stop(self) -> bool:
-        """Ask the jobs to leave off, and hand their threads over. False if some had to be cut off."""
+        """Ask the jobs to end, wait briefly, and release the leases of those that did not.
+
+        Returns whether all of them ended in time.
+        """
         with self._changed:
             self._stopping = True
             for lease in self._leases:
@@ -64,13 +72,15 @@ class Pool:
         return not stuck
 
     def _has_slot(self) -> bool:
+        """Whether the pool is running and has fewer jobs than its size."""
         return not self._stopping and len(self._leases) < self._size
 
     def _ahead(self) -> float:
-        """How many seconds the jobs so far are ahead of their pace."""
+        """Return by how many seconds the job starts so far are ahead of the rate limit, or 0."""
         return max(self._paced_until - time.monotonic(), 0)
 
     def _next(self) -> tuple[Lease, Claim] | None:
+        """Claim and lease the store's next due thread. None if none is due, or the pool is full."""
         with self._changed:
             if not self._has_slot():
                 return None
@@ -85,6 +95,7 @@ class Pool:
             return lease, claim
 
     def _run_jobs(self, job: tuple[Lease, Claim] | None) -> None:
+        """A worker's loop: run `job`, release its lease, and take further jobs until none is left."""
         with suppress(StoreDown):  # whoever starts jobs reports it, and tries again
             while job:
                 lease, claim = job
@@ -101,7 +112,10 @@ class Pool:
                 job = self._next()
 
     def _run_job(self, lease: Lease, claim: Claim) -> tuple[float | None, int]:
-        """Run the job. Returns when to try again, if that is not up to the inbox, and the failures so far."""
+        """Run one job, and return the seconds until its retry and its count of consecutive failures.
+
+        The seconds are None if the thread need only run again for its inbox. The job's exceptions are caught.
+        """
         began = time.monotonic()
         try:
             items = lease.inbox()
@@ -125,4 +139,5 @@ class Pool:
 
 
 def back_off(failures: int) -> float:
+    """Return the seconds to wait after a failed job: 2, doubled for each earlier failure, up to 600."""
     return min(2.0 ** min(failures + 1, 20), MAX_BACK_OFF_SECONDS)

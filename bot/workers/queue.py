@@ -35,12 +35,15 @@ AS_JSON: dict[str, Any] = {
 
 
 class ArqScheduler(Scheduler):
+    """A scheduler that shares the due threads between processes, through an arq queue on Redis."""
+
     def __init__(self, pool: Pool, store: Store, redis_url: str) -> None:
         super().__init__(pool)
         self._store = store
         self._redis_url = redis_url
 
     def _run(self) -> None:
+        """Run the arq worker until stopped, reconnecting whenever Redis fails."""
         logging.getLogger("arq").setLevel(logging.ERROR)  # it warns of each job that another worker took
         while not self._stopped.is_set():
             try:
@@ -50,6 +53,7 @@ class ArqScheduler(Scheduler):
                 self._stopped.wait(RECONNECT_SECONDS)
 
     async def _session(self) -> None:
+        """Connect to Redis, and run an arq worker and the sweeps until stopped or disconnected."""
         connections: ConnectionPool = ConnectionPool.from_url(
             self._redis_url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS
         )
@@ -79,7 +83,7 @@ class ArqScheduler(Scheduler):
                 taking.result()
 
     async def _sweep(self, redis: ArqRedis, worker: Worker) -> None:
-        """Keep a job queued for each thread that waits."""
+        """Keep one arq job queued for each due thread, then wait for a wake-up or the next sweep."""
         self._woken.clear()
         worker.allow_pick_jobs = self._pool.has_room()
         due = (await asyncio.to_thread(self._store.backlog)).due
@@ -90,5 +94,6 @@ class ArqScheduler(Scheduler):
         await asyncio.to_thread(self._woken.wait, SWEEP_SECONDS)
 
     async def _look(self, ctx: dict[Any, Any], *args: Any, **kwargs: Any) -> None:
+        """The arq job: start a worker of this process's pool on the next due thread."""
         with suppress(StoreDown):  # the sweep reports it, and queues another job
             await asyncio.to_thread(self._pool.start_one)

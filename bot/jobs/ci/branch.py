@@ -1,4 +1,4 @@
-"""A red default branch. One thread watches it, and gives each new failure a thread for its repair."""
+"""Repairs failing CI on the default branch. One thread watches it, and each repair gets its own thread."""
 
 from contextlib import suppress
 
@@ -19,18 +19,26 @@ Repairs = dict[str, list[str]]
 
 
 def repairing_thread(sha: str) -> str:
+    """Return the name of the thread that repairs a failed commit of the default branch."""
     return f"{BRANCH}-{sha[:12]}"
 
 
 def is_on(repository: Repository, tip: str, sha: str) -> bool:
-    """A commit status does not say which branch it is for."""
+    """Whether the commit `sha` is `tip` or one of its ancestors. False for an unknown commit.
+
+    A commit status does not say which branch it is for.
+    """
     with suppress(InputError):
         return repository.merge_base(tip, repository.resolve(sha)) == sha
     return False
 
 
 def watch(commit: FailedCommit, checks: CommitChecks, tip: str) -> None:
-    """A failure has one repair for as long as it lasts, and never a second while that one is open."""
+    """Handle the finished checks of a default-branch commit: send new failures to a repair thread.
+
+    A failure gets one repair for as long as it lasts, and never a second while that one is open. Raises
+    NoRepair if the failure is known, is not in the code, or is over a limit.
+    """
     history = commit.ctx.thread.state.ci
     if checks.green:
         history.repairs = _open(commit, history.repairs)
@@ -48,13 +56,17 @@ def watch(commit: FailedCommit, checks: CommitChecks, tip: str) -> None:
 
 
 def on_fix(commit: FailedCommit, checks: CommitChecks) -> None:
-    """The button overrides the limits, and repairs that are over."""
+    """Handle the Fix button on a default-branch commit: start its repair, unless one is open.
+
+    The button overrides the limits on automatic work, and repairs that have ended.
+    """
     repairs = _open(commit, commit.ctx.thread.state.ci.repairs)
     if repairing_thread(commit.sha) not in repairs:
         _hand_over(commit, _new_failures(commit, commit.read(checks.failed), repairs))
 
 
 def _hand_over(commit: FailedCommit, failed: FailedChecks) -> None:
+    """Record the failures as under repair, and forward the event to the commit's repair thread."""
     thread, name = commit.ctx.thread, repairing_thread(commit.sha)
     thread.state.ci.add_repair(name, sorted(failed.keys))
     thread.state.ci.close(commit.sha)
@@ -62,7 +74,10 @@ def _hand_over(commit: FailedCommit, failed: FailedChecks) -> None:
 
 
 def repair(commit: FailedCommit, checks: CommitChecks) -> None:
-    """The repair starts from the branch's tip, which may be ahead of the red commit."""
+    """Begin a run that repairs a default-branch commit's failing checks, or raise NoRepair.
+
+    The run starts from the branch's tip, which may be ahead of the failed commit.
+    """
     thread, clone, parent = commit.ctx.thread, commit.ctx.clone, None
     watcher = load_state(thread.store, thread.store.state(thread.sibling(BRANCH)))
     others = (
@@ -88,6 +103,7 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
 
 
 def _new_failures(commit: FailedCommit, failed: FailedChecks, repairs: Repairs) -> FailedChecks:
+    """Return the failures that none of the `repairs` covers. Raises NoRepair if there are none."""
     if (rest := failed.without({key for keys in repairs.values() for key in keys})).checks:
         return rest
     names = (name for name, keys in repairs.items() if failed.keys.intersection(keys))
@@ -103,13 +119,17 @@ def _new_failures(commit: FailedCommit, failed: FailedChecks, repairs: Repairs) 
 
 
 def _open(commit: FailedCommit, repairs: Repairs) -> Repairs:
+    """Return those of the `repairs` that are still under way or have an open pull request."""
     return {
         name: keys for name, keys in repairs.items() if _progress(commit.ctx.thread, commit.ctx.github, name)
     }
 
 
 def _progress(thread: Thread, github: Repo, name: str) -> str | None:
-    """Where the repair in another thread stands, in words, unless it is over."""
+    """Describe the repair in thread `name`, as "is under way" or "is in pull request N".
+
+    Returns None if the repair has ended.
+    """
     # A request is taken in the transaction that stores its run, so read in this order one of them shows.
     waiting = thread.store.inbox(thread.sibling(name))
     state = load_state(thread.store, thread.store.state(thread.sibling(name)))

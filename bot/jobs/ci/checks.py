@@ -1,4 +1,4 @@
-"""How the checks on one commit stand. Events come late and in any order, so GitHub is always asked."""
+"""Reads the state of a commit's checks from GitHub, since events come late and in any order."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,6 +18,8 @@ TESTS_THE_COMMIT = ("push", "pull_request", "pull_request_target", "merge_group"
 
 @dataclass
 class CommitChecks:
+    """The combined state of a commit's check runs, statuses and workflows."""
+
     commit: str
     failed: list[Source] = field(default_factory=list)
     passed: set[str] = field(default_factory=set)
@@ -27,13 +29,16 @@ class CommitChecks:
 
     @property
     def green(self) -> bool:
+        """Whether at least one check passed, and none is failed, pending or undecided."""
         return bool(self.passed) and not (self.failed or self.pending or self.undecided)
 
     @property
     def red(self) -> set[str]:
+        """The names of the failed checks."""
         return {source.name for source in self.failed}
 
     def count(self, source: Source, conclusion: str | None) -> None:
+        """Record one check as failed, passed or undecided, or as pending if `conclusion` is None."""
         if conclusion is None:
             self.pending = True
         elif source.failed:
@@ -45,14 +50,21 @@ class CommitChecks:
 
 
 def is_ignored(name: str, config: Config) -> bool:
-    """A name or a glob, in any case. `test` also stands for the matrix job `test (3.12)`."""
+    """Whether a check's name matches a name or glob in `ignore_checks`, ignoring case.
+
+    `test` also matches the matrix job `test (3.12)`.
+    """
     names = (name.lower(), name.lower().partition(" (")[0])
     patterns = [pattern.strip().lower() for pattern in config.ignore_checks]
     return any(each == pattern or fnmatchcase(each, pattern) for each in names for pattern in patterns)
 
 
 def read_checks(github: Repo, commit: str, config: Config, asked: bool = False) -> CommitChecks:
-    """Only the latest run of each check counts. Every kind of workflow does, if a person has `asked`."""
+    """Fetch and combine a commit's check runs, workflows and statuses, by the latest run of each.
+
+    Remend's own and ignored checks are left out. So are workflows that do not test the commit, such as
+    scheduled ones, unless a person has `asked`.
+    """
     found, runs, checks = CommitChecks(commit), list[WorkflowRun](), github.checks.on(commit)
     with suppress(MissingPermission, NotFound):
         runs = sorted(github.actions.runs(commit), key=lambda run: run.id)

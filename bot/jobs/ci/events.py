@@ -1,4 +1,4 @@
-"""What a finished check and a pressed button each lead to."""
+"""Handles the events of finished checks, and of buttons pressed on Remend's check runs."""
 
 import time
 
@@ -24,6 +24,10 @@ LOOK_SECONDS = 30
 
 
 def on_check(ctx: JobContext, item: InboxItem, check: CheckEvent) -> None:
+    """Handle a finished check: forward it to its thread, or act on it for a pull request or branch.
+
+    Of several waiting events for one commit, only one is handled.
+    """
     if not routing.coalesce(ctx.thread, item, check):
         return
     if not ctx.thread.name:
@@ -35,6 +39,7 @@ def on_check(ctx: JobContext, item: InboxItem, check: CheckEvent) -> None:
 
 
 def _on_pull(ctx: JobContext, item: InboxItem, check: CheckEvent, number: int) -> None:
+    """Handle a finished check on a pull request: show CI's result for a patch, and repair a failure."""
     history, sha = ctx.thread.state.ci, check.head_sha
     record = find_run(ctx.thread.state.runs, number, lambda each: follow_up.pushed(each, sha))
     # With suggestions, it is a person who commits the patch.
@@ -59,6 +64,7 @@ def _on_pull(ctx: JobContext, item: InboxItem, check: CheckEvent, number: int) -
 
 
 def _on_branch(ctx: JobContext, item: InboxItem, check: CheckEvent) -> None:
+    """Handle a finished check on the default branch, in the watching thread or in a repair thread."""
     history, sha = ctx.thread.state.ci, check.head_sha
     if sha in history.commits or not (check.failed or history.repairs):
         return
@@ -73,7 +79,10 @@ def _on_branch(ctx: JobContext, item: InboxItem, check: CheckEvent) -> None:
 
 
 def _finished(commit: FailedCommit) -> CommitChecks:
-    """The event stays in the inbox until every check has finished, or the wait is over."""
+    """Return a commit's checks once all have finished, or `checks_wait` has passed.
+
+    Until then it raises RetryLater, which leaves the event in the inbox.
+    """
     checks = commit.checks()
     left = commit.item.received + commit.ctx.settings.checks_wait - time.time()
     if checks.pending and left > 0:
@@ -82,10 +91,12 @@ def _finished(commit: FailedCommit) -> CommitChecks:
 
 
 def on_repair_begun(ctx: JobContext, item: InboxItem, begun: RepairBegun) -> None:
+    """Record, in the default branch's watching thread, the failures that another thread repairs."""
     ctx.thread.state.ci.add_repair(begun.repairer.rpartition("#")[2], list(begun.failures))
 
 
 def on_button(ctx: JobContext, item: InboxItem, button: ButtonPress) -> None:
+    """Handle a press of Fix or Apply fix: forward it to its thread, or carry it out for a writer."""
     if not ctx.thread.name:
         return routing.route_button(ctx.thread, item, button)
     if not ctx.github.can_write(button.sender.login):
@@ -109,6 +120,7 @@ def on_button(ctx: JobContext, item: InboxItem, button: ButtonPress) -> None:
 
 
 def _fix(ctx: JobContext, item: InboxItem, button: ButtonPress, number: int | None) -> None:
+    """Start the repair that a Fix button asks for, on pull request `number` or the default branch."""
     request = PinnedPull.at(ctx.github.pulls.get(number), button.head_sha) if number else None
     config = ctx.default_branch()[1]
     with FailedCommit(ctx, item, button.head_sha, config, request, button.sender.login) as commit:
@@ -121,7 +133,10 @@ def _fix(ctx: JobContext, item: InboxItem, button: ButtonPress, number: int | No
 
 
 def refuse(comments: Comments, event: CheckEvent | ButtonPress, cause: str) -> None:
-    """A broken configuration or a missing model is named on the commit, since there is nobody to answer."""
+    """Show on a failed commit's check run why it cannot be repaired, with a Fix button.
+
+    An event has no comment to reply to. The cause is usually a broken configuration or a missing model.
+    """
     if isinstance(event, ButtonPress) or event.failed:
         summary = render.message(f"Remend cannot repair this commit: {cause.rstrip('.')}.")
         comments.check(

@@ -1,4 +1,4 @@
-"""One red commit: where it is, who wants it mended, and how to speak of it."""
+"""A commit whose CI failed: where it is, who asked for its repair, and where to report on it."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ APPLY = "apply:"
 
 @dataclass
 class NoRepair(Exception):
-    """No repair is made, and this says why. Unasked, each `key` is said once."""
+    """Raised with the reason why no repair is made. Unless a person asked, each `key` is posted once."""
 
     title: str
     sentence: str
@@ -38,7 +38,10 @@ class NoRepair(Exception):
 
 @dataclass(frozen=True)
 class FailedCommit:
-    """As a context manager, it posts the reason of a NoRepair that is raised inside it."""
+    """A commit with failing checks, and the request to repair it.
+
+    As a context manager, it posts the reason of a NoRepair that is raised inside it.
+    """
 
     ctx: JobContext
     item: InboxItem
@@ -52,6 +55,10 @@ class FailedCommit:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        """Suppress a NoRepair, and post its reason as a comment or on the check run.
+
+        If it is final, the commit is marked as handled.
+        """
         if not isinstance(error, NoRepair):
             return False
         with suppress(*FINAL):
@@ -66,21 +73,28 @@ class FailedCommit:
 
     @property
     def marker(self) -> str:
+        """The `external_id` of Remend's check run on this commit."""
         return marker_for(self.pull.number if self.pull else None)
 
     @property
     def asker(self) -> Asker | None:
-        """Where to speak. The default branch has no conversation, only its check run."""
+        """Where to reply: at the requesting comment, or else on the pull request.
+
+        None for the default branch, which has only its check run.
+        """
         return self.comment.asker if self.comment else Asker(number=self.pull.number) if self.pull else None
 
     @property
     def request(self) -> str:
+        """The redacted text of the comment that asked for the repair, or "" if there is none."""
         return self.ctx.redact(self.comment.message.command.text) if self.comment else ""
 
     def checks(self, sha: str = "") -> CommitChecks:
+        """Fetch the current state of the checks on this commit, or on `sha`."""
         return read_checks(self.ctx.github, sha or self.sha, self.config, asked=bool(self.by))
 
     def failing_checks(self) -> CommitChecks:
+        """Fetch this commit's checks. Raises NoRepair if none of them is failing."""
         if not (checks := self.checks()).failed:
             sentence = (
                 f"No check is failing on `{self.sha[:7]}`.{' Some are still running.' * checks.pending}"
@@ -89,23 +103,31 @@ class FailedCommit:
         return checks
 
     def read(self, failed: Sequence[Source]) -> FailedChecks:
+        """Download and triage the logs and reports of the `failed` checks."""
         return read_failures(self.ctx.github, self.ctx.redact, self.ctx.settings.cache, failed)
 
     def command(self, words: str) -> str:
+        """Format a command for a comment, as `@slug words` in backticks."""
         return f"`@{self.ctx.github.bot.slug} {words}`"
 
     def fails(self, checks: Iterable[str]) -> str:
+        """Return a phrase such as "`lint` and `test` fail on `abc1234`", for the named checks."""
         names = [code(name) for name in sorted(checks)]
         return f"{name_some(names, 3)} {'fails' if len(names) == 1 else 'fail'} on `{self.sha[:7]}`"
 
     def show(self, title: str, sentence: str, output: str = "", buttons: Sequence[Button] = ()) -> None:
+        """Create or update Remend's check run on this commit, with a message and buttons."""
         self.ctx.comments.check(self.sha, self.marker, title, render.message(sentence, output), buttons)
 
 
 def marker_for(pull: int | None) -> str:
-    """A pressed button sends it back."""
+    """Return the `external_id` of Remend's check run for a pull request, or for the default branch.
+
+    A pressed button sends it back.
+    """
     return f"ci:{pull or BRANCH}"
 
 
 def code(name: str) -> str:
+    """Format a name as a one-line Markdown code span of at most 100 characters. "" becomes `a check`."""
     return f"`{' '.join(name.replace('`', ' ').split())[:100] or 'a check'}`"

@@ -1,4 +1,4 @@
-"""After a patch: how its repair ended, on the red commit, and what CI made of it, in the run's comment."""
+"""Reports how a CI repair ended, on the failed commit, and CI's result for a patch, in the run's comment."""
 
 from contextlib import suppress
 
@@ -15,7 +15,11 @@ from bot.lifecycle import Fate
 
 
 def report_repair(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> None:
-    """A repair of the default branch has no conversation until it opens one, so this may be all it says."""
+    """Show a CI repair's result on the failed commit's check run, and set the run's CI status.
+
+    A repair of the default branch has no conversation until it opens a pull request, so this may be its only
+    report. A run that repairs no CI is left alone.
+    """
     ci, comment, is_pushed = record.ci, record.comment, record.fate == Fate.PUSH
     if ci and ending.patch and ending.patch.tree in ci.failed_trees:
         comment.ci_state, comment.ci = "red", "CI has already failed on this very patch, so Remend stops."
@@ -42,10 +46,12 @@ def report_repair(comments: Comments, record: RunRecord, run: Run, ending: Endin
 
 
 def pushed(record: RunRecord, sha: str) -> bool:
+    """Whether `sha` is the commit that the run last pushed."""
     return bool(record.pushed and record.pushed.commit == sha)
 
 
 def report_checks(comments: Comments, record: RunRecord, run: Run, checks: CommitChecks) -> None:
+    """Update the run's live comment to say that CI passed or failed, if that has changed."""
     comment, before, sha = record.comment, record.comment.ci, checks.commit[:7]
     if checks.failed:
         comment.ci_state, comment.ci = "red", f"CI fails on {sha}: {name_some(sorted(checks.red), 3)}."

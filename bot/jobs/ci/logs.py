@@ -1,4 +1,4 @@
-"""What failed checks have to say: job logs, JUnit artifacts, annotations and summaries. No model is asked."""
+"""Reads failed checks' job logs, JUnit artifacts, annotations and summaries, without a model."""
 
 import re
 import tempfile
@@ -31,6 +31,7 @@ NEVER_STARTED = Triage(
 
 
 def read_failures(github: Repo, redact: Redactor, cache: Path, failed: Sequence[Source]) -> FailedChecks:
+    """Download and triage the output of up to MAX_CHECKS failed checks, noting what was not read."""
     cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="logs-", dir=cache) as folder:
         reader = _LogReader(github, redact, Path(folder) / "download")
@@ -41,12 +42,15 @@ def read_failures(github: Repo, redact: Redactor, cache: Path, failed: Sequence[
 
 
 class _LogReader:
+    """Triages failed checks one at a time, downloading into `file`, and collects `notes` on gaps."""
+
     def __init__(self, github: Repo, redact: Redactor, file: Path) -> None:
         self.github, self.redact, self.file = github, redact, file
         self.notes: list[str] = []
         self._reports: dict[int, Triage | None] = {}
 
     def read(self, source: Source) -> FailedCheck:
+        """Triage one failed check, from its job log, or else its test reports or its own output."""
         name = self.redact(source.name)
         if isinstance(source, WorkflowRun):
             return FailedCheck(name, NEVER_STARTED, telling=True)
@@ -64,12 +68,16 @@ class _LogReader:
         return FailedCheck(name, other if tells(other) else log or other, bool(log) or tells(other), *run)
 
     def _job(self, check: CheckRun) -> Job | None:
-        """An action can make check runs of its own, and those are not jobs."""
+        """Fetch the GitHub Actions job behind a check run, or None if it has none that can be read.
+
+        An action can make check runs of its own, and those are not jobs.
+        """
         with suppress(MissingPermission, NotFound):
             return self.github.actions.job(check.id) if check.app.slug == ACTIONS else None
         return None
 
     def _log(self, job: Job) -> Triage | None:
+        """Download and triage a job's log. If it cannot be read, adds a note and returns None."""
         try:
             if not self.github.actions.save_log(job.id, self.file):
                 self.notes.append(f"The log of {job.name} is too long, and only its start was read.")
@@ -82,7 +90,7 @@ class _LogReader:
         return None
 
     def _report(self, run: int) -> Triage | None:
-        """The failed tests in a workflow run's artifacts."""
+        """Triage the failed tests in a workflow run's report artifacts, cached. None if there are none."""
         if run not in self._reports:
             cases = []
             artifacts = [each for each in self.github.actions.artifacts(run) if REPORTS.search(each.name)]
@@ -100,7 +108,7 @@ class _LogReader:
         return self._reports[run]
 
     def _output(self, check: CheckRun) -> Triage:
-        """A check run's own text, and its annotations as a compiler would print them."""
+        """Triage a check run's own text, with its annotations written as compiler errors."""
         output = check.output
         annotations = self.github.checks.annotations(check.id) if output.annotations_count != 0 else []
         errors = [each for each in annotations if each.annotation_level == "failure"] or [

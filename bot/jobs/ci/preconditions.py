@@ -1,4 +1,4 @@
-"""Whether a failure is worth a repair. Each step raises NoRepair if not, before any model is asked."""
+"""The steps that all CI repairs share before any model is asked. A step raises NoRepair to decline."""
 
 from contextlib import suppress
 
@@ -21,7 +21,10 @@ MAX_NOTES = 5
 
 
 def rule_out_infrastructure(commit: FailedCommit, failed: FailedChecks) -> None:
-    """The commit stays open after these, since a re-run may get further and find a real failure."""
+    """Raise NoRepair if no patch can fix the failure, or after re-running a transient one.
+
+    The commit is not marked as handled, since a re-run may get further and find a real failure.
+    """
     triage = failed.triage
     cause = f"{commit.fails(failed.names)}. {triage.explanation}"
     output = clip("\n".join(failure.message or "" for failure in triage.failures[:3]), 1500)
@@ -35,6 +38,7 @@ def rule_out_infrastructure(commit: FailedCommit, failed: FailedChecks) -> None:
 
 
 def _rerun(github: Repo, failed: FailedChecks) -> bool:
+    """Restart the workflow runs whose first attempt failed transiently. True if any was restarted."""
     started = False
     for run in {each.workflow_run for each in failed.checks if each.triage.rerun and each.attempt == 1}:
         with suppress(*FINAL):
@@ -44,7 +48,10 @@ def _rerun(github: Repo, failed: FailedChecks) -> bool:
 
 
 def failure_of(commit: FailedCommit, failed: FailedChecks, before: str | None) -> Triage:
-    """What the agents are given. `before` is a commit that should not have the failure."""
+    """Return the triaged failure for the agents: from CI's logs, or else from tests in the sandbox.
+
+    `before` is a commit that should not have the failure. Raises NoRepair if no cause can be found.
+    """
     ctx, triage = commit.ctx, failed.triage
     repository, sha = ctx.clone.repository, ctx.clone.fetch_commit(commit.sha)
     if not failed.telling:
@@ -66,7 +73,10 @@ def failure_of(commit: FailedCommit, failed: FailedChecks, before: str | None) -
 
 
 def keep_to_limits(commit: FailedCommit, failed: FailedChecks, triage: Triage) -> None:
-    """They bind only automatic work."""
+    """Raise NoRepair if an automatic repair repeats a failure, or exceeds the attempt or cost limit.
+
+    A repair that a person asked for has no such limits.
+    """
     state, fails = commit.ctx.thread.state, commit.fails(failed.names)
     if commit.by:
         return
@@ -86,6 +96,7 @@ def keep_to_limits(commit: FailedCommit, failed: FailedChecks, triage: Triage) -
 def new_run(
     commit: FailedCommit, failed: FailedChecks, triage: Triage, upgrade_base: str | None = None
 ) -> tuple[RunRecord, Run]:
+    """Build the record and run for a CI repair, without storing them. Raises if no model is set."""
     make_models(commit.ctx.settings)  # Without a model, say so now.
     facts = check_facts(triage, upgrade_base=upgrade_base)
     number = commit.pull.number if commit.pull else commit.asker.number if commit.asker else None
@@ -111,7 +122,10 @@ def note_attempt(
     marker: str | None,
     suggest: bool = False,
 ) -> None:
-    """Nothing may be refused after this: it changes the state that is stored with the run."""
+    """Record a CI repair attempt in the thread's history and the run's record, and set it working.
+
+    Nothing may be refused after this: it changes the state that is stored with the run.
+    """
     history = commit.ctx.thread.state.ci
     history.close(commit.sha)
     history.fingerprints = [*history.fingerprints, triage.fingerprint][-10:]

@@ -1,4 +1,4 @@
-"""A red pull request: feedback if it is Remend's own, and otherwise a new run on its head."""
+"""Repairs failing CI on a pull request: as feedback if it is Remend's own, and otherwise in a new run."""
 
 from contextlib import suppress
 
@@ -19,6 +19,10 @@ from bot.lifecycle import find_run
 
 
 def repair_unasked(commit: FailedCommit, checks: CommitChecks) -> None:
+    """Repair a pull request's failing checks automatically, if its author and pushers are trusted.
+
+    If they are not, it offers a Fix button. It does nothing with `ci: off`, or for a person's draft.
+    """
     github, state, pull = commit.ctx.github, commit.ctx.thread.state, commit.pull
     assert pull
     # A pull request from the default branch into another is repaired as that branch is.
@@ -36,6 +40,10 @@ def repair_unasked(commit: FailedCommit, checks: CommitChecks) -> None:
 
 
 def repair(commit: FailedCommit, checks: CommitChecks) -> None:
+    """Start the repair of a pull request's failing checks, or raise NoRepair with the reason.
+
+    Remend's own pull request gets feedback on its run. Any other gets a new run.
+    """
     clone, thread, pull = commit.ctx.clone, commit.ctx.thread, commit.pull
     assert pull
     record = find_run(thread.state.runs, pull.number, lambda each: each.own)
@@ -66,6 +74,7 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
 
 
 def moved_on(commit: FailedCommit) -> None:
+    """Raise NoRepair to tell whoever asked that the pull request has a newer head. Silent if unasked."""
     if commit.by:
         sentence = f"This pull request has moved on from `{commit.sha[:7]}`, so that commit is not repaired."
         raise NoRepair(
@@ -76,7 +85,10 @@ def moved_on(commit: FailedCommit) -> None:
 def _not_inherited(
     commit: FailedCommit, failed: FailedChecks, base: str, start: str, mends: list[str]
 ) -> FailedChecks:
-    """Leaves out what fails on the base too, but for the failures that this pull request `mends`."""
+    """Return the failures that the base branch does not share. Raises NoRepair if it has them all.
+
+    Those in `meant_to_fix` stay, since this pull request was opened for them.
+    """
     inherited, unknown = set[str](), set(failed.names)
     # CI tests the merge with the base's tip. Where that has no result yet, the fork point stands in.
     for sha in dict.fromkeys([commit.ctx.clone.fetch_branch(base), start]):
@@ -100,7 +112,10 @@ def _not_inherited(
 
 
 def _give_feedback(commit: FailedCommit, record: RunRecord, failed: FailedChecks, triage: Triage) -> None:
-    """The agent goes on from the very files that CI tested, with every rebase and everybody's commits."""
+    """Resume the run behind Remend's own pull request, with the CI failure as feedback.
+
+    The agent continues from exactly the files that CI tested, with every rebase and everybody's commits.
+    """
     assert record.pushed
     clone, thread = commit.ctx.clone, commit.ctx.thread
     run = thread.run(record).copy()
@@ -124,6 +139,7 @@ def _give_feedback(commit: FailedCommit, record: RunRecord, failed: FailedChecks
 
 
 def _ask_for_title(commit: FailedCommit, record: RunRecord, failed: FailedChecks) -> None:
+    """Resume the run with feedback that asks only for a new title, since CI rejected the last one."""
     thread, triage = commit.ctx.thread, failed.triage
     preconditions.keep_to_limits(commit, failed, triage)
     run = thread.run(record)

@@ -10,7 +10,10 @@ from bot.triggers.requests import ButtonPress, CheckEvent
 
 
 def coalesce(thread: Thread, item: InboxItem, check: CheckEvent) -> bool:
-    """Of the events about one commit, keep the oldest failure, or else the oldest. Is that this one?"""
+    """Merge the inbox's check events for one commit. Returns whether `item` is the one to handle.
+
+    That is the oldest failure, or else the oldest event. If it is `item`, the others are removed.
+    """
     same = {
         other: event
         for other, event in thread.inbox()
@@ -24,7 +27,10 @@ def coalesce(thread: Thread, item: InboxItem, check: CheckEvent) -> bool:
 
 
 def route_check(thread: Thread, github: Repo, item: InboxItem, check: CheckEvent) -> None:
-    """An event that is passed on names one pull request, or none for the default branch."""
+    """Forward a check event to the threads of its pull requests, or of the default branch.
+
+    Each forwarded event names one pull request, or none for the default branch.
+    """
     on_default = check.branch == thread.state.repo.default_branch
     numbers = check.pulls or (
         [] if on_default and not check.failed else _pulls(github, thread.state.ci, check)
@@ -42,7 +48,10 @@ def route_check(thread: Thread, github: Repo, item: InboxItem, check: CheckEvent
 
 
 def _pulls(github: Repo, history: CiHistory, check: CheckEvent) -> list[int]:
-    """A status, and any check on a fork's commit, names no pull request. Listing them is dear."""
+    """Return the numbers of the open pull requests whose head is the check's commit, cached in `history`.
+
+    A status, or a check on a fork's commit, names no pull request, and listing them is expensive.
+    """
     sha = check.head_sha
     if sha not in history.pulls and (numbers := [pull.number for pull in github.pulls.with_head(sha)]):
         history.pulls = dict([*history.pulls.items(), (sha, numbers)][-MAX_REMEMBERED:])
@@ -50,7 +59,7 @@ def _pulls(github: Repo, history: CiHistory, check: CheckEvent) -> list[int]:
 
 
 def route_button(thread: Thread, item: InboxItem, button: ButtonPress) -> None:
-    """The marker, and not GitHub's list of pull requests, says which thread made the check run."""
+    """Forward a button press to the thread that made the check run, which its marker names."""
     name, pulls = button.external_id.removeprefix("ci:"), tuple[int, ...]()
     if name.isascii() and name.isdigit():
         pulls = (int(name),)

@@ -1,4 +1,4 @@
-"""`accept` is a writer's leave for weakened tests. It holds only for the patch that they were shown."""
+"""`accept` is a writer's consent to weakened tests. It holds only for the patch that they were shown."""
 
 from agents import pipeline
 from agents.errors import InputError
@@ -16,7 +16,10 @@ STALE = "The patch or its base has changed since you were shown its tests, so no
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
-    """Remend's own pull request may have both a verdict and a run that wait for it."""
+    """Accept the weakened tests of the waiting verdict or patch. Raises InputError if none or stale.
+
+    Remend's own pull request may have both a verdict and a run that wait for it.
+    """
     thread, number = ctx.thread, comment.message.number
     verdict, record = thread.state.verdicts.get(number), find_run(thread.state.runs, number)
     verdict = verdict if verdict and verdict.evidence.awaits_acceptance else None
@@ -36,6 +39,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 
 
 def _has_asked(run: Run) -> bool:
+    """Whether the run is waiting for a writer to accept changes to existing tests."""
     return pipeline.awaits_acceptance(run) or bool(asked_about(run))
 
 
@@ -56,6 +60,7 @@ def _accept_verdict(
 
 
 def _accept_patch(ctx: JobContext, comment: AuthorizedComment, record: RunRecord) -> None:
+    """Resume the run with the commenter's acceptance of its changes to tests."""
     remark = pipeline.accept(ctx.thread.run(record), comment.message.sender.login)
     record.request([comment.asker.model_copy(update={"feedback": remark.id})])
     ctx.thread.resume(record, [remark], [comment.item])

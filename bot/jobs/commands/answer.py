@@ -11,6 +11,10 @@ GO_ON = "The reporter has answered your question, below. Go on with the task as 
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Resume the run that asked the reporter a question, with their answer as quoted data.
+
+    It counts as automatic work. Past those limits, Remend replies that it waits for a maintainer.
+    """
     thread = ctx.thread
     if not (record := asking_run(thread, comment.message)):
         return

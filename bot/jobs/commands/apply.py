@@ -13,13 +13,18 @@ from bot.store import InboxItem
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Handle an `apply` comment: have the waiting patch pushed."""
     apply(ctx, comment.item, comment.message.number, comment.message.command.target, [comment.asker])
 
 
 def apply(
     ctx: JobContext, item: InboxItem, number: int | None, name: str | None, askers: Sequence[Asker]
 ) -> None:
-    """Refuses where the person may have meant another patch. `name` is the id of a patch or of its step."""
+    """Mark the waiting patch as applied and lift any hold, so that the run's report pushes it.
+
+    `name` is the id of a patch or of its step. Raises InputError if no patch waits, or if the person may have
+    meant an earlier one.
+    """
     record = _backport(ctx, number, name) or find_run(
         ctx.thread.state.runs, number, lambda each: each.state == AWAITING_APPLY
     )
@@ -45,7 +50,10 @@ def apply(
 
 
 def _backport(ctx: JobContext, number: int | None, name: str | None) -> RunRecord | None:
-    """One that was asked for here, and has no pull request yet. Of several, the id tells which."""
+    """Find the backport that was requested on `number` and awaits `apply`, or None.
+
+    `name` selects one by its patch id. Without a name, it must be the thread's latest run.
+    """
     for record in reversed(ctx.thread.state.runs):
         if (record.goal, record.state, record.comment.number) == (Goal.BACKPORT, AWAITING_APPLY, number):
             result = ctx.thread.run(record).result

@@ -22,6 +22,10 @@ MAX_AUTHORS = 200
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Begin a backport run for the first named branch that can take one, and queue the others.
+
+    A branch that is refused gets a reply with the reason.
+    """
     branches = list(dict.fromkeys(comment.message.command.selectors))
     if not (pull := pinned_commits.pull_of(ctx, comment)):
         raise InputError("There is no pull request here to backport.")
@@ -57,7 +61,11 @@ def _begin(
     branch: str,
     rest: list[str],
 ) -> None:
-    """The `rest` of the branches go back in the inbox, in the same transaction."""
+    """Merge the pull request's change onto `branch`, and store a backport run for the result.
+
+    The `rest` of the branches go back in the inbox, in the same transaction. Raises InputError if the
+    backport is a duplicate, is not needed, or conflicts with no model to resolve it.
+    """
     clone, thread, message = ctx.clone, ctx.thread, comment.message
     _refuse_repeat(ctx, pull, branch)
     original = Backport(
@@ -104,6 +112,7 @@ def _begin(
 
 
 def _refuse_repeat(ctx: JobContext, pull: PinnedPull, branch: str) -> None:
+    """Raise InputError if `branch` is the pull request's own base or head, or has an open backport."""
     if branch == pull.base.ref or (branch == pull.head.ref and not pull.from_fork):
         raise InputError(f"This pull request is itself on `{branch}`. Name another branch.")
     for record in ctx.thread.state.runs:
@@ -116,7 +125,11 @@ def _refuse_repeat(ctx: JobContext, pull: PinnedPull, branch: str) -> None:
 
 
 def _refuse_needless(ctx: JobContext, branch: str, onto: str, merged: TreeMerge, trusted: bool) -> None:
-    """Before any model is paid: a branch that never had the bug often lacks the code, which is a conflict."""
+    """Raise InputError if the change's tests already pass on `branch` without the change.
+
+    This comes before any model call: a branch that never had the bug often lacks the code, which is a
+    conflict.
+    """
     with ctx.environments(ctx.default_branch()[1], trusted) as environment:
         tests = passes_already(environment(onto, ()), merged.tree, [each.path for each in merged.conflicts])
     if tests:

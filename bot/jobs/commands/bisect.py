@@ -9,6 +9,7 @@ from bot.lifecycle import Goal
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Begin a run that reproduces the issue and bisects it. Raises InputError on a pull request."""
     message = comment.message
     if message.on_pull:
         raise InputError("That is for issues. Write it on the issue that reports the bug.")

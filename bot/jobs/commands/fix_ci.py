@@ -9,6 +9,7 @@ from bot.jobs.context import JobContext
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Start a repair of the failing checks of the open pull request, or else of the default branch."""
     message, request = comment.message, pinned_commits.pull_of(ctx, comment)
     if request and request.state != "open":
         if message.on_pull:

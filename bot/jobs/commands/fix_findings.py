@@ -25,6 +25,7 @@ MIRRORS = ("github-code-scanning", "github-advanced-security")
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Reply with the list of static-analysis findings, or begin a run that fixes the selected ones."""
     message = comment.message
     pull = pinned_commits.open_pull(ctx, comment) if message.on_pull else None
     tip, config = ctx.default_branch()
@@ -56,6 +57,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 
 
 def _text(findings: list[Finding]) -> str:
+    """Return the task text for fixing the findings. Raises InputError if one run cannot take them."""
     try:
         return task_text(findings)
     except InputError as error:
@@ -65,7 +67,10 @@ def _text(findings: list[Finding]) -> str:
 def _gather(
     ctx: JobContext, config: Config, commit: str, pull: PinnedPull | None
 ) -> tuple[list[Finding], list[str]]:
-    """What GitHub has for the commit, or else what an analyser finds in the sandbox; and notes on that."""
+    """Return a commit's findings, and notes on how they were collected.
+
+    They come from GitHub's alerts and annotations, or, if it has none, from an analyser in the sandbox.
+    """
     repository, notes = ctx.clone.repository, list[str]()
     paths = repository.entries(commit)
     reported = normalise_findings(
@@ -84,7 +89,10 @@ def _gather(
 
 
 def _alerts(github: Repo, pull: PinnedPull | None, notes: list[str]) -> list[Finding]:
-    """A pull request is analysed either as its head or as its merge, whichever its workflow checks out."""
+    """Fetch the code-scanning alerts of the pull request or default branch, adding any gaps to `notes`.
+
+    A pull request is analysed either as its head or as its merge, whichever its workflow checks out.
+    """
     if pull and pull.moved:
         notes.append("Code-scanning alerts were not read: they may be for a commit pushed after you asked.")
         return []
@@ -108,7 +116,10 @@ def _alerts(github: Repo, pull: PinnedPull | None, notes: list[str]) -> list[Fin
 
 
 def _annotations(github: Repo, config: Config, commit: str, paths: Collection[str]) -> list[Finding]:
-    """Each job of a matrix repeats its annotations, so one is kept for each place and message."""
+    """Return the findings in the annotations of a commit's check runs, without duplicates.
+
+    Each job of a matrix repeats its annotations, so one is kept for each place and message.
+    """
     checks = github.checks
     annotated = [
         check

@@ -6,4 +6,5 @@ from bot.jobs.context import JobContext
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Reply to the comment with the list of commands."""
     ctx.comments.reply(comment.asker, render.help_text(ctx.github.bot.slug), comment.key)

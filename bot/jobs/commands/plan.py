@@ -7,7 +7,7 @@ from bot.lifecycle import Goal
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
-    """Right after a reproduction or a review, the plan starts from its findings."""
+    """Begin a repair that posts a plan first, using the findings of a review or reproduction just before."""
     latest = next(reversed(ctx.thread.state.agent_runs), None)
     is_report = latest and latest.goal in (Goal.REPRODUCE, Goal.REVIEW)
     is_here = latest and latest.comment.number == comment.message.number

@@ -12,6 +12,10 @@ from bot.triggers.commands import Command
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Start a rebase of the pull request onto its base, in Remend's own run for it or in a new one.
+
+    A further request in the comment is queued. Raises InputError if no rebase is possible or needed.
+    """
     message, thread = comment.message, ctx.thread
     if comment.route.also_change:  # It becomes a request of its own. The key makes that happen once.
         change = Command(name="task", text=message.command.remark or message.command.text, routed=True)

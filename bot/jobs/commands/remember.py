@@ -18,6 +18,7 @@ MAX_CHARACTERS = 500
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Open a pull request that adds the comment's line to AGENTS.md, or find it, and reply with it."""
     message, clone, github = comment.message, ctx.clone, ctx.github
     line = _line(ctx, message.command.remark)
     (tip, config), base, repository = (
@@ -45,10 +46,12 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 
 
 def _branch_suffix(text: str) -> str:
+    """Return an 8-character hash of a text, for a branch's name."""
     return short_hash(text, 8)
 
 
 def _line(ctx: JobContext, words: str) -> str:
+    """Return the words to remember as one line. Raises InputError if empty, too long or secret."""
     line = " ".join(words.split()).removeprefix("- ")
     if not line:
         raise InputError(
@@ -64,7 +67,10 @@ def _line(ctx: JobContext, words: str) -> str:
 
 
 def _with_line(repository: Repository, commit: str, line: str) -> str:
-    """The tree with the line at the end of its section. Every other byte stays."""
+    """Return the id of the commit's tree with `line` added to AGENTS.md, under "## Remembered".
+
+    The file and the heading are created if they are missing.
+    """
     name = next((path for path in repository.entries(commit) if path.lower() == PATH.lower()), PATH)
     path = follow_links(repository, commit, name)
     file = repository.read(commit, path) or File(content=b"")

@@ -8,6 +8,7 @@ from bot.lifecycle import Goal
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Begin a run that tries to reproduce the issue. Raises InputError on a pull request."""
     message = comment.message
     if message.on_pull:
         verify = f"`@{ctx.github.bot.slug} verify`"

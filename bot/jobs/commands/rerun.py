@@ -12,6 +12,7 @@ from bot.jobs.context import JobContext
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Restart the failed GitHub Actions jobs, and reply with the names of their workflows."""
     history = ctx.thread.state.ci
     if comment.key not in history.reruns:
         # Stored first: once they have been started, they no longer show as failed.
@@ -25,6 +26,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 
 
 def _commit(ctx: JobContext, comment: AuthorizedComment) -> str:
+    """Return the commit whose jobs to rerun: the open pull request's head, or the default branch's tip."""
     pull = (
         pinned_commits.open_pull(ctx, comment)
         if comment.message.on_pull
@@ -34,7 +36,11 @@ def _commit(ctx: JobContext, comment: AuthorizedComment) -> str:
 
 
 def _failed_runs(ctx: JobContext, sha: str) -> list[WorkflowRun]:
-    """A run that waits for approval is left alone: to start it would be to approve it."""
+    """List a commit's latest workflow runs that failed, timed out or were cancelled.
+
+    Raises InputError if there are none. A run that waits for approval is left out: to start it would be to
+    approve it.
+    """
     runs = sorted(ctx.github.actions.runs(sha), key=lambda run: run.id)
     latest = {(run.path or run.name, run.event): run for run in runs}.values()
     if failed := [run for run in latest if run.conclusion in ("failure", "timed_out", "cancelled")]:

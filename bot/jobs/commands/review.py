@@ -20,6 +20,7 @@ MAX_EARLIER = 20
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Begin a run that reviews the open pull request. Raises InputError if there is none."""
     message, thread = comment.message, ctx.thread
     if not (pull := pinned_commits.open_pull(ctx, comment)):
         raise InputError("There is no pull request here to review.")
@@ -31,7 +32,11 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 
 
 def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewSubject:
-    """With a focus, as in "review the error handling", all of it is read again."""
+    """Prepare a review's input: the diff, the test evidence and the concerns of earlier reviews.
+
+    The diff is that since the last review, unless the request has a focus, as in "review the error handling".
+    Raises InputError if it is empty.
+    """
     clone, state = ctx.clone, ctx.thread.state
     base, last = clone.fork_point(pull.base.ref, head), _last_review(ctx, pull.number)
     start = _last_seen(clone, last, base) if last and not has_focus else None
@@ -59,6 +64,7 @@ def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewS
 
 
 def _last_review(ctx: JobContext, number: int) -> Run | None:
+    """Return the latest run that submitted a review of pull request `number`, or None."""
     records = (
         each for each in reversed(ctx.thread.state.runs) if (each.goal, each.pull) == (Goal.REVIEW, number)
     )
@@ -69,7 +75,10 @@ def _last_review(ctx: JobContext, number: int) -> Run | None:
 
 
 def _last_seen(clone: Clone, last: Run, base: str) -> str | None:
-    """What was reviewed, as it would be on today's base: a rebase alone is then no change."""
+    """Return the tree of the last reviewed change merged onto `base`, or None if that conflicts.
+
+    A rebase alone then shows as no change.
+    """
     assert last.task.review
     old_base, old_head = clone.fetch_commit(last.task.review.base), clone.fetch_commit(last.task.baseline)
     merged = merge_trees(clone.repository.path, old_base, old_head, base)
@@ -77,7 +86,7 @@ def _last_seen(clone: Clone, last: Run, base: str) -> str | None:
 
 
 def _earlier(ctx: JobContext, pull: Pull, base: str, head: str, last: Run) -> list[EarlierConcern]:
-    """The tests of earlier concerns are run again, so that no model need say whether they are mended."""
+    """Return the last review's open concerns, running each one's test to see if `head` has fixed it."""
     repository, name, config = ctx.clone.repository, ctx.thread.repository, ctx.default_branch()[1]
     with ctx.services.environments(repository, name, config, ctx.cancel, not pull.from_fork) as environment:
         earlier = []

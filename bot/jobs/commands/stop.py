@@ -16,7 +16,10 @@ from bot.triggers.requests import PullChange
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[AuthorizedComment] = ()) -> None:
-    """`waiting` are the earlier commands that have not begun."""
+    """Stop the active run, and cancel the `waiting` commands, which have not begun, with a reply.
+
+    A run that is reporting is kept from pushing. Raises InputError if there is nothing to stop.
+    """
     thread, record, by = ctx.thread, ctx.thread.active, comment.message.sender.login
     for other in waiting:
         ctx.comments.reply(
@@ -43,6 +46,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[Author
 
 
 def on_pull_change(ctx: JobContext, item: InboxItem, change: PullChange) -> None:
+    """Close or reopen a pull request's runs to match its state on GitHub, stopping an active one."""
     records = [record for record in ctx.thread.state.runs if record.pull == change.number]
     # Events come in any order, so ask how it stands now.
     pull = ctx.github.pulls.get(change.number) if records else None

@@ -18,7 +18,10 @@ ONLY_ASKS = ("answer", "plan")
 
 
 def begin_repair(ctx: JobContext, comment: AuthorizedComment, earlier: RunRecord | None = None) -> None:
-    """`earlier` is the review or reproduction whose findings the repair starts from."""
+    """Create and store a repair run for a comment, with its review comments as feedback.
+
+    `earlier` is the review or reproduction whose findings the repair starts from.
+    """
     message, seen, command = comment.message, ctx.thread.state.seen, comment.message.command
     words = f"{command.target}: {command.text}" if command.name == "steer" else command.text
     own, *remarks = read_remarks(ctx.github, comment, None, seen)
@@ -44,7 +47,11 @@ def begin_repair(ctx: JobContext, comment: AuthorizedComment, earlier: RunRecord
 
 
 def continue_run(ctx: JobContext, comment: AuthorizedComment, record: RunRecord) -> None:
-    """Give the comment to the run. A question does not hold back a change that is under way."""
+    """Give the comment to an existing run as feedback, and update whether its patch is tentative.
+
+    A question to an idle run makes its next patch wait for `apply`. It does not hold back a change that is
+    under way.
+    """
     was_tentative = record.tentative
     if comment.route.action in ONLY_ASKS:
         record.tentative = was_tentative or not record.active
@@ -58,6 +65,7 @@ def continue_run(ctx: JobContext, comment: AuthorizedComment, record: RunRecord)
 
 
 def _with_findings(ctx: JobContext, comment: AuthorizedComment, earlier: RunRecord, task: Task) -> Task:
+    """Return the task with the failing test and concerns of an `earlier` reproduction or review."""
     if earlier.goal == Goal.REPRODUCE:
         test = failing_tests.from_reproduction(ctx.clone, ctx.thread.run(earlier), task.baseline)
     else:
@@ -71,7 +79,7 @@ def _with_findings(ctx: JobContext, comment: AuthorizedComment, earlier: RunReco
 
 
 def _concerns(ctx: JobContext, comment: AuthorizedComment, review: Run) -> list[Concern]:
-    """The concern that the comment replies to, or else all of the review's bugs."""
+    """Return the review's concern that the comment replies to, or else all of its open bugs."""
     message = comment.message
     if not comment.note:
         return [each for each in reviews.standing_concerns(review) if each.kind == "bug"]

@@ -11,6 +11,7 @@ from bot.triggers.requests import Message, PullPush
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
+    """Begin a verify run for the pull request. An automatic one is skipped if the head has moved."""
     message, automatic = comment.message, comment.message.source == "push"
     if not (
         pull := pinned_commits.pull_of(ctx, comment) if automatic else pinned_commits.open_pull(ctx, comment)
@@ -25,7 +26,10 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 
 
 def on_pull_push(ctx: JobContext, item: InboxItem, push: PullPush) -> None:
-    """In the repository's inbox, so that a pull request gets a thread only if there is work for it."""
+    """Queue a `verify` for a pushed pull request, if `verify: always` is set and the push is trusted.
+
+    This runs in the repository's thread, so that a pull request gets a thread only if there is work for it.
+    """
     config = ctx.default_branch()[1]
     if config.verify == "always" and are_trusted(ctx.github, config, {push.author, push.sender.login}):
         request = Message(
