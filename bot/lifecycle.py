@@ -62,7 +62,7 @@ class Situation:
     propose_mode: bool = False  # The repository has `mode: propose`.
     told_to_wait: bool = False  # A writer has asked for no push before `apply`.
     tentative: bool = False  # The request asked only for an answer.
-    suggest_mode: bool = False  # It mends a person's CI, and they did not ask for a commit.
+    suggest_mode: bool = False  # It fixes a person's CI, and they did not ask for a commit.
     suggestions_only: bool = False  # GitHub takes no push to this pull request, but would take suggestions.
     blocked: bool = False  # The pull request is closed, GitHub refuses the push, or a person wrote `stop`.
 
@@ -112,7 +112,7 @@ class Lifecycle(BaseModel):
     state: State = Field(WORKING, frozen=True)
     pull: int | None = Field(None, frozen=True)
     own: bool = Field(True, frozen=True)  # Remend opened the pull request, or will.
-    automatic: bool = Field(False, frozen=True)  # No person asked for the work, so the daily cap binds it.
+    automatic: bool = Field(False, frozen=True)  # No person asked for the work, so the daily cap applies.
     askers: tuple[Asker, ...] = Field((), frozen=True)
     fate: Fate | None = Field(None, frozen=True)  # That of the latest patch.
     reason: str = Field("", frozen=True)  # Why it was refused, or only suggested.
@@ -152,25 +152,25 @@ class Lifecycle(BaseModel):
         An earlier `apply` no longer counts.
         """
         changes = {"askers": (*self.askers, *askers), "automatic": automatic, "applied": None}
-        self._go({WORKING, AWAITING_APPLY, IDLE, CLOSED}, WORKING, **changes)
+        self._transition({WORKING, AWAITING_APPLY, IDLE, CLOSED}, WORKING, **changes)
 
     def put_aside(self, waiting: Revision) -> None:
         """Remember the patch that awaits `apply`, so that it is offered again after a rebase.
 
         The rebase itself works on what is pushed.
         """
-        self._go({AWAITING_APPLY}, AWAITING_APPLY, set_aside=waiting)
+        self._transition({AWAITING_APPLY}, AWAITING_APPLY, set_aside=waiting)
 
     def bring_back(self, included: bool) -> None:
         """Clear the patch that was set aside for a rebase, and move to WORKING to offer it again.
 
         The state stays if the rebased result has already `included` that patch.
         """
-        self._go({AWAITING_APPLY, IDLE}, self.state if included else WORKING, set_aside=None)
+        self._transition({AWAITING_APPLY, IDLE}, self.state if included else WORKING, set_aside=None)
 
     def end(self) -> None:
         """Move from WORKING to REPORTING: the agents have finished, failed or been stopped."""
-        self._go({WORKING}, REPORTING)
+        self._transition({WORKING}, REPORTING)
 
     def apply(self, patch: Revision, askers: Iterable[Asker] = ()) -> None:
         """Record a person's `apply` of the waiting patch, and move to REPORTING to publish it.
@@ -178,23 +178,23 @@ class Lifecycle(BaseModel):
         The patch may be unproven. Its fate is decided again.
         """
         changes = {"askers": (*self.askers, *askers), "automatic": False, "set_aside": None}
-        self._go({AWAITING_APPLY}, REPORTING, applied=patch, **changes)
+        self._transition({AWAITING_APPLY}, REPORTING, applied=patch, **changes)
 
     def carry(self) -> None:
         """Move from REPORTING back to WORKING, to test the patch again on a branch that has moved."""
-        self._go({REPORTING}, WORKING)
+        self._transition({REPORTING}, WORKING)
 
     def block(self, obstacle: str, askers: Iterable[Asker] = ()) -> None:
         """Record why the report under way must push nothing, such as `stop`, and add the `askers`."""
-        self._go({REPORTING}, REPORTING, obstacle=obstacle, askers=(*self.askers, *askers))
+        self._transition({REPORTING}, REPORTING, obstacle=obstacle, askers=(*self.askers, *askers))
 
     def set_fate(self, fate: Fate, reason: str = "", pushed: Revision | None = None) -> None:
         """Record what became of the patch during a report, why, and the revision pushed, if any."""
-        self._go({REPORTING}, REPORTING, fate=fate, reason=reason, pushed=pushed or self.pushed)
+        self._transition({REPORTING}, REPORTING, fate=fate, reason=reason, pushed=pushed or self.pushed)
 
     def open_pull(self, number: int) -> None:
         """Record the number of the pull request that the report has just opened."""
-        self._go({REPORTING}, REPORTING, pull=number)
+        self._transition({REPORTING}, REPORTING, pull=number)
 
     def finish_report(self, ended_at: float, answered: Collection[Asker], more_work: bool) -> None:
         """Leave REPORTING for IDLE or AWAITING_APPLY, and drop the askers who were `answered`.
@@ -202,11 +202,11 @@ class Lifecycle(BaseModel):
         With `more_work` it moves to WORKING: feedback came too late for the agents, and its authors go on
         waiting.
         """
-        if self.pushed and self._at_rest == IDLE and not more_work:  # The question has had its answer.
+        if self.pushed and self._resting_state == IDLE and not more_work:  # The question has had its answer.
             self.tentative = False
-        self._go(
+        self._transition(
             {REPORTING},
-            WORKING if more_work else self._at_rest,
+            WORKING if more_work else self._resting_state,
             askers=tuple(asker for asker in self.askers if asker not in answered),
             reports=self.reports + 1,
             reported_at=max(ended_at, self.reported_at),
@@ -216,11 +216,11 @@ class Lifecycle(BaseModel):
 
     def close(self) -> None:
         """Move to CLOSED, as the pull request was closed. An active run must first stop and report."""
-        self._go({AWAITING_APPLY, IDLE, CLOSED}, CLOSED)
+        self._transition({AWAITING_APPLY, IDLE, CLOSED}, CLOSED)
 
     def reopen(self) -> None:
         """Move from CLOSED back to IDLE or AWAITING_APPLY, as the pull request was reopened."""
-        self._go({CLOSED}, self._at_rest)
+        self._transition({CLOSED}, self._resting_state)
 
     @property
     def active(self) -> bool:
@@ -244,11 +244,11 @@ class Lifecycle(BaseModel):
         return not self.active and self.fate in (Fate.PUSH, Fate.SUGGEST)
 
     @property
-    def _at_rest(self) -> State:
+    def _resting_state(self) -> State:
         """The state for when no work is left: AWAITING_APPLY if a patch is unpushed, or else IDLE."""
         return IDLE if self.fate in (None, Fate.PUSH) else AWAITING_APPLY
 
-    def _go(self, allowed: Collection[State], state: State, **changes: object) -> None:
+    def _transition(self, allowed: Collection[State], state: State, **changes: object) -> None:
         """Move to `state` and set the frozen fields in `changes`.
 
         Raises RuntimeError unless the current state is one of those `allowed`.
@@ -274,7 +274,11 @@ def find_run(runs: Sequence[L], number: int | None, prefer: Callable[[L], object
     if not runs:
         return None
     pull = number if number and any(run.pull == number for run in runs) else runs[-1].pull
-    latest, *_ = found = [run for run in reversed(runs) if run.pull == pull]
-    preferred = [run for run in found if prefer and prefer(run)]
-    openers = [run for run in found if run.own and latest.done]
-    return [*preferred, *openers, latest][0]
+    newest_first = [run for run in reversed(runs) if run.pull == pull]
+    for run in newest_first:
+        if prefer and prefer(run):
+            return run
+    latest = newest_first[0]
+    if latest.done:
+        return next((run for run in newest_first if run.own), latest)
+    return latest

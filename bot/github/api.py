@@ -109,8 +109,10 @@ class Api(GitHub[Any]):
 
         def page(response: Response[Any]) -> list[M]:
             """Parse the rows of one page."""
-            body = _body(response)
-            return [_valid(model, row) for row in (body.get(key) or [] if isinstance(body, dict) else body)]
+            body = _json_body(response)
+            if isinstance(body, dict):
+                body = body.get(key) or []
+            return [_validate(model, row) for row in body]
 
         rows: Iterator[M] = self.rest.paginate(call, page, *args, per_page=100, **params)
         return rows
@@ -153,20 +155,21 @@ class Api(GitHub[Any]):
         """
         policy, renewed = self.connection.policy, False
 
-        def again(state: RetryCallState) -> bool:
+        def should_retry(state: RetryCallState) -> bool:
             """Whether the last attempt's error calls for a retry. Renews a rejected token, once."""
             nonlocal renewed
-            error, early = state.outcome and state.outcome.exception(), state.attempt_number < ATTEMPTS
+            error = state.outcome.exception() if state.outcome else None
+            has_tries_left = state.attempt_number < ATTEMPTS
             if isinstance(error, Unavailable):
-                return early and repeatable
+                return has_tries_left and repeatable
             if nested or not isinstance(error, GitHubError):
                 return False
             if isinstance(error, RateLimited):
-                return early and error.retry_after <= policy.rate_limit
+                return has_tries_left and error.retry_after <= policy.rate_limit
             # A new token takes some seconds to reach all of GitHub's servers.
             if error.may_be_the_token and time.monotonic() - self.credentials.made_at < 20 * policy.backoff:
                 return True
-            if isinstance(error, BadCredentials) and not renewed:  # It died early.
+            if isinstance(error, BadCredentials) and not renewed:  # The token expired early.
                 renewed = True
                 self.credentials.get(renew=True)
                 return True
@@ -175,9 +178,10 @@ class Api(GitHub[Any]):
         def wait(state: RetryCallState) -> float:
             """Seconds before the next attempt: the rate limit's own, or an exponential backoff."""
             backoff = policy.backoff * min(3 ** (state.attempt_number - 1), 10)
-            return float(getattr(state.outcome and state.outcome.exception(), "retry_after", backoff))
+            error = state.outcome.exception() if state.outcome else None
+            return float(getattr(error, "retry_after", backoff))
 
-        return Retrying(retry=again, wait=wait)(action)
+        return Retrying(retry=should_retry, wait=wait)(action)
 
     def _send(self, method: str, url: httpx.URL, options: dict[str, Any]) -> Response[Any]:
         """Send one authenticated request, and turn githubkit's exceptions into a GitHubError."""
@@ -209,7 +213,7 @@ def web_url(api_url: str) -> str:
 
 def parse_as(model: type[M], response: Response[Any]) -> M:
     """Parse a response's JSON body as `model`. Raises GitHubError if it does not fit."""
-    return _valid(model, _body(response))
+    return _validate(model, _json_body(response))
 
 
 def listing(rows: Iterator[M], limit: int = MAX_ROWS) -> Listing[M]:
@@ -219,7 +223,7 @@ def listing(rows: Iterator[M], limit: int = MAX_ROWS) -> Listing[M]:
     return found
 
 
-def _body(response: Response[Any]) -> Any:
+def _json_body(response: Response[Any]) -> Any:
     """Return a response's parsed JSON, or {} if it is empty. Raises Unavailable if it is not JSON."""
     try:
         return response.json() if response.content else {}
@@ -227,7 +231,7 @@ def _body(response: Response[Any]) -> Any:
         raise Unavailable(f"the answer from {response.url.host} is not JSON; is it GitHub's API?") from None
 
 
-def _valid(model: type[M], data: object) -> M:
+def _validate(model: type[M], data: object) -> M:
     """Validate `data` as `model`, or raise a GitHubError that names the invalid fields."""
     try:
         return model.model_validate(data)

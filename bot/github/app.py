@@ -129,9 +129,8 @@ class GitHubApp:
             app = self._info or self.info()
             login = f"{app.slug}[bot]"
             try:
-                mailbox = (
-                    f"{parse_as(User, installation.rest.users.get_by_username(quote(login))).id}+{login}"
-                )
+                user = parse_as(User, installation.rest.users.get_by_username(quote(login)))
+                mailbox = f"{user.id}+{login}"
             except GitHubError:  # the id only gives commits the App's picture
                 mailbox = login
             email = f"{mailbox}@users.noreply.{httpx.URL(self.web_url).host}"

@@ -27,12 +27,12 @@ class IssueAttachment:
 
 def attachments_in(text: str) -> list[IssueAttachment]:
     """Find the links in Markdown to uploaded files, or whose label is a log or archive's file name."""
-    found = {
-        link["url"]: link["label"] or unquote(link["url"].rpartition("/")[2])
-        for link in _LINK.finditer(text)
-        if _UPLOADED.match(link["url"]) or _FILE_NAME.fullmatch(link["label"] or "")
-    }
-    return [IssueAttachment(name, url) for url, name in found.items()]
+    names: dict[str, str] = {}
+    for link in _LINK.finditer(text):
+        url, label = link["url"], link["label"] or ""
+        if _UPLOADED.match(url) or _FILE_NAME.fullmatch(label):
+            names[url] = label or unquote(url.rpartition("/")[2])
+    return [IssueAttachment(name, url) for url, name in names.items()]
 
 
 def read_attachment(connection: Connection, attachment: IssueAttachment) -> str:
@@ -42,7 +42,8 @@ def read_attachment(connection: Connection, attachment: IssueAttachment) -> str:
     """
     try:
         server = httpx.URL(web_url(connection.api_url))
-        text = FileText(download(connection.client, httpx.URL(attachment.url), server, MAX_BYTES)[1])
+        _, content = download(connection.client, httpx.URL(attachment.url), server, MAX_BYTES)
+        text = FileText(content)
     except (httpx.HTTPError, httpx.InvalidURL):
         raise AttachmentSkipped("it could not be downloaded") from None
     if text.binary:

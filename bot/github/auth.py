@@ -18,9 +18,10 @@ RENEW_BEFORE = 300  # seconds; a download or a fetch that starts with a token sh
 
 
 class AppJwt(Credentials):
-    """Authenticates as the App itself, with a JWT. Raises InputError for an unusable private key."""
+    """Authenticates as the App itself, with a JWT."""
 
     def __init__(self, app_id: int | str, private_key: str) -> None:
+        """Check the App's private key. Raises InputError unless it is an unencrypted RSA key in PEM."""
         try:
             key = load_pem_private_key(private_key.encode(), None, unsafe_skip_rsa_key_validation=True)
         except (ValueError, TypeError, UnsupportedAlgorithm):

@@ -32,7 +32,8 @@ class Checks(Resource):
 
     def is_own(self, check: CheckRun) -> bool:
         """Whether this App created the check run."""
-        return check.app.slug == self.bot.slug or 0 != check.app.id == self.bot.app_id
+        app = check.app
+        return app.slug == self.bot.slug or (app.id != 0 and app.id == self.bot.app_id)
 
     def annotations(self, check_id: int) -> Listing[Annotation]:
         """List a check run's annotations; at most 1,000."""
@@ -60,7 +61,7 @@ class Checks(Resource):
         With no conclusion it is in progress. A press of a button sends the marker back.
         Text that is over one of GitHub's limits is cut.
         """
-        output = {"title": title[:MAX_TITLE_CHARACTERS], "summary": _fit(summary, MAX_SUMMARY_BYTES)}
+        output = {"title": title[:MAX_TITLE_CHARACTERS], "summary": _truncate(summary, MAX_SUMMARY_BYTES)}
         rows = [_annotation_row(each) for each in annotations[:MAX_ANNOTATIONS]]
         state = {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
         content = {
@@ -88,11 +89,11 @@ def _annotation_row(annotation: Annotation) -> dict[str, object]:
     """Convert an annotation to its API form, with its title and message cut to GitHub's limits."""
     return annotation.model_dump(exclude={"raw_details"}) | {
         "title": annotation.title[:MAX_TITLE_CHARACTERS],
-        "message": _fit(annotation.message, MAX_MESSAGE_BYTES),
+        "message": _truncate(annotation.message, MAX_MESSAGE_BYTES),
     }
 
 
-def _fit(text: str, limit: int) -> str:
+def _truncate(text: str, limit: int) -> str:
     """Truncate a text to at most `limit` bytes of UTF-8, with a notice at the end if it was cut.
 
     It ends after a whole line where it can, since half a code span would be read as Markdown.

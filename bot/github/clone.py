@@ -51,7 +51,7 @@ HIDDEN = re.compile(r"[Rr]epository .*not found")
 HTTP_ERROR = re.compile(r"(?:returned error:|HTTP) (\d{3})\b")
 MOVED = re.compile(r"\[rejected\]|cannot lock ref|failed to update ref|fast.forward|already exists")
 WORKFLOW = re.compile(r"refusing to allow .* workflow")
-PASSING = re.compile(r"due to timeout|Internal Server Error")
+TEMPORARY = re.compile(r"due to timeout|Internal Server Error")
 
 
 class Clone:
@@ -92,6 +92,7 @@ class Clone:
 
     def branches(self) -> list[str]:
         """List the names of the repository's branches on GitHub."""
+
         def ask() -> bytes:
             """Return the output of `git ls-remote --heads`, or raise a GitHubError."""
             try:
@@ -168,7 +169,7 @@ class Clone:
             try:
                 self._git(token, url, "push", *lease, "--", url, f"{commit}:{ref}")
             except GitError as error:
-                raise self._refusal(str(error), branch, url) from None
+                raise self._push_error(str(error), branch, url) from None
 
         api.retrying(attempt)
 
@@ -185,7 +186,7 @@ class Clone:
         except LostRace:
             # An earlier call may have put a signed copy there, and died before it could say so.
             tip = self.tip(branch, fork_url)
-            if tip and self._content(tip) == self._content(commit):
+            if tip and self._tree_and_message(tip) == self._tree_and_message(commit):
                 return tip
             raise
         return commit
@@ -200,13 +201,13 @@ class Clone:
         commits = self.repository.line(*unknown).split()
         signed = sign(self._api, self._at, self.repository, commits) if commits else commit
         if forward:
-            self._advance(branch, signed, exists=tip is not None)
+            self._advance_branch(branch, signed, exists=tip is not None)
             self.fetch_branch(branch)
         else:  # the API can force a branch, but only git can do so under a lease
             self.push(self.fetch_commit(signed), branch, expected=expected)
         return signed
 
-    def _advance(self, branch: str, sha: str, exists: bool) -> None:
+    def _advance_branch(self, branch: str, sha: str, exists: bool) -> None:
         """Create or fast-forward a branch to `sha` through the REST API, without force."""
         try:
             if exists:
@@ -217,9 +218,9 @@ class Clone:
                 )
         except Refused as error:
             if self.tip(branch) != sha:  # else an attempt was applied, and only its answer was lost
-                raise self._refusal(str(error), branch, self._url, otherwise=PushRefused) from None
+                raise self._push_error(str(error), branch, self._url, otherwise=PushRefused) from None
 
-    def _refusal(
+    def _push_error(
         self, output: str, branch: str, url: str, otherwise: type[GitHubError] = Unavailable
     ) -> GitHubError:
         """Classify the output of a failed push, and return the GitHubError for it."""
@@ -227,7 +228,7 @@ class Clone:
         output = re.sub(
             rf"(refs/heads/|-> )({re.escape(branch)}|{re.escape(quote(branch))})", r"\1HEAD", output
         )
-        if PASSING.search(output):  # Such as GitHub's own search of the push for changes to workflows.
+        if TEMPORARY.search(output):  # Such as GitHub's own search of the push for changes to workflows.
             return Unavailable(f"the push to {branch} failed: {_one_line(output)}")
         if WORKFLOW.search(output):
             return WorkflowRefused()
@@ -317,7 +318,7 @@ class Clone:
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         return self.repository.git(*args, env=env)
 
-    def _content(self, commit: str) -> str:
+    def _tree_and_message(self, commit: str) -> str:
         """Return a commit's tree id and message, which are the same in a signed copy of it."""
         return self.repository.line("show", "--no-patch", "--format=%T %B", commit)
 

@@ -9,7 +9,7 @@ import httpx
 class GitHubError(Exception):
     """GitHub did not do what was asked."""
 
-    may_be_the_token = False  # GitHub also answers so to a token that it does not know yet.
+    may_be_the_token = False  # True if a token that is too new for GitHub to know also causes this error.
 
 
 class Unavailable(GitHubError):
@@ -51,9 +51,9 @@ class Refused(GitHubError):
 
 
 FINAL = (MissingPermission, NotFound, Refused)
-"""Trying again would not help, as with a thread that was deleted or locked."""
+"""Permanent errors: trying again would not help, as with an issue that was deleted or locked."""
 PASSING = (Unavailable, RateLimited, BadCredentials, OSError)
-"""The same call may work later: for a bad key or a full disk, once the operator has mended it."""
+"""Temporary errors: the same call may work later, if need be once the operator fixes a key or a disk."""
 
 
 class PushRefused(Refused):
@@ -111,7 +111,13 @@ def error_of(response: httpx.Response, request: str) -> GitHubError:
         return MissingPermission(accepted.replace("=", ": ").replace(";", " or") or request)
     if status == 401:
         return BadCredentials(f"{message} (check the App's id and key, and the clock: {time.ctime()})")
-    error = (NotFound if status in (404, 410) else Unavailable if status >= 500 else Refused)(message)
+    error: GitHubError
+    if status in (404, 410):
+        error = NotFound(message)
+    elif status >= 500:
+        error = Unavailable(message)
+    else:
+        error = Refused(message)
     error.may_be_the_token = status in (403, 404)
     return error
 
@@ -120,7 +126,8 @@ def _explanation(response: httpx.Response) -> str:
     """Return the messages in an error response's body as one line, or else the HTTP reason phrase."""
     try:
         body = response.json()
-        return " ".join("; ".join([body["message"], *map(_detail, body.get("errors") or [])]).split())[:1000]
+        text = "; ".join([body["message"], *map(_detail, body.get("errors") or [])])
+        return " ".join(text.split())[:1000]
     except (ValueError, KeyError, TypeError, AttributeError):
         return response.reason_phrase
 

@@ -17,6 +17,7 @@ class Issues(Resource):
     """A repository's issues, with the comments, reactions and attachments of any conversation."""
 
     def get(self, number: int) -> Issue:
+        """Fetch an issue by its number. A pull request's number gives that pull request as an issue."""
         return parse_as(Issue, self._rest.issues.get(*self._at, number))
 
     def comments(self, number: int) -> Listing[Comment]:

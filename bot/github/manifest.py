@@ -17,7 +17,9 @@ def load_manifest() -> dict[str, Any]:
     """Read and parse app-manifest.yml, which lists the App's permissions and events."""
     # The wheel holds the file beside this module; a checkout holds it at its root.
     here = Path(__file__).parent
-    path = next(p for folder in (here, here.parents[1]) if (p := folder / "app-manifest.yml").exists())
+    path = here / "app-manifest.yml"
+    if not path.exists():
+        path = here.parents[1] / "app-manifest.yml"
     manifest: dict[str, Any] = yaml.safe_load(path.read_bytes())
     return manifest
 

@@ -18,7 +18,8 @@ class Repo(Resource):
     """The API client for one repository: its issues, pull requests, reviews, checks and Actions."""
 
     def __init__(self, api: Api, full_name: str, bot: Identity) -> None:
-        super().__init__(*(parts := (api, full_name, bot)))
+        parts = (api, full_name, bot)
+        super().__init__(*parts)
         self.issues, self.pulls, self.reviews = Issues(*parts), Pulls(*parts), Reviews(*parts)
         self.checks, self.actions = Checks(*parts), Actions(*parts)
 
@@ -39,7 +40,8 @@ class Repo(Resource):
 
         Where code scanning is off, GitHub's answer is raised: NotFound or Refused.
         """
-        call, params = self._rest.code_scanning.list_alerts_for_repo, {"ref": ref} if ref else {}
+        call = self._rest.code_scanning.list_alerts_for_repo
+        params = {"ref": ref} if ref else {}
         return listing(self._rows(Alert, call, state="open", **params), 1000)
 
     def clone(self, cache: Path, url: str = "") -> Clone:

@@ -39,7 +39,7 @@ class Reviews(Resource):
         """
         files = self._rows(ChangedFile, self._rest.pulls.list_files, number) if notes else ()
         patches = {file.filename: file.patch for file in files}
-        anchored = [note for note in notes if note.path in patches and _fits(note, patches[note.path])]
+        anchored = [note for note in notes if note.path in patches and _is_in_diff(note, patches[note.path])]
         try:
             return self._post(number, commit, body, notes, anchored, marker)
         except Refused:  # GitHub showed no patch to check against, or the diff has changed since
@@ -79,7 +79,7 @@ class Reviews(Resource):
         )
 
 
-def _fits(note: NewReviewComment, patch: str | None) -> bool:
+def _is_in_diff(note: NewReviewComment, patch: str | None) -> bool:
     """Whether a review comment's lines lie within one hunk of the file's patch. True with no patch."""
     if patch is None:
         return True

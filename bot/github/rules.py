@@ -20,7 +20,8 @@ def rule_refusal(api: Api | None, at: Sequence[str], branch: str, output: str) -
     """
     broken = re.findall(r"^(?:remote: )?- (.+?)\s*$", output, re.MULTILINE)
     if not broken:  # classic protection puts all of them on the last line
-        last = [output, *re.findall(r"^remote: (?:error: )?(.*\S)", output, re.MULTILINE)][-1]
+        remote_lines = re.findall(r"^remote: (?:error: )?(.*\S)", output, re.MULTILINE)
+        last = remote_lines[-1] if remote_lines else output
         broken = re.split(r"(?<=\.) ", " ".join(last.split()))
     signatures = all("signature" in rule.lower() for rule in broken)
     names = []

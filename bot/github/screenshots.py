@@ -43,7 +43,7 @@ class Screenshots:
 
 
 class AttachmentSkipped(Exception):
-    pass
+    """An attached file or image was not read. The message says why."""
 
 
 def image_urls(text: str) -> list[str]:
@@ -61,8 +61,9 @@ def download_screenshots(connection: Connection, urls: Sequence[str], signed: Se
     tried = 0
     for url in urls:
         try:
-            _check(httpx.URL(url), server)
-            if (tried := tried + 1) > MAX_IMAGES:
+            _require_github_host(httpx.URL(url), server)
+            tried += 1
+            if tried > MAX_IMAGES:
                 raise AttachmentSkipped(f"only the first {MAX_IMAGES} images are read")
             link = httpx.URL(signed_link(url, signed) or url)
             media_type, data = download(connection.client, link, server, MAX_BYTES)
@@ -82,7 +83,7 @@ def signed_link(url: str, signed: Sequence[str]) -> str | None:
     return next((link for link in signed if len(name) >= 32 and name in link), None)
 
 
-def _check(url: httpx.URL, server: httpx.URL) -> None:
+def _require_github_host(url: httpx.URL, server: httpx.URL) -> None:
     """Raise AttachmentSkipped unless `url` is on GitHub's attachment hosts or the Enterprise `server`."""
     on_server = (url.scheme, url.port) == (server.scheme, server.port) and (
         url.host in (server.host, f"media.{server.host}") and server.host != "github.com"
@@ -97,15 +98,15 @@ def download(client: httpx.Client, url: httpx.URL, server: httpx.URL, limit: int
     Raises AttachmentSkipped if it is larger, or if the URL or any redirect is not GitHub's.
     """
     for _ in range(MAX_REDIRECTS + 1):
-        _check(url, server)
+        _require_github_host(url, server)
         with client.stream("GET", url, headers={"Accept": "*/*"}, follow_redirects=False) as response:
             if response.next_request is None:
-                return _read(response.raise_for_status(), limit)
+                return _read_limited(response.raise_for_status(), limit)
             url = response.next_request.url
     raise AttachmentSkipped("it redirects too often")
 
 
-def _read(response: httpx.Response, limit: int) -> tuple[str, bytes]:
+def _read_limited(response: httpx.Response, limit: int) -> tuple[str, bytes]:
     """Return a streamed response's media type and body. Raises AttachmentSkipped past `limit` bytes."""
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     data = bytearray()

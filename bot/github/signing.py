@@ -46,9 +46,11 @@ def _upload_tree(api: Api, at: Sequence[str], repository: Repository, commit: st
     old, new = repository.entries(base), repository.entries(tree)
     paths = sorted(repository.changed_paths(base, tree), key=lambda path: path in new)  # deletions first
     known = {entry.blob for parent in parents for entry in repository.entries(parent).values()}
-    sizes = {
-        e.blob: e.size for p in paths if (e := new.get(p)) and e.mode != SUBMODULE and e.blob not in known
-    }
+    sizes: dict[str, int] = {}  # Of the blobs to upload.
+    for path in paths:
+        added = new.get(path)
+        if added and added.mode != SUBMODULE and added.blob not in known:
+            sizes[added.blob] = added.size
     if len(sizes) > MAX_UPLOADS or max(sizes.values(), default=0) > MAX_BLOB:
         raise PushRefused(f"a signed commit can change at most {MAX_UPLOADS} files of 40 MiB each")
     for blob in repository.blobs(sizes):
@@ -56,7 +58,8 @@ def _upload_tree(api: Api, at: Sequence[str], repository: Repository, commit: st
         api.create(GitObject, partial(api.rest.git.create_blob, *at, **content))
     rows = []
     for path in paths:
-        mode, sha = (new.get(path) or old[path]).mode, new[path].blob if path in new else None
+        mode = (new.get(path) or old[path]).mode
+        sha = new[path].blob if path in new else None  # None deletes the file.
         rows.append(
             {"path": path, "mode": mode, "type": "commit" if mode == SUBMODULE else "blob", "sha": sha}
         )

@@ -35,6 +35,7 @@ class Jobs:
     """Does the work of each leased thread. One instance serves all the workers of a process."""
 
     def __init__(self, settings: Settings, store: Store, app: GitHubApp, redactor: Redactor) -> None:
+        """Build the shared services, and load LiteLLM and migrate the store in background threads."""
         self._services, self._store, self._app = Services(settings, redactor), store, app
         self._tidied, self._upgraded, self._upgrading = 0.0, False, threading.Lock()
         for task in (load_litellm, self._upgrade):
@@ -103,7 +104,8 @@ def _serve(dispatcher: Dispatcher) -> None:
             run_agents.advance(ctx, record, dispatcher.authorize, dispatcher.dispatch)
         dispatcher.dispatch()
     if dispatcher.failed:
-        raise dispatcher.failed[2]
+        _, _, error = dispatcher.failed
+        raise error
     if thread.state.failing_since:
         thread.save()
 
@@ -123,7 +125,7 @@ def _wait_or_give_up(dispatcher: Dispatcher, error: Exception) -> float:
         try:
             _give_up(dispatcher, f"it has tried for {failing / 60:.0f} minutes, and {cause}")
             return 0
-        except PASSING:  # While it cannot even say so, the work is kept.
+        except PASSING:  # The work is kept until a comment can say that it was given up.
             log.error("GitHub takes no comment either", cause=str(error))
     return error.retry_after if isinstance(error, RateLimited) else RETRY_SECONDS + min(failing / 4, 60)
 
@@ -139,6 +141,9 @@ def _give_up(dispatcher: Dispatcher, cause: str) -> None:
         report.report(ctx, record)
     elif record:
         run_agents.fail(ctx.thread, record, cause)
-    else:
-        for item, request, *_ in [dispatcher.failed] if dispatcher.failed else ctx.thread.inbox()[:1]:
-            dispatcher.refuse(item, request, cause)
+    elif dispatcher.failed:
+        item, request, _ = dispatcher.failed
+        dispatcher.refuse(item, request, cause)
+    elif inbox := ctx.thread.inbox():
+        item, request = inbox[0]
+        dispatcher.refuse(item, request, cause)

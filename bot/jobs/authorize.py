@@ -95,11 +95,11 @@ class Authorizer:
             return AuthorizedComment(item, message) if asking_run(thread, message) else None
         if not message.mentioned and not (runs and message.open):
             return None
-        note = _note(ctx.github, message) if runs and message.in_reply_to else None
+        note = _note_replied_to(ctx.github, message) if runs and message.in_reply_to else None
         if not (message.mentioned or note or any(run.own and run.pull == message.number for run in runs)):
             return None
         if not ctx.github.can_write(message.sender.login):
-            if asking_run(thread, message):  # Whatever it may order, it counts only as an answer.
+            if asking_run(thread, message):  # Even if it names a command, it counts only as an answer.
                 answer = Command(name="answer", text=message.command.text)
                 return AuthorizedComment(item, message.model_copy(update={"command": answer}))
             log.info("ignored a message from someone without write access", sender=message.sender.login)
@@ -137,7 +137,7 @@ def are_trusted(github: Repo, config: Config, logins: set[str]) -> bool:
     return all(config.trusts_bot(login) or github.can_write(login) for login in logins - {github.bot.login})
 
 
-def _note(github: Repo, message: Message) -> tuple[str, str] | None:
+def _note_replied_to(github: Repo, message: Message) -> tuple[str, str] | None:
     """Return the run and step ids behind Remend's review comment that `message` replies to, or None."""
     first = next((c for c in github.reviews.comments(message.number) if c.id == message.in_reply_to), None)
     return render.step_of(first.body) if first and github.bot.owns(first.user) else None

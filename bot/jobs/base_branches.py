@@ -30,5 +30,6 @@ def require_branch(name: str, branches: Collection[str]) -> str:
     if name in branches:
         return name
     near = [each for each in branches if each.endswith(name)] or difflib.get_close_matches(name, branches, 3)
-    hint = f"Did you mean {' or '.join(f'`{each}`' for each in near[:3])}?" if near else "Check its name."
+    suggestions = " or ".join(f"`{each}`" for each in near[:3])
+    hint = f"Did you mean {suggestions}?" if near else "Check its name."
     raise InputError(f"There is no branch `{name}` in this repository. {hint}")

@@ -19,7 +19,7 @@ class JobContext:
         self.services, self.settings, self.redact = services, services.settings, services.redactor
         self.app, self.thread, self._stack = app, thread, stack
         self.cancel = thread.lease.ending
-        """Set when long work should leave off: the worker is ending, or `stop` has come for a command."""
+        """Set when long work should stop: the worker is ending, or `stop` has come for a command."""
         self._github: Repo | None = None
         self._clone: Clone | None = None
 

@@ -49,7 +49,7 @@ class DecisionFacts:
     @property
     def active(self) -> RunRecord | None:
         """The run that is working or reporting, or None."""
-        return next((record for record in self.runs[-1:] if record.active), None)
+        return self.runs[-1] if self.runs and self.runs[-1].active else None
 
     @property
     def latest(self) -> RunRecord | None:
@@ -60,16 +60,16 @@ class DecisionFacts:
 WAIT, IGNORE = Decision(NextAction.WAIT), Decision(NextAction.IGNORE)
 
 
-def decide(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
+def decide(comment: AuthorizedComment, facts: DecisionFacts) -> Decision:
     """Decide whether a comment starts a repair or a command, is feedback, waits, is refused or ignored.
 
     `stop` does not come here: it overtakes the inbox.
     """
-    action, active = comment.route.action, around.active
+    action, active = comment.route.action, facts.active
     message = comment.message
     if message.source == "review" and not message.command.text and action not in REMARKS:
         return IGNORE  # The events of its comments deal with it.
-    if reason := _refusal(comment, around):
+    if reason := _refusal(comment, facts):
         return Decision(NextAction.REFUSE, reason=reason)
     job = "reporter_answer" if message.command.name == "answer" else action
     if job == "none":
@@ -77,8 +77,8 @@ def decide(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
     if active and active.state == REPORTING:
         return WAIT
     if job in REMARKS:
-        decision = _for_remark(comment, around)
-    elif job == "plan" and (record := find_run(around.runs, message.number)) and record.planning:
+        decision = _for_remark(comment, facts)
+    elif job == "plan" and (record := find_run(facts.runs, message.number)) and record.planning:
         decision = Decision(NextAction.FEEDBACK, record)
     else:
         decision = Decision(NextAction.JOB, job=job)
@@ -87,12 +87,12 @@ def decide(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
     joins_in = (
         active and decision.do == NextAction.FEEDBACK and decision.record is active and not active.set_aside
     )
-    return WAIT if around.behind_remarks or (active and not joins_in) else decision
+    return WAIT if facts.behind_remarks or (active and not joins_in) else decision
 
 
-def _refusal(comment: AuthorizedComment, around: DecisionFacts) -> str:
+def _refusal(comment: AuthorizedComment, facts: DecisionFacts) -> str:
     """Return the reply that refuses an unreadable, misspelt or unclear request, or "" if it is fine."""
-    command, route, mention = comment.message.command, comment.route, f"@{around.slug}"
+    command, route, mention = comment.message.command, comment.route, f"@{facts.slug}"
     if comment.reading.failure and route.action == "none":
         return (
             f"Remend could not read that request, so nothing is pushed: {comment.reading.failure}. "
@@ -107,38 +107,38 @@ def _refusal(comment: AuthorizedComment, around: DecisionFacts) -> str:
     return ""
 
 
-def _for_remark(comment: AuthorizedComment, around: DecisionFacts) -> Decision:
+def _for_remark(comment: AuthorizedComment, facts: DecisionFacts) -> Decision:
     """Decide whether a free-text remark is feedback, starts new work, or is refused.
 
     It is refused on a closed pull request, or if it is meant for another branch than the pull request's.
     """
-    message, base = comment.message, around.base
-    side_run = _side_run_addressed(comment, around)
+    message, base = comment.message, facts.base
+    side_run = _side_run_addressed(comment, facts)
     if message.on_pull and not message.open and not (side_run and side_run.goal == Goal.BACKPORT):
         return Decision(NextAction.REFUSE, reason=CLOSED)
     if side_run:
         return Decision(NextAction.FEEDBACK, side_run)
-    if base and around.pull_branches:  # Nothing that is meant for another branch is pushed to this one.
-        if base not in around.pull_branches and comment.route.action != "answer":
-            backport = f"`@{around.slug} backport {base}`"
-            against = f"This pull request is against `{around.pull_branches[0]}`."
+    if base and facts.pull_branches:  # Nothing that is meant for another branch is pushed to this one.
+        if base not in facts.pull_branches and comment.route.action != "answer":
+            backport = f"`@{facts.slug} backport {base}`"
+            against = f"This pull request is against `{facts.pull_branches[0]}`."
             return Decision(NextAction.REFUSE, reason=f"{against} To carry it to `{base}`, write {backport}.")
         base = None
-    return _repair_or_feedback(comment, around, base)
+    return _repair_or_feedback(comment, facts, base)
 
 
-def _repair_or_feedback(comment: AuthorizedComment, around: DecisionFacts, base: str | None) -> Decision:
+def _repair_or_feedback(comment: AuthorizedComment, facts: DecisionFacts, base: str | None) -> Decision:
     """Decide whether a remark is feedback on an existing run, or starts a new repair or review.
 
     With `base`, only runs against that branch count. Feedback for a closed pull request is refused.
     """
     message = comment.message
-    if review := _review_to_fix(comment, around):
+    if review := _review_to_fix(comment, facts):
         return Decision(NextAction.REPAIR, review)
     steers = message.command.name == "steer"
-    runs = [each for each in around.runs if base in (None, each.destination.base)]
+    runs = [each for each in facts.runs if base in (None, each.destination.base)]
     record = find_run(runs, message.number, lambda each: comment.note and each.run == comment.note[0])
-    if record and record.pull in around.closed_pulls:
+    if record and record.pull in facts.closed_pulls:
         if message.on_pull or (steers and not base):
             return Decision(NextAction.REFUSE, reason=CLOSED)
     elif record:
@@ -148,20 +148,18 @@ def _repair_or_feedback(comment: AuthorizedComment, around: DecisionFacts, base:
             return Decision(NextAction.FEEDBACK, record)
     if message.on_pull and message.command.target == "review":
         return Decision(NextAction.JOB, job="review")
-    latest = around.latest
-    return Decision(
-        NextAction.REPAIR,
-        latest if latest and latest.goal == Goal.REPRODUCE and not message.on_pull else None,
-    )
+    latest = facts.latest
+    follows_reproduction = latest and latest.goal == Goal.REPRODUCE and not message.on_pull
+    return Decision(NextAction.REPAIR, latest if follows_reproduction else None)
 
 
-def _side_run_addressed(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
+def _side_run_addressed(comment: AuthorizedComment, facts: DecisionFacts) -> RunRecord | None:
     """Return the review, reproduction or unopened backport run that a remark is for, or None."""
     message, target = comment.message, comment.message.command.target or ""
     only_asks = comment.route.action == "answer"
-    if review := _review_replied_to(comment, around):
+    if review := _review_replied_to(comment, facts):
         return review if only_asks or target.startswith("review") else None
-    record = around.latest
+    record = facts.latest
     if not record or comment.note or record.comment.number != message.number:
         return None
     is_for_it = {
@@ -172,21 +170,21 @@ def _side_run_addressed(comment: AuthorizedComment, around: DecisionFacts) -> Ru
     return record if is_for_it.get(record.goal) else None
 
 
-def _review_to_fix(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
+def _review_to_fix(comment: AuthorizedComment, facts: DecisionFacts) -> RunRecord | None:
     """Return the review run whose findings the comment asks to fix, or None.
 
     The comment is a reply to one of the review's comments, or comes right after the review.
     """
-    if review := _review_replied_to(comment, around):
+    if review := _review_replied_to(comment, facts):
         return review
-    message, route, record = comment.message, comment.route, around.latest
+    message, route, record = comment.message, comment.route, facts.latest
     if not record or (record.goal, record.pull) != (Goal.REVIEW, message.number) or message.reply_to:
         return None
     is_about_it = route.fixes_review is not False and message.command.name != "steer"
     return record if is_about_it and route.action != "answer" and message.command.text else None
 
 
-def _review_replied_to(comment: AuthorizedComment, around: DecisionFacts) -> RunRecord | None:
+def _review_replied_to(comment: AuthorizedComment, facts: DecisionFacts) -> RunRecord | None:
     """Return the read-only run that posted the review comment that this one replies to, or None."""
     run = comment.note[0] if comment.note else None
-    return next((each for each in around.runs if each.run == run and each.read_only), None)
+    return next((each for each in facts.runs if each.run == run and each.read_only), None)

@@ -46,8 +46,8 @@ class DiscussionReader:
         self, github: Repo, redact: Redactor, request: AuthorizedComment, known: Collection[str]
     ) -> None:
         self._github, self._redact, self._known = github, redact, set(known)
-        self._message, self._authorised = request.message, request.item.received
-        self._story = Discussion()
+        self._message, self._requested_at = request.message, request.item.received
+        self._result = Discussion()
 
     def first(self) -> Discussion:
         """Read the discussion for a new run: the comments, linked issues, attachments and images.
@@ -80,10 +80,8 @@ class DiscussionReader:
             author, text = message.author, message.subject
         else:
             issue = self._github.issues.get(number)
-            author, text = (
-                issue.user.login,
-                f"{visible_text(issue.title)}\n\n{visible_text(issue.body)}".strip(),
-            )
+            author = issue.user.login
+            text = f"{visible_text(issue.title)}\n\n{visible_text(issue.body)}".strip()
         is_news = author != self._github.bot.login and self._is_new(f"{number} {text}")
         return [f"#{number} now reads: {text}"] if is_news else []
 
@@ -94,14 +92,14 @@ class DiscussionReader:
         """
         comments, said = self._github.issues.comments(number), []
         if comments.cut:
-            self._story.notes.append(f"Only the first {len(comments):,} comments were read.")
+            self._result.notes.append(f"Only the first {len(comments):,} comments were read.")
         for comment in comments:
             is_later = until and self._message.source == "comment" and comment.id > until
             is_given = comment.id == self._message.comment_id or f"comment:{comment.id}" in skip
             if is_later or is_given or self._github.bot.owns(comment.user):
                 continue
             if self._was_edited_since(comment):
-                self._story.notes.append(
+                self._result.notes.append(
                     f"A comment by {comment.user.login} was edited after the request, and not read."
                 )
             elif self._is_new(f"{comment.id} {comment.body}"):
@@ -111,7 +109,7 @@ class DiscussionReader:
     def _was_edited_since(self, comment: Comment) -> bool:
         """Whether the comment was edited after Remend received the request."""
         edited = comment.updated_at if comment.updated_at != comment.created_at else None
-        return bool(edited and edited.timestamp() > self._authorised + CLOCK_SKEW)
+        return bool(edited and edited.timestamp() > self._requested_at + CLOCK_SKEW)
 
     def _finish(self, said: list[str], own: list[str]) -> Discussion:
         """Build the Discussion from the texts `said`, with the issues, files and images they link to.
@@ -119,16 +117,16 @@ class DiscussionReader:
         The texts in `own` are searched for links too, but are not included. Links are followed one level
         deep.
         """
-        story, discussion = self._story, "\n\n".join(said)
+        result, discussion = self._result, "\n\n".join(said)
         if len(discussion) > MAX_DISCUSSION:
-            story.notes.append(
+            result.notes.append(
                 f"The discussion was cut to {MAX_DISCUSSION:,} characters from its start and its end."
             )
         texts = [*own, *said]
         parts = [clip(discussion, MAX_DISCUSSION), *self._linked(texts), *self._attached("\n\n".join(texts))]
-        story.text = self._redact("\n\n".join(filter(None, parts)))
+        result.text = self._redact("\n\n".join(filter(None, parts)))
         self._add_screenshots("\n\n".join(texts))
-        return story
+        return result
 
     def _linked(self, texts: list[str]) -> list[str]:
         """Fetch and summarise up to MAX_LINKS unread issues and pull requests that the texts refer to."""
@@ -136,22 +134,22 @@ class DiscussionReader:
         reference = (
             rf"(?i)(?:(?<![\w/&#-])(?:#|gh-|{name}#)|/{name}/(?:issues|pull)/)(\d{{1,9}})\b(?! now reads)"
         )
-        found = (int(number) for text in texts for number in re.findall(reference, _with_links(text)))
+        found = (int(number) for text in texts for number in re.findall(reference, _prose_and_links(text)))
         numbers = [
             n for n in dict.fromkeys(found) if n != self._message.number and f"#{n}" not in self._known
         ]
         if len(numbers) > MAX_LINKS:
-            self._story.notes.append(
+            self._result.notes.append(
                 f"Of {len(numbers)} linked issues and pull requests, {MAX_LINKS} were read."
             )
         parts = []
         for number in numbers[:MAX_LINKS]:
             with suppress(*FINAL):
-                parts.append(self._other(number))
-                self._story.keys.append(f"#{number}")
+                parts.append(self._read_linked(number))
+                self._result.keys.append(f"#{number}")
         return parts
 
-    def _other(self, number: int) -> str:
+    def _read_linked(self, number: int) -> str:
         """Fetch a linked issue or pull request as clipped text: its title, body, patches and comments."""
         github, issue = self._github, self._github.issues.get(number)
         kind = "pull request" if issue.pull_request is not None else "issue"
@@ -171,19 +169,20 @@ class DiscussionReader:
         Adds a note for each file that was cut or skipped.
         """
         parts = []
-        for tried, attachment in enumerate(each for each in attachments_in(text) if self._is_new(each.url)):
+        unread = (each for each in attachments_in(text) if self._is_new(each.url))
+        for tried, attachment in enumerate(unread):
             try:
                 if tried >= MAX_ATTACHMENTS:
                     raise AttachmentSkipped(f"only the first {MAX_ATTACHMENTS} are read")
                 content = self._github.issues.attachment(attachment)
             except AttachmentSkipped as why:
                 note = f"The attachment `{attachment.name}` was not read: {why}. Paste the part that matters."
-                self._story.notes.append(note)
+                self._result.notes.append(note)
                 continue
             if len(content) > MAX_ATTACHED:  # A long log has its failure anywhere.
                 triage = triage_text(content, self._redact)
                 content = triage.excerpt if triage.failures else content
-                self._story.notes.append(
+                self._result.notes.append(
                     f"The attachment `{attachment.name}` was cut to {MAX_ATTACHED:,} characters."
                 )
             parts.append(f"The attached file {attachment.name}:\n{clip(content, MAX_ATTACHED)}")
@@ -193,8 +192,8 @@ class DiscussionReader:
         """Download the text's unread images into the discussion, and note those that were skipped."""
         fresh = "".join(f"![]({url})" for url in image_urls(text) if self._is_new(url))
         shots = self._github.issues.screenshots(self._message.number, fresh)
-        self._story.notes += [f"A screenshot was not read: {why}" for why in shots.skipped.values()]
-        self._story.images = [
+        self._result.notes += [f"A screenshot was not read: {why}" for why in shots.skipped.values()]
+        self._result.images = [
             f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
             for image in shots.images
         ]
@@ -205,7 +204,7 @@ class DiscussionReader:
         if key in self._known:
             return False
         self._known.add(key)
-        self._story.keys.append(key)
+        self._result.keys.append(key)
         return True
 
 
@@ -214,10 +213,10 @@ def pull_description(pull: Pull, redact: Redactor) -> Discussion:
     if pull.from_fork:  # Its author may have edited the text since a maintainer asked for the repair.
         return Discussion()
     text = redact(f"{visible_text(pull.title)}\n\n{visible_text(pull.body)}".strip())
-    story = Discussion(f"The pull request by {pull.user.login} says: {clip(text, MAX_DISCUSSION)}")
+    result = Discussion(f"The pull request by {pull.user.login} says: {clip(text, MAX_DISCUSSION)}")
     if len(text) > MAX_DISCUSSION:
-        story.notes.append(f"The pull request's description was cut to {MAX_DISCUSSION:,} characters.")
-    return story
+        result.notes.append(f"The pull request's description was cut to {MAX_DISCUSSION:,} characters.")
+    return result
 
 
 def quote(comments: Iterable[Comment]) -> str:
@@ -225,7 +224,7 @@ def quote(comments: Iterable[Comment]) -> str:
     return "\n\n".join(f"{comment.user.login}: {visible_text(comment.body)}" for comment in comments)
 
 
-def _with_links(text: str) -> str:
+def _prose_and_links(text: str) -> str:
     """Return a Markdown text's prose and link URLs, without its code and quotes.
 
     In code, as in a backtrace, `#1` does not refer to an issue.

@@ -84,7 +84,7 @@ JOBS: dict[str, Callable[[JobContext, AuthorizedComment], None]] = {
     "review": review.handle,
     "verify": verify.handle,
 }
-LONGEST_BURST = 12  # in waits
+LONGEST_BURST = 12  # The longest wait for more remarks, in multiples of `feedback_wait`.
 
 
 def _hold_notice(comment: AuthorizedComment, slug: str) -> str:
@@ -113,31 +113,31 @@ class Dispatcher:
         While a report is due it also reads the comments that arrive meanwhile, since one may say not to push.
         """
         inbox = self.thread.inbox()
-        self._pass(inbox)
+        self._pass_inbox(inbox)
         while (active := self.thread.active) and active.state == REPORTING:
             known, inbox = {item for item, _ in inbox}, self.thread.inbox()
             if all(item in known for item, request in inbox if isinstance(request, Message)):
                 return
-            self._pass(inbox)
+            self._pass_inbox(inbox)
 
-    def _pass(self, inbox: list[tuple[InboxItem, Request]]) -> None:
+    def _pass_inbox(self, inbox: list[tuple[InboxItem, Request]]) -> None:
         """Go through the inbox once: handle events and commands, then the remarks unless more may come."""
         self.waits, self.failed, self.has_unread = [], None, False
         earlier: list[AuthorizedComment] = []
         for item, request in inbox:
-            if item.id in self.thread.taken:  # It went with an earlier one.
+            if item.id in self.thread.taken:  # It was handled together with an earlier item.
                 continue
             with self._guard(item, request):
                 if not isinstance(request, Message):
-                    self._event(item, request, earlier)
+                    self._handle_event(item, request, earlier)
                 elif comment := self._read(item, request, inbox):
-                    self._comment(comment, earlier)
+                    self._handle_comment(comment, earlier)
                 else:
                     self.thread.save([item])
-        if (wait := self._burst(self._remarks(earlier))) > 0:
+        if (wait := self._seconds_to_wait(self._remarks(earlier))) > 0:
             self.waits.append(wait)
         else:
-            self._take_remarks(earlier)
+            self._carry_out_remarks(earlier)
 
     def refuse(self, item: InboxItem, request: Request, cause: str) -> None:
         """Remove a request from the inbox, and tell a writer or the commit's check run the `cause`."""
@@ -151,7 +151,7 @@ class Dispatcher:
                 ci.refuse(self.ctx.comments, request, cause)
         self.thread.save([item])
 
-    def _event(self, item: InboxItem, request: Request, earlier: list[AuthorizedComment]) -> None:
+    def _handle_event(self, item: InboxItem, request: Request, earlier: list[AuthorizedComment]) -> None:
         """Run the handler of an event and remove it from the inbox, unless it must wait for other work."""
         if isinstance(request, PullPush):
             pinned_commits.record_push(self.thread, item, request)
@@ -186,7 +186,7 @@ class Dispatcher:
                     return True
         return False
 
-    def _comment(self, comment: AuthorizedComment, earlier: list[AuthorizedComment]) -> None:
+    def _handle_comment(self, comment: AuthorizedComment, earlier: list[AuthorizedComment]) -> None:
         """Handle a routed comment: apply its hold, then stop the work or carry out its command.
 
         Any comment but `stop` is added to `earlier`. Remarks wait there until the end of the pass.
@@ -197,7 +197,7 @@ class Dispatcher:
         if comment.route.hold or (is_unread and (self.thread.active or waiting)):
             self.thread.state.set_hold(True)
         if comment.route.action == "stop":
-            self._take_remarks(earlier)
+            self._carry_out_remarks(earlier)
             stop.handle(self.ctx, comment, self._waiting(earlier))
             return self._take(comment.item)
         earlier.append(comment)
@@ -210,7 +210,7 @@ class Dispatcher:
         ctx, state, route = self.ctx, self.thread.state, comment.route
         if comment.key in state.seen:  # It came in with the rest of its review.
             return self._take(comment.item)
-        decision = decide(comment, self._surroundings(comment, behind_remarks))
+        decision = decide(comment, self._decision_facts(comment, behind_remarks))
         if decision.do == NextAction.WAIT:
             return None
         if route.hold or (route.lift and decision.do != NextAction.REFUSE):
@@ -234,23 +234,21 @@ class Dispatcher:
         with suppress(*FINAL):
             self.ctx.comments.reply(asker, render.message(sentence), key)
 
-    def _surroundings(self, comment: AuthorizedComment, behind_remarks: bool) -> DecisionFacts:
+    def _decision_facts(self, comment: AuthorizedComment, behind_remarks: bool) -> DecisionFacts:
         """Collect the facts that `decide` needs for a comment: runs, closed pull requests and branches."""
         ctx, message, runs = self.ctx, comment.message, self.thread.state.runs
-        around = DecisionFacts(runs, ctx.github.bot.slug, behind_remarks)
+        facts = DecisionFacts(runs, ctx.github.bot.slug, behind_remarks)
         if comment.route.action not in REMARKS:
-            return around
+            return facts
         pulls = {each.pull for each in runs if each.goal == Goal.REPAIR or each.pull == message.number}
-        around = replace(around, closed_pulls=[n for n in pulls if n and not ctx.github.pulls.is_open(n)])
+        facts = replace(facts, closed_pulls=[n for n in pulls if n and not ctx.github.pulls.is_open(n)])
         if not comment.route.branch:
-            return around
+            return facts
         pull = pinned_commits.pull_of(ctx, comment) if message.on_pull else None
         branches = (pull.base.ref, pull.head.ref) if pull else ()
         if comment.route.branch in branches:  # A fork's branch is not among the repository's.
-            return around
-        return replace(
-            around, base=base_branches.named_base(ctx.clone, comment.route), pull_branches=branches
-        )
+            return facts
+        return replace(facts, base=base_branches.named_base(ctx.clone, comment.route), pull_branches=branches)
 
     def _may_start(self, earlier: list[AuthorizedComment], urgent: bool = False) -> bool:
         """Whether an item may be handled now. None may during a report, or after a temporary failure.
@@ -270,14 +268,14 @@ class Dispatcher:
         """Return the comments still in the inbox that are free-text remarks, not commands."""
         return [comment for comment in self._waiting(comments) if comment.route.action in REMARKS]
 
-    def _take_remarks(self, comments: list[AuthorizedComment]) -> None:
+    def _carry_out_remarks(self, comments: list[AuthorizedComment]) -> None:
         """Carry out each waiting remark among the comments, as a new repair or as feedback."""
         for comment in self._remarks(comments):
             if self._may_start([], urgent=True):
                 with self._guard(comment.item, comment.message):
                     self._carry_out(comment)
 
-    def _burst(self, remarks: list[AuthorizedComment]) -> float:
+    def _seconds_to_wait(self, remarks: list[AuthorizedComment]) -> float:
         """Return the seconds left to wait for more remarks, so that a burst makes one revision.
 
         Zero or less means no wait. A first request for a repair does not wait.
@@ -305,6 +303,6 @@ class Dispatcher:
             self.waits.append(later.seconds)
         except PASSING as error:
             self.failed = self.failed or (item, request, error)
-        except Cancelled:  # by a `stop`, which calls the item off, unless the lease is lost
+        except Cancelled:  # Either the lease is lost, or the next pass handles the `stop`.
             self.thread.lease.check()
             self.waits.append(0)

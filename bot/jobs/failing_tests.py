@@ -18,7 +18,7 @@ def from_reproduction(clone: Clone, run: Run, baseline: str) -> GivenTest | None
     ending = next((each for each in reversed(run.all(Ending)) if each.test), None)
     if not (ending and ending.test and ending.step):
         return None
-    return _carried(clone, [ending.test], baseline, run.steps[ending.step].submission or {})
+    return _merge_tests(clone, [ending.test], baseline, run.steps[ending.step].submission or {})
 
 
 def from_concerns(clone: Clone, concerns: Sequence[Concern], baseline: str) -> GivenTest | None:
@@ -28,7 +28,7 @@ def from_concerns(clone: Clone, concerns: Sequence[Concern], baseline: str) -> G
     """
     shown = [(each.test, each.text) for each in concerns if each.test]
     summary = " ".join(text for _, text in shown)
-    return _carried(clone, [test for test, _ in shown], baseline, {"summary": summary}) if shown else None
+    return _merge_tests(clone, [test for test, _ in shown], baseline, {"summary": summary}) if shown else None
 
 
 def concerns_at(run: Run, step: str | None) -> list[Concern]:
@@ -37,7 +37,7 @@ def concerns_at(run: Run, step: str | None) -> list[Concern]:
     return Review.model_validate(submission).concerns if submission else []
 
 
-def _carried(
+def _merge_tests(
     clone: Clone, tests: Sequence[FailingTest], baseline: str, submission: dict[str, object]
 ) -> GivenTest | None:
     """Merge the tests' files onto `baseline`, and join their commands into one test.

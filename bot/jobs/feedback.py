@@ -43,7 +43,7 @@ def give_feedback(ctx: JobContext, record: RunRecord, comment: AuthorizedComment
     first, *rest = [remark for remark in (own, *others) if remark.text]
     quoted = "\n\n".join(filter(None, [first.quoted, story.text]))
     remarks = [replace(first, quoted=quoted, images=tuple(story.images)), *rest]
-    entries = _on_the_branch(ctx, comment, record, run, remarks)
+    entries = _feedback_entries(ctx, comment, record, run, remarks)
     if record.planning:
         go_ahead = comment.route.action == "change" and message.command.name != "steer"
         entries = plan.as_replies(ctx.thread.run(record), entries, go_ahead)
@@ -53,7 +53,7 @@ def give_feedback(ctx: JobContext, record: RunRecord, comment: AuthorizedComment
     ctx.thread.resume(record, entries, [comment.item])
 
 
-def _on_the_branch(
+def _feedback_entries(
     ctx: JobContext, comment: AuthorizedComment, record: RunRecord, run: Run, remarks: list[Remark]
 ) -> list[Entry]:
     """Return the remarks as feedback entries, plus entries that merge in people's new commits.
@@ -66,11 +66,11 @@ def _on_the_branch(
     clone, destination = ctx.clone, record.destination
     if (pull := pinned_commits.pull_of(ctx, comment)) and pull.number == record.pull:
         moved_code.record_pinned_head(clone, record, pull)
-    if not (news := moved_code.unmerged(destination, run, result)):
+    if not (moves := moved_code.unmerged(destination, run, result)):
         return add_feedback(record, run, number, remarks, ctx.redact)
     if any(remark.target not in (None, author, "reproducer") for remark in remarks):
         # An earlier step has its own files, so their commits can only be shown to it.
-        before, after = clone.fetch_commit(news[0].before), clone.fetch_commit(news[-1].after)
+        before, after = clone.fetch_commit(moves[0].before), clone.fetch_commit(moves[-1].after)
         diff = clip(clone.repository.diff(before, after).decode(errors="replace"), MAX_DIFF)
         quoted = f"{remarks[0].quoted}\n\nPeople have since committed this, and it will be merged in:\n{diff}"
         return add_feedback(

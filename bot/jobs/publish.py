@@ -72,13 +72,10 @@ class Publisher:
     """Publishes the patch of one ending, and records the result in the run's record."""
 
     def __init__(self, clone: Clone, comments: Comments, record: RunRecord, run: Run, ending: Ending) -> None:
+        """Prepare to publish the ending's patch, fetching the run's pull request if it has one."""
         assert ending.patch
-        self.clone, self.repository, self.comments, self.bot = (
-            clone,
-            clone.repository,
-            comments,
-            comments.github.bot,
-        )
+        self.clone, self.repository = clone, clone.repository
+        self.comments, self.bot = comments, comments.github.bot
         self.record, self.destination = record, record.destination
         self.run, self.ending, self.patch = run, ending, ending.patch
         self.pull = comments.github.pulls.get(record.pull) if record.pull else None
@@ -142,7 +139,8 @@ class Publisher:
             destination.head = pushed
             return True
         fresh = self.ending.at > record.reported_at
-        carries = fresh * sum(isinstance(e, Round) and e.resumes for e in self.run.request(self.ending))
+        entries = self.run.request(self.ending) if fresh else []
+        carries = sum(isinstance(entry, Round) and entry.resumes for entry in entries)
         if tip:
             moved_code.record_new_head(clone, record, tip)
         elif carries < MAX_CARRIES:  # A pull request from a slightly older commit is better than none.
@@ -184,10 +182,11 @@ class Publisher:
 
     def _pushed_patch(self) -> Patch | None:
         """Return the patch that this run last pushed, or None if it has pushed none."""
-        pushed, endings = self.record.pushed, reversed(self.run.all(Ending))
-        return next(
-            (each.patch for each in endings if pushed and each.patch and each.step == pushed.step), None
-        )
+        pushed = self.record.pushed
+        for ending in reversed(self.run.all(Ending)):
+            if pushed and ending.patch and ending.step == pushed.step:
+                return ending.patch
+        return None
 
     def _reword(self) -> None:
         """If only the patch's title has changed, force-push one commit that has the new title.
@@ -195,17 +194,10 @@ class Publisher:
         This serves checks such as commitlint. It is done only on Remend's own branch, if all its commits are
         Remend's.
         """
-        earlier, destination, message = (
-            self._pushed_patch(),
-            self.destination,
-            render.commit_message(self.run),
-        )
-        if not (
-            self.record.own
-            and earlier
-            and earlier.tree == self.patch.tree
-            and earlier.title != self.patch.title
-        ):
+        earlier, destination = self._pushed_patch(), self.destination
+        message = render.commit_message(self.run)
+        is_retitled = earlier and earlier.tree == self.patch.tree and earlier.title != self.patch.title
+        if not (self.record.own and is_retitled):
             return
         head, start = destination.head, self.clone.fork_point(destination.base, destination.head)
         titles = self.repository.line("log", "--format=%s", f"{start}..{head}")

@@ -25,12 +25,8 @@ def write_description(
     A title or a draft state that a person has changed is kept.
     """
     assert record.pushed
-    pulls, redact, text, shown = (
-        comments.github.pulls,
-        comments.redact,
-        record.text,
-        comments.publication(record, run),
-    )
+    pulls, redact, text = comments.github.pulls, comments.redact, record.text
+    shown = comments.publication(record, run)
     title, draft = redact(render.pull_title(run)), not record.pushed.proven
     if pull:
         body = redact(render.pull_body(run, shown, text.closes, current=pull.body, ticked=text.ticked))

@@ -21,7 +21,7 @@ from bot.store import InboxItem, NewItem, RetryLater
 from bot.triggers.requests import PullPush, Push
 
 LONGEST_BURST = 15
-"""In waits. On a branch that is never quiet, pull requests are still looked at."""
+"""The longest wait for a quiet branch, in multiples of `push_wait`, so that a busy one is checked too."""
 
 
 def rebase(
@@ -41,7 +41,8 @@ def rebase(
         destination.conflict = BaseConflict(branch=pull.base.ref, commit=onto)
     moved_code.record_new_head(clone, record, head)
     destination.moves.append(Move(before=destination.rebasing or start, after=onto, baseline=onto))
-    destination.rebasing, destination.carried[run.next_step_id("rebase")] = onto, len(destination.moves)
+    destination.rebasing = onto
+    destination.carried[run.next_step_id("rebase")] = len(destination.moves)
     parent = record.pushed.step if record.pushed else None
     return carry_merged(run, repository, parent, onto, [merged], repository.authored_paths(start, head, bot))
 
@@ -49,7 +50,7 @@ def rebase(
 def on_push(ctx: JobContext, item: InboxItem, push: Push) -> None:
     """Handle a push to a branch: forward it to Remend's pull requests, or check them for conflicts."""
     if not ctx.thread.name:
-        return _route(ctx.thread, ctx.github, push, ctx.settings.push_wait)
+        return _route_push(ctx.thread, ctx.github, push, ctx.settings.push_wait)
     for record in ctx.thread.state.runs:
         if record.pull and record.state in (IDLE, AWAITING_APPLY) and (record.own or _in_conflict(record)):
             _check_conflict(ctx, record, ctx.github.pulls.get(record.pull))
@@ -123,7 +124,7 @@ def _rebase_unasked(ctx: JobContext, record: RunRecord, pull: Pull, head: str, o
         ctx.thread.resume(record, entries, take=[])
 
 
-def _route(thread: Thread, github: Repo, push: Push, wait: float) -> None:
+def _route_push(thread: Thread, github: Repo, push: Push, wait: float) -> None:
     """Forward a push to the threads of Remend's open pull requests against that branch.
 
     Raises RetryLater until the branch has been quiet for `wait` seconds.

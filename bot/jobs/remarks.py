@@ -49,13 +49,13 @@ def read_remarks(
     # On a person's pull request, a mention under one line does not ask for the rest of that review.
     if message.source == "review_comment" and not (everything or run):
         return [own]
-    others = _review(github, message, run, comments, {*seen, own.key})
+    others = _review_remarks(github, message, run, comments, {*seen, own.key})
     if everything and not others:
         raise InputError("There is no review comment here that has not been dealt with.")
     return [own, *others[:MAX_REMARKS]]
 
 
-def _review(
+def _review_remarks(
     github: Repo, message: Message, run: Run | None, comments: list[ReviewComment], seen: Collection[str]
 ) -> list[Remark]:
     """Return remarks for the unseen posts of the message's review, or of all for `address the review`.
@@ -73,7 +73,10 @@ def _review(
     posts = [post for post in posts if not github.bot.owns(post.user) and _key(post) not in seen]
     writers = {login for login in {post.user.login for post in posts} if github.can_write(login)}
     remarks = []
-    for remark in filter(None, (_remark(github.bot, post, run, comments) for post in posts)):
+    for post in posts:
+        remark = _remark(github.bot, post, run, comments)
+        if not remark:
+            continue
         if remark.author not in writers:
             text = f"Weigh this comment by {remark.author}, who has no write access."
             remark = replace(remark, author=message.sender.login, text=text, quoted=remark.text, target=None)

@@ -101,9 +101,8 @@ def _answer(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> 
     owed = askers
     if record.goal == Goal.REVIEW and reviews.is_submitted(run, ending):
         with suppress(*FINAL):
-            if reviews.post(
-                comments, record, run, ending
-            ):  # That is the answer to whoever asked for it there.
+            is_first = reviews.post(comments, record, run, ending)
+            if is_first:  # The review itself answers whoever asked for it on the pull request.
                 owed = [asker for asker in askers if asker.feedback or asker.number != record.pull]
     for place, remarks, gets_summary in _places(owed, ending):
         if ending.at <= record.reported_at:
@@ -137,7 +136,10 @@ def _places(askers: list[Asker], ending: Ending) -> list[tuple[Asker, list[str],
     threads = [place for place in remarks if place.reply_to]
     summaries = [place for place in remarks if not place.reply_to]
     if threads and not summaries:
-        summaries = [threads.pop() if len(threads) == 1 or ending.answer else Asker(number=threads[0].number)]
+        if len(threads) == 1 or ending.answer:
+            summaries = [threads.pop()]
+        else:
+            summaries = [Asker(number=threads[0].number)]
     return [(place, remarks.get(place, []), place in summaries) for place in threads + summaries]
 
 

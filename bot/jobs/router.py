@@ -18,7 +18,7 @@ from bot.triggers.requests import Message
 from bot.triggers.routes import FREE_TEXT, RoutingResult
 
 KEPT_READINGS = 10
-"""Beyond those of the inbox. The events of one review can arrive some time apart."""
+"""How many routes are kept besides the inbox's, since the events of one review can arrive far apart."""
 
 
 def route(
@@ -37,7 +37,7 @@ def route(
             reading = RoutingResult(route=routes.own_route(command))
         elif may_ask:
             facts = thread_facts(ctx.thread, comment, whole_review=len(said) > 1 and key != comment.key)
-            reading = _ask(ctx, authorize, key, command, words, facts)
+            reading = _ask_model(ctx, authorize, key, command, words, facts)
         else:
             return None
     if key in ctx.thread.state.readings and reading.route.action != "none":
@@ -85,7 +85,7 @@ def thread_facts(thread: Thread, comment: AuthorizedComment, whole_review: bool)
     return replace(facts, asked_question=bool(asks))
 
 
-def _ask(
+def _ask_model(
     ctx: JobContext, authorize: Authorizer, key: str, command: Command, words: str, facts: ThreadFacts
 ) -> RoutingResult:
     """Ask the routing model about `words`, store the result under `key` with its cost, and return it."""

@@ -64,4 +64,4 @@ def _run_agents(ctx: JobContext, record: RunRecord, dispatch: Callable[[], None]
 
 def fail(thread: Thread, record: RunRecord, cause: str) -> None:
     """End the run as failed, with `cause` as the reason that users see."""
-    abandon(thread.journal(record), f"Remend cannot go on: {cause.rstrip('.')}.", "Mend that, and ask again.")
+    abandon(thread.journal(record), f"Remend cannot go on: {cause.rstrip('.')}.", "Fix that, and ask again.")

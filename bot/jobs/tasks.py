@@ -49,10 +49,13 @@ def run_for(
     message, story = comment.message, DiscussionReader(ctx.github, ctx.redact, comment, ()).first()
     request = "" if message.source == "issue" else ctx.redact(words or message.command.text)
     default_branch = ctx.default_branch()
-    if not (pull or base) and (base := default_branch[1].base) and not ctx.clone.tip(base):
-        raise InputError(
-            f"There is no branch `{base}`, which `base` in remend.yml names. Fix that, and ask again."
-        )
+    if not (pull or base):
+        _, config = default_branch
+        base = config.base
+        if base and not ctx.clone.tip(base):
+            raise InputError(
+                f"There is no branch `{base}`, which `base` in remend.yml names. Fix that, and ask again."
+            )
     record, run = new_run(
         ctx,
         message.number,
@@ -92,8 +95,14 @@ def new_run(
 
     Neither is stored. `default_branch` is its tip and configuration, if the caller has just fetched them.
     """
-    (tip, config), repo, clone = default_branch or ctx.default_branch(), ctx.thread.state.repo, ctx.clone
-    baseline = clone.fetch_head(pull) if pull else clone.fetch_branch(base) if base else tip
+    tip, config = default_branch or ctx.default_branch()
+    repo, clone = ctx.thread.state.repo, ctx.clone
+    if pull:
+        baseline = clone.fetch_head(pull)
+    elif base:
+        baseline = clone.fetch_branch(base)
+    else:
+        baseline = tip
     workflow = {Goal.REPRODUCE: "reproduce", Goal.REVIEW: "review"}.get(goal, config.workflow)
     story, conventions = story or Discussion(), load_conventions(clone.repository, tip)
     task = Task(
@@ -124,7 +133,7 @@ def new_run(
     record = RunRecord(
         run=task.run,
         goal=goal,
-        pull=pull and pull.number,
+        pull=pull.number if pull else None,
         own=not pull and goal != Goal.REPRODUCE,
         told_to_wait=ctx.thread.state.told_to_wait,
         config=config,

@@ -66,7 +66,8 @@ class Thread:
     @property
     def active(self) -> RunRecord | None:
         """The run that is working or reporting, or None."""
-        return next((record for record in self.state.runs[-1:] if record.active), None)
+        runs = self.state.runs
+        return runs[-1] if runs and runs[-1].active else None
 
     def sibling(self, name: object) -> str:
         """The store's key for another thread of this repository."""
@@ -152,6 +153,7 @@ class Thread:
 
     def journal(self, record: RunRecord, take: Sequence[InboxItem] = (), **change: Any) -> Journal:
         """Return the run's Journal, whose writes also save the thread and remove `take` from its inbox."""
+
         def store(entries: list[Entry]) -> None:
             """Save new entries with the thread. An Ending moves the run to REPORTING.
 

@@ -81,7 +81,7 @@ class PullText(BaseModel):
 
 
 class CiRepair(BaseModel):
-    """The failure that a run was last asked to mend."""
+    """The failure that a run was last asked to fix."""
 
     commit: str
     failures: list[str] = []  # The keys of all the failures that the run has been given.
@@ -150,7 +150,7 @@ class PullVerdict(BaseModel):
 class CiHistory(BaseModel):
     """What a thread remembers of CI failures, so that none is repaired twice."""
 
-    commits: list[str] = []  # Those that have had their one run, or their answer.
+    commits: list[str] = []  # The failed commits that were handled, by a repair or by a refusal.
     fingerprints: list[str] = []  # What has been repaired since CI was last green,
     trees: list[str] = []  # and in which trees.
     repairs: dict[str, list[str]] = {}  # Failures of the default branch, by the thread that repairs them.
@@ -178,9 +178,7 @@ class ThreadState(BaseModel):
     failing_since: float | None = None  # When GitHub began to fail this thread.
     seen: list[str] = []  # Comments and reviews that a run has been given.
     pins: dict[str, Pin] = {}  # For the commands in the inbox, by their keys.
-    readings: dict[
-        str, RoutingResult
-    ] = {}  # For the comments in the inbox and the latest others, by their keys.
+    readings: dict[str, RoutingResult] = {}  # The routes of waiting and recent comments, by their keys.
     routing_usage: Usage = Usage()  # Of the routing calls that no run has been charged for yet.
     told_to_wait: bool = False  # A writer's "don't push" stands, for every run here and each new one.
     head_changes: list[HeadChange] = []  # The latest ones. Only the repository's own thread has any.

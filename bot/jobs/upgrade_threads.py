@@ -8,6 +8,7 @@ import structlog
 from agents.journal import Run
 from bot.github import GitHubApp
 from bot.github.errors import FINAL
+from bot.github.models import RepositoryInfo
 from bot.lifecycle import AWAITING_APPLY, CLOSED, IDLE, REPORTING, WORKING
 from bot.store import Store
 
@@ -20,18 +21,29 @@ def key_by_id(store: Store, app: GitHubApp) -> None:
     threads: dict[str, list[str]] = {}
     for thread in store.named_threads():
         threads.setdefault(thread.partition("#")[0], []).append(thread)
-    found = {}
+    found: dict[str, RepositoryInfo] = {}
     for name, keys in threads.items():
-        texts = (store.state(key) or next((item.body for item in store.inbox(key)), "") for key in keys)
+        installation_id = _installation_id(store, keys)
+        if installation_id is None:
+            continue
         try:
-            if text := next(filter(None, texts), None):
-                found[name] = app.locate(json.loads(text)["installation_id"], name, None)[1]
+            _, found[name] = app.locate(installation_id, name, None)
         except FINAL as error:
             structlog.get_logger().warning("threads keep their old key", repository=name, cause=str(error))
     # A renamed repository may have threads under two names. Those under its present one go first.
     for name, info in sorted(found.items(), key=lambda pair: pair[0] != pair[1].full_name):
-        store.spend(key := str(info.id), max(store.spent(name) - store.spent(key), 0))
+        key = str(info.id)
+        store.spend(key, max(store.spent(name) - store.spent(key), 0))
         store.rename({thread: key + thread.removeprefix(name) for thread in threads[name]})
+
+
+def _installation_id(store: Store, threads: list[str]) -> int | None:
+    """Return the installation id in the first of the threads that has a state or an inbox item."""
+    for thread in threads:
+        text = store.state(thread) or next((item.body for item in store.inbox(thread)), "")
+        if text:
+            return int(json.loads(text)["installation_id"])
+    return None
 
 
 def upgrade(state: dict[str, Any], store: Store) -> dict[str, Any]:
@@ -47,7 +59,14 @@ def _record(work: dict[str, Any], run: Run) -> dict[str, Any]:
     Fields that kept their name are passed on, and those that a model does not know are ignored.
     """
     shown = work["delivery"]
-    at_rest = CLOSED if work["closed"] else IDLE if shown["patch"] in (None, "published") else AWAITING_APPLY
+    if work["due"]:
+        state = REPORTING
+    elif run.busy:
+        state = WORKING
+    elif work["closed"]:
+        state = CLOSED
+    else:
+        state = IDLE if shown["patch"] in (None, "published") else AWAITING_APPLY
 
     def revision(outcome: str | None, step: str | None, commit: str | None = None) -> object:
         """Return the fields of a Revision for a format 1 outcome, or nothing if it is empty."""
@@ -56,7 +75,7 @@ def _record(work: dict[str, Any], run: Run) -> dict[str, Any]:
     return {
         **work,
         **work["destination"],
-        "state": REPORTING if work["due"] else WORKING if run.busy else at_rest,
+        "state": state,
         "askers": [asker | {"reply_to": asker["thread"]} for asker in work["askers"]],
         "fate": shown["patch"],
         "reason": shown["reason"],

@@ -60,9 +60,9 @@ class _JobWatcher:
         while not self.ctx.thread.lease.ending.is_set():
             try:
                 if time.monotonic() >= self.next_try:
-                    self._look()
+                    self._read_inbox()
                     if self.record:
-                        self._show(self.record)
+                        self._update_comment(self.record)
             except (GitHubError, StoreDown, Cancelled, RetryLater) as error:
                 log.warning("the live comment is behind", cause=str(error))
                 wait = error.retry_after if isinstance(error, RateLimited) else RETRY_SECONDS
@@ -71,7 +71,7 @@ class _JobWatcher:
                 return
         self.cancel.set()
 
-    def _look(self) -> None:
+    def _read_inbox(self) -> None:
         """Read the inbox: cancel the work for a `stop`, and show waiting remarks on the run's page."""
         incoming = []
         for item, request in self.ctx.thread.inbox():
@@ -87,7 +87,7 @@ class _JobWatcher:
         if record and self.ctx.thread.show_incoming(record, incoming[:MAX_INCOMING]):
             self.shown = 0
 
-    def _show(self, record: RunRecord) -> None:
+    def _update_comment(self, record: RunRecord) -> None:
         """Update the run's live comment if there is new progress, within the rate limits on edits."""
         thread, run = self.ctx.thread, self.ctx.thread.run(record)
         size = len(run.entries)

@@ -61,6 +61,7 @@ class Server:
         jobs: MakeJobs = real_jobs,
         retry_policy: RetryPolicy = RetryPolicy(),  # noqa: B008 (frozen)
     ) -> None:
+        """Open the store, bind the socket and build the web app. Nothing is served until `start`."""
         require_git()
         self.settings = with_stored_app(settings)
         configured = has_app(self.settings)
@@ -77,7 +78,7 @@ class Server:
             self.store,
             self._heartbeat,
             self.redactor,
-            None if configured else self._registered,
+            None if configured else self._on_app_registered,
         )
         self.setup_url = None if configured else f"{self.url}/{self._site.setup.link}"
         self.home_url = f"{self.url}/{self._site.home.link}"
@@ -137,7 +138,7 @@ class Server:
             except StoreDown:
                 self._site.closing.wait(1)
 
-    def _registered(self) -> GitHubApp:
+    def _on_app_registered(self) -> GitHubApp:
         """Load the App that the set-up page has just stored, start work, and return its client."""
         self.settings = with_stored_app(self.settings)
         self.setup_url = None
@@ -194,11 +195,11 @@ def local_url(listener: socket.socket) -> str:
 def run_until_signal(start: Callable[[], None], stop: Callable[[], object]) -> NoReturn:
     """Call `start`, wait for SIGTERM or SIGINT, then call `stop` and exit the process."""
     sys.setswitchinterval(0.001)  # a webhook waits this long for a busy job's thread, after each system call
-    told: list[int] = []
+    received: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _: told.append(number))
+        signal.signal(number, lambda number, _: received.append(number))
     start()
-    while not told:
+    while not received:
         time.sleep(0.1)
     log.info("handing work over")
     stop()

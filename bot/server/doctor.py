@@ -44,7 +44,7 @@ class DoctorResult:
     level: Literal["ok", "warn", "fail"]
     part: str
     found: str
-    mend: str = ""
+    mend: str = ""  # What the operator should do about it.
 
 
 def examine(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
@@ -71,8 +71,10 @@ def check_store(settings: Settings) -> Iterator[DoctorResult]:
             backlog = store.backlog()
             redis = store.settings() if isinstance(store, RedisStore) else {}
         except StoreDown as error:
-            mend = "Start Redis, or correct REMEND_REDIS_URL." if settings.redis_url else "Check the disk."
-            yield DoctorResult("fail", "store", str(error), mend)
+            next_step = (
+                "Start Redis, or correct REMEND_REDIS_URL." if settings.redis_url else "Check the disk."
+            )
+            yield DoctorResult("fail", "store", str(error), next_step)
             return
     place = "Redis" if settings.redis_url else f"SQLite at {settings.data_dir / SQLITE_FILE}"
     yield DoctorResult("ok", "store", f"{place}; requests waiting: {backlog.items}")
@@ -123,7 +125,7 @@ def check_model(model: Model) -> Iterator[DoctorResult]:
         {"role": "system", "content": "You answer only by calling a tool."},
         {"role": "user", "content": 'Call the tool `reply` with the text "ready".'},
     ]
-    mend = "Check REMEND_MODEL, REMEND_MODEL_BASE_URL and REMEND_MODEL_API_KEY."
+    next_step = "Check REMEND_MODEL, REMEND_MODEL_BASE_URL and REMEND_MODEL_API_KEY."
     turn = ""
     try:
         first = model.complete(messages, [PROBE], threading.Event(), MODEL_SECONDS)
@@ -140,9 +142,9 @@ def check_model(model: Model) -> Iterator[DoctorResult]:
             [*messages, first.message, *results], [PROBE], threading.Event(), MODEL_SECONDS
         )
     except ModelError as error:
-        yield DoctorResult(
-            "fail", "model", f"{turn}{error}", error.next_step if isinstance(error, MissingPackage) else mend
-        )
+        if isinstance(error, MissingPackage):
+            next_step = error.next_step
+        yield DoctorResult("fail", "model", f"{turn}{error}", next_step)
     except TimeoutError:
         found = f"{turn}{model.name} gave no answer in {MODEL_SECONDS} s"
         yield DoctorResult("fail", "model", found, "Check REMEND_MODEL_BASE_URL.")
@@ -169,8 +171,8 @@ def describe_model(model: Model, first: ModelReply, second: ModelReply) -> Itera
 def check_app(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
     """Check the GitHub App's credentials, permissions, installations and webhook."""
     if not has_app(settings):
-        mend = "Run `remend serve`, and open the link that it prints. `remend fix` works without one."
-        yield DoctorResult("fail", "app", "no GitHub App is set up", mend)
+        next_step = "Run `remend serve`, and open the link that it prints. `remend fix` works without one."
+        yield DoctorResult("fail", "app", "no GitHub App is set up", next_step)
         return
     with closing(connect(settings, redactor, RetryPolicy(timeout=10, backoff=0.2))) as app:
         try:
@@ -180,11 +182,11 @@ def check_app(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:
             yield from check_installations(app, info, settings)
             yield check_webhook(app, settings)
         except BadCredentials as error:
-            mend = "REMEND_APP_ID and REMEND_PRIVATE_KEY_FILE must be those of one App."
-            yield DoctorResult("fail", "app", str(error), mend)
+            next_step = "REMEND_APP_ID and REMEND_PRIVATE_KEY_FILE must be those of one App."
+            yield DoctorResult("fail", "app", str(error), next_step)
         except GitHubError as error:
-            mend = "Check REMEND_APP_ID, REMEND_GITHUB_API_URL and the network."
-            yield DoctorResult("fail", "app", str(error), mend)
+            next_step = "Check REMEND_APP_ID, REMEND_GITHUB_API_URL and the network."
+            yield DoctorResult("fail", "app", str(error), next_step)
 
 
 def settings_page(app: GitHubApp, info: App) -> str:
@@ -213,8 +215,8 @@ def check_installations(app: GitHubApp, info: App, settings: Settings) -> Iterat
     """Check that the App is installed, and each installation allowed, active and permitted."""
     installations = app.installations()
     if not installations:
-        mend = f"Install it at {info.html_url}/installations/new"
-        yield DoctorResult("fail", "installed", "the App is installed nowhere", mend)
+        next_step = f"Install it at {info.html_url}/installations/new"
+        yield DoctorResult("fail", "installed", "the App is installed nowhere", next_step)
     for installation in installations:
         account, page = installation.account.login, installation.html_url
         if not settings.allows(account):
@@ -256,5 +258,5 @@ def check_delivery(latest: WebhookDelivery, url: str) -> DoctorResult:
         return DoctorResult(
             "fail", "webhook", found, "Give REMEND_WEBHOOK_SECRET and the App the same secret."
         )
-    mend = "Check that the server and its tunnel or proxy run. On starting, it asks for what it missed."
-    return DoctorResult("fail", "webhook", found, mend)
+    next_step = "Check that the server and its tunnel or proxy run. On starting, it asks for what it missed."
+    return DoctorResult("fail", "webhook", found, next_step)

@@ -25,7 +25,7 @@ class Command(BaseModel, frozen=True):
     target: str | None = None
     """The agent or step to `steer`, not yet checked; the patch to `apply`; or what a `typo` is close to."""
     selectors: tuple[str, ...] = ()
-    """For `fix_findings`: ids, rules, paths or `all`. None asks for the list. For `backport`: branches."""
+    """For `fix_findings`: ids, rules, paths or `all`; empty to list them. For `backport`: branches."""
     remark: str = ""
     """What follows the verb and its arguments, as in "rebase, and rename the helper"."""
     has_prose: bool = False
@@ -116,8 +116,10 @@ def addressed_command(body: str | None, slug: str) -> Command | None:
     source = normalise(body).replace(_MARK, "")
     mentions = _mentions(source, slug)
     commands = [_command_at(source, mention) for mention in mentions[:_MOST_MENTIONS]]
-    specific = (command for command in commands if command.name != "task")
-    return next(specific, commands[0] if commands else None)
+    for command in commands:
+        if command.name != "task":
+            return command
+    return commands[0] if commands else None
 
 
 def remark(body: str | None) -> Command:
@@ -211,4 +213,5 @@ def _near_miss(text: str) -> str | None:
 def _closest(word: str, names: Iterable[str]) -> str | None:
     """Return the name most similar to `word` among those of about its length, or None if none is."""
     alike = [name for name in names if abs(len(name) - len(word)) <= 1]
-    return next(iter(difflib.get_close_matches(word.lower(), alike, 1, cutoff=0.75)), None)
+    matches = difflib.get_close_matches(word.lower(), alike, 1, cutoff=0.75)
+    return matches[0] if matches else None

@@ -83,7 +83,8 @@ def _commented(payload: _Payload, slug: str) -> Message | None:
     if _by_bot(event, comment):
         return None
     command, issue = addressed_command(comment.body, slug), event.issue
-    if not (said := command or _answer(issue, comment)):
+    said = command or _reporter_answer(issue, comment)
+    if not said:
         return None
     return _message(
         event,
@@ -96,7 +97,7 @@ def _commented(payload: _Payload, slug: str) -> Message | None:
     )
 
 
-def _answer(issue: payloads.IssuePayload, comment: payloads.PostPayload) -> Command | None:
+def _reporter_answer(issue: payloads.IssuePayload, comment: payloads.PostPayload) -> Command | None:
     """Return an `answer` command if an open issue's own author wrote the comment, or else None.
 
     The author may be answering a question of Remend's, which needs no mention.
@@ -206,7 +207,7 @@ def _pushed(payload: _Payload, slug: str) -> Push | None:
     return Push(**_origin(event), branch=branch)
 
 
-def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
+def _check_finished(payload: _Payload, slug: str) -> CheckEvent | None:
     """Parse a finished check run, check suite or workflow run. None if it is Remend's own."""
     event = payloads.CheckFinishedEvent.model_validate(payload)
     check = event.check
@@ -219,11 +220,11 @@ def _checked(payload: _Payload, slug: str) -> CheckEvent | None:
         head_sha=check.head_sha,
         conclusion=check.conclusion or "neutral",
         branch=None if from_fork else check.branch,
-        pulls=_pulls(event),
+        pulls=_pull_numbers(event),
     )
 
 
-def _pressed(payload: _Payload, slug: str) -> ButtonPress | None:
+def _button_pressed(payload: _Payload, slug: str) -> ButtonPress | None:
     """Parse the press of a button on a check run. None if the check run is another App's."""
     event = payloads.ButtonPressedEvent.model_validate(payload)
     check = event.check
@@ -234,7 +235,7 @@ def _pressed(payload: _Payload, slug: str) -> ButtonPress | None:
         identifier=event.identifier,
         external_id=check.external_id or "",
         head_sha=check.head_sha,
-        pulls=_pulls(event),
+        pulls=_pull_numbers(event),
     )
 
 
@@ -244,10 +245,10 @@ def _rerun(payload: _Payload, slug: str) -> CheckRerun | None:
     check = event.check
     if check.app not in {None, slug}:
         return None
-    return CheckRerun(**_origin(event), head_sha=check.head_sha, check=check.name, pulls=_pulls(event))
+    return CheckRerun(**_origin(event), head_sha=check.head_sha, check=check.name, pulls=_pull_numbers(event))
 
 
-def _queued(payload: _Payload, slug: str) -> MergeGroup:
+def _merge_queued(payload: _Payload, slug: str) -> MergeGroup:
     """Parse a merge queue's request for checks on its commit."""
     event = payloads.MergeQueuedEvent.model_validate(payload)
     group = event.merge_group
@@ -262,7 +263,7 @@ def _queued(payload: _Payload, slug: str) -> MergeGroup:
     )
 
 
-def _pulls(event: payloads.CheckFinishedEvent) -> tuple[int, ...]:
+def _pull_numbers(event: payloads.CheckFinishedEvent) -> tuple[int, ...]:
     """Return the numbers of the check's pull requests that target this repository.
 
     GitHub also lists pull requests that carry the commit into other repositories.
@@ -299,12 +300,12 @@ _READERS: dict[tuple[str, str], Callable[[_Payload, str], Request | None]] = {
     ("pull_request_review", "submitted"): _reviewed,
     ("pull_request_review_comment", "created"): _review_commented,
     ("push", ""): _pushed,
-    ("check_run", "completed"): _checked,
-    ("check_run", "requested_action"): _pressed,
+    ("check_run", "completed"): _check_finished,
+    ("check_run", "requested_action"): _button_pressed,
     ("check_run", "rerequested"): _rerun,
-    ("check_suite", "completed"): _checked,
+    ("check_suite", "completed"): _check_finished,
     ("check_suite", "rerequested"): _rerun,
-    ("merge_group", "checks_requested"): _queued,
-    ("workflow_run", "completed"): _checked,
+    ("merge_group", "checks_requested"): _merge_queued,
+    ("workflow_run", "completed"): _check_finished,
     ("status", ""): _status,
 }

@@ -86,6 +86,7 @@ class _VisibleTextParser(HTMLParser):
     """
 
     def __init__(self, markdown: str | None) -> None:
+        """Render the Markdown to HTML and parse it at once, which fills `words`."""
         super().__init__()
         self.words: list[str] = []
         self._quoted = 0

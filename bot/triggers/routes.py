@@ -64,7 +64,8 @@ def read_request(
     If that fails, the result names the failure and has a route that pushes nothing. `model` may raise
     InputError, when none is set.
     """
-    named, usage = None if facts.whole_review else _named_action(command), Usage()
+    named = None if facts.whole_review else _named_action(command)
+    usage = Usage()
     try:
         route, usage = ask_route(model(), words, facts, named, cancel)
         failure = "the model's reply named no valid route"
@@ -98,7 +99,9 @@ def command_for(command: Command, route: Route) -> Command:
 
 def _named_action(command: Command) -> str | None:
     """Return the action that a command names, `change` for a `steer`, or None for anything else."""
-    return "change" if command.name == "steer" else command.name if command.name in VERBS else None
+    if command.name == "steer":
+        return "change"
+    return command.name if command.name in VERBS else None
 
 
 def _default_action(command: Command) -> str:

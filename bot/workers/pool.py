@@ -45,11 +45,11 @@ class Pool:
 
         The margin lets running workers take the next job first.
         """
-        return self._has_slot() and self._ahead() < BURST_SECONDS * 0.75
+        return self._has_slot() and self._seconds_ahead() < BURST_SECONDS * 0.75
 
     def start_one(self) -> bool:
         """Start a worker on the store's next due thread. False if none is due, or there is no room."""
-        job = self._next() if self.has_room() else None
+        job = self._claim_next() if self.has_room() else None
         if job:
             # A daemon, so that a model call in flight cannot keep the process alive.
             threading.Thread(target=self._run_jobs, args=[job], name="worker", daemon=True).start()
@@ -75,11 +75,11 @@ class Pool:
         """Whether the pool is running and has fewer jobs than its size."""
         return not self._stopping and len(self._leases) < self._size
 
-    def _ahead(self) -> float:
+    def _seconds_ahead(self) -> float:
         """Return by how many seconds the job starts so far are ahead of the rate limit, or 0."""
         return max(self._paced_until - time.monotonic(), 0)
 
-    def _next(self) -> tuple[Lease, Claim] | None:
+    def _claim_next(self) -> tuple[Lease, Claim] | None:
         """Claim and lease the store's next due thread. None if none is due, or the pool is full."""
         with self._changed:
             if not self._has_slot():
@@ -89,7 +89,7 @@ class Pool:
             claim = self._store.claim_next(self._lease_seconds, idle_only=scarce)
             if claim is None:
                 return None
-            self._paced_until = time.monotonic() + self._ahead() + 1 / JOBS_PER_SECOND
+            self._paced_until = time.monotonic() + self._seconds_ahead() + 1 / JOBS_PER_SECOND
             lease = Lease(self._store, claim, self._lease_seconds)
             self._leases.add(lease)
             return lease, claim
@@ -108,8 +108,8 @@ class Pool:
                     with self._changed:
                         self._leases.remove(lease)
                         self._changed.notify_all()
-                time.sleep(max(self._ahead() - BURST_SECONDS, 0))
-                job = self._next()
+                time.sleep(max(self._seconds_ahead() - BURST_SECONDS, 0))
+                job = self._claim_next()
 
     def _run_job(self, lease: Lease, claim: Claim) -> tuple[float | None, int]:
         """Run one job, and return the seconds until its retry and its count of consecutive failures.
@@ -126,7 +126,7 @@ class Pool:
         except RetryLater as later:
             log.info("job put off", seconds=round(later.seconds, 1))
             return max(later.seconds, 0), 0
-        except Exception:  # the edge of a job
+        except Exception:  # no error of a job may end its worker
             if lease.ending.is_set():
                 log.info("job handed over")
                 return 0, lease.failures
@@ -135,7 +135,7 @@ class Pool:
             return wait, lease.failures + 1
         log.debug("job ended", seconds=round(time.monotonic() - began, 3))
         stood_still = not lease.commits and (items or claim.unfinished) and not lease.ending.is_set()
-        return IDLE_JOB_SECONDS if stood_still else None, 0
+        return (IDLE_JOB_SECONDS if stood_still else None), 0
 
 
 def back_off(failures: int) -> float:

@@ -88,8 +88,10 @@ class ArqScheduler(Scheduler):
         worker.allow_pick_jobs = self._pool.has_room()
         due = (await asyncio.to_thread(self._store.backlog)).due
         self._outage.ended()
-        for _ in range(min(due, MAX_QUEUED) - await redis.zcard(QUEUE) if due else 0):
-            await redis.enqueue_job("look")
+        if due:
+            missing = min(due, MAX_QUEUED) - await redis.zcard(QUEUE)
+            for _ in range(missing):
+                await redis.enqueue_job("look")
         await asyncio.sleep(POLL_SECONDS)
         await asyncio.to_thread(self._woken.wait, SWEEP_SECONDS)
 

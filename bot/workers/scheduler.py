@@ -57,9 +57,9 @@ class Scheduler:
         """Stop scheduling, and stop the pool. Returns False if a job did not end in time."""
         self._stopped.set()
         self.wake()
-        left_off = self._pool.stop()
+        all_ended = self._pool.stop()
         self._thread.join(GRACE_SECONDS)
-        return left_off
+        return all_ended
 
     def _run(self) -> None:
         """Start jobs for all due threads, then wait for a wake-up or the next poll, until stopped."""

@@ -41,14 +41,14 @@ def watch(commit: FailedCommit, checks: CommitChecks, tip: str) -> None:
     """
     history = commit.ctx.thread.state.ci
     if checks.green:
-        history.repairs = _open(commit, history.repairs)
-    mended_since = checks.failed and tip != commit.sha and checks.red <= commit.checks(tip).passed
-    if not checks.failed or commit.config.ci == "off" or mended_since:
+        history.repairs = _open_repairs(commit, history.repairs)
+    fixed_since = checks.failed and tip != commit.sha and checks.red <= commit.checks(tip).passed
+    if not checks.failed or commit.config.ci == "off" or fixed_since:
         return
     failed = commit.read(checks.failed)
     preconditions.rule_out_infrastructure(commit, failed)
     lasting = {name: keys for name, keys in history.repairs.items() if failed.keys.intersection(keys)}
-    history.repairs = _open(commit, history.repairs) | lasting
+    history.repairs = _open_repairs(commit, history.repairs) | lasting
     failed = _new_failures(commit, failed, history.repairs)
     preconditions.rule_out_infrastructure(commit, failed)
     preconditions.keep_to_limits(commit, failed, failed.triage)
@@ -60,7 +60,7 @@ def on_fix(commit: FailedCommit, checks: CommitChecks) -> None:
 
     The button overrides the limits on automatic work, and repairs that have ended.
     """
-    repairs = _open(commit, commit.ctx.thread.state.ci.repairs)
+    repairs = _open_repairs(commit, commit.ctx.thread.state.ci.repairs)
     if repairing_thread(commit.sha) not in repairs:
         _hand_over(commit, _new_failures(commit, commit.read(checks.failed), repairs))
 
@@ -80,11 +80,12 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
     """
     thread, clone, parent = commit.ctx.thread, commit.ctx.clone, None
     watcher = load_state(thread.store, thread.store.state(thread.sibling(BRANCH)))
-    others = (
-        {name: keys for name, keys in watcher.ci.repairs.items() if name != thread.name} if watcher else {}
-    )
+    repairs = watcher.ci.repairs if watcher else {}
+    others = {name: keys for name, keys in repairs.items() if name != thread.name}
     # A person may ask for a failure to be repaired again, once its last repair is over.
-    failed = _new_failures(commit, commit.read(checks.failed), _open(commit, others) if commit.by else others)
+    failed = _new_failures(
+        commit, commit.read(checks.failed), _open_repairs(commit, others) if commit.by else others
+    )
     preconditions.rule_out_infrastructure(commit, failed)
     with suppress(InputError):
         parent = clone.repository.resolve(f"{clone.fetch_commit(commit.sha)}^")
@@ -104,28 +105,29 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
 
 def _new_failures(commit: FailedCommit, failed: FailedChecks, repairs: Repairs) -> FailedChecks:
     """Return the failures that none of the `repairs` covers. Raises NoRepair if there are none."""
-    if (rest := failed.without({key for keys in repairs.values() for key in keys})).checks:
+    rest = failed.without({key for keys in repairs.values() for key in keys})
+    if rest.checks:
         return rest
-    names = (name for name, keys in repairs.items() if failed.keys.intersection(keys))
-    progress = next(
-        filter(None, (_progress(commit.ctx.thread, commit.ctx.github, name) for name in names)), None
-    )
-    why = (
-        f"A repair {progress}."
-        if progress
-        else "It has had its repair, so Remend stops. Press Fix for another."
-    )
+    why = "Remend has already tried to repair it, so it stops. Press Fix to try again."
+    for name, keys in repairs.items():
+        if not failed.keys.intersection(keys):
+            continue
+        if progress := _repair_progress(commit.ctx.thread, commit.ctx.github, name):
+            why = f"A repair {progress}."
+            break
     raise NoRepair("A known failure", f"{commit.fails(failed.names)}, as it did before. {why}", "known")
 
 
-def _open(commit: FailedCommit, repairs: Repairs) -> Repairs:
+def _open_repairs(commit: FailedCommit, repairs: Repairs) -> Repairs:
     """Return those of the `repairs` that are still under way or have an open pull request."""
     return {
-        name: keys for name, keys in repairs.items() if _progress(commit.ctx.thread, commit.ctx.github, name)
+        name: keys
+        for name, keys in repairs.items()
+        if _repair_progress(commit.ctx.thread, commit.ctx.github, name)
     }
 
 
-def _progress(thread: Thread, github: Repo, name: str) -> str | None:
+def _repair_progress(thread: Thread, github: Repo, name: str) -> str | None:
     """Describe the repair in thread `name`, as "is under way" or "is in pull request N".
 
     Returns None if the repair has ended.
@@ -136,8 +138,7 @@ def _progress(thread: Thread, github: Repo, name: str) -> str | None:
     record = state.agent_runs[-1] if state and state.agent_runs else None
     if record and record.pull:
         with suppress(NotFound):
-            return (
-                f"is in pull request {record.pull}" if github.pulls.get(record.pull).state == "open" else None
-            )
+            if github.pulls.is_open(record.pull):
+                return f"is in pull request {record.pull}"
         return None
     return "is under way" if waiting or (record and not record.reports) else None

@@ -1,5 +1,6 @@
 """Reads the state of a commit's checks from GitHub, since events come late and in any order."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -59,6 +60,12 @@ def is_ignored(name: str, config: Config) -> bool:
     return any(each == pattern or fnmatchcase(each, pattern) for each in names for pattern in patterns)
 
 
+def latest_workflow_runs(runs: Iterable[WorkflowRun]) -> list[WorkflowRun]:
+    """Keep only the newest run of each workflow for each triggering event."""
+    oldest_first = sorted(runs, key=lambda run: run.id)
+    return list({(run.path or run.name, run.event): run for run in oldest_first}.values())
+
+
 def read_checks(github: Repo, commit: str, config: Config, asked: bool = False) -> CommitChecks:
     """Fetch and combine a commit's check runs, workflows and statuses, by the latest run of each.
 
@@ -73,20 +80,21 @@ def read_checks(github: Repo, commit: str, config: Config, asked: bool = False) 
     }
     # A workflow that is started again makes a new suite, and GitHub lists the checks of both.
     workflows = {run.check_suite_id: (run.path or run.name, run.event) for run in runs if run.check_suite_id}
-    latest = {
-        (*workflows.get(check.check_suite_id, ("", "")), check.app.slug, check.name): check
-        for check in sorted(checks, key=lambda check: check.id)
-    }
-    for (_, event, *_), check in latest.items():
-        if (asked or event in TESTS_THE_COMMIT) and not (
-            github.checks.is_own(check) or is_ignored(check.name, config)
-        ):
+    latest: dict[tuple[str, str, str, str], CheckRun] = {}
+    for check in sorted(checks, key=lambda check: check.id):
+        workflow, event = workflows.get(check.check_suite_id, ("", ""))
+        latest[workflow, event, check.app.slug, check.name] = check
+    for (_, event, _, _), check in latest.items():
+        if github.checks.is_own(check) or is_ignored(check.name, config):
+            continue
+        if asked or event in TESTS_THE_COMMIT:
             found.count(check, check.conclusion if check.status == "completed" else None)
     # A workflow's jobs count as check runs. But a job that is yet to start, or never did, has none.
-    for run in {(run.path or run.name, run.event): run for run in runs}.values():
+    for run in latest_workflow_runs(runs):
         if (asked or run.event in TESTS_THE_COMMIT) and not is_ignored(run.name, config):
             found.pending |= run.status != "completed"
-            found.failed += [run] if run.conclusion == "startup_failure" else []
+            if run.conclusion == "startup_failure":
+                found.failed.append(run)
     with suppress(MissingPermission, NotFound):
         for status in github.checks.statuses(commit):
             if not is_ignored(status.name, config):

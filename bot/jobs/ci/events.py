@@ -42,11 +42,11 @@ def _on_pull(ctx: JobContext, item: InboxItem, check: CheckEvent, number: int) -
     """Handle a finished check on a pull request: show CI's result for a patch, and repair a failure."""
     history, sha = ctx.thread.state.ci, check.head_sha
     record = find_run(ctx.thread.state.runs, number, lambda each: follow_up.pushed(each, sha))
-    # With suggestions, it is a person who commits the patch.
-    if record and not (
-        follow_up.pushed(record, sha) or (record.ci and record.ci.commit != sha and not record.pushed)
-    ):
-        record = None
+    if record and not follow_up.pushed(record, sha):
+        # With suggestions, it is a person who commits the patch.
+        may_have_suggestions = record.ci and record.ci.commit != sha and not record.pushed
+        if not may_have_suggestions:
+            record = None
     if not (record or (check.failed and sha not in history.commits)):
         return
     request = PinnedPull.at(ctx.github.pulls.get(number), sha)
@@ -54,7 +54,7 @@ def _on_pull(ctx: JobContext, item: InboxItem, check: CheckEvent, number: int) -
     if not (current or (record and follow_up.pushed(record, sha))):
         return
     with FailedCommit(ctx, item, sha, ctx.default_branch()[1], request) as commit:
-        checks = _finished(commit)
+        checks = _finished_checks(commit)
         if record:
             follow_up.report_checks(ctx.comments, record, ctx.thread.run(record), checks)
         if current and checks.green:
@@ -73,12 +73,12 @@ def _on_branch(ctx: JobContext, item: InboxItem, check: CheckEvent) -> None:
         return
     with FailedCommit(ctx, item, sha, config) as commit:
         if ctx.thread.name == BRANCH:
-            branch.watch(commit, _finished(commit), tip)
+            branch.watch(commit, _finished_checks(commit), tip)
         elif (checks := commit.checks()).failed:  # Else it is being run again.
             branch.repair(commit, checks)
 
 
-def _finished(commit: FailedCommit) -> CommitChecks:
+def _finished_checks(commit: FailedCommit) -> CommitChecks:
     """Return a commit's checks once all have finished, or `checks_wait` has passed.
 
     Until then it raises RetryLater, which leaves the event in the inbox.
@@ -107,7 +107,7 @@ def on_button(ctx: JobContext, item: InboxItem, button: ButtonPress) -> None:
     # A second press may have waited in the inbox while the first was served.
     repaired = record if record and record.ci and record.ci.commit == sha else None
     if button.identifier == FIX.identifier and not (repaired and item.received < repaired.reported_at):
-        _fix(ctx, item, button, number)
+        _on_fix_button(ctx, item, button, number)
     elif button.identifier.startswith(APPLY) and record and not (repaired and repaired.fate == Fate.PUSH):
         try:
             apply(ctx, item, number, button.identifier.removeprefix(APPLY), [])
@@ -119,7 +119,7 @@ def on_button(ctx: JobContext, item: InboxItem, button: ButtonPress) -> None:
     return None
 
 
-def _fix(ctx: JobContext, item: InboxItem, button: ButtonPress, number: int | None) -> None:
+def _on_fix_button(ctx: JobContext, item: InboxItem, button: ButtonPress, number: int | None) -> None:
     """Start the repair that a Fix button asks for, on pull request `number` or the default branch."""
     request = PinnedPull.at(ctx.github.pulls.get(number), button.head_sha) if number else None
     config = ctx.default_branch()[1]
@@ -128,8 +128,10 @@ def _fix(ctx: JobContext, item: InboxItem, button: ButtonPress, number: int | No
             pull.moved_on(commit)
         elif request:
             pull.repair(commit, commit.failing_checks())
+        elif ctx.thread.name == BRANCH:
+            branch.on_fix(commit, commit.failing_checks())
         else:
-            (branch.on_fix if ctx.thread.name == BRANCH else branch.repair)(commit, commit.failing_checks())
+            branch.repair(commit, commit.failing_checks())
 
 
 def refuse(comments: Comments, event: CheckEvent | ButtonPress, cause: str) -> None:

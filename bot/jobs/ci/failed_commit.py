@@ -82,7 +82,9 @@ class FailedCommit:
 
         None for the default branch, which has only its check run.
         """
-        return self.comment.asker if self.comment else Asker(number=self.pull.number) if self.pull else None
+        if self.comment:
+            return self.comment.asker
+        return Asker(number=self.pull.number) if self.pull else None
 
     @property
     def request(self) -> str:
@@ -96,9 +98,9 @@ class FailedCommit:
     def failing_checks(self) -> CommitChecks:
         """Fetch this commit's checks. Raises NoRepair if none of them is failing."""
         if not (checks := self.checks()).failed:
-            sentence = (
-                f"No check is failing on `{self.sha[:7]}`.{' Some are still running.' * checks.pending}"
-            )
+            sentence = f"No check is failing on `{self.sha[:7]}`."
+            if checks.pending:
+                sentence += " Some are still running."
             raise NoRepair("Nothing to repair", sentence, "green", final=False)
         return checks
 
@@ -130,4 +132,5 @@ def marker_for(pull: int | None) -> str:
 
 def code(name: str) -> str:
     """Format a name as a one-line Markdown code span of at most 100 characters. "" becomes `a check`."""
-    return f"`{' '.join(name.replace('`', ' ').split())[:100] or 'a check'}`"
+    one_line = " ".join(name.replace("`", " ").split())
+    return f"`{one_line[:100] or 'a check'}`"

@@ -29,7 +29,8 @@ def report_repair(comments: Comments, record: RunRecord, run: Run, ending: Endin
         return
     title, buttons = "No fix was pushed", [FIX]
     if is_pushed:
-        title, buttons = f"A fix is in pull request {record.pull}" if record.own else "A fix is pushed", []
+        title = f"A fix is in pull request {record.pull}" if record.own else "A fix is pushed"
+        buttons = []
     elif run.result and run.result.patch and record.fate != Fate.REFUSE:
         title = "A fix is ready" if run.result.outcome != "unverified" else "A fix is ready, but not verified"
         name = APPLY + run.result.patch.id

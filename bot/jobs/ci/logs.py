@@ -58,14 +58,18 @@ class _LogReader:
             triage = triage_text(source.description, self.redact)
             return FailedCheck(name, triage, tells(triage))
         job = self._job(source)
-        log, run = (self._log(job), (job.run_id, job.run_attempt)) if job else (None, (0, 0))
+        log = self._triage_log(job) if job else None
+        run = (job.run_id, job.run_attempt) if job else (0, 0)
         if log and (located(log) or log.kind not in (None, "cancelled")):
             return FailedCheck(name, log, True, *run)
-        other = (self._report(job.run_id) if job else None) or self._output(source)
+        report = self._triage_artifacts(job.run_id) if job else None
+        other = report or self._triage_output(source)
         if log and located(other):
             other = other.model_copy(update={"command": log.command})
         # A job that ran out of time is only "canceled" in its log. Its annotation gives the cause.
-        return FailedCheck(name, other if tells(other) else log or other, bool(log) or tells(other), *run)
+        if tells(other):
+            return FailedCheck(name, other, True, *run)
+        return FailedCheck(name, log or other, bool(log), *run)
 
     def _job(self, check: CheckRun) -> Job | None:
         """Fetch the GitHub Actions job behind a check run, or None if it has none that can be read.
@@ -76,7 +80,7 @@ class _LogReader:
             return self.github.actions.job(check.id) if check.app.slug == ACTIONS else None
         return None
 
-    def _log(self, job: Job) -> Triage | None:
+    def _triage_log(self, job: Job) -> Triage | None:
         """Download and triage a job's log. If it cannot be read, adds a note and returns None."""
         try:
             if not self.github.actions.save_log(job.id, self.file):
@@ -89,7 +93,7 @@ class _LogReader:
             self.notes.append(f"The log of {job.name} could not be read: {cause}.")
         return None
 
-    def _report(self, run: int) -> Triage | None:
+    def _triage_artifacts(self, run: int) -> Triage | None:
         """Triage the failed tests in a workflow run's report artifacts, cached. None if there are none."""
         if run not in self._reports:
             cases = []
@@ -107,13 +111,13 @@ class _LogReader:
             self._reports[run] = triage_cases(cases, self.redact) if cases else None
         return self._reports[run]
 
-    def _output(self, check: CheckRun) -> Triage:
+    def _triage_output(self, check: CheckRun) -> Triage:
         """Triage a check run's own text, with its annotations written as compiler errors."""
         output = check.output
         annotations = self.github.checks.annotations(check.id) if output.annotations_count != 0 else []
-        errors = [each for each in annotations if each.annotation_level == "failure"] or [
-            each for each in annotations if check.app.slug != ACTIONS
-        ]
+        errors = [each for each in annotations if each.annotation_level == "failure"]
+        if not errors and check.app.slug != ACTIONS:
+            errors = list(annotations)
         lines = [visible_text(text) for text in (output.title, output.summary, output.text)]
         for each in errors:
             # The runner files its own messages under `.github`.

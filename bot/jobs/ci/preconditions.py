@@ -33,8 +33,8 @@ def rule_out_infrastructure(commit: FailedCommit, failed: FailedChecks) -> None:
         raise NoRepair("Running it again", sentence, f"rerun:{commit.sha}", output, final=False)
     if not triage.fixable:
         again = any(check.attempt > 1 for check in failed.checks)
-        sentence = f"{cause} {'A re-run did not help. ' if again else ''}No patch can mend this."
-        raise NoRepair("No patch can mend this", sentence, triage.fingerprint, output, final=False)
+        sentence = f"{cause} {'A re-run did not help. ' if again else ''}No patch can fix this."
+        raise NoRepair("No patch can fix this", sentence, triage.fingerprint, output, final=False)
 
 
 def _rerun(github: Repo, failed: FailedChecks) -> bool:
@@ -99,7 +99,8 @@ def new_run(
     """Build the record and run for a CI repair, without storing them. Raises if no model is set."""
     make_models(commit.ctx.settings)  # Without a model, say so now.
     facts = check_facts(triage, upgrade_base=upgrade_base)
-    number = commit.pull.number if commit.pull else commit.asker.number if commit.asker else None
+    place = commit.pull or commit.asker
+    number = place.number if place else None
     return tasks.new_run(
         commit.ctx,
         number,

@@ -53,7 +53,9 @@ def repair(commit: FailedCommit, checks: CommitChecks) -> None:
         return _ask_for_title(commit, own, failed)
     preconditions.rule_out_infrastructure(commit, failed)
     start = clone.fork_point(pull.base.ref, clone.fetch_commit(commit.sha))
-    failed = _not_inherited(commit, failed, pull.base.ref, start, own.ci.failures if own and own.ci else [])
+    failed = _without_base_failures(
+        commit, failed, pull.base.ref, start, own.ci.failures if own and own.ci else []
+    )
     preconditions.rule_out_infrastructure(commit, failed)
     triage = preconditions.failure_of(commit, failed, start)
     preconditions.keep_to_limits(commit, failed, triage)
@@ -82,8 +84,8 @@ def moved_on(commit: FailedCommit) -> None:
         )
 
 
-def _not_inherited(
-    commit: FailedCommit, failed: FailedChecks, base: str, start: str, mends: list[str]
+def _without_base_failures(
+    commit: FailedCommit, failed: FailedChecks, base: str, start: str, meant_to_fix: list[str]
 ) -> FailedChecks:
     """Return the failures that the base branch does not share. Raises NoRepair if it has them all.
 
@@ -98,11 +100,11 @@ def _not_inherited(
                 commit.read([each for each in checks.failed if each.name in unknown])
             )
             unknown -= checks.passed | checks.red
-    rest = failed.without(inherited.difference(mends))
+    rest = failed.without(inherited.difference(meant_to_fix))
     if not rest.checks:
         sentence = (
             f"{commit.fails(failed.names)}, but the base branch {code(base)} is red too, so the cause does "
-            f"not lie in this pull request. Remend leaves it. Once {code(base)} is mended, write "
+            f"not lie in this pull request. Remend leaves it. Once {code(base)} is fixed, write "
             f"{commit.command('rebase')}."
         )
         raise NoRepair("The base is red too", sentence, f"base:{min(failed.keys)}")

@@ -32,22 +32,20 @@ def route_check(thread: Thread, github: Repo, item: InboxItem, check: CheckEvent
     Each forwarded event names one pull request, or none for the default branch.
     """
     on_default = check.branch == thread.state.repo.default_branch
-    numbers = check.pulls or (
-        [] if on_default and not check.failed else _pulls(github, thread.state.ci, check)
-    )
+    numbers = list(check.pulls)
+    if not numbers and (check.failed or not on_default):
+        numbers = _pulls_with_head(github, thread.state.ci, check)
     targets: dict[object, tuple[int, ...]] = {number: (number,) for number in numbers}
     if on_default or not (check.branch or numbers):
         targets[BRANCH] = ()
-    posts = [
-        NewItem(
-            thread.sibling(name), check.model_copy(update={"pulls": pulls, "branch": None}).model_dump_json()
-        )
-        for name, pulls in targets.items()
-    ]
+    posts = []
+    for name, pulls in targets.items():
+        forwarded = check.model_copy(update={"pulls": pulls, "branch": None})
+        posts.append(NewItem(thread.sibling(name), forwarded.model_dump_json()))
     thread.save([item], post=posts)
 
 
-def _pulls(github: Repo, history: CiHistory, check: CheckEvent) -> list[int]:
+def _pulls_with_head(github: Repo, history: CiHistory, check: CheckEvent) -> list[int]:
     """Return the numbers of the open pull requests whose head is the check's commit, cached in `history`.
 
     A status, or a check on a fork's commit, names no pull request, and listing them is expensive.

@@ -23,7 +23,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     thread, number = ctx.thread, comment.message.number
     verdict, record = thread.state.verdicts.get(number), find_run(thread.state.runs, number)
     verdict = verdict if verdict and verdict.evidence.awaits_acceptance else None
-    waits = record and record.state != CLOSED and _has_asked(thread.run(record))
+    waits = record and record.state != CLOSED and _has_asked_to_accept(thread.run(record))
     if not (verdict or waits):
         raise InputError("There is nothing to accept: no weakened test awaits an answer here.")
     result = thread.run(record).result if record and waits else None
@@ -38,7 +38,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
         raise InputError(f"{STALE} {again}, and then accept that.")
 
 
-def _has_asked(run: Run) -> bool:
+def _has_asked_to_accept(run: Run) -> bool:
     """Whether the run is waiting for a writer to accept changes to existing tests."""
     return pipeline.awaits_acceptance(run) or bool(asked_about(run))
 

@@ -25,7 +25,7 @@ def apply(
     `name` is the id of a patch or of its step. Raises InputError if no patch waits, or if the person may have
     meant an earlier one.
     """
-    record = _backport(ctx, number, name) or find_run(
+    record = _waiting_backport(ctx, number, name) or find_run(
         ctx.thread.state.runs, number, lambda each: each.state == AWAITING_APPLY
     )
     if not record:
@@ -37,7 +37,8 @@ def apply(
         raise InputError("There is no patch here that is waiting to be applied.")
     author = run.last_step("patch", result.step) or run.last_step("solo", result.step)
     named = name and (result.patch.tree.startswith(name) or (author and author.id == name))
-    if not (named if name else item.received >= result.at):
+    means_this_patch = named if name else item.received >= result.at
+    if not means_this_patch:
         command = f"`@{ctx.github.bot.slug} apply {result.patch.id}`"
         raise InputError(
             f"That patch is stale, so nothing was applied. Read the latest one, then write {command}."
@@ -49,7 +50,7 @@ def apply(
     ctx.thread.resume(record, [], [item])
 
 
-def _backport(ctx: JobContext, number: int | None, name: str | None) -> RunRecord | None:
+def _waiting_backport(ctx: JobContext, number: int | None, name: str | None) -> RunRecord | None:
     """Find the backport that was requested on `number` and awaits `apply`, or None.
 
     `name` selects one by its patch id. Without a name, it must be the thread's latest run.

@@ -89,7 +89,8 @@ def _begin(
         author=message.sender.login,
         backport=original,
     )
-    onto, record.destination.from_fork = run.task.baseline, pull.from_fork and not pull.merged_at
+    onto = run.task.baseline
+    record.destination.from_fork = pull.from_fork and not pull.merged_at
     merged = merge_trees(clone.repository.path, change.start, change.end, onto)
     if merged.clean and merged.tree == clone.repository.tree_of(onto):
         raise InputError(f"`{branch}` has all of this change already, so no pull request was opened.")

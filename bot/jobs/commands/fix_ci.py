@@ -18,4 +18,5 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     tip, config = ctx.default_branch()
     sha = request.head.sha if request else tip
     with FailedCommit(ctx, comment.item, sha, config, request, message.sender.login, comment) as commit:
-        (pull if request else branch).repair(commit, commit.failing_checks())
+        repair = pull.repair if request else branch.repair
+        repair(commit, commit.failing_checks())

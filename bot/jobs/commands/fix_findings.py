@@ -29,7 +29,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     message = comment.message
     pull = pinned_commits.open_pull(ctx, comment) if message.on_pull else None
     tip, config = ctx.default_branch()
-    findings, notes = _gather(ctx, config, ctx.clone.fetch_head(pull) if pull else tip, pull)
+    findings, notes = _gather_findings(ctx, config, ctx.clone.fetch_head(pull) if pull else tip, pull)
     if not (findings and message.command.selectors):
         body = render.findings_list(findings, ctx.github.bot.slug, notes)
         ctx.comments.reply(comment.asker, body, comment.key)
@@ -38,7 +38,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     if not chosen:
         raise InputError("Name the findings by id, rule or path, or write `all`.")
     make_models(ctx.settings)  # Without a model, say so now.
-    text = _text(chosen)
+    text = _describe_task(chosen)
     places = [
         Place(path=each.path, line=each.line, reason="a finding is there") for each in chosen if each.path
     ]
@@ -56,7 +56,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     return ctx.thread.begin(record, run, comment.item)
 
 
-def _text(findings: list[Finding]) -> str:
+def _describe_task(findings: list[Finding]) -> str:
     """Return the task text for fixing the findings. Raises InputError if one run cannot take them."""
     try:
         return task_text(findings)
@@ -64,7 +64,7 @@ def _text(findings: list[Finding]) -> str:
         raise InputError(f"Remend cannot fix them at once: {error}") from None
 
 
-def _gather(
+def _gather_findings(
     ctx: JobContext, config: Config, commit: str, pull: PinnedPull | None
 ) -> tuple[list[Finding], list[str]]:
     """Return a commit's findings, and notes on how they were collected.

@@ -8,6 +8,7 @@ from agents.errors import InputError
 from agents.text.hashes import short_hash
 from agents.workspace.repository import LINK, File, Repository
 from bot import render
+from bot.github.models import Pull
 from bot.jobs.authorize import AuthorizedComment
 from bot.jobs.context import JobContext
 from bot.jobs.publish import branch_name, commit_as
@@ -20,12 +21,9 @@ MAX_CHARACTERS = 500
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     """Open a pull request that adds the comment's line to AGENTS.md, or find it, and reply with it."""
     message, clone, github = comment.message, ctx.clone, ctx.github
-    line = _line(ctx, message.command.remark)
-    (tip, config), base, repository = (
-        ctx.default_branch(),
-        ctx.thread.state.repo.default_branch,
-        clone.repository,
-    )
+    line = _checked_line(ctx, message.command.remark)
+    tip, config = ctx.default_branch()
+    base, repository = ctx.thread.state.repo.default_branch, clone.repository
     known = instructions_for(read_instructions(repository, tip), ()).lower()
     if line.lower().rstrip(".") in {row.lstrip("-* ").rstrip(". ") for row in known.splitlines()}:
         raise InputError("The repository's instructions say that already.")
@@ -33,12 +31,15 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     # branch may have been merged and left behind, while a retry after a crash must find this one.
     stem = branch_name(clone, f"{config.branch_prefix}remember-{_branch_suffix(line)}")
     marker = render.marker("memory", comment.key)
-    earlier = (github.pulls.find(branch, marker) for branch in clone.branches() if branch.startswith(stem))
-    if not (pull := next(filter(None, earlier), None)):
+    pull: Pull | None = None
+    for branch in clone.branches():
+        if branch.startswith(stem) and (pull := github.pulls.find(branch, marker)):
+            break
+    if not pull:
         branch = f"{stem}-{_branch_suffix(comment.key)}"
         title = read_title_style(repository, tip).apply(render.memory_title(line), "docs")
         if not clone.tip(branch):
-            tree = _with_line(repository, tip, line)
+            tree = _tree_with_line(repository, tip, line)
             clone.publish(commit_as(github.bot, repository, config, tree, [tip], f"{title}\n"), branch)
         body = render.memory_body(line, message.sender.login, message.number)
         pull = github.pulls.create(branch, base, title, body, marker)
@@ -50,7 +51,7 @@ def _branch_suffix(text: str) -> str:
     return short_hash(text, 8)
 
 
-def _line(ctx: JobContext, words: str) -> str:
+def _checked_line(ctx: JobContext, words: str) -> str:
     """Return the words to remember as one line. Raises InputError if empty, too long or secret."""
     line = " ".join(words.split()).removeprefix("- ")
     if not line:
@@ -66,7 +67,7 @@ def _line(ctx: JobContext, words: str) -> str:
     return line
 
 
-def _with_line(repository: Repository, commit: str, line: str) -> str:
+def _tree_with_line(repository: Repository, commit: str, line: str) -> str:
     """Return the id of the commit's tree with `line` added to AGENTS.md, under "## Remembered".
 
     The file and the heading are created if they are missing.
@@ -75,13 +76,20 @@ def _with_line(repository: Repository, commit: str, line: str) -> str:
     path = follow_links(repository, commit, name)
     file = repository.read(commit, path) or File(content=b"")
     if file.mode == LINK or (path != name and path not in repository.entries(commit)):
-        raise InputError(f"{name} is a link to no file of this repository. Mend it, and ask again.")
+        raise InputError(f"{name} is a broken link. Point it at a file of this repository, and ask again.")
     rows = FileText(file.content).shown.rstrip("\n").split("\n") if file.content.strip() else []
     if HEADING not in rows:
-        rows += [*[""] * bool(rows), HEADING, "", f"- {line}"]
+        if rows:
+            rows.append("")
+        rows += [HEADING, "", f"- {line}"]
     else:
         start = rows.index(HEADING) + 1
-        end = next((at for at in range(start, len(rows)) if rows[at].startswith("#")), len(rows))
-        rows.insert(max((at + 1 for at in range(start, end) if rows[at].strip()), default=start), f"- {line}")
+        after_last_text = start
+        for at in range(start, len(rows)):
+            if rows[at].startswith("#"):
+                break
+            if rows[at].strip():
+                after_last_text = at + 1
+        rows.insert(after_last_text, f"- {line}")
     content = encode_like(file.content, "\n".join(rows) + "\n")
     return repository.tree_with(commit, {path: file.model_copy(update={"content": content})})

@@ -6,7 +6,7 @@ from bot import render
 from bot.github.models import WorkflowRun
 from bot.jobs import pinned_commits
 from bot.jobs.authorize import AuthorizedComment
-from bot.jobs.ci.checks import read_checks
+from bot.jobs.ci.checks import latest_workflow_runs, read_checks
 from bot.jobs.ci.failed_commit import code
 from bot.jobs.context import JobContext
 
@@ -16,7 +16,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     history = ctx.thread.state.ci
     if comment.key not in history.reruns:
         # Stored first: once they have been started, they no longer show as failed.
-        history.reruns = {comment.key: _failed_runs(ctx, _commit(ctx, comment))}
+        history.reruns = {comment.key: _failed_runs(ctx, _commit_to_rerun(ctx, comment))}
         ctx.thread.save()
     runs = history.reruns[comment.key]
     for run in runs:
@@ -25,7 +25,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     ctx.comments.reply(comment.asker, render.message(sentence), comment.key)
 
 
-def _commit(ctx: JobContext, comment: AuthorizedComment) -> str:
+def _commit_to_rerun(ctx: JobContext, comment: AuthorizedComment) -> str:
     """Return the commit whose jobs to rerun: the open pull request's head, or the default branch's tip."""
     pull = (
         pinned_commits.open_pull(ctx, comment)
@@ -41,8 +41,7 @@ def _failed_runs(ctx: JobContext, sha: str) -> list[WorkflowRun]:
     Raises InputError if there are none. A run that waits for approval is left out: to start it would be to
     approve it.
     """
-    runs = sorted(ctx.github.actions.runs(sha), key=lambda run: run.id)
-    latest = {(run.path or run.name, run.event): run for run in runs}.values()
+    latest = latest_workflow_runs(ctx.github.actions.runs(sha))
     if failed := [run for run in latest if run.conclusion in ("failure", "timed_out", "cancelled")]:
         return failed
     checks = read_checks(ctx.github, sha, ctx.default_branch()[1], asked=True)

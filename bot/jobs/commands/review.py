@@ -39,7 +39,7 @@ def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewS
     """
     clone, state = ctx.clone, ctx.thread.state
     base, last = clone.fork_point(pull.base.ref, head), _last_review(ctx, pull.number)
-    start = _last_seen(clone, last, base) if last and not has_focus else None
+    start = _last_reviewed_tree(clone, last, base) if last and not has_focus else None
     diff, unread = review_diff(clone.repository, base, start or base, head)
     if start and not (diff or unread):
         focus = f"`@{ctx.github.bot.slug} review the error handling`"
@@ -48,7 +48,8 @@ def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewS
         )
     if not (diff or unread):
         raise InputError("This pull request changes nothing, so there is nothing to review.")
-    if (verdict := state.verdicts.get(pull.number)) is None or not verdict.is_for(base, head):
+    verdict = state.verdicts.get(pull.number)
+    if verdict is None or not verdict.is_for(base, head):
         change = VerifySubject(base=base, branch=pull.base.ref)
         evidence = verify_runs.compute(ctx, pull.number, change, head, trusted=not pull.from_fork)
         verdict = state.verdicts[pull.number] = PullVerdict(commit=head, evidence=evidence, at=time.time())
@@ -59,22 +60,21 @@ def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewS
         since=last.task.baseline if last and start else None,
         unread=list(unread),
         unread_reasons=unread,
-        earlier=_earlier(ctx, pull, base, head, last) if last else [],
+        earlier=_earlier_concerns(ctx, pull, base, head, last) if last else [],
     )
 
 
 def _last_review(ctx: JobContext, number: int) -> Run | None:
     """Return the latest run that submitted a review of pull request `number`, or None."""
-    records = (
-        each for each in reversed(ctx.thread.state.runs) if (each.goal, each.pull) == (Goal.REVIEW, number)
-    )
-    runs = map(ctx.thread.run, records)
-    return next(
-        (run for run in runs if any(reviews.is_submitted(run, each) for each in run.all(Ending))), None
-    )
+    for record in reversed(ctx.thread.state.runs):
+        if record.goal == Goal.REVIEW and record.pull == number:
+            run = ctx.thread.run(record)
+            if any(reviews.is_submitted(run, ending) for ending in run.all(Ending)):
+                return run
+    return None
 
 
-def _last_seen(clone: Clone, last: Run, base: str) -> str | None:
+def _last_reviewed_tree(clone: Clone, last: Run, base: str) -> str | None:
     """Return the tree of the last reviewed change merged onto `base`, or None if that conflicts.
 
     A rebase alone then shows as no change.
@@ -85,15 +85,15 @@ def _last_seen(clone: Clone, last: Run, base: str) -> str | None:
     return merged.tree if merged.clean else None
 
 
-def _earlier(ctx: JobContext, pull: Pull, base: str, head: str, last: Run) -> list[EarlierConcern]:
+def _earlier_concerns(ctx: JobContext, pull: Pull, base: str, head: str, last: Run) -> list[EarlierConcern]:
     """Return the last review's open concerns, running each one's test to see if `head` has fixed it."""
     repository, name, config = ctx.clone.repository, ctx.thread.repository, ctx.default_branch()[1]
     with ctx.services.environments(repository, name, config, ctx.cancel, not pull.from_fork) as environment:
         earlier = []
         for concern in reviews.standing_concerns(last)[:MAX_EARLIER]:
-            mended = None
+            is_fixed = None
             if test := concern.test:
                 tree = repository.tree_with(head, test.files)
-                mended = passes_on(environment(base, ()), tree, test.command)
-            earlier.append(EarlierConcern(concern=concern, mended=mended))
+                is_fixed = passes_on(environment(base, ()), tree, test.command)
+            earlier.append(EarlierConcern(concern=concern, mended=is_fixed))
         return earlier

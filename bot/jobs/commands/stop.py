@@ -48,7 +48,7 @@ def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[Author
 def on_pull_change(ctx: JobContext, item: InboxItem, change: PullChange) -> None:
     """Close or reopen a pull request's runs to match its state on GitHub, stopping an active one."""
     records = [record for record in ctx.thread.state.runs if record.pull == change.number]
-    # Events come in any order, so ask how it stands now.
+    # Events come in any order, so ask GitHub for the current state.
     pull = ctx.github.pulls.get(change.number) if records else None
     closed = pull and pull.state != "open"
     if closed and ctx.thread.active in records:
@@ -57,7 +57,10 @@ def on_pull_change(ctx: JobContext, item: InboxItem, change: PullChange) -> None
         raise RetryLater(0)
     for record in records:
         before = record.closed_as
-        record.closed_as = "merged" if pull and pull.merged_at else "closed" if closed else None
+        if pull and pull.merged_at:
+            record.closed_as = "merged"
+        else:
+            record.closed_as = "closed" if closed else None
         if closed:
             record.close()
         elif record.state == CLOSED:

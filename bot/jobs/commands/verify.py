@@ -13,9 +13,8 @@ from bot.triggers.requests import Message, PullPush
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     """Begin a verify run for the pull request. An automatic one is skipped if the head has moved."""
     message, automatic = comment.message, comment.message.source == "push"
-    if not (
-        pull := pinned_commits.pull_of(ctx, comment) if automatic else pinned_commits.open_pull(ctx, comment)
-    ):
+    pull = pinned_commits.pull_of(ctx, comment) if automatic else pinned_commits.open_pull(ctx, comment)
+    if not pull:
         raise InputError("There is no pull request here to verify.")
     if automatic and (pull.state != "open" or ctx.clone.fetch_latest(pull) != pull.head.sha):
         return  # A later push is judged, and trusted or not, for itself.

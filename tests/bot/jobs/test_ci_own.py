@@ -99,7 +99,7 @@ def test_a_busy_default_branch_has_one_repair_for_each_failure(world, model):
     assert "in the same way as before, so Remend stops" in said(pull)[-1]
     pull.close()
     report(world, repo, repo.push("main", {"README.md": "# Still red\n"}), test=failed())
-    assert "It has had its repair, so Remend stops" in repo.ci.bot_checks[-1].output["summary"]
+    assert "Remend has already tried to repair it, so it stops" in repo.ci.bot_checks[-1].output["summary"]
     assert not model.requests
 
 
