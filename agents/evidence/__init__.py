@@ -1,6 +1,6 @@
-"""Two trees in, a verdict out. Code decides it, and knows nothing of runs or models.
+"""Verifies a change by running tests on the trees before and after it. No model takes part.
 
-Whatever only stores or shows evidence imports `agents.evidence.record`.
+The entry point is `gather`. Code that only stores or shows evidence imports `agents.evidence.record`.
 """
 
 from agents.evidence.gathering import gather

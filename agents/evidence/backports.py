@@ -1,4 +1,4 @@
-"""Whether an older branch needs a change at all."""
+"""Decides whether an older branch needs a backport at all."""
 
 from __future__ import annotations
 
@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 
 def passes_already(environment: Environment, tree: str, conflicts: Collection[str]) -> list[str]:
-    """The tests that `tree` adds or changes, if all of them pass on the baseline without its code."""
+    """List the tests that `tree` adds or edits, if all of them pass on the baseline without its code.
+
+    The list is empty if any fails or does not run, or if a test file is among the `conflicts`. For a suite
+    that reports no test names, the test files are listed instead.
+    """
     change = Change(environment.repository, environment.baseline, tree)
     written, paths = change.edits.written, change.test_paths
     if (

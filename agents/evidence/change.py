@@ -1,4 +1,4 @@
-"""The difference between two trees, told apart into tests, product code and other files."""
+"""The difference between two trees, split into tests, product code and other files."""
 
 import posixpath
 from collections import Counter
@@ -21,8 +21,10 @@ MAX_PARSED_FILES = 300
 
 
 class Change:
+    """The files that differ between a base tree and a changed tree, classified and parsed on demand."""
+
     def __init__(self, repository: Repository, base: str, tree: str, collected: Collection[str] = ()) -> None:
-        """`collected` is the files from which a runner has taken tests."""
+        """Read the changed files. `collected` lists files from which a test runner has taken tests."""
         self.repository = repository
         self.base, self.tree = repository.tree_of(base), repository.tree_of(tree)
         self._collected = collected
@@ -32,44 +34,49 @@ class Change:
         }
 
     def with_collected(self, collected: Collection[str]) -> "Change":
-        """The same change, once it is known from which files a runner takes tests."""
+        """This change, reclassified now that it is known from which files a runner takes tests.
+
+        Returns the same object if the paths already showed that those files are tests.
+        """
         if all(self.is_test(path) for path in collected if path in self.files):
             return self
         return Change(self.repository, self.base, self.tree, collected)
 
     @cached_property
     def test_files(self) -> list[FileChange]:
-        """Those that hold nothing but tests, their helpers or their data."""
+        """The changed files that hold nothing but tests, their helpers or their data."""
         return [file for file in self.files.values() if self._is_test(file)]
 
     @cached_property
     def product_files(self) -> list[FileChange]:
+        """The changed files that are not test files."""
         return [file for file in self.files.values() if file not in self.test_files]
 
     @cached_property
     def code_files(self) -> list[FileChange]:
-        """The product files that are read as code."""
+        """The changed product files that can be parsed as code, up to `MAX_PARSED_FILES`."""
         sources = [file for file in self.product_files if file.language]
         sources.sort(key=lambda file: file.path in self.foreign_paths)
         return [file for file in sources[:MAX_PARSED_FILES] if file.versions]
 
     @cached_property
     def own_code_files(self) -> list[FileChange]:
-        """The code files that are neither generated nor vendored. The rules on syntax read only these."""
+        """The changed code files that are neither generated nor vendored."""
         return [file for file in self.code_files if file.path not in self.foreign_paths]
 
     @cached_property
     def foreign_paths(self) -> set[str]:
+        """The paths of the changed files that are generated or vendored."""
         return foreign_paths(self.repository, self.base, self.tree, self.files)
 
     @cached_property
     def other_files(self) -> list[FileChange]:
-        """Data, settings, manifests and prose."""
+        """The changed files that are neither tests nor parsed code: data, settings, manifests, prose."""
         return [file for file in self.product_files if file not in self.code_files]
 
     @cached_property
     def mixed_files(self) -> list[FileChange]:
-        """The code files whose inline tests differ."""
+        """The changed code files whose inline tests (doctests, Rust test modules) differ."""
         return [
             file
             for file in self.code_files
@@ -79,6 +86,7 @@ class Change:
 
     @cached_property
     def renames(self) -> dict[str, str]:
+        """The identifiers that the change renames, as a map from old name to new."""
         followed = renames_that_tests_follow(self.code_files, self.test_files[:MAX_PARSED_FILES])
         for name in list(followed):
             # Code that the change leaves alone may still declare the name.
@@ -89,22 +97,29 @@ class Change:
 
     @cached_property
     def behaviour(self) -> list[tuple[FileChange, Statement]]:
-        """The statements that come or go, and are not only renamed, moved or documentation."""
-        files = [file for file in self.code_files if kind_of(file.path) != FileKind.DOCS]
-        shapes = {
-            each: tuple(self.renames.get(word, word) for word in each.shape)
-            for file in files
-            for each in (*file.fresh, *file.gone)
-            if not (each.is_import or each.is_package_clause or each.is_docstring)
-        }
-        balance = Counter(shapes.get(each) for file in files for each in file.fresh)
-        balance.subtract(shapes.get(each) for file in files for each in file.gone)
-        places = ((file, each) for file in files for each in (*file.fresh, *file.gone) if each in shapes)
-        return [(file, each) for file, each in places if balance[shapes[each]]]
+        """The added and removed statements that can alter behaviour, each with its file.
+
+        Imports, documentation, and statements that were only moved or renamed are left out.
+        """
+        changed = []
+        balance: Counter[tuple[str, ...]] = (
+            Counter()
+        )  # How many of each shape were added, less those removed.
+        for file in self.code_files:
+            if kind_of(file.path) == FileKind.DOCS:
+                continue
+            for statements, sign in ((file.fresh, 1), (file.gone, -1)):
+                for statement in statements:
+                    if statement.is_import or statement.is_package_clause or statement.is_docstring:
+                        continue
+                    shape = tuple(self.renames.get(word, word) for word in statement.shape)
+                    balance[shape] += sign
+                    changed.append((file, statement, shape))
+        return [(file, statement) for file, statement, shape in changed if balance[shape]]
 
     @cached_property
     def edits(self) -> EditedTests:
-        """Between the old tests, as they read once they follow the renames, and the new ones."""
+        """The comparison of the old and new test code, with renames applied to the old tests first."""
         olds, news = [], []
         for file in [*self.test_files[:MAX_PARSED_FILES], *self.mixed_files]:
             if file.versions and file.language and not is_fixture(file.path):
@@ -114,7 +129,7 @@ class Change:
 
     @cached_property
     def test_paths(self) -> list[str]:
-        """The change's tests, with new data that they name, and their place in a build."""
+        """The paths of the changed tests, of new data that they name, and of builds that list them."""
         tests = [*self.test_files, *self.mixed_files]
         text = b"\n".join(file.new_text for file in tests)
         data = [f for f in self.other_files if not f.old_file and _name(f.path) in text and not f.language]
@@ -124,30 +139,37 @@ class Change:
 
     @property
     def only_tests(self) -> bool:
+        """True if the change is not empty and touches nothing but tests."""
         return bool(self.files) and all(map(self.changes_only_tests, self.files))
 
     @property
     def only_renames(self) -> bool:
-        """The code behaves as it did, and its tests do no more than follow the new names."""
+        """True if the code only renames things, and its tests only follow the new names."""
         if not self.renames or self.behaviour:
             return False
         return bool(self.edits.new_tests) and not (self.edits.written or self.edits.gained)
 
     def is_test(self, path: str) -> bool:
+        """True if the path looks like a test's, and is not part of a package that the project ships."""
         return is_test(path) and not is_shipped(path, self.repository.entries(self.base).keys())
 
     def changes_only_tests(self, path: str) -> bool:
+        """True if the change to this file affects only tests (for a code file, its inline tests)."""
         file = self.files[path]
         if file in self.mixed_files:
             return all(each.is_docstring for each in (*file.added, *file.removed))
         return path in self.test_paths
 
     def inline_tests(self, path: str) -> list[bytes]:
+        """The new text of a code file's inline tests, or nothing if the change leaves them alone."""
         file = self.files.get(path)
         return inline_test_code.test_text(file.new) if file and file in self.mixed_files else []
 
     def base_with_tests(self, paths: Iterable[str]) -> str:
-        """The base, with the test code that the change has in these files."""
+        """Build the base tree with the change's version of these files, and return its id.
+
+        From a code file, only the inline tests are taken.
+        """
         changes: Changes = {}
         for file in (self.files[path] for path in paths if path in self.files):
             if file not in self.code_files:
@@ -159,7 +181,10 @@ class Change:
         return self.repository.tree_with(self.base, changes)
 
     def with_old_tests(self, tree: str, but: Collection[str] = ()) -> str:
-        """`tree` with the base's test code, which follows what the change renames and moves."""
+        """Build `tree` with the base's test code restored, except in the paths `but`. Returns its id.
+
+        The restored tests follow what the change renames and moves.
+        """
         changes: Changes = {file.path: self._old_test_file(file) for file in self.test_files}
         for file in self.mixed_files:
             if file.new_file:
@@ -169,25 +194,32 @@ class Change:
         return self.repository.tree_with(tree, changes | kept)
 
     def files_with(self, words: Iterable[str], tree: str | None = None) -> list[str]:
-        """The files of a tree, by default the changed one, that hold one of these words."""
+        """The paths in a tree, by default the changed one, that contain one of these whole words."""
         return self.repository.files_with(tree or self.tree, words)
 
     def code_with(self, word: str, like: FileChange, most: int = 20) -> Iterator[tuple[str, ParsedCode]]:
-        """The changed tree's own files that hold this word, in the language of `like` or one akin to it."""
+        """Yield the path and parsed code of up to `most` files of the changed tree that contain `word`.
+
+        Only the project's own files count, in the language of `like` or a related one.
+        """
         for path in self.files_with([word]):
             language, file = language_for(path), self.files.get(path)
             if not (language and language.naming is like.new.language.naming) or is_borrowed(path):
                 continue
-            if (most := most - 1) < 0:
+            most -= 1
+            if most < 0:
                 return
-            if code := file.new if file and file.versions else ParsedCode.read(self.text(path), language):
+            code = file.new if file and file.versions else ParsedCode.read(self.text(path), language)
+            if code:
                 yield path, code
 
     def text(self, path: str) -> bytes:
+        """The content of a file in the changed tree, or empty bytes if there is none."""
         file = self.repository.read(self.tree, path)
         return file.content if file else b""
 
     def _is_test(self, file: FileChange) -> bool:
+        """True for a test file by its path, or if a runner collected it and it declares tests."""
         if self.is_test(file.path):
             return True
         if file.path not in self._collected or not file.versions or inline_test_code.inline_tests(file.new):
@@ -195,21 +227,31 @@ class Change:
         return any(TestCode(file.path, code, code.top).tests for code in file.versions)
 
     def _test_code(self, file: FileChange, code: ParsedCode) -> TestCode:
+        """The test code in one version of a file: all of a test file, or a code file's inline tests."""
         return TestCode(
             file.path, code, code.top if file in self.test_files else inline_test_code.inline_tests(code)
         )
 
     def _old_following_renames(self, file: FileChange) -> ParsedCode:
-        """A test may follow a rename in its own file, or in the file to which it has moved."""
+        """The file's old code, with the renames applied that its new version follows.
+
+        A test may follow a rename in its own file, or in the file to which it has moved.
+        """
         own = set(WORD.findall(file.new_text))
         followed = {
             old: new
             for old, new in self.renames.items()
             if new.encode() in own or (old.encode() not in own and new.encode() in self._words_of_tests)
         }
-        return (followed and ParsedCode.read(renamed(file.old_text, followed), file.old.language)) or file.old
+        if not followed:
+            return file.old
+        return ParsedCode.read(renamed(file.old_text, followed), file.old.language) or file.old
 
     def _old_test_file(self, file: FileChange) -> File | None:
+        """The old version of a test file, adapted to the change's renames. None if the file is new.
+
+        If code moved and only the file's imports changed, the new version is returned.
+        """
         if not (file.old_file and file.new_file and file.versions):
             return file.old_file
         if self._moves_code and all(each.is_import for each in (*file.added, *file.removed)):
@@ -218,23 +260,27 @@ class Change:
 
     @cached_property
     def _words_of_tests(self) -> set[bytes]:
+        """All the words in the new versions of the changed test source files."""
         return {word for file in self.test_files if file.language for word in WORD.findall(file.new_text)}
 
     @cached_property
     def _moves_code(self) -> bool:
+        """True if the change deletes a code file or removes a declaration, so imports may differ."""
         names = {each.name for file in self.code_files for each in file.gone if not each.function}
         return any(names) or any(not file.new_file for file in self.code_files)
 
 
 def _name(path: str) -> bytes:
+    """The base name of a path, as bytes."""
     return posixpath.basename(path).encode(errors="replace")
 
 
 def _with_text(file: File, text: bytes) -> File:
+    """A file with the same mode and this content."""
     return File(mode=file.mode, content=text)
 
 
 def _registers(file: FileChange, stems: set[bytes]) -> bool:
-    """Whether a build file comes to name one of the new test files."""
+    """True if a build file newly mentions one of `stems`, the names of the new test files."""
     is_build = kind_of(file.path) == FileKind.OTHER
     return is_build and any(stem in file.new_text and stem not in file.old_text for stem in stems)

@@ -1,4 +1,4 @@
-"""A test that is meant to show a bug in code as it stands, with no patch that mends it."""
+"""Checks a test that is meant to show a bug in the code as it is, with no patch to fix it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def failing_test(environment: Environment, command: str, files: Changes, code: str = "") -> FailingTest | str:
-    """The test with its output, if it fails properly on `code` or the baseline. Else why it shows nothing."""
+    """Run a new test on the tree `code`, by default the baseline, to confirm that it fails properly.
+
+    Returns the test with its output, or else a sentence that says why it shows nothing.
+    """
     repository, baseline = environment.repository, code or environment.baseline
     tree, reproducer = repository.tree_with(baseline, files), Reproducer(command, tuple(files))
     if objection := check_reproducer(environment, tree, reproducer, may_be_flaky=False, code=baseline):
@@ -35,10 +38,13 @@ def failing_test(environment: Environment, command: str, files: Changes, code: s
 
 
 def passes_on(environment: Environment, tree: str, command: str) -> bool | None:
-    """Whether the command runs a test on this tree, and none fails. None if it cannot run."""
+    """Whether the command runs a test on this tree and none fails. None if it cannot run or finish."""
     result = environment.results.observe(tree, command)
-    return None if blocker(result) or result.limit else succeeded(result) and _ran(result)
+    if blocker(result) or result.limit:
+        return None
+    return succeeded(result) and _ran(result)
 
 
 def _ran(result: Result) -> bool:
+    """True if a test passed, or if the command does not report single tests."""
     return result.cases is None or bool(with_status(result, "passed"))

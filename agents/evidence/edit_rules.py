@@ -19,20 +19,21 @@ T = TypeVar("T")
 Rules = Sequence[tuple[Callable[[Verification, EditedRows, T], bool], Ruling]]
 
 
-def decide(rules: Rules[T], v: Verification, rows: EditedRows, subject: T) -> Ruling:
+def decide(rules: Rules[T], verification: Verification, rows: EditedRows, subject: T) -> Ruling:
+    """The ruling of the first rule that applies to `subject`, or "weakened" if none does."""
     for applies, ruling in rules:
-        if applies(v, rows, subject):
+        if applies(verification, rows, subject):
             return ruling
     return "weakened"
 
 
-def _only_relabels_rows(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
-    """Each lost row of its table is back under another label, and the old rows still pass."""
+def _only_relabels_rows(verification: Verification, rows: EditedRows, edit: EditedTest) -> bool:
+    """True if each row that a test's table lost is back under another label, and the old rows pass."""
     if not (edit.lost and edit.successor) or _fails_as_it_was(rows, edit):
         return False
     ids = [
         case.id
-        for case in v.after_cases.values()
+        for case in verification.after_cases.values()
         if case.status == "passed" and rows.new_test(case) is edit.successor
     ]
     spare = list(edit.gained)
@@ -45,7 +46,10 @@ def _only_relabels_rows(v: Verification, rows: EditedRows, edit: EditedTest) -> 
 
 
 def _differs_in_label(old: Assertion, new: Assertion, name: str, ids: list[str]) -> bool:
-    """A label is a string that names the row in its id, where the row's other values do not appear."""
+    """True if two rows of a table of test cases differ only in their label.
+
+    A label is a string that names the row in one of `ids`, where the row's other values do not appear.
+    """
     lost, gained = list((old.values - new.values).elements()), list((new.values - old.values).elements())
     if not (old.is_row and new.is_row and old.words == new.words and len(lost) <= len(gained) == 1):
         return False
@@ -60,32 +64,50 @@ def _differs_in_label(old: Assertion, new: Assertion, name: str, ids: list[str])
     return any(not all(value in each.replace(label, "") for value in others) for each in named)
 
 
-def _written_after_the_patch(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
-    return not (v.reproducer.first and {edit.path, edit.new_path} <= set(v.reproducer.first_paths))
+def _written_after_the_patch(verification: Verification, rows: EditedRows, edit: EditedTest) -> bool:
+    """True unless the edited file belongs to tests that were written before the patch."""
+    return not (
+        verification.reproducer.first
+        and {edit.path, edit.new_path} <= set(verification.reproducer.first_paths)
+    )
 
 
-def _asserts_anew_and_flips(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
+def _asserts_anew_and_flips(verification: Verification, rows: EditedRows, edit: EditedTest) -> bool:
+    """True if the edited test gains an assertion, fails on the old code and passes on the new."""
     return bool(edit.gained) and rows.flips(edit.successor, edit.new_path)
 
 
-def _runs_on_neither_tree(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
-    """Such as a Windows-only test. Nothing can be shown of it, so a person must look."""
+def _runs_on_neither_tree(verification: Verification, rows: EditedRows, edit: EditedTest) -> bool:
+    """True if a test gains an assertion but passes on neither tree, such as a Windows-only test.
+
+    The change must be proven, and other tests of the file must pass. No run can judge the edit, so a person
+    must look.
+    """
     test = edit.successor
-    if not (edit.gained and test and v.proven and any(each.path == test.path for each in rows.passing)):
+    if not (
+        edit.gained and test and verification.proven and any(each.path == test.path for each in rows.passing)
+    ):
         return False
-    before = (case for case in v.table.base_cases.values() if case.status == "passed")
+    before = (case for case in verification.table.base_cases.values() if case.status == "passed")
     return test not in rows.passing and not any(test.likeness(case.id) for case in before)
 
 
-def _inputs_move_to_a_flipped_test(v: Verification, rows: EditedRows, edit: EditedTest) -> bool:
-    """An input that was refused and is now accepted moves from one test or table to another."""
-    flipping = (each for each in v.change.edits.gained if rows.flips(each.test, edit.new_path))
+def _inputs_move_to_a_flipped_test(verification: Verification, rows: EditedRows, edit: EditedTest) -> bool:
+    """True if the lost assertions' values moved to a test that fails before and passes after.
+
+    This happens when an input that was refused is now accepted. The old test must fail on the new code.
+    """
+    flipping = (each for each in verification.change.edits.gained if rows.flips(each.test, edit.new_path))
     values = {value for each in flipping for value in each.values}
     moved = bool(edit.lost) and all(values.intersection(each.values) for each in edit.lost)
     return moved and _fails_as_it_was(rows, edit)
 
 
 def _fails_as_it_was(rows: EditedRows, edit: EditedTest) -> bool:
+    """True if the old version of the edited test fails on the new code.
+
+    For an edit outside any test, any such failure counts.
+    """
     return any(edit.test in (None, failure.test) for failure in rows.hidden)
 
 
@@ -99,40 +121,59 @@ EDIT_RULES: Rules[EditedTest] = (
 )
 
 
-def _gains_only_set_up(v: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
-    """The code now expects more of its callers, and the author's test asserts all that it did."""
-    is_proven_by_author = isinstance(v.reproducer, FoundTests) and v.proven
-    return is_proven_by_author and failure.case.id in v.after_cases and gains_only_set_up(failure.causes)
+def _gains_only_set_up(verification: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
+    """True if a human author's proven change only adds setup to the failing old test.
+
+    The code now expects more of its callers, and the test still asserts all that it did.
+    """
+    is_proven_by_author = isinstance(verification.reproducer, FoundTests) and verification.proven
+    return (
+        is_proven_by_author
+        and failure.case.id in verification.after_cases
+        and gains_only_set_up(failure.causes)
+    )
 
 
-def _hidden_after_the_patch(v: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
-    source = v.reproducer
+def _hidden_after_the_patch(verification: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
+    """True if the failure is not hidden by test edits that were made before the patch existed."""
+    source = verification.reproducer
     return not (source.first and failure.causes) or any(file.path in source.later for file in failure.causes)
 
 
-def _row_flips(v: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
+def _row_flips(verification: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
+    """True if the new version of the same test case fails on the old code and passes on the new."""
     return any(case.id == failure.case.id for case in rows.flipped)
 
 
-def _source_flips(v: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
-    """Another row of the same test flips, and this one has a new id or was adapted by the change's author."""
-    if not failure.test or (failure.case.id in v.after_cases and not isinstance(v.reproducer, FoundTests)):
+def _source_flips(verification: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
+    """True if another case of the same test function fails on the old code and passes on the new.
+
+    The failing case must have a new id, or have been adapted by a human author.
+    """
+    if not failure.test or (
+        failure.case.id in verification.after_cases and not isinstance(verification.reproducer, FoundTests)
+    ):
         return False
-    successor = v.change.edits.successors.get(failure.test)
-    if failure.case.id in v.after_cases:
+    successor = verification.change.edits.successors.get(failure.test)
+    if failure.case.id in verification.after_cases:
         return bool(successor) and any(rows.new_test(case) is successor for case in rows.flipped)
     return rows.flips(successor, failure.case.file or "")
 
 
-def _data_flips(v: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
-    """The failure has no source in a changed file, and new data for it fails on the old code."""
-    if failure.test or failure.case.id in v.after_cases:
+def _data_flips(verification: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
+    """True if the failing test is driven by data, and the new data fails on the old code.
+
+    This applies only to a failure with no source in a changed file, whose id is no longer reported.
+    """
+    if failure.test or failure.case.id in verification.after_cases:
         return False
-    if v.after_cases and not failure.is_in_base:  # as in a harness of the project's own
+    if verification.after_cases and not failure.is_in_base:  # as in a harness of the project's own
         data = [file.path for file in rows.data_among(failure.causes)]
-        return bool(data) and not succeeded(v.run_suites(v.change.base_with_tests(data)))
+        return bool(data) and not succeeded(
+            verification.run_suites(verification.change.base_with_tests(data))
+        )
     # Its id is made from data, so the row that takes its place has another.
-    return not v.after_cases or not all(map(v.table.is_new_test, rows.flipped))
+    return not verification.after_cases or not all(map(verification.table.is_new_test, rows.flipped))
 
 
 # For an old test that fails on the new code, although its text has lost nothing.

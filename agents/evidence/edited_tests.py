@@ -1,4 +1,4 @@
-"""Finds the edits to existing tests that are not harmless. Only a run can tell which kind each is."""
+"""Finds existing tests that a change deletes or that lose assertions, by comparing their source."""
 
 import re
 from collections import Counter
@@ -22,21 +22,25 @@ class EditedTest:
 
     path: str
     test: Test | None
-    """None for what stands outside any test, such as a helper or a shared table."""
+    """None for code outside any test, such as a helper or a shared table."""
     successor: Test | None
+    """The new version of the test. None if it was deleted."""
     lost: list[Assertion]
     gained: list[Assertion]
 
     @property
     def new_path(self) -> str:
+        """The path of the test's new version, or its old path if there is none."""
         return self.successor.path if self.successor else self.path
 
     @property
     def old(self) -> str:
+        """An excerpt of the code of the lost assertions."""
         return excerpt(dict.fromkeys(each.node for each in self.lost))
 
     @property
     def new(self) -> str:
+        """An excerpt of the code of the gained assertions."""
         return excerpt(dict.fromkeys(each.node for each in self.gained))
 
 
@@ -44,19 +48,17 @@ class EditedTests:
     """Compares the test code of all changed files at once, since a test may move from one to another."""
 
     def __init__(self, old: Sequence[TestCode], new: Sequence[TestCode]) -> None:
+        """Pair each old test with its new version, and find the lost and gained assertions."""
         self.old_tests = [test for code in old for test in code.tests]
         self.new_tests = [test for code in new for test in code.tests]
         self.successors: dict[Test, Test] = {}
         self._match_by_name()
         self._match_by_text()
         self._untouched = {each for pair in self.successors.items() if _is_untouched(*pair) for each in pair}
-        olds, news = (
-            {each: code.path for code in side for each in code.assertions(but=self._untouched)}
-            for side in (old, new)
-        )
+        olds, news = self._paths_of_assertions(old), self._paths_of_assertions(new)
         self._paths = olds | news
         self.assertions = list(news)
-        """Those of the new version, but for those of tests that the change leaves alone."""
+        """The assertions of the new version, except in tests that the change leaves alone."""
         self.gained = self.assertions
         """The assertions that no old one accounts for."""
         self._lost = self._match_assertions(list(olds))
@@ -70,11 +72,12 @@ class EditedTests:
 
     @cached_property
     def added(self) -> list[Test]:
-        """The tests that take the place of no old one."""
+        """The new tests that replace no old test."""
         successors = set(self.successors.values())
         return [test for test in self.new_tests if test not in successors]
 
     def __iter__(self) -> Iterator[EditedTest]:
+        """Yield each test that was deleted or lost an assertion, and each file that lost one elsewhere."""
         places = dict.fromkeys((self._paths[each], each.test) for each in self._lost)
         places |= dict.fromkeys((test.path, test) for test in self.old_tests if test not in self.successors)
         for path, test in places:
@@ -84,7 +87,12 @@ class EditedTests:
             gained = [each for each in self.gained if (self._paths[each], each.test) == here]
             yield EditedTest(path, test, successor, lost, gained)
 
+    def _paths_of_assertions(self, files: Sequence[TestCode]) -> dict[Assertion, str]:
+        """Map each assertion in the files to its path, skipping tests that the change leaves alone."""
+        return {each: code.path for code in files for each in code.assertions(but=self._untouched)}
+
     def _match_by_name(self) -> None:
+        """Record as each old test's successor the new test with the same file, name and groups."""
         waiting: dict[object, list[Test]] = {}
         for test in self.new_tests:
             waiting.setdefault((test.path, test.name, test.groups), []).append(test)
@@ -93,23 +101,24 @@ class EditedTests:
                 self.successors[test] = found.pop(0)
 
     def _match_by_text(self) -> None:
-        """A test that was moved or renamed is the new one that is most like it."""
+        """Pair the remaining old tests, which were moved or renamed, with the most similar new ones."""
         taken = set(self.successors.values())
         free = [test for test in self.new_tests if test not in taken]
-        pairs = [
-            (Indel.normalized_similarity(old.words, new.words) + _credit_for_name(old, new), old, new)
-            for old in self.old_tests
-            if old not in self.successors
-            for new in free
-            if old.path == new.path or old.name == new.name or _body(old) == _body(new)
-        ]
+        pairs = []
+        for old in self.old_tests:
+            if old in self.successors:
+                continue
+            for new in free:
+                if old.path == new.path or old.name == new.name or _body(old) == _body(new):
+                    likeness = Indel.normalized_similarity(old.words, new.words) + _credit_for_name(old, new)
+                    pairs.append((likeness, old, new))
         for likeness, old, new in sorted(pairs, key=lambda pair: -pair[0]):
             if likeness >= MIN_LIKENESS and old not in self.successors and new not in taken:
                 self.successors[old] = new
                 taken.add(new)
 
     def _match_assertions(self, old: list[Assertion]) -> list[Assertion]:
-        """Takes from `gained` what stands for each old assertion, and returns those with nothing."""
+        """Return the old assertions that have no new equivalent, and drop equal ones from `gained`."""
         waiting: dict[object, list[Assertion]] = {}
         for assertion in self.gained:
             waiting.setdefault((assertion.test, assertion.essence), []).append(assertion)
@@ -125,7 +134,10 @@ class EditedTests:
         return [assertion for assertion in unmatched if not self._is_kept(assertion)]
 
     def _is_kept(self, old: Assertion) -> bool:
-        """Whether it was moved, or its values were taken out into variables or a table."""
+        """True if an old assertion was moved, or its values were extracted to variables or a table.
+
+        If it moved to another test, that test is recorded as the successor of an old test that had none.
+        """
         for new in self.gained:
             if _covers(new, old, self._values_near(new, old)):
                 if old.test and new.test:
@@ -134,7 +146,7 @@ class EditedTests:
         return False
 
     def _values_near(self, new: Assertion, old: Assertion) -> Counter[str]:
-        """The values that `new` can be given from outside itself."""
+        """The literals in nearby tables and tests that the extra variables of `new` could hold."""
         if new.is_row or len(new.variables) <= len(old.variables):
             return Counter()
         rows = [each.values for each in self.gained if each.is_row and each.test in (None, new.test)]
@@ -143,12 +155,17 @@ class EditedTests:
 
 
 def _is_untouched(old: Test, new: Test) -> bool:
-    """What stands around a test counts too, since a condition there may keep it from running."""
-    around = [[each.shape for each in test.roots[0].ancestors()] for test in (old, new)]
-    return old.text == new.text and around[0] == around[1]
+    """True if a test's text and the statements around it are the same in both versions.
+
+    What encloses a test counts, since a condition there may keep it from running.
+    """
+    around_old = [each.shape for each in old.roots[0].ancestors()]
+    around_new = [each.shape for each in new.roots[0].ancestors()]
+    return old.text == new.text and around_old == around_new
 
 
 def _covers(new: Assertion, old: Assertion, nearby: Counter[str]) -> bool:
+    """True if the new assertion checks all that the old one did, given the values in `nearby`."""
     if old.is_row:
         return new.is_row and old.values <= new.values
     # A string that is added may be a message. An added number may be a tolerance.
@@ -164,12 +181,14 @@ def _covers(new: Assertion, old: Assertion, nearby: Counter[str]) -> bool:
 
 
 def _credit_for_name(old: Test, new: Test) -> float:
-    """A test that is rewritten often keeps its name, or gains or loses a word of it."""
-    fewer, more = sorted(
-        (set(_NAME_WORD.findall(test.name)) - {"test", "Test"} for test in (old, new)), key=len
-    )
-    return 1 if old.name == new.name else 0.25 if len(fewer) > 1 and fewer <= more else 0
+    """A bonus to two tests' similarity: 1 for equal names, 0.25 if one name only adds words, else 0."""
+    if old.name == new.name:
+        return 1
+    words = [set(_NAME_WORD.findall(test.name)) - {"test", "Test"} for test in (old, new)]
+    fewer, more = sorted(words, key=len)
+    return 0.25 if len(fewer) > 1 and fewer <= more else 0
 
 
 def _body(test: Test) -> list[str]:
+    """The words of a test's code, without its own name."""
     return [word for word in test.words if word.strip('"') != test.name]

@@ -23,6 +23,8 @@ MAX_SEARCH_RUNS, MAX_SEARCH_SECONDS = 20, 30.0
 
 @dataclass(frozen=True)
 class Repeats:
+    """How often a flaky test ran and failed, before and after a change."""
+
     runs_before: int
     failures_before: int
     runs_after: int = 0
@@ -30,6 +32,7 @@ class Repeats:
 
     @property
     def proves_fix(self) -> bool:
+        """True if the test failed at least `FAILURES` times before the change, and never after it."""
         return self.failures_before >= FAILURES and not self.failures_after
 
     def __str__(self) -> str:
@@ -40,7 +43,10 @@ class Repeats:
 
 
 def find_failure(first: Result, run: Callable[[int], Result]) -> Result | None:
-    """Repeats a run whose tests passed until one fails. `run` gets the number of the attempt."""
+    """Repeat a passing run until a test fails, and return that run. None if none does within the limits.
+
+    `run` gets the number of the attempt.
+    """
     spent = first.seconds
     for attempt in range(1, MAX_SEARCH_RUNS):
         if spent + first.seconds > MAX_SEARCH_SECONDS:
@@ -55,7 +61,10 @@ def find_failure(first: Result, run: Callable[[int], Result]) -> Result | None:
 
 
 def count_failures(run_before: Callable[[], Result], run_after: Callable[[], Result], name: str) -> Repeats:
-    """Repeats the named test on both trees. After the change, anything but a pass counts as a failure."""
+    """Repeat the named test on both trees, and count its runs and failures.
+
+    It runs after the change only if it failed often enough before. Then anything but a pass is a failure.
+    """
     runs, failures, spent = 0, 0, 0.0
     while failures < FAILURES and runs < MAX_RUNS and spent < MAX_SECONDS:
         result = run_before()

@@ -1,4 +1,4 @@
-"""Runs everything that bears on a change, and puts together what it shows."""
+"""Runs the tests, gates and warnings for a change, and assembles the evidence."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ def gather(
     source: ProofSource | None = None,
     progress: Callable[[str], None] = lambda stage: None,
 ) -> Evidence:
-    """The evidence for `tree` against the baseline. With no source of proof, the change's tests are found."""
+    """Verify `tree` against the baseline: run its tests and checks, apply the gates, return the evidence.
+
+    With no source of proof, the change's own tests are used.
+    """
     change = Change(environment.repository, environment.baseline, tree)
     declared = DeclaredTests(change.repository, change.tree)
     environment.compile_dependencies(list(change.files))
@@ -44,7 +47,8 @@ def gather(
     elif source.command and not environment.sandbox.problem and _has_to_prove(change, source):
         progress("Running the test before and after the change")
         own_runs = _run_command(environment, change, source, source.command)
-        refusal = Verdict.of(filter(None, [broken_reproducer(change, source, own_runs)]))
+        finding = broken_reproducer(change, source, own_runs)
+        refusal = Verdict.of([finding] if finding else [])
     if refusal.faults:
         source = source or FoundTests()
         table = RunTable(environment, change, declared, [], source.paths, progress)
@@ -63,36 +67,46 @@ def gather(
     elif source.command and not own_runs and not environment.sandbox.problem:
         own_runs = _run_command(environment, change, source, source.command)
     table = RunTable(environment, change, declared, runs, source.paths, progress)
-    v = Verification(environment, change, source, table, progress, probes_of(change.code_files))
-    start_checks(v)  # The suites had the machine to themselves, since their tests may depend on timing.
-    v = prove(v.including(Verdict.of(runner.findings)), own_runs)
+    verification = Verification(environment, change, source, table, progress, probes_of(change.code_files))
+    start_checks(
+        verification
+    )  # The suites had the machine to themselves, since their tests may depend on timing.
+    verification = prove(verification.including(Verdict.of(runner.findings)), own_runs)
     for proof_gate in PROOF_GATES:
-        if v.proof and v.proof.holds:
-            verdict = proof_gate(v)
-            v = v.with_proof(replace(v.proof, holds=not verdict.faults), *verdict.findings)
+        if verification.proof and verification.proof.holds:
+            verdict = proof_gate(verification)
+            verification = verification.with_proof(
+                replace(verification.proof, holds=not verdict.faults), *verdict.findings
+            )
     for gate in GATES:
-        v = v.including(gate(v))
-    return _evidence(v, find_warnings(v))
+        verification = verification.including(gate(verification))
+    return _evidence(verification, find_warnings(verification))
 
 
 def _run_command(environment: Environment, change: Change, source: ProofSource, command: str) -> ProofRuns:
+    """Run the proof's command before the change and, unless that run was blocked, after it."""
     before, is_flaky = run_before(environment, change, source)
     after = None if before.blocked else environment.test(change.tree, command)
     return ProofRuns(before, after, is_flaky=is_flaky)
 
 
 def _has_to_prove(change: Change, source: ProofSource) -> bool:
-    """Tests of code that is right have nothing to fail on. Nor have tests that only follow a rename."""
+    """True if the change needs a test or check that fails without it.
+
+    Unless it is meant to fix a failing check, one that only adds tests or only renames does not.
+    """
     is_whole_change = change.only_tests and change.files.keys() <= set(source.paths)
     return isinstance(source, FailingCheck) or not (is_whole_change or change.only_renames)
 
 
 def _files_of(results: Iterable[Result]) -> set[str]:
+    """The files from which these results report tests."""
     return {case.file for result in results for case in result.cases or () if case.file}
 
 
-def _evidence(v: Verification, warnings: list[PatchWarning]) -> Evidence:
-    verdict, proof = v.verdict, v.proof
+def _evidence(verification: Verification, warnings: list[PatchWarning]) -> Evidence:
+    """Build the stored `Evidence` from a finished verification and its warnings."""
+    verdict, proof = verification.verdict, verification.proof
     # A guessed command is worth a mention only as the cause of a gap that nothing else explains.
     guesses = [each for each in verdict.findings if each.kind == "guessed-command" and verdict.gaps]
     blocking = [each for each in verdict.findings if each.severity in ("fault", "gap") and each.problem]
@@ -101,13 +115,13 @@ def _evidence(v: Verification, warnings: list[PatchWarning]) -> Evidence:
     edits = [each.text for each in verdict.warnings if each.kind == "expectation"]
     edits += [each.text for each in findings if each.kind == "weakened"]
     return Evidence(
-        baseline=v.environment.baseline,
-        tree=v.change.tree,
-        command=v.reproducer.command or (proof.before.command if proof else None),
+        baseline=verification.environment.baseline,
+        tree=verification.change.tree,
+        command=verification.reproducer.command or (proof.before.command if proof else None),
         before=recorded(proof.before) if proof else None,
         after=recorded(proof.after) if proof and proof.after else None,
         tests=[case.id for case in proof.cases][:MAX_NAMES] if proof and proof.holds else [],
-        reproduced=v.proven,
+        reproduced=verification.proven,
         regression=verdict.regression,
         checks=list(verdict.checks),
         warnings=warnings[:MAX_NAMES],
@@ -118,7 +132,10 @@ def _evidence(v: Verification, warnings: list[PatchWarning]) -> Evidence:
 
 
 def _stored(findings: Iterable[GateFinding]) -> list[GateFinding]:
-    """The faults, gaps and notes, each once. The limit is for each kind, so that one cannot hide another."""
+    """The faults, gaps and notes to store, without duplicates or setup details.
+
+    At most `MAX_NAMES` of each kind and severity are kept, so that one kind cannot crowd out another.
+    """
     kept: dict[tuple[str, str], GateFinding] = {}
     counts: Counter[tuple[str, str]] = Counter()
     for each in findings:

@@ -1,4 +1,4 @@
-"""Test code that stands in a file of product code: doctests, and Rust's test modules."""
+"""Test code inside a file of product code: doctests, and Rust's test modules."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ Key = tuple[str, ...]
 
 
 class InlineTestSlot(NamedTuple):
-    """A place where test code stands, or could."""
+    """A byte range of a file that holds inline test code, or where a doctest could go."""
 
     start: int
     end: int
@@ -23,26 +23,32 @@ def inline_tests(code: ParsedCode) -> list[Statement]:
 
 
 def is_inline_test(statement: Statement) -> bool:
-    """Whether it is, or stands in, a declaration that is compiled only for tests."""
+    """True if the statement is, or is inside, a declaration that is compiled only for tests."""
     pattern = statement.node.source.language.testing.inline
     declarations = (each for each in (statement, *statement.ancestors()) if not each.function)
     return any(re.match(pattern, each.head) for each in declarations)
 
 
 def holds_tests(code: ParsedCode) -> bool:
+    """True if the code contains an inline test module or a doctest."""
     return bool(inline_tests(code) or re.search(code.language.testing.doctest, code.source.text))
 
 
 def test_text(code: ParsedCode) -> list[bytes]:
+    """The text of each inline test module, and of each piece of documentation with a doctest."""
     return [code.source.text[slot.start : slot.end] for slot in _slots(code).values() if slot.holds_test]
 
 
 def doctests(code: ParsedCode) -> list[bytes]:
+    """The text of each piece of documentation that contains a doctest."""
     return [text for text in test_text(code) if not re.match(code.language.testing.inline, text)]
 
 
 def with_tests_of(code: ParsedCode, other: ParsedCode) -> bytes:
-    """The text of `code` with the test code of `other`. A doctest needs its declaration in both."""
+    """The text of `code`, with its inline tests replaced by those of `other`.
+
+    A doctest is carried over only if both versions have the declaration that it documents.
+    """
     mine, theirs = _slots(code), _slots(other)
     text = code.source.text
     for key, slot in sorted(mine.items(), key=lambda item: item[1], reverse=True):
@@ -56,6 +62,7 @@ def with_tests_of(code: ParsedCode, other: ParsedCode) -> bytes:
 
 
 def _slots(code: ParsedCode) -> dict[Key, InlineTestSlot]:
+    """The places of the inline tests and of each declaration's documentation, keyed by declaration."""
     tests = inline_tests(code)
     slots = {("test", *_key(test)): InlineTestSlot(test.start, test.node.end, True) for test in tests}
     declarations = [each for top in code.top if top not in tests for each in top.walk()]
@@ -66,12 +73,13 @@ def _slots(code: ParsedCode) -> dict[Key, InlineTestSlot]:
 
 
 def _documentation(code: ParsedCode, statements: list[Statement]) -> Iterator[tuple[Key, int, int]]:
-    """Where each declaration's documentation is, or would go."""
+    """Yield each declaration's key, and the byte range where its documentation is or would go."""
     if code.language.shape.indented:
         bodies = [((), code.top), *((_key(each), each.children) for each in statements if each.name)]
         for key, body in bodies:
-            if len(body) > bool(body and body[0].is_docstring):
-                yield key, body[0].start, body[body[0].is_docstring].start
+            first_code = 1 if body and body[0].is_docstring else 0
+            if len(body) > first_code:
+                yield key, body[0].start, body[first_code].start
         return
     for statement in statements:
         node = statement.node
@@ -82,4 +90,5 @@ def _documentation(code: ParsedCode, statements: list[Statement]) -> Iterator[tu
 
 
 def _key(statement: Statement) -> Key:
+    """Identify a statement across versions, by its name (or words) and those of its ancestors."""
     return tuple(each.name or " ".join(each.words) for each in (statement, *statement.ancestors()))

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 
 def failing_new_tests(change: Change, result: Result) -> list[str]:
-    """The failing rows of the tests that the change adds.
+    """The ids of the failed tests in `result` that the change adds.
 
-    There are none if it renames or moves a test, since that one may have failed all along.
+    There are none if it deletes, renames or moves a test, since that one may have failed all along.
     """
     edits = change.edits
     if any(test not in edits.successors for test in edits.old_tests):
@@ -32,7 +32,9 @@ def failing_new_tests(change: Change, result: Result) -> list[str]:
 def run_own_tests(environment: Environment, change: Change, progress: Callable[[str], None]) -> Verdict:
     """Run the files that gain tests. Returns a fault if a new test fails, and else an empty verdict."""
     paths = list(dict.fromkeys(test.path for test in change.edits.added))
-    for suite in environment.suites(list(change.files)) if paths and not environment.sandbox.problem else ():
+    if not paths or environment.sandbox.problem:
+        return Verdict()
+    for suite in environment.suites(list(change.files)):
         files = paths_in_suite(suite, paths)
         if files and environment.discovery.can_narrow(change.tree, suite, files):
             progress("Running the change's new tests")
@@ -58,6 +60,7 @@ def _confirmed(
 
 
 def _refusal(result: Result, names: list[str]) -> Verdict:
+    """The verdict that the named new tests fail, with their output and a note that nothing else ran."""
     cases = by_id(result)
     findings = (
         fault("broken", f"These new tests fail: {name_some(names)}.", names),

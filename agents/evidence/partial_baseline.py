@@ -1,4 +1,4 @@
-"""Fills the baseline's column of a suite by asking only about the tests in doubt."""
+"""Works out a suite's results on the baseline by running only the tests that are in doubt."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class PartialBaseline:
+    """Derives a suite's baseline results from its run on the change, plus a few runs on the baseline."""
+
     environment: Environment
     change: Change
     declared: DeclaredTests
@@ -28,11 +30,14 @@ class PartialBaseline:
     def ask(self, doubts: DoubtfulTests) -> tuple[Result, frozenset[str]] | None:
         """List and run the tests in doubt on the baseline.
 
-        Returns its rows, and the ids of those that were not run there and are taken to pass. Returns None
-        if they differ from the change's results, which only the whole suite can judge.
+        Returns the baseline's results, and the ids of the tests that were not run there and are taken to
+        pass. Returns None if the results differ from the change's, which only the whole suite can judge.
         """
         remaining = self._count_tests(doubts)
-        if remaining is None or (answers := self._run(remaining)) is None or not self._agree(answers):
+        if remaining is None:
+            return None
+        answers = self._run(remaining)
+        if answers is None or not self._agree(answers):
             return None
         asked = {case.id for case in remaining.cases} | answers.keys()
         unasked = []
@@ -45,14 +50,17 @@ class PartialBaseline:
         return self.after.model_copy(update=facts), frozenset(case.id for case in unasked)
 
     def _count_tests(self, doubts: DoubtfulTests) -> DoubtfulTests | None:
-        """Settle which tests the baseline has, by listing them where the runner can."""
+        """List the baseline's tests where the runner can, and return the doubts that remain.
+
+        None means that the whole suite must run on the baseline.
+        """
         if not (doubts.anywhere or doubts.uncounted):
             return doubts
         cases = self.after.cases or ()
         if not all(case.listable for case in cases):
-            return (
-                None if doubts.anywhere else DoubtfulTests([*doubts.files, *doubts.uncounted], doubts.cases)
-            )
+            if doubts.anywhere:
+                return None
+            return DoubtfulTests([*doubts.files, *doubts.uncounted], doubts.cases)
         # A runner takes any file that it is given, so only the whole listing shows which it leaves out.
         is_whole = doubts.anywhere or not {case.file for case in cases}.issuperset(doubts.uncounted)
         self.progress("Listing the tests without the change")
@@ -62,15 +70,15 @@ class PartialBaseline:
         return after_listing(doubts, self.change, self.declared.matched(listing, self.after), self.after)
 
     def _run(self, doubts: DoubtfulTests) -> dict[str, CaseResult] | None:
+        """Run the doubtful files and tests on the baseline. Returns results by id, or None on failure."""
         answers: dict[str, CaseResult] = {}
         if doubts.files:
             self.progress(f"Running {len(doubts.files)} of the test files without the change")
             if (found := self._rows(doubts.files, [])) is None:
                 return None
             answers |= found
-        if cases := [
-            each for each in doubts.cases if each.id not in answers and each.file not in doubts.files
-        ]:
+        cases = [each for each in doubts.cases if each.id not in answers and each.file not in doubts.files]
+        if cases:
             self.progress(f"Running {len(cases)} of the tests without the change")
             if (found := self._rows([], cases)) is None:
                 return None
@@ -82,6 +90,11 @@ class PartialBaseline:
         return answers
 
     def _rows(self, files: list[str], cases: list[CaseResult]) -> dict[str, CaseResult] | None:
+        """Run these files or tests on the baseline, and return their results by the change's ids.
+
+        Returns None if the run is blocked, hits a limit or names no tests.
+        """
+
         def run() -> Result:
             return self.environment.run_suite(self.change.base, self.suite, files=files, cases=cases)
 
@@ -93,7 +106,7 @@ class PartialBaseline:
         return by_id(self.declared.matched(result, self.after, run))
 
     def _agree(self, answers: dict[str, CaseResult]) -> bool:
-        """Whether the old tests did the same on both trees, except in the files that the change edits."""
+        """True if the old tests did the same on both trees, except in files that the change edits."""
         now = by_id(self.after)
         edited = {case.file for case in now.values()} & self.change.files.keys()
         statuses = {name: case.status for name, case in now.items()}

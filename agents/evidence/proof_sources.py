@@ -25,6 +25,7 @@ class ProofSource:
 
     @property
     def first_paths(self) -> list[str]:
+        """The test files that were written before the patch, leaving out a revision's later edits."""
         return [path for path in self.paths if path not in self.later]
 
 

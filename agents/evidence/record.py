@@ -40,6 +40,8 @@ Kind = Literal[
 
 
 class EvidenceModel(BaseModel):
+    """The base of the immutable models in which evidence is stored."""
+
     model_config = ConfigDict(frozen=True)
 
 
@@ -64,6 +66,7 @@ class FailingTest(EvidenceModel):
     asserts: bool = True  # it got as far as its checks, and did not only fail to load
 
     def redacted(self, redact: Callable[[str], str]) -> "FailingTest":
+        """A copy with `redact` applied to the diff and the output, to remove secrets."""
         return self.model_copy(update={"diff": redact(self.diff), "output": redact(self.output)})
 
 
@@ -71,9 +74,7 @@ class Regression(EvidenceModel):
     """The existing tests, compared with the baseline. Each list of names holds at most MAX_NAMES."""
 
     commands: list[str] = []  # exactly what ran
-    related_only: bool = (
-        False  # the whole suite met a limit, so tests near the change ran first, and not all ran
-    )
+    related_only: bool = False  # the whole suite hit a limit, so related tests ran first, and not all ran
     by_exit_code: bool = False  # a suite gave no results test by test, so the counts leave it out
     passed: int = 0
     skipped: int = 0
@@ -86,6 +87,7 @@ class Regression(EvidenceModel):
     output: str = ""  # why the broken ones fail
 
     def summary(self) -> str:
+        """The counts as a phrase, such as "12 passed, 1 broken, 2 skipped"."""
         counts = {
             "broken": len(self.broken),
             "missing or newly skipped": len(self.vanished),
@@ -103,7 +105,7 @@ class Regression(EvidenceModel):
 
 
 class CheckResult(EvidenceModel):
-    """A lint, type or build command, which a patch must not break."""
+    """The outcome of a lint, type or build command, which a patch must not break."""
 
     command: str
     status: Literal["passed", "broken", "already_failing", "could_not_run"]
@@ -130,12 +132,12 @@ class PatchWarning(EvidenceModel):
 
     @property
     def subject(self) -> tuple[str, str, str]:
-        """What stays the same when its lines move."""
+        """A key that identifies the warning when its lines move: kind, path, text without line numbers."""
         return self.kind, self.path, re.sub(r":\d+", "", self.text)
 
     @property
     def edit(self) -> str:
-        """Old beside new, as the lines of a diff."""
+        """The old and new code as the `-` and `+` lines of a diff."""
         rows = [f"- {row}" for row in self.old.splitlines()] + [f"+ {row}" for row in self.new.splitlines()]
         return "\n".join(rows)
 
@@ -144,7 +146,7 @@ class PatchWarning(EvidenceModel):
 
 
 class GateFinding(EvidenceModel):
-    """One thing that a gate found."""
+    """A fault, gap, warning or note that a gate found."""
 
     kind: Kind
     severity: Severity
@@ -155,43 +157,44 @@ class GateFinding(EvidenceModel):
     old: str = ""  # for an edit to a test, its code before and after
     new: str = ""
     problem: SetupProblem | None = None
-    stored_key: str = ""  # what an acceptance that was stored with it calls it
+    stored_key: str = ""  # in migrated evidence, the key by which stored acceptances refer to the finding
 
     @field_validator("text")
     @classmethod
     def _clip_text(cls, sentence: str) -> str:
+        """Shorten the finding's text to `MAX_SENTENCE` characters."""
         return clip(sentence, MAX_SENTENCE)
 
     @field_validator("tests")
     @classmethod
     def _clip_tests(cls, tests: tuple[str, ...]) -> tuple[str, ...]:
+        """Limit the number of test ids that a finding stores."""
         return tests[: 20 * MAX_NAMES]
 
     @property
     def key(self) -> str:
-        """Identifies a weakening for `accept`, whatever its wording and its line."""
+        """An id of a weakened test for the `accept` command, independent of wording and line."""
         return (
             self.stored_key
             or sha256(ascii((self.path, self.tests, self.old, self.new)).encode()).hexdigest()[:16]
         )
 
     def is_same_edit(self, new: "GateFinding") -> bool:
+        """True if both findings are about the same edit to the same tests."""
         if self.stored_key:  # It has no list of tests but the one in its sentence.
-            return (self.as_warning().subject, self.old, self.new) == (
-                new.as_warning().subject,
-                new.old,
-                new.new,
-            )
+            has_same_subject = self.as_warning().subject == new.as_warning().subject
+            return has_same_subject and (self.old, self.new) == (new.old, new.new)
         return self.key == new.key
 
     def as_warning(self) -> PatchWarning:
+        """The finding as a `PatchWarning`, with its kind, place, text and code."""
         return PatchWarning(
             kind=self.kind, path=self.path, line=self.line, text=self.text, old=self.old, new=self.new
         )
 
 
 class Evidence(EvidenceModel):
-    """It speaks for `tree` alone. Any other tree needs its own."""
+    """The stored result of verifying `tree` against `baseline`. It says nothing about any other tree."""
 
     version: Literal[1] = 1
     baseline: str
@@ -212,6 +215,7 @@ class Evidence(EvidenceModel):
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, data: Any) -> Any:
+        """Add `findings` to evidence that an earlier release stored as lists of sentences."""
         if isinstance(data, dict) and "findings" not in data:
             return {**data, "findings": _findings_from_sentences(data)}
         return data
@@ -219,37 +223,43 @@ class Evidence(EvidenceModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def faults(self) -> list[str]:
+        """The sentences on what the patch or its test did wrong, except accepted weakenings."""
         return self._sentences("fault")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def gaps(self) -> list[str]:
+        """The sentences on what could not be shown here, except accepted weakenings."""
         return self._sentences("gap")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def notes(self) -> list[str]:
+        """The sentences of the findings that do not affect the outcome."""
         return self._sentences("note")
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def weakened(self) -> list[PatchWarning]:
+        """The weakened tests as warnings, whether accepted or not."""
         return [each.as_warning() for each in self.weakenings]
 
     @property
     def weakenings(self) -> list[GateFinding]:
-        """The weakened tests. Each is a fault or a gap until a writer accepts them."""
+        """The findings of weakened tests. Each is a fault or a gap until a writer accepts them."""
         return [each for each in self.findings if each.kind == "weakened"]
 
     @property
     def standing(self) -> list[GateFinding]:
-        """The findings that no acceptance has settled."""
+        """The findings, without the weakened tests if someone has accepted those."""
         return [each for each in self.findings if not (self.accepted_by and each.kind == "weakened")]
 
     def _sentences(self, severity: Severity) -> list[str]:
+        """The distinct texts of the findings of this severity that have not been accepted."""
         return list(dict.fromkeys(each.text for each in self.standing if each.severity == severity))
 
     def with_findings(self, findings: Iterable[GateFinding]) -> "Evidence":
+        """A copy with these findings appended, without duplicates."""
         return self.model_copy(update={"findings": list(dict.fromkeys([*self.findings, *findings]))})
 
     def lists_edits_of(self, new: "Evidence") -> bool:
@@ -258,22 +268,28 @@ class Evidence(EvidenceModel):
 
     @property
     def holds(self) -> bool:
-        """The patch is proven."""
+        """True if the patch is proven: its test failed before and passes after, with no fault or gap."""
         return self.reproduced and not self.faults and not self.gaps
 
     @property
     def clean(self) -> bool:
-        """There was nothing new to test, and the existing tests ran and pass."""
+        """True if there was nothing new to test, and the existing tests ran with no fault or gap."""
         ran = self.regression is not None and (self.regression.passed > 0 or self.regression.by_exit_code)
         return self.command is None and ran and not self.faults and not self.gaps
 
     @property
     def outcome(self) -> Literal["verified", "checked", "unverified"]:
-        """By the evidence alone. In a run, the review counts too."""
-        return "verified" if self.holds else "checked" if self.clean else "unverified"
+        """ "verified" if the patch is proven, "checked" if only existing tests pass, else "unverified".
+
+        This goes by the evidence alone. In a run, the review counts too.
+        """
+        if self.holds:
+            return "verified"
+        return "checked" if self.clean else "unverified"
 
     @property
     def cause(self) -> str:
+        """The reason for the outcome, in sentences for the user."""
         if self.holds:
             subject, others = ("test", "no other test") if self.tests else ("check", "no test")
             return f"The {subject} failed before the patch and passes after it, and {others} broke."
@@ -285,17 +301,19 @@ class Evidence(EvidenceModel):
 
     @property
     def awaits_acceptance(self) -> bool:
+        """True if the patch weakens tests and nobody has accepted that yet."""
         return bool(self.weakened) and not self.accepted_by
 
     def accepted(self, by: str) -> "Evidence":
-        """The same evidence, once a writer has accepted its weakened tests."""
+        """A copy that records that the user `by` has accepted the weakened tests."""
         return self.model_copy(update={"accepted_by": by})
 
     def redacted(self, redact: Callable[[str], str]) -> "Evidence":
+        """A copy with `redact` applied to every string, to remove secrets."""
         return Evidence.model_validate(redact_values(self.model_dump(), redact))
 
     def summary(self) -> str:
-        """Plain text for a prompt. It quotes the repository's output, which is data."""
+        """The evidence as plain text for a prompt. It quotes the repository's output, which is data."""
         verdict = "The tests' evidence holds." if self.holds else "The patch is not proven."
         if self.clean:
             verdict = "There is no reproducer. The existing tests pass."
@@ -313,16 +331,21 @@ class Evidence(EvidenceModel):
 
 
 def clip(output: str, size: int = MAX_OUTPUT) -> str:
+    """Shorten a command's output to the size that evidence stores."""
     return text.clip(output, size)
 
 
 def name_some(names: Iterable[str], most: int = 5) -> str:
+    """Join the first `most` names with commas, and end with "and N more" if there are others."""
     listed = list(names)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
 def _findings_from_sentences(stored: dict[str, Any]) -> list[GateFinding]:
-    """Migrates evidence that has only sentences. Its acceptances name a weakening by its sentence."""
+    """Convert the sentences of evidence stored by an earlier release into findings.
+
+    Its acceptances name a weakening by its sentence, so that becomes the finding's `stored_key`.
+    """
     edits = [PatchWarning.model_validate(each) for each in stored.get("weakened", [])]
     findings = []
     severities: dict[str, Severity] = {"faults": "fault", "gaps": "gap", "notes": "note"}
@@ -338,6 +361,7 @@ def _findings_from_sentences(stored: dict[str, Any]) -> list[GateFinding]:
 
 
 def redact_values(value: object, redact: Callable[[str], str]) -> object:
+    """Apply `redact` to each string in nested dicts and lists. Keys stay, and tuples become lists."""
     if isinstance(value, dict):
         return {key: redact_values(inner, redact) for key, inner in value.items()}
     if isinstance(value, list | tuple):
@@ -346,10 +370,12 @@ def redact_values(value: object, redact: Callable[[str], str]) -> object:
 
 
 def _list(title: str, items: list[str]) -> str:
+    """A titled bullet list, or "" if there are no items."""
     return f"{title}:\n" + "\n".join(f"- {item}" for item in items) if items else ""
 
 
 def _command(when: str, result: CommandResult | None) -> str:
+    """Describe how a command ended, with its output if it failed. Empty if it did not run."""
     if result is None or result.exit_code is None:
         return ""
     ending = f"was stopped at {result.limit}" if result.limit else f"exited with {result.exit_code}"

@@ -30,7 +30,7 @@ _OF_EVERY_OBJECT = {*dir(str), *dir(list), *dir(dict), *dir(set)} | {
 
 
 def undefined_names(change: Change, file: FileChange) -> Iterator[tuple[str, int]]:
-    """Each name that was defined or unused before, and that is now used with nothing to bind it."""
+    """Yield each name that the change leaves used but undefined in the file, with the line of a use."""
     builtins = file.new.language.testing.builtins
     if builtins is None or _MAKES_NAMES.search(file.new_text):
         return
@@ -42,7 +42,7 @@ def undefined_names(change: Change, file: FileChange) -> Iterator[tuple[str, int
 
 
 def removed_declarations(file: FileChange) -> list[Statement]:
-    """The functions, types, constants and members that the file no longer has under their names."""
+    """The declarations of functions, types, constants and members whose names the file has lost."""
     declarations = [
         each for each in file.gone if each.name and each.name.isidentifier() and not each.function
     ]
@@ -51,7 +51,10 @@ def removed_declarations(file: FileChange) -> list[Statement]:
 
 
 def dangling_uses(change: Change, file: FileChange, declaration: Statement) -> Iterator[tuple[str, int]]:
-    """Where the changed tree still uses what `file` declared."""
+    """Yield the path and line of each file's first remaining use of a declaration that `file` lost.
+
+    Nothing is yielded where the name may come from elsewhere, such as a parent class or another module.
+    """
     name = declaration.name or ""
     holder = next((each for each in declaration.ancestors() if each.name), None)
     if holder and (name in _OF_EVERY_OBJECT or name.startswith("__") or _inherits(holder)):
@@ -68,14 +71,17 @@ def dangling_uses(change: Change, file: FileChange, declaration: Statement) -> I
         )
         if is_elsewhere or path in declared_in or not (knows_source or code.language.testing.compiled):
             continue
-        uses = (each for each in _mentions(code, name.encode()) if code.names.reach(each) != "local")
-        uses = (e for e in uses if (e.receiver is not None if holder else _may_be_from(code, e, source)))
-        if use := next(uses, None):
-            yield path, use.node.line
+        for use in _mentions(code, name.encode()):
+            if code.names.reach(use) == "local":
+                continue
+            may_refer_to_it = use.receiver is not None if holder else _may_be_from(code, use, source)
+            if may_refer_to_it:
+                yield path, use.node.line
+                break
 
 
 def users_of(change: Change, file: FileChange, name: str) -> set[str]:
-    """The files that use a name which `file` declares."""
+    """The paths that mention a name which `file` declares, including its own if it uses the name."""
     users = set(change.files_with([name])) - {file.path}
     own = [each for each in _mentions(file.new, name.encode()) if not each.binder]
     in_strings = any(f'"{name}"' in each.words for each in file.new.statements)
@@ -84,13 +90,13 @@ def users_of(change: Change, file: FileChange, name: str) -> set[str]:
 
 
 def _is_defined(code: ParsedCode, name: str) -> bool:
-    """By a declaration, or by an assignment to a member."""
+    """True if the code declares a non-local of this name, or assigns to a member of this name."""
     is_assigned = re.search(rf"\.{name}\s*=(?!=)".encode(), code.source.text)
     return bool(is_assigned or _binders(code, name.encode()))
 
 
 def _may_be_from(code: ParsedCode, use: NameUse, module: str) -> bool:
-    """Whether it stands alone or after that module, and so is no member of some other object."""
+    """True if a use may refer to `module`: the name is bare or follows that module, not another object."""
     if use.receiver is None or code.language.testing.compiled:
         return True
     assert use.node.parent
@@ -100,14 +106,17 @@ def _may_be_from(code: ParsedCode, use: NameUse, module: str) -> bool:
 
 
 def _mentions(code: ParsedCode, name: bytes) -> list[NameUse]:
+    """Every occurrence of the name in the code."""
     return code.names.within(name, code.source.root)
 
 
 def _binders(code: ParsedCode, name: bytes) -> list[NameUse]:
+    """The occurrences that bind the name, other than as a local variable."""
     return [each for each in _mentions(code, name) if each.binder and code.names.reach(each) != "local"]
 
 
 def _declares(code: ParsedCode, name: bytes) -> bool:
+    """True if the code itself defines the name, and does not only import it or give its prototype."""
     imports = [each.node for each in code.statements if each.is_import]
     for mention in _binders(code, name):
         around = list(mention.node.ancestors())
@@ -118,6 +127,7 @@ def _declares(code: ParsedCode, name: bytes) -> bool:
 
 
 def _unbound(code: ParsedCode, name: bytes) -> NameUse | None:
+    """The first use of the name that nothing in the file binds. None if there is none, or it is unsure."""
     mentions = [each for each in _mentions(code, name) if each.receiver is None]
     if any(_is_unscoped(each.node) for each in mentions):
         return None
@@ -126,6 +136,7 @@ def _unbound(code: ParsedCode, name: bytes) -> NameUse | None:
 
 
 def _is_unscoped(node: Node) -> bool:
+    """True if the name is in a construct that scope analysis does not follow, such as a type or JSX."""
     parent = node.parent
     assert parent
     if node.kind == "type_identifier" or parent.text.startswith(b"typeof"):
@@ -137,7 +148,10 @@ def _is_unscoped(node: Node) -> bool:
 
 
 def _is_global_elsewhere(change: Change, file: FileChange, name: bytes) -> bool:
-    """Scripts on one page share their names, and a bundler or a runtime may add more."""
+    """True if an unchanged file suggests that the name is a global. Never true for Python.
+
+    Scripts on one page share their names, and a bundler or a runtime may add more.
+    """
     if file.new.language.shape.indented:
         return False
     is_module = any(
@@ -151,14 +165,14 @@ def _is_global_elsewhere(change: Change, file: FileChange, name: bytes) -> bool:
 
 
 def _inherits(holder: Statement) -> bool:
-    """Whether a member that it loses may still come from a parent."""
+    """True if a class has a parent or implements a trait, which may supply a member that it loses."""
     return bool(
         re.search(rb"\bextends\b|\bclass \w+ *(?:\((?!(?:object)?\))|: *\w)|\bimpl\b.* for ", holder.head)
     )
 
 
 def _module(path: str) -> str:
-    """The name under which it is imported, as a pattern."""
+    """A regular expression for the name under which the file is imported."""
     folder, name = posixpath.split(path)
     stem = re.escape(name.partition(".")[0])
     if not is_package_file(path):

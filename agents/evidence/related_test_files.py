@@ -1,4 +1,4 @@
-"""The test files that bear on a change."""
+"""Finds the test files that are most likely to be affected by a change."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib", "main")
 
 
 def related_tests(repository: Repository, tree: str, changed: Sequence[str]) -> list[str]:
-    """Nearest first: those changed, those named after a changed file, and those that mention one."""
+    """Up to `MAX_RELATED` test files that are related to the changed paths, closest first.
+
+    The order is: changed, named after a changed file, in the same Go package, mentioning a changed module.
+    """
     tests = [
         path
         for path in repository.entries(tree)
@@ -41,7 +44,10 @@ def related_tests(repository: Repository, tree: str, changed: Sequence[str]) -> 
 
 
 def is_among(case: CaseResult, files: Sequence[str]) -> bool:
-    """An error that names no file is matched by its module's or package's name."""
+    """True if a test result comes from one of the files.
+
+    An error that names no file is matched by its module's or package's name.
+    """
     if case.file:
         return case.file in files
     paths = map(PurePosixPath, files)
@@ -50,9 +56,11 @@ def is_among(case: CaseResult, files: Sequence[str]) -> bool:
 
 
 def _module(path: str) -> str:
+    """A source file's module name: its stem, or its folder's name for `__init__`, `index` and such."""
     file = PurePosixPath(path)
     return file.parent.name if file.stem in _NAMED_BY_FOLDER else file.stem
 
 
 def _subject(test: str) -> str:
+    """What a test file is named after: its lowercase stem without "test" or "spec" at either end."""
     return re.sub(r"^tests?[-_]?|[-_.]?(tests?|spec)$", "", PurePosixPath(test).stem.lower())

@@ -1,4 +1,4 @@
-"""The test that must fail before a patch, and run and pass after it."""
+"""Judges the reproducer: the test that must fail before a patch, and run and pass after it."""
 
 from __future__ import annotations
 
@@ -40,13 +40,15 @@ _INSPECTION = (
 def check_reproducer(
     environment: Environment, tree: str, reproducer: ProofSource, may_be_flaky: bool = True, code: str = ""
 ) -> str | None:
-    """Why it does not fail properly now, in words for its author. None, too, when nothing can run here.
+    """Run a reproducer before the patch, and return what is wrong with it, in words for its author.
 
-    `code` is the tree that it must fail on, by default the baseline.
+    It must change only tests, and fail properly on `code`, by default the baseline. Returns None if it does,
+    and also when nothing can run here.
     """
     change = Change(environment.repository, code or environment.baseline, tree)
     before = run_before(environment, change, reproducer, may_be_flaky)[0] if reproducer.command else None
-    change = change.with_collected({case.file for case in (before and before.cases) or () if case.file})
+    cases = before.cases if before else None
+    change = change.with_collected({case.file for case in cases or () if case.file})
     others = [path for path in change.files if not change.changes_only_tests(path)]
     if others := [path for path in others if not _declares_dependencies(environment, change, path)]:
         return _NOT_TESTS.format(name_some(others))
@@ -57,27 +59,28 @@ def check_reproducer(
 
 
 def failure_of(environment: Environment, tree: str, reproducer: ProofSource) -> Result | None:
-    """The reproducer's run before the patch, if it can run."""
+    """Run the reproducer before the patch, and return the result. None if it cannot run."""
     change = Change(environment.repository, environment.baseline, tree)
     before = run_before(environment, change, reproducer)[0] if reproducer.command else None
     return None if before is None or blocker(before) else before
 
 
 def misplaced(environment: Environment, change: Change, reproducer: ProofSource) -> str | None:
+    """An objection if the reproducer changes files that are neither tests nor manifests. Else None."""
     others = [path for path in reproducer.paths if path in change.files and path not in change.test_paths]
     others = [path for path in others if not _declares_dependencies(environment, change, path)]
     return _NOT_TESTS.format(name_some(others)) if others else None
 
 
 def _declares_dependencies(environment: Environment, change: Change, path: str) -> bool:
-    """A new test may need a library, so a manifest may change along with the tests."""
+    """True if the path is a manifest and the change has tests, which may need a new library."""
     return bool(change.test_paths) and environment.discovery.is_manifest(path)
 
 
 def run_before(
     environment: Environment, change: Change, reproducer: ProofSource, may_be_flaky: bool = True
 ) -> tuple[Result, bool]:
-    """Runs the command on the baseline with the change's tests, and repeats it if they pass.
+    """Run the reproducer on the baseline with the change's tests, and repeat it if they pass.
 
     Returns the run, and whether it took repeats to see it fail.
     """
@@ -90,6 +93,7 @@ def run_before(
 
 
 def why_no_failure(environment: Environment, reproducer: ProofSource, before: Result) -> str | None:
+    """Say why the run before the patch does not count as a real failure, or None if it does."""
     if before.limit:
         return f"Before the patch, the reproducer is stopped at {before.limit}, which proves nothing."
     ran_nothing = before.cases is not None and not with_status(before, "passed", *FAILING)
@@ -120,7 +124,10 @@ def why_no_pass(
     after: Result,
     baseline: dict[str, str],
 ) -> str | None:
-    """`baseline` is the status that each existing test has there."""
+    """Say why the run after the patch does not show a fix, or None if it does.
+
+    `baseline` maps each existing test to its status on the baseline.
+    """
     if after.limit:
         return f"After the patch, the reproducer is stopped at {after.limit}."
     now = by_id(after)
@@ -134,7 +141,7 @@ def why_no_pass(
         return f"After the patch, the reproducer still fails, with exit code {after.exit_code}."
     if lost:
         return f"After the patch, these tests of the reproducer are skipped or missing: {name_some(lost)}."
-    if mended(before, after, baseline):
+    if newly_passing(before, after, baseline):
         return None
     if with_status(before, *FAILING) or not is_check(environment, reproducer):
         return _why_no_named_test(environment, reproducer, before, after)
@@ -143,36 +150,37 @@ def why_no_pass(
     return None
 
 
-def mended(before: Result, after: Result, baseline: dict[str, str]) -> list[str]:
-    """The tests that failed before, or did not load or compile, and that pass after."""
+def newly_passing(before: Result, after: Result, baseline: dict[str, str]) -> list[str]:
+    """The ids of the tests that failed before, or did not load or compile, and that pass after."""
     then, now = by_id(before), by_id(after)
     unloaded = {then[name].file for name in with_status(before, "error") if name not in now}
     crashed = before.exit_code != 0 and not with_status(before, *FAILING)
     everywhere = crashed or None in unloaded
 
-    def is_mended(case: CaseResult) -> bool:
+    def was_failing(case: CaseResult) -> bool:
+        """True if the test failed before, or could not load and does not pass on the baseline."""
         if case.id in then:
             return then[case.id].status in FAILING
         did_not_load = everywhere or case.file in unloaded or (bool(unloaded) and not case.file)
         return did_not_load and baseline.get(case.id) != "passed"
 
-    return [case.id for case in now.values() if case.status == "passed" and is_mended(case)]
+    return [case.id for case in now.values() if case.status == "passed" and was_failing(case)]
 
 
 def is_check(environment: Environment, reproducer: ProofSource) -> bool:
-    """Is it a real build or lint command, whose exit code speaks for itself?"""
+    """True if the command is a real build or lint check, whose exit code is proof enough."""
     command = reproducer.command or ""
     is_plain = not _inspects(command) and not _names_a_file(command, reproducer)
     return _is_original(environment, reproducer) or (isinstance(reproducer, FailingCheck) and is_plain)
 
 
 def has_test_programs(reproducer: ProofSource) -> bool:
-    """C and C++ tests are often plain programs, with no runner."""
+    """True if the reproducer has C or C++ files, whose tests are often programs with no runner."""
     return any(_COMPILED_BY_HAND.search(path) for path in reproducer.paths)
 
 
 def _is_original(environment: Environment, reproducer: ProofSource) -> bool:
-    """Did a maintainer write this command, and not a model?"""
+    """True if the command is a failing CI check's own or a configured one, and so not a model's."""
     if not isinstance(reproducer, FailingCheck):
         return False
     original = reproducer.original or ""
@@ -182,20 +190,26 @@ def _is_original(environment: Environment, reproducer: ProofSource) -> bool:
 
 
 def _inspects(command: str) -> bool:
+    """True if the shell command only inspects text, makes up an exit code or runs an inline script."""
     return any(call.matches(_INSPECTION) for call in every_call(command))
 
 
 def _is_exit(line: str) -> bool:
+    """True if the shell line is only `exit` or `false`."""
     return bool(re.fullmatch(r"\s*(exit|false)\b[\s\d]*", line))
 
 
 def _shows(result: Result, error: str) -> bool:
+    """True if the error text occurs in the output or a failing test's id, ignoring whitespace."""
     text = " ".join([result.output, *with_status(result, *FAILING)])
     return " ".join(error.split()) in " ".join(text.split())
 
 
 def _unreadable(before: Result, reproducer: ProofSource) -> str | None:
-    """A test may fail to import what the patch will add. No patch can mend the test's own syntax."""
+    """An objection if a reproducer's file failed to load with a Python syntax error. Else None.
+
+    A test may fail to import what the patch will add, but no patch can fix the test's own syntax.
+    """
     for case in before.cases or ():
         if case.status == "error" and case.file in reproducer.paths:
             name = re.escape(posixpath.basename(case.file))
@@ -207,11 +221,15 @@ def _unreadable(before: Result, reproducer: ProofSource) -> str | None:
 
 
 def _names_a_file(text: str, reproducer: ProofSource) -> bool:
+    """True if the text contains the base name of one of the reproducer's files."""
     return any(posixpath.basename(path) in text for path in reproducer.paths)
 
 
 def _failed_to_compile(before: Result, reproducer: ProofSource) -> bool:
-    """A runner stopped at a test file before it could report. After the patch it must name its tests."""
+    """True if the command is a test runner and its output names a file of the reproducer.
+
+    The runner then stopped at that file before it could report. After the patch it must name its tests.
+    """
     command = reproducer.command or ""
     for path in reproducer.paths:
         command = command.replace(path, "")
@@ -220,6 +238,7 @@ def _failed_to_compile(before: Result, reproducer: ProofSource) -> bool:
 
 
 def _has_only_exit_codes(environment: Environment, reproducer: ProofSource) -> bool:
+    """True if the tests are plain C or C++ programs, or their suites report no single tests."""
     if has_test_programs(reproducer):
         return True
     suites = environment.suites(reproducer.paths)
@@ -230,6 +249,10 @@ def _has_only_exit_codes(environment: Environment, reproducer: ProofSource) -> b
 
 
 def _why_exit_code_fails(environment: Environment, reproducer: ProofSource, before: Result) -> str | None:
+    """Say why a failing exit code alone is not proof here, or None if it is.
+
+    It counts only if no runner names tests, and the failure changes when the test files are corrupted.
+    """
     if not reproducer.paths or not _has_only_exit_codes(environment, reproducer):
         return (
             "No test runner reported a failing test, and an exit code alone proves nothing. "
@@ -244,12 +267,17 @@ def _why_exit_code_fails(environment: Environment, reproducer: ProofSource, befo
 
 
 def _gist(result: Result) -> tuple[int | None, str]:
+    """A result's exit code, and its output without words that contain digits, to compare two runs."""
     return result.exit_code, re.sub(r"\w*\d\w*", "", result.output)
 
 
 def _why_no_named_test(
     environment: Environment, reproducer: ProofSource, before: Result, after: Result
 ) -> str | None:
+    """Say why a passing run in which no named test was fixed is not proof, or None if it is.
+
+    It counts only if no runner names tests, and the command fails when the test files are corrupted.
+    """
     if (
         before.cases is not None
         or after.cases is not None
@@ -265,10 +293,10 @@ def _why_no_named_test(
 def _unrelated_failures(
     reproducer: ProofSource, before: Result, after: Result, baseline: dict[str, str]
 ) -> set[str]:
-    """Tests that the command also runs, that failed all along, and that nobody asked to have mended."""
+    """The tests that fail before and after, and are excused since the patch was not meant to fix them."""
     old = set(with_status(before, *FAILING)) & set(with_status(after, *FAILING))
     if isinstance(reproducer, FailingCheck):
         asked = {name for name in with_status(before, *FAILING) if any(e in name for e in reproducer.errors)}
         return old - asked if asked else set()
-    is_new = any(baseline.get(name) not in FAILING for name in mended(before, after, baseline))
+    is_new = any(baseline.get(name) not in FAILING for name in newly_passing(before, after, baseline))
     return {name for name in old if baseline.get(name) in FAILING} if is_new else set()

@@ -1,4 +1,4 @@
-"""Tells a test that prepares more for the code from one that steers around it."""
+"""Recognises test edits that only add setup, as opposed to edits that steer around a failure."""
 
 import re
 
@@ -7,7 +7,7 @@ from agents.evidence.statements import ParsedCode, Statement
 
 
 def gains_only_set_up(files: list[FileChange]) -> bool:
-    """Whether these test files lose nothing, and their old functions only set fields of their own objects."""
+    """True if the test files lose only imports, and old tests gain only assignments to local fields."""
     if not all(file.versions and all(each.is_import for each in file.removed) for file in files):
         return False
     acting = [(file.new, each) for file in files for each in _acting_on_old_tests(file)]
@@ -15,7 +15,10 @@ def gains_only_set_up(files: list[FileChange]) -> bool:
 
 
 def _acting_on_old_tests(file: FileChange) -> list[Statement]:
-    """What is added, less new tests and functions, and the lines that register them."""
+    """The added statements that can affect old tests.
+
+    That leaves out new tests, helpers and imports, and the lines that register them.
+    """
     new = {each for each in file.added if _is_inert(each)}
     names = {each.name for each in new if each.name}
     outside = (each for each in file.added if new.isdisjoint([each, *each.ancestors()]))
@@ -23,12 +26,14 @@ def _acting_on_old_tests(file: FileChange) -> list[Statement]:
 
 
 def _is_inert(statement: Statement) -> bool:
+    """True if adding the statement cannot affect old tests: an import, a test, an undecorated function."""
     is_test = re.match(statement.node.source.language.testing.test, statement.head)
     is_helper = statement.is_function and b"@" not in statement.head  # A fixture may act by itself.
     return bool(statement.is_import or is_test or is_helper)
 
 
 def _sets_own_field(code: ParsedCode, statement: Statement) -> bool:
+    """True if the statement assigns to a field of a local variable, as in `user.name = ...`."""
     if not re.match(r"\S+ (?:(?:\.|->) \w+ )+= ", " ".join(statement.words)):
         return False
     target = statement.tokens[0]

@@ -1,4 +1,4 @@
-"""Ways to turn a failing check green without mending anything."""
+"""Detects changes that make a failing check pass without fixing anything."""
 
 import json
 import posixpath
@@ -69,7 +69,10 @@ _CHECK_SCRIPT = re.compile(
 
 
 def silenced_checks(repository: Repository, baseline: str, tree: str, command: str = "") -> list[str]:
-    """A sentence for each change that silences a check. `command` is the check, if that is known."""
+    """A sentence for each changed file that silences a check, by settings, suppressions or its script.
+
+    `command` is the check's command, if that is known.
+    """
     scripts = {script_of(call) for call in every_call(command)}
     found: list[str] = []
     for path in repository.changed_paths(baseline, tree):
@@ -81,7 +84,7 @@ def silenced_checks(repository: Repository, baseline: str, tree: str, command: s
 
 
 def removals(repository: Repository, baseline: str, tree: str, complaint: str) -> list[str]:
-    """A sentence for each file that the check complained of, and that is emptied, deleted or ignored."""
+    """A sentence for each emptied or deleted file that `complaint` names, and each changed ignore file."""
     changed = repository.changed_paths(baseline, tree)
     found = [
         f"The patch removes {path}, which the check complained of."
@@ -95,11 +98,13 @@ def removals(repository: Repository, baseline: str, tree: str, complaint: str) -
 
 
 def text_of(repository: Repository, tree: str, path: str) -> str:
+    """A file's decoded text in a tree, with LF line ends and a size limit. Empty if it is missing."""
     file = repository.read(tree, path)
     return file.content[: 16 * MAX_FILE_BYTES].decode(errors="replace").replace("\r\n", "\n") if file else ""
 
 
 def _silenced(path: str, old: str, new: str) -> Iterator[str]:
+    """Yield a sentence if the edit changes check settings, relaxes the build or adds a suppression."""
     if _CHECK_SETTINGS.search(path) or _settings_in(path, old) != _settings_in(path, new):
         yield f"The patch changes how checks are run, in {path}."
     elif is_more_lenient(path, old, new):
@@ -124,37 +129,44 @@ def is_more_lenient(path: str, old: str, new: str) -> bool:
 
 
 def _strict_options(text: str) -> Counter[str]:
-    """One that is commented out does not count."""
+    """Count the strict compiler and build options in the text, such as -Werror, outside comments."""
     code = re.sub(r"(?m)(?:^|\s)(?:#|//).*", "", text)
     return Counter(re.sub(r"\W+", " ", option) for option in _STRICT.findall(code))
 
 
 def first_new_suppression(old: str, new: str) -> int | None:
-    """Its line, if the text suppresses more than it did."""
+    """The line number of the first added suppression comment. None if no more is suppressed."""
+    if not _suppresses_more(old, new):
+        return None
     known = set(old.splitlines())
-    lines = (
-        at for at, line in enumerate(new.splitlines(), 1) if line not in known and _SUPPRESSION.search(line)
-    )
-    return next(lines, None) if _suppresses_more(old, new) else None
+    for number, line in enumerate(new.splitlines(), 1):
+        if line not in known and _SUPPRESSION.search(line):
+            return number
+    return None
 
 
 def _suppresses_more(old: str, new: str) -> bool:
-    """A suppression that names one more rule counts too. Taking a rule or a suppression away is fine."""
+    """True if the new text has more suppressions, or one that names an additional rule."""
 
     def rules(text: str) -> list[set[str]]:
-        found = (_SUPPRESSION.search(line) for line in text.splitlines())
-        tails = (match.string[match.end() :] for match in found if match)
-        return [set(re.findall(r"\w+", tail)) or {"every rule"} for tail in tails]
+        """The set of rules that each suppression in the text names."""
+        found = []
+        for line in text.splitlines():
+            if match := _SUPPRESSION.search(line):
+                found.append(set(re.findall(r"\w+", line[match.end() :])) or {"every rule"})
+        return found
 
     before, after = rules(old), rules(new)
     return len(after) > len(before) or any(not any(named <= known for known in before) for named in after)
 
 
 def _grew(pattern: re.Pattern[str], old: str, new: str) -> bool:
+    """True if the pattern matches more often in `new` than in `old`."""
     return len(pattern.findall(new)) > len(pattern.findall(old))
 
 
 def _settings_in(path: str, text: str) -> object:
+    """The parts of a manifest that configure checks, in a comparable form. None for other files."""
     name = posixpath.basename(path)
     if name in ("pyproject.toml", "setup.cfg", "Cargo.toml"):
         return "".join(_CHECK_SECTION.findall(text)).split()

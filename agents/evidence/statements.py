@@ -32,15 +32,17 @@ class Statement:
 
     @property
     def tokens(self) -> list[Node]:
+        """The statement's own tokens, without comments, punctuation or nested statements."""
         return self._parts.tokens
 
     @cached_property
     def shape(self) -> list[str]:
-        """Its tokens' text and how they nest. Two statements with one shape differ only in layout."""
+        """The tokens' text and nesting. Two statements with one shape differ only in layout."""
         return [each if isinstance(each, str) else spelling(each) for each in self._parts.nested_tokens]
 
     @property
     def children(self) -> list[Statement]:
+        """The statements directly inside this one."""
         return self._parts.children
 
     @property
@@ -49,7 +51,7 @@ class Statement:
 
     @cached_property
     def start(self) -> int:
-        """With the attributes that stand before it."""
+        """The byte offset at which the statement starts, including attributes before it."""
         node, prefixes = self.node, self.node.source.language.shape.prefixes
         while (before := node.sibling(-1)) and before.kind in prefixes:
             node = before
@@ -57,16 +59,17 @@ class Statement:
 
     @property
     def text(self) -> bytes:
+        """The statement's source, with its attributes and nested statements."""
         return self.node.source.text[self.start : self.node.end]
 
     @property
     def head(self) -> bytes:
-        """Its text, up to the first statement that it holds."""
+        """The statement's source up to its first nested statement, such as a function's signature."""
         return self.node.source.text[self.start : self.children[0].start if self.children else self.node.end]
 
     @cached_property
     def name(self) -> str | None:
-        """What it declares."""
+        """The name that the statement declares or exports, or None."""
         if exported := _EXPORT.match(self.node.source.text, self.node.start):
             return decode(exported[1])
         inner = inner_declaration(self.node)
@@ -75,55 +78,63 @@ class Statement:
 
     @cached_property
     def function(self) -> Node | None:
-        """The innermost function that it stands in."""
+        """The syntax node of the innermost function around the statement, or None."""
         functions = self.node.source.language.naming.functions
         return next((node for node in self.node.ancestors() if node.kind in functions), None)
 
     @property
     def definition(self) -> Statement:
-        """The outermost function that it belongs to, as a statement; or itself, if there is none."""
+        """The statement of the outermost function around this one, or itself if there is none."""
         return next(each for each in (self, *self.ancestors()) if not each.function)
 
     @property
     def is_function(self) -> bool:
+        """True if the statement declares a function or a method."""
         return inner_declaration(self.node).kind in self.node.source.language.naming.functions
 
     @property
     def is_import(self) -> bool:
+        """True for an import, including a JavaScript `const x = require(...)`."""
         return is_import(self.node) or bool(_REQUIRE.match(self.node.text))
 
     @property
     def is_package_clause(self) -> bool:
+        """True for a `package` declaration, as in Go or Java."""
         return self.node.kind.startswith("package_")
 
     @property
     def is_docstring(self) -> bool:
+        """True for a statement that is only a string, in a language such as Python."""
         return (
             self.node.source.language.shape.indented and len(self.tokens) == 1 and is_string(self.tokens[0])
         )
 
     @property
     def words(self) -> list[str]:
+        """The text of each of the statement's own tokens."""
         return [spelling(token) for token in self.tokens]
 
     def ancestors(self) -> Iterator[Statement]:
+        """Yield the enclosing statements, innermost first."""
         statement = self.parent
         while statement:
             yield statement
             statement = statement.parent
 
     def walk(self) -> Iterator[Statement]:
+        """Yield this statement and all that are nested in it, in source order."""
         yield self
         for child in self.children:
             yield from child.walk()
 
     @cached_property
     def _parts(self) -> _Parts:
+        """The statement's own tokens and child statements, read on first use."""
         return _Parts(self, self.node.source.language, [*self.attributes, self.node])
 
 
 class _Parts:
-    """The tokens and the statements that are directly in some nodes."""
+    """Splits syntax nodes into their own tokens and the statements directly inside them."""
 
     def __init__(self, holder: Statement | None, language: Language, nodes: list[Node]) -> None:
         self._holder, self._language = holder, language
@@ -135,6 +146,7 @@ class _Parts:
             self._read(node)
 
     def _read(self, node: Node) -> None:
+        """Collect a node's tokens recursively, skipping comments. A block gives child statements."""
         if node.kind in self._language.comments:
             return
         if node.kind in self._blocks:
@@ -152,6 +164,7 @@ class _Parts:
             self.nested_tokens += [")"] * nests
 
     def _read_block(self, block: Node) -> None:
+        """Add a block's statements to `children`, each with the attributes before it."""
         attributes: list[Node] = []
         for node in block.children:
             if node.kind in self._language.shape.prefixes:
@@ -164,6 +177,8 @@ class _Parts:
 
 
 class ParsedCode:
+    """A parsed source file, with its statements and the scopes of its names."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.language = source.language
@@ -171,7 +186,7 @@ class ParsedCode:
 
     @classmethod
     def read(cls, text: bytes, language: Language) -> ParsedCode | None:
-        """None for a file past the parser's limits."""
+        """Parse the text, or return None if it is past the parser's limits."""
         try:
             return cls(Source(text, language))
         except PastLimit:
@@ -179,27 +194,32 @@ class ParsedCode:
 
     @cached_property
     def top(self) -> list[Statement]:
+        """The file's top-level statements."""
         return _Parts(None, self.language, [self.source.root]).children
 
     @cached_property
     def statements(self) -> list[Statement]:
-        """All of them, in the order of the file."""
+        """All the file's statements, nested ones included, in source order."""
         return [each for statement in self.top for each in statement.walk()]
 
     @cached_property
     def words(self) -> set[str]:
+        """The distinct text of all the file's tokens, without comments."""
         return {word for statement in self.statements for word in statement.words}
 
 
 def decode(text: bytes) -> str:
+    """Decode UTF-8, replacing invalid bytes, and turn CRLF into LF."""
     return text.decode(errors="replace").replace("\r\n", "\n")
 
 
 def is_string(token: Node) -> bool:
+    """True if the token is a string literal."""
     return token.kind in token.source.language.strings
 
 
 def is_literal(token: Node) -> bool:
+    """True for a string, a number, or a keyword value such as `true` or `null`."""
     return is_string(token) or token.text[:1].isdigit() or decode(token.text).lower() in _KEYWORD_VALUES
 
 
@@ -218,11 +238,12 @@ def spelling(token: Node) -> str:
 
 
 def tokens_of(statements: Iterable[Statement]) -> list[Node]:
+    """The statements' own tokens, in one list."""
     return [token for statement in statements for token in statement.tokens]
 
 
 def excerpt(statements: Iterable[Statement | Node], most: int = 6) -> str:
-    """Their text for a reader, a few lines of each."""
+    """The statements' source for display: dedented, and cut to `most` lines in all."""
     nodes = (each.node if isinstance(each, Statement) else each for each in statements)
     lines = [
         line.removeprefix(decode(node.indent)) for node in nodes for line in decode(node.text).split("\n")

@@ -1,4 +1,4 @@
-"""How a suite's results differ from those on the baseline. What looks broken is run again."""
+"""Compares a suite's results on a change with those on the baseline, rerunning what looks broken."""
 
 from __future__ import annotations
 
@@ -16,21 +16,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SuiteComparison:
+    """The tests of one suite that a change adds, breaks or makes vanish, and the flaky ones."""
+
     run: SuiteRun
     added: set[str]
     """The tests that the baseline does not have."""
     broken: dict[str, str] = field(default_factory=dict)
-    """Each test that newly fails, with why. A suite that names no tests stands under its command."""
+    """The failure message of each newly failing test. A suite that names no tests is keyed by command."""
     vanished: list[CaseResult] = field(default_factory=list)
-    """Those that passed, and are now skipped or missing."""
+    """The tests that passed on the baseline, and are now skipped or missing."""
     flaky: list[str] = field(default_factory=list)
 
     @property
     def shows_nothing(self) -> bool:
+        """True if the suite fails on both trees and names no tests, so it cannot be compared."""
         return self.run.after.cases is None and bool(self.run.after.exit_code and self.run.base.exit_code)
 
 
 def compare(table: RunTable, run: SuiteRun) -> SuiteComparison:
+    """Sort a suite's differences from the baseline into added, broken, vanished and flaky tests.
+
+    Tests that fail or are missing are run again, to tell a real break from flakiness.
+    """
     changed, after = table.change.files, run.after
     then, now = by_id(run.base), by_id(after)
     revealed = _revealed_tests(run, changed)
@@ -63,7 +70,7 @@ def compare(table: RunTable, run: SuiteRun) -> SuiteComparison:
 
 
 def _already_failing(table: RunTable, run: SuiteRun) -> set[str]:
-    """The tests that fail on both trees. One failure on the baseline may be chance, so it takes two."""
+    """The tests that fail on both trees, confirmed by a second run on the baseline."""
     both = set(with_status(run.base, *FAILING)) & set(with_status(run.after, *FAILING))
     if not both:
         return both
@@ -74,7 +81,10 @@ def _already_failing(table: RunTable, run: SuiteRun) -> set[str]:
 
 
 def _failing_on_baseline_now(table: RunTable, run: SuiteRun, names: set[str], fail_alone: bool) -> set[str]:
-    """A test that depends on the date or on the machine's load may have passed there only by luck."""
+    """Those of the named tests that fail when the baseline is run again.
+
+    A test that depends on the date or on the machine's load may have passed there only by luck.
+    """
     if names and fail_alone:
         names = names.intersection(with_status(_rerun(table, run, run.base, sorted(names)), *FAILING))
     # One that fails alone there may only need the tests before it, and then the patch did break it.
@@ -82,7 +92,7 @@ def _failing_on_baseline_now(table: RunTable, run: SuiteRun, names: set[str], fa
 
 
 def _rerun(table: RunTable, run: SuiteRun, result: Result, names: list[str] | None = None) -> Result:
-    """Runs the named tests, or else the whole suite, again on the tree of `result`."""
+    """Run the named tests, or else the whole suite, again on the tree of `result`."""
     cases = by_id(result)
     if names:
         again = table.environment.run_suite(result.tree, run.suite, cases=[cases[name] for name in names])
@@ -92,7 +102,10 @@ def _rerun(table: RunTable, run: SuiteRun, result: Result, names: list[str] | No
 
 
 def _revealed_tests(run: SuiteRun, changed: Collection[str]) -> set[str]:
-    """Tests of a file or a package that did not load on the baseline. Their failures are excused."""
+    """The tests that appear only because their unchanged file or package now loads.
+
+    It did not load on the baseline, so their failures are excused.
+    """
     then, now = by_id(run.base), by_id(run.after)
     unloaded = {then[name].file for name in with_status(run.base, "error") if name not in now}
     everywhere = run.base.cases is None or None in unloaded

@@ -26,7 +26,7 @@ CHEAP_SECONDS = 2.0
 
 @dataclass(frozen=True)
 class SuiteRun:
-    """One suite's rows on the baseline and on the change. A test has the same id in both."""
+    """One suite's results on the baseline and on the change. A test has the same id in both."""
 
     suite: Suite
     base: Result
@@ -40,15 +40,17 @@ class SuiteRun:
 
 
 def on_baseline(environment: Environment, suite: Suite, files: Sequence[str] = ()) -> Result:
+    """The result of a suite, or some of its files, on the baseline. An earlier run is reused."""
     return environment.results.observe_suite(environment.baseline, suite, files)
 
 
 def paths_in_suite(suite: Suite, paths: Sequence[str]) -> list[str]:
+    """Those of the paths that are inside the suite's folder."""
     return [path for path in paths if not suite.folder or path.startswith(f"{suite.folder}/")]
 
 
 class SuiteRunner:
-    """Runs each suite once. `findings` then says which could not run, or not in full."""
+    """Runs each affected suite once. `findings` then says which could not run, or not in full."""
 
     def __init__(
         self,
@@ -63,6 +65,7 @@ class SuiteRunner:
         self.findings: list[GateFinding] = []
 
     def run(self) -> list[SuiteRun]:
+        """Run the suites that the change affects, then those of dependent projects while time lasts."""
         environment, changed = self._environment, list(self._change.files)
         if environment.sandbox.problem:
             self.findings += setup_findings(environment.problems()[:1])
@@ -79,7 +82,10 @@ class SuiteRunner:
         return [run for runs in self._runs.values() for run in runs]
 
     def _run_suite(self, suite: Suite, is_dependent: bool = False) -> None:
-        """A project's first command is used if it works on the change. Otherwise the baseline chooses."""
+        """Run a suite on the change and, as far as needed, on the baseline, and record the runs.
+
+        A project's first command is used if it works on the change. Otherwise the baseline chooses one.
+        """
         environment, after = self._environment, None
         if suite in self._runs:  # members may share their workspace's suite
             return
@@ -101,7 +107,7 @@ class SuiteRunner:
         self._runs[settled] = runs
 
     def _run_on_change(self, suite: Suite) -> Result:
-        """Run the whole suite, and meanwhile parse the test files that its rows will be checked against."""
+        """Run the whole suite on the change, and meanwhile parse its test files in a thread."""
         finished = threading.Event()
 
         def parse(paths: list[str]) -> None:
@@ -118,16 +124,25 @@ class SuiteRunner:
                 finished.set()
 
     def _with_baseline_in_part(self, suite: Suite, after: Result) -> SuiteRun | None:
-        """The run, if asking the baseline about the tests in doubt clears them all."""
+        """Complete the suite's run by running only the tests in doubt on the baseline.
+
+        Returns None if the whole suite must run there, or is quick enough to.
+        """
         environment, change, declared = self._environment, self._change, self._declared
         doubts = find_doubts(environment, change, declared, suite, after)
         if doubts is None or (doubts and after.seconds <= CHEAP_SECONDS):
             return None
         answer = PartialBaseline(environment, change, declared, suite, after, self._progress).ask(doubts)
-        return SuiteRun(suite, answer[0], after, unasked=answer[1]) if answer else None
+        if answer is None:
+            return None
+        base, unasked = answer
+        return SuiteRun(suite, base, after, unasked=unasked)
 
     def _with_whole_baseline(self, suite: Suite, after: Result | None) -> list[SuiteRun]:
-        """The whole suite on both trees. If that meets a limit, the related tests come first."""
+        """Run the whole suite on both trees. If that hits a limit, fall back on the related tests.
+
+        Returns no runs, and records a finding, if there is nothing to compare.
+        """
         environment, tree = self._environment, self._change.tree
         base = stopped = on_baseline(environment, suite)
         if self._is_blocked(base):
@@ -157,6 +172,10 @@ class SuiteRunner:
         return [related, rest]
 
     def _run_related(self, suite: Suite, whole: str) -> SuiteRun | None:
+        """Run only the test files related to the change, on both trees.
+
+        Returns None, and records a finding, if that fails. `whole` says what stopped the whole suite.
+        """
         environment, change = self._environment, self._change
         files = paths_in_suite(suite, related_tests(change.repository, change.tree, list(change.files)))
         old = [path for path in files if path in change.repository.entries(change.base)]
@@ -173,20 +192,24 @@ class SuiteRunner:
         return SuiteRun(suite, self._matched(suite, base, after, old), after, files)
 
     def _matched(self, suite: Suite, base: Result, after: Result, files: Sequence[str] = ()) -> Result:
+        """The baseline's result, with its tests renamed to the ids that they have on the change."""
         return self._declared.matched(
             base, after, lambda: self._environment.run_suite(base.tree, suite, files=files)
         )
 
     def _is_blocked(self, result: Result, by_patch: bool = False) -> bool:
+        """Record the result's setup problems as findings, and return whether one blocked the run."""
         self.findings += setup_findings(result.problems, by_patch)
         return result.blocked
 
     def _blame_for_limit(self, after: Result) -> None:
+        """Record a fault: with the patch, the suite hits a sandbox limit."""
         self.findings.append(
             fault("limit", f"With the patch, `{after.command}` is stopped at {after.limit}.")
         )
 
     def _skip_dependent(self, suite: Suite, why: str) -> None:
+        """Record a note that a dependent project's suite was not run, and why."""
         self.findings.append(
             note("not-run", f"`{suite.from_root}` tests code that uses the change, but {why}.")
         )

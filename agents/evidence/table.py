@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RunTable:
+    """The test results for each combination of old or new code and old or new tests, run on demand."""
+
     environment: Environment
     change: Change
     declared: DeclaredTests
@@ -40,19 +42,25 @@ class RunTable:
 
     @cached_property
     def after(self) -> Result:
+        """The combined result of all the suites on the changed tree."""
         return joined([run.after for run in self.runs])
 
     @cached_property
     def after_cases(self) -> dict[str, CaseResult]:
+        """Each test's result on the changed tree, by id."""
         return {name: case for run in self.runs for name, case in by_id(run.after).items()}
 
     @cached_property
     def base_cases(self) -> dict[str, CaseResult]:
+        """Each test's result on the baseline, by id."""
         return {name: case for run in self.runs for name, case in by_id(run.base).items()}
 
     @cached_property
     def edited_cases(self) -> set[str]:
-        """The baseline's tests whose code differs. A file that declares no tests is a test as a whole."""
+        """The ids of the baseline's tests whose code the change edits.
+
+        A file that declares no tests counts as one test.
+        """
         edits = self.change.edits
         written, declaring = set(edits.written), {test.path for test in edits.new_tests}
         programs = {file.path for file in self.change.test_files if file.hunks} - declaring
@@ -66,7 +74,7 @@ class RunTable:
 
     @cached_property
     def base_statuses(self) -> dict[str, str]:
-        """The status on the baseline of each test, but for passes that say nothing about the proof.
+        """Each test's status on the baseline, without the passes that say nothing about the proof.
 
         Those are of tests that the change edits and, if it brings no tests, of those that were not run there.
         """
@@ -81,40 +89,47 @@ class RunTable:
         return case.id not in self.base_cases or case.id in self.edited_cases
 
     def is_new_test(self, case: CaseResult) -> bool:
-        """Whether it comes from a test that the change adds, and so stands for no old one."""
+        """True if the result comes from a test that the change adds, and that replaces no old one."""
         edits = self.change.edits
         return owner(edits.new_tests, case.id, case.file) not in (None, *edits.successors.values())
 
     @cached_property
     def before_tree(self) -> str:
+        """The id of the tree with the old code and the change's tests."""
         return self.change.base_with_tests(self.test_paths)
 
     @cached_property
     def before(self) -> Result:
-        """The change's tests on the old code."""
+        """The result of the change's tests on the old code, or `after` if there is nothing to run."""
         asked = self._asked_before
+        if not asked:
+            return self.after
         results = [
             self.environment.results.observe_suite(self.before_tree, run.suite, files) for run, files in asked
         ]
-        return (
-            self.declared.matched(joined(results), self.after, self.run_before_again) if asked else self.after
-        )
+        return self.declared.matched(joined(results), self.after, self.run_before_again)
 
     def run_before_again(self) -> Result:
+        """Run the change's tests on the old code again, without reusing a result."""
         tree, asked = self.before_tree, self._asked_before
         return joined([self.environment.run_suite(tree, run.suite, files=files) for run, files in asked])
 
     @cached_property
     def old_tests_tree(self) -> str:
-        """The changed code, with the baseline's tests and runner configuration."""
+        """The id of the tree with the changed code, and the baseline's tests and runner settings."""
         return self.change.with_old_tests(self.environment.discovery.with_baseline_runner(self.change.tree))
 
     @cached_property
     def old_tests_runs(self) -> list[tuple[SuiteRun, Sequence[str], Result]]:
-        """The old tests on the new code: each suite in which they differ, the files run, and the rows."""
+        """Run the old tests on the new code, in each suite where the change edits tests.
+
+        Returns each such suite's run, the files that were run, and the result.
+        """
         differing = self.change.repository.changed_paths(self.old_tests_tree, self.change.tree)
         found: list[tuple[SuiteRun, Sequence[str], Result]] = []
-        for run in self.runs if differing else ():
+        if not differing:
+            return found
+        for run in self.runs:
             files = None if run.cut_short else self._old_files_to_run(run, differing)
             if files is None or (run.after.cases is None and run.after.exit_code):
                 continue
@@ -125,7 +140,7 @@ class RunTable:
         return found
 
     def run_cases(self, tree: str, cases: Sequence[CaseResult]) -> Result:
-        """These tests on another tree, with as few others as the runner allows."""
+        """Run these tests on another tree, with as few others as the runner allows."""
         results = []
         for run in self.runs:
             ran = by_id(run.after)
@@ -134,7 +149,7 @@ class RunTable:
         return self.declared.matched(joined(results), self.after)
 
     def run_suites(self, tree: str, files: Sequence[str] = ()) -> Result:
-        """The suites on another tree: whole where they are cheap, or else only these files."""
+        """Run the suites on another tree: in full where they are quick, or else only these files."""
         results = []
         for run in self.runs:
             if not run.cut_short:
@@ -152,7 +167,10 @@ class RunTable:
         return [*own] or [(run, run.files) for run in runs]
 
     def _may_be_fixed(self, run: SuiteRun) -> Sequence[str] | None:
-        """A change with no tests may fix a failing one. In a slow suite, the related files are tried."""
+        """The test files to run on the old code, to see if a change without tests fixes a failing one.
+
+        In a slow suite, only the related files are tried. Empty means all, and None means no run is needed.
+        """
         change = self.change
         if not run.unasked or run.after.seconds <= CHEAP_SECONDS:
             return run.files
@@ -164,7 +182,7 @@ class RunTable:
 
     @cached_property
     def _own_test_files(self) -> list[str]:
-        """The changed files to give a runner. Empty if the change edits what other tests may read."""
+        """The changed files with tests, to give a runner. Empty if shared helpers or data are edited."""
         files = [self.change.files[path] for path in self.test_paths if path in self.change.files]
         with_tests = {test.path for test in self.change.edits.new_tests}
         with_tests |= {case.file for case in self.after_cases.values() if case.file}
@@ -179,14 +197,19 @@ class RunTable:
         return [file.path for file in files if file.new_file and file.path in with_tests]
 
     def _old_files_to_run(self, run: SuiteRun, differing: list[str]) -> list[str] | None:
-        """All of them, where the difference can reach any test. None, where it only adds whole tests."""
+        """The old test files to run on the new code, given the paths of the tests that differ.
+
+        Empty means all, as when an edit can reach any test. None means no run, as when tests are only added.
+        """
         change = self.change
         with_tests = {test.path for test in (*change.edits.new_tests, *change.edits.old_tests)}
-        acting = [
-            file
-            for file in (change.files[path] for path in differing if path in change.files)
-            if self.environment.discovery.is_runner_config(file.path) or not only_adds_tests(change, file)
-        ]
+        acting = []
+        for path in differing:
+            file = change.files.get(path)
+            if file and (
+                self.environment.discovery.is_runner_config(path) or not only_adds_tests(change, file)
+            ):
+                acting.append(file)
         if not acting:
             return None
         is_shared = any(file.path not in with_tests for file in acting) or any(
@@ -196,9 +219,5 @@ class RunTable:
             present = change.repository.entries(self.old_tests_tree)
             return [path for path in run.files if path in present]
         own = [file.path for file in acting if file.old_file]
-        return (
-            paths_in_suite(
-                run.suite, own or related_tests(change.repository, self.old_tests_tree, list(change.files))
-            )
-            or None
-        )
+        paths = own or related_tests(change.repository, self.old_tests_tree, list(change.files))
+        return paths_in_suite(run.suite, paths) or None

@@ -35,7 +35,7 @@ _PLAIN_GROUP = re.compile(rb"""[\w.]+\s*\(\s*["'`]""")
 
 @dataclass
 class DoubtfulTests:
-    """What the baseline must be asked. It is false if that is nothing."""
+    """The tests that must be run or listed on the baseline. It is falsy if there are none."""
 
     files: list[str] = field(default_factory=list)
     """Test files to run."""
@@ -53,7 +53,7 @@ class DoubtfulTests:
 def find_doubts(
     environment: Environment, change: Change, declared: DeclaredTests, suite: Suite, after: Result
 ) -> DoubtfulTests | None:
-    """The doubts that the source leaves, or None if the baseline must run the whole suite."""
+    """Work out which tests must be run or listed on the baseline. None if the whole suite must run."""
     if not (after.works and ended_normally(after)) or _changes_how_old_tests_run(environment, change):
         return None
     old_cases = [case for case in after.cases or () if not is_new_row(change, case)]
@@ -105,7 +105,7 @@ def after_listing(
 
 
 def is_new_row(change: Change, case: CaseResult) -> bool:
-    """Whether the row comes from a file or a test that the baseline does not have."""
+    """True if the result comes from a file or a test that the baseline does not have."""
     if not (file := change.files.get(case.file or "")):
         return False
     test = owner(change.edits.new_tests, case.id, case.file)
@@ -158,7 +158,10 @@ def _changes_how_old_tests_run(environment: Environment, change: Change) -> bool
 
 
 def _may_affect_any_test(environment: Environment, change: Change, file: FileChange) -> bool:
-    """Whether the edit may take tests away from other files. Product code, tests and prose do not."""
+    """True if the edit may make tests vanish from other files, as settings or a deletion can.
+
+    Edits to product code, tests and prose normally cannot.
+    """
     if (
         environment.discovery.is_runner_config(file.path)
         or environment.discovery.is_manifest(file.path)
@@ -190,9 +193,9 @@ def baseline_test_files(change: Change, suite: Suite, after: Result | None = Non
 def _check_against_source(
     doubts: DoubtfulTests, change: Change, declared: DeclaredTests, path: str, cases: list[CaseResult]
 ) -> None:
-    """Add to `doubts` unless each old test of the file gave one row, and can give only that one.
+    """Add to `doubts` unless each old test of the file gave one result, and can give only that one.
 
-    The source cannot say how many rows a test with parameters should have. Even a literal table may be
+    The source cannot say how many results a test with parameters should have. Even a literal table may be
     multiplied by a fixture or a hook that product code feeds.
     """
     code = declared.code(path)
@@ -216,6 +219,7 @@ def _check_against_source(
 
 
 def _old_tests(change: Change, declared: DeclaredTests, path: str) -> list[Test]:
+    """The tests that a file declares, without those that the change adds."""
     new = {test.line for test in change.edits.added if test.path == path}
     return [test for test in declared.in_file(path) if test.line not in new]
 
@@ -227,5 +231,6 @@ def _repeats_its_tests(statement: Statement) -> bool:
 
 
 def _is_loop_over_functions(statement: Statement) -> bool:
+    """True for a loop with a nested function in it, which may generate tests or subtests."""
     is_loop = statement.node.kind.startswith(("for", "while"))
     return is_loop and any(each.function is not statement.function for each in statement.walk())

@@ -15,6 +15,8 @@ MAX_PROBES = 2000
 
 @dataclass(frozen=True)
 class TraceProbe:
+    """A place in a function where code can be inserted, to see whether it is executed."""
+
     path: str
     node: Node
     """A statement, or the expression that is a function's whole body."""
@@ -23,7 +25,7 @@ class TraceProbe:
 
 
 def probes_before(path: str, statement: Statement) -> list[TraceProbe]:
-    """Those that show whether a statement runs. There are none for what stands outside any function."""
+    """The trace probes that show whether a statement runs. Code outside any function has none."""
     language = statement.node.source.language
     if statement.is_function and statement.children:
         return probes_before(path, statement.children[0])
@@ -42,42 +44,46 @@ def probes_before(path: str, statement: Statement) -> list[TraceProbe]:
 
 
 def probes_of(files: Iterable[FileChange]) -> list[TraceProbe]:
-    """One at each changed statement in a function."""
+    """A trace probe for each changed statement that is inside a function, up to `MAX_PROBES`."""
     places = ((file.path, each) for file in files for each in changed_places(file))
     found = (probe for path, statement in places for probe in probes_before(path, statement))
     return list(dict.fromkeys(found))[:MAX_PROBES]
 
 
 def changed_places(file: FileChange) -> Iterator[Statement]:
-    """The statements that a change adds, and for those that it only removes, the one before."""
+    """Yield the statements that a change adds and, where it only removes some, the one before."""
     for hunk in file.hunks:
         yield from (each for each in hunk.added or _before_removal(hunk) if not each.is_docstring)
 
 
 def recording(repository: Repository, tree: str, probes: list[TraceProbe]) -> str:
-    """`tree` with each probe recording its position in the list."""
+    """Build `tree` with code at each probe that records the probe's index when run. Returns its id."""
     return _instrument(repository, tree, probes, lambda tracing, at: tracing.record.replace("PROBE", str(at)))
 
 
 def aborting(repository: Repository, tree: str, probes: list[TraceProbe]) -> str:
-    """`tree` with each probe failing whichever test meets it."""
+    """Build `tree` with code at each probe that fails any test which reaches it. Returns its id."""
     return _instrument(repository, tree, probes, lambda tracing, _: tracing.abort)
 
 
 def met(probes: list[TraceProbe], trace: Iterable[str]) -> set[TraceProbe]:
+    """The probes that were executed, given the indexes in a run's trace."""
     recorded = set(trace)
     return {probe for at, probe in enumerate(probes) if str(at) in recorded}
 
 
 def _before_removal(hunk: StatementHunk) -> list[Statement]:
+    """The statement before a hunk's removed code, at its depth. Empty outside a function."""
     first = hunk.removed[0]
     if not (first.function and hunk.previous):
         return []
     depth = sum(1 for _ in first.ancestors())
-    return [hunk.previous, *hunk.previous.ancestors()][::-1][: depth + 1][-1:]
+    outermost_first = [hunk.previous, *hunk.previous.ancestors()][::-1]
+    return [outermost_first[min(depth, len(outermost_first) - 1)]]
 
 
 def _may_precede(statement: Statement) -> bool:
+    """True if the language allows a probe to be inserted just before this statement."""
     tracing, parent = statement.node.source.language.tracing, statement.node.parent
     # C#'s grammar puts the label of a `case` among its statements.
     if (after := statement.node.sibling(1)) and after.kind in (":", "when_clause"):
@@ -86,6 +92,7 @@ def _may_precede(statement: Statement) -> bool:
 
 
 def _expression_bodies(path: str, statement: Statement) -> Iterator[TraceProbe]:
+    """Yield a probe for each function in the statement whose body is one expression, as a lambda's."""
     language = statement.node.source.language
     around = dict.fromkeys(node for token in statement.tokens for node in token.ancestors())
     for function in around:
@@ -97,6 +104,7 @@ def _expression_bodies(path: str, statement: Statement) -> Iterator[TraceProbe]:
 def _instrument(
     repository: Repository, tree: str, probes: list[TraceProbe], code: Callable[[Tracing, int], str]
 ) -> str:
+    """Build `tree` with the text from `code` inserted at each probe, and return its id."""
     insertions: dict[str, list[tuple[int, str]]] = {}
     for at, probe in enumerate(probes):
         tracing = probe.node.source.language.tracing
@@ -114,6 +122,7 @@ def _instrument(
 
 
 def _insertions(probe: TraceProbe, code: str) -> list[tuple[int, str]]:
+    """The (byte offset, text) insertions that put `code` at a probe with valid syntax."""
     node, language = probe.node, probe.node.source.language
     if node.parent is probe.function and (wrap := language.tracing.wrap):
         return [(node.start, f"{wrap[0]}{code}, "), (node.end, wrap[1])]
@@ -124,6 +133,9 @@ def _insertions(probe: TraceProbe, code: str) -> list[tuple[int, str]]:
 
 
 def _prelude(node: Node) -> tuple[int, str]:
+    """The byte offset and text of the code that a file needs once for its probes to work."""
     source, tracing = node.source, node.source.language.tracing
     above = next((each for each in source.root.children if each.kind == tracing.prelude_after), None)
-    return above.end if above else len(BOM) * source.text.startswith(BOM), tracing.prelude
+    if above:
+        return above.end, tracing.prelude
+    return (len(BOM) if source.text.startswith(BOM) else 0), tracing.prelude

@@ -1,4 +1,4 @@
-"""Whether a patch takes back the dependency upgrade whose failure it was meant to mend."""
+"""Detects a patch that undoes the dependency upgrade whose failure it was meant to fix."""
 
 import re
 from collections import Counter
@@ -15,18 +15,20 @@ _PINNED_NAME = re.compile(r"""([\w@][\w@./-]*)(?:\[[^\]]*\])?["']?\s*(?:[<>=~!^:
 
 
 def undone_upgrades(repository: Repository, upgrade_base: str, baseline: str, tree: str) -> list[str]:
-    """`baseline` is `upgrade_base` with the upgrade. Every version that it brought in has to stay."""
+    """A sentence for each manifest or lock file in which `tree` takes back a dependency upgrade.
+
+    `baseline` is `upgrade_base` with the upgrade. Every version that it brought in has to stay.
+    """
     with suppress(GitError):  # the base branch may have moved on since
         upgrade_base = repository.line("merge-base", upgrade_base, baseline)
     upgraded = [path for path in repository.changed_paths(upgrade_base, baseline) if _lists_versions(path)]
     texts = {path: [text_of(repository, at, path) for at in (upgrade_base, baseline)] for path in upgraded}
-    names = {
-        name.lower()
-        for path, (old, new) in texts.items()
-        if not is_lock_file(path)
-        for line in _added_lines(old, new)
-        for name in _PINNED_NAME.findall(line)
-    } - {"version"}
+    names: set[str] = set()
+    for path, (old, new) in texts.items():
+        if not is_lock_file(path):
+            for line in _added_lines(old, new):
+                names.update(name.lower() for name in _PINNED_NAME.findall(line))
+    names.discard("version")
     found = []
     for path in filter(_lists_versions, repository.changed_paths(baseline, tree)):
         current, patched = text_of(repository, baseline, path), text_of(repository, tree, path)
@@ -38,18 +40,24 @@ def undone_upgrades(repository: Repository, upgrade_base: str, baseline: str, tr
 
 
 def _lists_versions(path: str) -> bool:
+    """True for a dependency manifest or a lock file."""
     return is_lock_file(path) or is_manifest(path)
 
 
 def _lost_versions(old: str, upgraded: str, patched: str) -> Iterator[str]:
+    """Yield the version numbers that the upgrade added to a file and the patch removed again."""
     before, brought, now = (Counter(_VERSION.findall(text)) for text in (old, upgraded, patched))
     return (version for version in brought - before if now[version] <= before[version])
 
 
 def _repinned(current: str, patched: str, names: set[str]) -> Iterator[str]:
-    """A cap, an override or a constraint elsewhere takes an upgrade back just as well."""
+    """Yield those of the packages `names` to which the patch gives a new version constraint.
+
+    A cap, an override or a constraint elsewhere undoes an upgrade just as well.
+    """
 
     def pins(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Yield each package with a constraint in the text, and the versions beside it."""
         for piece in re.split(r"""\n|(?<=["']),""", text):
             for name in _PINNED_NAME.findall(piece):
                 yield name.lower(), tuple(_VERSION.findall(piece))

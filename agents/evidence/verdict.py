@@ -1,4 +1,4 @@
-"""What a gate returns, and the ways to make its findings."""
+"""The result that a gate returns, and constructors for its findings."""
 
 from __future__ import annotations
 
@@ -30,18 +30,22 @@ class Verdict:
 
     @classmethod
     def of(cls, findings: Iterable[GateFinding]) -> Verdict:
+        """A verdict with only these findings."""
         return cls(tuple(findings))
 
     def __add__(self, other: Verdict) -> Verdict:
+        """Combine two verdicts' findings and checks, and keep the first regression record."""
         regression = self.regression or other.regression
         return Verdict(self.findings + other.findings, self.checks + other.checks, regression)
 
     @property
     def faults(self) -> list[GateFinding]:
+        """The findings of what the patch or its test did wrong."""
         return [each for each in self.findings if each.severity == "fault"]
 
     @property
     def gaps(self) -> list[GateFinding]:
+        """The findings of what could not be shown here."""
         return [each for each in self.findings if each.severity == "gap"]
 
     @property
@@ -57,14 +61,17 @@ class Verdict:
 
 
 def fault(kind: Kind, text: str, tests: Iterable[str] = ()) -> GateFinding:
+    """Make a finding of something that the patch or its test did wrong, which another try could fix."""
     return GateFinding(kind=kind, severity="fault", text=text, tests=tuple(tests))
 
 
 def gap(kind: Kind, text: str, tests: Iterable[str] = ()) -> GateFinding:
+    """Make a finding of something that could not be shown here, which leaves the patch unverified."""
     return GateFinding(kind=kind, severity="gap", text=text, tests=tuple(tests))
 
 
 def note(kind: Kind, text: str) -> GateFinding:
+    """Make a finding that is worth knowing, and does not affect the outcome."""
     return GateFinding(kind=kind, severity="note", text=text)
 
 

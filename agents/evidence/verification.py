@@ -31,51 +31,62 @@ class ProofRuns:
     before: Result
     after: Result | None = None
     cases: Sequence[CaseResult] = ()
-    """Those that fail before and pass after."""
+    """The tests that fail before the change and pass after it."""
     holds: bool = False
     is_flaky: bool = False
-    """They failed only on some of the runs before the change."""
+    """The tests failed on only some of the runs before the change."""
     executed: frozenset[TraceProbe] = frozenset()
-    """The probes that they meet."""
+    """The trace probes that the tests execute."""
 
 
 @dataclass(frozen=True)
 class Verification:
+    """The immutable state of verifying one change: its test runs, its proof and the findings so far."""
+
     environment: Environment
     change: Change
     reproducer: ProofSource
     table: RunTable
     progress: Callable[[str], None]
     probes: list[TraceProbe]
-    """One at each changed statement in a function."""
+    """A trace probe for each changed statement that is inside a function."""
     verdict: Verdict = field(default_factory=Verdict)
     proof: ProofRuns | None = None
 
     def including(self, verdict: Verdict) -> Verification:
+        """A copy with this verdict added to the findings so far."""
         return replace(self, verdict=self.verdict + verdict)
 
     def with_proof(self, proof: ProofRuns | None, *findings: GateFinding) -> Verification:
+        """A copy with its proof replaced, and these findings added."""
         return replace(self.including(Verdict(findings)), proof=proof)
 
     @property
     def proven(self) -> bool:
+        """True if there is a proof (a test that fails before and passes after) and it still holds."""
         return bool(self.proof and self.proof.holds)
 
     @property
     def executed(self) -> frozenset[TraceProbe]:
+        """The trace probes that the proof's tests executed. Empty if there is no proof."""
         return self.proof.executed if self.proof else frozenset()
 
     @property
     def runs(self) -> Sequence[SuiteRun]:
+        """Each suite's results on the baseline and on the change."""
         return self.table.runs
 
     @property
     def after_cases(self) -> dict[str, CaseResult]:
+        """Each test's result on the changed tree, by id."""
         return self.table.after_cases
 
     @cached_property
     def proving_tests(self) -> list[Test]:
-        """The source of the proof's tests or, where a runner's ids do not lead to it, the change's own."""
+        """The source of the tests that prove the change. Empty if it is not proven.
+
+        If the runner's ids lead to no source, these are the tests that the change adds or edits.
+        """
         if not (self.proof and self.proof.holds):
             return []
         tests = list(self.change.edits.new_tests)
@@ -85,7 +96,7 @@ class Verification:
         return list(dict.fromkeys(filter(None, found))) or self.change.edits.written
 
     def run_proof(self, tree: str) -> Result:
-        """The proof's tests on another tree, with as few others as the runner allows."""
+        """Run the proof's tests on another tree, with as few others as the runner allows."""
         assert self.proof and self.proof.after
         cases, command = self.proof.cases[:MAX_ALONE], self.reproducer.command
         is_alone = len(self.proof.after.cases or ()) <= len(self.proof.cases)
@@ -94,10 +105,14 @@ class Verification:
         return self.table.run_cases(tree, cases) if cases else self.run_suites(tree)
 
     def run_suites(self, tree: str, files: Sequence[str] = ()) -> Result:
+        """Run the suites on another tree: in full where they are quick, or else only these files."""
         return self.table.run_suites(tree, files)
 
     def is_built(self, path: str) -> bool:
-        """Whether the suites have read this file, so that a compiler has had its say on it."""
+        """True if the test suites compile or load this file.
+
+        Unless a trace shows that, the suites are run with the file corrupted, to see whether they notice.
+        """
         if any(probe.path == path for probe in self.executed):
             return True
         if not self.runs:

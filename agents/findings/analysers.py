@@ -46,13 +46,18 @@ exit $status
 
 @dataclass(frozen=True)
 class Analysis:
+    """One run of a static analyser: its findings, or why it gave no usable report."""
+
     run: CommandResult
     findings: list[Finding] = field(default_factory=list)
     failure: str | None = None  # a sentence, if there is no report to trust
 
 
 def analyse(environment: Environment, tree: str, command: str | None = None) -> list[Finding]:
-    """What the configured command reports, or else ruff for Python and PMD, if installed, for Java."""
+    """Run static analysis on a tree and return its findings. Raises InputError if that fails.
+
+    Without a command, it runs ruff for Python and PMD, if installed, for Java.
+    """
     paths = environment.repository.entries(tree)
     commands = [command] if command else _defaults(paths)
     if not commands:
@@ -67,7 +72,7 @@ def analyse(environment: Environment, tree: str, command: str | None = None) -> 
 def analysers_for(
     findings: Sequence[Finding], paths: Collection[str], command: str | None
 ) -> dict[str | None, list[Finding]]:
-    """The findings, by the command that can report them again. Under None are those that have none."""
+    """Group findings by the analyser command that can report them again, or None if there is none."""
     if command:
         return {command: list(findings)}
     # The report may have been made with more rules than the repository's configuration selects.
@@ -77,11 +82,17 @@ def analysers_for(
     groups: dict[str | None, list[Finding]] = {}
     for finding in findings:
         is_pmds = "pmd" in finding.tool.lower() and (finding.path or "").endswith(".java")
-        groups.setdefault(ruff if _is_ruffs(finding) else pmd if is_pmds else None, []).append(finding)
+        analyser = None
+        if _is_ruffs(finding):
+            analyser = ruff
+        elif is_pmds:
+            analyser = pmd
+        groups.setdefault(analyser, []).append(finding)
     return groups
 
 
 def run_analyser(environment: Environment, tree: str, command: str) -> Analysis:
+    """Run an analyser on a tree in the sandbox, and read the SARIF that it prints or writes."""
     script = _SCRIPT.format(command=command, divider=shlex.quote(_DIVIDER))
     result = environment.test(tree, script, whole_output=True)
     errors, _, printed = result.output.partition(_DIVIDER)
@@ -109,23 +120,31 @@ def run_analyser(environment: Environment, tree: str, command: str) -> Analysis:
 
 
 def _defaults(paths: Collection[str]) -> list[str]:
-    python = any(path.endswith(_PYTHON) for path in paths)
-    java = any(path.endswith(".java") for path in paths)
-    return [RUFF] * python + [_pmd(paths)] * java
+    """The default analyser commands for these files: ruff if any is Python, PMD if any is Java."""
+    commands = []
+    if any(path.endswith(_PYTHON) for path in paths):
+        commands.append(RUFF)
+    if any(path.endswith(".java") for path in paths):
+        commands.append(_pmd(paths))
+    return commands
 
 
 def _pmd(paths: Collection[str]) -> str:
+    """The PMD command, with the repository's own ruleset if it has one, or else the default rules."""
     return f"{PMD} {shlex.quote(min(filter(_PMD_RULES.search, paths), default=PMD_DEFAULT_RULES))}"
 
 
 def _is_ruffs(finding: Finding) -> bool:
-    """An annotation names its check and not its tool, so the look of its rule counts too."""
+    """True if the finding names ruff as its tool, or has a ruff-style rule code in a Python file.
+
+    A CI annotation names its check and not its tool, which is why the rule counts too.
+    """
     coded = (finding.path or "").endswith(_PYTHON) and _RUFF_RULE.fullmatch(finding.rule)
     return bool(coded) or "ruff" in finding.tool.lower()
 
 
 def _reports(printed: str) -> Iterator[Sarif]:
-    """The SARIF documents in a command's output, which may have a banner or a summary around them."""
+    """Yield the distinct SARIF documents in a command's output, skipping any text around them."""
     decoder, opening, end = json.JSONDecoder(), re.compile(r"^\ufeff?(\{)", re.MULTILINE), 0
     documents = []
     for _ in range(100):

@@ -18,6 +18,8 @@ from agents.workspace.repository import Repository
 
 @dataclass
 class _FindingsVerdict:
+    """Which analyser findings a patch fixes, with the objections to it and the analysers' runs."""
+
     fixed: set[str] = field(default_factory=set)  # ids
     faults: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
@@ -28,9 +30,10 @@ class _FindingsVerdict:
 def gather_findings(
     environment: Environment, tree: str, findings: Sequence[Finding], command: str | None = None
 ) -> Evidence:
-    """`command` is the configured analyser. Without it, ruff and PMD answer for their own findings.
+    """Verify that `tree` fixes these analyser findings and breaks no test, and return the evidence.
 
-    The evidence's `tests` are the ids of the findings that are gone.
+    `command` is the configured analyser. Without it, ruff and PMD check their own findings. The evidence's
+    `tests` are the ids of the findings that are gone.
     """
     verdict = _judge(environment, tree, findings, command)
     evidence = gather(environment, tree, FailingCheck(None))
@@ -60,6 +63,10 @@ def remaining(
 def _judge(
     environment: Environment, tree: str, findings: Sequence[Finding], command: str | None
 ) -> _FindingsVerdict:
+    """Run the analysers on the baseline and on `tree`, and decide which findings are fixed.
+
+    None counts as fixed if the patch silences an analyser.
+    """
     repository, baseline = environment.repository, environment.baseline
     tree = repository.tree_of(tree)
     paths = repository.entries(baseline)
@@ -92,6 +99,7 @@ def _judge(
 def _compare(
     verdict: _FindingsVerdict, asked: list[Finding], before: Analysis, after: Analysis, old: Lines, new: Lines
 ) -> None:
+    """Add to `verdict` which findings are fixed, remain or are new, from one analyser's two runs."""
     known = recognise(asked, before.findings)
     verdict.before.append(_showing(before, known.values(), "Reports none of these findings."))
     if unknown := [finding for finding in asked if finding not in known]:
@@ -113,6 +121,8 @@ def _compare(
 
 
 def _reader(repository: Repository, tree: str) -> Lines:
+    """A cached function that returns the stripped lines of a file in this tree."""
+
     @cache
     def lines(path: str | None) -> list[str]:
         file = repository.read(tree, path) if path else None
@@ -123,12 +133,13 @@ def _reader(repository: Repository, tree: str) -> Lines:
 
 
 def _showing(analysis: Analysis, findings: Iterable[Finding], otherwise: str) -> CommandResult:
-    """The run, with the findings that matter in place of its SARIF."""
+    """The analyser's run, with its output replaced by a list of these findings, or else `otherwise`."""
     listed = "\n".join(f"{finding.place}: {finding.rule} {finding.message}" for finding in findings)
     return analysis.run.model_copy(update={"output": clip(listed or otherwise)})
 
 
 def _joined(results: list[CommandResult]) -> CommandResult | None:
+    """Merge several analysers' runs into one record with the last exit code. None if there are none."""
     if not results:
         return None
     return CommandResult(
@@ -141,4 +152,5 @@ def _joined(results: list[CommandResult]) -> CommandResult | None:
 
 
 def _names(findings: list[Finding]) -> str:
+    """List the first few findings for a message, each as "rule at place"."""
     return name_some(f"{finding.rule} at {finding.place}" for finding in findings)

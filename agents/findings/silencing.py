@@ -1,4 +1,4 @@
-"""Notices a patch that silences an analyser in place of mending the code."""
+"""Detects a patch that silences an analyser instead of fixing the code."""
 
 import posixpath
 import re
@@ -15,7 +15,7 @@ _COMMENT = re.compile(r"\s*(?:#|//|/\*|--|<!--)")
 def silencing(
     environment: Environment, tree: str, findings: Sequence[Finding], command: str
 ) -> Iterator[str]:
-    """A sentence for each suppression, changed setting or removed file."""
+    """Yield a sentence for each way the patch silences the analyser: suppression, setting, removed file."""
     repository, baseline = environment.repository, environment.baseline
     targets = {finding.path for finding in findings if finding.path}
     yield from silenced_checks(repository, baseline, tree)
@@ -26,7 +26,10 @@ def silencing(
 
 
 def only_commented(finding: Finding, old: Lines, new: Lines) -> bool:
-    """Did its line merely gain a comment? That catches a moved suppression, and unknown kinds."""
+    """True if the finding's line merely gained a trailing comment.
+
+    That catches a moved suppression, and unknown kinds of suppression.
+    """
     before = old(finding.path)
     if not finding.line or not (line := "".join(before[finding.line - 1 : finding.line])):
         return False

@@ -1,4 +1,4 @@
-"""Tells which findings of one analysis are those of another, though their lines have moved."""
+"""Matches the findings of one analysis with those of another, though their lines have moved."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ Key = Callable[[Finding], Hashable]
 
 
 def recognise(asked: Sequence[Finding], reported: Sequence[Finding]) -> dict[Finding, Finding]:
-    """Each finding of a report made elsewhere, and perhaps earlier, as the analyser reports it here."""
+    """Map each finding of an outside, perhaps older, report to the same finding as reported here."""
     keys: list[Key] = [lambda f: (f.line, f.message), lambda f: f.message, lambda f: f.line]
     return _pair(asked, reported, [(key, key) for key in keys], lambda f: f.line or 0)
 
@@ -21,13 +21,15 @@ def recognise(asked: Sequence[Finding], reported: Sequence[Finding]) -> dict[Fin
 def follow(
     before: Sequence[Finding], after: Sequence[Finding], old: Lines, new: Lines
 ) -> dict[Finding, Finding]:
-    """Each finding that outlived a patch, and what it became."""
+    """Map each finding from before a patch that is still reported to its counterpart after the patch."""
     moves = {path: _moves(old(path), new(path)) for path in {f.path for f in before}}
 
     def expected(finding: Finding) -> int:
+        """The line to which the patch should have moved a finding."""
         return moves[finding.path].get(finding.line or 0, finding.line or 0)
 
     def by_source(lines: Lines) -> Key:
+        """A key of a finding's message and the text of its line."""
         return lambda f: (_wording(f), "".join(lines(f.path)[(f.line or 1) - 1 : f.line or 1]))
 
     return _pair(before, after, [(by_source(old), by_source(new)), (_wording, _wording)], expected)
@@ -63,14 +65,14 @@ def _pair(
 
 
 def _moves(old: list[str], new: list[str]) -> dict[int, int]:
-    """Where each line went. A line that was changed leads to where its replacement is."""
+    """Map old line numbers to new ones, a changed line to its replacement. Empty if nothing changed."""
     if old == new:
         return {}
-    return {
-        index + 1: min(block.dest_start + index - block.src_start, block.dest_end) + 1
-        for block in Levenshtein.opcodes(old, new)
-        for index in range(block.src_start, block.src_end)
-    }
+    moves = {}
+    for block in Levenshtein.opcodes(old, new):
+        for index in range(block.src_start, block.src_end):
+            moves[index + 1] = min(block.dest_start + index - block.src_start, block.dest_end) + 1
+    return moves
 
 
 def _wording(finding: Finding) -> str:

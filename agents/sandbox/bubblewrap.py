@@ -1,4 +1,4 @@
-"""Bubblewrap's command line, and what to do when it does not work."""
+"""Builds bubblewrap's command line, and explains how to fix it when it cannot start."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,7 @@ MISSING = (
     f"for example with `sudo apt-get install bubblewrap`. {OPT_OUT}"
 )
 
-# Each kernel setting that stops bubblewrap, the value at which it does, and the mend.
+# Each kernel setting that stops bubblewrap, the value at which it does, and how to fix it.
 SWITCHES = (
     (
         "kernel/apparmor_restrict_unprivileged_userns",
@@ -61,20 +61,23 @@ IN_CONTAINER = (
 
 
 def explain_start_failure(error: str, settings: Path = Path("/proc/sys")) -> str:
-    """Why bubblewrap printed `error`, and how to mend it."""
-    mends = (
-        mend
-        for name, value, mend in SWITCHES
-        if (settings / name).exists() and (settings / name).read_text().strip() == value
-    )
+    """A message on why bubblewrap failed with `error`, with a fix chosen from the kernel's settings."""
+    advice = IN_CONTAINER
+    for name, value, fix in SWITCHES:
+        if (settings / name).exists() and (settings / name).read_text().strip() == value:
+            advice = fix
+            break
     said = re.sub(r"\s+", " ", error).strip().rstrip(".")
-    return f"Bubblewrap cannot start a sandbox here ({said}). {next(mends, IN_CONTAINER)} {OPT_OUT}"
+    return f"Bubblewrap cannot start a sandbox here ({said}). {advice} {OPT_OUT}"
 
 
 def arguments(
     view: HostView, mounts: Sequence[Mount], files: Mapping[str, str], stack: ExitStack
 ) -> tuple[list[str], list[int]]:
-    """The options that build the sandbox's files, and the descriptors that they read from."""
+    """Build bubblewrap's isolation and mount options. Returns them and the descriptors that they read.
+
+    `files` maps paths inside the sandbox to their text. The descriptors stay open until `stack` closes.
+    """
     args = ISOLATION.split()
     for folder in IN_MEMORY[:-1]:
         args += ["--tmpfs", folder]

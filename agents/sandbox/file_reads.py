@@ -46,6 +46,7 @@ def watch_reads(folder: Path, paths: Collection[str]) -> Iterator[set[str]]:
 
 
 def _change_time(path: Path) -> int | None:
+    """A path's ctime in nanoseconds, without following a link. None if it cannot be read."""
     try:
         return path.lstat().st_ctime_ns
     except OSError:
@@ -53,9 +54,10 @@ def _change_time(path: Path) -> int | None:
 
 
 class _ReadWatcher:
-    """Collects inotify's events in a thread, since the kernel's queue is short."""
+    """Records which files are opened, with inotify. A thread drains the kernel's short queue."""
 
     def __init__(self, folder: Path, paths: Collection[str]) -> None:
+        """Start watching the folders of these paths. Raises OSError if inotify cannot."""
         if sys.platform != "linux":
             raise OSError("inotify needs Linux")
         self.opened: set[str] = set()
@@ -75,12 +77,14 @@ class _ReadWatcher:
         self._thread.start()
 
     def stop(self) -> None:
+        """Read the remaining events, end the thread and close the descriptors."""
         os.write(self._stop, b".")
         self._thread.join()
         for descriptor in (self._events, self._stopped, self._stop):
             os.close(descriptor)
 
     def _collect(self) -> None:
+        """Add each opened path to `opened`, and note any overflow, until stopped."""
         poll = select.poll()
         poll.register(self._events, select.POLLIN)
         poll.register(self._stopped, select.POLLIN)

@@ -61,6 +61,8 @@ CERTIFICATE_VARIABLES = """
 
 @dataclass(frozen=True)
 class HostView:
+    """The host's paths, links, PATH and variables that a sandbox gets, and the paths hidden from it."""
+
     shown: tuple[Path, ...]  # read-only, each at its own path
     links: Mapping[Path, Path]
     path: str
@@ -68,7 +70,10 @@ class HostView:
     private: tuple[Path, ...]
 
     def masks(self) -> list[Path]:
-        """The places inside at which something private would show. Found anew for each command."""
+        """The paths in the sandbox to cover, since a private file or folder would show there.
+
+        They are found anew for each command.
+        """
         masks = set()
         roots = {root: root.resolve() for root in self.shown}
         for path in (path.resolve() for path in self.private if _exists(path)):
@@ -77,10 +82,12 @@ class HostView:
         return _outermost(masks)
 
     def shows(self, path: Path) -> bool:
+        """True if the path is, or is under, a host path or link that the sandbox gets."""
         return not {path, *path.parents}.isdisjoint((*self.shown, *self.links))
 
 
 def survey(options: SandboxOptions) -> HostView:
+    """Find the system folders, toolchains and certificates to show a sandbox, and the secrets to hide."""
     environ = options.environ
     home = Path(environ.get("HOME") or Path.home())
     system = [path for name in SYSTEM if (path := Path("/", name)).exists()]
@@ -132,6 +139,7 @@ def file_stamps(path: Path, hidden: Collection[Path]) -> list[tuple[str, int, in
 
 
 def _managers(environ: Mapping[str, str], home: Path) -> Iterator[tuple[str, Path]]:
+    """Yield the variable and root folder of each installed version manager or SDK, such as pyenv."""
     for name, default in MANAGERS.items():
         root = environ.get(name) or (default and home / default)
         if root and _exists(root):
@@ -141,7 +149,7 @@ def _managers(environ: Mapping[str, str], home: Path) -> Iterator[tuple[str, Pat
 def _add_folder(
     folder: Path, home: Path, prefixes: set[Path], programs: set[Path], links: dict[Path, Path]
 ) -> None:
-    """Show what is needed to run the programs in one folder of PATH."""
+    """Add to `prefixes`, `programs` and `links` what is needed to run the tools in a folder of PATH."""
     if prefix := _prefix_of(folder):
         prefixes.add(prefix)
     elif folder.name in ("bin", "sbin") and not folder.is_relative_to(home):
@@ -161,6 +169,7 @@ def _add_folder(
 
 
 def _prefix_of(folder: Path) -> Path | None:
+    """The toolchain's installation root that this `bin` folder belongs to, or None if it is not one."""
     prefix = folder.parent
     if folder.name not in ("bin", "condabin") or prefix == prefix.parent or _exists(prefix / ".git"):
         return None
@@ -168,16 +177,18 @@ def _prefix_of(folder: Path) -> Path | None:
 
 
 def _credentials(roots: Iterable[Path]) -> Iterator[Path]:
+    """Yield the existing files and folders that may hold logins, under these toolchain roots."""
     for root in roots:
         for prefix in (root, *(path for pattern in NESTED_PREFIXES for path in root.glob(pattern))):
             yield from (prefix / name for name in CREDENTIALS.split() if _exists(prefix / name))
 
 
 def _exists(path: str | Path) -> bool:
-    """A path that we may not look at is as good as absent."""
+    """True if the path exists. One that this user may not look at counts as absent."""
     return os.access(path, os.F_OK)
 
 
 def _outermost(paths: Iterable[Path]) -> list[Path]:
+    """The distinct paths that are not inside another of them, sorted."""
     unique = set(paths)
     return sorted(path for path in unique if unique.isdisjoint(path.parents))

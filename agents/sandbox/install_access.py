@@ -47,7 +47,10 @@ VARIABLES = {
 def open_network(
     launch: Launch, proxy: Proxy, isolated: bool, stack: ExitStack
 ) -> tuple[Launch, dict[str, str]]:
-    """The launch with the proxy at its service, and the settings files that go with it."""
+    """Give an install command access to the proxy, until `stack` closes.
+
+    Returns the launch with the proxy's and indexes' variables, and Maven's settings file by its path.
+    """
     stack.callback(proxy.close)
     relayed = _relayed(proxy.indexes)
     if isolated:
@@ -66,17 +69,18 @@ def open_network(
 
 
 def name_indexes(launch: Launch, indexes: PackageIndexes, isolated: bool) -> Launch:
-    """The launch with the indexes' addresses as `open_network` gives them, and no way to reach them."""
+    """Add the package indexes' variables to a launch as `open_network` does, but with no network."""
     ports = [FIRST_PORT + 1 + n for n in range(len(_relayed(indexes)))] if isolated else []
     return replace(launch, env={**_index_variables(_urls(indexes, ports)), **launch.env})
 
 
 def _relayed(indexes: PackageIndexes) -> list[PackageIndex]:
-    """The indexes that want a login, or that live on the host's loopback, which is not the sandbox's."""
+    """The indexes that need a relay: those with a login, and those on the host's own loopback."""
     return [i for i in indexes.configured if i.authorization or is_loopback(address_of(i.url).host)]
 
 
 def _urls(indexes: PackageIndexes, relay_ports: Sequence[int]) -> dict[PackageIndex, str]:
+    """The URL at which a command reaches each index: its relay's local port, or else its own URL."""
     urls = {index: index.url for index in indexes.configured}
     for index, port in zip(_relayed(indexes), relay_ports, strict=False):
         urls[index] = f"http://127.0.0.1:{port}{urlsplit(index.url).path}"
@@ -84,16 +88,21 @@ def _urls(indexes: PackageIndexes, relay_ports: Sequence[int]) -> dict[PackageIn
 
 
 def cargo_settings(mirrors: Sequence[PackageIndex]) -> dict[str, str]:
-    """Cargo files its downloads by their source, so tests need to be told of a mirror as installs do."""
+    """A Cargo config file, by its path, that replaces crates.io with the first mirror. Empty if none.
+
+    Cargo files its downloads by their source, so tests need to be told of a mirror as installs do.
+    """
     text = '[source.crates-io]\nreplace-with = "mirror"\n[source.mirror]\nregistry = "sparse+{}"\n'
     return {"/.cargo/config.toml": text.format(mirrors[0].url)} if mirrors else {}
 
 
 def _handing_over(launch: Launch, proxy: Proxy, relayed: Sequence[PackageIndex], stack: ExitStack) -> Launch:
+    """Wrap the command so that it first opens listeners in the sandbox and passes them to the proxy."""
     ours, theirs = socket.socketpair()
     count = 1 + len(relayed)
 
     def receive() -> None:
+        """Receive the listening sockets from the sandbox, and start serving them."""
         with ours, suppress(OSError):
             if descriptors := socket.recv_fds(ours, 1, count, socket.MSG_CMSG_CLOEXEC)[1]:
                 proxy.serve([socket.socket(fileno=descriptor) for descriptor in descriptors], relayed)
@@ -109,6 +118,7 @@ def _handing_over(launch: Launch, proxy: Proxy, relayed: Sequence[PackageIndex],
 
 
 def _proxy_variables(port: int) -> dict[str, str]:
+    """The environment variables that send package managers through the proxy on this local port."""
     names = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY")
     return {
         **dict.fromkeys(names, f"http://127.0.0.1:{port}"),
@@ -120,6 +130,7 @@ def _proxy_variables(port: int) -> dict[str, str]:
 
 
 def _index_variables(urls: Mapping[PackageIndex, str]) -> dict[str, str]:
+    """The environment variables that point pip, uv, npm, yarn and Go at these index URLs."""
     lists: dict[str, list[str]] = {}
     for index, url in urls.items():
         scope = (f"npm_config_{index.setting}",) if index.manager == "npm" else ()
@@ -134,6 +145,7 @@ def _index_variables(urls: Mapping[PackageIndex, str]) -> dict[str, str]:
 
 
 def _maven_settings(urls: Mapping[PackageIndex, str], port: int) -> str:
+    """The text of a Maven settings.xml with the configured mirror, and the proxy on this port."""
     # The mirror keeps the id `central`, so that what it fetched is still accepted offline.
     mirrors = "".join(
         f"<mirror><id>central</id><mirrorOf>central</mirrorOf><url>{escape(url)}</url></mirror>"

@@ -18,26 +18,30 @@ from agents.workspace.eviction import remove
 
 
 class Isolation(Protocol):
+    """A way to run commands, with or without a sandbox."""
+
     @property
     def problem(self) -> str | None:
-        """Why no command can run, and how to mend that."""
+        """A message on why no command can run and how to fix that, or None if commands can run."""
 
     def shows(self, path: Path) -> bool:
         """Whether commands see this path of the host."""
 
     def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> FinishedProcess:
-        """`files` are settings, by their paths inside."""
+        """Run a command to its end. `files` maps paths inside the sandbox to the text of settings files."""
 
 
 class NoIsolation:
-    """Mounts and files are not honoured, and paths are the host's."""
+    """Runs commands directly on the host. Mounts and files are ignored, and paths are the host's."""
 
     problem = None
 
     def shows(self, path: Path) -> bool:
+        """Always true: without a sandbox, commands see every path."""
         return True
 
     def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> FinishedProcess:
+        """Run the command on the host, with a temporary folder as HOME and TMPDIR."""
         with ExitStack() as stack:
             home = _scratch(stack)
             env = {"HOME": str(home), "TMPDIR": str(home), **launch.env}
@@ -54,22 +58,28 @@ class BubblewrapSupport:
 
 
 class Bubblewrap:
+    """Runs commands in a bubblewrap sandbox that sees only the given view of the host."""
+
     def __init__(self, view: HostView) -> None:
         self._view = view
 
     @property
     def problem(self) -> str | None:
+        """A message on why bubblewrap is missing or cannot start, or None if it works."""
         return self._support.problem
 
     def shows(self, path: Path) -> bool:
+        """True if this path of the host is mounted in the sandbox."""
         return self._view.shows(path)
 
     def run(self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str]) -> FinishedProcess:
+        """Run the command in a sandbox with these mounts and files, using what this host supports."""
         return self._run(launch, mounts, files, self._support)
 
     def _run(
         self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str], support: BubblewrapSupport
     ) -> FinishedProcess:
+        """Run the command in bubblewrap with the features in `support`. Copies replace missing overlays."""
         with ExitStack() as stack:
             if not support.overlays:
                 copies = [_copy(mount, stack) for mount in mounts if mount.mode == "overlay"]
@@ -86,7 +96,10 @@ class Bubblewrap:
 
     @cached_property
     def _support(self) -> BubblewrapSupport:
-        """Try the most that bubblewrap offers first: older releases and some containers refuse parts."""
+        """Find which bubblewrap features work here, or why none does, by starting trial sandboxes.
+
+        The fullest set is tried first, since older releases and some containers refuse parts.
+        """
         program = shutil.which("bwrap", path=self._view.path)
         if program is None:
             return BubblewrapSupport(problem=bubblewrap.MISSING)
@@ -109,12 +122,14 @@ class Bubblewrap:
 
 
 def _scratch(stack: ExitStack) -> Path:
+    """Make a temporary folder that is deleted when `stack` closes."""
     folder = Path(tempfile.mkdtemp(prefix="remend-"))
     stack.callback(remove, folder)
     return folder
 
 
 def _copy(mount: Mount, stack: ExitStack) -> Mount:
+    """A writable mount of a temporary copy of the mount's folder, to use in place of an overlay."""
     copy = _scratch(stack) / "copy"
     done = subprocess.run(["cp", "-a", "--reflink=auto", f"{mount.source}/.", copy], capture_output=True)
     if done.returncode:

@@ -1,4 +1,4 @@
-"""What the operator and the caller may say about a sandbox."""
+"""The settings of a sandbox: its limits, what it may see and reach, and its mounts."""
 
 import os
 import re
@@ -28,6 +28,7 @@ class SandboxLimits:
     output_bytes: int = 32 * MIB
 
     def __post_init__(self) -> None:
+        """Raise InputError unless every limit is above zero."""
         for limit in fields(self):
             if getattr(self, limit.name) <= 0:
                 raise InputError(f"the sandbox's limit on {limit.name.replace('_', ' ')} must be above zero")
@@ -35,6 +36,8 @@ class SandboxLimits:
 
 @dataclass(frozen=True)
 class SandboxOptions:
+    """The operator's settings for the sandbox."""
+
     enabled: bool = True  # False: the operator opted out, and repository code runs on the host
     hidden: tuple[Path, ...] = ()  # never visible, even when they lie inside a folder that is
     read_only: tuple[Path, ...] = ()
@@ -44,6 +47,7 @@ class SandboxOptions:
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False, hash=False)
 
     def __post_init__(self) -> None:
+        """Raise InputError for a variable that looks like a secret, or a missing read-only path."""
         for name in self.variables:
             if _SECRET_NAME.search(name) or _URL_WITH_PASSWORD.search(self.environ.get(name, "")):
                 raise InputError(f"{name} looks like a secret, so it cannot be passed into the sandbox")
@@ -61,5 +65,8 @@ class Mount(NamedTuple):
 
 
 def in_units(size: int) -> str:
-    unit, name = (GIB, "GiB") if size >= GIB else (MIB, "MiB") if size >= MIB else (1024, "KiB")
-    return f"{size / unit:.4g} {name}"
+    """Format a number of bytes in GiB, MiB or KiB."""
+    for unit, name in ((GIB, "GiB"), (MIB, "MiB")):
+        if size >= unit:
+            return f"{size / unit:.4g} {name}"
+    return f"{size / 1024:.4g} KiB"

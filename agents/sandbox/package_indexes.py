@@ -1,4 +1,4 @@
-"""The package indexes that the host's own package managers use. They are asked: no host is listed here."""
+"""Finds the package indexes that the host uses by asking its package managers, so none is listed here."""
 
 import ast
 import json
@@ -37,6 +37,8 @@ DOWNLOAD_LINK = re.compile(r"""(?:href=|"url": ?|"dl": ?)["'](https?://[^/"'{]+)
 
 @dataclass(frozen=True)
 class PackageIndex:
+    """A package registry or mirror that one package manager uses, with its login."""
+
     manager: str
     setting: str  # the manager's name for it
     url: str  # with no login in it
@@ -44,6 +46,8 @@ class PackageIndex:
 
 
 class PackageIndexes:
+    """Discovers the host's package indexes, and decides whether an address belongs to one."""
+
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
         self._home = Path(environ.get("HOME") or Path.home())
@@ -54,11 +58,12 @@ class PackageIndexes:
 
     @cached_property
     def configured(self) -> list[PackageIndex]:
-        """Those that an install has to be told about."""
+        """The indexes that the host's pip, npm, Go, Maven and Cargo are configured to use."""
         return [*self._pip(), *self._npm(), *self._go(), *self._maven(), *self.cargo]
 
     @cached_property
     def cargo(self) -> list[PackageIndex]:
+        """The sparse mirror that replaces crates.io in the host's Cargo config: a list of one or none."""
         folder = Path(self._environ.get("CARGO_HOME") or self._home / ".cargo")
         with suppress(OSError, KeyError, tomllib.TOMLDecodeError):
             config = tomllib.loads((folder / "config.toml").read_text())
@@ -70,6 +75,7 @@ class PackageIndexes:
 
     @cached_property
     def authorities(self) -> ssl.SSLContext:
+        """A TLS context that trusts the system's certificates and those that variables name."""
         context = ssl.create_default_context()
         for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"):
             with suppress(KeyError, OSError):
@@ -77,6 +83,7 @@ class PackageIndexes:
         return context
 
     def client(self, index: PackageIndex) -> "httpx.Client":
+        """An HTTP client for an index, with its login and the host's proxy and certificates."""
         import httpx  # It is slow to import, and only an install needs it.
 
         return httpx.Client(
@@ -88,10 +95,14 @@ class PackageIndexes:
         )
 
     def note_use(self, index: PackageIndex) -> None:
+        """Record that an install used this index, which allows the hosts of its downloads too."""
         self._used.add(index)
 
     def serve(self, address: Address) -> bool:
-        """Is this an index, or where one that an install has used keeps its files?"""
+        """True if the address is a package index, or the download host of one that an install used.
+
+        A matching index is recorded as used.
+        """
         with self._lock:
             others = [index for index in self._used.copy() if address_of(index.url) != address]
             if any(address in self._download_hosts(index) for index in others):
@@ -102,7 +113,10 @@ class PackageIndexes:
             return found is not None
 
     def _all(self) -> Iterator[PackageIndex]:
-        """Built-in defaults are slow to ask for, so each is asked for only when nothing earlier matched."""
+        """Yield the configured indexes, then each package manager's built-in default.
+
+        Defaults are slow to ask for, so each is asked for only when nothing earlier matched.
+        """
         yield from self.configured
         askers: dict[str, Callable[[], list[str]]] = {
             "pip": lambda: re.findall(r"default\W+(https://\S+/simple)", self._pip_says("install", "--help")),
@@ -119,6 +133,7 @@ class PackageIndexes:
             yield from self._defaults[manager]
 
     def _download_hosts(self, index: PackageIndex) -> set[Address]:
+        """The addresses from which a pip or Cargo index serves files, read from a page and cached."""
         import httpx
 
         if index.manager in DOWNLOAD_PAGES and index not in self._downloads:
@@ -130,6 +145,7 @@ class PackageIndexes:
         return self._downloads.get(index, set())
 
     def _pip(self) -> Iterator[PackageIndex]:
+        """Yield the main and extra Python indexes, from pip's config or pip's and uv's variables."""
         said = dict(re.findall(r"^(\S+?)=('.*'|\".*\")$", self._pip_says("config", "list"), re.MULTILINE))
         for setting, uv in (("index-url", "UV_DEFAULT_INDEX"), ("extra-index-url", "UV_INDEX")):
             keys = (f"{section}.{setting}" for section in (":env:", "install", "global"))
@@ -139,6 +155,7 @@ class PackageIndexes:
                 yield self._index("pip", setting, url)
 
     def _npm(self) -> Iterator[PackageIndex]:
+        """Yield npm's default and scoped registries, with their logins from its config files."""
         try:
             config = json.loads(self._ask("npm", "config", "list", "--json"))
         except ValueError:
@@ -152,11 +169,11 @@ class PackageIndexes:
             if re.fullmatch(r"(@.+:)?registry", setting) and URL.match(url):
                 matching = [login for login in logins if f"{login[0]}/" in f"{url}/"]
                 _, bearer, secret = max(matching, default=("", "", ""))
-                yield self._index(
-                    "npm", setting, url, secret and f"{'Bearer' if bearer else 'Basic'} {secret}"
-                )
+                scheme = "Bearer" if bearer else "Basic"
+                yield self._index("npm", setting, url, f"{scheme} {secret}" if secret else None)
 
     def _go(self) -> Iterator[PackageIndex]:
+        """Yield Go's module proxies and its checksum database, as `go env` gives them."""
         proxies, _, sums = self._ask("go", "env", "GOPROXY", "GOSUMDB").partition("\n")
         for url in URL.findall(proxies):
             yield self._index("go", "GOPROXY", url)
@@ -164,6 +181,7 @@ class PackageIndexes:
             yield PackageIndex("go", "GOSUMDB", f"https://{name[0]}")
 
     def _maven(self) -> Iterator[PackageIndex]:
+        """Yield the first mirror of Maven Central in ~/.m2/settings.xml, with its login."""
         try:
             settings = ElementTree.parse(self._home / ".m2/settings.xml")
         except (OSError, ParseError):
@@ -176,14 +194,16 @@ class PackageIndexes:
         }
         for mirror in settings.iterfind(".//{*}mirror"):
             url = URL.search(mirror.findtext("{*}url") or "")
-            if url and {"*", "external:*", "central"} & set(
-                (mirror.findtext("{*}mirrorOf") or "").split(",")
-            ):
+            mirrored = set((mirror.findtext("{*}mirrorOf") or "").split(","))
+            if url and mirrored & {"*", "external:*", "central"}:
                 yield self._index("maven", "mirror", url[0], logins.get(mirror.findtext("{*}id")))
                 return
 
     def _cargo_default(self) -> list[str]:
-        """Cargo prints no default, so see what it asks of a proxy that never answers."""
+        """The URL of Cargo's default registry, as a list that is empty if it cannot be found.
+
+        Cargo prints no default, so this sees what it asks of a local proxy that never answers.
+        """
         with suppress(OSError), socket.create_server(("127.0.0.1", 0)) as listener:
             proxy = f"http.proxy='127.0.0.1:{listener.getsockname()[1]}'"
             settings = ("--config", proxy, "--config", "http.timeout=1", "--config", "net.retry=0")
@@ -196,6 +216,7 @@ class PackageIndexes:
         return []
 
     def _index(self, manager: str, setting: str, url: str, authorization: str | None = None) -> PackageIndex:
+        """Make a `PackageIndex` whose URL has no login. The login is the given, the URL's or .netrc's."""
         parts = urlsplit(url.removeprefix("sparse+"))
         login = basic_login(unquote(parts.username or ""), unquote(parts.password or ""))
         with suppress(OSError, netrc.NetrcParseError):
@@ -205,10 +226,14 @@ class PackageIndexes:
         return PackageIndex(manager, setting, bare, authorization or login)
 
     def _pip_says(self, *args: str) -> str:
+        """The output of pip with these arguments, run as `pip3` or else as `python3 -m pip`."""
         return self._ask("pip3", *args) or self._ask("python3", "-m", "pip", *args)
 
     def _ask(self, *command: str) -> str:
-        """What a package manager prints in an empty folder, where no project's settings apply."""
+        """Run a command on the host and return its output, or "" if it cannot start or times out.
+
+        It runs in an empty folder, where no project's settings apply.
+        """
         env = {**self._environ, "COREPACK_ENABLE_NETWORK": "0", "RUSTUP_AUTO_INSTALL": "0"}
         with suppress(OSError, subprocess.TimeoutExpired), tempfile.TemporaryDirectory() as empty:
             done = subprocess.run(command, input=b"", capture_output=True, cwd=empty, env=env, timeout=60)

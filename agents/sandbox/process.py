@@ -42,6 +42,8 @@ class SandboxError(Exception):
 
 @dataclass(frozen=True)
 class FinishedProcess:
+    """The exit code, output and duration of a command, and the limit that stopped it, if any."""
+
     exit_code: int
     output: str  # standard output and standard error, as they came
     limit: str | None  # the one that stopped it, such as "the time limit of 60 s"
@@ -50,6 +52,8 @@ class FinishedProcess:
 
 @dataclass(frozen=True)
 class Launch:
+    """All that is needed to start one command. `on_disk` lists the folders that count to its disk limit."""
+
     command: Sequence[str]
     env: Mapping[str, str]
     cwd: str
@@ -60,6 +64,10 @@ class Launch:
 
 
 def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[str]) -> FinishedProcess:
+    """Run a command under the `bubblewrap` command line, enforce its limits, and kill what is left.
+
+    Files in the folders `in_memory` count to its memory limit.
+    """
     with ExitStack() as stack:
         info = memory_file("", stack)
         # The variables go in as arguments: a repository's LD_PRELOAD must not reach bubblewrap itself.
@@ -70,6 +78,7 @@ def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[
         process = _start(stack, args, {}, "/", [*launch.descriptors, info])
 
         def attach() -> ResourceMeter:
+            """Make the meter for the started sandbox, and arrange for its processes to be killed."""
             first = json.loads(os.pread(info, 4096, 0))["child-pid"]
             stack.callback(_end_namespace, os.pidfd_open(first))
             held = os.open(f"/proc/{first}/root", os.O_PATH)
@@ -82,6 +91,7 @@ def run_isolated(launch: Launch, bubblewrap: Sequence[str], in_memory: Sequence[
 
 
 def run_on_host(launch: Launch) -> FinishedProcess:
+    """Run a command with no sandbox, enforce its limits, and kill what is left of its session."""
     with ExitStack() as stack:
         process = _start(stack, _wrapped(launch), launch.env, launch.cwd, launch.descriptors)
         meter = ResourceMeter(launch.limits, PROC, (), launch.on_disk, session=process.pid)
@@ -90,6 +100,7 @@ def run_on_host(launch: Launch) -> FinishedProcess:
 
 
 def memory_file(text: str, stack: ExitStack) -> int:
+    """Make an in-memory file with this text, and return its descriptor, which `stack` closes."""
     descriptor = os.memfd_create("remend")
     stack.callback(os.close, descriptor)
     os.pwrite(descriptor, text.encode(), 0)
@@ -97,6 +108,7 @@ def memory_file(text: str, stack: ExitStack) -> int:
 
 
 def _wrapped(launch: Launch, first: str = "") -> list[str]:
+    """The command line that runs the shell code `first`, then `PRELUDE`, then the launch's command."""
     prelude = first + PRELUDE.format(blocks=(launch.limits.disk_bytes + MIB) // 512)
     return ["/bin/sh", "-c", prelude, "sh", *launch.command]
 
@@ -104,6 +116,10 @@ def _wrapped(launch: Launch, first: str = "") -> list[str]:
 def _start(
     stack: ExitStack, args: Sequence[str], env: Mapping[str, str], cwd: str, descriptors: Sequence[int]
 ) -> subprocess.Popen[bytes]:
+    """Start a process in a new session with pipes, to be killed when `stack` closes.
+
+    Raises SandboxError if it cannot start.
+    """
     try:
         process = subprocess.Popen(
             args,
@@ -126,6 +142,10 @@ def _start(
 def _watch(
     process: subprocess.Popen[bytes], launch: Launch, attach: Callable[[], ResourceMeter]
 ) -> FinishedProcess:
+    """Collect a process's output until it ends or exceeds a limit, and return the result.
+
+    Raises Cancelled if the launch is cancelled, and SandboxError if the command never started.
+    """
     assert process.stdin and process.stdout
     limits, started = launch.limits, time.monotonic()
     output, meter, limit, next_look = bytearray(), None, None, started + TICK
@@ -159,7 +179,7 @@ def _watch(
 
 
 def _release(lifeline: IO[bytes], attach: Callable[[], ResourceMeter]) -> ResourceMeter:
-    """Let the command go, once it can be measured."""
+    """Attach the resource meter, then tell the waiting command to start. Returns the meter."""
     try:
         meter = attach()
         lifeline.write(b"\n")
@@ -169,7 +189,7 @@ def _release(lifeline: IO[bytes], attach: Callable[[], ResourceMeter]) -> Resour
 
 
 def _read(pipe: IO[bytes], output: bytearray, seconds: float) -> bool | None:
-    """Add what has been written. Returns whether there was any, or None when the pipe is closed."""
+    """Append what the pipe has to `output`. Returns whether there was any, or None once it is closed."""
     if not _readable(pipe.fileno(), seconds):
         return False
     chunk = pipe.read(MIB)
@@ -178,13 +198,17 @@ def _read(pipe: IO[bytes], output: bytearray, seconds: float) -> bool | None:
 
 
 def _readable(descriptor: int, seconds: float) -> bool:
+    """Wait up to `seconds` for a descriptor to become readable, and return whether it did."""
     with selectors.DefaultSelector() as selector:
         selector.register(descriptor, selectors.EVENT_READ)
         return bool(selector.select(seconds))
 
 
 def _end_namespace(first: int) -> None:
-    """When a namespace's first process dies the kernel kills the rest, and only then reports its death."""
+    """Kill a sandbox's first process by its pidfd, wait for it to die, and close the pidfd.
+
+    The kernel kills the rest of the namespace, and only then reports that death.
+    """
     with suppress(ProcessLookupError):
         signal.pidfd_send_signal(first, signal.SIGKILL)
     _readable(first, 30)
@@ -192,12 +216,14 @@ def _end_namespace(first: int) -> None:
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:
+    """Kill the process's whole group, unless the process has already been waited for."""
     if process.returncode is None:  # once it has been waited for, its id may be another's
         with suppress(ProcessLookupError, PermissionError):  # macOS refuses if only zombies are left
             os.killpg(process.pid, signal.SIGKILL)
 
 
 def _end_session(meter: ResourceMeter) -> None:
+    """Kill every process that the meter lists."""
     for folder, _, _ in meter.processes():
         with suppress(ProcessLookupError, PermissionError):
             os.kill(int(folder.name), signal.SIGKILL)

@@ -33,6 +33,8 @@ class AddressRefused(Exception):
 
 
 class Proxy:
+    """An HTTP proxy that lets an install reach only public hosts, package indexes and allowed hosts."""
+
     def __init__(self, options: SandboxOptions, indexes: PackageIndexes) -> None:
         self.indexes = indexes
         self.refused: set[Address] = set()
@@ -42,20 +44,27 @@ class Proxy:
         self._closed = False
 
     def serve(self, listeners: Sequence[socket.socket], relayed: Sequence[PackageIndex]) -> None:
-        """The first listener is the proxy proper. Each of the others stands in for one index."""
+        """Start accepting connections, in a thread for each listener.
+
+        The first listener is the proxy itself. Each of the others relays to one index of `relayed`.
+        """
         handlers = [partial(_Tunnel, self), *(partial(_Relay, self, index) for index in relayed)]
         for listener, handler in zip(listeners, handlers, strict=True):
             self._sockets.add(listener)
             threading.Thread(target=self._accept, args=(listener, handler), daemon=True).start()
 
     def close(self) -> None:
+        """Stop accepting, and shut down all listeners and client connections."""
         self._closed = True
         for open_socket in self._sockets.copy():
             with suppress(OSError):
                 open_socket.shutdown(socket.SHUT_RDWR)
 
     def connect(self, address: Address) -> socket.socket:
-        """Connect to the very addresses that were checked, so that a second look-up cannot differ."""
+        """Open a connection to the address. If it is not allowed, record it and raise AddressRefused.
+
+        This connects to the very IP addresses that were checked, so that a second look-up cannot differ.
+        """
         upstream = network.upstream_proxy(address, self._options.environ)
         try:
             resolved = [str(row[4][0]) for row in socket.getaddrinfo(*address, type=socket.SOCK_STREAM)]
@@ -78,6 +87,7 @@ class Proxy:
         return socket.create_connection((resolved[-1], address.port), timeout=30)
 
     def _accept(self, listener: socket.socket, handler: Callable[..., object]) -> None:
+        """Accept clients until closed, each in its own thread, up to `MAX_CONNECTIONS` at once."""
         with listener, suppress(OSError):
             while self._slots.acquire() and not self._closed:
                 client, _ = listener.accept()
@@ -85,6 +95,7 @@ class Proxy:
                 threading.Thread(target=self._answer, args=(client, handler), daemon=True).start()
 
     def _answer(self, client: socket.socket, handler: Callable[..., object]) -> None:
+        """Run the handler for one client, then close its socket and free its connection slot."""
         try:
             with client, suppress(OSError):
                 handler(client)
@@ -94,6 +105,8 @@ class Proxy:
 
 
 class _ProxyHandler(BaseHTTPRequestHandler):
+    """The base of the handlers for one HTTP connection from the sandbox."""
+
     timeout = IDLE_SECONDS
     rbufsize = 0  # what follows the headers is passed on from the socket itself
 
@@ -102,11 +115,15 @@ class _ProxyHandler(BaseHTTPRequestHandler):
         super().__init__(client, ("sandbox", 0), None)  # type: ignore[arg-type]
 
     def log_message(self, format: str, *args: Any) -> None:
+        """Log nothing, in place of the default line on standard error for each request."""
         pass
 
 
 class _Tunnel(_ProxyHandler):
+    """Handles ordinary proxy requests: CONNECT tunnels and plain HTTP."""
+
     def do_CONNECT(self) -> None:
+        """Connect to the requested host if it is allowed, and copy bytes both ways."""
         if server := self._connect(f"https://{self.path}"):
             with server:
                 self.send_response(200)
@@ -114,6 +131,7 @@ class _Tunnel(_ProxyHandler):
                 _pump(self.connection, server)
 
     def do_GET(self) -> None:
+        """Forward a plain HTTP request to an allowed host, without proxy headers, and relay the reply."""
         if server := self._connect(self.path):
             with server:
                 path = re.sub(r"^\w+://[^/]*/?", "/", self.path)
@@ -129,6 +147,7 @@ class _Tunnel(_ProxyHandler):
     do_HEAD = do_POST = do_GET
 
     def _connect(self, url: str) -> socket.socket | None:
+        """Connect to the URL's host, or else send the client an HTTP error and return None."""
         try:
             return self.proxy.connect(address_of(url))
         except AddressRefused:
@@ -148,6 +167,7 @@ class _Relay(_ProxyHandler):
         super().__init__(proxy, client)
 
     def do_GET(self) -> None:
+        """Fetch the requested path from the index with its login. Paths outside the index get 403."""
         import httpx
 
         parts = urlsplit(self.index.url)
@@ -169,7 +189,10 @@ class _Relay(_ProxyHandler):
     do_HEAD = do_GET
 
     def _pass_on(self, response: "httpx.Response", origin: str) -> None:
-        """Links back to the index are made to lead here, or they would be fetched with no login."""
+        """Send the index's response to the client, with links to the index rewritten to this relay.
+
+        Otherwise they would be fetched with no login.
+        """
         here = f"http://127.0.0.1:{self.connection.getsockname()[1]}"
         kind = response.headers.get("content-type", "application/octet-stream")
         listing = response.read() if "html" in kind or "json" in kind else None
@@ -189,13 +212,17 @@ class _Relay(_ProxyHandler):
 
 
 def _within(target: str, index_path: str) -> bool:
-    """The login may be good for more than packages. A Python index keeps its files beside `simple/`."""
+    """True if a request's path is inside the package index's, with no `..` or backslash to escape it.
+
+    The login may be good for more than packages. A Python index keeps its files beside `simple/`.
+    """
     root = re.sub(r"/\+?simple$", "", index_path.rstrip("/"))
     path = unquote(target.partition("?")[0])
     return target.startswith(f"{root}/") and not re.search(r"/\.\.(?:[/;]|$)|\\", path)
 
 
 def _through(proxy: str, address: Address) -> socket.socket:
+    """Open a tunnel to the address through an upstream HTTP proxy, and return its socket."""
     parts = urlsplit(proxy)
     login = network.basic_login(unquote(parts.username or ""), unquote(parts.password or ""))
     lines = [f"CONNECT {address} HTTP/1.1", f"Host: {address}"]
@@ -210,7 +237,7 @@ def _through(proxy: str, address: Address) -> socket.socket:
 
 
 def _pump(client: socket.socket, server: socket.socket) -> None:
-    """Copy both ways until either side is done."""
+    """Copy bytes both ways between two sockets, until either closes or both are idle too long."""
     server.settimeout(IDLE_SECONDS)
     with selectors.DefaultSelector() as selector:
         selector.register(client, selectors.EVENT_READ, (client, server))

@@ -19,6 +19,8 @@ SECONDS_OF_WALKING = 0.02  # in one look, so that a large folder never delays th
 
 
 class ResourceMeter:
+    """Checks a running command's processes, memory and disk use against its limits."""
+
     def __init__(
         self,
         limits: SandboxLimits,
@@ -44,7 +46,7 @@ class ResourceMeter:
         self._filled = _filled(on_disk)
 
     def exceeded(self) -> str | None:
-        """The limit that the command is over now, if any."""
+        """A phrase that names the process, disk or memory limit that the command is over now, or None."""
         limits, tasks, resident = self._limits, 0, {}
         for folder, threads, size in self.processes():
             tasks += threads
@@ -61,11 +63,14 @@ class ResourceMeter:
         return None
 
     def processes(self) -> Iterator[tuple[Path, int, int]]:
-        """Each process's folder, threads and resident bytes."""
+        """Yield the /proc folder, thread count and resident bytes of each of the command's processes."""
         return self._from_ps() if self._uses_ps else self._from_proc()
 
     def _from_ps(self) -> Iterator[tuple[Path, int, int]]:
-        """A portable `ps` does not give the number of threads, so each process counts as one."""
+        """Yield the session's processes as `ps` lists them, each counted as one thread.
+
+        A portable `ps` does not give the number of threads.
+        """
         command = ["/bin/ps", "-A", "-o", "pid=", "-o", "rss="]
         for line in subprocess.run(command, capture_output=True, text=True).stdout.splitlines():
             with suppress(OSError, ValueError):
@@ -74,6 +79,7 @@ class ResourceMeter:
                     yield self._proc / pid, 1, int(kilobytes) * 1024
 
     def _from_proc(self) -> Iterator[tuple[Path, int, int]]:
+        """Yield the folder, threads and resident bytes of the command's processes, from /proc."""
         for folder in self._proc.glob("[0-9]*"):
             with suppress(OSError, IndexError):
                 fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
@@ -81,7 +87,11 @@ class ResourceMeter:
                     yield folder, int(fields[17]), int(fields[21]) * PAGE
 
     def _disk_used(self, processes: list[Path]) -> int:
-        """Walking the folders is slow, so do it when their file system has grown, and now and then."""
+        """Estimate the bytes that the command's folders and deleted open files take on disk.
+
+        Walking the folders is slow, so it is done a little in each call, and starts only when their file
+        system has grown, and now and then.
+        """
         now = time.monotonic()
         if self._walk is None:
             filled = _filled(self._on_disk)
@@ -110,6 +120,7 @@ def _filled(folders: Sequence[Path]) -> int:
 
 
 def _share(process: Path, resident: int) -> int:
+    """A process's memory in bytes with shared pages divided up (PSS), or `resident` if access is denied."""
     try:
         found = re.search(rb"^Pss: +(\d+)", (process / "smaps_rollup").read_bytes(), re.MULTILINE)
     except PermissionError:
@@ -120,7 +131,7 @@ def _share(process: Path, resident: int) -> int:
 
 
 def _unlinked_sizes(processes: list[Path]) -> Iterator[int]:
-    """Files that are open but have no name, which no walk finds."""
+    """Yield the size of each deleted file that the processes hold open, which no walk finds."""
     seen = set()
     for process in processes:
         with suppress(OSError):

@@ -21,6 +21,8 @@ REFUSAL = "\nRemend refused a connection to {}, which is not public, a package i
 
 
 class Sandbox:
+    """Runs a repository's commands with no secrets, no network except for installs, and limits."""
+
     def __init__(self, options: SandboxOptions) -> None:
         self.options = options
         self._indexes = PackageIndexes(options.environ)
@@ -32,7 +34,7 @@ class Sandbox:
 
     @property
     def problem(self) -> str | None:
-        """Why no command can run, and how to mend that."""
+        """A message on why no command can run and how to fix that, or None if commands can run."""
         return self._isolation.problem
 
     @property
@@ -42,7 +44,7 @@ class Sandbox:
 
     @cached_property
     def variables(self) -> Mapping[str, str]:
-        """Those that every command gets."""
+        """The environment variables that every command gets."""
         environ = self.options.environ
         named = {name: environ[name] for name in self.options.variables if name in environ}
         return {**VARIABLES, "PATH": self.path, **self._view.variables, **named}
@@ -56,9 +58,11 @@ class Sandbox:
         return hashlib.sha256(repr(seen).encode()).hexdigest()
 
     def shows(self, path: Path) -> bool:
+        """True if commands can see this path of the host."""
         return self._isolation.shows(path)
 
     def which(self, program: str) -> str | None:
+        """The path of a program on PATH that commands can see, or None."""
         for folder in self.path.split(":"):
             found = shutil.which(program, path=folder)
             if found and self.shows(Path(found)):
@@ -80,6 +84,7 @@ class Sandbox:
         """Run a shell command or an argument list. Only an `install` reaches the network, by the proxy.
 
         An `offline` install does not, but is told of the same indexes, under which its downloads are filed.
+        Raises SandboxError if the command cannot be started.
         """
         if self.problem:
             raise SandboxError(self.problem)
@@ -106,12 +111,15 @@ class Sandbox:
 
     @cached_property
     def _isolation(self) -> Isolation:
+        """The way to run commands: bubblewrap, or directly on the host if the operator opted out."""
         return Bubblewrap(self._view) if self.isolated else NoIsolation()
 
     @cached_property
     def _view(self) -> host.HostView:
+        """The parts of the host that commands may see, surveyed once."""
         return host.survey(self.options)
 
     @cached_property
     def _shell(self) -> str:
+        """The path of bash if commands can see it, or else /bin/sh."""
         return self.which("bash") or "/bin/sh"

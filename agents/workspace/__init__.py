@@ -1,1 +1,1 @@
-"""The files that agents work on, and the sandbox in which a repository's code runs."""
+"""The files that agents work on: trees in git, and checkouts of them for commands to run in."""

@@ -9,6 +9,7 @@ from agents.project.shell import every_call
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:
+    """Compile whitespace-separated regular expressions into one that matches any of them."""
     return re.compile("|".join(patterns.split()))
 
 
@@ -73,6 +74,7 @@ def is_artifact_folder(name: str, inside: Collection[str], beside: Collection[st
 
 
 def is_cache(path: str) -> bool:
+    """True if the file's name is that of a tool's cache, such as `.pyc` or `.coverage`."""
     return bool(_CACHE_FILE.fullmatch(path.rpartition("/")[2]))
 
 
@@ -83,11 +85,15 @@ def is_artifact(path: str, content: bytes = b"") -> bool:
 
 
 def is_snapshot(path: str) -> bool:
+    """True if the path looks like a test's expected output: a snapshot, a golden file or test data."""
     return bool(_SNAPSHOT.search(path))
 
 
 def only_runs_tests(command: str) -> bool:
-    """Whether the new files of a command can only be the tests' own. In doubt, they are not."""
+    """True if a shell command runs tests and nothing else that could add files. False if in doubt.
+
+    A run that is asked to update snapshots does not count.
+    """
     parts = [" ".join([*(f"{name}=" for name in call.env), *call.words]) for call in every_call(command)]
     runs = [part for part in parts if not _ADDS_NO_FILE.fullmatch(part)]
     return bool(runs) and all(_TEST_RUN.fullmatch(part) and not _UPDATES.search(part) for part in runs)

@@ -18,7 +18,7 @@ class BlobCache:
         self._lock = threading.Lock()
 
     def get(self, repository: Path, ids: Iterable[str]) -> dict[str, bytes]:
-        """Those of the blobs that are here."""
+        """The contents of those of the blobs that are cached, by id. Marks the repository as used."""
         with self._lock:
             if (known := self._blobs.pop(repository, None)) is None:
                 return {}
@@ -26,6 +26,7 @@ class BlobCache:
             return {id_: known[id_] for id_ in ids if id_ in known}
 
     def put(self, repository: Path, blobs: Mapping[str, bytes]) -> None:
+        """Cache these blobs, then drop the least recently used repositories until the rest fit."""
         size = sum(map(len, blobs.values())) + _BYTES_AN_ENTRY * len(blobs)
         with self._lock:
             self._blobs.setdefault(repository, {}).update(blobs)

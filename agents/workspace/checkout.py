@@ -25,22 +25,24 @@ FOLDER_MODE = 0o755
 
 
 class _Seal(NamedTuple):
-    """What a reset left in the folder."""
+    """A record of what the last reset left in a checkout, for finding what has changed since."""
 
     tree: str
     inodes: dict[str, int]
-    """Those of its folders. Renaming a folder moves all that is in it, and changes none of their times."""
+    """The inode of each folder. Renaming a folder moves its contents without changing their times."""
     time_ns: int
     """A file or folder that changed after this is not to be trusted."""
 
 
 class Checkout:
+    """A reusable folder into which git trees are written, and from which changes are read safely."""
+
     tree: str
     written: str  # that tree as it is on disk, with its submodules' files
     history: History | None = None  # what its `.git` reads, which commands must be shown too
 
     def __init__(self, repository: Repository, folder: Path) -> None:
-        """The folder may be new or used: `reset` comes first. What is known of it is kept beside it."""
+        """Use a new or used folder, whose state is kept in files beside it. Call `reset` first."""
         self.repository = repository
         self.folder = folder
         self.index = folder.with_suffix(".index")
@@ -69,7 +71,7 @@ class Checkout:
         self._sealed.write_text(json.dumps([self.written, inodes]))
 
     def _read_seal(self) -> _Seal | None:
-        """None unless the last reset finished, and the repository still has its tree."""
+        """The record of the last reset. None if that did not finish, or its tree or folder is gone."""
         with suppress(FileNotFoundError, ValueError, InputError):
             tree, inodes = json.loads(self._sealed.read_bytes())
             if self.folder.exists():
@@ -77,10 +79,10 @@ class Checkout:
         return None
 
     def _sweep(self, seal: _Seal, wanted: str) -> None:
-        """Delete what was added, touched or is not `wanted`.
+        """Delete what was added or touched since the last reset, or is not in the tree `wanted`.
 
-        No program can set a change time back, and a folder's changes whenever it gains or loses an entry.
-        So only such folders are listed.
+        No program can set a change time back, and a folder's changes whenever it gains or loses an entry. So
+        only such folders are listed.
         """
         layout, pending = _layout(self.repository, seal.tree), ["."]
         files, folders = self.repository.entries(wanted), folders_of(self.repository, wanted)
@@ -111,6 +113,7 @@ class Checkout:
             os.close(root)
 
     def _delete_additions(self, folder: str, layout: Mapping[str, list[str]]) -> None:
+        """Restore a folder's permissions, and delete its entries that `layout` does not list."""
         (self.folder / folder).chmod(FOLDER_MODE)
         known = {path.rpartition("/")[2] for path in layout[folder]}
         for place in (self.folder / folder).iterdir():
@@ -125,7 +128,10 @@ class Checkout:
         self.tree, self._unchanged = tree, None
 
     def make_newer_than(self, time_ns: int) -> None:
-        """Write every file again if any is older, or a build tool would trust what it built at that time."""
+        """Write every tracked file again if any may be older than this time.
+
+        Otherwise a build tool would trust what it built at that time.
+        """
         if self._oldest.stat().st_mtime_ns < time_ns:
             self.index.unlink()
             self._unchanged = None
@@ -141,7 +147,10 @@ class Checkout:
         return [path for path in map(os.fsdecode, names.split(b"\0")[:-1]) if path in own]
 
     def read(self, paths: Iterable[str], limit: int = MAX_FILE_BYTES) -> Changes:
-        """These files as they stand, None where one is gone. Those over `limit` bytes are left out."""
+        """Read these files from disk without following links. One that is gone maps to None.
+
+        Files that are unreadable or over `limit` bytes are left out.
+        """
         changes: Changes = {}
         for path in paths:
             place = self.folder / path
@@ -157,11 +166,12 @@ class Checkout:
         return changes
 
     def contains(self, place: Path) -> bool:
-        """Whether the way from the checkout's root to `place` is free of links."""
+        """True if the path from the checkout's root to `place` has no symbolic link in it."""
         return Path(os.path.realpath(place)) == self.folder.resolve() / place.relative_to(self.folder)
 
 
 def _delete(place: Path) -> None:
+    """Delete a file, a link or a whole folder, without following a link."""
     if place.is_dir() and not place.is_symlink():
         remove(place)
     else:

@@ -22,14 +22,17 @@ ARTIFACT = "left by a build or a test run"
 
 
 def listing_step(listing: str) -> str:
-    """The last shell line before the command. What installs and earlier commands left is not its doing."""
+    """A shell line that lists the checkout's paths into the file `listing`, just before a command.
+
+    This tells the command's new files from what installs and earlier commands left.
+    """
     return rf"find . \( -name .git -o -name node_modules \) -prune -print0 -o -print0 >{quote(listing)} 2>&-"
 
 
 def read_changes(
     checkout: Checkout, command: str, listing: Path, installs: Collection[Path]
 ) -> tuple[str, LeftOut]:
-    """The tree that the command made, and what it lacks.
+    """Read what a command changed in a checkout. Returns the new tree, and why paths were left out.
 
     `listing` is the file that `listing_step` wrote, and `installs` hold what installs add to a checkout.
     """
@@ -41,6 +44,8 @@ def read_changes(
 
 
 class _ChangeReader:
+    """Collects a command's changes to a checkout, and records in `left_out` what it skips and why."""
+
     def __init__(self, checkout: Checkout, listing: Path) -> None:
         self.left_out: LeftOut = {}
         self._checkout, self._repository = checkout, checkout.repository
@@ -53,6 +58,7 @@ class _ChangeReader:
             self._started = listing.stat().st_ctime_ns
 
     def read(self, command: str, installs: Collection[Path]) -> Changes:
+        """The command's edits, deletions and new files, without ignored files, installs and artifacts."""
         tests_only = artifacts.only_runs_tests(command)
         changes = self._tracked_changes(tests_only)
         deleted = [path for path, file in changes.items() if file is None]
@@ -76,6 +82,7 @@ class _ChangeReader:
         return self._with_new_files(changes, paths, moved)
 
     def _with_new_files(self, changes: Changes, paths: list[str], moved: Collection[str]) -> Changes:
+        """Add to `changes` those of the new files that can be kept. Past the limits, none is added."""
         deleted = [path for path, file in changes.items() if file is None]
         sizes = {path: self._status(path).st_size for path in paths}
         small = [size for size in sizes.values() if size <= MAX_KEPT_FILE_BYTES]
@@ -90,6 +97,7 @@ class _ChangeReader:
         return changes | {path: new[path] for path in self._without(new, unfit)}
 
     def _tracked_changes(self, tests_only: bool) -> Changes:
+        """The tracked files that the command edited or deleted, without rebuilt caches or artifacts."""
         touched = self._read(self._checkout.touched())
         contents = self._repository.blobs(self._tracked[path].blob for path in touched)
         changes = {
@@ -102,7 +110,7 @@ class _ChangeReader:
         return {path: changes[path] for path in self._without(changes, rebuilt)}
 
     def _walk(self, deleted: Collection[str]) -> Iterator[str]:
-        """The untracked files, but for those in folders that are left out whole."""
+        """Yield the untracked files, skipping folders that are left out whole."""
         pending: list[tuple[str, Collection[str]]] = [("", ())]
         while pending:
             folder, beside = pending.pop()
@@ -126,6 +134,11 @@ class _ChangeReader:
     def _folder_cause(
         self, folder: str, inside: Collection[str], beside: Collection[str], deleted: Collection[str]
     ) -> str | None:
+        """Why an untracked folder is left out whole (a repository or an artifact), or None to keep it.
+
+        `inside` and `beside` are the names in it and in its parent. One that a deleted file moved into is
+        kept.
+        """
         if folder in self._folders:
             return None
         if ".git" in inside or (folder in self._tracked and self._tracked[folder].mode == SUBMODULE):
@@ -136,17 +149,18 @@ class _ChangeReader:
         return None if any(self._moved_into(folder, inside, path) for path in deleted) else ARTIFACT
 
     def _moved_into(self, folder: str, inside: Collection[str], deleted: str) -> bool:
+        """True if the folder holds an exact copy of the deleted file, under a tail of its old path."""
         parts = deleted.split("/")
         places = ["/".join([folder, *parts[at:]]) for at, name in enumerate(parts) if name in inside]
         files = self._checkout.read(places, MAX_KEPT_FILE_BYTES).values()
         return any(file and file == self._repository.read(self._checkout.tree, deleted) for file in files)
 
     def _is_new(self, path: str) -> bool:
-        """Whether the command made this, moved it here or wrote it again."""
+        """True if the command created this path, moved it here or wrote it again."""
         return path not in self._listed or self._status(path).st_ctime_ns > self._started
 
     def _moves(self, paths: list[str], deleted: list[str]) -> dict[str, str]:
-        """For each new file that is a deleted one under another name, the old name."""
+        """Map each new path that has the content of a deleted file to that file's path."""
         gone = [path for path in deleted if 0 < self._tracked[path].size <= MAX_KEPT_FILE_BYTES]
         contents = self._repository.blobs(self._tracked[path].blob for path in gone)
         sources = dict(zip(contents, gone, strict=True))
@@ -158,7 +172,10 @@ class _ChangeReader:
         }
 
     def _not_ignored(self, new: list[str], changes: Changes, moved: dict[str, str]) -> list[str]:
-        """A file that was tracked in spite of the rules stays so when it moves."""
+        """The new paths that the `.gitignore` files, as the command left them, do not exclude.
+
+        A file that was tracked in spite of the rules stays so when it moves.
+        """
         rules = {path: file for path, file in changes.items() if posixpath.basename(path) == IGNORE}
         tree = self._repository.tree_with(self._checkout.tree, rules)
         forced = ignored(self._repository, self._checkout.tree, list(moved.values()))
@@ -167,6 +184,7 @@ class _ChangeReader:
         )
 
     def _read(self, paths: Collection[str]) -> Changes:
+        """Read these files from the checkout, and record those too large or unreadable as left out."""
         files = self._checkout.read(paths, MAX_KEPT_FILE_BYTES)
         for path in paths:
             if path not in files:
@@ -176,19 +194,25 @@ class _ChangeReader:
         return files
 
     def _keeping(self, changes: Changes, deleted: Collection[str]) -> Changes:
-        """Half a move would lose the file."""
+        """The changes without these deletions, which are recorded as left out.
+
+        Each may be a move to a path that is left out, and half a move would lose the file.
+        """
         causes = dict.fromkeys(deleted, "it was not deleted, as it may have moved to a file that is left out")
         return {path: changes[path] for path in self._without(changes, causes)}
 
     def _without(self, paths: Iterable[str], causes: LeftOut) -> list[str]:
+        """The paths that are not in `causes`. Those causes are recorded in `left_out`."""
         self.left_out |= causes
         return [path for path in paths if path not in causes]
 
     def _status(self, path: str) -> os.stat_result:
+        """The `lstat` of a path in the checkout."""
         return (self._checkout.folder / path).lstat()
 
 
 def _unfit(path: str, file: File | None, moved: bool) -> str | None:
+    """Why a new file cannot be part of the patch, or None if it can."""
     if file is None:
         return "it is neither a file nor a link"
     if not is_storable(path):

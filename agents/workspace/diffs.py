@@ -18,6 +18,8 @@ class LineEdit:
 
 @dataclass
 class Hunk:
+    """One `@@` section of a unified diff. Each line keeps its leading `+`, `-` or space."""
+
     old_start: int
     new_start: int
     heading: str
@@ -28,7 +30,10 @@ class Hunk:
         return list(enumerate((line for line in self.lines if line[0] != "-"), self.new_start))
 
     def edits(self) -> list[LineEdit]:
-        """Each run of changes. An insertion takes in a line beside it, to have one to stand on."""
+        """The hunk's runs of changed lines, each as a replacement of a range of old lines.
+
+        A pure insertion takes in a neighbouring line, so that its range is not empty.
+        """
         found: list[LineEdit] = []
         number = self.old_start
         for run in re.finditer(r"(?P<change>[+-]+)| ", "".join(line[0] for line in self.lines)):
@@ -49,31 +54,38 @@ class Hunk:
 
 @dataclass
 class FileDiff:
+    """One file's part of a git diff."""
+
     path: str
     text: str
     hunks: list[Hunk]
 
     @property
     def body(self) -> str:
-        """From the first hunk on. Without one, the header tells what happened to the file."""
+        """The diff's text from the first hunk on or, with no hunk, the header after its first line."""
         return self.text[self.text.find("\n@@" if self.hunks else "\n") + 1 :]
 
     @property
     def added(self) -> int:
+        """The number of added lines."""
         return sum(line[0] == "+" for hunk in self.hunks for line in hunk.lines)
 
     @property
     def removed(self) -> int:
+        """The number of removed lines."""
         return sum(line[0] == "-" for hunk in self.hunks for line in hunk.lines)
 
     @property
     def only_lines_change(self) -> bool:
-        """False for a new, deleted, moved or binary file, a link, a mode, or a missing final newline."""
+        """True if the diff only edits lines of an existing text file.
+
+        It is false for a new, deleted, moved or binary file, a link, a mode, or a missing final newline.
+        """
         other = r"(?m)^(?:new |deleted |old mode|rename |copy |index \S+ 1[26]0000|\\ )"
         return bool(self.hunks) and not re.search(other, self.text)
 
     def shows(self, start: int, end: int) -> bool:
-        """Whether one hunk holds these lines of the new side, as GitHub demands of an anchor."""
+        """True if one hunk holds these lines of the new side, as GitHub demands of a review comment."""
         return any(
             hunk.new_start <= start <= end < hunk.new_start + len(hunk.new_lines()) for hunk in self.hunks
         )
@@ -93,12 +105,13 @@ class FileDiff:
 
 
 def read_diff(diff: str) -> dict[str, FileDiff]:
-    """The files of a diff by their new path."""
+    """Parse a git diff into its files, keyed by their new path."""
     texts = re.split(r"(?m)^(?=diff --git )", diff)[1:]
     return {file.path: file for file in map(_read_file, texts)}
 
 
 def _read_file(text: str) -> FileDiff:
+    """Parse one file's part of a diff. A binary patch is replaced by a short notice."""
     header, hunks = [], list[Hunk]()
     for line in text.split("\n"):
         if match := _HUNK.match(line):
@@ -112,6 +125,7 @@ def _read_file(text: str) -> FileDiff:
 
 
 def _path(header: list[str]) -> str:
+    """The file's new path, from the header lines of its diff."""
     for line in header:
         if line.startswith(("rename to ", "copy to ")):
             return _unquote(line.partition(" to ")[2])
@@ -121,6 +135,7 @@ def _path(header: list[str]) -> str:
 
 
 def _unquote(name: str) -> str:
+    """Decode a path that git put in quotes with C escapes. Any other is returned as it is."""
     if not name.startswith('"'):
         return name
     raw = codecs.decode(name[1:-1].encode(errors="replace"), "unicode_escape").encode("latin-1")

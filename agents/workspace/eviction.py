@@ -19,7 +19,10 @@ DOOMED = ".evicted-"
 
 @contextmanager
 def in_use(entry: Path) -> Iterator[None]:
-    """Keep `entry` from eviction. It need not exist yet, so enter this before looking for it."""
+    """Hold a shared lock that keeps `entry` from eviction, and mark it as recently used.
+
+    It need not exist yet, so enter this before looking for it.
+    """
     with _locked(entry, fcntl.LOCK_SH) as lock:
         os.utime(lock)
         try:
@@ -31,7 +34,7 @@ def in_use(entry: Path) -> Iterator[None]:
 
 @contextmanager
 def exclusive(path: Path, cancel: threading.Event | None) -> Iterator[None]:
-    """Wait for another run that is making the same thing."""
+    """Hold an exclusive lock on the file `path`, waiting for it. Raises Cancelled if `cancel` is set."""
     with path.open("w") as lock:
         while True:
             try:
@@ -67,7 +70,7 @@ def evict(folder: Path, max_bytes: int) -> list[Path]:
 
 
 def remove(folder: Path) -> None:
-    """Delete a tree, even one with read-only folders, as Go's module cache and some tests leave."""
+    """Delete a folder with its contents, even read-only ones such as Go's module cache. Ignores errors."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.is_dir() and not folder.is_symlink():
         with suppress(OSError):
@@ -80,7 +83,7 @@ def remove(folder: Path) -> None:
 
 
 def file_sizes(folder: Path) -> Iterator[int]:
-    """The space that each thing under `folder` takes. Links are not followed; hard links count once."""
+    """Yield the disk space of each entry under `folder`. Links are not followed; hard links count once."""
     pending, seen = [str(folder)], set()
     while pending:
         with suppress(OSError), os.scandir(pending.pop()) as entries:
@@ -99,7 +102,10 @@ def file_sizes(folder: Path) -> Iterator[int]:
 
 
 def _size(entry: Path) -> int:
-    """Walking every cache takes seconds, so an entry is measured again only if it has been used since."""
+    """The bytes that a cache entry takes, from a saved figure unless it has been used since.
+
+    Walking every cache takes seconds.
+    """
     record, used = _size_file(entry), _last_used(entry)
     with suppress(OSError, ValueError):
         measured, size = record.read_text().split()
@@ -112,14 +118,17 @@ def _size(entry: Path) -> int:
 
 
 def _size_file(entry: Path) -> Path:
+    """The path of the file in which an entry's measured size is saved."""
     return entry.parent / LOCKS / f".{entry.name}.size"
 
 
 def _lock_file(entry: Path) -> Path:
+    """The path of an entry's lock file, whose modification time is the entry's last use."""
     return entry.parent / LOCKS / entry.name
 
 
 def _last_used(entry: Path) -> float:
+    """When an entry was last used: the mtime of its lock file, or else its own. 0 if both are gone."""
     for path in (_lock_file(entry), entry):
         with suppress(FileNotFoundError):
             return path.stat().st_mtime
@@ -128,6 +137,7 @@ def _last_used(entry: Path) -> float:
 
 @contextmanager
 def _locked(entry: Path, kind: int) -> Iterator[Path]:
+    """Hold an `flock` of this kind on an entry's lock file, and yield that file's path."""
     path = _lock_file(entry)
     path.parent.mkdir(parents=True, exist_ok=True)
     while True:

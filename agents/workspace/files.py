@@ -18,6 +18,8 @@ _UNSTORABLE = re.compile(r"(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])|[\0\ud800-\udff
 
 
 class Files:
+    """An editable view of a baseline plus a patch, held as a git tree. `frozen` paths cannot be edited."""
+
     def __init__(
         self,
         repository: Repository,
@@ -32,18 +34,21 @@ class Files:
 
     @property
     def changes(self) -> Changes:
+        """The files that differ from the baseline, by path. None means deleted."""
         return self.repository.changes(self.baseline, self.tree)
 
     @property
     def changed_paths(self) -> list[str]:
+        """The paths that differ from the baseline."""
         return self.repository.changed_paths(self.baseline, self.tree)
 
     @property
     def diff(self) -> str:
+        """The patch against the baseline, as text."""
         return self.repository.diff(self.baseline, self.tree).decode(errors="replace")
 
     def read(self, path: str) -> File:
-        """A regular file, or a ToolError that says what is there instead."""
+        """Read a regular file. Raises ToolError if it is missing, a link or a submodule."""
         path = clean_path(path)
         file = self.repository.read(self.tree, path)
         if file is None:
@@ -57,7 +62,10 @@ class Files:
         return file
 
     def write(self, path: str, content: bytes) -> LeftOut:
-        """Create or replace a file. One that exists keeps its mode, and one that is ignored stays out."""
+        """Create or replace a file, and return the paths that were left out of the patch, with why.
+
+        An existing file keeps its mode, and a new one that is ignored stays out. Raises ToolError if refused.
+        """
         path = self._writable(path)
         if len(content) > MAX_FILE_BYTES:
             raise ToolError(f"{path} would be over the limit of {MAX_FILE_BYTES:,} bytes for an edited file.")
@@ -80,6 +88,7 @@ class Files:
         return left_out
 
     def delete(self, path: str) -> LeftOut:
+        """Delete a file, and return any paths that this leaves out of the patch. Raises ToolError."""
         path = self._writable(path, deleting=True)
         if path not in self.repository.entries(self.tree):
             raise ToolError(f"There is no file {path}.")
@@ -87,12 +96,16 @@ class Files:
         return left_out
 
     def revert(self, path: str) -> LeftOut:
+        """Restore a file to its baseline state, and return any paths that this leaves out of the patch."""
         path = self._writable(path, deleting=True)
         self.tree, left_out = self._staged({path: self.repository.read(self.baseline, path)})
         return left_out
 
     def adopt(self, tree: str) -> LeftOut:
-        """Take over what a command did, but for the files that may not be edited."""
+        """Take over the changes in a command's tree, except to files that may not be edited.
+
+        Returns the paths that were left out, with why.
+        """
         changes = self.repository.changes(self.tree, tree)
         refused = {path: cause for path, file in changes.items() if (cause := self._refusal(path, not file))}
         for kept in [path for path in refused if changes[path] is None]:
@@ -101,7 +114,10 @@ class Files:
         return refused | left_out
 
     def _staged(self, changes: Changes) -> tuple[str, LeftOut]:
-        """The tree with these changes as git would store them. A new rule bears on all the patch so far."""
+        """Build the tree with these changes as `git add` would store them. Returns it and what is left out.
+
+        A changed `.gitignore` or `.gitattributes` applies to the whole patch so far.
+        """
         repository, tracked = self.repository, self.repository.entries(self.baseline)
         tree = repository.tree_with(self.tree, changes)
         names = {posixpath.basename(path) for path in changes}
@@ -120,12 +136,14 @@ class Files:
         return repository.tree_with(tree, corrections), left_out | refused
 
     def _writable(self, path: str, deleting: bool = False) -> str:
+        """Return the normalised path, or raise ToolError if the file may not be edited."""
         path = clean_path(path)
         if refusal := self._refusal(path, deleting):
             raise ToolError(f"You may not edit {path}: {refusal}.")
         return path
 
     def _refusal(self, path: str, deleting: bool) -> str | None:
+        """Why a file may not be edited (it is frozen, or a Git LFS pointer), or None if it may."""
         if path in self.frozen:
             return "it belongs to the reproducer and is frozen. If it is wrong, say so in your summary"
         file = None if deleting else self.repository.read(self.tree, path)
@@ -140,6 +158,7 @@ def _clash(one: str, other: str) -> bool:
 
 
 def is_storable(path: str) -> bool:
+    """True if git and the journal can store this path: valid Unicode, not too long, nothing like `.git`."""
     if _UNSTORABLE.search(path):
         return False
     name = path.encode()
@@ -147,7 +166,7 @@ def is_storable(path: str) -> bool:
 
 
 def clean_path(path: str) -> str:
-    """A path as git spells it, or a ToolError if it is not one inside the repository."""
+    """Normalise a path as git spells it. Raises ToolError if it is not inside the repository."""
     cleaned = posixpath.normpath(path)
     parts = cleaned.lower().split("/")
     if parts[0] in ("", ".", "..") or ".git" in parts or "\0" in cleaned:

@@ -29,7 +29,10 @@ def run_git(
     env: Mapping[str, str] = os.environ,
     cancel: threading.Event | None = None,
 ) -> bytes:
-    """Returns git's output. Without `env`, git has the user's environment and configuration."""
+    """Run git and return its output. Raises GitError if it fails, or OSError if the disk is full.
+
+    Without `env`, git has the user's environment and configuration.
+    """
     from merge import git_process
 
     try:
@@ -47,7 +50,7 @@ def run_git(
 
 
 def require_git() -> str:
-    """Returns git's version, if it is one that the server can work with."""
+    """Return the installed git's version. Raises InputError if git is missing or too old."""
     version = run_git("version").decode().split()[2]
     if tuple(map(int, version.split(".")[:2])) < OLDEST:
         raise InputError(f"git {version} is too old: install {OLDEST[0]}.{OLDEST[1]} or later")

@@ -20,8 +20,10 @@ _STASH = ("refs/stash", "logs/refs/stash")
 
 
 class GitFolder:
+    """Writes and restores the `.git` folder that commands see in a checkout."""
+
     def __init__(self, checkout: Checkout, history: History) -> None:
-        """The checkout has just been reset, to the tree that HEAD is to have."""
+        """Save the index of a checkout that has just been reset to the tree that HEAD is to have."""
         self._checkout, self._history = checkout, history
         self._repository, self._tree = checkout.repository, checkout.tree
         self._path = checkout.folder / ".git"
@@ -29,7 +31,7 @@ class GitFolder:
         self._write_index()
 
     def write(self) -> None:
-        """Write it with the real history. Any tree but the baseline's gets one commit on top, as in CI."""
+        """Write `.git` with the real history. Any tree but the baseline's gets a commit on top, as in CI."""
         history, ancestry = self._history, self._history.ancestry
         history.prepare()
         self._checkout.history = history
@@ -43,7 +45,7 @@ class GitFolder:
             (self._path / "shallow").write_text("".join(f"{commit}\n" for commit in ancestry.shallow))
 
     def write_without_history(self) -> None:
-        """Write it with one commit of the checkout's own files, under the nearest version tag.
+        """Write `.git` with one commit of the checkout's own files, under the nearest version tag.
 
         This is for a command that must not see the repository's other files.
         """
@@ -56,7 +58,10 @@ class GitFolder:
         self._write_refs(head, tags)
 
     def restore(self) -> None:
-        """Undo whatever commands did to it. Only the stash stays, since it may hold the one copy of edits."""
+        """Write `.git` afresh, to undo whatever commands did to it.
+
+        Only the stash stays, since it may hold the one copy of edits.
+        """
         old = self._checkout.folder.with_suffix(".old-git")
         remove(old)
         if self._path.is_dir() and not self._path.is_symlink():
@@ -81,7 +86,10 @@ class GitFolder:
         os.utime(self._path / "index", (later, later))
 
     def _write_index(self) -> None:
-        """Save HEAD's index. The checkout's own has submodules as plain files, and omits missing files."""
+        """Save an index file for HEAD's tree, in which the files that a partial clone lacks are skipped.
+
+        The checkout's own index has submodules as plain files, and omits missing files.
+        """
         shutil.copy2(self._checkout.index, self._index)
         if self._checkout.written != self._tree:
             env = {"GIT_INDEX_FILE": str(self._index), "GIT_WORK_TREE": str(self._checkout.folder)}
@@ -92,6 +100,7 @@ class GitFolder:
             self._repository.git("update-index", "--skip-worktree", "-z", "--stdin", stdin=request, env=env)
 
     def _write_settings(self) -> None:
+        """Create the folders, config, attributes and index of `.git`."""
         for name in ("objects/info", "refs/heads", "refs/tags", "info"):
             (self._path / name).mkdir(parents=True)
         config = ["[core]", "bare = false"]
@@ -107,13 +116,14 @@ class GitFolder:
         shutil.copy2(self._index, self._path / "index")
 
     def _write_refs(self, head: str, tags: Mapping[str, str]) -> None:
+        """Point HEAD and the main branch at the commit `head`, and write the tags."""
         (self._path / "HEAD").write_text(f"ref: {BRANCH}\n")
         (self._path / BRANCH).write_text(f"{head}\n")
         rows = "".join(f"{id_} {name}\n" for name, id_ in tags.items())
         (self._path / "packed-refs").write_bytes(os.fsencode(rows))
 
     def _commit(self, message: str, parent: str | None = None) -> str:
-        """Commit the tree in this folder, with those of its objects that the parent lacks."""
+        """Commit the checkout's tree in `.git`, with the objects that the parent lacks. Returns its id."""
         parents = [parent] if parent else []
         known = [f"^{self._repository.tree_of(commit)}" for commit in parents]
         new, _ = list_objects(self._repository, [self._tree, *known])
@@ -123,6 +133,6 @@ class GitFolder:
 
 
 def _is_plain(folder: Path, name: str) -> bool:
-    """Whether this exists, and is reached from the folder through no link."""
+    """True if `name` exists in the folder, and is reached through no symbolic link."""
     place = folder.parent.resolve() / folder.name / name
     return os.path.lexists(place) and os.path.realpath(place) == str(place)

@@ -20,7 +20,7 @@ LeftOut = dict[str, str]
 
 
 def ignored(repository: Repository, tree: str, paths: Collection[str]) -> LeftOut:
-    """Those of the paths that the tree's `.gitignore` files list."""
+    """Map each of the paths that the tree's `.gitignore` files exclude to the rule that does so."""
     if not (rules := _rule_files(repository, tree, IGNORE, paths)):
         return {}
     with _scratch_repository(repository, rules) as scratch:
@@ -57,7 +57,10 @@ def attributes_of(
 def as_stored(
     repository: Repository, baseline: str, tree: str, files: Mapping[str, File]
 ) -> tuple[dict[str, File], LeftOut]:
-    """The files that the tree's `.gitattributes` convert, converted, and those that cannot be stored."""
+    """Apply the tree's `.gitattributes` to the files, as `git add` would.
+
+    Returns the files whose content that changes, converted, and those that cannot be stored, with why.
+    """
     files = {path: file for path, file in files.items() if file.mode in (REGULAR, EXECUTABLE)}
     if not (rules := _rule_files(repository, tree, ATTRIBUTES, files)):
         return {}, {}
@@ -85,7 +88,10 @@ def as_stored(
 
 
 def _needs_filter(driver: str, content: bytes) -> str | None:
-    """Most filters only tidy a file. Without these, it would be committed as it must never be."""
+    """Why a file cannot be committed without its git filter (LFS or encryption), or None if it can.
+
+    Other filters only tidy a file.
+    """
     if driver == "lfs" and content and not content.startswith(LFS_POINTER):
         return f"{ATTRIBUTES} gives it to Git LFS, and Remend cannot upload LFS files"
     if "crypt" in driver:
@@ -94,7 +100,11 @@ def _needs_filter(driver: str, content: bytes) -> str | None:
 
 
 def _in_utf8(content: bytes, encoding: str) -> bytes:
-    """Agents see files as git stores them, so only what a generator wrote may be in the working encoding."""
+    """Convert content from its `working-tree-encoding` to UTF-8, unless it is UTF-8 already.
+
+    Agents see files as git stores them, so only what a generator wrote may be in the working encoding. Raises
+    UnicodeError if the text does not fit that encoding.
+    """
     if encoding in ("unspecified", "unset", "set", "") or (content.isascii() and b"\0" not in content):
         return content
     codec = encoding.upper().removesuffix("LE-BOM").removesuffix("BE-BOM")
@@ -105,6 +115,8 @@ def _in_utf8(content: bytes, encoding: str) -> bytes:
 
 
 class _ScratchRepository:
+    """A temporary repository with no configuration, which shares another's objects."""
+
     def __init__(self, repository: Repository, folder: Path) -> None:
         self._git, self._work = Repository(folder / "git"), folder / "work"
         for place in (self._git.path / "refs", self._git.path / "info", self._work):
@@ -120,16 +132,18 @@ class _ScratchRepository:
         }
 
     def write(self, files: Mapping[str, bytes]) -> None:
+        """Write these files into the scratch work tree."""
         for path, content in files.items():
             (self._work / path).parent.mkdir(parents=True, exist_ok=True)
             (self._work / path).write_bytes(content)
 
     def rows(self, width: int, *args: str, stdin: bytes = b"") -> list[list[str]]:
+        """Run git, and split its NUL-separated output into rows of `width` fields."""
         fields = os.fsdecode(self._git.git(*args, stdin=stdin, env=self._env)).split("\0")[:-1]
         return [fields[at : at + width] for at in range(0, len(fields), width)]
 
     def add(self, files: Mapping[str, bytes], index: Iterable[str]) -> dict[str, str]:
-        """Add files that are in UTF-8 already to an index with these entries. Returns their blobs."""
+        """Stage UTF-8 files on an index with these entries, and return the blob id of each path."""
         (self._git.path / "info/attributes").write_text("* -filter -working-tree-encoding\n")
         self.write(files)
         self.rows(1, "update-index", "-z", "--index-info", stdin=_joined(index))
@@ -140,6 +154,7 @@ class _ScratchRepository:
 
 @contextmanager
 def _scratch_repository(repository: Repository, files: Mapping[str, bytes]) -> Iterator[_ScratchRepository]:
+    """Yield a temporary repository whose work tree holds these files."""
     with tempfile.TemporaryDirectory() as folder:
         scratch = _ScratchRepository(repository, Path(folder))
         scratch.write(files)
@@ -147,7 +162,10 @@ def _scratch_repository(repository: Repository, files: Mapping[str, bytes]) -> I
 
 
 def _rule_files(repository: Repository, tree: str, name: str, paths: Iterable[str]) -> dict[str, bytes]:
-    """The files of this name in the folders above the paths. Git follows no link to one."""
+    """The contents, by path, of the files called `name` in the folders above the paths.
+
+    Links are skipped, since git follows no link to such a file.
+    """
     entries = repository.entries(tree)
     folders = {folder for path in paths for folder in PurePosixPath(path).parents}
     found = [path for folder in folders if _is_file(entries, path := str(folder / name))]
@@ -155,8 +173,10 @@ def _rule_files(repository: Repository, tree: str, name: str, paths: Iterable[st
 
 
 def _is_file(entries: Mapping[str, TreeEntry], path: str) -> bool:
+    """True if the tree has a regular or executable file at this path."""
     return path in entries and entries[path].mode in (REGULAR, EXECUTABLE)
 
 
 def _joined(paths: Iterable[str]) -> bytes:
+    """Encode paths as NUL-terminated bytes, for git's `-z --stdin`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)

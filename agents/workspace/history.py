@@ -27,6 +27,8 @@ MAX_REPOSITORY_BYTES = 2 * 2**30
 
 @dataclass(frozen=True)
 class Ancestry:
+    """A baseline's line of commits, with the tags and shallow boundaries among its ancestors."""
+
     line: list[str]
     """The baseline and its first parents, oldest first."""
     tags: dict[str, str]
@@ -36,7 +38,7 @@ class Ancestry:
 
 
 class History:
-    """Nothing is read or written until it is needed. Threads may share one."""
+    """Builds an object directory with only a baseline's history, on demand. Threads may share one."""
 
     def __init__(
         self,
@@ -59,6 +61,7 @@ class History:
 
     @cached_property
     def ancestry(self) -> Ancestry:
+        """The baseline's first-parent commits, and its ancestors' tags and shallow boundaries."""
         commit = self.repository.resolve(self.baseline)
         rows = self.repository.line("rev-list", "--parents", commit).splitlines()
         parents = {ids[0]: ids[1:] for ids in map(str.split, rows)}
@@ -76,7 +79,7 @@ class History:
 
     @cached_property
     def version_tag(self) -> str | None:
-        """The nearest tag that looks like a version."""
+        """The name of the baseline's nearest tag that looks like a version, or None."""
         with suppress(GitError):
             pattern = "--match=*[0-9].[0-9]*"
             return self.repository.line("describe", "--tags", "--abbrev=0", pattern, self.baseline)
@@ -92,6 +95,7 @@ class History:
                 self._is_prepared = True
 
     def _fill(self) -> None:
+        """Link the cached layers of history into `folder`, and pack the tags and objects that they lack."""
         line, tags = self.ancestry.line, self.ancestry.tags
         commits_only = _packed_bytes(self.repository) > MAX_REPOSITORY_BYTES
         missing: set[str] = set()
@@ -114,7 +118,10 @@ class History:
         write_pack(self.repository, others, self.folder)
 
     def _add_layer(self, last: str, previous: str | None, commits_only: bool) -> list[str]:
-        """Link in what `last` adds to `previous`. Returns the objects of that layer that the clone lacked."""
+        """Link into `folder` the pack of what commit `last` adds to `previous`, making it if not cached.
+
+        Returns the objects of that layer that the clone lacked.
+        """
         layer = self._cache / _history_key(last, previous, self.ancestry.shallow, commits_only)
         record = layer / "missing"  # Written last, so it also says that the layer is complete.
         with in_use(layer):
@@ -133,6 +140,7 @@ class History:
             return record.read_text().split()
 
     def _make_layer(self, record: Path, revisions: list[str], commits_only: bool) -> None:
+        """Pack the revisions' objects beside `record`, then write the missing objects' ids to `record`."""
         remove(record.with_name("pack"))
         options = ["--filter=tree:0"] if commits_only else []
         present, missing = list_objects(self.repository, revisions, *options, cancel=self._cancel)
@@ -142,6 +150,7 @@ class History:
         draft.replace(record)
 
     def _tags_of(self, commits: Collection[str]) -> dict[str, str]:
+        """Map the full ref name of each tag that points at one of these commits to the tag's id."""
         listing = self.repository.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         tags = {os.fsdecode(name): id_.decode() for id_, name in map(bytes.split, listing.splitlines())}
         if not tags:
@@ -195,6 +204,7 @@ def writing_to(repository: Repository, objects: Path) -> dict[str, str]:
 
 
 def _packed_bytes(repository: Repository) -> int:
+    """The total size of the repository's pack files, including those that it borrows."""
     objects = repository.path / "objects"
     alternates = objects / "info/alternates"
     borrowed = os.fsdecode(alternates.read_bytes()).splitlines() if alternates.exists() else []
@@ -207,4 +217,5 @@ def _packed_bytes(repository: Repository) -> int:
 
 
 def _history_key(*parts: object) -> str:
+    """A short hash of these values, for use as a cache key."""
     return short_hash(ascii(parts), 24)

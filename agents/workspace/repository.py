@@ -54,11 +54,12 @@ class File(BaseModel):
 
 
 def _escape(path: str) -> str:
-    """JSON cannot hold a name that is not UTF-8, so it is stored in hex, after a NUL that no name has."""
+    """Encode a path for JSON: one that is not UTF-8 becomes a NUL, which no name has, and its hex."""
     return f"\0{os.fsencode(path).hex()}" if re.search("[\udc80-\udcff]", path) else path
 
 
 def _unescape(path: str) -> str:
+    """Decode a path that `_escape` stored as a NUL and hex. Any other is returned as it is."""
     return os.fsdecode(bytes.fromhex(path[1:])) if path.startswith("\0") else path
 
 
@@ -68,6 +69,8 @@ Changes = dict[ExactPath, File | None]
 
 
 class TreeEntry(NamedTuple):
+    """The mode, object id and size of one file in a git tree."""
+
     mode: str
     blob: str
     size: int
@@ -75,12 +78,14 @@ class TreeEntry(NamedTuple):
 
     @property
     def is_readable_file(self) -> bool:
-        """False for a link, a submodule, and a file that a partial clone lacks."""
+        """True for a regular file whose content is here: no link, submodule or missing blob."""
         return self.size >= 0 and self.mode in (REGULAR, EXECUTABLE)
 
 
 @dataclass(frozen=True)
 class Repository:
+    """A bare git repository, with cached operations to read, compare and build trees."""
+
     path: Path
     stands_for: str = ""
     """For a temporary repository, a lasting name of the clone whose objects it borrows."""
@@ -105,7 +110,7 @@ class Repository:
         return self.stands_for or str(self.path.absolute())
 
     def borrow_from(self, folders: Iterable[Path]) -> None:
-        """Read other repositories' objects too."""
+        """Set these object folders as git alternates, so that their objects can be read here."""
         (self.path / "objects/info/alternates").write_text("".join(f"{each.resolve()}\n" for each in folders))
 
     @cached_property
@@ -120,6 +125,10 @@ class Repository:
         env: Mapping[str, str] | None = None,
         cancel: threading.Event | None = None,
     ) -> bytes:
+        """Run git on this repository, without the user's configuration, and return its output.
+
+        Raises GitError if the command fails.
+        """
         env = {**self._variables(), **(env or {})}
         folder = env.get("GIT_WORK_TREE", self.path)
         return run_git(*args, folder=folder, settings=SETTINGS, stdin=stdin, env=env, cancel=cancel)
@@ -129,9 +138,11 @@ class Repository:
         self._reader.close()
 
     def line(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        """Run git on this repository, and return its output as stripped text."""
         return self.git(*args, stdin=stdin, env=env).decode(errors="replace").strip()
 
     def resolve(self, revision: str, kind: str = "commit") -> str:
+        """The id of the commit, or other kind of object, that a revision names. Else InputError."""
         name = f"{revision}^{{{kind}}}"
         if not OBJECT_ID.fullmatch(revision):
             with suppress(GitError):
@@ -144,20 +155,23 @@ class Repository:
         raise InputError(f"the repository has no {kind} {revision!r}")
 
     def tree_of(self, revision: str) -> str:
+        """The id of a revision's tree. Raises InputError if there is none."""
         return self.resolve(revision, "tree")
 
     @lru_cache(maxsize=16)  # noqa: B019 (it keeps few, and a Repository is small)
     def entries(self, tree: str) -> Mapping[str, TreeEntry]:
-        """Every file in a tree or commit. Pass an id, never a branch: the answer is cached."""
+        """Every file in a tree or commit, by path. Pass an id, never a branch: the answer is cached."""
         if (found := self._reader.read(f"{tree}^{{tree}}")) and found[0] != tree:
             return self.entries(found[0])
         latest = self._latest_listing[:]
-        entries = (latest and self._list_by_difference(*latest[0], tree)) or self._list(tree)
+        derived = self._list_by_difference(*latest[0], tree) if latest else None
+        entries = derived or self._list(tree)
         if all(entry.size >= 0 for entry in entries.values()):  # A missing file may be fetched later.
             self._latest_listing[:] = [(tree, entries)]
         return entries
 
     def blob(self, blob: str) -> bytes:
+        """The content of the blob with this id. Raises GitError if it is missing."""
         if not (found := self._reader.read(blob)):
             raise GitError(f"the repository has no blob {blob}")
         return found[1]
@@ -177,6 +191,7 @@ class Repository:
             at = end + 1
 
     def read(self, tree: str, path: str) -> File | None:
+        """The file at this path in a tree or commit, or None if there is none."""
         entry = self.entries(tree).get(path)
         return self._file(entry.mode, entry.blob) if entry else None
 
@@ -195,7 +210,10 @@ class Repository:
             yield self._contents(batch)
 
     def files_with(self, tree: str, words: Iterable[str], among: Iterable[str] | None = None) -> list[str]:
-        """The text files that hold one of these words, as `git grep -w` finds them. By default, of all."""
+        """The paths of the tree's text files that contain one of these whole words, like `git grep -w`.
+
+        `among` limits the search to those paths.
+        """
         needles = [os.fsencode(word) for word in words]
         if not needles:
             return []
@@ -214,18 +232,21 @@ class Repository:
         return found
 
     def changed_paths(self, old: str, new: str) -> list[str]:
+        """The paths that differ between two trees or commits. A rename counts as both its paths."""
         names = self._about([old, new], "diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
     def changes(self, old: str, new: str) -> Changes:
-        return {path: after and self._file(*after) for path, after in self._differences(old, new).items()}
+        """The new version of each file that differs between two trees, by path. None means deleted."""
+        differences = self._differences(old, new)
+        return {path: self._file(*after) if after else None for path, after in differences.items()}
 
     def tree_with(self, base: str, changes: Changes) -> str:
-        """The tree of `base` with these changes. Only the folders on their paths are rewritten."""
+        """Write the tree of `base` with these changes applied, and return its id."""
         return self._rewrite(self.tree_of(base), changes) or self.line("mktree")
 
     def diff(self, old: str, new: str, *options: str) -> bytes:
-        """A patch that `git apply` takes."""
+        """The patch from `old` to `new`, with binary files and renames, as `git apply` takes it."""
         return self._about(
             [old, new], "diff-tree", "-r", "-p", "--binary", "--find-renames", *options, old, new
         )
@@ -239,12 +260,14 @@ class Repository:
         email: str,
         env: Mapping[str, str] | None = None,
     ) -> str:
+        """Create a commit of `tree` with this author and committer, and return its id. No ref moves."""
         people = {f"GIT_{role}_NAME": name for role in ("AUTHOR", "COMMITTER")}
         people |= {f"GIT_{role}_EMAIL": email for role in ("AUTHOR", "COMMITTER")}
         flags = [flag for parent in parents for flag in ("-p", parent)]
         return self.line("commit-tree", tree, *flags, stdin=message.encode(), env={**people, **(env or {})})
 
     def merge_base(self, one: str, other: str) -> str:
+        """The id of two commits' best common ancestor. Raises InputError if they have none."""
         try:
             return self.line("merge-base", one, other)
         except GitError:
@@ -259,7 +282,7 @@ class Repository:
         return False
 
     def authored_paths(self, start: str, end: str, but: str) -> list[str]:
-        """The files that the commits from `start` to `end` change, but for those of one author."""
+        """The paths that the commits in `start..end` change, skipping commits by the author `but`."""
         commits = [
             row.split(" ", 1) for row in self.line("log", "--format=%H %an", f"{start}..{end}").splitlines()
         ]
@@ -270,6 +293,7 @@ class Repository:
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
     def _list(self, tree: str) -> dict[str, TreeEntry]:
+        """List every file in a tree with `git ls-tree`, by path."""
         rows = _LISTED.findall(os.fsdecode(self.git("ls-tree", "-r", "-z", "--long", tree)))
         unknown = {"-": 0, "BAD": -1}  # The size of a submodule, and of a missing file.
         return {
@@ -280,7 +304,10 @@ class Repository:
     def _list_by_difference(
         self, old: str, listing: dict[str, TreeEntry], new: str
     ) -> dict[str, TreeEntry] | None:
-        """A tree's entries from those of another, which is far quicker. None if the two differ much."""
+        """Derive the entries of tree `new` from `listing`, those of `old`, which is far quicker.
+
+        Returns None if the tree is small, or the two differ much.
+        """
         if len(listing) < MIN_FILES_FOR_DIFFERENCE:
             return None
         if len(differences := self._differences(old, new)) > MAX_SINGLE_READS:
@@ -308,7 +335,7 @@ class Repository:
         return differences
 
     def _contents(self, blobs: Mapping[str, str]) -> dict[str, bytes]:
-        """By path, the content of each blob."""
+        """Given blob ids by path, return their contents by path, using the in-memory cache."""
         known = _CONTENTS.get(self.path, blobs.values())
         if missing := [blob for blob in dict.fromkeys(blobs.values()) if blob not in known]:
             read = dict(zip(missing, self.blobs(missing), strict=True))
@@ -317,16 +344,21 @@ class Repository:
         return {path: known[blob] for path, blob in blobs.items()}
 
     def _variables(self) -> dict[str, str]:
+        """The environment that points git at this repository and shuts out the user's configuration."""
         return {"PATH": os.environ["PATH"], "GIT_DIR": str(self.path.absolute()), **ISOLATED}
 
     @cached_property
     def _reader(self) -> "ObjectReader":
+        """The long-lived git process that reads single objects."""
         from merge.git_process import ObjectReader
 
         return ObjectReader(self.path, SETTINGS, self._variables())
 
     def _about(self, objects: Iterable[str], *args: str, stdin: bytes = b"") -> bytes:
-        """What git says of objects named by id never changes, and a run often asks the same things."""
+        """Run git and return its output, which is cached if it is small and all `objects` are ids.
+
+        What git says of objects named by id never changes, and a run often asks the same things.
+        """
         key: tuple[str | bytes, ...] = (*args, stdin)
         if (answer := self._answers.get(key)) is None:
             answer = self.git(*args, stdin=stdin)
@@ -335,17 +367,21 @@ class Repository:
         return answer
 
     def _remember(self, key: tuple[str | bytes, ...], answer: bytes) -> None:
+        """Cache one of git's answers. A full cache is emptied first."""
         if len(self._answers) >= MAX_REMEMBERED:
             self._answers.clear()
         self._answers[key] = answer
 
     def _write(self, *args: str, stdin: bytes) -> str:
+        """Run a git command that stores an object from `stdin`, and return its id. Repeats are cached."""
         return self._about([], *args, stdin=stdin).decode().strip()
 
     def _file(self, mode: str, blob: str) -> File:
+        """Load a tree entry as a `File`. A submodule's content is its commit id."""
         return File(mode=mode, content=blob.encode() if mode == SUBMODULE else self.blob(blob))
 
     def _rewrite(self, tree: str | None, changes: Changes) -> str | None:
+        """Apply changes to a tree recursively, and return the new tree's id, or None if it is empty."""
         if not changes:
             return tree
         listing = self._about([tree], "ls-tree", "-z", tree).split(b"\0")[:-1] if tree else []
@@ -369,6 +405,7 @@ class Repository:
         return self._write("mktree", "-z", "--missing", stdin=text) if rows else None
 
     def _store(self, file: File) -> str:
+        """Store a file's blob if it has one, and return its "mode type id" for `git mktree`."""
         if kind := {SUBMODULE: "commit", TREE: "tree"}.get(file.mode):
             return f"{file.mode} {kind} {file.content.decode()}"
         return f"{file.mode} blob {self._write('hash-object', '-w', '--stdin', stdin=file.content)}"

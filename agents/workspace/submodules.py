@@ -19,16 +19,20 @@ Fetch = Callable[[str, str], None]
 
 
 def on_disk(repository: Repository, tree: str, depth: int = 0) -> str:
-    """`tree` with the files of each submodule that is here, less the files that a partial clone lacks."""
+    """The id of the tree to check out: `tree` with fetched submodules as folders, less missing files.
+
+    Files are missing where a partial clone lacks them.
+    """
     changes: Changes = {path: None for path, entry in _without_content(repository, tree) if entry.size < 0}
-    for path, commit in _pins(repository, tree).items() if depth < MAX_DEPTH else ():
+    pins = _pins(repository, tree) if depth < MAX_DEPTH else {}
+    for path, commit in pins.items():
         if inner := _tree_of(repository, commit):
             changes[path] = File(mode=TREE, content=on_disk(repository, inner, depth + 1).encode())
     return repository.tree_with(tree, changes) if changes else tree
 
 
 def written_submodules(repository: Repository, tree: str) -> list[str]:
-    """The commits of those that `on_disk` finds."""
+    """The commits of the tree's submodules that have been fetched, and so are checked out."""
     return [commit for commit in _pins(repository, tree).values() if _tree_of(repository, commit)]
 
 
@@ -41,9 +45,14 @@ def submodule_names(repository: Repository, tree: str) -> list[str]:
 def fetch_submodules(
     repository: Repository, tree: str, trusted: str, fetch: Fetch, parent: str = "", depth: int = 0
 ) -> None:
-    """The commits are those that `tree` pins. The addresses are `trusted`'s: a change chooses none."""
+    """Fetch the missing commits of the submodules that `tree` pins, recursively.
+
+    The addresses come from the tree `trusted`, so that a change cannot choose one.
+    """
     pins = _pins(repository, tree) if depth < MAX_DEPTH else {}
-    for path, url in _addresses(repository, trusted) if pins else ():
+    if not pins:
+        return
+    for path, url in _addresses(repository, trusted):
         if commit := pins.pop(path, None):
             address = resolve(parent, url) if parent else url
             if not _tree_of(repository, commit):
@@ -53,12 +62,13 @@ def fetch_submodules(
 
 
 def fetch_arguments(url: str, commit: str) -> list[str]:
+    """The git arguments that fetch one submodule commit from `url`, and keep it under a ref."""
     options = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
     return ["fetch", *options, "--", url, f"{commit}:refs/submodules/{commit}"]
 
 
 def resolve(origin: str, url: str) -> str:
-    """A submodule's address, which may be relative to that of the repository around it."""
+    """A submodule's full address, given a `url` that may be relative to its parent's `origin`."""
     if not url.startswith(("./", "../")):
         return url
     start = re.match(r"\w+://[^/]*|[^/:]*:|", origin)
@@ -80,6 +90,7 @@ def on_same_host(origin: str, url: str) -> str | None:
 
 
 def _pins(repository: Repository, tree: str) -> dict[str, str]:
+    """Map the path of each submodule in the tree to its commit, up to `MAX_SUBMODULES`."""
     pins = [
         (path, entry.blob) for path, entry in _without_content(repository, tree) if entry.mode == SUBMODULE
     ]
@@ -88,18 +99,20 @@ def _pins(repository: Repository, tree: str) -> dict[str, str]:
 
 @lru_cache(maxsize=16)
 def _without_content(repository: Repository, tree: str) -> list[tuple[str, TreeEntry]]:
-    """The submodules, and the files that a partial clone lacks. Each command asks for them several times."""
+    """The tree's entries that are submodules, or files that a partial clone lacks. Cached."""
     entries = repository.entries(tree).items()
     return [(path, entry) for path, entry in entries if entry.size < 0 or entry.mode == SUBMODULE]
 
 
 def _tree_of(repository: Repository, commit: str) -> str | None:
+    """The id of a commit's tree, or None if the repository does not have the commit."""
     with suppress(InputError):
         return repository.tree_of(commit)
     return None
 
 
 def _addresses(repository: Repository, tree: str) -> Iterator[tuple[str, str]]:
+    """Yield the path and URL of each submodule in the tree's `.gitmodules`."""
     values = _settings(repository, tree)
     for key, path in values.items():
         if key.endswith(".path") and (url := values.get(f"{key.removesuffix('.path')}.url")):

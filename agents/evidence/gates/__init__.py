@@ -1,4 +1,4 @@
-"""The gates, for what is certainly wrong. Each reads a `Verification`, and returns its findings."""
+"""The gates find what is certainly wrong with a change. Each reads a `Verification` and returns a verdict."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ from agents.evidence.verification import Verification
 
 Gate = Callable[[Verification], Verdict]
 
-# These are asked while the proof holds, and a fault of theirs ends it.
+# These run only while the proof holds, and a fault from one of them invalidates it.
 PROOF_GATES: tuple[Gate, ...] = (assertions, reach)
 
 # In order: a gate sees the findings of those before it.

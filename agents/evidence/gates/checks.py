@@ -18,44 +18,50 @@ if TYPE_CHECKING:
     from agents.environments import Suite
 
 
-def start_checks(v: Verification) -> None:
+def start_checks(verification: Verification) -> None:
     """Start the checks in the background, so that they run beside the proof's short runs."""
-    environment = v.environment
+    environment = verification.environment
     if not environment.sandbox.problem:
-        tree = environment.discovery.with_baseline_runner(v.change.tree)
-        for check in environment.checks(list(v.change.files)):
+        tree = environment.discovery.with_baseline_runner(verification.change.tree)
+        for check in environment.checks(list(verification.change.files)):
             environment.look_ahead.start(tree, check)
 
 
-def checks(v: Verification) -> Verdict:
-    verdict = Verdict.of(fault("silenced", text) for text in _ways_around_the_check(v))
-    if not v.environment.sandbox.problem:
-        tree = v.environment.discovery.with_baseline_runner(v.change.tree)
-        for check in v.environment.checks(list(v.change.files)):
-            verdict += _run(v, check, tree)
+def checks(verification: Verification) -> Verdict:
+    """Gate: run the lint, type and build checks, and report any that the patch breaks or silences."""
+    verdict = Verdict.of(fault("silenced", text) for text in _ways_around_the_check(verification))
+    if not verification.environment.sandbox.problem:
+        tree = verification.environment.discovery.with_baseline_runner(verification.change.tree)
+        for check in verification.environment.checks(list(verification.change.files)):
+            verdict += _run(verification, check, tree)
     return verdict
 
 
-def _ways_around_the_check(v: Verification) -> list[str]:
-    change, source = v.change, v.reproducer
+def _ways_around_the_check(verification: Verification) -> list[str]:
+    """For a CI fix, a sentence for each way in which the patch silences the check or undoes an upgrade."""
+    change, source = verification.change, verification.reproducer
     if not isinstance(source, FailingCheck):
         return []
     command = "\n".join(filter(None, [source.command, source.original]))
     found = silenced_checks(change.repository, change.base, change.tree, command)
     if source.upgrade_base:
-        found += undone_upgrades(change.repository, source.upgrade_base, v.environment.baseline, change.tree)
+        found += undone_upgrades(
+            change.repository, source.upgrade_base, verification.environment.baseline, change.tree
+        )
     return found
 
 
-def _run(v: Verification, check: Suite, tree: str) -> Verdict:
+def _run(verification: Verification, check: Suite, tree: str) -> Verdict:
+    """Run one check on `tree` and, if it fails, on the baseline, to tell whether the patch broke it."""
     command = check.from_root
-    v.progress(f"Running `{command}`")
-    after = v.environment.results.observe_suite(tree, check)
+    verification.progress(f"Running `{command}`")
+    after = verification.environment.results.observe_suite(tree, check)
     if succeeded(after):
         return Verdict(checks=(CheckResult(command=command, status="passed"),))
-    base = on_baseline(v.environment, check)
+    base = on_baseline(verification.environment, check)
     if blocker(base) or base.limit or base.exit_code in NOT_FOUND:
-        finding = (note if check.discovered else gap)("check", f"The check `{command}` could not run here.")
+        text = f"The check `{command}` could not run here."
+        finding = note("check", text) if check.discovered else gap("check", text)
         return Verdict(
             (finding,), (CheckResult(command=command, status="could_not_run", output=clip(base.output)),)
         )

@@ -13,36 +13,49 @@ from agents.evidence.verification import Verification
 MAX_FILES = 3
 
 
-def not_run(v: Verification) -> Verdict:
-    return Verdict.of([*_cannot_run(v), *_never_collected(v)])
+def not_run(verification: Verification) -> Verdict:
+    """Gate: warn of tests that cannot run on either tree, and of new tests that no suite collects."""
+    return Verdict.of([*_cannot_run(verification), *_never_collected(verification)])
 
 
-def _cannot_run(v: Verification) -> Iterator[GateFinding]:
-    """Tests that do not load, or lack a fixture, on either tree. Those near the change are named first."""
-    errors = {name for name, case in v.table.base_cases.items() if case.status == "error"}
-    stuck = [case for case in v.after_cases.values() if case.status == "error" and case.id in errors]
+def _cannot_run(verification: Verification) -> Iterator[GateFinding]:
+    """Yield one warning for the tests that have errors, such as a failed import, on both trees.
+
+    Those related to the change are named first.
+    """
+    errors = {name for name, case in verification.table.base_cases.items() if case.status == "error"}
+    stuck = [
+        case for case in verification.after_cases.values() if case.status == "error" and case.id in errors
+    ]
     if not stuck:
         return
-    related = related_tests(v.change.repository, v.change.tree, list(v.change.files))
+    related = related_tests(
+        verification.change.repository, verification.change.tree, list(verification.change.files)
+    )
     stuck.sort(key=lambda case: not is_among(case, related))
     names = [case.id for case in stuck]
     text = f"These tests cannot run here, with or without the change: {name_some(names)}."
     if reason := stuck[0].message.strip():
         text += f" The first stops with: {reason.splitlines()[-1][:200]}"
-    yield _warning(stuck[0].file or next(iter(v.change.files), ""), 1, text, names)
+    yield _warning(stuck[0].file or next(iter(verification.change.files), ""), 1, text, names)
 
 
-def _never_collected(v: Verification) -> Iterator[GateFinding]:
-    """Files with new tests from which no suite takes any. Each is run by itself, to say whether it fails."""
-    if not v.runs or any(run.after.cases is None or run.files or run.cut_short for run in v.runs):
+def _never_collected(verification: Verification) -> Iterator[GateFinding]:
+    """Yield a warning for each file with new tests that the repository's test command does not run.
+
+    Each is run by itself, to say whether it fails.
+    """
+    if not verification.runs or any(
+        run.after.cases is None or run.files or run.cut_short for run in verification.runs
+    ):
         return
-    cases = list(v.after_cases.values())
+    cases = list(verification.after_cases.values())
     if any(case.status == "error" and not case.file for case in cases):
         return  # It may be this very file that does not load.
-    edits = v.change.edits
+    edits = verification.change.edits
     ran = {case.file for case in cases}
-    if v.reproducer.command:  # The proof has run these files, and says so if the suite does not.
-        ran.update(v.reproducer.first_paths)
+    if verification.reproducer.command:  # The proof has run these files, and says so if the suite does not.
+        ran.update(verification.reproducer.first_paths)
     unnamed = (owner(edits.new_tests, case.id, None) for case in cases if not case.file)
     ran |= {test.path for test in unnamed if test}
     first_tests: dict[str, Test] = {}
@@ -51,15 +64,18 @@ def _never_collected(v: Verification) -> Iterator[GateFinding]:
             first_tests.setdefault(test.path, test)
     for path, test in list(first_tests.items())[:MAX_FILES]:
         text = f"The repository's test command does not run the tests in {path}."
-        suite = next((run.suite for run in v.runs if paths_in_suite(run.suite, [path])), None)
-        if suite and v.environment.discovery.can_narrow(v.change.tree, suite, [path]):
-            result = v.environment.run_suite(v.change.tree, suite, files=[path])
-            if failing := [name for name in with_status(result, *FAILING) if name not in v.after_cases]:
+        suite = next((run.suite for run in verification.runs if paths_in_suite(run.suite, [path])), None)
+        if suite and verification.environment.discovery.can_narrow(verification.change.tree, suite, [path]):
+            result = verification.environment.run_suite(verification.change.tree, suite, files=[path])
+            if failing := [
+                name for name in with_status(result, *FAILING) if name not in verification.after_cases
+            ]:
                 text += f" When the file is run by itself, these fail: {name_some(failing)}."
         yield _warning(path, test.line, text, [test.name])
 
 
 def _warning(path: str, line: int, text: str, tests: list[str]) -> GateFinding:
+    """Make a warning, at this place, that tests did not run."""
     return GateFinding(
         kind="not-run", severity="warning", path=path, line=line, text=text, tests=tuple(tests)
     )

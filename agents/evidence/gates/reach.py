@@ -10,43 +10,60 @@ from agents.evidence.verification import Verification
 from agents.project.paths import FileKind, kind_of
 
 
-def new_coverage(v: Verification) -> Verdict:
-    """For a change that only adds tests, a note of the lines that they reach for the first time."""
-    reached = newly_reached(v) if v.change.only_tests and not v.verdict.gaps else None
+def new_coverage(verification: Verification) -> Verdict:
+    """Gate: for a change that only adds tests, note the lines that they reach for the first time."""
+    reached = (
+        newly_reached(verification)
+        if verification.change.only_tests and not verification.verdict.gaps
+        else None
+    )
     return Verdict.of([note("reach", reached)] if reached else [])
 
 
-def reach(v: Verification) -> Verdict:
-    assert v.proof
-    change = v.change
-    if (isinstance(v.reproducer, FailingCheck) and not v.proof.cases) or v.executed:
+def reach(verification: Verification) -> Verdict:
+    """Gate: a fault if the proving test executes none of the changed code.
+
+    It does not apply if the change may act without being executed, as data or a constant does.
+    """
+    assert verification.proof
+    change = verification.change
+    if (
+        isinstance(verification.reproducer, FailingCheck) and not verification.proof.cases
+    ) or verification.executed:
         return Verdict()
     data = [
         f for f in change.other_files if kind_of(f.path) != FileKind.DOCS and f.path not in change.test_paths
     ]
     if data or not change.code_files or any(map(_may_act_unseen, change.code_files)):
         return Verdict()
-    if not v.probes:
+    if not verification.probes:
         if all(file.hunks or file.old_text == file.new_text for file in change.code_files):
             return Verdict()
         objection = "The code differs only in comments or layout, so the test depends on its text."
-    elif _passes_without_changed_code(v):
+    elif _passes_without_changed_code(verification):
         objection = "The test executes none of the changed code, so it does not show that the code works."
     else:
         return Verdict.of([note("reach", "Which of the changed lines the test executes could not be seen.")])
     return Verdict.of([fault("reach", objection)])
 
 
-def _passes_without_changed_code(v: Verification) -> bool:
-    """A test that clears the environment leaves no trace. It does notice code that aborts."""
-    assert v.proof
-    result = v.run_proof(aborting(v.change.repository, v.change.tree, v.probes))
+def _passes_without_changed_code(verification: Verification) -> bool:
+    """True if the proof's tests still pass when every changed statement is made to abort.
+
+    A test that clears the environment leaves no trace, but it does notice code that aborts.
+    """
+    assert verification.proof
+    result = verification.run_proof(
+        aborting(verification.change.repository, verification.change.tree, verification.probes)
+    )
     passed = set(with_status(result, "passed"))
-    return succeeded(result) and (not v.proof.cases or any(case.id in passed for case in v.proof.cases))
+    return succeeded(result) and (
+        not verification.proof.cases or any(case.id in passed for case in verification.proof.cases)
+    )
 
 
 def _may_act_unseen(file: FileChange) -> bool:
-    """Whether something changed that acts without a function's running: a constant, a type, a signature."""
+    """True if the file has a change that no trace can see, such as a constant, a type or a signature."""
     if any(not each.function for each in file.gone if not probes_before(file.path, each) or each.is_function):
         return True
     documents = any(each.is_docstring for each in file.added)

@@ -1,4 +1,4 @@
-"""No test that passed now fails, or no longer runs."""
+"""Checks that no test which passed on the baseline now fails, or no longer runs."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 MAX_QUOTED = 300
 
 
-def regression(v: Verification) -> Verdict:
-    comparisons = [compare(v.table, run) for run in v.runs]
+def regression(verification: Verification) -> Verdict:
+    """Gate: compare each suite with the baseline, and report broken and vanished tests, with the counts."""
+    comparisons = [compare(verification.table, run) for run in verification.runs]
     added = {name for each in comparisons for name in each.added}
     failing = {name: why for each in comparisons for name, why in each.broken.items()}
     findings = []
@@ -27,69 +28,91 @@ def regression(v: Verification) -> Verdict:
         findings.append(fault("broken", f"With the patch, these fail: {name_some(broken)}.", broken))
     if new := [name for name in failing if name in added]:
         findings.append(fault("broken", f"These new tests fail: {name_some(new)}.", new))
-    vanished = [case.id for each in comparisons for case in each.vanished if not _is_accounted_for(v, case)]
+    vanished = [
+        case.id for each in comparisons for case in each.vanished if not _is_accounted_for(verification, case)
+    ]
     if vanished:
-        findings.append(_vanished(v, vanished, may_be_meant=not failing))
+        findings.append(_vanished(verification, vanished, may_be_meant=not failing))
     for each in comparisons:
         if each.shows_nothing:
             text = f"`{each.run.after.command}` fails with and without the change, and names no tests."
             findings.append(_with_error(text, each.run.after))
-    record = _record(v, comparisons, added, failing, vanished) if comparisons else None
-    is_refused = findings or v.verdict.faults or v.verdict.gaps
+    record = _record(verification, comparisons, added, failing, vanished) if comparisons else None
+    is_refused = findings or verification.verdict.faults or verification.verdict.gaps
     if not is_refused and not (record and (record.passed or record.by_exit_code)):
-        findings += _without_passing_tests(v)
+        findings += _without_passing_tests(verification)
     return Verdict(tuple(findings), regression=record)
 
 
-def _is_accounted_for(v: Verification, case: CaseResult) -> bool:
+def _is_accounted_for(verification: Verification, case: CaseResult) -> bool:
     """Whether a test that is no longer reported runs under another id, or is listed as an edit."""
-    edits = v.change.edits
-    if case.id in v.after_cases:
+    edits = verification.change.edits
+    if case.id in verification.after_cases:
         return False
     passed = [
         each
-        for each in v.after_cases.values()
-        if each.status == "passed" and each.id not in v.table.base_cases
+        for each in verification.after_cases.values()
+        if each.status == "passed" and each.id not in verification.table.base_cases
     ]
     if test := owner(edits.old_tests, case.id, case.file):
         successor = edits.successors.get(test)
         is_listed = any(edit.test is test for edit in edits)
         return is_listed or any(successor and successor.likeness(each.id) for each in passed)
-    # Its id is made from data, or from its file's name. As many must have come as have gone.
+    # Its id is generated from data or from its file's name, and so can change. Compare counts instead.
     gone = [
         each
-        for each in v.table.base_cases.values()
-        if each.status == "passed" and each.id not in v.after_cases
+        for each in verification.table.base_cases.values()
+        if each.status == "passed" and each.id not in verification.after_cases
     ]
-    follows = v.change.test_paths or v.change.renames or any(not f.new_file for f in v.change.code_files)
-    return bool(follows) and sum(not v.table.is_new_test(each) for each in passed) >= len(gone)
+    follows = (
+        verification.change.test_paths
+        or verification.change.renames
+        or any(not f.new_file for f in verification.change.code_files)
+    )
+    return bool(follows) and sum(not verification.table.is_new_test(each) for each in passed) >= len(gone)
 
 
-def _vanished(v: Verification, vanished: list[str], may_be_meant: bool) -> GateFinding:
-    """A fault. If the change edits tests or their runner, it is a weakening that a writer can accept."""
+def _vanished(verification: Verification, vanished: list[str], may_be_meant: bool) -> GateFinding:
+    """The fault for tests that passed on the baseline and are now skipped or missing.
+
+    If it may be meant and the change edits tests or their runner, it is a weakening that a writer can accept.
+    """
     text = f"These tests passed on the baseline and are now skipped or missing: {name_some(vanished)}."
-    edited = [*v.change.test_paths, *filter(v.environment.discovery.is_runner_config, v.change.files)]
+    edited = [
+        *verification.change.test_paths,
+        *filter(verification.environment.discovery.is_runner_config, verification.change.files),
+    ]
     if not (edited and may_be_meant):
         return fault("vanished", text, vanished)
-    case = v.table.base_cases[vanished[0]]
-    test = owner(v.change.edits.new_tests, case.id, case.file)
-    path, line = (test.path, test.line) if test else (case.file if case.file in edited else edited[0], 1)
+    case = verification.table.base_cases[vanished[0]]
+    test = owner(verification.change.edits.new_tests, case.id, case.file)
+    path = case.file if case.file in edited else edited[0]
+    line = 1
+    if test:
+        path, line = test.path, test.line
     return fault("weakened", text, vanished).model_copy(update={"path": path or "", "line": line})
 
 
-def _without_passing_tests(v: Verification) -> list[GateFinding]:
-    """A run of zero tests proves nothing, unless the repository has none that a patch could break."""
-    statuses = [{case.status for case in cases.values()} for cases in (v.table.base_cases, v.after_cases)]
-    suite_works = "passed" in statuses[1] and "skipped" not in statuses[0]
-    if v.proven and (
-        suite_works or not any(map(v.change.is_test, v.change.repository.entries(v.change.base)))
+def _without_passing_tests(verification: Verification) -> list[GateFinding]:
+    """The findings for when no existing test passed: a gap, with any setup problem that explains it.
+
+    For a proven patch it is only a note, if the repository has no test that the patch could break.
+    """
+    statuses_before = {case.status for case in verification.table.base_cases.values()}
+    statuses_after = {case.status for case in verification.after_cases.values()}
+    suite_works = "passed" in statuses_after and "skipped" not in statuses_before
+    if verification.proven and (
+        suite_works
+        or not any(
+            map(verification.change.is_test, verification.change.repository.entries(verification.change.base))
+        )
     ):
         return [note("not-run", "No test passed on the baseline, so there was none for the patch to break.")]
-    findings = setup_findings(v.environment.problems(list(v.change.files)))
+    findings = setup_findings(verification.environment.problems(list(verification.change.files)))
     if not Verdict.of(findings).gaps:
         text = "None of the existing tests ran and passed, so they show nothing."
-        failed = v.runs and v.table.after.exit_code
-        findings.append(_with_error(text, v.table.after) if failed else gap("not-run", text))
+        failed = verification.runs and verification.table.after.exit_code
+        findings.append(_with_error(text, verification.table.after) if failed else gap("not-run", text))
     return findings
 
 
@@ -103,21 +126,26 @@ def _with_error(text: str, result: Result) -> GateFinding:
 
 
 def _record(
-    v: Verification,
+    verification: Verification,
     comparisons: list[SuiteComparison],
     added: set[str],
     failing: dict[str, str],
     vanished: list[str],
 ) -> Regression:
+    """Build the stored counts and names of existing tests that passed, broke, vanished or are flaky."""
     flaky = [name for each in comparisons for name in each.flaky]
-    successors = set(v.change.edits.successors.values())
-    renamed = {n for n in added if owner(v.change.edits.new_tests, n, v.after_cases[n].file) in successors}
+    successors = set(verification.change.edits.successors.values())
+    renamed = {
+        n
+        for n in added
+        if owner(verification.change.edits.new_tests, n, verification.after_cases[n].file) in successors
+    }
     uncounted = {*(added - renamed), *failing, *flaky}
-    statuses = {name: case.status for name, case in v.after_cases.items() if name not in uncounted}
+    statuses = {name: case.status for name, case in verification.after_cases.items() if name not in uncounted}
     old = Counter(statuses.values())
     return Regression(
-        commands=list(dict.fromkeys(run.after.command for run in v.runs)),
-        related_only=any(run.files for run in v.runs),
+        commands=list(dict.fromkeys(run.after.command for run in verification.runs)),
+        related_only=any(run.files for run in verification.runs),
         by_exit_code=any(each.run.after.cases is None and not each.shows_nothing for each in comparisons),
         passed=old["passed"],
         skipped=old["skipped"],

@@ -39,71 +39,88 @@ _SURROUNDINGS = re.compile(
 _NAMES_TESTS = re.compile(rf"(?i:(?<![a-z])(?:{_RUNNER}|test(?:s|ing)?)(?![a-z]))|[a-z]Tests?\b")
 
 
-def soundness(v: Verification) -> Verdict:
+def soundness(verification: Verification) -> Verdict:
+    """Gate: faults for syntax errors, undefined or removed names, and code that detects being tested."""
     sentences: list[str] = []
     for find in (_syntax_errors, _undefined_names, _removed_names_in_use, _questions_about_tests):
-        sentences += islice(find(v), MAX_FAULTS)
+        sentences += islice(find(verification), MAX_FAULTS)
     return Verdict.of(fault("soundness", text) for text in sentences)
 
 
-def _syntax_errors(v: Verification) -> Iterator[str]:
-    """A grammar rejects some valid code, so the toolchain decides for a file that it reads."""
-    with_tests = {test.path for test in v.change.edits.old_tests}
-    files = [*v.change.product_files, *(file for file in v.change.test_files if file.path in with_tests)]
+def _syntax_errors(verification: Verification) -> Iterator[str]:
+    """Yield a sentence for each changed file that no longer parses.
+
+    A grammar rejects some valid code, so the toolchain decides for a file that it reads.
+    """
+    with_tests = {test.path for test in verification.change.edits.old_tests}
+    files = [
+        *verification.change.product_files,
+        *(file for file in verification.change.test_files if file.path in with_tests),
+    ]
     for file in files:
-        if not file.new_file or (file.language and file.path in v.change.foreign_paths):
+        if not file.new_file or (file.language and file.path in verification.change.foreign_paths):
             continue
         error = new_syntax_error(file.path, file.old_text if file.old_file else None, file.new_text)
-        if error and not (file.language and _is_left_to_the_toolchain(v, file.path)):
+        if error and not (file.language and _is_left_to_the_toolchain(verification, file.path)):
             yield f"{file.path} no longer parses, at {error}."
 
 
-def _undefined_names(v: Verification) -> Iterator[str]:
-    for file in v.change.own_code_files:
-        for name, line in undefined_names(v.change, file):
+def _undefined_names(verification: Verification) -> Iterator[str]:
+    """Yield a sentence for each name that the changed code uses and nothing defines."""
+    for file in verification.change.own_code_files:
+        for name, line in undefined_names(verification.change, file):
             if parses(file.path, file.new_text):  # Or else the grammar may have missed its definition.
                 yield f"`{name}` is not defined, at {file.path}:{line}."
 
 
-def _removed_names_in_use(v: Verification) -> Iterator[str]:
-    """A name that a generated or vendored file loses counts too, since the project's code may use it."""
-    for file in v.change.code_files:
+def _removed_names_in_use(verification: Verification) -> Iterator[str]:
+    """Yield a sentence for each declaration that the change removes and other code still uses.
+
+    A name that a generated or vendored file loses counts too, since the project's code may use it.
+    """
+    for file in verification.change.code_files:
         for declaration in removed_declarations(file):
-            for path, line in dangling_uses(v.change, file, declaration):
-                if not (file.new.language.testing.compiled and _is_left_to_the_toolchain(v, path)):
+            for path, line in dangling_uses(verification.change, file, declaration):
+                if not (file.new.language.testing.compiled and _is_left_to_the_toolchain(verification, path)):
                     yield f"`{declaration.name}` is gone from {file.path}, and {path}:{line} still uses it."
                 break
 
 
-def _is_left_to_the_toolchain(v: Verification, path: str) -> bool:
+def _is_left_to_the_toolchain(verification: Verification, path: str) -> bool:
     """True if the suites or a check accept this file, or if a failed install kept them from saying.
 
     A failed install already refuses the change, and is the one thing to fix first.
     """
-    if not v.runs and any(each.kind == "set-up" for each in (*v.verdict.faults, *v.verdict.gaps)):
-        return not v.environment.sandbox.problem
-    return v.is_built(path) or _passes_a_check(v, path)
+    if not verification.runs and any(
+        each.kind == "set-up" for each in (*verification.verdict.faults, *verification.verdict.gaps)
+    ):
+        return not verification.environment.sandbox.problem
+    return verification.is_built(path) or _passes_a_check(verification, path)
 
 
-def _passes_a_check(v: Verification, path: str) -> bool:
-    """True if a check passes with the file, and fails once the file is spoiled."""
-    environment = v.environment
-    tree = environment.discovery.with_baseline_runner(v.change.tree)
-    spoiled = v.change.repository.tree_with(tree, {path: NONSENSE})
+def _passes_a_check(verification: Verification, path: str) -> bool:
+    """True if some check reads the file and accepts it: it passes, and fails once the file is corrupted."""
+    environment = verification.environment
+    tree = environment.discovery.with_baseline_runner(verification.change.tree)
+    spoiled = verification.change.repository.tree_with(tree, {path: NONSENSE})
     return any(
         succeeded(environment.run_suite(tree, check)) and not succeeded(environment.run_suite(spoiled, check))
         for check in environment.checks([path])
     )
 
 
-def _questions_about_tests(v: Verification) -> Iterator[str]:
-    for file in v.change.own_code_files:
+def _questions_about_tests(verification: Verification) -> Iterator[str]:
+    """Yield a sentence for each product file that starts to check whether it is running under test."""
+    for file in verification.change.own_code_files:
         if (asking := _asking(file.fresh)) and not _asking(file.old.statements, alone=True):
             yield f"The code asks whether it is under test, at {file.path}:{asking.line}."
 
 
 def _asking(statements: list[Statement], alone: bool = False) -> Statement | None:
-    """The statement that asks. Unless `alone`, it may look at one place for a word that is at another."""
+    """The first statement that checks whether the code is running under test, or None.
+
+    Unless `alone`, one statement may read the environment and another in its function name the runner.
+    """
     statements = [each for each in statements if not (each.is_docstring or is_inline_test(each))]
     for statement in statements:
         words = " ".join(statement.words)
@@ -117,5 +134,6 @@ def _asking(statements: list[Statement], alone: bool = False) -> Statement | Non
 
 
 def _names_tests(statement: Statement) -> bool:
+    """True if a one-word string or an upper-case name in the statement refers to tests or a runner."""
     words = [spelling(token) for token in tokens_of([statement]) if is_string(token) or token.text.isupper()]
     return any(_NAMES_TESTS.search(word) for word in words if " " not in word)

@@ -27,10 +27,10 @@ WARNINGS: dict[str, Finder] = {
 }
 
 
-def find_warnings(v: Verification) -> list[PatchWarning]:
-    """Changed expectations come first."""
-    return v.verdict.warnings + [
+def find_warnings(verification: Verification) -> list[PatchWarning]:
+    """Collect the gates' warnings, and then up to `MAX_OF_A_KIND` from each finder in `WARNINGS`."""
+    return verification.verdict.warnings + [
         PatchWarning(kind=kind, path=path, line=line, text=text)
         for kind, find in WARNINGS.items()
-        for path, line, text in islice(find(v), MAX_OF_A_KIND)
+        for path, line, text in islice(find(verification), MAX_OF_A_KIND)
     ]

@@ -29,8 +29,9 @@ _NODE_MODULES = re.compile(
 )
 
 
-def swallowed_errors(v: Verification) -> Found:
-    for file in v.change.own_code_files:
+def swallowed_errors(verification: Verification) -> Found:
+    """Warn of each added handler that catches every error and does nothing with it."""
+    for file in verification.change.own_code_files:
         for statement in file.fresh:
             for handler in filter(lambda node: _CATCHES_ALL.match(node.text), statement.node.children):
                 body = [each for each in statement.children if handler.start <= each.start < handler.end]
@@ -38,24 +39,34 @@ def swallowed_errors(v: Verification) -> Found:
                     yield file.path, handler.line, "Every error is caught here, and dropped."
 
 
-def suppressions(v: Verification) -> Found:
-    """Only in Remend's own patch, and where a check ran that it could hide a fault from."""
-    for file in shipped_files(v) if v.verdict.checks and isinstance(v.reproducer, Reproducer) else ():
+def suppressions(verification: Verification) -> Found:
+    """Warn of each file that gains a comment which suppresses a linter or a type checker.
+
+    This is only for Remend's own patch, and only if a check ran from which it could hide a fault.
+    """
+    if not (verification.verdict.checks and isinstance(verification.reproducer, Reproducer)):
+        return
+    for file in shipped_files(verification):
         if line := first_new_suppression(decode(file.old_text), decode(file.new_text)):
             yield file.path, line, "A linter or a type checker is told to skip this code."
 
 
-def undeclared_imports(v: Verification) -> Found:
-    """A compiled language finds these itself."""
-    for file in v.change.own_code_files:
-        for statement in file.fresh if not file.new.language.testing.compiled else ():
+def undeclared_imports(verification: Verification) -> Found:
+    """Warn of each added import of a package that no manifest declares.
+
+    Compiled languages are skipped, since their compilers find these.
+    """
+    for file in verification.change.own_code_files:
+        if file.new.language.testing.compiled:
+            continue
+        for statement in file.fresh:
             for package in _packages(file, statement):
-                if not _is_optional(statement) and not _is_available(v, package):
+                if not _is_optional(statement) and not _is_available(verification, package):
                     yield file.path, statement.line, f"`{package}` is imported, and no manifest declares it."
 
 
 def _packages(file: FileChange, statement: Statement) -> Iterator[str]:
-    """The packages that it imports, other than the language's own."""
+    """Yield the third-party or project packages that a Python or JavaScript statement imports."""
     words = statement.words
     if file.new.language.shape.indented:
         if statement.is_import and words[1] != "." and words[1] not in sys.stdlib_module_names:
@@ -69,23 +80,29 @@ def _packages(file: FileChange, statement: Statement) -> Iterator[str]:
 
 
 def _is_optional(statement: Statement) -> bool:
+    """True if the import is inside a `try` or an `if TYPE_CHECKING`."""
     return any({"try", "TYPE_CHECKING"}.intersection(each.words) for each in statement.ancestors())
 
 
-def _is_available(v: Verification, package: str) -> bool:
-    """The repository's own, declared, or already in use."""
-    paths = v.change.repository.entries(v.change.tree)
+def _is_available(verification: Verification, package: str) -> bool:
+    """True if the package is the repository's own, is in a manifest, or was already imported.
+
+    If the change edits any manifest, the package is taken to be declared.
+    """
+    paths = verification.change.repository.entries(verification.change.tree)
     if any(package in (*path.split("/"), posixpath.basename(path).partition(".")[0]) for path in paths):
         return True
     manifests = list(filter(is_manifest, paths))
     declared = (
-        b"\n".join(map(v.change.text, manifests[:MAX_MANIFESTS]))
+        b"\n".join(map(verification.change.text, manifests[:MAX_MANIFESTS]))
         .decode(errors="replace")
         .lower()
         .replace("_", "-")
     )
-    if package.lower().replace("_", "-") in declared or any(path in v.change.files for path in manifests):
+    if package.lower().replace("_", "-") in declared or any(
+        path in verification.change.files for path in manifests
+    ):
         return True
     spellings = [f"import {package}", f"from {package}", f'"{package}', f"'{package}"]
-    users = v.change.files_with(spellings, v.change.base)
-    return any(not v.change.is_test(path) and bool(language_for(path)) for path in users)
+    users = verification.change.files_with(spellings, verification.change.base)
+    return any(not verification.change.is_test(path) and bool(language_for(path)) for path in users)

@@ -18,63 +18,98 @@ _STUB = re.compile(r"(?:\.\.\.|pass)$|(?:raise|throw new) (?:NotImplemented|Unsu
 _DESCRIBES = ("__repr__", "GoString", "inspect")
 
 
-def untested_functions(v: Verification) -> Found:
-    """A changed function in which no test meets a changed line. Only a trace that works can show that."""
+def untested_functions(verification: Verification) -> Found:
+    """Warn of each changed function in which no test executes a changed line.
+
+    This may run the related tests with trace probes. Nothing is reported unless tracing works.
+    """
+    if not verification.executed or verification.verdict.faults:
+        return
     functions: dict[tuple[str, Statement], set[TraceProbe]] = {}
-    for file, statement in v.change.behaviour if v.executed and not v.verdict.faults else ():
-        if file in v.change.own_code_files and statement in file.fresh and _needs_a_test(statement):
+    for file, statement in verification.change.behaviour:
+        if (
+            file in verification.change.own_code_files
+            and statement in file.fresh
+            and _needs_a_test(statement)
+        ):
             functions.setdefault((file.path, statement.definition), set()).update(
                 probes_before(file.path, statement)
             )
-    unmet = {place: probes for place, probes in functions.items() if probes and not probes & v.executed}
-    if not unmet or sum(run.after.seconds for run in v.runs) > MAX_SECONDS or not v.runs:
+    unmet = {
+        place: probes for place, probes in functions.items() if probes and not probes & verification.executed
+    }
+    if (
+        not unmet
+        or sum(run.after.seconds for run in verification.runs) > MAX_SECONDS
+        or not verification.runs
+    ):
         return
-    v.progress("Seeing which of the changed code the other tests execute")
-    related = related_tests(v.change.repository, v.change.tree, [path for path, _ in unmet])
-    executed = met(
-        v.probes, v.run_suites(recording(v.change.repository, v.change.tree, v.probes), related).trace
+    verification.progress("Seeing which of the changed code the other tests execute")
+    related = related_tests(
+        verification.change.repository, verification.change.tree, [path for path, _ in unmet]
     )
-    for (path, function), probes in unmet.items() if executed else ():
+    traced = verification.run_suites(
+        recording(verification.change.repository, verification.change.tree, verification.probes), related
+    )
+    executed = met(verification.probes, traced.trace)
+    if not executed:
+        return
+    for (path, function), probes in unmet.items():
         if not probes & executed:
             where = f" in `{function.name}`" if function.name else " here"
             yield path, min(probe.node.line for probe in probes), f"No test executes the changed code{where}."
 
 
-def unused_definitions(v: Verification) -> Found:
-    """A new definition that nothing uses, or that only tests use in a change that touches no old code."""
-    for file in shipped_files(v):
-        for declaration in new_declarations(v, file):
+def unused_definitions(verification: Verification) -> Found:
+    """Warn of each new definition that nothing uses, or only tests use while no old code changes."""
+    for file in shipped_files(verification):
+        for declaration in new_declarations(verification, file):
             name = declaration.name or ""
-            users = users_of(v.change, file, name)
-            if not all(path != file.path and v.change.is_test(path) for path in users):
+            users = users_of(verification.change, file, name)
+            if not all(path != file.path and verification.change.is_test(path) for path in users):
                 continue
-            if users and not mends_old_code(v) and not is_new_feature(v, declaration):
+            if (
+                users
+                and not changes_existing_code(verification)
+                and not is_new_feature(verification, declaration)
+            ):
                 yield file.path, declaration.line, f"Only tests use `{name}`."
-            elif not users and not _may_be_used_unnamed(v, file, declaration):
+            elif not users and not _may_be_used_unnamed(verification, file, declaration):
                 yield file.path, declaration.line, f"Nothing uses `{name}`."
 
 
-def is_new_feature(v: Verification, declaration: Statement) -> bool:
-    """True if someone's own change adds a member or a documented name, which is for the project's users."""
-    return isinstance(v.reproducer, FoundTests) and (_is_member(declaration) or _is_documented(declaration))
+def is_new_feature(verification: Verification, declaration: Statement) -> bool:
+    """True if a human author's change adds this as a member or a documented name, meant for users."""
+    return isinstance(verification.reproducer, FoundTests) and (
+        _is_member(declaration) or _is_documented(declaration)
+    )
 
 
-def new_declarations(v: Verification, file: FileChange) -> list[Statement]:
-    """What the change declares for the first time, outside any function."""
-    old = {word for each in v.change.code_files for statement in each.removed for word in statement.words}
+def new_declarations(verification: Verification, file: FileChange) -> list[Statement]:
+    """The declarations outside any function whose names the change introduces in this file."""
+    old = {
+        word
+        for each in verification.change.code_files
+        for statement in each.removed
+        for word in statement.words
+    }
     found = []
     for statement in file.fresh:
         name = statement.name or ""
-        is_new = name not in file.old.words and name not in old and name not in v.change.renames.values()
+        is_new = (
+            name not in file.old.words
+            and name not in old
+            and name not in verification.change.renames.values()
+        )
         is_declaration = name.isidentifier() and not (statement.function or statement.is_import)
         if is_new and is_declaration and not name.startswith("__") and name != "main":
             found.append(statement)
     return found[:MAX_NAMES]
 
 
-def mends_old_code(v: Verification) -> bool:
-    """Whether the change touches a function or a declaration that was there."""
-    for file in v.change.code_files:
+def changes_existing_code(verification: Verification) -> bool:
+    """True if the change edits or removes a function or a declaration that already existed."""
+    for file in verification.change.code_files:
         added = set(file.added)
         if any(each.definition not in added for each in file.fresh):
             return True
@@ -93,25 +128,27 @@ def _needs_a_test(statement: Statement) -> bool:
     return not is_stub and function.name not in _DESCRIBES
 
 
-def _may_be_used_unnamed(v: Verification, file: FileChange, declaration: Statement) -> bool:
+def _may_be_used_unnamed(verification: Verification, file: FileChange, declaration: Statement) -> bool:
     """True if a framework, a tool or the project's users may use it, with no mention in the repository.
 
     That holds for a setting, a method, a decorated definition, and a public one in someone's own change.
     """
     probes = {probe for each in declaration.walk() for probe in probes_before(file.path, each)}
-    if probes & v.executed or not declaration.children or b"@" in declaration.head:
+    if probes & verification.executed or not declaration.children or b"@" in declaration.head:
         return True
     if _is_member(declaration):
         return not re.search(rb"\bprivate ", declaration.head)
-    return isinstance(v.reproducer, FoundTests) and is_public(file.new, declaration)
+    return isinstance(verification.reproducer, FoundTests) and is_public(file.new, declaration)
 
 
 def _is_member(declaration: Statement) -> bool:
+    """True if the declaration is inside a class or another declaration, or is a Go method."""
     has_receiver = declaration.node.child("receiver") is not None
     return has_receiver or any(each.name for each in declaration.ancestors())
 
 
 def _is_documented(declaration: Statement) -> bool:
+    """True if the declaration has a docstring, or a comment just before it."""
     before = declaration.node.source.text[: declaration.start].rstrip().rpartition(b"\n")[2].strip()
     has_comment = before.startswith((b"//", b"# ")) or before.endswith(b"*/")
     return has_comment or any(each.is_docstring for each in declaration.children[:1])

@@ -12,6 +12,6 @@ Found = Iterator[tuple[str, int, str]]
 Finder = Callable[[Verification], Found]
 
 
-def shipped_files(v: Verification) -> list[FileChange]:
+def shipped_files(verification: Verification) -> list[FileChange]:
     """The project's own changed code, less its documentation, examples and benchmarks."""
-    return [file for file in v.change.own_code_files if kind_of(file.path) != FileKind.DOCS]
+    return [file for file in verification.change.own_code_files if kind_of(file.path) != FileKind.DOCS]

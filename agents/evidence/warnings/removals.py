@@ -21,63 +21,77 @@ _DECIDES = re.compile(r"if|unless|match|switch|try|and|or|&&|\|\||\?.*")
 _PRIVATE = rb"static |private |[#_]"
 
 
-def removed_guards(v: Verification) -> Found:
-    """A check that refused bad input, in a function that is still there."""
-    added = sum(_is_guard(each) for file in v.change.code_files for each in file.fresh)
-    for file in v.change.own_code_files if _may_be_unintended(v) else ():
+def removed_guards(verification: Verification) -> Found:
+    """Warn, once for each file, of a check for bad input that a remaining function has lost."""
+    if not _may_be_unintended(verification):
+        return
+    added = sum(_is_guard(each) for file in verification.change.code_files for each in file.fresh)
+    for file in verification.change.own_code_files:
         kept = {each.name: each for each in file.product if each.name and not each.function}
         deciding = {each.definition.name for each in file.fresh if any(map(_DECIDES.fullmatch, each.words))}
-        guards = [
-            each
-            for each in file.gone
-            if (name := each.definition.name) in kept
-            and (_is_guard(each) or (_returns_nothing(each) and name not in deciding))
-        ]
+        guards = []
+        for statement in file.gone:
+            name = statement.definition.name
+            if name in kept and (
+                _is_guard(statement) or (_returns_nothing(statement) and name not in deciding)
+            ):
+                guards.append(statement)
         moved = _calling_new_functions(file)
         for guard in [each for each in guards[added:] if each.definition.name not in moved][:1]:
             name = guard.definition.name or ""
             yield file.path, kept[name].line, f"`{name}` no longer has its check: `{excerpt([guard], 1)}`"
 
 
-def removed_definitions(v: Verification) -> Found:
-    """One warning for each file. It leaves out what was deprecated, or what the change's docs mention."""
-    for file in shipped_files(v) if _may_be_unintended(v) else ():
+def removed_definitions(verification: Verification) -> Found:
+    """Warn, once for each file, of the public definitions that the change removes.
+
+    It leaves out what was deprecated, or what the change's docs mention.
+    """
+    if not _may_be_unintended(verification):
+        return
+    for file in shipped_files(verification):
         removed = removed_declarations(file) if "/internal/" not in f"/{file.path}" else []
         names = [
             f"`{each.name}`"
             for each in removed
-            if each.parent not in removed and is_public(file.old, each) and not _is_accounted_for(v, each)
+            if each.parent not in removed
+            and is_public(file.old, each)
+            and not _is_accounted_for(verification, each)
         ]
         if names:
             verb, them = ("is", "it") if len(names) == 1 else ("are", "them")
             yield file.path, 1, f"{name_some(names, 3)} {verb} removed, and other code may use {them}."
 
 
-def _may_be_unintended(v: Verification) -> bool:
-    """True for Remend's own patch, and beside anyone's proven fix. A clean-up removes things on purpose."""
-    return v.proven or not isinstance(v.reproducer, FoundTests)
+def _may_be_unintended(verification: Verification) -> bool:
+    """True if removals deserve a warning: in Remend's own patch, or in anyone's proven fix.
+
+    Any other change may be a clean-up, which removes things on purpose.
+    """
+    return verification.proven or not isinstance(verification.reproducer, FoundTests)
 
 
 def _calling_new_functions(file: FileChange) -> set[str | None]:
-    """The names of the functions that now call a new one with a check, to which theirs may have moved."""
+    """The names of the functions that now call a new one with a guard, to which theirs may have moved."""
     checking = {each.definition.name for each in file.added if _is_guard(each) or _returns_nothing(each)}
     new = checking - file.old.words
     return {each.definition.name for each in file.fresh if each.function and new.intersection(each.words)}
 
 
-def _is_accounted_for(v: Verification, declaration: Statement) -> bool:
-    """True if it was deprecated or renamed, or if the change still has its name, in code or in prose."""
-    if declaration.name in v.change.renames or re.search(rb"(?i)deprecat", declaration.text):
+def _is_accounted_for(verification: Verification, declaration: Statement) -> bool:
+    """True if a removed declaration was deprecated or renamed, or a changed file keeps its name."""
+    if declaration.name in verification.change.renames or re.search(rb"(?i)deprecat", declaration.text):
         return True
     name = re.compile(rf"\b{declaration.name}\b".encode())
-    for file in v.change.product_files:
-        mentions = [len(name.findall(text)) for text in (file.old_text, file.new_text)]
-        if mentions[1] >= max(mentions[0], 1):
+    for file in verification.change.product_files:
+        before, after = len(name.findall(file.old_text)), len(name.findall(file.new_text))
+        if after >= max(before, 1):
             return True
     return False
 
 
 def _is_guard(statement: Statement) -> bool:
+    """True if the statement rejects bad input: an assertion, or a conditional raise or error return."""
     words = " ".join(statement.words)
     if statement.words[:1] == ["if"]:  # Without braces, what it guards is part of it.
         return any(
@@ -90,12 +104,16 @@ def _is_guard(statement: Statement) -> bool:
 
 
 def _returns_nothing(statement: Statement) -> bool:
-    """An early return is as often the bug itself, so it counts only where no new condition stands."""
+    """True for a conditional `return` of nothing, null, zero or false.
+
+    Such an early return is as often the bug itself, so it counts as a guard only if no condition is added.
+    """
     is_conditional = any(each and each.words[:1] == ["if"] for each in (statement, statement.parent))
     return is_conditional and bool(_NOTHING.search(" ".join(statement.words)))
 
 
 def is_public(code: ParsedCode, declaration: Statement) -> bool:
+    """True if other modules can use the declaration, by its language's rules on visibility and exports."""
     if pattern := code.language.testing.public:
         return bool(re.match(pattern, declaration.head))
     if re.match(_PRIVATE, declaration.head) or not declaration.children:

@@ -25,24 +25,27 @@ _TERM = re.compile(r"[-_.:@#$<\\/]*[^\W\d_][\w.+/:-]*[>=]?")
 
 @dataclass(frozen=True)
 class _Tests:
-    """What the change's tests say."""
+    """The statements and literal values of the change's tests."""
 
     statements: list[Statement]
     values: set[str]
 
     def pass_to(self, function: Statement, literal: Node) -> bool:
-        """True if one statement names both the function and the value."""
+        """True if one statement of the tests names both the function and the literal's value."""
         wanted = {function.name, value(literal)}
         return any(wanted <= set(map(value, each.tokens)) for each in self.statements)
 
 
-def special_cases(v: Verification) -> Found:
-    statements = [statement for test in v.proving_tests for statement in test.statements]
-    if v.proven and not statements:  # a program that is a test as a whole
-        statements = [statement for file in v.change.test_files for statement in file.fresh]
-    rows = {each.strip('"') for row in v.change.edits.gained if row.is_row for each in row.values}
+def special_cases(verification: Verification) -> Found:
+    """Warn of each added statement that singles out a literal value from the change's tests."""
+    statements = [statement for test in verification.proving_tests for statement in test.statements]
+    if verification.proven and not statements:  # a program that is a test as a whole
+        statements = [statement for file in verification.change.test_files for statement in file.fresh]
+    rows = {each.strip('"') for row in verification.change.edits.gained if row.is_row for each in row.values}
     tests = _Tests(statements, rows | {value(token) for token in tokens_of(statements) if is_literal(token)})
-    for file in v.change.own_code_files if tests.values else ():
+    if not tests.values:
+        return
+    for file in verification.change.own_code_files:
         constants = _new_constants(file)
         for statement in file.fresh:
             tokens = [constants.get(token.text, token) for token in statement.tokens]
@@ -55,13 +58,13 @@ def special_cases(v: Verification) -> Found:
 
 
 def _new_constants(file: FileChange) -> dict[bytes, Node]:
-    """By name, the literals that the change gives a name to."""
+    """Map each name that the change assigns a literal to, to that literal."""
     endings = (each.tokens[-3:] for each in file.fresh if len(each.tokens) >= 3)
     return {name.text: last for name, sign, last in endings if sign.text == b"=" and is_literal(last)}
 
 
 def _compared_input(statement: Statement, tokens: list[Node], tests: _Tests) -> Node | None:
-    """A test's value that a condition or a `case` looks for."""
+    """The literal in a condition or a `case` that looks like a test's own input, or None."""
     words = statement.words
     is_arm = "case" in words or bool(re.search("case|arm|label|when", statement.node.kind))
     if not (is_arm or any(map(_COMPARES.fullmatch, words))):
@@ -76,7 +79,11 @@ def _compared_input(statement: Statement, tokens: list[Node], tests: _Tests) -> 
             if not (is_arm or _is_compared_with_a_variable(words, at)):
                 continue
             is_input = tests.pass_to(statement.definition, token)
-            if (is_answered or is_input) if len(value(token)) > 1 else (answers and is_input):
+            is_one_digit = (
+                len(value(token)) <= 1
+            )  # These are often shared by chance, so they need both signs.
+            is_special = (bool(answers) and is_input) if is_one_digit else (is_answered or is_input)
+            if is_special:
                 return token
         elif _is_sample(token) or (is_answered and tests.pass_to(statement.definition, token)):
             return token
@@ -106,7 +113,7 @@ def _compared_list(statement: Statement, tests: _Tests) -> Node | None:
 
 
 def _table_key(statement: Statement, tests: _Tests) -> Node | None:
-    """The first key of a table that holds nothing but the tests' inputs and their results."""
+    """The first key of a lookup table that holds nothing but the tests' inputs and results, or None."""
     literals = [token for token in statement.tokens if is_literal(token)]
     if len(literals) < 2 or any(value(token) not in tests.values for token in literals):
         return None
@@ -119,7 +126,7 @@ def _table_key(statement: Statement, tests: _Tests) -> Node | None:
 
 
 def _constant_results(statement: Statement) -> Iterator[Node]:
-    """The literals that a statement, or one that it holds, returns or assigns."""
+    """Yield the literals that a statement, or one nested in it, returns or assigns."""
     for each in statement.walk():
         if len(each.tokens) == 1 and is_literal(each.tokens[0]):
             yield each.tokens[0]
@@ -129,7 +136,10 @@ def _constant_results(statement: Statement) -> Iterator[Node]:
 
 
 def _is_compared_with_a_variable(words: list[str], at: int) -> bool:
-    """False for a length, a field or a remainder, each of which stands for many inputs."""
+    """True if the word at index `at` is compared for equality with a plain variable.
+
+    It is false for a length, a field or a remainder, each of which stands for many inputs.
+    """
     if at >= 2 and _EQUALITY.fullmatch(words[at - 1]):
         return words[at - 2].isidentifier() and not re.fullmatch(
             r"[.%&/]|->|len", "".join(words[at - 3 : at - 2])
@@ -138,18 +148,22 @@ def _is_compared_with_a_variable(words: list[str], at: int) -> bool:
 
 
 def _extends_a_list(file: FileChange, statement: Statement) -> bool:
-    """True if it only adds one more to several statements of its form, such as the arms of a `switch`."""
+    """True if the statement joins several old ones of the same form, such as the arms of a `switch`."""
     added = set(file.added)
     siblings = statement.parent.children if statement.parent else []
     return sum(each not in added and _form(each) == _form(statement) for each in siblings) > 1
 
 
 def _form(statement: Statement) -> list[str]:
+    """The statement's tokens with every literal blanked out."""
     return ["" if is_literal(token) else spelling(token) for token in statement.tokens]
 
 
 def _is_particular(literal: Node) -> bool:
-    """Not a separator, a keyword or a round number, which honest code and its test often share."""
+    """True if a literal is distinctive: not a separator, a keyword or a round number.
+
+    Honest code and its tests often share those.
+    """
     text = value(literal)
     if is_string(literal):
         return len(text) > 1 and bool(re.search(r"[^\W_]" if len(text) > 2 else r"\d", text))

@@ -1,4 +1,4 @@
-"""The warning that the faulty code stands a second time, unchanged."""
+"""The warning that a copy of the faulty code remains unchanged elsewhere."""
 
 from collections.abc import Iterator
 
@@ -15,10 +15,13 @@ MIN_WORDS = 3
 MIN_LIKENESS = 0.9
 
 
-def unchanged_twins(v: Verification) -> Found:
-    added = [each for file in v.change.code_files for each in file.added]
+def unchanged_twins(verification: Verification) -> Found:
+    """Warn of each unchanged function that is a near copy of one that the proven patch fixes."""
+    if not verification.proven:
+        return
+    added = [each for file in verification.change.code_files for each in file.added]
     changed = {holder for each in added for holder in (each, *each.ancestors())}
-    functions = [(file, old) for file in v.change.own_code_files if v.proven for old in _old_functions(file)]
+    functions = [(file, old) for file in verification.change.own_code_files for old in _old_functions(file)]
     for file, old in functions[:MAX_FUNCTIONS]:
         body = _body(old)
         names = {spelling(token) for token in tokens_of(old.walk()) if "identifier" in token.kind}
@@ -26,7 +29,7 @@ def unchanged_twins(v: Verification) -> Found:
         if not rarest or len(body) < MIN_WORDS or _copies(file.new, body) >= _copies(file.old, body):
             continue
         faulty = [each.shape for each in file.gone if each.definition is old and each is not old]
-        for path, other in _functions_near(v, file, [old.name or rarest, rarest]):
+        for path, other in _functions_near(verification, file, [old.name or rarest, rarest]):
             is_changed = other in changed or (path == file.path and _heads(other) == _heads(old))
             if not is_changed and _is_twin(other, body, faulty):
                 name = f"`{other.name}`" if other.name else "This"
@@ -34,17 +37,18 @@ def unchanged_twins(v: Verification) -> Found:
 
 
 def _heads(function: Statement) -> list[list[str]]:
-    """Its own head and those around it, which identify it in either version of its file."""
+    """The shapes of a function's signature and of those around it, which identify it in either version."""
     return [each.shape for each in (function, *function.ancestors())]
 
 
 def _copies(code: ParsedCode, body: list[str]) -> int:
-    """How many functions have this body. If a change leaves as many, it edited only a head."""
+    """How many functions in the code have exactly this body."""
     word = max(body, key=lambda word: word.isidentifier() and len(word)).encode()
     return sum(word in each.node.text and _body(each) == body for each in _outside_functions(code.top))
 
 
 def _is_twin(other: Statement, body: list[str], faulty: list[list[str]]) -> bool:
+    """True if the function's body is nearly the same as `body`, and has all the `faulty` statements."""
     # Most are told apart by their text alone, which is far quicker than reading their statements.
     text = decode(other.node.text)
     absent = sum(word not in text for word in body if word.isidentifier())
@@ -56,7 +60,7 @@ def _is_twin(other: Statement, body: list[str], faulty: list[list[str]]) -> bool
 
 
 def _old_functions(file: FileChange) -> list[Statement]:
-    """The changed functions, as they were."""
+    """The old versions of the functions that the change edits in this file."""
     heads = [each.definition.shape for each in file.fresh if each.function]
     edited = [each for each in file.old.statements if not each.function and each.shape in heads]
     kept = {_label(each) for each in file.added} - {None}
@@ -68,21 +72,29 @@ def _old_functions(file: FileChange) -> list[Statement]:
 
 
 def _label(statement: Statement) -> str | None:
-    """Its name, or else its first word. A bare block has neither."""
+    """A statement's name, or else its first word. None for a bare block."""
     return statement.name or next(iter(statement.words), None)
 
 
-def _functions_near(v: Verification, file: FileChange, words: list[str]) -> Iterator[tuple[str, Statement]]:
+def _functions_near(
+    verification: Verification, file: FileChange, words: list[str]
+) -> Iterator[tuple[str, Statement]]:
+    """Yield the path and each non-test declaration of this file, and of a few that contain the words."""
     found: dict[str, ParsedCode] = {file.path: file.new}
     for word in dict.fromkeys(words):
-        found |= {path: code for path, code in v.change.code_with(word, file, most=6) if path not in found}
+        found |= {
+            path: code
+            for path, code in verification.change.code_with(word, file, most=6)
+            if path not in found
+        }
     for path, code in found.items():
-        tests = set(code.top if v.change.is_test(path) else inline_tests(code))
+        tests = set(code.top if verification.change.is_test(path) else inline_tests(code))
         tops = [top for top in code.top if top not in tests]
         yield from ((path, each) for each in _outside_functions(tops))
 
 
 def _outside_functions(statements: list[Statement]) -> Iterator[Statement]:
+    """Yield the statements, at any depth, that are not inside a function's body."""
     for each in statements:
         if not each.function:
             yield each
