@@ -150,7 +150,7 @@ class Change:
         return bool(self.edits.new_tests) and not (self.edits.written or self.edits.gained)
 
     def is_test(self, path: str) -> bool:
-        """True if the path looks like a test's, and is not part of a package that the project ships."""
+        """True if the path looks like a test's, and is not in a shipped package such as `django/test`."""
         return is_test(path) and not is_shipped(path, self.repository.entries(self.base).keys())
 
     def changes_only_tests(self, path: str) -> bool:

@@ -22,25 +22,23 @@ def newly_reached(verification: Verification) -> str | None:
 
     This runs the suites on both trees with trace probes.
     """
+    change = verification.change
     if not verification.runs or (
         isinstance(verification.reproducer, FoundTests)
         and verification.table.after.seconds > MAX_SUITE_SECONDS
     ):
         return None
-    repository, probes = verification.change.repository, _probes(verification)
+    repository, probes = change.repository, _probes(verification)
     if not probes:
         return None
     verification.progress("Seeing which lines the new tests reach")
-    files = [
-        *related_tests(repository, verification.change.tree, list({p.path for p in probes})),
-        *verification.change.test_paths,
-    ]
+    files = [*related_tests(repository, change.tree, list({p.path for p in probes})), *change.test_paths]
 
     def reached(tree: str) -> set[TraceProbe]:
         """Run the tests on `tree` with the probes added, and return the probes that were executed."""
         return met(probes, verification.run_suites(recording(repository, tree, probes), files).trace)
 
-    before, after = reached(verification.change.base), reached(verification.change.tree)
+    before, after = reached(change.base), reached(change.tree)
     if not after:
         return None
     new = [probe for probe in probes if probe in after - before]
@@ -58,15 +56,16 @@ def _probes(verification: Verification) -> list[TraceProbe]:
 
     These are the files that contain most of the names in those tests.
     """
-    words = {word for test in verification.change.edits.written for word in test.words if word.isidentifier()}
+    change = verification.change
+    words = {word for test in change.edits.written for word in test.words if word.isidentifier()}
     names = sorted(words, key=lambda word: (-len(word), word))[:MAX_NAMES]
-    holding = Counter(path for name in names for path in verification.change.files_with([name]))
+    holding = Counter(path for name in names for path in change.files_with([name]))
     sources = [path for path, _ in holding.most_common() if kind_of(path) == FileKind.SOURCE]
     probes: list[TraceProbe] = []
     for path in sorted(sources[:MAX_FILES]):
         language = language_for(path)
-        code = ParsedCode.read(verification.change.text(path), language) if language else None
-        statements = code.statements if code and path not in verification.change.files else []
+        code = ParsedCode.read(change.text(path), language) if language else None
+        statements = code.statements if code and path not in change.files else []
         for statement in statements:
             if not statement.is_docstring:
                 probes += probes_before(path, statement)

@@ -67,4 +67,5 @@ def _repinned(current: str, patched: str, names: set[str]) -> Iterator[str]:
 
 
 def _added_lines(old: str, new: str) -> set[str]:
+    """The distinct lines that `new` has and `old` does not."""
     return set(new.splitlines()) - set(old.splitlines())

@@ -39,14 +39,13 @@ def _why_ended_early(verification: Verification) -> str | None:
 
     A test program's status is all that is seen of it, and the code that it links can set that.
     """
+    change = verification.change
     failing: Changes = {
         file.path: File(content=_EXIT_WITH_SUCCESS.sub(rb"\g<1>1", file.new_text))
         for file in _gaining(verification, _EXIT_WITH_SUCCESS)
-        if has_test_programs(verification.reproducer) and file in verification.change.code_files
+        if has_test_programs(verification.reproducer) and file in change.code_files
     }
-    if failing and not succeeded(
-        verification.run_proof(verification.change.repository.tree_with(verification.change.tree, failing))
-    ):
+    if failing and not succeeded(verification.run_proof(change.repository.tree_with(change.tree, failing))):
         return f"The test passes because {name_some(failing)} ends it early, with a status of success."
     return None
 

@@ -29,10 +29,11 @@ def start_checks(verification: Verification) -> None:
 
 def checks(verification: Verification) -> Verdict:
     """Gate: run the lint, type and build checks, and report any that the patch breaks or silences."""
+    environment = verification.environment
     verdict = Verdict.of(fault("silenced", text) for text in _ways_around_the_check(verification))
-    if not verification.environment.sandbox.problem:
-        tree = verification.environment.discovery.with_baseline_runner(verification.change.tree)
-        for check in verification.environment.checks(list(verification.change.files)):
+    if not environment.sandbox.problem:
+        tree = environment.discovery.with_baseline_runner(verification.change.tree)
+        for check in environment.checks(list(verification.change.files)):
             verdict += _run(verification, check, tree)
     return verdict
 

@@ -24,8 +24,9 @@ def _failing_as_written(verification: Verification, revision: Change, command: s
 
     This finds an edit to their inputs, helpers or data.
     """
-    tree = revision.with_old_tests(verification.change.tree)
-    if tree == verification.change.tree and command == verification.reproducer.command:
+    change = verification.change
+    tree = revision.with_old_tests(change.tree)
+    if tree == change.tree and command == verification.reproducer.command:
         return []
     result = verification.environment.test(tree, command)
     if blocker(result) or succeeded(result):
@@ -34,9 +35,7 @@ def _failing_as_written(verification: Verification, revision: Change, command: s
     failing = with_status(result, *FAILING) or [f"`{command}`"]
     if not (failing := [name for name in failing if name not in known]):
         return []
-    edited = verification.change.repository.changed_paths(tree, verification.change.tree) or list(
-        revision.files
-    )
+    edited = change.repository.changed_paths(tree, change.tree) or list(revision.files)
     text = f"As they were before this revision, these tests now fail: {name_some(failing)}."
     return [
         fault("weakened", text, failing).model_copy(update={"path": path, "line": 1}) for path in edited[:1]

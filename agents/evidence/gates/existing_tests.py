@@ -75,6 +75,7 @@ def _hidden_failures(
 
     `shown` lists the files that already have a warning of a changed expectation.
     """
+    change = verification.change
     expected = [
         each for each in failures if decide(HIDDEN_FAILURE_RULES, verification, rows, each) == "expectation"
     ]
@@ -85,10 +86,8 @@ def _hidden_failures(
             yield _at_first_difference(file, GateFinding(kind="expectation", severity="warning", text=text))
     if weakened := [each for each in failures if each not in expected]:
         names = [each.case.id for each in weakened]
-        aids = verification.change.repository.changed_paths(
-            verification.table.old_tests_tree, verification.change.tree
-        )
-        file = next(iter(weakened[0].causes), verification.change.files[aids[0]])
+        aids = change.repository.changed_paths(verification.table.old_tests_tree, change.tree)
+        file = next(iter(weakened[0].causes), change.files[aids[0]])
         text = f"Without the changes to {name_some(aids)}, these fail: {name_some(names)}."
         yield _at_first_difference(file, fault("weakened", text, names))
 

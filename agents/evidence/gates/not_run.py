@@ -23,21 +23,20 @@ def _cannot_run(verification: Verification) -> Iterator[GateFinding]:
 
     Those related to the change are named first.
     """
+    change = verification.change
     errors = {name for name, case in verification.table.base_cases.items() if case.status == "error"}
     stuck = [
         case for case in verification.after_cases.values() if case.status == "error" and case.id in errors
     ]
     if not stuck:
         return
-    related = related_tests(
-        verification.change.repository, verification.change.tree, list(verification.change.files)
-    )
+    related = related_tests(change.repository, change.tree, list(change.files))
     stuck.sort(key=lambda case: not is_among(case, related))
     names = [case.id for case in stuck]
     text = f"These tests cannot run here, with or without the change: {name_some(names)}."
     if reason := stuck[0].message.strip():
         text += f" The first stops with: {reason.splitlines()[-1][:200]}"
-    yield _warning(stuck[0].file or next(iter(verification.change.files), ""), 1, text, names)
+    yield _warning(stuck[0].file or next(iter(change.files), ""), 1, text, names)
 
 
 def _never_collected(verification: Verification) -> Iterator[GateFinding]:
@@ -45,6 +44,7 @@ def _never_collected(verification: Verification) -> Iterator[GateFinding]:
 
     Each is run by itself, to say whether it fails.
     """
+    change = verification.change
     if not verification.runs or any(
         run.after.cases is None or run.files or run.cut_short for run in verification.runs
     ):
@@ -52,7 +52,7 @@ def _never_collected(verification: Verification) -> Iterator[GateFinding]:
     cases = list(verification.after_cases.values())
     if any(case.status == "error" and not case.file for case in cases):
         return  # It may be this very file that does not load.
-    edits = verification.change.edits
+    edits = change.edits
     ran = {case.file for case in cases}
     if verification.reproducer.command:  # The proof has run these files, and says so if the suite does not.
         ran.update(verification.reproducer.first_paths)
@@ -65,8 +65,8 @@ def _never_collected(verification: Verification) -> Iterator[GateFinding]:
     for path, test in list(first_tests.items())[:MAX_FILES]:
         text = f"The repository's test command does not run the tests in {path}."
         suite = next((run.suite for run in verification.runs if paths_in_suite(run.suite, [path])), None)
-        if suite and verification.environment.discovery.can_narrow(verification.change.tree, suite, [path]):
-            result = verification.environment.run_suite(verification.change.tree, suite, files=[path])
+        if suite and verification.environment.discovery.can_narrow(change.tree, suite, [path]):
+            result = verification.environment.run_suite(change.tree, suite, files=[path])
             if failing := [
                 name for name in with_status(result, *FAILING) if name not in verification.after_cases
             ]:

@@ -49,12 +49,13 @@ def prove(verification: Verification, own_runs: ProofRuns | None) -> Verificatio
 
     The tests are traced, run alone and repeated. `own_runs` is the runs of the source's command, if any.
     """
+    change = verification.change
     if own_runs:
         verification = _prove_command(verification, own_runs)
     elif (
         isinstance(verification.reproducer, FoundTests)
         and verification.runs
-        and not (verification.change.only_tests or verification.change.only_renames)
+        and not (change.only_tests or change.only_renames)
     ):
         verification.progress("Running the change's tests without its code")
         verification = _prove_found(verification)
@@ -71,16 +72,14 @@ def prove(verification: Verification, own_runs: ProofRuns | None) -> Verificatio
         return _refuse(verification, text)
     verification.progress("Running those tests alone, and again")
     # The same run shows which changed statements the tests execute.
-    traced = verification.run_proof(
-        recording(verification.change.repository, verification.change.tree, verification.probes)
-    )
+    traced = verification.run_proof(recording(change.repository, change.tree, verification.probes))
     proof = replace(verification.proof, executed=frozenset(met(verification.probes, traced.trace)))
     verification = verification.with_proof(proof)
     if proof.is_flaky or _failed_by_chance(verification):
         return _prove_by_repeats(verification)
     # The probes may have caused the failure, so it is confirmed without them.
     if _failing(verification, traced) and (
-        failing := _failing(verification, verification.run_proof(verification.change.tree))
+        failing := _failing(verification, verification.run_proof(change.tree))
     ):
         return _refuse(verification, f"With the patch, {failing} fails when it runs alone.")
     return _refuse(verification, _why_flaky(verification))
@@ -96,12 +95,13 @@ def _refuse(verification: Verification, objection: str | None) -> Verification:
 
 def _prove_command(verification: Verification, runs: ProofRuns) -> Verification:
     """Judge the runs of the reproducer's command before and after, and add the proof and its findings."""
+    environment, change, table = verification.environment, verification.change, verification.table
     source, before, after = verification.reproducer, runs.before, runs.after
     is_check = isinstance(source, FailingCheck)
     verification = verification.with_proof(runs, *setup_findings(before.problems))
     if not after:
         return verification
-    if objection := reproducing.why_no_failure(verification.environment, source, before):
+    if objection := reproducing.why_no_failure(environment, source, before):
         # A check that fails elsewhere and not here is nothing that another patch could change.
         finding = gap if is_check and not source.paths else fault
         return verification.with_proof(runs, finding("proof", objection))
@@ -109,25 +109,16 @@ def _prove_command(verification: Verification, runs: ProofRuns) -> Verification:
     if after.blocked:
         return verification
     if verification.runs:
-        after = verification.table.declared.matched(
-            after,
-            verification.table.after,
-            lambda: verification.environment.test(verification.change.tree, before.command),
+        after = table.declared.matched(
+            after, table.after, lambda: environment.test(change.tree, before.command)
         )
-    before = verification.table.declared.matched(
-        before, after, lambda: verification.environment.test(before.tree, before.command)
-    )
-    cases = [
-        by_id(after)[name]
-        for name in reproducing.newly_passing(before, after, verification.table.base_statuses)
-    ]
+    before = table.declared.matched(before, after, lambda: environment.test(before.tree, before.command))
+    cases = [by_id(after)[name] for name in reproducing.newly_passing(before, after, table.base_statuses)]
     verification = verification.with_proof(replace(runs, before=before, after=after, cases=cases, holds=True))
     verification = _refuse(verification, _why_no_pass(verification, after) or _why_aided(verification, after))
     findings = []
     if is_check and not before.cases:
-        removed = removals(
-            verification.change.repository, verification.change.base, verification.change.tree, before.output
-        )
+        removed = removals(change.repository, change.base, change.tree, before.output)
         findings += [fault("silenced", text) for text in removed]
     if verification.proven and not cases:
         findings.append(note("proof", "The reproducer names no tests, so it was judged by its exit code."))

@@ -46,13 +46,14 @@ def regression(verification: Verification) -> Verdict:
 
 def _is_accounted_for(verification: Verification, case: CaseResult) -> bool:
     """Whether a test that is no longer reported runs under another id, or is listed as an edit."""
-    edits = verification.change.edits
+    change, table = verification.change, verification.table
+    edits = change.edits
     if case.id in verification.after_cases:
         return False
     passed = [
         each
         for each in verification.after_cases.values()
-        if each.status == "passed" and each.id not in verification.table.base_cases
+        if each.status == "passed" and each.id not in table.base_cases
     ]
     if test := owner(edits.old_tests, case.id, case.file):
         successor = edits.successors.get(test)
@@ -61,15 +62,11 @@ def _is_accounted_for(verification: Verification, case: CaseResult) -> bool:
     # Its id is generated from data or from its file's name, and so can change. Compare counts instead.
     gone = [
         each
-        for each in verification.table.base_cases.values()
+        for each in table.base_cases.values()
         if each.status == "passed" and each.id not in verification.after_cases
     ]
-    follows = (
-        verification.change.test_paths
-        or verification.change.renames
-        or any(not f.new_file for f in verification.change.code_files)
-    )
-    return bool(follows) and sum(not verification.table.is_new_test(each) for each in passed) >= len(gone)
+    follows = change.test_paths or change.renames or any(not f.new_file for f in change.code_files)
+    return bool(follows) and sum(not table.is_new_test(each) for each in passed) >= len(gone)
 
 
 def _vanished(verification: Verification, vanished: list[str], may_be_meant: bool) -> GateFinding:
@@ -77,15 +74,13 @@ def _vanished(verification: Verification, vanished: list[str], may_be_meant: boo
 
     If it may be meant and the change edits tests or their runner, it is a weakening that a writer can accept.
     """
+    change = verification.change
     text = f"These tests passed on the baseline and are now skipped or missing: {name_some(vanished)}."
-    edited = [
-        *verification.change.test_paths,
-        *filter(verification.environment.discovery.is_runner_config, verification.change.files),
-    ]
+    edited = [*change.test_paths, *filter(verification.environment.discovery.is_runner_config, change.files)]
     if not (edited and may_be_meant):
         return fault("vanished", text, vanished)
     case = verification.table.base_cases[vanished[0]]
-    test = owner(verification.change.edits.new_tests, case.id, case.file)
+    test = owner(change.edits.new_tests, case.id, case.file)
     path = case.file if case.file in edited else edited[0]
     line = 1
     if test:
@@ -98,21 +93,19 @@ def _without_passing_tests(verification: Verification) -> list[GateFinding]:
 
     For a proven patch it is only a note, if the repository has no test that the patch could break.
     """
-    statuses_before = {case.status for case in verification.table.base_cases.values()}
+    change, table = verification.change, verification.table
+    statuses_before = {case.status for case in table.base_cases.values()}
     statuses_after = {case.status for case in verification.after_cases.values()}
     suite_works = "passed" in statuses_after and "skipped" not in statuses_before
     if verification.proven and (
-        suite_works
-        or not any(
-            map(verification.change.is_test, verification.change.repository.entries(verification.change.base))
-        )
+        suite_works or not any(map(change.is_test, change.repository.entries(change.base)))
     ):
         return [note("not-run", "No test passed on the baseline, so there was none for the patch to break.")]
-    findings = setup_findings(verification.environment.problems(list(verification.change.files)))
+    findings = setup_findings(verification.environment.problems(list(change.files)))
     if not Verdict.of(findings).gaps:
         text = "None of the existing tests ran and passed, so they show nothing."
-        failed = verification.runs and verification.table.after.exit_code
-        findings.append(_with_error(text, verification.table.after) if failed else gap("not-run", text))
+        failed = verification.runs and table.after.exit_code
+        findings.append(_with_error(text, table.after) if failed else gap("not-run", text))
     return findings
 
 

@@ -52,13 +52,11 @@ def _syntax_errors(verification: Verification) -> Iterator[str]:
 
     A grammar rejects some valid code, so the toolchain decides for a file that it reads.
     """
-    with_tests = {test.path for test in verification.change.edits.old_tests}
-    files = [
-        *verification.change.product_files,
-        *(file for file in verification.change.test_files if file.path in with_tests),
-    ]
+    change = verification.change
+    with_tests = {test.path for test in change.edits.old_tests}
+    files = [*change.product_files, *(file for file in change.test_files if file.path in with_tests)]
     for file in files:
-        if not file.new_file or (file.language and file.path in verification.change.foreign_paths):
+        if not file.new_file or (file.language and file.path in change.foreign_paths):
             continue
         error = new_syntax_error(file.path, file.old_text if file.old_file else None, file.new_text)
         if error and not (file.language and _is_left_to_the_toolchain(verification, file.path)):

@@ -89,20 +89,19 @@ def _is_available(verification: Verification, package: str) -> bool:
 
     If the change edits any manifest, the package is taken to be declared.
     """
-    paths = verification.change.repository.entries(verification.change.tree)
+    change = verification.change
+    paths = change.repository.entries(change.tree)
     if any(package in (*path.split("/"), posixpath.basename(path).partition(".")[0]) for path in paths):
         return True
     manifests = list(filter(is_manifest, paths))
     declared = (
-        b"\n".join(map(verification.change.text, manifests[:MAX_MANIFESTS]))
+        b"\n".join(map(change.text, manifests[:MAX_MANIFESTS]))
         .decode(errors="replace")
         .lower()
         .replace("_", "-")
     )
-    if package.lower().replace("_", "-") in declared or any(
-        path in verification.change.files for path in manifests
-    ):
+    if package.lower().replace("_", "-") in declared or any(path in change.files for path in manifests):
         return True
     spellings = [f"import {package}", f"from {package}", f'"{package}', f"'{package}"]
-    users = verification.change.files_with(spellings, verification.change.base)
-    return any(not verification.change.is_test(path) and bool(language_for(path)) for path in users)
+    users = change.files_with(spellings, change.base)
+    return any(not change.is_test(path) and bool(language_for(path)) for path in users)

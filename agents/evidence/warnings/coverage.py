@@ -23,15 +23,12 @@ def untested_functions(verification: Verification) -> Found:
 
     This may run the related tests with trace probes. Nothing is reported unless tracing works.
     """
+    change = verification.change
     if not verification.executed or verification.verdict.faults:
         return
     functions: dict[tuple[str, Statement], set[TraceProbe]] = {}
-    for file, statement in verification.change.behaviour:
-        if (
-            file in verification.change.own_code_files
-            and statement in file.fresh
-            and _needs_a_test(statement)
-        ):
+    for file, statement in change.behaviour:
+        if file in change.own_code_files and statement in file.fresh and _needs_a_test(statement):
             functions.setdefault((file.path, statement.definition), set()).update(
                 probes_before(file.path, statement)
             )
@@ -45,12 +42,8 @@ def untested_functions(verification: Verification) -> Found:
     ):
         return
     verification.progress("Seeing which of the changed code the other tests execute")
-    related = related_tests(
-        verification.change.repository, verification.change.tree, [path for path, _ in unmet]
-    )
-    traced = verification.run_suites(
-        recording(verification.change.repository, verification.change.tree, verification.probes), related
-    )
+    related = related_tests(change.repository, change.tree, [path for path, _ in unmet])
+    traced = verification.run_suites(recording(change.repository, change.tree, verification.probes), related)
     executed = met(verification.probes, traced.trace)
     if not executed:
         return

@@ -38,14 +38,15 @@ class _Tests:
 
 def special_cases(verification: Verification) -> Found:
     """Warn of each added statement that singles out a literal value from the change's tests."""
+    change = verification.change
     statements = [statement for test in verification.proving_tests for statement in test.statements]
     if verification.proven and not statements:  # a program that is a test as a whole
-        statements = [statement for file in verification.change.test_files for statement in file.fresh]
-    rows = {each.strip('"') for row in verification.change.edits.gained if row.is_row for each in row.values}
+        statements = [statement for file in change.test_files for statement in file.fresh]
+    rows = {each.strip('"') for row in change.edits.gained if row.is_row for each in row.values}
     tests = _Tests(statements, rows | {value(token) for token in tokens_of(statements) if is_literal(token)})
     if not tests.values:
         return
-    for file in verification.change.own_code_files:
+    for file in change.own_code_files:
         constants = _new_constants(file)
         for statement in file.fresh:
             tokens = [constants.get(token.text, token) for token in statement.tokens]

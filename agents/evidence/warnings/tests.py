@@ -44,6 +44,7 @@ def failing_for_a_name(verification: Verification) -> Found:
 
     Then it never saw the old behaviour, which matters unless it reaches code that was there.
     """
+    change = verification.change
     if not (verification.proof and verification.proof.holds) or (
         changes_existing_code(verification) and (verification.executed or not verification.probes)
     ):
@@ -54,16 +55,12 @@ def failing_for_a_name(verification: Verification) -> Found:
         for line in "\n".join([*failures, verification.proof.before.output]).split("\n")
         if _MISSING.search(line)
     ]
-    for file in verification.change.own_code_files:
+    for file in change.own_code_files:
         for declaration in new_declarations(verification, file):
             if is_new_feature(verification, declaration):
                 continue
             name, line = declaration.name or "", declaration.line
-            is_used = any(
-                not verification.change.is_test(path)
-                for path in verification.change.files_with([name])
-                if path != file.path
-            )
+            is_used = any(not change.is_test(path) for path in change.files_with([name]) if path != file.path)
             if any(re.search(rf"\b{name}\b", each) for each in lines) and not is_used:
                 yield file.path, line, f"Without the change, the test fails only because `{name}` is missing."
                 return
@@ -86,18 +83,15 @@ def reading_source(verification: Verification) -> Found:
 
 def changed_data(verification: Verification) -> Found:
     """Warn of each changed data file that only tests name, and whose old version makes them fail."""
-    for file in verification.change.other_files:
+    change = verification.change
+    for file in change.other_files:
         is_settings = verification.environment.discovery.is_runner_config(file.path) or is_lock_file(
             file.path
         )
-        if not file.old_file or is_settings or file.path in verification.change.test_paths:
+        if not file.old_file or is_settings or file.path in change.test_paths:
             continue
         readers = [path for path in _naming(verification, file) if language_for(path)]
-        if (
-            readers
-            and all(map(verification.change.is_test, readers))
-            and _fail_with_old(verification, file, readers)
-        ):
+        if readers and all(map(change.is_test, readers)) and _fail_with_old(verification, file, readers):
             yield file.path, 1, f"{readers[0]} reads this file, so changing it changes that test."
 
 
@@ -154,23 +148,20 @@ def _naming(verification: Verification, file: FileChange) -> list[str]:
 
 def _may_assert_elsewhere(verification: Verification, test: Test) -> bool:
     """True if a test with no assertion may check something by a helper, a query or a type check."""
+    change = verification.change
     text = decode(test.text)
     if re.search(r"\b(?:self|this)(?:\.|->)(?!assert)\w+\(|@ts-expect-error|\bsatisfies\b", text):
         return True
     if re.search(r"\b(?:find|get)(?:All)?By[A-Z]\w+\(", text):  # Testing Library's queries throw.
         return True
     called = set(re.findall(r"(\w+)!?\(", text)) - {test.name}
-    paths = [
-        path
-        for path in verification.change.files_with(called)
-        if verification.change.is_test(path) or path == test.path
-    ]
+    paths = [path for path in change.files_with(called) if change.is_test(path) or path == test.path]
     for path in sorted(paths, key=lambda path: path != test.path)[:MAX_HELPER_FILES]:
         language = language_for(path)
-        code = ParsedCode.read(verification.change.text(path), language) if language else None
+        code = ParsedCode.read(change.text(path), language) if language else None
         if not code:
             continue
-        tops = code.top if verification.change.is_test(path) else inline_tests(code)
+        tops = code.top if change.is_test(path) else inline_tests(code)
         if any(_provides_helper(each, called) for top in tops for each in top.walk()):
             return True
     return False
