@@ -17,12 +17,17 @@ _BROKEN = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueE
 
 @dataclass
 class ArtifactReports:
+    """The test cases found in one CI artifact, and the reports in it that could not be read."""
+
     cases: list[JUnitCase] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # a sentence for each report that could not be read
 
 
 def read_artifact(path: Path, name: str = "The artifact") -> ArtifactReports:
-    """Every test case in the archive's JUnit files. Files of other kinds are passed over."""
+    """Read every test case from the JUnit files in a zip archive, ignoring other files.
+
+    Raises InputError, which calls the archive `name`, if it is broken or over a limit.
+    """
     try:
         _check_size(path, name)
         with zipfile.ZipFile(path) as archive:
@@ -43,6 +48,7 @@ def read_artifact(path: Path, name: str = "The artifact") -> ArtifactReports:
 
 
 def _check_size(path: Path, name: str) -> None:
+    """Raise InputError if the zip archive is too large or holds too many files."""
     if path.stat().st_size > MAX_ARCHIVE_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_ARCHIVE_BYTES:,} bytes.")
     # zipfile loads the whole directory whatever count the archive claims, so count its records first.
@@ -53,6 +59,7 @@ def _check_size(path: Path, name: str) -> None:
 
 
 def _read_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> list[JUnitCase]:
+    """Parse one file of a zip archive as JUnit XML. Raises InputError if it is unsafe to unpack."""
     name = repr(entry.filename[-200:])
     if entry.flag_bits & 1:
         raise InputError(f"{name} is encrypted.")

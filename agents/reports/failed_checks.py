@@ -15,6 +15,8 @@ _TITLE_FAULT = re.compile(r"\[(?:type|subject|scope|header)-[a-z-]+\]|found in p
 
 @dataclass(frozen=True)
 class FailedCheck:
+    """One failed CI check of a commit, with the triage of its log or report."""
+
     name: str
     triage: Triage
     telling: bool  # It has more detail than a line such as "The build failed".
@@ -23,11 +25,14 @@ class FailedCheck:
 
     @property
     def keys(self) -> set[str]:
-        """Identify each failure across commits. One with no test or file is identified by its check."""
+        """Hashes that identify the check's failures across commits.
+
+        If no failure names a test or a file, the one key is the hash of the check's name.
+        """
         return {_key(failure) for failure in located(self.triage)} or {_failure_hash(self.name)}
 
     def without(self, known: Collection[str]) -> "FailedCheck | None":
-        """This check with only its new failures, or None if it has none."""
+        """Return a copy without the failures whose keys are in `known`, or None if none is new."""
         if not self.keys.difference(known):
             return None
         failures = tuple(failure for failure in self.triage.failures if _key(failure) not in known)
@@ -36,19 +41,24 @@ class FailedCheck:
 
 @dataclass
 class FailedChecks:
+    """All the failed CI checks of one commit."""
+
     checks: list[FailedCheck]
     notes: list[str] = field(default_factory=list)  # What could not be read, and why.
 
     @property
     def names(self) -> list[str]:
+        """The names of the failed checks, in order, without duplicates."""
         return list(dict.fromkeys(check.name for check in self.checks))
 
     @property
     def keys(self) -> set[str]:
+        """Hashes that identify the failures of all the checks across commits."""
         return {key for check in self.checks for key in check.keys}
 
     @property
     def telling(self) -> bool:
+        """Whether any check gave more detail than a line such as "The build failed"."""
         return any(check.telling for check in self.checks)
 
     @property
@@ -62,15 +72,20 @@ class FailedChecks:
 
     @property
     def triage(self) -> Triage:
+        """One combined triage of the checks. Those with no details count only if none has details."""
         triages = [check.triage for check in self.checks if check.telling or not self.telling]
         # The first one's command is taken, and it has to be the one that runs the failing tests.
         return combine(sorted(triages, key=lambda triage: not any(each.test for each in triage.failures)))
 
     def without(self, known: Collection[str]) -> "FailedChecks":
+        """Return a copy without the failures whose keys are in `known`, or checks with no new failure."""
         return FailedChecks([new for check in self.checks if (new := check.without(known))], self.notes)
 
     def shared_with(self, other: "FailedChecks") -> set[str]:
-        """The keys of failures that `other` has too. A check with no details is compared as a whole."""
+        """Return the keys of the fixable failures in `other`, to discount from these checks.
+
+        If a check gave no details on either side, all failures here under that check's name count as shared.
+        """
         shared = set[str]()
         for theirs in other.checks:
             if theirs.triage.fixable:
@@ -81,16 +96,20 @@ class FailedChecks:
 
 
 def located(triage: Triage) -> list[Failure]:
+    """Return the triage's failures that name a test or a file."""
     return [failure for failure in triage.failures if failure.test or failure.path]
 
 
 def tells(triage: Triage) -> bool:
+    """Whether a triage is informative: it names an unfixable cause, a failed test or a file."""
     return bool(triage.kind or located(triage))
 
 
 def _key(failure: Failure) -> str:
+    """Return a hash that identifies a failure across commits: of its test id, or else of its signature."""
     return _failure_hash(failure.test.replace("\\", "/") if failure.test else failure.signature)
 
 
 def _failure_hash(text: str) -> str:
+    """Return the 12-character hash that serves as a failure's key."""
     return short_hash(text, 12)

@@ -11,6 +11,8 @@ ID_LENGTH = 6
 
 
 class Finding(BaseModel):
+    """One problem that a static analyser reported: its tool, rule, location and message."""
+
     model_config = ConfigDict(frozen=True)
 
     id: str = ""  # given by `assign_ids`
@@ -22,7 +24,10 @@ class Finding(BaseModel):
 
     @property
     def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.path and self.line else self.path or "(no file)"
+        """The location for display: `path:line`, the path alone, or "(no file)"."""
+        if not self.path:
+            return "(no file)"
+        return f"{self.path}:{self.line}" if self.line else self.path
 
 
 def assign_ids(findings: Iterable[Finding]) -> list[Finding]:

@@ -49,6 +49,7 @@ class _SonarIssue(JsonModel):
     resolution: str = ""
 
     def finding(self) -> Finding | None:
+        """Convert the SonarQube issue to a Finding, or return None if it is resolved or closed."""
         if self.resolution or self.status.upper() not in ("OPEN", "CONFIRMED", "REOPENED", "TO_REVIEW", ""):
             return None
         in_project = self.component != self.project and ":" in self.component
@@ -57,10 +58,14 @@ class _SonarIssue(JsonModel):
 
 
 class _SonarReport(JsonModel):
+    """A SonarQube response with a list of issues or of security hotspots."""
+
     issues: list[_SonarIssue] = Field(validation_alias=AliasChoices("issues", "hotspots"))
 
 
 class _CodeScanningAlert(JsonModel):
+    """An alert from GitHub's code-scanning API."""
+
     state: str = "open"
     tool: str | None = Field(None, validation_alias=AliasPath("tool", "name"))
     rule: str | None = Field(None, validation_alias=AliasPath("rule", "id"))
@@ -71,6 +76,7 @@ class _CodeScanningAlert(JsonModel):
     message: str | None = Field(None, validation_alias=AliasPath("most_recent_instance", "message", "text"))
 
     def finding(self) -> Finding | None:
+        """Convert the alert to a Finding, or return None if it is not open."""
         if self.state != "open":
             return None
         tool, rule, message = self.tool or "", self.rule or "", self.message or ""
@@ -78,21 +84,33 @@ class _CodeScanningAlert(JsonModel):
 
 
 class _CheckAnnotation(JsonModel):
+    """An annotation on a GitHub check run."""
+
     path: str
     start_line: int | None = None
     title: str = ""
     message: str = ""
 
     def finding(self, tool: str) -> Finding | None:
+        """Convert the annotation to a Finding, taking the rule from its title or message.
+
+        Returns None for an annotation on no file, such as a notice from the Actions runner.
+        """
         if self.path in ("", ".github"):  # where the runner puts its own notices
             return None
         coded = _RULE_CODE.search(self.title) or _RULE_CODE.match(self.message)
         named = _RULE_AT_END.search(self.title) or _RULE_AT_END.search(self.message[-100:])
-        rule = coded[0] if coded else named[1] if named else self.title
+        if coded:
+            rule = coded[0]
+        elif named:
+            rule = named[1]
+        else:
+            rule = self.title
         return Finding(tool=tool, rule=rule, path=self.path, line=self.start_line, message=self.message)
 
 
 def read_findings_file(path: Path, paths: Iterable[str] | None = None) -> list[Finding]:
+    """Read the open findings from an analyser's report file. Raises InputError if it is unreadable."""
     try:
         with path.open("rb") as file:
             return read_findings(file.read(MAX_REPORT_BYTES + 1), str(path), paths)
@@ -116,7 +134,7 @@ def read_findings(data: bytes, name: str = "The report", paths: Iterable[str] | 
     except RecursionError as error:
         raise InputError(f"{name} is nested too deeply.") from error
     with _well_formed(name):
-        return normalise_findings(_findings(report, name), paths)
+        return normalise_findings(_parse_report(report, name), paths)
 
 
 def from_annotations(
@@ -132,28 +150,40 @@ def from_annotations(
 def normalise_findings(
     findings: Iterable[Finding | None], paths: Iterable[str] | None = None
 ) -> list[Finding]:
-    """Findings from any source, with tidy paths, bounded text and ids."""
+    """Return findings sorted, with ids, one-line text and paths as in the repository's `paths`.
+
+    Each None is dropped.
+    """
     own = RepositoryPaths(paths or ())
-    return assign_ids(
-        Finding(
-            tool=_one_line(finding.tool, MAX_NAME) or "analyser",
-            rule=_one_line(finding.rule, MAX_NAME),
-            path=own.find(finding.path) or _encodable(tidy(finding.path)) if finding.path else None,
-            line=finding.line if finding.line and finding.line > 0 else None,
-            message=_one_line(finding.message, MAX_MESSAGE),
+    normalised = []
+    for finding in findings:
+        if finding is None:
+            continue
+        path = None
+        if finding.path:
+            path = own.find(finding.path) or _encodable(tidy(finding.path))
+        normalised.append(
+            Finding(
+                tool=_one_line(finding.tool, MAX_NAME) or "analyser",
+                rule=_one_line(finding.rule, MAX_NAME),
+                path=path,
+                line=finding.line if finding.line and finding.line > 0 else None,
+                message=_one_line(finding.message, MAX_MESSAGE),
+            )
         )
-        for finding in findings
-        if finding
-    )
+    return assign_ids(normalised)
 
 
 def select(findings: Sequence[Finding], selectors: Iterable[str]) -> list[Finding]:
-    """The findings that match any selector: an id, a rule, a file, a folder, a glob or `all`."""
+    """Return the findings that match any selector: an id, a rule, a file, a folder, a glob or `all`.
+
+    Raises InputError for a selector that matches nothing, other than `all`.
+    """
     chosen: set[str] = set()
     for selector in selectors:
         if not (word := selector.strip(" ,`'\"#").lower()):
             continue
-        named = {finding.id for finding in findings if _names(word, finding)}
+        named = {finding.id for finding in findings if _matches_selector(word, finding)}
         if not named and word != "all":
             raise InputError(f"No finding has the id, rule or path {selector[:MAX_NAME]!r}.")
         chosen |= named
@@ -161,6 +191,10 @@ def select(findings: Sequence[Finding], selectors: Iterable[str]) -> list[Findin
 
 
 def task_text(findings: Sequence[Finding]) -> str:
+    """Write the task that asks an agent to fix these findings, listed by file.
+
+    Raises InputError if there are none, or too many for one run.
+    """
     if not findings:
         raise InputError("There are no findings to fix.")
     if len(findings) > MAX_BATCH:
@@ -184,7 +218,11 @@ def task_text(findings: Sequence[Finding]) -> str:
     return "\n".join(lines)
 
 
-def _findings(report: Any, name: str) -> Iterable[Finding | None]:
+def _parse_report(report: Any, name: str) -> Iterable[Finding | None]:
+    """Detect the format of a decoded JSON report and return its findings, with None for closed ones.
+
+    Raises InputError for an unknown format, or an unfinished analysis that found nothing.
+    """
     if isinstance(report, dict) and "runs" in report:
         if str(report.get("version")).startswith("1."):
             raise InputError(f"{name} is SARIF 1, and only SARIF 2 is read.")
@@ -205,6 +243,7 @@ def _findings(report: Any, name: str) -> Iterable[Finding | None]:
 
 @contextmanager
 def _well_formed(name: str) -> Iterator[None]:
+    """Turn a pydantic ValidationError in the block into an InputError that says where `name` is bad."""
     try:
         yield
     except ValidationError as error:
@@ -215,7 +254,8 @@ def _well_formed(name: str) -> Iterator[None]:
         ) from error
 
 
-def _names(word: str, finding: Finding) -> bool:
+def _matches_selector(word: str, finding: Finding) -> bool:
+    """Whether a lower-case selector matches a finding by id, rule, location, file, folder, glob or `all`."""
     rule, path = finding.rule.lower(), (finding.path or "").lower()
     if word in ("all", finding.id, rule, re.split("[:/]", rule)[-1], finding.place.lower()):
         return True
@@ -233,4 +273,5 @@ def _encodable(text: str) -> str:
 
 
 def _one_line(text: str, limit: int) -> str:
+    """Collapse whitespace, cut the text to `limit` characters and make it valid for UTF-8."""
     return _encodable(" ".join(text.split())[:limit])

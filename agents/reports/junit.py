@@ -26,11 +26,13 @@ _STATUSES: dict[str, Status] = {"failure": "failed", "error": "error", "skipped"
 
 
 class NotJUnit(InputError):
-    """XML of another kind, such as a coverage report."""
+    """Raised for XML that is not a JUnit report, such as a coverage report."""
 
 
 @dataclass(frozen=True, slots=True)
 class JUnitCase:
+    """The result of one test case in a JUnit report."""
+
     classname: str
     name: str
     status: Status
@@ -42,15 +44,20 @@ class JUnitCase:
 
     @property
     def id(self) -> str:
+        """The test's id: `classname::name`, or the name alone if the class name adds nothing."""
         return f"{self.classname}::{self.name}" if self.classname not in ("", self.name) else self.name
 
     @property
     def failed(self) -> bool:
+        """Whether the test failed or had an error, and did not pass on a retry."""
         return self.status in ("failed", "error") and not self.flaky
 
 
 def read_junit(data: bytes, name: str = "The JUnit report") -> list[JUnitCase]:
-    """Every test case in order. An id can repeat, and a test that passed on a retry has not `failed`."""
+    """Parse a JUnit XML report into its test cases, in order. Raises InputError for a bad report.
+
+    An id can repeat. A failed attempt of a test that passed on a retry is marked `flaky`.
+    """
     if len(data) > MAX_REPORT_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_REPORT_BYTES:,} bytes.")
     try:
@@ -64,12 +71,18 @@ def read_junit(data: bytes, name: str = "The JUnit report") -> list[JUnitCase]:
 
 
 def _stream(data: bytes) -> IO[Any]:
-    """PowerShell saves a report as UTF-16 and leaves its declaration, which the parser ignores in text."""
+    """Wrap a report's bytes in a stream for the XML parser, decoding them first if they are UTF-16.
+
+    PowerShell saves a report as UTF-16 and keeps the old declaration, which the parser ignores in text.
+    """
     return io.StringIO(decode(data).lstrip()) if b"\0" in data[:4] else io.BytesIO(data.lstrip())
 
 
 def _cases(stream: IO[Any], name: str) -> Iterator[tuple[Element, JUnitCase]]:
-    """Each case, with its suite."""
+    """Parse JUnit XML and yield each test case with its suite's element.
+
+    A failure of the suite itself becomes a case. Raises NotJUnit if the root element is of another kind.
+    """
     parents: list[Element] = []
     for event, element in iterparse(stream, events=("start", "end")):
         if event == "start":
@@ -114,7 +127,17 @@ def _may_list_attempts(suite: Element, case: JUnitCase) -> bool:
     return is_class_or_package and not is_surefire and not _SOURCE_FILE.fullmatch(case.classname)
 
 
+def _result_element(testcase: Element) -> Element | None:
+    """Return a test case's `<failure>`, `<error>` or `<skipped>` child, in that order, or None."""
+    for tag in _STATUSES:
+        found = testcase.find(tag)
+        if found is not None:
+            return found
+    return None
+
+
 def _case(element: Element, suite: Element) -> JUnitCase:
+    """Convert a `<testcase>` element to a JUnitCase, with its status, message and the place it failed."""
     classname = element.get("classname") or suite.get("name") or ""
     name = element.get("name", "")
     names = (classname, suite.get("file", ""), suite.get("name", ""))
@@ -124,7 +147,7 @@ def _case(element: Element, suite: Element) -> JUnitCase:
     line = int(declared) if declared.isdecimal() and len(declared) < 10 else None
     if line is not None and suite.get("name") == "pytest":
         line += 1  # pytest counts from zero here
-    result = next((found for tag in _STATUSES if (found := element.find(tag)) is not None), None)
+    result = _result_element(element)
     if result is None:
         skipped = element.get("status") in ("notrun", "disabled", "skipped")
         return JUnitCase(classname, name, "skipped" if skipped else "passed", file=file, line=line)
@@ -134,5 +157,7 @@ def _case(element: Element, suite: Element) -> JUnitCase:
     message = (result.get("message") or "").strip() or re.split(r"\n\s+at ", details, maxsplit=1)[0].strip()
     if result.tag != "skipped" and (place := own_place(details, file or classname)):
         same = file and (f"/{place.path}".endswith(f"/{file}") or file.endswith(f"/{place.path}"))
-        file, line = file if same else place.path, place.line
+        if not same:
+            file = place.path
+        line = place.line
     return JUnitCase(classname, name, _STATUSES[result.tag], message[:MAX_MESSAGE], details, file, line)

@@ -1,4 +1,4 @@
-"""How each tool prints a failure. Most formats are data; `parsers` reads them.
+"""How each tool prints a failure. Most formats are data; `log_parsers` reads them.
 
 A pattern is matched at the start of a line, and may name `test`, `path`, `line` and `message`. What it
 leaves out is looked for in the block that follows.
@@ -12,6 +12,8 @@ from agents.reports.log_match import MatchWeight
 
 @dataclass(frozen=True)
 class LogFormat:
+    """How one tool prints a failure: a pattern for its first line, and one for the end of its block."""
+
     weight: MatchWeight
     needle: str  # is in every match or just beside it, so the pattern is tried only around it
     pattern: re.Pattern[str]
@@ -20,7 +22,10 @@ class LogFormat:
 
 
 def _format(weight: MatchWeight, needle: str, pattern: str, end: str = "", far: bool = False) -> LogFormat:
-    """`end` matches the start of the first line after the block. By default the block is one line."""
+    """Build a LogFormat, compiling its patterns to match at the start of a line.
+
+    `end` matches the first line after the block. By default the block is one line.
+    """
     return LogFormat(
         weight, needle, re.compile(rf"\n(?:{pattern})", re.MULTILINE), re.compile(rf"\n(?:{end})"), far
     )

@@ -23,7 +23,10 @@ _NOT_TEXT = {b"PK\x03\x04": "a zip archive", b"\x1f\x8b": "compressed with gzip"
 
 
 def clean_blocks(chunks: Iterable[bytes]) -> Iterator[str]:
-    """Blocks of whole lines without timestamps or colour. Each line has its line feed in front of it."""
+    """Decode a log into blocks of whole lines, without timestamps, colour or task runners' prefixes.
+
+    Each line has its line feed in front of it.
+    """
     prefix = None
     for block in _blocks(chunks):
         text = "\n" + block.decode("utf-8-sig", errors="replace")
@@ -38,6 +41,7 @@ def clean_blocks(chunks: Iterable[bytes]) -> Iterator[str]:
 
 
 def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Regroup chunks of bytes into blocks of about BLOCK_BYTES, split at line breaks, which are dropped."""
     pending = bytearray()
     for chunk in chunks:
         for start in range(0, len(chunk), BLOCK_BYTES):
@@ -52,6 +56,7 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def require_text(head: bytes, name: str) -> None:
+    """Raise InputError if a file's first bytes show that it is an archive or binary, and not a log."""
     for magic, what in _NOT_TEXT.items():
         if head.startswith(magic):
             raise InputError(f"{name} is {what}; a log must be text.")

@@ -16,6 +16,8 @@ class MatchWeight(IntEnum):
 
 @dataclass(slots=True)
 class LogMatch:
+    """A block of log lines that a parser recognised as a failure, with the test and location it names."""
+
     weight: MatchWeight
     offset: int  # of `block` in its step's output
     block: str  # whole lines
@@ -32,4 +34,5 @@ class LogMatch:
 
     @property
     def key(self) -> tuple[object, ...]:
+        """The test, path, line and message, which together identify a duplicate match."""
         return (self.test, self.path, self.line, self.message)

@@ -30,7 +30,8 @@ _PROSE = re.compile(
 _PYTHON_EXCEPTION = re.compile(r"\n  [ F].*+\n([A-Za-z_][\w.]*+(?::.*|$))", re.MULTILINE)
 
 
-def _read(form: LogFormat, text: str) -> Iterator[LogMatch]:
+def _find_matches(form: LogFormat, text: str) -> Iterator[LogMatch]:
+    """Yield a LogMatch for each match of a log format in the text, skipping repeated stack traces."""
     if (first := text.find(form.needle)) < 0:
         return
     reach = len(text) if form.far else MAX_BLOCK
@@ -60,6 +61,7 @@ def _read(form: LogFormat, text: str) -> Iterator[LogMatch]:
 
 
 def _block_end(text: str, start: int, end: re.Pattern[str]) -> int:
+    """Return the offset where the `end` pattern next matches after `start`, or at most MAX_BLOCK on."""
     if found := end.search(text, start, start + MAX_BLOCK):
         return found.start()
     if start + MAX_BLOCK >= len(text):
@@ -69,11 +71,10 @@ def _block_end(text: str, start: int, end: re.Pattern[str]) -> int:
 
 
 def _complete(log_match: LogMatch, body: str | None = None) -> LogMatch:
-    """Fill in the message and the place from the lines under the first."""
+    """Fill in a match's missing message, path and line from its stack trace or `body`, and return it."""
     if body is None:
-        body = "\n" + (
-            log_match.block if log_match.weight == MatchWeight.CRASH else log_match.block.partition("\n")[2]
-        )
+        is_crash = log_match.weight == MatchWeight.CRASH
+        body = "\n" + (log_match.block if is_crash else log_match.block.partition("\n")[2])
     if len(body) < 2:
         return log_match
     log_match.message = log_match.message or _message(body)
@@ -85,28 +86,36 @@ def _complete(log_match: LogMatch, body: str | None = None) -> LogMatch:
 
 
 def _message(body: str) -> str | None:
+    """Extract the error message from a failure's output: the exception, or else the first line of text."""
     if "\nTraceback (" in body and (raised := _PYTHON_EXCEPTION.findall(body)):
         return str(raised[-1])
-    patterns = (_PYTEST_SYNTAX_ERROR, _PYTEST_ERROR, _EXCEPTION, _PROSE)
-    return next((said[1] for pattern in patterns if (said := pattern.search(body))), None)
+    for pattern in (_PYTEST_SYNTAX_ERROR, _PYTEST_ERROR, _EXCEPTION, _PROSE):
+        if found := pattern.search(body):
+            return found[1]
+    return None
 
 
-def _plain(form: LogFormat, text: str) -> Iterator[LogMatch]:
-    log_matches = _read(form, text)
+def _parse_format(form: LogFormat, text: str) -> Iterator[LogMatch]:
+    """Yield the failures of a log format that needs no special parser, completed from their traces."""
+    log_matches = _find_matches(form, text)
     return log_matches if form.weight == MatchWeight.DIAGNOSTIC else map(_complete, log_matches)
 
 
 def _pytest(text: str) -> Iterator[LogMatch]:
-    """Sections have the trace but only a short name. The summary has the full id."""
-    summary = list(_read(log_formats.PYTEST_SUMMARY, text))
+    """Yield the failures in pytest's output, from its traceback sections and then from its summary.
+
+    A section has the trace but only a short name, so its full test id is taken from the summary.
+    """
+    summary = list(_find_matches(log_formats.PYTEST_SUMMARY, text))
     by_title = defaultdict(list)
     for named in summary:
         path, _, rest = (named.test or "").partition("::")
         name, bracket, parameters = rest.partition("[")
         by_title[name.replace("::", ".") + bracket + parameters or path].append(named)
-    for section in _read(log_formats.PYTEST_SECTION, text):
+    for section in _find_matches(log_formats.PYTEST_SECTION, text):
         entries = by_title.get(section.test or "", [])
-        entry = next((e for e in entries if f"{e.path}:" in section.block), entries[0] if entries else None)
+        in_trace = (entry for entry in entries if f"{entry.path}:" in section.block)
+        entry = next(in_trace, entries[0] if entries else None)
         if entry:
             section.test, section.path = entry.test, entry.path
         if entry or "\nE  " in section.block:
@@ -115,9 +124,10 @@ def _pytest(text: str) -> Iterator[LogMatch]:
 
 
 def _jest(text: str) -> Iterator[LogMatch]:
-    files = list(_read(log_formats.JEST_FILE, text))
+    """Yield the failed tests in Jest's output, each with its file, and then the failed files."""
+    files = list(_find_matches(log_formats.JEST_FILE, text))
     starts = [file.offset for file in files]
-    for test in _read(log_formats.JEST_TEST, text):
+    for test in _find_matches(log_formats.JEST_TEST, text):
         if index := bisect(starts, test.offset):
             test.path = files[index - 1].path
         elif "    at " not in test.block:
@@ -134,13 +144,15 @@ def _jest(text: str) -> Iterator[LogMatch]:
 
 
 def _vitest(text: str) -> Iterator[LogMatch]:
-    for test in _read(log_formats.VITEST, text):
+    """Yield the failed tests in Vitest's output, and the test files that failed to load."""
+    for test in _find_matches(log_formats.VITEST, text):
         if test.test != test.path or " [ " in test.block.partition("\n")[0]:
             yield _complete(test)
 
 
 def _go(text: str) -> Iterator[LogMatch]:
-    for test in _read(log_formats.GO_TEST, text):
+    """Yield the failed tests in the output of `go test`, with each one's panic or logged output."""
+    for test in _find_matches(log_formats.GO_TEST, text):
         if "\npanic: " in test.block:
             test.block = text[test.offset : _block_end(text, test.offset, log_formats.GO_PANIC_END)]
         elif "\n" not in test.block.strip() and (output := _go_verbose_output(text, test)):
@@ -150,7 +162,10 @@ def _go(text: str) -> Iterator[LogMatch]:
 
 
 def _go_verbose_output(text: str, test: LogMatch) -> LogMatch | None:
-    """With -v, a test's output comes under the line that last named it, well before its result."""
+    """Find what a failed test printed under `go test -v`, or return None.
+
+    The output comes under the `===` line that last named the test, well before its result.
+    """
     end = test.offset
     for _ in range(5):
         end = text.rfind(f" {test.test}\n    ", max(0, test.offset - 200_000), end)
@@ -164,16 +179,19 @@ def _go_verbose_output(text: str, test: LogMatch) -> LogMatch | None:
 
 
 def _nextest(text: str) -> Iterator[LogMatch]:
-    """The test harness's own output comes before the panic that explains the failure."""
-    for test in _read(log_formats.NEXTEST, text):
+    """Yield the failed tests in cargo-nextest's output, with the message and location of each panic.
+
+    The test harness's own output comes before the panic, and is passed over.
+    """
+    for test in _find_matches(log_formats.NEXTEST, text):
         panic = re.search(r"\n *thread '.* panicked at", test.block)
         yield _complete(test, test.block[panic.start() :]) if panic else test
 
 
 def _bun(text: str) -> Iterator[LogMatch]:
-    """Bun prints the error first and the test's name last."""
+    """Yield the failed tests in Bun's output, each with the error that is printed above its name."""
     previous = 0
-    for test in _read(log_formats.BUN_TEST, text):
+    for test in _find_matches(log_formats.BUN_TEST, text):
         start = text.rfind("\nerror: ", max(previous, test.offset - 3_000), test.offset)
         previous = test.offset
         if start >= 0:
@@ -184,8 +202,8 @@ def _bun(text: str) -> Iterator[LogMatch]:
 
 
 def _eslint(form: LogFormat, text: str) -> Iterator[LogMatch]:
-    """The file's name stands alone above its problems."""
-    for problem in _read(form, text):
+    """Yield the problems in ESLint's output, each with the file name from the heading above it."""
+    for problem in _find_matches(form, text):
         above = text[max(0, problem.offset - MAX_BLOCK) : problem.offset]
         start = above.rfind("\n\n") + 1
         heading = re.compile(r"\n(?!##|Error: |> )(\S.*\.\w+)\n").search(above, start)
@@ -198,11 +216,15 @@ def _eslint(form: LogFormat, text: str) -> Iterator[LogMatch]:
 
 
 def error_lines(text: str, since: int = 0) -> Iterator[LogMatch]:
-    """The general fallback: lines that mention an error, each with a few lines around it."""
+    """Yield each distinct line after offset `since` that mentions an error, with a few lines around it.
+
+    This is the fallback for tools that have no parser.
+    """
     seen: set[str] = set()
-    for start in sorted(
-        {start for stem in log_formats.ERROR_STEMS for start in _lines_with(stem, text, since)}
-    ):
+    starts: set[int] = set()
+    for stem in log_formats.ERROR_STEMS:
+        starts.update(_lines_with(stem, text, since))
+    for start in sorted(starts):
         line = text[start : start + MAX_LINE].partition("\n")[0]
         if line in seen or log_formats.PASSED.match(line):
             continue
@@ -223,13 +245,20 @@ def error_lines(text: str, since: int = 0) -> Iterator[LogMatch]:
 
 
 def _lines_with(stem: str, text: str, low: int) -> Iterator[int]:
-    """Where the first and the last lines that hold `stem` start."""
+    """Yield the start offsets of lines after `low` that contain `stem`, working inwards from both ends.
+
+    At most MAX_STEM_LINES are taken from each end.
+    """
     high = len(text)
     for _ in range(MAX_STEM_LINES):
         if (found := text.find(stem, low, high)) < 0:
             return
         yield text.rfind("\n", 0, found) + 1
-        if (low := text.find("\n", found)) < 0 or (found := text.rfind(stem, low, high)) < 0:
+        low = text.find("\n", found)
+        if low < 0:
+            return
+        found = text.rfind(stem, low, high)
+        if found < 0:
             return
         high = text.rfind("\n", 0, found) + 1
         yield high
@@ -244,5 +273,8 @@ PARSERS: list[Callable[[str], Iterator[LogMatch]]] = [
     _bun,
     partial(_eslint, log_formats.ESLINT),
     partial(_eslint, log_formats.ESLINT_WARNING),
-    *(partial(_plain, form) for form in [*log_formats.TESTS, *log_formats.DIAGNOSTICS, *log_formats.CRASHES]),
+    *(
+        partial(_parse_format, form)
+        for form in [*log_formats.TESTS, *log_formats.DIAGNOSTICS, *log_formats.CRASHES]
+    ),
 ]

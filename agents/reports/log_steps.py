@@ -27,6 +27,8 @@ _ECHOED = re.compile(r"\n\$ (\S.*)")
 
 @dataclass
 class LogStep:
+    """One step of a CI job: its command, the end of its output and the failures found so far."""
+
     job: str = ""
     job_number: int = 0
     title: str = ""  # empty for output outside any step, and for a log that is not from GitHub Actions
@@ -41,6 +43,7 @@ class LogStep:
     _seen: dict[MatchWeight, dict[tuple[object, ...], LogMatch]] = field(default_factory=dict)
 
     def add(self, text: str) -> None:
+        """Append output to the step. Once a large piece has built up, parse it and keep only its end."""
         if self.title and not (self.text or self.offset):
             text = self._take_header(text)
         if (marked := text.rfind("\n##[error]")) >= 0:
@@ -53,7 +56,7 @@ class LogStep:
             self._drop(keep)
 
     def log_matches(self) -> list[LogMatch]:
-        """The complete step's failures, in order, without the tests that passed on a retry."""
+        """Finish parsing and return the step's failures in order, without tests that passed on a retry."""
         self._parse(before=len(self.text))
         self._drop(max(0, self.text.find("\n", max(0, len(self.text) - 2 * OVERLAP))))
         retried = self._retries.result()
@@ -67,9 +70,11 @@ class LogStep:
         return sorted(found, key=lambda each: each.start)
 
     def _drop(self, count: int) -> None:
+        """Discard the first `count` characters of the buffered output, and advance its offset."""
         self.text, self.offset = self.text[count:], self.offset + count
 
     def _take_header(self, text: str) -> str:
+        """Return the output without GitHub Actions' step header, saving the header's shell script."""
         end = text.find("\n##[endgroup]", 0, 100_000)
         header = _HEADER.match(text) if end >= 0 else None
         if header and header[2]:
@@ -77,6 +82,7 @@ class LogStep:
         return text[end + len("\n##[endgroup]") :] if end >= 0 else text
 
     def _parse(self, before: int) -> None:
+        """Run all parsers on the buffered output, and record failures and retries up to offset `before`."""
         if not self.title and (echoed := _ECHOED.findall(self.text)):
             self.echoed = echoed[-1]
         for parser in PARSERS:
@@ -90,6 +96,7 @@ class LogStep:
         self._keep(error_lines(self.text, max(0, len(self.text) - ENDING) if recognised else 0), before)
 
     def _keep(self, log_matches: Iterator[LogMatch], before: int) -> None:
+        """Record the new matches that start by offset `before`, up to a limit for each weight."""
         for log_match in log_matches:
             seen = self._seen.setdefault(log_match.weight, {})
             if log_match.offset > before or log_match.key in seen:
@@ -103,6 +110,7 @@ class LogStep:
 
 
 def read_steps(blocks: Iterable[str]) -> Iterator[LogStep]:
+    """Split cleaned log text at GitHub Actions' markers, and yield each step once it is complete."""
     step = LogStep()
     for block in blocks:
         start = 0

@@ -18,17 +18,19 @@ _WORKSPACE = re.compile(
 
 
 def tidy(path: str) -> str:
-    """The path with forward slashes, and without the folder that a runner checks out into."""
+    """Normalise a printed path or file URI: forward slashes, and no CI checkout folder in front."""
     if uri := _URI.match(path):
         path = unquote(path[uri.end() :])
     path = posixpath.normpath(path.replace("\\", "/"))
-    if path[:1] + path[2:4] == "/:/":
+    if path.startswith("/") and path[2:4] == ":/":  # a Windows drive from a URI, such as /C:/work
         path = path[1:]
     workspace = _WORKSPACE.match(path)
     return path[workspace.end() :] if workspace else path
 
 
 class RepositoryPaths:
+    """An index of a repository's files, for resolving the paths that tools print."""
+
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = frozenset(paths)
         self._by_name: dict[str, list[str]] = defaultdict(list)
@@ -36,7 +38,10 @@ class RepositoryPaths:
             self._by_name[posixpath.basename(path).lower()].append(path)
 
     def find(self, printed: str) -> str | None:
-        """The repository's file for a path that may be relative to another folder. None if ambiguous."""
+        """Return the repository's file that a printed path refers to, matching on the path's end.
+
+        Returns None if there is no such file, if several match, or if the path is a dependency's.
+        """
         path = tidy(printed)
         if path in self._paths:
             return path

@@ -9,14 +9,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-MAX_LINES = 100_000  # for one runner in one step; past this, all its failures stand
+MAX_LINES = 100_000  # for one runner in one step; past this, none of its failures counts as flaky
 
 Line = dict[str, str]  # the named groups that matched
 Outcomes = Iterator[tuple[str, bool]]  # each test that failed at least once, and whether it passed in the end
 
 
 def _surefire(lines: list[Line]) -> Outcomes:
-    """Surefire and Failsafe list each retried test under `Failures:`, `Errors:` or `Flakes:`."""
+    """Yield each test that Maven's Surefire or Failsafe retried, and whether it passed in the end.
+
+    They list each under `Failures:`, `Errors:` or `Flakes:`.
+    """
     heading = ""
     for line in lines:
         heading = line.get("heading", heading)
@@ -29,7 +32,7 @@ def _surefire(lines: list[Line]) -> Outcomes:
 
 
 def _last_attempts(lines: list[Line]) -> Outcomes:
-    """For nextest and CTest, which print the result of every attempt. The last one in a run decides."""
+    """Yield each test in nextest's or CTest's result lines, and whether its last attempt in a run passed."""
     passed: dict[tuple[str, str], bool] = {}
     for line in [*lines, {}]:
         if "test" in line:
@@ -40,14 +43,17 @@ def _last_attempts(lines: list[Line]) -> Outcomes:
 
 
 def _playwright(lines: list[Line]) -> Outcomes:
-    """Playwright's summary lists the titles under `2 failed` and `1 flaky`."""
+    """Yield each test that Playwright's summary lists as failed or flaky, and whether it was flaky."""
     for line in lines:
         for title in re.findall(r":\d+:\d+ › (.+)", line["tests"]):
             yield title.rstrip(" ─="), line["heading"] == "flaky"
 
 
 def _gotestsum(lines: list[Line]) -> Outcomes:
-    """gotestsum's summary lists every failed attempt. A test passed if it did not fail in the last run."""
+    """Yield each failed test in gotestsum's summary, and whether it passed on a re-run.
+
+    The summary lists every failed attempt, so a test passed if it did not fail in the last run.
+    """
     if any("aborted" in line for line in lines):
         return
     last_failure: dict[tuple[str, str], int] = {}
@@ -61,7 +67,10 @@ def _gotestsum(lines: list[Line]) -> Outcomes:
 
 
 def _gradle(lines: list[Line]) -> Outcomes:
-    """Gradle prints each failed attempt under its task, and by default no passing one."""
+    """Yield each test with a failed attempt in Gradle's output, and whether it passed in the end.
+
+    Gradle prints each failed attempt under its task, and by default no passing one.
+    """
     attempts: dict[str, list[Line]] = defaultdict(list)
     reasons: dict[str, str] = {}  # why each failed task failed
     task = ""
@@ -81,20 +90,23 @@ def _gradle(lines: list[Line]) -> Outcomes:
 
 
 def _gradle_failures(attempts: list[Line]) -> set[str]:
-    """The tests that made a task fail."""
+    """Return the tests that made a Gradle task fail, leaving out those that passed on a retry."""
     failures = [line for line in attempts if "trace" in line]
     counts = Counter(line["test"] for line in failures)
     last = {line["test"]: line for line in attempts}
     failed = {test for test in counts if "trace" in last[test]}
     # The very same failure twice shows that retries are on. A broken test then fails every attempt.
     repeats = Counter((line["test"], line["trace"]) for line in failures)
-    if retried := [counts[test] for (test, _), count in repeats.items() if count > 1 and test in failed]:
+    retried = [counts[test] for (test, _), count in repeats.items() if count > 1 and test in failed]
+    if retried:
         failed = {test for test in failed if counts[test] >= min(retried)}
     return failed or set(counts)
 
 
 @dataclass(frozen=True)
 class _RetryFormat:
+    """How one test runner reports retries: the lines to collect, and the function that reads them."""
+
     needles: tuple[str, ...]  # the pattern is tried only from the first piece that has one of these
     pattern: str  # for the lines that `outcomes` reads
     outcomes: Callable[[list[Line]], Outcomes]
@@ -148,6 +160,8 @@ _ALL_PASSED = re.compile(r"\n(?:=* ?|Tests: +(?:\d+ (?:skipped|todo), )*)\d+ pas
 
 @dataclass(frozen=True)
 class RetriedTest:
+    """What a step's output says about retries: the flaky tests, and where their output ends."""
+
     flaky: set[str]  # the tests that passed on a retry
     end: int  # where in the output the last retried run ends; 0 if there is none, or if a test still failed
 
@@ -162,7 +176,10 @@ class RetryReader:
     _quiet_end: int = 0
 
     def read(self, text: str, offset: int, before: int) -> None:
-        """Record the results that start before `before`, in a piece of output that starts at `offset`."""
+        """Record test runners' result lines from a piece of output, up to its index `before`.
+
+        `offset` is where the piece starts in the step's whole output.
+        """
         for runner in _RUNNERS:
             lines = self._lines[runner]
             if len(lines) > MAX_LINES or not (lines or any(needle in text for needle in runner.needles)):
@@ -183,7 +200,10 @@ class RetryReader:
                 self._quiet_end = offset + match.end()
 
     def result(self) -> RetriedTest:
-        """Where two tests have one name, it is flaky only if both passed in the end."""
+        """Return the tests that passed on a retry, and the offset where the last retried run ends.
+
+        Where two tests have one name, it is flaky only if both passed in the end.
+        """
         passed, failed, end = set(), set(), self._quiet_end
         for runner, lines in self._lines.items():
             if len(lines) > MAX_LINES:

@@ -33,7 +33,7 @@ _BANNER = re.compile(r"^([=_-])\1{9,}( .* )\1{9,}$")
 
 
 def failures_only(output: str) -> str:
-    """Remove passing tests, progress, banners and the runner's own frames. Unknown lines stay."""
+    """Strip passing tests, progress and the runner's own frames from test output. Unknown lines stay."""
     kept: list[str] = []
     for line in _PYTEST_SECTION.sub("", _COLOUR.sub("", output)).splitlines():
         if line.startswith(">   "):
@@ -44,7 +44,7 @@ def failures_only(output: str) -> str:
 
 
 def _cut_source(kept: list[str]) -> None:
-    """Shorten the function that pytest prints for a frame to its `def` line and its last lines."""
+    """Shorten, in place, the source that pytest printed at the end of `kept` to its `def` and last lines."""
     start = len(kept)
     while start and (kept[start - 1].startswith("    ") or not kept[start - 1].strip()):
         start -= 1

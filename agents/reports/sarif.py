@@ -21,10 +21,13 @@ class JsonModel(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls(cls, data: Any) -> Any:
+        """Remove null values from a JSON object before validation, so that the defaults apply."""
         return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
 
 
 class _SarifObject(JsonModel):
+    """The base of SARIF's objects, whose JSON keys are in camel case."""
+
     model_config = ConfigDict(alias_generator=to_camel)
 
 
@@ -93,7 +96,8 @@ class _SarifResult(_SarifObject):
     suppressions: list[_SarifSuppression] = []
 
     @property
-    def stands(self) -> bool:
+    def is_open(self) -> bool:
+        """Whether the result is an open problem: not a pass, not suppressed and not already fixed."""
         suppressed = any(suppression.status == "accepted" for suppression in self.suppressions)
         return self.kind in ("fail", "open", "review") and self.baseline_state != "absent" and not suppressed
 
@@ -116,10 +120,13 @@ class _SarifRun(_SarifObject):
 
 
 class Sarif(_SarifObject):
+    """A SARIF report, with one run for each analyser."""
+
     runs: list[_SarifRun]
 
     @property
     def tools(self) -> list[str]:
+        """The name of the analyser of each run in the report."""
         return [run.tool.driver.name for run in self.runs]
 
     @property
@@ -131,12 +138,18 @@ class Sarif(_SarifObject):
         )
 
     def findings(self) -> Iterator[Finding]:
+        """Yield a Finding for each open, unsuppressed result in the report."""
         for run in self.runs:
-            rules = {rule.id: rule for part in (*run.tool.extensions, run.tool.driver) for rule in part.rules}
-            yield from (_finding(run, result, rules) for result in run.results or [] if result.stands)
+            rules: dict[str, _SarifRule] = {}
+            for component in (*run.tool.extensions, run.tool.driver):
+                rules.update((rule.id, rule) for rule in component.rules)
+            for result in run.results or []:
+                if result.is_open:
+                    yield _finding(run, result, rules)
 
 
 def _finding(run: _SarifRun, result: _SarifResult, rules: dict[str, _SarifRule]) -> Finding:
+    """Convert a SARIF result to a Finding, resolving its rule, file, line and message."""
     component = _at(run.tool.extensions, result.rule.component) or run.tool.driver
     rule_id = result.rule_id or result.rule.id
     rule = (
@@ -147,17 +160,18 @@ def _finding(run: _SarifRun, result: _SarifResult, rules: dict[str, _SarifRule])
     line = place.region.start_line
     if line < 1 and place.region.char_offset >= 0 and artifact.text is not None:
         line = artifact.text.count("\n", 0, place.region.char_offset) + 1
+    location = place.artifact_location if place.artifact_location.uri else artifact.location
     return Finding(
         tool=run.tool.driver.name,
         rule=rule_id or rule.id,
-        path=_path(place.artifact_location if place.artifact_location.uri else artifact.location, run)
-        or None,
+        path=_path(location, run) or None,
         line=line if line > 0 else None,
         message=_text(result.message, rule, component),
     )
 
 
 def _path(location: _SarifUri, run: _SarifRun) -> str:
+    """Return the path or file URI of a SARIF location, joined to the run's base URIs."""
     uri = location.uri
     for _ in range(MAX_BASES):
         base = run.original_uri_base_ids.get(location.uri_base_id)
@@ -168,6 +182,7 @@ def _path(location: _SarifUri, run: _SarifRun) -> str:
 
 
 def _text(message: _SarifMessage, rule: _SarifRule, component: _SarifComponent) -> str:
+    """Return a SARIF message's text, or its rule's, with arguments filled in and location links removed."""
     stored = rule.message_strings.get(message.id) or component.global_message_strings.get(message.id)
     text = message.text or message.markdown or (stored or rule.short_description).text
     if message.arguments:
@@ -178,4 +193,5 @@ def _text(message: _SarifMessage, rule: _SarifRule, component: _SarifComponent) 
 
 
 def _at(items: Sequence[T], index: int) -> T | None:
+    """Return the item at `index`, or None if the index is negative or out of range."""
     return items[index] if 0 <= index < len(items) else None

@@ -23,32 +23,41 @@ MAX_LINE = 1000
 
 
 class FrameLocation(NamedTuple):
+    """The file and line of a stack frame."""
+
     path: str
     line: int
 
 
 def is_foreign(path: str) -> bool:
-    """Does the path belong to a dependency or to the language itself?"""
+    """Whether a path is outside the project: a dependency, the standard library, or no file at all."""
     return is_installed(path) or bool(_NO_FILE.search(path))
 
 
 def own_place(trace: str, hint: str = "") -> FrameLocation | None:
-    """The innermost frame in the file that `hint` (a path, class or test id) names, else in the project."""
-    places = [
-        place
-        for line in trace.splitlines()
-        if _NUMBERED.search(line)
-        for frame in _FRAME.finditer(line, 0, MAX_LINE)
-        if (place := _place(frame))
-    ]
+    """Return the file and line of a stack trace's innermost frame in the project, or None.
+
+    A frame in the file that `hint` (a path, class or test id) names is preferred.
+    """
+    places = []
+    for line in trace.splitlines():
+        if not _NUMBERED.search(line):
+            continue
+        for frame in _FRAME.finditer(line, 0, MAX_LINE):
+            if place := _place(frame):
+                places.append(place)
     if places and places[0].path.endswith(".py"):
         places.reverse()  # Python prints the innermost frame last
     words = set(re.split(r"[\s./\\:$()]+", hint))
-    named = (place for place in places if words.issuperset(place.path.rpartition("/")[2].split(".")[:-1]))
-    return next(named, places[0] if places else None)
+    for place in places:
+        file_name = place.path.rpartition("/")[2]
+        if words.issuperset(file_name.split(".")[:-1]):
+            return place
+    return places[0] if places else None
 
 
 def _place(frame: re.Match[str]) -> FrameLocation | None:
+    """Return the file and line of a matched stack frame, or None if the frame is outside the project."""
     if frame["jvm"]:
         if _FOREIGN_CLASS.match(frame["owner"]):
             return None

@@ -16,6 +16,8 @@ _HEADING = re.compile(r"# (?!Subtest\b|(?:tests|pass|fail|skip|todo) +\d|ok$)(\w
 
 @dataclass(frozen=True)
 class TapTest:
+    """The result of one test in TAP output."""
+
     names: tuple[str, ...]  # those of the subtests around it first
     status: Literal["passed", "failed", "error", "skipped"]
     message: str
@@ -23,6 +25,8 @@ class TapTest:
 
 @dataclass(eq=False)
 class _TapPoint:
+    """One `ok` or `not ok` line of TAP, with its diagnostics and the points nested under it."""
+
     indent: int
     name: str
     status: Literal["passed", "failed", "skipped"]
@@ -37,7 +41,11 @@ def read_tap(output: str) -> list[TapTest] | None:
         return None
     points = _points(output.splitlines())
     # What is still indented belongs to a subtest that never finished, and so has no name.
-    return [test for point in points if not point.indent for test in _tests(point, ())] or None
+    tests: list[TapTest] = []
+    for point in points:
+        if not point.indent:
+            tests += _tests(point, ())
+    return tests or None
 
 
 def _points(lines: list[str]) -> list[_TapPoint]:
@@ -56,34 +64,45 @@ def _points(lines: list[str]) -> list[_TapPoint]:
         elif line.startswith("#"):
             if pending and pending[-1].status == "failed":
                 pending[-1].details.append(line.lstrip("# "))
-            heading = title[1] if (title := _HEADING.fullmatch(line)) else heading
+            if title := _HEADING.fullmatch(line):
+                heading = title[1]
         previous = line
     return pending
 
 
 def _point(found: re.Match[str], heading: str, pending: list[_TapPoint]) -> _TapPoint:
+    """Build a test point from an `ok` or `not ok` line, moving its indented children out of `pending`."""
     indent, start = len(found[1]), len(pending)
     while start and pending[start - 1].indent > indent:
         start -= 1
-    children, pending[start:] = pending[start:], []
+    children = pending[start:]
+    del pending[start:]
     directive = _DIRECTIVE.search(found[4])
     name = (found[4][: directive.start()] if directive else found[4]).replace("\\#", "#").strip()
     # Flat TAP often has a comment with the test's name, and then assertions that all read alike.
-    name = " > ".join(filter(None, ["" if indent or children else heading, name])) or f"test {found[3]}"
-    skipped = directive and directive[1]
-    return _TapPoint(indent, name, "skipped" if skipped else "failed" if found[2] else "passed", children)
+    if heading and not indent and not children:
+        name = f"{heading} > {name}" if name else heading
+    name = name or f"test {found[3]}"
+    if directive and directive[1]:
+        return _TapPoint(indent, name, "skipped", children)
+    return _TapPoint(indent, name, "failed" if found[2] else "passed", children)
 
 
 def _tests(point: _TapPoint, outer: tuple[str, ...]) -> Iterator[TapTest]:
+    """Yield the test results of a TAP point and its subtests. `outer` names the enclosing tests.
+
+    Plain assertions are folded into the test that contains them.
+    """
     names = (*outer, point.name)
     inner = point.children if len(names) < MAX_DEPTH else []
     subtests = [child for child in inner if child.children or child.announced]
     for child in subtests:
         yield from _tests(child, names)
     failures = [each for each in (*point.children, point) if each.status == "failed" and each not in subtests]
-    message = "\n".join(
-        [line for each in failures for line in (each.name, *each.details)][:MAX_MESSAGE_LINES]
-    )
+    lines: list[str] = []
+    for failure in failures:
+        lines += [failure.name, *failure.details]
+    message = "\n".join(lines[:MAX_MESSAGE_LINES])
     if subtests and failures == [point] and all(child.status != "failed" for child in subtests):
         yield TapTest(names, "error", message)  # It crashed, or ran out of time.
     elif not subtests:

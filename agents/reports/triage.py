@@ -43,7 +43,7 @@ _BARE_EXIT = re.compile(r"(?i)exit (?:code|status)|for more information|log of t
 
 
 def triage_file(path: Path, redact: Redact | None = None) -> Triage:
-    """Triage a log or a JUnit report."""
+    """Read a CI log or a JUnit report from a file, and say what failed and whether a patch could fix it."""
     try:
         with path.open("rb") as file:
             head = file.read(BLOCK_BYTES)
@@ -58,21 +58,25 @@ def triage_file(path: Path, redact: Redact | None = None) -> Triage:
 
 
 def triage_text(text: str, redact: Redact | None = None) -> Triage:
-    """Triage a command's output or a check's summary, which may be empty."""
+    """Say what failed in a command's output or a check's summary, and whether a patch could fix it."""
     if not text.strip():
         return Triage(fixable=True, explanation="It failed and printed nothing.")
     return triage_log([text.encode(errors="replace")], redact)
 
 
 def triage_log(chunks: Iterable[bytes], redact: Redact | None = None, name: str = "The log") -> Triage:
-    """Triage a log of any size, in chunks of any size. It may hold several jobs."""
+    """Say what failed in a CI log and whether a patch could fix it, with a redacted excerpt.
+
+    The log may be of any size and hold several jobs. Raises InputError if it is empty.
+    """
     scrub = _scrubber(redact)
     failed = _failed_steps(read_steps(clean_blocks(chunks)))
     if not failed:
         raise InputError(f"{name} is empty.")
-    jobs = [list(readings) for _, readings in groupby(failed, key=lambda r: r.step.job_number)]
-    readings = [reading for job in jobs for reading in _responsible_steps(job)]
-    triages = [_judge(reading, scrub) for reading in readings]
+    readings: list[_FailedStep] = []
+    for _, job in groupby(failed, key=lambda reading: reading.step.job_number):
+        readings += _responsible_steps(list(job))
+    triages = [_triage_step(reading, scrub) for reading in readings]
     verdict = combine(triages)
     shown: dict[frozenset[str], _FailedStep] = {}
     for reading, triage in zip(readings, triages, strict=True):
@@ -85,7 +89,7 @@ def triage_log(chunks: Iterable[bytes], redact: Redact | None = None, name: str 
 
 
 def triage_cases(cases: Iterable[JUnitCase], redact: Redact | None = None) -> Triage:
-    """Triage the test cases of one or more JUnit reports."""
+    """Summarise the failed cases of JUnit reports as a Triage, with a redacted excerpt."""
     failed = list({case.id: case for case in cases if case.failed}.values())[:MAX_FAILURES]
     if not failed:
         return Triage(fixable=False, explanation="No test in the report failed.")
@@ -100,27 +104,32 @@ def triage_cases(cases: Iterable[JUnitCase], redact: Redact | None = None) -> Tr
         )
         step.offset += len(block) + 1
     scrub = _scrubber(redact)
-    verdict = _judge(_FailedStep(step, log_matches, None), scrub)
+    verdict = _triage_step(_FailedStep(step, log_matches, None), scrub)
     return verdict.model_copy(update={"excerpt": build_excerpt(step, log_matches, scrub, MAX_EXCERPT)})
 
 
 def _scrubber(redact: Redact | None) -> Redact:
+    """Return a function that applies `redact`, or the default redactor, and masks `token=value` too."""
     known = redact or Redactor()
     return lambda text: _ASSIGNED.sub(rf"\1{MASK}", known(text))
 
 
 @dataclass
 class _FailedStep:
+    """A failed CI step, the failures found in its output, and any cause that no patch can fix."""
+
     step: LogStep
     log_matches: list[LogMatch]
     cause: tuple[UnfixableCause, str] | None
 
     @property
     def weight(self) -> MatchWeight:
+        """The weight of the step's surest match (lower is surer), or ERROR if it has none."""
         return min((log_match.weight for log_match in self.log_matches), default=MatchWeight.ERROR)
 
 
-def _read(step: LogStep) -> _FailedStep:
+def _examine_step(step: LogStep) -> _FailedStep:
+    """Collect a step's failures. If none clearly blames the code, look for an unfixable cause at its end."""
     log_matches = step.log_matches()
     reading = _FailedStep(step, log_matches, None)
     if reading.weight > MatchWeight.VERDICT:
@@ -133,20 +142,20 @@ def _read(step: LogStep) -> _FailedStep:
 
 
 def _failed_steps(steps: Iterator[LogStep]) -> list[_FailedStep]:
-    """The steps that failed. In a log that marks none, those that look as if they did."""
+    """Return the steps that the log marks as failed, or else the one that looks most like a failure."""
     failed: list[_FailedStep] = []
     unmarked: list[LogStep] = []
     for step in steps:
         # A script that exits with 0 has passed, whatever a problem matcher marked in its output.
         if step.exit or (step.last_error and (step.script is None or find_cause([step.last_error]))):
-            failed.append(_read(step))
+            failed.append(_examine_step(step))
             if len(failed) > MAX_FAILED_STEPS:
                 failed.remove(max(failed, key=lambda reading: reading.weight))
         elif step.text.strip() or step.offset:
             unmarked = [*unmarked[-7:], step]
     if failed or not unmarked:
         return failed
-    return [min(map(_read, reversed(unmarked)), key=lambda r: (r.weight, not r.log_matches))]
+    return [min(map(_examine_step, reversed(unmarked)), key=lambda r: (r.weight, not r.log_matches))]
 
 
 def _responsible_steps(job: list[_FailedStep]) -> list[_FailedStep]:
@@ -155,10 +164,15 @@ def _responsible_steps(job: list[_FailedStep]) -> list[_FailedStep]:
         return sure
     scripts = [reading for reading in job if reading.step.exit]
     informative = [reading for reading in scripts or job if reading.log_matches or reading.cause]
-    return (informative or [reading for reading in job[-1:] if reading.cause] or scripts or job)[-1:]
+    if informative:
+        return informative[-1:]
+    if scripts and not job[-1].cause:
+        return scripts[-1:]
+    return job[-1:]
 
 
-def _judge(reading: _FailedStep, scrub: Redact) -> Triage:
+def _triage_step(reading: _FailedStep, scrub: Redact) -> Triage:
+    """Build the Triage of one failed step, without an excerpt: its failures or its unfixable cause."""
     command = reading.step.script or reading.step.echoed
     command = scrub(command)[:MAX_COMMAND] if command else None
     if reading.cause:
@@ -172,13 +186,14 @@ def _judge(reading: _FailedStep, scrub: Redact) -> Triage:
             failures=(failure,),
             command=command,
         )
-    explanation = {
-        MatchWeight.TEST: "Tests failed.",
-        MatchWeight.DIAGNOSTIC: "A compiler, linter or formatter reported errors.",
-    }.get(
-        reading.weight,
-        "A command failed." if reading.log_matches or reading.step.exit else "No error was recognised.",
-    )
+    if reading.weight == MatchWeight.TEST:
+        explanation = "Tests failed."
+    elif reading.weight == MatchWeight.DIAGNOSTIC:
+        explanation = "A compiler, linter or formatter reported errors."
+    elif reading.log_matches or reading.step.exit:
+        explanation = "A command failed."
+    else:
+        explanation = "No error was recognised."
     rerun = _blames_infrastructure(reading.log_matches)
     if rerun:
         explanation += " They point to the network or the runner, so a re-run may pass."
@@ -187,19 +202,25 @@ def _judge(reading: _FailedStep, scrub: Redact) -> Triage:
 
 
 def _blames_infrastructure(log_matches: list[LogMatch]) -> bool:
+    """Whether the failures have stack traces that all show a transient network or runner problem."""
     traces = [s for s in log_matches if s.weight <= MatchWeight.DIAGNOSTIC and "\n" in s.block.strip()]
     causes = (find_cause(s.block.split("\n")[1:]) for s in traces[:20])
     return bool(traces) and all(found and found[0].rerun for found in causes)
 
 
 def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]:
-    chosen = _merged([s for s in log_matches if s.weight <= MatchWeight.DIAGNOSTIC])[:MAX_FAILURES]
+    """Convert log matches to distinct, redacted Failures, preferring failed tests and diagnostics."""
+    chosen = _merge_duplicates([s for s in log_matches if s.weight <= MatchWeight.DIAGNOSTIC])[:MAX_FAILURES]
     if not chosen:
         chosen = _most_informative(log_matches)
     # One pass over all the text is many times quicker than one for each field.
-    fields = [(text or "").replace("\0", "")[:10_000] for s in chosen for text in (s.path, s.test, s.message)]
+    fields = []
+    for log_match in chosen:
+        for text in (log_match.path, log_match.test, log_match.message):
+            fields.append((text or "").replace("\0", "")[:10_000])
     clean = iter(scrub("\0".join(fields)).split("\0"))
     failures = []
+    # Each match takes the next three fields from the one iterator.
     for log_match, path, test, message in zip(chosen, clean, clean, clean, strict=False):
         own = bool(path) and (log_match.weight <= MatchWeight.DIAGNOSTIC or not is_foreign(path))
         failures.append(
@@ -214,7 +235,7 @@ def _failures(log_matches: list[LogMatch], scrub: Redact) -> tuple[Failure, ...]
 
 
 def _most_informative(log_matches: list[LogMatch]) -> list[LogMatch]:
-    """Pick exceptions and tools' summaries, or else the first and last error lines."""
+    """Pick up to five matches: exceptions and tools' summaries, or else the first and last error lines."""
     if strong := [s for s in log_matches if s.weight < MatchWeight.ERROR]:
         distinct = {s.message: s for s in sorted(strong, key=lambda s: bool(s.path))}
         return sorted(distinct.values(), key=lambda s: (not s.path, -s.offset))[:5]
@@ -222,7 +243,7 @@ def _most_informative(log_matches: list[LogMatch]) -> list[LogMatch]:
     return errors[:2] + errors[2:][-3:]
 
 
-def _merged(log_matches: list[LogMatch]) -> list[LogMatch]:
+def _merge_duplicates(log_matches: list[LogMatch]) -> list[LogMatch]:
     """Keep the most detailed match for each test. Drop a failed file if its failed tests are listed."""
     best: dict[object, LogMatch] = {}
     for log_match in log_matches:

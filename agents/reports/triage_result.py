@@ -21,6 +21,8 @@ _VOLATILE = re.compile(
 
 
 class Failure(BaseModel):
+    """One failure from a log or a report: its test, location and message, as far as they are known."""
+
     model_config = ConfigDict(frozen=True)
 
     path: str | None = None
@@ -36,6 +38,8 @@ class Failure(BaseModel):
 
 
 class Triage(BaseModel):
+    """What failed in CI, and whether a patch or a re-run could fix it."""
+
     model_config = ConfigDict(frozen=True)
 
     fixable: bool  # could a patch to the repository fix it?
@@ -51,13 +55,16 @@ class Triage(BaseModel):
     def fingerprint(self) -> str:
         """A hash of the failures, to tell when the same ones repeat."""
         signatures = {self.kind} if self.kind else {failure.signature for failure in self.failures}
-        text = "\n".join(
-            [*sorted(signatures), *([] if self.fixable and self.failures else [self.command or ""])]
-        )
-        return short_hash(text, 16)
+        lines: list[str] = sorted(signatures)
+        if not (self.fixable and self.failures):
+            lines.append(self.command or "")
+        return short_hash("\n".join(lines), 16)
 
     def in_repository(self, paths: Iterable[str]) -> "Triage":
-        """A copy with paths from the repository's root. A path to no file of its own becomes None."""
+        """Return a copy whose failures' paths are resolved against the repository's `paths`.
+
+        A failure in a file that is not among them loses its path and line.
+        """
         own = RepositoryPaths(paths)
         failures = []
         for failure in self.failures:
@@ -67,7 +74,10 @@ class Triage(BaseModel):
 
 
 def combine(triages: Sequence[Triage]) -> Triage:
-    """One verdict on several jobs. A fixable failure outranks the rest, and a cancelled job comes last."""
+    """Merge several jobs' triages into one. Fixable failures outrank the rest; cancelled jobs come last.
+
+    Raises InputError if there are none.
+    """
     if not triages:
         raise InputError("There is no log or report to read.")
     red = [t for t in triages if t.fixable or t.kind] or triages  # a test report can be all green
@@ -89,19 +99,22 @@ def combine(triages: Sequence[Triage]) -> Triage:
             "explanation": " ".join(dict.fromkeys(t.explanation for t in leading)),
             "rerun": all(t.rerun for t in leading),
             "failures": tuple(failures.values())[:MAX_FAILURES],
-            "excerpt": _share([t.excerpt for t in distinct.values()][:MAX_EXCERPTS]),
+            "excerpt": _join_excerpts([t.excerpt for t in distinct.values()][:MAX_EXCERPTS]),
             "command": next((t.command for t in leading if t.command), None),
         }
     )
 
 
-def _share(excerpts: list[str]) -> str:
+def _join_excerpts(excerpts: list[str]) -> str:
     """Join excerpts within one size limit, cutting the middle out of long ones."""
     room = MAX_EXCERPT + 2
-    for done, index in enumerate(sorted(range(len(excerpts)), key=lambda i: len(excerpts[i]))):
-        text, part = excerpts[index], room // (len(excerpts) - done) - 2
+    shortest_first = sorted(range(len(excerpts)), key=lambda index: len(excerpts[index]))
+    for done, index in enumerate(shortest_first):
+        text = excerpts[index]
+        part = room // (len(excerpts) - done) - 2  # an equal share of the room that is left
         if len(text) > part:
-            head, tail = text[: part * 2 // 3].rpartition("\n")[0], text[3 - part // 3 :].partition("\n")[2]
+            head = text[: part * 2 // 3].rpartition("\n")[0]
+            tail = text[3 - part // 3 :].partition("\n")[2]
             excerpts[index] = f"{head}\n…\n{tail}"
         room -= len(excerpts[index]) + 2
     return "\n\n".join(excerpts)

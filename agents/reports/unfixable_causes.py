@@ -1,4 +1,4 @@
-"""Failures that no patch can fix."""
+"""Recognises CI failures that no patch can fix, such as an outage or a missing secret."""
 
 import re
 from collections.abc import Iterable
@@ -10,6 +10,8 @@ Kind = Literal["network", "runner", "secret", "permission", "cancelled"]
 
 @dataclass(frozen=True)
 class UnfixableCause:
+    """A cause of CI failure outside the code, the log phrases that show it, and whether a re-run helps."""
+
     kind: Kind
     rerun: bool
     explanation: str
@@ -17,6 +19,7 @@ class UnfixableCause:
 
 
 def _signs(text: str) -> tuple[str, ...]:
+    """Split a block of text into phrases, at `|` and at line breaks."""
     return tuple(sign.strip() for sign in re.split(r"[|\n]", text) if sign.strip())
 
 
@@ -141,12 +144,17 @@ _LOCAL = re.compile(r"localhost|127\.0\.0\.1|\[::1\]")
 
 
 def find_cause(lines: Iterable[str]) -> tuple[UnfixableCause, str] | None:
-    """The cause that these lines show, and the last line that shows it."""
+    """Return the unfixable cause that log lines show, and the last line that shows it, or None.
+
+    Warnings that the job survived, and errors from a server on localhost, do not count.
+    """
     originals = list(lines)
     text = "\n".join(line[:2_000] for line in originals).lower()
     for cause in CAUSES:
         signs = [_PATTERNS[sign] for sign in cause.signs if sign.partition("…")[0] in text]
-        for original in reversed(originals if signs else []):
+        if not signs:
+            continue
+        for original in reversed(originals):
             line = original[:2_000].lower()
             local = cause.kind != "runner" and _LOCAL.search(line) and "lookup " not in line
             if any(sign.search(line) for sign in signs) and not _SURVIVED.match(line) and not local:
