@@ -24,6 +24,7 @@ SQLITE_FILE = "remend.sqlite3"
 
 
 def open_store(data_dir: Path, redis_url: str | None = None) -> Store:
+    """Open the Redis store if `redis_url` is given, and otherwise the SQLite store in `data_dir`."""
     if redis_url:
         from bot.store.redis import RedisStore  # only those who use Redis wait for its import
 

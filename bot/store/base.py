@@ -22,31 +22,37 @@ from bot.store.records import Backlog, Claim, InboxItem, NewItem, StoreDown
 
 
 class Store(LeaseStore):
-    """Safe to share between threads and processes. Any method may raise StoreDown."""
+    """The interface to stored work: each thread's inbox, state, lease and run journals.
+
+    It is safe to share between Python threads and processes. Any method may raise StoreDown.
+    """
 
     dashboard: DashboardStore
 
     def inbox(self, thread: str) -> list[InboxItem]:
-        """Oldest first."""
+        """Return the items waiting in a thread's inbox, oldest first, following an alias."""
         return self.own_inbox(self.resolve(thread))
 
     def journal(self, run: str, offset: int = 0) -> list[str]:
-        """A run's entries, without the first `offset`."""
+        """Return a run's journal entries as JSON, from `offset` on. Empty for an unknown or expired run."""
         entries = self.packed_entries(run, offset)
-        found = self.blobs(run, hashes) if (hashes := references(entries)) else {}
+        hashes = references(entries)
+        found = self.blobs(run, hashes) if hashes else {}
         expired_meanwhile = len(found) < len(hashes)
         return [] if expired_meanwhile else [unpack(entry, found) for entry in entries]
 
     def state(self, thread: str) -> str | None:
+        """Return a thread's state document, following an alias, or None if it has none."""
         return self.own_state(self.resolve(thread))
 
     @contextmanager
     def hold(
         self, thread: str, seconds: float = LEASE_SECONDS, on_wait: Callable[[float], None] | None = None
     ) -> Iterator[Lease]:
-        """Hold one thread by name, as a run from a terminal does.
+        """Hold the lease on a named thread for the `with` block, as a run from a terminal does.
 
-        With `on_wait`, a thread that is held is waited for, as long as a dead holder's lease can last.
+        Raises InputError if another process holds it. With `on_wait`, it first calls that and waits for up to
+        `seconds`, which is as long as a dead holder's lease can last.
         """
         claim = self.claim(self.resolve(thread), seconds)
         if claim is None and on_wait:
@@ -68,46 +74,57 @@ class Store(LeaseStore):
 
     @abstractmethod
     def post(self, *posts: NewItem) -> list[bool]:
-        """Add items to inboxes, in one transaction. False marks one whose key was used before."""
+        """Add items to their threads' inboxes in one transaction, and return whether each was added.
+
+        An item whose key was used before is dropped.
+        """
 
     @abstractmethod
     def resolve(self, thread: str) -> str:
-        """The thread that this one leads to: itself, unless it is an alias."""
+        """Return the thread that an alias points to, or the thread itself if it is not an alias."""
 
     @abstractmethod
-    def packed_entries(self, run: str, offset: int) -> list[str]: ...
+    def packed_entries(self, run: str, offset: int) -> list[str]:
+        """Return a run's journal entries from `offset` on, as stored, with hashes for long strings."""
 
     @abstractmethod
-    def blobs(self, run: str, hashes: Sequence[str]) -> dict[str, str]: ...
+    def blobs(self, run: str, hashes: Sequence[str]) -> dict[str, str]:
+        """Return a run's stored long strings for these hashes, by hash. Missing ones are left out."""
 
     @abstractmethod
     def named_threads(self) -> list[str]:
-        """The threads that are keyed as in format 1, by their repository's name: `owner/repo#12`."""
+        """List the threads that still have format 1 keys, with a repository's name: `owner/repo#12`."""
 
     @abstractmethod
     def rename(self, names: Mapping[str, str]) -> None:
-        """Give threads new keys, in one transaction. Inboxes are joined; a key with a state is not taken."""
+        """Move threads from old keys to new ones in one transaction, merging their inboxes.
+
+        A thread is left alone if its new key already has a state.
+        """
 
     @abstractmethod
-    def thread_of(self, run: str) -> str | None: ...
+    def thread_of(self, run: str) -> str | None:
+        """Return the thread that a run belongs to, or None for an unknown run."""
 
     @abstractmethod
     def spend(self, repository: str, amount: float) -> float:
         """Add to what a repository has spent today (UTC), and return the total."""
 
     @abstractmethod
-    def spent(self, repository: str) -> float: ...
+    def spent(self, repository: str) -> float:
+        """Return what a repository has spent today (UTC)."""
 
     @abstractmethod
     def once(self, key: str, seconds: float) -> bool:
-        """True for one caller, and then for no other until `seconds` have passed."""
+        """Reserve a key for `seconds`. Returns True for the first caller, and False until then for others."""
 
     @abstractmethod
-    def backlog(self) -> Backlog: ...
+    def backlog(self) -> Backlog:
+        """Count the inbox items, the threads that wait for a worker and the threads that have one."""
 
     @abstractmethod
     def expire(self, idle_seconds: float) -> int:
-        """Forget old keys, and idle threads with their runs. Returns how many threads went.
+        """Delete expired keys, and idle threads with their runs. Returns how many threads were deleted.
 
         A thread stays while it is pinned, unfinished or held, or has an inbox item.
         """
@@ -121,11 +138,12 @@ class Store(LeaseStore):
 
     @abstractmethod
     def claim(self, thread: str, seconds: float) -> Claim | None:
-        """Take a thread, unless someone holds it."""
+        """Lease the named thread for `seconds`. Returns None if another worker holds it."""
 
     @abstractmethod
     def claim_next(self, seconds: float, idle_only: bool = False) -> Claim | None:
-        """Take a due thread, from the repository with the fewest held, then the one served longest ago.
+        """Lease the next thread that is due, or return None if there is none.
 
-        With `idle_only`, pass over the repositories that have any thread held.
+        The repository with the fewest held threads goes first, then the one served longest ago. With
+        `idle_only`, repositories that have any thread held are skipped.
         """

@@ -14,30 +14,32 @@ class DashboardStore(ABC):
 
     @abstractmethod
     def list_rows(self, repository: str, outcome: str, offset: int, limit: int) -> list[str]:
-        """The texts of runs' rows, the latest to start first. An empty filter lets every run through."""
+        """Return one page of the run list's row texts, newest first. An empty filter matches all runs."""
 
     @abstractmethod
     def row_texts(self, runs: Sequence[str]) -> dict[str, str]:
-        """By run, for those that have a row."""
+        """Return each given run's row text in the run list, by run id. Runs with no row are left out."""
 
     @abstractmethod
     def listed_repositories(self) -> list[str]:
-        """In order, each that has a row."""
+        """Return the sorted names of the repositories that have a run in the run list."""
 
     @abstractmethod
-    def unlisted_runs(self) -> list[str]: ...
+    def unlisted_runs(self) -> list[str]:
+        """Return the ids of stored runs that have no row in the run list yet."""
 
     @abstractmethod
     def add_rows(self, rows: Sequence[RunRow]) -> None:
-        """With no lease, and so only for stored runs that have no row."""
+        """Add rows to the run list without a lease, but only for stored runs that have no row."""
 
     @abstractmethod
     def set_status(self, name: str, text: str, seconds: float) -> None:
-        """Show a text in `statuses` for so long."""
+        """Store a named status text, which `statuses` returns until `seconds` have passed."""
 
     @abstractmethod
-    def statuses(self) -> dict[str, str]: ...
+    def statuses(self) -> dict[str, str]:
+        """Return the status texts that have not expired, by name."""
 
     @abstractmethod
     def counts(self) -> dict[str, float]:
-        """The totals of all that commits have counted."""
+        """Return the running totals of the metrics' counters, by name."""

@@ -19,7 +19,10 @@ BUSY_SECONDS = 5  # GitHub gives up on a webhook after ten
 
 
 class Database:
+    """A thread-safe SQLite connection. Opening it creates or migrates the store's schema."""
+
     def __init__(self, path: Path) -> None:
+        """Open or create the SQLite file and bring its schema up to date. Raises InputError on failure."""
         self._path = path
         self._lock = threading.RLock()
         try:
@@ -34,15 +37,20 @@ class Database:
             raise InputError(f"cannot open the store at {path}: {error.__cause__ or error}") from error
 
     def _prepare(self) -> None:
-        check_format(found := self.value("PRAGMA user_version"), str(self._path))
+        """Create or migrate the schema and set the connection's pragmas. Refuses a newer format."""
+        found = self.value("PRAGMA user_version")
+        check_format(found, str(self._path))
         if found < FORMAT:
-            self._use_log()
+            self._enable_wal()
             self._upgrade(FROM_FORMAT_1 if found else "")
         self.rows("PRAGMA foreign_keys = ON")
         self.rows("PRAGMA synchronous = FULL")  # what was answered with 2xx survives a power cut
 
     def _upgrade(self, changes: str) -> None:
-        """One transaction, so a crash leaves the old format whole."""
+        """Run the migration SQL `changes`, create missing tables and record the current format.
+
+        It is one transaction, so a crash leaves the old format whole.
+        """
         schema = files("bot.store").joinpath("schema.sql").read_text()
         try:
             script = f"BEGIN IMMEDIATE; {changes} {schema} PRAGMA user_version = {FORMAT}; COMMIT"
@@ -54,10 +62,12 @@ class Database:
 
     # Changing the journal mode ignores the busy time-out, and two processes may start at once.
     @retry(stop=stop_after_delay(BUSY_SECONDS), wait=wait_fixed(0.01), reraise=True)
-    def _use_log(self) -> None:
+    def _enable_wal(self) -> None:
+        """Switch the database to write-ahead logging (WAL), retrying while it is busy."""
         self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
 
     def rows(self, sql: str, *values: object) -> list[Any]:
+        """Execute one SQL statement and return all its rows. A database error becomes StoreDown."""
         with self._lock:
             try:
                 return self._connection.execute(sql, values).fetchall()
@@ -65,13 +75,13 @@ class Database:
                 raise StoreDown(f"{self._path}: {error}") from error
 
     def value(self, sql: str, *values: object) -> Any:
-        """The first column of the first row, or None."""
+        """Execute one SQL statement and return the first column of its first row, or None."""
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
 
     @contextmanager
     def transaction(self) -> Iterator[float]:
-        """Yields the time at which the transaction began."""
+        """Run the block in a write transaction, rolled back on an error. Yields its start time."""
         with self._lock:
             self.rows("BEGIN IMMEDIATE")
             try:

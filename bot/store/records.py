@@ -33,7 +33,7 @@ class RetryLater(Exception):
 
 @dataclass(frozen=True)
 class NewItem:
-    """An item for a thread's inbox. Of all with one key, only the first arrives."""
+    """An item to add to a thread's inbox. A later item with the same key is dropped as a duplicate."""
 
     thread: str
     body: str
@@ -42,6 +42,8 @@ class NewItem:
 
 @dataclass(frozen=True)
 class InboxItem:
+    """An item that waits in a thread's inbox."""
+
     id: int
     body: str
     received: float
@@ -66,7 +68,7 @@ class RunRow:
     started: float
     repository: str
     outcome: str
-    counts: Mapping[str, float]  # Its share of the store's counts, in place of that of its last row.
+    counts: Mapping[str, float]  # What the run adds to the counters. It replaces its previous row's share.
     text: str
 
 
@@ -88,6 +90,8 @@ class ThreadUpdate:
 
 @dataclass(frozen=True)
 class Backlog:
+    """How much work is waiting and under way."""
+
     items: int  # in all inboxes
     due: int  # threads that wait for a worker
     held: int  # threads that have one
@@ -95,7 +99,7 @@ class Backlog:
 
 @dataclass(frozen=True)
 class ThreadCopy:
-    """All that a store knows of one thread, on its way to another store."""
+    """Everything stored for one thread, for copying to another store."""
 
     name: str
     state: str | None
@@ -111,7 +115,7 @@ class ThreadCopy:
 
 @dataclass(frozen=True)
 class TotalsCopy:
-    """What belongs to no thread, on its way to another store."""
+    """The used keys, counters and today's spending, for copying to another store."""
 
     keys: Mapping[str, float]
     counts: Mapping[str, float]
@@ -119,14 +123,16 @@ class TotalsCopy:
 
 
 def local_thread() -> str:
-    """A new thread for a run from a terminal. Workers leave it alone."""
+    """Return a new random thread name for a run from a terminal. Workers never claim such a thread."""
     return LOCAL + secrets.token_hex(8)
 
 
 def today() -> str:
+    """Return today's date in UTC, as YYYY-MM-DD."""
     return time.strftime("%Y-%m-%d", time.gmtime())
 
 
 def check_format(found: int, place: str) -> None:
+    """Raise InputError if the store at `place` has a newer format than this Remend can read."""
     if found > FORMAT:
         raise InputError(f"{place} has format {found}, and this Remend reads format {FORMAT}: upgrade Remend")

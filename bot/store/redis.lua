@@ -30,10 +30,12 @@ local function set(thread, ...)
   call('HSET', 'thread:' .. thread, ...)
 end
 
+-- Store a boolean field of a thread as 1 or 0. nil leaves it unchanged.
 local function flag(thread, field, value)
   if value ~= nil then set(thread, field, value and 1 or 0) end
 end
 
+-- Return a thread's repository id, or false for a terminal's thread.
 local function repository_of(thread)
   return string.sub(thread, 1, 6) ~= 'local:' and string.match(thread, '^[^#]*')
 end
@@ -48,6 +50,7 @@ end
 
 -- Scheduling
 
+-- Set when a thread is due (nil for never), and update its repository's earliest time.
 local function set_due(thread, due)
   local repository = repository_of(thread)
   if not repository then return end
@@ -56,7 +59,7 @@ local function set_due(thread, due)
   if earliest then call('ZADD', 'repositories', earliest, repository) else call('ZREM', 'repositories', repository) end
 end
 
--- A thread that is held is scheduled when it is released.
+-- Make a thread due at `due`, unless it is due sooner. A held thread is scheduled when it is released.
 local function bring_forward(thread, due)
   local repository = repository_of(thread)
   if repository and not get(thread, 'token') then
@@ -65,6 +68,7 @@ local function bring_forward(thread, due)
   end
 end
 
+-- Make a thread due at the time of its oldest inbox item received at or after `since`.
 local function schedule_items(thread, since)
   local earliest = call('ZRANGEBYSCORE', 'times:' .. thread, since, '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2]
   if earliest then bring_forward(thread, earliest) end
@@ -72,12 +76,14 @@ end
 
 -- Inboxes
 
+-- Reserve a key for `seconds`. Returns false if it is already reserved.
 local function first(key, seconds)
   if tonumber(call('ZSCORE', 'keys', key) or 0) > now then return false end
   call('ZADD', 'keys', now + seconds, key)
   return true
 end
 
+-- Add an item to a thread's inbox, and schedule the thread.
 local function put(thread, item)
   call('HSET', 'inbox:' .. thread, item.id, cjson.encode(item))
   call('ZADD', 'times:' .. thread, item.received, item.id)
@@ -86,11 +92,13 @@ local function put(thread, item)
   bring_forward(thread, item.received)
 end
 
+-- Remove an item from a thread's inbox.
 local function take(thread, id)
   call('ZREM', 'times:' .. thread, id)
   call('DECRBY', 'depth', call('HDEL', 'inbox:' .. thread, id))
 end
 
+-- Add a new item to its thread and return 1, or return 0 if its key was used before.
 local function post(p, key_seconds)
   if p.key and not first(p.key, key_seconds) then return 0 end
   local id = call('INCR', 'item')
@@ -114,6 +122,7 @@ local function forward(thread)
   if get(thread, 'unfinished') ~= '1' then set_due(thread, nil) end
 end
 
+-- Point `alias`, and any aliases of it, at `thread`, and forward its inbox items.
 local function lead(alias, thread)
   if alias == thread then return end
   set(alias, 'alias', thread)
@@ -128,10 +137,12 @@ end
 
 -- The list of runs
 
+-- Add amounts to the counters, or subtract them if `sign` is -1.
 local function count(counts, sign)
   for name, amount in pairs(counts) do call('HINCRBYFLOAT', 'counts', name, sign * amount) end
 end
 
+-- Return the keys of the filtered lists that a run's row belongs to.
 local function lists_of(row)
   local outcome = 'listed:' .. row.outcome .. ':'
   return {'listed::', 'listed::' .. row.repository, outcome, outcome .. row.repository}
@@ -143,7 +154,7 @@ local function list(row)
   call('SADD', 'listed-repositories', row.repository)
 end
 
--- Returns the row that the run had, if any.
+-- Remove a run from the lists. Returns the row that it had, if any.
 local function unlist(run)
   local stored = call('HGET', 'rows', run)
   if not stored then return nil end
@@ -154,6 +165,7 @@ local function unlist(run)
   return row
 end
 
+-- Insert or replace a run's row, and update the counters by the difference.
 local function put_row(row)
   local last = unlist(row.run)
   if last then count(last.counts, -1) end
@@ -163,6 +175,7 @@ end
 
 -- Leases and journals
 
+-- Set a thread's lease to end `seconds` from now.
 local function extend(thread, seconds)
   set(thread, 'until', now + seconds)
   set_due(thread, now + seconds)
@@ -177,6 +190,7 @@ local function drop_lease(thread)
   if repository then call('ZREM', 'held:' .. repository, thread) end
 end
 
+-- Lease a thread unless it is held. Taking over a lease that ran out counts as a failure.
 local function claim(thread, a)
   if is_held(thread) then return false end
   local crashed = get(thread, 'token') and 1 or 0
@@ -206,6 +220,7 @@ local function is_idle(thread)
     and call('EXISTS', 'inbox:' .. thread) == 0 and not (alias and call('ZSCORE', 'touched', alias))
 end
 
+-- Delete a thread with its runs and their rows.
 local function forget(thread)
   for _, run in ipairs(call('SMEMBERS', 'runs:' .. thread)) do
     call('UNLINK', 'journal:' .. run)

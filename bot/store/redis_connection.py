@@ -14,9 +14,10 @@ TIMEOUT_SECONDS = 4  # GitHub gives up on a webhook after ten
 
 
 class RedisConnection:
-    """Connects when first used, so that a server can start before its Redis does."""
+    """A Redis client that connects when first used, so that a server can start before its Redis does."""
 
     def __init__(self, url: str) -> None:
+        """Create the client without connecting. Raises InputError for a malformed URL."""
         try:
             self.client = Redis.from_url(
                 url,
@@ -52,9 +53,13 @@ class RedisConnection:
 
 
 def without_none(fields: Any) -> dict[str, Any]:
-    """Lua reads a missing field as nil, but JSON's null as a true value."""
+    """Build a dict from (name, value) pairs, leaving out the values that are None.
+
+    Lua reads a missing field as nil, but JSON's null as a true value.
+    """
     return {name: value for name, value in fields if value is not None}
 
 
 def plain(record: Any) -> dict[str, Any]:
+    """Convert a dataclass to a dict for JSON, without the fields that are None."""
     return asdict(record, dict_factory=without_none)

@@ -28,6 +28,8 @@ MAX_ROWS = 1000  # well inside SQLite's limit on the values of one statement
 
 
 class SqliteStore(Store):
+    """The Store in one SQLite file, which the processes of one machine can share."""
+
     dashboard: SqliteDashboard
 
     def __init__(self, path: Path) -> None:
@@ -35,32 +37,40 @@ class SqliteStore(Store):
         self.dashboard = SqliteDashboard(self._db)
 
     def post(self, *posts: NewItem) -> list[bool]:
+        """Add items to inboxes in one transaction. Returns False for each whose key was used before."""
         with self._db.transaction() as now:
             return self._post(posts, now)
 
     def resolve(self, thread: str) -> str:
+        """Return the thread that an alias points to, or the thread itself if it is not an alias."""
         return self._db.value("SELECT alias FROM threads WHERE name = ?", thread) or thread
 
     def own_inbox(self, thread: str) -> list[InboxItem]:
+        """Select a thread's inbox items, oldest first, without following an alias."""
         sql = "SELECT id, body, received, key FROM inbox WHERE thread = ? ORDER BY id"
         return [InboxItem(*row) for row in self._db.rows(sql, thread)]
 
     def own_state(self, thread: str) -> str | None:
+        """Select a thread's state document, or None, without following an alias."""
         state: str | None = self._db.value("SELECT state FROM states WHERE thread = ?", thread)
         return state
 
     def packed_entries(self, run: str, offset: int) -> list[str]:
+        """Select a run's journal entries from `offset` on, with long strings still replaced by hashes."""
         sql = "SELECT entry FROM entries WHERE run = ? AND position >= ? ORDER BY position"
         return [entry for (entry,) in self._db.rows(sql, run, offset)]
 
     def blobs(self, run: str, hashes: Sequence[str]) -> dict[str, str]:
+        """Select a run's long strings for these hashes, by hash. Missing ones are left out."""
         sql = "SELECT hash, text FROM blobs WHERE run = ? AND hash IN (SELECT value FROM json_each(?))"
         return dict(self._db.rows(sql, run, json.dumps(hashes)))
 
     def named_threads(self) -> list[str]:
+        """List the threads that still have format 1 keys, such as `owner/repo#12`."""
         return [name for (name,) in self._db.rows("SELECT name FROM threads WHERE name GLOB '*/*'")]
 
     def rename(self, names: Mapping[str, str]) -> None:
+        """Move threads, with their state, runs and inbox, to new keys, unless the new key has a state."""
         with self._db.transaction() as now:
             free = {old: new for old, new in names.items() if self.own_state(new) is None}
             for old, new in free.items():
@@ -73,25 +83,31 @@ class SqliteStore(Store):
                 self._forward(new, now)
 
     def thread_of(self, run: str) -> str | None:
+        """Look up the thread that a run belongs to. None for an unknown run."""
         thread: str | None = self._db.value("SELECT thread FROM runs WHERE id = ?", run)
         return thread
 
     def spend(self, repository: str, amount: float) -> float:
+        """Add to a repository's spending today (UTC) in one statement, and return the total."""
         sql = "INSERT INTO spending VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET total = total + ?3"
         return float(self._db.value(sql + " RETURNING total", repository, today(), amount))
 
     def spent(self, repository: str) -> float:
+        """Return what a repository has spent today (UTC)."""
         sql = "SELECT total FROM spending WHERE repository = ? AND day = ?"
         return self._db.value(sql, repository, today()) or 0.0
 
     def once(self, key: str, seconds: float) -> bool:
+        """Reserve a key for `seconds` in one statement. Returns False if it is already reserved."""
         sql = "INSERT INTO keys VALUES (?1, ?2 + ?3) ON CONFLICT DO UPDATE SET until = ?2 + ?3"
         return bool(self._db.rows(sql + " WHERE until <= ?2 RETURNING 1", key, time.time(), seconds))
 
     def backlog(self) -> Backlog:
+        """Count the inbox items, due threads and held threads in one query."""
         return Backlog(*self._db.rows(statements.BACKLOG, time.time())[0])
 
     def expire(self, idle_seconds: float) -> int:
+        """Delete expired keys and statuses, past spending and idle threads. Returns how many threads."""
         now = time.time()
         self._db.rows("DELETE FROM keys WHERE until <= ?", now)
         self._db.rows("DELETE FROM statuses WHERE until <= ?", now)
@@ -103,17 +119,20 @@ class SqliteStore(Store):
         return total
 
     def ping(self) -> None:
+        """Try a harmless write, which raises StoreDown if the database cannot be written."""
         self.once("ping", 0)  # a real write, which a full disk refuses
 
     def close(self) -> None:
         self._db.close()
 
     def claim(self, thread: str, seconds: float) -> Claim | None:
+        """Lease the named thread, creating it if it is new. Returns None if another worker holds it."""
         with self._db.transaction() as now:
-            self._know(thread, now)
+            self._ensure_thread(thread, now)
             return self._claim(thread, now, seconds)
 
     def claim_next(self, seconds: float, idle_only: bool = False) -> Claim | None:
+        """Lease a due thread from the least busy repository, or return None if there is none."""
         with self._db.transaction() as now:
             thread = self._db.value(statements.NEXT_THREAD, now, idle_only)
             if thread is None:
@@ -122,10 +141,12 @@ class SqliteStore(Store):
             return self._claim(thread, now, seconds)
 
     def renew(self, claim: Claim, seconds: float) -> bool:
+        """Extend a lease to `seconds` from now. Returns False if the claim is no longer valid."""
         sql = "UPDATE threads SET due = ? WHERE name = ? AND token = ? RETURNING 1"
         return bool(self._db.rows(sql, time.time() + seconds, claim.thread, claim.token))
 
     def apply(self, claim: Claim, number: int, change: ThreadUpdate) -> bool:
+        """Write an update to a claimed thread, once for each `number`. False if the claim was lost."""
         with self._db.transaction() as now:
             sql = "SELECT commits FROM threads WHERE name = ? AND token = ?"
             made = self._db.value(sql, claim.thread, claim.token)
@@ -134,6 +155,7 @@ class SqliteStore(Store):
             return made is not None
 
     def release(self, claim: Claim, retry: float | None, failures: int) -> None:
+        """End the lease on a thread and schedule its remaining work, after `retry` seconds if given."""
         with self._db.transaction() as now:
             rows = self._db.rows(
                 "UPDATE threads SET token = NULL, due = NULL, failures = ? WHERE name = ? AND token = ?"
@@ -147,6 +169,7 @@ class SqliteStore(Store):
                 self._schedule_items(claim.thread, 0 if retry is None else claimed, now)
 
     def copy_threads(self) -> Iterator[ThreadCopy]:
+        """Yield each thread with its state, inbox and runs, for copying to another store."""
         sql = "SELECT name, unfinished, pinned, alias, touched FROM threads"
         for name, unfinished, pinned, alias, touched in self._db.rows(sql):
             ids = self._db.rows("SELECT id FROM runs WHERE thread = ?", name)
@@ -156,12 +179,16 @@ class SqliteStore(Store):
             yield ThreadCopy(name, state, bool(unfinished), bool(pinned), alias, touched, items, *runs, rows)
 
     def copy_totals(self) -> TotalsCopy:
+        """Return the used keys, counters and today's spending, for copying to another store."""
         keys = self._db.rows("SELECT key, until FROM keys")
         spent = self._db.rows("SELECT repository, total FROM spending WHERE day = ?", today())
         return TotalsCopy(dict(keys), self.dashboard.counts(), dict(spent))
 
     def _post(self, posts: Sequence[NewItem], now: float) -> list[bool]:
-        """A few statements for any number of posts: after each, this thread must win the GIL back."""
+        """Insert the items with unused keys and schedule their threads. Returns whether each was added.
+
+        It uses few statements for any number of items, since after each this thread must win the GIL back.
+        """
         keys = json.dumps([post.key for post in posts])
         used = set(json.loads(self._db.value(statements.USED_KEYS, keys, now)))
         arrived = []
@@ -176,19 +203,26 @@ class SqliteStore(Store):
         self._db.rows(statements.SCHEDULE, len(new))
         return arrived
 
-    def _know(self, thread: str, now: float) -> None:
+    def _ensure_thread(self, thread: str, now: float) -> None:
+        """Create a thread's row if it does not exist."""
         self._db.rows("INSERT INTO threads (name, touched) VALUES (?, ?) ON CONFLICT DO NOTHING", thread, now)
 
     def _bring_forward(self, thread: str, due: float, now: float) -> None:
+        """Make a thread due at `due`, unless it is held or due sooner. Creates the thread if it is new."""
         sql = "INSERT INTO threads (name, touched, due) VALUES (?, ?, ?)" + statements.SOONER
         self._db.rows(sql, thread, now, due)
 
     def _schedule_items(self, thread: str, since: float, now: float) -> None:
+        """Make a thread due at the time of its oldest inbox item received at or after `since`, if any."""
         sql = "SELECT min(received) FROM inbox WHERE thread = ? AND received >= ?"
         if (earliest := self._db.value(sql, thread, since)) is not None:
             self._bring_forward(thread, earliest, now)
 
     def _claim(self, thread: str, now: float, seconds: float) -> Claim | None:
+        """Give a thread a new lease token, or return None if it is held.
+
+        Taking over a lease that has run out counts as one more failure.
+        """
         token = secrets.token_hex(16)
         rows = self._db.rows(
             "UPDATE threads SET failures = failures + (token IS NOT NULL),"  # a token left behind is a crash
@@ -196,9 +230,13 @@ class SqliteStore(Store):
             " WHERE name = ?4 AND (token IS NULL OR due <= ?2) RETURNING failures, unfinished",
             *(token, now, now + seconds, thread),
         )
-        return Claim(thread, token, rows[0][0], bool(rows[0][1])) if rows else None
+        if not rows:
+            return None
+        failures, unfinished = rows[0]
+        return Claim(thread, token, failures, bool(unfinished))
 
     def _apply(self, thread: str, number: int, change: ThreadUpdate, now: float) -> None:
+        """Write every part of a thread's update and record its `number`, in the caller's transaction."""
         self._db.rows(
             "UPDATE threads SET commits = ?, touched = ?, unfinished = coalesce(?, unfinished),"
             " pinned = coalesce(?, pinned) WHERE name = ?",
@@ -221,6 +259,10 @@ class SqliteStore(Store):
         self.dashboard.add_counts(change.counts)
 
     def _append(self, thread: str, run: str, entries: Sequence[str]) -> None:
+        """Append entries to a run's journal, creating the run if it is new.
+
+        Raises ValueError if the run belongs to another thread.
+        """
         self._db.rows("INSERT INTO runs VALUES (?, ?) ON CONFLICT DO NOTHING", run, thread)
         if self.thread_of(run) != thread:
             raise ValueError(f"run {run} belongs to another thread")
@@ -229,13 +271,17 @@ class SqliteStore(Store):
             self._db.rows("INSERT INTO entries VALUES (?, ?, ?)", run, position, entry)
 
     def _alias(self, alias: str, thread: str, now: float) -> None:
+        """Point `alias`, and any aliases of it, at `thread`, and forward its inbox items there."""
         if alias != thread:
-            self._know(alias, now)
+            self._ensure_thread(alias, now)
             self._db.rows("UPDATE threads SET alias = ?1 WHERE name = ?2 OR alias = ?2", thread, alias)
             self._forward(alias, now)
 
     def _forward(self, thread: str, now: float) -> None:
-        """Move an alias's items on. Not while it is held: its worker may be acting on them."""
+        """If a thread is an alias, move its inbox items to its target and schedule that.
+
+        Nothing moves while the alias is held, since its worker may be acting on the items.
+        """
         target = self._db.value("SELECT alias FROM threads WHERE name = ? AND token IS NULL", thread)
         if target is not None:
             self._db.rows("UPDATE inbox SET thread = ? WHERE thread = ?", target, thread)
