@@ -1,4 +1,4 @@
-"""The secrets in the pages' addresses."""
+"""The operator's secret, and the tokens in the pages' URLs."""
 
 import hmac
 import secrets
@@ -16,7 +16,10 @@ MIN_SECRET = 16
 
 
 def operator_secret(settings: Settings) -> str:
-    """The one in the settings, or else the one in the data folder, which is made on first use."""
+    """Return the operator's secret from the settings, or else from a file that is created on first use.
+
+    Raises InputError if it is too short. If the file cannot be used, the secret lasts until a restart.
+    """
     path = settings.data_dir / SECRET_FILE
     if settings.operator_secret:
         secret, place = settings.operator_secret.get_secret_value(), "REMEND_OPERATOR_SECRET"
@@ -34,9 +37,10 @@ def operator_secret(settings: Settings) -> str:
 
 
 def run_token(secret: str, run: str) -> str:
-    """The operator's token for one run's page. Whoever is given it learns nothing of the secret."""
+    """Derive the operator's token for one run's page. The token reveals nothing of the secret."""
     return hmac.new(secret.encode(), f"run:{run}".encode(), "sha256").hexdigest()[:32]
 
 
 def has_token(request: Request, token: str) -> bool:
+    """Whether the request's `token` query parameter equals `token`, compared in constant time."""
     return hmac.compare_digest(request.query_params.get("token", "").encode(), token.encode())

@@ -18,6 +18,8 @@ from bot.web.templating import HEADERS, Templates
 
 
 class HomePage:
+    """The operator's page, with the server's status, the totals and the list of runs."""
+
     def __init__(
         self, store: Store, heartbeat: Heartbeat, templates: Templates, secret: str, has_model: bool
     ) -> None:
@@ -25,9 +27,10 @@ class HomePage:
         self._secret, self._has_model = secret, has_model
         self.link = f"runs{self._link(OverviewQuery())}"
         self.setup_link: str | None = None
-        """While the server has no App."""
+        """The link to the set-up page, while the server has no App."""
 
     def page(self, request: Request) -> Response:
+        """Render the operator's list of runs: 403 without the secret, and 404 for a bad filter."""
         if not has_token(request, self._secret):
             return PlainTextResponse("Forbidden\n", 403, HEADERS)
         asked = {name: request.query_params.get(name, "") for name in asdict(OverviewQuery())}
@@ -52,5 +55,7 @@ class HomePage:
         )
 
     def _link(self, query: OverviewQuery, **changes: object) -> str:
+        """Return the query string with the secret, these filters and `changes`, by default on page 1."""
         values = {"token": self._secret} | asdict(query) | {"page": 1} | changes
-        return f"?{urlencode({name: value for name, value in values.items() if value not in ('', 1)})}"
+        not_default = {name: value for name, value in values.items() if value not in ("", 1)}
+        return f"?{urlencode(not_default)}"

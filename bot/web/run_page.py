@@ -27,6 +27,8 @@ _CANNOT_CHECK = "Remend cannot check with GitHub that the run's repository is pu
 
 
 class RunPages:
+    """Serves a run's page and its live updates, to visitors with a valid token."""
+
     def __init__(
         self,
         store: Store,
@@ -36,16 +38,18 @@ class RunPages:
         private: bool,
         closing: threading.Event,
     ) -> None:
-        """With `private`, private repositories have pages for others than the operator, too."""
+        """Set up the cache and streams. With `private`, a run's token works for private repositories."""
         self._templates, self._secret, self._private = templates, secret, private
         self._visibility = visibility
         self._snapshots = RunSnapshots(store, templates)
         self._streams = Streams(self._snapshots, closing)
 
     async def page(self, request: Request) -> Response:
+        """Render a run's HTML page from a fresh snapshot, if the request may read it."""
         return self._templates.page("run/page", snapshot=await self._open(request, fresh=True))
 
     async def events(self, request: Request) -> Response:
+        """Answer with server-sent events that update a run's page after the last entry it has seen."""
         shown = request.query_params.get("shown")  # Only a page gives this, and it will ask again.
         snapshot = await self._open(request, fresh=not shown)
         seen = request.headers.get("Last-Event-ID") or request.query_params.get("after") or "0"
@@ -57,6 +61,7 @@ class RunPages:
         return StreamingResponse(events, headers=_STREAM_HEADERS)
 
     async def _open(self, request: Request, fresh: bool) -> RunSnapshot:
+        """Return the snapshot of the run in the URL. Raises HTTPException if it is missing or forbidden."""
         name = request.path_params["id"]
         try:
             snapshot = await self._snapshots.get(name, fresh) if re.fullmatch(r"[\w-]{1,64}", name) else None
@@ -68,7 +73,11 @@ class RunPages:
         return snapshot
 
     async def _authorize(self, request: Request, snapshot: RunSnapshot, page_load: bool = False) -> None:
-        """Raise unless the request may read this snapshot. Without a token, a run looks like no run."""
+        """Raise HTTPException unless the request may read this run.
+
+        The operator's token always may. The run's own token needs a public repository, unless private pages
+        are on. A wrong token gets the same 404 as a run that does not exist.
+        """
         if has_token(request, run_token(self._secret, snapshot.run.id)):
             return
         if not has_token(request, snapshot.run.task.token):

@@ -26,15 +26,17 @@ MAX_KEPT = 200
 
 
 class TimelinePart(NamedTuple):
-    """An element of the timeline. Whoever has seen fewer than `entries` of the journal's entries lacks it."""
+    """The HTML of one timeline element. It is sent to readers who have seen fewer than `entries` entries."""
 
     entries: float
     html: Markup
-    aside: bool = False  # It is a step that led to no patch that stands.
+    aside: bool = False  # Whether it is a step that did not lead to the current patch.
 
 
 @dataclass(frozen=True)
 class RunSnapshot:
+    """A run at one moment, with the rendered summary and timeline of its page."""
+
     row: str | None
     run: Run
     entries: list[Entry]  # As they are stored. The run's own list drops an ending that was withdrawn.
@@ -45,6 +47,8 @@ class RunSnapshot:
 
 
 class RunSnapshots:
+    """A cache of rendered runs, which all open pages share."""
+
     def __init__(self, store: Store, templates: Templates) -> None:
         self._store, self._templates = store, templates
         self._kept: TTLCache[str, RunSnapshot] = TTLCache(MAX_KEPT, KEEP_SECONDS)
@@ -53,7 +57,10 @@ class RunSnapshots:
         self._lock = asyncio.Lock()  # It also keeps pages from taking more than one thread.
 
     async def get(self, name: str, fresh: bool = False) -> RunSnapshot | None:
-        """Unless it must be `fresh`, it may be POLL_SECONDS behind."""
+        """Return the snapshot of the run with id `name`, rebuilt if it has changed, or None if unknown.
+
+        Unless `fresh` is set, it may be up to POLL_SECONDS old.
+        """
         async with self._lock:
             if fresh or name not in self._rows or time.monotonic() > self._polled + POLL_SECONDS:
                 names = [*self._kept, name]
@@ -61,12 +68,13 @@ class RunSnapshots:
                 self._rows, self._polled = {each: found.get(each) for each in names}, time.monotonic()
             snapshot, row = self._kept.pop(name, None), self._rows[name]
             if not snapshot or snapshot.row != row:  # A run that has lost its row has expired.
-                snapshot = await run_in_threadpool(self._take, name, row, snapshot if row else None)
+                snapshot = await run_in_threadpool(self._build_snapshot, name, row, snapshot if row else None)
             if snapshot:
                 self._kept[name] = snapshot
             return snapshot
 
-    def _take(self, name: str, row: str | None, last: RunSnapshot | None) -> RunSnapshot | None:
+    def _build_snapshot(self, name: str, row: str | None, last: RunSnapshot | None) -> RunSnapshot | None:
+        """Render a snapshot of a run, reading only the journal entries after `last`. None if unknown."""
         records = self._store.journal(name, len(last.entries) if last else 0)
         if not (last or records):
             return None
@@ -87,14 +95,18 @@ class RunSnapshots:
     def _timeline(
         self, view: RunView, entries: list[Entry], last: dict[str, TimelinePart]
     ) -> Iterator[tuple[str, TimelinePart]]:
+        """Yield the id and HTML of each step, feedback and ending, reusing unchanged steps from `last`."""
         run, work = view.run, view.work
-        aside = {step.id for step in work.other_steps + [s for each in work.candidates for s in each.steps]}
-        standing = set(map(id, run.entries))
-        changed = {
-            entry.step if isinstance(entry, StepResults) else entry.id: number
-            for number, entry in enumerate(entries, 1)
-            if isinstance(entry, Step | StepResults)
-        }
+        aside = {step.id for step in work.other_steps}
+        for candidate in work.candidates:
+            aside.update(step.id for step in candidate.steps)
+        not_withdrawn = set(map(id, run.entries))
+        changed: dict[str, int] = {}  # For each step, the number of the last entry that changed it.
+        for number, entry in enumerate(entries, 1):
+            if isinstance(entry, StepResults):
+                changed[entry.step] = number
+            elif isinstance(entry, Step):
+                changed[entry.id] = number
         for number, entry in enumerate(entries):
             if isinstance(entry, Step):
                 part, now = last.get(entry.id), TimelinePart(changed[entry.id], Markup(), entry.id in aside)
@@ -102,14 +114,13 @@ class RunSnapshots:
                     html = self._templates.fill("run/step", step=run.steps[entry.id], aside=now.aside)
                     part = now._replace(html=html)
                 yield entry.id, part
-            elif isinstance(entry, Feedback | Ending) and id(entry) in standing:
+            elif isinstance(entry, Feedback | Ending) and id(entry) in not_withdrawn:
                 name = f"entry-{number}"
                 html = self._templates.fill("run/remark", name=name, entry=entry, view=view)
-                yield (
-                    name,
-                    TimelinePart(float("inf"), html),
-                )  # Later entries change these, so they are always sent.
+                # Later entries change these, so they are always sent.
+                yield name, TimelinePart(float("inf"), html)
 
 
 def _is_active(github: GitHubDelivery | None) -> bool:
+    """Whether Remend is still working on the run or reporting its result to GitHub."""
     return bool(github and github.state in (WORKING, REPORTING))

@@ -20,6 +20,8 @@ MAX_STREAMS = 100
 
 
 class Streams:
+    """Produces the server-sent event streams of run pages, and limits how many stay open."""
+
     def __init__(self, snapshots: RunSnapshots, closing: threading.Event) -> None:
         self._snapshots, self._closing = snapshots, closing
         self._open = 0
@@ -31,14 +33,17 @@ class Streams:
         shown: str | None,
         authorize: Callable[[RunSnapshot], Awaitable[None]],
     ) -> AsyncIterator[str]:
-        """For a reader who has `seen` so many entries, and is `shown` the summary with that digest.
+        """Yield server-sent events as a run changes, until it ends or STREAM_SECONDS have passed.
 
-        The stream of a run at rest ends at once, and so does any past the limit. The page then asks again.
-        So it holds none of the six connections that a browser allows a server.
-        Each later snapshot goes through `authorize`, which ends the stream by raising HTTPException.
+        The reader has `seen` that many journal entries, and the summary whose digest is `shown`. Each later
+        snapshot goes through `authorize`, which ends the stream by raising HTTPException.
+
+        The stream of an inactive run ends at once, as does any over MAX_STREAMS, and the page asks again
+        later. That frees one of the six connections that a browser allows for a server.
         """
         crowded = self._open >= MAX_STREAMS
-        deadline, shown = time.monotonic() + (0 if crowded else STREAM_SECONDS), shown or first.digest
+        deadline = time.monotonic() + (0 if crowded else STREAM_SECONDS)
+        shown = shown or first.digest
         snapshot: RunSnapshot | None = first
         self._open += 1
         try:
@@ -46,7 +51,7 @@ class Streams:
             with suppress(StoreDown, ValidationError, HTTPException):  # The next request is told why.
                 while snapshot and not self._closing.is_set():
                     if _has_news(snapshot, seen, shown):
-                        yield _update(snapshot, seen)
+                        yield _update_event(snapshot, seen)
                         seen, shown = len(snapshot.entries), snapshot.digest
                     if not snapshot.active:
                         yield f"event: end\ndata: {snapshot.run.outcome}\n\n"
@@ -60,11 +65,15 @@ class Streams:
 
 
 def _has_news(snapshot: RunSnapshot, seen: int, shown: str) -> bool:
-    """A snapshot with fewer entries is behind the one that another server gave the reader."""
+    """Whether a snapshot has more entries than the reader has seen, or as many and a changed summary.
+
+    A snapshot with fewer entries is behind the one that another server gave the reader.
+    """
     return len(snapshot.entries) > seen or (len(snapshot.entries) == seen and snapshot.digest != shown)
 
 
-def _update(snapshot: RunSnapshot, seen: int) -> str:
+def _update_event(snapshot: RunSnapshot, seen: int) -> str:
+    """Format the server-sent event with a run's summary and the timeline parts after `seen` entries."""
     update = {
         "summary": snapshot.summary,
         "shown": snapshot.digest,

@@ -40,7 +40,10 @@ class Site:
         redactor: Redactor,
         on_registered: Callable[[], GitHubApp] | None,
     ) -> None:
-        """The set-up page is open only with `on_registered`, which it calls when it has stored the App."""
+        """Build the pages and routes of the server.
+
+        The set-up page is open only with `on_registered`, which it calls when it has stored the App.
+        """
         redactor.add(secret := operator_secret(settings))
         self._store, self._heartbeat, self._templates = store, heartbeat, Templates(redactor)
         self._metrics = Metrics(store)
@@ -71,26 +74,32 @@ class Site:
         self._app = StripPrefix(app, routes, self.setup.public_url)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Handle one ASGI request, ignoring its cancellation while the server is shutting down."""
         try:
             await self._app(scope, receive, send)
-        except (
-            asyncio.CancelledError
-        ):  # On stopping, uvicorn cuts off what is slow, and would log a traceback.
+        except asyncio.CancelledError:
+            # On stopping, uvicorn cancels slow requests, and would log a traceback for each.
             if not self.closing.is_set():
                 raise
 
     def accept_webhooks(self, settings: Settings, app: GitHubApp, wake: Callable[[], None]) -> None:
+        """Start handling webhooks for a registered App, and give the App to the pages that need it.
+
+        `wake` is called after webhooks are stored, to wake the workers.
+        """
         self._webhook = Webhook(settings, self._store, self._metrics, self._heartbeat, app.slug, wake)
         self.setup.app = self._visibility.app = app
         self.home.setup_link = None
 
     async def _answer_webhook(self, request: Request) -> Response:
+        """Handle POST /webhook. Until an App is set up, note set-up's test request and answer 503."""
         if self._webhook is None:
             self.setup.probes.notice(request)
             return JSONResponse({"result": "not_set_up", "error": "this server has no App yet"}, 503)
         return await self._webhook.answer(request)
 
     def _health(self, request: Request) -> Response:
+        """Serve /healthz as JSON: 200 if the store can take a write, and otherwise 503."""
         try:
             self._store.ping()
         except StoreDown:  # The cause is in the log: it names a path or a host, and anyone can ask.
@@ -100,15 +109,18 @@ class Site:
         )
 
     def _show_metrics(self, request: Request) -> Response:
+        """Serve /metrics in Prometheus's text format."""
         return Response(self._metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     def _front_page(self, request: Request) -> Response:
+        """Serve a plain-text notice that Remend is running, which points to the link it printed."""
         purpose = "see its runs" if self._webhook else "set it up"
         return PlainTextResponse(
             f"Remend is running. To {purpose}, open the link that `remend serve` printed.\n"
         )
 
     def _refuse(self, request: Request, error: Exception) -> Response:
+        """Render the HTML error page for an HTTPException, or a 503 page if the store is down."""
         if not isinstance(error, HTTPException):
             error = HTTPException(503, "The store is down. Try again in a moment.")
         title = HTTPStatus(error.status_code).phrase

@@ -31,6 +31,8 @@ RELOAD_CHECKS = 5  # How much of the burst may go on page loads that an earlier 
 
 
 class Visibility(Enum):
+    """Whether a run's repository is public, as far as GitHub says."""
+
     PUBLIC = auto()
     HIDDEN = auto()  # Private, internal, deleted, out of the App's sight, or not on GitHub at all.
     UNKNOWN = auto()  # GitHub cannot be asked at the moment.
@@ -43,12 +45,14 @@ class _CheckBudget:
         self._left, self._counted_at = float(BURST), time.monotonic()
 
     def left(self) -> float:
+        """Refill the bucket for the time that has passed, and return how many checks are available."""
         now = time.monotonic()
         self._left = min(BURST, self._left + (now - self._counted_at) * CHECKS_PER_HOUR / 3600)
         self._counted_at = now
         return self._left
 
     async def take(self) -> None:
+        """Use one check from the bucket, sleeping until one is available."""
         while (missing := 1 - self.left()) > 0:
             await asyncio.sleep(missing * 3600 / CHECKS_PER_HOUR)
         self._left -= 1
@@ -56,6 +60,8 @@ class _CheckBudget:
 
 @dataclass
 class _LastCheck:
+    """GitHub's latest answer on one repository's visibility, and when it was asked."""
+
     visibility: Visibility = Visibility.UNKNOWN
     asked_at: float = float("-inf")
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # Visitors who wait share the next check.
@@ -77,6 +83,8 @@ class _ThreadOrigin(BaseModel):
 
 
 class VisibilityChecks:
+    """Asks GitHub whether runs' repositories are public, with a cache and a rate limit."""
+
     def __init__(self, store: Store) -> None:
         self.app: GitHubApp | None = None
         self._store = store
@@ -87,7 +95,10 @@ class VisibilityChecks:
         self._threads = ThreadPoolExecutor(4, "visibility")
 
     async def of(self, snapshot: RunSnapshot, page_load: bool = False) -> Visibility:
-        """The visibility of the run's repository, as it was after the snapshot's text was written."""
+        """Return whether a run's repository is public, by an answer newer than the snapshot's text.
+
+        A `page_load` asks GitHub again if the rate limit has room. Returns UNKNOWN after WAIT_SECONDS.
+        """
         sighting = await self._first_sighting(snapshot)
         key = sighting.thread.partition("#")[0]
         if not (self.app and key.isdecimal()):  # A terminal's thread has no repository id.
@@ -113,6 +124,7 @@ class VisibilityChecks:
             return Visibility.UNKNOWN
 
     async def _first_sighting(self, snapshot: RunSnapshot) -> _Sighting:
+        """Return the run's thread and the time this snapshot was first seen, recording them if it is new."""
         run = snapshot.run.id
         sighting = self._sightings.get(run)
         if not sighting or sighting.snapshot != snapshot:
@@ -123,6 +135,7 @@ class VisibilityChecks:
         return sighting
 
     def _ask_github(self, app: GitHubApp, thread: str, repo_id: int) -> Visibility:
+        """Ask GitHub whether a thread's repository is public: HIDDEN if not or gone, UNKNOWN on an outage."""
         if not (state := self._store.state(thread)):
             return Visibility.HIDDEN
         origin = _ThreadOrigin.model_validate_json(state)

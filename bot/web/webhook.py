@@ -35,12 +35,16 @@ log = structlog.get_logger()
 
 @dataclass
 class WebhookRefused(Exception):
+    """Raised to refuse a webhook, with the HTTP status, a label for the metrics and the reason."""
+
     status: int
     result: str
     cause: str
 
 
 class Webhook:
+    """The handler of GitHub's webhooks, which verifies each and queues it in its thread's inbox."""
+
     def __init__(
         self,
         settings: Settings,
@@ -61,6 +65,7 @@ class Webhook:
         self._events = {*load_manifest()["default_events"], "check_suite"}
 
     async def answer(self, request: Request) -> Response:
+        """Handle one webhook and answer in JSON, with 202 or a refusal. Records the result for monitoring."""
         began = time.perf_counter()
         delivery = request.headers.get("x-github-delivery", "")
         try:
@@ -76,6 +81,10 @@ class Webhook:
         return response
 
     async def _receive(self, request: Request, delivery: str) -> str:
+        """Verify, parse and store a webhook. Returns "queued", "repeated" or "ignored".
+
+        Raises WebhookRefused for a bad request, an account that is not allowed, or an outage.
+        """
         body = await verified_body(request, self._secret)
         event = request.headers.get("x-github-event")
         if not event or not 0 < len(delivery) <= MAX_DELIVERY_LENGTH:
@@ -100,6 +109,11 @@ class Webhook:
         return result
 
     async def _read(self, event: str, body: bytes) -> triggers.Request | None:
+        """Parse a webhook's body into a request for Remend, or None if the event needs no action.
+
+        Large bodies are parsed off the event loop. Raises WebhookRefused if the body is malformed or GitHub
+        is down.
+        """
         try:
             payload = (
                 read_payload(body)
@@ -119,6 +133,7 @@ class Webhook:
 
 
 def read_payload(body: bytes) -> dict[str, Any]:
+    """Decode a webhook's body, JSON or form-encoded. Raises InputError unless it is a JSON object."""
     try:
         form = body.startswith(b"payload=")
         payload = from_json(unquote_plus(body.decode().removeprefix("payload=")) if form else body)
@@ -130,10 +145,12 @@ def read_payload(body: bytes) -> dict[str, Any]:
 
 
 def markdown_length(payload: dict[str, Any]) -> int:
+    """Return the total length of the `body` texts in a webhook's payload, such as an issue's."""
     return sum(len(str(part.get("body"))) for part in payload.values() if isinstance(part, dict))
 
 
 async def verified_body(request: Request, secret: bytes) -> bytes:
+    """Read a webhook's body and check its HMAC signature and size. Raises WebhookRefused if bad."""
     too_large = WebhookRefused(413, "too_large", f"the body is over {MAX_BYTES // 1_000_000} MB")
     if int(request.headers.get("content-length", 0)) > MAX_BYTES:
         raise too_large
@@ -157,7 +174,7 @@ async def verified_body(request: Request, secret: bytes) -> bytes:
 
 
 class Batches:
-    """Deliveries that arrive during one write share the next, and so share its wait for the disk."""
+    """Stores webhooks in batches: those that arrive during one write share the next transaction."""
 
     def __init__(self, store: Store, wake: Callable[[], None]) -> None:
         self._store = store
@@ -167,6 +184,7 @@ class Batches:
         self._writer: asyncio.Task[None] | None = None
 
     async def post(self, post: NewItem) -> bool:
+        """Queue an inbox item for the next batch and wait until it is stored. False for a duplicate."""
         answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._waiting.append((post, answer))
         if self._writer is None or self._writer.done():
@@ -174,6 +192,7 @@ class Batches:
         return await asyncio.shield(answer)
 
     async def _write(self) -> None:
+        """Store the waiting items batch by batch, give each caller its result and wake the workers."""
         while self._waiting:
             batch, self._waiting = self._waiting, []
             writing = asyncio.wrap_future(self._thread.submit(self._store.post, *(post for post, _ in batch)))

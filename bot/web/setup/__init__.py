@@ -33,6 +33,8 @@ log = structlog.get_logger()
 
 
 class SetupPages:
+    """The pages that register the GitHub App. They are closed if `on_registered` is None."""
+
     def __init__(
         self,
         settings: Settings,
@@ -40,6 +42,7 @@ class SetupPages:
         home_link: str,
         on_registered: Callable[[], GitHubApp] | None,
     ) -> None:
+        """Load set-up's saved progress. If set-up is open, save it, forgetting any earlier App."""
         self._settings, self._heartbeat, self._home_link = settings, heartbeat, home_link
         self._on_registered = on_registered
         self._progress = Progress.load(settings.data_dir)
@@ -58,11 +61,15 @@ class SetupPages:
             self._fixed["github"] = web_url(web_address(settings.github_api_url, "REMEND_GITHUB_API_URL"))
 
     def public_url(self) -> str:
-        """The server's own, or the one that is being tried."""
+        """Return the configured public URL, or else the one entered during set-up, or an empty string."""
         choices = self._progress.choices
         return self._settings.public_url or (choices.public_url if choices else "")
 
     def begin(self, request: Request) -> Response:
+        """Serve /setup: the form for the addresses, or once they are valid, the page that registers the App.
+
+        It saves the choices and tests the addresses. The request needs the set-up token.
+        """
         query, progress = request.query_params, self._progress
         if self._on_registered is None:
             return page("closed", 404)
@@ -98,7 +105,10 @@ class SetupPages:
         )
 
     def finish(self, request: Request) -> Response:
-        """GitHub sends the browser back here. The same address then shows the last page, for a day."""
+        """Handle GitHub's redirect back: exchange its code for the App's credentials and show the last page.
+
+        The same URL shows that page again for a day.
+        """
         state, code = request.query_params.get("state", ""), request.query_params.get("code", "")
         with self._lock:
             if self._on_registered:
@@ -120,9 +130,11 @@ class SetupPages:
         return self._last_page(request, done) if is_registered else page("locked", 403)
 
     def _api_url(self, choices: AddressChoices) -> str:
+        """Return GitHub's API URL: the configured one, or else that of the site chosen in the form."""
         return self._settings.github_api_url if "github" in self._fixed else api_url(choices.github)
 
     def _manifest(self, choices: AddressChoices, request: Request) -> dict[str, Any]:
+        """Build the App manifest for GitHub, with this server's name, webhook URL and callback URL."""
         # The browser comes back the way it came. This is a guess at that, which the page's script corrects.
         public = request.url.netloc == urlsplit(choices.public_url).netloc
         here = choices.public_url if public else str(request.base_url).rstrip("/")
@@ -134,8 +146,13 @@ class SetupPages:
         }
 
     def _register(self, state: str, code: str, on_registered: Callable[[], GitHubApp]) -> None:
+        """Exchange GitHub's code for the new App's credentials, save them and call `on_registered`.
+
+        A failure to start work or to set the webhook secret is kept for the last page to show.
+        """
         data_dir, progress, choices = self._settings.data_dir, self._progress, self._progress.started[state]
-        new = convert_manifest(code, api := self._api_url(choices))
+        api = self._api_url(choices)
+        new = convert_manifest(code, api)
         secret = new.webhook_secret or secrets.token_hex(32)
         stored = StoredApp(
             app_id=str(new.id), webhook_secret=secret, github_api_url=api, public_url=choices.public_url
@@ -159,6 +176,7 @@ class SetupPages:
             )
 
     def _last_page(self, request: Request, done: Registered) -> Response:
+        """Render the final set-up page with the first webhook's status. A POST asks for a redelivery."""
         if request.method == "POST" and self.app:
             send_again(self.app)
             return RedirectResponse(f"?{request.url.query}", 303)
@@ -174,8 +192,8 @@ class SetupPages:
 
 
 def page(name: str, status: int = 200, /, **values: object) -> Response:
+    """Render the set-up template `name` as an HTML response whose referrer policy sends only the origin."""
     response = TEMPLATES.page(f"setup/{name}", status, **values)
-    response.headers["Referrer-Policy"] = (
-        "strict-origin"  # With none, the form reaches GitHub with no origin.
-    )
+    # With `no-referrer`, the form would reach GitHub with no origin.
+    response.headers["Referrer-Policy"] = "strict-origin"
     return response

@@ -21,12 +21,15 @@ _NO_ANSWER = (httpx.HTTPError, httpx.InvalidURL, UnicodeError)
 
 
 class AddressChoices(BaseModel, frozen=True):
+    """What the operator entered in the set-up form: the public URL, organisation and GitHub site."""
+
     public_url: str
     organization: str
     github: str
 
     @classmethod
     def parse(cls, typed: Mapping[str, str]) -> "AddressChoices":
+        """Validate and normalise the set-up form's fields. Raises InputError for a bad one."""
         if not typed["public_url"]:
             raise InputError("The public address is empty: give one like https://remend.example.com")
         public_url = web_address(with_scheme(typed["public_url"]), "The public address")
@@ -46,11 +49,12 @@ class AddressTester:
         self._arrived: dict[str, bool] = {}
 
     def notice(self, request: Request) -> None:
+        """Record that a test request has arrived, if this request has the header of a pending one."""
         if (probe := request.headers.get(PROBE_HEADER, "")) in self._arrived:
             self._arrived[probe] = True
 
     def obstacle(self, choices: AddressChoices) -> str | None:
-        """Why GitHub's webhooks would not arrive, as a sentence."""
+        """Test the public URL, and return a sentence on why webhooks would not arrive, or None."""
         host = urlsplit(choices.public_url).hostname or ""
         try:
             found = [ipaddress.ip_address(info[4][0]) for info in socket.getaddrinfo(host, None)]
@@ -62,7 +66,9 @@ class AddressTester:
         return self._send(webhook_url(choices.public_url))
 
     def _send(self, url: str) -> str | None:
-        self._arrived[probe := secrets.token_hex(16)] = False
+        """POST a test request to `url`. Returns None if it reaches this process, or else the reason."""
+        probe = secrets.token_hex(16)
+        self._arrived[probe] = False
         try:
             headers = {PROBE_HEADER: probe}
             with httpx.stream("POST", url, headers=headers, timeout=PROBE_SECONDS, trust_env=False) as answer:
@@ -74,15 +80,17 @@ class AddressTester:
 
 
 def _wrong_answer(url: str, answer: httpx.Response) -> str:
+    """Explain that the webhook URL redirects, or is answered by another server."""
     if answer.has_redirect_location:
         return f"{url} redirects to {answer.headers['location'][:200]}. A webhook needs a direct answer."
     return f"{url} does not lead to this server: something else answers there, with {answer.status_code}."
 
 
 def github_obstacle(api: str) -> str | None:
-    """Why no GitHub seems to be at this API address, as a sentence.
+    """Test that a URL is GitHub's API, and return a sentence on why it is not, or None.
 
-    GitHub refuses a request for the App that has no credentials, and does so in JSON.
+    GitHub refuses a request for the App that has no credentials, and does so in JSON. The API of github.com
+    is not tested.
     """
     if api == API_URL:
         return None
@@ -96,26 +104,30 @@ def github_obstacle(api: str) -> str | None:
 
 
 def _no_answer(url: str, error: Exception) -> str:
+    """Explain in a sentence that a request to `url` timed out or could not connect."""
     if isinstance(error, httpx.TimeoutException):
         return f"{url} did not answer within {PROBE_SECONDS} seconds."
     return f"Nothing answers at {url}: {str(error).rstrip('.')}."
 
 
 def with_scheme(address: str) -> str:
+    """Put `https://` in front of an address that has no scheme."""
     return address if "://" in address else f"https://{address}"
 
 
 def api_url(site: str) -> str:
+    """Return the REST API's URL for a GitHub site: its `api.` host, or `/api/v3` on Enterprise Server."""
     parts = urlsplit(site)
     return f"https://api.{_bare_host(site)}" if is_hosted(site) else f"{parts.scheme}://{parts.netloc}/api/v3"
 
 
 def is_hosted(site: str) -> bool:
-    """Whether GitHub itself runs this site."""
+    """Whether a site is github.com or under ghe.com, and so not a self-hosted Enterprise Server."""
     return _bare_host(site) == "github.com" or _bare_host(site).endswith(".ghe.com")
 
 
 def is_local(address: str) -> bool:
+    """Whether a URL's host is localhost or a loopback address."""
     host = urlsplit(address).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -124,4 +136,5 @@ def is_local(address: str) -> bool:
 
 
 def _bare_host(site: str) -> str:
+    """Return a URL's host and port in lower case, without a leading `www.` or `api.`."""
     return urlsplit(site).netloc.lower().removeprefix("www.").removeprefix("api.")

@@ -12,7 +12,7 @@ from bot.store import StoreDown
 
 @dataclass(frozen=True)
 class FirstWebhook:
-    """The first field that is set says how things stand. With none, GitHub has sent nothing."""
+    """The status of the App's first webhook: the first field that is set. With none, GitHub sent none."""
 
     arrived: SeenWebhook | None = None
     refused: SeenWebhook | None = None
@@ -21,6 +21,7 @@ class FirstWebhook:
 
 
 def first_webhook(status: Callable[[], ServiceStatus], app: GitHubApp, since: float) -> FirstWebhook:
+    """Find whether a webhook has arrived since the time `since`, or else GitHub's latest delivery."""
     try:
         if seen := _seen(status(), since):
             return seen
@@ -33,12 +34,14 @@ def first_webhook(status: Callable[[], ServiceStatus], app: GitHubApp, since: fl
 
 
 def send_again(app: GitHubApp) -> None:
+    """Ask GitHub to redeliver the App's latest webhook, ignoring any error from GitHub."""
     with suppress(GitHubError):  # The page that follows asks GitHub too, and says what is wrong.
         for latest in app.deliveries()[:1]:
             app.redeliver(latest.id)
 
 
 def _seen(status: ServiceStatus, since: float) -> FirstWebhook | None:
+    """Return the last accepted and refused webhooks since the time `since`, or None if there are none."""
     arrived, refused = (
         each if each and each.at >= since else None
         for each in (status.last_webhook, status.last_refused_webhook)

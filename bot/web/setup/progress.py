@@ -19,6 +19,8 @@ MAX_STARTED = 50
 
 
 class Registered(BaseModel, frozen=True):
+    """The App that set-up registered, and the values that GitHub's redirect came back with."""
+
     state: str
     code: str  # It is spent. With `state`, it opens the last page again.
     name: str
@@ -32,6 +34,8 @@ class Registered(BaseModel, frozen=True):
 
 
 class Progress(BaseModel):
+    """The saved state of set-up: its token, the operator's choices and the registered App."""
+
     version: Literal[1] = 1
     token: str = Field(default_factory=lambda: secrets.token_urlsafe(16))
     # A name is unique on all of GitHub.
@@ -42,19 +46,26 @@ class Progress(BaseModel):
 
     @classmethod
     def load(cls, data_dir: Path) -> "Progress":
+        """Read set-up's progress from the data folder, or start afresh if it is missing or invalid."""
         with suppress(OSError, ValidationError):  # Beginning again costs only a form.
             return cls.model_validate_json((data_dir / PROGRESS_FILE).read_bytes())
         return cls()
 
     def save(self, data_dir: Path) -> None:
+        """Write set-up's progress to a private file in the data folder. Raises InputError on failure."""
         try:
             write_private(data_dir / PROGRESS_FILE, self.model_dump_json(indent=2))
         except OSError as error:
             raise InputError(f"cannot write to the data folder {data_dir}: {error.strerror}") from None
 
     def start(self, choices: AddressChoices) -> str:
-        """The state for a registration with these choices. A page that is still open keeps its own."""
+        """Record a registration attempt with these choices, and return the `state` to send to GitHub.
+
+        The same choices get the same state, and earlier states stay valid for pages that are still open.
+        """
         known = (state for state, each in self.started.items() if each == choices)
         state = next(known, None) or secrets.token_urlsafe(16)
-        self.choices, self.started = choices, dict([*self.started.items(), (state, choices)][-MAX_STARTED:])
+        attempts = [*self.started.items(), (state, choices)]
+        self.started = dict(attempts[-MAX_STARTED:])
+        self.choices = choices
         return state
