@@ -11,7 +11,7 @@ from bot.server import Server
 
 
 def settings_for(github: StandIn, folder: Path, **overrides: Any) -> Settings:
-    """The operator's own settings, with the stand-in's App, a store of its own and no waits."""
+    """Load the operator's settings, but with the stand-in's App, a store in `folder` and no waits."""
     app = {name.removeprefix("REMEND_").lower(): value for name, value in github.environment().items()}
     own: dict[str, Any] = {
         "data_dir": folder / "data",
@@ -24,6 +24,8 @@ def settings_for(github: StandIn, folder: Path, **overrides: Any) -> Settings:
 
 
 class Harness:
+    """Runs a real Remend server against the GitHub stand-in for the length of a `with` block."""
+
     def __init__(self, github: StandIn, settings: Settings, retry_policy: RetryPolicy | None = None) -> None:
         self.github, self.settings = github, settings
         self._retry_policy = retry_policy or RetryPolicy()
@@ -36,6 +38,7 @@ class Harness:
         self.server.stop()
 
     def start(self, port: int = 0) -> None:
+        """Start a new Remend server, and point the stand-in's webhooks at it."""
         self.server = Server(self.settings, port=port, retry_policy=self._retry_policy)
         self.server.start()
         self.github.webhooks.url = f"{self.server.url}/webhook"

@@ -1,4 +1,4 @@
-"""The demo's repository, its bug, and the lines of the scripted model that mends it."""
+"""The demo's repository, its bug, and the replies of the scripted model that fixes it."""
 
 import json
 
@@ -135,13 +135,17 @@ APPROVE = says(
 
 
 def revise(asked: ModelRequest) -> Message:
-    """A revision edits the files as they stand, which have the maintainer's rename if it was merged in."""
+    """Return the scripted reply that adds a docstring, using the parameter's name that the prompt shows.
+
+    The maintainer's rename of `values` to `scores` may or may not have been merged in.
+    """
     name = "scores" if "def average(scores)" in asked.text else "values"
     line: Message = json.loads(json.dumps(REVISE).replace("(values)", f"({name})"))
     return line
 
 
 def script(model: ScriptedModel) -> None:
+    """Load the demo's replies for the reproducer, context, patch and review agents into the model."""
     model.script("reproducer", REPRODUCE)
     model.script("context", SEARCH, LOCATE)
     model.script("patch", PATCH, revise)

@@ -17,25 +17,33 @@ TIMEOUT_SECONDS = 3600
 
 
 class PostPrinter:
+    """Prints the demo's GitHub posts in a terminal, in panels or as `raw` Markdown."""
+
     def __init__(self, raw: bool) -> None:
         self._raw = raw
         self._console = Console(width=min(Console().width, 100), highlight=False, markup=False)
 
     def heading(self, title: str) -> None:
+        """Print the heading of a stage of the demo."""
         self._console.print(f"\n## {title}" if self._raw else f"\n{title}", style="bold", soft_wrap=True)
 
     def post(self, heading: str, body: str) -> None:
+        """Print a Markdown post under a heading, in a panel unless the output is raw."""
         if self._raw:
             print(f"\n### {heading}\n\n{body}")
         else:
             self._console.print(Panel(Markdown(_unfolded(body)), title=Text(heading), title_align="left"))
 
     def diff(self, pull: FakePull) -> None:
+        """Print a pull request's diff as a post."""
         self.post(f"files changed in #{pull.number}", f"````diff\n{pull.diff()}````")
 
 
 def tell(harness: Harness, show: PostPrinter) -> bool:
-    """Returns whether a pull request came of it."""
+    """Run the demo and print each stage: a fix, a revision and a verification.
+
+    Returns False, and stops early, if Remend opened no pull request.
+    """
     shop = harness.github.create_repo("acme/shop", sample.FILES)
     show.heading("1. A maintainer mentions Remend on an issue.")
     issue = shop.open_issue(sample.TITLE, sample.BODY)
@@ -61,7 +69,10 @@ def tell(harness: Harness, show: PostPrinter) -> bool:
 
 
 def _rename_once_work_begins(harness: Harness, shop: FakeRepo) -> threading.Event:
-    """The live comment is posted once the baseline is fixed, and before any pull request."""
+    """Arrange to push a rename to main at Remend's first comment. Returns an event that is then set.
+
+    That comment is posted after the baseline commit is chosen, and before any pull request.
+    """
     renamed = threading.Event()
 
     def rename(request: str) -> None:
@@ -74,6 +85,7 @@ def _rename_once_work_begins(harness: Harness, shop: FakeRepo) -> threading.Even
 
 
 def _reply(harness: Harness, show: PostPrinter, pull: FakePull) -> None:
+    """Run the demo stage where a maintainer replies to the patch agent, and print the revised patch."""
     show.heading("4. A reply to the patch agent replays it. The agents before it are not asked again.")
     note = next((c for c in pull.review_comments if re.search(r"/patch-\d+ -->", c.body)), None)
     if note:
@@ -88,6 +100,7 @@ def _reply(harness: Harness, show: PostPrinter, pull: FakePull) -> None:
 
 
 def _verify(harness: Harness, show: PostPrinter, shop: FakeRepo) -> None:
+    """Run the demo stage where `@remend verify` checks a patch that special-cases its test's input."""
     show.heading("5. Someone else's patch passes its new test. `verify` needs no model to see the short cut.")
     shop.push("rounding", sample.SHORT_CUT, "Round halves up")
     pull = shop.open_pull("rounding", "Round halves up")
@@ -99,7 +112,7 @@ def _verify(harness: Harness, show: PostPrinter, shop: FakeRepo) -> None:
 
 
 def _unfolded(body: str) -> str:
-    """A terminal cannot fold a section, so each is shown open, under its summary."""
+    """Convert a comment's HTML to Markdown for a terminal, with collapsible sections shown open."""
     body = re.sub(r"<!--.*?-->|</?details[^>]*>|</?sub>", "", body)
     body = re.sub(r"</?code>", "`", re.sub(r"</?b>", "**", body))
     return re.sub(r"<summary>(.*?)</summary>", lambda found: f"▾ {html.unescape(found[1])}", body)

@@ -17,7 +17,11 @@ ACTIONS = "github-actions"
 
 @dataclass(frozen=True)
 class JobResult:
-    """No conclusion means still running, and no log means expired. An annotation is (path, line, message)."""
+    """The result to report for a CI job or check run.
+
+    A `conclusion` of None means still running, and a `log` of None means expired. An annotation is (path,
+    line, message).
+    """
 
     conclusion: str | None = "success"
     log: str | bytes | None = ""
@@ -26,6 +30,8 @@ class JobResult:
 
 @dataclass
 class FakeCheckRun:
+    """A check run on a commit. It is an Actions job if it has a `run`."""
+
     id: int
     sha: str
     name: str
@@ -40,6 +46,8 @@ class FakeCheckRun:
 
 @dataclass
 class FakeArtifact:
+    """A zip archive that a workflow run uploaded."""
+
     id: int
     name: str
     archive: bytes | None  # None once it has expired
@@ -47,6 +55,8 @@ class FakeArtifact:
 
 @dataclass
 class FakeWorkflowRun:
+    """A run of a GitHub Actions workflow, with the latest attempt of each job."""
+
     id: int
     sha: str
     name: str
@@ -58,6 +68,7 @@ class FakeWorkflowRun:
 
     @property
     def conclusion(self) -> str | None:
+        """The overall result of the jobs: failure, cancelled or success, or None while one is running."""
         results = {job.result.conclusion for job in self.jobs.values()}
         if None in results:
             return None
@@ -67,6 +78,8 @@ class FakeWorkflowRun:
 
 
 class FakeCi:
+    """One repository's check runs, workflow runs, commit statuses and code-scanning alerts."""
+
     def __init__(self, repo: FakeIssueTracker) -> None:
         self.repo, self.hub = repo, repo.hub
         self.checks: dict[int, FakeCheckRun] = {}
@@ -76,6 +89,7 @@ class FakeCi:
 
     @property
     def bot_checks(self) -> list[FakeCheckRun]:
+        """The check runs that the App itself created."""
         return [check for check in list(self.checks.values()) if check.app == self.hub.slug]
 
     @atomic
@@ -89,7 +103,10 @@ class FakeCi:
         by: str = MAINTAINER,
         event: str = "",
     ) -> FakeWorkflowRun:
-        """Report an Actions run. An artifact is files by path, an archive's bytes, or None if expired."""
+        """Create an Actions run on a revision with these job results, and send its webhooks.
+
+        Each artifact is files by path, an archive's bytes, or None if it has expired.
+        """
         run = FakeWorkflowRun(self.hub.new_id(), self.repo.sha(revision), name, by, event)
         run.artifacts = [
             FakeArtifact(self.hub.new_id(), key, _zip(files)) for key, files in artifacts.items()
@@ -100,7 +117,10 @@ class FakeCi:
 
     @atomic
     def finish(self, run: FakeWorkflowRun, jobs: Mapping[str, JobResult]) -> None:
-        """Give results to jobs that were still running, or were started again."""
+        """Set the results of a workflow run's jobs, and send the webhooks.
+
+        A job that had already ended gets a new check run, as in a re-run.
+        """
         for name, result in jobs.items():
             if name not in run.jobs or run.jobs[name].result.conclusion:
                 check = FakeCheckRun(
@@ -124,7 +144,7 @@ class FakeCi:
         summary: str = "",
         text: str = "",
     ) -> FakeCheckRun:
-        """Report another App's check run."""
+        """Create a check run from another App on a revision, and send its webhook."""
         output = {"title": name, "summary": summary, "text": text}
         check = FakeCheckRun(self.hub.new_id(), self.repo.sha(revision), name, app, result, output)
         self.announce(check)
@@ -132,6 +152,7 @@ class FakeCi:
 
     @atomic
     def status(self, revision: str, context: str, state: str, description: str = "", url: str = "") -> None:
+        """Set a commit status on a revision, and send the `status` webhook."""
         sha = self.repo.sha(revision)
         status = {"context": context, "state": state, "description": description, "target_url": url or None}
         self.statuses.setdefault(sha, {})[context] = status
@@ -140,7 +161,7 @@ class FakeCi:
 
     @atomic
     def press(self, check: FakeCheckRun, button: str, *, by: str = MAINTAINER) -> None:
-        """Press the button with this label or identifier."""
+        """Simulate a user pressing a completed check run's button, given by label or identifier."""
         names = [b["identifier"] for b in check.buttons if button in (b["label"], b["identifier"])]
         if not names or not check.result.conclusion:
             raise invalid(f"the check run {check.name} shows no button {button}")
@@ -149,7 +170,7 @@ class FakeCi:
 
     @atomic
     def rerun(self, check: FakeCheckRun, *, suite: bool = False, by: str = MAINTAINER) -> None:
-        """Press Re-run on a check run, or on its whole suite."""
+        """Send the webhook for a user pressing Re-run on a check run, or on its whole suite."""
         described = self._check_event(check)
         if suite:
             shared = {name: described[name] for name in ("app", "head_sha", "pull_requests")}
@@ -187,6 +208,7 @@ class FakeCi:
     def alert(
         self, rule: str, path: str, line: int, message: str, *, tool: str = "CodeQL", ref: str | None = None
     ) -> None:
+        """Add an open code-scanning alert, by default on the default branch. No webhook is sent."""
         number = len(self.alerts) + 1
         instance = {
             "ref": ref or f"refs/heads/{self.repo.default_branch}",
@@ -205,19 +227,21 @@ class FakeCi:
         )
 
     def announce(self, check: FakeCheckRun) -> None:
+        """Store a check run and send its `check_run` webhook, as created or completed."""
         self.checks[check.id] = check
         action = "completed" if check.result.conclusion else "created"
         self.repo.emit("check_run", f"{check.app}[bot]", action=action, check_run=self._check_event(check))
 
     def _check_event(self, check: FakeCheckRun) -> Json:
-        """A webhook names the branch, and the API does not."""
+        """Return a check run's JSON for a webhook, which unlike the API's also names the branch."""
         described = self.check_json(check)
         described["check_suite"]["head_branch"] = self._branch(check.sha)
         return described
 
     def check_json(self, check: FakeCheckRun) -> Json:
+        """Return a check run as GitHub's checks API shows it."""
         output = {"title": None, "summary": None, "text": None, **check.output}
-        return self._task(check, check.result.conclusion) | {
+        return self._common_json(check, check.result.conclusion) | {
             "app": self.hub.app(check.app),
             "check_suite": {"id": (check.run or check).id},
             "external_id": check.external_id,
@@ -226,11 +250,13 @@ class FakeCi:
         }
 
     def job_json(self, job: FakeCheckRun, run: FakeWorkflowRun) -> Json:
-        return self._task(job, job.result.conclusion) | {"run_id": run.id, "run_attempt": job.attempt}
+        """Return a job as GitHub's Actions API shows it."""
+        return self._common_json(job, job.result.conclusion) | {"run_id": run.id, "run_attempt": job.attempt}
 
     def run_json(self, run: FakeWorkflowRun) -> Json:
+        """Return a workflow run as GitHub's Actions API shows it."""
         pull = next((pull for pull in pulls_of(self.repo) if pull.head == run.sha), None)
-        return self._task(run, run.conclusion) | {
+        return self._common_json(run, run.conclusion) | {
             "run_attempt": run.attempt,
             "event": run.event or ("pull_request" if pull else "push"),
             "check_suite_id": run.id,
@@ -241,7 +267,8 @@ class FakeCi:
             "pull_requests": self._pulls(run.sha),
         }
 
-    def _task(self, task: FakeCheckRun | FakeWorkflowRun, conclusion: str | None) -> Json:
+    def _common_json(self, task: FakeCheckRun | FakeWorkflowRun, conclusion: str | None) -> Json:
+        """Return the JSON fields that check runs, jobs and workflow runs have in common."""
         return {
             "id": task.id,
             "name": task.name,
@@ -252,10 +279,11 @@ class FakeCi:
         }
 
     def _branch(self, sha: str) -> str | None:
+        """Return the name of a branch whose tip is this commit, or None."""
         return next((name for name, tip in self.repo.branches.items() if tip == sha), None)
 
     def _pulls(self, sha: str) -> list[Json]:
-        """As on GitHub, pull requests from forks are left out."""
+        """Return as JSON the numbers of the open pull requests with this head commit, except from forks."""
         return [
             {"number": p.number}
             for p in pulls_of(self.repo)
@@ -264,6 +292,7 @@ class FakeCi:
 
 
 def _zip(files: Mapping[str, str | bytes] | bytes | None) -> bytes | None:
+    """Pack files into a zip archive's bytes. Bytes and None are returned unchanged."""
     if files is None or isinstance(files, bytes):
         return files
     buffer = io.BytesIO()

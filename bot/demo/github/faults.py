@@ -15,6 +15,8 @@ from bot.demo.loopback_http import HttpRefusal, HttpReply
 
 @dataclass
 class InjectedFault:
+    """An error reply for the next `times` requests that match. With `applied`, they still take effect."""
+
     pattern: str
     reply: HttpReply
     times: int
@@ -22,8 +24,10 @@ class InjectedFault:
 
 
 class InjectedFaults:
+    """The failures, rate limits and hooks that are set on the GitHub stand-in."""
+
     def __init__(self) -> None:
-        # Called with the line of each of the App's writes to a repository. They may act as people, or block.
+        # Hooks called with the request line of each write by the App. They may simulate users, or block.
         self.before_write: Callable[[str], object] = lambda line: None
         self.after_write: Callable[[str], object] = lambda line: None
         self.push_rejections: list[str] = []  # The reasons for which the next pushes are rejected.
@@ -33,12 +37,16 @@ class InjectedFaults:
     def fail(
         self, pattern: str, status: int = 502, *, times: int = 1, applied: bool = False
     ) -> InjectedFault:
-        """Answer with an error, before or after doing what was asked. Status 0 drops the connection."""
+        """Make the next `times` requests that match `pattern` get an HTTP error.
+
+        With `applied`, the request takes effect first. Status 0 drops the connection.
+        """
         return self._add(InjectedFault(pattern, HttpRefusal(status, "Server Error").reply, times, applied))
 
     def rate_limit(
         self, pattern: str = "", seconds: int = 1, *, status: int = 403, times: int = 1, primary: bool = False
     ) -> InjectedFault:
+        """Make the next matching requests hit GitHub's secondary rate limit, or its `primary` one."""
         if primary:
             headers = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": str(int(time.time()) + seconds)}
             refusal = HttpRefusal(status, "API rate limit exceeded for installation.", headers)
@@ -49,10 +57,12 @@ class InjectedFaults:
         return self._add(InjectedFault(pattern, refusal.reply, times))
 
     def clear(self) -> None:
+        """Cancel all pending error replies and rate limits."""
         with self._lock:
             self._waiting.clear()
 
     def take(self, line: str) -> InjectedFault | None:
+        """Return the first pending fault that matches a request line, using it up once, or None."""
         with self._lock:
             for fault in self._waiting:
                 if fault.times > 0 and re.search(fault.pattern, line):
@@ -61,6 +71,7 @@ class InjectedFaults:
         return None
 
     def _add(self, fault: InjectedFault) -> InjectedFault:
+        """Add a fault to the pending list, and return it."""
         with self._lock:
             self._waiting.append(fault)
         return fault

@@ -24,10 +24,13 @@ MAINTAINER = "maintainer"
 
 @cache
 def _key() -> rsa.RSAPrivateKey:
+    """Generate the stand-in App's RSA private key, once for each process."""
     return rsa.generate_private_key(public_exponent=65537, key_size=2048)
 
 
 class Hub:
+    """The stand-in's shared state: the App, its installation, tokens, permissions and webhooks."""
+
     def __init__(self, folder: Path, url: str, slug: str) -> None:
         self.folder, self.url, self.api_url = folder.absolute(), url, f"{url}/api/v3"
         self.app_id, self.installation_id, self.slug = 4242, 77, slug
@@ -45,42 +48,49 @@ class Hub:
 
     @property
     def bot(self) -> str:
+        """The login of the App's bot account, such as `remend[bot]`."""
         return f"{self.slug}[bot]"
 
     def new_id(self) -> int:
+        """Return the next unused id for a GitHub object."""
         return next(self._ids)
 
     def user(self, login: str | None) -> Json | None:
-        """None stands for a deleted account."""
+        """Return GitHub's JSON for the user or bot with this login, or None for a deleted account."""
         if login is None:
             return None
         kind = "Bot" if login.endswith("[bot]") else "User"
         return {"login": login, "id": zlib.crc32(login.encode()), "type": kind}
 
     def app(self, slug: str) -> Json:
+        """Return GitHub's JSON for the App with this slug."""
         app_id = self.app_id if slug == self.slug else zlib.crc32(slug.encode())
         return {"id": app_id, "slug": slug, "name": slug, "html_url": f"{self.url}/apps/{slug}"}
 
     def host(self, content: bytes, media_type: str, folder: str = "user-attachments/assets") -> str:
-        """Serve a file to anyone who knows its address, which is returned."""
+        """Serve `content` at a new random URL that needs no credentials, and return the URL."""
         path = f"/{folder}/{secrets.token_hex(16)}"
         self.files[path] = HttpReply(200, content, {"Content-Type": media_type})
         return self.url + path
 
     def new_token(self) -> str:
+        """Issue an installation access token that is valid for `token_seconds`."""
         token = f"ghs_{self.app_id}_{secrets.token_urlsafe(40)}.{secrets.token_urlsafe(330)}"
         self.tokens[token] = time.time() + self.token_seconds
         return token
 
     def expire_tokens(self) -> None:
+        """Make every installation token issued so far invalid."""
         with self.lock:
             self.tokens = dict.fromkeys(self.tokens, 0)
 
     def check_token(self, token: str) -> None:
+        """Raise a 401 refusal unless the installation token is known and has not expired."""
         if self.tokens.get(token, 0) <= time.time():
             raise HttpRefusal(401, "Bad credentials")
 
     def check_jwt(self, token: str) -> None:
+        """Raise an HTTP refusal unless the JWT is this App's, and expires within ten minutes."""
         try:
             claims = jwt.decode(token, _key().public_key(), ["RS256"], {"require": ["exp", "iat", "iss"]})
         except jwt.InvalidTokenError:
@@ -91,6 +101,7 @@ class Hub:
             raise HttpRefusal(404, "Integration not found")
 
     def check_permission(self, name: str, level: str) -> None:
+        """Record that a permission was needed, and raise a 403 refusal if the App lacks that level."""
         self.permissions_used.add((name, level))
         if self.permissions.get(name) not in (level, "write"):
             headers = {"X-Accepted-GitHub-Permissions": f"{name}={level}"}
@@ -98,6 +109,8 @@ class Hub:
 
 
 class OnHub(Protocol):
+    """An object that belongs to a Hub, and so can use its lock."""
+
     @property
     def hub(self) -> Hub: ...
 
@@ -108,7 +121,10 @@ S = TypeVar("S", bound=OnHub)
 
 
 def atomic(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[S, P], R]:
-    """People act from the caller's thread while the server answers the App in others."""
+    """Decorate a method so that it runs under the hub's lock.
+
+    Simulated users act from the caller's thread while the server answers the App in others.
+    """
 
     @wraps(method)
     def locked(self: S, /, *args: P.args, **kwargs: P.kwargs) -> R:

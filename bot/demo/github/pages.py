@@ -16,6 +16,7 @@ FIELDS = {
 
 
 def serve_page(hub: Hub, request: HttpRequest) -> HttpReply:
+    """Answer a request for a GitHub web page: App registration, installation or a hosted file."""
     line = f"{request.method} {request.path}"
     if re.fullmatch(r"POST (/organizations/[^/]+)?/settings/apps/new", line):
         manifest = _manifest(request)
@@ -38,6 +39,7 @@ def serve_page(hub: Hub, request: HttpRequest) -> HttpReply:
 
 
 def _manifest(request: HttpRequest) -> Json:
+    """Return the App manifest in a submitted form. Raises a 422 refusal if GitHub would reject it."""
     try:
         manifest = dict(json.loads(request.form["manifest"]))
     except (KeyError, ValueError, TypeError):
@@ -56,14 +58,17 @@ def _manifest(request: HttpRequest) -> Json:
 
 
 def _redirect(url: str, **query: object) -> HttpReply:
+    """Return a 302 redirect to `url` with these query parameters added."""
     return HttpReply(302, b"", {"Location": f"{url}{'&' if '?' in url else '?'}{urlencode(query)}"})
 
 
 def _form(action: str, button: str, fields: dict[str, str]) -> HttpReply:
+    """Return an HTML page with one button that posts hidden `fields` to `action`."""
     inputs = "".join(f'<input type="hidden" name="{k}" value="{escape(v)}">' for k, v in fields.items())
     return _page(button, f'<form method="post" action="{action}">{inputs}<button>{button}</button></form>')
 
 
 def _page(title: str, content: str) -> HttpReply:
+    """Return a minimal HTML page with this title and content."""
     page = f"<!doctype html><title>{title}</title><h1>GitHub stand-in</h1><p>{title}</p>{content}"
     return HttpReply(200, page.encode(), {"Content-Type": "text/html; charset=utf-8"})

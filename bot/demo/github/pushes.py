@@ -10,16 +10,19 @@ from bot.demo.loopback_http import HttpRefusal, HttpReply, HttpRequest
 
 
 class Rejection(NamedTuple):
+    """Why a push is refused, and the repository rules that it broke."""
+
     reason: str
     rules: tuple[str, ...] = ()
 
     @property
     def listed(self) -> str:
+        """The broken rules as a bulleted list, as in GitHub's message."""
         return "".join(f"- {rule}\n\n" for rule in self.rules)
 
 
 def judge(repo: FakeRepo, branch: str, commit: str) -> Rejection | None:
-    """Why the App may not move this branch to this commit, if it may not."""
+    """Return why GitHub would refuse the App's push of `commit` to `branch`, or None if it is allowed."""
     if repo.parent and not any(pull.maintainer_can_modify for pull in repo.pulls_from(branch)):
         return Rejection("permission denied")
     if repo.hub.faults.push_rejections:
@@ -37,6 +40,7 @@ def judge(repo: FakeRepo, branch: str, commit: str) -> Rejection | None:
 
 
 def _breaks(repo: FakeRepo, rule: str, old: str | None, commit: str) -> bool:
+    """Whether moving a branch from `old` (None for a new branch) to `commit` breaks a ruleset's rule."""
     new = [commit, "--not", "--branches"]
     match rule:
         case "required_signatures":
@@ -51,6 +55,7 @@ def _breaks(repo: FakeRepo, rule: str, old: str | None, commit: str) -> bool:
 
 
 def serve_git(repo: FakeRepo, request: HttpRequest, service: str) -> HttpReply:
+    """Authorise and answer a git fetch or push over HTTP."""
     pushing = "git-receive-pack" in (service, request.query.get("service"))
     with repo.hub.lock:
         _authorise(repo, request, pushing)
@@ -60,6 +65,7 @@ def serve_git(repo: FakeRepo, request: HttpRequest, service: str) -> HttpReply:
 
 
 def _authorise(repo: FakeRepo, request: HttpRequest, pushing: bool) -> None:
+    """Raise an HTTP refusal unless the git request may fetch or push. Public fetches need no token."""
     secret = request.headers.get("Authorization", "").partition(" ")[2]
     if not secret and not pushing and not repo.private:
         return
@@ -75,6 +81,7 @@ def _authorise(repo: FakeRepo, request: HttpRequest, pushing: bool) -> None:
 
 
 def _receive(repo: FakeRepo, request: HttpRequest) -> HttpReply:
+    """Handle a git push: reject it if GitHub would, or else update the branches and send the webhooks."""
     updates, at = {}, 0
     while size := int(request.body[at : at + 4], 16):
         line = request.body[at + 4 : at + size].partition(b"\0")[0].decode().strip()
@@ -97,9 +104,13 @@ def _receive(repo: FakeRepo, request: HttpRequest) -> HttpReply:
 
 
 def _reject(ref: str, rejection: Rejection) -> HttpReply:
-    """In git's protocol, band 2 is shown as `remote:` lines and band 1 holds the report."""
+    """Build the git protocol reply that rejects a push to `ref`, listing any broken rules.
+
+    In that protocol, band 2 is shown as `remote:` lines and band 1 holds the report.
+    """
 
     def packet(data: bytes) -> bytes:
+        """Frame data as a git pkt-line, with its length in front."""
         return b"%04x%s" % (len(data) + 4, data)
 
     said = f"error: GH013: Repository rule violations found for {ref}.\n\n{rejection.listed}"
@@ -109,6 +120,7 @@ def _reject(ref: str, rejection: Rejection) -> HttpReply:
 
 
 def _backend(repo: FakeRepo, request: HttpRequest, service: str) -> HttpReply:
+    """Run `git http-backend` on the request, and return its output as an HTTP reply."""
     env = {
         "GIT_PROJECT_ROOT": str(repo.git.path),
         "GIT_HTTP_EXPORT_ALL": "1",

@@ -11,7 +11,10 @@ NO_COMMIT = "0" * 40
 
 
 class Remote:
+    """A bare git repository on the stand-in, which tracks its branches and sends webhooks."""
+
     def __init__(self, hub: Hub, full_name: str, default_branch: str, private: bool, is_fork: bool) -> None:
+        """Create an empty bare repository in the hub's folder."""
         self.hub, self.id, self.full_name, self.is_fork = hub, hub.new_id(), full_name, is_fork
         self.default_branch, self.private, self.deleted = default_branch, private, False
         self.git = Repository.create(hub.folder / f"{full_name}.git")
@@ -22,6 +25,7 @@ class Remote:
 
     @property
     def owner(self) -> str:
+        """The login of the account that owns the repository."""
         return self.full_name.partition("/")[0]
 
     @property
@@ -38,15 +42,20 @@ class Remote:
         return file.content.decode() if file else None
 
     def sha(self, revision: str | None = None) -> str:
+        """Resolve a branch or other revision to a commit id, by default the default branch."""
         revision = revision or self.default_branch
         return self.branches.get(revision) or self.git.resolve(revision)
 
     def is_ancestor(self, old: str, new: str) -> bool:
+        """Whether commit `old` is `new` or one of its ancestors."""
         return not self.git.line("rev-list", "-1", old, "--not", new)
 
     @atomic
     def move(self, branch: str, commit: str, by: str) -> None:
-        """Point a branch at a commit, and tell everyone who would be told."""
+        """Point a branch at a commit, send the `push` webhook and call the `on_move` listeners.
+
+        NO_COMMIT deletes the branch.
+        """
         self.git.git("update-ref", f"refs/heads/{branch}", commit)
         self.pushed_at = now()
         before = self.branches.pop(branch, NO_COMMIT)
@@ -60,6 +69,7 @@ class Remote:
             listener(branch, by)
 
     def emit(self, event: str, by: str | None, **payload: object) -> None:
+        """Send a webhook from this repository, unless it is a fork or the App does not subscribe to it."""
         if not self.is_fork and event in self.hub.manifest["default_events"]:
             origin = {
                 "repository": self.json(),
@@ -69,6 +79,7 @@ class Remote:
             self.hub.webhooks.send(event, payload | origin)
 
     def json(self) -> Json:
+        """Return the repository as GitHub's API shows it."""
         return {
             "id": self.id,
             "full_name": self.full_name,

@@ -28,6 +28,8 @@ RULES = {
 
 @dataclass(frozen=True)
 class FakeRuleset:
+    """A named set of rules for the branches that match the regular expression `branches`."""
+
     id: int
     name: str
     rules: tuple[str, ...]
@@ -35,19 +37,24 @@ class FakeRuleset:
 
 
 class Host(Hub):
+    """A Hub with its repositories."""
+
     def __init__(self, folder: Path, url: str, slug: str) -> None:
         super().__init__(folder, url, slug)
         self.repos: dict[str, FakeRepo] = {}  # by each name that they have had, in lower case
 
 
 class FakeRepo(FakeIssueTracker):
+    """A repository on the stand-in, with methods that simulate what users do to it."""
+
     hub: Host
 
     def __init__(
         self, hub: Host, full_name: str, default_branch: str, private: bool, parent: "FakeRepo | None" = None
     ) -> None:
         super().__init__(hub, full_name, default_branch, private, is_fork=bool(parent))
-        self.parent, self.access = parent, {self.owner if parent else MAINTAINER: "admin"}
+        self.parent = parent
+        self.access = {self.owner if parent else MAINTAINER: "admin"}
         self.rulesets: list[FakeRuleset] = []
         self.signed: set[str] = set()
         self.ci = FakeCi(self)
@@ -55,34 +62,45 @@ class FakeRepo(FakeIssueTracker):
 
     @property
     def pulls(self) -> list[FakePull]:
+        """All the repository's pull requests, open or closed, oldest first."""
         return pulls_of(self)
 
     def rename(self, full_name: str) -> None:
-        """Or transfer it. The old name leads to the new one."""
-        self.full_name, self.hub.repos[full_name.lower()] = full_name, self
+        """Rename or transfer the repository. The old name redirects to the new one."""
+        self.full_name = full_name
+        self.hub.repos[full_name.lower()] = self
 
     @atomic
     def rename_branch(self, old: str, new: str) -> None:
+        """Rename a branch, which stays the default branch if it was. No webhook is sent."""
         self.git.git("branch", "--move", old, new)
         self.branches[new] = self.branches.pop(old)
         self.default_branch = new if self.default_branch == old else self.default_branch
 
     def checkout(self, folder: Path, branch: str | None = None) -> Path:
-        """A fresh clone with a working tree."""
+        """Clone a branch, by default the default branch, into `folder`, and return the folder."""
         branch = branch or self.default_branch
         self.git.git("clone", "--quiet", "--branch", branch, "--", str(self.git.path), str(folder.absolute()))
         return folder
 
     def grant(self, login: str, role: str = "write") -> None:
-        """`role` is admin, maintain, write, triage or read."""
+        """Give a user a role in the repository: admin, maintain, write, triage or read."""
         self.access[login] = role
 
     def add_ruleset(self, name: str, *rules: str, branches: str = ".*") -> None:
-        """`rules` are keys of RULES, and `branches` is a regular expression. Only the App is held to them."""
+        """Protect the branches that match a regular expression with `rules`, which are keys of RULES.
+
+        Only the App's pushes are checked against them.
+        """
         self.rulesets.append(FakeRuleset(self.hub.new_id(), name, rules, branches))
 
     def rules(self, branch: str) -> list[tuple[FakeRuleset, str]]:
-        return [(s, rule) for s in self.rulesets if re.fullmatch(s.branches, branch) for rule in s.rules]
+        """Return each rule that applies to a branch, with its ruleset."""
+        rules = []
+        for ruleset in self.rulesets:
+            if re.fullmatch(ruleset.branches, branch):
+                rules += [(ruleset, rule) for rule in ruleset.rules]
+        return rules
 
     @atomic
     def push(
@@ -94,7 +112,10 @@ class FakeRepo(FakeIssueTracker):
         by: str = MAINTAINER,
         onto: str | None = None,
     ) -> str:
-        """Commit on a branch; a new one starts at the default branch. `onto` forces another parent."""
+        """Commit files to a branch as a user, send the `push` webhook and return the commit id.
+
+        A new branch starts from the default branch. `onto` gives another parent, as in a force push.
+        """
         parent = self.sha(onto) if onto else self.branches.get(branch, self.branches.get(self.default_branch))
         changes = {path: self._file(parent, path, content) for path, content in files.items()}
         tree = self.git.tree_with(parent or self.git.line("mktree"), changes)
@@ -103,14 +124,16 @@ class FakeRepo(FakeIssueTracker):
         return commit
 
     def tag(self, name: str, revision: str | None = None) -> None:
+        """Create a lightweight tag at a revision, by default the default branch."""
         self.git.git("update-ref", f"refs/tags/{name}", self.sha(revision))
 
     def delete_branch(self, branch: str, *, by: str = MAINTAINER) -> None:
+        """Delete a branch and send the `push` webhook, which closes its open pull requests."""
         self.move(branch, NO_COMMIT, by)
 
     @atomic
     def fork(self, by: str) -> "FakeRepo":
-        """The App is not installed on a fork."""
+        """Create and return user `by`'s fork, with all branches. The App is not installed on it."""
         fork = FakeRepo(
             self.hub,
             f"{by}/{self.full_name.partition('/')[2]}",
@@ -124,12 +147,14 @@ class FakeRepo(FakeIssueTracker):
 
     @atomic
     def delete(self) -> None:
+        """Remove the repository from the stand-in and mark it deleted."""
         self.hub.repos.pop(self.full_name.lower()).deleted = True
 
     @atomic
     def open_issue(
         self, title: str, body: str | None = None, *, by: str | None = MAINTAINER, labels: Iterable[str] = ()
     ) -> FakeIssue:
+        """Create an issue, and send its `opened` webhook and a `labeled` one for each label."""
         issue = FakeIssue(self, title, body, by)
         issue.labels = list(labels)
         issue.emit("opened", by)
@@ -150,6 +175,10 @@ class FakeRepo(FakeIssueTracker):
         draft: bool = False,
         maintainer_can_modify: bool = True,
     ) -> FakePull:
+        """Open a pull request from a branch here or in `fork`, and send its webhook.
+
+        Raises a 422 refusal where GitHub would, such as for a duplicate or a branch with no new commits.
+        """
         source, base = fork or self, base or self.default_branch
         if branch not in source.branches or base not in self.branches:
             raise invalid("head or base is not a branch")
@@ -165,21 +194,24 @@ class FakeRepo(FakeIssueTracker):
         return pull
 
     def pulls_from(self, branch: str | None = None) -> list[FakePull]:
-        """The open pull requests, here or upstream, that come from this repository or one of its branches."""
+        """Return the open pull requests, here or upstream, from this repository's `branch` or any branch."""
         pulls = self.pulls + (self.parent.pulls if self.parent else [])
         return [p for p in pulls if p.state == "open" and p.source is self and branch in (None, p.branch)]
 
     def thread(self, number: int | str) -> FakeIssue:
+        """Return the issue or pull request with this number, or raise a 404 refusal."""
         if int(number) not in self.threads:
             raise not_found()
         return self.threads[int(number)]
 
     def pull(self, number: int | str) -> FakePull:
+        """Return the pull request with this number, or raise a 404 refusal."""
         if isinstance(pull := self.thread(number), FakePull):
             return pull
         raise not_found()
 
     def _file(self, parent: str | None, path: str, content: str | bytes | File | None) -> File | None:
+        """Wrap text or bytes in a File with the path's mode in `parent`. A File or None is unchanged."""
         if content is None or isinstance(content, File):
             return content
         old = self.git.entries(parent).get(path) if parent else None

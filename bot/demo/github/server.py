@@ -1,4 +1,4 @@
-"""The stand-in as a whole."""
+"""The HTTP server of the GitHub stand-in."""
 
 import re
 import time
@@ -22,6 +22,8 @@ WRITE = re.compile(r"(?!GET)\w+ (/repos/.*|/api/graphql|.*/git-receive-pack)")
 
 @dataclass(frozen=True)
 class RecordedApiCall:
+    """A request that the stand-in received, with its reply."""
+
     line: str
     status: int
     request: HttpRequest = field(repr=False)
@@ -29,7 +31,7 @@ class RecordedApiCall:
 
 
 class StandIn(Host):
-    """It serves from the moment it is made, at the addresses of an Enterprise Server.
+    """A fake GitHub on loopback, with an Enterprise Server's URLs. It serves as soon as it is created.
 
     The App is registered as app-manifest.yml asks, and installed on every repository but forks.
     """
@@ -47,11 +49,12 @@ class StandIn(Host):
         self.close()
 
     def close(self) -> None:
+        """Stop the HTTP server and the thread that sends webhooks."""
         self._server.stop()
         self.webhooks.close()
 
     def environment(self) -> dict[str, str]:
-        """The variables that point Remend here."""
+        """Write the App's key file, and return the environment variables that point Remend here."""
         self.folder.mkdir(parents=True, exist_ok=True)
         key_file = self.folder / "app.pem"
         key_file.touch(0o600)
@@ -66,7 +69,7 @@ class StandIn(Host):
     def create_repo(
         self, full_name: str, files: Files, *, default_branch: str = "main", private: bool = False
     ) -> FakeRepo:
-        """A repository with one commit. `maintainer` is its admin."""
+        """Create a repository with these files in one commit. `maintainer` is its admin."""
         with self.lock:
             repo = FakeRepo(self, full_name, default_branch, private)
             repo.push(default_branch, files, "Start the project")
@@ -75,7 +78,7 @@ class StandIn(Host):
     def import_repo(
         self, full_name: str, source: Path, revision: str = "HEAD", branch: str = "main"
     ) -> FakeRepo:
-        """A repository with a local one's history and tags up to `revision`: a ref or a full commit id."""
+        """Create a repository from a local one's history and tags up to `revision`, a ref or a commit id."""
         with self.lock:
             repo = FakeRepo(self, full_name, branch, private=False)
             refspec = f"{revision}:refs/heads/{branch}"
@@ -85,11 +88,11 @@ class StandIn(Host):
 
     @property
     def writes(self) -> list[str]:
-        """The App's writes to repositories that were answered with success."""
+        """The request lines of the App's successful writes to repositories, in order."""
         return [call.line for call in list(self.calls) if WRITE.match(call.line) and 200 <= call.status < 300]
 
     def wait_for(self, condition: Callable[[], T | None], seconds: float = 60) -> T:
-        """The first true value of `condition`, which is asked while nothing else changes."""
+        """Poll `condition` under the lock and return its first true value, or raise TimeoutError."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             with self.lock:
@@ -100,6 +103,7 @@ class StandIn(Host):
         raise TimeoutError(f"it did not happen within {seconds} s; the last calls were:{last}")
 
     def _answer(self, request: HttpRequest) -> HttpReply:
+        """Answer a request, applying any injected fault and write hooks, and record the call."""
         line = f"{request.method} {request.path.removeprefix('/api/v3')}"
         fault, writing = self.faults.take(line), WRITE.match(line)
         if writing:
@@ -112,6 +116,7 @@ class StandIn(Host):
         return reply
 
     def _serve(self, request: HttpRequest) -> HttpReply:
+        """Route a request to git, the API or the web pages, and turn a refusal into its reply."""
         try:
             if git := GIT.fullmatch(request.path):
                 if repo := self.repos.get(git[1].lower()):

@@ -16,6 +16,7 @@ from bot.demo.loopback_http import Json
 
 
 def now() -> str:
+    """Return the current UTC time in GitHub's ISO 8601 format."""
     return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
@@ -33,9 +34,11 @@ class FakeDelivery:
 
     @property
     def payload(self) -> Json:
+        """The webhook's body, decoded from JSON."""
         return dict(json.loads(self.body))
 
     def json(self) -> Json:
+        """Return the delivery as GitHub's list of deliveries shows it."""
         return {
             "id": self.id,
             "guid": self.guid,
@@ -48,9 +51,10 @@ class FakeDelivery:
 
 
 class Webhooks:
-    """Only a loopback `url` is ever called. While `lost` is set, deliveries fail without being sent."""
+    """Sends signed webhooks to `url`, if it is on loopback. While `lost` is set, they fail unsent."""
 
     def __init__(self) -> None:
+        """Make a random secret, and start the thread that sends webhooks."""
         self.url, self.secret, self.lost = "", secrets.token_hex(20), False
         self.deliveries: list[FakeDelivery] = []
         self._queue: queue.Queue[tuple[FakeDelivery, str] | None] = queue.Queue()
@@ -58,9 +62,11 @@ class Webhooks:
         self._thread.start()
 
     def send(self, event: str, payload: Json) -> None:
+        """Queue a webhook for delivery in the background."""
         self._enqueue(FakeDelivery(event, json.dumps(payload).encode()))
 
     def redeliver(self, delivery: FakeDelivery) -> None:
+        """Queue a past delivery again, with the same GUID."""
         self._enqueue(replace(delivery, redelivery=True))
 
     def settle(self) -> None:
@@ -68,10 +74,12 @@ class Webhooks:
         self._queue.join()
 
     def close(self) -> None:
+        """Deliver the webhooks that are queued, then stop the sending thread."""
         self._queue.put(None)
         self._thread.join()
 
     def headers(self, delivery: FakeDelivery) -> dict[str, str]:
+        """Return a delivery's HTTP headers, including its HMAC signature."""
         signature = hmac.new(self.secret.encode(), delivery.body, "sha256").hexdigest()
         return {
             "Content-Type": "application/json",
@@ -81,9 +89,11 @@ class Webhooks:
         }
 
     def _enqueue(self, delivery: FakeDelivery) -> None:
+        """Queue a delivery for the current URL, or for no URL while `lost` is set."""
         self._queue.put((delivery, "" if self.lost else self.url))
 
     def _work(self) -> None:
+        """Send the queued webhooks in order and record each result, until closed."""
         while item := self._queue.get():
             delivery, url = item
             delivery.status = self._post(delivery, url)
@@ -93,6 +103,7 @@ class Webhooks:
         self._queue.task_done()
 
     def _post(self, delivery: FakeDelivery, url: str) -> int:
+        """POST a webhook and return the HTTP status, or 0 if it fails or the URL is not on loopback."""
         address = urlsplit(url)
         if address.hostname not in ("127.0.0.1", "localhost"):
             return 0
