@@ -10,7 +10,7 @@ from agents.runtime.context import RunContext
 from agents.runtime.feedback_targets import Redirected, start_for
 
 FIX_OR_EXPLAIN = (
-    "The evidence has the warnings below. Mend each one that is right. "
+    "The evidence has the warnings below. Fix each one that is right. "
     "For the others, say in `warnings` why the patch is sound."
 )
 

@@ -10,9 +10,11 @@ from agents.code.file_text import FileText
 from agents.code.syntax import new_syntax_error, parses
 from agents.evidence.change import Change
 from agents.evidence.counterexamples import failing_test, passes_on
+from agents.evidence.record import clip
 from agents.journal.submissions import Concern, Review
 from agents.project.classifier import FileTag
 from agents.project.paths import is_test
+from agents.reports.runner_output import failures_only
 from agents.roles.review_trees import ReviewTrees, stem_of
 from agents.workspace.file_tags import classify
 from agents.workspace.files import clean_path
@@ -77,7 +79,8 @@ def _check(trees: ReviewTrees, concern: Concern) -> str | None:
         fixed = trees.new_with(test.files | _suggested(trees, concern))
         if not passes_on(ctx.environment, fixed, command):
             concern.suggestion = None
-            return "With your suggestion in place of those lines, the test still fails."
+            output = clip(failures_only(ctx.environment.results.observe(fixed, command).output))
+            return f"With your suggestion in place of those lines, the test still fails.\n\n{output}"
     return None
 
 

@@ -34,7 +34,7 @@ def main(args: argparse.Namespace) -> int:
     for result in examine(settings, redact):
         level = (f"{result.level:<6}", COLOURS[result.level])
         console.print(Text.assemble(level, f"{result.part:<13}{redact(result.found)}"))
-        if result.mend:
-            console.print(Text(f"{'':<19}{redact(result.mend)}", "cyan"))
+        if result.advice:
+            console.print(Text(f"{'':<19}{redact(result.advice)}", "cyan"))
         failed |= result.level == "fail"
     return int(failed)

@@ -44,7 +44,7 @@ class DoctorResult:
     level: Literal["ok", "warn", "fail"]
     part: str
     found: str
-    mend: str = ""  # What the operator should do about it.
+    advice: str = ""  # What the operator should do about it.
 
 
 def examine(settings: Settings, redactor: Redactor) -> Iterator[DoctorResult]:

@@ -129,7 +129,7 @@ def _give_feedback(commit: FailedCommit, record: RunRecord, failed: FailedChecks
         entries = moved_code.carry_over(clone, record.destination, run, pushed, resumes=False)
     for entry in entries:
         run.add(entry)
-    text = f"{commit.fails(failed.names)}, which has this patch. Mend the cause, and do not weaken the check."
+    text = f"{commit.fails(failed.names)}, which has this patch. Fix the cause, and do not weaken the check."
     remark, replay = replay_for_check(
         run, run.tip if entries else pushed.step, f"{text} {commit.request}", triage
     )

@@ -8,7 +8,7 @@ from bot.demo.model import call, says
 from tests.support.environments import needs
 from tests.support.world import calls
 
-# The tests run only with a variable that no recipe sets.
+# The tests run only with a variable that no discovered command sets.
 NEEDS_A_VARIABLE = {"tests/test_ratings.py": f"import os\nos.environ['SHOP']\n{sample.TESTS}"}
 UNITTEST = "python -m unittest discover -s tests"
 
