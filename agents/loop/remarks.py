@@ -62,7 +62,8 @@ def _missing_files(ctx: ToolContext) -> list[str]:
     if not (earlier and revisions.is_rewind(ctx.run, earlier, ctx.at)):
         return []
     carried = revisions.carry_files(ctx.run_context, earlier, ctx.at)
-    return ctx.files.repository.changed_paths(carried.tree, ctx.files.tree)
+    differing = ctx.files.repository.changed_paths(carried.tree, ctx.files.tree)
+    return [path for path in differing if path not in ctx.files.frozen]
 
 
 def _excerpts(ctx: ToolContext, remarks: list[Feedback]) -> dict[str, str]:

@@ -77,9 +77,18 @@ def earlier_patch(run: Run) -> str | None:
         return run.result.step
     for step in reversed(run.steps.values()):
         is_earlier = run.round and step.round < run.round.number
-        if is_earlier and step.agent not in ("reproducer", "context") and holds_patch(run, step.id):
+        if not is_earlier or step.agent in ("reproducer", "context"):
+            continue
+        if holds_patch(run, step.id) or _sent_back_with_edits(run, step):
             return step.id
     return None
+
+
+def _sent_back_with_edits(run: Run, step: Step) -> bool:
+    """Whether the patch agent returned the reproducer's test as mistaken, after it had edited files."""
+    if not (step.submission and step.submission.get("reproducer_mistake")):
+        return False
+    return any(each.agent == "patch" and each.changes is not None for each in run.history(step.id))
 
 
 def is_rewind(run: Run, earlier: str, at: str | None) -> bool:

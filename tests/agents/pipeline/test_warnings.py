@@ -74,6 +74,17 @@ def test_the_patch_agent_sends_a_mistaken_test_back(rig, model):
     assert "`stars` gives a string." in asked(model, "reproducer") and "self-fix" not in calls(model)
 
 
+def test_edits_made_before_a_test_is_sent_back_can_be_restored(rig, model):
+    mistaken = call(
+        "write_file", path="tests/test_no_reviews.py", content=sample.NEW_TEST.replace('""', "None")
+    )
+    back = call("submit_patch", title="None", summary="None.", reproducer_mistake="`stars` gives a string.")
+    model.script("reproducer", says("", mistaken, sample.REPRODUCE["tool_calls"][-1]), sample.REPRODUCE)
+    model.script("patch", says("", sample.GUARD, back), patch(call("restore_file", path="shop/ratings.py")))
+    assert rig.work().outcome == "verified"
+    assert "differ from the earlier patch: shop/ratings.py. " in asked(model, "patch")
+
+
 @pytest.mark.parametrize("answer", [None, "Yes."], ids=["accept", "a plain yes"])
 def test_a_writer_accepts_a_weakened_test_with_no_model_call(make_rig, model, answer):
     model.script("patch", patch(sample.GUARD, ROUNDS_OFF, FITS_THE_TEST))
