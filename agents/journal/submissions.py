@@ -149,7 +149,7 @@ class PromiseCheck(BaseModel):
 class Review(AnsweringSubmission):
     patch_ok: bool = Field(description="False if you found a defect that must be fixed.")
     test_ok: bool = Field(
-        description="False if the change lacks a test that it needs, or its tests are wrong or miss the fault."
+        description="False if a needed test is missing, or the change's tests are wrong or miss the fault."
     )
     reasons: str | list[str] = Field(description="Briefly, what you checked and found. Claim nothing more.")
     concerns: list[Concern] = Field([], description="Your findings, at most five.")
