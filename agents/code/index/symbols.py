@@ -135,8 +135,8 @@ class _SymbolReader:
         declaration = self.language.declarations.get(type_)
         if declaration is None and type_ in self.language.naming.functions:
             # A script is often wrapped whole in one nameless function, whose variables are its globals.
-            kind = "wrapper" if len(self.open) == 1 else "function"
-            self.open.append(_Scope(node.end_byte, kind, outer.name))
+            scope_kind = "wrapper" if len(self.open) == 1 else "function"
+            self.open.append(_Scope(node.end_byte, scope_kind, outer.name))
             return
         declared_kind = declaration.kind if declaration else "field"
         kind: str = "impl" if type_ == "impl_item" else declared_kind
