@@ -34,14 +34,15 @@ def promises_at(run: Run, step: str | None, evidence: Evidence) -> list[PromiseS
 def first_listed(run: Run, step: str | None) -> list[PromiseCheck]:
     """Return the promised behaviours as the reproducer listed them, before any review.
 
-    If it listed none, an issue's title is the single promise. Other kinds of task then have none.
+    If it listed none, resolving the issue is the single promise. Other kinds of task then have none.
     """
     task, reproduction = run.task, run.submitted(Reproduction, "reproducer", step)
     if reproduction and reproduction.promises:
         return [PromiseCheck(text=each.text, test=each.test) for each in reproduction.promises]
     if task.review or task.diff or task.check or task.findings or task.backport:
         return []  # Its text is no issue, and says little of what was asked.
-    return [PromiseCheck(text=task.text.strip().partition("\n")[0], is_whole_task=True)]
+    title = task.text.strip().partition("\n")[0]  # It often states the bug, so it cannot stand alone.
+    return [PromiseCheck(text=f"What “{title}” asks for", is_whole_task=True)]
 
 
 def status_of(check: PromiseCheck, evidence: Evidence) -> PromiseStatus:

@@ -16,6 +16,9 @@ from bot.local.git import root_of
 from bot.local.revisions import commit_of
 from bot.render.steps import count
 
+MAX_FAILURES = 5
+ALREADY_FAILING = "Verdicts ignore these. If they pass for you, they may need `env`, `services` or `setup`."
+
 
 def examine(folder: Path, settings: Settings) -> bool:
     """Run a repository's tests at HEAD, and print how each suite is set up and what it gave.
@@ -67,7 +70,7 @@ def _suites(environment: Environment) -> list[Suite]:
 
 
 def _outcome(result: Result) -> list[str]:
-    """Lines that report a test run: its counts and time, its problems, and its output if no test ran."""
+    """Lines that report a test run: its counts, time, failing tests and problems, or its output."""
     if result.cases is None:
         ran = f"exit code {result.exit_code}, with no results by test"
     else:
@@ -76,10 +79,18 @@ def _outcome(result: Result) -> list[str]:
         ran = f"{count(counts.total(), 'test')}: {result.passed} passed{rest}"
     stopped = f"; stopped at {result.limit}" if result.limit else ""
     parts = [ExplanationPart("result", f"{ran}, in {result.seconds:.1f} s{stopped}")]
+    if failing := [case for case in result.cases or () if case.status in ("failed", "error")]:
+        lines = [f"{case.id}: {_last_line(case.message)}" for case in failing[:MAX_FAILURES]]
+        parts.append(ExplanationPart("failing", "\n".join([*lines, ALREADY_FAILING])))
     parts += map(_problem, result.problems)
     if not (result.ran_tests or any(problem.error for problem in result.problems)):
         parts.append(ExplanationPart("output", result.output[-2000:].strip()))
     return list(map(str, parts))
+
+
+def _last_line(message: str) -> str:
+    """The last line of a test's failure, which usually names the error."""
+    return message.strip().rpartition("\n")[2][:200]
 
 
 def _problem(problem: Problem) -> ExplanationPart:

@@ -137,7 +137,7 @@ def _reproducer_facts(evidence: Evidence, findings: int) -> Iterator[Fact]:
         if len(tests) > 1:
             verbs = f"and {len(tests) - 1} more fail before the patch and pass"
         yield Fact("good", f"{verbs} after it", tests[0])
-    elif evidence.command is None:
+    elif evidence.command is None and not evidence.faults:  # After a fault, no proof may have been tried.
         yield Fact("note", "No test shows the change, since none fails without it")
 
 

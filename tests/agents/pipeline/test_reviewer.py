@@ -149,9 +149,11 @@ def test_with_no_list_the_issue_is_one_promise(make_rig, model):
     rig = make_rig(config={"self_fixes": 0})
     model.script("patch", patch(guard(1)), patch(edit("return 1", "return 0")))
     rig.work()
-    assert promised(rig) == [f"⚠ {sample.TITLE}: not tested"]
+    assert promised(rig) == [f"⚠ What “{sample.TITLE}” asks for: not tested"]
     rig.replay("It should be 0.")
-    assert re.fullmatch(rf"✓ {sample.TITLE}: `.*test_no_reviews_show_no_stars`", *promised(rig))
+    assert re.fullmatch(
+        rf"✓ What “{sample.TITLE}” asks for: `.*test_no_reviews_show_no_stars`", *promised(rig)
+    )
 
 
 def test_the_reviewer_is_shown_what_people_committed(rig, model):

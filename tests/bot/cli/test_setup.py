@@ -74,6 +74,12 @@ def test_doctor_counts_one_test_in_the_singular(shell):
     assert "1 test: 1 passed" in shell.out
 
 
+def test_doctor_names_a_failing_test_and_its_error(shell):
+    shell.commit({"tests/test_ratings.py": sample.TESTS + "\n    def test_odd(self):\n        {}['key']\n"})
+    assert shell.remend("doctor", "--repo", ".") == 0
+    assert "test_odd: KeyError: 'key'" in shell.out
+
+
 @needs("cargo")
 def test_doctor_accepts_a_crate_that_builds_and_has_no_tests(shell):
     manifest = '[package]\nname = "tool"\nversion = "0.1.0"\n'

@@ -36,6 +36,7 @@ def findings(number):
 
 
 def test_outcome_and_evidence_come_first():
+    title = verified().run.task.text.splitlines()[0]
     body = comment(verified())
     assert body.startswith(render.marker("run", "4f2a9c01b7de"))
     assert [line for line in Page(body.partition("<details")[0]).text.split("\n") if line] == [
@@ -45,7 +46,7 @@ def test_outcome_and_evidence_come_first():
         "✓ ruff check passes",
         "✓ The review agent agrees",
         "Promised behaviour",
-        f"✓ {verified().run.task.text.splitlines()[0]}: tests/test_stats.py::test_median_of_even_list",
+        f"✓ What “{title}” asks for: tests/test_stats.py::test_median_of_even_list",
         "The patch is in #13, as commit 9fceb02 (2 files, +5 −1).",
         "Next: Review the patch.",
     ]
