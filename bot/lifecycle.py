@@ -127,9 +127,10 @@ class Lifecycle(BaseModel):
     planning: bool = False  # It is to post a plan, or has posted one and waits for the go-ahead.
 
     def situation(self, same_code: Collection[str | None], rebasing: bool, **facts: bool) -> Situation:
-        """Combine the run's state with `facts` into the Situation that decides its patch's fate.
+        """Combine the run's state with `facts` into the Situation that decides what becomes of its patch.
 
-        `same_code` has the steps since which no model has edited the patch, and None if none ever did.
+        `same_code` has the ids of the steps that hold this same patch, and None if no model ever edited it.
+        An `apply` counts only if it was for one of those steps.
         """
         applied = self.applied if self.applied and self.applied.step in same_code else None
         replaced = applied or self.pushed
@@ -197,10 +198,10 @@ class Lifecycle(BaseModel):
         self._transition({REPORTING}, REPORTING, pull=number)
 
     def finish_report(self, ended_at: float, answered: Collection[Asker], more_work: bool) -> None:
-        """Leave REPORTING for IDLE or AWAITING_APPLY, and drop the askers who were `answered`.
+        """Leave REPORTING for IDLE or AWAITING_APPLY, or for WORKING if there is `more_work`.
 
-        With `more_work` it moves to WORKING: feedback came too late for the agents, and its authors go on
-        waiting.
+        It counts the report, notes the time `ended_at` of its ending, drops the askers who were `answered`,
+        and clears any `apply` and obstacle. A run that goes idle with its patch pushed stops being tentative.
         """
         if self.pushed and self._resting_state == IDLE and not more_work:  # The question has had its answer.
             self.tentative = False
@@ -262,11 +263,11 @@ L = TypeVar("L", bound=Lifecycle)
 
 
 def find_run(runs: Sequence[L], number: int | None, prefer: Callable[[L], object] | None = None) -> L | None:
-    """The run that an event on an issue or a pull request is about. `runs` has the most recent one last.
+    """Return the repair or backport run that an event on issue or pull request `number` is about, or None.
 
-    An issue stands for its latest pull request. Of the runs on that pull request it is one that the event
-    itself points to (`prefer`); else the latest, unless that is done and another opened the pull request.
-    A backport counts only on its own pull request, and a run that changes nothing does not count.
+    `runs` has the most recent last, and an issue means its latest pull request. Of that pull request's runs,
+    the newest that satisfies `prefer` wins; else the latest, unless it is done and another run opened the
+    pull request. A backport counts only on its own pull request.
     """
     runs = [
         run for run in runs if run.goal == Goal.REPAIR or (run.goal == Goal.BACKPORT and run.pull == number)

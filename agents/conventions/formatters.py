@@ -98,7 +98,8 @@ class _PreCommitConfig(_FileFilter):
 def format_files(environment: Environment, tree: str, paths: Sequence[str]) -> str:
     """Run the repository's pre-commit formatters on these files of `tree`, and return the new tree.
 
-    A formatter that cannot be installed changes nothing.
+    The baseline's configuration names the formatters, which are installed and run in the sandbox. Only known
+    ones are used, and one that cannot be installed changes nothing.
     """
     repository, installs, commands = environment.repository, [], []
     config, texts = _read(repository, environment.baseline), _text_files(repository, tree, paths)

@@ -53,7 +53,8 @@ class Instructions(BaseModel, frozen=True):
 def read_instructions(repository: Repository, commit: str) -> list[Instructions]:
     """Read a commit's agent instruction files and contributing guide, repository-wide ones first.
 
-    A text that several files share, by link, import or copy, is returned once.
+    A text that several files share, by link, import or copy, is returned once. Empty files, and those past
+    the limits on count and total size, are left out.
     """
     entries = repository.entries(commit)
     matches = (_FOR_AGENTS.fullmatch(path) for path in entries if not is_borrowed(path))
@@ -97,7 +98,11 @@ def follow_links(repository: Repository, commit: str, path: str) -> str:
 def _read(
     repository: Repository, commit: str, path: str, folder: str, globs: Sequence[str] = (), hops: int = 0
 ) -> Iterator[Instructions]:
-    """Yield an instruction file, then the files that it imports with `@path` or consists of a pointer to."""
+    """Yield an instruction file, then recursively the files that it imports with `@path`.
+
+    A file that only points to another is not yielded itself. Each applies to the inherited `globs`, else to
+    those in its front matter, else to all of `folder`. `hops` is the depth of imports so far.
+    """
     path = follow_links(repository, commit, path)
     text = _text(repository, commit, path)
     if front := _FRONT_MATTER.match(text):

@@ -34,9 +34,10 @@ class TitleStyle(BaseModel, frozen=True):
     lower_case: bool = True
 
     def apply(self, title: str, kind: str | None = None) -> str:
-        """Rewrite a title to follow the repository's Conventional Commits rules, if it has any.
+        """Rewrite a title as `type(scope): subject`, if the repository uses Conventional Commits.
 
-        A title without a type gets `kind`, or else one guessed from its first verb.
+        A title without a type gets `kind`, or else one guessed from its first verb. A disallowed type is
+        replaced and a disallowed scope dropped. The subject's case and the length are made to fit the rules.
         """
         if not self.types:
             return title

@@ -32,9 +32,10 @@ def promises_at(run: Run, step: str | None, evidence: Evidence) -> list[PromiseS
 
 
 def first_listed(run: Run, step: str | None) -> list[PromiseCheck]:
-    """Return the promised behaviours as the reproducer listed them, before any review.
+    """Return the behaviours that the task promises, as the reproducer listed them by step `step`.
 
-    If it listed none, resolving the issue is the single promise. Other kinds of task then have none.
+    If it listed none, resolving the issue is the single promise. The list is then empty for a review, pull
+    request, CI, findings or backport task.
     """
     task, reproduction = run.task, run.submitted(Reproduction, "reproducer", step)
     if reproduction and reproduction.promises:
@@ -46,9 +47,10 @@ def first_listed(run: Run, step: str | None) -> list[PromiseCheck]:
 
 
 def status_of(check: PromiseCheck, evidence: Evidence) -> PromiseStatus:
-    """Pair a promise with the tests that were seen to pass for it.
+    """Pair a promise with the tests that were seen to pass for it, which may be none.
 
-    A model only names a test. The test counts if it passed in the evidence or in Remend's own run of it.
+    The test that the promise names counts if it passed in the evidence or in Remend's own run of it. A
+    promise that is the whole task gets the evidence's tests, if they reproduced the bug.
     """
     if check.is_whole_task and evidence.reproduced:
         return PromiseStatus(check.text, evidence.tests or [evidence.command or ""])

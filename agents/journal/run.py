@@ -61,9 +61,10 @@ class Run:
         return run
 
     def add(self, entry: Entry) -> None:
-        """Apply an entry to the in-memory run, without storing it.
+        """Append an entry to the in-memory run and update `steps`, without storing it.
 
-        `StepResults` completes its step. An entry that resumes the run withdraws the last ending.
+        `StepResults` completes its step. An entry that resumes the run removes the last ending, and a
+        `Resume` may also reset a step to not done, so that its tool calls run.
         """
         if isinstance(entry, Step):
             self.steps[entry.id] = entry
@@ -256,7 +257,10 @@ class Run:
 
     @property
     def tip(self) -> str | None:
-        """The id of the step that the latest work reached, or None before any step."""
+        """The id of the step that the latest work reached, or None before any step.
+
+        That is the newest step, unless a later round starts from another step or a later ending names one.
+        """
         for entry in reversed(self.entries):
             if isinstance(entry, Step):
                 return entry.id
@@ -266,12 +270,12 @@ class Run:
 
     @property
     def head(self) -> str | None:
-        """The id of the current patch's step, or the tip if there is no patch yet."""
+        """The id of the step that holds the current patch, or else of the latest step reached, or None."""
         return self.result.step if self.result else self.tip
 
     @property
     def live(self) -> list[Step]:
-        """The steps that lead to the head, oldest first. Abandoned branches are left out."""
+        """The current patch's step (or else the latest step) and its ancestors, oldest first."""
         return self.history(self.head)
 
     def history(self, step: str | None) -> list[Step]:
@@ -300,7 +304,10 @@ class Run:
         return next((s.changes for s in reversed(self.history(step)) if s.changes is not None), {})
 
     def drafts_at(self, step: str | None) -> Changes | None:
-        """Return the files that the reviewer wrote, if the step is in a review that has stored any."""
+        """Return the test and scratch files that the reviewer had written by a step, or None.
+
+        Only the unbroken series of review steps that ends at `step` is searched, latest first.
+        """
         review = takewhile(lambda each: each.agent == "review", reversed(self.history(step)))
         return next((each.drafts for each in review if each.drafts is not None), None)
 
@@ -314,7 +321,11 @@ class Run:
         return None
 
     def evidence_at(self, step: str | None) -> Evidence | None:
-        """Return the evidence for exactly the files of this step, or None if it is not computed yet."""
+        """Return the journalled test evidence that applies to a step's files, or None if there is none.
+
+        A step inherits its parent's evidence, unless it changed files or is the reproducer's or the author's.
+        With no step, this is the evidence of a `verify` run.
+        """
         proofs = {proof.step: proof.evidence for proof in self.all(EvidenceEntry)}
         if step is None:
             return proofs.get(None)

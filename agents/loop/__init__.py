@@ -32,9 +32,11 @@ class Loop:
     among: Sequence[str] = ()
 
     def run(self, start: str | None) -> Step:
-        """Run the agent from step `start` and return its last step.
+        """Alternate model calls and tool calls from step `start`, journalling each, and return the last step.
 
-        It ends when the agent submits, replies, or sends too many unusable replies in a row.
+        It ends when the agent submits or replies, the provider refuses, or too many replies in a row are
+        unusable. Steps that are already journalled are not repeated. Raises Cancelled, Redirected, OverBudget
+        or ModelError if it cannot go on.
         """
         while True:
             steps = self._steps()
@@ -61,9 +63,10 @@ class Loop:
         return ToolContext(self.ctx, at, self.role.files(self.ctx, at), self.among)
 
     def _add_model_step(self, at: str | None) -> None:
-        """Ask the model for its next reply, and journal it as a new step after `at`.
+        """Ask the model for its next reply, and journal it as a new step after `at`. Its tools do not run.
 
-        If the provider rejects the prompt, one different prompt is tried where that could help.
+        It first raises if the run is cancelled, redirected or over budget. If the provider rejects the
+        prompt, one different prompt is tried where that could help.
         """
         run = self.ctx.run
         self._check_may_continue()

@@ -56,7 +56,11 @@ def next_prompt(role: Role[Any], ctx: ToolContext, model: Model, last: Step | No
 def prompt_after(
     error: ModelError, refused: Prompt, role: Role[Any], ctx: ToolContext, model: Model
 ) -> Prompt | None:
-    """Return a prompt to retry with after the provider rejected `refused`, or None if none would help."""
+    """Return a new conversation to retry with after the provider rejected `refused`, or None.
+
+    It is smaller if the context window was full, has no history if earlier thinking was rejected, and
+    otherwise leaves out the images. None means that no such change applies.
+    """
     if isinstance(error, WindowFull):
         # The window is smaller than was thought, so aim well below what was just refused.
         return _fresh_prompt(role, ctx, model, min(model.window, len(str(refused.messages)) // 4))
@@ -72,7 +76,9 @@ def _fresh_prompt(
 ) -> Prompt:
     """Start a new conversation with the task, a summary of the agent's earlier steps, and feedback.
 
-    It aims to fill at most half of `window`. `refused` holds hashes of images to leave out.
+    It also has the system prompt, any screenshots and, for an agent that edits, failed evidence and
+    background results. The text is redacted, and clipped to about half of `window` tokens. `refused` holds
+    hashes of images to leave out.
     """
     room = window * CHARACTERS_A_TOKEN // 2
     own = [step for step in ctx.run.history(ctx.at) if step.agent == role.name and step.reply]

@@ -10,7 +10,12 @@ from agents.runtime.context import ToolContext
 
 
 def step_to_resume(run: Run, role: Role[Any], at: str | None) -> Step | None:
-    """Return the last step of the conversation that the agent continues after `at`, or None to start anew."""
+    """Return the last step of the conversation that the agent continues after `at`, or None to start anew.
+
+    An agent that edits continues from its latest model reply in the history. Another does so only if that
+    reply is `at` itself, except that the reviewer returns to its review of an earlier version of the patch.
+    Only the reproducer's conversation outlasts a new step of the context agent.
+    """
     history = run.history(at)
     # A new context means a new patch, which is written and judged afresh.
     start = max((number for number, step in enumerate(history) if step.agent == "context"), default=0)
@@ -35,7 +40,10 @@ def conversation_of(run: Run, last: Step) -> list[Step]:
 
 
 def catch_up(role: Role[Any], ctx: ToolContext, last: Step) -> str:
-    """Return prompt text on how the files changed since the agent's step `last`, or "" if they did not."""
+    """Return prompt text on how the files changed since the agent's step `last`, or "" if they did not.
+
+    It has the diff, any merge conflicts and failed evidence. A role with a `news` hook writes its own text.
+    """
     if last.id == ctx.at:
         return ""
     if role.news:

@@ -80,7 +80,9 @@ class _CallRunner:
     def _carry_out(self, call: ModelToolCall) -> str:
         """Execute a tool call, submission or reply, and return the result text for the model.
 
-        Raises ToolError if the call fails or may not run.
+        An accepted submission or a reply ends the turn, and is kept in `final`. Raises ToolError if the call
+        fails, the reply was cut short, the turn has ended, there are too many calls, or it depends on edits
+        that were undone.
         """
         if not self.is_whole:
             raise ToolError("Not run: the reply was cut short.")

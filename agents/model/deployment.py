@@ -55,7 +55,11 @@ class Deployment:
         return self._is_claude or self.provider == "anthropic"
 
     def features(self, messages: list[Message], effort: str | None) -> list[Feature]:
-        """Return the optional features that a request should have, the least valuable first."""
+        """Return the optional features that a request should have, the least valuable first.
+
+        They are the extra fields of earlier replies, streaming, non-strict tools or cache marks where the
+        provider needs them, and the reasoning effort with its fallbacks.
+        """
         replies = [message for message in messages if message["role"] == "assistant"]
         fields = {name for reply in replies for name in reply} - STANDARD_FIELDS
         # A provider is more likely to refuse a field that LiteLLM named than one that it sent itself.
@@ -68,7 +72,10 @@ class Deployment:
         return features + [Feature("effort", level) for level in self._efforts(effort)]
 
     def _efforts(self, chosen: str | None) -> list[str]:
-        """Return the reasoning effort to ask for, followed by those to fall back on."""
+        """Return the reasoning effort to ask for, followed by the lower ones to fall back on.
+
+        With none `chosen`, a reasoning model gets the default effort and any other gets an empty list.
+        """
         if not chosen:
             return [DEFAULT_EFFORT] if self.facts.get("supports_reasoning") else []
         if self.provider == "ollama_chat" and chosen in _EFFORT_FALLBACKS:
@@ -99,7 +106,11 @@ class Deployment:
         return request
 
     def _target(self, tools: list[Message], effort: str | None) -> dict[str, Any]:
-        """Return the request arguments that name the model, so LiteLLM treats it as the underlying one."""
+        """Return the request arguments that name the model, so LiteLLM treats it as the underlying one.
+
+        Ollama, Bedrock ARNs and Azure's Responses API each get their own route. An unlisted deployment is
+        also registered with LiteLLM.
+        """
         prefix, _, rest = self.name.partition("/")
         if prefix == "ollama":
             return {"model": f"{self.provider}/{rest}"}
@@ -123,8 +134,8 @@ class Deployment:
     def _effort_arguments(self, model: str, effort: str) -> dict[str, Any]:
         """Return the request arguments that set the reasoning effort.
 
-        LiteLLM translates the effort for the provider if it can. Otherwise it is sent under OpenAI's name for
-        it.
+        Where LiteLLM cannot translate it for the provider, it is let through as OpenAI's `reasoning_effort`.
+        An unlisted Anthropic model is also registered with LiteLLM as one that reasons.
         """
         if self._is_anthropic:
             register(model, {**self.facts, "supports_reasoning": True})

@@ -39,10 +39,10 @@ class FeatureSupport:
     refused: set[Feature] = field(default_factory=set)
 
     def negotiate(self, wanted: list[Feature], send: Callable[[list[Feature]], T]) -> T:
-        """Send a request with the wanted features, leaving out one more each time that it is rejected.
+        """Call `send` with the wanted features, dropping one after each rejection, and return its result.
 
-        Only the last one left out is known to be at fault, so the next request tries the others again.
-        Efforts are alternatives, of which the first is used.
+        The features that worked, and the last one dropped, are remembered for later requests. Efforts are
+        alternatives, of which the first is used. Raises RequestRejected if no feature is left to blame.
         """
         features = [feature for feature in wanted if feature not in self.refused]
         left_out: Feature | None = None

@@ -119,7 +119,11 @@ def _stop(choice: Any, message: Message) -> Stop | None:
 
 
 def _usage(response: Any, listed_as: str | None, seconds: float) -> Usage:
-    """Return the token counts, cost and duration of one model response."""
+    """Return the token counts, cost and duration of one model response.
+
+    Without a cost from LiteLLM, the price of the model `listed_as` is used. A cost of zero counts as
+    unpriced.
+    """
     usage = getattr(response, "usage", None)
     cost = response._hidden_params.get("response_cost") or _price(usage, listed_as)
     return Usage(

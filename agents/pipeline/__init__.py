@@ -31,9 +31,11 @@ _STOPS = {
 
 
 def advance(ctx: RunContext) -> Ending:
-    """Work on the run until its current request ends, and return that ending.
+    """Run the agents until the run's current request ends, and return that journalled ending.
 
-    Raises Cancelled when asked to stop. Called again, it repeats no model call that was stored.
+    A new run first gets its file hints. Test setup and bisection work in the background. A run that keeps
+    crashing its workers fails at once. Raises Cancelled when asked to stop; called again, it repeats no model
+    call that was stored.
     """
     run = ctx.run
     if gave_up := start_attempt(ctx.journal):
@@ -88,7 +90,11 @@ def fail(journal: Journal, cause: str, next_step: str) -> Ending:
 
 
 def _next_round(run: Run) -> Round:
-    """Build the round for the waiting feedback: an approved plan, an acceptance, or else a replay."""
+    """Build the next round for the waiting feedback, without journalling it.
+
+    It implements an approved plan, or only records that weakened tests were accepted, or else reruns the
+    agents from the earliest one that the feedback addresses.
+    """
     if after_plan := plan.round_after_go_ahead(run):
         return after_plan
     if not acceptance.only_accepts_patch(run, run.waiting):
@@ -98,7 +104,10 @@ def _next_round(run: Run) -> Round:
 
 
 def _begin(ctx: RunContext) -> None:
-    """Rank the files that the task is probably about, and journal those hints and the first round."""
+    """Rank the files that the task is probably about, and journal those hints and the first round.
+
+    The hints get a note if the task has screenshots that the model cannot read.
+    """
     task = ctx.run.task
     hints = find_hints(
         ctx.index.at(ctx.repository.tree_of(task.baseline)),
@@ -143,7 +152,11 @@ def _play(ctx: RunContext, stages: Stages) -> Ending | None:
 
 
 def _unfinished(ctx: RunContext, stages: Stages, step: Step) -> Ending:
-    """Journal and return the ending for an agent that did not submit: it replied, or its replies failed."""
+    """Journal and return the ending for an agent that did not submit: it replied, or its replies failed.
+
+    A reply becomes the answer, and failed replies a failure, unless the request already has a patch to
+    deliver. If feedback for later agents remains, a round for it is journalled too.
+    """
     run = ctx.run
     if step.stop:
         cause, next_step = _STOPS[step.stop]
@@ -172,7 +185,11 @@ def _unfinished(ctx: RunContext, stages: Stages, step: Step) -> Ending:
 
 
 def _halt(ctx: RunContext, stages: Stages, outcome: Outcome, cause: str, next_step: str) -> Ending:
-    """End the request after a limit or an error: with its best patch if it has one, else with `outcome`."""
+    """Journal and return the ending of a request that a limit or an error has interrupted.
+
+    It delivers the best patch so far, marked as interrupted. Only without one does it use `outcome` and
+    `next_step`.
+    """
     if self_fix.best_try(ctx.run):
         ending = self_fix.give_up(ctx, cause).model_copy(update={"interrupted": True})
         ctx.journal.write(ending)

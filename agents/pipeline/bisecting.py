@@ -40,7 +40,11 @@ def bisect_on_request(ctx: RunContext, step: str, command: str) -> Bisection:
 
 @contextmanager
 def bisecting_beside(ctx: RunContext) -> Iterator[RunContext]:
-    """Yield a context that bisects in a background thread once the repair has a failing test."""
+    """Yield a context that bisects in a background thread once the repair has a failing test.
+
+    A running search is cancelled on exit. For a pull request, a backport or a workflow other than `staged`,
+    it yields `ctx` unchanged.
+    """
     task = ctx.run.task
     if task.workflow != "staged" or task.diff or task.backport:  # These two know which change is in question.
         yield ctx
@@ -105,7 +109,10 @@ class _BackgroundBisections:
             self._job.cancel.set()
 
     def _start(self) -> None:
-        """Start a background bisection if the reproducer has submitted a new, quick, failing test."""
+        """Start a background bisection if the reproducer has submitted a new, quick, failing test.
+
+        Each submission is considered once. A new test cancels the search that is running for an earlier one.
+        """
         ctx, run = self._ctx, self._ctx.run
         step = run.last_step("reproducer", run.tip)
         if not step or step.submission is None or step.id in self._considered:
@@ -140,7 +147,10 @@ class _BackgroundBisections:
         )
 
     def _wait(self, job: _BisectionJob, undecided_seconds: float) -> None:
-        """Wait for the bisection up to `undecided_seconds`, or longer once it has found a good commit."""
+        """Wait for the bisection up to `undecided_seconds`, or longer once it has found a good commit.
+
+        Raises Cancelled if the run is cancelled meanwhile.
+        """
         started = time.monotonic()
         while not job.future.done():
             if self._ctx.cancel.is_set():

@@ -13,9 +13,10 @@ from agents.workspace.files import Files
 
 
 def with_patch(ctx: RunContext, step: Step, gave_up: str = "") -> Ending:
-    """Build the ending that delivers the patch at `step`. `gave_up` says why Self-Fix stopped, if it did.
+    """Build the ending that delivers the patch at `step`, without journalling it.
 
-    The evidence and the review decide the outcome. What an agent says of its own work does not.
+    The step's evidence, which must exist, and its review decide the outcome. A rejected patch, or one that
+    weakens tests, comes with a question for the maintainer. `gave_up` says why Self-Fix stopped, if it did.
     """
     run = ctx.run
     evidence, review = run.evidence_at(step.id), run.review_at(step.id)

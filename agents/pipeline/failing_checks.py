@@ -16,7 +16,10 @@ MAX_SUITES = 5
 
 
 def replay_for_check(run: Run, at: str | None, text: str, triage: Triage) -> tuple[Feedback, Round]:
-    """Return a CI failure as feedback for the patch's author, and the round that revises the patch."""
+    """Build a CI failure's feedback for the patch's author, and the round that revises the patch at `at`.
+
+    Neither is journalled here.
+    """
     remark = feedback(run, "CI", text.strip(), AUTHOR[run.task.workflow], check=check_of(triage))
     return remark, replay_round(run, [remark], at)
 

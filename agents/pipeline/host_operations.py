@@ -18,7 +18,11 @@ def carry_merged(
     by_people: Collection[str],
     resumes: bool = False,
 ) -> list[Entry]:
-    """Return the rebase entries that continue the run from the last of a sequence of merges."""
+    """Return the round and rebase step that put the patch at step `parent` on the commit `baseline`.
+
+    The step has the files of the last of the `merges`, and the conflicts and notes of all. `by_people` lists
+    paths that people's commits changed. `resumes` withdraws the last ending. Nothing is journalled here.
+    """
     changes = repository.changes(baseline, merges[-1].tree)
     merge = Merge(
         methods={path: method for merged in merges for path, method in merged.methods.items()},
@@ -30,7 +34,7 @@ def carry_merged(
 
 
 def replay_after(run: Run, carried: list[Entry]) -> list[Entry]:
-    """Return `carried` followed by a round that handles the waiting feedback on the merged files."""
+    """Return the rebase entries `carried`, then a round that handles the waiting feedback after them."""
     merged = run.after(carried)
     return [*carried, replay_round(merged, run.waiting, merged.tip)]
 

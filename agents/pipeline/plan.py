@@ -17,7 +17,10 @@ def latest_plan(run: Run) -> Ending | None:
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending:
-    """Run a round up to the planning agent, and return an ending that presents its plan."""
+    """Run a round up to the planning agent, and return an unjournalled ending that presents its plan.
+
+    Raises RoundUnfinished if no plan is submitted, and Redirected if new feedback has arrived.
+    """
     at = stages.round.start
     if stages.round.agent == "reproducer":
         at = stages.prepare("reproducer", at).id

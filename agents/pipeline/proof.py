@@ -18,7 +18,11 @@ from agents.workspace.files import Files
 
 
 def prove(ctx: RunContext, step: str) -> None:
-    """Run the tests and checks on a step's patch and journal the evidence, unless the step has some."""
+    """Run the tests and checks on a step's patch and journal the evidence, unless the step has some.
+
+    The evidence also covers stale lock files and any open CI failure. Weakened tests count as accepted if
+    that was allowed earlier, and as a gap instead of a fault in a revision that a person asked for.
+    """
     if ctx.run.evidence_at(step):
         return
     ctx.ready(patiently=True)
@@ -98,10 +102,11 @@ def _open_ci_failure(run: Run) -> tuple[Feedback, str | None] | None:
 def _with_ci_check(
     ctx: RunContext, step: str, evidence: Evidence, remark: Feedback, failed_at: str | None
 ) -> Evidence:
-    """Add to the evidence whether the patch fixes the check that failed in CI, and does not just silence it.
+    """Return the evidence with findings on whether the patch fixes the CI failure in `remark`.
 
-    The check must fail on the earlier patch and pass now. If it does not fail in the sandbox, only CI can
-    judge.
+    The check must fail in the sandbox on the patch at step `failed_at`, and pass now; if it cannot be
+    reproduced, there is only a note. It is a fault to leave the patch unchanged, to silence the check, or to
+    remove a file that it complained of.
     """
     assert remark.check
     run, command = ctx.run, remark.check.command

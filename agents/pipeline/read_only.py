@@ -12,7 +12,10 @@ from agents.runtime.feedback_targets import Redirected
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending:
-    """Run the reviewer or the reproducer for a read-only workflow, and return the ending with its report."""
+    """Run the reviewer or the reproducer for a read-only workflow, and return the ending with its report.
+
+    The ending is not journalled. Raises Redirected if new feedback has arrived.
+    """
     reviews = ctx.run.task.workflow == "review"
     step = stages.ask(REVIEW if reviews else REPRODUCER, stages.round.start)
     ctx.listen()
@@ -27,7 +30,10 @@ def _reviewed(step: Step) -> Ending:
 
 
 def _reproduced(ctx: RunContext, step: Step) -> Ending:
-    """Build the ending that says whether the submitted test reproduces the bug, bisecting if asked to."""
+    """Run the reproducer's submitted test, and build the ending that says whether it shows the bug.
+
+    The ending holds the test if it fails. A `bisect` run also bisects with it, and reports the result.
+    """
     said, files = Reproduction.model_validate(step.submission), ctx.files_at(step.id)
     if not said.command:
         return _ending(step, "It was not reproduced.", said.summary)

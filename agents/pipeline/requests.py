@@ -21,9 +21,10 @@ def feedback(
     images: Sequence[str] = (),
     check: FailingCommand | None = None,
 ) -> Feedback:
-    """Build a feedback entry for an agent or a step. It is not journalled here.
+    """Build a feedback entry for the agent or step `target`, or a default one. It is not journalled.
 
-    Raises InputError if the text is empty, the target is unknown, or the run is a `verify` run.
+    A bare "accept" or "yes" permits the test changes that the run has asked about. With `check` it is
+    automatic. Raises InputError if the text is empty, the target is unknown, or the run is a `verify` run.
     """
     if run.task.verify:
         raise InputError("a verify run has no agent to give feedback to")
@@ -64,9 +65,10 @@ def accept(run: Run, author: str) -> Feedback:
 def carry(
     run: Run, parent: str | None, baseline: str, changes: Changes, merge: Merge, *, resumes: bool = False
 ) -> list[Entry]:
-    """Return the round and rebase step that put the patch at `parent` on a new baseline.
+    """Return the round and rebase step that put the patch at step `parent` on a new baseline.
 
-    `changes` is the merged patch. The patch agent later resolves any conflicts.
+    `changes` is the merged patch, whose conflicts the patch agent resolves later. `resumes` withdraws the
+    last ending. Nothing is journalled here.
     """
     step = Step(
         id=run.next_step_id("rebase"),

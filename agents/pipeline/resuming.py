@@ -6,7 +6,11 @@ from agents.pipeline.endings import not_run
 
 
 def resume(run: Run) -> Resume:
-    """Build the entry that withdraws the run's last ending, which must have cut the run short."""
+    """Build the entry that withdraws the run's last ending, which must have cut the run short.
+
+    If the ending kept the last step's tool calls from running, the entry reopens that step. Otherwise it may
+    reset the count of unusable replies.
+    """
     ending = run.ending
     assert ending and was_cut_short(ending)
     steps = [entry for entry in run.request(ending) if isinstance(entry, Step)]

@@ -16,7 +16,11 @@ FIX_OR_EXPLAIN = (
 
 
 def play(ctx: RunContext, stages: Stages) -> Ending | None:
-    """Run a repair round and return its ending, or None after journalling another round to try again."""
+    """Run a repair round and return its ending, or None after journalling another round to try again.
+
+    If the patch fails its evidence or review, the Self-Fix agent chooses who must try again, up to the limit
+    on tries. The ending is not journalled. Raises Redirected if new feedback has arrived.
+    """
     run, at = ctx.run, stages.round.start
     if stages.round.agent != "self-fix":
         try:
@@ -74,7 +78,7 @@ def _rounds(run: Run) -> list[int]:
 def _asks_about_warnings(ctx: RunContext, step: Step) -> bool:
     """Journal a round that asks the solo agent to fix or explain its warnings. Returns whether it did.
 
-    That workflow has no reviewer, so the author is asked once for each request.
+    It does so only for a step of that agent with unanswered warnings, and once for each request.
     """
     warnings = ctx.run.warnings_at(step.id)
     was_asked = any(isinstance(e, Feedback) and e.author == handoffs.EVIDENCE for e in ctx.run.request())

@@ -40,7 +40,9 @@ _SCRIPTS = (".sh", ".bats", ".t", ".pl", ".rb", ".php", ".lua", ".tcl", ".test")
 def start_test_setup(ctx: RunContext) -> RunContext:
     """Start the baseline's tests in the background, and return a context with a `ready` hook for them.
 
-    If the tests turn out not to run, that hook asks the setup agent before any command needs them.
+    If they turn out not to run, that hook asks the setup agent. A setup that this run found earlier is saved
+    again. Returns `ctx` unchanged without a working sandbox, or for a read-only run whose tests are not in
+    doubt.
     """
     if ctx.environment_for(ctx.run.task.baseline).sandbox.problem:
         return ctx
@@ -56,7 +58,10 @@ def start_test_setup(ctx: RunContext) -> RunContext:
     here.baseline_tests.start()
 
     def ready(patiently: bool = False) -> None:
-        """Wait for the baseline's first test run, and fix the test setup if no test could run."""
+        """If it is in doubt whether tests run, wait for the baseline's, then fix the setup and restart them.
+
+        It waits only briefly unless `patiently`. Once the wait has succeeded, later calls do nothing.
+        """
         nonlocal in_doubt
         if in_doubt and here.baseline_tests.wait(None if patiently else DOUBTFUL_SECONDS):
             in_doubt = False
@@ -101,7 +106,11 @@ def _untested_folder(environment: Environment) -> str | None:
 
 
 def _run_setup_agent(ctx: RunContext, environment: Environment, folder: str) -> None:
-    """Run the setup agent for a folder in a separate run, then journal and save its result or its failure."""
+    """Run the setup agent for a folder in a separate run, then journal and save its result or its failure.
+
+    It gets a share of the budget, and its cost is charged to the main run. After a model error it returns
+    with no result recorded.
+    """
     assert ctx.setups
 
     def charge(entries: list[Entry]) -> None:

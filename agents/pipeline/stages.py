@@ -54,7 +54,11 @@ class Stages:
         self.author = ROLES[AUTHOR[ctx.run.task.workflow]]
 
     def play(self) -> Step:
-        """Run the round from its first agent on, and return the last step of the best candidate patch."""
+        """Run the round from its first agent on, and return the last step of the best candidate patch.
+
+        The round's starting point decides the work: finishing a rebase, recording an acceptance, choosing or
+        judging again, revising the test, or writing new candidates.
+        """
         first, at = self.round.agent, self.round.start
         if first == "rebase":
             return self._finish_rebase()
@@ -146,7 +150,11 @@ class Stages:
         return step
 
     def _choose(self, fork: str | None, candidates: list[Step]) -> Step:
-        """Return the step of the best candidate patch. The select agent breaks a tie between good ones."""
+        """Return the step of the best reviewed candidate. The select agent breaks a tie between good ones.
+
+        `fork` is the step that the candidates share. If none was reviewed, it raises RepeatedPatch when any
+        was submitted, and otherwise returns the first.
+        """
         judged = [step for step in candidates if step.agent == "review"]
         if not judged:
             if any(step.submission for step in candidates):
@@ -159,7 +167,11 @@ class Stages:
         return self.ask(SELECT, fork, among=[step.id for step in survivors])
 
     def _finish_rebase(self) -> Step:
-        """Finish a rebase round: have the author resolve conflicts, or else relock and prove the patch."""
+        """Finish a rebase round, and return its last step.
+
+        If the merge has conflicts, the author resolves them and its patch is judged. Otherwise lock files are
+        regenerated where needed and the evidence is computed, with no model call.
+        """
         step = self.run.last_step("rebase", self.round.start)
         assert step
         assert step.merge
@@ -201,13 +213,17 @@ class Stages:
         return (self.ctx.files_at(step.id).tree, handoffs.reproducer_at(self.run, step.id).command) in tried
 
     def _without_model(self, agent: str, at: str | None) -> Step | None:
-        """Return a reproducer or context step that needs no model call, or None if the agent must run."""
+        """Journal and return a reproducer or context step that needs no model, or None if the agent must run.
+
+        The reproducer's step comes from the task, and the context step from the reproducer's fault locations.
+        """
         return self._reproducer_from_task() if agent == "reproducer" else self._context_from_reproducer(at)
 
     def _context_from_reproducer(self, at: str | None) -> Step | None:
         """Journal and return a context step made from the reproducer's fault locations.
 
-        Returns None if they are unusable or the context agent has feedback, so that agent must run.
+        One that this round has made already is reused. Returns None if the context agent must run: the
+        locations are unusable, it has feedback, or it has begun.
         """
         run = self.run
         if earlier := [s for s in run.steps.values() if (s.round, s.agent) == (self.round.number, "context")]:
@@ -233,6 +249,7 @@ class Stages:
         """Journal and return a reproducer step taken from the task, or None if a test must be written.
 
         The task suffices if it has analyser findings, or a test or command that also fails in the sandbox.
+        This applies only to the first round, which reuses the step if it exists.
         """
         task = self.run.task
         if self.round.cause != "task" or self.run.steps:

@@ -29,7 +29,9 @@ SAME_WORDS = 0.75
 def check_concerns(trees: ReviewTrees, review: Review) -> list[str]:
     """Run the tests of a review's concerns, and keep only the worst new concerns in `review`.
 
-    A failing test makes the review reject the patch. Returns what is wrong with the reviewer's claims.
+    Unsafe suggestions are removed, and a failing test makes the review reject the patch. A rejection that
+    lists no concern may get one from a test that the reviewer ran. Returns what is wrong with the reviewer's
+    claims.
     """
     concerns, problems = review.concerns[:MAX_CHECKED], []
     for concern in concerns:
@@ -60,9 +62,10 @@ def repeats(concern: Concern, earlier: Concern) -> bool:
 
 
 def _check(trees: ReviewTrees, concern: Concern) -> str | None:
-    """Run a concern's test, and record on the concern whether it shows a bug and a regression.
+    """Run a concern's test, if it has one, and record on the concern whether it shows a bug.
 
-    A suggestion that does not make the test pass is removed. Returns what is wrong with the concern, or None.
+    It is also a regression if the test passes on the old code. A suggestion that does not make the test pass
+    is removed. Returns what is wrong with the concern, or None.
     """
     ctx, command = trees.ctx, concern.command
     concern.test, concern.regression, concern.path = None, False, clean_path(concern.path)

@@ -43,7 +43,10 @@ class RestoreFile(Tool):
 
 
 def check_dropped(ctx: ToolContext) -> None:
-    """Raise ToolError if the revision silently drops parts of the patch that it replaces."""
+    """Raise ToolError if the revision silently drops parts of the patch that it replaces.
+
+    Each file is reported only once. Nothing is checked if a person asked to go back to an earlier step.
+    """
     run, earlier = ctx.run, revisions.reviewed_patch(ctx.run_context)
     if not earlier:
         return

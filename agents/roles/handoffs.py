@@ -169,7 +169,8 @@ def merge_at(run: Run, step: str | None) -> Merge | None:
 def reproducer_at(run: Run, step: str | None) -> ProofSource:
     """Return the test command and test files that must prove the patch at a step.
 
-    Tests that people changed on the branch are included, since the patch is not to blame for them.
+    They come from the solo agent's submission, or else the reproducer's, with any tests that people changed
+    on the branch. For solo, the result also says whether the tests were written before the code.
     """
     fix, last = run.submitted(FixSubmission, "solo", step), run.last_step("reproducer", step)
     submission = fix or reproduction_at(run, step)

@@ -47,9 +47,10 @@ def files(ctx: RunContext, at: str | None) -> Files:
 
 
 def accept(ctx: ToolContext, edit: PatchSubmission) -> None:
-    """Check and finalise the patch agent's submission. Raises ToolError to send it back.
+    """Check the patch agent's submission, and tidy it and its files. Raises ToolError to send it back.
 
-    A revision also gains the reviewer's tests that now pass, and may change the test command.
+    A first patch must leave the reproducer's tests and command alone. A revision gains the reviewer's tests
+    that now pass, and may change the command. A report of a mistaken test is checked only for being allowed.
     """
     if edit.reproducer_mistake:
         _check_sending_back(ctx)
@@ -86,7 +87,10 @@ def revised_command(ctx: ToolContext, command: str | None) -> str | None:
 
 
 def _check_sending_back(ctx: ToolContext) -> None:
-    """Raise ToolError unless the patch agent may still send the test back to the reproducer."""
+    """Raise ToolError unless the patch agent may still send the test back to the reproducer.
+
+    It may not in a revision, if the reproducer wrote no test, or once the Self-Fix tries are used up.
+    """
     if handoffs.is_revision(ctx.run):
         raise ToolError("The tests are no longer frozen. Correct the test yourself, and submit the patch.")
     written = ctx.run.last_step("reproducer", ctx.at)

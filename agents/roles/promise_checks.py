@@ -58,7 +58,8 @@ def _earlier_promises(trees: ReviewTrees) -> list[PromiseCheck]:
 def _run_test(trees: ReviewTrees, check: PromiseCheck) -> str | None:
     """Run the test that a promise names, and record in `check.seen` if it passes.
 
-    Returns a problem for the reviewer to correct, such as a failing or missing test, or None.
+    Nothing runs if it names none, or the evidence shows it passing already. Returns a problem for the
+    reviewer to correct, such as a failing or missing test, or None.
     """
     check.seen = None
     if not check.test or status_of(check, trees.evidence).tests:

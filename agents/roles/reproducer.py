@@ -27,7 +27,8 @@ def facts(ctx: ToolContext) -> dict[str, Any]:
 def accept(ctx: ToolContext, reproduction: Reproduction) -> str | None:
     """Format the reproducer's files, check that its test fails properly, and return the failure's output.
 
-    Raises ToolError to send the test back. In a `bisect` run a passing test is accepted too.
+    With no command and no new test, its files are discarded. Raises ToolError to send the test back, or if it
+    drops earlier tests. In a `bisect` run a passing test is accepted too.
     """
     files = ctx.files
     reproduction.command = (reproduction.command or "").strip() or None

@@ -27,7 +27,11 @@ _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
 def files(ctx: RunContext, at: str | None) -> Files:
-    """Return the code under review with the reviewer's own files on top. A new review inherits the last's."""
+    """Return the code under review at step `at`, with the files that the reviewer wrote on top.
+
+    A new review starts with the previous review's files, except those whose paths the patch has changed
+    since.
+    """
     files, drafts = ctx.files_at(at), ctx.run.drafts_at(at)
     if drafts is None and (earlier := handoffs.earlier_review(ctx.run, at)):
         written: Changes = {}
@@ -87,9 +91,10 @@ def news(ctx: ToolContext, last: Step) -> str:
 
 
 def accept(ctx: ToolContext, review: Review) -> None:
-    """Run the tests behind a review's concerns and promises. Raises ToolError once if claims do not hold.
+    """Run the tests behind a review's concerns and promises, and update `review` with the results.
 
-    On a second submission those claims are kept as unproven.
+    If claims do not hold, it raises ToolError, but only once in a round. After that they are kept as
+    unproven.
     """
     trees = ReviewTrees.of(ctx)
     problems = check_concerns(trees, review) + check_promises(trees, review)

@@ -21,10 +21,10 @@ class ReviewDiff(NamedTuple):
 
 
 def review_diff(repository: Repository, base: str, start: str, head: str) -> ReviewDiff:
-    """The diff from `start` to `head`, less the files that need no reading.
+    """Return the diff from `start` to `head` for the reviewer, and the files left out, with reasons.
 
-    A file is skipped as generated or vendored only if `base` marks it so too. One that only the pull
-    request marks is read, unless the diff is then too large.
+    Lock files, binaries, and files that `base` too marks as generated or vendored are left out. If the diff
+    is too large, so are newly marked and non-code files, largest first. Raises InputError if it still is.
     """
     files = read_diff(repository.diff(start, head, "--unified=8").decode(errors="replace"))
     before, after = classify(repository, base, files), classify(repository, head, files)

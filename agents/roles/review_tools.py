@@ -128,7 +128,10 @@ def _output_diff(ctx: ToolContext, old: Result, new: Result) -> str:
 
 
 def _undo_edits_to_code(ctx: ToolContext) -> str:
-    """Revert the reviewer's changes to existing non-test code. Returns a note on what was undone, or ""."""
+    """Revert the reviewer's edits to existing non-test code, and its deletions of existing files.
+
+    Returns a note on what was undone, or "".
+    """
     drafts = ReviewTrees.of(ctx).drafts
     originals = {
         path: file.old_file

@@ -39,7 +39,7 @@ def reproducer_of_revision(ctx: RunContext, at: str | None, files: Files) -> Pro
 
 
 def command_after_renames(ctx: RunContext, before: str, after: str, command: str) -> str:
-    """`command` with the new names of the tests, groups and files that were renamed between two trees."""
+    """Rewrite a test command for the tests, groups and files renamed between trees `before` and `after`."""
     names: dict[str, str] = {}
     for old, new in Change(ctx.repository, before, after).edits.successors.items():
         names |= {old.name: new.name, **dict(zip(old.groups, new.groups, strict=False))}

@@ -25,9 +25,10 @@ class CarriedFiles:
 
 
 def carry_files(ctx: RunContext, earlier: str, later: str | None, with_tests: bool = False) -> CarriedFiles:
-    """Merge the files of step `earlier` across the rebases between it and step `later`.
+    """Return the tree of step `earlier` merged across the rebases between it and step `later`.
 
-    `with_tests` also merges in what the reproducer has changed since.
+    Files that conflict keep their earlier content, and are listed. `with_tests` also merges in what the
+    reproducer has changed since.
     """
     run, repository = ctx.run, ctx.repository
     old, new = run.history(earlier), run.history(later)
@@ -56,7 +57,10 @@ def is_merge_back(step: Step) -> bool:
 
 
 def patch_set_aside(run: Run, at: str | None) -> Step | None:
-    """Return the step that holds the patch while the reproducer revises its test at `at`, else None."""
+    """If `at` is a reproducer's step, return its latest ancestor by another agent. Otherwise None.
+
+    That step holds the patch, which is put aside while the reproducer revises its test.
+    """
     earlier = [step for step in run.history(at) if step.agent != "reproducer"]
     return earlier[-1] if earlier and run.steps[at or ""].agent == "reproducer" else None
 
@@ -133,10 +137,10 @@ def _dropped(versions: dict[str, list[File | None]]) -> Iterator[DroppedChange]:
 def _undone_lines(
     base: list[str], earlier: list[str], revised: list[str], arrived: Counter[str]
 ) -> list[str]:
-    """The earlier patch's lines that the revision takes back.
+    """Return the earlier patch's diff lines, each with its `+` or `-`, that the revision takes back.
 
-    A line that `arrived` elsewhere was moved. Lines that give way to at least half as many new ones were
-    replaced.
+    The lists are one file's lines in three versions. Lines in `arrived` were moved elsewhere and do not
+    count. Nor do lines that give way to at least half as many new ones, since they were replaced.
     """
     kept = common(base, earlier)
     added = set(range(len(earlier))) - {position for _, position in kept}

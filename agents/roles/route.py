@@ -89,7 +89,8 @@ def ask_route(
 ) -> tuple[Route | None, Usage]:
     """Ask the model which action a maintainer's comment requests. Returns the route and the usage.
 
-    The route is None if the reply is unusable. Raises as `Model.complete` does.
+    `named` is the action that the comment names itself, if any. The route is None if the reply is unusable,
+    and has `hold` set if the words were too long to read whole. Raises as `Model.complete` does.
     """
     messages = [
         {"role": "system", "content": system_prompt("route")},

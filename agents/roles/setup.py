@@ -48,7 +48,10 @@ def override_of(commands: SetupSubmission) -> Override:
 
 
 def facts(ctx: ToolContext) -> dict[str, Any]:
-    """Return the setup agent's prompt variables: files, available programs, and the commands that failed."""
+    """Return the setup agent's prompt variables: files, programs, test plans and their failing output.
+
+    The planned test commands are run, unless their results are cached.
+    """
     environment, folder = ctx.environment, _folder(ctx)
     files = [path for path in ctx.files.repository.entries(ctx.files.tree) if within(path, folder)]
     results = map(partial(environment.results.cached, environment.baseline), environment.suites())

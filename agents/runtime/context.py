@@ -54,9 +54,10 @@ class RunContext:
         return self.journal.run
 
     def environment_for(self, baseline: str) -> "Environment":
-        """The environment in which agents run commands on files that grew from `baseline`.
+        """Return the test environment for the commit `baseline`, in which agents run their commands.
 
-        A review uses that of the change's base, as its evidence did, so both sides get the same dependencies.
+        A review of a pull request uses that of its base instead, so that both sides get the same
+        dependencies.
         """
         review = self.run.task.review
         return self.environment(review.base if review else baseline)

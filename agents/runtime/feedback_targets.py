@@ -119,7 +119,12 @@ def holds_patch(run: Run, at: str | None) -> bool:
 
 
 def start_for(run: Run, target: str, at: str | None) -> tuple[str, str | None]:
-    """Return the agent that handles feedback for `target`, and the step that it continues from."""
+    """Return the agent that handles feedback for `target`, and the step that it continues from.
+
+    A step id means that step. An agent continues from its last step in the history of `at`, or from the
+    latest patch or rebase if it revises those. If it has not run yet, the agent whose turn it is gets the
+    feedback.
+    """
     if target in run.steps:
         return run.steps[target].agent, target
     if target == "self-fix":

@@ -184,7 +184,10 @@ class Api(GitHub[Any]):
         return Retrying(retry=should_retry, wait=wait)(action)
 
     def _send(self, method: str, url: httpx.URL, options: dict[str, Any]) -> Response[Any]:
-        """Send one authenticated request, and turn githubkit's exceptions into a GitHubError."""
+        """Send one authenticated request, and turn githubkit's exceptions into a GitHubError.
+
+        `before_write` is called first, unless the request is a GET.
+        """
         # The fields that Remend reads are the same in all versions, and an older server refuses a new one.
         headers = {k: v for k, v in (options.get("headers") or {}).items() if k != "X-GitHub-Api-Version"}
         if token := self.credentials.get():

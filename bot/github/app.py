@@ -41,10 +41,11 @@ class GitHubApp:
         self._identity: Identity | None = None
 
     def close(self) -> None:
+        """Close the HTTP connection pool, which the clients of all repositories share."""
         self._api.connection.client.close()
 
     def info(self) -> App:
-        """Fetch the App's current slug, permissions and events from GitHub."""
+        """Fetch the App's current slug, permissions and events from GitHub, and refresh the cached copy."""
         self._info = parse_as(App, self._apps.get_authenticated())
         return self._info
 

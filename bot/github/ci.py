@@ -56,10 +56,10 @@ class Checks(Resource):
         buttons: Sequence[Button] = (),
         annotations: Sequence[Annotation] = (),
     ) -> CheckRun:
-        """Create or update the App's check run whose `external_id` is `marker`.
+        """Create or update the App's check run on commit `sha` whose `external_id` is `marker`.
 
-        With no conclusion it is in progress. A press of a button sends the marker back.
-        Text that is over one of GitHub's limits is cut.
+        With no conclusion it is in progress. Text and annotations over GitHub's limits are cut. A check run
+        that has annotations already gets no more.
         """
         output = {"title": title[:MAX_TITLE_CHARACTERS], "summary": _truncate(summary, MAX_SUMMARY_BYTES)}
         rows = [_annotation_row(each) for each in annotations[:MAX_ANNOTATIONS]]
@@ -74,7 +74,10 @@ class Checks(Resource):
         checks, at = self._rest.checks, self._at
 
         def update() -> CheckRun | None:
-            """Update the App's check run that has the marker. Returns None if there is none."""
+            """Update and return the App's check run that has the marker, or return None if there is none.
+
+            Annotations are sent only if it has none yet.
+            """
             for check in self._rows(CheckRun, checks.list_for_ref, sha, key="check_runs", filter_="all"):
                 if check.external_id == marker and self.is_own(check):
                     # An update adds its annotations to those that are there.

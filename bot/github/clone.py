@@ -176,7 +176,11 @@ class Clone:
     def publish(
         self, commit: str, branch: str, *, expected: str | None = None, fork_url: str | None = None
     ) -> str:
-        """Push a commit, or signed copies if a rule requires signatures. Returns the branch's new tip."""
+        """Push a commit, or signed copies if a rule requires signatures. Returns the branch's new tip.
+
+        The arguments and errors are those of `push`. Commits for a fork cannot be signed. A lost race counts
+        as success if the tip already has the same tree and message.
+        """
         try:
             self.push(commit, branch, expected=expected, fork_url=fork_url)
         except SignaturesWanted:
@@ -192,7 +196,11 @@ class Clone:
         return commit
 
     def push_signed(self, commit: str, branch: str, *, expected: str | None = None) -> str:
-        """Like `push`, but GitHub makes and signs copies of the commits that it lacks. Returns the tip."""
+        """Update a branch with copies of its new commits that GitHub creates and signs. Returns the new tip.
+
+        Raises LostRace unless the update is a fast-forward or, with `expected`, the branch is at exactly that
+        tip.
+        """
         tip = self.tip(branch)
         forward = tip is None or not self.repository.line("rev-list", "-1", tip, "--not", commit)
         if not (forward if expected is None else expected == (tip or "")):
@@ -208,7 +216,10 @@ class Clone:
         return signed
 
     def _advance_branch(self, branch: str, sha: str, exists: bool) -> None:
-        """Create or fast-forward a branch to `sha` through the REST API, without force."""
+        """Create a branch at `sha`, or fast-forward it if it `exists`, through the REST API.
+
+        A refusal is raised as a push error, unless the branch is at `sha` already.
+        """
         try:
             if exists:
                 self._api.rest.git.update_ref(*self._at, f"heads/{quote(branch)}", sha=sha, force=False)
@@ -276,7 +287,11 @@ class Clone:
             return latest.commit
 
     def _download(self, token: str, url: str, source: str, local: str) -> str | None:
-        """Run `git fetch` of `source` into the ref `local`. Returns the commit, or None if missing."""
+        """Run `git fetch` of `source` into the ref `local`. Returns the commit, or None if it is missing.
+
+        It deletes stale lock files first, and fetches the tags too unless `url` is a fork's. Denied access
+        and HTTP failures are raised as a GitHubError.
+        """
         tags = ["+refs/tags/*:refs/tags/*"] if url == self._url else []
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
         self._drop_stale_locks()

@@ -27,6 +27,7 @@ class Pulls(Resource):
     """A repository's pull requests."""
 
     def get(self, number: int) -> Pull:
+        """Fetch a pull request by its number. Raises NotFound if there is none."""
         return parse_as(Pull, self._rest.pulls.get(*self._at, number))
 
     def is_open(self, number: int) -> bool:
@@ -50,7 +51,7 @@ class Pulls(Resource):
         return [pull for pull in self.open() if pull.head.sha == sha]
 
     def that_merged(self, sha: str) -> list[int]:
-        """The numbers of the merged pull requests that brought this commit in, as far as GitHub knows."""
+        """Fetch the numbers of the merged pull requests that contain this commit. Empty if it is unknown."""
         try:
             rows = self._rows(Pull, self._rest.repos.list_pull_requests_associated_with_commit, sha)
             return [pull.number for pull in rows if pull.merged_at]

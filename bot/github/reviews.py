@@ -35,7 +35,8 @@ class Reviews(Resource):
     ) -> PullReview:
         """Post a review that neither approves nor blocks, unless the App has posted one with this marker.
 
-        One note outside the diff would make GitHub refuse the whole review, so such notes move to the body.
+        `notes` are posted inline, except that those outside the diff move to the body. If GitHub refuses the
+        review, it is tried again with all of them in the body.
         """
         files = self._rows(ChangedFile, self._rest.pulls.list_files, number) if notes else ()
         patches = {file.filename: file.patch for file in files}

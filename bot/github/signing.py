@@ -16,7 +16,8 @@ MAX_BLOB = 40 * 2**20
 def sign(api: Api, at: Sequence[str], repository: Repository, commits: list[str]) -> str:
     """Recreate commits through GitHub's API, which signs them. Returns the id of the last copy.
 
-    `commits` lists parents first. The copies have the same trees and messages.
+    `at` is the repository's owner and name, and `commits` lists parents first. The copies have the same trees
+    and messages. Raises PushRefused if the server does not sign them, or a change is too large.
     """
     copies: dict[str, str] = {}
     for commit in commits:

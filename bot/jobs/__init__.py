@@ -58,7 +58,8 @@ class Jobs:
     def work(self, lease: Lease) -> None:
         """Process a leased thread's inbox and runs, and now and then tidy the caches.
 
-        Raises RetryLater if an item must wait, or after a temporary failure.
+        Raises RetryLater if the store is not migrated yet, if an item must wait, or after a temporary
+        failure. Work that has kept failing for too long is given up, with a comment.
         """
         if not self._upgrade():
             raise RetryLater(RETRY_SECONDS)
@@ -86,7 +87,8 @@ class Jobs:
 def _serve(dispatcher: Dispatcher) -> None:
     """Dispatch a thread's inbox, and advance and report its runs until none is active.
 
-    After repeated crashes it first gives up on the current work. Raises a temporary error that an item met.
+    After a crash it first checks the clone for damage, and after repeated crashes it gives up on the current
+    work. Raises any temporary error that an item met.
     """
     ctx, thread = dispatcher.ctx, dispatcher.thread
     if thread.failures >= MAX_FAILURES:
@@ -133,7 +135,7 @@ def _wait_or_give_up(dispatcher: Dispatcher, error: Exception) -> float:
 def _give_up(dispatcher: Dispatcher, cause: str) -> None:
     """End the active run, or else refuse the stuck request, so that the thread can go on.
 
-    The comment that reports this names the `cause`.
+    A working run fails, and a reporting one reports without pushing. The comment on it names the `cause`.
     """
     ctx, record = dispatcher.ctx, dispatcher.thread.active
     if record and record.state == REPORTING:

@@ -76,10 +76,11 @@ class Authorizer:
             return self._known[item.id]
 
     def _authorize(self, item: InboxItem, message: Message) -> AuthorizedComment | None:
-        """Return the message as authorised if it is meant for Remend and from a writer, or else None.
+        """Return the message as authorised if it is new, meant for Remend and from a writer, or else None.
 
-        An issue's reporter needs no write access to answer Remend's question. May add a reaction to the
-        comment.
+        An issue's reporter needs no write access to answer Remend's question. It may add a reaction to the
+        comment. Raises RetryLater while a pull request that Remend has just opened is not yet linked to its
+        run.
         """
         ctx, thread, runs = self._ctx, self._ctx.thread, self._ctx.thread.state.agent_runs
         if message.source == "push":  # Remend wrote it, having checked who pushed.

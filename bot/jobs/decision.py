@@ -154,7 +154,12 @@ def _repair_or_feedback(comment: AuthorizedComment, facts: DecisionFacts, base: 
 
 
 def _side_run_addressed(comment: AuthorizedComment, facts: DecisionFacts) -> RunRecord | None:
-    """Return the review, reproduction or unopened backport run that a remark is for, or None."""
+    """Return the review, reproduction or backport run that a remark is meant for, or None.
+
+    That is the read-only run whose review comment it asks about, or else the latest run here if the remark
+    addresses it: by naming its agent, by a question on a reproduction, or by steering a backport that has no
+    pull request yet.
+    """
     message, target = comment.message, comment.message.command.target or ""
     only_asks = comment.route.action == "answer"
     if review := _review_replied_to(comment, facts):

@@ -121,7 +121,11 @@ class Dispatcher:
             self._pass_inbox(inbox)
 
     def _pass_inbox(self, inbox: list[tuple[InboxItem, Request]]) -> None:
-        """Go through the inbox once: handle events and commands, then the remarks unless more may come."""
+        """Go through the inbox once: handle events and commands, then the free-text remarks.
+
+        Messages that are not for Remend are dropped, and remarks are put off while more may come. `waits`,
+        `failed` and `has_unread` are reset, and describe this pass afterwards.
+        """
         self.waits, self.failed, self.has_unread = [], None, False
         earlier: list[AuthorizedComment] = []
         for item, request in inbox:
@@ -152,7 +156,11 @@ class Dispatcher:
         self.thread.save([item])
 
     def _handle_event(self, item: InboxItem, request: Request, earlier: list[AuthorizedComment]) -> None:
-        """Run the handler of an event and remove it from the inbox, unless it must wait for other work."""
+        """Run the handler of an event and remove it from the inbox, unless it must wait for other work.
+
+        A push to a pull request is logged even if it must wait, and prompts a new check of any known
+        conflict. `earlier` has the comments that came before it.
+        """
         if isinstance(request, PullPush):
             pinned_commits.record_push(self.thread, item, request)
         if self._may_start(earlier, urgent=isinstance(request, PullChange)):
@@ -164,9 +172,10 @@ class Dispatcher:
     def _read(
         self, item: InboxItem, message: Message, inbox: list[tuple[InboxItem, Request]]
     ) -> AuthorizedComment | None:
-        """Authorise and route a message. Returns None if it is to be ignored.
+        """Authorise a message and find the action that it asks for. Returns None if it is to be ignored.
 
-        No model is asked about a message that a later `stop` will cancel.
+        No model is asked about a message that a later `stop` will cancel: it comes back unrouted. If this
+        raises, `has_unread` stays set.
         """
         had_unread, self.has_unread = self.has_unread, True
         if comment := self.authorize(item, message):
@@ -187,9 +196,10 @@ class Dispatcher:
         return False
 
     def _handle_comment(self, comment: AuthorizedComment, earlier: list[AuthorizedComment]) -> None:
-        """Handle a routed comment: apply its hold, then stop the work or carry out its command.
+        """Handle a routed comment: stop the work for `stop`, carry out a command, or collect a remark.
 
-        Any comment but `stop` is added to `earlier`. Remarks wait there until the end of the pass.
+        Pushing is put on hold if the comment asks for that, or could not be read while work is under way. Any
+        comment but `stop` is added to `earlier`, where remarks wait until the end of the pass.
         """
         waiting = self._waiting(earlier)
         is_unread = comment.reading is UNREAD or bool(comment.reading.failure)
@@ -206,7 +216,11 @@ class Dispatcher:
         return None
 
     def _carry_out(self, comment: AuthorizedComment, behind_remarks: bool = False) -> None:
-        """Decide what a comment does, do that, and remove it from the inbox, unless it must wait."""
+        """Act on a comment and remove it from the inbox, unless it must wait.
+
+        It starts a repair, becomes feedback, runs a command, gets a reply or is ignored, and may set or lift
+        the hold on pushing. `behind_remarks` says that earlier remarks are still in the inbox.
+        """
         ctx, state, route = self.ctx, self.thread.state, comment.route
         if comment.key in state.seen:  # It came in with the rest of its review.
             return self._take(comment.item)

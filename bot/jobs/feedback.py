@@ -23,7 +23,8 @@ from bot.lifecycle import Asker
 def give_feedback(ctx: JobContext, record: RunRecord, comment: AuthorizedComment) -> None:
     """Resume a run with a comment, its review's other comments and any new discussion as feedback.
 
-    A bare mention means "go on". It raises InputError if there is a patch and nothing new to act on.
+    For a run that is planning, a request for the change approves the plan. A bare mention means "go on": it
+    is ignored while the run is active, and raises InputError if there is a patch and nothing new to act on.
     """
     message, run, seen = comment.message, ctx.thread.run(record).copy(), ctx.thread.state.seen
     own, *others = read_remarks(ctx.github, comment, run, seen)
@@ -56,9 +57,10 @@ def give_feedback(ctx: JobContext, record: RunRecord, comment: AuthorizedComment
 def _feedback_entries(
     ctx: JobContext, comment: AuthorizedComment, record: RunRecord, run: Run, remarks: list[Remark]
 ) -> list[Entry]:
-    """Return the remarks as feedback entries, plus entries that merge in people's new commits.
+    """Add the remarks to `run` and set it working, and return the entries to journal.
 
-    If a remark is for an earlier step than the patch's, those commits are only quoted to it as a diff.
+    Besides the feedback, they merge in any commits that people have added to the pull request. If a remark is
+    for an earlier step than the patch's, those commits are only quoted to it as a diff.
     """
     author, result, number = AUTHOR[run.task.workflow], run.result, comment.message.number
     if record.active or not (record.pull and result) or record.destination.rebasing:
@@ -91,7 +93,8 @@ def add_feedback(
 ) -> list[Entry]:
     """Add the remarks to `run` as redacted feedback entries, set it working, and return the entries.
 
-    The record changes only once all the remarks have proved valid.
+    Their authors are then owed an answer on issue or pull request `number`. Nothing is stored. An invalid
+    remark raises InputError before the record changes.
     """
     entries: list[Entry] = []
     askers = []

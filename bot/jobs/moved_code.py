@@ -15,7 +15,8 @@ from bot.jobs.thread_state import Destination, Move, RunRecord
 def record_new_head(clone: Clone, record: RunRecord, tip: str, on_base: bool = False) -> None:
     """Record that someone else has moved the run's destination branch to `tip`, if it is new.
 
-    `on_base` says that the branch does not exist yet, so that `tip` is its base's.
+    It appends a Move, with the baseline for later evidence, and sets the destination's head. `on_base` says
+    that the branch does not exist yet, so that `tip` is its base's.
     """
     destination = record.destination
     if tip == destination.head:
@@ -58,9 +59,9 @@ def restore_tree(clone: Clone, run: Run, ending: Ending) -> None:
 def carry_over(
     clone: Clone, destination: Destination, run: Run, ending: Ending, resumes: bool
 ) -> list[Entry]:
-    """Merge the patch at `ending` with the branch moves that it lacks, and return the journal entries.
+    """Merge the patch at `ending` with the branch's newer commits, and return the rebase's journal entries.
 
-    The moves are marked as carried in `destination`.
+    `destination` records that the rebase step includes all of its moves. `resumes` withdraws the last ending.
     """
     assert ending.patch
     repository, baseline, tree = clone.repository, ending.patch.baseline, ending.patch.tree

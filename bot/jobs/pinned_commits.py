@@ -27,7 +27,8 @@ UNKNOWN_HEAD = (
 def pull_of(ctx: JobContext, comment: AuthorizedComment) -> PinnedPull | None:
     """Fetch the pull request that a command is about, at the head and base that its writer saw.
 
-    Returns None on an issue that has none. Raises InputError if that head cannot be established.
+    The head follows Remend's own pushes on top of it, and a missing pin is stored. Returns None on an issue
+    that has no pull request. Raises InputError if that head cannot be established.
     """
     if not (number := _pull_number(ctx.thread, comment.message)):
         return None

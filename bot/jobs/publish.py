@@ -107,7 +107,12 @@ class Publisher:
         return pull
 
     def _push_or_suggest(self, fate: Fate) -> None:
-        """Push the patch, retrying after a lost race, or post it as suggestions. Records its fate."""
+        """Push the patch, retrying after a lost race, or post it as suggestions. Records its fate.
+
+        If the branch has the patch already, at most its commit title is updated. A push is recorded in the
+        destination, and clears the rebase, conflict and CI status. Raises BranchMoved if a merge must come
+        first.
+        """
         before = self.destination.head
         for tries_left in reversed(range(MAX_CARRIES)):
             if self._catch_up():
@@ -131,7 +136,8 @@ class Publisher:
     def _catch_up(self) -> bool:
         """Fetch the branch and record any new head. Returns whether it has the patch already.
 
-        Raises BranchMoved if the patch must be merged with new commits, and LostRace if that keeps happening.
+        A branch that does not exist yet follows its base. Raises BranchMoved, with the merged patch, if there
+        are new commits, and LostRace if that keeps happening.
         """
         clone, record, destination = self.clone, self.record, self.destination
         tip = clone.fetch_latest(self.pull) if self.pull else clone.tip(destination.branch)
@@ -154,7 +160,8 @@ class Publisher:
     def _find_pushed(self, tip: str) -> str | None:
         """Return the recent commit up to `tip` whose tree is the patch's, or None.
 
-        An earlier attempt may have pushed it, and a person may have built on it.
+        An earlier attempt may have pushed it, and a person may have built on it. During a rebase, it counts
+        only if it descends from the new base.
         """
         repository, onto = self.repository, self.destination.rebasing
         seen = self.clone.fetch_commit(self.destination.head)
@@ -223,7 +230,11 @@ class Publisher:
         return refusal
 
     def _push(self, parents: list[str], message: str, expected: str | None = None) -> str:
-        """Commit the patch's tree on `parents`, push it to the branch or fork, and return the new tip."""
+        """Commit the patch's tree on `parents`, push it to the branch or fork, and return the new tip.
+
+        With `expected` it force-pushes over exactly that tip. Raises NoAccess for a fork that is deleted or
+        does not allow edits by maintainers.
+        """
         bot, pull, branch, fork_url = self.bot, self.pull, self.destination.branch, None
         if pull and pull.from_fork:
             if not (pull.head.repo and pull.maintainer_can_modify):

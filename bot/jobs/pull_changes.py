@@ -73,10 +73,10 @@ def _unmerged(repository: Repository, base: str, head: str) -> PullChangeset:
 def _squashed_or_rebased(
     clone: Clone, pulls: Pulls, pull: PinnedPull, last: _PullCommit
 ) -> list[_PullCommit]:
-    """The commits that the merge added to the base, oldest first.
+    """Return the commits that a squash or rebase merge added to the base, oldest first.
 
-    GitHub names only the last, and not the method. A rebase copies each commit with its message, at one
-    time and as one committer, and drops those that the base has already.
+    GitHub names only the `last`. Those before it count if their messages are the pull request's and they have
+    its committer and about its time, unless another pull request merged them.
     """
     repository = clone.repository
     messages = Counter(commit.message for commit in _own_commits(repository, last.sha, pull.head.sha))

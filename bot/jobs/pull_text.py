@@ -22,7 +22,8 @@ def write_description(
 ) -> None:
     """Open Remend's pull request, or update the title, body and draft state of the existing `pull`.
 
-    A title or a draft state that a person has changed is kept.
+    An unproven patch makes it a draft. A title or a draft state that a person has changed is kept. `record`
+    remembers what was written, and a new pull request's number.
     """
     assert record.pushed
     pulls, redact, text = comments.github.pulls, comments.redact, record.text

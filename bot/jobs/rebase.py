@@ -29,7 +29,8 @@ def rebase(
 ) -> list[Entry]:
     """Merge the pull request's `head` onto the base commit `onto`, and return the journal entries.
 
-    Marks the run's destination as rebasing. Raises InputError if the base already has the whole change.
+    The run's destination records the new base, any conflict, and that it is rebasing. `bot` is Remend's
+    login, which tells its commits from people's. Raises InputError if the base already has the whole change.
     """
     repository, destination = clone.repository, record.destination
     start = repository.merge_base(onto, head)
@@ -48,7 +49,11 @@ def rebase(
 
 
 def on_push(ctx: JobContext, item: InboxItem, push: Push) -> None:
-    """Handle a push to a branch: forward it to Remend's pull requests, or check them for conflicts."""
+    """Handle a push to a branch: forward it to Remend's pull requests, or check them for conflicts.
+
+    The repository's thread forwards it, and a pull request's thread checks. A conflict may begin a rebase,
+    after which RetryLater keeps the event for the thread's other pull requests.
+    """
     if not ctx.thread.name:
         return _route_push(ctx.thread, ctx.github, push, ctx.settings.push_wait)
     for record in ctx.thread.state.runs:
@@ -80,7 +85,10 @@ def _in_conflict(record: RunRecord) -> bool:
 
 
 def _check_conflict(ctx: JobContext, record: RunRecord, pull: Pull) -> None:
-    """Record whether the pull request conflicts with its base, and begin a rebase if one is allowed."""
+    """Record whether an open pull request conflicts with its base, and show a change in the run's comment.
+
+    A new conflict on Remend's own idle pull request begins an automatic rebase, if one is allowed.
+    """
     if pull.state != "open":
         return
     destination, seen = record.destination, record.destination.conflict

@@ -35,7 +35,11 @@ class Remark:
 def read_remarks(
     github: Repo, comment: AuthorizedComment, run: Run | None, seen: Collection[str]
 ) -> list[Remark]:
-    """Return remarks for the comment itself, and then for its review's comments not yet `seen`."""
+    """Return remarks for the comment itself, and then for its review's comments not yet `seen`.
+
+    `address the review` takes those of all reviews, and raises InputError if none is left. Without a `run`, a
+    comment on one line does not bring in the rest of its review.
+    """
     message, command = comment.message, comment.message.command
     everything = command.name == "address_review"
     target = command.target if command.name == "steer" else _author_of(run, comment.note)

@@ -24,7 +24,11 @@ log = structlog.get_logger()
 
 
 def report(ctx: JobContext, record: RunRecord) -> None:
-    """Publish a run's latest ending, and answer whoever asked. It is safe to repeat after a crash."""
+    """Publish a run's latest ending, answer whoever asked, and move the run out of the reporting state.
+
+    That covers its patch, check run, live comment and replies. If the branch has moved, the patch is merged
+    with it and the run goes back to work instead. It is safe to repeat after a crash.
+    """
     run = ctx.thread.run(record)
     ending = ending_to_report(record, run)
     if ending.patch:
@@ -92,7 +96,8 @@ def _publish(ctx: JobContext, record: RunRecord, run: Run, ending: Ending) -> No
 def _answer(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> list[Asker]:
     """Post a run's result for those who asked, and return the askers who are now answered.
 
-    There is one summary, and a short reply under each review comment.
+    There is one summary, and a short reply under each review comment. A review run posts its review, and
+    unasked work may post a notice. Askers whose feedback is still pending go on waiting.
     """
     pending = {remark.id for remark in run.waiting} | set(run.round.feedback if run.round else ())
     askers = [asker for asker in record.askers if asker.feedback not in pending]
@@ -123,10 +128,10 @@ def _answer(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> 
 
 
 def _places(askers: list[Asker], ending: Ending) -> list[tuple[Asker, list[str], bool]]:
-    """Where to post, each with the ids of the remarks made there, and whether the summary goes there.
+    """Return where to reply, each place with its feedback ids and whether the summary goes there.
 
-    The summary goes in the conversation, after the replies. It needs no comment of its own if there is only
-    one thread, or if the agent only answered.
+    Review threads come first, then the conversation, which gets the summary. If nobody asked there, the last
+    thread gets it instead when it is the only one or the agent only answered.
     """
     remarks: dict[Asker, list[str]] = {}
     for asker in askers:

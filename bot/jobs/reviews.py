@@ -27,9 +27,9 @@ def standing_concerns(run: Run) -> list[Concern]:
 
 
 def post(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> bool:
-    """Post the run's review: all of it the first time, and later only new concerns.
+    """Post the run's review: all of it the first time, later only new concerns. True if it was the first.
 
-    Returns whether it was the first.
+    If GitHub refuses the review, it is posted as a plain comment. `record` keeps its URL.
     """
     assert record.pull
     endings = run.all(Ending)

@@ -26,7 +26,8 @@ def route(
 ) -> AuthorizedComment | None:
     """Return the comment with the action that it asks for, from its command, the store or a model.
 
-    Returns None if that needs a model call and `may_ask` is False.
+    A model's answer is stored, and the comment gets a reaction if that answer asks for something. Returns
+    None if a model call is needed and `may_ask` is False.
     """
     message = _with_plain_branches(ctx, comment.message)
     command, key = message.command, reading_key(comment)
@@ -88,7 +89,11 @@ def thread_facts(thread: Thread, comment: AuthorizedComment, whole_review: bool)
 def _ask_model(
     ctx: JobContext, authorize: Authorizer, key: str, command: Command, words: str, facts: ThreadFacts
 ) -> RoutingResult:
-    """Ask the routing model about `words`, store the result under `key` with its cost, and return it."""
+    """Ask the routing model about `words`, store the result under `key`, and return it.
+
+    The cost is added to the thread's routing usage and the repository's daily spending. Old results are
+    dropped. A `stop` cancels the call.
+    """
     thread, state = ctx.thread, ctx.thread.state
     with watching(ctx, authorize):
         reading, usage = routes.read_request(
@@ -160,9 +165,10 @@ def _rest_of_review(github: Repo, message: Message, goes_to_run: bool) -> list[C
 
 
 def _with_plain_branches(ctx: JobContext, message: Message) -> Message:
-    """Return a `backport` message with its plain words as branches, if all of them exist as such.
+    """Return a `backport` message with its trailing words read as branch names, if all of them exist.
 
-    In `backport stable legacy`, only the repository can tell that the words are branches and not prose.
+    Any other message is returned unchanged. In `backport stable legacy`, only the repository can tell that
+    the words are branches and not prose.
     """
     command = message.command
     if not (command.name == "backport" and command.has_prose and command.text.lower().startswith("backport")):

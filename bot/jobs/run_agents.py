@@ -22,7 +22,8 @@ from bot.lifecycle import WORKING, Goal
 def advance(ctx: JobContext, record: RunRecord, authorize: Authorizer, dispatch: Callable[[], None]) -> None:
     """Run the agents, or a verify run's tests, until the run ends or is cancelled.
 
-    A permanent error ends the run as failed.
+    Meanwhile a watcher looks for `stop` and updates the live comment, and `dispatch` is called between steps.
+    A permanent error ends the run as failed. Cancellation raises only if the lease is lost.
     """
     structlog.contextvars.bind_contextvars(run=record.run)
     thread, journal = ctx.thread, ctx.thread.journal(record)
@@ -63,5 +64,5 @@ def _run_agents(ctx: JobContext, record: RunRecord, dispatch: Callable[[], None]
 
 
 def fail(thread: Thread, record: RunRecord, cause: str) -> None:
-    """End the run as failed, with `cause` as the reason that users see."""
+    """End the run as failed, with `cause` as the reason that users see, and discard its waiting feedback."""
     abandon(thread.journal(record), f"Remend cannot go on: {cause.rstrip('.')}.", "Fix that, and ask again.")

@@ -43,7 +43,8 @@ def run_for(
 ) -> tuple[RunRecord, Run]:
     """Build the record and run for a person's request, with its discussion, without storing them.
 
-    Raises InputError if no model is set, or if the configured base branch does not exist.
+    `text` is the issue's text, and `words` replaces the comment's. Without `pull` or `base`, the configured
+    base branch is used. Raises InputError if that does not exist, or if no model is set.
     """
     make_models(ctx.settings)  # Before anything is downloaded for it.
     message, story = comment.message, DiscussionReader(ctx.github, ctx.redact, comment, ()).first()

@@ -92,7 +92,9 @@ class Thread:
     ) -> None:
         """Store the thread's state and remove the items in `take` from its inbox, in one transaction.
 
-        `change` is passed on to `Lease.commit`. `grown` is the run that it appends to, as it will then stand.
+        Changed dashboard rows are stored too. `change` is passed on to `Lease.commit`, and `grown` is the run
+        with the entries that it appends. The time when failures began is cleared, unless `failing_since` is
+        given.
         """
         self.state.failures, self.state.failing_since = self.lease.failures, failing_since
         with self._saving:
@@ -110,9 +112,10 @@ class Thread:
             self.taken |= taken
 
     def show_incoming(self, record: RunRecord, remarks: list[IncomingRemark]) -> bool:
-        """Put the inbox's remarks on the run's page. Returns whether they differ from those it had.
+        """Store the remarks that wait in the inbox in the run's dashboard row and in `record`.
 
-        The watcher calls this while a job is changing the state, so the row is the last one but for these.
+        Returns False, storing nothing, if they are unchanged or the run has no row yet. The rest of the row
+        stays as last stored, since a job may be changing the state meanwhile.
         """
         with self._saving:
             remarks = [remark for remark in remarks if remark.item not in self.taken]
@@ -136,7 +139,11 @@ class Thread:
             self._stored, self.state.pins = state, stored.pins
 
     def begin(self, record: RunRecord, run: Run, item: InboxItem, post: Sequence[NewItem] = ()) -> None:
-        """Store a new run, with the entries that it has so far, in place of the request for it."""
+        """Store a new run as the thread's latest, and remove its request `item` from the inbox.
+
+        The same transaction stores the run's entries so far, with any routing cost, and delivers the `post`
+        items. It also updates the count of automatic attempts.
+        """
         self._runs[run.id] = run
         self._activate(record)
         for entry in self._routing_cost(record):

@@ -204,7 +204,7 @@ class ThreadState(BaseModel):
         return any(record.pull and record.state != CLOSED for record in self.runs)
 
     def set_hold(self, stands: bool) -> None:
-        """Record a writer's "don't push", or lift it."""
+        """Set or clear a writer's "don't push" on the thread and all its runs. `stands` is True to set it."""
         self.told_to_wait = stands
         for record in self.runs:
             record.told_to_wait = stands

@@ -44,9 +44,10 @@ def begin(
     askers: Sequence[Asker] = (),
     evidence: Evidence | None = None,
 ) -> None:
-    """Store a verify run in place of the requests in `take`. Given `evidence`, the run only reports it.
+    """Store a run that verifies the commit `head`, and remove the requests in `take` from the inbox.
 
-    `marker` names the check run. Each request has its own, since annotations cannot be taken back.
+    Given `evidence`, the run only reports it. Without an `author` it is automatic. `marker` names the check
+    run: each request has its own, since annotations cannot be taken back.
     """
     thread, repo = ctx.thread, ctx.thread.state.repo
     task = Task(
@@ -83,7 +84,10 @@ def begin(
 
 
 def advance(ctx: JobContext, record: RunRecord) -> None:
-    """Do a verify run's work: show its check as in progress, run the tests, and journal the verdict."""
+    """Do a verify run's work: show its check as in progress, run the tests, and journal the verdict.
+
+    The run fails instead if it keeps crashing its workers, or the pull request changes nothing.
+    """
     journal, started = ctx.thread.journal(record), time.monotonic()
     subject, head = journal.run.task.verify, journal.run.task.baseline
     assert subject
@@ -153,7 +157,10 @@ def complete_check(comments: Comments, record: RunRecord, run: Run, ending: Endi
 
 
 def show(ctx: JobContext, record: RunRecord, run: Run, evidence: Evidence) -> None:
-    """Put the verdict in the pull request's one comment, and keep it for `accept` and `review`."""
+    """Post or edit the pull request's verdict comment, and keep the verdict for `accept` and `review`.
+
+    It does nothing if the verified commit was not the pull request's head.
+    """
     number, head = record.comment.number, run.task.baseline
     if not number:
         return

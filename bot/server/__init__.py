@@ -32,7 +32,10 @@ class JobRunner(Protocol):
     """What a worker calls to process a leased thread. `bot.jobs.Jobs` is the real one."""
 
     def work(self, lease: Lease, /) -> None:
-        """Process the inbox and the active run of the leased thread."""
+        """Process the inbox and the active run of the leased thread. Implementations provide the body.
+
+        They raise RetryLater to be called again after a delay.
+        """
 
 
 MakeJobs = Callable[[Settings, Store, GitHubApp, Redactor], JobRunner]
@@ -102,7 +105,10 @@ class Server:
         self.stop()
 
     def start(self) -> None:
-        """Start the web server, and the workers if an App is set up. Returns once it is serving."""
+        """Start the web server, and the workers if an App is set up. Returns once it is serving.
+
+        A background thread also adds the runs of an earlier version to the dashboard.
+        """
         if self.setup_url is None:
             self._start_work()
         threading.Thread(target=self._list_old_runs, name="listing", daemon=True).start()
@@ -147,7 +153,7 @@ class Server:
     def _start_work(self) -> GitHubApp:
         """Start accepting webhooks, and start the workers, heartbeat and maintenance.
 
-        Returns the App's client.
+        It also stores the public URL. Returns the App's new client.
         """
         app = connect(self.settings, self.redactor, self._retry_policy)
         store_public_url(self.settings)

@@ -80,7 +80,11 @@ def read_request(
 
 
 def command_for(command: Command, route: Route) -> Command:
-    """The command that a route stands for, with its arguments, as the command's job expects it."""
+    """Return the command renamed to the route's action, with any arguments that the model found.
+
+    It is unchanged if the action is not a named command or is `apply`, or if the writer wrote just that
+    command.
+    """
     if route.action not in VERBS or (command.name == route.action and not command.has_prose):
         return command
     if route.action == "apply":  # Only the writer can name it.
@@ -110,10 +114,10 @@ def _default_action(command: Command) -> str:
 
 
 def _within_bounds(route: Route, command: Command, named: str | None, facts: ThreadFacts) -> Route:
-    """Correct the model's route where it exceeds what the model may decide.
+    """Return the model's route, corrected where it exceeds what the model may decide.
 
-    An action that the writer named stands, a review is only ever feedback, and `accept` counts only as an
-    answer to Remend's question.
+    The action that the writer `named` wins, a whole review is only ever feedback, and `accept` counts only as
+    an answer to Remend's question. A missing `also_change` is inferred, and `hold` cancels `lift`.
     """
     action, also_change = named or route.action, route.also_change
     if facts.whole_review and action not in ("change", "none"):

@@ -80,7 +80,11 @@ class Pool:
         return max(self._paced_until - time.monotonic(), 0)
 
     def _claim_next(self) -> tuple[Lease, Claim] | None:
-        """Claim and lease the store's next due thread. None if none is due, or the pool is full."""
+        """Claim and lease the store's next due thread. None if none is due, or the pool is full or stopping.
+
+        The job takes a slot and counts towards the rate limit. A nearly full pool takes only repositories
+        that have no worker yet.
+        """
         with self._changed:
             if not self._has_slot():
                 return None
@@ -114,7 +118,8 @@ class Pool:
     def _run_job(self, lease: Lease, claim: Claim) -> tuple[float | None, int]:
         """Run one job, and return the seconds until its retry and its count of consecutive failures.
 
-        The seconds are None if the thread need only run again for its inbox. The job's exceptions are caught.
+        RetryLater gives its own delay, any other exception a back-off, and a job that stored nothing a short
+        pause. The seconds are None if the thread need only run again for its inbox.
         """
         began = time.monotonic()
         try:

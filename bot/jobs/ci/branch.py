@@ -36,8 +36,8 @@ def is_on(repository: Repository, tip: str, sha: str) -> bool:
 def watch(commit: FailedCommit, checks: CommitChecks, tip: str) -> None:
     """Handle the finished checks of a default-branch commit: send new failures to a repair thread.
 
-    A failure gets one repair for as long as it lasts, and never a second while that one is open. Raises
-    NoRepair if the failure is known, is not in the code, or is over a limit.
+    Green checks clear the repairs that have ended. Nothing starts with `ci: off`, or if the checks pass on
+    the branch's `tip`. Raises NoRepair if the failure is known, is not in the code, or is over a limit.
     """
     history = commit.ctx.thread.state.ci
     if checks.green:
@@ -66,7 +66,10 @@ def on_fix(commit: FailedCommit, checks: CommitChecks) -> None:
 
 
 def _hand_over(commit: FailedCommit, failed: FailedChecks) -> None:
-    """Record the failures as under repair, and forward the event to the commit's repair thread."""
+    """Record the failures as under repair, mark the commit as handled, and forward the event.
+
+    The event moves from this inbox to that of the commit's repair thread, in one transaction.
+    """
     thread, name = commit.ctx.thread, repairing_thread(commit.sha)
     thread.state.ci.add_repair(name, sorted(failed.keys))
     thread.state.ci.close(commit.sha)
@@ -76,7 +79,8 @@ def _hand_over(commit: FailedCommit, failed: FailedChecks) -> None:
 def repair(commit: FailedCommit, checks: CommitChecks) -> None:
     """Begin a run that repairs a default-branch commit's failing checks, or raise NoRepair.
 
-    The run starts from the branch's tip, which may be ahead of the failed commit.
+    The run starts from the branch's tip, and leaves out failures that other repairs cover. It is announced on
+    the commit's check run or, if a comment asked for it, to the thread that watches the branch.
     """
     thread, clone, parent = commit.ctx.thread, commit.ctx.clone, None
     watcher = load_state(thread.store, thread.store.state(thread.sibling(BRANCH)))

@@ -39,7 +39,11 @@ def on_check(ctx: JobContext, item: InboxItem, check: CheckEvent) -> None:
 
 
 def _on_pull(ctx: JobContext, item: InboxItem, check: CheckEvent, number: int) -> None:
-    """Handle a finished check on a pull request: show CI's result for a patch, and repair a failure."""
+    """Handle a finished check on pull request `number`, once all of the commit's checks are done.
+
+    It shows CI's result in the comment of the run that made the commit. For the current head, green checks
+    clear the history of attempts, and a new failure may start an automatic repair.
+    """
     history, sha = ctx.thread.state.ci, check.head_sha
     record = find_run(ctx.thread.state.runs, number, lambda each: follow_up.pushed(each, sha))
     if record and not follow_up.pushed(record, sha):
@@ -64,7 +68,11 @@ def _on_pull(ctx: JobContext, item: InboxItem, check: CheckEvent, number: int) -
 
 
 def _on_branch(ctx: JobContext, item: InboxItem, check: CheckEvent) -> None:
-    """Handle a finished check on the default branch, in the watching thread or in a repair thread."""
+    """Handle a finished check on a default-branch commit, unless that commit has been handled.
+
+    The thread that watches the branch forwards new failures to a repair thread, and a repair thread begins
+    the run. A commit that is not on the branch is ignored.
+    """
     history, sha = ctx.thread.state.ci, check.head_sha
     if sha in history.commits or not (check.failed or history.repairs):
         return

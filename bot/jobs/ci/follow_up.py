@@ -17,8 +17,8 @@ from bot.lifecycle import Fate
 def report_repair(comments: Comments, record: RunRecord, run: Run, ending: Ending) -> None:
     """Show a CI repair's result on the failed commit's check run, and set the run's CI status.
 
-    A repair of the default branch has no conversation until it opens a pull request, so this may be its only
-    report. A run that repairs no CI is left alone.
+    The check run offers Apply fix for a patch that was not pushed, or Fix if there is none. After a push it
+    is not edited again. A run that repairs no CI is left alone.
     """
     ci, comment, is_pushed = record.ci, record.comment, record.fate == Fate.PUSH
     if ci and ending.patch and ending.patch.tree in ci.failed_trees:

@@ -21,9 +21,10 @@ MAX_NOTES = 5
 
 
 def rule_out_infrastructure(commit: FailedCommit, failed: FailedChecks) -> None:
-    """Raise NoRepair if no patch can fix the failure, or after re-running a transient one.
+    """Raise NoRepair if the failure is not one that a patch can fix. Otherwise do nothing.
 
-    The commit is not marked as handled, since a re-run may get further and find a real failure.
+    A transient failure has its jobs started again, once, and raises NoRepair too. Neither marks the commit as
+    handled, since a re-run may get further and find a real failure.
     """
     triage = failed.triage
     cause = f"{commit.fails(failed.names)}. {triage.explanation}"
@@ -123,9 +124,10 @@ def note_attempt(
     marker: str | None,
     suggest: bool = False,
 ) -> None:
-    """Record a CI repair attempt in the thread's history and the run's record, and set it working.
+    """Record a CI repair attempt in the thread's history and the run's record, and set the run working.
 
-    Nothing may be refused after this: it changes the state that is stored with the run.
+    The commit is marked as handled. `marker` names the check run for the result, and `suggest` offers the
+    patch as suggestions. Nothing is stored yet, and nothing may be refused after this.
     """
     history = commit.ctx.thread.state.ci
     history.close(commit.sha)

@@ -21,7 +21,8 @@ from bot.lifecycle import find_run
 def repair_unasked(commit: FailedCommit, checks: CommitChecks) -> None:
     """Repair a pull request's failing checks automatically, if its author and pushers are trusted.
 
-    If they are not, it offers a Fix button. It does nothing with `ci: off`, or for a person's draft.
+    If they are not, it offers a Fix button and marks the commit as handled. It does nothing with `ci: off`,
+    for a person's draft, or for a pull request from the default branch.
     """
     github, state, pull = commit.ctx.github, commit.ctx.thread.state, commit.pull
     assert pull
@@ -42,7 +43,8 @@ def repair_unasked(commit: FailedCommit, checks: CommitChecks) -> None:
 def repair(commit: FailedCommit, checks: CommitChecks) -> None:
     """Start the repair of a pull request's failing checks, or raise NoRepair with the reason.
 
-    Remend's own pull request gets feedback on its run. Any other gets a new run.
+    Remend's own pull request gets feedback on its run, and any other gets a new run. It declines
+    infrastructure failures, those that the base has too, work over the limits, and a head that has moved.
     """
     clone, thread, pull = commit.ctx.clone, commit.ctx.thread, commit.pull
     assert pull
@@ -141,7 +143,10 @@ def _give_feedback(commit: FailedCommit, record: RunRecord, failed: FailedChecks
 
 
 def _ask_for_title(commit: FailedCommit, record: RunRecord, failed: FailedChecks) -> None:
-    """Resume the run with feedback that asks only for a new title, since CI rejected the last one."""
+    """Resume the run with feedback that asks only for a new title, since CI rejected the last one.
+
+    It is recorded as a repair attempt. Raises NoRepair if that is over the limits on automatic work.
+    """
     thread, triage = commit.ctx.thread, failed.triage
     preconditions.keep_to_limits(commit, failed, triage)
     run = thread.run(record)

@@ -16,9 +16,10 @@ STALE = "The patch or its base has changed since you were shown its tests, so no
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
-    """Accept the weakened tests of the waiting verdict or patch. Raises InputError if none or stale.
+    """Accept the weakened tests that a `verify` verdict or a run's patch is waiting on.
 
-    Remend's own pull request may have both a verdict and a run that wait for it.
+    If both wait, the verdict goes first and RetryLater brings the comment back for the patch. Raises
+    InputError if nothing waits, or if it has changed since the comment was written.
     """
     thread, number = ctx.thread, comment.message.number
     verdict, record = thread.state.verdicts.get(number), find_run(thread.state.runs, number)

@@ -24,7 +24,8 @@ MAX_AUTHORS = 200
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
     """Begin a backport run for the first named branch that can take one, and queue the others.
 
-    A branch that is refused gets a reply with the reason.
+    A branch that is refused gets a reply with the reason. Raises InputError for no branches or too many, or
+    if the pull request is missing, was closed unmerged, or was pushed to and merged since the request.
     """
     branches = list(dict.fromkeys(comment.message.command.selectors))
     if not (pull := pinned_commits.pull_of(ctx, comment)):

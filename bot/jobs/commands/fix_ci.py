@@ -9,7 +9,11 @@ from bot.jobs.context import JobContext
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
-    """Start a repair of the failing checks of the open pull request, or else of the default branch."""
+    """Start a repair of the failing checks of the open pull request, or else of the default branch.
+
+    If nothing fails or the repair is declined, it replies with the reason. Raises InputError for a comment on
+    a closed pull request.
+    """
     message, request = comment.message, pinned_commits.pull_of(ctx, comment)
     if request and request.state != "open":
         if message.on_pull:

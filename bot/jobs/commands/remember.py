@@ -19,7 +19,10 @@ MAX_CHARACTERS = 500
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
-    """Open a pull request that adds the comment's line to AGENTS.md, or find it, and reply with it."""
+    """Open a pull request that adds the comment's line to AGENTS.md, or find it, and reply with it.
+
+    Raises InputError if the line is empty, too long or secret, or the instructions have it already.
+    """
     message, clone, github = comment.message, ctx.clone, ctx.github
     line = _checked_line(ctx, message.command.remark)
     tip, config = ctx.default_branch()

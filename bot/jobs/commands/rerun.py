@@ -12,7 +12,11 @@ from bot.jobs.context import JobContext
 
 
 def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
-    """Restart the failed GitHub Actions jobs, and reply with the names of their workflows."""
+    """Restart the failed GitHub Actions jobs, and reply with the names of their workflows.
+
+    They are those of the open pull request's head, or else of the default branch. The list is stored first,
+    so that a retry uses the same one. Raises InputError if there are none.
+    """
     history = ctx.thread.state.ci
     if comment.key not in history.reruns:
         # Stored first: once they have been started, they no longer show as failed.

@@ -34,8 +34,8 @@ def handle(ctx: JobContext, comment: AuthorizedComment) -> None:
 def _subject(ctx: JobContext, pull: Pull, head: str, has_focus: bool) -> ReviewSubject:
     """Prepare a review's input: the diff, the test evidence and the concerns of earlier reviews.
 
-    The diff is that since the last review, unless the request has a focus, as in "review the error handling".
-    Raises InputError if it is empty.
+    Unless the thread has a verdict for this change, it runs the tests and keeps one. The diff is that since
+    the last review, unless the request has a focus. Raises InputError if it is empty or too large.
     """
     clone, state = ctx.clone, ctx.thread.state
     base, last = clone.fork_point(pull.base.ref, head), _last_review(ctx, pull.number)

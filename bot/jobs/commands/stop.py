@@ -18,7 +18,8 @@ from bot.triggers.requests import PullChange
 def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[AuthorizedComment] = ()) -> None:
     """Stop the active run, and cancel the `waiting` commands, which have not begun, with a reply.
 
-    A run that is reporting is kept from pushing. Raises InputError if there is nothing to stop.
+    A run that is reporting is kept from pushing; if work may follow, RetryLater brings the comment back after
+    the report. Raises InputError if there is nothing to stop.
     """
     thread, record, by = ctx.thread, ctx.thread.active, comment.message.sender.login
     for other in waiting:
@@ -46,7 +47,10 @@ def handle(ctx: JobContext, comment: AuthorizedComment, waiting: Sequence[Author
 
 
 def on_pull_change(ctx: JobContext, item: InboxItem, change: PullChange) -> None:
-    """Close or reopen a pull request's runs to match its state on GitHub, stopping an active one."""
+    """Close or reopen a pull request's runs to match its state on GitHub, and update their comments.
+
+    If it is closed while one of them is active, that run is stopped and RetryLater is raised.
+    """
     records = [record for record in ctx.thread.state.runs if record.pull == change.number]
     # Events come in any order, so ask GitHub for the current state.
     pull = ctx.github.pulls.get(change.number) if records else None

@@ -20,7 +20,8 @@ ONLY_ASKS = ("answer", "plan")
 def begin_repair(ctx: JobContext, comment: AuthorizedComment, earlier: RunRecord | None = None) -> None:
     """Create and store a repair run for a comment, with its review comments as feedback.
 
-    `earlier` is the review or reproduction whose findings the repair starts from.
+    `earlier` is the review or reproduction whose findings the repair starts from. For `plan` the run stops at
+    a plan. For that or a question, any patch waits for `apply`.
     """
     message, seen, command = comment.message, ctx.thread.state.seen, comment.message.command
     words = f"{command.target}: {command.text}" if command.name == "steer" else command.text
