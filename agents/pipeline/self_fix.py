@@ -33,7 +33,8 @@ def play(ctx: RunContext, stages: Stages) -> Ending | None:
             raise Redirected
         if not objections(run, step.id):
             return None if _asks_about_warnings(ctx, step) else endings.with_patch(ctx, step)
-        if run.task.backport and not run.usage.calls:  # A clean backport calls no model unless asked to.
+        # A clean backport is revised only when someone asks.
+        if run.task.backport and not any(each.reply for each in run.steps.values()):
             next_step = "Say on its pull request what should change, and Remend revises the patch."
             return endings.with_patch(ctx, step).model_copy(update={"next_step": next_step, "question": None})
         if (tries := len(_rounds(run)) - 1) >= ctx.self_fixes:

@@ -116,7 +116,8 @@ def test_a_clean_backport_that_fails_there_is_a_draft_and_waits_for_apply_if_so_
     repo = released(world, {"tests/test_ratings.py": relies}, config="mode: propose")
     pull = propose(repo, FIX)
     pull.merge("squash")
-    assert "Nothing is pushed yet" in world.say(pull, f"@remend backport {OLD}")
+    world.model.route("could you", "backport", branch=OLD)  # The router's call is no request for a revision.
+    assert "Nothing is pushed yet" in world.say(pull, f"@remend could you take this to {OLD}?")
     world.say(pull, "@remend apply")
     assert repo.pulls[1].draft and "1 broken" in shown(repo.pulls[1]) and not model.requests
 
