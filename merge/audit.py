@@ -103,9 +103,9 @@ def _guarded_lines(version: Version) -> set[tuple[bytes, bytes]]:
 
 
 def _audit_retired(remover: ChangedLines, user: ChangedLines, merged: Version) -> None:
-    """Raise Doubt if one side removed every use of an external name and the other side added one.
+    """Raise Doubt if `remover` removed every use of an external name and `user` added one.
 
-    The name may no longer exist in the file that declared it.
+    It takes at least `RETIRED_USES` removed uses. The name may no longer exist in the file that declared it.
     """
     for name in sorted(remover.removed.words.keys() & user.added.words.keys()):
         dropped = remover.removed.words[name]

@@ -100,7 +100,11 @@ class Function:
 
 
 def check_calls(changer: ChangedLines, user: ChangedLines, merged: Version) -> None:
-    """Raise Doubt if `user` added a call that no longer fits parameters that `changer` changed."""
+    """Raise Doubt if `user` added a call that no longer fits parameters that `changer` changed.
+
+    Both are one side's diff from the base. For a function from another file, the change is inferred from how
+    `changer` rewrote its calls.
+    """
     for name in sorted(touched_functions(changer).keys() & user.added.words.keys()):
         text, offsets = user.new.text, user.added.words[name]
         called = [at for at in offsets if not _NO_ARGUMENTS.match(text, at + len(name))]

@@ -27,9 +27,10 @@ class Value(NamedTuple):
 
 
 def check_values(changes: list[TreeEdit], uses: list[TreeEdit], user: ChangedLines) -> None:
-    """Raise Doubt if `changes` alter a variable's value while `uses` edit another statement using it.
+    """Raise Doubt if one side's `changes` alter a variable while the other's `uses` edit a use of it.
 
-    For example, `j = i - 1` on one side and `xs[j - 1]` on the other are the same fix, made twice.
+    The use must be in another statement. `user` is that other side's diff. For example, `j = i - 1` on one
+    side and `xs[j - 1]` on the other are the same fix, made twice.
     """
     if not uses:
         return
@@ -65,7 +66,7 @@ def _is_call_receiver(mention: NameUse) -> bool:
 
 
 def _within_statement(node: Node) -> Iterator[Node]:
-    """Yield a node and its ancestors, up to and including the enclosing statement."""
+    """Yield a node and its ancestors, up to and including the enclosing statement. A block gives none."""
     for each in (node, *node.ancestors()):
         if holds_statements(each):
             return

@@ -216,7 +216,7 @@ def _count_unused(version: Version, name: bytes) -> int:
 
 
 def _check_fields(remover: ChangedLines, user: ChangedLines) -> None:
-    """Raise Doubt if `user` began to use a PHP field that `remover` removed or renamed.
+    """Raise Doubt if `user` began to use, through `$this` or `self`, a PHP field that `remover` removed.
 
     Such a field is declared as `$name` and used as `name`, so `_check_bindings` misses it.
     """

@@ -62,9 +62,10 @@ class CrossFileMerge:
                         self._follow(key, mover)
 
     def _follow(self, key: str, mover: int) -> None:
-        """Carry the other side's edits in file `key` to the files where `mover` moved that code.
+        """Apply the other side's edits in file `key` to the files where side `mover` moved that code.
 
-        The outcomes are updated only if all the files involved then merge cleanly.
+        Only if all the files involved then merge cleanly are their outcomes and versions updated, as a
+        "move".
         """
         history, language = self.histories[key], self.languages[key]
         editor = history[other(mover)]
@@ -99,7 +100,10 @@ class CrossFileMerge:
             self.outcomes |= outcomes
 
     def _with_content(self, key: str, side: int, text: bytes) -> FileVersions:
-        """Return the file's three versions with one side's content replaced by `text`, stored as a blob."""
+        """Return the file's three versions with one side's content replaced by `text`.
+
+        The text is written to git as a blob, and cached. `histories` is not changed.
+        """
         files = list(self.histories[key])
         file = files[side]
         assert file

@@ -18,7 +18,7 @@ class Signature(NamedTuple):
 
 
 def inner_declaration(node: Node) -> Node:
-    """Return the declaration inside decorators, `export` or `template`, or the node if it has none."""
+    """Return the declaration inside wrappers such as decorators or `export`, or the node if it is none."""
     wrappers = node.source.language.wrappers
     while node.kind in wrappers:
         field = wrappers[node.kind]

@@ -100,7 +100,10 @@ def check_independent(sides: Sides, regions: list[ConflictRegion]) -> None:
 
 
 def _own_logic(edits: list[TreeEdit], others: list[TreeEdit], renames: Renames) -> list[TreeEdit]:
-    """Return a side's edits that change logic, without renames and edits that the other side made too."""
+    """Return one side's `edits` that change logic, without renames and what the other side did too.
+
+    `others` are the other side's edits. Changes to imports, type annotations and modifiers are not logic.
+    """
     effects = {edit.effect for edit in others}
     removed = {node for edit in others if edit.is_member for node in edit.old}
     added = {node.loose for edit in others if edit.is_member for node in edit.new}
@@ -189,9 +192,10 @@ def _has_separate_parts(node: Node) -> bool:
 
 
 def _check_logic(node: Node, first: set[Touch], second: set[Touch]) -> None:
-    """Raise Doubt if edits to different children of a node may depend on each other.
+    """Raise Doubt if two sides' edits to different children of a node may depend on each other.
 
-    They do if both change its expression, or if `first` changes its condition and `second` what that decides.
+    They do if both change its expression, unless in separate arguments. They also do if `first` changes its
+    condition, and either inverts it or `second` changes an exit statement or several branches under it.
     """
     condition = node.child("condition")
     branches = {touch.start for touch in second if touch.depth >= Depth.EXIT}

@@ -48,7 +48,8 @@ def common(a: Sequence[Hashable], b: Sequence[Hashable], cuts: int = MAX_CUTS) -
 def _common_middle(a: Sequence[Hashable], b: Sequence[Hashable], cuts: int) -> Pairs:
     """Return the index pairs of a common subsequence, for sequences with their equal ends trimmed.
 
-    Past `MAX_CELLS`, they are first split at items that are unique in both, at most `cuts` levels deep.
+    Past `MAX_CELLS`, they are first split at items that are unique in both, at most `cuts` levels deep. If
+    they cannot be split, nothing is matched.
     """
     if len(a) * len(b) <= MAX_CELLS:
         return Pattern(a).align(b) if a and b else []
@@ -156,7 +157,10 @@ def chunks(base: list[T], ours: list[T], theirs: list[T]) -> Iterator[tuple[list
 def cut_at(
     base: list[T], ours: list[T], theirs: list[T], in_ours: Pairs, in_theirs: Pairs
 ) -> Iterator[tuple[list[T], list[T], list[T]]]:
-    """Yield diff3 chunks of (base, ours, theirs), given the base's alignment with each side."""
+    """Yield (base, ours, theirs) chunks, as diff3 does: runs that both sides kept, and what lies between.
+
+    `in_ours` and `in_theirs` are the index pairs that align the base with each side.
+    """
     places = dict(in_theirs)
     kept = [(i, j, places[i]) for i, j in in_ours if i in places]
     run_start = x = y = z = 0

@@ -131,7 +131,11 @@ class Exports:
         return declared
 
     def _check_declaration(self, source: str, name: bytes) -> None:
-        """Mark as broken the files that newly use `name`, if `source` removed it or their calls misfit."""
+        """Mark as broken the files that newly use `name`, if file `source` removed or changed it.
+
+        A removal counts only if no other file provides the name. A change counts only if a new call no longer
+        fits the parameters.
+        """
         change = self.changes[source]
         is_kept = bool(shared_declarations(change.new, name))
         old, new = Function(change.old, name), Function(change.new, name)
@@ -160,7 +164,8 @@ class Exports:
     def _check_calls(self, uses: list[NameUse], old: Function, new: Function, source: str) -> None:
         """Raise Doubt if a call among `uses` fits the function's old parameters but not its new ones.
 
-        A call is let through if it may be to another function with the same name.
+        A call is let through if it may be to another function with the same name, or if very many files have
+        it.
         """
         unfit = set(misfits(set(calls_of(uses)), old, new, new.calls))
         if not unfit:

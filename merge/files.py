@@ -13,7 +13,11 @@ MAX_MERGED_BYTES = 100_000_000
 
 
 def merge_file(base: bytes, ours: bytes, theirs: bytes, path: str, driver: Driver = "text") -> FileMerge:
-    """Merge the changes from `base` to `ours` and to `theirs`. `path` chooses the language."""
+    """Three-way merge one file's bytes, and return the content, the method used and any conflicts.
+
+    By its `path`, code is merged by syntax, data by key, and other or very large files by line. A lock file
+    or binary file that both sides changed conflicts, and ours is kept. Raises MergeError past the size limit.
+    """
     texts = base, ours, theirs
     if base in (ours, theirs) or ours == theirs:
         return FileMerge(choose(*texts), "trivial")
@@ -41,7 +45,10 @@ def check_mergeable(path: str, size: int) -> None:
 
 
 def _by_git(texts: tuple[bytes, bytes, bytes], path: str, union: bool, *notes: str) -> FileMerge:
-    """Merge the three texts by line with `git merge-file`, with no further checks."""
+    """Merge (base, ours, theirs) by line with `git merge-file`, with no further checks.
+
+    Overlapping changes are a marked conflict, or with `union` are both kept. `notes` go into the result.
+    """
     from merge.git_lines import merge_lines
 
     options = ["--union"] if union else []
@@ -52,7 +59,10 @@ def _by_git(texts: tuple[bytes, bytes, bytes], path: str, union: bool, *notes: s
 
 
 def _unify_line_endings(*texts: bytes) -> tuple[bytes, ...]:
-    """Return the three texts with one line ending, if a side converted the file to or from CRLF."""
+    """Return (base, ours, theirs) all with the new line ending, if a side converted between LF and CRLF.
+
+    They are returned unchanged if none did, or if any has mixed endings or no line break.
+    """
     # For each text: whether it has CRLF endings, and whether it has bare LF endings.
     styles = [(b"\r\n" in text, text.count(b"\n") > text.count(b"\r\n")) for text in texts]
     if set(styles) != {(True, False), (False, True)}:

@@ -31,7 +31,10 @@ _SETTINGS = (
 def run(
     folder: Path, *args: str, stdin: bytes = b"", index: Path | None = None, worst: int = 0
 ) -> subprocess.CompletedProcess[bytes]:
-    """Run git in `folder` with hooks disabled. Raise MergeError if its exit status is above `worst`."""
+    """Run git in `folder` with hooks disabled, and return the finished process.
+
+    `index` is an index file to use. Raises MergeError if git is missing, or its exit status is above `worst`.
+    """
     env = _environment() | ({"GIT_INDEX_FILE": str(index)} if index else {})
     try:
         done = git_process.run(folder, args, settings=_SETTINGS, env=env, stdin=stdin)

@@ -15,7 +15,10 @@ MAX_COUNTED_CONFLICTS = 127  # A higher exit status is an error.
 
 
 def merge_lines(base: bytes, ours: bytes, theirs: bytes, *options: str) -> tuple[bytes, int]:
-    """Run `git merge-file` on three texts. Return the merged text and its number of conflicts."""
+    """Run `git merge-file` on three texts. Return the merged text and its number of conflicts.
+
+    Raises MergeError if git is missing or fails.
+    """
     command = ["git", "-c", "merge.conflictStyle=merge", "merge-file", "--stdout", *options]
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     with tempfile.TemporaryDirectory(prefix="remend-merge-") as scratch:

@@ -64,7 +64,10 @@ def _trails(node: Node, before: Node) -> bool:
 
 
 def _leads(before: Item, item: Item) -> bool:
-    """True if `before` is an attribute, or a comment directly above, that attaches to the front of `item`."""
+    """True if `before` is an attribute, or a comment directly above, that attaches to the front of `item`.
+
+    A comment never attaches to an import, and nothing attaches to the end of the file.
+    """
     if not _is_prefix(before.node) or item.node.kind == "end of file":
         return False
     if not before.node.is_comment:

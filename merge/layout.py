@@ -10,7 +10,10 @@ from merge.syntax import Node, Source
 
 
 def reindent(source: Source, start: int, end: int, old: bytes, new: bytes) -> bytes:
-    """Return the source from `start` to `end` with indentation `old` changed to `new`, except in strings."""
+    """Return the source from `start` to `end` with indentation `old` changed to `new`.
+
+    The first line, blank lines and lines inside strings are left as they are.
+    """
     text = source.text[start:end]
     if old == new:
         return text
@@ -134,7 +137,10 @@ class ChildLayout:
         return b" "
 
     def _comma(self, pick: Pick) -> bytes:
-        """Return the comma to write after a merged child, or empty bytes if it takes none."""
+        """Return the comma to write after a merged child, or empty bytes if it takes none.
+
+        The last member gets one only if a three-way merge of the versions' trailing commas keeps it.
+        """
         if not self.commas.separates(pick.node):
             return b""
         if pick is self.last_member:

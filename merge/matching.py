@@ -146,7 +146,8 @@ def _is_operand(node: Node) -> bool:
 def _is_plausible_edit(old: Node, new: Node, score: float) -> bool:
     """True if `new` can be an edit of `old`, given their similarity score.
 
-    Set members and wrapped code never are. Imports and renamed definitions need a higher score.
+    A member of an unordered set, or a node that wraps the other, never is. An import must list several names
+    and score high. A definition with a body must keep its name or its body, or score high.
     """
     if old.has_role(old.source.language.shape.sets) or _one_wraps_other(old, new):
         return False

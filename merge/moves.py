@@ -31,9 +31,11 @@ class FollowedMove:
 def follow_moves(
     base: Version, mover: Version, editor: Version, others: Mapping[str, tuple[bytes, bytes]]
 ) -> FollowedMove:
-    """Carry the editor's changes to declarations into the files where the mover moved them.
+    """Apply one side's edits of declarations in the files to which the other side moved them.
 
-    `others` maps the mover's other changed files to their content before and after.
+    `base`, `mover` and `editor` are versions of the original file. `others` maps the mover's other changed
+    files to their content before and after. Returns those files' new texts, and the editor's without the
+    edits.
     """
     stayed, edited = dict(_declarations(mover.source.root)), dict(_declarations(editor.source.root))
     followed = FollowedMove(editor.text)

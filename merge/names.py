@@ -208,7 +208,10 @@ class Names:
         return self._binders[name, scope]
 
     def _mention_at(self, name: bytes, offset: int) -> NameUse | None:
-        """Build the `NameUse` for the word at this offset, or None if it is not an identifier in code."""
+        """Build the `NameUse` for the word at this offset, with its declaration and the `x` of `x.name`.
+
+        Returns None for a keyword, a label, or a word in a comment or string, unless a macro uses it there.
+        """
         raw = self.source.root.raw.descendant_for_byte_range(offset, offset + 1)
         if raw and (raw.type in self.source.language.comments or (not raw.is_named and raw.type.isalpha())):
             return None  # A comment or a keyword, around which our tree need not be built.
@@ -273,7 +276,10 @@ class Names:
         return any(c.field == declaration.name[0] and c.start <= leaf.start < c.end for c in node.children)
 
     def _receiver_type(self, mention: NameUse) -> bytes:
-        """Return the class for a mention like `x.name`: the enclosing one if `x` is self, or else `x`."""
+        """Return the class for a mention like `x.name`: the enclosing one if `x` is self, or else `x`.
+
+        The receiver variable of a Go method counts as self.
+        """
         assert mention.receiver is not None
         method = next((each for each in mention.node.ancestors() if receiver(each)), None)
         is_self = mention.receiver.decode(errors="replace") in self.naming.selves

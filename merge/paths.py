@@ -55,7 +55,11 @@ def _after(base: FileAtPath | None, change: PathChange | None) -> FileAtPath | N
 
 
 def merge_path(store: MergeRepository, history: FileVersions, driver: Driver = "text") -> PathOutcome:
-    """Merge one file's three versions, handling additions, deletions, renames, mode and content."""
+    """Merge one file's three versions, handling additions, deletions, renames, mode and content.
+
+    Merged content is stored as a git blob. The outcome reports a conflict if one side deleted what the other
+    changed, or the sides added different files, renamed it differently, or made edits that do not merge.
+    """
     base, ours, theirs = history
     if base in (ours, theirs) or ours == theirs:
         file = choose(base, ours, theirs)

@@ -31,9 +31,10 @@ class Rename(NamedTuple):
 
 
 def carry_renames(sides: Sides) -> tuple[Sides, list[str]]:
-    """Apply each side's renames to the base and the other side. Return the new sides, and notes.
+    """Apply each side's renames of identifiers to the base and the other side. Return new sides and notes.
 
-    Raises Doubt if the other side uses the new name for something else.
+    Only a rename whose old name the other side's new code uses is applied. Raises Doubt if that side uses the
+    new name for something else.
     """
     splices: dict[Version, Splices] = {each: {} for each in (sides.base, sides.ours, sides.theirs)}
     notes = []
@@ -72,7 +73,11 @@ def _renames(renamer: ChangedLines, writer: ChangedLines) -> Iterator[Rename]:
 def _new_name(
     mention: NameUse, binding: Binding, renamer: ChangedLines, counterparts: Counterparts
 ) -> bytes | None:
-    """Return the name to which the renamer consistently renamed this declaration, or None."""
+    """Return the name to which the renamer consistently renamed this declaration, or None.
+
+    The declaration must keep its type and parameter count, the old name must be gone from its scope, and the
+    new name must not have been there before.
+    """
     base, side = renamer.old.names, renamer.new.names
     twin = counterparts.of(mention.node)
     if twin is None or twin.text == mention.name or not renamer.new.language.word.fullmatch(twin.text):
@@ -147,7 +152,10 @@ def _carry(rename: Rename, writer: ChangedLines, counterparts: Counterparts) -> 
 def _captures(
     mention: NameUse, references: list[NameUse], scope: Node, binding: Binding, side: Version
 ) -> bool:
-    """True if a mention of the new name would clash with the renamed references, or shadow them."""
+    """True if a mention of a rename's new name would clash with the renamed `references`, or shadow them.
+
+    `binding` is where the renamed name is declared, and `scope` is the node in which it is visible.
+    """
     found = side.names.resolve(mention)
     if found == binding:
         return True

@@ -171,7 +171,11 @@ class Siblings:
                     self._check_neighbour(edit, neighbour)
 
     def _check_neighbour(self, edit: SiblingEdit, insertion: SiblingEdit) -> None:
-        """Raise Doubt if a statement was inserted beside one that the other side rewrote or moved."""
+        """Raise Doubt if a statement was inserted beside one that the other side rewrote as several.
+
+        It also raises if the insertion follows a statement that the other side moved. Unordered code is
+        exempt.
+        """
         follows = insertion.old.start == edit.old.stop
         anchor, new = self.base[edit.old[-1 if follows else 0]].node, insertion.new[0].node
         if (
@@ -203,7 +207,11 @@ class Siblings:
         return _all_unordered([self.base[i] for i in edit.old])
 
     def _check_removal(self, edit: SiblingEdit, position: int) -> None:
-        """Raise Doubt if the other side's change conflicts with `edit` removing or moving this base item."""
+        """Raise Doubt if the other side's change conflicts with `edit` removing or moving this base item.
+
+        A removal conflicts with a change. If order matters, a move conflicts with a removal or a different
+        move.
+        """
         base = self.base[position]
         mine, survivor = self._version(edit.side, position), self._version(other(edit.side), position)
         if mine is None and survivor and not same_items([base], [survivor]):
@@ -242,9 +250,10 @@ class Siblings:
     def _merged_order(
         self, adding: list[SiblingEdit], runs: dict[int, list[Item]]
     ) -> list[tuple[int, Item]] | None:
-        """Order the items that both sides insert in one stretch, as (side, item) pairs. Raises Doubt.
+        """Order the items that both sides insert in one stretch, as (side, item) pairs.
 
-        Returns None if the edits' positions in the base already give the order.
+        In sorted imports or a sorted list they are interleaved by name. Returns None if the edits' positions
+        in the base already give the order. Raises Doubt if the order matters and would be a guess.
         """
         from merge import insertions  # Most merges never get here, and start sooner without it.
 
@@ -289,7 +298,11 @@ class Siblings:
         return sum(rises) >= insertions.SORTED_SHARE * len(rises)
 
     def _inserted(self, side: int, item: Item) -> list[Pick]:
-        """Return the picks for an item that a side added or moved here; none if it is a repeat or removed."""
+        """Return the merged nodes for an item that a side added or moved here, with its comments.
+
+        There are none if the other side removed it, or already placed the same item. Raises Doubt if the
+        other side added a clashing one.
+        """
         position = self.origins.get(item)
         if position is not None:
             if self._version(other(side), position) is None:

@@ -15,9 +15,10 @@ from merge.weave import Weave, weave
 
 
 def merge_code(texts: Sequence[bytes], by_line: LineMerge, language: Language) -> FileMerge:
-    """Merge three versions of a source file: carry renames over, then merge by line or by syntax tree.
+    """Merge three versions of a source file: by line if that is clean and safe, or else by syntax tree.
 
-    Raises Doubt on a conflict, and PastLimit if the file is too large or complex.
+    Each side's renames are first applied to the other side. Raises Doubt if the sides conflict or the result
+    fails a check, and PastLimit if the file is too large or complex.
     """
     base = Version(texts[0], language)
     written = Sides(base, base.edited(texts[1]), base.edited(texts[2]))

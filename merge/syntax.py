@@ -245,7 +245,7 @@ def trimmed(text: bytes, start: int, end: int) -> tuple[int, int]:
 
 
 def same(first: list[Node], second: list[Node]) -> bool:
-    """True if two lists of nodes are the same code, ignoring whitespace outside strings."""
+    """True if two lists of nodes are the same code and comments, ignoring whitespace outside strings."""
     pending = [(first, second)]
     while pending:
         left, right = pending.pop()

@@ -34,13 +34,21 @@ class TreeMerge:
 
 
 def merge_trees(repo: Path, base: str, ours: str, theirs: str) -> TreeMerge:
-    """Merge three commits or trees. Only new objects are written to `repo`, and none of its hooks run."""
+    """Three-way merge commits or trees in `repo`, and return the merged tree's id and any conflicts.
+
+    The tree is written even if there are conflicts. Only new objects are written, and no hook runs. Raises
+    MergeError if the repository or a revision does not exist.
+    """
     with closing(MergeRepository.open(repo)) as store:
         return _merge_trees(store, base, ours, theirs)
 
 
 def _merge_trees(store: MergeRepository, base: str, ours: str, theirs: str) -> TreeMerge:
-    """Merge three revisions file by file, run the cross-file checks, and write the merged git tree."""
+    """Merge three revisions file by file, run the cross-file checks, and write the merged git tree.
+
+    Edits follow code that moved between files, and clashing paths are reported as conflicts. If a side is
+    unchanged from the base, the other side's tree is returned.
+    """
     base, ours, theirs = (store.tree(each) for each in (base, ours, theirs))
     if base in (ours, theirs):
         return TreeMerge(theirs if ours == base else ours)

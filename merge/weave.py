@@ -65,7 +65,10 @@ def _merge_siblings(runs: list[list[Node]], indent: bytes, result: Weave) -> Ste
 
 
 def _merge_and_record(pick: Pick, indent: bytes, result: Weave, moved: Node | None = None) -> Steps:
-    """Yield the merged text of one child, and record its range if it is new, moved or changed by both."""
+    """Yield the steps that write one merged child, then record its byte range in `result.placed`.
+
+    It is recorded only if it is new or changed by both sides, or if `moved` gives the node to record it as.
+    """
     start = len(result.text)
     yield _merge_pick(pick, indent, result)
     if moved or pick.base is None or _changed_by_both(pick):
@@ -84,7 +87,10 @@ def _copy(node: Node, indent: bytes) -> bytes:
 
 
 def _merge_pick(pick: Pick, indent: bytes, result: Weave) -> bytes | Steps:
-    """Merge one child: return its text, or the steps that merge its parts if both sides changed it."""
+    """Merge one child: return its text, or the steps that merge its parts if both sides changed it.
+
+    The text is reindented to `indent`. Raises Doubt if the sides' changes conflict.
+    """
     base, ours, theirs = pick.versions
     if not (base and ours and theirs):
         return max(_copy(node, indent) for node in (ours, theirs) if node)
@@ -117,7 +123,10 @@ def _merge_rewrapped(nodes: list[Node], indent: bytes, result: Weave) -> Steps:
 
 
 def _merge_graft(host: Node, graft: Graft, indent: bytes, result: Weave) -> Steps:
-    """Yield the text of `host`, with the graft's run inside it replaced by that run's three-way merge."""
+    """Yield the text of `host`, with the code that one side wrapped or unwrapped in it merged three ways.
+
+    `graft` holds that code's three versions. The rest of `host` is copied, reindented to `indent`.
+    """
     run = graft.runs[graft.side]
     inner = indent + run[0].indent.removeprefix(host.indent)
     yield reindent(host.source, host.start, run[0].start, host.indent, indent)
@@ -132,7 +141,11 @@ def _merge_graft(host: Node, graft: Graft, indent: bytes, result: Weave) -> Step
 
 
 def _merge_atom(nodes: list[Node], indent: bytes) -> bytes:
-    """Merge three versions of a token, string or comment by line, or prose by word. Raises Doubt."""
+    """Merge three versions of a token, string or comment by line, and return the text at `indent`.
+
+    Where lines conflict, a change of layout alone gives way, and a comment or docstring is merged by word.
+    Raises Doubt if that fails.
+    """
     base, ours, theirs = nodes
     merged: list[bytes] = []
     for old, mine, other in chunks(*(_copy(node, indent).split(b"\n") for node in nodes)):

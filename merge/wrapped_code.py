@@ -11,7 +11,10 @@ PROBES = 5
 
 
 def follow(base: list[Item], runs: dict[int, list[Item]]) -> list[Pick] | None:
-    """Merge a stretch of siblings that one side wrapped or unwrapped and the other edited, or return None."""
+    """Merge sibling nodes that one side wrapped or unwrapped, as in a new `if`, and the other edited.
+
+    `runs` has each side's items in place of `base`. Returns the merged children, or None if neither did so.
+    """
     for side in (OURS, THEIRS):
         mine, edited = runs[side], runs[other(side)]
         if not (base and mine and edited):

@@ -40,9 +40,10 @@ class _Splice(NamedTuple):
 
 
 def apply_edit(path: str, content: bytes, old: str, new: str) -> EditResult:
-    """Replace the single occurrence of `old` with `new`. Indentation and line endings need not match.
+    """Return the file's bytes with the one occurrence of `old` replaced by `new`, and a note on it.
 
-    Raises ToolError if the file is binary, or `old` is missing or ambiguous.
+    Indentation and line endings need not match. A new syntax error does not stop the edit: the note warns of
+    it. Raises ToolError if the file is binary, or `old` is empty, missing or ambiguous.
     """
     text, path = FileText(content), printable(path)
     if text.binary:
@@ -137,7 +138,10 @@ def _loose_matches(lines: list[str], quoted: list[str]) -> list[int]:
 
 
 def _require_one(path: str, text: FileText, lines: list[int], matches: list[int] | None = None) -> None:
-    """Raise ToolError, showing the first few places, unless the edit matches exactly one place."""
+    """Raise ToolError, showing the first few places, unless the edit matches exactly one place.
+
+    `lines` are the places' 0-based line numbers. If `matches` is given, it is what is counted.
+    """
     if (count := len(matches or lines)) == 1:
         return
     places = [numbered(text.lines, line, line + 2, 500) for line in list(dict.fromkeys(lines))[:5]]
@@ -165,7 +169,10 @@ def _refitted(text: FileText, line: int, old: str, new: str) -> list[_Splice]:
 
 
 def _reindent(new: list[str], quoted: list[str], actual: list[str], file: list[str]) -> list[str]:
-    """Re-indent the `new` lines to fit the file, by how the `quoted` lines differ from the `actual` ones."""
+    """Re-indent the `new` lines to fit the file, by how the `quoted` lines differ from the `actual` ones.
+
+    A line that is the same in `quoted` and `new` is taken unchanged from `actual`.
+    """
     anchors = [(at, _width(line)) for at, line in enumerate(quoted) if line.strip()]
     indented = next((line for line in [*actual, *file] if line.strip() and _indent(line)), "")
     tabs = indented.startswith("\t")

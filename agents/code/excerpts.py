@@ -15,7 +15,10 @@ def clip_line(line: str, limit: int = MAX_LINE, around: int = 0) -> str:
 
 
 def numbered(lines: Sequence[str], start: int, end: int, limit: int = MAX_CHARACTERS) -> str:
-    """Format lines `start` to `end` (from 1) as `number|text`, cut with a note at `limit` characters."""
+    """Format lines `start` to `end` (from 1) as `number|text`, cut with a note at `limit` characters.
+
+    The range is clamped to the lines that exist, and each very long line is shortened.
+    """
     start, end = max(start, 1), min(end, len(lines))
     # One line asked for alone gets all the room, so that a long one can be read and quoted.
     width = limit - 100 if start == end else min(2000, limit // 2)

@@ -108,9 +108,10 @@ class FileText:
         return self._codec == "utf-8" and len(self._body.decode(errors="ignore")) != len(self._raw)
 
     def _stored(self, new: str, replaced: str) -> str:
-        """Convert new text to the file's raw form, using surrogates where the file has non-UTF-8 bytes.
+        """Return `new` with characters spelled as the file stores them: as surrogates if not in UTF-8.
 
-        Raises ToolError for a character that the file cannot hold.
+        `replaced` is the raw text that it replaces, whose bytes are kept in a file of mixed encodings. Raises
+        ToolError for a character that the file cannot hold.
         """
         if new.isascii():
             return new

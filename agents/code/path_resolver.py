@@ -23,7 +23,12 @@ class PathResolver:
             self._modules[_module(path)[-1]].append(path)
 
     def file(self, mention: str) -> dict[str, float]:
-        """Return the repository files that a mentioned path may mean, each with a confidence from 0 to 1."""
+        """Return the repository files that a mentioned path may mean, each with a confidence from 0 to 1.
+
+        Of the files with that name, those that share the most trailing folders split the confidence. A `.js`
+        name may mean a TypeScript file. A bare word with no extension matches nothing, unless like
+        `Makefile`.
+        """
         mention = mention.replace("\\", "/")
         parts = [part for part in mention.lower().split("/") if part not in ("", ".", "..")]
         if not parts or ("." not in parts[-1] and len(parts) == 1 and not mention.endswith("file")):
@@ -71,6 +76,6 @@ def _module(path: str) -> tuple[str, ...]:
 
 
 def _shared(left: Sequence[str], right: Sequence[str]) -> int:
-    """How many parts two paths have in common at their ends."""
+    """Count the trailing parts that two split paths have in common."""
     pairs = list(zip(reversed(left), reversed(right), strict=False))
     return next((at for at, (one, other) in enumerate(pairs) if one != other), len(pairs))

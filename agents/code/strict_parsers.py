@@ -44,7 +44,10 @@ def _blanked(pattern: re.Pattern[str], source: str) -> str:
 
 
 def _read_yaml(source: str) -> None:
-    """Check YAML's syntax and aliases, raising on an error. Any tag is allowed, and no alias is expanded."""
+    """Check YAML's syntax, raising on an error, an undefined alias or nesting that is too deep.
+
+    Any tag is allowed, and no alias is expanded.
+    """
     anchors, depth = set(), 0
     for event in yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

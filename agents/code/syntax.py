@@ -35,7 +35,10 @@ def parse(language: Language, source: bytes) -> Tree | None:
 
 
 def parses(path: str, content: bytes) -> bool:
-    """True if a parser for this kind of file finds no error at all. False too if there is no parser."""
+    """True if a parser for this kind of file finds no syntax error in the content.
+
+    False too if there is no parser, or the file is binary or too large.
+    """
     text, readers, language = FileText(content), data_readers(path), language_for(path)
     if text.binary or len(content) > MAX_PARSED_BYTES:
         return False
@@ -48,9 +51,10 @@ def parses(path: str, content: bytes) -> bool:
 
 
 def new_syntax_error(path: str, before: bytes | None, after: bytes) -> str | None:
-    """Describe a syntax error that `after` has and `before` had not.
+    """Describe a syntax error that `after` has and `before` had not, with its line, or return None.
 
-    `before` is None for a new file. New data is never at fault, since tests need malformed samples.
+    `before` is None for a new file. Binary, oversized and unknown files are not checked, nor are new data
+    files other than notebooks, since tests need malformed samples.
     """
     old, new = FileText(before or b""), FileText(after)
     readers, language = data_readers(path), language_for(path)

@@ -39,7 +39,11 @@ def is_minified(source: bytes) -> bool:
 
 
 def tags_of(path: str, content: bytes, attributes: Mapping[str, str]) -> set[FileTag]:
-    """The tags of a file, given the values that `.gitattributes` gives it for ATTRIBUTES."""
+    """Tag a file as a lock file, prose, binary, generated or vendored, by its path and content.
+
+    Minified code counts as generated. `attributes` are the file's `linguist-generated` and
+    `linguist-vendored` values from `.gitattributes`, which set or clear those two tags whatever the content.
+    """
     tags = set()
     if is_lock_file(path):
         tags.add(FileTag.LOCK)

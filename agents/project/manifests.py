@@ -13,7 +13,7 @@ _LOCK_TOOLS |= {"go.sum": "go", "go.work.sum": "go"}
 
 
 def locks_of(*tools: str) -> str:
-    """The pattern for the lock files that these programs write."""
+    """Return a case-insensitive regular expression for the names of the lock files that these tools write."""
     names = [re.escape(name) for name, tool in _LOCK_TOOLS.items() if tool in tools]
     return f"(?i:{'|'.join(names)})"
 
@@ -66,10 +66,10 @@ def is_lock_file(path: str) -> bool:
 
 
 def marks_project(path: str) -> bool:
-    """True if this file makes its folder the top of a project."""
+    """True if the file's name marks its folder as a project's root, as `pyproject.toml` or `go.mod` does."""
     return bool(_MARKER.search(path))
 
 
 def is_manifest(path: str) -> bool:
-    """True if people write in this file what a project depends on, or how it is built."""
+    """True if the path names a dependency or build file, such as `package.json`, and not a lock file."""
     return (marks_project(path) or bool(_OTHER.search(path))) and not is_lock_file(path)

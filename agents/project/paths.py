@@ -43,9 +43,10 @@ _HELPER_PACKAGE = re.compile(r"(?:.*/)?test(?:ing|[-_]?(?:utils?|helpers?|kit|su
 
 
 def is_shipped(path: str, paths: Collection[str]) -> bool:
-    """True if the file is in a shipped package of test helpers, such as `django/test`.
+    """True if the file is non-test source in a package of test helpers for users, like `django/test`.
 
-    Such a package holds no tests of its own. `paths` are all the files of the repository.
+    Such a package has `__init__.py` or lies inside another package, and holds no tests of its own. `paths`
+    are all the files of the repository.
     """
     found = _HELPER_PACKAGE.match(path)
     if not (found and language_for(path)) or _TEST_FILE.search(path):
@@ -137,5 +138,5 @@ def kind_of(path: str) -> FileKind:
 
 
 def _is_text_manifest(path: str) -> bool:
-    """True for a file such as CMakeLists.txt, which only looks like prose."""
+    """True for a build or dependency file that ends in `.txt`, such as CMakeLists.txt."""
     return path.endswith(".txt") and is_manifest(path)

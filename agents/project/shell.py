@@ -75,7 +75,10 @@ class ShellCall:
         return found
 
     def without(self, flags: str, options: str = "(?!)") -> "ShellCall":
-        """A copy without the arguments that match `flags`, or that match `options`, with their values."""
+        """Return a copy of the call without the arguments that match the patterns `flags` or `options`.
+
+        One that matches `options` loses its value too, whether that is the next word or follows an `=`.
+        """
         words, skip = [self.words[0]], False
         for word in self.args:
             if skip and not word.startswith("-"):
@@ -87,9 +90,10 @@ class ShellCall:
         return self.with_words(words)
 
     def inner(self, skip: int = 1, options: str = "(?!)") -> list["ShellCall"]:
-        """The command that this one wraps, as a list of one, or an empty list if there is none.
+        """Return the command that this one wraps, as `env` or `timeout` does, in a list of one or of none.
 
-        It is what follows `skip` words, any options and any variables. Those matching `options` take a value.
+        It is what follows the first `skip` words, any options, and any `NAME=value` words, which join its
+        `env`. An option that matches the pattern `options` takes a value.
         """
         words, env = list(self.words[skip:]), dict(self.env)
         while words and (words[0].startswith("-") or _ASSIGNMENT.fullmatch(words[0])):
@@ -122,9 +126,7 @@ def read_calls(
 ) -> list[ShellCall]:
     """Parse shell text into the commands that run when all goes well.
 
-    Those under an `if`, in a loop, or after a pipe or `
-
-    ` are left out. An overlong text gives none.
+    Those under an `if`, in a loop, or after a pipe or `||` are left out. An overlong text gives none.
     """
     if len(text) > MAX_SCRIPT:
         return []
@@ -132,16 +134,19 @@ def read_calls(
 
 
 def every_call(text: str, folder: str = "") -> list[ShellCall]:
-    """Every command that the text may run, under any condition.
+    """Parse shell text into every command that it may run, in any branch, loop or pipe.
 
-    A call's redirections follow its words, as in `echo a > b`. An `if`, a `for` and a `[` test are calls
-    too, and text that cannot be read is a call of UNKNOWN.
+    A call's redirections follow its words, as in `echo a > b`. An `if`, a `for` and a `[` test are calls too,
+    and text that cannot be read is a call of UNKNOWN.
     """
     return list(_FullShellReader(folder, {}, [UNKNOWN]).walk(_parse(text), 0))
 
 
 def plain_chain(text: str) -> list[ShellCall] | None:
-    """Parse a command that is no more than `a && b`, so that `chain_text` can rebuild it. Else None."""
+    """Parse one simple command, or several joined by `&&`, into calls that `chain_text` can rebuild.
+
+    Returns None for anything more, such as a pipe, a redirection, a `$`, a `cd` or several lines.
+    """
     if len(text) > MAX_SCRIPT or re.search(r"[\n$`~]|\bcd ", text):
         return None
     root = _parse(text)
@@ -218,7 +223,11 @@ class _ShellReader:
         return {found[1]: str(found[2]) for found in map(_ASSIGNMENT.fullmatch, texts) if found}
 
     def _words(self, node: Node) -> Sequence[str]:
-        """The words that a syntax node expands to, with variables filled in and quotes removed."""
+        """Return the words that a syntax node expands to, with variables filled in and quotes removed.
+
+        `$@` gives the script's arguments, a glob stays unexpanded as a `Glob`, and unreadable text is
+        UNKNOWN.
+        """
         raw = (node.text or b"").decode(errors="replace")
         if raw.strip('"') in ("$@", "${@}", "$*"):
             return self._args
@@ -231,9 +240,10 @@ class _ShellReader:
         return [" ".join(words)] if "$(" in raw and UNKNOWN in "".join(words) else words
 
     def _value(self, found: re.Match[str]) -> str:
-        """The replacement for one `$` expansion: the variable's value, its default, or UNKNOWN.
+        """Return the replacement for one `$` expansion: the variable's value, its default, or `UNSET`.
 
-        Single-quoted and escaped text is returned unchanged.
+        A command substitution or a variable that the runner provides gives UNKNOWN. The workspace and current
+        folder give relative paths. Single-quoted and escaped text is returned unchanged.
         """
         name = found[1] or found[2]
         if not name:

@@ -26,7 +26,8 @@ class ArtifactReports:
 def read_artifact(path: Path, name: str = "The artifact") -> ArtifactReports:
     """Read every test case from the JUnit files in a zip archive, ignoring other files.
 
-    Raises InputError, which calls the archive `name`, if it is broken or over a limit.
+    A report that cannot be read is noted in `skipped`. Raises InputError, which calls the archive `name`, if
+    the archive is broken or over a limit.
     """
     try:
         _check_size(path, name)

@@ -208,7 +208,10 @@ def _distinct(log_matches: list[LogMatch], key: Callable[[LogMatch], str]) -> li
 
 
 def _ends_first(log_matches: list[LogMatch]) -> list[LogMatch]:
-    """Order errors from both ends: the last is nearest to the exit, and the first often causes it."""
+    """Reorder matches from both ends inwards, starting with the last and taking two for each early one.
+
+    The last error is nearest to the exit, and the first often causes it.
+    """
     count = len(log_matches)
 
     def distance_from_an_end(index: int) -> int:
@@ -219,7 +222,7 @@ def _ends_first(log_matches: list[LogMatch]) -> list[LogMatch]:
 
 
 def _interleave_files(failures: list[LogMatch]) -> list[LogMatch]:
-    """Reorder failures so that every file gets a turn: the first five stay, then files alternate."""
+    """Reorder failures so that the first five stay, and the rest take turns by file."""
     turns: Counter[tuple[str | None, bool]] = Counter()
     ranked = []
     for position, failure in enumerate(failures):

@@ -72,13 +72,16 @@ class FailedChecks:
 
     @property
     def triage(self) -> Triage:
-        """One combined triage of the checks. Those with no details count only if none has details."""
+        """The checks' triages combined into one, with those that name failed tests first.
+
+        A check with no details is left out, unless none has details.
+        """
         triages = [check.triage for check in self.checks if check.telling or not self.telling]
         # The first one's command is taken, and it has to be the one that runs the failing tests.
         return combine(sorted(triages, key=lambda triage: not any(each.test for each in triage.failures)))
 
     def without(self, known: Collection[str]) -> "FailedChecks":
-        """Return a copy without the failures whose keys are in `known`, or checks with no new failure."""
+        """Return a copy without the failures whose keys are in `known`. A check with no new one goes."""
         return FailedChecks([new for check in self.checks if (new := check.without(known))], self.notes)
 
     def shared_with(self, other: "FailedChecks") -> set[str]:

@@ -119,9 +119,10 @@ def read_findings_file(path: Path, paths: Iterable[str] | None = None) -> list[F
 
 
 def read_findings(data: bytes, name: str = "The report", paths: Iterable[str] | None = None) -> list[Finding]:
-    """The open findings in SARIF, SonarQube's issues, code-scanning alerts or check annotations.
+    """Parse the open findings from JSON: SARIF, SonarQube, code-scanning alerts or check annotations.
 
-    With the repository's `paths`, each finding's path is spelled as it is there, where that file exists.
+    They are returned sorted and with ids, and with paths spelled as in the repository's `paths`. Raises
+    InputError, which calls the report `name`, if it is empty, too large, malformed or of another format.
     """
     if len(data) > MAX_REPORT_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_REPORT_BYTES:,} bytes.")
@@ -140,7 +141,10 @@ def read_findings(data: bytes, name: str = "The report", paths: Iterable[str] | 
 def from_annotations(
     annotations: Iterable[Any], tool: str, paths: Iterable[str] | None = None
 ) -> list[Finding]:
-    """The findings among a check run's annotations, given as decoded JSON. `tool` is the check's name."""
+    """Convert a check run's annotations, as decoded JSON, to sorted findings of the analyser `tool`.
+
+    Those on no file are dropped, and paths are spelled as in `paths`. Raises InputError if one is malformed.
+    """
     with _well_formed("An annotation"):
         return normalise_findings(
             (_CheckAnnotation.model_validate(item).finding(tool) for item in annotations), paths

@@ -81,7 +81,8 @@ def _stream(data: bytes) -> IO[Any]:
 def _cases(stream: IO[Any], name: str) -> Iterator[tuple[Element, JUnitCase]]:
     """Parse JUnit XML and yield each test case with its suite's element.
 
-    A failure of the suite itself becomes a case. Raises NotJUnit if the root element is of another kind.
+    A failure of the suite itself becomes a case. Raises NotJUnit if the root element is of another kind, and
+    InputError if the XML is nested too deeply.
     """
     parents: list[Element] = []
     for event, element in iterparse(stream, events=("start", "end")):
@@ -104,7 +105,10 @@ def _cases(stream: IO[Any], name: str) -> Iterator[tuple[Element, JUnitCase]]:
 
 
 def _mark_flaky(found: list[tuple[Element, JUnitCase]]) -> list[JUnitCase]:
-    """Mark failed attempts whose retry passed. Gradle and gotestsum list each attempt as its own case."""
+    """Return the cases without their suites, marking as flaky each failed attempt whose retry passed.
+
+    Gradle and gotestsum list each attempt as its own case. Suites whose names repeat anyway are left alone.
+    """
     attempts: dict[tuple[Element, str], list[JUnitCase]] = defaultdict(list)
     for suite, case in found:
         if _may_list_attempts(suite, case):
@@ -121,7 +125,10 @@ def _mark_flaky(found: list[tuple[Element, JUnitCase]]) -> list[JUnitCase]:
 
 
 def _may_list_attempts(suite: Element, case: JUnitCase) -> bool:
-    """Whether a repeated name may be a retry. In a JavaScript file, two tests can simply share a title."""
+    """True if a repeat of this case's name in its suite may be a retry, as in Gradle's or Go's reports.
+
+    The suite must be named after the case's class or package, and be neither a source file nor Surefire's.
+    """
     is_class_or_package = f"/{suite.get('name')}".endswith(f"/{case.classname}")
     is_surefire = any("surefire" in value for value in suite.attrib.values())  # it writes <flakyFailure>
     return is_class_or_package and not is_surefire and not _SOURCE_FILE.fullmatch(case.classname)

@@ -29,7 +29,7 @@ class LogMatch:
 
     @property
     def start(self) -> int:
-        """The offset, in its step's output, of the line that was recognised."""
+        """The offset, in its step's output, of the line within the block that the parser recognised."""
         return self.offset + self.lead
 
     @property

@@ -71,7 +71,10 @@ def _block_end(text: str, start: int, end: re.Pattern[str]) -> int:
 
 
 def _complete(log_match: LogMatch, body: str | None = None) -> LogMatch:
-    """Fill in a match's missing message, path and line from its stack trace or `body`, and return it."""
+    """Fill in a match's missing message and location from `body`, by default its own block, and return it.
+
+    The location is the stack trace's innermost frame in the project, which may replace the match's path.
+    """
     if body is None:
         is_crash = log_match.weight == MatchWeight.CRASH
         body = "\n" + (log_match.block if is_crash else log_match.block.partition("\n")[2])
@@ -216,9 +219,10 @@ def _eslint(form: LogFormat, text: str) -> Iterator[LogMatch]:
 
 
 def error_lines(text: str, since: int = 0) -> Iterator[LogMatch]:
-    """Yield each distinct line after offset `since` that mentions an error, with a few lines around it.
+    """Yield a match for each distinct line after offset `since` that mentions an error, with its context.
 
-    This is the fallback for tools that have no parser.
+    This is the fallback for tools that have no parser. Passing tests and warnings are skipped, and a tool's
+    own summary of failures gets the weight VERDICT.
     """
     seen: set[str] = set()
     starts: set[int] = set()

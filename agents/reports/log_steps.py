@@ -43,7 +43,10 @@ class LogStep:
     _seen: dict[MatchWeight, dict[tuple[object, ...], LogMatch]] = field(default_factory=dict)
 
     def add(self, text: str) -> None:
-        """Append output to the step. Once a large piece has built up, parse it and keep only its end."""
+        """Append output to the step. Once a large piece has built up, parse it and keep only its end.
+
+        A leading GitHub Actions header is taken off, and the last `##[error]` line is saved as `last_error`.
+        """
         if self.title and not (self.text or self.offset):
             text = self._take_header(text)
         if (marked := text.rfind("\n##[error]")) >= 0:
@@ -56,7 +59,10 @@ class LogStep:
             self._drop(keep)
 
     def log_matches(self) -> list[LogMatch]:
-        """Finish parsing and return the step's failures in order, without tests that passed on a retry."""
+        """Finish parsing and return the step's failures in order, without tests that passed on a retry.
+
+        Errors printed during such retries are dropped too. Only the end of the buffered output is kept.
+        """
         self._parse(before=len(self.text))
         self._drop(max(0, self.text.find("\n", max(0, len(self.text) - 2 * OVERLAP))))
         retried = self._retries.result()
@@ -82,7 +88,11 @@ class LogStep:
         return text[end + len("\n##[endgroup]") :] if end >= 0 else text
 
     def _parse(self, before: int) -> None:
-        """Run all parsers on the buffered output, and record failures and retries up to offset `before`."""
+        """Run all parsers on the buffered output, and record failures and retries up to offset `before`.
+
+        Generic error lines are recorded too, and, in a step with no title, the last command that a shell
+        echoed.
+        """
         if not self.title and (echoed := _ECHOED.findall(self.text)):
             self.echoed = echoed[-1]
         for parser in PARSERS:
@@ -96,7 +106,11 @@ class LogStep:
         self._keep(error_lines(self.text, max(0, len(self.text) - ENDING) if recognised else 0), before)
 
     def _keep(self, log_matches: Iterator[LogMatch], before: int) -> None:
-        """Record the new matches that start by offset `before`, up to a limit for each weight."""
+        """Record the new matches that start by `before` in the buffer, with offsets into the whole output.
+
+        At the limit for a weight, further tests and diagnostics are dropped, while vaguer errors evict the
+        oldest.
+        """
         for log_match in log_matches:
             seen = self._seen.setdefault(log_match.weight, {})
             if log_match.offset > before or log_match.key in seen:

@@ -16,9 +16,9 @@ Outcomes = Iterator[tuple[str, bool]]  # each test that failed at least once, an
 
 
 def _surefire(lines: list[Line]) -> Outcomes:
-    """Yield each test that Maven's Surefire or Failsafe retried, and whether it passed in the end.
+    """Yield each test that Maven's Surefire or Failsafe retried, and whether it is listed as a flake.
 
-    They list each under `Failures:`, `Errors:` or `Flakes:`.
+    A flake passed in the end. A `method(Class)` name is yielded both as it is and as `Class.method`.
     """
     heading = ""
     for line in lines:
@@ -52,7 +52,7 @@ def _playwright(lines: list[Line]) -> Outcomes:
 def _gotestsum(lines: list[Line]) -> Outcomes:
     """Yield each failed test in gotestsum's summary, and whether it passed on a re-run.
 
-    The summary lists every failed attempt, so a test passed if it did not fail in the last run.
+    A test passed if it did not fail in the last run. Nothing is yielded if the re-runs were aborted.
     """
     if any("aborted" in line for line in lines):
         return
@@ -90,7 +90,11 @@ def _gradle(lines: list[Line]) -> Outcomes:
 
 
 def _gradle_failures(attempts: list[Line]) -> set[str]:
-    """Return the tests that made a Gradle task fail, leaving out those that passed on a retry."""
+    """Return the tests that made a Gradle task fail, leaving out those that passed on a retry.
+
+    Passes may not be printed, so if retries are on, a test with too few failures counts as passed. If that
+    leaves none, every test with a failed attempt is returned.
+    """
     failures = [line for line in attempts if "trace" in line]
     counts = Counter(line["test"] for line in failures)
     last = {line["test"]: line for line in attempts}
@@ -202,7 +206,7 @@ class RetryReader:
     def result(self) -> RetriedTest:
         """Return the tests that passed on a retry, and the offset where the last retried run ends.
 
-        Where two tests have one name, it is flaky only if both passed in the end.
+        The offset is 0 if any test still failed. Where two tests have one name, both must have passed.
         """
         passed, failed, end = set(), set(), self._quiet_end
         for runner, lines in self._lines.items():

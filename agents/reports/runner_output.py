@@ -33,7 +33,10 @@ _BANNER = re.compile(r"^([=_-])\1{9,}( .* )\1{9,}$")
 
 
 def failures_only(output: str) -> str:
-    """Strip passing tests, progress and the runner's own frames from test output. Unknown lines stay."""
+    """Shorten test output by removing passing tests, progress, colour and the runner's own stack frames.
+
+    Pytest's warnings, coverage and long source listings are cut too. Unknown lines stay.
+    """
     kept: list[str] = []
     for line in _PYTEST_SECTION.sub("", _COLOUR.sub("", output)).splitlines():
         if line.startswith(">   "):

@@ -91,7 +91,8 @@ def _point(found: re.Match[str], heading: str, pending: list[_TapPoint]) -> _Tap
 def _tests(point: _TapPoint, outer: tuple[str, ...]) -> Iterator[TapTest]:
     """Yield the test results of a TAP point and its subtests. `outer` names the enclosing tests.
 
-    Plain assertions are folded into the test that contains them.
+    Plain assertions are folded into the test that contains them. A point with subtests gets its own result
+    only if it has assertions too, or failed though no subtest did, which is an "error".
     """
     names = (*outer, point.name)
     inner = point.children if len(names) < MAX_DEPTH else []

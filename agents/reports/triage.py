@@ -43,7 +43,10 @@ _BARE_EXIT = re.compile(r"(?i)exit (?:code|status)|for more information|log of t
 
 
 def triage_file(path: Path, redact: Redact | None = None) -> Triage:
-    """Read a CI log or a JUnit report from a file, and say what failed and whether a patch could fix it."""
+    """Read a CI log or a JUnit report from a file, and say what failed and whether a patch could fix it.
+
+    Raises InputError if the file is unreadable, empty or binary.
+    """
     try:
         with path.open("rb") as file:
             head = file.read(BLOCK_BYTES)
@@ -58,7 +61,10 @@ def triage_file(path: Path, redact: Redact | None = None) -> Triage:
 
 
 def triage_text(text: str, redact: Redact | None = None) -> Triage:
-    """Say what failed in a command's output or a check's summary, and whether a patch could fix it."""
+    """Say what failed in a command's output or a check's summary, and whether a patch could fix it.
+
+    Blank text counts as a fixable failure that printed nothing.
+    """
     if not text.strip():
         return Triage(fixable=True, explanation="It failed and printed nothing.")
     return triage_log([text.encode(errors="replace")], redact)
@@ -89,7 +95,10 @@ def triage_log(chunks: Iterable[bytes], redact: Redact | None = None, name: str 
 
 
 def triage_cases(cases: Iterable[JUnitCase], redact: Redact | None = None) -> Triage:
-    """Summarise the failed cases of JUnit reports as a Triage, with a redacted excerpt."""
+    """Summarise the failed cases of JUnit reports as a Triage, with a redacted excerpt.
+
+    If no case failed, the Triage says so and is not fixable.
+    """
     failed = list({case.id: case for case in cases if case.failed}.values())[:MAX_FAILURES]
     if not failed:
         return Triage(fixable=False, explanation="No test in the report failed.")
@@ -142,7 +151,11 @@ def _examine_step(step: LogStep) -> _FailedStep:
 
 
 def _failed_steps(steps: Iterator[LogStep]) -> list[_FailedStep]:
-    """Return the steps that the log marks as failed, or else the one that looks most like a failure."""
+    """Examine and return the steps that the log marks as failed, keeping the clearest if there are many.
+
+    If none is marked, it returns the one of the last few that looks most like a failure, or none if all are
+    empty.
+    """
     failed: list[_FailedStep] = []
     unmarked: list[LogStep] = []
     for step in steps:
@@ -159,7 +172,10 @@ def _failed_steps(steps: Iterator[LogStep]) -> list[_FailedStep]:
 
 
 def _responsible_steps(job: list[_FailedStep]) -> list[_FailedStep]:
-    """Pick the steps that made a job fail. Others are allowed to fail, or fail as a consequence."""
+    """Pick, from one job's failed steps, all that clearly blame the code, such as by a failed test.
+
+    If none does, it picks one: the last with an error or a known cause, preferring steps with an exit code.
+    """
     if sure := [reading for reading in job if reading.weight <= MatchWeight.VERDICT]:
         return sure
     scripts = [reading for reading in job if reading.step.exit]
@@ -172,7 +188,10 @@ def _responsible_steps(job: list[_FailedStep]) -> list[_FailedStep]:
 
 
 def _triage_step(reading: _FailedStep, scrub: Redact) -> Triage:
-    """Build the Triage of one failed step, without an excerpt: its failures or its unfixable cause."""
+    """Build the Triage of one failed step, without an excerpt: its failures or its unfixable cause.
+
+    It has the step's redacted command, and advises a re-run if the failures point to the network or runner.
+    """
     command = reading.step.script or reading.step.echoed
     command = scrub(command)[:MAX_COMMAND] if command else None
     if reading.cause:

@@ -53,7 +53,10 @@ class Triage(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def fingerprint(self) -> str:
-        """A hash of the failures, to tell when the same ones repeat."""
+        """A hash that is equal when the same failure repeats: of the unfixable cause, or else the failures.
+
+        The command is included unless the triage is fixable and has failures.
+        """
         signatures = {self.kind} if self.kind else {failure.signature for failure in self.failures}
         lines: list[str] = sorted(signatures)
         if not (self.fixable and self.failures):

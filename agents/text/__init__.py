@@ -11,7 +11,7 @@ SHOWN_AS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte)
 
 
 def decode(content: bytes) -> str:
-    """Decode a file saved as UTF-8, or as UTF-16 by PowerShell, with or without a byte order mark."""
+    """Decode bytes as UTF-8, UTF-16 or UTF-32, detected from their start. Invalid bytes are replaced."""
     return content.decode(json.detect_encoding(content), "replace")
 
 

@@ -58,7 +58,10 @@ class Redactor:
             self.add(secret)
 
     def add(self, secret: str) -> None:
-        """Register another secret to mask. Safe to call while other threads redact."""
+        """Register a secret to mask, with its common encodings. One under 8 characters is ignored.
+
+        It is safe to call while other threads redact.
+        """
         forms = {form for form in _forms(secret.strip()) if len(form) >= MIN_SECRET_LENGTH}
         with self._lock:
             self._forms = tuple(sorted(forms.union(self._forms), key=len, reverse=True))

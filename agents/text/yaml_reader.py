@@ -68,7 +68,10 @@ class _YamlBuilder:
         return self._mapping(node, depth) if isinstance(node, yaml.MappingNode) else node.value
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
-        """Convert a mapping node to a dict, applying `<<` merge keys and rejecting invalid keys."""
+        """Convert a mapping node to a dict, applying `<<` merge keys, which its own keys override.
+
+        Raises InputError for a key that is not a scalar, or that repeats where keys must be unique.
+        """
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, held in node.value:

@@ -92,9 +92,10 @@ def _copy(entry: KeyedEntry) -> KeyedEntry:
 
 
 def _drop_repeats(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> None:
-    """Remove one copy of each changelog entry that both sides added in different places.
+    """Remove, in place, one copy of each changelog entry that both sides added in different places.
 
-    Both copies stay if each side has the entry in a different release that has been made.
+    The copy in the release that is further along stays. Both stay if they are in different releases that have
+    both been made.
     """
     known = keys_of(base)
     added = {path[-1].key: path for path in paths_of(ours) if path[-1].key not in known}

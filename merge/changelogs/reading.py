@@ -125,7 +125,11 @@ class _Scanner:
         return self._add_heading(at, at, title, b"")
 
     def _add_heading(self, first: int, last: int, title: bytes, style: bytes) -> int:
-        """Record lines `first` to `last` as a release or a plain heading. Return the next line's index."""
+        """Record lines `first` to `last` as a release or a plain heading. Return the next line's index.
+
+        It is a release if `title` names one. Its markup, `style`, is then remembered as that of release
+        headings.
+        """
         key = release_key(title, strict=self.release_style not in (None, style))
         if key and (style or not self.release_style):
             self.release_style = style
@@ -169,7 +173,10 @@ class _Scanner:
 
 
 def _with_first_release(blocks: list[Block]) -> list[Block]:
-    """Insert an empty "unreleased" heading above any bullets that come before the first release."""
+    """Return the blocks with an empty "unreleased" heading above any bullets before the first release.
+
+    They are returned unchanged if the changelog has an unreleased section already.
+    """
     first = next((at for at, block in enumerate(blocks) if block.role in ("bullet", "release")), None)
     if first is None or blocks[first].role == "release" or any(block.key == UNRELEASED for block in blocks):
         return blocks
@@ -180,7 +187,10 @@ def _with_first_release(blocks: list[Block]) -> list[Block]:
 
 
 def _nested(blocks: list[Block]) -> list[Block]:
-    """Nest a flat list of blocks under their releases, headings and bullets. Return the top level."""
+    """Nest a flat list of blocks under their releases, headings and bullets. Return the top level.
+
+    Blocks that are outside any release stay flat.
+    """
     top: list[Block] = []
     path: list[Block] = []
     for block in blocks:

@@ -51,9 +51,10 @@ def follow_release(
 
 
 def _successor(old: KeyedEntry, base: KeyedEntry, side: KeyedEntry) -> KeyedEntry | None:
-    """Return the side's section that holds the entries of the base's section `old`, or None.
+    """Return the side's section that the base's changelog section `old` has become, or None.
 
-    That is a new section if the side released or renamed `old`.
+    It is the one with the same key, unless the side released or renamed `old`. Then it is the new section
+    that shares the most entries with `old`.
     """
     same = find(side, old.key)
     if same and (state(old) != ReleaseState.UNRELEASED or same.text == old.text):
@@ -70,7 +71,10 @@ def _successor(old: KeyedEntry, base: KeyedEntry, side: KeyedEntry) -> KeyedEntr
 
 
 def _check_nothing_withdrawn(old: KeyedEntry, own: KeyedEntry, release: KeyedEntry) -> None:
-    """Raise Doubt if `own` removed an entry of `old` that the other side published in `release`."""
+    """Raise Doubt if `own` removed an entry of `old` that the other side published in `release`.
+
+    `old` is the base's changelog section and `own` is one side's version of it. A reworded entry is allowed.
+    """
     kept, released = keys_of(own), entry_keys(release)
     gone = [each for each in old.walk() if each.key not in kept and each.key in released]
     known = keys_of(old)
@@ -82,9 +86,10 @@ def _check_nothing_withdrawn(old: KeyedEntry, own: KeyedEntry, release: KeyedEnt
 
 
 def _take_new(parent: KeyedEntry, old: KeyedEntry, staying: set[bytes | None]) -> KeyedEntry:
-    """Remove from `parent` the entries whose keys are not in `staying`.
+    """Remove from a changelog section, recursively, the entries whose keys are not in `staying`.
 
-    Returns a copy of `parent` that holds only those entries, under their headings.
+    Returns a copy of `parent` that holds only those entries, under their headings. A heading that is left
+    empty is removed too, unless the base's section `old` has it.
     """
     kept, taken = [], []
     for child in parent.children:

@@ -21,7 +21,10 @@ _GO_DIRECTIVES = re.compile(rb"module|go|toolchain|godebug|require|replace|exclu
 
 
 def read_requirements(text: bytes, name: str) -> KeyedEntry:
-    """Parse a pip requirements file into entries keyed by package name and environment markers."""
+    """Parse a pip requirements file into entries keyed by package name and environment markers.
+
+    Raises Unreadable if it has conflict markers.
+    """
     _refuse_markers(text, "a requirements file")
     build, entries = EntryBuilder(text), []
     for found in _REQUIREMENT.finditer(text):
@@ -32,7 +35,10 @@ def read_requirements(text: bytes, name: str) -> KeyedEntry:
 
 
 def read_ignore(text: bytes, name: str) -> KeyedEntry:
-    """Parse a `.gitignore` or similar file into one entry for each pattern."""
+    """Parse a `.gitignore` or similar file into one entry for each pattern.
+
+    Order matters only between a `!` pattern and one that it may undo. Raises Unreadable on conflict markers.
+    """
     _refuse_markers(text, "an ignore file")
     build = EntryBuilder(text)
     root = build.root([build.value(found[1].strip(), *found.span(1)) for found in _PATTERN.finditer(text)])

@@ -72,7 +72,11 @@ def apply_schema(document: KeyedEntry, name: str) -> None:
 
 
 def _name_items(entry: KeyedEntry, place: str) -> None:
-    """Set whether a list is ordered, and key its items by an `id` or `name` field or, in a set, by value."""
+    """Set whether a list is ordered, and key its items by an `id` or `name` field or, in a set, by value.
+
+    It is unordered only if `place` is a known set and no item starts with `!`. Nested items are marked
+    `whole`.
+    """
     # A `!` pattern overrides the patterns before it, so their order matters.
     excludes = any(item.value.lstrip(b"\"'").startswith(b"!") for item in entry.members)
     entry.ordered = excludes or not is_set(place)

@@ -66,7 +66,11 @@ class _TomlReader:
         return self._match(_GAP, offset).end()
 
     def table(self, start: int) -> KeyedEntry:
-        """Parse the `[table]` or `[[table]]` at `start`, with its keys, into a section entry."""
+        """Parse the `[table]` or `[[table]]` at `start`, with its keys, into a section entry.
+
+        The entry's key is its dotted name, or None if it is in an array of tables. Such arrays are
+        remembered.
+        """
         header = self._match(_HEADER, start)
         children = self.pairs(header.end(), b"[", 2)
         end = self.build.line_end(children[-1].end if children else header.end())

@@ -89,7 +89,10 @@ class _XmlReader:
     def _element(
         self, tag: re.Match[bytes], closing: re.Match[bytes], children: list[KeyedEntry]
     ) -> KeyedEntry:
-        """Build the entry for an element with a closing tag: a value if it has text, else a list."""
+        """Build the entry for an element with a closing tag: a value if it has text, else a list.
+
+        For a list it also marks which children are list items, and whether their order matters.
+        """
         outer, inner = range(tag.start(), closing.end()), range(tag.end(), closing.start())
         edges = [inner.start, *(edge for child in children for edge in (child.start, child.end)), inner.stop]
         between = b"".join(self.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))

@@ -62,7 +62,8 @@ def _is_text(entry: KeyedEntry) -> bool:
 def check_references(versions: Sequence[KeyedEntry], conflicting: Sequence[bytes]) -> None:
     """Raise Doubt if one side renamed or changed a key that the other side's edited values refer to.
 
-    `conflicting` is each side's text within the conflicts of the line merge.
+    `versions` are the base, ours and theirs. `conflicting` is each side's text within the conflicts of the
+    line merge, and a changed value counts only there.
     """
     base, ours, theirs = ([each for each in tree.walk() if each.kind != "comment"] for tree in versions)
     for changer, user in ((ours, theirs), (theirs, ours)):
@@ -90,7 +91,10 @@ def _new_values(
 
 
 def _check_renamed(base: list[KeyedEntry], renamer: list[KeyedEntry], writer: list[KeyedEntry]) -> None:
-    """Raise Doubt if `writer` added a reference to a key, such as a CI job, that `renamer` renamed."""
+    """Raise Doubt if `writer` added a reference to a key, such as a CI job, that `renamer` renamed.
+
+    A key counts as renamed if `renamer` dropped it and all references to it, and added some other key.
+    """
     before, after = _key_names(base), _key_names(renamer)
     if before <= after or after <= before:
         return

@@ -99,7 +99,10 @@ class KeyedEntry:
         return next((child.value.strip(b"\"'") for child in self.children if child.key == key), b"")
 
     def reindented(self, old: bytes | None, new: bytes | None) -> KeyedEntry:
-        """Return the entry with the indentation `old` replaced by `new` on each line, children included."""
+        """Return a copy with the indentation `old` replaced by `new` on each line, children included.
+
+        If the two are equal, or either is None, it returns the entry itself.
+        """
         if old is None or new is None or old == new:
             return self
         line = re.compile(rb"\n" + re.escape(old) + rb"(?!\r?\n)")

@@ -45,7 +45,10 @@ def merge_keyed(
         return b"\n" + (text.replace(b"\r\n", b"\n") if crlf else text).removeprefix(BOM)
 
     def checked(text: bytes) -> KeyedEntry:
-        """Parse merged text and return its tree. Raise Doubt if it is invalid or has duplicate keys."""
+        """Parse merged text and return its tree.
+
+        Raises Doubt if it does not parse, has new duplicate keys, or fails the format's own check.
+        """
         try:
             tree = format_.read(text, name)
         except Unreadable:

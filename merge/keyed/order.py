@@ -30,7 +30,11 @@ class Order:
         self.removed = base.keys() - (ours.keys() & theirs.keys())
 
     def ids(self) -> Ids:
-        """Return the ids of the merged children in order, without removed ones. Raises Doubt."""
+        """Return the ids of the merged children in order, each once, without those that a side removed.
+
+        Raises Doubt if the sides disagree on the place of a child whose position matters, or replaced one
+        differently.
+        """
         placed = list(self._in_order() if self.parent.ordered else self._in_any_order())
         for id_, count in Counter(placed).items():
             if (count > 1 or id_ in self.removed) and self._is_pinned(self.entries[id_]):
@@ -53,7 +57,10 @@ class Order:
             yield from choose(old, mine, other)
 
     def _in_any_order(self) -> Iterator[Hashable]:
-        """Yield the merged child ids of an unordered parent, combining additions made in one place."""
+        """Yield the merged child ids of an unordered parent, combining additions made in one place.
+
+        Raises Doubt if the sides replaced a child differently, or added two whose relative order matters.
+        """
         base, ours, theirs = [*self.base], [*self.sides[0]], [*self.sides[1]]
         for old, mine, other in chunks(base, ours, theirs):
             if is_conflict(old, mine, other):
@@ -77,7 +84,11 @@ class Order:
                 raise Doubt(f"the sides removed or replaced {label(entry)} in different ways")
 
     def _joined(self, old: Ids, mine: Ids, other: Ids) -> Ids:
-        """Return the ids that both sides inserted in one place, combined: sorted if the siblings are."""
+        """Return the ids that both sides inserted in one place, combined: sorted if the siblings are.
+
+        Comments stay with their entries, and sections go last. Raises Doubt if the order of two of them
+        matters.
+        """
         our_runs, their_runs = _insertions(old, mine), _insertions(old, other)
         first = [id_ for run in our_runs.values() for id_ in run]
         second = [id_ for run in their_runs.values() for id_ in run]

@@ -16,7 +16,10 @@ from merge.syntax import WORD
 
 
 def merge_entries(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
-    """Three-way merge an entry of a data file, recursing where both sides changed. Raises Doubt."""
+    """Three-way merge an entry of a data file, recursing where both sides changed.
+
+    If only one side changed its text, that side's entry is returned. Raises Doubt on a conflict.
+    """
     old_text, our_text, their_text = base.text, ours.text, theirs.text
     if old_text == our_text:
         return theirs
@@ -53,7 +56,10 @@ def content(entry: KeyedEntry) -> Hashable:
 
 
 def _merge_values(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
-    """Merge an entry as one value: take the side that changed it, or merge by line. Raises Doubt."""
+    """Merge an entry as one value: take the side that changed more than layout, or else merge by line.
+
+    Raises Doubt if both changed the same lines, or both changed an entry that is not a plain value.
+    """
     old, mine, other = map(content, (base, ours, theirs))
     if mine == other:
         return max(ours, theirs, key=lambda entry: entry.text)
@@ -91,7 +97,10 @@ def _merge_text(base: bytes, ours: bytes, theirs: bytes, owner: KeyedEntry) -> b
 
 
 def _both_added(ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
-    """Merge two entries that the sides added under one key, uniting unordered children. Raises Doubt."""
+    """Merge two entries that the sides added under one key: take one if they differ only in layout.
+
+    Otherwise the children of an unordered collection are combined. Raises Doubt for any other difference.
+    """
     if content(ours) == content(theirs):
         return max(ours, theirs, key=lambda entry: entry.text)
     is_whole = _is_value(ours) or ours.whole or ours.ordered
@@ -107,7 +116,10 @@ def _same_head(ours: KeyedEntry, theirs: KeyedEntry) -> bool:
 
 
 def _merge_parents(base: KeyedEntry, ours: KeyedEntry, theirs: KeyedEntry) -> KeyedEntry:
-    """Merge a collection that both sides changed: its children, their order, whitespace and commas."""
+    """Merge a collection that both sides changed: its children, their order, whitespace and commas.
+
+    Raises Doubt on a conflict, such as a child that one side removed and the other changed.
+    """
     indent = merge_whitespace(*(each.indent if each.children else None for each in (base, ours, theirs)))
     versions = children_by_identity(
         [[child.reindented(each.indent, indent) for child in each.children] for each in (base, ours, theirs)]

@@ -60,7 +60,7 @@ def _load(module: str, name: str) -> Language:
 
 @cache
 def grammar(language: Language) -> tree_sitter.Language:
-    """Load and cache the compiled tree-sitter grammar for a language.
+    """Load and cache the compiled tree-sitter grammar for a language. Raises ImportError if it is missing.
 
     It is loaded straight from the language pack's folder, because importing the pack takes 20 ms.
     """

@@ -32,7 +32,10 @@ class IndexCache:
         self._lock = threading.Lock()
 
     def get(self, keys: Collection[str]) -> dict[str, IndexRecord]:
-        """Return the cached records for these keys, from memory or else disk. Unknown keys are omitted."""
+        """Return the cached records for these keys, from memory or else disk. Unknown keys are omitted.
+
+        Records read from disk are kept in memory too. A disk error counts as a miss.
+        """
         with self._lock:
             found = {key: self._memory[key] for key in keys if key in self._memory}
         missing = [key for key in keys if key not in found]
@@ -47,7 +50,10 @@ class IndexCache:
         return found | stored
 
     def put(self, records: Mapping[str, IndexRecord]) -> None:
-        """Cache records in memory and on disk, evicting the older half of the disk cache if it is full."""
+        """Cache records in memory and on disk, evicting the older half of the disk cache if it is full.
+
+        A key that is already on disk keeps its record there. Disk errors are ignored.
+        """
         self._remember(records)
         with self._tolerant(), closing(self._connect()) as database, database:
             rows = ((key, *record) for key, record in records.items())

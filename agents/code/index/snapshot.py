@@ -41,7 +41,7 @@ class IndexedTree:
 
     @cached_property
     def records(self) -> dict[str, IndexRecord]:
-        """The index record of each file that is not too large or opaque, by path.
+        """Each file's index record by path, except huge files and opaque ones such as images and locks.
 
         Only blobs that are not in the cache are parsed.
         """
@@ -52,7 +52,10 @@ class IndexedTree:
         )
 
     def symbols(self, paths: Iterable[str]) -> dict[str, list[Symbol]]:
-        """Return the symbols that each of these files defines, without indexing the rest of the tree."""
+        """Return the symbols that each of these files defines, without indexing the rest of the tree.
+
+        A file that is too large, or in no supported language, gets an empty list.
+        """
         symbols: dict[str, list[Symbol]] = {path: [] for path in paths}
         code = [p for p in symbols if language_for(p) and 0 <= self.entries[p].size <= MAX_PARSED_BYTES]
         return symbols | {path: record.symbols() for path, record in self._load(code).items()}
@@ -101,7 +104,7 @@ class IndexedTree:
         return path
 
     def near_paths(self, path: str) -> str:
-        """A sentence that suggests paths like this one, or nothing."""
+        """Return " Near misses: …" with up to five files or folders of a similar name, or "" if none."""
         path = path[-300:].lower()
         name = path.rpartition("/")[2]
         folders = {other[: other.rfind("/") + 1] for other in self.entries} - {""}

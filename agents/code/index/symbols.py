@@ -62,7 +62,10 @@ class _Scope(NamedTuple):
 
 
 def extract(language: Language, source: bytes) -> list[Symbol]:
-    """The definitions in `source`, in order. Local variables are left out."""
+    """Parse `source` and return the symbols that it defines, in order, without local variables.
+
+    The list is empty if the source is too large or too slow to parse.
+    """
     tree = parse(language, source)
     if tree is None:
         return []
@@ -159,7 +162,11 @@ class _SymbolReader:
             self._define(node, name, self.language.child(holder, "body"), kind, outer)
 
     def _define(self, node: Node, name_node: Node, body: Node | None, kind: str, outer: _Scope) -> None:
-        """Record one declared name as a symbol under its owner, and open a scope if it can have members."""
+        """Record one declared name as a symbol under its owner, and open a scope if it can have members.
+
+        A qualifier or a Go receiver adds to the owner, and a function of a class or type becomes a method. An
+        assignment to anything but a plain name is skipped.
+        """
         name, parent = self._text(name_node).removeprefix(self.language.naming.sigil.decode()), outer.name
         owners: list[str] = []
         if name.startswith("`"):
@@ -191,7 +198,11 @@ class _SymbolReader:
     def _add(
         self, node: Node, name_node: Node, body: Node | None, name: str, kind: str, parent: str
     ) -> Symbol:
-        """Create a symbol with the node's lines and signature, append it to the results and return it."""
+        """Create a symbol with the node's lines and signature, append it to the results and return it.
+
+        An upper-case or `const` variable becomes a constant. A field is remembered, to avoid listing it
+        twice.
+        """
         if kind == "field":
             self.fields.add((parent, name))
         elif kind == "variable" and (name.isupper() or node.type.startswith("const_")):
@@ -241,7 +252,7 @@ class _SymbolReader:
 
 
 def _is_prototype(node: Node) -> bool:
-    """Does this C or C++ declaration announce a function, and not a pointer to one?"""
+    """True if a C or C++ declaration declares a function, and not a variable or a function pointer."""
     while inner := node.child_by_field_name("declarator") or (
         node.named_children[-1] if node.type == "reference_declarator" else None
     ):

@@ -48,7 +48,10 @@ _KNOWN = _TermCache()
 
 
 def _terms(word: bytes) -> tuple[str, ...]:
-    """Split one word, in any script, into its search terms."""
+    """Split one word, in any script, into lower-case search terms. An overlong ASCII word gives none.
+
+    ASCII identifiers are split into stemmed parts. Scripts without spaces give each pair of characters.
+    """
     if word.isascii():
         return _split(word.decode()) if len(word) <= MAX_WORD else ()
     terms: list[str] = []

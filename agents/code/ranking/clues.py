@@ -119,7 +119,11 @@ class Clues:
         return list(view.candidates.values())
 
     def _survey(self, places: Sequence[Place]) -> None:
-        """Set the signals that need only the index: words, path, size, stack frames, names and places."""
+        """Set every file's ranking signals that need only the index, and not the file's contents.
+
+        They are shared words, size, the stack frames, paths, names and calls in the task, and the given
+        `places`.
+        """
         relevance = self.relevance
         self._scale("words", relevance.of_files(relevance.weights))
         self._scale("title", relevance.of_files(relevance.title))
@@ -197,7 +201,10 @@ class Clues:
                 self.candidates[path].note(RankingReason("mention", strength, text, mention.line))
 
     def _follow_names(self) -> None:
-        """Boost the files that define, or are the module of, the identifiers that the task mentions."""
+        """Boost the files that define, or are the module of, the identifiers that the task mentions.
+
+        Each name that has one clear definition is also recorded in `_resolved`, with its file.
+        """
         weights: dict[NameMention, float] = defaultdict(float)
         for source in self._sources:
             for name, count in Counter(mentions.names(source.text)).items():
@@ -222,7 +229,7 @@ class Clues:
         self._scale("defines", {path: math.hypot(*each.values()) for path, each in totals.items()}, floor=5)
 
     def _follow_calls(self) -> None:
-        """Boost the files that define functions which the issue calls, divided by their number."""
+        """Boost the files that define functions which the issue calls, by less the more it calls."""
         called = {name for source in self._sources[:2] for name in mentions.calls(source.text)}
         known = sorted(called & self._resolved.keys())
         for name in known:
@@ -243,7 +250,8 @@ class Clues:
     ) -> Iterator[tuple[Definition, float]]:
         """Yield the definitions that each part of a mentioned name may mean, each with a confidence.
 
-        The more files define a name, the lower the confidence in each.
+        Source files are preferred. The confidence is lower for a field or variable, and the more files define
+        the name. A name that very many files define is skipped.
         """
         for at, part in enumerate(name.parts[:8]):
             paths = definers.get(part.lower(), [])
@@ -297,9 +305,9 @@ class Clues:
         )
 
     def _scale(self, signal: str, scores: Mapping[str, float], floor: float = 0) -> None:
-        """Set a signal on each file to its score relative to the best source file's, or to `floor`.
+        """Set a signal on each file with a non-zero score to that score divided by the best source file's.
 
-        That way no signal depends on the repository's size.
+        The divisor is at least `floor`, and at least half of the best score of any file.
         """
         best = max((score for path, score in scores.items() if kind_of(path) == FileKind.SOURCE), default=0)
         best = max(best, floor, max(scores.values(), default=0) / 2)

@@ -72,7 +72,10 @@ def rank_files(clues: Clues, count: int = hints.EXAMINED) -> list[CandidateFile]
 
 
 def rank_functions(clues: Clues, files: Sequence[CandidateFile]) -> list[RankedFunction]:
-    """The functions of the first few of `files`, the likeliest first."""
+    """Score the functions and values in the first few ranked `files`, and return them, likeliest first.
+
+    Each is scored by its file's rank, the task's words, names and stack frames, and use by the top functions.
+    """
     suspects: list[RankedFunction] = []
     for file in files[:FILES]:
         found = list(_suspects_in(clues.snapshot, file.path))
@@ -88,7 +91,10 @@ def rank_functions(clues: Clues, files: Sequence[CandidateFile]) -> list[RankedF
 
 
 def _suspects_in(snapshot: IndexedTree, path: str) -> Iterator[RankedFunction]:
-    """Yield a file's functions and values as unscored ranking candidates, splitting long ones into parts."""
+    """Yield a file's functions and values as unscored ranking candidates, splitting long ones into parts.
+
+    Each line goes to one candidate at most. Definitions in a `tests` module are left out.
+    """
     symbols = snapshot.symbols([path])[path]
     lines = snapshot.text(path).lines if symbols else []
     units = [

@@ -74,14 +74,20 @@ def rank(clues: Clues, count: int, weights: Mapping[str, float] = WEIGHTS) -> li
 
 
 def score(candidate: CandidateFile, weights: Mapping[str, float]) -> float:
-    """Return a file's ranking score: a prior for its kind of file plus the weighted sum of its signals."""
+    """Return a file's ranking score: a prior for its kind of file plus the weighted sum of its signals.
+
+    The prior lowers tests, docs and other non-source files. It is dropped for a file that the title names.
+    """
     # Tests and docs repeat a task's words, so they start low, unless the title names one.
     prior = 0 if candidate.signals.get("mention", 0) > 1 else KIND_WEIGHTS[kind_of(candidate.path)]
     return prior + sum(weights.get(signal, 0) * value for signal, value in candidate.signals.items())
 
 
 def _hint(candidate: CandidateFile, symbols: list[Symbol], nearly_best: bool) -> Hint:
-    """Build the hint for a ranked file, with its strongest reasons and its likeliest line and symbol."""
+    """Build the hint for a ranked file, with its strongest reasons and its likeliest line and symbol.
+
+    It is marked strong if `nearly_best`, or if the task points at the file or at a name that it defines.
+    """
     reasons = sorted(candidate.reasons, key=lambda reason: -WEIGHTS.get(reason.signal, 0) * reason.strength)
     line, symbol = None, None
     # A line or a name that the task gives is better than one that is guessed.

@@ -68,7 +68,7 @@ class NameMention:
 
 
 def cleaned(text: str) -> str:
-    """Strip colour codes, log timestamps, HTML comments and CRLF line endings from a text."""
+    """Remove colour codes, log timestamps, HTML comments and outer whitespace, and turn CRLF into LF."""
     text = _TIMESTAMP.sub("", _COLOUR.sub("", _TEMPLATE_COMMENT.sub("", text.lstrip("\ufeff"))))
     return text.replace("\r\n", "\n").strip()
 
@@ -91,7 +91,10 @@ def frames(text: str) -> list[PathMention]:
 
 
 def paths(text: str) -> list[PathMention]:
-    """Return the possible file paths in a text outside stack frames: links, `path:line` and bare names."""
+    """Return everything outside a text's stack frames that could be a file path or link, with any line.
+
+    Nothing is checked against a repository, so ordinary words are included too.
+    """
     prose = "\n".join(line for line in text.split("\n") if not frames(line))
     found = [PathMention(span, "path") for span in _SPAN.findall(prose) if " " in span and "." in span]
     # Both patterns, because a script without spaces may run into a path, or be part of one.

@@ -128,7 +128,10 @@ class Relevance:
 
 @lru_cache(maxsize=1 << 16)
 def _path_terms(path: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The terms of a file's own name, and the other terms of its folders."""
+    """Return the search terms of a file's name without its extension, and the other terms of its folders.
+
+    For `__init__`, `index` and `mod` files, the folder counts as the name.
+    """
     *folders, name = re.sub(r"(?:/(?:__init__|index|mod))?\.\w+$", "", path).split("/")
     own = set(terms_of(name))
     return tuple(own), tuple(set(terms_of(" ".join(folders))) - own)

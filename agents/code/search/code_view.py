@@ -104,7 +104,11 @@ class CodeView:
 
     @_tool
     def search_text(self, pattern: str, path: str | None = None) -> str:
-        """Lines that match a regular expression. `path` is a file, a folder or a glob."""
+        """List the lines that match a regular expression, in the file, folder or glob `path`, or all files.
+
+        If none match, it retries as plain text and in any letter case. Raises ToolError for a bad pattern, or
+        a `path` that matches nothing.
+        """
         paths = set(self._under(path))
         if path and not paths:
             raise self._nothing_at(path)
@@ -125,7 +129,8 @@ class CodeView:
     def read_file(self, path: str, start: int | None = None, end: int | None = None) -> str:
         """Show a file's numbered lines `start` to `end`, both included, counted from 1.
 
-        A long file with no range given is shown as its top and an outline.
+        A long file with no range given is shown as its top and an outline. Raises ToolError for a missing or
+        binary file, or a range outside it.
         """
         path = self.snapshot.file(path)
         lines = self.snapshot.text(path).lines
@@ -145,7 +150,10 @@ class CodeView:
 
     @_tool
     def list_files(self, path: str | None = None) -> str:
-        """List the files in a folder or matching a glob. If they are many, folders are shown with counts."""
+        """List the files in a folder or matching a glob. If they are many, folders are shown with counts.
+
+        With no `path` it lists the whole repository. Raises ToolError if `path` matches nothing.
+        """
         paths = self._under(path)
         if not paths:
             if path:
@@ -183,7 +191,11 @@ class CodeView:
         return found if _are_few(found) else []
 
     def locate(self, path: str, symbol: str | None = None) -> SymbolSource:
-        """Return the lines and source of a file, or of a symbol in it. Raises ToolError if not found."""
+        """Return the line range and numbered source of a file, or of a symbol in it.
+
+        A long file is outlined. In a file with no known definitions, `symbol` is searched for as plain text.
+        Raises ToolError if the file or symbol is not found.
+        """
         path = self.snapshot.file(path)
         lines = self.snapshot.text(path).lines
         symbols = self.snapshot.symbols([path])[path]
@@ -210,7 +222,10 @@ class CodeView:
         )
 
     def _find(self, name: str, within: str | None) -> tuple[list[str], list[Definition]]:
-        """Return a name's parts and its definitions, limited to the path, class or module `within`."""
+        """Return a name's parts and its definitions, limited to the path, class or module `within`.
+
+        A `within` that matches no path is put in front of the parts, or raises ToolError if it has a slash.
+        """
         parts = split_name(name)
         paths = set(self._under(within)) if within else set()
         if within and not paths:

@@ -32,7 +32,10 @@ class Definition(NamedTuple):
 
 
 def split_name(spelling: str) -> list[str]:
-    """A name's parts. `def Box.get()`, `Box::get` and `Box#get` are all Box and get."""
+    """Split a symbol's name into its parts: `def Box.get()`, `Box::get` and `Box#get` give Box, get.
+
+    Raises ToolError if it is too long or holds no name.
+    """
     if len(spelling) > MAX_NAME:
         raise ToolError(f"The name is over the limit of {MAX_NAME} characters.")
     bare = _ARGUMENTS.sub("", _KEYWORD.sub("", spelling.strip()))
@@ -51,7 +54,11 @@ def belongs_to(definition: Definition, owners: list[str]) -> bool:
 
 
 def find(snapshot: IndexedTree, parts: list[str], paths: Iterable[str] | None = None) -> list[Definition]:
-    """Definitions of a dotted name, best first. Another letter case counts only if this one has none."""
+    """Return the definitions of a dotted name, given as `parts`, in `paths` or the whole tree, best first.
+
+    The earlier parts must name enclosing classes, files or folders. Another letter case counts only if the
+    exact one has no definition.
+    """
     *owners, name = parts
     lower = name.lower()
     if paths is None:

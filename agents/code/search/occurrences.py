@@ -45,7 +45,10 @@ class PatternSearch:
     unread: int = 0
 
     def run(self, snapshot: IndexedTree, paths: list[str]) -> dict[str, list[SearchHit]]:
-        """Return the matching lines by path. `unread` then counts the files skipped for size or time."""
+        """Search these files, except binary ones, and return the matching lines by path.
+
+        It stops at a time limit. `unread` then counts the files that were skipped for size or time.
+        """
         readable = sorted((p for p in paths if snapshot.entries[p].size <= MAX_READ_BYTES), key=kind_of)
         self.unread = len(paths)
         deadline = time.monotonic() + SEARCH_SECONDS
@@ -83,7 +86,8 @@ class PatternSearch:
 def search_text(snapshot: IndexedTree, pattern: str, paths: list[str]) -> str:
     """Search these files for a regular expression, and format the matching lines for the model.
 
-    If nothing matches, it is tried again as plain text and in any letter case.
+    If nothing matches, it is tried again as plain text and in any letter case. A few hits are shown with the
+    code around them. Raises ToolError for an invalid or slow pattern.
     """
     search = PatternSearch(_compile(pattern))
     found, remark = search.run(snapshot, paths), ""
@@ -136,7 +140,7 @@ def find_references(snapshot: IndexedTree, parts: list[str]) -> str | None:
 
 
 def _surroundings(snapshot: IndexedTree, found: dict[str, list[SearchHit]]) -> list[str]:
-    """Return the source around each hit, which the model would otherwise read next."""
+    """Return the numbered source lines around the search hits, as one text a file, within a size limit."""
     sources = SourcePassages(snapshot)
     sources.add((around(snapshot, path, hit.line) for path in found for hit in found[path]), FEW_HITS_ROOM)
     return sources.texts
