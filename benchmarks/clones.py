@@ -1,5 +1,6 @@
 """Real repositories for the benchmarks, and what became of one test in them."""
 
+import shutil
 from pathlib import Path
 
 from agents.environments import Result
@@ -10,6 +11,8 @@ def clone(source: Path, folder: Path) -> Repository:
     source = next(path for path in (source / "repo", source / ".git", source) if (path / "objects").is_dir())
     repository = Repository.create(folder)
     repository.borrow_from([source / "objects"])
+    if (source / "shallow").exists():
+        shutil.copy(source / "shallow", repository.path)
     repository.git("fetch", "--quiet", str(source.resolve()), "refs/tags/*:refs/tags/*")
     return repository
 

@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from tree_sitter import Node
 from tree_sitter_language_pack import get_parser
@@ -188,6 +189,13 @@ class _ShellReader:
         self._env = env
         self._args = args
         self._local = {str(number): value for number, value in enumerate(args, 1)}
+        self._pushed: list[str] = []  # the folders that `popd` returns to
+
+    def _subshell(self) -> Self:
+        """A reader that starts with this one's folder and variables, and whose changes do not come back."""
+        inner = type(self)(self._folder, dict(self._env), self._args)
+        inner._local, inner._pushed = dict(self._local), list(self._pushed)
+        return inner
 
     def walk(self, node: Node, depth: int) -> Iterator[ShellCall]:
         """Yield the calls that a syntax node runs unconditionally, and note the variables it sets."""
@@ -199,7 +207,7 @@ class _ShellReader:
         elif node.type == "declaration_command":
             self._env |= self._assigned(parts)
         elif node.type == "subshell":
-            inner = _ShellReader(self._folder, dict(self._env), self._args)
+            inner = self._subshell()
             yield from (call for part in parts for call in inner.walk(part, depth + 1))
         elif node.type in ("program", "list", "compound_statement", "pipeline", "redirected_statement"):
             first_only = node.type in ("pipeline", "redirected_statement")
@@ -209,11 +217,15 @@ class _ShellReader:
                 yield from self.walk(part, depth + 1)
 
     def _command(self, node: Node) -> Iterator[ShellCall]:
-        """Yield the call of a simple command's node. `cd` and `pushd` change the folder instead."""
+        """Yield the call of a simple command's node. `cd`, `pushd` and `popd` change the folder instead."""
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         words = [word for part in parts for word in self._words(part)]
+        if words[:1] == ["pushd"]:
+            self._pushed.append(self._folder)
         if words[:1] in (["cd"], ["pushd"]):
             self._folder = join_path(self._folder, words[-1])
+        elif words[:1] == ["popd"] and self._pushed:
+            self._folder = self._pushed.pop()
         elif words:
             yield ShellCall(tuple(words), self._folder, self._env | self._assigned(node.named_children))
 
@@ -263,9 +275,7 @@ class _FullShellReader(_ShellReader):
         """Yield every call in and below a syntax node, and a call of UNKNOWN for what cannot be read."""
         if node.is_error or depth >= MAX_NESTING or (depth == 0 and node.has_error):
             yield ShellCall((UNKNOWN,), self._folder)
-        reader = (
-            _FullShellReader(self._folder, dict(self._env), self._args) if node.type == "subshell" else self
-        )
+        reader = self._subshell() if node.type == "subshell" else self
         for part in node.named_children if depth < MAX_NESTING else []:
             calls = list(reader.walk(part, depth + 1))
             if node.type == "redirected_statement" and part == node.child_by_field_name("body"):
