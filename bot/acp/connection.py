@@ -22,7 +22,10 @@ class EditorConnection:
     """Blocking calls to the client, for one turn. It also serves as the turn's `EditorFiles`."""
 
     def __init__(self, client: Client, session_id: str, root: Path, folder: Path) -> None:
-        """`root` is the working copy's real path, and `folder` the one that the editor has open."""
+        """Set up one turn's calls to the editor. It must be created on the running event loop.
+
+        `root` is the working copy's real path, and `folder` the one that the editor has open.
+        """
         self.cancel = threading.Event()
         self.is_over = False
         """True once the prompt has been answered, when the protocol allows no more updates."""

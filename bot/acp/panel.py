@@ -81,7 +81,11 @@ class Panel:
     # A run's entries.
 
     def show_entry(self, run: Run, entry: Entry) -> None:
-        """Show a run's journal entry (a step, hints, test results) as a tool call, and update the plan."""
+        """Show a run's journal entry in the editor as a tool call, and update the editor's plan.
+
+        It shows a triaged failure, likely files, test set-up, test results, or a step's start or end. Any
+        progress line is completed first.
+        """
         self._end_activity()
         if isinstance(entry, Task) and entry.check:
             self._record(
@@ -137,7 +141,10 @@ class Panel:
     # The patch.
 
     def show_patch(self, title: str, writes: Sequence[Write]) -> None:
-        """Show a patch's diffs as a pending tool call, which `may_apply` and `close_patch` then refer to."""
+        """Show a patch's diffs as a pending tool call, after completing any progress line.
+
+        The call is remembered for `may_apply` and `close_patch`.
+        """
         self._end_activity()
         details: dict[str, Any] = {
             "content": [self._diff(write) for write in writes],

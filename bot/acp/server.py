@@ -81,7 +81,10 @@ class RemendAgent:
         )
 
     async def new_session(self, cwd: str, **_: Any) -> schema.NewSessionResponse:
-        """Create and store a session for the repository that contains `cwd`, and return its id."""
+        """Create and store a session for the repository that contains `cwd`, and return its id.
+
+        If a model is set, it also starts loading LiteLLM. A bad folder is an "invalid params" error.
+        """
         with _protocol_errors():
             session = await asyncio.to_thread(Session.create, self._settings, _folder(cwd))
         self._sessions[session.id] = _OpenSession(session, Path(cwd))
@@ -102,7 +105,10 @@ class RemendAgent:
         return schema.LoadSessionResponse()
 
     async def prompt(self, session_id: str, prompt: list[Block], **_: Any) -> schema.PromptResponse:
-        """Handle one message from the user, and return once its turn has ended or been cancelled."""
+        """Answer one user message in an open session, and return whether it ended or was cancelled.
+
+        An unknown session or bad input is an "invalid params" error.
+        """
         with _protocol_errors():
             if not (opened := self._sessions.get(session_id)):
                 raise InputError(f"there is no open session {session_id!r}: start one, or load it")
@@ -141,9 +147,10 @@ class RemendAgent:
         )
 
     async def _take_turn(self, opened: _OpenSession, act: Callable[[EditorConversation], None]) -> bool:
-        """Run `act` on the session's conversation in a thread. Returns False if the turn was cancelled.
+        """Run `act` on the session's conversation in a thread, and wait for it. False if cancelled.
 
-        It first waits for the thread of a cancelled turn to end. Raises InputError if a turn is under way.
+        Its output goes to the editor's panel, and its errors are re-raised. It first waits for the thread of
+        a cancelled turn to end. Raises InputError if a turn is under way.
         """
         if opened.turn:
             raise InputError("this session is still answering a prompt: wait for it, or cancel it")

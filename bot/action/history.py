@@ -43,7 +43,7 @@ def remote_tip(git: UserGit, branch: str) -> str | None:
 
 
 def fetch_commit(git: UserGit, commit: str) -> None:
-    """Fetch a commit unless the checkout has it. A shallow checkout gets none of its history."""
+    """Fetch a commit from `origin` unless it is present. A shallow checkout gets none of its history."""
     with suppress(InputError):
         git.with_env(GIT_NO_LAZY_FETCH="1").run("cat-file", "-e", commit)
         return
@@ -51,9 +51,10 @@ def fetch_commit(git: UserGit, commit: str) -> None:
 
 
 def fetch_to_merge_base(git: UserGit, one: str, other: str) -> None:
-    """Fetch two commits, and enough history for git to find their true merge base.
+    """Fetch two commits, and deepen a shallow checkout in steps until their true merge base is in it.
 
-    It is not enough that git finds one: a newer one could lie behind any cut in either side's own commits.
+    It stops once no commit that only one side has is missing its parents. It is not enough that git finds a
+    merge base: a newer one could lie behind such a cut.
     """
     fetch_commit(git, one)
     fetch_commit(git, other)

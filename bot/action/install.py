@@ -23,7 +23,10 @@ def cache_key() -> str:
 
 
 def install(folder: Path) -> None:
-    """Create a virtual environment in `folder` with the locked packages, unless a finished one is there."""
+    """Create a virtual environment in `folder` with the locked packages, unless a finished one is there.
+
+    An unfinished one is cleared first. If pip fails, the process exits with a workflow error.
+    """
     finished = folder / "finished"
     if finished.exists():
         return
@@ -44,7 +47,10 @@ def install(folder: Path) -> None:
 
 
 def main(command: str) -> None:
-    """Install the packages if `command` is `install`, or else output the cache's key and folder."""
+    """Install the packages if `command` is `install`, or else write the cache's key and folder as outputs.
+
+    Off Linux, it exits with a workflow error.
+    """
     if sys.platform != "linux":
         sys.exit("::error title=Remend::The sandbox needs Linux. Use `runs-on: ubuntu-latest`.")
     key = cache_key()

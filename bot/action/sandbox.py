@@ -15,9 +15,9 @@ APT = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "DPkg::L
 
 
 def prepare_sandbox(settings: Settings) -> None:
-    """Install bubblewrap on the runner and allow it in AppArmor, where needed.
+    """Install bubblewrap with apt if it is missing, and raise InputError if the sandbox cannot run.
 
-    Raises InputError if the sandbox still cannot run.
+    On a GitHub-hosted runner, it also lifts AppArmor's restriction on user namespaces.
     """
     install = (*APT, "install", "--yes", "--no-install-recommends", "bubblewrap")
     # Updating the package lists is slow, and those of a runner's image are usually recent enough.

@@ -34,7 +34,10 @@ class StepResult:
 
 
 def main() -> int:
-    """Verify the event's change, write the annotations, output and job summary, and return the exit code."""
+    """Verify the event's commits, write the annotations, output and job summary, and return the exit code.
+
+    Any error is caught, and reported as "No verdict" with exit code 2.
+    """
     with commands_paused():
         try:
             result = _verify_event()
@@ -51,7 +54,11 @@ def main() -> int:
 
 
 def _verify_event() -> StepResult:
-    """Run `verify` on the commits of the workflow's event, or skip it if no file changed."""
+    """Test the commits of the workflow's event, print the verdict, and return the step's result.
+
+    It reads the action's inputs from the environment, fetches the commits and prepares the sandbox. If no
+    file changed, the result is `skipped`.
+    """
     accept = os.environ.get("INPUT_ACCEPT", "").lower() or "false"
     if accept not in ("true", "false"):
         raise InputError(f"the input `accept` must be true or false, not {accept!r}")
@@ -80,7 +87,10 @@ def _verify_event() -> StepResult:
 
 
 def _open_checkout() -> UserGit:
-    """Open git in the workflow's checkout, and put the token in the environment for its fetches."""
+    """Return git for the workflow's checkout, and put the token in `os.environ` for its fetches.
+
+    Raises InputError if there is no checkout.
+    """
     try:
         root = root_of(Path(os.environ["GITHUB_WORKSPACE"], os.environ.get("INPUT_PATH", "")))
     except InputError as error:

@@ -19,7 +19,7 @@ PROPERTY_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in "%
 
 @contextmanager
 def commands_paused() -> Iterator[None]:
-    """Stop GitHub's runner from reading output as workflow commands, for the length of the block."""
+    """Print GitHub's `stop-commands` before the block and resume after, so its output is no command."""
     token = secrets.token_hex(16)
     print(f"::stop-commands::{token}", flush=True)
     try:

@@ -38,9 +38,10 @@ def main(args: argparse.Namespace) -> int:
 
 @contextmanager
 def _model() -> Iterator[dict[str, Any]]:
-    """Yield the demo's model settings: none if a real model is set, or else those of a scripted one.
+    """Yield the demo's overrides of the settings: none if a real model is set, or else a scripted model's.
 
-    It prints which model is used, and serves the scripted one for the length of the block.
+    It prints which model is used, and serves the scripted one for the length of the block. With the scripted
+    model, it turns the sandbox off if that cannot run.
     """
     settings = load_settings()
     print("GitHub is a stand-in on this machine. The server, git and the tests are real.")

@@ -24,7 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Check the server's set-up, or a repository's tests with `--repo`. Returns 1 if a check fails."""
+    """Check the server's set-up, or a repository's tests with `--repo`, and print each result.
+
+    Returns 1 if a check fails, or else 0.
+    """
     if args.repo:
         return int(not doctor_repo.examine(args.repo, load_settings()))
     settings = with_stored_app(load_settings())

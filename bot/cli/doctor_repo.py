@@ -30,7 +30,11 @@ def examine(folder: Path, settings: Settings) -> bool:
 
 
 def _examine(caller: Caller, clone: LocalClone) -> bool:
-    """Run each test suite of an open clone, print its set-up and result, and return whether all ran."""
+    """Run each test suite of a clone at HEAD, and print its set-up and result, with secrets redacted.
+
+    Returns True if there are tests and every suite of them ran, even with failures. With no suite to run, it
+    prints the set-up problems. It trims the caches at the end.
+    """
     root, services = clone.root, caller.services
     commit, config = commit_of(clone.git), load_local_config(root)
     clone.fetch_missing(commit)
@@ -70,7 +74,10 @@ def _suites(environment: Environment) -> list[Suite]:
 
 
 def _outcome(result: Result) -> list[str]:
-    """Lines that report a test run: its counts, time, failing tests and problems, or its output."""
+    """Lines that report a test run: its counts and time, its first failing tests, and set-up problems.
+
+    If no test ran and no problem has an error, the end of the output is added.
+    """
     if result.cases is None:
         ran = f"exit code {result.exit_code}, with no results by test"
     else:
@@ -89,7 +96,7 @@ def _outcome(result: Result) -> list[str]:
 
 
 def _last_line(message: str) -> str:
-    """The last line of a test's failure, which usually names the error."""
+    """The last line of a test's failure message, which usually names the error, cut at 200 characters."""
     return message.strip().rpartition("\n")[2][:200]
 
 

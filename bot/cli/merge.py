@@ -31,7 +31,11 @@ def _read(name: str) -> bytes:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Merge the three files, and write the result to `--output` or stdout. Returns 1 on a conflict."""
+    """Merge the three files, and write the result to `--output` or stdout. Returns 1 on a conflict.
+
+    Notes and conflicts are printed to standard error. A file that cannot be read, written or merged raises
+    InputError.
+    """
     names = (args.ours, args.base, args.theirs)
     known = (name for name in names if language_for(name) or format_for(name) or lock_command(name))
     path = args.path or next(known, args.ours)

@@ -18,7 +18,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Open the SQLite and Redis stores that the settings name, and copy the first into the second."""
+    """Open the SQLite and Redis stores that the settings name, and copy the first into the second.
+
+    Returns the exit code. Raises InputError if either is missing or down.
+    """
     settings = load_settings()
     path = settings.data_dir / SQLITE_FILE
     if not settings.redis_url:

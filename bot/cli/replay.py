@@ -24,7 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Resume a stored run or give it feedback, run it to its end, and print the result."""
+    """Resume a stored run or give it feedback, run it to its end, print the result and return the exit code.
+
+    A run that was not interrupted is only printed. A target without feedback raises InputError.
+    """
     if args.target is not None and args.feedback is None:
         raise InputError("give both TARGET and FEEDBACK, or neither to resume the run")
     caller = terminal_caller(args)

@@ -28,7 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Print a page of the stored runs, with the queue, workers and spending, as text or JSON."""
+    """Print a page of the stored runs, with the queue, workers and spending, as text or JSON.
+
+    It first adds to the stored list of runs any that an older release left out of it.
+    """
     with stored(load_settings()) as store:
         if unlisted := store.dashboard.unlisted_runs():
             from bot.jobs.upgrade_run_list import list_runs  # Only an upgrade waits for this import.

@@ -19,7 +19,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Start a scripted model from the file, point the settings at it, and run the given subcommand."""
+    """Start a scripted model from the file, run the given subcommand with it, and return its exit code.
+
+    It points Remend at that model by setting `REMEND_` variables in this process.
+    """
     if not args.arguments:
         raise InputError(f"name a command to run, as in: remend scripted {args.script} fix TEXT")
     script = read_script(args.script)

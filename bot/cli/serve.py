@@ -24,7 +24,10 @@ def main(args: argparse.Namespace) -> int:
     configure_logging(server.settings, server.redactor)
 
     def start() -> None:
-        """Start the server, and print the links to its set-up page and the operator's page."""
+        """Start the server and log that, then print the operator's link and any set-up link.
+
+        It warns if no model is set.
+        """
         server.start()
         log.info("serving", url=server.url, store="Redis" if server.settings.redis_url else "SQLite")
         if not server.settings.model:

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Print a stored run and its patch, as text or JSON."""
+    """Print a stored run and its patch, as text or JSON. A local run's text has its replay commands."""
     settings = load_settings()
     run, github = read_run(settings, args.run)
     if args.json:

@@ -29,7 +29,7 @@ def terminal_caller(args: argparse.Namespace) -> Caller:
 
 
 def work(local: LocalRun) -> None:
-    """Take a run to its end. On Ctrl-C, print the command that resumes it, and re-raise."""
+    """Run the agents until the request ends. On Ctrl-C, print the command that resumes it, and re-raise."""
     try:
         local.work()
     except KeyboardInterrupt:
@@ -38,7 +38,11 @@ def work(local: LocalRun) -> None:
 
 
 def report(caller: Caller, local: LocalRun, args: argparse.Namespace) -> int:
-    """Print an ended run's result, apply it if asked to, and return the exit code."""
+    """Print an ended run's summary, merge its patch in with `--apply`, and return the exit code.
+
+    The summary goes to standard error, and the JSON, answer or patch to standard output. The code is 0 if
+    there is a patch or an answer and no conflict in applying it, or else 1.
+    """
     run = local.run
     assert run.ending
     _say(f"\n{render.terminal(run, commands=replay_commands(run))}")
@@ -53,7 +57,10 @@ def report(caller: Caller, local: LocalRun, args: argparse.Namespace) -> int:
 
 
 def _apply(local: LocalRun) -> bool:
-    """Merge the run's patch into the working copy, and print the diff. On conflicts, list them: False."""
+    """Merge the run's patch into the working copy, print the diff and notes, and return True.
+
+    If it conflicts, change nothing, print the conflicts and return False.
+    """
     plan = local.apply()
     if plan.conflicts:
         _say("Nothing was applied. The patch conflicts with your edits:")
@@ -67,7 +74,7 @@ def _apply(local: LocalRun) -> bool:
 
 
 def _show_entry(run: Run, entry: Entry) -> None:
-    """Print a progress line for a new journal entry, if it is of a kind that the terminal shows."""
+    """Print a progress line for a journal entry: a task, hints, test set-up, a step's result or evidence."""
     if isinstance(entry, Task):
         _say(f"{'run':<14}{run.id}")
     elif isinstance(entry, Hints):

@@ -38,7 +38,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Verify a change by running its tests, and print the verdict. Returns 1 if unverified, or else 0."""
+    """Verify a change by running its tests, and print the verdict. Returns 1 if unverified, or else 0.
+
+    With `--pre-push`, it takes the commits from pre-commit, and skips a push that changes no file.
+    """
     settings = load_settings(**({"no_sandbox": True} if args.no_sandbox else {}))
     if args.pre_push:
         if args.base or args.head:

@@ -24,7 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    """Run workers on the Redis queue, with no web server, until a signal stops them."""
+    """Run workers on the Redis queue, with no web server, until a signal stops them.
+
+    Raises InputError unless Redis and the GitHub App's credentials are set.
+    """
     settings = with_stored_app(load_settings())
     if not settings.redis_url:
         raise InputError("a worker needs REMEND_REDIS_URL; without Redis, `remend serve` does all the work")

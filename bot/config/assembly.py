@@ -146,7 +146,12 @@ class Services:
         trusted: bool = True,
         fetch: Fetch | None = None,
     ) -> Iterator[OpenEnvironment]:
-        """Yield a function that opens a repository's test environments, and close them all at the end."""
+        """Yield a function that opens a repository's test environments, and close them all at the end.
+
+        The function takes a baseline commit and the paths in focus, and reuses an environment that is open
+        already. `name` keys the caches, which only `trusted` code may fill. `fetch` gets a submodule's
+        commit.
+        """
         with ExitStack() as stack:
             cache = stack.enter_context(self.folder("environments", name))
 

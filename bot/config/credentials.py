@@ -56,7 +56,10 @@ def with_stored_app(settings: Settings) -> Settings:
 
 
 def store_public_url(settings: Settings) -> None:
-    """Save a changed public address with the stored App, so that a later start does not undo the change."""
+    """Rewrite the stored App's file with the settings' public URL, if that is set and differs.
+
+    A later start then keeps the new address. A failure to write is only logged.
+    """
     stored = _stored_app(settings)
     if stored and settings.public_url and settings.public_url != stored.public_url:
         changed = stored.model_copy(
@@ -71,7 +74,10 @@ def store_public_url(settings: Settings) -> None:
 
 
 def _stored_app(settings: Settings) -> StoredApp | None:
-    """Read the App that the set-up page stored. None if there is none, or the settings name another App."""
+    """Read the App that the set-up page stored. None if there is none, or the settings name another App.
+
+    Raises InputError if its file is unreadable or invalid.
+    """
     path = settings.data_dir / APP_FILE
     try:
         stored = StoredApp.model_validate_json(decode(path.read_bytes()))

@@ -121,7 +121,11 @@ class Settings(BaseSettings):
     @field_validator("model_underlying")
     @classmethod
     def _key_by_deployment(cls, given: dict[str, str], info: ValidationInfo) -> dict[str, str]:
-        """Key a bare underlying model by the default model, and refuse a deployment that is not in use."""
+        """Validate `model_underlying`, filing an entry with no deployment name under the default model.
+
+        Returns {} if no model is set. Raises ValueError for a deployment that is neither the default model
+        nor an agent's.
+        """
         default = info.data.get("model")
         if not default:
             return {}
@@ -131,7 +135,7 @@ class Settings(BaseSettings):
         return underlying
 
     def allows(self, account: str) -> bool:
-        """Whether this server works for an account. With no list, it does for all that install the App."""
+        """True if the account is in `allowed_accounts`, ignoring case, or if that list is empty."""
         allowed = {name.lower().removeprefix("@") for name in self.allowed_accounts}
         return not allowed or account.lower() in allowed
 
@@ -142,7 +146,10 @@ class Settings(BaseSettings):
 
 
 def load_settings(**overrides: Any) -> Settings:
-    """Read the settings, and make the folders that they name private. Every command starts with this."""
+    """Read the settings from `REMEND_` variables and `overrides`. Raises InputError for a bad value.
+
+    It also creates the data and cache folders, or closes them to other users.
+    """
     try:
         settings = Settings(**overrides)
     except ValidationError as error:
@@ -155,7 +162,11 @@ def load_settings(**overrides: Any) -> Settings:
 
 
 def _make_private(folder: Path, variable: str) -> None:
-    """Create a folder that only this user can enter, or close an existing one to others."""
+    """Create a folder that only this user can enter, or close an existing one to others.
+
+    Raises InputError, naming the setting `variable`, if this user can write to it and it stays open to all. A
+    folder that cannot be created is ignored.
+    """
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError:

@@ -44,7 +44,10 @@ class Harness:
         self.github.webhooks.url = f"{self.server.url}/webhook"
 
     def settle(self, seconds: float = 120) -> None:
-        """Wait until every webhook has been delivered, and all the work that it caused is done."""
+        """Wait until every webhook has been delivered, and all the work that it caused is done.
+
+        Raises TimeoutError if the server is still busy after `seconds`.
+        """
         deadline, quiet = time.monotonic() + seconds, 0
         while quiet < 2:
             self.github.webhooks.settle()

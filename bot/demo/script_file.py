@@ -12,7 +12,11 @@ MAX_BYTES = 1_000_000
 
 
 def read_script(path: Path) -> dict[str, list[Message]]:
-    """Return each agent's replies, in order. In the file, a reply maps tools' names to their arguments."""
+    """Read a YAML file of scripted replies, and return each agent's model messages, in order.
+
+    In the file, a reply maps tools' names to their arguments. Raises InputError for an unknown agent, a
+    malformed reply, or a last reply that calls neither the agent's submit tool nor `reply`.
+    """
     agents = read_yaml(path.read_bytes(), str(path), MAX_BYTES)
     if not agents or not isinstance(agents, dict):
         raise InputError(f"{path} must give a list of replies for each agent, such as `patch`")

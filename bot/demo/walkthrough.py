@@ -76,6 +76,7 @@ def _rename_once_work_begins(harness: Harness, shop: FakeRepo) -> threading.Even
     renamed = threading.Event()
 
     def rename(request: str) -> None:
+        """On the first request that posts a comment, set the event and push the rename to main."""
         if request.endswith("/comments") and not renamed.is_set():
             renamed.set()
             shop.push("main", {"shop/ratings.py": sample.RENAMED}, "Rename values to scores")

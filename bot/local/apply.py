@@ -33,10 +33,11 @@ def plan_patch(
     environment: Environment,
     buffers: Buffers,
 ) -> PatchPlan:
-    """Work out how to merge the change from `baseline` to the tree `patched` into the working copy.
+    """Work out how to merge the patch from `baseline` to the tree `patched` into the working copy.
 
-    `earlier` is the tree of the patch that was applied before, if any. The new patch replaces it, unless
-    the user has taken it out again. `environment` is used only to lock dependencies again.
+    Returns the writes with their diff, or else the conflicts, and writes none of the user's files. Unsaved
+    edits in `buffers` are merged too. `earlier` is the tree of a patch that was applied before, which the new
+    one replaces unless the user has taken it out. `environment` is used only to regenerate lock files.
     """
     repository = clone.repository
     written = set(repository.changed_paths(baseline, earlier)) if earlier else set()

@@ -49,7 +49,8 @@ def keep_baseline(clone: LocalClone, commit: str) -> None:
 def restore_baseline(clone: LocalClone, commit: str) -> None:
     """Make a stored run's baseline commit readable again, using the copy in the data folder.
 
-    Raises InputError if neither that copy nor the user's clone has it.
+    The temporary repository borrows that copy's objects, and marks the commit as shallow if its history is
+    gone. Raises InputError if neither the copy nor the user's clone has it.
     """
     repository = clone.repository
     has_history = _has(repository, commit) or _has_parents(clone, commit)
@@ -66,9 +67,10 @@ def restore_baseline(clone: LocalClone, commit: str) -> None:
 
 
 def share_baseline(clone: LocalClone, commit: str) -> None:
-    """Give the user's clone a baseline that it lacks, so that their git can name it.
+    """Copy a saved baseline commit into the user's clone, if that lacks it but has its parents.
 
-    As with `git stash create`, no ref points to the commit, and `git gc` removes it in time.
+    Their git can then name it. As with `git stash create`, no ref points to the commit, and `git gc` removes
+    it in time.
     """
     if not _has(clone.repository, commit) and _has_parents(clone, commit):
         restore_baseline(clone, commit)

@@ -31,9 +31,10 @@ def bisect_working_copy(
     progress: Callable[[str], None] = lambda line: None,
     cancel: threading.Event | None = None,
 ) -> Bisection:
-    """Find the ancestor of HEAD that broke `command`, or that fixed it. The clone is only read.
+    """Bisect HEAD's history for the commit that broke or fixed `command`, and return the redacted result.
 
-    Raises `InputError` for bad input, and `Cancelled` once `cancel` is set.
+    Each commit is tested with the working copy's version of the test. `good` is a revision at which it
+    passes. The clone is only read. Raises `InputError` for bad input, and `Cancelled` once `cancel` is set.
     """
     if not command.strip() or len(command) > MAX_COMMAND or "\0" in command:
         raise InputError(f"the test must be a command of 1 to {MAX_COMMAND:,} characters")
@@ -63,14 +64,20 @@ def bisect_working_copy(
 
 
 def _good_commit(clone: LocalClone, good: str, tip: str) -> str:
-    """The commit that `good` names. For one on another branch, the commit at which that branch forked."""
+    """The merge base of the revision `good` and `tip`, which is `good` itself if it is an ancestor.
+
+    Raises InputError if they share no history.
+    """
     if not (fork := merge_base(clone.git, commit_of(clone.git, good), tip)):
         raise InputError(f"the good commit {good!r} shares no history with HEAD")
     return fork
 
 
 def _ignored_tests(clone: LocalClone, tree: str, command: str) -> Changes:
-    """Read the scripts and tests that the command names and git ignores, such as in a scratch folder."""
+    """Read from disk, by path, the code files that `command` names and `tree` lacks, such as ignored ones.
+
+    Files outside the working copy, behind a symlink, or over the size limit are left out.
+    """
     found: Changes = {}
     for path in CommandUsage.read(command).paths:
         place = clone.root.resolve() / path

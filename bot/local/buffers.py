@@ -43,7 +43,10 @@ class Buffers:
     """
 
     def __init__(self, root: Path, editor: EditorFiles | None = None, written: Collection[str] = ()) -> None:
-        """`written` has the paths of the patch applied before, whose new files may never have been saved."""
+        """Set up access to the working copy at `root`, through `editor` if there is one.
+
+        `written` has the paths of the patch applied before, whose new files may never have been saved.
+        """
         self._written = written
         self._root = root
         self._editor = editor
@@ -107,7 +110,10 @@ class Buffers:
         undo.callback(self._restore, path, before)
 
     def _restore(self, path: str, text: str | None) -> None:
-        """Undo a write by putting the earlier text back in the editor. If that is None, delete the file."""
+        """Undo a write by putting the earlier text back in the editor. With None, empty and delete the file.
+
+        Raises InputError if the editor refuses.
+        """
         assert self._editor
         try:
             self._editor.write(path, text or "")
@@ -166,6 +172,6 @@ def _is_text(file: DiskFile) -> bool:
 
 
 def _as_buffer(content: bytes, like: str) -> str:
-    """A file's text, with carriage returns and a byte order mark only if the buffer `like` has them."""
+    """Decode a file's bytes, keeping CRLF and a byte order mark only if the text `like` has them."""
     text = (content if "\r" in like else with_lf(content)).decode()
     return text if like.startswith(BOM) else text.removeprefix(BOM)

@@ -41,7 +41,10 @@ class LocalClone:
         return self.git.folder
 
     def fetch_missing(self, *revisions: str) -> None:
-        """In a partial clone, fetch the files of these commits or trees that it does not have yet."""
+        """In a partial clone, fetch the missing files of these commits or trees into the download cache.
+
+        Raises InputError if some cannot be fetched. In a full clone it does nothing.
+        """
         if not (remotes := _promisor_remotes(self.git)):
             return
         git = self.git.with_env(
@@ -122,7 +125,10 @@ def open_clone(folder: Path, settings: Settings) -> Iterator[LocalClone]:
 
 
 def _tags(git: UserGit) -> bytes:
-    """The clone's tags in the format of `packed-refs`, since builds take their version from them."""
+    """The clone's tags in the format of `packed-refs`, or nothing if git cannot list them.
+
+    Builds take their version from them.
+    """
     with suppress(InputError):  # One of them is broken.
         return git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     return b""

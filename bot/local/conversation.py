@@ -67,9 +67,10 @@ class EditorConversation:
         self._editor = editor
 
     def answer(self, prompt: EditorPrompt) -> None:
-        """Handle a user's message, and save it as a turn of the session.
+        """Handle a user's message, and save it, redacted, as a turn of the session.
 
         It runs a slash command, gives feedback to the session's run, or starts a repair if there is no run.
+        An unknown command raises InputError. If there is no change to verify or review, it says so.
         """
         prompt = replace(prompt, text=prompt.text.strip())
         written = self._caller.services.redactor(prompt.text)
@@ -91,7 +92,10 @@ class EditorConversation:
             self._session.save(self._caller.settings)
 
     def repeat(self) -> None:
-        """Show the whole conversation again, with the steps of its runs."""
+        """Show the whole conversation again: each turn's prompt, steps and replies.
+
+        If the latest run did not finish, it then suggests `/resume`.
+        """
         turns = self._session.turns
         runs: dict[str, Run] = {}
         for number, turn in enumerate(turns):
@@ -189,7 +193,7 @@ class EditorConversation:
     # Runs.
 
     def _start(self, request: TaskSource) -> None:
-        """Start a new run for the request, take it to its end, and show the result."""
+        """Start a new run for the request, take it to its end, show the result and offer any patch."""
         with start_run(self._caller, self._session.root, request) as local:
             self._work(local)
 
@@ -224,7 +228,10 @@ class EditorConversation:
             self._offer_patch(local)
 
     def _offer_patch(self, local: LocalRun) -> None:
-        """Show the patch as it would be merged, and merge it if the user permits."""
+        """Show the run's patch as it would be merged, ask the user, and apply it if they agree.
+
+        It does not ask if the patch conflicts or is already applied. In each case it says what happened.
+        """
         editor, plan = self._editor, local.plan_apply(self._editor.files)
         if not (plan.writes or plan.conflicts):
             self._say("Your files already have this patch.")

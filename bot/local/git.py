@@ -47,7 +47,7 @@ class UserGit:
         return os.fsdecode(self.run(*args)).split("\0")[:-1]
 
     def path(self, name: str) -> Path:
-        """Where a file of the git folder is, such as `index`. Linked worktrees share some of them."""
+        """The absolute path of a file in the git folder, such as `index`, as `--git-path` gives it."""
         return Path(self.line("rev-parse", "--path-format=absolute", "--git-path", name))
 
     @cached_property

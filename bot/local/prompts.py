@@ -75,7 +75,12 @@ class EditorPrompt:
         return "\n\n".join([self.text, *parts]).strip()
 
     def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft:
-        """Build a task to repair the working copy. Attached files become hints; failures are triaged."""
+        """Build a task to repair the working copy, from the prompt's text, attachments and images.
+
+        Attached and edited files become search hints, and pasted failures are triaged. If a command's log
+        shows that no patch could help, the draft has that as its answer. Raises InputError if there is
+        neither text nor a failure.
+        """
         repository, baseline = clone.repository, working_commit(clone)
         paths, edited = repository.entries(baseline), repository.changed_paths(commit_of(clone.git), baseline)
         places, notes, quotes, logs = [], [], [], [self.text]
@@ -111,7 +116,10 @@ class EditorPrompt:
 
 
 def _failure_fields(triage: Triage) -> dict[str, Any]:
-    """The fields of a task for the failure in a prompt, if triage found one that names a test or a file."""
+    """The `Task` fields that describe a triaged failure, or {} if no failure names a test or a file.
+
+    If triage found neither a command nor a test, the error messages to reproduce are left out.
+    """
     if not any(failure.test or failure.path for failure in triage.failures):
         return {}
     fields = check_facts(triage)

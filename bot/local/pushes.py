@@ -23,11 +23,11 @@ class CommitRange(NamedTuple):
 
 
 def push_base(git: UserGit, head: str, before: str | None, default: str | None) -> str | None:
-    """The commit to compare a pushed head with, given the remote's old tip and its default branch.
+    """The commit to compare a pushed `head` with, given the branch's old tip and the default branch's tip.
 
-    It is the last commit that the push keeps of the old tip. If the branch is new, or has taken in more of
-    the default branch by a rebase or a merge, it is where the head leaves the default branch, whose own
-    changes are not this push's to prove.
+    It is the merge base with `before`. If the branch is new, or has taken in more of the default branch by a
+    rebase or a merge, it is the merge base with `default`, whose own changes are not this push's to prove.
+    With neither merge base it is `before`, which may be None.
     """
     kept = before and merge_base(git, before, head)
     fork = default and merge_base(git, default, head)
@@ -37,7 +37,11 @@ def push_base(git: UserGit, head: str, before: str | None, default: str | None) 
 
 
 def pre_push_commits(git: UserGit) -> CommitRange | None:
-    """The commits that pre-commit says are being pushed. None if a first push has nothing to compare with."""
+    """The base and head of a push, from pre-commit's variables. None if there is no base to compare with.
+
+    With no old tip, the base is where the head left the default branch. If the hook was run by hand and that
+    is unknown, it raises InputError.
+    """
     remote, before = git.env.get("PRE_COMMIT_REMOTE_NAME"), git.env.get("PRE_COMMIT_FROM_REF")
     head = commit_of(
         git, git.env.get("PRE_COMMIT_TO_REF") or git.env.get("PRE_COMMIT_LOCAL_BRANCH") or "HEAD"

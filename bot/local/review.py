@@ -46,7 +46,10 @@ class ReviewRequest:
 
 
 def describe_bugs(concerns: Sequence[Concern]) -> str:
-    """A review's bugs, as the text of a repair. Empty if it found none."""
+    """The text of a task to fix a review's bugs: each one's place, description and any failing test.
+
+    Concerns that are not bugs are left out. It is empty if there are no bugs.
+    """
     parts = []
     for bug in concerns:
         if bug.kind != "bug":

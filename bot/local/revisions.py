@@ -26,7 +26,10 @@ def merge_base(git: UserGit, one: str, other: str) -> str | None:
 
 
 def default_base(git: UserGit, tip: str) -> str:
-    """The commit at which `tip` left the default branch, or the branch that a pull request is against."""
+    """The merge base of `tip` and the default branch, or in GitHub Actions the pull request's base branch.
+
+    Raises InputError if that branch is unknown or shares no history with `tip`.
+    """
     if base := merge_base(git, _default_branch(git, tip), tip):
         return base
     raise InputError(f"the change shares no history with the default branch in this clone: {FETCH_ADVICE}")

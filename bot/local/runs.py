@@ -124,11 +124,14 @@ class LocalRun:
         self._request(pipeline.feedback(self.run, USER, text, target, path=path, line=line, images=images))
 
     def accept(self) -> None:
-        """Record that the user accepts the changes to existing tests that the run asked about."""
+        """Record that the user accepts the patch's edits to existing tests, for the next `work` to act on."""
         self._request(pipeline.accept(self.run, USER))
 
     def resume(self) -> bool:
-        """Reopen an interrupted run, so that `work` continues it. Returns False if it has finished."""
+        """Reopen an interrupted run, so that `work` continues it. Returns False if it has finished.
+
+        Raises InputError if there is work to do and no model is set.
+        """
         run = self.run
         if run.busy:  # It was killed, and so never ended.
             self._request()
@@ -137,7 +140,10 @@ class LocalRun:
         return run.busy
 
     def work(self) -> None:
-        """Run the agents until the request ends. A cancel or Ctrl-C is recorded as a resumable stop."""
+        """Run the agents until the request ends, and then trim the caches.
+
+        A cancel or Ctrl-C is recorded as a resumable stop, and re-raised.
+        """
         caller, clone = self._caller, self.clone
         try:
             with caller.services.run_context(
@@ -161,9 +167,10 @@ class LocalRun:
         return self._plan(self._buffers(editor))
 
     def apply(self, editor: EditorFiles | None = None, plan: PatchPlan | None = None) -> PatchPlan:
-        """Merge the patch, in place of one that was applied earlier. With a conflict, change nothing.
+        """Merge the run's patch into the working copy or the editor's buffers, and return the plan used.
 
-        A `plan` from `plan_apply` is used unless its files have been edited since.
+        It replaces a patch applied earlier, and stores which one is now applied. With a conflict it changes
+        nothing. A `plan` from `plan_apply` is reused unless its files have been edited since.
         """
         buffers = self._buffers(editor)
         if not (plan and buffers.are_unchanged(plan.writes)):
@@ -199,7 +206,7 @@ class LocalRun:
         return self.clone.repository.tree_with(self.run.baseline_at(step), self.run.changes_at(step))
 
     def _request(self, *entries: Entry) -> None:
-        """Write the journal entries that continue the run. Raises InputError first if no model is set."""
+        """Check that a model is set, raising InputError if not, then append any `entries` to the journal."""
         make_models(self._caller.settings)
         if entries:
             self._journal.write(*entries)

@@ -35,6 +35,7 @@ class Stdio:
     """
 
     def __init__(self) -> None:
+        """Keep copies of stdin and stdout, then point stdin at the null device and stdout at stderr."""
         self._input, self._output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
         with open(os.devnull, "rb") as nothing:  # noqa: PTH123
             os.dup2(nothing.fileno(), 0)
@@ -43,7 +44,11 @@ class Stdio:
         self._outgoing: queue.SimpleQueue[RpcMessage | None] = queue.SimpleQueue()
 
     def serve(self, protocol: Callable[[], Awaitable[None]]) -> None:
-        """Run a server until its client disconnects, and its threads have ended."""
+        """Run `protocol` on a new event loop until it returns, with threads that read and write messages.
+
+        SIGINT, SIGTERM and SIGHUP count as the client disconnecting. At the end, queued replies get two
+        seconds to be sent.
+        """
         writer = threading.Thread(target=self._write, daemon=True)
 
         async def main() -> None:
@@ -61,7 +66,7 @@ class Stdio:
         writer.join(timeout=2)  # The client may have stopped reading.
 
     async def receive(self) -> RpcMessage | None:
-        """The next well-formed message, or None once the client has gone."""
+        """Wait for the next well-formed message. Once the client has gone, pause and return None."""
         message = await self._incoming.get()
         if message is None:
             await asyncio.sleep(GRACE_SECONDS)

@@ -58,7 +58,11 @@ class RepairRequest:
             raise InputError("give --log or --sarif, not both")
 
     def draft(self, caller: Caller, clone: LocalClone, config: Config) -> Draft:
-        """Build the repair task from the text, the log, the failing test command or the SARIF report."""
+        """Build the repair task from the text, the log, the failing test command or the SARIF report.
+
+        Files with uncommitted edits become search hints. If triage finds that no patch could help, the draft
+        also has that explanation as its answer.
+        """
         baseline, edited = self._baseline(caller, clone)
         fields: dict[str, Any] = {"text": self.text}
         if triage := self._failure(caller, clone, config, baseline):
@@ -74,7 +78,11 @@ class RepairRequest:
         return Draft(task, triage.explanation if triage and not triage.fixable else None)
 
     def _baseline(self, caller: Caller, clone: LocalClone) -> tuple[str, list[str]]:
-        """The commit to start from, and the paths that have uncommitted edits."""
+        """The commit to start from (`base`, or else a commit of the working copy), and the uncommitted paths.
+
+        With both `base` and `test`, it raises InputError if the command needs uncommitted files, and warns of
+        other uncommitted tests.
+        """
         head = commit_of(clone.git)
         if not self.base:
             baseline = working_commit(clone)

@@ -10,7 +10,7 @@ from agents.reports.triage_result import Triage
 
 
 def failures_text(triage: Triage) -> str:
-    """Format a log's triage for a terminal: the cause, whether a patch helps, the failures and an excerpt."""
+    """Format a log's triage for a terminal: the cause, what could help, the failures and an excerpt."""
     lines = [triage.explanation]
     if triage.failures:
         lines.append("A patch could fix this." if triage.fixable else "No patch can fix this.")

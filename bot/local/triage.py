@@ -11,10 +11,10 @@ from bot.local.git import UserGit, root_of
 
 
 def triage_in_clone(caller: Caller, folder: Path, log: str | Path) -> Triage:
-    """Triage a log's text or its file. If `folder` is in a working copy, paths are made relative to its top.
+    """Find the failures in a log's text or file, with paths made relative to `folder`'s working copy if any.
 
-    The result quotes the log, so a file must be in that working copy or in the temporary folder: the program
-    that asks may not be allowed to read the user's other files.
+    A file must be in that working copy or in the temporary folder, or InputError is raised: the result quotes
+    the log, and the program that asks may not be allowed to read the user's other files.
     """
     redact, root = caller.services.redactor, None
     with suppress(InputError):

@@ -30,9 +30,11 @@ def verify(
     config_file: Path | None = None,
     accepted_by: str | None = None,
 ) -> Evidence:
-    """Judge the change from `base` to `head`: by default, from the default branch to the working copy.
+    """Run the tests on the change from `base` to `head`, and return the evidence with its verdict.
 
-    `accepted_by` names whoever has agreed that the change may weaken existing tests.
+    By default the change is from the default branch to the working copy. `config_file` replaces the base's
+    `remend.yml`, and `test` its test command. `accepted_by` names whoever has agreed that the change may
+    weaken existing tests.
     """
     with open_clone(root_of(folder), caller.settings) as clone:
         given = _read_config(config_file) if config_file else None
@@ -76,7 +78,10 @@ def find_change(clone: LocalClone, base: str | None, head: str | None) -> tuple[
 
 
 def gather_evidence(caller: Caller, clone: LocalClone, config: Config, base: str, tree: str) -> Evidence:
-    """Run the tests and checks for the change from `base` to `tree`, and return the redacted evidence."""
+    """Run the tests and checks for the change from `base` to `tree`, and return the redacted evidence.
+
+    Meanwhile it trims the caches, in another thread.
+    """
     with caller.environments(clone, config) as environment, ThreadPoolExecutor() as beside:
         tidying = beside.submit(caller.services.tidy)  # Measuring the caches is slow, and needs no result.
         paths = tuple(clone.repository.changed_paths(base, tree))

@@ -26,7 +26,10 @@ class WorkingCopy:
     """Builds git trees from a user's working copy, on a private copy of their index."""
 
     def __init__(self, clone: LocalClone, git: UserGit | None = None) -> None:
-        """`git` is given to read one of the clone's submodules."""
+        """Copy the user's git index, and set git up to use that copy and Remend's own object folder.
+
+        `git` is given to read one of the clone's submodules.
+        """
         self._clone, self._user_git = clone, git or clone.git
         self._root = self._user_git.folder
         index = clone.repository.path / f"index-{uuid.uuid4().hex}"
@@ -54,9 +57,11 @@ class WorkingCopy:
         return list(dict.fromkeys([*changed, *self._untracked]))
 
     def tree_to_merge(self, touched: Collection[str], written: Collection[str]) -> str:
-        """The tree to merge a patch into, given the paths that it touches and that Remend has written before.
+        """Write a git tree of the working copy for a patch to be merged into, and return its id.
 
-        Untracked files only help the merge to follow a move, so if there are too many, most are left out.
+        `touched` has the patch's paths, whose edits are read even if the index hides them. `written` has
+        files that Remend wrote before, which are included even if ignored. If the untracked files cannot all
+        be included, only the touched ones are.
         """
         # Entering a file again clears `assume-unchanged` and `skip-worktree`, which would hide its edits.
         rows = [row for row, path in self._index_rows() if path in touched and self._is_file(path)]
@@ -69,7 +74,10 @@ class WorkingCopy:
 
     @cached_property
     def _untracked(self) -> list[str]:
-        """The new files that are not ignored. A nested repository is listed with a final slash."""
+        """The untracked files that are neither ignored nor in Remend's own folders.
+
+        A nested repository is listed with a final slash.
+        """
         root = self._root.resolve()
         inside = [folder for folder in self._clone.own_folders if root in folder.parents]
         own = tuple(f"{folder.relative_to(root)}/" for folder in inside)
@@ -103,7 +111,7 @@ class WorkingCopy:
         return self._git.line("write-tree", "--missing-ok")
 
     def _edited_submodules(self) -> dict[str, str]:
-        """For each submodule with uncommitted edits, a commit in the trusted repository that holds them."""
+        """Commit each edited submodule's files in Remend's own repository, and return the commits by path."""
         repository, commits = self._clone.repository, {}
         for row, path in self._index_rows():
             if row.startswith(SUBMODULE) and (self._root / path / ".git").exists():

@@ -32,9 +32,10 @@ class _PathBlocked(Exception):
 
 
 def plan_writes(clone: LocalClone, before: str, after: str, unsaved: Mapping[str, DiskFile]) -> WritePlan:
-    """The writes that turn the working copy, which git reads as the tree `before`, into the tree `after`.
+    """Plan the writes that turn the working copy, which git reads as the tree `before`, into `after`.
 
-    The `unsaved` files stand in for those on disk, and `before` has them too.
+    If any write would lose something of the user's, the plan has only conflicts. A read-only file raises
+    InputError. The `unsaved` files take the place of those on disk, and `before` has them too.
     """
     planner = _Planner(clone, before, after, unsaved)
     writes, conflicts = [], []
@@ -91,7 +92,11 @@ class _Planner:
         raise _PathBlocked("it is not checked out, as in a sparse checkout")
 
     def _edited(self, source: str, path: str) -> DiskFile:
-        """The new file at `path`, with the permissions and local content of the file at `source`."""
+        """The patched file for `path`, keeping the permissions and local-only lines of `source` on disk.
+
+        `source` is the same path, or the one that the file moved from. The patch's change to the executable
+        bit is applied, and a symlink is taken as it is. Raises `_PathBlocked` if local content would be lost.
+        """
         current, wanted = self._on_disk(source), self._new_checkout[path]
         if current.is_link or wanted.is_link:
             self._require_nothing_local(source)
@@ -165,7 +170,7 @@ def _contents(root: Path, path: str) -> Iterator[str]:
 
 
 def _checked_out(clone: LocalClone, tree: str, paths: Collection[str]) -> dict[str, DiskFile]:
-    """These files of `tree`, as the user's git would write them."""
+    """Check these paths of `tree` out to a temporary folder with the user's git filters, and read them."""
     with tempfile.TemporaryDirectory(dir=clone.repository.path) as name:
         folder = Path(name)
         git = clone.git.with_env(

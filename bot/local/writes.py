@@ -51,7 +51,10 @@ class Write:
 
 
 def perform(root: Path, writes: Sequence[Write]) -> None:
-    """Make all the writes. On an error, restore the working copy and raise an InputError with the cause."""
+    """Create, replace and delete these files under `root`, all or none, with signals delayed meanwhile.
+
+    On an error it restores the working copy, and raises an InputError with the cause.
+    """
     if not writes:
         return
     with _signals_deferred():
@@ -95,7 +98,10 @@ class _Transaction:
         """What is being written, for the message of an error."""
 
     def run(self, writes: Sequence[Write]) -> None:
-        """Stage every new file, then swap them all into place. On any error, roll back and re-raise."""
+        """Stage every new file, swap them all into place, and remove the folders that deletions emptied.
+
+        On any error it rolls back and re-raises.
+        """
         staging = Path(tempfile.mkdtemp(prefix=STAGING_PREFIX, dir=self._root))
         try:
             (staging / ".gitignore").write_text("*\n")  # A kill leaves the folder behind.
@@ -184,7 +190,10 @@ class _Transaction:
 
 
 def _copy_ownership(source: Path, target: Path) -> None:
-    """Copy the owner, group and extended attributes (such as ACLs), as far as this user may."""
+    """Give `target` the owner and group of `source` where allowed, and its mode and extended attributes.
+
+    The target's modification time is set to now.
+    """
     status = source.stat()
     for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
         with suppress(OSError):

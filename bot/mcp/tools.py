@@ -164,7 +164,10 @@ class TriageCall(ToolCall):
     path: Name | None = Field(None, description="A file in the repository or in the temporary folder.")
 
     def run(self, caller: Caller) -> ToolOutput:
-        """Find the failures in the log's text or file, and return them with the agent's next step."""
+        """Find the failures in the log's text or file, and return them with the agent's next step.
+
+        Raises InputError unless exactly one of `log` and `path` is given.
+        """
         if bool(self.log) == bool(self.path):
             raise InputError("give either `log` or `path`")
         triage = triage_in_clone(caller, self.folder, self.log or Path(self.path or "").expanduser())

@@ -64,7 +64,10 @@ class Overview:
 
 
 def read_overview(store: Store, status: ServiceStatus, repository: str, outcome: str, page: str) -> Overview:
-    """Read a filtered page of runs, with the queue, spending and pull request counts, from the store."""
+    """Read a filtered page of runs, with the queue, spending and pull request counts, from the store.
+
+    Raises InputError for an unknown filter value, or a page past the end.
+    """
     repositories = store.dashboard.listed_repositories()
     query = OverviewQuery.parse(repository, outcome, page, repositories)
     texts = store.dashboard.list_rows(
@@ -97,7 +100,10 @@ def _summary(store: Store, row: str) -> RunSummary:
 
 @lru_cache(maxsize=10 * PAGE_SIZE)
 def _status_of(store: Store, row: str) -> RunStatus:
-    """Compute, from its journal, the status of a run whose row was stored without one. It is cached."""
+    """Compute, from its journal, the status of a run whose row was stored without one. It is cached.
+
+    A missing or unreadable journal gives the status "Cannot be read".
+    """
     summary = RunSummary.model_validate_json(row)
     with suppress(InputError):
         if records := store.journal(summary.run):

@@ -55,7 +55,10 @@ class _CheckboxClaim:
         return needed <= set(done) and all(self._is_shown(each, done) for each in self.quoted)
 
     def _needed_facts(self) -> set[str] | None:
-        """The facts needed to tick the checkbox. None if it claims something that Remend cannot know."""
+        """The names of the facts that the checkbox's words claim, such as `docs`, `ran` or `passes`.
+
+        None if a word is not understood, or the claim is too vague for Remend to know.
+        """
         said = self.meanings
         if None in said or ("docs" in said and "write" not in said):
             return None

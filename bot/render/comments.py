@@ -21,7 +21,9 @@ def live_comment(run: Run, publication: Publication) -> str:
 def notice(run: Run, publication: Publication, comment_url: str | None = None) -> str | None:
     """A short new comment if the run's latest result needs a person's attention, or else None.
 
-    It is needed because editing the main comment notifies nobody.
+    It does if there is no patch, a question, an unpushed diff or dropped changes, or if a push to an existing
+    pull request is unverified or resolved a conflict. A stopped run gets none. Editing the main comment would
+    notify nobody.
     """
     ending = run.ending
     if not ending or ending.outcome == "stopped":
@@ -43,7 +45,11 @@ def answer(
     publication: Publication,
     comment_url: str | None = None,
 ) -> str:
-    """The comment that reports a request: the answers to the `feedback` ids, the outcome and the cost."""
+    """The Markdown reply to the request that led to `ending`: its outcome, cost and the agent's answers.
+
+    `feedback` has the ids of the remarks whose answers to show. A plan or a reproduction gets its own report
+    instead.
+    """
     view, usage = view_of(run, publication, ending), spent(run.request(ending))
     is_result = ending is view.result
     if is_result and view.report_template:
@@ -64,7 +70,11 @@ def answer(
 
 
 def thread_reply(run: Run, ending: Ending, feedback: Sequence[str], publication: Publication) -> str:
-    """The short reply under a review comment, with the agent's answers to the `feedback` ids."""
+    """The short reply under a review comment, with the agent's answers to the `feedback` ids.
+
+    With no such answer it gives the agent's reply or a stock sentence. It says so if a change that was made
+    is not pushed yet.
+    """
     view = view_of(run, publication, ending)
     answers = shown_answers(run, ending) if ending is view.result else {}
     said = [answers[name] for name in feedback if name in answers]
@@ -119,6 +129,6 @@ def as_sentence(cause: object) -> str:
 
 
 def message(sentence: str, output: str = "", mention: str | None = None) -> str:
-    """A short comment of one sentence, with any program `output` below it. Only `mention` is pinged."""
+    """A short Markdown comment: a sentence, any program `output`, and an @-mention of a valid `mention`."""
     login = mention if mention and re.fullmatch(r"[A-Za-z0-9][\w-]*", mention) else None
     return fill("message", sentence=sentence, output=output, mention=login and Safe(f"@{login}"))

@@ -25,8 +25,9 @@ def step_line(step: Step) -> str:
 
 
 def terminal(run: Run, delivery: DeliveryState | None = None, commands: str = "") -> str:
-    """A run's outcome, evidence, steps and cost as terminal text, without the patch's diff.
+    """A run's whole report as terminal text, without the patch's diff.
 
+    It has the headline and next step, evidence, concerns, patch summary, steps, feedback, notes and cost.
     `commands` are shown after the next step, as the way to take it.
     """
     view = view_of(run, delivery)

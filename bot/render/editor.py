@@ -83,7 +83,10 @@ def patch_title(run: Run, ending: Ending) -> str:
 
 
 def plan_of(run: Run) -> list[tuple[str, Literal["done", "now", "later"]]]:
-    """The run's stages in order, each marked `done`, `now` or `later`, for the editor's plan."""
+    """The run's stages in order, each marked `done`, `now` or `later`, for the editor's plan.
+
+    Once the run has ended none is `now`, and all are `done` if it ended with its result.
+    """
     view = view_of(run, EditorDelivery())
     if view.latest and view.ending is view.result:
         return [(name, "done") for name, _ in view.work.progress]

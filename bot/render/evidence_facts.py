@@ -71,7 +71,7 @@ class EvidenceView:
 
     @property
     def notes(self) -> list[str]:
-        """The evidence's notes on what limits the result."""
+        """The evidence's notes, such as on what could not be tested."""
         return self.evidence.notes
 
     @property
@@ -96,7 +96,10 @@ def facts(evidence: Evidence | None, review: Review | None, findings: int = 0) -
 
 
 def promise_fact(promise: PromiseStatus) -> Fact:
-    """A statement of a promised behaviour with the test that covers it, or with "not tested"."""
+    """A statement of a behaviour that an issue asks for, with the test that covers it or "not tested".
+
+    It adds if that test is not in the patch, or was run before the branch moved.
+    """
     behaviour = shorten(promise.text, 300).rstrip(".")
     if not promise.tests:
         return Fact("open", f"{behaviour}: not tested")

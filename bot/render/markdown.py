@@ -109,7 +109,10 @@ def _list(node: SyntaxTreeNode) -> str:
 
 
 def _take_task_box(item: SyntaxTreeNode) -> str:
-    """Remove the `[x] ` from the start of a task list's item, and return it."""
+    """Remove a leading `[x] ` or `[ ] ` from a list item's text and return it, or "" if there is none.
+
+    An item that this leaves empty gets an ellipsis.
+    """
     if not item.children or item.children[0].type != "paragraph":
         return ""
     paragraph = item.children[0]
@@ -177,7 +180,10 @@ class _InlineWriter:
         return "\n".join(_LINE_START.sub(r"\g<0>\\", each) for each in lines)
 
     def _simplified(self, tokens: Sequence[Token]) -> Iterator[Token]:
-        """Yield the tokens with images turned into links, and links that are not allowed turned into text."""
+        """Yield the tokens with images turned into links, and links that are not allowed turned into text.
+
+        Autolinks and emphasis inside names also become text, and blank code spans are dropped.
+        """
         link: Token | None = None
         for token in _without_emphasis_in_names(tokens):
             if token.type == "image":

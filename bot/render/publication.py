@@ -48,7 +48,7 @@ class DeliveryState(BaseModel, frozen=True):
 
     @property
     def mention(self) -> str:
-        """The prefix with which a user addresses a command to Remend."""
+        """The prefix of a command to Remend: `/remend` here, and the App's @-mention in `Publication`."""
         return "/remend"
 
     def command(self, words: str) -> str:
@@ -62,7 +62,10 @@ class DeliveryState(BaseModel, frozen=True):
 
     @property
     def reporting(self) -> bool:
-        """True while the latest ending is being published, so `fate` may still be an earlier patch's."""
+        """Always False here. A subclass returns True while the run's latest result is being published.
+
+        During that time `fate` may still be an earlier patch's.
+        """
         return False
 
 

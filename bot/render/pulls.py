@@ -46,8 +46,9 @@ def pull_body(
 ) -> str:
     """The pull request's body: Remend's description inside the repository's `template`, with boxes ticked.
 
-    Given the `current` body, it replaces only Remend's part. `ticked` is what `done_for_template` gave for
-    that body, and `closes` is the issue's number.
+    Given the `current` body, it replaces only Remend's part, or returns `current` if the new part would not
+    fit. `ticked` is what `done_for_template` gave for that body. `closes` is the issue to name in "Fixes" or
+    "Part of".
     """
     start, end = marker("pull", run.id), marker("pull-end", run.id)
     before, after = _around_description(template) if current is None else _around(current, start, end)
@@ -68,9 +69,10 @@ def pull_body(
 
 
 def commit_message(run: Run, revises: Patch | None = None) -> str:
-    """The commit message for the run's patch. One that `revises` a pushed patch describes only what is new.
+    """The commit message for the run's patch: its title and wrapped summary, made harmless to GitHub.
 
-    The model's words can add no trailer.
+    One that `revises` a pushed patch describes only what is new. A backport has the original's title, with
+    cherry-pick and co-author lines. The model's words can add no trailer.
     """
     title, summary, trailers = _patch(run).title, _patch(run).summary, ""
     if revises:
@@ -88,7 +90,11 @@ def commit_message(run: Run, revises: Patch | None = None) -> str:
 
 
 def _revision(run: Run, earlier: Patch) -> tuple[str, str]:
-    """The subject and body of a revision's commit. Where the agent wrote none, they name the files."""
+    """The subject and body of the commit that revises the patch `earlier`, as the agent wrote them.
+
+    The subject falls back to the patch's new title, then to "Revise" and the files' names. The body falls
+    back to the changed files, and adds what was dropped.
+    """
     assert run.result
     patch, revised = _patch(run), run.result.revised
     change = view_of(run, ending=run.result).work.change

@@ -291,7 +291,7 @@ class VerdictView(RunView):
 
     @property
     def accept_hint(self) -> str:
-        """Empty, since the next step says how to accept."""
+        """Always "", since `next_step` already says how to accept weakened tests."""
         return ""
 
 

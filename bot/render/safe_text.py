@@ -31,7 +31,7 @@ _CLOSING = re.compile(rf"{CLOSING_KEYWORD}(?=[\s:*_~`\[<\\]*{ISSUE_REFERENCE})",
 
 
 def clean(text: str) -> str:
-    """Remove colour codes, control characters, and anything that reorders what is shown."""
+    """Remove colour codes, control characters and text-direction marks, and make every line ending LF."""
     return _CONTROL.sub("", _ANSI.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
 
 
@@ -79,7 +79,10 @@ def label(text: object, limit: int = 100) -> Safe:
 
 
 def disarm(text: str) -> str:
-    """Rewrite what would skip CI or close an issue in a commit message, where code spans protect nothing."""
+    """Rewrite `[skip ci]` and the like, and turn "fixes #1" into "fixes issue #1", so GitHub ignores them.
+
+    This is for commit messages, where code spans protect nothing.
+    """
     text = _SKIP_TRAILER.sub(r"\1 (not set)", _SKIP_CI.sub(r"(\1)", text))
     return _CLOSING.sub(r"\g<0> issue", text)
 
@@ -91,7 +94,7 @@ def plain(text: str) -> str:
 
 
 def literal(text: str) -> str:
-    """Prepare text to go inside a code span or block, so that it holds no marker and cannot end it."""
+    """Prepare text for a code span or block: break Remend's markers, and cut runs of over 30 backticks."""
     # GitHub's parser counts only so many backticks in a delimiter, so a longer run would end the code.
     return _MARKER.sub("<!- -", re.sub(r"(`{30})`+", r"\1…", text))
 

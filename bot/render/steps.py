@@ -42,7 +42,11 @@ class StepAction:
 
     @property
     def result(self) -> str:
-        """The call's result in one line: an error's first line, a command's last, or a count of lines."""
+        """The call's result in one line: the last line of a command, or a count of the lines that were read.
+
+        For an error or any other tool it is the first line. It is "" for no output or a successful
+        submission.
+        """
         lines = self.call.result.strip().splitlines()
         if not lines or (self.finishes and not self.call.failed):
             return ""
@@ -63,7 +67,7 @@ def actions(step: Step) -> list[StepAction]:
 
 
 def thought(step: Step) -> str:
-    """The model's text for a step, apart from its tool calls, after any reasoning that the provider shows."""
+    """The provider's reasoning text for a step, if any, followed by the model's own message text."""
     reasoning = (step.reply or {}).get("reasoning_content")
     return "\n\n".join(
         part.strip() for part in (reasoning, step.thought) if isinstance(part, str) and part.strip()

@@ -57,7 +57,8 @@ _FENCE_OR_GAP = re.compile(r"^(?P<fence>(`{3,})[a-z+]*\n.*?\n\2$)|\n{3,}", re.S 
 def fill(template: str, limit: int = MAX_BODY, **values: object) -> str:
     """Render a Markdown template, with tighter display limits each time until it fits in `limit` bytes.
 
-    Text and lists are shortened, so sections stay whole.
+    Text and lists are shortened, so sections stay whole, and extra blank lines are removed. If even the
+    tightest limits do not fit, that rendering is returned.
     """
     for room in _ROOMS:
         body = _ENVIRONMENT.get_template(f"{template}.md").render(room=room, **values)

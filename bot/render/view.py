@@ -37,7 +37,11 @@ class RunView:
     """The comment that gives the result to whoever asked, if the usual short answer would not do."""
 
     def __init__(self, run: Run, delivery: DeliveryState | None = None, ending: Ending | None = None) -> None:
-        """View the run as it is now, or as it was at `ending`."""
+        """View the run as it is now, or as it was at `ending`.
+
+        It works out the latest ending, the last result, the ending to report, the patch and any open
+        conflict. `delivery` is the state of the work on GitHub.
+        """
         self.run = run = run.until(ending) if ending else run
         self.delivery = delivery or DeliveryState()
         self.on_github = delivery is not None
@@ -76,32 +80,32 @@ class RunView:
 
     @property
     def subject(self) -> str:
-        """A sentence on what the run is about, for kinds of run whose title does not say. "" for a repair."""
+        """Always "" here. Other kinds of run return a sentence on what the run is about."""
         return ""
 
     @property
     def branch(self) -> str | None:
-        """The target branch that tells this run from others. Only a backport has one."""
+        """Always None here. A backport's view returns its target branch."""
         return None
 
     @property
     def concerns(self) -> list[Concern]:
-        """The bugs and questions that a review run found. Empty for a repair."""
+        """Always empty here. A review's view returns the bugs and questions that it found."""
         return []
 
     @property
     def unfixed(self) -> list[Concern]:
-        """The concerns of earlier reviews whose tests still fail. Empty for a repair."""
+        """Always empty here. A review's view returns earlier reviews' concerns whose tests still fail."""
         return []
 
     @property
     def verdict(self) -> EvidenceView | None:
-        """The test evidence for the change that a review run is about. None for a repair."""
+        """Always None here. A review's view returns the test evidence for the change under review."""
         return None
 
     @property
     def test(self) -> tuple[str, FailingTest] | None:
-        """A caption and the failing test that a reproduction run found. None for a repair."""
+        """Always None here. A reproduction's view returns a caption and the failing test that it found."""
         return None
 
     # Where the run stands.
@@ -167,7 +171,11 @@ class RunView:
 
     @property
     def cause(self) -> str:
-        """Why the run ended as it did, without the sentences that `facts` shows. It may be empty."""
+        """Why the run ended as it did, without the sentences that `facts` shows.
+
+        It is "" while working, for a verified result that has facts, or if a conflict has outdated the
+        ending.
+        """
         if not self.ending or not self.is_current(self.ending) or (self.outcome == "verified" and self.facts):
             return ""
         return without_facts(self.cause_of(self.ending), self.evidence)
@@ -200,7 +208,11 @@ class RunView:
 
     @property
     def next_step(self) -> str:
-        """What the user should do next. "" if nothing is left to do, or if `unpushed` says what to do."""
+        """What the user should do next: deal with a conflict, answer a question, or the ending's own advice.
+
+        It is "" while working or publishing, once the pull request is closed, or if `unpushed` says what to
+        do.
+        """
         if not self.ending or not self.latest or self.publishing or self.delivery.closed:
             return ""
         if self._is_blocked:
@@ -290,7 +302,10 @@ class RunView:
 
     @property
     def earlier_patch(self) -> str:
-        """A sentence that says the patch shown is from an earlier request, or "" if it is current."""
+        """A sentence that says the patch is from an earlier request or from before a conflict.
+
+        It is "" if there is no patch, or if the patch is the latest result.
+        """
         if not self.patch:
             return ""
         if not self.ending:
@@ -389,7 +404,7 @@ class RunView:
         return WorkView(self.run, at, ended=bool(self.ending))
 
     def is_current(self, ending: Ending) -> bool:
-        """True if the ending is the headline's or the latest one, and no conflict has made it outdated."""
+        """True if `ending` is the one being reported or the latest, unless it is a result now in conflict."""
         if self._is_blocked and ending is self.result:
             return False
         return ending is self.ending or ending is self.latest

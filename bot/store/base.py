@@ -124,7 +124,7 @@ class Store(LeaseStore):
 
     @abstractmethod
     def expire(self, idle_seconds: float) -> int:
-        """Delete expired keys, and idle threads with their runs. Returns how many threads were deleted.
+        """Delete expired keys, and threads idle for `idle_seconds` with their runs. Returns how many threads.
 
         A thread stays while it is pinned, unfinished or held, or has an inbox item.
         """

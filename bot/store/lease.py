@@ -100,9 +100,10 @@ class Lease:
     ) -> None:
         """Write changes to the leased thread in one transaction, or raise LeaseLost and write nothing.
 
-        `take` removes inbox items, and `append` maps runs to their new journal entries. An `unfinished`
-        thread stays due even with an empty inbox. A `pinned` one never expires. The threads in `aliases`
-        point to this one from now on. None leaves a value as it is.
+        `take` removes inbox items, `post` adds items to any inbox, and `append` maps runs to their new
+        journal entries. An `unfinished` thread stays due even with an empty inbox. A `pinned` one never
+        expires. The threads in `aliases` point to this one from now on. `counts` and `rows` update the
+        dashboard's counters and list of runs. None leaves a value as it is.
         """
         taken = [item.id for item in take]
         entries, blobs = pack(append or {})
@@ -115,12 +116,15 @@ class Lease:
                 raise self._lost()
 
     def release(self, retry: float | None = None, failures: int = 0) -> None:
-        """Stop renewing and give the thread up. With `retry`, it is due again after that many seconds."""
+        """Stop renewing, signal the job to stop, and free the thread in the store, recording `failures`.
+
+        With `retry`, the thread is due again after that many seconds.
+        """
         self.abandon()
         self._store.release(self._claim, retry, failures)
 
     def abandon(self) -> None:
-        """Stop renewing, and let the lease run out."""
+        """Stop renewing and signal the job to stop, leaving the lease to run out in the store."""
         self._released.set()
         self.ending.set()
 

@@ -150,12 +150,18 @@ class RedisStore(Store):
         self._redis.script("release", thread=claim.thread, token=claim.token, retry=retry, failures=failures)
 
     def restore_thread(self, thread: ThreadCopy) -> Restored:
-        """Import a thread from another store and say how that went. An existing thread is left alone."""
+        """Import a thread from another store, and return "copied", "copied before" or "in use".
+
+        A thread that Redis already has is left alone.
+        """
         restored: Restored = self._redis.script("restore", **vars(thread))
         return restored
 
     def restore_totals(self, totals: TotalsCopy) -> None:
-        """Import another store's used keys, counters and today's spending. It is safe to repeat."""
+        """Import another store's used keys, counters and today's spending. It is safe to repeat.
+
+        A counter that Redis already has is kept, and spending is only raised to the imported total.
+        """
         if totals.keys:
             scores_and_keys: list[float | str] = []
             for key, until in totals.keys.items():

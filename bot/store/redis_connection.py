@@ -42,7 +42,10 @@ class RedisConnection:
         return self.send(self._script, (), (operation, text))
 
     def send(self, method: Any, *arguments: object) -> Any:
-        """Call the client, once the store's format has been checked. A Redis error becomes StoreDown."""
+        """Call a client `method` with `arguments`, and return its result. A Redis error becomes StoreDown.
+
+        The first call also upgrades the store's format, and raises InputError if that is too new.
+        """
         try:
             if not self._format_checked:
                 check_format(int(str(self._script((), ("upgrade", FORMAT)))), "the store in Redis")

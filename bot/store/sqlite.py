@@ -155,7 +155,11 @@ class SqliteStore(Store):
             return made is not None
 
     def release(self, claim: Claim, retry: float | None, failures: int) -> None:
-        """End the lease on a thread and schedule its remaining work, after `retry` seconds if given."""
+        """End the lease on a thread, record its `failures` and schedule its remaining work.
+
+        With `retry`, it is due after that many seconds, or at once if an item came during the lease. A claim
+        that was lost changes nothing.
+        """
         with self._db.transaction() as now:
             rows = self._db.rows(
                 "UPDATE threads SET token = NULL, due = NULL, failures = ? WHERE name = ? AND token = ?"

@@ -55,7 +55,10 @@ class HomePage:
         )
 
     def _link(self, query: OverviewQuery, **changes: object) -> str:
-        """Return the query string with the secret, these filters and `changes`, by default on page 1."""
+        """Return a query string with the secret token and the filters of `query`, overridden by `changes`.
+
+        The page goes back to 1 unless `changes` sets it. Empty filters and page 1 are left out.
+        """
         values = {"token": self._secret} | asdict(query) | {"page": 1} | changes
         not_default = {name: value for name, value in values.items() if value not in ("", 1)}
         return f"?{urlencode(not_default)}"

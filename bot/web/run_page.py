@@ -49,7 +49,11 @@ class RunPages:
         return self._templates.page("run/page", snapshot=await self._open(request, fresh=True))
 
     async def events(self, request: Request) -> Response:
-        """Answer with server-sent events that update a run's page after the last entry it has seen."""
+        """Answer with server-sent events that update a run's page after the last entry it has seen.
+
+        The request must be allowed to read the run, and a malformed event id gets 400. An inactive run gets
+        one whole response instead of a stream.
+        """
         shown = request.query_params.get("shown")  # Only a page gives this, and it will ask again.
         snapshot = await self._open(request, fresh=not shown)
         seen = request.headers.get("Last-Event-ID") or request.query_params.get("after") or "0"

@@ -95,9 +95,10 @@ class VisibilityChecks:
         self._threads = ThreadPoolExecutor(4, "visibility")
 
     async def of(self, snapshot: RunSnapshot, page_load: bool = False) -> Visibility:
-        """Return whether a run's repository is public, by an answer newer than the snapshot's text.
+        """Return whether a run's repository is public, asking GitHub unless a cached answer will do.
 
-        A `page_load` asks GitHub again if the rate limit has room. Returns UNKNOWN after WAIT_SECONDS.
+        A cached answer must be recent, and newer than the snapshot's text. A `page_load` asks again if the
+        rate limit has room. Returns HIDDEN for a local run or with no App, and UNKNOWN after WAIT_SECONDS.
         """
         sighting = await self._first_sighting(snapshot)
         key = sighting.thread.partition("#")[0]

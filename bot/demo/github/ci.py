@@ -161,7 +161,10 @@ class FakeCi:
 
     @atomic
     def press(self, check: FakeCheckRun, button: str, *, by: str = MAINTAINER) -> None:
-        """Simulate a user pressing a completed check run's button, given by label or identifier."""
+        """Send the webhook for a user pressing a check run's button, given by label or identifier.
+
+        Raises a 422 refusal if the check run is not completed or has no such button.
+        """
         names = [b["identifier"] for b in check.buttons if button in (b["label"], b["identifier"])]
         if not names or not check.result.conclusion:
             raise invalid(f"the check run {check.name} shows no button {button}")
@@ -187,7 +190,10 @@ class FakeCi:
 
     @atomic
     def enqueue(self, pull: FakePull, *, by: str = MAINTAINER) -> str:
-        """Put a pull request in an empty merge queue. Returns the commit that the queue wants checked."""
+        """Simulate a pull request entering an empty merge queue, and return the commit to check.
+
+        It creates the merge commit on a queue branch, and sends the `merge_group` webhook.
+        """
         git, base = self.repo.git, pull.base_sha
         tree = git.line("merge-tree", "--write-tree", base, pull.head)
         head = git.commit(

@@ -62,7 +62,7 @@ class InjectedFaults:
             self._waiting.clear()
 
     def take(self, line: str) -> InjectedFault | None:
-        """Return the first pending fault that matches a request line, using it up once, or None."""
+        """Return the first pending fault that matches a request line, lowering its `times`, or None."""
         with self._lock:
             for fault in self._waiting:
                 if fault.times > 0 and re.search(fault.pattern, line):

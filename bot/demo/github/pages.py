@@ -16,7 +16,11 @@ FIELDS = {
 
 
 def serve_page(hub: Hub, request: HttpRequest) -> HttpReply:
-    """Answer a request for a GitHub web page: App registration, installation or a hosted file."""
+    """Answer a request for a GitHub web page: App registration, installation or a hosted file.
+
+    Confirming a registration stores its manifest under a new code, and installing sends the `installation`
+    webhook. Any other request raises a 404 refusal.
+    """
     line = f"{request.method} {request.path}"
     if re.fullmatch(r"POST (/organizations/[^/]+)?/settings/apps/new", line):
         manifest = _manifest(request)

@@ -189,10 +189,11 @@ class FakePull(FakeIssue):
 
     @atomic
     def merge(self, method: str = "merge", *, by: str = MAINTAINER) -> str:
-        """Merge by `merge`, `squash` or `rebase`, and return the base branch's new commit.
+        """Merge by `merge`, `squash` or `rebase`, close the pull request, and return the base's new commit.
 
-        A merge into the default branch closes the issues that the description says it fixes. Raises a 405
-        refusal for a conflict, a draft or a closed pull request.
+        It moves the base branch and sends the webhooks. A merge into the default branch closes the issues
+        that the description says it fixes. Raises a 405 refusal for a conflict, a draft or a closed pull
+        request.
         """
         tree = self._merged_tree()
         if tree is None or self.draft or self.state != "open":
@@ -219,7 +220,10 @@ class FakePull(FakeIssue):
 
     @atomic
     def set_draft(self, draft: bool, *, by: str = MAINTAINER) -> None:
-        """Convert the pull request to a draft or mark it ready for review, and send the webhook."""
+        """Convert the pull request to a draft or mark it ready for review, and send the webhook.
+
+        Raises a 422 refusal for a draft where the repository allows none.
+        """
         if draft and not self.repo.allows_drafts:
             raise invalid("Draft pull requests are not supported in this repository.")
         self.draft = draft
@@ -238,7 +242,10 @@ class FakePull(FakeIssue):
         return tip
 
     def _on_branch_moved(self, branch: str, by: str) -> None:
-        """If the source branch moved, update the head and send `synchronize`. If it was deleted, close."""
+        """If this open pull request's source branch moved, update the head and send `synchronize`.
+
+        If that branch was deleted, close the pull request. Other branches are ignored.
+        """
         if (branch, self.state) != (self.branch, "open"):
             return None
         if branch not in self.source.branches:

@@ -22,7 +22,11 @@ class Rejection(NamedTuple):
 
 
 def judge(repo: FakeRepo, branch: str, commit: str) -> Rejection | None:
-    """Return why GitHub would refuse the App's push of `commit` to `branch`, or None if it is allowed."""
+    """Return why GitHub would refuse the App's push of `commit` to `branch`, or None if it is allowed.
+
+    It checks a fork's permission, changes to workflows, and the rulesets. A rejection that was injected as a
+    fault is returned too, and used up.
+    """
     if repo.parent and not any(pull.maintainer_can_modify for pull in repo.pulls_from(branch)):
         return Rejection("permission denied")
     if repo.hub.faults.push_rejections:

@@ -66,7 +66,7 @@ class FakeRepo(FakeIssueTracker):
         return pulls_of(self)
 
     def rename(self, full_name: str) -> None:
-        """Rename or transfer the repository. The old name redirects to the new one."""
+        """Change the repository's `owner/name`. The old name stays registered, and redirects to it."""
         self.full_name = full_name
         self.hub.repos[full_name.lower()] = self
 

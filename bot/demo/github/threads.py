@@ -166,5 +166,5 @@ class FakeIssue(FakePost):
         }
 
     def issue_json(self) -> Json:
-        """Return the JSON for the issues API, which a pull request overrides."""
+        """Return the same as `json`. A pull request overrides this to give its form as an issue."""
         return self.json()

@@ -107,7 +107,8 @@ class SetupPages:
     def finish(self, request: Request) -> Response:
         """Handle GitHub's redirect back: exchange its code for the App's credentials and show the last page.
 
-        The same URL shows that page again for a day.
+        The same URL shows that page again for a day. A wrong code or state, a failed exchange, or a second
+        App from another tab gets an error page.
         """
         state, code = request.query_params.get("state", ""), request.query_params.get("code", "")
         with self._lock:

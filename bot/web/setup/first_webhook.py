@@ -21,7 +21,10 @@ class FirstWebhook:
 
 
 def first_webhook(status: Callable[[], ServiceStatus], app: GitHubApp, since: float) -> FirstWebhook:
-    """Find whether a webhook has arrived since the time `since`, or else GitHub's latest delivery."""
+    """Report the webhook accepted or refused since the time `since`, or else GitHub's latest delivery.
+
+    An error from GitHub or the store is returned in the result's `error`.
+    """
     try:
         if seen := _seen(status(), since):
             return seen

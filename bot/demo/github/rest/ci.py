@@ -52,7 +52,10 @@ def update_check_run(repo: FakeRepo, request: HttpRequest, check_id: str) -> Jso
 
 
 def _write_check(repo: FakeRepo, check: FakeCheckRun, sent: Json) -> Json:
-    """Apply a request's fields to a check run within GitHub's limits, send the webhook and return JSON."""
+    """Apply a request's fields to a check run, send its webhook, and return its JSON.
+
+    Annotations are added to the earlier ones. Raises a 422 refusal if a field is over GitHub's limits.
+    """
     output, buttons = sent.get("output", check.output), sent.get("actions", check.buttons)
     for name in ("summary", "text"):
         _within_bytes(65_535, name, output.get(name))

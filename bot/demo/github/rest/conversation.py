@@ -119,7 +119,10 @@ def update_pull(repo: FakeRepo, request: HttpRequest, number: str) -> Json:
 
 @route("POST /api/graphql", "token")
 def graphql(hub: Host, request: HttpRequest) -> HttpReply:
-    """Answer the two GraphQL mutations that REST lacks: convert to a draft, and mark ready for review."""
+    """Run one of two GraphQL mutations: convert a pull request to a draft, or mark it ready for review.
+
+    Any other query, or a refusal, is answered with status 200 and a list of errors.
+    """
     mutation = re.search("convertPullRequestToDraft|markPullRequestReadyForReview", request.need("query"))
     node = request.json.get("variables", {}).get("id", "").removeprefix("N_")
     try:
