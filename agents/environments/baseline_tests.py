@@ -39,9 +39,10 @@ class BaselineTests:
         self._background: Future[list[Result]] = Future()
 
     def choose(self, suite: Suite, observed: bool = False) -> Suite:
-        """Return the suite if it works on the baseline, or else its project's next command that does.
+        """Try the test commands of this suite's project on the baseline, and return the best.
 
-        If `observed`, only this environment's own runs decide: no stored result, and no earlier choice.
+        That is the first that works, or else the one that passes most tests. If `observed`, only this
+        environment's own runs decide: no stored result, and no earlier choice.
         """
         run = self._results.observe_suite if observed else self._results.cached
         return self._discovery().ranking.choose(suite, lambda each: run(self._top.tree, each), observed)
@@ -72,7 +73,10 @@ class BaselineTests:
             threading.Thread(target=self._run_all, name="baseline", daemon=True).start()
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Wait for the install, then until the tests have had `seconds` in all. True if they have ended."""
+        """Wait for the background run of the tests, and return whether it has ended.
+
+        The install is always waited for. `seconds` limits the tests' time, counted from when they began.
+        """
         self._installed.wait()
         left = None if seconds is None else max(self._tests_began + seconds - time.monotonic(), 0)
         return bool(wait([self._background], left).done)

@@ -87,7 +87,7 @@ class CommandBuilder:
     def configure(self, variables: Mapping[str, str]) -> None:
         """Set a repository's own environment variables, except those named REMEND_*.
 
-        PATH and PYTHONPATH are extended, not replaced.
+        PATH and PYTHONPATH are extended, not replaced. The CHECKOUT placeholder becomes the checkout's path.
         """
         for name, text in variables.items():
             value = text.replace(CHECKOUT, self.root)
@@ -105,7 +105,10 @@ class CommandBuilder:
     def run(
         self, script: str, *, install: bool = False, offline: bool = False, seconds: float | None = None
     ) -> FinishedProcess:
-        """Run a shell script at the checkout's root in the sandbox, with these mounts and variables."""
+        """Run a shell script at the checkout's root in the sandbox, with these mounts and variables.
+
+        Only an `install` that is not `offline` has the network. `seconds` lowers the time limit.
+        """
         return self.sandbox.run(
             script,
             cwd=self.root,

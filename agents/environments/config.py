@@ -143,7 +143,11 @@ class RepoConfig(Override):
         return bool(self.command("setup", folder) or self.command("test", folder))
 
     def with_override(self, folder: str, added: Override) -> Self:
-        """A copy with a folder's `setup` and `test` replaced, and more variables and services added."""
+        """A copy in which a folder ("" for the root) has the `setup` and `test` of `added`.
+
+        The variables of `added` fill in those that are not set. Its services are used only if the folder has
+        none.
+        """
         old = self.paths.get(folder, Override()) if folder else self
         keys = {"setup": added.setup, "test": added.test, "env": added.env | old.env}
         new = old.model_copy(update=keys | {"services": old.services or added.services})

@@ -68,7 +68,11 @@ class DependencyVersions:
         self._locks: dict[Project, threading.Lock] = {}
 
     def prepare(self, spec: CommandSpec, tree: str) -> PreparedCommand:
-        """Install what the spec needs on this tree, with the versions chosen for each of its projects."""
+        """Install what the spec needs on this tree, with the versions chosen for each of its projects.
+
+        The first call for a project may run sample tests to choose. Any note on the choice is added to the
+        result's problems. A project with a configured `setup` is left to that.
+        """
         configured = [project for setup in spec.setups for project in setup.projects]
         owners = dict.fromkeys(project.owner for project in spec.projects if project not in configured)
         choices = {owner: self._choice(owner) for owner in owners}
@@ -117,7 +121,8 @@ class DependencyVersions:
     def _sample_failure(self, project: Project, as_of: date | None) -> Result | None:
         """Run a few baseline test files with the dependency versions of `as_of` (None: today's).
 
-        Returns None if one of the project's test commands works, or else the best of the failed results.
+        Returns None if one of the project's test commands works, or else the best of the failed results. A
+        success with today's versions is recorded on disk, so that the same install is not tested again.
         """
         tree = self._top.repository.tree_of(self._top.tree)
         tested = next((p for p in [project, *project.peers] if p.owner == project and p.has_tests), project)
@@ -203,8 +208,8 @@ def _sample_test_files(project: Project) -> list[str]:
 def _is_clearly_better(dated: Result, today: Result) -> bool:
     """True if the failing run with older dependencies got clearly further than that with today's.
 
-    That is, only today's run is blocked, or it passes (or else loads) over 25% more tests. A few more may be
-    chance.
+    If either is blocked, that decides. Otherwise the older run must pass over 25% more tests or, if neither
+    passes any, load over 25% more. A few more may be chance.
     """
     if dated.blocked or today.blocked:
         return not dated.blocked

@@ -172,10 +172,10 @@ class Environment:
     def run(
         self, tree: str, command: str, *, seconds: float | None = None, for_agent: bool = False
     ) -> Result:
-        """Run a command in the working copy, which is kept. The result's tree has the files it changed.
+        """Run a command in the persistent working copy, set to `tree`, after installing what it needs.
 
-        An agent's command gets the scratch space, and its output is not cut. It gets the dependencies even if
-        it only reads files, since it may read theirs.
+        The result's tree has the files that it changed. With `for_agent`, it gets the scratch space, its
+        output is not cut, and it gets the dependencies even if it only reads files, since it may read theirs.
         """
 
         def stages() -> Result:
@@ -194,7 +194,11 @@ class Environment:
         whole_output: bool = False,
         scratch_space: ScratchSpace | None = None,
     ) -> Result:
-        """Run a command on a fresh checkout, with results test by test if its runner is a known one."""
+        """Run a command on a fresh checkout of `tree`, after installing what it needs.
+
+        The result lists each test if the runner is a known one. A failure to install or start is a problem in
+        the result, not an exception. The output is shortened unless `whole_output`.
+        """
 
         def stages() -> Result:
             spec = self.discovery.spec_for_command(command, tree)
@@ -242,8 +246,9 @@ class Environment:
     def compile_dependencies(self, paths: Sequence[str] = ()) -> None:
         """Compile the dependencies of these paths' suites on the baseline, unless an earlier run has.
 
-        Only a build of the baseline is kept, so without this each verdict would compile them afresh.
-        If it fails, the suite's next run says why.
+        Only a build of the baseline is cached, so without this each verdict would compile them afresh. It
+        does nothing without a sandbox and a shared cache, or for languages other than Go and Rust. Failures
+        are ignored: the suite's next run says why.
         """
         if self.sandbox.problem or not self._runtime.shared_cache:
             return
@@ -291,7 +296,11 @@ class Environment:
         return self._runtime.choices(self.repository) / self.fingerprint
 
     def _attempt(self, tree: str, command: str, stages: Callable[[], Result]) -> Result:
-        """Call `stages` to run a command. A sandbox, git or disk error becomes a problem in the result."""
+        """Fetch the tree's submodules, then call `stages` to run a command and return its result.
+
+        Files that the checkout lacks are added as problems. A sandbox, git or disk error is not raised: it
+        gives a result with that problem and no exit code.
+        """
         try:
             if self.sandbox.problem:
                 raise SandboxError(self.sandbox.problem)
@@ -320,7 +329,10 @@ class Environment:
         return self.versions.prepare(spec, self.repository.tree_of(self.baseline))
 
     def _is_failed_guess(self, suite: Suite, result: Result) -> bool:
-        """True if a discovered test command passed none of the tests that the baseline has."""
+        """True if a discovered test command failed on the baseline and passed no test, though tests exist.
+
+        A run that was stopped at a limit does not count.
+        """
         option = self.discovery.ranking.option_of(suite)
         if not (option and option.project.has_tests and option.candidate in option.project.tests):
             return False

@@ -29,7 +29,10 @@ class LookAhead:
             self._worker.submit(self._results.observe_suite, tree, suite, files)
 
     def stop(self) -> None:
-        """Cancel the runs that have not finished, and wait for the thread to end."""
+        """Cancel the queued runs and wait for the thread to end.
+
+        If any run was ever started, this cancels all of the environment's commands.
+        """
         if self._started:
             self._runtime.cancel.set()
         self._worker.shutdown(cancel_futures=True)

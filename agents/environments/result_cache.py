@@ -97,7 +97,10 @@ class ResultCache:
 
 
 def _read_or_run(entry: Path, run: Callable[[], Result]) -> Result:
-    """Read a stored result, or run and store it. A failed install or guess is not stored."""
+    """Read a stored result, or run and store it, evicting old ones from a full cache.
+
+    A blocked run, or the failure of a guessed command, is not stored.
+    """
     with in_use(entry):
         with suppress(OSError, ValidationError):
             return Result.model_validate_json((entry / "result.json").read_bytes())

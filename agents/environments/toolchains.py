@@ -47,10 +47,10 @@ class Requirement:
         return ",".join(filter(None, [self.wanted, self.accepted]))
 
     def of_its_time(self, versions: Sequence[str]) -> "Requirement":
-        """A copy that wants the first accepted one of these version series, such as `3.9`.
+        """A copy that prefers the first accepted one of `versions`, the series current at a past date.
 
-        A wanted version that is older than them all is kept, if accepted. Used for installs as of a past
-        date.
+        A version that is already preferred, accepted and no newer than them is kept. If none is accepted, the
+        requirement is returned unchanged.
         """
         own = self.wanted.strip("=.*")
         is_older = own and numbers_in(own) <= numbers_in(versions[0])

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 def passes_already(environment: Environment, tree: str, conflicts: Collection[str]) -> list[str]:
     """List the tests that `tree` adds or edits, if all of them pass on the baseline without its code.
 
-    The list is empty if any fails or does not run, or if a test file is among the `conflicts`. For a suite
-    that reports no test names, the test files are listed instead.
+    The list is empty if any fails or does not run, if a test file is among the `conflicts`, or if `tree` only
+    renames or, with no conflicts, only changes tests. For a suite that reports no test names, the test files
+    are listed instead.
     """
     change = Change(environment.repository, environment.baseline, tree)
     written, paths = change.edits.written, change.test_paths

@@ -129,7 +129,7 @@ class Change:
 
     @cached_property
     def test_paths(self) -> list[str]:
-        """The paths of the changed tests, of new data that they name, and of builds that list them."""
+        """The paths of the changed tests, of new data files they name, and of build files that list them."""
         tests = [*self.test_files, *self.mixed_files]
         text = b"\n".join(file.new_text for file in tests)
         data = [f for f in self.other_files if not f.old_file and _name(f.path) in text and not f.language]
@@ -181,9 +181,9 @@ class Change:
         return self.repository.tree_with(self.base, changes)
 
     def with_old_tests(self, tree: str, but: Collection[str] = ()) -> str:
-        """Build `tree` with the base's test code restored, except in the paths `but`. Returns its id.
+        """Build `tree` with the base's test code restored, and return its id.
 
-        The restored tests follow what the change renames and moves.
+        The restored tests follow the change's renames and moves. The paths in `but` get the change's version.
         """
         changes: Changes = {file.path: self._old_test_file(file) for file in self.test_files}
         for file in self.mixed_files:

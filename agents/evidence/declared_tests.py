@@ -45,7 +45,7 @@ class DeclaredTests:
         return owner(self.in_file(case.file), case.id, case.file) if case.file else None
 
     def matched(self, result: Result, reference: Result, rerun: Callable[[], Result] | None = None) -> Result:
-        """Return `result`, in its order, with its tests renamed to their ids in `reference`.
+        """Return `result` with each test whose id varies between runs renamed to its id in `reference`.
 
         Results that only one side has are paired if they come from one test in the source. With `rerun`, a
         failing result is paired only if a second run shows that its id varies: otherwise a failure could be

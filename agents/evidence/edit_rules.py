@@ -28,7 +28,10 @@ def decide(rules: Rules[T], verification: Verification, rows: EditedRows, subjec
 
 
 def _only_relabels_rows(verification: Verification, rows: EditedRows, edit: EditedTest) -> bool:
-    """True if each row that a test's table lost is back under another label, and the old rows pass."""
+    """True if an edit only changes labels in a test's table of cases, and the old test does not fail.
+
+    Each lost row must have a gained row that differs from it only in the label.
+    """
     if not (edit.lost and edit.successor) or _fails_as_it_was(rows, edit):
         return False
     ids = [
@@ -65,7 +68,7 @@ def _differs_in_label(old: Assertion, new: Assertion, name: str, ids: list[str])
 
 
 def _written_after_the_patch(verification: Verification, rows: EditedRows, edit: EditedTest) -> bool:
-    """True unless the edited file belongs to tests that were written before the patch."""
+    """True unless the edited test's file, old and new, is among the tests written before the patch."""
     return not (
         verification.reproducer.first
         and {edit.path, edit.new_path} <= set(verification.reproducer.first_paths)
@@ -135,7 +138,7 @@ def _gains_only_set_up(verification: Verification, rows: EditedRows, failure: Hi
 
 
 def _hidden_after_the_patch(verification: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
-    """True if the failure is not hidden by test edits that were made before the patch existed."""
+    """True unless the edits that hide this old test's failure were all written before the patch."""
     source = verification.reproducer
     return not (source.first and failure.causes) or any(file.path in source.later for file in failure.causes)
 
@@ -146,9 +149,9 @@ def _row_flips(verification: Verification, rows: EditedRows, failure: HiddenFail
 
 
 def _source_flips(verification: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
-    """True if another case of the same test function fails on the old code and passes on the new.
+    """True if the new version of the failing old test fails on the old code and passes on the new.
 
-    The failing case must have a new id, or have been adapted by a human author.
+    Any of its cases counts. The failing case's id must be gone, unless a human author wrote the change.
     """
     if not failure.test or (
         failure.case.id in verification.after_cases and not isinstance(verification.reproducer, FoundTests)
@@ -163,7 +166,9 @@ def _source_flips(verification: Verification, rows: EditedRows, failure: HiddenF
 def _data_flips(verification: Verification, rows: EditedRows, failure: HiddenFailure) -> bool:
     """True if the failing test is driven by data, and the new data fails on the old code.
 
-    This applies only to a failure with no source in a changed file, whose id is no longer reported.
+    This applies only to a failure with no source in a changed file, whose id is no longer reported. If the
+    baseline lacks the id too, the suites are run to find out. Otherwise it is assumed, unless all the tests
+    that newly pass are new ones.
     """
     if failure.test or failure.case.id in verification.after_cases:
         return False

@@ -70,7 +70,10 @@ class EditedRows:
 
     @cached_property
     def hidden(self) -> list[HiddenFailure]:
-        """The old tests that fail on the new code, where the change's edits to tests hide that."""
+        """The old tests that fail on the new code, while their edited versions do not or are gone.
+
+        This runs the old tests on the new code. An edited file that merely no longer loads is left out.
+        """
         from agents.environments import CaseResult
 
         verification, table, found = self._verification, self._verification.table, []

@@ -146,7 +146,10 @@ class EditedTests:
         return False
 
     def _values_near(self, new: Assertion, old: Assertion) -> Counter[str]:
-        """The literals in nearby tables and tests that the extra variables of `new` could hold."""
+        """The literals in nearby tables and tests that the extra variables of `new` could hold.
+
+        Empty if `new` is a table's row, or has no more variables than `old`.
+        """
         if new.is_row or len(new.variables) <= len(old.variables):
             return Counter()
         rows = [each.values for each in self.gained if each.is_row and each.test in (None, new.test)]
@@ -165,7 +168,11 @@ def _is_untouched(old: Test, new: Test) -> bool:
 
 
 def _covers(new: Assertion, old: Assertion, nearby: Counter[str]) -> bool:
-    """True if the new assertion checks all that the old one did, given the values in `nearby`."""
+    """True if the new assertion checks all that the old one did.
+
+    `nearby` holds literals that it may read through variables. A table's row must keep all its values. Any
+    other must also keep its operators and calls, and gain no condition and no value but a string.
+    """
     if old.is_row:
         return new.is_row and old.values <= new.values
     # A string that is added may be a message. An added number may be a tolerance.

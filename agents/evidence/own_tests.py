@@ -30,7 +30,10 @@ def failing_new_tests(change: Change, result: Result) -> list[str]:
 
 
 def run_own_tests(environment: Environment, change: Change, progress: Callable[[str], None]) -> Verdict:
-    """Run the files that gain tests. Returns a fault if a new test fails, and else an empty verdict."""
+    """Run only the test files that gain tests, and return a verdict with a fault if a new test fails.
+
+    The failure is confirmed by further runs first. In every other case the verdict is empty.
+    """
     paths = list(dict.fromkeys(test.path for test in change.edits.added))
     if not paths or environment.sandbox.problem:
         return Verdict()

@@ -212,7 +212,7 @@ def literals(statements: Iterable[Statement]) -> Counter[str]:
 
 
 def _groups_around(statement: Statement) -> tuple[str, ...]:
-    """The names of the classes and modules, and titles of `describe` blocks, around a statement."""
+    """The names of the classes, modules and `describe` blocks around a statement, innermost first."""
     groups = []
     for outer in statement.ancestors():
         if outer.name:

@@ -50,7 +50,7 @@ class PartialBaseline:
         return self.after.model_copy(update=facts), frozenset(case.id for case in unasked)
 
     def _count_tests(self, doubts: DoubtfulTests) -> DoubtfulTests | None:
-        """List the baseline's tests where the runner can, and return the doubts that remain.
+        """List the baseline's tests where the runner can, and return the tests that must still run there.
 
         None means that the whole suite must run on the baseline.
         """
@@ -106,7 +106,11 @@ class PartialBaseline:
         return by_id(self.declared.matched(result, self.after, run))
 
     def _agree(self, answers: dict[str, CaseResult]) -> bool:
-        """True if the old tests did the same on both trees, except in files that the change edits."""
+        """True if the baseline's results in `answers` are consistent with the run on the change.
+
+        Outside edited files, each test must be skipped there or have the same status. Each old test that does
+        not pass now must have the same status there, and no file may fail to load only there.
+        """
         now = by_id(self.after)
         edited = {case.file for case in now.values()} & self.change.files.keys()
         statuses = {name: case.status for name, case in now.items()}

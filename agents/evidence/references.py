@@ -30,7 +30,10 @@ _OF_EVERY_OBJECT = {*dir(str), *dir(list), *dir(dict), *dir(set)} | {
 
 
 def undefined_names(change: Change, file: FileChange) -> Iterator[tuple[str, int]]:
-    """Yield each name that the change leaves used but undefined in the file, with the line of a use."""
+    """Yield each name that the change leaves used but undefined in the file, with the line of a use.
+
+    Yields nothing for a language whose built-ins are not listed, or a file that may define names dynamically.
+    """
     builtins = file.new.language.testing.builtins
     if builtins is None or _MAKES_NAMES.search(file.new_text):
         return

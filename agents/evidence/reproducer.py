@@ -80,9 +80,10 @@ def _declares_dependencies(environment: Environment, change: Change, path: str) 
 def run_before(
     environment: Environment, change: Change, reproducer: ProofSource, may_be_flaky: bool = True
 ) -> tuple[Result, bool]:
-    """Run the reproducer on the baseline with the change's tests, and repeat it if they pass.
+    """Run the reproducer's command on the old code with the change's tests.
 
-    Returns the run, and whether it took repeats to see it fail.
+    If they pass and `may_be_flaky`, it is repeated in search of a failure. Returns the failing run or else
+    the first, and whether it took repeats to see it fail.
     """
     tree, command = change.base_with_tests(reproducer.paths), reproducer.command or ""
     first = environment.results.observe(tree, command)
@@ -126,7 +127,8 @@ def why_no_pass(
 ) -> str | None:
     """Say why the run after the patch does not show a fix, or None if it does.
 
-    `baseline` maps each existing test to its status on the baseline.
+    It must finish, lose no failing test, and make one pass, unless its exit code is proof. Unrelated old
+    failures are excused: `baseline` maps each existing test to its status on the baseline.
     """
     if after.limit:
         return f"After the patch, the reproducer is stopped at {after.limit}."
@@ -168,7 +170,10 @@ def newly_passing(before: Result, after: Result, baseline: dict[str, str]) -> li
 
 
 def is_check(environment: Environment, reproducer: ProofSource) -> bool:
-    """True if the command is a real build or lint check, whose exit code is proof enough."""
+    """True if the reproducer's command is a real CI, build or lint check, whose exit code is proof.
+
+    That is a failing check's own command, or another for it that neither inspects text nor names a test file.
+    """
     command = reproducer.command or ""
     is_plain = not _inspects(command) and not _names_a_file(command, reproducer)
     return _is_original(environment, reproducer) or (isinstance(reproducer, FailingCheck) and is_plain)
@@ -190,7 +195,7 @@ def _is_original(environment: Environment, reproducer: ProofSource) -> bool:
 
 
 def _inspects(command: str) -> bool:
-    """True if the shell command only inspects text, makes up an exit code or runs an inline script."""
+    """True if any call in a shell command inspects text, makes up an exit code or is an inline script."""
     return any(call.matches(_INSPECTION) for call in every_call(command))
 
 
@@ -293,7 +298,11 @@ def _why_no_named_test(
 def _unrelated_failures(
     reproducer: ProofSource, before: Result, after: Result, baseline: dict[str, str]
 ) -> set[str]:
-    """The tests that fail before and after, and are excused since the patch was not meant to fix them."""
+    """The ids of the tests that fail before and after, and that the patch was not meant to fix.
+
+    For a CI check, those are the ones that its errors do not name, provided they name some. Otherwise they
+    are the baseline's own failures, provided a test that did not fail there newly passes.
+    """
     old = set(with_status(before, *FAILING)) & set(with_status(after, *FAILING))
     if isinstance(reproducer, FailingCheck):
         asked = {name for name in with_status(before, *FAILING) if any(e in name for e in reproducer.errors)}

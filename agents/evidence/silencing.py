@@ -114,9 +114,9 @@ def _silenced(path: str, old: str, new: str) -> Iterator[str]:
 
 
 def is_more_lenient(path: str, old: str, new: str) -> bool:
-    """Whether a file loses a strict build option, or gains a lenient one.
+    """True if an edit drops a strict build option or a check's command, or adds a lenient option.
 
-    Any file but prose and tests may set a build's options. In source code, only strict ones are looked for.
+    Prose and tests are ignored. In source code and lock files, only dropped strict options count.
     """
     is_text = _PROSE.search(path) or path.endswith(".md")
     if not is_manifest(path) and (is_text or is_test(path)):

@@ -84,7 +84,9 @@ class SuiteRunner:
     def _run_suite(self, suite: Suite, is_dependent: bool = False) -> None:
         """Run a suite on the change and, as far as needed, on the baseline, and record the runs.
 
-        A project's first command is used if it works on the change. Otherwise the baseline chooses one.
+        A project's first command is used if it works on the change. Otherwise the baseline chooses one. A
+        suite that has run already is skipped, and so is a dependent project's that does not run on the
+        baseline.
         """
         environment, after = self._environment, None
         if suite in self._runs:  # members may share their workspace's suite
@@ -139,9 +141,11 @@ class SuiteRunner:
         return SuiteRun(suite, base, after, unasked=unasked)
 
     def _with_whole_baseline(self, suite: Suite, after: Result | None) -> list[SuiteRun]:
-        """Run the whole suite on both trees. If that hits a limit, fall back on the related tests.
+        """Run the whole suite on both trees, reusing `after` if it is given, and return the runs.
 
-        Returns no runs, and records a finding, if there is nothing to compare.
+        If it hits a limit, and not through the patch's fault, the related tests run instead. After a time
+        limit, a second run holds the other tests that finished on both trees. Returns no runs, and records a
+        finding, if there is nothing to compare.
         """
         environment, tree = self._environment, self._change.tree
         base = stopped = on_baseline(environment, suite)

@@ -74,7 +74,7 @@ class RunTable:
 
     @cached_property
     def base_statuses(self) -> dict[str, str]:
-        """Each test's status on the baseline, without the passes that say nothing about the proof.
+        """Each test's status on the baseline, by id, without the passes that cannot be relied on.
 
         Those are of tests that the change edits and, if it brings no tests, of those that were not run there.
         """
@@ -159,7 +159,10 @@ class RunTable:
 
     @cached_property
     def _asked_before(self) -> list[tuple[SuiteRun, Sequence[str]]]:
-        """The suites to run on the old code, each with its files. No files means all."""
+        """The suite runs to repeat on the old code, each with the test files to run. No files means all.
+
+        The files are the change's own tests or, if it has none, those that it may have fixed.
+        """
         runs = [run for run in self.runs if not run.cut_short]
         if self.before_tree == self.change.base:
             return [(run, files) for run in runs if (files := self._may_be_fixed(run)) is not None]

@@ -83,7 +83,10 @@ def find_doubts(
 def after_listing(
     doubts: DoubtfulTests, change: Change, listing: Result, after: Result
 ) -> DoubtfulTests | None:
-    """The doubts left once the baseline has listed its tests, or None if one seems to have vanished."""
+    """The files and tests that must still run on the baseline, given its `listing` of tests.
+
+    None if the listing failed, or a test is missing from `after` although its file is unchanged.
+    """
     if not ended_normally(listing):
         return None
     listed, now = by_id(listing), by_id(after)
@@ -143,7 +146,7 @@ def edits_a_helper(change: Change, file: FileChange) -> bool:
 
 
 def _changes_how_old_tests_run(environment: Environment, change: Change) -> bool:
-    """Whether it edits the runner's settings, or helpers or data of tests.
+    """True if the change edits the test runner's settings, or the helpers or data of tests.
 
     The old tests are then run on the new code too, and that is compared with the baseline's whole suite.
     """
@@ -193,10 +196,10 @@ def baseline_test_files(change: Change, suite: Suite, after: Result | None = Non
 def _check_against_source(
     doubts: DoubtfulTests, change: Change, declared: DeclaredTests, path: str, cases: list[CaseResult]
 ) -> None:
-    """Add to `doubts` unless each old test of the file gave one result, and can give only that one.
+    """Compare a file's reported `cases` with its source, and add to `doubts` what may have lost a test.
 
-    The source cannot say how many results a test with parameters should have. Even a literal table may be
-    multiplied by a fixture or a hook that product code feeds.
+    The file becomes `uncounted` if an old test has parameters or no result, or a result has no source: even a
+    literal table may be multiplied by a fixture. Tests with subtests are added to `cases`.
     """
     code = declared.code(path)
     name = posixpath.basename(path)

@@ -25,7 +25,10 @@ class TraceProbe:
 
 
 def probes_before(path: str, statement: Statement) -> list[TraceProbe]:
-    """The trace probes that show whether a statement runs. Code outside any function has none."""
+    """The trace probes that show whether a statement runs: usually one, at the nearest legal place.
+
+    A function's is at its first statement. Other code outside functions has probes only in its lambdas.
+    """
     language = statement.node.source.language
     if statement.is_function and statement.children:
         return probes_before(path, statement.children[0])

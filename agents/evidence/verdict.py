@@ -76,7 +76,10 @@ def note(kind: Kind, text: str) -> GateFinding:
 
 
 def setup_findings(problems: Iterable[Problem], by_patch: bool = False) -> list[GateFinding]:
-    """A finding for each set-up problem. One that only the patched tree has is the patch's fault."""
+    """A finding for each setup problem: a gap if it blocks the run, and otherwise a note.
+
+    With `by_patch`, a blocking problem is a fault, unless it is the sandbox's.
+    """
     findings = []
     for problem in problems:
         severity: Severity = "note"

@@ -92,7 +92,10 @@ def analysers_for(
 
 
 def run_analyser(environment: Environment, tree: str, command: str) -> Analysis:
-    """Run an analyser on a tree in the sandbox, and read the SARIF that it prints or writes."""
+    """Run an analyser on a tree in the sandbox, and read the SARIF that it prints or writes.
+
+    If it cannot run or gives no complete report, the result has a `failure` and no findings.
+    """
     script = _SCRIPT.format(command=command, divider=shlex.quote(_DIVIDER))
     result = environment.test(tree, script, whole_output=True)
     errors, _, printed = result.output.partition(_DIVIDER)

@@ -41,7 +41,10 @@ def _pair(
     keys: list[tuple[Key, Key]],
     line: Callable[[Finding], int],
 ) -> dict[Finding, Finding]:
-    """Pair findings of one rule in one file by each key in turn, the nearest lines first."""
+    """Map findings of `left` one to one to findings of `right` with the same rule and file.
+
+    Each pair of key functions is tried in turn. Among equal keys, the finding nearest to `line` wins.
+    """
     pairs: dict[Finding, Finding] = {}
     taken: set[Finding] = set()
     for left_key, right_key in keys:

@@ -124,7 +124,10 @@ def survey(options: SandboxOptions) -> HostView:
 
 
 def file_stamps(path: Path, hidden: Collection[Path]) -> list[tuple[str, int, int]]:
-    """The name, size and modification time of a file, or of each file in a folder that is not hidden."""
+    """The path, size and modification time of a file, or of each file below a folder, sorted.
+
+    The subfolders listed in `hidden` are skipped.
+    """
     path = path.resolve()
     files = [] if path.is_dir() else [path]
     for parent, folders, names in os.walk(path):

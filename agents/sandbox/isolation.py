@@ -79,7 +79,10 @@ class Bubblewrap:
     def _run(
         self, launch: Launch, mounts: Sequence[Mount], files: Mapping[str, str], support: BubblewrapSupport
     ) -> FinishedProcess:
-        """Run the command in bubblewrap with the features in `support`. Copies replace missing overlays."""
+        """Run the command in bubblewrap with the features in `support`.
+
+        Where overlay mounts are not supported, temporary copies of their folders are mounted instead.
+        """
         with ExitStack() as stack:
             if not support.overlays:
                 copies = [_copy(mount, stack) for mount in mounts if mount.mode == "overlay"]

@@ -81,10 +81,11 @@ class Sandbox:
         seconds: float | None = None,
         cancel: threading.Event | None = None,
     ) -> FinishedProcess:
-        """Run a shell command or an argument list. Only an `install` reaches the network, by the proxy.
+        """Run a shell command or an argument list in the sandbox, under its limits, and return the result.
 
-        An `offline` install does not, but is told of the same indexes, under which its downloads are filed.
-        Raises SandboxError if the command cannot be started.
+        Only an `install` reaches the network, by the proxy, and refused addresses are added to its output. An
+        `offline` install does not, but is told of the same indexes, under which its downloads are filed.
+        `seconds` can only lower the time limit. Raises SandboxError if it cannot start, or Cancelled.
         """
         if self.problem:
             raise SandboxError(self.problem)

@@ -52,7 +52,7 @@ class Checkout:
         self._unchanged: str | None = None  # the tree that was last found untouched
 
     def reset(self, tree: str) -> None:
-        """Leave the files of `tree` in the folder, and nothing else."""
+        """Make the folder hold the files of `tree` and nothing else, reusing those that are untouched."""
         seal = self._read_seal()
         # So that after a crash from here on, the next reset starts from nothing.
         self._sealed.unlink(missing_ok=True)
@@ -81,8 +81,8 @@ class Checkout:
     def _sweep(self, seal: _Seal, wanted: str) -> None:
         """Delete what was added or touched since the last reset, or is not in the tree `wanted`.
 
-        No program can set a change time back, and a folder's changes whenever it gains or loses an entry. So
-        only such folders are listed.
+        No program can set a ctime back, and a folder's ctime changes whenever it gains or loses an entry. So
+        only those folders are searched for additions.
         """
         layout, pending = _layout(self.repository, seal.tree), ["."]
         files, folders = self.repository.entries(wanted), folders_of(self.repository, wanted)

@@ -32,9 +32,10 @@ def listing_step(listing: str) -> str:
 def read_changes(
     checkout: Checkout, command: str, listing: Path, installs: Collection[Path]
 ) -> tuple[str, LeftOut]:
-    """Read what a command changed in a checkout. Returns the new tree, and why paths were left out.
+    """Read what a command changed in a checkout, and move the checkout to the resulting tree.
 
-    `listing` is the file that `listing_step` wrote, and `installs` hold what installs add to a checkout.
+    Returns that tree, and why paths were left out of it. `listing` is the file that `listing_step` wrote, and
+    `installs` are the folders that hold what installs add to a checkout.
     """
     reader = _ChangeReader(checkout, listing)
     if changes := reader.read(command, installs):
@@ -82,7 +83,10 @@ class _ChangeReader:
         return self._with_new_files(changes, paths, moved)
 
     def _with_new_files(self, changes: Changes, paths: list[str], moved: Collection[str]) -> Changes:
-        """Add to `changes` those of the new files that can be kept. Past the limits, none is added."""
+        """Return `changes` plus those of the new files that can be kept. Past the limits, none is added.
+
+        What is skipped is recorded in `left_out`. Deletions that may be moves to a skipped file are undone.
+        """
         deleted = [path for path, file in changes.items() if file is None]
         sizes = {path: self._status(path).st_size for path in paths}
         small = [size for size in sizes.values() if size <= MAX_KEPT_FILE_BYTES]

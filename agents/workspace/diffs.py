@@ -91,7 +91,10 @@ class FileDiff:
         )
 
     def first_change(self, symbol: str | None = None) -> int | None:
-        """The new side's line of the first change, after the name `symbol` if the diff shows that."""
+        """The new file's line number of the first change, or None if there is no such line.
+
+        A change after the name `symbol` in a hunk or its heading is preferred.
+        """
         name = re.compile(rf"\b{re.escape(re.split(r'[.:]', symbol or '')[-1])}\b")
         for hunk in self.hunks:
             inside, number = not symbol or name.search(hunk.heading), hunk.new_start

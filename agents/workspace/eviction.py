@@ -48,7 +48,10 @@ def exclusive(path: Path, cancel: threading.Event | None) -> Iterator[None]:
 
 
 def evict(folder: Path, max_bytes: int) -> list[Path]:
-    """Remove subfolders, least recently used first, until the rest fit. Returns those removed."""
+    """Remove subfolders, least recently used first, until the rest fit. Returns those removed.
+
+    Hidden ones, and those that `in_use` holds, are never removed.
+    """
     for leftover in folder.glob(f"{DOOMED}*"):
         remove(leftover)
     entries = [path for path in folder.glob("[!.]*") if path.is_dir() and not path.is_symlink()]

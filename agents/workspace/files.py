@@ -88,7 +88,10 @@ class Files:
         return left_out
 
     def delete(self, path: str) -> LeftOut:
-        """Delete a file, and return any paths that this leaves out of the patch. Raises ToolError."""
+        """Delete a file, and return any paths that this leaves out of the patch, with why.
+
+        Raises ToolError if the file is missing, frozen or outside the repository.
+        """
         path = self._writable(path, deleting=True)
         if path not in self.repository.entries(self.tree):
             raise ToolError(f"There is no file {path}.")
@@ -96,7 +99,10 @@ class Files:
         return left_out
 
     def revert(self, path: str) -> LeftOut:
-        """Restore a file to its baseline state, and return any paths that this leaves out of the patch."""
+        """Restore a file to its baseline state, and return any paths that this leaves out of the patch.
+
+        A new file is deleted. Raises ToolError if the file is frozen or outside the repository.
+        """
         path = self._writable(path, deleting=True)
         self.tree, left_out = self._staged({path: self.repository.read(self.baseline, path)})
         return left_out

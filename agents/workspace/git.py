@@ -29,9 +29,9 @@ def run_git(
     env: Mapping[str, str] = os.environ,
     cancel: threading.Event | None = None,
 ) -> bytes:
-    """Run git and return its output. Raises GitError if it fails, or OSError if the disk is full.
+    """Run git in `folder` and return its output. Without `env`, it has the user's configuration.
 
-    Without `env`, git has the user's environment and configuration.
+    Raises GitError if it fails, OSError if the disk is full, InputError if git is missing, or Cancelled.
     """
     from merge import git_process
 

@@ -196,7 +196,7 @@ class Repository:
         return self._file(entry.mode, entry.blob) if entry else None
 
     def batches(self, tree: str, paths: Iterable[str]) -> Iterator[dict[str, bytes]]:
-        """The contents of these files by path, in order, a few megabytes at a time."""
+        """Yield the contents of these files of a tree by path, in order, a few megabytes at a time."""
         entries = self.entries(tree)
         batch: dict[str, str] = {}
         size = 0

@@ -47,7 +47,8 @@ def fetch_submodules(
 ) -> None:
     """Fetch the missing commits of the submodules that `tree` pins, recursively.
 
-    The addresses come from the tree `trusted`, so that a change cannot choose one.
+    The addresses come from the tree `trusted`, so that a change cannot choose one. Relative ones are resolved
+    against the address `parent`, if it is given.
     """
     pins = _pins(repository, tree) if depth < MAX_DEPTH else {}
     if not pins:

@@ -133,7 +133,10 @@ def _with_sources(old: File, new: File, sources: Collection[str]) -> File:
 
 
 def _with_scripts(baseline: Folder, patched: Folder, path: str, names: set[str]) -> Changes:
-    """The change that restores these scripts of a package.json, with their `pre` and `post` scripts."""
+    """The file change that restores these scripts of a package.json to the baseline's.
+
+    Their `pre` and `post` scripts are restored too. Empty if none differs, or the patched file is unreadable.
+    """
     folder = posixpath.dirname(path)
     old, new = scripts_of(baseline.at(folder)), scripts_of(patched.at(folder))
     run = {f"{when}{name}" for name in names for when in ("pre", "", "post")}
@@ -152,7 +155,11 @@ def _with_test_declarations(baseline: Folder, patched: Folder, path: str) -> Cha
     new = [found.groups() for found in _TEST_DECLARATION.finditer(text)]
 
     def restore(found: re.Match[str]) -> str:
-        """The text to put in place of one test declaration of the patched file."""
+        """The baseline's text for one matched test declaration, if it has exactly one counterpart.
+
+        Properties that the patch newly gives a baseline test become "". Any other match is returned
+        unchanged.
+        """
         earlier = [each[0] for each in old if each.groups() == found.groups()]
         if len(earlier) == new.count(found.groups()) == 1:
             return earlier[0]

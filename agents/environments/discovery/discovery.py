@@ -51,7 +51,10 @@ class Discovery:
         return list(dict.fromkeys(suite for place in places for suite in self._suites_for([place])))
 
     def dependent_suites(self, paths: Sequence[str]) -> list[Suite]:
-        """The suites of the other projects in the repository that use the code in these paths."""
+        """The suites of the other projects in the repository that use the code in these paths.
+
+        Examples and docs count only if they have a configured command. At most `MAX_DEPENDENTS` are returned.
+        """
         own, found = self._suites_for(paths), []
         for project in self.projects.depending_on(paths):
             if given := self._config.command("test", project.folder.path):
@@ -61,7 +64,10 @@ class Discovery:
         return [suite for suite in dict.fromkeys(found) if suite not in own][:MAX_DEPENDENTS]
 
     def checks(self, paths: Sequence[str] = ()) -> list[Suite]:
-        """The lint, type and build commands for these paths."""
+        """The lint, type and build commands for these paths: the configured ones, or else discovered.
+
+        With no paths, they are those of the focus paths, or else of the root and the configured folders.
+        """
         given, projects = self._configured_or_projects(
             "check", paths or self._focus or ["", *self._config.paths]
         )
@@ -86,7 +92,10 @@ class Discovery:
         return runners.is_runner_config(path) or self._command_files([path]).decides(path)
 
     def with_baseline_runner(self, tree: str) -> str:
-        """`tree` with the baseline's settings and scripts for tests and checks. Its dependencies stay."""
+        """Build `tree` with the baseline's settings and scripts for tests and checks. Returns its id.
+
+        The rest of the tree is kept, including its changes to dependencies.
+        """
         repository = self._top.repository
         files = self._command_files(self._changed_paths(tree))
         tree = repository.tree_with(tree, runners.restorations(self._top, Folder(repository, tree)))
@@ -156,7 +165,10 @@ class Discovery:
         paths: Iterable[str],
         candidates: list[CandidateCommand],
     ) -> CommandSpec:
-        """Build a `CommandSpec` by merging the candidates' services and variables with remend.yml's."""
+        """Build a `CommandSpec` from the candidates and the remend.yml settings that cover the paths.
+
+        Configured variables override discovered ones, and configured services replace discovered ones.
+        """
         places = [*(project.folder.path for project in projects), *paths]
         scopes = {folder: override for place in places for folder, override in self._config.scopes(place)}
         overrides = [scopes[folder] for folder in sorted(scopes, key=len)]

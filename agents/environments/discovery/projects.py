@@ -23,7 +23,7 @@ class Projects:
         self.all = [project for project in self._every if not self._is_spare(project)]
 
     def builds(self, project: Project) -> list[Project]:
-        """A project, then the other ecosystems' projects that build the same sources in its folder."""
+        """The project, then any others with tests that build the same language in the same folder."""
         here = (p for p in self._every if p.folder == project.folder)
         return list(
             dict.fromkeys([project, *(p for p in here if _same_language(p, project) and p.has_tests)])
@@ -51,7 +51,10 @@ class Projects:
         return list(dict.fromkeys(p for path in paths for p in self.nearest(path, ecosystem)))
 
     def changed_by(self, paths: Sequence[str]) -> list[Project]:
-        """The projects that a change touches. Docs and data count for the changed code beside them."""
+        """The nearest projects of these changed paths, those with changed code or manifests first.
+
+        A docs file adds no project if any code changed, and nor does a file whose project is already listed.
+        """
         nearest = {path: self.nearest(path) for path in paths}
         by_code = [p for path, found in nearest.items() for p in found if _owns(p, path)]
         others: list[Project] = []
@@ -62,7 +65,10 @@ class Projects:
         return list(dict.fromkeys([*by_code, *others]))
 
     def depending_on(self, paths: Sequence[str]) -> list[Project]:
-        """The projects that depend on the code in these paths, directly or not, the nearest first."""
+        """The other projects that depend on the code in these paths, directly or not, nearest first.
+
+        Paths of tests are ignored.
+        """
         innermost: list[Project] = []
         for path in paths:
             if is_test(path):
@@ -138,7 +144,10 @@ class Projects:
         return found
 
     def _root(self, ecosystem: Ecosystem, folder: str, folders: set[str]) -> str:
-        """The folder of the workspace that installs for this one, or else the folder itself."""
+        """The path of the nearest workspace root among `folders` that includes `folder`, else `folder`.
+
+        A folder with its own lock file is its own root.
+        """
         for path in ancestors(folder):
             if path not in folders:
                 continue

@@ -96,10 +96,10 @@ class SuiteRanking:
         return next((option.candidate for option in self.options(project)), None)
 
     def choose(self, suite: Suite, run: Callable[[Suite], Result], afresh: bool = False) -> Suite:
-        """Run the project's candidate test commands in turn, and return the first that works.
+        """Run the candidate test commands of the suite's project in turn; return the first that works.
 
         If none works, return the one that passes most tests. The choice is remembered, and is tried first the
-        next time, unless `afresh`.
+        next time, unless `afresh`. A suite with no alternatives is returned without being run.
         """
         option = self.option_of(suite)
         project = next((project for project, each in self._options.items() if option in each), None)

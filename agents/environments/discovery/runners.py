@@ -16,7 +16,10 @@ _MARKERS = "|".join(ecosystem.layout.manifests.markers for ecosystem in ECOSYSTE
 
 
 def narrowed_suite(top: Folder, suite: Suite, files: Sequence[str], cases: Sequence[CaseResult] = ()) -> str:
-    """The suite's command, from the root, narrowed to these test files and cases."""
+    """The suite's command, as run from the root, narrowed to these test files or else these cases.
+
+    It is the whole suite's command if the runner cannot be narrowed to them.
+    """
     paths = [*files, *(case.file or "" for case in cases)]
     present = [path for path in dict.fromkeys(paths) if top.has(path) and within(path, suite.folder)]
     names = [posixpath.relpath(path, suite.folder or ".") for path in present if all(paths)]
@@ -41,7 +44,10 @@ def is_runner_config(path: str) -> bool:
 
 
 def restorations(baseline: Folder, patched: Folder) -> Changes:
-    """The changes that give `patched` the baseline's settings for tests and checks, and keep the rest."""
+    """The file changes that give `patched` the baseline's settings for tests and checks.
+
+    A file that holds only such settings is restored whole. In a mixed one, the patch's other edits stay.
+    """
     repository = baseline.repository
     changes: Changes = {}
     for path in repository.changed_paths(baseline.tree, patched.tree):

@@ -115,7 +115,7 @@ class PackageManager(Protocol):
     facts: InstallFacts
 
     def requirements(self, project: Project) -> list[Requirement]:
-        """The toolchains that the project needs, with their versions."""
+        """The toolchains that the project needs. By default, any version of each tool in `facts`."""
         return [Requirement(tool) for tool in self.facts.tools]
 
     def steps(self, project: Project) -> InstallSteps:
@@ -125,28 +125,38 @@ class PackageManager(Protocol):
     def earliest_date(self, project: Project) -> date | None:
         """The earliest date whose dependency versions can be installed for the project.
 
-        None if it cannot be installed as of a date, such as when a lock file decides the versions.
+        None, the default, if it cannot be installed as of a date, such as when a lock file decides the
+        versions.
         """
         return None
 
     def before_setup(self, setup: str) -> str:
-        """A script that installs what the repository's own `setup` command assumes is there."""
+        """A script that installs what the repository's `setup` command assumes is there. By default ""."""
         return ""
 
     def activate(self, builder: CommandBuilder, project: Project) -> None:
-        """Make a command use the checkout's copy of the project, not the installed one."""
+        """Make a command use the checkout's copy of the project, not the installed one.
+
+        The default does nothing.
+        """
         return
 
     def depends(self, project: Project, other: Project) -> bool:
-        """True if the project's tests use the repository's own copy of the other project."""
+        """True if the project's tests use the repository's copy of the other project. By default False."""
         return False
 
     def only_installs(self, call: ShellCall, project: Project) -> bool:
-        """True if this call in a `setup` installs dependencies and does nothing else."""
+        """True if this call in a `setup` installs dependencies and does nothing else.
+
+        By default, that is a call which matches `facts.install_calls`.
+        """
         return call.matches(self.facts.install_calls)
 
     def unaffected_by(self, path: str, project: Project) -> bool:
-        """True if a cached install stays valid when this file changes, even though the install read it."""
+        """True if a cached install stays valid when this file changes, even though the install read it.
+
+        By default, that holds for the ecosystem's source files and for the files in `facts.stubs`.
+        """
         return named(f"{project.layout.sources}|{self.facts.stubs}", path)
 
 
@@ -169,27 +179,42 @@ class TestRunner(Protocol):
         """Yield commands that run the project's whole test suite and no linter, the most likely first."""
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
-        """The lint, type and build commands that the maintainers run."""
+        """Yield the lint, type and build commands that the maintainers run. The default yields none."""
         yield from ()
 
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
-        """Rewrite a command to run at least the selected tests. None if this runner cannot do that."""
+        """Rewrite a command's calls to run at least the selected tests.
+
+        Returns None if this runner cannot do that, as the default always does.
+        """
         return None
 
     def install_script(self, command: str) -> str:
-        """A script that installs the runner that a command starts, in case the project does not list it."""
+        """A script that installs the runner that a command starts, in case the project does not list it.
+
+        The default is "", for nothing to install.
+        """
         return ""
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
-        """Make this runner write its results to `$REMEND_REPORTS` if the command starts it."""
+        """Make this runner write its results to `$REMEND_REPORTS` if the command starts it.
+
+        The default does nothing.
+        """
         return
 
     def read_output(self, output: str) -> list[TapTest]:
-        """Parse test results from a command's output, for a runner that takes no reporter."""
+        """Parse test results from a command's output, for a runner that takes no reporter.
+
+        The default returns an empty list.
+        """
         return []
 
     def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
-        """The change that gives a file the baseline's test settings, and keeps the rest of it."""
+        """The file change that gives `path` the baseline's test settings, and keeps the rest of it.
+
+        The default is no change.
+        """
         return {}
 
 
@@ -349,7 +374,10 @@ class Project:
         return [other for other in self.peers if other != self and self.package_manager.depends(self, other)]
 
     def example(self, candidate: CandidateCommand, focus: Sequence[str]) -> str:
-        """A command that runs one test, in a test file named like a `focus` path if there is one."""
+        """The candidate's example command for one test, with a real test file in place of FILE.
+
+        A test file named like one of the `focus` paths is preferred.
+        """
         if "FILE" not in candidate.one_test:
             return candidate.one_test
         tests = _usual_tests(self.test_files)
@@ -361,7 +389,10 @@ class Project:
 
 
 def _usual_tests(paths: Sequence[str]) -> list[str]:
-    """The test files of the commonest kind. A helper, a fixture or a stray example may never be run."""
+    """The largest group of test files with one top folder, naming style and extension.
+
+    Fixtures are left out, and names with `test` or `spec` win: a helper or a stray example may never be run.
+    """
     kinds: dict[tuple[str, str, str], list[str]] = {}
     for path in paths:
         if not is_fixture(path):

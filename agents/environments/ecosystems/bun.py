@@ -190,7 +190,7 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
 def _unwrap(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
     """The calls that `bunx`, `bun run` or a Node wrapper makes. None if the call is not expanded.
 
-    A call with `--bun` or `--filter` needs Bun itself, so it is not.
+    A call with `--bun`, `--filter` or `--workspaces` needs Bun itself, so it gives None.
     """
     if not call.matches("bunx?"):
         return scripts.unwrap(call, top)
@@ -244,7 +244,10 @@ def _locked_folders(top: Folder) -> set[str]:
 
 @lru_cache(maxsize=64)
 def _uses_bun(root: Folder) -> bool:
-    """True if Bun is the folder's only package manager, or if it or a member's `test` script starts Bun."""
+    """True if Bun is the folder's package manager, or a `test` script in its workspace starts Bun.
+
+    Bun is the manager if package.json pins it, or if nothing is pinned and the only lock file is Bun's.
+    """
     pinned = _pinned_manager(root)
     is_locked = root.has("bun.lock") or root.has("bun.lockb")
     if pinned == "bun" or (is_locked and not pinned and not root.matching(NODE.locks)):

@@ -129,10 +129,10 @@ def _narrow(call: ShellCall, selection: SelectedTests) -> ShellCall | None:
 
 
 def _declared_tests(selection: SelectedTests) -> list[str]:
-    """The names of the Go test functions in the selected files.
+    """The names of the Go test, example and fuzz functions in the selected files.
 
-    Empty if a file may add tests to another file's function. A suite's methods do that, and so do Ginkgo's
-    specs and tests that register themselves.
+    Empty if a file has none, has `TestMain`, or may add tests to another file's function. A suite's methods
+    do that, and so do Ginkgo's specs and tests that register themselves.
     """
     names: list[str] = []
     for text in selection.folder.texts(list(selection.files)):

@@ -234,7 +234,10 @@ def _jdk(project: Project, runner: str, accepted: str, source: str) -> Requireme
 
 
 def _first_jdk_too_new(root: Folder) -> int | None:
-    """The first JDK that no longer compiles the oldest version of Java that a Maven module asks for."""
+    """The first JDK that no longer compiles the oldest version of Java that a Maven module asks for.
+
+    None if that version is unknown, or is 8 or later.
+    """
     poms = "".join(root.texts(root.called(r"pom\.xml")))
     oldest = min(_language_levels(poms), default=None)
     return None if oldest is None else _DROPPED_IN_JDK.get(max(oldest, 5))
@@ -260,7 +263,11 @@ def _jdks_for(gradle: tuple[int, ...]) -> range:
 
 
 def _gradle_jdks(project: Project, supported: range) -> list[Requirement]:
-    """The JDK that runs Gradle, and then those that the build names as its toolchains."""
+    """Requirements for the JDK that runs Gradle, and then for each JDK toolchain of the build.
+
+    The first is one of the `supported` versions: a toolchain's, else CI's, else at most the newest long-term
+    release.
+    """
     toolchains = _toolchain_jdks(project.root)
     main = _jdk(project, "gradlew?", f">={supported.start},<{supported.stop}", _WRAPPER)
     if usable := [version for version in toolchains if version in supported]:

@@ -111,7 +111,7 @@ class CargoTest(TestRunner):
         yield CandidateCommand(plain, "Cargo.toml", _ONE)
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
-        """Yield `cargo fmt --check` and `cargo clippy`, each if CI runs that tool."""
+        """Yield `cargo fmt --check` and `cargo clippy` with CI's lint flags, each if CI runs that tool."""
         for _, call in list(project.calls("cargo fmt"))[:1]:
             yield CandidateCommand("cargo fmt --check", source_of([call]))
         for _, call in list(project.calls("cargo clippy"))[:1]:

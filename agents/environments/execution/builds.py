@@ -60,7 +60,10 @@ class Builds:
         lent: set[Path] = set()
 
         def folder(build: Build) -> Path:
-            """The folder for a build on this checkout. A new one is filled from the cache, or warmed up."""
+            """The folder for a build on this checkout. A new one is filled from the cache, or warmed up.
+
+            The checkout's files are rewritten where the build tool would otherwise trust stale output.
+            """
             project = build.toolchain, build.project, self._runtime.sandbox_key
             kept = self._cache / cache_key(project, build.settings)
             separate = for_suite and build.remembers_options
@@ -94,7 +97,11 @@ class Builds:
         return checkout.folder in self._started_cold
 
     def _catch_up(self, build: Build, folder: Path, checkout: Checkout) -> None:
-        """Force a rebuild if a file that the tool does not track changed: macros may read any file."""
+        """Make a reused build folder notice how the checkout differs from the tree that it last built.
+
+        If more than sources changed, all files are rewritten to force a rebuild, since macros may read any
+        file. On any change, the tool's configure cache is deleted.
+        """
         tree, other_files = self._last_used.get(folder, (None, build.other_files))
         if other_files != build.other_files:
             checkout.make_newer_than(time.time_ns())

@@ -33,9 +33,9 @@ class Checkouts:
             yield checkout
 
     def working_copy(self, tree: str, stack: ExitStack) -> Checkout:
-        """The checkout that lasts from command to command, until `stack` closes, moved to `tree`.
+        """Return the checkout that lasts until `stack` closes, with its tracked files set to `tree`.
 
-        Its HEAD is always the baseline, so that `git diff` there shows the patch.
+        Its `.git` is written afresh with the baseline as HEAD, so that `git diff` there shows the patch.
         """
         if not self._working_copy:
             checkout = self._fresh(self._history.baseline, stack)
@@ -52,7 +52,10 @@ class Checkouts:
         return checkout
 
     def _claim(self, stack: ExitStack) -> Path:
-        """Lock and return the repository's first free folder in the pool, until `stack` closes."""
+        """Lock and return the repository's first free folder in the pool, until `stack` closes.
+
+        If all are taken, a new one is made, after evicting old ones from a full pool.
+        """
         name = cache_key(self._repository.cache_name)
         for number in count():
             slot = self._pool / f"{name}-{number}"

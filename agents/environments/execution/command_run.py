@@ -135,7 +135,11 @@ class CommandRun:
                     self._add_step("link", join(["bash", "-ec", link]))
 
     def _activate(self, project: Project, prefix: str, install: str) -> None:
-        """Set the variables that point a project's tools at an install, and mount its build folder."""
+        """Set the variables that point a project's tools at an install, and mount its build folder.
+
+        `prefix` is the install's path and `install` its cache key. Where the tool expects the build folder
+        inside the project, a step is added that links it there.
+        """
         facts, cache = project.package_manager.facts, project.ecosystem.build_cache
         build = self._mount_build(project, cache, install) if cache else ""
         # A command can delete a link, as `rm -rf _build` does. It could not delete a mount.
@@ -200,7 +204,10 @@ class CommandRun:
         self._steps.append(f"env -u REMEND_REPORTS {command} >{log}.log 2>&1 || mv {log}.log {log}.failed")
 
     def _execute(self, command: str, seconds: float | None) -> Result:
-        """Run the preliminary steps and the command in the sandbox, and collect any problems."""
+        """Run the preliminary steps and the command in the sandbox, and collect any problems.
+
+        If services are needed and there is no sandbox, nothing runs, and the result says so.
+        """
         builder, tree = self._builder, self._checkout.tree
         if self._prepared.spec.services and not builder.sandbox.isolated:
             return Result(command=command, exit_code=None, output="", tree=tree, problems=(_NO_SERVICES,))
@@ -229,7 +236,10 @@ class CommandRun:
         return failed
 
     def _not_found(self, command: str, finished: FinishedProcess) -> list[Problem]:
-        """A problem for each of the command's programs that the shell could not find (exit code 127)."""
+        """A problem for each of the command's programs that the shell could not find (exit code 127).
+
+        There are none if preparing the command already reported a problem.
+        """
         if finished.exit_code != 127 or self._prepared.problems:
             return []
         programs = dict.fromkeys(CommandUsage.read(command).programs)

@@ -44,7 +44,10 @@ class Executor:
         seconds: float | None,
         scratch_space: ScratchSpace | None,
     ) -> Result:
-        """Run a model's command in the working copy, which is kept between commands."""
+        """Run a model's command in the working copy, which is kept between commands.
+
+        Commands run one at a time. With a `scratch_space`, that is mounted and the output is not shortened.
+        """
         with self._working_copy_lock:
             checkout = self._checkouts.working_copy(prepared.relocked, self._stack)
             with self._start(prepared, checkout, for_model=True) as run:

@@ -37,9 +37,10 @@ class ReportRow(BaseModel):
 def read_cases(
     reports: Path, checkout: Path, top: Folder, patterns: Sequence[str]
 ) -> tuple[CaseResult, ...] | None:
-    """Read each test's result from the report folder, and from the checkout's files matching `patterns`.
+    """Read each test's result from the report folder, and from untracked files matching `patterns`.
 
-    Returns None if no runner reported. If a test ran twice, the worse result counts.
+    Returns None if no runner reported. If a test ran twice, the worse result counts. An invalid or oversized
+    report becomes one case with the status `error`.
     """
     paths = list(files_in(reports))
     if patterns:
@@ -116,7 +117,10 @@ def _read_junit_rows(path: Path, top: Folder) -> list[ReportRow]:
 
 
 def _numbered(rows: list[ReportRow], top: Folder) -> Iterator[CaseResult]:
-    """Convert report rows to case results, adding ` #2` and so on to different tests with one id."""
+    """Convert report rows to case results, adding ` #2` and so on to different tests with one id.
+
+    Long messages are shortened, and a file that is not in the tree becomes None.
+    """
     seen: Counter[str] = Counter()
     for row in rows:
         seen[row.id] += 1

@@ -47,7 +47,11 @@ class InstallInputs:
         return sorted({*self.versions, *self.unread}.symmetric_difference(top.files))
 
     def outdated(self, plan: InstallPlan, top: Folder) -> dict[str, str]:
-        """The changed files of this tree that make the cached install invalid, each with its version."""
+        """Map each file whose change in this tree invalidates the cached install to its new version.
+
+        Those are files that the install read and depends on, and added or deleted ones that it may have
+        looked for.
+        """
         if not plan.sees_files:
             return {}
         paths = [path for path in self.edited(top) if not plan.unaffected_by(path)]
@@ -85,7 +89,10 @@ class _Lookups:
         return above_hidden in self._folders or name in self._text
 
     def _read_all_like(self, path: str) -> bool:
-        """Whether the install read every file of this type in the nearest folder that had any files."""
+        """True if the install read all the files with this extension in the path's nearest known folder.
+
+        That is the nearest folder below the root that had any files. It must have had one with the extension.
+        """
         suffix = posixpath.splitext(path)[1]
         if suffix not in self._read_suffixes[path.partition("/")[0]]:  # saves a pass over all files
             return False
@@ -127,11 +134,11 @@ class _Lookups:
 
 
 def shown_with_network(top: Folder, changed: Iterable[str], read: Iterable[str]) -> tuple[str, ...]:
-    """The files that an install of a changed tree sees when it has the network, besides its manifests.
+    """The paths that a changed tree's install may see when it has the network, besides manifests.
 
-    Those are its `changed` inputs, and the other files that it `read` on the baseline, so that an edit cannot
-    choose what else is exposed. Of those others, source code is left out. If there are many, all are: an
-    install that reads many files is building.
+    They are its `changed` inputs, and the non-source files that it `read` on the baseline, so that an edit
+    cannot choose what else is exposed. Past `MAX_SHOWN` of the latter, none of them is included: an install
+    that reads many files is building.
     """
     shown = [path for path in changed if top.has(path) and not _is_submodule(top, path)]
     others = [path for path in read if _is_data(top, path)]

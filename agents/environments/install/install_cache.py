@@ -208,7 +208,7 @@ def _load(key: str, entry: Path) -> Install | None:
 
 
 def _copy_downloads(plan: InstallPlan, entry: Path, prefix: Path) -> None:
-    """Copy what another install downloaded. If that fails, so does the install that needs it."""
+    """Copy the package downloads of the install in `entry` into `prefix`. A failure is ignored."""
     for name in {project.package_manager.facts.downloads for project in plan.projects} - {""}:
         source = entry / name if name == "downloads" else entry / "prefix" / name
         subprocess.run(["cp", "-a", source, prefix], capture_output=True)

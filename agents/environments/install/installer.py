@@ -84,7 +84,10 @@ class Installer:
         return [each for each in found if isinstance(each, Problem)]
 
     def _sites(self, spec: CommandSpec) -> list[tuple[InstallSite, list[Project]]]:
-        """Where to install, and for which projects: once per `setup`, or else once per project."""
+        """The places to install in, each with the projects that use it: one per `setup` or other project.
+
+        Projects whose toolchains cannot be found or downloaded are left out.
+        """
         usable = [project for project in spec.projects if not self._unprovided(project)]
         sites = []
         for setup in spec.setups:
@@ -110,9 +113,10 @@ class Installer:
     def _install(
         self, site: InstallSite, users: list[Project], changed: list[str], prepared: PreparedCommand
     ) -> None:
-        """Add a site's install, and any problems, to `prepared`.
+        """Find or run the install for a site, and add it and any problems to `prepared`.
 
-        It is the baseline's install, unless the tree has changed something that this depends on.
+        The baseline's install is used unless the `changed` paths invalidate it. Then the changed tree is
+        installed, and its new lock files are taken. If that fails, the baseline's is kept, with a problem.
         """
         top = Folder(self._top.repository, prepared.relocked)
         if known := self._relocked.get((site, top.tree)):

@@ -12,7 +12,10 @@ _DOWNLOAD_HOST = re.compile(r"""\b(?:registry|url|resolved|tarball)\b["=:\s]+htt
 
 
 def new_locks(plan: InstallPlan, checkout: Checkout) -> tuple[Changes, list[str]]:
-    """The updated lock files, and those withheld because they would send others to this machine's mirror."""
+    """Read the lock files that an install updated. Returns their changes, and the withheld paths.
+
+    One is withheld if it names a new download host, which would send others to this machine's mirror.
+    """
     patterns = "|".join(project.layout.manifests.locks for project in plan.projects)
     paths = [path for path in plan.manifests if named(patterns, path)]
     # Other lock files are optional, and are not added to a repository that does without them.

@@ -115,7 +115,11 @@ class InstallPlan:
 
     @cached_property
     def visible(self) -> Folder:
-        """The root of the tree that the install runs on: the whole tree, just manifests, or nothing."""
+        """The root of the tree that the install runs on: the whole tree, a part of it, or an empty one.
+
+        In the mode `manifests`, it has the manifests, the `shown` files, and empty stubs of files that must
+        exist.
+        """
         folder, repository = self.folder, self.folder.repository
         if self.sees_files and self.mode != "manifests":
             return Folder(repository, repository.tree_of(folder.tree))
@@ -147,9 +151,10 @@ def plan(
     shown: tuple[str, ...] = (),
     may_guess: bool = False,
 ) -> InstallPlan | None:
-    """The install for the manifests in `tree`, or None if there is nothing to install.
+    """Build the plan for installing a site from `tree`, or return None if there is nothing to install.
 
-    If it `may_guess`, the discovered install runs when the repository's `setup` fails.
+    `shown` lists the other files that it may see in the mode `manifests`. If it `may_guess`, the discovered
+    install runs when the repository's `setup` fails.
     """
     folder = Folder(site.folder.repository, tree, site.folder.path)
     checks = bool(config.command("check", folder.path)) or any(p.checks for p in site.projects)

@@ -71,14 +71,20 @@ class Toolchains:
         return numbered[-1] if numbered else versions[0]
 
     def without_fetching(self, requirement: Requirement) -> Requirement:
-        """Drop a requirement's preferred version if the machine lacks it but has an accepted one."""
+        """The requirement without its preferred version, if the machine has only another accepted one.
+
+        Otherwise it is returned unchanged.
+        """
         tool = requirement.tool
         if self.installed(tool, requirement.best) or not self.installed(tool, requirement.accepted):
             return requirement
         return Requirement(tool, requirement.accepted, source="the machine")
 
     def lacking(self, requirement: Requirement) -> Problem | None:
-        """A problem if the toolchain is not installed and no channel offers it. Downloads nothing."""
+        """A problem if the toolchain is not installed and cannot be downloaded, or else None.
+
+        Nothing is downloaded: a channel is assumed to have any tool that has a package.
+        """
         can_fetch = self._channel and requirement.tool.package
         if can_fetch or self.installed(requirement.tool, requirement.accepted):
             return None

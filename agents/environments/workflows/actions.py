@@ -91,7 +91,10 @@ class _JobFinder:
         self._reused: list[str] = []
 
     def jobs(self) -> Iterator[_WorkflowJob]:
-        """The jobs that check a change, and those of reusable workflows that none of them calls."""
+        """Yield the jobs of the workflows that run on pushes or pull requests, and of the agent setup one.
+
+        The jobs of reusable workflows that none of those calls follow, with their default inputs.
+        """
         paths = self._top.matching(r"\.github/workflows/[^/]*\.ya?ml")[:MAX_WORKFLOWS]
         reusable = []
         for path in paths:
@@ -124,7 +127,10 @@ class _JobFinder:
     def _called_jobs(
         self, job: dict[str, Any], variants: list[Contexts], names: tuple[str, ...]
     ) -> Iterator[_WorkflowJob]:
-        """The jobs of a reusable workflow in this repository. It gets its caller's `with`, and no `env`."""
+        """Yield the jobs of the reusable workflow that `job` calls, with the caller's `with` as inputs.
+
+        Yields nothing for another repository's workflow, or once `MAX_REUSES` calls have been followed.
+        """
         uses = str(job["uses"])
         if not uses.startswith("./") or len(self._reused) >= MAX_REUSES:
             return
@@ -143,7 +149,10 @@ class _JobFinder:
 
 
 def _variants(job: dict[str, Any], inputs: list[dict[str, str]]) -> Iterator[Contexts]:
-    """The contexts of each run of a job: for each set of inputs, each combination of its matrix."""
+    """Yield the expression contexts of each run of a job: each set of inputs by each matrix row.
+
+    Inputs for which the job's `if` is false are skipped.
+    """
     for given in inputs:
         contexts = {"github": GITHUB, "inputs": given}
         if holds(job.get("if"), contexts) is not False:

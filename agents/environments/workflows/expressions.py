@@ -30,7 +30,10 @@ def fill(text: str, contexts: Contexts) -> str:
 
 
 def fill_table(values: Any, contexts: Contexts) -> dict[str, str]:
-    """Evaluate the expressions in an `env` or `with` table, and convert each value to text."""
+    """Evaluate the expressions in an `env` or `with` table, and convert each value to text.
+
+    A value that is not a table gives `INCOMPLETE`, or {} if it is empty.
+    """
     values = resolve(values, contexts)
     if not isinstance(values, dict):
         return dict(INCOMPLETE) if values else {}
@@ -149,12 +152,7 @@ class _ExpressionParser:
         return UNKNOWN if self._tokens else value
 
     def _or(self) -> Any:
-        """Consume and evaluate `a
-
-        b
-
-        ...`, giving the first true operand or else the last.
-        """
+        """Consume and evaluate operands joined by the OR operator, giving the first true one or the last."""
         value = self._and()
         while self._take("||"):
             other = self._and()

@@ -144,7 +144,8 @@ class JobRun:
     ) -> Iterator[_WorkflowStep | None]:
         """Yield each step, or None for a skipped one, followed by the steps of a local action it uses.
 
-        `outer_env` holds the variables of the calling steps. `certain` says that those are sure to run.
+        Variables that a step exports are recorded for later ones. `outer_env` holds the variables of the
+        calling steps. `certain` says that those are sure to run.
         """
         for keys in steps[:MAX_STEPS]:
             own_env = outer_env | fill_table(keys.get("env"), {**contexts, "env": self._env | outer_env})
@@ -166,7 +167,11 @@ class JobRun:
                 yield from self._walk(inner_steps, inner, own_env, depth + 1, certain and bool(runs))
 
     def _export(self, step: _WorkflowStep, text: str, runs: bool | None) -> None:
-        """Give later steps the variables that this one writes to `$GITHUB_ENV`."""
+        """Record for later steps the variables that this step's script `text` writes to `$GITHUB_ENV`.
+
+        `runs` is None if the step may not run. Then, or if the script cannot be read, their values are
+        UNKNOWN.
+        """
         if runs and (script := step.script):
             self._env = self._env | exported(script, step.folder, step.contexts["env"])
         elif runs is not False:

@@ -31,7 +31,11 @@ def script_calls(script: str, folder: str, env: Mapping[str, str]) -> list[Shell
 
 
 def exported(script: str, folder: str, env: Mapping[str, str]) -> dict[str, str]:
-    """The variables that a script gives later steps. Only an unconditional `echo` gives a known value."""
+    """The variables that a script writes to `$GITHUB_ENV`, by name.
+
+    Only an unconditional `echo` gives a known value. With any other write, each name that the script assigns
+    elsewhere is UNKNOWN, and the mapping is marked as incomplete.
+    """
     ungrouped = _ECHO_GROUP.sub(lambda group: group[1].replace("\n", " >> $GITHUB_ENV\n"), script)
     marked = _ECHO.sub(lambda echo: f"{_EXPORT} {_CURRENT_FOLDER.sub(_HERE, echo[1])}", ungrouped)
     writes = []

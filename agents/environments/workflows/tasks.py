@@ -45,7 +45,10 @@ class WorkflowTask:
     steps: tuple[tuple[ShellCall, tuple[ShellCall, ...]], ...] = ()
 
     def builds_before(self, runner: ShellCall, folder: Folder) -> list[str]:
-        """The steps before a test runner that build something with the repository's own scripts."""
+        """The commands of the job's steps before `runner` that build with the repository's own scripts.
+
+        Only steps in `folder` count, and none that looks like an install, a check, a test or a release.
+        """
         builds = []
         for step, calls in self.steps:
             if runner in calls:
@@ -59,7 +62,11 @@ class WorkflowTask:
 def flatten(
     calls: Iterable[ShellCall], top: Folder, unwrap: Unwrap = lambda call, top: None
 ) -> list[ShellCall]:
-    """Replace each wrapper, such as `make test` or a shell script, with the calls that it makes."""
+    """Replace each wrapper, such as `make test` or a shell script, with the calls that it makes.
+
+    This is recursive, and calls past the limits on depth and number are dropped. `unwrap` knows more
+    wrappers.
+    """
 
     def visit(call: ShellCall, depth: int) -> Iterator[ShellCall | None]:
         """Yield None for this call, then the call itself or, for a wrapper, what its inner calls yield."""
@@ -116,14 +123,17 @@ def _runs_own_code(call: ShellCall, folder: Folder) -> bool:
 
 
 def _prefixed_call(call: ShellCall, top: Folder) -> list[ShellCall] | None:
-    """The command that follows a prefix such as `env` or `timeout 60`."""
+    """The command that follows a prefix such as `env` or `timeout 60`. None if the call has none."""
     if call.matches("env|time|exec|nice|xvfb-run|command"):
         return call.inner(options="-u|-n|-s")
     return call.inner(options="-k|-s")[0].inner() if call.matches(r"timeout \d\S* \S+") else None
 
 
 def _script_calls(call: ShellCall, top: Folder) -> list[ShellCall] | None:
-    """The calls of `sh -c`, or of a shell script in the repository."""
+    """The calls of `sh -c`, or of a shell script in the repository. None for any other call.
+
+    The scripts `gradlew`, `mvnw` and `configure` are not read.
+    """
     by_shell = call.matches("sh|bash")
     if by_shell and (commands := call.values("-c", "-ec")):
         return call.script(commands[0], call.via[-1] if call.via else "")

@@ -17,7 +17,10 @@ def plain_version(text: str) -> str:
 
 
 def pinned_version(folder: Folder, tool: str, named_file: str | None = None) -> tuple[str, str]:
-    """A tool's version and its file: the one that a workflow names, or else the nearest `.tool-versions`."""
+    """A tool's version and the file that pins it, or two empty strings if none does.
+
+    `named_file` is read first, and then each `.tool-versions` from the folder up to the root.
+    """
     top = folder.at("")
     paths = [posixpath.join(above, ".tool-versions") for above in ancestors(folder.path)]
     for path in filter(None, [named_file, *paths]):

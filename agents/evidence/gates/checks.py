@@ -53,7 +53,10 @@ def _ways_around_the_check(verification: Verification) -> list[str]:
 
 
 def _run(verification: Verification, check: Suite, tree: str) -> Verdict:
-    """Run one check on `tree` and, if it fails, on the baseline, to tell whether the patch broke it."""
+    """Run one check on `tree` and, if it fails, on the baseline, to tell whether the patch broke it.
+
+    The verdict has its status, with a fault if it broke, and a gap or a note if it cannot run here.
+    """
     command = check.from_root
     verification.progress(f"Running `{command}`")
     after = verification.environment.results.observe_suite(tree, check)

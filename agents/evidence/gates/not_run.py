@@ -42,7 +42,8 @@ def _cannot_run(verification: Verification) -> Iterator[GateFinding]:
 def _never_collected(verification: Verification) -> Iterator[GateFinding]:
     """Yield a warning for each file with new tests that the repository's test command does not run.
 
-    Each is run by itself, to say whether it fails.
+    Up to `MAX_FILES` are reported, each run by itself to say whether it fails. There are none unless every
+    suite ran in full and named its tests.
     """
     change = verification.change
     if not verification.runs or any(

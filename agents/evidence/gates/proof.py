@@ -34,7 +34,10 @@ _UNSTEADY = re.compile(r"(?i)\b(?:sleep|time_ns|now|thread\w*|r?lock|mutex|flak\
 
 
 def broken_reproducer(change: Change, source: ProofSource, runs: ProofRuns) -> GateFinding | None:
-    """A fault if a new test of the reproducer fails on both trees. No suite could alter that verdict."""
+    """A fault if a new test that an agent wrote as the reproducer fails on both trees, or else None.
+
+    No suite could alter that verdict. It does not apply to a revision of an earlier patch.
+    """
     if not isinstance(source, Reproducer) or source.earlier or not runs.after or runs.after.blocked:
         return None
     failed_before = with_status(runs.before, "failed")
@@ -45,9 +48,11 @@ def broken_reproducer(change: Change, source: ProofSource, runs: ProofRuns) -> G
 
 
 def prove(verification: Verification, own_runs: ProofRuns | None) -> Verification:
-    """Add the proof to the verification: tests that fail before the change and reliably pass after it.
+    """Return the verification with its proof: tests that fail before the change and pass after it.
 
-    The tests are traced, run alone and repeated. `own_runs` is the runs of the source's command, if any.
+    Those tests are then traced, run alone and repeated, and the proof is refused, with a finding, if they are
+    unreliable or needed only a new dependency. `own_runs` holds the runs of the reproducer's command. Without
+    it, the change's own tests are tried.
     """
     change = verification.change
     if own_runs:
@@ -134,7 +139,8 @@ def _prove_command(verification: Verification, runs: ProofRuns) -> Verification:
 def _prove_found(verification: Verification) -> Verification:
     """Look for tests that fail without the change and pass with it, and add them as the proof.
 
-    This is for a change with no reproducer, so it is no fault if there are none.
+    This is for a change with no reproducer, so it is no fault if there are none. Tests may be repeated to
+    catch a flaky failure, and a suite that names no tests is judged by its exit code.
     """
     table = verification.table
     before, after = table.before, table.after
@@ -167,7 +173,10 @@ def _prove_found(verification: Verification) -> Verification:
 
 
 def _prove_by_repeats(verification: Verification) -> Verification:
-    """Repeat the first, flaky test of the proof on both trees, and keep the proof only if it is fixed."""
+    """Repeat the first, flaky test of the proof on both trees, and keep the proof only if it is fixed.
+
+    A finding with the counts is added: a note, or a fault or gap where an unfixed test refuses the change.
+    """
     assert verification.proof
     verification.progress("The test is flaky, so it is repeated before and after the change")
     proof, name = verification.proof, verification.proof.cases[0].id
@@ -212,7 +221,7 @@ def _may_fix_flakiness(verification: Verification) -> bool:
 
 
 def _failed_by_chance(verification: Verification) -> bool:
-    """True if the proof's tests may be flaky, and pass when they are run again before the change."""
+    """True if the proof's tests may be flaky, and pass when they are run again on the old code."""
     assert verification.proof
     failed = set(with_status(verification.proof.before, "failed"))
     if not verification.proof.cases or any(case.id not in failed for case in verification.proof.cases):
@@ -312,7 +321,10 @@ def _why_aided(verification: Verification, after: Result) -> str | None:
 
 
 def _why_flaky(verification: Verification) -> str | None:
-    """Repeat the proof's tests on the change, and return an objection if one fails. Else None."""
+    """Repeat the proof's tests on the change, and return an objection if one fails. Else None.
+
+    The repeats have a time budget, so a slow test may get none. Code that uses randomness gets more.
+    """
     assert verification.proof and verification.proof.after
     by_chance = _draws_by_chance(verification)
     repeats, seconds = (REPEATS_BY_CHANCE, SECONDS_BY_CHANCE) if by_chance else (REPEATS, CHEAP_SECONDS)

@@ -23,7 +23,9 @@ def new_coverage(verification: Verification) -> Verdict:
 def reach(verification: Verification) -> Verdict:
     """Gate: a fault if the proving test executes none of the changed code.
 
-    It does not apply if the change may act without being executed, as data or a constant does.
+    If tracing saw nothing, the test is run with that code made to abort, and a failure gives only a note. A
+    change to comments or layout alone is a fault too. The gate does not apply if the change may act without
+    being executed, as data or a constant does.
     """
     assert verification.proof
     change = verification.change

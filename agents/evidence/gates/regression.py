@@ -45,7 +45,11 @@ def regression(verification: Verification) -> Verdict:
 
 
 def _is_accounted_for(verification: Verification, case: CaseResult) -> bool:
-    """Whether a test that is no longer reported runs under another id, or is listed as an edit."""
+    """True if a missing baseline test passes under another id, or is already reported as edited.
+
+    Where its source is not found, this compares the numbers of ids that went and came. False for a test that
+    is still reported.
+    """
     change, table = verification.change, verification.table
     edits = change.edits
     if case.id in verification.after_cases:
@@ -72,7 +76,8 @@ def _is_accounted_for(verification: Verification, case: CaseResult) -> bool:
 def _vanished(verification: Verification, vanished: list[str], may_be_meant: bool) -> GateFinding:
     """The fault for tests that passed on the baseline and are now skipped or missing.
 
-    If it may be meant and the change edits tests or their runner, it is a weakening that a writer can accept.
+    With `may_be_meant`, if the change edits tests or their runner, its kind is `weakened`, which a user with
+    write access can accept.
     """
     change = verification.change
     text = f"These tests passed on the baseline and are now skipped or missing: {name_some(vanished)}."

@@ -50,7 +50,8 @@ def soundness(verification: Verification) -> Verdict:
 def _syntax_errors(verification: Verification) -> Iterator[str]:
     """Yield a sentence for each changed file that no longer parses.
 
-    A grammar rejects some valid code, so the toolchain decides for a file that it reads.
+    Generated and vendored code is skipped. So is a file that the real compiler or a check accepts, since the
+    grammar rejects some valid code. Finding that out may run them.
     """
     change = verification.change
     with_tests = {test.path for test in change.edits.old_tests}

@@ -66,7 +66,10 @@ def undeclared_imports(verification: Verification) -> Found:
 
 
 def _packages(file: FileChange, statement: Statement) -> Iterator[str]:
-    """Yield the third-party or project packages that a Python or JavaScript statement imports."""
+    """Yield the third-party or project packages that a Python or JavaScript statement imports.
+
+    For Python, it is only the first top-level package, and none for a relative import.
+    """
     words = statement.words
     if file.new.language.shape.indented:
         if statement.is_import and words[1] != "." and words[1] not in sys.stdlib_module_names:

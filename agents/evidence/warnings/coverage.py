@@ -21,7 +21,8 @@ _DESCRIBES = ("__repr__", "GoString", "inspect")
 def untested_functions(verification: Verification) -> Found:
     """Warn of each changed function in which no test executes a changed line.
 
-    This may run the related tests with trace probes. Nothing is reported unless tracing works.
+    This may run the related tests with trace probes. Nothing is reported if tracing does not work, the change
+    has a fault, or the suites take over `MAX_SECONDS`.
     """
     change = verification.change
     if not verification.executed or verification.verdict.faults:

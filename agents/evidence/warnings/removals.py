@@ -22,7 +22,11 @@ _PRIVATE = rb"static |private |[#_]"
 
 
 def removed_guards(verification: Verification) -> Found:
-    """Warn, once for each file, of a check for bad input that a remaining function has lost."""
+    """Warn, once for each file, of a check for bad input that a remaining function has lost.
+
+    Checks that may have been moved or replaced are left out. It applies only to Remend's patch or a proven
+    fix.
+    """
     if not _may_be_unintended(verification):
         return
     added = sum(_is_guard(each) for file in verification.change.code_files for each in file.fresh)
@@ -45,7 +49,8 @@ def removed_guards(verification: Verification) -> Found:
 def removed_definitions(verification: Verification) -> Found:
     """Warn, once for each file, of the public definitions that the change removes.
 
-    It leaves out what was deprecated, or what the change's docs mention.
+    It leaves out what was deprecated, renamed or internal, or is still named in a changed file. It applies
+    only to Remend's patch or a proven fix.
     """
     if not _may_be_unintended(verification):
         return

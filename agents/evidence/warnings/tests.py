@@ -40,9 +40,10 @@ def without_assertions(verification: Verification) -> Found:
 
 
 def failing_for_a_name(verification: Verification) -> Found:
-    """Warn if the proving test fails without the change only because a new name is missing.
+    """Warn, once, if the proving test fails without the change only because a new name is missing.
 
-    Then it never saw the old behaviour, which matters unless it reaches code that was there.
+    Such a test never saw the old behaviour. There is no warning if it executes edits to existing code, or if
+    the name is a new feature or other product code uses it.
     """
     change = verification.change
     if not (verification.proof and verification.proof.holds) or (

@@ -59,7 +59,11 @@ class NodePackages(PackageManager):
     )
 
     def requirements(self, project: Project) -> list[Requirement]:
-        """A Node that package.json accepts, preferring the version of CI or of a file such as .nvmrc."""
+        """A Node that package.json accepts, preferring the version of CI or of a file such as .nvmrc.
+
+        It must also be new enough for Remend's probe and for pnpm. With `as_of`, that date's Node is
+        preferred.
+        """
         root = project.root
         engine = at_least(table(root.data("package.json"), "engines").get("node"))
         manager, version = manager_of(project)
@@ -134,9 +138,9 @@ class NodePackages(PackageManager):
 
 
 def _node_of(day: date) -> list[str]:
-    """The major version of Node that had long-term support on this day, and the next two.
+    """The major version of Node that had long-term support on this day, and the next two even ones.
 
-    None is older than 18, which the probe needs.
+    The list starts at 18 or later, which Remend's probe needs.
     """
     major = max(2 * (day.year - (2013 if day.month >= 11 else 2014)), 18)
     return [str(each) for each in range(major, major + 6, 2)]
@@ -153,7 +157,7 @@ def _lock_as_of(day: date) -> str:
 def _through_mirror(project: Project, manager: str) -> tuple[str, str]:
     """Scripts that point the lock file's public addresses at the machine's mirror, and back again.
 
-    npm does this by itself, but Yarn and pnpm download from whatever address the lock file gives.
+    Both are "" unless a Yarn or pnpm lock file has download addresses: npm uses the mirror by itself.
     """
     lock = {"yarn": "yarn.lock", "pnpm": "pnpm-lock.yaml"}.get(manager)
     if not (lock and re.search(r"https?://\S+\.tgz", project.root.text(lock))):

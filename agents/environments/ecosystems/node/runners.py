@@ -124,7 +124,10 @@ def tests(project: Project, manager: str, runner: str = RUNNER) -> Iterator[Cand
 
 
 def checks(project: Project, manager: str) -> Iterator[CandidateCommand]:
-    """The package's lint, type and build commands, each through its own script if it has one."""
+    """Yield the package's lint, type and build commands, each through its own script if it has one.
+
+    Commands that write files or watch are left out, and so is a build that tests or checks already run.
+    """
     folder, scripts = project.folder, scripts_of(project.folder)
     seen = set()
     for call in _check_calls(project):
@@ -224,7 +227,8 @@ def _script_calls(project: Project, script: str) -> list[ShellCall]:
 def _test_chain(calls: list[ShellCall], folder: Folder, runner: str) -> list[ShellCall]:
     """Of a script's calls, the test runners and the steps that prepare for them. Empty if no runner.
 
-    Linters are left out, since a failing one would keep the tests from running.
+    Linters are left out, since a failing one would keep the tests from running. The runners lose options such
+    as `--bail` and `--watch`. `runner` is the pattern that recognises them.
     """
     runners = [call for call in calls if call.matches(runner) and call.exact]
     runners = [call for call in runners if not _in_side_script(call)] or runners[:1]
@@ -332,7 +336,7 @@ def _build_commands(project: Project, manager: str, chain: list[ShellCall]) -> l
 def _workspace_builds(project: Project, manager: str) -> list[str]:
     """The build commands that CI runs at the workspace's root before testing, for use in a member.
 
-    A member's tests may use another member that it does not declare.
+    A member's tests may use another member that it does not declare. Empty for the root package itself.
     """
     root = project.root
     if project.folder == root:

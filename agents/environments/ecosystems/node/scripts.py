@@ -45,7 +45,7 @@ def is_check(call: ShellCall, folder: Folder) -> bool:
 
 
 def tsconfig(folder: Folder, path: str) -> dict[str, Any]:
-    """Parse a JSON file that may have comments and trailing commas, as tsconfig.json does."""
+    """Parse a JSON file that may have comments and trailing commas. Missing or invalid, it gives {}."""
     text = folder.text(path)
     for _ in range(2):  # a comma may stand before a comment
         text = _COMMENT.sub(lambda found: found[1] or "", text)
@@ -93,7 +93,11 @@ def _run_script(call: ShellCall, top: Folder) -> Sequence[ShellCall] | None:
 
 
 def _script(call: ShellCall, folder: Folder, manager: str) -> Sequence[ShellCall]:
-    """The calls of the package script that `call` names, with those of its `pre` and `post` scripts."""
+    """The calls of the package script that `call` names, with those of its `pre` and `post` scripts.
+
+    A `/^prefix/` pattern gives a `run` call for each matching script. An unknown name gives nothing for npm,
+    and the call itself for pnpm and Yarn.
+    """
     scripts, name = scripts_of(folder), call.words[0]
     if pattern := re.fullmatch(r"/\^([\w:-]+)(?:\.\*)?/", name):
         return [

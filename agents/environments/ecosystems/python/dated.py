@@ -28,7 +28,10 @@ def limit_uv(day: date) -> str:
 
 
 def later_backend(root: Folder, day: date | None) -> list[str]:
-    """uv's options for a build backend that can make an editable install, if that day's cannot."""
+    """uv's options that allow a newer build backend than that of `day`, for an editable install.
+
+    Empty if `day` is None, or late enough for its own backend to make one.
+    """
     if not day or day >= _EDITABLE_INSTALLS:
         return []
     backend = str(table(root.data("pyproject.toml"), "build-system").get("build-backend", "setuptools"))
@@ -39,9 +42,10 @@ def later_backend(root: Folder, day: date | None) -> list[str]:
 
 
 def install_editable(backend: list[str], extras: list[str]) -> str:
-    """A script that builds the project with the later backend, and its dependencies with their own day's.
+    """A script that installs the project as editable, then its dependencies and these extras.
 
-    Asking for the installed project by name gets its dependencies without building it again.
+    The uv options in `backend` apply only to the first step, so the dependencies keep their own date's
+    versions. Asking for the installed project by name gets them without building it again.
     """
     lines = [
         f"uv pip install --no-deps {join(backend)} -e .",

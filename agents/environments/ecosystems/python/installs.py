@@ -136,7 +136,7 @@ def _named_by_installs(root: Folder, calls: list[ShellCall], all_extras: list[st
 
 
 def _chosen(given: list[str], declared: list[str], others: Iterable[str] = ()) -> list[str]:
-    """Pick the `given` names that exist, and the `declared` ones with a name such as `test`.
+    """Pick the `given` names that are in `declared` or `others`, and declared ones named like `test`.
 
     If there are none, pick the declared ones with a name such as `dev`.
     """
@@ -206,7 +206,11 @@ def _manifest(root: Folder, builds: bool) -> str | None:
 def _install_without_lock(
     root: Folder, builds: bool, backend: list[str], extras: list[str], for_tests: list[str]
 ) -> tuple[list[str], list[str]]:
-    """Install commands for a project with no lock file: with the project, and its dependencies alone."""
+    """Two lists of install commands for a project with no lock file: in full, and dependencies only.
+
+    `builds` says that it can be packaged, `backend` holds uv's options for its build backend, and `for_tests`
+    lists more requirements, which are installed if possible.
+    """
     lists = [f"--requirements={n}" for n in root.matching(_REQUIREMENTS) if _is_named(n, ("", "base"))]
     declared = _manifest(root, builds)
     listed = _extra_arguments(f"--requirements={declared or 'pyproject.toml'}", extras)
@@ -243,7 +247,10 @@ def _install_build_requirements(root: Folder, backend: list[str]) -> str:
 
 
 def _install_linters(project: Project) -> str:
-    """A script that installs the project's lint dependencies and the programs that its checks run."""
+    """A script that installs the project's lint dependencies and the programs that its checks run.
+
+    With a lock file, only the programs are installed, in their locked versions. Failures are ignored.
+    """
     root = project.root
     locked = root.text("uv.lock") + root.text("poetry.lock")
     wanted = (*_LINT_NAMES, *(() if project.checks else _DEV_NAMES))

@@ -25,10 +25,11 @@ def get_required_uv(root: Folder) -> str:
 
 
 def from_uv_lock(root: Folder, extras: Sequence[str], groups: Sequence[str], with_source: bool) -> str:
-    """A script that installs the locked versions.
+    """A script that installs the versions in uv.lock and, as far as it can, these extras and groups.
 
-    `uv sync` downloads from the addresses in the lock, which a machine behind a mirror cannot reach. So the
-    lock is exported, and `uv sync` installs only the packages that are tied to an index of the project's own.
+    Without `with_source`, it updates the lock first and leaves out the project's own packages. `uv sync`
+    downloads from the addresses in the lock, which a machine behind a mirror cannot reach. So the lock is
+    exported, and `uv sync` installs only the packages that are tied to an index of the project's own.
     """
     declared = table(root.data("pyproject.toml"), "dependency-groups")
     options = [f"--extra={name}" for name in extras]
@@ -60,9 +61,10 @@ def _tied_to_an_index(root: Folder) -> list[str]:
 
 
 def with_poetry(root: Folder, groups: Sequence[str], with_source: bool) -> str:
-    """A script that installs a Poetry project.
+    """A script that installs a Poetry project with all its extras and these dependency groups.
 
-    Poetry cannot be told of a mirror, so on a machine with one, uv installs what Poetry exports.
+    Without `with_source`, it updates the lock and installs only the dependencies. Otherwise, on a machine
+    with a mirror, uv installs what Poetry exports, since Poetry cannot be told of a mirror.
     """
     settings = table(root.data("pyproject.toml"), "tool", "poetry")
     declared = table(settings, "group")

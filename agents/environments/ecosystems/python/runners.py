@@ -67,7 +67,10 @@ class PythonTests(TestRunner):
             yield CandidateCommand(command, source, _one_test(command))
 
     def checks(self, project: Project) -> Iterator[CandidateCommand]:
-        """Yield the first call of each Python linter that CI runs in this project, without `--fix`."""
+        """Yield the first call of each Python linter that CI runs in this project, without `--fix`.
+
+        Calls with an unknown argument or with `--exit-zero` are skipped.
+        """
         seen = set()
         for _, call in project.calls(LINTERS):
             kind = call.words[:2] if call.program == "ruff" else call.program
@@ -210,7 +213,7 @@ def pytest_options(folder: Folder) -> str:
 def _unittest_command(call: ShellCall) -> str:
     """A unittest or Django call as a command, or "" if one of its words is unknown.
 
-    Options for another runner or for several processes are dropped: they would hide the tests from the probe.
+    `--failfast`, `--testrunner` and `--parallel` are dropped: they would hide tests from Remend's probe.
     """
     call = call.without("-f|--failfast", "--testrunner|--parallel")
     if not call.exact:

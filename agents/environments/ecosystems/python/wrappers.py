@@ -113,7 +113,10 @@ def _hatch(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
 
 
 def _nox(call: ShellCall, folder: Folder) -> Iterator[ShellCall]:
-    """The `install` and `run` calls of the chosen nox sessions. An argument that is computed is UNKNOWN."""
+    """Yield the `install` and `run` calls of the nox sessions that a `nox` call selects.
+
+    With none selected, those named `test`, `tests` or `unit` are read. A computed argument is UNKNOWN.
+    """
     try:
         module = ast.parse(folder.text("noxfile.py"))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -233,7 +236,7 @@ def _for_factors(lines: list[str], factors: set[str]) -> Iterator[str]:
 
 
 def _always_needed(lines: list[str]) -> list[str]:
-    """The packages that tox's `deps` pins under several conditions, and that are so always needed."""
+    """The packages that tox's `deps` pins under more than one condition, taken to be always needed."""
     counts: Counter[str] = Counter()
     for line in lines:
         conditional = _CONDITION.fullmatch(line)
