@@ -41,7 +41,8 @@ def is_named(address: Address, patterns: Iterable[str]) -> bool:
     A pattern with no port means the web ports, and never another service on that host, such as Redis.
     """
     for pattern in map(str.lower, patterns):
-        spellings = [pattern, *(f"{pattern}:{port}" for port in WEB_PORTS)]
+        has_port = ":" in pattern.rpartition("]")[2]  # An IPv6 address is written in brackets.
+        spellings = [pattern] if has_port else [f"{pattern}:{port}" for port in WEB_PORTS]
         if any(str(address) == name or fnmatchcase(str(address), name) for name in spellings):
             return True
     return False
@@ -67,9 +68,10 @@ def upstream_proxy(address: Address, environ: Mapping[str, str]) -> str | None:
     """The URL of the proxy that the host's variables set for this address, or None to go direct."""
     names = ("http_proxy",) if address.port == 80 else ("https_proxy", "HTTPS_PROXY")
     proxy = next((environ[name] for name in names if environ.get(name)), None)
-    exempt = [name.strip(" .*") for name in environ.get("no_proxy", environ.get("NO_PROXY", "-")).split(",")]
+    no_proxy = environ.get("no_proxy", environ.get("NO_PROXY", "-"))
+    exempt = [name.strip(" .*") for name in no_proxy.split(",")]
     direct = is_loopback(address.host) or any(f".{address.host}".endswith(f".{name}") for name in exempt)
-    if proxy is None or direct:
+    if proxy is None or direct or no_proxy.strip() == "*":
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 
