@@ -123,8 +123,11 @@ function setWayBack(field) {
 }
 
 // After Back, a browser restores what was last chosen in a form, which is the filter of the page that came next.
-// It does so just after this event.
-addEventListener("pageshow", () => setTimeout(() => byId("filters")?.reset()));
+// It does so just after this event. On any other visit, what was chosen while the page loaded must stay.
+addEventListener("pageshow", (event) => {
+  const isFromHistory = event.persisted || performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+  if (isFromHistory) setTimeout(() => byId("filters")?.reset());
+});
 
 if (main.dataset.seen) followRun();
 if (main.dataset.refresh) refresh();

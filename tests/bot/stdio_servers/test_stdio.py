@@ -31,7 +31,8 @@ MALFORMED = [
 # Makes Python and a child process print once the server is up, as a careless library might.
 NOISY = """
 import subprocess, sys
-from bot import cli, stdio
+from bot import cli
+from bot.local import stdio
 
 def serve(self, protocol, serve=stdio.Stdio.serve):
     print("noise", flush=True)
