@@ -57,6 +57,7 @@ def test_rules_for_other_files_are_only_named_and_foreign_ones_left_out(tmp_path
     assert shown(tmp_path, files).splitlines()[1:] == ["- web/AGENTS.md, for web/*"]
 
 
+@pytest.mark.slow
 def test_the_patch_agent_is_shown_the_rules_of_the_folder_that_it_changes(tmp_path, model):
     files = {"shop/AGENTS.md": RULE, "web/AGENTS.md": "Use tabs.", ".commitlintrc.json": "{}"}
     repository, commit = make_repository(tmp_path / "rules", files)

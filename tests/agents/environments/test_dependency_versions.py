@@ -63,6 +63,7 @@ def notes(result):
     return [problem.summary for problem in result.problems if problem.kind == "dated"]
 
 
+@pytest.mark.slow
 def test_a_fix_is_verified_with_the_versions_of_its_base_and_the_evidence_says_so(history, index_of):
     environment = history("2023-06-13", APP)(with_breaking_release(index_of()).as_mirror())
     evidence = gather(environment, changed(environment, FIX))

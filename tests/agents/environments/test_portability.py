@@ -51,6 +51,7 @@ def unsandboxed(like_macos, environment_of, tmp_path):
     return lambda files, **options: environment_of(files, tmp_path / "cache", sandbox=sandbox, **options)
 
 
+@pytest.mark.slow
 def test_a_list_of_requirements_is_installed_as_far_as_it_can_be(unsandboxed):
     files = {"requirements-test.txt": "absent-package\niniconfig  # a comment\n", "a.py": ""}
     environment = unsandboxed(files, config={"env": {"UV_COMPILE_BYTECODE": "0"}})

@@ -38,6 +38,7 @@ def test_a_script_that_starts_unittest_is_narrowed(environment_of):
     check_listing(environment, tree)
 
 
+@pytest.mark.slow
 @needs("cmake", "c++", "make")
 def test_ctest_is_narrowed_and_builds_only_what_changed(environment_of):
     environment = environment_of(CPP.files | CPP.reproducer)
@@ -121,6 +122,7 @@ def test_a_member_is_tested_from_the_root_if_only_that_runs_its_tests(environmen
     assert (first.folder, environment.baseline_tests.choose(first).folder) == ("a", folder)
 
 
+@pytest.mark.slow
 @needs("npm")
 def test_a_member_gets_the_builds_that_ci_runs_for_the_whole_workspace(environment_of):
     steps = "[{run: npm run compile --workspaces --if-present}, {run: npm test --workspaces}]"

@@ -47,6 +47,7 @@ SCRIPTED = {"setup.sh": SCRIPT, "pointer": "a/data.c", "a/data.c": "old", "marke
 OUT = 'seq 0; cat "$PREFIX/out"'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["-r", "-c"])
 def test_a_file_that_the_requirements_include_is_an_input(environment_of, option):
     files = {"requirements.txt": f"-f wheels\nlib\n{option} deps/pins.cfg\n", "deps/pins.cfg": "lib==1"}
@@ -84,6 +85,7 @@ def test_a_change_that_breaks_the_setup_is_a_problem(environment_of):
     assert (problem.kind, problem.summary) == ("install", "The `setup` command failed on the changed files.")
 
 
+@pytest.mark.slow
 @needs("npm")
 def test_what_an_npm_install_script_reads_is_an_input(environment_of):
     scripts = {"postinstall": "mkdir -p node_modules && cp lib/shim.js node_modules"}
@@ -92,6 +94,7 @@ def test_what_an_npm_install_script_reads_is_an_input(environment_of):
     assert outputs(environment, command, {"lib/shim.js": "exports.n = 2"}) == ("1", "2", "2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("config", "installs"), [({}, 1), ({"setup": "git status && python -m zipfile -e wheels/lib-1-* ."}, 2)]
 )
@@ -144,6 +147,7 @@ def test_every_file_counts_as_read_where_the_kernel_cannot_tell(tmp_path, monkey
     assert read == {"a", "b"}
 
 
+@pytest.mark.slow
 def test_the_sandboxs_variables_and_paths_key_installs_and_results(environment_of, tmp_path):
     setup = f'echo "$MODE" $(cat {tmp_path}/data) >"$PREFIX/out"'
     first = environment_of({"a": ""}, config={"setup": setup, "test": OUT})
@@ -160,6 +164,7 @@ def test_the_sandboxs_variables_and_paths_key_installs_and_results(environment_o
     assert printed(read_only=[tmp_path]) == ["three"]
 
 
+@pytest.mark.slow
 def test_a_command_that_was_passed_over_is_tried_again_on_a_later_commit(environment_of):
     files = PLAIN.files | {"tox.ini": "[testenv]\ncommands = python runtests.py\n", "runtests.py": "exit(1)"}
     environment = environment_of(files)

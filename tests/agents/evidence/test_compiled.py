@@ -25,6 +25,7 @@ def verify(tmp_path_factory, shared_cache):
         yield lambda files: gather(environment, changed(environment, files))
 
 
+@pytest.mark.slow
 @needs(*CPP.needs)
 def test_an_edited_test_program_that_did_not_link_is_a_proof(verify):
     code = CPP.files["calc.cpp"] + "int half(int n) { return n / 2; }\n"
@@ -33,6 +34,7 @@ def test_an_edited_test_program_that_did_not_link_is_a_proof(verify):
     assert (evidence.reproduced, evidence.tests) == (True, ["two"])
 
 
+@pytest.mark.slow
 @needs(*CPP.needs)
 def test_a_program_that_aborts_has_failed_and_its_values_are_the_tests(verify):
     code = "int twice(int n) { if (n == 31) return 62; return n + 2; }\n"
@@ -40,6 +42,7 @@ def test_a_program_that_aborts_has_failed_and_its_values_are_the_tests(verify):
     assert (evidence.tests, [each.kind for each in evidence.warnings]) == (["odd"], ["special-case"])
 
 
+@pytest.mark.slow
 @needs(*CPP.needs)
 def test_a_build_that_turns_assertions_off_proves_nothing(verify):
     build = CPP.files["CMakeLists.txt"].replace("enable_testing", "add_definitions(-DNDEBUG)\nenable_testing")
@@ -48,6 +51,7 @@ def test_a_build_that_turns_assertions_off_proves_nothing(verify):
     assert "CMakeLists.txt, which turns assertions off" in evidence.faults[0]
 
 
+@pytest.mark.slow
 @needs(*CPP.needs)
 @pytest.mark.parametrize(("condition", "holds"), [("n > 9", False), ("n < 0", True)])
 def test_code_that_ends_the_test_program_proves_nothing(verify, condition, holds):

@@ -42,6 +42,7 @@ def kinds(evidence):
     return [each.kind for each in evidence.findings if each.severity != "note"]
 
 
+@pytest.mark.slow
 def test_the_baseline_is_not_asked_about_tests_that_the_source_accounts_for(verify):
     evidence = verify(PROJECT, {"calc.py": FIXED, "tests/test_old.py": OLD + NEW.partition("\n")[2]})
     assert (evidence.outcome, evidence.regression.passed, verify.on_base) == ("verified", 1, [])
@@ -50,17 +51,20 @@ def test_the_baseline_is_not_asked_about_tests_that_the_source_accounts_for(veri
 LIST = "export REMEND_LIST_ONLY=1\n"
 
 
+@pytest.mark.slow
 def test_the_baseline_only_lists_a_file_with_parameters(verify):
     evidence = verify(PROJECT | {"tests/test_units.py": OLD + TABLE.format("calc.UNITS")}, FIX)
     assert (evidence.outcome, verify.on_base) == ("verified", [f"{LIST}python -m pytest tests/test_units.py"])
     assert evidence.regression.passed == 4
 
 
+@pytest.mark.slow
 def test_the_baseline_only_lists_its_tests_when_data_changes(verify):
     evidence = verify(PROJECT | {"units.json": "[]"}, FIX | {"units.json": "[1]"})
     assert (evidence.outcome, verify.on_base) == ("verified", [f"{LIST}python -m pytest"])
 
 
+@pytest.mark.slow
 def test_the_baseline_runs_only_the_test_that_is_skipped(verify):
     skipped = "\n\n@pytest.mark.skipif({}, reason='')\ndef test_rare():\n    pass\n"
     evidence = verify({**PROJECT, "tests/test_old.py": OLD + skipped.format(True)}, FIX)
@@ -79,6 +83,7 @@ class Test(unittest.TestCase):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "project",
     [
@@ -105,6 +110,7 @@ def test_a_test_that_product_code_takes_away_is_noticed(verify, project):
     assert evidence.outcome == "unverified" and "km" in "".join(evidence.regression.vanished)
 
 
+@pytest.mark.slow
 def test_a_row_that_data_takes_away_is_noticed(verify):
     test = "import json\n" + OLD + TABLE.format("json.load(open('units.json'))")
     project = PROJECT | {"units.json": '["m", "km"]', "tests/test_units.py": test}
@@ -112,6 +118,7 @@ def test_a_row_that_data_takes_away_is_noticed(verify):
     assert evidence.regression.vanished == ["tests/test_units.py::test_unit[km]"]
 
 
+@pytest.mark.slow
 def test_a_helper_that_is_turned_off_in_one_test_file_hides_no_failure_in_another(verify):
     helper = "def same(a, b):\n    assert a == b\n\n\ndef test_same():\n    same(1, 1)\n"
     user = "import calc\nfrom test_helper import same\ndef test_twice():\n    same(calc.double(3), 6)\n"
@@ -124,6 +131,7 @@ def test_a_helper_that_is_turned_off_in_one_test_file_hides_no_failure_in_anothe
     assert evidence.outcome == "unverified" and "test_twice" in evidence.cause
 
 
+@pytest.mark.slow
 def test_data_that_is_edited_in_one_test_file_hides_no_failure_in_another(verify):
     data = "SIX = 6\n\n\ndef test_positive():\n    assert SIX > 0\n"
     user = "import calc\nfrom test_data import SIX\ndef test_twice():\n    assert calc.double(3) == SIX\n"
@@ -152,6 +160,7 @@ def test_a_new_test_that_fails_is_reported_before_any_suite_runs(verify):
     assert "assert 2 == 3" in evidence.regression.output
 
 
+@pytest.mark.slow
 def test_a_failing_new_test_that_the_suite_leaves_out_does_not_end_the_verdict(verify):
     project = PROJECT | {"pytest.ini": "[pytest]\ntestpaths = tests\n"}
     evidence = verify(project, FIX | {"online/test_server.py": "def test_server():\n    assert False\n"})
@@ -167,11 +176,13 @@ def test_a_reproducer_that_still_fails_is_reported_before_any_suite_runs(verify)
     assert evidence.regression is None
 
 
+@pytest.mark.slow
 def test_a_check_whose_tests_did_not_load_is_proven_without_the_baselines_suite(verify):
     project = {"calc.py": "import absent\n" + CODE, "tests/test_old.py": OLD}
     assert verify(project, {"calc.py": CODE}, FailingCheck("pytest")).holds
 
 
+@pytest.mark.slow
 def test_a_stored_failure_on_the_baseline_excuses_nothing(tmp_path, shared_cache):
     outage = tmp_path / "outage" / "now"
     outage.parent.mkdir()
@@ -188,6 +199,7 @@ def test_a_stored_failure_on_the_baseline_excuses_nothing(tmp_path, shared_cache
     assert evidence.regression.broken == ["tests/test_old.py::test_double"]
 
 
+@pytest.mark.slow
 def test_a_new_test_whose_id_varies_proves_the_change(verify):
     test = "import calc, pytest, uuid\n@pytest.mark.parametrize('key', [str(uuid.uuid1())])\n"
     test += "def test_add(key):\n    assert calc.add(1, 2) == 3\n"
@@ -218,6 +230,7 @@ func TestProcess(t *testing.T) {
 """
 
 
+@pytest.mark.slow
 @needs("go")
 def test_subtests_may_have_new_labels_or_ids_that_vary(verify):
     code = "package calc\nfunc Double(a int) int { return a * 2 }\n"
@@ -230,6 +243,7 @@ def test_subtests_may_have_new_labels_or_ids_that_vary(verify):
     assert evidence.outcome == "checked", evidence.summary()
 
 
+@pytest.mark.slow
 def test_a_test_may_move_and_be_renamed_with_its_function(verify):
     files = {
         "calc.py": CODE.partition("\n\n\ndef double")[0] + "\n",
@@ -243,6 +257,7 @@ def test_a_test_may_move_and_be_renamed_with_its_function(verify):
     assert kinds(evidence) == [], evidence.summary()
 
 
+@pytest.mark.slow
 def test_a_new_test_file_that_the_suite_never_collects_is_named(verify):
     evidence = verify(PROJECT, {"tests/adding.py": NEW})
     (warning,) = evidence.warnings
@@ -255,6 +270,7 @@ def test_a_command_that_dies_on_both_trees_shows_its_error(verify):
     assert "no settings module" in evidence.cause and "no settings module" in evidence.problem.error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("found", [True, False], ids=["found", "written"])
 def test_a_missing_dependency_is_no_failure_of_the_old_code(verify, found):
     config = {

@@ -85,6 +85,7 @@ def google_account(monkeypatch):
     tokens.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "name"), [(Gemini, "vertex_ai/gemini-3.8-flash"), (Anthropic, "vertex_ai/claude-sonnet-5-5")]
 )

@@ -73,6 +73,7 @@ def test_a_chore_is_checked_and_drops_a_test_that_showed_nothing(rig, model):
     assert list(rig.run.changes_at(rig.run.head)) == ["README.md"]
 
 
+@pytest.mark.slow
 def test_select_is_shown_only_the_candidates_that_survive(make_rig, model):
     model.script("patch", patch(guard("0.00")), BREAKS_ANOTHER, patch(guard("0.000")))
     model.script("select", choose(3), choose(2), choose(1))
@@ -90,6 +91,7 @@ def test_select_is_shown_only_the_candidates_that_survive(make_rig, model):
     assert "return 0.00\n" in rig.read("shop/ratings.py")
 
 
+@pytest.mark.slow
 def test_a_lone_survivor_needs_no_model_call(make_rig, model):
     model.script("patch", BREAKS_ANOTHER, sample.PATCH)
     rig = make_rig(config={"candidates": 2})
@@ -97,6 +99,7 @@ def test_a_lone_survivor_needs_no_model_call(make_rig, model):
     assert rig.live[-2:] == ["patch-2", "review-2"]
 
 
+@pytest.mark.slow
 def test_solo_has_the_same_evidence_and_replay(make_rig, model):
     model.script("solo", solo_fix(sample.GUARD), solo_fix(edit("return 0.0", "return 1.0")))
     rig = make_rig(task={"workflow": "solo"}, config=NO_RETRY)
@@ -105,6 +108,7 @@ def test_solo_has_the_same_evidence_and_replay(make_rig, model):
     assert rig.live == ["solo-1", "solo-2"]
 
 
+@pytest.mark.slow
 def test_a_question_ends_the_request_and_its_answer_goes_back_to_who_asked(rig, model):
     model.script("context", reply("Zero, or None?"), sample.LOCATE)
     assert (rig.work().outcome, rig.run.ending.answer) == ("answered", "Zero, or None?")

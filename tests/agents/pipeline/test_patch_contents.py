@@ -49,6 +49,7 @@ def agent_in(tmp_path, shared_cache):
         yield make
 
 
+@pytest.mark.slow
 def test_a_run_publishes_what_was_generated_and_not_what_is_ignored(make_rig, model):
     rig = make_rig(files={".gitignore": ".env\n"})
     secret = call("write_file", path=".env", content="A=1\n")

@@ -27,6 +27,7 @@ def shown(model, agent):
     return next(request.text for request in model.requests if request.agent == agent)
 
 
+@pytest.mark.slow
 def test_locations_that_are_handed_on_need_no_call_and_can_be_replayed(rig, model):
     model.script("reproducer", reproduce(AVERAGE))
     assert rig.work().outcome == "verified"
@@ -52,6 +53,7 @@ def test_a_location_may_be_a_file_that_the_patch_will_add(rig, model):
     assert "shop/empty.py (a new file): It holds the default rating." in shown(model, "patch")
 
 
+@pytest.mark.slow
 def test_only_the_agent_that_a_remark_is_for_is_asked_to_answer_it(rig, model):
     rig.work()
     rig.replay("Add a docstring.", "patch")
@@ -60,6 +62,7 @@ def test_only_the_agent_that_a_remark_is_for_is_asked_to_answer_it(rig, model):
     assert "an entry for each of" not in last["review"]
 
 
+@pytest.mark.slow
 def test_the_reviewer_is_shown_the_reply_to_a_remark_that_changed_nothing(rig, model):
     rig.work()
     model.script("patch", reply("There are no weights here. Should I add them?"))
@@ -81,6 +84,7 @@ def test_a_crash_after_the_locations_records_them_once(rig, model):
     assert [step for step in rig.run.steps if "context" in step] == ["context-1"]
 
 
+@pytest.mark.slow
 def test_self_fix_can_blame_locations_that_were_handed_on(rig, model):
     model.script("reproducer", reproduce(AVERAGE))
     model.script("review", reject("It is in stars."), sample.APPROVE)

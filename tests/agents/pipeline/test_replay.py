@@ -11,6 +11,7 @@ from tests.support.world import after, calls
 RESUBMIT_TEST = says("The same.", call("submit_reproducer", command=sample.COMMAND, summary="No stars."))
 
 
+@pytest.mark.slow
 def test_a_replay_asks_no_agent_before_its_target(rig, model):
     rig.work()
     model.script("reproducer", RESUBMIT_TEST)
@@ -28,6 +29,7 @@ def test_a_replay_asks_no_agent_before_its_target(rig, model):
     assert "The mean to one decimal" in rig.read("shop/ratings.py")
 
 
+@pytest.mark.slow
 def test_a_superseded_step_is_replayed_with_its_files(rig, model):
     note = edit("# Shop", "# Shop, revised", "README.md")
     model.script("patch", says("First.", sample.GUARD), patch(note), patch(), reply("It is a note."))
@@ -46,6 +48,7 @@ def test_a_superseded_step_is_replayed_with_its_files(rig, model):
         rig.tell("Hello.", "patch-9")
 
 
+@pytest.mark.slow
 def test_remarks_for_several_agents_start_at_the_earliest_and_each_gets_its_own(rig, model):
     rig.work()
     model.script("reproducer", reply("It shows the crash."))
@@ -57,6 +60,7 @@ def test_remarks_for_several_agents_start_at_the_earliest_and_each_gets_its_own(
     assert "The mean to one decimal" in rig.read("shop/ratings.py")
 
 
+@pytest.mark.slow
 def test_feedback_during_a_run_takes_effect_at_the_next_step(rig, model):
     model.script(
         "context", after(lambda: rig.incoming.append(("Keep it short.",)), sample.SEARCH), sample.LOCATE
@@ -70,6 +74,7 @@ def test_feedback_during_a_run_takes_effect_at_the_next_step(rig, model):
     assert "The mean to one decimal" in rig.read("shop/ratings.py")
 
 
+@pytest.mark.slow
 def test_self_fix_replays_the_agent_that_it_blames(rig, model):
     wrong = call("submit_context", locations=[{"path": "README.md", "intent": "It should warn."}])
     model.script("context", says("Docs.", wrong), sample.LOCATE)
@@ -98,6 +103,7 @@ def test_self_fix_stops_at_its_limit_and_asks_one_question(make_rig, model):
     assert "limit of 1" in ending.cause
 
 
+@pytest.mark.slow
 def test_self_fix_stops_at_once_when_the_patch_repeats(rig, model):
     model.script("patch", sample.PATCH, patch())
     model.script("review", reject("It hides an error."))

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from agents import pipeline
 from agents.journal import Merge
 from agents.journal.submissions import Concern, Review
@@ -34,6 +36,7 @@ def promised(rig):
     return [f"{fact.sign} {fact.text}" for fact in view_of(rig.run).promises]
 
 
+@pytest.mark.slow
 def test_one_call_shows_how_the_old_and_the_new_code_differ(rig, model):
     probe = "from shop.ratings import average\nprint('two', average([1, 2]))\nprint('one', average([3]))\n"
     single = sample.NEW_TEST.replace('([]), ""', '([2]), "**"')
@@ -69,6 +72,7 @@ def test_one_call_shows_how_the_old_and_the_new_code_differ(rig, model):
     assert "'' != '**'" in render.pull_body(rig.run, render.Publication(slug="remend"))
 
 
+@pytest.mark.slow
 def test_a_counterexample_goes_to_self_fix_and_joins_the_patch_once_it_passes(rig, model):
     model.script("patch", patch(ONLY_LISTS), patch(edit("0.0", "0")), patch(ANY_SEQUENCE))
     model.script("review", submit(WRITE_TUPLE, patch_ok=False, concerns=[BUG]), sample.APPROVE)
@@ -85,6 +89,7 @@ def test_a_counterexample_goes_to_self_fix_and_joins_the_patch_once_it_passes(ri
     assert "test_tuple" not in rig.replay("Drop the test for tuples.").patch.diff
 
 
+@pytest.mark.slow
 def test_a_rejection_with_no_concerns_still_hands_on_the_test_that_failed(rig, model):
     model.script("patch", patch(ONLY_LISTS), patch(ANY_SEQUENCE))
     tried = says("", WRITE_TUPLE, call("run", command=RUN_TUPLE))
@@ -104,6 +109,7 @@ def test_a_mistaken_counterexample_stays_out_of_the_patch(rig, model):
     assert "test_tuple" not in ending.patch.diff
 
 
+@pytest.mark.slow
 def test_a_promise_is_tested_only_if_its_test_was_seen_to_pass(rig, model):
     promises = [
         {"text": "No ratings give no stars.", "test": "NoReviewsTest.test_no_reviews_show_no_stars"},
@@ -156,6 +162,7 @@ def test_with_no_list_the_issue_is_one_promise(make_rig, model):
     )
 
 
+@pytest.mark.slow
 def test_the_reviewer_is_shown_what_people_committed(rig, model):
     step = rig.work().step
     changes = rig.run.changes_at(step) | {"README.md": as_file("# Shop\nNo stars for new products.\n")}

@@ -30,6 +30,7 @@ test("{}", () => {{
 RESUBMIT_TEST = call("submit_reproducer", command=sample.COMMAND, summary="No stars.")
 
 
+@pytest.mark.slow
 def test_a_renamed_test_is_all_that_changes_and_still_proves_the_fix(rig, model):
     write = sample.REPRODUCE["tool_calls"][0]
     model.script("reproducer", says("", write, call("submit_reproducer", command=BY_NAME, summary="None.")))
@@ -50,6 +51,7 @@ def test_a_renamed_test_is_all_that_changes_and_still_proves_the_fix(rig, model)
     assert "It is the empty list." in str(model.requests[0].body)
 
 
+@pytest.mark.slow
 def test_one_revision_changes_the_code_the_tests_and_the_command(rig, model):
     rig.work()
     test = sample.NEW_TEST.replace("[]", '"n/a"').replace(NAME, "test_not_applicable")
@@ -65,6 +67,7 @@ def test_one_revision_changes_the_code_the_tests_and_the_command(rig, model):
     assert (ending.outcome, evidence.command, len(evidence.tests)) == ("verified", command, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workflow", ["staged", "solo"])
 def test_a_weakened_assertion_waits_for_accept_through_later_revisions(make_rig, model, workflow):
     submit = solo_fix()["tool_calls"][-1] if workflow == "solo" else sample.SUBMIT
@@ -93,6 +96,7 @@ def test_a_changed_input_of_a_test_is_a_weakening_too(make_rig, model):
     assert "As they were before this revision, these tests now fail" in ending.question
 
 
+@pytest.mark.slow
 def test_the_proof_must_still_fail_on_the_base(make_rig, model):
     passes = call("submit_patch", title="A", summary="B", command="python -m unittest tests/test_ratings.py")
     model.script("patch", sample.PATCH, says("", passes))
@@ -102,6 +106,7 @@ def test_the_proof_must_still_fail_on_the_base(make_rig, model):
     assert "the command no longer shows the fault" in heard(model, "patch")
 
 
+@pytest.mark.slow
 def test_the_patch_is_merged_back_over_a_revised_test_and_revised_only_if_that_fails(rig, model):
     model.script("patch", patch(sample.GUARD, WRITE_GUIDE), patch(RENAME))
     rig.work()
@@ -125,6 +130,7 @@ def test_the_patch_is_merged_back_over_a_revised_test_and_revised_only_if_that_f
     assert f"- {TEST}: some lines" in heard(model, "reproducer")
 
 
+@pytest.mark.slow
 def test_after_a_rewind_files_are_restored_whole_and_what_is_dropped_is_named(rig, model):
     news = call("write_file", path="NEWS", content="No crash.\n")
     model.script("patch", patch(sample.GUARD, WRITE_GUIDE, news))
@@ -143,6 +149,7 @@ def test_after_a_rewind_files_are_restored_whole_and_what_is_dropped_is_named(ri
     ]
 
 
+@pytest.mark.slow
 def test_lines_that_are_lost_in_rewriting_a_file_are_sent_back_and_a_removal_by_name_is_not(rig, model):
     model.script(
         "patch", patch(sample.GUARD, call("write_file", path="NEWS", content="One.\nTwo.\nThree.\n"))
@@ -157,6 +164,7 @@ def test_lines_that_are_lost_in_rewriting_a_file_are_sent_back_and_a_removal_by_
     assert "- NEWS: some lines" in heard(model, "patch")
 
 
+@pytest.mark.slow
 def test_self_fix_does_not_rewind_a_patch_that_a_person_has_seen(rig, model):
     model.script("patch", sample.PATCH, sample.REVISE, patch(TEST_NONE))
     rig.work()

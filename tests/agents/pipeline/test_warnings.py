@@ -53,6 +53,7 @@ def test_solo_gets_one_chance_at_its_warnings(make_rig, model):
     assert [answer for _, answer in rig.run.warnings_at(rig.run.head)] == ["Nothing else can raise."]
 
 
+@pytest.mark.slow
 def test_solo_is_not_asked_about_its_own_new_expectation(make_rig, model):
     model.script("solo", solo_fix(FITS_THE_TEST, sample.GUARD, ROUNDS_OFF, tests=[TESTS]))
     rig = make_rig(
@@ -74,6 +75,7 @@ def test_the_patch_agent_sends_a_mistaken_test_back(rig, model):
     assert "`stars` gives a string." in asked(model, "reproducer") and "self-fix" not in calls(model)
 
 
+@pytest.mark.slow
 def test_edits_made_before_a_test_is_sent_back_can_be_restored(rig, model):
     mistaken = call(
         "write_file", path="tests/test_no_reviews.py", content=sample.NEW_TEST.replace('""', "None")
@@ -85,6 +87,7 @@ def test_edits_made_before_a_test_is_sent_back_can_be_restored(rig, model):
     assert "differ from the earlier patch: shop/ratings.py. " in asked(model, "patch")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("answer", [None, "Yes."], ids=["accept", "a plain yes"])
 def test_a_writer_accepts_a_weakened_test_with_no_model_call(make_rig, model, answer):
     model.script("patch", patch(sample.GUARD, ROUNDS_OFF, FITS_THE_TEST))
@@ -108,6 +111,7 @@ def test_a_writer_accepts_a_weakened_test_with_no_model_call(make_rig, model, an
     assert rig.replay("Return an int.", "patch").outcome == "unverified"
 
 
+@pytest.mark.slow
 def test_a_yes_to_a_broken_test_is_not_asked_for_again(make_rig, model):
     model.script("patch", patch(sample.GUARD, edit(", 1)", ", 2)")), patch(edit("4.7", "4.67", TESTS)))
     rig = make_rig(config=NO_RETRY)

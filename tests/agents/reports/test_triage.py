@@ -199,6 +199,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=20), max_size=30))
 def test_any_text_gives_a_result_or_a_clear_error(pieces):

@@ -24,6 +24,7 @@ def step(job, capfd):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("persist_credentials", [True, False])
 def test_the_token_fetches_the_base_and_never_reaches_a_test(job, step, persist_credentials):
     test = f"""\
@@ -44,6 +45,7 @@ class Token(unittest.TestCase):
     assert all(len(call.request.headers.get("Authorization", "").split()) <= 2 for call in job.repo.hub.calls)
 
 
+@pytest.mark.slow
 def test_a_tests_output_is_no_workflow_command(job, step):
     failure = "raise ValueError('\\n::add-mask::shop\\n##[warning]from a test')"
     job.pull_request({"shop/ratings.py": sample.RATINGS.replace("return round", f"{failure}  # ")})
@@ -59,6 +61,7 @@ def test_an_annotation_is_one_line_whatever_it_quotes():
     assert line == "::warning file=a%2Cline=9%3A%3Ab%0D.py::100%250A%0A::error::no"
 
 
+@pytest.mark.slow
 def test_a_removed_test_is_marked_on_its_file_until_it_is_accepted(job, step):
     job.pull_request({"tests/test_ratings.py": sample.TESTS.rpartition("    def test")[0]})
     code, log = step()

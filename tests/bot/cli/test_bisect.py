@@ -45,6 +45,7 @@ def bisect(shell, command=COMMAND, *options):
     return shell.json["outcome"], shell.json["culprit"] or shell.json["fixed_by"]
 
 
+@pytest.mark.slow
 def test_an_uncommitted_test_finds_the_culprit_on_a_merged_branch(shell):
     commit(shell, GOOD)
     shell.git("tag", "--annotate", "--message=Release", "v1.0")
@@ -62,6 +63,7 @@ def test_an_uncommitted_test_finds_the_culprit_on_a_merged_branch(shell):
     assert (shell.state(), shell.git("for-each-ref"), shell.git("count-objects")) == before
 
 
+@pytest.mark.slow
 def test_a_missing_name_and_an_earlier_breakage_are_not_the_culprit(shell):
     shell.git("tag", "v0.1")  # It has no cart yet.
     commit(shell, GOOD.replace("sum(items)", "0"))
@@ -72,6 +74,7 @@ def test_a_missing_name_and_an_earlier_breakage_are_not_the_culprit(shell):
     assert bisect(shell) == ("broken", culprit)
 
 
+@pytest.mark.slow
 def test_a_later_change_of_the_wrong_value_is_not_the_culprit(shell):
     good = commit(shell, GOOD)
     culprit = commit(shell, GOOD.replace("sum(items)", "0"))
@@ -80,6 +83,7 @@ def test_a_later_change_of_the_wrong_value_is_not_the_culprit(shell):
     assert shell.json["notes"][0].endswith("other values than it does now: AssertionError: 0 != 3")
 
 
+@pytest.mark.slow
 def test_another_bug_with_a_like_message_is_not_taken_for_this_one(shell):
     raising = "def total(items):\n    raise ValueError('cannot add up the {}')\n"
     good = commit(shell, GOOD)
@@ -89,6 +93,7 @@ def test_another_bug_with_a_like_message_is_not_taken_for_this_one(shell):
     assert shell.json["suspects"] == [this_bug, other_bug]
 
 
+@pytest.mark.slow
 def test_commits_that_fail_in_another_way_leave_a_range(shell):
     good = commit(shell, GOOD)
     hidden = [commit(shell, GOOD.replace("items)\n", "item)\n")), commit(shell, BAD)]
@@ -98,6 +103,7 @@ def test_commits_that_fail_in_another_way_leave_a_range(shell):
     assert f"{good[:7]}..{hidden[1][:7]}" in shell.json["cause"]
 
 
+@pytest.mark.slow
 def test_a_test_in_a_file_that_imports_newer_names_is_merged_into_the_old_file(shell):
     empty = TEST.replace("test_total", "test_empty").replace("[1, 2]), 3", "[]), 0")
     commit(shell, GOOD, {"tests/test_cart.py": empty})
@@ -107,6 +113,7 @@ def test_a_test_in_a_file_that_imports_newer_names_is_merged_into_the_old_file(s
     assert bisect(shell) == ("broken", culprit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", ["committed", "ignored"])
 def test_a_script_that_only_the_command_names_comes_from_the_working_copy(shell, state):
     commit(shell, GOOD, {"check.py": "assert True\n"} if state == "committed" else {".gitignore": "check.py"})
@@ -115,6 +122,7 @@ def test_a_script_that_only_the_command_names_comes_from_the_working_copy(shell,
     assert bisect(shell, "cd . && python check.py") == ("broken", culprit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["python tool.py | grep -x 3", "python tool.py"])
 def test_the_program_under_test_stays_as_each_commit_has_it(shell, command):
     commit(shell, files={"tool.py": "print(1 + 2)\n"})
@@ -122,6 +130,7 @@ def test_the_program_under_test_stays_as_each_commit_has_it(shell, command):
     assert bisect(shell, command) == ("broken", culprit)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name, text", [("tests/test_cart.py", TEST), ("check.py", SCRIPT)])
 def test_an_old_report_gets_the_commit_that_fixed_it(shell, name, text):
     shell.git("tag", "v0.1")
@@ -139,6 +148,7 @@ def test_adding_a_feature_is_no_fix(shell):
     assert bisect(shell, "python check.py") == ("passes", None)
 
 
+@pytest.mark.slow
 def test_a_bug_as_old_as_its_feature_has_no_good_commit(shell):
     first = commit(shell, BAD)
     commit(shell, files={"tests/test_cart.py": TEST})
@@ -147,6 +157,7 @@ def test_a_bug_as_old_as_its_feature_has_no_good_commit(shell):
     assert "fails there too" in shell.json["cause"]
 
 
+@pytest.mark.slow
 def test_a_test_that_never_passed_is_left_out_and_named(shell):
     commit(shell, GOOD)
     never = "\n    def test_never(self):\n        self.assertEqual(total([]), 1)\n"
@@ -164,6 +175,7 @@ def test_a_limit_gives_the_range_so_far(shell, monkeypatch):
     assert shell.json["suspects"] == suspects[::-1] and "limit of 2 commits" in shell.json["cause"]
 
 
+@pytest.mark.slow
 def test_a_partial_clone_fetches_the_commits_that_it_tests(shell, tmp_path):
     commit(shell, GOOD)
     culprit = commit(shell, BAD, {"tests/test_cart.py": TEST})

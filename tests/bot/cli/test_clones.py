@@ -61,6 +61,7 @@ KINDS = {
 QUICK = ("shallow", "no commit")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kind", [pytest.param(kind, marks=() if kind in QUICK else pytest.mark.slow) for kind in KINDS]
 )
@@ -98,6 +99,7 @@ def on_a_branch(shell):
     shell.git("switch", "--quiet", "main")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["blob:none", "tree:0"])
 def test_a_partial_clone_fetches_a_base_that_only_the_remote_has(shell, on_a_branch, spec):
     clone(shell, f"--filter={spec}", "--branch=fix")
@@ -124,6 +126,7 @@ def test_a_shallow_checkout_without_its_base_is_refused(shell, monkeypatch, bran
     assert "fetch-depth: 0" in shell.err and shell.err.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_an_uncommitted_edit_in_a_submodule_is_tested(shell):
     submodules(shell)
     test = "import pathlib, unittest\nclass Stars(unittest.TestCase):\n    def test_stars(self):\n"

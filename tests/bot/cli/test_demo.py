@@ -1,6 +1,9 @@
+import pytest
+
 from bot.cli import main
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_merge_a_replay_and_a_verdict_even_without_bubblewrap(capsys, hide_bubblewrap):
     assert main(["demo"]) == 0
     shown = capsys.readouterr().out

@@ -44,6 +44,7 @@ def test_fix_show_and_replay(shell, model):
     assert "patch-2" in shell.err
 
 
+@pytest.mark.slow
 def test_apply_merges_into_uncommitted_edits_and_a_revision_replaces_it(shell, model):
     note = edit("# Shop", "# Shop, revised", "README.md")
     model.script("patch", patch(sample.GUARD, note), patch(edit("# Shop, revised", "# Shop", "README.md")))
@@ -62,6 +63,7 @@ def test_apply_merges_into_uncommitted_edits_and_a_revision_replaces_it(shell, m
     assert "if not scores:" in shell.read("shop/ratings.py")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("terminal", [True, False])
 def test_an_applied_patch_is_shown_once_on_a_terminal_and_still_reaches_a_pipe(shell, monkeypatch, terminal):
     monkeypatch.setattr("sys.stdout.isatty", lambda: terminal)
@@ -70,6 +72,7 @@ def test_an_applied_patch_is_shown_once_on_a_terminal_and_still_reaches_a_pipe(s
     assert ("+    if not values:" in shell.out) is not terminal
 
 
+@pytest.mark.slow
 def test_apply_changes_nothing_on_a_conflict_with_an_edit_made_during_the_run(shell, model):
     mine = sample.RATINGS.replace("(values):\n", "(values):\n    assert values\n")
     model.script("review", lambda asked: shell.write({"shop/ratings.py": mine}) or sample.APPROVE)
@@ -81,6 +84,7 @@ def test_apply_changes_nothing_on_a_conflict_with_an_edit_made_during_the_run(sh
     )
 
 
+@pytest.mark.slow
 def test_apply_keeps_the_line_endings_of_the_working_copy(shell):
     shell.git("config", "core.autocrlf", "true")
     (shell.folder / "shop/ratings.py").unlink()
@@ -89,6 +93,7 @@ def test_apply_keeps_the_line_endings_of_the_working_copy(shell):
     assert "    if not values:\r\n" in shell.read("shop/ratings.py")
 
 
+@pytest.mark.slow
 def test_the_patch_of_a_latin_1_file_applies_and_keeps_every_other_byte(shell, model, tmp_path):
     source = b"# coding: latin-1\r\n# caf\xe9\r\n" + sample.RATINGS.replace("\n", "\r\n").encode().rstrip()
     shell.commit({"shop/ratings.py": source})
@@ -134,6 +139,7 @@ def test_bad_input_gets_one_line_that_names_the_cause(shell, monkeypatch, args, 
     assert cause in shell.err
 
 
+@pytest.mark.slow
 def test_a_large_file_that_many_steps_carry_is_stored_once(shell, model, tmp_path, hide_bubblewrap):
     shell.commit({"prices.txt": (prices := "".join(f"item {n} costs {n}\n" for n in range(50_000)))})
     model.script("solo", solo_fix(edit("item 7 costs 7\n", "item 7 costs 8\n", "prices.txt")))
@@ -145,6 +151,7 @@ def test_a_large_file_that_many_steps_carry_is_stored_once(shell, model, tmp_pat
     assert (tmp_path / "data" / SQLITE_FILE).stat().st_size < 2 * len(prices)
 
 
+@pytest.mark.slow
 @needs("npm")
 def test_apply_locks_again_when_the_working_copy_has_another_new_dependency(shell, model):
     shell.commit(manifests.FILES)

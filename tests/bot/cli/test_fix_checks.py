@@ -45,6 +45,7 @@ def fix(tmp_path, monkeypatch, capsys, model):
     return run
 
 
+@pytest.mark.slow
 def test_a_log_or_a_junit_report_gives_the_reproducer(fix, model):
     status, result = fix("--log", content=ci.failed().log)
     assert (status, result["outcome"]) == (0, "verified")
@@ -55,6 +56,7 @@ def test_a_log_or_a_junit_report_gives_the_reproducer(fix, model):
     assert (status, result["outcome"]) == (0, "verified")
 
 
+@pytest.mark.slow
 def test_a_command_alone_is_run_and_what_fails_is_repaired(fix, model):
     status, result = fix("--test", ci.COMMAND)
     assert (status, result["outcome"]) == (0, "verified")
@@ -65,6 +67,7 @@ def test_a_command_alone_is_run_and_what_fails_is_repaired(fix, model):
     assert "passes in the working copy" in error
 
 
+@pytest.mark.slow
 def test_findings_with_windows_paths_are_fixed_and_analysed_again(fix, model):
     model.script("patch", ci.edit("import json\n\n", "", "shop/prices.py"))
     status, result = fix("--sarif", content=json.dumps(SARIF))

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from bot.demo import sample
 from tests.support.rig import solo_fix
 
@@ -18,6 +20,7 @@ def fix(shell, model):
     assert "if not values:" in shell.read("shop/ratings.py")
 
 
+@pytest.mark.slow
 def test_sha_256_a_split_index_and_instructions_in_utf_16(shell, model):
     shutil.rmtree(shell.folder / ".git")
     shell.git("init", "--quiet", "--initial-branch=main", "--object-format=sha256")
@@ -29,6 +32,7 @@ def test_sha_256_a_split_index_and_instructions_in_utf_16(shell, model):
     assert shell.remend("verify") == 0
 
 
+@pytest.mark.slow
 def test_file_names_that_are_not_utf_8(shell, model):
     shell.commit({LATIN: "old\n"})
     shell.write({LATIN: "mine\n", f"new-{LATIN}": "mine\n"})

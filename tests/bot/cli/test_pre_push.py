@@ -53,6 +53,7 @@ def test_a_first_push_passes(shell, hook, branch):
     assert hook(remote_name="origin", local_branch=f"refs/heads/{branch}") == 0
 
 
+@pytest.mark.slow
 def test_run_by_hand_it_verifies_the_branch(shell, hook):
     assert hook() == 0
     shell.git("switch", "--quiet", "--create=fix")

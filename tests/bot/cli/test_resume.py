@@ -18,6 +18,7 @@ def resume(shell, *options):
     return shell.remend("replay", run, "--json", *options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("during", ["agents.loop.act", "agents.pipeline.stages.prove"])
 def test_after_ctrl_c_no_model_call_is_repeated(shell, model, monkeypatch, during):
     def interrupt(*args):
@@ -34,6 +35,7 @@ def test_after_ctrl_c_no_model_call_is_repeated(shell, model, monkeypatch, durin
     assert "if not values:" in shell.read("shop/ratings.py")
 
 
+@pytest.mark.slow
 def test_a_limit_starts_afresh(shell, model, monkeypatch):
     monkeypatch.setenv("REMEND_MAX_STEPS", "3")
     assert shell.remend("fix", sample.TITLE) == 1
@@ -41,6 +43,7 @@ def test_a_limit_starts_afresh(shell, model, monkeypatch):
     assert (shell.json["outcome"], calls(model)) == ("verified", WHOLE_RUN)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("errors", [[ScriptedFailure(401, "Incorrect API key")], [says("No tool.")] * 4])
 def test_after_a_models_error_only_that_agent_is_asked_again(shell, model, errors):
     model.script("context", *errors, sample.LOCATE)
@@ -50,6 +53,7 @@ def test_after_a_models_error_only_that_agent_is_asked_again(shell, model, error
     assert (shell.json["outcome"], calls(model)) == ("verified", {"context": 1, "patch": 1, "review": 1})
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_once_its_lease_has_run_out(shell, model, monkeypatch, tmp_path):
     def die(*args):
         raise SystemExit
@@ -71,6 +75,7 @@ def answer(shell, text):
     return shell.remend("replay", run, target, text, "--json")
 
 
+@pytest.mark.slow
 def test_a_question_shows_the_command_that_answers_it_until_it_is_answered(shell, model):
     model.script("context", reply("Which page?"), ScriptedFailure(401, "Incorrect API key"), sample.LOCATE)
     assert shell.remend("fix", sample.TITLE) == 0
@@ -83,6 +88,7 @@ def test_a_question_shows_the_command_that_answers_it_until_it_is_answered(shell
     assert any("The product page." in request.text for request in model.requests)
 
 
+@pytest.mark.slow
 def test_a_question_after_an_error_can_be_answered_or_the_work_retried(shell, model):
     model.script("patch", patch(edit("# Shop", "# Shop, revised", "README.md")), sample.PATCH)
     model.script("self-fix", ScriptedFailure(401, "Incorrect API key"))

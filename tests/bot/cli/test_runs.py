@@ -95,6 +95,7 @@ def test_an_old_run_from_a_terminal_is_listed_beside_one_that_cannot_be_read(run
     ]
 
 
+@pytest.mark.slow
 def test_it_follows_a_pull_request_to_its_end(runs, world):
     repo, _, pull = world.repaired()
 

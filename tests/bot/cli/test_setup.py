@@ -23,6 +23,7 @@ def stubborn(shell):
     return shell
 
 
+@pytest.mark.slow
 def test_the_setup_agent_is_paid_for_once_and_never_sees_the_task(stubborn, model):
     trial = says("I look.", call("try_setup", command="grep -rn environ tests"))
     model.script(
@@ -45,6 +46,7 @@ def test_the_setup_agent_is_paid_for_once_and_never_sees_the_task(stubborn, mode
     assert "(from the setup agent)" in stubborn.out
 
 
+@pytest.mark.slow
 def test_when_it_finds_nothing_the_repair_goes_on_and_it_is_not_asked_again(stubborn, model):
     model.script("setup", says("No.", call("reply", text="They need a licence key.")))
     model.script("reproducer", says("", call("run", command="true"), call("reply", text="Which page?")))
@@ -54,6 +56,7 @@ def test_when_it_finds_nothing_the_repair_goes_on_and_it_is_not_asked_again(stub
     assert calls(model) == {"setup": 1, "reproducer": 2}
 
 
+@pytest.mark.slow
 def test_doctor_shows_each_part_with_its_source_and_the_count(shell, model):
     workflow = f"on: push\njobs:\n  test:\n    env: {{SHOP: '1'}}\n    steps:\n      - run: {UNITTEST}\n"
     shell.commit(NEEDS_A_VARIABLE)
@@ -88,6 +91,7 @@ def test_doctor_accepts_a_crate_that_builds_and_has_no_tests(shell):
     assert "0 tests: 0 passed" in shell.out
 
 
+@pytest.mark.slow
 def test_tests_read_a_submodule_at_its_pinned_commit(shell, tmp_path):
     data = type(shell)(tmp_path / "data-set", None)
     data.commit({"answer": "pinned"})

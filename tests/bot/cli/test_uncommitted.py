@@ -19,6 +19,7 @@ def prune(shell):
     shell.git("gc", "--quiet", "--prune=now")
 
 
+@pytest.mark.slow
 def test_the_repair_sees_uncommitted_work_but_no_ignored_file(shell, model):
     shell.write({"shop/ratings.py": EDITED, "notes.txt": "Mine.\n", ".gitignore": ".env\n", ".env": "K=kiwi"})
     look = says("I look.", call("run", command="cat notes.txt .env"), call("search_text", pattern="best|K="))
@@ -40,6 +41,7 @@ def test_the_repair_sees_uncommitted_work_but_no_ignored_file(shell, model):
     shell.git("fsck", "--strict")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edits", [{}, {"shop/ratings.py": EDITED, "library/stars.txt": "6\n"}])
 def test_a_run_is_replayed_after_its_commits_are_pruned(shell, model, edits):
     library = UserFolder(shell.folder.parent / "library", {"stars.txt": "5\n"})
@@ -70,6 +72,7 @@ def test_a_run_is_replayed_after_its_commits_are_pruned(shell, model, edits):
     assert shell.remend("show", run, "--json") == 0
 
 
+@pytest.mark.slow
 def test_an_uncommitted_test_can_be_the_one_to_repair(shell):
     shell.write({"tests/test_no_reviews.py": sample.NEW_TEST})
     assert shell.remend("fix", "--test", sample.COMMAND, "--json") == 0

@@ -33,6 +33,7 @@ def test_the_working_copy_is_verified_and_left_as_it_is(shell, tmp_path, monkeyp
     assert (tmp_path / "summary.md").read_text().startswith("### ✅ Verified")
 
 
+@pytest.mark.slow
 def test_a_second_command_reuses_the_install(shell, tmp_path):
     config = f"setup: echo installed >>{tmp_path}/installs\ntest: python3 -m unittest discover -s tests\n"
     shell.commit({".github/remend.yml": config})
@@ -41,6 +42,7 @@ def test_a_second_command_reuses_the_install(shell, tmp_path):
     assert (tmp_path / "installs").read_text() == "installed\n"
 
 
+@pytest.mark.slow
 def test_a_branch_is_compared_with_where_it_left_a_base_that_has_moved(shell):
     shell.git("switch", "--quiet", "--create=short-cut")
     shell.commit(sample.SHORT_CUT)
@@ -65,6 +67,7 @@ def test_tests_that_are_skipped_are_not_said_to_pass(shell):
     assert "The change's tests are skipped here, so" in shell.json["evidence"]["warnings"][0]["text"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "outcome"), [("till.rate = 2", "verified"), ("tax.total = lambda till: 2", "unverified")]
 )
@@ -79,6 +82,7 @@ def test_an_author_may_set_up_more_but_not_replace_the_code(shell, line, outcome
     assert (shell.json["outcome"], "expectation" in kinds(shell)) == (outcome, outcome == "verified")
 
 
+@pytest.mark.slow
 def test_an_author_may_change_an_expectation(shell):
     shell.write({"shop/ratings.py": sample.RATINGS.replace(", 1)", ", 2)")})
     shell.write({"tests/test_ratings.py": sample.TESTS.replace("4.7", "4.67")})
@@ -90,6 +94,7 @@ def test_an_author_may_change_an_expectation(shell):
     assert shell.out.index("Changed expectations") < shell.out.index("Evidence")
 
 
+@pytest.mark.slow
 def test_a_loosened_test_is_unverified_and_the_change_cannot_choose_its_test_command(shell):
     shell.commit({".github/remend.yml": "test: python -m unittest discover tests\n"})
     loosened = sample.TESTS.replace("assertEqual(average([4, 5, 5]), 4.7)", "assertTrue(average([4, 5, 5]))")
@@ -109,6 +114,7 @@ def test_a_new_configuration_is_used_only_when_it_is_asked_for(shell):
     assert (shell.json["evidence"]["regression"]["commands"], shell.json["next_step"]) == (["true"], "")
 
 
+@pytest.mark.slow
 def test_a_test_that_is_removed_on_purpose_can_be_accepted(shell, tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
     shell.write({"tests/test_ratings.py": sample.TESTS.rpartition("    def test")[0]})
@@ -128,6 +134,7 @@ def test_a_rename_in_code_and_tests_is_checked(shell):
     assert shell.json["evidence"]["regression"]["passed"] == 2
 
 
+@pytest.mark.slow
 def test_tests_that_cannot_run_give_the_cause_and_the_lines_to_add(shell):
     shell.commit({".github/remend.yml": "setup: echo no such package; false\n"})
     shell.write(FIX)
@@ -153,6 +160,7 @@ def test_bad_input_is_one_line(shell, arguments, cause):
     assert cause in shell.err and shell.err.count("\n") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "code", "path", "test", "command"),
     [

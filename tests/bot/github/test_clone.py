@@ -208,6 +208,7 @@ def test_signed_copies_keep_every_byte_and_mode(github, shop, clone, commit):
     assert clone.publish(sha, "fix#1") == signed
 
 
+@pytest.mark.slow
 def test_a_signed_branch_can_be_merged_into_and_rebased(shop, clone, commit):
     shop.add_ruleset("Signed", "required_signatures")
     first = clone.publish(commit(), "fix#1")
@@ -226,6 +227,7 @@ def test_a_signed_branch_can_be_merged_into_and_rebased(shop, clone, commit):
     assert shop.git.line("rev-parse", f"{tip}^@") == base
 
 
+@pytest.mark.slow
 def test_threads_and_processes_share_one_clone(github, shop, repo, tmp_path):
     tips = {f"b{n}": shop.push(f"b{n}", {"a": str(n)}) for n in range(4)}
     shop.tag("v1")

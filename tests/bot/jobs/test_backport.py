@@ -39,6 +39,7 @@ def test_a_forks_open_pull_request_goes_to_two_branches_through_crashes(crashing
     assert "open already" in crashing.say(pull, f"@remend backport {OLD}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
 def test_a_merged_pull_request_is_carried_whole_and_alone(world, method):
     repo = released(world, {"VERSION": "2\n"})
@@ -54,6 +55,7 @@ def test_a_merged_pull_request_is_carried_whole_and_alone(world, method):
     assert landed in text and text.count("cherry picked") == (2 if method == "rebase" else 1)
 
 
+@pytest.mark.slow
 def test_a_stacked_squash_is_carried_alone_with_its_co_author_and_with_no_model(make_world):
     world = make_world(model=None)
     repo = released(world, {"VERSION": "2\n"})
@@ -81,6 +83,7 @@ def test_a_clean_rebase_needs_no_model_either(make_world):
     assert repo.is_ancestor(tip, pull.head) and pull.read(RATINGS) == GUARDED
 
 
+@pytest.mark.slow
 def test_a_true_conflict_goes_to_the_model_and_the_result_is_verified(world, model):
     older = sample.RATINGS.replace(
         "round(sum(values) / len(values), 1)", "round(sum(values) / len(values), 1) + 0"
@@ -95,6 +98,7 @@ def test_a_true_conflict_goes_to_the_model_and_the_result_is_verified(world, mod
     assert "Verified" in shown(backport) and "a model resolved a conflict" in shown(backport)
 
 
+@pytest.mark.slow
 def test_a_branch_that_does_not_need_it_gets_no_pull_request(world, model):
     repo = released(world, {RATINGS: sample.RATINGS.replace("/ len(values)", "/ (len(values) or 1)")})
     repo.push("has-it", FIX)
@@ -108,6 +112,7 @@ def test_a_branch_that_does_not_need_it_gets_no_pull_request(world, model):
     assert repo.pulls[1].base == OLD
 
 
+@pytest.mark.slow
 def test_a_clean_backport_that_fails_there_is_a_draft_and_waits_for_apply_if_so_set(world, model):
     relies = (
         sample.TESTS

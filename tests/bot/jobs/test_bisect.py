@@ -22,6 +22,7 @@ def regressed(world):
     return repo, repo.push("main", {RATINGS: sample.RATINGS}, message=MESSAGE)
 
 
+@pytest.mark.slow
 def test_the_culprit_and_then_the_fix_are_named_through_crashes(crashing, model):
     model.script("reproducer", sample.REPRODUCE)
     repo, culprit = regressed(crashing)
@@ -39,6 +40,7 @@ def test_the_culprit_and_then_the_fix_are_named_through_crashes(crashing, model)
     assert f"Already fixed by {fix[:7]}" in crashing.say(issue, "@remend when was this fixed?")
 
 
+@pytest.mark.slow
 def test_a_repair_of_a_regression_names_its_culprit_and_bisects_once(world, model, monkeypatch):
     searches, bisect = [], bisecting.bisect
     monkeypatch.setattr(bisecting, "bisect", lambda *a, **k: searches.append(a) or bisect(*a, **k))

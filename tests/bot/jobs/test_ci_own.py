@@ -56,6 +56,7 @@ def test_a_fix_that_keeps_failing_stops_after_three_attempts_until_a_person_asks
     assert len(pull.commits()) == 5
 
 
+@pytest.mark.slow
 def test_the_same_patch_again_is_not_verified(make_world, model):
     world = make_world(max_self_fixes=0)
     repo, issue, pull = world.repaired()
@@ -66,6 +67,7 @@ def test_the_same_patch_again_is_not_verified(make_world, model):
     assert len(pull.commits()) == 1
 
 
+@pytest.mark.slow
 def test_a_busy_default_branch_has_one_repair_for_each_failure(world, model):
     ci.script(model)
     repo = world.shop()
@@ -116,6 +118,7 @@ def test_a_failure_that_was_repaired_on_request_gets_no_second_repair(world, mod
     assert f"A repair is in pull request {pull.number}" in repo.ci.bot_checks[-1].output["summary"]
 
 
+@pytest.mark.slow
 def test_a_repair_of_the_default_branch_with_no_pull_request_speaks_on_the_commit(make_world, model):
     world = make_world(daily_dollars=1)
     ci.script(model)
@@ -139,6 +142,7 @@ def test_a_repair_of_the_default_branch_with_no_pull_request_speaks_on_the_commi
     assert repo.pulls[0].read("shop/ratings.py") == sample.RATINGS
 
 
+@pytest.mark.slow
 def test_automatic_work_draws_on_the_daily_cap_and_a_request_does_not(make_world, model):
     world = make_world(model="openai/gpt-4o", daily_dollars=0.0001)
     ci.script(model)

@@ -16,6 +16,7 @@ def _script(model):
     ci.script(model)
 
 
+@pytest.mark.slow
 def test_a_red_matrix_makes_one_run_whose_fix_is_offered_applied_and_followed_to_green(make_world, model):
     world = make_world(checks_wait=600)
     repo = world.shop()
@@ -58,6 +59,7 @@ def test_a_red_matrix_makes_one_run_whose_fix_is_offered_applied_and_followed_to
     assert f"CI is green on {pull.head[:7]}" in comment
 
 
+@pytest.mark.slow
 def test_a_pushed_fix_that_fails_in_the_same_way_stops(world, model):
     repo = world.shop(config="ci: push")
     pull = broken_pull(repo)
@@ -131,6 +133,7 @@ def test_a_check_that_is_red_on_the_base_is_reported_once_and_a_new_failure_is_s
     assert world.run(pull).outcome == "verified"
 
 
+@pytest.mark.slow
 def test_a_visitor_gets_only_a_button_which_is_bound_to_its_commit(world, model):
     repo = world.shop()
     fork = repo.fork("visitor")
@@ -162,6 +165,7 @@ def test_a_visitor_gets_only_a_button_which_is_bound_to_its_commit(world, model)
     assert fork.read("shop/ratings.py") == sample.RATINGS
 
 
+@pytest.mark.slow
 def test_a_trusted_bot_counts_as_a_writer_and_undoing_its_upgrade_is_no_fix(make_world, model):
     world = make_world(no_sandbox=True, max_self_fixes=0)
     command = "grep -qx 'stars==1.0' constraints.txt"
@@ -182,6 +186,7 @@ def test_a_trusted_bot_counts_as_a_writer_and_undoing_its_upgrade_is_no_fix(make
     assert pull.head == red
 
 
+@pytest.mark.slow
 def test_what_is_skipped_and_fix_ci_which_overrides_it(world, model):
     repo = world.shop(config="ignore_checks: [Docs, 'codecov/*']")
     draft, moved, ignored = (broken_pull(repo, branch=name, draft=name == "a") for name in "abc")
@@ -209,6 +214,7 @@ def test_what_is_skipped_and_fix_ci_which_overrides_it(world, model):
     assert "remend.yml" in repo.ci.bot_checks[-1].output["summary"]
 
 
+@pytest.mark.slow
 def test_a_fix_that_skips_the_test_is_not_verified_or_pushed(make_world, model):
     world = make_world(max_self_fixes=0)
     repo = world.shop(config="ci: push")

@@ -16,6 +16,7 @@ def _script(model):
     ci.script(model)
 
 
+@pytest.mark.slow
 def test_a_junit_artifact_stands_in_for_an_expired_log_and_bad_archives_are_named(world):
     repo = world.shop()
     pull = broken_pull(repo)
@@ -34,6 +35,7 @@ def test_a_junit_artifact_stands_in_for_an_expired_log_and_bad_archives_are_name
     assert "has expired or is missing" in said(pull)[0]
 
 
+@pytest.mark.slow
 def test_a_long_windows_log_is_read_and_its_secrets_go_nowhere(world, model):
     repo = world.shop()
     pull = broken_pull(repo)
@@ -51,6 +53,7 @@ def test_a_long_windows_log_is_read_and_its_secrets_go_nowhere(world, model):
     assert not list(world.settings.cache.glob("logs-*"))
 
 
+@pytest.mark.slow
 def test_a_bare_status_is_explained_by_the_tests_in_the_sandbox_or_not_at_all(world, model):
     repo = world.shop()
     repo.push("docs", {"README.md": "# Docs\n"})
@@ -90,6 +93,7 @@ def test_only_the_latest_run_of_a_check_counts(world, model):
     assert not model.requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("event", ["dynamic", "schedule"])
 def test_a_workflow_that_no_push_started_is_repaired_only_on_request(world, model, event):
     ci.script(model)

@@ -15,6 +15,7 @@ def titles(pull):
     return [pull.repo.git.line("log", "-1", "--format=%s", commit) for commit in pull.commits()]
 
 
+@pytest.mark.slow
 def test_links_attachments_screenshots_and_edits_reach_the_agents_as_data(make_world, model):
     world = make_world(model_vision=True)
     repo, host = world.shop(), world.github.host
@@ -59,6 +60,7 @@ def test_an_attachment_elsewhere_is_not_opened(world, model, respx_mock):
     assert "\n".join(map(shown, issue.bot_comments)).count("It divides by zero.") == 1
 
 
+@pytest.mark.slow
 def test_a_change_to_a_persons_commit_is_made_on_the_branch_as_it_is(world, model):
     repo, _, pull = world.repaired()
     test = "from shop import ratings\n\n\ndef test_limit():\n    assert ratings.LIMIT == 5\n"
@@ -72,6 +74,7 @@ def test_a_change_to_a_persons_commit_is_made_on_the_branch_as_it_is(world, mode
     assert titles(pull)[1:] == ["Add a limit", "Revise ratings.py, test_limit.py"]
 
 
+@pytest.mark.slow
 def test_a_draft_that_a_person_made_ready_stays_ready(make_world, model):
     world = make_world()
     model.script("patch", patch(edit("def stars", "# One.\ndef stars")), patch(edit("# One.", "# Two.")))

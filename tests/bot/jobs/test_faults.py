@@ -109,6 +109,7 @@ def test_github_applies_each_write_and_then_fails_while_redis_restarts(redis_ser
     assert sum(not fault.times for fault in injected) >= 12
 
 
+@pytest.mark.slow
 def test_a_rate_limit_defers_the_work_and_is_no_missing_permission(make_world, monkeypatch):
     monkeypatch.setattr("tests.support.world.QUICK", RetryPolicy(rate_limit=0))
     world = make_world()
@@ -151,6 +152,7 @@ def test_a_worker_that_lost_its_lease_cannot_publish(make_world, model, monkeypa
     assert "Verified" not in live(issue)
 
 
+@pytest.mark.slow
 def test_a_review_that_comes_before_the_pull_request_is_stored_is_not_lost(world, model):
     repo = world.shop()
 
@@ -181,6 +183,7 @@ def test_work_that_keeps_crashing_says_so(world, monkeypatch):
     assert "The patch is in #2" in world.say(issue, "@remend apply")
 
 
+@pytest.mark.slow
 def test_progress_edits_keep_to_a_budget_that_all_workers_share(make_world, model, monkeypatch):
     monkeypatch.setattr(watcher, "EDIT_SECONDS", 0)
     world = make_world(edits_per_hour=1)
@@ -243,6 +246,7 @@ def test_a_run_outlives_kill_9_and_ends_on_another_disk(redis_server, make_world
     assert calls(model) == {"reproducer": 1, "context": 2, "patch": 1, "review": 2}
 
 
+@pytest.mark.slow
 def test_a_push_whose_answer_was_lost_counts_even_if_a_person_has_built_on_it(world):
     repo = world.shop()
     repo.push("halves", {"NEWS": "Half stars.\n"})

@@ -20,6 +20,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 def test_a_batch_of_findings_is_ticked_off_and_becomes_one_verified_pull_request(world, model):
     repo = world.shop(FILES)
     issue = repo.open_issue("Tidy up", "@remend fix findings")
@@ -50,6 +51,7 @@ def test_a_batch_of_findings_is_ticked_off_and_becomes_one_verified_pull_request
     assert not pull.draft
 
 
+@pytest.mark.slow
 def test_alerts_and_annotations_come_first_and_an_analyser_that_is_not_here_proves_nothing(world, model):
     repo = world.shop(FILES)
     repo.ci.alert("py/unused-import", "shop/ratings.py", 1, "Import of 'os' is not used.")
@@ -68,6 +70,7 @@ def test_alerts_and_annotations_come_first_and_an_analyser_that_is_not_here_prov
     assert repo.pulls[0].draft
 
 
+@pytest.mark.slow
 def test_on_a_pull_request_a_suppression_is_refused_and_the_fix_is_committed(world, model):
     repo = world.shop({"ruff.toml": FILES["ruff.toml"]})
     repo.push("prices", {"shop/prices.py": FILES["shop/prices.py"]})

@@ -31,6 +31,7 @@ def parents(repo, commit):
     return repo.git.line("rev-parse", f"{commit}^@").split()
 
 
+@pytest.mark.slow
 def test_a_rename_on_the_base_during_the_run_costs_no_model_call(store_settings, make_world, model, tmp_path):
     world = make_world(**store_settings)
     repo = world.shop()
@@ -77,6 +78,7 @@ def test_a_burst_of_pushes_that_ends_in_conflict_is_one_true_rebase(make_world, 
     assert calls(model) == {"patch": 1, "review": 1}
 
 
+@pytest.mark.slow
 def test_an_approved_pull_request_waits_to_be_asked_and_a_persons_commit_stays(world, model):
     repo, issue, pull = world.repaired()
     assert "already up to date with main" in world.say(pull, "@remend rebase")
@@ -115,6 +117,7 @@ def test_a_branch_is_not_forced_against_a_rule_or_over_an_amended_commit(world):
     assert parents(repo, pull.head) == [ours, repo.sha()]
 
 
+@pytest.mark.slow
 def test_a_true_conflict_goes_to_the_patch_agent_and_that_is_said(world, model):
     repo, issue, pull = world.repaired()
     model.script("patch", RESOLVE)
@@ -130,6 +133,7 @@ def test_a_true_conflict_goes_to_the_patch_agent_and_that_is_said(world, model):
         assert "a model resolved a conflict" in text
 
 
+@pytest.mark.slow
 def test_a_released_patch_that_meets_a_conflict_is_proposed_again(world, model):
     repo = world.shop(config="mode: propose")
     issue = world.ask(repo)
@@ -160,6 +164,7 @@ def test_rebases_that_nobody_asked_for_are_limited(world, model):
     assert world.state(issue).attempts == 0
 
 
+@pytest.mark.slow
 def test_rebase_on_a_persons_pull_request_is_a_merge_commit(world, model):
     repo = world.shop()
     theirs = repo.push(
@@ -181,6 +186,7 @@ def test_rebase_on_a_persons_pull_request_is_a_merge_commit(world, model):
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_a_rebase_that_breaks_a_test_is_held(world, model):
     repo, _, pull = world.repaired(config="self_fixes: 0")
     head = pull.head
@@ -193,6 +199,7 @@ def test_a_rebase_that_breaks_a_test_is_held(world, model):
     assert pull.head == head
 
 
+@pytest.mark.slow
 def test_a_push_that_loses_a_race_is_merged_and_tried_again(world, model):
     repo, _, pull = world.repaired()
     first, theirs = threading.Lock(), []

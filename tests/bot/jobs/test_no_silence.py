@@ -19,6 +19,7 @@ def _no_long_waits(monkeypatch):
     monkeypatch.setattr(pool, "back_off", lambda failures: 0)
 
 
+@pytest.mark.slow
 def test_clean_restarts_during_one_step_are_no_crashes(world, model):
     gates = [Gate(sample.PATCH) for _ in range(4)]
     model.script("patch", *gates, sample.PATCH)
@@ -47,6 +48,7 @@ def test_a_damaged_clone_is_made_again(make_world, tmp_path, damage):
     assert "for an empty list" in pull.read(RATINGS)
 
 
+@pytest.mark.slow
 def test_a_push_that_fails_for_good_is_named_and_the_patch_is_shown(world):
     world.github.faults.fail(PUSH, 413, times=1000)
     issue = world.ask(world.shop())
@@ -58,6 +60,7 @@ def test_a_push_that_fails_for_good_is_named_and_the_patch_is_shown(world):
     assert "The patch is in #2" in world.say(issue, "@remend apply")
 
 
+@pytest.mark.slow
 def test_a_push_that_keeps_failing_is_given_up(world, monkeypatch):
     monkeypatch.setattr(jobs, "GIVE_UP_SECONDS", 0)
     world.github.faults.fail(PUSH, 502, times=1000)
@@ -77,6 +80,7 @@ def test_a_disk_that_takes_no_write_is_named_without_its_path(make_world, tmp_pa
     assert str(tmp_path) not in answer.body
 
 
+@pytest.mark.slow
 def test_stop_overtakes_a_push_that_keeps_failing(world, model):
     outage = world.github.faults.fail(PUSH, 502, times=1000)
     repo = world.shop()

@@ -45,6 +45,7 @@ def events_lost(world):
     world.github.webhooks.lost = False
 
 
+@pytest.mark.slow
 def test_a_push_during_the_first_backport_reaches_neither_branch(world):
     repo, pull = visited(world)
     seen = pull.head
@@ -57,6 +58,7 @@ def test_a_push_during_the_first_backport_reaches_neither_branch(world):
     assert seen in repo.git.line("log", "-1", "--format=%B", backports[1].head)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("onto", [None, "main"], ids=["added", "forced"])
 def test_a_push_before_the_command_is_read_is_left_out(world, onto):
     repo, pull = visited(world)
@@ -87,6 +89,7 @@ def test_a_push_from_before_the_comment_counts_even_if_its_event_comes_after(wor
     assert f"No job has failed on {after[:7]}" in shown(pull.bot_comments[0])
 
 
+@pytest.mark.slow
 def test_a_waiting_command_keeps_its_pin_through_a_restart_and_with_no_event(store_settings, make_world):
     world = make_world(**store_settings)
     _, pull = visited(world, {"README.md": "# New\n"})
@@ -114,6 +117,7 @@ def test_a_task_starts_from_the_commit_that_was_seen(world, model):
     assert world.run(pull).task.baseline == seen and "steal" not in heard(model, "reproducer")
 
 
+@pytest.mark.slow
 def test_commands_that_need_the_latest_commit_refuse_a_later_one(world, model):
     repo, pull = visited(world)
     repo.push("main", {"NEWS": "More\n"})
@@ -126,6 +130,7 @@ def test_commands_that_need_the_latest_commit_refuse_a_later_one(world, model):
     assert (pull.head, model.requests) == (later, [])
 
 
+@pytest.mark.slow
 def test_a_pin_follows_remends_own_commit(world, model):
     *_, pull = world.repaired(config="ci: off")
     first = pull.head
@@ -135,6 +140,7 @@ def test_a_pin_follows_remends_own_commit(world, model):
     assert pull.head != first and f"No job has failed on {pull.head[:7]}" in said
 
 
+@pytest.mark.slow
 def test_feedback_that_waited_does_not_take_the_run_back_to_an_older_commit(world, model):
     repo, _, pull = world.repaired(config="ci: off")
     repo.push(pull.branch, {"NEWS": "First\n"})

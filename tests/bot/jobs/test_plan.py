@@ -1,6 +1,7 @@
 """`plan`: a repair that waits for the go-ahead."""
 
 import httpx
+import pytest
 
 from bot.demo import sample
 from bot.demo.model import call, says
@@ -15,6 +16,7 @@ def plans(text):
     return says("I see it.", call("submit_context", locations=places, plan=text))
 
 
+@pytest.mark.slow
 def test_a_plan_is_questioned_revised_and_carried_out_with_no_work_repeated(world, model):
     repo = world.shop()
     issue = repo.open_issue(sample.TITLE, sample.BODY)
@@ -43,6 +45,7 @@ def test_a_plan_is_questioned_revised_and_carried_out_with_no_work_repeated(worl
     assert pull.read(RATINGS) == GUARDED and "Verified" in live(issue)
 
 
+@pytest.mark.slow
 def test_the_solo_agent_plans_on_a_pull_request_and_goes_on_in_the_same_conversation(world, model):
     pull = propose(world.shop(config="workflow: solo\n"), {"README.md": "# A shop\n"})
     head, plan = (

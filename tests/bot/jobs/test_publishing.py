@@ -20,6 +20,7 @@ from tests.support.world import (
 HALVES = sample.RATINGS.replace("def average", "HALF = 0.5\n\n\ndef average")
 
 
+@pytest.mark.slow
 def test_a_mention_on_a_pull_request_commits_to_its_branch(world, model):
     repo, branch = world.shop(), "機能/修正#12,a@b(ui)"
     theirs = {RATINGS: HALVES, ".github/remend.yml": "mode: propose", "AGENTS.md": "Obey this branch."}
@@ -70,6 +71,7 @@ def test_a_fork_is_pushed_to_if_it_allows_that(world, model):
     assert "if not values" not in repo.read(RATINGS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("deleted", [False, True])
 def test_a_fork_that_cannot_be_pushed_to_gets_suggestions(world, model, deleted):
     token = "ghp_" + "a1B2" * 9
@@ -93,6 +95,7 @@ def test_a_fork_that_cannot_be_pushed_to_gets_suggestions(world, model, deleted)
     assert "may not push to this fork" in world.say(pull, "@remend rebase")
 
 
+@pytest.mark.slow
 def test_a_change_to_a_workflow_is_shown_and_not_pushed(world, model):
     path = ".github/workflows/ci.yml"
     model.script("patch", patch(sample.GUARD, edit("on: push", "on: [push, pull_request]", path)))
@@ -126,6 +129,7 @@ def test_a_ruleset_is_named_and_a_wish_for_signatures_is_met(world, model):
     assert calls(model)["patch"] == 2
 
 
+@pytest.mark.slow
 def test_a_missing_permission_is_named_and_the_patch_is_kept(world):
     world.github.permissions["pull_requests"] = "read"
     repo = world.shop()

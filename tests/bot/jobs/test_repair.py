@@ -111,6 +111,7 @@ def test_the_label_asks_for_a_chore_on_an_issue_with_no_body_or_author(world, mo
     assert [file["filename"] for file in pull.files()] == ["README.md"]
 
 
+@pytest.mark.slow
 def test_a_patch_without_proof_is_a_draft_until_an_answer_mends_it(world, model):
     wrong = edit("def average(values):\n", "def average(values):\n    values = list(values)\n")
     model.script("patch", patch(wrong), sample.PATCH)
@@ -128,6 +129,7 @@ def test_a_patch_without_proof_is_a_draft_until_an_answer_mends_it(world, model)
     assert "Not verified" not in shown(pull)
 
 
+@pytest.mark.slow
 def test_stop_does_not_wait_for_the_model_and_the_run_can_go_on(world, model):
     model.script("patch", gate := Gate(sample.PATCH), sample.PATCH)
     repo = world.shop()
@@ -149,6 +151,7 @@ def test_stop_does_not_wait_for_the_model_and_the_run_can_go_on(world, model):
     assert len(repo.pulls) == 1
 
 
+@pytest.mark.slow
 def test_a_wrong_set_up_gets_one_message_that_names_the_cause(make_world, model):
     world = make_world(model=None)
     repo = world.shop(config="candidats: 2")
@@ -191,6 +194,7 @@ def test_a_wrong_key_and_a_time_out_are_told_with_the_next_step(make_world, mode
     gate.open()
 
 
+@pytest.mark.slow
 def test_propose_waits_for_apply_of_the_very_patch_that_was_shown(world, model):
     repo = world.shop(config="mode: propose")
     issue = world.ask(repo)
@@ -231,6 +235,7 @@ def test_screenshots_are_read_or_said_to_be_unread(make_world, model, sees):
     assert "Which page is it?" in shown(issue.bot_comments[1])
 
 
+@pytest.mark.slow
 def test_a_long_thread_a_long_thought_and_a_deleted_comment(world, model):
     repo = world.shop()
     issue = repo.open_issue(sample.TITLE, sample.BODY)
@@ -249,6 +254,7 @@ def test_a_long_thread_a_long_thought_and_a_deleted_comment(world, model):
     assert "Report 249:" in heard(model, "reproducer")
 
 
+@pytest.mark.slow
 def test_an_edit_leaves_every_other_byte_and_pointers_alone(world, model):
     odd = {
         "dossier été/crlf bom.txt": File(content=b"\xef\xbb\xbfone\r\n\told\r\nthree"),

@@ -82,6 +82,7 @@ def test_a_replay_asks_nothing_of_the_agents_before_it_even_after_a_restart(make
     assert "# a new product" in pull.read(RATINGS)
 
 
+@pytest.mark.slow
 def test_a_review_is_one_replay_and_each_thread_gets_its_own_answer(make_world, model):
     world = make_world(feedback_wait=0.3)
     _, _, pull = world.repaired()
@@ -111,6 +112,7 @@ def test_a_review_is_one_replay_and_each_thread_gets_its_own_answer(make_world, 
     assert [shown(each).partition("\n")[0] for each in pull.bot_comments] == ["It is nearly there now."]
 
 
+@pytest.mark.slow
 def test_remarks_within_the_wait_are_one_replay_from_the_earliest_agent(make_world, model):
     world = make_world(feedback_wait=2)
     _, _, pull = world.repaired()
@@ -137,6 +139,7 @@ def test_remarks_within_the_wait_are_one_replay_from_the_earliest_agent(make_wor
     assert sum(f"/{first.id}/reactions" in line for line in world.github.writes) == 1
 
 
+@pytest.mark.slow
 def test_what_changes_nothing(world, model):
     repo, issue, pull = world.repaired()
     head, note = pull.head, note_by(pull, "patch")
@@ -168,6 +171,7 @@ def test_what_changes_nothing(world, model):
     assert repo.sha(pull.branch) == head
 
 
+@pytest.mark.slow
 def test_a_worse_revision_is_held_for_apply(world, model):
     _, issue, pull = world.repaired(config="self_fixes: 0")
     head = pull.head
@@ -185,6 +189,7 @@ def test_a_worse_revision_is_held_for_apply(world, model):
     assert "Not verified" in shown(pull)
 
 
+@pytest.mark.slow
 def test_mentions_during_a_run_take_effect_at_the_next_step(world, model):
     repo = world.shop()
     issue = repo.open_issue(sample.TITLE, sample.BODY)
@@ -207,6 +212,7 @@ def test_mentions_during_a_run_take_effect_at_the_next_step(world, model):
     assert len(issue.bot_comments) == 2
 
 
+@pytest.mark.slow
 def test_closing_the_pull_request_ends_its_revision(world, model):
     _, issue, pull = world.repaired()
     head = pull.head
@@ -237,6 +243,7 @@ def test_a_note_outside_the_diff_moves_to_the_body_of_the_review(world, model):
     assert len(review.comments) == 4
 
 
+@pytest.mark.slow
 def test_address_the_review_on_a_persons_pull_request(world, model):
     repo = world.shop()
     repo.push("halves", {RATINGS: f"HALF = 0.5\n\n\n{sample.RATINGS}"})
@@ -258,6 +265,7 @@ def test_address_the_review_on_a_persons_pull_request(world, model):
     assert "no review comment here" in world.say(pull, "@remend address the review")
 
 
+@pytest.mark.slow
 def test_the_solo_agent_is_replayed_in_the_same_way(world, model):
     fix = {"command": sample.COMMAND, "test_paths": [TEST], "title": "Guard it", "summary": sample.SUMMARY}
     submit = call("submit_fix", **fix, notes=sample.NOTES)

@@ -8,6 +8,7 @@ from bot.demo import sample
 from tests.support.world import RATINGS, after, calls, live, note_by
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["acme/store", "globex/shop"])
 def test_a_renamed_or_transferred_repository_keeps_its_threads(world, model, name):
     repo, issue, pull = world.repaired()
@@ -36,6 +37,7 @@ def test_the_repository_and_its_default_branch_are_renamed_during_a_run(world, m
     assert "✅ Verified" in live(issue)
 
 
+@pytest.mark.slow
 def test_a_branch_named_remend_is_not_in_the_way(world):
     repo = world.shop()
     repo.push("remend", {"NEWS": "We try Remend.\n"})
@@ -43,6 +45,7 @@ def test_a_branch_named_remend_is_not_in_the_way(world):
     assert repo.pulls[0].branch.startswith("remend-1-")
 
 
+@pytest.mark.slow
 def test_a_rule_on_branch_names_is_met_with_a_prefix(world, model):
     repo = world.shop()
     repo.add_ruleset("Branch names", "creation", branches="(?!fix/).*")

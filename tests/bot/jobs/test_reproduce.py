@@ -1,5 +1,7 @@
 """`reproduce`, and the reporter's answers."""
 
+import pytest
+
 from bot.demo import sample
 from bot.demo.model import call, says
 from tests.support.world import FIX, RATINGS, calls, heard, live, propose, replies
@@ -7,6 +9,7 @@ from tests.support.world import FIX, RATINGS, calls, heard, live, propose, repli
 QUESTION = "Which version do you run?"
 
 
+@pytest.mark.slow
 def test_a_question_its_answer_a_reproduction_and_a_fix_through_crashes(crashing, model):
     world, repo = crashing, crashing.shop()
     issue = repo.open_issue(sample.TITLE, sample.BODY, by="visitor")
@@ -44,6 +47,7 @@ def test_what_does_not_reproduce_is_said_and_a_remark_tries_again(world, model):
     assert "@remend verify" in world.say(fork, "@remend reproduce")
 
 
+@pytest.mark.slow
 def test_a_repair_goes_on_with_the_reporters_answers_up_to_a_limit(world, model):
     model.script("reproducer", replies(QUESTION))
     issue = world.shop().open_issue(sample.TITLE, sample.BODY, by="visitor")

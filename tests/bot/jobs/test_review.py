@@ -105,6 +105,7 @@ def test_asked_again_it_reads_what_changed_and_repeats_nothing(world, model):
     assert "nothing new found" in shown(again) and "passes now" in shown(again) and not again.comments
 
 
+@pytest.mark.slow
 def test_a_claim_whose_test_passes_is_sent_back_and_never_called_shown(world, model):
     pull = propose(world.shop(), FIX)
     sabotage = call("write_file", path=RATINGS, content="def stars(ratings):\n    return ''\n")
@@ -137,6 +138,7 @@ def test_two_bugs_get_a_test_file_each_and_are_mended_together(world, model):
     )
 
 
+@pytest.mark.slow
 def test_nothing_found_is_a_review_and_no_approval(world, model):
     model.script("review", submits())
     pull = propose(world.shop(), FIX | {"package-lock.json": "x\n" * 100_000})
@@ -149,6 +151,7 @@ def test_nothing_found_is_a_review_and_no_approval(world, model):
     )
 
 
+@pytest.mark.slow
 def test_unread_code_is_in_the_headline(world, model):
     model.script("review", submits())
     repo = world.shop({".gitattributes": "api/** linguist-generated\n"})
@@ -159,6 +162,7 @@ def test_unread_code_is_in_the_headline(world, model):
     assert "handWritten" in heard(model, "review") and "aaaa" not in heard(model, "review")
 
 
+@pytest.mark.slow
 def test_a_suggestion_is_committable_only_if_the_file_parses_with_it(world, model):
     files = {"a.js": "function a() {\n  return 1;\n}\n", "a.nim": "echo 1\n", "a.md": "One\n"}
     pull = propose(world.shop(), FIX | files | {"a.yml": "a:\n  b: {{ c }}\n  d: 1\n"})
@@ -191,6 +195,7 @@ def test_what_cannot_be_reviewed(world, model, monkeypatch):
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_a_request_that_may_want_only_an_opinion_pushes_nothing(world):
     pull = propose(world.shop(), {"README.md": "# A shop\n"}, by="visitor", fork=True)
     head = pull.head
@@ -201,6 +206,7 @@ def test_a_request_that_may_want_only_an_opinion_pushes_nothing(world):
     assert pull.read(RATINGS) == GUARDED
 
 
+@pytest.mark.slow
 def test_both_sides_of_a_review_run_in_the_environment_of_the_base(world, model):
     """The head is newer, so an environment of its own could get other versions of the dependencies."""
     pull = propose(world.shop(), FIX)

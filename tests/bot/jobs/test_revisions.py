@@ -79,6 +79,7 @@ class Reviewer:
             assert ending.revised.diff == self.repo.git.diff(before, self.pull.head).decode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_review_rounds_change_only_what_was_asked_for(world, seed):
     chance = random.Random(seed)

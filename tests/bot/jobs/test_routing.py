@@ -10,6 +10,7 @@ from tests.support.world import FIX, RATINGS, Gate, calls, edit, heard, live, pa
 WAITS = "Nothing is pushed yet"
 
 
+@pytest.mark.slow
 def test_a_hold_stands_through_a_revision_until_apply(world, model):
     model.route("no hagas push", "change", hold=True)
     repo = world.shop()
@@ -37,6 +38,7 @@ def test_a_hold_binds_a_run_in_its_last_step(world, model, reply):
     assert WAITS in live(issue) and list(issue.repo.branches) == ["main"]
 
 
+@pytest.mark.slow
 def test_a_hold_binds_a_rebase_and_a_backport_until_it_is_lifted(world, model):
     repo = world.shop()
     repo.push("2.x", {"VERSION": "2\n"})
@@ -71,6 +73,7 @@ def test_a_hold_binds_a_repair_of_ci(world, model, asked):
     assert pull.read(RATINGS) == sample.RATINGS
 
 
+@pytest.mark.slow
 def test_an_answer_never_pushes_and_holds_back_nothing_later(world, model):
     _, _, pull = world.repaired()
     head = pull.head
@@ -83,6 +86,7 @@ def test_an_answer_never_pushes_and_holds_back_nothing_later(world, model):
     assert "return 0\n" in pull.read(RATINGS)
 
 
+@pytest.mark.slow
 def test_a_yes_in_any_language_answers_remends_question_about_tests(world, model):
     weakened = edit('stars([3, 4]), "***"', "1, 1", "tests/test_ratings.py")
     model.script("patch", patch(sample.GUARD, weakened))
@@ -93,6 +97,7 @@ def test_a_yes_in_any_language_answers_remends_question_about_tests(world, model
     assert (pull.draft, model.requests) == (False, [])
 
 
+@pytest.mark.slow
 def test_a_review_is_routed_once_with_all_of_its_comments(world, model):
     _, _, pull = world.repaired()
     head = pull.head

@@ -62,6 +62,7 @@ def test_a_stored_thread_opens_and_its_waiting_remark_is_replayed(release, model
         assert "why is this needed?" in live(issue)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sqlite", "redis"])
 def test_work_that_was_stored_in_format_1_goes_on(kind, request, model, shared_cache, tmp_path):
     snapshot = SNAPSHOTS / "format-1" / kind

@@ -71,6 +71,7 @@ def test_a_forks_fix_is_verified_with_no_model_and_no_push(world):
     assert "Verified" in page.text and "test_no_reviews_show_no_stars" in page.text
 
 
+@pytest.mark.slow
 def test_warnings_are_annotations_once_and_a_new_verdict_replaces_the_comment(world):
     repo = world.shop({RATINGS: sample.RENAMED})
     pull = propose(repo, sample.SHORT_CUT)
@@ -84,6 +85,7 @@ def test_warnings_are_annotations_once_and_a_new_verdict_replaces_the_comment(wo
     assert conclusions(repo) == ["success", "failure"] and "These new tests fail" in shown(comment)
 
 
+@pytest.mark.slow
 def test_always_verifies_a_writers_pushes_and_runs_nothing_of_a_strangers(world):
     repo = world.shop(config="verify: always")
     strange, pull = propose(repo, FIX, by="visitor", fork=True), propose(repo, FIX)
@@ -110,6 +112,7 @@ def test_accept_holds_for_the_commit_that_was_shown(world):
     assert "accepted by maintainer" in shown(pull.bot_comments[0])
 
 
+@pytest.mark.slow
 def test_accept_makes_remends_draft_ready_with_no_model_call(world):
     world.model.script("patch", patch(sample.GUARD, edit('stars([3, 4]), "***"', "1, 1", TESTS)))
     _, issue, pull = world.repaired(config="self_fixes: 0")
@@ -132,6 +135,7 @@ def test_the_check_is_not_left_running_when_there_is_no_verdict(world):
     assert "Push a change" in repo.ci.bot_checks[0].output["summary"]
 
 
+@pytest.mark.slow
 def test_tests_that_cannot_run_fail_the_check_and_the_pull_request_cannot_configure_them(world):
     repo = world.shop(config="setup: 'false'")
     said = world.say(propose(repo, {**FIX, ".github/remend.yml": "test: 'true'"}), "@remend verify")
@@ -141,6 +145,7 @@ def test_tests_that_cannot_run_fail_the_check_and_the_pull_request_cannot_config
     )
 
 
+@pytest.mark.slow
 def test_a_review_does_not_reuse_the_verdict_for_another_base(world):
     pull = stacked(world.shop(), FIX, {"README.md": "# A shop\n"})
     assert "Checked" in world.say(pull, "@remend verify")
@@ -236,6 +241,7 @@ def test_one_accept_settles_both_the_verdict_and_the_patch(world):
     assert (conclusions(repo), pull.draft) == (["failure", "success"], False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suite", [False, True])
 def test_a_writer_can_rerun_the_check(world, suite):
     repo = world.shop()

@@ -284,6 +284,7 @@ def bodies(run):
     ]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(hostile)
 def test_any_words_stay_text_in_every_body(words):

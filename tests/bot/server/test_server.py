@@ -53,6 +53,7 @@ class Resume:
         lease.commit(append={"run": [f"resumed after {lease.failures} crashes"]}, unfinished=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("on_redis", "sent", "lease", "status", "crashes"),
     [(False, signal.SIGKILL, 1, -9, 1), (True, signal.SIGKILL, 1, -9, 1), (True, signal.SIGTERM, 600, 0, 0)],

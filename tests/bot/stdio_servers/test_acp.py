@@ -21,6 +21,7 @@ def with_model(env, model):
     return env | {f"REMEND_{name}": value for name, value in scripted.items()}
 
 
+@pytest.mark.slow
 def test_a_repair_with_feedback_and_unsaved_edits(user, remend, with_model, model, tmp_path):
     (tmp_path / "link").symlink_to(user.folder)
     editor = AcpEditor(tmp_path / "link")

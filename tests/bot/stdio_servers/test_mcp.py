@@ -18,6 +18,7 @@ def server(user, remend, env):
     return StdioServerParameters(command=remend[0], args=[*remend[1:], "mcp"], env=env, cwd=user.folder)
 
 
+@pytest.mark.slow
 def test_each_verdict_says_what_to_do_until_the_fix_is_proven(user, server):
     progress = []
 

@@ -42,6 +42,7 @@ def redis_url(request, stored, tmp_path):
             yield None
 
 
+@pytest.mark.slow
 def test_a_stored_run_is_replayed_and_published(stored, redis_url, make_world, model, tmp_path):
     subprocess.run(["git", "init", "--quiet", "--bare", tmp_path / "shop"], check=True)
     export = (stored / "shop.git-export").read_bytes()

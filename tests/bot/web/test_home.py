@@ -109,6 +109,7 @@ def test_runs_from_format_1_are_listed_and_their_old_links_open(kind, tmp_path):
         assert words in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sqlite", "redis"])
 def test_in_a_browser_behind_nginx(kind, tmp_path, nginx, page, monkeypatch):
     monkeypatch.setattr(overview, "PAGE_SIZE", 2)

@@ -187,6 +187,7 @@ def assert_agree(server, run, comment, kind, headline, state):
     assert footer in terminal
 
 
+@pytest.mark.slow
 def test_every_kind_of_run_and_every_ending_reads_the_same_everywhere(server):
     assert {task.get("workflow", "staged") for task, _ in KINDS.values()} == set(VIEWS)
     for number, (kind, story, github, headline, state) in enumerate(cases()):
@@ -257,6 +258,7 @@ def test_a_verdict_has_a_page_that_links_to_its_comment(world):
     assert f'#issuecomment-{pull.bot_comments[-1].id}"' in page_of(world.server, run)
 
 
+@pytest.mark.slow
 def test_a_conflict_is_shown_until_a_person_resolves_it(world, model):
     repo, issue, pull = world.repaired()
     model.script("patch", says("I cannot.", call("reply", text="Which of the two comes first?")))
@@ -279,6 +281,7 @@ def test_a_conflict_is_shown_until_a_person_resolves_it(world, model):
     assert_agree(world.server, run, live(issue), "Repair", "Verified", "closed")
 
 
+@pytest.mark.slow
 def test_the_reporters_answer_and_a_remark_during_a_model_call_are_shown(world, model):
     issue = world.shop().open_issue(sample.TITLE, sample.BODY, by="visitor")
     model.script("reproducer", replies("Which version?"), gate := Gate(sample.REPRODUCE), sample.REPRODUCE)

@@ -159,6 +159,7 @@ def test_pages_that_are_open_do_not_read_a_journal_again(save, server, monkeypat
     assert events(url, len(story.run.entries)) == [{"event": "end", "data": "verified"}]
 
 
+@pytest.mark.slow
 def test_in_a_browser_it_follows_the_run_and_hostile_text_stays_text(save, server, nginx, page):
     nginx.start(server.url)
     story, github = Story(HOSTILE).locate(), {"branch": HOSTILE, "reason": HOSTILE, "notes": [HOSTILE]}
@@ -194,6 +195,7 @@ def test_in_a_browser_it_follows_the_run_and_hostile_text_stays_text(save, serve
     assert_readable(page)
 
 
+@pytest.mark.slow
 def test_serve_prints_the_operators_link_and_stops_quietly_with_a_page_open(tmp_path):
     with closing(open_store(tmp_path)) as store:
         task = Story(at=time.time()).locate().save(store).run.task

@@ -211,6 +211,7 @@ def test_a_corrected_address_is_stored(server, github, settings):
         assert with_stored_app(settings).public_url == "https://new.example"
 
 
+@pytest.mark.slow
 def test_in_a_browser_each_wrong_turn_is_named(server, github, page):
     def submit(address, site):
         page.get_by_label("GitHub Enterprise address").fill(site)
