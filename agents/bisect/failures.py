@@ -8,6 +8,7 @@ from functools import cached_property
 
 from agents.environments import Result
 from agents.evidence.command_results import FAILING, by_id, succeeded
+from agents.reports.triage import triage_text
 
 WHOLE_COMMAND = ""
 """The test id that is used when the command fails and no test runner reports a failing test."""
@@ -72,9 +73,18 @@ class ObservedFailure:
 
     @property
     def summary(self) -> str:
-        """One line on what went wrong: the first of a test's message, or the last of a command's output."""
+        """One line on what went wrong.
+
+        It is the first line of a test's message. For a command, it is the first error that triage can place
+        in a file, or else the last line of its output.
+        """
         lines = self.headline.splitlines() or [self.ending]
-        return lines[0] if self.ending == "failed" else lines[-1]
+        if self.ending == "failed":
+            return lines[0]
+        for failure in triage_text(self.message).failures:
+            if failure.path and failure.message:
+                return failure.message.partition("\n")[0]
+        return lines[-1]
 
     @cached_property
     def headline(self) -> str:

@@ -59,3 +59,19 @@ def test_only_an_error_can_be_for_lack_of_a_name():
         in ObservedFailure("failed", "TypeError: f() got an unexpected keyword argument 'strict'").names
     )
     assert not ObservedFailure("failed", "AssertionError: assert 'none' == 'total'").names
+
+
+MAVEN = """[INFO] Compiling 3 source files
+[ERROR] COMPILATION ERROR :
+[ERROR] /work/src/test/java/a/CartTest.java:[12,9] cannot find symbol
+[INFO] BUILD FAILURE
+[ERROR] [Help 1] http://cwiki.apache.org/confluence/display/MAVEN/MojoFailureException
+"""
+
+
+@pytest.mark.parametrize(
+    ("output", "summary"),
+    [(MAVEN, "cannot find symbol"), ("starting\nno such target\n", "no such target"), ("", "exit code 1")],
+)
+def test_a_failed_command_is_summarised_by_its_error(output, summary):
+    assert ObservedFailure("exit code 1", output).summary == summary
