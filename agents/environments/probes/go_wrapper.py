@@ -1,5 +1,6 @@
 """Wraps `go` to record the results of `go test`."""
 
+import io
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TextIO
 
 from wrapping import MAX_MESSAGE, Row, from_root, real, record
 
@@ -22,17 +24,34 @@ def main(*args: str) -> int:
     if "REMEND_REPORTS" not in os.environ or args[at : at + 1] != ("test",) or "-c" in args:
         os.execv(go, ["go", *args])
     options = ["-json", "-list=."] if LIST_ONLY else ["-json"]
-    return record([go, *args[: at + 1], *options, *args[at + 1 :]], lambda lines: read_go(lines, go))
+    command = [go, *args[: at + 1], *options, *args[at + 1 :]]
+    flags = {arg.lstrip("-").removeprefix("test.").removesuffix("=true") for arg in args if arg[:1] == "-"}
+    if flags & {"v", "json"}:
+        return record(command, lambda lines: read_go(echo(lines, "json" in flags), go, io.StringIO()))
+    return record(command, lambda lines: read_go(lines, go, sys.stdout))
 
 
-def read_go(lines: Iterable[str], go: str) -> Iterator[Row]:
-    """Parse the output of `go test -json`, print it as text, and yield a row for each `package::test`.
+def parse_event(line: str) -> dict[str, str]:
+    """Parse a line of `go test -json`. One that is no event, such as a compiler's error, is plain output."""
+    return json.loads(line) if line.startswith('{"') else {"Output": line}
 
+
+def echo(lines: Iterable[str], as_json: bool) -> Iterator[str]:
+    """Pass the lines on, printing each as `go test -json` or `go test -v` would."""
+    for line in lines:
+        print(line if as_json else parse_event(line).get("Output", ""), end="", flush=True)
+        yield line
+
+
+def read_go(lines: Iterable[str], go: str, summary: TextIO) -> Iterator[Row]:
+    """Parse the output of `go test -json`, and yield a row for each `package::test`.
+
+    Write to `summary` what a plain `go test` prints: failing tests' output, and each package's result.
     A package that fails with no failing test did not build, or crashed, and gets an error row.
     """
     files, said, failing = go_test_files(go), defaultdict(list), set()
     for line in lines:
-        event = json.loads(line) if line.startswith('{"') else {"Output": line}
+        event = parse_event(line)
         package, test, action = event.get("Package", ""), event.get("Test", ""), event.get("Action")
         if LIST_ONLY and re.fullmatch(r"(Test|Example|Fuzz)\w*\n", event.get("Output", "")):
             test, action = event["Output"].strip(), "skip"
@@ -47,7 +66,7 @@ def read_go(lines: Iterable[str], go: str) -> Iterator[Row]:
             rest = [key for key in said if key[0] in ("", package)]
             output = "".join(text for key in rest for text in said.pop(key)) + output
         if not test or action == "fail":
-            print(output, end="", flush=True)
+            print(output, end="", file=summary, flush=True)
         message = output[-MAX_MESSAGE:].strip() if action != "pass" else ""
         if test:
             failing |= {package} if action == "fail" else set()
@@ -56,7 +75,7 @@ def read_go(lines: Iterable[str], go: str) -> Iterator[Row]:
         elif action == "fail" and package not in failing:
             failing.add(package)
             yield {"id": package, "status": "error", "message": message}
-    print("".join(text for texts in said.values() for text in texts), end="")
+    print("".join(text for texts in said.values() for text in texts), end="", file=summary)
 
 
 def go_test_files(go: str) -> dict[tuple[str, str], str]:

@@ -74,6 +74,20 @@ def test_go_is_narrowed_to_a_test(environment_of):
     check_listing(environment, environment.baseline)
 
 
+@pytest.mark.slow
+@needs("go")
+def test_go_prints_what_its_flags_ask_for(environment_of):
+    test = 'package a\n\nimport "testing"\n\nfunc TestA(t *testing.T) { t.Log("the value") }\n'
+    environment = environment_of({"go.mod": "module a\n\ngo 1.19\n", "a_test.go": test})
+    plain, verbose, events = (
+        environment.test(environment.baseline, f"go test {flag} ./...") for flag in ("", "-v", "-json")
+    )
+    assert statuses(plain) == statuses(verbose) == statuses(events) == {"a::TestA": "passed"}
+    assert "the value" not in plain.output
+    assert "the value\n--- PASS: TestA" in verbose.output
+    assert '"Action":"pass"' in events.output
+
+
 def test_a_suite_that_is_stopped_reports_what_it_finished(environment_of):
     slow = "import os, time, unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
     slow += "    def test_b(self):\n        while True: print('x' * 10**6)\n"
