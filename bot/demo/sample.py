@@ -129,7 +129,7 @@ APPROVE = says(
         "submit_review",
         patch_ok=True,
         test_ok=True,
-        reasons="It mends the cause, and the test shows the symptom.",
+        reasons="It fixes the cause, and the test shows the symptom.",
     ),
 )
 

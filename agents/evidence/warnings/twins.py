@@ -33,7 +33,7 @@ def unchanged_twins(verification: Verification) -> Found:
             is_changed = other in changed or (path == file.path and _heads(other) == _heads(old))
             if not is_changed and _is_twin(other, body, faulty):
                 name = f"`{other.name}`" if other.name else "This"
-                yield path, other.line, f"{name} has the code that the patch mends at {file.path}:{old.line}."
+                yield path, other.line, f"{name} has the code that the patch fixes at {file.path}:{old.line}."
 
 
 def _heads(function: Statement) -> list[list[str]]:

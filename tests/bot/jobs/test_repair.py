@@ -51,7 +51,7 @@ def test_a_mention_becomes_a_pull_request_with_a_proven_fix(store_settings, make
     assert len(issue.bot_comments) == 1
     assert "✅ Verified" in live(issue)
     assert f"The patch is in #{pull.number}, as commit {pull.head[:7]}" in live(issue)
-    parts = ["Description", "Fixes #1", "ZeroDivisionError", "It mends the cause", "read the guide"]
+    parts = ["Description", "Fixes #1", "ZeroDivisionError", "It fixes the cause", "read the guide"]
     assert sorted(parts, key=shown(pull).index) == parts
     message = repo.git.line("log", "-1", "--format=%B", pull.head)
     assert "\n\nSigned-off-by: remend[bot] <" in message
