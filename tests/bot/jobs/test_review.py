@@ -82,6 +82,17 @@ def test_a_forks_bug_is_shown_disputed_and_mended_through_crashes(crashing, mode
 
 
 @pytest.mark.slow
+def test_a_bug_that_an_existing_test_shows_has_no_empty_diff(world, model):
+    pull = propose(world.shop(), BUGGY | {"tests/test_one.py": TEST})
+    model.script("review", submits(BUG))
+    world.say(pull, "@remend review")
+
+    (bug,) = reviews(pull)[0].comments
+    assert "AssertionError: '' != '**'" in shown(bug)
+    assert "```diff" not in bug.body
+
+
+@pytest.mark.slow
 def test_asked_again_it_reads_what_changed_and_repeats_nothing(world, model):
     repo = world.shop()
     pull = propose(repo, BUGGY)
