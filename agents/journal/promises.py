@@ -54,10 +54,12 @@ def status_of(check: PromiseCheck, evidence: Evidence) -> PromiseStatus:
     """
     if check.is_whole_task and evidence.reproduced:
         return PromiseStatus(check.text, evidence.tests or [evidence.command or ""])
-    if proven := named_tests(check.test or "", evidence.tests):
-        return PromiseStatus(check.text, proven)
+    name = check.test or ""
+    if proven := named_tests(name, evidence.tests):
+        return PromiseStatus(check.text, _cut_after(name, proven))
     if seen := check.seen:
-        return PromiseStatus(check.text, seen.tests, seen.in_patch, before_move=seen.tree != evidence.tree)
+        tests = _cut_after(name, seen.tests)
+        return PromiseStatus(check.text, tests, seen.in_patch, before_move=seen.tree != evidence.tree)
     return PromiseStatus(check.text, [])
 
 
@@ -65,6 +67,21 @@ def named_tests(name: str, ids: Iterable[str]) -> list[str]:
     """Return the test ids that contain `name` as whole words, such as each case of a parametrized test."""
     wanted = _words(name)
     return [each for each in ids if wanted.strip() and wanted in _words(each)]
+
+
+def _cut_after(name: str, ids: list[str]) -> list[str]:
+    """Cut each test id where `name` ends, and drop the repeats.
+
+    A promise that names a whole test then cites that test, and not one of its cases, which may be about
+    something else. An id with no further word stays whole, and so keeps a closing bracket.
+    """
+    words = r"\W+".join(re.findall(r"\w+", name))
+    up_to_name = re.compile(rf".*?\b{words}(?=\W+\w)", re.DOTALL)
+    cut = []
+    for each in ids:
+        match = None if _words(each).endswith(_words(name)) else up_to_name.match(each)
+        cut.append(match[0] if match else each)
+    return list(dict.fromkeys(cut))
 
 
 def _words(text: str) -> str:
