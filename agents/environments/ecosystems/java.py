@@ -207,7 +207,10 @@ def _narrow_maven(call: ShellCall, selection: SelectedTests) -> ShellCall | None
     """Add `-Dtest=` with the selected classes and methods to a `mvn test` call. None for other calls."""
     if not (call.matches(r"mvnw?( -\S+)* test") and selection.all_named(_SOURCES)):
         return None
-    names = [f"{kind}#{method}" if method else kind for kind, method in _classes_and_methods(selection)]
+    # Before 2.19, Surefire reads only the first entry that contains a class's full name. So each class has
+    # one entry, which comes before those of the classes with longer names.
+    classes = sorted(_methods_by_class(selection).items())
+    names = [f"{kind}#{'+'.join(methods)}" if methods else kind for kind, methods in classes]
     return call.with_words([*call.words, f"-Dtest={','.join(names)}", _LENIENT])
 
 
@@ -215,9 +218,9 @@ def _narrow_gradle(call: ShellCall, selection: SelectedTests) -> ShellCall | Non
     """Add `--tests=` for each selected class or method to a `gradle test` call. None for other calls."""
     if not (call.matches(r"(sh )?gradlew?( -\S+)* test$") and selection.all_named(_SOURCES)):
         return None
-    names = [
-        f"*{kind}.{method}*" if method else f"*{kind}*" for kind, method in _classes_and_methods(selection)
-    ]
+    names = []
+    for kind, methods in _methods_by_class(selection).items():
+        names += [f"*{kind}.{method}*" for method in methods] or [f"*{kind}*"]
     return call.with_words([*call.words, *(f"--tests={name}" for name in names)])
 
 
@@ -307,15 +310,18 @@ def _skip_options(root: Folder) -> str:
     return "".join(f" -D{name}.skip" for name in used)
 
 
-def _classes_and_methods(selection: SelectedTests) -> list[tuple[str, str]]:
-    """The selected JVM tests as (class, method) pairs, where a method of "" means the whole class.
+def _methods_by_class(selection: SelectedTests) -> dict[str, list[str]]:
+    """The selected JVM test methods, by their class's name. A class with no methods is selected whole.
 
     A display name or a nested class cannot be asked for by method, so whole files are then selected.
     """
-    plain = [re.fullmatch(r"(?:\w+\.)*(\w+)::(\w+)(?:[(\[].*)?", case.id) for case in selection.cases]
-    if plain and all(plain):
-        return list(dict.fromkeys((found[1], found[2]) for found in plain if found))
-    return [(posixpath.basename(path).partition(".")[0], "") for path in selection.files]
+    plain = [re.fullmatch(r"([\w.]+)::(\w+)(?:[(\[].*)?", case.id) for case in selection.cases]
+    if not (plain and all(plain)):
+        return {posixpath.basename(path).partition(".")[0]: [] for path in selection.files}
+    methods: dict[str, list[str]] = {}
+    for kind, method in dict.fromkeys(found.groups() for found in plain if found):
+        methods.setdefault(kind, []).append(method)
+    return methods
 
 
 WITH_MAVEN = Ecosystem(

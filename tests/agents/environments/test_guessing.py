@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from agents.environments import RepoConfig, Suite
+from agents.environments import CaseResult, RepoConfig, Suite
 from agents.environments.discovery.runners import narrowed
 from agents.environments.ecosystems import SelectedTests
 from agents.environments.tree_folder import Folder
@@ -162,6 +162,16 @@ def test_narrowing_never_runs_less(environment_of, command, files, expected):
     environment = environment_of(dict.fromkeys(files, ""))
     selection = SelectedTests(Folder(environment.repository, environment.baseline), tuple(files))
     assert narrowed(command, selection) == (expected or command)
+
+
+def test_maven_gets_one_entry_with_the_full_name_for_each_class(environment_of):
+    """Surefire before 2.19 crashes on any other form, and 2.12.4 is the default up to Maven 3.8."""
+    files = ("src/ATest.java", "src/ATest2.java")
+    environment = environment_of(dict.fromkeys(files, ""))
+    names = ["calc.ATest2::z", "calc.ATest::x[1]", "calc.ATest::x[2]", "calc.ATest::y"]
+    cases = tuple(CaseResult(id=name, status="failed") for name in names)
+    selection = SelectedTests(Folder(environment.repository, environment.baseline), files, cases)
+    assert "'-Dtest=calc.ATest#x+y,calc.ATest2#z'" in narrowed("mvn test", selection)
 
 
 def test_a_command_is_read_for_its_programs_and_paths():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from agents.environments import CaseResult
 from agents.evidence import Reproducer, gather
 from tests.support import projects
 from tests.support.environments import changed, needs, statuses
@@ -44,6 +45,23 @@ def test_gradle_reports_each_test(environment_of):
     environment = environment_of(projects.GRADLE.files, config=QUICK_JVM)
     result = environment.run_suite(changed(environment, projects.GRADLE.reproducer), *environment.suites())
     assert statuses(result) == {"calc.TwoTest::doubles": "passed", "calc.ThreeTest::doubles": "failed"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sample", [sample("MAVEN"), sample("GRADLE")])
+def test_a_jvm_run_is_narrowed_to_methods_of_several_classes(environment_of, sample):
+    path = "src/test/java/calc/ManyTest.java"
+    methods = "".join(f"@org.junit.Test public void {name}() {{}}\n" for name in ("one", "two", "three"))
+    files = sample.files | {path: f"package calc; public class ManyTest {{\n{methods}}}"}
+    environment = environment_of(files, config=QUICK_JVM)
+    wanted = {
+        "calc.ManyTest::one": path,
+        "calc.ManyTest::two": path,
+        "calc.TwoTest::doubles": "src/test/java/calc/TwoTest.java",
+    }
+    cases = [CaseResult(id=name, status="passed", file=file) for name, file in wanted.items()]
+    result = environment.run_suite(environment.baseline, *environment.suites(), cases=cases)
+    assert statuses(result) == dict.fromkeys(wanted, "passed")
 
 
 @pytest.mark.downloads
