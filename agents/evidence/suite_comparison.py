@@ -60,13 +60,19 @@ def compare(table: RunTable, run: SuiteRun) -> SuiteComparison:
     fail_alone = not missing and set(suspects) <= set(with_status(again, *FAILING))
     if missing or (again.command != after.command and not fail_alone):
         again = _rerun(table, run, after)
-    cleared = set(with_status(table.declared.matched(again, run.base) if missing else again, "passed"))
+    cleared = _recovered(table.declared.matched(again, run.base) if missing else again, run.base)
     cleared |= _failing_on_baseline_now(table, run, then.keys() & set(suspects) - cleared, fail_alone)
     broken = {name: now[name].message for name in suspects if name not in cleared}
     if after.cases is None and again.cases is None:
         broken[after.command] = after.output
     flaky = [name for name in (*suspects, *missing) if name in cleared]
     return SuiteComparison(run, added, broken, [case for case in vanished if case.id not in cleared], flaky)
+
+
+def _recovered(again: Result, base: Result) -> set[str]:
+    """The tests that pass in a second run, or are skipped as on the baseline, as an expected failure is."""
+    skipped = set(with_status(again, "skipped")).intersection(with_status(base, "skipped"))
+    return skipped.union(with_status(again, "passed"))
 
 
 def _already_failing(table: RunTable, run: SuiteRun) -> set[str]:

@@ -82,7 +82,7 @@ def _hidden_failures(
     names = [each.case.id for each in expected]
     for file in dict.fromkeys(file for each in expected for file in each.causes):
         if file.path not in shown:
-            text = f"With the change to {file.path}, {name_some(names, 2)} expects something else."
+            text = f"The change to {file.path} alters what is expected by {name_some(names, 2)}."
             yield _at_first_difference(file, GateFinding(kind="expectation", severity="warning", text=text))
     if weakened := [each for each in failures if each not in expected]:
         names = [each.case.id for each in weakened]

@@ -237,6 +237,23 @@ def test_timing():
     assert evidence.regression.flaky == ["tests/test_flaky.py::test_timing"]
 
 
+@pytest.mark.parametrize(("passes", "holds"), [("== 1", True), ("== 1 or calc.add(1, 2) == 3", False)])
+def test_an_expected_failure_that_passes_only_once_is_flaky(tmp_path, shared_cache, passes, holds):
+    racy = f"""import calc, pytest
+@pytest.mark.xfail(strict=True)
+def test_race():
+    with open({str(tmp_path / "runs")!r}, "a") as runs:
+        runs.write(".")
+        assert runs.tell() {passes}
+"""
+    project, opted_out = {**PROJECT, "tests/test_race.py": racy}, offline_sandbox(enabled=False)
+    with make_environment(tmp_path, project, shared_cache, sandbox=opted_out) as env:
+        evidence = evidence_for(env, FIX)
+    assert evidence.holds == holds, evidence.summary()
+    regression = evidence.regression
+    assert (regression.flaky if holds else regression.broken) == ["tests/test_race.py::test_race"]
+
+
 def test_a_test_that_fails_only_after_another_is_broken(environment):
     leaky = BUGGY.replace("return a - b", "global double\n    double = abs\n    return a + b")
     assert evidence_for(environment, {**TEST, "calc.py": leaky}).regression.broken == [
