@@ -37,11 +37,10 @@ def missing(program: str) -> Problem:
     return Problem(kind="toolchain", summary=f"`{program}` is not installed on the machine that runs Remend.")
 
 
-def stale_lock(path: str) -> Problem:
-    """The problem to report when a lock file is not updated because it would name a package mirror."""
-    return Problem(
-        kind="lock", summary=f"`{path}` is not updated, since it would name this machine's package mirror."
-    )
+def stale_lock(path: str, lacks_packages: bool) -> Problem:
+    """The problem to report when a lock file is not updated, as it would lack packages or name a mirror."""
+    fault = "lack packages that are not available" if lacks_packages else "name this machine's package mirror"
+    return Problem(kind="lock", summary=f"`{path}` is not updated, since it would {fault}.")
 
 
 def doubtful_guess(suite: Suite, result: Result) -> Problem:

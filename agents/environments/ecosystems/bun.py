@@ -91,7 +91,7 @@ class BunPackages(NodePackages):
         return InstallSteps(
             tools=f"{tools}\n{_SAVE_LOCK}" if relocks else tools,
             install=f"{install} || {available} || {{ {unlocked}; }}",
-            relock=f"{install} || {lenient}",
+            relock=f"{install} || {available}",
             finish=_FORGET_MIRROR if relocks else "",
             source=", ".join(root.matching(f"{NODE.markers}|{_LOCKS}")),
         )

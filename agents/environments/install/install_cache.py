@@ -42,7 +42,8 @@ class InstallRecord(ResultModel):
 
     modules: tuple[str, ...] = ()  # the node_modules folders, which are too large to copy
     locks: Changes = Field(default_factory=dict)
-    withheld: tuple[str, ...] = ()  # lock files that name a mirror
+    withheld: tuple[str, ...] = ()  # lock files that name a mirror, or lack what was left out
+    left_out: tuple[str, ...] = ()  # dependencies and lock files that name something unavailable
     history: str | None = None  # identifies the history, if the install asked git about it
 
 
@@ -142,10 +143,12 @@ class InstallCache:
         with suppress(FileNotFoundError):
             (entry / "prefix/downloads").rename(entry / "downloads")
         inputs = InstallInputs.of(plan.visible, read)
-        locks, withheld = new_locks(plan, checkout) if plan.relocks else ({}, [])
+        left_out = _left_out(plan, entry / "prefix")
+        locks, withheld = new_locks(plan, checkout, is_partial=bool(left_out)) if plan.relocks else ({}, [])
         record = InstallRecord(
             locks=locks,
             withheld=tuple(withheld),
+            left_out=left_out,
             modules=_leave_additions(plan, checkout),
             history=self._history.identity if read.intersection(REF_FILES) else None,
         )
@@ -181,6 +184,7 @@ class InstallCache:
             builder.activate(facts.env, project.folders, prefix, f"{builder.env['TMPDIR']}/build")
             if plan.mode == "offline":
                 builder.env |= {**facts.offline_install_env, "REMEND_OFFLINE_INSTALL": "1"}
+        builder.env["REMEND_MAY_LEAVE_OUT"] = "*" if plan.mode == "baseline" else "\n".join(plan.left_out)
         builder.configure(dict(plan.env))
         return builder
 
@@ -205,6 +209,12 @@ def _load(key: str, entry: Path) -> Install | None:
         return None
     inputs = InstallInputs(**json.loads((entry / "inputs.json").read_bytes()))
     return Install(key, entry, InstallRecord.model_validate_json(path.read_bytes()), inputs)
+
+
+def _left_out(plan: InstallPlan, prefix: Path) -> tuple[str, ...]:
+    """The lines of the file `left-out` in `prefix`, where an install lists what it went without."""
+    listing = Checkout(plan.folder.repository, prefix).read(["left-out"]).get("left-out")
+    return tuple(sorted(listing.content.decode(errors="replace").splitlines())) if listing else ()
 
 
 def _copy_downloads(plan: InstallPlan, entry: Path, prefix: Path) -> None:

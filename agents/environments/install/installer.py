@@ -153,9 +153,10 @@ class Installer:
         shown = shown_with_network(top, outdated, baseline.inputs.versions if baseline else ())
         # With no source beside it a `setup` may fail. The discovered install knows of manifests alone.
         may_guess = all(map(site.is_manifest, outdated))
+        left_out = baseline.record.left_out if baseline else ()
         plans = [
             self._plan(site, top.tree, "offline"),
-            self._plan(site, top.tree, "manifests", shown, may_guess),
+            self._plan(site, top.tree, "manifests", shown, may_guess, left_out),
         ]
         if any(map(site.is_manifest, outdated)) and site.installed:
             plans.reverse()
@@ -163,9 +164,10 @@ class Installer:
 
     def _take_locks(self, used: InstallPlan, install: Install, prepared: PreparedCommand) -> None:
         """Put the lock files that an install wrote into `prepared.relocked`; report withheld ones."""
-        prepared.problems += map(advice.stale_lock, install.record.withheld)
-        if install.record.locks:
-            prepared.relocked = self._top.repository.tree_with(prepared.relocked, install.record.locks)
+        record = install.record
+        prepared.problems += (advice.stale_lock(path, bool(record.left_out)) for path in record.withheld)
+        if record.locks:
+            prepared.relocked = self._top.repository.tree_with(prepared.relocked, record.locks)
             self._relocked[used.site, prepared.relocked] = used, install
 
 

@@ -11,15 +11,18 @@ from agents.workspace.repository import Changes, File
 _DOWNLOAD_HOST = re.compile(r"""\b(?:registry|url|resolved|tarball)\b["=:\s]+https?://([^/"\s]+)""")
 
 
-def new_locks(plan: InstallPlan, checkout: Checkout) -> tuple[Changes, list[str]]:
+def new_locks(plan: InstallPlan, checkout: Checkout, is_partial: bool) -> tuple[Changes, list[str]]:
     """Read the lock files that an install updated. Returns their changes, and the withheld paths.
 
-    One is withheld if it names a new download host, which would send others to this machine's mirror.
+    One is withheld if it names a new download host, which would send others to this machine's mirror. All are
+    withheld if the install `is_partial`, which means that it left something out.
     """
     patterns = "|".join(project.layout.manifests.locks for project in plan.projects)
     paths = [path for path in plan.manifests if named(patterns, path)]
     # Other lock files are optional, and are not added to a repository that does without them.
     paths += [f"{path[:-3]}sum" for path in plan.manifests if named(r"go\.mod", path)]
+    if is_partial:
+        return {}, paths
     top = plan.folder.at("")
     manifests = "".join(top.texts(list(plan.manifests)))
     locks: Changes = {}

@@ -77,6 +77,7 @@ class InstallPlan:
     manifests: tuple[str, ...]
     shown: tuple[str, ...]  # what else it sees in the mode `manifests`
     relocks: bool  # whether a patch changed the manifests, so that it needs new lock files
+    left_out: tuple[str, ...]  # what the baseline's install went without, in the mode `manifests`
 
     @cached_property
     def key(self) -> str:
@@ -91,7 +92,7 @@ class InstallPlan:
         )
         toolchains = [toolchain.identity for toolchain in self.site.toolchains]
         probes = _installed_probes() if "$REMEND_PROBES" in self.script else ""
-        how = self.mode, self.relocks, self.script, self.env
+        how = self.mode, self.relocks, self.script, self.env, self.left_out
         return cache_key(owner, self.folder.path, how, files, toolchains, probes)
 
     @property
@@ -150,11 +151,13 @@ def plan(
     mode: Mode,
     shown: tuple[str, ...] = (),
     may_guess: bool = False,
+    left_out: tuple[str, ...] = (),
 ) -> InstallPlan | None:
     """Build the plan for installing a site from `tree`, or return None if there is nothing to install.
 
     `shown` lists the other files that it may see in the mode `manifests`. If it `may_guess`, the discovered
-    install runs when the repository's `setup` fails.
+    install runs when the repository's `setup` fails. `left_out` lists what the baseline's install could not
+    get, which is all that this one may go without.
     """
     folder = Folder(site.folder.repository, tree, site.folder.path)
     checks = bool(config.command("check", folder.path)) or any(p.checks for p in site.projects)
@@ -164,7 +167,7 @@ def plan(
     manifests = tuple(filter(site.reads, folder.at("").files))
     changed = [] if mode == "baseline" else folder.repository.changed_paths(site.folder.tree, tree)
     relocks = any(map(site.reads, changed))
-    return InstallPlan(site, folder, mode, commands, tuple(env.items()), manifests, shown, relocks)
+    return InstallPlan(site, folder, mode, commands, tuple(env.items()), manifests, shown, relocks, left_out)
 
 
 def _commands(site: InstallSite, tree: str, mode: Mode, checks: bool, may_guess: bool) -> str:

@@ -18,21 +18,28 @@ function manifests() {
   return listed.split("\0").filter(Boolean);
 }
 
-// Deletes from these tables of each manifest the dependencies that the complaints name. Returns their names.
-function drop(complaints, tables) {
+// Returns a function that says whether the complaints name a dependency, given its name and version.
+function namedIn(complaints) {
   const named = /(@[\w.-]+\/)?[\w.-]+(?=@|\/-\/| - )|(?<=No versions available for )\S+/g;
   const words = new Set(complaints.replace(/%2f/gi, "/").match(named));
+  return (name, version) => {
+    const repository = /([\w.-]+\/[\w.-]+?)(\.git)?(#.*)?$/.exec(version)?.[1];
+    return words.has(name) || Boolean(repository && complaints.includes(`/${repository}`));
+  };
+}
+
+// Deletes the chosen dependencies from these tables of each manifest. Returns each as `name@version`.
+function drop(isChosen, tables) {
   const dropped = [];
   for (const file of manifests()) {
     try {
       const manifest = JSON.parse(fs.readFileSync(file, "utf8"));
       for (const dependencies of tables.map((table) => manifest[table] ?? {})) {
         for (const [name, version] of Object.entries(dependencies)) {
-          const repository = /([\w.-]+\/[\w.-]+?)(\.git)?(#.*)?$/.exec(version)?.[1];
-          if (!words.has(name) && !(repository && complaints.includes(`/${repository}`))) continue;
+          if (!isChosen(name, version)) continue;
           delete dependencies[name];
           fs.writeFileSync(file, JSON.stringify(manifest));
-          dropped.push(name);
+          dropped.push(`${name}@${version}`);
         }
       }
     } catch {} // a test's broken manifest
@@ -40,4 +47,4 @@ function drop(complaints, tables) {
   return dropped;
 }
 
-module.exports = { drop, manifests, run };
+module.exports = { drop, manifests, namedIn, run };

@@ -3,7 +3,7 @@
 // Usage: node npm_as_of.cjs DATE MESSAGE_IF_THE_REGISTRY_HAS_NO_DATES
 const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
-const { drop, manifests, run } = require("./absent_packages.cjs");
+const { drop, manifests, namedIn, run } = require("./absent_packages.cjs");
 
 const MAX_TRIES = 20;
 const TABLES = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
@@ -23,7 +23,7 @@ function writeLock(date) {
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const { status, complaints } = run("npm", args);
     if (status === 0) return true;
-    if (drop(complaints, TABLES).length > 0) continue;
+    if (drop(namedIn(complaints), TABLES).length > 0) continue;
     if (args.includes("--legacy-peer-deps")) break;
     args.push("--legacy-peer-deps"); // npm before 7 did not install peers, so theirs may conflict
   }

@@ -158,6 +158,31 @@ def test_a_development_dependency_that_the_registry_lacks_costs_only_itself(envi
     assert (result.output, result.problems) == ("1m\n", ())
 
 
+@pytest.mark.slow
+@needs("npm")
+@pytest.mark.parametrize("absent", ["direct", "locked"])
+def test_a_patch_may_go_without_only_what_the_baseline_lacks(environment_of, index_of, absent):
+    mirror = index_of()
+    mirror.add_tarball("present", "1.1.0", "2020-01-01", "module.exports = 'here'")
+    wanted = {"dependencies": {"present": "^1.0.0"}}
+    wanted["devDependencies"] = {"gone": "1.0.0"} if absent == "direct" else {}
+    locked = {"node_modules/present": {"version": "1.1.0" if absent == "direct" else "1.0.0"}}
+    lock = json.dumps({"lockfileVersion": 3, "packages": {"": wanted, **locked}})
+    files = {"package.json": package(**wanted), "package-lock.json": lock}
+    environment, command = environment_of(files, sandbox=mirror.as_mirror()), "node -p 'require(`present`)'"
+
+    release = changed(environment, {"package.json": package(version="2.0.0", **wanted)})
+    result = environment.test(release, command)
+    assert result.output == "here\n"
+    assert [problem.summary for problem in result.problems] == [
+        "`package-lock.json` is not updated, since it would lack packages that are not available."
+    ]
+    assert environment.relock(release) == release
+
+    wanted["devDependencies"] |= {"mistyped": "1.0.0"}
+    assert environment.test(changed(environment, {"package.json": package(**wanted)}), command).blocked
+
+
 @pytest.mark.downloads
 @needs("npm")
 def test_a_fix_can_add_a_node_dependency_in_a_workspace(environment_of):

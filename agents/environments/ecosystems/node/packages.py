@@ -102,15 +102,14 @@ class NodePackages(PackageManager):
             "@yarnpkg/cli-dist": ("yarn install", "--mode=skip-build"),
         }[package]
         # A script that fails is most often a download for a tool that no test uses.
-        relock = f"{install} || {install} {lenient}"
         install = f'{install} || node "$REMEND_PROBES/install_available.cjs" {install} {lenient}'
         source = ", ".join(
             project.root.matching(f"{project.layout.manifests.markers}|{project.layout.manifests.locks}")
         )
         if project.as_of:
-            install, relock = (f"{_lock_as_of(project.as_of)}\n{each}" for each in (install, relock))
+            install = f"{_lock_as_of(project.as_of)}\n{install}"
         to_mirror, back = _through_mirror(project, manager)
-        return InstallSteps(f"{tools}\n{to_mirror}".strip(), install, relock, finish=back, source=source)
+        return InstallSteps(f"{tools}\n{to_mirror}".strip(), install, install, finish=back, source=source)
 
     def only_installs(self, call: ShellCall, project: Project) -> bool:
         """True for a call such as `npm ci`, unless a package has a script that runs on install.
