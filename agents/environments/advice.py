@@ -39,8 +39,8 @@ def missing(program: str) -> Problem:
 
 def stale_lock(path: str, lacks_packages: bool) -> Problem:
     """The problem to report when a lock file is not updated, as it would lack packages or name a mirror."""
-    fault = "lack packages that are not available" if lacks_packages else "name this machine's package mirror"
-    return Problem(kind="lock", summary=f"`{path}` is not updated, since it would {fault}.")
+    why = "lack packages that are not available" if lacks_packages else "name this machine's package mirror"
+    return Problem(kind="lock", summary=f"`{path}` is not updated, since it would {why}.")
 
 
 def doubtful_guess(suite: Suite, result: Result) -> Problem:

@@ -70,7 +70,10 @@ def compare(table: RunTable, run: SuiteRun) -> SuiteComparison:
 
 
 def _recovered(again: Result, base: Result) -> set[str]:
-    """The tests that pass in a second run, or are skipped as on the baseline, as an expected failure is."""
+    """The tests that pass in the second run, or that both it and the baseline skip.
+
+    Runners report an expected failure as skipped.
+    """
     skipped = set(with_status(again, "skipped")).intersection(with_status(base, "skipped"))
     return skipped.union(with_status(again, "passed"))
 
