@@ -22,11 +22,13 @@ from agents.environments.ecosystems.base import (
     narrow_last_call,
 )
 from agents.environments.ecosystems.c import CC
+from agents.environments.ecosystems.sections import restore_sections
 from agents.environments.toolchains import Requirement, ToolchainKind, at_least, series
-from agents.environments.tree_folder import Folder, table
+from agents.environments.tree_folder import Folder, named, table
 from agents.environments.workflows import shared_env, source_of
 from agents.project import manifests as project_files
 from agents.project.shell import ShellCall
+from agents.workspace.repository import Changes
 
 RUST = ToolchainKind(
     "Rust", "rust", "cargo", fetched_env={"CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER": "cc"}
@@ -99,7 +101,7 @@ class Cargo(PackageManager):
 class CargoTest(TestRunner):
     """Finds, narrows and reports on `cargo test` commands."""
 
-    files = RunnerFiles(settings=r"nextest\.toml|\.?(clippy|rustfmt)\.toml")
+    files = RunnerFiles(settings=r"nextest\.toml|\.?(clippy|rustfmt)\.toml", mixed_settings=r"Cargo\.toml")
 
     def tests(self, project: Project) -> Iterator[CandidateCommand]:
         """Yield `cargo test` with CI's features, variables and services, then the plain command."""
@@ -121,6 +123,12 @@ class CargoTest(TestRunner):
     def narrow(self, calls: Sequence[ShellCall], selection: SelectedTests) -> Sequence[ShellCall] | None:
         """Limit a final `cargo test` to the selected tests. None if that is not possible."""
         return narrow_last_call(calls, selection, _narrow)
+
+    def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
+        """The change that restores the baseline's lint levels in a Cargo.toml. A new crate keeps its own."""
+        if not (named(self.files.mixed_settings, path) and baseline.has(path)):
+            return {}
+        return restore_sections(baseline, patched, path, ["lints", "workspace.lints"])
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
         """Put the reporting wrapper of `cargo` on the command's PATH."""

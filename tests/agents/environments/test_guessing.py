@@ -1,5 +1,7 @@
 """What is worked out from the files alone."""
 
+import tomllib
+
 import pytest
 from pydantic import ValidationError
 
@@ -139,6 +141,18 @@ def test_the_baselines_runner_configuration_comes_back_and_new_dependencies_stay
     assert "tests/conftest.py" not in top
     assert all(kept in text for kept in ('"six"', '"-q"', '"ms"', '"test": "jest"', "[tool.x]"))
     assert not any(gone in text for gone in ("nothing", "roots", "true"))
+
+
+@pytest.mark.parametrize("section", ["lints.clippy", "workspace.lints.clippy"])
+def test_cargos_lint_levels_come_back_and_new_dependencies_stay(environment_of, section):
+    manifest = '[package]\nname = "a"\n\n[{}]\nall = "{}"\n\n[dependencies]\n{}\n'
+    environment = environment_of({"Cargo.toml": manifest.format(section, "deny", "")})
+    new_crate = 'lints.workspace = true\n[package]\nname = "b"\n'
+    patched = {"Cargo.toml": manifest.format(section, "allow", 'log = "0.4"'), "b/Cargo.toml": new_crate}
+    tree = environment.discovery.with_baseline_runner(changed(environment, patched))
+    top = Folder(environment.repository, tree)
+    assert top.data("Cargo.toml") == tomllib.loads(manifest.format(section, "deny", 'log = "0.4"'))
+    assert top.text("b/Cargo.toml") == new_crate
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,11 @@ from agents.environments.ecosystems.base import (
     TestRunner,
     narrow_last_call,
 )
-from agents.environments.tree_folder import Folder, named, table
+from agents.environments.ecosystems.sections import restore_sections
+from agents.environments.tree_folder import Folder, named
 from agents.environments.workflows import WorkflowTask, flatten, shared_env, source_of
 from agents.project.shell import ShellCall, chain_text, join_path
-from agents.workspace.repository import Changes, File
+from agents.workspace.repository import Changes
 
 TEST_FILES = r"(test_[^/]*|[^/]*_tests?|tests)\.py"
 PYTEST = "python -m pytest"
@@ -37,7 +38,6 @@ _KEPT = r"-[mkcpo]|--(ignore(-glob)?|deselect|doctest-glob|import-mode|ds|dc|roo
 _WITH_VALUE = rf"{_KEPT}|-[nWr]|--(cov[\w-]*|junit-?xml|basetemp|durations|timeout|tb|color|maxfail|dist)"
 
 TOOLS = "pytest|ruff|mypy|flake8|black|isort|pyright|pylint"
-_SECTION = re.compile(rf"(?ms)^\[\[?(?:tool[.:])?(?:{TOOLS})\b[^\n]*\].*?(?=^\[[\w.\[\"]|\Z)")
 
 
 class PythonTests(TestRunner):
@@ -96,16 +96,9 @@ class PythonTests(TestRunner):
 
     def restore_settings(self, baseline: Folder, patched: Folder, path: str) -> Changes:
         """The change that restores the pytest and linter sections of a file such as pyproject.toml."""
-        if not named(self.files.mixed_settings, path) or not patched.has(path):
+        if not named(self.files.mixed_settings, path):
             return {}
-        old, new = ([part.strip() for part in _SECTION.findall(at.text(path))] for at in (baseline, patched))
-        if old != new:
-            text = "\n".join([_SECTION.sub("", patched.text(path)), *old, ""])
-            return {path: File(content=text.encode())}
-        then, now = (table(at.data(path), "tool") for at in (baseline, patched))
-        if any(then.get(tool) != now.get(tool) for tool in TOOLS.split("|")):  # it was set by dotted keys
-            return {path: baseline.repository.read(baseline.tree, path)}
-        return {}
+        return restore_sections(baseline, patched, path, [f"tool.{tool}" for tool in TOOLS.split("|")])
 
     def attach(self, builder: CommandBuilder, projects: Sequence[Project], command: str) -> None:
         """Let the command write bytecode, so that tests which start Python need not compile again.
