@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from agents.evidence.file_change import FileChange
-from agents.evidence.proof_sources import Reproducer
+from agents.evidence.proof_sources import FoundTests, Reproducer
 from agents.evidence.silencing import first_new_suppression
 from agents.evidence.statements import Statement, decode
 from agents.evidence.verification import Verification
@@ -30,9 +30,16 @@ _NODE_MODULES = re.compile(
 
 
 def swallowed_errors(verification: Verification) -> Found:
-    """Warn of each added handler that catches every error and does nothing with it."""
+    """Warn of each added handler that catches every error and does nothing with it.
+
+    In a change that is not Remend's own, it must enclose old code. Around new code it hides no earlier error.
+    """
+    is_anyones = isinstance(verification.reproducer, FoundTests)
     for file in verification.change.own_code_files:
+        fresh = set(file.fresh)
         for statement in file.fresh:
+            if is_anyones and fresh.issuperset(statement.walk()):
+                continue
             for handler in filter(lambda node: _CATCHES_ALL.match(node.text), statement.node.children):
                 body = [each for each in statement.children if handler.start <= each.start < handler.end]
                 if all(_SAYS_NOTHING.fullmatch(" ".join(each.words)) for each in body):

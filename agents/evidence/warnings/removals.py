@@ -49,17 +49,19 @@ def removed_guards(verification: Verification) -> Found:
 def removed_definitions(verification: Verification) -> Found:
     """Warn, once for each file, of the public definitions that the change removes.
 
-    It leaves out what was deprecated, renamed or internal, or is still named in a changed file. It applies
-    only to Remend's patch or a proven fix.
+    It leaves out what was deprecated, renamed or internal, is still named in a changed file, or is a helper
+    that the change stops using. It applies only to Remend's patch or a proven fix.
     """
     if not _may_be_unintended(verification):
         return
+    no_longer_used = _words_edited_out(verification)
     for file in shipped_files(verification):
         removed = removed_declarations(file) if "/internal/" not in f"/{file.path}" else []
         names = [
             f"`{each.name}`"
             for each in removed
             if each.parent not in removed
+            and each.name not in no_longer_used
             and is_public(file.old, each)
             and not _is_accounted_for(verification, each)
         ]
@@ -81,6 +83,17 @@ def _calling_new_functions(file: FileChange) -> set[str | None]:
     checking = {each.definition.name for each in file.added if _is_guard(each) or _returns_nothing(each)}
     new = checking - file.old.words
     return {each.definition.name for each in file.fresh if each.function and new.intersection(each.words)}
+
+
+def _words_edited_out(verification: Verification) -> set[str]:
+    """The words of the statements that the change removes from functions that remain."""
+    words: set[str] = set()
+    for file in verification.change.code_files:
+        kept = {each.name for each in file.product if each.name and not each.function}
+        for statement in file.gone:
+            if statement.function and statement.definition.name in kept:
+                words.update(statement.words)
+    return words
 
 
 def _is_accounted_for(verification: Verification, declaration: Statement) -> bool:

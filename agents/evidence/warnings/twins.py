@@ -48,12 +48,19 @@ def _copies(code: ParsedCode, body: list[str]) -> int:
 
 
 def _is_twin(other: Statement, body: list[str], faulty: list[list[str]]) -> bool:
-    """True if the function's body is nearly the same as `body`, and has all the `faulty` statements."""
+    """True if the function's body is nearly the same as `body`, and has all the `faulty` statements.
+
+    A patch that only adds lines leaves no faulty statement to look for. Only an exact copy of several
+    statements then counts, since setters and one-line wrappers all look alike.
+    """
     # Most are told apart by their text alone, which is far quicker than reading their statements.
     text = decode(other.node.text)
     absent = sum(word not in text for word in body if word.isidentifier())
     if absent > 2 * (1 - MIN_LIKENESS) * len(body):
         return False
+    if not faulty:
+        statements = [each for each in other.walk() if each.function and not each.is_docstring]
+        return len(statements) > 1 and _body(other) == body
     shapes = [each.shape for each in other.walk()]
     is_alike = Indel.normalized_similarity(body, _body(other)) >= MIN_LIKENESS
     return is_alike and all(shape in shapes for shape in faulty)
@@ -104,10 +111,10 @@ def _outside_functions(statements: list[Statement]) -> Iterator[Statement]:
 def _body(definition: Statement) -> list[str]:
     """The words of a function's body. Other declarations have none."""
     inner = [each for each in definition.walk() if each.function and not each.is_docstring]
-    functions = definition.node.source.language.naming.functions
+    functions = definition.node.source.language.naming.functions - {"function_type"}
     own: list[str] = []
     for at, token in enumerate(definition.tokens):
-        if token.kind == "=>" and token.parent and token.parent.kind in functions:  # and not in a type
+        if token.kind == "=>" and token.parent and token.parent.kind in functions:
             own = definition.words[at + 1 :]
             break
     return own + [word for each in inner for word in each.words if word not in ("async", "await")]

@@ -152,3 +152,39 @@ def test_a_new_method_with_the_head_of_an_old_one_makes_that_no_twin(tmp_path, s
     with make_environment(tmp_path, PROJECT | {"rows.py": old}, shared_cache) as environment:
         evidence = gather(environment, changed(environment, files))
     assert evidence.holds and "twin" not in [each.kind for each in evidence.warnings]
+
+
+@pytest.mark.parametrize(
+    ("body", "other", "is_twin"),
+    [
+        ("text = text.rstrip('.')\n    return text.lower()", "lower", True),
+        ("text = text.rstrip('.')\n    text = text.rstrip(',')\n    return text.lower()", "upper", False),
+        ("return text.rstrip('.').lower()", "lower", False),
+    ],
+    ids=["exact copy", "near copy", "one statement"],
+)
+def test_a_patch_that_only_adds_lines_has_only_exact_twins(tmp_path, shared_cache, body, other, is_twin):
+    old = f"def trim(text):\n    {body}\n"
+    project = PROJECT | {"rows.py": old, "columns.py": old.replace("lower", other)}
+    test = "import unittest, rows\nclass New(unittest.TestCase):\n    def test(self):\n"
+    files = {
+        "rows.py": old.replace(":\n", ":\n    text = text or ''\n", 1),
+        "tests/test_new.py": f"{test}        assert rows.trim(None) == ''\n",
+    }
+    with make_environment(tmp_path, project, shared_cache) as environment:
+        evidence = gather(environment, changed(environment, files))
+    assert evidence.holds and ("twin" in [each.kind for each in evidence.warnings]) == is_twin
+
+
+def test_types_are_no_twins(tmp_path, shared_cache):
+    types = "export type A = (a: T) => unknown | Promise<unknown>;\n"
+    types += "export type B = (b: T) => unknown | Promise<unknown>;\n"
+    test = "import unittest, cells\nclass New(unittest.TestCase):\n    def test(self):\n"
+    files = {
+        "cells.py": FIXED,
+        "a.ts": types.replace("unknown | Promise<unknown>", "T", 1),
+        "tests/test_new.py": f"{test}        {RIGHT}\n",
+    }
+    with make_environment(tmp_path, PROJECT | {"a.ts": types}, shared_cache) as environment:
+        evidence = gather(environment, changed(environment, files))
+    assert evidence.reproduced and "twin" not in [each.kind for each in evidence.warnings]

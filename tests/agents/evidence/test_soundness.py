@@ -7,6 +7,7 @@ from agents.sandbox import Sandbox, SandboxOptions
 from tests.support.environments import changed, make_environment
 
 NO_SANDBOX = Sandbox(SandboxOptions(environ={"PATH": ""}))
+OWN_PATCH = Reproducer(None)
 FUNCTIONS = {
     "a.py": "def f(x):\n    BODY\n    return x\n",
     "a.js": "function f(x) {\n  BODY\n  return x;\n}\nmodule.exports = { f };\n",
@@ -24,9 +25,9 @@ FUNCTIONS = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read(old, new):
+    def read(old, new, source=OWN_PATCH):
         with make_environment(tmp_path, old, sandbox=NO_SANDBOX) as environment:
-            return gather(environment, changed(environment, new), Reproducer(None))
+            return gather(environment, changed(environment, new), source)
 
     return read
 
@@ -188,6 +189,25 @@ def test_warnings_from_the_text(edit, path, old, new, kind):
 def test_a_public_definition_that_goes(read, path):
     evidence = read({path: FUNCTIONS[path].replace("BODY", "")}, {path: "package a\n" * path.endswith("go")})
     assert [warning.kind for warning in evidence.warnings] == ["definition-removed"]
+
+
+@pytest.mark.parametrize(("enclosed", "is_named"), [("x = int(x)", True), ("x = float(x)", False)])
+def test_in_a_persons_change_only_errors_of_old_code_are_swallowed(read, enclosed, is_named):
+    old = FUNCTIONS["a.py"].replace("BODY", "x = int(x)")
+    new = FUNCTIONS["a.py"].replace("BODY", f"try:\n        {enclosed}\n    except Exception:\n        pass")
+    warnings = read({"a.py": old}, {"a.py": new}, source=None).warnings
+    assert ("swallowed-error" in [each.kind for each in warnings]) == is_named
+
+
+def test_a_helper_that_goes_with_its_last_use_gets_no_warning(read):
+    helper, caller = "def trim(x):\n    return x.strip()\n\n\n", "def parse(x):\n    return int({})\n"
+    assert not read({"a.py": helper + caller.format("trim(x)")}, {"a.py": caller.format("x")}).warnings
+
+
+def test_a_helper_that_goes_with_its_caller_is_named(read):
+    code = "def trim(x):\n    return x.strip()\n\n\ndef parse(x):\n    return int(trim(x))\n"
+    [warning] = read({"a.py": code}, {"a.py": "# The rest is unchanged.\n"}).warnings
+    assert "`trim`" in warning.text and "`parse`" in warning.text
 
 
 def test_the_names_in_an_import_are_no_uses(read):
