@@ -24,7 +24,7 @@ from agents.workspace.git import GitError
 from agents.workspace.repository import Repository
 from merge.languages import language_for
 
-NEED_A_RUN = ("untested", "missing-name", "test-data", "no-test")
+NEED_A_RUN = ("untested", "guard-removed", "missing-name", "test-data", "no-test")
 MAX_FILES = 30
 
 

@@ -89,7 +89,9 @@ def users_of(change: Change, file: FileChange, name: str) -> set[str]:
     own = [each for each in _mentions(file.new, name.encode()) if not each.binder]
     in_strings = any(f'"{name}"' in each.words for each in file.new.statements)
     product = {token for statement in file.product for token in statement.tokens}
-    return users | ({file.path} if in_strings or any(each.node in product for each in own) else set())
+    # A use in an interpolated string lies inside that string's token.
+    in_product = any(node in product for each in own for node in (each.node, *each.node.ancestors()))
+    return users | ({file.path} if in_strings or in_product else set())
 
 
 def _is_defined(code: ParsedCode, name: str) -> bool:

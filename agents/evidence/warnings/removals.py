@@ -7,6 +7,7 @@ from agents.evidence.proof_sources import FoundTests
 from agents.evidence.record import name_some
 from agents.evidence.references import removed_declarations
 from agents.evidence.statements import ParsedCode, Statement, excerpt
+from agents.evidence.tracing import changed_places, probes_before
 from agents.evidence.verification import Verification
 from agents.evidence.warnings.finder import Found, shipped_files
 
@@ -25,7 +26,7 @@ def removed_guards(verification: Verification) -> Found:
     """Warn, once for each file, of a check for bad input that a remaining function has lost.
 
     Checks that may have been moved or replaced are left out. It applies only to Remend's patch or a proven
-    fix.
+    fix. In someone else's fix, a removal that the proving test executes is taken to be the fix itself.
     """
     if not _may_be_unintended(verification):
         return
@@ -40,8 +41,10 @@ def removed_guards(verification: Verification) -> Found:
                 _is_guard(statement) or (_returns_nothing(statement) and name not in deciding)
             ):
                 guards.append(statement)
-        moved = _calling_new_functions(file)
-        for guard in [each for each in guards[added:] if each.definition.name not in moved][:1]:
+        excused = _calling_new_functions(file)
+        if isinstance(verification.reproducer, FoundTests):
+            excused |= _executed_functions(verification, file)
+        for guard in [each for each in guards[added:] if each.definition.name not in excused][:1]:
             name = guard.definition.name or ""
             yield file.path, kept[name].line, f"`{name}` no longer has its check: `{excerpt([guard], 1)}`"
 
@@ -83,6 +86,13 @@ def _calling_new_functions(file: FileChange) -> set[str | None]:
     checking = {each.definition.name for each in file.added if _is_guard(each) or _returns_nothing(each)}
     new = checking - file.old.words
     return {each.definition.name for each in file.fresh if each.function and new.intersection(each.words)}
+
+
+def _executed_functions(verification: Verification, file: FileChange) -> set[str | None]:
+    """The names of the file's functions in which the proving tests execute a changed place."""
+    places = changed_places(file)
+    executed = verification.executed
+    return {each.definition.name for each in places if executed.intersection(probes_before(file.path, each))}
 
 
 def _words_edited_out(verification: Verification) -> set[str]:

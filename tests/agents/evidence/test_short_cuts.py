@@ -188,3 +188,14 @@ def test_types_are_no_twins(tmp_path, shared_cache):
     with make_environment(tmp_path, PROJECT | {"a.ts": types}, shared_cache) as environment:
         evidence = gather(environment, changed(environment, files))
     assert evidence.reproduced and "twin" not in [each.kind for each in evidence.warnings]
+
+
+@pytest.mark.parametrize(("function", "is_named"), [("width", False), ("pad", True)])
+def test_a_persons_fix_may_remove_a_guard_that_its_test_executes(tmp_path, shared_cache, function, is_named):
+    head = f"def {function}(text):\n"
+    guarded = CODE.replace(head, f"{head}    if not text:\n        raise ValueError(text)\n")
+    test = "import unittest, cells\nclass New(unittest.TestCase):\n    def test(self):\n"
+    files = {"cells.py": FIXED, "tests/test_new.py": f"{test}        {RIGHT}\n"}
+    with make_environment(tmp_path, PROJECT | {"cells.py": guarded}, shared_cache) as environment:
+        evidence = gather(environment, changed(environment, files))
+    assert evidence.holds and ("guard-removed" in [each.kind for each in evidence.warnings]) == is_named

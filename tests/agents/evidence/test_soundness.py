@@ -199,6 +199,18 @@ def test_in_a_persons_change_only_errors_of_old_code_are_swallowed(read, enclose
     assert ("swallowed-error" in [each.kind for each in warnings]) == is_named
 
 
+@pytest.mark.parametrize(
+    ("path", "use", "helper"),
+    [
+        ("a.py", 'x = f"{_trim(x)}!"', "def _trim(x):\n    return x.strip()\n"),
+        ("a.ts", "x = `${tidy(x)}!`;", "function tidy(x: string) {\n  return x.trim();\n}\n"),
+    ],
+)
+def test_a_use_in_an_interpolated_string_counts(read, path, use, helper):
+    old, new = (FUNCTIONS[path].replace("BODY", body) for body in ("", use))
+    assert not read({path: old}, {path: new + helper}).warnings
+
+
 def test_a_helper_that_goes_with_its_last_use_gets_no_warning(read):
     helper, caller = "def trim(x):\n    return x.strip()\n\n\n", "def parse(x):\n    return int({})\n"
     assert not read({"a.py": helper + caller.format("trim(x)")}, {"a.py": caller.format("x")}).warnings
