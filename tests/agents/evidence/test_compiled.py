@@ -92,3 +92,28 @@ def test_a_later_verdict_starts_from_the_baselines_build(tmp_path, monkeypatch):
             assert commands == []
             broken = changed(later, {"src/lib.rs": RUST.files["src/lib.rs"].replace("+ 2", "+ 3")})
             assert later.run_suite(broken, *later.suites()).failed
+
+
+@pytest.mark.slow
+@needs(*CPP.needs)
+@pytest.mark.parametrize(("path", "is_named"), [("tests/more.cpp", False), ("tests/forgotten.cpp", True)])
+def test_a_test_that_is_built_into_a_program_is_run(tmp_path, shared_cache, path, is_named):
+    build = """cmake_minimum_required(VERSION 3.21)
+project(calc CXX)
+enable_testing()
+add_executable(suite tests/main.cpp tests/more.cpp calc.cpp)
+add_test(NAME everything COMMAND sh -c ./suite)
+"""
+    header = "#include <cassert>\n#define TEST(a, b) void b()\nint twice(int);\n"
+    old = f"{header}TEST(Calc, two) {{ assert(twice(2) == 4); }}\n"
+    project = {
+        "CMakeLists.txt": build,
+        "calc.cpp": CPP.files["calc.cpp"],
+        "tests/main.cpp": "void two();\nint main() { two(); }\n",
+        "tests/more.cpp": old,
+        "tests/forgotten.cpp": old,
+    }
+    with make_environment(tmp_path, project, shared_cache) as environment:
+        tree = changed(environment, {path: f"{old}TEST(Calc, again) {{ assert(twice(2) > 0); }}\n"})
+        warnings = gather(environment, tree).warnings
+    assert ("not-run" in [each.kind for each in warnings]) == is_named
