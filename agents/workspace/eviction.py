@@ -15,6 +15,7 @@ from agents.errors import Cancelled
 
 LOCKS = ".in-use"
 DOOMED = ".evicted-"
+MAX_SIZE_AGE_SECONDS = 24 * 3600
 
 
 @contextmanager
@@ -47,15 +48,16 @@ def exclusive(path: Path, cancel: threading.Event | None) -> Iterator[None]:
         yield
 
 
-def evict(folder: Path, max_bytes: int) -> list[Path]:
+def evict(folder: Path, max_bytes: int, hurry: threading.Event | None = None) -> list[Path]:
     """Remove subfolders, least recently used first, until the rest fit. Returns those removed.
 
-    Hidden ones, and those that `in_use` holds, are never removed.
+    Hidden ones, and those that `in_use` holds, are never removed. Once `hurry` is set, a size that was
+    measured in the last day is good enough.
     """
     for leftover in folder.glob(f"{DOOMED}*"):
         remove(leftover)
     entries = [path for path in folder.glob("[!.]*") if path.is_dir() and not path.is_symlink()]
-    sizes = {entry: _size(entry) for entry in entries}
+    sizes = {entry: _size(entry, hurry) for entry in entries}
     total, removed = sum(sizes.values()), []
     for entry in sorted(entries, key=_last_used):
         if total <= max_bytes:
@@ -104,17 +106,24 @@ def file_sizes(folder: Path) -> Iterator[int]:
                 yield max(status.st_blocks, 1) * 512
 
 
-def _size(entry: Path) -> int:
+def _size(entry: Path, hurry: threading.Event | None) -> int:
     """The bytes that a cache entry takes, from a saved figure unless it has been used since.
 
-    Walking every cache takes seconds.
+    Walking a cache can take a minute, so `hurry` ends that early if the saved figure is recent.
     """
     record, used = _size_file(entry), _last_used(entry)
+    recent = None
     with suppress(OSError, ValueError):
         measured, size = record.read_text().split()
         if float(measured) == used:
             return int(size)
-    total = sum(file_sizes(entry))
+        if time.time() - record.stat().st_mtime < MAX_SIZE_AGE_SECONDS:
+            recent = int(size)
+    total = 0
+    for file_size in file_sizes(entry):
+        if recent is not None and hurry and hurry.is_set():
+            return recent
+        total += file_size
     with suppress(OSError):
         record.write_text(f"{used!r} {total}")
     return total

@@ -131,10 +131,13 @@ class Services:
         """
         return SavedSetups(self.settings.data_dir / "setups" / f"{_folder_name(name)}.json")
 
-    def tidy(self) -> None:
-        """Evict entries from each cache until it fits its share of the size limit."""
+    def tidy(self, hurry: threading.Event | None = None) -> None:
+        """Evict entries from each cache until it fits its share of the size limit.
+
+        Once `hurry` is set, recently measured caches are not measured again.
+        """
         for kind, share in CACHE_SHARES.items():
-            evict(self.settings.cache / kind, int(self.settings.cache_gb * 2**30 * share))
+            evict(self.settings.cache / kind, int(self.settings.cache_gb * 2**30 * share), hurry)
 
     @contextmanager
     def environments(

@@ -1,5 +1,6 @@
 """The evidence for a change in a user's clone, with no model."""
 
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -82,10 +83,13 @@ def gather_evidence(caller: Caller, clone: LocalClone, config: Config, base: str
 
     Meanwhile it trims the caches, in another thread.
     """
+    paths, finished = tuple(clone.repository.changed_paths(base, tree)), threading.Event()
     with caller.environments(clone, config) as environment, ThreadPoolExecutor() as beside:
-        tidying = beside.submit(caller.services.tidy)  # Measuring the caches is slow, and needs no result.
-        paths = tuple(clone.repository.changed_paths(base, tree))
-        evidence = gather(environment(base, paths), tree, progress=caller.progress)
+        tidying = beside.submit(caller.services.tidy, hurry=finished)
+        try:
+            evidence = gather(environment(base, paths), tree, progress=caller.progress)
+        finally:
+            finished.set()  # The verdict should not wait while large caches are measured.
         tidying.result()
     return evidence.redacted(caller.services.redactor)
 

@@ -1,4 +1,5 @@
 import os
+import threading
 
 from agents.workspace.eviction import evict, in_use, remove
 
@@ -54,3 +55,16 @@ def test_an_entry_that_grew_while_in_use_is_measured_again(tmp_path):
         evict(tmp_path, 500_000)
         (entry / "larger").write_bytes(b"x" * 1_000_000)
     assert evict(tmp_path, 500_000) == [entry]
+
+
+def test_in_a_hurry_a_recent_size_stands_and_an_old_one_does_not(tmp_path):
+    entry, hurry = tmp_path / "a", threading.Event()
+    hurry.set()
+    with in_use(entry):
+        fill(tmp_path, "a")
+    assert evict(tmp_path, 2 * SIZE, hurry) == []
+    with in_use(entry):
+        (entry / "larger").write_bytes(os.urandom(4 * SIZE))
+    assert evict(tmp_path, 2 * SIZE, hurry) == []
+    os.utime(tmp_path / ".in-use/.a.size", (1, 1))
+    assert evict(tmp_path, 2 * SIZE, hurry) == [entry]
