@@ -203,8 +203,11 @@ def _check_against_source(
     """
     code = declared.code(path)
     name = posixpath.basename(path)
-    if code and not code.tests and not cases and (name == "conftest.py" or not is_test(name)):
-        return  # a helper, whose name does not suggest that it generates tests
+    language = language_for(path)
+    if language and code and not code.tests and not cases:
+        is_named_as_tests = name != "conftest.py" and is_test(name)
+        if not (is_named_as_tests and language.testing.may_generate):
+            return  # It holds only helpers or benchmarks.
     rows: dict[Test | None, list[CaseResult]] = {}
     for case in cases:
         rows.setdefault(declared.source_of(case), []).append(case)

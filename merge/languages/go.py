@@ -71,6 +71,7 @@ GO = Language(
         failure=rb"\b(?:t|tb|b|f)\.(?:Error|Fatal|Fail)",
         tables=words("literal_value"),
         compiled=True,
+        may_generate=False,
     ),
     tracing=Tracing(
         bodies=words("statement_list"),

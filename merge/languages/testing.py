@@ -30,6 +30,8 @@ class Testing(NamedTuple):
     """Whether a build finds undefined names, even in code that never runs."""
     builtins: bytes | None = None
     """The names that need no declaration. None where one file cannot tell what is undefined."""
+    may_generate: bool = True
+    """Whether a runner can report tests for a file that declares none."""
 
 
 class Tracing(NamedTuple):

@@ -244,6 +244,21 @@ def test_subtests_may_have_new_labels_or_ids_that_vary(verify):
 
 
 @pytest.mark.slow
+@needs("go")
+def test_a_go_file_of_benchmarks_puts_no_test_in_doubt(verify):
+    head, code = 'package calc\nimport "testing"\n', "package calc\nfunc Double(a int) int { return a + 2 }\n"
+    test = head + "func Test{}(t *testing.T) {{ if Double({}) != {} {{ t.Fatal() }} }}\n"
+    project = {
+        "go.mod": "module calc\ngo 1.19\n",
+        "calc.go": code,
+        "calc_test.go": test.format("Two", 2, 4),
+        "bench_test.go": head + "func BenchmarkDouble(b *testing.B) { Double(b.N) }\n",
+    }
+    files = {"calc.go": code.replace("a + 2", "a * 2"), "new_test.go": test.format("Three", 3, 6)}
+    assert (verify(project, files).outcome, verify.on_base) == ("verified", [])
+
+
+@pytest.mark.slow
 def test_a_test_may_move_and_be_renamed_with_its_function(verify):
     files = {
         "calc.py": CODE.partition("\n\n\ndef double")[0] + "\n",
