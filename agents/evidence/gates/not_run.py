@@ -63,11 +63,11 @@ def _never_collected(verification: Verification) -> Iterator[GateFinding]:
     for test in edits.added:
         if test.path not in ran:
             first_tests.setdefault(test.path, test)
-    has_programs = any(not verification.table.declared.source_of(case) for case in cases)
+    only_programs = not any(map(verification.table.declared.source_of, cases))
     for path, test in list(first_tests.items())[:MAX_FILES]:
         # A result for a whole program does not name its tests, so see whether the file is built into one.
         language = change.files[path].language
-        if has_programs and language and language.testing.compiled and verification.is_built(path):
+        if only_programs and language and language.testing.compiled and verification.is_built(path):
             continue
         text = f"The repository's test command does not run the tests in {path}."
         suite = next((run.suite for run in verification.runs if paths_in_suite(run.suite, [path])), None)

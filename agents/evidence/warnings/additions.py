@@ -34,11 +34,11 @@ def swallowed_errors(verification: Verification) -> Found:
 
     In a change that is not Remend's own, it must enclose old code. Around new code it hides no earlier error.
     """
-    is_anyones = isinstance(verification.reproducer, FoundTests)
+    is_someone_elses = isinstance(verification.reproducer, FoundTests)
     for file in verification.change.own_code_files:
         fresh = set(file.fresh)
         for statement in file.fresh:
-            if is_anyones and fresh.issuperset(statement.walk()):
+            if is_someone_elses and fresh.issuperset(statement.walk()):
                 continue
             for handler in filter(lambda node: _CATCHES_ALL.match(node.text), statement.node.children):
                 body = [each for each in statement.children if handler.start <= each.start < handler.end]
