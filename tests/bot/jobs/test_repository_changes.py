@@ -63,7 +63,7 @@ def test_a_rule_on_branch_names_is_met_with_a_prefix(world, model):
 def test_a_file_whose_name_is_not_utf_8_is_verified_and_kept(world):
     repo, _, pull = world.repaired()
     name = os.fsdecode(b"shop/caf\xe9.py")
-    repo.push(pull.branch, {name: "try:\n    pass\nexcept Exception:\n    pass\n"})
+    repo.push(pull.branch, {name: "import undeclared\n"})  # The warning for this names the file.
     assert "shop/caf" in world.say(pull, "@remend verify")
     assert "Verified" in world.say(pull, f"@remend patch: {sample.REMARK}")
     assert pull.read(name) and "for an empty list" in pull.read("shop/ratings.py")
