@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agents.environments.tree_folder import Folder, table
 from agents.workspace.repository import Changes, File
@@ -18,10 +19,13 @@ def restore_sections(baseline: Folder, patched: Folder, path: str, names: Sequen
     headers = "|".join(re.escape(name).replace(r"tool\.", "(?:tool[.:])?") for name in names)
     section = re.compile(rf"(?ms)^\[\[?(?:{headers})\b[^\n]*\].*?(?=^\[[\w.\[\"]|\Z)")
     old, new = ([part.strip() for part in section.findall(at.text(path))] for at in (baseline, patched))
+    changes: Changes = {}
+    restored = patched
     if old != new:
         text = "\n".join([section.sub("", patched.text(path)), *old, ""])
-        return {path: File(content=text.encode())}
+        changes = {path: File(content=text.encode())}
+        restored = replace(patched, tree=patched.repository.tree_with(patched.tree, changes))
     for keys in (name.split(".") for name in names):
-        if table(baseline.data(path), *keys) != table(patched.data(path), *keys):
+        if table(baseline.data(path), *keys) != table(restored.data(path), *keys):
             return {path: baseline.repository.read(baseline.tree, path)}
-    return {}
+    return changes

@@ -155,6 +155,14 @@ def test_cargos_lint_levels_come_back_and_new_dependencies_stay(environment_of, 
     assert top.text("b/Cargo.toml") == new_crate
 
 
+def test_a_setting_that_is_not_found_as_a_section_comes_back_too(environment_of):
+    old = '[package]\nname = "a"\n\n[lints.clippy]\nall = "deny"\n'
+    new = old.replace("deny", "warn") + '\n[dependencies]\n\n[ lints.rust ]\nunused = "allow"\n'
+    environment = environment_of({"Cargo.toml": old})
+    tree = environment.discovery.with_baseline_runner(changed(environment, {"Cargo.toml": new}))
+    assert Folder(environment.repository, tree).data("Cargo.toml") == tomllib.loads(old)
+
+
 @pytest.mark.parametrize(
     ("command", "files", "expected"),
     [
