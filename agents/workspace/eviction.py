@@ -52,7 +52,7 @@ def evict(folder: Path, max_bytes: int, hurry: threading.Event | None = None) ->
     """Remove subfolders, least recently used first, until the rest fit. Returns those removed.
 
     Hidden ones, and those that `in_use` holds, are never removed. Once `hurry` is set, a size that was
-    measured in the last day is good enough.
+    saved in the last day is used without measuring again.
     """
     for leftover in folder.glob(f"{DOOMED}*"):
         remove(leftover)

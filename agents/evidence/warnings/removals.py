@@ -32,7 +32,7 @@ def removed_guards(verification: Verification) -> Found:
         return
     added = sum(_is_guard(each) for file in verification.change.code_files for each in file.fresh)
     for file in verification.change.own_code_files:
-        kept = {each.name: each for each in file.product if each.name and not each.function}
+        kept = _remaining_declarations(file)
         deciding = {each.definition.name for each in file.fresh if any(map(_DECIDES.fullmatch, each.words))}
         guards = []
         for statement in file.gone:
@@ -81,6 +81,11 @@ def _may_be_unintended(verification: Verification) -> bool:
     return verification.proven or not isinstance(verification.reproducer, FoundTests)
 
 
+def _remaining_declarations(file: FileChange) -> dict[str, Statement]:
+    """The declarations outside any function in the file's new version, by name."""
+    return {each.name: each for each in file.product if each.name and not each.function}
+
+
 def _calling_new_functions(file: FileChange) -> set[str | None]:
     """The names of the functions that now call a new one with a guard, to which theirs may have moved."""
     checking = {each.definition.name for each in file.added if _is_guard(each) or _returns_nothing(each)}
@@ -99,7 +104,7 @@ def _words_edited_out(verification: Verification) -> set[str]:
     """The words of the statements that the change removes from functions that remain."""
     words: set[str] = set()
     for file in verification.change.code_files:
-        kept = {each.name for each in file.product if each.name and not each.function}
+        kept = _remaining_declarations(file)
         for statement in file.gone:
             if statement.function and statement.definition.name in kept:
                 words.update(statement.words)

@@ -59,8 +59,7 @@ def _is_twin(other: Statement, body: list[str], faulty: list[list[str]]) -> bool
     if absent > 2 * (1 - MIN_LIKENESS) * len(body):
         return False
     if not faulty:
-        statements = [each for each in other.walk() if each.function and not each.is_docstring]
-        return len(statements) > 1 and _body(other) == body
+        return len(_body_statements(other)) > 1 and _body(other) == body
     shapes = [each.shape for each in other.walk()]
     is_alike = Indel.normalized_similarity(body, _body(other)) >= MIN_LIKENESS
     return is_alike and all(shape in shapes for shape in faulty)
@@ -108,9 +107,14 @@ def _outside_functions(statements: list[Statement]) -> Iterator[Statement]:
             yield from _outside_functions(each.children)
 
 
+def _body_statements(definition: Statement) -> list[Statement]:
+    """The statements in a function's body, at any depth, without docstrings."""
+    return [each for each in definition.walk() if each.function and not each.is_docstring]
+
+
 def _body(definition: Statement) -> list[str]:
     """The words of a function's body. Other declarations have none."""
-    inner = [each for each in definition.walk() if each.function and not each.is_docstring]
+    inner = _body_statements(definition)
     functions = definition.node.source.language.naming.functions - {"function_type"}
     own: list[str] = []
     for at, token in enumerate(definition.tokens):
